@@ -1,0 +1,105 @@
+# make            build build/stacktop; installs nothing
+# make run        install what is missing, build, and watch a small workload
+# make test       install what is missing, build, and run the tests
+# make bench      measure stacktop beside perf
+# make install    honours PREFIX and DESTDIR
+#
+# V=1 shows commands. SANITIZE=address,undefined or SANITIZE=thread builds with sanitizers, and
+# WITHOUT="capstone libbpf" or WITHOUT=all leaves optional libraries out: give each its own BUILD.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+PYTHON ?= /usr/bin/python3
+
+Q := $(if $(filter 1,$(V)),,@)
+say = $(if $(Q),@printf '  %-5s %s\n' '$(1)' '$(2)')
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all run test test-programs install uninstall clean print-flags
+all: $(BUILD)/stacktop
+
+include .make/dependencies.mk
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpointer-arith \
+	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wimplicit-fallthrough \
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer)
+ALL_CPPFLAGS := -I. -D_GNU_SOURCE -DSTACKTOP_VERSION='"$(VERSION)"' $(LIBRARY_CPPFLAGS) $(CPPFLAGS)
+ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS) $(CFLAGS)
+LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
+
+sources_in = $(sort $(shell find $(1) -name '*.c'))
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+CORE_OBJECTS := $(call objects_of,$(call sources_in,core symbols unwind))
+TUI_OBJECTS := $(call objects_of,$(filter-out tui/cli/main.c,$(call sources_in,tui)))
+ARCHIVES := $(BUILD)/libtui.a $(BUILD)/libcore.a
+
+$(BUILD)/obj/%.o: %.c | check-dependencies
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libcore.a: $(CORE_OBJECTS)
+$(BUILD)/libtui.a: $(TUI_OBJECTS)
+$(ARCHIVES):
+	$(call say,AR,$@)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/stacktop: $(BUILD)/obj/tui/cli/main.o $(ARCHIVES)
+	$(call say,LD,$@)
+	$(Q)$(LINK) $(SCREEN_LIBS) $(CORE_LIBS)
+
+# Each tests/unit/NAME_test.c is a program; the other files there are helpers that all share.
+UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
+UNIT_HELPERS := $(call objects_of,$(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c)))
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
+
+$(BUILD)/libhelpers.a: $(UNIT_HELPERS)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libhelpers.a $(ARCHIVES)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(LINK) -lcmocka $(SCREEN_LIBS) $(CORE_LIBS)
+
+# Each tests/bench/NAME.c is a program too; tests use some of them as instruments.
+BENCH_PROGRAMS := $(patsubst tests/bench/%.c,$(BUILD)/bench/%,$(wildcard tests/bench/*.c))
+
+$(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/libhelpers.a $(ARCHIVES)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(LINK) $(SCREEN_LIBS) $(CORE_LIBS)
+
+test-programs: $(BUILD)/stacktop $(UNIT_TESTS) $(BENCH_PROGRAMS)
+
+# The second make sees the libraries that the set-up has just installed.
+AGAIN = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+
+test: setup-test
+	$(Q)$(MAKE) $(AGAIN) test-programs
+	$(Q)STACKTOP_BUILD=$(BUILD) $(PYTHON) -m pytest -n 2 tests $(PYTEST_FLAGS)
+
+$(BUILD)/demo: tests/workloads/demo.c
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -O2 -g -fomit-frame-pointer -pthread -o $@ $< -lm
+
+run: setup-build
+	$(Q)$(MAKE) $(AGAIN) $(BUILD)/stacktop $(BUILD)/demo
+	$(Q)if [ -t 0 ] && [ -t 1 ]; then $(BUILD)/stacktop -- $(BUILD)/demo 600; \
+	else $(BUILD)/stacktop report -- $(BUILD)/demo 2; fi
+
+clean:
+	rm -rf $(BUILD)
+
+print-flags:
+	@echo '-std=gnu11 $(subst ',,$(ALL_CPPFLAGS))'
+
+-include $(filter-out .make/dependencies.mk,$(wildcard .make/*.mk))
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

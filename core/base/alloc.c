@@ -1,0 +1,114 @@
+#include "core/base/alloc.h"
+
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#define RESERVE_SIZE (48 * MIB)
+
+static _Atomic(void *) reserve;
+static atomic_bool exhausted;
+static void (*give_up)(void) = abort;
+
+void alloc_keep_reserve(void (*last_resort)(void))
+{
+	/* Never touched, so it costs address space and no memory. */
+	void *pages = mmap(NULL, RESERVE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0);
+
+	if (pages != MAP_FAILED)
+		atomic_store(&reserve, pages);
+	give_up = last_resort;
+}
+
+bool alloc_exhausted(void)
+{
+	return atomic_load(&exhausted);
+}
+
+static void release_reserve(void)
+{
+	void *pages = atomic_exchange(&reserve, NULL);
+
+	atomic_store(&exhausted, true);
+	if (pages)
+		munmap(pages, RESERVE_SIZE);
+}
+
+static void *or_give_up(void *memory)
+{
+	if (memory)
+		return memory;
+	give_up();
+	abort();
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+	void *memory = reallocarray(old, MAX(count, 1), MAX(size, 1));
+
+	if (likely(memory))
+		return memory;
+	release_reserve();
+	return or_give_up(reallocarray(old, MAX(count, 1), MAX(size, 1)));
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	void *memory = calloc(MAX(count, 1), MAX(size, 1));
+
+	if (likely(memory))
+		return memory;
+	release_reserve();
+	return or_give_up(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *xmalloc(size_t size)
+{
+	return xreallocarray(NULL, 1, size);
+}
+
+void *xmemdup(const void *bytes, size_t size)
+{
+	void *copy = xmalloc(size);
+
+	return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+	size_t used = strnlen(text, length);
+	char *copy = xmalloc(used + 1);
+
+	copy[used] = '\0';
+	return memcpy(copy, text, used);
+}
+
+char *xstrdup(const char *text)
+{
+	return xmemdup(text, strlen(text) + 1);
+}
+
+char *xvasprintf(const char *format, va_list arguments)
+{
+	va_list measured;
+
+	va_copy(measured, arguments);
+	int length = vsnprintf(NULL, 0, format, measured);
+	va_end(measured);
+
+	size_t size = (size_t)MAX(length, 0) + 1;
+	char *text = xcalloc(1, size);
+
+	vsnprintf(text, size, format, arguments);
+	return text;
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	char *text = xvasprintf(format, arguments);
+	va_end(arguments);
+	return text;
+}

@@ -1,0 +1,63 @@
+#include "core/base/error.h"
+
+#define FORMATTED(format)                                                                          \
+	({                                                                                         \
+		va_list arguments_;                                                                \
+		va_start(arguments_, format);                                                      \
+		char *text_ = xvasprintf(format, arguments_);                                      \
+		va_end(arguments_);                                                                \
+		text_;                                                                             \
+	})
+
+static struct error *error_create(char *message, int code, bool usage)
+{
+	struct error error = {.message = message, .code = code, .usage = usage};
+
+	return xmemdup(&error, sizeof(error));
+}
+
+struct error *error_new(const char *format, ...)
+{
+	return error_create(FORMATTED(format), 0, false);
+}
+
+struct error *error_usage(const char *format, ...)
+{
+	return error_create(FORMATTED(format), 0, true);
+}
+
+struct error *error_errno(int code, const char *format, ...)
+{
+	autofree char *what = FORMATTED(format);
+	char buffer[128];
+
+	return error_create(xasprintf("%s: %s", what, strerror_r(code, buffer, sizeof(buffer))),
+			    code, false);
+}
+
+struct error *error_context(struct error *error, const char *format, ...)
+{
+	if (!error)
+		return NULL;
+
+	autofree char *context = FORMATTED(format);
+	autofree char *cause = error->message;
+
+	error->message = xasprintf("%s: %s", context, cause);
+	return error;
+}
+
+void error_destroy(struct error *error)
+{
+	if (error)
+		free(error->message);
+	free(error);
+}
+
+struct error *error_first(struct error *first, struct error *second)
+{
+	if (!first)
+		return second;
+	error_destroy(second);
+	return first;
+}

@@ -1,0 +1,35 @@
+/*
+ * Errors are values: a function that can fail returns `struct error *`, NULL on success, and its
+ * results go to out-parameters. A message names the cause and, where there is one, the fix.
+ */
+#pragma once
+
+#include "core/base/alloc.h"
+
+struct error {
+	char *message;
+	int code;   /* the errno behind it, or 0 */
+	bool usage; /* the command line is at fault: exit status 2 */
+};
+
+never_null struct error *error_new(const char *format, ...) printf_like(1, 2);
+never_null struct error *error_usage(const char *format, ...) printf_like(1, 2);
+
+/* The message is followed by ": " and the text of `code`. */
+never_null struct error *error_errno(int code, const char *format, ...) printf_like(2, 3);
+
+/* Puts "context: " before the message. NULL stays NULL. */
+struct error *error_context(struct error *error, const char *format, ...) printf_like(2, 3);
+
+void error_destroy(struct error *error);
+
+/* Keeps the first of two errors, either of which may be NULL. */
+struct error *error_first(struct error *first, struct error *second);
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call)                                                                                  \
+	do {                                                                                       \
+		struct error *try_error_ = (call);                                                 \
+		if (try_error_)                                                                    \
+			return try_error_;                                                         \
+	} while (0)

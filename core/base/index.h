@@ -1,0 +1,60 @@
+/*
+ * A hash index over items that live in the caller's array, for interning. It stores only ids, which
+ * start at 1; the caller compares the candidates. Zero is an empty index.
+ *
+ *	struct index_search search = index_search(&index, hash);
+ *	while ((id = index_next(&search)))
+ *		if (equal(&items[id], wanted))
+ *			return id;
+ *	index_add(&index, hash, new_id);
+ */
+#pragma once
+
+#include "core/base/hash.h"
+
+struct index_slot {
+	uint32_t hash, id;
+};
+
+struct index {
+	struct index_slot *slots;
+	size_t capacity; /* zero or a power of two */
+	size_t count;
+};
+
+struct index_search {
+	const struct index *index;
+	uint32_t hash;
+	size_t at;
+};
+
+static inline struct index_search index_search(const struct index *index, uint64_t hash)
+{
+	return (struct index_search){.index = index, .hash = (uint32_t)hash, .at = (uint32_t)hash};
+}
+
+/* The next id with the searched hash, or 0. */
+static inline uint32_t index_next(struct index_search *search)
+{
+	const struct index *index = search->index;
+
+	if (unlikely(!index->slots))
+		return 0;
+	for (;;) {
+		struct index_slot slot = index->slots[search->at++ & (index->capacity - 1)];
+
+		if (!slot.id || slot.hash == search->hash)
+			return slot.id;
+	}
+}
+
+void index_add(struct index *index, uint64_t hash, uint32_t id);
+
+/* Empties the index and keeps its memory. */
+void index_clear(struct index *index);
+void index_free(struct index *index);
+
+static inline size_t index_bytes(const struct index *index)
+{
+	return index->capacity * sizeof(*index->slots);
+}

@@ -1,0 +1,27 @@
+/* Threads and scope-bound locks. */
+#pragma once
+
+#include <pthread.h>
+
+#include "core/base/error.h"
+
+struct thread {
+	pthread_t handle;
+	bool running;
+};
+
+/* The thread blocks every signal but faults, so that the main thread handles them all. */
+must_check struct error *thread_start(const char *name, void *(*run)(void *), void *argument,
+				      struct thread *thread);
+
+/* Does nothing for a thread that never started, or was joined already. */
+void thread_join(struct thread *thread);
+
+static inline void unlock_mutex(pthread_mutex_t **mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
+/* Holds the mutex until the end of the enclosing block. */
+#define HOLD(mutex)                                                                                \
+	cleanup(unlock_mutex) pthread_mutex_t *held_ = (pthread_mutex_lock(mutex), (mutex))

@@ -1,0 +1,62 @@
+/* A typed, growable array. Zero is empty. The macros evaluate `vec` more than once. */
+#pragma once
+
+#include "core/base/alloc.h"
+
+#define VEC(type)                                                                                  \
+	struct {                                                                                   \
+		typeof(type) *items;                                                               \
+		size_t count, capacity;                                                            \
+	}
+
+#define vec_reserve(vec, wanted)                                                                   \
+	do {                                                                                       \
+		size_t wanted_ = (wanted);                                                         \
+		if (unlikely(wanted_ > (vec)->capacity || !(vec)->items)) {                        \
+			(vec)->capacity = MAX(wanted_, (vec)->capacity * 3 / 2 + 4);               \
+			(vec)->items = xreallocarray((vec)->items, (vec)->capacity,                \
+						     sizeof(*(vec)->items));                       \
+		}                                                                                  \
+	} while (0)
+
+#define vec_push(vec, ...)                                                                         \
+	do {                                                                                       \
+		typeof(*(vec)->items) pushed_ = (__VA_ARGS__);                                     \
+		vec_reserve(vec, (vec)->count + 1);                                                \
+		(vec)->items[(vec)->count++] = pushed_;                                            \
+	} while (0)
+
+/* Grows to at least `wanted` items; the new ones are zero. */
+#define vec_extend(vec, wanted)                                                                    \
+	do {                                                                                       \
+		size_t extent_ = (wanted);                                                         \
+		vec_reserve(vec, extent_);                                                         \
+		if (extent_ > (vec)->count) {                                                      \
+			memset((vec)->items + (vec)->count, 0,                                     \
+			       (extent_ - (vec)->count) * sizeof(*(vec)->items));                  \
+			(vec)->count = extent_;                                                    \
+		}                                                                                  \
+	} while (0)
+
+#define vec_free(vec)                                                                              \
+	do {                                                                                       \
+		free(take((vec)->items));                                                          \
+		(vec)->count = (vec)->capacity = 0;                                                \
+	} while (0)
+
+#define vec_sort(vec, compare)                                                                     \
+	do {                                                                                       \
+		if ((vec)->count > 1)                                                              \
+			qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare);         \
+	} while (0)
+
+#define vec_last(vec) ((vec)->items[(vec)->count - 1])
+#define vec_bytes(vec) ((vec)->capacity * sizeof(*(vec)->items))
+
+/* Declares `item`, a pointer to each element in turn. */
+#define vec_each(item, vec)                                                                        \
+	for (typeof((vec)->items)(item) = (vec)->items;                                            \
+	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
+
+/* For a local vector, whose first member is its memory: `autovec VEC(int) list = {0};` */
+#define autovec cleanup(free_pointer)

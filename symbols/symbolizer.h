@@ -1,0 +1,56 @@
+/*
+ * Names code. One thread asks; a worker of the symbolizer's own does what is slow (DWARF,
+ * downloads), so a name may first come from the symbol table alone and improve later.
+ */
+#pragma once
+
+#include "symbols/dso.h"
+
+#define INLINE_DEPTH_MAX 48
+
+/* One function at an address: the real one, or one that was inlined there. */
+struct code_site {
+	const char *name;      /* demangled, with no argument list or symbol version; never NULL */
+	const char *signature; /* the full demangled name, or NULL if that is `name` */
+	const char *aliases;   /* its other names, one a line, or NULL */
+	const char *file;      /* NULL if unknown */
+	uint32_t line;	       /* of the address, or of the call that was inlined; 0 if unknown */
+};
+
+/* The text lasts until the next call on the symbolizer, and is not yet safe for a terminal. */
+struct code_name {
+	const char *library; /* the DSO's name, or for kernel code its module's: "[ext4]" */
+	uint64_t start, end; /* the real function, as offsets in the DSO; equal if unknown */
+	bool provisional;    /* ask again once symbolizer_progress() has changed */
+	size_t site_count;   /* at least 1 */
+	struct code_site sites[INLINE_DEPTH_MAX]; /* the real function first, the innermost last */
+};
+
+struct symbolizer_options {
+	bool no_inline; /* symbol tables only: no inlined frames, files or lines */
+
+	/* Called on the worker thread when symbolizer_progress() changes. May be NULL. */
+	void (*on_progress)(void *context);
+	void *context;
+};
+
+struct symbolizer;
+
+never_null struct symbolizer *symbolizer_create(const struct symbolizer_options *options,
+						struct notices *notices);
+
+/* Abandons slow work in hand, so that quitting is prompt. */
+void symbolizer_destroy(struct symbolizer *symbolizer);
+
+/*
+ * The best name so far; it never waits for slow work, but starts it. `offset` is inside the
+ * instruction meant, so for a caller it is the return address less one.
+ */
+void symbolizer_name(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
+		     struct code_name *name);
+
+/* Changes whenever a provisional name may have improved. Cheap enough for every redraw. */
+uint64_t symbolizer_progress(struct symbolizer *symbolizer);
+
+/* Waits for all slow work asked for so far, and reads JIT files to their end. */
+void symbolizer_settle(struct symbolizer *symbolizer);
