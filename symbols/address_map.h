@@ -26,5 +26,5 @@ const struct mapping *address_map_find(struct address_map *map, uint64_t address
 /* In order of address; NULL past the last. */
 const struct mapping *address_map_at(const struct address_map *map, size_t position);
 
-/* Changes when an address that had one meaning gets another. */
+/* Changes when an address that had one meaning gets another. Never 0, and no two maps share one. */
 uint64_t address_map_version(const struct address_map *map);
