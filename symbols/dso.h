@@ -66,6 +66,11 @@ void dso_cache_destroy(struct dso_cache *cache);
 never_null struct dso *dso_cache_map(struct dso_cache *cache, const struct mapping_info *mapping,
 				     uint64_t *offset);
 
+/* A file that the user names, as process `pid` sees it, or as we do if that is 0. A new reference.
+ */
+must_check struct error *dso_cache_open(struct dso_cache *cache, uint32_t pid, const char *path,
+					struct dso **dso);
+
 /* Borrowed from the cache. */
 never_null struct dso *dso_cache_kernel(struct dso_cache *cache);
 
@@ -89,6 +94,15 @@ bool dso_address_to_offset(const struct dso *dso, uint64_t address, uint64_t *of
 
 /* The whole file, read-only; NULL if there is none. A part since truncated reads as zeros. */
 const uint8_t *dso_image(const struct dso *dso, size_t *size);
+
+/* When the file was last written, in seconds since 1970; 0 if unknown. */
+int64_t dso_modified(const struct dso *dso);
+
+/*
+ * Opens a source file that the DSO's debug information names: a regular file, inside the target's
+ * root, that the target's owner could read. The caller closes it. Any thread.
+ */
+must_check struct error *dso_open_source(const struct dso *dso, const char *path, int *fd);
 
 /* The rest is for the analyser thread alone. */
 

@@ -1,0 +1,37 @@
+/*
+ * From a name to its place in a DSO, and what a DSO has to offer. These read the symbol tables and
+ * local debug files afresh, so they are for set-up and not for every sample. Any thread.
+ */
+#pragma once
+
+#include "symbols/dso.h"
+
+enum symbol_kind {
+	SYMBOL_FUNCTION,
+	SYMBOL_IFUNC, /* the address is that of a resolver, which picks the real function */
+	SYMBOL_DATA,
+	SYMBOL_THREAD_LOCAL, /* the address is an offset in the DSO's thread-local block */
+};
+
+struct found_symbol {
+	enum symbol_kind kind;
+	uint64_t address; /* in the ELF file's own tables: see dso_address_to_offset */
+	uint64_t size;
+};
+
+/*
+ * `name` is a symbol with no version, or a demangled name with no argument list. A global symbol
+ * wins over a local one, and the default version over older ones. It also looks in Go's table.
+ */
+bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *symbol);
+
+struct dso_summary {
+	bool eh_frame, debug_frame, go_table; /* what can unwind it */
+	bool symtab;			      /* its own, a debug file's or MiniDebugInfo */
+	bool dynsym;
+	bool dwarf;	      /* inlined frames, files and lines */
+	bool is_32_bit;	      /* such code gets leaf names only */
+	char debug_file[512]; /* the separate debug file in use, or "" */
+};
+
+void dso_summarize(struct dso *dso, struct dso_summary *summary);
