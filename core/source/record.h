@@ -62,6 +62,7 @@ struct record_sample {
 	bool in_kernel;
 	bool in_interrupt; /* the task was only interrupted, and is not to blame */
 	bool on_cpu;	   /* see ROLE_WALL */
+	bool is_return;	   /* see ROLE_CALL_TIME */
 	struct user_regs regs;
 
 	/* The sizes of the parts of `payload`, which come in this order. */
