@@ -21,6 +21,7 @@ struct format_info {
 	const char *summary;
 	bool is_binary;
 	bool one_event; /* it shows only the query's own event */
+	bool compares;	/* it shows the baseline, if the query asks for that */
 };
 
 const struct format_info *format_info(enum format format);
