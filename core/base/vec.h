@@ -55,7 +55,7 @@
 
 /* Declares `item`, a pointer to each element in turn. */
 #define vec_each(item, vec)                                                                        \
-	for (typeof((vec)->items)(item) = (vec)->items;                                            \
+	for (typeof(*(vec)->items) *(item) = (vec)->items;                                         \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 /* For a local vector, whose first member is its memory: `autovec VEC(int) list = {0};` */
