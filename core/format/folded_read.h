@@ -1,0 +1,16 @@
+/*
+ * Reads folded text: one "comm;outermost;...;leaf weight" a line, with the marks that stacktop and
+ * the flame graph tools put on frames.
+ */
+#pragma once
+
+#include "core/base/notices.h"
+#include "core/base/stream.h"
+#include "core/profile/intake.h"
+
+/* Whether these first bytes are surely text. It may be folded text even if they are not. */
+bool folded_recognise(struct reader head);
+
+/* It leaves the last flush to the caller. */
+must_check struct error *folded_read(struct stream *stream, struct intake *intake,
+				     struct notices *notices);

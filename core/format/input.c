@@ -1,0 +1,109 @@
+#include "core/format/input.h"
+
+#include "core/format/folded_read.h"
+#include "core/source/perf_data.h"
+#include "core/source/perf_file.h"
+
+/* Enough for any magic number, and less than the first that a stream sends. */
+#define HEAD_SIZE 8
+
+struct input {
+	struct stream *stream;
+	struct notices *notices;
+};
+
+struct error *input_open(const char *path, struct notices *notices, struct input **input)
+{
+	struct stream *stream;
+
+	TRY(stream_open(path, &stream));
+	*input = xnew(struct input);
+	**input = (struct input){.stream = stream, .notices = notices};
+	return NULL;
+}
+
+void input_close(struct input *input)
+{
+	if (input)
+		stream_close(input->stream);
+	free(input);
+}
+
+/* What people give by mistake, and what to do about it; NULL for anything else. */
+static const char *explain_foreign(struct reader head)
+{
+	static const struct {
+		const char *magic, *explanation;
+	} kinds[] = {
+		{"\177ELF", "a program, not a profile; to profile it, put -- before it"},
+		{"\x28\xb5\x2f\xfd", "packed with zstd; pipe it through zstd -dc, and open -"},
+		{"\3757zXZ", "packed with xz; pipe it through xz -dc, and open -"},
+		{"BZh91AY&", "packed with bzip2; pipe it through bzip2 -dc, and open -"},
+		{"PK\3\4", "a zip archive; unpack it first"},
+		{"<?xml", "XML or SVG; open the profile that it was made from"},
+		{"<svg ", "an SVG picture; open the profile that it was made from"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		size_t size = strlen(kinds[i].magic);
+
+		if (head.size >= size && memcmp(head.data, kinds[i].magic, size) == 0)
+			return kinds[i].explanation;
+	}
+	return NULL;
+}
+
+struct error *input_identify(struct input *input, bool *holds_records)
+{
+	struct reader head = stream_peek(input->stream, HEAD_SIZE);
+	enum stream_ending ending = stream_ending(input->stream);
+	const char *name = stream_name(input->stream), *foreign = explain_foreign(head);
+
+	*holds_records = perf_file_recognise(head);
+	if (foreign)
+		return error_new("%s is %s", name, foreign);
+	if (head.size || ending == STREAM_STOPPED)
+		return NULL;
+	TRY(stream_check(input->stream));
+	return error_new("%s is %s", name,
+			 ending == STREAM_CUT_OFF ? "cut off before any data" : "empty");
+}
+
+static void enqueue(void *queue, const struct record *record, size_t size)
+{
+	memcpy(queue_reserve_waiting(queue, size), record, size);
+	queue_commit(queue);
+	if (record->type == RECORD_TICK)
+		queue_wake(queue);
+}
+
+struct error *input_read_records(struct input *input, struct queue *queue)
+{
+	return perf_data_read(input->stream, input->notices, enqueue, queue);
+}
+
+static void flush(void *intake)
+{
+	intake_flush(intake);
+}
+
+struct error *input_read_stacks(struct input *input, struct intake *intake)
+{
+	stream_on_idle(input->stream, flush, intake);
+
+	struct error *error = folded_read(input->stream, intake, input->notices);
+
+	stream_on_idle(input->stream, NULL, NULL);
+	intake_flush(intake);
+	return error_first(stream_check(input->stream), error);
+}
+
+void input_stop(struct input *input)
+{
+	stream_stop(input->stream);
+}
+
+void input_progress(struct input *input, uint64_t *bytes_read, uint64_t *bytes_in_all)
+{
+	stream_progress(input->stream, bytes_read, bytes_in_all);
+}

@@ -1,0 +1,46 @@
+/* Whatever a perf.data file holds, the records that come of it keep the promises of record.h. */
+#include "core/source/perf_data.h"
+#include "tests/fuzz/fuzz.h"
+
+struct seen {
+	uint32_t events;
+	uint64_t time;
+	bool ticked;
+};
+
+static void check_sample(const struct seen *seen, const struct record_sample *sample, size_t size)
+{
+	promise(seen->ticked && sample->event < seen->events && sample->weight);
+	promise(sample_stack(sample) + sample->stack_size == (const uint8_t *)sample + size);
+	promise(!sample->fields_size || !sample_fields(sample)[sample->fields_size - 1]);
+}
+
+static void check(void *context, const struct record *record, size_t size)
+{
+	struct seen *seen = context;
+
+	if (record->type == RECORD_EVENT) {
+		const struct record_event *event = record_as(event, record);
+
+		promise(memchr(event->name, 0, sizeof(event->name)));
+		seen->events++;
+		return;
+	}
+	promise(record->time >= seen->time);
+	seen->time = record->time;
+	seen->ticked |= record->type == RECORD_TICK;
+	if (record->type == RECORD_SAMPLE)
+		check_sample(seen, record_as(sample, record), size);
+	if (record->type == RECORD_MMAP)
+		promise(strlen(record_as(mmap, record)->path) < size - sizeof(struct record_mmap));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct stream *stream = stream_over("input", data, size);
+	struct seen seen = {0};
+
+	error_destroy(perf_data_read(stream, NULL, check, &seen));
+	stream_close(stream);
+	return 0;
+}
