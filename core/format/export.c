@@ -1,6 +1,7 @@
 #include "core/format/export.h"
 
 #include "core/format/output_file.h"
+#include "core/format/pprof_write.h"
 #include "core/format/writers.h"
 
 static const struct {
@@ -67,12 +68,28 @@ static struct query adapt_query(const struct profile *profile, const struct quer
 	return adapted;
 }
 
+static struct error *export_pprof(struct profile *profile, const struct query *query,
+				  enum format format, FILE *out)
+{
+	struct pprof_span span = {.to = query->to};
+	uint64_t end = MIN(profile_facts(profile)->duration, query->to ?: UINT64_MAX);
+
+	span.from = MAX(query->from, profile_history_from(profile));
+	if (query->window && query->window < end)
+		span.from = MAX(span.from, end - query->window);
+	span.from -= span.from % SLICE_LENGTH;
+	return format == FORMAT_PPROF ? pprof_write_merged(profile, query, &span, out)
+				      : pprof_write_recording(profile, query, &span, out);
+}
+
 struct error *export_to_stream(struct profile *profile, const struct query *query,
 			       enum format format, FILE *out)
 {
 	struct query adapted = adapt_query(profile, query, format);
 
 	profile_settle_names(profile);
+	if (format == FORMAT_PPROF || format == FORMAT_RECORDING)
+		return export_pprof(profile, &adapted, format, out);
 	if (!formats[format].write)
 		return error_new("the %s format is not available", formats[format].info.name);
 

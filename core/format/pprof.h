@@ -1,0 +1,118 @@
+/*
+ * The field numbers of pprof's profile.proto, and from 100 up those that stacktop adds, which other
+ * readers skip. man/stacktop-profile.5 is the specification.
+ */
+#pragma once
+
+/* Raise it only for a change that an older reader would get wrong. */
+#define PPROF_VERSION 1
+
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
+	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_TYPE = 14,
+	PROFILE_VERSION = 100,
+	PROFILE_EVENT = 101,
+	PROFILE_PROGRESS = 102,
+	PROFILE_END = 103,
+};
+
+enum {
+	TYPE_NAME = 1,
+	TYPE_UNIT,
+	TYPE_FIELDS
+};
+
+enum {
+	SAMPLE_LOCATION = 1,
+	SAMPLE_VALUE,
+	SAMPLE_LABEL
+};
+
+enum {
+	LABEL_KEY = 1,
+	LABEL_TEXT,
+	LABEL_NUMBER,
+	LABEL_UNIT,
+	LABEL_FIELDS
+};
+
+enum {
+	MAPPING_ID = 1,
+	MAPPING_START,
+	MAPPING_LIMIT,
+	MAPPING_OFFSET,
+	MAPPING_FILE,
+	MAPPING_BUILD_ID,
+	MAPPING_HAS_FUNCTIONS,
+	MAPPING_HAS_FILES,
+	MAPPING_HAS_LINES,
+	MAPPING_HAS_INLINES,
+	MAPPING_KIND = 100,
+	MAPPING_NAME,
+	MAPPING_HAS_PATH,
+	MAPPING_FIELDS,
+};
+
+enum {
+	LOCATION_ID = 1,
+	LOCATION_MAPPING,
+	LOCATION_ADDRESS,
+	LOCATION_LINE,
+	LOCATION_INLINED = 100
+};
+
+enum {
+	LINE_FUNCTION = 1,
+	LINE_NUMBER,
+	LINE_FIELDS
+};
+
+enum {
+	FUNCTION_ID = 1,
+	FUNCTION_NAME,
+	FUNCTION_SIGNATURE,
+	FUNCTION_FILE,
+	FUNCTION_ALIASES = 100,
+	FUNCTION_FIELDS,
+};
+
+enum {
+	EVENT_NAME = 1,
+	EVENT_UNIT,
+	EVENT_PERIOD,
+	EVENT_FREQUENCY,
+	EVENT_FIELDS
+};
+
+enum {
+	PROGRESS_DURATION = 1,
+	PROGRESS_LOST_IN_KERNEL,
+	PROGRESS_LOST_IN_QUEUE,
+	PROGRESS_THROTTLED,
+	PROGRESS_TITLE,
+	PROGRESS_FIELDS,
+};
+
+/* The keys of labels. */
+#define KEY_TIME "time"
+#define KEY_EVENT "event"
+#define KEY_WEIGHT "weight"
+#define KEY_PID "pid"
+#define KEY_TID "tid"
+#define KEY_CPU "cpu"
+#define KEY_COMM "comm"
+#define KEY_PROCESS "process"
+#define KEY_STACK "stack"
+#define KEY_JOINED "joined"
+#define KEY_CAPTURE "capture"
+#define KEY_FIELD_PREFIX "field:"
