@@ -18,11 +18,11 @@ static const struct {
 			   write_stacks},
 	[FORMAT_JSON] = {{"json", ".json", "functions, threads and the call tree, for scripts",
 			  .compares = true},
-			 NULL},
+			 write_json},
 	[FORMAT_SVG] = {{"svg", ".svg", "a flame graph with zoom and search", .one_event = true,
 			 .compares = true},
-			NULL},
-	[FORMAT_DOT] = {{"dot", ".dot", "a call graph for Graphviz", .one_event = true}, NULL},
+			write_svg},
+	[FORMAT_DOT] = {{"dot", ".dot", "a call graph for Graphviz", .one_event = true}, write_dot},
 	[FORMAT_PPROF] = {{"pprof", ".pprof", "pprof merged over time, for a profile store",
 			   .is_binary = true}},
 	[FORMAT_RECORDING] = {{"recording", ".pb.gz", "pprof with time and threads, to open again",
@@ -90,8 +90,6 @@ struct error *export_to_stream(struct profile *profile, const struct query *quer
 	profile_settle_names(profile);
 	if (format == FORMAT_PPROF || format == FORMAT_RECORDING)
 		return export_pprof(profile, &adapted, format, out);
-	if (!formats[format].write)
-		return error_new("the %s format is not available", formats[format].info.name);
 
 	struct snapshot *snapshot = profile_snapshot(profile, &adapted);
 
