@@ -79,7 +79,7 @@ static void enqueue(void *queue, const struct record *record, size_t size)
 
 struct error *input_read_records(struct input *input, struct queue *queue)
 {
-	return perf_data_read(input->stream, input->notices, enqueue, queue);
+	return perf_data_read(input->stream, &(struct sampling){0}, input->notices, enqueue, queue);
 }
 
 static void flush(void *intake)

@@ -61,3 +61,4 @@ must_check struct error *event_need_tracefs(struct event_resolver *resolver);
 
 /* Whether samples are to carry the field. */
 bool event_wants_field(const struct sampling *sampling, const char *name);
+void event_drop_unwanted_fields(const struct sampling *sampling, struct tracepoint *tracepoint);

@@ -16,7 +16,7 @@ static struct event *find_event(const struct event_set *set, const char *name)
 }
 
 /* Each field that a sample carries makes its labels more various, so carry only those wanted. */
-static void drop_unwanted_fields(const struct sampling *sampling, struct tracepoint *tracepoint)
+void event_drop_unwanted_fields(const struct sampling *sampling, struct tracepoint *tracepoint)
 {
 	size_t kept = 0;
 
@@ -114,8 +114,8 @@ static void trim_fields(struct event_set *set, size_t first)
 {
 	for (size_t i = first; i < set->events.count; i++)
 		if (set->events.items[i]->tracepoint)
-			drop_unwanted_fields(set->resolver->context.sampling,
-					     set->events.items[i]->tracepoint);
+			event_drop_unwanted_fields(set->resolver->context.sampling,
+						   set->events.items[i]->tracepoint);
 }
 
 struct error *event_set_add(struct event_set *set, const char *list)

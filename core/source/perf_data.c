@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/source/decode.h"
+#include "core/source/event_resolve.h"
 #include "core/source/perf_file.h"
 #include "core/source/perf_names.h"
 #include "core/source/rounds.h"
@@ -19,12 +20,15 @@
 
 /* What becomes of one attribute's samples. */
 struct sampled_event {
-	uint32_t number; /* or NO_EVENT */
-	uint64_t period; /* the weight of a sample that does not give its own, or 0 */
+	uint32_t number;	       /* or NO_EVENT */
+	uint64_t period;	       /* the weight of a sample that does not give its own, or 0 */
+	struct tracepoint *tracepoint; /* or NULL */
 };
 
 struct perf_data {
 	const char *name;
+	const struct sampling *sampling;
+	bool wants_address, wants_level;
 	struct notices *notices;
 	record_sink *sink;
 	void *context;
@@ -94,7 +98,7 @@ static struct sampled_event announce_event(struct perf_data *data, size_t positi
 {
 	const struct perf_attr *attr = &data->header.attrs.items[position];
 	struct record_event record = {.head = {.type = RECORD_EVENT, .cpu = -1}};
-	autofree char *name = perf_event_name(attr);
+	autofree char *name = perf_event_name(&data->header, attr);
 
 	snprintf(record.name, sizeof(record.name), "%.*s", (int)sizeof(record.name) - 16, name);
 	perf_event_describe(attr, &record);
@@ -115,13 +119,33 @@ static struct sampled_event announce_event(struct perf_data *data, size_t positi
 	return (struct sampled_event){data->event_count++, record.period};
 }
 
-/* As late as can be, since in the pipe form the names follow the attributes. */
+static struct tracepoint *prepare_fields(struct perf_data *data, const struct perf_event_attr *attr)
+{
+	const struct traced_event *traced = perf_tracing_find(&data->header.tracing, attr);
+
+	if (!traced)
+		return NULL;
+	if (traced->tracepoint)
+		event_drop_unwanted_fields(data->sampling, traced->tracepoint);
+	else
+		notice(data->notices, "%s: the fields of %s are not read: %s", data->name,
+		       traced->name, data->header.tracing.failure->message);
+	return traced->tracepoint;
+}
+
+/* As late as can be, since in the pipe form the names and formats follow the attributes. */
 static void announce_events(struct perf_data *data)
 {
-	for (size_t i = data->events.count; i < data->header.attrs.count; i++)
-		vec_push(&data->events, perf_event_is_dummy(&data->header.attrs.items[i])
-						? (struct sampled_event){.number = NO_EVENT}
-						: announce_event(data, i));
+	for (size_t i = data->events.count; i < data->header.attrs.count; i++) {
+		const struct perf_event_attr *attr = &data->header.attrs.items[i].attr;
+		struct sampled_event event = {.number = NO_EVENT};
+
+		/* perf opens a dummy only to hear of processes and mappings. */
+		if (!attr_is_software(attr, PERF_COUNT_SW_DUMMY))
+			event = announce_event(data, i);
+		event.tracepoint = prepare_fields(data, attr);
+		vec_push(&data->events, event);
+	}
 }
 
 static uint64_t settle_time(const struct perf_data *data, const struct perf_attr *attr,
@@ -141,10 +165,18 @@ static void hold_sample(struct perf_data *data, const struct kernel_sample *samp
 	if (event->number == NO_EVENT)
 		return;
 
+	struct event source = {.tracepoint = event->tracepoint};
+	struct event_payload payload = {.raw = sample->raw.data,
+					.raw_size = (uint32_t)sample->raw.size,
+					.address = data->wants_address ? sample->address : 0,
+					.data_source = data->wants_level ? sample->source : 0};
+	char fields[EVENT_FIELDS_MAX];
+	size_t padded = event_describe(&source, &payload, fields), length = strnlen(fields, padded);
 	struct record_sample *record =
-		rounds_add(&data->rounds, sample->head.time, sample_record_size(sample, 0));
+		rounds_add(&data->rounds, sample->head.time, sample_record_size(sample, length));
 
-	sample_record_store(sample, NULL, 0, record);
+	sample_record_store(sample, fields, length, record);
+	record->in_interrupt = event_in_interrupt(&source, &payload);
 	record->event = event->number;
 	record->weight = weight ?: event->period ?: 1;
 }
@@ -303,11 +335,14 @@ static void tell_of_flaws(const struct perf_data *data)
 		       data->name, data->header.arch);
 }
 
-struct error *perf_data_read(struct stream *stream, struct notices *notices, record_sink *sink,
-			     void *context)
+struct error *perf_data_read(struct stream *stream, const struct sampling *sampling,
+			     struct notices *notices, record_sink *sink, void *context)
 {
 	cleanup(perf_data_free) struct perf_data data = {
 		.name = stream_name(stream),
+		.sampling = sampling,
+		.wants_address = event_wants_field(sampling, "addr"),
+		.wants_level = event_wants_field(sampling, "level"),
 		.notices = notices,
 		.sink = sink,
 		.context = context,

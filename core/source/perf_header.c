@@ -11,6 +11,7 @@
 void perf_header_free(struct perf_header *header)
 {
 	vec_free(&header->attrs);
+	perf_tracing_free(&header->tracing);
 	map_free(&header->attr_of_id);
 	string_pool_free(&header->texts);
 	map_free(&header->build_id_of_path);
@@ -71,6 +72,11 @@ static struct reader read_text_field(struct reader *section)
 static void read_arch(struct perf_header *header, struct reader *section)
 {
 	header->arch = keep_text(header, read_text_field(section));
+}
+
+static void read_tracing(struct perf_header *header, struct reader *section)
+{
+	perf_tracing_read(&header->tracing, section);
 }
 
 static void read_event_names(struct perf_header *header, struct reader *section)
@@ -157,6 +163,7 @@ static const struct {
 	const char *name;
 	void (*read)(struct perf_header *header, struct reader *section);
 } features[] = {
+	[FEATURE_TRACING_DATA] = {"tracepoint formats", read_tracing},
 	[FEATURE_BUILD_IDS] = {"build ids", read_build_ids},
 	[FEATURE_ARCH] = {"the architecture", read_arch},
 	[FEATURE_EVENT_NAMES] = {"event names", read_event_names},

@@ -10,7 +10,7 @@
 #include "core/base/map.h"
 #include "core/base/reader.h"
 #include "core/base/string_pool.h"
-#include "symbols/dso.h"
+#include "core/source/perf_tracing.h"
 
 #define PERF_ATTRS_MAX 65536
 #define PERF_IDS_MAX (16 * MIB)
@@ -33,6 +33,7 @@ struct perf_attr {
 struct perf_header {
 	VEC(struct perf_attr) attrs;
 	const char *arch; /* as uname gives it, or NULL */
+	struct perf_tracing tracing;
 
 	struct map attr_of_id; /* positions, plus one */
 	size_t id_count;

@@ -6,16 +6,35 @@
 
 #define MODIFIERS "ukhIGHpPSDWebR"
 
-/* For a file that lost its names, only what perf samples by default. */
-static char *name_from_attr(const struct perf_event_attr *attr)
+struct name_search {
+	const struct perf_event_attr *attr;
+	char *found;
+};
+
+static void try_name(void *context, const char *name,
+		     const char *description __attribute__((unused)))
 {
-	if (attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES)
-		return xstrdup("cycles");
-	if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CPU_CLOCK)
-		return xstrdup("cpu-clock");
-	if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_TASK_CLOCK)
-		return xstrdup("task-clock");
-	return xasprintf("event-%" PRIu32 "-0x%" PRIx64, attr->type, (uint64_t)attr->config);
+	struct name_search *search = context;
+	struct perf_event_attr named = {0};
+
+	/* The upper half of the config tells the kind of core. */
+	if (!search->found && generic_event_find(name, &named) &&
+	    named.config == (uint32_t)search->attr->config)
+		search->found = xstrdup(name);
+}
+
+/* For a file that has lost its names. */
+static char *name_from_attr(const struct perf_header *header, const struct perf_event_attr *attr)
+{
+	const struct traced_event *traced = perf_tracing_find(&header->tracing, attr);
+	struct name_search search = {.attr = attr};
+
+	if (traced)
+		return xstrdup(traced->name);
+	generic_event_each(attr->type, try_name, &search);
+	return search.found
+		       ?: xasprintf("event-%" PRIu32 "-0x%" PRIx64, attr->type,
+				    (uint64_t)attr->config);
 }
 
 static void drop_modifiers(char *name, char separator)
@@ -43,10 +62,10 @@ static void drop_core_kind(char *name)
 	}
 }
 
-char *perf_event_name(const struct perf_attr *attr)
+char *perf_event_name(const struct perf_header *header, const struct perf_attr *attr)
 {
 	const struct perf_event_attr *kernel = &attr->attr;
-	autofree char *name = attr->name ? xstrdup(attr->name) : name_from_attr(kernel);
+	autofree char *name = attr->name ? xstrdup(attr->name) : name_from_attr(header, kernel);
 
 	if (kernel->type == PERF_TYPE_TRACEPOINT)
 		return take(name);
@@ -84,9 +103,4 @@ bool perf_events_are_siblings(const struct perf_attr *a, const struct perf_attr 
 {
 	return a->attr.type != b->attr.type ||
 	       a->attr.config >> PERF_PMU_TYPE_SHIFT != b->attr.config >> PERF_PMU_TYPE_SHIFT;
-}
-
-bool perf_event_is_dummy(const struct perf_attr *attr)
-{
-	return attr->attr.type == PERF_TYPE_SOFTWARE && attr->attr.config == PERF_COUNT_SW_DUMMY;
 }

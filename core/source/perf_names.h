@@ -8,13 +8,10 @@
  * perf's name, without the modifiers that change nothing of what is counted ("cycles:ppp"), and
  * without the kind of core on a hybrid CPU ("cpu_atom/cycles/"). The caller frees it.
  */
-never_null char *perf_event_name(const struct perf_attr *attr);
+never_null char *perf_event_name(const struct perf_header *header, const struct perf_attr *attr);
 
 /* Fills in all but the head and the name. */
 void perf_event_describe(const struct perf_attr *attr, struct record_event *record);
 
 /* Whether two attributes of one name count it on different kinds of core. */
 bool perf_events_are_siblings(const struct perf_attr *a, const struct perf_attr *b);
-
-/* perf opens this one only to hear of processes and mappings. */
-bool perf_event_is_dummy(const struct perf_attr *attr);

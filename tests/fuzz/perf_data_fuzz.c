@@ -40,7 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct stream *stream = stream_over("input", data, size);
 	struct seen seen = {0};
 
-	error_destroy(perf_data_read(stream, NULL, check, &seen));
+	error_destroy(
+		perf_data_read(stream, &(struct sampling){.all_fields = true}, NULL, check, &seen));
 	stream_close(stream);
 	return 0;
 }
