@@ -7,7 +7,6 @@
 #define BLANKS " \t\f\v"
 #define CUT_PREFIX "[cut: "
 #define QUOTE_LENGTH 60
-#define HEAD_LENGTH 512
 
 /* Sums of weights must fit the signed numbers of pprof and of a comparison. */
 #define TOTAL_WEIGHT_MAX (UINT64_C(1) << 62)
@@ -61,28 +60,6 @@ static size_t find_weight(const char *text, size_t length)
 	if (start == length || !is_digit(text[start]) || points > 1)
 		return 0;
 	return start && is_blank(text[start - 1]) ? start : 0;
-}
-
-bool folded_recognise(struct reader head)
-{
-	const char *text = (const char *)head.data;
-	size_t size = MIN(head.size, HEAD_LENGTH), line = 0;
-	bool has_controls = false;
-
-	if (encoding_detect(head).width > 1)
-		return true;
-	for (size_t i = 0; i < size && text[i]; i++) {
-		if (text[i] != '\n' && text[i] != '\r') {
-			has_controls |= (uint8_t)text[i] < ' ' && !is_blank(text[i]);
-			continue;
-		}
-		if (find_weight(text + line, trimmed_length(text + line, i - line)))
-			return true;
-		if (has_controls)
-			return false;
-		line = i + 1;
-	}
-	return !has_controls && !memchr(text, 0, size);
 }
 
 /* "libz.so.1+0x4910" names its library, which the caller frees. */

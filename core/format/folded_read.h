@@ -8,9 +8,6 @@
 #include "core/base/stream.h"
 #include "core/profile/intake.h"
 
-/* Whether these first bytes are surely text. It may be folded text even if they are not. */
-bool folded_recognise(struct reader head);
-
 /* It leaves the last flush to the caller. */
 must_check struct error *folded_read(struct stream *stream, struct intake *intake,
 				     struct notices *notices);

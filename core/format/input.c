@@ -1,6 +1,8 @@
 #include "core/format/input.h"
 
 #include "core/format/folded_read.h"
+#include "core/format/lines.h"
+#include "core/format/pprof_read.h"
 #include "core/source/perf_data.h"
 #include "core/source/perf_file.h"
 
@@ -89,9 +91,15 @@ static void flush(void *intake)
 
 struct error *input_read_stacks(struct input *input, struct intake *intake)
 {
+	struct reader head = stream_peek(input->stream, HEAD_SIZE);
+
+	/* In UTF-16, a word such as "php" is also three fields of pprof. */
+	bool is_pprof = pprof_recognise(head) && encoding_detect(head).width == 1;
+
 	stream_on_idle(input->stream, flush, intake);
 
-	struct error *error = folded_read(input->stream, intake, input->notices);
+	struct error *error =
+		(is_pprof ? pprof_read : folded_read)(input->stream, intake, input->notices);
 
 	stream_on_idle(input->stream, NULL, NULL);
 	intake_flush(intake);
