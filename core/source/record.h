@@ -63,6 +63,7 @@ struct record_sample {
 	bool in_interrupt; /* the task was only interrupted, and is not to blame */
 	bool on_cpu;	   /* see ROLE_WALL */
 	bool is_return;	   /* see ROLE_CALL_TIME */
+	bool is_waiting;   /* read from a thread that is off the CPU already, and still is */
 	struct user_regs regs;
 
 	/* The sizes of the parts of `payload`, which come in this order. */

@@ -1,0 +1,25 @@
+/* A command to sample from its first instruction: it is forked, then held until events are open. */
+#pragma once
+
+#include "core/base/error.h"
+
+struct command {
+	const char *name;
+	pid_t pid;  /* 0 if there is none */
+	int gate;   /* a byte sent lets it go; an errno comes back if its exec fails */
+	bool ended; /* and reaped */
+	int status; /* the exit code, or 128 plus the signal */
+};
+
+/* It gets `fds` as its standard streams, default signals, and our limits as they are now. */
+must_check struct error *command_fork(char *const *arguments, const int fds[3],
+				      bool fixed_addresses, struct command *command);
+
+/* Returns once it has called exec. */
+must_check struct error *command_release(struct command *command);
+
+/* Never waits. */
+bool command_has_ended(struct command *command);
+
+/* Asks it to end, kills it if it will not, and reaps it. */
+void command_end(struct command *command);

@@ -1,0 +1,24 @@
+/* Sets of CPUs, written as the kernel writes them: "0-3,8". */
+#pragma once
+
+#include "core/base/error.h"
+
+#define CPUS_MAX 8192
+
+struct cpus {
+	uint64_t words[CPUS_MAX / 64];
+};
+
+/* False if the text is no such list. */
+bool cpus_parse(const char *list, struct cpus *cpus);
+
+void cpus_online(struct cpus *cpus);
+unsigned cpus_count(const struct cpus *cpus);
+
+static inline bool cpus_have(const struct cpus *cpus, int cpu)
+{
+	return cpus->words[cpu / 64] >> cpu % 64 & 1;
+}
+
+/* The first CPU after `previous`, or -1. */
+int cpus_next(const struct cpus *cpus, int previous);

@@ -1,0 +1,28 @@
+/* What /proc tells of tasks. Any of them may be gone at any moment, which is never an error. */
+#pragma once
+
+#include "core/source/outlet.h"
+
+typedef VEC(uint32_t) id_list;
+
+/* Each appends to the list. */
+void proc_list_processes(id_list *pids);
+void proc_list_threads(uint32_t pid, id_list *tids);
+
+struct proc_thread {
+	char comm[COMM_SIZE];
+	char state; /* 'R', 'S', 'D' and so on */
+	bool dead;  /* a zombie */
+	uint32_t parent_pid;
+};
+
+bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread);
+
+/* The first number on a line of a task's status, such as "Tgid" or "Uid"; -1 if there is none. */
+int64_t proc_read_status(uint32_t tid, const char *name);
+
+/* Sends the records that the kernel would have, had it been asked: threads, then mappings. */
+void proc_describe(uint32_t pid, struct outlet *outlet);
+
+/* Where a blocked thread entered the kernel. It fails with EAGAIN if the thread can run. */
+bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc);

@@ -1,0 +1,27 @@
+/* Each record's way from a ring to the queue. It keeps the target's tasks up to date as it goes. */
+#pragma once
+
+#include "core/source/streams.h"
+#include "core/source/waits.h"
+
+struct relay {
+	struct streams *streams;
+	struct outlet *outlet;
+	struct waits *waits;
+	bool lost_track; /* fork records may have been lost */
+
+	/* Since the start. */
+	uint64_t records, task_records, lost;
+};
+
+/* A record_handler. */
+void relay_record(void *relay, const struct perf_event_header *record);
+
+/* Sends what /proc says of the processes of these tasks. */
+void relay_describe(struct relay *relay, const task_list *tasks);
+
+/* Makes up from /proc for the task records that a full ring has lost. */
+void relay_recover(struct relay *relay);
+
+/* The kernel tells of a loss with its next record. This sends those that had no next. */
+void relay_last_losses(struct relay *relay);

@@ -1,0 +1,51 @@
+/*
+ * The kernel's ring buffers, read as one sequence in order of time. Each CPU has two, so that a
+ * flood of samples can never push out the records that names depend on.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "core/base/notices.h"
+#include "core/base/vec.h"
+#include "core/source/cpus.h"
+
+enum ring_kind {
+	RING_SAMPLES,
+	RING_TASKS, /* mmap, comm, fork and exit: any one of them makes it readable */
+	RING_KIND_COUNT,
+};
+
+struct ring {
+	int fd; /* an idle event on ourselves, so that no target's exit hangs the ring up */
+	struct perf_event_mmap_page *control;
+	const uint8_t *data;
+	size_t size;
+	uint64_t head, tail;
+	uint64_t next_time; /* of the record at the tail */
+};
+
+struct cpu_rings {
+	int cpu;
+	struct ring rings[RING_KIND_COUNT];
+};
+
+/* Zero is empty. */
+struct rings {
+	VEC(struct cpu_rings) cpus;
+	size_t sizes[RING_KIND_COUNT];
+	VEC(struct ring *) heap; /* those with records to give, the oldest on top */
+	bool tasks_overflowed;	 /* for the reader to clear */
+	uint64_t straightened[(UINT16_MAX + 1) / sizeof(uint64_t)];
+};
+
+/* Rings for these CPUs, as large as the rate calls for and locked memory allows. */
+must_check struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second,
+				    struct notices *notices, struct rings *rings);
+must_check struct error *rings_add_cpu(struct rings *rings, int cpu);
+void rings_close(struct rings *rings);
+
+typedef void record_handler(void *context, const struct perf_event_header *record);
+
+/* Hands over each record up to `horizon`, a time that must have been read before the call. */
+void rings_drain(struct rings *rings, uint64_t horizon, record_handler *handle, void *context);

@@ -1,0 +1,39 @@
+/* What the sampler asks of the kernel, and how that bends to what this kernel has. */
+#pragma once
+
+#include "core/source/event.h"
+
+/* Every stream has these, so a record's id and time can be found before its stream is known. */
+#define COMMON_SAMPLE_TYPE                                                                         \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |            \
+	 PERF_SAMPLE_CPU)
+
+#define LARGEST_COPY 65528
+
+struct kernel_features {
+	bool counts_losses, inherits_threads, has_build_ids;
+	bool may_watch_machine;
+};
+
+/* The system call. The descriptor closes on exec. */
+int open_perf_event(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);
+
+/* Tries the newer attributes on this process, and drops the newest until the rest are taken. */
+must_check struct error *kernel_features_probe(int cpu, struct notices *notices,
+					       struct kernel_features *features);
+
+/* A disabled event that counts nothing. */
+struct perf_event_attr attr_of_dummy(void);
+
+/* Events for their side records alone: mmap, comm, fork and exit; and every context switch. */
+struct perf_event_attr attr_of_tracker(const struct kernel_features *features);
+struct perf_event_attr attr_of_switches(const struct kernel_features *features);
+
+struct perf_event_attr attr_of_part(const struct event_part *part, enum call_graph call_graph,
+				    uint32_t copy_size, const struct kernel_features *features);
+
+/* Whether a sample is taken by the clock, rather than after so many events. */
+bool attr_is_timed(const struct perf_event_attr *attr);
+
+/* Makes samples about `slowdown` times rarer, and gives the exact factor. */
+uint32_t attr_slow_down(struct perf_event_attr *attr, uint32_t slowdown);

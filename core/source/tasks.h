@@ -1,0 +1,43 @@
+/* The target's living threads, as the sampler knows them: from /proc, then from their records. */
+#pragma once
+
+#include "core/base/map.h"
+#include "core/base/vec.h"
+
+struct task {
+	uint32_t pid, tid;
+	bool sampled; /* with -t, the other threads are followed only for the code that they map */
+
+	/* When events were last opened on it, or on the ancestor that it has them from. */
+	uint64_t attached_at;
+	struct map claims; /* see streams_admit */
+
+	uint64_t blocked_since; /* 0 unless it is blocked, and its stack is still wanted */
+	bool has_switch_stack;	/* the kernel took its stack for the switch that comes next */
+	bool listed;		/* among the waits to look at */
+};
+
+typedef VEC(struct task *) task_list;
+
+/* Zero is empty. */
+struct tasks {
+	struct map by_tid;
+	size_t sampled;
+};
+
+static inline struct task *tasks_find(const struct tasks *tasks, uint32_t tid)
+{
+	return map_get_pointer(&tasks->by_tid, tid);
+}
+
+/* A task that is known already stays as it is. */
+never_null struct task *tasks_add(struct tasks *tasks, uint32_t pid, uint32_t tid, bool sampled);
+void tasks_remove(struct tasks *tasks, struct task *task);
+
+/* Appends them all, so that the caller may add and remove as it goes. */
+void tasks_list(const struct tasks *tasks, task_list *list);
+
+/* After an exec only one thread is left, and it has the process's id whatever it had before. */
+never_null struct task *tasks_exec(struct tasks *tasks, uint32_t pid);
+
+void tasks_free(struct tasks *tasks);

@@ -1,0 +1,41 @@
+/*
+ * Stacks of blocked threads, for waits of which the kernel took no sample: it takes none for an
+ * unprivileged user, none of a thread that blocked before we came, and few in a storm of switches.
+ * They are read from /proc and the thread's memory, without stopping it.
+ */
+#pragma once
+
+#include "core/source/scope.h"
+
+#define WAITS_BATCH 32
+
+struct blocked_stack {
+	uint32_t tid;
+	uint64_t blocked_since;
+	uint64_t sp, pc; /* 0 if they could not be had */
+	size_t size;
+};
+
+struct waits {
+	struct tasks *tasks;
+	struct outlet *outlet;
+	struct notices *notices;
+	id_list events; /* those that want the stacks */
+
+	id_list blocked; /* threads that may be in a wait with no stack */
+	struct blocked_stack batch[WAITS_BATCH];
+	size_t batch_count;
+	uint8_t *bytes; /* room for each of the batch's stacks */
+};
+
+/* Adds an event, and sends a switch out for each thread that is blocked already. */
+void waits_add_event(struct waits *waits, const struct scope *scope, uint32_t event);
+void waits_free(struct waits *waits);
+
+void waits_switched(struct waits *waits, struct task *task, const struct record_switch *record);
+
+/* Reads a batch of stacks; false if there is none to read. Drain the rings, then send it. */
+bool waits_read_stacks(struct waits *waits, uint64_t now);
+
+/* Sends the stacks of the threads that the rings show not to have run since. */
+void waits_send_stacks(struct waits *waits);
