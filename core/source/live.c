@@ -42,7 +42,7 @@ struct live {
 	VEC(const struct event *) opened; /* by number */
 	size_t announced;
 	struct cpus online;
-	struct tasks tasks;
+	struct roster tasks;
 	struct rings rings;
 	struct streams streams;
 	struct outlet outlet;
@@ -85,7 +85,7 @@ static struct error *choose_events(struct live *live, const struct target *targe
 {
 	autovec id_list pids = {0};
 	autovec task_list found = {0};
-	cleanup(tasks_free) struct tasks tasks = {0};
+	cleanup(roster_free) struct roster tasks = {0};
 	cleanup(map_free) struct map seen = {0};
 
 	if (live->scope.kind == SCOPE_NAMED || live->scope.kind == SCOPE_USER)
@@ -234,7 +234,7 @@ void live_destroy(struct live *live)
 		event_set_destroy(live->events);
 	waits_free(&live->waits);
 	outlet_free(&live->outlet);
-	tasks_free(&live->tasks);
+	roster_free(&live->tasks);
 	scope_free(&live->scope);
 	vec_each(list, &live->wanted_events)
 		free(*list);
@@ -452,7 +452,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 	live->outlet.queue = queue;
 	outlet_tick(&live->outlet, start);
 	if (live->scope.kind != SCOPE_COMMAND)
-		tasks_list(&live->tasks, &present);
+		roster_list(&live->tasks, &present);
 	relay_describe(&live->relay, &present);
 	outlet_flush(&live->outlet);
 

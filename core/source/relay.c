@@ -8,15 +8,15 @@ static bool takes_all(const struct relay *relay)
 }
 
 /* An event of our own on a task that we do not know: its fork record was among the lost. */
-static struct task *find_newcomer(struct relay *relay, const struct stream *stream,
-				  const struct record *head)
+static struct roster_task *find_newcomer(struct relay *relay, const struct stream *stream,
+					 const struct record *head)
 {
 	const struct scope *scope = relay->streams->scope;
 
 	if (!relay->lost_track || !stream->per_task || !scope->descendants || scope->tids.count)
 		return NULL;
 	proc_describe(head->pid, relay->outlet);
-	return tasks_add(relay->streams->tasks, head->pid, head->tid, true);
+	return roster_add(relay->streams->tasks, head->pid, head->tid, true);
 }
 
 static void send_sample(struct relay *relay, const struct stream *stream,
@@ -54,8 +54,8 @@ static void relay_sample(struct relay *relay, struct stream *stream,
 		return;
 	stream->samples++;
 
-	struct task *task = tasks_find(relay->streams->tasks, sample.head.tid)
-				    ?: find_newcomer(relay, stream, &sample.head);
+	struct roster_task *task = roster_find(relay->streams->tasks, sample.head.tid)
+					   ?: find_newcomer(relay, stream, &sample.head);
 	bool is_switch = stream->part->kind == PART_SWITCHES;
 
 	if (!streams_admit(relay->streams, stream, task, sample.id, &sample.head) ||
@@ -69,7 +69,8 @@ static void relay_sample(struct relay *relay, struct stream *stream,
 		task->has_switch_stack = dropped == relay->outlet->dropped;
 }
 
-static void relay_switch(struct relay *relay, struct task *task, const struct record_switch *record)
+static void relay_switch(struct relay *relay, struct roster_task *task,
+			 const struct record_switch *record)
 {
 	if (!task || !task->sampled)
 		return;
@@ -81,7 +82,7 @@ static void relay_switch(struct relay *relay, struct task *task, const struct re
 		outlet_commit(relay->outlet, memcpy(message, record, sizeof(*record)));
 }
 
-static bool follow_fork(struct relay *relay, const struct task *parent,
+static bool follow_fork(struct relay *relay, const struct roster_task *parent,
 			const struct record_fork *fork)
 {
 	struct streams *streams = relay->streams;
@@ -91,7 +92,7 @@ static bool follow_fork(struct relay *relay, const struct task *parent,
 	if (!pid || (!sampled && pid != parent->pid))
 		return false;
 
-	struct task *child = tasks_add(streams->tasks, pid, fork->head.tid, sampled);
+	struct roster_task *child = roster_add(streams->tasks, pid, fork->head.tid, sampled);
 
 	if (parent)
 		streams_task_born(streams, parent, child, fork->head.time);
@@ -99,15 +100,16 @@ static bool follow_fork(struct relay *relay, const struct task *parent,
 }
 
 /* The thread that called exec may have had another id until now. */
-static struct task *follow_exec(struct relay *relay, const struct stream *stream, uint32_t pid)
+static struct roster_task *follow_exec(struct relay *relay, const struct stream *stream,
+				       uint32_t pid)
 {
-	struct tasks *tasks = relay->streams->tasks;
-	struct task *task = tasks_exec(tasks, pid);
+	struct roster *tasks = relay->streams->tasks;
+	struct roster_task *task = roster_exec(tasks, pid);
 
 	if (task->sampled || (stream->per_task && relay->streams->scope->tids.count))
 		return task;
-	tasks_remove(tasks, task);
-	return takes_all(relay) && pid ? tasks_add(tasks, pid, pid, true) : NULL;
+	roster_remove(tasks, task);
+	return takes_all(relay) && pid ? roster_add(tasks, pid, pid, true) : NULL;
 }
 
 static void relay_loss(struct relay *relay, const struct record_loss *loss)
@@ -124,8 +126,8 @@ static void relay_side_record(struct relay *relay, const struct stream *stream, 
 	enum record_type type = record->head.type;
 
 	/* The task whose event wrote it. */
-	struct task *task = tasks_find(streams->tasks, type == RECORD_FORK ? record->fork.parent_tid
-									   : record->head.tid);
+	struct roster_task *task = roster_find(
+		streams->tasks, type == RECORD_FORK ? record->fork.parent_tid : record->head.tid);
 
 	if (!task && type == RECORD_COMM && record->comm.exec)
 		task = follow_exec(relay, stream, record->head.pid);
@@ -141,7 +143,7 @@ static void relay_side_record(struct relay *relay, const struct stream *stream, 
 		return;
 	if (type == RECORD_EXIT && task) {
 		streams_task_exited(streams, task);
-		tasks_remove(streams->tasks, task);
+		roster_remove(streams->tasks, task);
 	}
 	outlet_send(relay->outlet, &record->head, size);
 }
@@ -185,16 +187,16 @@ static void bury_the_dead(struct relay *relay)
 	autovec task_list known = {0};
 	struct proc_thread thread;
 
-	tasks_list(relay->streams->tasks, &known);
+	roster_list(relay->streams->tasks, &known);
 	vec_each(each, &known) {
-		struct task *task = *each;
+		struct roster_task *task = *each;
 		struct record exit = {.type = RECORD_EXIT, .cpu = -1, task->pid, task->tid};
 
 		if (proc_read_thread(task->pid, task->tid, &thread) && !thread.dead)
 			continue;
 		outlet_send(relay->outlet, &exit, sizeof(exit));
 		streams_task_exited(relay->streams, task);
-		tasks_remove(relay->streams->tasks, task);
+		roster_remove(relay->streams->tasks, task);
 	}
 }
 
@@ -211,7 +213,7 @@ void relay_recover(struct relay *relay)
 
 	/* Those that are found have inherited the events. */
 	scope_scan(streams->scope, streams->tasks, &tasks);
-	tasks_list(streams->tasks, &tasks);
+	roster_list(streams->tasks, &tasks);
 	relay_describe(relay, &tasks);
 }
 

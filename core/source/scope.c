@@ -230,12 +230,12 @@ void scope_free(struct scope *scope)
 	map_free(&scope->refused);
 }
 
-bool scope_names(const struct scope *scope, const struct task *task)
+bool scope_names(const struct scope *scope, const struct roster_task *task)
 {
 	return has_id(&scope->pids, task->pid) || has_id(&scope->tids, task->tid);
 }
 
-bool scope_samples_child(const struct scope *scope, const struct task *parent, uint32_t pid)
+bool scope_samples_child(const struct scope *scope, const struct roster_task *parent, uint32_t pid)
 {
 	if (scope->tids.count && has_id(&scope->tids, parent->tid) &&
 	    !has_id(&scope->pids, parent->pid))
@@ -261,7 +261,7 @@ void scope_cgroup_members(const struct scope *scope, struct map *pids)
 	fts_close(walk);
 }
 
-static void add_threads(const struct scope *scope, uint32_t pid, bool whole, struct tasks *tasks,
+static void add_threads(const struct scope *scope, uint32_t pid, bool whole, struct roster *tasks,
 			task_list *found)
 {
 	autovec id_list tids = {0};
@@ -271,10 +271,10 @@ static void add_threads(const struct scope *scope, uint32_t pid, bool whole, str
 		return;
 	proc_list_threads(pid, &tids);
 	vec_each(tid, &tids)
-		if (!tasks_find(tasks, *tid) && proc_read_thread(pid, *tid, &thread) &&
+		if (!roster_find(tasks, *tid) && proc_read_thread(pid, *tid, &thread) &&
 		    !thread.dead)
 			vec_push(found,
-				 tasks_add(tasks, pid, *tid, whole || has_id(&scope->tids, *tid)));
+				 roster_add(tasks, pid, *tid, whole || has_id(&scope->tids, *tid)));
 }
 
 static void add_descendants(const id_list *all, struct map *members)
@@ -305,17 +305,17 @@ static bool belongs_to_user(const struct scope *scope, uint32_t pid)
 	return stat(path, &status) == 0 && status.st_uid == scope->uid && pid != (uint32_t)getpid();
 }
 
-void scope_scan_user(struct scope *scope, struct tasks *tasks, task_list *found)
+void scope_scan_user(struct scope *scope, struct roster *tasks, task_list *found)
 {
 	autovec id_list all = {0};
 
 	proc_list_processes(&all);
 	vec_each(pid, &all)
-		if (!tasks_find(tasks, *pid) && belongs_to_user(scope, *pid))
+		if (!roster_find(tasks, *pid) && belongs_to_user(scope, *pid))
 			add_threads(scope, *pid, true, tasks, found);
 }
 
-void scope_scan(struct scope *scope, struct tasks *tasks, task_list *found)
+void scope_scan(struct scope *scope, struct roster *tasks, task_list *found)
 {
 	cleanup(map_free) struct map members = {0};
 	autovec id_list all = {0};
@@ -328,7 +328,7 @@ void scope_scan(struct scope *scope, struct tasks *tasks, task_list *found)
 	vec_each(pid, &scope->pids)
 		map_put(&members, *pid, true);
 	map_each(slot, &tasks->by_tid) {
-		const struct task *task = slot->pointer;
+		const struct roster_task *task = slot->pointer;
 
 		if (task->sampled && !has_id(&scope->tids, task->tid))
 			map_put(&members, task->pid, true);

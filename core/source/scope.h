@@ -4,7 +4,7 @@
 #include "core/source/cpus.h"
 #include "core/source/live.h"
 #include "core/source/proc.h"
-#include "core/source/tasks.h"
+#include "core/source/roster.h"
 
 enum scope_kind {
 	SCOPE_MACHINE, /* every task, perhaps only on some CPUs or in a cgroup */
@@ -33,16 +33,16 @@ must_check struct error *scope_init(const struct target *target, bool may_watch_
 void scope_free(struct scope *scope);
 
 /* Whether the user named this task or its process, so that leaving it out would be a failure. */
-bool scope_names(const struct scope *scope, const struct task *task);
+bool scope_names(const struct scope *scope, const struct roster_task *task);
 
 /* Whether a task that a task of the scope has just started is to be sampled. */
-bool scope_samples_child(const struct scope *scope, const struct task *parent, uint32_t pid);
+bool scope_samples_child(const struct scope *scope, const struct roster_task *parent, uint32_t pid);
 
 /* Adds the processes that are in the scope's cgroup now, or in one below it. */
 void scope_cgroup_members(const struct scope *scope, struct map *pids);
 
 /* Adds the scope's threads that `tasks` lacks, and appends them to `found`. */
-void scope_scan(struct scope *scope, struct tasks *tasks, task_list *found);
+void scope_scan(struct scope *scope, struct roster *tasks, task_list *found);
 
 /* The cheap part of that: a user's new processes, which need not descend from any that we know. */
-void scope_scan_user(struct scope *scope, struct tasks *tasks, task_list *found);
+void scope_scan_user(struct scope *scope, struct roster *tasks, task_list *found);

@@ -109,7 +109,7 @@ static int open_on_cpus(struct streams *streams, struct stream *stream, uint32_t
 	return 0;
 }
 
-static int open_on_task(struct streams *streams, struct stream *stream, struct task *task,
+static int open_on_task(struct streams *streams, struct stream *stream, struct roster_task *task,
 			int only_cpu)
 {
 	if (!stream->per_task || stream->replaced_at ||
@@ -136,7 +136,7 @@ static struct error *open_everywhere(struct streams *streams, struct stream *str
 	if (code)
 		return explain(streams, stream, -1, code);
 	map_each(slot, &streams->tasks->by_tid) {
-		struct task *task = slot->pointer;
+		struct roster_task *task = slot->pointer;
 
 		/* A task can exit at any time, or come to hold secrets that put it out of reach. */
 		code = open_on_task(streams, stream, task, only_cpu);
@@ -231,7 +231,7 @@ static struct error *install(struct streams *streams, struct stream *stream)
 }
 
 /* Removes the task unless all went well. An error says why, unless it has merely exited. */
-static struct error *adopt(struct streams *streams, struct task *task)
+static struct error *adopt(struct streams *streams, struct roster_task *task)
 {
 	vec_each(stream, &streams->all) {
 		int code = open_on_task(streams, *stream, task, ANY_CPU);
@@ -244,7 +244,7 @@ static struct error *adopt(struct streams *streams, struct task *task)
 
 		if (is_refusal(code))
 			map_put(&streams->scope->refused, task->pid, true);
-		tasks_remove(streams->tasks, task);
+		roster_remove(streams->tasks, task);
 		return error;
 	}
 	return NULL;
@@ -258,7 +258,7 @@ void streams_adopt(struct streams *streams, task_list *found)
 		uint32_t tid = (*task)->tid;
 		struct error *error = adopt(streams, *task);
 
-		if (tasks_find(streams->tasks, tid))
+		if (roster_find(streams->tasks, tid))
 			found->items[kept++] = *task;
 		if (error && is_refusal(error->code))
 			error_destroy(error);
@@ -312,8 +312,8 @@ struct error *streams_track(struct streams *streams)
 
 	streams->machine_wide = scope->kind == SCOPE_MACHINE;
 	if (scope->kind == SCOPE_COMMAND)
-		vec_push(&found, tasks_add(streams->tasks, scope->pids.items[0],
-					   scope->pids.items[0], true));
+		vec_push(&found, roster_add(streams->tasks, scope->pids.items[0],
+					    scope->pids.items[0], true));
 	else if (!streams->machine_wide)
 		scope_scan(streams->scope, streams->tasks, &found);
 	if (found.count > 1 && streams->features.may_watch_machine &&
@@ -455,8 +455,8 @@ void streams_free(struct streams *streams)
 	map_free(&streams->machine_claims);
 }
 
-void streams_task_born(struct streams *streams, const struct task *parent, struct task *child,
-		       uint64_t time)
+void streams_task_born(struct streams *streams, const struct roster_task *parent,
+		       struct roster_task *child, uint64_t time)
 {
 	bool raced = parent->attached_at && time < parent->attached_at + LONGEST_FORK;
 
@@ -474,7 +474,7 @@ void streams_task_born(struct streams *streams, const struct task *parent, struc
 	}
 }
 
-void streams_task_exited(struct streams *streams, const struct task *task)
+void streams_task_exited(struct streams *streams, const struct roster_task *task)
 {
 	/* An inherited event must outlive its task, for the sake of the heirs. */
 	vec_each(each, &streams->all) {
@@ -550,7 +550,7 @@ bool streams_retire(struct streams *streams, uint64_t drained_to)
 	return retiring;
 }
 
-bool streams_admit(struct streams *streams, const struct stream *stream, struct task *task,
+bool streams_admit(struct streams *streams, const struct stream *stream, struct roster_task *task,
 		   uint64_t id, const struct record *record)
 {
 	struct map *claims = stream->per_task && task ? &task->claims : &streams->machine_claims;

@@ -47,7 +47,7 @@ struct stream {
 
 struct streams {
 	struct scope *scope;
-	struct tasks *tasks;
+	struct roster *tasks;
 	struct rings *rings;
 	struct event_set *events;
 	struct notices *notices;
@@ -81,9 +81,9 @@ void streams_free(struct streams *streams);
 void streams_adopt(struct streams *streams, task_list *found);
 
 /* Opens on a new task whatever it may not have inherited. */
-void streams_task_born(struct streams *streams, const struct task *parent, struct task *child,
-		       uint64_t time);
-void streams_task_exited(struct streams *streams, const struct task *task);
+void streams_task_born(struct streams *streams, const struct roster_task *parent,
+		       struct roster_task *child, uint64_t time);
+void streams_task_exited(struct streams *streams, const struct roster_task *task);
 
 /* `is_new` is false for a CPU that was online before, and so has the events of tasks already. */
 void streams_cpu_online(struct streams *streams, int cpu, bool is_new);
@@ -102,7 +102,7 @@ bool streams_retire(struct streams *streams, uint64_t drained_to);
  * that it inherited while we attached and one that we opened. The kernel serves the newer first,
  * so the highest id that a task has shown on a CPU claims its records there. `task` may be NULL.
  */
-bool streams_admit(struct streams *streams, const struct stream *stream, struct task *task,
+bool streams_admit(struct streams *streams, const struct stream *stream, struct roster_task *task,
 		   uint64_t id, const struct record *record);
 
 struct stream_counts stream_read_counts(const struct stream *stream);

@@ -11,7 +11,8 @@
 /* A younger wait is likely to be over before its stack is read. */
 #define SHORTEST_WAIT (200 * MICROSECOND)
 
-void waits_switched(struct waits *waits, struct task *task, const struct record_switch *record)
+void waits_switched(struct waits *waits, struct roster_task *task,
+		    const struct record_switch *record)
 {
 	bool wanted = record->out && !record->preempted && !task->has_switch_stack;
 
@@ -33,7 +34,7 @@ void waits_add_event(struct waits *waits, const struct scope *scope, uint32_t ev
 	if (scope->cgroup)
 		scope_cgroup_members(scope, &members);
 	map_each(slot, &waits->tasks->by_tid) {
-		struct task *task = slot->pointer;
+		struct roster_task *task = slot->pointer;
 		struct record_switch record = {
 			.head = {RECORD_SWITCH, -1, task->pid, task->tid, waits->outlet->time},
 			.out = true,
@@ -73,8 +74,8 @@ static ssize_t read_memory(uint32_t tid, uint64_t address, void *bytes)
 }
 
 /* False if the thread is awake or gone. */
-static bool read_stack(struct waits *waits, const struct task *task, struct blocked_stack *stack,
-		       uint8_t *bytes)
+static bool read_stack(struct waits *waits, const struct roster_task *task,
+		       struct blocked_stack *stack, uint8_t *bytes)
 {
 	*stack = (struct blocked_stack){.tid = task->tid, .blocked_since = task->blocked_since};
 
@@ -103,7 +104,7 @@ bool waits_read_stacks(struct waits *waits, uint64_t now)
 	    queue_backlog(waits->outlet->queue) > queue_capacity(waits->outlet->queue) / 2)
 		return false;
 	for (size_t i = waits->blocked.count; i-- > 0 && waits->batch_count < WAITS_BATCH;) {
-		struct task *task = tasks_find(waits->tasks, waits->blocked.items[i]);
+		struct roster_task *task = roster_find(waits->tasks, waits->blocked.items[i]);
 		size_t at = waits->batch_count;
 
 		if (task && task->blocked_since + SHORTEST_WAIT > now)
@@ -119,7 +120,7 @@ bool waits_read_stacks(struct waits *waits, uint64_t now)
 	return waits->batch_count;
 }
 
-static void send_stack(struct waits *waits, const struct task *task,
+static void send_stack(struct waits *waits, const struct roster_task *task,
 		       const struct blocked_stack *stack, const uint8_t *bytes)
 {
 	struct kernel_sample sample = {
@@ -150,7 +151,7 @@ void waits_send_stacks(struct waits *waits)
 	/* A switch in is recorded before the thread gets back to its own code and stack. */
 	for (size_t i = 0; i < waits->batch_count; i++) {
 		const struct blocked_stack *stack = &waits->batch[i];
-		struct task *task = tasks_find(waits->tasks, stack->tid);
+		struct roster_task *task = roster_find(waits->tasks, stack->tid);
 
 		if (task && task->blocked_since == stack->blocked_since) {
 			send_stack(waits, task, stack, waits->bytes + i * STACK_SIZE);

@@ -17,7 +17,7 @@ struct blocked_stack {
 };
 
 struct waits {
-	struct tasks *tasks;
+	struct roster *tasks;
 	struct outlet *outlet;
 	struct notices *notices;
 	id_list events; /* those that want the stacks */
@@ -32,7 +32,8 @@ struct waits {
 void waits_add_event(struct waits *waits, const struct scope *scope, uint32_t event);
 void waits_free(struct waits *waits);
 
-void waits_switched(struct waits *waits, struct task *task, const struct record_switch *record);
+void waits_switched(struct waits *waits, struct roster_task *task,
+		    const struct record_switch *record);
 
 /* Reads a batch of stacks; false if there is none to read. Drain the rings, then send it. */
 bool waits_read_stacks(struct waits *waits, uint64_t now);

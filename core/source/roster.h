@@ -4,7 +4,7 @@
 #include "core/base/map.h"
 #include "core/base/vec.h"
 
-struct task {
+struct roster_task {
 	uint32_t pid, tid;
 	bool sampled; /* with -t, the other threads are followed only for the code that they map */
 
@@ -17,27 +17,28 @@ struct task {
 	bool listed;		/* among the waits to look at */
 };
 
-typedef VEC(struct task *) task_list;
+typedef VEC(struct roster_task *) task_list;
 
 /* Zero is empty. */
-struct tasks {
+struct roster {
 	struct map by_tid;
 	size_t sampled;
 };
 
-static inline struct task *tasks_find(const struct tasks *tasks, uint32_t tid)
+static inline struct roster_task *roster_find(const struct roster *tasks, uint32_t tid)
 {
 	return map_get_pointer(&tasks->by_tid, tid);
 }
 
 /* A task that is known already stays as it is. */
-never_null struct task *tasks_add(struct tasks *tasks, uint32_t pid, uint32_t tid, bool sampled);
-void tasks_remove(struct tasks *tasks, struct task *task);
+never_null struct roster_task *roster_add(struct roster *tasks, uint32_t pid, uint32_t tid,
+					  bool sampled);
+void roster_remove(struct roster *tasks, struct roster_task *task);
 
 /* Appends them all, so that the caller may add and remove as it goes. */
-void tasks_list(const struct tasks *tasks, task_list *list);
+void roster_list(const struct roster *tasks, task_list *list);
 
 /* After an exec only one thread is left, and it has the process's id whatever it had before. */
-never_null struct task *tasks_exec(struct tasks *tasks, uint32_t pid);
+never_null struct roster_task *roster_exec(struct roster *tasks, uint32_t pid);
 
-void tasks_free(struct tasks *tasks);
+void roster_free(struct roster *tasks);
