@@ -73,3 +73,7 @@ struct run_facts {
 	uint64_t losses[LOSS_KIND_COUNT];
 	char title[128]; /* what was profiled, or "" */
 };
+
+/* A hash of everything in it, so that equal ones have equal hashes. */
+uint64_t labels_hash(const struct labels *labels);
+uint64_t location_hash(const struct location_info *location);

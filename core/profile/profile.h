@@ -38,6 +38,7 @@ const struct run_facts *profile_facts(const struct profile *profile);
 uint64_t profile_history_from(const struct profile *profile);
 size_t profile_event_count(const struct profile *profile);
 const struct event_info *profile_event(const struct profile *profile, uint32_t event);
+uint64_t profile_event_samples(const struct profile *profile, uint32_t event);
 struct symbolizer *profile_symbolizer(const struct profile *profile);
 size_t profile_bytes(const struct profile *profile);
 

@@ -44,6 +44,10 @@ struct folding {
 	bool by_line; /* calls from different lines of a function are different nodes */
 };
 
+void folding_copy(const struct folding *folding, struct folding *copy);
+void folding_free(struct folding *folding);
+bool folding_equal(const struct folding *a, const struct folding *b);
+
 /* It owns its strings and vectors. The patterns are those of core/base/pattern.h, or NULL. */
 struct query {
 	uint32_t event;	   /* column 0, by its number in the profile */

@@ -1,0 +1,33 @@
+/* Builds a snapshot's tree and its list of functions, and sums the weights in them. */
+#pragma once
+
+#include "core/profile/fold.h"
+
+struct call_tree {
+	struct snapshot *snapshot;
+	struct folded_tree *folded;
+	const struct pattern *listed_libraries; /* NULL for all */
+
+	VEC(uint32_t) function_places; /* by the tables' number */
+	VEC(uint32_t) function_rows;   /* by place: its row of `libraries` plus one, or 0 */
+	struct map root_functions, library_rows, files;
+	struct map shared_nodes; /* (root, folded node), for those under more than one root */
+	struct map root_nodes;	 /* (parent, function) */
+	VEC(uint32_t) path;
+};
+
+void call_tree_init(struct call_tree *tree, struct snapshot *snapshot, struct folded_tree *folded,
+		    const struct pattern *listed_libraries);
+void call_tree_free(struct call_tree *tree);
+
+/* The id of the function that stands for a group or a cut of this name. */
+function_id root_function_id(const char *name);
+
+/* The node for a group or a cut. */
+uint32_t call_tree_root(struct call_tree *tree, uint32_t parent, const char *name);
+
+/* The node under `root` for a node of the folded tree. */
+uint32_t call_tree_place(struct call_tree *tree, uint32_t root, uint32_t folded);
+
+/* From the nodes' self weights, works out every total. */
+void call_tree_sum(struct call_tree *tree);

@@ -1,0 +1,14 @@
+/* What a sample's labels make of it: the roots that it goes under, and how much it weighs. */
+#pragma once
+
+#include "core/profile/batch.h"
+#include "core/profile/query.h"
+
+/* The name of the sample's group, which the caller frees; NULL if it has none. */
+char *group_name(const struct query *query, const struct labels *labels);
+
+/* "[cut: reason]", which the caller frees; NULL for a stack that is not cut. */
+char *cut_name(const struct labels *labels);
+
+/* What each sample weighs, where the query counts samples or a field and not the event's unit. */
+bool weight_per_sample(const struct query *query, const struct labels *labels, uint64_t *weight);

@@ -1,0 +1,43 @@
+#include "core/profile/model.h"
+
+#include "core/base/hash.h"
+
+const char *labels_field(const struct labels *labels, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (const char *line = labels->fields; line && *line;) {
+		if (strncmp(line, name, length) == 0 && line[length] == '=')
+			return line + length + 1;
+		line = strchr(line, '\n');
+		line = line ? line + 1 : NULL;
+	}
+	return NULL;
+}
+
+uint64_t labels_hash(const struct labels *labels)
+{
+	uint64_t hash = hash_word(pair_key(labels->pid, labels->tid));
+
+	hash = hash_combine(hash, pair_key(labels->event, (uint32_t)labels->cpu));
+	hash = hash_combine(hash, pair_key(labels->status, labels->joined));
+	hash = hash_text(hash_text(hash, labels->comm), labels->process);
+	return hash_text(hash_text(hash, labels->capture), labels->fields);
+}
+
+uint64_t location_hash(const struct location_info *location)
+{
+	const struct library_info *library = &location->library;
+	uint64_t hash = hash_combine(location->kind, location->offset);
+
+	hash = hash_text(hash_text(hash_text(hash, library->name), library->path),
+			 library->build_id);
+	for (uint32_t i = 0; i < location->site_count; i++) {
+		const struct site_info *site = &location->sites[i];
+
+		hash = hash_text(hash_text(hash, site->name), site->signature);
+		hash = hash_combine(hash_text(hash, site->file),
+				    pair_key(site->line, site->inlined));
+	}
+	return hash;
+}

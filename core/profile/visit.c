@@ -1,0 +1,132 @@
+/* Hands out a query's samples one group at a time, with addresses, names and labels. */
+#include "core/profile/fold.h"
+#include "core/profile/selection.h"
+
+struct visit {
+	struct profile *profile;
+	struct selection selection;
+	struct folded_tree *folded;
+	struct map shown_frames; /* by frame: what the folding leaves of it */
+	struct arena arena;
+	VEC(struct sampled_frame) frames;
+};
+
+static void visit_free(struct visit *visit)
+{
+	selection_free(&visit->selection);
+	map_free(&visit->shown_frames);
+	arena_free(&visit->arena);
+	vec_free(&visit->frames);
+}
+
+/* With `regardless`, the frame is its real function alone, however the query folds. */
+static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, bool regardless)
+{
+	struct sampled_frame *shown =
+		map_get_pointer(&visit->shown_frames, pair_key(regardless, id));
+
+	if (shown)
+		return shown;
+
+	const struct tables *tables = &visit->profile->tables;
+	const struct frame *frame = named_frame(visit->profile, id);
+	struct site_info *sites = arena_alloc(&visit->arena, frame->site_count * sizeof(*sites));
+	function_id *functions = arena_alloc(&visit->arena, frame->site_count * sizeof(*functions));
+	uint32_t kept = 0;
+
+	shown = arena_alloc(&visit->arena, sizeof(*shown));
+	tables_get_names(tables, frame, sites, &shown->location);
+	for (uint32_t i = 0; i < frame->site_count; i++) {
+		if (regardless ? i > 0 : folds_away(visit->folded, &frame->sites[i]))
+			continue;
+		functions[kept] = tables->functions.items[frame->sites[i].function].id;
+		sites[kept++] = sites[i];
+	}
+	shown->location.site_count = kept;
+	shown->key = kept == frame->site_count ? frame->key : location_hash(&shown->location);
+	shown->dso = frame->dso;
+	shown->functions = functions;
+	map_put_pointer(&visit->shown_frames, pair_key(regardless, id), shown);
+	return shown;
+}
+
+/* As in a snapshot, a function that is called again takes the place of its earlier call. */
+static void collapse_recursion(struct visit *visit)
+{
+	struct sampled_frame *frames = visit->frames.items;
+	size_t kept = 0;
+
+	vec_each(frame, &visit->frames) {
+		size_t at = 0;
+
+		while (at < kept && frames[at].functions[0] != frame->functions[0])
+			at++;
+		frames[at] = *frame;
+		kept = at + 1;
+	}
+	visit->frames.count = kept;
+}
+
+static void list_frames(struct visit *visit, uint32_t stack, struct sample_group *group)
+{
+	const struct stack *stacks = visit->profile->tables.stacks.items;
+
+	visit->frames.count = 0;
+	for (uint32_t at = stack; at; at = stacks[at].parent) {
+		const struct sampled_frame *frame = show_frame(visit, stacks[at].frame, false);
+
+		if (frame->location.site_count)
+			vec_push(&visit->frames, *frame);
+	}
+	if (stack && !visit->frames.count)
+		vec_push(&visit->frames, *show_frame(visit, stacks[stack].frame, true));
+	for (size_t low = 0, high = visit->frames.count; low + 1 < high; low++) {
+		struct sampled_frame outer = visit->frames.items[--high];
+
+		visit->frames.items[high] = visit->frames.items[low];
+		visit->frames.items[low] = outer;
+	}
+	if (visit->folded->folding.collapse_recursion)
+		collapse_recursion(visit);
+
+	group->frames = visit->frames.items;
+	group->frame_count = (uint32_t)visit->frames.count;
+	vec_each(frame, &visit->frames)
+		group->stack_key = hash_combine(group->stack_key, frame->key);
+}
+
+static void visit_history(struct profile *profile, const struct query *query,
+			  const struct history *history, sample_visitor *visitor, void *context)
+{
+	cleanup(visit_free) struct visit visit = {.profile = profile};
+	struct span span = query_span(profile, query, history);
+
+	visit.folded = folded_tree_for(profile, &query->folding);
+	selection_init(&visit.selection, profile, query);
+	for (const struct slice *slice = span.first; slice != span.end; slice++) {
+		vec_each(entry, &slice->entries) {
+			const struct labels *labels = &profile->tables.labels.items[entry->labels];
+			struct sample_group group = {slice->start, slice->length, labels,
+						     entry->samples, entry->weight};
+
+			if ((labels->event != query->event && !query->other_events) ||
+			    !selects_labels(&visit.selection, labels, false) ||
+			    !selects_stack(&visit.selection, entry->stack, false))
+				continue;
+			list_frames(&visit, entry->stack, &group);
+			visitor(context, &group);
+		}
+	}
+}
+
+void profile_each_sample(struct profile *profile, const struct query *query, sample_visitor *visit,
+			 void *context)
+{
+	visit_history(profile, query, &profile->sampled.history, visit, context);
+}
+
+void profile_each_new_sample(struct profile *profile, const struct query *query,
+			     sample_visitor *visit, void *context)
+{
+	visit_history(profile, query, &profile->newest, visit, context);
+}
