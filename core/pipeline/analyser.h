@@ -1,0 +1,24 @@
+/* Turns records into counted stacks: tracks processes, unwinds each sample and interns it. */
+#pragma once
+
+#include "core/profile/intake.h"
+#include "core/source/live.h"
+#include "unwind/unwinder.h"
+
+struct analyser_options {
+	struct unwinder_options unwinder;
+	struct dso_cache_options dsos;
+	const struct sampling *sampling;
+	struct live *live; /* whose stack copy to steer, or NULL */
+	size_t max_memory; /* the whole program's, or 0 */
+};
+
+struct analyser;
+
+/* The intake is borrowed. */
+never_null struct analyser *analyser_create(const struct analyser_options *options,
+					    struct intake *intake, struct notices *notices);
+void analyser_destroy(struct analyser *analyser);
+
+/* The analyser thread's work: returns, with the intake flushed, once the queue has closed. */
+void analyser_run(struct analyser *analyser, struct queue *queue);

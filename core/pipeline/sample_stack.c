@@ -1,0 +1,86 @@
+#include "core/pipeline/sample_stack.h"
+
+void label_task(const struct task *task, struct labels *labels)
+{
+	const char *process = task->process->name;
+
+	labels->pid = task->process->pid;
+	labels->tid = task->tid;
+	labels->comm = task->comm;
+	labels->process = strcmp(process, task->comm) != 0 ? process : NULL;
+}
+
+static void walk_user_stack(struct stack_maker *maker, struct task *task,
+			    const struct record_sample *sample, struct walk *walk)
+{
+	struct unwind_sample input = {
+		.pid = sample->head.pid,
+		.tid = sample->head.tid,
+		.time = sample->head.time,
+		.map = task->process->map,
+		.regs = &sample->regs,
+		.stack = sample_stack(sample),
+		.stack_size = sample->stack_size,
+	};
+
+	if (unlikely(!task->memory))
+		task->memory = thread_memory_create();
+	if (sample->user_count) {
+		unwinder_adopt_chain(maker->unwinder, task->memory, &input,
+				     sample_user_chain(sample), sample->user_count, walk);
+		return;
+	}
+	unwinder_walk(maker->unwinder, task->memory, &input, walk);
+	copy_advisor_note(&maker->advisor, walk->wanted_copy);
+}
+
+static uint32_t user_stack(struct stack_maker *maker, struct task *task,
+			   const struct record_sample *sample, struct labels *labels)
+{
+	struct walk walk;
+
+	if (!sample->user_count && !sample->regs.valid) {
+		bool is_kernel_thread = !address_map_at(task->process->map, 0);
+
+		labels->status = is_kernel_thread && sample->kernel_count > 1 ? STACK_WHOLE
+									      : STACK_NO_USER_STACK;
+		return EMPTY_STACK;
+	}
+	walk_user_stack(maker, task, sample, &walk);
+
+	uint32_t stack = walk.known ? walk.frames[walk.known - 1].cookie : EMPTY_STACK;
+
+	for (struct walked_frame *frame = walk.frames + walk.known;
+	     frame < walk.frames + walk.count; frame++)
+		stack = frame->cookie =
+			intake_push_code(maker->intake, stack, frame->dso, frame->offset);
+
+	/* Inside exec, the registers are still those of the program that has just been unmapped. */
+	if (sample->kernel_count && walk.count == 1 && !walk.frames[0].dso) {
+		labels->status = STACK_NO_USER_STACK;
+		return EMPTY_STACK;
+	}
+	labels->status = walk.status;
+	labels->joined = walk.joined;
+	return stack;
+}
+
+uint32_t make_stack(struct stack_maker *maker, struct task *task,
+		    const struct record_sample *sample, struct labels *labels)
+{
+	const uint64_t *chain = sample_kernel_chain(sample);
+	uint32_t stack = EMPTY_STACK;
+
+	labels->cpu = sample->head.cpu;
+	if (unlikely(sample->in_interrupt)) {
+		labels->comm = "[interrupt]";
+	} else {
+		label_task(task, labels);
+		stack = user_stack(maker, task, sample, labels);
+	}
+
+	/* All but the leaf are return addresses, which may lie past the end of their function. */
+	for (size_t i = sample->kernel_count; i-- > 0;)
+		stack = intake_push_code(maker->intake, stack, maker->kernel, chain[i] - (i > 0));
+	return stack ?: intake_push_mark(maker->intake, EMPTY_STACK, "[unknown]");
+}
