@@ -89,7 +89,8 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 		entry.stack = dataset->stacks.items[entry.stack];
 		entry.labels = dataset->labels.items[entry.labels];
 
-		uint32_t event = profile->tables.labels.items[entry.labels].event;
+		const struct labels *labels = &profile->tables.labels.items[entry.labels];
+		uint32_t event = labels->event;
 
 		if (event < dataset->event_samples.count)
 			dataset->event_samples.items[event] += entry.samples;
@@ -103,6 +104,7 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 
 		history_add(&dataset->history, time, &entry);
 		history_add(&profile->newest, time, &entry);
+		profile->statuses[labels->status] += entry.samples;
 	}
 	batch_destroy(batch);
 }
@@ -167,6 +169,11 @@ const struct event_info *profile_event(const struct profile *profile, uint32_t e
 uint64_t profile_event_samples(const struct profile *profile, uint32_t event)
 {
 	return profile->sampled.event_samples.items[event];
+}
+
+uint64_t profile_status_count(const struct profile *profile, enum stack_status status)
+{
+	return profile->statuses[status];
 }
 
 struct symbolizer *profile_symbolizer(const struct profile *profile)

@@ -42,6 +42,9 @@ uint64_t profile_event_samples(const struct profile *profile, uint32_t event);
 struct symbolizer *profile_symbolizer(const struct profile *profile);
 size_t profile_bytes(const struct profile *profile);
 
+/* How many samples of any event ended this way, in the whole run, cleared ones included. */
+uint64_t profile_status_count(const struct profile *profile, enum stack_status status);
+
 never_null struct snapshot *profile_snapshot(struct profile *profile, const struct query *query);
 
 struct sampled_frame {

@@ -1,0 +1,75 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+
+#include "core/base/file.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/run.h"
+#include "tui/screen.h"
+
+#define EXIT_USAGE 2
+
+static command_function *const commands[COMMAND_COUNT] = {
+	[COMMAND_TOP] = command_top,	   [COMMAND_VIEW] = command_top,
+	[COMMAND_REPORT] = command_report, [COMMAND_RECORD] = command_record,
+	[COMMAND_EVENTS] = command_events, [COMMAND_DOCTOR] = command_doctor,
+};
+
+static void die_of_no_memory(void)
+{
+	static const char message[] =
+		"stacktop: out of memory; raise ulimit -v, or lower --max-memory\n";
+
+	screen_restore_terminal();
+	file_write_all(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(EXIT_FAILURE);
+}
+
+static void prepare_process(void)
+{
+	/* Were one of these closed, a file opened later would get its number, and our messages. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+			_exit(EXIT_FAILURE);
+
+	/* Numbers in exports keep their point, whatever the locale. */
+	setlocale(LC_CTYPE, "");
+
+	/* A closed pipe or a size limit is then an error with a message. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	alloc_keep_reserve(die_of_no_memory);
+}
+
+static struct error *dispatch(int argc, char **argv, int *status)
+{
+	cleanup(options_free) struct options options = {0};
+
+	TRY(options_parse(argc, argv, &options));
+	if (options.help)
+		print_help(stdout);
+	else if (options.version)
+		puts("stacktop " STACKTOP_VERSION);
+	else
+		TRY(commands[options.command](&options, status));
+	return fflush(stdout) != 0 ? error_errno(errno, "cannot write to standard output") : NULL;
+}
+
+int main(int argc, char **argv)
+{
+	int status = EXIT_SUCCESS;
+
+	prepare_process();
+
+	struct error *error = dispatch(argc, argv, &status);
+
+	if (!error)
+		return status;
+	print_message(error->message);
+	if (error->usage)
+		fputs("Try 'stacktop --help'.\n", stderr);
+	status = error->usage ? EXIT_USAGE : EXIT_FAILURE;
+	error_destroy(error);
+	return status;
+}

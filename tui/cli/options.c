@@ -1,0 +1,220 @@
+#include <getopt.h>
+
+#include "core/base/text.h"
+#include "tui/cli/option_table.h"
+#include "tui/cli/values.h"
+
+#define DEFAULT_MAX_STACK 4096
+#define DEFAULT_LIVE_MEMORY (512 * MIB)
+#define DEFAULT_FILE_MEMORY (8192 * MIB)
+
+/* getopt's value for a flag with no letter is this plus its place in the table. */
+#define FIRST_LONG_ONLY 256
+#define OPERAND 1
+
+static const char *const command_names[COMMAND_COUNT] = {
+	[COMMAND_TOP] = "top",	 [COMMAND_REPORT] = "report", [COMMAND_RECORD] = "record",
+	[COMMAND_VIEW] = "view", [COMMAND_EVENTS] = "events", [COMMAND_DOCTOR] = "doctor",
+};
+
+static int getopt_value(const struct option_info *option)
+{
+	return option->letter ?: FIRST_LONG_ONLY + (int)(option - option_table);
+}
+
+static const struct option_info *option_for(int value)
+{
+	for (size_t i = 0; i < option_count; i++)
+		if (option_table[i].name && getopt_value(&option_table[i]) == value)
+			return &option_table[i];
+	return NULL;
+}
+
+static struct option *describe_to_getopt(struct buffer *letters)
+{
+	struct option *all = xcalloc(option_count + 1, sizeof(*all)), *next = all;
+
+	/* Operands come back in order, and a missing argument is told from an unknown flag. */
+	buffer_add_text(letters, "-:");
+	for (const struct option_info *option = option_table; option < option_table + option_count;
+	     option++) {
+		if (option->name)
+			*next++ = (struct option){option->name, option->argument != NULL, NULL,
+						  getopt_value(option)};
+		if (option->letter)
+			buffer_printf(letters, "%c%s", option->letter, option->argument ? ":" : "");
+	}
+	return all;
+}
+
+static struct error *unknown_flag(const char *word)
+{
+	const struct option_info *known = optopt ? option_for(optopt) : NULL;
+
+	if (known)
+		return error_usage("--%s takes no value", known->name);
+	if (optopt)
+		return error_usage("unknown flag -%c", optopt);
+
+	autofree char *name = xstrndup(word + 2, strcspn(word + 2, "="));
+	size_t least = 3;
+
+	for (size_t i = 0; i < option_count; i++) {
+		size_t distance =
+			option_table[i].name ? text_distance(name, option_table[i].name) : least;
+
+		if (distance < least) {
+			least = distance;
+			known = &option_table[i];
+		}
+	}
+	if (known)
+		return error_usage("unknown flag --%s; did you mean --%s?", name, known->name);
+	return error_usage("unknown flag --%s", name);
+}
+
+static struct error *apply_flag(struct options *options, const struct option_info *option)
+{
+	autofree char *name =
+		option->letter ? xasprintf("-%c", option->letter) : xasprintf("--%s", option->name);
+
+	if (!(option->commands & 1U << options->command))
+		return error_usage("%s does not go with '%s'", name,
+				   command_names[options->command]);
+	if (option->live_only)
+		options->sampling_flag = arena_strdup(&options->strings, name);
+	return error_context(option->apply(options, optarg), "%s", name);
+}
+
+static struct error *take_operand(struct options *options, const char *word)
+{
+	enum command command = options->command;
+
+	if ((command == COMMAND_REPORT || command == COMMAND_VIEW) && !options->session.input) {
+		options->session.input = word;
+		return NULL;
+	}
+	if (command == COMMAND_EVENTS && !options->pattern) {
+		options->pattern = word;
+		return NULL;
+	}
+	for (size_t i = 0; command == COMMAND_TOP && i < COMMAND_COUNT; i++)
+		if (text_distance(word, command_names[i]) <= 2 && i != COMMAND_TOP)
+			return error_usage("unexpected '%s'; did you mean 'stacktop %s ...'?", word,
+					   command_names[i]);
+	return error_usage(
+		"unexpected '%s'; a command to run goes after --, a process after -p, and "
+		"one file after 'view' or 'report'",
+		word);
+}
+
+static struct error *read_words(int argc, char **argv, struct options *options)
+{
+	autobuffer struct buffer letters = {0};
+	autofree struct option *flags = describe_to_getopt(&letters);
+
+	optind = 0;
+	for (int value; (value = getopt_long(argc, argv, letters.data, flags, NULL)) != -1;) {
+		if (value == OPERAND)
+			TRY(take_operand(options, optarg));
+		else if (value == ':')
+			return error_usage("%s needs a value: %s", argv[optind - 1],
+					   option_for(optopt)->argument);
+		else if (value == '?')
+			return unknown_flag(argv[optind - 1]);
+		else
+			TRY(apply_flag(options, option_for(value)));
+	}
+	if (optind < argc)
+		options->session.target.command = argv + optind;
+	else if (strcmp(argv[argc - 1], "--") == 0)
+		return error_usage("no command follows --");
+	return NULL;
+}
+
+/* On a file, -p and -t are filters. A word that is no number is a process's name. */
+static struct error *filter_by_ids(const char *list, bool are_threads, struct query *query)
+{
+	autofree char *words = list ? xstrdup(list) : NULL;
+
+	for (char *rest = words, *word; (word = strsep(&rest, ","));) {
+		uint64_t id;
+
+		TRY(error_context(parse_number(word, 0, UINT32_MAX, &id),
+				  "in a file, -p and -t take numbers, and --comm takes a name"));
+		if (are_threads)
+			vec_push(&query->tids, (uint32_t)id);
+		else
+			vec_push(&query->pids, (uint32_t)id);
+	}
+	return NULL;
+}
+
+static struct error *check_file(struct options *options)
+{
+	struct session_config *session = &options->session;
+
+	if (session->target.command)
+		return error_usage("give a file or a command, not both");
+	if (options->sampling_flag)
+		return error_usage(
+			"%s is for sampling, and '%s' is a file that was sampled already",
+			options->sampling_flag, session->input);
+	if (same_text(session->input, "-") && same_text(session->base, "-"))
+		return error_usage("only one of the two profiles can be standard input");
+	TRY(filter_by_ids(session->target.pids, false, &options->query));
+	return filter_by_ids(session->target.tids, true, &options->query);
+}
+
+static struct error *check(struct options *options)
+{
+	struct session_config *session = &options->session;
+	bool runs_commands = options->command <= COMMAND_RECORD;
+
+	if (session->target.command && !runs_commands)
+		return error_usage("'%s' runs no command", command_names[options->command]);
+	if (options->command == COMMAND_VIEW && !session->input)
+		return error_usage("'view' needs a file: stacktop view stacktop.pb.gz");
+	if (session->sampling.frequency && session->sampling.period)
+		return error_usage("give -F or -c, not both");
+	if (options->query.to && options->query.from >= options->query.to)
+		return error_usage("--from must come before --to");
+	if (options->keep && !options->rotate)
+		return error_usage("--keep needs --rotate SECONDS");
+	if (options->query.by == BY_CAPTURE && !session->input && !session->sampling.capture)
+		return error_usage("--by capture needs --capture SYMBOL");
+	return session->input ? check_file(options) : NULL;
+}
+
+struct error *options_parse(int argc, char **argv, struct options *options)
+{
+	struct session_config *session = &options->session;
+
+	*options = (struct options){
+		.session.target.command_fds = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
+		.session.sampling.max_stack = DEFAULT_MAX_STACK,
+	};
+	for (enum command command = 0; argc > 1 && command < COMMAND_COUNT; command++) {
+		if (strcmp(argv[1], command_names[command]) == 0) {
+			options->command = command;
+			argc--;
+			argv++;
+			break;
+		}
+	}
+	TRY(read_words(argc, argv, options));
+	if (options->help || options->version)
+		return NULL;
+	options->query.compare = session->base;
+	if (!session->max_memory)
+		session->max_memory = session->input ? DEFAULT_FILE_MEMORY : DEFAULT_LIVE_MEMORY;
+	return check(options);
+}
+
+void options_free(struct options *options)
+{
+	query_free(&options->query);
+	vec_free(&options->session.sampling.events);
+	vec_free(&options->session.sampling.fields);
+	arena_free(&options->strings);
+}

@@ -1,0 +1,40 @@
+/* The command line, parsed. One table of options feeds the parser and --help. */
+#pragma once
+
+#include "core/format/export.h"
+#include "core/pipeline/session.h"
+
+enum command {
+	COMMAND_TOP,
+	COMMAND_REPORT,
+	COMMAND_RECORD,
+	COMMAND_VIEW,
+	COMMAND_EVENTS,
+	COMMAND_DOCTOR,
+	COMMAND_COUNT,
+};
+
+struct options {
+	enum command command;
+	bool help, version;
+
+	struct session_config session; /* `input` is the FILE, if there is one */
+	struct query query;
+	bool window_given;
+	const char *pattern; /* of `events` */
+
+	enum format format;
+	const char *output; /* -o, or NULL */
+	uint64_t rotate;    /* nanoseconds, or 0 */
+	uint32_t keep;	    /* files, or 0 for all */
+	bool no_mouse;
+
+	/* As given, before they are checked against the command. */
+	const char *sampling_flag; /* the last that only a live target takes */
+	struct arena strings;
+};
+
+must_check struct error *options_parse(int argc, char **argv, struct options *options);
+void options_free(struct options *options);
+
+void print_help(FILE *out);

@@ -1,0 +1,144 @@
+/* stacktop report: samples or reads to the end, then writes one report or export. */
+#include <errno.h>
+#include <fnmatch.h>
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "core/base/text.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/run.h"
+
+static bool writes_to_stdout(const struct options *options)
+{
+	return !options->output || strcmp(options->output, "-") == 0;
+}
+
+/* Better now than after an hour of sampling. */
+static struct error *check_output(const struct options *options)
+{
+	struct stat existing;
+
+	if (writes_to_stdout(options)) {
+		if (format_info(options->format)->is_binary && isatty(STDOUT_FILENO))
+			return error_usage("%s is binary; write it to a file with -o FILE",
+					   format_info(options->format)->name);
+		return NULL;
+	}
+
+	autofree char *path = xstrdup(options->output);
+	bool exists = stat(path, &existing) == 0;
+
+	if (exists && S_ISDIR(existing.st_mode))
+		return error_errno(EISDIR, "cannot write %s", options->output);
+	if (access(exists && !S_ISREG(existing.st_mode) ? path : dirname(path), W_OK) != 0)
+		return error_errno(errno, "cannot write %s", options->output);
+	return NULL;
+}
+
+static void list_events(const struct profile *profile, struct buffer *list)
+{
+	for (uint32_t event = 0; event < profile_event_count(profile); event++)
+		buffer_printf(list, "%s%s", event ? ", " : "", profile_event(profile, event)->name);
+}
+
+/* "cycles" finds "cycles:u" too, if nothing has the very name. */
+static struct error *find_event(const struct profile *profile, const char *name, uint32_t *event)
+{
+	autofree char *with_modifiers = xasprintf("%s[:/]*", name);
+	const char *globs[] = {name, with_modifiers};
+	autobuffer struct buffer known = {0};
+
+	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
+		for (*event = 0; *event < profile_event_count(profile); ++*event)
+			if (fnmatch(globs[i], profile_event(profile, *event)->name, 0) == 0)
+				return NULL;
+	list_events(profile, &known);
+	return error_usage("the file has no event '%s'; it has: %s", name, buffer_text(&known));
+}
+
+static struct error *choose_event(struct run *run, struct query *query)
+{
+	const struct session_config *config = &run->options->session;
+	const struct format_info *format = format_info(run->options->format);
+	uint32_t count = (uint32_t)profile_event_count(run->profile);
+	autobuffer struct buffer known = {0};
+
+	if (config->input && config->sampling.events.count)
+		return find_event(run->profile, vec_last(&config->sampling.events), &query->event);
+
+	query->other_events = !format->one_event;
+	for (uint32_t event = count; event-- > 0;)
+		if (profile_event_samples(run->profile, event))
+			query->event = event;
+	if (count > 1 && format->one_event) {
+		list_events(run->profile, &known);
+		notice(run->notices, "%s shows one event, %s; -e picks another of: %s",
+		       format->name, profile_event(run->profile, query->event)->name,
+		       buffer_text(&known));
+	}
+	return NULL;
+}
+
+/* An event with no samples at all is explained with the summary. */
+static void explain_no_match(struct run *run, const struct query *query)
+{
+	bool narrows = query_filters(query) || query->from || query->to || query->window ||
+		       query->weight == WEIGH_FIELD;
+
+	if (!narrows || query->event >= profile_event_count(run->profile) ||
+	    !profile_event_samples(run->profile, query->event))
+		return;
+
+	struct snapshot *snapshot = profile_snapshot(run->profile, query);
+
+	if (!snapshot->unfiltered_samples)
+		notice(run->notices,
+		       "no samples lie in that time: the profile is %.1f s long; widen --from, "
+		       "--to or "
+		       "--window",
+		       to_seconds(snapshot->facts.duration));
+	else if (!snapshot->columns[0].samples)
+		notice(run->notices, "no match: none of the %s samples passes the filters",
+		       figure_count(snapshot->unfiltered_samples).text);
+	else if (!snapshot->columns[0].weight && query->weight == WEIGH_FIELD)
+		notice(run->notices, "nothing to weigh: no sample has a field '%s' above zero",
+		       query->weight_field);
+	snapshot_destroy(snapshot);
+}
+
+static struct error *write_report(struct run *run)
+{
+	struct options *options = run->options;
+
+	TRY(choose_event(run, &options->query));
+	if (writes_to_stdout(options))
+		TRY(export_to_stream(run->profile, &options->query, options->format, stdout));
+	else
+		TRY(export_to_path(run->profile, &options->query, options->format,
+				   options->output));
+	explain_no_match(run, &options->query);
+	run_print_summary(run);
+	return NULL;
+}
+
+struct error *command_report(struct options *options, int *status)
+{
+	cleanup(run_free) struct run run = {0};
+
+	TRY(check_output(options));
+	if (writes_to_stdout(options))
+		options->session.target.command_fds[STDOUT_FILENO] = STDERR_FILENO;
+	TRY(run_start(options, &run));
+
+	struct error *failure = run_wait(&run);
+	bool has_samples = false;
+
+	for (uint32_t event = 0; event < profile_event_count(run.profile); event++)
+		has_samples |= profile_event_samples(run.profile, event) > 0;
+
+	/* What a failed run sampled is worth keeping; what a damaged file seemed to hold is not. */
+	if (failure && (options->session.input || !has_samples))
+		return failure;
+	*status = run_exit_status(&run);
+	return error_first(failure, write_report(&run));
+}

@@ -1,0 +1,189 @@
+#include "tui/cli/run.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "core/base/text.h"
+
+#define PROGRESS_INTERVAL_MS 500
+
+void print_message(const char *message)
+{
+	autofree char *safe = text_sanitize_lines(xstrdup(message));
+
+	fprintf(stderr, "stacktop: %s\n", safe);
+}
+
+struct error *run_start(struct options *options, struct run *run)
+{
+	run->options = options;
+	run->notices = notices_create();
+	return session_create(&options->session, run->notices, &run->session);
+}
+
+void run_print_notices(struct run *run)
+{
+	while (run->notices_printed < notices_count(run->notices))
+		print_message(notices_get(run->notices, run->notices_printed++));
+}
+
+void run_free(struct run *run)
+{
+	session_destroy(take(run->session));
+	if (run->notices)
+		run_print_notices(run);
+	notices_destroy(take(run->notices));
+}
+
+static void show_progress(const struct session_status *status)
+{
+	if (status->bytes_in_all)
+		fprintf(stderr, "stacktop: reading, %.0f%% of %s\r",
+			100.0 * (double)status->bytes_read / (double)status->bytes_in_all,
+			figure_bytes(status->bytes_in_all).text);
+	else
+		fprintf(stderr, "stacktop: reading, %s\r", figure_bytes(status->bytes_read).text);
+}
+
+static void erase_progress(void)
+{
+	fprintf(stderr, "%48s\r", "");
+}
+
+/* One that was ignored when stacktop started, as under nohup, stays ignored. */
+static sigset_t stop_signals(void)
+{
+	struct sigaction hangup;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
+	return signals;
+}
+
+static void wait_for_end(struct run *run, int signals)
+{
+	struct pollfd waiters[] = {{session_fd(run->session), POLLIN}, {signals, POLLIN}};
+	bool shows_progress = run->options->session.input && isatty(STDERR_FILENO), shown = false;
+	struct signalfd_siginfo received;
+	struct session_status status;
+
+	do {
+		run_print_notices(run);
+
+		int ready = poll(waiters, ARRAY_SIZE(waiters), PROGRESS_INTERVAL_MS);
+
+		if (shown)
+			erase_progress();
+		if (waiters[1].revents && read(signals, &received, sizeof(received)) > 0) {
+			if (run->options->session.input)
+				notice(run->notices,
+				       "interrupted: this is only the start of the file");
+			session_stop(run->session);
+		}
+		if (waiters[0].revents)
+			snapshot_destroy(session_take_snapshot(run->session));
+		session_get_status(run->session, &status);
+		shown = shows_progress && ready == 0 && !status.finished;
+		if (shown)
+			show_progress(&status);
+	} while (!status.finished);
+}
+
+struct error *run_wait(struct run *run)
+{
+	const struct session_config *config = &run->options->session;
+	sigset_t signals = stop_signals(), before;
+	autoclose int signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	struct signalfd_siginfo late;
+
+	if (!config->input && !config->target.command && !config->sampling.duration &&
+	    isatty(STDERR_FILENO))
+		print_message("sampling; press Ctrl-C to stop");
+	pthread_sigmask(SIG_BLOCK, signal_fd >= 0 ? &signals : NULL, &before);
+	wait_for_end(run, signal_fd);
+
+	/* Ctrl-C may have ended the command first; it must not also cost the results. */
+	while (read(signal_fd, &late, sizeof(late)) > 0)
+		;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return session_finish(run->session, &run->profile);
+}
+
+static void explain_silent_events(struct run *run, uint64_t samples)
+{
+	struct live *live = session_live(run->session);
+	bool was_cleared = profile_history_from(run->profile) > 0;
+
+	if (!live && !samples)
+		notice(run->notices, "%s holds no samples", run->options->session.input);
+	if (!live || (was_cleared && samples))
+		return;
+	for (uint32_t event = 0; event < profile_event_count(run->profile); event++) {
+		const char *name = profile_event(run->profile, event)->name;
+
+		if (profile_event_samples(run->profile, event))
+			continue;
+
+		autofree char *reason = live_explain_silence(live, name);
+
+		notice(run->notices, "no samples of %s: %s", name, reason);
+	}
+}
+
+static void explain_losses(struct run *run, const uint64_t *losses)
+{
+	if (losses[LOSS_KERNEL])
+		notice(run->notices,
+		       "the kernel lost %s records because a ring was full; lower the rate with "
+		       "-F, "
+		       "or allow larger rings with ulimit -l",
+		       figure_count(losses[LOSS_KERNEL]).text);
+	if (losses[LOSS_QUEUE])
+		notice(run->notices,
+		       "%s samples were dropped because unwinding fell behind; lower the rate with "
+		       "-F",
+		       figure_count(losses[LOSS_QUEUE]).text);
+	if (losses[LOSS_THROTTLED])
+		notice(run->notices,
+		       "the kernel throttled sampling %s times, so some time is missing; lower the "
+		       "rate with -F, or raise kernel.perf_event_max_sample_rate",
+		       figure_count(losses[LOSS_THROTTLED]).text);
+}
+
+void run_print_summary(struct run *run)
+{
+	const uint64_t *losses = profile_facts(run->profile)->losses;
+	uint64_t whole = profile_status_count(run->profile, STACK_WHOLE);
+	uint64_t joined = profile_status_count(run->profile, STACK_JOINED), cut = 0;
+	autobuffer struct buffer reasons = {0};
+
+	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++) {
+		uint64_t count = profile_status_count(run->profile, status);
+
+		if (!count || !stack_is_cut(status))
+			continue;
+		buffer_printf(&reasons, "%s%s: %s", cut ? ", " : " (", stack_status_name(status),
+			      figure_count(count).text);
+		cut += count;
+	}
+	explain_silent_events(run, whole + joined + cut);
+	explain_losses(run, losses);
+	run_print_notices(run);
+	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",
+		figure_count(whole + joined + cut).text, figure_count(whole).text,
+		figure_count(joined).text, figure_count(cut).text, buffer_text(&reasons),
+		cut ? ")" : "", figure_count(losses[LOSS_KERNEL] + losses[LOSS_QUEUE]).text);
+}
+
+int run_exit_status(struct run *run)
+{
+	struct session_status status;
+
+	session_get_status(run->session, &status);
+	return status.live.command_ended ? status.live.command_status : 0;
+}

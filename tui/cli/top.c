@@ -1,0 +1,69 @@
+/* stacktop and stacktop view: the screen, on a live target or on a file. */
+#include <errno.h>
+#include <fcntl.h>
+
+#include "tui/cli/commands.h"
+#include "tui/cli/run.h"
+#include "tui/screen.h"
+
+/* The screen has the terminal, so a launched command reads nothing and writes to a pipe. */
+struct command_streams {
+	int input, output[2];
+};
+
+static void close_streams(struct command_streams *streams)
+{
+	close_descriptor(&streams->input);
+	close_descriptor(&streams->output[0]);
+	close_descriptor(&streams->output[1]);
+}
+
+static struct error *open_streams(struct target *target, struct command_streams *streams)
+{
+	if (pipe2(streams->output, O_CLOEXEC) != 0)
+		return error_errno(errno, "cannot make a pipe for the command's output");
+	fcntl(streams->output[0], F_SETFL, O_NONBLOCK);
+	target->command_fds[STDOUT_FILENO] = target->command_fds[STDERR_FILENO] =
+		streams->output[1];
+	if (!isatty(STDIN_FILENO))
+		return NULL;
+	streams->input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	target->command_fds[STDIN_FILENO] = streams->input;
+	return streams->input < 0 ? error_errno(errno, "cannot open /dev/null") : NULL;
+}
+
+struct error *command_top(struct options *options, int *status)
+{
+	struct session_config *config = &options->session;
+
+	if (!isatty(STDOUT_FILENO) || options->output || options->format != FORMAT_TEXT)
+		return command_report(options, status);
+
+	cleanup(close_streams) struct command_streams streams = {-1, {-1, -1}};
+	cleanup(run_free) struct run run = {0};
+
+	TRY(screen_check());
+	if (config->target.command)
+		TRY(open_streams(&config->target, &streams));
+	TRY(run_start(options, &run));
+	close_descriptor(&streams.output[1]);
+
+	bool picks_event = config->input && config->sampling.events.count;
+	struct screen_options screen = {
+		.query = &options->query,
+		.window_given = options->window_given,
+		.event = picks_event ? vec_last(&config->sampling.events) : NULL,
+		.file = config->input,
+		.command_output = streams.output[0],
+		.no_mouse = options->no_mouse,
+	};
+	struct error *error = screen_run(run.session, &screen, run.notices);
+
+	/* The message pane has shown these. */
+	run.notices_printed = error ? 0 : notices_count(run.notices);
+	*status = run_exit_status(&run);
+	session_stop(run.session);
+	TRY(error_first(error, session_finish(run.session, &run.profile)));
+	run_print_summary(&run);
+	return NULL;
+}
