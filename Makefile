@@ -88,7 +88,7 @@ test: setup-test
 $(BUILD)/demo: tests/workloads/demo.c
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
-	$(Q)$(CC) -O2 -g -fomit-frame-pointer -pthread -o $@ $< -lm
+	$(Q)$(CC) -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -I. -pthread -o $@ $< -lm
 
 run: setup-build
 	$(Q)$(MAKE) $(AGAIN) $(BUILD)/stacktop $(BUILD)/demo

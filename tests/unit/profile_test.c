@@ -1,0 +1,251 @@
+#include "core/base/text.h"
+#include "core/profile/branch.h"
+#include "core/profile/profile.h"
+#include "tests/unit/unit.h"
+
+struct fixture {
+	struct profile *profile;
+	struct intake *intake;
+	struct snapshot *snapshot;
+};
+
+static void absorb(void *profile, struct batch *batch)
+{
+	profile_absorb(profile, batch);
+}
+
+static struct fixture fixture_create(size_t max_memory)
+{
+	struct fixture fixture = {profile_create(&(struct profile_options){max_memory}, NULL)};
+
+	fixture.intake = intake_create(absorb, fixture.profile);
+	intake_event(fixture.intake, &(struct event_info){"cpu"});
+	return fixture;
+}
+
+static void fixture_destroy(struct fixture *fixture)
+{
+	snapshot_destroy(fixture->snapshot);
+	intake_destroy(fixture->intake);
+	profile_destroy(fixture->profile);
+}
+
+#define FIXTURE(max_memory)                                                                        \
+	cleanup(fixture_destroy) struct fixture fixture = fixture_create(max_memory)
+
+/* Each letter is a function: a small one in "app", a capital in libc. */
+static void add(struct fixture *fixture, double seconds, uint32_t pid, const char *letters,
+		uint64_t samples)
+{
+	struct run_facts *facts = intake_facts(fixture->intake);
+	struct labels labels = {.pid = pid, .tid = pid, .comm = pid % 2 ? "odd" : "even"};
+	uint64_t time = (uint64_t)(seconds * 1e9);
+	uint32_t stack = EMPTY_STACK;
+
+	for (; *letters; letters++) {
+		struct site_info site = {.name = (char[]){*letters, '\0'}};
+		struct location_info location = {.sites = &site, .site_count = 1};
+
+		location.library.name = *letters >= 'a' ? "app" : "libc.so.6";
+		stack = intake_push_location(fixture->intake, stack,
+					     intake_location(fixture->intake, &location));
+	}
+	intake_add(fixture->intake, time, stack, intake_labels(fixture->intake, &labels), samples,
+		   samples);
+	facts->duration = MAX(facts->duration, time + SLICE_LENGTH);
+}
+
+static const struct snapshot *ask(struct fixture *fixture, struct query query)
+{
+	intake_flush(fixture->intake);
+	snapshot_destroy(fixture->snapshot);
+	return fixture->snapshot = profile_snapshot(fixture->profile, &query);
+}
+
+static const struct function *function(const struct fixture *fixture, const char *name)
+{
+	static const struct function absent;
+
+	vec_each(found, &fixture->snapshot->functions)
+		if (strcmp(found->name, name) == 0)
+			return found;
+	return &absent;
+}
+
+static void assert_relatives(struct fixture *fixture, const char *name, enum direction direction,
+			     const char *expected)
+{
+	struct branch *root = branch_create(fixture->snapshot, function(fixture, name), direction);
+	autobuffer struct buffer text = {0};
+	size_t count;
+	struct branch *children = branch_children(root, &count);
+
+	for (size_t i = 0; i < count; i++)
+		buffer_printf(&text, "%s=%d ", children[i].function->name,
+			      (int)children[i].total[0]);
+	assert_string_equal(buffer_text(&text), expected);
+	branch_destroy(root);
+}
+
+TEST(recursion_counts_once)
+{
+	FIXTURE(0);
+
+	add(&fixture, 0, 1, "mrrrx", 5);
+	add(&fixture, 0, 1, "mr", 2);
+	ask(&fixture, (struct query){0});
+	assert_int_equal(function(&fixture, "r")->total[0], 7);
+	assert_int_equal(function(&fixture, "r")->self[0], 2);
+	assert_relatives(&fixture, "r", TO_CALLERS, "r=5 m=2 ");
+	assert_relatives(&fixture, "r", TO_CALLEES, "r=5 ");
+
+	ask(&fixture, (struct query){.folding.collapse_recursion = true});
+	assert_relatives(&fixture, "r", TO_CALLERS, "m=7 ");
+	assert_relatives(&fixture, "r", TO_CALLEES, "x=5 ");
+}
+
+TEST(a_function_is_gone_once_the_window_has_passed_it)
+{
+	FIXTURE(0);
+
+	add(&fixture, 1, 1, "ma", 3);
+	add(&fixture, 10.9, 1, "mb", 4);
+	assert_int_equal(ask(&fixture, (struct query){.window = 10 * SECOND})->columns[0].weight,
+			 7);
+	add(&fixture, 11.05, 1, "mb", 1);
+	assert_int_equal(ask(&fixture, (struct query){.window = 10 * SECOND})->columns[0].weight,
+			 5);
+	assert_null(function(&fixture, "a")->name);
+	assert_int_equal(ask(&fixture, (struct query){.to = 2 * SECOND})->columns[0].weight, 3);
+}
+
+TEST(filters_apply_to_what_was_already_sampled)
+{
+	FIXTURE(0);
+	char libc[] = "libc", even[] = "even", b[] = "^b$", nothing[] = "nothing";
+
+	add(&fixture, 0, 1, "maW", 1);
+	add(&fixture, 0, 2, "mbQc", 2);
+	add(&fixture, 0, 2, "ma", 4);
+	assert_int_equal(ask(&fixture, (struct query){.dso = libc})->columns[0].weight, 3);
+	assert_true(function(&fixture, "Q")->listed);
+	assert_false(function(&fixture, "m")->listed);
+	assert_int_equal(ask(&fixture, (struct query){.comm = even})->columns[0].weight, 6);
+	assert_int_equal(fixture.snapshot->threads.count, 2);
+	assert_int_equal(ask(&fixture, (struct query){.focus = b})->columns[0].weight, 2);
+	assert_int_equal(ask(&fixture, (struct query){.focus = nothing})->columns[0].weight, 0);
+	assert_int_equal(fixture.snapshot->unfiltered_samples, 7);
+}
+
+TEST(folding_gives_time_to_the_caller_and_keeps_a_last_frame)
+{
+	FIXTURE(0);
+
+	add(&fixture, 0, 1, "SmaWX", 1);
+	add(&fixture, 0, 1, "SmaQc", 2);
+	add(&fixture, 0, 1, "SE", 4);
+	ask(&fixture, (struct query){.folding.own_code = true});
+	assert_int_equal(function(&fixture, "a")->self[0], 1);
+	assert_relatives(&fixture, "c", TO_CALLERS, "a=2 ");
+	assert_int_equal(function(&fixture, "E")->self[0], 4);
+}
+
+TEST(a_baseline_keeps_functions_that_have_vanished)
+{
+	FIXTURE(0);
+
+	add(&fixture, 0, 1, "ma", 3);
+	intake_flush(fixture.intake);
+	profile_take_baseline(fixture.profile, &(struct query){0});
+	profile_clear(fixture.profile);
+	add(&fixture, 1, 1, "mb", 5);
+	assert_int_equal(snapshot_baseline(ask(&fixture, (struct query){.compare = true})), 1);
+	assert_int_equal(function(&fixture, "a")->self[0], 0);
+	assert_int_equal(function(&fixture, "a")->self[1], 3);
+	assert_int_equal(function(&fixture, "m")->total[0], 5);
+}
+
+static void random_letters(uint64_t *seed, uint64_t alphabet, char letters[16])
+{
+	size_t depth = 1 + random_below(seed, 15);
+
+	letters[depth] = '\0';
+	while (depth--)
+		letters[depth] =
+			(char)((random_below(seed, 2) ? 'a' : 'A') + random_below(seed, alphabet));
+}
+
+static void assert_children_sum(struct branch *branch, enum direction direction)
+{
+	size_t count;
+	struct branch *children = branch_children(branch, &count);
+	uint64_t sum = direction == TO_CALLEES ? branch->self[0] : 0;
+
+	for (size_t i = 0; i < count; i++) {
+		sum += children[i].total[0];
+		assert_children_sum(&children[i], direction);
+	}
+	if (count || direction == TO_CALLEES)
+		assert_int_equal(sum, branch->total[0]);
+}
+
+TEST(children_sum_to_their_parent_in_random_profiles)
+{
+	FIXTURE(0);
+	uint64_t seed = 3, totals[128] = {0};
+	char letters[16];
+
+	for (int i = 0; i < 2000; i++) {
+		random_letters(&seed, 3, letters);
+		add(&fixture, i / 100.0, 1 + random_below(&seed, 4), letters, 1);
+		for (int letter = 'A'; letter <= 'z'; letter++)
+			totals[letter] += strchr(letters, letter) != NULL;
+	}
+	ask(&fixture, (struct query){0});
+	assert_int_equal(node_total(fixture.snapshot, ROOT_NODE, 0), 2000);
+	vec_each(found, &fixture.snapshot->functions) {
+		for (enum direction way = TO_CALLERS; way <= TO_CALLEES && found->listed; way++) {
+			struct branch *root = branch_create(fixture.snapshot, found, way);
+
+			assert_int_equal(found->total[0], totals[(int)found->name[0]]);
+			assert_int_equal(root->total[0], found->total[0]);
+			assert_children_sum(root, way);
+			branch_destroy(root);
+		}
+	}
+}
+
+TEST(under_a_memory_cap_totals_and_recent_detail_survive)
+{
+	FIXTURE(4 * MIB);
+	uint64_t seed = 5;
+	char letters[16];
+
+	for (int second = 0; second < 1000; second++) {
+		for (int i = 0; i < 40; i++) {
+			random_letters(&seed, 26, letters);
+			add(&fixture, second, (uint32_t)(second * 40 + i), letters, 1);
+		}
+		add(&fixture, second, 1, "hot", 10);
+		intake_renew(fixture.intake);
+		require(profile_bytes(fixture.profile) < 4 * MIB);
+	}
+	assert_int_equal(ask(&fixture, (struct query){0})->columns[0].weight, 50000);
+	assert_true(function(&fixture, "t")->self[0] >= 10000);
+	assert_int_equal(ask(&fixture, (struct query){.from = 998 * SECOND})->threads.count, 81);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(recursion_counts_once),
+		cmocka_unit_test(a_function_is_gone_once_the_window_has_passed_it),
+		cmocka_unit_test(filters_apply_to_what_was_already_sampled),
+		cmocka_unit_test(folding_gives_time_to_the_caller_and_keeps_a_last_frame),
+		cmocka_unit_test(a_baseline_keeps_functions_that_have_vanished),
+		cmocka_unit_test(children_sum_to_their_parent_in_random_profiles),
+		cmocka_unit_test(under_a_memory_cap_totals_and_recent_detail_survive),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
