@@ -79,9 +79,10 @@ static void enqueue(void *queue, const struct record *record, size_t size)
 		queue_wake(queue);
 }
 
-struct error *input_read_records(struct input *input, struct queue *queue)
+struct error *input_read_records(struct input *input, const struct sampling *sampling,
+				 struct queue *queue)
 {
-	return perf_data_read(input->stream, &(struct sampling){0}, input->notices, enqueue, queue);
+	return perf_data_read(input->stream, sampling, input->notices, enqueue, queue);
 }
 
 static void flush(void *intake)

@@ -3,6 +3,7 @@
 
 #include "core/base/queue.h"
 #include "core/profile/intake.h"
+#include "core/source/live.h"
 
 struct input;
 
@@ -17,8 +18,10 @@ must_check struct error *input_identify(struct input *input, bool *holds_records
 /*
  * Each reads to the end. A file that was cut off gives what is whole, and a notice. The first sends
  * a tick for time zero before any sample; the second flushes as a stream goes, and at the end.
+ * Of `sampling`, only the choice of fields matters.
  */
-must_check struct error *input_read_records(struct input *input, struct queue *queue);
+must_check struct error *input_read_records(struct input *input, const struct sampling *sampling,
+					    struct queue *queue);
 must_check struct error *input_read_stacks(struct input *input, struct intake *intake);
 
 /* Any thread. A stopped read returns soon, as at the end of the file. */

@@ -75,8 +75,9 @@ static void *fill_queue(void *argument)
 {
 	struct feed *feed = argument;
 
-	feed->source_error = feed->live ? live_run(feed->live, feed->queue)
-					: input_read_records(feed->input, feed->queue);
+	feed->source_error =
+		feed->live ? live_run(feed->live, feed->queue)
+			   : input_read_records(feed->input, &feed->config->sampling, feed->queue);
 	queue_close(feed->queue);
 	return NULL;
 }
