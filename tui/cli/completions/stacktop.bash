@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# Completion for stacktop. The commands and flags come from its own --help, so they never go stale.
+
+_stacktop_offer() {
+	mapfile -t COMPREPLY < <(compgen "$@" -- "$word")
+}
+
+_stacktop_offer_paths() {
+	compopt -o filenames 2>/dev/null
+	_stacktop_offer "$1"
+}
+
+_stacktop() {
+	local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]} help i
+
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		[[ ${COMP_WORDS[i]} == -- ]] || continue
+		if declare -F _command_offset >/dev/null; then
+			_command_offset $((i + 1))
+		elif ((COMP_CWORD == i + 1)); then
+			_stacktop_offer -c
+		else
+			_stacktop_offer_paths -f
+		fi
+		return
+	done
+
+	# The shell splits --flag=value into three words.
+	[[ $word == = ]] && word=
+	[[ $flag == = ]] && flag=${COMP_WORDS[COMP_CWORD - 2]}
+	help=$("${1/#\~/$HOME}" --help 2>/dev/null)
+
+	case $flag in
+	--format) _stacktop_offer -W 'text folded stacks json svg dot pprof' ;;
+	--call-graph) _stacktop_offer -W 'auto dwarf fp lbr' ;;
+	--by) _stacktop_offer -W 'comm pid tid cpu capture field: none' ;;
+	--weight) _stacktop_offer -W 'samples period field:' ;;
+	--unwinder) _stacktop_offer -W libunwind ;;
+	--window) _stacktop_offer -W all ;;
+	-e | --event)
+		_stacktop_offer -W 'cpu off-cpu wall cycles instructions cache-misses branch-misses
+			page-faults context-switches'
+		;;
+	-p | --pid)
+		# Any user can name a process, and compgen expands what it is given.
+		_stacktop_offer -W "$(ps -eo pid=,comm= | sed '/[^[:alnum:] _.-]/d')"
+		;;
+	-u | --uid) _stacktop_offer -u ;;
+	-o | --output | --base) _stacktop_offer_paths -f ;;
+	--symfs) _stacktop_offer_paths -d ;;
+	*)
+		if [[ $flag == -* && $help =~ " $flag"(", --"[a-z-]+)?" "[A-Z[] ]]; then
+			COMPREPLY=()
+		elif [[ $word == -* ]]; then
+			_stacktop_offer -W "$(sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p' <<<"$help")"
+		elif ((COMP_CWORD == 1)); then
+			_stacktop_offer -W "$(sed -nE 's/^  stacktop ([a-z]+) .*/\1/p' <<<"$help" | sort -u)"
+		elif [[ ${COMP_WORDS[1]} == report || ${COMP_WORDS[1]} == view ]]; then
+			_stacktop_offer_paths -f
+		fi
+		;;
+	esac
+	[[ ${COMPREPLY[*]} == field: ]] && compopt -o nospace 2>/dev/null
+	return 0
+}
+
+complete -F _stacktop stacktop
