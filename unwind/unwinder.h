@@ -82,3 +82,10 @@ void unwinder_walk(struct unwinder *unwinder, struct thread_memory *memory,
 void unwinder_adopt_chain(struct unwinder *unwinder, struct thread_memory *memory,
 			  const struct unwind_sample *sample, const uint64_t *addresses,
 			  size_t count, struct walk *walk);
+
+/*
+ * Looks at the threads whose stacks are being joined, to see whether their callers change between
+ * samples. Call it when idle, and again after the nanoseconds that it returns; 0 means not until
+ * there have been more samples.
+ */
+uint64_t unwinder_watch(struct unwinder *unwinder);

@@ -1,0 +1,124 @@
+#include "unwind/arch/code.h"
+
+#if defined(__aarch64__)
+
+#include <signal.h>
+#include <ucontext.h>
+
+#define WIDTH 4
+
+/* The instruction `index` places on, or 0, which is none. */
+static uint32_t instruction(const struct code *code, ptrdiff_t index)
+{
+	uint32_t word = 0;
+
+	if (index < 0 ? code->before >= (size_t)-index * WIDTH
+		      : code->after >= (size_t)(index + 1) * WIDTH)
+		memcpy(&word, code->at + index * WIDTH, WIDTH);
+	return word;
+}
+
+/* The distance in bytes that a branch holds in `bits` bits, from bit `lowest` up. */
+static uint64_t displacement(uint32_t word, unsigned lowest, unsigned bits)
+{
+	return (uint64_t)((int32_t)(word << (32 - lowest - bits)) >> (32 - bits)) * WIDTH;
+}
+
+/* bti and paciasp, which may come before a function's first real instruction, and autiasp. */
+static bool is_hint(uint32_t word)
+{
+	return (word & 0xfffff01f) == 0xd503201f;
+}
+
+/* stp x29, x30, [sp, ...] */
+static bool stores_frame_record(uint32_t word)
+{
+	return (word & 0xff407fff) == 0xa9007bfd;
+}
+
+/* add x29, sp, #n */
+static bool sets_frame_pointer(uint32_t word)
+{
+	return (word & 0xffc003ff) == 0x910003fd;
+}
+
+bool arch_follows_call(const struct code *code, uint64_t *target)
+{
+	uint32_t word = instruction(code, -1);
+	bool direct = word >> 26 == 0x25; /* bl */
+
+	*target = direct ? code->address - WIDTH + displacement(word, 0, 26) : 0;
+	return direct || (word & 0xfefff000) == 0xd63f0000; /* blr, blraa, blrab */
+}
+
+bool arch_follows_indirect_jump(const struct code *code)
+{
+	return (instruction(code, -1) & 0xfffffc1f) == 0xd61f0000; /* br */
+}
+
+bool arch_is_stub(const struct code *code)
+{
+	uint32_t word = instruction(code, is_hint(instruction(code, 0)));
+
+	return (word & 0x9f00001f) == 0x90000010; /* adrp x16, ... */
+}
+
+bool arch_jumps_into(const struct code *code, size_t size, uint64_t start, uint64_t end)
+{
+	for (size_t index = 0; index < MIN(size, code->after) / WIDTH; index++) {
+		uint32_t word = instruction(code, (ptrdiff_t)index);
+		uint64_t target = code->address + index * WIDTH;
+
+		if (word >> 26 == 0x05) /* b */
+			target += displacement(word, 0, 26);
+		else if (word >> 24 == 0x54) /* b.cond */
+			target += displacement(word, 5, 19);
+		else
+			continue;
+		if (target >= start && target < end)
+			return true;
+	}
+	return false;
+}
+
+bool arch_builds_frame(const struct code *code)
+{
+	for (ptrdiff_t index = 0; index < 4; index++)
+		if (stores_frame_record(instruction(code, index)))
+			return true;
+	return false;
+}
+
+bool arch_is_outside_frame(const struct code *code)
+{
+	uint32_t word = instruction(code, 0);
+
+	return stores_frame_record(word) || sets_frame_pointer(word) ||
+	       (word & 0xfffff000) == 0xd65f0000; /* ret, retaa, retab */
+}
+
+uint32_t arch_locals_size(const struct code *code)
+{
+	for (ptrdiff_t index = 0; index < 16; index++) {
+		uint32_t word = instruction(code, index);
+
+		if ((word & 0xff8003ff) == 0xd10003ff) /* sub sp, sp, #n {, lsl #12} */
+			return (word >> 10 & 0xfff) << (word >> 22 & 1) * 12;
+	}
+	return 0;
+}
+
+bool arch_is_sigreturn(const struct code *code)
+{
+	/* mov x8, #139; svc #0 */
+	return instruction(code, 0) == 0xd2801168 && instruction(code, 1) == 0xd4000001;
+}
+
+uint32_t arch_signal_slot(unsigned number)
+{
+	/* sp and pc follow x30, as their DWARF numbers do. */
+	return sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs) +
+	       number * sizeof(uint64_t);
+}
+
+#endif

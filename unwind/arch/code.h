@@ -1,0 +1,69 @@
+/*
+ * What the walker must know of this architecture's machine code and calling convention. Nothing
+ * here disassembles: each answer comes from a few fixed patterns, and is evidence, not proof.
+ */
+#pragma once
+
+#include "unwind/arch/regs.h"
+
+#if defined(__x86_64__)
+#define ARCH_HAS_LINK_REGISTER 0
+#define ARCH_RETURN_COLUMN ARCH_PC
+#define ARCH_CALLEE_SAVED UINT64_C(0xf048) /* rbx, rbp, r12 to r15 */
+#define ARCH_RED_ZONE 128
+#else
+#define ARCH_HAS_LINK_REGISTER 1
+#define ARCH_RETURN_COLUMN ARCH_LR
+#define ARCH_CALLEE_SAVED UINT64_C(0x3ff80000) /* x19 to x29 */
+#define ARCH_RED_ZONE 0
+#endif
+
+/* A frame pointer points at two words: the caller's frame pointer, then the return address. */
+#define FRAME_RECORD_SIZE 16
+
+/* The bytes around an address. Both sizes are 0 where the code cannot be had. */
+struct code {
+	const uint8_t *at;
+	size_t before, after;
+	uint64_t address;
+};
+
+/* Takes off a pointer authentication code. */
+static inline uint64_t arch_strip_return_address(uint64_t address)
+{
+#if defined(__aarch64__)
+	/* xpaclri knows this kernel's address size. It does nothing on a CPU that does not sign. */
+	register uint64_t link __asm__("x30") = address;
+
+	__asm__("hint #7" : "+r"(link));
+	address = link & ((UINT64_C(1) << 48) - 1);
+#endif
+	return address;
+}
+
+/* Whether a call ends here. `target` is 0 for an indirect one. */
+bool arch_follows_call(const struct code *code, uint64_t *target);
+
+/* Whether a jump through a register ends here, as when a fiber's start-up code fakes a call. */
+bool arch_follows_indirect_jump(const struct code *code);
+
+/* Whether a PLT stub starts here. */
+bool arch_is_stub(const struct code *code);
+
+/* Whether any of the next `size` bytes is a jump into [start, end). */
+bool arch_jumps_into(const struct code *code, size_t size, uint64_t start, uint64_t end);
+
+/* Whether the function that starts here begins by setting the frame pointer. */
+bool arch_builds_frame(const struct code *code);
+
+/* Whether this instruction runs only while the frame pointer is still, or again, the caller's. */
+bool arch_is_outside_frame(const struct code *code);
+
+/* The bytes that the function that starts here sets aside for its locals; 0 if none are seen. */
+uint32_t arch_locals_size(const struct code *code);
+
+/* Whether the code that a signal handler returns to starts here. */
+bool arch_is_sigreturn(const struct code *code);
+
+/* Where the kernel has saved an interrupted register, from the stack pointer in that code. */
+uint32_t arch_signal_slot(unsigned number);

@@ -1,0 +1,182 @@
+#include "unwind/cfi.h"
+
+#include <dwarf.h>
+
+#include "symbols/eh_frame.h"
+#include "unwind/arch/code.h"
+
+struct expression {
+	Dwarf_Op *ops;
+	size_t count;
+	Dwarf_Op room[3];
+};
+
+void cfi_close(struct cfi *cfi)
+{
+	dwarf_cfi_end(cfi->eh_frame);
+	dwarf_end(cfi->dwarf);
+}
+
+static Dwarf_CFI *open_eh_frame(struct cfi *cfi, struct dso *dso)
+{
+	if (!cfi->tried_eh_frame) {
+		cfi->tried_eh_frame = true;
+		cfi->eh_frame = dwarf_getcfi_elf(dso_elf(dso));
+	}
+	return cfi->eh_frame;
+}
+
+static Dwarf_CFI *open_debug_frame(struct cfi *cfi, struct dso *dso)
+{
+	if (!cfi->tried_debug_frame) {
+		Elf *elf = dso_debug_frame_elf(dso);
+
+		cfi->tried_debug_frame = true;
+		cfi->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+		cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
+	}
+	return cfi->debug_frame;
+}
+
+/* The caller frees it. A file with .debug_frame has a small .eh_frame too, so both are tried. */
+static Dwarf_Frame *find_row(struct cfi *cfi, struct dso *dso, uint64_t address)
+{
+	struct eh_frame_entry entry;
+	Dwarf_Frame *row;
+
+	if (eh_frame_find(dso_eh_frame(dso), address, &entry) &&
+	    dwarf_cfi_addrframe(open_eh_frame(cfi, dso), address, &row) == 0)
+		return row;
+	return dwarf_cfi_addrframe(open_debug_frame(cfi, dso), address, &row) == 0 ? row : NULL;
+}
+
+static bool narrow(Dwarf_Word wide, int32_t *offset)
+{
+	*offset = (int32_t)wide;
+	return *offset == (int64_t)wide;
+}
+
+/* Whether the operation is "register plus offset", in either of its spellings. */
+static bool is_based_on(const Dwarf_Op *op, unsigned number, int32_t *offset)
+{
+	if (op->atom == DW_OP_bregx)
+		return op->number == number && narrow(op->number2, offset);
+	return op->atom == DW_OP_breg0 + number && narrow(op->number, offset);
+}
+
+static bool get_register(Dwarf_Frame *row, unsigned number, struct expression *place)
+{
+	return dwarf_frame_register(row, (int)number, place->room, &place->ops, &place->count) == 0;
+}
+
+/* libdw calls a register that nothing has saved "undefined", so that too means unchanged. */
+static enum saved_place locate(Dwarf_Frame *row, unsigned number, int32_t *cfa_offset)
+{
+	struct expression place;
+
+	*cfa_offset = 0;
+	if (!get_register(row, number, &place))
+		return SAVED_UNKNOWN;
+	if (place.count == 0)
+		return SAVED_NOWHERE;
+	if (place.count == 2 && place.ops[0].atom == DW_OP_call_frame_cfa &&
+	    place.ops[1].atom == DW_OP_plus_uconst && narrow(place.ops[1].number, cfa_offset))
+		return SAVED_ON_STACK;
+	return SAVED_UNKNOWN;
+}
+
+static bool is_undefined(Dwarf_Frame *row, unsigned number)
+{
+	struct expression place;
+
+	return get_register(row, number, &place) && place.count == 0 && place.ops;
+}
+
+/* Whether the caller's frame pointer is where the frame pointer points. */
+static bool has_frame_record(Dwarf_Frame *row)
+{
+	struct expression place;
+	int32_t offset;
+
+	/* libdw puts the CFA on the expression's stack first. */
+	return get_register(row, ARCH_FP, &place) && place.count > 0 && place.count <= 2 &&
+	       is_based_on(&place.ops[place.count - 1], ARCH_FP, &offset) && offset == 0;
+}
+
+/* One expression covers a whole PLT: sp + 8, and 8 more past the push in each 16-byte stub. */
+static bool compile_plt(const struct expression *cfa, uint64_t address, struct rule *rule)
+{
+	static const uint8_t atoms[] = {DW_OP_breg7, DW_OP_breg16, DW_OP_lit15, DW_OP_and, 0,
+					DW_OP_ge,    DW_OP_lit3,   DW_OP_shl,	DW_OP_plus};
+
+	if (cfa->count != ARRAY_SIZE(atoms) || cfa->ops[0].number != 8 || cfa->ops[1].number != 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(atoms); i++)
+		if (atoms[i] && cfa->ops[i].atom != atoms[i])
+			return false;
+
+	unsigned push_end = cfa->ops[4].atom - (unsigned)DW_OP_lit0;
+
+	rule->cfa_offset = address % 16 >= push_end ? 16 : 8;
+	return push_end < 16;
+}
+
+static enum rule_form compile_cfa(Dwarf_Frame *row, uint64_t address, struct rule *rule)
+{
+	struct expression cfa;
+
+	if (dwarf_frame_cfa(row, &cfa.ops, &cfa.count) != 0)
+		return RULE_COMPLEX;
+	if (cfa.count == 1 && is_based_on(cfa.ops, ARCH_SP, &rule->cfa_offset))
+		return RULE_SP;
+	if (cfa.count == 1 && is_based_on(cfa.ops, ARCH_FP, &rule->cfa_offset))
+		return RULE_FP;
+	if (cfa.count == 2 && cfa.ops[1].atom == DW_OP_deref) {
+		if (is_based_on(cfa.ops, ARCH_FP, &rule->cfa_offset))
+			return RULE_REALIGNED;
+		if (is_based_on(cfa.ops, ARCH_SP, &rule->cfa_offset) &&
+		    rule->cfa_offset == (int32_t)arch_signal_slot(ARCH_SP))
+			return RULE_SIGNAL;
+	}
+	return compile_plt(&cfa, address, rule) ? RULE_SP : RULE_COMPLEX;
+}
+
+static enum rule_form compile_row(Dwarf_Frame *row, uint64_t address, struct rule *rule)
+{
+	bool is_signal;
+
+	if (dwarf_frame_info(row, NULL, NULL, &is_signal) != ARCH_RETURN_COLUMN)
+		return RULE_COMPLEX;
+	if (is_undefined(row, ARCH_RETURN_COLUMN))
+		return RULE_ROOT;
+
+	enum rule_form form = compile_cfa(row, address, rule);
+
+	if (is_signal || form == RULE_SIGNAL)
+		return is_signal && form == RULE_SIGNAL ? RULE_SIGNAL : RULE_COMPLEX;
+
+	enum saved_place returns = locate(row, ARCH_RETURN_COLUMN, &rule->return_offset);
+
+	if (returns == SAVED_UNKNOWN || (returns == SAVED_NOWHERE && !ARCH_HAS_LINK_REGISTER))
+		return RULE_COMPLEX;
+	if (form == RULE_REALIGNED)
+		return has_frame_record(row) ? form : RULE_COMPLEX;
+	return locate(row, ARCH_FP, &rule->fp_offset) == SAVED_UNKNOWN ? RULE_COMPLEX : form;
+}
+
+bool cfi_compile(struct cfi *cfi, struct dso *dso, uint64_t address, struct rule *rule)
+{
+	autofree Dwarf_Frame *row = find_row(cfi, dso, address);
+
+	if (row)
+		rule->form = compile_row(row, address, rule);
+	return row != NULL;
+}
+
+enum saved_place cfi_find_register(struct cfi *cfi, struct dso *dso, uint64_t address,
+				   unsigned number, int32_t *cfa_offset)
+{
+	autofree Dwarf_Frame *row = find_row(cfi, dso, address);
+
+	return row ? locate(row, number, cfa_offset) : SAVED_UNKNOWN;
+}

@@ -1,0 +1,16 @@
+/* Steps frames with libunwind: those that fit no compact rule, or all of them, as the reference. */
+#pragma once
+
+#include "unwind/trace.h"
+
+never_null struct libunwind *libunwind_create(void);
+void libunwind_destroy(struct libunwind *libunwind);
+
+/* A new trace starts. */
+void libunwind_begin(struct libunwind *libunwind);
+
+/* Whether it has anything to go on: it reads .eh_frame, but not .debug_frame or Go's table. */
+bool libunwind_covers(const struct frame *frame);
+
+/* `frame` is the trace's last. */
+enum stack_status libunwind_step(struct trace *trace, struct frame *frame);

@@ -1,0 +1,205 @@
+#include "unwind/unwinder.h"
+
+#include "core/base/vec.h"
+#include "unwind/joiner.h"
+#include "unwind/libunwind.h"
+
+#define COPY_MAX 65528 /* the kernel's limit */
+#define COPY_SLACK 512
+#define COPY_FOR_JOINS (16 * KIB)
+
+struct unwinder {
+	struct sites sites;
+	struct trace trace;
+	struct joiner *joiner; /* NULL with --no-join */
+	struct notices *notices;
+	bool told_of_32bit;
+	void *allocation;
+};
+
+struct thread_memory {
+	VEC(struct walked_frame) frames;
+	enum stack_status status;
+	uint64_t version; /* of the address map: under another, a DSO's address may have been reused
+			   */
+};
+
+struct unwinder *unwinder_create(const struct unwinder_options *options, struct notices *notices)
+{
+	size_t alignment = _Alignof(struct unwinder);
+	char *allocation = xcalloc(1, sizeof(struct unwinder) + alignment);
+	struct unwinder *unwinder = (void *)(allocation + -(uintptr_t)allocation % alignment);
+
+	unwinder->allocation = allocation;
+	unwinder->notices = notices;
+	unwinder->trace = (struct trace){.sites = &unwinder->sites,
+					 .libunwind = libunwind_create(),
+					 .method = options->method,
+					 .capacity = MAX(options->max_stack, 1)};
+	if (!options->no_join)
+		unwinder->joiner = joiner_create(&unwinder->trace, options->live, notices);
+	unwinder->trace.frames = xcalloc(unwinder->trace.capacity, sizeof(struct frame));
+	return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	joiner_destroy(unwinder->joiner);
+	libunwind_destroy(unwinder->trace.libunwind);
+	free(unwinder->trace.frames);
+	free(unwinder->allocation);
+}
+
+struct thread_memory *thread_memory_create(void)
+{
+	return xnew(struct thread_memory);
+}
+
+void thread_memory_destroy(struct thread_memory *memory)
+{
+	if (memory)
+		vec_free(&memory->frames);
+	free(memory);
+}
+
+void thread_memory_drop_cookies(struct thread_memory *memory)
+{
+	memory->frames.count = 0;
+}
+
+/*
+ * Turns the trace over into the thread's frames, and keeps those that are already there. They were
+ * all stepped again, which costs a few nanoseconds each: two stacks can meet at a frame and still
+ * differ beyond it.
+ */
+static void publish(const struct trace *trace, enum stack_status status,
+		    struct thread_memory *memory, struct walk *walk)
+{
+	uint64_t version = address_map_version(trace->map);
+	bool comparable = status == memory->status && version == memory->version;
+	uint32_t count = trace->count, known = 0;
+	uint32_t shared = comparable ? MIN(count, (uint32_t)memory->frames.count) : 0;
+
+	vec_reserve(&memory->frames, count);
+
+	struct walked_frame *frames = memory->frames.items;
+	const struct frame *next = trace->frames + count;
+
+	for (; known < shared; known++, next--)
+		if (frames[known].offset != next[-1].offset || frames[known].dso != next[-1].dso)
+			break;
+	for (uint32_t depth = known; depth < count; depth++, next--)
+		frames[depth] =
+			(struct walked_frame){.dso = next[-1].dso, .offset = next[-1].offset};
+	memory->frames.count = count;
+	memory->status = status;
+	memory->version = version;
+	*walk = (struct walk){.frames = frames, .count = count, .known = known, .status = status};
+}
+
+static struct trace *begin_trace(struct unwinder *unwinder, const struct unwind_sample *sample)
+{
+	struct trace *trace = &unwinder->trace;
+
+	trace->map = sample->map;
+	trace->time = sample->time;
+	trace->regs = sample->regs;
+	trace->count = 0;
+	return trace;
+}
+
+static bool has_register(const struct user_regs *regs, unsigned number)
+{
+	return regs && (regs->valid >> number & 1);
+}
+
+static struct cursor cursor_from(const struct user_regs *regs)
+{
+	bool has_fp = has_register(regs, ARCH_FP);
+	bool has_link = ARCH_HAS_LINK_REGISTER && has_register(regs, ARCH_RETURN_COLUMN);
+
+	return (struct cursor){.pc = regs->value[ARCH_PC],
+			       .sp = regs->value[ARCH_SP],
+			       .fp = has_fp ? regs->value[ARCH_FP] : 0,
+			       .link = has_link ? regs->value[ARCH_RETURN_COLUMN] : 0,
+			       .fp_unknown = !has_fp};
+}
+
+/* A whole stack is better than a joined one, and a long copy gives a join more to meet. */
+static uint32_t wanted_copy(const struct trace *trace, const struct join *join)
+{
+	uint64_t top = trace->cursor.sp, sp = trace->stack->base;
+
+	if (join->status == STACK_COPY_ENDED)
+		return COPY_MAX;
+	if (join->added && trace->count > 1)
+		top = trace->frames[trace->count - 2].cfa;
+	if (top - sp <= COPY_MAX - COPY_SLACK)
+		return (uint32_t)(top - sp) + COPY_SLACK;
+	if (join->added)
+		return join->sure ? COPY_FOR_JOINS : COPY_MAX;
+	return (uint32_t)MIN(trace->stack->size, COPY_MAX); /* it ended on some other stack */
+}
+
+/* Gives no more than the leaf. */
+static void walk_without_stack(struct unwinder *unwinder, struct thread_memory *memory,
+			       const struct unwind_sample *sample, struct walk *walk)
+{
+	const struct user_regs *regs = sample->regs;
+	struct trace *trace = &unwinder->trace;
+	bool has_pc = has_register(regs, ARCH_PC), is_32bit = has_pc && regs->is_32bit;
+
+	if (has_pc)
+		trace_adopt(trace, &regs->value[ARCH_PC], 1);
+	if (is_32bit && !unwinder->told_of_32bit) {
+		unwinder->told_of_32bit = true;
+		notice(unwinder->notices, "32-bit processes show no callers; if they have frame "
+					  "pointers, use --call-graph fp");
+	}
+	publish(trace, is_32bit ? STACK_NO_UNWIND_INFO : STACK_NO_USER_STACK, memory, walk);
+}
+
+void unwinder_walk(struct unwinder *unwinder, struct thread_memory *memory,
+		   const struct unwind_sample *sample, struct walk *walk)
+{
+	const struct user_regs *regs = sample->regs;
+	struct trace *trace = begin_trace(unwinder, sample);
+
+	if (!has_register(regs, ARCH_PC) || !has_register(regs, ARCH_SP) || regs->is_32bit) {
+		walk_without_stack(unwinder, memory, sample, walk);
+		return;
+	}
+
+	struct stack_view copy = {
+		.base = regs->value[ARCH_SP], .bytes = sample->stack, .size = sample->stack_size};
+
+	trace->stack = &copy;
+	trace->cursor = cursor_from(regs);
+
+	struct join join = {.status = trace_run(trace)};
+
+	if (unwinder->joiner && join.status == STACK_WHOLE)
+		joiner_remember(unwinder->joiner, sample->tid, trace);
+	else if (unwinder->joiner && join.status == STACK_COPY_ENDED)
+		join = joiner_complete(unwinder->joiner, sample->tid, trace);
+	publish(trace, join.status, memory, walk);
+	walk->joined = join.added;
+	walk->wanted_copy = wanted_copy(trace, &join);
+	trace->stack = NULL;
+}
+
+void unwinder_adopt_chain(struct unwinder *unwinder, struct thread_memory *memory,
+			  const struct unwind_sample *sample, const uint64_t *addresses,
+			  size_t count, struct walk *walk)
+{
+	struct trace *trace = begin_trace(unwinder, sample);
+
+	publish(trace, trace_adopt(trace, addresses, count), memory, walk);
+}
+
+uint64_t unwinder_watch(struct unwinder *unwinder)
+{
+	return unwinder->joiner ? joiner_watch(unwinder->joiner) : 0;
+}
