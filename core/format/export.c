@@ -71,13 +71,9 @@ static struct query adapt_query(const struct profile *profile, const struct quer
 static struct error *export_pprof(struct profile *profile, const struct query *query,
 				  enum format format, FILE *out)
 {
-	struct pprof_span span = {.to = query->to};
-	uint64_t end = MIN(profile_facts(profile)->duration, query->to ?: UINT64_MAX);
+	struct pprof_span span = {0};
 
-	span.from = MAX(query->from, profile_history_from(profile));
-	if (query->window && query->window < end)
-		span.from = MAX(span.from, end - query->window);
-	span.from -= span.from % SLICE_LENGTH;
+	profile_window(profile, query, &span.from, &span.to);
 	return format == FORMAT_PPROF ? pprof_write_merged(profile, query, &span, out)
 				      : pprof_write_recording(profile, query, &span, out);
 }

@@ -188,6 +188,13 @@ bool output_file_is_replaceable(const struct output_file *file)
 	return !file->in_place;
 }
 
+struct error *output_file_remove_beside(const struct output_file *file, const char *path)
+{
+	if (unlinkat(file->folder, path_basename(path), 0) < 0 && errno != ENOENT)
+		return error_errno(errno, "cannot remove %s", path);
+	return NULL;
+}
+
 struct error *output_flush(FILE *stream)
 {
 	if (fflush(stream) == 0 && !ferror(stream))

@@ -24,5 +24,9 @@ bool output_file_is_replaceable(const struct output_file *file);
 /* Flushes the stream and gives the file its name. It can be written and published again. */
 must_check struct error *output_file_publish(struct output_file *file);
 
+/* Removes the file with `path`'s last name from this one's folder, unless it is gone already. */
+must_check struct error *output_file_remove_beside(const struct output_file *file,
+						   const char *path);
+
 /* Flushes any stream, and tells whether a write to it has failed. */
 must_check struct error *output_flush(FILE *stream);

@@ -7,6 +7,7 @@
 #include "core/format/pprof.h"
 #include "core/format/pprof_encoder.h"
 #include "core/format/pprof_tally.h"
+#include "core/profile/grouping.h"
 
 /* Every sample has a value in every column, so a glob of tracepoints cannot have one each. */
 #define PPROF_COLUMNS_MAX 16
@@ -199,14 +200,10 @@ static void put_sample(struct pprof_writer *writer, uint32_t position, uint64_t 
 
 static uint64_t weigh(const struct query *query, const struct sample_group *group)
 {
-	if (query->weight == WEIGH_SAMPLES)
-		return group->samples;
-	if (query->weight != WEIGH_FIELD)
-		return group->weight;
+	uint64_t each;
 
-	const char *value = labels_field(group->labels, query->weight_field);
-
-	return value && *value != '-' ? strtoull(value, NULL, 0) * group->samples : 0;
+	return weight_per_sample(query, group->labels, &each) ? each * group->samples
+							      : group->weight;
 }
 
 void pprof_writer_add(void *context, const struct sample_group *group)

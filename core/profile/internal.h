@@ -34,7 +34,8 @@ struct profile {
 
 	uint64_t names_progress;			/* the symbolizer's, when last looked at */
 	struct folded_tree *folded_trees[FOLDED_TREES]; /* the last used first */
-	size_t coarsen_at, shrink_at;			/* bytes */
+	bool is_thinned;
+	size_t coarsen_at, shrink_at; /* bytes */
 };
 
 /* naming.c */

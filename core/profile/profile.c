@@ -142,6 +142,7 @@ void profile_clear(struct profile *profile)
 	history_free(&profile->newest);
 	vec_each(samples, &profile->sampled.event_samples)
 		*samples = 0;
+	profile->is_thinned = false;
 	profile->history_from = profile->facts.duration - profile->facts.duration % SLICE_LENGTH;
 	collect_garbage(profile);
 }
@@ -154,6 +155,20 @@ const struct run_facts *profile_facts(const struct profile *profile)
 uint64_t profile_history_from(const struct profile *profile)
 {
 	return profile->history_from;
+}
+
+bool profile_is_thinned(const struct profile *profile)
+{
+	return profile->is_thinned;
+}
+
+void profile_window(const struct profile *profile, const struct query *query, uint64_t *from,
+		    uint64_t *to)
+{
+	struct span span = query_span(profile, query, &profile->sampled.history);
+
+	*from = span.from;
+	*to = span.to;
 }
 
 size_t profile_event_count(const struct profile *profile)

@@ -45,6 +45,13 @@ size_t profile_bytes(const struct profile *profile);
 /* How many samples of any event ended this way, in the whole run, cleared ones included. */
 uint64_t profile_status_count(const struct profile *profile, enum stack_status status);
 
+/* Whether the memory cap has cost the history some detail since it was last cleared. */
+bool profile_is_thinned(const struct profile *profile);
+
+/* The time that the query covers, as its snapshot would give it. */
+void profile_window(const struct profile *profile, const struct query *query, uint64_t *from,
+		    uint64_t *to);
+
 never_null struct snapshot *profile_snapshot(struct profile *profile, const struct query *query);
 
 struct sampled_frame {

@@ -148,6 +148,7 @@ void enforce_memory_cap(struct profile *profile)
 	if (!budget)
 		return;
 	if (bytes > MAX(budget / 4, profile->coarsen_at)) {
+		profile->is_thinned = true;
 		history_coarsen(&profile->sampled.history, profile->facts.duration,
 				TIME_RESOLUTION);
 		bytes = profile_bytes(profile);
@@ -160,6 +161,7 @@ void enforce_memory_cap(struct profile *profile)
 	       "memory reached its cap of %s, so old samples keep only their thread's name and the "
 	       "rarest of their stacks are merged; totals stay right. Raise it with --max-memory",
 	       figure_bytes(profile->options.max_memory).text);
+	profile->is_thinned = true;
 	summarise_oldest(profile);
 	collect_garbage(profile);
 	malloc_trim(0);

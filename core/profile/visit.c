@@ -9,6 +9,7 @@ struct visit {
 	struct map shown_frames; /* by frame: what the folding leaves of it */
 	struct arena arena;
 	VEC(struct sampled_frame) frames;
+	struct labels labels; /* with only the joined frames that are shown */
 };
 
 static void visit_free(struct visit *visit)
@@ -70,13 +71,20 @@ static void collapse_recursion(struct visit *visit)
 static void list_frames(struct visit *visit, uint32_t stack, struct sample_group *group)
 {
 	const struct stack *stacks = visit->profile->tables.stacks.items;
+	uint32_t depth = 0, joined = group->labels->joined;
 
+	for (uint32_t at = stack; at && joined; at = stacks[at].parent)
+		depth++;
+	visit->labels = *group->labels;
+	group->labels = &visit->labels;
 	visit->frames.count = 0;
-	for (uint32_t at = stack; at; at = stacks[at].parent) {
+	for (uint32_t at = stack; at; at = stacks[at].parent, depth--) {
 		const struct sampled_frame *frame = show_frame(visit, stacks[at].frame, false);
 
 		if (frame->location.site_count)
 			vec_push(&visit->frames, *frame);
+		else if (joined && depth <= joined)
+			visit->labels.joined--;
 	}
 	if (stack && !visit->frames.count)
 		vec_push(&visit->frames, *show_frame(visit, stacks[stack].frame, true));

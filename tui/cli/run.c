@@ -18,7 +18,7 @@ void print_message(const char *message)
 struct error *run_start(struct options *options, struct run *run)
 {
 	run->options = options;
-	run->notices = notices_create();
+	run->notices = run->notices ?: notices_create();
 	return session_create(&options->session, run->notices, &run->session);
 }
 

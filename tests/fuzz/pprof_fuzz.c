@@ -1,0 +1,56 @@
+/* Any bytes are read as pprof or refused; what is read can be saved, and that opens again. */
+#include "core/format/export.h"
+#include "core/format/pprof_read.h"
+#include "tests/fuzz/fuzz.h"
+
+static void absorb(void *profile, struct batch *batch)
+{
+	profile_absorb(profile, batch);
+}
+
+/* NULL if it is refused. */
+static struct profile *open_profile(const void *data, size_t size)
+{
+	struct profile *profile = profile_create(&(struct profile_options){0}, NULL);
+	struct intake *intake = intake_create(absorb, profile);
+	struct stream *stream = stream_over("fuzz", data, size);
+
+	pprof_recognise(stream_peek(stream, 8));
+
+	struct error *error = pprof_read(stream, intake, NULL);
+
+	intake_flush(intake);
+	intake_destroy(intake);
+	stream_close(stream);
+	if (error)
+		profile_destroy(take(profile));
+	error_destroy(error);
+	return profile;
+}
+
+static struct buffer exported(struct profile *profile, enum format format)
+{
+	struct buffer bytes = {0};
+	autofclose FILE *out = open_memstream(&bytes.data, &bytes.size);
+
+	promise(!export_to_stream(profile, &(struct query){.other_events = true}, format, out));
+	fclose(take(out));
+	return bytes;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct profile *profile = open_profile(data, size);
+
+	if (!profile)
+		return 0;
+
+	autobuffer struct buffer report = exported(profile, (enum format)(size % FORMAT_COUNT));
+	autobuffer struct buffer saved = exported(profile, FORMAT_RECORDING);
+	struct profile *again = open_profile(saved.data, saved.size);
+
+	promise(again);
+	profile_destroy(again);
+	profile_destroy(profile);
+	return 0;
+}

@@ -1,0 +1,207 @@
+/* Saving a profile and opening it again changes nothing, whatever is in it. */
+#include "core/format/export.h"
+#include "core/format/pprof_read.h"
+#include "core/format/pprof_write.h"
+#include "tests/unit/unit.h"
+
+#define ROUNDS 40
+#define SAMPLES 150
+
+#define pick(seed, ...)                                                                            \
+	({                                                                                         \
+		const char *choices_[] = {__VA_ARGS__};                                            \
+		choices_[random_below(seed, ARRAY_SIZE(choices_))];                                \
+	})
+
+static void absorb(void *profile, struct batch *batch)
+{
+	profile_absorb(profile, batch);
+}
+
+static uint32_t random_location(struct intake *intake, uint64_t *seed)
+{
+	static const struct library_info libraries[] = {
+		{"app", "/opt/app", "00ff"}, {"app", "/old/app", NULL}, {"[jit]"}, {""}};
+	struct site_info sites[3];
+	uint64_t library = random_below(seed, ARRAY_SIZE(libraries));
+	struct location_info location = {
+		.kind = (enum code_kind)library,
+		.library = libraries[library],
+		.offset = random_below(seed, 3) << 62,
+		.sites = sites,
+		.site_count = 1 + (uint32_t)random_below(seed, ARRAY_SIZE(sites)),
+	};
+
+	for (uint32_t i = 0; i < location.site_count; i++) {
+		sites[i].name = pick(seed, "main", "a;b", "f<g>", "é \"x\"", "time");
+		sites[i].signature = sites[i].name[0] == 'f' ? "void f<g>(int)" : NULL;
+		sites[i].aliases = sites[i].name[0] == 'a' ? "one\ntwo\n" : NULL;
+		sites[i].file = pick(seed, NULL, "a.c", "/src/b.h");
+		sites[i].line = (uint32_t)random_below(seed, 3);
+		sites[i].inlined = i > 0 || random_below(seed, 8) == 0;
+	}
+	return intake_location(intake, &location);
+}
+
+static void add_random_sample(struct intake *intake, uint32_t events, uint64_t *seed)
+{
+	uint32_t stack = EMPTY_STACK, depth = (uint32_t)random_below(seed, 5);
+	struct labels labels = {.event = (uint32_t)random_below(seed, events)};
+
+	for (uint32_t i = 0; i < depth; i++)
+		stack = intake_push_location(intake, stack, random_location(intake, seed));
+	labels.pid = (uint32_t)random_below(seed, 3);
+	labels.tid = (uint32_t)random_below(seed, 2) * UINT32_MAX;
+	labels.cpu = (int32_t)random_below(seed, 3) - 1;
+	labels.status = (enum stack_status)random_below(seed, STACK_STATUS_COUNT);
+	labels.joined = labels.status == STACK_JOINED ? depth / 2 : 0;
+	labels.comm = pick(seed, NULL, "", "worker", "12");
+	labels.process = pick(seed, NULL, "server");
+	labels.capture = pick(seed, NULL, "", "select 1");
+	labels.fields = pick(seed, NULL, "pid=7\ncomm=x=y\n", "n=0\ne=\n", "n=-2\nm=007\n",
+			     "n=18446744073709551615\n");
+
+	uint64_t time = random_below(seed, 3 * SECOND), samples = 1 + random_below(seed, 9);
+
+	intake_add(intake, time, stack, intake_labels(intake, &labels), samples,
+		   random_below(seed, UINT64_C(1) << 50));
+}
+
+static struct profile *random_profile(uint64_t seed)
+{
+	struct profile *profile = profile_create(&(struct profile_options){0}, NULL);
+	struct intake *intake = intake_create(absorb, profile);
+	uint32_t events = 1 + (uint32_t)random_below(&seed, 20);
+
+	for (uint32_t i = 0; i < events; i++) {
+		autofree char *name = xasprintf("event%u", i);
+
+		intake_event(intake,
+			     &(struct event_info){name, (enum event_unit)(i % 4), i, 7 * i});
+	}
+	*intake_facts(intake) = (struct run_facts){seed, 3 * SECOND, {1, 2, 3}, "a title"};
+	for (int i = 0; i < SAMPLES; i++)
+		add_random_sample(intake, events, &seed);
+	intake_flush(intake);
+	intake_destroy(intake);
+	return profile;
+}
+
+static struct buffer exported(struct profile *profile, enum format format)
+{
+	struct buffer bytes = {0};
+	FILE *out = open_memstream(&bytes.data, &bytes.size);
+
+	assert_ok(export_to_stream(profile, &(struct query){.other_events = true}, format, out));
+	fclose(out);
+	return bytes;
+}
+
+static struct profile *opened(const struct buffer *bytes, struct notices *notices)
+{
+	struct profile *profile = profile_create(&(struct profile_options){0}, NULL);
+	struct intake *intake = intake_create(absorb, profile);
+	struct stream *stream = stream_over("memory", bytes->data, bytes->size);
+
+	assert_true(pprof_recognise(stream_peek(stream, 8)));
+	assert_ok(pprof_read(stream, intake, notices));
+	intake_flush(intake);
+	intake_destroy(intake);
+	stream_close(stream);
+	return profile;
+}
+
+/* Neither the order of the groups nor how samples are split among them changes the sum. */
+static void add_to_digest(void *digest, const struct sample_group *group)
+{
+	uint64_t hash = hash_combine(labels_hash(group->labels), group->time);
+
+	for (uint32_t i = 0; i < group->frame_count; i++) {
+		const struct location_info *location = &group->frames[i].location;
+
+		hash = hash_combine(hash, location_hash(location));
+		hash = hash_text(hash, location->sites[0].aliases);
+	}
+	*(uint64_t *)digest += hash * group->samples + hash_word(hash) * group->weight;
+}
+
+static uint64_t digest(struct profile *profile)
+{
+	uint64_t sum = 0;
+
+	profile_each_sample(profile, &(struct query){.other_events = true}, add_to_digest, &sum);
+	return sum;
+}
+
+static void assert_same_export(struct profile *a, struct profile *b, enum format format)
+{
+	autobuffer struct buffer first = exported(a, format), second = exported(b, format);
+
+	assert_string_equal(first.data, second.data);
+}
+
+TEST(recording_keeps_everything)
+{
+	for (uint64_t round = 0; round < ROUNDS; round++) {
+		struct profile *profile = random_profile(round << 32);
+		autobuffer struct buffer saved = exported(profile, FORMAT_RECORDING);
+		struct profile *again = opened(&saved, NULL);
+
+		assert_int_equal(digest(again), digest(profile));
+		assert_memory_equal(profile_facts(again), profile_facts(profile),
+				    sizeof(struct run_facts));
+		assert_same_export(profile, again, FORMAT_TEXT);
+		assert_same_export(profile, again, FORMAT_SVG);
+		profile_destroy(again);
+		profile_destroy(profile);
+	}
+}
+
+TEST(merged_profile_keeps_the_stacks)
+{
+	for (uint64_t round = 0; round < ROUNDS; round++) {
+		struct profile *profile = random_profile(round << 32);
+		autobuffer struct buffer saved = exported(profile, FORMAT_PPROF);
+		struct profile *again = opened(&saved, NULL);
+
+		assert_int_equal(profile_facts(again)->duration, 0);
+		assert_same_export(profile, again, FORMAT_FOLDED);
+		profile_destroy(again);
+		profile_destroy(profile);
+	}
+}
+
+TEST(all_before_a_flush_can_be_read)
+{
+	struct profile *profile = random_profile(1);
+	struct notices *notices = notices_create();
+	autobuffer struct buffer bytes = {0};
+	FILE *out = open_memstream(&bytes.data, &bytes.size);
+	struct pprof_writer *writer = pprof_writer_create(profile, &(struct pprof_span){0}, out);
+
+	profile_each_sample(profile, &(struct query){.other_events = true}, pprof_writer_add,
+			    writer);
+	assert_ok(pprof_writer_flush(writer));
+	pprof_writer_destroy(writer);
+	fclose(out);
+
+	struct profile *again = opened(&bytes, notices);
+
+	assert_int_equal(digest(again), digest(profile));
+	assert_int_equal(notices_count(notices), 1);
+	assert_non_null(strstr(notices_get(notices, 0), "cut off"));
+	notices_destroy(notices);
+	profile_destroy(again);
+	profile_destroy(profile);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(recording_keeps_everything),
+		cmocka_unit_test(merged_profile_keeps_the_stacks),
+		cmocka_unit_test(all_before_a_flush_can_be_read),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
