@@ -1,0 +1,5 @@
+# make bench [ROWS="screen python"] [RUNS=5]. tests/bench/README.md describes the rows.
+.PHONY: bench
+bench: setup-test
+	$(Q)$(MAKE) $(AGAIN) $(BUILD)/stacktop $(BENCH_PROGRAMS)
+	$(Q)STACKTOP_BUILD=$(BUILD) $(PYTHON) tests/bench/bench.py --runs $(or $(RUNS),3) $(ROWS)
