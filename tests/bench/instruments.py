@@ -101,6 +101,9 @@ class Terminal:
             if until and re.search(until, self.output):
                 return
 
+    def age(self) -> float:
+        return time.monotonic() - self.started
+
     def cpu(self) -> float:
         """All of its threads' CPU time, from the clock that clock_getcpuclockid(3) names."""
         return time.clock_gettime(~self.pid << 3 | 2)

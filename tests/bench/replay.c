@@ -10,6 +10,7 @@
 #include <inttypes.h>
 
 #include "core/base/file.h"
+#include "core/base/hash.h"
 #include "core/base/thread.h"
 #include "core/pipeline/analyser.h"
 #include "core/profile/profile.h"
@@ -53,7 +54,8 @@ static size_t record_size(const struct record *record)
 
 	switch (record->type) {
 	case RECORD_SAMPLE:
-		return (size_t)(sample_stack(sample) - (const uint8_t *)sample) + sample->stack_size;
+		return (size_t)(sample_stack(sample) - (const uint8_t *)sample) +
+		       sample->stack_size;
 	case RECORD_MMAP:
 		return sizeof(struct record_mmap) + strlen(record_as(mmap, record)->path) + 1;
 	case RECORD_EVENT:
@@ -129,7 +131,8 @@ static void send_bare(struct replay *replay, enum record_type type, uint32_t pid
 
 static void send_fork(struct replay *replay, uint32_t pid, uint64_t time)
 {
-	struct record_fork fork = {{RECORD_FORK, 0, pid, pid, time}, replay->model_pid, replay->model_pid};
+	struct record_fork fork = {
+		{RECORD_FORK, 0, pid, pid, time}, replay->model_pid, replay->model_pid};
 
 	send_as(replay, &fork, sizeof(fork), fork.head);
 }
@@ -149,7 +152,9 @@ static void *produce(void *argument)
 
 	for (uint64_t now = 0; now < replay->duration; now += TICK) {
 		double due = to_seconds(now + TICK) * FREQUENCY * replay->cpus;
-		uint64_t deaths = replay->lifetime ? now / TICK * replay->processes / (replay->lifetime / TICK) : 0;
+		uint64_t deaths = replay->lifetime ? now / TICK * replay->processes /
+							     (replay->lifetime / TICK)
+						   : 0;
 
 		for (; oldest - FIRST_PID < deaths; oldest++) {
 			send_bare(replay, RECORD_EXIT, oldest, now);
@@ -161,10 +166,12 @@ static void *produce(void *argument)
 			uint64_t turn = replay->sent / cpus / 10;
 			uint32_t pid = oldest + hash_combine(turn, cpu) % replay->processes;
 			const struct saved *saved =
-				&replay->samples.items[(replay->sent / cpus + pid) % replay->samples.count];
+				&replay->samples.items[(replay->sent / cpus + pid) %
+						       replay->samples.count];
 
 			send_as(replay, saved->record, saved->size,
-				(struct record){.cpu = (int32_t)cpu, .pid = pid, .tid = pid, .time = now});
+				(struct record){
+					.cpu = (int32_t)cpu, .pid = pid, .tid = pid, .time = now});
 		}
 		send_bare(replay, RECORD_TICK, 0, now + TICK);
 	}
@@ -202,7 +209,8 @@ static void absorb(void *context, struct batch *batch)
 
 	if (now / SECOND > replay->asked) {
 		replay->asked = now / SECOND;
-		snapshot_destroy(profile_snapshot(replay->profile, &(struct query){.window = 10 * SECOND}));
+		snapshot_destroy(
+			profile_snapshot(replay->profile, &(struct query){.window = 10 * SECOND}));
 	}
 	if (now * CHECKPOINTS / replay->duration > replay->checkpoints) {
 		replay->checkpoints = now * CHECKPOINTS / replay->duration;
@@ -243,7 +251,8 @@ static void run(struct replay *replay, size_t max_memory)
 int main(int argc, char **argv)
 {
 	if (argc < 8)
-		check(error_new("usage: CPUS PROCESSES SECONDS LIFETIME MAX_MEMORY_MIB -- COMMAND..."));
+		check(error_new(
+			"usage: CPUS PROCESSES SECONDS LIFETIME MAX_MEMORY_MIB -- COMMAND..."));
 
 	struct replay replay = {
 		.cpus = strtod(argv[1], NULL),

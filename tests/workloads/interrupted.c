@@ -29,7 +29,8 @@ static FRAME void watch(double seconds)
 	while (last - start < seconds) {
 		double time = now();
 
-		if (time - last > SHORTEST_GAP && time - start > seconds / 2 && gap_count < MOST_GAPS)
+		if (time - last > SHORTEST_GAP && time - start > seconds / 2 &&
+		    gap_count < MOST_GAPS)
 			gaps[gap_count++] = time - last;
 		last = time;
 	}
@@ -49,7 +50,8 @@ static FRAME void descend(int depth, double seconds)
 
 static int shorter_first(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,215 @@
+"""Runs stacktop beside perf, and prints the median of each figure. README.md has the method."""
+import argparse
+import contextlib
+import re
+import statistics
+import tempfile
+from pathlib import Path
+from typing import Callable, Iterator
+
+from instruments import (BUILD, STACKTOP, WORKLOADS, Command, Figures, Terminal, compiled, quality,
+                         run, target)
+
+SECONDS = 6
+PYTHON: Command = ["/usr/bin/python3", WORKLOADS / "busy_script.py", 600]
+COMPILE = f"clang++ -std=c++17 -O2 -c {WORKLOADS / 'templates.cc'} -o /dev/null"
+
+# The pause lets a profiler attach to the shell before its first child is born.
+CLANG: Command = ["sh", "-c", f"sleep 0.3; while :; do {COMPILE}; done"]
+
+ROWS: dict[str, Callable[[], Figures]] = {}
+
+
+def row(function: Callable[[], Figures]) -> Callable[[], Figures]:
+    ROWS[function.__name__] = function
+    return function
+
+
+@contextlib.contextmanager
+def scratch_file() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder, "profile")
+
+
+def printed(text: str) -> Figures:
+    """An instrument's lines of a name and a number; the last of each name wins."""
+    return {name: float(value) for name, value in re.findall(r"^(.+?):? +([\d.]+)$", text, re.M)}
+
+
+@row
+def screen() -> Figures:
+    """The screen open on Python at 999 Hz, against perf top --call-graph fp."""
+    with target(PYTHON) as pid:
+        ours = Terminal([STACKTOP, "-p", pid])
+        cost, peak = ours.percent_of_a_core(3, 10), ours.peak_mb()
+        summary = ours.quit()
+        peer = Terminal(["perf", "top", "-e", "cpu-clock", "-F", 999, "--call-graph", "fp",
+                         "-p", pid])
+        peer_cost = peer.percent_of_a_core(3, 10)
+        peer.quit()
+    return {"stacktop % of a core": cost, "perf % of a core": peer_cost,
+            "stacktop / perf": cost / peer_cost, "stacktop MB": peak, **quality(summary)}
+
+
+def against_record_and_report(workload: Command, call_graph: str) -> Figures:
+    with target(workload) as pid:
+        ours = run([STACKTOP, "report", "--no-inline", "--duration", SECONDS, "-p", pid])
+    with scratch_file() as data:
+        with target(workload) as pid:
+            record = run(["perf", "record", "-N", "-e", "cpu-clock", "-F", 999, "--call-graph",
+                          call_graph, "-o", data, "-p", pid, "--", "sleep", SECONDS])
+        report = run(["perf", "report", "--stdio", "--no-inline", "-i", data])
+        reread = run([STACKTOP, "report", "--no-inline", data])
+    peer = record.cpu + report.cpu
+    return {"stacktop s": ours.cpu, "perf s": peer, "perf / stacktop": peer / ours.cpu,
+            "stacktop MB": ours.peak_mb, "perf MB": report.peak_mb, **quality(ours.err),
+            "perf.data: stacktop s": reread.cpu, "perf.data: perf report s": report.cpu,
+            "perf.data: perf / stacktop": report.cpu / reread.cpu}
+
+
+@row
+def python() -> Figures:
+    """6 s of Python, whole process, against perf record --call-graph dwarf and perf report."""
+    return against_record_and_report(PYTHON, "dwarf")
+
+
+@row
+def clang() -> Figures:
+    """6 s of clang, likewise, against dwarf,65528."""
+    return against_record_and_report(CLANG, "dwarf,65528")
+
+
+@row
+def walk() -> Figures:
+    """One warm frame on stacks captured from Python, against libunwind's cached step."""
+    return printed(run([BUILD / "bench/walk", "--", *PYTHON[:2], 2]).out)
+
+
+@row
+def slowdown() -> Figures:
+    """What one sample costs a target with a 40 KB stack, against perf's 8 KB copy."""
+    workload = [compiled("interrupted"), 4]
+    ours = run([STACKTOP, "report", "-F", 4000, "--", *workload])
+    with scratch_file() as data:
+        peer = run(["perf", "record", "-N", "-e", "cpu-clock", "-F", 4000, "--call-graph", "dwarf",
+                    "-o", data, "--", *workload])
+    cost, peer_cost = printed(ours.err)["gap"], printed(peer.out)["gap"]
+    return {"stacktop us": cost, "perf us": peer_cost, "stacktop / perf": cost / peer_cost,
+            **quality(ours.err)}
+
+
+@row
+def fast() -> Figures:
+    """Python at 20 kHz."""
+    with target(PYTHON) as pid:
+        ours = run([STACKTOP, "report", "-F", 20000, "--duration", 3, "-p", pid])
+    return {"% of a core": 100 * ours.cpu / 3, "rate lowered": "lowered" in ours.err,
+            **quality(ours.err)}
+
+
+def replay(cpus: float, processes: int, seconds: int, lifetime: int, cap: int) -> str:
+    return run([BUILD / "bench/replay", cpus, processes, seconds, lifetime, cap, "--", *PYTHON]).out
+
+
+def replayed(figures: Figures) -> Figures:
+    return {"samples": figures["counted"], "lost": figures["sent"] - figures["counted"],
+            "whole or joined %": 100 * figures["whole"] / figures["counted"]}
+
+
+@row
+def many_cpus() -> Figures:
+    """A replay of 128 CPUs at 999 Hz and 2,000 processes, through the real queue."""
+    figures = printed(replay(128, 2000, 20, 0, 512))
+    return {"% of a core": 100 * figures["cpu_seconds"] / 20, **replayed(figures)}
+
+
+@row
+def day() -> Figures:
+    """A replay of 24 hours in which five processes are born a second, with --max-memory 64M."""
+    text = replay(0.05, 50, 24 * 3600, 10, 64)
+    resident = [int(kib) * 1024 / 1e6 for kib in re.findall(r"resident_kib (\d+)", text)]
+    descriptors = [int(count) for count in re.findall(r"descriptors (\d+)", text)]
+    return {"most MB in the first 12 h": max(resident[:4]), "most MB after": max(resident[4:]),
+            "descriptors gained": descriptors[-1] - descriptors[0], **replayed(printed(text))}
+
+
+@row
+def tenfold() -> Figures:
+    """A replay with ten times the samples and processes: how much more time and memory."""
+    small, large = (printed(replay(4 * size, 200 * size, 30, 0, 4096)) for size in (1, 10))
+    return {"time": large["cpu_seconds"] / small["cpu_seconds"],
+            "memory": large["resident_kib"] / small["resident_kib"], **replayed(large)}
+
+
+@row
+def first_names() -> Figures:
+    """From starting stacktop on a running clang to a function's name on the screen."""
+    with target(["sh", "-c", f"while :; do {COMPILE}; done"]) as pid:
+        run(["sleep", 1])
+        ours = Terminal([STACKTOP, "-p", pid])
+        ours.read(5, until=rb"clang::|llvm::")
+        waited = ours.age()
+        ours.read(2)
+        return {"ms": 1000 * waited, **quality(ours.quit())}
+
+
+@row
+def idle() -> Figures:
+    """The screen open on a process that sleeps."""
+    with target(["sleep", 600]) as pid:
+        ours = Terminal([STACKTOP, "-p", pid])
+        cost = ours.percent_of_a_core(3, 10)
+        ours.quit()
+    return {"% of a core": cost}
+
+
+@row
+def build() -> Figures:
+    """A parallel build: 500 runs of gcc, which are 1,500 short processes."""
+    script = "seq 500 | xargs -P 4 -I{} gcc -c -x c /dev/null -o /dev/null"
+    with target(["sh", "-c", f"sleep 0.3; {script}"]) as pid:
+        ours = run([STACKTOP, "report", "--no-inline", "-p", pid])
+    return {"stacktop s": ours.cpu, "MB": ours.peak_mb, **quality(ours.err)}
+
+
+@row
+def threads() -> Figures:
+    """An attach for 3 s to a Python process with 2,000 threads, one of them busy."""
+    script = ("import threading, time\n"
+              "for _ in range(1999): threading.Thread(target=time.sleep, args=[600]).start()\n"
+              "while True: pass")
+    with target([PYTHON[0], "-c", script]) as pid:
+        run(["sleep", 2])
+        ours = run([STACKTOP, "report", "--no-inline", "--duration", 3, "-p", pid])
+    return {"stacktop s": ours.cpu, "MB": ours.peak_mb, **quality(ours.err)}
+
+
+@row
+def saved_size() -> Figures:
+    """Bytes that stacktop record writes for each sample, over 6 s."""
+    figures = {}
+    for name, workload in [("simple", [compiled("split"), 600]), ("clang", CLANG)]:
+        with scratch_file() as path, target(workload) as pid:
+            ours = run([STACKTOP, "record", "-o", path, "--duration", SECONDS, "-p", pid])
+            figures[name] = path.stat().st_size / quality(ours.err)["samples"]
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(ROWS):
+        parser.error(f"no row {', '.join(unknown)}; the rows are {', '.join(ROWS)}")
+    for name in arguments.rows or ROWS:
+        print(f"{name}: {ROWS[name].__doc__}", flush=True)
+        runs = [ROWS[name]() for _ in range(arguments.runs)]
+        for figure in runs[0]:
+            values = [figures[figure] for figures in runs]
+            print(f"    {figure:<36}{statistics.median(values):>14,.3f}"
+                  f"   ({min(values):,.3f} to {max(values):,.3f})", flush=True)
+
+
+if __name__ == "__main__":
+    main()
