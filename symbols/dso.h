@@ -10,13 +10,7 @@
 #include <libelf.h>
 
 #include "core/base/notices.h"
-
-#define BUILD_ID_MAX 32
-
-struct build_id {
-	uint8_t size; /* 0 when there is none */
-	uint8_t bytes[BUILD_ID_MAX];
-};
+#include "symbols/build_id.h"
 
 enum dso_kind {
 	DSO_FILE,
@@ -106,7 +100,10 @@ must_check struct error *dso_open_source(const struct dso *dso, const char *path
 
 /* The rest is for the analyser thread alone. */
 
-/* An offset that tells apart the pieces of code that have had this address. No system call. */
+/*
+ * An offset that tells apart the pieces of code that have had this address. So that it knows of
+ * code that was just replaced, it looks at the process's JIT files, at most 20 times a second.
+ */
 uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time);
 
 /* The analyser's own handle, or NULL. */

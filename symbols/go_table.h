@@ -36,3 +36,6 @@ bool go_table_frame(const struct go_table *table, uint64_t address, struct go_fr
 /* The functions at an address, the innermost inlined one first and the real one last. */
 size_t go_table_sites(const struct go_table *table, uint64_t address, size_t capacity,
 		      struct go_site *sites);
+
+/* The start of each function in turn; false past the last. */
+bool go_table_function(const struct go_table *table, size_t position, uint64_t *start);

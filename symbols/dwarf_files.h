@@ -1,0 +1,27 @@
+/* Gives libdw the DWARF of a DSO, and of the other files that it refers to. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/dso_private.h"
+
+/* Zero is closed. */
+struct dwarf_file {
+	Dwarf *dwarf;
+	struct elf_view *view;
+	struct elf_file *owned;
+	struct dwarf_file *shared; /* what dwz moved out of it */
+};
+
+/* Each failure is left with the DSO as a complaint. */
+bool dwarf_file_open(struct dso *dso, const atomic_bool *abandon, struct dwarf_file *file);
+
+/* Opens the .dwo file that a skeleton unit stands for, and gives the unit in it. */
+bool dwarf_file_open_split(struct dso *dso, const struct dwarf_file *parent, Dwarf_Die *skeleton,
+			   struct dwarf_file *file, Dwarf_Die *unit);
+
+void dwarf_file_close(struct dwarf_file *file);
+
+/* Unlike dwarf_attr_integrate, these never make libdw open a file. NULL or 0 if it is absent. */
+const char *die_text(Dwarf_Die *die, unsigned attribute);
+uint64_t die_number(Dwarf_Die *die, unsigned attribute);

@@ -1,0 +1,122 @@
+#include "symbols/lookup.h"
+
+#include "symbols/debug_files.h"
+#include "symbols/demangle.h"
+#include "symbols/eh_frame.h"
+#include "symbols/elf_symbols.h"
+#include "symbols/go_table.h"
+
+struct query {
+	const char *name;
+	char *last_word; /* which a mangled name must contain, and is cheap to look for */
+	struct buffer demangled;
+	unsigned merit; /* of the best so far; 0 if there is none */
+	struct found_symbol *found;
+};
+
+static char *last_word(const char *name)
+{
+	size_t end = strcspn(name, "<"), start = end;
+
+	while (start && !strchr(":~ ", name[start - 1]))
+		start--;
+	return starts_with(name + start, "operator") ? xstrdup("")
+						     : xstrndup(name + start, end - start);
+}
+
+static unsigned merit_of(struct query *query, const struct elf_symbol *symbol)
+{
+	size_t length = symbol_name_length(symbol->name);
+	bool exact = length == strlen(query->name) && starts_with(symbol->name, query->name);
+	bool old = symbol->old_version || (symbol->name[length] && symbol->name[length + 1] != '@');
+
+	/* A dot marks a part or a copy that the compiler split off, such as "f.cold". */
+	bool part = strchr(symbol->name, '.');
+
+	if (!exact &&
+	    !(is_mangled(symbol->name) && strstr(symbol->name, query->last_word) &&
+	      same_text(demangle(symbol->name, NAME_SHORT, &query->demangled), query->name)))
+		return 0;
+	return 1 + (exact || !part) * 4 + (symbol->binding != STB_LOCAL) * 2 + !old;
+}
+
+static enum symbol_kind kind_of(const struct elf_file *file, const struct elf_symbol *symbol)
+{
+	switch (symbol->type) {
+	case STT_FUNC:
+		return SYMBOL_FUNCTION;
+	case STT_GNU_IFUNC:
+		return SYMBOL_IFUNC;
+	case STT_TLS:
+		return SYMBOL_THREAD_LOCAL;
+	case STT_NOTYPE:
+		return elf_is_code(file, symbol->address) ? SYMBOL_FUNCTION : SYMBOL_DATA;
+	default:
+		return SYMBOL_DATA;
+	}
+}
+
+static void search_table(struct query *query, const struct elf_file *file,
+			 struct elf_symbols symbols)
+{
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+		unsigned merit = symbol.defined ? merit_of(query, &symbol) : 0;
+
+		if (merit <= query->merit)
+			continue;
+		query->merit = merit;
+		*query->found =
+			(struct found_symbol){kind_of(file, &symbol), symbol.address, symbol.size};
+	}
+}
+
+static bool search_go(const struct go_table *table, const char *name, struct found_symbol *found)
+{
+	struct go_frame frame;
+	uint64_t start;
+
+	for (size_t i = 0; go_table_function(table, i, &start); i++) {
+		if (go_table_frame(table, start, &frame) && same_text(frame.name, name)) {
+			*found = (struct found_symbol){SYMBOL_FUNCTION, start, frame.end - start};
+			return true;
+		}
+	}
+	return false;
+}
+
+bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *symbol)
+{
+	if (!dso->file)
+		return false;
+
+	struct query query = {.name = name, .last_word = last_word(name), .found = symbol};
+
+	search_table(&query, dso->file, elf_dynsym(dso->file));
+	search_table(&query, dso->file, elf_symtab(dso->file));
+	search_table(&query, dso->file, elf_symtab(dso_debug_file(dso)));
+	search_table(&query, dso->file, elf_symtab(dso_mini_debug_file(dso)));
+	free(query.last_word);
+	buffer_free(&query.demangled);
+	return query.merit || search_go(dso_go_table(dso), name, symbol);
+}
+
+void dso_summarize(struct dso *dso, struct dso_summary *summary)
+{
+	const struct elf_file *debug_file = dso_debug_file(dso);
+	const struct eh_frame *frame = dso_eh_frame(dso);
+
+	*summary = (struct dso_summary){0};
+	if (!dso->file)
+		return;
+	summary->eh_frame = frame && frame->row_count;
+	summary->debug_frame = dso_file_with(dso, "frame");
+	summary->go_table = dso_go_table(dso);
+	summary->symtab = elf_symtab(dso->file).count || elf_symtab(debug_file).count ||
+			  elf_symtab(dso_mini_debug_file(dso)).count;
+	summary->dynsym = elf_dynsym(dso->file).count;
+	summary->dwarf = dso_file_with(dso, "info");
+	summary->is_32_bit = !dso->file->is_64_bit;
+	if (debug_file)
+		snprintf(summary->debug_file, sizeof(summary->debug_file), "%s", debug_file->path);
+}

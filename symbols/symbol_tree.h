@@ -1,0 +1,39 @@
+/* A red-black tree from ranges of addresses, which never overlap, to symbols. Zero is empty. */
+#pragma once
+
+#include <bsd/sys/tree.h>
+
+#include "core/base/arena.h"
+
+/* A function, ready to show. */
+struct symbol {
+	uint64_t start, end;
+	const char *name;
+	const char *signature, *aliases; /* as in struct code_site */
+	const char *module;		 /* for kernel code outside the kernel proper */
+	bool nameless;			 /* `name` only says where it is */
+};
+
+struct symbol_range {
+	RB_ENTRY(symbol_range) links;
+	uint64_t start, end;
+	const struct symbol *symbol;
+};
+
+struct symbol_tree {
+	RB_HEAD(symbol_ranges, symbol_range) ranges;
+	struct arena arena; /* the nodes, and whatever the owner wants to last as long */
+};
+
+/* The first range that ends after the address, and so may hold it; or NULL. */
+struct symbol_range *symbol_tree_from(const struct symbol_tree *tree, uint64_t address);
+
+const struct symbol *symbol_tree_find(const struct symbol_tree *tree, uint64_t address);
+
+/* Takes the place of whatever it overlaps. An empty range is ignored. */
+void symbol_tree_insert(struct symbol_tree *tree, uint64_t start, uint64_t end,
+			const struct symbol *symbol);
+
+/* Forgets every range. What is in the arena stays valid. */
+void symbol_tree_clear(struct symbol_tree *tree);
+void symbol_tree_free(struct symbol_tree *tree);

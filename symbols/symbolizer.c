@@ -1,0 +1,194 @@
+#include "symbols/symbolizer.h"
+
+#include "core/base/text.h"
+#include "symbols/elf_names.h"
+#include "symbols/go_table.h"
+#include "symbols/jit.h"
+#include "symbols/kernel.h"
+#include "symbols/lines.h"
+#include "symbols/worker.h"
+
+/* JIT code that had no name when it was asked about, and may get one. */
+struct awaited_jit {
+	struct dso *dso;
+	uint64_t progress;
+};
+
+struct symbolizer {
+	bool no_inline;
+	struct notices *notices;
+	struct worker *worker;
+	VEC(struct awaited_jit) awaited;
+	uint64_t jit_progress;
+	struct buffer text;
+};
+
+struct symbolizer *symbolizer_create(const struct symbolizer_options *options,
+				     struct notices *notices)
+{
+	struct symbolizer *symbolizer = xnew(struct symbolizer);
+
+	symbolizer->no_inline = options->no_inline;
+	symbolizer->notices = notices;
+	symbolizer->worker = worker_create(options, notices);
+	return symbolizer;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	worker_destroy(symbolizer->worker);
+	vec_each(awaited, &symbolizer->awaited)
+		dso_unref(awaited->dso);
+	vec_free(&symbolizer->awaited);
+	buffer_free(&symbolizer->text);
+	free(symbolizer);
+}
+
+static void use_symbol(const struct symbol *symbol, struct code_name *name)
+{
+	name->start = symbol->start;
+	name->end = symbol->end;
+	name->library = symbol->module ?: name->library;
+	name->sites[0] = (struct code_site){symbol->name, symbol->signature, symbol->aliases};
+}
+
+/* Code with no known bounds shares one row, rather than have one for each address. */
+static void use_library_name(struct symbolizer *symbolizer, struct code_name *name)
+{
+	buffer_clear(&symbolizer->text);
+	buffer_printf(&symbolizer->text, *name->library == '[' ? "%s" : "[%s]", name->library);
+	name->sites[0] = (struct code_site){.name = symbolizer->text.data};
+}
+
+static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
+		     struct code_name *name)
+{
+	uint64_t progress = jit_progress(dso->jit);
+	bool finished = jit_finished(dso->jit);
+	struct symbol symbol;
+
+	if (jit_function_at(dso->jit, offset, symbolizer->notices, &symbol)) {
+		use_symbol(&symbol, name);
+		return;
+	}
+	name->provisional = !finished;
+	vec_each(awaited, &symbolizer->awaited)
+		if (awaited->dso == dso)
+			return;
+	if (!finished)
+		vec_push(&symbolizer->awaited, (struct awaited_jit){dso_ref(dso), progress});
+}
+
+static bool add_go_sites(struct dso *dso, uint64_t address, struct code_name *name)
+{
+	struct go_site sites[INLINE_DEPTH_MAX];
+	size_t count = go_table_sites(dso_go_table(dso), address, INLINE_DEPTH_MAX, sites);
+
+	/* C code that is linked in may have an entry too, but with no lines. */
+	if (!count || !sites[count - 1].file || !*sites[count - 1].name)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		const struct go_site *site = &sites[count - 1 - i];
+
+		name->sites[i] = (struct code_site){
+			.name = site->name, .file = site->file, .line = site->line};
+	}
+	name->site_count = count;
+	return true;
+}
+
+/* The real function keeps the name that the symbol table gave it, so that its row stays put. */
+static void add_dwarf_sites(const struct line_answer *answer, bool nameless, struct code_name *name)
+{
+	if (!answer->site_count)
+		return;
+	if (nameless && answer->sites[0].name)
+		name->sites[0] = answer->sites[0];
+	name->sites[0].file = answer->sites[0].file;
+	name->sites[0].line = answer->sites[0].line;
+	for (; name->site_count < answer->site_count; name->site_count++)
+		name->sites[name->site_count] = answer->sites[name->site_count];
+}
+
+static void name_file(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
+		      struct code_name *name)
+{
+	uint64_t address;
+
+	if (!dso_offset_to_address(dso, offset, &address))
+		return;
+
+	/* Asked first, so that a download that lands meanwhile cannot leave a stale name final. */
+	bool awaits_download = dso_awaits_download(dso);
+	const struct symbol *symbol = dso_function_at(dso, address);
+	bool nameless = !symbol || symbol->nameless;
+
+	if (symbol) {
+		use_symbol(symbol, name);
+		name->start += offset - address;
+		name->end += offset - address;
+	}
+	if (symbolizer->no_inline) {
+		name->provisional =
+			nameless && awaits_download && worker_ask(symbolizer->worker, dso, address);
+		return;
+	}
+	if (add_go_sites(dso, address, name) || !(awaits_download || dso_has_dwarf(dso)))
+		return;
+
+	const struct line_answer *answer = awaits_download ? NULL : dso_lines_get(dso, address);
+
+	if (answer)
+		add_dwarf_sites(answer, nameless, name);
+	else
+		name->provisional = worker_ask(symbolizer->worker, dso, address);
+}
+
+void symbolizer_name(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
+		     struct code_name *name)
+{
+	name->library = dso ? dso->identity.name : "[unknown]";
+	name->start = name->end = offset;
+	name->provisional = false;
+	name->site_count = 1;
+	use_library_name(symbolizer, name);
+	if (!dso)
+		return;
+
+	if (dso->kernel) {
+		struct symbol symbol = kernel_function_at(dso->kernel, offset, symbolizer->notices);
+
+		use_symbol(&symbol, name);
+	} else if (dso->jit) {
+		name_jit(symbolizer, dso, offset, name);
+	} else {
+		name_file(symbolizer, dso, offset, name);
+		dso_tell_problem(dso, symbolizer->notices);
+	}
+}
+
+uint64_t symbolizer_progress(struct symbolizer *symbolizer)
+{
+	size_t kept = 0;
+
+	/* After a change, whoever still lacks a name asks again, and so is awaited again. */
+	vec_each(awaited, &symbolizer->awaited) {
+		if (jit_progress(awaited->dso->jit) == awaited->progress) {
+			symbolizer->awaited.items[kept++] = *awaited;
+		} else {
+			symbolizer->jit_progress++;
+			dso_unref(awaited->dso);
+		}
+	}
+	symbolizer->awaited.count = kept;
+	return symbolizer->jit_progress + worker_progress(symbolizer->worker);
+}
+
+void symbolizer_settle(struct symbolizer *symbolizer)
+{
+	vec_each(awaited, &symbolizer->awaited)
+		jit_poll(awaited->dso->jit);
+	worker_settle(symbolizer->worker);
+}

@@ -1,0 +1,239 @@
+#include "symbols/worker.h"
+
+#include "core/base/clock.h"
+#include "core/base/map.h"
+#include "symbols/debug_files.h"
+#include "symbols/download.h"
+#include "symbols/dwarf_reader.h"
+#include "symbols/lines.h"
+
+/* Each announcement makes the screen name its frames again. */
+#define ANNOUNCE_INTERVAL (250 * MILLISECOND)
+
+/* A reader can hold hundreds of megabytes, and new addresses grow rare as a run goes on. */
+#define READER_LIFETIME (60 * SECOND)
+
+/* All that is asked of one DSO. */
+struct job {
+	struct dso *dso;
+	struct map addresses;	     /* a set; under the worker's lock */
+	struct dwarf_reader *reader; /* this and the rest are the thread's own */
+	bool reader_tried;
+	uint64_t used_at;
+};
+
+struct worker {
+	struct symbolizer_options options;
+	struct notices *notices;
+	struct thread thread;
+	atomic_bool abandon;
+	_Atomic uint64_t progress;
+	uint64_t announced_at;
+
+	pthread_mutex_t lock;
+	pthread_cond_t has_work, is_idle;
+	struct map jobs; /* by DSO */
+	bool busy;	 /* there are requests whose answers have not been announced */
+	bool cannot_start;
+};
+
+struct worker *worker_create(const struct symbolizer_options *options, struct notices *notices)
+{
+	struct worker *worker = xnew(struct worker);
+
+	worker->options = *options;
+	worker->notices = notices;
+	pthread_mutex_init(&worker->lock, NULL);
+	pthread_cond_init(&worker->has_work, NULL);
+	pthread_cond_init(&worker->is_idle, NULL);
+	return worker;
+}
+
+static void destroy_job(struct job *job)
+{
+	dwarf_reader_destroy(job->reader);
+	map_free(&job->addresses);
+	dso_unref(job->dso);
+	free(job);
+}
+
+void worker_destroy(struct worker *worker)
+{
+	pthread_mutex_lock(&worker->lock);
+	worker->abandon = true;
+	pthread_cond_signal(&worker->has_work);
+	pthread_mutex_unlock(&worker->lock);
+	thread_join(&worker->thread);
+	map_each(slot, &worker->jobs)
+		destroy_job(slot->pointer);
+	map_free(&worker->jobs);
+	pthread_cond_destroy(&worker->has_work);
+	pthread_cond_destroy(&worker->is_idle);
+	pthread_mutex_destroy(&worker->lock);
+	free(worker);
+}
+
+static void announce(struct worker *worker)
+{
+	worker->progress++;
+	worker->announced_at = clock_now();
+	if (worker->options.on_progress)
+		worker->options.on_progress(worker->options.context);
+}
+
+static void download(struct worker *worker, struct dso *dso)
+{
+	struct elf_file *file = NULL;
+
+	notice_error(worker->notices,
+		     download_debug_file(&dso->identity.build_id, &worker->abandon, &file));
+	if (file)
+		dso_adopt_debug_file(dso, file);
+	dso_download_tried(dso);
+}
+
+static void answer(struct worker *worker, struct job *job, uint64_t address)
+{
+	struct code_site sites[INLINE_DEPTH_MAX];
+
+	if (dso_lines_get(job->dso, address))
+		return;
+	if (!job->reader_tried)
+		job->reader = dwarf_reader_create(job->dso, &worker->abandon);
+	job->reader_tried = true;
+
+	size_t count = job->reader ? dwarf_reader_sites(job->reader, address, sites) : 0;
+
+	if (!worker->abandon)
+		dso_lines_put(job->dso, address, sites, count);
+}
+
+static void run_job(struct worker *worker, struct job *job, const struct map *addresses)
+{
+	if (dso_awaits_download(job->dso)) {
+		announce(worker);
+		download(worker, job->dso);
+	}
+	map_each(slot, addresses) {
+		if (worker->abandon || worker->options.no_inline)
+			break;
+		answer(worker, job, slot->key);
+		if (clock_now() - worker->announced_at > ANNOUNCE_INTERVAL)
+			announce(worker);
+	}
+	job->used_at = clock_now();
+	dso_tell_problem(job->dso, worker->notices);
+}
+
+/* What is on this machine goes before what has to be downloaded. */
+static struct job *next_job(struct worker *worker)
+{
+	struct job *slow = NULL;
+
+	map_each(slot, &worker->jobs) {
+		struct job *job = slot->pointer;
+
+		if (job->addresses.count && !dso_awaits_download(job->dso))
+			return job;
+		if (job->addresses.count)
+			slow = job;
+	}
+	return slow;
+}
+
+static struct job *take_stale_job(struct worker *worker)
+{
+	map_each(slot, &worker->jobs) {
+		struct job *job = slot->pointer;
+
+		if (clock_now() - job->used_at > READER_LIFETIME) {
+			map_remove(&worker->jobs, slot->key);
+			return job;
+		}
+	}
+	return NULL;
+}
+
+static void rest(struct worker *worker)
+{
+	struct timespec until = {.tv_sec = (time_t)((clock_now() + READER_LIFETIME) / SECOND)};
+
+	worker->busy = false;
+	pthread_cond_broadcast(&worker->is_idle);
+	pthread_cond_clockwait(&worker->has_work, &worker->lock, CLOCK_MONOTONIC, &until);
+}
+
+/* Called with the lock, which it lets go of for whatever takes time. */
+static void take_turn(struct worker *worker, bool *unannounced)
+{
+	struct job *job = next_job(worker);
+
+	if (job) {
+		cleanup(map_free) struct map addresses = job->addresses;
+
+		job->addresses = (struct map){0};
+		pthread_mutex_unlock(&worker->lock);
+		run_job(worker, job, &addresses);
+		*unannounced = true;
+	} else if (*unannounced) {
+		pthread_mutex_unlock(&worker->lock);
+		announce(worker);
+		*unannounced = false;
+	} else if ((job = take_stale_job(worker))) {
+		pthread_mutex_unlock(&worker->lock);
+		destroy_job(job);
+	} else {
+		rest(worker);
+		return;
+	}
+	pthread_mutex_lock(&worker->lock);
+}
+
+static void *run(void *argument)
+{
+	struct worker *worker = argument;
+	bool unannounced = false;
+
+	HOLD(&worker->lock);
+	worker->announced_at = clock_now();
+	while (!worker->abandon)
+		take_turn(worker, &unannounced);
+	return NULL;
+}
+
+bool worker_ask(struct worker *worker, struct dso *dso, uint64_t address)
+{
+	HOLD(&worker->lock);
+	if (!worker->thread.running && !worker->cannot_start) {
+		struct error *error = thread_start("symbols", run, worker, &worker->thread);
+
+		worker->cannot_start = error;
+		notice_error(worker->notices, error_context(error, "no inlined frames or lines"));
+	}
+	if (worker->cannot_start)
+		return false;
+
+	struct job *job = map_get_pointer(&worker->jobs, (uintptr_t)dso);
+
+	if (!job) {
+		job = xnew(struct job);
+		job->dso = dso_ref(dso);
+		map_put_pointer(&worker->jobs, (uintptr_t)dso, job);
+	}
+	map_put(&job->addresses, address, true);
+	worker->busy = true;
+	pthread_cond_signal(&worker->has_work);
+	return true;
+}
+
+uint64_t worker_progress(const struct worker *worker)
+{
+	return worker->progress;
+}
+
+void worker_settle(struct worker *worker)
+{
+	HOLD(&worker->lock);
+	while (worker->busy)
+		pthread_cond_wait(&worker->is_idle, &worker->lock);
+}
