@@ -138,6 +138,7 @@ Elf *elf_view_finish(struct elf_view *view)
 		.e_type = view->file->type,
 		.e_machine = view->file->machine,
 		.e_version = EV_CURRENT,
+		.e_entry = view->file->entry,
 		.e_shstrndx = 1,
 	};
 

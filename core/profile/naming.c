@@ -12,16 +12,9 @@ static const char *safe_text(struct arena *arena, const char *text)
 	return text ? text_sanitize(arena_strdup(arena, text)) : NULL;
 }
 
-static const char *build_id_text(struct arena *arena, const struct build_id *id)
+static const char *copy_build_id(struct arena *arena, const struct build_id *id)
 {
-	static const char digits[] = "0123456789abcdef";
-	char *text = arena_alloc(arena, 2 * BUILD_ID_MAX + 1);
-
-	for (size_t i = 0; i < id->size; i++) {
-		text[2 * i] = digits[id->bytes[i] >> 4];
-		text[2 * i + 1] = digits[id->bytes[i] & 15];
-	}
-	return id->size ? text : NULL;
+	return id->size ? arena_strdup(arena, build_id_text(id).text) : NULL;
 }
 
 /* True if the names changed. */
@@ -53,7 +46,7 @@ static bool ask_symbolizer(struct profile *profile, uint32_t id)
 	struct location_info location = {
 		.kind = code_kind_of(identity->kind),
 		.library = {safe_text(&arena, name.library), safe_text(&arena, identity->path),
-			    build_id_text(&arena, &identity->build_id)},
+			    copy_build_id(&arena, &identity->build_id)},
 		.offset = frame->offset,
 		.sites = sites,
 		.site_count = (uint32_t)name.site_count,
