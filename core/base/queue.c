@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "core/base/bell.h"
+#include "core/base/clock.h"
 
 #define CACHE_LINE 64
 
@@ -154,7 +155,7 @@ void queue_release(struct queue *queue)
 	atomic_store_explicit(&queue->tail, queue->peeked_end, memory_order_release);
 }
 
-bool queue_wait(struct queue *queue)
+bool queue_wait_for(struct queue *queue, uint64_t timeout)
 {
 	bool closed = atomic_load(&queue->closed);
 
@@ -164,6 +165,11 @@ bool queue_wait(struct queue *queue)
 		return false;
 	if (atomic_exchange(&queue->producer_waits, false))
 		bell_ring(&queue->has_room);
-	bell_wait(&queue->has_messages, -1);
+	bell_wait(&queue->has_messages, timeout ? (int)howmany(timeout, MILLISECOND) : -1);
 	return true;
+}
+
+bool queue_wait(struct queue *queue)
+{
+	return queue_wait_for(queue, 0);
 }

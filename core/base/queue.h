@@ -42,3 +42,6 @@ void queue_release(struct queue *queue);
 
 /* Sleeps until there may be a message. False once the queue is closed and empty. */
 bool queue_wait(struct queue *queue);
+
+/* The same, but for about `timeout` nanoseconds at most, unless that is 0. */
+bool queue_wait_for(struct queue *queue, uint64_t timeout);

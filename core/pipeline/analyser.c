@@ -187,7 +187,7 @@ static void analyse(struct analyser *analyser, const struct record *record)
 
 void analyser_run(struct analyser *analyser, struct queue *queue)
 {
-	while (queue_wait(queue))
+	while (queue_wait_for(queue, unwinder_watch(analyser->maker.unwinder)))
 		for (const struct record *record; (record = queue_peek(queue));
 		     queue_release(queue))
 			analyse(analyser, record);
