@@ -5,9 +5,9 @@
 #include "core/base/vec.h"
 #include "unwind/lookout.h"
 
-/* A thread gets a history once it is this deep, so that one is ready for its first cut. */
+/* A thread gets a lineage once it is this deep, so that one is ready for its first cut. */
 #define DEEP_STACK (16 * KIB)
-#define HISTORY_EXPIRY (5 * SECOND)
+#define LINEAGE_EXPIRY (5 * SECOND)
 #define FRAMES_PER_THREAD 8192
 #define FRAMES_IN_ALL 65536
 
@@ -33,8 +33,8 @@
 
 struct deep_thread {
 	uint32_t tid;
-	uint64_t version; /* of the address map that the history's frames are from */
-	struct history *history;
+	uint64_t version; /* of the address map that the lineage's frames are from */
+	struct lineage *lineage;
 	uint64_t last_sample;
 
 	struct address_map *map; /* a copy, for looks between samples; NULL before the first */
@@ -72,7 +72,7 @@ struct joiner *joiner_create(const struct trace *blank, bool live, struct notice
 
 static void thread_destroy(struct deep_thread *thread)
 {
-	history_destroy(thread->history);
+	lineage_destroy(thread->lineage);
 	address_map_destroy(thread->map);
 	free(thread);
 }
@@ -111,14 +111,14 @@ static void sweep(struct joiner *joiner, uint64_t time)
 	map_each(slot, &joiner->threads) {
 		struct deep_thread *thread = slot->pointer;
 
-		if (thread->last_sample + HISTORY_EXPIRY < time)
+		if (thread->last_sample + LINEAGE_EXPIRY < time)
 			vec_push(&expired, thread);
 	}
 	vec_each(thread, &expired)
 		forget(joiner, *thread);
 }
 
-/* NULL if it has no history and is not to have one. */
+/* NULL if it has no lineage and is not to have one. */
 static struct deep_thread *find_thread(struct joiner *joiner, uint32_t tid,
 				       const struct trace *trace, bool create)
 {
@@ -133,13 +133,13 @@ static struct deep_thread *find_thread(struct joiner *joiner, uint32_t tid,
 		thread = xnew(struct deep_thread);
 		*thread = (struct deep_thread){.tid = tid,
 					       .version = address_map_version(trace->map),
-					       .history = history_create(),
+					       .lineage = lineage_create(),
 					       .unreadable = !joiner->live};
 		map_put_pointer(&joiner->threads, tid, thread);
 	}
 	if (thread) {
 		thread->last_sample = trace->time;
-		history_trim(thread->history,
+		lineage_trim(thread->lineage,
 			     MIN(FRAMES_PER_THREAD, FRAMES_IN_ALL / joiner->threads.count));
 	}
 	return thread;
@@ -151,7 +151,7 @@ void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *tr
 	struct deep_thread *thread = find_thread(joiner, tid, trace, deep);
 
 	if (thread)
-		history_add(thread->history, trace->frames, trace->count, trace->count,
+		lineage_add(thread->lineage, trace->frames, trace->count, trace->count,
 			    trace->time);
 }
 
@@ -165,7 +165,7 @@ static void look(struct joiner *joiner, struct deep_thread *thread, uint64_t now
 	enum look result = lookout_look(&thread->lookout, joiner->window, trace);
 
 	if (result == LOOK_WHOLE &&
-	    history_add(thread->history, trace->frames, trace->count, trace->count, now))
+	    lineage_add(thread->lineage, trace->frames, trace->count, trace->count, now))
 		thread->last_change = now;
 	if (result == LOOK_DENIED)
 		notice(joiner->notices,
@@ -219,7 +219,7 @@ static void follow(struct joiner *joiner, struct deep_thread *thread, const stru
 	uint64_t now = clock_now();
 	bool resumed = now - thread->last_cut > WATCH_EXPIRY;
 
-	/* A fresh copy has the libraries loaded since. The history's frames are good in both. */
+	/* A fresh copy has the libraries loaded since. The lineage's frames are good in both. */
 	if (now - thread->map_copied > SECOND) {
 		address_map_destroy(thread->map);
 		thread->map = address_map_copy(cut->map);
@@ -256,23 +256,23 @@ struct join joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *t
 		return (struct join){.status = STACK_COPY_ENDED};
 
 	struct deep_thread *thread = find_thread(joiner, tid, trace, true);
-	enum recall recall = history_recall(thread->history, last, trace->time, &chain);
+	enum recall recall = lineage_recall(thread->lineage, last, trace->time, &chain);
 
 	if (!thread->unreadable) {
 		follow(joiner, thread, trace, recall);
-		recall = history_recall(thread->history, last, trace->time, &chain);
+		recall = lineage_recall(thread->lineage, last, trace->time, &chain);
 	}
 	if (recall < RECALL_LIKELY)
 		return (struct join){.status = STACK_COPY_ENDED};
 
-	uint32_t length = history_copy(thread->history, chain, room, trace->frames + own);
+	uint32_t length = lineage_copy(thread->lineage, chain, room, trace->frames + own);
 
 	trace->count += MIN(length, room);
 	if (length > room)
 		return (struct join){.status = STACK_MAX_STACK, .added = room, .sure = true};
 
 	/* The sample's own frames are where the next one, if it is deeper still, will be cut. */
-	history_add(thread->history, trace->frames, trace->count, own - 1, trace->time);
+	lineage_add(thread->lineage, trace->frames, trace->count, own - 1, trace->time);
 	return (struct join){
 		.status = STACK_JOINED, .added = length, .sure = recall == RECALL_SURE};
 }

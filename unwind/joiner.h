@@ -1,10 +1,10 @@
 /*
- * Completes the stacks that go on past the kernel's copy. It keeps a history for each deep thread,
+ * Completes the stacks that go on past the kernel's copy. It keeps a lineage for each deep thread,
  * fed by its whole samples and by looks at the live thread, and joins only what that vouches for.
  */
 #pragma once
 
-#include "unwind/history.h"
+#include "unwind/lineage.h"
 
 struct joiner;
 

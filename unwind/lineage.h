@@ -6,19 +6,19 @@
 
 #include "unwind/trace.h"
 
-struct history;
+struct lineage;
 
-never_null struct history *history_create(void);
-void history_destroy(struct history *history);
+never_null struct lineage *lineage_create(void);
+void lineage_destroy(struct lineage *lineage);
 
 /* Forgets everything if it holds more than `limit` frames beyond a few of its longest chain. */
-void history_trim(struct history *history, size_t limit);
+void lineage_trim(struct lineage *lineage, size_t limit);
 
 /*
  * `frames` run from a leaf to the root. The first `seen` of them had these callers at `time`; the
  * rest is hearsay. True if one of them was last seen with other callers.
  */
-bool history_add(struct history *history, const struct frame *frames, uint32_t count, uint32_t seen,
+bool lineage_add(struct lineage *lineage, const struct frame *frames, uint32_t count, uint32_t seen,
 		 uint64_t time);
 
 enum recall {
@@ -29,9 +29,9 @@ enum recall {
 };
 
 /* What is known of a frame's callers at `time`. `chain` stands for them until the next trim. */
-enum recall history_recall(const struct history *history, const struct frame *frame, uint64_t time,
+enum recall lineage_recall(const struct lineage *lineage, const struct frame *frame, uint64_t time,
 			   uint32_t *chain);
 
 /* Copies as many of a chain's frames as fit, innermost first, and gives its whole length. */
-uint32_t history_copy(const struct history *history, uint32_t chain, uint32_t room,
+uint32_t lineage_copy(const struct lineage *lineage, uint32_t chain, uint32_t room,
 		      struct frame *frames);

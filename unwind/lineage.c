@@ -1,4 +1,4 @@
-#include "unwind/history.h"
+#include "unwind/lineage.h"
 
 #include "core/base/clock.h"
 #include "core/base/index.h"
@@ -44,45 +44,45 @@ struct point {
 	uint32_t debt;
 };
 
-struct history {
+struct lineage {
 	VEC(struct link) links;
 	VEC(struct point) points;
 	struct index link_index, point_index;
 	VEC(uint32_t)
-		path; /* the links of the chain last added, root first: most of the next one */
+	path; /* the links of the chain last added, root first: most of the next one */
 };
 
-static void reset(struct history *history)
+static void reset(struct lineage *lineage)
 {
-	history->links.count = history->points.count = history->path.count = 0;
-	vec_extend(&history->links, 1);
-	vec_extend(&history->points, 1);
-	index_clear(&history->link_index);
-	index_clear(&history->point_index);
+	lineage->links.count = lineage->points.count = lineage->path.count = 0;
+	vec_extend(&lineage->links, 1);
+	vec_extend(&lineage->points, 1);
+	index_clear(&lineage->link_index);
+	index_clear(&lineage->point_index);
 }
 
-struct history *history_create(void)
+struct lineage *lineage_create(void)
 {
-	struct history *history = xnew(struct history);
+	struct lineage *lineage = xnew(struct lineage);
 
-	reset(history);
-	return history;
+	reset(lineage);
+	return lineage;
 }
 
-void history_destroy(struct history *history)
+void lineage_destroy(struct lineage *lineage)
 {
-	vec_free(&history->links);
-	vec_free(&history->points);
-	vec_free(&history->path);
-	index_free(&history->link_index);
-	index_free(&history->point_index);
-	free(history);
+	vec_free(&lineage->links);
+	vec_free(&lineage->points);
+	vec_free(&lineage->path);
+	index_free(&lineage->link_index);
+	index_free(&lineage->point_index);
+	free(lineage);
 }
 
-void history_trim(struct history *history, size_t limit)
+void lineage_trim(struct lineage *lineage, size_t limit)
 {
-	if (history->links.count > limit + 4 * history->path.capacity)
-		reset(history);
+	if (lineage->links.count > limit + 4 * lineage->path.capacity)
+		reset(lineage);
 }
 
 static uint64_t point_hash(const struct frame *frame)
@@ -90,12 +90,12 @@ static uint64_t point_hash(const struct frame *frame)
 	return hash_combine(frame->cfa, frame_function(frame));
 }
 
-static uint32_t find_point(const struct history *history, const struct frame *frame)
+static uint32_t find_point(const struct lineage *lineage, const struct frame *frame)
 {
-	struct index_search search = index_search(&history->point_index, point_hash(frame));
+	struct index_search search = index_search(&lineage->point_index, point_hash(frame));
 
 	for (uint32_t id; (id = index_next(&search));) {
-		const struct point *point = &history->points.items[id];
+		const struct point *point = &lineage->points.items[id];
 
 		if (point->cfa == frame->cfa && point->function == frame_function(frame))
 			return id;
@@ -103,16 +103,16 @@ static uint32_t find_point(const struct history *history, const struct frame *fr
 	return 0;
 }
 
-static uint32_t intern_point(struct history *history, const struct frame *frame)
+static uint32_t intern_point(struct lineage *lineage, const struct frame *frame)
 {
-	uint32_t id = find_point(history, frame);
+	uint32_t id = find_point(lineage, frame);
 
 	if (id)
 		return id;
-	id = (uint32_t)history->points.count;
-	vec_push(&history->points,
+	id = (uint32_t)lineage->points.count;
+	vec_push(&lineage->points,
 		 (struct point){.cfa = frame->cfa, .function = frame_function(frame)});
-	index_add(&history->point_index, point_hash(frame), id);
+	index_add(&lineage->point_index, point_hash(frame), id);
 	return id;
 }
 
@@ -122,21 +122,21 @@ static bool is_link(const struct link *link, uint32_t caller, const struct frame
 	       link->frame.cfa == frame->cfa && link->frame.offset == frame->offset;
 }
 
-static uint32_t intern_link(struct history *history, uint32_t caller, const struct frame *frame)
+static uint32_t intern_link(struct lineage *lineage, uint32_t caller, const struct frame *frame)
 {
 	uint64_t hash = hash_combine(frame->cfa + caller, frame->pc);
-	struct index_search search = index_search(&history->link_index, hash);
+	struct index_search search = index_search(&lineage->link_index, hash);
 	uint32_t id;
 
 	while ((id = index_next(&search)))
-		if (is_link(&history->links.items[id], caller, frame))
+		if (is_link(&lineage->links.items[id], caller, frame))
 			return id;
-	id = (uint32_t)history->links.count;
-	vec_push(&history->links, (struct link){.frame = *frame,
+	id = (uint32_t)lineage->links.count;
+	vec_push(&lineage->links, (struct link){.frame = *frame,
 						.caller = caller,
-						.point = intern_point(history, frame),
-						.length = history->links.items[caller].length + 1});
-	index_add(&history->link_index, hash, id);
+						.point = intern_point(lineage, frame),
+						.length = lineage->links.items[caller].length + 1});
+	index_add(&lineage->link_index, hash, id);
 	return id;
 }
 
@@ -180,38 +180,38 @@ static bool sight(struct point *point, uint32_t chain, uint64_t time)
 	return false;
 }
 
-bool history_add(struct history *history, const struct frame *frames, uint32_t count, uint32_t seen,
+bool lineage_add(struct lineage *lineage, const struct frame *frames, uint32_t count, uint32_t seen,
 		 uint64_t time)
 {
 	uint32_t caller = 0;
 	bool changed = false;
 
-	vec_extend(&history->path, count);
+	vec_extend(&lineage->path, count);
 	for (uint32_t depth = 0; depth < count; depth++) {
 		const struct frame *frame = &frames[count - 1 - depth];
-		uint32_t id = history->path.items[depth], point;
+		uint32_t id = lineage->path.items[depth], point;
 
 		if (frame == frames && !frame->is_return) {
-			point = intern_point(history, frame); /* a leaf is nobody's caller */
+			point = intern_point(lineage, frame); /* a leaf is nobody's caller */
 		} else {
-			if (!id || !is_link(&history->links.items[id], caller, frame))
-				id = history->path.items[depth] =
-					intern_link(history, caller, frame);
-			point = history->links.items[id].point;
+			if (!id || !is_link(&lineage->links.items[id], caller, frame))
+				id = lineage->path.items[depth] =
+					intern_link(lineage, caller, frame);
+			point = lineage->links.items[id].point;
 		}
 		if (caller && frame < frames + seen)
-			changed |= sight(&history->points.items[point], caller, time);
+			changed |= sight(&lineage->points.items[point], caller, time);
 		caller = id;
 	}
 	return changed;
 }
 
 /* Whether some frame further out has been seen with new callers since `time`. */
-static bool changed_since(const struct history *history, uint32_t chain, uint64_t time)
+static bool changed_since(const struct lineage *lineage, uint32_t chain, uint64_t time)
 {
-	for (; chain; chain = history->links.items[chain].caller) {
-		const struct link *link = &history->links.items[chain];
-		const struct point *point = &history->points.items[link->point];
+	for (; chain; chain = lineage->links.items[chain].caller) {
+		const struct link *link = &lineage->links.items[chain];
+		const struct point *point = &lineage->points.items[link->point];
 
 		if (point->earlier.chain && point->latest.first > time)
 			return true;
@@ -224,10 +224,10 @@ static bool covers(const struct stay *stay, uint64_t time)
 	return stay->chain && time >= stay->first && time <= stay->last;
 }
 
-enum recall history_recall(const struct history *history, const struct frame *frame, uint64_t time,
+enum recall lineage_recall(const struct lineage *lineage, const struct frame *frame, uint64_t time,
 			   uint32_t *chain)
 {
-	const struct point *point = &history->points.items[find_point(history, frame)];
+	const struct point *point = &lineage->points.items[find_point(lineage, frame)];
 	const struct stay *stay = covers(&point->earlier, time) ? &point->earlier : &point->latest;
 	bool has_rival = point->earlier.chain && point->earlier.last + MEMORY_MAX > time;
 
@@ -248,18 +248,18 @@ enum recall history_recall(const struct history *history, const struct frame *fr
 
 	if (age > CLAMP(2 * (stay->last - stay->first), MEMORY_MIN, MEMORY_MAX))
 		return RECALL_UNKNOWN;
-	return age > GRACE && changed_since(history, stay->chain, stay->last) ? RECALL_DOUBTFUL
+	return age > GRACE && changed_since(lineage, stay->chain, stay->last) ? RECALL_DOUBTFUL
 									      : RECALL_LIKELY;
 }
 
-uint32_t history_copy(const struct history *history, uint32_t chain, uint32_t room,
+uint32_t lineage_copy(const struct lineage *lineage, uint32_t chain, uint32_t room,
 		      struct frame *frames)
 {
-	uint32_t length = history->links.items[chain].length;
+	uint32_t length = lineage->links.items[chain].length;
 
 	for (uint32_t i = 0; i < MIN(length, room); i++) {
-		frames[i] = history->links.items[chain].frame;
-		chain = history->links.items[chain].caller;
+		frames[i] = lineage->links.items[chain].frame;
+		chain = lineage->links.items[chain].caller;
 	}
 	return length;
 }
