@@ -1,6 +1,7 @@
 #include "core/pipeline/analyser.h"
 
 #include "core/base/text.h"
+#include "core/pipeline/off_cpu.h"
 #include "core/pipeline/sample_stack.h"
 
 /* Each batch wakes another thread, so after the first second they leave less often. */
@@ -12,6 +13,7 @@
 struct analysed_event {
 	uint32_t number; /* in the intake */
 	enum event_role role;
+	struct off_cpu *off_cpu; /* or NULL */
 };
 
 struct analyser {
@@ -49,6 +51,8 @@ void analyser_destroy(struct analyser *analyser)
 {
 	if (!analyser)
 		return;
+	vec_each(event, &analyser->events)
+		off_cpu_destroy(event->off_cpu);
 	tasks_free(&analyser->tasks);
 	unwinder_destroy(analyser->maker.unwinder);
 	dso_cache_destroy(analyser->tasks.dsos);
@@ -63,6 +67,12 @@ static void on_event(struct analyser *analyser, const struct record_event *recor
 
 	vec_push(&analyser->events,
 		 (struct analysed_event){intake_event(analyser->intake, &info), record->role});
+
+	struct analysed_event *event = &vec_last(&analyser->events);
+
+	if (event->role == ROLE_OFF_CPU || event->role == ROLE_WALL)
+		event->off_cpu = off_cpu_create(analyser->intake, &analyser->tasks, event->number,
+						event->role);
 }
 
 /* The time since time zero, which the profile now reaches at least to. */
@@ -94,8 +104,33 @@ static void on_sample(struct analyser *analyser, const struct record_sample *sam
 	struct labels labels = {.event = event->number, .fields = fields_of(analyser, sample)};
 	uint32_t stack = make_stack(&analyser->maker, task, sample, &labels);
 
-	intake_add(analyser->intake, advance_to(analyser, sample->head.time), stack,
-		   intake_labels(analyser->intake, &labels), sample->samples, sample->weight);
+	uint64_t time = advance_to(analyser, sample->head.time);
+
+	if (event->off_cpu)
+		off_cpu_sample(event->off_cpu, time, sample, stack, &labels);
+	else
+		intake_add(analyser->intake, time, stack, intake_labels(analyser->intake, &labels),
+			   sample->samples, sample->weight);
+}
+
+static void on_switch_or_exit(struct analyser *analyser, const struct record *record)
+{
+	vec_each(event, &analyser->events) {
+		if (event->off_cpu && record->type == RECORD_EXIT)
+			off_cpu_exit(event->off_cpu, advance_to(analyser, record->time),
+				     record->tid);
+		else if (event->off_cpu)
+			off_cpu_switch(event->off_cpu, advance_to(analyser, record->time),
+				       record_as(switch, record));
+	}
+}
+
+static void advance_waits(struct analyser *analyser, bool last)
+{
+	vec_each(event, &analyser->events)
+		if (event->off_cpu)
+			off_cpu_advance(event->off_cpu, intake_facts(analyser->intake)->duration,
+					last);
 }
 
 static void steer_copy(struct analyser *analyser)
@@ -112,6 +147,10 @@ static void steer_copy(struct analyser *analyser)
 
 static void renew_intake(struct analyser *analyser)
 {
+	vec_each(event, &analyser->events)
+		if (event->off_cpu)
+			off_cpu_put_stacks_aside(event->off_cpu,
+						 intake_facts(analyser->intake)->duration);
 	intake_renew(analyser->intake);
 	map_each(slot, &analyser->tasks.by_tid) {
 		struct task *task = slot->pointer;
@@ -146,6 +185,7 @@ static void on_tick(struct analyser *analyser, uint64_t time)
 	uint64_t elapsed = advance_to(analyser, time);
 	uint64_t interval = elapsed < SECOND ? FIRST_FLUSH_INTERVAL : FLUSH_INTERVAL;
 
+	advance_waits(analyser, false);
 	if (elapsed >= analyser->flushed + interval) {
 		analyser->flushed = elapsed;
 		intake_flush(analyser->intake);
@@ -177,10 +217,14 @@ static void analyse(struct analyser *analyser, const struct record *record)
 	case RECORD_MMAP:
 	case RECORD_COMM:
 	case RECORD_FORK:
+		tasks_update(&analyser->tasks, record);
+		break;
 	case RECORD_EXIT:
+		on_switch_or_exit(analyser, record);
 		tasks_update(&analyser->tasks, record);
 		break;
 	case RECORD_SWITCH:
+		on_switch_or_exit(analyser, record);
 		break;
 	}
 }
@@ -191,5 +235,6 @@ void analyser_run(struct analyser *analyser, struct queue *queue)
 		for (const struct record *record; (record = queue_peek(queue));
 		     queue_release(queue))
 			analyse(analyser, record);
+	advance_waits(analyser, true);
 	intake_flush(analyser->intake);
 }

@@ -190,6 +190,19 @@ uint32_t intake_push_code(struct intake *intake, uint32_t parent, struct dso *ds
 		    (struct batch_stack){.parent = parent, .dso = dso, .offset = dso ? offset : 0});
 }
 
+void intake_list_code(const struct intake *intake, uint32_t stack, code_list *frames)
+{
+	while (stack != EMPTY_STACK) {
+		const struct batch_stack *frame = &intake->stacks.items[stack - 1];
+
+		if (!frame->location)
+			vec_push(frames,
+				 (struct code_frame){frame->dso ? dso_ref(frame->dso) : NULL,
+						     frame->offset});
+		stack = frame->parent;
+	}
+}
+
 uint32_t intake_push_location(struct intake *intake, uint32_t parent, uint32_t location)
 {
 	return push(intake, (struct batch_stack){.parent = parent, .location = location});

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "core/base/vec.h"
 #include "core/profile/model.h"
 
 /* The stack with no frames: the parent of every outermost frame. */
@@ -35,6 +36,16 @@ uint32_t intake_push_location(struct intake *intake, uint32_t parent, uint32_t l
 
 /* A frame of kind CODE_MARK. */
 uint32_t intake_push_mark(struct intake *intake, uint32_t parent, const char *name);
+
+struct code_frame {
+	struct dso *dso;
+	uint64_t offset;
+};
+
+typedef VEC(struct code_frame) code_list;
+
+/* Appends what intake_push_code was given for a stack, leaf first, with a reference to each DSO. */
+void intake_list_code(const struct intake *intake, uint32_t stack, code_list *frames);
 
 /* Never 0. */
 uint32_t intake_labels(struct intake *intake, const struct labels *labels);
