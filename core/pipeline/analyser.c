@@ -1,6 +1,8 @@
 #include "core/pipeline/analyser.h"
 
 #include "core/base/text.h"
+#include "core/pipeline/call_timer.h"
+#include "core/pipeline/capture.h"
 #include "core/pipeline/off_cpu.h"
 #include "core/pipeline/sample_stack.h"
 
@@ -24,6 +26,8 @@ struct analyser {
 	struct stack_maker maker;
 	VEC(struct analysed_event) events;
 	struct buffer fields;
+	struct capture *capture;       /* with --capture */
+	struct call_timer *call_timer; /* with --around */
 
 	bool started;
 	uint64_t time_zero;	 /* on the records' clock */
@@ -44,6 +48,9 @@ struct analyser *analyser_create(const struct analyser_options *options, struct 
 		.unwinder = unwinder_create(&options->unwinder, notices),
 		.kernel = dso_cache_kernel(analyser->tasks.dsos),
 	};
+	if (options->live && options->sampling->capture)
+		analyser->capture = capture_create(options->sampling->capture,
+						   live_capture_probe(options->live), notices);
 	return analyser;
 }
 
@@ -53,6 +60,8 @@ void analyser_destroy(struct analyser *analyser)
 		return;
 	vec_each(event, &analyser->events)
 		off_cpu_destroy(event->off_cpu);
+	capture_destroy(analyser->capture);
+	call_timer_destroy(analyser->call_timer);
 	tasks_free(&analyser->tasks);
 	unwinder_destroy(analyser->maker.unwinder);
 	dso_cache_destroy(analyser->tasks.dsos);
@@ -73,6 +82,9 @@ static void on_event(struct analyser *analyser, const struct record_event *recor
 	if (event->role == ROLE_OFF_CPU || event->role == ROLE_WALL)
 		event->off_cpu = off_cpu_create(analyser->intake, &analyser->tasks, event->number,
 						event->role);
+	if (event->role == ROLE_CALL_TIME && !analyser->call_timer)
+		analyser->call_timer = call_timer_create(record, event->number, &analyser->maker,
+							 analyser->notices);
 }
 
 /* The time since time zero, which the profile now reaches at least to. */
@@ -102,6 +114,15 @@ static void on_sample(struct analyser *analyser, const struct record_sample *sam
 	const struct analysed_event *event = &analyser->events.items[sample->event];
 	struct task *task = tasks_get(&analyser->tasks, sample->head.pid, sample->head.tid);
 	struct labels labels = {.event = event->number, .fields = fields_of(analyser, sample)};
+
+	if (analyser->capture)
+		labels.capture = capture_text(analyser->capture, sample);
+	if (analyser->call_timer && !event->off_cpu) {
+		call_timer_add(analyser->call_timer, task, sample, &labels,
+			       advance_to(analyser, sample->head.time));
+		return;
+	}
+
 	uint32_t stack = make_stack(&analyser->maker, task, sample, &labels);
 
 	uint64_t time = advance_to(analyser, sample->head.time);
@@ -152,6 +173,8 @@ static void renew_intake(struct analyser *analyser)
 			off_cpu_put_stacks_aside(event->off_cpu,
 						 intake_facts(analyser->intake)->duration);
 	intake_renew(analyser->intake);
+	if (analyser->call_timer)
+		call_timer_forget_stacks(analyser->call_timer);
 	map_each(slot, &analyser->tasks.by_tid) {
 		struct task *task = slot->pointer;
 
@@ -227,6 +250,10 @@ static void analyse(struct analyser *analyser, const struct record *record)
 		on_switch_or_exit(analyser, record);
 		break;
 	}
+	if (analyser->capture)
+		capture_observe(analyser->capture, &analyser->tasks, record);
+	if (analyser->call_timer)
+		call_timer_observe(analyser->call_timer, record);
 }
 
 void analyser_run(struct analyser *analyser, struct queue *queue)
@@ -236,5 +263,9 @@ void analyser_run(struct analyser *analyser, struct queue *queue)
 		     queue_release(queue))
 			analyse(analyser, record);
 	advance_waits(analyser, true);
+
+	/* These have last words, which belong before the report. */
+	capture_destroy(take(analyser->capture));
+	call_timer_destroy(take(analyser->call_timer));
 	intake_flush(analyser->intake);
 }

@@ -1,6 +1,6 @@
 /*
- * From the events that the user names to the attributes that the kernel takes. Every attribute
- * here has been tried on this process, so fallbacks (no PMU, no privilege, less precision) are
+ * From the events that the user names to the attributes that the kernel takes. Counters and
+ * timers have been tried on this process, so fallbacks (no PMU, no privilege, less precision) are
  * already made and told. The sampler adds what it wants in a sample, opens them, and decodes.
  */
 #pragma once
@@ -47,7 +47,7 @@ struct event_part {
 	enum part_reach reach;
 	const char *cpus;   /* a list as for -C, if the PMU covers only those; or NULL */
 	uint32_t pid;	    /* if not 0, open it on this process's tasks alone */
-	bool no_stack;	    /* its samples need no registers, stack or call chain */
+	bool no_stack;	    /* its samples need no stack or call chain */
 	bool may_multiplex; /* read(2) gives value, time enabled, time running: scale by them */
 };
 
@@ -92,6 +92,9 @@ bool event_set_needs_fixed_addresses(const struct event_set *set);
 /* Call it on each new descriptor, before enabling it. */
 void event_set_opened(struct event_set *set, const struct event *event,
 		      const struct event_part *part, int fd);
+
+/* What reads the strings of --capture, or NULL. Any thread may ask. */
+struct capture_probe *event_set_capture_probe(const struct event_set *set);
 
 /* What a sample holds besides its stack. Zero where the attribute did not ask. */
 struct event_payload {

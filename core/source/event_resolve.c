@@ -1,6 +1,7 @@
 #include "core/source/event_resolve.h"
 
 #include "core/base/clock.h"
+#include "core/source/event_probe.h"
 #include "core/source/event_tracepoint.h"
 
 /* Not a round number, so that it does not march in step with the target's own timers. */
@@ -263,7 +264,14 @@ static struct error *find_events(struct event_resolver *resolver, const struct e
 				 event_list *events)
 {
 	struct event *event = event_list_add(resolver, spec->label, events);
+	const char *where = strchrnul(spec->name, ':') + 1;
 
+	if (starts_with(spec->name, "uprobe:"))
+		return probe_calls(resolver, where, event);
+	if (starts_with(spec->name, "mem:"))
+		return probe_memory(resolver, where, event);
+	if (starts_with(spec->name, AROUND_PREFIX) && resolver->context.sampling->around)
+		return probe_around(resolver, where, event);
 	TRY(make_counting_event(resolver, spec, event));
 	if (event->parts.count)
 		return NULL;

@@ -1,10 +1,13 @@
 #include "core/base/text.h"
+#include "core/source/event_capture.h"
+#include "core/source/event_probe.h"
 #include "core/source/event_tracepoint.h"
 #include "core/source/event_trial.h"
 
 struct event_set {
 	struct event_resolver *resolver;
 	event_list events;
+	struct capture_probe *capture; /* or NULL */
 };
 
 static struct event *find_event(const struct event_set *set, const char *name)
@@ -55,6 +58,11 @@ static struct error *admit(struct event_set *set, const struct event_spec *spec,
 		return error;
 	}
 	advise(set, event);
+
+	/* With --around, samples are charged to the stack of the call that they fall in. */
+	if (set->resolver->context.sampling->around && event->role == ROLE_COUNT)
+		vec_each(part, &event->parts)
+			part->no_stack = true;
 	vec_push(&set->events, event);
 	return NULL;
 }
@@ -147,13 +155,52 @@ static struct error *check_field(const struct event_set *set, const char *name)
 			   known.size ? known.data : " none");
 }
 
+static struct error *add_around(struct event_set *set, const char *function)
+{
+	cleanup(error_list_free) error_list failures = {0};
+	autofree char *name = xasprintf(AROUND_PREFIX "%s", function);
+
+	TRY(add_spec(set, &(struct event_spec){.text = name, .name = name, .label = name},
+		     &failures));
+	return failures.count ? take(failures.items[0]) : NULL;
+}
+
+/* The command's first events come before any record of its code, so its guess is made now. */
+static void guess_for_command(struct event_set *set, const char *command, const char *symbol)
+{
+	cleanup(symbol_search_free) struct symbol_search search = {0};
+	struct code_layout layout;
+
+	symbol_search_command(command, symbol, &search);
+	vec_each(place, &search.places) {
+		if (code_layout_read(place->dso, &layout)) {
+			struct capture_site site = capture_site_of(&place->symbol, &layout, 0);
+
+			capture_probe_guess(set->capture, &site);
+		}
+	}
+}
+
+static void start_capture(struct event_set *set, const struct event_context *context)
+{
+	struct error *error = capture_probe_create(&set->capture);
+
+	notice_error(set->resolver->notices,
+		     error_context(error, "--capture is approximate, since strings are read a "
+					  "moment after their samples"));
+	if (set->capture && context->command)
+		guess_for_command(set, context->command, context->sampling->capture);
+}
+
 static struct error *add_first_events(struct event_set *set, const struct sampling *sampling)
 {
 	cleanup(error_list_free) error_list failures = {0};
 
 	vec_each(list, &sampling->events)
 		TRY(add_list(set, *list, &failures));
-	if (!sampling->events.count)
+	if (sampling->around)
+		TRY(add_around(set, sampling->around));
+	else if (!sampling->events.count)
 		TRY(add_list(set, "cpu", &failures));
 	TRY(conclude(set, 0, &failures));
 	vec_each(field, &sampling->fields)
@@ -172,6 +219,8 @@ struct error *event_set_create(const struct event_context *context, struct notic
 
 	if (error)
 		event_set_destroy(take(*set));
+	else if (context->sampling->capture)
+		start_capture(*set, context);
 	return error;
 }
 
@@ -179,6 +228,7 @@ void event_set_destroy(struct event_set *set)
 {
 	if (!set)
 		return;
+	capture_probe_destroy(set->capture);
 	event_list_free(&set->events);
 	event_resolver_destroy(set->resolver);
 	free(set);
@@ -202,5 +252,13 @@ bool event_set_needs_fixed_addresses(const struct event_set *set)
 void event_set_opened(struct event_set *set, const struct event *event,
 		      const struct event_part *part, int fd)
 {
-	(void)set, (void)event, (void)part, (void)fd;
+	if (set->capture && !part->no_stack)
+		notice_error(set->resolver->notices,
+			     error_context(capture_probe_attach(set->capture, part, fd),
+					   "--capture is approximate for %s", event->name));
+}
+
+struct capture_probe *event_set_capture_probe(const struct event_set *set)
+{
+	return set->capture;
 }

@@ -1,10 +1,9 @@
 #include "core/source/event_trial.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
 
-#include "core/base/clock.h"
 #include "core/base/file.h"
+#include "core/source/stream_attr.h"
 
 int event_try_attr(const struct perf_event_attr *attr, int cpu)
 {
@@ -13,8 +12,7 @@ int event_try_attr(const struct perf_event_attr *attr, int cpu)
 	trial.size = sizeof(trial);
 	trial.disabled = 1;
 
-	autoclose int fd = syscall(SYS_perf_event_open, &trial, cpu < 0 ? 0 : -1, cpu, -1,
-				   PERF_FLAG_FD_CLOEXEC);
+	autoclose int fd = open_perf_event(&trial, cpu < 0 ? 0 : -1, cpu, 0);
 
 	return fd < 0 ? errno : 0;
 }
@@ -77,9 +75,8 @@ static void limit_rate(const struct event_resolver *resolver, struct event *even
 	event_choose_rate(resolver, &(struct event_spec){.frequency = limit}, event);
 }
 
-/* Drops the parts that do not open, as where only one kind of core has the counter. */
-static struct error *fit_parts(const struct event_resolver *resolver, const struct event_spec *spec,
-			       struct event *event)
+struct error *event_try(const struct event_resolver *resolver, const struct event_spec *spec,
+			struct event *event)
 {
 	struct error *error = NULL;
 	size_t kept = 0;
@@ -135,11 +132,11 @@ static void fall_back_to_timer(const struct event_resolver *resolver, const stru
 struct error *event_fit(const struct event_resolver *resolver, const struct event_spec *spec,
 			struct event *event)
 {
-	struct error *error = fit_parts(resolver, spec, event);
+	struct error *error = event_try(resolver, spec, event);
 
 	if (!error || !counts_cycles(event) || is_refusal(error->code))
 		return error;
 	error_destroy(error);
 	fall_back_to_timer(resolver, spec, event);
-	return fit_parts(resolver, spec, event);
+	return event_try(resolver, spec, event);
 }

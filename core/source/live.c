@@ -500,6 +500,11 @@ void live_add_events(struct live *live, const char *events)
 	bell_ring(&live->bell);
 }
 
+struct capture_probe *live_capture_probe(struct live *live)
+{
+	return event_set_capture_probe(live->events);
+}
+
 char *live_explain_silence(struct live *live, const char *event_name)
 {
 	struct event_silence silence = {0};

@@ -76,5 +76,8 @@ void live_want_copy(struct live *live, uint32_t bytes);
 /* Starts sampling more events, written as for -e. What goes wrong becomes a notice. */
 void live_add_events(struct live *live, const char *events);
 
+/* What reads the strings of --capture at the moment of each event, or NULL. */
+struct capture_probe *live_capture_probe(struct live *live);
+
 /* Why an event may have had no samples, with the fix. The caller frees it. */
 never_null char *live_explain_silence(struct live *live, const char *event_name);

@@ -70,44 +70,55 @@ static uint64_t take_number(char **text, int base)
 	return number;
 }
 
-/* "start-end rwxp offset major:minor inode   path" */
-static void send_mapping(char *line, struct record head, struct outlet *outlet)
+/* "start-end rwxp offset major:minor inode   path". False unless it is executable. */
+static bool parse_mapping(char *line, struct mapping_info *mapping)
 {
-	struct mapping_info mapping = {.pid = head.pid, .tid = head.tid};
-	union side_record record;
-
-	mapping.start = take_number(&line, 16);
-	mapping.end = take_number(&line, 16);
+	mapping->start = take_number(&line, 16);
+	mapping->end = take_number(&line, 16);
 	if (strnlen(line, 5) < 5 || line[2] != 'x')
-		return;
+		return false;
 	line += 5;
-	mapping.file_offset = take_number(&line, 16);
-	mapping.device_major = (uint32_t)take_number(&line, 16);
-	mapping.device_minor = (uint32_t)take_number(&line, 16);
-	mapping.inode = take_number(&line, 10);
+	mapping->file_offset = take_number(&line, 16);
+	mapping->device_major = (uint32_t)take_number(&line, 16);
+	mapping->device_minor = (uint32_t)take_number(&line, 16);
+	mapping->inode = take_number(&line, 10);
 	line += strspn(line, " ");
 
 	/* The kernel's records have one name for all anonymous memory, named by prctl or not. */
-	const char *path = !*line || starts_with(line, "[anon:") ? "//anon" : line;
-	size_t size = strlen(path) + 1;
-
-	if (size > PATH_MAX)
-		return;
-	record.mmap = (struct record_mmap){.head = head, .mapping = mapping};
-	memcpy(record.room + offsetof(struct record_mmap, path), path, size);
-	outlet_send(outlet, &record.head, sizeof(record.mmap) + size);
+	mapping->path = !*line || starts_with(line, "[anon:") ? "//anon" : line;
+	return strlen(mapping->path) < PATH_MAX;
 }
 
-static bool send_mappings(uint32_t pid, uint32_t tid, struct outlet *outlet)
+bool proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context)
 {
-	struct record head = {.type = RECORD_MMAP, .cpu = -1, .pid = pid, .tid = tid};
-	autofree char *text = file_read_text("/proc/%u/task/%u/maps", pid, tid);
+	autovec id_list tids = {0};
 
-	if (!text || !*text)
-		return false;
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		send_mapping(line, head, outlet);
-	return true;
+	/* A main thread that has exited still names the process, but only the others have maps. */
+	proc_list_threads(pid, &tids);
+	vec_each(tid, &tids) {
+		autofree char *text = file_read_text("/proc/%u/task/%u/maps", pid, *tid);
+		struct mapping_info mapping = {.pid = pid, .tid = *tid};
+
+		if (!text || !*text)
+			continue;
+		for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+			if (parse_mapping(line, &mapping))
+				visit(context, &mapping);
+		return true;
+	}
+	return false;
+}
+
+static void send_mapping(void *outlet, const struct mapping_info *mapping)
+{
+	struct record head = {.type = RECORD_MMAP, .cpu = -1, mapping->pid, mapping->tid};
+	size_t size = strlen(mapping->path) + 1;
+	union side_record record;
+
+	record.mmap = (struct record_mmap){.head = head, .mapping = *mapping};
+	record.mmap.mapping.path = NULL;
+	memcpy(record.room + offsetof(struct record_mmap, path), mapping->path, size);
+	outlet_send(outlet, &record.head, sizeof(record.mmap) + size);
 }
 
 void proc_describe(uint32_t pid, struct outlet *outlet)
@@ -126,11 +137,7 @@ void proc_describe(uint32_t pid, struct outlet *outlet)
 		memcpy(record.comm, thread.comm, COMM_SIZE);
 		outlet_send(outlet, &record.head, sizeof(record));
 	}
-
-	/* A main thread that has exited still names the process, but only the others have maps. */
-	vec_each(tid, &tids)
-		if (send_mappings(pid, *tid, outlet))
-			break;
+	proc_each_mapping(pid, send_mapping, outlet);
 	if (leader_dead)
 		outlet_send(outlet, &(struct record){RECORD_EXIT, .cpu = -1, pid, pid},
 			    sizeof(struct record));

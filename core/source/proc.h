@@ -21,6 +21,10 @@ bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread);
 /* The first number on a line of a task's status, such as "Tgid" or "Uid"; -1 if there is none. */
 int64_t proc_read_status(uint32_t tid, const char *name);
 
+/* Visits a process's executable mappings. False if it has none that we may read. */
+typedef void mapping_visitor(void *context, const struct mapping_info *mapping);
+bool proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context);
+
 /* Sends the records that the kernel would have, had it been asked: threads, then mappings. */
 void proc_describe(uint32_t pid, struct outlet *outlet);
 

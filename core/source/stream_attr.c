@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "core/base/clock.h"
+#include "core/source/event_names.h"
 #include "unwind/arch/regs.h"
 
 int open_perf_event(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
@@ -110,8 +111,6 @@ static void add_stacks(struct perf_event_attr *attr, enum call_graph call_graph,
 	attr->exclude_callchain_user = call_graph != CALL_GRAPH_FP;
 	if (!attr->exclude_callchain_kernel || !attr->exclude_callchain_user)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	attr->sample_type |= PERF_SAMPLE_REGS_USER;
-	attr->sample_regs_user = arch_perf_regs_mask();
 	if (call_graph == CALL_GRAPH_LBR) {
 		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
 		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
@@ -123,12 +122,6 @@ static void add_stacks(struct perf_event_attr *attr, enum call_graph call_graph,
 	}
 }
 
-static bool is_clock(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 struct perf_event_attr attr_of_part(const struct event_part *part, enum call_graph call_graph,
 				    uint32_t copy_size, const struct kernel_features *features)
 {
@@ -137,9 +130,10 @@ struct perf_event_attr attr_of_part(const struct event_part *part, enum call_gra
 	add_common(&attr);
 	add_counts(&attr, features);
 	attr.context_switch = 0;
-	attr.exclude_idle |= is_clock(&attr);
 	if (attr.freq)
 		attr.sample_type |= PERF_SAMPLE_PERIOD;
+	attr.sample_type |= PERF_SAMPLE_REGS_USER;
+	attr.sample_regs_user = arch_perf_regs_mask();
 	if (!part->no_stack)
 		add_stacks(&attr, call_graph, copy_size);
 	return attr;
@@ -147,7 +141,7 @@ struct perf_event_attr attr_of_part(const struct event_part *part, enum call_gra
 
 bool attr_is_timed(const struct perf_event_attr *attr)
 {
-	return attr->freq || is_clock(attr);
+	return attr->freq || attr_is_timer(attr);
 }
 
 static bool is_prime(uint32_t number)
@@ -166,7 +160,7 @@ uint32_t attr_slow_down(struct perf_event_attr *attr, uint32_t slowdown)
 	}
 
 	/* Keeping every 8th event of a loop with 2 or 4 steps would show only one of the steps. */
-	if (slowdown > 1 && !is_clock(attr))
+	if (slowdown > 1 && !attr_is_timer(attr))
 		for (slowdown++; !is_prime(slowdown);)
 			slowdown++;
 	attr->sample_period *= slowdown;

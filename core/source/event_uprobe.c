@@ -1,0 +1,164 @@
+#include <errno.h>
+#include <fcntl.h>
+
+#include "core/source/event_exits.h"
+#include "core/source/event_probe.h"
+#include "core/source/event_symbol.h"
+
+/* Each probe is a descriptor for each CPU, and each of those is slow to close. */
+#define FEW_EXITS 4
+#define MOST_EXITS 32
+
+/*
+ * Only a probe for all tasks sees a new thread from its start. But that one traps every process
+ * that runs the code, so in a library, which others share, it is kept to the target's tasks.
+ */
+static enum part_reach choose_reach(struct event_resolver *resolver,
+				    const struct symbol_place *place)
+{
+	const struct dso_identity *file = dso_identity(place->dso);
+	bool is_shared = strstr(file->name, ".so") &&
+			 (starts_with(file->path, "/usr/") || starts_with(file->path, "/lib"));
+
+	if (!is_shared)
+		return REACH_MACHINE;
+	if (resolver->context.command || resolver->context.pid_count)
+		notice(resolver->notices,
+		       "a probe in %s joins each new thread a moment after it starts, and may miss "
+		       "its first calls; -a misses none, but slows every process that has the "
+		       "library",
+		       file->name);
+	return REACH_EACH_TASK;
+}
+
+static struct error *make_entry(struct event_resolver *resolver, const struct symbol_place *place,
+				struct event_part *entry)
+{
+	const struct pmu *pmu = pmu_find(&resolver->pmus, "uprobe");
+	uint64_t offset;
+
+	if (!pmu)
+		return error_new("this kernel has no uprobes (CONFIG_UPROBE_EVENTS)");
+	if (place->symbol.kind == SYMBOL_IFUNC)
+		return error_new("the symbol only chooses among versions of the function for this "
+				 "processor: probe the one that a CPU profile shows, such as "
+				 "__memmove_avx_unaligned_erms");
+	if (place->symbol.kind != SYMBOL_FUNCTION ||
+	    !dso_address_to_offset(place->dso, place->symbol.address, &offset))
+		return error_usage("that is a variable, not a function: watch it with mem:");
+
+	/* The kernel looks the path up at each open, by when the process may be gone. */
+	int fd = open(place->path, O_PATH | O_CLOEXEC);
+
+	if (fd < 0 && (errno == EPERM || errno == EACCES))
+		return error_new("uprobes need root: run stacktop with sudo");
+	if (fd < 0)
+		return error_errno(errno, "cannot open %s", dso_identity(place->dso)->path);
+	vec_push(&resolver->descriptors, fd);
+
+	autofree char *path = xasprintf("/proc/self/fd/%d", fd);
+
+	*entry = (struct event_part){
+		.attr = {.type = pmu->type,
+			 .uprobe_path = (uintptr_t)arena_strdup(&resolver->arena, path),
+			 .probe_offset = offset},
+		.reach = choose_reach(resolver, place),
+	};
+	return NULL;
+}
+
+static void exits_free(struct function_exits *exits)
+{
+	vec_free(&exits->offsets);
+}
+
+static bool find_exits(const struct symbol_place *place, uint64_t offset,
+		       struct function_exits *exits)
+{
+	size_t size;
+	const uint8_t *image = dso_image(place->dso, &size);
+
+	return image && offset < size && place->symbol.size <= size - offset &&
+	       function_find_exits(image + offset, place->symbol.size, exits);
+}
+
+/*
+ * The kernel's return probe replaces the return address on the stack, and an exception that
+ * unwinds through that ends the program. Probes on the return instructions change nothing, so they
+ * are used where they tell all, or where there may be exceptions.
+ */
+static struct error *add_returns(struct event_resolver *resolver,
+				 const struct symbol_search *search,
+				 const struct symbol_place *place, struct event_part part,
+				 struct event *event)
+{
+	cleanup(exits_free) struct function_exits exits = {0};
+	uint64_t start = part.attr.probe_offset;
+	bool decoded = find_exits(place, start, &exits);
+	struct dso_summary summary;
+
+	dso_summarize(place->dso, &summary);
+	if (summary.go_table)
+		return error_new(
+			"goroutines change threads and stacks within a call, so calls in Go "
+			"cannot be timed; -e uprobe: counts them");
+	part.kind = PART_RETURNS;
+	part.no_stack = true;
+	if (!search->uses_exceptions &&
+	    (!decoded || exits.jumps_out || exits.offsets.count > FEW_EXITS)) {
+		TRY(pmu_encode(pmu_find(&resolver->pmus, "uprobe"),
+			       &(struct event_term){(char[]){"retprobe"}, 1, true}, &part.attr));
+		vec_push(&event->parts, part);
+		return NULL;
+	}
+	if (!decoded || exits.offsets.count > MOST_EXITS)
+		return error_new(
+			"the target may throw exceptions, which a return probe would make "
+			"fatal, and the function's own returns cannot be found (that needs "
+			"a build with libcapstone-dev) or are too many");
+	if (exits.jumps_out)
+		notice(resolver->notices,
+		       "%s: if the function ends in a tail call, the time in that is left out",
+		       event->name);
+	vec_each(offset, &exits.offsets) {
+		part.attr.probe_offset = start + *offset;
+		if (!*offset)
+			return error_new(
+				"the function is only a jump or a return: time its callee");
+		vec_push(&event->parts, part);
+	}
+	return NULL;
+}
+
+static bool is_first_in_its_file(const struct symbol_search *search,
+				 const struct symbol_place *place)
+{
+	for (const struct symbol_place *other = search->places.items; other < place; other++)
+		if (other->dso == place->dso)
+			return false;
+	return true;
+}
+
+struct error *probe_calls(struct event_resolver *resolver, const char *where, struct event *event)
+{
+	cleanup(symbol_search_free) struct symbol_search search = {0};
+	struct event_part entry;
+
+	TRY(symbol_search_run(&resolver->context, where, &search));
+	vec_each(place, &search.places) {
+		if (!is_first_in_its_file(&search, place))
+			continue;
+		TRY(make_entry(resolver, place, &entry));
+		vec_push(&event->parts, entry);
+		if (event->role == ROLE_CALL_TIME)
+			TRY(add_returns(resolver, &search, place, entry, event));
+	}
+	return NULL;
+}
+
+struct error *probe_around(struct event_resolver *resolver, const char *where, struct event *event)
+{
+	event->role = ROLE_CALL_TIME;
+	event->unit = UNIT_WAIT_TIME;
+	return probe_calls(resolver, where, event);
+}

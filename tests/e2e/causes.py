@@ -1,0 +1,72 @@
+"""What the tests of events share: the workload that causes them, and what this machine has."""
+import contextlib
+import functools
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import STACKTOP, Report, running, stacktop, wait_until, workload
+
+has_pmu = any(Path("/sys/bus/event_source/devices").glob("*/cpus")) or Path(
+    "/sys/bus/event_source/devices/cpu").exists()
+needs_no_pmu = pytest.mark.skipif(has_pmu, reason="this machine has hardware counters")
+
+
+def causes():
+    return workload("causes.c")
+
+
+@functools.cache
+def doctor():
+    return stacktop("doctor").out
+
+
+def works(subject):
+    return re.search(rf"^ok +{subject} ", doctor(), re.MULTILINE)
+
+
+def need_working(*subjects):
+    """Skips the test unless `stacktop doctor` finds each of these in order."""
+    for subject in subjects:
+        if not works(subject):
+            pytest.skip(f"{subject} is not available here")
+
+
+def is_sampling(pid):
+    """Whether stacktop has opened its events, and so started its sampler thread."""
+    return "sampler\n" in (comm.read_text() for comm in Path(f"/proc/{pid}/task").glob("*/comm"))
+
+
+@contextlib.contextmanager
+def waiting(mode, program=None):
+    """The workload, executed apart from stacktop, until `release` lets it start."""
+    with running(program or causes(), mode, "wait", stdin=subprocess.PIPE,
+                 stdout=subprocess.PIPE) as target:
+        with target.stdin, target.stdout:
+            assert target.stdout.readline() == b"ready\n"
+            yield target
+
+
+def release(target):
+    target.stdin.write(b"\n")
+    target.stdin.flush()
+
+
+@contextlib.contextmanager
+def attached(pid, *arguments):
+    """A folded report on a process, from when it is sampling."""
+    with running(STACKTOP, "report", "--format", "folded", "-p", pid, *arguments,
+                 stdout=subprocess.PIPE, stderr=subprocess.PIPE) as profiler:
+        wait_until(lambda: profiler.poll() is not None or is_sampling(profiler.pid))
+        time.sleep(0.1)
+        yield profiler
+
+
+def finished(profiler):
+    out, err = profiler.communicate(timeout=60)
+    report = Report(subprocess.CompletedProcess(profiler.args, profiler.returncode, out, err))
+    assert report.status == 0, report
+    return report

@@ -1,0 +1,117 @@
+"""--capture: each sample has the string that its process held at that moment."""
+import os
+import pwd
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from causes import attached, finished, need_working
+from harness import folded, needs_root, running, unprivileged, wait_until, workload
+
+
+def roots(report, function):
+    """The weight of the stacks through a function, by what was captured."""
+    weights = {}
+    for frames, weight in report.stacks:
+        if function in frames:
+            weights[frames[0]] = weights.get(frames[0], 0) + weight
+    assert weights, report
+    return weights
+
+
+def share(report, function, text):
+    weights = roots(report, function)
+    return 100 * weights.get(text, 0) / sum(weights.values())
+
+
+@pytest.mark.parametrize("symbol, flags", [("current_request", []), ("request_name", []),
+                                           ("current_request", ["-no-pie"])])
+def test_bpf_labels_requests_of_a_tenth_of_a_millisecond(symbol, flags):
+    need_working("BPF")
+    report = folded("-F", 4000, "--capture", symbol, "--by", "capture", "--",
+                    workload("requests.c", *flags), 0.3, 100)
+    assert share(report, "serve_read", "read a row") > 99
+    assert share(report, "serve_write", "write a row") > 99
+
+
+def test_waits_are_labelled_too():
+    need_working("BPF")
+    report = folded("-e", "off-cpu", "--capture", "current_request", "--by", "capture", "--",
+                    workload("requests.c"), 0.1, 100)
+    assert share(report, "usleep", "write a row") > 99
+
+
+def test_probes_are_labelled_too():
+    need_working("BPF", "uprobes")
+    report = folded("-e", "uprobe:serve_read", "--capture", "current_request", "--by", "capture",
+                    "--", workload("requests.c", "-DPROBED"), 0.05, 100)
+    assert share(report, "serve_read", "read a row") == 100
+
+
+def test_without_bpf_it_is_marked_approximate():
+    with unprivileged() as user:
+        report = folded("--capture", "current_request", "--by", "capture", "--",
+                        user.copy(workload("requests.c")), 0.01, 500_000, **user.options)
+    assert "--capture is approximate" in report.err
+    assert share(report, "serve_read", "read a row (approximate)") > 40
+    assert share(report, "serve_read", "read a row") == 0
+
+
+def test_a_symbol_that_no_process_has_is_told_of():
+    report = folded("--capture", "nosuch", "--", workload("requests.c"), 0.02)
+    assert "has a global named 'nosuch'" in report.err
+
+
+class Database:
+    """Debian's PostgreSQL, with its data and its only socket in a folder of our own."""
+
+    def __init__(self, programs, folder):
+        account = pwd.getpwnam("postgres")
+        os.chown(folder, account.pw_uid, account.pw_gid)
+        self.programs, self.folder = programs, folder
+        self.as_owner = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": [],
+                         "cwd": folder, "env": {"PGHOST": str(folder), "LC_ALL": "C"}}
+
+    def run(self, program, *arguments, check=True):
+        return subprocess.run([self.programs / program, *map(str, arguments)], check=check,
+                              capture_output=True, **self.as_owner).returncode
+
+
+@pytest.fixture
+def database():
+    programs = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    if not programs:
+        pytest.skip("postgresql is not installed")
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        if os.major(os.stat(folder).st_dev) == 0:
+            pytest.skip("/var/tmp is not directly on a block device")
+        database = Database(programs[-1].parent, Path(folder))
+        database.run("initdb", "--no-sync", "--auth=trust", "data")
+        with running(database.programs / "postgres", "-D", "data", "-k", folder, "-c",
+                     "listen_addresses=", stderr=subprocess.DEVNULL, **database.as_owner) as server:
+            try:
+                wait_until(lambda: database.run("pg_isready", check=False) == 0)
+                database.pid = server.pid
+                yield database
+            finally:
+                server.send_signal(signal.SIGINT)
+                server.wait(timeout=60)
+
+
+@needs_root
+def test_postgresql_disk_writes_go_to_the_statement_that_causes_them(database):
+    need_working("BPF", "tracefs", "libtraceevent")
+    writing, reading = "UPDATE ledger SET total = total + 1", "SELECT total FROM ledger"
+    database.run("psql", "-c", "CREATE TABLE ledger AS SELECT 0 AS total")
+    (database.folder / "script").write_text(f"{reading};\n" * 3 + f"{writing};\n")
+    with attached(database.pid, "-e", "block:block_bio_queue", "--capture", "debug_query_string",
+                  "--by", "capture") as profiler:
+        database.run("pgbench", "--no-vacuum", "--transactions=300", "--file=script")
+        profiler.send_signal(signal.SIGINT)
+        report = finished(profiler)
+    assert roots(report, "XLogFlush").get(f"{writing}:", 0) >= 290, report
+    assert sum(weight for frames, weight in report.stacks
+               if frames[0].startswith(reading)) < report.weight() / 100

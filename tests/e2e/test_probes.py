@@ -1,0 +1,136 @@
+"""uprobe:, --around and mem:, and that none of them harms the target."""
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from causes import attached, causes, finished, need_working, release, waiting
+from harness import folded, stacktop, unprivileged, wait_until, workload
+
+
+@pytest.fixture
+def uprobes():
+    need_working("uprobes")
+
+
+def test_calls_are_counted_by_caller(uprobes):
+    report = folded("-e", "uprobe:touch", "--", causes(), "touch")
+    assert report.weight("main", "light", "touch") == report.weight("main", "heavy", "touch") == 20
+    assert report.weight() == 40
+
+
+@pytest.mark.parametrize("where", ["munmap", "libc:munmap", "libc.so.6:munmap"])
+def test_a_function_is_found_in_the_commands_libraries(uprobes, where):
+    report = folded("-e", f"uprobe:{where}", "--", causes(), "touch")
+    assert report.weight("light", "touch") == report.weight("heavy", "touch") == 20
+
+
+def test_a_separate_target_still_forks_and_starts_threads(uprobes):
+    with waiting("spawn") as target, attached(target.pid, "-e",
+                                              "uprobe:bump,uprobe:libc:usleep") as profiler:
+        release(target)
+        assert target.stdout.readline() == b"spawned\n" and target.wait() == 0
+        report = finished(profiler)
+    assert report.weight("main", "spawn", "bump") == 1
+    assert report.weight("in_thread", "light", "bump") == 20
+    assert report.weight("in_child", "heavy", "bump") == 20
+
+
+def test_another_process_of_the_same_program_is_not_counted(uprobes):
+    with waiting("bump") as target, attached(target.pid, "-e", "uprobe:bump") as profiler:
+        with waiting("bump") as bystander:
+            release(bystander)
+            assert bystander.wait() == 0
+        release(target)
+        assert finished(profiler).weight() == 40
+
+
+def code_of(pid):
+    """The process's own code, as it is in memory now."""
+    line = next(line for line in Path(f"/proc/{pid}/maps").read_text().splitlines()
+                if " r-xp " in line)
+    start, end = (int(address, 16) for address in line.split()[0].split("-"))
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        memory.seek(start)
+        return memory.read(end - start)
+
+
+def test_nothing_is_left_after_kill_9(uprobes):
+    # Its own build, since other tests' probes reach every process of their program.
+    with waiting("spawn", workload("causes.c", "-DKILLED")) as target:
+        untouched = code_of(target.pid)
+        with attached(target.pid, "--around", "bump") as profiler:
+            assert code_of(target.pid) != untouched
+            profiler.kill()
+        wait_until(lambda: code_of(target.pid) == untouched)
+        release(target)
+        assert target.wait() == 0
+
+
+def test_around_gives_the_faults_of_each_call_by_caller(uprobes):
+    report = folded("--around", "touch", "-e", "page-faults", "--", causes(), "touch")
+    assert report.weight("main", "light", "touch") == pytest.approx(20, abs=4)
+    assert report.weight("main", "heavy", "touch") == pytest.approx(60, abs=4)
+    assert report.weight() == report.weight("touch")
+
+
+def around(function, tmp_path, *command):
+    """The calls and the microseconds of a function."""
+    saved = tmp_path / "around"
+    run = stacktop("record", "-o", saved, "--around", function, "--", *command)
+    return run, folded(saved, "-e", "calls:*"), folded(saved, "-e", "around:*")
+
+
+@pytest.mark.parametrize("function", ["doze", "delegate", "descend"])
+def test_around_gives_calls_and_time(uprobes, function, tmp_path):
+    started = time.monotonic()
+    run, calls, spent = around(function, tmp_path, causes(), function)
+    elapsed = (time.monotonic() - started) * 1e6
+    assert calls.weight("light", function) == 20
+    assert calls.weight("heavy", function) == (60 if function == "descend" else 20)
+    assert spent.weight("light") >= 20_000 and spent.weight("heavy") >= 60_000
+    assert spent.weight() < elapsed and "not timed" not in run.err
+
+
+def test_a_call_that_never_returns_is_told_of(uprobes, tmp_path):
+    run, calls, spent = around("bail_out", tmp_path, causes(), "bail_out")
+    assert calls.weight() == 40 and spent.weight("heavy") == 0
+    assert "20 calls are counted but not timed" in run.err
+
+
+def test_exceptions_pass_through_a_timed_function(uprobes, tmp_path):
+    need_working("capstone")
+    run, calls, _ = around("jobs::risky", tmp_path, workload("thrower.cpp", cc="g++"))
+    assert "caught 10" in run.out + run.err
+    assert calls.weight("main", "jobs::risky") == 20
+
+
+@pytest.mark.parametrize("event, status, hint", [
+    ("uprobe:nosuch", 2, "no symbol 'nosuch'"),
+    ("uprobe:libnosuch:f", 2, "no program or library 'libnosuch'"),
+    ("uprobe:counter", 2, "mem:"),
+    ("uprobe:strlen", 1, "chooses among versions"),
+    ("uprobe:emit", 0, "never fired"),
+    ("mem:nosuch:w", 2, "no symbol 'nosuch'"),
+])
+def test_a_probe_that_gives_nothing_says_why(uprobes, event, status, hint):
+    assert hint in folded("-e", event, "--", causes(), "none", status=status).err
+
+
+@pytest.mark.parametrize("flags", [[], ["-no-pie"]], ids=["pie", "fixed"])
+def test_who_writes_a_variable_from_the_first_instruction(flags):
+    with unprivileged() as user:
+        program = user.copy(workload("causes.c", *flags))
+        report = folded("-e", "mem:counter:w", "--", program, "spawn", **user.options)
+    assert report.weight("spawn", "bump") == 1
+    assert report.weight("in_thread", "light", "bump") == 20
+    assert report.weight("in_child", "heavy", "bump") == 60
+    assert bool(re.search("without address randomization", report.err)) == (not flags)
+
+
+def test_who_writes_a_variable_of_a_running_process():
+    with waiting("bump") as target, attached(target.pid, "-e", "mem:counter:w") as profiler:
+        release(target)
+        report = finished(profiler)
+    assert (report.weight("light", "bump"), report.weight("heavy", "bump")) == (20, 60)

@@ -1,0 +1,88 @@
+"""Tracepoints: by stack, by field, weighed by a field, and never blamed on a bystander."""
+import re
+from pathlib import Path
+
+import pytest
+
+from causes import causes, need_working
+from harness import folded, needs_root, stacktop, unprivileged
+
+pytestmark = needs_root
+WRITE = "syscalls:sys_enter_write"
+
+
+@pytest.fixture(autouse=True)
+def tracepoints():
+    need_working("tracefs", "libtraceevent")
+
+
+def test_each_hit_has_its_user_stack_and_nothing_is_mounted():
+    mounts = Path("/proc/mounts").read_text().count("tracefs")
+    report = folded("-e", WRITE, "--", "sh", "-c", f"{causes()} emit; cat /proc/mounts >&2")
+    assert report.weight("main", "light", "emit") == report.weight("main", "heavy", "emit") == 20
+    assert len(re.findall("tracefs", report.err)) == mounts
+
+
+def test_a_field_weighs_the_callers():
+    report = folded("-e", WRITE, "--weight", "field:count", "--", causes(), "emit")
+    assert (report.weight("light", "emit"), report.weight("heavy", "emit")) == (20, 60)
+
+
+def test_a_field_groups_the_stacks():
+    report = folded("-e", WRITE, "--by", "field:count", "--", causes(), "emit")
+    roots = {(frames[0][-1], "heavy" in frames) for frames, _ in report.stacks}
+    assert roots == {("1", False), ("3", True)}
+
+
+def test_a_text_field():
+    report = folded("-e", "sched:sched_process_exec", "--by", "field:filename", "--", "sh", "-c",
+                    f"{causes()} none; true")
+    assert any(frames[0].endswith(str(causes())) for frames, _ in report.stacks), report
+
+
+def test_fields_survive_a_recording(tmp_path):
+    stacktop("record", "-e", WRITE, "-o", tmp_path / "writes", "--", causes(), "emit")
+    assert folded(tmp_path / "writes", "--weight", "field:count").weight("heavy", "emit") == 60
+
+
+def test_a_glob_gives_an_event_for_each_match():
+    report = stacktop("report", "-e", "syscalls:sys_e*_write", "--", causes(), "emit")
+    assert WRITE in report.out and "syscalls:sys_exit_write" in report.out
+    assert report.summary["samples"] == 80
+
+
+def test_an_interrupt_is_not_blamed_on_the_task():
+    report = folded("-e", "timer:hrtimer_expire_entry", "--", causes(), "spin")
+    assert report.weight() > 0
+    assert {frames[0] for frames, _ in report.stacks} == {"[interrupt]"}
+    assert report.weight("spin") == 0
+
+
+def test_block_requests_point_to_the_event_that_attributes_best():
+    report = folded("-e", "block:block_rq_i*", "--", "true")
+    assert "block:block_bio_queue attributes best" in report.err
+    assert re.search(r"block:block_rq_issue.*never fired", report.err)
+
+
+@pytest.mark.parametrize("arguments, hint", [
+    (["-e", "sched:sched_swich"], "did you mean 'sched:sched_switch'"),
+    (["-e", "sched_switch"], "did you mean 'sched:sched_switch'"),
+    (["-e", "nosuch:*"], "unknown event"),
+    (["-e", WRITE, "--by", "field:bytes"], "fd buf count"),
+])
+def test_mistakes(arguments, hint):
+    assert hint in folded(*arguments, "--", "true", status=2).err
+
+
+def test_they_are_listed_with_their_fields():
+    assert re.search(r"block:block_bio_queue +root +fields: .*nr_sector",
+                     stacktop("events", "block:*").out)
+    assert re.search(r"^  sched:\* +root", stacktop("events").out, re.MULTILINE)
+
+
+def test_without_root_the_rest_go_on():
+    with unprivileged() as user:
+        report = folded("-e", f"{WRITE},page-faults", "--", user.copy(causes()), "touch",
+                        **user.options)
+    assert f"cannot sample {WRITE}: tracepoints need root" in report.err
+    assert report.weight("touch") >= 80

@@ -1,0 +1,301 @@
+/* The event syntax, PMUs that this machine may lack, and tracepoints' fields. */
+#include "tests/unit/unit.h"
+
+#include <ftw.h>
+#include <sys/stat.h>
+
+#include "core/source/event_exits.h"
+#include "core/source/event_resolve.h"
+#include "core/source/event_tracepoint.h"
+
+#define CORE_TYPE 4
+#define ATOM_TYPE 10
+
+/* A hybrid processor, as sysfs would describe it. */
+static const char *const hybrid_files[][2] = {
+	{"cpu_core/type", "4"},
+	{"cpu_core/cpus", "0-7"},
+	{"cpu_core/format/event", "config:0-7,32-35"},
+	{"cpu_core/format/umask", "config:8-15"},
+	{"cpu_core/format/edge", "config:18"},
+	{"cpu_core/format/ldlat", "config1:0-15"},
+	{"cpu_core/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3"},
+	{"cpu_atom/type", "10"},
+	{"cpu_atom/cpus", "8-15"},
+	{"cpu_atom/format/event", "config:0-7"},
+};
+
+static char root[] = "/tmp/stacktop-pmus-XXXXXX";
+
+static int make_sysfs(void **state __attribute__((unused)))
+{
+	require(mkdtemp(root));
+	for (size_t i = 0; i < ARRAY_SIZE(hybrid_files); i++) {
+		autofree char *path = xasprintf("%s/%s", root, hybrid_files[i][0]);
+
+		for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
+			*slash = '\0';
+			mkdir(path, 0700);
+			*slash = '/';
+		}
+
+		autofclose FILE *file = fopen(path, "w");
+
+		require(file);
+		fprintf(file, "%s\n", hybrid_files[i][1]);
+	}
+	return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status __attribute__((unused)),
+			int kind __attribute__((unused)), struct FTW *walk __attribute__((unused)))
+{
+	return remove(path);
+}
+
+static int remove_sysfs(void **state __attribute__((unused)))
+{
+	return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+struct resolved {
+	struct sampling sampling;
+	struct event_resolver *resolver;
+	event_list events;
+	struct error *error;
+};
+
+static void resolved_free(struct resolved *resolved)
+{
+	event_list_free(&resolved->events);
+	event_resolver_destroy(take(resolved->resolver));
+	error_destroy(take(resolved->error));
+}
+
+/* The parts of the one event in `text`, or NULL with an error. */
+static const struct event_part *resolve(struct resolved *resolved, const char *text)
+{
+	struct event_context context = {.sampling = &resolved->sampling, .command = "true"};
+	cleanup(event_specs_free) event_specs specs = {0};
+
+	resolved_free(resolved);
+	resolved->resolver = event_resolver_create(&context, root, NULL);
+	resolved->error =
+		event_specs_parse(text, &specs)
+			?: event_resolve(resolved->resolver, &specs.items[0], &resolved->events);
+	return resolved->error ? NULL : resolved->events.items[0]->parts.items;
+}
+
+#define RESOLVED(name) cleanup(resolved_free) struct resolved name = {.resolver = NULL}
+
+TEST(a_list_splits_at_commas_outside_terms_and_templates)
+{
+	static const char *const names[] = {"cycles", "cpu", "uprobe:/lib/a.so:f<a,b>",
+					    "mem:0x10/8:w", "sched:sched_switch"};
+	cleanup(event_specs_free) event_specs specs = {0};
+
+	assert_ok(event_specs_parse("cycles:upp,cpu/event=0x3c,edge,freq=5/k,"
+				    "uprobe:/lib/a.so:f<a,b>/period=7/,mem:0x10/8:w,"
+				    "sched:sched_switch:k/period=2/",
+				    &specs));
+	assert_int_equal(specs.count, ARRAY_SIZE(names));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		assert_string_equal(specs.items[i].name, names[i]);
+	assert_int_equal(specs.items[0].modifiers.precise, 2);
+	assert_int_equal(specs.items[1].terms.count, 2);
+	assert_int_equal(specs.items[1].frequency, 5);
+	assert_int_equal(specs.items[2].period, 7);
+	assert_string_equal(specs.items[4].label, "sched:sched_switch:k");
+}
+
+TEST(bad_syntax_is_a_usage_error_that_names_the_fault)
+{
+	static const char *const cases[][2] = {
+		{"", "name is missing"},
+		{"cpu,", "name is missing"},
+		{"cycles/period=5", "closing '/'"},
+		{"cycles/period=0/", "above 0"},
+		{"cycles/period=-1/", "needs a number"},
+		{"cycles/freq=99999999999999999999/", "needs a number"},
+		{"cycles/perod=5/", "no term 'perod'"},
+		{"cycles:x", "no modifier"},
+		{"cycles:pppp", "most precision"},
+		{"{cycles,instructions}", "braces"},
+		{"cpu_core/evnt=1/", "no term or event 'evnt'"},
+		{"cpu_core/umask=0x100/", "too large"},
+		{"cahce-misses", "did you mean 'cache-misses'"},
+		{"offcpu", "did you mean 'off-cpu'"},
+		{"iTLB-stores", "unknown event"},
+	};
+	RESOLVED(resolved);
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		require(!resolve(&resolved, cases[i][0]));
+		if (!resolved.error->usage || !strstr(resolved.error->message, cases[i][1]))
+			fail_msg("%s: %s", cases[i][0], resolved.error->message);
+	}
+}
+
+TEST(a_hybrid_processor_gets_a_part_for_each_kind_of_core)
+{
+	RESOLVED(resolved);
+	const struct event_part *parts = resolve(&resolved, "instructions");
+
+	require(parts && resolved.events.items[0]->parts.count == 2);
+	assert_int_equal(parts[0].attr.config,
+			 (uint64_t)ATOM_TYPE << 32 | PERF_COUNT_HW_INSTRUCTIONS);
+	assert_int_equal(parts[1].attr.config,
+			 (uint64_t)CORE_TYPE << 32 | PERF_COUNT_HW_INSTRUCTIONS);
+	assert_string_equal(parts[0].cpus, "8-15");
+	assert_true(parts[0].may_multiplex);
+
+	require(parts = resolve(&resolved, "r1a8"));
+	assert_int_equal(parts[0].attr.type, ATOM_TYPE);
+	assert_int_equal(parts[1].attr.type, CORE_TYPE);
+	assert_int_equal(parts[0].attr.config, 0x1a8);
+}
+
+TEST(terms_go_where_the_format_says)
+{
+	RESOLVED(resolved);
+	const struct event_part *parts = resolve(&resolved, "cpu_core/event=0x1c3,umask=2,edge/");
+
+	require(parts);
+	assert_int_equal(parts[0].attr.config, 0x1000402c3);
+
+	require(parts = resolve(&resolved, "cpu_core/mem-loads,ldlat=30/"));
+	assert_int_equal(parts[0].attr.config, 0x1cd);
+	assert_int_equal(parts[0].attr.config1, 30);
+}
+
+TEST(precise_memory_events_carry_the_address_and_its_level)
+{
+	struct event_payload payload = {
+		.address = 0x7f00beef,
+		.data_source = PERF_MEM_S(LVL, L3) | PERF_MEM_S(LVL, MISS),
+	};
+	char fields[EVENT_FIELDS_MAX];
+	RESOLVED(resolved);
+
+	resolved.sampling.all_fields = true;
+
+	const struct event_part *parts = resolve(&resolved, "mem-loads");
+
+	require(parts);
+	assert_int_equal(parts[0].attr.precise_ip, 1);
+	assert_int_equal(parts[0].attr.sample_type, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC);
+	assert_int_equal(event_describe(resolved.events.items[0], &payload, fields), 32);
+	assert_string_equal(fields, "addr=0x7f00beef\nlevel=L3 miss\n");
+}
+
+TEST(each_event_has_a_rate_of_its_own)
+{
+	static const struct {
+		const char *text;
+		uint32_t option_frequency;
+		uint64_t option_period;
+		bool by_frequency;
+		uint64_t rate;
+	} cases[] = {
+		{"cpu", 0, 0, false, 1001001},
+		{"cpu", 4000, 0, false, 250000},
+		{"cpu/freq=100/", 4000, 0, false, 10000000},
+		{"cycles", 0, 0, true, 999},
+		{"cycles", 0, 5000, false, 5000},
+		{"cycles/freq=7/", 0, 5000, true, 7},
+		{"page-faults", 0, 0, false, 1},
+		{"page-faults", 50, 0, true, 50},
+		{"mem:0x1000", 50, 0, false, 1},
+		{"off-cpu", 0, 5000, false, 1},
+	};
+	RESOLVED(resolved);
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		resolved.sampling.frequency = cases[i].option_frequency;
+		resolved.sampling.period = cases[i].option_period;
+
+		const struct event_part *parts = resolve(&resolved, cases[i].text);
+
+		require(parts);
+		assert_int_equal(parts[0].attr.freq, cases[i].by_frequency);
+		assert_int_equal(parts[0].attr.sample_period, cases[i].rate);
+	}
+}
+
+TEST(tracepoint_fields_follow_the_format)
+{
+#ifndef HAVE_LIBTRACEEVENT
+	print_message("built without libtraceevent\n");
+	skip();
+#endif
+	static const char format[] =
+		"name: made_up\nID: 77\nformat:\n"
+		"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+		"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n\n"
+		"\tfield:dev_t dev;\toffset:4;\tsize:4;\tsigned:0;\n"
+		"\tfield:long ret;\toffset:8;\tsize:8;\tsigned:1;\n"
+		"\tfield:char mode[4];\toffset:16;\tsize:4;\tsigned:0;\n"
+		"\tfield:__data_loc char[] path;\toffset:20;\tsize:4;\tsigned:0;\n"
+		"\tfield:void * where;\toffset:24;\tsize:8;\tsigned:0;\n\n"
+		"print fmt: \"%s\", no_such_helper(REC->dev)\n";
+	struct {
+		uint16_t type;
+		uint8_t flags, unused;
+		uint32_t dev;
+		int64_t ret;
+		char mode[4];
+		uint16_t path_offset, path_size;
+		uint64_t where;
+		char path[8];
+	} raw = {77, 0, 0, 254 << 20 | 16, -11, {'W', 'S', 'M', 'F'}, 32, 5, 0xabc, "/a\nb"};
+	struct event_payload payload = {.raw = &raw, .raw_size = sizeof(raw)};
+	struct event event = {0};
+	char fields[EVENT_FIELDS_MAX];
+
+	assert_ok(tracepoint_parse(format, &event.tracepoint));
+	assert_int_equal(event.tracepoint->id, 77);
+	event_describe(&event, &payload, fields);
+	assert_string_equal(fields, "dev=254:16\nret=-11\nmode=WSMF\npath=/a b\nwhere=0xabc\n");
+	assert_false(event_in_interrupt(&event, &payload));
+
+	raw.flags = 0x10;
+	payload.raw_size = 24;
+	event_describe(&event, &payload, fields);
+	assert_string_equal(fields, "dev=254:16\nret=-11\nmode=WSMF\n");
+	assert_true(event_in_interrupt(&event, &payload));
+	event_free(&event);
+}
+
+TEST(a_functions_exits_are_its_instructions_and_not_bytes_that_look_like_them)
+{
+#if !defined(__x86_64__) || !defined(HAVE_CAPSTONE)
+	print_message("needs capstone on x86-64\n");
+	skip();
+#endif
+	/* mov $0xc3, %al; je 5; ret; jmp out */
+	static const uint8_t code[] = {0xb0, 0xc3, 0x74, 0x01, 0xc3, 0xeb, 0x40};
+	autovec struct function_exits exits = {.jumps_out = false};
+
+	require(function_find_exits(code, sizeof(code), &exits) && exits.offsets.count == 2);
+	assert_int_equal(exits.offsets.items[0], 4);
+	assert_int_equal(exits.offsets.items[1], 5);
+	assert_true(exits.jumps_out);
+	assert_false(function_find_exits(code, sizeof(code) - 1, &exits));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_list_splits_at_commas_outside_terms_and_templates),
+		cmocka_unit_test(bad_syntax_is_a_usage_error_that_names_the_fault),
+		cmocka_unit_test(a_hybrid_processor_gets_a_part_for_each_kind_of_core),
+		cmocka_unit_test(terms_go_where_the_format_says),
+		cmocka_unit_test(precise_memory_events_carry_the_address_and_its_level),
+		cmocka_unit_test(each_event_has_a_rate_of_its_own),
+		cmocka_unit_test(tracepoint_fields_follow_the_format),
+		cmocka_unit_test(
+			a_functions_exits_are_its_instructions_and_not_bytes_that_look_like_them),
+	};
+
+	return cmocka_run_group_tests(tests, make_sysfs, remove_sysfs);
+}

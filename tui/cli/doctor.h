@@ -1,0 +1,20 @@
+/* What the two halves of `stacktop doctor` share. */
+#pragma once
+
+#include "core/base/error.h"
+
+enum verdict {
+	VERDICT_OK,
+	VERDICT_LIMITED, /* something is missing, and the rest works */
+	VERDICT_BROKEN,	 /* nothing can be sampled */
+};
+
+/* One line of the report; the text is made safe for a terminal. */
+void print_finding(enum verdict verdict, const char *subject, const char *format, ...)
+	printf_like(3, 4);
+
+/* What to do about the finding above. */
+void print_fix(const char *format, ...) printf_like(1, 2);
+
+/* Whether the process can be sampled, and the unwind info and symbols of each of its files. */
+enum verdict examine_process(uint32_t pid);

@@ -1,0 +1,144 @@
+/* stacktop doctor -p: how whole and how well named a process's stacks will be. */
+#include <errno.h>
+
+#include "core/base/map.h"
+#include "core/base/text.h"
+#include "core/source/proc.h"
+#include "core/source/stream_attr.h"
+#include "symbols/lookup.h"
+#include "tui/cli/doctor.h"
+
+struct examination {
+	struct dso_cache *dsos;
+	struct map seen; /* each with a reference */
+	uint32_t pid;
+};
+
+static const char *unwind_info(const struct dso_summary *summary)
+{
+	if (summary->eh_frame)
+		return ".eh_frame";
+	if (summary->debug_frame)
+		return ".debug_frame";
+	return summary->go_table ? "Go's table" : "none";
+}
+
+static const char *symbols(const struct dso_summary *summary)
+{
+	if (summary->dwarf)
+		return "all, with DWARF for inlines and lines";
+	if (summary->symtab || summary->go_table)
+		return "all functions";
+	return summary->dynsym ? "exported functions only (stripped)" : "none (stripped)";
+}
+
+static void suggest_symbols(const struct dso_identity *file)
+{
+	struct build_id_text id = build_id_text(&file->build_id);
+
+	if (file->build_id.size)
+		print_fix("install its debug package (/usr/lib/debug/.build-id/%.2s/%s.debug), or "
+			  "set "
+			  "DEBUGINFOD_URLS",
+			  id.text, id.text + 2);
+	else
+		print_fix("build it with -g, and do not strip it");
+}
+
+static void examine_file(struct dso *dso)
+{
+	const struct dso_identity *file = dso_identity(dso);
+	struct dso_summary summary;
+
+	if (file->missing) {
+		print_finding(VERDICT_LIMITED, file->name, "%s was replaced, or may not be read",
+			      file->path);
+		print_fix("use sudo, which can open a deleted file, or restart the process");
+		return;
+	}
+	dso_summarize(dso, &summary);
+
+	bool unwinds = summary.eh_frame || summary.debug_frame || summary.go_table;
+	bool named = summary.symtab || summary.go_table || file->kind == DSO_VDSO;
+
+	print_finding(unwinds && named && !summary.is_32_bit ? VERDICT_OK : VERDICT_LIMITED,
+		      file->name, "unwind info: %s; symbols: %s%s%s%s", unwind_info(&summary),
+		      symbols(&summary), *summary.debug_file ? ", from " : "", summary.debug_file,
+		      summary.is_32_bit ? "; 32-bit, so only leaves are named" : "");
+	if (!unwinds)
+		print_fix("build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer");
+	if (!named)
+		suggest_symbols(file);
+}
+
+static void examine_jit(uint32_t pid)
+{
+	autofree char *map = xasprintf("/proc/%u/root/tmp/perf-%u.map", pid, pid);
+
+	if (access(map, F_OK) == 0) {
+		print_finding(VERDICT_OK, "JIT code", "names from /tmp/perf-%u.map", pid);
+		return;
+	}
+	print_finding(VERDICT_LIMITED, "JIT code", "anonymous code, and no /tmp/perf-%u.map", pid);
+	print_fix("node --perf-basic-prof; jcmd %u Compiler.perfmap; python -X perf; "
+		  "DOTNET_PerfMapEnabled=1",
+		  pid);
+}
+
+static void examine_mapping(void *context, const struct mapping_info *mapping)
+{
+	struct examination *examination = context;
+	uint64_t offset;
+
+	if (same_text(mapping->path, "[vsyscall]") || same_text(mapping->path, "[uprobes]"))
+		return;
+
+	struct dso *dso = dso_cache_map(examination->dsos, mapping, &offset);
+
+	if (map_get(&examination->seen, (uintptr_t)dso)) {
+		dso_unref(dso);
+		return;
+	}
+	map_put_pointer(&examination->seen, (uintptr_t)dso, dso);
+	if (dso_identity(dso)->kind == DSO_JIT)
+		examine_jit(examination->pid);
+	else
+		examine_file(dso);
+}
+
+static enum verdict check_access(uint32_t pid)
+{
+	struct perf_event_attr attr = attr_of_dummy();
+	autoclose int fd = open_perf_event(&attr, (int)pid, -1, 0);
+
+	if (fd >= 0) {
+		print_finding(VERDICT_OK, "access", "it can be sampled");
+		return VERDICT_OK;
+	}
+
+	struct error *error = event_open_error(&(struct event){.name = "it"}, &attr, pid, errno);
+
+	print_finding(VERDICT_BROKEN, "access", "%s", error->message);
+	error_destroy(error);
+	return VERDICT_BROKEN;
+}
+
+enum verdict examine_process(uint32_t pid)
+{
+	struct proc_thread thread = {0};
+
+	proc_read_thread(pid, pid, &thread);
+	printf("\nprocess %u (%s)\n", pid, text_sanitize(thread.comm));
+
+	enum verdict verdict = check_access(pid);
+	struct examination examination = {
+		.dsos = dso_cache_create(&(struct dso_cache_options){0}, NULL), .pid = pid};
+
+	if (!proc_each_mapping(pid, examine_mapping, &examination) && verdict == VERDICT_OK)
+		print_finding(VERDICT_OK, "code", "none of its own, as with a kernel thread");
+	map_each(slot, &examination.seen)
+		dso_unref(slot->pointer);
+	map_free(&examination.seen);
+	dso_cache_destroy(examination.dsos);
+	return verdict;
+}
