@@ -9,5 +9,5 @@ typedef struct error *command_function(struct options *options, int *status);
 command_function command_top; /* and `view` */
 command_function command_report;
 __attribute__((weak)) command_function command_record;
-__attribute__((weak)) command_function command_events;
-__attribute__((weak)) command_function command_doctor;
+command_function command_events;
+command_function command_doctor;
