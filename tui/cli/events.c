@@ -132,6 +132,15 @@ static void list_tracepoint(void *context, const char *name,
 	tracepoint_destroy(tracepoint);
 }
 
+/* Of "cannot sample NAME: REASON; see the list", only the reason is of use here. */
+static void print_left_out(size_t count, const char *message)
+{
+	const char *reason = starts_with(message, "cannot sample") ? strstr(message, ": ") : NULL;
+
+	reason = reason ? reason + 2 : message;
+	printf("  %zu unavailable: %.*s\n", count, (int)strcspn(reason, ";"), reason);
+}
+
 static void list_family(struct listing *listing, enum event_family family)
 {
 	listing->title = titles[family];
@@ -149,8 +158,7 @@ static void list_family(struct listing *listing, enum event_family family)
 	}
 	if (listing->left_out) {
 		print_title(listing);
-		printf("  %zu unavailable: %s\n", listing->left_out,
-		       listing->first_failure->message);
+		print_left_out(listing->left_out, listing->first_failure->message);
 	}
 	error_destroy(error);
 	error_destroy(take(listing->first_failure));
