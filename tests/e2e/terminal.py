@@ -1,0 +1,118 @@
+"""Runs stacktop in a private tmux server, types keys into it, and reads its screen."""
+import contextlib
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from harness import STACKTOP, need, wait_until
+
+
+class Terminal:
+    """One pane. A shell outlives stacktop in it, to record how the terminal was left."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+
+    def tmux(self, *arguments):
+        command = ["tmux", "-u", "-f", "/dev/null", "-S", self.folder / "tmux", *arguments]
+        return subprocess.run(list(map(str, command)), check=True, capture_output=True,
+                              encoding="utf-8", errors="replace").stdout
+
+    def start(self, command, size, env):
+        settings = {"TERM": "tmux-256color", "LC_ALL": "C.UTF-8", "NO_COLOR": "", "COLORFGBG": "",
+                    "XDG_CONFIG_HOME": self.folder, **env}
+        exports = " ".join(shlex.quote(f"{name}={value}") for name, value in settings.items())
+        script = (f"export {exports}; ulimit -c 0; trap : INT; stty -g >before; "
+                  f"sh -c 'echo $$ >pid; exec \"$@\" 2>stderr' sh {shlex.join(map(str, command))}; "
+                  "status=$?; stty -g >after; echo $status >status; read line")
+        self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", self.folder,
+                  "sh", "-c", script)
+
+    def file(self, name):
+        """A file's text, once its line has been written."""
+        path = self.folder / name
+        return wait_until(lambda: path.exists() and path.read_text()).strip()
+
+    @property
+    def pid(self):
+        return int(self.file("pid"))
+
+    @property
+    def errors(self):
+        path = self.folder / "stderr"
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def text(self, colours=False):
+        return self.tmux("capture-pane", "-p", *(["-e", "-N"] if colours else []))
+
+    def flag(self, name):
+        return self.tmux("display-message", "-p", f"#{{{name}}}").strip()
+
+    def press(self, *keys):
+        """Keys by tmux's names. Esc is sent alone, or it would read as the start of a sequence."""
+        self.tmux("send-keys", "--", *keys)
+
+    def type(self, text):
+        self.tmux("send-keys", "-l", "--", text)
+
+    def mouse(self, x, y, button=0, final="M"):
+        self.type(f"\x1b[<{button};{x + 1};{y + 1}{final}")
+
+    def click(self, text):
+        """Clicks where this text first appears."""
+        lines = self.expect(re.escape(text)).splitlines()
+        y = next(y for y, line in enumerate(lines) if text in line)
+        self.mouse(lines[y].index(text), y)
+        self.mouse(lines[y].index(text), y, final="m")
+
+    def resize(self, width, height):
+        self.tmux("resize-window", "-x", width, "-y", height)
+
+    def expect(self, *patterns, without=None, timeout=20):
+        """Waits until the screen matches every pattern, and gives its text."""
+        deadline = time.monotonic() + timeout
+        while True:
+            text = self.text()
+            if (all(re.search(pattern, text, re.M) for pattern in patterns)
+                    and not (without and re.search(without, text, re.M))):
+                return text
+            assert time.monotonic() < deadline, f"{patterns} without {without}\n{text}{self.errors}"
+            time.sleep(0.01)
+
+    def expect_detail(self, pattern):
+        """The line above the function bar, which tells what is selected."""
+        return self.expect(rf"^ {pattern}.*\n.*F10.*\n\Z")
+
+    def ended(self):
+        """Waits for the exit, checks that the terminal is as it was, and gives the status."""
+        status = int(self.file("status"))
+        assert self.file("after") == self.file("before")
+        wait_until(lambda: [self.flag(name) for name in
+                            ("alternate_on", "cursor_flag", "mouse_any_flag")] == ["0", "1", "0"])
+        return status
+
+    def quit(self):
+        self.press("q")
+        status = self.ended()
+        assert "Sanitizer" not in self.errors and "runtime error:" not in self.errors, self.errors
+        return status
+
+
+@contextlib.contextmanager
+def terminal(*arguments, size=(80, 24), env=None, config=None, program=STACKTOP):
+    need("tmux")
+    with tempfile.TemporaryDirectory() as folder:
+        screen = Terminal(folder)
+        if config is not None:
+            os.mkdir(screen.folder / "stacktop")
+            (screen.folder / "stacktop/config").write_text(config)
+        screen.start([program, *arguments], size, env or {})
+        try:
+            yield screen
+        finally:
+            with contextlib.suppress(subprocess.CalledProcessError):
+                screen.tmux("kill-server")

@@ -1,0 +1,139 @@
+#include "tui/config.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "core/base/clock.h"
+#include "core/base/text.h"
+
+#define LARGEST_FILE (64 * KIB)
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define YES_OR_NO WORDS("no", "yes")
+
+static const struct setting {
+	const char *name;
+	size_t offset;
+	const char *const *words; /* NULL for a number of seconds */
+	bool may_be_all;
+} settings[] = {
+	{"theme", offsetof(struct config, theme), WORDS("auto", "dark", "light", "none")},
+	{"sort", offsetof(struct config, sort), WORDS("self", "total", "name", "library")},
+	{"view", offsetof(struct config, view),
+	 WORDS("functions", "tree", "flame", "processes", "libraries", "timeline", "stacks")},
+	{"expand", offsetof(struct config, callees), WORDS("callers", "callees")},
+	{"ascii", offsetof(struct config, ascii), YES_OR_NO},
+	{"mouse", offsetof(struct config, mouse), YES_OR_NO},
+	{"own-code", offsetof(struct config, own_code), YES_OR_NO},
+	{"kernel", offsetof(struct config, kernel), YES_OR_NO},
+	{"collapse-recursion", offsetof(struct config, collapse_recursion), YES_OR_NO},
+	{"window", offsetof(struct config, window), .may_be_all = true},
+	{"refresh", offsetof(struct config, refresh)},
+};
+
+static char *trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, " \t");
+}
+
+static struct error *parse_word(const struct setting *setting, const char *value, int *choice)
+{
+	autobuffer struct buffer words = {0};
+
+	for (int i = 0; setting->words[i]; i++) {
+		if (strcmp(value, setting->words[i]) == 0) {
+			*choice = i;
+			return NULL;
+		}
+		if (i)
+			buffer_add_text(&words, setting->words[i + 1] ? ", " : " or ");
+		buffer_add_text(&words, setting->words[i]);
+	}
+	return error_new("%s must be %s, not '%.40s'", setting->name, buffer_text(&words), value);
+}
+
+static struct error *parse_seconds(const struct setting *setting, const char *value, uint64_t *time)
+{
+	char *end;
+	double seconds = strtod(value, &end);
+
+	if (setting->may_be_all && strcmp(value, "all") == 0)
+		*time = 0;
+	else if (!*end && seconds >= 0.1 && seconds <= 86400)
+		*time = (uint64_t)(seconds * (double)SECOND);
+	else
+		return error_new("%s must be from 0.1 to 86400 seconds%s, not '%.40s'",
+				 setting->name, setting->may_be_all ? ", or all" : "", value);
+	return NULL;
+}
+
+static struct error *parse_line(char *line, struct config *config)
+{
+	const struct setting *nearest = settings;
+
+	line[strcspn(line, "#")] = '\0';
+
+	char *value = text_sanitize(line);
+	const char *name = trim(strsep(&value, "="));
+
+	if (!value)
+		return *name ? error_new("expected NAME = VALUE, not '%.40s'", name) : NULL;
+	for (size_t i = 1; i < ARRAY_SIZE(settings); i++)
+		if (text_distance(name, settings[i].name) < text_distance(name, nearest->name))
+			nearest = &settings[i];
+	if (strcmp(name, nearest->name) != 0)
+		return error_new("there is no setting '%.40s'; did you mean %s?", name,
+				 nearest->name);
+
+	void *field = (char *)config + nearest->offset;
+
+	return nearest->words ? parse_word(nearest, trim(value), field)
+			      : parse_seconds(nearest, trim(value), field);
+}
+
+struct error *config_parse(const char *text, size_t size, struct config *config)
+{
+	*config = (struct config){
+		.mouse = true, .kernel = true, .window = 10 * SECOND, .refresh = SECOND};
+	if (size > LARGEST_FILE)
+		return error_new("it is larger than 64 KiB, so it is no config file");
+	if (memchr(text, '\0', size))
+		return error_new("it is not UTF-8 text");
+
+	autofree char *copy = xstrndup(text, size);
+	char *rest = copy + (starts_with(copy, "\xef\xbb\xbf") ? 3 : 0);
+
+	for (int number = 1; rest; number++)
+		TRY(error_context(parse_line(strsep(&rest, "\n"), config), "line %d", number));
+	return NULL;
+}
+
+static char *config_path(void)
+{
+	const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+
+	if (base && base[0] == '/')
+		return xasprintf("%s/stacktop/config", base);
+	return home ? xasprintf("%s/.config/stacktop/config", home) : NULL;
+}
+
+struct error *config_load(struct config *config)
+{
+	autofree char *path = config_path();
+	autoclose int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
+
+	/* After su, HOME is often a folder that this user may not enter. */
+	if (fd < 0 && (!path || errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+		return config_parse("", 0, config);
+
+	autofree char *text = xmalloc(LARGEST_FILE + 1);
+	ssize_t size = fd < 0 ? -1 : read(fd, text, LARGEST_FILE + 1);
+
+	if (size < 0)
+		return error_errno(errno, "cannot read %s", path);
+	return error_context(config_parse(text, (size_t)size, config), "%s", path);
+}

@@ -1,0 +1,295 @@
+/* The lines above the view: what is profiled, how well, what narrows it, and the tabs. */
+#include "tui/ui.h"
+
+#define GAP 3
+
+/* Leaves out what does not fit whole. */
+static void add_item(struct pen *pen, enum style style, const char *format, ...) printf_like(3, 4);
+
+static void add_item(struct pen *pen, enum style style, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	autofree char *text = xvasprintf(format, arguments);
+	va_end(arguments);
+
+	if (text_width(text) > pen_room(pen))
+		return;
+	pen_text(pen, style, text);
+	pen_skip(pen, COLS >= 100 ? GAP : GAP - 1);
+}
+
+static void describe_target(const struct ui *ui, struct buffer *text)
+{
+	cleanup(map_free) struct map seen = {0};
+	const char *file = ui->options->file;
+
+	if (ui->status.is_live)
+		buffer_add_text(text, ui->status.live.target);
+	else
+		buffer_add_text(text, same_text(file, "-") ? "standard input"
+							   : path_basename(file ?: ""));
+	for (size_t i = 0; ui->snapshot && i < ui->snapshot->threads.count; i++)
+		map_put(&seen, ui->snapshot->threads.items[i].pid, 1);
+	if (seen.count > 1 && COLS >= 100)
+		buffer_printf(text, " (%zu processes)", seen.count);
+	text->size = strlen(text_sanitize(text->data));
+}
+
+static void describe_event(const struct ui *ui, struct buffer *text)
+{
+	const struct event_info *event = &ui->snapshot->columns[0].event;
+
+	buffer_add_text(text, event->name ?: "");
+	if (event->frequency)
+		buffer_printf(text, " %u Hz", event->frequency);
+	if (ui->status.is_live && ui->status.live.slowdown > 1)
+		buffer_printf(text, " slowed %ux", ui->status.live.slowdown);
+	if (ui->snapshot->events.count > 1)
+		buffer_printf(text, " +%zu", ui->snapshot->events.count - 1);
+}
+
+static void describe_time(const struct ui *ui, struct buffer *text)
+{
+	const struct snapshot *snapshot = ui->snapshot;
+	const struct query *scope = &ui->scope.query;
+
+	if (!snapshot->facts.duration && !ui->status.is_live)
+		return;
+	if (scope->from || scope->to || ui->until)
+		buffer_printf(text, "%.1f-%.1f s", to_seconds(snapshot->from),
+			      to_seconds(snapshot->to));
+	else if (ui->window)
+		buffer_printf(text, "last %g s", to_seconds(ui->window));
+	else
+		buffer_printf(text, "all %.1f s", to_seconds(snapshot->to - snapshot->from));
+}
+
+static void describe_state(const struct ui *ui, struct buffer *text)
+{
+	const struct session_status *status = &ui->status;
+
+	if (ui->paused)
+		buffer_add_text(text, "paused");
+	else if (status->failure)
+		buffer_add_text(text, "failed");
+	else if (status->is_live && status->live.command_ended)
+		buffer_printf(text, "exited with status %d", status->live.command_status);
+	else if (status->is_live && status->finished)
+		buffer_add_text(text, status->live.targets_exited ? "target exited" : "finished");
+	else if (!status->is_live && !status->finished && status->bytes_in_all)
+		buffer_printf(text, "loading %.0f%%",
+			      100.0 * (double)status->bytes_read / (double)status->bytes_in_all);
+	else if (!status->is_live && !status->finished)
+		buffer_printf(text, "read %s", figure_bytes(status->bytes_read).text);
+}
+
+static void draw_state(struct ui *ui, struct pen *pen)
+{
+	autobuffer struct buffer state = {0};
+	struct pen end;
+
+	describe_state(ui, &state);
+	if (state.size) {
+		end = pen_take_end(pen, MIN((int)state.size + 2, COLS / 2));
+		pen_printf(&end, STYLE_ALERT, " %s ", state.data);
+		pen_take_end(pen, 1);
+	}
+	if (ui->status.is_live && !ui->status.finished && ui->own_cost >= 0 && COLS >= 70) {
+		autofree char *cost = xasprintf("own cost %.1f%% ", ui->own_cost);
+
+		end = pen_take_end(pen, text_width(cost) + 1);
+		pen_right(&end, ui->own_cost >= 10 ? STYLE_WARM : STYLE_QUIET, pen_room(&end),
+			  cost);
+	}
+}
+
+static void draw_title(struct ui *ui, struct pen *pen)
+{
+	autobuffer struct buffer target = {0}, event = {0}, time = {0};
+
+	draw_state(ui, pen);
+	if (COLS >= 40)
+		pen_text(pen, STYLE_BRAND, " stacktop ");
+	pen_skip(pen, 1);
+	describe_target(ui, &target);
+	if (ui->snapshot) {
+		describe_event(ui, &event);
+		describe_time(ui, &time);
+	}
+
+	int rest = (int)(event.size + time.size) + 2 * GAP;
+	struct pen name =
+		pen_take(pen, MIN(text_width(target.data), MAX(pen_room(pen) - rest, 12)));
+
+	pen_text(&name, STYLE_STRONG, target.data);
+	pen_skip(pen, COLS >= 100 ? GAP : GAP - 1);
+
+	int from = pen->x;
+
+	add_item(pen, STYLE_ACCENT, "%s", buffer_text(&event));
+	ui_add_hotspot(ui, pen, from, ACTION_PICK_EVENT, 0);
+	add_item(pen, STYLE_PLAIN, "%s", buffer_text(&time));
+}
+
+static void draw_load(const struct snapshot *snapshot, struct pen *pen)
+{
+	const struct column *column = snapshot->columns;
+	double seconds = to_seconds(snapshot->to - snapshot->from);
+	double rate = seconds > 0 ? (double)column->weight / seconds : 0;
+
+	if (seconds <= 0) {
+		if (column->weight != column->samples)
+			add_item(pen, STYLE_STRONG, "%s",
+				 weight_in_units(column, column->weight).text);
+		return;
+	}
+	if (column->unit == UNIT_CPU_TIME || column->unit == UNIT_WAIT_TIME)
+		pen_printf(pen, STYLE_STRONG, "%.2f %s ", rate / (double)SECOND,
+			   column->unit == UNIT_CPU_TIME ? "cores" : "threads");
+	else
+		pen_printf(pen, STYLE_STRONG, "%s/s ",
+			   weight_in_units(column, (uint64_t)(rate + 0.5)).text);
+
+	float halves[ACTIVITY_BINS / 2];
+
+	for (size_t i = 0; i < ARRAY_SIZE(halves); i++)
+		halves[i] = snapshot->activity[2 * i] + snapshot->activity[2 * i + 1];
+	if (COLS >= 70) {
+		pen_spark(pen, STYLE_BAR, COLS >= 120 ? snapshot->activity : halves,
+			  COLS >= 120 ? ACTIVITY_BINS : ACTIVITY_BINS / 2);
+		pen_skip(pen, 2);
+	}
+}
+
+static void draw_stack_quality(const struct snapshot *snapshot, struct pen *pen)
+{
+	uint64_t all = 0, whole = snapshot->statuses[STACK_WHOLE],
+		 joined = snapshot->statuses[STACK_JOINED];
+
+	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++)
+		all += snapshot->statuses[status];
+	if (!all)
+		return;
+
+	autobuffer struct buffer text = {0};
+	double scale = 100.0 / (double)all, cut = (double)(all - whole - joined) * scale;
+	int decimals = COLS >= 100;
+
+	if (COLS >= 100 || whole == all)
+		buffer_add_text(&text, "stacks ");
+	if (whole == all)
+		buffer_add_text(&text, "100% whole");
+	else
+		buffer_printf(&text, "%.*f%% whole", decimals,
+			      MIN((double)whole * scale, decimals ? 99.9 : 99));
+	if (joined)
+		buffer_printf(&text, ", %.*f%% joined", decimals, (double)joined * scale);
+	if (cut > 0)
+		buffer_printf(&text, ", %.*f%% cut", decimals, cut);
+	add_item(pen, cut >= 5 ? STYLE_WARM : STYLE_QUIET, "%s", text.data);
+}
+
+static void draw_totals(const struct snapshot *snapshot, struct pen *pen)
+{
+	const uint64_t *losses = snapshot->facts.losses;
+	uint64_t lost = losses[LOSS_KERNEL] + losses[LOSS_QUEUE],
+		 samples = snapshot->columns->samples;
+
+	pen_skip(pen, 1);
+	draw_load(snapshot, pen);
+	if (samples == snapshot->unfiltered_samples)
+		add_item(pen, STYLE_PLAIN, "%s samples", figure_count(samples).text);
+	else
+		add_item(pen, STYLE_PLAIN, "%s of %s samples", figure_count(samples).text,
+			 figure_count(snapshot->unfiltered_samples).text);
+
+	/* A loss comes first, so that it is never what is left out. */
+	if (lost)
+		add_item(pen, STYLE_HOT, "%s lost", figure_count(lost).text);
+	if (losses[LOSS_THROTTLED])
+		add_item(pen, STYLE_HOT, "%s throttled", figure_count(losses[LOSS_THROTTLED]).text);
+	draw_stack_quality(snapshot, pen);
+	if (!lost)
+		add_item(pen, STYLE_QUIET, "0 lost");
+}
+
+/* They follow the totals, and take more lines if they must. The pen is left on the last. */
+static void draw_chips(struct ui *ui, struct pen *pen, int last_y)
+{
+	for (enum chip chip = 0; chip < CHIP_COUNT; chip++) {
+		autobuffer struct buffer label = {0};
+
+		chip_describe(ui, chip, &label);
+		if (!label.size)
+			continue;
+		if (text_width(label.data) + 4 > pen_room(pen) && pen->y < last_y) {
+			*pen = ui_pen(ui, pen->y + 1);
+			pen_skip(pen, 1);
+		}
+
+		int from = pen->x;
+
+		pen_printf(pen, STYLE_CHIP, " %s ✕ ", label.data);
+		ui_add_hotspot(ui, pen, from, ACTION_NONE, chip);
+		pen_skip(pen, 1);
+	}
+}
+
+static void draw_unread(struct ui *ui, struct pen *pen)
+{
+	size_t notices = ui->notices_flashed - MIN(ui->notices_read, ui->notices_flashed);
+	autofree char *text = NULL;
+
+	if (notices)
+		text = xasprintf("%zu %s", notices, pen_room(pen) > 14 ? "new" : "!");
+	else if (ui->output.count > ui->output_read)
+		text = xstrdup(pen_room(pen) > 14 ? "output" : "out");
+	if (!text || pen_room(pen) < text_width(text) + 2)
+		return;
+	pen_skip(pen, pen_room(pen) - text_width(text) - 3);
+
+	int from = pen->x;
+
+	pen_text(pen, STYLE_KEY, "m ");
+	pen_text(pen, notices ? STYLE_WARM : STYLE_QUIET, text);
+	ui_add_hotspot(ui, pen, from, ACTION_MESSAGES, 0);
+}
+
+static void draw_tabs(struct ui *ui, struct pen *pen)
+{
+	for (enum view_id id = 0; id < TAB_COUNT; id++) {
+		struct pen tab = *pen;
+		bool is_current = id == ui->tab && !ui->pane;
+
+		tab.backdrop = is_current ? STYLE_SELECTED : STYLE_PLAIN;
+		pen_printf(&tab, is_current ? STYLE_STRONG : STYLE_KEY, " %d", id + 1);
+		if (is_current || COLS >= 76)
+			pen_printf(&tab, is_current ? STYLE_STRONG : STYLE_QUIET, " %s",
+				   view_by_id(id)->name);
+		if (is_current || COLS >= 100)
+			pen_text(&tab, STYLE_PLAIN, " ");
+		ui_add_hotspot(ui, &tab, pen->x, ACTION_FUNCTIONS + id, 0);
+		pen->x = tab.x;
+	}
+	draw_unread(ui, pen);
+}
+
+int header_draw(struct ui *ui)
+{
+	struct pen pen = ui_pen(ui, 0);
+
+	draw_title(ui, &pen);
+	if (LINES >= 10) {
+		pen = ui_pen(ui, 1);
+		if (ui->snapshot)
+			draw_totals(ui->snapshot, &pen);
+	}
+	draw_chips(ui, &pen, MAX(LINES / 4, 1));
+	if (LINES >= 8) {
+		pen = ui_pen(ui, pen.y + 1);
+		draw_tabs(ui, &pen);
+	}
+	return pen.y + 1;
+}

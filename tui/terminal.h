@@ -1,0 +1,43 @@
+/* The terminal: taking it, giving it back whatever happens, and what comes from it. */
+#pragma once
+
+#include <curses.h>
+
+#include "core/base/error.h"
+
+/* A key is a character, or one of ncurses' KEY_ codes moved past the last character. */
+#define SPECIAL_KEY(code) (0x110000U + (code))
+#define CONTROL_KEY(letter) ((letter)&0x1fU)
+#define ESCAPE_KEY 27U
+
+enum gesture {
+	GESTURE_NONE, /* the input is a key */
+	GESTURE_PRESS,
+	GESTURE_DRAG,
+	GESTURE_RELEASE,
+	GESTURE_WHEEL_UP,
+	GESTURE_WHEEL_DOWN,
+};
+
+struct keystroke {
+	uint32_t key;
+	enum gesture gesture;
+	int x, y;
+};
+
+/* Call it before any thread starts: it sets the locale and installs the handlers for crashes. */
+must_check struct error *terminal_check(void);
+
+must_check struct error *terminal_open(bool mouse);
+void terminal_close(void);
+
+int terminal_input_fd(void);
+
+/* Readable when terminal_handle_signals has work. */
+int terminal_signal_fd(void);
+
+/* Resizes, or suspends the program until it is continued. False if a signal asks us to end. */
+bool terminal_handle_signals(void);
+
+/* Never waits. False if nothing more has been typed. */
+bool terminal_read(struct keystroke *stroke);

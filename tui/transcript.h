@@ -1,0 +1,23 @@
+/* The latest lines of a launched command's output, made safe to show. Zero is empty. */
+#pragma once
+
+#include "core/base/text.h"
+
+#define TRANSCRIPT_LINES 2000
+
+struct transcript {
+	char *lines[TRANSCRIPT_LINES]; /* line N is at N modulo their number */
+	uint64_t count;		       /* of all the lines that have ended */
+	struct buffer partial;	       /* the line that has not */
+	enum {
+		IN_TEXT,
+		AFTER_RETURN,
+		AFTER_ESCAPE,
+		IN_SEQUENCE,
+		IN_STRING
+	} state;
+};
+
+/* Escape sequences are dropped, and a carriage return starts its line again. */
+void transcript_add(struct transcript *transcript, const char *bytes, size_t size);
+void transcript_free(struct transcript *transcript);

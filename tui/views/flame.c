@@ -1,0 +1,295 @@
+/*
+ * The call tree as boxes, with the root at the top. Siblings go by name, not by weight, so that a
+ * box stays where it is while the figures move. Each box is a row, in the order of a walk.
+ */
+#include <math.h>
+
+#include "tui/names.h"
+#include "tui/outline.h"
+#include "tui/ui.h"
+
+/* A share that has changed by this much of itself gets the strongest colour. */
+#define GREATEST_CHANGE 0.5
+
+struct box {
+	struct branch *branch;
+	double left, right; /* in cells */
+	bool on_path;	    /* it is the zoomed box or above it, and so has the whole width */
+};
+
+typedef VEC(struct row) row_stack;
+
+static int left_of(const struct row *row)
+{
+	return (int)lround(((const struct box *)row->item)->left);
+}
+
+static int right_of(const struct row *row)
+{
+	return (int)lround(((const struct box *)row->item)->right);
+}
+
+static void push_box(struct ui *ui, const struct row *parent, struct box box, row_stack *stack)
+{
+	const struct function *function = box.branch->function;
+
+	vec_push(stack, (struct row){.key = outline_child_key(parent->key, function->id, 0),
+				     .text = function->name,
+				     .function = function,
+				     .item = arena_copy(&ui->row_arena, &box, sizeof(box)),
+				     .depth = parent->depth + 1});
+}
+
+static int later_by_name(const void *left, const void *right)
+{
+	const struct function *a = (*(struct branch *const *)left)->function;
+	const struct function *b = (*(struct branch *const *)right)->function;
+
+	return strcmp(b->name, a->name) ?: COMPARE(b->id, a->id);
+}
+
+/* From the right, so that they come off the stack from the left. */
+static void push_children(struct ui *ui, const struct row *parent, row_stack *stack)
+{
+	const struct box *above = parent->item;
+	size_t count;
+	struct branch *children = branch_children(above->branch, &count);
+	double scale = (above->right - above->left) / (double)MAX(above->branch->total[0], 1);
+	double right = above->left;
+	autovec VEC(struct branch *) shown = {0};
+
+	if (above->on_path && parent->depth + 1 < ui->scope.zoom_path.count) {
+		for (struct branch *child = children; child < children + count; child++)
+			if (child->function->id == ui->scope.zoom_path.items[parent->depth + 1])
+				return push_box(ui, parent, (struct box){child, 0, COLS, true},
+						stack);
+		return;
+	}
+	for (size_t i = 0; i < count && (double)children[i].total[0] * scale >= 0.5; i++) {
+		vec_push(&shown, &children[i]);
+		right += (double)children[i].total[0] * scale;
+	}
+	vec_sort(&shown, later_by_name);
+	vec_each(child, &shown) {
+		double left = right - (double)(*child)->total[0] * scale;
+
+		if (lround(left) < lround(right))
+			push_box(ui, parent, (struct box){*child, left, right}, stack);
+		right = left;
+	}
+}
+
+static void build(struct ui *ui)
+{
+	const struct function *root = outline_root(ui);
+	autovec row_stack stack = {0};
+
+	if (!root)
+		return;
+
+	struct row row = outline_root_row(ui, root);
+	struct box box = {outline_branch(ui, root, TO_CALLEES), 0, COLS, true};
+
+	row.item = arena_copy(&ui->row_arena, &box, sizeof(box));
+	vec_push(&stack, row);
+	while (stack.count) {
+		row = stack.items[--stack.count];
+		vec_push(&ui->rows, row);
+		push_children(ui, &row, &stack);
+	}
+}
+
+static struct look look_of(struct ui *ui, const struct row *row)
+{
+	const struct box *box = row->item;
+	const struct snapshot *snapshot = ui->snapshot;
+
+	if (row == ui_selected(ui))
+		return theme_look(&ui->theme, STYLE_CURSOR, STYLE_PLAIN);
+	if (ui->search && search_matches(ui->search, row))
+		return theme_look(&ui->theme, STYLE_MATCH, STYLE_PLAIN);
+	if (box->on_path && row->depth + 1 < ui->scope.zoom_path.count)
+		return theme_look(&ui->theme, STYLE_QUIET, STYLE_BAND);
+	if (!snapshot_baseline(snapshot))
+		return theme_flame(&ui->theme, row->function->kind, row->function->id >> 8);
+
+	double share = snapshot_share(snapshot, 0, box->branch->total[0]);
+
+	return theme_flame_change(&ui->theme, figures_change(snapshot, box->branch->total) /
+						      fmax(share * GREATEST_CHANGE, 1));
+}
+
+static void draw_box(struct ui *ui, const struct row *row, int y)
+{
+	struct look look = look_of(ui, row);
+	struct pen line = ui_pen(ui, y);
+
+	pen_skip(&line, left_of(row));
+
+	struct pen pen = pen_take(&line, right_of(row) - left_of(row));
+	const struct box *box = row->item;
+	double share = snapshot_share(ui->snapshot, 0, box->branch->total[0]);
+	autofree char *figure = xasprintf(" %.1f%%", share);
+
+	pen_paint(&pen, look, "▏");
+	if (pen_room(&pen) >= 2) {
+		autofree char *name = name_shorten(row->text, pen_room(&pen));
+		bool is_cut = text_width(name) > pen_room(&pen);
+
+		if (is_cut && pen_room(&pen) > 3)
+			name[text_fit(name, pen_room(&pen) - 1)] = '\0';
+		pen_paint(&pen, look, name);
+		pen_paint(&pen, look,
+			  is_cut				? "…"
+			  : text_width(figure) < pen_room(&pen) ? figure
+								: "");
+	}
+	pen_repeat(&pen, look, ui->theme.colours ? " " : "_", pen_room(&pen));
+}
+
+static void draw(struct ui *ui)
+{
+	struct list *list = ui_list(ui);
+	size_t depth = ui_selected(ui)->depth, height = (size_t)ui->body.height;
+	size_t lowest = MAX(depth, ui->scope.zoom_path.count * !list->selected) + height / 3;
+	size_t deepest = 0;
+
+	/* Some of what the selected box calls is kept in sight. */
+	vec_each(row, &ui->rows)
+		deepest = MAX(deepest, row->depth);
+	lowest = MIN(lowest, deepest);
+	ui->flame_top = MIN(ui->flame_top, deepest - MIN(height - 1, deepest));
+	ui->flame_top = MIN(MAX(ui->flame_top, lowest - MIN(height - 1, lowest)), depth);
+	vec_each(row, &ui->rows)
+		if (row->depth >= ui->flame_top && row->depth < ui->flame_top + height)
+			draw_box(ui, row, ui->body.y + (int)(row->depth - ui->flame_top));
+}
+
+static void describe(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct branch *branch = ((const struct box *)row->item)->branch;
+
+	pen_printf(pen, STYLE_WARM, "%.1f%%  ", snapshot_share(ui->snapshot, 0, branch->total[0]));
+	if (snapshot_baseline(ui->snapshot))
+		pen_printf(pen, STYLE_WARM, "Δ %+.1f%%  ",
+			   figures_change(ui->snapshot, branch->total));
+	describe_function(ui, row->function, pen);
+}
+
+/* Its own position if it has no child. */
+static size_t widest_child(const struct ui *ui, size_t position)
+{
+	const struct row *rows = ui->rows.items;
+	size_t best = position;
+	int widest = 0;
+
+	for (size_t i = position + 1; i < ui->rows.count && rows[i].depth > rows[position].depth;
+	     i++) {
+		int width = right_of(&rows[i]) - left_of(&rows[i]);
+
+		if (rows[i].depth == rows[position].depth + 1 && width > widest) {
+			widest = width;
+			best = i;
+		}
+	}
+	return best;
+}
+
+static size_t neighbour(const struct ui *ui, size_t position, bool to_right)
+{
+	for (size_t i = position; to_right ? ++i < ui->rows.count : i-- > 0;)
+		if (ui->rows.items[i].depth == ui->rows.items[position].depth)
+			return i;
+	return position;
+}
+
+static void climb(struct ui *ui, bool down, size_t levels)
+{
+	size_t position = ui_list(ui)->cursor, before = SIZE_MAX;
+
+	for (; levels && position != before; levels--) {
+		before = position;
+		position = down ? widest_child(ui, position) : list_parent(ui, position);
+	}
+	list_select(ui, position);
+}
+
+/* The box keeps its place in the tree here; the other views zoom into its function. */
+static void zoom(struct ui *ui)
+{
+	const struct row *row = ui_selected(ui);
+	size_t position = ui_list(ui)->cursor;
+	bool from_root = ui->rows.items[0].function == ui->snapshot->functions.items;
+
+	if (!from_root) {
+		scope_zoom(ui, ACTION_ZOOM);
+		return;
+	}
+	if (row->depth + 1 == MAX(ui->scope.zoom_path.count, 1))
+		return;
+	list_select(ui, position);
+
+	struct scope *scope = scope_change(ui);
+
+	chip_remove(scope, CHIP_ZOOM);
+	if (!row->depth)
+		return;
+	scope->query.through = row->function->id;
+	scope_set_pattern(&scope->zoom_name, row->text);
+	vec_extend(&scope->zoom_path, row->depth + 1);
+	for (size_t depth = row->depth; depth; depth--, position = list_parent(ui, position))
+		scope->zoom_path.items[depth] = ui->rows.items[position].function->id;
+}
+
+static bool act(struct ui *ui, enum action action)
+{
+	if (!ui->rows.count)
+		return false;
+	if (action == ACTION_UP || action == ACTION_DOWN)
+		climb(ui, action == ACTION_DOWN, 1);
+	else if (action == ACTION_PAGE_UP || action == ACTION_PAGE_DOWN)
+		climb(ui, action == ACTION_PAGE_DOWN, (size_t)ui->body.height);
+	else if (action == ACTION_LAST || action == ACTION_EXPAND_HOTTEST)
+		climb(ui, true, SIZE_MAX);
+	else if (action == ACTION_EXPAND || action == ACTION_COLLAPSE)
+		list_select(ui, neighbour(ui, ui_list(ui)->cursor, action == ACTION_EXPAND));
+	else if (action == ACTION_ZOOM)
+		zoom(ui);
+	else
+		return false;
+	return true;
+}
+
+static bool point(struct ui *ui, const struct keystroke *mouse)
+{
+	for (size_t i = 0; mouse->gesture == GESTURE_PRESS && i < ui->rows.count; i++) {
+		const struct row *row = &ui->rows.items[i];
+
+		if (row->depth != ui->flame_top + (size_t)(mouse->y - ui->body.y) ||
+		    mouse->x < left_of(row) || mouse->x >= right_of(row))
+			continue;
+		if (i == ui_list(ui)->cursor)
+			zoom(ui);
+		else
+			list_select(ui, i);
+	}
+	return true;
+}
+
+/* Zooming into a box only magnifies it, so its share stays that of the whole. */
+static void ask(struct ui *ui, struct query *query)
+{
+	if (ui->scope.zoom_path.count)
+		query->through = 0;
+}
+
+const struct view flame_view = {
+	.name = "Flame",
+	.ask = ask,
+	.build = build,
+	.draw = draw,
+	.describe = describe,
+	.act = act,
+	.point = point,
+	.reveal = outline_reveal,
+};

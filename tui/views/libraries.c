@@ -1,0 +1,118 @@
+/* Libraries, each of which expands into its functions. */
+#include "tui/order.h"
+#include "tui/ui.h"
+
+#define FLAGS (FIGURES_SELF | FIGURES_SORTED)
+
+static int compare_libraries(const void *left, const void *right, void *ui)
+{
+	const struct library_row *a = *(const struct library_row *const *)left;
+	const struct library_row *b = *(const struct library_row *const *)right;
+	const char *a_name = a->library.name, *b_name = b->library.name;
+
+	return order_compare(ui, &(struct sortable){a_name, a_name, a->self, a->total},
+			     &(struct sortable){b_name, b_name, b->self, b->total});
+}
+
+static void add_functions(struct ui *ui, const struct library_row *library)
+{
+	order_functions(ui);
+	vec_each(listed, &ui->sorted) {
+		const struct function *function = *listed;
+		struct row row = {
+			.key = function->id, .text = function->name, .function = function};
+
+		if (strcmp(function->library, library->library.name) == 0)
+			list_add_child(ui, row, false);
+	}
+	vec_last(&ui->rows).guides = 0;
+}
+
+static void build(struct ui *ui)
+{
+	const char *wanted = ui->scope.query.dso;
+	struct pattern *filter = wanted ? pattern_create(wanted) : NULL;
+	autovec VEC(const struct library_row *) libraries = {0};
+
+	vec_each(library, &ui->snapshot->libraries)
+		if (!filter || pattern_matches(filter, library->library.name))
+			vec_push(&libraries, library);
+	pattern_destroy(filter);
+	if (libraries.count)
+		qsort_r(libraries.items, libraries.count, sizeof(*libraries.items),
+			compare_libraries, ui);
+	vec_each(library, &libraries) {
+		const char *name = (*library)->library.name;
+		struct row row = {.key = hash_text(1, name) | 1,
+				  .text = *name ? name : "[unknown]",
+				  .item = *library};
+
+		if (list_add_parent(ui, row, false))
+			add_functions(ui, *library);
+	}
+}
+
+static void draw_heading(struct ui *ui, struct pen *pen)
+{
+	figures_heading(ui, FLAGS, pen);
+	pen_text(pen, STYLE_STRONG, "  LIBRARY");
+}
+
+static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct library_row *library = row->item;
+	const struct function *function = row->function;
+
+	figures_draw(ui, FLAGS,
+		     library ? (struct weights){library->self, library->total}
+			     : (struct weights){function->self, function->total},
+		     pen);
+	list_draw_guides(ui, row, pen);
+	if (!library) {
+		draw_function_name(function, function->always_inlined, pen);
+		return;
+	}
+
+	int start = pen->x;
+
+	pen_found(pen, STYLE_LIBRARY, row->text);
+	pen_skip(pen, MAX(start + 26 - pen->x, 2));
+	if (library->library.path && library->library.path[0] == '/' && pen_room(pen) > 12)
+		pen_text(pen, STYLE_QUIET, library->library.path);
+}
+
+static void describe(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct library_row *library = row->item;
+
+	if (!library) {
+		describe_function(ui, row->function, pen);
+		return;
+	}
+	pen_text(pen, STYLE_STRONG, library->library.path ?: row->text);
+	if (library->library.build_id)
+		pen_printf(pen, STYLE_QUIET, "  build id %s", library->library.build_id);
+}
+
+static bool act(struct ui *ui, enum action action)
+{
+	const struct row *row = ui_selected(ui);
+	const struct library_row *library = row ? row->item : NULL;
+
+	if (action != ACTION_ZOOM || !library)
+		return false;
+	list_select(ui, ui_list(ui)->cursor);
+	scope_set_exact(&scope_change(ui)->query.dso, library->library.name);
+	scope_show_functions(ui);
+	return true;
+}
+
+const struct view libraries_view = {
+	.name = "Libraries",
+	.filter = FILTER_LIBRARIES,
+	.build = build,
+	.draw_heading = draw_heading,
+	.draw_row = draw_row,
+	.describe = describe,
+	.act = act,
+};

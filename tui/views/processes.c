@@ -1,0 +1,111 @@
+/* Processes, each of which expands into its threads. */
+#include "tui/ui.h"
+
+#define ID_WIDTH 8
+
+static bool is_hidden(const struct ui *ui, bool selected)
+{
+	return !selected && ui->scope.query.comm;
+}
+
+static void add_threads(struct ui *ui, const struct process_row *process)
+{
+	for (uint32_t i = 0; i < process->thread_count; i++) {
+		const struct thread_row *thread = process->threads[i];
+		struct row row = {.key = thread_key(thread),
+				  .text = thread_name(thread),
+				  .item = thread,
+				  .pid = thread->pid,
+				  .tid = thread->tid};
+
+		if (!is_hidden(ui, thread->selected))
+			list_add_child(ui, row, i + 1 == process->thread_count);
+	}
+}
+
+static void build(struct ui *ui)
+{
+	size_t count;
+	struct process_row *processes = tasks_gather(ui->snapshot, &ui->row_arena, &count);
+
+	for (struct process_row *process = processes; process < processes + count; process++) {
+		struct row row = {.key = process->key,
+				  .text = process->name,
+				  .item = process,
+				  .pid = process->pid};
+
+		if (is_hidden(ui, process->selected))
+			continue;
+		if (process->thread_count == 1)
+			vec_push(&ui->rows, row);
+		else if (list_add_parent(ui, row, count <= 3))
+			add_threads(ui, process);
+	}
+}
+
+/* Where the weight is time, it is also shown as top would: as a share of one core. */
+static bool shows_load(const struct snapshot *snapshot)
+{
+	enum event_unit unit = snapshot->columns[0].unit;
+
+	return COLS >= 60 && snapshot->to > snapshot->from &&
+	       (unit == UNIT_CPU_TIME || unit == UNIT_WAIT_TIME);
+}
+
+static void draw_heading(struct ui *ui, struct pen *pen)
+{
+	figures_heading(ui, 0, pen);
+	if (shows_load(ui->snapshot))
+		pen_right(pen, STYLE_STRONG, SHARE_WIDTH,
+			  ui->snapshot->columns[0].unit == UNIT_CPU_TIME ? "CPU" : "WAIT");
+	pen_right(pen, STYLE_STRONG, COLS >= 40 ? ID_WIDTH : 0, "PID");
+	pen_text(pen, STYLE_STRONG, "    PROCESS");
+}
+
+static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct snapshot *snapshot = ui->snapshot;
+	const struct process_row *process = row->depth ? NULL : row->item;
+	const struct thread_row *thread = row->item;
+	const uint64_t *weight = process ? process->weight : thread->weight;
+	bool selected = process ? process->selected : thread->selected;
+	char id[16] = "-";
+
+	/* Shares are of what passes the filters, which the other rows are no part of. */
+	figures_draw(ui, 0, (struct weights){.total = selected ? weight : NULL}, pen);
+	if (shows_load(snapshot))
+		draw_share(pen, tasks_share(weight[0], snapshot->to - snapshot->from));
+	if (row->pid)
+		snprintf(id, sizeof(id), "%u", process ? row->pid : row->tid);
+	pen_right(pen, STYLE_QUIET, COLS >= 40 ? ID_WIDTH : 0, id);
+	pen_skip(pen, 2);
+	list_draw_guides(ui, row, pen);
+	pen_found(pen, !selected ? STYLE_FAINT : process ? STYLE_STRONG : STYLE_PLAIN, row->text);
+	if (process && process->thread_count > 1)
+		pen_printf(pen, STYLE_QUIET, "  %u threads", process->thread_count);
+}
+
+static void describe(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	(void)ui;
+	pen_text(pen, STYLE_STRONG, row->text);
+	pen_printf(pen, STYLE_QUIET, "  Enter shows the functions of this %s",
+		   row->depth ? "thread" : "process");
+}
+
+static bool act(struct ui *ui, enum action action)
+{
+	if (action == ACTION_ZOOM)
+		scope_zoom_task(ui);
+	return action == ACTION_ZOOM;
+}
+
+const struct view processes_view = {
+	.name = "Processes",
+	.filter = FILTER_THREADS,
+	.build = build,
+	.draw_heading = draw_heading,
+	.draw_row = draw_row,
+	.describe = describe,
+	.act = act,
+};

@@ -1,0 +1,136 @@
+/* The heaviest stacks, as a debugger would print them: the innermost frame first. */
+#include "tui/ui.h"
+
+#define MOST_STACKS 200
+#define DEEPEST_OPEN 500
+
+enum {
+	ROW_STACK,
+	ROW_FRAME,
+	ROW_JOINED_FRAME
+};
+
+static void ask(struct ui *ui, struct query *query)
+{
+	(void)ui;
+	query->folding.by_line = true;
+	query->backtraces = MOST_STACKS;
+}
+
+static void add_frames(struct ui *ui, const struct backtrace *stack, uint64_t key)
+{
+	const struct snapshot *snapshot = ui->snapshot;
+	struct row row = {.kind = ROW_FRAME};
+
+	for (uint32_t at = stack->leaf; at; at = snapshot->nodes.items[at].parent, row.number++) {
+		row.function = node_function(snapshot, at);
+		if (row.function->is_root && !starts_with(row.function->name, "[cut"))
+			break;
+		if (at == stack->joined)
+			row.kind = ROW_JOINED_FRAME;
+		row.key = hash_combine(key, row.number) | 1;
+		row.text = row.function->name;
+		row.item = &snapshot->nodes.items[at];
+		list_add_child(ui, row, false);
+	}
+}
+
+static void build(struct ui *ui)
+{
+	const struct snapshot *snapshot = ui->snapshot;
+
+	vec_each(stack, &snapshot->backtraces) {
+		struct row row = {
+			.key = stack->status, .text = "", .item = stack, .kind = ROW_STACK};
+
+		for (uint32_t at = stack->leaf; at; at = snapshot->nodes.items[at].parent) {
+			const struct function *function = node_function(snapshot, at);
+
+			row.key = hash_combine(row.key,
+					       function->id + snapshot->nodes.items[at].line);
+			row.number += !function->is_root;
+			if (function->is_root)
+				row.text = function->name;
+		}
+		row.key = hash_combine(row.key, stack->joined) | 1;
+		if (list_add_parent(ui, row, row.number <= DEEPEST_OPEN))
+			add_frames(ui, stack, row.key);
+	}
+}
+
+static void draw_heading(struct ui *ui, struct pen *pen)
+{
+	pen_text(pen, STYLE_STRONG, "  TOTAL   STACK");
+	if (ui->snapshot->backtraces.count >= MOST_STACKS)
+		pen_printf(pen, STYLE_QUIET, "  the %d heaviest; F9 saves them all", MOST_STACKS);
+}
+
+static void draw_stack(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct backtrace *stack = row->item;
+
+	draw_share(pen, snapshot_share(ui->snapshot, 0, stack->weight));
+	pen_skip(pen, 1);
+	list_draw_guides(ui, row, pen);
+	if (!row->expanded) {
+		draw_function_name(node_function(ui->snapshot, stack->leaf), false, pen);
+		pen_text(pen, STYLE_QUIET, " in ");
+	}
+	pen_found(pen, STYLE_ACCENT, row->text);
+	pen_printf(pen, STYLE_QUIET, "  %s samples, %u frames, ", figure_count(stack->samples).text,
+		   row->number);
+	pen_printf(pen, stack_is_cut(stack->status) ? STYLE_WARM : STYLE_QUIET, "%s%s",
+		   stack_is_cut(stack->status) ? "cut: " : "", stack_status_name(stack->status));
+}
+
+static void draw_frame(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct node *node = row->item;
+	const char *file = ui->snapshot->files.items[node->file];
+	autofree char *place =
+		file ? xasprintf(" at %s:%u", COLS >= 160 ? file : path_basename(file), node->line)
+		     : xstrdup("");
+
+	pen_right(pen, STYLE_FAINT, COLS >= 60 ? SHARE_WIDTH + 3 : 0,
+		  row->kind == ROW_JOINED_FRAME ? "joined   " : "");
+	pen_printf(pen, STYLE_FAINT, "#%-3u", row->number);
+	if (pen_room(pen) >= 50) {
+		struct pen library = pen_take_end(pen, COLS >= 100 ? 24 : 14);
+
+		pen_printf(&library, STYLE_LIBRARY, " %s", row->function->library);
+	}
+
+	int kept = MIN(text_width(place), pen_room(pen) / 2);
+
+	pen->limit -= kept;
+	draw_function_name(row->function, node->inlined, pen);
+	pen->limit += kept;
+	pen_text(pen, STYLE_QUIET, place);
+}
+
+static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	if (row->kind == ROW_STACK)
+		draw_stack(ui, row, pen);
+	else
+		draw_frame(ui, row, pen);
+}
+
+static void describe(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct backtrace *stack = row->item;
+
+	if (row->kind != ROW_STACK)
+		describe_function(ui, row->function, pen);
+	else
+		pen_text(pen, STYLE_QUIET, stack_status_remedy(stack->status) ?: "");
+}
+
+const struct view stacks_view = {
+	.name = "Stacks",
+	.ask = ask,
+	.build = build,
+	.draw_heading = draw_heading,
+	.draw_row = draw_row,
+	.describe = describe,
+};

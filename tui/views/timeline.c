@@ -1,0 +1,262 @@
+/* A lane for each thread over the whole history. A span chosen here holds for every view. */
+#include <math.h>
+
+#include "tui/ui.h"
+
+#define TICK_SPACING 12
+
+/* The lanes as they are drawn. Cells and bins are the same, except just after a resize. */
+struct axis {
+	int x, cells;
+	uint64_t from, length;
+};
+
+static int label_width(void)
+{
+	return COLS >= 100 ? 34 : COLS >= 60 ? 24 : COLS / 3;
+}
+
+static int lane_width(void)
+{
+	return MAX(COLS - label_width() - 1, 1);
+}
+
+static struct axis axis_of(const struct snapshot *snapshot)
+{
+	return (struct axis){label_width(), lane_width(), snapshot->history_from,
+			     MAX(snapshot->facts.duration - snapshot->history_from, 1)};
+}
+
+static uint64_t time_at(struct axis axis, double cell)
+{
+	return axis.from + (uint64_t)(cell * (double)axis.length / axis.cells);
+}
+
+static int cell_at(struct axis axis, uint64_t time)
+{
+	double cell = (double)(time - MIN(time, axis.from)) * axis.cells / (double)axis.length;
+
+	return (int)fmin(cell, axis.cells - 1);
+}
+
+static void ask(struct ui *ui, struct query *query)
+{
+	(void)ui;
+	query->timeline_bins = (uint32_t)lane_width();
+}
+
+static int earlier_thread(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid) ?: strcmp(a->text, b->text);
+}
+
+static void build(struct ui *ui)
+{
+	const struct snapshot *snapshot = ui->snapshot;
+	float peak = 0;
+
+	vec_each(thread, &snapshot->threads) {
+		if (!thread->lane || !snapshot->facts.duration ||
+		    (!thread->selected && ui->scope.query.comm))
+			continue;
+		vec_push(&ui->rows, (struct row){.key = thread_key(thread),
+						 .text = thread_name(thread),
+						 .item = thread,
+						 .pid = thread->pid,
+						 .tid = thread->tid});
+		for (uint32_t bin = 0; bin < snapshot->query.timeline_bins; bin++)
+			peak = MAX(peak, thread->lane[bin]);
+	}
+
+	/* Lanes keep their places while all are in sight; otherwise the busiest come first. */
+	if (ui->rows.count <= (size_t)ui->body.height)
+		vec_sort(&ui->rows, earlier_thread);
+	ui->bar_scale = peak;
+}
+
+/* The marked cells, or else the cursor's; false if there is neither. */
+static bool marked_cells(const struct ui *ui, struct axis axis, int *first, int *last)
+{
+	int cursor = cell_at(axis, ui->timeline.cursor);
+	int mark = ui->timeline.mark ? cell_at(axis, ui->timeline.mark) : cursor;
+
+	*first = MIN(cursor, mark);
+	*last = MAX(cursor, mark);
+	return ui->timeline.cursor;
+}
+
+static void marked_span(const struct ui *ui, uint64_t *from, uint64_t *to)
+{
+	struct axis axis = axis_of(ui->snapshot);
+	int first, last;
+
+	marked_cells(ui, axis, &first, &last);
+	*from = time_at(axis, first) / SLICE_LENGTH * SLICE_LENGTH;
+	*to = (time_at(axis, last + 1) + SLICE_LENGTH - 1) / SLICE_LENGTH * SLICE_LENGTH;
+	*to = MAX(*to, *from + SLICE_LENGTH);
+}
+
+/* 1, 2 or 5 times a power of ten. */
+static uint64_t round_interval(uint64_t least)
+{
+	for (uint64_t power = SLICE_LENGTH;; power *= 10) {
+		if (least <= 5 * power)
+			return least <= power ? power : least <= 2 * power ? 2 * power : 5 * power;
+	}
+}
+
+static void draw_heading(struct ui *ui, struct pen *pen)
+{
+	struct axis axis = axis_of(ui->snapshot);
+	uint64_t step = round_interval(axis.length / (uint64_t)MAX(axis.cells / TICK_SPACING, 2));
+	struct pen label = pen_take(pen, axis.x);
+
+	pen_text(&label, STYLE_STRONG, COLS >= 60 ? "  TOTAL THREAD" : " THREAD");
+	for (uint64_t tick = (axis.from + step - 1) / step;
+	     tick <= (axis.from + axis.length) / step; tick++) {
+		autofree char *text = xasprintf("▏%g s", to_seconds(tick * step));
+
+		pen_skip(pen, axis.x + cell_at(axis, tick * step) - pen->x);
+		if (text_width(text) <= pen_room(pen))
+			pen_text(pen, STYLE_PLAIN, text);
+	}
+}
+
+static void draw_label(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct thread_row *thread = row->item;
+	struct pen label = pen_take(pen, label_width());
+	char tid[16];
+
+	if (COLS >= 60 && thread->selected)
+		draw_share(&label, snapshot_share(ui->snapshot, 0, thread->weight[0]));
+	else
+		pen_skip(&label, COLS >= 60 ? SHARE_WIDTH : 0);
+	pen_skip(&label, 1);
+	pen_take_end(&label, 1);
+	if (COLS >= 100 && thread->tid) {
+		struct pen end = pen_take_end(&label, 8);
+
+		snprintf(tid, sizeof(tid), "%u", thread->tid);
+		pen_right(&end, STYLE_QUIET, 8, tid);
+	}
+	pen_found(&label, thread->selected ? STYLE_PLAIN : STYLE_FAINT, row->text);
+}
+
+static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct snapshot *snapshot = ui->snapshot;
+	const struct thread_row *thread = row->item;
+	struct axis axis = axis_of(snapshot);
+	int first, last;
+	bool has_cursor = marked_cells(ui, axis, &first, &last);
+
+	draw_label(ui, row, pen);
+	for (int cell = 0; cell < axis.cells; cell++) {
+		float weight = thread->lane[(size_t)cell * snapshot->query.timeline_bins /
+					    (size_t)axis.cells];
+		uint64_t time = time_at(axis, cell + 0.5);
+		bool counts = thread->selected && time >= snapshot->from && time < snapshot->to;
+		enum style style = counts ? STYLE_WARM : STYLE_FAINT;
+
+		if (has_cursor && cell >= first && cell <= last)
+			style = STYLE_CHIP;
+		pen_text(pen, style, spark_glyph(ui->bar_scale > 0 ? weight / ui->bar_scale : 0));
+	}
+}
+
+static void describe(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	uint64_t from, to;
+
+	marked_span(ui, &from, &to);
+	if (ui->timeline.mark) {
+		pen_printf(pen, STYLE_ACCENT, "%.1f-%.1f s", to_seconds(from), to_seconds(to));
+		pen_text(pen, STYLE_QUIET, "  ← → extend; Enter shows this span in every view");
+		return;
+	}
+	pen_printf(pen, STYLE_STRONG, "%s %u", row->text, row->tid);
+	if (ui->timeline.cursor)
+		pen_printf(pen, STYLE_ACCENT, "  %.1f s", to_seconds(from));
+	pen_text(pen, STYLE_QUIET, "  ← → move; v or a drag marks a span; Enter zooms");
+}
+
+static void place_cursor(struct ui *ui, int cell)
+{
+	struct axis axis = axis_of(ui->snapshot);
+
+	ui->timeline.cursor = MAX(time_at(axis, CLAMP(cell, 0, axis.cells - 1) + 0.5), 1);
+}
+
+static void move_cursor(struct ui *ui, int cells)
+{
+	struct axis axis = axis_of(ui->snapshot);
+
+	if (ui->timeline.cursor)
+		place_cursor(ui, cell_at(axis, ui->timeline.cursor) + cells);
+	else
+		place_cursor(ui, cells < 0 ? axis.cells - 1 : 0);
+}
+
+static void apply_span(struct ui *ui)
+{
+	struct query *query = &scope_change(ui)->query;
+
+	marked_span(ui, &query->from, &query->to);
+	ui->timeline.mark = ui->timeline.cursor = 0;
+}
+
+static bool act(struct ui *ui, enum action action)
+{
+	if (!ui->rows.count)
+		return false;
+	if (action == ACTION_EXPAND || action == ACTION_COLLAPSE) {
+		move_cursor(ui, action == ACTION_EXPAND ? 1 : -1);
+	} else if ((action == ACTION_FIRST || action == ACTION_LAST) && ui->timeline.cursor) {
+		place_cursor(ui, action == ACTION_FIRST ? 0 : COLS);
+	} else if (action == ACTION_MARK) {
+		move_cursor(ui, 0);
+		ui->timeline.mark = ui->timeline.mark ? 0 : ui->timeline.cursor;
+	} else if (action == ACTION_UNDO && ui->timeline.cursor) {
+		ui->timeline.mark = ui->timeline.cursor = 0;
+	} else if (action == ACTION_ZOOM && ui->timeline.cursor) {
+		apply_span(ui);
+	} else if (action == ACTION_ZOOM) {
+		scope_zoom_task(ui);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static bool point(struct ui *ui, const struct keystroke *mouse)
+{
+	int cell = mouse->x - label_width();
+
+	if (!ui->rows.count || (mouse->gesture == GESTURE_PRESS && cell < 0))
+		return false;
+	if (mouse->gesture == GESTURE_PRESS) {
+		place_cursor(ui, cell);
+		ui->timeline.mark = ui->timeline.cursor;
+	} else if (ui->timeline.mark) {
+		place_cursor(ui, cell);
+		if (mouse->gesture == GESTURE_RELEASE &&
+		    cell_at(axis_of(ui->snapshot), ui->timeline.mark) != cell)
+			apply_span(ui);
+	}
+	return true;
+}
+
+const struct view timeline_view = {
+	.name = "Timeline",
+	.filter = FILTER_THREADS,
+	.ask = ask,
+	.build = build,
+	.draw_heading = draw_heading,
+	.draw_row = draw_row,
+	.describe = describe,
+	.act = act,
+	.point = point,
+};

@@ -1,0 +1,136 @@
+/* One function with its callers and its callees together, each call with its line. */
+#include "tui/outline.h"
+#include "tui/ui.h"
+
+#define FLAGS FIGURES_SELF
+
+/* After the directions, which are the kinds of the outline's rows. */
+enum {
+	ROW_FUNCTION = TO_CALLEES + 1,
+	ROW_SECTION
+};
+
+static void ask(struct ui *ui, struct query *query)
+{
+	(void)ui;
+	query->folding.by_line = true;
+}
+
+static void add_section(struct ui *ui, const struct function *function, enum direction direction)
+{
+	struct branch *branch = outline_branch(ui, function, direction);
+	struct row row = {.key = hash_combine(function->id, direction) | 1,
+			  .text = direction == TO_CALLERS ? "Callers" : "Callees",
+			  .item = branch,
+			  .kind = ROW_SECTION};
+
+	if (!branch->has_children) {
+		row.text = direction == TO_CALLERS ? "No callers" : "No callees";
+		vec_push(&ui->rows, row);
+		return;
+	}
+
+	/* Both sections should fit at first, so no chain opens until it is asked to. */
+	size_t count;
+	struct branch *children = branch_children(branch, &count);
+	uint64_t first = outline_child_key(row.key, children->function->id, children->line);
+
+	if (!map_get(&ui_list(ui)->folds, first))
+		list_set_expanded(ui_list(ui), first, false);
+	if (list_add_parent(ui, row, true))
+		outline_add_children(ui, branch, direction, NEVER_OPEN);
+}
+
+static void build(struct ui *ui)
+{
+	const struct function *function = snapshot_find(ui->snapshot, ui->scope.query.through);
+
+	if (!function)
+		return;
+	vec_push(&ui->rows, (struct row){.key = function->id,
+					 .text = function->name,
+					 .function = function,
+					 .kind = ROW_FUNCTION});
+	add_section(ui, function, TO_CALLERS);
+	add_section(ui, function, TO_CALLEES);
+}
+
+static void draw_heading(struct ui *ui, struct pen *pen)
+{
+	figures_heading(ui, FLAGS, pen);
+	draw_origin_heading(ui, "CALLERS AND CALLEES", FLAGS, pen);
+}
+
+static void draw_section(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	figures_draw(ui, FLAGS, (struct weights){0}, pen);
+	list_draw_guides(ui, row, pen);
+	pen_text(pen, row->can_expand ? STYLE_ACCENT : STYLE_QUIET, row->text);
+}
+
+static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct function *function = row->function;
+	const struct branch *branch = row->item;
+
+	if (row->kind == ROW_SECTION) {
+		draw_section(ui, row, pen);
+	} else if (row->kind == ROW_FUNCTION) {
+		figures_draw(ui, FLAGS, (struct weights){function->self, function->total}, pen);
+		draw_origin(function, pen);
+		draw_function_name(function, function->always_inlined, pen);
+	} else {
+		const uint64_t *self = row->kind == TO_CALLEES ? branch->self : NULL;
+
+		figures_draw(ui, FLAGS, (struct weights){self, branch->total}, pen);
+		outline_draw_name(ui, row, row->depth > 1, pen);
+	}
+}
+
+static void describe(struct ui *ui, const struct row *row, struct pen *pen)
+{
+	const struct branch *branch = row->item;
+
+	if (!row->function)
+		return;
+	if (branch && branch->file)
+		pen_printf(pen, STYLE_ACCENT, "%s:%u  ", path_basename(branch->file), branch->line);
+	describe_function(ui, row->function, pen);
+}
+
+/* Both directions are on screen, so turning goes to the other section. */
+static void turn(struct ui *ui)
+{
+	for (size_t i = 1; i <= ui->rows.count; i++) {
+		size_t at = (ui_list(ui)->cursor + i) % ui->rows.count;
+
+		if (ui->rows.items[at].kind == ROW_SECTION) {
+			list_select(ui, at);
+			ui->reveal_children = true;
+			return;
+		}
+	}
+}
+
+static bool act(struct ui *ui, enum action action)
+{
+	const struct row *row = ui_selected(ui);
+
+	if (action == ACTION_DIRECTION)
+		turn(ui);
+	else if (action == ACTION_ZOOM && row && row->kind == ROW_FUNCTION)
+		annotate_open(ui, ACTION_ANNOTATE);
+	else
+		return false;
+	return true;
+}
+
+const struct view zoom_view = {
+	.name = "Zoom",
+	.ask = ask,
+	.build = build,
+	.draw_heading = draw_heading,
+	.draw_row = draw_row,
+	.describe = describe,
+	.act = act,
+};
