@@ -46,7 +46,7 @@ def test_with_an_output_file_the_command_keeps_standard_output(tmp_path):
 
 
 def test_an_unwritable_output_is_refused_before_the_command_runs(tmp_path):
-    report = stacktop("report", "-o", tmp_path / "no/out", "--", "touch", tmp_path / "ran", status=1)
+    report = stacktop("report", "-o", "no/out", "--", "touch", "ran", status=1, cwd=tmp_path)
     assert "no/out" in report.err and not (tmp_path / "ran").exists()
 
 
