@@ -104,13 +104,6 @@ void draw_share(struct pen *pen, double share)
 		  share > 0 ? text : "-");
 }
 
-struct figure weight_in_units(const struct column *column, uint64_t weight)
-{
-	if (column->unit == UNIT_EVENTS)
-		return figure_count(weight);
-	return column->unit == UNIT_BYTES ? figure_bytes(weight) : figure_duration(weight);
-}
-
 const uint64_t *figures_measure(const struct ui *ui, unsigned flags, struct weights weights)
 {
 	return weights.self && measures_self(ui, flags) ? weights.self : weights.total;
@@ -136,7 +129,7 @@ static void draw_change(struct pen *pen, int width, double change)
 
 static void draw_amount(struct pen *pen, int width, const struct column *column, uint64_t weight)
 {
-	struct figure amount = weight_in_units(column, weight);
+	struct figure amount = figure_weight(column->unit, weight);
 
 	if (text_width(amount.text) >= width)
 		snprintf(amount.text, sizeof(amount.text), "%.2e", (double)weight);
@@ -255,9 +248,9 @@ void describe_function(const struct ui *ui, const struct function *function, str
 	if (*function->library)
 		pen_printf(pen, STYLE_LIBRARY, "  %s", function->library);
 	pen_printf(pen, STYLE_QUIET, "  self %s",
-		   weight_in_units(ui->snapshot->columns, function->self[0]).text);
+		   figure_weight(ui->snapshot->columns->unit, function->self[0]).text);
 	pen_printf(pen, STYLE_QUIET, ", total %s",
-		   weight_in_units(ui->snapshot->columns, function->total[0]).text);
+		   figure_weight(ui->snapshot->columns->unit, function->total[0]).text);
 	if (function->file)
 		pen_printf(pen, STYLE_QUIET, "  %s", function->file);
 	if (function->aliases) {

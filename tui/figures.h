@@ -1,6 +1,7 @@
 /* The columns of figures, and the names beside them, that most views share. */
 #pragma once
 
+#include "core/format/writers.h"
 #include "tui/list.h"
 
 #define SHARE_WIDTH 7
@@ -29,9 +30,6 @@ const uint64_t *figures_measure(const struct ui *ui, unsigned flags, struct weig
 double figures_change(const struct snapshot *snapshot, const uint64_t *weights);
 
 void draw_share(struct pen *pen, double share);
-
-/* A weight in its own unit: "1.42 s", "3.5 MiB" or "14,190". */
-struct figure weight_in_units(const struct column *column, uint64_t weight);
 
 /* Sets the last columns aside for a function's library and file, and draws them or their heading.
  */

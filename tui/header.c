@@ -142,7 +142,7 @@ static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 	if (seconds <= 0) {
 		if (column->weight != column->samples)
 			add_item(pen, STYLE_STRONG, "%s",
-				 weight_in_units(column, column->weight).text);
+				 figure_weight(column->unit, column->weight).text);
 		return;
 	}
 	if (column->unit == UNIT_CPU_TIME || column->unit == UNIT_WAIT_TIME)
@@ -150,7 +150,7 @@ static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 			   column->unit == UNIT_CPU_TIME ? "cores" : "threads");
 	else
 		pen_printf(pen, STYLE_STRONG, "%s/s ",
-			   weight_in_units(column, (uint64_t)(rate + 0.5)).text);
+			   figure_weight(column->unit, (uint64_t)(rate + 0.5)).text);
 
 	float halves[ACTIVITY_BINS / 2];
 
