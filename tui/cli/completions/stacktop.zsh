@@ -1,7 +1,7 @@
 #compdef stacktop
 # The commands and flags come from stacktop's own --help, so they never go stale.
 
-local -a commands specs match mbegin mend
+local -a subcommands specs match mbegin mend
 local line name letter argument text
 local -A values=(
 	format '(text folded stacks json svg dot pprof)'
@@ -29,7 +29,7 @@ fi
 
 for line in ${(f)"$(_call_program options $words[1] --help)"}; do
 	if [[ $line =~ '^  stacktop ([a-z]+) .*  ([a-z].*)$' ]]; then
-		commands+=("$match[1]:$match[2]")
+		subcommands+=("$match[1]:$match[2]")
 	elif [[ $line =~ '^  (-., |    )--([a-z-]+) ([^ ]*) +(.*)$' ]]; then
 		letter=${match[1]%%[, ]*} name=$match[2] argument=${match[3]//:/\\:}
 		text="[${match[4]//(#b)([][:])/\\$match[1]}]${argument:+:$argument:${values[$name]- }}"
@@ -39,7 +39,7 @@ for line in ${(f)"$(_call_program options $words[1] --help)"}; do
 done
 
 if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then
-	_describe command commands
+	_describe command subcommands
 elif [[ $words[2] == (report|view) ]]; then
 	_arguments -s $specs '*:profile:_files'
 else

@@ -1,0 +1,125 @@
+"""Opening folded text, as stacktop writes it and as people save it."""
+import gzip
+import signal
+import subprocess
+import zlib
+
+import pytest
+from harness import STACKTOP, folded, running, stacktop
+
+TEXT = """\
+Web Content;main;operator new;café 😀 12
+app;[cut: copy ended];parse;peek_[i];libz.so.1+0x4910 7
+app;main;read;vfs_read_[k];copy_[k] 30
+java;Thread.run_[j];size_[i] 5
+kworker/0:1;[cut: no user stack] 2
+"""
+
+
+def reread(data, *arguments, **options):
+    data = data.encode() if isinstance(data, str) else data
+    return folded("-", *arguments, input=data, **options)
+
+
+def lines(text):
+    return sorted(text.splitlines())
+
+
+SAVED_AS = {
+    "plain": TEXT.encode(),
+    "crlf": TEXT.replace("\n", "\r\n").encode(),
+    "cr": TEXT.replace("\n", "\r").encode(),
+    "no last newline": TEXT.rstrip().encode(),
+    "byte-order mark": TEXT.encode("utf-8-sig"),
+    "joined files": b"".join(line.encode("utf-8-sig") for line in TEXT.splitlines(True)),
+    "powershell": TEXT.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": ("\ufeff" + TEXT).encode("utf-16-be"),
+    "utf-16 unmarked": TEXT.encode("utf-16-le"),
+    "utf-32": TEXT.encode("utf-32"),
+    "blanks": ("\n\n" + TEXT.replace("\n", " \t\n  \n  ")).encode(),
+    "comments": ("# taken on day 3\n" + TEXT + "# the end; really\n").encode(),
+    "tab before weight": "".join("\t".join(line.rsplit(" ", 1))
+                                 for line in TEXT.splitlines(True)).encode(),
+    "gzip": gzip.compress(TEXT.encode()),
+    "gzip in two members": gzip.compress(TEXT.encode()[:50]) + gzip.compress(TEXT.encode()[50:]),
+    "gzipped utf-16": gzip.compress(TEXT.encode("utf-16")),
+}
+
+
+@pytest.mark.parametrize("how", SAVED_AS)
+def test_it_comes_back_unchanged(how):
+    assert lines(reread(SAVED_AS[how]).out) == lines(TEXT)
+
+
+def test_the_marks_keep_their_meaning():
+    assert reread(TEXT).summary == {"samples": 56, "whole": 47, "joined": 0, "cut": 9, "lost": 0}
+    assert "app;main;read 30" in lines(reread(TEXT, "--no-kernel").out)
+    assert reread(TEXT, "--comm", "^app$").weight() == 37
+    assert reread(TEXT, "--dso", "libz").weight() == 7
+
+
+def test_equal_stacks_add_up_across_many_buffers():
+    assert reread("a;b;c 3\r\n" * 100000).out == "a;b;c 300000\n"
+
+
+def test_latin1_is_told():
+    report = reread("app;café 1\n".encode("latin-1"))
+    assert report.out == "app;café 1\n" and "Latin-1" in report.err
+
+
+def test_fractions_are_rounded_and_told():
+    report = reread("a;b 2.5\na;c 7.0\n")
+    assert lines(report.out) == ["a;b 3", "a;c 7"] and "rounded" in report.err
+
+
+def test_a_differential_file_is_told():
+    assert "two numbers" in reread("a;b 1 2\na;c 3 4\n").err
+
+
+def test_control_characters_do_not_get_through():
+    report = reread("a;\x1b[2Jb\x07 1\n")
+    assert report.weight() == 1 and "\x1b" not in report.out + report.err
+
+
+def test_a_line_cut_off_is_left_out():
+    report = reread("a;b 1\na;lon")
+    assert report.out == "a;b 1\n" and "cut off in line 2" in report.err
+
+
+def test_gzip_cut_off_inside_a_weight():
+    packer = zlib.compressobj(wbits=31)
+    report = reread(packer.compress(b"a;b 1\na;c 12") + packer.flush(zlib.Z_SYNC_FLUSH))
+    assert report.out == "a;b 1\n" and "cut off in line 2" in report.err
+
+
+REFUSED = {
+    "is empty": b"",
+    'line 2: "a;c 1,234" does not end in a weight': b"a;b 1\na;c 1,234\n",
+    'line 3: "a;c -4" does not end': b"a;b 1\r\n\r\na;c -4\r\n",
+    "not pprof, perf.data or folded text": b"Dear reader,\n",
+    "line 2: a NUL byte": b"a;b 1\na\0;c 1\n",
+    "add up to more than": b"a;b 99999999999999999999999\n",
+    "deeper than the limit": b"a" + b";f" * 70000 + b" 1\n",
+    "longer than the limit": gzip.compress(b"a" * 20_000_000, 1),
+    "damaged gzip data": gzip.compress(b"a;b 1\n")[:-8] + b"\xff" * 8,
+    "is a program": b"\x7fELF" + bytes(60),
+    "zstd -dc": b"\x28\xb5\x2f\xfd" + bytes(60),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_bad_input_is_refused_with_its_cause(tmp_path, cause):
+    (tmp_path / "bad").write_bytes(REFUSED[cause])
+    report = stacktop("report", tmp_path / "bad", status=1)
+    assert str(tmp_path / "bad") in report.err and cause in report.err
+
+
+def test_an_interrupt_ends_a_wait_for_more():
+    with running(STACKTOP, "report", "--format", "folded", "-", stdin=subprocess.PIPE,
+                 stdout=subprocess.PIPE) as process:
+        # This is more than a pipe holds, so the write ends only once reading has begun.
+        process.stdin.write(b"a;b 1\n" + b"\n" * 500000)
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        process.wait(20)
+        assert process.stdout.read() == b"a;b 1\n"
