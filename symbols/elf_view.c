@@ -2,6 +2,7 @@
 
 #include <gelf.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include "core/base/text.h"
 
@@ -18,26 +19,38 @@ struct elf_view {
 	const struct elf_file *file;
 	VEC(struct view_section) sections;
 	struct buffer names;
-	Elf *blank, *elf;
-	Elf64_Ehdr blank_header;
+	Elf *elf;
 };
 
-static void start_libelf(void)
+static void set_version(void)
 {
 	elf_version(EV_CURRENT);
 }
 
-static Elf *handle_over(const void *bytes, size_t size)
+static void start_libelf(void)
 {
 	static pthread_once_t started = PTHREAD_ONCE_INIT;
 
-	pthread_once(&started, start_libelf);
-	return elf_memory((char *)bytes, size);
+	pthread_once(&started, set_version);
 }
 
 Elf *elf_handle_create(const struct elf_file *file)
 {
-	return handle_over(file->image.data, file->image.size);
+	start_libelf();
+	return elf_memory((char *)file->image.data, file->image.size);
+}
+
+/* libelf wants a descriptor for a new file, though nothing will be written. */
+static Elf *empty_handle(void)
+{
+	autoclose int fd = memfd_create("elf view", MFD_CLOEXEC);
+
+	start_libelf();
+
+	Elf *elf = elf_begin(fd, ELF_C_WRITE, NULL);
+
+	elf_cntl(elf, ELF_C_FDDONE);
+	return elf;
 }
 
 struct elf_view *elf_view_create(const struct elf_file *file)
@@ -54,7 +67,6 @@ void elf_view_destroy(struct elf_view *view)
 	if (!view)
 		return;
 	elf_end(view->elf);
-	elf_end(view->blank);
 	vec_each(section, &view->sections)
 		image_free(&section->bytes);
 	vec_free(&view->sections);
@@ -132,9 +144,10 @@ static bool append_section(Elf *elf, const struct view_section *section, uint32_
 
 Elf *elf_view_finish(struct elf_view *view)
 {
-	unsigned char *ident = view->blank_header.e_ident;
+	unsigned char class = view->file->is_64_bit ? ELFCLASS64 : ELFCLASS32;
 	struct view_section names = {.bytes = {(uint8_t *)view->names.data, view->names.size}};
 	GElf_Ehdr header = {
+		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, class, ELFDATA2LSB, EV_CURRENT},
 		.e_type = view->file->type,
 		.e_machine = view->file->machine,
 		.e_version = EV_CURRENT,
@@ -142,16 +155,8 @@ Elf *elf_view_finish(struct elf_view *view)
 		.e_shstrndx = 1,
 	};
 
-	memcpy(ident, ELFMAG, SELFMAG);
-	ident[EI_CLASS] = view->file->is_64_bit ? ELFCLASS64 : ELFCLASS32;
-	ident[EI_DATA] = ELFDATA2LSB;
-	ident[EI_VERSION] = EV_CURRENT;
-	memcpy(header.e_ident, ident, EI_NIDENT);
-
-	/* Cloning is libelf's one way to an empty handle that needs no descriptor. */
-	view->blank = handle_over(&view->blank_header, sizeof(view->blank_header));
-	view->elf = elf_clone(view->blank, ELF_C_EMPTY);
-	if (!view->elf || !gelf_newehdr(view->elf, ident[EI_CLASS]) ||
+	view->elf = empty_handle();
+	if (!view->elf || !gelf_newehdr(view->elf, class) ||
 	    !gelf_update_ehdr(view->elf, &header) || !append_section(view->elf, &names, SHT_STRTAB))
 		return NULL;
 	vec_each(section, &view->sections)
