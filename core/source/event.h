@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <linux/perf_event.h>
 
 #include "core/source/live.h"
@@ -114,6 +115,11 @@ bool event_in_interrupt(const struct event *event, const struct event_payload *p
  */
 uint32_t event_describe(const struct event *event, const struct event_payload *payload,
 			char fields[EVENT_FIELDS_MAX]);
+
+static inline bool is_refusal(int code)
+{
+	return code == EACCES || code == EPERM;
+}
 
 /* Why perf_event_open failed with `code`, and the fix. `pid` is as it was passed. */
 never_null struct error *event_open_error(const struct event *event,

@@ -17,11 +17,6 @@ int event_try_attr(const struct perf_event_attr *attr, int cpu)
 	return fd < 0 ? errno : 0;
 }
 
-static bool is_refusal(int code)
-{
-	return code == EACCES || code == EPERM;
-}
-
 /* Asks for one thing less. False when there is nothing left to give up. */
 static bool concede(struct perf_event_attr *attr, int code)
 {

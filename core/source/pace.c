@@ -11,6 +11,12 @@
 #define CALM_BEFORE_SPEEDING_UP (2 * SECOND)
 #define GREATEST_SLOWDOWN 65536
 
+/* Samples a second. An analyser that takes fewer is stalled, and a lower rate would not help. */
+#define LOWEST_CEILING 200
+
+/* A ceiling may date from a passing crisis, so in calm times it doubles this often. */
+#define CEILING_LIFETIME (10 * SECOND)
+
 /* Stacks a second, for each CPU that is busy switching. Each costs the target some 20 µs. */
 #define MOST_SWITCH_STACKS 4000
 
@@ -71,30 +77,48 @@ static uint32_t fitting_slowdown(const struct stream *stream, uint64_t rate, boo
 	return slowdown;
 }
 
-/* What got through is the most that can; the busiest stream is taken to have lost the rest. */
-static void judge_losses(struct pace *pace, struct streams *streams, uint64_t missed, uint64_t now)
+/*
+ * What got through, less a margin, is the most that can. The busiest stream is taken to have lost
+ * the rest, so that its new rate is chosen by all that it tried to send.
+ */
+static void judge_losses(struct pace *pace, struct streams *streams, struct misses misses,
+			 uint64_t now)
 {
+	uint64_t lost = misses.lost - pace->misses.lost;
+	uint64_t dropped = misses.dropped - pace->misses.dropped;
 	struct stream *stream = busiest(streams);
-	bool bad = stream && (double)missed > TOLERATED_LOSS * (double)stream->samples;
+	bool bad = stream && (double)(lost + dropped) > TOLERATED_LOSS * (double)stream->samples;
 
 	pace->bad_windows = bad ? pace->bad_windows + 1 : 0;
-	if (bad)
-		pace->calm_since = now;
-	if (pace->bad_windows < BAD_WINDOWS || stream->slowdown >= GREATEST_SLOWDOWN)
+	if (!bad) {
+		pace->through = 0;
 		return;
+	}
+	pace->calm_since = now;
+	pace->through =
+		MAX(pace->through, per_second(stream->samples - MIN(dropped, stream->samples),
+					      now - pace->window_start));
+	if (pace->bad_windows < BAD_WINDOWS)
+		return;
+	stream->unsustained_rate = MAX(pace->through * 3 / 4, LOWEST_CEILING);
+	stream->samples += lost;
 	pace->bad_windows = 0;
-	stream->unsustained_rate = MAX(per_second(stream->samples, now - pace->window_start), 1);
+	pace->through = 0;
 }
 
-void pace_rates(struct pace *pace, struct streams *streams, uint64_t missed, uint64_t now)
+void pace_rates(struct pace *pace, struct streams *streams, struct misses misses, uint64_t now)
 {
 	uint64_t elapsed = now - pace->window_start;
 
 	if (elapsed < WINDOW)
 		return;
-	judge_losses(pace, streams, missed - pace->missed, now);
+	judge_losses(pace, streams, misses, now);
 
 	bool calm = now - pace->calm_since > CALM_BEFORE_SPEEDING_UP;
+	bool raises_ceilings = now - pace->calm_since > CEILING_LIFETIME;
+
+	if (raises_ceilings)
+		pace->calm_since = now - CALM_BEFORE_SPEEDING_UP;
 
 	/* By position, since a change appends to the list. */
 	for (size_t i = 0, count = streams->all.count; i < count; i++) {
@@ -104,9 +128,14 @@ void pace_rates(struct pace *pace, struct streams *streams, uint64_t missed, uin
 		stream->samples = 0;
 		if (!stream_is_replaceable(stream))
 			continue;
-		if (stream->part->kind == PART_SWITCHES && !stream->unsustained_rate)
+		if (raises_ceilings && stream->slowdown > 1)
+			stream->unsustained_rate *= 2;
+		if (stream->part->kind == PART_SWITCHES)
 			stream->unsustained_rate =
-				MOST_SWITCH_STACKS * MIN(streams->rings->cpus.count, 8);
+				MIN(stream->unsustained_rate ?: UINT64_MAX,
+				    MOST_SWITCH_STACKS * MIN(streams->rings->cpus.count, 8));
+		else if (calm && stream->slowdown == 1)
+			stream->unsustained_rate = 0;
 
 		uint32_t slowdown = fitting_slowdown(stream, rate, calm);
 
@@ -116,7 +145,7 @@ void pace_rates(struct pace *pace, struct streams *streams, uint64_t missed, uin
 		}
 	}
 	pace->window_start = now;
-	pace->missed = missed;
+	pace->misses = misses;
 }
 
 static uint32_t round_copy(const struct pace *pace, uint32_t wanted)

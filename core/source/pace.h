@@ -3,17 +3,24 @@
 
 #include "core/source/streams.h"
 
+/* Records, since the start. */
+struct misses {
+	uint64_t lost;	  /* in the rings */
+	uint64_t dropped; /* at the queue */
+};
+
 struct pace {
 	uint32_t largest_copy; /* that the rings can take at this rate; 0 if the size is fixed */
 	uint64_t window_start;
-	uint64_t missed;      /* records lost or dropped before this window */
+	struct misses misses; /* before this window */
 	unsigned bad_windows; /* in a row */
+	uint64_t through;     /* the best rate in those */
 	uint64_t calm_since;  /* the last loss or change of rate */
 	uint64_t next_resize; /* the earliest time for a new copy size */
 };
 
-/* Call it after each round, with the records lost or dropped since the start. */
-void pace_rates(struct pace *pace, struct streams *streams, uint64_t missed, uint64_t now);
+/* Call it after each round. */
+void pace_rates(struct pace *pace, struct streams *streams, struct misses misses, uint64_t now);
 
 void pace_copy(struct pace *pace, struct streams *streams, uint32_t wanted, uint64_t now);
 

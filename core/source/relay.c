@@ -1,6 +1,8 @@
 #include "core/source/relay.h"
 
+#include "core/source/attach.h"
 #include "core/source/decode.h"
+#include "core/source/descriptors.h"
 
 static bool takes_all(const struct relay *relay)
 {
@@ -95,7 +97,7 @@ static bool follow_fork(struct relay *relay, const struct roster_task *parent,
 	struct roster_task *child = roster_add(streams->tasks, pid, fork->head.tid, sampled);
 
 	if (parent)
-		streams_task_born(streams, parent, child, fork->head.time);
+		attach_newborn(streams, parent, child, fork->head.time);
 	return true;
 }
 
@@ -142,7 +144,7 @@ static void relay_side_record(struct relay *relay, const struct stream *stream, 
 	if (type == RECORD_FORK && !follow_fork(relay, task, &record->fork))
 		return;
 	if (type == RECORD_EXIT && task) {
-		streams_task_exited(streams, task);
+		descriptors_close_on_task(streams, task);
 		roster_remove(streams->tasks, task);
 	}
 	outlet_send(relay->outlet, &record->head, size);
@@ -195,7 +197,7 @@ static void bury_the_dead(struct relay *relay)
 		if (proc_read_thread(task->pid, task->tid, &thread) && !thread.dead)
 			continue;
 		outlet_send(relay->outlet, &exit, sizeof(exit));
-		streams_task_exited(relay->streams, task);
+		descriptors_close_on_task(relay->streams, task);
 		roster_remove(relay->streams->tasks, task);
 	}
 }
@@ -222,6 +224,6 @@ void relay_last_losses(struct relay *relay)
 	uint64_t lost = relay->streams->closed_lost;
 
 	vec_each(stream, &relay->streams->all)
-		lost += stream_read_counts(*stream).lost;
+		lost += descriptors_read(*stream).lost;
 	outlet_send_loss(relay->outlet, LOSS_KERNEL, lost - MIN(lost, relay->lost));
 }

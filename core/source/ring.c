@@ -71,7 +71,9 @@ static int open_cpu(struct rings *rings, int number)
 		close_cpu(&cpu);
 	else
 		vec_push(&rings->cpus, cpu);
-	return code;
+
+	/* The CPU may have gone offline since the list was read. */
+	return code == ENODEV ? 0 : code;
 }
 
 static struct error *explain(int code)

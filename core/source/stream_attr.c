@@ -139,11 +139,6 @@ struct perf_event_attr attr_of_part(const struct event_part *part, enum call_gra
 	return attr;
 }
 
-bool attr_is_timed(const struct perf_event_attr *attr)
-{
-	return attr->freq || attr_is_timer(attr);
-}
-
 static bool is_prime(uint32_t number)
 {
 	for (uint32_t divisor = 2; divisor * divisor <= number; divisor++)

@@ -32,8 +32,5 @@ struct perf_event_attr attr_of_switches(const struct kernel_features *features);
 struct perf_event_attr attr_of_part(const struct event_part *part, enum call_graph call_graph,
 				    uint32_t copy_size, const struct kernel_features *features);
 
-/* Whether a sample is taken by the clock, rather than after so many events. */
-bool attr_is_timed(const struct perf_event_attr *attr);
-
 /* Makes samples about `slowdown` times rarer, and gives the exact factor. */
 uint32_t attr_slow_down(struct perf_event_attr *attr, uint32_t slowdown);

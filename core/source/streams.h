@@ -66,8 +66,14 @@ struct streams {
 	uint64_t closed_lost; /* records that closed descriptors lost */
 };
 
-/* Finds the scope's tasks, and follows their mappings, names, forks and exits from now on. */
-must_check struct error *streams_track(struct streams *streams);
+never_null struct stream *stream_create(struct streams *streams, enum ring_kind ring);
+
+/* Adds the kind of inheritance that the scope calls for. */
+void stream_set_attr(const struct streams *streams, struct stream *stream,
+		     struct perf_event_attr attr);
+
+/* Opens the stream and adds it to the others; if that fails it is destroyed. */
+must_check struct error *streams_install(struct streams *streams, struct stream *stream);
 
 /* Opens an event, which samples will know by `number`. On failure none of it is left open. */
 must_check struct error *streams_add_event(struct streams *streams, const struct event *event,
@@ -76,14 +82,6 @@ must_check struct error *streams_add_event(struct streams *streams, const struct
 void streams_start(struct streams *streams);
 void streams_stop(struct streams *streams);
 void streams_free(struct streams *streams);
-
-/* Opens every stream on tasks that a scan has found. Those that cannot be had are removed. */
-void streams_adopt(struct streams *streams, task_list *found);
-
-/* Opens on a new task whatever it may not have inherited. */
-void streams_task_born(struct streams *streams, const struct roster_task *parent,
-		       struct roster_task *child, uint64_t time);
-void streams_task_exited(struct streams *streams, const struct roster_task *task);
 
 /* `is_new` is false for a CPU that was online before, and so has the events of tasks already. */
 void streams_cpu_online(struct streams *streams, int cpu, bool is_new);
@@ -104,8 +102,6 @@ bool streams_retire(struct streams *streams, uint64_t drained_to);
  */
 bool streams_admit(struct streams *streams, const struct stream *stream, struct roster_task *task,
 		   uint64_t id, const struct record *record);
-
-struct stream_counts stream_read_counts(const struct stream *stream);
 
 /* Renews the scale of each event that shares the PMU with others. */
 void streams_rescale(struct streams *streams);

@@ -24,13 +24,17 @@ void waits_switched(struct waits *waits, struct roster_task *task,
 	}
 }
 
-void waits_add_event(struct waits *waits, const struct scope *scope, uint32_t event)
+void waits_add_event(struct waits *waits, uint32_t event)
 {
-	cleanup(map_free) struct map members = {0};
-
 	vec_push(&waits->events, event);
 	if (!waits->bytes)
 		waits->bytes = xmalloc(WAITS_BATCH * STACK_SIZE);
+}
+
+void waits_find_blocked(struct waits *waits, const struct scope *scope)
+{
+	cleanup(map_free) struct map members = {0};
+
 	if (scope->cgroup)
 		scope_cgroup_members(scope, &members);
 	map_each(slot, &waits->tasks->by_tid) {

@@ -28,9 +28,11 @@ struct waits {
 	uint8_t *bytes; /* room for each of the batch's stacks */
 };
 
-/* Adds an event, and sends a switch out for each thread that is blocked already. */
-void waits_add_event(struct waits *waits, const struct scope *scope, uint32_t event);
+void waits_add_event(struct waits *waits, uint32_t event);
 void waits_free(struct waits *waits);
+
+/* Sends a switch out for each thread that is blocked already. */
+void waits_find_blocked(struct waits *waits, const struct scope *scope);
 
 void waits_switched(struct waits *waits, struct roster_task *task,
 		    const struct record_switch *record);
