@@ -14,6 +14,9 @@
 /* Large enough to make system calls rare, and small enough to stay in the cache. */
 #define CHUNK (128 * KIB)
 
+/* A record that is partly read moves to the front only once in this many bytes. */
+#define SMALLEST_BUFFER (5 * CHUNK)
+
 #define GZIP_MAGIC "\x1f\x8b\x08"
 #define GZIP_MAGIC_SIZE 3
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
@@ -224,7 +227,7 @@ static void fill(struct stream *stream)
 		stream->start = 0;
 	}
 	if (stream->capacity - stream->end < CHUNK) {
-		stream->capacity = MAX(stream->capacity * 3 / 2, 2 * CHUNK);
+		stream->capacity = MAX(stream->capacity * 3 / 2, SMALLEST_BUFFER);
 		stream->buffer = xreallocarray(stream->buffer, stream->capacity, 1);
 	}
 
