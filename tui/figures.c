@@ -94,14 +94,24 @@ void figures_heading(struct ui *ui, unsigned flags, struct pen *pen)
 	pen_skip(pen, 1);
 }
 
-void draw_share(struct pen *pen, double share)
+static void draw_percentage(struct pen *pen, enum style style, double share)
 {
 	char text[16] = "<0.1%";
 
 	if (share >= 0.05 || share <= 0)
 		snprintf(text, sizeof(text), "%.1f%%", share);
-	pen_right(pen, share > 0 ? style_of_share(share) : STYLE_FAINT, SHARE_WIDTH,
-		  share > 0 ? text : "-");
+	pen_right(pen, share > 0 ? style : STYLE_FAINT, SHARE_WIDTH, share > 0 ? text : "-");
+}
+
+void draw_share(struct pen *pen, double share)
+{
+	draw_percentage(pen, style_of_share(share), share);
+}
+
+/* Without heat: that main has a total of 100 % is no news. */
+static void draw_total(struct pen *pen, double share)
+{
+	draw_percentage(pen, share >= 0.5 ? STYLE_PLAIN : STYLE_QUIET, share);
 }
 
 const uint64_t *figures_measure(const struct ui *ui, unsigned flags, struct weights weights)
@@ -154,7 +164,10 @@ void figures_draw(struct ui *ui, unsigned flags, struct weights weights, struct 
 		draw_share(pen, snapshot_share(snapshot, 0, weights.self[0]));
 	else
 		pen_skip(pen, plan.self);
-	draw_share(pen, plan.self ? snapshot_share(snapshot, 0, weights.total[0]) : share);
+	if (plan.self)
+		draw_total(pen, snapshot_share(snapshot, 0, weights.total[0]));
+	else
+		draw_share(pen, share);
 	draw_change(pen, plan.change, figures_change(snapshot, measure));
 	draw_amount(pen, plan.amount, snapshot->columns, measure[0]);
 	for (uint32_t i = 1; i < plan.events; i++) {
@@ -239,6 +252,7 @@ static const char *remedy_for_cut(const struct function *function)
 void describe_function(const struct ui *ui, const struct function *function, struct pen *pen)
 {
 	const char *remedy = function->is_root ? remedy_for_cut(function) : NULL;
+	enum event_unit unit = ui->snapshot->columns[0].unit;
 
 	if (remedy) {
 		pen_text(pen, STYLE_WARM, remedy);
@@ -247,10 +261,10 @@ void describe_function(const struct ui *ui, const struct function *function, str
 	pen_text(pen, STYLE_STRONG, function->signature);
 	if (*function->library)
 		pen_printf(pen, STYLE_LIBRARY, "  %s", function->library);
-	pen_printf(pen, STYLE_QUIET, "  self %s",
-		   figure_weight(ui->snapshot->columns->unit, function->self[0]).text);
-	pen_printf(pen, STYLE_QUIET, ", total %s",
-		   figure_weight(ui->snapshot->columns->unit, function->total[0]).text);
+	if (function->self[0])
+		pen_printf(pen, STYLE_QUIET, "  self %s",
+			   figure_weight(unit, function->self[0]).text);
+	pen_printf(pen, STYLE_QUIET, "  total %s", figure_weight(unit, function->total[0]).text);
 	if (function->file)
 		pen_printf(pen, STYLE_QUIET, "  %s", function->file);
 	if (function->aliases) {

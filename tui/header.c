@@ -243,9 +243,9 @@ static void draw_unread(struct ui *ui, struct pen *pen)
 	autofree char *text = NULL;
 
 	if (notices)
-		text = xasprintf("%zu %s", notices, pen_room(pen) > 14 ? "new" : "!");
+		text = xasprintf("%zu new", notices);
 	else if (ui->output.count > ui->output_read)
-		text = xstrdup(pen_room(pen) > 14 ? "output" : "out");
+		text = xstrdup("output");
 	if (!text || pen_room(pen) < text_width(text) + 2)
 		return;
 	pen_skip(pen, pen_room(pen) - text_width(text) - 3);
@@ -257,22 +257,26 @@ static void draw_unread(struct ui *ui, struct pen *pen)
 	ui_add_hotspot(ui, pen, from, ACTION_MESSAGES, 0);
 }
 
+/* Narrow tabs share their margins, so that none moves when another becomes the current one. */
 static void draw_tabs(struct ui *ui, struct pen *pen)
 {
 	for (enum view_id id = 0; id < TAB_COUNT; id++) {
 		struct pen tab = *pen;
 		bool is_current = id == ui->tab && !ui->pane;
 
-		tab.backdrop = is_current ? STYLE_SELECTED : STYLE_PLAIN;
-		pen_printf(&tab, is_current ? STYLE_STRONG : STYLE_KEY, " %d", id + 1);
-		if (is_current || COLS >= 76)
-			pen_printf(&tab, is_current ? STYLE_STRONG : STYLE_QUIET, " %s",
-				   view_by_id(id)->name);
-		if (is_current || COLS >= 100)
-			pen_text(&tab, STYLE_PLAIN, " ");
+		if (is_current) {
+			tab.backdrop = STYLE_SELECTED;
+			pen_printf(&tab, STYLE_STRONG, " %d %s ", id + 1, view_by_id(id)->name);
+		} else {
+			pen_skip(&tab, 1);
+			pen_printf(&tab, STYLE_KEY, "%d ", id + 1);
+			if (COLS >= 72)
+				pen_printf(&tab, STYLE_QUIET, "%s ", view_by_id(id)->name);
+		}
 		ui_add_hotspot(ui, &tab, pen->x, ACTION_FUNCTIONS + id, 0);
-		pen->x = tab.x;
+		pen->x = tab.x - (COLS < 100);
 	}
+	pen_skip(pen, 1);
 	draw_unread(ui, pen);
 }
 

@@ -23,9 +23,14 @@ static int compare_chosen(const struct ui *ui, const struct sortable *a, const s
 
 int order_compare(const struct ui *ui, const struct sortable *a, const struct sortable *b)
 {
-	return compare_chosen(ui, a, b)		 ?: COMPARE(b->self[0], a->self[0])
-	       ?: COMPARE(b->total[0], a->total[0]) ?: strcmp(a->name, b->name)
-						    ?: strcmp(a->library, b->library);
+	int order = compare_chosen(ui, a, b);
+
+	for (uint32_t column = 0; !order && column < ui->snapshot->column_count; column++) {
+		order = COMPARE(b->self[column], a->self[column]);
+		order = order ?: COMPARE(b->total[column], a->total[column]);
+	}
+	order = order ?: strcmp(a->name, b->name);
+	return order ?: strcmp(a->library, b->library);
 }
 
 static int compare_functions(const void *left, const void *right, void *ui)

@@ -51,7 +51,7 @@ static void queue_children(const struct pending *parent, struct branch *branch,
 			.function = children[i].function,
 			.item = &children[i],
 			.kind = direction,
-			.number = count == 1,
+			.number = count == 1 && children[i].total[0] >= branch->total[0] / 2,
 			.depth = above->depth + 1,
 			.indent = above->indent + !stays,
 			.guides = stays ? above->guides : above->guides << 1 | (i + 1 < count),
@@ -74,7 +74,7 @@ static bool is_expanded(struct ui *ui, const struct pending *pending, double ope
 	const struct branch *branch = row->item;
 	struct list *list = ui_list(ui);
 	double share = snapshot_share(ui->snapshot, 0, branch->total[0]);
-	bool has_no_sibling = row->number;
+	bool continues_chain = row->number; /* an only child, with most of the weight */
 
 	if (!row->can_expand)
 		return false;
@@ -83,7 +83,7 @@ static bool is_expanded(struct ui *ui, const struct pending *pending, double ope
 	return list_is_expanded(
 		list, row->key,
 		row->depth % LONGEST_CHAIN &&
-			(has_no_sibling || (share >= open_share && !list->all_collapsed)));
+			(continues_chain || (share >= open_share && !list->all_collapsed)));
 }
 
 /* With a stack of its own, since a tree can be as deep as the deepest sampled stack. */

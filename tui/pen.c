@@ -7,8 +7,8 @@
 
 static wchar_t nearest_ascii(uint32_t character)
 {
-	static const wchar_t fancy[] = L"▸▾…├└│─╭╮╰╯✕·›→←↑↓▁▂▃▄▅▆▇█▏▎▍▌▋▊▉Δ▲▼┬━";
-	static const wchar_t plain[] = L"+-~|`|-++++x.>><^v_.,-=+*#||||###d^v+=";
+	static const wchar_t fancy[] = L"▸▾…├└│─╭╮╰╯✕·›→←↑↓▁▂▃▄▅▆▇▏Δ━╸";
+	static const wchar_t plain[] = L"+-~|`|-++++x.>><^v_.,-=*#|d=-";
 	const wchar_t *found = wcschr(fancy, (wchar_t)character);
 
 	_Static_assert(sizeof(fancy) == sizeof(plain), "one for each");
@@ -197,15 +197,15 @@ void pen_right(struct pen *pen, enum style style, int width, const char *text)
 	pen_text(&cell, style, text);
 }
 
+/* A line and not a block, so that the bars of neighbouring rows stay apart. */
 void pen_bar(struct pen *pen, enum style style, int width, double fraction)
 {
-	static const char *const ends[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
 	struct look look = theme_look(pen->theme, style, pen->backdrop);
 	struct pen cell = pen_take(pen, width);
-	int eighths = (int)lround(fmin(fmax(fraction, 0), 1) * width * 8);
+	int halves = (int)lround(fmin(fmax(fraction, 0), 1) * width * 2);
 
-	pen_repeat(&cell, look, "█", eighths / 8);
-	pen_paint(&cell, look, ends[eighths % 8]);
+	pen_repeat(&cell, look, "━", halves / 2);
+	pen_repeat(&cell, look, "╸", halves % 2);
 }
 
 const char *spark_glyph(double fraction)

@@ -15,7 +15,7 @@
 #define ANSWER_PATIENCE (8 * MILLISECOND)
 
 #define PROGRESS_INTERVAL (200 * MILLISECOND)
-#define COST_INTERVAL (2 * SECOND)
+#define COST_INTERVAL (900 * MILLISECOND)
 
 struct loop {
 	struct ui ui;
@@ -88,7 +88,7 @@ static void measure_own_cost(struct loop *loop)
 	uint64_t now = clock_now();
 	double *cost = &loop->ui.own_cost;
 
-	if (now < loop->cost_time + (*cost < 0 ? SECOND : COST_INTERVAL) || loop->ui.paused)
+	if (now < loop->cost_time + COST_INTERVAL || loop->ui.paused)
 		return;
 
 	uint64_t cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);

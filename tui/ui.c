@@ -65,6 +65,16 @@ static void select_carried(struct ui *ui, function_id id)
 	}
 }
 
+/* Other events' samples must not hide that this one has none, and why. */
+static bool has_something_to_show(const struct ui *ui)
+{
+	const struct snapshot *snapshot = ui->snapshot;
+	bool lists_threads = ui_view(ui)->filter == FILTER_THREADS;
+
+	return snapshot && (snapshot->columns[0].samples || snapshot_baseline(snapshot) ||
+			    (lists_threads && snapshot->unfiltered_samples) || ui_view_id(ui) == VIEW_TIMELINE);
+}
+
 void ui_update_rows(struct ui *ui)
 {
 	const struct view *view = ui_view(ui);
@@ -79,7 +89,7 @@ void ui_update_rows(struct ui *ui)
 	arena_free(&ui->row_arena);
 	if (function && view->reveal)
 		ui_list(ui)->selected = view->reveal(ui, function, ui->carried.key);
-	if (view->is_text || (ui->snapshot && ui->snapshot->column_count))
+	if (view->is_text || has_something_to_show(ui))
 		view->build(ui);
 	if (function && !view->reveal)
 		select_carried(ui, carried);

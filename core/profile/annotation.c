@@ -156,6 +156,8 @@ static void add_weight(struct spot_weight *sum, const struct spot_weight *weight
 	sum->self += weight->self;
 	sum->total += weight->total;
 	sum->callee = sum->callee ?: weight->callee;
+	if (weight->callee && weight->callee == sum->callee)
+		sum->callee_total += weight->total;
 }
 
 static void warn(struct work *work, const char *text)

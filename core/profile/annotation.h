@@ -9,6 +9,7 @@ struct spot_weight {
 	uint64_t self;	    /* sampled in the code here, inlined code included */
 	uint64_t total;	    /* and in what it calls */
 	function_id callee; /* the heaviest function that was sampled under it, or 0 */
+	uint64_t callee_total;
 };
 
 struct annotated_line {

@@ -72,7 +72,7 @@ class Terminal:
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)
 
-    def expect(self, *patterns, without=None, timeout=20):
+    def expect(self, *patterns, without=None, timeout=int(os.environ.get("QQ",20))):
         """Waits until the screen matches every pattern, and gives its text."""
         deadline = time.monotonic() + timeout
         while True:

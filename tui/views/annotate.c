@@ -216,7 +216,8 @@ static const struct function *callee_of(const struct ui *ui, const struct row *r
 	const struct annotated_instruction *instruction = row->item;
 	const struct spot_weight *weight = weight_of(row);
 
-	if (weight && weight->callee)
+	/* A stray interrupt is a callee too, but not one that the user means. */
+	if (weight && weight->callee && weight->callee_total >= weight->total / 10)
 		return snapshot_find(ui->snapshot, weight->callee);
 	if (row->kind != ROW_INSTRUCTION || !instruction->target_name)
 		return NULL;
@@ -294,9 +295,17 @@ static bool act(struct ui *ui, enum action action)
 	return true;
 }
 
+/* A zoom on the same function drops none of its samples, and would hide its share of the whole. */
+static void ask(struct ui *ui, struct query *query)
+{
+	if (query->through == vec_last(&ui->annotating->trail).function)
+		query->through = 0;
+}
+
 const struct view annotate_view = {
 	.name = "Annotate",
 	.filter = FILTER_ROWS,
+	.ask = ask,
 	.build = build,
 	.draw_heading = draw_heading,
 	.draw_row = draw_row,

@@ -77,7 +77,8 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 
 	pen_found(pen, STYLE_LIBRARY, row->text);
 	pen_skip(pen, MAX(start + 26 - pen->x, 2));
-	if (library->library.path && library->library.path[0] == '/' && pen_room(pen) > 12)
+	if (library->library.path && library->library.path[0] == '/' &&
+	    text_width(library->library.path) <= pen_room(pen))
 		pen_text(pen, STYLE_QUIET, library->library.path);
 }
 
