@@ -71,8 +71,9 @@ static bool has_something_to_show(const struct ui *ui)
 	const struct snapshot *snapshot = ui->snapshot;
 	bool lists_threads = ui_view(ui)->filter == FILTER_THREADS;
 
-	return snapshot && (snapshot->columns[0].samples || snapshot_baseline(snapshot) ||
-			    (lists_threads && snapshot->unfiltered_samples) || ui_view_id(ui) == VIEW_TIMELINE);
+	return snapshot &&
+	       (snapshot->columns[0].samples || snapshot_baseline(snapshot) ||
+		(lists_threads && snapshot->unfiltered_samples) || ui_view_id(ui) == VIEW_TIMELINE);
 }
 
 void ui_update_rows(struct ui *ui)

@@ -16,6 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	promise(config.view >= 0 && config.view < TAB_COUNT);
 	promise(config.theme >= THEME_AUTO && config.theme <= THEME_NONE);
 	promise(config.sort >= SORT_SELF && config.sort < SORT_CHANGE);
-	promise(config.refresh >= SLICE_LENGTH && (!config.window || config.window >= SLICE_LENGTH));
+	promise(config.refresh >= SLICE_LENGTH &&
+		(!config.window || config.window >= SLICE_LENGTH));
 	return 0;
 }

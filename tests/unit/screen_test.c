@@ -4,8 +4,8 @@
 #include "tests/unit/unit.h"
 #include "tui/actions.h"
 #include "tui/names.h"
-#include "tui/terminal.h"
 #include "tui/pen.h"
+#include "tui/terminal.h"
 #include "tui/transcript.h"
 
 static void assert_shortens(const char *name, int width, const char *expected)
@@ -40,7 +40,8 @@ TEST(widths_count_cells)
 
 TEST(output_loses_its_controls_however_it_is_split)
 {
-	const char output[] = "\033[1;31mred\033[0m\r\n10%\r99%\n\033]0;title\ax\ty\033(B\x01\xff\n";
+	const char output[] =
+		"\033[1;31mred\033[0m\r\n10%\r99%\n\033]0;title\ax\ty\033(B\x01\xff\n";
 
 	for (size_t split = 0; split < sizeof(output); split++) {
 		cleanup(transcript_free) struct transcript transcript = {0};
