@@ -32,7 +32,7 @@ struct dso_cache *dso_cache_create(const struct dso_cache_options *options, stru
 	cache->symfs = options->symfs ? xstrdup(options->symfs) : NULL;
 	cache->notices = notices;
 	cache->kernel = dso_create(DSO_KERNEL, "[kernel]", NULL);
-	cache->kernel->kernel = kernel_create("/proc/kallsyms", options->offline);
+	cache->kernel->kernel = kernel_create(KERNEL_SYMBOL_LIST, options->offline);
 	if (!options->offline)
 		cache->kernel->identity.build_id = kernel_build_id();
 	cache->vdso = dso_create(DSO_VDSO, "[vdso]", own_vdso());

@@ -8,6 +8,7 @@
 #include "core/base/file.h"
 #include "core/base/string_pool.h"
 #include "core/base/thread.h"
+#include "symbols/kernel_lookup.h"
 #include "symbols/symbol_index.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
@@ -23,6 +24,10 @@ struct kernel {
 	bool offline;
 	pthread_mutex_t lock;
 	atomic_size_t memory;
+
+	int lookup; /* while it is open, the list gives only where the kernel starts */
+	struct string_pool looked_up;
+	struct symbol last_looked_up;
 
 	uint64_t loaded_at; /* 0 before the first time */
 	struct symbol_index index;
@@ -45,6 +50,7 @@ struct kernel *kernel_create(const char *kallsyms, bool offline)
 
 	kernel->kallsyms = kallsyms;
 	kernel->offline = offline;
+	kernel->lookup = -1;
 	pthread_mutex_init(&kernel->lock, NULL);
 	return kernel;
 }
@@ -53,6 +59,8 @@ void kernel_destroy(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
+	close_descriptor(&kernel->lookup);
+	string_pool_free(&kernel->looked_up);
 	vec_free(&kernel->index.entries);
 	arena_free(&kernel->raw_names);
 	string_pool_free(&kernel->modules);
@@ -174,8 +182,11 @@ static void load(struct kernel *kernel, struct notices *notices)
 
 	/* Hidden addresses read as zero, as only those of per-CPU data do otherwise. */
 	while (list && getline(&line, &capacity, list) > 0 &&
-	       !starts_with(line, "0000000000000000 T"))
+	       !starts_with(line, "0000000000000000 T")) {
 		add_line(kernel, line);
+		if (kernel->lookup >= 0 && kernel->text && kernel->stext)
+			break;
+	}
 	symbol_index_sort(&kernel->index);
 	kernel->loaded_at = clock_now();
 	kernel->memory = vec_bytes(&kernel->index.entries) + kernel->raw_names.bytes;
@@ -211,11 +222,38 @@ static void load_for_recording(struct kernel *kernel, struct notices *notices)
 		       : "does not say which kernel it is of, and where that lay");
 }
 
+static void prepare(struct kernel *kernel, struct notices *notices)
+{
+	if (same_text(kernel->kallsyms, KERNEL_SYMBOL_LIST) &&
+	    (!kernel->offline || has_running_id(kernel)))
+		kernel->lookup = kernel_lookup_open();
+	(kernel->offline ? load_for_recording : load)(kernel, notices);
+}
+
+/* Nothing is cached, since a BPF program's address is soon another's. */
+static const struct symbol *look_up(struct kernel *kernel, uint64_t address)
+{
+	struct kernel_name found;
+
+	if (!kernel_lookup(kernel->lookup, address, &found))
+		return NULL;
+	kernel->last_looked_up = (struct symbol){
+		.start = found.start,
+		.end = found.end,
+		.name = string_pool_intern(&kernel->looked_up, found.name),
+		.module = found.module[0] ? string_pool_intern(&kernel->looked_up, found.module)
+					  : NULL,
+	};
+	return &kernel->last_looked_up;
+}
+
 static const struct symbol *find(struct kernel *kernel, uint64_t address)
 {
 	const struct symbol *known = symbol_tree_find(&kernel->tree, address);
 	struct index_match match;
 
+	if (kernel->lookup >= 0)
+		return look_up(kernel, address);
 	if (known || !symbol_index_find(&kernel->index, address, &match))
 		return known;
 
@@ -238,7 +276,7 @@ static const struct symbol *find_live(struct kernel *kernel, uint64_t address,
 				      struct notices *notices)
 {
 	const struct symbol *symbol = find(kernel, address);
-	bool may_be_new = !symbol || same_text(symbol->module, "[bpf]");
+	bool may_be_new = kernel->lookup < 0 && (!symbol || same_text(symbol->module, "[bpf]"));
 
 	if (!may_be_new || clock_now() - kernel->loaded_at < RELOAD_INTERVAL)
 		return symbol;
@@ -266,7 +304,7 @@ struct symbol kernel_function_at(struct kernel *kernel, uint64_t address, struct
 	const struct symbol *found = NULL;
 
 	if (!kernel->loaded_at && !kernel->refused)
-		(kernel->offline ? load_for_recording : load)(kernel, notices);
+		prepare(kernel, notices);
 	if (!kernel->refused)
 		found = kernel->offline ? find_recorded(kernel, address, module)
 					: find_live(kernel, address, notices);

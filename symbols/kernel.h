@@ -4,6 +4,8 @@
 #include "symbols/dso.h"
 #include "symbols/symbol_tree.h"
 
+#define KERNEL_SYMBOL_LIST "/proc/kallsyms"
+
 struct kernel;
 
 /* It reads nothing until a name is wanted. `kallsyms` is the path of the list, and is borrowed. */
