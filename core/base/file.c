@@ -15,7 +15,7 @@ char *file_read_text(const char *path_format, ...)
 
 	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
 	autobuffer struct buffer text = {0};
-	char chunk[16 * KIB];
+	char chunk[4 * KIB];
 
 	if (fd < 0)
 		return NULL;

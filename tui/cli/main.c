@@ -66,7 +66,7 @@ int main(int argc, char **argv)
 
 	if (!error)
 		return status;
-	print_message(error->message);
+	tell_user(error->message);
 	if (error->usage)
 		fputs("Try 'stacktop --help'.\n", stderr);
 	status = error->usage ? EXIT_USAGE : EXIT_FAILURE;

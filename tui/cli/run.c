@@ -8,7 +8,7 @@
 
 #define PROGRESS_INTERVAL_MS 500
 
-void print_message(const char *message)
+void tell_user(const char *message)
 {
 	autofree char *safe = text_sanitize_lines(xstrdup(message));
 
@@ -25,7 +25,7 @@ struct error *run_start(struct options *options, struct run *run)
 void run_print_notices(struct run *run)
 {
 	while (run->notices_printed < notices_count(run->notices))
-		print_message(notices_get(run->notices, run->notices_printed++));
+		tell_user(notices_get(run->notices, run->notices_printed++));
 }
 
 void run_free(struct run *run)
@@ -103,7 +103,7 @@ struct error *run_wait(struct run *run)
 
 	if (!config->input && !config->target.command && !config->sampling.duration &&
 	    isatty(STDERR_FILENO))
-		print_message("sampling; press Ctrl-C to stop");
+		tell_user("sampling; press Ctrl-C to stop");
 	pthread_sigmask(SIG_BLOCK, signal_fd >= 0 ? &signals : NULL, &before);
 	wait_for_end(run, signal_fd);
 
