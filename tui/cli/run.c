@@ -137,22 +137,19 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 
 static void explain_losses(struct run *run, const uint64_t *losses)
 {
+	const char *fix = run->options->session.input ? "record again at a lower rate"
+						      : "lower the rate with -F";
+
 	if (losses[LOSS_KERNEL])
-		notice(run->notices,
-		       "the kernel lost %s records because a ring was full; lower the rate with "
-		       "-F, "
-		       "or allow larger rings with ulimit -l",
-		       figure_count(losses[LOSS_KERNEL]).text);
+		notice(run->notices, "the kernel lost %s records because a ring was full; %s",
+		       figure_count(losses[LOSS_KERNEL]).text, fix);
 	if (losses[LOSS_QUEUE])
-		notice(run->notices,
-		       "%s samples were dropped because unwinding fell behind; lower the rate with "
-		       "-F",
-		       figure_count(losses[LOSS_QUEUE]).text);
+		notice(run->notices, "%s samples were dropped because unwinding fell behind; %s",
+		       figure_count(losses[LOSS_QUEUE]).text, fix);
 	if (losses[LOSS_THROTTLED])
 		notice(run->notices,
-		       "the kernel throttled sampling %s times, so some time is missing; lower the "
-		       "rate with -F, or raise kernel.perf_event_max_sample_rate",
-		       figure_count(losses[LOSS_THROTTLED]).text);
+		       "the kernel throttled sampling %s times, so some time is missing; %s",
+		       figure_count(losses[LOSS_THROTTLED]).text, fix);
 }
 
 void run_print_summary(struct run *run)
