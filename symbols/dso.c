@@ -137,6 +137,11 @@ const uint8_t *dso_image(const struct dso *dso, size_t *size)
 	return dso->file ? dso->file->image.data : NULL;
 }
 
+uint64_t dso_entry_point(const struct dso *dso)
+{
+	return dso->file ? dso->file->entry : 0;
+}
+
 int64_t dso_modified(const struct dso *dso)
 {
 	return dso->file ? dso->file->status.st_mtime : 0;

@@ -89,6 +89,9 @@ bool dso_address_to_offset(const struct dso *dso, uint64_t address, uint64_t *of
 /* The whole file, read-only; NULL if there is none. A part since truncated reads as zeros. */
 const uint8_t *dso_image(const struct dso *dso, size_t *size);
 
+/* The address where the file starts to run; 0 if it has none. */
+uint64_t dso_entry_point(const struct dso *dso);
+
 /* When the file was last written, in seconds since 1970; 0 if unknown. */
 int64_t dso_modified(const struct dso *dso);
 

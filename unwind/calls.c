@@ -65,8 +65,14 @@ enum call_evidence call_reaches(struct dso *caller, uint64_t call, struct dso *c
 
 	struct code entry = code_at_address(caller, target);
 
-	if (!target || !entry.at || !inside.at || arch_is_stub(&entry))
+	if (!target || !entry.at || !inside.at)
 		return CALL_POSSIBLE;
+
+	/* A library may call itself through its PLT, but a program does not. */
+	if (arch_is_stub(&entry))
+		return caller != callee || strstr(dso_identity(caller)->name, ".so")
+			       ? CALL_POSSIBLE
+			       : CALL_IMPOSSIBLE;
 	if (caller != callee)
 		return CALL_IMPOSSIBLE;
 	if (!function_around(callee, inside.address, &wanted) ||

@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 
-#include "symbols/eh_frame.h"
 #include "unwind/arch/code.h"
+#include "unwind/eh_frame_image.h"
 
 struct expression {
 	Dwarf_Op *ops;
@@ -15,13 +15,24 @@ void cfi_close(struct cfi *cfi)
 {
 	dwarf_cfi_end(cfi->eh_frame);
 	dwarf_end(cfi->dwarf);
+	elf_end(cfi->image_elf);
+	free(cfi->image);
 }
 
 static Dwarf_CFI *open_eh_frame(struct cfi *cfi, struct dso *dso)
 {
-	if (!cfi->tried_eh_frame) {
-		cfi->tried_eh_frame = true;
+	const struct eh_frame *frame = dso_eh_frame(dso);
+	size_t size;
+
+	if (cfi->tried_eh_frame)
+		return cfi->eh_frame;
+	cfi->tried_eh_frame = true;
+	if (frame->table_base < frame->address)
 		cfi->eh_frame = dwarf_getcfi_elf(dso_elf(dso));
+	if (!cfi->eh_frame && (cfi->image = eh_frame_image_create(frame, &size))) {
+		elf_version(EV_CURRENT);
+		cfi->image_elf = elf_memory(cfi->image, size);
+		cfi->eh_frame = dwarf_getcfi_elf(cfi->image_elf);
 	}
 	return cfi->eh_frame;
 }
@@ -138,6 +149,10 @@ static enum rule_form compile_cfa(Dwarf_Frame *row, uint64_t address, struct rul
 		    rule->cfa_offset == (int32_t)arch_signal_slot(ARCH_SP))
 			return RULE_SIGNAL;
 	}
+	if (cfa.count == 3 && is_based_on(cfa.ops, ARCH_SP, &rule->cfa_offset) &&
+	    cfa.ops[1].atom == DW_OP_deref && cfa.ops[2].atom == DW_OP_plus_uconst &&
+	    cfa.ops[2].number == sizeof(uint64_t))
+		return RULE_SAVED_SP;
 	return compile_plt(&cfa, address, rule) ? RULE_SP : RULE_COMPLEX;
 }
 

@@ -9,6 +9,8 @@
 struct cfi {
 	Dwarf_CFI *eh_frame, *debug_frame;
 	Dwarf *dwarf; /* owns `debug_frame` */
+	char *image;  /* for `eh_frame`, where the file itself will not do */
+	Elf *image_elf;
 	bool tried_eh_frame, tried_debug_frame;
 };
 

@@ -6,6 +6,7 @@
 #define FRAME_SIZE_MAX (8 * MIB)
 #define FUNCTION_SIZE_MAX (64 * KIB)
 #define ALLOCA_SEARCH_MAX (32 * KIB)
+#define SAVED_SP_SEARCH_MAX (4 * KIB)
 
 /* NULL unless the word could be a return address. */
 static const struct site *return_site(struct trace *trace, uint64_t word)
@@ -130,6 +131,16 @@ enum stack_status frame_pointer_step(struct trace *trace, struct frame *frame)
 	return STEPPED;
 }
 
+/* That `word` is the frame's return address. */
+static enum call_evidence evidence_for(struct trace *trace, uint64_t word,
+				       const struct frame *frame)
+{
+	const struct site *site = return_site(trace, word);
+
+	return site ? call_reaches(site->dso, site->offset, frame->dso, frame->offset)
+		    : CALL_IMPOSSIBLE;
+}
+
 /* From the stack pointer up to the frame pointer, in a function that has not called alloca. */
 static uint64_t fixed_frame_size(const struct frame *frame, const struct rule *rule)
 {
@@ -163,14 +174,32 @@ bool frame_pointer_recover(struct trace *trace, const struct rule *rule, const s
 		if (!stack_read(trace->stack, least + extra + to_return, &word))
 			break;
 
-		const struct site *site = return_site(trace, word);
-
-		if (site && call_reaches(site->dso, site->offset, frame->dso, frame->offset) >=
-				    (extra ? CALL_CERTAIN : CALL_POSSIBLE)) {
+		if (evidence_for(trace, word, frame) >= (extra ? CALL_CERTAIN : CALL_POSSIBLE)) {
 			cursor->fp = least + extra;
 			cursor->fp_unknown = false;
 			return true;
 		}
+	}
+	return false;
+}
+
+/*
+ * OpenSSL's hashes move the stack pointer as they go, and their rules name a word just below it.
+ * The frame holds that word a second time: it points a little further up, at a call to this
+ * function.
+ */
+bool saved_sp_recover(struct trace *trace, const struct frame *frame, uint64_t *entry_sp)
+{
+	uint64_t sp = trace->cursor.sp, word;
+
+	for (uint64_t slot = sp; slot - sp < SAVED_SP_SEARCH_MAX; slot += WORD) {
+		if (!stack_read(trace->stack, slot, entry_sp))
+			break;
+		if (*entry_sp - slot > SAVED_SP_SEARCH_MAX ||
+		    !stack_read(trace->stack, *entry_sp, &word))
+			continue;
+		if (evidence_for(trace, word, frame) >= CALL_POSSIBLE)
+			return true;
 	}
 	return false;
 }

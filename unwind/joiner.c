@@ -155,6 +155,27 @@ void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *tr
 			    trace->time);
 }
 
+/*
+ * Frames that have returned stay in memory. A look can so climb through dead frames into the live
+ * ones of a later call, and find a chain that never was. The call at the seam gives it away.
+ */
+static bool is_mirage(struct lineage *lineage, const struct trace *trace)
+{
+	struct frame old_caller;
+	const struct frame *callee =
+		lineage_find_dispute(lineage, trace->frames, trace->count, &old_caller);
+
+	if (!callee)
+		return false;
+
+	bool old_fits = could_have_called(&old_caller, callee);
+	bool new_fits = could_have_called(callee + 1, callee);
+
+	if (new_fits && !old_fits)
+		lineage_clear(lineage);
+	return old_fits && !new_fits;
+}
+
 static void look(struct joiner *joiner, struct deep_thread *thread, uint64_t now)
 {
 	struct trace *trace = &joiner->trace;
@@ -164,7 +185,7 @@ static void look(struct joiner *joiner, struct deep_thread *thread, uint64_t now
 
 	enum look result = lookout_look(&thread->lookout, joiner->window, trace);
 
-	if (result == LOOK_WHOLE &&
+	if (result == LOOK_WHOLE && !is_mirage(thread->lineage, trace) &&
 	    lineage_add(thread->lineage, trace->frames, trace->count, trace->count, now))
 		thread->last_change = now;
 	if (result == LOOK_DENIED)

@@ -52,7 +52,7 @@ struct lineage {
 	path; /* the links of the chain last added, root first: most of the next one */
 };
 
-static void reset(struct lineage *lineage)
+void lineage_clear(struct lineage *lineage)
 {
 	lineage->links.count = lineage->points.count = lineage->path.count = 0;
 	vec_extend(&lineage->links, 1);
@@ -65,7 +65,7 @@ struct lineage *lineage_create(void)
 {
 	struct lineage *lineage = xnew(struct lineage);
 
-	reset(lineage);
+	lineage_clear(lineage);
 	return lineage;
 }
 
@@ -82,7 +82,7 @@ void lineage_destroy(struct lineage *lineage)
 void lineage_trim(struct lineage *lineage, size_t limit)
 {
 	if (lineage->links.count > limit + 4 * lineage->path.capacity)
-		reset(lineage);
+		lineage_clear(lineage);
 }
 
 static uint64_t point_hash(const struct frame *frame)
@@ -262,4 +262,18 @@ uint32_t lineage_copy(const struct lineage *lineage, uint32_t chain, uint32_t ro
 		chain = lineage->links.items[chain].caller;
 	}
 	return length;
+}
+
+const struct frame *lineage_find_dispute(const struct lineage *lineage, const struct frame *frames,
+					 uint32_t count, struct frame *old_caller)
+{
+	for (uint32_t i = count - 1; i--;) {
+		uint32_t chain =
+			lineage->points.items[find_point(lineage, &frames[i])].latest.chain;
+
+		*old_caller = lineage->links.items[chain].frame;
+		if (chain && old_caller->pc != frames[i + 1].pc)
+			return &frames[i];
+	}
+	return NULL;
 }

@@ -35,3 +35,12 @@ enum recall lineage_recall(const struct lineage *lineage, const struct frame *fr
 /* Copies as many of a chain's frames as fit, innermost first, and gives its whole length. */
 uint32_t lineage_copy(const struct lineage *lineage, uint32_t chain, uint32_t room,
 		      struct frame *frames);
+
+/*
+ * The outermost of `frames` that was last seen with another caller, and that caller; NULL if there
+ * is no such frame.
+ */
+const struct frame *lineage_find_dispute(const struct lineage *lineage, const struct frame *frames,
+					 uint32_t count, struct frame *old_caller);
+
+void lineage_clear(struct lineage *lineage);

@@ -66,14 +66,22 @@ static bool guards_stand(const struct lookout *lookout, struct stack_view *view)
 	return true;
 }
 
-/* Above a huge frame there are no guards, and its slot may by now be that of another call. */
-static bool caller_fits(const struct trace *trace)
+bool could_have_called(const struct frame *caller, const struct frame *callee)
 {
-	const struct frame *callee = &trace->frames[0], *caller = &trace->frames[1];
+	return caller->form == RULE_SIGNAL || callee->form == RULE_SIGNAL ||
+	       caller->form == RULE_PLANTED ||
+	       call_reaches(caller->dso, caller->offset, callee->dso, callee->offset) !=
+		       CALL_IMPOSSIBLE;
+}
 
-	return trace->count > 1 && (caller->form == RULE_SIGNAL || caller->form == RULE_PLANTED ||
-				    call_reaches(caller->dso, caller->offset, callee->dso,
-						 callee->offset) != CALL_IMPOSSIBLE);
+/*
+ * Above a huge frame there are no guards. Its slot may by now be that of another call, or hold a
+ * zero that does not end a fiber but was never written.
+ */
+static bool fits_unguarded(const struct trace *trace)
+{
+	return trace->count > 1 && trace->cursor.pc &&
+	       could_have_called(&trace->frames[1], trace->frames);
 }
 
 enum look lookout_look(const struct lookout *lookout, uint8_t window[LOOK_WINDOW_SIZE],
@@ -87,16 +95,13 @@ enum look lookout_look(const struct lookout *lookout, uint8_t window[LOOK_WINDOW
 	trace->regs = NULL;
 	trace->cursor = lookout->cursor;
 
-	/* A zero ends a fiber, but is also what memory holds that nothing has written yet. */
 	bool whole = guards_stand(lookout, &stack.view) && trace_run(trace) == STACK_WHOLE &&
-		     (trace->cursor.pc || lookout->guard_count >= GUARDS_ENOUGH);
+		     (lookout->guard_count >= GUARDS_ENOUGH || fits_unguarded(trace));
 
 	trace->stack = NULL;
 	if (stack.error == ESRCH)
 		return LOOK_GONE;
 	if (stack.error == EPERM || stack.error == ENOSYS)
 		return LOOK_DENIED;
-	return whole && (lookout->guard_count >= GUARDS_ENOUGH || caller_fits(trace))
-		       ? LOOK_WHOLE
-		       : LOOK_MOVED_ON;
+	return whole ? LOOK_WHOLE : LOOK_MOVED_ON;
 }

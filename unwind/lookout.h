@@ -30,3 +30,6 @@ void lookout_aim(struct lookout *lookout, uint32_t tid, const struct trace *cut)
  */
 enum look lookout_look(const struct lookout *lookout, uint8_t window[LOOK_WINDOW_SIZE],
 		       struct trace *trace);
+
+/* False if the code shows that it did not. */
+bool could_have_called(const struct frame *caller, const struct frame *callee);

@@ -1,7 +1,5 @@
 #include "unwind/rule.h"
 
-#include <gelf.h>
-
 #include "core/base/map.h"
 #include "core/base/vec.h"
 #include "symbols/go_table.h"
@@ -64,10 +62,7 @@ static void compile_go(const struct go_frame *go, bool is_return, struct rule *r
 
 static bool is_entry_code(struct dso *dso, uint64_t address)
 {
-	GElf_Ehdr header;
-
-	return gelf_getehdr(dso_elf(dso), &header) && header.e_entry &&
-	       address - header.e_entry < ENTRY_CODE_SIZE;
+	return dso_entry_point(dso) && address - dso_entry_point(dso) < ENTRY_CODE_SIZE;
 }
 
 /* makecontext returns to the start of a function; Boost's fibers, to just after a jump. */

@@ -8,6 +8,7 @@ enum rule_form {
 	RULE_SP,	/* CFA = sp + cfa_offset */
 	RULE_FP,	/* CFA = fp + cfa_offset */
 	RULE_REALIGNED, /* CFA = *(fp + cfa_offset), and the caller's fp is *fp */
+	RULE_SAVED_SP,	/* CFA = *(sp + cfa_offset) + 8: assembly that saved sp on entry */
 	RULE_SIGNAL,	/* the kernel has saved every register on the stack */
 	RULE_COMPLEX,	/* call frame information that fits none of these: libunwind's job */
 	RULE_NONE,	/* nothing is known, so only a frame pointer can help */

@@ -66,6 +66,11 @@ static enum stack_status find_cfa(struct trace *trace, const struct rule *rule, 
 
 	if (rule->form == RULE_SP && !cursor->sp_is_floor) {
 		cfa = cursor->sp + (uint64_t)rule->cfa_offset;
+	} else if (rule->form == RULE_SAVED_SP) {
+		if (!stack_read(trace->stack, cursor->sp + (uint64_t)rule->cfa_offset, &cfa) &&
+		    !(rule->cfa_offset < 0 && saved_sp_recover(trace, frame, &cfa)))
+			return STACK_COPY_ENDED;
+		cfa += sizeof(cfa);
 	} else if (cursor->fp_unknown && !frame_pointer_recover(trace, rule, frame)) {
 		return STACK_NO_UNWIND_INFO;
 	} else if (rule->form == RULE_FP) {
@@ -146,6 +151,7 @@ static enum stack_status step(struct trace *trace, const struct rule *rule, stru
 	case RULE_SP:
 	case RULE_FP:
 	case RULE_REALIGNED:
+	case RULE_SAVED_SP:
 		return step_by_rule(trace, rule, frame);
 	case RULE_SIGNAL:
 		return step_over_signal(trace, frame);

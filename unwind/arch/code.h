@@ -7,11 +7,13 @@
 #include "unwind/arch/regs.h"
 
 #if defined(__x86_64__)
+#define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_HAS_LINK_REGISTER 0
 #define ARCH_RETURN_COLUMN ARCH_PC
 #define ARCH_CALLEE_SAVED UINT64_C(0xf048) /* rbx, rbp, r12 to r15 */
 #define ARCH_RED_ZONE 128
 #else
+#define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_HAS_LINK_REGISTER 1
 #define ARCH_RETURN_COLUMN ARCH_LR
 #define ARCH_CALLEE_SAVED UINT64_C(0x3ff80000) /* x19 to x29 */
