@@ -1,0 +1,76 @@
+"""Stacks that go on beyond the kernel's copy: joined where that is true, and otherwise cut."""
+import pytest
+
+from chains import MAIN, assert_chain, count, measure, profile
+from harness import WORKLOADS, need, stacktop, unprivileged, workload
+
+RECURSION = "(;recurse){1000}"
+CHAINS = {
+    "recursion": f"{MAIN}{RECURSION};middle;leaf",
+    "touched": f"{MAIN};touched;middle;leaf",
+    "untouched": f"{MAIN};untouched(;middle;leaf)?",
+}
+COMPILE = ["clang++", "-std=c++17", "-fsyntax-only", WORKLOADS / "templates.cc"]
+
+
+def deep(*arguments, **options):
+    return profile("-F", 999, *arguments, **options)
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("kind", CHAINS)
+def test_joined(kind, cc):
+    report = deep("--", workload("beyond_copy.c", cc=cc), 0.5, kind)
+    assert_chain(report, CHAINS[kind])
+    assert report.summary["joined"] >= 0.9 * report.summary["samples"]
+
+
+def test_joined_without_privilege():
+    with unprivileged() as user:
+        report = deep("--", user.copy(workload("beyond_copy.c")), 0.5, "recursion", **user.options)
+    assert_chain(report, CHAINS["recursion"])
+
+
+def test_no_join():
+    report = deep("--no-join", "--", workload("beyond_copy.c"), 0.2, "recursion")
+    assert_chain(report, r"\[cut: copy ended\](;recurse)+;middle;leaf")
+    assert report.summary["joined"] == 0
+
+
+def test_stacks_format_marks_the_join():
+    report = stacktop("report", "--format", "stacks", "--", workload("beyond_copy.c"), 0.3, "touched")
+    assert "joined" in report.out
+
+
+def turns(seconds, stay):
+    """The shares of samples under the right caller, and under the wrong one."""
+    report = deep("--", workload("beyond_copy.c"), seconds, "alternate", stay)
+    total = count(report, ".*;leaf_[ab].*")
+    assert total >= 500 * seconds, report
+    return [sum(count(report, f"{MAIN};caller_{caller}{RECURSION};leaf_{leaf}.*")
+                for caller, leaf in pairs) / total for pairs in (["aa", "bb"], ["ab", "ba"])]
+
+
+@pytest.mark.parametrize("stay, seconds", [(0.0005, 1), (0.005, 1.5), (0.04, 3)])
+def test_callers_that_alternate_are_not_mixed_up(stay, seconds):
+    assert turns(seconds, stay)[1] <= 1 / 50
+
+
+def test_callers_that_stay_a_second_are_joined():
+    right, wrong = turns(2, 1)
+    assert right >= 0.8 and wrong <= 1 / 50
+
+
+def test_compiler():
+    need("clang++")
+    summary = deep("--", *COMPILE).summary
+    assert summary["joined"] > 0
+    assert summary["whole"] + summary["joined"] >= 0.99 * summary["samples"], summary
+
+
+def test_error_rate_on_shrunken_copies():
+    need("clang++")
+    figures = measure("-s", 16384, *COMPILE)
+    for source in ("live", "remembered"):
+        assert figures[f"{source} joined"] >= 100, figures
+        assert figures[f"{source} wrong"] <= figures["whole"] / 50, figures

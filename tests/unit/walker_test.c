@@ -1,0 +1,185 @@
+/* Walks copies of this program's own stack, whose return addresses each function notes down. */
+#include <alloca.h>
+#include <sys/uio.h>
+
+#include "tests/unit/own_code.h"
+#include "tests/unit/unit.h"
+#include "tests/workloads/workload.h"
+#include "unwind/arch/code.h"
+#include "unwind/unwinder.h"
+
+#define LEVELS 3
+
+static struct {
+	struct dso_cache *cache;
+	struct unwinder *unwinder;
+	struct thread_memory *memory;
+	struct unwind_sample sample;
+	struct user_regs regs;
+	uint64_t returns[LEVELS]; /* innermost first */
+	uint8_t copy[32 * KIB];
+} the;
+
+#define NOTE_RETURN(level)                                                                         \
+	(the.returns[level] = arch_strip_return_address((uintptr_t)__builtin_return_address(0)))
+
+/* A sample of its caller, as of this call. The kernel copies, since ASan would object. */
+static FRAME void take_sample(void)
+{
+	uint64_t *record = __builtin_frame_address(0), sp = (uintptr_t)__builtin_dwarf_cfa();
+
+#if defined(__clang__) && defined(__aarch64__)
+	sp = (uintptr_t)(record + 2); /* clang gives the frame pointer, which tops its frames */
+#endif
+	struct iovec to = {the.copy, sizeof(the.copy)}, from = {(void *)sp, sizeof(the.copy)};
+
+	the.regs = (struct user_regs){0};
+	regs_set(&the.regs, ARCH_PC, arch_strip_return_address(record[1]));
+	regs_set(&the.regs, ARCH_SP, sp);
+	regs_set(&the.regs, ARCH_FP, record[0]);
+	the.sample.stack_size = (size_t)process_vm_readv(getpid(), &to, 1, &from, 1, 0);
+}
+
+/* alloca hangs its frame on the frame pointer. */
+static FRAME void inner(size_t room)
+{
+	char *locals = alloca(room);
+
+	__asm__ volatile("" : : "r"(locals) : "memory");
+	NOTE_RETURN(0);
+	take_sample();
+	NO_TAIL_CALL();
+}
+
+static FRAME void middle(size_t room)
+{
+	NOTE_RETURN(1);
+	inner(room);
+	NO_TAIL_CALL();
+}
+
+static FRAME void outer(size_t room)
+{
+	NOTE_RETURN(2);
+	middle(room);
+	NO_TAIL_CALL();
+}
+
+static struct walk walk_sample(void)
+{
+	struct walk walk;
+
+	unwinder_walk(the.unwinder, the.memory, &the.sample, &walk);
+	return walk;
+}
+
+static void assert_noted_chain(const struct walk *walk, enum stack_status status)
+{
+	assert_int_equal(walk->status, status);
+	require(walk->count > LEVELS);
+	for (size_t level = 0; level < LEVELS; level++) {
+		const struct mapping *code = address_map_find(the.sample.map, the.returns[level]);
+
+		require(code);
+		assert_int_equal(walk->frames[walk->count - 2 - level].offset,
+				 the.returns[level] - 1 - code->start + code->offset);
+	}
+}
+
+TEST(cookies_last_while_the_outer_frames_do)
+{
+	outer(100);
+
+	struct walk first = walk_sample();
+
+	assert_noted_chain(&first, STACK_WHOLE);
+	for (uint32_t i = 0; i < first.count; i++)
+		first.frames[i].cookie = i + 1;
+	outer(100);
+
+	struct walk second = walk_sample();
+
+	assert_int_equal(second.known, second.count - LEVELS - 1);
+	assert_int_equal(second.frames[second.known - 1].cookie, second.known);
+	thread_memory_drop_cookies(the.memory);
+	assert_int_equal(walk_sample().known, 0);
+}
+
+TEST(the_wanted_copy_is_enough)
+{
+	outer(5000);
+	the.sample.stack_size = walk_sample().wanted_copy;
+	assert_in_range(the.sample.stack_size, 5000, 20000);
+	assert_int_equal(walk_sample().status, STACK_WHOLE);
+}
+
+TEST(a_short_copy_is_cut_until_the_rest_has_been_seen)
+{
+	outer(20000);
+
+	size_t size = the.sample.stack_size;
+
+	the.sample.stack_size = 64;
+	assert_int_equal(walk_sample().status, STACK_COPY_ENDED);
+	the.sample.stack_size = size;
+
+	uint32_t count = walk_sample().count;
+
+	the.sample.stack_size = 64;
+
+	struct walk walk = walk_sample();
+
+	assert_noted_chain(&walk, STACK_JOINED);
+	assert_int_equal(walk.joined, count - 1);
+}
+
+/* A blocked thread has only sp and pc. */
+TEST(a_frame_pointer_that_was_not_sampled_is_found_or_the_stack_is_cut)
+{
+	outer(3000);
+	the.regs.valid &= ~(UINT64_C(1) << ARCH_FP);
+
+	struct walk walk = walk_sample();
+
+	assert_noted_chain(&walk, STACK_WHOLE);
+	memset(the.copy, 0, sizeof(the.copy));
+	assert_int_equal(walk_sample().status, STACK_NO_UNWIND_INFO);
+}
+
+TEST(a_chain_from_the_kernel_is_cut_where_it_leaves_the_code)
+{
+	struct walk walk;
+
+	outer(1);
+
+	uint64_t chain[] = {the.regs.value[ARCH_PC], the.returns[0], 12345, the.returns[1]};
+
+	unwinder_adopt_chain(the.unwinder, the.memory, &the.sample, chain, 4, &walk);
+	assert_int_equal(walk.status, STACK_BAD_FRAME);
+	assert_int_equal(walk.count, 2);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(cookies_last_while_the_outer_frames_do),
+		cmocka_unit_test(the_wanted_copy_is_enough),
+		cmocka_unit_test(a_short_copy_is_cut_until_the_rest_has_been_seen),
+		cmocka_unit_test(a_frame_pointer_that_was_not_sampled_is_found_or_the_stack_is_cut),
+		cmocka_unit_test(a_chain_from_the_kernel_is_cut_where_it_leaves_the_code),
+	};
+
+	the.cache = dso_cache_create(&(struct dso_cache_options){0}, NULL);
+	the.unwinder = unwinder_create(&(struct unwinder_options){.max_stack = 100}, NULL);
+	the.memory = thread_memory_create();
+	the.sample = (struct unwind_sample){
+		.tid = 1, .map = map_own_code(the.cache), .regs = &the.regs, .stack = the.copy};
+
+	int failures = cmocka_run_group_tests(tests, NULL, NULL);
+
+	thread_memory_destroy(the.memory);
+	unwinder_destroy(the.unwinder);
+	address_map_destroy(the.sample.map);
+	dso_cache_destroy(the.cache);
+	return failures;
+}

@@ -1,0 +1,85 @@
+/*
+ * beyond_copy SECONDS KIND [STAY]: stacks that the kernel's largest copy cannot hold. With
+ * "alternate", two callers with equal frames take turns of STAY seconds. Only the name of the leaf
+ * tells them apart: every byte of the stack between is the same.
+ */
+#include <string.h>
+
+#include "tests/workloads/chain.h"
+
+#define DEPTH 1000
+#define HUGE_FRAME (150 * 1024)
+
+static void (*volatile bottom)(void) = middle;
+static double turn_end;
+
+static FRAME void recurse(int depth)
+{
+	char locals[128];
+
+	__asm__ volatile("" : : "r"(locals) : "memory");
+	if (depth > 1)
+		recurse(depth - 1);
+	else
+		bottom();
+	NO_TAIL_CALL();
+}
+
+static FRAME void touched(void)
+{
+	char locals[HUGE_FRAME];
+
+	memset(locals, 1, sizeof(locals));
+	__asm__ volatile("" : : "r"(locals) : "memory");
+	for (int i = 0; i < 5; i++)
+		middle();
+	NO_TAIL_CALL();
+}
+
+static FRAME void untouched(void)
+{
+	char locals[HUGE_FRAME];
+
+	__asm__ volatile("" : : "r"(locals) : "memory");
+	middle();
+	SPIN(1000000);
+}
+
+#define TURN(letter)                                                                               \
+	static FRAME void leaf_##letter(void)                                                      \
+	{                                                                                          \
+		do                                                                                 \
+			SPIN(200000);                                                              \
+		while (cpu_seconds() < turn_end);                                                  \
+	}                                                                                          \
+	static FRAME void caller_##letter(void)                                                    \
+	{                                                                                          \
+		bottom = leaf_##letter;                                                            \
+		recurse(DEPTH);                                                                    \
+		NO_TAIL_CALL();                                                                    \
+	}
+
+TURN(a)
+TURN(b)
+
+int main(int argc, char **argv)
+{
+	double seconds = seconds_argument(argc, argv), stay = argc > 3 ? strtod(argv[3], NULL) : 1;
+	const char *kind = argc > 2 ? argv[2] : "";
+
+	while (cpu_seconds() < seconds) {
+		if (!strcmp(kind, "recursion")) {
+			recurse(DEPTH);
+		} else if (!strcmp(kind, "touched")) {
+			touched();
+		} else if (!strcmp(kind, "untouched")) {
+			untouched();
+		} else {
+			turn_end = cpu_seconds() + stay;
+			caller_a();
+			turn_end = cpu_seconds() + stay;
+			caller_b();
+		}
+	}
+	return 0;
+}
