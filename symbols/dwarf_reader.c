@@ -184,8 +184,12 @@ static void index_functions(struct dwarf_reader *reader, struct unit *unit, Dwar
 static void index_unit(struct dwarf_reader *reader, struct unit *unit)
 {
 	Dwarf_Die root = unit->die;
+	Dwarf_Lines *lines;
+	size_t count;
 
 	unit->indexed = true;
+	if (dwarf_hasattr(&root, DW_AT_stmt_list) && dwarf_getsrclines(&root, &lines, &count) != 0)
+		complain_of_damage(reader);
 	if (dwarf_hasattr(&root, DW_AT_dwo_name) || dwarf_hasattr(&root, DW_AT_GNU_dwo_name)) {
 		if (!dwarf_file_open_split(reader->dso, &reader->file, &unit->die, &unit->split,
 					   &root))

@@ -37,6 +37,9 @@ struct jit {
 	const char *advice;
 	char *problem;
 
+	uint64_t prompted_at; /* the analyser's own: the time of the last sample that caused a poll
+			       */
+
 	/* Read without the lock. */
 	_Atomic uint64_t polled_at, progress;
 	atomic_size_t memory;
@@ -180,7 +183,8 @@ static struct error *follow(struct jit *jit, struct followed_file *file)
 	if (file->position <= image.size && hash_tail(&image, file->position) == file->tail_hash)
 		reader_seek(&reader, file->position);
 
-	/* What is new was written at some time since the last look. */
+	/* What is new dates from the last look: code that it replaces had stopped running before.
+	 */
 	file->damaged = !file->read(&jit->table, &reader, jit->polled_at);
 	file->position = reader.position;
 	file->tail_hash = hash_tail(&image, reader.position);
@@ -231,10 +235,13 @@ void jit_finish(struct jit *jit)
 uint64_t jit_offset(struct jit *jit, uint64_t address, uint64_t time)
 {
 	uint64_t polled_at = jit->polled_at;
-	bool due = jit->has_file && !jit->offline && time > polled_at + POLL_INTERVAL;
+	bool due = jit->has_file && !jit->offline && time > polled_at &&
+		   time > jit->prompted_at + POLL_INTERVAL;
 
-	if (unlikely(!polled_at || (due && !jit->finished)))
+	if (unlikely(!polled_at || (due && !jit->finished))) {
+		jit->prompted_at = time;
 		jit_poll(jit);
+	}
 	if (!jit->has_history)
 		return address;
 

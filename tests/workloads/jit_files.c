@@ -1,0 +1,120 @@
+/*
+ * jit_files SECONDS map|dump|late|none: runs generated code as "first_method" and then, at the same
+ * address, as "second_method", each under a caller of its own. It tells of them in a perf map, in a
+ * jitdump in the current directory, in a map written at exit, or not at all.
+ */
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/workloads/workload.h"
+
+/* Counts its argument down, in a frame with a frame pointer. */
+#ifdef __x86_64__
+static const uint8_t spin_code[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
+				    0xcf, 0x75, 0xfb, 0x5d, 0xc3};
+#else
+static const uint32_t spin_code[] = {0xa9bf7bfd, 0x910003fd, 0xf1000400,
+				     0x54ffffe1, 0xa8c17bfd, 0xd65f03c0};
+#endif
+
+static void (*generated)(long rounds);
+
+static void write_map(const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+
+	FILE *map = fopen(path, "a");
+
+	if (!map)
+		exit(1);
+	fprintf(map, "%lx %zx %s\n", (unsigned long)generated, sizeof(spin_code), name);
+	fclose(map);
+}
+
+static FILE *open_dump(void)
+{
+	uint32_t header[10] = {0x4a695444, 1, sizeof(header), 0, 0, (uint32_t)getpid()};
+	char path[64];
+
+	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
+
+	FILE *dump = fopen(path, "w+");
+
+	if (!dump ||
+	    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
+		exit(1);
+	fwrite(header, sizeof(header), 1, dump);
+	return dump;
+}
+
+static void write_dump(const char *name)
+{
+	static FILE *dump;
+	struct timespec now;
+
+	dump = dump ? dump : open_dump();
+	clock_gettime(CLOCK_MONOTONIC, &now);
+
+	uint64_t size = 7 * sizeof(uint64_t) + strlen(name) + 1 + sizeof(spin_code);
+	uint64_t time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	uint64_t record[7] = {size << 32,	time, 0, (uintptr_t)generated, (uintptr_t)generated,
+			      sizeof(spin_code)};
+
+	fwrite(record, sizeof(record), 1, dump);
+	fwrite(name, strlen(name) + 1, 1, dump);
+	fwrite(spin_code, sizeof(spin_code), 1, dump);
+	fflush(dump);
+}
+
+static void announce(const char *mode, const char *name)
+{
+	if (strcmp(mode, "map") == 0)
+		write_map(name);
+	if (strcmp(mode, "dump") == 0)
+		write_dump(name);
+}
+
+static FRAME void first_caller(double until)
+{
+	while (cpu_seconds() < until)
+		generated(1000000);
+}
+
+static FRAME void second_caller(double until)
+{
+	while (cpu_seconds() < until)
+		generated(1000000);
+}
+
+int main(int argc, char **argv)
+{
+	const char *mode = argc > 2 ? argv[2] : "none";
+	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (code == MAP_FAILED)
+		return 1;
+	memcpy(code, spin_code, sizeof(spin_code));
+	__builtin___clear_cache(code, code + sizeof(spin_code));
+	generated = (void (*)(long))code;
+
+	announce(mode, "first_method");
+	first_caller(cpu_seconds() + seconds_argument(argc, argv) / 2);
+
+	/* A map has no times, so code must lie dead for a while before it is replaced. */
+	if (strcmp(mode, "map") == 0)
+		sleep(1);
+	announce(mode, "second_method");
+	second_caller(cpu_seconds() + seconds_argument(argc, argv) / 2);
+	if (strcmp(mode, "late") == 0) {
+		write_map("first_method");
+		write_map("second_method");
+	}
+	return 0;
+}
