@@ -105,7 +105,7 @@ must_check struct error *dso_open_source(const struct dso *dso, const char *path
 
 /*
  * An offset that tells apart the pieces of code that have had this address. So that it knows of
- * code that was just replaced, it looks at the process's JIT files, at most 20 times a second.
+ * code that was just replaced, it looks at the process's JIT files once in a batch of samples.
  */
 uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time);
 

@@ -105,7 +105,7 @@ static struct dso *intern_file(struct dso_cache *cache, struct target *target, c
 		elf_file_destroy(file);
 	} else {
 		dso = add_dso(cache, path, file);
-		dso->target = target_ref(target) ?: target_of_file(&file->status);
+		dso->target = target_for_binary(target, &file->status);
 		map_put_pointer(&cache->by_key, by_id, dso);
 	}
 	map_put_pointer(&cache->by_key, by_file, dso);

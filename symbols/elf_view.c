@@ -113,6 +113,7 @@ struct error *elf_view_add_debug(struct elf_view *view, const char *name,
 	}
 	TRY(error_context(decompress(kind, bytes, abandon, &unpacked), "%s", full_name));
 	add_image(view, full_name, 0, unpacked);
+	image_release_pages(&view->file->image);
 	return NULL;
 }
 

@@ -122,6 +122,12 @@ void image_free(struct image *image)
 	*image = (struct image){0};
 }
 
+void image_release_pages(const struct image *image)
+{
+	if (image->guard)
+		madvise((void *)image->data, image->size, MADV_DONTNEED);
+}
+
 bool image_truncated(const struct image *image)
 {
 	return image->guard && image->guard->truncated;

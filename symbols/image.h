@@ -18,6 +18,9 @@ struct image {
 must_check struct error *image_map(int fd, size_t size, struct image *image);
 void image_free(struct image *image);
 
+/* Takes a mapped file's pages out of our resident memory. They come back if they are read. */
+void image_release_pages(const struct image *image);
+
 /* Whether a read has met the end of a file that shrank. */
 bool image_truncated(const struct image *image);
 

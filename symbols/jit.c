@@ -11,7 +11,7 @@
 #include "symbols/image.h"
 #include "symbols/jit_table.h"
 
-#define POLL_INTERVAL (50 * MILLISECOND)
+#define POLL_INTERVAL (5 * MILLISECOND)
 #define CHECKED_TAIL ((size_t)256)
 #define LARGEST_MAP (1024 * MIB)
 #define STAT_START_TIME_FIELD 22

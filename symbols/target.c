@@ -32,6 +32,7 @@ struct target {
 	struct rights rights;
 	bool foreign;
 	struct root_identity root;
+	struct target *root_holder; /* if the root is another target's */
 
 	pthread_mutex_t lock;
 	int root_fd, namespace_fd; /* -1 unless pinned */
@@ -109,11 +110,16 @@ struct target *target_of_process(uint32_t pid)
 	return target;
 }
 
-struct target *target_of_file(const struct stat *status)
+struct target *target_for_binary(struct target *process, const struct stat *status)
 {
+	if (process && (process->rights.uid != 0 || status->st_uid == 0))
+		return target_ref(process);
+
 	struct target *target = target_create();
 
 	target->rights = (struct rights){.uid = status->st_uid, .gid = NO_GROUP};
+	target->foreign = target_is_foreign(process);
+	target->root_holder = target_ref(process);
 	return target;
 }
 
@@ -174,6 +180,7 @@ void target_unref(struct target *target)
 	if (!target || --target->references)
 		return;
 	target_unpin(target);
+	target_unref(target->root_holder);
 	pthread_mutex_destroy(&target->lock);
 	free(target);
 }
@@ -285,7 +292,7 @@ struct error *target_open(struct target *target, const char *path, enum open_rul
 	bool inside = target_is_foreign(target) && rule != OPEN_PROC_LINK;
 	bool suggested = rule == OPEN_SUGGESTED || rule == OPEN_OWNED;
 	uid_t owner = target ? target->rights.uid : geteuid();
-	autoclose int root = inside ? open_root(target) : -1;
+	autoclose int root = inside ? open_root(target->root_holder ?: target) : -1;
 
 	*fd = -1;
 	if (inside && root < 0)

@@ -20,8 +20,12 @@ enum open_rule {
 /* NULL if the process is gone. */
 struct target *target_of_process(uint32_t pid);
 
-/* For a process that is gone: our own root, and the rights of the user who owns its binary. */
-never_null struct target *target_of_file(const struct stat *status);
+/*
+ * The target on whose behalf a binary's own suggestions are followed, as a new reference. Root's
+ * rights are never lent to another user's binary, nor assumed for a process that is gone (NULL):
+ * both get those of the file's owner.
+ */
+never_null struct target *target_for_binary(struct target *process, const struct stat *status);
 
 /* The same root and the same rights. */
 bool target_equal(const struct target *a, const struct target *b);

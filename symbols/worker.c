@@ -85,6 +85,7 @@ static void download(struct worker *worker, struct dso *dso)
 {
 	struct elf_file *file = NULL;
 
+	notice(worker->notices, "asking DEBUGINFOD_URLS for debug files; unset it to go without");
 	notice_error(worker->notices,
 		     download_debug_file(&dso->identity.build_id, &worker->abandon, &file));
 	if (file)

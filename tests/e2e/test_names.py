@@ -237,7 +237,7 @@ def test_ifunc_targets_with_the_debug_files_hidden(tmp_path):
 @pytest.mark.parametrize("cc", ["g++", "clang++"])
 def test_cplusplus_names(cc):
     report = profile(workload("mangled.cc", "-g", cc=cc), 0.1)
-    assert report.share("main", "shapes::Box<int>::fill", "shapes::spin<long>_[i]", of=["main"]) > 90
+    assert report.share("shapes::Box<int>::fill", "shapes::spin<long>_[i]", of=["main"]) > 90
 
 
 @pytest.mark.parametrize("linker", ["internal", "external"])
@@ -248,7 +248,8 @@ def test_stripped_go_has_names_lines_and_inlined_frames(linker, tmp_path):
     run("strip", tmp_path / "inlined")
     names = Names(tmp_path / "inlined", addresses)
     assert set(names.chains) == {("main.outer",), ("main.outer", "main.inner")}
-    assert {places[1] for places in names.places if places[1:]} == lines_marked("inlined.go", "inner")
+    inlined = {places[1] for places in names.places if places[1:]}
+    assert inlined == lines_marked("inlined.go", "inner")
 
 
 def test_vdso(tmp_path):
@@ -260,6 +261,14 @@ def test_vdso(tmp_path):
 def test_kernel_names(tmp_path):
     report = profile(named(tmp_path), 0.15, "kernel")
     assert re.search(r"enter_kernel;getppid;.*sys_getppid_\[k\]", report.out), report
+
+
+@needs_root
+def test_kernel_names_in_a_recording_of_this_kernel(tmp_path):
+    data, home = tmp_path / "perf.data", {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+    run("perf", "record", "-e", "cpu-clock", "-g", "--no-bpf-event", "-o", data, named(tmp_path),
+        0.1, "kernel", env=home)
+    assert "sys_getppid_[k]" in folded("--no-inline", data, env=home).out
 
 
 def jit_shares(report):

@@ -96,8 +96,8 @@ def test_a_debuglink_may_not_climb(tmp_path):
 
 
 @needs_root
-@pytest.mark.parametrize("link, used", [("../../kept.debug", False), ("{outside}/kept.debug", False),
-                                        ("/inside.debug", True)])
+@pytest.mark.parametrize("link, used", [("../../kept.debug", False), ("/inside.debug", True),
+                                        ("{outside}/kept.debug", False)])
 def test_a_link_stays_inside_the_targets_root(link, used, tmp_path):
     root = tmp_path / "a/root"
     root.mkdir(parents=True)
@@ -120,6 +120,16 @@ def test_a_debug_file_is_read_as_the_targets_owner(mode, used):
         report = folded("--", *AS_NOBODY, binary, 0.3)
     assert (report.weight("outer") > 0) == used, report
     assert ("Permission denied" in report.err) != used
+
+
+@needs_root
+def test_root_does_not_lend_its_rights_to_a_users_binary():
+    with unprivileged() as user:
+        binary = named(user.folder)
+        split_off(binary, user.folder / "named.debug").chmod(0o600)
+        os.chown(binary, NOBODY, NOBODY)
+        report = folded("--", binary, 0.3)
+    assert report.weight("outer") == 0 and "Permission denied" in report.err
 
 
 def test_a_bomb_in_mini_debug_info(tmp_path):
