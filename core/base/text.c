@@ -112,6 +112,15 @@ char *text_sanitize_lines(char *text)
 	return sanitize(text, true);
 }
 
+const char *text_tail(const char *text, size_t size)
+{
+	size_t length = strlen(text);
+
+	for (text += length - MIN(length, size); (*text & 0xc0) == 0x80;)
+		text++;
+	return text;
+}
+
 struct figure figure_count(uint64_t count)
 {
 	struct figure figure = {0};

@@ -35,6 +35,9 @@ char *text_sanitize(char *text);
 /* As text_sanitize, but line breaks stay. */
 char *text_sanitize_lines(char *text);
 
+/* The end of the text: whole characters, in at most `size` bytes. */
+const char *text_tail(const char *text, size_t size);
+
 /* A number as text, returned by value so that it can be used inside a printf call. */
 struct figure {
 	char text[32];

@@ -63,9 +63,7 @@ static void write_titles(const struct snapshot *snapshot, const char *first, con
 			const char *name = snapshot->columns[column].event.name;
 
 			/* The end of a long name tells more: "syscalls:sys_enter_read". */
-			while (strlen(name) >= EVENT_WIDTH || (*name & 0xc0) == 0x80)
-				name++;
-			fprintf(out, "%*s", EVENT_WIDTH, name);
+			fprintf(out, "%*s", EVENT_WIDTH, text_tail(name, EVENT_WIDTH - 1));
 		}
 		fputc('\n', out);
 	}
@@ -222,6 +220,7 @@ void write_text(const struct snapshot *snapshot, FILE *out)
 		write_comparison(snapshot, out);
 		return;
 	}
+	write_calls(snapshot, out);
 	write_groups(snapshot, out);
 	write_functions(snapshot, out);
 	if (snapshot->query.other_events && snapshot->events.count > snapshot->column_count)

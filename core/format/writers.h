@@ -6,6 +6,7 @@
 
 void write_text(const struct snapshot *snapshot, FILE *out);
 void write_comparison(const struct snapshot *snapshot, FILE *out);
+void write_calls(const struct snapshot *snapshot, FILE *out);
 void write_folded(const struct snapshot *snapshot, FILE *out);
 void write_stacks(const struct snapshot *snapshot, FILE *out);
 void write_json(const struct snapshot *snapshot, FILE *out);

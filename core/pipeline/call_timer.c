@@ -28,7 +28,7 @@ struct call_timer *call_timer_create(const struct record_event *event, uint32_t 
 				     struct stack_maker *maker, struct notices *notices)
 {
 	struct call_timer *timer = xnew(struct call_timer);
-	autofree char *name = xasprintf("calls%s", strchrnul(event->name, ':'));
+	autofree char *name = xasprintf(CALLS_PREFIX "%s", event->name + strlen(AROUND_PREFIX));
 	struct event_info calls = {.name = name, .unit = UNIT_EVENTS, .period = 1};
 
 	*timer = (struct call_timer){
@@ -55,18 +55,23 @@ static void abandon_all(struct call_timer *timer, open_calls *calls)
 	free(calls);
 }
 
+static void abandon_every_thread(struct call_timer *timer)
+{
+	map_each(slot, &timer->threads)
+		abandon_all(timer, slot->pointer);
+	map_free(&timer->threads);
+}
+
 void call_timer_destroy(struct call_timer *timer)
 {
 	if (!timer)
 		return;
-	map_each(slot, &timer->threads)
-		abandon_all(timer, slot->pointer);
+	abandon_every_thread(timer);
 	if (timer->untimed)
 		notice(timer->notices,
 		       "--around: %s calls are counted but not timed, since no return was seen: "
 		       "they were still running, left by an exception or a jump, or lost a sample",
 		       figure_count(timer->untimed).text);
-	map_free(&timer->threads);
 	free(timer);
 }
 
@@ -164,6 +169,10 @@ void call_timer_add(struct call_timer *timer, struct task *task, const struct re
 
 void call_timer_observe(struct call_timer *timer, const struct record *record)
 {
+	/* With a return and the next entry lost, two calls would be timed as one. */
+	if (record->type == RECORD_LOSS)
+		abandon_every_thread(timer);
+
 	bool ends = record->type == RECORD_EXIT ||
 		    (record->type == RECORD_COMM && record_as(comm, record)->exec);
 	open_calls *calls = ends ? map_get_pointer(&timer->threads, record->tid) : NULL;

@@ -22,7 +22,7 @@ void call_timer_destroy(struct call_timer *timer);
 void call_timer_add(struct call_timer *timer, struct task *task, const struct record_sample *sample,
 		    struct labels *labels, uint64_t elapsed);
 
-/* Takes every record, to learn of threads that exit or call exec. */
+/* Takes every record, to learn of losses, and of threads that exit or call exec. */
 void call_timer_observe(struct call_timer *timer, const struct record *record);
 
 /* The intake was renewed. */

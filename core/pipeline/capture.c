@@ -16,6 +16,7 @@
 #define PATIENCE (2 * SECOND)
 #define SMALLEST_PAGE 4096
 #define APPROXIMATE " (approximate)"
+#define UNREADABLE "[could not be read]"
 
 /* What one file has of the symbol. */
 struct definition {
@@ -280,7 +281,7 @@ static const char *late_text(struct capture *capture, uint32_t pid, struct watch
 		       "'sudo sysctl kernel.yama.ptrace_scope=0'",
 		       pid);
 	}
-	return "";
+	return memcpy(process->late_text, UNREADABLE, sizeof(UNREADABLE));
 }
 
 const char *capture_text(struct capture *capture, const struct record_sample *sample)

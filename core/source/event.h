@@ -81,6 +81,9 @@ must_check struct error *event_set_create(const struct event_context *context,
 					  struct notices *notices, struct event_set **set);
 void event_set_destroy(struct event_set *set);
 
+/* The command has its process, in which the symbols of later events are looked up. */
+void event_set_follow_command(struct event_set *set, uint32_t pid);
+
 /* Appends more, written as for -e. Those that are there already are skipped. */
 must_check struct error *event_set_add(struct event_set *set, const char *list);
 

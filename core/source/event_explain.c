@@ -98,6 +98,8 @@ char *event_explain_silence(const struct event *event, const struct event_silenc
 			"privilege: use sudo, or 'sudo sysctl kernel.perf_event_paranoid=1'");
 	if (event->role == ROLE_OFF_CPU || event->role == ROLE_WALL)
 		return xstrdup("no thread of the target was seen to leave the CPU");
+	if (event->parts.items[0].no_stack && silence->count)
+		return xstrdup("no sample fell within a call of the function of --around");
 	if (!silence->target_time && !silence->count)
 		return xstrdup("the target was asleep the whole time; -e off-cpu shows where");
 	if (attr_is_timer(attr) && silence->count >= 4 * event->period && attr->exclude_kernel)
@@ -119,8 +121,8 @@ char *event_explain_silence(const struct event *event, const struct event_silenc
 				 figure_count(silence->count).text,
 				 figure_count(attr->sample_period).text);
 	if (silence->count)
-		return xasprintf("it fired %s times, but only outside the target or its samples "
-				 "were lost",
+		return xasprintf("it fired %s times, but in other tasks or in interrupts, on the "
+				 "target's behalf: try -a",
 				 figure_count(silence->count).text);
 	if (is_uprobe(event))
 		return xstrdup("it never fired: the function was not called, or its callers have "

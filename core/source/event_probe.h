@@ -6,8 +6,6 @@
 
 #include "core/source/event_resolve.h"
 
-#define AROUND_PREFIX "around:"
-
 /* `where` is "[DSO:]FUNCTION". */
 must_check struct error *probe_calls(struct event_resolver *resolver, const char *where,
 				     struct event *event);

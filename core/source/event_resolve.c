@@ -241,6 +241,12 @@ static void add_tracepoint(void *context, const char *name,
 
 	event->tracepoint = tracepoint;
 	event->kernel_only = !starts_with(name, "syscalls:");
+
+	/* These fire once with a count of nanoseconds, which would otherwise be as many samples. */
+	if (starts_with(name, "sched:sched_stat_")) {
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
+		event->unit = UNIT_WAIT_TIME;
+	}
 	vec_push(&event->parts, (struct event_part){.attr = attr});
 }
 
@@ -270,7 +276,7 @@ static struct error *find_events(struct event_resolver *resolver, const struct e
 		return probe_calls(resolver, where, event);
 	if (starts_with(spec->name, "mem:"))
 		return probe_memory(resolver, where, event);
-	if (starts_with(spec->name, AROUND_PREFIX) && resolver->context.sampling->around)
+	if (starts_with(spec->name, AROUND_PREFIX))
 		return probe_around(resolver, where, event);
 	TRY(make_counting_event(resolver, spec, event));
 	if (event->parts.count)

@@ -99,10 +99,18 @@ static struct error *add_spec(struct event_set *set, const struct event_spec *sp
 static struct error *add_list(struct event_set *set, const char *list, error_list *failures)
 {
 	cleanup(event_specs_free) event_specs specs = {0};
+	const char *around = set->resolver->context.sampling->around;
 
 	TRY(event_specs_parse(list, &specs));
-	vec_each(spec, &specs)
-		TRY(add_spec(set, spec, failures));
+	vec_each(spec, &specs) {
+		/* The events of --around may be named, to choose the one that is shown. */
+		if (!starts_with(spec->name, AROUND_PREFIX) &&
+		    !starts_with(spec->name, CALLS_PREFIX))
+			TRY(add_spec(set, spec, failures));
+		else if (!same_text(strchr(spec->name, ':') + 1, around))
+			return error_usage("%s needs --around %s", spec->name,
+					   strchr(spec->name, ':') + 1);
+	}
 	return NULL;
 }
 
@@ -165,19 +173,23 @@ static struct error *add_around(struct event_set *set, const char *function)
 	return failures.count ? take(failures.items[0]) : NULL;
 }
 
-/* The command's first events come before any record of its code, so its guess is made now. */
-static void guess_for_command(struct event_set *set, const char *command, const char *symbol)
+/* The first events come before the analyser has read any symbols, so it gets a head start. */
+static void prime_capture(struct event_set *set, const struct event_context *context)
 {
 	cleanup(symbol_search_free) struct symbol_search search = {0};
 	struct code_layout layout;
 
-	symbol_search_command(command, symbol, &search);
+	/* The symbol may yet come with a descendant or a library: the analyser tells if not. */
+	error_destroy(symbol_search_run(context, context->sampling->capture, &search));
 	vec_each(place, &search.places) {
-		if (code_layout_read(place->dso, &layout)) {
-			struct capture_site site = capture_site_of(&place->symbol, &layout, 0);
+		if (!code_layout_read(place->dso, &layout))
+			continue;
 
-			capture_probe_guess(set->capture, &site);
-		}
+		struct capture_site site = capture_site_of(&place->symbol, &layout, place->bias);
+
+		if (place->pid)
+			capture_probe_set(set->capture, place->pid, &site);
+		capture_probe_guess(set->capture, &site);
 	}
 }
 
@@ -188,8 +200,8 @@ static void start_capture(struct event_set *set, const struct event_context *con
 	notice_error(set->resolver->notices,
 		     error_context(error, "--capture is approximate, since strings are read a "
 					  "moment after their samples"));
-	if (set->capture && context->command)
-		guess_for_command(set, context->command, context->sampling->capture);
+	if (set->capture)
+		prime_capture(set, context);
 }
 
 static struct error *add_first_events(struct event_set *set, const struct sampling *sampling)
@@ -232,6 +244,15 @@ void event_set_destroy(struct event_set *set)
 	event_list_free(&set->events);
 	event_resolver_destroy(set->resolver);
 	free(set);
+}
+
+void event_set_follow_command(struct event_set *set, uint32_t pid)
+{
+	struct event_context *context = &set->resolver->context;
+
+	context->command = NULL;
+	context->pids = arena_copy(&set->resolver->arena, &pid, sizeof(pid));
+	context->pid_count = 1;
 }
 
 size_t event_set_count(const struct event_set *set)

@@ -302,12 +302,6 @@ static void search_named_file(struct searcher *searcher)
 	search_file(searcher, path, false, NULL);
 }
 
-static void start_search(struct symbol_search *search)
-{
-	*search = (struct symbol_search){
-		.dsos = dso_cache_create(&(struct dso_cache_options){0}, NULL)};
-}
-
 struct error *symbol_search_run(const struct event_context *context, const char *where,
 				struct symbol_search *search)
 {
@@ -317,7 +311,7 @@ struct error *symbol_search_run(const struct event_context *context, const char 
 	cleanup(searcher_free) struct searcher searcher = {
 		.library = library, .symbol = library ? colon + 1 : where, .search = search};
 
-	start_search(search);
+	search->dsos = dso_cache_create(&(struct dso_cache_options){0}, NULL);
 	if (!*searcher.symbol)
 		return error_usage("'%s' names no symbol", where);
 	if (!library && !context->command && !context->pid_count)
@@ -337,15 +331,6 @@ struct error *symbol_search_run(const struct event_context *context, const char 
 	return error_usage("%s has no symbol '%s': it may be inlined or stripped, or be in a file "
 			   "that is loaded later, which PATH:%s would name",
 			   library ?: "the target", searcher.symbol, searcher.symbol);
-}
-
-void symbol_search_command(const char *command, const char *symbol, struct symbol_search *search)
-{
-	cleanup(searcher_free) struct searcher searcher = {.symbol = symbol, .search = search};
-	autofree char *path = find_program(command);
-
-	start_search(search);
-	search_file(&searcher, path, true, NULL);
 }
 
 void symbol_search_free(struct symbol_search *search)

@@ -40,6 +40,3 @@ struct symbol_search {
 must_check struct error *symbol_search_run(const struct event_context *context, const char *where,
 					   struct symbol_search *search);
 void symbol_search_free(struct symbol_search *search);
-
-/* As symbol_search_run, but only in the command's own file, and finding nothing is no error. */
-void symbol_search_command(const char *command, const char *symbol, struct symbol_search *search);

@@ -4,6 +4,7 @@
 
 #include "core/source/attach.h"
 #include "core/source/descriptors.h"
+#include "core/source/event_teardown.h"
 #include "core/source/sampler.h"
 
 #define FIRST_COPY (32 * KIB)
@@ -139,8 +140,10 @@ static struct error *set_up(struct live *live, const struct target *target)
 	if (target->command)
 		TRY(command_fork(target->command, target->command_fds,
 				 event_set_needs_fixed_addresses(live->events), &live->command));
-	if (live->scope.kind == SCOPE_COMMAND)
+	if (live->scope.kind == SCOPE_COMMAND) {
 		vec_push(&live->scope.pids, (uint32_t)live->command.pid);
+		event_set_follow_command(live->events, (uint32_t)live->command.pid);
+	}
 	return attach(live);
 }
 
@@ -182,6 +185,9 @@ void live_destroy(struct live *live)
 {
 	if (!live)
 		return;
+
+	autoclose int delegate = live->events ? event_set_delegate_teardown(live->events) : -1;
+
 	streams_free(&live->streams);
 	command_end(&live->command);
 	rings_close(&live->rings);

@@ -26,6 +26,11 @@ void proc_list_processes(id_list *pids)
 	list_numbers("/proc", pids);
 }
 
+void proc_list_descriptors(id_list *fds)
+{
+	list_numbers("/proc/self/fd", fds);
+}
+
 void proc_list_threads(uint32_t pid, id_list *tids)
 {
 	autofree char *path = xasprintf("/proc/%u/task", pid);

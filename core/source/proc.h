@@ -8,6 +8,7 @@ typedef VEC(uint32_t) id_list;
 /* Each appends to the list. */
 void proc_list_processes(id_list *pids);
 void proc_list_threads(uint32_t pid, id_list *tids);
+void proc_list_descriptors(id_list *fds); /* our own, but for 0 */
 
 struct proc_thread {
 	char comm[COMM_SIZE];

@@ -44,6 +44,10 @@ enum event_role {
 	ROLE_CALL_TIME, /* a function's entries and returns, to be paired */
 };
 
+/* An event of ROLE_CALL_TIME is "around:FUNCTION", and the analyser adds "calls:FUNCTION". */
+#define AROUND_PREFIX "around:"
+#define CALLS_PREFIX "calls:"
+
 /* Comes before the event's first sample. Events are numbered from 0 in this order. */
 struct record_event {
 	struct record head;

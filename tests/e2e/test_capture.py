@@ -54,7 +54,7 @@ def test_probes_are_labelled_too():
 def test_without_bpf_it_is_marked_approximate():
     with unprivileged() as user:
         report = folded("--capture", "current_request", "--by", "capture", "--",
-                        user.copy(workload("requests.c")), 0.01, 500_000, **user.options)
+                        user.copy(workload("requests.c")), 0.01, 400_000, **user.options)
     assert "--capture is approximate" in report.err
     assert share(report, "serve_read", "read a row (approximate)") > 40
     assert share(report, "serve_read", "read a row") == 0

@@ -75,6 +75,17 @@ def test_around_gives_the_faults_of_each_call_by_caller(uprobes):
     assert report.weight() == report.weight("touch")
 
 
+def test_the_report_gives_figures_for_one_call(uprobes):
+    out = stacktop("report", "--around", "touch", "-e", "page-faults", "--", causes(), "touch").out
+    rows = re.findall(r"^ +20 +([\d.]+) +[\d.]+ \S*s +called by (\w+)", out, re.MULTILINE)
+    assert {caller: round(float(faults)) for faults, caller in rows} == {"light": 1, "heavy": 3}
+
+
+def test_the_calls_can_be_chosen_for_a_live_report(uprobes):
+    report = folded("--around", "touch", "-e", "calls:touch,page-faults", "--", causes(), "touch")
+    assert report.weight("heavy", "touch") == 20
+
+
 def around(function, tmp_path, *command):
     """The calls and the microseconds of a function."""
     saved = tmp_path / "around"

@@ -51,6 +51,18 @@ def test_a_glob_gives_an_event_for_each_match():
     assert report.summary["samples"] == 80
 
 
+def test_a_wide_glob_is_told_of_briefly():
+    report = stacktop("report", "-e", "syscalls:sys_enter_[s-w][c-r]*", "--", causes(), "emit")
+    assert f"{WRITE}: 40 samples" in report.out
+    assert re.search(r"no samples of .* and \d+ more: it never fired", report.err)
+
+
+def test_a_tracepoint_that_counts_time_gives_one_sample_a_hit():
+    report = folded("-e", "sched:sched_stat_runtime", "--", causes(), "doze")
+    assert "throttled" not in report.err
+    assert 40 <= report.summary["samples"] < report.weight()
+
+
 def test_an_interrupt_is_not_blamed_on_the_task():
     report = folded("-e", "timer:hrtimer_expire_entry", "--", causes(), "spin")
     assert report.weight() > 0

@@ -70,6 +70,12 @@ static struct error *choose_event(struct run *run, struct query *query)
 	for (uint32_t event = count; event-- > 0;)
 		if (profile_event_samples(run->profile, event))
 			query->event = event;
+
+	/* The events of --around come last, in this order, unless -e names one first. */
+	const char *first = config->sampling.events.count ? config->sampling.events.items[0] : "";
+
+	if (count >= 2 && (starts_with(first, AROUND_PREFIX) || starts_with(first, CALLS_PREFIX)))
+		query->event = count - 1 - starts_with(first, AROUND_PREFIX);
 	if (count > 1 && format->one_event) {
 		list_events(run->profile, &known);
 		notice(run->notices, "%s shows one event, %s; -e picks another of: %s",

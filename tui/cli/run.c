@@ -114,6 +114,26 @@ struct error *run_wait(struct run *run)
 	return session_finish(run->session, &run->profile);
 }
 
+#define SILENT_NAMES_MAX 8
+
+/* Events in a row that are silent for one reason: a glob can give hundreds. */
+struct silence {
+	struct buffer names;
+	size_t count;
+	char *reason;
+};
+
+static void tell_silence(struct run *run, struct silence *silence)
+{
+	if (silence->count > SILENT_NAMES_MAX)
+		buffer_printf(&silence->names, " and %zu more", silence->count - SILENT_NAMES_MAX);
+	if (silence->count)
+		notice(run->notices, "no samples of %s: %s", silence->names.data, silence->reason);
+	buffer_free(&silence->names);
+	free(silence->reason);
+	*silence = (struct silence){0};
+}
+
 static void explain_silent_events(struct run *run, uint64_t samples)
 {
 	struct live *live = session_live(run->session);
@@ -123,16 +143,25 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 		notice(run->notices, "%s holds no samples", run->options->session.input);
 	if (!live || (was_cleared && samples))
 		return;
+
+	struct silence silence = {0};
+
 	for (uint32_t event = 0; event < profile_event_count(run->profile); event++) {
 		const char *name = profile_event(run->profile, event)->name;
 
-		if (profile_event_samples(run->profile, event))
+		if (profile_event_samples(run->profile, event) || starts_with(name, CALLS_PREFIX))
 			continue;
 
 		autofree char *reason = live_explain_silence(live, name);
 
-		notice(run->notices, "no samples of %s: %s", name, reason);
+		if (!same_text(reason, silence.reason)) {
+			tell_silence(run, &silence);
+			silence.reason = take(reason);
+		}
+		if (silence.count++ < SILENT_NAMES_MAX)
+			buffer_printf(&silence.names, "%s%s", silence.count > 1 ? ", " : "", name);
 	}
+	tell_silence(run, &silence);
 }
 
 static void explain_losses(struct run *run, const uint64_t *losses)
