@@ -16,8 +16,8 @@ struct output_file {
 	char *path;
 	int folder; /* held open, so that nothing on the way can be swapped meanwhile */
 	char *name;
-	char *temporary; /* NULL once published, or if it is written in place */
-	bool in_place;
+	char *temporary; /* a name that it has only until it is published, or NULL */
+	bool in_place, published;
 	FILE *stream;
 };
 
@@ -73,10 +73,23 @@ static struct error *open_in_place(struct output_file *file, int flags)
 				  O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | flags));
 }
 
+static char *temporary_name(void)
+{
+	return xasprintf(".stacktop-%016" PRIx64 ".tmp",
+			 hash_combine((uint64_t)getpid(), clock_now()));
+}
+
+/* Where the system allows, the file has no name at first, so that a kill leaves nothing behind. */
 static struct error *open_temporary(struct output_file *file)
 {
-	autofree char *name = xasprintf(".stacktop-%016" PRIx64 ".tmp",
-					hash_combine((uint64_t)getpid(), clock_now()));
+	if (access("/proc/self/fd", X_OK) == 0) {
+		int nameless = openat(file->folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+
+		if (nameless >= 0)
+			return adopt(file, nameless);
+	}
+
+	autofree char *name = temporary_name();
 	int fd = openat(file->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd < 0)
@@ -202,15 +215,28 @@ struct error *output_flush(FILE *stream)
 	return error_errno(errno ?: EIO, "cannot write the output");
 }
 
+/* A link cannot replace a file, as a rename does. */
+static bool link_as_temporary(struct output_file *file)
+{
+	autofree char *source = xasprintf("/proc/self/fd/%d", fileno(file->stream));
+	autofree char *name = temporary_name();
+
+	if (linkat(AT_FDCWD, source, file->folder, name, AT_SYMLINK_FOLLOW) == 0)
+		file->temporary = take(name);
+	return file->temporary != NULL;
+}
+
 struct error *output_file_publish(struct output_file *file)
 {
 	TRY(error_context(output_flush(file->stream), "%s", file->path));
-	if (!file->temporary)
+	if (file->in_place || file->published)
 		return NULL;
 	/* Without the sync, a crash of the machine could leave an empty file under the name. */
 	if ((fdatasync(fileno(file->stream)) < 0 && errno != EINVAL) ||
+	    (!file->temporary && !link_as_temporary(file)) ||
 	    renameat(file->folder, file->temporary, file->folder, file->name) < 0)
 		return error_errno(errno, "cannot write %s", file->path);
 	free(take(file->temporary));
+	file->published = true;
 	return NULL;
 }

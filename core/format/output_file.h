@@ -1,5 +1,5 @@
 /*
- * A file that is written under a temporary name and takes its place in one step, so that a failure
+ * A file that is written out of sight and takes its place in one step, so that a failure
  * leaves an earlier file alone. It is private to its owner. A device or a pipe is written in place.
  *
  * We often run as root in folders that others can write to, so a symbolic link or a pipe that

@@ -8,7 +8,8 @@
 #define NODES_MAX 80
 #define NODE_SHARE_MIN 0.5
 #define EDGE_SHARE_MIN 0.1
-#define LABEL_CHARACTERS_MAX 100
+#define NAME_CHARACTERS_MAX 100
+#define LEGEND_CHARACTERS_MAX 400
 
 struct edge {
 	uint32_t caller, callee; /* ranks among the functions that are kept, from 1 */
@@ -102,12 +103,12 @@ static void find_edges(struct graph *graph)
 }
 
 /* Inside quotes, Graphviz gives meaning to backslashes and to HTML's entities. */
-static void put_line(const char *text, FILE *out)
+static void put_line(const char *text, size_t most, FILE *out)
 {
 	size_t characters = 0;
 
 	for (; *text; text++) {
-		if ((*text & 0xc0) != 0x80 && ++characters > LABEL_CHARACTERS_MAX) {
+		if ((*text & 0xc0) != 0x80 && ++characters > most) {
 			fputs("...", out);
 			break;
 		}
@@ -129,9 +130,9 @@ static void put_legend(const struct graph *graph, FILE *out)
 	describe_column(graph->snapshot, 0, &column);
 	describe_stacks(graph->snapshot, &stacks);
 	fputs("\tlabelloc=t; fontname=\"sans-serif\"; label=\"", out);
-	put_line(run.data, out);
-	put_line(column.data, out);
-	put_line(stacks.data, out);
+	put_line(run.data, LEGEND_CHARACTERS_MAX, out);
+	put_line(column.data, LEGEND_CHARACTERS_MAX, out);
+	put_line(stacks.data, LEGEND_CHARACTERS_MAX, out);
 	fprintf(out, "%zu of %zu nodes; a dashed call passes through pruned ones\";\n",
 		graph->kept.count, graph->snapshot->functions.count - 1);
 }
@@ -142,9 +143,9 @@ static void put_node(const struct graph *graph, uint32_t rank, FILE *out)
 	double self = snapshot_share(graph->snapshot, 0, function->self[0]);
 
 	fprintf(out, "\tn%u [label=\"", rank);
-	put_line(function->name, out);
+	put_line(function->name, NAME_CHARACTERS_MAX, out);
 	if (*function->library)
-		put_line(function->library, out);
+		put_line(function->library, NAME_CHARACTERS_MAX, out);
 	if (self > 0)
 		fprintf(out, "self %.1f%%, ", self);
 	fprintf(out, "total %.1f%%\", fontsize=%.0f, fillcolor=\"0.04 %.2f 1\"%s];\n",

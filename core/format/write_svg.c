@@ -1,7 +1,7 @@
 /*
  * A flame graph in one file, with the root on top. It is whole without its script, which review
- * tools strip. Each frame is an <svg> of its own, which clips its name, placed in percent, so the
- * graph fits any width and a zoom changes only two attributes. Names are only ever element text.
+ * tools strip. Frames are placed in percent, so it fits any width. Names are only ever element
+ * text.
  */
 #include <math.h>
 
@@ -12,15 +12,18 @@
 #define ROW_HEIGHT 17
 #define HEADING_HEIGHT 96
 
-/* In percent of the width. */
-#define FRAME_WIDTH_MIN 0.01
-#define NAMED_WIDTH_MIN 1.5
+#define CHARACTER_WIDTH 7.3 /* the script knows this too */
+
+/* Browsers slow down badly past this many frames, so the narrowest go. */
+#define FRAMES_MAX 12000
+#define FRAME_PERCENT_MIN 0.01
 
 static const char style[] =
 	"text{font:12px sans-serif;fill:#111}\n"
 	"#heading{font-size:16px;font-weight:bold}.note{fill:#555}\n"
-	".f{cursor:pointer}.f rect{stroke:#fff;stroke-width:1}.f:hover rect{stroke:#000}\n"
-	".narrow text{display:none}.outer{opacity:.5}.match rect{fill:#e879f9}\n"
+	".f{cursor:pointer}.f rect{stroke:#fff;stroke-width:.3}.f:hover "
+	"rect{stroke:#000;stroke-width:1}\n"
+	".f text{font-family:monospace}.outer{opacity:.5}.match rect{fill:#e879f9}\n"
 	"input{font:12px sans-serif;width:250px}\n";
 
 static const char script[] =
@@ -28,30 +31,39 @@ static const char script[] =
 	"const page = document.documentElement, path = [];\n"
 	"const byId = id => document.getElementById(id);\n"
 	"const frames = [...document.querySelectorAll('.f')].map(node => {\n"
-	"  const number = name => parseFloat(node.getAttribute(name));\n"
-	"  const frame = {node, x: number('x'), y: number('y'), width: number('width'),\n"
-	"    name: node.querySelector('text').textContent};\n"
+	"  const [title, box, label] = node.children;\n"
+	"  const number = name => parseFloat(box.getAttribute(name));\n"
+	"  const frame = {node, box, label, name: title.textContent.split('\\n')[0],\n"
+	"    x: number('x'), y: number('y'), width: number('width')};\n"
 	"  while (path.length && path[path.length - 1].y >= frame.y) path.pop();\n"
 	"  frame.parent = path[path.length - 1];\n"
 	"  path.push(frame);\n"
 	"  node.onclick = () => zoom(frame);\n"
 	"  node.onmouseenter = () => byId('details').textContent =\n"
-	"    node.querySelector('title').textContent.replace(/\\n/g, '   ');\n"
+	"    title.textContent.replace(/\\n/g, '   ');\n"
 	"  return frame;\n"
 	"});\n"
+	"let zoomed = frames[0];\n"
+	"function place(frame, x, width) {\n"
+	"  const room = Math.floor((width * innerWidth / 100 - 6) / 7.3), name = [...frame.name];\n"
+	"  frame.box.setAttribute('x', x + '%');\n"
+	"  frame.box.setAttribute('width', width + '%');\n"
+	"  frame.label.setAttribute('x', x + '%');\n"
+	"  frame.label.textContent = name.length <= room ? frame.name :\n"
+	"    room < 4 ? '' : name.slice(0, room - 2).join('') + '..';\n"
+	"}\n"
 	"function zoom(target) {\n"
-	"  const outer = new Set(), inner = new Set([target]);\n"
+	"  const outer = new Set(), inner = new Set([target]), scale = 100 / target.width;\n"
 	"  for (let frame = target.parent; frame; frame = frame.parent) outer.add(frame);\n"
 	"  for (const frame of frames) {\n"
 	"    if (inner.has(frame.parent)) inner.add(frame);\n"
-	"    const node = frame.node, isOuter = outer.has(frame), scale = 100 / target.width;\n"
-	"    const width = isOuter ? 100 : frame.width * scale;\n"
-	"    node.style.display = isOuter || inner.has(frame) ? '' : 'none';\n"
-	"    node.setAttribute('x', (isOuter ? 0 : (frame.x - target.x) * scale) + '%');\n"
-	"    node.setAttribute('width', width + '%');\n"
-	"    node.classList.toggle('outer', isOuter);\n"
-	"    node.classList.toggle('narrow', width < 1.5);\n"
+	"    if (inner.has(frame)) place(frame, (frame.x - target.x) * scale, frame.width * "
+	"scale);\n"
+	"    if (outer.has(frame)) place(frame, 0, 100);\n"
+	"    frame.node.style.display = outer.has(frame) || inner.has(frame) ? '' : 'none';\n"
+	"    frame.node.classList.toggle('outer', outer.has(frame));\n"
 	"  }\n"
+	"  zoomed = target;\n"
 	"}\n"
 	"function search(text) {\n"
 	"  const exact = text !== text.toLowerCase(), covered = new Set();\n"
@@ -68,22 +80,24 @@ static const char script[] =
 	"  byId('matched').textContent = text ? share.toFixed(1) + '% matched' :\n"
 	"    'Click to zoom, / to search, Esc to reset';\n"
 	"}\n"
-	"const box = document.createElementNS('http://www.w3.org/1999/xhtml', 'input');\n"
-	"box.placeholder = 'Search (regular expression)';\n"
-	"box.oninput = () => search(box.value);\n"
-	"byId('search').append(box);\n"
+	"const input = document.createElementNS('http://www.w3.org/1999/xhtml', 'input');\n"
+	"input.placeholder = 'Search (regular expression)';\n"
+	"input.oninput = () => search(input.value);\n"
+	"byId('search').append(input);\n"
 	"addEventListener('keydown', event => {\n"
 	"  const find = event.key === 'f' && (event.ctrlKey || event.metaKey);\n"
-	"  if (find || event.key === '/' && event.target !== box) {\n"
+	"  if (find || event.key === '/' && event.target !== input) {\n"
 	"    event.preventDefault();\n"
-	"    box.focus();\n"
+	"    input.focus();\n"
 	"  } else if (event.key === 'Escape') {\n"
-	"    search(box.value = '');\n"
-	"    box.blur();\n"
+	"    search(input.value = '');\n"
+	"    input.blur();\n"
 	"    zoom(frames[0]);\n"
 	"  }\n"
 	"});\n"
 	"page.setAttribute('width', '100%');\n"
+	"addEventListener('resize', () => zoom(zoomed));\n"
+	"zoom(zoomed);\n"
 	"search('');\n";
 
 static void put_escaped(const char *text, FILE *out)
@@ -158,10 +172,11 @@ static void put_tooltip(const struct snapshot *snapshot, uint32_t node, const ch
 
 	fputs("<title>", out);
 	put_escaped(name, out);
-	fprintf(out, "%s\n%.2f%% (%s), self %.2f%%",
-		snapshot->nodes.items[node].inlined ? " [inlined]" : "", share,
+	fprintf(out, "\n%.2f%% (%s), self %.2f%%", share,
 		figure_weight(snapshot->columns[0].unit, node_total(snapshot, node, 0)).text,
 		snapshot_share(snapshot, 0, node_self(snapshot, node, 0)));
+	if (snapshot->nodes.items[node].inlined)
+		fputs(", inlined", out);
 	if (base)
 		fprintf(out, "\n%+.2f points from %.2f%% in the baseline",
 			share - share_of(snapshot, node, base), share_of(snapshot, node, base));
@@ -172,21 +187,40 @@ static void put_tooltip(const struct snapshot *snapshot, uint32_t node, const ch
 	fputs("</title>", out);
 }
 
+/* As much of the name as fits a frame that is `width` percent wide. */
+static void put_label(const char *name, double width, FILE *out)
+{
+	int room = (int)((width * WIDTH / 100 - 6) / CHARACTER_WIDTH), characters = 0;
+	size_t shortened = 0;
+
+	for (size_t at = 0; name[at] && characters <= room; at++)
+		if ((name[at] & 0xc0) != 0x80 && characters++ == room - 2)
+			shortened = at;
+	if (characters <= room) {
+		put_escaped(name, out);
+	} else if (room >= 4) {
+		autofree char *start = xstrndup(name, shortened);
+
+		put_escaped(start, out);
+		fputs("..", out);
+	}
+}
+
 static void put_frame(const struct snapshot *snapshot, struct tree_step step, double x, FILE *out)
 {
 	const char *name =
 		step.node == ROOT_NODE ? "all" : node_function(snapshot, step.node)->name;
 	double width = width_of(snapshot, step.node);
+	uint32_t y = HEADING_HEIGHT + step.depth * ROW_HEIGHT;
 
-	fprintf(out, "<svg class=\"f%s\" x=\"%.7g%%\" y=\"%u\" width=\"%.7g%%\" height=\"%d\">",
-		width < NAMED_WIDTH_MIN ? " narrow" : "", x,
-		HEADING_HEIGHT + step.depth * ROW_HEIGHT, width, ROW_HEIGHT);
+	fputs("<g class=\"f\">", out);
 	put_tooltip(snapshot, step.node, name, out);
 	fprintf(out,
-		"<rect width=\"100%%\" height=\"100%%\" fill=\"#%06x\"/><text x=\"4\" y=\"13\">",
-		colour_of(snapshot, step.node));
-	put_escaped(name, out);
-	fputs("</text></svg>\n", out);
+		"<rect x=\"%.7g%%\" y=\"%u\" width=\"%.7g%%\" height=\"%d\" fill=\"#%06x\"/>"
+		"<text x=\"%.4g%%\" dx=\"3\" y=\"%u\">",
+		x, y, width, ROW_HEIGHT - 1, colour_of(snapshot, step.node), x, y + 12);
+	put_label(name, width, out);
+	fputs("</text></g>\n", out);
 }
 
 static void put_line(const char *attributes, struct buffer *line, FILE *out)
@@ -197,7 +231,8 @@ static void put_line(const char *attributes, struct buffer *line, FILE *out)
 	buffer_clear(line);
 }
 
-static void put_heading(const struct snapshot *snapshot, size_t left_out, FILE *out)
+static void put_heading(const struct snapshot *snapshot, size_t left_out, double narrowest,
+			FILE *out)
 {
 	autobuffer struct buffer line = {0};
 	uint32_t base = snapshot_baseline(snapshot);
@@ -217,8 +252,8 @@ static void put_heading(const struct snapshot *snapshot, size_t left_out, FILE *
 				"Orange is user code, yellow inlined, green JIT, blue the kernel.");
 	}
 	if (left_out)
-		buffer_printf(&line, " %s frames under %g%% are left out.",
-			      figure_count(left_out).text, FRAME_WIDTH_MIN);
+		buffer_printf(&line, " %s frames under %.2g%% are left out.",
+			      figure_count(left_out).text, narrowest);
 	put_line("y=\"64\" class=\"note\"", &line, out);
 	put_line("y=\"87\" id=\"details\"", &line, out);
 	fputs("<foreignObject id=\"search\" x=\"100%\" y=\"8\" width=\"262\" height=\"26\" "
@@ -228,14 +263,28 @@ static void put_heading(const struct snapshot *snapshot, size_t left_out, FILE *
 	      out);
 }
 
+/* A profile of a few very deep stacks stays whole, however many frames it has. */
+static double narrowest_width(const struct snapshot *snapshot)
+{
+	for (double width = FRAME_PERCENT_MIN;; width *= 1.25) {
+		size_t count = 0;
+
+		for (uint32_t node = 0; node < snapshot->nodes.count; node++)
+			count += width_of(snapshot, node) >= width;
+		if (count <= FRAMES_MAX || width > 1)
+			return width;
+	}
+}
+
 void write_svg(const struct snapshot *snapshot, FILE *out)
 {
 	autofree struct tree_step *steps = tree_in_order(snapshot);
+	double narrowest = narrowest_width(snapshot);
 	size_t count = 0;
 	uint32_t rows = 0;
 
 	for (size_t i = 0; i < snapshot->nodes.count; i++) {
-		if (width_of(snapshot, steps[i].node) >= FRAME_WIDTH_MIN) {
+		if (width_of(snapshot, steps[i].node) >= narrowest) {
 			rows = MAX(rows, steps[i].depth + 1);
 			steps[count++] = steps[i];
 		}
@@ -245,7 +294,7 @@ void write_svg(const struct snapshot *snapshot, FILE *out)
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\">\n"
 		"<style>\n%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 		WIDTH, HEADING_HEIGHT + (rows + 1) * ROW_HEIGHT, style);
-	put_heading(snapshot, snapshot->nodes.count - count, out);
+	put_heading(snapshot, snapshot->nodes.count - count, narrowest, out);
 
 	autofree double *next_x = xcalloc(rows + 1, sizeof(*next_x)); /* at each depth */
 

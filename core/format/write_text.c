@@ -190,7 +190,8 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 	autovec row_list rows = {0};
 
 	vec_each(function, &snapshot->functions)
-		if (function->listed)
+		if (function->listed && (heat(snapshot, function->self) > 0 ||
+					 heat(snapshot, function->total) >= CALLER_SHARE_MIN))
 			vec_push(&rows, (struct row){function, NULL, heat(snapshot, function->self),
 						     heat(snapshot, function->total)});
 	if (!rows.count)
@@ -203,14 +204,15 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 
 		write_shares(snapshot, function->self, function->total, out);
 		write_name_and_library(function->name, function->library, out);
-		if (i == 0 || (i < FUNCTIONS_WITH_CALLERS && rows.items[i].heat >= 1)) {
+		if (i == 0 ||
+		    (i < FUNCTIONS_WITH_CALLERS && rows.items[i].heat >= CALLER_SHARE_MIN)) {
 			write_caller_tree(snapshot, function, out);
 			fputc('\n', out);
 		}
 	}
 	if (rows.count > FUNCTIONS_MAX)
-		fprintf(out, "\n%s more functions are left out; --format json has them all.\n",
-			figure_count(rows.count - FUNCTIONS_MAX).text);
+		fprintf(out, "\nThese are the hottest %d functions; --format json has them all.\n",
+			FUNCTIONS_MAX);
 }
 
 void write_text(const struct snapshot *snapshot, FILE *out)

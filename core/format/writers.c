@@ -114,9 +114,11 @@ void describe_stacks(const struct snapshot *snapshot, struct buffer *line)
 	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++) {
 		if (!snapshot->statuses[status] || !samples)
 			continue;
-		buffer_printf(line, stack_is_cut(status) ? "%.1f%% cut (%s), " : "%.1f%% %s, ",
-			      100.0 * (double)snapshot->statuses[status] / (double)samples,
-			      stack_status_name(status));
+
+		double share = 100.0 * (double)snapshot->statuses[status] / (double)samples;
+
+		buffer_printf(line, stack_is_cut(status) ? "%s%.1f%% cut (%s), " : "%s%.1f%% %s, ",
+			      share < 0.1 ? "<" : "", MAX(share, 0.1), stack_status_name(status));
 	}
 	buffer_printf(line, "%s lost", figure_count(losses[LOSS_KERNEL] + losses[LOSS_QUEUE]).text);
 	if (losses[LOSS_THROTTLED])

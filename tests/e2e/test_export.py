@@ -92,8 +92,8 @@ def totals(stacks):
 
 
 def svg_frames(report):
-    for frame in ElementTree.fromstring(report.raw).iterfind(f"{SVG}svg"):
-        yield frame.find(f"{SVG}text").text, frame
+    for frame in ElementTree.fromstring(report.raw).iterfind(f"{SVG}g"):
+        yield frame.find(f"{SVG}title").text.partition("\n")[0], frame
 
 
 def stacks_in(report):
@@ -116,7 +116,7 @@ def totals_in(kind, report, flags):
     if kind == "svg":
         shares = collections.Counter()
         for name, frame in list(svg_frames(report))[1:]:
-            shares[name] += float(frame.get("width").rstrip("%"))
+            shares[name] += float(frame.find(f"{SVG}rect").get("width").rstrip("%"))
         return shares
     if kind == "dot":
         nodes = re.findall(r'label="(.*?)\\n.*total ([\d.]+)%', report.out)
@@ -216,6 +216,12 @@ def test_dot_prunes_and_counts_recursion_once():
     assert set(ids) == {"app", "main", "sink", "ping", "pong"}
     assert f'{ids["ping"]} -> {ids["pong"]} [label=" 80.0%"' in out
     assert re.search(rf'{ids["main"]} -> {ids["sink"]} \[label=" 20.0%".*dashed', out)
+
+
+def test_svg_of_a_huge_profile_stays_small_enough_for_a_browser():
+    lines = "".join(f"app;f{i};a;b;c;d;e {1 + i % 5}\n" for i in range(3000))
+    report = export("svg", "-", input=lines.encode())
+    assert 5000 < len(list(svg_frames(report))) <= 12_000 and "are left out" in report.out
 
 
 HOSTILE = ['</text><script>alert(1)</script>', ']]><!--', '" onload="x', "a\\", "\\N\\l", "&amp;&",

@@ -105,7 +105,7 @@ def test_version_1_opens_for_ever():
         "fd=3;main;write;[preempted] 250000\n")
     assert folded(VERSION_1, "--from", 1, "--by", "capture", "--focus", "__libc_write").out == (
         "select 1;main;write;ksys_write_[k] 3\n")
-    assert folded(VERSION_1).summary == dict(samples=11, whole=6, joined=3, cut=2, lost=7)
+    assert folded(VERSION_1).summary == dict(samples=12, whole=7, joined=3, cut=2, lost=7)
 
 
 def test_newer_version_is_refused():

@@ -96,11 +96,11 @@ def test_size_limit_ends_it_with_what_fitted(tmp_path, busy):
 
 @needs_root
 def test_full_disk_ends_it_with_what_fitted(tmp_path, busy):
-    script = ('mount -t tmpfs -o size=4k none "$1" || exit 77; '
+    script = ('mount -t tmpfs -o size=4k none "$1" || exit; '
               '"$0" record -F 10000 -p "$2" -o "$1/p"; echo "status $?" >&2; cat "$1/p"')
     run = subprocess.run(["unshare", "-m", "sh", "-c", script, STACKTOP, tmp_path, str(busy)],
                          capture_output=True, timeout=120)
-    if run.returncode:
+    if b"status" not in run.stderr:
         pytest.skip(f"cannot mount a small disk: {run.stderr}")
     assert b"No space left" in run.stderr and b"status 1" in run.stderr
     report = folded("-", input=run.stdout)

@@ -1,4 +1,5 @@
 /* Any bytes are read as pprof or refused; what is read can be saved, and that opens again. */
+#include "core/base/text.h"
 #include "core/format/export.h"
 #include "core/format/pprof_read.h"
 #include "tests/fuzz/fuzz.h"

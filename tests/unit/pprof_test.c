@@ -1,7 +1,9 @@
 /* Saving a profile and opening it again changes nothing, whatever is in it. */
+#include "core/base/text.h"
 #include "core/format/export.h"
 #include "core/format/pprof_read.h"
 #include "core/format/pprof_write.h"
+#include "core/format/recorder.h"
 #include "tests/unit/unit.h"
 
 #define ROUNDS 40
@@ -97,11 +99,10 @@ static struct buffer exported(struct profile *profile, enum format format)
 	return bytes;
 }
 
-static struct profile *opened(const struct buffer *bytes, struct notices *notices)
+static struct profile *read_and_close(struct stream *stream, struct notices *notices)
 {
 	struct profile *profile = profile_create(&(struct profile_options){0}, NULL);
 	struct intake *intake = intake_create(absorb, profile);
-	struct stream *stream = stream_over("memory", bytes->data, bytes->size);
 
 	assert_true(pprof_recognise(stream_peek(stream, 8)));
 	assert_ok(pprof_read(stream, intake, notices));
@@ -109,6 +110,11 @@ static struct profile *opened(const struct buffer *bytes, struct notices *notice
 	intake_destroy(intake);
 	stream_close(stream);
 	return profile;
+}
+
+static struct profile *opened(const struct buffer *bytes, struct notices *notices)
+{
+	return read_and_close(stream_over("memory", bytes->data, bytes->size), notices);
 }
 
 /* Neither the order of the groups nor how samples are split among them changes the sum. */
@@ -195,12 +201,76 @@ TEST(all_before_a_flush_can_be_read)
 	profile_destroy(profile);
 }
 
+struct recording {
+	struct profile *capped, *complete;
+	struct recorder *recorder;
+};
+
+static void absorb_and_record(void *context, struct batch *batch)
+{
+	struct recording *recording = context;
+
+	profile_absorb(recording->capped, batch);
+	assert_ok(recorder_update(recording->recorder, recording->capped));
+}
+
+static void run_for_a_while(batch_sink *sink, void *context)
+{
+	struct intake *intake = intake_create(sink, context);
+	uint64_t seed = 0;
+
+	intake_event(intake, &(struct event_info){"cpu"});
+	for (uint64_t time = 0; time < 300 * SECOND; time += SECOND) {
+		for (int i = 0; i < SAMPLES; i++) {
+			struct labels labels = {.tid = (uint32_t)random_below(&seed, 1000)};
+
+			intake_add(intake, time + random_below(&seed, SECOND),
+				   intake_push_mark(intake, EMPTY_STACK, "work"),
+				   intake_labels(intake, &labels), 1, 1);
+		}
+		intake_facts(intake)->duration = time + SECOND;
+		intake_flush(intake);
+	}
+	intake_destroy(intake);
+}
+
+TEST(recording_keeps_what_the_memory_cap_drops)
+{
+	char path[] = "/tmp/stacktop-test-XXXXXX";
+	autoclose int placeholder = mkstemp(path);
+	struct notices *notices = notices_create();
+	struct recording recording = {
+		.capped = profile_create(&(struct profile_options){.max_memory = 2 * MIB}, NULL),
+		.complete = profile_create(&(struct profile_options){0}, NULL),
+	};
+	struct stream *saved;
+
+	assert_ok(recorder_create(&(struct recorder_options){path}, notices, &recording.recorder));
+	run_for_a_while(absorb_and_record, &recording);
+	run_for_a_while(absorb, recording.complete);
+	assert_ok(recorder_finish(recording.recorder, recording.capped, false));
+	assert_ok(stream_open(path, &saved));
+	unlink(path);
+
+	struct profile *again = read_and_close(saved, notices);
+
+	assert_int_equal(digest(again), digest(recording.complete));
+	assert_int_equal(notices_count(notices), 1);
+	assert_non_null(strstr(notices_get(notices, 0), "--max-memory"));
+	recorder_destroy(recording.recorder);
+	notices_destroy(notices);
+	profile_destroy(again);
+	profile_destroy(recording.capped);
+	profile_destroy(recording.complete);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(recording_keeps_everything),
 		cmocka_unit_test(merged_profile_keeps_the_stacks),
 		cmocka_unit_test(all_before_a_flush_can_be_read),
+		cmocka_unit_test(recording_keeps_what_the_memory_cap_drops),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
