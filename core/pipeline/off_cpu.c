@@ -174,21 +174,14 @@ static struct share owner_of_wait(struct off_cpu *off_cpu, struct timeline *thre
 	return (struct share){stack, intern_labels(off_cpu, thread, thread->state, labels)};
 }
 
-/* A wait is one sample, and one more for each further second, so that any window has it. */
-static uint64_t samples_in(uint64_t length)
-{
-	return (length + SECOND - 1) / SECOND;
-}
-
-/* Slice by slice, so that a window gets just the part that lies in it. */
+/* Slice by slice, with a sample in each, so that a window gets just the part that lies in it. */
 static void charge(struct off_cpu *off_cpu, struct timeline *thread, struct share owner,
 		   uint64_t time)
 {
 	for (uint64_t from = thread->charged_to, to; from < time; from = to) {
 		to = MIN(time, from - from % SLICE_LENGTH + SLICE_LENGTH);
 		intake_add(off_cpu->intake, from, owner.stack, owner.labels,
-			   samples_in(to - thread->since) - samples_in(from - thread->since),
-			   to - from);
+			   from == thread->since || from % SLICE_LENGTH == 0, to - from);
 		thread->charged_to = to;
 	}
 }

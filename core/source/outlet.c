@@ -51,6 +51,7 @@ struct record *outlet_reserve(struct outlet *outlet, enum record_type type, size
 		send_held(outlet, false) ? queue_reserve(outlet->queue, size, spare) : NULL;
 
 	outlet->dropped += !record;
+	outlet->untold += !record;
 	return record;
 }
 
@@ -75,8 +76,8 @@ void outlet_tick(struct outlet *outlet, uint64_t time)
 {
 	struct record tick = {.type = RECORD_TICK, .cpu = -1, .time = time};
 
-	outlet_send_loss(outlet, LOSS_QUEUE, outlet->dropped - outlet->dropped_told);
-	outlet->dropped_told = outlet->dropped;
+	outlet_send_loss(outlet, LOSS_QUEUE, outlet->untold);
+	outlet->untold = 0;
 	outlet_send(outlet, &tick, sizeof(tick));
 	queue_wake(outlet->queue);
 }

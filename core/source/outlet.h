@@ -10,9 +10,9 @@
 
 struct outlet {
 	struct queue *queue;
-	uint64_t time;	  /* of the newest record */
-	uint64_t dropped; /* records, since the start */
-	uint64_t dropped_told;
+	uint64_t time;	    /* of the newest record */
+	uint64_t dropped;   /* records, since the start */
+	uint64_t untold;    /* since the last tick, with the samples that they stood for */
 	struct buffer held; /* records that wait for room, each after its size */
 	size_t held_sent;   /* bytes */
 };

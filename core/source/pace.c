@@ -161,6 +161,14 @@ void pace_copy(struct pace *pace, struct streams *streams, uint32_t wanted, uint
 {
 	uint32_t size = round_copy(pace, wanted), before = streams->copy_size;
 
+	if (size && size < MIN(wanted, LARGEST_COPY) && !pace->told_of_limit) {
+		pace->told_of_limit = true;
+		notice(streams->notices,
+		       "at this rate the buffers allow stack copies of only %zu KiB, so deep "
+		       "stacks may "
+		       "be cut: lower -F, or raise ulimit -l",
+		       size / KIB);
+	}
 	if (!wanted || !size || size == before || now < pace->next_resize)
 		return;
 	streams->copy_size = size;

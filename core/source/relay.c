@@ -21,7 +21,8 @@ static struct roster_task *find_newcomer(struct relay *relay, const struct strea
 	return roster_add(relay->streams->tasks, head->pid, head->tid, true);
 }
 
-static void send_sample(struct relay *relay, const struct stream *stream,
+/* False if it was dropped. */
+static bool send_sample(struct relay *relay, const struct stream *stream,
 			const struct kernel_sample *sample)
 {
 	struct event_payload payload = {sample->raw.data, (uint32_t)sample->raw.size,
@@ -34,8 +35,10 @@ static void send_sample(struct relay *relay, const struct stream *stream,
 	struct record_sample *record = (void *)outlet_reserve(relay->outlet, RECORD_SAMPLE,
 							      sample_record_size(sample, length));
 
-	if (!record)
-		return;
+	if (!record) {
+		relay->outlet->untold += stream->thinning - 1;
+		return false;
+	}
 	sample_record_store(sample, fields, length, record);
 	record->event = stream->event_number;
 	record->samples = stream->thinning;
@@ -45,6 +48,7 @@ static void send_sample(struct relay *relay, const struct stream *stream,
 	record->on_cpu = stream->event->role == ROLE_WALL && stream->part->kind == PART_SAMPLES;
 	record->is_return = stream->part->kind == PART_RETURNS;
 	outlet_commit(relay->outlet, &record->head);
+	return true;
 }
 
 static void relay_sample(struct relay *relay, struct stream *stream,
@@ -63,12 +67,9 @@ static void relay_sample(struct relay *relay, struct stream *stream,
 	if (!streams_admit(relay->streams, stream, task, sample.id, &sample.head) ||
 	    (task ? !task->sampled : is_switch || !takes_all(relay)))
 		return;
-
-	uint64_t dropped = relay->outlet->dropped;
-
-	send_sample(relay, stream, &sample);
-	if (is_switch)
-		task->has_switch_stack = dropped == relay->outlet->dropped;
+	relay->timer_samples += stream->per_task && stream->event->unit == UNIT_CPU_TIME;
+	if (send_sample(relay, stream, &sample) && is_switch)
+		task->has_switch_stack = true;
 }
 
 static void relay_switch(struct relay *relay, struct roster_task *task,
@@ -144,6 +145,7 @@ static void relay_side_record(struct relay *relay, const struct stream *stream, 
 	if (type == RECORD_FORK && !follow_fork(relay, task, &record->fork))
 		return;
 	if (type == RECORD_EXIT && task) {
+		relay->exits++;
 		descriptors_close_on_task(streams, task);
 		roster_remove(streams->tasks, task);
 	}
@@ -217,6 +219,18 @@ void relay_recover(struct relay *relay)
 	scope_scan(streams->scope, streams->tasks, &tasks);
 	roster_list(streams->tasks, &tasks);
 	relay_describe(relay, &tasks);
+}
+
+void relay_check_short_tasks(struct relay *relay)
+{
+	/* Each task leaves half a period unsampled on average, so this is a tenth of the time. */
+	if (relay->told_of_short_tasks || relay->exits < 100 || !relay->timer_samples ||
+	    5 * relay->exits < relay->timer_samples)
+		return;
+	relay->told_of_short_tasks = true;
+	notice(relay->streams->notices,
+	       "the target has many short tasks, which are under-counted, since each task's timer "
+	       "starts at its birth: raise -F, or use -a, whose timers run on");
 }
 
 void relay_last_losses(struct relay *relay)

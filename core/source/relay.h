@@ -12,6 +12,8 @@ struct relay {
 
 	/* Since the start. */
 	uint64_t records, task_records, lost;
+	uint64_t exits, timer_samples; /* the second only of timers that each task has to itself */
+	bool told_of_short_tasks;
 };
 
 /* A record_handler. */
@@ -22,6 +24,9 @@ void relay_describe(struct relay *relay, const task_list *tasks);
 
 /* Makes up from /proc for the task records that a full ring has lost. */
 void relay_recover(struct relay *relay);
+
+/* Says so if tasks come and go too fast for their timers. */
+void relay_check_short_tasks(struct relay *relay);
 
 /* The kernel tells of a loss with its next record. This sends those that had no next. */
 void relay_last_losses(struct relay *relay);

@@ -121,7 +121,7 @@ struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second, struc
 	while ((code = open_all(cpus, size, rings)) && (code == EPERM || code == ENOMEM) &&
 	       size > SMALLEST_RING)
 		size /= 2;
-	if (!code && size <= wanted / 8)
+	if (!code && size < MIN(wanted, MIB))
 		notice(notices,
 		       "locked memory allows only %zu KiB of buffer for each CPU, so samples may "
 		       "be "

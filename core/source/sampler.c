@@ -124,6 +124,7 @@ static void do_upkeep(struct live *live, uint64_t now)
 			follow_user(live);
 		live->targets_vanished = live->scope.kind == SCOPE_NAMED && !any_task_lives(live);
 	}
+	relay_check_short_tasks(&live->relay);
 	add_wanted_events(live);
 	pace_rates(&live->pace, &live->streams,
 		   (struct misses){live->relay.lost, live->outlet.dropped}, now);
@@ -259,6 +260,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 
 	uint64_t end = drain(live);
 
+	relay_check_short_tasks(&live->relay);
 	relay_last_losses(&live->relay);
 	outlet_tick(&live->outlet, end);
 	outlet_flush(&live->outlet);

@@ -94,8 +94,9 @@ static bool read_stack(struct waits *waits, const struct roster_task *task,
 	if (errno != EPERM && errno != EACCES)
 		return errno == EFAULT;
 	notice(waits->notices,
-	       "some waits have no stack, since the thread's memory may not be read: use sudo, "
-	       "or run: sudo sysctl kernel.yama.ptrace_scope=0");
+	       "some waits have no stack, since the thread's memory may not be read: %s",
+	       geteuid() ? "use sudo, or run: sudo sysctl kernel.yama.ptrace_scope=0"
+			 : "that takes CAP_SYS_PTRACE, and the consent of any security module");
 	return true;
 }
 

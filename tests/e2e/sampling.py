@@ -1,0 +1,109 @@
+"""What the tests of targets, errors, faults and waits share."""
+import contextlib
+import os
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import STACKTOP, Report, running, unprivileged, wait_until, workload
+
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+
+needs_two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0),
+                                    reason="needs CPUs 0 and 1")
+
+
+@contextlib.contextmanager
+def ready(*command, **options):
+    """A workload that has said "ready". What it printed before that is its `said`."""
+    with running(*command, **PIPES, **options) as process, process.stdin, process.stdout:
+        process.said = [line.decode() for line in iter(process.stdout.readline, b"ready\n")]
+        yield process
+
+
+def family(*arguments, **options):
+    return ready(workload("family.c"), *arguments, **options)
+
+
+class Caller:
+    """Whoever runs the tests, in the shape of harness.Unprivileged."""
+
+    options = process_options = {}
+
+    @staticmethod
+    def copy(program):
+        return program
+
+
+@pytest.fixture(params=["root", "unprivileged"])
+def user(request):
+    if request.param == "unprivileged":
+        with unprivileged() as nobody:
+            yield nobody
+    elif os.geteuid() != 0:
+        pytest.skip("needs root")
+    else:
+        yield Caller
+
+
+def is_sampling(pid):
+    """Whether the sampler thread has enabled its events, and gone to sleep."""
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            if (task / "comm").read_text() == "sampler\n":
+                return "State:\tS" in (task / "status").read_text()
+    return False
+
+
+class Profiler:
+    """A run of `stacktop report --format folded` that is under way."""
+
+    def __init__(self, process):
+        self.process = process
+        self.signal = process.send_signal
+
+    def finish(self, status=0):
+        out, err = self.process.communicate(timeout=60)
+        report = Report(subprocess.CompletedProcess([], self.process.returncode, out, err))
+        assert "Sanitizer" not in report.err and report.status == status, report
+        return report
+
+    def interrupt(self):
+        self.signal(signal.SIGINT)
+        return self.finish()
+
+
+@contextlib.contextmanager
+def profiling(*arguments, program=STACKTOP, **options):
+    with running(program, "report", "--format", "folded", *arguments, stdin=subprocess.DEVNULL,
+                 stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options) as process:
+        wait_until(lambda: process.poll() is not None or is_sampling(process.pid))
+        yield Profiler(process)
+
+
+def cpu_time(pid):
+    """Seconds, in all the process's threads."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def let_run(pid, seconds):
+    """Waits until the process has had this much more CPU time."""
+    end = cpu_time(pid) + seconds
+    wait_until(lambda: cpu_time(pid) >= end)
+
+
+def limit(kind, soft, hard=None):
+    """Options that start a process with a resource limit."""
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (soft, soft if hard is None else hard))}
+
+
+def shim(**settings):
+    """Options that start stacktop on the pretended kernel of kernel_shim.c."""
+    library = workload("kernel_shim.c", "-shared", "-fPIC")
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return {"env": {**os.environ, "LD_PRELOAD": str(library), "ASAN_OPTIONS": sanitizer,
+                    **{f"SHIM_{name.upper()}": str(value) for name, value in settings.items()}}}

@@ -1,0 +1,122 @@
+"""Whatever happens during a run, it is told, what was sampled is kept, and the target lives on."""
+import os
+import re
+import resource
+import signal
+import time
+
+import pytest
+
+from harness import folded, needs_root, running, unprivileged, workload
+from sampling import cpu_time, family, let_run, limit, needs_two_cpus, profiling, shim
+
+
+def test_a_killed_target_keeps_its_samples():
+    with family("pair") as pair, profiling("-p", pair.pid) as profiler:
+        let_run(pair.pid, 0.2)
+        pair.kill()
+        assert profiler.finish().weight("main", "pair", "in_first")
+
+
+@pytest.mark.parametrize("delay", [0, 0.005, 0.01, 0.02, 0.04])
+def test_a_target_killed_during_the_attach(delay):
+    with family("crowd", 300) as crowd:
+        with running("sh", "-c", f"sleep {delay}; kill -9 {crowd.pid}"):
+            report = folded("-p", crowd.pid, status=None, timeout=30)
+    assert report.status == 0 or (report.status == 1 and "exited" in report.err), report
+
+
+def test_the_target_outlives_a_killed_stacktop():
+    with family("pair") as pair:
+        with profiling("-p", pair.pid, "-e", "cpu,off-cpu") as profiler:
+            profiler.signal(signal.SIGKILL)
+        let_run(pair.pid, 0.05)
+        assert pair.poll() is None
+
+
+@pytest.mark.parametrize("target_ends", [False, True])
+def test_what_is_missed_while_stopped_is_counted(target_ends):
+    with running(workload("split.c"), 60) as split:
+        with profiling("-p", split.pid, "-F", 4000, "--call-graph", "dwarf,32768") as profiler:
+            start = cpu_time(split.pid)
+            profiler.signal(signal.SIGSTOP)
+            let_run(split.pid, 0.5)
+            if not target_ends:
+                profiler.signal(signal.SIGCONT)
+                let_run(split.pid, 0.2)
+            split.kill()
+            expected = 4000 * (cpu_time(split.pid) - start)
+            profiler.signal(signal.SIGCONT)
+            report = profiler.finish()
+    counts = report.summary
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:1])) < (6,) and target_ends:
+        pytest.skip("before Linux 6.0 a loss is told only with the next record")
+    assert counts["lost"] > 500 and "cannot keep up" not in report.err, report
+    assert counts["samples"] + counts["lost"] == pytest.approx(expected, rel=0.2), report
+
+
+def test_lost_task_records_are_made_up_for():
+    with family("churn", 20000) as churn, profiling("-p", churn.pid) as profiler:
+        os.sched_setaffinity(churn.pid, {min(os.sched_getaffinity(0))})
+        profiler.signal(signal.SIGSTOP)
+        churn.stdin.write(b"g")
+        assert churn.stdout.readline() == b"ready\n"
+        profiler.signal(signal.SIGCONT)
+        with open(f"/proc/{churn.pid}/task/{churn.pid}/children") as children:
+            let_run(int(children.read()), 0.3)
+        churn.kill()
+        report = profiler.finish()
+    assert "/proc was read again" in report.err
+    assert report.weight("main", "churn", "in_second") > 100, report
+
+
+@needs_two_cpus
+@pytest.mark.parametrize("whole_machine", [False, pytest.param(True, marks=needs_root)])
+def test_cpus_go_offline_and_come_online(whole_machine, tmp_path):
+    online = tmp_path / "online"
+    online.write_text("0\n")
+    with running(workload("split.c"), 60) as split:
+        os.sched_setaffinity(split.pid, {1})
+        with profiling(*(["-a"] if whole_machine else ["-p", split.pid]), "--by", "pid",
+                       "--duration", 1.6, **shim(online=online)) as profiler:
+            online.write_text("1\n")
+            report = profiler.finish()
+    assert "CPU 0 went offline" in report.err and "CPU 1 came online" in report.err
+    assert any(str(split.pid) in frames[0] and "leaf" in frames for frames, _ in report.stacks)
+
+
+@needs_two_cpus
+def test_a_cpu_that_goes_offline_as_we_start():
+    report = folded("--", "taskset", "-c", 0, workload("split.c"), 0.1, **shim(dead_cpu=1))
+    assert report.weight("main", "caller_60", "leaf"), report
+
+
+def test_descriptors_run_out_during_the_run():
+    with family("pair") as pair, profiling("-p", pair.pid, "-F", 4000) as profiler:
+        let_run(pair.pid, 0.1)
+        resource.prlimit(profiler.process.pid, resource.RLIMIT_NOFILE, (16, 16))
+        time.sleep(1)
+        report = profiler.interrupt()
+        assert pair.poll() is None
+    assert "the stack copy keeps its size: too few file descriptors" in report.err
+    assert report.weight("main", "pair", "in_first") > 400, report
+
+
+def test_the_rings_shrink_to_the_locked_memory():
+    with unprivileged() as nobody:
+        options = {**nobody.options, **limit(resource.RLIMIT_MEMLOCK, 0)}
+        if os.geteuid() == 0:
+            options["user"] = 40000 + os.getpid() % 20000
+        report = folded("--", nobody.copy(workload("split.c")), 0.2, **options)
+    assert "locked memory allows only" in report.err
+    assert report.weight("main", "caller_60", "leaf") > 50, report
+
+
+def test_the_rate_is_lowered_with_weights_to_match():
+    """The reference unwinder cannot walk deep stacks as fast as these faults come."""
+    report = folded("-e", "page-faults", "-c", 1, "--unwinder", "libunwind", "--max-memory", "16M",
+                    "--", workload("family.c"), "flood", 200000)
+    assert "cannot keep up" in report.err
+    lost = report.summary["lost"]
+    assert lost < 100000, report
+    assert report.weight("take_faults", "touch") + lost == pytest.approx(200000, rel=0.1), report

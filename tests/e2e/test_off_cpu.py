@@ -1,0 +1,92 @@
+"""-e off-cpu and -e wall, against the times that the workload measures for itself."""
+import re
+
+import pytest
+
+from harness import STACKTOP, folded, needs_root, running, wait_until, workload
+from sampling import family, ready
+from sampling import user  # noqa: F401
+
+
+def run(user, event, *arguments, flags=()):  # noqa: F811
+    """The report, and the workload's own figures."""
+    report = folded("-e", event, *flags, "--", user.copy(workload("sleeper.c")), *arguments,
+                    **user.options)
+    return report, {name: int(time) for name, time in re.findall(r"(?m)^(\w+) (\d+)$", report.err)}
+
+
+def of_thread(report, name):
+    return sum(weight for frames, weight in report.stacks if frames[0] == name)
+
+
+def test_waits_weigh_their_time_and_not_their_number(user):  # noqa: F811
+    report, measured = run(user, "off-cpu", "mixed", 0.8)
+    total = measured["long"] + measured["short"]
+    assert report.weight() == pytest.approx(total, rel=0.03), report
+    assert report.share("main", "mixed", "long_sleep") == pytest.approx(
+        100 * measured["long"] / total, abs=2), report
+    short = report.share("main", "mixed", "short_sleeps")
+    if user.options:
+        assert report.weight("[short wait]"), report
+        short += report.share("[short wait]") + report.share("[preempted]")
+    assert short == pytest.approx(100 * measured["short"] / total, abs=2), report
+
+
+def test_on_and_off_add_up_to_the_wall_clock(user):  # noqa: F811
+    report, measured = run(user, "wall", "wall", 0.7)
+    for thread in ["first", "second"]:
+        assert of_thread(report, thread) == pytest.approx(measured[thread], rel=0.03), report
+    assert report.weight("hop", "work") and report.weight("hop", "usleep"), report
+
+
+def test_preempted_time_is_told_from_blocked_time(user):  # noqa: F811
+    report, _ = run(user, "off-cpu", "crowded", 0.15, flags=["--by", "field:state"])
+    for frames, _ in report.stacks:
+        assert ("preempted" in frames[0]) == (frames[-1] == "[preempted]"), report
+    assert report.weight("[preempted]") > 200000, report
+    assert any("blocked" in frames[0] and "run_pair" in frames for frames, _ in report.stacks)
+
+
+def test_a_thread_that_was_blocked_before_we_came(user):  # noqa: F811
+    with ready(user.copy(workload("sleeper.c")), "stuck", **user.process_options) as stuck:
+        report = folded("-e", "off-cpu", "-p", stuck.pid, "--duration", 0.4, **user.options)
+        assert stuck.poll() is None
+    if "ptrace_scope" in report.err:
+        pytest.skip("Yama forbids reading a process that is not a descendant")
+    assert report.share("main", "stuck", "pause") > 99, report
+    assert 400000 <= report.weight() < 500000, report
+
+
+def test_a_wait_is_spread_over_the_time_that_it_lasts():
+    with ready(workload("sleeper.c"), "stuck") as stuck:
+        report = folded("-e", "off-cpu", "-p", stuck.pid, "--duration", 0.7, "--from", 0.3,
+                        "--to", 0.5)
+    assert report.weight("main", "stuck") == 200000, report
+
+
+def test_a_wait_appears_while_it_is_going_on(tmp_path):
+    with ready(workload("sleeper.c"), "stuck") as stuck:
+        with running(STACKTOP, "record", "-e", "off-cpu", "-p", stuck.pid, "--rotate", 1, "-o",
+                     tmp_path / "waits.pb.gz"):
+            wait_until(lambda: len(list(tmp_path.glob("waits*.pb.gz"))) > 1)
+            first = min(tmp_path.glob("waits*.pb.gz"))
+            assert folded(first).weight("main", "stuck") > 400000
+
+
+def test_every_one_of_many_blocked_threads_gets_its_stack():
+    with family("crowd", 300) as crowd:
+        report = folded("-e", "off-cpu", "-p", crowd.pid, "--by", "tid", "--duration", 0.4)
+    if "ptrace_scope" in report.err:
+        pytest.skip("Yama forbids reading a process that is not a descendant")
+    assert len({frames[0] for frames, _ in report.stacks if "sleep_for_ever" in frames}) == 300
+
+
+@needs_root
+def test_a_storm_is_thinned_with_the_right_weights():
+    report = folded("-e", "wall", "--", workload("sleeper.c"), "storm", 1.2)
+    measured = int(re.search(r"(?m)^first (\d+)$", report.err)[1])
+    assert "storm of context switches" in report.err
+    assert of_thread(report, "first") == pytest.approx(measured, rel=0.03), report
+    often, seldom = report.weight("volley", "often"), report.weight("volley", "seldom")
+    assert often + seldom > 0.8 * measured, report
+    assert 100 * often / (often + seldom) == pytest.approx(75, abs=10), report

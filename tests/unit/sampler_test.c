@@ -1,0 +1,182 @@
+#include "tests/unit/unit.h"
+
+#include <sys/resource.h>
+
+#include "core/base/clock.h"
+#include "core/base/thread.h"
+#include "core/source/outlet.h"
+#include "core/source/ring.h"
+#include "core/source/stream_attr.h"
+
+TEST(a_full_queue_drops_samples_but_no_exit_and_keeps_the_order)
+{
+	enum {
+		COUNT = 3000
+	};
+	struct outlet outlet = {0};
+	uint64_t counts[RECORD_TICK + 1] = {0}, dropped = 0, time = 0;
+
+	assert_ok(queue_create(64 * KIB, &outlet.queue));
+	for (uint32_t i = 0; i < COUNT; i++) {
+		struct record *sample = outlet_reserve(&outlet, RECORD_SAMPLE, KIB);
+
+		if (sample) {
+			*sample = (struct record){RECORD_SAMPLE, .time = i};
+			outlet_commit(&outlet, sample);
+		}
+		outlet_send(&outlet, &(struct record){RECORD_EXIT, .tid = i, .time = i / 2},
+			    sizeof(struct record));
+	}
+	assert_true(outlet.held.size > 0);
+	do {
+		outlet_tick(&outlet, COUNT);
+		for (const struct record *record; (record = queue_peek(outlet.queue));
+		     queue_release(outlet.queue)) {
+			assert_true(record->time >= time);
+			assert_true(record->type != RECORD_EXIT ||
+				    record->tid == counts[RECORD_EXIT]);
+			time = record->time;
+			counts[record->type]++;
+			if (record->type == RECORD_LOSS)
+				dropped += record_as(loss, record)->count;
+		}
+	} while (outlet.held.size);
+	assert_int_equal(counts[RECORD_EXIT], COUNT);
+	assert_true(dropped > 0 && counts[RECORD_SAMPLE] + dropped == COUNT);
+	queue_destroy(outlet.queue);
+	outlet_free(&outlet);
+}
+
+enum {
+	FAKE_CPUS = 9,
+	FAKE_RING_SIZE = 1024,
+	TIME_WORD = 4,
+};
+
+/* As the kernel would: a sample of a few words, which may run round the ring's end. */
+static bool write_sample(struct ring *ring, uint64_t time, uint64_t word_count)
+{
+	uint64_t words[16] = {PERF_RECORD_SAMPLE | word_count * 8 << 48, [TIME_WORD] = time};
+	uint64_t head = ring->control->data_head;
+
+	if (head + word_count * 8 - ring->control->data_tail > ring->size)
+		return false;
+	words[word_count - 1] = time;
+	for (uint64_t i = 0; i < word_count; i++)
+		memcpy((uint8_t *)ring->data + (head + i * 8) % ring->size, &words[i], 8);
+	ring->control->data_head += word_count * 8;
+	return true;
+}
+
+static void expect_next(void *context, const struct perf_event_header *record)
+{
+	const uint64_t *words = (const void *)record;
+	uint64_t *time = context;
+
+	assert_int_equal(words[TIME_WORD], ++*time);
+	assert_int_equal(words[record->size / 8 - 1], *time);
+}
+
+TEST(rings_merge_in_order_of_time_up_to_the_horizon)
+{
+	static struct perf_event_mmap_page controls[FAKE_CPUS][RING_KIND_COUNT];
+	static uint64_t data[FAKE_CPUS][RING_KIND_COUNT][FAKE_RING_SIZE / 8];
+	static struct rings rings;
+	uint64_t seed = 1, written = 0, seen = 0;
+
+	vec_extend(&rings.cpus, FAKE_CPUS);
+	for (int cpu = 0; cpu < FAKE_CPUS; cpu++)
+		for (int kind = 0; kind < RING_KIND_COUNT; kind++)
+			rings.cpus.items[cpu].rings[kind] = (struct ring){
+				-1, &controls[cpu][kind], (void *)data[cpu][kind], FAKE_RING_SIZE};
+	for (int round = 0; round < 200; round++) {
+		while (write_sample(&rings.cpus.items[random_below(&seed, FAKE_CPUS)]
+					     .rings[random_below(&seed, RING_KIND_COUNT)],
+				    written + 1, 6 + random_below(&seed, 10)))
+			written++;
+
+		uint64_t horizon = seen + random_below(&seed, written - seen + 1);
+
+		rings_drain(&rings, horizon, expect_next, &seen);
+		assert_int_equal(seen, horizon);
+	}
+	assert_true(seen > 5000);
+	vec_free(&rings.cpus);
+	vec_free(&rings.heap);
+}
+
+struct run {
+	struct live *live;
+	struct queue *queue;
+};
+
+static void *sample(void *argument)
+{
+	struct run *run = argument;
+
+	error_destroy(live_run(run->live, run->queue));
+	queue_close(run->queue);
+	return NULL;
+}
+
+/* The copy size swings all through the run, and a second event joins it. */
+TEST(generations_of_a_timer_add_up_to_the_targets_time)
+{
+	static char shell[] = "sh", flag[] = "-c";
+	static char script[] = "i=0; while [ $i -lt 400000 ]; do i=$((i+1)); done; exec true";
+	struct target target = {.command = (char *[]){shell, flag, script, NULL},
+				.command_fds = {0, 1, 2}};
+	struct sampling sampling = {.frequency = 2000};
+	uint64_t weights[2] = {0}, events = 0, changes = 0;
+	uint32_t copy_size = 32 * KIB;
+	struct thread thread = {0};
+	struct live_status status;
+	struct rusage usage;
+	struct run run;
+	struct error *error = live_create(&target, &sampling, NULL, &run.live);
+
+	if (error) {
+		fprintf(stderr, "skipped: %s\n", error->message);
+		error_destroy(error);
+		skip();
+	}
+	assert_ok(queue_create(64 * MIB, &run.queue));
+	assert_ok(thread_start("sampler", sample, &run, &thread));
+	live_add_events(run.live, "page-faults");
+	while (queue_wait(run.queue)) {
+		for (const struct record *record; (record = queue_peek(run.queue));
+		     queue_release(run.queue)) {
+			events += record->type == RECORD_EVENT;
+			if (record->type != RECORD_SAMPLE)
+				continue;
+			require(record_as(sample, record)->event < MIN(events, 2));
+			weights[record_as(sample, record)->event] +=
+				record_as(sample, record)->weight;
+		}
+		live_get_status(run.live, &status);
+		changes += status.copy_size != copy_size;
+		copy_size = status.copy_size;
+		live_want_copy(run.live, copy_size == 8 * KIB ? 16 * KIB : 8 * KIB);
+	}
+	thread_join(&thread);
+	live_destroy(run.live);
+	queue_destroy(run.queue);
+	getrusage(RUSAGE_CHILDREN, &usage);
+
+	uint64_t used = (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+			(uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
+
+	assert_true(changes >= 2 && weights[1] > 0);
+	assert_in_range(weights[0], used * 92 / 100, used * 105 / 100);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_full_queue_drops_samples_but_no_exit_and_keeps_the_order),
+		cmocka_unit_test(rings_merge_in_order_of_time_up_to_the_horizon),
+		cmocka_unit_test(generations_of_a_timer_add_up_to_the_targets_time),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

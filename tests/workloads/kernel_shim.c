@@ -1,0 +1,78 @@
+/*
+ * Preloaded into stacktop, this plays a kernel that we cannot otherwise have.
+ *
+ *   SHIM_KERNEL=510     refuses the attributes that came after Linux 5.10, and so on
+ *   SHIM_ERRNO=1        fails every perf_event_open, as a container's seccomp filter does
+ *   SHIM_ONLINE=FILE    takes the list of online CPUs from this file
+ *   SHIM_DEAD_CPU=1     this CPU has gone offline since the list was read
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static long setting(const char *name, long fallback)
+{
+	const char *text = getenv(name);
+
+	return text ? strtol(text, NULL, 10) : fallback;
+}
+
+static long version_needed(const struct perf_event_attr *attr)
+{
+	if (attr->read_format & PERF_FORMAT_LOST)
+		return 600;
+	if (attr->inherit_thread)
+		return 513;
+	if (attr->build_id)
+		return 512;
+	if (attr->context_switch)
+		return 403;
+	return attr->use_clockid ? 401 : 0;
+}
+
+static int refusal(const struct perf_event_attr *attr, int cpu)
+{
+	if (version_needed(attr) > setting("SHIM_KERNEL", 9999))
+		return EINVAL;
+	if (cpu == setting("SHIM_DEAD_CPU", -2))
+		return ENODEV;
+	return (int)setting("SHIM_ERRNO", 0);
+}
+
+long syscall(long number, ...)
+{
+	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
+	long words[6];
+	va_list list;
+
+	va_start(list, number);
+	for (int i = 0; i < 6; i++)
+		words[i] = va_arg(list, long);
+	va_end(list);
+
+	int code = number == SYS_perf_event_open ? refusal((void *)words[0], (int)words[2]) : 0;
+
+	if (!code)
+		return real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+	errno = code;
+	return -1;
+}
+
+int open(const char *path, int flags, ...)
+{
+	va_list list;
+
+	va_start(list, flags);
+	mode_t mode = va_arg(list, mode_t);
+	va_end(list);
+
+	if (strcmp(path, "/sys/devices/system/cpu/online") == 0)
+		path = getenv("SHIM_ONLINE") ?: path;
+	return openat(AT_FDCWD, path, flags, mode);
+}
