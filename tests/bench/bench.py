@@ -15,7 +15,7 @@ PYTHON: Command = ["/usr/bin/python3", WORKLOADS / "busy_script.py", 600]
 COMPILE = f"clang++ -std=c++17 -O2 -c {WORKLOADS / 'templates.cc'} -o /dev/null"
 
 # The pause lets a profiler attach to the shell before its first child is born.
-CLANG: Command = ["sh", "-c", f"sleep 0.3; while :; do {COMPILE}; done"]
+CLANG: Command = ["sh", "-c", f"sleep 0.3; while {COMPILE}; do :; done"]
 
 ROWS: dict[str, Callable[[], Figures]] = {}
 
@@ -144,7 +144,7 @@ def tenfold() -> Figures:
 @row
 def first_names() -> Figures:
     """From starting stacktop on a running clang to a function's name on the screen."""
-    with target(["sh", "-c", f"while :; do {COMPILE}; done"]) as pid:
+    with target(["sh", "-c", f"while {COMPILE}; do :; done"]) as pid:
         run(["sleep", 1])
         ours = Terminal([STACKTOP, "-p", pid])
         ours.read(5, until=rb"clang::|llvm::")
