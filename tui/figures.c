@@ -182,7 +182,7 @@ void figures_draw(struct ui *ui, unsigned flags, struct weights weights, struct 
 		struct pen cell = pen_take(pen, plan.trend);
 
 		if (weights.trend)
-			pen_spark(&cell, share >= 5 ? STYLE_WARM : STYLE_FAINT, weights.trend,
+			pen_spark(&cell, share >= 1 ? STYLE_TREND : STYLE_FAINT, weights.trend,
 				  TREND_BINS);
 		else if (!plan.bar)
 			pen_bar(&cell, STYLE_BAR, plan.trend, share / ui->bar_scale);
@@ -225,6 +225,12 @@ void draw_origin_heading(struct ui *ui, const char *first, unsigned flags, struc
 	pen_text(&file, STYLE_STRONG, "FILE");
 }
 
+char *function_label(const struct function *function, int width)
+{
+	/* A group's name may be a query, where "<" and "::" mean something else. */
+	return function->is_root ? xstrdup(function->name) : name_shorten(function->name, width);
+}
+
 void draw_function_name(const struct function *function, bool inlined, struct pen *pen)
 {
 	static const enum style styles[] = {[CODE_USER] = STYLE_PLAIN,
@@ -233,7 +239,7 @@ void draw_function_name(const struct function *function, bool inlined, struct pe
 					    [CODE_MARK] = STYLE_ACCENT};
 	const char *tag = !inlined ? "" : COLS >= 100 ? " inlined" : " [i]";
 	bool is_cut = function->is_root && starts_with(function->name, "[cut");
-	autofree char *name = name_shorten(function->name, pen_room(pen) - text_width(tag));
+	autofree char *name = function_label(function, pen_room(pen) - text_width(tag));
 
 	pen_found(pen, is_cut ? STYLE_WARM : styles[function->kind], name);
 	if (text_width(tag) <= pen_room(pen))
@@ -265,11 +271,12 @@ void describe_function(const struct ui *ui, const struct function *function, str
 		pen_printf(pen, STYLE_QUIET, "  self %s",
 			   figure_weight(unit, function->self[0]).text);
 	pen_printf(pen, STYLE_QUIET, "  total %s", figure_weight(unit, function->total[0]).text);
-	if (function->file)
-		pen_printf(pen, STYLE_QUIET, "  %s", function->file);
+
 	if (function->aliases) {
 		autofree char *aliases = text_sanitize(xstrdup(function->aliases));
 
 		pen_printf(pen, STYLE_QUIET, "  also %s", aliases);
 	}
+	if (function->file)
+		pen_printf(pen, STYLE_QUIET, "  %s", function->file);
 }

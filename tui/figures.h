@@ -36,6 +36,9 @@ void draw_share(struct pen *pen, double share);
 void draw_origin(const struct function *function, struct pen *pen);
 void draw_origin_heading(struct ui *ui, const char *first, unsigned flags, struct pen *pen);
 
+/* As name_shorten. */
+never_null char *function_label(const struct function *function, int width);
+
 /* Shortened to fit, and coloured by its kind. */
 void draw_function_name(const struct function *function, bool inlined, struct pen *pen);
 

@@ -2,6 +2,7 @@
 #include "tui/ui.h"
 
 #define GAP 3
+#define CHIP_MARGINS 4
 
 /* Leaves out what does not fit whole. */
 static void add_item(struct pen *pen, enum style style, const char *format, ...) printf_like(3, 4);
@@ -33,7 +34,7 @@ static void describe_target(const struct ui *ui, struct buffer *text)
 	for (size_t i = 0; ui->snapshot && i < ui->snapshot->threads.count; i++)
 		map_put(&seen, ui->snapshot->threads.items[i].pid, 1);
 	if (seen.count > 1 && COLS >= 100)
-		buffer_printf(text, " (%zu processes)", seen.count);
+		buffer_printf(text, ", %zu processes", seen.count);
 	text->size = strlen(text_sanitize(text->data));
 }
 
@@ -200,7 +201,8 @@ static void draw_totals(const struct snapshot *snapshot, struct pen *pen)
 	pen_skip(pen, 1);
 	draw_load(snapshot, pen);
 	if (samples == snapshot->unfiltered_samples)
-		add_item(pen, STYLE_PLAIN, "%s samples", figure_count(samples).text);
+		add_item(pen, STYLE_PLAIN, "%s sample%s", figure_count(samples).text,
+			 samples == 1 ? "" : "s");
 	else
 		add_item(pen, STYLE_PLAIN, "%s of %s samples", figure_count(samples).text,
 			 figure_count(snapshot->unfiltered_samples).text);
@@ -215,16 +217,31 @@ static void draw_totals(const struct snapshot *snapshot, struct pen *pen)
 		add_item(pen, STYLE_QUIET, "0 lost");
 }
 
-/* They follow the totals, and take more lines if they must. The pen is left on the last. */
+static int chips_width(const struct ui *ui)
+{
+	int width = 0;
+
+	for (enum chip chip = 0; chip < CHIP_COUNT; chip++) {
+		autobuffer struct buffer label = {0};
+
+		chip_describe(ui, chip, &label);
+		width += label.size ? text_width(label.data) + CHIP_MARGINS + 1 : 0;
+	}
+	return width - 1;
+}
+
+/* They follow the totals if all fit, or else take lines of their own. The pen ends on the last. */
 static void draw_chips(struct ui *ui, struct pen *pen, int last_y)
 {
+	if (chips_width(ui) > pen_room(pen))
+		pen_skip(pen, COLS);
 	for (enum chip chip = 0; chip < CHIP_COUNT; chip++) {
 		autobuffer struct buffer label = {0};
 
 		chip_describe(ui, chip, &label);
 		if (!label.size)
 			continue;
-		if (text_width(label.data) + 4 > pen_room(pen) && pen->y < last_y) {
+		if (text_width(label.data) + CHIP_MARGINS > pen_room(pen) && pen->y < last_y) {
 			*pen = ui_pen(ui, pen->y + 1);
 			pen_skip(pen, 1);
 		}

@@ -20,14 +20,18 @@ static void remove_all(char *name, const char *noise)
 		memmove(name, name + length, strlen(name + length) + 1);
 }
 
-/* Not the '<' of an operator, nor the one that opens Rust's "<Type as Trait>". */
+static bool follows(const char *name, const char *at, const char *word)
+{
+	size_t length = strlen(word);
+
+	return (size_t)(at - name) >= length && strncmp(at - length, word, length) == 0;
+}
+
+/* Not the '<' of an operator, nor those that open Rust's "<Type as Trait>". */
 static bool opens_arguments(const char *name, const char *at)
 {
-	size_t before = (size_t)(at - name);
-
-	if (*at != '<' || !before || !(is_word(at[-1]) || at[-1] == ':'))
-		return false;
-	return before < 8 || strncmp(at - 8, "operator", 8) != 0;
+	return *at == '<' && at >= name + strspn(name, "<") && !follows(name, at, "operator") &&
+	       !follows(name, at, "operator<");
 }
 
 /* Keeps `kept` levels of template arguments. */
@@ -64,19 +68,22 @@ static bool drop_namespace(char *name)
 	return false;
 }
 
-/* The end of a qualified name says the most. */
-static char *keep_end(const char *name, int width)
+/* The function's own name says the most; the start of its class follows if there is room. */
+static char *keep_last_part(const char *name, int width)
 {
 	const char *last = name;
 
 	for (const char *colons = name; (colons = strstr(colons, "::")); colons += 2)
 		last = colons + 2;
-	if (text_width(last) + 4 > width)
+
+	int room = width - text_width(last) - 3;
+
+	if (room < 4)
 		return xstrdup(last);
 
-	const char *end = name + text_fit(name, text_width(name) - width + 1);
+	size_t length = MIN(text_fit(name, room), 1 + strcspn(name + 1, "<"));
 
-	return xasprintf(ELLIPSIS "%s", end);
+	return xasprintf("%.*s" ELLIPSIS "::%s", (int)length, name, last);
 }
 
 char *name_shorten(const char *name, int width)
@@ -95,5 +102,5 @@ char *name_shorten(const char *name, int width)
 	}
 	for (int tries = 32; tries && text_width(shorter) > width && drop_namespace(shorter);)
 		tries--;
-	return text_width(shorter) > width ? keep_end(shorter, width) : take(shorter);
+	return text_width(shorter) > width ? keep_last_part(shorter, width) : take(shorter);
 }

@@ -5,6 +5,9 @@
 
 #include "core/base/text.h"
 
+/* Of a cell. Any taller, and a column of steady trends is a wall. */
+#define SPARK_HEIGHT 0.7
+
 static wchar_t nearest_ascii(uint32_t character)
 {
 	static const wchar_t fancy[] = L"▸▾…├└│─╭╮╰╯✕·›→←↑↓▁▂▃▄▅▆▇▏Δ━╸";
@@ -224,5 +227,5 @@ void pen_spark(struct pen *pen, enum style style, const float *values, int count
 	for (int i = 0; i < count; i++)
 		peak = MAX(peak, values[i]);
 	for (int i = 0; i < count; i++)
-		pen_paint(pen, look, spark_glyph(peak > 0 ? values[i] / peak : 0));
+		pen_paint(pen, look, spark_glyph(peak > 0 ? SPARK_HEIGHT * values[i] / peak : 0));
 }

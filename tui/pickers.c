@@ -128,7 +128,6 @@ void pick_capture(struct ui *ui, enum action action)
 	static const struct dialog_kind kind = {"Captured text", HINT, capture_picked,
 						.has_choices = true, .free_text = "all that match"};
 	const struct row *row = ui_selected(ui);
-	uint64_t all = 0;
 
 	(void)action;
 	if (!ui->snapshot || (!ui->snapshot->captures.count && !ui->scope.query.capture)) {
@@ -138,9 +137,8 @@ void pick_capture(struct ui *ui, enum action action)
 	}
 
 	struct dialog *dialog = open_with_all(ui, &kind, "any text");
+	uint64_t all = tasks_weight(ui->snapshot, 0);
 
-	vec_each(capture, &ui->snapshot->captures)
-		all += capture->weight;
 	vec_each(capture, &ui->snapshot->captures)
 		dialog_add(
 			dialog,
@@ -229,6 +227,9 @@ static void grouping_picked(struct ui *ui, const struct dialog *dialog, const st
 	/* Groups are the roots of the stacks, which only these views have in sight. */
 	if (ui->tab != VIEW_FLAME && ui->tab != VIEW_STACKS)
 		ui_switch_view(ui, ACTION_TREE);
+	map_free(&ui->lists[VIEW_TREE].folds);
+	ui->lists[VIEW_TREE] = (struct list){.all_collapsed = true};
+	ui->carried.function = 0;
 }
 
 void pick_grouping(struct ui *ui, enum action action)

@@ -94,7 +94,9 @@ static void measure_own_cost(struct loop *loop)
 	uint64_t cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	double latest = 100.0 * (double)(cpu - loop->cost_cpu) / (double)(now - loop->cost_time);
 
-	*cost = *cost < 0 || *cost > 2 * latest ? latest : (*cost + latest) / 2;
+	/* The first interval is the start, which says nothing of what it costs to leave running. */
+	if (loop->cost_cpu)
+		*cost = *cost < 0 || *cost > 2 * latest ? latest : (*cost + latest) / 2;
 	loop->cost_time = now;
 	loop->cost_cpu = cpu;
 }
@@ -261,7 +263,6 @@ struct error *screen_run(struct session *session, const struct screen_options *o
 		       .notices = notices,
 		       .started = clock_now()},
 		.cost_time = clock_now(),
-		.cost_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID),
 		.output = options->command_output,
 	};
 	struct ui *ui = &loop.ui;

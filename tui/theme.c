@@ -26,6 +26,7 @@ static const struct variants styles[STYLE_COUNT] = {
 	[STYLE_JIT]      = {{114, OWN},         {28, OWN},          {COLOR_GREEN, OWN}},
 	[STYLE_LIBRARY]  = {{109, OWN},         {30, OWN},          {COLOR_CYAN, OWN}},
 	[STYLE_BAR]      = {{68, OWN},          {68, OWN},          {COLOR_CYAN, OWN}},
+	[STYLE_TREND]    = {{173, OWN},         {173, OWN},         {COLOR_YELLOW, OWN}},
 	[STYLE_BRAND]    = {{INK, 209, A_BOLD}, {INK, 209, A_BOLD}, {COLOR_BLACK, COLOR_YELLOW}, A_REVERSE},
 	[STYLE_CHIP]     = {{INK, 110},         {INK, 153},         {COLOR_BLACK, COLOR_CYAN}, A_REVERSE},
 	[STYLE_ALERT]    = {{INK, 221, A_BOLD}, {INK, 221, A_BOLD}, {COLOR_BLACK, COLOR_YELLOW}, A_REVERSE},
@@ -81,6 +82,9 @@ struct look theme_look(const struct theme *theme, enum style style, enum style b
 		return look;
 	if (backdrop == STYLE_SELECTED && is_grey && theme->colours == 256)
 		look.foreground = theme->light ? 240 : 152;
+	if (backdrop == STYLE_SELECTED && style == STYLE_HOT && theme->colours == 256 &&
+	    !theme->light)
+		look.foreground = 217;
 	if (look.foreground == OWN || (theme->colours == 8 && style != STYLE_KEY))
 		look.foreground = behind.foreground;
 	if (theme->colours == 8 && backdrop == STYLE_SELECTED)

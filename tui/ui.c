@@ -175,7 +175,9 @@ void ui_switch_view(struct ui *ui, enum action action)
 {
 	const struct row *row = ui_selected(ui);
 
-	if (row && row->function && ui_list(ui)->selected && !ui->carried.function) {
+	if (ui->annotating) {
+		ui->carried.function = vec_last(&ui->annotating->trail).function;
+	} else if (row && row->function && ui_list(ui)->selected && !ui->carried.function) {
 		ui->carried.function = row->function->id;
 		ui->carried.key = row->key;
 	}

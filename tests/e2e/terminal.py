@@ -53,7 +53,7 @@ class Terminal:
         return self.tmux("display-message", "-p", f"#{{{name}}}").strip()
 
     def press(self, *keys):
-        """Keys by tmux's names. Esc is sent alone, or it would read as the start of a sequence."""
+        """Keys, by tmux's names."""
         self.tmux("send-keys", "--", *keys)
 
     def type(self, text):
@@ -72,7 +72,7 @@ class Terminal:
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)
 
-    def expect(self, *patterns, without=None, timeout=int(os.environ.get("QQ",20))):
+    def expect(self, *patterns, without=None, timeout=20):
         """Waits until the screen matches every pattern, and gives its text."""
         deadline = time.monotonic() + timeout
         while True:

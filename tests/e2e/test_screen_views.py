@@ -58,7 +58,8 @@ def test_functions_expand_into_callers_and_callees(shop, size):
                       rows(("40.0%", "40.0%", "memcpy", "libc.so.6"), ("25.0%", "25.0%", "sort"),
                            ("20.0%", "30.0%", "render"), ("15.0%", "emplace_back")))
         screen.press("Right")
-        screen.expect(rows(("memcpy",), ("30.0%", "called by parse"), ("10.0%", "called by render")))
+        screen.expect(rows(("memcpy",), ("30.0%", "called by parse"),
+                           ("10.0%", "called by render")))
         screen.press("Down", "Right")
         screen.expect(rows(("called by parse",), ("called by serve",), ("30.0%", "called by main")))
         screen.press("C", "Down", "Down", "F5")
@@ -238,8 +239,8 @@ def test_wide_combining_and_control_characters_line_up(tmp_path):
     with terminal("view", profile.save(tmp_path / "odd.pb.gz")) as screen:
         text = screen.expect("plain", "漢字.?…", r"\?\[2Jwipe")
         starts = [line[:line.rindex("app")] for line in text.splitlines() if "25.0%" in line]
-        widths = [sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) == "W")
-                      for c in start) for start in starts]
+        widths = [sum(1 + (unicodedata.east_asian_width(c) == "W")
+                      for c in start if not unicodedata.combining(c)) for start in starts]
         assert len(widths) == len(names) and len(set(widths)) == 1
 
 

@@ -35,8 +35,9 @@ static const struct spot_weight *weight_of(const struct row *row)
 
 static struct row instruction_row(struct ui *ui, const struct annotated_instruction *instruction)
 {
+	autofree char *target = name_shorten(instruction->target_name ?: "", MAX(COLS - 56, 30));
 	autofree char *text = xasprintf("%-*s %s", MNEMONIC_WIDTH - 1, instruction->code.mnemonic,
-					instruction->target_name ?: instruction->code.operands);
+					*target ? target : instruction->code.operands);
 
 	return (struct row){.key = instruction_key(instruction->library, instruction->code.offset),
 			    .text = arena_strdup(&ui->row_arena, text),

@@ -4,7 +4,6 @@
  */
 #include <math.h>
 
-#include "tui/names.h"
 #include "tui/outline.h"
 #include "tui/ui.h"
 
@@ -133,7 +132,7 @@ static void draw_box(struct ui *ui, const struct row *row, int y)
 
 	pen_paint(&pen, look, "▏");
 	if (pen_room(&pen) >= 2) {
-		autofree char *name = name_shorten(row->text, pen_room(&pen));
+		autofree char *name = function_label(row->function, pen_room(&pen));
 		bool is_cut = text_width(name) > pen_room(&pen);
 
 		if (is_cut && pen_room(&pen) > 3)

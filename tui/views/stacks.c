@@ -77,8 +77,8 @@ static void draw_stack(struct ui *ui, const struct row *row, struct pen *pen)
 		pen_text(pen, STYLE_QUIET, " in ");
 	}
 	pen_found(pen, STYLE_ACCENT, row->text);
-	pen_printf(pen, STYLE_QUIET, "  %s samples, %u frames, ", figure_count(stack->samples).text,
-		   row->number);
+	pen_printf(pen, STYLE_QUIET, "  %s sample%s, %u deep, ", figure_count(stack->samples).text,
+		   stack->samples == 1 ? "" : "s", row->number);
 	pen_printf(pen, stack_is_cut(stack->status) ? STYLE_WARM : STYLE_QUIET, "%s%s",
 		   stack_is_cut(stack->status) ? "cut: " : "", stack_status_name(stack->status));
 }

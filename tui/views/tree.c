@@ -9,7 +9,17 @@ static void build(struct ui *ui)
 {
 	const struct function *root = outline_root(ui);
 
-	if (root && list_add_parent(ui, outline_root_row(ui, root), true))
+	if (!root)
+		return;
+
+	struct row row = outline_root_row(ui, root);
+
+	/* Even with all collapsed: the root alone says nothing. */
+	row.can_expand = true;
+	row.expanded = list_is_expanded(ui_list(ui), row.key, true) || ui_list(ui)->unfolding;
+	list_set_expanded(ui_list(ui), row.key, row.expanded);
+	vec_push(&ui->rows, row);
+	if (row.expanded)
 		outline_add_children(ui, outline_branch(ui, root, TO_CALLEES), TO_CALLEES,
 				     OPEN_SHARE);
 }
