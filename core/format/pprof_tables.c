@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/format/pprof.h"
+#include "symbols/demangle.h"
 
 #define TABLE_ENTRIES_MAX (8 * MIB)
 #define STRING_LENGTH_MAX (64 * KIB)
@@ -18,6 +19,8 @@ struct pprof_mapping {
 
 struct pprof_function {
 	uint64_t name, signature, file, aliases;
+	bool resolved;
+	struct site_info names;
 };
 
 struct pprof_line {
@@ -228,19 +231,49 @@ static struct error *resolve_library(const struct pprof_tables *tables,
 	return pprof_string(tables, mapping->name, &library->name);
 }
 
-static struct error *resolve_site(const struct pprof_tables *tables, const struct pprof_line *line,
+/* Some writers leave the demangling to the reader. */
+static void demangle_function(struct pprof_tables *tables, struct pprof_function *function)
+{
+	autobuffer struct buffer text = {0};
+	struct site_info *names = &function->names;
+
+	if (is_mangled(names->name)) {
+		names->signature = names->signature ?: names->name;
+		names->name =
+			arena_strdup(&tables->arena, demangle(names->name, NAME_SHORT, &text));
+	}
+	if (names->signature && is_mangled(names->signature))
+		names->signature =
+			arena_strdup(&tables->arena, demangle(names->signature, NAME_FULL, &text));
+}
+
+static struct error *resolve_function(struct pprof_tables *tables, struct pprof_function *function)
+{
+	struct site_info *names = &function->names;
+
+	TRY(optional_string(tables, function->name, &names->name));
+	if (function->signature != function->name)
+		TRY(optional_string(tables, function->signature, &names->signature));
+	TRY(optional_string(tables, function->aliases, &names->aliases));
+	TRY(optional_string(tables, function->file, &names->file));
+	if (names->name && !tables->is_ours)
+		demangle_function(tables, function);
+	function->resolved = true;
+	return NULL;
+}
+
+static struct error *resolve_site(struct pprof_tables *tables, const struct pprof_line *line,
 				  struct site_info *site)
 {
-	const struct pprof_function *function = map_get_pointer(&tables->functions, line->function);
+	struct pprof_function *function = map_get_pointer(&tables->functions, line->function);
 
-	site->line = line->number <= INT32_MAX ? (uint32_t)line->number : 0;
 	if (!function)
 		return line->function ? missing("function", line->function) : NULL;
-	TRY(optional_string(tables, function->name, &site->name));
-	if (function->signature != function->name)
-		TRY(optional_string(tables, function->signature, &site->signature));
-	TRY(optional_string(tables, function->aliases, &site->aliases));
-	return optional_string(tables, function->file, &site->file);
+	if (!function->resolved)
+		TRY(resolve_function(tables, function));
+	*site = function->names;
+	site->line = line->number <= INT32_MAX ? (uint32_t)line->number : 0;
+	return NULL;
 }
 
 static struct error *intern_location(struct pprof_tables *tables, struct pprof_location *location)

@@ -268,6 +268,7 @@ def test_comparison_is_normalised(tmp_path):
                      r" +-10\.0% +10\.0% +0\.0%  gone\n\n", out)
     assert "same" not in out
     assert "No function's share has changed" in export("text", now, "--base", now).out
+    assert "--base is ignored" in export("dot", now, "--base", before).err
 
     frames = dict(svg_frames(export("svg", now, "--base", before)))
     colours = {name: bytes.fromhex(frame.find(f"{SVG}rect").get("fill")[1:])
@@ -311,6 +312,7 @@ def test_another_users_link_is_refused(inputs, tmp_path, target, path):
     (tmp_path / "safe/file").write_text("precious")
     (tmp_path / "planted").symlink_to(target)
     os.lchown(tmp_path / "planted", NOBODY, NOBODY)
-    for command in [["report", inputs / "folded"], ["record", "--duration", 0.1, "-p", os.getpid()]]:
+    record = ["record", "--duration", 0.1, "-p", os.getpid()]
+    for command in [["report", inputs / "folded"], record]:
         assert "another user" in stacktop(*command, "-o", tmp_path / path, status=1).err
     assert (tmp_path / "safe/file").read_text() == "precious"

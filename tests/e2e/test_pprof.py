@@ -22,7 +22,7 @@ def go_pprof(*arguments):
 def go_totals(path, *flags):
     """Each function's flat and cumulative value."""
     out = go_pprof("-top", "-nodefraction=0", "-nodecount=100000", *flags, path).decode()
-    rows = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+%  (.+?)(?: \((?:partial-)?inline\))?$",
+    rows = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+%  (.+?)(?: \(\S*inline\))?$",
                       out, re.M)
     return {name: (int(flat), int(total)) for flat, total, name in rows}
 
@@ -118,6 +118,13 @@ def test_nameless_code_units_and_negative_values():
     profile = Profile("delay/milliseconds").add(["/lib/libz.so.1!0x403910"], 3)
     report = folded("-", input=profile.add(["/app!main"], -4).raw())
     assert report.out == "libz.so.1+0x4910 3000\n" and "negative" in report.err
+
+
+def test_mangled_names_are_demangled():
+    data = Profile("hits/count").add(["/app!_ZN5shape4areaEi"], 1).raw()
+    report = stacktop("report", "-", "--format", "json", input=data)
+    [function] = json.loads(report.out)["functions"]
+    assert (function["name"], function["signature"]) == ("shape::area", "shape::area(int)")
 
 
 def test_cut_off_recording_gives_what_is_whole(recording):

@@ -10,6 +10,7 @@ import pytest
 
 from harness import (STACKTOP, folded, needs_root, running, stacktop, unprivileged, wait_until,
                      workload)
+from terminal import terminal
 
 
 @pytest.fixture
@@ -143,3 +144,11 @@ def test_stream_flows_and_ends_with_its_reader(busy):
         wait_until(has_samples)
         recorder.stdout.close()
         assert recorder.wait(20) == 1 and b"Broken pipe" in recorder.stderr.read()
+
+
+def test_stream_makes_a_live_view(tmp_path, busy):
+    os.mkfifo(tmp_path / "pipe")
+    with running(STACKTOP, "record", "-p", busy, "-o", tmp_path / "pipe") as recorder:
+        with terminal("view", tmp_path / "pipe") as screen:
+            screen.expect("leaf", "caller_60")
+            assert recorder.poll() is None

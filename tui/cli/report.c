@@ -117,6 +117,9 @@ static struct error *write_report(struct run *run)
 	struct options *options = run->options;
 
 	TRY(choose_event(run, &options->query));
+	if (options->session.base && !format_info(options->format)->compares)
+		notice(run->notices,
+		       "--base is ignored: only text, svg and json show a comparison");
 	if (writes_to_stdout(options))
 		TRY(export_to_stream(run->profile, &options->query, options->format, stdout));
 	else
