@@ -88,6 +88,7 @@ static struct error *open_rings(struct live *live)
 	/* A ring must outlast the wait for a CPU on a busy machine. */
 	while (largest > 8 * KIB && largest * rate / 50 > live->rings.sizes[RING_SAMPLES])
 		largest /= 2;
+	live->pace.rate = rate;
 	live->pace.largest_copy = fixed ? 0 : MIN(largest, LARGEST_COPY);
 	live->streams.copy_size = (uint32_t)(fixed ? MIN(ALIGN_UP(fixed, 8), LARGEST_COPY)
 						   : MIN(largest, FIRST_COPY));

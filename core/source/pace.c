@@ -22,8 +22,9 @@
 
 #define SMALLEST_COPY (4 * KIB)
 
-/* A new generation costs some 20 µs a descriptor, and may take a hundredth of our time. */
-#define RESIZE_TIME_EACH (2 * MILLISECOND)
+/* Opening a descriptor and closing the one before it, which may take a hundredth of our time. */
+#define REOPEN_TIME (20 * MICROSECOND)
+#define RESIZE_COST_RATIO 100
 
 static uint64_t per_second(uint64_t count, uint64_t elapsed)
 {
@@ -157,6 +158,19 @@ static uint32_t round_copy(const struct pace *pace, uint32_t wanted)
 	return MIN(size, pace->largest_copy);
 }
 
+static uint64_t reopen_time(const struct streams *streams)
+{
+	return REOPEN_TIME * streams->rings->cpus.count *
+	       (streams->machine_wide ? 1 : streams->tasks->sampled);
+}
+
+/* Nothing drains the rings while a generation is opened, so with very many threads none is. */
+static bool rings_outlast_reopening(const struct pace *pace, const struct streams *streams)
+{
+	return pace->rate * streams->copy_size * reopen_time(streams) / SECOND <
+	       streams->rings->sizes[RING_SAMPLES] / 2;
+}
+
 void pace_copy(struct pace *pace, struct streams *streams, uint32_t wanted, uint64_t now)
 {
 	uint32_t size = round_copy(pace, wanted), before = streams->copy_size;
@@ -169,7 +183,8 @@ void pace_copy(struct pace *pace, struct streams *streams, uint32_t wanted, uint
 		       "be cut: lower -F, or raise ulimit -l",
 		       size / KIB);
 	}
-	if (!wanted || !size || size == before || now < pace->next_resize)
+	if (!wanted || !size || size == before || now < pace->next_resize ||
+	    !rings_outlast_reopening(pace, streams))
 		return;
 	streams->copy_size = size;
 	for (size_t i = 0, count = streams->all.count; i < count; i++) {
@@ -188,7 +203,7 @@ void pace_copy(struct pace *pace, struct streams *streams, uint32_t wanted, uint
 			return;
 		}
 	}
-	pace->next_resize = now + WINDOW + RESIZE_TIME_EACH * streams->descriptor_count;
+	pace->next_resize = now + WINDOW + RESIZE_COST_RATIO * reopen_time(streams);
 }
 
 uint32_t pace_slowdown(const struct streams *streams)

@@ -11,6 +11,7 @@ struct misses {
 
 struct pace {
 	uint32_t largest_copy; /* that the rings can take at this rate; 0 if the size is fixed */
+	uint64_t rate;	       /* the samples a second that a busy CPU is expected to give */
 	bool told_of_limit;
 	uint64_t window_start;
 	struct misses misses; /* before this window */
