@@ -179,13 +179,44 @@ static enum rule_form compile_row(Dwarf_Frame *row, uint64_t address, struct rul
 	return locate(row, ARCH_FP, &rule->fp_offset) == SAVED_UNKNOWN ? RULE_COMPLEX : form;
 }
 
+static bool divides_or_jumps(const struct expression *expression)
+{
+	for (size_t i = 0; i < expression->count; i++) {
+		uint8_t atom = expression->ops[i].atom;
+
+		if (atom == DW_OP_div || atom == DW_OP_skip || atom == DW_OP_bra)
+			return true;
+	}
+	return false;
+}
+
+/* libunwind would trap on a division that overflows, and spin in a loop. No compiler emits them. */
+static bool is_safe_to_evaluate(Dwarf_Frame *row)
+{
+	struct expression expression;
+
+	if (dwarf_frame_cfa(row, &expression.ops, &expression.count) != 0 ||
+	    divides_or_jumps(&expression))
+		return false;
+	for (unsigned number = 0; number < ARCH_REG_COUNT; number++)
+		if (!get_register(row, number, &expression) || divides_or_jumps(&expression))
+			return false;
+	return true;
+}
+
 bool cfi_compile(struct cfi *cfi, struct dso *dso, uint64_t address, struct rule *rule)
 {
 	autofree Dwarf_Frame *row = find_row(cfi, dso, address);
 
-	if (row)
-		rule->form = compile_row(row, address, rule);
-	return row != NULL;
+	if (!row)
+		return false;
+
+	enum rule_form form = compile_row(row, address, rule);
+
+	if (form == RULE_COMPLEX && !is_safe_to_evaluate(row))
+		return false;
+	rule->form = form;
+	return true;
 }
 
 enum saved_place cfi_find_register(struct cfi *cfi, struct dso *dso, uint64_t address,

@@ -16,7 +16,7 @@ struct cfi {
 
 void cfi_close(struct cfi *cfi);
 
-/* Sets the form and the offsets. False if no row covers the address. */
+/* Sets the form and the offsets. False if no usable row covers the address. */
 bool cfi_compile(struct cfi *cfi, struct dso *dso, uint64_t address, struct rule *rule);
 
 enum saved_place cfi_find_register(struct cfi *cfi, struct dso *dso, uint64_t address,

@@ -168,6 +168,12 @@ static bool is_mirage(struct lineage *lineage, const struct trace *trace)
 	if (!callee)
 		return false;
 
+	/* Between samples, only the DSOs in this map are sure to be alive. */
+	const struct mapping *mapping = address_map_find(trace->map, old_caller.pc - 1);
+
+	if (!mapping || mapping->dso != old_caller.dso)
+		return false;
+
 	bool old_fits = could_have_called(&old_caller, callee);
 	bool new_fits = could_have_called(callee + 1, callee);
 

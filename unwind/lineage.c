@@ -10,7 +10,7 @@
 
 /* How long before they were first seen, if there have been no others. A live read lags this much.
  */
-#define HINDSIGHT (250 * MILLISECOND)
+#define HINDSIGHT (500 * MILLISECOND)
 
 /* A change further out is taken to have come after a sample this close to the last sighting. */
 #define GRACE (3 * MILLISECOND)

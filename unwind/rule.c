@@ -43,7 +43,7 @@ static void compile_go(const struct go_frame *go, bool is_return, struct rule *r
 	int32_t size = (int32_t)MIN(go->sp_delta, INT32_MAX / 2);
 
 	rule->after_call = true; /* the runtime fakes calls, to preempt and to panic */
-	if (go->top_frame || (go->writes_sp && is_return && !size)) {
+	if (go->top_frame || (go->writes_sp && is_return && size <= FRAME_RECORD_SIZE)) {
 		/* What systemstack and mcall call runs on a stack of its own, which ends here. */
 		rule->form = RULE_ROOT;
 	} else if (go->writes_sp) {

@@ -4,7 +4,7 @@
 #include "symbols/address_map.h"
 #include "unwind/rule.h"
 
-#define SITE_COUNT 4096
+#define SITE_COUNT 8192
 
 struct site {
 	_Alignas(64) uint64_t key;

@@ -136,8 +136,13 @@ static uint32_t wanted_copy(const struct trace *trace, const struct join *join)
 		return COPY_MAX;
 	if (join->added && trace->count > 1)
 		top = trace->frames[trace->count - 2].cfa;
-	if (top - sp <= COPY_MAX - COPY_SLACK)
-		return (uint32_t)(top - sp) + COPY_SLACK;
+
+	uint64_t depth = top - sp;
+
+	/* A stack that is this deep moves in long strides, and the copy takes a while to follow. */
+	if (depth <= COPY_MAX)
+		return (uint32_t)MIN(depth + (depth > COPY_FOR_JOINS ? depth / 2 : COPY_SLACK),
+				     COPY_MAX);
 	if (join->added)
 		return join->sure ? COPY_FOR_JOINS : COPY_MAX;
 	return (uint32_t)MIN(trace->stack->size, COPY_MAX); /* it ended on some other stack */

@@ -30,9 +30,19 @@ static uint32_t end_round(struct copy_advisor *advisor)
 	return sizes[step];
 }
 
+/* Whether the round has already failed, so that there is no point in waiting for its end. */
+static bool outgrown(const struct copy_advisor *advisor, uint32_t current)
+{
+	uint32_t failed = 0;
+
+	for (size_t step = 0; step < COPY_STEPS; step++)
+		failed += sizes[step] > current ? advisor->needed[step] : 0;
+	return failed > 1;
+}
+
 uint32_t copy_advisor_decide(struct copy_advisor *advisor, uint32_t current)
 {
-	if (advisor->walks < ROUND)
+	if (advisor->walks < ROUND && !outgrown(advisor, current))
 		return current;
 
 	uint32_t need = end_round(advisor);

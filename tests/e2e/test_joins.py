@@ -10,7 +10,7 @@ CHAINS = {
     "touched": f"{MAIN};touched;middle;leaf",
     "untouched": f"{MAIN};untouched(;middle;leaf)?",
 }
-COMPILE = ["clang++", "-std=c++17", "-fsyntax-only", WORKLOADS / "templates.cc"]
+COMPILE = ["clang++", "-std=c++17", WORKLOADS / "templates.cc"]
 
 
 def deep(*arguments, **options):
@@ -38,7 +38,8 @@ def test_no_join():
 
 
 def test_stacks_format_marks_the_join():
-    report = stacktop("report", "--format", "stacks", "--", workload("beyond_copy.c"), 0.3, "touched")
+    program = workload("beyond_copy.c")
+    report = stacktop("report", "--format", "stacks", "--", program, 0.3, "touched")
     assert "joined" in report.out
 
 
@@ -63,14 +64,14 @@ def test_callers_that_stay_a_second_are_joined():
 
 def test_compiler():
     need("clang++")
-    summary = deep("--", *COMPILE).summary
+    summary = deep("--", *COMPILE, "-O1", "-c", "-o", "/dev/null").summary
     assert summary["joined"] > 0
     assert summary["whole"] + summary["joined"] >= 0.99 * summary["samples"], summary
 
 
 def test_error_rate_on_shrunken_copies():
     need("clang++")
-    figures = measure("-s", 16384, *COMPILE)
+    figures = measure("-s", 16384, *COMPILE, "-fsyntax-only")
     for source in ("live", "remembered"):
         assert figures[f"{source} joined"] >= 100, figures
-        assert figures[f"{source} wrong"] <= figures["whole"] / 50, figures
+        assert figures[f"{source} wrong"] <= figures[f"{source} joined"] / 50, figures

@@ -99,6 +99,13 @@ def test_code_with_nothing_to_go_on_is_cut(cc):
     assert_chain(report, r"\[cut: no unwind info\];(middle;)?leaf")
 
 
+@x86_only
+@pytest.mark.parametrize("name", ["loops", "divides"])
+def test_rules_that_cannot_be_evaluated_cost_only_their_stack(name):
+    report = profile("--", workload("bad_rules.c"), SECONDS, name)
+    assert_chain(report, rf"\[cut: no unwind info\];{name}")
+
+
 def test_max_stack_keeps_the_innermost_frames():
     assert_chain(profile("--max-stack", 3, "--", workload("chain.c"), SECONDS),
                  rf"\[cut: max-stack\];{CHAIN}")
