@@ -1,7 +1,6 @@
 #include "symbols/dso_private.h"
 
 #include "symbols/debug_files.h"
-#include "symbols/eh_frame.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
 
@@ -41,8 +40,7 @@ void dso_unref(struct dso *dso)
 	if (!dso || --dso->references)
 		return;
 	dso_set_unwind_data(dso, NULL, NULL);
-	elf_end(dso->whole_elf);
-	elf_view_destroy(dso->eh_frame_view);
+	elf_end(dso->elf);
 	elf_view_destroy(dso->debug_frame_view);
 	for (struct lazy *part = dso->parts; part < dso->parts + PART_COUNT; part++) {
 		if (part->value)
@@ -89,8 +87,8 @@ void dso_tell_problem(struct dso *dso, struct notices *notices)
 {
 	if (dso->problem_told)
 		return;
-	if (dso->file && image_truncated(&dso->file->image))
-		dso_complain(dso, error_new("it was truncated while in use"));
+	if (dso->file && elf_file_changed(dso->file))
+		dso_complain(dso, error_new("it was truncated or overwritten while in use"));
 	if (dso->problem && !atomic_exchange(&dso->problem_told, true))
 		notice(notices, "%s for %s: %s",
 		       dso->identity.missing ? "no names or unwinding" : "names may be missing",
@@ -167,31 +165,12 @@ uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time)
 	return dso->jit ? jit_offset(dso->jit, address, time) : address;
 }
 
-/* Without section headers libdw may find no .eh_frame, so it is shown the one that we found. */
-static Elf *view_eh_frame(struct dso *dso)
-{
-	const struct elf_segment *table = elf_segment_of_type(dso->file, PT_GNU_EH_FRAME);
-	const struct eh_frame *frame = dso_eh_frame(dso);
-
-	dso->eh_frame_view = elf_view_create(dso->file);
-	if (frame && table)
-		elf_view_add(dso->eh_frame_view, ".eh_frame_hdr", table->address,
-			     elf_segment_bytes(dso->file, table));
-	if (frame)
-		elf_view_add(dso->eh_frame_view, ".eh_frame", frame->address,
-			     reader_over(frame->bytes, frame->size));
-	return elf_view_finish(dso->eh_frame_view);
-}
-
 Elf *dso_elf(struct dso *dso)
 {
-	if (dso->elf_tried || !dso->file)
-		return dso->elf;
-	dso->elf_tried = true;
-	if (dso->file->sections.count && !dso->file->damaged)
-		dso->elf = dso->whole_elf = elf_handle_create(dso->file);
-	else
-		dso->elf = view_eh_frame(dso);
+	/* libelf allocates for however many sections a file claims, so ours must have checked out.
+	 */
+	if (!dso->elf && dso->file && dso->file->sections.count && !dso->file->damaged)
+		dso->elf = elf_handle_create(dso->file);
 	return dso->elf;
 }
 

@@ -109,7 +109,7 @@ must_check struct error *dso_open_source(const struct dso *dso, const char *path
  */
 uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time);
 
-/* The analyser's own handle, or NULL. */
+/* The analyser's own handle; NULL if the file is missing, damaged or has no section headers. */
 Elf *dso_elf(struct dso *dso);
 
 /* The file that holds .debug_frame: this one, its local debug file, or NULL. Slow at first. */

@@ -43,9 +43,9 @@ struct dso {
 
 	/* The analyser's own. */
 	unsigned idle_sweeps;
-	bool elf_tried, debug_frame_tried;
-	Elf *whole_elf, *elf, *debug_frame_elf;
-	struct elf_view *eh_frame_view, *debug_frame_view;
+	bool debug_frame_tried;
+	Elf *elf, *debug_frame_elf;
+	struct elf_view *debug_frame_view;
 	void *unwind_data;
 	void (*destroy_unwind_data)(void *data);
 };

@@ -4,6 +4,7 @@
 
 #include "symbols/debug_files.h"
 #include "symbols/download.h"
+#include "symbols/dwarf_package.h"
 
 const char *die_text(Dwarf_Die *die, unsigned attribute)
 {
@@ -76,7 +77,7 @@ static struct error *open_shared(struct dso *dso, const struct elf_file *elf,
 	/* libdw refuses a file that has only strings, unless it sees some other section too. */
 	shared->view = elf_view_create(shared->owned);
 	TRY(add_sections(shared->view, "", abandon));
-	elf_view_add(shared->view, ".debug_frame", 0, reader_over("\0\0\0", 4));
+	elf_view_add(shared->view, ".debug_frame", reader_over("\0\0\0", 4));
 	TRY(begin(shared));
 	dwarf_setalt(file->dwarf, shared->dwarf);
 	return NULL;
@@ -110,17 +111,15 @@ static void lend_section(const struct dwarf_file *parent, const char *name, uint
 {
 	autofree char *split_name = xasprintf("%s.dwo", name);
 
-	elf_view_add(view, split_name, 0, reader_from(elf_view_bytes(parent->view, name), base));
+	elf_view_add(view, split_name, reader_from(elf_view_bytes(parent->view, name), base));
 }
 
-static struct error *open_split(const struct dwarf_file *parent, Dwarf_Die *skeleton,
-				struct dwarf_file *file, Dwarf_Die *unit)
+static struct error *find_split_unit(const struct dwarf_file *parent, Dwarf_Die *skeleton,
+				     struct dwarf_file *file, Dwarf_Die *unit)
 {
 	uint64_t addresses =
 		die_number(skeleton, DW_AT_addr_base) ?: die_number(skeleton, DW_AT_GNU_addr_base);
 
-	file->view = elf_view_create(file->owned);
-	TRY(add_sections(file->view, ".dwo", NULL));
 	lend_section(parent, ".debug_addr", addresses, file->view);
 	lend_section(parent, ".debug_ranges", die_number(skeleton, DW_AT_GNU_ranges_base),
 		     file->view);
@@ -132,26 +131,49 @@ static struct error *open_split(const struct dwarf_file *parent, Dwarf_Die *skel
 	return error_new("it is from another build");
 }
 
-bool dwarf_file_open_split(struct dso *dso, const struct dwarf_file *parent, Dwarf_Die *skeleton,
+static struct dwarf_file *open_package(struct dso *dso)
+{
+	autofree char *path = xasprintf("%s.dwp", dso->identity.path);
+	struct dwarf_file *package = xnew(struct dwarf_file);
+
+	package->owned = debug_file_at(dso, path);
+	package->view = elf_view_create(package->owned);
+
+	struct error *error = add_sections(package->view, ".dwo", NULL)
+				      ?: elf_view_add_debug(package->view, "cu_index", NULL);
+
+	dso_complain(dso, error_context(error, "%s", path));
+	return package;
+}
+
+static struct error *gather_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die *skeleton,
+				  const char *as_built, struct dwarf_file *file)
+{
+	autofree char *beside = path_beside(dso->identity.path, path_basename(as_built));
+
+	parent->package = parent->package ?: open_package(dso);
+	file->view = elf_view_create(parent->package->owned);
+	if (dwarf_package_lend(parent->package->view, unit_id(skeleton->cu), file->view))
+		return NULL;
+
+	elf_view_destroy(file->view);
+	file->owned = debug_file_at(dso, as_built) ?: debug_file_at(dso, beside);
+	file->view = elf_view_create(file->owned);
+	return file->owned ? add_sections(file->view, ".dwo", NULL) : error_new("it is not there");
+}
+
+bool dwarf_file_open_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die *skeleton,
 			   struct dwarf_file *file, Dwarf_Die *unit)
 {
 	const char *name =
 		die_text(skeleton, DW_AT_dwo_name) ?: die_text(skeleton, DW_AT_GNU_dwo_name) ?: "";
 	autofree char *directory = xasprintf("%s/", die_text(skeleton, DW_AT_comp_dir) ?: ".");
 	autofree char *as_built = path_beside(directory, name);
-	autofree char *beside = path_beside(dso->identity.path, path_basename(name));
-
-	file->owned = debug_file_at(dso, as_built) ?: debug_file_at(dso, beside);
-	if (!file->owned) {
-		dso_complain(dso, error_new("its inlined functions are in %s, which is not there",
-					    as_built));
-		return false;
-	}
-
-	struct error *error = open_split(parent, skeleton, file, unit);
+	struct error *error = gather_split(dso, parent, skeleton, as_built, file)
+				      ?: find_split_unit(parent, skeleton, file, unit);
 	bool opened = !error;
 
-	dso_complain(dso, error_context(error, "%s", file->owned->path));
+	dso_complain(dso, error_context(error, "its inlined functions are in %s", as_built));
 	return opened;
 }
 
@@ -167,6 +189,9 @@ void dwarf_file_close(struct dwarf_file *file)
 	close_one(file);
 	if (file->shared)
 		close_one(file->shared);
+	if (file->package)
+		close_one(file->package);
 	free(file->shared);
+	free(file->package);
 	*file = (struct dwarf_file){0};
 }

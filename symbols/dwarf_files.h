@@ -10,14 +10,15 @@ struct dwarf_file {
 	Dwarf *dwarf;
 	struct elf_view *view;
 	struct elf_file *owned;
-	struct dwarf_file *shared; /* what dwz moved out of it */
+	struct dwarf_file *shared;  /* what dwz moved out of it */
+	struct dwarf_file *package; /* its .dwp file, once that has been looked for */
 };
 
 /* Each failure is left with the DSO as a complaint. */
 bool dwarf_file_open(struct dso *dso, const atomic_bool *abandon, struct dwarf_file *file);
 
-/* Opens the .dwo file that a skeleton unit stands for, and gives the unit in it. */
-bool dwarf_file_open_split(struct dso *dso, const struct dwarf_file *parent, Dwarf_Die *skeleton,
+/* Finds the unit that a skeleton stands for, in the DSO's .dwp file or in a .dwo file. */
+bool dwarf_file_open_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die *skeleton,
 			   struct dwarf_file *file, Dwarf_Die *unit);
 
 void dwarf_file_close(struct dwarf_file *file);

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "core/base/hash.h"
+
 #define MOST_DYNAMIC_ENTRIES 4096
 
 struct header_table {
@@ -106,6 +108,16 @@ static bool read_headers(struct elf_file *file)
 	return !header.failed;
 }
 
+static uint64_t fingerprint(const struct image *image)
+{
+	return hash_bytes(0, image->data, MIN(image->size, KIB));
+}
+
+bool elf_file_changed(const struct elf_file *file)
+{
+	return fingerprint(&file->image) != file->fingerprint || image_truncated(&file->image);
+}
+
 struct error *elf_file_create(struct image *image, const char *path, struct elf_file **file)
 {
 	autoelf struct elf_file *created = xnew(struct elf_file);
@@ -119,6 +131,7 @@ struct error *elf_file_create(struct image *image, const char *path, struct elf_
 		error->code = ENOEXEC;
 		return error;
 	}
+	created->fingerprint = fingerprint(&created->image);
 	created->build_id = build_id_from_bytes(elf_note(created, "GNU", NT_GNU_BUILD_ID));
 	*file = take(created);
 	return NULL;

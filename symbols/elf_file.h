@@ -31,6 +31,7 @@ struct elf_file {
 	bool damaged; /* some header points outside the file */
 	uint16_t type, machine;
 	uint64_t entry;
+	uint64_t fingerprint; /* of its first bytes, which have the layout and the build id */
 	struct build_id build_id;
 	VEC(struct elf_segment) segments;
 	VEC(struct elf_section) sections;
@@ -52,6 +53,9 @@ static inline void elf_file_cleanup(struct elf_file **file)
 }
 
 #define autoelf cleanup(elf_file_cleanup)
+
+/* Whether it has been truncated or written over in place, which shows through the mapping. */
+bool elf_file_changed(const struct elf_file *file);
 
 /* NULL unless the section is there and has bytes. `file` may be NULL. */
 const struct elf_section *elf_section_named(const struct elf_file *file, const char *name);

@@ -234,6 +234,8 @@ const struct symbol *dso_function_at(struct dso *dso, uint64_t address)
 	const struct elf_file *debug_file = dso_debug_file(dso);
 
 	HOLD(&names->lock);
+	if (elf_file_changed(dso->file))
+		return symbol_tree_find(&names->tree, address);
 	if (!names->loaded || names->debug_file != debug_file)
 		load_index(names, debug_file);
 

@@ -11,7 +11,6 @@
 
 struct view_section {
 	size_t name; /* an offset in `names` */
-	uint64_t address;
 	struct image bytes;
 };
 
@@ -74,17 +73,16 @@ void elf_view_destroy(struct elf_view *view)
 	free(view);
 }
 
-static void add_image(struct elf_view *view, const char *name, uint64_t address, struct image bytes)
+static void add_image(struct elf_view *view, const char *name, struct image bytes)
 {
-	vec_push(&view->sections, (struct view_section){view->names.size, address, bytes});
+	vec_push(&view->sections, (struct view_section){view->names.size, bytes});
 	buffer_add(&view->names, name, strlen(name) + 1);
 }
 
-void elf_view_add(struct elf_view *view, const char *name, uint64_t address, struct reader bytes)
+void elf_view_add(struct elf_view *view, const char *name, struct reader bytes)
 {
 	if (bytes.size)
-		add_image(view, name, address,
-			  (struct image){.data = bytes.data, .size = bytes.size});
+		add_image(view, name, (struct image){.data = bytes.data, .size = bytes.size});
 }
 
 struct error *elf_view_add_debug(struct elf_view *view, const char *name,
@@ -108,11 +106,11 @@ struct error *elf_view_add_debug(struct elf_view *view, const char *name,
 	} else if (starts_with(section->name, ".zdebug")) {
 		reader_seek(&bytes, ZDEBUG_HEADER_SIZE);
 	} else {
-		elf_view_add(view, full_name, 0, bytes);
+		elf_view_add(view, full_name, bytes);
 		return NULL;
 	}
 	TRY(error_context(decompress(kind, bytes, abandon, &unpacked), "%s", full_name));
-	add_image(view, full_name, 0, unpacked);
+	add_image(view, full_name, unpacked);
 	image_release_pages(&view->file->image);
 	return NULL;
 }
@@ -132,7 +130,6 @@ static bool append_section(Elf *elf, const struct view_section *section, uint32_
 	GElf_Shdr header = {
 		.sh_name = (uint32_t)section->name,
 		.sh_type = type,
-		.sh_addr = section->address,
 		.sh_size = section->bytes.size,
 	};
 
@@ -152,7 +149,6 @@ Elf *elf_view_finish(struct elf_view *view)
 		.e_type = view->file->type,
 		.e_machine = view->file->machine,
 		.e_version = EV_CURRENT,
-		.e_entry = view->file->entry,
 		.e_shstrndx = 1,
 	};
 

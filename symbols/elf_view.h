@@ -11,12 +11,12 @@
 
 struct elf_view;
 
-/* `file` gives the class and the machine. */
+/* `file` gives the class and the machine. If it is NULL, the view stays empty and unfinished. */
 never_null struct elf_view *elf_view_create(const struct elf_file *file);
 void elf_view_destroy(struct elf_view *view);
 
 /* The bytes must outlast the view. */
-void elf_view_add(struct elf_view *view, const char *name, uint64_t address, struct reader bytes);
+void elf_view_add(struct elf_view *view, const char *name, struct reader bytes);
 
 /* Adds ".debug_NAME" of the file, decompressed; nothing if there is no such section. */
 must_check struct error *elf_view_add_debug(struct elf_view *view, const char *name,

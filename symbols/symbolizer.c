@@ -130,6 +130,8 @@ static void name_file(struct symbolizer *symbolizer, struct dso *dso, uint64_t o
 		name->start += offset - address;
 		name->end += offset - address;
 	}
+	if (elf_file_changed(dso->file))
+		return;
 	if (symbolizer->no_inline) {
 		name->provisional =
 			nameless && awaits_download && worker_ask(symbolizer->worker, dso, address);

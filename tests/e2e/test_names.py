@@ -84,6 +84,17 @@ def test_compressed_sections(method, tmp_path):
     assert_full_names(binary, function(binary, "outer"))
 
 
+@pytest.mark.parametrize("cc, version, packer", [("gcc", 4, "dwp"), ("clang", 5, "llvm-dwp")])
+def test_split_dwarf_in_a_package(cc, version, packer, tmp_path):
+    flags = ["-O2", "-g", "-gsplit-dwarf", f"-gdwarf-{version}", f"-I{ROOT}", "-c"]
+    run(cc, *flags, "-Dmain=unused", WORKLOADS / "split.c", cwd=tmp_path)
+    run(cc, *flags, WORKLOADS / "named.c", cwd=tmp_path)
+    run(cc, "split.o", "named.o", cwd=tmp_path)
+    run(packer, "-o", "a.out.dwp", "split.dwo", "named.dwo", cwd=tmp_path)
+    (tmp_path / "named.dwo").unlink()
+    assert_full_names(tmp_path / "a.out", function(tmp_path / "a.out", "outer"))
+
+
 def test_a_missing_dwo_file_is_told(tmp_path):
     run("gcc", "-O2", "-g", "-gsplit-dwarf", f"-I{ROOT}", WORKLOADS / "named.c", cwd=tmp_path)
     next(tmp_path.glob("*.dwo")).unlink()

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from binaries import (Names, function, named, overwrite, replace_section, run, section, split_off,
-                      with_own_map)
+from binaries import (Names, build_id, function, named, overwrite, replace_section, run, section,
+                      split_off, with_own_map)
 from harness import (NOBODY, ROOT, STACKTOP, WORKLOADS, folded, needs_root, running, unprivileged,
                      wait_until, workload)
 
@@ -185,6 +185,15 @@ def test_random_damage_does_no_harm(tmp_path):
             damaged[chance.randrange(64, len(damaged))] = chance.choice([0, 1, 0x7f, 0x80, 0xff])
         binary.write_bytes(damaged)
         assert len(Names(binary, addresses).notices) <= 1
+
+
+def test_a_binary_written_over_does_not_lend_the_old_one_its_names(tmp_path):
+    binary = named(tmp_path)
+    twin = tmp_path / "twin"
+    twin.write_bytes(binary.read_bytes().replace(b"outer", b"other").replace(
+        bytes.fromhex(build_id(binary)), bytes(20)))
+    report = folded("--", "sh", "-c", f"{binary} 0.2; cp {twin} {binary}")
+    assert report.weight("named") > 100 and report.weight("other") == 0
 
 
 def test_a_library_truncated_while_mapped(tmp_path):
