@@ -4,6 +4,9 @@
 
 #define DEEPEST_NESTING 4096
 
+/* Stepping over a probed instruction has been seen to take 35 us in a virtual machine. */
+#define SHORT_CALL (500 * MICROSECOND)
+
 struct call {
 	uint64_t entered;
 	uint64_t nested_time;	/* in recursive calls, which are charged for it themselves */
@@ -22,6 +25,7 @@ struct call_timer {
 	uint32_t time_event, calls_event;
 	struct map threads; /* open_calls by tid, the innermost last */
 	uint64_t untimed;
+	uint64_t timed, total_time;
 };
 
 struct call_timer *call_timer_create(const struct record_event *event, uint32_t number,
@@ -72,6 +76,10 @@ void call_timer_destroy(struct call_timer *timer)
 		       "--around: %s calls are counted but not timed, since no return was seen: "
 		       "they were still running, left by an exception or a jump, or lost a sample",
 		       figure_count(timer->untimed).text);
+	if (timer->total_time < timer->timed * SHORT_CALL)
+		notice(timer->notices,
+		       "--around: each call's time includes the probes' own, from a few to tens of "
+		       "microseconds, which is much for calls this short");
 	free(timer);
 }
 
@@ -146,6 +154,8 @@ static void on_return(struct call_timer *timer, const struct task *task, open_ca
 
 	charge(timer, task, call, labels, elapsed, 1, duration - MIN(call->nested_time, duration));
 	drop_innermost(calls);
+	timer->timed++;
+	timer->total_time += duration;
 	if (calls->count)
 		vec_last(calls).nested_time += duration;
 }
