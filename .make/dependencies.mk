@@ -26,7 +26,7 @@ MISSING = $(strip $(if $(shell command -v $(firstword $(CC))),,gcc libc6-dev) \
 LIBRARY_CPPFLAGS := -DNCURSES_WIDECHAR=1 $(foreach entry,$(FOUND),-D$(call field,2,$(entry)))
 SCREEN_LIBS = $(shell $(PKG_CONFIG) --libs ncursesw)
 CORE_LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libunwind-generic zlib liblzma libzstd) \
-	-liberty -lm $(foreach entry,$(FOUND),-l$(patsubst lib%,%,$(call field,1,$(entry))))
+	-liberty -ldl -lm $(foreach entry,$(FOUND),-l$(patsubst lib%,%,$(call field,1,$(entry))))
 
 BUILD_PACKAGES := gcc libc6-dev pkg-config \
 	$(foreach entry,$(REQUIRED),$(call field,2,$(entry))) \

@@ -81,7 +81,7 @@ static void set(struct assembly *a, int target, int32_t value)
 /* `kind` is 0, or BPF_PSEUDO_MAP_FD. */
 static void set_wide(struct assembly *a, int target, int kind, uint64_t value)
 {
-	emit(a, BPF_LD | BPF_DW | BPF_IMM, target, kind, 0, (int32_t)value);
+	emit(a, BPF_LD | BPF_DW, target, kind, 0, (int32_t)value);
 	emit(a, 0, 0, 0, 0, (int32_t)(value >> 32));
 }
 
@@ -89,7 +89,7 @@ static void set_sum(struct assembly *a, int target, int source, int32_t addend)
 {
 	emit(a, BPF_ALU64 | BPF_MOV | BPF_X, target, source, 0, 0);
 	if (addend)
-		emit(a, BPF_ALU64 | BPF_ADD | BPF_K, target, 0, 0, addend);
+		emit(a, BPF_ALU64 | BPF_ADD, target, 0, 0, addend);
 }
 
 static void load(struct assembly *a, int target, int base, int offset)

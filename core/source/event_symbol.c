@@ -311,6 +311,7 @@ struct error *symbol_search_run(const struct event_context *context, const char 
 	cleanup(searcher_free) struct searcher searcher = {
 		.library = library, .symbol = library ? colon + 1 : where, .search = search};
 
+	search->symbol = searcher.symbol;
 	search->dsos = dso_cache_create(&(struct dso_cache_options){0}, NULL);
 	if (!*searcher.symbol)
 		return error_usage("'%s' names no symbol", where);

@@ -1,5 +1,7 @@
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 
 #include "core/source/event_exits.h"
 #include "core/source/event_probe.h"
@@ -31,6 +33,33 @@ static enum part_reach choose_reach(struct event_resolver *resolver,
 	return REACH_EACH_TASK;
 }
 
+/*
+ * Such a symbol, as memcpy is, only chooses a version for the processor. If we have the same
+ * library loaded, it has chosen the same for us; no other file's code is ever run.
+ */
+static struct error *follow_ifunc(const struct event_resolver *resolver, const char *name,
+				  struct symbol_place *place)
+{
+	void *library = dlopen(place->path, RTLD_LAZY | RTLD_NOLOAD);
+	void *chosen = library ? dlsym(library, name) : NULL;
+	struct link_map *own = NULL, *home = NULL;
+	Dl_info unused;
+
+	if (chosen && dlinfo(library, RTLD_DI_LINKMAP, &own) == 0)
+		dladdr1(chosen, &unused, (void **)&home, RTLD_DL_LINKMAP);
+	if (library)
+		dlclose(library);
+	if (!home || home != own)
+		return error_new(
+			"the symbol only chooses among versions of the function: probe the "
+			"one that a CPU profile shows, such as __memmove_avx_unaligned_erms");
+	place->symbol = (struct found_symbol){SYMBOL_FUNCTION, (uintptr_t)chosen - own->l_addr};
+	notice(resolver->notices,
+	       "%s: probing the version for this processor, which related functions may share",
+	       name);
+	return NULL;
+}
+
 static struct error *make_entry(struct event_resolver *resolver, const struct symbol_place *place,
 				struct event_part *entry)
 {
@@ -39,10 +68,6 @@ static struct error *make_entry(struct event_resolver *resolver, const struct sy
 
 	if (!pmu)
 		return error_new("this kernel has no uprobes (CONFIG_UPROBE_EVENTS)");
-	if (place->symbol.kind == SYMBOL_IFUNC)
-		return error_new("the symbol only chooses among versions of the function for this "
-				 "processor: probe the one that a CPU profile shows, such as "
-				 "__memmove_avx_unaligned_erms");
 	if (place->symbol.kind != SYMBOL_FUNCTION ||
 	    !dso_address_to_offset(place->dso, place->symbol.address, &offset))
 		return error_usage("that is a variable, not a function: watch it with mem:");
@@ -94,7 +119,6 @@ static struct error *add_returns(struct event_resolver *resolver,
 {
 	cleanup(exits_free) struct function_exits exits = {0};
 	uint64_t start = part.attr.probe_offset;
-	bool decoded = find_exits(place, start, &exits);
 	struct dso_summary summary;
 
 	dso_summarize(place->dso, &summary);
@@ -102,6 +126,9 @@ static struct error *add_returns(struct event_resolver *resolver,
 		return error_new(
 			"goroutines change threads and stacks within a call, so calls in Go "
 			"cannot be timed; -e uprobe: counts them");
+
+	bool decoded = !summary.is_32_bit && find_exits(place, start, &exits);
+
 	part.kind = PART_RETURNS;
 	part.no_stack = true;
 	if (!search->uses_exceptions &&
@@ -148,6 +175,8 @@ struct error *probe_calls(struct event_resolver *resolver, const char *where, st
 	vec_each(place, &search.places) {
 		if (!is_first_in_its_file(&search, place))
 			continue;
+		if (place->symbol.kind == SYMBOL_IFUNC)
+			TRY(follow_ifunc(resolver, search.symbol, place));
 		TRY(make_entry(resolver, place, &entry));
 		vec_push(&event->parts, entry);
 		if (event->role == ROLE_CALL_TIME)

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from causes import attached, finished, need_working
-from harness import folded, needs_root, running, unprivileged, wait_until, workload
+from harness import (STACKTOP, folded, needs_root, running, stacktop, unprivileged, wait_until,
+                     workload)
 
 
 def roots(report, function):
@@ -35,6 +36,14 @@ def test_bpf_labels_requests_of_a_tenth_of_a_millisecond(symbol, flags):
                     workload("requests.c", *flags), 0.3, 100)
     assert share(report, "serve_read", "read a row") > 99
     assert share(report, "serve_write", "write a row") > 99
+
+
+def test_inside_a_pid_namespace():
+    need_working("BPF")
+    report = stacktop("--pid", "--fork", "--mount-proc", STACKTOP, "report", "--format", "folded",
+                      "-F", 4000, "--capture", "current_request", "--by", "capture", "--",
+                      workload("requests.c"), 0.1, 100, program="unshare")
+    assert share(report, "serve_read", "read a row") > 98
 
 
 def test_waits_are_labelled_too():
@@ -80,7 +89,7 @@ class Database:
                               capture_output=True, **self.as_owner).returncode
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def database():
     programs = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     if not programs:
@@ -99,6 +108,14 @@ def database():
             finally:
                 server.send_signal(signal.SIGINT)
                 server.wait(timeout=60)
+
+
+@needs_root
+def test_a_users_block_requests(database):
+    need_working("tracefs", "libtraceevent")
+    report = stacktop("report", "-u", "postgres", "-e", "block:block_rq_*", "--duration", 0.2)
+    assert "block:block_bio_queue attributes best" in report.err
+    assert "cannot sample" not in report.err and "block:block_rq_issue" in report.out + report.err
 
 
 @needs_root

@@ -26,6 +26,11 @@ def test_a_function_is_found_in_the_commands_libraries(uprobes, where):
     assert report.weight("light", "touch") == report.weight("heavy", "touch") == 20
 
 
+def test_a_function_with_a_version_for_each_processor(uprobes):
+    report = folded("-e", "uprobe:strlen", "--", causes(), "measure")
+    assert report.weight("light", "measure") == report.weight("heavy", "measure") == 20
+
+
 def test_a_separate_target_still_forks_and_starts_threads(uprobes):
     with waiting("spawn") as target, attached(target.pid, "-e",
                                               "uprobe:bump,uprobe:libc:usleep") as profiler:
@@ -121,7 +126,6 @@ def test_exceptions_pass_through_a_timed_function(uprobes, tmp_path):
     ("uprobe:nosuch", 2, "no symbol 'nosuch'"),
     ("uprobe:libnosuch:f", 2, "no program or library 'libnosuch'"),
     ("uprobe:counter", 2, "mem:"),
-    ("uprobe:strlen", 1, "chooses among versions"),
     ("uprobe:emit", 0, "never fired"),
     ("mem:nosuch:w", 2, "no symbol 'nosuch'"),
 ])

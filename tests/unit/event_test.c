@@ -193,7 +193,7 @@ TEST(each_event_has_a_rate_of_its_own)
 	static const struct {
 		const char *text;
 		uint32_t option_frequency;
-		uint64_t option_period;
+		uint32_t option_period;
 		bool by_frequency;
 		uint64_t rate;
 	} cases[] = {

@@ -77,6 +77,13 @@ FRAME void bail_out(long amount)
 		longjmp(escape, 1);
 }
 
+FRAME void measure(long amount)
+{
+	static const char *volatile text = "some text";
+
+	counter = amount + strlen(text);
+}
+
 FRAME void spin(long amount)
 {
 	SPIN(amount * 2000000);
@@ -134,9 +141,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*action)(long);
-	} modes[] = {{"touch", touch},	     {"emit", emit},	  {"bump", bump},
-		     {"doze", doze},	     {"spin", spin},	  {"delegate", delegate},
-		     {"bail_out", bail_out}, {"descend", descend}};
+	} modes[] = {{"touch", touch},	     {"emit", emit},	   {"bump", bump},
+		     {"doze", doze},	     {"spin", spin},	   {"delegate", delegate},
+		     {"bail_out", bail_out}, {"descend", descend}, {"measure", measure}};
 
 	if (argc > 2 && (puts("ready") < 0 || fflush(stdout) != 0 || getchar() == EOF))
 		return 1;

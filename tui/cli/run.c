@@ -167,7 +167,7 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 static void explain_losses(struct run *run, const uint64_t *losses)
 {
 	const char *fix = run->options->session.input ? "record again at a lower rate"
-						      : "lower the rate with -F";
+						      : "lower the rate with -F or -c";
 
 	if (losses[LOSS_KERNEL])
 		notice(run->notices, "the kernel lost %s records because a ring was full; %s",
