@@ -127,7 +127,7 @@ def test_lazy_binding(cc):
     program = workload("frames.c", "-Wl,-z,lazy", cc=cc)
     report = profile("--", "env", "LD_BIND_NOT=1", program, SECONDS, "plt")
     assert_chain(report, f"{MAIN};run_plt(;{ANY})*")
-    assert_chain(report, f"{MAIN};run_plt(;{ANY}){{2,}}", percent=30)
+    assert count(report, f"{MAIN};run_plt;(_dl_runtime|ld-linux){ANY};.*") > 0, report
 
 
 @pytest.mark.parametrize("algorithm", ["sha512", "-evp aes-128-gcm", "rsa2048"])

@@ -1,6 +1,5 @@
-//! One chain, for 0.3 seconds.
+//! One chain, for a few tenths of a second.
 use std::hint::black_box;
-use std::time::Instant;
 
 #[inline(never)]
 fn leaf(mut x: u64) -> u64 {
@@ -17,8 +16,7 @@ fn middle(x: u64) -> u64 {
 
 #[inline(never)]
 fn outer() {
-    let start = Instant::now();
-    while start.elapsed().as_millis() < 300 {
+    for _ in 0..1000 {
         black_box(middle(black_box(1)));
     }
 }

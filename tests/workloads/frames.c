@@ -10,10 +10,6 @@
 
 #include "tests/workloads/chain.h"
 
-#define REPEAT(times)                                                                              \
-	while (cpu_seconds() < seconds)                                                            \
-		for (int left = (times); left; left--)
-
 static double seconds;
 static volatile sig_atomic_t handled;
 static _Alignas(16) char other_stack[1 << 16];
@@ -44,16 +40,18 @@ static FRAME void run_plt(void)
 {
 	static const char *volatile text = "";
 
-	REPEAT(5000)
-	handled = (int)strlen(text);
+	while (cpu_seconds() < seconds)
+		for (int left = 200000; left; left--)
+			handled = (int)strlen(text);
 }
 
 static FRAME void run_vdso(void)
 {
 	struct timespec now;
 
-	REPEAT(10000)
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	while (cpu_seconds() < seconds)
+		for (int left = 10000; left; left--)
+			clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
 static FRAME void empty(void)
@@ -74,8 +72,9 @@ static FRAME void run_prologue(void)
 {
 	char *volatile room = alloca(16 + (size_t)handled);
 
-	REPEAT(50000)
-	saves_registers(1, 2, 3, 4, 5, (long)room);
+	while (cpu_seconds() < seconds)
+		for (int left = 50000; left; left--)
+			saves_registers(1, 2, 3, 4, 5, (long)room);
 }
 
 static FRAME __attribute__((noreturn)) void never_returns(void)
