@@ -175,6 +175,10 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 
 	if (live->waits.blocked.count)
 		return MILLISECOND;
+
+	/* Without BPF, a captured string is only as true as its sample is fresh. */
+	if (live->sampling->capture && !event_set_capture_probe(live->events))
+		return QUICK_ROUND;
 	if (now - live->last_task_record < QUICK_ROUND)
 		return 2 * QUICK_ROUND;
 	if (must_catch_waits(live))

@@ -63,10 +63,10 @@ def test_probes_are_labelled_too():
 def test_without_bpf_it_is_marked_approximate():
     with unprivileged() as user:
         report = folded("--capture", "current_request", "--by", "capture", "--",
-                        user.copy(workload("requests.c")), 0.01, 400_000, **user.options)
+                        user.copy(workload("requests.c")), 0.01, 250_000, **user.options)
     assert "--capture is approximate" in report.err
-    assert share(report, "serve_read", "read a row (approximate)") > 40
-    assert share(report, "serve_read", "read a row") == 0
+    assert share(report, "serve_write", "write a row (approximate)") > 50
+    assert share(report, "serve_write", "write a row") == 0
 
 
 def test_a_symbol_that_no_process_has_is_told_of():
@@ -106,7 +106,7 @@ def database():
                 database.pid = server.pid
                 yield database
             finally:
-                server.send_signal(signal.SIGINT)
+                server.send_signal(signal.SIGQUIT)
                 server.wait(timeout=60)
 
 
