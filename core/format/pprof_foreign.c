@@ -97,7 +97,8 @@ static struct error *interpret_type(const struct pprof_foreign *foreign,
 	TRY(pprof_string(tables, type->fields[TYPE_NAME], &info->name));
 	TRY(pprof_string(tables, type->fields[TYPE_UNIT], &unit));
 	info->name = *info->name ? info->name : "samples";
-	meaning->is_event = position || foreign->types.count == 1 || strcmp(info->name, "samples");
+	meaning->is_event =
+		position || foreign->types.count == 1 || strcmp(info->name, "samples") != 0;
 	meaning->scale = pprof_time_unit(unit) ?: 1;
 	if (pprof_time_unit(unit))
 		info->unit = starts_with(info->name, "cpu") ? UNIT_CPU_TIME : UNIT_WAIT_TIME;

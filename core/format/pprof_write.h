@@ -20,7 +20,7 @@ never_null struct pprof_writer *pprof_writer_create(const struct profile *profil
 void pprof_writer_destroy(struct pprof_writer *writer);
 
 /* A sample_visitor, whose context is the writer. */
-void pprof_writer_add(void *writer, const struct sample_group *group);
+void pprof_writer_add(void *context, const struct sample_group *group);
 
 must_check struct error *pprof_writer_flush(struct pprof_writer *writer);
 must_check struct error *pprof_writer_finish(struct pprof_writer *writer);

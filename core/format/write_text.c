@@ -42,16 +42,10 @@ static int hottest_first(const void *left, const void *right)
 				  ?: COMPARE(a->function->id, b->function->id);
 }
 
-static void write_shares(const struct snapshot *snapshot, const uint64_t *self,
-			 const uint64_t *total, FILE *out)
+static void write_share(const struct snapshot *snapshot, uint32_t column, const uint64_t *weights,
+			FILE *out)
 {
-	for (uint32_t column = 0; column < snapshot->column_count; column++) {
-		if (self)
-			fprintf(out, "%7.1f%%", snapshot_share(snapshot, column, self[column]));
-		else
-			fprintf(out, "%8s", "");
-		fprintf(out, "%7.1f%%", snapshot_share(snapshot, column, total[column]));
-	}
+	fprintf(out, "%7.1f%%", snapshot_share(snapshot, column, weights[column]));
 }
 
 static void write_titles(const struct snapshot *snapshot, const char *first, const char *second,
@@ -139,7 +133,10 @@ static void write_caller(struct caller_printer *printer, const struct branch *ca
 	autofree char *label = xasprintf("%s%s%s%s%s", buffer_text(&printer->indent), connector,
 					 relation, function->name, goes_on ? " ..." : "");
 
-	write_shares(printer->snapshot, NULL, caller->total, printer->out);
+	for (uint32_t column = 0; column < printer->snapshot->column_count; column++) {
+		fprintf(printer->out, "%8s", "");
+		write_share(printer->snapshot, column, caller->total, printer->out);
+	}
 	write_name_and_library(label, function->library, printer->out);
 }
 
@@ -202,7 +199,10 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 	for (size_t i = 0; i < MIN(rows.count, FUNCTIONS_MAX); i++) {
 		const struct function *function = rows.items[i].function;
 
-		write_shares(snapshot, function->self, function->total, out);
+		for (uint32_t column = 0; column < snapshot->column_count; column++) {
+			write_share(snapshot, column, function->self, out);
+			write_share(snapshot, column, function->total, out);
+		}
 		write_name_and_library(function->name, function->library, out);
 		if (i == 0 ||
 		    (i < FUNCTIONS_WITH_CALLERS && rows.items[i].heat >= CALLER_SHARE_MIN)) {
