@@ -196,7 +196,7 @@ static void take_origin(struct pen *pen, struct pen *library, struct pen *file)
 	int room = pen_room(pen);
 
 	*file = pen_take_end(pen, room >= 120 ? 30 : 0);
-	*library = pen_take_end(pen, room >= 80 ? 24 : room >= 44 ? 14 : 0);
+	*library = pen_take_end(pen, room >= 80 ? 24 : room >= 64 ? 20 : room >= 44 ? 14 : 0);
 	pen_skip(file, 1);
 	pen_skip(library, 1);
 }

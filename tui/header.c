@@ -147,7 +147,8 @@ static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 		return;
 	}
 	if (column->unit == UNIT_CPU_TIME || column->unit == UNIT_WAIT_TIME)
-		pen_printf(pen, STYLE_STRONG, "%.2f %s ", rate / (double)SECOND,
+		pen_printf(pen, STYLE_STRONG, "%.*f %s ", rate < (double)SECOND / 10 ? 3 : 2,
+			   rate / (double)SECOND,
 			   column->unit == UNIT_CPU_TIME ? "cores" : "threads");
 	else
 		pen_printf(pen, STYLE_STRONG, "%s/s ",

@@ -161,6 +161,9 @@ void list_draw(struct ui *ui)
 	size_t height = (size_t)MAX(ui->body.height, 1);
 	size_t last = last_wanted(ui, list, height);
 
+	/* After a jump, what is around the cursor is wanted on both sides. */
+	if (list->cursor + 1 < list->top || list->cursor > list->top + height)
+		list->top = list->cursor - MIN(height / 2, list->cursor);
 	list->top = MIN(list->top, ui->rows.count - MIN(height, ui->rows.count));
 	list->top = CLAMP(list->top, last - MIN(height - 1, last), list->cursor);
 	for (size_t i = list->top; i < MIN(ui->rows.count, list->top + height); i++) {

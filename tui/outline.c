@@ -121,8 +121,9 @@ void outline_draw_name(struct ui *ui, const struct row *row, bool labelled, stru
 
 	autofree char *place = NULL;
 
-	if (branch->line && branch->file && pen_room(pen) >= 48)
-		place = xasprintf(" at %.24s:%u", path_basename(branch->file), branch->line);
+	if (branch->line && branch->file &&
+	    pen_room(pen) >= 32 + text_width(path_basename(branch->file)))
+		place = xasprintf(" at %s:%u", path_basename(branch->file), branch->line);
 	else
 		place = branch->line ? xasprintf(" line %u", branch->line) : xstrdup("");
 

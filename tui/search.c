@@ -19,12 +19,12 @@ bool function_is_named(const struct pattern *pattern, const struct function *fun
 	       (function->aliases && pattern_matches(pattern, function->aliases));
 }
 
-/* In a tree, a match may be folded away. */
+/* In a tree, a match may be folded away. A flame box that is too narrow cannot be shown. */
 static bool reveal_match(struct ui *ui)
 {
 	const struct function *best = NULL;
 
-	if (!ui->snapshot || !ui_view(ui)->reveal)
+	if (!ui->snapshot || ui_view_id(ui) != VIEW_TREE)
 		return false;
 	vec_each(function, &ui->snapshot->functions)
 		if ((!best || function->total[0] > best->total[0]) &&
@@ -60,7 +60,7 @@ static void search_changed(struct ui *ui, const char *text)
 		return;
 	ui->search = pattern_create(text);
 	if (!find_from(ui, 0, true))
-		ui->dialog->warning = "no match";
+		ui->dialog->warning = "no match in this view";
 }
 
 static void search_cancelled(struct ui *ui, const struct dialog *dialog)
