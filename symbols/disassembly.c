@@ -96,9 +96,9 @@ struct error *disassemble(const struct dso *dso, uint64_t start, uint64_t end, s
 	const uint8_t *image = dso_image(dso, &size);
 	struct reader header = reader_over(image, size);
 	uint64_t base, target;
-	csh handle;
+	csh handle = 0;
 
-	reader_seek(&header, offsetof(Elf64_Ehdr, e_machine));
+reader_seek(&header, offsetof(Elf64_Ehdr, e_machine));
 
 	uint16_t machine = reader_u16(&header);
 

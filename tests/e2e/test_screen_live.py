@@ -64,6 +64,16 @@ def test_a_paused_screen_sends_nothing_and_the_window_forgets():
             screen.expect("Idle", without="leaf|paused")
 
 
+def test_reset_forgets():
+    with running(workload("split.c"), 60) as target:
+        with terminal("-p", target.pid, config="refresh = 0.1\n") as screen:
+            screen.expect("▸ leaf")
+            target.send_signal(signal.SIGSTOP)
+
+            # Samples that were on their way can come after the first reset.
+            wait_until(lambda: screen.press("r") or "Idle" in screen.text(), timeout=8)
+
+
 def test_a_silent_event_says_why_and_another_can_be_added():
     script = "print(flush=True)\ninput()\nb'x' * 50_000_000\ninput()"
     with running("/usr/bin/python3", "-c", script, stdin=subprocess.PIPE,
@@ -183,3 +193,13 @@ def test_keys_come_from_the_terminal_while_a_profile_is_piped_in(small_profile):
         screen.press("Right")
         screen.expect("called by main")
         assert screen.quit() == 0
+
+
+def test_a_slow_input_shows_progress_and_can_be_left(tmp_path):
+    os.mkfifo(tmp_path / "slow")
+    with open(tmp_path / "slow", "r+b", buffering=0) as writer:
+        with terminal("view", tmp_path / "slow") as screen:
+            screen.expect("Loading")
+            writer.write(b"app;main;work 5\n" * 2000)
+            screen.expect(r"read \d.* KiB")
+            assert screen.quit() == 0

@@ -5,7 +5,7 @@ import unicodedata
 
 import pytest
 
-from harness import folded, stacktop, wait_until
+from harness import folded, stacktop
 from pprof_file import Profile
 from terminal import terminal
 
@@ -164,6 +164,15 @@ def test_a_span_or_a_window_holds_for_every_view(shop):
         screen.expect(row("-66.7%", "memcpy"), row("+62.5%", "sort"))
 
 
+def test_recursion_collapses(shop):
+    with terminal("view", shop, "-p", 200) as screen:
+        screen.expect("sort")
+        screen.press("2")
+        screen.expect(rows(("query",), ("sort",), ("sort",), ("62.5%", "62.5%", "sort")))
+        screen.press("R")
+        screen.expect("no recursion", rows(("query",), ("62.5%", "62.5%", "sort")))
+
+
 def test_events_stand_side_by_side(shop):
     with terminal("view", shop) as screen:
         screen.expect("TOTAL.* faults")
@@ -271,11 +280,13 @@ def test_random_keys_and_sizes(shop, seed):
                           generator.choice([1, 5, 9, 24, 70]))
             for _ in range(3):
                 screen.type("".join(generator.choices(keys, k=6)))
-            screen.mouse(generator.randrange(60), generator.randrange(1, 4 if seed % 2 else 22),
-                         generator.choice([0, 32, 64, 65]), generator.choice("Mm"))
-        screen.resize(20, 5)
+            not_on_quit = generator.choice([1, 2, 3, 5, 6, 7, 12, 20])
+            screen.mouse(generator.randrange(60), not_on_quit,
+                         generator.choice([0, 0, 32, 64, 65]), generator.choice("MMm"))
+        screen.resize(90, 24)
+        screen.press("Escape")
+        screen.expect("F1Help F2Event F3Search")
         screen.press("C-c")
-        wait_until(lambda: (screen.folder / "status").exists())
         assert screen.ended() == 0, screen.errors
         assert "samples" in screen.errors and "Sanitizer" not in screen.errors
 

@@ -220,7 +220,7 @@ static const struct function *callee_of(const struct ui *ui, const struct row *r
 	/* A stray interrupt is a callee too, but not one that the user means. */
 	if (weight && weight->callee && weight->callee_total >= weight->total / 10)
 		return snapshot_find(ui->snapshot, weight->callee);
-	if (row->kind != ROW_INSTRUCTION || !instruction->target_name)
+	if (!weight || row->kind != ROW_INSTRUCTION || !instruction->target_name)
 		return NULL;
 
 	const char *name = instruction->target_name;

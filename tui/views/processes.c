@@ -65,10 +65,11 @@ static void draw_heading(struct ui *ui, struct pen *pen)
 static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 {
 	const struct snapshot *snapshot = ui->snapshot;
-	const struct process_row *process = row->depth ? NULL : row->item;
+	const struct process_row *process = row->item;
+	bool is_process = !row->depth;
 	const struct thread_row *thread = row->item;
-	const uint64_t *weight = process ? process->weight : thread->weight;
-	bool selected = process ? process->selected : thread->selected;
+	const uint64_t *weight = is_process ? process->weight : thread->weight;
+	bool selected = is_process ? process->selected : thread->selected;
 	char id[16] = "-";
 
 	/* Shares are of what passes the filters, which the other rows are no part of. */
@@ -76,12 +77,12 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	if (shows_load(snapshot))
 		draw_share(pen, tasks_share(weight[0], snapshot->to - snapshot->from));
 	if (row->pid)
-		snprintf(id, sizeof(id), "%u", process ? row->pid : row->tid);
+		snprintf(id, sizeof(id), "%u", is_process ? row->pid : row->tid);
 	pen_right(pen, STYLE_QUIET, COLS >= 40 ? ID_WIDTH : 0, id);
 	pen_skip(pen, 2);
 	list_draw_guides(ui, row, pen);
-	pen_found(pen, !selected ? STYLE_FAINT : process ? STYLE_STRONG : STYLE_PLAIN, row->text);
-	if (process && process->thread_count > 1)
+	pen_found(pen, !selected ? STYLE_FAINT : is_process ? STYLE_STRONG : STYLE_PLAIN, row->text);
+	if (is_process && process->thread_count > 1)
 		pen_printf(pen, STYLE_QUIET, "  %u threads", process->thread_count);
 }
 
