@@ -98,7 +98,7 @@ struct error *disassemble(const struct dso *dso, uint64_t start, uint64_t end, s
 	uint64_t base, target;
 	csh handle = 0;
 
-reader_seek(&header, offsetof(Elf64_Ehdr, e_machine));
+	reader_seek(&header, offsetof(Elf64_Ehdr, e_machine));
 
 	uint16_t machine = reader_u16(&header);
 

@@ -81,7 +81,11 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	pen_right(pen, STYLE_QUIET, COLS >= 40 ? ID_WIDTH : 0, id);
 	pen_skip(pen, 2);
 	list_draw_guides(ui, row, pen);
-	pen_found(pen, !selected ? STYLE_FAINT : is_process ? STYLE_STRONG : STYLE_PLAIN, row->text);
+	pen_found(pen,
+		  !selected    ? STYLE_FAINT
+		  : is_process ? STYLE_STRONG
+			       : STYLE_PLAIN,
+		  row->text);
 	if (is_process && process->thread_count > 1)
 		pen_printf(pen, STYLE_QUIET, "  %u threads", process->thread_count);
 }
