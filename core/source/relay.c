@@ -83,6 +83,8 @@ static void relay_switch(struct relay *relay, struct roster_task *task,
 
 	if (message)
 		outlet_commit(relay->outlet, memcpy(message, record, sizeof(*record)));
+	else
+		relay->waits->in_doubt = true;
 }
 
 static bool follow_fork(struct relay *relay, const struct roster_task *parent,
@@ -90,7 +92,8 @@ static bool follow_fork(struct relay *relay, const struct roster_task *parent,
 {
 	struct streams *streams = relay->streams;
 	uint32_t pid = fork->head.pid;
-	bool sampled = takes_all(relay) || scope_samples_child(streams->scope, parent, pid);
+	bool sampled =
+		!parent || takes_all(relay) || scope_samples_child(streams->scope, parent, pid);
 
 	if (!pid || (!sampled && pid != parent->pid))
 		return false;

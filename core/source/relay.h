@@ -16,8 +16,8 @@ struct relay {
 	bool told_of_short_tasks;
 };
 
-/* A record_handler. */
-void relay_record(void *relay, const struct perf_event_header *record);
+/* A record_handler, whose context is the relay. */
+void relay_record(void *context, const struct perf_event_header *header);
 
 /* Sends what /proc says of the processes of these tasks. */
 void relay_describe(struct relay *relay, const task_list *tasks);

@@ -15,8 +15,8 @@
 /* A ring holds this fraction of a second, and wakes its reader when it is a third full. */
 #define RINGS_A_SECOND 8
 
-/* With less room than this, a record of a mapping may not have fitted. */
-#define LARGEST_TASK_RECORD (PATH_MAX + 256)
+/* With less room than this, a record may not have fitted. */
+static const size_t largest_record[] = {[RING_SAMPLES] = 64 * KIB, [RING_TASKS] = PATH_MAX + 256};
 
 static size_t page_size(void)
 {
@@ -193,9 +193,8 @@ static void build_heap(struct rings *rings, uint64_t horizon)
 
 			/* Pairs with the kernel's write barrier in perf_output_put_handle. */
 			ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-			if (kind == RING_TASKS &&
-			    ring->head - ring->tail + LARGEST_TASK_RECORD > ring->size)
-				rings->tasks_overflowed = true;
+			if (ring->head - ring->tail + largest_record[kind] > ring->size)
+				rings->overflowed[kind] = true;
 			if (look_ahead(rings, ring, horizon))
 				vec_push(&rings->heap, ring);
 		}

@@ -34,8 +34,8 @@ struct cpu_rings {
 struct rings {
 	VEC(struct cpu_rings) cpus;
 	size_t sizes[RING_KIND_COUNT];
-	VEC(struct ring *) heap; /* those with records to give, the oldest on top */
-	bool tasks_overflowed;	 /* for the reader to clear */
+	VEC(struct ring *) heap;	  /* those with records to give, the oldest on top */
+	bool overflowed[RING_KIND_COUNT]; /* for the reader to clear */
 	uint64_t straightened[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 

@@ -109,10 +109,12 @@ static bool any_task_lives(const struct live *live)
 
 static void do_upkeep(struct live *live, uint64_t now)
 {
-	if (live->rings.tasks_overflowed) {
-		live->rings.tasks_overflowed = false;
+	if (live->rings.overflowed[RING_TASKS]) {
+		live->rings.overflowed[RING_TASKS] = false;
 		relay_recover(&live->relay);
 	}
+	live->waits.in_doubt |= live->rings.overflowed[RING_SAMPLES];
+	live->rings.overflowed[RING_SAMPLES] = false;
 	if (now >= live->next_rescale) {
 		live->next_rescale = now + RESCALE_INTERVAL;
 		streams_rescale(&live->streams);
@@ -120,6 +122,8 @@ static void do_upkeep(struct live *live, uint64_t now)
 	if (now >= live->next_upkeep) {
 		live->next_upkeep = now + UPKEEP_INTERVAL;
 		follow_cpus(live);
+		if (live->waits.in_doubt && live->waits.events.count)
+			waits_find_blocked(&live->waits, &live->scope);
 		if (live->scope.kind == SCOPE_USER)
 			follow_user(live);
 		live->targets_vanished = live->scope.kind == SCOPE_NAMED && !any_task_lives(live);

@@ -290,7 +290,7 @@ static void add_descendants(const id_list *all, struct map *members)
 				 : 0);
 	for (size_t before = 0; before != members->count;) {
 		before = members->count;
-		for (size_t i = 0; i < all->count; i++)
+		for (size_t i = 0; i < parents.count; i++)
 			if (map_get(members, parents.items[i]))
 				map_put(members, all->items[i], true);
 	}

@@ -31,26 +31,33 @@ void waits_add_event(struct waits *waits, uint32_t event)
 		waits->bytes = xmalloc(WAITS_BATCH * STACK_SIZE);
 }
 
+static void send_switch(struct waits *waits, struct roster_task *task,
+			const struct record_switch *record)
+{
+	outlet_send(waits->outlet, &record->head, sizeof(*record));
+	waits_switched(waits, task, record);
+}
+
 void waits_find_blocked(struct waits *waits, const struct scope *scope)
 {
 	cleanup(map_free) struct map members = {0};
 
+	waits->in_doubt = false;
 	if (scope->cgroup)
 		scope_cgroup_members(scope, &members);
 	map_each(slot, &waits->tasks->by_tid) {
 		struct roster_task *task = slot->pointer;
 		struct record_switch record = {
-			.head = {RECORD_SWITCH, -1, task->pid, task->tid, waits->outlet->time},
-			.out = true,
-		};
+			.head = {RECORD_SWITCH, -1, task->pid, task->tid, waits->outlet->time}};
 		struct proc_thread thread;
 
 		if (!task->sampled || (scope->cgroup && !map_get(&members, task->pid)) ||
-		    !proc_read_thread(task->pid, task->tid, &thread) || thread.state == 'R' ||
-		    thread.dead)
+		    !proc_read_thread(task->pid, task->tid, &thread) || thread.dead)
 			continue;
-		outlet_send(waits->outlet, &record.head, sizeof(record));
-		waits_switched(waits, task, &record);
+		send_switch(waits, task, &record);
+		record.out = true;
+		if (thread.state != 'R')
+			send_switch(waits, task, &record);
 	}
 }
 

@@ -22,6 +22,8 @@ struct waits {
 	struct notices *notices;
 	id_list events; /* those that want the stacks */
 
+	bool in_doubt; /* switches may have been lost */
+
 	id_list blocked; /* threads that may be in a wait with no stack */
 	struct blocked_stack batch[WAITS_BATCH];
 	size_t batch_count;
@@ -31,7 +33,10 @@ struct waits {
 void waits_add_event(struct waits *waits, uint32_t event);
 void waits_free(struct waits *waits);
 
-/* Sends a switch out for each thread that is blocked already. */
+/*
+ * Starts each thread afresh from its state in /proc: a switch in ends whatever it was thought to be
+ * doing, and a switch out follows if it is blocked. For the start, and after switches were lost.
+ */
 void waits_find_blocked(struct waits *waits, const struct scope *scope);
 
 void waits_switched(struct waits *waits, struct roster_task *task,

@@ -1,10 +1,11 @@
 """-e off-cpu and -e wall, against the times that the workload measures for itself."""
 import re
+import signal
 
 import pytest
 
 from harness import STACKTOP, folded, needs_root, running, wait_until, workload
-from sampling import family, ready
+from sampling import family, profiling, ready
 from sampling import user  # noqa: F401
 
 
@@ -90,3 +91,17 @@ def test_a_storm_is_thinned_with_the_right_weights():
     often, seldom = report.weight("volley", "often"), report.weight("volley", "seldom")
     assert often + seldom > 0.8 * measured, report
     assert 100 * often / (often + seldom) == pytest.approx(75, abs=10), report
+
+
+@needs_root
+def test_a_wait_whose_switches_were_lost_is_put_right():
+    with ready(workload("sleeper.c"), "restless", 0.3) as sleeper:
+        with profiling("-e", "off-cpu", "-p", sleeper.pid, "--call-graph", "dwarf,65528",
+                       "--duration", 2.2, "--from", 1.7) as profiler:
+            profiler.signal(signal.SIGSTOP)
+            sleeper.stdin.write(b"g")
+            while sleeper.stdout.readline() != b"ready\n":
+                pass
+            profiler.signal(signal.SIGCONT)
+            report = profiler.finish()
+    assert report.summary["lost"] and report.share("stuck", "pause") > 99, report

@@ -8,13 +8,15 @@
  */
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <linux/fcntl.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <unistd.h>
+
+long syscall(long number, ...);
+int open(const char *path, int flags, ...);
 
 static long setting(const char *name, long fallback)
 {
@@ -74,5 +76,5 @@ int open(const char *path, int flags, ...)
 
 	if (strcmp(path, "/sys/devices/system/cpu/online") == 0)
 		path = getenv("SHIM_ONLINE") ?: path;
-	return openat(AT_FDCWD, path, flags, mode);
+	return (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
 }

@@ -5,6 +5,7 @@
  *   mixed    75 % of its time in a few long sleeps, and 25 % in many short ones
  *   wall     two threads that work, sleep and hop between CPUs
  *   stuck    one wait that never ends
+ *   restless waits for a byte on standard input, then has a storm, and then is stuck
  *   crowded  two busy threads on one CPU
  *   storm    two threads that wake each other as fast as they can, one of them from two places
  */
@@ -163,6 +164,16 @@ static void run_pair(void *(*run)(void *))
 		pthread_join(threads[i], NULL);
 }
 
+static FRAME void restless(void)
+{
+	puts("ready");
+	fflush(stdout);
+	getchar();
+	move_to(sched_getcpu());
+	run_pair(volley);
+	stuck();
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 2 || pipe(there) || pipe(back))
@@ -174,6 +185,8 @@ int main(int argc, char **argv)
 		run_pair(hop);
 	} else if (strcmp(argv[1], "stuck") == 0) {
 		stuck();
+	} else if (strcmp(argv[1], "restless") == 0) {
+		restless();
 	} else {
 		move_to(sched_getcpu());
 		run_pair(strcmp(argv[1], "crowded") == 0 ? crowd : volley);
