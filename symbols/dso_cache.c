@@ -1,11 +1,15 @@
 #include <errno.h>
 
+#include "core/base/clock.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
 #include "symbols/locate.h"
 
 #define DELETED " (deleted)"
 #define SWEEPS_KEPT 30
+
+/* A process may map one file thousands of times in a row. Looking again so soon finds the same. */
+#define RECENT (5 * MILLISECOND)
 
 /* What a key in the cache is made from. */
 enum key_kind {
@@ -22,6 +26,8 @@ struct dso_cache {
 	VEC(struct dso *) dsos; /* a reference each */
 	struct map by_key;	/* borrowed from `dsos` */
 	struct process_table processes;
+	uint64_t recent_key, recent_at;
+	struct dso *recent; /* borrowed too */
 };
 
 struct dso_cache *dso_cache_create(const struct dso_cache_options *options, struct notices *notices)
@@ -193,6 +199,22 @@ static struct dso *file_dso(struct dso_cache *cache, const struct process_files 
 	return dso;
 }
 
+static struct dso *recent_file_dso(struct dso_cache *cache, const struct process_files *process,
+				   const struct mapping_info *mapping)
+{
+	uint64_t key = hash_combine(build_id_key(KEY_MAPPING, &mapping->build_id, mapping->path),
+				    hash_combine(mapping->pid, mapping->inode));
+	uint64_t now = clock_now();
+
+	if (cache->offline || !cache->recent || key != cache->recent_key ||
+	    now - cache->recent_at > RECENT) {
+		cache->recent = file_dso(cache, process, mapping);
+		cache->recent_key = key;
+		cache->recent_at = now;
+	}
+	return cache->recent;
+}
+
 /* Such as [vsyscall] and [uprobes]: code with no file, which nobody need be told of. */
 static struct dso *bare_dso(struct dso_cache *cache, const char *path)
 {
@@ -337,7 +359,7 @@ static struct dso *user_dso(struct dso_cache *cache, const struct mapping_info *
 	if (*mapping->path == '[')
 		return bare_dso(cache, mapping->path);
 
-	struct dso *dso = file_dso(cache, process, mapping);
+	struct dso *dso = recent_file_dso(cache, process, mapping);
 
 	if (!dso->file && may_be_memory(mapping->path))
 		return anonymous_dso(cache, process, mapping, offset);
@@ -397,6 +419,7 @@ static void drop_expired(struct dso_cache *cache)
 			map_put_pointer(&keys, slot->key, slot->pointer);
 	map_free(&cache->by_key);
 	cache->by_key = keys;
+	cache->recent = NULL;
 	vec_each(dso, &cache->dsos) {
 		if (has_expired(*dso))
 			dso_unref(*dso);
