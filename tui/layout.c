@@ -23,7 +23,7 @@ static const char *bar_label(const struct ui *ui, enum action action, bool brief
 static void draw_function_bar(struct ui *ui)
 {
 	struct pen pen = ui_pen(ui, LINES - 1);
-	bool roomy = COLS >= 104, brief = COLS < 85;
+	bool roomy = COLS >= 104, spaced = COLS >= 94, brief = COLS < 85;
 
 	pen_wash(&pen, STYLE_BAND);
 	pen_skip(&pen, roomy);
@@ -36,7 +36,7 @@ static void draw_function_bar(struct ui *ui)
 		if (for_quit && text_width(label) + 2 + for_quit > pen_room(&pen))
 			continue;
 		pen_text(&pen, STYLE_KEY, key_label(key).text);
-		pen_skip(&pen, roomy);
+		pen_skip(&pen, spaced);
 		pen_text(&pen, STYLE_PLAIN, label);
 		pen_skip(&pen, 1 + roomy);
 		ui_add_hotspot(ui, &pen, from, action, 0);

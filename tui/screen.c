@@ -136,7 +136,7 @@ static void hear_session(struct loop *loop)
 static void hear_command(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
-	char bytes[64 * KIB];
+	char bytes[8 * KIB];
 	bool had_unread = ui->output.count > ui->output_read;
 	ssize_t size = read(loop->output, bytes, sizeof(bytes));
 

@@ -235,7 +235,11 @@ struct error *terminal_open(bool mouse)
 	curs_set(0);
 	define_common_keys();
 	def_prog_mode();
+
+	/* Until its first endwin, ncurses makes a system call for each move of the cursor. */
+	endwin();
 	take_terminal();
+	refresh();
 	return NULL;
 }
 
