@@ -9,21 +9,49 @@
 /* A linker that merges identical code can give one address thousands of names. */
 #define MOST_ALIASES 32
 
-static int compare_entries(const void *left, const void *right)
-{
-	const struct index_entry *a = left, *b = right;
+#define DIGIT_BITS 11
+#define DIGITS (1 << DIGIT_BITS)
 
-	return COMPARE(a->start, b->start) ?: COMPARE(a->rank, b->rank);
+static void sort_by_digit(const struct index_entry *from, size_t count, unsigned shift,
+			  struct index_entry *to)
+{
+	size_t places[DIGITS + 1] = {0};
+
+	for (size_t i = 0; i < count; i++)
+		places[(from[i].start >> shift) % DIGITS + 1]++;
+	for (size_t digit = 1; digit < DIGITS; digit++)
+		places[digit] += places[digit - 1];
+	for (size_t i = 0; i < count; i++)
+		to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
 }
 
+/* A radix sort: with qsort, sorting is most of the time to a large library's first name. */
 void symbol_index_sort(struct symbol_index *index)
 {
-	for (size_t i = 1; i < index->entries.count; i++) {
-		if (index->entries.items[i - 1].start > index->entries.items[i].start) {
-			vec_sort(&index->entries, compare_entries);
-			return;
-		}
+	size_t count = index->entries.count;
+	struct index_entry *entries = index->entries.items;
+	uint64_t differing = 0;
+	bool sorted = true;
+
+	for (size_t i = 1; i < count; i++) {
+		differing |= entries[i - 1].start ^ entries[i].start;
+		sorted &= entries[i - 1].start <= entries[i].start;
 	}
+	if (sorted)
+		return;
+
+	struct index_entry *spare = xreallocarray(NULL, count, sizeof(*spare));
+
+	for (unsigned shift = 0; shift < 64 && differing >> shift; shift += DIGIT_BITS) {
+		struct index_entry *result = spare;
+
+		sort_by_digit(entries, count, shift, result);
+		spare = entries;
+		entries = result;
+	}
+	free(spare);
+	index->entries.items = entries;
+	index->entries.capacity = count;
 }
 
 static size_t count_up_to(const struct symbol_index *index, uint64_t address)

@@ -53,6 +53,29 @@ TEST(the_tree_agrees_with_an_array)
 	symbol_tree_free(&tree);
 }
 
+TEST(the_index_sorts_addresses_of_any_width)
+{
+	uint64_t seed = 1;
+
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		struct symbol_index index = {0};
+		uint64_t sum = 0, previous = 0;
+
+		for (int i = 0; i < 500; i++) {
+			vec_push(&index.entries, (struct index_entry){hash_word(++seed) >> shift});
+			sum += vec_last(&index.entries).start;
+		}
+		symbol_index_sort(&index);
+		vec_each(entry, &index.entries) {
+			assert_true(entry->start >= previous);
+			previous = entry->start;
+			sum -= entry->start;
+		}
+		assert_int_equal(sum, 0);
+		vec_free(&index.entries);
+	}
+}
+
 TEST(a_function_holds_its_labels_and_yields_to_inner_functions)
 {
 	struct index_entry entries[] = {{100, "outer", 100}, {110, "label"}, {150, "inner", 10}};
@@ -267,6 +290,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_tree_agrees_with_an_array),
+		cmocka_unit_test(the_index_sorts_addresses_of_any_width),
 		cmocka_unit_test(a_function_holds_its_labels_and_yields_to_inner_functions),
 		cmocka_unit_test(names_are_demangled),
 		cmocka_unit_test(a_name_that_doubles_at_every_step_is_cut_short),
