@@ -60,8 +60,9 @@ must_check struct error *live_create(const struct target *target, const struct s
 void live_destroy(struct live *live);
 
 /*
- * The sampler thread's work. It starts with a tick that is the profile's time zero, and returns
- * with the rings empty after live_stop, the duration, or the end of the targets.
+ * The sampler thread's work. It describes the tasks that are there already, sends a tick that is
+ * the profile's time zero, and returns with the rings empty after live_stop, the duration, or the
+ * end of the targets.
  */
 must_check struct error *live_run(struct live *live, struct queue *queue);
 

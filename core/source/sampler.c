@@ -241,7 +241,6 @@ static void run_rounds(struct live *live, uint64_t start)
 struct error *live_run(struct live *live, struct queue *queue)
 {
 	autovec task_list present = {0};
-	uint64_t start = clock_now();
 
 	HOLD(&live->lock);
 
@@ -249,13 +248,13 @@ struct error *live_run(struct live *live, struct queue *queue)
 	 * late. */
 	setpriority(PRIO_PROCESS, (id_t)gettid(), -10);
 	live->outlet.queue = queue;
-	outlet_tick(&live->outlet, start);
 	if (live->scope.kind != SCOPE_COMMAND)
 		roster_list(&live->tasks, &present);
 	relay_describe(&live->relay, &present);
 	outlet_flush(&live->outlet);
 
-	start = clock_now();
+	uint64_t start = clock_now();
+
 	streams_start(&live->streams);
 	outlet_tick(&live->outlet, start);
 	announce_events(live);

@@ -228,6 +228,7 @@ void scope_free(struct scope *scope)
 	vec_free(&scope->pids);
 	vec_free(&scope->tids);
 	map_free(&scope->refused);
+	map_free(&scope->parents);
 }
 
 bool scope_names(const struct scope *scope, const struct roster_task *task)
@@ -277,22 +278,26 @@ static void add_threads(const struct scope *scope, uint32_t pid, bool whole, str
 				 roster_add(tasks, pid, *tid, whole || has_id(&scope->tids, *tid)));
 }
 
-static void add_descendants(const id_list *all, struct map *members)
+static uint32_t parent_of(struct scope *scope, uint32_t pid)
 {
-	autovec id_list parents = {0};
-	struct proc_thread thread;
+	struct proc_thread thread = {0};
 
-	/* We may descend from the target, as with -p $$, but are no part of it. */
-	vec_each(pid, all)
-		vec_push(&parents,
-			 *pid != (uint32_t)getpid() && proc_read_thread(*pid, *pid, &thread)
-				 ? thread.parent_pid
-				 : 0);
+	if (!map_get(&scope->parents, pid)) {
+		/* We may descend from the target, as with -p $$, but are no part of it. */
+		if (pid != (uint32_t)getpid())
+			proc_read_thread(pid, pid, &thread);
+		map_put(&scope->parents, pid, (uint64_t)thread.parent_pid + 1);
+	}
+	return (uint32_t)(map_get(&scope->parents, pid) - 1);
+}
+
+static void add_descendants(struct scope *scope, const id_list *all, struct map *members)
+{
 	for (size_t before = 0; before != members->count;) {
 		before = members->count;
-		for (size_t i = 0; i < parents.count; i++)
-			if (map_get(members, parents.items[i]))
-				map_put(members, all->items[i], true);
+		vec_each(pid, all)
+			if (map_get(members, parent_of(scope, *pid)))
+				map_put(members, *pid, true);
 	}
 }
 
@@ -334,7 +339,7 @@ void scope_scan(struct scope *scope, struct roster *tasks, task_list *found)
 			map_put(&members, task->pid, true);
 	}
 	if (scope->descendants && scope->kind != SCOPE_MACHINE && members.count)
-		add_descendants(&all, &members);
+		add_descendants(scope, &all, &members);
 	map_each(slot, &members)
 		add_threads(scope, (uint32_t)slot->key, true, tasks, found);
 	vec_each(tid, &scope->tids) {

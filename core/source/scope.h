@@ -24,6 +24,7 @@ struct scope {
 	char *cgroup; /* its folder, or NULL */
 	int cgroup_fd;
 	struct map refused; /* processes that we may not sample */
+	struct map parents; /* pid -> its parent plus one, kept from scan to scan until freed */
 	char title[128];
 };
 
