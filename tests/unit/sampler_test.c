@@ -123,7 +123,7 @@ static void *sample(void *argument)
 TEST(generations_of_a_timer_add_up_to_the_targets_time)
 {
 	static char shell[] = "sh", flag[] = "-c";
-	static char script[] = "i=0; while [ $i -lt 400000 ]; do i=$((i+1)); done; exec true";
+	static char script[] = "i=0; while [ $i -lt 900000 ]; do i=$((i+1)); done; exec true";
 	struct target target = {.command = (char *[]){shell, flag, script, NULL},
 				.command_fds = {0, 1, 2}};
 	struct sampling sampling = {.frequency = 2000};
