@@ -89,7 +89,7 @@ int kernel_lookup_open(void)
 		MOVE(BPF_REG_1, BPF_REG_10),
 		ADD(BPF_REG_1, FRAME + ANSWER),
 		SET(BPF_REG_2, KERNEL_NAME_SIZE),
-		{BPF_LD | BPF_DW | BPF_IMM, BPF_REG_3, BPF_PSEUDO_MAP_VALUE, .imm = map},
+		{BPF_LD | BPF_DW, BPF_REG_3, BPF_PSEUDO_MAP_VALUE, .imm = map},
 		{0},
 		MOVE(BPF_REG_4, BPF_REG_10),
 		ADD(BPF_REG_4, FRAME),

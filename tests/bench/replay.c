@@ -164,7 +164,7 @@ static void *produce(void *argument)
 			/* A process keeps its CPU for ten samples, and then any other has it. */
 			uint32_t cpu = replay->sent % cpus;
 			uint64_t turn = replay->sent / cpus / 10;
-			uint32_t pid = oldest + hash_combine(turn, cpu) % replay->processes;
+			uint32_t pid = oldest + hash_combine(turn, cpu) % MAX(replay->processes, 1);
 			const struct saved *saved =
 				&replay->samples.items[(replay->sent / cpus + pid) %
 						       replay->samples.count];
@@ -256,7 +256,7 @@ int main(int argc, char **argv)
 
 	struct replay replay = {
 		.cpus = strtod(argv[1], NULL),
-		.processes = MAX((uint32_t)strtoul(argv[2], NULL, 10), 1),
+		.processes = (uint32_t)strtoul(argv[2], NULL, 10),
 		.duration = MAX(strtoull(argv[3], NULL, 10), 1) * SECOND,
 		.lifetime = strtoull(argv[4], NULL, 10) * SECOND,
 	};

@@ -208,7 +208,7 @@ SETTER(max_memory)
 
 #define SAMPLERS (FOR(TOP) | FOR(REPORT) | FOR(RECORD))
 #define SHOWERS (FOR(TOP) | FOR(REPORT) | FOR(VIEW))
-#define PROFILERS (SAMPLERS | SHOWERS)
+#define PROFILERS (SAMPLERS | FOR(VIEW))
 #define EVERY (PROFILERS | FOR(EVENTS) | FOR(DOCTOR))
 #define LIVE true
 #define ANY false
