@@ -112,7 +112,7 @@ def needs_capstone():
 def test_annotate_opens_at_the_hot_line_and_follows_calls():
     needs_capstone()
     with terminal("-F", 4000, "--", workload("hot_line.c", "-g"), 0.3, size=(120, 30)) as screen:
-        screen.expect("exited", "▸ main")
+        screen.expect("exited", "▸ grind")
         screen.type("/^main\na")
         screen.expect(r"(9\d|100)\.\d%.* 15 ▸ +grind\(\); /\* the hot call", "Enter follows grind")
         screen.press("Right")
