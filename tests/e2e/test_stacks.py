@@ -86,6 +86,13 @@ def test_32_bit_process_has_its_leaf_and_says_why(cc):
     assert "32-bit" in report.err
 
 
+def test_hardware_cycles():
+    report = profile("-e", "cycles", "--", workload("chain.c"), SECONDS)
+    if "cycles cannot be sampled" in report.err:
+        pytest.skip("this machine does not sample cycles")
+    assert_chain(report, EXACT)
+
+
 def test_dwarf_alone_does_not_follow_frame_pointers():
     program = workload("chain.c", *BINARIES["frame-pointers"])
     assert_chain(profile("--call-graph", "dwarf", "--", program, SECONDS),
