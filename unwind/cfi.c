@@ -11,25 +11,29 @@ struct expression {
 	Dwarf_Op room[3];
 };
 
-void cfi_close(struct cfi *cfi)
+static void close_entry(struct cfi *cfi)
 {
-	dwarf_cfi_end(cfi->eh_frame);
-	dwarf_end(cfi->dwarf);
-	elf_end(cfi->image_elf);
-	free(cfi->image);
+	dwarf_cfi_end(take(cfi->eh_frame));
+	elf_end(take(cfi->image_elf));
+	free(take(cfi->image));
 }
 
-static Dwarf_CFI *open_eh_frame(struct cfi *cfi, struct dso *dso)
+void cfi_close(struct cfi *cfi)
 {
-	const struct eh_frame *frame = dso_eh_frame(dso);
+	close_entry(cfi);
+	dwarf_end(cfi->dwarf);
+}
+
+static Dwarf_CFI *open_entry(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry)
+{
 	size_t size;
 
-	if (cfi->tried_eh_frame)
+	if (cfi->image && cfi->fde == entry->fde)
 		return cfi->eh_frame;
-	cfi->tried_eh_frame = true;
-	if (frame->table_base < frame->address)
-		cfi->eh_frame = dwarf_getcfi_elf(dso_elf(dso));
-	if (!cfi->eh_frame && (cfi->image = eh_frame_image_create(frame, &size))) {
+	close_entry(cfi);
+	cfi->fde = entry->fde;
+	cfi->image = eh_frame_image_create(dso_eh_frame(dso), entry, &size);
+	if (cfi->image) {
 		elf_version(EV_CURRENT);
 		cfi->image_elf = elf_memory(cfi->image, size);
 		cfi->eh_frame = dwarf_getcfi_elf(cfi->image_elf);
@@ -56,7 +60,7 @@ static Dwarf_Frame *find_row(struct cfi *cfi, struct dso *dso, uint64_t address)
 	Dwarf_Frame *row;
 
 	if (eh_frame_find(dso_eh_frame(dso), address, &entry) &&
-	    dwarf_cfi_addrframe(open_eh_frame(cfi, dso), address, &row) == 0)
+	    dwarf_cfi_addrframe(open_entry(cfi, dso, &entry), address, &row) == 0)
 		return row;
 	return dwarf_cfi_addrframe(open_debug_frame(cfi, dso), address, &row) == 0 ? row : NULL;
 }

@@ -7,11 +7,15 @@
 
 /* A DSO's tables. Zero is one with nothing opened yet. */
 struct cfi {
-	Dwarf_CFI *eh_frame, *debug_frame;
-	Dwarf *dwarf; /* owns `debug_frame` */
-	char *image;  /* for `eh_frame`, where the file itself will not do */
+	/* The entry of .eh_frame that was last asked about. */
+	uint64_t fde;
+	char *image;
 	Elf *image_elf;
-	bool tried_eh_frame, tried_debug_frame;
+	Dwarf_CFI *eh_frame;
+
+	bool tried_debug_frame;
+	Dwarf *dwarf;
+	Dwarf_CFI *debug_frame; /* which `dwarf` owns */
 };
 
 void cfi_close(struct cfi *cfi);

@@ -1,12 +1,13 @@
 /*
- * libdw finds no .eh_frame in a file that has neither section headers nor .eh_frame_hdr. And it
- * overlooks a search table that comes after .eh_frame, as gold's does, to parse and keep every
- * entry instead. For such files it gets a small ELF image that holds the two in the order that it
- * expects.
+ * A tiny ELF image that holds one entry of a file's .eh_frame, for libdw to read. Given the file
+ * itself, libdw finds nothing if it has neither section headers nor .eh_frame_hdr; keeps every
+ * entry that it has read; and parses all of them if the search table follows .eh_frame, as gold's
+ * does.
  */
 #pragma once
 
 #include "symbols/eh_frame.h"
 
-/* The caller frees it, after any handle on it. NULL if the tables are too large to be true. */
-char *eh_frame_image_create(const struct eh_frame *frame, size_t *size);
+/* The caller frees it, after any handle on it. NULL if the entry is damaged. */
+char *eh_frame_image_create(const struct eh_frame *frame, const struct eh_frame_entry *entry,
+			    size_t *size);

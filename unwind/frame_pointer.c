@@ -46,15 +46,20 @@ static bool is_frameless(struct trace *trace, const struct frame *frame, uint64_
 
 	if (!site || site->is_jit || !site->rule.after_call)
 		return false;
-	if (arch_is_outside_frame(&here) || arch_is_stub(&here))
+	if (arch_is_outside_frame(&here))
 		return true;
 
 	uint64_t near = named_callee(site, frame->dso), far = 0, outer;
 	bool from_outside = site->dso != frame->dso;
+	bool from_elsewhere = from_outside || site->rule.form != RULE_NONE;
 	struct dso *caller = site->dso;
 
 	if (!trace->cursor.fp_unknown &&
 	    stack_read(trace->stack, trace->cursor.fp + WORD, &outer)) {
+		/* Once a frame is built, the link register holds what it saved or points back here.
+		 */
+		if (ARCH_HAS_LINK_REGISTER && from_elsewhere)
+			return arch_strip_return_address(outer) != arch_strip_return_address(word);
 		site = return_site(trace, outer);
 		far = named_callee(site, frame->dso);
 

@@ -60,6 +60,20 @@ static void compile_go(const struct go_frame *go, bool is_return, struct rule *r
 	}
 }
 
+/* No linker describes the PLT on aarch64, and lld does not on x86-64 either. */
+static bool compile_stub(const struct code *code, struct rule *rule)
+{
+	int32_t pushed, return_size = ARCH_HAS_LINK_REGISTER ? 0 : 8;
+
+	if (!arch_is_inside_stub(code, &pushed))
+		return false;
+	rule->form = RULE_SP;
+	rule->cfa_offset = pushed + return_size;
+	rule->return_offset = -return_size;
+	rule->fp_offset = 0;
+	return true;
+}
+
 static bool is_entry_code(struct dso *dso, uint64_t address)
 {
 	return dso_entry_point(dso) && address - dso_entry_point(dso) < ENTRY_CODE_SIZE;
@@ -95,7 +109,8 @@ static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bo
 		return rule;
 	}
 
-	bool described = cfi_compile(cfi, dso, address, &rule);
+	bool described =
+		cfi_compile(cfi, dso, address, &rule) || (!is_return && compile_stub(&code, &rule));
 
 	if (!described && is_entry_code(dso, address))
 		rule.form = RULE_ENTRY;

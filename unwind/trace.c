@@ -142,6 +142,12 @@ static enum stack_status end_at_fiber_root(const struct cursor *cursor)
 								      : STACK_BAD_FRAME;
 }
 
+static enum stack_status disown_frame(struct trace *trace)
+{
+	trace->count--;
+	return STACK_BAD_FRAME;
+}
+
 static enum stack_status step(struct trace *trace, const struct rule *rule, struct frame *frame)
 {
 	if (trace->method == UNWIND_LIBUNWIND && libunwind_covers(frame))
@@ -162,13 +168,16 @@ static enum stack_status step(struct trace *trace, const struct rule *rule, stru
 	case RULE_PLANTED:
 		return end_at_fiber_root(&trace->cursor);
 	case RULE_INVALID:
-		trace->count--;
-		return STACK_BAD_FRAME;
+		return disown_frame(trace);
 	case RULE_ENTRY:
 		if (!trace->cursor.fp && !trace->cursor.fp_unknown)
 			return STACK_WHOLE;
 		break;
 	case RULE_NONE:
+		/* Unwind information that leads to no call was wrong. */
+		if (trace->count > 1 && trace->cursor.is_return && !trace->cursor.by_guess &&
+		    !rule->after_call)
+			return disown_frame(trace);
 		break;
 	}
 	return trace->method == UNWIND_DWARF ? STACK_NO_UNWIND_INFO

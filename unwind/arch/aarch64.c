@@ -63,6 +63,19 @@ bool arch_is_stub(const struct code *code)
 	return (word & 0x9f00001f) == 0x90000010; /* adrp x16, ... */
 }
 
+/* adrp x16; ldr x17; add x16; br x17. The PLT's first entry pushes x16 and x30 before them. */
+bool arch_is_inside_stub(const struct code *code, int32_t *pushed)
+{
+	for (ptrdiff_t first = -3; first <= 1; first++) {
+		if ((instruction(code, first) & 0x9f00001f) == 0x90000010 &&
+		    instruction(code, first + 3) == 0xd61f0220) {
+			*pushed = first <= 0 && instruction(code, first - 1) == 0xa9bf7bf0 ? 16 : 0;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool arch_jumps_into(const struct code *code, size_t size, uint64_t start, uint64_t end)
 {
 	for (size_t index = 0; index < MIN(size, code->after) / WIDTH; index++) {

@@ -52,6 +52,9 @@ bool arch_follows_indirect_jump(const struct code *code);
 /* Whether a PLT stub starts here. */
 bool arch_is_stub(const struct code *code);
 
+/* Whether this instruction is part of a stub's jump, and how many bytes the stub has pushed. */
+bool arch_is_inside_stub(const struct code *code, int32_t *pushed);
+
 /* Whether any of the next `size` bytes is a jump into [start, end). */
 bool arch_jumps_into(const struct code *code, size_t size, uint64_t start, uint64_t end);
 

@@ -73,6 +73,12 @@ bool arch_is_stub(const struct code *code)
 	return has_bytes(code, skip, "\xff\x25") || has_bytes(code, skip, "\xf2\xff\x25");
 }
 
+bool arch_is_inside_stub(const struct code *code, int32_t *pushed)
+{
+	*pushed = 0;
+	return arch_is_stub(code);
+}
+
 bool arch_jumps_into(const struct code *code, size_t size, uint64_t start, uint64_t end)
 {
 	size = MIN(size, code->after);
