@@ -44,20 +44,13 @@ void ui_compose_shown(struct ui *ui, struct query *query)
 		query->to = ui->snapshot->to;
 }
 
-static bool event_is_named(const struct event_info *event, const char *name)
-{
-	const char *colon = strchr(event->name, ':');
-
-	return strcmp(event->name, name) == 0 || (colon && strcmp(colon + 1, name) == 0);
-}
-
 static void switch_to_awaited_event(struct ui *ui, const struct snapshot *snapshot)
 {
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		bool is_new = ui->events_known && i == ui->events_known;
 
 		if (is_new || (ui->wanted_event &&
-			       event_is_named(&snapshot->events.items[i], ui->wanted_event))) {
+			       event_matches(&snapshot->events.items[i], ui->wanted_event))) {
 			free(take(ui->wanted_event));
 			ui->events_known = 0;
 			ui->must_ask |= ui->event != i;

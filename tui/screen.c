@@ -117,12 +117,19 @@ static bool flash_new_notice(struct ui *ui)
 static void hear_session(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
-	struct snapshot *snapshot = session_take_snapshot(ui->session);
 	bool had_finished = ui->status.finished;
+	struct session_status earlier;
+
+	session_get_status(ui->session, &earlier);
+
+	struct snapshot *snapshot = session_take_snapshot(ui->session);
 
 	session_get_status(ui->session, &ui->status);
 	if (snapshot)
 		ui_set_snapshot(ui, snapshot);
+
+	/* The whole file is in, without the event that -e named; the caller will say so. */
+	ui->quitting |= earlier.finished && ui->snapshot && ui->wanted_event && !ui->paused;
 	if (ui->status.finished && !had_finished && ui->status.failure)
 		ui_flash(ui, STYLE_HOT, "%s", ui->status.failure);
 

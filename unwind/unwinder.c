@@ -13,7 +13,7 @@ struct unwinder {
 	struct trace trace;
 	struct joiner *joiner; /* NULL with --no-join */
 	struct notices *notices;
-	bool told_of_32bit;
+	bool live, told_of_32bit;
 	void *allocation;
 };
 
@@ -32,6 +32,7 @@ struct unwinder *unwinder_create(const struct unwinder_options *options, struct 
 
 	unwinder->allocation = allocation;
 	unwinder->notices = notices;
+	unwinder->live = options->live;
 	unwinder->trace = (struct trace){.sites = &unwinder->sites,
 					 .libunwind = libunwind_create(),
 					 .method = options->method,
@@ -200,8 +201,12 @@ void unwinder_adopt_chain(struct unwinder *unwinder, struct thread_memory *memor
 			  size_t count, struct walk *walk)
 {
 	struct trace *trace = begin_trace(unwinder, sample);
+	enum stack_status status = trace_adopt(trace, addresses, count);
 
-	publish(trace, trace_adopt(trace, addresses, count), memory, walk);
+	/* A lone address in a file may mean that no chain was asked for; live, one always is. */
+	if (status == STACK_NO_USER_STACK && count && unwinder->live)
+		status = STACK_BAD_FRAME;
+	publish(trace, status, memory, walk);
 }
 
 uint64_t unwinder_watch(struct unwinder *unwinder)

@@ -44,12 +44,14 @@ static void *or_give_up(void *memory)
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	void *memory = reallocarray(old, MAX(count, 1), MAX(size, 1));
+	void *memory = NULL;
 
-	if (likely(memory))
-		return memory;
-	release_reserve();
-	return or_give_up(reallocarray(old, MAX(count, 1), MAX(size, 1)));
+	for (int attempt = 0; !memory && attempt < 2; attempt++) {
+		if (attempt)
+			release_reserve();
+		memory = reallocarray(old, MAX(count, 1), MAX(size, 1));
+	}
+	return or_give_up(memory);
 }
 
 void *xcalloc(size_t count, size_t size)

@@ -60,7 +60,7 @@ static struct query adapt_query(const struct profile *profile, const struct quer
 	adapted.timeline_bins = 0;
 	adapted.backtraces = format == FORMAT_STACKS || format == FORMAT_JSON ? SIZE_MAX : 0;
 	adapted.folding.by_line = format == FORMAT_STACKS;
-	adapted.folding.collapse_recursion |= format == FORMAT_TEXT;
+	adapted.folding.collapse_self_calls = format == FORMAT_TEXT;
 	if (format == FORMAT_FOLDED && query->weight == WEIGH_DEFAULT &&
 	    query->event < profile_event_count(profile) &&
 	    profile_event(profile, query->event)->unit == UNIT_CPU_TIME)

@@ -225,7 +225,12 @@ void write_text(const struct snapshot *snapshot, FILE *out)
 	write_calls(snapshot, out);
 	write_groups(snapshot, out);
 	write_functions(snapshot, out);
-	if (snapshot->query.other_events && snapshot->events.count > snapshot->column_count)
+
+	size_t wanted = 0;
+
+	for (uint32_t event = 0; event < snapshot->events.count; event++)
+		wanted += query_has_event(&snapshot->query, event);
+	if (wanted > snapshot->column_count)
 		fprintf(out, "\n%zu more events do not fit; choose among them with -e.\n",
-			snapshot->events.count - snapshot->column_count);
+			wanted - snapshot->column_count);
 }

@@ -106,10 +106,14 @@ static struct error *analyse_records(struct feed *feed)
 
 struct error *feed_run(struct feed *feed)
 {
+	const struct session_config *config = feed->config;
 	bool holds_records = true;
 
 	if (feed->input)
 		TRY(input_identify(feed->input, &holds_records));
+	if (!holds_records && (config->sampling.max_stack != DEFAULT_MAX_STACK || config->no_join))
+		notice(feed->notices, "--max-stack and --no-join steer unwinding, so they change "
+				      "nothing in a file of finished stacks");
 	return holds_records ? analyse_records(feed) : input_read_stacks(feed->input, feed->intake);
 }
 

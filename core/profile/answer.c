@@ -72,7 +72,7 @@ static void choose_columns(struct answer *answer)
 		vec_last(&snapshot->events).name =
 			arena_strdup(&snapshot->arena, sampled->events.items[event].name);
 		vec_push(&snapshot->event_samples, samples);
-		if (answer->query->other_events && event != answer->query->event &&
+		if (query_has_event(answer->query, event) && event != answer->query->event &&
 		    (all_fit || samples) && snapshot->column_count < EVENT_COLUMNS_MAX)
 			add_column(answer, sampled, event);
 	}
@@ -353,6 +353,8 @@ struct snapshot *profile_snapshot(struct profile *profile, const struct query *q
 		vec_each(slice, &profile->sampled.history.slices)
 			draw_lanes(&answer, slice);
 	answer.in_baseline = true;
+	if (snapshot_baseline(snapshot) && profile->baseline_is_foreign)
+		call_tree_match_by_name(&answer.tree);
 	if (snapshot_baseline(snapshot))
 		vec_each(slice, &profile->baseline.history.slices)
 			count_slice(&answer, slice);

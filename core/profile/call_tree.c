@@ -76,6 +76,9 @@ void call_tree_free(struct call_tree *tree)
 	map_free(&tree->files);
 	map_free(&tree->shared_nodes);
 	map_free(&tree->root_nodes);
+	map_free(&tree->functions_by_name);
+	map_free(&tree->libraries_by_name);
+	map_free(&tree->nodes_by_call);
 	vec_free(&tree->path);
 }
 
@@ -106,6 +109,40 @@ static uint32_t library_row(struct call_tree *tree, const struct library_info *l
 	return row;
 }
 
+static uint64_t call_key(const struct node *node)
+{
+	return hash_combine(pair_key(node->file, node->line * 2U + node->inlined),
+			    pair_key(node->parent, node->function));
+}
+
+void call_tree_match_by_name(struct call_tree *tree)
+{
+	const struct snapshot *snapshot = tree->snapshot;
+
+	for (uint32_t place = 1; place < snapshot->functions.count; place++) {
+		const struct function *function = &snapshot->functions.items[place];
+
+		if (function->is_root)
+			continue;
+		map_put(&tree->functions_by_name, hash_text(function->kind, function->name), place);
+		map_put(&tree->libraries_by_name, hash_text(0, function->library), true);
+	}
+	for (uint32_t place = 1; place < snapshot->nodes.count; place++)
+		map_put(&tree->nodes_by_call, call_key(&snapshot->nodes.items[place]), place);
+}
+
+/* 0 if it has none. */
+static uint32_t namesake_of(const struct call_tree *tree, const struct known_function *function)
+{
+	const char *library = tree->folded->profile->tables.libraries.items[function->library].name;
+
+	if (!tree->functions_by_name.count ||
+	    (library[0] && map_get(&tree->libraries_by_name, hash_text(0, library))))
+		return 0;
+	return (uint32_t)map_get(&tree->functions_by_name,
+				 hash_text(function->kind, function->name));
+}
+
 static uint32_t function_place(struct call_tree *tree, uint32_t number)
 {
 	const struct tables *tables = &tree->folded->profile->tables;
@@ -115,6 +152,11 @@ static uint32_t function_place(struct call_tree *tree, uint32_t number)
 		return tree->function_places.items[number];
 
 	const struct known_function *known = &tables->functions.items[number];
+	uint32_t namesake = namesake_of(tree, known);
+
+	if (namesake)
+		return tree->function_places.items[number] = namesake;
+
 	uint32_t row = library_row(tree, &tables->libraries.items[known->library]);
 	struct function function = {
 		.id = known->id,
@@ -182,13 +224,14 @@ uint32_t call_tree_place(struct call_tree *tree, uint32_t root, uint32_t folded)
 		folded = tree->path.items[--tree->path.count];
 
 		const struct site *site = &nodes[folded].site;
+		struct node node = {.parent = place,
+				    .function = function_place(tree, site->function),
+				    .file = file_place(tree, site->file),
+				    .line = site->line,
+				    .inlined = site->inlined};
 
-		place = add_node(tree,
-				 (struct node){.parent = place,
-					       .function = function_place(tree, site->function),
-					       .file = file_place(tree, site->file),
-					       .line = site->line,
-					       .inlined = site->inlined});
+		place = (uint32_t)map_get(&tree->nodes_by_call, call_key(&node))
+				?: add_node(tree, node);
 		remember_place(tree, root, folded, place);
 	}
 	return place;

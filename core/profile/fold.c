@@ -149,6 +149,9 @@ static uint32_t push_frame(struct folded_tree *tree, uint32_t node, const struct
 			continue;
 		if (tree->folding.collapse_recursion)
 			node = above_earlier_call(tree, node, site->function);
+		else if (tree->folding.collapse_self_calls &&
+			 tree->nodes.items[node].site.function == site->function)
+			continue;
 		node = child_of(tree, node, *site);
 	}
 	return node;

@@ -1,6 +1,18 @@
 #include "core/profile/model.h"
 
+#include <fnmatch.h>
+
 #include "core/base/hash.h"
+
+bool event_matches(const struct event_info *event, const char *wanted)
+{
+	autofree char *with_modifiers = xasprintf("%s[:/]*", wanted);
+	const char *colon = strchr(event->name, ':');
+
+	return same_text(event->name, wanted) || fnmatch(wanted, event->name, 0) == 0 ||
+	       fnmatch(with_modifiers, event->name, 0) == 0 ||
+	       (colon && same_text(colon + 1, wanted));
+}
 
 const char *labels_field(const struct labels *labels, const char *name)
 {

@@ -18,6 +18,9 @@ struct event_info {
 	uint32_t frequency; /* samples a second, or 0 */
 };
 
+/* By its name or a glob; "cycles" also finds "cycles:u", and a tracepoint needs no group. */
+bool event_matches(const struct event_info *event, const char *wanted);
+
 /* All that is known of a sample besides its time and its stack. */
 struct labels {
 	uint32_t event; /* its number in the intake or the profile */

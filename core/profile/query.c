@@ -32,12 +32,13 @@ bool folding_equal(const struct folding *a, const struct folding *b)
 	       (size == 0 || memcmp(a->hidden.items, b->hidden.items, size) == 0) &&
 	       a->own_code == b->own_code && a->no_kernel == b->no_kernel &&
 	       a->no_inline == b->no_inline && a->collapse_recursion == b->collapse_recursion &&
-	       a->by_line == b->by_line;
+	       a->collapse_self_calls == b->collapse_self_calls && a->by_line == b->by_line;
 }
 
 void query_copy(const struct query *query, struct query *copy)
 {
 	*copy = *query;
+	own_items(&copy->events);
 	own_items(&copy->pids);
 	own_items(&copy->tids);
 	copy->comm = copy_text(query->comm);
@@ -51,6 +52,7 @@ void query_copy(const struct query *query, struct query *copy)
 
 void query_free(struct query *query)
 {
+	vec_free(&query->events);
 	vec_free(&query->pids);
 	vec_free(&query->tids);
 	free(query->comm);
@@ -61,6 +63,15 @@ void query_free(struct query *query)
 	free(query->weight_field);
 	folding_free(&query->folding);
 	*query = (struct query){0};
+}
+
+bool query_has_event(const struct query *query, uint32_t event)
+{
+	bool listed = query->events.count == 0;
+
+	vec_each(wanted, &query->events)
+		listed |= *wanted == event;
+	return event == query->event || (query->other_events && listed);
 }
 
 bool query_filters(const struct query *query)

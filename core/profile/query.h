@@ -41,7 +41,8 @@ struct folding {
 	bool no_kernel;
 	bool no_inline;
 	bool collapse_recursion;
-	bool by_line; /* calls from different lines of a function are different nodes */
+	bool collapse_self_calls; /* only a function's calls to itself, so that none is lost */
+	bool by_line;		  /* calls from different lines of a function are different nodes */
 };
 
 void folding_copy(const struct folding *folding, struct folding *copy);
@@ -50,9 +51,10 @@ bool folding_equal(const struct folding *a, const struct folding *b);
 
 /* It owns its strings and vectors. The patterns are those of core/base/pattern.h, or NULL. */
 struct query {
-	uint32_t event;	   /* column 0, by its number in the profile */
-	bool other_events; /* the others too, as further columns, as many as fit */
-	bool compare;	   /* the baseline too, if there is one, as the last column */
+	uint32_t event;	      /* column 0, by its number in the profile */
+	bool other_events;    /* the others too, as further columns, as many as fit */
+	VEC(uint32_t) events; /* if any, the only others that count */
+	bool compare;	      /* the baseline too, if there is one, as the last column */
 
 	/* Nanoseconds. The window is the end of [from, to); a `to` or `window` of 0 is no limit. */
 	uint64_t from, to, window;
@@ -77,6 +79,9 @@ struct query {
 
 void query_copy(const struct query *query, struct query *copy);
 void query_free(struct query *query);
+
+/* Whether it asks for this event, as its own or as one of the others. */
+bool query_has_event(const struct query *query, uint32_t event);
 
 /* Whether anything but time narrows the samples. */
 bool query_filters(const struct query *query);

@@ -21,8 +21,11 @@ struct span query_span(const struct profile *profile, const struct query *query,
 	size_t first, end;
 
 	span.from = MAX(nearest_slice(query->from), profile->history_from);
-	if (query->window && span.to > query->window)
-		span.from = MAX(span.from, nearest_slice(span.to - query->window));
+	if (!to_the_end && query->to > span.from - MIN(span.from, SLICE_LENGTH))
+		span.to = MAX(span.to, span.from + SLICE_LENGTH);
+	if (query->window && span.to > MAX(query->window, SLICE_LENGTH))
+		span.from =
+			MAX(span.from, nearest_slice(span.to - MAX(query->window, SLICE_LENGTH)));
 	history_find(history, span.from, to_the_end ? UINT64_MAX : span.to, &first, &end);
 	if (first < end) {
 		span.first = history->slices.items + first;

@@ -117,7 +117,7 @@ static void visit_history(struct profile *profile, const struct query *query,
 			struct sample_group group = {slice->start, slice->length, labels,
 						     entry->samples, entry->weight};
 
-			if ((labels->event != query->event && !query->other_events) ||
+			if (!query_has_event(query, labels->event) ||
 			    !selects_labels(&visit.selection, labels, false) ||
 			    !selects_stack(&visit.selection, entry->stack, false))
 				continue;

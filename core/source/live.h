@@ -25,6 +25,8 @@ enum call_graph {
 	CALL_GRAPH_LBR,
 };
 
+#define DEFAULT_MAX_STACK 4096
+
 struct sampling {
 	VEC(const char *) events; /* each -e, which may be a list; none means "cpu" */
 	uint32_t frequency;	  /* -F, or 0 */

@@ -198,6 +198,7 @@ SETTER(weight)
 
 SETTER(format)
 {
+	options->format_given = true;
 	return format_parse(argument, &options->format);
 }
 

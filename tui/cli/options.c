@@ -4,7 +4,6 @@
 #include "tui/cli/option_table.h"
 #include "tui/cli/values.h"
 
-#define DEFAULT_MAX_STACK 4096
 #define DEFAULT_LIVE_MEMORY (512 * MIB)
 #define DEFAULT_FILE_MEMORY (8192 * MIB)
 

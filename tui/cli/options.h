@@ -24,6 +24,7 @@ struct options {
 	const char *pattern; /* of `events` */
 
 	enum format format;
+	bool format_given;
 	const char *output; /* -o, or NULL */
 	uint64_t rotate;    /* nanoseconds, or 0 */
 	uint32_t keep;	    /* files, or 0 for all */

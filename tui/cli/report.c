@@ -1,16 +1,24 @@
 /* stacktop report: samples or reads to the end, then writes one report or export. */
 #include <errno.h>
-#include <fnmatch.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
 #include "core/base/text.h"
 #include "tui/cli/commands.h"
+#include "tui/cli/file_events.h"
 #include "tui/cli/run.h"
 
 static bool writes_to_stdout(const struct options *options)
 {
 	return !options->output || strcmp(options->output, "-") == 0;
+}
+
+static bool is_file(const char *path, const struct stat *file)
+{
+	struct stat other;
+
+	return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
+	       other.st_ino == file->st_ino;
 }
 
 /* Better now than after an hour of sampling. */
@@ -30,30 +38,14 @@ static struct error *check_output(const struct options *options)
 
 	if (exists && S_ISDIR(existing.st_mode))
 		return error_errno(EISDIR, "cannot write %s", options->output);
+	if (exists && S_ISREG(existing.st_mode) &&
+	    (is_file(options->session.input, &existing) ||
+	     is_file(options->session.base, &existing)))
+		return error_usage("-o would overwrite the profile %s; choose another name",
+				   options->output);
 	if (access(exists && !S_ISREG(existing.st_mode) ? path : dirname(path), W_OK) != 0)
 		return error_errno(errno, "cannot write %s", options->output);
 	return NULL;
-}
-
-static void list_events(const struct profile *profile, struct buffer *list)
-{
-	for (uint32_t event = 0; event < profile_event_count(profile); event++)
-		buffer_printf(list, "%s%s", event ? ", " : "", profile_event(profile, event)->name);
-}
-
-/* "cycles" finds "cycles:u" too, if nothing has the very name. */
-static struct error *find_event(const struct profile *profile, const char *name, uint32_t *event)
-{
-	autofree char *with_modifiers = xasprintf("%s[:/]*", name);
-	const char *globs[] = {name, with_modifiers};
-	autobuffer struct buffer known = {0};
-
-	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
-		for (*event = 0; *event < profile_event_count(profile); ++*event)
-			if (fnmatch(globs[i], profile_event(profile, *event)->name, 0) == 0)
-				return NULL;
-	list_events(profile, &known);
-	return error_usage("the file has no event '%s'; it has: %s", name, buffer_text(&known));
 }
 
 static struct error *choose_event(struct run *run, struct query *query)
@@ -62,9 +54,6 @@ static struct error *choose_event(struct run *run, struct query *query)
 	const struct format_info *format = format_info(run->options->format);
 	uint32_t count = (uint32_t)profile_event_count(run->profile);
 	autobuffer struct buffer known = {0};
-
-	if (config->input && config->sampling.events.count)
-		return find_event(run->profile, vec_last(&config->sampling.events), &query->event);
 
 	query->other_events = !format->one_event;
 	for (uint32_t event = count; event-- > 0;)
@@ -76,7 +65,9 @@ static struct error *choose_event(struct run *run, struct query *query)
 
 	if (count >= 2 && (starts_with(first, AROUND_PREFIX) || starts_with(first, CALLS_PREFIX)))
 		query->event = count - 1 - starts_with(first, AROUND_PREFIX);
-	if (count > 1 && format->one_event) {
+	if (config->input)
+		TRY(choose_file_events(&config->sampling, run->profile, query));
+	if ((query->events.count ?: count) > 1 && format->one_event) {
 		list_events(run->profile, &known);
 		notice(run->notices, "%s shows one event, %s; -e picks another of: %s",
 		       format->name, profile_event(run->profile, query->event)->name,
@@ -85,30 +76,63 @@ static struct error *choose_event(struct run *run, struct query *query)
 	return NULL;
 }
 
-/* An event with no samples at all is explained with the summary. */
-static void explain_no_match(struct run *run, const struct query *query)
+static bool lists_a_function(const struct snapshot *snapshot)
 {
-	bool narrows = query_filters(query) || query->from || query->to || query->window ||
-		       query->weight == WEIGH_FIELD;
+	vec_each(function, &snapshot->functions)
+		if (function->listed)
+			return true;
+	return false;
+}
 
-	if (!narrows || query->event >= profile_event_count(run->profile) ||
+static void explain_no_match(struct notices *notices, const struct snapshot *snapshot)
+{
+	if (!snapshot->unfiltered_samples)
+		notice(notices,
+		       "no samples lie in that time: the profile is %.1f s long; widen --from, "
+		       "--to or --window",
+		       to_seconds(snapshot->facts.duration));
+	else if (!snapshot->columns[0].samples)
+		notice(notices, "no match: none of the %s samples passes the filters",
+		       figure_count(snapshot->unfiltered_samples).text);
+	else if (!snapshot->columns[0].weight && snapshot->query.weight == WEIGH_FIELD)
+		notice(notices, "nothing to weigh: no sample has a field '%s' above zero",
+		       snapshot->query.weight_field);
+	else if (snapshot->query.dso && !lists_a_function(snapshot))
+		notice(notices, "--own-code, --no-kernel or --hide folded away every function of "
+				"the library that --dso chose");
+}
+
+static void explain_baseline(struct notices *notices, const struct snapshot *snapshot)
+{
+	const struct column *now = &snapshot->columns[0];
+	const struct column *then = &snapshot->columns[snapshot_baseline(snapshot)];
+
+	if (then == now)
+		return;
+	if (!then->samples)
+		notice(notices, "no sample of the baseline passes the filters, so all seems new");
+
+	/* Folded text does not say what it counts. */
+	else if (!same_text(now->event.name, then->event.name) &&
+		 !same_text(now->event.name, "samples") && !same_text(then->event.name, "samples"))
+		notice(notices, "the baseline has no event %s, so its %s is compared instead",
+		       now->event.name, then->event.name);
+}
+
+/* An event with no samples at all is explained with the summary. */
+static void explain_surprises(struct run *run, const struct query *query)
+{
+	bool may_surprise = query_filters(query) || query->from || query->to || query->window ||
+			    query->weight == WEIGH_FIELD || query->compare;
+
+	if (!may_surprise || query->event >= profile_event_count(run->profile) ||
 	    !profile_event_samples(run->profile, query->event))
 		return;
 
 	struct snapshot *snapshot = profile_snapshot(run->profile, query);
 
-	if (!snapshot->unfiltered_samples)
-		notice(run->notices,
-		       "no samples lie in that time: the profile is %.1f s long; widen --from, "
-		       "--to or "
-		       "--window",
-		       to_seconds(snapshot->facts.duration));
-	else if (!snapshot->columns[0].samples)
-		notice(run->notices, "no match: none of the %s samples passes the filters",
-		       figure_count(snapshot->unfiltered_samples).text);
-	else if (!snapshot->columns[0].weight && query->weight == WEIGH_FIELD)
-		notice(run->notices, "nothing to weigh: no sample has a field '%s' above zero",
-		       query->weight_field);
+	explain_no_match(run->notices, snapshot);
+	explain_baseline(run->notices, snapshot);
 	snapshot_destroy(snapshot);
 }
 
@@ -125,7 +149,7 @@ static struct error *write_report(struct run *run)
 	else
 		TRY(export_to_path(run->profile, &options->query, options->format,
 				   options->output));
-	explain_no_match(run, &options->query);
+	explain_surprises(run, &options->query);
 	run_print_summary(run);
 	return NULL;
 }

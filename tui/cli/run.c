@@ -198,6 +198,9 @@ void run_print_summary(struct run *run)
 		cut += count;
 	}
 	explain_silent_events(run, whole + joined + cut);
+	if (run->options->session.sampling.call_graph == CALL_GRAPH_FP && cut > whole)
+		notice(run->notices, "most stacks are cut, as code without frame pointers ends the "
+				     "kernel's chain; leave out --call-graph fp");
 	explain_losses(run, losses);
 	run_print_notices(run);
 	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "tui/cli/commands.h"
+#include "tui/cli/file_events.h"
 #include "tui/cli/run.h"
 #include "tui/screen.h"
 
@@ -36,7 +37,7 @@ struct error *command_top(struct options *options, int *status)
 {
 	struct session_config *config = &options->session;
 
-	if (!isatty(STDOUT_FILENO) || options->output || options->format != FORMAT_TEXT)
+	if (!isatty(STDOUT_FILENO) || options->output || options->format_given)
 		return command_report(options, status);
 
 	cleanup(close_streams) struct command_streams streams = {-1, {-1, -1}};
@@ -48,11 +49,11 @@ struct error *command_top(struct options *options, int *status)
 	TRY(run_start(options, &run));
 	close_descriptor(&streams.output[1]);
 
-	bool picks_event = config->input && config->sampling.events.count;
+	autofree char *event = config->input ? first_event_name(&config->sampling) : NULL;
 	struct screen_options screen = {
 		.query = &options->query,
 		.window_given = options->window_given,
-		.event = picks_event ? vec_last(&config->sampling.events) : NULL,
+		.event = event,
 		.file = config->input,
 		.command_output = streams.output[0],
 		.no_mouse = options->no_mouse,
@@ -64,6 +65,8 @@ struct error *command_top(struct options *options, int *status)
 	*status = run_exit_status(&run);
 	session_stop(run.session);
 	TRY(error_first(error, session_finish(run.session, &run.profile)));
+	if (event)
+		TRY(choose_file_events(&config->sampling, run.profile, &options->query));
 	run_print_summary(&run);
 	return NULL;
 }
