@@ -180,7 +180,16 @@ static enum rule_form compile_row(Dwarf_Frame *row, uint64_t address, struct rul
 		return RULE_COMPLEX;
 	if (form == RULE_REALIGNED)
 		return has_frame_record(row) ? form : RULE_COMPLEX;
-	return locate(row, ARCH_FP, &rule->fp_offset) == SAVED_UNKNOWN ? RULE_COMPLEX : form;
+	if (locate(row, ARCH_FP, &rule->fp_offset) == SAVED_UNKNOWN)
+		return RULE_COMPLEX;
+
+	/* glibc's lazy resolver on aarch64 leaves out of its frame the pair that the PLT pushed. */
+	if (ARCH_HAS_LINK_REGISTER && rule->return_offset == 8 && !rule->fp_offset &&
+	    rule->cfa_offset < INT32_MAX - FRAME_RECORD_SIZE) {
+		rule->cfa_offset += FRAME_RECORD_SIZE;
+		rule->return_offset -= FRAME_RECORD_SIZE;
+	}
+	return form;
 }
 
 static bool divides_or_jumps(const struct expression *expression)

@@ -6,9 +6,10 @@ from harness import WORKLOADS, need, stacktop, unprivileged, workload
 
 RECURSION = "(;recurse){1000}"
 CHAINS = {
-    "recursion": f"{MAIN}{RECURSION};middle;leaf",
+    "recursion": f"{MAIN}({RECURSION};middle;leaf|(;recurse){{1,1000}})",  # or on the way
     "touched": f"{MAIN};touched;middle;leaf",
     "untouched": f"{MAIN};untouched(;middle;leaf)?",
+    "untouched-leaf": f"{MAIN};untouched_leaf",
 }
 COMPILE = ["clang++", "-std=c++17", WORKLOADS / "templates.cc"]
 

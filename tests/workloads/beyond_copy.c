@@ -45,6 +45,15 @@ static FRAME void untouched(void)
 	SPIN(1000000);
 }
 
+/* Not even the page at its stack pointer exists, so the kernel copies nothing. */
+static FRAME void untouched_leaf(void)
+{
+	char locals[HUGE_FRAME];
+
+	__asm__ volatile("" : : "r"(locals) : "memory");
+	SPIN(3000000);
+}
+
 #define TURN(letter)                                                                               \
 	static FRAME void leaf_##letter(void)                                                      \
 	{                                                                                          \
@@ -74,6 +83,8 @@ int main(int argc, char **argv)
 			touched();
 		} else if (!strcmp(kind, "untouched")) {
 			untouched();
+		} else if (!strcmp(kind, "untouched-leaf")) {
+			untouched_leaf();
 		} else {
 			turn_end = cpu_seconds() + stay;
 			caller_a();
