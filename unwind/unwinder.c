@@ -190,6 +190,8 @@ void unwinder_walk(struct unwinder *unwinder, struct thread_memory *memory,
 		joiner_remember(unwinder->joiner, sample->tid, trace);
 	else if (unwinder->joiner && join.status == STACK_COPY_ENDED)
 		join = joiner_complete(unwinder->joiner, sample->tid, trace);
+	if (!copy.size && stack_is_cut(join.status) && !join.added)
+		join.status = STACK_NO_USER_STACK;
 	publish(trace, join.status, memory, walk);
 	walk->joined = join.added;
 	walk->wanted_copy = wanted_copy(trace, &join);

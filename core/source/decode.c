@@ -282,7 +282,11 @@ static uint64_t user_leaf(const struct kernel_sample *sample)
 
 static size_t user_count(const struct kernel_sample *sample)
 {
-	if (sample->stack.size && sample->regs.valid)
+	bool has_callers = sample->user_chain.size > WORD || sample->calls.size;
+
+	/* An empty copy, as under a huge frame that was never touched, may yet be joined. */
+	if (sample->stack.size ? sample->regs.valid
+			       : (sample->regs.valid >> ARCH_SP & 1) && !has_callers)
 		return 0;
 	if (sample->user_chain.size && !sample->calls.size)
 		return sample->user_chain.size / WORD;
