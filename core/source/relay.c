@@ -131,14 +131,17 @@ static void relay_side_record(struct relay *relay, const struct stream *stream, 
 	struct streams *streams = relay->streams;
 	enum record_type type = record->head.type;
 
-	/* The task whose event wrote it. */
+	/* Any thread may rename another, so the id may be a stranger's. A repeat does no harm. */
+	bool is_rename = type == RECORD_COMM && !record->comm.exec;
+
+	/* The task whose event wrote it, unless it is a rename. */
 	struct roster_task *task = roster_find(
 		streams->tasks, type == RECORD_FORK ? record->fork.parent_tid : record->head.tid);
 
 	if (!task && type == RECORD_COMM && record->comm.exec)
 		task = follow_exec(relay, stream, record->head.pid);
 	if ((!task && !takes_all(relay)) ||
-	    !streams_admit(streams, stream, task, id, &record->head))
+	    (!is_rename && !streams_admit(streams, stream, task, id, &record->head)))
 		return;
 	if (type == RECORD_SWITCH) {
 		relay_switch(relay, task, &record->context_switch);

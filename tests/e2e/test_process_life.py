@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from causes import attached, finished, release
 from chains import CHAIN, MAIN, THREAD, assert_chain, count, profile
 from harness import need, needs_root, running, wait_until, workload
 
@@ -26,8 +27,8 @@ def plugin(name, frame_size, *flags, cc="gcc"):
 
 
 @contextlib.contextmanager
-def ready(*command):
-    with running(*command, stdout=subprocess.PIPE) as process, process.stdout:
+def ready(*command, **options):
+    with running(*command, stdout=subprocess.PIPE, **options) as process, process.stdout:
         assert process.stdout.readline() == b"ready\n"
         yield process
 
@@ -42,6 +43,14 @@ def test_library_replaced_at_its_address(cc):
                      plugin("second", 104, cc=cc))
     assert_chain(report, rf"{MAIN};swap_libraries;use_(first|second);plugin;\1")
     assert count(report, ".*use_first.*;second|.*use_second.*;first") == 0
+
+
+def test_library_loaded_by_a_thread_that_another_renamed():
+    with ready(life(), 0.4, "renamed", plugin("first", 40), stdin=subprocess.PIPE) as process:
+        with process.stdin, attached(process.pid, "-F", 4000) as profiler:
+            release(process)
+            report = finished(profiler)
+    assert report.share("load_after_rename", "use_first", "plugin", "first", of=["renamed"]) > 80
 
 
 @pytest.mark.parametrize("replaced", [False, True], ids=["deleted", "replaced"])

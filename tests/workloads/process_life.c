@@ -94,6 +94,28 @@ static FRAME void *survivor(void *unused)
 	return unused;
 }
 
+static void *rename_on_request(void *thread)
+{
+	insist(write(STDOUT_FILENO, "ready\n", 6) == 6 && getchar() != EOF, "no request");
+	insist(!pthread_setname_np(*(pthread_t *)thread, "renamed"), "pthread_setname_np");
+	return NULL;
+}
+
+/* All on one CPU, so that the rename and the mapping come through the same ring. */
+static FRAME void load_after_rename(const char *path)
+{
+	pthread_t self = pthread_self(), renamer;
+	cpu_set_t here = {0};
+	void *library;
+
+	CPU_SET(sched_getcpu(), &here);
+	insist(!sched_setaffinity(0, sizeof(here), &here), "sched_setaffinity");
+	pthread_create(&renamer, NULL, rename_on_request, &self);
+	pthread_join(renamer, NULL);
+	use_first(load(path, &library));
+	NO_TAIL_CALL();
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argc > 2 ? argv[2] : "";
@@ -104,6 +126,8 @@ int main(int argc, char **argv)
 		swap_libraries(argv + 3);
 	} else if (!strcmp(kind, "libraries")) {
 		many_libraries(argv + 3);
+	} else if (!strcmp(kind, "renamed")) {
+		load_after_rename(argv[3]);
 	} else if (!strcmp(kind, "main-exits")) {
 		pthread_create(&thread, NULL, survivor, NULL);
 		pthread_exit(NULL);
