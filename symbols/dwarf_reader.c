@@ -52,8 +52,11 @@ static bool next_range(struct range_walk *walk)
 	if (walk->position <= 0)
 		return false;
 
-	/* libdw does not know a split unit's skeleton, and so takes its base address for 0. */
-	if (walk->start < walk->unit->split_base) {
+	/*
+	 * libdw does not know a split unit's skeleton, and so takes its base address for 0. That
+	 * matters only to a range list, and only until the list sets a base of its own.
+	 */
+	if (walk->unit->split_base && !walk->base && dwarf_hasattr(walk->die, DW_AT_ranges)) {
 		walk->start += walk->unit->split_base;
 		walk->end += walk->unit->split_base;
 	}

@@ -76,6 +76,16 @@ def test_forms_of_dwarf(cc, flags, tmp_path):
     assert_full_names(binary, function(binary, "outer"))
 
 
+@both_compilers
+@pytest.mark.parametrize("version", [4, 5])
+def test_a_split_unit_that_is_longer_than_its_start_address(cc, version, tmp_path):
+    flags = ["-fno-reorder-functions", "-fno-toplevel-reorder"] if cc == "gcc" else []
+    binary = named(tmp_path, "-gsplit-dwarf", f"-gdwarf-{version}", "-fPIE", "-pie", *flags,
+                   "-include", WORKLOADS / "long_unit.h", cc=cc)
+    chains = Names(binary, function(binary, "scattered")).chains
+    assert chains.count(("scattered", "with_rare_path")) > len(chains) / 2, chains
+
+
 @pytest.mark.parametrize("method", ["zstd", "zlib-gnu"])
 def test_compressed_sections(method, tmp_path):
     binary = named(tmp_path)
