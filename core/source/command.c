@@ -52,12 +52,27 @@ static int check_program(const char *name)
 	return code;
 }
 
-static void reset_signals(void)
+/* What our parent had ignored, as nohup does SIGHUP. The two left out we ignore ourselves. */
+static sigset_t inherited_ignores(void)
+{
+	struct sigaction action;
+	sigset_t ignored;
+
+	sigemptyset(&ignored);
+	for (int number = 1; number < NSIG; number++)
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			sigaddset(&ignored, number);
+	sigdelset(&ignored, SIGPIPE);
+	sigdelset(&ignored, SIGXFSZ);
+	return ignored;
+}
+
+static void reset_signals(const sigset_t *ignored)
 {
 	sigset_t none;
 
 	for (int number = 1; number < NSIG; number++)
-		signal(number, SIG_DFL);
+		signal(number, sigismember(ignored, number) == 1 ? SIG_IGN : SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
@@ -78,7 +93,6 @@ static _Noreturn void run_child(char *const *arguments, const int fds[3], bool f
 {
 	char go;
 
-	reset_signals();
 	take_streams(fds);
 	if (fixed_addresses)
 		personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
@@ -89,26 +103,20 @@ static _Noreturn void run_child(char *const *arguments, const int fds[3], bool f
 	_exit(NOT_EXECUTED);
 }
 
-/* If our own parent left SIGCHLD ignored, the kernel would throw the command's status away. */
-static void keep_child_status(void)
-{
-	struct sigaction action;
-
-	if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-		signal(SIGCHLD, SIG_DFL);
-}
-
 struct error *command_fork(char *const *arguments, const int fds[3], bool fixed_addresses,
 			   struct command *command)
 {
 	int code = check_program(arguments[0]), gate[2];
-	sigset_t all, before;
+	sigset_t ignored = inherited_ignores(), all, before;
 
 	if (code)
 		return cannot_run(arguments[0], code);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
 		return error_errno(errno, "cannot start %s (see ulimit -n)", arguments[0]);
-	keep_child_status();
+
+	/* With SIGCHLD ignored here, the kernel would throw the command's status away. */
+	if (sigismember(&ignored, SIGCHLD))
+		signal(SIGCHLD, SIG_DFL);
 
 	/* None of our handlers may run in the child. */
 	sigfillset(&all);
@@ -117,6 +125,7 @@ struct error *command_fork(char *const *arguments, const int fds[3], bool fixed_
 
 	if (pid == 0) {
 		close(gate[0]);
+		reset_signals(&ignored);
 		run_child(arguments, fds, fixed_addresses, gate[1]);
 	}
 	code = errno;

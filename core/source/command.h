@@ -11,7 +11,10 @@ struct command {
 	int status; /* the exit code, or 128 plus the signal */
 };
 
-/* It gets `fds` as its standard streams, default signals, and our limits as they are now. */
+/*
+ * It gets `fds` as its standard streams, and our limits as they are now. Signals that we ignore
+ * stay ignored, but for SIGPIPE and SIGXFSZ; the rest are default, and none is blocked.
+ */
 must_check struct error *command_fork(char *const *arguments, const int fds[3],
 				      bool fixed_addresses, struct command *command);
 

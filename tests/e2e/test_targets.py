@@ -169,16 +169,19 @@ def test_a_command_is_sampled_from_its_first_instruction(user):  # noqa: F811
     assert {frames[0] for frames, _ in report.stacks} == {"true"}
 
 
-def test_a_command_gets_default_signals_and_our_first_limits():
+def test_a_command_gets_our_first_ignored_signals_and_limits():
     def spoil():
-        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+        for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+            signal.signal(number, signal.SIG_DFL)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
         resource.setrlimit(resource.RLIMIT_NOFILE, (200, 900))
 
     report = folded("--", "cat", "/proc/self/status", "/proc/self/limits", "/missing", status=1,
                     preexec_fn=spoil)
-    assert re.search(r"SigBlk:\t0+\nSigIgn:\t0+\n", report.err), report
+    ignored = 1 << signal.SIGHUP - 1 | 1 << signal.SIGCHLD - 1
+    assert re.search(rf"SigBlk:\t0+\nSigIgn:\t0+{ignored:x}\n", report.err), report
     assert re.search(r"Max open files +200 +900", report.err), report
 
 
