@@ -124,7 +124,8 @@ void pprof_encode_number(struct pprof_encoder *encoder, const char *key, uint64_
 {
 	put_string(encoder, LABEL_KEY, key);
 	protobuf_put_number(&encoder->part, LABEL_NUMBER, number);
-	put_string(encoder, LABEL_UNIT, unit);
+	/* pprof drops a zero that has no unit, and takes the key for the unit of other numbers. */
+	put_string(encoder, LABEL_UNIT, unit || number ? unit : key);
 	protobuf_put_part(sample, SAMPLE_LABEL, &encoder->part);
 }
 

@@ -86,6 +86,15 @@ def test_ours_survives_a_rewrite_by_go(recording):
     assert folded("-", *flags, input=rewritten).out == folded(recording, *flags).out != ""
 
 
+def test_go_keeps_cpu_0(tmp_path):
+    profile = Profile("events/count").add(["/app!first"], 3, cpu=0).add(["/app!second"], 5, cpu=1)
+    path = tmp_path / "saved"
+    stacktop("report", profile.save(tmp_path / "p"), "--format", "recording", "-o", path)
+    assert go_totals(path, "-tagfocus=cpu=0") == {"first": (3, 3)}
+    rewritten = go_pprof("-proto", path)
+    assert folded("-", "--by", "cpu", input=rewritten).out == folded(path, "--by", "cpu").out
+
+
 def test_more_events_than_columns(tmp_path):
     profile = Profile(*(f"e{i}/bytes" for i in range(40)))
     profile.add(["/app!main"], *range(100, 140))
