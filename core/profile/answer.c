@@ -29,7 +29,8 @@ struct answer {
 	bool in_baseline;
 
 	VEC(struct verdict) verdicts;
-	struct map verdict_of, thread_rows, capture_rows, backtrace_rows; /* places plus one */
+	struct map verdict_of, thread_rows, capture_rows; /* places plus one */
+	VEC(uint32_t) backtrace_rows; /* by leaf, twice over: see count_backtrace */
 };
 
 static void add_column(struct answer *answer, const struct dataset *dataset, uint32_t event)
@@ -198,15 +199,19 @@ static void count_backtrace(struct answer *answer, struct verdict *verdict,
 {
 	struct snapshot *snapshot = answer->snapshot;
 	enum stack_status status = verdict->labels->status;
-	uint64_t place = map_get(&answer->backtrace_rows, pair_key(leaf, status));
 
-	if (!place) {
+	/* Each kind of cut has a root of its own, so only whole and joined stacks share a leaf. */
+	vec_extend(&answer->backtrace_rows, 2 * snapshot->nodes.count);
+
+	uint32_t *place =
+		&answer->backtrace_rows.items[2 * (size_t)leaf + (status == STACK_JOINED)];
+
+	if (!*place) {
 		vec_push(&snapshot->backtraces, (struct backtrace){.leaf = leaf, .status = status});
-		place = snapshot->backtraces.count;
-		map_put(&answer->backtrace_rows, pair_key(leaf, status), place);
+		*place = (uint32_t)snapshot->backtraces.count;
 	}
 
-	struct backtrace *backtrace = &snapshot->backtraces.items[place - 1];
+	struct backtrace *backtrace = &snapshot->backtraces.items[*place - 1];
 
 	backtrace->samples += entry->samples;
 	backtrace->weight += weight_of(verdict, entry);
@@ -328,7 +333,7 @@ static void answer_free(struct answer *answer)
 	map_free(&answer->verdict_of);
 	map_free(&answer->thread_rows);
 	map_free(&answer->capture_rows);
-	map_free(&answer->backtrace_rows);
+	vec_free(&answer->backtrace_rows);
 }
 
 struct snapshot *profile_snapshot(struct profile *profile, const struct query *query)

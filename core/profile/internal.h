@@ -5,8 +5,8 @@
 #include "core/profile/profile.h"
 #include "core/profile/tables.h"
 
-/* The screen asks with and without lines in turn, and keeps a tree for each. */
-#define FOLDED_TREES 2
+/* The screen asks with and without lines in turn, and comes back from a change of folding. */
+#define FOLDED_TREES 3
 
 /* The samples from one intake. */
 struct dataset {

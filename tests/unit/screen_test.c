@@ -25,8 +25,8 @@ TEST(long_names_lose_what_says_least)
 	assert_shortens(name, 30, "std::vector<…>::push_back");
 	assert_shortens(name, 20, "vector<…>::push_back");
 	assert_shortens(name, 17, "vecto…::push_back");
-assert_shortens("Less::operator()<Iterator<int*> >", 20, "Less::operator()<…>");
-assert_shortens(name, 10, "push_back");
+	assert_shortens("Less::operator()<Iterator<int*> >", 20, "Less::operator()<…>");
+	assert_shortens(name, 10, "push_back");
 	assert_shortens("app::io::Stream<char>::operator<<", 21, "Stream<…>::operator<<");
 	assert_shortens("<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", 22,
 			"<Vec<…> as Drop>::drop");
