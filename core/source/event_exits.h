@@ -3,10 +3,26 @@
 
 #include "core/base/vec.h"
 
-struct function_exits {
-	VEC(uint64_t) offsets; /* of its returns and tail calls, from its start */
-	bool jumps_out; /* it may also leave by a jump, so its returns are not the whole story */
+enum exit_kind {
+	EXIT_RETURN,
+	EXIT_JUMP,     /* to `target` */
+	EXIT_BRANCH,   /* to `target`, on a condition */
+	EXIT_IMPORT,   /* through a pointer at a fixed place, as to another library */
+	EXIT_COMPUTED, /* a tail call through a pointer, or a switch that does not leave at all */
 };
 
-/* False, with no offsets, if the code cannot be decoded to its very end. */
-bool function_find_exits(const uint8_t *code, size_t size, struct function_exits *exits);
+struct function_exit {
+	enum exit_kind kind;
+	uint64_t address, target;
+};
+
+typedef VEC(struct function_exit) exit_list;
+
+struct function_code {
+	const uint8_t *bytes;
+	uint64_t address, size;
+	bool is_32_bit;
+};
+
+/* False if the code cannot be decoded to its very end; the list is then not to be trusted. */
+bool function_find_exits(const struct function_code *code, exit_list *exits);

@@ -62,29 +62,6 @@ static bool is_named(const char *path, const char *name)
 	return starts_with(base, name) && strchr(".-", base[strlen(name)]);
 }
 
-static bool has_section(Elf *elf, const char *name)
-{
-	size_t names;
-	GElf_Shdr header;
-
-	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
-		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) &&
-		    same_text(elf_strptr(elf, names, header.sh_name), name))
-			return true;
-	return false;
-}
-
-/* The C library has handlers too, but only for cancelling threads. */
-static void note_exceptions(struct symbol_search *search, struct dso *dso)
-{
-	const char *path = dso_identity(dso)->path;
-
-	if (!is_named(path, "libc") && !is_named(path, "libpthread") && !is_named(path, "libgcc_s"))
-		search->uses_exceptions |= has_section(dso_elf(dso), ".gcc_except_table");
-}
-
 static bool look_in(struct searcher *searcher, struct dso *dso, struct found_symbol *symbol)
 {
 	searcher->saw_library = true;
@@ -119,7 +96,6 @@ static void search_mapped(struct searcher *searcher, struct dso *dso,
 
 	if (dso_identity(dso)->kind != DSO_FILE)
 		return;
-	note_exceptions(search, dso);
 	if ((search->places.count && vec_last(&search->places).pid == mapping->pid) ||
 	    (searcher->library && !is_named(mapping->path, searcher->library)) ||
 	    !code_layout_read(dso, &layout) ||
@@ -266,7 +242,6 @@ static void search_file(struct searcher *searcher, const char *path, bool is_com
 
 	if (!dso)
 		return;
-	note_exceptions(search, dso);
 	if (!search->places.count && (!searcher->library || is_named(path, searcher->library)) &&
 	    look_in(searcher, dso, &place.symbol)) {
 		place.dso = dso_ref(dso);

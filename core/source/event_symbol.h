@@ -31,7 +31,6 @@ struct symbol_search {
 	const char *symbol; /* the end of `where` */
 	struct dso_cache *dsos;
 	VEC(struct symbol_place) places;
-	bool uses_exceptions; /* some of the code that was searched is C++ or Rust */
 };
 
 /*

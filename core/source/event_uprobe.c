@@ -3,13 +3,9 @@
 #include <fcntl.h>
 #include <link.h>
 
-#include "core/source/event_exits.h"
 #include "core/source/event_probe.h"
+#include "core/source/event_returns.h"
 #include "core/source/event_symbol.h"
-
-/* Each probe is a descriptor for each CPU, and each of those is slow to close. */
-#define FEW_EXITS 4
-#define MOST_EXITS 32
 
 /*
  * Only a probe for all tasks sees a new thread from its start. But that one traps every process
@@ -92,66 +88,26 @@ static struct error *make_entry(struct event_resolver *resolver, const struct sy
 	return NULL;
 }
 
-static void exits_free(struct function_exits *exits)
+static struct error *add_returns(struct event_resolver *resolver, const struct symbol_place *place,
+				 struct event_part part, struct event *event)
 {
-	vec_free(&exits->offsets);
-}
+	cleanup(return_plan_free) struct return_plan plan = {0};
 
-static bool find_exits(const struct symbol_place *place, uint64_t offset,
-		       struct function_exits *exits)
-{
-	size_t size;
-	const uint8_t *image = dso_image(place->dso, &size);
-
-	return image && offset < size && place->symbol.size <= size - offset &&
-	       function_find_exits(image + offset, place->symbol.size, exits);
-}
-
-/*
- * The kernel's return probe replaces the return address on the stack, and an exception that
- * unwinds through that ends the program. Probes on the return instructions change nothing, so they
- * are used where they tell all, or where there may be exceptions.
- */
-static struct error *add_returns(struct event_resolver *resolver,
-				 const struct symbol_search *search,
-				 const struct symbol_place *place, struct event_part part,
-				 struct event *event)
-{
-	cleanup(exits_free) struct function_exits exits = {0};
-	uint64_t start = part.attr.probe_offset;
-	struct dso_summary summary;
-
-	dso_summarize(place->dso, &summary);
-	if (summary.go_table)
-		return error_new(
-			"goroutines change threads and stacks within a call, so calls in Go "
-			"cannot be timed; -e uprobe: counts them");
-
-	bool decoded = !summary.is_32_bit && find_exits(place, start, &exits);
-
+	TRY(return_plan_make(place->dso, &place->symbol, &plan));
+	if (plan.ends_early)
+		notice(resolver->notices,
+		       "%s: some tail calls cannot be followed, as into another library, so the "
+		       "time in them is left out",
+		       event->name);
+	if (plan.may_miss)
+		notice(resolver->notices,
+		       "%s: a call that leaves by a computed or conditional jump is not timed, and "
+		       "may be charged with later events; a switch statement is harmless",
+		       event->name);
 	part.kind = PART_RETURNS;
 	part.no_stack = true;
-	if (!search->uses_exceptions &&
-	    (!decoded || exits.jumps_out || exits.offsets.count > FEW_EXITS)) {
-		TRY(pmu_encode(pmu_find(&resolver->pmus, "uprobe"),
-			       &(struct event_term){(char[]){"retprobe"}, 1, true}, &part.attr));
-		vec_push(&event->parts, part);
-		return NULL;
-	}
-	if (!decoded || exits.offsets.count > MOST_EXITS)
-		return error_new(
-			"the target may throw exceptions, which a return probe would make "
-			"fatal, and the function's own returns cannot be found (that needs "
-			"a build with libcapstone-dev) or are too many");
-	if (exits.jumps_out)
-		notice(resolver->notices,
-		       "%s: if the function ends in a tail call, the time in that is left out",
-		       event->name);
-	vec_each(offset, &exits.offsets) {
-		part.attr.probe_offset = start + *offset;
-		if (!*offset)
-			return error_new(
-				"the function is only a jump or a return: time its callee");
+	vec_each(offset, &plan.offsets) {
+		part.attr.probe_offset = *offset;
 		vec_push(&event->parts, part);
 	}
 	return NULL;
@@ -180,7 +136,7 @@ struct error *probe_calls(struct event_resolver *resolver, const char *where, st
 		TRY(make_entry(resolver, place, &entry));
 		vec_push(&event->parts, entry);
 		if (event->role == ROLE_CALL_TIME)
-			TRY(add_returns(resolver, &search, place, entry, event));
+			TRY(add_returns(resolver, place, entry, event));
 	}
 	return NULL;
 }

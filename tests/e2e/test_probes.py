@@ -1,5 +1,7 @@
 """uprobe:, --around and mem:, and that none of them harms the target."""
+import platform
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -12,6 +14,12 @@ from harness import folded, stacktop, unprivileged, wait_until, workload
 @pytest.fixture
 def uprobes():
     need_working("uprobes")
+
+
+@pytest.fixture
+def timing(uprobes):
+    if platform.machine() == "x86_64":
+        need_working("capstone")
 
 
 def test_calls_are_counted_by_caller(uprobes):
@@ -61,7 +69,7 @@ def code_of(pid):
         return memory.read(end - start)
 
 
-def test_nothing_is_left_after_kill_9(uprobes):
+def test_nothing_is_left_after_kill_9(timing):
     # Its own build, since other tests' probes reach every process of their program.
     with waiting("spawn", workload("causes.c", "-DKILLED")) as target:
         untouched = code_of(target.pid)
@@ -73,20 +81,20 @@ def test_nothing_is_left_after_kill_9(uprobes):
         assert target.wait() == 0
 
 
-def test_around_gives_the_faults_of_each_call_by_caller(uprobes):
+def test_around_gives_the_faults_of_each_call_by_caller(timing):
     report = folded("--around", "touch", "-e", "page-faults", "--", causes(), "touch")
     assert report.weight("main", "light", "touch") == pytest.approx(20, abs=4)
     assert report.weight("main", "heavy", "touch") == pytest.approx(60, abs=4)
     assert report.weight() == report.weight("touch")
 
 
-def test_the_report_gives_figures_for_one_call(uprobes):
+def test_the_report_gives_figures_for_one_call(timing):
     out = stacktop("report", "--around", "touch", "-e", "page-faults", "--", causes(), "touch").out
     rows = re.findall(r"^ +20 +([\d.]+) +[\d.]+ \S*s +called by (\w+)", out, re.MULTILINE)
     assert {caller: round(float(faults)) for faults, caller in rows} == {"light": 1, "heavy": 3}
 
 
-def test_the_calls_can_be_chosen_for_a_live_report(uprobes):
+def test_the_calls_can_be_chosen_for_a_live_report(timing):
     report = folded("--around", "touch", "-e", "calls:touch,page-faults", "--", causes(), "touch")
     assert report.weight("heavy", "touch") == 20
 
@@ -99,7 +107,7 @@ def around(function, tmp_path, *command):
 
 
 @pytest.mark.parametrize("function", ["doze", "delegate", "descend"])
-def test_around_gives_calls_and_time(uprobes, function, tmp_path):
+def test_around_gives_calls_and_time(timing, function, tmp_path):
     started = time.monotonic()
     run, calls, spent = around(function, tmp_path, causes(), function)
     elapsed = (time.monotonic() - started) * 1e6
@@ -109,17 +117,50 @@ def test_around_gives_calls_and_time(uprobes, function, tmp_path):
     assert spent.weight() < elapsed and "not timed" not in run.err
 
 
-def test_a_call_that_never_returns_is_told_of(uprobes, tmp_path):
+def test_a_call_that_never_returns_is_told_of(timing, tmp_path):
     run, calls, spent = around("bail_out", tmp_path, causes(), "bail_out")
     assert calls.weight() == 40 and spent.weight("heavy") == 0
     assert "20 calls are counted but not timed" in run.err
 
 
-def test_exceptions_pass_through_a_timed_function(uprobes, tmp_path):
-    need_working("capstone")
+def test_exceptions_pass_through_a_timed_function(timing, tmp_path):
     run, calls, _ = around("jobs::risky", tmp_path, workload("thrower.cpp", cc="g++"))
     assert "caught 10" in run.out + run.err
     assert calls.weight("main", "jobs::risky") == 20
+
+
+def returns():
+    return workload("returns.cc", cc="g++")
+
+
+def test_fibers_return_to_their_own_callers(timing, tmp_path):
+    # Linked as C, so that nothing in the process hints at exceptions.
+    program = workload("returns.cc", "-fno-exceptions")
+    assert around("yield", tmp_path, program, "fibers")[1].weight("yield") == 20
+
+
+def test_a_bystander_throws_through_a_timed_function(timing, tmp_path):
+    library = workload("call_twice.c", "-shared", "-fPIC", name="libtwice.so")
+    bystander = workload("throw_through.cc", library, cc="g++")
+    with waiting("none") as target, attached(target.pid, "--around",
+                                             f"{library}:call_twice") as profiler:
+        assert profiler.poll() is None
+        assert subprocess.run([bystander]).returncode == 0
+
+
+@pytest.mark.parametrize("function, untimed, hint", [
+    ("many_exits", 0, ""), ("imported", 0, "time in them is left out"),
+    ("computed", 5, "computed or conditional jump")])
+def test_around_says_what_it_cannot_time(timing, function, untimed, hint, tmp_path):
+    run, calls, spent = around(function, tmp_path, returns())
+    assert calls.weight("main", function) == 10 and spent.weight("main", function) > 0
+    told = re.findall(r"(\d+) calls are counted but not timed", run.err)
+    assert sum(map(int, told)) == untimed and hint in run.err
+
+
+def test_a_function_with_no_exit_is_refused(timing):
+    report = folded("--around", "never_returns", "--", returns(), status=1)
+    assert "never returns" in report.err and "-e uprobe:" in report.err
 
 
 @pytest.mark.parametrize("event, status, hint", [

@@ -274,13 +274,17 @@ TEST(a_functions_exits_are_its_instructions_and_not_bytes_that_look_like_them)
 #endif
 	/* mov $0xc3, %al; je 5; ret; jmp out */
 	static const uint8_t code[] = {0xb0, 0xc3, 0x74, 0x01, 0xc3, 0xeb, 0x40};
-	autovec struct function_exits exits = {.jumps_out = false};
+	struct function_code function = {code, 0x1000, sizeof(code)};
+	autovec exit_list exits = {0};
 
-	require(function_find_exits(code, sizeof(code), &exits) && exits.offsets.count == 2);
-	assert_int_equal(exits.offsets.items[0], 4);
-	assert_int_equal(exits.offsets.items[1], 5);
-	assert_true(exits.jumps_out);
-	assert_false(function_find_exits(code, sizeof(code) - 1, &exits));
+	require(function_find_exits(&function, &exits) && exits.count == 2);
+	assert_int_equal(exits.items[0].kind, EXIT_RETURN);
+	assert_int_equal(exits.items[0].address, 0x1004);
+	assert_int_equal(exits.items[1].kind, EXIT_JUMP);
+	assert_int_equal(exits.items[1].address, 0x1005);
+	assert_int_equal(exits.items[1].target, 0x1047);
+	function.size--;
+	assert_false(function_find_exits(&function, &exits));
 }
 
 int main(void)

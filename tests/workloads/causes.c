@@ -57,7 +57,7 @@ FRAME void doze(long milliseconds)
 	NO_TAIL_CALL();
 }
 
-/* It leaves by a jump, so only the kernel's return probe sees it end. */
+/* It leaves by a jump, so it ends at its callee's return. */
 FRAME void delegate(long milliseconds)
 {
 	doze(milliseconds + counter);
