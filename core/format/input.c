@@ -3,8 +3,8 @@
 #include "core/format/folded_read.h"
 #include "core/format/lines.h"
 #include "core/format/pprof_read.h"
-#include "core/source/perf_data.h"
-#include "core/source/perf_file.h"
+#include "core/source/perf/perf_data.h"
+#include "core/source/perf/perf_file.h"
 
 /* Enough for any magic number, and less than the first that a stream sends. */
 #define HEAD_SIZE 8

@@ -143,9 +143,9 @@ static void on_return(struct call_timer *timer, const struct task *task, open_ca
 {
 	uint64_t stack_pointer = stack_pointer_of(sample);
 
-	/* A return probe fires once the return address is popped, a probe on `ret` just before. */
+	/* At an exit, the stack pointer is back where it was at the entry. */
 	if (stack_pointer)
-		abandon_below(timer, calls, stack_pointer - sizeof(uint64_t));
+		abandon_below(timer, calls, stack_pointer);
 	if (!calls->count || (stack_pointer && vec_last(calls).stack_pointer > stack_pointer))
 		return;
 

@@ -5,7 +5,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
-#include "core/source/event_symbol.h"
+#include "core/source/event/symbol.h"
 
 /* A reading and its sample are microseconds apart, unless the hypervisor comes between. */
 #define PAIRING_WINDOW (500 * MICROSECOND)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/pipeline/tasks.h"
-#include "core/source/event_capture.h"
+#include "core/source/event/capture.h"
 
 struct capture;
 

@@ -2,10 +2,10 @@
 
 #include <sys/resource.h>
 
-#include "core/source/attach.h"
-#include "core/source/descriptors.h"
-#include "core/source/event_teardown.h"
-#include "core/source/sampler.h"
+#include "core/source/event/teardown.h"
+#include "core/source/live/attach.h"
+#include "core/source/live/descriptors.h"
+#include "core/source/live/sampler.h"
 
 #define FIRST_COPY (32 * KIB)
 #define USUAL_FREQUENCY 999

@@ -1,7 +1,7 @@
 /* What /proc tells of tasks. Any of them may be gone at any moment, which is never an error. */
 #pragma once
 
-#include "core/source/outlet.h"
+#include "core/source/live/outlet.h"
 
 typedef VEC(uint32_t) id_list;
 

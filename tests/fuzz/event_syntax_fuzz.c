@@ -1,7 +1,7 @@
 /* The text of -e, and the same bytes as a tracepoint's payload. */
 #include "core/source/event.h"
-#include "core/source/event_syntax.h"
-#include "core/source/event_tracepoint.h"
+#include "core/source/event/syntax.h"
+#include "core/source/event/tracepoint.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

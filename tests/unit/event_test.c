@@ -4,9 +4,9 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
-#include "core/source/event_exits.h"
-#include "core/source/event_resolve.h"
-#include "core/source/event_tracepoint.h"
+#include "core/source/event/exits.h"
+#include "core/source/event/resolve.h"
+#include "core/source/event/tracepoint.h"
 
 #define CORE_TYPE 4
 #define ATOM_TYPE 10

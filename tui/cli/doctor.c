@@ -6,11 +6,11 @@
 #include <sys/utsname.h>
 
 #include "core/base/file.h"
-#include "core/source/event_capture.h"
-#include "core/source/event_tracepoint.h"
-#include "core/source/event_trial.h"
-#include "core/source/scope.h"
-#include "core/source/stream_attr.h"
+#include "core/source/event/capture.h"
+#include "core/source/event/tracepoint.h"
+#include "core/source/event/trial.h"
+#include "core/source/live/scope.h"
+#include "core/source/live/stream_attr.h"
 #include "tui/cli/commands.h"
 
 #define ENOUGH_DESCRIPTORS 4096

@@ -3,8 +3,8 @@
 
 #include "core/base/map.h"
 #include "core/base/text.h"
+#include "core/source/live/stream_attr.h"
 #include "core/source/proc.h"
-#include "core/source/stream_attr.h"
 #include "symbols/lookup.h"
 #include "tui/cli/doctor.h"
 

@@ -1,0 +1,137 @@
+#include "core/source/event/trial.h"
+
+#include <errno.h>
+
+#include "core/base/file.h"
+#include "core/source/live/stream_attr.h"
+
+int event_try_attr(const struct perf_event_attr *attr, int cpu)
+{
+	struct perf_event_attr trial = *attr;
+
+	trial.size = sizeof(trial);
+	trial.disabled = 1;
+
+	autoclose int fd = open_perf_event(&trial, cpu < 0 ? 0 : -1, cpu, 0);
+
+	return fd < 0 ? errno : 0;
+}
+
+/* Asks for one thing less. False when there is nothing left to give up. */
+static bool concede(struct perf_event_attr *attr, int code)
+{
+	if (is_refusal(code)) {
+		if (attr->exclude_kernel || attr->exclude_user)
+			return false;
+		attr->exclude_kernel = attr->exclude_hv = 1;
+	} else if (attr->precise_ip) {
+		attr->precise_ip--;
+	} else if (attr->exclude_guest) {
+		attr->exclude_guest = 0;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static struct error *fit_part(const struct event_resolver *resolver, const struct event_spec *spec,
+			      const struct event *event, struct event_part *part)
+{
+	struct perf_event_attr *attr = &part->attr;
+	const struct perf_event_attr wanted = *attr;
+	int code;
+
+	while ((code = event_try_attr(attr, -1)))
+		if (!concede(attr, code))
+			return event_open_error(event, attr, 0, code);
+	if (attr->precise_ip < wanted.precise_ip && !spec->modifiers.most_precise)
+		notice(resolver->notices,
+		       "%s: this processor gives precision %u, not %u, so a sample may land a "
+		       "little after its cause",
+		       event->name, attr->precise_ip, wanted.precise_ip);
+	if (attr->exclude_kernel && !wanted.exclude_kernel && part->kind == PART_SAMPLES)
+		notice(resolver->notices,
+		       "without privilege, what happens in the kernel is not sampled: use sudo, or "
+		       "'sudo sysctl kernel.perf_event_paranoid=1'");
+	return NULL;
+}
+
+/* The kernel refuses a higher frequency, and throttles a timer that is as fast. */
+static void limit_rate(const struct event_resolver *resolver, struct event *event)
+{
+	long long limit = file_read_number(MAX_RATE_PATH, 0);
+
+	if (limit <= 0 || event->frequency <= limit)
+		return;
+	notice(resolver->notices,
+	       "%s: sampling at %lld Hz, the kernel's limit; for more, run "
+	       "'sudo sysctl kernel.perf_event_max_sample_rate=%u'",
+	       event->name, limit, event->frequency);
+	event_choose_rate(resolver, &(struct event_spec){.frequency = limit}, event);
+}
+
+struct error *event_try(const struct event_resolver *resolver, const struct event_spec *spec,
+			struct event *event)
+{
+	struct error *error = NULL;
+	size_t kept = 0;
+
+	limit_rate(resolver, event);
+	vec_each(part, &event->parts) {
+		/* Closing a tracepoint or a uprobe takes 50 ms, so those are opened only once. */
+		bool untried = event->tracepoint || part->reach != REACH_INHERITED;
+		struct error *failure = untried ? NULL : fit_part(resolver, spec, event, part);
+
+		if (!failure)
+			event->parts.items[kept++] = *part;
+		error = error_first(error, failure);
+	}
+	if (!kept)
+		return error;
+	event->parts.count = kept;
+	notice_error(resolver->notices, error_context(error, "on some CPUs"));
+	return NULL;
+}
+
+static bool counts_cycles(const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->parts.items[0].attr;
+
+	return attr->type == PERF_TYPE_HARDWARE &&
+	       (attr->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
+}
+
+static void fall_back_to_timer(const struct event_resolver *resolver, const struct event_spec *spec,
+			       struct event *event)
+{
+	const struct perf_event_attr cycles = event->parts.items[0].attr;
+
+	notice(resolver->notices,
+	       "%s cannot be sampled here, where there are no hardware counters: "
+	       "falling back to cpu-clock",
+	       event->name);
+	event->name = "cpu-clock";
+	event->parts.count = 1;
+	event->parts.items[0] = (struct event_part){
+		.attr = {
+			.size = sizeof(cycles),
+			.type = PERF_TYPE_SOFTWARE,
+			.config = PERF_COUNT_SW_CPU_CLOCK,
+			.exclude_user = spec->modifiers.kernel && !spec->modifiers.user,
+			.exclude_kernel = spec->modifiers.user && !spec->modifiers.kernel,
+			.exclude_idle = 1,
+		}};
+	event_choose_rate(resolver, spec, event);
+}
+
+struct error *event_fit(const struct event_resolver *resolver, const struct event_spec *spec,
+			struct event *event)
+{
+	struct error *error = event_try(resolver, spec, event);
+
+	if (!error || !counts_cycles(event) || is_refusal(error->code))
+		return error;
+	error_destroy(error);
+	fall_back_to_timer(resolver, spec, event);
+	return event_try(resolver, spec, event);
+}

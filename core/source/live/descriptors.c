@@ -1,0 +1,190 @@
+#include "core/source/live/descriptors.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include "core/base/clock.h"
+#include "core/base/reader.h"
+
+/* Left for the analyser and the screen: without descriptors there would be no names. */
+#define SPARE_DESCRIPTORS 32
+
+size_t descriptors_limit(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 1024;
+}
+
+static size_t descriptors_besides_events(const struct streams *streams)
+{
+	return SPARE_DESCRIPTORS + RING_KIND_COUNT * streams->rings->cpus.count;
+}
+
+size_t descriptors_wanted(const struct streams *streams)
+{
+	size_t stream_count = 2, tasks = streams->machine_wide ? 1 : streams->tasks->by_tid.count;
+
+	for (size_t i = 0; i < event_set_count(streams->events); i++)
+		stream_count += 2 * event_set_at(streams->events, i)->parts.count;
+	return descriptors_besides_events(streams) +
+	       stream_count * tasks * streams->rings->cpus.count;
+}
+
+struct error *descriptors_explain(const struct streams *streams, const struct stream *stream,
+				  int pid, int code)
+{
+	if (code == EMFILE)
+		return error_new(
+			"too few file descriptors for %zu threads on %zu CPUs: the limit is "
+			"%zu; raise it with: ulimit -n %zu",
+			streams->tasks->by_tid.count, streams->rings->cpus.count,
+			descriptors_limit(),
+			ALIGN_UP(MAX(descriptors_wanted(streams), descriptors_limit() + 1), 1024));
+
+	struct error *error = event_open_error(stream->event ?: event_set_at(streams->events, 0),
+					       &stream->attr, pid, code);
+
+	error->code = code;
+	return error;
+}
+
+/* Gives 0 or an errno. */
+static int open_descriptor(struct streams *streams, struct stream *stream, uint32_t tid,
+			   const struct cpu_rings *cpu)
+{
+	bool in_cgroup = !tid && streams->scope->cgroup && stream->ring == RING_SAMPLES;
+	int pid = tid ? (int)tid : in_cgroup ? streams->scope->cgroup_fd : -1;
+	struct perf_event_attr attr = stream->attr;
+	uint64_t id;
+
+	if (streams->descriptor_count + descriptors_besides_events(streams) >= descriptors_limit())
+		return EMFILE;
+	attr.enable_on_exec = tid && streams->scope->kind == SCOPE_COMMAND && !streams->started;
+
+	autoclose int fd =
+		open_perf_event(&attr, pid, cpu->cpu, in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[stream->ring].fd) < 0 ||
+	    ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+		return errno;
+	if (stream->event)
+		event_set_opened(streams->events, stream->event, stream->part, fd);
+	if (stream->enabled)
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	vec_push(&stream->descriptors,
+		 (struct descriptor){take_descriptor(&fd), cpu->cpu, tid, id});
+	map_put_pointer(&streams->by_id, id, stream);
+	streams->descriptor_count++;
+	return 0;
+}
+
+/* A task that has exited and a CPU that has gone offline are no failures. */
+static int open_on_cpus(struct streams *streams, struct stream *stream, uint32_t tid, int only_cpu)
+{
+	vec_each(cpu, &streams->rings->cpus) {
+		if ((only_cpu != ANY_CPU && cpu->cpu != only_cpu) ||
+		    (stream->some_cpus && !cpus_have(&stream->cpus, cpu->cpu)))
+			continue;
+
+		int code = open_descriptor(streams, stream, tid, cpu);
+
+		if (code && code != ENODEV)
+			return code;
+	}
+	return 0;
+}
+
+int descriptors_open_on_task(struct streams *streams, struct stream *stream,
+			     struct roster_task *task, int only_cpu)
+{
+	if (!stream->per_task || stream->replaced_at ||
+	    (!task->sampled && stream->ring != RING_TASKS) ||
+	    (stream->part && stream->part->pid && stream->part->pid != task->pid))
+		return 0;
+
+	int code = open_on_cpus(streams, stream, task->tid, only_cpu);
+
+	if (streams->started || streams->scope->kind != SCOPE_COMMAND)
+		task->attached_at = clock_now();
+	return code;
+}
+
+struct error *descriptors_open(struct streams *streams, struct stream *stream, int only_cpu)
+{
+	int code = stream->per_task ? 0 : open_on_cpus(streams, stream, 0, only_cpu);
+
+	if (code)
+		return descriptors_explain(streams, stream, -1, code);
+	map_each(slot, &streams->tasks->by_tid) {
+		struct roster_task *task = slot->pointer;
+
+		/* A task can exit at any time, or come to hold secrets that put it out of reach. */
+		code = descriptors_open_on_task(streams, stream, task, only_cpu);
+		if (code && code != ESRCH && !(is_refusal(code) && streams->started))
+			return descriptors_explain(streams, stream, (int)task->tid, code);
+	}
+	stream->opened_at = clock_now();
+	return NULL;
+}
+
+static void add_counts(const struct stream *stream, int fd, struct stream_counts *counts)
+{
+	uint64_t words[5];
+	ssize_t size = read(fd, words, sizeof(words));
+	struct reader reader = reader_over(words, size > 0 ? (size_t)size : 0);
+
+	counts->value += reader_u64(&reader);
+	counts->time_enabled += reader_u64(&reader);
+	counts->time_running += reader_u64(&reader);
+	if (stream->attr.read_format & PERF_FORMAT_ID)
+		reader_u64(&reader);
+	counts->lost += reader_u64(&reader);
+}
+
+struct stream_counts descriptors_read(const struct stream *stream)
+{
+	struct stream_counts counts = {0};
+
+	vec_each(descriptor, &stream->descriptors)
+		if (descriptor->fd >= 0)
+			add_counts(stream, descriptor->fd, &counts);
+	return counts;
+}
+
+void descriptors_close(struct streams *streams, struct stream *stream)
+{
+	vec_each(descriptor, &stream->descriptors) {
+		streams->descriptor_count -= descriptor->fd >= 0;
+		close_descriptor(&descriptor->fd);
+	}
+	stream->closed_at = clock_now();
+}
+
+void descriptors_close_on_task(struct streams *streams, const struct roster_task *task)
+{
+	/* An inherited event must outlive its task, for the sake of the heirs. */
+	vec_each(each, &streams->all) {
+		struct stream *stream = *each;
+
+		if (!stream->per_task || stream->attr.inherit)
+			continue;
+		for (size_t i = stream->descriptors.count; i-- > 0;) {
+			struct descriptor *descriptor = &stream->descriptors.items[i];
+
+			if (descriptor->tid != task->tid || descriptor->fd < 0)
+				continue;
+			map_remove(&streams->by_id, descriptor->id);
+			close(descriptor->fd);
+			streams->descriptor_count--;
+			*descriptor = stream->descriptors.items[--stream->descriptors.count];
+		}
+	}
+}
+
+void descriptors_control(const struct stream *stream, unsigned long request)
+{
+	vec_each(descriptor, &stream->descriptors)
+		ioctl(descriptor->fd, request, 0);
+}

@@ -1,0 +1,250 @@
+#include "core/source/live/relay.h"
+
+#include "core/source/decode.h"
+#include "core/source/live/attach.h"
+#include "core/source/live/descriptors.h"
+
+static bool takes_all(const struct relay *relay)
+{
+	return relay->streams->scope->kind == SCOPE_MACHINE;
+}
+
+/* An event of our own on a task that we do not know: its fork record was among the lost. */
+static struct roster_task *find_newcomer(struct relay *relay, const struct stream *stream,
+					 const struct record *head)
+{
+	const struct scope *scope = relay->streams->scope;
+
+	if (!relay->lost_track || !stream->per_task || !scope->descendants || scope->tids.count)
+		return NULL;
+	proc_describe(head->pid, relay->outlet);
+	return roster_add(relay->streams->tasks, head->pid, head->tid, true);
+}
+
+/* False if it was dropped. */
+static bool send_sample(struct relay *relay, const struct stream *stream,
+			const struct kernel_sample *sample)
+{
+	struct event_payload payload = {sample->raw.data, (uint32_t)sample->raw.size,
+					sample->address, sample->source};
+	char fields[EVENT_FIELDS_MAX];
+	size_t length = event_describe(stream->event, &payload, fields);
+
+	length = strnlen(fields, length);
+
+	struct record_sample *record = (void *)outlet_reserve(relay->outlet, RECORD_SAMPLE,
+							      sample_record_size(sample, length));
+
+	if (!record) {
+		relay->outlet->untold += stream->thinning - 1;
+		return false;
+	}
+	sample_record_store(sample, fields, length, record);
+	record->event = stream->event_number;
+	record->samples = stream->thinning;
+	if (stream->scale > 1)
+		record->weight = (uint64_t)((double)record->weight * stream->scale);
+	record->in_interrupt = event_in_interrupt(stream->event, &payload);
+	record->on_cpu = stream->event->role == ROLE_WALL && stream->part->kind == PART_SAMPLES;
+	record->is_return = stream->part->kind == PART_RETURNS;
+	outlet_commit(relay->outlet, &record->head);
+	return true;
+}
+
+static void relay_sample(struct relay *relay, struct stream *stream,
+			 const struct perf_event_header *header)
+{
+	struct kernel_sample sample;
+
+	if (!stream->event || !decode_sample(&stream->attr, header, header->size, &sample))
+		return;
+	stream->samples++;
+
+	struct roster_task *task = roster_find(relay->streams->tasks, sample.head.tid)
+					   ?: find_newcomer(relay, stream, &sample.head);
+	bool is_switch = stream->part->kind == PART_SWITCHES;
+
+	if (!streams_admit(relay->streams, stream, task, sample.id, &sample.head) ||
+	    (task ? !task->sampled : is_switch || !takes_all(relay)))
+		return;
+	relay->timer_samples += stream->per_task && stream->event->unit == UNIT_CPU_TIME;
+	if (send_sample(relay, stream, &sample) && is_switch)
+		task->has_switch_stack = true;
+}
+
+static void relay_switch(struct relay *relay, struct roster_task *task,
+			 const struct record_switch *record)
+{
+	if (!task || !task->sampled)
+		return;
+	waits_switched(relay->waits, task, record);
+
+	struct record *message = outlet_reserve(relay->outlet, RECORD_SWITCH, sizeof(*record));
+
+	if (message)
+		outlet_commit(relay->outlet, memcpy(message, record, sizeof(*record)));
+	else
+		relay->waits->in_doubt = true;
+}
+
+static bool follow_fork(struct relay *relay, const struct roster_task *parent,
+			const struct record_fork *fork)
+{
+	struct streams *streams = relay->streams;
+	uint32_t pid = fork->head.pid;
+	bool sampled =
+		!parent || takes_all(relay) || scope_samples_child(streams->scope, parent, pid);
+
+	if (!pid || (!sampled && pid != parent->pid))
+		return false;
+
+	struct roster_task *child = roster_add(streams->tasks, pid, fork->head.tid, sampled);
+
+	if (parent)
+		attach_newborn(streams, parent, child, fork->head.time);
+	return true;
+}
+
+/* The thread that called exec may have had another id until now. */
+static struct roster_task *follow_exec(struct relay *relay, const struct stream *stream,
+				       uint32_t pid)
+{
+	struct roster *tasks = relay->streams->tasks;
+	struct roster_task *task = roster_exec(tasks, pid);
+
+	if (task->sampled || (stream->per_task && relay->streams->scope->tids.count))
+		return task;
+	roster_remove(tasks, task);
+	return takes_all(relay) && pid ? roster_add(tasks, pid, pid, true) : NULL;
+}
+
+static void relay_loss(struct relay *relay, const struct record_loss *loss)
+{
+	if (loss->kind == LOSS_KERNEL)
+		relay->lost += loss->count;
+	outlet_send(relay->outlet, &loss->head, sizeof(*loss));
+}
+
+static void relay_side_record(struct relay *relay, const struct stream *stream, uint64_t id,
+			      const union side_record *record, size_t size)
+{
+	struct streams *streams = relay->streams;
+	enum record_type type = record->head.type;
+
+	/* Any thread may rename another, so the id may be a stranger's. A repeat does no harm. */
+	bool is_rename = type == RECORD_COMM && !record->comm.exec;
+
+	/* The task whose event wrote it, unless it is a rename. */
+	struct roster_task *task = roster_find(
+		streams->tasks, type == RECORD_FORK ? record->fork.parent_tid : record->head.tid);
+
+	if (!task && type == RECORD_COMM && record->comm.exec)
+		task = follow_exec(relay, stream, record->head.pid);
+	if ((!task && !takes_all(relay)) ||
+	    (!is_rename && !streams_admit(streams, stream, task, id, &record->head)))
+		return;
+	if (type == RECORD_SWITCH) {
+		relay_switch(relay, task, &record->context_switch);
+		return;
+	}
+	relay->task_records++;
+	if (type == RECORD_FORK && !follow_fork(relay, task, &record->fork))
+		return;
+	if (type == RECORD_EXIT && task) {
+		relay->exits++;
+		descriptors_close_on_task(streams, task);
+		roster_remove(streams->tasks, task);
+	}
+	outlet_send(relay->outlet, &record->head, size);
+}
+
+void relay_record(void *context, const struct perf_event_header *header)
+{
+	struct relay *relay = context;
+	const struct perf_event_attr *layout = &relay->streams->all.items[0]->attr;
+	uint64_t id = decode_id(layout, header, header->size);
+	struct stream *stream = map_get_pointer(&relay->streams->by_id, id);
+	union side_record record;
+
+	relay->records++;
+	if (header->type == PERF_RECORD_SAMPLE) {
+		if (stream)
+			relay_sample(relay, stream, header);
+		return;
+	}
+
+	size_t size = decode_side_record(layout, header, header->size, &record);
+
+	if (size && record.head.type == RECORD_LOSS)
+		relay_loss(relay, &record.loss);
+	else if (size && stream)
+		relay_side_record(relay, stream, id, &record, size);
+}
+
+void relay_describe(struct relay *relay, const task_list *tasks)
+{
+	cleanup(map_free) struct map described = {0};
+
+	vec_each(task, tasks) {
+		if (!map_get(&described, (*task)->pid))
+			proc_describe((*task)->pid, relay->outlet);
+		map_put(&described, (*task)->pid, true);
+	}
+}
+
+static void bury_the_dead(struct relay *relay)
+{
+	autovec task_list known = {0};
+	struct proc_thread thread;
+
+	roster_list(relay->streams->tasks, &known);
+	vec_each(each, &known) {
+		struct roster_task *task = *each;
+		struct record exit = {.type = RECORD_EXIT, .cpu = -1, task->pid, task->tid};
+
+		if (proc_read_thread(task->pid, task->tid, &thread) && !thread.dead)
+			continue;
+		outlet_send(relay->outlet, &exit, sizeof(exit));
+		descriptors_close_on_task(relay->streams, task);
+		roster_remove(relay->streams->tasks, task);
+	}
+}
+
+void relay_recover(struct relay *relay)
+{
+	struct streams *streams = relay->streams;
+	autovec task_list tasks = {0};
+
+	notice(streams->notices,
+	       "the kernel had no room for some records of new tasks and mappings, so /proc was "
+	       "read again: samples from just before may lack names");
+	relay->lost_track = true;
+	bury_the_dead(relay);
+
+	/* Pids may have been reused since the last scan. Those found have inherited the events. */
+	map_free(&streams->scope->parents);
+	scope_scan(streams->scope, streams->tasks, &tasks);
+	roster_list(streams->tasks, &tasks);
+	relay_describe(relay, &tasks);
+}
+
+void relay_check_short_tasks(struct relay *relay)
+{
+	/* Each task leaves half a period unsampled on average, so this is a tenth of the time. */
+	if (relay->told_of_short_tasks || relay->exits < 100 || !relay->timer_samples ||
+	    5 * relay->exits < relay->timer_samples)
+		return;
+	relay->told_of_short_tasks = true;
+	notice(relay->streams->notices,
+	       "the target has many short tasks, which are under-counted, since each task's timer "
+	       "starts at its birth: raise -F, or use -a, whose timers run on");
+}
+
+void relay_last_losses(struct relay *relay)
+{
+	uint64_t lost = relay->streams->closed_lost;
+
+	vec_each(stream, &relay->streams->all)
+		lost += descriptors_read(*stream).lost;
+	outlet_send_loss(relay->outlet, LOSS_KERNEL, lost - MIN(lost, relay->lost));
+}

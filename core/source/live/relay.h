@@ -1,0 +1,32 @@
+/* Each record's way from a ring to the queue. It keeps the target's tasks up to date as it goes. */
+#pragma once
+
+#include "core/source/live/streams.h"
+#include "core/source/live/waits.h"
+
+struct relay {
+	struct streams *streams;
+	struct outlet *outlet;
+	struct waits *waits;
+	bool lost_track; /* fork records may have been lost */
+
+	/* Since the start. */
+	uint64_t records, task_records, lost;
+	uint64_t exits, timer_samples; /* the second only of timers that each task has to itself */
+	bool told_of_short_tasks;
+};
+
+/* A record_handler, whose context is the relay. */
+void relay_record(void *context, const struct perf_event_header *header);
+
+/* Sends what /proc says of the processes of these tasks. */
+void relay_describe(struct relay *relay, const task_list *tasks);
+
+/* Makes up from /proc for the task records that a full ring has lost. */
+void relay_recover(struct relay *relay);
+
+/* Says so if tasks come and go too fast for their timers. */
+void relay_check_short_tasks(struct relay *relay);
+
+/* The kernel tells of a loss with its next record. This sends those that had no next. */
+void relay_last_losses(struct relay *relay);

@@ -1,0 +1,227 @@
+#include "core/source/live/ring.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "core/source/decode.h"
+#include "core/source/live/stream_attr.h"
+
+/* A ring must hold the largest record, 64 KiB, with room to spare. */
+#define SMALLEST_RING (128 * KIB)
+#define LARGEST_RING (64 * MIB)
+#define LARGEST_TOTAL (256 * MIB)
+#define LARGEST_TASK_RING (512 * KIB)
+
+/* A ring holds this fraction of a second, and wakes its reader when it is a third full. */
+#define RINGS_A_SECOND 8
+
+/* With less room than this, a record may not have fitted. */
+static const size_t largest_record[] = {[RING_SAMPLES] = 64 * KIB, [RING_TASKS] = PATH_MAX + 256};
+
+static size_t page_size(void)
+{
+	return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Gives 0 or an errno. */
+static int ring_open(int cpu, size_t size, size_t watermark, struct ring *ring)
+{
+	struct perf_event_attr attr = attr_of_dummy();
+
+	attr.watermark = 1;
+	attr.wakeup_watermark = (uint32_t)watermark;
+
+	autoclose int fd = open_perf_event(&attr, getpid(), cpu, 0);
+
+	if (fd < 0)
+		return errno;
+
+	void *memory = mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (memory == MAP_FAILED)
+		return errno;
+	*ring = (struct ring){
+		.fd = take_descriptor(&fd),
+		.control = memory,
+		.data = (const uint8_t *)memory + page_size(),
+		.size = size,
+	};
+	return 0;
+}
+
+static void close_cpu(struct cpu_rings *cpu)
+{
+	for (struct ring *ring = cpu->rings; ring < cpu->rings + RING_KIND_COUNT; ring++) {
+		if (ring->control) {
+			munmap(ring->control, page_size() + ring->size);
+			close(ring->fd);
+		}
+	}
+}
+
+static int open_cpu(struct rings *rings, int number)
+{
+	struct cpu_rings cpu = {.cpu = number};
+	size_t size = rings->sizes[RING_SAMPLES];
+	int code = ring_open(number, size, size / 3, &cpu.rings[RING_SAMPLES]);
+
+	if (!code)
+		code = ring_open(number, rings->sizes[RING_TASKS], 1, &cpu.rings[RING_TASKS]);
+	if (code)
+		close_cpu(&cpu);
+	else
+		vec_push(&rings->cpus, cpu);
+
+	/* The CPU may have gone offline since the list was read. */
+	return code == ENODEV ? 0 : code;
+}
+
+static struct error *explain(int code)
+{
+	if (code == EPERM)
+		return error_new("too little locked memory for the kernel's buffers: end other "
+				 "profilers, raise ulimit -l, or run: sudo sysctl "
+				 "kernel.perf_event_mlock_kb=8192");
+	if (code == EMFILE)
+		return error_new("too few file descriptors; raise the limit with: ulimit -n 4096");
+	return code ? error_errno(code, "cannot set up the kernel's buffers") : NULL;
+}
+
+struct error *rings_add_cpu(struct rings *rings, int cpu)
+{
+	return explain(open_cpu(rings, cpu));
+}
+
+static int open_all(const struct cpus *cpus, size_t size, struct rings *rings)
+{
+	int code = 0;
+
+	rings->sizes[RING_SAMPLES] = size;
+	rings->sizes[RING_TASKS] = CLAMP(size / 16, MAX(32 * KIB, page_size()), LARGEST_TASK_RING);
+	for (int cpu = -1; !code && (cpu = cpus_next(cpus, cpu)) >= 0;)
+		code = open_cpu(rings, cpu);
+	if (code)
+		rings_close(rings);
+	return code;
+}
+
+struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second, struct notices *notices,
+			 struct rings *rings)
+{
+	size_t size = 4 * SMALLEST_RING;
+
+	while (size < bytes_a_second / RINGS_A_SECOND && size < LARGEST_RING &&
+	       2 * size * cpus_count(cpus) <= LARGEST_TOTAL)
+		size *= 2;
+
+	/* The allowance is shared with the user's other profilers, so only trying tells. */
+	size_t wanted = size;
+	int code;
+
+	while ((code = open_all(cpus, size, rings)) && (code == EPERM || code == ENOMEM) &&
+	       size > SMALLEST_RING)
+		size /= 2;
+	if (!code && size < MIN(wanted, MIB))
+		notice(notices,
+		       "locked memory allows only %zu KiB of buffer for each CPU, so samples may "
+		       "be "
+		       "lost; raise it with ulimit -l, or use sudo",
+		       size / KIB);
+	return explain(code);
+}
+
+void rings_close(struct rings *rings)
+{
+	vec_each(cpu, &rings->cpus)
+		close_cpu(cpu);
+	vec_free(&rings->cpus);
+	vec_free(&rings->heap);
+}
+
+/* The record at the tail, in one piece. */
+static const struct perf_event_header *peek(struct rings *rings, const struct ring *ring)
+{
+	size_t offset = ring->tail & (ring->size - 1), to_end = ring->size - offset;
+	const struct perf_event_header *header = (const void *)(ring->data + offset);
+	size_t size = header->size;
+
+	if (likely(size <= to_end))
+		return header;
+	memcpy(rings->straightened, header, to_end);
+	memcpy((char *)rings->straightened + to_end, ring->data, size - to_end);
+	return (const void *)rings->straightened;
+}
+
+/* Notes the time of the next record; false if there is none to give yet. */
+static bool look_ahead(struct rings *rings, struct ring *ring, uint64_t horizon)
+{
+	static const struct perf_event_attr layout = {.sample_type = COMMON_SAMPLE_TYPE,
+						      .sample_id_all = 1};
+
+	if (ring->tail >= ring->head)
+		return false;
+
+	const struct perf_event_header *record = peek(rings, ring);
+
+	ring->next_time = decode_time(&layout, record, record->size);
+	return ring->next_time <= horizon;
+}
+
+static void sift_down(struct rings *rings, size_t at)
+{
+	struct ring **heap = rings->heap.items;
+
+	for (size_t child; (child = 2 * at + 1) < rings->heap.count; at = child) {
+		if (child + 1 < rings->heap.count &&
+		    heap[child + 1]->next_time < heap[child]->next_time)
+			child++;
+		if (heap[at]->next_time <= heap[child]->next_time)
+			return;
+
+		struct ring *older = heap[child];
+
+		heap[child] = heap[at];
+		heap[at] = older;
+	}
+}
+
+static void build_heap(struct rings *rings, uint64_t horizon)
+{
+	vec_each(cpu, &rings->cpus) {
+		for (enum ring_kind kind = 0; kind < RING_KIND_COUNT; kind++) {
+			struct ring *ring = &cpu->rings[kind];
+
+			/* Pairs with the kernel's write barrier in perf_output_put_handle. */
+			ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+			if (ring->head - ring->tail + largest_record[kind] > ring->size)
+				rings->overflowed[kind] = true;
+			if (look_ahead(rings, ring, horizon))
+				vec_push(&rings->heap, ring);
+		}
+	}
+	for (size_t at = rings->heap.count / 2; at-- > 0;)
+		sift_down(rings, at);
+}
+
+/*
+ * A record is in its ring before anything that it causes happens. So if an effect is stamped
+ * before the horizon, its cause is behind a head that was read after it: no delay is needed for a
+ * fork or a mapping on one CPU to come before the samples on another.
+ */
+void rings_drain(struct rings *rings, uint64_t horizon, record_handler *handle, void *context)
+{
+	build_heap(rings, horizon);
+	while (rings->heap.count) {
+		struct ring *ring = rings->heap.items[0];
+		const struct perf_event_header *record = peek(rings, ring);
+
+		handle(context, record);
+		ring->tail += MAX(record->size, sizeof(*record));
+
+		/* Pairs with the kernel's read of the tail in perf_output_begin. */
+		__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+		if (!look_ahead(rings, ring, horizon))
+			rings->heap.items[0] = rings->heap.items[--rings->heap.count];
+		sift_down(rings, 0);
+	}
+}

@@ -1,0 +1,276 @@
+/* The sampler thread: rounds of draining the rings, with upkeep and sleep between them. */
+#include "core/source/live/sampler.h"
+
+#include <sys/resource.h>
+
+#include "core/base/clock.h"
+#include "core/source/live/attach.h"
+
+/* The time between rounds grows from BUSY_ROUND to IDLE_ROUND as the target stays quiet. */
+#define QUICK_ROUND (5 * MILLISECOND)
+#define BUSY_ROUND (50 * MILLISECOND)
+#define IDLE_ROUND (480 * MILLISECOND)
+#define UPKEEP_INTERVAL (2 * SECOND)
+#define RESCALE_INTERVAL (250 * MILLISECOND)
+
+static void announce_events(struct live *live)
+{
+	for (; live->announced < live->opened.count; live->announced++) {
+		const struct event *event = live->opened.items[live->announced];
+		struct record_event record = {
+			.head = {.type = RECORD_EVENT, .cpu = -1},
+			.unit = event->unit,
+			.role = event->role,
+			.period = event->period,
+			.frequency = event->frequency,
+		};
+
+		snprintf(record.name, sizeof(record.name), "%s", event->name);
+		outlet_send(&live->outlet, &record.head, sizeof(record));
+		if (event->role != ROLE_OFF_CPU && event->role != ROLE_WALL)
+			continue;
+		waits_add_event(&live->waits, (uint32_t)live->announced);
+
+		/* A command that is still held will have left that wait before it is sampled. */
+		if (live->scope.kind != SCOPE_COMMAND || live->command.gate < 0)
+			waits_find_blocked(&live->waits, &live->scope);
+	}
+}
+
+static void add_wanted_events(struct live *live)
+{
+	autovec typeof(live->wanted_events) lists;
+
+	pthread_mutex_lock(&live->mail_lock);
+	lists = live->wanted_events;
+	memset(&live->wanted_events, 0, sizeof(live->wanted_events));
+	pthread_mutex_unlock(&live->mail_lock);
+
+	vec_each(list, &lists) {
+		notice_error(live->notices, event_set_add(live->events, *list));
+		free(*list);
+	}
+	notice_error(live->notices, live_open_new_events(live));
+	announce_events(live);
+}
+
+static void cpu_came_online(struct live *live, int cpu)
+{
+	bool is_new = true;
+
+	vec_each(rings, &live->rings.cpus)
+		is_new &= rings->cpu != cpu;
+
+	struct error *error = is_new ? rings_add_cpu(&live->rings, cpu) : NULL;
+
+	notice(live->notices, "CPU %d came online, and is %s", cpu,
+	       error ? "not sampled" : "sampled from now on");
+	if (!error)
+		streams_cpu_online(&live->streams, cpu, is_new);
+	notice_error(live->notices, error);
+}
+
+static void follow_cpus(struct live *live)
+{
+	struct cpus before = live->online;
+
+	cpus_online(&live->online);
+	for (int cpu = -1; (cpu = cpus_next(&before, cpu)) >= 0;)
+		if (!cpus_have(&live->online, cpu))
+			notice(live->notices, "CPU %d went offline; sampling goes on", cpu);
+	for (int cpu = -1; (cpu = cpus_next(&live->online, cpu)) >= 0;)
+		if (!cpus_have(&before, cpu))
+			cpu_came_online(live, cpu);
+}
+
+static void follow_user(struct live *live)
+{
+	autovec task_list found = {0};
+
+	scope_scan_user(&live->scope, &live->tasks, &found);
+	attach_found(&live->streams, &found);
+	relay_describe(&live->relay, &found);
+}
+
+/* A task that exits just as it is attached leaves no record of that. */
+static bool any_task_lives(const struct live *live)
+{
+	struct proc_thread thread;
+
+	map_each(slot, &live->tasks.by_tid) {
+		const struct roster_task *task = slot->pointer;
+
+		if (task->sampled && proc_read_thread(task->pid, task->tid, &thread) &&
+		    !thread.dead)
+			return true;
+	}
+	return false;
+}
+
+static void do_upkeep(struct live *live, uint64_t now)
+{
+	if (live->rings.overflowed[RING_TASKS]) {
+		live->rings.overflowed[RING_TASKS] = false;
+		relay_recover(&live->relay);
+	}
+	live->waits.in_doubt |= live->rings.overflowed[RING_SAMPLES];
+	live->rings.overflowed[RING_SAMPLES] = false;
+	if (now >= live->next_rescale) {
+		live->next_rescale = now + RESCALE_INTERVAL;
+		streams_rescale(&live->streams);
+	}
+	if (now >= live->next_upkeep) {
+		live->next_upkeep = now + UPKEEP_INTERVAL;
+		follow_cpus(live);
+		if (live->waits.in_doubt && live->waits.events.count)
+			waits_find_blocked(&live->waits, &live->scope);
+		if (live->scope.kind == SCOPE_USER)
+			follow_user(live);
+		live->targets_vanished = live->scope.kind == SCOPE_NAMED && !any_task_lives(live);
+	}
+	relay_check_short_tasks(&live->relay);
+	add_wanted_events(live);
+	pace_rates(&live->pace, &live->streams,
+		   (struct misses){live->relay.lost, live->outlet.dropped}, now);
+	pace_copy(&live->pace, &live->streams, live->wanted_copy, now);
+}
+
+static uint64_t drain(struct live *live)
+{
+	uint64_t now = clock_now();
+	struct relay before = live->relay;
+
+	rings_drain(&live->rings, now, relay_record, &live->relay);
+	if (live->relay.records != before.records)
+		live->last_record = now;
+	if (live->relay.task_records != before.task_records) {
+		live->last_task_record = now;
+		live->targets_vanished = false; /* they may have left heirs */
+	}
+	return now;
+}
+
+/* Moves what there is to the queue, and gives the time that it has got to. */
+static uint64_t run_round(struct live *live)
+{
+	uint64_t now = drain(live), start = now;
+
+	while (now - start < QUICK_ROUND && waits_read_stacks(&live->waits, now)) {
+		now = drain(live);
+		waits_send_stacks(&live->waits);
+	}
+	outlet_tick(&live->outlet, now);
+	return now;
+}
+
+/* Whether the kernel leaves some waits without a stack, so that we must catch them as they last. */
+static bool must_catch_waits(const struct live *live)
+{
+	vec_each(stream, &live->streams.all)
+		if ((*stream)->part && (*stream)->part->kind == PART_SWITCHES &&
+		    (*stream)->thinning == 1 && !(*stream)->replaced_at)
+			return false;
+	return live->waits.events.count;
+}
+
+static uint64_t time_to_sleep(const struct live *live, uint64_t now)
+{
+	uint64_t quiet = now - live->last_record;
+
+	if (live->waits.blocked.count)
+		return MILLISECOND;
+
+	/* Without BPF, a captured string is only as true as its sample is fresh. */
+	if (live->sampling->capture && !event_set_capture_probe(live->events))
+		return QUICK_ROUND;
+	if (now - live->last_task_record < QUICK_ROUND)
+		return 2 * QUICK_ROUND;
+	if (must_catch_waits(live))
+		return CLAMP(quiet / 16, QUICK_ROUND, IDLE_ROUND / 4);
+	return CLAMP(quiet / 2, BUSY_ROUND, IDLE_ROUND);
+}
+
+/* A task record ends the sleep at once, unless they are coming so fast as to be worth batching. */
+static void sleep_for(struct live *live, uint64_t length)
+{
+	struct timespec timeout = {.tv_nsec = (long)length};
+
+	live->polled.count = 0;
+	vec_push(&live->polled, (struct pollfd){live->bell.fd, POLLIN});
+	vec_each(cpu, &live->rings.cpus) {
+		vec_push(&live->polled, (struct pollfd){cpu->rings[RING_SAMPLES].fd, POLLIN});
+		if (length > 2 * QUICK_ROUND)
+			vec_push(&live->polled, (struct pollfd){cpu->rings[RING_TASKS].fd, POLLIN});
+	}
+	pthread_mutex_unlock(&live->lock);
+	if (ppoll(live->polled.items, live->polled.count, &timeout, NULL) > 0 &&
+	    live->polled.items[0].revents)
+		bell_silence(&live->bell);
+	pthread_mutex_lock(&live->lock);
+}
+
+/* The command's status is awaited even if it is the target, and its exit record has come. */
+static bool targets_exited(struct live *live)
+{
+	if (command_has_ended(&live->command) && live->scope.kind == SCOPE_COMMAND)
+		return true;
+	return live->scope.kind == SCOPE_NAMED && (!live->tasks.sampled || live->targets_vanished);
+}
+
+static void run_rounds(struct live *live, uint64_t start)
+{
+	uint64_t end = live->sampling->duration ? start + live->sampling->duration : UINT64_MAX;
+
+	live->last_record = live->pace.window_start = live->pace.calm_since = start;
+	live->next_upkeep = start + UPKEEP_INTERVAL / 2;
+	for (;;) {
+		uint64_t now = run_round(live);
+
+		if (targets_exited(live) || live->command.ended || live->stopping || now >= end)
+			return;
+		do_upkeep(live, now);
+		live_publish_status(live, false);
+
+		bool retiring = streams_retire(&live->streams, now);
+		uint64_t length = time_to_sleep(live, now);
+
+		sleep_for(live, MIN(end - now, retiring ? MIN(length, QUICK_ROUND) : length));
+	}
+}
+
+struct error *live_run(struct live *live, struct queue *queue)
+{
+	autovec task_list present = {0};
+
+	HOLD(&live->lock);
+
+	/* Where we may, this thread gets ahead of the target: it runs briefly, but must not be
+	 * late. */
+	setpriority(PRIO_PROCESS, (id_t)gettid(), -10);
+	live->outlet.queue = queue;
+	if (live->scope.kind != SCOPE_COMMAND)
+		roster_list(&live->tasks, &present);
+	relay_describe(&live->relay, &present);
+	outlet_flush(&live->outlet);
+
+	uint64_t start = clock_now();
+
+	streams_start(&live->streams);
+	outlet_tick(&live->outlet, start);
+	announce_events(live);
+
+	struct error *error = live->command.pid ? command_release(&live->command) : NULL;
+
+	if (!error)
+		run_rounds(live, start);
+	streams_stop(&live->streams);
+
+	uint64_t end = drain(live);
+
+	relay_check_short_tasks(&live->relay);
+	relay_last_losses(&live->relay);
+	outlet_tick(&live->outlet, end);
+	outlet_flush(&live->outlet);
+	live_publish_status(live, targets_exited(live));
+	return error;
+}

@@ -1,0 +1,17 @@
+/* The names that a perf.data file's events go by here. */
+#pragma once
+
+#include "core/source/perf/perf_header.h"
+#include "core/source/record.h"
+
+/*
+ * perf's name, without the modifiers that change nothing of what is counted ("cycles:ppp"), and
+ * without the kind of core on a hybrid CPU ("cpu_atom/cycles/"). The caller frees it.
+ */
+never_null char *perf_event_name(const struct perf_header *header, const struct perf_attr *attr);
+
+/* Fills in all but the head and the name. */
+void perf_event_describe(const struct perf_attr *attr, struct record_event *record);
+
+/* Whether two attributes of one name count it on different kinds of core. */
+bool perf_events_are_siblings(const struct perf_attr *a, const struct perf_attr *b);

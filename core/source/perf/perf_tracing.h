@@ -1,0 +1,26 @@
+/* The formats of tracepoints, which perf copies from tracefs into its file. */
+#pragma once
+
+#include "core/base/map.h"
+#include "core/base/reader.h"
+#include "core/source/event/tracepoint.h"
+
+struct traced_event {
+	char *name;		       /* "group:name" */
+	struct tracepoint *tracepoint; /* NULL if it would not parse */
+};
+
+/* Zero is empty. */
+struct perf_tracing {
+	struct map events;     /* by id, which is an attribute's config */
+	struct error *failure; /* why the first format that would not parse did not */
+};
+
+void perf_tracing_free(struct perf_tracing *tracing);
+
+/* Damage is left in the reader. */
+void perf_tracing_read(struct perf_tracing *tracing, struct reader *section);
+
+/* NULL unless the attribute is a tracepoint whose format is known. */
+struct traced_event *perf_tracing_find(const struct perf_tracing *tracing,
+				       const struct perf_event_attr *attr);
