@@ -180,8 +180,12 @@ def test_a_command_gets_our_first_ignored_signals_and_limits():
 
     report = folded("--", "cat", "/proc/self/status", "/proc/self/limits", "/missing", status=1,
                     preexec_fn=spoil)
-    ignored = 1 << signal.SIGHUP - 1 | 1 << signal.SIGCHLD - 1
-    assert re.search(rf"SigBlk:\t0+\nSigIgn:\t0+{ignored:x}\n", report.err), report
+    blocked, ignored = (int(mask, 16) for mask in re.findall(r"Sig(?:Blk|Ign):\t(\w+)", report.err))
+    assert blocked == 0
+
+    # The C library keeps two signals to itself, which make's posix_spawn leaves ignored.
+    assert {number for number in signal.valid_signals() if ignored >> number - 1 & 1} == {
+        signal.SIGHUP, signal.SIGCHLD}
     assert re.search(r"Max open files +200 +900", report.err), report
 
 
