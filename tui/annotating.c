@@ -33,7 +33,7 @@ void annotating_enter(struct ui *ui, function_id function)
 		vec_last(&ui->annotating->trail).selected = ui->lists[VIEW_ANNOTATE].selected;
 	} else {
 		ui->annotating = xnew(struct annotating);
-		ui->annotating->annotator = annotator_create();
+		ui->annotating->annotator = annotator_create(ui->options->symfs);
 		map_free(&ui->lists[VIEW_ANNOTATE].folds);
 	}
 	vec_push(&ui->annotating->trail, (struct annotated_call){function});

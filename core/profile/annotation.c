@@ -12,6 +12,7 @@ struct annotator {
 	VEC(struct listing *) listings;
 
 	/* For saved profiles, whose frames come with names and without their binaries. */
+	const char *symfs;
 	struct dso_cache *binaries;
 	struct map binary_by_id;
 };
@@ -34,9 +35,12 @@ struct work {
 	struct buffer warning;
 };
 
-struct annotator *annotator_create(void)
+struct annotator *annotator_create(const char *symfs)
 {
-	return xnew(struct annotator);
+	struct annotator *annotator = xnew(struct annotator);
+
+	annotator->symfs = symfs;
+	return annotator;
 }
 
 static void drop_listings(struct annotator *annotator, bool only_provisional)
@@ -95,9 +99,9 @@ static struct dso *find_binary(struct annotator *annotator, const struct library
 	struct mapping_info mapping = {.start = 4 * KIB, .end = 8 * KIB, .path = library->path};
 
 	if (!dso) {
-		if (!annotator->binaries)
-			annotator->binaries = dso_cache_create(
-				&(struct dso_cache_options){.offline = true}, NULL);
+		struct dso_cache_options options = {.offline = true, .symfs = annotator->symfs};
+
+		annotator->binaries = annotator->binaries ?: dso_cache_create(&options, NULL);
 		mapping.build_id = parse_build_id(library->build_id);
 		dso = dso_cache_map(annotator->binaries, &mapping, &offset);
 		map_put_pointer(&annotator->binary_by_id, key, dso);
@@ -287,8 +291,7 @@ static void add_lines(struct work *work)
 	if (annotation->provisional)
 		warn(work, "reading debug information for the source lines");
 	else if (!dso)
-		warn(work,
-		     "the profile has no lines for this function, and its binary is not here");
+		warn(work, "no lines, and the binary is not here: give a copy with --symfs DIR");
 	else if (dso_identity(dso)->kind == DSO_FILE)
 		warn(work, "no source lines: build with -g, or install the debug symbols");
 }

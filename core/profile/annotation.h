@@ -45,7 +45,8 @@ void annotation_destroy(struct annotation *annotation);
 /* Keeps disassembly from one request to the next. One thread at a time may use it. */
 struct annotator;
 
-never_null struct annotator *annotator_create(void);
+/* A saved profile's binaries are also looked for under `symfs`, which is borrowed or NULL. */
+never_null struct annotator *annotator_create(const char *symfs);
 void annotator_destroy(struct annotator *annotator);
 
 /* On the profile's thread. */

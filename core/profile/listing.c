@@ -88,7 +88,7 @@ static struct error *read_source(const struct dso *dso, const char *path, struct
 	struct stat status;
 
 	if (!dso)
-		return error_new("the binary is not here, so its source is not looked for");
+		return error_new("the binary is not here: give a copy with --symfs DIR");
 	TRY(error_context(dso_open_source(dso, path, &fd), "no source"));
 	for (ssize_t size;
 	     (size = read(fd, chunk, sizeof(chunk))) > 0 && text->size < LARGEST_SOURCE;)

@@ -144,6 +144,19 @@ def test_annotate_a_recording_whose_source_changed_or_went(tmp_path):
         assert screen.quit() == 0
 
 
+def test_annotate_a_recording_whose_binary_is_under_symfs(tmp_path):
+    needs_capstone()
+    program = Path(shutil.copy(workload("hot_line.c", "-g"), tmp_path))
+    stacktop("record", "-F", 4000, "-o", tmp_path / "saved", "--", program, 0.1)
+    (tmp_path / "copies").mkdir()
+    shutil.move(program, tmp_path / "copies")
+    for flags, wanted in [([], "--symfs"), (["--symfs", tmp_path / "copies"], "the hot line")]:
+        with terminal("view", *flags, tmp_path / "saved", size=(160, 30)) as screen:
+            screen.expect("▸ grind")
+            screen.press("a")
+            screen.expect(wanted)
+
+
 @pytest.mark.parametrize("end", ["C-c", signal.SIGTERM, signal.SIGSEGV, signal.SIGBUS,
                                  signal.SIGABRT], ids=str)
 def test_the_terminal_is_restored(small_profile, end):

@@ -268,7 +268,7 @@ const struct option_info option_table[] = {
 
 	{.help = "Other"},
 	{"symfs", 0, "DIR", FOR(REPORT) | FOR(VIEW), ANY, set_symfs,
-	 "where a perf.data file's binaries are"},
+	 "where a FILE's binaries are"},
 	{"max-memory", 0, "SIZE", PROFILERS, ANY, set_max_memory,
 	 "coarsen old history past this (default 512M)"},
 	{"no-mouse", 0, NULL, SHOWERS, ANY, set_no_mouse, "leave the mouse to the terminal"},

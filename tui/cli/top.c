@@ -55,6 +55,7 @@ struct error *command_top(struct options *options, int *status)
 		.window_given = options->window_given,
 		.event = event,
 		.file = config->input,
+		.symfs = config->symfs,
 		.command_output = streams.output[0],
 		.no_mouse = options->no_mouse,
 	};
