@@ -242,6 +242,7 @@ bool decode_sample(const struct perf_event_attr *attr, const void *bytes, size_t
 	*sample = (struct kernel_sample){
 		.head.type = RECORD_SAMPLE,
 		.in_kernel = mode == PERF_RECORD_MISC_KERNEL,
+		.asks_for_stack = type & PERF_SAMPLE_STACK_USER,
 	};
 	read_fixed_fields(attr, &body, sample);
 	if (type & PERF_SAMPLE_READ)
@@ -254,7 +255,7 @@ bool decode_sample(const struct perf_event_attr *attr, const void *bytes, size_t
 		read_branches(attr->branch_sample_type, &body, sample);
 	if (type & PERF_SAMPLE_REGS_USER)
 		read_regs(attr->sample_regs_user, &body, &sample->regs);
-	if (type & PERF_SAMPLE_STACK_USER)
+	if (sample->asks_for_stack)
 		sample->stack = read_stack(&body);
 	sample->latency = word_if(&body, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
 	if (type & PERF_SAMPLE_WEIGHT_STRUCT)
@@ -285,8 +286,7 @@ static size_t user_count(const struct kernel_sample *sample)
 	bool has_callers = sample->user_chain.size > WORD || sample->calls.size;
 
 	/* An empty copy, as under a huge frame that was never touched, may yet be joined. */
-	if (sample->stack.size ? sample->regs.valid
-			       : (sample->regs.valid >> ARCH_SP & 1) && !has_callers)
+	if (sample->asks_for_stack && sample->regs.valid && (sample->stack.size || !has_callers))
 		return 0;
 	if (sample->user_chain.size && !sample->calls.size)
 		return sample->user_chain.size / WORD;

@@ -21,6 +21,7 @@ uint64_t decode_time(const struct perf_event_attr *attr, const void *bytes, size
 struct kernel_sample {
 	struct record head;
 	bool in_kernel;
+	bool asks_for_stack; /* its event does, though the copy may be empty */
 	uint64_t id, ip;
 	uint64_t period;		     /* the sample's own, or else the event's, or else 1 */
 	uint64_t address, latency, source;   /* PERF_SAMPLE_ADDR, _WEIGHT and _DATA_SRC */

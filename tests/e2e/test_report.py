@@ -65,4 +65,5 @@ def test_flags_that_leave_nothing_or_do_nothing_say_so(recording):
 def test_frame_pointers_that_are_not_there_are_told_of():
     report = folded("--call-graph", "fp", "--", workload("split.c"), 0.1)
     assert report.share("[cut: bad frame]", of=["leaf"]) > 90
+    assert report.summary["joined"] == 0
     assert "leave out --call-graph fp" in report.err
