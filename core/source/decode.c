@@ -264,6 +264,17 @@ bool decode_sample(const struct perf_event_attr *attr, const void *bytes, size_t
 	return header.type == PERF_RECORD_SAMPLE && !body.failed;
 }
 
+bool decode_wrapped_wait(struct kernel_sample *sample)
+{
+	struct reader wait = sample->raw;
+
+	*sample = (struct kernel_sample){.head = sample->head, .id = sample->id};
+	read_task(&wait, &sample->head);
+	sample->period = reader_u64(&wait);
+	read_chain(&wait, sample);
+	return !wait.failed;
+}
+
 static size_t kernel_count(const struct kernel_sample *sample)
 {
 	return MAX(sample->kernel_chain.size / WORD, (size_t)(sample->in_kernel && sample->ip));

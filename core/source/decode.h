@@ -38,6 +38,12 @@ struct kernel_sample {
 bool decode_sample(const struct perf_event_attr *attr, const void *bytes, size_t size,
 		   struct kernel_sample *sample);
 
+/*
+ * A newer perf record --off-cpu wraps a wait in the raw data of a sample that may have fired in
+ * another task. This puts the wait in the sample's place. False if it is damaged.
+ */
+bool decode_wrapped_wait(struct kernel_sample *sample);
+
 /* Takes the next of a sample's counters, the group's leader first. False when none is left. */
 bool decode_counter(const struct perf_event_attr *attr, struct reader *counters, uint64_t *value,
 		    uint64_t *id);

@@ -34,12 +34,13 @@ class Event:
     """An attribute, and the records that it would write. `more` adds to its sample type."""
 
     def __init__(self, name="cycles", id=1, type=HARDWARE, config=0, more=0, size=128,
-                 read_format=0, branch_type=0, regs=0):
+                 read_format=0, branch_type=0, regs=0, clock=None):
         self.name, self.id = name, id
-        sample_id_all = 1 << 18
-        self.attr = struct.pack("<IIQQQQQ24xQQ", type, size, config, 1000,
-                                IP | TID | TIME | ID | PERIOD | more, read_format, sample_id_all,
-                                branch_type, regs).ljust(size, b"\0")[:size]
+        sample_id_all, use_clockid = 1 << 18, (clock is not None) << 25
+        self.attr = struct.pack("<IIQQQQQ24xQQ4xI", type, size, config, 1000,
+                                IP | TID | TIME | ID | PERIOD | more, read_format,
+                                sample_id_all | use_clockid, branch_type, regs,
+                                clock or 0).ljust(size, b"\0")[:size]
 
     def trailer(self, time):
         return struct.pack("<IIQQ", PID, PID, time, self.id)

@@ -6,6 +6,7 @@ import re
 import shutil
 import struct
 import subprocess
+import time
 from pathlib import Path
 
 import perf_files as files
@@ -252,6 +253,31 @@ def test_lbr_call_stacks(opened):
     calls = words(2, inside["caller_30"], inside["leaf"], 0, inside["main"], inside["caller_30"], 0)
     report = opened(file_form([event], [*records, event.sample(3, inside["leaf"], rest=calls)]))
     assert report.weight("main", "caller_30", "leaf") == 1
+
+
+def test_a_wait_that_is_wrapped_in_raw_data_goes_to_its_own_thread(opened):
+    bpf_output, waiter = 10, files.PID + 1
+    event = Event("offcpu-time", type=files.SOFTWARE, config=bpf_output, more=files.RAW)
+    records, inside, _ = mapped_split(event)
+    wait = (struct.pack("<II", files.PID, waiter) + words(7_000_000) +
+            files.chain(inside["leaf"], inside["caller_30"]) + words(0) + bytes(4))
+    sample = event.sample(3, period=0, rest=struct.pack("<I", len(wait)) + wait)
+    report = opened(file_form([event], [*records, sample]), "-t", waiter)
+    assert report.weight("caller_30", "leaf") == 7000
+
+
+def test_deferred_chains_are_told_of(opened):
+    event = Event()
+    deferred = files.record(22, words(1) + files.chain(0x1000) + event.trailer(2))
+    assert "deferred" not in opened(file_form([event], [event.sample(1)])).err
+    assert "deferred" in opened(file_form([event], [event.sample(1), deferred])).err
+
+
+@pytest.mark.parametrize("clock", [None, time.CLOCK_REALTIME, time.CLOCK_MONOTONIC])
+def test_a_jitdump_needs_the_monotonic_clock(opened, clock, tmp_path):
+    event = Event(clock=clock)
+    records = [event.mmap(1, tmp_path / f"jit-{files.PID}.dump", BASE, 4096), event.sample(2)]
+    assert ("-k mono" in opened(file_form([event], records)).err) == (clock != time.CLOCK_MONOTONIC)
 
 
 def test_a_guests_address_is_not_named_as_the_hosts(opened):

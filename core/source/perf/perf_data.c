@@ -1,11 +1,13 @@
 #include "core/source/perf/perf_data.h"
 
+#include "core/base/clock.h"
 #include "core/base/text.h"
 #include "core/source/decode.h"
 #include "core/source/event/resolve.h"
 #include "core/source/perf/perf_file.h"
 #include "core/source/perf/perf_names.h"
 #include "core/source/perf/rounds.h"
+#include "symbols/jit.h"
 
 /* A sample that carries a group's counters becomes one for each. No PMU has this many. */
 #define GROUP_SIZE_MAX 64
@@ -15,6 +17,9 @@
 
 /* On a LOST_SAMPLES record: the user's own filter dropped them. */
 #define MISC_FILTERED (1 << 15)
+
+/* Newer than some systems' headers. */
+#define RECORD_CALLCHAIN_DEFERRED 22
 
 #define NO_EVENT UINT32_MAX
 
@@ -45,7 +50,7 @@ struct perf_data {
 	bool started;
 	uint64_t now;
 	uint64_t late_count, orphan_count;
-	bool dropped_stacks;
+	bool dropped_stacks, has_deferred_chains, has_undatable_jitdump;
 };
 
 static void perf_data_free(struct perf_data *data)
@@ -218,17 +223,20 @@ static struct error *read_sample(struct perf_data *data, const struct perf_attr 
 {
 	const struct perf_event_attr *kernel = &attr->attr;
 	struct kernel_sample sample;
+	bool wraps_wait = kernel->sample_type & PERF_SAMPLE_RAW && perf_event_is_off_cpu(attr);
 
-	if (!decode_sample(kernel, record->bytes, record->header.size, &sample))
+	if (!decode_sample(kernel, record->bytes, record->header.size, &sample) ||
+	    (wraps_wait && !decode_wrapped_wait(&sample)))
 		return error_new("a damaged sample, which does not hold what its event asks for");
 	announce_events(data);
 	sample.head.time = settle_time(data, attr, sample.head.time);
 	drop_foreign_parts(data, record->header.misc, &sample);
 	if (sample.counters.size && kernel->read_format & PERF_FORMAT_ID)
 		hold_counters(data, &sample, kernel);
+	else if (wraps_wait || kernel->sample_type & PERF_SAMPLE_PERIOD)
+		hold_sample(data, &sample, attr, sample.period);
 	else
-		hold_sample(data, &sample, attr,
-			    kernel->sample_type & PERF_SAMPLE_PERIOD ? sample.period : 0);
+		hold_sample(data, &sample, attr, 0);
 	return NULL;
 }
 
@@ -273,8 +281,12 @@ static void read_side_record(struct perf_data *data, const struct perf_attr *att
 	union side_record side;
 	size_t size = decode_side_record(&attr->attr, record->bytes, record->header.size, &side);
 
+	data->has_deferred_chains |= record->header.type == RECORD_CALLCHAIN_DEFERRED;
 	if (!size || !keep_side_record(data, &record->header, &side))
 		return;
+	if (side.head.type == RECORD_MMAP && is_jitdump(side.mmap.path))
+		data->has_undatable_jitdump |=
+			!attr->attr.use_clockid || attr->attr.clockid != CLOCK_MONOTONIC;
 	side.head.time = settle_time(data, attr, side.head.time);
 	memcpy(rounds_add(&data->rounds, side.head.time, size), &side, size);
 }
@@ -333,6 +345,16 @@ static void tell_of_flaws(const struct perf_data *data)
 		       "a "
 		       "machine, convert it with stacktop report --format pprof",
 		       data->name, data->header.arch);
+	if (data->has_deferred_chains)
+		notice(data->notices,
+		       "%s: deferred call chains are not read, so user callers are missing; "
+		       "record with --call-graph dwarf, or fp without defer",
+		       data->name);
+	if (data->has_undatable_jitdump)
+		notice(data->notices,
+		       "%s: its clock is not that of its jitdump, so JIT code at a reused address "
+		       "may get the wrong name; record with perf's -k mono",
+		       data->name);
 }
 
 struct error *perf_data_read(struct stream *stream, const struct sampling *sampling,

@@ -78,6 +78,11 @@ char *perf_event_name(const struct perf_header *header, const struct perf_attr *
 			 kernel->exclude_kernel ? 'u' : 'k');
 }
 
+bool perf_event_is_off_cpu(const struct perf_attr *attr)
+{
+	return same_text(attr->name, "offcpu-time");
+}
+
 void perf_event_describe(const struct perf_attr *attr, struct record_event *record)
 {
 	const struct perf_event_attr *kernel = &attr->attr;
@@ -92,8 +97,7 @@ void perf_event_describe(const struct perf_attr *attr, struct record_event *reco
 	if (is_timer && record->frequency)
 		record->period = SECOND / record->frequency;
 
-	/* What perf record --off-cpu calls the waits that it has added up. */
-	if (same_text(attr->name, "offcpu-time")) {
+	if (perf_event_is_off_cpu(attr)) {
 		record->unit = UNIT_WAIT_TIME;
 		record->period = record->frequency = 0;
 	}
