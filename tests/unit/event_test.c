@@ -186,6 +186,11 @@ TEST(precise_memory_events_carry_the_address_and_its_level)
 	assert_int_equal(parts[0].attr.sample_type, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC);
 	assert_int_equal(event_describe(resolved.events.items[0], &payload, fields), 32);
 	assert_string_equal(fields, "addr=0x7f00beef\nlevel=L3 miss\n");
+
+	payload.data_source =
+		PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVLNUM, RAM) | PERF_MEM_S(REMOTE, REMOTE);
+	event_describe(resolved.events.items[0], &payload, fields);
+	assert_string_equal(fields, "addr=0x7f00beef\nlevel=remote RAM\n");
 }
 
 TEST(each_event_has_a_rate_of_its_own)

@@ -100,6 +100,26 @@ static void put_field(struct lines *lines, const struct tracepoint_field *field,
 	end_line(lines);
 }
 
+/* Newer processors number the level, and for some, such as remote ones, set none of the bits. */
+static const char *numbered_level(uint64_t data_source)
+{
+	static const char *const levels[16][2] = {
+		[PERF_MEM_LVLNUM_L1] = {"L1", "remote cache"},
+		[PERF_MEM_LVLNUM_L2] = {"L2", "remote cache"},
+		[PERF_MEM_LVLNUM_L3] = {"L3", "remote cache"},
+		[PERF_MEM_LVLNUM_L4] = {"L4", "remote cache"},
+		[PERF_MEM_LVLNUM_ANY_CACHE] = {"cache", "remote cache"},
+		[PERF_MEM_LVLNUM_LFB] = {"fill buffer", "remote cache"},
+		[PERF_MEM_LVLNUM_RAM] = {"RAM", "remote RAM"},
+		[PERF_MEM_LVLNUM_PMEM] = {"persistent memory", "remote persistent memory"},
+	};
+
+	if (data_source >> PERF_MEM_LVL_SHIFT & PERF_MEM_LVL_MISS)
+		return NULL;
+	return levels[data_source >> PERF_MEM_LVLNUM_SHIFT & 15]
+		     [data_source >> PERF_MEM_REMOTE_SHIFT & 1];
+}
+
 /* Where the data of a load or store was found, or NULL if the processor does not say. */
 static const char *memory_level(uint64_t data_source)
 {
@@ -122,7 +142,7 @@ static const char *memory_level(uint64_t data_source)
 	for (size_t i = 0; i < ARRAY_SIZE(levels); i++)
 		if (level & levels[i].bits)
 			return level & PERF_MEM_LVL_MISS ? levels[i].miss : levels[i].hit;
-	return NULL;
+	return numbered_level(data_source);
 }
 
 static void put_access(struct lines *lines, const struct event_payload *payload)
