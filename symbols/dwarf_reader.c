@@ -22,6 +22,9 @@ struct spans {
 struct unit {
 	Dwarf_Die die; /* the one with the line table: for split DWARF, the skeleton */
 	bool indexed;
+	Dwarf_Files *files;
+	Dwarf_Lines *lines; /* by address */
+	size_t line_count;
 	struct dwarf_file split;
 	uint64_t split_base;
 	VEC(Dwarf_Die) functions;
@@ -116,7 +119,10 @@ static void index_units(struct dwarf_reader *reader)
 			complain_of_damage(reader);
 			break;
 		}
-		if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
+
+		/* libdw takes a DWARF 4 skeleton that has children for a split unit. */
+		if ((type == DW_UT_compile || type == DW_UT_skeleton ||
+		     type == DW_UT_split_compile) &&
 		    add_spans(reader, &unit, &unit.die, reader->units.count, &reader->spans))
 			vec_push(&reader->units, unit);
 	}
@@ -184,14 +190,24 @@ static void index_functions(struct dwarf_reader *reader, struct unit *unit, Dwar
 		complain_of_damage(reader);
 }
 
+/* For a skeleton that it takes for a split unit, libdw finds the table only by its offset. */
+static bool read_line_table(const struct dwarf_reader *reader, struct unit *unit)
+{
+	Dwarf_CU *owner = NULL;
+	Dwarf_Off next;
+
+	if (dwarf_getsrclines(&unit->die, &unit->lines, &unit->line_count) == 0)
+		return dwarf_getsrcfiles(&unit->die, &unit->files, NULL) == 0;
+	return dwarf_next_lines(reader->file.dwarf, die_number(&unit->die, DW_AT_stmt_list), &next,
+				&owner, &unit->files, NULL, &unit->lines, &unit->line_count) == 0;
+}
+
 static void index_unit(struct dwarf_reader *reader, struct unit *unit)
 {
 	Dwarf_Die root = unit->die;
-	Dwarf_Lines *lines;
-	size_t count;
 
 	unit->indexed = true;
-	if (dwarf_hasattr(&root, DW_AT_stmt_list) && dwarf_getsrclines(&root, &lines, &count) != 0)
+	if (dwarf_hasattr(&root, DW_AT_stmt_list) && !read_line_table(reader, unit))
 		complain_of_damage(reader);
 	if (dwarf_hasattr(&root, DW_AT_dwo_name) || dwarf_hasattr(&root, DW_AT_GNU_dwo_name)) {
 		if (!dwarf_file_open_split(reader->dso, &reader->file, &unit->die, &unit->split,
@@ -271,21 +287,39 @@ static const char *full_path(struct dwarf_reader *reader, struct unit *unit, con
 static void place_at_call(struct dwarf_reader *reader, struct unit *unit, Dwarf_Die *call,
 			  struct code_site *site)
 {
-	Dwarf_Files *files;
-	size_t count;
+	uint64_t file = die_number(call, DW_AT_call_file);
 
 	site->line = (uint32_t)die_number(call, DW_AT_call_line);
-	if (dwarf_hasattr(call, DW_AT_call_file) &&
-	    dwarf_getsrcfiles(&unit->die, &files, &count) == 0)
-		site->file = full_path(
-			reader, unit,
-			dwarf_filesrc(files, die_number(call, DW_AT_call_file), NULL, NULL));
+	if (dwarf_hasattr(call, DW_AT_call_file))
+		site->file = full_path(reader, unit, dwarf_filesrc(unit->files, file, NULL, NULL));
+}
+
+static Dwarf_Line *line_at(const struct unit *unit, uint64_t address)
+{
+	size_t low = 0, high = unit->line_count;
+	bool is_past_code = true;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		Dwarf_Addr start = 0;
+
+		dwarf_lineaddr(dwarf_onesrcline(unit->lines, middle), &start);
+		if (start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	Dwarf_Line *line = low ? dwarf_onesrcline(unit->lines, low - 1) : NULL;
+
+	dwarf_lineendsequence(line, &is_past_code);
+	return is_past_code ? NULL : line;
 }
 
 static void place_at_address(struct dwarf_reader *reader, struct unit *unit, uint64_t address,
 			     struct code_site *site)
 {
-	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
+	Dwarf_Line *line = line_at(unit, address);
 	int number;
 
 	if (!line || dwarf_lineno(line, &number) != 0)

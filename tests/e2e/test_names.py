@@ -76,6 +76,13 @@ def test_forms_of_dwarf(cc, flags, tmp_path):
     assert_full_names(binary, function(binary, "outer"))
 
 
+@pytest.mark.parametrize("version", [4, 5])
+def test_a_skeleton_unit_with_inlined_calls_of_its_own(version, tmp_path):
+    binary = named(tmp_path, "-gsplit-dwarf", "-fsplit-dwarf-inlining", f"-gdwarf-{version}",
+                   cc="clang")
+    assert_full_names(binary, function(binary, "outer"))
+
+
 @both_compilers
 @pytest.mark.parametrize("version", [4, 5])
 def test_a_split_unit_that_is_longer_than_its_start_address(cc, version, tmp_path):
