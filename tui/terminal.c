@@ -16,12 +16,15 @@
 #include <term.h>
 #undef bell
 
-/* Presses and drags, in the SGR encoding: terminfo often offers only one that ends at column 223.
- */
+/* Presses and drags, in the SGR encoding: terminfo often offers only the old one. */
 #define MOUSE_ON "\033[?1002h\033[?1006h"
 #define MOUSE_OFF "\033[?1006l\033[?1002l"
 #define MOUSE_REPORT (KEY_MAX + 500)
+#define OLD_MOUSE_REPORT (KEY_MAX + 501)
+#define MOUSE_MODIFIERS (4 | 8 | 16) /* Shift, Alt and Control */
 #define SEQUENCE_WAIT_MS 25
+
+#define ENDING_SIGNALS (1U << SIGINT | 1U << SIGTERM | 1U << SIGHUP | 1U << SIGQUIT)
 
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
 static const int polite_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
@@ -159,12 +162,13 @@ static void define_common_keys(void)
 		const char *sequence;
 		int code;
 	} keys[] = {
-		{"\033[A", KEY_UP},	  {"\033[B", KEY_DOWN},	     {"\033[C", KEY_RIGHT},
-		{"\033[D", KEY_LEFT},	  {"\033[H", KEY_HOME},	     {"\033[F", KEY_END},
-		{"\033OH", KEY_HOME},	  {"\033OF", KEY_END},	     {"\033[1~", KEY_HOME},
-		{"\033[4~", KEY_END},	  {"\033[11~", KEY_F(1)},    {"\033[12~", KEY_F(2)},
-		{"\033[13~", KEY_F(3)},	  {"\033[14~", KEY_F(4)},    {"\033[Z", KEY_BTAB},
-		{"\033[1;2D", KEY_SLEFT}, {"\033[1;2C", KEY_SRIGHT}, {"\033[<", MOUSE_REPORT},
+		{"\033[A", KEY_UP},	      {"\033[B", KEY_DOWN},	 {"\033[C", KEY_RIGHT},
+		{"\033[D", KEY_LEFT},	      {"\033[H", KEY_HOME},	 {"\033[F", KEY_END},
+		{"\033OH", KEY_HOME},	      {"\033OF", KEY_END},	 {"\033[1~", KEY_HOME},
+		{"\033[4~", KEY_END},	      {"\033[11~", KEY_F(1)},	 {"\033[12~", KEY_F(2)},
+		{"\033[13~", KEY_F(3)},	      {"\033[14~", KEY_F(4)},	 {"\033[Z", KEY_BTAB},
+		{"\033[1;2D", KEY_SLEFT},     {"\033[1;2C", KEY_SRIGHT}, {"\033[<", MOUSE_REPORT},
+		{"\033[M", OLD_MOUSE_REPORT}, {"\033OM", KEY_ENTER},
 	};
 
 	define_key(NULL, KEY_MOUSE);
@@ -189,9 +193,17 @@ static void take_terminal(void)
 
 static void release_terminal(void)
 {
+	if (!tty.taken)
+		return;
+
+	/* If our parent stopped first, the shell has the terminal, and this would stop us too soon.
+	 */
+	sighandler_t before = signal(SIGTTOU, SIG_IGN);
+
 	send_mouse_mode(MOUSE_OFF);
 	endwin();
 	atomic_store(&tty.taken, false);
+	signal(SIGTTOU, before);
 }
 
 static void catch_signal(int number, struct sigaction *before)
@@ -276,10 +288,13 @@ bool terminal_handle_signals(void)
 
 	unsigned pending = atomic_exchange(&tty.pending, 0);
 
-	if (pending & (1U << SIGINT | 1U << SIGTERM | 1U << SIGHUP | 1U << SIGQUIT))
-		return false;
-	if (pending & 1U << SIGTSTP)
+	if (pending & 1U << SIGTSTP && !(pending & ENDING_SIGNALS))
 		suspend();
+
+	/* Killed while suspended, we are in the background, and the terminal is not ours to take.
+	 */
+	if ((pending | tty.pending) & ENDING_SIGNALS)
+		return false;
 	if (pending & (1U << SIGTSTP | 1U << SIGCONT))
 		take_terminal();
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
@@ -304,11 +319,26 @@ static int read_sequence(int numbers[3])
 	return byte;
 }
 
-static bool read_mouse(struct keystroke *stroke)
+/* A terminal without SGR sends three bytes, each 32 too high. Its button 3 is any release. */
+static int read_old_report(int numbers[3])
+{
+	timeout(SEQUENCE_WAIT_MS);
+	for (int i = 0; i < 3; i++)
+		numbers[i] = getch() - ' ';
+	nodelay(stdscr, true);
+	if (numbers[1] < 1 || numbers[2] < 1)
+		return ERR;
+	if ((numbers[0] & ~MOUSE_MODIFIERS) != 3)
+		return 'M';
+	numbers[0] = 0;
+	return 'm';
+}
+
+static bool read_mouse(bool is_old, struct keystroke *stroke)
 {
 	int numbers[3] = {0};
-	int final = read_sequence(numbers);
-	int button = numbers[0] & ~(4 | 8 | 16); /* less Shift, Alt and Control */
+	int final = is_old ? read_old_report(numbers) : read_sequence(numbers);
+	int button = numbers[0] & ~MOUSE_MODIFIERS;
 
 	*stroke = (struct keystroke){.x = numbers[1] - 1, .y = numbers[2] - 1};
 	if (button == 0)
@@ -324,12 +354,13 @@ static bool read_mouse(struct keystroke *stroke)
 static bool skip_unknown_sequence(void)
 {
 	int next = getch(), numbers[3] = {0};
+	bool is_sequence = next == '[' || next == 'O';
 
-	if (next == '[')
+	if (is_sequence)
 		read_sequence(numbers);
 	else if (next != ERR)
 		ungetch(next);
-	return next == '[';
+	return is_sequence;
 }
 
 static uint32_t usual_key(uint32_t key)
@@ -345,8 +376,8 @@ bool terminal_read(struct keystroke *stroke)
 	int kind;
 
 	while ((kind = get_wch(&code)) != ERR) {
-		if (kind == KEY_CODE_YES && code == MOUSE_REPORT) {
-			if (read_mouse(stroke))
+		if (kind == KEY_CODE_YES && (code == MOUSE_REPORT || code == OLD_MOUSE_REPORT)) {
+			if (read_mouse(code == OLD_MOUSE_REPORT, stroke))
 				return true;
 		} else if (code != ESCAPE_KEY || !skip_unknown_sequence()) {
 			uint32_t key = kind == KEY_CODE_YES ? SPECIAL_KEY(code) : code;

@@ -186,6 +186,16 @@ def test_suspend_and_resume(small_profile):
         screen.expect("5 samples", without="FUNCTION")
 
 
+def test_a_suspended_screen_can_be_killed(small_profile):
+    with terminal("-i", program="sh", env={"PS1": "ready> ", "ENV": ""}) as screen:
+        screen.type(f"exec 2>&1; {STACKTOP} view {small_profile}\n")
+        screen.expect("FUNCTION")
+        screen.press("C-z")
+        screen.expect("Stopped", without="FUNCTION")
+        screen.type("kill %1; kill -CONT %1\n")
+        screen.expect("5 samples", without="FUNCTION")
+
+
 @pytest.mark.parametrize("hangup", ["", "trap '' HUP;"], ids=["signal", "no signal"])
 def test_a_closed_terminal_ends_the_run_and_spares_the_target(hangup):
     with running("sleep", 60) as target:

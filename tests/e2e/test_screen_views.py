@@ -227,6 +227,16 @@ def test_mouse(shop):
         assert screen.flag("mouse_any_flag") == "0"
 
 
+def test_old_mouse_reports_and_keypad_codes_are_not_taken_for_keys(shop):
+    with terminal("view", shop, size=(120, 24)) as screen:
+        lines = screen.expect("render").splitlines()
+        place = "q" + chr(33 + next(y for y, line in enumerate(lines) if "render" in line))
+        screen.type(f"\x1bOq\x1b[M {place}\x1b[M#{place}")
+        screen.expect_detail("render")
+        screen.type("\x1bOM")
+        screen.expect("zoom: render", without="Resume")
+
+
 def test_plain_terminals(shop):
     with terminal("view", shop, env={"LC_ALL": "C", "NO_COLOR": "1"}) as screen:
         screen.expect("memcpy")
