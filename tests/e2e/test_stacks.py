@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from chains import CHAIN, MAIN, THREAD, assert_chain, count, measure, profile
-from harness import WORKLOADS, need, workload
+from harness import WORKLOADS, folded, need, needs_root, workload
 
 SECONDS = 0.15
 EXACT = f"{MAIN};start;{CHAIN}"
@@ -124,8 +124,16 @@ def test_frame(kind, cc):
     report = profile("--", workload("frames.c", cc=cc), SECONDS, kind)
     # Neither waiting for the signal nor an exiting child, which has no user stack left, counts.
     assert_chain(report, FRAMES[kind], among=r"(?!.*;interrupted$|\[cut: no user stack).*")
-    landmark = {"prologue": ".*;saves_registers", "vfork": ".*;_*vfork"}
-    assert count(report, landmark.get(kind, ".*")) > 0, report
+    assert kind != "prologue" or count(report, ".*;saves_registers") > 0, report
+
+
+@needs_root
+@compilers
+def test_a_parent_that_waits_in_vfork(cc):
+    """A timer may miss the parent altogether, as each child takes its place on the CPU."""
+    report = folded("-e", "context-switches", "--no-kernel", "--no-inline", "--",
+                    workload("frames.c", cc=cc), SECONDS, "vfork")
+    assert_chain(report, f"{MAIN};run_vfork;_*vfork", percent=100, among=".*;_*vfork")
 
 
 @compilers

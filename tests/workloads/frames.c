@@ -100,6 +100,7 @@ static FRAME void run_realigned(void)
 }
 
 /* The child runs on the parent's stack, and the parent's return address is in a register. */
+/* NOLINTBEGIN(clang-analyzer-*fork): running in the child is the point. */
 static FRAME void run_vfork(void)
 {
 	for (int left = (int)(seconds * 4000); left; left--) {
@@ -112,6 +113,7 @@ static FRAME void run_vfork(void)
 		waitpid(child, NULL, 0);
 	}
 }
+/* NOLINTEND(clang-analyzer-*fork) */
 
 static FRAME void fiber(void)
 {

@@ -1,6 +1,10 @@
 /* A library whose one entry calls NAME, through a frame of FRAME_SIZE bytes. */
 #include "tests/workloads/workload.h"
 
+#ifndef FRAME_SIZE
+#define FRAME_SIZE 64
+#endif
+
 static FRAME void NAME(long rounds)
 {
 	SPIN(rounds);
