@@ -138,6 +138,7 @@ static void send_stack(struct waits *waits, const struct roster_task *task,
 	struct kernel_sample sample = {
 		.head = {.type = RECORD_SAMPLE, .cpu = -1, task->pid, task->tid},
 		.ip = stack->pc,
+		.asks_for_stack = true,
 		.stack = reader_over(bytes, stack->size),
 	};
 
