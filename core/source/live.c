@@ -154,6 +154,7 @@ void live_publish_status(struct live *live, bool targets_exited)
 	live->status.targets_exited = targets_exited;
 	live->status.command_ended = live->command.ended;
 	live->status.command_status = live->command.status;
+	live->status.ring_was_full = live->rings.ever_overflowed;
 	live->status.copy_size = live->streams.copy_size;
 	live->status.slowdown = pace_slowdown(&live->streams);
 }

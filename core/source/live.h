@@ -48,6 +48,7 @@ struct live_status {
 	bool targets_exited;
 	bool command_ended;
 	int command_status; /* as a shell gives it: the exit code, or 128 plus the signal */
+	bool ring_was_full;
 	uint32_t copy_size;
 	uint32_t slowdown; /* 1, or the factor by which the rate was lowered to keep up */
 };

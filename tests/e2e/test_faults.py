@@ -52,6 +52,7 @@ def test_what_is_missed_while_stopped_is_counted(target_ends):
     if tuple(map(int, re.findall(r"\d+", os.uname().release)[:1])) < (6,) and target_ends:
         pytest.skip("before Linux 6.0 a loss is told only with the next record")
     assert counts["lost"] > 500 and "cannot keep up" not in report.err, report
+    assert "a ring was full" in report.err
     assert counts["samples"] + counts["lost"] == pytest.approx(expected, rel=0.2), report
 
 

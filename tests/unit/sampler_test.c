@@ -87,8 +87,9 @@ TEST(rings_merge_in_order_of_time_up_to_the_horizon)
 	vec_extend(&rings.cpus, FAKE_CPUS);
 	for (int cpu = 0; cpu < FAKE_CPUS; cpu++)
 		for (int kind = 0; kind < RING_KIND_COUNT; kind++)
-			rings.cpus.items[cpu].rings[kind] = (struct ring){
-				-1, &controls[cpu][kind], (void *)data[cpu][kind], FAKE_RING_SIZE};
+			rings.cpus.items[cpu].rings[kind] =
+				(struct ring){kind, -1, &controls[cpu][kind],
+					      (void *)data[cpu][kind], FAKE_RING_SIZE};
 	for (int round = 0; round < 200; round++) {
 		while (write_sample(&rings.cpus.items[random_below(&seed, FAKE_CPUS)]
 					     .rings[random_below(&seed, RING_KIND_COUNT)],

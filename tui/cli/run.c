@@ -168,8 +168,14 @@ static void explain_losses(struct run *run, const uint64_t *losses)
 {
 	const char *fix = run->options->session.input ? "record again at a lower rate"
 						      : "lower the rate with -F or -c";
+	struct session_status status;
 
-	if (losses[LOSS_KERNEL])
+	session_get_status(run->session, &status);
+	if (losses[LOSS_KERNEL] && status.is_live && !status.live.ring_was_full)
+		notice(run->notices,
+		       "the kernel discarded %s samples itself, though no ring was full",
+		       figure_count(losses[LOSS_KERNEL]).text);
+	else if (losses[LOSS_KERNEL])
 		notice(run->notices, "the kernel lost %s records because a ring was full; %s",
 		       figure_count(losses[LOSS_KERNEL]).text, fix);
 	if (losses[LOSS_QUEUE])

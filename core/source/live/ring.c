@@ -24,12 +24,12 @@ static size_t page_size(void)
 }
 
 /* Gives 0 or an errno. */
-static int ring_open(int cpu, size_t size, size_t watermark, struct ring *ring)
+static int ring_open(int cpu, enum ring_kind kind, size_t size, struct ring *ring)
 {
 	struct perf_event_attr attr = attr_of_dummy();
 
 	attr.watermark = 1;
-	attr.wakeup_watermark = (uint32_t)watermark;
+	attr.wakeup_watermark = kind == RING_TASKS ? 1 : (uint32_t)(size / 3);
 
 	autoclose int fd = open_perf_event(&attr, getpid(), cpu, 0);
 
@@ -41,6 +41,7 @@ static int ring_open(int cpu, size_t size, size_t watermark, struct ring *ring)
 	if (memory == MAP_FAILED)
 		return errno;
 	*ring = (struct ring){
+		.kind = kind,
 		.fd = take_descriptor(&fd),
 		.control = memory,
 		.data = (const uint8_t *)memory + page_size(),
@@ -62,11 +63,10 @@ static void close_cpu(struct cpu_rings *cpu)
 static int open_cpu(struct rings *rings, int number)
 {
 	struct cpu_rings cpu = {.cpu = number};
-	size_t size = rings->sizes[RING_SAMPLES];
-	int code = ring_open(number, size, size / 3, &cpu.rings[RING_SAMPLES]);
+	int code = 0;
 
-	if (!code)
-		code = ring_open(number, rings->sizes[RING_TASKS], 1, &cpu.rings[RING_TASKS]);
+	for (enum ring_kind kind = 0; !code && kind < RING_KIND_COUNT; kind++)
+		code = ring_open(number, kind, rings->sizes[kind], &cpu.rings[kind]);
 	if (code)
 		close_cpu(&cpu);
 	else
@@ -188,19 +188,28 @@ static void sift_down(struct rings *rings, size_t at)
 static void build_heap(struct rings *rings, uint64_t horizon)
 {
 	vec_each(cpu, &rings->cpus) {
-		for (enum ring_kind kind = 0; kind < RING_KIND_COUNT; kind++) {
-			struct ring *ring = &cpu->rings[kind];
-
+		for (struct ring *ring = cpu->rings; ring < cpu->rings + RING_KIND_COUNT; ring++) {
 			/* Pairs with the kernel's write barrier in perf_output_put_handle. */
 			ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-			if (ring->head - ring->tail + largest_record[kind] > ring->size)
-				rings->overflowed[kind] = true;
 			if (look_ahead(rings, ring, horizon))
 				vec_push(&rings->heap, ring);
 		}
 	}
 	for (size_t at = rings->heap.count / 2; at-- > 0;)
 		sift_down(rings, at);
+}
+
+/* A ring can fill while it is drained, so each record that leaves it has a look. */
+static void release(struct rings *rings, struct ring *ring, size_t size)
+{
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED);
+
+	if (head - ring->tail + largest_record[ring->kind] > ring->size)
+		rings->overflowed[ring->kind] = rings->ever_overflowed = true;
+	ring->tail += size;
+
+	/* Pairs with the kernel's read of the tail in perf_output_begin. */
+	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
 /*
@@ -216,10 +225,7 @@ void rings_drain(struct rings *rings, uint64_t horizon, record_handler *handle, 
 		const struct perf_event_header *record = peek(rings, ring);
 
 		handle(context, record);
-		ring->tail += MAX(record->size, sizeof(*record));
-
-		/* Pairs with the kernel's read of the tail in perf_output_begin. */
-		__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+		release(rings, ring, MAX(record->size, sizeof(*record)));
 		if (!look_ahead(rings, ring, horizon))
 			rings->heap.items[0] = rings->heap.items[--rings->heap.count];
 		sift_down(rings, 0);

@@ -17,6 +17,7 @@ enum ring_kind {
 };
 
 struct ring {
+	enum ring_kind kind;
 	int fd; /* an idle event on ourselves, so that no target's exit hangs the ring up */
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
@@ -36,6 +37,7 @@ struct rings {
 	size_t sizes[RING_KIND_COUNT];
 	VEC(struct ring *) heap;	  /* those with records to give, the oldest on top */
 	bool overflowed[RING_KIND_COUNT]; /* for the reader to clear */
+	bool ever_overflowed;
 	uint64_t straightened[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
