@@ -10,6 +10,8 @@
 /* Each announcement makes the screen name its frames again. */
 #define ANNOUNCE_INTERVAL (250 * MILLISECOND)
 
+#define GATHERING_TIME (3 * MILLISECOND)
+
 /* A reader can hold hundreds of megabytes, and new addresses grow rare as a run goes on. */
 #define READER_LIFETIME (60 * SECOND)
 
@@ -162,6 +164,11 @@ static void rest(struct worker *worker)
 	worker->busy = false;
 	pthread_cond_broadcast(&worker->is_idle);
 	pthread_cond_clockwait(&worker->has_work, &worker->lock, CLOCK_MONOTONIC, &until);
+
+	/* Requests come in bursts, and to wake for each would cost more than to answer it. */
+	pthread_mutex_unlock(&worker->lock);
+	nanosleep(&(struct timespec){.tv_nsec = GATHERING_TIME}, NULL);
+	pthread_mutex_lock(&worker->lock);
 }
 
 /* Called with the lock, which it lets go of for whatever takes time. */

@@ -212,9 +212,9 @@ static void on_tick(struct analyser *analyser, uint64_t time)
 	if (elapsed >= analyser->flushed + interval) {
 		analyser->flushed = elapsed;
 		intake_flush(analyser->intake);
-		if (live)
-			steer_copy(analyser);
 	}
+	if (live)
+		steer_copy(analyser);
 	if (elapsed >= analyser->swept + SWEEP_INTERVAL) {
 		analyser->swept = elapsed;
 		sweep(analyser);

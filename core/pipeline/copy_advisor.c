@@ -2,8 +2,9 @@
 
 static const uint32_t sizes[COPY_STEPS] = {4096, 8192, 16384, 32768, 65528};
 
-/* A round has this many walks, and its size may fail one in this many. */
-#define ROUND 200
+/* A round has this many walks, and its size may fail only a few of them. */
+#define ROUND 400
+#define WALKS_PER_FAILURE 200
 
 #define CALM_ROUNDS 3U
 #define MOST_REGRETS 5U
@@ -23,7 +24,7 @@ static uint32_t end_round(struct copy_advisor *advisor)
 	uint32_t failed = 0;
 	size_t step = COPY_STEPS - 1;
 
-	while (step > 0 && (failed += advisor->needed[step]) <= advisor->walks / ROUND)
+	while (step > 0 && (failed += advisor->needed[step]) <= advisor->walks / WALKS_PER_FAILURE)
 		step--;
 	memset(advisor->needed, 0, sizeof(advisor->needed));
 	advisor->walks = 0;
@@ -37,7 +38,7 @@ static bool outgrown(const struct copy_advisor *advisor, uint32_t current)
 
 	for (size_t step = 0; step < COPY_STEPS; step++)
 		failed += sizes[step] > current ? advisor->needed[step] : 0;
-	return failed > 1;
+	return failed > 1 + advisor->walks / WALKS_PER_FAILURE;
 }
 
 uint32_t copy_advisor_decide(struct copy_advisor *advisor, uint32_t current)

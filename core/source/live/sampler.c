@@ -9,7 +9,9 @@
 /* The time between rounds grows from BUSY_ROUND to IDLE_ROUND as the target stays quiet. */
 #define QUICK_ROUND (5 * MILLISECOND)
 #define BUSY_ROUND (50 * MILLISECOND)
+#define SHALLOW_ROUND (240 * MILLISECOND)
 #define IDLE_ROUND (480 * MILLISECOND)
+#define SHALLOW_COPY (8 * KIB)
 #define UPKEEP_INTERVAL (2 * SECOND)
 #define RESCALE_INTERVAL (250 * MILLISECOND)
 
@@ -173,6 +175,13 @@ static bool must_catch_waits(const struct live *live)
 	return live->waits.events.count;
 }
 
+/* Stacks that fit a small copy need no look at the live thread, so their samples can wait. */
+static bool samples_can_wait(const struct live *live, uint64_t now)
+{
+	return live->streams.copy_size <= SHALLOW_COPY && !live->sampling->capture &&
+	       !live->waits.events.count && now - live->started > SECOND;
+}
+
 static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 {
 	uint64_t quiet = now - live->last_record;
@@ -187,7 +196,8 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 		return 2 * QUICK_ROUND;
 	if (must_catch_waits(live))
 		return CLAMP(quiet / 16, QUICK_ROUND, IDLE_ROUND / 4);
-	return CLAMP(quiet / 2, BUSY_ROUND, IDLE_ROUND);
+	return CLAMP(quiet / 2, samples_can_wait(live, now) ? SHALLOW_ROUND : BUSY_ROUND,
+		     IDLE_ROUND);
 }
 
 /* A task record ends the sleep at once, unless they are coming so fast as to be worth batching. */
@@ -221,7 +231,7 @@ static void run_rounds(struct live *live, uint64_t start)
 {
 	uint64_t end = live->sampling->duration ? start + live->sampling->duration : UINT64_MAX;
 
-	live->last_record = live->pace.window_start = live->pace.calm_since = start;
+	live->started = live->last_record = live->pace.window_start = live->pace.calm_since = start;
 	live->next_upkeep = start + UPKEEP_INTERVAL / 2;
 	for (;;) {
 		uint64_t now = run_round(live);

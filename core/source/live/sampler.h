@@ -39,7 +39,7 @@ struct live {
 	struct pace pace;
 	bool targets_vanished;
 	VEC(struct pollfd) polled;
-	uint64_t last_record, last_task_record, next_upkeep, next_rescale;
+	uint64_t started, last_record, last_task_record, next_upkeep, next_rescale;
 };
 
 /* An event that fails is left out with a notice, unless that would leave none. */
