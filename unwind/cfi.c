@@ -11,6 +11,11 @@ struct expression {
 	Dwarf_Op room[3];
 };
 
+struct known_row {
+	uint64_t start, end;
+	struct rule rule;
+};
+
 static void close_entry(struct cfi *cfi)
 {
 	dwarf_cfi_end(take(cfi->eh_frame));
@@ -22,6 +27,8 @@ void cfi_close(struct cfi *cfi)
 {
 	close_entry(cfi);
 	dwarf_end(cfi->dwarf);
+	map_free(&cfi->longest_rows);
+	arena_free(&cfi->rows);
 }
 
 static Dwarf_CFI *open_entry(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry)
@@ -54,13 +61,12 @@ static Dwarf_CFI *open_debug_frame(struct cfi *cfi, struct dso *dso)
 }
 
 /* The caller frees it. A file with .debug_frame has a small .eh_frame too, so both are tried. */
-static Dwarf_Frame *find_row(struct cfi *cfi, struct dso *dso, uint64_t address)
+static Dwarf_Frame *find_row(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry,
+			     uint64_t address)
 {
-	struct eh_frame_entry entry;
 	Dwarf_Frame *row;
 
-	if (eh_frame_find(dso_eh_frame(dso), address, &entry) &&
-	    dwarf_cfi_addrframe(open_entry(cfi, dso, &entry), address, &row) == 0)
+	if (entry && dwarf_cfi_addrframe(open_entry(cfi, dso, entry), address, &row) == 0)
 		return row;
 	return dwarf_cfi_addrframe(open_debug_frame(cfi, dso), address, &row) == 0 ? row : NULL;
 }
@@ -217,25 +223,79 @@ static bool is_safe_to_evaluate(Dwarf_Frame *row)
 	return true;
 }
 
-bool cfi_compile(struct cfi *cfi, struct dso *dso, uint64_t address, struct rule *rule)
+static uint64_t end_of(Dwarf_Frame *row, uint64_t *start)
 {
-	autofree Dwarf_Frame *row = find_row(cfi, dso, address);
+	Dwarf_Addr from = 0, to = 0;
+
+	if (row)
+		dwarf_frame_info(row, &from, &to, NULL);
+	*start = from;
+	return to;
+}
+
+/* Most of a function is one row, its body, so that row is kept for its other addresses. */
+static void keep_row(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry,
+		     Dwarf_Frame *row, uint64_t address, const struct rule *rule)
+{
+	struct known_row *known = map_get_pointer(&cfi->longest_rows, entry->fde);
+	uint64_t start, end = end_of(row, &start), ignored;
+
+	/* After DW_CFA_restore_state, libdw gives the start of an earlier row. */
+	if (start < address) {
+		autofree Dwarf_Frame *first = find_row(cfi, dso, entry, start);
+
+		start = end_of(first, &ignored) == end ? start : address;
+	}
+	if (start > address || address >= end ||
+	    (known && known->end - known->start >= end - start))
+		return;
+	if (!known) {
+		known = arena_alloc(&cfi->rows, sizeof(*known));
+		map_put_pointer(&cfi->longest_rows, entry->fde, known);
+	}
+	*known = (struct known_row){start, end, *rule};
+}
+
+static bool has_plain_cfa(Dwarf_Frame *row)
+{
+	struct expression cfa;
+
+	return dwarf_frame_cfa(row, &cfa.ops, &cfa.count) == 0 && cfa.count == 1;
+}
+
+bool cfi_compile(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry,
+		 uint64_t address, struct rule *rule)
+{
+	const struct known_row *known =
+		entry ? map_get_pointer(&cfi->longest_rows, entry->fde) : NULL;
+
+	if (known && known->start <= address && address < known->end) {
+		*rule = known->rule;
+		return true;
+	}
+
+	autofree Dwarf_Frame *row = find_row(cfi, dso, entry, address);
+	struct rule compiled = {0};
 
 	if (!row)
 		return false;
-
-	enum rule_form form = compile_row(row, address, rule);
-
-	if (form == RULE_COMPLEX && !is_safe_to_evaluate(row))
+	compiled.form = compile_row(row, address, &compiled);
+	if (compiled.form == RULE_COMPLEX && !is_safe_to_evaluate(row))
 		return false;
-	rule->form = form;
+
+	/* The rule for a PLT's expression depends on the address. */
+	if (entry && has_plain_cfa(row))
+		keep_row(cfi, dso, entry, row, address, &compiled);
+	*rule = compiled;
 	return true;
 }
 
 enum saved_place cfi_find_register(struct cfi *cfi, struct dso *dso, uint64_t address,
 				   unsigned number, int32_t *cfa_offset)
 {
-	autofree Dwarf_Frame *row = find_row(cfi, dso, address);
+	struct eh_frame_entry entry;
+	bool has_entry = eh_frame_find(dso_eh_frame(dso), address, &entry);
+	autofree Dwarf_Frame *row = find_row(cfi, dso, has_entry ? &entry : NULL, address);
 
 	return row ? locate(row, number, cfa_offset) : SAVED_UNKNOWN;
 }

@@ -93,7 +93,7 @@ static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bo
 	struct code code = is_return ? code_after(dso, offset) : code_at_offset(dso, offset);
 	uint64_t address = code.address - is_return, target;
 	struct rule rule = {.form = RULE_NONE, .after_call = true};
-	struct extent function;
+	struct eh_frame_entry entry;
 	struct go_frame go;
 
 	if (!code.at)
@@ -102,16 +102,17 @@ static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bo
 		rule.form = RULE_SIGNAL;
 		return rule;
 	}
-	if (function_around(dso, address, &function))
-		rule.into_function = (uint32_t)(address - function.start);
 	if (go_table_frame(dso_go_table(dso), address, &go)) {
+		rule.into_function = (uint32_t)(address - go.start);
 		compile_go(&go, is_return, &rule);
 		return rule;
 	}
 
-	bool described =
-		cfi_compile(cfi, dso, address, &rule) || (!is_return && compile_stub(&code, &rule));
+	bool has_entry = eh_frame_find(dso_eh_frame(dso), address, &entry);
+	bool described = cfi_compile(cfi, dso, has_entry ? &entry : NULL, address, &rule) ||
+			 (!is_return && compile_stub(&code, &rule));
 
+	rule.into_function = has_entry ? (uint32_t)(address - entry.start) : 0;
 	if (!described && is_entry_code(dso, address))
 		rule.form = RULE_ENTRY;
 	rule.after_call = arch_follows_call(&code, &target);
