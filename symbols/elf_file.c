@@ -108,14 +108,15 @@ static bool read_headers(struct elf_file *file)
 	return !header.failed;
 }
 
-static uint64_t fingerprint(const struct image *image)
+static size_t head_size(const struct elf_file *file)
 {
-	return hash_bytes(0, image->data, MIN(image->size, KIB));
+	return MIN(file->image.size, sizeof(file->head));
 }
 
 bool elf_file_changed(const struct elf_file *file)
 {
-	return fingerprint(&file->image) != file->fingerprint || image_truncated(&file->image);
+	return (file->image.size && memcmp(file->image.data, file->head, head_size(file)) != 0) ||
+	       image_truncated(&file->image);
 }
 
 struct error *elf_file_create(struct image *image, const char *path, struct elf_file **file)
@@ -131,7 +132,7 @@ struct error *elf_file_create(struct image *image, const char *path, struct elf_
 		error->code = ENOEXEC;
 		return error;
 	}
-	created->fingerprint = fingerprint(&created->image);
+	memcpy(created->head, created->image.data, head_size(created));
 	created->build_id = build_id_from_bytes(elf_note(created, "GNU", NT_GNU_BUILD_ID));
 	*file = take(created);
 	return NULL;

@@ -31,7 +31,7 @@ struct elf_file {
 	bool damaged; /* some header points outside the file */
 	uint16_t type, machine;
 	uint64_t entry;
-	uint64_t fingerprint; /* of its first bytes, which have the layout and the build id */
+	uint8_t head[KIB]; /* as it was when opened: the layout and the build id are in it */
 	struct build_id build_id;
 	VEC(struct elf_segment) segments;
 	VEC(struct elf_section) sections;

@@ -59,7 +59,7 @@ static void use_library_name(struct symbolizer *symbolizer, struct code_name *na
 {
 	buffer_clear(&symbolizer->text);
 	buffer_printf(&symbolizer->text, *name->library == '[' ? "%s" : "[%s]", name->library);
-	name->sites[0] = (struct code_site){.name = symbolizer->text.data};
+	name->sites[0].name = symbolizer->text.data;
 }
 
 static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
@@ -155,20 +155,19 @@ void symbolizer_name(struct symbolizer *symbolizer, struct dso *dso, uint64_t of
 	name->start = name->end = offset;
 	name->provisional = false;
 	name->site_count = 1;
-	use_library_name(symbolizer, name);
-	if (!dso)
-		return;
-
-	if (dso->kernel) {
+	name->sites[0] = (struct code_site){0};
+	if (dso && dso->kernel) {
 		struct symbol symbol = kernel_function_at(dso->kernel, offset, symbolizer->notices);
 
 		use_symbol(&symbol, name);
-	} else if (dso->jit) {
+	} else if (dso && dso->jit) {
 		name_jit(symbolizer, dso, offset, name);
-	} else {
+	} else if (dso) {
 		name_file(symbolizer, dso, offset, name);
 		dso_tell_problem(dso, symbolizer->notices);
 	}
+	if (!name->sites[0].name)
+		use_library_name(symbolizer, name);
 }
 
 uint64_t symbolizer_progress(struct symbolizer *symbolizer)

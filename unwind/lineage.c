@@ -125,7 +125,8 @@ static bool is_link(const struct link *link, uint32_t caller, const struct frame
 static uint32_t intern_link(struct lineage *lineage, uint32_t caller, const struct frame *frame)
 {
 	uint64_t hash = hash_combine(frame->cfa + caller, frame->pc);
-	struct index_search search = index_search(&lineage->link_index, hash);
+	struct index_search search =
+		index_search_child(&lineage->link_index, hash, caller, lineage->links.count);
 	uint32_t id;
 
 	while ((id = index_next(&search)))
@@ -136,7 +137,7 @@ static uint32_t intern_link(struct lineage *lineage, uint32_t caller, const stru
 						.caller = caller,
 						.point = intern_point(lineage, frame),
 						.length = lineage->links.items[caller].length + 1});
-	index_add(&lineage->link_index, hash, id);
+	index_add_child(&lineage->link_index, hash, caller, id);
 	return id;
 }
 

@@ -25,6 +25,7 @@ struct index {
 struct index_search {
 	const struct index *index;
 	uint32_t hash;
+	uint32_t guess; /* a candidate to give before the index is touched, or 0 */
 	size_t at;
 };
 
@@ -37,9 +38,11 @@ static inline struct index_search index_search(const struct index *index, uint64
 static inline uint32_t index_next(struct index_search *search)
 {
 	const struct index *index = search->index;
+	uint32_t guess = search->guess;
 
-	if (unlikely(!index->slots))
-		return 0;
+	search->guess = 0;
+	if (guess || !index || unlikely(!index->slots))
+		return guess;
 	for (;;) {
 		struct index_slot slot = index->slots[search->at++ & (index->capacity - 1)];
 
@@ -57,4 +60,27 @@ void index_free(struct index *index);
 static inline size_t index_bytes(const struct index *index)
 {
 	return index->capacity * sizeof(*index->slots);
+}
+
+/*
+ * For interning a tree whose nodes are numbered as they are made. Most are an only child, made
+ * straight after their parent. They are found by that number, and stay out of the index, where
+ * each would cost a cache miss. `count` is the number that the next node will get.
+ */
+static inline struct index_search index_search_child(const struct index *index, uint64_t hash,
+						     uint32_t parent, size_t count)
+{
+	struct index_search search = index_search(index, hash);
+
+	if (parent + 1 < count)
+		search.guess = parent + 1;
+	else
+		search.index = NULL;
+	return search;
+}
+
+static inline void index_add_child(struct index *index, uint64_t hash, uint32_t parent, uint32_t id)
+{
+	if (id != parent + 1)
+		index_add(index, hash, id);
 }

@@ -86,7 +86,9 @@ static char *sanitize(char *text, bool keep_lines)
 {
 	char *out = text;
 
-	for (const char *in = text; *in;) {
+	while (*out >= ' ' && *out <= '~')
+		out++;
+	for (const char *in = out; *in;) {
 		uint32_t character;
 		size_t length = text_decode(in, &character);
 

@@ -42,6 +42,30 @@ void drop_folded_trees(struct profile *profile)
 		folded_tree_destroy(take(profile->folded_trees[i]));
 }
 
+/* A parent's number is lower than its children's, so one pass carries a loss downward. */
+static void unfold_in(struct folded_tree *tree, const bool *renamed)
+{
+	const struct stack *stacks = tree->profile->tables.stacks.items;
+	uint32_t *of_stack = tree->of_stack.items;
+
+	for (size_t at = 1; at < tree->of_stack.count; at++)
+		if (renamed[stacks[at].frame] || !of_stack[stacks[at].parent])
+			of_stack[at] = 0;
+}
+
+void unfold_frames(struct profile *profile, const bool *renamed)
+{
+	struct folded_tree **trees = profile->folded_trees;
+
+	for (size_t i = 0; i < FOLDED_TREES; i++) {
+		/* These go by a function's file and aliases, which one frame can teach to all. */
+		if (trees[i] && (trees[i]->folding.own_code || trees[i]->hide))
+			folded_tree_destroy(take(trees[i]));
+		else if (trees[i])
+			unfold_in(trees[i], renamed);
+	}
+}
+
 size_t folded_trees_bytes(const struct profile *profile)
 {
 	size_t bytes = 0;
@@ -65,7 +89,9 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 	while (at < FOLDED_TREES && !(trees[at] && folding_equal(&trees[at]->folding, folding)))
 		at++;
 	if (at == FOLDED_TREES) {
-		folded_tree_destroy(trees[--at]);
+		for (at = 0; at < FOLDED_TREES - 1 && trees[at];)
+			at++;
+		folded_tree_destroy(trees[at]);
 		trees[at] = folded_tree_create(profile, folding);
 	}
 
@@ -115,7 +141,8 @@ static uint32_t child_of(struct folded_tree *tree, uint32_t parent, struct site 
 
 	uint64_t hash = hash_combine(pair_key(site.file, site.line * 2 + site.inlined),
 				     pair_key(parent, site.function));
-	struct index_search search = index_search(&tree->index, hash);
+	struct index_search search =
+		index_search_child(&tree->index, hash, parent, tree->nodes.count);
 	uint32_t id;
 
 	while ((id = index_next(&search))) {
@@ -128,7 +155,7 @@ static uint32_t child_of(struct folded_tree *tree, uint32_t parent, struct site 
 	}
 	id = (uint32_t)tree->nodes.count;
 	vec_push(&tree->nodes, (struct folded_node){.parent = parent, .site = site});
-	index_add(&tree->index, hash, id);
+	index_add_child(&tree->index, hash, parent, id);
 	return id;
 }
 

@@ -168,7 +168,8 @@ static uint32_t push(struct intake *intake, struct batch_stack wanted)
 {
 	uint64_t hash = hash_combine((uintptr_t)wanted.dso ^ wanted.offset,
 				     pair_key(wanted.parent, wanted.location));
-	struct index_search search = index_search(&intake->stack_index, hash);
+	struct index_search search = index_search_child(&intake->stack_index, hash, wanted.parent,
+							intake->stacks.count + 1);
 	uint32_t number;
 
 	while ((number = index_next(&search)))
@@ -179,7 +180,7 @@ static uint32_t push(struct intake *intake, struct batch_stack wanted)
 	vec_push(&intake->stacks, wanted);
 	vec_push(&intake->batch->stacks, wanted);
 	number = (uint32_t)intake->stacks.count;
-	index_add(&intake->stack_index, hash, number);
+	index_add_child(&intake->stack_index, hash, wanted.parent, number);
 	return number;
 }
 

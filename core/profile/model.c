@@ -37,13 +37,12 @@ uint64_t labels_hash(const struct labels *labels)
 	return hash_text(hash_text(hash, labels->capture), labels->fields);
 }
 
-uint64_t location_hash(const struct location_info *location)
+uint64_t location_names_hash(const struct location_info *location)
 {
 	const struct library_info *library = &location->library;
-	uint64_t hash = hash_combine(location->kind, location->offset);
+	uint64_t hash = hash_text(location->kind, library->name);
 
-	hash = hash_text(hash_text(hash_text(hash, library->name), library->path),
-			 library->build_id);
+	hash = hash_text(hash_text(hash, library->path), library->build_id);
 	for (uint32_t i = 0; i < location->site_count; i++) {
 		const struct site_info *site = &location->sites[i];
 
@@ -52,4 +51,9 @@ uint64_t location_hash(const struct location_info *location)
 				    pair_key(site->line, site->inlined));
 	}
 	return hash;
+}
+
+uint64_t location_hash(const struct location_info *location)
+{
+	return hash_combine(location_names_hash(location), location->offset);
 }

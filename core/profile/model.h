@@ -80,3 +80,4 @@ struct run_facts {
 /* A hash of everything in it, so that equal ones have equal hashes. */
 uint64_t labels_hash(const struct labels *labels);
 uint64_t location_hash(const struct location_info *location);
+uint64_t location_names_hash(const struct location_info *location); /* all but the offset */

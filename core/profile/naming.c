@@ -17,20 +17,15 @@ static const char *copy_build_id(struct arena *arena, const struct build_id *id)
 	return id->size ? arena_strdup(arena, build_id_text(id).text) : NULL;
 }
 
-/* True if the names changed. */
-static bool ask_symbolizer(struct profile *profile, uint32_t id)
+static bool copy_names(struct tables *tables, uint32_t id, const struct code_name *name)
 {
-	const struct frame *frame = &profile->tables.frames.items[id];
+	const struct frame *frame = &tables->frames.items[id];
 	const struct dso_identity *identity = dso_identity(frame->dso);
 	cleanup(arena_free) struct arena arena = {0};
 	struct site_info sites[INLINE_DEPTH_MAX];
-	struct code_name name;
 
-	symbolizer_name(profile->options.symbolizer, frame->dso, frame->offset, &name);
-	if (name.provisional)
-		vec_push(&profile->tables.provisional, id);
-	for (size_t i = 0; i < name.site_count; i++) {
-		const struct code_site *site = &name.sites[i];
+	for (size_t i = 0; i < name->site_count; i++) {
+		const struct code_site *site = &name->sites[i];
 		char *aliases = arena_strdup(&arena, site->aliases);
 
 		sites[i] = (struct site_info){
@@ -45,14 +40,49 @@ static bool ask_symbolizer(struct profile *profile, uint32_t id)
 
 	struct location_info location = {
 		.kind = code_kind_of(identity->kind),
-		.library = {safe_text(&arena, name.library), safe_text(&arena, identity->path),
+		.library = {safe_text(&arena, name->library), safe_text(&arena, identity->path),
 			    copy_build_id(&arena, &identity->build_id)},
 		.offset = frame->offset,
 		.sites = sites,
-		.site_count = (uint32_t)name.site_count,
+		.site_count = (uint32_t)name->site_count,
 	};
 
-	return tables_set_names(&profile->tables, id, &location);
+	return tables_set_names(tables, id, &location);
+}
+
+/* Without lines, all of a function's frames have the same names, which can be very long. */
+static bool share_names(struct tables *tables, uint32_t id, const struct code_name *name)
+{
+	struct frame *frame = &tables->frames.items[id];
+
+	if (name->provisional || name->site_count > 1 || name->sites[0].line || frame->sites ||
+	    dso_identity(frame->dso)->kind != DSO_FILE)
+		return false;
+
+	uint64_t key =
+		hash_text(hash_combine((uintptr_t)frame->dso, name->start), name->sites[0].name);
+	struct frame twin = tables->frames.items[map_get(&tables->lineless_frames, key)];
+
+	if (!twin.sites) {
+		map_put(&tables->lineless_frames, key, id);
+		return false;
+	}
+	twin.offset = frame->offset;
+	*frame = twin;
+	return true;
+}
+
+/* True if the names changed. */
+static bool ask_symbolizer(struct profile *profile, uint32_t id)
+{
+	struct tables *tables = &profile->tables;
+	const struct frame *frame = &tables->frames.items[id];
+	struct code_name name;
+
+	symbolizer_name(profile->options.symbolizer, frame->dso, frame->offset, &name);
+	if (name.provisional)
+		vec_push(&tables->provisional, id);
+	return share_names(tables, id, &name) || copy_names(tables, id, &name);
 }
 
 void name_frame(struct profile *profile, uint32_t frame)
@@ -63,15 +93,16 @@ void name_frame(struct profile *profile, uint32_t frame)
 static void rename_provisional(struct profile *profile)
 {
 	autofree uint32_t *frames = take(profile->tables.provisional.items);
+	autofree bool *renamed = xcalloc(profile->tables.frames.count, sizeof(*renamed));
 	size_t count = profile->tables.provisional.count;
 	bool changed = false;
 
 	vec_free(&profile->tables.provisional);
 	profile->names_progress = symbolizer_progress(profile->options.symbolizer);
 	for (size_t i = 0; i < count; i++)
-		changed |= ask_symbolizer(profile, frames[i]);
+		changed |= renamed[frames[i]] |= ask_symbolizer(profile, frames[i]);
 	if (changed)
-		drop_folded_trees(profile);
+		unfold_frames(profile, renamed);
 }
 
 void refresh_names(struct profile *profile)

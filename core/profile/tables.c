@@ -32,6 +32,7 @@ void tables_free(struct tables *tables)
 	map_free(&tables->library_numbers);
 	map_free(&tables->label_numbers);
 	map_free(&tables->dsos);
+	map_free(&tables->lineless_frames);
 }
 
 size_t tables_bytes(const struct tables *tables)
@@ -42,13 +43,14 @@ size_t tables_bytes(const struct tables *tables)
 	       tables->sites.bytes + index_bytes(&tables->stack_index) +
 	       index_bytes(&tables->code_index) + map_bytes(&tables->named_frames) +
 	       map_bytes(&tables->function_numbers) + map_bytes(&tables->label_numbers) +
-	       tables->dsos.count * DSO_BYTES;
+	       map_bytes(&tables->lineless_frames) + tables->dsos.count * DSO_BYTES;
 }
 
 uint32_t tables_stack(struct tables *tables, uint32_t parent, uint32_t frame)
 {
 	uint64_t hash = hash_word(pair_key(parent, frame));
-	struct index_search search = index_search(&tables->stack_index, hash);
+	struct index_search search =
+		index_search_child(&tables->stack_index, hash, parent, tables->stacks.count);
 	uint32_t id;
 
 	while ((id = index_next(&search)))
@@ -57,7 +59,7 @@ uint32_t tables_stack(struct tables *tables, uint32_t parent, uint32_t frame)
 			return id;
 	id = (uint32_t)tables->stacks.count;
 	vec_push(&tables->stacks, (struct stack){parent, frame});
-	index_add(&tables->stack_index, hash, id);
+	index_add_child(&tables->stack_index, hash, parent, id);
 	return id;
 }
 
@@ -169,9 +171,9 @@ static uint32_t intern_function(struct tables *tables, const struct site_info *s
 bool tables_set_names(struct tables *tables, uint32_t id, const struct location_info *location)
 {
 	struct frame *frame = &tables->frames.items[id];
-	uint64_t key = location_hash(location);
+	uint64_t hash = location_names_hash(location);
 
-	if (frame->sites && frame->key == key)
+	if (frame->sites && frame->names_hash == hash)
 		return false;
 
 	struct site *sites = arena_alloc(&tables->sites, location->site_count * sizeof(*sites));
@@ -187,7 +189,7 @@ bool tables_set_names(struct tables *tables, uint32_t id, const struct location_
 			.inlined = site->inlined,
 		};
 	}
-	frame->key = key;
+	frame->names_hash = hash;
 	frame->sites = sites;
 	frame->site_count = location->site_count;
 	return true;

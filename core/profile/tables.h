@@ -25,7 +25,7 @@ struct site {
 struct frame {
 	struct dso *dso; /* NULL if it came with its names */
 	uint64_t offset;
-	uint64_t key;		  /* location_hash of its names */
+	uint64_t names_hash;
 	const struct site *sites; /* NULL until it is named */
 	uint32_t site_count;
 	uint32_t library;
@@ -48,6 +48,8 @@ struct tables {
 	struct map named_frames, function_numbers, library_numbers, label_numbers; /* by hash */
 	struct map dsos; /* those held, by address */
 
+	struct map
+		lineless_frames;   /* by function: a frame whose names all the others there share */
 	VEC(uint32_t) provisional; /* frames whose names may improve */
 };
 
