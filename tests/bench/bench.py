@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Iterator
 
+import screen_latency
 from instruments import (BUILD, STACKTOP, WORKLOADS, Command, Figures, Terminal, compiled, quality,
                          run, target)
 
@@ -82,7 +83,15 @@ def clang() -> Figures:
 @row
 def walk() -> Figures:
     """One warm frame on stacks captured from Python, against libunwind's cached step."""
-    return printed(run([BUILD / "bench/walk", "--", *PYTHON[:2], 2]).out)
+    figures = printed(run([BUILD / "bench/walk", "--", *PYTHON[:2], 2]).out)
+    return {name: figures[name] for name in figures if not re.search("join|wrong|cut|copy", name)}
+
+
+@row
+def joins() -> Figures:
+    """Wrong joins on clang, when the copies of whole stacks are shrunk to 16 KB."""
+    figures = printed(run([BUILD / "bench/walk", "-q", "-s", 16384, *COMPILE.split()]).out)
+    return {name: figures[name] for name in figures if re.match("live|remembered", name)}
 
 
 @row
@@ -193,6 +202,12 @@ def saved_size() -> Figures:
             ours = run([STACKTOP, "record", "-o", path, "--duration", SECONDS, "-p", pid])
             figures[name] = path.stat().st_size / quality(ours.err)["samples"]
     return figures
+
+
+@row
+def keys() -> Figures:
+    """Milliseconds from a key to the first frame, and to the last, on a million distinct stacks."""
+    return screen_latency.measure(1_000_000)
 
 
 def main() -> None:

@@ -1,32 +1,26 @@
-"""How soon the screen answers a key, on a profile of a million distinct stacks.
-
-Usage: screen_latency.py [STACKS]. It prints a Markdown table of medians.
-"""
+"""How soon the screen answers a key, on a profile of very many distinct stacks."""
 import os
 import random
 import select
-import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from instruments import STACKTOP, Terminal
+from instruments import STACKTOP, Figures, Terminal
 
 FUNCTIONS = 20000
-QUIET = 1.0  # seconds without output, after which a frame is taken to be the last
-ROUNDS = 3
+QUIET = 2.0  # seconds without output, after which a frame is taken to be the last
 
-# What is timed, the keys that prepare it, its key, the keys that undo it, and the target in ms.
+# What is timed, the keys that prepare it, its key, and the keys that undo it.
 STEPS = [
-    ("move", "", "j", "k", 16),
-    ("expand callers", "", "l", "h", 16),
-    ("filter functions", "\\", "7", "\x1b", 200),
-    ("hide a function", "g", "x", "\x7f", 200),
-    ("zoom", "g", "\n", "\x7f", 200),
-    ("Tree", "", "2", "1", 200),
-    ("Flame", "", "3", "1", 200),
-    ("Stacks", "", "7", "1", 200),
+    ("move", "", "j", "k"),
+    ("expand callers", "", "l", "h"),
+    ("filter functions", "\\", "7", "\x1b"),
+    ("hide a function", "g", "x", "\x7f"),
+    ("zoom", "g", "\n", "\x7f"),
+    ("Tree", "", "2", "1"),
+    ("Flame", "", "3", "1"),
+    ("Stacks", "", "7", "1"),
 ]
 
 
@@ -53,31 +47,17 @@ def press(terminal: int, keys: str, quiet: float = QUIET) -> tuple[float, float]
     return (times[0], times[-1]) if times else (0, 0)
 
 
-def measure(terminal: int) -> None:
-    print("| Step | First frame, ms | Final frame, ms | Target, ms |\n|---|---|---|---|")
-    for name, before, key, after, target in STEPS:
-        results = []
-        for _ in range(ROUNDS):
-            if before:
-                press(terminal, before, quiet=0.3)
-            results.append(press(terminal, key))
-            press(terminal, after)
-        first, final = (statistics.median(column) for column in zip(*results))
-        print(f"| {name} | {first:.1f} | {final:.1f} | {target} |", flush=True)
-
-
-def main() -> None:
+def measure(stack_count: int) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "many.folded")
-        write_profile(path, int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
+        write_profile(path, stack_count)
         terminal = Terminal([STACKTOP, "view", path])
         try:
-            print(f"Loaded in {press(terminal.fd, '', quiet=4)[1] / 1000:.1f} s.\n")
-            measure(terminal.fd)
-            print(f"\nPeak memory: {terminal.peak_mb():.0f} MB.")
+            figures = {"load": press(terminal.fd, "", quiet=4)[1]}
+            for name, before, key, after in STEPS:
+                press(terminal.fd, before, quiet=0.3)
+                figures[f"{name}, first"], figures[f"{name}, last"] = press(terminal.fd, key)
+                press(terminal.fd, after)
+            return {**figures, "MB": terminal.peak_mb()}
         finally:
             terminal.quit()
-
-
-if __name__ == "__main__":
-    main()
