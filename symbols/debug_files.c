@@ -27,7 +27,8 @@ char *path_beside(const char *path, const char *name)
 	return xasprintf("%.*s%s", length, path, name);
 }
 
-char *build_id_path(const char *directory, const struct build_id *id, const char *suffix)
+/* "DIRECTORY/.build-id/ab/cdef...SUFFIX". The caller frees it. */
+static char *build_id_path(const char *directory, const struct build_id *id, const char *suffix)
 {
 	struct build_id_text hex = build_id_text(id);
 

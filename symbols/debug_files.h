@@ -24,9 +24,5 @@ struct elf_file *debug_file_at(struct dso *dso, const char *path);
 /* `name` if it is absolute, or else the path of that name beside `path`. The caller frees it. */
 never_null char *path_beside(const char *path, const char *name);
 
-/* "DIRECTORY/.build-id/ab/cdef...SUFFIX". The caller frees it. */
-never_null char *build_id_path(const char *directory, const struct build_id *id,
-			       const char *suffix);
-
-/* The same in perf's cache, ~/.debug. */
+/* A build id's path in perf's cache, ~/.debug. The caller frees it. */
 never_null char *perf_cache_path(const struct build_id *id, const char *suffix);

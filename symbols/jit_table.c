@@ -47,8 +47,9 @@ static bool is_full(const struct jit_table *table)
 	return table->tree.arena.bytes > MOST_MEMORY;
 }
 
-void jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, const char *name,
-		   size_t name_length, uint64_t time)
+/* Code that was there from `time` on. Of two pieces with one time, only the later ever was. */
+static void add_code(struct jit_table *table, uint64_t start, uint64_t size, const char *name,
+		     size_t name_length, uint64_t time)
 {
 	if (start >= ADDRESS_LIMIT || size > ADDRESS_LIMIT - start || !name_length || !*name)
 		return;
@@ -108,7 +109,7 @@ static void read_map_line(struct jit_table *table, const char *bytes, size_t len
 	if (name == after_start || (*name != ' ' && *name != '\t'))
 		return;
 	name += strspn(name, " \t");
-	jit_table_add(table, start, size, name, strcspn(name, "\r"), time);
+	add_code(table, start, size, name, strcspn(name, "\r"), time);
 }
 
 bool jit_read_map(struct jit_table *table, struct reader *file, uint64_t time)
@@ -146,7 +147,7 @@ static void read_dump_record(struct jit_table *table, uint32_t kind, struct read
 		name = moved ? moved->name : "";
 	}
 	if (!record.failed)
-		jit_table_add(table, start, size, name, strlen(name), time);
+		add_code(table, start, size, name, strlen(name), time);
 }
 
 bool jit_read_dump(struct jit_table *table, struct reader *file, uint64_t time)

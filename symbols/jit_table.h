@@ -14,10 +14,6 @@ struct jit_table {
 	bool has_history; /* some address has had more than one meaning */
 };
 
-/* Code that was there from `time` on. Of two pieces with one time, only the later ever was. */
-void jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, const char *name,
-		   size_t name_length, uint64_t time);
-
 uint64_t jit_table_offset(const struct jit_table *table, uint64_t address, uint64_t time);
 
 /* The symbol's bounds are offsets too. */

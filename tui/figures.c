@@ -114,7 +114,8 @@ static void draw_total(struct pen *pen, double share)
 	draw_percentage(pen, share >= 0.5 ? STYLE_PLAIN : STYLE_QUIET, share);
 }
 
-const uint64_t *figures_measure(const struct ui *ui, unsigned flags, struct weights weights)
+/* The weights that the bar, the change and the other events' columns show: self or total. */
+static const uint64_t *measure_of(const struct ui *ui, unsigned flags, struct weights weights)
 {
 	return weights.self && measures_self(ui, flags) ? weights.self : weights.total;
 }
@@ -156,7 +157,7 @@ void figures_draw(struct ui *ui, unsigned flags, struct weights weights, struct 
 		return;
 	}
 
-	const uint64_t *measure = figures_measure(ui, flags, weights);
+	const uint64_t *measure = measure_of(ui, flags, weights);
 	double share = snapshot_share(snapshot, 0, measure[0]);
 	bool is_aside = (flags & FIGURES_SORTED) && !weights.self;
 

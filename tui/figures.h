@@ -23,9 +23,6 @@ struct weights {
 void figures_heading(struct ui *ui, unsigned flags, struct pen *pen);
 void figures_draw(struct ui *ui, unsigned flags, struct weights weights, struct pen *pen);
 
-/* The weights that the bar, the change and the other events' columns show: self or total. */
-const uint64_t *figures_measure(const struct ui *ui, unsigned flags, struct weights weights);
-
 /* In percentage points, against the baseline; 0 if there is none. */
 double figures_change(const struct snapshot *snapshot, const uint64_t *weights);
 

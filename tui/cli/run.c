@@ -22,7 +22,7 @@ struct error *run_start(struct options *options, struct run *run)
 	return session_create(&options->session, run->notices, &run->session);
 }
 
-void run_print_notices(struct run *run)
+static void print_notices(struct run *run)
 {
 	while (run->notices_printed < notices_count(run->notices))
 		tell_user(notices_get(run->notices, run->notices_printed++));
@@ -32,7 +32,7 @@ void run_free(struct run *run)
 {
 	session_destroy(take(run->session));
 	if (run->notices)
-		run_print_notices(run);
+		print_notices(run);
 	notices_destroy(take(run->notices));
 }
 
@@ -73,7 +73,7 @@ static void wait_for_end(struct run *run, int signals)
 	struct session_status status;
 
 	do {
-		run_print_notices(run);
+		print_notices(run);
 
 		int ready = poll(waiters, ARRAY_SIZE(waiters), PROGRESS_INTERVAL_MS);
 
@@ -208,7 +208,7 @@ void run_print_summary(struct run *run)
 		notice(run->notices, "most stacks are cut, as code without frame pointers ends the "
 				     "kernel's chain; leave out --call-graph fp");
 	explain_losses(run, losses);
-	run_print_notices(run);
+	print_notices(run);
 	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",
 		figure_count(whole + joined + cut).text, figure_count(whole).text,
 		figure_count(joined).text, figure_count(cut).text, buffer_text(&reasons),

@@ -21,8 +21,6 @@ void run_free(struct run *run);
  */
 must_check struct error *run_wait(struct run *run);
 
-void run_print_notices(struct run *run);
-
 /* Why each event with no samples had none, the notices, and the one line of counts. */
 void run_print_summary(struct run *run);
 

@@ -39,7 +39,9 @@ void event_resolver_destroy(struct event_resolver *resolver)
 	free(resolver);
 }
 
-struct event *event_list_add(struct event_resolver *resolver, const char *name, event_list *events)
+/* It has no parts yet. */
+static struct event *append_event(struct event_resolver *resolver, const char *name,
+				  event_list *events)
 {
 	struct event *event = arena_alloc(&resolver->arena, sizeof(*event));
 
@@ -232,7 +234,7 @@ static void add_tracepoint(void *context, const char *name,
 		return;
 
 	const char *label = same_text(name, search->spec->name) ? search->spec->label : name;
-	struct event *event = event_list_add(search->resolver, label, search->events);
+	struct event *event = append_event(search->resolver, label, search->events);
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_TRACEPOINT,
 		.config = tracepoint->id,
@@ -269,7 +271,7 @@ static struct error *find_tracepoints(struct event_resolver *resolver,
 static struct error *find_events(struct event_resolver *resolver, const struct event_spec *spec,
 				 event_list *events)
 {
-	struct event *event = event_list_add(resolver, spec->label, events);
+	struct event *event = append_event(resolver, spec->label, events);
 	const char *where = strchrnul(spec->name, ':') + 1;
 
 	if (starts_with(spec->name, "uprobe:"))

@@ -33,10 +33,6 @@ void event_list_free(event_list *events);
 void event_choose_rate(const struct event_resolver *resolver, const struct event_spec *spec,
 		       struct event *event);
 
-/* Appends an event with no parts yet. */
-never_null struct event *event_list_add(struct event_resolver *resolver, const char *name,
-					event_list *events);
-
 enum event_family {
 	FAMILY_TIME,
 	FAMILY_SOFTWARE,
