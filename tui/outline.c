@@ -43,6 +43,7 @@ static void queue_children(const struct pending *parent, struct branch *branch,
 	struct branch *children = branch_children(branch, &count);
 	bool stays = count == 1 && above->indent;
 
+	vec_reserve(queue, queue->count + count);
 	for (size_t i = count; i-- > 0;) {
 		struct row row = {
 			.key = outline_child_key(above->key, children[i].function->id,

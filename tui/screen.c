@@ -9,7 +9,7 @@
 
 /* The first figures should come at once, and later ones no faster than they can be read. */
 #define EAGER_TIME SECOND
-#define EAGER_REFRESH (200 * MILLISECOND)
+#define EAGER_REFRESH (100 * MILLISECOND)
 
 /* Most answers come this soon, and waiting for one saves drawing a frame that is out of date. */
 #define ANSWER_PATIENCE (8 * MILLISECOND)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #define RESERVE_SIZE (48 * MIB)
+#define LARGE_TABLE (4 * MIB)
 
 static _Atomic(void *) reserve;
 static atomic_bool exhausted;
@@ -34,12 +35,23 @@ static void release_reserve(void)
 		munmap(pages, RESERVE_SIZE);
 }
 
-static void *or_give_up(void *memory)
+/* With small pages, faults and TLB misses are half the time of a pass over a million stacks. */
+static void ask_for_huge_pages(const void *memory, size_t size)
 {
-	if (memory)
-		return memory;
-	give_up();
-	abort();
+	uintptr_t page = (uintptr_t)getpagesize(), start = (uintptr_t)memory & ~(page - 1);
+
+	madvise((void *)start, (uintptr_t)memory + size - start, MADV_HUGEPAGE);
+}
+
+static void *or_give_up(void *memory, size_t size)
+{
+	if (unlikely(!memory)) {
+		give_up();
+		abort();
+	}
+	if (unlikely(size >= LARGE_TABLE))
+		ask_for_huge_pages(memory, size);
+	return memory;
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
@@ -51,17 +63,18 @@ void *xreallocarray(void *old, size_t count, size_t size)
 			release_reserve();
 		memory = reallocarray(old, MAX(count, 1), MAX(size, 1));
 	}
-	return or_give_up(memory);
+	return or_give_up(memory, count * size);
 }
 
 void *xcalloc(size_t count, size_t size)
 {
 	void *memory = calloc(MAX(count, 1), MAX(size, 1));
 
-	if (likely(memory))
-		return memory;
-	release_reserve();
-	return or_give_up(calloc(MAX(count, 1), MAX(size, 1)));
+	if (unlikely(!memory)) {
+		release_reserve();
+		memory = calloc(MAX(count, 1), MAX(size, 1));
+	}
+	return or_give_up(memory, count * size);
 }
 
 void *xmalloc(size_t size)

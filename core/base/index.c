@@ -11,12 +11,16 @@ static void place(struct index *index, struct index_slot slot)
 	index->slots[at] = slot;
 }
 
-static void grow(struct index *index)
+void index_reserve(struct index *index, size_t count)
 {
+	if (index->slots && count * 3 < index->capacity * 2)
+		return;
+
 	autofree struct index_slot *old = index->slots;
 	size_t old_capacity = old ? index->capacity : 0;
 
-	index->capacity = MAX(old_capacity * 2, 16);
+	for (index->capacity = 16; count * 3 >= index->capacity * 2;)
+		index->capacity *= 2;
 	index->slots = xcalloc(index->capacity, sizeof(*index->slots));
 	for (size_t i = 0; i < old_capacity; i++)
 		if (old[i].id)
@@ -25,8 +29,7 @@ static void grow(struct index *index)
 
 void index_add(struct index *index, uint64_t hash, uint32_t id)
 {
-	if (!index->slots || index->count * 3 >= index->capacity * 2)
-		grow(index);
+	index_reserve(index, index->count);
 	place(index, (struct index_slot){.hash = (uint32_t)hash, .id = id});
 	index->count++;
 }

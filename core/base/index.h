@@ -52,6 +52,7 @@ static inline uint32_t index_next(struct index_search *search)
 }
 
 void index_add(struct index *index, uint64_t hash, uint32_t id);
+void index_reserve(struct index *index, size_t count);
 
 /* Empties the index and keeps its memory. */
 void index_clear(struct index *index);

@@ -38,6 +38,11 @@
 		}                                                                                  \
 	} while (0)
 
+/* Gives back the room that is not used. */
+#define vec_trim(vec)                                                                              \
+	((vec)->items = xreallocarray((vec)->items, (vec)->capacity = (vec)->count,                \
+				      sizeof(*(vec)->items)))
+
 #define vec_free(vec)                                                                              \
 	do {                                                                                       \
 		free(take((vec)->items));                                                          \

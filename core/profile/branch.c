@@ -165,6 +165,9 @@ static void expand(struct branch *branch)
 	const struct node *nodes = branch->tree->snapshot->nodes.items;
 	cleanup(map_free) struct map places = {0};
 
+	/* A function can have thousands of callers, and a branch is large to copy. */
+	vec_reserve(&branch->children,
+		    MIN(branch->parts.count, branch->tree->snapshot->functions.count));
 	vec_each(part, &branch->parts) {
 		const struct node *node = &nodes[part->node];
 
@@ -175,6 +178,7 @@ static void expand(struct branch *branch)
 			add_call(branch, &places, part->node,
 				 (struct branch_part){node->parent, part->origin});
 	}
+	vec_trim(&branch->children);
 	vec_sort(&branch->children, heavier_branch);
 	branch->expanded = true;
 }

@@ -17,6 +17,15 @@ static struct folded_tree *folded_tree_create(struct profile *profile,
 	tree->profile = profile;
 	folding_copy(folding, &tree->folding);
 	tree->hide = folding->hide ? pattern_create(folding->hide) : NULL;
+
+	/* The last tree's size is a good guess, and growing to it would copy everything many times.
+	 */
+	const struct folded_tree *last = profile->folded_trees[0];
+
+	if (last) {
+		vec_reserve(&tree->nodes, last->nodes.count + last->nodes.count / 8);
+		index_reserve(&tree->index, last->index.count);
+	}
 	vec_extend(&tree->nodes, 1);
 	vec_push(&tree->of_stack, 1);
 	return tree;
@@ -91,7 +100,7 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 	if (at == FOLDED_TREES) {
 		for (at = 0; at < FOLDED_TREES - 1 && trees[at];)
 			at++;
-		folded_tree_destroy(trees[at]);
+		folded_tree_destroy(take(trees[at]));
 		trees[at] = folded_tree_create(profile, folding);
 	}
 

@@ -14,7 +14,8 @@ QUIET = 2.0  # seconds without output, after which a frame is taken to be the la
 # What is timed, the keys that prepare it, its key, and the keys that undo it.
 STEPS = [
     ("move", "", "j", "k"),
-    ("expand callers", "", "l", "h"),
+    ("expand, many callers", "", "l", "h"),
+    ("expand, few callers", "lj", "l", "hgh"),
     ("filter functions", "\\", "7", "\x1b"),
     ("hide a function", "g", "x", "\x7f"),
     ("zoom", "g", "\n", "\x7f"),
