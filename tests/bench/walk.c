@@ -2,7 +2,7 @@
  * walk [-F HZ] [-s BYTES] [-q] COMMAND...
  *
  * Samples a command with the largest copy, and measures the unwinder on those very samples:
- *  - how many reach the root, and how many libunwind walks differently;
+ *  - how many reach the root, and how many libunwind walks differently, which it prints;
  *  - with each whole sample's copy cut to BYTES, how many are joined, and how many of them wrongly;
  *  - unless -q, what a warm frame costs, beside libunwind's cached step.
  */
@@ -130,6 +130,15 @@ static size_t size_of(const struct record_sample *record)
 	return (size_t)(sample_stack(record) - (const uint8_t *)record) + record->stack_size;
 }
 
+static void print_walk(const char *name, const struct walk *walk)
+{
+	fprintf(stderr, "%s, %s,", name, stack_status_name(walk->status));
+	for (const struct walked_frame *frame = walk->frames + walk->count; frame-- > walk->frames;)
+		fprintf(stderr, " %s+%#" PRIx64, frame->dso ? dso_identity(frame->dso)->name : "",
+			frame->offset);
+	fputc('\n', stderr);
+}
+
 static void add_sample(struct bench *bench, const struct record_sample *record)
 {
 	struct kept sample = {(struct record_sample *)record, map_of(bench, record->head.pid)};
@@ -138,7 +147,11 @@ static void add_sample(struct bench *bench, const struct record_sample *record)
 
 	bench->samples++;
 	bench->whole += cached->status == STACK_WHOLE;
-	bench->different += cached->status != reference->status || !same_frames(cached, reference);
+	if (cached->status != reference->status || !same_frames(cached, reference)) {
+		bench->different++;
+		print_walk("cached", cached);
+		print_walk("libunwind", reference);
+	}
 	try_join(&bench->walkers[JOIN_LIVE], &sample, bench->shrink, cached);
 	try_join(&bench->walkers[JOIN_REMEMBERED], &sample, bench->shrink, cached);
 	if (bench->kept.count < KEPT_MAX) {

@@ -32,5 +32,6 @@ def measure(*arguments):
     """The figures that tests/bench/walk.c prints."""
     result = subprocess.run([BUILD / "bench/walk", "-q", *map(str, arguments)], text=True,
                             capture_output=True, timeout=120)
-    assert result.returncode == 0, result.stderr
+    print(result.stderr[:10000])  # pytest shows it if the test fails
+    assert result.returncode == 0
     return {name: int(value) for name, value in re.findall(r"(.+): (\d+)", result.stdout)}
