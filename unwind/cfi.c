@@ -194,6 +194,7 @@ static enum rule_form compile_row(Dwarf_Frame *row, uint64_t address, struct rul
 	    rule->cfa_offset < INT32_MAX - FRAME_RECORD_SIZE) {
 		rule->cfa_offset += FRAME_RECORD_SIZE;
 		rule->return_offset -= FRAME_RECORD_SIZE;
+		rule->is_corrected = true;
 	}
 	return form;
 }

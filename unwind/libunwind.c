@@ -221,11 +221,15 @@ void libunwind_begin(struct libunwind *libunwind)
 	libunwind->next = 0;
 }
 
-bool libunwind_covers(const struct frame *frame)
+bool libunwind_covers(const struct cursor *cursor, const struct rule *rule,
+		      const struct frame *frame)
 {
+	bool lacks_link = rule->form < RULE_SIGNAL && !rule->return_offset && !cursor->link;
 	struct eh_frame_entry entry;
 	uint64_t bias;
 
+	if (rule->is_corrected || cursor->sp_is_floor || lacks_link)
+		return false;
 	return (frame->form <= RULE_COMPLEX || frame->form == RULE_ROOT) &&
 	       find_entry(frame, &bias, &entry);
 }

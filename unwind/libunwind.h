@@ -9,8 +9,12 @@ void libunwind_destroy(struct libunwind *libunwind);
 /* A new trace starts. */
 void libunwind_begin(struct libunwind *libunwind);
 
-/* Whether it has anything to go on: it reads .eh_frame, but not .debug_frame or Go's table. */
-bool libunwind_covers(const struct frame *frame);
+/*
+ * Whether it has enough to go on. It reads .eh_frame as written, but not .debug_frame or Go's
+ * table, and needs the exact stack pointer and, in a leaf on aarch64, the link register.
+ */
+bool libunwind_covers(const struct cursor *cursor, const struct rule *rule,
+		      const struct frame *frame);
 
 /* `frame` is the trace's last. */
 enum stack_status libunwind_step(struct trace *trace, struct frame *frame);

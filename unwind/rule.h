@@ -24,7 +24,8 @@ struct rule {
 	int32_t fp_offset;	/* from the CFA; 0 if fp is unchanged */
 	uint32_t into_function; /* from the function's start, or 0 if that is unknown */
 	uint8_t form;
-	bool after_call; /* for a return address: a call ends there, or the code cannot be read */
+	bool is_corrected; /* the file's own rule is known to be wrong */
+	bool after_call;   /* for a return address: a call ends there, or the code cannot be read */
 };
 
 /*

@@ -150,7 +150,7 @@ static enum stack_status disown_frame(struct trace *trace)
 
 static enum stack_status step(struct trace *trace, const struct rule *rule, struct frame *frame)
 {
-	if (trace->method == UNWIND_LIBUNWIND && libunwind_covers(frame))
+	if (trace->method == UNWIND_LIBUNWIND && libunwind_covers(&trace->cursor, rule, frame))
 		return libunwind_step(trace, frame);
 
 	switch ((enum rule_form)rule->form) {

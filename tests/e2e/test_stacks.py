@@ -162,8 +162,7 @@ def test_python_reaches_the_root_and_libunwind_agrees():
 
 @pytest.mark.parametrize("kind", ["signal", "plt", "prologue", "realigned"])
 def test_libunwind_agrees_on_each_form_of_rule(kind):
-    # Bound at once: on aarch64 libunwind believes the lazy resolver's faulty rules.
-    figures = measure("-F", 4000, workload("frames.c", "-Wl,-z,now"), SECONDS, kind)
+    figures = measure("-F", 4000, workload("frames.c"), SECONDS, kind)
     assert figures["whole"] >= 100 and figures["different in libunwind"] == 0, figures
 
 
