@@ -165,6 +165,16 @@ static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 	}
 }
 
+/* A share too small to show must not read as none. */
+static void add_share(struct buffer *text, double share, int decimals, const char *status)
+{
+	double least = decimals ? 0.1 : 1;
+
+	if (share > 0)
+		buffer_printf(text, ", %s%.*f%% %s", share < least ? "<" : "", decimals,
+			      MAX(share, least), status);
+}
+
 static void draw_stack_quality(const struct snapshot *snapshot, struct pen *pen)
 {
 	uint64_t all = 0, whole = snapshot->statuses[STACK_WHOLE],
@@ -186,10 +196,8 @@ static void draw_stack_quality(const struct snapshot *snapshot, struct pen *pen)
 	else
 		buffer_printf(&text, "%.*f%% whole", decimals,
 			      MIN((double)whole * scale, decimals ? 99.9 : 99));
-	if (joined)
-		buffer_printf(&text, ", %.*f%% joined", decimals, (double)joined * scale);
-	if (cut > 0)
-		buffer_printf(&text, ", %.*f%% cut", decimals, cut);
+	add_share(&text, (double)joined * scale, decimals, "joined");
+	add_share(&text, cut, decimals, "cut");
 	add_item(pen, cut >= 5 ? STYLE_WARM : STYLE_QUIET, "%s", text.data);
 }
 

@@ -237,6 +237,12 @@ def test_old_mouse_reports_and_keypad_codes_are_not_taken_for_keys(shop):
         screen.expect("zoom: render", without="Resume")
 
 
+def test_a_few_cut_stacks_do_not_read_as_none(tmp_path):
+    (tmp_path / "few").write_text("app;main;work 999\napp;[cut: copy ended];work 1\n")
+    with terminal("view", tmp_path / "few") as screen:
+        screen.expect("99% whole, <1% cut")
+
+
 def test_plain_terminals(shop):
     with terminal("view", shop, env={"LC_ALL": "C", "NO_COLOR": "1"}) as screen:
         screen.expect("memcpy")
