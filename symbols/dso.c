@@ -167,8 +167,7 @@ uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time)
 
 Elf *dso_elf(struct dso *dso)
 {
-	/* libelf allocates for however many sections a file claims, so ours must have checked out.
-	 */
+	/* libelf allocates for all the sections that a file claims, so they must check out. */
 	if (!dso->elf && dso->file && dso->file->sections.count && !dso->file->damaged)
 		dso->elf = elf_handle_create(dso->file);
 	return dso->elf;

@@ -60,8 +60,7 @@ void dso_cache_destroy(struct dso_cache *cache);
 never_null struct dso *dso_cache_map(struct dso_cache *cache, const struct mapping_info *mapping,
 				     uint64_t *offset);
 
-/* A file that the user names, as process `pid` sees it, or as we do if that is 0. A new reference.
- */
+/* A new reference to a file that the user names, as `pid` sees it, or as we do if that is 0. */
 must_check struct error *dso_cache_open(struct dso_cache *cache, uint32_t pid, const char *path,
 					struct dso **dso);
 

@@ -34,8 +34,7 @@ struct dso {
 
 	/* These are set before any other thread sees the DSO. */
 	struct elf_file *file;
-	struct target
-		*target; /* the first process that mapped it; NULL if it is from a recording */
+	struct target *target; /* the first process to map it; NULL for a recording */
 	char *symfs;
 	bool offline;
 	struct kernel *kernel;

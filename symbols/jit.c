@@ -37,8 +37,7 @@ struct jit {
 	const char *advice;
 	char *problem;
 
-	uint64_t prompted_at; /* the analyser's own: the time of the last sample that caused a poll
-			       */
+	uint64_t prompted_at; /* the analyser's own: when a sample last caused a poll */
 
 	/* Read without the lock. */
 	_Atomic uint64_t polled_at, progress;
@@ -183,8 +182,7 @@ static struct error *follow(struct jit *jit, struct followed_file *file)
 	if (file->position <= image.size && hash_tail(&image, file->position) == file->tail_hash)
 		reader_seek(&reader, file->position);
 
-	/* What is new dates from the last look: code that it replaces had stopped running before.
-	 */
+	/* What is new dates from the last look: the code that it replaces had stopped by then. */
 	file->damaged = !file->read(&jit->table, &reader, jit->polled_at);
 	file->position = reader.position;
 	file->tail_hash = hash_tail(&image, reader.position);

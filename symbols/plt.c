@@ -90,8 +90,7 @@ bool plt_find(const struct elf_file *file, uint64_t address, struct plt_stub *st
 	*stub = (struct plt_stub){.start = start, .end = start + size};
 	code_jump_slots(file, start, size, &slots);
 
-	/* With no section headers, a stub is whatever jumps through a slot that is meant for one.
-	 */
+	/* With no section headers, a stub is whatever jumps through a slot meant for one. */
 	if (match_slots(file, stub_relocations(file), &slots, stub))
 		return true;
 	if (in_table && !match_slots(file, dynamic_table(file, DT_RELA, DT_RELASZ), &slots, stub))

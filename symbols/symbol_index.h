@@ -32,9 +32,8 @@ struct symbol_index {
 struct index_match {
 	const struct index_entry *first;
 	size_t count;
-	uint64_t size; /* the greatest of theirs */
-	uint64_t from,
-		to; /* around the address asked for, where no other entry is a better match */
+	uint64_t size;	   /* the greatest of theirs */
+	uint64_t from, to; /* around the address, where no other entry is a better match */
 };
 
 /* Call it after adding entries. */

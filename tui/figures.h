@@ -28,8 +28,7 @@ double figures_change(const struct snapshot *snapshot, const uint64_t *weights);
 
 void draw_share(struct pen *pen, double share);
 
-/* Sets the last columns aside for a function's library and file, and draws them or their heading.
- */
+/* Takes the last columns for a function's library and file, and draws them or their heading. */
 void draw_origin(const struct function *function, struct pen *pen);
 void draw_origin_heading(struct ui *ui, const char *first, unsigned flags, struct pen *pen);
 

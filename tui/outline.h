@@ -1,5 +1,4 @@
-/* Trees of callers or callees, as rows. Each row's `item` is its branch, and `kind` the direction.
- */
+/* Trees of callers or callees, as rows. A row's `item` is its branch, and `kind` the direction. */
 #pragma once
 
 #include "core/profile/branch.h"

@@ -196,8 +196,7 @@ static void release_terminal(void)
 	if (!tty.taken)
 		return;
 
-	/* If our parent stopped first, the shell has the terminal, and this would stop us too soon.
-	 */
+	/* If our parent stopped first, the shell has the terminal, and we would stop too soon. */
 	sighandler_t before = signal(SIGTTOU, SIG_IGN);
 
 	send_mouse_mode(MOUSE_OFF);
@@ -291,8 +290,7 @@ bool terminal_handle_signals(void)
 	if (pending & 1U << SIGTSTP && !(pending & ENDING_SIGNALS))
 		suspend();
 
-	/* Killed while suspended, we are in the background, and the terminal is not ours to take.
-	 */
+	/* Killed while suspended, we are in the background and may not take the terminal. */
 	if ((pending | tty.pending) & ENDING_SIGNALS)
 		return false;
 	if (pending & (1U << SIGTSTP | 1U << SIGCONT))

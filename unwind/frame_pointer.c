@@ -56,8 +56,7 @@ static bool is_frameless(struct trace *trace, const struct frame *frame, uint64_
 
 	if (!trace->cursor.fp_unknown &&
 	    stack_read(trace->stack, trace->cursor.fp + WORD, &outer)) {
-		/* Once a frame is built, the link register holds what it saved or points back here.
-		 */
+		/* In a built frame, the link register holds what it saved or points back here. */
 		if (ARCH_HAS_LINK_REGISTER && from_elsewhere)
 			return arch_strip_return_address(outer) != arch_strip_return_address(word);
 		site = return_site(trace, outer);

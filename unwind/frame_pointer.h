@@ -1,5 +1,4 @@
-/* Frame pointers, which nothing vouches for: following one, and finding one that was not sampled.
- */
+/* Frame pointers, which nothing vouches for: following one, and finding one never sampled. */
 #pragma once
 
 #include "unwind/trace.h"

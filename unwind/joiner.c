@@ -22,8 +22,7 @@
 #define WATCH_PAUSE_MAX (20 * MILLISECOND)
 #define WATCH_BACKOFF 32
 
-/* The first samples come before any watching. They wait for a short spell of it, within a budget.
- */
+/* The first samples come before any watching, so they wait for a short spell, within a budget. */
 #define PROBATION (12 * MILLISECOND)
 #define PROBATION_COST SECOND
 #define PROBATION_CREDIT (3 * SECOND)
@@ -197,8 +196,8 @@ static void look(struct joiner *joiner, struct deep_thread *thread, uint64_t now
 	if (result == LOOK_DENIED)
 		notice(joiner->notices,
 		       "some stacks are deeper than the kernel's copy, and reading the rest from "
-		       "the "
-		       "process is not allowed; run as root, or let stacktop start the command");
+		       "the process is not allowed; run as root, or let stacktop start the "
+		       "command");
 	thread->unreadable = result == LOOK_DENIED;
 	if (result == LOOK_DENIED || result == LOOK_GONE)
 		stop_watching(joiner, thread);

@@ -8,8 +8,7 @@
 #define MEMORY_MIN (50 * MILLISECOND)
 #define MEMORY_MAX (2 * SECOND)
 
-/* How long before they were first seen, if there have been no others. A live read lags this much.
- */
+/* How long before they were first seen, if there were no others. A live read lags this much. */
 #define HINDSIGHT (500 * MILLISECOND)
 
 /* A change further out is taken to have come after a sample this close to the last sighting. */
@@ -49,7 +48,7 @@ struct lineage {
 	VEC(struct point) points;
 	struct index link_index, point_index;
 	VEC(uint32_t)
-	path; /* the links of the chain last added, root first: most of the next one */
+	path; /* the last chain added, root first: most of the next one */
 };
 
 void lineage_clear(struct lineage *lineage)

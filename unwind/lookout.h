@@ -26,8 +26,7 @@ enum look {
 
 void lookout_aim(struct lookout *lookout, uint32_t tid, const struct trace *cut);
 
-/* Runs `trace` over the live stack, from the cut sample's last frame. `window` is room to read to.
- */
+/* Runs `trace` over the live stack, from the cut sample's last frame, reading into `window`. */
 enum look lookout_look(const struct lookout *lookout, uint8_t window[LOOK_WINDOW_SIZE],
 		       struct trace *trace);
 

@@ -20,8 +20,7 @@ struct unwinder {
 struct thread_memory {
 	VEC(struct walked_frame) frames;
 	enum stack_status status;
-	uint64_t version; /* of the address map: under another, a DSO's address may have been reused
-			   */
+	uint64_t version; /* of the address map: in another, a DSO's address may be reused */
 };
 
 struct unwinder *unwinder_create(const struct unwinder_options *options, struct notices *notices)

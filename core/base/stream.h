@@ -33,8 +33,7 @@ const char *stream_name(const struct stream *stream);
  */
 struct reader stream_peek(struct stream *stream, size_t wanted);
 
-/* Any number of bytes; false if the stream ended first. Skipping peeked bytes moves none of them.
- */
+/* Any number; false if the stream ended first. Skipping peeked bytes moves none of them. */
 bool stream_skip(struct stream *stream, uint64_t size);
 
 /* How many bytes were skipped so far, counted after unpacking. */

@@ -281,8 +281,7 @@ struct error *folded_read(struct stream *stream, struct intake *intake, struct n
 	if (folded.stack_count > 1 && folded.two_number_count == folded.stack_count)
 		notice(notices,
 		       "%s: every line ends in two numbers, and only the last is taken as its "
-		       "weight; "
-		       "to compare two profiles, give one to --base",
+		       "weight; to compare two profiles, give one to --base",
 		       stream_name(stream));
 	return NULL;
 }

@@ -15,8 +15,7 @@ struct recorder {
 	struct recorder_totals totals;
 	VEC(char *) finished; /* paths, oldest first */
 
-	/* The file being written. It has no writer, nor its name, until there is something in it.
-	 */
+	/* The file being written. Until it holds something, it has no writer and no name. */
 	char *path;
 	struct output_file *file;
 	struct pprof_writer *writer;

@@ -6,8 +6,7 @@ struct branch_tree {
 	const struct snapshot *snapshot;
 	enum direction direction;
 
-	/* For callers: by origin and column, the weight whose innermost frame of the function it
-	 * is. */
+	/* For callers, by origin and column: the weight for which it is the innermost call. */
 	VEC(uint64_t) origin_totals;
 	VEC(uint32_t) origin_nodes;
 };

@@ -24,8 +24,7 @@ struct branch {
 	bool inlined; /* that call was inlined */
 	bool has_children;
 	uint64_t total[COLUMNS_MAX];
-	uint64_t
-		self[COLUMNS_MAX]; /* the part of `total` sampled in the branch's innermost frame */
+	uint64_t self[COLUMNS_MAX]; /* of `total`, what was sampled in its innermost frame */
 
 	/* Use branch_children. */
 	bool expanded;

@@ -18,8 +18,7 @@ static struct folded_tree *folded_tree_create(struct profile *profile,
 	folding_copy(folding, &tree->folding);
 	tree->hide = folding->hide ? pattern_create(folding->hide) : NULL;
 
-	/* The last tree's size is a good guess, and growing to it would copy everything many times.
-	 */
+	/* The last tree's size is a good guess, and growing to it would copy much. */
 	const struct folded_tree *last = profile->folded_trees[0];
 
 	if (last) {

@@ -86,8 +86,7 @@ struct backtrace {
 struct snapshot {
 	struct query query;
 	struct run_facts facts;
-	uint64_t from,
-		to; /* the time that it covers; the history is [history_from, facts.duration) */
+	uint64_t from, to; /* what it covers; the history is [history_from, facts.duration) */
 	uint64_t history_from;
 
 	VEC(struct event_info) events; /* all that the profile has */

@@ -48,9 +48,8 @@ struct tables {
 	struct map named_frames, function_numbers, library_numbers, label_numbers; /* by hash */
 	struct map dsos; /* those held, by address */
 
-	struct map
-		lineless_frames;   /* by function: a frame whose names all the others there share */
-	VEC(uint32_t) provisional; /* frames whose names may improve */
+	struct map lineless_frames; /* by function: the frame whose names the others share */
+	VEC(uint32_t) provisional;  /* frames whose names may improve */
 };
 
 void tables_init(struct tables *tables);

@@ -247,8 +247,7 @@ TEST(a_truncated_image_reads_as_zeros_and_other_faults_pass_on)
 
 TEST(aarch64_stubs_and_resolvers_are_read)
 {
-	/* adrp x16, +0x1f000; ldr x17, [x16, #24]; add x16, x16, #24; adrp x0, -0x1000; add x0, #64
-	 */
+	/* adrp x16,+0x1f000; ldr x17,[x16,#24]; add x16,x16,#24; adrp x0,-0x1000; add x0,#64 */
 	static const uint32_t code[] = {0xf00000f0, 0xf9400e11, 0x91006210, 0xf0ffffe0, 0x91010000};
 	struct elf_segment segment = {PT_LOAD, PF_X, 0, 0x5010, sizeof(code), sizeof(code)};
 	struct elf_file file = {.image = {(const uint8_t *)code, sizeof(code)},

@@ -19,8 +19,7 @@ static void add_function(struct ui *ui, const struct function *function)
 {
 	struct row row = {.key = function->id, .text = function->name, .function = function};
 
-	/* Every function has a caller, if only its process; one with no weight below has no callee.
-	 */
+	/* Every function has a caller, if only its process, but not always a callee. */
 	if (ui->direction == TO_CALLEES &&
 	    memcmp(function->self, function->total, sizeof(function->self)) == 0)
 		vec_push(&ui->rows, row);

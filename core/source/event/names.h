@@ -1,5 +1,4 @@
-/* The names that mean the same on every machine: perf's software, hardware, cache and raw events.
- */
+/* Names that mean the same everywhere: perf's software, hardware, cache and raw events. */
 #pragma once
 
 #include <linux/perf_event.h>

@@ -13,8 +13,7 @@ struct code_layout {
 
 bool code_layout_read(struct dso *dso, struct code_layout *layout);
 
-/* What is added to the file's addresses, given a mapping of it. False if that is not of its code.
- */
+/* What a mapping adds to the file's addresses. False if the mapping is not of its code. */
 bool code_layout_bias(const struct code_layout *layout, uint64_t start, uint64_t end,
 		      uint64_t offset, uint64_t *bias);
 

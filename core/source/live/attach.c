@@ -54,8 +54,7 @@ void attach_found(struct streams *streams, task_list *found)
 	found->count = kept;
 }
 
-/* Some tasks may refuse, as long as others do not. The first refusal is kept, a named one's best.
- */
+/* Some tasks may refuse, if others do not. One refusal is kept, by choice a named task's. */
 static struct error *adopt_first(struct streams *streams, const task_list *found,
 				 struct error **refusal)
 {
@@ -105,8 +104,7 @@ struct error *attach_to_scope(struct streams *streams)
 	    descriptors_wanted(streams) > descriptors_limit()) {
 		notice(streams->notices,
 		       "too few file descriptors for %zu threads (ulimit -n is %zu): sampling "
-		       "every "
-		       "CPU, and keeping only the target's samples",
+		       "every CPU, and keeping only the target's samples",
 		       found.count, descriptors_limit());
 		streams->machine_wide = true;
 	}

@@ -179,8 +179,7 @@ void pace_copy(struct pace *pace, struct streams *streams, uint32_t wanted, uint
 		pace->told_of_limit = true;
 		notice(streams->notices,
 		       "at this rate the buffers allow stack copies of only %zu KiB, so deep "
-		       "stacks may "
-		       "be cut: lower -F, or raise ulimit -l",
+		       "stacks may be cut: lower -F, or raise ulimit -l",
 		       size / KIB);
 	}
 	if (!wanted || !size || size == before || now < pace->next_resize ||

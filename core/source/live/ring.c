@@ -124,8 +124,7 @@ struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second, struc
 	if (!code && size < MIN(wanted, MIB))
 		notice(notices,
 		       "locked memory allows only %zu KiB of buffer for each CPU, so samples may "
-		       "be "
-		       "lost; raise it with ulimit -l, or use sudo",
+		       "be lost; raise it with ulimit -l, or use sudo",
 		       size / KIB);
 	return explain(code);
 }

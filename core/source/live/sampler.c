@@ -254,8 +254,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 
 	HOLD(&live->lock);
 
-	/* Where we may, this thread gets ahead of the target: it runs briefly, but must not be
-	 * late. */
+	/* Where it may, this thread gets ahead of the target: it is brief, but must not be late. */
 	setpriority(PRIO_PROCESS, (id_t)gettid(), -10);
 	live->outlet.queue = queue;
 	if (live->scope.kind != SCOPE_COMMAND)

@@ -34,8 +34,7 @@ static int64_t process_of(const char *number, uint32_t *tid)
 	return proc_read_status(*tid, "Tgid");
 }
 
-/* The kernel cuts a task's name short, and a program may change it: the first argument counts too.
- */
+/* The kernel cuts a task's name short, and it can change, so the first argument counts too. */
 static bool is_called(uint32_t pid, const char *name)
 {
 	struct proc_thread thread;

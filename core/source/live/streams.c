@@ -231,8 +231,7 @@ bool streams_admit(struct streams *streams, const struct stream *stream, struct 
 		return false;
 	map_put(claims, key, id);
 
-	/* A first sample that stands for a stretch which the older event covered only marks its
-	 * end. */
+	/* A first sample only marks the end of a stretch that the older event covered. */
 	const struct stream *older = map_get_pointer(&streams->by_id, claimed);
 
 	return !older || (older->closed_at && older->closed_at < record->time) ||

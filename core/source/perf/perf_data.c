@@ -342,8 +342,7 @@ static void tell_of_flaws(const struct perf_data *data)
 	if (data->dropped_stacks)
 		notice(data->notices,
 		       "%s was recorded on %s, so its stack copies cannot be unwound here; on such "
-		       "a "
-		       "machine, convert it with stacktop report --format pprof",
+		       "a machine, convert it with stacktop report --format pprof",
 		       data->name, data->header.arch);
 	if (data->has_deferred_chains)
 		notice(data->notices,
