@@ -215,6 +215,10 @@ static void on_tick(struct analyser *analyser, uint64_t time)
 	}
 	if (live)
 		steer_copy(analyser);
+
+	/* A perf map has no times, so a change in it is dated by when its samples arrive. */
+	if (live && analyser->tasks.have_jit)
+		live_want_fresh_samples(live);
 	if (elapsed >= analyser->swept + SWEEP_INTERVAL) {
 		analyser->swept = elapsed;
 		sweep(analyser);

@@ -124,6 +124,7 @@ static void on_mmap(struct tasks *tasks, const struct record_mmap *record)
 		return;
 	info.path = record->path;
 	mapping.dso = dso_cache_map(tasks->dsos, &info, &mapping.offset);
+	tasks->have_jit |= dso_identity(mapping.dso)->kind == DSO_JIT;
 	if (dso_identity(mapping.dso)->kind != DSO_KERNEL)
 		address_map_insert(get_process(tasks, record->head.pid)->map, &mapping);
 	dso_unref(mapping.dso);

@@ -27,6 +27,7 @@ struct task {
 struct tasks {
 	struct dso_cache *dsos;
 	struct map by_tid, by_pid;
+	bool have_jit; /* some process has had generated code */
 };
 
 void tasks_free(struct tasks *tasks);

@@ -224,7 +224,14 @@ void live_get_status(struct live *live, struct live_status *status)
 
 void live_want_copy(struct live *live, uint32_t bytes)
 {
-	live->wanted_copy = bytes;
+	if (atomic_exchange(&live->wanted_copy, bytes) < bytes)
+		bell_ring(&live->bell);
+}
+
+void live_want_fresh_samples(struct live *live)
+{
+	if (!atomic_exchange(&live->wants_fresh_samples, true))
+		bell_ring(&live->bell);
 }
 
 void live_add_events(struct live *live, const char *events)

@@ -77,6 +77,9 @@ void live_get_status(struct live *live, struct live_status *status);
 /* The stack copy that would do, unless the user fixed one. No sample is lost or doubled. */
 void live_want_copy(struct live *live, uint32_t bytes);
 
+/* From now on, samples of shallow stacks are sent as promptly as those of deep ones. */
+void live_want_fresh_samples(struct live *live);
+
 /* Starts sampling more events, written as for -e. What goes wrong becomes a notice. */
 void live_add_events(struct live *live, const char *events);
 

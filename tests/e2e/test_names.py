@@ -315,6 +315,12 @@ def test_a_perf_map_is_followed_as_it_grows(tmp_path):
     assert min(jit_shares(report)) > 95, report
 
 
+def test_a_perf_map_that_changes_often_with_a_small_copy(tmp_path):
+    with with_own_map(tmp_path, "true", workload("jit_files.c"), 1.2, "turns") as command:
+        report = folded("--no-kernel", "--call-graph", "auto,4096", "--", *command)
+    assert min(jit_shares(report)) > 90, report
+
+
 def test_a_perf_map_written_at_exit_gives_its_newest_entry(tmp_path):
     with with_own_map(tmp_path, "true", workload("jit_files.c"), 0.2, "late") as command:
         report = profile(*command)

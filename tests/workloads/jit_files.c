@@ -1,7 +1,8 @@
 /*
- * jit_files SECONDS map|dump|late|none: runs generated code as "first_method" and then, at the same
- * address, as "second_method", each under a caller of its own. It tells of them in a perf map, in a
- * jitdump in the current directory, in a map written at exit, or not at all.
+ * jit_files SECONDS map|dump|late|turns|none: runs generated code as "first_method" and then, at
+ * the same address, as "second_method", each under a caller of its own. It tells of them in a perf
+ * map, in a jitdump in the current directory, in a map written at exit, or not at all. With
+ * "turns", the two replace each other in a map every tenth of a second or so.
  */
 #include <fcntl.h>
 #include <stdint.h>
@@ -92,6 +93,13 @@ static FRAME void second_caller(double until)
 		generated(1000000);
 }
 
+static void take_turn(const char *name, void (*caller)(double until))
+{
+	usleep(100000);
+	write_map(name);
+	caller(cpu_seconds() + 0.05);
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 2 ? argv[2] : "none";
@@ -104,6 +112,13 @@ int main(int argc, char **argv)
 	__builtin___clear_cache(code, code + sizeof(spin_code));
 	generated = (void (*)(long))code;
 
+	if (strcmp(mode, "turns") == 0) {
+		while (cpu_seconds() < seconds_argument(argc, argv)) {
+			take_turn("first_method", first_caller);
+			take_turn("second_method", second_caller);
+		}
+		return 0;
+	}
 	announce(mode, "first_method");
 	first_caller(cpu_seconds() + seconds_argument(argc, argv) / 2);
 

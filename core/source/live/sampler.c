@@ -179,7 +179,8 @@ static bool must_catch_waits(const struct live *live)
 static bool samples_can_wait(const struct live *live, uint64_t now)
 {
 	return live->streams.copy_size <= SHALLOW_COPY && !live->sampling->capture &&
-	       !live->waits.events.count && now - live->started > SECOND;
+	       !live->wants_fresh_samples && !live->waits.events.count &&
+	       now - live->started > SECOND;
 }
 
 static uint64_t time_to_sleep(const struct live *live, uint64_t now)

@@ -16,6 +16,7 @@ struct live {
 	struct bell bell;
 	atomic_bool stopping;
 	_Atomic uint32_t wanted_copy;
+	atomic_bool wants_fresh_samples;
 
 	pthread_mutex_t mail_lock; /* never held for long */
 	struct live_status status;
