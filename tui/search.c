@@ -15,8 +15,7 @@ bool search_matches(const struct pattern *pattern, const struct row *row)
 
 bool function_is_named(const struct pattern *pattern, const struct function *function)
 {
-	return pattern_matches(pattern, function->name) ||
-	       (function->aliases && pattern_matches(pattern, function->aliases));
+	return pattern_matches_name(pattern, function->name, function->aliases);
 }
 
 /* In a tree, a match may be folded away. A flame box that is too narrow cannot be shown. */

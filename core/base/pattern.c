@@ -86,6 +86,19 @@ bool pattern_find(const struct pattern *pattern, const char *text, size_t *start
 	return true;
 }
 
+bool pattern_matches_name(const struct pattern *pattern, const char *name, const char *aliases)
+{
+	if (pattern_matches(pattern, name))
+		return true;
+
+	autofree char *lines = aliases ? xstrdup(aliases) : NULL;
+
+	for (char *rest = lines, *alias; (alias = strsep(&rest, "\n"));)
+		if (*alias && pattern_matches(pattern, alias))
+			return true;
+	return false;
+}
+
 char *pattern_exact(const char *text)
 {
 	struct buffer exact = {0};

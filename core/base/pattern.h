@@ -17,6 +17,9 @@ must_check struct error *pattern_check(const char *text);
 
 bool pattern_matches(const struct pattern *pattern, const char *text);
 
+/* Whether it matches the name or any one of the aliases, which are NULL or one a line. */
+bool pattern_matches_name(const struct pattern *pattern, const char *name, const char *aliases);
+
 /* As pattern_matches, and gives the bytes of the match. */
 bool pattern_find(const struct pattern *pattern, const char *text, size_t *start, size_t *end);
 

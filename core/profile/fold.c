@@ -1,7 +1,6 @@
 #include "core/profile/fold.h"
 
 #include "core/profile/own_code.h"
-#include "core/profile/selection.h"
 
 enum visibility {
 	UNDECIDED,
@@ -122,7 +121,7 @@ static bool hides_function(const struct folded_tree *tree, const struct known_fu
 			return true;
 	return (folding->no_kernel && function->kind == CODE_KERNEL) ||
 	       (folding->own_code && !is_own_code(function, &libraries[function->library])) ||
-	       (tree->hide && function_matches(tree->hide, function));
+	       (tree->hide && pattern_matches_name(tree->hide, function->name, function->aliases));
 }
 
 bool folds_away(struct folded_tree *tree, const struct site *site)

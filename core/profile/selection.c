@@ -96,21 +96,6 @@ bool selects_labels(const struct selection *selection, const struct labels *labe
 	       allows_text(selection->capture, labels->capture);
 }
 
-bool function_matches(const struct pattern *pattern, const struct known_function *function)
-{
-	if (pattern_matches(pattern, function->name))
-		return true;
-	if (!function->aliases)
-		return false;
-
-	autofree char *aliases = xstrdup(function->aliases);
-
-	for (char *rest = aliases, *alias; (alias = strsep(&rest, "\n"));)
-		if (*alias && pattern_matches(pattern, alias))
-			return true;
-	return false;
-}
-
 static uint8_t function_marks(struct selection *selection, uint32_t number)
 {
 	const struct tables *tables = &selection->profile->tables;
@@ -126,7 +111,8 @@ static uint8_t function_marks(struct selection *selection, uint32_t number)
 	if (selection->dso &&
 	    pattern_matches(selection->dso, tables->libraries.items[function->library].name))
 		*marks |= MARK_DSO;
-	if (selection->focus && function_matches(selection->focus, function))
+	if (selection->focus &&
+	    pattern_matches_name(selection->focus, function->name, function->aliases))
 		*marks |= MARK_FOCUS;
 	if (function->id == selection->query->through)
 		*marks |= MARK_THROUGH;

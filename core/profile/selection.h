@@ -30,6 +30,3 @@ bool selects_labels(const struct selection *selection, const struct labels *labe
 
 /* `through_root`: the function that query.through names is one of the stack's roots. */
 bool selects_stack(struct selection *selection, uint32_t stack, bool through_root);
-
-/* Whether a pattern matches the function's name or one of its aliases. */
-bool function_matches(const struct pattern *pattern, const struct known_function *function);

@@ -68,6 +68,12 @@ TEST(patterns_have_smart_case_and_match_as_plain_text_too)
 	assert_true(matches("operator[", "operator[]"));
 	assert_true(matches(exact, "libstdc++.so.6"));
 	assert_false(matches(exact, "libstdc++.so.6.0"));
+
+	struct pattern *anchored = pattern_create("^memcpy$");
+
+	assert_true(pattern_matches_name(anchored, "copy", "memmove\nmemcpy\nbcopy"));
+	assert_false(pattern_matches_name(anchored, "copy", "wmemcpy\nmemcpy_s"));
+	pattern_destroy(anchored);
 }
 
 TEST(a_notice_is_kept_once)
