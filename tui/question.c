@@ -10,10 +10,7 @@ void ui_ask_again(struct ui *ui)
 /* The help and the messages ask nothing of their own. */
 static const struct view *asking_view(const struct ui *ui)
 {
-	if (ui->annotating)
-		return &annotate_view;
-	return ui->tab == VIEW_FUNCTIONS && ui->scope.query.through ? &zoom_view
-								    : view_by_id(ui->tab);
+	return view_by_id(ui_view_under_pane(ui));
 }
 
 bool ui_filter_is_focus(const struct ui *ui)

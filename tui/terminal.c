@@ -321,8 +321,11 @@ static int read_sequence(int numbers[3])
 static int read_old_report(int numbers[3])
 {
 	timeout(SEQUENCE_WAIT_MS);
-	for (int i = 0; i < 3; i++)
-		numbers[i] = getch() - ' ';
+	for (int i = 0; i < 3; i++) {
+		int byte = getch();
+
+		numbers[i] = (byte == KEY_BACKSPACE ? 127 : byte) - ' ';
+	}
 	nodelay(stdscr, true);
 	if (numbers[1] < 1 || numbers[2] < 1)
 		return ERR;

@@ -19,13 +19,16 @@ const struct view *view_by_id(enum view_id id)
 	return views[id];
 }
 
-enum view_id ui_view_id(const struct ui *ui)
+enum view_id ui_view_under_pane(const struct ui *ui)
 {
-	if (ui->pane)
-		return ui->pane;
 	if (ui->annotating)
 		return VIEW_ANNOTATE;
 	return ui->tab == VIEW_FUNCTIONS && ui->scope.query.through ? VIEW_ZOOM : ui->tab;
+}
+
+enum view_id ui_view_id(const struct ui *ui)
+{
+	return ui->pane ?: ui_view_under_pane(ui);
 }
 
 const struct view *ui_view(const struct ui *ui)

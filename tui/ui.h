@@ -94,6 +94,7 @@ struct ui {
 /* ui.c */
 
 enum view_id ui_view_id(const struct ui *ui);
+enum view_id ui_view_under_pane(const struct ui *ui);
 const struct view *ui_view(const struct ui *ui);
 struct list *ui_list(struct ui *ui);
 

@@ -1,6 +1,6 @@
 /*
  * Turns stacks of addresses into stacks of functions, with hidden ones folded into their callers.
- * The tree outlives the query, so a refresh or another filter pays only for stacks that are new.
+ * The tree outlives the query, so a refresh or another filter pays only for new or renamed stacks.
  */
 #pragma once
 

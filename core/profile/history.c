@@ -92,8 +92,8 @@ void history_compact(struct history *history, struct slice *slice)
 		}
 	}
 	history->entry_count -= slice->entries.count - kept;
-	slice->entries.items = xreallocarray(entries, kept, sizeof(*entries));
-	slice->entries.count = slice->entries.capacity = slice->distinct = kept;
+	slice->entries.count = slice->distinct = kept;
+	vec_trim(&slice->entries);
 }
 
 void history_add(struct history *history, uint64_t time, const struct entry *entry)

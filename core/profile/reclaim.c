@@ -157,6 +157,11 @@ void enforce_memory_cap(struct profile *profile)
 	if (bytes <= MAX(budget, profile->shrink_at))
 		return;
 
+	/* They are only a cache, so they go before any sample does. */
+	drop_folded_trees(profile);
+	if (profile_bytes(profile) <= budget - budget / 4)
+		return;
+
 	notice(profile->notices,
 	       "memory reached its cap of %s, so old samples keep only their thread's name and the "
 	       "rarest of their stacks are merged; totals stay right. Raise it with --max-memory",

@@ -44,8 +44,7 @@ static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, 
 		sites[kept++] = sites[i];
 	}
 	shown->location.site_count = kept;
-	shown->key = kept == frame->site_count ? hash_combine(frame->names_hash, frame->offset)
-					       : location_hash(&shown->location);
+	shown->key = location_hash(&shown->location);
 	shown->dso = frame->dso;
 	shown->functions = functions;
 	map_put_pointer(&visit->shown_frames, pair_key(regardless, id), shown);
