@@ -111,7 +111,8 @@ def needs_capstone():
 @pytest.mark.threads
 def test_stacks_that_were_shown_before_their_inlines_were_read_get_them():
     with terminal("--", workload("named.c", "-g"), 0.3) as screen:
-        screen.expect("exited", r"^ +(9\d|100)\.\d%.*▸ (inner|middle)", without=r"^ +[1-9][\d.]+% +[\d.]+% .*▸ outer")
+        screen.expect("exited", r"^ +(9\d|100)\.\d%.*▸ (inner|middle)",
+                      without=r"^ +[1-9][\d.]+% +[\d.]+% .*▸ outer")
 
 
 def test_annotate_opens_at_the_hot_line_and_follows_calls():
