@@ -21,19 +21,19 @@ def deep(*arguments, **options):
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 @pytest.mark.parametrize("kind", CHAINS)
 def test_joined(kind, cc):
-    report = deep("--", workload("beyond_copy.c", cc=cc), 0.5, kind)
+    report = deep("--", workload("beyond_copy.c", cc=cc), 1, kind)
     assert_chain(report, CHAINS[kind])
     assert report.summary["joined"] >= 0.9 * report.summary["samples"]
 
 
 def test_joined_without_privilege():
     with unprivileged() as user:
-        report = deep("--", user.copy(workload("beyond_copy.c")), 0.5, "recursion", **user.options)
+        report = deep("--", user.copy(workload("beyond_copy.c")), 1, "recursion", **user.options)
     assert_chain(report, CHAINS["recursion"])
 
 
 def test_no_join():
-    report = deep("--no-join", "--", workload("beyond_copy.c"), 0.2, "recursion")
+    report = deep("--no-join", "--", workload("beyond_copy.c"), 1, "recursion")
     assert_chain(report, r"\[cut: copy ended\](;recurse)+;middle;leaf")
     assert report.summary["joined"] == 0
 

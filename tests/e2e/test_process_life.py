@@ -39,7 +39,7 @@ def attach(pid):
 
 @compilers
 def test_library_replaced_at_its_address(cc):
-    report = profile("--", life(cc), 0.2, "swap", plugin("first", 40, cc=cc),
+    report = profile("--", life(cc), 0.5, "swap", plugin("first", 40, cc=cc),
                      plugin("second", 104, cc=cc))
     assert_chain(report, rf"{MAIN};swap_libraries;use_(first|second);plugin;\1")
     assert count(report, ".*use_first.*;second|.*use_second.*;first") == 0
@@ -84,7 +84,7 @@ def test_main_thread_has_exited():
 
 @compilers
 def test_text_moved_to_anonymous_memory(cc):
-    assert_chain(profile("--", life(cc), 0.15, "moved-text"), EXACT)
+    assert_chain(profile("--", life(cc), 0.5, "moved-text"), EXACT)
     with ready(life(cc), 30, "moved-text") as process:
         assert_chain(attach(process.pid), EXACT)
 

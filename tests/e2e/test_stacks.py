@@ -8,7 +8,8 @@ import pytest
 from chains import CHAIN, MAIN, THREAD, assert_chain, count, measure, profile
 from harness import WORKLOADS, folded, need, needs_root, workload
 
-SECONDS = 0.15
+# A process that is starting or exiting has no chain, and on a busy machine that can take 10 ms.
+SECONDS = 0.5
 EXACT = f"{MAIN};start;{CHAIN}"
 NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 ANY = "[^;]+"
@@ -75,7 +76,7 @@ def test_no_section_headers(cc, tmp_path):
 def test_two_files_with_one_build_id(cc):
     same = "-Wl,--build-id=0x0123456789abcdef"
     first, second = workload("chain.c", same, cc=cc), workload("chain.c", same, "-DSHIFTED", cc=cc)
-    assert_chain(profile("--", "sh", "-c", f"{first} 0.1; {second} 0.1"), EXACT)
+    assert_chain(profile("--", "sh", "-c", f"{first} 0.5; {second} 0.5"), EXACT)
 
 
 @x86_only
