@@ -35,7 +35,7 @@ static void release_reserve(void)
 		munmap(pages, RESERVE_SIZE);
 }
 
-/* With small pages, faults and TLB misses are half the time of a pass over a million stacks. */
+/* A pass over a million stacks fills tables of many megabytes, at a fault for each page. */
 static void ask_for_huge_pages(const void *memory, size_t size)
 {
 	uintptr_t page = (uintptr_t)getpagesize(), start = (uintptr_t)memory & ~(page - 1);

@@ -59,7 +59,7 @@ void enforce_memory_cap(struct profile *profile);
 /* fold.c */
 
 void drop_folded_trees(struct profile *profile);
+size_t folded_trees_bytes(const struct profile *profile);
 
 /* Has the stacks through some frames folded anew. `renamed` has a flag for each frame. */
 void unfold_frames(struct profile *profile, const bool *renamed);
-size_t folded_trees_bytes(const struct profile *profile);
