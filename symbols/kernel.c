@@ -1,6 +1,7 @@
 #include "symbols/kernel.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 
@@ -176,19 +177,26 @@ static void load(struct kernel *kernel, struct notices *notices)
 	autofree char *line = NULL;
 	size_t capacity = 0;
 
+	/* The names that we have still hold, and a live run tries again. */
+	kernel->loaded_at = clock_now();
+	if (!list) {
+		notice_error(notices,
+			     error_errno(errno, "kernel frames may lack names: cannot open %s",
+					 kernel->kallsyms));
+		kernel->refused = kernel->offline;
+		return;
+	}
 	kernel->index.entries.count = 0;
 	arena_free(&kernel->raw_names);
 	symbol_tree_clear(&kernel->tree);
 
 	/* Hidden addresses read as zero, as only those of per-CPU data do otherwise. */
-	while (list && getline(&line, &capacity, list) > 0 &&
-	       !starts_with(line, "0000000000000000 T")) {
+	while (getline(&line, &capacity, list) > 0 && !starts_with(line, "0000000000000000 T")) {
 		add_line(kernel, line);
 		if (kernel->lookup >= 0 && kernel->text && kernel->stext)
 			break;
 	}
 	symbol_index_sort(&kernel->index);
-	kernel->loaded_at = clock_now();
 	kernel->memory = vec_bytes(&kernel->index.entries) + kernel->raw_names.bytes;
 	kernel->refused = !kernel->index.entries.count;
 	if (kernel->refused)

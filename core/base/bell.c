@@ -7,9 +7,9 @@
 struct error *bell_open(struct bell *bell)
 {
 	bell->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (bell->fd < 0 && errno == EMFILE)
-		return error_new("too few file descriptors; raise the limit with: ulimit -n 4096");
-	return bell->fd < 0 ? error_errno(errno, "cannot create an eventfd") : NULL;
+	if (bell->fd >= 0)
+		return NULL;
+	return error_if_no_descriptors(errno) ?: error_errno(errno, "cannot create an eventfd");
 }
 
 void bell_close(struct bell *bell)

@@ -1,5 +1,7 @@
 #include "core/base/error.h"
 
+#include <errno.h>
+
 #define FORMATTED(format)                                                                          \
 	({                                                                                         \
 		va_list arguments_;                                                                \
@@ -33,6 +35,15 @@ struct error *error_errno(int code, const char *format, ...)
 
 	return error_create(xasprintf("%s: %s", what, strerror_r(code, buffer, sizeof(buffer))),
 			    code, false);
+}
+
+struct error *error_if_no_descriptors(int code)
+{
+	if (code == EMFILE)
+		return error_new("too few file descriptors; raise the limit with: ulimit -n 4096");
+	if (code == ENFILE)
+		return error_new("the system is out of file descriptors; see: sysctl fs.file-max");
+	return NULL;
 }
 
 struct error *error_context(struct error *error, const char *format, ...)

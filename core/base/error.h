@@ -18,6 +18,9 @@ never_null struct error *error_usage(const char *format, ...) printf_like(1, 2);
 /* The message is followed by ": " and the text of `code`. */
 never_null struct error *error_errno(int code, const char *format, ...) printf_like(2, 3);
 
+/* NULL unless `code` says that the process or the system is out of file descriptors. */
+struct error *error_if_no_descriptors(int code);
+
 /* Puts "context: " before the message. NULL stays NULL. */
 struct error *error_context(struct error *error, const char *format, ...) printf_like(2, 3);
 

@@ -41,11 +41,20 @@ bool cpus_parse(const char *list, struct cpus *cpus)
 	}
 }
 
-void cpus_online(struct cpus *cpus)
+bool cpus_read_online(struct cpus *cpus)
 {
 	autofree char *list = file_read_text("/sys/devices/system/cpu/online");
+	struct cpus online;
 
-	if (list && cpus_parse(list, cpus))
+	if (!list || !cpus_parse(list, &online))
+		return false;
+	*cpus = online;
+	return true;
+}
+
+void cpus_online(struct cpus *cpus)
+{
+	if (cpus_read_online(cpus))
 		return;
 	*cpus = (struct cpus){0};
 	add_range(cpus, 0, CLAMP(sysconf(_SC_NPROCESSORS_ONLN), 1, CPUS_MAX) - 1);

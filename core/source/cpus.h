@@ -12,7 +12,12 @@ struct cpus {
 /* False if the text is no such list. */
 bool cpus_parse(const char *list, struct cpus *cpus);
 
+/* False, with `cpus` as it was, if the kernel's list cannot be read. */
+bool cpus_read_online(struct cpus *cpus);
+
+/* The same, but without /sys it takes them to be the first so many. */
 void cpus_online(struct cpus *cpus);
+
 unsigned cpus_count(const struct cpus *cpus);
 
 static inline bool cpus_have(const struct cpus *cpus, int cpu)

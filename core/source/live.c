@@ -120,6 +120,7 @@ static struct error *attach(struct live *live)
 	raise_limit(RLIMIT_MEMLOCK);
 	live->streams.events = live->events;
 	TRY(open_rings(live));
+	TRY(proc_check_readable()); /* the rings may have taken the last descriptors */
 	TRY(attach_to_scope(&live->streams));
 	if (!live->tasks.sampled && live->scope.kind == SCOPE_NAMED)
 		return error_new("%s has already exited", live->status.target);
@@ -133,6 +134,7 @@ static struct error *set_up(struct live *live, const struct target *target)
 	struct kernel_features *features = &live->streams.features;
 
 	TRY(bell_open(&live->bell));
+	TRY(proc_check_readable());
 	cpus_online(&live->online);
 	TRY(kernel_features_probe(cpus_next(&live->online, -1), live->notices, features));
 	TRY(scope_init(target, features->may_watch_machine, live->notices, &live->scope));

@@ -6,6 +6,18 @@
 #include "core/base/file.h"
 #include "core/source/decode.h"
 
+struct error *proc_check_readable(void)
+{
+	autofree char *own = file_read_text("/proc/self/stat");
+
+	if (own)
+		return NULL;
+	if (errno == ENOENT)
+		return error_new("/proc is not mounted, or is that of another pid namespace; mount "
+				 "it with: sudo mount -t proc proc /proc");
+	return error_if_no_descriptors(errno) ?: error_errno(errno, "cannot read /proc");
+}
+
 static void list_numbers(const char *path, id_list *numbers)
 {
 	DIR *folder = opendir(path);
@@ -55,6 +67,15 @@ bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread)
 	};
 	memcpy(thread->comm, open + 1, MIN((size_t)(close - open - 1), COMM_SIZE - 1));
 	return true;
+}
+
+bool proc_thread_has_ended(uint32_t pid, uint32_t tid)
+{
+	struct proc_thread thread;
+
+	errno = 0;
+	return proc_read_thread(pid, tid, &thread) ? thread.dead
+						   : errno == ENOENT || errno == ESRCH;
 }
 
 int64_t proc_read_status(uint32_t tid, const char *name)

@@ -5,6 +5,9 @@
 
 typedef VEC(uint32_t) id_list;
 
+/* Says why nothing in /proc can be read now, if that is so: every task would seem to be gone. */
+struct error *proc_check_readable(void);
+
 /* Each appends to the list. */
 void proc_list_processes(id_list *pids);
 void proc_list_threads(uint32_t pid, id_list *tids);
@@ -18,6 +21,9 @@ struct proc_thread {
 };
 
 bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread);
+
+/* Whether it is known to be gone or a zombie. One that we fail to look up may well live. */
+bool proc_thread_has_ended(uint32_t pid, uint32_t tid);
 
 /* The first number on a line of a task's status, such as "Tgid" or "Uid"; -1 if there is none. */
 int64_t proc_read_status(uint32_t tid, const char *name);

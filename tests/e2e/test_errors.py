@@ -97,6 +97,17 @@ def test_too_few_descriptors_and_the_limit_that_would_do():
                           **limit(resource.RLIMIT_NOFILE, enough)).weight("in_second")
 
 
+def test_a_missing_proc_is_not_a_missing_process():
+    assert "mount -t proc" in folded("-p", os.getpid(), status=1, **shim(no_proc=1)).err
+
+
+@pytest.mark.parametrize("descriptors", range(5, 17))
+def test_too_few_descriptors_to_start_is_told_as_that(descriptors):
+    with family("pair") as pair:
+        report = folded("-p", pair.pid, status=1, **limit(resource.RLIMIT_NOFILE, descriptors))
+    assert "too few file descriptors" in report.err and "ulimit -n" in report.err, report
+
+
 @needs_root
 def test_root_needs_no_descriptor_for_each_thread():
     with family("crowd", 200) as crowd, running(workload("split.c"), 60):

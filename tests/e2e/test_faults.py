@@ -10,6 +10,9 @@ import pytest
 from harness import folded, needs_root, running, unprivileged, workload
 from sampling import cpu_time, family, let_run, limit, needs_two_cpus, profiling, shim
 
+# Within this many seconds the sampler looks at whether its targets live.
+UPKEEP_TIME = 2.5
+
 
 def test_a_killed_target_keeps_its_samples():
     with family("pair") as pair, profiling("-p", pair.pid) as profiler:
@@ -56,15 +59,21 @@ def test_what_is_missed_while_stopped_is_counted(target_ends):
     assert counts["samples"] + counts["lost"] == pytest.approx(expected, rel=0.2), report
 
 
+def lose_task_records(churn, profiler):
+    """Overflows a ring, and leaves stacktop stopped. Gives the child whose birth was lost."""
+    os.sched_setaffinity(churn.pid, {min(os.sched_getaffinity(0))})
+    profiler.signal(signal.SIGSTOP)
+    churn.stdin.write(b"g")
+    assert churn.stdout.readline() == b"ready\n"
+    with open(f"/proc/{churn.pid}/task/{churn.pid}/children") as children:
+        return int(children.read())
+
+
 def test_lost_task_records_are_made_up_for():
     with family("churn", 20000) as churn, profiling("-p", churn.pid) as profiler:
-        os.sched_setaffinity(churn.pid, {min(os.sched_getaffinity(0))})
-        profiler.signal(signal.SIGSTOP)
-        churn.stdin.write(b"g")
-        assert churn.stdout.readline() == b"ready\n"
+        child = lose_task_records(churn, profiler)
         profiler.signal(signal.SIGCONT)
-        with open(f"/proc/{churn.pid}/task/{churn.pid}/children") as children:
-            let_run(int(children.read()), 0.3)
+        let_run(child, 0.3)
         churn.kill()
         report = profiler.finish()
     assert "/proc was read again" in report.err
@@ -92,15 +101,45 @@ def test_a_cpu_that_goes_offline_as_we_start():
     assert report.weight("main", "caller_60", "leaf"), report
 
 
+def take_descriptors_from(profiler):
+    """Nothing can be opened while sampling lasts. A sanitizer has room again at the exit."""
+    resource.prlimit(profiler.process.pid, resource.RLIMIT_NOFILE, (16, 16))
+
+
 def test_descriptors_run_out_during_the_run():
     with family("pair") as pair, profiling("-p", pair.pid, "-F", 4000) as profiler:
         let_run(pair.pid, 0.1)
-        resource.prlimit(profiler.process.pid, resource.RLIMIT_NOFILE, (16, 16))
-        time.sleep(1)
+        take_descriptors_from(profiler)
+        time.sleep(UPKEEP_TIME)
+        assert profiler.process.poll() is None, profiler.finish()
         report = profiler.interrupt()
         assert pair.poll() is None
     assert "the stack copy keeps its size: too few file descriptors" in report.err
+    assert "new processes and libraries may be missed: too few file" in report.err, report
+    assert "hides its addresses" not in report.err, report
     assert report.weight("main", "pair", "in_first") > 400, report
+
+
+def test_a_task_that_cannot_be_looked_up_is_not_taken_for_dead():
+    with family("churn", 20000) as churn, profiling("-p", churn.pid) as profiler:
+        os.kill(lose_task_records(churn, profiler), signal.SIGKILL)
+        take_descriptors_from(profiler)
+        profiler.signal(signal.SIGCONT)
+        time.sleep(UPKEEP_TIME)
+        assert profiler.process.poll() is None, profiler.finish()
+        report = profiler.interrupt()
+    assert "/proc was read again" in report.err, report
+
+
+@needs_two_cpus
+def test_an_unreadable_list_of_cpus_changes_nothing(tmp_path):
+    online = tmp_path / "online"
+    online.write_text("1\n")
+    with family("pair") as pair:
+        with profiling("-p", pair.pid, "--duration", 1.6, **shim(online=online)) as profiler:
+            online.unlink()
+            report = profiler.finish()
+    assert "online" not in report.err and "offline" not in report.err, report
 
 
 def test_the_rings_shrink_to_the_locked_memory():

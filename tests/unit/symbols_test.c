@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -198,6 +199,18 @@ TEST(hidden_kernel_addresses_are_explained)
 			   "[kernel]", "kptr_restrict");
 }
 
+TEST(an_unreadable_kernel_list_is_told_as_that)
+{
+	struct notices *notices = notices_create();
+	struct kernel *kernel = kernel_create("/nonexistent/kallsyms", false);
+
+	assert_true(kernel_function_at(kernel, KERNEL_TEXT, notices).nameless);
+	assert_int_equal(notices_count(notices), 1);
+	assert_non_null(strstr(notices_get(notices, 0), strerror(ENOENT)));
+	kernel_destroy(kernel);
+	notices_destroy(notices);
+}
+
 TEST(a_recording_gets_names_only_from_its_own_kernel)
 {
 	uint64_t moved = KERNEL_TEXT + 0x200000;
@@ -296,6 +309,7 @@ int main(void)
 		cmocka_unit_test(replaced_jit_code_keeps_its_name),
 		cmocka_unit_test(kernel_modules_and_bpf_programs_have_names),
 		cmocka_unit_test(hidden_kernel_addresses_are_explained),
+		cmocka_unit_test(an_unreadable_kernel_list_is_told_as_that),
 		cmocka_unit_test(a_recording_gets_names_only_from_its_own_kernel),
 		cmocka_unit_test(a_truncated_image_reads_as_zeros_and_other_faults_pass_on),
 		cmocka_unit_test(aarch64_stubs_and_resolvers_are_read),

@@ -5,6 +5,7 @@
  *   SHIM_ERRNO=1        fails every perf_event_open, as a container's seccomp filter does
  *   SHIM_ONLINE=FILE    takes the list of online CPUs from this file
  *   SHIM_DEAD_CPU=1     this CPU has gone offline since the list was read
+ *   SHIM_NO_PROC=1      has nothing mounted at /proc
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -76,5 +77,7 @@ int open(const char *path, int flags, ...)
 
 	if (strcmp(path, "/sys/devices/system/cpu/online") == 0)
 		path = getenv("SHIM_ONLINE") ?: path;
+	if (strncmp(path, "/proc/", strlen("/proc/")) == 0 && setting("SHIM_NO_PROC", 0))
+		path = "/nonexistent";
 	return (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
 }

@@ -195,14 +195,13 @@ void relay_describe(struct relay *relay, const task_list *tasks)
 static void bury_the_dead(struct relay *relay)
 {
 	autovec task_list known = {0};
-	struct proc_thread thread;
 
 	roster_list(relay->streams->tasks, &known);
 	vec_each(each, &known) {
 		struct roster_task *task = *each;
 		struct record exit = {.type = RECORD_EXIT, .cpu = -1, task->pid, task->tid};
 
-		if (proc_read_thread(task->pid, task->tid, &thread) && !thread.dead)
+		if (!proc_thread_has_ended(task->pid, task->tid))
 			continue;
 		outlet_send(relay->outlet, &exit, sizeof(exit));
 		descriptors_close_on_task(relay->streams, task);

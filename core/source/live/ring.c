@@ -82,8 +82,7 @@ static struct error *explain(int code)
 		return error_new("too little locked memory for the kernel's buffers: end other "
 				 "profilers, raise ulimit -l, or run: sudo sysctl "
 				 "kernel.perf_event_mlock_kb=8192");
-	if (code == EMFILE)
-		return error_new("too few file descriptors; raise the limit with: ulimit -n 4096");
+	TRY(error_if_no_descriptors(code));
 	return code ? error_errno(code, "cannot set up the kernel's buffers") : NULL;
 }
 

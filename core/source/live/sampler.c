@@ -76,7 +76,8 @@ static void follow_cpus(struct live *live)
 {
 	struct cpus before = live->online;
 
-	cpus_online(&live->online);
+	if (!cpus_read_online(&live->online))
+		return;
 	for (int cpu = -1; (cpu = cpus_next(&before, cpu)) >= 0;)
 		if (!cpus_have(&live->online, cpu))
 			notice(live->notices, "CPU %d went offline; sampling goes on", cpu);
@@ -97,13 +98,10 @@ static void follow_user(struct live *live)
 /* A task that exits just as it is attached leaves no record of that. */
 static bool any_task_lives(const struct live *live)
 {
-	struct proc_thread thread;
-
 	map_each(slot, &live->tasks.by_tid) {
 		const struct roster_task *task = slot->pointer;
 
-		if (task->sampled && proc_read_thread(task->pid, task->tid, &thread) &&
-		    !thread.dead)
+		if (task->sampled && !proc_thread_has_ended(task->pid, task->tid))
 			return true;
 	}
 	return false;
@@ -123,6 +121,9 @@ static void do_upkeep(struct live *live, uint64_t now)
 	}
 	if (now >= live->next_upkeep) {
 		live->next_upkeep = now + UPKEEP_INTERVAL;
+		notice_error(live->notices,
+			     error_context(proc_check_readable(),
+					   "new processes and libraries may be missed"));
 		follow_cpus(live);
 		if (live->waits.in_doubt && live->waits.events.count)
 			waits_find_blocked(&live->waits, &live->scope);
