@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "core/base/arena.h"
+#include "core/base/search.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_files.h"
 
@@ -88,17 +89,10 @@ static int compare_spans(const void *left, const void *right)
 
 static const struct span *find_span(const struct spans *spans, uint64_t address)
 {
-	size_t low = 0, high = spans->list.count;
+	const struct span *all = spans->list.items;
+	size_t started = count_leading(at, spans->list.count, all[at].start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (spans->list.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < spans->list.items[low - 1].end ? &spans->list.items[low - 1] : NULL;
+	return started && address < all[started - 1].end ? &all[started - 1] : NULL;
 }
 
 static void complain_of_damage(struct dwarf_reader *reader)
@@ -294,23 +288,19 @@ static void place_at_call(struct dwarf_reader *reader, struct unit *unit, Dwarf_
 		site->file = full_path(reader, unit, dwarf_filesrc(unit->files, file, NULL, NULL));
 }
 
+static uint64_t line_start(const struct unit *unit, size_t position)
+{
+	Dwarf_Addr start = 0;
+
+	dwarf_lineaddr(dwarf_onesrcline(unit->lines, position), &start);
+	return start;
+}
+
 static Dwarf_Line *line_at(const struct unit *unit, uint64_t address)
 {
-	size_t low = 0, high = unit->line_count;
+	size_t started = count_leading(at, unit->line_count, line_start(unit, at) <= address);
+	Dwarf_Line *line = started ? dwarf_onesrcline(unit->lines, started - 1) : NULL;
 	bool is_past_code = true;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		Dwarf_Addr start = 0;
-
-		dwarf_lineaddr(dwarf_onesrcline(unit->lines, middle), &start);
-		if (start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	Dwarf_Line *line = low ? dwarf_onesrcline(unit->lines, low - 1) : NULL;
 
 	dwarf_lineendsequence(line, &is_past_code);
 	return is_past_code ? NULL : line;

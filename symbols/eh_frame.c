@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "core/base/search.h"
 #include "symbols/dso_private.h"
 
 #define FORMAT_MASK 0x0f
@@ -216,20 +217,14 @@ const struct eh_frame *dso_eh_frame(struct dso *dso)
 
 bool eh_frame_find(const struct eh_frame *frame, uint64_t address, struct eh_frame_entry *entry)
 {
-	size_t low = 0, high = frame ? frame->row_count : 0;
+	size_t started =
+		count_leading(at, frame ? frame->row_count : 0,
+			      frame->table_base + (uint64_t)frame->rows[at].start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (frame->table_base + (uint64_t)frame->rows[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!started)
 		return false;
 
-	uint64_t fde = frame->table_base + (uint64_t)frame->rows[low - 1].fde;
+	uint64_t fde = frame->table_base + (uint64_t)frame->rows[started - 1].fde;
 
 	return read_entry(frame, fde - frame->address, entry) && entry->start <= address &&
 	       address < entry->end;

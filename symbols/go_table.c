@@ -1,5 +1,6 @@
 #include "symbols/go_table.h"
 
+#include "core/base/search.h"
 #include "symbols/dso_private.h"
 
 /* The table's first word, named for the release that brought each layout. */
@@ -100,17 +101,10 @@ static bool read_function(const struct go_table *table, uint64_t position,
 
 static bool find_function(const struct go_table *table, uint64_t address, struct function *function)
 {
-	uint64_t low = 0, high = table ? table->count : 0;
+	size_t started =
+		count_leading(at, table ? table->count : 0, start_of(table, at) <= address);
 
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if (start_of(table, middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && read_function(table, low - 1, function) && address < function->end;
+	return started && read_function(table, started - 1, function) && address < function->end;
 }
 
 /* A table is a run of (change of value, bytes of code). ABSENT if it ends before the address. */

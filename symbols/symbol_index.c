@@ -1,5 +1,6 @@
 #include "symbols/symbol_index.h"
 
+#include "core/base/search.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_symbols.h"
 
@@ -56,17 +57,7 @@ void symbol_index_sort(struct symbol_index *index)
 
 static size_t count_up_to(const struct symbol_index *index, uint64_t address)
 {
-	size_t low = 0, high = index->entries.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (index->entries.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(at, index->entries.count, index->entries.items[at].start <= address);
 }
 
 /* Sets the match to the group of entries that ends just before `end`. */

@@ -1,6 +1,7 @@
 #include "core/profile/branch.h"
 
 #include "core/base/map.h"
+#include "core/base/search.h"
 
 struct branch_tree {
 	const struct snapshot *snapshot;
@@ -33,17 +34,7 @@ static void add_part(struct branch *branch, struct branch_part part)
 /* A function's nodes are listed from the highest place down, so a search can halve them. */
 static size_t origin_of(const struct branch_tree *tree, uint32_t node)
 {
-	size_t low = 0, high = tree->origin_nodes.count - 1;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (tree->origin_nodes.items[middle] > node)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(at, tree->origin_nodes.count, tree->origin_nodes.items[at] > node);
 }
 
 static void start_callers(struct branch *root)

@@ -1,6 +1,7 @@
 #include "core/profile/history.h"
 
 #include "core/base/index.h"
+#include "core/base/search.h"
 
 /* A slice smaller than this is not worth a search for equal entries. */
 #define WORTH_COMPACTING 65536
@@ -33,17 +34,7 @@ static uint64_t slice_anchor(const struct slice *slice)
 static size_t first_reaching(const struct history *history, uint64_t time,
 			     uint64_t (*reach)(const struct slice *))
 {
-	size_t low = 0, high = history->slices.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (reach(&history->slices.items[middle]) < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(at, history->slices.count, reach(&history->slices.items[at]) < time);
 }
 
 void history_find(const struct history *history, uint64_t from, uint64_t to, size_t *first,
