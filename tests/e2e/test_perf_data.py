@@ -314,6 +314,7 @@ def test_another_architectures_stack_copies_are_not_unwound(opened):
     (struct.pack("<IHH", 9, 0, 0), "a damaged record"),
     (b"some stray text, from the command\n", "a damaged record"),
     (files.record(9, words(1)), "a damaged sample"),
+    (Event().sample(2, period=2**63 - 1), "periods add up"),
     (files.record(81, b"not zstd at all."), "damaged zstd data"),
     (files.record(66, struct.pack("<II", 2**31, 0)), "over the limit"),
 ])

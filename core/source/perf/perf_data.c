@@ -47,6 +47,9 @@ struct perf_data {
 	struct map last_counts;	   /* of each counter that samples carry, plus one */
 	uint64_t unclaimed_losses; /* told by LOST records, and not yet by a closing total */
 
+	int64_t total_weight;
+	bool overflowed;
+
 	bool started;
 	uint64_t now;
 	uint64_t late_count, orphan_count;
@@ -169,6 +172,10 @@ static void hold_sample(struct perf_data *data, const struct kernel_sample *samp
 
 	if (event->number == NO_EVENT)
 		return;
+	weight = weight ?: event->period ?: 1;
+	data->overflowed |= __builtin_add_overflow(data->total_weight, weight, &data->total_weight);
+	if (data->overflowed)
+		return;
 
 	struct event source = {.tracepoint = event->tracepoint};
 	struct event_payload payload = {.raw = sample->raw.data,
@@ -183,7 +190,7 @@ static void hold_sample(struct perf_data *data, const struct kernel_sample *samp
 	sample_record_store(sample, fields, length, record);
 	record->in_interrupt = event_in_interrupt(&source, &payload);
 	record->event = event->number;
-	record->weight = weight ?: event->period ?: 1;
+	record->weight = weight;
 }
 
 /* With "{a,b}:S", each sample holds running totals: an event's weight is how far its own moved. */
@@ -237,7 +244,8 @@ static struct error *read_sample(struct perf_data *data, const struct perf_attr 
 		hold_sample(data, &sample, attr, sample.period);
 	else
 		hold_sample(data, &sample, attr, 0);
-	return NULL;
+	return data->overflowed ? error_new("a damaged sample: the periods add up to 2^63 or more")
+				: NULL;
 }
 
 /* Since 6.1, perf ends a run with each event's total loss, which LOST records told of already. */
