@@ -5,6 +5,7 @@
 #include <capstone/capstone.h>
 
 #include "core/base/reader.h"
+#include "symbols/vector_instruction.h"
 
 /* Some 250,000 instructions: more is a table or a wrong symbol. */
 #define LONGEST_FUNCTION MIB
@@ -26,39 +27,10 @@ static struct error *open_capstone(uint16_t machine, csh *handle)
 	return NULL;
 }
 
-/*
- * Capstone 4 lacks many AVX-512 instructions, which glibc's string functions are made of. Those
- * with a VEX or EVEX prefix are regular enough to step over, so that what follows stays in step.
- * 0 for anything else.
- */
-static size_t vector_instruction_size(const uint8_t *code, size_t size)
-{
-	struct reader reader = reader_over(code, size);
-	uint8_t prefix = reader_u8(&reader), first = reader_u8(&reader);
-	int map = prefix == 0xc5 ? 1 : first & 7;
-
-	if (prefix != 0x62 && prefix != 0xc4 && prefix != 0xc5)
-		return 0;
-	reader_skip(&reader, prefix == 0x62 ? 2 : prefix == 0xc4);
-
-	uint8_t opcode = reader_u8(&reader), modrm = reader_u8(&reader);
-	int mode = modrm >> 6, base = modrm & 7;
-
-	if (mode != 3 && base == 4)
-		base = reader_u8(&reader) & 7;
-	reader_skip(&reader, mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
-
-	bool has_immediate = map == 3 || (map == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 ||
-						       (opcode >= 0xc4 && opcode <= 0xc6)));
-
-	reader_skip(&reader, has_immediate);
-	return reader.failed ? 0 : reader.position;
-}
-
 static void describe_unknown(uint16_t machine, const uint8_t *code, size_t left,
 			     struct instruction *instruction)
 {
-	size_t size = machine == EM_AARCH64 ? MIN(left, 4) : vector_instruction_size(code, left);
+	size_t size = machine == EM_AARCH64 ? MIN(left, 4) : vector_instruction_at(code, left).size;
 
 	instruction->size = (uint32_t)MAX(size, 1);
 	instruction->mnemonic = "(unknown)";

@@ -10,8 +10,8 @@ struct query {
 	const char *name;
 	char *last_word; /* which a mangled name must contain, and is cheap to look for */
 	struct buffer demangled;
-	unsigned merit; /* of the best so far; 0 if there is none */
-	struct found_symbol *found;
+	unsigned merit; /* of those found so far; 0 if there are none */
+	symbol_list *found;
 };
 
 static char *last_word(const char *name)
@@ -37,7 +37,7 @@ static unsigned merit_of(struct query *query, const struct elf_symbol *symbol)
 	    !(is_mangled(symbol->name) && strstr(symbol->name, query->last_word) &&
 	      same_text(demangle(symbol->name, NAME_SHORT, &query->demangled), query->name)))
 		return 0;
-	return 1 + (exact || !part) * 4 + (symbol->binding != STB_LOCAL) * 2 + !old;
+	return 1 + (exact || !part) * 2 + !old;
 }
 
 static enum symbol_kind kind_of(const struct elf_file *file, const struct elf_symbol *symbol)
@@ -56,6 +56,20 @@ static enum symbol_kind kind_of(const struct elf_file *file, const struct elf_sy
 	}
 }
 
+static void add_found(symbol_list *found, struct found_symbol symbol)
+{
+	vec_each(known, found) {
+		if (known->address == symbol.address) {
+			*known = symbol.is_global && !known->is_global ? symbol : *known;
+			return;
+		}
+	}
+	if (found->count < NAMESAKES_MAX)
+		vec_push(found, symbol);
+	else if (symbol.is_global)
+		vec_last(found) = symbol;
+}
+
 static void search_table(struct query *query, const struct elf_file *file,
 			 struct elf_symbols symbols)
 {
@@ -63,34 +77,41 @@ static void search_table(struct query *query, const struct elf_file *file,
 		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
 		unsigned merit = symbol.defined ? merit_of(query, &symbol) : 0;
 
-		if (merit <= query->merit)
+		if (!merit || merit < query->merit)
 			continue;
+		if (merit > query->merit)
+			query->found->count = 0;
 		query->merit = merit;
-		*query->found =
-			(struct found_symbol){kind_of(file, &symbol), symbol.address, symbol.size};
+		add_found(query->found,
+			  (struct found_symbol){kind_of(file, &symbol), symbol.address, symbol.size,
+						symbol.binding != STB_LOCAL});
 	}
 }
 
-static bool search_go(const struct go_table *table, const char *name, struct found_symbol *found)
+static void search_go(const struct go_table *table, const char *name, symbol_list *found)
 {
 	struct go_frame frame;
 	uint64_t start;
 
-	for (size_t i = 0; go_table_function(table, i, &start); i++) {
-		if (go_table_frame(table, start, &frame) && same_text(frame.name, name)) {
-			*found = (struct found_symbol){SYMBOL_FUNCTION, start, frame.end - start};
-			return true;
-		}
-	}
-	return false;
+	for (size_t i = 0; !found->count && go_table_function(table, i, &start); i++)
+		if (go_table_frame(table, start, &frame) && same_text(frame.name, name))
+			vec_push(found,
+				 (struct found_symbol){SYMBOL_FUNCTION, start, frame.end - start});
 }
 
-bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *symbol)
+static int globals_first(const void *left, const void *right)
+{
+	const struct found_symbol *a = left, *b = right;
+
+	return COMPARE(b->is_global, a->is_global) ?: COMPARE(a->address, b->address);
+}
+
+void dso_find_symbols(struct dso *dso, const char *name, symbol_list *symbols)
 {
 	if (!dso->file)
-		return false;
+		return;
 
-	struct query query = {.name = name, .last_word = last_word(name), .found = symbol};
+	struct query query = {.name = name, .last_word = last_word(name), .found = symbols};
 
 	search_table(&query, dso->file, elf_dynsym(dso->file));
 	search_table(&query, dso->file, elf_symtab(dso->file));
@@ -98,7 +119,19 @@ bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *sym
 	search_table(&query, dso->file, elf_symtab(dso_mini_debug_file(dso)));
 	free(query.last_word);
 	buffer_free(&query.demangled);
-	return query.merit || search_go(dso_go_table(dso), name, symbol);
+	if (!symbols->count)
+		search_go(dso_go_table(dso), name, symbols);
+	vec_sort(symbols, globals_first);
+}
+
+bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *symbol)
+{
+	autovec symbol_list symbols = {0};
+
+	dso_find_symbols(dso, name, &symbols);
+	if (symbols.count)
+		*symbol = symbols.items[0];
+	return symbols.count;
 }
 
 void dso_summarize(struct dso *dso, struct dso_summary *summary)

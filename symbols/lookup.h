@@ -4,7 +4,10 @@
  */
 #pragma once
 
+#include "core/base/vec.h"
 #include "symbols/dso.h"
+
+#define NAMESAKES_MAX 256
 
 enum symbol_kind {
 	SYMBOL_FUNCTION,
@@ -17,12 +20,19 @@ struct found_symbol {
 	enum symbol_kind kind;
 	uint64_t address; /* in the ELF file's own tables: see dso_address_to_offset */
 	uint64_t size;
+	bool is_global;
 };
 
+typedef VEC(struct found_symbol) symbol_list;
+
 /*
- * `name` is a symbol with no version, or a demangled name with no argument list. A global symbol
- * wins over a local one, and the default version over older ones. It also looks in Go's table.
+ * Fills an empty list with all that have the name, such as overloads, the global ones first. `name`
+ * is a symbol with no version, or a demangled name with no argument list. The default version wins
+ * over older ones. It also looks in Go's table.
  */
+void dso_find_symbols(struct dso *dso, const char *name, symbol_list *symbols);
+
+/* The first of those. */
 bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *symbol);
 
 struct dso_summary {

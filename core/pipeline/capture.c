@@ -212,7 +212,7 @@ void capture_observe(struct capture *capture, struct tasks *tasks, const struct 
 		forget(capture, record->pid);
 }
 
-/* The thread's nearest reading, unless that was taken at a wrongly guessed address. */
+/* The thread's nearest reading, unless that failed or was at a wrongly guessed address. */
 static const char *exact_text(struct capture *capture, const struct record *sample,
 			      uint64_t address)
 {
@@ -260,7 +260,8 @@ static bool read_late(uint32_t pid, const struct capture_site *site, char *text)
 	return true;
 }
 
-static const char *late_text(struct capture *capture, uint32_t pid, struct watched_process *process)
+static const char *late_text(struct capture *capture, const struct record *sample,
+			     struct watched_process *process)
 {
 	char text[CAPTURE_TEXT_MAX];
 	uint64_t now = clock_now();
@@ -270,7 +271,10 @@ static const char *late_text(struct capture *capture, uint32_t pid, struct watch
 	if (now - process->read_at < LATE_READING_LIFE)
 		return process->late_text;
 	process->read_at = now;
-	if (read_late(pid, &process->site, text)) {
+
+	/* Either may have exited while the process lives on. */
+	if (read_late(sample->tid, &process->site, text) ||
+	    read_late(sample->pid, &process->site, text)) {
 		stpcpy(stpcpy(process->late_text, text), *text ? APPROXIMATE : "");
 		return process->late_text;
 	}
@@ -279,7 +283,7 @@ static const char *late_text(struct capture *capture, uint32_t pid, struct watch
 		notice(capture->notices,
 		       "--capture: the memory of process %u may not be read: use sudo, or "
 		       "'sudo sysctl kernel.yama.ptrace_scope=0'",
-		       pid);
+		       sample->pid);
 	}
 	return memcpy(process->late_text, UNREADABLE, sizeof(UNREADABLE));
 }
@@ -294,6 +298,6 @@ const char *capture_text(struct capture *capture, const struct record_sample *sa
 	if (capture->probe)
 		text = exact_text(capture, &sample->head, process->site.address);
 	if (!text)
-		text = late_text(capture, sample->head.pid, process);
+		text = late_text(capture, &sample->head, process);
 	return *text ? text : NULL;
 }

@@ -115,6 +115,17 @@ static void on_comm(struct tasks *tasks, const struct record_comm *record)
 		set_name(task->process->name, record->comm);
 }
 
+/* The kernel writes an exit record for a task that executes a set-ID program, yet it lives on. */
+static void revive(struct tasks *tasks, const struct record *record)
+{
+	struct task *task = map_get_pointer(&tasks->by_tid, record->tid);
+
+	if (!task || !task->exited || task->process != map_get_pointer(&tasks->by_pid, record->pid))
+		return;
+	task->exited = task->reapable = task->process->ended = false;
+	task->process->running++;
+}
+
 static void on_mmap(struct tasks *tasks, const struct record_mmap *record)
 {
 	struct mapping_info info = record->mapping;
@@ -122,6 +133,7 @@ static void on_mmap(struct tasks *tasks, const struct record_mmap *record)
 
 	if (info.start >= info.end)
 		return;
+	revive(tasks, &record->head);
 	info.path = record->path;
 	mapping.dso = dso_cache_map(tasks->dsos, &info, &mapping.offset);
 	tasks->have_jit |= dso_identity(mapping.dso)->kind == DSO_JIT;

@@ -259,6 +259,9 @@ char *live_explain_silence(struct live *live, const char *event_name)
 			found = *event;
 	if (!found)
 		return xstrdup("it could not be opened");
+	if (live->relay.lost_to_set_id)
+		return xstrdup(
+			"the kernel stopped it when the target ran a set-ID or unreadable program");
 	vec_each(stream, &live->streams.all) {
 		/* The tracker has been there all along, and runs whenever the target does. */
 		if (stream == live->streams.all.items)

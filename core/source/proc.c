@@ -120,6 +120,7 @@ bool proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context)
 	autovec id_list tids = {0};
 
 	/* A main thread that has exited still names the process, but only the others have maps. */
+	errno = 0;
 	proc_list_threads(pid, &tids);
 	vec_each(tid, &tids) {
 		autofree char *text = file_read_text("/proc/%u/task/%u/maps", pid, *tid);

@@ -28,7 +28,7 @@ bool proc_thread_has_ended(uint32_t pid, uint32_t tid);
 /* The first number on a line of a task's status, such as "Tgid" or "Uid"; -1 if there is none. */
 int64_t proc_read_status(uint32_t tid, const char *name);
 
-/* Visits a process's executable mappings. False if it has none that we may read. */
+/* Visits a process's executable mappings. False if there are none; errno is EACCES if hidden. */
 typedef void mapping_visitor(void *context, const struct mapping_info *mapping);
 bool proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context);
 

@@ -3,12 +3,12 @@ import contextlib
 import functools
 import re
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from harness import STACKTOP, Report, running, stacktop, wait_until, workload
+from sampling import is_sampling
 
 has_pmu = any(Path("/sys/bus/event_source/devices").glob("*/cpus")) or Path(
     "/sys/bus/event_source/devices/cpu").exists()
@@ -35,16 +35,11 @@ def need_working(*subjects):
             pytest.skip(f"{subject} is not available here")
 
 
-def is_sampling(pid):
-    """Whether stacktop has opened its events, and so started its sampler thread."""
-    return "sampler\n" in (comm.read_text() for comm in Path(f"/proc/{pid}/task").glob("*/comm"))
-
-
 @contextlib.contextmanager
-def waiting(mode, program=None):
+def waiting(mode, program=None, **options):
     """The workload, executed apart from stacktop, until `release` lets it start."""
     with running(program or causes(), mode, "wait", stdin=subprocess.PIPE,
-                 stdout=subprocess.PIPE) as target:
+                 stdout=subprocess.PIPE, **options) as target:
         with target.stdin, target.stdout:
             assert target.stdout.readline() == b"ready\n"
             yield target
@@ -61,7 +56,6 @@ def attached(pid, *arguments):
     with running(STACKTOP, "report", "--format", "folded", "-p", pid, *arguments,
                  stdout=subprocess.PIPE, stderr=subprocess.PIPE) as profiler:
         wait_until(lambda: profiler.poll() is not None or is_sampling(profiler.pid))
-        time.sleep(0.1)
         yield profiler
 
 

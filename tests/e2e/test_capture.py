@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from causes import attached, finished, need_working
+from causes import attached, finished, need_working, release, waiting
 from harness import (STACKTOP, folded, needs_root, running, stacktop, unprivileged, wait_until,
                      workload)
+from sampling import let_run, profiling
 
 
 def roots(report, function):
@@ -58,6 +59,29 @@ def test_probes_are_labelled_too():
     report = folded("-e", "uprobe:serve_read", "--capture", "current_request", "--by", "capture",
                     "--", workload("requests.c", "-DPROBED"), 0.05, 100)
     assert share(report, "serve_read", "read a row") == 100
+
+
+def test_a_string_that_is_not_paged_in_does_not_get_its_neighbours():
+    need_working("BPF", "tracefs")
+    with waiting("unread", workload("requests.c")) as target:
+        with attached(target.pid, "-e", "syscalls:sys_enter_getppid", "--capture",
+                      "current_request", "--by", "capture") as profiler:
+            release(target)
+            report = finished(profiler)
+    assert roots(report, "serve_named") == {"named": 40}, report
+    assert "named" not in roots(report, "serve_unread"), report
+
+
+def test_without_bpf_a_process_whose_main_thread_has_exited():
+    with unprivileged() as user:
+        with running(user.copy(workload("requests.c")), "headless",
+                     **user.process_options) as target:
+            wait_until(lambda: not Path(f"/proc/{target.pid}/maps").read_text())
+            with profiling("-p", target.pid, "--capture", "current_request", "--by", "capture",
+                           **user.options) as profiler:
+                let_run(target.pid, 0.1)
+                report = profiler.interrupt()
+    assert share(report, "serve_read", "alone (approximate)") == 100, report
 
 
 def test_without_bpf_it_is_marked_approximate():

@@ -1,4 +1,5 @@
 """uprobe:, --around and mem:, and that none of them harms the target."""
+import os
 import platform
 import re
 import subprocess
@@ -8,7 +9,10 @@ from pathlib import Path
 import pytest
 
 from causes import attached, causes, finished, need_working, release, waiting
-from harness import folded, stacktop, unprivileged, wait_until, workload
+from harness import folded, needs_root, stacktop, unprivileged, wait_until, workload
+from sampling import needs_two_cpus
+
+only_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it is written for x86-64")
 
 
 @pytest.fixture
@@ -57,6 +61,47 @@ def test_another_process_of_the_same_program_is_not_counted(uprobes):
             assert bystander.wait() == 0
         release(target)
         assert finished(profiler).weight() == 40
+
+
+def entries():
+    return workload("entries.cc", cc="g++")
+
+
+def test_every_overload_is_probed(uprobes):
+    report = folded("-e", "uprobe:parse", "--", entries())
+    assert report.weight("parse") == 20 and "2 functions have that name" in report.err
+    assert folded("-e", "uprobe:_Z5parsei", "--", entries()).weight("parse") == 10
+
+
+def test_a_function_that_two_libraries_define(uprobes):
+    libraries = [workload("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", name=f"lib{name}.so")
+                 for name in ["bound", "shadowed"]]
+    for order in [libraries, libraries[::-1]]:
+        preload = {**os.environ, "LD_PRELOAD": " ".join(map(str, order))}
+        with waiting("plain", entries(), env=preload) as target:
+            with attached(target.pid, "-e", "uprobe:plugin") as profiler:
+                release(target)
+                assert finished(profiler).weight("plugin") == 10
+
+
+def test_a_process_whose_main_thread_has_exited_is_probed(uprobes):
+    with waiting("headless", entries()) as target:
+        wait_until(lambda: not Path(f"/proc/{target.pid}/maps").read_text())
+        with attached(target.pid, "-e", "uprobe:parse") as profiler:
+            release(target)
+            assert finished(profiler).weight("parse") == 20
+
+
+@only_x86
+def test_a_loop_to_the_entry_does_not_pass_for_calls(timing):
+    assert "each turn counts as a call" in folded("-e", "uprobe:count_down", "--", entries()).err
+    assert "loops back" in folded("--around", "count_down", "--", entries(), status=1).err
+
+
+@only_x86
+def test_an_instruction_that_the_kernel_refuses_is_not_an_idle_function(uprobes):
+    report = folded("-e", "uprobe:add_atomically", "--", entries(), status=1)
+    assert "cannot probe its first instruction" in report.err
 
 
 def code_of(pid):
@@ -115,6 +160,12 @@ def test_around_gives_calls_and_time(timing, function, tmp_path):
     assert calls.weight("heavy", function) == (60 if function == "descend" else 20)
     assert spent.weight("light") >= 20_000 and spent.weight("heavy") >= 60_000
     assert spent.weight() < elapsed and "not timed" not in run.err
+
+
+@needs_two_cpus
+def test_a_call_is_timed_though_it_ends_on_another_cpu(timing):
+    report = folded("--around", "hop", "-e", "calls:hop", "-C", 0, "--", causes(), "hop")
+    assert report.weight("hop") == 40 and "not timed" not in report.err, report
 
 
 def test_a_call_that_never_returns_is_told_of(timing, tmp_path):
@@ -190,3 +241,15 @@ def test_who_writes_a_variable_of_a_running_process():
         release(target)
         report = finished(profiler)
     assert (report.weight("light", "bump"), report.weight("heavy", "bump")) == (20, 60)
+
+
+def test_the_address_in_a_static_pie_is_not_guessed():
+    program = workload("causes.c", "-static-pie")
+    assert "then use -p" in folded("-e", "mem:counter:w", "--", program, "bump", status=1).err
+
+
+@needs_root
+def test_another_users_process_does_not_seem_to_lack_the_symbol():
+    with waiting("bump") as target, unprivileged() as nobody:
+        report = folded("-e", "mem:counter:w", "-p", target.pid, status=1, **nobody.options)
+    assert "another user" in report.err and "no symbol" not in report.err

@@ -1,4 +1,5 @@
 """Each kind of target gives the samples of its own tasks, once each, and no others."""
+import contextlib
 import os
 import re
 import resource
@@ -120,6 +121,52 @@ def test_a_user_takes_old_and_unrelated_new_processes():
                     report = profiler.finish()
     assert report.weight("in_second") and report.weight("main", "caller_60", "leaf"), report
     assert not report.weight("in_first"), report
+
+
+def descriptors_of(profiler):
+    return len(os.listdir(f"/proc/{profiler.process.pid}/fd"))
+
+
+@needs_root
+def test_a_users_processes_give_back_their_descriptors():
+    uid = 40000 + os.getpid() % 20000
+    with profiling("-u", uid) as profiler, contextlib.ExitStack() as sleepers:
+        before = descriptors_of(profiler)
+        for _ in range(10):
+            sleepers.enter_context(running("sleep", 60, user=uid))
+        wait_until(lambda: descriptors_of(profiler) >= before + 20)
+        sleepers.close()
+        wait_until(lambda: descriptors_of(profiler) <= before)
+        profiler.interrupt()
+
+
+@pytest.fixture
+def set_id():
+    """An unprivileged user, and a busy program that runs as yet another."""
+    with unprivileged() as nobody:
+        if os.statvfs(nobody.folder).f_flag & os.ST_NOSUID:
+            pytest.skip("the temporary folder is mounted nosuid")
+        program = nobody.copy(workload("split.c"))
+        os.chown(program, 54321, 0)
+        program.chmod(0o4755)
+        yield nobody, program
+
+
+@needs_root
+@pytest.mark.parametrize("scope", [[], ["-a", "--comm", "^set-id$"]], ids=["command", "machine"])
+def test_a_set_id_program_does_not_pass_for_an_exit(set_id, scope):
+    """It lasts beyond the time for which a dead process's mappings are kept."""
+    program = set_id[1].rename(set_id[1].with_name("set-id"))
+    report = folded(*scope, "--", program, 3)
+    assert report.share("main", "caller_60", "leaf") == pytest.approx(60, abs=10), report
+    assert report.weight() > 2000, report
+
+
+@needs_root
+def test_a_set_id_program_without_privilege_is_explained(set_id):
+    nobody, program = set_id
+    report = folded("--", program, 0.1, **nobody.options)
+    assert "set-ID" in report.err and "sudo" in report.err and "asleep" not in report.err, report
 
 
 def test_without_privilege_the_default_is_the_users_own_processes():

@@ -4,9 +4,11 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
+#include "core/source/event/entry.h"
 #include "core/source/event/exits.h"
 #include "core/source/event/resolve.h"
 #include "core/source/event/tracepoint.h"
+#include "symbols/vector_instruction.h"
 
 #define CORE_TYPE 4
 #define ATOM_TYPE 10
@@ -292,6 +294,75 @@ TEST(a_functions_exits_are_its_instructions_and_not_bytes_that_look_like_them)
 	assert_false(function_find_exits(&function, &exits));
 }
 
+TEST(vector_instructions_are_measured)
+{
+	static const struct {
+		const char *bytes;
+		size_t size;
+	} cases[] = {
+		{"\xc5\xf8\x77", 3},		 /* vzeroupper */
+		{"\xc5\xf9\x70\xc0\x1b", 5},	 /* vpshufd $27, %xmm0, %xmm0 */
+		{"\x62\xe2\x7d\x28\x7a\xc6", 6}, /* vpbroadcastb %esi, %ymm16 */
+		{"\xc5\xfe\x7f\x44\x17\xe0", 6}, /* vmovdqu %ymm0, -32(%rdi,%rdx) */
+		{"\xc4\xe3\x79\x0f\x05\x01\x01\x01\x01\x08", 10}, /* vpalignr $8, X(%rip), ... */
+		{"\x62\xf4\x7c\x18\xff\xf3", 0},		  /* push2, of a newer map */
+		{"\xc5\xf9\x70\xc0", 0},			  /* cut off */
+		{"\x48\x89\xf8", 0},				  /* mov %rdi, %rax */
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_int_equal(vector_instruction_at((const uint8_t *)cases[i].bytes,
+						       strlen(cases[i].bytes))
+					 .size,
+				 cases[i].size);
+}
+
+/* Never run, so the processor need not have these instructions. */
+#ifdef __x86_64__
+#define FUNCTION(name, code)                                                                       \
+	__asm__(".pushsection .text; .type " name ", @function; " name ": " code                   \
+		"; ret; .size " name ", . - " name "; .popsection")
+
+FUNCTION("starts_safely", "vmovd %esi, %xmm0");
+FUNCTION("looks_like_a_jump", "vpbroadcastb %esi, %ymm16; mov %rdi, %rax");
+FUNCTION("then_loops", "vpor %xmm1, %xmm0, %xmm0; 1: dec %rdi; jnz 1b");
+#endif
+
+/* How far into the function its probe goes, or -1 if it is refused. */
+static int64_t entry_distance(struct dso *dso, const char *name)
+{
+	struct found_symbol function;
+	struct entry_plan plan;
+	uint64_t start;
+
+	require(dso_find_symbol(dso, name, &function) &&
+		dso_address_to_offset(dso, function.address, &start));
+
+	struct error *error = entry_plan_make(dso, &function, &plan);
+	int64_t distance = error ? -1 : (int64_t)(plan.offset - start);
+
+	error_destroy(error);
+	return distance;
+}
+
+TEST(no_probe_goes_on_an_instruction_that_kernels_misread)
+{
+#if !defined(__x86_64__) || !defined(HAVE_CAPSTONE)
+	print_message("needs capstone on x86-64\n");
+	skip();
+#endif
+	struct dso_cache *cache = dso_cache_create(&(struct dso_cache_options){0}, NULL);
+	autofree char *path = realpath("/proc/self/exe", NULL);
+	struct dso *dso;
+
+	assert_ok(dso_cache_open(cache, 0, path, &dso));
+	assert_int_equal(entry_distance(dso, "starts_safely"), 0);
+	assert_int_equal(entry_distance(dso, "looks_like_a_jump"), 6);
+	assert_int_equal(entry_distance(dso, "then_loops"), -1);
+	dso_unref(dso);
+	dso_cache_destroy(cache);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -304,6 +375,8 @@ int main(void)
 		cmocka_unit_test(tracepoint_fields_follow_the_format),
 		cmocka_unit_test(
 			a_functions_exits_are_its_instructions_and_not_bytes_that_look_like_them),
+		cmocka_unit_test(vector_instructions_are_measured),
+		cmocka_unit_test(no_probe_goes_on_an_instruction_that_kernels_misread),
 	};
 
 	return cmocka_run_group_tests(tests, make_sysfs, remove_sysfs);

@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
@@ -84,6 +85,18 @@ FRAME void measure(long amount)
 	counter = amount + strlen(text);
 }
 
+/* It returns on another CPU than it was called on. */
+FRAME void hop(long amount)
+{
+	cpu_set_t other;
+
+	(void)amount;
+	CPU_ZERO(&other);
+	CPU_SET(!sched_getcpu(), &other);
+	sched_setaffinity(0, sizeof(other), &other);
+	NO_TAIL_CALL();
+}
+
 FRAME void spin(long amount)
 {
 	SPIN(amount * 2000000);
@@ -141,9 +154,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*action)(long);
-	} modes[] = {{"touch", touch},	     {"emit", emit},	   {"bump", bump},
-		     {"doze", doze},	     {"spin", spin},	   {"delegate", delegate},
-		     {"bail_out", bail_out}, {"descend", descend}, {"measure", measure}};
+	} modes[] = {{"touch", touch},	     {"emit", emit},
+		     {"bump", bump},	     {"doze", doze},
+		     {"spin", spin},	     {"delegate", delegate},
+		     {"bail_out", bail_out}, {"descend", descend},
+		     {"measure", measure},   {"hop", hop}};
 
 	if (argc > 2 && (puts("ready") < 0 || fflush(stdout) != 0 || getchar() == EOF))
 		return 1;

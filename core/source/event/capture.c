@@ -38,6 +38,7 @@ enum label {
 	GUESS,
 	READ,
 	READ_TEXT,
+	FAILED,
 	SUBMIT,
 	DONE,
 	LABELS,
@@ -249,7 +250,7 @@ static void read_text(struct assembly *a)
 	load(a, R1, SITE, OF_SITE(is_pointer));
 	jump_if(a, R1, BPF_JEQ, 0, READ_TEXT);
 	fetch(a, BPF_FUNC_probe_read_user, ADDRESS, ADDRESS, 0);
-	jump_if(a, R0, BPF_JNE, 0, DONE);
+	jump_if(a, R0, BPF_JNE, 0, FAILED);
 	set(a, R0, 0);
 	jump_if(a, ADDRESS, BPF_JEQ, 0, SUBMIT);
 
@@ -258,7 +259,20 @@ static void read_text(struct assembly *a)
 	set(a, R2, CAPTURE_TEXT_MAX);
 	set_sum(a, R3, ADDRESS, 0);
 	call(a, BPF_FUNC_probe_read_user_str);
-	jump_if(a, R0, BPF_JGT, CAPTURE_TEXT_MAX, DONE);
+	jump_if(a, R0, BPF_JGT, CAPTURE_TEXT_MAX, FAILED);
+	jump_if(a, 0, BPF_JA, 0, SUBMIT);
+}
+
+/*
+ * As when the text is not paged in. With no reading of its own, the sample would take that of its
+ * neighbour. A guess is mostly about a process that is not the target's, and is dropped.
+ */
+static void note_failure(struct assembly *a)
+{
+	load(a, R1, SITE, OF_SITE(is_guess));
+	jump_if(a, R1, BPF_JNE, 0, DONE);
+	set(a, R0, 0);
+	store(a, AT(address), R0);
 }
 
 static void assemble(struct assembly *a, const struct capture_probe *probe)
@@ -269,6 +283,8 @@ static void assemble(struct assembly *a, const struct capture_probe *probe)
 	find_site(a, probe);
 	place(a, READ);
 	read_text(a);
+	place(a, FAILED);
+	note_failure(a);
 
 	place(a, SUBMIT);
 	set_sum(a, R3, R0, offsetof(struct capture_reading, text));
@@ -408,7 +424,10 @@ void capture_probe_set(struct capture_probe *probe, uint32_t pid, const struct c
 
 void capture_probe_guess(struct capture_probe *probe, const struct capture_site *site)
 {
-	capture_probe_set(probe, GUESS_KEY, site);
+	struct capture_site guess = *site;
+
+	guess.is_guess = true;
+	capture_probe_set(probe, GUESS_KEY, &guess);
 }
 
 bool capture_probe_next(struct capture_probe *probe, struct capture_reading *reading)

@@ -15,6 +15,7 @@
 struct capture_site {
 	uint64_t address;
 	uint64_t is_pointer; /* to the text; otherwise the text is there */
+	uint64_t is_guess;
 
 	/* Of the file that defines it: the size of its code, and the distance from there. */
 	uint64_t code_size, from_code;
@@ -35,7 +36,7 @@ static inline struct capture_site capture_site_of(const struct found_symbol *sym
 struct capture_reading {
 	uint32_t tid, pid;
 	uint64_t time;
-	uint64_t address; /* of the global, which may have been a guess */
+	uint64_t address; /* of the global, which may have been a guess; 0 if the read failed */
 	char text[CAPTURE_TEXT_MAX];
 };
 

@@ -1,7 +1,8 @@
-/* Where a function's code leaves it. */
+/* Where a function's code leaves it, or jumps within it. */
 #pragma once
 
 #include "core/base/vec.h"
+#include "core/source/event/function_code.h"
 
 enum exit_kind {
 	EXIT_RETURN,
@@ -18,11 +19,8 @@ struct function_exit {
 
 typedef VEC(struct function_exit) exit_list;
 
-struct function_code {
-	const uint8_t *bytes;
-	uint64_t address, size;
-	bool is_32_bit;
-};
-
 /* False if the code cannot be decoded to its very end; the list is then not to be trusted. */
 bool function_find_exits(const struct function_code *code, exit_list *exits);
+
+/* Likewise. The lowest address within the function that it jumps to, or else its end. */
+bool function_find_first_label(const struct function_code *code, uint64_t *label);

@@ -1,7 +1,6 @@
 #include "core/source/event/returns.h"
 
 #include "core/source/event/exits.h"
-#include "symbols/eh_frame.h"
 
 /* Each probe is a descriptor for each CPU, and each of those is slow to close. */
 #define MOST_PROBES 64
@@ -17,34 +16,9 @@
 
 struct planner {
 	struct dso *dso;
-	bool is_32_bit;
 	VEC(struct function_code) visited;
 	struct return_plan *plan;
 };
-
-static bool decode(const struct planner *planner, struct function_code *code, exit_list *exits)
-{
-	size_t size;
-	uint64_t offset;
-	const uint8_t *image = dso_image(planner->dso, &size);
-
-	if (!image || !dso_address_to_offset(planner->dso, code->address, &offset) ||
-	    offset >= size || code->size > size - offset)
-		return false;
-	code->bytes = image + offset;
-	code->is_32_bit = planner->is_32_bit;
-	return function_find_exits(code, exits);
-}
-
-/* By the unwind tables, which stripped files have too. The size is 0 if they do not know it. */
-static struct function_code code_around(struct dso *dso, uint64_t address)
-{
-	struct eh_frame_entry entry;
-
-	if (!eh_frame_find(dso_eh_frame(dso), address, &entry))
-		return (struct function_code){0};
-	return (struct function_code){.address = entry.start, .size = entry.end - entry.start};
-}
 
 /* Such as the PLT, which only passes calls on, and for every function in the file. */
 static bool is_stub(const exit_list *exits)
@@ -64,13 +38,13 @@ static void add_exits(struct planner *planner, const exit_list *exits, int depth
 /* A tail call's callee, or a function's cold part, returns with the same stack pointer. */
 static bool follow(struct planner *planner, uint64_t target, int depth)
 {
-	struct function_code code = code_around(planner->dso, target);
+	struct function_code code = function_code_at(planner->dso, target, 0);
 	autovec exit_list exits = {0};
 
 	vec_each(known, &planner->visited)
 		if (target - known->address < known->size)
 			return true;
-	if (!depth || planner->visited.count > MOST_PROBES || !decode(planner, &code, &exits) ||
+	if (!depth || planner->visited.count > MOST_PROBES || !function_find_exits(&code, &exits) ||
 	    is_stub(&exits))
 		return false;
 	vec_push(&planner->visited, code);
@@ -115,26 +89,20 @@ static struct error *check_plan(const struct return_plan *plan, uint64_t entry)
 	return NULL;
 }
 
-struct error *return_plan_make(struct dso *dso, const struct found_symbol *function,
+struct error *return_plan_make(struct dso *dso, const struct found_symbol *function, uint64_t entry,
 			       struct return_plan *plan)
 {
-	struct function_code code = {.address = function->address, .size = function->size};
+	struct function_code code = function_code_at(dso, function->address, function->size);
+	struct planner planner = {.dso = dso, .plan = plan};
 	autovec exit_list exits = {0};
 	struct dso_summary summary;
-	uint64_t entry;
 
 	dso_summarize(dso, &summary);
 	if (summary.go_table)
 		return error_new(
 			"goroutines change threads and stacks within a call, so a function "
 			"in Go cannot be timed" COUNT_INSTEAD);
-	if (!code.size)
-		code = code_around(dso, function->address);
-
-	struct planner planner = {.dso = dso, .is_32_bit = summary.is_32_bit, .plan = plan};
-
-	if (!decode(&planner, &code, &exits) ||
-	    !dso_address_to_offset(dso, function->address, &entry))
+	if (!function_find_exits(&code, &exits))
 		return error_new("cannot find the function's exits: " UNDECODABLE COUNT_INSTEAD);
 
 	/* Tail calls are followed as far as the probes last. */

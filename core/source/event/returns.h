@@ -15,7 +15,7 @@ struct return_plan {
 	bool may_miss;	       /* some jump that may leave the function has no probe */
 };
 
-/* Fails, with the reason, if no call of the function could be timed. */
+/* Fails, with the reason, if no call could be timed. `entry` is the offset of the entry's probe. */
 must_check struct error *return_plan_make(struct dso *dso, const struct found_symbol *function,
-					  struct return_plan *plan);
+					  uint64_t entry, struct return_plan *plan);
 void return_plan_free(struct return_plan *plan);

@@ -176,7 +176,7 @@ static struct error *add_around(struct event_set *set, const char *function)
 /* The first events come before the analyser has read any symbols, so it gets a head start. */
 static void prime_capture(struct event_set *set, const struct event_context *context)
 {
-	cleanup(symbol_search_free) struct symbol_search search = {0};
+	cleanup(symbol_search_free) struct symbol_search search = {.only_first = true};
 	struct code_layout layout;
 
 	/* The symbol may yet come with a descendant or a library: the analyser tells if not. */

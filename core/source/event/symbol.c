@@ -1,5 +1,6 @@
 #include "core/source/event/symbol.h"
 
+#include <errno.h>
 #include <gelf.h>
 #include <glob.h>
 #include <inttypes.h>
@@ -26,6 +27,7 @@ bool code_layout_read(struct dso *dso, struct code_layout *layout)
 		return false;
 	layout->is_relocatable = header.e_type == ET_DYN;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		layout->has_interpreter |= segment.p_type == PT_INTERP;
 		if (segment.p_type != PT_LOAD)
 			continue;
 		layout->alignment = MAX(layout->alignment, segment.p_align);
@@ -49,8 +51,9 @@ struct searcher {
 	const char *library; /* or NULL for any */
 	const char *symbol;
 	struct symbol_search *search;
-	struct map lacking; /* the DSOs that lack it, each with a reference */
+	struct map definitions; /* a symbol_list for each DSO, which has a reference */
 	bool saw_library;
+	uint32_t hidden_pid; /* a process whose mappings we may not read, or 0 */
 };
 
 static bool is_named(const char *path, const char *name)
@@ -62,51 +65,75 @@ static bool is_named(const char *path, const char *name)
 	return starts_with(base, name) && strchr(".-", base[strlen(name)]);
 }
 
-static bool look_in(struct searcher *searcher, struct dso *dso, struct found_symbol *symbol)
+static const symbol_list *definitions_in(struct searcher *searcher, struct dso *dso)
 {
-	searcher->saw_library = true;
-	vec_each(place, &searcher->search->places) {
-		if (place->dso == dso) {
-			*symbol = place->symbol;
-			return true;
-		}
+	symbol_list *symbols = map_get_pointer(&searcher->definitions, (uintptr_t)dso);
+
+	if (!symbols) {
+		symbols = xnew(symbol_list);
+		dso_find_symbols(dso, searcher->symbol, symbols);
+		map_put_pointer(&searcher->definitions, (uintptr_t)dso_ref(dso), symbols);
 	}
-	if (map_get(&searcher->lacking, (uintptr_t)dso))
-		return false;
-	if (dso_find_symbol(dso, searcher->symbol, symbol))
-		return true;
-	map_put_pointer(&searcher->lacking, (uintptr_t)dso, dso_ref(dso));
-	return false;
+	return symbols;
 }
 
 static void searcher_free(struct searcher *searcher)
 {
-	map_each(slot, &searcher->lacking)
-		dso_unref(slot->pointer);
-	map_free(&searcher->lacking);
+	map_each(slot, &searcher->definitions) {
+		vec_free((symbol_list *)slot->pointer);
+		free(slot->pointer);
+		dso_unref((struct dso *)(uintptr_t)slot->key);
+	}
+	map_free(&searcher->definitions);
 }
 
-/* The first file to have the symbol is the one that the dynamic linker would choose, as a rule. */
+/* Any of a process's later files that exports the name may be the one that calls are bound to. */
+static void add_places(struct searcher *searcher, struct symbol_place place)
+{
+	struct symbol_search *search = searcher->search;
+	const struct symbol_place *last = search->places.count ? &vec_last(&search->places) : NULL;
+	bool is_later = last && last->pid == place.pid;
+	const char *path = place.path;
+
+	searcher->saw_library = true;
+	if (is_later && (last->dso == place.dso || search->only_first))
+		return;
+	place.is_namesake = is_later;
+	vec_each(symbol, definitions_in(searcher, place.dso)) {
+		if ((is_later && !symbol->is_global) || (place.is_namesake && search->only_first))
+			continue;
+		place.symbol = *symbol;
+		place.path = xstrdup(path);
+		dso_ref(place.dso);
+		vec_push(&search->places, place);
+		place.is_namesake = true;
+	}
+}
+
 static void search_mapped(struct searcher *searcher, struct dso *dso,
 			  const struct mapping_info *mapping)
 {
-	struct symbol_search *search = searcher->search;
-	struct symbol_place place = {.pid = mapping->pid};
+	struct symbol_place place = {
+		.dso = dso,
+		.file = hash_combine(pair_key(mapping->device_major, mapping->device_minor),
+				     mapping->inode),
+		.pid = mapping->pid,
+	};
 	struct code_layout layout;
 
-	if (dso_identity(dso)->kind != DSO_FILE)
-		return;
-	if ((search->places.count && vec_last(&search->places).pid == mapping->pid) ||
+	if (dso_identity(dso)->kind != DSO_FILE ||
 	    (searcher->library && !is_named(mapping->path, searcher->library)) ||
 	    !code_layout_read(dso, &layout) ||
 	    !code_layout_bias(&layout, mapping->start, mapping->end, mapping->file_offset,
-			      &place.bias) ||
-	    !look_in(searcher, dso, &place.symbol))
+			      &place.bias))
 		return;
-	place.dso = dso_ref(dso);
-	place.path = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
-			       mapping->start, mapping->end);
-	vec_push(&search->places, place);
+
+	/* By the thread, since a main thread that has exited has no mappings. */
+	autofree char *path = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->tid,
+					mapping->start, mapping->end);
+
+	place.path = path;
+	add_places(searcher, place);
 }
 
 static void search_mapping(void *context, const struct mapping_info *mapping)
@@ -233,21 +260,17 @@ static void add_needed(struct dso *dso, path_list *paths)
 }
 
 /* `needed` gets the file's libraries, unless it is NULL. */
-static void search_file(struct searcher *searcher, const char *path, bool is_command,
-			path_list *needed)
+static void search_file(struct searcher *searcher, char *path, bool is_command, path_list *needed)
 {
-	struct symbol_search *search = searcher->search;
-	struct symbol_place place = {.is_command = is_command};
-	struct dso *dso = path ? open_file(search->dsos, path) : NULL;
+	struct dso *dso = path ? open_file(searcher->search->dsos, path) : NULL;
 
 	if (!dso)
 		return;
-	if (!search->places.count && (!searcher->library || is_named(path, searcher->library)) &&
-	    look_in(searcher, dso, &place.symbol)) {
-		place.dso = dso_ref(dso);
-		place.path = xstrdup(path);
-		vec_push(&search->places, place);
-	}
+	if (!searcher->library || is_named(path, searcher->library))
+		add_places(searcher, (struct symbol_place){.dso = dso,
+							   .path = path,
+							   .file = (uintptr_t)dso,
+							   .is_command = is_command});
 	if (needed)
 		add_needed(dso, needed);
 	dso_unref(dso);
@@ -256,8 +279,12 @@ static void search_file(struct searcher *searcher, const char *path, bool is_com
 static void search_command(struct searcher *searcher, const char *command)
 {
 	cleanup(path_list_free) path_list paths = {0};
+	autofree char *preloaded = xstrdup(getenv("LD_PRELOAD") ?: "");
 
 	add_path(&paths, find_program(command));
+	for (char *rest = preloaded, *name; paths.count && (name = strsep(&rest, ": "));)
+		if (*name)
+			add_path(&paths, find_library(NULL, name));
 	for (size_t i = 0; i < paths.count; i++)
 		search_file(searcher, paths.items[i], i == 0, &paths);
 }
@@ -297,11 +324,16 @@ struct error *symbol_search_run(const struct event_context *context, const char 
 	if (context->command)
 		search_command(&searcher, context->command);
 	for (size_t i = 0; i < context->pid_count; i++)
-		proc_each_mapping(context->pids[i], search_mapping, &searcher);
+		if (!proc_each_mapping(context->pids[i], search_mapping, &searcher) &&
+		    errno == EACCES)
+			searcher.hidden_pid = context->pids[i];
 	if (library && !searcher.saw_library)
 		search_named_file(&searcher);
 	if (search->places.count)
 		return NULL;
+	if (searcher.hidden_pid)
+		return error_new("process %u is another user's, or is not dumpable: use sudo",
+				 searcher.hidden_pid);
 	if (library && !searcher.saw_library)
 		return error_usage("found no program or library '%s': give its path", library);
 	return error_usage("%s has no symbol '%s': it may be inlined or stripped, or be in a file "

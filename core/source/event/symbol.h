@@ -8,7 +8,7 @@
 struct code_layout {
 	uint64_t address, offset, size;
 	uint64_t alignment;
-	bool is_relocatable;
+	bool is_relocatable, has_interpreter;
 };
 
 bool code_layout_read(struct dso *dso, struct code_layout *layout);
@@ -20,13 +20,16 @@ bool code_layout_bias(const struct code_layout *layout, uint64_t start, uint64_t
 struct symbol_place {
 	struct dso *dso;
 	struct found_symbol symbol;
-	char *path;	 /* one by which we can open the file */
-	uint32_t pid;	 /* a process that has it mapped; or 0, and then there is no bias */
-	uint64_t bias;	 /* see code_layout_bias */
-	bool is_command; /* the file is the command's own */
+	char *path;	  /* one by which we can open the file */
+	uint64_t file;	  /* equal for the very same file, where `dso` also stands for its copies */
+	uint32_t pid;	  /* a process that has it mapped; or 0, and then there is no bias */
+	uint64_t bias;	  /* see code_layout_bias */
+	bool is_command;  /* the file is the command's own */
+	bool is_namesake; /* its process has an earlier place */
 };
 
 struct symbol_search {
+	bool only_first;    /* the caller's choice: no namesakes */
 	const char *symbol; /* the end of `where` */
 	struct dso_cache *dsos;
 	VEC(struct symbol_place) places;
@@ -34,7 +37,7 @@ struct symbol_search {
 
 /*
  * `where` is "[DSO:]SYMBOL", and DSO is a path or the start of a file's name. There is a place for
- * each process that has the symbol, or one for a file that is not running yet; none is an error.
+ * each definition in each process, or in files that are not running yet; none is an error.
  */
 must_check struct error *symbol_search_run(const struct event_context *context, const char *where,
 					   struct symbol_search *search);

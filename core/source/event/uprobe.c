@@ -2,10 +2,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <sys/mman.h>
 
+#include "core/base/map.h"
+#include "core/source/event/entry.h"
 #include "core/source/event/probe.h"
 #include "core/source/event/returns.h"
 #include "core/source/event/symbol.h"
+#include "core/source/event/trial.h"
+
+/* Each is a descriptor for each CPU, and each of those is slow to close. */
+#define MOST_FUNCTIONS 16
+
+/* The kernel's own ENOTSUPP, which no header gives us. */
+#define KERNEL_ENOTSUPP 524
 
 /*
  * Only a probe for all tasks sees a new thread from its start. But that one traps every process
@@ -56,17 +66,33 @@ static struct error *follow_ifunc(const struct event_resolver *resolver, const c
 	return NULL;
 }
 
+/*
+ * The kernel looks at the instruction only once some process has it mapped, and tells no one if
+ * that is later. So we map it, and try the probe on ourselves.
+ */
+static bool kernel_refuses_instruction(const char *path, const struct perf_event_attr *attr)
+{
+	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+	size_t page = (size_t)getpagesize();
+	void *code = mmap(NULL, page, PROT_READ, MAP_PRIVATE, fd,
+			  (off_t)(attr->probe_offset & ~(page - 1)));
+
+	if (code == MAP_FAILED)
+		return false;
+
+	int refusal = event_try_attr(attr, -1);
+
+	munmap(code, page);
+	return refusal == KERNEL_ENOTSUPP || refusal == EOPNOTSUPP || refusal == ENOEXEC;
+}
+
 static struct error *make_entry(struct event_resolver *resolver, const struct symbol_place *place,
-				struct event_part *entry)
+				uint64_t offset, struct event_part *entry)
 {
 	const struct pmu *pmu = pmu_find(&resolver->pmus, "uprobe");
-	uint64_t offset;
 
 	if (!pmu)
 		return error_new("this kernel has no uprobes (CONFIG_UPROBE_EVENTS)");
-	if (place->symbol.kind != SYMBOL_FUNCTION ||
-	    !dso_address_to_offset(place->dso, place->symbol.address, &offset))
-		return error_usage("that is a variable, not a function: watch it with mem:");
 
 	/* The kernel looks the path up at each open, by when the process may be gone. */
 	int fd = open(place->path, O_PATH | O_CLOEXEC);
@@ -85,6 +111,9 @@ static struct error *make_entry(struct event_resolver *resolver, const struct sy
 			 .probe_offset = offset},
 		.reach = choose_reach(resolver, place),
 	};
+	if (kernel_refuses_instruction(path, &entry->attr))
+		return error_new("the kernel cannot probe its first instruction, as with an atomic "
+				 "one: probe its caller");
 	return NULL;
 }
 
@@ -93,7 +122,7 @@ static struct error *add_returns(struct event_resolver *resolver, const struct s
 {
 	cleanup(return_plan_free) struct return_plan plan = {0};
 
-	TRY(return_plan_make(place->dso, &place->symbol, &plan));
+	TRY(return_plan_make(place->dso, &place->symbol, part.attr.probe_offset, &plan));
 	if (plan.ends_early)
 		notice(resolver->notices,
 		       "%s: some tail calls cannot be followed, as into another library, so the "
@@ -113,31 +142,84 @@ static struct error *add_returns(struct event_resolver *resolver, const struct s
 	return NULL;
 }
 
-static bool is_first_in_its_file(const struct symbol_search *search,
-				 const struct symbol_place *place)
+static struct error *probe_place(struct event_resolver *resolver, const char *name,
+				 struct symbol_place *place, struct event *event)
 {
-	for (const struct symbol_place *other = search->places.items; other < place; other++)
-		if (other->dso == place->dso)
-			return false;
-	return true;
+	bool is_timed = event->role == ROLE_CALL_TIME;
+	struct entry_plan plan;
+	struct event_part entry;
+
+	if (place->symbol.kind == SYMBOL_IFUNC)
+		TRY(follow_ifunc(resolver, name, place));
+	TRY(entry_plan_make(place->dso, &place->symbol, &plan));
+	if (plan.is_in_loop && is_timed)
+		return error_new("the function loops back to its first instruction, so its calls "
+				 "cannot be told from the loop's turns: time its caller");
+	if (plan.is_in_loop)
+		notice(resolver->notices,
+		       "%s: the function loops back to its first instruction, so each turn counts "
+		       "as a call",
+		       event->name);
+	TRY(make_entry(resolver, place, plan.offset, &entry));
+	vec_push(&event->parts, entry);
+	return is_timed ? add_returns(resolver, place, entry, event) : NULL;
+}
+
+typedef VEC(struct symbol_place *) place_list;
+
+/* A probe is on a file, and so serves every process that has it. */
+static void list_distinct(struct symbol_search *search, place_list *distinct)
+{
+	cleanup(map_free) struct map seen = {0};
+
+	vec_each(place, &search->places) {
+		uint64_t key = hash_combine(place->file, place->symbol.address);
+
+		if (!map_get(&seen, key))
+			vec_push(distinct, place);
+		map_put(&seen, key, true);
+	}
+}
+
+/* One that cannot be probed is left out with a notice, unless that would leave none. */
+static struct error *probe_places(struct event_resolver *resolver, const char *name,
+				  const place_list *places, struct event *event)
+{
+	for (size_t i = 0; i < places->count; i++) {
+		size_t parts = event->parts.count;
+		struct error *error = probe_place(resolver, name, places->items[i], event);
+
+		if (error && !parts && i + 1 == places->count)
+			return error;
+		if (error)
+			event->parts.count = parts;
+		notice_error(resolver->notices,
+			     error_context(error, "%s: one in %s is left out", event->name,
+					   dso_identity(places->items[i]->dso)->name));
+	}
+	return NULL;
 }
 
 struct error *probe_calls(struct event_resolver *resolver, const char *where, struct event *event)
 {
 	cleanup(symbol_search_free) struct symbol_search search = {0};
-	struct event_part entry;
+	autovec place_list places = {0};
+	size_t namesakes = 0;
 
 	TRY(symbol_search_run(&resolver->context, where, &search));
-	vec_each(place, &search.places) {
-		if (!is_first_in_its_file(&search, place))
-			continue;
-		if (place->symbol.kind == SYMBOL_IFUNC)
-			TRY(follow_ifunc(resolver, search.symbol, place));
-		TRY(make_entry(resolver, place, &entry));
-		vec_push(&event->parts, entry);
-		if (event->role == ROLE_CALL_TIME)
-			TRY(add_returns(resolver, place, entry, event));
-	}
+	list_distinct(&search, &places);
+	vec_each(place, &places)
+		namesakes += (*place)->is_namesake;
+	if (namesakes >= MOST_FUNCTIONS)
+		return error_new("over %d functions have that name: choose with DSO:FUNCTION, or a "
+				 "mangled name from nm",
+				 MOST_FUNCTIONS);
+	TRY(probe_places(resolver, search.symbol, &places, event));
+	if (namesakes)
+		notice(resolver->notices,
+		       "%s: %zu functions have that name, and all count; DSO:FUNCTION, or a "
+		       "mangled name from nm, chooses among them",
+		       event->name, places.count);
 	return NULL;
 }
 

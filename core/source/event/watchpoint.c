@@ -68,7 +68,7 @@ static struct error *predict_bias(struct event_resolver *resolver, struct symbol
 
 	if (code_layout_read(place->dso, &layout) && !layout.is_relocatable)
 		return NULL;
-	if (!place->is_command)
+	if (!place->is_command || !layout.has_interpreter)
 		return error_new("its address is not known until %s is loaded: start the program, "
 				 "then use -p",
 				 dso_identity(place->dso)->name);
@@ -88,6 +88,13 @@ static struct error *watch_symbol(struct event_resolver *resolver, const char *w
 	vec_each(place, &search.places) {
 		const struct found_symbol *symbol = &place->symbol;
 
+		if (place->is_namesake) {
+			notice(resolver->notices,
+			       "%s: another of that name, in %s, is not watched; DSO:SYMBOL or an "
+			       "address chooses",
+			       event->name, dso_identity(place->dso)->name);
+			continue;
+		}
 		if (symbol->kind == SYMBOL_THREAD_LOCAL)
 			return error_new("each thread has a copy of its own: give one's address");
 		if (!place->pid)

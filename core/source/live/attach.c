@@ -54,6 +54,24 @@ void attach_found(struct streams *streams, task_list *found)
 	found->count = kept;
 }
 
+bool attach_again(struct streams *streams, struct roster_task *task, task_list *found)
+{
+	vec_push(found, task);
+	attach_found(streams, found);
+	if (!found->count)
+		return false;
+
+	autovec task_list heirs = {0};
+
+	/* Pids may have been reused since the last scan. */
+	map_free(&streams->scope->parents);
+	scope_scan(streams->scope, streams->tasks, &heirs);
+	attach_found(streams, &heirs);
+	vec_each(heir, &heirs)
+		vec_push(found, *heir);
+	return true;
+}
+
 /* Some tasks may refuse, if others do not. One refusal is kept, by choice a named task's. */
 static struct error *adopt_first(struct streams *streams, const task_list *found,
 				 struct error **refusal)

@@ -1,6 +1,7 @@
 #include "core/source/live/descriptors.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
@@ -145,7 +146,7 @@ static void add_counts(const struct stream *stream, int fd, struct stream_counts
 
 struct stream_counts descriptors_read(const struct stream *stream)
 {
-	struct stream_counts counts = {0};
+	struct stream_counts counts = stream->closed_counts;
 
 	vec_each(descriptor, &stream->descriptors)
 		if (descriptor->fd >= 0)
@@ -162,25 +163,58 @@ void descriptors_close(struct streams *streams, struct stream *stream)
 	stream->closed_at = clock_now();
 }
 
+static void close_one(struct streams *streams, struct stream *stream, struct descriptor *descriptor)
+{
+	add_counts(stream, descriptor->fd, &stream->closed_counts);
+	close_descriptor(&descriptor->fd);
+	streams->descriptor_count--;
+}
+
 void descriptors_close_on_task(struct streams *streams, const struct roster_task *task)
 {
 	/* An inherited event must outlive its task, for the sake of the heirs. */
 	vec_each(each, &streams->all) {
-		struct stream *stream = *each;
-
-		if (!stream->per_task || stream->attr.inherit)
+		if (!(*each)->per_task || (*each)->attr.inherit)
 			continue;
-		for (size_t i = stream->descriptors.count; i-- > 0;) {
-			struct descriptor *descriptor = &stream->descriptors.items[i];
+		vec_each(descriptor, &(*each)->descriptors)
+			if (descriptor->tid == task->tid && descriptor->fd >= 0)
+				close_one(streams, *each, descriptor);
+	}
+}
 
-			if (descriptor->tid != task->tid || descriptor->fd < 0)
-				continue;
+static void forget_closed(struct streams *streams, struct stream *stream)
+{
+	size_t kept = 0;
+
+	vec_each(descriptor, &stream->descriptors) {
+		if (descriptor->fd < 0)
 			map_remove(&streams->by_id, descriptor->id);
-			close(descriptor->fd);
-			streams->descriptor_count--;
-			*descriptor = stream->descriptors.items[--stream->descriptors.count];
+		else
+			stream->descriptors.items[kept++] = *descriptor;
+	}
+	stream->descriptors.count = kept;
+}
+
+bool descriptors_close_orphans(struct streams *streams)
+{
+	bool took_wakeup = false;
+
+	vec_each(each, &streams->all) {
+		if (!(*each)->per_task || (*each)->closed_at)
+			continue;
+		forget_closed(streams, *each);
+		vec_each(descriptor, &(*each)->descriptors) {
+			struct pollfd state = {descriptor->fd, POLLIN};
+
+			/* The kernel hangs up once the task and all of its heirs have exited. */
+			if (roster_find(streams->tasks, descriptor->tid) || poll(&state, 1, 0) <= 0)
+				continue;
+			took_wakeup |= state.revents & POLLIN;
+			if (state.revents & POLLHUP)
+				close_one(streams, *each, descriptor);
 		}
 	}
+	return took_wakeup;
 }
 
 void descriptors_control(const struct stream *stream, unsigned long request)

@@ -32,3 +32,9 @@ void descriptors_close(struct streams *streams, struct stream *stream);
 
 /* In every stream, those of a task that has exited. */
 void descriptors_close_on_task(struct streams *streams, const struct roster_task *task);
+
+/*
+ * Closes those that nothing inherits any more. Their ids last until the next call, for the records
+ * that are still in the rings. True if the look has used up a ring's wake-up.
+ */
+bool descriptors_close_orphans(struct streams *streams);

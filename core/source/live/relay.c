@@ -118,6 +118,52 @@ static struct roster_task *follow_exec(struct relay *relay, const struct stream 
 	return takes_all(relay) && pid ? roster_add(tasks, pid, pid, true) : NULL;
 }
 
+/*
+ * When a task executes a set-ID or unreadable program, the kernel takes its own events away and
+ * writes an exit record, though it lives on. True if it is still ours to follow; if not, it may be
+ * gone from the roster.
+ */
+static bool follow_set_id(struct relay *relay, struct roster_task *task)
+{
+	struct streams *streams = relay->streams;
+	autovec task_list found = {0};
+
+	task->is_executing = false;
+	if (streams->machine_wide)
+		return !proc_thread_has_ended(task->pid, task->tid);
+	if (!attach_again(streams, task, &found)) {
+		relay->lost_to_set_id = true;
+		notice(streams->notices, "%s",
+		       geteuid() ? "a set-ID or unreadable program was run, which only root may "
+				   "sample: use sudo"
+				 : "a set-ID or unreadable program ended before it could be "
+				   "sampled; -a misses none");
+		return false;
+	}
+	notice(streams->notices,
+	       "the start of a set-ID or unreadable program is not sampled; -a misses none");
+	relay_describe(relay, &found);
+	return true;
+}
+
+/* False if it is no real exit. */
+static bool follow_exit(struct relay *relay, uint32_t tid)
+{
+	struct streams *streams = relay->streams;
+	struct roster_task *task = roster_find(streams->tasks, tid);
+
+	if (!task)
+		return true;
+	descriptors_close_on_task(streams, task);
+	if (task->is_executing && follow_set_id(relay, task))
+		return false;
+	relay->exits++;
+	task = roster_find(streams->tasks, tid);
+	if (task)
+		roster_remove(streams->tasks, task);
+	return true;
+}
+
 static void relay_loss(struct relay *relay, const struct record_loss *loss)
 {
 	if (loss->kind == LOSS_KERNEL)
@@ -150,11 +196,10 @@ static void relay_side_record(struct relay *relay, const struct stream *stream, 
 	relay->task_records++;
 	if (type == RECORD_FORK && !follow_fork(relay, task, &record->fork))
 		return;
-	if (type == RECORD_EXIT && task) {
-		relay->exits++;
-		descriptors_close_on_task(streams, task);
-		roster_remove(streams->tasks, task);
-	}
+	if (task && (type == RECORD_MMAP || (type == RECORD_COMM && !is_rename)))
+		task->is_executing = type == RECORD_COMM;
+	if (type == RECORD_EXIT && !follow_exit(relay, record->head.tid))
+		return;
 	outlet_send(relay->outlet, &record->head, size);
 }
 

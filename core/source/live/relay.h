@@ -8,7 +8,8 @@ struct relay {
 	struct streams *streams;
 	struct outlet *outlet;
 	struct waits *waits;
-	bool lost_track; /* fork records may have been lost */
+	bool lost_track;     /* fork records may have been lost */
+	bool lost_to_set_id; /* some task ran a program that we could not follow it into */
 
 	/* Since the start. */
 	uint64_t records, task_records, lost;

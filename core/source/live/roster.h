@@ -7,6 +7,7 @@
 struct roster_task {
 	uint32_t pid, tid;
 	bool sampled; /* with -t, the other threads are followed only for the code that they map */
+	bool is_executing; /* it has called exec, and mapped nothing since */
 
 	/* When events were last opened on it, or on the ancestor that it has them from. */
 	uint64_t attached_at;

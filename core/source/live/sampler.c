@@ -5,6 +5,7 @@
 
 #include "core/base/clock.h"
 #include "core/source/live/attach.h"
+#include "core/source/live/descriptors.h"
 
 /* The time between rounds grows from BUSY_ROUND to IDLE_ROUND as the target stays quiet. */
 #define QUICK_ROUND (5 * MILLISECOND)
@@ -127,6 +128,8 @@ static void do_upkeep(struct live *live, uint64_t now)
 		follow_cpus(live);
 		if (live->waits.in_doubt && live->waits.events.count)
 			waits_find_blocked(&live->waits, &live->scope);
+		if (descriptors_close_orphans(&live->streams))
+			bell_ring(&live->bell);
 		if (live->scope.kind == SCOPE_USER)
 			follow_user(live);
 		live->targets_vanished = live->scope.kind == SCOPE_NAMED && !any_task_lives(live);

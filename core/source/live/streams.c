@@ -57,8 +57,9 @@ struct error *streams_install(struct streams *streams, struct stream *stream)
 
 static void limit_cpus(const struct scope *scope, struct stream *stream)
 {
-	/* A wait that starts on one CPU may end on any other. */
-	bool by_scope = scope->some_cpus && stream->part->kind != PART_SWITCHES;
+	/* A wait or a call that starts on one CPU may end on any other. */
+	bool by_scope = scope->some_cpus && stream->part->kind != PART_SWITCHES &&
+			stream->event->role != ROLE_CALL_TIME;
 	bool by_part = stream->part->cpus && cpus_parse(stream->part->cpus, &stream->cpus);
 
 	stream->some_cpus = by_scope || by_part;
@@ -125,6 +126,8 @@ struct error *streams_add_event(struct streams *streams, const struct event *eve
 	bool had_switches = streams->has_switches;
 	struct error *error = NULL;
 
+	if (event->role == ROLE_CALL_TIME && streams->scope->some_cpus)
+		notice(streams->notices, "calls are timed on every CPU, whatever -C says");
 	vec_each(part, &event->parts)
 		if (!error)
 			error = add_part(streams, event, number, part);
@@ -183,7 +186,7 @@ struct error *streams_replace(struct streams *streams, struct stream *stream, ui
 	struct stream *next = xmemdup(stream, sizeof(*stream));
 
 	memset(&next->descriptors, 0, sizeof(next->descriptors));
-	next->last_counts = (struct stream_counts){0};
+	next->last_counts = next->closed_counts = (struct stream_counts){0};
 	next->samples = 0;
 	next->slowdown = slowdown;
 	next->attr.sample_period = stream->part->attr.sample_period;

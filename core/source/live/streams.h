@@ -32,6 +32,7 @@ struct stream {
 	bool some_cpus; /* only those of `cpus` */
 	struct cpus cpus;
 	VEC(struct descriptor) descriptors;
+	struct stream_counts closed_counts; /* of descriptors that were closed with their tasks */
 	uint64_t opened_at;
 	uint64_t replaced_at, closed_at; /* or 0 */
 
