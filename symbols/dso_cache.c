@@ -21,6 +21,7 @@ enum key_kind {
 struct dso_cache {
 	bool offline;
 	char *symfs;
+	time_t created;
 	struct notices *notices;
 	struct dso *kernel, *vdso;
 	VEC(struct dso *) dsos; /* a reference each */
@@ -36,6 +37,7 @@ struct dso_cache *dso_cache_create(const struct dso_cache_options *options, stru
 
 	cache->offline = options->offline;
 	cache->symfs = options->symfs ? xstrdup(options->symfs) : NULL;
+	cache->created = time(NULL);
 	cache->notices = notices;
 	cache->kernel = dso_create(DSO_KERNEL, "[kernel]", NULL);
 	cache->kernel->kernel = kernel_create(KERNEL_SYMBOL_LIST, options->offline);
@@ -246,7 +248,8 @@ static struct dso *jit_dso(struct dso_cache *cache, struct process_files *proces
 		process_table_refresh(&cache->processes, process);
 	process->jit = dso_create(DSO_JIT, "[jit]", NULL);
 	process->jit->offline = cache->offline;
-	process->jit->jit = jit_create(process->pid, process->target, cache->offline, cache->symfs);
+	process->jit->jit = jit_create(process->pid, process->target, cache->offline, cache->symfs,
+				       cache->created);
 	jit_set_advice(process->jit->jit, process->jit_advice);
 	return process->jit;
 }

@@ -29,7 +29,7 @@ struct jit {
 	struct target *target;
 	bool offline;
 	char *prefix;
-	time_t started; /* the process, in seconds since 1970; 0 if unknown */
+	time_t started; /* the process, in seconds since 1970; 0 for a recording */
 
 	pthread_mutex_t lock;
 	struct followed_file map, dump;
@@ -103,14 +103,15 @@ static time_t start_time(uint32_t pid)
 	return (time_t)boot + strtoll(field, NULL, 10) / sysconf(_SC_CLK_TCK);
 }
 
-struct jit *jit_create(uint32_t pid, struct target *target, bool offline, const char *symfs)
+struct jit *jit_create(uint32_t pid, struct target *target, bool offline, const char *symfs,
+		       time_t run_started)
 {
 	struct jit *jit = xnew(struct jit);
 
 	jit->target = target_ref(target);
 	jit->offline = offline;
 	jit->prefix = xstrdup(symfs ?: "");
-	jit->started = offline ? 0 : start_time(pid);
+	jit->started = offline ? 0 : start_time(pid) ?: run_started;
 	jit->map.path = xasprintf("%s/tmp/perf-%u.map", jit->prefix, offline ? pid : own_pid(pid));
 	jit->map.read = jit_read_map;
 	jit->dump.read = jit_read_dump;

@@ -1,15 +1,20 @@
 /* Follows one process's perf map and jitdump as they grow. Any thread. */
 #pragma once
 
+#include <time.h>
+
 #include "core/base/notices.h"
 #include "symbols/symbol_tree.h"
 #include "symbols/target.h"
 
 struct jit;
 
-/* For a recording, `symfs` (which may be NULL) is put before each path. */
+/*
+ * For a recording, `symfs` (which may be NULL) is put before each path. Where a live process is
+ * gone and cannot be dated, files older than `run_started` are taken for an earlier one's.
+ */
 never_null struct jit *jit_create(uint32_t pid, struct target *target, bool offline,
-				  const char *symfs);
+				  const char *symfs, time_t run_started);
 void jit_destroy(struct jit *jit);
 
 /* Whether a mapped file is a jitdump, which its writer maps so that profilers learn its path. */

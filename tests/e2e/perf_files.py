@@ -51,6 +51,9 @@ class Event:
     def comm(self, time, name):
         return record(3, struct.pack("<II", PID, PID) + padded(name) + self.trailer(time))
 
+    def exit(self, time):
+        return record(4, struct.pack("<IIIIQ", PID, 1, PID, 1, time) + self.trailer(time))
+
     def mmap(self, time, path, start, size):
         return record(1, struct.pack("<IIQQQ", PID, PID, start, size, 0) + padded(str(path)) +
                       self.trailer(time))

@@ -1,6 +1,5 @@
 """Whatever happens during a run, it is told, what was sampled is kept, and the target lives on."""
 import os
-import re
 import resource
 import signal
 import time
@@ -12,6 +11,8 @@ from sampling import cpu_time, family, let_run, limit, needs_two_cpus, profiling
 
 # Within this many seconds the sampler looks at whether its targets live.
 UPKEEP_TIME = 2.5
+
+counts_losses_by_event = int(os.uname().release.split(".")[0]) >= 6
 
 
 def test_a_killed_target_keeps_its_samples():
@@ -52,7 +53,7 @@ def test_what_is_missed_while_stopped_is_counted(target_ends):
             profiler.signal(signal.SIGCONT)
             report = profiler.finish()
     counts = report.summary
-    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:1])) < (6,) and target_ends:
+    if not counts_losses_by_event and target_ends:
         pytest.skip("before Linux 6.0 a loss is told only with the next record")
     assert counts["lost"] > 500 and "cannot keep up" not in report.err, report
     assert "a ring was full" in report.err
@@ -160,3 +161,14 @@ def test_the_rate_is_lowered_with_weights_to_match():
     lost = report.summary["lost"]
     assert lost < 100000, report
     assert report.weight("take_faults", "touch") + lost == pytest.approx(200000, rel=0.1), report
+
+
+@needs_two_cpus
+def test_a_loss_during_a_change_of_copy_size_counts_once():
+    if not counts_losses_by_event:
+        pytest.skip("before Linux 6.0 a loss is told only for a whole ring")
+    report = folded("-e", "page-faults", "-c", 1, "--no-join", "--", "taskset", "-c", 0,
+                    workload("family.c"), "dive", 8000, **shim(stall=600))
+    lost = report.summary["lost"]
+    assert lost > 500, report
+    assert report.weight("take_faults", "touch") + lost == pytest.approx(8000, abs=200), report

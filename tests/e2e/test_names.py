@@ -145,8 +145,8 @@ def test_the_debug_file_of_another_build_is_refused(identity, tmp_path):
 def test_debug_file_by_build_id_inside_the_targets_root(tmp_path):
     binary = named(tmp_path)
     split_off(binary, tmp_path / f"debug/{build_id_path(binary)}.debug", link=False)
-    command = in_own_mounts(f"mount --bind {tmp_path}/debug /usr/lib/debug", binary, 0.3)
-    assert profile(*command).weight(*FOLDED_CHAIN) > 500
+    command = in_own_mounts(f"mount --bind {tmp_path}/debug /usr/lib/debug", binary, 1)
+    assert profile(*command).weight(*FOLDED_CHAIN) > 1700
 
 
 def test_mini_debug_info(tmp_path):

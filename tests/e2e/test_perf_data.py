@@ -255,6 +255,13 @@ def test_lbr_call_stacks(opened):
     assert report.weight("main", "caller_30", "leaf") == 1
 
 
+def test_a_set_id_program_keeps_its_names_after_its_false_exit(opened):
+    event = Event()
+    (comm, mmap), inside, _ = mapped_split(event)
+    samples = [event.sample(second * 10**9, inside["leaf"]) + files.ROUND for second in range(1, 11)]
+    assert opened(file_form([event], [comm, event.exit(1), mmap, *samples])).weight("leaf") == 10
+
+
 def test_a_wait_that_is_wrapped_in_raw_data_goes_to_its_own_thread(opened):
     bpf_output, waiter = 10, files.PID + 1
     event = Event("offcpu-time", type=files.SOFTWARE, config=bpf_output, more=files.RAW)

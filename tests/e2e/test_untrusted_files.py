@@ -19,6 +19,12 @@ from harness import (NOBODY, ROOT, STACKTOP, WORKLOADS, folded, needs_root, runn
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 WHOLE_ADDRESS_SPACE = "1000 7ffffffff000"
 
+# Keeps stacktop, its parent, from looking until the command that follows is gone.
+UNSEEN = ["sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh"]
+
+# Seconds. A process's root and rights can be read only while it lives, even if stacktop is late.
+LIFETIME = 1
+
 
 def only_notice(names):
     assert len(names.notices) == 1, names.notices
@@ -39,8 +45,10 @@ def test_a_jit_map_must_be_a_regular_file(prepare, tmp_path):
     assert report.err.count("is not a regular file") == 1
 
 
-def test_a_jit_map_from_an_earlier_process_is_not_used(tmp_path):
-    report = jit_profile(tmp_path, f"echo {WHOLE_ADDRESS_SPACE} stale > $map; touch -d -1hour $map")
+@pytest.mark.parametrize("before", [[], UNSEEN], ids=["running", "gone"])
+def test_a_jit_map_from_an_earlier_process_is_not_used(before, tmp_path):
+    report = jit_profile(tmp_path, f"echo {WHOLE_ADDRESS_SPACE} stale > $map; touch -d -1hour $map",
+                         before=before)
     assert "stale" not in report.out and "earlier process" in report.err
 
 
@@ -51,7 +59,8 @@ def test_a_jit_map_is_read_as_the_targets_owner(owner, mode, used):
     prepare = f"echo {WHOLE_ADDRESS_SPACE} secret > $map; chown {owner} $map; chmod {mode} $map"
     with unprivileged() as user:
         program = user.copy(workload("jit_files.c"))
-        with with_own_map(user.folder, prepare, *AS_NOBODY, program, 0.3, "none") as command:
+        with with_own_map(user.folder, prepare, *AS_NOBODY, program, LIFETIME,
+                          "none") as command:
             report = folded("--", *command)
     assert ("secret_[j]" in report.out) == used, report
 
@@ -106,7 +115,7 @@ def test_a_link_stays_inside_the_targets_root(link, used, tmp_path):
     shutil.copy(debug, root / "inside.debug")
     debug.rename(tmp_path / "kept.debug")
     debug.symlink_to(link.format(outside=tmp_path))
-    report = folded("--", "chroot", root, "/named", 0.3)
+    report = folded("--", "chroot", root, "/named", LIFETIME)
     assert report.weight() > 100
     assert (report.weight("outer") > 0) == used, report
 
@@ -117,7 +126,7 @@ def test_a_debug_file_is_read_as_the_targets_owner(mode, used):
     with unprivileged() as user:
         binary = named(user.folder)
         split_off(binary, user.folder / "named.debug").chmod(mode)
-        report = folded("--", *AS_NOBODY, binary, 0.3)
+        report = folded("--", *AS_NOBODY, binary, LIFETIME)
     assert (report.weight("outer") > 0) == used, report
     assert ("Permission denied" in report.err) != used
 

@@ -6,6 +6,7 @@
  *   SHIM_ONLINE=FILE    takes the list of online CPUs from this file
  *   SHIM_DEAD_CPU=1     this CPU has gone offline since the list was read
  *   SHIM_NO_PROC=1      has nothing mounted at /proc
+ *   SHIM_STALL=300      pauses for so many ms as a second generation of samples opens on CPU 1
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -15,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 long syscall(long number, ...);
 int open(const char *path, int flags, ...);
@@ -48,6 +50,14 @@ static int refusal(const struct perf_event_attr *attr, int cpu)
 	return (int)setting("SHIM_ERRNO", 0);
 }
 
+static void stall(const struct perf_event_attr *attr, int cpu)
+{
+	static int generations;
+
+	if (attr->sample_stack_user && cpu == 1 && ++generations == 2)
+		nanosleep(&(struct timespec){.tv_nsec = setting("SHIM_STALL", 0) * 1000000}, NULL);
+}
+
 long syscall(long number, ...)
 {
 	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
@@ -58,6 +68,9 @@ long syscall(long number, ...)
 	for (int i = 0; i < 6; i++)
 		words[i] = va_arg(list, long);
 	va_end(list);
+
+	if (number == SYS_perf_event_open)
+		stall((void *)words[0], (int)words[2]);
 
 	int code = number == SYS_perf_event_open ? refusal((void *)words[0], (int)words[2]) : 0;
 

@@ -75,6 +75,7 @@ struct error *command_record(struct options *options, int *status)
 	cleanup(run_free) struct run run = {.notices = notices_create()};
 
 	TRY(prepare(options, run.notices, &recording));
+	run_hold_signals(options);
 	TRY(run_start(options, &run));
 	recording.session = run.session;
 

@@ -161,6 +161,7 @@ struct error *command_report(struct options *options, int *status)
 	TRY(check_output(options));
 	if (writes_to_stdout(options))
 		options->session.target.command_fds[STDOUT_FILENO] = STDERR_FILENO;
+	run_hold_signals(options);
 	TRY(run_start(options, &run));
 
 	struct error *failure = run_wait(&run);

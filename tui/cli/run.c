@@ -65,6 +65,15 @@ static sigset_t stop_signals(void)
 	return signals;
 }
 
+void run_hold_signals(const struct options *options)
+{
+	sigset_t signals = stop_signals();
+
+	/* A baseline is read during the start, which must then be open to Ctrl-C. */
+	if (!options->session.base)
+		pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
 static void wait_for_end(struct run *run, int signals)
 {
 	struct pollfd waiters[] = {{session_fd(run->session), POLLIN}, {signals, POLLIN}};
@@ -97,20 +106,20 @@ static void wait_for_end(struct run *run, int signals)
 struct error *run_wait(struct run *run)
 {
 	const struct session_config *config = &run->options->session;
-	sigset_t signals = stop_signals(), before;
+	sigset_t signals = stop_signals();
 	autoclose int signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	struct signalfd_siginfo late;
 
 	if (!config->input && !config->target.command && !config->sampling.duration &&
 	    isatty(STDERR_FILENO))
 		tell_user("sampling; press Ctrl-C to stop");
-	pthread_sigmask(SIG_BLOCK, signal_fd >= 0 ? &signals : NULL, &before);
+	pthread_sigmask(signal_fd >= 0 ? SIG_BLOCK : SIG_UNBLOCK, &signals, NULL);
 	wait_for_end(run, signal_fd);
 
 	/* Ctrl-C may have ended the command first; it must not also cost the results. */
 	while (read(signal_fd, &late, sizeof(late)) > 0)
 		;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 	return session_finish(run->session, &run->profile);
 }
 

@@ -15,6 +15,9 @@ struct run {
 must_check struct error *run_start(struct options *options, struct run *run);
 void run_free(struct run *run);
 
+/* Before run_start: a Ctrl-C that comes as the run starts is kept for run_wait. */
+void run_hold_signals(const struct options *options);
+
 /*
  * Waits for the end, or Ctrl-C, with notices and a file's progress on standard error. The profile
  * holds what was sampled even if the run failed.

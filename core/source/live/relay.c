@@ -164,11 +164,23 @@ static bool follow_exit(struct relay *relay, uint32_t tid)
 	return true;
 }
 
-static void relay_loss(struct relay *relay, const struct record_loss *loss)
+/* Takes in the kernel's count of lost records, and gives how many of them were not repeats. */
+static uint64_t count_loss(struct relay *relay, uint64_t told)
+{
+	uint64_t twice = streams_lost_twice(relay->streams);
+	uint64_t repeats = MIN(told, twice - MIN(twice, relay->lost_twice));
+
+	relay->lost_twice += repeats;
+	relay->lost += told - repeats;
+	return told - repeats;
+}
+
+static void relay_loss(struct relay *relay, struct record_loss *loss)
 {
 	if (loss->kind == LOSS_KERNEL)
-		relay->lost += loss->count;
-	outlet_send(relay->outlet, &loss->head, sizeof(*loss));
+		loss->count = count_loss(relay, loss->count);
+	if (loss->count)
+		outlet_send(relay->outlet, &loss->head, sizeof(*loss));
 }
 
 static void relay_side_record(struct relay *relay, const struct stream *stream, uint64_t id,
@@ -286,9 +298,9 @@ void relay_check_short_tasks(struct relay *relay)
 
 void relay_last_losses(struct relay *relay)
 {
-	uint64_t lost = relay->streams->closed_lost;
+	uint64_t lost = relay->streams->closed_lost, told = relay->lost + relay->lost_twice;
 
 	vec_each(stream, &relay->streams->all)
 		lost += descriptors_read(*stream).lost;
-	outlet_send_loss(relay->outlet, LOSS_KERNEL, lost - MIN(lost, relay->lost));
+	outlet_send_loss(relay->outlet, LOSS_KERNEL, count_loss(relay, lost - MIN(lost, told)));
 }

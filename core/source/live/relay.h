@@ -13,6 +13,7 @@ struct relay {
 
 	/* Since the start. */
 	uint64_t records, task_records, lost;
+	uint64_t lost_twice; /* which the kernel has also told of, and `lost` leaves out */
 	uint64_t exits, timer_samples; /* the second only of timers that each task has to itself */
 	bool told_of_short_tasks;
 };

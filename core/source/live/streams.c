@@ -193,9 +193,34 @@ struct error *streams_replace(struct streams *streams, struct stream *stream, ui
 	next->thinning = attr_slow_down(&next->attr, slowdown);
 	if (next->attr.sample_stack_user)
 		next->attr.sample_stack_user = streams->copy_size;
+	stream->lost_alone = descriptors_read(stream).lost;
 	TRY(streams_install(streams, next));
 	stream->replaced_at = clock_now();
 	return NULL;
+}
+
+/* `old` is a place in the list. */
+static uint64_t lost_with_successor(const struct streams *streams, struct stream *const *old)
+{
+	for (struct stream *const *next = old + 1; next < streams->all.items + streams->all.count;
+	     next++)
+		if ((*next)->lineage == (*old)->lineage) {
+			uint64_t by_old = descriptors_read(*old).lost - (*old)->lost_alone;
+			uint64_t by_next = descriptors_read(*next).lost;
+
+			return MIN(by_old, by_next);
+		}
+	return 0;
+}
+
+uint64_t streams_lost_twice(const struct streams *streams)
+{
+	uint64_t count = streams->closed_lost_twice;
+
+	vec_each(each, &streams->all)
+		if ((*each)->replaced_at && !(*each)->closed_at)
+			count += lost_with_successor(streams, each);
+	return count;
 }
 
 bool streams_retire(struct streams *streams, uint64_t drained_to)
@@ -210,7 +235,9 @@ bool streams_retire(struct streams *streams, uint64_t drained_to)
 			destroy_stream(streams, stream);
 			continue;
 		}
-		if (stream->replaced_at && stream->replaced_at + OVERLAP < drained_to) {
+		if (stream->replaced_at && !stream->closed_at &&
+		    stream->replaced_at + OVERLAP < drained_to) {
+			streams->closed_lost_twice += lost_with_successor(streams, each);
 			streams->closed_lost += descriptors_read(stream).lost;
 			descriptors_close(streams, stream);
 		}

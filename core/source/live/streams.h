@@ -35,6 +35,7 @@ struct stream {
 	struct stream_counts closed_counts; /* of descriptors that were closed with their tasks */
 	uint64_t opened_at;
 	uint64_t replaced_at, closed_at; /* or 0 */
+	uint64_t lost_alone;		 /* the records that it had lost before it was replaced */
 
 	uint32_t slowdown; /* a power of two */
 	uint32_t thinning; /* how many samples each stands for: about the slowdown */
@@ -64,7 +65,8 @@ struct streams {
 	size_t descriptor_count;
 	uint32_t lineages;
 	bool has_switches;
-	uint64_t closed_lost; /* records that closed descriptors lost */
+	uint64_t closed_lost;	    /* records that closed descriptors lost */
+	uint64_t closed_lost_twice; /* see streams_lost_twice */
 };
 
 never_null struct stream *stream_create(struct streams *streams, enum ring_kind ring);
@@ -95,6 +97,9 @@ must_check struct error *streams_replace(struct streams *streams, struct stream 
 
 /* Closes and frees old generations as the rings are drained. True while any is left. */
 bool streams_retire(struct streams *streams, uint64_t drained_to);
+
+/* How many samples two overlapping generations have both lost, and the kernel counts twice. */
+uint64_t streams_lost_twice(const struct streams *streams);
 
 /*
  * Whether a record counts. A task can have two events for one purpose: two generations, or one
