@@ -37,7 +37,6 @@ struct deep_thread {
 	uint64_t last_sample;
 
 	struct address_map *map; /* a copy, for looks between samples; NULL before the first */
-	uint64_t map_copied;
 	struct lookout lookout;
 	bool unreadable, watched;
 	uint64_t last_cut, last_look, next_look, last_change; /* by the clock, not by sample */
@@ -246,10 +245,9 @@ static void follow(struct joiner *joiner, struct deep_thread *thread, const stru
 	bool resumed = now - thread->last_cut > WATCH_EXPIRY;
 
 	/* A fresh copy has the libraries loaded since. The lineage's frames are good in both. */
-	if (now - thread->map_copied > SECOND) {
+	if (!thread->map || !address_map_is_unchanged_copy(thread->map, cut->map)) {
 		address_map_destroy(thread->map);
 		thread->map = address_map_copy(cut->map);
-		thread->map_copied = now;
 	}
 	lookout_aim(&thread->lookout, thread->tid, cut);
 	thread->last_cut = now;

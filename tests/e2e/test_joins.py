@@ -32,6 +32,12 @@ def test_joined_without_privilege():
     assert_chain(report, CHAINS["recursion"])
 
 
+def test_joined_through_a_library_that_came_after_the_first_cut():
+    library = workload("call_twice.c", "-shared", "-fPIC", name="libtwice.so")
+    report = deep("--", workload("beyond_copy.c"), 1, "library", library)
+    assert_chain(report, f"{MAIN};through_library(;call_twice;dive)?{RECURSION};middle;leaf")
+
+
 def test_no_join():
     report = deep("--no-join", "--", workload("beyond_copy.c"), 1, "recursion")
     assert_chain(report, r"\[cut: copy ended\](;recurse)+;middle;leaf")

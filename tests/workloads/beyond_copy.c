@@ -1,8 +1,10 @@
 /*
  * beyond_copy SECONDS KIND [STAY]: stacks that the kernel's largest copy cannot hold. With
  * "alternate", two callers with equal frames take turns of STAY seconds. Only the name of the leaf
- * tells them apart: every byte of the stack between is the same.
+ * tells them apart: every byte of the stack between is the same. With "library", STAY is a library
+ * that is loaded once the stack has been deep, and that the later deep stacks pass through.
  */
+#include <dlfcn.h>
 #include <string.h>
 
 #include "tests/workloads/chain.h"
@@ -71,11 +73,31 @@ static FRAME void untouched_leaf(void)
 TURN(a)
 TURN(b)
 
+static FRAME void dive(void)
+{
+	while (cpu_seconds() < turn_end)
+		recurse(DEPTH);
+}
+
+static FRAME void through_library(const char *path, double seconds)
+{
+	while (cpu_seconds() < 0.02)
+		recurse(DEPTH);
+
+	void (*call_twice)(void (*)(void)) = dlsym(dlopen(path, RTLD_NOW), "call_twice");
+
+	turn_end = seconds;
+	call_twice(dive);
+	NO_TAIL_CALL();
+}
+
 int main(int argc, char **argv)
 {
 	double seconds = seconds_argument(argc, argv), stay = argc > 3 ? strtod(argv[3], NULL) : 1;
 	const char *kind = argc > 2 ? argv[2] : "";
 
+	if (!strcmp(kind, "library"))
+		through_library(argv[3], seconds);
 	while (cpu_seconds() < seconds) {
 		if (!strcmp(kind, "recursion")) {
 			recurse(DEPTH);
