@@ -262,6 +262,8 @@ char *live_explain_silence(struct live *live, const char *event_name)
 	if (live->relay.lost_to_set_id)
 		return xstrdup(
 			"the kernel stopped it when the target ran a set-ID or unreadable program");
+	if (live->relay.told_of_short_tasks && found->unit == UNIT_CPU_TIME)
+		return xstrdup("no task ran for as long as the timer's period");
 	vec_each(stream, &live->streams.all) {
 		/* The tracker has been there all along, and runs whenever the target does. */
 		if (stream == live->streams.all.items)

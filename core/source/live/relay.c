@@ -284,11 +284,20 @@ void relay_recover(struct relay *relay)
 	relay_describe(relay, &tasks);
 }
 
+static bool has_task_timers(const struct streams *streams)
+{
+	vec_each(stream, &streams->all)
+		if ((*stream)->per_task && (*stream)->event &&
+		    (*stream)->event->unit == UNIT_CPU_TIME)
+			return true;
+	return false;
+}
+
 void relay_check_short_tasks(struct relay *relay)
 {
 	/* Each task leaves half a period unsampled on average, so this is a tenth of the time. */
-	if (relay->told_of_short_tasks || relay->exits < 100 || !relay->timer_samples ||
-	    5 * relay->exits < relay->timer_samples)
+	if (relay->told_of_short_tasks || relay->exits < 100 ||
+	    5 * relay->exits < relay->timer_samples || !has_task_timers(relay->streams))
 		return;
 	relay->told_of_short_tasks = true;
 	notice(relay->streams->notices,
