@@ -96,6 +96,18 @@ def let_run(pid, seconds):
     wait_until(lambda: cpu_time(pid) >= end)
 
 
+def has_mapped(pid, name):
+    """stacktop maps each binary that it learns of."""
+    return str(name) in Path(f"/proc/{pid}/maps").read_text()
+
+
+def hold(process):
+    """Stops a process of ours, until it is sent SIGCONT."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+    return process
+
+
 def limit(kind, soft, hard=None):
     """Options that start a process with a resource limit."""
     return {"preexec_fn": lambda: resource.setrlimit(kind, (soft, soft if hard is None else hard))}

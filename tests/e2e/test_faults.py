@@ -6,8 +6,9 @@ import time
 
 import pytest
 
-from harness import folded, needs_root, running, unprivileged, workload
-from sampling import cpu_time, family, let_run, limit, needs_two_cpus, profiling, shim
+from harness import folded, needs_root, running, unprivileged, wait_until, workload
+from sampling import (cpu_time, family, has_mapped, hold, let_run, limit, needs_two_cpus, profiling,
+                      shim)
 
 # Within this many seconds the sampler looks at whether its targets live.
 UPKEEP_TIME = 2.5
@@ -41,9 +42,10 @@ def test_the_target_outlives_a_killed_stacktop():
 @pytest.mark.parametrize("target_ends", [False, True])
 def test_what_is_missed_while_stopped_is_counted(target_ends):
     with running(workload("split.c"), 60) as split:
+        start = cpu_time(hold(split).pid)
         with profiling("-p", split.pid, "-F", 4000, "--call-graph", "dwarf,32768") as profiler:
-            start = cpu_time(split.pid)
             profiler.signal(signal.SIGSTOP)
+            split.send_signal(signal.SIGCONT)
             let_run(split.pid, 0.5)
             if not target_ends:
                 profiler.signal(signal.SIGCONT)
@@ -74,11 +76,11 @@ def test_lost_task_records_are_made_up_for():
     with family("churn", 20000) as churn, profiling("-p", churn.pid) as profiler:
         child = lose_task_records(churn, profiler)
         profiler.signal(signal.SIGCONT)
-        let_run(child, 0.3)
+        let_run(child, 0.9)
         churn.kill()
         report = profiler.finish()
     assert "/proc was read again" in report.err
-    assert report.weight("main", "churn", "in_second") > 100, report
+    assert report.weight("main", "churn", "in_second") > 300, report
 
 
 @needs_two_cpus
@@ -108,9 +110,11 @@ def take_descriptors_from(profiler):
 
 
 def test_descriptors_run_out_during_the_run():
-    with family("pair") as pair, profiling("-p", pair.pid, "-F", 4000) as profiler:
-        let_run(pair.pid, 0.1)
+    with family("pair") as pair, profiling("-p", hold(pair).pid, "-F", 4000) as profiler:
+        wait_until(lambda: has_mapped(profiler.process.pid, workload("family.c")))
+        time.sleep(0.3)  # for its libraries, which follow at once
         take_descriptors_from(profiler)
+        pair.send_signal(signal.SIGCONT)
         time.sleep(UPKEEP_TIME)
         assert profiler.process.poll() is None, profiler.finish()
         report = profiler.interrupt()
@@ -148,9 +152,9 @@ def test_the_rings_shrink_to_the_locked_memory():
         options = {**nobody.options, **limit(resource.RLIMIT_MEMLOCK, 0)}
         if os.geteuid() == 0:
             options["user"] = 40000 + os.getpid() % 20000
-        report = folded("--", nobody.copy(workload("split.c")), 0.2, **options)
+        report = folded("--", nobody.copy(workload("split.c")), 0.8, **options)
     assert "locked memory allows only" in report.err
-    assert report.weight("main", "caller_60", "leaf") > 50, report
+    assert report.weight("main", "caller_60", "leaf") > 200, report
 
 
 def test_the_rate_is_lowered_with_weights_to_match():

@@ -50,12 +50,13 @@ def test_preempted_time_is_told_from_blocked_time(user):  # noqa: F811
 
 def test_a_thread_that_was_blocked_before_we_came(user):  # noqa: F811
     with ready(user.copy(workload("sleeper.c")), "stuck", **user.process_options) as stuck:
-        report = folded("-e", "off-cpu", "-p", stuck.pid, "--duration", 0.4, **user.options)
+        report = folded("-e", "off-cpu", "-p", stuck.pid, "--duration", 0.5, "--to", 0.4,
+                        **user.options)
         assert stuck.poll() is None
     if "ptrace_scope" in report.err:
         pytest.skip("Yama forbids reading a process that is not a descendant")
     assert report.share("main", "stuck", "pause") > 99, report
-    assert 400000 <= report.weight() < 500000, report
+    assert report.weight() == 400000, report
 
 
 def test_a_wait_is_spread_over_the_time_that_it_lasts():

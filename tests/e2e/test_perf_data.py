@@ -258,7 +258,7 @@ def test_lbr_call_stacks(opened):
 def test_a_set_id_program_keeps_its_names_after_its_false_exit(opened):
     event = Event()
     (comm, mmap), inside, _ = mapped_split(event)
-    samples = [event.sample(second * 10**9, inside["leaf"]) + files.ROUND for second in range(1, 11)]
+    samples = [event.sample(time * 10**9, inside["leaf"]) + files.ROUND for time in range(1, 11)]
     assert opened(file_form([event], [comm, event.exit(1), mmap, *samples])).weight("leaf") == 10
 
 

@@ -49,13 +49,17 @@ def test_a_paused_screen_sends_nothing_and_the_window_forgets():
             screen.press("Space")
             screen.expect("paused")
             sent = screen.folder / "sent"
-            screen.press("?", "q")
+            screen.press("?")
+            screen.expect("HELP")
+            screen.press("q")
+            screen.expect("▸ leaf", without="HELP")
             screen.tmux("pipe-pane", f"cat >{sent}")
             screen.press("?")
             screen.expect("HELP")
             screen.press("q")
-            screen.expect("▸ leaf")
-            time.sleep(0.2)  # for the pipe, and then for what must not come
+            screen.expect("▸ leaf", without="HELP")
+            wait_until(lambda: sent.exists() and b"leaf" in sent.read_bytes().partition(b"HELP")[2])
+            time.sleep(0.2)  # for the rest of that frame, and then for what must not come
             size = sent.stat().st_size
             time.sleep(0.7)
             assert 0 < size == sent.stat().st_size

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import folded, needs_root, running, stacktop, unprivileged, wait_until, workload
-from sampling import family, let_run, limit, needs_two_cpus, profiling, ready, shim
+from sampling import family, has_mapped, let_run, limit, needs_two_cpus, profiling, ready, shim
 from sampling import user  # noqa: F401
 
 RATE = 2000
@@ -81,7 +81,7 @@ def test_two_thousand_threads():
 def test_threads_born_during_the_attach_count_once():
     with family("breed") as breeder:
         report = folded("-p", breeder.pid, "-e", "page-faults", "-c", 1, "--by", "tid",
-                        "--call-graph", "dwarf,512", "--duration", 0.6)
+                        "--call-graph", "fp", "--duration", 0.6)
     faults = Counter()
     for frames, weight in report.stacks:
         faults[frames[0]] += weight * (frames[-1] == "touch")
@@ -115,10 +115,12 @@ def test_a_user_takes_old_and_unrelated_new_processes():
     uid = 40000 + os.getpid() % 20000
     with unprivileged() as nobody, family("pair"):
         options = {**nobody.process_options, "user": uid}
+        split = nobody.copy(workload("split.c"))
         with ready(nobody.copy(workload("family.c")), "headless", **options):
-            with profiling("-u", uid, "--duration", 1.5) as profiler:
-                with running(nobody.copy(workload("split.c")), 60, **options):
-                    report = profiler.finish()
+            with profiling("-u", uid) as profiler, running(split, 60, **options) as newcomer:
+                wait_until(lambda: has_mapped(profiler.process.pid, split))
+                let_run(newcomer.pid, 0.1)
+                report = profiler.interrupt()
     assert report.weight("in_second") and report.weight("main", "caller_60", "leaf"), report
     assert not report.weight("in_first"), report
 
@@ -260,6 +262,7 @@ def test_a_change_of_copy_size_loses_and_doubles_nothing():
     assert {root.startswith("[cut") for root, _ in deep} == {True, False}, report
 
 
-def test_tasks_too_short_for_their_timers_are_told_of():
-    report = folded("-F", 499, "--", "sh", "-c", "for i in $(seq 300); do env true; done")
-    assert "many short tasks" in report.err
+@pytest.mark.parametrize("rate", [499, 1], ids=["few samples", "none"])
+def test_tasks_too_short_for_their_timers_are_told_of(rate):
+    report = folded("-F", rate, "--", "sh", "-c", "for i in $(seq 300); do env true; done")
+    assert "many short tasks" in report.err and "idle" not in report.err, report

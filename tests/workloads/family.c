@@ -12,7 +12,9 @@
  *   churn N   maps code N times, and then starts a busy child
  */
 #include <fcntl.h>
+#include <glob.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -178,11 +180,42 @@ static FRAME void descend(int depth)
 	NO_TAIL_CALL();
 }
 
+static bool parent_is_busy(void)
+{
+	char text[256];
+	bool busy = false;
+	glob_t threads;
+
+	snprintf(text, sizeof(text), "/proc/%d/task/*/stat", getppid());
+	if (glob(text, 0, NULL, &threads) != 0)
+		return false;
+	for (size_t i = 0; i < threads.gl_pathc && !busy; i++) {
+		int fd = open(threads.gl_pathv[i], O_RDONLY);
+		ssize_t size = read(fd, text, sizeof(text));
+
+		busy = size > 0 && memmem(text, (size_t)size, ") R ", 4);
+		close(fd);
+	}
+	globfree(&threads);
+	return busy;
+}
+
+/* A ring holds some 25 ms of a dive, and a hypervisor can hold the profiler's CPU for longer. */
+static void let_parent_catch_up(void)
+{
+	static int busy_looks;
+
+	busy_looks = parent_is_busy() ? busy_looks + 1 : 0;
+	while (busy_looks >= 8 && parent_is_busy())
+		usleep(1000);
+}
+
 static void dive(void)
 {
 	for (int done = 0; done < number; done += FAULTS_EACH) {
 		descend(done * 4 / number % 2 ? 40 : 1);
 		usleep(1000);
+		let_parent_catch_up();
 	}
 }
 
