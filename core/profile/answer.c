@@ -6,6 +6,9 @@
 
 #define NO_COLUMN UINT32_MAX
 
+/* Entries. Much further ahead, the stack that one branches off is often not folded yet. */
+#define LOOKAHEAD 3
+
 /* What the query makes of one set of labels, worked out once. */
 struct verdict {
 	const struct labels *labels;
@@ -256,6 +259,9 @@ static void count_slice(struct answer *answer, const struct slice *slice)
 			count_in_rows(answer, verdict, entry);
 		if (!verdict->selected)
 			continue;
+
+		if (&vec_last(&slice->entries) - entry >= LOOKAHEAD)
+			fold_prefetch(answer->tree.folded, entry[LOOKAHEAD].stack);
 
 		uint64_t weight = weight_of(verdict, entry);
 		uint32_t folded = fold_stack(answer->tree.folded, entry->stack);

@@ -141,13 +141,19 @@ bool folds_away(struct folded_tree *tree, const struct site *site)
 	return *visibility == HIDDEN;
 }
 
-static uint32_t child_of(struct folded_tree *tree, uint32_t parent, struct site site)
+static uint64_t child_hash(const struct folded_tree *tree, uint32_t parent, const struct site *site)
 {
-	if (!tree->folding.by_line)
-		site.file = site.line = 0;
+	uint64_t line = tree->folding.by_line ? pair_key(site->file, site->line * 2) : 0;
 
-	uint64_t hash = hash_combine(pair_key(site.file, site.line * 2 + site.inlined),
-				     pair_key(parent, site.function));
+	return hash_combine(line + site->inlined, pair_key(parent, site->function));
+}
+
+static uint32_t child_of(struct folded_tree *tree, uint32_t parent, const struct site *call)
+{
+	bool by_line = tree->folding.by_line;
+	struct site site = {call->function, by_line ? call->file : 0, by_line ? call->line : 0,
+			    call->inlined};
+	uint64_t hash = child_hash(tree, parent, call);
 	struct index_search search =
 		index_search_child(&tree->index, hash, parent, tree->nodes.count);
 	uint32_t id;
@@ -186,7 +192,7 @@ static uint32_t push_frame(struct folded_tree *tree, uint32_t node, const struct
 		else if (tree->folding.collapse_self_calls &&
 			 tree->nodes.items[node].site.function == site->function)
 			continue;
-		node = child_of(tree, node, *site);
+		node = child_of(tree, node, site);
 	}
 	return node;
 }
@@ -207,6 +213,24 @@ uint32_t fold_prefix(struct folded_tree *tree, uint32_t stack)
 	return of_stack[stack] - 1;
 }
 
+void fold_prefetch(const struct folded_tree *tree, uint32_t stack)
+{
+	const struct tables *tables = &tree->profile->tables;
+	const struct stack *stacks = tables->stacks.items;
+	const uint32_t *of_stack = tree->of_stack.items;
+
+	if (of_stack[stack])
+		return;
+	while (!of_stack[stacks[stack].parent])
+		stack = stacks[stack].parent;
+
+	const struct site *site = tables->frames.items[stacks[stack].frame].sites;
+
+	if (site)
+		index_prefetch(&tree->index,
+			       child_hash(tree, of_stack[stacks[stack].parent] - 1, site));
+}
+
 uint32_t fold_stack(struct folded_tree *tree, uint32_t stack)
 {
 	uint32_t node = fold_prefix(tree, stack);
@@ -216,5 +240,5 @@ uint32_t fold_stack(struct folded_tree *tree, uint32_t stack)
 
 	uint32_t leaf = tree->profile->tables.stacks.items[stack].frame;
 
-	return child_of(tree, 0, named_frame(tree->profile, leaf)->sites[0]);
+	return child_of(tree, 0, named_frame(tree->profile, leaf)->sites);
 }

@@ -38,3 +38,6 @@ uint32_t fold_prefix(struct folded_tree *tree, uint32_t stack);
 
 /* The same for a whole stack, which then keeps its innermost real function. */
 uint32_t fold_stack(struct folded_tree *tree, uint32_t stack);
+
+/* Starts the one cache miss that folding a new stack costs, where it branches off known ones. */
+void fold_prefetch(const struct folded_tree *tree, uint32_t stack);

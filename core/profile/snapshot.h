@@ -31,11 +31,11 @@ struct function {
 	enum code_kind kind;
 	bool is_root; /* it stands for a group of samples or a cut, and is no frame */
 	bool listed;  /* it belongs in a list: no root, and in a library that query.dso names */
-	bool always_inlined; /* in every node */
-	uint32_t first_node; /* the rest follow by node.next_of_function */
+	bool always_inlined;	 /* in every node */
+	uint32_t first_node;	 /* the rest follow by node.next_of_function */
+	float trend[TREND_BINS]; /* self weight over the window, oldest first */
 	uint64_t self[COLUMNS_MAX];
 	uint64_t total[COLUMNS_MAX]; /* a stack counts once, however often it recurs */
-	float trend[TREND_BINS];     /* self weight over the window, oldest first */
 };
 
 /*
