@@ -20,8 +20,27 @@ static char *last_word(const char *name)
 
 	while (start && !strchr(":~ ", name[start - 1]))
 		start--;
-	return starts_with(name + start, "operator") ? xstrdup("")
-						     : xstrndup(name + start, end - start);
+	return strstr(name, "operator") ? xstrdup("") : xstrndup(name + start, end - start);
+}
+
+/* The compiler's own copies of a function, which callers enter in its place. */
+static bool is_clone_suffix(const char *suffix)
+{
+	static const char *const kinds[] = {".constprop.", ".isra.", ".part.", ".lto_priv.",
+					    ".llvm."};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (starts_with(suffix, kinds[i]))
+			return true;
+	return false;
+}
+
+static bool has_name(struct query *query, const char *name)
+{
+	if (starts_with(name, query->name) && is_clone_suffix(name + strlen(query->name)))
+		return true;
+	return is_mangled(name) && strstr(name, query->last_word) &&
+	       same_text(demangle(name, NAME_SHORT, &query->demangled), query->name);
 }
 
 static unsigned merit_of(struct query *query, const struct elf_symbol *symbol)
@@ -30,14 +49,11 @@ static unsigned merit_of(struct query *query, const struct elf_symbol *symbol)
 	bool exact = length == strlen(query->name) && starts_with(symbol->name, query->name);
 	bool old = symbol->old_version || (symbol->name[length] && symbol->name[length + 1] != '@');
 
-	/* A dot marks a part or a copy that the compiler split off, such as "f.cold". */
-	bool part = strchr(symbol->name, '.');
-
-	if (!exact &&
-	    !(is_mangled(symbol->name) && strstr(symbol->name, query->last_word) &&
-	      same_text(demangle(symbol->name, NAME_SHORT, &query->demangled), query->name)))
+	if (!exact && (!has_name(query, symbol->name) || strstr(symbol->name, ".cold")))
 		return 0;
-	return 1 + (exact || !part) * 2 + !old;
+
+	/* The function itself calls a part that was split off, so that would count twice. */
+	return 1 + (exact || !strstr(symbol->name, ".part.")) * 2 + !old;
 }
 
 static enum symbol_kind kind_of(const struct elf_file *file, const struct elf_symbol *symbol)

@@ -26,9 +26,9 @@ struct found_symbol {
 typedef VEC(struct found_symbol) symbol_list;
 
 /*
- * Fills an empty list with all that have the name, such as overloads, the global ones first. `name`
- * is a symbol with no version, or a demangled name with no argument list. The default version wins
- * over older ones. It also looks in Go's table.
+ * Fills an empty list with all that have the name, such as overloads and the compiler's clones, the
+ * global ones first. `name` is a symbol with no version, or a demangled name with no argument list.
+ * The default version wins over older ones. It also looks in Go's table.
  */
 void dso_find_symbols(struct dso *dso, const char *name, symbol_list *symbols);
 

@@ -119,11 +119,12 @@ static void on_comm(struct tasks *tasks, const struct record_comm *record)
 static void revive(struct tasks *tasks, const struct record *record)
 {
 	struct task *task = map_get_pointer(&tasks->by_tid, record->tid);
+	struct process *process = map_get_pointer(&tasks->by_pid, record->pid);
 
-	if (!task || !task->exited || task->process != map_get_pointer(&tasks->by_pid, record->pid))
+	if (!task || !process || !task->exited || task->process != process)
 		return;
-	task->exited = task->reapable = task->process->ended = false;
-	task->process->running++;
+	task->exited = task->reapable = process->ended = false;
+	process->running++;
 }
 
 static void on_mmap(struct tasks *tasks, const struct record_mmap *record)

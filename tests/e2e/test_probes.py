@@ -2,6 +2,7 @@
 import os
 import platform
 import re
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from causes import attached, causes, finished, need_working, release, waiting
-from harness import folded, needs_root, stacktop, unprivileged, wait_until, workload
+from harness import folded, need, needs_root, stacktop, unprivileged, wait_until, workload
 from sampling import needs_two_cpus
 
 only_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it is written for x86-64")
@@ -71,6 +72,37 @@ def test_every_overload_is_probed(uprobes):
     report = folded("-e", "uprobe:parse", "--", entries())
     assert report.weight("parse") == 20 and "2 functions have that name" in report.err
     assert folded("-e", "uprobe:_Z5parsei", "--", entries()).weight("parse") == 10
+
+
+@pytest.mark.parametrize("function", ["cloned", "operator new"])
+def test_a_function_goes_by_the_name_in_the_source(uprobes, function):
+    report = folded("-e", f"uprobe:{function}", "--", entries())
+    assert report.weight() == report.weight("run") == 10, report
+
+
+def test_growing_a_stack_in_go_is_no_loop(uprobes):
+    need("go")
+    report = folded("-e", "uprobe:runtime.main", "--", "go", "version")
+    assert report.weight() and "loops" not in report.err, report
+
+
+@needs_root
+def test_one_file_under_two_overlays_is_probed_once(uprobes, tmp_path):
+    for name in ["image", "empty"]:
+        (tmp_path / name).mkdir()
+    shutil.copy(entries(), tmp_path / "image")
+    mount = f"mount -t overlay -o lowerdir={tmp_path}/image:{tmp_path}/empty none {tmp_path}/empty"
+    if subprocess.run(["unshare", "-m", "sh", "-c", mount], capture_output=True).returncode:
+        pytest.skip("overlayfs cannot be mounted here")
+    launcher = tmp_path / "contained"
+    launcher.write_text(f"#!/bin/sh\nexec unshare -m sh -c '{mount}; "
+                        f"exec {tmp_path}/empty/entries plain wait'\n")
+    launcher.chmod(0o755)
+    with waiting("", launcher) as first, waiting("", launcher) as second:
+        with attached(f"{first.pid},{second.pid}", "-e", "uprobe:_Z5parsei") as profiler:
+            release(first)
+            release(second)
+            assert finished(profiler).weight() == 20
 
 
 def test_a_function_that_two_libraries_define(uprobes):
@@ -241,6 +273,11 @@ def test_who_writes_a_variable_of_a_running_process():
         release(target)
         report = finished(profiler)
     assert (report.weight("light", "bump"), report.weight("heavy", "bump")) == (20, 60)
+
+
+def test_a_programs_copy_of_a_librarys_variable_is_the_only_one():
+    report = folded("-e", "mem:optind", "--", entries())
+    assert report.weight("run") == 10 and "another of that name" not in report.err, report
 
 
 def test_the_address_in_a_static_pie_is_not_guessed():

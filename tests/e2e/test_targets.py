@@ -165,6 +165,14 @@ def test_a_set_id_program_does_not_pass_for_an_exit(set_id, scope):
 
 
 @needs_root
+def test_a_set_id_program_that_waits_at_once(set_id):
+    sleep = Path(shutil.copy(shutil.which("sleep"), set_id[0].folder))
+    os.chown(sleep, 54321, 0)
+    sleep.chmod(0o4755)
+    assert folded("-e", "off-cpu", "--", sleep, 1).weight() > 500_000
+
+
+@needs_root
 def test_a_set_id_program_without_privilege_is_explained(set_id):
     nobody, program = set_id
     report = folded("--", program, 0.1, **nobody.options)

@@ -21,6 +21,21 @@ FRAME void parse(const char *text)
 	sink = *text;
 }
 
+/* As the compiler names its own copies of a function, and the rare part of one. */
+FRAME void cloned(int number) __asm__("cloned.constprop.0");
+FRAME void rare_part(int number) __asm__("cloned.constprop.0.cold");
+
+void rare_part(int number)
+{
+	sink = -number;
+}
+
+void cloned(int number)
+{
+	rare_part(number);
+	NO_TAIL_CALL();
+}
+
 /* Any number of libraries may define it. */
 extern "C" __attribute__((weak)) void plugin(long rounds);
 
@@ -45,6 +60,8 @@ static void *run(void *waits)
 	for (int i = 0; i < 10; i++) {
 		parse(i);
 		parse("text");
+		cloned(optind);
+		operator delete(operator new(1));
 		if (plugin)
 			plugin(1);
 #ifdef __x86_64__

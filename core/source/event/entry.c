@@ -1,6 +1,7 @@
 #include "core/source/event/entry.h"
 
 #include "core/source/event/exits.h"
+#include "symbols/go_table.h"
 #include "symbols/vector_instruction.h"
 
 /*
@@ -39,10 +40,13 @@ struct error *entry_plan_make(struct dso *dso, const struct found_symbol *functi
 	plan->offset += skipped;
 
 	bool decoded = function_find_first_label(&code, &label);
-
-	plan->is_in_loop =
+	bool comes_back =
 		code.size && label >= function->address && label <= function->address + skipped;
-	if (skipped && (!decoded || plan->is_in_loop))
+
+	/* Nearly every function in Go starts over once its stack has been grown, which is no loop.
+	 */
+	plan->is_in_loop = comes_back && !dso_go_table(dso);
+	if (skipped && (!decoded || comes_back))
 		return error_new("it starts with a vector instruction, on which the kernel's probe "
 				 "may corrupt the target, and no later one is known to run once "
 				 "a call: probe its caller");

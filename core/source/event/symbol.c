@@ -4,8 +4,10 @@
 #include <gelf.h>
 #include <glob.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 
 #include "core/base/file.h"
 #include "core/base/map.h"
@@ -110,15 +112,23 @@ static void add_places(struct searcher *searcher, struct symbol_place place)
 	}
 }
 
+/* Each mount of an overlay, as in two containers of one image, has a device of its own. */
+static uint64_t identify_file(const struct dso *dso, const char *path,
+			      const struct mapping_info *mapping)
+{
+	struct statfs system;
+	bool is_overlay = statfs(path, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
+	const struct build_id *id = &dso_identity(dso)->build_id;
+
+	if (is_overlay)
+		return hash_bytes(mapping->inode, id->bytes, id->size);
+	return hash_combine(pair_key(mapping->device_major, mapping->device_minor), mapping->inode);
+}
+
 static void search_mapped(struct searcher *searcher, struct dso *dso,
 			  const struct mapping_info *mapping)
 {
-	struct symbol_place place = {
-		.dso = dso,
-		.file = hash_combine(pair_key(mapping->device_major, mapping->device_minor),
-				     mapping->inode),
-		.pid = mapping->pid,
-	};
+	struct symbol_place place = {.dso = dso, .pid = mapping->pid};
 	struct code_layout layout;
 
 	if (dso_identity(dso)->kind != DSO_FILE ||
@@ -133,6 +143,7 @@ static void search_mapped(struct searcher *searcher, struct dso *dso,
 					mapping->start, mapping->end);
 
 	place.path = path;
+	place.file = identify_file(dso, path, mapping);
 	add_places(searcher, place);
 }
 

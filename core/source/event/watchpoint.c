@@ -79,22 +79,35 @@ static struct error *predict_bias(struct event_resolver *resolver, struct symbol
 	return NULL;
 }
 
+static void tell_of_namesake(struct event_resolver *resolver, const struct symbol_place *watched,
+			     const struct symbol_place *other, const struct event *event)
+{
+	/* A program's own copy of a library's variable, such as optind, is the only one in use. */
+	if (other->dso != watched->dso && watched->symbol.is_global &&
+	    !strstr(dso_identity(watched->dso)->name, ".so"))
+		return;
+	notice(resolver->notices,
+	       "%s: another of that name, in %s, is not watched; DSO:SYMBOL or an address chooses",
+	       event->name, dso_identity(other->dso)->name);
+}
+
 static struct error *watch_symbol(struct event_resolver *resolver, const char *where,
 				  const struct perf_event_attr *attr, struct event *event)
 {
 	cleanup(symbol_search_free) struct symbol_search search = {0};
 
 	TRY(symbol_search_run(&resolver->context, where, &search));
+
+	const struct symbol_place *watched = search.places.items;
+
 	vec_each(place, &search.places) {
 		const struct found_symbol *symbol = &place->symbol;
 
 		if (place->is_namesake) {
-			notice(resolver->notices,
-			       "%s: another of that name, in %s, is not watched; DSO:SYMBOL or an "
-			       "address chooses",
-			       event->name, dso_identity(place->dso)->name);
+			tell_of_namesake(resolver, watched, place, event);
 			continue;
 		}
+		watched = place;
 		if (symbol->kind == SYMBOL_THREAD_LOCAL)
 			return error_new("each thread has a copy of its own: give one's address");
 		if (!place->pid)

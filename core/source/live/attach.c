@@ -56,8 +56,13 @@ void attach_found(struct streams *streams, task_list *found)
 
 bool attach_again(struct streams *streams, struct roster_task *task, task_list *found)
 {
+	uint32_t pid = task->pid;
+
 	vec_push(found, task);
 	attach_found(streams, found);
+
+	/* A later scan may find it running an ordinary program. */
+	map_remove(&streams->scope->refused, pid);
 	if (!found->count)
 		return false;
 

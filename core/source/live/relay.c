@@ -127,22 +127,28 @@ static bool follow_set_id(struct relay *relay, struct roster_task *task)
 {
 	struct streams *streams = relay->streams;
 	autovec task_list found = {0};
+	uint32_t pid = task->pid, tid = task->tid;
 
 	task->is_executing = false;
 	if (streams->machine_wide)
-		return !proc_thread_has_ended(task->pid, task->tid);
+		return !proc_thread_has_ended(pid, tid);
 	if (!attach_again(streams, task, &found)) {
-		relay->lost_to_set_id = true;
-		notice(streams->notices, "%s",
-		       geteuid() ? "a set-ID or unreadable program was run, which only root may "
-				   "sample: use sudo"
-				 : "a set-ID or unreadable program ended before it could be "
-				   "sampled; -a misses none");
+		relay->lost_to_set_id |= !streams->tasks->sampled;
+		if (geteuid())
+			notice(streams->notices, "a set-ID or unreadable program was run, which "
+						 "only root may sample: use sudo");
+		else
+			notice(streams->notices,
+			       "a set-ID or unreadable program %s; -a misses none",
+			       proc_thread_has_ended(pid, tid) ? "ended before it could be sampled"
+							       : "is not sampled");
 		return false;
 	}
 	notice(streams->notices,
 	       "the start of a set-ID or unreadable program is not sampled; -a misses none");
 	relay_describe(relay, &found);
+	if (relay->waits->events.count)
+		waits_find_blocked(relay->waits, streams->scope);
 	return true;
 }
 

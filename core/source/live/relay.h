@@ -9,7 +9,7 @@ struct relay {
 	struct outlet *outlet;
 	struct waits *waits;
 	bool lost_track;     /* fork records may have been lost */
-	bool lost_to_set_id; /* some task ran a program that we could not follow it into */
+	bool lost_to_set_id; /* the last task ran a program that we could not follow it into */
 
 	/* Since the start. */
 	uint64_t records, task_records, lost;
