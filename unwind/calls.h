@@ -20,7 +20,7 @@ bool function_around(struct dso *dso, uint64_t address, struct extent *function)
 
 enum call_evidence {
 	CALL_IMPOSSIBLE, /* no call ends there, or it leads somewhere else */
-	CALL_POSSIBLE,	 /* an indirect call, or code that cannot be read */
+	CALL_POSSIBLE,	 /* an indirect call, tail calls, or code that cannot be read */
 	CALL_CERTAIN,	 /* it names the callee, or a function that jumps to it */
 };
 

@@ -101,6 +101,14 @@ static bool step_frameless(struct trace *trace, struct frame *frame)
 	return true;
 }
 
+/* As in code that leaves the frame pointer alone: following it would skip any number of callers. */
+static bool is_ancestors_record(const struct site *returns_to, const struct frame *frame)
+{
+	return returns_to->rule.after_call && !returns_to->is_jit && frame->dso &&
+	       call_reaches(returns_to->dso, returns_to->offset, frame->dso, frame->offset) ==
+		       CALL_IMPOSSIBLE;
+}
+
 static enum stack_status step_framed(struct trace *trace, struct frame *frame)
 {
 	struct cursor *cursor = &trace->cursor;
@@ -112,7 +120,10 @@ static enum stack_status step_framed(struct trace *trace, struct frame *frame)
 	if (!stack_read(trace->stack, cursor->fp, &fp) ||
 	    !stack_read(trace->stack, cursor->fp + WORD, &word))
 		return STACK_COPY_ENDED;
-	if (!return_site(trace, word))
+
+	const struct site *site = return_site(trace, word);
+
+	if (!site || is_ancestors_record(site, frame))
 		return STACK_NO_UNWIND_INFO;
 	frame->return_slot = cursor->fp + WORD;
 	cursor_return(cursor, word, frame->cfa, fp);

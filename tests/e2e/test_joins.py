@@ -32,6 +32,14 @@ def test_joined_without_privilege():
     assert_chain(report, CHAINS["recursion"])
 
 
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_a_tail_call_does_not_leave_the_last_caller_in_place(cc):
+    report = deep("--", workload("beyond_copy.c", cc=cc), 1.5, "tail-call", 1)
+    assert count(report, ".*;caller_a;.*;leaf_b.*") <= report.weight() / 50, report
+    assert_chain(report, f"{MAIN};caller_by_jump{RECURSION};leaf_b.*", percent=50,
+                 among=".*;leaf_b.*")
+
+
 def test_joined_through_a_library_that_came_after_the_first_cut():
     library = workload("call_twice.c", "-shared", "-fPIC", name="libtwice.so")
     report = deep("--", workload("beyond_copy.c"), 1, "library", library)

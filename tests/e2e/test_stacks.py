@@ -72,6 +72,13 @@ def test_no_section_headers(cc, tmp_path):
     assert report.summary["whole"] >= 0.95 * report.summary["samples"]
 
 
+def test_an_ancestors_frame_pointer_does_not_make_a_stack_whole():
+    library = workload("no_tables.c", "-DLIBRARY", "-shared", "-fPIC", *NO_TABLES, name="lib.so")
+    report = profile("--", workload("no_tables.c", library), SECONDS)
+    assert_chain(report, rf"\[cut: no unwind info\];crunch|{MAIN};framed;between;crunch")
+    assert not report.weight("main", "crunch"), report
+
+
 @compilers
 def test_two_files_with_one_build_id(cc):
     same = "-Wl,--build-id=0x0123456789abcdef"

@@ -1,8 +1,9 @@
 /*
  * beyond_copy SECONDS KIND [STAY]: stacks that the kernel's largest copy cannot hold. With
  * "alternate", two callers with equal frames take turns of STAY seconds. Only the name of the leaf
- * tells them apart: every byte of the stack between is the same. With "library", STAY is a library
- * that is loaded once the stack has been deep, and that the later deep stacks pass through.
+ * tells them apart: every byte of the stack between is the same. With "tail-call", the second goes
+ * through an indirect jump. With "library", STAY is a library that is loaded once the stack has
+ * been deep, and that the later deep stacks pass through.
  */
 #include <dlfcn.h>
 #include <string.h>
@@ -73,6 +74,21 @@ static FRAME void untouched_leaf(void)
 TURN(a)
 TURN(b)
 
+static void (*volatile onward)(int depth) = recurse;
+
+static FRAME void dispatch(int depth)
+{
+	onward(depth);
+}
+
+/* Its call names another function than the one that is then found under it. */
+static FRAME void caller_by_jump(void)
+{
+	bottom = leaf_b;
+	dispatch(DEPTH);
+	NO_TAIL_CALL();
+}
+
 static FRAME void dive(void)
 {
 	while (cpu_seconds() < turn_end)
@@ -111,7 +127,11 @@ int main(int argc, char **argv)
 			turn_end = cpu_seconds() + stay;
 			caller_a();
 			turn_end = cpu_seconds() + stay;
-			caller_b();
+			if (!strcmp(kind, "alternate"))
+				caller_b();
+			else
+				caller_by_jump();
+			NO_TAIL_CALL();
 		}
 	}
 	return 0;

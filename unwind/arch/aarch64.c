@@ -76,20 +76,21 @@ bool arch_is_inside_stub(const struct code *code, int32_t *pushed)
 	return false;
 }
 
-bool arch_jumps_into(const struct code *code, size_t size, uint64_t start, uint64_t end)
+bool arch_next_jump(const struct code *code, size_t size, size_t *from, struct jump *jump)
 {
-	for (size_t index = 0; index < MIN(size, code->after) / WIDTH; index++) {
+	for (size_t index = *from / WIDTH; index < MIN(size, code->after) / WIDTH; index++) {
 		uint32_t word = instruction(code, (ptrdiff_t)index);
-		uint64_t target = code->address + index * WIDTH;
+		uint64_t address = code->address + index * WIDTH, target = 0;
 
 		if (word >> 26 == 0x05) /* b */
-			target += displacement(word, 0, 26);
+			target = address + displacement(word, 0, 26);
 		else if (word >> 24 == 0x54) /* b.cond */
-			target += displacement(word, 5, 19);
-		else
+			target = address + displacement(word, 5, 19);
+		else if ((word & 0xfefff000) != 0xd61f0000) /* br, braa, brab */
 			continue;
-		if (target >= start && target < end)
-			return true;
+		*jump = (struct jump){address, target};
+		*from = (index + 1) * WIDTH;
+		return true;
 	}
 	return false;
 }

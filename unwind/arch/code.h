@@ -55,8 +55,14 @@ bool arch_is_stub(const struct code *code);
 /* Whether this instruction is part of a stub's jump, and how many bytes the stub has pushed. */
 bool arch_is_inside_stub(const struct code *code, int32_t *pushed);
 
-/* Whether any of the next `size` bytes is a jump into [start, end). */
-bool arch_jumps_into(const struct code *code, size_t size, uint64_t start, uint64_t end);
+struct jump {
+	uint64_t address;
+	uint64_t target; /* 0 for an indirect one */
+};
+
+/* Finds the next thing to look like a jump, from `*at` bytes on and within `size`, and passes it.
+ */
+bool arch_next_jump(const struct code *code, size_t size, size_t *at, struct jump *jump);
 
 /* Whether the function that starts here begins by setting the frame pointer. */
 bool arch_builds_frame(const struct code *code);

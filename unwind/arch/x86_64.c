@@ -79,10 +79,10 @@ bool arch_is_inside_stub(const struct code *code, int32_t *pushed)
 	return arch_is_stub(code);
 }
 
-bool arch_jumps_into(const struct code *code, size_t size, uint64_t start, uint64_t end)
+bool arch_next_jump(const struct code *code, size_t size, size_t *from, struct jump *jump)
 {
 	size = MIN(size, code->after);
-	for (size_t at = 0; at + 2 <= size; at++) {
+	for (size_t at = *from; at + 2 <= size; at++) {
 		const uint8_t *bytes = code->at + at;
 		uint64_t target = code->address + at;
 
@@ -92,10 +92,13 @@ bool arch_jumps_into(const struct code *code, size_t size, uint64_t start, uint6
 			target += 5 + (uint64_t)load_i32(bytes + 1);
 		else if (bytes[0] == 0x0f && bytes[1] >> 4 == 8 && at + 6 <= size)
 			target += 6 + (uint64_t)load_i32(bytes + 2);
+		else if (bytes[0] == 0xff && (bytes[1] >> 3 & 7) == 4)
+			target = 0;
 		else
 			continue;
-		if (target >= start && target < end)
-			return true;
+		*jump = (struct jump){code->address + at, target};
+		*from = at + 1;
+		return true;
 	}
 	return false;
 }
