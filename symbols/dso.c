@@ -48,6 +48,7 @@ void dso_unref(struct dso *dso)
 		pthread_mutex_destroy(&part->lock);
 	}
 	jit_destroy(dso->jit);
+	dso_unref(dso->jit_parent);
 	kernel_destroy(dso->kernel);
 	elf_file_destroy(dso->file);
 	target_unref(dso->target);

@@ -67,6 +67,13 @@ must_check struct error *dso_cache_open(struct dso_cache *cache, uint32_t pid, c
 /* Borrowed from the cache. */
 never_null struct dso *dso_cache_kernel(struct dso_cache *cache);
 
+/*
+ * For JIT code that a process has from a fork at `time`: a DSO of its own, as a new reference. What
+ * its own files do not name keeps the name that it had then.
+ */
+never_null struct dso *dso_cache_inherit_jit(struct dso_cache *cache, uint32_t pid,
+					     struct dso *parent, uint64_t time);
+
 /* The process has exited or called exec: its JIT files get their last read. */
 void dso_cache_forget_process(struct dso_cache *cache, uint32_t pid);
 

@@ -402,6 +402,21 @@ struct error *dso_cache_open(struct dso_cache *cache, uint32_t pid, const char *
 	return NULL;
 }
 
+struct dso *dso_cache_inherit_jit(struct dso_cache *cache, uint32_t pid, struct dso *parent,
+				  uint64_t time)
+{
+	struct process_files *process = process_table_get(&cache->processes, pid, !cache->offline);
+	bool is_new = !process->jit;
+	struct dso *own = jit_dso(cache, process);
+
+	if (is_new) {
+		own->jit_parent = dso_ref(parent);
+		own->forked_at = time;
+		jit_set_advice(own->jit, jit_get_advice(parent->jit));
+	}
+	return dso_ref(own);
+}
+
 void dso_cache_forget_process(struct dso_cache *cache, uint32_t pid)
 {
 	process_table_forget(&cache->processes, pid);

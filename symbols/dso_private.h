@@ -39,6 +39,8 @@ struct dso {
 	bool offline;
 	struct kernel *kernel;
 	struct jit *jit;
+	struct dso *jit_parent; /* that of the process that it was forked from, or NULL */
+	uint64_t forked_at;
 
 	/* The analyser's own. */
 	unsigned idle_sweeps;

@@ -6,6 +6,7 @@
 #include "core/base/search.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_files.h"
+#include "symbols/dwarf_scopes.h"
 
 #define DEEPEST_NESTING 128
 #define LONGEST_ORIGIN_CHAIN 8
@@ -28,7 +29,9 @@ struct unit {
 	size_t line_count;
 	struct dwarf_file split;
 	uint64_t split_base;
+	uint64_t discarded_end; /* the line table also has rows of discarded code, up to here */
 	VEC(Dwarf_Die) functions;
+	struct dwarf_scopes scopes;
 	struct spans spans;
 };
 
@@ -38,7 +41,7 @@ struct dwarf_reader {
 	struct dwarf_file file;
 	VEC(struct unit) units;
 	struct spans spans; /* of our own making, as clang writes no .debug_aranges */
-	struct arena paths;
+	struct arena texts; /* of the last answer */
 	size_t memory;
 };
 
@@ -68,14 +71,15 @@ static bool next_range(struct range_walk *walk)
 }
 
 /* Linkers leave the ranges of the code that they discard at or near 0. */
-static bool add_spans(const struct dwarf_reader *reader, const struct unit *unit, Dwarf_Die *die,
+static bool add_spans(const struct dwarf_reader *reader, struct unit *unit, Dwarf_Die *die,
 		      size_t owner, struct spans *spans)
 {
 	size_t before = spans->list.count;
 
 	for (struct range_walk walk = {unit, die}; next_range(&walk);)
-		if (walk.start > 1 && walk.start < walk.end &&
-		    elf_is_code(reader->dso->file, walk.start))
+		if (walk.start <= 1)
+			unit->discarded_end = MAX(unit->discarded_end, walk.end);
+		else if (walk.start < walk.end && elf_is_code(reader->dso->file, walk.start))
 			vec_push(&spans->list, (struct span){walk.start, walk.end, owner});
 	return spans->list.count > before;
 }
@@ -119,6 +123,7 @@ static void index_units(struct dwarf_reader *reader)
 		     type == DW_UT_split_compile) &&
 		    add_spans(reader, &unit, &unit.die, reader->units.count, &reader->spans))
 			vec_push(&reader->units, unit);
+		unit.discarded_end = 0;
 	}
 	vec_sort(&reader->spans.list, compare_spans);
 }
@@ -147,12 +152,13 @@ void dwarf_reader_destroy(struct dwarf_reader *reader)
 	vec_each(unit, &reader->units) {
 		dwarf_file_close(&unit->split);
 		vec_free(&unit->functions);
+		vec_free(&unit->scopes.list);
 		vec_free(&unit->spans.list);
 	}
 	vec_free(&reader->units);
 	vec_free(&reader->spans.list);
 	dwarf_file_close(&reader->file);
-	arena_free(&reader->paths);
+	arena_free(&reader->texts);
 	free(reader);
 }
 
@@ -177,8 +183,13 @@ static void index_functions(struct dwarf_reader *reader, struct unit *unit, Dwar
 		if (tag == DW_TAG_subprogram &&
 		    add_spans(reader, unit, &die, unit->functions.count, &unit->spans))
 			vec_push(&unit->functions, die);
-		if (depth < DEEPEST_NESTING && may_hold_functions(tag))
+		if (tag == DW_TAG_subprogram)
+			dwarf_scopes_hold(&unit->scopes, &die);
+		if (depth < DEEPEST_NESTING && may_hold_functions(tag)) {
+			dwarf_scopes_enter(&unit->scopes, &die);
 			index_functions(reader, unit, &die, depth + 1);
+			dwarf_scopes_leave(&unit->scopes);
+		}
 	}
 	if (result < 0)
 		complain_of_damage(reader);
@@ -246,7 +257,8 @@ static bool find_inlined(const struct unit *unit, Dwarf_Die *scope, uint64_t add
 }
 
 /* A mangled name has the namespaces in it. In C, a linkage name is only some internal alias. */
-static const char *function_name(Dwarf_Die die)
+static const char *function_name(struct dwarf_reader *reader, const struct unit *unit,
+				 Dwarf_Die die)
 {
 	const char *name = NULL;
 
@@ -263,7 +275,7 @@ static const char *function_name(Dwarf_Die die)
 		    !dwarf_formref_die(&origin, &die))
 			break;
 	}
-	return name;
+	return name ? dwarf_scopes_qualify(&unit->scopes, &die, name, &reader->texts) : NULL;
 }
 
 static const char *full_path(struct dwarf_reader *reader, struct unit *unit, const char *path)
@@ -275,7 +287,7 @@ static const char *full_path(struct dwarf_reader *reader, struct unit *unit, con
 
 	autofree char *joined = xasprintf("%s/%s", directory, path);
 
-	return arena_strdup(&reader->paths, joined);
+	return arena_strdup(&reader->texts, joined);
 }
 
 static void place_at_call(struct dwarf_reader *reader, struct unit *unit, Dwarf_Die *call,
@@ -312,6 +324,11 @@ static void place_at_address(struct dwarf_reader *reader, struct unit *unit, uin
 	Dwarf_Line *line = line_at(unit, address);
 	int number;
 
+	if (address < unit->discarded_end) {
+		dso_complain(reader->dso, error_new("some lines are left out, as those of code "
+						    "that the linker discarded overlap them"));
+		return;
+	}
 	if (!line || dwarf_lineno(line, &number) != 0)
 		return;
 	site->line = (uint32_t)number;
@@ -329,7 +346,7 @@ size_t dwarf_reader_sites(struct dwarf_reader *reader, uint64_t address,
 
 	struct unit *unit = &reader->units.items[span->owner];
 
-	arena_free(&reader->paths);
+	arena_free(&reader->texts);
 	if (!unit->indexed)
 		index_unit(reader, unit);
 	sites[0] = (struct code_site){0};
@@ -337,12 +354,13 @@ size_t dwarf_reader_sites(struct dwarf_reader *reader, uint64_t address,
 	if (span) {
 		Dwarf_Die scope = unit->functions.items[span->owner], call;
 
-		sites[0].name = function_name(scope);
+		sites[0].name = function_name(reader, unit, scope);
 		for (; find_inlined(unit, &scope, address, 0, &call); scope = call) {
 			place_at_call(reader, unit, &call, &sites[last]);
 			if (last + 1 == INLINE_DEPTH_MAX)
 				return INLINE_DEPTH_MAX;
-			sites[++last] = (struct code_site){.name = function_name(call)};
+			sites[++last] =
+				(struct code_site){.name = function_name(reader, unit, call)};
 		}
 	}
 	place_at_address(reader, unit, address, &sites[last]);

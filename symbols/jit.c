@@ -147,6 +147,12 @@ void jit_set_advice(struct jit *jit, const char *advice)
 	jit->advice = advice;
 }
 
+const char *jit_get_advice(struct jit *jit)
+{
+	HOLD(&jit->lock);
+	return jit->advice;
+}
+
 static uint64_t hash_tail(const struct image *image, size_t position)
 {
 	size_t size = MIN(position, CHECKED_TAIL);
@@ -255,19 +261,35 @@ bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 		jit_poll(jit);
 
 	HOLD(&jit->lock);
-	if (jit_table_find(&jit->table, offset, symbol)) {
-		if (jit->offline && jit->map.position && !*jit->prefix)
-			notice(notices,
-			       "JIT names come from this machine's /tmp/perf-PID.map, which "
-			       "cannot be checked against the recording");
-		return true;
-	}
+	if (!jit_table_find(&jit->table, offset, symbol))
+		return false;
+	if (jit->offline && jit->map.position && !*jit->prefix)
+		notice(notices, "JIT names come from this machine's /tmp/perf-PID.map, which "
+				"cannot be checked against the recording");
+	return true;
+}
+
+bool jit_function_then(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol)
+{
+	if (jit->polled_at < time || !jit->polled_at)
+		jit_poll(jit);
+
+	HOLD(&jit->lock);
+	return jit_table_find(&jit->table, jit_table_offset(&jit->table, address, time), symbol);
+}
+
+void jit_explain_no_name(struct jit *jit, bool is_overdue, struct notices *notices)
+{
+	HOLD(&jit->lock);
 	if (jit->problem)
 		notice(notices, "JIT code has no names: %s", jit->problem);
 	else if (!jit->has_file)
 		notice(notices, "JIT code has no names: %s",
 		       jit->advice ?: "have its runtime write /tmp/perf-PID.map or a jitdump");
-	return false;
+	else if (is_overdue)
+		notice(notices,
+		       "some JIT code has no name, as its runtime's map does not list it%s%s",
+		       jit->advice ? "; for a whole map, " : "", jit->advice ?: "");
 }
 
 uint64_t jit_progress(const struct jit *jit)

@@ -24,6 +24,7 @@ void jit_add_dump(struct jit *jit, const char *path);
 /* How to get names from the runtime that this binary belongs to; NULL if it is none. */
 const char *jit_advice_for(const char *binary_name);
 void jit_set_advice(struct jit *jit, const char *advice);
+const char *jit_get_advice(struct jit *jit);
 
 /* Reads what has been added to the files. */
 void jit_poll(struct jit *jit);
@@ -37,9 +38,13 @@ void jit_finish(struct jit *jit);
 /* See dso_jit_offset. */
 uint64_t jit_offset(struct jit *jit, uint64_t address, uint64_t time);
 
-/* The name lasts as long as `jit`. Where there is none, a notice gives the remedy. */
+/* The name lasts as long as `jit`. */
 bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 		     struct symbol *symbol);
+bool jit_function_then(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol);
+
+/* A notice with the remedy. A file that only lacks the name may yet grow, unless it is overdue. */
+void jit_explain_no_name(struct jit *jit, bool is_overdue, struct notices *notices);
 
 /* Grows when there are new names, and when it is finished. */
 uint64_t jit_progress(const struct jit *jit);

@@ -1,5 +1,6 @@
 #include "symbols/symbolizer.h"
 
+#include "core/base/clock.h"
 #include "core/base/text.h"
 #include "symbols/elf_names.h"
 #include "symbols/go_table.h"
@@ -8,10 +9,13 @@
 #include "symbols/lines.h"
 #include "symbols/worker.h"
 
+#define JIT_PATIENCE (3 * SECOND)
+
 /* JIT code that had no name when it was asked about, and may get one. */
 struct awaited_jit {
 	struct dso *dso;
 	uint64_t progress;
+	uint64_t since;
 };
 
 struct symbolizer {
@@ -62,6 +66,15 @@ static void use_library_name(struct symbolizer *symbolizer, struct code_name *na
 	name->sites[0].name = symbolizer->text.data;
 }
 
+/* Code that the process did not write itself, which is why the offset is a plain address. */
+static bool find_inherited(const struct dso *dso, uint64_t offset, struct symbol *symbol)
+{
+	for (; dso->jit_parent; dso = dso->jit_parent)
+		if (jit_function_then(dso->jit_parent->jit, offset, dso->forked_at, symbol))
+			return true;
+	return false;
+}
+
 static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
 		     struct code_name *name)
 {
@@ -69,16 +82,19 @@ static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t of
 	bool finished = jit_finished(dso->jit);
 	struct symbol symbol;
 
-	if (jit_function_at(dso->jit, offset, symbolizer->notices, &symbol)) {
+	if (jit_function_at(dso->jit, offset, symbolizer->notices, &symbol) ||
+	    find_inherited(dso, offset, &symbol)) {
 		use_symbol(&symbol, name);
 		return;
 	}
+	jit_explain_no_name(dso->jit, finished, symbolizer->notices);
 	name->provisional = !finished;
 	vec_each(awaited, &symbolizer->awaited)
 		if (awaited->dso == dso)
 			return;
 	if (!finished)
-		vec_push(&symbolizer->awaited, (struct awaited_jit){dso_ref(dso), progress});
+		vec_push(&symbolizer->awaited,
+			 (struct awaited_jit){dso_ref(dso), progress, clock_now()});
 }
 
 static bool add_go_sites(struct dso *dso, uint64_t address, struct code_name *name)
@@ -177,6 +193,8 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 	/* After a change, whoever still lacks a name asks again, and so is awaited again. */
 	vec_each(awaited, &symbolizer->awaited) {
 		if (jit_progress(awaited->dso->jit) == awaited->progress) {
+			if (clock_now() > awaited->since + JIT_PATIENCE)
+				jit_explain_no_name(awaited->dso->jit, true, symbolizer->notices);
 			symbolizer->awaited.items[kept++] = *awaited;
 		} else {
 			symbolizer->jit_progress++;
@@ -189,7 +207,10 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 
 void symbolizer_settle(struct symbolizer *symbolizer)
 {
-	vec_each(awaited, &symbolizer->awaited)
+	vec_each(awaited, &symbolizer->awaited) {
 		jit_poll(awaited->dso->jit);
+		if (jit_progress(awaited->dso->jit) == awaited->progress)
+			jit_explain_no_name(awaited->dso->jit, true, symbolizer->notices);
+	}
 	worker_settle(symbolizer->worker);
 }

@@ -7,6 +7,7 @@
 #include "core/pipeline/sample_stack.h"
 
 /* Each batch wakes another thread, so after the first second they leave less often. */
+#define SMALLEST_COPY_FOR_WAITS (32 * KIB)
 #define FIRST_FLUSH_INTERVAL (50 * MILLISECOND)
 #define FLUSH_INTERVAL (400 * MILLISECOND)
 #define SWEEP_INTERVAL SECOND
@@ -115,6 +116,7 @@ static void on_sample(struct analyser *analyser, const struct record_sample *sam
 	struct task *task = tasks_get(&analyser->tasks, sample->head.pid, sample->head.tid);
 	struct labels labels = {.event = event->number, .fields = fields_of(analyser, sample)};
 
+	tasks_claim_jit(&analyser->tasks, task->process);
 	if (analyser->capture)
 		labels.capture = capture_text(analyser->capture, sample);
 	if (analyser->call_timer && !event->off_cpu) {
@@ -146,6 +148,14 @@ static void on_switch_or_exit(struct analyser *analyser, const struct record *re
 	}
 }
 
+static void on_exec(struct analyser *analyser, const struct record *record)
+{
+	vec_each(event, &analyser->events)
+		if (event->off_cpu)
+			off_cpu_exec(event->off_cpu, advance_to(analyser, record->time),
+				     record->pid);
+}
+
 static void advance_waits(struct analyser *analyser, bool last)
 {
 	vec_each(event, &analyser->events)
@@ -162,6 +172,10 @@ static void steer_copy(struct analyser *analyser)
 
 	uint32_t size = copy_advisor_decide(&analyser->maker.advisor, status.copy_size);
 
+	/* The advisor goes by numbers, but one rare wait can outweigh all the rest. */
+	vec_each(event, &analyser->events)
+		if (event->off_cpu)
+			size = MAX(size, MIN(status.copy_size, SMALLEST_COPY_FOR_WAITS));
 	if (size != status.copy_size)
 		live_want_copy(analyser->options.live, size);
 }
@@ -241,8 +255,12 @@ static void analyse(struct analyser *analyser, const struct record *record)
 		intake_facts(analyser->intake)->losses[record_as(loss, record)->kind] +=
 			record_as(loss, record)->count;
 		break;
-	case RECORD_MMAP:
 	case RECORD_COMM:
+		if (record_as(comm, record)->exec)
+			on_exec(analyser, record);
+		tasks_update(&analyser->tasks, record);
+		break;
+	case RECORD_MMAP:
 	case RECORD_FORK:
 		tasks_update(&analyser->tasks, record);
 		break;

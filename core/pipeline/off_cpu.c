@@ -362,6 +362,23 @@ void off_cpu_exit(struct off_cpu *off_cpu, uint64_t time, uint32_t tid)
 	timeline_destroy(thread);
 }
 
+void off_cpu_exec(struct off_cpu *off_cpu, uint64_t time, uint32_t pid)
+{
+	const struct task *leader = map_get_pointer(&off_cpu->tasks->by_tid, pid);
+	autovec VEC(uint32_t) gone = {0};
+
+	if (!leader || !leader->exited)
+		return;
+	map_each(slot, &off_cpu->timelines) {
+		const struct task *task = map_get_pointer(&off_cpu->tasks->by_tid, slot->key);
+
+		if (task && task->process == leader->process && task != leader)
+			vec_push(&gone, task->tid);
+	}
+	vec_each(tid, &gone)
+		off_cpu_exit(off_cpu, time, *tid);
+}
+
 void off_cpu_advance(struct off_cpu *off_cpu, uint64_t time, bool last)
 {
 	autovec VEC(uint32_t) gone = {0};
@@ -372,7 +389,7 @@ void off_cpu_advance(struct off_cpu *off_cpu, uint64_t time, bool last)
 		struct timeline *thread = slot->pointer;
 		const struct task *task = map_get_pointer(&off_cpu->tasks->by_tid, thread->tid);
 
-		/* A thread that calls exec takes another id, and its own has no exit record. */
+		/* Its exit record may have been lost. */
 		if (last || !task || task->exited || task->process->ended)
 			vec_push(&gone, thread->tid);
 		else

@@ -26,6 +26,9 @@ void off_cpu_switch(struct off_cpu *off_cpu, uint64_t time, const struct record_
 /* Call it while the thread is still among the tasks. */
 void off_cpu_exit(struct off_cpu *off_cpu, uint64_t time, uint32_t tid);
 
+/* A thread that calls exec takes its process's id, and its own has no exit record. */
+void off_cpu_exec(struct off_cpu *off_cpu, uint64_t time, uint32_t pid);
+
 /* Charges the waits that are going on, up to now. The `last` call leaves nothing uncharged. */
 void off_cpu_advance(struct off_cpu *off_cpu, uint64_t time, bool last);
 

@@ -93,9 +93,33 @@ static void on_fork(struct tasks *tasks, const struct record_fork *fork)
 	char comm[COMM_SIZE];
 
 	set_name(comm, parent->comm);
-	if (fork->head.pid != fork->parent_pid)
+	if (fork->head.pid != fork->parent_pid) {
+		bool has_jit = process->has_jit;
+
 		process = add_process(tasks, fork->head.pid, comm, address_map_copy(process->map));
+		process->has_jit = has_jit;
+		process->forked_at = has_jit ? fork->head.time ?: 1 : 0;
+	}
 	add_task(tasks, process, fork->head.tid, comm);
+}
+
+void tasks_claim_jit(struct tasks *tasks, struct process *process)
+{
+	const struct mapping *each;
+
+	if (likely(!process->forked_at))
+		return;
+	for (size_t at = 0; (each = address_map_at(process->map, at)); at++) {
+		struct mapping own = *each;
+
+		if (dso_identity(own.dso)->kind != DSO_JIT)
+			continue;
+		own.dso = dso_cache_inherit_jit(tasks->dsos, process->pid, own.dso,
+						process->forked_at);
+		address_map_insert(process->map, &own);
+		dso_unref(own.dso);
+	}
+	process->forked_at = 0;
 }
 
 static void on_comm(struct tasks *tasks, const struct record_comm *record)
@@ -135,11 +159,20 @@ static void on_mmap(struct tasks *tasks, const struct record_mmap *record)
 	if (info.start >= info.end)
 		return;
 	revive(tasks, &record->head);
+
+	struct process *known = map_get_pointer(&tasks->by_pid, record->head.pid);
+
+	if (known)
+		tasks_claim_jit(tasks, known);
 	info.path = record->path;
 	mapping.dso = dso_cache_map(tasks->dsos, &info, &mapping.offset);
-	tasks->have_jit |= dso_identity(mapping.dso)->kind == DSO_JIT;
-	if (dso_identity(mapping.dso)->kind != DSO_KERNEL)
-		address_map_insert(get_process(tasks, record->head.pid)->map, &mapping);
+	if (dso_identity(mapping.dso)->kind != DSO_KERNEL) {
+		struct process *process = get_process(tasks, record->head.pid);
+
+		process->has_jit |= dso_identity(mapping.dso)->kind == DSO_JIT;
+		tasks->have_jit |= process->has_jit;
+		address_map_insert(process->map, &mapping);
+	}
 	dso_unref(mapping.dso);
 }
 

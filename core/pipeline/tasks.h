@@ -13,6 +13,8 @@ struct process {
 	uint32_t running; /* its threads that have not exited */
 	uint32_t references;
 	bool ended;
+	bool has_jit;
+	uint64_t forked_at; /* until its JIT mappings have been made its own; then 0 */
 };
 
 struct task {
@@ -37,6 +39,9 @@ void tasks_update(struct tasks *tasks, const struct record *record);
 
 /* A thread that nothing has told of yet is made up, under its process's name. */
 never_null struct task *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid);
+
+/* Before a sample is walked. It is put off until then, as most children only call exec. */
+void tasks_claim_jit(struct tasks *tasks, struct process *process);
 
 /* Frees the dead. They stay for one sweep, since a thread is still sampled as it exits. */
 void tasks_sweep(struct tasks *tasks);

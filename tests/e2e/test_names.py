@@ -268,6 +268,22 @@ def test_cplusplus_names(cc):
     assert report.share("shapes::Box<int>::fill", "shapes::spin<long>_[i]", of=["main"]) > 90
 
 
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_an_inlined_function_that_is_private_to_its_file_keeps_its_scope(cc):
+    binary = workload("mangled.cc", "-g", cc=cc)
+    chains = Names(binary, function(binary, "has_private_callee")).chains
+    assert ("has_private_callee", "(anonymous namespace)::Parser::run") in chains
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_discarded_code_does_not_lend_its_lines(cc):
+    binary = workload("named.c", "-g", "-DUNUSED_CODE", "-ffunction-sections", "-Wl,--gc-sections",
+                      cc=cc)
+    names = Names(binary, [*function(binary, "outer"), *function(binary, "main")])
+    assert not {places[-1] for places in names.places} & lines_marked("named.c", "unused")
+    assert ("outer", "middle", "inner") in names.chains and "discarded" in names.notices[0]
+
+
 @pytest.mark.parametrize("linker", ["internal", "external"])
 def test_stripped_go_has_names_lines_and_inlined_frames(linker, tmp_path):
     build = ["go", "build", f"-ldflags=-linkmode={linker}", "-o", tmp_path / "inlined"]
@@ -319,6 +335,19 @@ def test_a_perf_map_that_changes_often_with_a_small_copy(tmp_path):
     with with_own_map(tmp_path, "true", workload("jit_files.c"), 1.2, "turns") as command:
         report = folded("--no-kernel", "--call-graph", "auto,4096", "--", *command)
     assert min(jit_shares(report)) > 90, report
+
+
+def test_a_forked_child_has_its_own_map_before_its_parents(tmp_path):
+    with with_own_map(tmp_path, "true", workload("jit_files.c"), 0.6, "fork") as command:
+        report = profile(*command)
+    os.unlink("/tmp/perf-{}.map".format(re.search(r"child (\d+)", report.err)[1]))
+    assert min(jit_shares(report)) > 95 and "parents_method" not in report.out, report
+
+
+def test_code_that_a_perf_map_lacks_is_explained(tmp_path):
+    with with_own_map(tmp_path, "true", workload("jit_files.c"), 0.2, "partial") as command:
+        report = profile(*command)
+    assert report.weight("second_caller", "[jit]_[j]") and "does not list it" in report.err, report
 
 
 def test_a_perf_map_written_at_exit_gives_its_newest_entry(tmp_path):

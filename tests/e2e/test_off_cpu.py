@@ -106,3 +106,15 @@ def test_a_wait_whose_switches_were_lost_is_put_right():
             profiler.signal(signal.SIGCONT)
             report = profiler.finish()
     assert report.summary["lost"] and report.share("stuck", "pause") > 99, report
+
+
+@needs_root
+def test_rare_long_waits_keep_their_deep_stacks():
+    report = folded("-e", "off-cpu", "--no-join", "--", workload("sleeper.c"), "deep")
+    assert report.share("main", "seldom_deep", "deep_sleep", of=["deep_sleep"]) == 100, report
+
+
+def test_a_thread_that_calls_exec_does_not_run_on_under_its_old_id():
+    report = folded("-e", "wall", "--", workload("sleeper.c"), "exec")
+    assert report.weight("sleeper", "[running, not sampled]") < 50_000, report
+    assert of_thread(report, "sleep") > 490_000, report

@@ -1,14 +1,17 @@
 /*
- * jit_files SECONDS map|dump|late|turns|none: runs generated code as "first_method" and then, at
- * the same address, as "second_method", each under a caller of its own. It tells of them in a perf
- * map, in a jitdump in the current directory, in a map written at exit, or not at all. With
- * "turns", the two replace each other in a map every tenth of a second or so.
+ * jit_files SECONDS map|dump|late|none: runs generated code as "first_method" and then, at the same
+ * address, as "second_method", each under a caller of its own. It tells of them in a perf map, in a
+ * jitdump in the current directory, in a map written at exit, or not at all. With "turns", the two
+ * replace each other in a map every tenth of a second or so. With "fork", a child runs the first,
+ * and then a second that only its own map has. With "partial", the map lacks the second.
  */
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/workloads/workload.h"
@@ -100,6 +103,31 @@ static void take_turn(const char *name, void (*caller)(double until))
 	caller(cpu_seconds() + 0.05);
 }
 
+static void generate(char *code)
+{
+	memcpy(code, spin_code, sizeof(spin_code));
+	__builtin___clear_cache(code, code + sizeof(spin_code));
+	generated = (void (*)(long))code;
+}
+
+static int run_two_places(char *code, double seconds, bool forks)
+{
+	write_map("first_method");
+	if (forks && fork() > 0) {
+		generate(code + 64);
+		write_map("parents_method");
+		return wait(NULL) < 0;
+	}
+	first_caller(seconds / 2);
+	generate(code + 64);
+	if (forks) {
+		printf("child %d\n", getpid());
+		write_map("second_method");
+	}
+	second_caller(seconds);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 2 ? argv[2] : "none";
@@ -108,10 +136,9 @@ int main(int argc, char **argv)
 
 	if (code == MAP_FAILED)
 		return 1;
-	memcpy(code, spin_code, sizeof(spin_code));
-	__builtin___clear_cache(code, code + sizeof(spin_code));
-	generated = (void (*)(long))code;
-
+	generate(code);
+	if (strcmp(mode, "fork") == 0 || strcmp(mode, "partial") == 0)
+		return run_two_places(code, seconds_argument(argc, argv), *mode == 'f');
 	if (strcmp(mode, "turns") == 0) {
 		while (cpu_seconds() < seconds_argument(argc, argv)) {
 			take_turn("first_method", first_caller);

@@ -16,6 +16,21 @@ template <typename T> struct Box {
 };
 } // namespace shapes
 
+namespace
+{
+struct Parser {
+	__attribute__((always_inline)) void run()
+	{
+		SPIN(1000);
+	}
+};
+} // namespace
+
+extern "C" FRAME void has_private_callee()
+{
+	Parser().run();
+}
+
 int main(int argc, char **argv)
 {
 	while (cpu_seconds() < seconds_argument(argc, argv))

@@ -55,6 +55,18 @@ static FRAME void enter_kernel(void)
 		getppid();
 }
 
+#ifdef UNUSED_CODE
+/* For the linker to discard. It is longer than the way to the first code that is kept. */
+void unused(volatile int *number);
+
+#define TIMES_8(code) code code code code code code code code
+
+void unused(volatile int *number)
+{
+	TIMES_8(TIMES_8(TIMES_8(TIMES_8(*number += 1;)))) /* the line in unused */
+}
+#endif
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 2 ? argv[2] : "";

@@ -7,6 +7,8 @@
  *   stuck    one wait that never ends
  *   restless waits for a byte on standard input, then has a storm, and then is stuck
  *   crowded  two busy threads on one CPU
+ *   deep     many short waits, and a few long ones under a large frame
+ *   exec     a second thread executes sleep(1)
  *   storm    two threads that wake each other as fast as they can, one of them from two places
  */
 #include <pthread.h>
@@ -174,6 +176,32 @@ static FRAME void restless(void)
 	stuck();
 }
 
+static FRAME void deep_sleep(void)
+{
+	char locals[12000];
+
+	memset(locals, 1, sizeof(locals));
+	__asm__ volatile("" : : "r"(locals) : "memory");
+	usleep(20000);
+	NO_TAIL_CALL();
+}
+
+static FRAME void seldom_deep(void)
+{
+	for (int i = 1; i <= 6000; i++) {
+		usleep(50);
+		if (i % 600 == 0)
+			deep_sleep();
+	}
+}
+
+static void *execute(void *unused)
+{
+	usleep(10000);
+	execlp("sleep", "sleep", "0.5", NULL);
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 2 || pipe(there) || pipe(back))
@@ -185,6 +213,11 @@ int main(int argc, char **argv)
 		run_pair(hop);
 	} else if (strcmp(argv[1], "stuck") == 0) {
 		stuck();
+	} else if (strcmp(argv[1], "deep") == 0) {
+		seldom_deep();
+	} else if (strcmp(argv[1], "exec") == 0) {
+		pthread_create(&(pthread_t){0}, NULL, execute, NULL);
+		pause();
 	} else if (strcmp(argv[1], "restless") == 0) {
 		restless();
 	} else {
