@@ -97,7 +97,7 @@ void chip_describe(const struct ui *ui, enum chip chip, struct buffer *label)
 	case CHIP_CAPTURE:
 		return add_pattern(label, "capture", query->capture);
 	case CHIP_FOCUS:
-		return add_pattern(label, "focus", ui_filter_is_focus(ui) ? NULL : query->focus);
+		return add_pattern(label, "focus", query->focus);
 	case CHIP_SPAN:
 		return add_span(query, label);
 	case CHIP_HIDDEN:

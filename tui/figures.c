@@ -22,9 +22,12 @@ static int event_width(const struct column *column)
 static struct plan make_plan(const struct ui *ui, unsigned flags)
 {
 	const struct snapshot *snapshot = ui->snapshot;
+	uint32_t baseline = snapshot_baseline(snapshot);
+	bool has_change = baseline &&
+			  !((flags & FIGURES_OF_TASKS) && snapshot->columns[baseline].is_other_run);
 	struct plan plan = {
 		.self = (flags & FIGURES_SELF) && COLS >= 36 ? SHARE_WIDTH : 0,
-		.change = snapshot_baseline(snapshot) && COLS >= 50 ? CHANGE_WIDTH : 0,
+		.change = has_change && COLS >= 50 ? CHANGE_WIDTH : 0,
 		.events = 1,
 	};
 	int spare = COLS - NAME_ROOM - SHARE_WIDTH - plan.self - plan.change;

@@ -10,7 +10,8 @@
 enum figure_flags {
 	FIGURES_SELF = 1,
 	FIGURES_TREND = 2,
-	FIGURES_SORTED = 4, /* the rows are in the order of ui->sort */
+	FIGURES_SORTED = 4,   /* the rows are in the order of ui->sort */
+	FIGURES_OF_TASKS = 8, /* which those of another run cannot be matched with */
 };
 
 /* Each array is by the snapshot's columns. */

@@ -13,9 +13,13 @@ static const struct view *asking_view(const struct ui *ui)
 	return view_by_id(ui_view_under_pane(ui));
 }
 
-bool ui_filter_is_focus(const struct ui *ui)
+/* A span that is chosen on screen stands in for the window. One from the command line has both. */
+static bool window_applies(const struct ui *ui)
 {
-	return ui->scope.filter && asking_view(ui)->filter != FILTER_ROWS;
+	const struct query *now = &ui->scope.query, *given = ui->options->query;
+
+	return (!now->from && !now->to) ||
+	       (ui->options->window_given && now->from == given->from && now->to == given->to);
 }
 
 void ui_compose_question(struct ui *ui, struct query *query)
@@ -26,10 +30,10 @@ void ui_compose_question(struct ui *ui, struct query *query)
 	query->event = ui->event;
 	query->other_events = true;
 	query->compare = ui->comparing;
-	query->window = query->from || query->to ? 0 : ui->window;
+	query->window = window_applies(ui) ? ui->window : 0;
 	query->to = query->to ?: ui->until;
-	if (ui_filter_is_focus(ui))
-		scope_set_pattern(&query->focus, ui->scope.filter);
+	if (view->filter != FILTER_ROWS)
+		scope_set_pattern(&query->filter, ui->scope.filter);
 	if (view->ask)
 		view->ask(ui, query);
 }

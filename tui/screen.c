@@ -22,6 +22,7 @@ struct loop {
 	uint64_t draw_at; /* 0 if the screen is up to date */
 	uint64_t cost_time, cost_cpu;
 	int output;
+	bool has_news; /* from the session, since the last drawing */
 };
 
 struct error *screen_check(void)
@@ -128,6 +129,10 @@ static void hear_session(struct loop *loop)
 	if (snapshot)
 		ui_set_snapshot(ui, snapshot);
 
+	/* A file's first answers may come before its events and samples do. */
+	if (snapshot && snapshot->columns[0].samples && !ui->must_ask)
+		snapshot_explain_baseline(snapshot, ui->notices);
+
 	/* The whole file is in, without the event that -e named; the caller will say so. */
 	ui->quitting |= earlier.finished && ui->snapshot && ui->wanted_event && !ui->paused;
 	if (ui->status.finished && !had_finished && ui->status.failure)
@@ -136,8 +141,10 @@ static void hear_session(struct loop *loop)
 	bool errand_done = ui_finish_errands(ui), has_notice = flash_new_notice(ui);
 
 	if (snapshot || errand_done || has_notice ||
-	    (ui->status.finished != had_finished && !ui->paused))
+	    (ui->status.finished != had_finished && !ui->paused)) {
+		loop->has_news = true;
 		draw_within(loop, 0);
+	}
 }
 
 static void hear_command(struct loop *loop)
@@ -221,6 +228,12 @@ static void draw_if_due(struct loop *loop)
 	loop->draw_at = 0;
 	measure_own_cost(loop);
 	ui_update_rows(ui);
+
+	/* Whatever writes to our pipe, such as ssh or stacktop record, writes on our terminal too.
+	 */
+	if (!ui->status.is_live && !ui->status.bytes_in_all && loop->has_news)
+		terminal_distrust_contents();
+	loop->has_news = false;
 	layout_draw(ui);
 
 	bool is_loading = !ui->status.is_live && !ui->status.finished && ui->status.bytes_in_all;

@@ -389,3 +389,11 @@ bool terminal_read(struct keystroke *stroke)
 	}
 	return false;
 }
+
+void terminal_distrust_contents(void)
+{
+	/* The cursor has moved too. Unlike a refresh, this writes through stdio. */
+	mvcur(-1, -1, 0, 0);
+	fflush(stdout);
+	redrawwin(stdscr);
+}

@@ -41,3 +41,6 @@ bool terminal_handle_signals(void);
 
 /* Never waits. False if nothing more has been typed. */
 bool terminal_read(struct keystroke *stroke);
+
+/* Has the next drawing write every cell, but with no clearing to make it flicker. */
+void terminal_distrust_contents(void);

@@ -123,7 +123,6 @@ void ui_compose_question(struct ui *ui, struct query *query);
 
 /* The same, for just the time that is on screen. */
 void ui_compose_shown(struct ui *ui, struct query *query);
-bool ui_filter_is_focus(const struct ui *ui);
 void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot);
 void ui_send_errand(struct ui *ui, profile_job *job, void (*finish)(struct ui *, void *),
 		    void *context);

@@ -33,32 +33,51 @@ enum {
 	SUM_COUNT
 };
 
-/* The file's events are the query's own and then, if it wants them, the others in order. */
-static uint32_t event_count(const struct pprof_writer *writer)
+static bool is_other_event(const struct pprof_writer *writer, uint32_t event)
 {
-	size_t count = profile_event_count(writer->profile);
-
-	if (writer->query.event >= count)
-		return 0;
-	return writer->query.other_events ? (uint32_t)count : 1;
+	return event != writer->query.event && query_has_event(&writer->query, event);
 }
 
+/* The file's events are the query's own, and then the others that it wants, in order. */
 static uint32_t position_of(const struct pprof_writer *writer, uint32_t event)
 {
-	return event == writer->query.event ? 0 : event + (event < writer->query.event);
+	uint32_t position = 1;
+
+	if (event == writer->query.event)
+		return 0;
+	if (writer->query.other_events && !writer->query.events.count)
+		return event + (event < writer->query.event);
+	for (uint32_t earlier = 0; earlier < event; earlier++)
+		position += is_other_event(writer, earlier);
+	return position;
 }
 
-static struct event_info event_at(const struct pprof_writer *writer, uint32_t position)
+static uint32_t event_count(const struct pprof_writer *writer)
 {
-	uint32_t first = writer->query.event;
-	struct event_info event =
-		*profile_event(writer->profile, position ? position - (position <= first) : first);
+	uint32_t count = (uint32_t)profile_event_count(writer->profile);
+
+	return writer->query.event < count ? position_of(writer, count) : 0;
+}
+
+static struct event_info describe_event(const struct pprof_writer *writer, uint32_t number)
+{
+	struct event_info event = *profile_event(writer->profile, number);
 
 	if (writer->query.weight == WEIGH_SAMPLES || writer->query.weight == WEIGH_FIELD) {
 		event.unit = UNIT_EVENTS;
 		event.period = 0;
 	}
 	return event;
+}
+
+static struct event_info event_at(const struct pprof_writer *writer, uint32_t position)
+{
+	uint32_t event = writer->query.event;
+
+	for (uint32_t other = 0; position; other++)
+		if (is_other_event(writer, other) && --position == 0)
+			event = other;
+	return describe_event(writer, event);
 }
 
 static void put_string(struct pprof_writer *writer, struct buffer *message, uint32_t field,
@@ -218,7 +237,7 @@ void pprof_writer_add(void *context, const struct sample_group *group)
 	if (writer->merged && writer->query.by != BY_CPU)
 		labels.cpu = -1;
 	pprof_encode_stack(&writer->encoder, group, &writer->sample);
-	pprof_encode_labels(&writer->encoder, &labels, event_at(writer, position).name,
+	pprof_encode_labels(&writer->encoder, &labels, describe_event(writer, labels.event).name,
 			    &writer->sample);
 	if (writer->merged) {
 		uint64_t *sums = tally_sums(&writer->tally, &writer->sample, SUM_COUNT);

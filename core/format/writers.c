@@ -85,6 +85,7 @@ void describe_run(const struct snapshot *snapshot, struct buffer *line)
 	describe_filter("--comm", query->comm, line);
 	describe_filter("--dso", query->dso, line);
 	describe_filter("--focus", query->focus, line);
+	describe_filter("--focus", query->filter, line);
 	describe_filter("--hide", query->folding.hide, line);
 }
 

@@ -43,6 +43,7 @@ static void add_column(struct answer *answer, const struct dataset *dataset, uin
 				.is_baseline = dataset == &answer->profile->baseline};
 	enum weighting weight = answer->query->weight;
 
+	column.is_other_run = column.is_baseline && answer->profile->baseline_is_foreign;
 	if (event < dataset->events.count)
 		column.event = dataset->events.items[event];
 	column.event.name = arena_strdup(&snapshot->arena, column.event.name);
@@ -94,14 +95,6 @@ static uint32_t column_of(const struct answer *answer, uint32_t event)
 	return NO_COLUMN;
 }
 
-static bool is_root_of(function_id id, const struct query *query, const struct labels *labels)
-{
-	autofree char *group = group_name(query, labels);
-	autofree char *cut = cut_name(labels);
-
-	return (group && root_function_id(group) == id) || (cut && root_function_id(cut) == id);
-}
-
 static struct verdict *verdict_on(struct answer *answer, uint32_t id)
 {
 	uint64_t key = pair_key(answer->in_baseline, id), place = map_get(&answer->verdict_of, key);
@@ -116,7 +109,7 @@ static struct verdict *verdict_on(struct answer *answer, uint32_t id)
 		.labels = labels,
 		.column = column_of(answer, labels->event),
 		.selected = selects_labels(&answer->selection, labels, foreign),
-		.through_root = query->through && is_root_of(query->through, query, labels),
+		.through_root = is_under_root(query, labels, query->through),
 	};
 
 	verdict.per_sample = weight_per_sample(query, labels, &verdict.sample_weight);

@@ -1,5 +1,7 @@
 #include "core/profile/call_tree.h"
 
+#include "core/profile/grouping.h"
+
 static const char *keep(struct call_tree *tree, const char *text)
 {
 	return arena_strdup(&tree->snapshot->arena, text);
@@ -10,11 +12,6 @@ static uint32_t add_function(struct call_tree *tree, const struct function *func
 	vec_push(&tree->snapshot->functions, *function);
 	vec_push(&tree->function_rows, row);
 	return (uint32_t)tree->snapshot->functions.count - 1;
-}
-
-function_id root_function_id(const char *name)
-{
-	return hash_text(UINT64_MAX - 1, name) ?: 1;
 }
 
 static uint32_t root_function(struct call_tree *tree, const char *name)

@@ -23,9 +23,6 @@ void call_tree_init(struct call_tree *tree, struct snapshot *snapshot, struct fo
 		    const struct pattern *listed_libraries);
 void call_tree_free(struct call_tree *tree);
 
-/* The id of the function that stands for a group or a cut of this name. */
-function_id root_function_id(const char *name);
-
 /* The node for a group or a cut. */
 uint32_t call_tree_root(struct call_tree *tree, uint32_t parent, const char *name);
 

@@ -1,5 +1,6 @@
 #include "core/profile/grouping.h"
 
+#include "core/base/hash.h"
 static char *field_group(const char *name, const struct labels *labels)
 {
 	const char *value = name ? labels_field(labels, name) : NULL;
@@ -57,4 +58,17 @@ bool weight_per_sample(const struct query *query, const struct labels *labels, u
 		*weight = (uint64_t)MAX(number, 0);
 	}
 	return query->weight == WEIGH_FIELD || query->weight == WEIGH_SAMPLES;
+}
+
+function_id root_function_id(const char *name)
+{
+	return hash_text(UINT64_MAX - 1, name) ?: 1;
+}
+
+bool is_under_root(const struct query *query, const struct labels *labels, function_id id)
+{
+	autofree char *group = id ? group_name(query, labels) : NULL;
+	autofree char *cut = id ? cut_name(labels) : NULL;
+
+	return (group && root_function_id(group) == id) || (cut && root_function_id(cut) == id);
 }

@@ -45,6 +45,7 @@ void query_copy(const struct query *query, struct query *copy)
 	copy->capture = copy_text(query->capture);
 	copy->dso = copy_text(query->dso);
 	copy->focus = copy_text(query->focus);
+	copy->filter = copy_text(query->filter);
 	copy->by_field = copy_text(query->by_field);
 	copy->weight_field = copy_text(query->weight_field);
 	folding_copy(&query->folding, &copy->folding);
@@ -59,6 +60,7 @@ void query_free(struct query *query)
 	free(query->capture);
 	free(query->dso);
 	free(query->focus);
+	free(query->filter);
 	free(query->by_field);
 	free(query->weight_field);
 	folding_free(&query->folding);
@@ -77,5 +79,5 @@ bool query_has_event(const struct query *query, uint32_t event)
 bool query_filters(const struct query *query)
 {
 	return query->pids.count || query->tids.count || query->comm || query->capture ||
-	       query->dso || query->focus || query->through;
+	       query->dso || query->focus || query->filter || query->through;
 }

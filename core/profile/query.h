@@ -64,6 +64,7 @@ struct query {
 	char *capture; /* the captured text matches */
 	char *dso;     /* the stack passes through a library whose name matches */
 	char *focus;   /* the stack passes through a function whose name or an alias matches */
+	char *filter;  /* likewise, and besides: the screen's own */
 	function_id through; /* the stack passes through this function, unless 0 */
 
 	struct folding folding;

@@ -5,6 +5,7 @@ enum {
 	MARK_DSO = 2,
 	MARK_FOCUS = 4,
 	MARK_THROUGH = 8,
+	MARK_FILTER = 16,
 };
 
 static uint64_t nearest_slice(uint64_t time)
@@ -53,8 +54,9 @@ void selection_init(struct selection *selection, struct profile *profile, const 
 		.capture = optional_pattern(query->capture),
 		.dso = optional_pattern(query->dso),
 		.focus = optional_pattern(query->focus),
+		.filter = optional_pattern(query->filter),
 		.needed = (query->dso ? MARK_DSO : 0) | (query->focus ? MARK_FOCUS : 0) |
-			  (query->through ? MARK_THROUGH : 0),
+			  (query->filter ? MARK_FILTER : 0) | (query->through ? MARK_THROUGH : 0),
 	};
 	if (selection->needed)
 		vec_extend(&selection->of_stack, profile->tables.stacks.count);
@@ -66,6 +68,7 @@ void selection_free(struct selection *selection)
 	pattern_destroy(selection->capture);
 	pattern_destroy(selection->dso);
 	pattern_destroy(selection->focus);
+	pattern_destroy(selection->filter);
 	vec_free(&selection->of_stack);
 	vec_free(&selection->of_function);
 	vec_free(&selection->path);
@@ -114,6 +117,9 @@ static uint8_t function_marks(struct selection *selection, uint32_t number)
 	if (selection->focus &&
 	    pattern_matches_name(selection->focus, function->name, function->aliases))
 		*marks |= MARK_FOCUS;
+	if (selection->filter &&
+	    pattern_matches_name(selection->filter, function->name, function->aliases))
+		*marks |= MARK_FILTER;
 	if (function->id == selection->query->through)
 		*marks |= MARK_THROUGH;
 	return *marks;

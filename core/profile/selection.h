@@ -15,7 +15,7 @@ struct span query_span(const struct profile *profile, const struct query *query,
 struct selection {
 	struct profile *profile;
 	const struct query *query;
-	struct pattern *comm, *capture, *dso, *focus;
+	struct pattern *comm, *capture, *dso, *focus, *filter;
 	uint8_t needed;			    /* the marks that a stack must have */
 	VEC(uint8_t) of_stack, of_function; /* the marks found so far */
 	VEC(uint32_t) path;

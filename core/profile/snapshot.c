@@ -27,3 +27,27 @@ const struct function *snapshot_find(const struct snapshot *snapshot, function_i
 			return function;
 	return NULL;
 }
+
+void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *notices)
+{
+	const struct column *now = &snapshot->columns[0];
+	const struct column *then = &snapshot->columns[snapshot_baseline(snapshot)];
+
+	if (then == now)
+		return;
+
+	/* Folded text does not say what it counts. */
+	bool has_folded =
+		same_text(now->event.name, "samples") || same_text(then->event.name, "samples");
+
+	if (!then->samples)
+		notice(notices, "no sample of the baseline passes the filters, so all seems new");
+	else if (same_text(now->event.name, then->event.name))
+		return;
+	else if (!has_folded)
+		notice(notices, "the baseline has no event %s, so its %s is compared instead",
+		       now->event.name, then->event.name);
+	else if (snapshot->query.folding.own_code)
+		notice(notices, "folded text names no libraries, so own code is not the same on "
+				"both sides, and some changes are false");
+}

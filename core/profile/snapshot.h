@@ -8,6 +8,7 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/base/notices.h"
 #include "core/profile/query.h"
 
 #define TREND_BINS 8
@@ -18,6 +19,7 @@ struct column {
 	struct event_info event;
 	enum event_unit unit; /* of the weights: UNIT_EVENTS where they are samples or a field */
 	bool is_baseline;
+	bool is_other_run;	  /* a baseline from a file: its weights are in no thread's row */
 	uint64_t samples, weight; /* of all that passed the filters: 100 % */
 };
 
@@ -139,6 +141,9 @@ static inline uint32_t snapshot_baseline(const struct snapshot *snapshot)
 
 	return snapshot->columns[last].is_baseline ? last : 0;
 }
+
+/* Says so if the comparison is not of like with like. */
+void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *notices);
 
 /* A weight as a percentage of its column. */
 static inline double snapshot_share(const struct snapshot *snapshot, uint32_t column,

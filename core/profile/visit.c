@@ -1,5 +1,6 @@
 /* Hands out a query's samples one group at a time, with addresses, names and labels. */
 #include "core/profile/fold.h"
+#include "core/profile/grouping.h"
 #include "core/profile/selection.h"
 
 struct visit {
@@ -51,21 +52,69 @@ static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, 
 	return shown;
 }
 
+static void keep_sites(struct sampled_frame *frame, uint32_t first, uint32_t end)
+{
+	if (end - first == frame->location.site_count)
+		return;
+	frame->location.sites += first;
+	frame->functions += first;
+	frame->location.site_count = end - first;
+	frame->key = location_hash(&frame->location);
+}
+
+/* The function's place among the first `count` sites, or `count`. */
+static uint32_t find_site(const struct sampled_frame *frame, uint32_t count, function_id function)
+{
+	uint32_t at = 0;
+
+	while (at < count && frame->functions[at] != function)
+		at++;
+	return at;
+}
+
+/* Cuts the kept frames back to just above a call of the function, if they have one. */
+static bool cut_at_call(struct sampled_frame *frames, size_t *kept, function_id function)
+{
+	for (size_t at = 0; at < *kept; at++) {
+		uint32_t site = find_site(&frames[at], frames[at].location.site_count, function);
+
+		if (site < frames[at].location.site_count) {
+			keep_sites(&frames[at], 0, site);
+			*kept = at + (site > 0);
+			return true;
+		}
+	}
+	return false;
+}
+
 /* As in a snapshot, a function that is called again takes the place of its earlier call. */
 static void collapse_recursion(struct visit *visit)
 {
-	struct sampled_frame *frames = visit->frames.items;
-	size_t kept = 0;
+	autovec VEC(struct sampled_frame) kept = {0};
 
 	vec_each(frame, &visit->frames) {
-		size_t at = 0;
+		struct sampled_frame rest = *frame;
 
-		while (at < kept && frames[at].functions[0] != frame->functions[0])
-			at++;
-		frames[at] = *frame;
-		kept = at + 1;
+		for (uint32_t site = 0; site < rest.location.site_count; site++) {
+			function_id function = rest.functions[site];
+			uint32_t earlier = find_site(&rest, site, function);
+
+			/* It is inlined in itself: what came before its first call is a frame
+			 * apart. */
+			if (earlier && earlier < site) {
+				vec_push(&kept, rest);
+				keep_sites(&vec_last(&kept), 0, earlier);
+			}
+			if (earlier < site || cut_at_call(kept.items, &kept.count, function)) {
+				keep_sites(&rest, site, rest.location.site_count);
+				site = 0;
+			}
+		}
+		vec_push(&kept, rest);
 	}
-	visit->frames.count = kept;
+	visit->frames.count = 0;
+	vec_each(frame, &kept)
+		vec_push(&visit->frames, *frame);
 }
 
 static void list_frames(struct visit *visit, uint32_t stack, struct sample_group *group)
@@ -119,7 +168,8 @@ static void visit_history(struct profile *profile, const struct query *query,
 
 			if (!query_has_event(query, labels->event) ||
 			    !selects_labels(&visit.selection, labels, false) ||
-			    !selects_stack(&visit.selection, entry->stack, false))
+			    !selects_stack(&visit.selection, entry->stack,
+					   is_under_root(query, labels, query->through)))
 				continue;
 			list_frames(&visit, entry->stack, &group);
 			visitor(context, &group);

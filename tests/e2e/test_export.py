@@ -316,3 +316,30 @@ def test_another_users_link_is_refused(inputs, tmp_path, target, path):
     for command in [["report", inputs / "folded"], record]:
         assert "another user" in stacktop(*command, "-o", tmp_path / path, status=1).err
     assert (tmp_path / "safe/file").read_text() == "precious"
+
+
+@pytest.mark.parametrize("frames", [
+    ["f|each", "g|each", "spin"], ["f|g|f|h", "spin"], ["f|g|h|g", "f|k"], ["a|b|c|b|d", "c"]])
+def test_recursion_through_inlined_calls_collapses_alike_in_every_format(frames, tmp_path):
+    profile = Profile("samples/count")
+    profile.add([MAIN, *(f"/opt/app!{frame}" for frame in frames)], 1)
+    source = profile.save(tmp_path / "source")
+    stacktop("report", source, "--collapse-recursion", "--format", "pprof", "-o", tmp_path / "out")
+    assert (folded(tmp_path / "out").out.replace("_[i]", "") ==
+            folded(source, "--collapse-recursion").out.replace("_[i]", ""))
+
+
+def test_an_event_that_is_left_out_does_not_read_as_zero(tmp_path):
+    profile = Profile("first/count", "second/count", "third/count")
+    profile.add([MAIN], 1, 2, 3)
+    stacktop("report", profile.save(tmp_path / "source"), "-e", "third,second", "--format", "pprof",
+             "-o", tmp_path / "out")
+    assert "first" not in stacktop("report", tmp_path / "out").out
+    assert [folded(tmp_path / "out", "-e", name).weight() for name in ["second", "third"]] == [2, 3]
+
+
+def test_own_code_against_folded_text_is_not_passed_off_as_a_change(tmp_path):
+    source = known_profile().save(tmp_path / "source")
+    (tmp_path / "base").write_text(folded(source).out)
+    report = stacktop("report", source, "--base", tmp_path / "base", "--own-code")
+    assert "names no libraries" in report.err

@@ -5,7 +5,7 @@ import unicodedata
 
 import pytest
 
-from harness import folded, stacktop
+from harness import STACKTOP, folded, stacktop
 from pprof_file import Profile
 from terminal import terminal
 
@@ -201,6 +201,58 @@ def test_save_writes_what_is_on_screen(shop):
         assert stacktop("report", screen.folder / "out").summary["samples"] == 2000
         screen.type("wsvg\n\x15missing/out.svg\n")
         screen.expect("Not saved.*missing")
+
+
+def save(screen, format):
+    screen.type(f"w{format}\n\x15{format}\n")
+    screen.expect(f"Saved {format}")
+    return folded(screen.folder / format)
+
+
+@pytest.mark.parametrize("format", ["recording", "folded"])
+def test_a_save_keeps_a_zoom_into_a_root_or_a_box(shop, format):
+    with terminal("view", shop) as screen:
+        screen.expect("memcpy")
+        screen.type("2/painter\n\n")
+        screen.expect("zoom: painter")
+        assert save(screen, format).weight() == 1500
+    with terminal("view", shop) as screen:
+        screen.click("Flame")
+        screen.click("▏query")
+        screen.click("▏query")
+        screen.expect("zoom: query")
+        assert save(screen, format).weight() == 2000
+
+
+def test_a_filter_narrows_the_focus(shop):
+    with terminal("view", shop, "--focus", "render") as screen:
+        screen.expect("memcpy")
+        screen.type("2\\memcpy\n")
+        screen.expect("focus: render", "filter: memcpy", " 500 of 5,000 samples")
+        assert save(screen, "folded").weight() == 500
+
+
+def test_a_window_and_a_span_on_the_command_line_both_hold(shop):
+    with terminal("view", shop, "--to", 4, "--window", 1) as screen:
+        screen.expect(r"3\.0-4\.0 s", r"\b600 samples")
+
+
+def test_a_comparison_shows_no_change_that_it_cannot_know(shop, tmp_path):
+    with terminal("view", shop, "--base", shop) as screen:
+        screen.expect("ΔSELF")
+        screen.press("4")
+        screen.expect("PROCESS", without="Δ")
+    stacktop("report", shop, "-e", "cpu", "--format", "pprof", "-o", tmp_path / "cpu")
+    with terminal("view", shop, "-e", "faults", "--base", tmp_path / "cpu") as screen:
+        screen.expect("the baseline has no event faults")
+
+
+def test_what_a_pipes_writer_prints_does_not_stay_on_screen(shop):
+    script = f"{{ cat {shop}; read go <go; yes noise | head -30 >/dev/tty; }} | {STACKTOP} view -"
+    with terminal("-c", f"mkfifo go; {script}", program="sh") as screen:
+        screen.expect("Functions")
+        (screen.folder / "go").write_text("\n")
+        screen.expect("5,000 samples", "F10", r"\A.*stacktop", without="noise")
 
 
 def test_mouse(shop):

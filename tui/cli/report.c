@@ -102,23 +102,6 @@ static void explain_no_match(struct notices *notices, const struct snapshot *sna
 				"the library that --dso chose");
 }
 
-static void explain_baseline(struct notices *notices, const struct snapshot *snapshot)
-{
-	const struct column *now = &snapshot->columns[0];
-	const struct column *then = &snapshot->columns[snapshot_baseline(snapshot)];
-
-	if (then == now)
-		return;
-	if (!then->samples)
-		notice(notices, "no sample of the baseline passes the filters, so all seems new");
-
-	/* Folded text does not say what it counts. */
-	else if (!same_text(now->event.name, then->event.name) &&
-		 !same_text(now->event.name, "samples") && !same_text(then->event.name, "samples"))
-		notice(notices, "the baseline has no event %s, so its %s is compared instead",
-		       now->event.name, then->event.name);
-}
-
 /* An event with no samples at all is explained with the summary. */
 static void explain_surprises(struct run *run, const struct query *query)
 {
@@ -132,7 +115,7 @@ static void explain_surprises(struct run *run, const struct query *query)
 	struct snapshot *snapshot = profile_snapshot(run->profile, query);
 
 	explain_no_match(run->notices, snapshot);
-	explain_baseline(run->notices, snapshot);
+	snapshot_explain_baseline(snapshot, run->notices);
 	snapshot_destroy(snapshot);
 }
 

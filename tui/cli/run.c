@@ -111,7 +111,7 @@ struct error *run_wait(struct run *run)
 	struct signalfd_siginfo late;
 
 	if (!config->input && !config->target.command && !config->sampling.duration &&
-	    isatty(STDERR_FILENO))
+	    isatty(STDERR_FILENO) && !same_text(run->options->output, "-"))
 		tell_user("sampling; press Ctrl-C to stop");
 	pthread_sigmask(signal_fd >= 0 ? SIG_BLOCK : SIG_UNBLOCK, &signals, NULL);
 	wait_for_end(run, signal_fd);

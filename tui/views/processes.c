@@ -54,7 +54,7 @@ static bool shows_load(const struct snapshot *snapshot)
 
 static void draw_heading(struct ui *ui, struct pen *pen)
 {
-	figures_heading(ui, 0, pen);
+	figures_heading(ui, FIGURES_OF_TASKS, pen);
 	if (shows_load(ui->snapshot))
 		pen_right(pen, STYLE_STRONG, SHARE_WIDTH,
 			  ui->snapshot->columns[0].unit == UNIT_CPU_TIME ? "CPU" : "WAIT");
@@ -73,7 +73,8 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	char id[16] = "-";
 
 	/* Shares are of what passes the filters, which the other rows are no part of. */
-	figures_draw(ui, 0, (struct weights){.total = selected ? weight : NULL}, pen);
+	figures_draw(ui, FIGURES_OF_TASKS, (struct weights){.total = selected ? weight : NULL},
+		     pen);
 	if (shows_load(snapshot))
 		draw_share(pen, tasks_share(weight[0], snapshot->to - snapshot->from));
 	if (row->pid)
