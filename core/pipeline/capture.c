@@ -224,7 +224,8 @@ static const char *exact_text(struct capture *capture, const struct record *samp
 		const struct capture_reading *reading = &capture->readings.items[i];
 		uint64_t gap = MAX(reading->time, sample->time) - MIN(reading->time, sample->time);
 
-		if (reading->tid == sample->tid && gap < least) {
+		if (reading->tid == sample->tid && gap < least &&
+		    !(reading->precedes && reading->time > sample->time)) {
 			nearest = reading;
 			least = gap;
 		}

@@ -44,9 +44,15 @@ enum label {
 	LABELS,
 };
 
+/* Offsets in the running kernel's structures; -1 where it does not say. */
+struct kernel_layout {
+	int mm, start_code, end_code;
+};
+
 struct assembly {
 	VEC(struct bpf_insn) code;
 	size_t labels[LABELS];
+	struct kernel_layout layout;
 };
 
 enum {
@@ -168,11 +174,6 @@ static void identify_thread(struct assembly *a)
 	jump_if(a, R0, BPF_JNE, 0, DONE);
 }
 
-/* Offsets in the running kernel's structures; -1 where it does not say. */
-struct kernel_layout {
-	int mm, start_code, end_code;
-};
-
 static int member_offset(const struct btf *types, int id, const char *name)
 {
 	const struct btf_type *type = id > 0 ? btf__type_by_id(types, id) : NULL;
@@ -211,7 +212,7 @@ static struct kernel_layout read_kernel_layout(void)
 /* If the program's code is as large as the guess's, ADDRESS moves to where it is loaded here. */
 static void relocate_guess(struct assembly *a)
 {
-	struct kernel_layout layout = read_kernel_layout();
+	struct kernel_layout layout = a->layout;
 
 	if (layout.mm < 0 || layout.start_code < 0 || layout.end_code < 0)
 		return;
@@ -275,11 +276,13 @@ static void note_failure(struct assembly *a)
 	store(a, AT(address), R0);
 }
 
-static void assemble(struct assembly *a, const struct capture_probe *probe)
+static void assemble(struct assembly *a, const struct capture_probe *probe, enum program_kind kind)
 {
 	identify_thread(a);
 	call(a, BPF_FUNC_ktime_get_ns);
 	store(a, AT(time), R0);
+	set(a, R0, kind != FOR_OVERFLOWS);
+	store(a, AT(precedes), R0);
 	find_site(a, probe);
 	place(a, READ);
 	read_text(a);
@@ -324,12 +327,16 @@ static struct error *load_programs(struct capture_probe *probe)
 		[FOR_TRACEPOINTS] = BPF_PROG_TYPE_TRACEPOINT,
 		[FOR_UPROBES] = BPF_PROG_TYPE_KPROBE,
 	};
-	autovec struct assembly program = {0};
+	struct kernel_layout layout = read_kernel_layout();
 
-	assemble(&program, probe);
-	for (int kind = 0; kind < PROGRAM_KINDS; kind++)
+	for (enum program_kind kind = 0; kind < PROGRAM_KINDS; kind++) {
+		autovec struct assembly program = {.layout = layout};
+
+		assemble(&program, probe, kind);
 		probe->programs[kind] = bpf_prog_load(types[kind], "stacktop", "Dual MIT/GPL",
 						      program.code.items, program.code.count, NULL);
+	}
+
 	/* A kernel may lack one of the other kinds, and then lacks its events too. */
 	return probe->programs[FOR_OVERFLOWS] < 0
 		       ? error_errno(-probe->programs[FOR_OVERFLOWS],
