@@ -79,7 +79,9 @@ def test_callers_that_stay_a_second_are_joined():
 
 def test_compiler():
     need("clang++")
-    summary = deep("--", *COMPILE, "-O1", "-c", "-o", "/dev/null").summary
+    # Three times over, since the cut stacks of one are too few to give a steady share.
+    summary = deep("--", "sh", "-c", '"$@" && "$@" && "$@"', "sh", *COMPILE, "-O1", "-c", "-o",
+                   "/dev/null").summary
     assert summary["joined"] > 0
     assert summary["whole"] + summary["joined"] >= 0.99 * summary["samples"], summary
 
