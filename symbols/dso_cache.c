@@ -410,6 +410,9 @@ struct dso *dso_cache_inherit_jit(struct dso_cache *cache, uint32_t pid, struct 
 	struct dso *own = jit_dso(cache, process);
 
 	if (is_new) {
+		/* A map's entries are dated by when they are read. */
+		if (!jit_in_use(parent->jit))
+			jit_poll(parent->jit);
 		own->jit_parent = dso_ref(parent);
 		own->forked_at = time;
 		jit_set_advice(own->jit, jit_get_advice(parent->jit));

@@ -5,6 +5,8 @@
 #include "core/base/search.h"
 #include "core/base/text.h"
 
+#define DEEPEST_NAME 32
+
 void dwarf_scopes_enter(struct dwarf_scopes *scopes, const Dwarf_Die *scope)
 {
 	vec_push(&scopes->list, (struct dwarf_scope){*scope, .outer = scopes->open});
@@ -52,18 +54,34 @@ static uint32_t scope_around(const struct dwarf_scopes *scopes, uintptr_t entry)
 	return place;
 }
 
+/* A method is defined outside its class, and points to where it was declared. */
+static uint32_t scope_outside(const struct dwarf_scopes *scopes, const struct dwarf_scope *scope)
+{
+	Dwarf_Die die = scope->die;
+	Dwarf_Attribute link;
+
+	if (dwarf_attr_integrate(&die, DW_AT_specification, &link) &&
+	    dwarf_formref_die(&link, &die))
+		return scope_around(scopes, (uintptr_t)die.addr);
+	return scope->outer;
+}
+
 const char *dwarf_scopes_qualify(const struct dwarf_scopes *scopes, Dwarf_Die *declaration,
 				 const char *name, struct arena *arena)
 {
 	/* One that is seen from outside, and yet is not mangled, is extern "C". */
 	if (dwarf_hasattr(declaration, DW_AT_external))
 		return name;
-	for (uint32_t at = scope_around(scopes, (uintptr_t)declaration->addr); at;
-	     at = scopes->list.items[at - 1].outer) {
-		const char *outer = scope_name(scopes->list.items[at - 1].die, name);
+
+	uint32_t at = scope_around(scopes, (uintptr_t)declaration->addr);
+
+	for (int depth = 0; at && depth < DEEPEST_NAME; depth++) {
+		const struct dwarf_scope *scope = &scopes->list.items[at - 1];
+		const char *outer = scope_name(scope->die, name);
 		autofree char *longer = outer ? xasprintf("%s::%s", outer, name) : NULL;
 
 		name = longer ? arena_strdup(arena, longer) : name;
+		at = scope_outside(scopes, scope);
 	}
 	return name;
 }

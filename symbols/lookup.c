@@ -49,7 +49,8 @@ static unsigned merit_of(struct query *query, const struct elf_symbol *symbol)
 	bool exact = length == strlen(query->name) && starts_with(symbol->name, query->name);
 	bool old = symbol->old_version || (symbol->name[length] && symbol->name[length + 1] != '@');
 
-	if (!exact && (!has_name(query, symbol->name) || strstr(symbol->name, ".cold")))
+	if (!exact && (!has_name(query, symbol->name) || strstr(symbol->name, ".cold") ||
+		       strstr(symbol->name, ".resolver")))
 		return 0;
 
 	/* The function itself calls a part that was split off, so that would count twice. */

@@ -66,6 +66,23 @@ static void use_library_name(struct symbolizer *symbolizer, struct code_name *na
 	name->sites[0].name = symbolizer->text.data;
 }
 
+/* Over the process and those that it has inherited code from. */
+static uint64_t family_progress(const struct dso *dso)
+{
+	uint64_t progress = 0;
+
+	for (; dso; dso = dso->jit_parent)
+		progress += jit_progress(dso->jit);
+	return progress;
+}
+
+static bool family_finished(const struct dso *dso)
+{
+	while (dso && jit_finished(dso->jit))
+		dso = dso->jit_parent;
+	return !dso;
+}
+
 /* Code that the process did not write itself, which is why the offset is a plain address. */
 static bool find_inherited(const struct dso *dso, uint64_t offset, struct symbol *symbol)
 {
@@ -78,8 +95,8 @@ static bool find_inherited(const struct dso *dso, uint64_t offset, struct symbol
 static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
 		     struct code_name *name)
 {
-	uint64_t progress = jit_progress(dso->jit);
-	bool finished = jit_finished(dso->jit);
+	uint64_t progress = family_progress(dso);
+	bool finished = family_finished(dso);
 	struct symbol symbol;
 
 	if (jit_function_at(dso->jit, offset, symbolizer->notices, &symbol) ||
@@ -192,7 +209,7 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 
 	/* After a change, whoever still lacks a name asks again, and so is awaited again. */
 	vec_each(awaited, &symbolizer->awaited) {
-		if (jit_progress(awaited->dso->jit) == awaited->progress) {
+		if (family_progress(awaited->dso) == awaited->progress) {
 			if (clock_now() > awaited->since + JIT_PATIENCE)
 				jit_explain_no_name(awaited->dso->jit, true, symbolizer->notices);
 			symbolizer->awaited.items[kept++] = *awaited;
@@ -208,8 +225,9 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 void symbolizer_settle(struct symbolizer *symbolizer)
 {
 	vec_each(awaited, &symbolizer->awaited) {
-		jit_poll(awaited->dso->jit);
-		if (jit_progress(awaited->dso->jit) == awaited->progress)
+		for (struct dso *dso = awaited->dso; dso; dso = dso->jit_parent)
+			jit_poll(dso->jit);
+		if (family_progress(awaited->dso) == awaited->progress)
 			jit_explain_no_name(awaited->dso->jit, true, symbolizer->notices);
 	}
 	worker_settle(symbolizer->worker);

@@ -101,10 +101,14 @@ static bool step_frameless(struct trace *trace, struct frame *frame)
 	return true;
 }
 
-/* As in code that leaves the frame pointer alone: following it would skip any number of callers. */
+/*
+ * As in code that leaves the frame pointer alone: following it would skip any number of callers.
+ * It is asked only where the walk gets back to code with tables, so not at each frame of a chain.
+ */
 static bool is_ancestors_record(const struct site *returns_to, const struct frame *frame)
 {
-	return returns_to->rule.after_call && !returns_to->is_jit && frame->dso &&
+	return returns_to->rule.form != RULE_NONE && frame->dso &&
+	       named_callee(returns_to, returns_to->dso) &&
 	       call_reaches(returns_to->dso, returns_to->offset, frame->dso, frame->offset) ==
 		       CALL_IMPOSSIBLE;
 }

@@ -72,6 +72,12 @@ def test_no_section_headers(cc, tmp_path):
     assert report.summary["whole"] >= 0.95 * report.summary["samples"]
 
 
+@compilers
+def test_frame_pointers_lead_through_a_function_that_looks_like_a_stub(cc):
+    program = workload("hooked.c", *BINARIES["frame-pointers"], cc=cc)
+    assert_chain(profile("--", program, SECONDS), f"{MAIN};via_hook;{CHAIN}")
+
+
 def test_an_ancestors_frame_pointer_does_not_make_a_stack_whole():
     library = workload("no_tables.c", "-DLIBRARY", "-shared", "-fPIC", *NO_TABLES, name="lib.so")
     report = profile("--", workload("no_tables.c", library), SECONDS)

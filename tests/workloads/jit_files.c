@@ -116,7 +116,11 @@ static int run_two_places(char *code, double seconds, bool forks)
 	if (forks && fork() > 0) {
 		generate(code + 64);
 		write_map("parents_method");
-		return wait(NULL) < 0;
+		wait(NULL);
+		usleep(200000);
+		generate(code);
+		write_map("later_method");
+		return 0;
 	}
 	first_caller(seconds / 2);
 	generate(code + 64);
