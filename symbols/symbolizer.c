@@ -225,7 +225,8 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 void symbolizer_settle(struct symbolizer *symbolizer)
 {
 	vec_each(awaited, &symbolizer->awaited) {
-		for (struct dso *dso = awaited->dso; dso; dso = dso->jit_parent)
+		jit_poll(awaited->dso->jit);
+		for (struct dso *dso = awaited->dso->jit_parent; dso; dso = dso->jit_parent)
 			jit_poll(dso->jit);
 		if (family_progress(awaited->dso) == awaited->progress)
 			jit_explain_no_name(awaited->dso->jit, true, symbolizer->notices);
