@@ -81,7 +81,9 @@ def test_frame_pointers_lead_through_a_function_that_looks_like_a_stub(cc):
 def test_an_ancestors_frame_pointer_does_not_make_a_stack_whole():
     library = workload("no_tables.c", "-DLIBRARY", "-shared", "-fPIC", *NO_TABLES, name="lib.so")
     report = profile("--", workload("no_tables.c", library), SECONDS)
-    assert_chain(report, rf"\[cut: no unwind info\];crunch|{MAIN};framed;between;crunch")
+    # A link register still gives the direct caller.
+    known = "between;crunch" if platform.machine() == "aarch64" else "crunch"
+    assert_chain(report, rf"\[cut: no unwind info\];{known}")
     assert not report.weight("main", "crunch"), report
 
 
