@@ -85,6 +85,12 @@ void dso_unref(struct dso *dso); /* NULL is allowed */
 
 const struct dso_identity *dso_identity(const struct dso *dso);
 
+/* By its name: a library can have an interpreter, and a program can be relocatable. */
+static inline bool dso_is_library(const struct dso *dso)
+{
+	return strstr(dso_identity(dso)->name, ".so");
+}
+
 /* Roughly what its tables take on the heap now. Any thread. */
 size_t dso_memory(const struct dso *dso);
 

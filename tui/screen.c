@@ -229,8 +229,7 @@ static void draw_if_due(struct loop *loop)
 	measure_own_cost(loop);
 	ui_update_rows(ui);
 
-	/* Whatever writes to our pipe, such as ssh or stacktop record, writes on our terminal too.
-	 */
+	/* A pipe's writer, such as ssh or stacktop record, writes on our terminal too. */
 	if (!ui->status.is_live && !ui->status.bytes_in_all && loop->has_news)
 		terminal_distrust_contents();
 	loop->has_news = false;

@@ -113,9 +113,8 @@ static enum call_evidence pursue(struct pursuit *pursuit, uint64_t target)
 	 * only a jump through a pointer looks like a stub, but has an unwind entry to itself.
 	 */
 	if (arch_is_stub(&entry) && !(is_known && called.start == target))
-		return dso != pursuit->callee || strstr(dso_identity(dso)->name, ".so")
-			       ? CALL_POSSIBLE
-			       : CALL_IMPOSSIBLE;
+		return dso != pursuit->callee || dso_is_library(dso) ? CALL_POSSIBLE
+								     : CALL_IMPOSSIBLE;
 	if (!is_known)
 		return CALL_POSSIBLE;
 	if (wanted->end && called.start == wanted->start)

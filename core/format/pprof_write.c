@@ -59,8 +59,14 @@ static uint32_t event_count(const struct pprof_writer *writer)
 	return writer->query.event < count ? position_of(writer, count) : 0;
 }
 
-static struct event_info describe_event(const struct pprof_writer *writer, uint32_t number)
+static struct event_info event_at(const struct pprof_writer *writer, uint32_t position)
 {
+	uint32_t number = writer->query.event;
+
+	for (uint32_t other = 0; position; other++)
+		if (is_other_event(writer, other) && --position == 0)
+			number = other;
+
 	struct event_info event = *profile_event(writer->profile, number);
 
 	if (writer->query.weight == WEIGH_SAMPLES || writer->query.weight == WEIGH_FIELD) {
@@ -68,16 +74,6 @@ static struct event_info describe_event(const struct pprof_writer *writer, uint3
 		event.period = 0;
 	}
 	return event;
-}
-
-static struct event_info event_at(const struct pprof_writer *writer, uint32_t position)
-{
-	uint32_t event = writer->query.event;
-
-	for (uint32_t other = 0; position; other++)
-		if (is_other_event(writer, other) && --position == 0)
-			event = other;
-	return describe_event(writer, event);
 }
 
 static void put_string(struct pprof_writer *writer, struct buffer *message, uint32_t field,
@@ -237,8 +233,8 @@ void pprof_writer_add(void *context, const struct sample_group *group)
 	if (writer->merged && writer->query.by != BY_CPU)
 		labels.cpu = -1;
 	pprof_encode_stack(&writer->encoder, group, &writer->sample);
-	pprof_encode_labels(&writer->encoder, &labels, describe_event(writer, labels.event).name,
-			    &writer->sample);
+	pprof_encode_labels(&writer->encoder, &labels,
+			    profile_event(writer->profile, labels.event)->name, &writer->sample);
 	if (writer->merged) {
 		uint64_t *sums = tally_sums(&writer->tally, &writer->sample, SUM_COUNT);
 

@@ -6,8 +6,9 @@
 #include "core/pipeline/off_cpu.h"
 #include "core/pipeline/sample_stack.h"
 
-/* Each batch wakes another thread, so after the first second they leave less often. */
 #define SMALLEST_COPY_FOR_WAITS (32 * KIB)
+
+/* Each batch wakes another thread, so after the first second they leave less often. */
 #define FIRST_FLUSH_INTERVAL (50 * MILLISECOND)
 #define FLUSH_INTERVAL (400 * MILLISECOND)
 #define SWEEP_INTERVAL SECOND

@@ -140,12 +140,11 @@ static void on_comm(struct tasks *tasks, const struct record_comm *record)
 }
 
 /* The kernel writes an exit record for a task that executes a set-ID program, yet it lives on. */
-static void revive(struct tasks *tasks, const struct record *record)
+static void revive(struct tasks *tasks, struct process *process, uint32_t tid)
 {
-	struct task *task = map_get_pointer(&tasks->by_tid, record->tid);
-	struct process *process = map_get_pointer(&tasks->by_pid, record->pid);
+	struct task *task = map_get_pointer(&tasks->by_tid, tid);
 
-	if (!task || !process || !task->exited || task->process != process)
+	if (!task || !task->exited || task->process != process)
 		return;
 	task->exited = task->reapable = process->ended = false;
 	process->running++;
@@ -158,12 +157,13 @@ static void on_mmap(struct tasks *tasks, const struct record_mmap *record)
 
 	if (info.start >= info.end)
 		return;
-	revive(tasks, &record->head);
 
 	struct process *known = map_get_pointer(&tasks->by_pid, record->head.pid);
 
-	if (known)
+	if (known) {
+		revive(tasks, known, record->head.tid);
 		tasks_claim_jit(tasks, known);
+	}
 	info.path = record->path;
 	mapping.dso = dso_cache_map(tasks->dsos, &info, &mapping.offset);
 	if (dso_identity(mapping.dso)->kind != DSO_KERNEL) {

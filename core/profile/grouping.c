@@ -1,6 +1,7 @@
 #include "core/profile/grouping.h"
 
 #include "core/base/hash.h"
+
 static char *field_group(const char *name, const struct labels *labels)
 {
 	const char *value = name ? labels_field(labels, name) : NULL;

@@ -99,8 +99,7 @@ static void collapse_recursion(struct visit *visit)
 			function_id function = rest.functions[site];
 			uint32_t earlier = find_site(&rest, site, function);
 
-			/* It is inlined in itself: what came before its first call is a frame
-			 * apart. */
+			/* Inlined in itself: the sites above its first call stay. */
 			if (earlier && earlier < site) {
 				vec_push(&kept, rest);
 				keep_sites(&vec_last(&kept), 0, earlier);

@@ -60,8 +60,7 @@ struct jump {
 	uint64_t target; /* 0 for an indirect one */
 };
 
-/* Finds the next thing to look like a jump, from `*at` bytes on and within `size`, and passes it.
- */
+/* Finds what next looks like a jump, from `*at` bytes on and within `size`, and passes it. */
 bool arch_next_jump(const struct code *code, size_t size, size_t *at, struct jump *jump);
 
 /* Whether the function that starts here begins by setting the frame pointer. */

@@ -36,9 +36,8 @@ static inline struct capture_site capture_site_of(const struct found_symbol *sym
 struct capture_reading {
 	uint32_t tid, pid;
 	uint64_t time;
-	uint64_t
-		precedes; /* its sample's time is known to be the later, as for all but overflows */
-	uint64_t address; /* of the global, which may have been a guess; 0 if the read failed */
+	uint64_t precedes; /* its sample is known to be stamped later: not so for overflows */
+	uint64_t address;  /* of the global, which may have been a guess; 0 if the read failed */
 	char text[CAPTURE_TEXT_MAX];
 };
 

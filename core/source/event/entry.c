@@ -43,8 +43,7 @@ struct error *entry_plan_make(struct dso *dso, const struct found_symbol *functi
 	bool comes_back =
 		code.size && label >= function->address && label <= function->address + skipped;
 
-	/* Nearly every function in Go starts over once its stack has been grown, which is no loop.
-	 */
+	/* A function in Go starts over once its stack has been grown, which is no loop. */
 	plan->is_in_loop = comes_back && !dso_go_table(dso);
 	if (skipped && (!decoded || comes_back))
 		return error_new("it starts with a vector instruction, on which the kernel's probe "

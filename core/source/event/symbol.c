@@ -102,12 +102,14 @@ static void add_places(struct searcher *searcher, struct symbol_place place)
 		return;
 	place.is_namesake = is_later;
 	vec_each(symbol, definitions_in(searcher, place.dso)) {
-		if ((is_later && !symbol->is_global) || (place.is_namesake && search->only_first))
+		if (is_later && !symbol->is_global)
 			continue;
 		place.symbol = *symbol;
 		place.path = xstrdup(path);
 		dso_ref(place.dso);
 		vec_push(&search->places, place);
+		if (search->only_first)
+			return;
 		place.is_namesake = true;
 	}
 }
@@ -141,10 +143,15 @@ static void search_mapped(struct searcher *searcher, struct dso *dso,
 	/* By the thread, since a main thread that has exited has no mappings. */
 	autofree char *path = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->tid,
 					mapping->start, mapping->end);
+	struct symbol_search *search = searcher->search;
+	size_t first = search->places.count;
 
 	place.path = path;
-	place.file = identify_file(dso, path, mapping);
 	add_places(searcher, place);
+
+	/* Only now, since most files lack the symbol. */
+	for (size_t i = first; i < search->places.count; i++)
+		search->places.items[i].file = identify_file(dso, path, mapping);
 }
 
 static void search_mapping(void *context, const struct mapping_info *mapping)

@@ -25,7 +25,7 @@ static enum part_reach choose_reach(struct event_resolver *resolver,
 				    const struct symbol_place *place)
 {
 	const struct dso_identity *file = dso_identity(place->dso);
-	bool is_shared = strstr(file->name, ".so") &&
+	bool is_shared = dso_is_library(place->dso) &&
 			 (starts_with(file->path, "/usr/") || starts_with(file->path, "/lib"));
 
 	if (!is_shared)

@@ -84,7 +84,7 @@ static void tell_of_namesake(struct event_resolver *resolver, const struct symbo
 {
 	/* A program's own copy of a library's variable, such as optind, is the only one in use. */
 	if (other->dso != watched->dso && watched->symbol.is_global &&
-	    !strstr(dso_identity(watched->dso)->name, ".so"))
+	    !dso_is_library(watched->dso))
 		return;
 	notice(resolver->notices,
 	       "%s: another of that name, in %s, is not watched; DSO:SYMBOL or an address chooses",

@@ -68,9 +68,7 @@ bool attach_again(struct streams *streams, struct roster_task *task, task_list *
 
 	autovec task_list heirs = {0};
 
-	/* Pids may have been reused since the last scan. */
-	map_free(&streams->scope->parents);
-	scope_scan(streams->scope, streams->tasks, &heirs);
+	scope_rescan(streams->scope, streams->tasks, &heirs);
 	attach_found(streams, &heirs);
 	vec_each(heir, &heirs)
 		vec_push(found, *heir);

@@ -283,9 +283,8 @@ void relay_recover(struct relay *relay)
 	relay->lost_track = true;
 	bury_the_dead(relay);
 
-	/* Pids may have been reused since the last scan. Those found have inherited the events. */
-	map_free(&streams->scope->parents);
-	scope_scan(streams->scope, streams->tasks, &tasks);
+	/* Those found have inherited the events. */
+	scope_rescan(streams->scope, streams->tasks, &tasks);
 	roster_list(streams->tasks, &tasks);
 	relay_describe(relay, &tasks);
 }

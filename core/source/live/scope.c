@@ -348,3 +348,9 @@ void scope_scan(struct scope *scope, struct roster *tasks, task_list *found)
 			add_threads(scope, (uint32_t)pid, false, tasks, found);
 	}
 }
+
+void scope_rescan(struct scope *scope, struct roster *tasks, task_list *found)
+{
+	map_free(&scope->parents);
+	scope_scan(scope, tasks, found);
+}

@@ -45,5 +45,8 @@ void scope_cgroup_members(const struct scope *scope, struct map *pids);
 /* Adds the scope's threads that `tasks` lacks, and appends them to `found`. */
 void scope_scan(struct scope *scope, struct roster *tasks, task_list *found);
 
+/* The same, later in a run, when pids may have been reused. */
+void scope_rescan(struct scope *scope, struct roster *tasks, task_list *found);
+
 /* The cheap part of that: a user's new processes, which need not descend from any that we know. */
 void scope_scan_user(struct scope *scope, struct roster *tasks, task_list *found);
