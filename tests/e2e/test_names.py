@@ -341,7 +341,7 @@ def test_a_forked_child_has_its_own_map_before_its_parents(tmp_path):
     with with_own_map(tmp_path, "true", workload("jit_files.c"), 0.6, "fork") as command:
         report = profile(*command)
     os.unlink("/tmp/perf-{}.map".format(re.search(r"child (\d+)", report.err)[1]))
-    assert min(jit_shares(report)) > 95, report
+    assert min(jit_shares(report)) > 95 and "parents_method" not in report.out, report
 
 
 def test_code_that_a_perf_map_lacks_is_explained(tmp_path):

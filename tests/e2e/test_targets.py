@@ -118,7 +118,7 @@ def test_a_user_takes_old_and_unrelated_new_processes():
         split = nobody.copy(workload("split.c"))
         with ready(nobody.copy(workload("family.c")), "headless", **options):
             with profiling("-u", uid) as profiler, running(split, 60, **options) as newcomer:
-                wait_until(lambda: has_mapped(profiler.process.pid, split))
+                wait_until(lambda: has_mapped(profiler.process.pid, split), timeout=2)
                 let_run(newcomer.pid, 0.1)
                 report = profiler.interrupt()
     assert report.weight("in_second") and report.weight("main", "caller_60", "leaf"), report

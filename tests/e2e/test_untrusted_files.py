@@ -15,6 +15,7 @@ from binaries import (Names, build_id, function, named, overwrite, replace_secti
                       split_off, with_own_map)
 from harness import (NOBODY, ROOT, STACKTOP, WORKLOADS, folded, needs_root, running, unprivileged,
                      wait_until, workload)
+from sampling import has_mapped
 
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 WHOLE_ADDRESS_SPACE = "1000 7ffffffff000"
@@ -218,7 +219,7 @@ os._exit(0)
     command = [STACKTOP, "report", "--format", "folded", "--", "/usr/bin/python3", "-c", script]
     pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
     with running(*command, **pipes, text=True) as profiler:
-        wait_until(lambda: str(library) in Path(f"/proc/{profiler.pid}/maps").read_text())
+        wait_until(lambda: has_mapped(profiler.pid, library))
         out, err = profiler.communicate("", timeout=30)
     assert profiler.returncode == 0, err
     assert "lib.so" in out and "Py" in out
