@@ -1,6 +1,7 @@
 # make            build build/stacktop; installs nothing
 # make run        install what is missing, build, and watch a small workload
 # make test       install what is missing, build, and run the tests
+# make static     build build/stacktop-static, which needs no library
 # make bench      measure stacktop beside perf
 # make install    honours PREFIX and DESTDIR
 #
@@ -29,7 +30,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpo
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer)
-ALL_CPPFLAGS := -I. -D_GNU_SOURCE -DSTACKTOP_VERSION='"$(VERSION)"' $(LIBRARY_CPPFLAGS) $(CPPFLAGS)
+ALL_CPPFLAGS := -I. -D_GNU_SOURCE -DSTACKTOP_VERSION='"$(VERSION)"' $(UNPACKED_CPPFLAGS) \
+	$(CPPFLAGS) $(LIBRARY_CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
 
@@ -40,7 +42,7 @@ CORE_OBJECTS := $(call objects_of,$(call sources_in,core symbols unwind))
 TUI_OBJECTS := $(call objects_of,$(filter-out tui/cli/main.c,$(call sources_in,tui)))
 ARCHIVES := $(BUILD)/libtui.a $(BUILD)/libcore.a
 
-$(BUILD)/obj/%.o: %.c | check-dependencies
+$(BUILD)/obj/%.o: %.c $(FEATURES) | check-dependencies
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
@@ -53,7 +55,8 @@ $(ARCHIVES):
 
 $(BUILD)/stacktop: $(BUILD)/obj/tui/cli/main.o $(ARCHIVES)
 	$(call say,LD,$@)
-	$(Q)$(LINK) $(SCREEN_LIBS) $(CORE_LIBS)
+	$(Q)$(LINK) $(call libraries)
+	$(if $(LEFT_OUT),@echo 'Built without these optional libraries: $(LEFT_OUT)')
 
 # Each tests/unit/NAME_test.c is a program; the other files there are helpers that all share.
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
@@ -66,7 +69,7 @@ $(BUILD)/libhelpers.a: $(UNIT_HELPERS)
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libhelpers.a $(ARCHIVES)
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) -lcmocka $(SCREEN_LIBS) $(CORE_LIBS)
+	$(Q)$(LINK) -lcmocka $(call libraries)
 
 # Each tests/bench/NAME.c is a program too; tests use some of them as instruments.
 BENCH_PROGRAMS := $(patsubst tests/bench/%.c,$(BUILD)/bench/%,$(wildcard tests/bench/*.c))
@@ -74,7 +77,7 @@ BENCH_PROGRAMS := $(patsubst tests/bench/%.c,$(BUILD)/bench/%,$(wildcard tests/b
 $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/libhelpers.a $(ARCHIVES)
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) $(SCREEN_LIBS) $(CORE_LIBS)
+	$(Q)$(LINK) $(call libraries)
 
 test-programs: $(BUILD)/stacktop $(UNIT_TESTS) $(BENCH_PROGRAMS)
 
@@ -83,7 +86,7 @@ AGAIN = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc
 
 test: setup-test
 	$(Q)$(MAKE) $(AGAIN) test-programs
-	$(Q)STACKTOP_BUILD=$(BUILD) $(PYTHON) -m pytest -n 2 tests $(PYTEST_FLAGS)
+	$(Q).make/run-tests $(BUILD) $(PYTHON) -m pytest -n 2 tests $(PYTEST_FLAGS)
 
 $(BUILD)/demo: tests/workloads/demo.c
 	$(call say,CC,$<)
@@ -92,8 +95,7 @@ $(BUILD)/demo: tests/workloads/demo.c
 
 run: setup-build
 	$(Q)$(MAKE) $(AGAIN) $(BUILD)/stacktop $(BUILD)/demo
-	$(Q)if [ -t 0 ] && [ -t 1 ]; then $(BUILD)/stacktop -- $(BUILD)/demo 600; \
-	else $(BUILD)/stacktop report -- $(BUILD)/demo 2; fi
+	$(Q).make/run-demo $(BUILD)/stacktop $(BUILD)/demo
 
 clean:
 	rm -rf $(BUILD)

@@ -1,50 +1,57 @@
 # Finds the libraries, and installs Debian's or Ubuntu's packages for `make run` and `make test`.
 
-# header:package
-REQUIRED := ncurses.h:libncurses-dev libunwind.h:libunwind-dev libelf.h:libelf-dev \
-	elfutils/libdw.h:libdw-dev zlib.h:zlib1g-dev libiberty/demangle.h:libiberty-dev \
-	lzma.h:liblzma-dev zstd.h:libzstd-dev bsd/sys/tree.h:libbsd-dev
+REQUIRED_PACKAGES := libncurses-dev libunwind-dev libelf-dev libdw-dev zlib1g-dev libiberty-dev \
+	liblzma-dev libzstd-dev libbsd-dev
 
-# name:macro:header:package. Without one, its feature says which package is missing.
-OPTIONAL := \
-	libtraceevent:HAVE_LIBTRACEEVENT:traceevent/event-parse.h:libtraceevent-dev \
-	libpfm:HAVE_LIBPFM:perfmon/pfmlib.h:libpfm4-dev \
-	capstone:HAVE_CAPSTONE:capstone/capstone.h:libcapstone-dev \
-	libbpf:HAVE_LIBBPF:bpf/bpf.h:libbpf-dev \
-	libdebuginfod:HAVE_LIBDEBUGINFOD:elfutils/debuginfod.h:libdebuginfod-dev
+# Without one, its feature says which package is missing.
+OPTIONAL_PACKAGES := libtraceevent-dev libpfm4-dev libcapstone-dev libbpf-dev libdebuginfod-dev
 
-field = $(word $(1),$(subst :, ,$(2)))
 HASH := \#
-has_header = $(shell echo '$(HASH)include <$(1)>' | $(CC) $(CPPFLAGS) -E -x c - >/dev/null 2>&1 && echo y)
-
-WANTED := $(if $(filter all,$(WITHOUT)),,$(filter-out $(addsuffix :%,$(WITHOUT)),$(OPTIONAL)))
-FOUND := $(foreach entry,$(WANTED),$(if $(call has_header,$(call field,3,$(entry))),$(entry)))
-MISSING = $(strip $(if $(shell command -v $(firstword $(CC))),,gcc libc6-dev) \
-	$(if $(shell command -v $(PKG_CONFIG)),,pkg-config) \
-	$(foreach entry,$(REQUIRED),$(if $(call has_header,$(call field,1,$(entry))),,$(call field,2,$(entry)))))
-
-LIBRARY_CPPFLAGS := -DNCURSES_WIDECHAR=1 $(foreach entry,$(FOUND),-D$(call field,2,$(entry)))
-SCREEN_LIBS = $(shell $(PKG_CONFIG) --libs ncursesw)
-CORE_LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libunwind-generic zlib liblzma libzstd) \
-	-liberty -ldl -lm $(foreach entry,$(FOUND),-l$(patsubst lib%,%,$(call field,1,$(entry))))
-
-BUILD_PACKAGES := gcc libc6-dev pkg-config \
-	$(foreach entry,$(REQUIRED),$(call field,2,$(entry))) \
-	$(foreach entry,$(OPTIONAL),$(call field,4,$(entry)))
-
-TEST_PACKAGES := $(BUILD_PACKAGES) $(shell sed 's/$(HASH).*//' tests/packages.txt)
+BUILD_PACKAGES := gcc libc6-dev pkg-config $(REQUIRED_PACKAGES) $(OPTIONAL_PACKAGES)
+STATIC_PACKAGES := libbz2-dev ncurses-bin
+TEST_PACKAGES := $(BUILD_PACKAGES) $(STATIC_PACKAGES) $(shell sed 's/$(HASH).*//' tests/packages.txt)
 LINT_PACKAGES := clang-format clang-tidy flake8 mypy shellcheck mandoc
 
-.PHONY: check-dependencies setup-build setup-test setup-lint
+# Where install-packages puts a library's headers if installing them would remove other packages.
+export UNPACKED := build/unpacked
+UNPACKED_LIBS := $(wildcard $(UNPACKED)/usr/lib/*-linux-*)
+ifneq ($(UNPACKED_LIBS),)
+UNPACKED_CPPFLAGS := $(addprefix -isystem ,$(wildcard $(UNPACKED)/usr/include $(UNPACKED)/usr/include/*-linux-*))
+UNPACKED_LDFLAGS := -L$(UNPACKED_LIBS)
+PKG_CONFIG := env PKG_CONFIG_PATH=$(UNPACKED_LIBS)/pkgconfig:$(PKG_CONFIG_PATH) $(PKG_CONFIG)
+endif
+
+quote = '$(subst ','\'',$(1))'
+FEATURES := $(BUILD)/features.mk
+
+.PHONY: FORCE check-dependencies setup-build setup-static setup-test setup-lint
+$(FEATURES): FORCE
+	@CC=$(call quote,$(CC)) CPPFLAGS=$(call quote,$(UNPACKED_CPPFLAGS) $(CPPFLAGS)) \
+		LDFLAGS=$(call quote,$(UNPACKED_LDFLAGS) $(LDFLAGS)) WITHOUT='$(WITHOUT)' \
+		PKG_CONFIG=$(call quote,$(PKG_CONFIG)) .make/probe-features $@
+
+# These goals compile nothing themselves: some install packages, and then call make again.
+NO_COMPILER_GOALS := run test static bench fuzz fuzzers dist deb clean uninstall setup-% check-%
+ifneq ($(filter-out $(NO_COMPILER_GOALS),$(or $(MAKECMDGOALS),all)),)
+-include $(FEATURES)
+endif
+
+libraries = $(UNPACKED_LDFLAGS) $(OTHER_LIBRARIES) \
+	$(shell $(PKG_CONFIG) --libs $(1) $(LIBRARY_MODULES)) -ldl -lm
+
 check-dependencies:
-	@missing='$(MISSING)'; [ -z "$$missing" ] || { \
-		echo "These packages are missing: $$missing"; \
-		echo "Install them with: sudo apt-get install $$missing"; \
-		echo "or let 'make run' do it. The README has their names on Fedora and Arch."; \
-		exit 1; } >&2
+ifneq ($(strip $(MISSING_PACKAGES)),)
+	@echo "These packages are missing, or too old: $(MISSING_PACKAGES)" >&2
+	@echo "Install them with: sudo apt-get install --no-remove $(MISSING_PACKAGES)" >&2
+	@echo "or let 'make run' do it. The README has their names on other distributions." >&2
+	@exit 1
+endif
 
 setup-build:
 	@.make/install-packages $(BUILD_PACKAGES)
+
+setup-static:
+	@.make/install-packages $(BUILD_PACKAGES) $(STATIC_PACKAGES)
 
 setup-test:
 	@.make/install-packages $(TEST_PACKAGES)

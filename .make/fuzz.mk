@@ -18,12 +18,12 @@ FUZZ_PARTS := $(BUILD)/obj/tests/fuzz/%_fuzz.o $(BUILD)/libhelpers.a $(ARCHIVES)
 $(BUILD)/fuzzers/%: $(FUZZ_PARTS)
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) -fsanitize=fuzzer $(SCREEN_LIBS) $(CORE_LIBS)
+	$(Q)$(LINK) -fsanitize=fuzzer $(call libraries)
 
 $(BUILD)/replay/%: $(BUILD)/obj/tests/fuzz/replay.o $(FUZZ_PARTS)
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) $(SCREEN_LIBS) $(CORE_LIBS)
+	$(Q)$(LINK) $(call libraries)
 
 test-programs: $(FUZZ_NAMES:%=$(BUILD)/replay/%)
 

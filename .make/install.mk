@@ -22,6 +22,7 @@ INSTALLED := $(BUILD)/stacktop:755:$(BINDIR)/stacktop \
 	tui/cli/completions/stacktop.zsh:644:$(ZSH_COMPLETION_DIR)/_stacktop \
 	tui/cli/completions/stacktop.fish:644:$(FISH_COMPLETION_DIR)/stacktop.fish
 
+field = $(word $(1),$(subst :, ,$(2)))
 installed_path = '$(DESTDIR)$(call field,3,$(1))'
 
 define install_file

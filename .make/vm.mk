@@ -7,7 +7,7 @@ VM ?= build/vm
 VM_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py
 VM_UNITS := walker_test address_map_test lineage_test
 VM_HOST_PACKAGES := clang lld cpio qemu-system-arm
-VM_PACKAGES := $(foreach entry,$(REQUIRED),$(call field,2,$(entry))) libcmocka-dev \
+VM_PACKAGES := $(REQUIRED_PACKAGES) libcmocka-dev \
 	linux-image-cloud-arm64 busybox gcc libc6-dev openssl python3-pytest
 
 VM_ROOT := $(abspath $(VM))/root

@@ -4,8 +4,13 @@
 
 /* Keeps out the rest of libiberty, whose allocators have the same names as ours. */
 #define LIBIBERTY_H
+#ifdef HAVE_LIBIBERTY_FOLDER
 #include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
+#else
+#include <ansidecl.h>
+#include <demangle.h>
+#endif
 
 #include "symbols/elf_symbols.h"
 
@@ -36,10 +41,12 @@ static bool try_demanglers(const char *symbol, enum name_form form, struct buffe
 		return true;
 	}
 
+#ifdef HAVE_RUST_DEMANGLER
 	/* Rust goes first, as its older names are valid C++ too. */
 	if (rust_demangle_callback(symbol, 0, append, &output))
 		return true;
 	buffer_clear(name);
+#endif
 	return cplus_demangle_v3_callback(
 		symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT | (form == NAME_FULL ? DMGL_PARAMS : 0),
 		append, &output);

@@ -2,6 +2,8 @@
 
 #ifdef HAVE_CAPSTONE
 
+/* Capstone 6 says AARCH64 for ARM64, and has the older names only on request. */
+#define CAPSTONE_AARCH64_COMPAT_HEADER
 #include <capstone/capstone.h>
 
 #include "core/base/reader.h"

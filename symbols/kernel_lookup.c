@@ -8,6 +8,18 @@
 /* By number, as older headers lack them. */
 #define PROGRAM_TYPE_SYSCALL 31
 #define HELPER_SNPRINTF 165
+#define COMMAND_MAP_FREEZE 22
+#define READ_ONLY_FOR_PROGRAMS (1U << 7)
+#define SLEEPABLE (1U << 4)
+#define ADDRESS_OF_MAP_VALUE 2
+
+/* bpf_attr for BPF_PROG_TEST_RUN, as far as the context that Linux 5.2 added. */
+struct test_run {
+	uint32_t program;
+	uint32_t unused[9];
+	uint32_t context_size, result_size;
+	uint64_t context;
+};
 
 static const char format[8] = "%pS";
 
@@ -42,7 +54,7 @@ struct question {
 		BPF_STX | BPF_MEM | BPF_DW, base, from, (int16_t)(offset)                          \
 	}
 
-static int bpf(enum bpf_cmd command, union bpf_attr *attr)
+static int bpf(int command, union bpf_attr *attr)
 {
 	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
 }
@@ -63,7 +75,7 @@ static int create_format_map(void)
 	attr.key_size = sizeof(key);
 	attr.value_size = sizeof(format);
 	attr.max_entries = 1;
-	attr.map_flags = BPF_F_RDONLY_PROG;
+	attr.map_flags = READ_ONLY_FOR_PROGRAMS;
 
 	autoclose int map = bpf(BPF_MAP_CREATE, &attr);
 
@@ -73,7 +85,7 @@ static int create_format_map(void)
 	if (map < 0 || bpf(BPF_MAP_UPDATE_ELEM, &attr) != 0)
 		return -1;
 	cleared(&attr)->map_fd = (uint32_t)map;
-	return bpf(BPF_MAP_FREEZE, &attr) == 0 ? take_descriptor(&map) : -1;
+	return bpf(COMMAND_MAP_FREEZE, &attr) == 0 ? take_descriptor(&map) : -1;
 }
 
 int kernel_lookup_open(void)
@@ -89,7 +101,7 @@ int kernel_lookup_open(void)
 		MOVE(BPF_REG_1, BPF_REG_10),
 		ADD(BPF_REG_1, FRAME + ANSWER),
 		SET(BPF_REG_2, KERNEL_NAME_SIZE),
-		{BPF_LD | BPF_DW, BPF_REG_3, BPF_PSEUDO_MAP_VALUE, .imm = map},
+		{BPF_LD | BPF_DW, BPF_REG_3, ADDRESS_OF_MAP_VALUE, .imm = map},
 		{0},
 		MOVE(BPF_REG_4, BPF_REG_10),
 		ADD(BPF_REG_4, FRAME),
@@ -112,7 +124,7 @@ int kernel_lookup_open(void)
 	vec_push(&code, (struct bpf_insn){BPF_JMP | BPF_EXIT});
 
 	cleared(&attr)->prog_type = PROGRAM_TYPE_SYSCALL;
-	attr.prog_flags = BPF_F_SLEEPABLE;
+	attr.prog_flags = SLEEPABLE;
 	attr.insns = (uintptr_t)code.items;
 	attr.insn_cnt = (uint32_t)code.count;
 	attr.license = (uintptr_t) "Dual MIT/GPL";
@@ -146,11 +158,10 @@ bool kernel_name_parse(const char *text, uint64_t address, struct kernel_name *n
 bool kernel_lookup(int program, uint64_t address, struct kernel_name *name)
 {
 	struct question question = {.address = address};
-	union bpf_attr attr;
+	struct test_run run = {.program = (uint32_t)program,
+			       .context = (uintptr_t)&question,
+			       .context_size = sizeof(question)};
 
-	cleared(&attr)->test.prog_fd = (uint32_t)program;
-	attr.test.ctx_in = (uintptr_t)&question;
-	attr.test.ctx_size_in = sizeof(question);
-	return bpf(BPF_PROG_TEST_RUN, &attr) == 0 &&
+	return syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof(run)) == 0 &&
 	       kernel_name_parse(question.answer, address, name);
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <stdatomic.h>
 #include <sys/fsuid.h>
 #include <sys/syscall.h>
@@ -14,6 +13,17 @@
 
 #define MOST_GROUPS 64
 #define NO_GROUP 65534
+
+/* openat2(2), which headers before Linux 5.6 lack. */
+#ifndef SYS_openat2
+#define SYS_openat2 437
+#endif
+#define NO_MAGIC_LINKS 0x02
+#define STAY_IN_ROOT 0x10
+
+struct open_request {
+	uint64_t flags, mode, resolve;
+};
 
 struct rights {
 	uid_t uid;
@@ -229,9 +239,9 @@ static int walk_without_links(int root, const char *path)
 static int find_file(int root, const char *path, enum open_rule rule)
 {
 	int flags = O_PATH | O_CLOEXEC | (rule == OPEN_OWNED ? O_NOFOLLOW : 0);
-	struct open_how how = {
+	struct open_request how = {
 		.flags = (unsigned)flags,
-		.resolve = RESOLVE_NO_MAGICLINKS | (root >= 0 ? RESOLVE_IN_ROOT : 0),
+		.resolve = NO_MAGIC_LINKS | (root >= 0 ? STAY_IN_ROOT : 0),
 	};
 
 	if (rule == OPEN_PROC_LINK)

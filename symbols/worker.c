@@ -46,7 +46,7 @@ struct worker *worker_create(const struct symbolizer_options *options, struct no
 	worker->options = *options;
 	worker->notices = notices;
 	pthread_mutex_init(&worker->lock, NULL);
-	pthread_cond_init(&worker->has_work, NULL);
+	condition_init(&worker->has_work);
 	pthread_cond_init(&worker->is_idle, NULL);
 	return worker;
 }
@@ -159,11 +159,9 @@ static struct job *take_stale_job(struct worker *worker)
 
 static void rest(struct worker *worker)
 {
-	struct timespec until = {.tv_sec = (time_t)((clock_now() + READER_LIFETIME) / SECOND)};
-
 	worker->busy = false;
 	pthread_cond_broadcast(&worker->is_idle);
-	pthread_cond_clockwait(&worker->has_work, &worker->lock, CLOCK_MONOTONIC, &until);
+	condition_wait_until(&worker->has_work, &worker->lock, clock_now() + READER_LIFETIME);
 
 	/* Requests come in bursts, and to wake for each would cost more than to answer it. */
 	pthread_mutex_unlock(&worker->lock);

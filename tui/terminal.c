@@ -90,12 +90,24 @@ static const char *capability(const char *name)
 	return text == (char *)-1 ? NULL : text;
 }
 
+/* A static build has some terminals' names and descriptions, in pairs that end with NULL. */
+extern const char *const built_in_terminals[] __attribute__((weak));
+
+static bool use_built_in_description(const char *name)
+{
+	for (const char *const *pair = built_in_terminals; pair && *pair; pair += 2)
+		if (same_text(pair[0], name))
+			return setenv("TERMINFO", pair[1], true) == 0;
+	return false;
+}
+
 static struct error *check_terminfo(void)
 {
 	const char *name = getenv("TERM");
 	int found;
 
-	if (setupterm(NULL, STDOUT_FILENO, &found) != OK)
+	if (setupterm(NULL, STDOUT_FILENO, &found) != OK &&
+	    (!use_built_in_description(name) || setupterm(NULL, STDOUT_FILENO, &found) != OK))
 		return error_new("the terminal type '%s' is unknown here; set TERM, for example to "
 				 "xterm-256color, or use stacktop report",
 				 name ?: "");

@@ -31,10 +31,10 @@ struct error *error_usage(const char *format, ...)
 struct error *error_errno(int code, const char *format, ...)
 {
 	autofree char *what = FORMATTED(format);
-	char buffer[128];
 
-	return error_create(xasprintf("%s: %s", what, strerror_r(code, buffer, sizeof(buffer))),
-			    code, false);
+	/* %m is safe in any thread, and C libraries disagree on what strerror_r returns. */
+	errno = code;
+	return error_create(xasprintf("%s: %m", what), code, false);
 }
 
 struct error *error_if_no_descriptors(int code)

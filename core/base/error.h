@@ -8,8 +8,9 @@
 
 struct error {
 	char *message;
-	int code;   /* the errno behind it, or 0 */
-	bool usage; /* the command line is at fault: exit status 2 */
+	int code;	 /* the errno behind it, or 0 */
+	bool usage;	 /* the command line is at fault: exit status 2 */
+	bool needs_sudo; /* the same command would work as root */
 };
 
 never_null struct error *error_new(const char *format, ...) printf_like(1, 2);

@@ -20,7 +20,7 @@ char *file_read_text(const char *path_format, ...)
 	if (fd < 0)
 		return NULL;
 	while (text.size < LARGEST_TEXT) {
-		ssize_t size = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)));
+		ssize_t size = RETRY(read(fd, chunk, sizeof(chunk)));
 
 		if (size < 0)
 			return NULL;
@@ -48,8 +48,7 @@ long long file_read_number(const char *path, long long fallback)
 bool file_write_all(int fd, const void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t written =
-			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+		ssize_t written = RETRY(write(fd, (const char *)bytes + done, size - done));
 
 		if (written < 0)
 			return false;

@@ -141,7 +141,7 @@ static void wait_for_pipe(struct stream *stream)
 		return;
 	if (stream->idle)
 		stream->idle(stream->idle_context);
-	TEMP_FAILURE_RETRY(poll(waiters, ARRAY_SIZE(waiters), -1));
+	RETRY(poll(waiters, ARRAY_SIZE(waiters), -1));
 }
 
 static bool must_stop(struct stream *stream)
@@ -343,8 +343,7 @@ size_t stream_read_at(struct stream *stream, uint64_t position, size_t size, voi
 		return size;
 	}
 
-	ssize_t done =
-		TEMP_FAILURE_RETRY(pread(stream->fd, out, size, stream->origin + (off_t)position));
+	ssize_t done = RETRY(pread(stream->fd, out, size, stream->origin + (off_t)position));
 
 	if (done < 0)
 		fail(stream, error_errno(errno, "cannot read %s", stream->name));

@@ -2,18 +2,27 @@
 
 #include <signal.h>
 
+#include "core/base/clock.h"
+
+/* The demangler and libdw recurse on untrusted input, and musl gives a thread only 128 KiB. */
+#define STACK_SIZE (8 * MIB)
+
 struct error *thread_start(const char *name, void *(*run)(void *), void *argument,
 			   struct thread *thread)
 {
 	static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 	sigset_t blocked, before;
+	pthread_attr_t attributes;
 
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	sigfillset(&blocked);
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
 		sigdelset(&blocked, faults[i]);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-	int code = pthread_create(&thread->handle, NULL, run, argument);
+	int code = pthread_create(&thread->handle, &attributes, run, argument);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
 
 	if (code)
 		return error_errno(code, "cannot start the %s thread (see ulimit -u and ulimit -v)",
@@ -28,4 +37,21 @@ void thread_join(struct thread *thread)
 	if (thread->running)
 		pthread_join(thread->handle, NULL);
 	thread->running = false;
+}
+
+void condition_init(pthread_cond_t *condition)
+{
+	pthread_condattr_t attributes;
+
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(condition, &attributes);
+	pthread_condattr_destroy(&attributes);
+}
+
+void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
+{
+	struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
+
+	pthread_cond_timedwait(condition, mutex, &until);
 }

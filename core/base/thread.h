@@ -17,6 +17,12 @@ must_check struct error *thread_start(const char *name, void *(*run)(void *), vo
 /* Does nothing for a thread that never started, or was joined already. */
 void thread_join(struct thread *thread);
 
+/* A condition whose deadlines are on the clock of clock_now. */
+void condition_init(pthread_cond_t *condition);
+
+/* As pthread_cond_wait, but no longer than until the deadline. */
+void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline);
+
 static inline void unlock_mutex(pthread_mutex_t **mutex)
 {
 	pthread_mutex_unlock(*mutex);

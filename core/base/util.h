@@ -1,6 +1,7 @@
 /* Small macros that every layer uses: attributes, bounds and scope-bound clean-up. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,6 +26,15 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define must_check __attribute__((warn_unused_result))
 #define printf_like(text, first) __attribute__((format(printf, text, first)))
+
+/* Repeats a system call that a signal interrupts. */
+#define RETRY(call)                                                                                \
+	({                                                                                         \
+		ssize_t result_;                                                                   \
+		while ((result_ = (call)) < 0 && errno == EINTR)                                   \
+			continue;                                                                  \
+		result_;                                                                           \
+	})
 
 /* Calls function(&variable) when the variable leaves scope. */
 #define cleanup(function) __attribute__((cleanup(function), unused))

@@ -169,7 +169,9 @@ void enforce_memory_cap(struct profile *profile)
 	profile->is_thinned = true;
 	summarise_oldest(profile);
 	collect_garbage(profile);
+#ifdef HAVE_MALLOC_TRIM
 	malloc_trim(0);
+#endif
 
 	/* If little was freed, as when the intake holds it all, do not try again at once. */
 	bytes = profile_bytes(profile);

@@ -4,9 +4,6 @@
 
 #define WORD sizeof(uint64_t)
 
-/* Newer than some headers: each branch is followed by a word of counters. */
-#define BRANCH_COUNTERS (UINT64_C(1) << 19)
-
 /* The fields at the end of every record but a sample, if the event has `sample_id_all`. */
 #define TRAILER_FIELDS                                                                             \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |             \
@@ -179,7 +176,7 @@ static void read_branches(uint64_t branch_type, struct reader *reader, struct ke
 
 	struct reader branches = read_array(reader, count, sizeof(struct perf_branch_entry));
 
-	if (branch_type & BRANCH_COUNTERS)
+	if (branch_type & PERF_SAMPLE_BRANCH_COUNTERS)
 		reader_array(reader, count, WORD);
 	if (branch_type & PERF_SAMPLE_BRANCH_CALL_STACK)
 		sample->calls = branches;

@@ -6,9 +6,9 @@
 #pragma once
 
 #include <limits.h>
-#include <linux/perf_event.h>
 
 #include "core/base/reader.h"
+#include "core/source/perf_abi.h"
 #include "core/source/record.h"
 
 /* The id of the event that wrote a record, or 0. Every event of a stream keeps it in one place. */

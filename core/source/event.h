@@ -6,9 +6,9 @@
 #pragma once
 
 #include <errno.h>
-#include <linux/perf_event.h>
 
 #include "core/source/live.h"
+#include "core/source/perf_abi.h"
 
 /* What must be known of the run before attributes can be chosen. It is copied. */
 struct event_context {

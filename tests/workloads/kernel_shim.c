@@ -11,12 +11,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/fcntl.h>
-#include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
+
+#include "core/source/perf_abi.h"
 
 long syscall(long number, ...);
 int open(const char *path, int flags, ...);
@@ -32,9 +33,9 @@ static long version_needed(const struct perf_event_attr *attr)
 {
 	if (attr->read_format & PERF_FORMAT_LOST)
 		return 600;
-	if (attr->inherit_thread)
+	if (attr_has_flag(attr, ATTR_INHERIT_THREAD))
 		return 513;
-	if (attr->build_id)
+	if (attr_has_flag(attr, ATTR_BUILD_ID))
 		return 512;
 	if (attr->context_switch)
 		return 403;

@@ -12,6 +12,14 @@
 #include "core/base/map.h"
 #include "core/source/live/stream_attr.h"
 
+/* Before libbpf 0.7 these two had other names. */
+#ifndef HAVE_BPF_MAP_CREATE
+#define bpf_map_create(type, name, key_size, value_size, count, options)                           \
+	bpf_create_map_name(type, name, key_size, value_size, count, 0)
+#define bpf_prog_load(type, name, licence, code, count, options)                                   \
+	bpf_load_program(type, code, count, licence, 0, NULL, 0)
+#endif
+
 #define RING_SIZE (4 * MIB)
 #define MOST_PROCESSES 16384
 #define GUESS_KEY UINT32_MAX
@@ -335,13 +343,12 @@ static struct error *load_programs(struct capture_probe *probe)
 		assemble(&program, probe, kind);
 		probe->programs[kind] = bpf_prog_load(types[kind], "stacktop", "Dual MIT/GPL",
 						      program.code.items, program.code.count, NULL);
-	}
 
-	/* A kernel may lack one of the other kinds, and then lacks its events too. */
-	return probe->programs[FOR_OVERFLOWS] < 0
-		       ? error_errno(-probe->programs[FOR_OVERFLOWS],
-				     "the kernel refuses the BPF program")
-		       : NULL;
+		/* A kernel may lack one of the other kinds, and then lacks its events too. */
+		if (kind == FOR_OVERFLOWS && probe->programs[kind] < 0)
+			return bpf_error("program");
+	}
+	return NULL;
 }
 
 static struct error *set_up(struct capture_probe *probe)

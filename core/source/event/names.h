@@ -1,9 +1,8 @@
 /* Names that mean the same everywhere: perf's software, hardware, cache and raw events. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "core/base/error.h"
+#include "core/source/perf_abi.h"
 
 /* Gets each name of a family in turn. `description` may be NULL. */
 typedef void event_name_visitor(void *context, const char *name, const char *description);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <linux/mount.h>
 #include <sys/syscall.h>
 
 #include "core/base/file.h"
@@ -12,7 +11,17 @@
 #include <traceevent/event-parse.h>
 #endif
 
-/* Through syscall(2), since glibc has had these calls only from 2.36. */
+/* The mount calls of Linux 5.2, which older headers and most C libraries lack. */
+#ifndef SYS_fsopen
+#define SYS_fsopen 430
+#define SYS_fsconfig 431
+#define SYS_fsmount 432
+#endif
+#define FSOPEN_CLOEXEC 1
+#define FSCONFIG_CMD_CREATE 6
+#define FSMOUNT_CLOEXEC 1
+#define MOUNT_ATTR_RDONLY 1
+
 static int mount_privately(void)
 {
 	autoclose int context = syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
@@ -147,7 +156,9 @@ struct error *tracepoint_parse(const char *format, struct tracepoint **tracepoin
 	struct tep_handle *parser = tep_alloc();
 	struct tep_event *event = NULL;
 
+#ifdef HAVE_TEP_SET_LOGLEVEL
 	tep_set_loglevel(TEP_LOG_NONE);
+#endif
 	*tracepoint = NULL;
 	if (parser && tep_parse_format(parser, &event, layout, strlen(layout), "") == 0)
 		*tracepoint = copy_layout(event);

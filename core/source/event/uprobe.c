@@ -4,6 +4,7 @@
 #include <link.h>
 #include <sys/mman.h>
 
+#include "core/base/linkage.h"
 #include "core/base/map.h"
 #include "core/source/event/entry.h"
 #include "core/source/event/probe.h"
@@ -46,16 +47,17 @@ static enum part_reach choose_reach(struct event_resolver *resolver,
 static struct error *follow_ifunc(const struct event_resolver *resolver, const char *name,
 				  struct symbol_place *place)
 {
-	void *library = dlopen(place->path, RTLD_LAZY | RTLD_NOLOAD);
+	void *library =
+		is_statically_linked() ? NULL : dlopen(place->path, RTLD_LAZY | RTLD_NOLOAD);
 	void *chosen = library ? dlsym(library, name) : NULL;
-	struct link_map *own = NULL, *home = NULL;
-	Dl_info unused;
+	struct link_map *own = NULL;
+	Dl_info home;
+	bool is_in_library = chosen && dlinfo(library, RTLD_DI_LINKMAP, &own) == 0 &&
+			     dladdr(chosen, &home) && same_text(home.dli_fname, own->l_name);
 
-	if (chosen && dlinfo(library, RTLD_DI_LINKMAP, &own) == 0)
-		dladdr1(chosen, &unused, (void **)&home, RTLD_DL_LINKMAP);
 	if (library)
 		dlclose(library);
-	if (!home || home != own)
+	if (!is_in_library)
 		return error_new(
 			"the symbol only chooses among versions of the function: probe the "
 			"one that a CPU profile shows, such as __memmove_avx_unaligned_erms");

@@ -96,7 +96,7 @@ static _Noreturn void run_child(char *const *arguments, const int fds[3], bool f
 	take_streams(fds);
 	if (fixed_addresses)
 		personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
+	if (RETRY(read(gate, &go, 1)) == 1) {
 		execvp(arguments[0], arguments);
 		send(gate, &(int){errno}, sizeof(int), MSG_NOSIGNAL);
 	}
@@ -145,7 +145,7 @@ struct error *command_release(struct command *command)
 	int code;
 
 	send(gate, "", 1, MSG_NOSIGNAL);
-	if (TEMP_FAILURE_RETRY(recv(gate, &code, sizeof(code), MSG_WAITALL)) == sizeof(code))
+	if (RETRY(recv(gate, &code, sizeof(code), MSG_WAITALL)) == sizeof(code))
 		return cannot_run(command->name, code);
 	return NULL;
 }
@@ -154,7 +154,7 @@ static bool reap(struct command *command, int flags)
 {
 	int status = 0;
 
-	if (!command->ended && TEMP_FAILURE_RETRY(waitpid(command->pid, &status, flags)) != 0) {
+	if (!command->ended && RETRY(waitpid(command->pid, &status, flags)) != 0) {
 		command->ended = true;
 		command->status =
 			WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

@@ -4,11 +4,10 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "core/base/notices.h"
 #include "core/base/vec.h"
 #include "core/source/cpus.h"
+#include "core/source/perf_abi.h"
 
 enum ring_kind {
 	RING_SAMPLES,

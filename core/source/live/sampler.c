@@ -259,8 +259,9 @@ struct error *live_run(struct live *live, struct queue *queue)
 
 	HOLD(&live->lock);
 
-	/* Where it may, this thread gets ahead of the target: it is brief, but must not be late. */
-	setpriority(PRIO_PROCESS, (id_t)gettid(), -10);
+	/* Where it may, this one thread gets ahead of the target: it is brief, but must not be
+	 * late. */
+	setpriority(PRIO_PROCESS, 0, -10);
 	live->outlet.queue = queue;
 	if (live->scope.kind != SCOPE_COMMAND)
 		roster_list(&live->tasks, &present);

@@ -1,8 +1,8 @@
 #include "core/source/live/scope.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <pwd.h>
 #include <sys/stat.h>
 
@@ -243,22 +243,30 @@ bool scope_samples_child(const struct scope *scope, const struct roster_task *pa
 	return parent->sampled && (scope->descendants || pid == parent->pid);
 }
 
-void scope_cgroup_members(const struct scope *scope, struct map *pids)
+static void add_cgroup_members(const char *cgroup, struct map *pids)
 {
-	FTS *walk = fts_open((char *[]){scope->cgroup, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	autofree char *lines = file_read_text("%s/cgroup.procs", cgroup);
+	DIR *folder = opendir(cgroup);
 
-	if (!walk)
+	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
+		map_put(pids, strtoul(line, NULL, 10), true);
+	if (!folder)
 		return;
-	for (FTSENT *entry; (entry = fts_read(walk));) {
-		if (entry->fts_info != FTS_D)
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		if (entry->d_type != DT_DIR || same_text(entry->d_name, ".") ||
+		    same_text(entry->d_name, ".."))
 			continue;
 
-		autofree char *lines = file_read_text("%s/cgroup.procs", entry->fts_path);
+		autofree char *child = xasprintf("%s/%s", cgroup, entry->d_name);
 
-		for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
-			map_put(pids, strtoul(line, NULL, 10), true);
+		add_cgroup_members(child, pids);
 	}
-	fts_close(walk);
+	closedir(folder);
+}
+
+void scope_cgroup_members(const struct scope *scope, struct map *pids)
+{
+	add_cgroup_members(scope->cgroup, pids);
 }
 
 static void add_threads(const struct scope *scope, uint32_t pid, bool whole, struct roster *tasks,

@@ -51,7 +51,7 @@ struct perf_event_attr attr_of_tracker(const struct kernel_features *features)
 
 	add_counts(&attr, features);
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-	attr.build_id = features->has_build_ids;
+	attr_set_flag(&attr, ATTR_BUILD_ID, features->has_build_ids);
 	return attr;
 }
 
@@ -76,7 +76,7 @@ static int try_features(const struct kernel_features *features, int cpu)
 	struct perf_event_attr attr = attr_of_tracker(features);
 
 	attr.inherit = 1;
-	attr.inherit_thread = features->inherits_threads;
+	attr_set_flag(&attr, ATTR_INHERIT_THREAD, features->inherits_threads);
 	return try_open(&attr, 0, cpu);
 }
 

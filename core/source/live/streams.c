@@ -24,8 +24,9 @@ void stream_set_attr(const struct streams *streams, struct stream *stream,
 	attr.inherit = stream->per_task &&
 		       (!stream->part || stream->part->reach == REACH_INHERITED) &&
 		       (!only_threads || stream->ring == RING_TASKS);
-	attr.inherit_thread = attr.inherit && streams->features.inherits_threads &&
-			      (!scope->descendants || only_threads);
+	attr_set_flag(&attr, ATTR_INHERIT_THREAD,
+		      attr.inherit && streams->features.inherits_threads &&
+			      (!scope->descendants || only_threads));
 	stream->attr = attr;
 }
 

@@ -5,12 +5,11 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "core/base/map.h"
 #include "core/base/reader.h"
 #include "core/base/string_pool.h"
 #include "core/source/perf/perf_tracing.h"
+#include "core/source/perf_abi.h"
 
 #define PERF_ATTRS_MAX 65536
 #define PERF_IDS_MAX (16 * MIB)

@@ -1,0 +1,78 @@
+#include "core/base/privilege.h"
+
+#include <linux/capability.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+/* From Linux 5.8, and so missing from older headers. */
+#ifndef CAP_PERFMON
+#define CAP_PERFMON 38
+#define CAP_BPF 39
+#endif
+
+#define INITIAL_USER_NAMESPACE 0xeffffffdU
+
+#define CAPABILITY(name)                                                                           \
+	[NEEDS_##name] = {CAP_##name,                                                              \
+			  "give root CAP_" #name " (for a container, --cap-add " #name ")"}
+
+static const struct {
+	int number;
+	const char *fix;
+} capabilities[] = {
+	CAPABILITY(PERFMON), CAPABILITY(BPF),	   CAPABILITY(SYS_ADMIN), CAPABILITY(SYS_PTRACE),
+	CAPABILITY(SYSLOG),  CAPABILITY(IPC_LOCK), CAPABILITY(SETUID),
+};
+
+static bool in_user_namespace(void)
+{
+	struct stat space;
+
+	return stat("/proc/self/ns/user", &space) == 0 && space.st_ino != INITIAL_USER_NAMESPACE;
+}
+
+static bool is_effective(int number)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	return syscall(SYS_capget, &header, sets) == 0 &&
+	       sets[CAP_TO_INDEX(number)].effective >> number % 32 & 1;
+}
+
+bool has_capability(enum capability capability)
+{
+	/* These two were split off CAP_SYS_ADMIN, which still implies them. */
+	bool is_implied = (capability == NEEDS_PERFMON || capability == NEEDS_BPF) &&
+			  is_effective(CAP_SYS_ADMIN);
+
+	return (is_implied || is_effective(capabilities[capability].number)) &&
+	       !in_user_namespace();
+}
+
+const char *privilege_fix(enum capability capability)
+{
+	if (geteuid() != 0)
+		return "use sudo";
+	if (in_user_namespace())
+		return "use sudo on the host, since root of a rootless container has no privilege";
+	if (!has_capability(capability))
+		return capabilities[capability].fix;
+	return "lift the seccomp filter or security module that refuses even root (for a "
+	       "container, --security-opt seccomp=unconfined)";
+}
+
+struct error *error_privilege(enum capability capability, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	autofree char *reason = xvasprintf(format, arguments);
+	va_end(arguments);
+
+	struct error *error = error_new("%s: %s", reason, privilege_fix(capability));
+
+	error->code = EPERM;
+	error->needs_sudo = geteuid() != 0;
+	return error;
+}

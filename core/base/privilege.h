@@ -1,0 +1,24 @@
+/* What to tell a user whom the kernel has refused. Root in a container can lack any capability. */
+#pragma once
+
+#include "core/base/error.h"
+
+enum capability {
+	NEEDS_PERFMON,
+	NEEDS_BPF,
+	NEEDS_SYS_ADMIN,
+	NEEDS_SYS_PTRACE,
+	NEEDS_SYSLOG,
+	NEEDS_IPC_LOCK,
+	NEEDS_SETUID,
+};
+
+/* Whether we have it for the whole machine, and not only within a user namespace. */
+bool has_capability(enum capability capability);
+
+/* How to get it, as a phrase: "use sudo", or what root lacks here. */
+const char *privilege_fix(enum capability capability);
+
+/* "REASON: FIX", marked as `needs_sudo` unless we are root already. */
+never_null struct error *error_privilege(enum capability capability, const char *format, ...)
+	printf_like(2, 3);
