@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "core/base/clock.h"
+#include "core/base/privilege.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
 #include "symbols/locate.h"
@@ -173,7 +174,10 @@ static const char *remedy(const struct dso_cache *cache)
 {
 	if (cache->offline)
 		return "; give a copy with --symfs DIR";
-	return geteuid() ? "; root can read a deleted or replaced file while it is in use" : "";
+	if (has_capability(NEEDS_SYS_ADMIN))
+		return "";
+	return geteuid() ? "; root can read a deleted or replaced file while it is in use"
+			 : "; reading a deleted or replaced file takes CAP_SYS_ADMIN";
 }
 
 /* Borrowed. A file that cannot be had gives a DSO that is marked as missing. */

@@ -7,6 +7,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
+#include "core/base/privilege.h"
 #include "core/base/string_pool.h"
 #include "core/base/thread.h"
 #include "symbols/kernel_lookup.h"
@@ -171,6 +172,24 @@ static void add_line(struct kernel *kernel, char *line)
 	vec_push(&kernel->index.entries, entry);
 }
 
+struct error *kernel_addresses_hidden(const char *kallsyms)
+{
+	long long setting = file_read_number("/proc/sys/kernel/kptr_restrict", 0);
+	struct error *error =
+		error_new("%s hides its addresses (kptr_restrict is %lld): ", kallsyms, setting);
+
+	if (setting > 1)
+		error_append(error, "run 'sudo sysctl kernel.kptr_restrict=1'%s",
+			     has_capability(NEEDS_SYSLOG) ? "" : ", and ");
+	if (setting <= 1 || !has_capability(NEEDS_SYSLOG))
+		error_append(error, "%s", privilege_fix(NEEDS_SYSLOG));
+	if (setting <= 1 && geteuid() != 0)
+		error_append(
+			error,
+			", or 'sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'");
+	return error;
+}
+
 static void load(struct kernel *kernel, struct notices *notices)
 {
 	autofclose FILE *list = fopen(kernel->kallsyms, "re");
@@ -200,11 +219,8 @@ static void load(struct kernel *kernel, struct notices *notices)
 	kernel->memory = vec_bytes(&kernel->index.entries) + kernel->raw_names.bytes;
 	kernel->refused = !kernel->index.entries.count;
 	if (kernel->refused)
-		notice(notices,
-		       "kernel frames have no names, as %s hides its addresses (kptr_restrict is "
-		       "%lld): run as root, or: sudo sysctl kernel.kptr_restrict=0 "
-		       "kernel.perf_event_paranoid=1",
-		       kernel->kallsyms, file_read_number("/proc/sys/kernel/kptr_restrict", 0));
+		notice_error(notices, error_context(kernel_addresses_hidden(kernel->kallsyms),
+						    "kernel frames have no names"));
 }
 
 static void load_for_recording(struct kernel *kernel, struct notices *notices)

@@ -24,6 +24,9 @@ void kernel_learn(struct kernel *kernel, const struct mapping_info *mapping);
 /* Whether the recording is known to be of the running kernel. */
 bool kernel_is_recorded(struct kernel *kernel);
 
+/* Why the list has zeros for addresses, and the fix. */
+never_null struct error *kernel_addresses_hidden(const char *kallsyms);
+
 /* Where there is no name, one notice says why and the symbol is nameless. */
 struct symbol kernel_function_at(struct kernel *kernel, uint64_t address, struct notices *notices);
 

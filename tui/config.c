@@ -6,6 +6,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
+#include "core/base/user.h"
 
 #define LARGEST_FILE (64 * KIB)
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -112,13 +113,22 @@ struct error *config_parse(const char *text, size_t size, struct config *config)
 	return NULL;
 }
 
+/* Under sudo it is the caller's, unless root has one too. */
 static char *config_path(void)
 {
 	const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
 
 	if (base && base[0] == '/')
 		return xasprintf("%s/stacktop/config", base);
-	return home ? xasprintf("%s/.config/stacktop/config", home) : NULL;
+
+	autofree char *own = home ? xasprintf("%s/.config/stacktop/config", home) : NULL;
+
+	if (own && access(own, F_OK) == 0)
+		return take(own);
+
+	autofree char *callers = caller_home();
+
+	return callers ? xasprintf("%s/.config/stacktop/config", callers) : NULL;
 }
 
 struct error *config_load(struct config *config)

@@ -1,6 +1,7 @@
 /* Saves what is on screen: a format, then a file's name, then a job on the profile's thread. */
 #include <sys/stat.h>
 
+#include "core/base/user.h"
 #include "core/format/export.h"
 #include "tui/ui.h"
 
@@ -35,7 +36,7 @@ static void saved(struct ui *ui, void *context)
 /* There is no shell to do it. */
 static char *expand_home(const char *path)
 {
-	const char *home = getenv("HOME");
+	autofree char *home = caller_home();
 
 	return home && starts_with(path, "~/") ? xasprintf("%s%s", home, path + 1) : xstrdup(path);
 }

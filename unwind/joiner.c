@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/map.h"
+#include "core/base/privilege.h"
 #include "core/base/vec.h"
 #include "unwind/lookout.h"
 
@@ -195,8 +196,8 @@ static void look(struct joiner *joiner, struct deep_thread *thread, uint64_t now
 	if (result == LOOK_DENIED)
 		notice(joiner->notices,
 		       "some stacks are deeper than the kernel's copy, and reading the rest from "
-		       "the process is not allowed; run as root, or let stacktop start the "
-		       "command");
+		       "the process is not allowed: %s",
+		       memory_read_fix());
 	thread->unreadable = result == LOOK_DENIED;
 	if (result == LOOK_DENIED || result == LOOK_GONE)
 		stop_watching(joiner, thread);

@@ -23,6 +23,10 @@ static const struct {
 	[STACK_NO_USER_STACK] = {"no user stack",
 				 "the sample came with no user stack, as when a thread is starting "
 				 "or exiting, or was recorded without a call graph"},
+	[STACK_NO_MAPPING] =
+		{"no mapping",
+		 "no code is known at this address: the process's /proc/PID/maps could not be "
+		 "read, or records of its mappings were lost; see stacktop doctor -p"},
 };
 
 const char *stack_status_name(enum stack_status status)

@@ -58,6 +58,15 @@ struct error *error_context(struct error *error, const char *format, ...)
 	return error;
 }
 
+struct error *error_append(struct error *error, const char *format, ...)
+{
+	autofree char *start = error->message;
+	autofree char *end = FORMATTED(format);
+
+	error->message = xasprintf("%s%s", start, end);
+	return error;
+}
+
 void error_destroy(struct error *error)
 {
 	if (error)

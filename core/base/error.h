@@ -25,6 +25,10 @@ struct error *error_if_no_descriptors(int code);
 /* Puts "context: " before the message. NULL stays NULL. */
 struct error *error_context(struct error *error, const char *format, ...) printf_like(2, 3);
 
+/* Adds to the end of the message. */
+never_null struct error *error_append(struct error *error, const char *format, ...)
+	printf_like(2, 3);
+
 void error_destroy(struct error *error);
 
 /* Keeps the first of two errors, either of which may be NULL. */

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "core/base/file.h"
+
 /* From Linux 5.8, and so missing from older headers. */
 #ifndef CAP_PERFMON
 #define CAP_PERFMON 38
@@ -60,6 +62,17 @@ const char *privilege_fix(enum capability capability)
 		return capabilities[capability].fix;
 	return "lift the seccomp filter or security module that refuses even root (for a "
 	       "container, --security-opt seccomp=unconfined)";
+}
+
+const char *memory_read_fix(void)
+{
+	long long scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
+
+	if (scope > 2)
+		return "kernel.yama.ptrace_scope is 3, which only a reboot lowers";
+	if (scope > 0 && geteuid() != 0)
+		return "use sudo, or 'sudo sysctl kernel.yama.ptrace_scope=0'";
+	return privilege_fix(NEEDS_SYS_PTRACE);
 }
 
 struct error *error_privilege(enum capability capability, const char *format, ...)

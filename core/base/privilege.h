@@ -19,6 +19,9 @@ bool has_capability(enum capability capability);
 /* How to get it, as a phrase: "use sudo", or what root lacks here. */
 const char *privilege_fix(enum capability capability);
 
+/* The same, for reading another process's memory, which Yama restricts too. */
+const char *memory_read_fix(void);
+
 /* "REASON: FIX", marked as `needs_sudo` unless we are root already. */
 never_null struct error *error_privilege(enum capability capability, const char *format, ...)
 	printf_like(2, 3);

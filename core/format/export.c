@@ -99,7 +99,7 @@ struct error *export_to_path(struct profile *profile, const struct query *query,
 {
 	struct output_file *file;
 
-	TRY(output_file_create(path, &file));
+	TRY(output_file_create(path, profile_notices(profile), &file));
 
 	struct error *error = export_to_stream(profile, query, format, output_file_stream(file));
 

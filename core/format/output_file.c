@@ -9,6 +9,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/hash.h"
+#include "core/base/user.h"
 
 #define LINKS_MAX 40
 
@@ -19,14 +20,15 @@ struct output_file {
 	char *temporary; /* a name that it has only until it is published, or NULL */
 	bool in_place, published;
 	FILE *stream;
+	struct notices *notices;
 };
 
 static bool is_trusted(uid_t owner)
 {
-	const char *sudo_user = getenv("SUDO_UID");
+	uid_t uid;
+	gid_t gid;
 
-	return owner == 0 || owner == geteuid() ||
-	       (sudo_user && owner == strtoul(sudo_user, NULL, 10));
+	return owner == 0 || owner == geteuid() || (sudo_caller(&uid, &gid) && owner == uid);
 }
 
 static struct error *refuse(const char *name, const char *kind, uid_t owner)
@@ -79,6 +81,21 @@ static char *temporary_name(void)
 			 hash_combine((uint64_t)getpid(), clock_now()));
 }
 
+/* Only a file that we have just created is ever given away. */
+static struct error *adopt_new(struct output_file *file, int fd)
+{
+	uid_t uid;
+	gid_t gid;
+
+	if (sudo_caller(&uid, &gid) && fchown(fd, uid, gid) < 0)
+		notice_error(
+			file->notices,
+			error_errno(errno,
+				    "%s is private to root, since it cannot be given to user %u",
+				    file->path, uid));
+	return adopt(file, fd);
+}
+
 /* Where the system allows, the file has no name at first, so that a kill leaves nothing behind. */
 static struct error *open_temporary(struct output_file *file)
 {
@@ -86,7 +103,7 @@ static struct error *open_temporary(struct output_file *file)
 		int nameless = openat(file->folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
 
 		if (nameless >= 0)
-			return adopt(file, nameless);
+			return adopt_new(file, nameless);
 	}
 
 	autofree char *name = temporary_name();
@@ -95,7 +112,7 @@ static struct error *open_temporary(struct output_file *file)
 	if (fd < 0)
 		return error_errno(errno, "cannot create a file in its folder");
 	file->temporary = take(name);
-	return adopt(file, fd);
+	return adopt_new(file, fd);
 }
 
 /* Puts the link's target in front of the `rest` of the path, which may be NULL. */
@@ -162,12 +179,14 @@ static struct error *walk(struct output_file *file)
 	return NULL;
 }
 
-struct error *output_file_create(const char *path, struct output_file **created)
+struct error *output_file_create(const char *path, struct notices *notices,
+				 struct output_file **created)
 {
 	struct output_file *file = xnew(struct output_file);
 
 	file->path = xstrdup(path);
 	file->folder = AT_FDCWD;
+	file->notices = notices;
 
 	struct error *error = error_context(walk(file), "cannot write %s", path);
 

@@ -1,17 +1,19 @@
 /*
  * A file that is written out of sight and takes its place in one step, so that a failure
- * leaves an earlier file alone. It is private to its owner. A device or a pipe is written in place.
+ * leaves an earlier file alone. It is private to its owner, who under sudo is the caller. A device
+ * or a pipe is written in place.
  *
  * We often run as root in folders that others can write to, so a symbolic link or a pipe that
  * another user put in the way is refused.
  */
 #pragma once
 
-#include "core/base/error.h"
+#include "core/base/notices.h"
 
 struct output_file;
 
-must_check struct error *output_file_create(const char *path, struct output_file **file);
+must_check struct error *output_file_create(const char *path, struct notices *notices,
+					    struct output_file **file);
 
 /* Removes the file unless it was published. NULL is no file. */
 void output_file_destroy(struct output_file *file);

@@ -44,7 +44,9 @@ static struct error *open_file(struct recorder *recorder)
 
 	recorder->path = options->rotate ? rotated_path(options->path, recorder->totals.files + 1)
 					 : xstrdup(options->path);
-	return options->stream ? NULL : output_file_create(recorder->path, &recorder->file);
+	return options->stream
+		       ? NULL
+		       : output_file_create(recorder->path, recorder->notices, &recorder->file);
 }
 
 static void close_file(struct recorder *recorder)
@@ -107,7 +109,7 @@ static struct error *rewrite(struct recorder *recorder, struct profile *profile)
 	if (recorder->outgrew_profile)
 		return error_new("it is too large to write again from memory; use --rotate, or "
 				 "raise --max-memory");
-	TRY(output_file_create(recorder->path, &file));
+	TRY(output_file_create(recorder->path, recorder->notices, &file));
 	profile_settle_names(profile);
 
 	FILE *out = output_file_stream(file);

@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include "core/base/clock.h"
+#include "core/base/privilege.h"
 #include "core/base/text.h"
 #include "core/source/event/symbol.h"
 
@@ -281,10 +282,8 @@ static const char *late_text(struct capture *capture, const struct record *sampl
 	}
 	if (errno == EPERM && !capture->told_unreadable) {
 		capture->told_unreadable = true;
-		notice(capture->notices,
-		       "--capture: the memory of process %u may not be read: use sudo, or "
-		       "'sudo sysctl kernel.yama.ptrace_scope=0'",
-		       sample->pid);
+		notice(capture->notices, "--capture: the memory of process %u may not be read: %s",
+		       sample->pid, memory_read_fix());
 	}
 	return memcpy(process->late_text, UNREADABLE, sizeof(UNREADABLE));
 }

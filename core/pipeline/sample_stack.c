@@ -55,12 +55,15 @@ static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 		stack = frame->cookie =
 			intake_push_code(maker->intake, stack, frame->dso, frame->offset);
 
+	bool is_unmapped = walk.count == 1 && !walk.frames[0].dso;
+
 	/* Inside exec, the registers are still those of the program that has just been unmapped. */
-	if (sample->kernel_count && walk.count == 1 && !walk.frames[0].dso) {
+	if (is_unmapped && sample->kernel_count && task->process->began_with_exec) {
 		labels->status = STACK_NO_USER_STACK;
 		return EMPTY_STACK;
 	}
-	labels->status = walk.status;
+	labels->status =
+		is_unmapped && walk.status != STACK_NO_USER_STACK ? STACK_NO_MAPPING : walk.status;
 	labels->joined = walk.joined;
 	return stack;
 }

@@ -127,8 +127,11 @@ static void on_comm(struct tasks *tasks, const struct record_comm *record)
 	uint32_t pid = record->head.pid, tid = record->head.tid;
 
 	if (record->exec) {
-		add_task(tasks, add_process(tasks, pid, record->comm, address_map_create()), tid,
-			 record->comm);
+		struct process *process =
+			add_process(tasks, pid, record->comm, address_map_create());
+
+		process->began_with_exec = true;
+		add_task(tasks, process, tid, record->comm);
 		return;
 	}
 

@@ -13,6 +13,7 @@ struct process {
 	uint32_t running; /* its threads that have not exited */
 	uint32_t references;
 	bool ended;
+	bool began_with_exec; /* so that the kernel has told of each of its mappings */
 	bool has_jit;
 	uint64_t forked_at; /* until its JIT mappings have been made its own; then 0 */
 };

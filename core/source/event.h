@@ -58,6 +58,7 @@ struct event {
 	enum event_role role;
 	uint64_t period; /* these two are as in struct record_event */
 	uint32_t frequency;
+	bool has_default_rate; /* it has a frequency, and the user did not choose it */
 
 	/*
 	 * Unprivileged, PART_SWITCHES has exclude_kernel set, and gives switch records but never
@@ -86,6 +87,10 @@ void event_set_follow_command(struct event_set *set, uint32_t pid);
 
 /* Appends more, written as for -e. Those that are there already are skipped. */
 must_check struct error *event_set_add(struct event_set *set, const char *list);
+
+/* The rate of events that the user gave none. It can be lowered until the first is opened. */
+uint32_t event_set_default_frequency(const struct event_set *set);
+void event_set_lower_default_frequency(struct event_set *set, uint32_t frequency);
 
 size_t event_set_count(const struct event_set *set);
 const struct event *event_set_at(const struct event_set *set, size_t position);

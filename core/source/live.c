@@ -2,13 +2,17 @@
 
 #include <sys/resource.h>
 
+#include "core/base/privilege.h"
 #include "core/source/event/teardown.h"
 #include "core/source/live/attach.h"
 #include "core/source/live/descriptors.h"
+#include "core/source/live/ring_budget.h"
 #include "core/source/live/sampler.h"
 
-#define FIRST_COPY (32 * KIB)
 #define USUAL_FREQUENCY 999
+
+/* What the usual limit of 8 MiB gives on up to 200 CPUs. The default rate is then 499 Hz. */
+#define SMALLEST_USUAL_RING (512 * KIB)
 
 static void raise_limit(int resource)
 {
@@ -64,31 +68,39 @@ static struct error *choose_events(struct live *live, const struct target *targe
 	return event_set_create(&context, live->notices, &live->events);
 }
 
-/* On one busy CPU. An event that has no frequency is guessed at. */
-static uint64_t expected_rate(const struct event_set *events)
+static void fit_default_rate(struct live *live)
 {
-	uint64_t rate = 0;
+	size_t size = live->rings.sizes[RING_SAMPLES];
+	uint32_t usual = event_set_default_frequency(live->events), frequency = usual;
+	bool copy_varies =
+		!live->sampling->copy_size && live->sampling->call_graph != CALL_GRAPH_FP;
 
-	for (size_t i = 0; i < event_set_count(events); i++) {
-		const struct event *event = event_set_at(events, i);
+	if (copy_varies)
+		frequency = budget_frequency(&live->rings, live->events, usual);
+	event_set_lower_default_frequency(live->events, frequency);
+	if (size >= SMALLEST_USUAL_RING)
+		return;
 
-		rate += event->role == ROLE_COUNT && event->frequency ? event->frequency : 4000;
-	}
-	return MAX(rate, 1);
+	autofree char *cost = frequency < usual ? xasprintf("the default rate is %u Hz", frequency)
+						: xstrdup("samples may be lost");
+
+	notice(live->notices,
+	       "locked memory allows only %zu KiB of buffer for each CPU, so %s: raise ulimit -l, "
+	       "or %s",
+	       size / KIB, cost, privilege_fix(NEEDS_IPC_LOCK));
 }
 
 static struct error *open_rings(struct live *live)
 {
-	uint64_t rate = expected_rate(live->events), fixed = live->sampling->copy_size;
+	uint64_t fixed = live->sampling->copy_size;
 	uint64_t copy = live->sampling->call_graph == CALL_GRAPH_FP ? KIB : fixed ?: FIRST_COPY;
-	uint32_t largest = 64 * KIB;
 
-	TRY(rings_open(&live->online, rate * copy, live->notices, &live->rings));
+	TRY(rings_open(&live->online, budget_record_rate(live->events) * copy, &live->rings));
+	fit_default_rate(live);
 
-	/* A ring must outlast the wait for a CPU on a busy machine. */
-	while (largest > 8 * KIB && largest * rate / 50 > live->rings.sizes[RING_SAMPLES])
-		largest /= 2;
-	live->pace.rate = rate;
+	uint32_t largest = budget_largest_copy(&live->rings, live->events);
+
+	live->pace.rate = budget_record_rate(live->events);
 	live->pace.largest_copy = fixed ? 0 : MIN(largest, LARGEST_COPY);
 	live->streams.copy_size = (uint32_t)(fixed ? MIN(ALIGN_UP(fixed, 8), LARGEST_COPY)
 						   : MIN(largest, FIRST_COPY));
@@ -141,8 +153,8 @@ static struct error *set_up(struct live *live, const struct target *target)
 	memcpy(live->status.target, text_sanitize(live->scope.title), sizeof(live->status.target));
 	TRY(choose_events(live, target));
 	if (target->command)
-		TRY(command_fork(target->command, target->command_fds,
-				 event_set_needs_fixed_addresses(live->events), &live->command));
+		TRY(command_fork(target, event_set_needs_fixed_addresses(live->events),
+				 &live->command));
 	if (live->scope.kind == SCOPE_COMMAND) {
 		vec_push(&live->scope.pids, (uint32_t)live->command.pid);
 		event_set_follow_command(live->events, (uint32_t)live->command.pid);

@@ -14,7 +14,8 @@ struct target {
 	const char *cpus;   /* -C */
 	const char *cgroup; /* -G */
 	char *const *command;
-	int command_fds[3]; /* the command's standard input, output and error */
+	const char *command_user; /* --as */
+	int command_fds[3];	  /* the command's standard input, output and error */
 	bool no_inherit;
 };
 

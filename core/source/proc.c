@@ -115,25 +115,26 @@ static bool parse_mapping(char *line, struct mapping_info *mapping)
 	return strlen(mapping->path) < PATH_MAX;
 }
 
-bool proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context)
+enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context)
 {
 	autovec id_list tids = {0};
 
 	/* A main thread that has exited still names the process, but only the others have maps. */
-	errno = 0;
 	proc_list_threads(pid, &tids);
 	vec_each(tid, &tids) {
 		autofree char *text = file_read_text("/proc/%u/task/%u/maps", pid, *tid);
 		struct mapping_info mapping = {.pid = pid, .tid = *tid};
 
+		if (!text && (errno == EACCES || errno == EPERM))
+			return MAPS_HIDDEN;
 		if (!text || !*text)
 			continue;
 		for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
 			if (parse_mapping(line, &mapping))
 				visit(context, &mapping);
-		return true;
+		return MAPS_READ;
 	}
-	return false;
+	return MAPS_NONE;
 }
 
 static void send_mapping(void *outlet, const struct mapping_info *mapping)
@@ -148,7 +149,7 @@ static void send_mapping(void *outlet, const struct mapping_info *mapping)
 	outlet_send(outlet, &record.head, sizeof(record.mmap) + size);
 }
 
-void proc_describe(uint32_t pid, struct outlet *outlet)
+enum maps_result proc_describe(uint32_t pid, struct outlet *outlet)
 {
 	autovec id_list tids = {0};
 	bool leader_dead = false;
@@ -164,10 +165,13 @@ void proc_describe(uint32_t pid, struct outlet *outlet)
 		memcpy(record.comm, thread.comm, COMM_SIZE);
 		outlet_send(outlet, &record.head, sizeof(record));
 	}
-	proc_each_mapping(pid, send_mapping, outlet);
+
+	enum maps_result result = proc_each_mapping(pid, send_mapping, outlet);
+
 	if (leader_dead)
 		outlet_send(outlet, &(struct record){RECORD_EXIT, .cpu = -1, pid, pid},
 			    sizeof(struct record));
+	return result;
 }
 
 bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc)

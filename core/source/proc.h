@@ -28,12 +28,18 @@ bool proc_thread_has_ended(uint32_t pid, uint32_t tid);
 /* The first number on a line of a task's status, such as "Tgid" or "Uid"; -1 if there is none. */
 int64_t proc_read_status(uint32_t tid, const char *name);
 
-/* Visits a process's executable mappings. False if there are none; errno is EACCES if hidden. */
+enum maps_result {
+	MAPS_NONE,   /* a kernel thread, or a process that has exited */
+	MAPS_HIDDEN, /* the right to sample a process does not always include this */
+	MAPS_READ,
+};
+
+/* Visits a process's executable mappings. */
 typedef void mapping_visitor(void *context, const struct mapping_info *mapping);
-bool proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context);
+enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context);
 
 /* Sends the records that the kernel would have, had it been asked: threads, then mappings. */
-void proc_describe(uint32_t pid, struct outlet *outlet);
+enum maps_result proc_describe(uint32_t pid, struct outlet *outlet);
 
 /* Where a blocked thread entered the kernel. It fails with EAGAIN if the thread can run. */
 bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc);

@@ -4,8 +4,10 @@
 #include <signal.h>
 
 #include "core/base/file.h"
+#include "core/base/user.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/run.h"
+#include "tui/cli/sudo_line.h"
 #include "tui/screen.h"
 
 #define EXIT_USAGE 2
@@ -42,33 +44,47 @@ static void prepare_process(void)
 	alloc_keep_reserve(die_of_no_memory);
 }
 
-static struct error *dispatch(int argc, char **argv, int *status)
+static void offer_sudo(char **argv, const struct target *target)
 {
-	cleanup(options_free) struct options options = {0};
+	autofree char *line = sudo_line(argv);
+	cleanup(user_free) struct user self;
 
-	TRY(options_parse(argc, argv, &options));
-	if (options.help)
+	fprintf(stderr, "To run it as root:\n  %s\n", line);
+	user_from_uid(getuid(), &self);
+	if (target->command && !target->command_user && self.name)
+		fprintf(stderr,
+			"Add --as %s before the -- to keep the command itself running as you.\n",
+			text_sanitize(self.name));
+}
+
+static struct error *dispatch(int argc, char **argv, struct options *options, int *status)
+{
+	TRY(options_parse(argc, argv, options));
+	if (options->help)
 		print_help(stdout);
-	else if (options.version)
+	else if (options->version)
 		puts("stacktop " STACKTOP_VERSION);
 	else
-		TRY(commands[options.command](&options, status));
+		TRY(commands[options->command](options, status));
 	return fflush(stdout) != 0 ? error_errno(errno, "cannot write to standard output") : NULL;
 }
 
 int main(int argc, char **argv)
 {
+	cleanup(options_free) struct options options = {0};
 	int status = EXIT_SUCCESS;
 
 	prepare_process();
 
-	struct error *error = dispatch(argc, argv, &status);
+	struct error *error = dispatch(argc, argv, &options, &status);
 
 	if (!error)
 		return status;
 	tell_user(error->message);
 	if (error->usage)
 		fputs("Try 'stacktop --help'.\n", stderr);
+	if (error->needs_sudo)
+		offer_sudo(argv, &options.session.target);
 	status = error->usage ? EXIT_USAGE : EXIT_FAILURE;
 	error_destroy(error);
 	return status;

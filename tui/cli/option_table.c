@@ -80,6 +80,7 @@ LIST(pids, pids)
 LIST(tids, tids)
 LIST(cpus, cpus)
 TEXT(user, session.target.user)
+TEXT(as, session.target.command_user)
 TEXT(cgroup, session.target.cgroup)
 TEXT(capture, session.sampling.capture)
 TEXT(around, session.sampling.around)
@@ -224,6 +225,7 @@ const struct option_info option_table[] = {
 	{"uid", 'u', "USER", SAMPLERS, LIVE, set_user, "a user's processes"},
 	{"cpu", 'C', "CPUS", SAMPLERS, LIVE, set_cpus, "these CPUs, such as 0,2-3"},
 	{"cgroup", 'G', "CGROUP", SAMPLERS, LIVE, set_cgroup, "a control group"},
+	{"as", 0, "USER", SAMPLERS, LIVE, set_as, "run the command as this user"},
 	{"no-inherit", 0, NULL, SAMPLERS, LIVE, set_no_inherit, "new threads, but no descendants"},
 	{"duration", 0, "SECONDS", SAMPLERS, LIVE, set_duration, "stop after this long"},
 

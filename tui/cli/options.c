@@ -172,6 +172,9 @@ static struct error *check(struct options *options)
 
 	if (session->target.command && !runs_commands)
 		return error_usage("'%s' runs no command", command_names[options->command]);
+	if (session->target.command_user && !session->target.command)
+		return error_usage(
+			"--as needs a command after --; to sample a user's processes, use -u");
 	if (options->command == COMMAND_VIEW && !session->input)
 		return error_usage("'view' needs a file: stacktop view stacktop.pb.gz");
 	if (session->sampling.frequency && session->sampling.period)

@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 
 #include "core/base/text.h"
+#include "core/base/user.h"
 
 #define PROGRESS_INTERVAL_MS 500
 
@@ -15,11 +16,26 @@ void tell_user(const char *message)
 	fprintf(stderr, "stacktop: %s\n", safe);
 }
 
+/* What it writes will be root's, which few who type sudo in front of a build intend. */
+static void tell_if_command_is_root(struct run *run)
+{
+	const struct target *target = &run->options->session.target;
+	cleanup(user_free) struct user caller = {0};
+
+	if (!target->command || target->command_user || !sudo_caller(&caller.uid, &caller.gid))
+		return;
+	user_from_uid(caller.uid, &caller);
+	notice(run->notices, "the command runs as root; --as %s would run it as you",
+	       caller.name ?: "UID");
+}
+
 struct error *run_start(struct options *options, struct run *run)
 {
 	run->options = options;
 	run->notices = run->notices ?: notices_create();
-	return session_create(&options->session, run->notices, &run->session);
+	TRY(session_create(&options->session, run->notices, &run->session));
+	tell_if_command_is_root(run);
+	return NULL;
 }
 
 static void print_notices(struct run *run)

@@ -1,6 +1,7 @@
 /* stacktop and stacktop view: the screen, on a live target or on a file. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "tui/cli/commands.h"
 #include "tui/cli/file_events.h"
@@ -24,6 +25,10 @@ static struct error *open_streams(struct target *target, struct command_streams 
 	if (pipe2(streams->output, O_CLOEXEC) != 0)
 		return error_errno(errno, "cannot make a pipe for the command's output");
 	fcntl(streams->output[0], F_SETFL, O_NONBLOCK);
+
+	/* Another user could not otherwise open it again, as /dev/stdout. */
+	if (target->command_user)
+		fchmod(streams->output[1], 0622);
 	target->command_fds[STDOUT_FILENO] = target->command_fds[STDERR_FILENO] =
 		streams->output[1];
 	if (!isatty(STDIN_FILENO))

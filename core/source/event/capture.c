@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "core/base/map.h"
+#include "core/base/privilege.h"
 #include "core/source/live/stream_attr.h"
 
 /* Before libbpf 0.7 these two had other names. */
@@ -323,9 +324,13 @@ static int take_reading(void *context, void *data, size_t size)
 
 static struct error *bpf_error(const char *what)
 {
-	if (errno == EPERM && geteuid() != 0)
-		return error_new("BPF needs root");
-	return error_errno(errno, "the kernel refuses the BPF %s", what);
+	int code = errno;
+
+	if (code == EPERM && !has_capability(NEEDS_BPF))
+		return error_privilege(NEEDS_BPF, "BPF needs root");
+	if (code == EPERM && !has_capability(NEEDS_PERFMON))
+		return error_privilege(NEEDS_PERFMON, "BPF needs root");
+	return error_errno(code, "the kernel refuses the BPF %s", what);
 }
 
 static struct error *load_programs(struct capture_probe *probe)

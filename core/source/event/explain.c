@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "core/base/file.h"
+#include "core/base/privilege.h"
 #include "core/source/event/trial.h"
 
 static bool is_counter(const struct event *event)
@@ -14,25 +15,35 @@ static bool is_uprobe(const struct event *event)
 	return event->parts.count && event->parts.items[0].reach != REACH_INHERITED;
 }
 
-static char *explain_refusal(const struct event *event, const struct perf_event_attr *attr, int pid)
+static struct error *paranoid_error(enum capability capability, long long paranoid, int needed)
+{
+	return error_append(error_privilege(capability,
+					    "perf_event_paranoid is %lld, which forbids it",
+					    paranoid),
+			    ", or 'sudo sysctl kernel.perf_event_paranoid=%d'", needed);
+}
+
+static struct error *explain_refusal(const struct event *event, const struct perf_event_attr *attr,
+				     int pid)
 {
 	long long paranoid = file_read_number(PARANOID_PATH, 2);
 	int needed = pid < 0 ? 0 : attr->exclude_kernel ? 2 : 1;
 
-	if (geteuid() == 0)
-		return xstrdup(
-			"the kernel refuses even root: a container needs --cap-add SYS_ADMIN "
-			"or PERFMON, and a seccomp profile that allows perf_event_open");
-	if (is_uprobe(event) || event->tracepoint)
-		return xasprintf("%s need root: run stacktop with sudo",
-				 event->tracepoint ? "tracepoints" : "uprobes");
-	if (paranoid > needed)
-		return xasprintf("perf_event_paranoid is %lld, which forbids it: use sudo, or "
-				 "'sudo sysctl kernel.perf_event_paranoid=%d'",
-				 paranoid, needed);
-	if (pid > 0)
-		return xasprintf("task %d is another user's, or is not dumpable: use sudo", pid);
-	return xstrdup("a seccomp filter or a security module forbids perf_event_open");
+	/* Above 2, Debian's and Ubuntu's kernels do not settle for CAP_PERFMON. */
+	enum capability capability = paranoid > 2 ? NEEDS_SYS_ADMIN : NEEDS_PERFMON;
+
+	if (is_uprobe(event) && !has_capability(NEEDS_SYS_ADMIN))
+		return error_privilege(NEEDS_SYS_ADMIN, "uprobes need root");
+	if (event->tracepoint && !has_capability(capability))
+		return error_privilege(capability, "tracepoints need root");
+	if (paranoid > needed && !has_capability(capability))
+		return paranoid_error(capability, paranoid, needed);
+	if (pid > 0 && !has_capability(NEEDS_SYS_PTRACE))
+		return error_privilege(NEEDS_SYS_PTRACE,
+				       "task %d is another user's, or is not dumpable", pid);
+	return error_new(
+		"a seccomp filter or a security module forbids perf_event_open; a container "
+		"needs --cap-add SYS_ADMIN");
 }
 
 static const char *explain_counter(const struct perf_event_attr *attr, int code)
@@ -56,8 +67,6 @@ static const char *explain_counter(const struct perf_event_attr *attr, int code)
 static char *explain_failure(const struct event *event, const struct perf_event_attr *attr, int pid,
 			     int code)
 {
-	if (code == EACCES || code == EPERM)
-		return explain_refusal(event, attr, pid);
 	if (code == EMFILE || code == ENFILE)
 		return xstrdup("too many open files: raise 'ulimit -n', or sample fewer events");
 	if (code == ENOSYS)
@@ -81,21 +90,25 @@ static char *explain_failure(const struct event *event, const struct perf_event_
 struct error *event_open_error(const struct event *event, const struct perf_event_attr *attr,
 			       int pid, int code)
 {
-	autofree char *reason = explain_failure(event, attr, pid, code);
-	struct error *error = error_new("cannot sample %s: %s", event->name, reason);
+	autofree char *reason = is_refusal(code) ? NULL : explain_failure(event, attr, pid, code);
+	struct error *error = reason ? error_new("%s", reason) : explain_refusal(event, attr, pid);
 
 	error->code = code;
-	return error;
+	return error_context(error, "cannot sample %s", event->name);
 }
 
 char *event_explain_silence(const struct event *event, const struct event_silence *silence)
 {
 	const struct perf_event_attr *attr = &event->parts.items[0].attr;
+	autofree char *why_no_kernel =
+		has_capability(NEEDS_PERFMON)
+			? xstrdup("which is left out by :u")
+			: xasprintf("which is left out by :u or for want of privilege: %s, or "
+				    "'sudo sysctl kernel.perf_event_paranoid=1'",
+				    privilege_fix(NEEDS_PERFMON));
 
 	if (event->kernel_only && attr->exclude_kernel)
-		return xstrdup(
-			"it fires only in the kernel, which is left out by :u or for want of "
-			"privilege: use sudo, or 'sudo sysctl kernel.perf_event_paranoid=1'");
+		return xasprintf("it fires only in the kernel, %s", why_no_kernel);
 	if (event->role == ROLE_OFF_CPU || event->role == ROLE_WALL)
 		return xstrdup("no thread of the target was seen to leave the CPU");
 	if (event->parts.items[0].no_stack && silence->count)
@@ -103,8 +116,7 @@ char *event_explain_silence(const struct event *event, const struct event_silenc
 	if (!silence->target_time && !silence->count)
 		return xstrdup("the target was asleep the whole time; -e off-cpu shows where");
 	if (attr_is_timer(attr) && silence->count >= 4 * event->period && attr->exclude_kernel)
-		return xstrdup("the target ran only in the kernel, which is left out by :u or for "
-			       "want of privilege: use sudo");
+		return xasprintf("the target ran only in the kernel, %s", why_no_kernel);
 	if (attr_is_timer(attr) && silence->count >= 4 * event->period)
 		return xstrdup(
 			"the target was idle whenever the timer fired; -e off-cpu shows where");

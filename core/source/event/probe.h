@@ -15,3 +15,6 @@ must_check struct error *probe_around(struct event_resolver *resolver, const cha
 /* `where` is "[DSO:]SYMBOL" or an address, then perhaps "/LENGTH" and ":" with r, w or x. */
 must_check struct error *probe_memory(struct event_resolver *resolver, const char *where,
 				      struct event *event);
+
+/* Whether a command can be started without address randomization, as a watchpoint may need. */
+must_check struct error *probe_check_fixed_addresses(void);

@@ -348,6 +348,7 @@ void event_choose_rate(const struct event_resolver *resolver, const struct event
 	    (!period && !spec->frequency && counts_exactly(&resolver->context, first)))
 		period = 1;
 	event->frequency = period ? 0 : frequency;
+	event->has_default_rate = !period && !spec->frequency && !sampling->frequency;
 	if (attr_is_timer(&first->attr)) {
 		period = MAX(period ?: SECOND / frequency, SHORTEST_TIMER_PERIOD);
 		event->frequency = (SECOND + period / 2) / period;
@@ -359,6 +360,15 @@ void event_choose_rate(const struct event_resolver *resolver, const struct event
 		part->attr.freq = !period;
 		part->attr.sample_period = part->kind == PART_SWITCHES ? 1 : period ?: frequency;
 	}
+}
+
+void event_lower_frequency(const struct event_resolver *resolver, uint32_t frequency,
+			   struct event *event)
+{
+	bool has_default_rate = event->has_default_rate;
+
+	event_choose_rate(resolver, &(struct event_spec){.frequency = frequency}, event);
+	event->has_default_rate = has_default_rate;
 }
 
 struct error *event_resolve(struct event_resolver *resolver, const struct event_spec *spec,

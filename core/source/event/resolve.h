@@ -33,6 +33,10 @@ void event_list_free(event_list *events);
 void event_choose_rate(const struct event_resolver *resolver, const struct event_spec *spec,
 		       struct event *event);
 
+/* For an event that has a frequency. */
+void event_lower_frequency(const struct event_resolver *resolver, uint32_t frequency,
+			   struct event *event);
+
 enum event_family {
 	FAMILY_TIME,
 	FAMILY_SOFTWARE,

@@ -255,6 +255,19 @@ void event_set_follow_command(struct event_set *set, uint32_t pid)
 	context->pid_count = 1;
 }
 
+uint32_t event_set_default_frequency(const struct event_set *set)
+{
+	return set->resolver->context.default_frequency;
+}
+
+void event_set_lower_default_frequency(struct event_set *set, uint32_t frequency)
+{
+	set->resolver->context.default_frequency = frequency;
+	vec_each(event, &set->events)
+		if ((*event)->has_default_rate && (*event)->frequency > frequency)
+			event_lower_frequency(set->resolver, frequency, *event);
+}
+
 size_t event_set_count(const struct event_set *set)
 {
 	return set->events.count;

@@ -11,6 +11,7 @@
 
 #include "core/base/file.h"
 #include "core/base/map.h"
+#include "core/base/privilege.h"
 #include "core/source/proc.h"
 
 #define LIBRARY_FOLDERS                                                                            \
@@ -342,16 +343,16 @@ struct error *symbol_search_run(const struct event_context *context, const char 
 	if (context->command)
 		search_command(&searcher, context->command);
 	for (size_t i = 0; i < context->pid_count; i++)
-		if (!proc_each_mapping(context->pids[i], search_mapping, &searcher) &&
-		    errno == EACCES)
+		if (proc_each_mapping(context->pids[i], search_mapping, &searcher) == MAPS_HIDDEN)
 			searcher.hidden_pid = context->pids[i];
 	if (library && !searcher.saw_library)
 		search_named_file(&searcher);
 	if (search->places.count)
 		return NULL;
 	if (searcher.hidden_pid)
-		return error_new("process %u is another user's, or is not dumpable: use sudo",
-				 searcher.hidden_pid);
+		return error_privilege(NEEDS_SYS_PTRACE,
+				       "process %u is another user's, or is not dumpable",
+				       searcher.hidden_pid);
 	if (library && !searcher.saw_library)
 		return error_usage("found no program or library '%s': give its path", library);
 	return error_usage("%s has no symbol '%s': it may be inlined or stripped, or be in a file "

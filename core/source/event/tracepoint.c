@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "core/base/file.h"
+#include "core/base/privilege.h"
 
 #ifdef HAVE_LIBTRACEEVENT
 #include <traceevent/event-parse.h>
@@ -49,9 +50,10 @@ struct error *tracefs_open(int *tracefs)
 	if (errno == ENODEV)
 		return error_new("this kernel has no tracepoints (CONFIG_EVENT_TRACING)");
 	if (geteuid() != 0)
-		return error_new("tracepoints need root: run stacktop with sudo");
-	return error_new("tracefs is not mounted, and mounting it needs CAP_SYS_ADMIN: "
-			 "run 'mount -t tracefs nodev /sys/kernel/tracing' where you have that");
+		return error_privilege(NEEDS_SYS_ADMIN, "tracepoints need root");
+	return error_append(
+		error_privilege(NEEDS_SYS_ADMIN, "tracefs is not mounted, and may not be"),
+		", or have it mounted at /sys/kernel/tracing");
 }
 
 /* The path of a tracepoint's file, or the pattern for several. */

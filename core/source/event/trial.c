@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "core/base/file.h"
+#include "core/base/privilege.h"
 #include "core/source/live/stream_attr.h"
 
 int event_try_attr(const struct perf_event_attr *attr, int cpu)
@@ -51,8 +52,9 @@ static struct error *fit_part(const struct event_resolver *resolver, const struc
 		       event->name, attr->precise_ip, wanted.precise_ip);
 	if (attr->exclude_kernel && !wanted.exclude_kernel && part->kind == PART_SAMPLES)
 		notice(resolver->notices,
-		       "without privilege, what happens in the kernel is not sampled: use sudo, or "
-		       "'sudo sysctl kernel.perf_event_paranoid=1'");
+		       "without privilege, what happens in the kernel is not sampled: %s, or "
+		       "'sudo sysctl kernel.perf_event_paranoid=1'",
+		       privilege_fix(NEEDS_PERFMON));
 	return NULL;
 }
 
@@ -67,7 +69,7 @@ static void limit_rate(const struct event_resolver *resolver, struct event *even
 	       "%s: sampling at %lld Hz, the kernel's limit; for more, run "
 	       "'sudo sysctl kernel.perf_event_max_sample_rate=%u'",
 	       event->name, limit, event->frequency);
-	event_choose_rate(resolver, &(struct event_spec){.frequency = limit}, event);
+	event_lower_frequency(resolver, (uint32_t)limit, event);
 }
 
 struct error *event_try(const struct event_resolver *resolver, const struct event_spec *spec,

@@ -6,6 +6,7 @@
 
 #include "core/base/linkage.h"
 #include "core/base/map.h"
+#include "core/base/privilege.h"
 #include "core/source/event/entry.h"
 #include "core/source/event/probe.h"
 #include "core/source/event/returns.h"
@@ -100,7 +101,7 @@ static struct error *make_entry(struct event_resolver *resolver, const struct sy
 	int fd = open(place->path, O_PATH | O_CLOEXEC);
 
 	if (fd < 0 && (errno == EPERM || errno == EACCES))
-		return error_new("uprobes need root: run stacktop with sudo");
+		return error_privilege(NEEDS_SYS_ADMIN, "uprobes need root");
 	if (fd < 0)
 		return error_errno(errno, "cannot open %s", dso_identity(place->dso)->path);
 	vec_push(&resolver->descriptors, fd);

@@ -1,5 +1,7 @@
 #include <linux/hw_breakpoint.h>
+#include <sys/personality.h>
 
+#include "core/base/file.h"
 #include "core/source/event/probe.h"
 #include "core/source/event/symbol.h"
 
@@ -61,6 +63,21 @@ static uint64_t unrandomized_bias(const struct code_layout *layout)
 	return (top - page) / 3 * 2 & ~(MAX(layout->alignment, page) - 1);
 }
 
+struct error *probe_check_fixed_addresses(void)
+{
+	unsigned long before = (unsigned long)personality(0xffffffff);
+
+	if (file_read_number("/proc/sys/kernel/randomize_va_space", 2) == 0 ||
+	    (before != -1UL && before & ADDR_NO_RANDOMIZE))
+		return NULL;
+	if (personality(before | ADDR_NO_RANDOMIZE) < 0)
+		return error_new("address randomization cannot be turned off here (%m), as under a "
+				 "container's seccomp profile, so a command's variables have no "
+				 "known address: start the program, then use -p");
+	personality(before);
+	return NULL;
+}
+
 /* For a file that is not running yet. */
 static struct error *predict_bias(struct event_resolver *resolver, struct symbol_place *place)
 {
@@ -72,6 +89,7 @@ static struct error *predict_bias(struct event_resolver *resolver, struct symbol
 		return error_new("its address is not known until %s is loaded: start the program, "
 				 "then use -p",
 				 dso_identity(place->dso)->name);
+	TRY(probe_check_fixed_addresses());
 	notice(resolver->notices, "the command runs without address randomization, so that the "
 				  "watched variable's address is known from its start");
 	resolver->fixed_addresses = true;

@@ -2,21 +2,36 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <signal.h>
 #include <sys/personality.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "core/base/arena.h"
 #include "core/base/clock.h"
+#include "core/base/privilege.h"
+#include "core/base/user.h"
 
 #define TIME_TO_END (2 * SECOND)
 #define NOT_EXECUTED 127
 
+struct failure {
+	int code;
+	int in_user_change;
+};
+
 static struct error *cannot_run(const char *name, int code)
 {
+	uid_t uid;
+	gid_t gid;
+
 	if (code == ENOENT && !strchr(name, '/'))
-		return error_new("cannot run %s: command not found in PATH", name);
+		return error_new("cannot run %s: command not found in PATH%s", name,
+				 sudo_caller(&uid, &gid)
+					 ? ", which sudo resets: give the command's full path"
+					 : "");
 	return error_errno(code, "cannot run %s", name);
 }
 
@@ -88,29 +103,88 @@ static void take_streams(const int fds[3])
 		dup2(copies[i], i);
 }
 
-static _Noreturn void run_child(char *const *arguments, const int fds[3], bool fixed_addresses,
-				int gate)
+/* Whom --as names. All is looked up before the fork, after which little may be called. */
+struct identity {
+	bool is_other; /* than ours; the rest is set only then */
+	struct user user;
+	group_list groups;
+	VEC(char *) environment;
+	struct arena strings;
+};
+
+static void identity_free(struct identity *identity)
 {
+	user_free(&identity->user);
+	vec_free(&identity->groups);
+	vec_free(&identity->environment);
+	arena_free(&identity->strings);
+}
+
+static void set_variable(struct identity *identity, const char *name, const char *value)
+{
+	autofree char *variable = value ? xasprintf("%s=%s", name, value) : NULL;
+
+	if (variable)
+		vec_push(&identity->environment, arena_strdup(&identity->strings, variable));
+}
+
+static struct error *find_identity(const char *name, struct identity *identity)
+{
+	TRY(user_find(name, &identity->user));
+	identity->is_other = identity->user.uid != geteuid();
+	if (identity->is_other && geteuid() != 0)
+		return error_privilege(NEEDS_SETUID, "only root can run a command as %s", name);
+	user_groups(&identity->user, &identity->groups);
+	for (char **variable = environ; *variable; variable++)
+		if (!starts_with(*variable, "HOME=") && !starts_with(*variable, "USER=") &&
+		    !starts_with(*variable, "LOGNAME="))
+			vec_push(&identity->environment, *variable);
+	set_variable(identity, "HOME", identity->user.home ?: "/");
+	set_variable(identity, "USER", identity->user.name);
+	set_variable(identity, "LOGNAME", identity->user.name);
+	vec_push(&identity->environment, NULL);
+	return NULL;
+}
+
+static bool become(const struct identity *identity)
+{
+	return setgroups(identity->groups.count, identity->groups.items) == 0 &&
+	       setgid(identity->user.gid) == 0 && setuid(identity->user.uid) == 0;
+}
+
+/* The user changes last: until then the process is ours to open events on. */
+static _Noreturn void run_child(const struct target *target, const struct identity *identity,
+				bool fixed_addresses, int gate)
+{
+	struct failure failure = {0};
 	char go;
 
-	take_streams(fds);
+	take_streams(target->command_fds);
 	if (fixed_addresses)
 		personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
-	if (RETRY(read(gate, &go, 1)) == 1) {
-		execvp(arguments[0], arguments);
-		send(gate, &(int){errno}, sizeof(int), MSG_NOSIGNAL);
-	}
+	if (RETRY(read(gate, &go, 1)) != 1)
+		_exit(NOT_EXECUTED);
+	failure.in_user_change = identity->is_other && !become(identity);
+	if (!failure.in_user_change)
+		execvpe(target->command[0], target->command,
+			identity->is_other ? identity->environment.items : environ);
+	failure.code = errno;
+	send(gate, &failure, sizeof(failure), MSG_NOSIGNAL);
 	_exit(NOT_EXECUTED);
 }
 
-struct error *command_fork(char *const *arguments, const int fds[3], bool fixed_addresses,
+struct error *command_fork(const struct target *target, bool fixed_addresses,
 			   struct command *command)
 {
+	char *const *arguments = target->command;
 	int code = check_program(arguments[0]), gate[2];
 	sigset_t ignored = inherited_ignores(), all, before;
+	cleanup(identity_free) struct identity identity = {0};
 
 	if (code)
 		return cannot_run(arguments[0], code);
+	if (target->command_user)
+		TRY(error_context(find_identity(target->command_user, &identity), "--as"));
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
 		return error_errno(errno, "cannot start %s (see ulimit -n)", arguments[0]);
 
@@ -126,7 +200,7 @@ struct error *command_fork(char *const *arguments, const int fds[3], bool fixed_
 	if (pid == 0) {
 		close(gate[0]);
 		reset_signals(&ignored);
-		run_child(arguments, fds, fixed_addresses, gate[1]);
+		run_child(target, &identity, fixed_addresses, gate[1]);
 	}
 	code = errno;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -142,12 +216,16 @@ struct error *command_fork(char *const *arguments, const int fds[3], bool fixed_
 struct error *command_release(struct command *command)
 {
 	autoclose int gate = take_descriptor(&command->gate);
-	int code;
+	struct failure failure;
 
 	send(gate, "", 1, MSG_NOSIGNAL);
-	if (RETRY(recv(gate, &code, sizeof(code), MSG_WAITALL)) == sizeof(code))
-		return cannot_run(command->name, code);
-	return NULL;
+	if (RETRY(recv(gate, &failure, sizeof(failure), MSG_WAITALL)) != sizeof(failure))
+		return NULL;
+	if (failure.in_user_change)
+		return error_errno(
+			failure.code,
+			"--as: cannot change the user, which takes CAP_SETUID and CAP_SETGID");
+	return cannot_run(command->name, failure.code);
 }
 
 static bool reap(struct command *command, int flags)

@@ -1,22 +1,22 @@
 /* A command to sample from its first instruction: it is forked, then held until events are open. */
 #pragma once
 
-#include "core/base/error.h"
+#include "core/source/live.h"
 
 struct command {
 	const char *name;
 	pid_t pid;  /* 0 if there is none */
-	int gate;   /* a byte sent lets it go; an errno comes back if its exec fails */
+	int gate;   /* a byte sent lets it go; a `struct failure` comes back if it cannot run */
 	bool ended; /* and reaped */
 	int status; /* the exit code, or 128 plus the signal */
 };
 
 /*
- * It gets `fds` as its standard streams, and our limits as they are now. Signals that we ignore
- * stay ignored, but for SIGPIPE and SIGXFSZ; the rest are default, and none is blocked.
+ * It gets the target's standard streams and user, and our limits as they are now. Signals that we
+ * ignore stay ignored, but for SIGPIPE and SIGXFSZ; the rest are default, and none is blocked.
  */
-must_check struct error *command_fork(char *const *arguments, const int fds[3],
-				      bool fixed_addresses, struct command *command);
+must_check struct error *command_fork(const struct target *target, bool fixed_addresses,
+				      struct command *command);
 
 /* Returns once it has called exec. */
 must_check struct error *command_release(struct command *command);

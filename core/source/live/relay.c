@@ -1,5 +1,6 @@
 #include "core/source/live/relay.h"
 
+#include "core/base/privilege.h"
 #include "core/source/decode.h"
 #include "core/source/live/attach.h"
 #include "core/source/live/descriptors.h"
@@ -247,12 +248,25 @@ void relay_record(void *context, const struct perf_event_header *header)
 void relay_describe(struct relay *relay, const task_list *tasks)
 {
 	cleanup(map_free) struct map described = {0};
+	uint32_t hidden = 0, first_hidden = 0;
 
 	vec_each(task, tasks) {
-		if (!map_get(&described, (*task)->pid))
-			proc_describe((*task)->pid, relay->outlet);
-		map_put(&described, (*task)->pid, true);
+		uint32_t pid = (*task)->pid;
+
+		if (!map_get(&described, pid) && proc_describe(pid, relay->outlet) == MAPS_HIDDEN &&
+		    !hidden++)
+			first_hidden = pid;
+		map_put(&described, pid, true);
 	}
+	if (!hidden)
+		return;
+
+	autofree char *others = hidden > 1 ? xasprintf(" and %u more", hidden - 1) : NULL;
+
+	notice(relay->streams->notices,
+	       "/proc/%u/maps%s may not be read, so code that is already loaded there is [unknown] "
+	       "and has no callers: %s",
+	       first_hidden, others ?: "", privilege_fix(NEEDS_SYS_PTRACE));
 }
 
 static void bury_the_dead(struct relay *relay)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "core/base/privilege.h"
 #include "core/source/decode.h"
 #include "core/source/live/stream_attr.h"
 
@@ -12,8 +13,13 @@
 #define LARGEST_TOTAL (256 * MIB)
 #define LARGEST_TASK_RING (512 * KIB)
 
-/* A ring holds this fraction of a second, and wakes its reader when it is a third full. */
+/* A ring holds this fraction of a second. */
 #define RINGS_A_SECOND 8
+
+/* It wakes its reader when this much of it is full: sooner if locked memory has kept it small. */
+#define WAKEUP_FRACTION 3
+#define SMALL_RING MIB
+#define SMALL_WAKEUP_FRACTION 8
 
 /* With less room than this, a record may not have fitted. */
 static const size_t largest_record[] = {[RING_SAMPLES] = 64 * KIB, [RING_TASKS] = PATH_MAX + 256};
@@ -24,12 +30,13 @@ static size_t page_size(void)
 }
 
 /* Gives 0 or an errno. */
-static int ring_open(int cpu, enum ring_kind kind, size_t size, struct ring *ring)
+static int ring_open(const struct rings *rings, int cpu, enum ring_kind kind, struct ring *ring)
 {
+	size_t size = rings->sizes[kind];
 	struct perf_event_attr attr = attr_of_dummy();
 
 	attr.watermark = 1;
-	attr.wakeup_watermark = kind == RING_TASKS ? 1 : (uint32_t)(size / 3);
+	attr.wakeup_watermark = kind == RING_TASKS ? 1 : (uint32_t)rings->wakeup_size;
 
 	autoclose int fd = open_perf_event(&attr, getpid(), cpu, 0);
 
@@ -66,7 +73,7 @@ static int open_cpu(struct rings *rings, int number)
 	int code = 0;
 
 	for (enum ring_kind kind = 0; !code && kind < RING_KIND_COUNT; kind++)
-		code = ring_open(number, kind, rings->sizes[kind], &cpu.rings[kind]);
+		code = ring_open(rings, number, kind, &cpu.rings[kind]);
 	if (code)
 		close_cpu(&cpu);
 	else
@@ -79,9 +86,11 @@ static int open_cpu(struct rings *rings, int number)
 static struct error *explain(int code)
 {
 	if (code == EPERM)
-		return error_new("too little locked memory for the kernel's buffers: end other "
-				 "profilers, raise ulimit -l, or run: sudo sysctl "
-				 "kernel.perf_event_mlock_kb=8192");
+		return error_append(
+			error_privilege(NEEDS_IPC_LOCK,
+					"too little locked memory for the kernel's buffers"),
+			", end other profilers, raise ulimit -l, or run: sudo sysctl "
+			"kernel.perf_event_mlock_kb=8192");
 	TRY(error_if_no_descriptors(code));
 	return code ? error_errno(code, "cannot set up the kernel's buffers") : NULL;
 }
@@ -96,6 +105,9 @@ static int open_all(const struct cpus *cpus, size_t size, struct rings *rings)
 	int code = 0;
 
 	rings->sizes[RING_SAMPLES] = size;
+	rings->wakeup_size =
+		size / (rings->are_limited && size <= SMALL_RING ? SMALL_WAKEUP_FRACTION
+								 : WAKEUP_FRACTION);
 	rings->sizes[RING_TASKS] = CLAMP(size / 16, MAX(32 * KIB, page_size()), LARGEST_TASK_RING);
 	for (int cpu = -1; !code && (cpu = cpus_next(cpus, cpu)) >= 0;)
 		code = open_cpu(rings, cpu);
@@ -104,8 +116,7 @@ static int open_all(const struct cpus *cpus, size_t size, struct rings *rings)
 	return code;
 }
 
-struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second, struct notices *notices,
-			 struct rings *rings)
+struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second, struct rings *rings)
 {
 	size_t size = 4 * SMALLEST_RING;
 
@@ -114,17 +125,13 @@ struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second, struc
 		size *= 2;
 
 	/* The allowance is shared with the user's other profilers, so only trying tells. */
-	size_t wanted = size;
 	int code;
 
 	while ((code = open_all(cpus, size, rings)) && (code == EPERM || code == ENOMEM) &&
-	       size > SMALLEST_RING)
+	       size > SMALLEST_RING) {
 		size /= 2;
-	if (!code && size < MIN(wanted, MIB))
-		notice(notices,
-		       "locked memory allows only %zu KiB of buffer for each CPU, so samples may "
-		       "be lost; raise it with ulimit -l, or use sudo",
-		       size / KIB);
+		rings->are_limited = true;
+	}
 	return explain(code);
 }
 

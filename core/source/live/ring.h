@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/base/notices.h"
+#include "core/base/error.h"
 #include "core/base/vec.h"
 #include "core/source/cpus.h"
 #include "core/source/perf_abi.h"
@@ -34,6 +34,9 @@ struct cpu_rings {
 struct rings {
 	VEC(struct cpu_rings) cpus;
 	size_t sizes[RING_KIND_COUNT];
+	size_t wakeup_size; /* a ring of samples wakes its reader each time that this much has come
+			     */
+	bool are_limited;   /* by locked memory */
 	VEC(struct ring *) heap;	  /* those with records to give, the oldest on top */
 	bool overflowed[RING_KIND_COUNT]; /* for the reader to clear */
 	bool ever_overflowed;
@@ -42,7 +45,7 @@ struct rings {
 
 /* Rings for these CPUs, as large as the rate calls for and locked memory allows. */
 must_check struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second,
-				    struct notices *notices, struct rings *rings);
+				    struct rings *rings);
 must_check struct error *rings_add_cpu(struct rings *rings, int cpu);
 void rings_close(struct rings *rings);
 

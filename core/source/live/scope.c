@@ -3,10 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pwd.h>
 #include <sys/stat.h>
 
 #include "core/base/file.h"
+#include "core/base/privilege.h"
+#include "core/base/user.h"
 
 static bool has_id(const id_list *list, uint32_t id)
 {
@@ -119,25 +120,22 @@ static struct error *choose_named(const struct target *target, struct scope *sco
 	return NULL;
 }
 
-static void choose_uid(uid_t uid, struct scope *scope)
+static void choose_user(const struct user *user, struct scope *scope)
 {
-	const struct passwd *user = getpwuid(uid);
-
 	scope->kind = SCOPE_USER;
-	scope->uid = uid;
-	if (user)
-		snprintf(scope->title, sizeof(scope->title), "user %s", user->pw_name);
+	scope->uid = user->uid;
+	if (user->name)
+		snprintf(scope->title, sizeof(scope->title), "user %s", user->name);
 	else
-		snprintf(scope->title, sizeof(scope->title), "user %u", uid);
+		snprintf(scope->title, sizeof(scope->title), "user %u", user->uid);
 }
 
-static struct error *choose_user(const char *name, struct scope *scope)
+static struct error *choose_named_user(const char *name, struct scope *scope)
 {
-	const struct passwd *user = getpwnam(name);
+	cleanup(user_free) struct user user = {0};
 
-	if (!user && !is_number(name))
-		return error_new("no such user: %s", name);
-	choose_uid(user ? user->pw_uid : (uid_t)strtoul(name, NULL, 10), scope);
+	TRY(user_find(name, &user));
+	choose_user(&user, scope);
 	return NULL;
 }
 
@@ -205,7 +203,7 @@ struct error *scope_init(const struct target *target, bool may_watch_machine,
 	if (named)
 		return choose_named(target, scope);
 	if (target->user)
-		return choose_user(target->user, scope);
+		return choose_named_user(target->user, scope);
 	if (target->command && !wide) {
 		scope->kind = SCOPE_COMMAND;
 		snprintf(scope->title, sizeof(scope->title), "%s",
@@ -214,8 +212,13 @@ struct error *scope_init(const struct target *target, bool may_watch_machine,
 	}
 	if (wide || target->cpus || may_watch_machine)
 		return choose_machine(target, scope);
-	notice(notices, "sampling only your own processes: for the whole machine, use sudo");
-	choose_uid(getuid(), scope);
+	notice(notices, "sampling only your own processes: for the whole machine, %s",
+	       privilege_fix(NEEDS_PERFMON));
+
+	cleanup(user_free) struct user self;
+
+	user_from_uid(getuid(), &self);
+	choose_user(&self, scope);
 	return NULL;
 }
 

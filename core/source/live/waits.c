@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include "core/base/clock.h"
+#include "core/base/privilege.h"
 #include "core/source/decode.h"
 
 #define STACK_SIZE (64 * KIB)
@@ -102,8 +103,7 @@ static bool read_stack(struct waits *waits, const struct roster_task *task,
 		return errno == EFAULT;
 	notice(waits->notices,
 	       "some waits have no stack, since the thread's memory may not be read: %s",
-	       geteuid() ? "use sudo, or run: sudo sysctl kernel.yama.ptrace_scope=0"
-			 : "that takes CAP_SYS_PTRACE, and the consent of any security module");
+	       memory_read_fix());
 	return true;
 }
 

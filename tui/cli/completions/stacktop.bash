@@ -45,7 +45,7 @@ _stacktop() {
 		# Any user can name a process, and compgen expands what it is given.
 		_stacktop_offer -W "$(ps -eo pid=,comm= | sed '/[^[:alnum:] _.-]/d')"
 		;;
-	-u | --uid) _stacktop_offer -u ;;
+	-u | --uid | --as) _stacktop_offer -u ;;
 	-o | --output | --base) _stacktop_offer_paths -f ;;
 	--symfs) _stacktop_offer_paths -d ;;
 	*)

@@ -30,7 +30,7 @@ function __stacktop_values -a name
         case pid
             __fish_complete_pids
             __fish_complete_proc
-        case uid
+        case uid as
             __fish_complete_users
         case output base
             __fish_complete_path (commandline -ct | string replace -r -- '^--[a-z]+=' '')

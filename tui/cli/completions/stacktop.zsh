@@ -14,6 +14,7 @@ local -A values=(
 		context-switches)'
 	pid '_alternative "processes\:process\:_pids" "names\:name\:_process_names -a"'
 	uid _users
+	as _users
 	output _files
 	base _files
 	symfs _directories

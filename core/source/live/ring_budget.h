@@ -1,0 +1,20 @@
+/*
+ * What rings of a given size can take. Locked memory is shared by all CPUs, so an ordinary user on
+ * a large machine gets small rings: the default rate is lowered first, and the stack copy last.
+ */
+#pragma once
+
+#include "core/source/event.h"
+#include "core/source/live/ring.h"
+
+#define FIRST_COPY (32 * KIB)
+
+/* Samples a second on one busy CPU, to size the rings by. */
+uint64_t budget_record_rate(const struct event_set *events);
+
+/* The highest default rate, up to `frequency`, that leaves room for the largest stack copy. */
+uint32_t budget_frequency(const struct rings *rings, const struct event_set *events,
+			  uint32_t frequency);
+
+/* The largest stack copy that the rings can take at the events' rates. */
+uint32_t budget_largest_copy(const struct rings *rings, const struct event_set *events);
