@@ -1,69 +1,304 @@
 #include "symbols/download.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "core/base/arena.h"
+#include "core/base/clock.h"
+#include "core/base/text.h"
+#include "core/base/thread.h"
+#include "symbols/debuginfod.h"
+
+#define URLS "DEBUGINFOD_URLS"
+#define TIMEOUT "DEBUGINFOD_TIMEOUT"
+
+/* The library looks for a cancel once a second, and then removes its partial file. */
+#define STALL_TIME (3800 * MILLISECOND)
+#define STALL_CLEANUP_TIME SECOND
+#define SKIP_CLEANUP_TIME (200 * MILLISECOND)
+#define POLL_INTERVAL (10 * MILLISECOND)
+
+/*
+ * The library takes its servers from the environment alone, and does not say which one stalled. So
+ * each is asked in turn, with `environ` pointing at a copy that names only that one.
+ */
+struct server {
+	char *name;
+	char **environment;
+	bool dropped;
+};
+
+struct downloader {
+	struct notices *notices;
+	void (*on_start)(void *context);
+	void *context;
+	atomic_bool skipping;
+
+	bool started;
+	VEC(struct server) servers;
+	char **environment; /* as it was */
+	uint64_t stall_time;
+
+	pthread_mutex_t lock;
+	struct download_progress progress;
+};
+
+/* Never freed: another thread may be inside getenv, or a request that was left may be. */
+static struct arena environments;
 
 bool download_possible(void)
 {
-	const char *urls = getenv("DEBUGINFOD_URLS");
+	const char *urls = getenv(URLS);
 
 	return urls && urls[strspn(urls, " ")];
 }
 
-#ifdef HAVE_LIBDEBUGINFOD
-
-#include <dlfcn.h>
-#include <elfutils/debuginfod.h>
-
-/* Linking it would load curl and some thirty other libraries into every run. */
-#define LIBRARY "libdebuginfod.so.1"
-#define CALL(library, function) ((typeof(&(function)))dlsym(library, #function))
-
-static int should_stop(debuginfod_client *client, long done, long total)
+struct downloader *downloader_create(struct notices *notices, void (*on_start)(void *context),
+				     void *context)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD);
-	const atomic_bool *abandon = CALL(library, debuginfod_get_user_data)(client);
+	struct downloader *downloader = xnew(struct downloader);
 
-	(void)done;
-	(void)total;
-	dlclose(library);
-	return *abandon;
+	downloader->notices = notices;
+	downloader->on_start = on_start;
+	downloader->context = context;
+	pthread_mutex_init(&downloader->lock, NULL);
+	return downloader;
 }
 
-struct error *download_debug_file(const struct build_id *id, const atomic_bool *abandon,
-				  struct elf_file **file)
+void downloader_destroy(struct downloader *downloader)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_NODELETE);
-	debuginfod_client *client = library ? CALL(library, debuginfod_begin)() : NULL;
-	autofree char *path = NULL;
-
-	if (!client)
-		return error_new("DEBUGINFOD_URLS is set, but " LIBRARY
-				 " cannot be loaded: install libdebuginfod1");
-	CALL(library, debuginfod_set_user_data)(client, (void *)abandon);
-	CALL(library, debuginfod_set_progressfn)(client, should_stop);
-
-	int result = CALL(library, debuginfod_find_debuginfo)(client, id->bytes, id->size, &path);
-	autoclose int fd = result;
-
-	CALL(library, debuginfod_end)(client);
-	dlclose(library);
-	if (result == -ENOENT)
-		return NULL;
-	if (result < 0)
-		return error_errno(-result, "cannot download debug files from DEBUGINFOD_URLS");
-	return elf_file_map(fd, path, file);
+	if (downloader->environment)
+		environ = downloader->environment;
+	vec_each(server, &downloader->servers)
+		free(server->name);
+	vec_free(&downloader->servers);
+	pthread_mutex_destroy(&downloader->lock);
+	free(downloader);
 }
 
-#else
-
-struct error *download_debug_file(const struct build_id *id, const atomic_bool *abandon,
-				  struct elf_file **file)
+static char **environment_with(const char *policy, const char *url)
 {
-	(void)id;
-	(void)abandon;
-	(void)file;
-	return error_new("DEBUGINFOD_URLS is set, but this build cannot download debug files: "
-			 "install libdebuginfod-dev and build again");
+	autofree char *urls = xasprintf(URLS "=%s %s", policy, url);
+	size_t count = 0;
+
+	while (environ[count])
+		count++;
+
+	char **copy = arena_alloc(&environments, (count + 3) * sizeof(*copy));
+
+	/* getenv takes the first. The library's own limit would end a slow download that moves. */
+	copy[0] = arena_strdup(&environments, urls);
+	memcpy(&copy[1], environ, count * sizeof(*copy));
+	copy[count + 1] = arena_strdup(&environments, TIMEOUT "=0");
+	copy[count + 2] = NULL;
+	return copy;
 }
 
-#endif
+/* Without the password that a URL may hold. */
+static char *server_name(const char *url)
+{
+	const char *host = strstr(url, "://"), *at = strrchr(url, '@');
+
+	return host && at > host ? xasprintf("%.*s%s", (int)(host + 3 - url), url, at + 1)
+				 : xstrdup(url);
+}
+
+static void list_servers(struct downloader *downloader)
+{
+	autofree char *urls = xstrdup(getenv(URLS) ?: "");
+	const char *timeout = getenv(TIMEOUT), *policy = "";
+
+	downloader->environment = environ;
+	downloader->stall_time = STALL_TIME;
+	if (timeout && *timeout)
+		downloader->stall_time = (uint64_t)CLAMP(atol(timeout), 0, INT_MAX) * SECOND;
+
+	/* A word such as ima:enforcing is a policy for the servers after it. */
+	for (char *rest = urls, *word; (word = strsep(&rest, " "));)
+		if (starts_with(word, "ima:"))
+			policy = word;
+		else if (*word)
+			vec_push(
+				&downloader->servers,
+				(struct server){server_name(word), environment_with(policy, word)});
+}
+
+static void show_progress(struct downloader *downloader, const struct debuginfod_request *request,
+			  const struct server *server, const char *name)
+{
+	uint64_t bytes = request ? request->bytes : 0, size = request ? request->size : 0;
+	struct download_progress progress = {0};
+
+	if (bytes)
+		snprintf(progress.text, sizeof(progress.text),
+			 "downloading symbols of %.40s, %s%s%s", name, figure_bytes(bytes).text,
+			 size ? " of " : "", size ? figure_bytes(size).text : "");
+	else if (request)
+		snprintf(progress.text, sizeof(progress.text), "asking %.80s for symbols of %.40s",
+			 server->name, name);
+	text_sanitize(progress.text);
+
+	HOLD(&downloader->lock);
+	downloader->progress = progress;
+}
+
+static void sleep_briefly(void)
+{
+	nanosleep(&(struct timespec){.tv_nsec = POLL_INTERVAL}, NULL);
+}
+
+/* False if it stalled or was skipped. */
+static bool await(struct downloader *downloader, struct debuginfod_request *request,
+		  const struct server *server, const char *name)
+{
+	uint64_t bytes = 0, moved_at = clock_now();
+
+	for (; !request->done; sleep_briefly()) {
+		if (bytes != request->bytes)
+			moved_at = clock_now();
+		bytes = request->bytes;
+		if (downloader->skipping ||
+		    (downloader->stall_time && clock_now() - moved_at > downloader->stall_time))
+			return false;
+		show_progress(downloader, request, server, name);
+	}
+	return true;
+}
+
+static void cancel(struct downloader *downloader, struct debuginfod_request *request)
+{
+	uint64_t start = clock_now();
+
+	request->cancel = true;
+	while (!request->done && clock_now() - start < (downloader->skipping ? SKIP_CLEANUP_TIME
+									     : STALL_CLEANUP_TIME))
+		sleep_briefly();
+}
+
+static void drop_stalled(struct downloader *downloader, struct server *server)
+{
+	server->dropped = true;
+	notice(downloader->notices,
+	       "the symbol server %s sent nothing for %.0f s, so it is not asked again and names "
+	       "may be missing; " TIMEOUT "=60 waits for a minute",
+	       server->name, to_seconds(downloader->stall_time));
+}
+
+static void explain_failure(struct downloader *downloader, struct server *server, const char *name,
+			    int code)
+{
+	if (code == EFBIG || code == ETIME) {
+		notice(downloader->notices,
+		       "the symbols of %s were not downloaded: see DEBUGINFOD_%s", name,
+		       code == EFBIG ? "MAXSIZE" : "MAXTIME");
+		return;
+	}
+	server->dropped = true;
+	notice(downloader->notices,
+	       "cannot download from the symbol server %s (%s), so it is not asked again and names "
+	       "may be missing",
+	       server->name, strerror(code));
+}
+
+enum outcome {
+	FETCHED,
+	NOT_THERE,
+	NOWHERE, /* the cache remembers that no server has it */
+	FAILED,
+};
+
+static enum outcome ask_server(struct downloader *downloader, struct server *server,
+			       const struct build_id *id, const char *name, bool caches_miss,
+			       int *fd)
+{
+	cleanup(debuginfod_request_release) struct debuginfod_request *request = NULL;
+
+	environ = server->environment;
+	notice_error(downloader->notices, debuginfod_request_start(id, caches_miss, &request));
+	if (!request)
+		return FAILED;
+	show_progress(downloader, request, server, name);
+	downloader->on_start(downloader->context);
+	if (!await(downloader, request, server, name)) {
+		if (!downloader->skipping)
+			drop_stalled(downloader, server);
+		cancel(downloader, request);
+		return FAILED;
+	}
+	if (request->result == -ENOENT)
+		return request->reached_network ? NOT_THERE : NOWHERE;
+	if (request->result < 0) {
+		explain_failure(downloader, server, name, -request->result);
+		return FAILED;
+	}
+	*fd = request->result;
+	request->result = -1;
+	return FETCHED;
+}
+
+static void start(struct downloader *downloader)
+{
+	struct error *error = debuginfod_load();
+
+	downloader->started = true;
+	if (error) {
+		notice_error(downloader->notices, error_context(error, URLS " is set"));
+		return;
+	}
+	list_servers(downloader);
+	notice(downloader->notices, "asking " URLS " for debug files; unset it to go without");
+}
+
+static int ask_servers(struct downloader *downloader, const struct build_id *id, const char *name)
+{
+	size_t lacking = 0;
+	int fd = -1;
+
+	if (!downloader->started && !downloader->skipping)
+		start(downloader);
+	vec_each(server, &downloader->servers) {
+		if (server->dropped || downloader->skipping)
+			continue;
+
+		bool others_lack_it = lacking + 1 == downloader->servers.count;
+		enum outcome outcome =
+			ask_server(downloader, server, id, name, others_lack_it, &fd);
+
+		if (outcome == FETCHED || outcome == NOWHERE)
+			break;
+		lacking += outcome == NOT_THERE;
+	}
+	show_progress(downloader, NULL, NULL, NULL);
+	return fd;
+}
+
+struct elf_file *downloader_fetch(struct downloader *downloader, const struct build_id *id,
+				  const char *name)
+{
+	autofree char *path = debuginfod_cache_path(id);
+	autoclose int cached = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+
+	/* What was fetched before must not depend on a server that is down now. */
+	bool is_cached = fstat(cached, &status) == 0 && S_ISREG(status.st_mode) && status.st_size;
+	autoclose int fetched = is_cached ? -1 : ask_servers(downloader, id, name);
+	struct elf_file *file = NULL;
+
+	if (is_cached || fetched >= 0)
+		notice_error(downloader->notices,
+			     error_context(elf_file_map(is_cached ? cached : fetched, path, &file),
+					   "the downloaded symbols of %s", name));
+	return file;
+}
+
+void downloader_skip(struct downloader *downloader)
+{
+	downloader->skipping = true;
+}
+
+struct download_progress downloader_progress(struct downloader *downloader)
+{
+	HOLD(&downloader->lock);
+	return downloader->progress;
+}

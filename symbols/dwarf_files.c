@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "symbols/debug_files.h"
-#include "symbols/download.h"
 #include "symbols/dwarf_package.h"
 
 const char *die_text(Dwarf_Die *die, unsigned attribute)
@@ -55,7 +54,8 @@ static struct error *open_plain(const struct elf_file *elf, const atomic_bool *a
 }
 
 static struct error *open_shared(struct dso *dso, const struct elf_file *elf,
-				 const atomic_bool *abandon, struct dwarf_file *file)
+				 struct downloader *downloader, const atomic_bool *abandon,
+				 struct dwarf_file *file)
 {
 	const struct elf_section *link = elf_section_named(elf, ".gnu_debugaltlink");
 
@@ -69,8 +69,8 @@ static struct error *open_shared(struct dso *dso, const struct elf_file *elf,
 	struct dwarf_file *shared = file->shared = xnew(struct dwarf_file);
 
 	shared->owned = debug_file_by_id(dso, &id, path);
-	if (!shared->owned && download_possible())
-		error_destroy(download_debug_file(&id, abandon, &shared->owned));
+	if (!shared->owned && id.size && download_possible())
+		shared->owned = downloader_fetch(downloader, &id, dso->identity.name);
 	if (!shared->owned)
 		return error_new("part of its DWARF is in %s, which is not there", name);
 
@@ -83,7 +83,8 @@ static struct error *open_shared(struct dso *dso, const struct elf_file *elf,
 	return NULL;
 }
 
-bool dwarf_file_open(struct dso *dso, const atomic_bool *abandon, struct dwarf_file *file)
+bool dwarf_file_open(struct dso *dso, struct downloader *downloader, const atomic_bool *abandon,
+		     struct dwarf_file *file)
 {
 	const struct elf_file *elf = dso_file_with(dso, "info");
 
@@ -91,8 +92,10 @@ bool dwarf_file_open(struct dso *dso, const atomic_bool *abandon, struct dwarf_f
 		return false;
 
 	struct error *error =
-		open_plain(elf, abandon, file) ?: open_shared(dso, elf, abandon, file);
+		open_plain(elf, abandon, file) ?: open_shared(dso, elf, downloader, abandon, file);
 
+	if (*abandon)
+		error_destroy(take(error));
 	dso_complain(dso, error_context(error, "%s", elf == dso->file ? "DWARF" : elf->path));
 	return file->dwarf;
 }

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "symbols/download.h"
 #include "symbols/dso_private.h"
 
 /* Zero is closed. */
@@ -15,7 +16,8 @@ struct dwarf_file {
 };
 
 /* Each failure is left with the DSO as a complaint. */
-bool dwarf_file_open(struct dso *dso, const atomic_bool *abandon, struct dwarf_file *file);
+bool dwarf_file_open(struct dso *dso, struct downloader *downloader, const atomic_bool *abandon,
+		     struct dwarf_file *file);
 
 /* Finds the unit that a skeleton stands for, in the DSO's .dwp file or in a .dwo file. */
 bool dwarf_file_open_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die *skeleton,

@@ -128,13 +128,14 @@ static void index_units(struct dwarf_reader *reader)
 	vec_sort(&reader->spans.list, compare_spans);
 }
 
-struct dwarf_reader *dwarf_reader_create(struct dso *dso, const atomic_bool *abandon)
+struct dwarf_reader *dwarf_reader_create(struct dso *dso, struct downloader *downloader,
+					 const atomic_bool *abandon)
 {
 	struct dwarf_reader *reader = xnew(struct dwarf_reader);
 
 	reader->dso = dso;
 	reader->abandon = abandon;
-	if (!dwarf_file_open(dso, abandon, &reader->file)) {
+	if (!dwarf_file_open(dso, downloader, abandon, &reader->file)) {
 		dwarf_reader_destroy(reader);
 		return NULL;
 	}

@@ -1,13 +1,15 @@
 /* Inlined functions, files and lines, from DWARF. Slow, and for one thread at a time. */
 #pragma once
 
+#include "symbols/download.h"
 #include "symbols/dso_private.h"
 #include "symbols/symbolizer.h"
 
 struct dwarf_reader;
 
 /* NULL if the DSO has no DWARF that can be read. It borrows the DSO and `abandon`. */
-struct dwarf_reader *dwarf_reader_create(struct dso *dso, const atomic_bool *abandon);
+struct dwarf_reader *dwarf_reader_create(struct dso *dso, struct downloader *downloader,
+					 const atomic_bool *abandon);
 void dwarf_reader_destroy(struct dwarf_reader *reader);
 
 /*

@@ -233,3 +233,18 @@ void symbolizer_settle(struct symbolizer *symbolizer)
 	}
 	worker_settle(symbolizer->worker);
 }
+
+void symbolizer_skip_downloads(struct symbolizer *symbolizer)
+{
+	downloader_skip(worker_downloader(symbolizer->worker));
+}
+
+void symbolizer_skip_slow_work(struct symbolizer *symbolizer)
+{
+	worker_abandon(symbolizer->worker);
+}
+
+struct download_progress symbolizer_download_progress(struct symbolizer *symbolizer)
+{
+	return downloader_progress(worker_downloader(symbolizer->worker));
+}

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "symbols/download.h"
 #include "symbols/dso.h"
 
 #define INLINE_DEPTH_MAX 48
@@ -54,3 +55,8 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer);
 
 /* Waits for all slow work asked for so far, and reads JIT files to their end. */
 void symbolizer_settle(struct symbolizer *symbolizer);
+
+/* These are for any thread. Names then stay as good as they are without the work left out. */
+void symbolizer_skip_downloads(struct symbolizer *symbolizer);
+void symbolizer_skip_slow_work(struct symbolizer *symbolizer);
+struct download_progress symbolizer_download_progress(struct symbolizer *symbolizer);

@@ -3,7 +3,6 @@
 #include "core/base/clock.h"
 #include "core/base/map.h"
 #include "symbols/debug_files.h"
-#include "symbols/download.h"
 #include "symbols/dwarf_reader.h"
 #include "symbols/lines.h"
 
@@ -27,6 +26,7 @@ struct job {
 struct worker {
 	struct symbolizer_options options;
 	struct notices *notices;
+	struct downloader *downloader;
 	struct thread thread;
 	atomic_bool abandon;
 	_Atomic uint64_t progress;
@@ -39,12 +39,23 @@ struct worker {
 	bool cannot_start;
 };
 
+static void announce(void *context)
+{
+	struct worker *worker = context;
+
+	worker->progress++;
+	worker->announced_at = clock_now();
+	if (worker->options.on_progress)
+		worker->options.on_progress(worker->options.context);
+}
+
 struct worker *worker_create(const struct symbolizer_options *options, struct notices *notices)
 {
 	struct worker *worker = xnew(struct worker);
 
 	worker->options = *options;
 	worker->notices = notices;
+	worker->downloader = downloader_create(notices, announce, worker);
 	pthread_mutex_init(&worker->lock, NULL);
 	condition_init(&worker->has_work);
 	pthread_cond_init(&worker->is_idle, NULL);
@@ -59,13 +70,25 @@ static void destroy_job(struct job *job)
 	free(job);
 }
 
-void worker_destroy(struct worker *worker)
+struct downloader *worker_downloader(struct worker *worker)
 {
-	pthread_mutex_lock(&worker->lock);
+	return worker->downloader;
+}
+
+void worker_abandon(struct worker *worker)
+{
+	HOLD(&worker->lock);
+	downloader_skip(worker->downloader);
 	worker->abandon = true;
 	pthread_cond_signal(&worker->has_work);
-	pthread_mutex_unlock(&worker->lock);
+	pthread_cond_broadcast(&worker->is_idle);
+}
+
+void worker_destroy(struct worker *worker)
+{
+	worker_abandon(worker);
 	thread_join(&worker->thread);
+	downloader_destroy(worker->downloader);
 	map_each(slot, &worker->jobs)
 		destroy_job(slot->pointer);
 	map_free(&worker->jobs);
@@ -75,21 +98,11 @@ void worker_destroy(struct worker *worker)
 	free(worker);
 }
 
-static void announce(struct worker *worker)
-{
-	worker->progress++;
-	worker->announced_at = clock_now();
-	if (worker->options.on_progress)
-		worker->options.on_progress(worker->options.context);
-}
-
 static void download(struct worker *worker, struct dso *dso)
 {
-	struct elf_file *file = NULL;
+	struct elf_file *file =
+		downloader_fetch(worker->downloader, &dso->identity.build_id, dso->identity.name);
 
-	notice(worker->notices, "asking DEBUGINFOD_URLS for debug files; unset it to go without");
-	notice_error(worker->notices,
-		     download_debug_file(&dso->identity.build_id, &worker->abandon, &file));
 	if (file)
 		dso_adopt_debug_file(dso, file);
 	dso_download_tried(dso);
@@ -102,7 +115,7 @@ static void answer(struct worker *worker, struct job *job, uint64_t address)
 	if (dso_lines_get(job->dso, address))
 		return;
 	if (!job->reader_tried)
-		job->reader = dwarf_reader_create(job->dso, &worker->abandon);
+		job->reader = dwarf_reader_create(job->dso, worker->downloader, &worker->abandon);
 	job->reader_tried = true;
 
 	size_t count = job->reader ? dwarf_reader_sites(job->reader, address, sites) : 0;
@@ -113,10 +126,8 @@ static void answer(struct worker *worker, struct job *job, uint64_t address)
 
 static void run_job(struct worker *worker, struct job *job, const struct map *addresses)
 {
-	if (dso_awaits_download(job->dso)) {
-		announce(worker);
+	if (dso_awaits_download(job->dso))
 		download(worker, job->dso);
-	}
 	map_each(slot, addresses) {
 		if (worker->abandon || worker->options.no_inline)
 			break;
@@ -210,6 +221,8 @@ static void *run(void *argument)
 bool worker_ask(struct worker *worker, struct dso *dso, uint64_t address)
 {
 	HOLD(&worker->lock);
+	if (worker->abandon)
+		return false;
 	if (!worker->thread.running && !worker->cannot_start) {
 		struct error *error = thread_start("symbols", run, worker, &worker->thread);
 
@@ -240,6 +253,6 @@ uint64_t worker_progress(const struct worker *worker)
 void worker_settle(struct worker *worker)
 {
 	HOLD(&worker->lock);
-	while (worker->busy)
+	while (worker->busy && !worker->abandon)
 		pthread_cond_wait(&worker->is_idle, &worker->lock);
 }

@@ -17,3 +17,8 @@ uint64_t worker_progress(const struct worker *worker);
 
 /* Waits until every request is answered. */
 void worker_settle(struct worker *worker);
+
+/* Any thread. Requests that are open, and all later ones, get no answer. */
+void worker_abandon(struct worker *worker);
+
+struct downloader *worker_downloader(struct worker *worker);

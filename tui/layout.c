@@ -74,6 +74,14 @@ static void draw_detail(struct ui *ui, int y)
 		describe_function(ui, row->function, &pen);
 }
 
+static void draw_download(struct ui *ui, int y)
+{
+	struct pen pen = ui_pen(ui, y);
+
+	pen_skip(&pen, 1);
+	pen_text(&pen, STYLE_QUIET, ui->status.download.text);
+}
+
 static void draw_view(struct ui *ui, int y, int end)
 {
 	const struct view *view = ui_view(ui);
@@ -98,15 +106,18 @@ static void draw_view(struct ui *ui, int y, int end)
 
 void layout_draw(struct ui *ui)
 {
-	bool has_detail = LINES >= 12;
+	bool has_detail = LINES >= 12, has_download = has_detail && *ui->status.download.text;
+	int last_y = LINES - 2 - has_download;
 
 	erase();
 	ui->hotspots.count = 0;
-	draw_view(ui, header_draw(ui), LINES - 1 - has_detail);
+	draw_view(ui, header_draw(ui), last_y + !has_detail);
 	if (ui->flash)
-		draw_flash(ui, LINES - 2);
+		draw_flash(ui, last_y);
 	else if (has_detail)
-		draw_detail(ui, LINES - 2);
+		draw_detail(ui, last_y);
+	if (has_download)
+		draw_download(ui, LINES - 2);
 	draw_function_bar(ui);
 	if (ui->dialog)
 		dialog_draw(ui);

@@ -119,6 +119,7 @@ static void hear_session(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
 	bool had_finished = ui->status.finished;
+	struct download_progress download = ui->status.download;
 	struct session_status earlier;
 
 	session_get_status(ui->session, &earlier);
@@ -140,8 +141,10 @@ static void hear_session(struct loop *loop)
 
 	bool errand_done = ui_finish_errands(ui), has_notice = flash_new_notice(ui);
 
-	if (snapshot || errand_done || has_notice ||
-	    (ui->status.finished != had_finished && !ui->paused)) {
+	bool has_progress = ui->status.finished != had_finished ||
+			    strcmp(download.text, ui->status.download.text) != 0;
+
+	if (snapshot || errand_done || has_notice || (has_progress && !ui->paused)) {
 		loop->has_news = true;
 		draw_within(loop, 0);
 	}
@@ -179,7 +182,8 @@ static int milliseconds_to_sleep(const struct loop *loop)
 	const struct ui *ui = &loop->ui;
 	uint64_t now = clock_now(), wake = loop->draw_at ?: UINT64_MAX;
 
-	if (!ui->paused && (now < ui->watch_until || annotating_awaits_names(ui)))
+	if (!ui->paused &&
+	    (now < ui->watch_until || annotating_awaits_names(ui) || *ui->status.download.text))
 		wake = MIN(wake, now + PROGRESS_INTERVAL);
 	if (wake == UINT64_MAX)
 		return -1;
@@ -245,6 +249,10 @@ static void await_errands(struct ui *ui)
 {
 	struct pollfd session = {session_fd(ui->session), POLLIN};
 
+	if (*ui->status.download.text && ui->errands.count)
+		notice(ui->notices,
+		       "the remaining downloads were skipped, so names may be missing");
+	session_skip_downloads(ui->session);
 	for (ui_finish_errands(ui); ui->errands.count; ui_finish_errands(ui)) {
 		poll(&session, 1, 100);
 		ui_set_snapshot(ui, session_take_snapshot(ui->session));
@@ -274,7 +282,7 @@ static void free_ui(struct ui *ui)
 }
 
 struct error *screen_run(struct session *session, const struct screen_options *options,
-			 struct notices *notices)
+			 struct notices *notices, size_t *notices_shown)
 {
 	struct loop loop = {
 		.ui = {.session = session,
@@ -299,6 +307,7 @@ struct error *screen_run(struct session *session, const struct screen_options *o
 		wait_and_listen(&loop);
 	}
 	terminal_close();
+	*notices_shown = notices_count(notices);
 	await_errands(ui);
 	free_ui(ui);
 	return NULL;

@@ -18,10 +18,10 @@ must_check struct error *screen_check(void);
 
 /*
  * Returns, with the terminal restored, when the user quits or a signal ends the run. Keys come from
- * /dev/tty if standard input is not the terminal.
+ * /dev/tty if standard input is not the terminal. `notices_shown` is how many its message pane had.
  */
 must_check struct error *screen_run(struct session *session, const struct screen_options *options,
-				    struct notices *notices);
+				    struct notices *notices, size_t *notices_shown);
 
 /* Gives the terminal back at once, if it was taken. Safe in a signal handler, on any thread. */
 void screen_restore_terminal(void);

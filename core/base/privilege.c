@@ -1,6 +1,7 @@
 #include "core/base/privilege.h"
 
 #include <linux/capability.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -88,4 +89,14 @@ struct error *error_privilege(enum capability capability, const char *format, ..
 	error->code = EPERM;
 	error->needs_sudo = geteuid() != 0;
 	return error;
+}
+
+void raise_limit(int resource)
+{
+	struct rlimit limit;
+
+	if (getrlimit(resource, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(resource, &limit);
+	}
 }

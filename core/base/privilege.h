@@ -25,3 +25,6 @@ const char *memory_read_fix(void);
 /* "REASON: FIX", marked as `needs_sudo` unless we are root already. */
 never_null struct error *error_privilege(enum capability capability, const char *format, ...)
 	printf_like(2, 3);
+
+/* Raises a soft limit, such as RLIMIT_MEMLOCK, to the hard one. */
+void raise_limit(int resource);

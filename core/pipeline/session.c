@@ -281,6 +281,7 @@ void session_get_status(struct session *session, struct session_status *status)
 		status->failure = session->failure ? session->failure->message : NULL;
 	}
 	feed_get_status(session->feed, status);
+	status->download = symbolizer_download_progress(session->symbolizer);
 }
 
 void session_ask(struct session *session, const struct query *query, uint64_t refresh)
@@ -323,6 +324,16 @@ struct live *session_live(struct session *session)
 void session_stop(struct session *session)
 {
 	feed_stop(session->feed);
+}
+
+void session_skip_downloads(struct session *session)
+{
+	symbolizer_skip_downloads(session->symbolizer);
+}
+
+void session_skip_slow_names(struct session *session)
+{
+	symbolizer_skip_slow_work(session->symbolizer);
 }
 
 struct error *session_finish(struct session *session, struct profile **profile)

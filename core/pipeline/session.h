@@ -6,6 +6,7 @@
 
 #include "core/profile/profile.h"
 #include "core/source/live.h"
+#include "symbols/download.h"
 #include "unwind/unwinder.h"
 
 /* Work that needs the profile, and so runs on its thread. */
@@ -32,6 +33,7 @@ struct session_status {
 	const char *failure; /* or NULL; it lives as long as the session */
 	struct live_status live;
 	uint64_t bytes_read, bytes_in_all; /* of a file; the second is 0 for a stream */
+	struct download_progress download;
 };
 
 struct session;
@@ -69,6 +71,10 @@ struct live *session_live(struct session *session);
 
 /* Ends sampling or reading early. Any thread. */
 void session_stop(struct session *session);
+
+/* See symbolizer_skip_downloads and symbolizer_skip_slow_work. Any thread. */
+void session_skip_downloads(struct session *session);
+void session_skip_slow_names(struct session *session);
 
 /*
  * Waits for the run to end. The profile then belongs to the calling thread, with whatever was

@@ -14,16 +14,6 @@
 /* What the usual limit of 8 MiB gives on up to 200 CPUs. The default rate is then 499 Hz. */
 #define SMALLEST_USUAL_RING (512 * KIB)
 
-static void raise_limit(int resource)
-{
-	struct rlimit limit;
-
-	if (getrlimit(resource, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(resource, &limit);
-	}
-}
-
 /* A large machine gives no more samples in all than one of 16 CPUs does, down to 99 Hz. */
 static uint32_t default_frequency(const struct live *live)
 {

@@ -1,4 +1,4 @@
-/* What the two halves of `stacktop doctor` share. */
+/* What the parts of `stacktop doctor` share. */
 #pragma once
 
 #include "core/base/error.h"
@@ -15,6 +15,15 @@ void print_finding(enum verdict verdict, const char *subject, const char *format
 
 /* What to do about the finding above. */
 void print_fix(const char *format, ...) printf_like(1, 2);
+
+/* Takes the error over; `works` is the finding if there is none. */
+void print_outcome(const char *subject, struct error *error, const char *works);
+
+/* Sampling itself: privilege, counters, limits, kernel symbols and reading memory. */
+enum verdict examine_sampling(void);
+
+/* Tracepoints, uprobes, watchpoints and BPF. */
+void examine_probes(void);
 
 /* Whether the process can be sampled, and the unwind info and symbols of each of its files. */
 enum verdict examine_process(uint32_t pid);

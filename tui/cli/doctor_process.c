@@ -1,7 +1,9 @@
 /* stacktop doctor -p: how whole and how well named a process's stacks will be. */
 #include <errno.h>
+#include <sys/uio.h>
 
 #include "core/base/map.h"
+#include "core/base/privilege.h"
 #include "core/base/text.h"
 #include "core/source/live/stream_attr.h"
 #include "core/source/proc.h"
@@ -12,6 +14,8 @@ struct examination {
 	struct dso_cache *dsos;
 	struct map seen; /* each with a reference */
 	uint32_t pid;
+	uint32_t tid;	  /* a thread that is alive */
+	uint64_t address; /* of some code */
 };
 
 static const char *unwind_info(const struct dso_summary *summary)
@@ -53,7 +57,11 @@ static void examine_file(struct dso *dso)
 	if (file->missing) {
 		print_finding(VERDICT_LIMITED, file->name, "%s was replaced, or may not be read",
 			      file->path);
-		print_fix("use sudo, which can open a deleted file, or restart the process");
+		if (has_capability(NEEDS_SYS_ADMIN))
+			print_fix("restart the process");
+		else
+			print_fix("to open a deleted file, %s; or restart the process",
+				  privilege_fix(NEEDS_SYS_ADMIN));
 		return;
 	}
 	dso_summarize(dso, &summary);
@@ -92,6 +100,10 @@ static void examine_mapping(void *context, const struct mapping_info *mapping)
 
 	if (same_text(mapping->path, "[vsyscall]") || same_text(mapping->path, "[uprobes]"))
 		return;
+	if (!examination->address) {
+		examination->address = mapping->start;
+		examination->tid = mapping->tid;
+	}
 
 	struct dso *dso = dso_cache_map(examination->dsos, mapping, &offset);
 
@@ -123,6 +135,46 @@ static enum verdict check_access(uint32_t pid)
 	return VERDICT_BROKEN;
 }
 
+static void check_memory(const struct examination *examination)
+{
+	char byte;
+	struct iovec ours = {&byte, 1}, theirs = {(void *)(uintptr_t)examination->address, 1};
+
+	if (process_vm_readv((pid_t)examination->tid, &ours, 1, &theirs, 1, 0) == 1 ||
+	    !is_refusal(errno)) {
+		print_finding(VERDICT_OK, "its memory", "deep and sleeping stacks can be read");
+		return;
+	}
+	print_finding(
+		VERDICT_LIMITED, "its memory",
+		"may not be read, so deep stacks may stay cut, and sleeping threads lack theirs");
+	print_fix("%s", memory_read_fix());
+}
+
+static void examine_mappings(struct examination *examination)
+{
+	struct proc_thread thread;
+
+	switch (proc_each_mapping(examination->pid, examine_mapping, examination)) {
+	case MAPS_READ:
+		check_memory(examination);
+		break;
+	case MAPS_HIDDEN:
+		print_finding(VERDICT_LIMITED, "code",
+			      "/proc/%u/maps may not be read, so its code is [unknown] and has no "
+			      "callers",
+			      examination->pid);
+		print_fix("%s", privilege_fix(NEEDS_SYS_PTRACE));
+		break;
+	case MAPS_NONE:
+		print_finding(VERDICT_OK, "code", "none of its own: %s",
+			      proc_read_thread(examination->pid, examination->pid, &thread) &&
+					      thread.state != 'Z'
+				      ? "it is a kernel thread"
+				      : "it has exited");
+	}
+}
+
 enum verdict examine_process(uint32_t pid)
 {
 	struct proc_thread thread = {0};
@@ -134,8 +186,7 @@ enum verdict examine_process(uint32_t pid)
 	struct examination examination = {
 		.dsos = dso_cache_create(&(struct dso_cache_options){0}, NULL), .pid = pid};
 
-	if (!proc_each_mapping(pid, examine_mapping, &examination) && verdict == VERDICT_OK)
-		print_finding(VERDICT_OK, "code", "none of its own, as with a kernel thread");
+	examine_mappings(&examination);
 	map_each(slot, &examination.seen)
 		dso_unref(slot->pointer);
 	map_free(&examination.seen);

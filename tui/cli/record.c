@@ -79,7 +79,7 @@ struct error *command_record(struct options *options, int *status)
 	TRY(run_start(options, &run));
 	recording.session = run.session;
 
-	struct error *failure = run_wait(&run);
+	struct error *failure = run_wait(&run, !same_text(options->output, "-"));
 
 	if (!recording.failure)
 		recording.failure =

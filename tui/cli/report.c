@@ -147,7 +147,7 @@ struct error *command_report(struct options *options, int *status)
 	run_hold_signals(options);
 	TRY(run_start(options, &run));
 
-	struct error *failure = run_wait(&run);
+	struct error *failure = run_wait(&run, true);
 	bool has_samples = false;
 
 	for (uint32_t event = 0; event < profile_event_count(run.profile); event++)

@@ -1,13 +1,7 @@
 #include "tui/cli/run.h"
 
-#include <poll.h>
-#include <signal.h>
-#include <sys/signalfd.h>
-
 #include "core/base/text.h"
 #include "core/base/user.h"
-
-#define PROGRESS_INTERVAL_MS 500
 
 void tell_user(const char *message)
 {
@@ -38,7 +32,7 @@ struct error *run_start(struct options *options, struct run *run)
 	return NULL;
 }
 
-static void print_notices(struct run *run)
+void run_print_notices(struct run *run)
 {
 	while (run->notices_printed < notices_count(run->notices))
 		tell_user(notices_get(run->notices, run->notices_printed++));
@@ -48,95 +42,8 @@ void run_free(struct run *run)
 {
 	session_destroy(take(run->session));
 	if (run->notices)
-		print_notices(run);
+		run_print_notices(run);
 	notices_destroy(take(run->notices));
-}
-
-static void show_progress(const struct session_status *status)
-{
-	if (status->bytes_in_all)
-		fprintf(stderr, "stacktop: reading, %.0f%% of %s\r",
-			100.0 * (double)status->bytes_read / (double)status->bytes_in_all,
-			figure_bytes(status->bytes_in_all).text);
-	else
-		fprintf(stderr, "stacktop: reading, %s\r", figure_bytes(status->bytes_read).text);
-}
-
-static void erase_progress(void)
-{
-	fprintf(stderr, "%48s\r", "");
-}
-
-/* One that was ignored when stacktop started, as under nohup, stays ignored. */
-static sigset_t stop_signals(void)
-{
-	struct sigaction hangup;
-	sigset_t signals;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals, SIGHUP);
-	return signals;
-}
-
-void run_hold_signals(const struct options *options)
-{
-	sigset_t signals = stop_signals();
-
-	/* A baseline is read during the start, which must then be open to Ctrl-C. */
-	if (!options->session.base)
-		pthread_sigmask(SIG_BLOCK, &signals, NULL);
-}
-
-static void wait_for_end(struct run *run, int signals)
-{
-	struct pollfd waiters[] = {{session_fd(run->session), POLLIN}, {signals, POLLIN}};
-	bool shows_progress = run->options->session.input && isatty(STDERR_FILENO), shown = false;
-	struct signalfd_siginfo received;
-	struct session_status status;
-
-	do {
-		print_notices(run);
-
-		int ready = poll(waiters, ARRAY_SIZE(waiters), PROGRESS_INTERVAL_MS);
-
-		if (shown)
-			erase_progress();
-		if (waiters[1].revents && read(signals, &received, sizeof(received)) > 0) {
-			if (run->options->session.input)
-				notice(run->notices,
-				       "interrupted: this is only the start of the file");
-			session_stop(run->session);
-		}
-		if (waiters[0].revents)
-			snapshot_destroy(session_take_snapshot(run->session));
-		session_get_status(run->session, &status);
-		shown = shows_progress && ready == 0 && !status.finished;
-		if (shown)
-			show_progress(&status);
-	} while (!status.finished);
-}
-
-struct error *run_wait(struct run *run)
-{
-	const struct session_config *config = &run->options->session;
-	sigset_t signals = stop_signals();
-	autoclose int signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	struct signalfd_siginfo late;
-
-	if (!config->input && !config->target.command && !config->sampling.duration &&
-	    isatty(STDERR_FILENO) && !same_text(run->options->output, "-"))
-		tell_user("sampling; press Ctrl-C to stop");
-	pthread_sigmask(signal_fd >= 0 ? SIG_BLOCK : SIG_UNBLOCK, &signals, NULL);
-	wait_for_end(run, signal_fd);
-
-	/* Ctrl-C may have ended the command first; it must not also cost the results. */
-	while (read(signal_fd, &late, sizeof(late)) > 0)
-		;
-	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-	return session_finish(run->session, &run->profile);
 }
 
 #define SILENT_NAMES_MAX 8
@@ -233,7 +140,7 @@ void run_print_summary(struct run *run)
 		notice(run->notices, "most stacks are cut, as code without frame pointers ends the "
 				     "kernel's chain; leave out --call-graph fp");
 	explain_losses(run, losses);
-	print_notices(run);
+	run_print_notices(run);
 	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",
 		figure_count(whole + joined + cut).text, figure_count(whole).text,
 		figure_count(joined).text, figure_count(cut).text, buffer_text(&reasons),

@@ -19,10 +19,14 @@ void run_free(struct run *run);
 void run_hold_signals(const struct options *options);
 
 /*
- * Waits for the end, or Ctrl-C, with notices and a file's progress on standard error. The profile
- * holds what was sampled even if the run failed.
+ * Waits for the end, or Ctrl-C, with notices and progress on standard error. With `needs_names` it
+ * then waits for downloads and DWARF, which Ctrl-C skips. The profile holds what was sampled even
+ * if the run failed.
  */
-must_check struct error *run_wait(struct run *run);
+must_check struct error *run_wait(struct run *run, bool needs_names);
+
+/* Those not printed yet. */
+void run_print_notices(struct run *run);
 
 /* Why each event with no samples had none, the notices, and the one line of counts. */
 void run_print_summary(struct run *run);

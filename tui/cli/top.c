@@ -64,10 +64,8 @@ struct error *command_top(struct options *options, int *status)
 		.command_output = streams.output[0],
 		.no_mouse = options->no_mouse,
 	};
-	struct error *error = screen_run(run.session, &screen, run.notices);
+	struct error *error = screen_run(run.session, &screen, run.notices, &run.notices_printed);
 
-	/* The message pane has shown these. */
-	run.notices_printed = error ? 0 : notices_count(run.notices);
 	*status = run_exit_status(&run);
 	session_stop(run.session);
 	TRY(error_first(error, session_finish(run.session, &run.profile)));

@@ -137,3 +137,31 @@ struct error *event_fit(const struct event_resolver *resolver, const struct even
 	fall_back_to_timer(resolver, spec, event);
 	return event_try(resolver, spec, event);
 }
+
+static struct error *try_spec(struct event_resolver *resolver, const struct event_spec *spec)
+{
+	cleanup(event_list_free) event_list events = {0};
+
+	TRY(event_resolve(resolver, spec, &events));
+
+	struct event *event = events.items[0];
+	const struct perf_event_attr *attr = &event->parts.items[0].attr;
+	int code = event->tracepoint ? event_try_attr(attr, -1) : 0;
+
+	return code ? event_open_error(event, attr, 0, code) : event_try(resolver, spec, event);
+}
+
+struct error *event_try_named(const char *text)
+{
+	static const struct sampling defaults;
+	cleanup(event_specs_free) event_specs specs = {0};
+
+	TRY(event_specs_parse(text, &specs));
+
+	struct event_resolver *resolver = event_resolver_create(
+		&(struct event_context){.sampling = &defaults}, PMU_ROOT, NULL);
+	struct error *error = try_spec(resolver, specs.items);
+
+	event_resolver_destroy(resolver);
+	return error;
+}

@@ -19,3 +19,6 @@ must_check struct error *event_try(const struct event_resolver *resolver,
 /* As event_try, but where cycles cannot be sampled, a timer takes their place. */
 must_check struct error *event_fit(const struct event_resolver *resolver,
 				   const struct event_spec *spec, struct event *event);
+
+/* Whether one event, written as for -e, opens on this process as it is or with less. */
+must_check struct error *event_try_named(const char *text);

@@ -135,9 +135,11 @@ static bool follow_set_id(struct relay *relay, struct roster_task *task)
 		return !proc_thread_has_ended(pid, tid);
 	if (!attach_again(streams, task, &found)) {
 		relay->lost_to_set_id |= !streams->tasks->sampled;
-		if (geteuid())
-			notice(streams->notices, "a set-ID or unreadable program was run, which "
-						 "only root may sample: use sudo");
+		if (!has_capability(NEEDS_PERFMON) && !has_capability(NEEDS_SYS_PTRACE))
+			notice(streams->notices,
+			       "a set-ID or unreadable program was run, which "
+			       "only root may sample: %s",
+			       privilege_fix(NEEDS_SYS_PTRACE));
 		else
 			notice(streams->notices,
 			       "a set-ID or unreadable program %s; -a misses none",

@@ -1,0 +1,190 @@
+/* stacktop doctor: sampling itself. Each thing is tried, as settings do not tell the whole story.
+ */
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "core/base/file.h"
+#include "core/base/privilege.h"
+#include "core/source/event/trial.h"
+#include "core/source/live/ring_budget.h"
+#include "core/source/live/stream_attr.h"
+#include "symbols/kernel.h"
+#include "tui/cli/doctor.h"
+
+#define ENOUGH_DESCRIPTORS 4096
+#define ENOUGH_RATE 4000
+
+static enum verdict check_privilege(void)
+{
+	long long paranoid = file_read_number(PARANOID_PATH, 2);
+	struct perf_event_attr attr = attr_of_dummy();
+	int code = event_try_attr(&attr, -1);
+
+	if (code) {
+		struct error *error =
+			event_open_error(&(struct event){.name = "anything"}, &attr, 0, code);
+
+		print_finding(VERDICT_BROKEN, "privilege", "%s", error->message);
+		error_destroy(error);
+		return VERDICT_BROKEN;
+	}
+
+	bool machine = event_try_attr(&attr, sched_getcpu()) == 0;
+
+	attr.exclude_kernel = 0;
+
+	bool kernel = event_try_attr(&attr, -1) == 0;
+
+	print_finding(machine ? VERDICT_OK : VERDICT_LIMITED, "privilege",
+		      "%s, %s (perf_event_paranoid is %lld)",
+		      machine ? "the whole machine" : "your own processes",
+		      kernel ? "kernel included" : "outside the kernel", paranoid);
+	if (!machine)
+		print_fix("%s, or: sudo sysctl kernel.perf_event_paranoid=%s",
+			  privilege_fix(NEEDS_PERFMON),
+			  kernel ? "0" : "1 for the kernel, =0 for every process");
+	return VERDICT_OK;
+}
+
+static void check_counters(void)
+{
+	cleanup(pmu_list_free) pmu_list pmus = {0};
+	autobuffer struct buffer names = {0};
+	struct error *error = event_try_named("cycles");
+
+	pmu_list_read(PMU_ROOT, &pmus);
+	vec_each(pmu, &pmus)
+		if (pmu->is_core)
+			buffer_printf(&names, " %s", pmu->name);
+	if (!error)
+		print_finding(VERDICT_OK, "PMU", "hardware counters can be sampled:%s",
+			      buffer_text(&names));
+	else
+		print_finding(VERDICT_LIMITED, "PMU", "%s; cycles falls back to cpu-clock",
+			      names.size ? error->message : "no hardware counters");
+	if (error && !names.size)
+		print_fix("in a virtual machine, have the host expose its PMU (QEMU: -cpu host)");
+	error_destroy(error);
+}
+
+static void check_descriptors(void)
+{
+	struct rlimit limit = {0};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	print_finding(limit.rlim_max < ENOUGH_DESCRIPTORS ? VERDICT_LIMITED : VERDICT_OK,
+		      "open files", "the limit is %s; -p takes one for each thread, CPU and event",
+		      figure_count(limit.rlim_max).text);
+	if (limit.rlim_max < ENOUGH_DESCRIPTORS)
+		print_fix("sudo prlimit --pid $$ --nofile=65536");
+}
+
+/* Opens the rings as a run with no options would. */
+static struct error *try_rings(struct event_set **events)
+{
+	static const struct sampling defaults;
+	cleanup(rings_close) struct rings rings = {0};
+	struct cpus online;
+
+	cpus_online(&online);
+	raise_limit(RLIMIT_MEMLOCK);
+	TRY(event_set_create(&(struct event_context){.sampling = &defaults}, NULL, events));
+	TRY(rings_open(&online, budget_record_rate(*events) * FIRST_COPY, &rings));
+
+	uint32_t usual = event_set_default_frequency(*events);
+	uint32_t frequency = budget_frequency(&rings, *events, usual);
+
+	print_finding(frequency < usual ? VERDICT_LIMITED : VERDICT_OK, "locked memory",
+		      "%s of buffer for each CPU, for a default rate of %u Hz",
+		      figure_bytes(rings.sizes[RING_SAMPLES]).text, frequency);
+	if (frequency < usual)
+		print_fix("%s, or: sudo sysctl kernel.perf_event_mlock_kb=8192",
+			  privilege_fix(NEEDS_IPC_LOCK));
+	return NULL;
+}
+
+static void check_locked_memory(void)
+{
+	struct event_set *events = NULL;
+	struct error *error = try_rings(&events);
+
+	if (error)
+		print_outcome("locked memory", error, NULL);
+	event_set_destroy(events);
+}
+
+static void check_rate(void)
+{
+	long long rate = file_read_number(MAX_RATE_PATH, 0);
+
+	print_finding(rate < ENOUGH_RATE ? VERDICT_LIMITED : VERDICT_OK, "sample rate",
+		      "the limit is %s Hz", figure_count(rate).text);
+	if (rate < ENOUGH_RATE)
+		print_fix("sudo sysctl kernel.perf_event_max_sample_rate=100000");
+}
+
+static struct error *try_kernel_symbols(void)
+{
+	autofclose FILE *symbols = fopen("/proc/kallsyms", "re");
+	char line[512] = "";
+
+	if (!symbols)
+		return error_new("there is no /proc/kallsyms: use a kernel with CONFIG_KALLSYMS");
+	while (fgets(line, sizeof(line), symbols) && !strstr(line, " T "))
+		continue;
+	if (!*line)
+		return error_new("/proc/kallsyms is empty: have the container leave it unmasked");
+	return strtoull(line, NULL, 16) ? NULL : kernel_addresses_hidden("/proc/kallsyms");
+}
+
+/*
+ * A child reads us: Yama always lets a process read its own descendants, which a target of -p is
+ * not. Root must be able to read other users, and a process that is not dumpable is as hard.
+ */
+static bool may_read_memory(void)
+{
+	int status = EXIT_FAILURE, copy;
+	pid_t parent = getpid();
+
+	prctl(PR_SET_DUMPABLE, geteuid() != 0);
+
+	pid_t child = fork();
+
+	if (child == 0)
+		_exit(process_vm_readv(parent, &(struct iovec){&copy, sizeof(copy)}, 1,
+				       &(struct iovec){&status, sizeof(status)}, 1, 0) < 0);
+	if (child > 0)
+		RETRY(waitpid(child, &status, 0));
+	prctl(PR_SET_DUMPABLE, 1);
+	return status == 0;
+}
+
+static void check_memory_reads(void)
+{
+	if (may_read_memory()) {
+		print_finding(VERDICT_OK, "reading memory", "deep and sleeping stacks can be read");
+		return;
+	}
+	print_finding(
+		VERDICT_LIMITED, "reading memory",
+		"refused, so with -p deep stacks may stay cut, and sleeping threads lack theirs");
+	print_fix("%s", memory_read_fix());
+}
+
+enum verdict examine_sampling(void)
+{
+	enum verdict verdict = check_privilege();
+
+	if (verdict != VERDICT_BROKEN) {
+		check_counters();
+		check_locked_memory();
+	}
+	check_descriptors();
+	check_rate();
+	print_outcome("kernel symbols", try_kernel_symbols(), "from /proc/kallsyms");
+	check_memory_reads();
+	return verdict;
+}

@@ -1,0 +1,216 @@
+/* Waiting for a run with no screen: its progress, and what Ctrl-C does at each point. */
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+
+#include "core/base/text.h"
+#include "tui/cli/run.h"
+
+#define PROGRESS_INTERVAL (500 * MILLISECOND)
+
+/* Where standard error is no terminal, progress is a line now and then. */
+#define FIRST_LOG_DELAY SECOND
+#define LOG_INTERVAL (5 * SECOND)
+
+/* timeout(1) and sudo can deliver one interrupt twice. */
+#define REPEAT_TIME (100 * MILLISECOND)
+
+struct wait {
+	struct run *run;
+	int signals;
+	struct session_status status;
+	uint64_t interrupted_at; /* or 0 */
+	uint64_t show_at, log_at;
+	int columns_shown;
+};
+
+/* One that was ignored when stacktop started, as under nohup, stays ignored. */
+static sigset_t stop_signals(void)
+{
+	struct sigaction hangup;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
+	return signals;
+}
+
+void run_hold_signals(const struct options *options)
+{
+	sigset_t signals = stop_signals();
+
+	/* A baseline is read during the start, which must then be open to Ctrl-C. */
+	if (!options->session.base)
+		pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+static void erase_progress(struct wait *wait)
+{
+	if (wait->columns_shown)
+		fprintf(stderr, "%*s\r", wait->columns_shown, "");
+	wait->columns_shown = 0;
+}
+
+static void show_progress(struct wait *wait, const char *text)
+{
+	struct winsize size = {0};
+
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+
+	/* A line that wraps could not be erased. */
+	autofree char *line = xasprintf("stacktop: %s", text);
+
+	erase_progress(wait);
+	wait->columns_shown = MIN((int)strlen(line), (size.ws_col ?: 80) - 1);
+	fprintf(stderr, "%.*s\r", wait->columns_shown, line);
+}
+
+/* NULL while sampling, when the terminal may be the command's. */
+static char *describe_progress(const struct session_status *status)
+{
+	if (status->finished)
+		return xasprintf("%s; Ctrl-C skips", *status->download.text
+							     ? status->download.text
+							     : "reading debug information");
+	if (status->is_live)
+		return NULL;
+	if (!status->bytes_in_all)
+		return xasprintf("reading, %s", figure_bytes(status->bytes_read).text);
+	return xasprintf("reading, %.0f%% of %s",
+			 100.0 * (double)status->bytes_read / (double)status->bytes_in_all,
+			 figure_bytes(status->bytes_in_all).text);
+}
+
+static void report_progress(struct wait *wait)
+{
+	const struct session_status *status = &wait->status;
+	uint64_t now = clock_now();
+
+	if (now < wait->show_at)
+		return;
+	wait->show_at = now + PROGRESS_INTERVAL;
+
+	autofree char *text = describe_progress(status);
+
+	if (text && isatty(STDERR_FILENO)) {
+		show_progress(wait, text);
+	} else if (status->finished && *status->download.text && now >= wait->log_at) {
+		tell_user(text);
+		wait->log_at = now + LOG_INTERVAL;
+	}
+}
+
+static bool was_interrupted(struct wait *wait)
+{
+	struct signalfd_siginfo received;
+
+	if (read(wait->signals, &received, sizeof(received)) <= 0 ||
+	    clock_now() < wait->interrupted_at + REPEAT_TIME)
+		return false;
+	wait->interrupted_at = clock_now();
+	return true;
+}
+
+/* Sleeps until there is news, a signal or progress to show. */
+static void take_turn(struct wait *wait)
+{
+	struct run *run = wait->run;
+	struct pollfd waiters[] = {{session_fd(run->session), POLLIN}, {wait->signals, POLLIN}};
+
+	if (run->notices_printed < notices_count(run->notices))
+		erase_progress(wait);
+	run_print_notices(run);
+	report_progress(wait);
+	poll(waiters, ARRAY_SIZE(waiters), PROGRESS_INTERVAL / MILLISECOND);
+	if (waiters[0].revents)
+		snapshot_destroy(session_take_snapshot(run->session));
+	session_get_status(run->session, &wait->status);
+}
+
+static void skip_downloads(struct wait *wait)
+{
+	if (download_possible())
+		notice(wait->run->notices, "interrupted: the remaining downloads were skipped, so "
+					   "names may be missing");
+	session_skip_downloads(wait->run->session);
+}
+
+static void wait_for_samples(struct wait *wait)
+{
+	struct run *run = wait->run;
+
+	while (!wait->status.finished) {
+		take_turn(wait);
+
+		bool is_first = !wait->interrupted_at;
+
+		if (!was_interrupted(wait))
+			continue;
+		if (!wait->status.is_live)
+			notice(run->notices, "interrupted: this is only the start of the file");
+
+		/* The first ends sampling. With --rotate a download can delay that end. */
+		if (!wait->status.is_live || (!is_first && *wait->status.download.text))
+			skip_downloads(wait);
+		session_stop(run->session);
+	}
+}
+
+static void settle_names(struct profile *profile, void *context)
+{
+	(void)context;
+	profile_settle_names(profile);
+}
+
+static void wait_for_names(struct wait *wait)
+{
+	struct run *run = wait->run;
+	uint64_t ticket = session_post(run->session, settle_names, NULL);
+
+	wait->show_at = clock_now() + PROGRESS_INTERVAL;
+	wait->log_at = clock_now() + FIRST_LOG_DELAY;
+	while (!session_job_done(run->session, ticket)) {
+		take_turn(wait);
+		if (!was_interrupted(wait))
+			continue;
+		if (*wait->status.download.text) {
+			skip_downloads(wait);
+			continue;
+		}
+		notice(run->notices,
+		       "interrupted: some names, inlined functions and lines may be missing");
+		session_skip_slow_names(run->session);
+		return;
+	}
+}
+
+struct error *run_wait(struct run *run, bool needs_names)
+{
+	const struct session_config *config = &run->options->session;
+	sigset_t signals = stop_signals();
+	autoclose int signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	struct wait wait = {run, signal_fd, .show_at = clock_now() + PROGRESS_INTERVAL};
+
+	if (!config->input && !config->target.command && !config->sampling.duration &&
+	    isatty(STDERR_FILENO) && !same_text(run->options->output, "-"))
+		tell_user("sampling; press Ctrl-C to stop");
+	pthread_sigmask(signal_fd >= 0 ? SIG_BLOCK : SIG_UNBLOCK, &signals, NULL);
+	wait_for_samples(&wait);
+
+	/* Ctrl-C may have ended the command first; it must not also cost the names. */
+	while (was_interrupted(&wait))
+		;
+	if (needs_names && !(config->input && wait.status.failure))
+		wait_for_names(&wait);
+	erase_progress(&wait);
+
+	/* Nor may a repeat of it cost the results. */
+	for (struct signalfd_siginfo late; read(signal_fd, &late, sizeof(late)) > 0;)
+		;
+	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+	return session_finish(run->session, &run->profile);
+}
