@@ -101,6 +101,11 @@ const struct dso_identity *dso_identity(const struct dso *dso)
 	return &dso->identity;
 }
 
+struct kernel *dso_kernel(const struct dso *dso)
+{
+	return dso->kernel;
+}
+
 size_t dso_memory(const struct dso *dso)
 {
 	return dso->memory + (dso->jit ? jit_memory(dso->jit) : 0) +

@@ -12,6 +12,9 @@ struct kernel;
 never_null struct kernel *kernel_create(const char *kallsyms, bool offline);
 void kernel_destroy(struct kernel *kernel);
 
+/* That of the kernel's DSO, and NULL for any other. */
+struct kernel *dso_kernel(const struct dso *dso);
+
 /* The running kernel's. */
 struct build_id kernel_build_id(void);
 

@@ -46,6 +46,7 @@ struct analyser *analyser_create(const struct analyser_options *options, struct 
 	analyser->intake = intake;
 	analyser->tasks.dsos = dso_cache_create(&options->dsos, notices);
 	analyser->maker = (struct stack_maker){
+		.notices = notices,
 		.intake = intake,
 		.unwinder = unwinder_create(&options->unwinder, notices),
 		.kernel = dso_cache_kernel(analyser->tasks.dsos),

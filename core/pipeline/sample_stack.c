@@ -1,5 +1,7 @@
 #include "core/pipeline/sample_stack.h"
 
+#include "core/pipeline/precise_leaf.h"
+
 void label_task(const struct task *task, struct labels *labels)
 {
 	const char *process = task->process->name;
@@ -34,6 +36,32 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 	copy_advisor_note(&maker->advisor, walk->wanted_copy);
 }
 
+static void tell_of_return(struct stack_maker *maker)
+{
+	if (!maker->told_of_return)
+		notice(maker->notices,
+		       "some precise samples are of a function that had ended when the stack was "
+		       "taken: it is shown under the function that ran by then");
+	maker->told_of_return = true;
+}
+
+static uint32_t with_precise_leaf(struct stack_maker *maker, struct task *task, uint64_t ip,
+				  const struct walk *walk)
+{
+	const struct mapping *mapping = address_map_find(task->process->map, ip);
+	struct walked_frame leaf = {.offset = ip};
+
+	if (mapping)
+		leaf = (struct walked_frame){mapping->dso, ip - mapping->start + mapping->offset};
+
+	size_t kept = walk->count - precise_leaf_replaces_user(&leaf, walk);
+
+	if (kept == walk->count)
+		tell_of_return(maker);
+	return intake_push_code(maker->intake, kept ? walk->frames[kept - 1].cookie : EMPTY_STACK,
+				leaf.dso, leaf.offset);
+}
+
 static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 			   const struct record_sample *sample, struct labels *labels)
 {
@@ -65,13 +93,34 @@ static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 	labels->status =
 		is_unmapped && walk.status != STACK_NO_USER_STACK ? STACK_NO_MAPPING : walk.status;
 	labels->joined = walk.joined;
+	if (unlikely(sample->precise_ip) && !sample->in_kernel)
+		return with_precise_leaf(maker, task, sample->precise_ip, &walk);
 	return stack;
+}
+
+static uint32_t push_kernel_frames(struct stack_maker *maker, uint32_t stack,
+				   const struct record_sample *sample)
+{
+	const uint64_t *chain = sample_kernel_chain(sample);
+	uint64_t leaf = sample->in_kernel ? sample->precise_ip : 0;
+	size_t replaced = 0;
+
+	if (unlikely(leaf)) {
+		replaced = precise_leaf_replaces_kernel(maker->kernel, leaf, chain,
+							sample->kernel_count, maker->notices);
+		if (!replaced)
+			tell_of_return(maker);
+	}
+
+	/* All but the first are return addresses, which may lie past the end of their function. */
+	for (size_t i = sample->kernel_count; i-- > replaced;)
+		stack = intake_push_code(maker->intake, stack, maker->kernel, chain[i] - (i > 0));
+	return unlikely(leaf) ? intake_push_code(maker->intake, stack, maker->kernel, leaf) : stack;
 }
 
 uint32_t make_stack(struct stack_maker *maker, struct task *task,
 		    const struct record_sample *sample, struct labels *labels)
 {
-	const uint64_t *chain = sample_kernel_chain(sample);
 	uint32_t stack = EMPTY_STACK;
 
 	labels->cpu = sample->head.cpu;
@@ -81,9 +130,6 @@ uint32_t make_stack(struct stack_maker *maker, struct task *task,
 		label_task(task, labels);
 		stack = user_stack(maker, task, sample, labels);
 	}
-
-	/* All but the leaf are return addresses, which may lie past the end of their function. */
-	for (size_t i = sample->kernel_count; i-- > 0;)
-		stack = intake_push_code(maker->intake, stack, maker->kernel, chain[i] - (i > 0));
+	stack = push_kernel_frames(maker, stack, sample);
 	return stack ?: intake_push_mark(maker->intake, EMPTY_STACK, "[unknown]");
 }

@@ -9,7 +9,9 @@ struct stack_maker {
 	struct intake *intake;
 	struct unwinder *unwinder;
 	struct dso *kernel;
+	struct notices *notices;
 	struct copy_advisor advisor;
+	bool told_of_return; /* see precise_leaf.h */
 };
 
 /*

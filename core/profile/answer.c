@@ -57,7 +57,7 @@ static void add_column(struct answer *answer, const struct dataset *dataset, uin
 static uint32_t baseline_event(const struct dataset *baseline, const char *name)
 {
 	for (uint32_t event = 0; event < baseline->events.count; event++)
-		if (strcmp(baseline->events.items[event].name, name) == 0)
+		if (same_event(baseline->events.items[event].name, name))
 			return event;
 	return 0;
 }

@@ -4,13 +4,43 @@
 
 #include "core/base/hash.h"
 
-bool event_matches(const struct event_info *event, const char *wanted)
+/* Newer perf writes "cpu/cycles/P" where older wrote "cycles:P". Other names stay as they are. */
+static char *without_pmu(const char *name)
+{
+	const char *terms = name + strcspn(name, ":/"), *closing = strrchr(name, '/');
+
+	if (*terms != '/' || closing == terms)
+		return xstrdup(name);
+
+	int length = (int)strcspn(++terms, ",=/");
+
+	if (!length || terms[length] == '=')
+		return xstrdup(name);
+	return xasprintf("%.*s%s%s", length, terms, closing[1] ? ":" : "", closing + 1);
+}
+
+bool same_event(const char *a, const char *b)
+{
+	autofree char *plain_a = without_pmu(a);
+	autofree char *plain_b = without_pmu(b);
+
+	return same_text(a, b) || same_text(plain_a, b) || same_text(a, plain_b);
+}
+
+static bool name_matches(const char *name, const char *wanted)
 {
 	autofree char *with_modifiers = xasprintf("%s[:/]*", wanted);
+
+	return same_text(name, wanted) || fnmatch(wanted, name, 0) == 0 ||
+	       fnmatch(with_modifiers, name, 0) == 0;
+}
+
+bool event_matches(const struct event_info *event, const char *wanted)
+{
+	autofree char *plain = without_pmu(event->name);
 	const char *colon = strchr(event->name, ':');
 
-	return same_text(event->name, wanted) || fnmatch(wanted, event->name, 0) == 0 ||
-	       fnmatch(with_modifiers, event->name, 0) == 0 ||
+	return name_matches(event->name, wanted) || name_matches(plain, wanted) ||
 	       (colon && same_text(colon + 1, wanted));
 }
 

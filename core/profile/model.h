@@ -21,6 +21,9 @@ struct event_info {
 /* By its name or a glob; "cycles" also finds "cycles:u", and a tracepoint needs no group. */
 bool event_matches(const struct event_info *event, const char *wanted);
 
+/* Whether the names are equal, or differ only in that one has its PMU: "cpu/cycles/P". */
+bool same_event(const char *a, const char *b);
+
 /* All that is known of a sample besides its time and its stack. */
 struct labels {
 	uint32_t event; /* its number in the intake or the profile */

@@ -42,7 +42,7 @@ void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *
 
 	if (!then->samples)
 		notice(notices, "no sample of the baseline passes the filters, so all seems new");
-	else if (same_text(now->event.name, then->event.name))
+	else if (same_event(now->event.name, then->event.name))
 		return;
 	else if (!has_folded)
 		notice(notices, "the baseline has no event %s, so its %s is compared instead",

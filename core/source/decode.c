@@ -239,6 +239,7 @@ bool decode_sample(const struct perf_event_attr *attr, const void *bytes, size_t
 	*sample = (struct kernel_sample){
 		.head.type = RECORD_SAMPLE,
 		.in_kernel = mode == PERF_RECORD_MISC_KERNEL,
+		.in_user = mode == PERF_RECORD_MISC_USER,
 		.asks_for_stack = type & PERF_SAMPLE_STACK_USER,
 	};
 	read_fixed_fields(attr, &body, sample);
@@ -246,6 +247,11 @@ bool decode_sample(const struct perf_event_attr *attr, const void *bytes, size_t
 		read_counters(attr->read_format, &body, sample);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		read_chain(&body, sample);
+
+	/* A precise event in user code can have its interrupt come after a system call has begun.
+	 */
+	if (sample->in_user && sample->ip)
+		sample->kernel_chain.size = 0;
 	if (type & PERF_SAMPLE_RAW)
 		sample->raw = reader_part(&body, reader_u32(&body));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
@@ -335,6 +341,18 @@ static void store_user_chain(const struct kernel_sample *sample, size_t count, u
 	}
 }
 
+/* PEBS and IBS record the instruction at the event, and the stack at the later interrupt. */
+static uint64_t precise_ip(const struct kernel_sample *sample, const struct record_sample *record)
+{
+	uint64_t first = record->regs.value[ARCH_PC];
+
+	if (!sample->ip || !(sample->in_kernel || sample->in_user))
+		return 0;
+	if (record->kernel_count || record->user_count)
+		first = record->payload[0];
+	return first == sample->ip ? 0 : sample->ip;
+}
+
 void sample_record_store(const struct kernel_sample *sample, const char *fields,
 			 size_t fields_length, struct record_sample *record)
 {
@@ -359,6 +377,7 @@ void sample_record_store(const struct kernel_sample *sample, const char *fields,
 		record->payload[0] = sample->ip;
 	if (record->user_count)
 		store_user_chain(sample, record->user_count, user_chain);
+	record->precise_ip = precise_ip(sample, record);
 	if (fields_length) {
 		memcpy(text, fields, fields_length);
 		memset(text + fields_length, 0, record->fields_size - fields_length);

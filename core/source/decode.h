@@ -20,8 +20,8 @@ uint64_t decode_time(const struct perf_event_attr *attr, const void *bytes, size
 /* A PERF_RECORD_SAMPLE, taken apart. It points into the record. What is absent is zero. */
 struct kernel_sample {
 	struct record head;
-	bool in_kernel;
-	bool asks_for_stack; /* its event does, though the copy may be empty */
+	bool in_kernel, in_user; /* neither, in a guest */
+	bool asks_for_stack;	 /* its event does, though the copy may be empty */
 	uint64_t id, ip;
 	uint64_t period;		     /* the sample's own, or else the event's, or else 1 */
 	uint64_t address, latency, source;   /* PERF_SAMPLE_ADDR, _WEIGHT and _DATA_SRC */

@@ -46,9 +46,10 @@ struct event_part {
 	struct perf_event_attr attr;
 	enum part_kind kind;
 	enum part_reach reach;
-	const char *cpus;   /* a list as for -C, if the PMU covers only those; or NULL */
-	uint32_t pid;	    /* if not 0, open it on this process's tasks alone */
-	bool no_stack;	    /* its samples need no stack or call chain */
+	const char *cpus; /* a list as for -C, if the PMU covers only those; or NULL */
+	uint32_t pid;	  /* if not 0, open it on this process's tasks alone */
+	bool no_stack;	  /* its samples need no stack or call chain */
+	uint64_t leader;  /* if not 0, the config of an event of its PMU that must lead its group */
 	bool may_multiplex; /* read(2) gives value, time enabled, time running: scale by them */
 };
 

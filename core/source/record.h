@@ -69,6 +69,7 @@ struct record_sample {
 	bool is_return;	   /* see ROLE_CALL_TIME */
 	bool is_waiting;   /* read from a thread that is off the CPU already, and still is */
 	struct user_regs regs;
+	uint64_t precise_ip; /* where the event happened, if the stack starts elsewhere; or 0 */
 
 	/* The sizes of the parts of `payload`, which come in this order. */
 	uint16_t kernel_count; /* addresses, leaf first */

@@ -27,3 +27,9 @@ static inline bool attr_is_timer(const struct perf_event_attr *attr)
 	return attr_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
 	       attr_is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
 }
+
+/* A hardware or cache event, whose config may also name a PMU in its upper half. */
+static inline bool attr_is_generic_counter(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+}

@@ -160,3 +160,15 @@ struct error *pmu_encode(const struct pmu *pmu, const struct event_term *term,
 		TRY(encode_field(pmu, field, attr));
 	return NULL;
 }
+
+bool pmu_event_config(const struct pmu *pmu, const char *name, uint64_t *config)
+{
+	autofree char *copy = xstrdup(name);
+	struct perf_event_attr attr = {0};
+	struct error *error = pmu_encode(pmu, &(struct event_term){.name = copy}, &attr);
+	bool found = !error && pmu_has_event(pmu, name);
+
+	error_destroy(error);
+	*config = attr.config;
+	return found;
+}

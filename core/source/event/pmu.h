@@ -30,3 +30,6 @@ void pmu_each_event(const struct pmu *pmu, event_name_visitor *visit, void *cont
 /* Sets the type, and puts a term (a field of the PMU's format, or an event) in the configs. */
 must_check struct error *pmu_encode(const struct pmu *pmu, const struct event_term *term,
 				    struct perf_event_attr *attr);
+
+/* False if the PMU defines no such event. */
+bool pmu_event_config(const struct pmu *pmu, const char *name, uint64_t *config);

@@ -149,12 +149,33 @@ static const struct pmu *pmu_of(const struct event_resolver *resolver,
 	return NULL;
 }
 
+/* As in perf's "cpu/cycles/", where the PMU itself defines no such event. */
+static bool find_generic_term(const struct event_resolver *resolver, const struct pmu *pmu,
+			      const struct event_spec *spec, struct perf_event_attr *attr)
+{
+	const struct event_term *term = spec->terms.items;
+	struct perf_event_attr generic = {0};
+
+	if (!pmu->is_core || spec->terms.count != 1 || term->has_value ||
+	    pmu_has_event(pmu, term->name) || !generic_event_find(term->name, &generic) ||
+	    !attr_is_generic_counter(&generic))
+		return false;
+	if (pmu_core_count(&resolver->pmus) > 1)
+		generic.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+	*attr = generic;
+	return true;
+}
+
 /* "pmu/terms/", or with `alias`, an event that the PMU defines and then the terms. */
 static struct error *add_pmu_part(const struct event_resolver *resolver, const struct pmu *pmu,
 				  char *alias, const struct event_spec *spec, struct event *event)
 {
-	struct perf_event_attr attr = {0};
+	struct perf_event_attr attr = {.type = pmu->type};
 
+	if (!alias && find_generic_term(resolver, pmu, spec, &attr)) {
+		add_counter(resolver, event, &attr, pmu);
+		return NULL;
+	}
 	if (alias)
 		TRY(pmu_encode(pmu, &(struct event_term){.name = alias}, &attr));
 	vec_each(term, &spec->terms)
@@ -171,7 +192,8 @@ static struct error *make_pmu_event(const struct event_resolver *resolver,
 {
 	const struct pmu *named = pmu_find(&resolver->pmus, spec->name);
 
-	if (named && spec->terms.count)
+	/* A PMU with one event needs no terms: "ibs_op//". */
+	if (named && strchr(spec->text, '/'))
 		return add_pmu_part(resolver, named, NULL, spec, event);
 	vec_each(pmu, &resolver->pmus) {
 		/* "cpu/.../" also stands for both halves of a hybrid processor. */
@@ -325,6 +347,20 @@ static void ask_for_addresses(const struct sampling *sampling, const struct even
 		attr->sample_type |= PERF_SAMPLE_DATA_SRC;
 }
 
+/* Since Sapphire Rapids, a load's data source is given only in a group with mem-loads-aux. */
+static void ask_for_leader(const struct event_resolver *resolver, struct event_part *part)
+{
+	const uint64_t event_and_umask = 0xffff;
+	const struct pmu *pmu = pmu_of(resolver, &part->attr);
+	uint64_t loads, leader;
+
+	if (pmu && part->attr.sample_type & PERF_SAMPLE_DATA_SRC &&
+	    pmu_event_config(pmu, "mem-loads-aux", &leader) &&
+	    pmu_event_config(pmu, "mem-loads", &loads) &&
+	    !((part->attr.config ^ loads) & event_and_umask))
+		part->leader = leader;
+}
+
 /* Whether each occurrence is sampled, unless the user sets a period. */
 static bool counts_exactly(const struct event_context *context, const struct event_part *part)
 {
@@ -389,6 +425,7 @@ struct error *event_resolve(struct event_resolver *resolver, const struct event_
 			    (strstr(spec->text, "mem-loads") || strstr(spec->text, "mem-stores")))
 				part->attr.precise_ip = 1;
 			ask_for_addresses(resolver->context.sampling, spec, &part->attr);
+			ask_for_leader(resolver, part);
 		}
 		event_choose_rate(resolver, spec, event);
 	}

@@ -4,34 +4,85 @@
 
 #include "core/base/file.h"
 #include "core/base/privilege.h"
+#include "core/source/cpus.h"
 #include "core/source/live/stream_attr.h"
 
-int event_try_attr(const struct perf_event_attr *attr, int cpu)
+static int try_open(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu)
 {
 	struct perf_event_attr trial = *attr;
 
 	trial.size = sizeof(trial);
 	trial.disabled = 1;
 
-	autoclose int fd = open_perf_event(&trial, cpu < 0 ? 0 : -1, cpu, 0);
+	autoclose int leader = -1;
+	autoclose int fd = open_led_event(&trial, leader_config, pid, cpu, 0, &leader);
 
 	return fd < 0 ? errno : 0;
+}
+
+int event_try_attr(const struct perf_event_attr *attr, int cpu)
+{
+	return try_open(attr, 0, cpu < 0 ? 0 : -1, cpu);
+}
+
+/* The first online CPU that the part covers. */
+static int cpu_of(const struct event_part *part)
+{
+	struct cpus online, covered;
+	bool covers_some = part->cpus && cpus_parse(part->cpus, &covered);
+	int cpu = -1;
+
+	cpus_online(&online);
+	do
+		cpu = cpus_next(&online, cpu);
+	while (cpu >= 0 && covers_some && !cpus_have(&covered, cpu));
+	return cpu;
+}
+
+static int try_part(const struct event_context *context, const struct event_part *part)
+{
+	int code = try_open(&part->attr, part->leader, 0, part->cpus ? cpu_of(part) : -1);
+	bool is_machine_wide = !context->command && !context->pid_count;
+
+	/* Before Linux 6.2, AMD's IBS opens on a CPU but not on a task. */
+	if (code && !is_refusal(code) && part->may_multiplex && is_machine_wide &&
+	    try_open(&part->attr, part->leader, -1, cpu_of(part)) == 0)
+		return 0;
+	return code;
+}
+
+/* Tries other ways to ask for the same samples, and keeps the one that opens. */
+static int try_variants(const struct event_context *context, struct event_part *part)
+{
+	int code = try_part(context, part);
+	struct event_part variant = *part;
+
+	if (!code || is_refusal(code))
+		return code;
+
+	/* Before Linux 6.6, Arm's PMUs cannot be asked by name; the CPU then chooses one. */
+	if (code == ENOENT && attr_is_generic_counter(&part->attr) && part->cpus)
+		variant.attr.config &= PERF_HW_EVENT_MASK;
+
+	/* AMD's IBS, which serves its precise events, can exclude nothing. */
+	if (try_part(context, &variant) != 0) {
+		variant.attr.exclude_guest = 0;
+		if (try_part(context, &variant) != 0)
+			return code;
+	}
+	*part = variant;
+	return 0;
 }
 
 /* Asks for one thing less. False when there is nothing left to give up. */
 static bool concede(struct perf_event_attr *attr, int code)
 {
-	if (is_refusal(code)) {
-		if (attr->exclude_kernel || attr->exclude_user)
-			return false;
+	if (is_refusal(code) && !attr->exclude_kernel && !attr->exclude_user)
 		attr->exclude_kernel = attr->exclude_hv = 1;
-	} else if (attr->precise_ip) {
+	else if (!is_refusal(code) && attr->precise_ip)
 		attr->precise_ip--;
-	} else if (attr->exclude_guest) {
-		attr->exclude_guest = 0;
-	} else {
+	else
 		return false;
-	}
 	return true;
 }
 
@@ -42,9 +93,12 @@ static struct error *fit_part(const struct event_resolver *resolver, const struc
 	const struct perf_event_attr wanted = *attr;
 	int code;
 
-	while ((code = event_try_attr(attr, -1)))
+	while ((code = try_variants(&resolver->context, part)))
 		if (!concede(attr, code))
 			return event_open_error(event, attr, 0, code);
+	if (spec->modifiers.host && wanted.exclude_guest && !attr->exclude_guest)
+		notice(resolver->notices, "%s: this processor cannot leave out guests, as :H asks",
+		       event->name);
 	if (attr->precise_ip < wanted.precise_ip && !spec->modifiers.most_precise)
 		notice(resolver->notices,
 		       "%s: this processor gives precision %u, not %u, so a sample may land a "
@@ -104,14 +158,17 @@ static bool counts_cycles(const struct event *event)
 }
 
 static void fall_back_to_timer(const struct event_resolver *resolver, const struct event_spec *spec,
-			       struct event *event)
+			       const struct error *failure, struct event *event)
 {
 	const struct perf_event_attr cycles = event->parts.items[0].attr;
 
-	notice(resolver->notices,
-	       "%s cannot be sampled here, where there are no hardware counters: "
-	       "falling back to cpu-clock",
-	       event->name);
+	if (pmu_core_count(&resolver->pmus))
+		notice(resolver->notices, "%s; falling back to cpu-clock", failure->message);
+	else
+		notice(resolver->notices,
+		       "%s cannot be sampled here, where there are no hardware counters: "
+		       "falling back to cpu-clock",
+		       event->name);
 	event->name = "cpu-clock";
 	event->parts.count = 1;
 	event->parts.items[0] = (struct event_part){
@@ -133,8 +190,8 @@ struct error *event_fit(const struct event_resolver *resolver, const struct even
 
 	if (!error || !counts_cycles(event) || is_refusal(error->code))
 		return error;
+	fall_back_to_timer(resolver, spec, error, event);
 	error_destroy(error);
-	fall_back_to_timer(resolver, spec, event);
 	return event_try(resolver, spec, event);
 }
 

@@ -64,8 +64,9 @@ static int open_descriptor(struct streams *streams, struct stream *stream, uint3
 		return EMFILE;
 	attr.enable_on_exec = tid && streams->scope->kind == SCOPE_COMMAND && !streams->started;
 
-	autoclose int fd =
-		open_perf_event(&attr, pid, cpu->cpu, in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+	autoclose int leader = -1;
+	autoclose int fd = open_led_event(&attr, stream->part ? stream->part->leader : 0, pid,
+					  cpu->cpu, in_cgroup ? PERF_FLAG_PID_CGROUP : 0, &leader);
 
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[stream->ring].fd) < 0 ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
@@ -74,10 +75,10 @@ static int open_descriptor(struct streams *streams, struct stream *stream, uint3
 		event_set_opened(streams->events, stream->event, stream->part, fd);
 	if (stream->enabled)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-	vec_push(&stream->descriptors,
-		 (struct descriptor){take_descriptor(&fd), cpu->cpu, tid, id});
+	streams->descriptor_count += 1 + (leader >= 0);
+	vec_push(&stream->descriptors, (struct descriptor){take_descriptor(&fd), cpu->cpu, tid, id,
+							   take_descriptor(&leader)});
 	map_put_pointer(&streams->by_id, id, stream);
-	streams->descriptor_count++;
 	return 0;
 }
 
@@ -154,20 +155,24 @@ struct stream_counts descriptors_read(const struct stream *stream)
 	return counts;
 }
 
+static void release(struct streams *streams, struct descriptor *descriptor)
+{
+	streams->descriptor_count -= (descriptor->fd >= 0) + (descriptor->leader >= 0);
+	close_descriptor(&descriptor->fd);
+	close_descriptor(&descriptor->leader);
+}
+
 void descriptors_close(struct streams *streams, struct stream *stream)
 {
-	vec_each(descriptor, &stream->descriptors) {
-		streams->descriptor_count -= descriptor->fd >= 0;
-		close_descriptor(&descriptor->fd);
-	}
+	vec_each(descriptor, &stream->descriptors)
+		release(streams, descriptor);
 	stream->closed_at = clock_now();
 }
 
 static void close_one(struct streams *streams, struct stream *stream, struct descriptor *descriptor)
 {
 	add_counts(stream, descriptor->fd, &stream->closed_counts);
-	close_descriptor(&descriptor->fd);
-	streams->descriptor_count--;
+	release(streams, descriptor);
 }
 
 void descriptors_close_on_task(struct streams *streams, const struct roster_task *task)

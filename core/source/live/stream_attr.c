@@ -7,12 +7,48 @@
 #include "core/source/event/names.h"
 #include "unwind/arch/regs.h"
 
-int open_perf_event(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
+static int open_in_group(const struct perf_event_attr *attr, int pid, int cpu, int group,
+			 unsigned long flags)
 {
 	/* The kernel writes to an attribute whose size it does not like. */
 	struct perf_event_attr copy = *attr;
 
-	return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, group,
+			    flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+int open_perf_event(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
+{
+	return open_in_group(attr, pid, cpu, -1, flags);
+}
+
+int open_led_event(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu,
+		   unsigned long flags, int *leader)
+{
+	if (!leader_config)
+		return open_perf_event(attr, pid, cpu, flags);
+
+	/* It only counts, and is always enabled, so that the member alone decides when to sample.
+	 */
+	struct perf_event_attr member = *attr, counter = {
+						       .size = sizeof(counter),
+						       .type = attr->type,
+						       .config = leader_config,
+						       .inherit = attr->inherit,
+						       .pinned = attr->pinned,
+						       .exclude_user = attr->exclude_user,
+						       .exclude_kernel = attr->exclude_kernel,
+						       .exclude_hv = attr->exclude_hv,
+						       .exclude_host = attr->exclude_host,
+						       .exclude_guest = attr->exclude_guest,
+						       .use_clockid = attr->use_clockid,
+						       .clockid = attr->clockid,
+					       };
+
+	attr_set_flag(&counter, ATTR_INHERIT_THREAD, attr_has_flag(attr, ATTR_INHERIT_THREAD));
+	member.pinned = 0;
+	*leader = open_perf_event(&counter, pid, cpu, flags);
+	return *leader < 0 ? -1 : open_in_group(&member, pid, cpu, *leader, flags);
 }
 
 static void add_common(struct perf_event_attr *attr)
@@ -55,11 +91,18 @@ struct perf_event_attr attr_of_tracker(const struct kernel_features *features)
 	return attr;
 }
 
-struct perf_event_attr attr_of_switches(const struct kernel_features *features)
+struct perf_event_attr attr_of_clock(const struct kernel_features *features)
 {
 	struct perf_event_attr attr = attr_of_dummy();
 
 	add_counts(&attr, features);
+	return attr;
+}
+
+struct perf_event_attr attr_of_switches(const struct kernel_features *features)
+{
+	struct perf_event_attr attr = attr_of_clock(features);
+
 	attr.context_switch = 1;
 	return attr;
 }

@@ -18,12 +18,19 @@ struct kernel_features {
 /* The system call. The descriptor closes on exec. */
 int open_perf_event(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);
 
+/* As that, in a group as in struct event_part. The caller closes `leader`, even on failure. */
+int open_led_event(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu,
+		   unsigned long flags, int *leader);
+
 /* Tries the newer attributes on this process, and drops the newest until the rest are taken. */
 must_check struct error *kernel_features_probe(int cpu, struct notices *notices,
 					       struct kernel_features *features);
 
 /* A disabled event that counts nothing. */
 struct perf_event_attr attr_of_dummy(void);
+
+/* A dummy whose time running can be read. */
+struct perf_event_attr attr_of_clock(const struct kernel_features *features);
 
 /* Events for their side records alone: mmap, comm, fork and exit; and every context switch. */
 struct perf_event_attr attr_of_tracker(const struct kernel_features *features);

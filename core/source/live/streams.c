@@ -69,6 +69,19 @@ static void limit_cpus(const struct scope *scope, struct stream *stream)
 			scope->cpus.words[i] & (by_part ? stream->cpus.words[i] : UINT64_MAX);
 }
 
+/* A task's event counts as enabled on any CPU, so its own times cannot tell what it missed. */
+static struct error *open_clock(struct streams *streams, struct stream *counter)
+{
+	struct stream *clock = stream_create(streams, RING_SAMPLES);
+
+	clock->some_cpus = true;
+	clock->cpus = counter->cpus;
+	stream_set_attr(streams, clock, attr_of_clock(&streams->features));
+	TRY(streams_install(streams, clock));
+	counter->clock = clock;
+	return NULL;
+}
+
 static struct error *open_part(struct streams *streams, const struct event *event, uint32_t number,
 			       const struct event_part *part, enum call_graph call_graph)
 {
@@ -81,7 +94,10 @@ static struct error *open_part(struct streams *streams, const struct event *even
 	limit_cpus(streams->scope, stream);
 	stream_set_attr(streams, stream,
 			attr_of_part(part, call_graph, streams->copy_size, &streams->features));
-	return streams_install(streams, stream);
+	TRY(streams_install(streams, stream));
+	return part->may_multiplex && stream->per_task && stream->some_cpus
+		       ? open_clock(streams, stream)
+		       : NULL;
 }
 
 static struct error *open_switches(struct streams *streams)
@@ -197,6 +213,8 @@ struct error *streams_replace(struct streams *streams, struct stream *stream, ui
 	stream->lost_alone = descriptors_read(stream).lost;
 	TRY(streams_install(streams, next));
 	stream->replaced_at = clock_now();
+	if (next->clock)
+		next->last_clock = descriptors_read(next->clock).time_running;
 	return NULL;
 }
 
@@ -269,29 +287,34 @@ bool streams_admit(struct streams *streams, const struct stream *stream, struct 
 	       (!stream->attr.freq && stream->attr.sample_period == 1);
 }
 
+static void rescale(struct streams *streams, struct stream *stream)
+{
+	/* The clock is read before and after, so that a delay here cannot look like a shortfall. */
+	uint64_t clock = stream->clock ? descriptors_read(stream->clock).time_running : 0;
+	struct stream_counts counts = descriptors_read(stream);
+	double enabled = (double)(counts.time_enabled - stream->last_counts.time_enabled);
+	double running = (double)(counts.time_running - stream->last_counts.time_running);
+
+	if (stream->clock) {
+		enabled = (double)clock - (double)stream->last_clock;
+		stream->last_clock = descriptors_read(stream->clock).time_running;
+	} else if (stream->per_task) {
+		/* A task's event for one CPU counts as enabled while the task runs on any. */
+		enabled /= (double)streams->rings->cpus.count;
+	}
+	stream->last_counts = counts;
+	if (running > 0)
+		stream->scale = enabled > 1.02 * running ? enabled / running : 1;
+	if (stream->scale > 1)
+		notice(streams->notices,
+		       "%s shares the CPU's counters with other events: its counts are scaled "
+		       "estimates",
+		       stream->event->name);
+}
+
 void streams_rescale(struct streams *streams)
 {
-	vec_each(each, &streams->all) {
-		struct stream *stream = *each;
-
-		if (!stream->part || !stream->part->may_multiplex || stream->replaced_at ||
-		    (stream->per_task && stream->some_cpus))
-			continue;
-
-		struct stream_counts counts = descriptors_read(stream);
-		double enabled = (double)(counts.time_enabled - stream->last_counts.time_enabled);
-		double running = (double)(counts.time_running - stream->last_counts.time_running);
-
-		/* A task's event for one CPU counts as enabled while the task runs on any. */
-		if (stream->per_task)
-			enabled /= (double)streams->rings->cpus.count;
-		stream->last_counts = counts;
-		if (running > 0)
-			stream->scale = enabled > 1.02 * running ? enabled / running : 1;
-		if (stream->scale > 1)
-			notice(streams->notices,
-			       "%s shares the CPU's counters with other events: its counts are "
-			       "scaled estimates",
-			       stream->event->name);
-	}
+	vec_each(each, &streams->all)
+		if ((*each)->part && (*each)->part->may_multiplex && !(*each)->replaced_at)
+			rescale(streams, *each);
 }

@@ -14,6 +14,7 @@ struct descriptor {
 	int cpu;
 	uint32_t tid; /* 0 if it is for every task */
 	uint64_t id;
+	int leader; /* of its group, or -1 */
 };
 
 /* Sums over descriptors, of what read(2) gives. */
@@ -41,6 +42,10 @@ struct stream {
 	uint32_t thinning; /* how many samples each stands for: about the slowdown */
 	double scale;	   /* of weights, where the PMU is shared between events */
 	struct stream_counts last_counts;
+
+	/* With some CPUs only: a dummy beside it, which runs whenever its tasks are on those. */
+	const struct stream *clock;
+	uint64_t last_clock;
 
 	/* For the pace. */
 	uint64_t samples;
