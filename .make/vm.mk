@@ -1,25 +1,45 @@
-# make check-vm    cross-build for aarch64, and run the stack tests on Debian's arm64 kernel in qemu
+# make check-vm    both of these, in qemu; they take some minutes, so they are not part of CI
 #
-# It takes some minutes, so it is not part of CI. VM_TESTS is what pytest is given. The arm64
-# packages are only unpacked, under VM: this machine's own architectures are left as they are.
+#   check-vm-arm64   cross-build, and run the stack tests on Debian's arm64 kernel
+#   check-vm-amd64   run this build on Debian's stock x86-64 kernel: as a user with sudo, then at
+#                    perf_event_paranoid 2 with Yama 1, then as root
+#
+# ARM64_TESTS and AMD64_TESTS are what pytest is given. The guests' packages are only unpacked,
+# under VM: this machine's own packages and architectures are left as they are.
 
 VM ?= build/vm
-VM_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py
-VM_UNITS := walker_test address_map_test lineage_test
-VM_HOST_PACKAGES := clang lld cpio qemu-system-arm
-VM_PACKAGES := $(REQUIRED_PACKAGES) libcmocka-dev \
-	linux-image-cloud-arm64 busybox gcc libc6-dev openssl python3-pytest
+ARM64_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py
+AMD64_TESTS ?= tests/vm/stock_kernel.py
 
-VM_ROOT := $(abspath $(VM))/root
-VM_CC := clang --target=aarch64-linux-gnu --sysroot=$(VM_ROOT)
-VM_PKG_CONFIG := PKG_CONFIG_LIBDIR=$(VM_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(VM_ROOT)/usr/share/pkgconfig
+VM_PACKAGES := $(REQUIRED_PACKAGES) busybox gcc libc6-dev python3-pytest
+VM_PACKAGES_arm64 := linux-image-cloud-arm64 libcmocka-dev openssl
+VM_PACKAGES_amd64 := linux-image-amd64 $(OPTIONAL_PACKAGES) make sudo util-linux coreutils \
+	findutils grep sed dash
+VM_HOST_PACKAGES_arm64 := clang lld qemu-system-arm
+VM_HOST_PACKAGES_amd64 := $(BUILD_PACKAGES) qemu-system-x86
 
-$(VM)/root.cpio:
-	$(Q).make/install-packages $(VM_HOST_PACKAGES)
-	$(Q).make/vm-root $(VM) $(VM_PACKAGES)
+$(VM)/%/root.cpio: .make/vm.mk .make/vm-root
+	$(Q).make/install-packages cpio $(VM_HOST_PACKAGES_$*)
+	$(Q).make/vm-root $(VM)/$* $* $(VM_PACKAGES) $(VM_PACKAGES_$*)
 
-.PHONY: check-vm
-check-vm: $(VM)/root.cpio
-	$(Q)$(VM_PKG_CONFIG) $(MAKE) $(AGAIN) BUILD=$(VM)/build CC='$(VM_CC)' LDFLAGS=-fuse-ld=lld \
-		WITHOUT=all $(addprefix $(VM)/build/,stacktop bench/walk $(VM_UNITS:%=unit/%))
-	$(Q).make/vm-run $(VM) $(VM_TESTS)
+ARM64_ROOT := $(abspath $(VM))/arm64/root
+ARM64_PKG_CONFIG := env PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
+	PKG_CONFIG_LIBDIR=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_ROOT)/usr/share/pkgconfig \
+	pkg-config
+ARM64_PROGRAMS := stacktop bench/walk unit/walker_test unit/address_map_test unit/lineage_test
+
+.PHONY: check-vm check-vm-arm64 check-vm-amd64
+check-vm:
+	$(Q)$(MAKE) --no-print-directory check-vm-amd64
+	$(Q)$(MAKE) --no-print-directory check-vm-arm64
+
+check-vm-arm64: $(VM)/arm64/root.cpio
+	$(Q)$(MAKE) $(AGAIN) BUILD=$(VM)/arm64/build PKG_CONFIG='$(ARM64_PKG_CONFIG)' WITHOUT=all \
+		CC='clang --target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT)' LDFLAGS=-fuse-ld=lld \
+		UNPACKED=none $(ARM64_PROGRAMS:%=$(VM)/arm64/build/%)
+	$(Q).make/vm-run $(VM)/arm64 arm64 $(VM)/arm64/build $(ARM64_TESTS)
+
+check-vm-amd64: $(VM)/amd64/root.cpio
+	$(if $(filter x86_64,$(shell uname -m)),,$(error $@ runs this machine's build, so it needs x86-64))
+	$(Q)$(MAKE) $(AGAIN) $(BUILD)/stacktop $(BUILD)/demo
+	$(Q).make/vm-run $(VM)/amd64 amd64 $(BUILD) $(AMD64_TESTS)

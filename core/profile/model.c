@@ -35,13 +35,26 @@ static bool name_matches(const char *name, const char *wanted)
 	       fnmatch(with_modifiers, name, 0) == 0;
 }
 
+/* The events of a perf.data file are named without their precision. */
+static char *without_precision(const char *name)
+{
+	size_t length = strlen(name), kept = length;
+
+	while (kept && strchr("pP", name[kept - 1]))
+		kept--;
+	if (kept == length || !kept || !strchr(":/", name[kept - 1]))
+		return xstrdup(name);
+	return xstrndup(name, kept - (name[kept - 1] == ':'));
+}
+
 bool event_matches(const struct event_info *event, const char *wanted)
 {
 	autofree char *plain = without_pmu(event->name);
+	autofree char *imprecise = without_precision(wanted);
 	const char *colon = strchr(event->name, ':');
 
-	return name_matches(event->name, wanted) || name_matches(plain, wanted) ||
-	       (colon && same_text(colon + 1, wanted));
+	return name_matches(event->name, wanted) || name_matches(event->name, imprecise) ||
+	       name_matches(plain, imprecise) || (colon && same_text(colon + 1, wanted));
 }
 
 const char *labels_field(const struct labels *labels, const char *name)

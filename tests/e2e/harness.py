@@ -31,10 +31,13 @@ def need(*programs):
 def workload(source, *flags, cc="gcc", name=None):
     """Compiles tests/workloads/SOURCE at -O2 with no frame pointers, once, and gives its path."""
     need(cc)
+    if "-m32" in flags and not Path("/usr/lib32/crt1.o").exists():
+        pytest.skip("gcc-multilib is not installed")
     path = WORKLOADS / source
     command = [cc, "-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}",
                str(path), *map(str, flags)]
-    inputs = b"".join(file.read_bytes() for file in [path, *sorted(WORKLOADS.glob("*.h"))])
+    headers = [*sorted(WORKLOADS.glob("*.h")), ROOT / "core/source/perf_abi.h"]
+    inputs = b"".join(file.read_bytes() for file in [path, *headers])
     key = hashlib.sha256(repr(command).encode() + inputs).hexdigest()[:16]
     output = ROOT / "build/workloads" / key / (name or path.stem)
     output.parent.mkdir(parents=True, exist_ok=True)

@@ -1,14 +1,18 @@
 """Builds perf.data files byte by byte, for what this machine's perf and processor cannot record."""
 import struct
 import subprocess
+from pathlib import Path
+
+from harness import need, workload
 
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD = (1 << bit for bit in range(9))
 RAW, BRANCH_STACK, REGS_USER, STACK_USER = (1 << bit for bit in range(10, 14))
 HARDWARE, SOFTWARE, TRACEPOINT = 0, 1, 2
 KERNEL_MODE, USER_MODE, GUEST_MODE = 1, 2, 5
-USER_CONTEXT = 2**64 - 512
+KERNEL_CONTEXT, USER_CONTEXT = 2**64 - 128, 2**64 - 512
 TRACING_DATA, BUILD_IDS, ARCH, EVENT_NAMES = 1, 2, 6, 12
 PID = 4242
+BASE = 0x10000000
 
 
 def words(*values):
@@ -71,6 +75,26 @@ def chain(*addresses):
 
 def build_id(path, identity):
     return record(67, struct.pack("<i24s", -1, identity) + padded(str(path)))
+
+
+def mapped_split(event):
+    """The records that map the workload, and an address inside each of its functions."""
+    need("nm")
+    program = workload("split.c", "-pie", "-fPIE")
+    symbols = subprocess.run(["nm", "--defined-only", program], capture_output=True, text=True,
+                             check=True).stdout
+    inside = {name: BASE + int(value, 16) + 4
+              for value, _, name in map(str.split, symbols.splitlines())}
+    return [event.comm(1, "split"), event.mmap(2, program, BASE, 0x10000)], inside, program
+
+
+def running_kernel(event, text):
+    """The records by which perf says that it recorded this machine's kernel."""
+    notes = Path("/sys/kernel/notes").read_bytes()
+    identity = notes.partition(struct.pack("<III", 4, 20, 3) + b"GNU\0")[2][:20]
+    mapping = struct.pack("<iIQQQ", -1, 0, text, 1 << 26, text) + padded("[kernel.kallsyms]_text")
+    return [build_id("[kernel.kallsyms]", identity),
+            record(1, mapping + event.trailer(0), KERNEL_MODE)]
 
 
 def tracing_data(group, formats):

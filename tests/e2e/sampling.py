@@ -113,9 +113,9 @@ def limit(kind, soft, hard=None):
     return {"preexec_fn": lambda: resource.setrlimit(kind, (soft, soft if hard is None else hard))}
 
 
-def shim(**settings):
-    """Options that start stacktop on the pretended kernel of kernel_shim.c."""
-    library = workload("kernel_shim.c", "-shared", "-fPIC")
+def shim(source="kernel_shim.c", **settings):
+    """Options that start stacktop on the pretended kernel of kernel_shim.c, or of another shim."""
+    library = workload(source, "-shared", "-fPIC")
     sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     return {"env": {**os.environ, "LD_PRELOAD": str(library), "ASAN_OPTIONS": sanitizer,
                     **{f"SHIM_{name.upper()}": str(value) for name, value in settings.items()}}}

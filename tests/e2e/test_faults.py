@@ -147,16 +147,6 @@ def test_an_unreadable_list_of_cpus_changes_nothing(tmp_path):
     assert "online" not in report.err and "offline" not in report.err, report
 
 
-def test_the_rings_shrink_to_the_locked_memory():
-    with unprivileged() as nobody:
-        options = {**nobody.options, **limit(resource.RLIMIT_MEMLOCK, 0)}
-        if os.geteuid() == 0:
-            options["user"] = 40000 + os.getpid() % 20000
-        report = folded("--", nobody.copy(workload("split.c")), 0.8, **options)
-    assert "locked memory allows only" in report.err
-    assert report.weight("main", "caller_60", "leaf") > 200, report
-
-
 def test_the_rate_is_lowered_with_weights_to_match():
     """The reference unwinder cannot walk deep stacks as fast as these faults come."""
     report = folded("-e", "page-faults", "-c", 1, "--unwinder", "libunwind", "--max-memory", "16M",

@@ -1,13 +1,11 @@
 """True names: from symbol tables, debug files, DWARF, Go's table, the kernel and JIT files."""
 import contextlib
-import http.server
 import lzma
 import os
 import platform
 import re
 import shutil
 import subprocess
-import threading
 from pathlib import Path
 
 import pytest
@@ -164,45 +162,6 @@ def test_dwz(tmp_path):
     run("dwz", "-m", tmp_path / "shared.debug", "-M", "shared.debug", binary, twin)
     assert "DW_FORM_GNU_" in run("readelf", "--debug-dump=abbrev", binary)
     assert_full_names(binary, function(binary, "outer"))
-
-
-@contextlib.contextmanager
-def debug_server(files):
-    """Speaks debuginfod's protocol on a port of its own, and gives the URL and the requests."""
-    requests = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            requests.append(self.path)
-            content = files.get(self.path, b"")
-            self.send_response(200 if content else 404)
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content)
-
-        def log_message(self, *arguments):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", requests
-        finally:
-            server.shutdown()
-
-
-def test_debuginfod_only_when_asked_for(tmp_path):
-    binary = named(tmp_path)
-    debug = split_off(binary, tmp_path / "elsewhere/named.debug", link=False)
-    wanted = f"/buildid/{build_id(binary)}/debuginfo"
-    environment = {"PATH": os.environ["PATH"], "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache")}
-    with debug_server({wanted: debug.read_bytes()}) as (url, requests):
-        assert profile(binary, 0.1, env=environment).weight("outer") == 0
-        report = profile(binary, 0.1, env={**environment, "DEBUGINFOD_URLS": url})
-    if "libdebuginfod-dev" in report.err:
-        pytest.skip("this build has no libdebuginfod")
-    assert report.share(*FOLDED_CHAIN, of=["main"]) > 90
-    assert requests.count(wanted) == 1
 
 
 @both_compilers

@@ -12,9 +12,8 @@ from pathlib import Path
 import perf_files as files
 import pytest
 from harness import folded, need, needs_root, stacktop, workload
-from perf_files import ROUND, Event, file_form, pipe_form, words
+from perf_files import BASE, ROUND, Event, file_form, mapped_split, pipe_form, words
 
-BASE = 0x10000000
 both_forms = pytest.mark.parametrize("form", [file_form, pipe_form])
 
 
@@ -234,17 +233,6 @@ def test_a_loss_told_twice_counts_once(opened):
     event = Event()
     data = file_form([event], [event.sample(1), event.lost(2, 30), event.lost_in_all(32)])
     assert opened(data).summary["lost"] == 32
-
-
-def mapped_split(event):
-    """The records that map the workload, and an address inside each of its functions."""
-    need("nm")
-    program = workload("split.c", "-pie", "-fPIE")
-    symbols = subprocess.run(["nm", "--defined-only", program], capture_output=True, text=True,
-                             check=True).stdout
-    inside = {name: BASE + int(value, 16) + 4
-              for value, _, name in map(str.split, symbols.splitlines())}
-    return [event.comm(1, "split"), event.mmap(2, program, BASE, 0x10000)], inside, program
 
 
 def test_lbr_call_stacks(opened):

@@ -6,6 +6,8 @@
  *   SHIM_ONLINE=FILE    takes the list of online CPUs from this file
  *   SHIM_DEAD_CPU=1     this CPU has gone offline since the list was read
  *   SHIM_NO_PROC=1      has nothing mounted at /proc
+ *   SHIM_HIDDEN_MAPS=1  refuses to open any /proc/PID/maps
+ *   SHIM_PERSONALITY=1  refuses to change the personality, as Docker's seccomp profile does
  *   SHIM_STALL=300      pauses for so many ms as a second generation of samples opens on CPU 1
  */
 #include <dlfcn.h>
@@ -21,6 +23,7 @@
 
 long syscall(long number, ...);
 int open(const char *path, int flags, ...);
+int personality(unsigned long persona);
 
 static long setting(const char *name, long fallback)
 {
@@ -81,6 +84,22 @@ long syscall(long number, ...)
 	return -1;
 }
 
+int personality(unsigned long persona)
+{
+	if (persona == 0xffffffff || !setting("SHIM_PERSONALITY", 0))
+		return (int)syscall(SYS_personality, persona);
+	errno = EPERM;
+	return -1;
+}
+
+static bool is_hidden(const char *path)
+{
+	if (!ends_with(path, "/maps") || !setting("SHIM_HIDDEN_MAPS", 0))
+		return false;
+	errno = EACCES;
+	return true;
+}
+
 int open(const char *path, int flags, ...)
 {
 	va_list list;
@@ -93,5 +112,7 @@ int open(const char *path, int flags, ...)
 		path = getenv("SHIM_ONLINE") ?: path;
 	if (strncmp(path, "/proc/", strlen("/proc/")) == 0 && setting("SHIM_NO_PROC", 0))
 		path = "/nonexistent";
+	if (is_hidden(path))
+		return -1;
 	return (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
 }

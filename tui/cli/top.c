@@ -20,6 +20,17 @@ static void close_streams(struct command_streams *streams)
 	close_descriptor(&streams->output[1]);
 }
 
+/* A bare root has no /dev. */
+static int open_empty_input(void)
+{
+	int null = open("/dev/null", O_RDONLY | O_CLOEXEC), ends[2];
+
+	if (null >= 0 || pipe2(ends, O_CLOEXEC) != 0)
+		return null;
+	close(ends[1]);
+	return ends[0];
+}
+
 static struct error *open_streams(struct target *target, struct command_streams *streams)
 {
 	if (pipe2(streams->output, O_CLOEXEC) != 0)
@@ -33,9 +44,9 @@ static struct error *open_streams(struct target *target, struct command_streams 
 		streams->output[1];
 	if (!isatty(STDIN_FILENO))
 		return NULL;
-	streams->input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	streams->input = open_empty_input();
 	target->command_fds[STDIN_FILENO] = streams->input;
-	return streams->input < 0 ? error_errno(errno, "cannot open /dev/null") : NULL;
+	return streams->input < 0 ? error_errno(errno, "cannot open the command's input") : NULL;
 }
 
 struct error *command_top(struct options *options, int *status)

@@ -1,0 +1,97 @@
+"""Root with few capabilities, as in a container, and the static build in an empty root."""
+import re
+import resource
+import shutil
+
+import pytest
+
+from causes import causes, need_working, waiting
+from chains import CHAIN, MAIN, assert_chain
+from harness import (BUILD, NOBODY, STACKTOP, folded, need, needs_root, running, stacktop,
+                     unprivileged, workload)
+from sampling import limit, shim
+from terminal import terminal
+
+pytestmark = needs_root
+RECIPE = ["sys_admin", "sys_ptrace", "syslog", "ipc_lock"]
+
+
+def confined(capabilities, *arguments, **options):
+    need("setpriv")
+    kept = "".join(f",+{name}" for name in ["dac_override", *capabilities])
+    return stacktop(f"--bounding-set=-all{kept}", STACKTOP, *arguments, program="setpriv",
+                    **options)
+
+
+def finding(report, subject):
+    return re.search(rf"^(\S+) +{subject} +(.*(?:\n +fix: .*)*)", report.out, re.M).groups()
+
+
+@pytest.mark.parametrize("capabilities", [["perfmon", "sys_ptrace"], ["sys_admin"], RECIPE], ids=str)
+def test_doctor_agrees_with_what_then_happens(capabilities):
+    need_working("uprobes")
+    options = {"status": None, **limit(resource.RLIMIT_MEMLOCK, 0)}
+    doctor = confined(capabilities, "doctor", **options)
+    if finding(doctor, "privilege")[0] == "BROKEN":
+        pytest.skip("this kernel lets only CAP_SYS_ADMIN sample")
+    probed = confined(capabilities, "report", "-e", "uprobe:leaf", "--", workload("split.c"), 0.05,
+                      **options)
+    timed = confined(capabilities, "report", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M",
+                     "count=2000", **options)
+    assert (finding(doctor, "uprobes")[0] == "ok") == (probed.status == 0)
+    assert (finding(doctor, "locked memory")[0] == "ok") == ("locked memory" not in timed.err)
+    assert (finding(doctor, "kernel symbols")[0] == "ok") == ("have no names" not in timed.err)
+    assert not re.search(r"as root|use sudo", doctor.out + probed.err + timed.err)
+    if capabilities == RECIPE:
+        assert "--cap-add" not in doctor.out + probed.err + timed.err
+    else:
+        assert "--cap-add IPC_LOCK" in timed.err and "--cap-add SYSLOG" in timed.err
+
+
+def test_hidden_mappings_are_told_of():
+    """CAP_PERFMON may sample any task, and on older kernels may not read its maps."""
+    with unprivileged() as user, running(user.copy(workload("split.c")), 60, user=NOBODY) as target:
+        options = shim(hidden_maps=1)
+        report = folded("-p", target.pid, "--duration", 0.2, **options)
+        doctor = stacktop("doctor", "-p", target.pid, **options)
+    assert f"/proc/{target.pid}/maps may not be read" in report.err and "no mapping" in report.err
+    assert "may not be read" in finding(doctor, "code")[1] and "kernel thread" not in doctor.out
+
+
+def test_a_refused_personality_is_not_a_watchpoint_that_never_fired():
+    need_working("watchpoints")
+    options = shim(personality=1)
+    report = folded("-e", "mem:counter:w", "--", causes(), "none", status=1, **options)
+    assert "randomization cannot be turned off" in report.err and "never fired" not in report.err
+    assert finding(stacktop("doctor", **options), "watchpoints")[0] == "limited"
+    with waiting("none") as target:
+        folded("-e", "mem:counter:w", "-p", target.pid, "--duration", 0.05, **options)
+
+
+@pytest.fixture
+def empty_root(tmp_path):
+    """The command that runs the static build where there is only it, a workload and /proc."""
+    need("unshare", "chroot")
+    if not (BUILD / "stacktop-static").exists():
+        pytest.skip("a build with sanitizers cannot be static")
+    shutil.copy(BUILD / "stacktop-static", tmp_path / "stacktop")
+    shutil.copy(workload("chain.c", "-static"), tmp_path)
+    (tmp_path / "proc").mkdir()
+    tmp_path.chmod(0o755)
+    return [f"--mount-proc={tmp_path}/proc", "chroot", tmp_path, "/stacktop"]
+
+
+def test_the_static_build_in_an_empty_root(empty_root):
+    def run(*arguments, **options):
+        return stacktop(*empty_root, *arguments, program="unshare", **options)
+
+    run("record", "-F", 4000, "--as", NOBODY, "-o", "/saved", "--", "/chain", 0.2)
+    report = run("report", "--format", "folded", "--no-kernel", "/saved")
+    assert_chain(report, f"{MAIN};start;{CHAIN}")
+    assert "static build" in finding(run("doctor"), "libdebuginfod")[1]
+
+
+def test_the_static_screen_needs_no_terminfo(empty_root):
+    with terminal(*empty_root, "--", "/chain", 0.2, program="unshare") as screen:
+        screen.expect(r"\bleaf\b", "F10")
+        assert screen.quit() == 0
