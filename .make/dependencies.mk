@@ -44,6 +44,7 @@ ifneq ($(strip $(MISSING_PACKAGES)),)
 	@echo "These packages are missing, or too old: $(MISSING_PACKAGES)" >&2
 	@echo "Install them with: sudo apt-get install --no-remove $(MISSING_PACKAGES)" >&2
 	@echo "or let 'make run' do it. The README has their names on other distributions." >&2
+	@echo "What the compiler said is in $(FEATURES).log." >&2
 	@exit 1
 endif
 

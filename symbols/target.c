@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #include "core/base/file.h"
+#include "core/base/privilege.h"
 #include "core/base/thread.h"
 
 #define MOST_GROUPS 64
@@ -290,7 +291,8 @@ static struct error *open_as(const struct rights *rights, int root, const char *
 
 	struct error *error = adopt_rights(rights)
 				      ? open_regular(root, path, rule, status, fd)
-				      : error_new("cannot open %s as user %u", path, rights->uid);
+				      : error_privilege(NEEDS_SETUID, "cannot open %s as user %u",
+							path, rights->uid);
 
 	adopt_rights(&own);
 	return error;

@@ -1,4 +1,5 @@
 """Root with few capabilities, as in a container, and the static build in an empty root."""
+import os
 import re
 import resource
 import shutil
@@ -16,11 +17,11 @@ pytestmark = needs_root
 RECIPE = ["sys_admin", "sys_ptrace", "syslog", "ipc_lock"]
 
 
-def confined(capabilities, *arguments, **options):
+def confined(capabilities, *arguments, flags=(), **options):
     need("setpriv")
-    kept = "".join(f",+{name}" for name in ["dac_override", *capabilities])
-    return stacktop(f"--bounding-set=-all{kept}", STACKTOP, *arguments, program="setpriv",
-                    **options)
+    kept = "".join(f",+{name}" for name in ["dac_override", "setuid", "setgid", *capabilities])
+    return stacktop(f"--bounding-set=-all{kept}", *flags, STACKTOP, *arguments,
+                    program="setpriv", **options)
 
 
 def finding(report, subject):
@@ -30,7 +31,7 @@ def finding(report, subject):
 @pytest.mark.parametrize("capabilities", [["perfmon", "sys_ptrace"], ["sys_admin"], RECIPE], ids=str)
 def test_doctor_agrees_with_what_then_happens(capabilities):
     need_working("uprobes")
-    options = {"status": None, **limit(resource.RLIMIT_MEMLOCK, 0)}
+    options = {"status": None}
     doctor = confined(capabilities, "doctor", **options)
     if finding(doctor, "privilege")[0] == "BROKEN":
         pytest.skip("this kernel lets only CAP_SYS_ADMIN sample")
@@ -39,13 +40,24 @@ def test_doctor_agrees_with_what_then_happens(capabilities):
     timed = confined(capabilities, "report", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M",
                      "count=2000", **options)
     assert (finding(doctor, "uprobes")[0] == "ok") == (probed.status == 0)
-    assert (finding(doctor, "locked memory")[0] == "ok") == ("locked memory" not in timed.err)
     assert (finding(doctor, "kernel symbols")[0] == "ok") == ("have no names" not in timed.err)
     assert not re.search(r"as root|use sudo", doctor.out + probed.err + timed.err)
     if capabilities == RECIPE:
         assert "--cap-add" not in doctor.out + probed.err + timed.err
     else:
-        assert "--cap-add IPC_LOCK" in timed.err and "--cap-add SYSLOG" in timed.err
+        assert "--cap-add SYSLOG" in timed.err
+
+
+@pytest.mark.parametrize("may_lock", [False, True])
+def test_root_too_can_lack_locked_memory(may_lock):
+    """The kernel counts it by real user, and other tests use up root's."""
+    capabilities = ["sys_admin", "sys_ptrace"] + ["ipc_lock"] * may_lock
+    options = {"flags": [f"--ruid={200000 + os.getpid()}"], **limit(resource.RLIMIT_MEMLOCK, 0)}
+    verdict, text = finding(confined(capabilities, "doctor", **options), "locked memory")
+    with waiting("none") as target:
+        report = confined(capabilities, "report", "-p", target.pid, "--duration", 0.05, **options)
+    assert (verdict == "ok") == may_lock
+    assert ("--cap-add IPC_LOCK" in text) == ("--cap-add IPC_LOCK" in report.err) == (not may_lock)
 
 
 def test_hidden_mappings_are_told_of():

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.skipif("STACKTOP_IN_VM" not in os.environ,
 ADMIN, GUEST = 1000, 1001
 HOME = Path("/home/admin")
 WHOLE_CHAIN = f"{MAIN};start;{CHAIN}"
+FROM_DOCKER = "+chown,+dac_override,+fowner,+kill,+setgid,+setuid"
 PLAIN = ["--no-kernel", "--no-inline"]
 
 
@@ -143,7 +144,7 @@ class TestRoot:
         ("+sys_admin,+sys_ptrace,+syslog,+ipc_lock", True), ("+perfmon,+sys_ptrace", False)])
     def test_the_manuals_recipe_for_containers(self, capabilities, works):
         with server() as pid:
-            report = stacktop(f"--bounding-set=-all,+dac_override,{capabilities}", STACKTOP,
+            report = stacktop(f"--bounding-set=-all,{FROM_DOCKER},{capabilities}", STACKTOP,
                               "report", "--format", "folded", *PLAIN, "-p", pid, "--duration", 2,
                               program=shutil.which("setpriv"), status=0 if works else 1)
         if works:
