@@ -9,7 +9,7 @@
 
 VM ?= build/vm
 ARM64_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py
-AMD64_TESTS ?= tests/vm/stock_kernel.py
+AMD64_TESTS ?= tests/vm/test_stock_kernel.py
 
 VM_PACKAGES := $(REQUIRED_PACKAGES) busybox gcc libc6-dev python3-pytest
 VM_PACKAGES_arm64 := linux-image-cloud-arm64 libcmocka-dev openssl
