@@ -86,6 +86,7 @@ AGAIN = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc
 
 test: setup-test
 	$(Q)$(MAKE) $(AGAIN) test-programs
+	$(if $(SANITIZE),,$(Q)$(MAKE) $(AGAIN) -s $(BUILD)/stacktop-static || echo "Its tests are skipped.")
 	$(Q).make/run-tests $(BUILD) $(PYTHON) -m pytest -n 2 tests $(PYTEST_FLAGS)
 
 $(BUILD)/demo: tests/workloads/demo.c

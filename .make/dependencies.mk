@@ -25,7 +25,9 @@ quote = '$(subst ','\'',$(1))'
 FEATURES := $(BUILD)/features.mk
 
 .PHONY: FORCE check-dependencies setup-build setup-static setup-test setup-lint
-$(FEATURES): FORCE
+
+# `sudo make install` has other flags than the build had, and must not build again for that.
+$(FEATURES): $(if $(filter-out install,$(or $(MAKECMDGOALS),all)),FORCE)
 	@CC=$(call quote,$(CC)) CPPFLAGS=$(call quote,$(UNPACKED_CPPFLAGS) $(CPPFLAGS)) \
 		LDFLAGS=$(call quote,$(UNPACKED_LDFLAGS) $(LDFLAGS)) WITHOUT='$(WITHOUT)' \
 		PKG_CONFIG=$(call quote,$(PKG_CONFIG)) .make/probe-features $@

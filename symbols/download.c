@@ -15,8 +15,7 @@
 
 /* The library looks for a cancel once a second, and then removes its partial file. */
 #define STALL_TIME (3800 * MILLISECOND)
-#define STALL_CLEANUP_TIME SECOND
-#define SKIP_CLEANUP_TIME (200 * MILLISECOND)
+#define CLEANUP_TIME (1100 * MILLISECOND)
 #define POLL_INTERVAL (10 * MILLISECOND)
 
 /*
@@ -39,6 +38,7 @@ struct downloader {
 	VEC(struct server) servers;
 	char **environment; /* as it was */
 	uint64_t stall_time;
+	struct debuginfod_request *skipped;
 
 	pthread_mutex_t lock;
 	struct download_progress progress;
@@ -66,8 +66,22 @@ struct downloader *downloader_create(struct notices *notices, void (*on_start)(v
 	return downloader;
 }
 
+static void sleep_briefly(void)
+{
+	nanosleep(&(struct timespec){.tv_nsec = POLL_INTERVAL}, NULL);
+}
+
+static void await_cleanup(const struct debuginfod_request *request)
+{
+	for (uint64_t end = clock_now() + CLEANUP_TIME;
+	     request && !request->done && clock_now() < end;)
+		sleep_briefly();
+}
+
 void downloader_destroy(struct downloader *downloader)
 {
+	await_cleanup(downloader->skipped);
+	debuginfod_request_release(&downloader->skipped);
 	if (downloader->environment)
 		environ = downloader->environment;
 	vec_each(server, &downloader->servers)
@@ -143,11 +157,6 @@ static void show_progress(struct downloader *downloader, const struct debuginfod
 	downloader->progress = progress;
 }
 
-static void sleep_briefly(void)
-{
-	nanosleep(&(struct timespec){.tv_nsec = POLL_INTERVAL}, NULL);
-}
-
 /* False if it stalled or was skipped. */
 static bool await(struct downloader *downloader, struct debuginfod_request *request,
 		  const struct server *server, const char *name)
@@ -164,16 +173,6 @@ static bool await(struct downloader *downloader, struct debuginfod_request *requ
 		show_progress(downloader, request, server, name);
 	}
 	return true;
-}
-
-static void cancel(struct downloader *downloader, struct debuginfod_request *request)
-{
-	uint64_t start = clock_now();
-
-	request->cancel = true;
-	while (!request->done && clock_now() - start < (downloader->skipping ? SKIP_CLEANUP_TIME
-									     : STALL_CLEANUP_TIME))
-		sleep_briefly();
 }
 
 static void drop_stalled(struct downloader *downloader, struct server *server)
@@ -221,9 +220,13 @@ static enum outcome ask_server(struct downloader *downloader, struct server *ser
 	show_progress(downloader, request, server, name);
 	downloader->on_start(downloader->context);
 	if (!await(downloader, request, server, name)) {
-		if (!downloader->skipping)
+		request->cancel = true;
+		if (downloader->skipping)
+			downloader->skipped =
+				take(request); /* the result is written before its cleanup */
+		else
 			drop_stalled(downloader, server);
-		cancel(downloader, request);
+		await_cleanup(request);
 		return FAILED;
 	}
 	if (request->result == -ENOENT)

@@ -28,7 +28,8 @@ def finding(report, subject):
     return re.search(rf"^(\S+) +{subject} +(.*(?:\n +fix: .*)*)", report.out, re.M).groups()
 
 
-@pytest.mark.parametrize("capabilities", [["perfmon", "sys_ptrace"], ["sys_admin"], RECIPE], ids=str)
+@pytest.mark.parametrize("capabilities", [["perfmon", "sys_ptrace"], ["sys_admin"], RECIPE],
+                         ids=str)
 def test_doctor_agrees_with_what_then_happens(capabilities):
     need_working("uprobes")
     options = {"status": None}
@@ -85,9 +86,10 @@ def empty_root(tmp_path):
     """The command that runs the static build where there is only it, a workload and /proc."""
     need("unshare", "chroot")
     if not (BUILD / "stacktop-static").exists():
-        pytest.skip("a build with sanitizers cannot be static")
+        pytest.skip("there is no static build: it needs each library's .a file, and no sanitizer")
     shutil.copy(BUILD / "stacktop-static", tmp_path / "stacktop")
     shutil.copy(workload("chain.c", "-static"), tmp_path)
+    shutil.copy(workload("named.c", "-static", "-g"), tmp_path)
     (tmp_path / "proc").mkdir()
     tmp_path.chmod(0o755)
     return [f"--mount-proc={tmp_path}/proc", "chroot", tmp_path, "/stacktop"]
@@ -100,6 +102,8 @@ def test_the_static_build_in_an_empty_root(empty_root):
     run("record", "-F", 4000, "--as", NOBODY, "-o", "/saved", "--", "/chain", 0.2)
     report = run("report", "--format", "folded", "--no-kernel", "/saved")
     assert_chain(report, f"{MAIN};start;{CHAIN}")
+    inlined = run("report", "--format", "folded", "--", "/named", 0.2)
+    assert inlined.share("outer", "middle_[i]", "inner_[i]", of=["main"]) > 90
     assert "static build" in finding(run("doctor"), "libdebuginfod")[1]
 
 

@@ -135,13 +135,30 @@ def test_a_slow_download_goes_on_and_shows_its_progress(stripped):
 @pytest.mark.parametrize("behaviour", [{"stall_after": 0}, {"seconds": 600}], ids=str)
 def test_an_interrupt_skips_the_rest_and_still_writes(stripped, behaviour):
     with server(stripped.files, **behaviour) as slow, profiling(
-            *stripped.command[:-1], 0.5, env=stripped.env(slow.url, DEBUGINFOD_TIMEOUT="600")) as run:
+            *stripped.command, env=stripped.env(slow.url, DEBUGINFOD_TIMEOUT="600")) as run:
         wait_until(lambda: stripped.path in slow.requests or "stall_after" in behaviour
                    and slow.requests)
         report = run.interrupt()
     assert "downloads were skipped" in report.err and report.weight("main") > 100
+    assert not list(stripped.cache.glob(f"{build_id(stripped.binary)}/*"))
     with server(stripped.files) as good:
         assert is_named(stripped.profile(good.url))
+
+
+def test_sigterm_waits_for_no_download(stripped):
+    with server(stripped.files, seconds=600) as slow, profiling(
+            "--", stripped.binary, 600, env=stripped.env(slow.url, DEBUGINFOD_TIMEOUT="0")) as run:
+        run.signal(signal.SIGTERM)
+        assert "downloads were skipped" in run.finish().err
+
+
+def test_one_interrupt_ends_a_rotation_that_waits_for_a_download(stripped):
+    with server(stripped.files, seconds=600) as slow, terminal(
+            "record", "--rotate", 1, "--", stripped.binary, 600,
+            env=stripped.env(slow.url, DEBUGINFOD_TIMEOUT="0")) as screen:
+        wait_until(lambda: stripped.path in slow.requests)
+        os.kill(screen.pid, signal.SIGINT)
+        assert screen.file("status") == "0" and "wrote" in screen.errors
 
 
 def test_an_interrupted_recording_is_whole(stripped, tmp_path):

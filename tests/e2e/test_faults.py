@@ -6,9 +6,8 @@ import time
 
 import pytest
 
-from harness import folded, needs_root, running, unprivileged, wait_until, workload
-from sampling import (cpu_time, family, has_mapped, hold, let_run, limit, needs_two_cpus, profiling,
-                      shim)
+from harness import folded, needs_root, running, wait_until, workload
+from sampling import cpu_time, family, has_mapped, hold, let_run, needs_two_cpus, profiling, shim
 
 # Within this many seconds the sampler looks at whether its targets live.
 UPKEEP_TIME = 2.5
@@ -91,7 +90,7 @@ def test_cpus_go_offline_and_come_online(whole_machine, tmp_path):
     with running(workload("split.c"), 60) as split:
         os.sched_setaffinity(split.pid, {1})
         with profiling(*(["-a"] if whole_machine else ["-p", split.pid]), "--by", "pid",
-                       "--duration", 1.6, **shim(online=online)) as profiler:
+                       "-F", 249, "--duration", 1.6, **shim(online=online)) as profiler:
             online.write_text("1\n")
             report = profiler.finish()
     assert "CPU 0 went offline" in report.err and "CPU 1 came online" in report.err

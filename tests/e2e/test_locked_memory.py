@@ -11,15 +11,14 @@ from harness import folded, needs_root, stacktop, unprivileged, workload
 from sampling import limit
 
 USUAL_LIMIT = 8 << 20
+pytestmark = needs_root
 serial = itertools.count()
 
 
 def with_limit(user, size):
-    """The kernel counts by user, so each run has one of its own where that is possible."""
-    options = {**user.options, **limit(resource.RLIMIT_MEMLOCK, size)}
-    if os.geteuid() == 0:
-        options["user"] = 100000 + os.getpid() * 100 + next(serial)
-    return options
+    """Part of the allowance is counted by user, so each run has a user of its own."""
+    return {**user.options, **limit(resource.RLIMIT_MEMLOCK, size),
+            "user": 100000 + os.getpid() * 100 + next(serial)}
 
 
 @pytest.mark.parametrize("flags, samples, told", [(["-F", 999], 200, "samples may be lost"),
@@ -32,7 +31,6 @@ def test_the_rings_shrink_to_the_locked_memory(flags, samples, told):
     assert report.weight("main", "caller_60", "leaf") > samples, report
 
 
-@needs_root
 @pytest.mark.parametrize("cpus", [16, 64])
 def test_a_default_run_on_many_cpus_is_whole_and_has_no_warning(cpus):
     with unprivileged() as nobody:

@@ -1,5 +1,4 @@
 """True names: from symbol tables, debug files, DWARF, Go's table, the kernel and JIT files."""
-import contextlib
 import lzma
 import os
 import platform
@@ -10,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from binaries import (Names, build_id, build_id_path, function, named, overwrite, replace_section,
-                      run, split_off, with_own_map)
+from binaries import (Names, build_id_path, function, named, overwrite, replace_section, run,
+                      split_off, with_own_map)
 from harness import (ROOT, STACKTOP, WORKLOADS, folded, need, needs_root, stacktop, unprivileged,
                      workload)
 

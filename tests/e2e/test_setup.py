@@ -68,6 +68,12 @@ def test_without_sudo_the_last_line_is_the_command(set_up, sudo):
     assert result.stderr.endswith("  apt-get update && apt-get install --no-remove gcc\n")
 
 
+def test_unpacking_needs_no_sudo(set_up, tmp_path):
+    installed = {"dpkg-query": 'case $* in *libunwind8) echo "install ok installed" ;; esac'}
+    result = set_up("install-packages", "libunwind-dev", sudo=None, **installed)
+    assert result.returncode == 0 and (tmp_path / "unpacked/libunwind.h").exists(), result
+
+
 REFUSING = {"stacktop": '[ "$1" != doctor ] || echo "BROKEN   privilege   forbidden"',
             "cat": "echo 4"}
 

@@ -23,7 +23,7 @@ def owners(folder):
             for path in folder.iterdir()}
 
 
-@pytest.mark.parametrize("arguments", [["report", "-o", "flame.svg"], ["record"],
+@pytest.mark.parametrize("arguments", [["report", "--format", "svg", "-o", "flame.svg"], ["record"],
                                        ["record", "--rotate", 1]], ids=str)
 def test_files_belong_to_the_caller(arguments, tmp_path):
     sudo(*arguments, "--", workload("split.c"), 1.3 if "--rotate" in arguments else 0.1,
@@ -51,7 +51,8 @@ def test_a_file_that_is_only_written_to_is_not_given_away(tmp_path):
 def test_as_runs_the_command_as_that_user_and_samples_it_whole(name):
     account = pwd.getpwuid(NOBODY)
     with unprivileged() as user:
-        script = f'echo "[$(id -u) $(id -G) $USER $HOME]"; exec {user.copy(workload("split.c"))} 0.2'
+        program = user.copy(workload("split.c"))
+        script = f'echo "[$(id -u) $(id -G) $USER $HOME]"; exec {program} 0.2'
         report = folded("--as", name, "--", "sh", "-c", script, extra_groups=[1234])
     assert f"[{NOBODY} {account.pw_gid} nobody {account.pw_dir}]" in report.err
     assert report.share("main", "caller_60", "leaf") > 40
@@ -72,7 +73,8 @@ def test_bad_uses_of_as():
 
 def test_a_refusal_offers_the_users_own_line_which_works():
     with waiting("none") as target, unprivileged() as user:
-        arguments = ["report", "-p", str(target.pid), "--duration", "0.1", "-o", "it's a $file\t\x1b.txt"]
+        arguments = ["report", "-p", str(target.pid), "--duration", "0.1",
+                     "-o", "it's a $file\t\x1b.txt"]
         report = stacktop(*arguments, status=1, **user.options)
         [line] = [line.strip() for line in report.err.splitlines() if line.startswith("  sudo ")]
         assert line.startswith(shlex.join(["sudo", str(user.options["program"]), *arguments[:-1]]))

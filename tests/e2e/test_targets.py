@@ -247,7 +247,8 @@ def test_a_command_gets_our_first_ignored_signals_and_limits():
 
 
 def test_a_command_gets_none_of_our_descriptors():
-    assert folded("--", "ls", "/proc/self/fd").err.split("stacktop:")[0].split() == list("0123")
+    lines = folded("--", "ls", "/proc/self/fd").err.splitlines()
+    assert [line for line in lines if not line.startswith("stacktop:")] == list("0123")
 
 
 @pytest.mark.parametrize("script, status", [("exit 7", 7), ("kill -9 $$", 137)])
@@ -260,6 +261,7 @@ def test_the_duration_ends_a_command():
     assert not Path("/proc", re.search(r"pid (\d+)", report.err)[1]).exists()
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="a user's rings are too small for the copy to grow")
 def test_a_change_of_copy_size_loses_and_doubles_nothing():
     report = folded("-e", "page-faults", "-c", 1, "--no-join", "--", workload("family.c"), "dive",
                     8000)

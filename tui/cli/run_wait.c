@@ -21,6 +21,7 @@ struct wait {
 	int signals;
 	struct session_status status;
 	uint64_t interrupted_at; /* or 0 */
+	int last_signal;
 	uint64_t show_at, log_at;
 	int columns_shown;
 };
@@ -70,9 +71,11 @@ static void show_progress(struct wait *wait, const char *text)
 }
 
 /* NULL while sampling, when the terminal may be the command's. */
-static char *describe_progress(const struct session_status *status)
+static char *describe_progress(const struct wait *wait)
 {
-	if (status->finished)
+	const struct session_status *status = &wait->status;
+
+	if (status->finished || (wait->interrupted_at && *status->download.text))
 		return xasprintf("%s; Ctrl-C skips", *status->download.text
 							     ? status->download.text
 							     : "reading debug information");
@@ -94,11 +97,11 @@ static void report_progress(struct wait *wait)
 		return;
 	wait->show_at = now + PROGRESS_INTERVAL;
 
-	autofree char *text = describe_progress(status);
+	autofree char *text = describe_progress(wait);
 
 	if (text && isatty(STDERR_FILENO)) {
 		show_progress(wait, text);
-	} else if (status->finished && *status->download.text && now >= wait->log_at) {
+	} else if (text && *status->download.text && now >= wait->log_at) {
 		tell_user(text);
 		wait->log_at = now + LOG_INTERVAL;
 	}
@@ -112,6 +115,7 @@ static bool was_interrupted(struct wait *wait)
 	    clock_now() < wait->interrupted_at + REPEAT_TIME)
 		return false;
 	wait->interrupted_at = clock_now();
+	wait->last_signal = (int)received.ssi_signo;
 	return true;
 }
 
@@ -145,16 +149,14 @@ static void wait_for_samples(struct wait *wait)
 
 	while (!wait->status.finished) {
 		take_turn(wait);
-
-		bool is_first = !wait->interrupted_at;
-
 		if (!was_interrupted(wait))
 			continue;
 		if (!wait->status.is_live)
 			notice(run->notices, "interrupted: this is only the start of the file");
 
-		/* The first ends sampling. With --rotate a download can delay that end. */
-		if (!wait->status.is_live || (!is_first && *wait->status.download.text))
+		/* Ctrl-C is also the usual way to end sampling, after which names are wanted. */
+		if (!wait->status.is_live || wait->last_signal != SIGINT ||
+		    *wait->status.download.text)
 			skip_downloads(wait);
 		session_stop(run->session);
 	}

@@ -64,14 +64,16 @@ static int try_variants(const struct event_context *context, struct event_part *
 	if (code == ENOENT && attr_is_generic_counter(&part->attr) && part->cpus)
 		variant.attr.config &= PERF_HW_EVENT_MASK;
 
+	int outcome = try_part(context, &variant);
+
 	/* AMD's IBS, which serves its precise events, can exclude nothing. */
-	if (try_part(context, &variant) != 0) {
+	if (outcome && !is_refusal(outcome)) {
 		variant.attr.exclude_guest = 0;
-		if (try_part(context, &variant) != 0)
-			return code;
+		outcome = try_part(context, &variant);
 	}
-	*part = variant;
-	return 0;
+	if (!outcome)
+		*part = variant;
+	return !outcome || is_refusal(outcome) ? outcome : code;
 }
 
 /* Asks for one thing less. False when there is nothing left to give up. */
