@@ -95,3 +95,11 @@ def test_forbidden_sampling_without_sudo_ends_with_the_command(set_up, tmp_path,
     result = set_up(script, build, "true", sudo=None, **REFUSING)
     assert result.returncode == 1
     assert result.stderr.endswith("  sysctl kernel.perf_event_paranoid=2\n")
+
+
+@pytest.mark.parametrize("buffer, status", [("4.0 MiB", 0), ("1.0 MiB", 1), ("512 KiB", 1)])
+def test_the_tests_need_large_buffers(set_up, tmp_path, buffer, status):
+    result = set_up("run-tests", tmp_path, "true", sudo=None,
+                    stacktop=f"echo 'ok       locked memory    {buffer} of buffer for each CPU'")
+    assert result.returncode == status
+    assert result.stderr.endswith("  sysctl kernel.perf_event_mlock_kb=16384\n") == bool(status)

@@ -112,6 +112,11 @@ class TestParanoid2WithYama1:
         assert [line for line in notices(report) if "in the kernel is not" not in line] == []
         assert_chain(report, f"{MAIN};wide;{CHAIN}", among=".*;leaf")
 
+    def test_make_run_needs_no_sudo_but_the_tests_do(self):
+        assert "+ sudo" not in shell("make run", **user(cwd=ROOT)).err
+        report = shell(".make/run-tests build id -u", **user(cwd=ROOT))
+        assert report.out == "0\n" and "locked memory" in report.err
+
     def test_a_running_process(self):
         with server() as pid:
             assert_chain(folded(*PLAIN, "-p", pid, "--duration", 2, **user()), WHOLE_CHAIN)
