@@ -5,6 +5,7 @@
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 
+#include "core/base/clock.h"
 #include "core/base/linkage.h"
 #include "core/base/thread.h"
 #include "core/base/user.h"
@@ -32,8 +33,6 @@ struct error *debuginfod_load(void)
 static int on_progress(debuginfod_client *client, long bytes, long size)
 {
 	struct debuginfod_request *request = CALL(debuginfod_get_user_data)(client);
-
-	request->reached_network = true;
 
 	/* Until a server has sent something, the numbers count turns of the library's loop. */
 	if (CALL(debuginfod_get_url)(client)) {
@@ -116,14 +115,14 @@ static void write_as_cache_owner(void)
 	}
 }
 
-/* An empty file means that no server has it. The library writes one after a cancel too. */
-static void forget_miss(const struct build_id *id)
+/* An empty file in the cache means that no server had it. 0 if there is none. */
+static uint64_t miss_time(const char *path)
 {
-	autofree char *path = debuginfod_cache_path(id);
 	struct stat status;
 
-	if (lstat(path, &status) == 0 && status.st_size == 0)
-		unlink(path);
+	if (lstat(path, &status) != 0 || status.st_size)
+		return 0;
+	return (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
 }
 
 static void unref(struct debuginfod_request *request)
@@ -137,12 +136,17 @@ static void unref(struct debuginfod_request *request)
 static void *run(void *argument)
 {
 	struct debuginfod_request *request = argument;
+	autofree char *path = debuginfod_cache_path(&request->id);
+	uint64_t earlier_miss = miss_time(path);
 
 	write_as_cache_owner();
 	request->result = call_library(request);
-	if (request->result < 0 && request->reached_network &&
+	request->is_cached_miss = earlier_miss && miss_time(path) == earlier_miss;
+
+	/* The library notes a miss after a cancel too, and knows nothing of our other servers. */
+	if (miss_time(path) && !request->is_cached_miss &&
 	    (request->cancel || !request->caches_miss))
-		forget_miss(&request->id);
+		unlink(path);
 	request->done = true;
 	unref(request);
 	return NULL;

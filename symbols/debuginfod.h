@@ -14,12 +14,13 @@ struct debuginfod_request {
 	bool caches_miss; /* lets the library note in its cache that the file does not exist */
 
 	atomic_bool cancel;
-	atomic_bool reached_network;  /* false if the cache gave the answer */
 	_Atomic uint64_t bytes, size; /* the size is 0 if unknown */
 	atomic_int references;
 
 	atomic_bool done;
-	int result; /* once done: a descriptor, or a negative errno */
+	int result;	     /* once done: a descriptor, or a negative errno */
+	bool is_cached_miss; /* once done: the cache said that no server has it, so none was asked
+			      */
 };
 
 /* Says why there can be no downloads. */

@@ -13,8 +13,11 @@
 #define URLS "DEBUGINFOD_URLS"
 #define TIMEOUT "DEBUGINFOD_TIMEOUT"
 
-/* The library looks for a cancel once a second, and then removes its partial file. */
-#define STALL_TIME (3800 * MILLISECOND)
+/*
+ * Together under 5 s. The library looks for a cancel once a second, and then removes its partial
+ * file; version 0.192 does not look at all until the first byte comes.
+ */
+#define STALL_TIME (3600 * MILLISECOND)
 #define CLEANUP_TIME (1100 * MILLISECOND)
 #define POLL_INTERVAL (10 * MILLISECOND)
 
@@ -99,13 +102,14 @@ static char **environment_with(const char *policy, const char *url)
 	while (environ[count])
 		count++;
 
-	char **copy = arena_alloc(&environments, (count + 3) * sizeof(*copy));
+	/* getenv takes the first. The library would end a slow download, and retry after a cancel.
+	 */
+	const char *const own[] = {arena_strdup(&environments, urls), TIMEOUT "=0",
+				   "DEBUGINFOD_RETRY_LIMIT=0"};
+	char **copy = arena_alloc(&environments, sizeof(own) + (count + 1) * sizeof(*copy));
 
-	/* getenv takes the first. The library's own limit would end a slow download that moves. */
-	copy[0] = arena_strdup(&environments, urls);
-	memcpy(&copy[1], environ, count * sizeof(*copy));
-	copy[count + 1] = arena_strdup(&environments, TIMEOUT "=0");
-	copy[count + 2] = NULL;
+	memcpy(copy, own, sizeof(own));
+	memcpy(copy + ARRAY_SIZE(own), environ, (count + 1) * sizeof(*copy));
 	return copy;
 }
 
@@ -187,7 +191,7 @@ static void drop_stalled(struct downloader *downloader, struct server *server)
 static void explain_failure(struct downloader *downloader, struct server *server, const char *name,
 			    int code)
 {
-	if (code == EFBIG || code == ETIME) {
+	if (code == EFBIG || (code == ETIME && getenv("DEBUGINFOD_MAXTIME"))) {
 		notice(downloader->notices,
 		       "the symbols of %s were not downloaded: see DEBUGINFOD_%s", name,
 		       code == EFBIG ? "MAXSIZE" : "MAXTIME");
@@ -230,7 +234,7 @@ static enum outcome ask_server(struct downloader *downloader, struct server *ser
 		return FAILED;
 	}
 	if (request->result == -ENOENT)
-		return request->reached_network ? NOT_THERE : NOWHERE;
+		return request->is_cached_miss ? NOWHERE : NOT_THERE;
 	if (request->result < 0) {
 		explain_failure(downloader, server, name, -request->result);
 		return FAILED;

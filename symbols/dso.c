@@ -187,7 +187,8 @@ Elf *dso_debug_frame_elf(struct dso *dso)
 
 	const struct elf_file *file = dso_file_with(dso, "frame");
 
-	if (!file)
+	/* The view is 64-bit, and 32-bit code is not unwound. */
+	if (!file || !file->is_64_bit)
 		return NULL;
 	dso->debug_frame_view = elf_view_create(file);
 	dso_complain(dso, elf_view_add_debug(dso->debug_frame_view, "frame", NULL));

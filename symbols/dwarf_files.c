@@ -40,7 +40,7 @@ static struct error *begin(struct dwarf_file *file)
 	Elf *elf = elf_view_finish(file->view);
 
 	if (!elf)
-		return error_new("too few descriptors or too little memory to read it");
+		return error_new("too little memory to read it");
 	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	return file->dwarf ? NULL : error_new("its DWARF is damaged");
 }

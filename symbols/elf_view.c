@@ -2,7 +2,6 @@
 
 #include <gelf.h>
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include "core/base/text.h"
 
@@ -17,7 +16,7 @@ struct view_section {
 struct elf_view {
 	const struct elf_file *file;
 	VEC(struct view_section) sections;
-	struct buffer names;
+	struct buffer names, headers;
 	Elf *elf;
 };
 
@@ -39,19 +38,6 @@ Elf *elf_handle_create(const struct elf_file *file)
 	return elf_memory((char *)file->image.data, file->image.size);
 }
 
-/* libelf wants a descriptor for a new file, though nothing will be written. */
-static Elf *empty_handle(void)
-{
-	autoclose int fd = memfd_create("elf view", MFD_CLOEXEC);
-
-	start_libelf();
-
-	Elf *elf = elf_begin(fd, ELF_C_WRITE, NULL);
-
-	elf_cntl(elf, ELF_C_FDDONE);
-	return elf;
-}
-
 struct elf_view *elf_view_create(const struct elf_file *file)
 {
 	struct elf_view *view = xnew(struct elf_view);
@@ -70,6 +56,7 @@ void elf_view_destroy(struct elf_view *view)
 		image_free(&section->bytes);
 	vec_free(&view->sections);
 	buffer_free(&view->names);
+	buffer_free(&view->headers);
 	free(view);
 }
 
@@ -123,42 +110,65 @@ struct reader elf_view_bytes(const struct elf_view *view, const char *name)
 	return (struct reader){0};
 }
 
-static bool append_section(Elf *elf, const struct view_section *section, uint32_t type)
+#define NAMES_SECTION 1
+#define FIRST_SECTION 2
+
+/* A file whose sections are all empty but for their names. DWARF has its own address sizes. */
+static void write_headers(struct elf_view *view)
 {
-	Elf_Scn *created = elf_newscn(elf);
-	Elf_Data *data = created ? elf_newdata(created) : NULL;
-	GElf_Shdr header = {
-		.sh_name = (uint32_t)section->name,
-		.sh_type = type,
-		.sh_size = section->bytes.size,
+	size_t count = FIRST_SECTION + view->sections.count;
+	Elf64_Ehdr header = {
+		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			    EV_CURRENT},
+		.e_type = view->file->type,
+		.e_machine = view->file->machine,
+		.e_version = EV_CURRENT,
+		.e_ehsize = sizeof(header),
+		.e_shoff = sizeof(header),
+		.e_shentsize = sizeof(Elf64_Shdr),
+		.e_shnum = (uint16_t)count,
+		.e_shstrndx = NAMES_SECTION,
+	};
+	Elf64_Shdr first[FIRST_SECTION] = {
+		[NAMES_SECTION] = {.sh_type = SHT_STRTAB,
+				   .sh_offset = sizeof(header) + count * sizeof(Elf64_Shdr),
+				   .sh_size = view->names.size},
 	};
 
-	if (!data)
-		return false;
-	data->d_buf = (void *)section->bytes.data;
-	data->d_size = section->bytes.size;
-	return gelf_update_shdr(created, &header);
+	buffer_add(&view->headers, &header, sizeof(header));
+	buffer_add(&view->headers, first, sizeof(first));
+	vec_each(section, &view->sections) {
+		Elf64_Shdr empty = {.sh_name = (uint32_t)section->name, .sh_type = SHT_PROGBITS};
+
+		buffer_add(&view->headers, &empty, sizeof(empty));
+	}
+	buffer_add(&view->headers, view->names.data, view->names.size);
+}
+
+static bool point_at(Elf_Data *data, const struct image *bytes)
+{
+	if (data) {
+		data->d_buf = (void *)bytes->data;
+		data->d_size = bytes->size;
+	}
+	return data;
 }
 
 Elf *elf_view_finish(struct elf_view *view)
 {
-	unsigned char class = view->file->is_64_bit ? ELFCLASS64 : ELFCLASS32;
-	struct view_section names = {.bytes = {(uint8_t *)view->names.data, view->names.size}};
-	GElf_Ehdr header = {
-		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, class, ELFDATA2LSB, EV_CURRENT},
-		.e_type = view->file->type,
-		.e_machine = view->file->machine,
-		.e_version = EV_CURRENT,
-		.e_shstrndx = 1,
-	};
+	write_headers(view);
+	start_libelf();
+	view->elf = elf_memory(view->headers.data, view->headers.size);
 
-	view->elf = empty_handle();
-	if (!view->elf || !gelf_newehdr(view->elf, class) ||
-	    !gelf_update_ehdr(view->elf, &header) || !append_section(view->elf, &names, SHT_STRTAB))
-		return NULL;
-	vec_each(section, &view->sections)
-		if (!append_section(view->elf, section, SHT_PROGBITS))
+	/* Older versions of libdw ask for a section's data, and newer ones for its raw data. */
+	for (size_t i = 0; i < view->sections.count; i++) {
+		Elf_Scn *section = elf_getscn(view->elf, FIRST_SECTION + i);
+		const struct image *bytes = &view->sections.items[i].bytes;
+
+		if (!point_at(elf_getdata(section, NULL), bytes) ||
+		    !point_at(elf_rawdata(section, NULL), bytes))
 			return NULL;
+	}
 	return view->elf;
 }
 

@@ -11,7 +11,7 @@
 
 struct elf_view;
 
-/* `file` gives the class and the machine. If it is NULL, the view stays empty and unfinished. */
+/* `file` gives the machine. If it is NULL, the view stays empty and unfinished. */
 never_null struct elf_view *elf_view_create(const struct elf_file *file);
 void elf_view_destroy(struct elf_view *view);
 

@@ -26,7 +26,8 @@ class Terminal:
         settings = {"TERM": "tmux-256color", "LC_ALL": "C.UTF-8", "NO_COLOR": "", "COLORFGBG": "",
                     "XDG_CONFIG_HOME": self.folder, **env}
         exports = " ".join(shlex.quote(f"{name}={value}") for name, value in settings.items())
-        script = (f"export {exports}; ulimit -c 0; trap : INT; stty -g >before; "
+        script = (f"unset LINES COLUMNS; export {exports}; ulimit -c 0; trap : INT; "
+                  "stty -g >before; "
                   f"sh -c 'echo $$ >pid; exec \"$@\" 2>stderr' sh {shlex.join(map(str, command))}; "
                   "status=$?; stty -g >after; echo $status >status; read line")
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", self.folder,

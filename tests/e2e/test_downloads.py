@@ -140,7 +140,7 @@ def test_an_interrupt_skips_the_rest_and_still_writes(stripped, behaviour):
                    and slow.requests)
         report = run.interrupt()
     assert "downloads were skipped" in report.err and report.weight("main") > 100
-    assert not list(stripped.cache.glob(f"{build_id(stripped.binary)}/*"))
+    assert not [path for path in stripped.cache.rglob("debuginfo*") if path.stat().st_size]
     with server(stripped.files) as good:
         assert is_named(stripped.profile(good.url))
 

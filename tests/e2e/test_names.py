@@ -186,6 +186,8 @@ def test_names_with_no_section_headers(flags, tmp_path):
 @pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-fuse-ld=lld", "-fuse-ld=gold", "-Wl,-z,now",
                                    "-fcf-protection -Wl,-z,ibtplt", "-fuse-ld=mold"])
 def test_plt_stubs(flags, tmp_path):
+    if "gold" in flags:
+        need("ld.gold")
     if "ibt" in flags and platform.machine() != "x86_64":
         pytest.skip("only x86-64 has a second table of stubs")
     binary = named(tmp_path, *flags.split())
