@@ -117,7 +117,7 @@ static bool is_undefined(Dwarf_Frame *row, unsigned number)
 static bool has_frame_record(Dwarf_Frame *row)
 {
 	struct expression place;
-	int32_t offset;
+	int32_t offset = 0;
 
 	/* libdw puts the CFA on the expression's stack first. */
 	return get_register(row, ARCH_FP, &place) && place.count > 0 && place.count <= 2 &&

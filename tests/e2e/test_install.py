@@ -44,6 +44,7 @@ DRIVERS = {
 def make(*arguments):
     """Takes the program as built, whatever flags that was with."""
     environment = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
+    environment["SUDO_UID"] = str(ROOT.stat().st_uid)  # or git refuses root another's checkout
     subprocess.run(["make", "-s", "-C", ROOT, "-o", STACKTOP, f"BUILD={BUILD}", *arguments],
                    check=True, env=environment, stdout=subprocess.DEVNULL)
 
