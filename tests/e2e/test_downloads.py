@@ -14,6 +14,7 @@ from harness import NOBODY, folded, needs_root, stacktop, unprivileged, wait_unt
 from sampling import profiling
 from terminal import terminal
 
+pytestmark = pytest.mark.threads
 NAMED_CHAIN = ("main", "outer", "middle_[i]", "inner_[i]")
 
 

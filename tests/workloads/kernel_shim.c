@@ -10,7 +10,6 @@
  *   SHIM_PERSONALITY=1  refuses to change the personality, as Docker's seccomp profile does
  *   SHIM_STALL=300      pauses for so many ms as a second generation of samples opens on CPU 1
  */
-#include <dlfcn.h>
 #include <errno.h>
 #include <linux/fcntl.h>
 #include <stdarg.h>
@@ -19,9 +18,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "core/source/perf_abi.h"
+#include "tests/workloads/shim.h"
 
-long syscall(long number, ...);
 int open(const char *path, int flags, ...);
 int personality(unsigned long persona);
 
@@ -62,24 +60,14 @@ static void stall(const struct perf_event_attr *attr, int cpu)
 		nanosleep(&(struct timespec){.tv_nsec = setting("SHIM_STALL", 0) * 1000000}, NULL);
 }
 
-long syscall(long number, ...)
+static long open_event(system_call *real, const long *words)
 {
-	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
-	long words[6];
-	va_list list;
+	stall((void *)words[0], (int)words[2]);
 
-	va_start(list, number);
-	for (int i = 0; i < 6; i++)
-		words[i] = va_arg(list, long);
-	va_end(list);
-
-	if (number == SYS_perf_event_open)
-		stall((void *)words[0], (int)words[2]);
-
-	int code = number == SYS_perf_event_open ? refusal((void *)words[0], (int)words[2]) : 0;
+	int code = refusal((void *)words[0], (int)words[2]);
 
 	if (!code)
-		return real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+		return real(SYS_perf_event_open, words[0], words[1], words[2], words[3], words[4]);
 	errno = code;
 	return -1;
 }

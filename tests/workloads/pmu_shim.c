@@ -10,15 +10,18 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <glob.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 
-#include "core/source/perf_abi.h"
+#include "tests/workloads/shim.h"
 
 #define IBS_TYPE 11
 #define MEM_LOADS 0x01cd
 #define MEM_LOADS_AUX 0x8203
+
+ssize_t shim_read(int fd, void *bytes, size_t size) __asm__("read");
+int shim_glob(const char *pattern, int flags, int (*on_error)(const char *, int),
+	      glob_t *found) __asm__("glob");
 
 /* By descriptor. */
 static bool is_counter[1024];
@@ -60,7 +63,7 @@ static void log_counter(const struct perf_event_attr *attr, int cpu)
 			attr->precise_ip, cpu);
 }
 
-static long open_event(long (*real)(long, ...), const long *words)
+static long open_event(system_call *real, const long *words)
 {
 	const struct perf_event_attr *attr = (void *)words[0];
 	struct perf_event_attr timer = *attr;
@@ -86,22 +89,6 @@ static long open_event(long (*real)(long, ...), const long *words)
 	return fd;
 }
 
-long syscall(long number, ...)
-{
-	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
-	long words[6];
-	va_list list;
-
-	va_start(list, number);
-	for (int i = 0; i < 6; i++)
-		words[i] = va_arg(list, long);
-	va_end(list);
-
-	if (number == SYS_perf_event_open)
-		return open_event(real, words);
-	return real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
-}
-
 int close(int fd)
 {
 	if (fd >= 0 && fd < (int)ARRAY_SIZE(is_counter))
@@ -110,7 +97,7 @@ int close(int fd)
 }
 
 /* A counter reads as its value, its time enabled and its time running. */
-ssize_t read(int fd, void *bytes, size_t size)
+ssize_t shim_read(int fd, void *bytes, size_t size)
 {
 	ssize_t result = syscall(SYS_read, fd, bytes, size);
 
@@ -119,7 +106,7 @@ ssize_t read(int fd, void *bytes, size_t size)
 	return result;
 }
 
-int glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
+int shim_glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
 {
 	typeof(glob) *real = dlsym(RTLD_NEXT, "glob");
 	char moved[4096];

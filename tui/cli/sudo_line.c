@@ -8,7 +8,7 @@ static bool is_printable(const char *word)
 {
 	autofree char *safe = text_sanitize(xstrdup(word));
 
-	return same_text(safe, word);
+	return strcmp(safe, word) == 0;
 }
 
 /* A word that a terminal would act on takes the $'...' form, so that it survives being shown. */
