@@ -50,11 +50,27 @@ struct downloader {
 /* Never freed: another thread may be inside getenv, or a request that was left may be. */
 static struct arena environments;
 
-bool download_possible(void)
+static bool has_servers;
+
+static void look_for_servers(void)
 {
 	const char *urls = getenv(URLS);
 
-	return urls && urls[strspn(urls, " ")];
+	has_servers = urls && urls[strspn(urls, " ")];
+}
+
+/* The variable is read once, before a download can change it. */
+bool download_possible(void)
+{
+	static pthread_once_t looked = PTHREAD_ONCE_INIT;
+
+	pthread_once(&looked, look_for_servers);
+	return has_servers;
+}
+
+static void use_environment(char **environment)
+{
+	__atomic_store_n(&environ, environment, __ATOMIC_RELEASE);
 }
 
 struct downloader *downloader_create(struct notices *notices, void (*on_start)(void *context),
@@ -86,7 +102,7 @@ void downloader_destroy(struct downloader *downloader)
 	await_cleanup(downloader->skipped);
 	debuginfod_request_release(&downloader->skipped);
 	if (downloader->environment)
-		environ = downloader->environment;
+		use_environment(downloader->environment);
 	vec_each(server, &downloader->servers)
 		free(server->name);
 	vec_free(&downloader->servers);
@@ -217,7 +233,7 @@ static enum outcome ask_server(struct downloader *downloader, struct server *ser
 {
 	cleanup(debuginfod_request_release) struct debuginfod_request *request = NULL;
 
-	environ = server->environment;
+	use_environment(server->environment);
 	notice_error(downloader->notices, debuginfod_request_start(id, caches_miss, &request));
 	if (!request)
 		return FAILED;
