@@ -19,8 +19,7 @@ struct debuginfod_request {
 
 	atomic_bool done;
 	int result;	     /* once done: a descriptor, or a negative errno */
-	bool is_cached_miss; /* once done: the cache said that no server has it, so none was asked
-			      */
+	bool is_cached_miss; /* once done: the cache answered, and no server was asked */
 };
 
 /* Says why there can be no downloads. */

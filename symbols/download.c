@@ -47,7 +47,7 @@ struct downloader {
 	struct download_progress progress;
 };
 
-/* Never freed: another thread may be inside getenv, or a request that was left may be. */
+/* Never freed: another thread, or a cancelled request, may still be inside getenv. */
 static struct arena environments;
 
 static bool has_servers;
@@ -85,16 +85,12 @@ struct downloader *downloader_create(struct notices *notices, void (*on_start)(v
 	return downloader;
 }
 
-static void sleep_briefly(void)
-{
-	nanosleep(&(struct timespec){.tv_nsec = POLL_INTERVAL}, NULL);
-}
-
 static void await_cleanup(const struct debuginfod_request *request)
 {
-	for (uint64_t end = clock_now() + CLEANUP_TIME;
-	     request && !request->done && clock_now() < end;)
-		sleep_briefly();
+	uint64_t end = clock_now() + CLEANUP_TIME;
+
+	while (request && !request->done && clock_now() < end)
+		clock_sleep(POLL_INTERVAL);
 }
 
 void downloader_destroy(struct downloader *downloader)
@@ -118,7 +114,9 @@ static char **environment_with(const char *policy, const char *url)
 	while (environ[count])
 		count++;
 
-	/* getenv takes the first. The library would end a slow download, and retry after a cancel.
+	/*
+	 * These come first, where getenv finds them. With its own settings the library would end a
+	 * slow download, and retry after a cancel.
 	 */
 	const char *const own[] = {arena_strdup(&environments, urls), TIMEOUT "=0",
 				   "DEBUGINFOD_RETRY_LIMIT=0"};
@@ -183,7 +181,7 @@ static bool await(struct downloader *downloader, struct debuginfod_request *requ
 {
 	uint64_t bytes = 0, moved_at = clock_now();
 
-	for (; !request->done; sleep_briefly()) {
+	for (; !request->done; clock_sleep(POLL_INTERVAL)) {
 		if (bytes != request->bytes)
 			moved_at = clock_now();
 		bytes = request->bytes;
@@ -222,8 +220,8 @@ static void explain_failure(struct downloader *downloader, struct server *server
 
 enum outcome {
 	FETCHED,
-	NOT_THERE,
-	NOWHERE, /* the cache remembers that no server has it */
+	NOT_FOUND,
+	CACHED_MISS, /* the cache remembers that no server has it */
 	FAILED,
 };
 
@@ -241,16 +239,18 @@ static enum outcome ask_server(struct downloader *downloader, struct server *ser
 	downloader->on_start(downloader->context);
 	if (!await(downloader, request, server, name)) {
 		request->cancel = true;
-		if (downloader->skipping)
-			downloader->skipped =
-				take(request); /* the result is written before its cleanup */
-		else
-			drop_stalled(downloader, server);
+
+		/* After a skip the result is written first, and the cleanup awaited at the end. */
+		if (downloader->skipping) {
+			downloader->skipped = take(request);
+			return FAILED;
+		}
+		drop_stalled(downloader, server);
 		await_cleanup(request);
 		return FAILED;
 	}
 	if (request->result == -ENOENT)
-		return request->is_cached_miss ? NOWHERE : NOT_THERE;
+		return request->is_cached_miss ? CACHED_MISS : NOT_FOUND;
 	if (request->result < 0) {
 		explain_failure(downloader, server, name, -request->result);
 		return FAILED;
@@ -288,9 +288,9 @@ static int ask_servers(struct downloader *downloader, const struct build_id *id,
 		enum outcome outcome =
 			ask_server(downloader, server, id, name, others_lack_it, &fd);
 
-		if (outcome == FETCHED || outcome == NOWHERE)
+		if (outcome == FETCHED || outcome == CACHED_MISS)
 			break;
-		lacking += outcome == NOT_THERE;
+		lacking += outcome == NOT_FOUND;
 	}
 	show_progress(downloader, NULL, NULL, NULL);
 	return fd;

@@ -176,7 +176,7 @@ static void rest(struct worker *worker)
 
 	/* Requests come in bursts, and to wake for each would cost more than to answer it. */
 	pthread_mutex_unlock(&worker->lock);
-	nanosleep(&(struct timespec){.tv_nsec = GATHERING_TIME}, NULL);
+	clock_sleep(GATHERING_TIME);
 	pthread_mutex_lock(&worker->lock);
 }
 

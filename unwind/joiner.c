@@ -235,7 +235,7 @@ static void serve_probation(struct joiner *joiner, const struct deep_thread *thr
 		return;
 	joiner->probation_paid = MAX(joiner->probation_paid, now) + PROBATION_COST;
 	while (thread->watched && clock_now() < now + PROBATION)
-		nanosleep(&(struct timespec){.tv_nsec = (long)joiner_watch(joiner)}, NULL);
+		clock_sleep(joiner_watch(joiner));
 }
 
 /* Points the thread's lookout at this sample, and looks now if that is due or could help. */

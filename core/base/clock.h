@@ -22,6 +22,11 @@ static inline uint64_t clock_now(void)
 	return clock_read(CLOCK_MONOTONIC);
 }
 
+static inline void clock_sleep(uint64_t duration)
+{
+	nanosleep(&(struct timespec){(time_t)(duration / SECOND), (long)(duration % SECOND)}, NULL);
+}
+
 static inline double to_seconds(uint64_t nanoseconds)
 {
 	return (double)nanoseconds / (double)SECOND;

@@ -248,8 +248,7 @@ bool decode_sample(const struct perf_event_attr *attr, const void *bytes, size_t
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		read_chain(&body, sample);
 
-	/* A precise event in user code can have its interrupt come after a system call has begun.
-	 */
+	/* The interrupt for a precise event in user code can come inside a system call. */
 	if (sample->in_user && sample->ip)
 		sample->kernel_chain.size = 0;
 	if (type & PERF_SAMPLE_RAW)

@@ -24,6 +24,14 @@ def doctor():
     return stacktop("doctor").out
 
 
+def finding(report, subject):
+    """The verdict, and the text with its fixes."""
+    found = re.search(rf"^(\S+) +{re.escape(subject)} +(.*(?:\n +fix: .*)*)", report.out,
+                      re.MULTILINE)
+    assert found, report
+    return found.groups()
+
+
 def works(subject):
     return re.search(rf"^ok +{subject} ", doctor(), re.MULTILINE)
 

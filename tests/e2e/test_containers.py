@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from causes import causes, need_working, waiting
+from causes import causes, finding, need_working, waiting
 from chains import CHAIN, MAIN, assert_chain
 from harness import (BUILD, NOBODY, STACKTOP, folded, need, needs_root, running, stacktop,
                      unprivileged, workload)
@@ -22,10 +22,6 @@ def confined(capabilities, *arguments, flags=(), **options):
     kept = "".join(f",+{name}" for name in ["dac_override", "setuid", "setgid", *capabilities])
     return stacktop(f"--bounding-set=-all{kept}", *flags, STACKTOP, *arguments,
                     program="setpriv", **options)
-
-
-def finding(report, subject):
-    return re.search(rf"^(\S+) +{subject} +(.*(?:\n +fix: .*)*)", report.out, re.M).groups()
 
 
 @pytest.mark.parametrize("capabilities", [["perfmon", "sys_ptrace"], ["sys_admin"], RECIPE],

@@ -1,21 +1,12 @@
 """stacktop doctor: its findings are true, and each shortfall comes with its fix."""
-import re
 import resource
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from causes import causes, has_pmu, waiting
+from causes import causes, finding, has_pmu, waiting
 from harness import STACKTOP, needs_root, stacktop, unprivileged, workload
-
-
-def finding(report, subject):
-    """The verdict, and the text with its fixes."""
-    found = re.search(rf"^(\S+) +{re.escape(subject)} +(.*(?:\n +fix: .*)*)", report.out,
-                      re.MULTILINE)
-    assert found, report
-    return found.groups()
 
 
 @needs_root

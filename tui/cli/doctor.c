@@ -3,6 +3,7 @@
 
 #include <sys/utsname.h>
 
+#include "core/base/privilege.h"
 #include "core/base/text.h"
 #include "core/source/live/scope.h"
 #include "symbols/debuginfod.h"
@@ -37,6 +38,17 @@ void print_outcome(const char *subject, struct error *error, const char *works)
 	print_finding(error ? VERDICT_LIMITED : VERDICT_OK, subject, "%s",
 		      error ? error->message : works);
 	error_destroy(error);
+}
+
+void print_memory_finding(const char *subject, bool readable, const char *refusal)
+{
+	if (readable) {
+		print_finding(VERDICT_OK, subject, "deep and sleeping stacks can be read");
+		return;
+	}
+	print_finding(VERDICT_LIMITED, subject,
+		      "%s deep stacks may stay cut, and sleeping threads lack theirs", refusal);
+	print_fix("%s", memory_read_fix());
 }
 
 /* 1 for a macro that is defined as 1, as the Makefile does, and 0 for one that is not defined. */

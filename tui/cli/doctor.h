@@ -19,6 +19,9 @@ void print_fix(const char *format, ...) printf_like(1, 2);
 /* Takes the error over; `works` is the finding if there is none. */
 void print_outcome(const char *subject, struct error *error, const char *works);
 
+/* Of reading a target's memory; `refusal` starts the sentence if it is not readable. */
+void print_memory_finding(const char *subject, bool readable, const char *refusal);
+
 /* Sampling itself: privilege, counters, limits, kernel symbols and reading memory. */
 enum verdict examine_sampling(void);
 

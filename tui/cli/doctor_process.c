@@ -139,16 +139,10 @@ static void check_memory(const struct examination *examination)
 {
 	char byte;
 	struct iovec ours = {&byte, 1}, theirs = {(void *)(uintptr_t)examination->address, 1};
+	bool readable = process_vm_readv((pid_t)examination->tid, &ours, 1, &theirs, 1, 0) == 1 ||
+			!is_refusal(errno);
 
-	if (process_vm_readv((pid_t)examination->tid, &ours, 1, &theirs, 1, 0) == 1 ||
-	    !is_refusal(errno)) {
-		print_finding(VERDICT_OK, "its memory", "deep and sleeping stacks can be read");
-		return;
-	}
-	print_finding(
-		VERDICT_LIMITED, "its memory",
-		"may not be read, so deep stacks may stay cut, and sleeping threads lack theirs");
-	print_fix("%s", memory_read_fix());
+	print_memory_finding("its memory", readable, "may not be read, so");
 }
 
 static void examine_mappings(struct examination *examination)

@@ -1,5 +1,4 @@
-/* stacktop doctor: sampling itself. Each thing is tried, as settings do not tell the whole story.
- */
+/* stacktop doctor: sampling itself. Each thing is tried, since settings alone can mislead. */
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -162,18 +161,6 @@ static bool may_read_memory(void)
 	return status == 0;
 }
 
-static void check_memory_reads(void)
-{
-	if (may_read_memory()) {
-		print_finding(VERDICT_OK, "reading memory", "deep and sleeping stacks can be read");
-		return;
-	}
-	print_finding(
-		VERDICT_LIMITED, "reading memory",
-		"refused, so with -p deep stacks may stay cut, and sleeping threads lack theirs");
-	print_fix("%s", memory_read_fix());
-}
-
 enum verdict examine_sampling(void)
 {
 	enum verdict verdict = check_privilege();
@@ -185,6 +172,6 @@ enum verdict examine_sampling(void)
 	check_descriptors();
 	check_rate();
 	print_outcome("kernel symbols", try_kernel_symbols(), "from /proc/kallsyms");
-	check_memory_reads();
+	print_memory_finding("reading memory", may_read_memory(), "refused, so with -p");
 	return verdict;
 }

@@ -21,7 +21,6 @@ struct wait {
 	int signals;
 	struct session_status status;
 	uint64_t interrupted_at; /* or 0 */
-	int last_signal;
 	uint64_t show_at, log_at;
 	int columns_shown;
 };
@@ -107,16 +106,16 @@ static void report_progress(struct wait *wait)
 	}
 }
 
-static bool was_interrupted(struct wait *wait)
+/* The signal that has come, or 0. */
+static int read_interrupt(struct wait *wait)
 {
 	struct signalfd_siginfo received;
 
 	if (read(wait->signals, &received, sizeof(received)) <= 0 ||
 	    clock_now() < wait->interrupted_at + REPEAT_TIME)
-		return false;
+		return 0;
 	wait->interrupted_at = clock_now();
-	wait->last_signal = (int)received.ssi_signo;
-	return true;
+	return (int)received.ssi_signo;
 }
 
 /* Sleeps until there is news, a signal or progress to show. */
@@ -149,14 +148,16 @@ static void wait_for_samples(struct wait *wait)
 
 	while (!wait->status.finished) {
 		take_turn(wait);
-		if (!was_interrupted(wait))
+
+		int received = read_interrupt(wait);
+
+		if (!received)
 			continue;
 		if (!wait->status.is_live)
 			notice(run->notices, "interrupted: this is only the start of the file");
 
 		/* Ctrl-C is also the usual way to end sampling, after which names are wanted. */
-		if (!wait->status.is_live || wait->last_signal != SIGINT ||
-		    *wait->status.download.text)
+		if (!wait->status.is_live || received != SIGINT || *wait->status.download.text)
 			skip_downloads(wait);
 		session_stop(run->session);
 	}
@@ -177,7 +178,7 @@ static void wait_for_names(struct wait *wait)
 	wait->log_at = clock_now() + FIRST_LOG_DELAY;
 	while (!session_job_done(run->session, ticket)) {
 		take_turn(wait);
-		if (!was_interrupted(wait))
+		if (!read_interrupt(wait))
 			continue;
 		if (*wait->status.download.text) {
 			skip_downloads(wait);
@@ -204,7 +205,7 @@ struct error *run_wait(struct run *run, bool needs_names)
 	wait_for_samples(&wait);
 
 	/* Ctrl-C may have ended the command first; it must not also cost the names. */
-	while (was_interrupted(&wait))
+	while (read_interrupt(&wait))
 		;
 	if (needs_names && !(config->input && wait.status.failure))
 		wait_for_names(&wait);

@@ -47,12 +47,14 @@ static struct error *explain_refusal(const struct event *event, const struct per
 }
 
 /* AMD's instruction-based sampling. */
-static bool is_ibs(const pmu_list *pmus, const struct perf_event_attr *attr)
+static const char *explain_ibs(const struct perf_event_attr *attr)
 {
-	vec_each(pmu, pmus)
-		if (pmu->type == attr->type)
-			return starts_with(pmu->name, "ibs_");
-	return false;
+	if (attr->exclude_kernel || attr->exclude_user)
+		return "IBS cannot tell user code from the kernel: it needs root, and neither :u "
+		       "nor :k";
+	if (!attr->freq && attr->sample_period % 16)
+		return "IBS needs a period that is a multiple of 16";
+	return "IBS refused it; before Linux 6.2 it samples only whole CPUs, with -a";
 }
 
 static const char *explain_counter(const struct perf_event_attr *attr, int code)
@@ -61,15 +63,13 @@ static const char *explain_counter(const struct perf_event_attr *attr, int code)
 	struct perf_event_attr counting = {.type = attr->type, .config = attr->config};
 
 	pmu_list_read(PMU_ROOT, &pmus);
+
+	const struct pmu *pmu = pmu_of_type(&pmus, attr->type);
+
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		return "this processor has no branch records for it: use --call-graph auto";
-	if (is_ibs(&pmus, attr) && (attr->exclude_kernel || attr->exclude_user))
-		return "IBS cannot tell user code from the kernel: it needs root, and neither :u "
-		       "nor :k";
-	if (is_ibs(&pmus, attr) && !attr->freq && attr->sample_period % 16)
-		return "IBS needs a period that is a multiple of 16";
-	if (is_ibs(&pmus, attr))
-		return "IBS refused it; before Linux 6.2 it samples only whole CPUs, with -a";
+	if (pmu && starts_with(pmu->name, "ibs_"))
+		return explain_ibs(attr);
 	if (event_try_attr(&counting, -1) == 0)
 		return "its PMU can count it but not sample it: 'perf stat' gives the total";
 	if (!pmu_core_count(&pmus))

@@ -58,6 +58,14 @@ const struct pmu *pmu_find(const pmu_list *pmus, const char *name)
 	return NULL;
 }
 
+const struct pmu *pmu_of_type(const pmu_list *pmus, uint32_t type)
+{
+	vec_each(pmu, pmus)
+		if (pmu->type == type)
+			return pmu;
+	return NULL;
+}
+
 size_t pmu_core_count(const pmu_list *pmus)
 {
 	size_t count = 0;

@@ -20,6 +20,7 @@ void pmu_list_read(const char *root, pmu_list *pmus);
 void pmu_list_free(pmu_list *pmus);
 
 const struct pmu *pmu_find(const pmu_list *pmus, const char *name);
+const struct pmu *pmu_of_type(const pmu_list *pmus, uint32_t type);
 size_t pmu_core_count(const pmu_list *pmus);
 
 bool pmu_has_event(const struct pmu *pmu, const char *name);

@@ -139,16 +139,6 @@ static void make_generic_event(const struct event_resolver *resolver,
 			     attr->config == PERF_COUNT_SW_CGROUP_SWITCHES;
 }
 
-/* The PMU of its type, or NULL. */
-static const struct pmu *pmu_of(const struct event_resolver *resolver,
-				const struct perf_event_attr *attr)
-{
-	vec_each(pmu, &resolver->pmus)
-		if (pmu->type == attr->type)
-			return pmu;
-	return NULL;
-}
-
 /* As in perf's "cpu/cycles/", where the PMU itself defines no such event. */
 static bool find_generic_term(const struct event_resolver *resolver, const struct pmu *pmu,
 			      const struct event_spec *spec, struct perf_event_attr *attr)
@@ -231,7 +221,8 @@ static struct error *make_counting_event(const struct event_resolver *resolver,
 		if (attr.type == PERF_TYPE_SOFTWARE)
 			make_generic_event(resolver, &attr, event);
 		else if (attr.type != PERF_TYPE_TRACEPOINT)
-			add_counter(resolver, event, &attr, pmu_of(resolver, &attr));
+			add_counter(resolver, event, &attr,
+				    pmu_of_type(&resolver->pmus, attr.type));
 	}
 	return NULL;
 }
@@ -351,7 +342,7 @@ static void ask_for_addresses(const struct sampling *sampling, const struct even
 static void ask_for_leader(const struct event_resolver *resolver, struct event_part *part)
 {
 	const uint64_t event_and_umask = 0xffff;
-	const struct pmu *pmu = pmu_of(resolver, &part->attr);
+	const struct pmu *pmu = pmu_of_type(&resolver->pmus, part->attr.type);
 	uint64_t loads, leader;
 
 	if (pmu && part->attr.sample_type & PERF_SAMPLE_DATA_SRC &&

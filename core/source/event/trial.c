@@ -15,7 +15,7 @@ static int try_open(const struct perf_event_attr *attr, uint64_t leader_config, 
 	trial.disabled = 1;
 
 	autoclose int leader = -1;
-	autoclose int fd = open_led_event(&trial, leader_config, pid, cpu, 0, &leader);
+	autoclose int fd = open_with_leader(&trial, leader_config, pid, cpu, 0, &leader);
 
 	return fd < 0 ? errno : 0;
 }
@@ -54,20 +54,17 @@ static int try_part(const struct event_context *context, const struct event_part
 /* Tries other ways to ask for the same samples, and keeps the one that opens. */
 static int try_variants(const struct event_context *context, struct event_part *part)
 {
-	int code = try_part(context, part);
+	int code = try_part(context, part), outcome = code;
 	struct event_part variant = *part;
 
-	if (!code || is_refusal(code))
-		return code;
-
 	/* Before Linux 6.6, Arm's PMUs cannot be asked by name; the CPU then chooses one. */
-	if (code == ENOENT && attr_is_generic_counter(&part->attr) && part->cpus)
+	if (code == ENOENT && attr_is_generic_counter(&part->attr) && part->cpus) {
 		variant.attr.config &= PERF_HW_EVENT_MASK;
-
-	int outcome = try_part(context, &variant);
+		outcome = try_part(context, &variant);
+	}
 
 	/* AMD's IBS, which serves its precise events, can exclude nothing. */
-	if (outcome && !is_refusal(outcome)) {
+	if (outcome && !is_refusal(outcome) && variant.attr.exclude_guest) {
 		variant.attr.exclude_guest = 0;
 		outcome = try_part(context, &variant);
 	}

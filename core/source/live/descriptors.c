@@ -65,8 +65,9 @@ static int open_descriptor(struct streams *streams, struct stream *stream, uint3
 	attr.enable_on_exec = tid && streams->scope->kind == SCOPE_COMMAND && !streams->started;
 
 	autoclose int leader = -1;
-	autoclose int fd = open_led_event(&attr, stream->part ? stream->part->leader : 0, pid,
-					  cpu->cpu, in_cgroup ? PERF_FLAG_PID_CGROUP : 0, &leader);
+	autoclose int fd =
+		open_with_leader(&attr, stream->part ? stream->part->leader : 0, pid, cpu->cpu,
+				 in_cgroup ? PERF_FLAG_PID_CGROUP : 0, &leader);
 
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[stream->ring].fd) < 0 ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)

@@ -34,10 +34,9 @@ struct cpu_rings {
 struct rings {
 	VEC(struct cpu_rings) cpus;
 	size_t sizes[RING_KIND_COUNT];
-	size_t wakeup_size; /* a ring of samples wakes its reader each time that this much has come
-			     */
-	bool are_limited;   /* by locked memory */
-	VEC(struct ring *) heap;	  /* those with records to give, the oldest on top */
+	size_t wakeup_size;	 /* the bytes of samples after which a ring wakes its reader */
+	bool are_limited;	 /* by locked memory */
+	VEC(struct ring *) heap; /* those with records to give, the oldest on top */
 	bool overflowed[RING_KIND_COUNT]; /* for the reader to clear */
 	bool ever_overflowed;
 	uint64_t straightened[(UINT16_MAX + 1) / sizeof(uint64_t)];

@@ -22,28 +22,30 @@ int open_perf_event(const struct perf_event_attr *attr, int pid, int cpu, unsign
 	return open_in_group(attr, pid, cpu, -1, flags);
 }
 
-int open_led_event(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu,
-		   unsigned long flags, int *leader)
+int open_with_leader(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu,
+		     unsigned long flags, int *leader)
 {
 	if (!leader_config)
 		return open_perf_event(attr, pid, cpu, flags);
 
-	/* It only counts, and is always enabled, so that the member alone decides when to sample.
+	struct perf_event_attr member = *attr;
+
+	/* The leader only counts, and is always enabled, so that the member can be turned on alone.
 	 */
-	struct perf_event_attr member = *attr, counter = {
-						       .size = sizeof(counter),
-						       .type = attr->type,
-						       .config = leader_config,
-						       .inherit = attr->inherit,
-						       .pinned = attr->pinned,
-						       .exclude_user = attr->exclude_user,
-						       .exclude_kernel = attr->exclude_kernel,
-						       .exclude_hv = attr->exclude_hv,
-						       .exclude_host = attr->exclude_host,
-						       .exclude_guest = attr->exclude_guest,
-						       .use_clockid = attr->use_clockid,
-						       .clockid = attr->clockid,
-					       };
+	struct perf_event_attr counter = {
+		.size = sizeof(counter),
+		.type = attr->type,
+		.config = leader_config,
+		.inherit = attr->inherit,
+		.pinned = attr->pinned,
+		.exclude_user = attr->exclude_user,
+		.exclude_kernel = attr->exclude_kernel,
+		.exclude_hv = attr->exclude_hv,
+		.exclude_host = attr->exclude_host,
+		.exclude_guest = attr->exclude_guest,
+		.use_clockid = attr->use_clockid,
+		.clockid = attr->clockid,
+	};
 
 	attr_set_flag(&counter, ATTR_INHERIT_THREAD, attr_has_flag(attr, ATTR_INHERIT_THREAD));
 	member.pinned = 0;

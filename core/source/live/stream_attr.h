@@ -18,9 +18,12 @@ struct kernel_features {
 /* The system call. The descriptor closes on exec. */
 int open_perf_event(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);
 
-/* As that, in a group as in struct event_part. The caller closes `leader`, even on failure. */
-int open_led_event(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu,
-		   unsigned long flags, int *leader);
+/*
+ * As open_perf_event, but unless `leader_config` is 0, in a group led by that event of the same
+ * PMU. The caller closes `leader`, even on failure.
+ */
+int open_with_leader(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu,
+		     unsigned long flags, int *leader);
 
 /* Tries the newer attributes on this process, and drops the newest until the rest are taken. */
 must_check struct error *kernel_features_probe(int cpu, struct notices *notices,
