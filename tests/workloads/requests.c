@@ -41,8 +41,11 @@ FRAME void serve_write(double seconds)
 FRAME void serve(double seconds, double each)
 {
 	while (cpu_seconds() < seconds) {
+		/* A steady cycle could match the sample period, and hide one kind of request. */
+		double jitter = (drand48() - 0.5) * 60e-6;
+
 		announce("read a row");
-		serve_read(each);
+		serve_read(each + jitter);
 		announce("write a row");
 		serve_write(each);
 		announce(NULL);
