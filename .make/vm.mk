@@ -26,7 +26,7 @@ ARM64_ROOT := $(abspath $(VM))/arm64/root
 ARM64_PKG_CONFIG := env PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
 	PKG_CONFIG_LIBDIR=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_ROOT)/usr/share/pkgconfig \
 	pkg-config
-ARM64_PROGRAMS := stacktop bench/walk unit/walker_test unit/address_map_test unit/lineage_test
+ARM64_PROGRAMS := stacktop bench/walk unit/walker_test unit/address_map_test unit/caller_cache_test
 
 .PHONY: check-vm check-vm-arm64 check-vm-amd64
 check-vm:

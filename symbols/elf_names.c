@@ -2,14 +2,14 @@
 
 #include <inttypes.h>
 
-#include "symbols/debug_files.h"
-#include "symbols/demangle.h"
-#include "symbols/eh_frame.h"
-#include "symbols/elf_symbols.h"
-#include "symbols/go_table.h"
-#include "symbols/machine_code.h"
-#include "symbols/plt.h"
-#include "symbols/symbol_index.h"
+#include "symbols/dso/debug_files.h"
+#include "symbols/dso/eh_frame.h"
+#include "symbols/dso/go_table.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/machine_code.h"
+#include "symbols/elf/plt.h"
+#include "symbols/elf/symbol_index.h"
 
 struct elf_names {
 	struct dso *dso;

@@ -1,8 +1,8 @@
 /* Names the functions of an ELF file from all but DWARF. Any thread. */
 #pragma once
 
-#include "symbols/dso_private.h"
-#include "symbols/symbol_tree.h"
+#include "symbols/dso/dso_private.h"
+#include "symbols/elf/symbol_tree.h"
 
 /*
  * The function at an address of the file's own tables, which lasts as long as the DSO. NULL if

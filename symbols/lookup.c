@@ -1,10 +1,10 @@
 #include "symbols/lookup.h"
 
-#include "symbols/debug_files.h"
-#include "symbols/demangle.h"
-#include "symbols/eh_frame.h"
-#include "symbols/elf_symbols.h"
-#include "symbols/go_table.h"
+#include "symbols/dso/debug_files.h"
+#include "symbols/dso/eh_frame.h"
+#include "symbols/dso/go_table.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/elf/elf_symbols.h"
 
 struct query {
 	const char *name;

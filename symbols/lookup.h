@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/base/vec.h"
-#include "symbols/dso.h"
+#include "symbols/dso/dso.h"
 
 #define NAMESAKES_MAX 256
 

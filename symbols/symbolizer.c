@@ -2,11 +2,11 @@
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
+#include "symbols/dso/go_table.h"
+#include "symbols/dwarf/line_cache.h"
 #include "symbols/elf_names.h"
-#include "symbols/go_table.h"
-#include "symbols/jit.h"
-#include "symbols/kernel.h"
-#include "symbols/lines.h"
+#include "symbols/jit/jit.h"
+#include "symbols/kernel/kallsyms.h"
 #include "symbols/worker.h"
 
 #define JIT_PATIENCE (3 * SECOND)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "symbols/download.h"
-#include "symbols/dso.h"
+#include "symbols/download/download.h"
+#include "symbols/dso/dso.h"
 
 #define INLINE_DEPTH_MAX 48
 

@@ -2,9 +2,9 @@
 
 #include "core/base/clock.h"
 #include "core/base/map.h"
-#include "symbols/debug_files.h"
-#include "symbols/dwarf_reader.h"
-#include "symbols/lines.h"
+#include "symbols/dso/debug_files.h"
+#include "symbols/dwarf/dwarf_reader.h"
+#include "symbols/dwarf/line_cache.h"
 
 /* Each announcement makes the screen name its frames again. */
 #define ANNOUNCE_INTERVAL (250 * MILLISECOND)

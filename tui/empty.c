@@ -1,6 +1,6 @@
 /* An empty view always says why. */
-#include "tui/annotating.h"
-#include "tui/ui.h"
+#include "tui/state/ui.h"
+#include "tui/views/annotate_state.h"
 
 #define WIDEST_TEXT 72
 

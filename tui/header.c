@@ -1,5 +1,5 @@
 /* The lines above the view: what is profiled, how well, what narrows it, and the tabs. */
-#include "tui/ui.h"
+#include "tui/state/ui.h"
 
 #define GAP 3
 #define CHIP_MARGINS 4

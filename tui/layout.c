@@ -1,6 +1,6 @@
 /* Puts a frame together: the header, the view, the detail line and the function bar. */
-#include "tui/annotating.h"
-#include "tui/ui.h"
+#include "tui/state/ui.h"
+#include "tui/views/annotate_state.h"
 
 #define FUNCTION_KEYS 10
 #define MOST_DETAIL_LINES 3

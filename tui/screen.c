@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "tui/annotating.h"
-#include "tui/ui.h"
+#include "tui/state/ui.h"
+#include "tui/views/annotate_state.h"
 
 /* The first figures should come at once, and later ones no faster than they can be read. */
 #define EAGER_TIME SECOND

@@ -1,8 +1,8 @@
 #include "unwind/unwinder.h"
 
 #include "core/base/vec.h"
-#include "unwind/joiner.h"
-#include "unwind/libunwind.h"
+#include "unwind/join/joiner.h"
+#include "unwind/walk/libunwind.h"
 
 #define COPY_MAX 65528 /* the kernel's limit */
 #define COPY_SLACK 512

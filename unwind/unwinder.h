@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "symbols/address_map.h"
+#include "symbols/dso/address_map.h"
 #include "unwind/arch/regs.h"
-#include "unwind/stack_status.h"
+#include "unwind/walk/stack_status.h"
 
 enum unwind_method {
 	UNWIND_AUTO,  /* call frame information, and a checked frame pointer where there is none */

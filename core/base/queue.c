@@ -2,8 +2,8 @@
 
 #include <stdatomic.h>
 
-#include "core/base/bell.h"
 #include "core/base/clock.h"
+#include "core/base/wakeup.h"
 
 #define CACHE_LINE 64
 

@@ -1,8 +1,8 @@
 #include "core/format/export.h"
 
-#include "core/format/output_file.h"
-#include "core/format/pprof_write.h"
-#include "core/format/writers.h"
+#include "core/format/io/output_file.h"
+#include "core/format/pprof/pprof_write.h"
+#include "core/format/report/writers.h"
 
 static const struct {
 	struct format_info info;

@@ -1,10 +1,10 @@
 #include "core/format/input.h"
 
-#include "core/format/folded_read.h"
-#include "core/format/lines.h"
-#include "core/format/pprof_read.h"
-#include "core/source/perf/perf_data.h"
-#include "core/source/perf/perf_file.h"
+#include "core/format/folded/folded_read.h"
+#include "core/format/io/text_lines.h"
+#include "core/format/pprof/pprof_read.h"
+#include "core/source/perf_data/perf_data.h"
+#include "core/source/perf_data/perf_file.h"
 
 /* Enough for any magic number, and less than the first that a stream sends. */
 #define HEAD_SIZE 8

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/base/queue.h"
-#include "core/profile/intake.h"
-#include "core/source/live.h"
+#include "core/profile/store/builder.h"
+#include "core/source/live/live.h"
 
 struct input;
 

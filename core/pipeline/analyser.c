@@ -1,10 +1,10 @@
 #include "core/pipeline/analyser.h"
 
 #include "core/base/text.h"
-#include "core/pipeline/call_timer.h"
-#include "core/pipeline/capture.h"
-#include "core/pipeline/off_cpu.h"
-#include "core/pipeline/sample_stack.h"
+#include "core/pipeline/sample/sample_stack.h"
+#include "core/pipeline/stages/call_timer.h"
+#include "core/pipeline/stages/capture.h"
+#include "core/pipeline/stages/off_cpu.h"
 
 #define SMALLEST_COPY_FOR_WAITS (32 * KIB)
 

@@ -1,8 +1,8 @@
 /* Turns records into counted stacks: tracks processes, unwinds each sample and interns it. */
 #pragma once
 
-#include "core/profile/intake.h"
-#include "core/source/live.h"
+#include "core/profile/store/builder.h"
+#include "core/source/live/live.h"
 #include "unwind/unwinder.h"
 
 struct analyser_options {

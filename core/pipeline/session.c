@@ -1,8 +1,8 @@
 /* The profile's thread, and the mailbox through which the feed and the main thread reach it. */
 #include "core/pipeline/session.h"
 
-#include "core/base/bell.h"
 #include "core/base/thread.h"
+#include "core/base/wakeup.h"
 #include "core/pipeline/feed.h"
 
 /* Past this the feed waits: a file's reader simply, a live run by dropping and counting. */

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "core/profile/profile.h"
-#include "core/source/live.h"
-#include "symbols/download.h"
+#include "core/profile/store/profile.h"
+#include "core/source/live/live.h"
+#include "symbols/download/download.h"
 #include "unwind/unwinder.h"
 
 /* Work that needs the profile, and so runs on its thread. */

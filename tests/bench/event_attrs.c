@@ -1,5 +1,5 @@
 /* Prints the attributes that events stand for, without opening them: "event_attrs LIST". */
-#include "core/source/event/resolve.h"
+#include "core/source/event_set/resolve.h"
 
 static void print_attr(const struct perf_event_attr *attr)
 {

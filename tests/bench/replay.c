@@ -13,7 +13,7 @@
 #include "core/base/hash.h"
 #include "core/base/thread.h"
 #include "core/pipeline/analyser.h"
-#include "core/profile/profile.h"
+#include "core/profile/store/profile.h"
 
 #define FREQUENCY 999
 #define TICK (100 * MILLISECOND)

@@ -11,7 +11,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/map.h"
-#include "core/source/live.h"
+#include "core/source/live/live.h"
 #include "unwind/unwinder.h"
 
 #define MAX_STACK 4096

@@ -36,7 +36,7 @@ def workload(source, *flags, cc="gcc", name=None):
     path = WORKLOADS / source
     command = [cc, "-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}",
                str(path), *map(str, flags)]
-    headers = [*sorted(WORKLOADS.glob("*.h")), ROOT / "core/source/perf_abi.h"]
+    headers = [*sorted(WORKLOADS.glob("*.h")), ROOT / "core/source/perf_event/abi.h"]
     inputs = b"".join(file.read_bytes() for file in [path, *headers])
     key = hashlib.sha256(repr(command).encode() + inputs).hexdigest()[:16]
     output = ROOT / "build/workloads" / key / (name or path.stem)

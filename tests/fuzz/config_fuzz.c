@@ -1,7 +1,7 @@
 /* The screen's config file. */
 #include "tests/fuzz/fuzz.h"
 #include "tui/config.h"
-#include "tui/view.h"
+#include "tui/state/view.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,5 +1,5 @@
 /* The text of -e, and the same bytes as a tracepoint's payload. */
-#include "core/source/event.h"
+#include "core/source/event/event.h"
 #include "core/source/event/syntax.h"
 #include "core/source/event/tracepoint.h"
 

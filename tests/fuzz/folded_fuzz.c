@@ -1,6 +1,6 @@
 /* Folded text in any encoding, gzipped or not, all the way into a profile. */
-#include "core/format/folded_read.h"
-#include "core/profile/profile.h"
+#include "core/format/folded/folded_read.h"
+#include "core/profile/store/profile.h"
 #include "tests/fuzz/fuzz.h"
 
 static void absorb(void *profile, struct batch *batch)

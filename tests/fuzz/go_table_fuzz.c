@@ -1,6 +1,6 @@
 /* The input is a program's whole memory, with Go's function table at its start. */
-#include "symbols/dso_private.h"
-#include "symbols/go_table.h"
+#include "symbols/dso/dso_private.h"
+#include "symbols/dso/go_table.h"
 #include "tests/fuzz/fuzz.h"
 
 #define BASE 0x400000

@@ -1,7 +1,7 @@
 /* What the targets for perf maps and jitdumps share. */
 #pragma once
 
-#include "symbols/jit_table.h"
+#include "symbols/jit/jit_table.h"
 #include "tests/fuzz/fuzz.h"
 
 static inline void check_jit_range(const struct jit_table *table, const struct symbol_range *range)

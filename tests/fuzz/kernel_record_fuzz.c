@@ -1,6 +1,6 @@
 /* Five words that choose an event's layout, and then one record in it. */
 #include "core/base/alloc.h"
-#include "core/source/decode.h"
+#include "core/source/perf_event/decode.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

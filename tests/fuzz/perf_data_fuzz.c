@@ -1,5 +1,5 @@
 /* Whatever a perf.data file holds, the records that come of it keep the promises of record.h. */
-#include "core/source/perf/perf_data.h"
+#include "core/source/perf_data/perf_data.h"
 #include "tests/fuzz/fuzz.h"
 
 struct seen {

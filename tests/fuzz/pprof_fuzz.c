@@ -1,7 +1,7 @@
 /* Any bytes are read as pprof or refused; what is read can be saved, and that opens again. */
 #include "core/base/text.h"
 #include "core/format/export.h"
-#include "core/format/pprof_read.h"
+#include "core/format/pprof/pprof_read.h"
 #include "tests/fuzz/fuzz.h"
 
 static void absorb(void *profile, struct batch *batch)

@@ -1,4 +1,4 @@
-#include "symbols/address_map.h"
+#include "symbols/dso/address_map.h"
 
 #include "tests/unit/unit.h"
 

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "core/source/decode.h"
+#include "core/source/perf_event/decode.h"
 
 #define PAIR(low, high) ((uint64_t)(high) << 32 | (low))
 #define HEADER(type, misc) PAIR(type, misc)

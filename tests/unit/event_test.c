@@ -4,11 +4,11 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
-#include "core/source/event/entry.h"
-#include "core/source/event/exits.h"
-#include "core/source/event/resolve.h"
 #include "core/source/event/tracepoint.h"
-#include "symbols/vector_instruction.h"
+#include "core/source/event_set/resolve.h"
+#include "core/source/probe/entry.h"
+#include "core/source/probe/exits.h"
+#include "symbols/code/vector_instruction.h"
 
 #define CORE_TYPE 4
 #define ATOM_TYPE 10

@@ -1,6 +1,6 @@
 #include "core/base/file.h"
-#include "symbols/kernel.h"
-#include "symbols/kernel_lookup.h"
+#include "core/bpf/kernel_lookup.h"
+#include "symbols/kernel/kallsyms.h"
 #include "tests/unit/unit.h"
 
 TEST(the_kernels_words_give_bounds_and_a_module)

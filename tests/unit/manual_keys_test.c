@@ -2,7 +2,7 @@
 #include "core/base/file.h"
 #include "core/base/string_pool.h"
 #include "tests/unit/unit.h"
-#include "tui/actions.h"
+#include "tui/commands/actions.h"
 
 /* A heading is ".B key", or ".BR key ", " key"; a backslash and a hyphen are escaped. */
 static void add_heading(char *line, struct string_pool *keys)

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "core/pipeline/off_cpu.h"
-#include "core/profile/batch.h"
+#include "core/pipeline/stages/off_cpu.h"
+#include "core/profile/store/batch.h"
 
 #define TID 7
 

@@ -1,9 +1,9 @@
 /* Saving a profile and opening it again changes nothing, whatever is in it. */
 #include "core/base/text.h"
 #include "core/format/export.h"
-#include "core/format/pprof_read.h"
-#include "core/format/pprof_write.h"
-#include "core/format/recorder.h"
+#include "core/format/pprof/pprof_read.h"
+#include "core/format/pprof/pprof_write.h"
+#include "core/pipeline/sinks/recorder.h"
 #include "tests/unit/unit.h"
 
 #define ROUNDS 40

@@ -1,6 +1,6 @@
 #include "core/base/text.h"
-#include "core/profile/branch.h"
-#include "core/profile/profile.h"
+#include "core/profile/query/branch.h"
+#include "core/profile/store/profile.h"
 #include "tests/unit/unit.h"
 
 struct fixture {

@@ -4,9 +4,9 @@
 
 #include "core/base/clock.h"
 #include "core/base/thread.h"
-#include "core/source/live/outlet.h"
+#include "core/source/live/queue_writer.h"
 #include "core/source/live/ring.h"
-#include "core/source/live/stream_attr.h"
+#include "core/source/perf_event/attr.h"
 
 TEST(a_full_queue_drops_samples_but_no_exit_and_keeps_the_order)
 {

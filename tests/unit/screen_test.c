@@ -2,11 +2,11 @@
 #include <locale.h>
 
 #include "tests/unit/unit.h"
-#include "tui/actions.h"
-#include "tui/names.h"
-#include "tui/pen.h"
-#include "tui/terminal.h"
-#include "tui/transcript.h"
+#include "tui/commands/actions.h"
+#include "tui/term/pen.h"
+#include "tui/term/terminal.h"
+#include "tui/widgets/name_fit.h"
+#include "tui/widgets/transcript.h"
 
 static void assert_shortens(const char *name, int width, const char *expected)
 {

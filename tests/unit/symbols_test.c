@@ -5,12 +5,12 @@
 #include <sys/mman.h>
 
 #include "core/base/file.h"
-#include "symbols/demangle.h"
-#include "symbols/jit_table.h"
-#include "symbols/kernel.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/elf/machine_code.h"
+#include "symbols/elf/symbol_index.h"
+#include "symbols/jit/jit_table.h"
+#include "symbols/kernel/kallsyms.h"
 #include "symbols/lookup.h"
-#include "symbols/machine_code.h"
-#include "symbols/symbol_index.h"
 
 #define KERNEL_TEXT UINT64_C(0xffffffff81000000)
 #define MODULE_TEXT UINT64_C(0xffffffffc0000000)

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <sys/syscall.h>
 
-#include "core/source/perf_abi.h"
+#include "core/source/perf_event/abi.h"
 
 typedef long system_call(long number, ...);
 

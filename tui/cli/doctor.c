@@ -5,8 +5,8 @@
 
 #include "core/base/privilege.h"
 #include "core/base/text.h"
-#include "core/source/live/scope.h"
-#include "symbols/debuginfod.h"
+#include "core/source/live/task_set.h"
+#include "symbols/download/debuginfod.h"
 #include "tui/cli/commands.h"
 
 void print_finding(enum verdict verdict, const char *subject, const char *format, ...)

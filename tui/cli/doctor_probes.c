@@ -1,10 +1,10 @@
 /* stacktop doctor: each kind of probe is put on this process, and taken off again. */
 #include "core/base/text.h"
-#include "core/source/event/capture.h"
-#include "core/source/event/probe.h"
-#include "core/source/event/trial.h"
-#include "core/source/live/stream_attr.h"
-#include "core/source/proc.h"
+#include "core/bpf/string_probe.h"
+#include "core/source/event_set/fallback.h"
+#include "core/source/perf_event/attr.h"
+#include "core/source/probe/probe.h"
+#include "core/source/system/procfs.h"
 #include "tui/cli/doctor.h"
 
 static volatile uint64_t watched;

@@ -5,8 +5,8 @@
 #include "core/base/map.h"
 #include "core/base/privilege.h"
 #include "core/base/text.h"
-#include "core/source/live/stream_attr.h"
-#include "core/source/proc.h"
+#include "core/source/perf_event/attr.h"
+#include "core/source/system/procfs.h"
 #include "symbols/lookup.h"
 #include "tui/cli/doctor.h"
 

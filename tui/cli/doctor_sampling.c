@@ -7,10 +7,10 @@
 
 #include "core/base/file.h"
 #include "core/base/privilege.h"
-#include "core/source/event/trial.h"
+#include "core/source/event_set/fallback.h"
 #include "core/source/live/ring_budget.h"
-#include "core/source/live/stream_attr.h"
-#include "symbols/kernel.h"
+#include "core/source/perf_event/attr.h"
+#include "symbols/kernel/kallsyms.h"
 #include "tui/cli/doctor.h"
 
 #define ENOUGH_DESCRIPTORS 4096

@@ -4,7 +4,7 @@
 #include "core/base/file.h"
 #include "core/base/pattern.h"
 #include "core/source/event/tracepoint.h"
-#include "core/source/event/trial.h"
+#include "core/source/event_set/fallback.h"
 #include "tui/cli/commands.h"
 
 #define ROW "  %-32s %-18s %s\n"

@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 
 #include "core/base/text.h"
-#include "core/format/recorder.h"
+#include "core/pipeline/sinks/recorder.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/run.h"
 

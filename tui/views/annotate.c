@@ -1,9 +1,9 @@
 /* One function's lines, each of which expands into its instructions; or its assembly in order. */
 #include <inttypes.h>
 
-#include "tui/annotating.h"
-#include "tui/names.h"
-#include "tui/ui.h"
+#include "tui/state/ui.h"
+#include "tui/views/annotate_state.h"
+#include "tui/widgets/name_fit.h"
 
 #define NUMBER_WIDTH 6
 #define MNEMONIC_WIDTH 10

@@ -4,8 +4,8 @@
  */
 #include <math.h>
 
-#include "tui/outline.h"
-#include "tui/ui.h"
+#include "tui/rows/outline.h"
+#include "tui/state/ui.h"
 
 /* A share that has changed by this much of itself gets the strongest colour. */
 #define GREATEST_CHANGE 0.5

@@ -1,7 +1,7 @@
 /* The hottest functions, each of which expands into its callers or its callees. */
-#include "tui/order.h"
-#include "tui/outline.h"
-#include "tui/ui.h"
+#include "tui/rows/order.h"
+#include "tui/rows/outline.h"
+#include "tui/state/ui.h"
 
 #define FLAGS (FIGURES_SELF | FIGURES_TREND | FIGURES_SORTED)
 

@@ -1,6 +1,6 @@
 /* The keys, straight from the table of actions. */
-#include "tui/pager.h"
-#include "tui/ui.h"
+#include "tui/rows/pager.h"
+#include "tui/state/ui.h"
 
 enum {
 	ROW_TEXT,

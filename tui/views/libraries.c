@@ -1,6 +1,6 @@
 /* Libraries, each of which expands into its functions. */
-#include "tui/order.h"
-#include "tui/ui.h"
+#include "tui/rows/order.h"
+#include "tui/state/ui.h"
 
 #define FLAGS (FIGURES_SELF | FIGURES_SORTED)
 

@@ -1,6 +1,6 @@
 /* Notices, and a launched command's output, which is followed as it grows. */
-#include "tui/pager.h"
-#include "tui/ui.h"
+#include "tui/rows/pager.h"
+#include "tui/state/ui.h"
 
 enum {
 	ROW_OUTPUT,

@@ -1,5 +1,5 @@
 /* Processes, each of which expands into its threads. */
-#include "tui/ui.h"
+#include "tui/state/ui.h"
 
 #define ID_WIDTH 8
 

@@ -1,5 +1,5 @@
 /* The heaviest stacks, as a debugger would print them: the innermost frame first. */
-#include "tui/ui.h"
+#include "tui/state/ui.h"
 
 #define MOST_STACKS 200
 #define DEEPEST_OPEN 500

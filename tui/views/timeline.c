@@ -1,7 +1,7 @@
 /* A lane for each thread over the whole history. A span chosen here holds for every view. */
 #include <math.h>
 
-#include "tui/ui.h"
+#include "tui/state/ui.h"
 
 #define TICK_SPACING 12
 

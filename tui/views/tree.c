@@ -1,6 +1,6 @@
 /* Calls from the top down. A chain of only children stays in one column. */
-#include "tui/outline.h"
-#include "tui/ui.h"
+#include "tui/rows/outline.h"
+#include "tui/state/ui.h"
 
 #define FLAGS FIGURES_SELF
 #define OPEN_SHARE 20

@@ -1,6 +1,6 @@
 /* One function with its callers and its callees together, each call with its line. */
-#include "tui/outline.h"
-#include "tui/ui.h"
+#include "tui/rows/outline.h"
+#include "tui/state/ui.h"
 
 #define FLAGS FIGURES_SELF
 

@@ -3,7 +3,7 @@
 
 #include "core/base/file.h"
 #include "core/base/privilege.h"
-#include "core/source/event/trial.h"
+#include "core/source/event_set/fallback.h"
 
 static bool is_counter(const struct event *event)
 {

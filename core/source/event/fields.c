@@ -1,6 +1,6 @@
 /* A sample's payload as lines of "name=value". This is on the sample's path: no printf. */
 #include "core/base/reader.h"
-#include "core/source/event.h"
+#include "core/source/event/event.h"
 #include "core/source/event/tracepoint.h"
 
 /* The kernel's TRACE_FLAG_HARDIRQ, TRACE_FLAG_SOFTIRQ and TRACE_FLAG_NMI. */

@@ -1,7 +1,7 @@
 /* The performance monitoring units that the kernel describes in sysfs. */
 #pragma once
 
-#include "core/source/event/names.h"
+#include "core/source/event/generic.h"
 #include "core/source/event/syntax.h"
 
 #define PMU_ROOT "/sys/bus/event_source/devices"

@@ -1,8 +1,8 @@
 /* The kernel's tracepoints: finding them, and reading the fields of their samples. */
 #pragma once
 
-#include "core/source/event/names.h"
-#include "core/source/live.h"
+#include "core/source/event/generic.h"
+#include "core/source/live/live.h"
 
 /*
  * The root of tracefs. Where it is not mounted, this is a private mount that nothing else can see,

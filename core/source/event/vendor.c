@@ -1,5 +1,5 @@
 /* The names in the processor's own manual, such as "mem_load_retired.l3_miss". */
-#include "core/source/event/names.h"
+#include "core/source/event/generic.h"
 
 #ifdef HAVE_LIBPFM
 

@@ -1,7 +1,7 @@
 /* Getting the streams onto the target's tasks, while those are being born and exiting. */
 #pragma once
 
-#include "core/source/live/streams.h"
+#include "core/source/live/open_events.h"
 
 /* Finds the scope's tasks, and opens the tracker of their mappings, names, forks and exits. */
 must_check struct error *attach_to_scope(struct streams *streams);

@@ -1,7 +1,7 @@
 /* A command to sample from its first instruction: it is forked, then held until events are open. */
 #pragma once
 
-#include "core/source/live.h"
+#include "core/source/live/live.h"
 
 struct command {
 	const char *name;

@@ -1,7 +1,7 @@
 /* The descriptors of one stream: one for each CPU, or for each task and CPU. */
 #pragma once
 
-#include "core/source/live/streams.h"
+#include "core/source/live/open_events.h"
 
 #define ANY_CPU (-1)
 

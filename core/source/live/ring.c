@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "core/base/privilege.h"
-#include "core/source/decode.h"
-#include "core/source/live/stream_attr.h"
+#include "core/source/perf_event/attr.h"
+#include "core/source/perf_event/decode.h"
 
 /* A ring must hold the largest record, 64 KiB, with room to spare. */
 #define SMALLEST_RING (128 * KIB)

@@ -6,8 +6,8 @@
 
 #include "core/base/error.h"
 #include "core/base/vec.h"
-#include "core/source/cpus.h"
-#include "core/source/perf_abi.h"
+#include "core/source/perf_event/abi.h"
+#include "core/source/system/cpus.h"
 
 enum ring_kind {
 	RING_SAMPLES,

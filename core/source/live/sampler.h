@@ -4,11 +4,11 @@
 #include <poll.h>
 #include <stdatomic.h>
 
-#include "core/base/bell.h"
 #include "core/base/thread.h"
+#include "core/base/wakeup.h"
 #include "core/source/live/command.h"
-#include "core/source/live/pace.h"
-#include "core/source/live/relay.h"
+#include "core/source/live/dispatch.h"
+#include "core/source/live/rate_control.h"
 
 struct live {
 	const struct sampling *sampling;

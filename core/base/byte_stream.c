@@ -1,0 +1,392 @@
+#include "core/base/byte_stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "core/base/file.h"
+#include "core/base/wakeup.h"
+
+/* Large enough to make system calls rare, and small enough to stay in the cache. */
+#define CHUNK (128 * KIB)
+
+/* A record that is partly read moves to the front only once in this many bytes. */
+#define SMALLEST_BUFFER (5 * CHUNK)
+
+#define GZIP_MAGIC "\x1f\x8b\x08"
+#define GZIP_MAGIC_SIZE 3
+#define GZIP_WINDOW_BITS (16 + MAX_WBITS)
+
+struct gzip {
+	z_stream state;
+	bool in_member; /* a file may hold several, end to end */
+	uint8_t packed[CHUNK];
+};
+
+struct stream {
+	char *name;
+
+	/* Where the bytes come from: `fd`, or `memory` if that is -1. */
+	int fd;
+	struct reader memory;
+	bool is_pipe;
+	off_t origin; /* standard input may be a file that was partly read already */
+	bool sniffed;
+	struct gzip *gzip;
+
+	uint8_t *buffer;
+	size_t start, end, capacity;
+	uint64_t position;
+
+	void (*idle)(void *context);
+	void *idle_context;
+
+	bool ended;
+	enum stream_ending ending;
+	struct error *failure;
+
+	struct bell stop_bell;
+	atomic_bool stopping;
+	_Atomic uint64_t bytes_read, bytes_in_all;
+};
+
+static struct stream *stream_create(const char *name)
+{
+	struct stream *stream = xnew(struct stream);
+
+	stream->name = xstrdup(name);
+	stream->fd = stream->stop_bell.fd = -1;
+	return stream;
+}
+
+static struct error *open_descriptor(struct stream *stream, const char *path)
+{
+	struct stat status;
+
+	stream->fd = same_text(path, "-")
+			     ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+			     : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (stream->fd < 0 || fstat(stream->fd, &status) != 0)
+		return error_errno(errno, "cannot open %s", stream->name);
+	if (S_ISDIR(status.st_mode))
+		return error_errno(EISDIR, "cannot read %s", stream->name);
+	stream->is_pipe = !S_ISREG(status.st_mode);
+	if (stream->is_pipe)
+		return bell_open(&stream->stop_bell);
+	stream->origin = lseek(stream->fd, 0, SEEK_CUR);
+	stream->bytes_in_all = (uint64_t)MAX(status.st_size - stream->origin, 0);
+	return NULL;
+}
+
+struct error *stream_open(const char *path, struct stream **stream)
+{
+	*stream = stream_create(same_text(path, "-") ? "standard input" : path);
+
+	struct error *error = open_descriptor(*stream, path);
+
+	if (error)
+		stream_close(take(*stream));
+	return error;
+}
+
+struct stream *stream_over(const char *name, const void *bytes, size_t size)
+{
+	struct stream *stream = stream_create(name);
+
+	stream->memory = reader_over(bytes, size);
+	stream->bytes_in_all = size;
+	return stream;
+}
+
+static void end_gzip(struct stream *stream)
+{
+	if (stream->gzip)
+		inflateEnd(&stream->gzip->state);
+	free(take(stream->gzip));
+}
+
+void stream_close(struct stream *stream)
+{
+	if (!stream)
+		return;
+	end_gzip(stream);
+	close_descriptor(&stream->fd);
+	bell_close(&stream->stop_bell);
+	error_destroy(stream->failure);
+	free(stream->buffer);
+	free(stream->name);
+	free(stream);
+}
+
+const char *stream_name(const struct stream *stream)
+{
+	return stream->name;
+}
+
+static void fail(struct stream *stream, struct error *error)
+{
+	stream->failure = error_first(stream->failure, error);
+}
+
+static void wait_for_pipe(struct stream *stream)
+{
+	struct pollfd waiters[] = {{.fd = stream->fd, .events = POLLIN},
+				   {.fd = stream->stop_bell.fd, .events = POLLIN}};
+
+	if (poll(waiters, ARRAY_SIZE(waiters), 0) > 0)
+		return;
+	if (stream->idle)
+		stream->idle(stream->idle_context);
+	RETRY(poll(waiters, ARRAY_SIZE(waiters), -1));
+}
+
+static bool must_stop(struct stream *stream)
+{
+	if (stream->stopping)
+		stream->ending = STREAM_STOPPED;
+	return stream->ending == STREAM_STOPPED || stream->failure;
+}
+
+static size_t read_descriptor(struct stream *stream, size_t room, void *out)
+{
+	for (;;) {
+		if (stream->is_pipe)
+			wait_for_pipe(stream);
+		if (must_stop(stream))
+			return 0;
+
+		ssize_t size = read(stream->fd, out, room);
+
+		if (size >= 0)
+			return (size_t)size;
+		if (errno != EINTR && !(errno == EAGAIN && stream->is_pipe))
+			fail(stream, error_errno(errno, "cannot read %s", stream->name));
+	}
+}
+
+/* The file's own bytes, as many as have arrived; 0 at the end. */
+static size_t read_source(struct stream *stream, size_t room, void *out)
+{
+	size_t size = MIN(room, reader_left(&stream->memory));
+
+	if (stream->fd >= 0)
+		size = read_descriptor(stream, room, out);
+	else
+		reader_copy(&stream->memory, size, out);
+	stream->bytes_read += size;
+	return size;
+}
+
+static size_t read_gzip(struct stream *stream, size_t room, void *out)
+{
+	struct gzip *gzip = stream->gzip;
+	z_stream *state = &gzip->state;
+
+	state->next_out = out;
+	state->avail_out = (uInt)room;
+	while (state->avail_out == room && !must_stop(stream)) {
+		/* Tapes and some copying tools pad with zeros. */
+		for (; !gzip->in_member && state->avail_in && !*state->next_in; state->avail_in--)
+			state->next_in++;
+		gzip->in_member |= state->avail_in > 0;
+
+		int result = inflate(state, Z_SYNC_FLUSH);
+
+		if (result == Z_STREAM_END) {
+			inflateReset(state);
+			gzip->in_member = false;
+		} else if (result == Z_BUF_ERROR) {
+			state->next_in = gzip->packed;
+			state->avail_in = (uInt)read_source(stream, CHUNK, gzip->packed);
+			if (state->avail_in)
+				continue;
+			if (gzip->in_member && stream->ending == STREAM_WHOLE)
+				stream->ending = STREAM_CUT_OFF;
+			break;
+		} else if (result != Z_OK) {
+			fail(stream, error_new("%s: at byte %" PRIu64 ": damaged gzip data (%s)",
+					       stream->name, stream->bytes_read - state->avail_in,
+					       state->msg ?: zError(result)));
+		}
+	}
+	return room - state->avail_out;
+}
+
+/* Adds at least a byte to the buffer, or ends the stream. */
+static void fill(struct stream *stream)
+{
+	if (stream->capacity - stream->end < CHUNK) {
+		if (stream->start)
+			memmove(stream->buffer, stream->buffer + stream->start,
+				stream->end - stream->start);
+		stream->end -= stream->start;
+		stream->start = 0;
+	}
+	if (stream->capacity - stream->end < CHUNK) {
+		stream->capacity = MAX(stream->capacity * 3 / 2, SMALLEST_BUFFER);
+		stream->buffer = xreallocarray(stream->buffer, stream->capacity, 1);
+	}
+
+	/* What is read before sniffing must fit `packed`. */
+	size_t room = stream->sniffed ? CHUNK : CHUNK - stream->end;
+	size_t size = (stream->gzip ? read_gzip : read_source)(stream, room,
+							       stream->buffer + stream->end);
+
+	stream->end += size;
+	stream->ended = size == 0;
+}
+
+static void sniff(struct stream *stream)
+{
+	do
+		fill(stream);
+	while (!stream->ended && stream->end < GZIP_MAGIC_SIZE &&
+	       memcmp(stream->buffer, GZIP_MAGIC, stream->end) == 0);
+	stream->sniffed = true;
+	if (stream->end < GZIP_MAGIC_SIZE ||
+	    memcmp(stream->buffer, GZIP_MAGIC, GZIP_MAGIC_SIZE) != 0)
+		return;
+
+	struct gzip *gzip = stream->gzip = xnew(struct gzip);
+
+	gzip->state.next_in = memcpy(gzip->packed, stream->buffer, stream->end);
+	gzip->state.avail_in = (uInt)stream->end;
+	stream->end = 0;
+	if (inflateInit2(&gzip->state, GZIP_WINDOW_BITS) != Z_OK)
+		fail(stream, error_errno(ENOMEM, "cannot unpack %s", stream->name));
+}
+
+struct reader stream_peek(struct stream *stream, size_t wanted)
+{
+	if (unlikely(!stream->sniffed))
+		sniff(stream);
+	while (stream->end - stream->start < wanted && !stream->ended)
+		fill(stream);
+	return reader_over(stream->buffer + stream->start, stream->end - stream->start);
+}
+
+bool stream_skip(struct stream *stream, uint64_t size)
+{
+	while (size) {
+		size_t buffered = stream_peek(stream, 1).size, step = MIN(size, buffered);
+
+		if (!step)
+			return false;
+		stream->start += step;
+		stream->position += step;
+		size -= step;
+	}
+	return true;
+}
+
+uint64_t stream_position(const struct stream *stream)
+{
+	return stream->position;
+}
+
+void stream_on_idle(struct stream *stream, void (*idle)(void *context), void *context)
+{
+	stream->idle = idle;
+	stream->idle_context = context;
+}
+
+static struct error *copy_rest(struct stream *stream, int fd, const char *folder)
+{
+	for (struct reader part; (part = stream_peek(stream, 1)).size;
+	     stream_skip(stream, part.size))
+		if (!file_write_all(fd, part.data, part.size))
+			return error_errno(errno, "cannot copy %s to %s (TMPDIR names the folder)",
+					   stream->name, folder);
+	return stream_check(stream);
+}
+
+struct error *stream_allow_random_access(struct stream *stream)
+{
+	stream_peek(stream, 1);
+	if (!stream->is_pipe && !stream->gzip)
+		return NULL;
+
+	const char *folder = secure_getenv("TMPDIR") ?: P_tmpdir;
+	autofree char *path = xasprintf("%s/stacktop-XXXXXX", folder);
+	autoclose int copy = mkostemp(path, O_CLOEXEC);
+
+	if (copy < 0)
+		return error_errno(errno, "cannot create a file in %s (TMPDIR names the folder)",
+				   folder);
+	unlink(path);
+	TRY(copy_rest(stream, copy, folder));
+	lseek(copy, 0, SEEK_SET);
+	end_gzip(stream);
+	close_descriptor(&stream->fd);
+	stream->fd = take_descriptor(&copy);
+	stream->bytes_in_all = stream->position;
+	stream->bytes_read = 0;
+	stream->position = 0;
+	stream->origin = 0;
+	stream->is_pipe = stream->ended = false;
+	return NULL;
+}
+
+size_t stream_read_at(struct stream *stream, uint64_t position, size_t size, void *out)
+{
+	uint64_t total = stream->bytes_in_all;
+
+	if (position >= total)
+		return 0;
+	size = MIN(size, total - position);
+	if (stream->fd < 0) {
+		memcpy(out, stream->memory.data + position, size);
+		return size;
+	}
+
+	ssize_t done = RETRY(pread(stream->fd, out, size, stream->origin + (off_t)position));
+
+	if (done < 0)
+		fail(stream, error_errno(errno, "cannot read %s", stream->name));
+	return (size_t)MAX(done, 0);
+}
+
+struct error *stream_check(const struct stream *stream)
+{
+	if (!stream->failure)
+		return NULL;
+
+	struct error *copy = error_new("%s", stream->failure->message);
+
+	copy->code = stream->failure->code;
+	return copy;
+}
+
+enum stream_ending stream_ending(const struct stream *stream)
+{
+	return stream->ending;
+}
+
+struct error *stream_error(const struct stream *stream, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	autofree char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+
+	return error_new("%s: at byte %" PRIu64 "%s: %s", stream->name, stream->position,
+			 stream->gzip ? " of the unpacked data" : "", message);
+}
+
+void stream_stop(struct stream *stream)
+{
+	stream->stopping = true;
+	if (stream->stop_bell.fd >= 0)
+		bell_ring(&stream->stop_bell);
+}
+
+void stream_progress(const struct stream *stream, uint64_t *bytes_read, uint64_t *bytes_in_all)
+{
+	*bytes_read = stream->bytes_read;
+	*bytes_in_all = stream->bytes_in_all;
+}

@@ -1,0 +1,63 @@
+/*
+ * Reads a string from the target at the very moment of an event, with a small BPF program. Readings
+ * travel in a ring of their own, and are matched to samples by thread and time.
+ *
+ * The sampler thread attaches the program; the analyser thread does all the rest.
+ */
+#pragma once
+
+#include "core/source/probe/symbol_search.h"
+
+/* With its NUL. A BPF program has 512 bytes of stack. */
+#define CAPTURE_TEXT_MAX 448
+
+/* Where a process has the global. */
+struct capture_site {
+	uint64_t address;
+	uint64_t is_pointer; /* to the text; otherwise the text is there */
+	uint64_t is_guess;
+
+	/* Of the file that defines it: the size of its code, and the distance from there. */
+	uint64_t code_size, from_code;
+};
+
+/* A variable of a pointer's size is taken for one. */
+static inline struct capture_site capture_site_of(const struct found_symbol *symbol,
+						  const struct code_layout *layout, uint64_t bias)
+{
+	return (struct capture_site){
+		.address = symbol->address + bias,
+		.is_pointer = symbol->size == sizeof(uint64_t),
+		.code_size = layout->size,
+		.from_code = symbol->address - layout->address,
+	};
+}
+
+struct capture_reading {
+	uint32_t tid, pid;
+	uint64_t time;
+	uint64_t precedes; /* its sample is known to be stamped later: not so for overflows */
+	uint64_t address;  /* of the global, which may have been a guess; 0 if the read failed */
+	char text[CAPTURE_TEXT_MAX];
+};
+
+struct capture_probe;
+
+must_check struct error *capture_probe_create(struct capture_probe **probe);
+void capture_probe_destroy(struct capture_probe *probe);
+
+/* `fd` is an open descriptor of `part`. */
+must_check struct error *capture_probe_attach(struct capture_probe *probe,
+					      const struct event_part *part, int fd);
+
+/* A NULL `site` forgets the process. */
+void capture_probe_set(struct capture_probe *probe, uint32_t pid, const struct capture_site *site);
+
+/*
+ * A process has its first events before we hear of it. For those the program guesses that it is
+ * like this one: the same program loaded anew, or else a fork.
+ */
+void capture_probe_guess(struct capture_probe *probe, const struct capture_site *site);
+
+/* The oldest reading, or false. No system call. */
+bool capture_probe_next(struct capture_probe *probe, struct capture_reading *reading);

@@ -1,0 +1,190 @@
+#include "core/format/pprof/pprof_encoder.h"
+
+#include "core/format/pprof/pprof.h"
+
+/* Numbers of up to this many digits fit pprof's signed ones. */
+#define DIGITS_MAX 18
+
+void pprof_encoder_free(struct pprof_encoder *encoder)
+{
+	buffer_free(&encoder->out);
+	buffer_free(&encoder->part);
+	string_pool_free(&encoder->strings);
+	map_free(&encoder->mappings);
+	map_free(&encoder->functions);
+	map_free(&encoder->locations);
+}
+
+uint64_t pprof_encode_string(struct pprof_encoder *encoder, const char *text)
+{
+	const char *string = text ?: "";
+	size_t known = encoder->strings.strings.count;
+	uint32_t id = string_pool_id(&encoder->strings, string);
+
+	if (id > known)
+		protobuf_put_bytes(&encoder->out, PROFILE_STRING, string, strlen(string));
+	return id - 1;
+}
+
+static void put_string(struct pprof_encoder *encoder, uint32_t field, const char *text)
+{
+	protobuf_put_number(&encoder->part, field, pprof_encode_string(encoder, text));
+}
+
+/* Gives the key's id, and whether that is new. */
+static bool assign_id(struct map *ids, uint64_t key, uint64_t *id)
+{
+	*id = map_get(ids, key);
+	if (*id)
+		return false;
+	*id = ids->count + 1;
+	map_put(ids, key, *id);
+	return true;
+}
+
+static uint64_t encode_mapping(struct pprof_encoder *encoder, const struct location_info *location)
+{
+	const struct library_info *library = &location->library;
+	struct buffer *part = &encoder->part;
+	uint64_t id, key = hash_text(location->kind, library->name);
+
+	key = hash_text(hash_text(key, library->path), library->build_id);
+	if (!assign_id(&encoder->mappings, key, &id))
+		return id;
+	protobuf_put_number(part, MAPPING_ID, id);
+	/* It starts at 0 and has no end, so an address is an offset in the file. */
+	protobuf_put_number(part, MAPPING_LIMIT, UINT64_MAX);
+	put_string(encoder, MAPPING_FILE, library->path ?: library->name);
+	put_string(encoder, MAPPING_BUILD_ID, library->build_id);
+	/* These keep pprof from looking for the binary to name the frames again. */
+	for (uint32_t flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINES; flag++)
+		protobuf_put_number(part, flag, true);
+	protobuf_put_number(part, MAPPING_KIND, location->kind);
+	put_string(encoder, MAPPING_NAME, library->name);
+	protobuf_put_number(part, MAPPING_HAS_PATH, library->path != NULL);
+	protobuf_put_part(&encoder->out, PROFILE_MAPPING, part);
+	return id;
+}
+
+static uint64_t encode_function(struct pprof_encoder *encoder, const struct site_info *site)
+{
+	uint64_t id, key = hash_text(hash_text(0, site->name), site->signature);
+
+	key = hash_text(hash_text(key, site->file), site->aliases);
+	if (!assign_id(&encoder->functions, key, &id))
+		return id;
+	protobuf_put_number(&encoder->part, FUNCTION_ID, id);
+	put_string(encoder, FUNCTION_NAME, site->name);
+	put_string(encoder, FUNCTION_SIGNATURE, site->signature ?: site->name);
+	put_string(encoder, FUNCTION_FILE, site->file);
+	put_string(encoder, FUNCTION_ALIASES, site->aliases);
+	protobuf_put_part(&encoder->out, PROFILE_FUNCTION, &encoder->part);
+	return id;
+}
+
+static void encode_location(struct pprof_encoder *encoder, const struct sampled_frame *frame)
+{
+	const struct location_info *location = &frame->location;
+	uint64_t id;
+
+	if (!assign_id(&encoder->locations, frame->key, &id))
+		return;
+
+	autobuffer struct buffer message = {0};
+
+	protobuf_put_number(&message, LOCATION_ID, id);
+	protobuf_put_number(&message, LOCATION_MAPPING, encode_mapping(encoder, location));
+	protobuf_put_number(&message, LOCATION_ADDRESS, location->offset);
+	for (uint32_t i = location->site_count; i-- > 0;) {
+		uint64_t function = encode_function(encoder, &location->sites[i]);
+
+		protobuf_put_number(&encoder->part, LINE_FUNCTION, function);
+		protobuf_put_number(&encoder->part, LINE_NUMBER, location->sites[i].line);
+		protobuf_put_part(&message, LOCATION_LINE, &encoder->part);
+	}
+	protobuf_put_number(&message, LOCATION_INLINED, location->sites[0].inlined);
+	protobuf_put_part(&encoder->out, PROFILE_LOCATION, &message);
+}
+
+void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group *group,
+			struct buffer *sample)
+{
+	/* Outermost first, since pprof takes the first mapping to be the main program. */
+	for (uint32_t i = 0; i < group->frame_count; i++)
+		encode_location(encoder, &group->frames[i]);
+	for (uint32_t i = group->frame_count; i-- > 0;)
+		protobuf_put_varint(&encoder->part,
+				    map_get(&encoder->locations, group->frames[i].key));
+	if (group->frame_count)
+		protobuf_put_part(sample, SAMPLE_LOCATION, &encoder->part);
+}
+
+void pprof_encode_number(struct pprof_encoder *encoder, const char *key, uint64_t number,
+			 const char *unit, struct buffer *sample)
+{
+	put_string(encoder, LABEL_KEY, key);
+	protobuf_put_number(&encoder->part, LABEL_NUMBER, number);
+	/* pprof drops a zero that has no unit, and takes the key for the unit of other numbers. */
+	put_string(encoder, LABEL_UNIT, unit || number ? unit : key);
+	protobuf_put_part(sample, SAMPLE_LABEL, &encoder->part);
+}
+
+static void encode_text(struct pprof_encoder *encoder, const char *key, const char *text,
+			struct buffer *sample)
+{
+	if (!text)
+		return;
+	put_string(encoder, LABEL_KEY, key);
+	put_string(encoder, LABEL_TEXT, text);
+	protobuf_put_part(sample, SAMPLE_LABEL, &encoder->part);
+}
+
+/* A number stays out of the string table if it will read back the same. pprof drops a zero. */
+static bool is_plain_number(const char *text)
+{
+	size_t digits = strspn(text, "0123456789");
+
+	return digits && digits <= DIGITS_MAX && !text[digits] && text[0] != '0';
+}
+
+static void encode_fields(struct pprof_encoder *encoder, const char *fields, struct buffer *sample)
+{
+	autofree char *copy = xstrdup(fields);
+	autobuffer struct buffer key = {0};
+
+	for (char *rest = copy, *value; (value = strsep(&rest, "\n"));) {
+		const char *name = strsep(&value, "=");
+
+		if (!value)
+			continue;
+		buffer_clear(&key);
+		buffer_add_text(&key, KEY_FIELD_PREFIX);
+		buffer_add_text(&key, name);
+		if (is_plain_number(value))
+			pprof_encode_number(encoder, key.data, strtoull(value, NULL, 10), NULL,
+					    sample);
+		else
+			encode_text(encoder, key.data, value, sample);
+	}
+}
+
+void pprof_encode_labels(struct pprof_encoder *encoder, const struct labels *labels,
+			 const char *event, struct buffer *sample)
+{
+	encode_text(encoder, KEY_EVENT, event, sample);
+	encode_text(encoder, KEY_STACK, stack_status_name(labels->status), sample);
+	encode_text(encoder, KEY_COMM, labels->comm, sample);
+	if (!same_text(labels->process, labels->comm))
+		encode_text(encoder, KEY_PROCESS, labels->process, sample);
+	if (labels->pid)
+		pprof_encode_number(encoder, KEY_PID, labels->pid, NULL, sample);
+	if (labels->tid)
+		pprof_encode_number(encoder, KEY_TID, labels->tid, NULL, sample);
+	if (labels->cpu >= 0)
+		pprof_encode_number(encoder, KEY_CPU, (uint64_t)labels->cpu, NULL, sample);
+	if (labels->joined)
+		pprof_encode_number(encoder, KEY_JOINED, labels->joined, NULL, sample);
+	encode_text(encoder, KEY_CAPTURE, labels->capture, sample);
+	if (labels->fields)
+		encode_fields(encoder, labels->fields, sample);
+}

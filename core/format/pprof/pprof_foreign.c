@@ -1,0 +1,206 @@
+#include "core/format/pprof/pprof_foreign.h"
+
+/* How one sample type's values become samples and weights. */
+struct meaning {
+	struct event_info info;
+	bool is_event; /* not merely the count of another's samples */
+	uint32_t event;
+	uint64_t scale;
+	size_t counted_by; /* the value that has the number of samples */
+};
+
+typedef VEC(struct meaning) meaning_list;
+
+void pprof_foreign_free(struct pprof_foreign *foreign)
+{
+	vec_free(&foreign->types);
+	vec_free(&foreign->totals);
+	tally_free(&foreign->tally);
+	pprof_sample_free(&foreign->sample);
+	buffer_free(&foreign->key);
+}
+
+static struct error *wrong_value_count(size_t found, size_t expected)
+{
+	return error_new("damaged pprof profile: a sample has %zu values where %zu are due", found,
+			 expected);
+}
+
+/* After its values, an entry's sums have the number of records that went into it. */
+static struct error *add_sample(struct pprof_foreign *foreign, struct reader message)
+{
+	const number_list *values = &foreign->sample.values;
+
+	TRY(pprof_sample_parse(&foreign->sample, message));
+	if (!foreign->tally.entries.count)
+		vec_extend(&foreign->totals, values->count);
+	if (values->count != foreign->totals.count)
+		return wrong_value_count(values->count, foreign->totals.count);
+	buffer_clear(&foreign->key);
+	pprof_sample_key(&foreign->sample, &foreign->key);
+
+	uint64_t *sums = tally_sums(&foreign->tally, &foreign->key, values->count + 1);
+
+	for (size_t i = 0; i < values->count; i++) {
+		if (values->items[i] > INT64_MAX) {
+			foreign->negative_values++;
+			continue;
+		}
+		TRY(pprof_count(values->items[i], &foreign->totals.items[i]));
+		sums[i] += values->items[i];
+	}
+	sums[values->count]++;
+	return NULL;
+}
+
+static struct error *read_type(struct reader message, struct pprof_type *type)
+{
+	bool good = protobuf_read_numbers(message, TYPE_FIELDS, type->fields);
+
+	return good ? NULL : pprof_malformed("a sample type");
+}
+
+struct error *pprof_foreign_add(struct pprof_foreign *foreign, const struct protobuf_field *field)
+{
+	switch (field->number) {
+	case PROFILE_SAMPLE:
+		return add_sample(foreign, field->bytes);
+	case PROFILE_SAMPLE_TYPE:
+		if (foreign->types.count == PPROF_EVENTS_MAX)
+			return pprof_too_many("sample types", PPROF_EVENTS_MAX);
+		vec_push(&foreign->types, (struct pprof_type){0});
+		return read_type(field->bytes, &vec_last(&foreign->types));
+	case PROFILE_PERIOD_TYPE:
+		return read_type(field->bytes, &foreign->period_type);
+	case PROFILE_PERIOD:
+		foreign->period = field->value;
+		return NULL;
+	case PROFILE_DEFAULT_TYPE:
+		foreign->default_type = field->value;
+		return NULL;
+	case PROFILE_DURATION:
+		foreign->duration = field->value;
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
+static struct error *interpret_type(const struct pprof_foreign *foreign,
+				    const struct pprof_tables *tables, size_t position,
+				    struct meaning *meaning)
+{
+	const struct pprof_type *type = &foreign->types.items[position];
+	struct event_info *info = &meaning->info;
+	const char *unit;
+
+	TRY(pprof_string(tables, type->fields[TYPE_NAME], &info->name));
+	TRY(pprof_string(tables, type->fields[TYPE_UNIT], &unit));
+	info->name = *info->name ? info->name : "samples";
+	meaning->is_event =
+		position || foreign->types.count == 1 || strcmp(info->name, "samples") != 0;
+	meaning->scale = pprof_time_unit(unit) ?: 1;
+	if (pprof_time_unit(unit))
+		info->unit = starts_with(info->name, "cpu") ? UNIT_CPU_TIME : UNIT_WAIT_TIME;
+	else if (starts_with(unit, "byte"))
+		info->unit = UNIT_BYTES;
+	if (memcmp(type, &foreign->period_type, sizeof(*type)) == 0 &&
+	    foreign->period <= INT64_MAX / meaning->scale)
+		info->period = foreign->period * meaning->scale;
+	if (info->unit == UNIT_CPU_TIME && info->period)
+		info->frequency = (uint32_t)((SECOND + info->period / 2) / info->period);
+	if (position < foreign->totals.count &&
+	    foreign->totals.items[position] > INT64_MAX / meaning->scale)
+		return pprof_count(UINT64_MAX, &(uint64_t){0});
+	return NULL;
+}
+
+/* By custom a count comes before what it counts: samples and cpu, objects and space. */
+static struct error *interpret_types(const struct pprof_foreign *foreign,
+				     const struct pprof_tables *tables, meaning_list *meanings)
+{
+	size_t count = foreign->types.count, counter = count, first = count - 1;
+
+	vec_extend(meanings, count);
+	for (size_t i = 0; i < count; i++) {
+		struct meaning *meaning = &meanings->items[i];
+
+		TRY(interpret_type(foreign, tables, i, meaning));
+		if (meaning->info.unit == UNIT_EVENTS && (i == 0 || meanings->items[0].is_event))
+			counter = i;
+		meaning->counted_by = counter;
+		if (meaning->is_event && foreign->default_type &&
+		    foreign->types.items[i].fields[TYPE_NAME] == foreign->default_type)
+			first = i;
+	}
+	/* The default type is to be event 0. */
+	intake_event(tables->intake, &meanings->items[first].info);
+	vec_each(meaning, meanings)
+		if (meaning->is_event)
+			meaning->event = intake_event(tables->intake, &meaning->info);
+	return NULL;
+}
+
+static void count_entry(struct pprof_foreign *foreign, struct intake *intake,
+			const meaning_list *meanings, const uint64_t *sums)
+{
+	struct pprof_sample *sample = &foreign->sample;
+	struct run_facts *facts = intake_facts(intake);
+
+	if (sample->has_time)
+		facts->duration = MAX(MAX(facts->duration, sample->time + 1),
+				      MIN(foreign->duration, PPROF_TIME_MAX));
+	for (size_t i = 0; i < meanings->count; i++) {
+		const struct meaning *meaning = &meanings->items[i];
+		const struct event_info *info = &meaning->info;
+		uint64_t weight = sums[i] * meaning->scale, samples = sums[meaning->counted_by];
+
+		if (!meaning->is_event || !weight)
+			continue;
+		if (meaning->counted_by == meanings->count && info->frequency)
+			samples = weight / info->period;
+		sample->labels.event = meaning->event;
+		intake_add(intake, sample->time, sample->stack,
+			   intake_labels(intake, &sample->labels), MAX(samples, 1), weight);
+	}
+}
+
+static struct error *cut_too_early(void)
+{
+	return error_new("the pprof profile is cut off before the names of its samples, so none of "
+			 "it can be read; copy it again");
+}
+
+struct error *pprof_foreign_finish(struct pprof_foreign *foreign, struct pprof_tables *tables,
+				   bool cut_off, struct notices *notices)
+{
+	autovec meaning_list meanings = {0};
+	size_t whole = 0;
+
+	if (!tables->strings.count || !foreign->types.count)
+		return cut_off ? cut_too_early()
+			       : error_new("damaged or cut-off pprof profile: it has no %s",
+					   foreign->types.count ? "strings" : "sample types");
+	if (foreign->tally.entries.count && foreign->totals.count != foreign->types.count)
+		return wrong_value_count(foreign->totals.count, foreign->types.count);
+	TRY(error_context(interpret_types(foreign, tables, &meanings), "%s",
+			  cut_off ? "cut off" : "its sample types"));
+	vec_each(entry, &foreign->tally.entries) {
+		TRY(pprof_sample_parse(&foreign->sample, reader_over(entry->key, entry->key_size)));
+
+		struct error *error = pprof_sample_resolve(&foreign->sample, tables);
+
+		if (error && !cut_off)
+			return error;
+		if (!error)
+			count_entry(foreign, tables->intake, &meanings, entry->sums);
+		whole += !error;
+		error_destroy(error);
+	}
+	if (foreign->negative_values)
+		notice(notices,
+		       "%s negative values were left out; to see a difference, give the two "
+		       "profiles as FILE and --base FILE",
+		       figure_count(foreign->negative_values).text);
+	return cut_off && !whole ? cut_too_early() : NULL;
+}

@@ -1,0 +1,36 @@
+/*
+ * The samples of a pprof file that stacktop did not write. Its strings usually come last, so equal
+ * samples are summed until the end, when each sample type becomes an event.
+ */
+#pragma once
+
+#include "core/base/notices.h"
+#include "core/format/pprof/pprof_sample.h"
+#include "core/format/pprof/pprof_tally.h"
+
+struct pprof_type {
+	uint64_t fields[TYPE_FIELDS];
+};
+
+/* Zero is empty. */
+struct pprof_foreign {
+	VEC(struct pprof_type) types;
+	struct pprof_type period_type;
+	uint64_t period, default_type, duration;
+	struct tally tally;
+	number_list totals; /* of each value */
+	uint64_t negative_values;
+	struct pprof_sample sample;
+	struct buffer key;
+};
+
+void pprof_foreign_free(struct pprof_foreign *foreign);
+
+/* Takes a field of the profile, and ignores those that it has no use for. */
+must_check struct error *pprof_foreign_add(struct pprof_foreign *foreign,
+					   const struct protobuf_field *field);
+
+/* If the file was cut off, samples that lack their names are left out. */
+must_check struct error *pprof_foreign_finish(struct pprof_foreign *foreign,
+					      struct pprof_tables *tables, bool cut_off,
+					      struct notices *notices);

@@ -1,0 +1,262 @@
+#include "core/format/pprof/pprof_read.h"
+
+#include <inttypes.h>
+
+#include "core/format/pprof/pprof_foreign.h"
+
+#define FIELD_BYTES_MAX (4 * MIB)
+#define HELD_BYTES_MAX (1024 * MIB)
+
+struct declared_event {
+	uint32_t number;
+	uint64_t samples, weight; /* so far */
+};
+
+struct pprof_reader {
+	struct stream *stream;
+	struct pprof_tables tables;
+	struct pprof_foreign foreign;
+	bool cut_off;
+
+	/* For our own files. */
+	VEC(struct declared_event) events;
+	struct map event_by_name; /* from a hash to a position plus one */
+	struct pprof_sample sample;
+	bool ended;
+};
+
+static void reader_free(struct pprof_reader *reader)
+{
+	pprof_tables_free(&reader->tables);
+	pprof_foreign_free(&reader->foreign);
+	vec_free(&reader->events);
+	map_free(&reader->event_by_name);
+	pprof_sample_free(&reader->sample);
+}
+
+static bool has_proper_type(const struct protobuf_field *field)
+{
+	if (field->number <= PROFILE_STRING || field->number == PROFILE_PERIOD_TYPE)
+		return field->type == WIRE_BYTES;
+	return field->number == PROFILE_COMMENT || field->number > PROFILE_DEFAULT_TYPE ||
+	       field->type == WIRE_VARINT;
+}
+
+bool pprof_recognise(struct reader head)
+{
+	bool is_binary = false;
+	struct protobuf_field field;
+
+	/* Text can pass for a field or two, but lacks the small numbers that any profile has. */
+	for (struct reader bytes = head; reader_left(&bytes) && !is_binary;)
+		is_binary = reader_u8(&bytes) < '\t';
+
+	/* Damage further on is for the reader to report, with its place. */
+	for (int count = 0; count < 3; count++) {
+		if (!protobuf_read_head(&head, &field))
+			return is_binary && count && head.failed;
+		if (!count && field.number == PROFILE_VERSION)
+			return field.type == WIRE_VARINT;
+		if (field.number > PROFILE_DEFAULT_TYPE + 1 || !has_proper_type(&field) ||
+		    field.size > FIELD_BYTES_MAX)
+			return false;
+		reader_skip(&head, field.size);
+	}
+	return is_binary;
+}
+
+static struct error *read_version(struct pprof_reader *reader, uint64_t version)
+{
+	if (version > PPROF_VERSION)
+		return error_new("this profile has format version %" PRIu64 ", and this stacktop "
+				 "reads up to version %d; open it with a newer stacktop",
+				 version, PPROF_VERSION);
+	reader->tables.is_ours = true;
+	return NULL;
+}
+
+static struct error *read_event(struct pprof_reader *reader, struct reader message)
+{
+	uint64_t fields[EVENT_FIELDS];
+
+	if (!protobuf_read_numbers(message, EVENT_FIELDS, fields) ||
+	    fields[EVENT_UNIT] > UNIT_BYTES)
+		return pprof_malformed("an event");
+	if (reader->events.count == PPROF_EVENTS_MAX)
+		return pprof_too_many("events", PPROF_EVENTS_MAX);
+
+	struct event_info event = {.unit = (enum event_unit)fields[EVENT_UNIT],
+				   .period = fields[EVENT_PERIOD],
+				   .frequency = (uint32_t)fields[EVENT_FREQUENCY]};
+
+	TRY(pprof_string(&reader->tables, fields[EVENT_NAME], &event.name));
+	vec_push(&reader->events,
+		 (struct declared_event){.number = intake_event(reader->tables.intake, &event)});
+	map_put(&reader->event_by_name, hash_text(0, event.name), reader->events.count);
+	return NULL;
+}
+
+static struct error *read_progress(struct pprof_reader *reader, struct reader message)
+{
+	struct run_facts *facts = intake_facts(reader->tables.intake);
+	uint64_t fields[PROGRESS_FIELDS];
+	const char *title;
+
+	if (!protobuf_read_numbers(message, PROGRESS_FIELDS, fields) ||
+	    fields[PROGRESS_DURATION] > PPROF_TIME_MAX)
+		return pprof_malformed("a progress record");
+	TRY(pprof_string(&reader->tables, fields[PROGRESS_TITLE], &title));
+	snprintf(facts->title, sizeof(facts->title), "%s", title);
+	text_sanitize(facts->title);
+	facts->duration = MAX(facts->duration, fields[PROGRESS_DURATION]);
+	facts->losses[LOSS_KERNEL] = fields[PROGRESS_LOST_IN_KERNEL];
+	facts->losses[LOSS_QUEUE] = fields[PROGRESS_LOST_IN_QUEUE];
+	facts->losses[LOSS_THROTTLED] = fields[PROGRESS_THROTTLED];
+	return NULL;
+}
+
+static struct error *read_sample(struct pprof_reader *reader, struct reader message)
+{
+	struct pprof_sample *sample = &reader->sample;
+	struct intake *intake = reader->tables.intake;
+	struct run_facts *facts = intake_facts(intake);
+
+	TRY(pprof_sample_parse(sample, message));
+	TRY(pprof_sample_resolve(sample, &reader->tables));
+
+	uint64_t position = map_get(&reader->event_by_name, hash_text(0, sample->event));
+
+	if (!position || !sample->values.count)
+		return error_new("damaged pprof profile: a sample has no %s",
+				 position ? "values" : "known event");
+
+	struct declared_event *event = &reader->events.items[position - 1];
+	uint64_t samples = sample->values.items[0];
+	uint64_t weight =
+		position < sample->values.count ? sample->values.items[position] : sample->weight;
+
+	TRY(pprof_count(samples, &event->samples));
+	TRY(pprof_count(weight, &event->weight));
+	/* The progress record that would cover this sample may have been cut off. */
+	if (facts->duration || sample->time)
+		facts->duration = MAX(facts->duration, sample->time + 1);
+	sample->labels.event = event->number;
+	intake_add(intake, sample->time, sample->stack, intake_labels(intake, &sample->labels),
+		   samples, weight);
+	return NULL;
+}
+
+static struct error *read_our_field(struct pprof_reader *reader, const struct protobuf_field *field)
+{
+	if (reader->ended)
+		return error_new("more data follows the profile's end; recordings cannot be "
+				 "joined with cat, but 'go tool pprof -proto' merges them");
+	switch (field->number) {
+	case PROFILE_EVENT:
+		return read_event(reader, field->bytes);
+	case PROFILE_PROGRESS:
+		return read_progress(reader, field->bytes);
+	case PROFILE_SAMPLE:
+		return read_sample(reader, field->bytes);
+	case PROFILE_END:
+		reader->ended = true;
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
+static struct error *read_field(struct pprof_reader *reader, const struct protobuf_field *field)
+{
+	if (field->number == PROFILE_VERSION && stream_position(reader->stream) == 0)
+		return read_version(reader, field->value);
+	if (field->number == PROFILE_TIME)
+		intake_facts(reader->tables.intake)->started = field->value;
+	TRY(pprof_tables_add(&reader->tables, field));
+	if (pprof_tables_bytes(&reader->tables) + tally_bytes(&reader->foreign.tally) >
+	    HELD_BYTES_MAX)
+		return pprof_too_many("MiB of distinct names and stacks", HELD_BYTES_MAX / MIB);
+	return reader->tables.is_ours ? read_our_field(reader, field)
+				      : pprof_foreign_add(&reader->foreign, field);
+}
+
+/*
+ * Gives the next field in place, and the bytes that it takes: 0 at the end. It waits for no byte
+ * beyond the field, or a stream's last samples would lie unread until its next flush.
+ */
+static struct error *peek_field(struct pprof_reader *reader, struct protobuf_field *field,
+				size_t *size)
+{
+	struct reader bytes;
+
+	*size = 0;
+	for (size_t wanted = 1;; wanted = bytes.size + 1) {
+		bytes = stream_peek(reader->stream, wanted);
+		if (bytes.size < wanted) {
+			reader->cut_off = bytes.size > 0;
+			return NULL;
+		}
+		if (protobuf_read_head(&bytes, field) && has_proper_type(field))
+			break;
+		if (!bytes.failed || bytes.size >= PROTOBUF_HEAD_MAX)
+			return pprof_malformed("a field");
+	}
+	if (field->size > FIELD_BYTES_MAX)
+		return pprof_too_many("bytes in one record; it may be damaged", FIELD_BYTES_MAX);
+
+	size_t head = bytes.position;
+
+	bytes = stream_peek(reader->stream, head + field->size);
+	reader_skip(&bytes, head);
+	field->bytes = reader_part(&bytes, field->size);
+	reader->cut_off = bytes.failed;
+	*size = bytes.failed ? 0 : bytes.position;
+	return NULL;
+}
+
+static struct error *read_fields(struct pprof_reader *reader)
+{
+	for (;;) {
+		struct protobuf_field field;
+		size_t size;
+
+		TRY(peek_field(reader, &field, &size));
+		if (!size)
+			return NULL;
+		TRY(read_field(reader, &field));
+		stream_skip(reader->stream, size);
+	}
+}
+
+/* Destroys the error, and gives it again with the file and the place. */
+static struct error *with_place(struct stream *stream, struct error *error)
+{
+	struct error *placed = error ? stream_error(stream, "%s", error->message) : NULL;
+
+	error_destroy(error);
+	return placed;
+}
+
+struct error *pprof_read(struct stream *stream, struct intake *intake, struct notices *notices)
+{
+	cleanup(reader_free) struct pprof_reader reader = {.stream = stream,
+							   .tables.intake = intake};
+
+	TRY(with_place(stream, read_fields(&reader)));
+	TRY(stream_check(stream));
+
+	bool is_ours = reader.tables.is_ours, stopped = stream_ending(stream) == STREAM_STOPPED;
+	bool cut_off =
+		is_ours ? !reader.ended : reader.cut_off || stream_ending(stream) == STREAM_CUT_OFF;
+
+	if (stopped)
+		return NULL;
+	if (!is_ours)
+		TRY(with_place(stream, pprof_foreign_finish(&reader.foreign, &reader.tables,
+							    cut_off, notices)));
+	if (cut_off)
+		notice(notices, "%s is cut off%s; showing the samples that are whole",
+		       stream_name(stream),
+		       is_ours ? ", as when its recorder was killed or still runs" : "");
+	return NULL;
+}

@@ -1,0 +1,200 @@
+#include "core/format/pprof/pprof_sample.h"
+
+#include <inttypes.h>
+
+#define LABELS_MAX 256
+#define FIELDS_BYTES_MAX (256 * KIB)
+
+void pprof_sample_free(struct pprof_sample *sample)
+{
+	vec_free(&sample->locations);
+	vec_free(&sample->values);
+	vec_free(&sample->raw_labels);
+	buffer_free(&sample->fields);
+}
+
+static bool parse_field(struct pprof_sample *sample, struct protobuf_field *field)
+{
+	switch (field->number) {
+	case SAMPLE_LOCATION:
+		return protobuf_read_repeated(field, &sample->locations);
+	case SAMPLE_VALUE:
+		return protobuf_read_repeated(field, &sample->values);
+	case SAMPLE_LABEL:
+		vec_push(&sample->raw_labels, (struct pprof_label){0});
+		return protobuf_read_numbers(field->bytes, LABEL_FIELDS,
+					     vec_last(&sample->raw_labels).fields);
+	default:
+		return true;
+	}
+}
+
+struct error *pprof_sample_parse(struct pprof_sample *sample, struct reader message)
+{
+	struct protobuf_field field;
+
+	sample->locations.count = sample->values.count = sample->raw_labels.count = 0;
+	while (protobuf_next(&message, &field)) {
+		if (!parse_field(sample, &field))
+			return pprof_malformed("a sample");
+		if (sample->locations.count > STACK_DEPTH_MAX)
+			return pprof_too_many("frames in one stack", STACK_DEPTH_MAX);
+		if (sample->values.count > PPROF_EVENTS_MAX)
+			return pprof_too_many("values in one sample", PPROF_EVENTS_MAX);
+		if (sample->raw_labels.count > LABELS_MAX)
+			return pprof_too_many("labels on one sample", LABELS_MAX);
+	}
+	return message.failed ? pprof_malformed("a sample") : NULL;
+}
+
+void pprof_sample_key(const struct pprof_sample *sample, struct buffer *key)
+{
+	autobuffer struct buffer part = {0};
+
+	vec_each(id, &sample->locations)
+		protobuf_put_varint(&part, *id);
+	protobuf_put_part(key, SAMPLE_LOCATION, &part);
+	vec_each(label, &sample->raw_labels) {
+		for (uint32_t field = LABEL_KEY; field < LABEL_FIELDS; field++)
+			protobuf_put_number(&part, field, label->fields[field]);
+		protobuf_put_part(key, SAMPLE_LABEL, &part);
+	}
+}
+
+struct error *pprof_count(uint64_t value, uint64_t *total)
+{
+	if (value > INT64_MAX - *total)
+		return error_new("the profile is past a limit: its values add up to 2^63 or more");
+	*total += value;
+	return NULL;
+}
+
+uint64_t pprof_time_unit(const char *unit)
+{
+	static const struct {
+		const char *name, *symbol;
+		uint64_t length;
+	} units[] = {
+		{"nanosecond", "ns", 1},
+		{"microsecond", "us", MICROSECOND},
+		{"millisecond", "ms", MILLISECOND},
+		{"second", "s", SECOND},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (starts_with(unit, units[i].name) || strcmp(unit, units[i].symbol) == 0)
+			return units[i].length;
+	return 0;
+}
+
+struct label {
+	const char *key, *text, *unit;
+	uint64_t number;
+};
+
+/* Some writers give ids as text. */
+static bool take_id(const struct label *label, uint32_t *id)
+{
+	char *end = NULL;
+	uint64_t number = *label->text ? strtoull(label->text, &end, 10) : label->number;
+
+	if ((end && *end) || number > UINT32_MAX)
+		return false;
+	*id = (uint32_t)number;
+	return true;
+}
+
+static bool take_text(const struct label *label, const char **text)
+{
+	if (!label->number)
+		*text = label->text;
+	return !label->number;
+}
+
+static bool take_time(struct pprof_sample *sample, const struct label *label)
+{
+	uint64_t unit = pprof_time_unit(label->unit);
+
+	if (!unit || label->number > PPROF_TIME_MAX / unit)
+		return false;
+	sample->time = label->number * unit;
+	sample->has_time = true;
+	return true;
+}
+
+/* Whether the label is one that stacktop has a place for. */
+static bool take_label(struct pprof_sample *sample, const struct label *label)
+{
+	struct labels *labels = &sample->labels;
+	const char *key = label->key;
+
+	if (strcmp(key, KEY_TIME) == 0)
+		return take_time(sample, label);
+	if (strcmp(key, KEY_PID) == 0)
+		return take_id(label, &labels->pid);
+	if (strcmp(key, KEY_TID) == 0)
+		return take_id(label, &labels->tid);
+	if (strcmp(key, KEY_CPU) == 0)
+		return take_id(label, (uint32_t *)&labels->cpu);
+	if (strcmp(key, KEY_JOINED) == 0)
+		return take_id(label, &labels->joined);
+	if (strcmp(key, KEY_STACK) == 0)
+		return stack_status_parse(label->text, &labels->status);
+	if (strcmp(key, KEY_EVENT) == 0)
+		return take_text(label, &sample->event);
+	if (strcmp(key, KEY_COMM) == 0)
+		return take_text(label, &labels->comm);
+	if (strcmp(key, KEY_PROCESS) == 0)
+		return take_text(label, &labels->process);
+	return strcmp(key, KEY_CAPTURE) == 0 && take_text(label, &labels->capture);
+}
+
+/* Copies text with `separators`, which would split a field, made harmless. */
+static void add_without(struct buffer *fields, const char *text, const char *separators)
+{
+	size_t start = fields->size;
+
+	buffer_add_text(fields, text);
+	for (char *at = fields->data + start; (at = strpbrk(at, separators));)
+		*at = ' ';
+}
+
+static void add_field(struct buffer *fields, const struct label *label)
+{
+	bool has_prefix = starts_with(label->key, KEY_FIELD_PREFIX);
+
+	add_without(fields, label->key + (has_prefix ? strlen(KEY_FIELD_PREFIX) : 0), "=\n");
+	buffer_add_byte(fields, '=');
+	/* On the wire, zero and empty text look alike. We write our own zeroes as text. */
+	if (*label->text || (has_prefix && !label->number))
+		add_without(fields, label->text, "\n");
+	else
+		buffer_printf(fields, "%" PRId64, (int64_t)label->number);
+	buffer_add_byte(fields, '\n');
+}
+
+struct error *pprof_sample_resolve(struct pprof_sample *sample, struct pprof_tables *tables)
+{
+	sample->labels = (struct labels){.cpu = -1};
+	sample->event = NULL;
+	sample->time = sample->weight = 0;
+	sample->has_time = false;
+	buffer_clear(&sample->fields);
+	vec_each(raw, &sample->raw_labels) {
+		struct label label = {.number = raw->fields[LABEL_NUMBER]};
+
+		TRY(pprof_string(tables, raw->fields[LABEL_KEY], &label.key));
+		TRY(pprof_string(tables, raw->fields[LABEL_TEXT], &label.text));
+		TRY(pprof_string(tables, raw->fields[LABEL_UNIT], &label.unit));
+		if (tables->is_ours && strcmp(label.key, KEY_WEIGHT) == 0)
+			sample->weight = label.number;
+		else if (!take_label(sample, &label))
+			add_field(&sample->fields, &label);
+		if (sample->fields.size > FIELDS_BYTES_MAX)
+			return pprof_too_many("bytes of labels on one sample", FIELDS_BYTES_MAX);
+	}
+	sample->labels.fields = sample->fields.size ? sample->fields.data : NULL;
+	sample->labels.cpu = MAX(sample->labels.cpu, -1);
+	sample->labels.joined = (uint32_t)MIN(sample->labels.joined, sample->locations.count);
+	return pprof_stack(tables, &sample->locations, &sample->stack);
+}

@@ -1,0 +1,45 @@
+/* One Sample message of a pprof file: first its numbers, then what its labels mean. */
+#pragma once
+
+#include "core/format/pprof/pprof.h"
+#include "core/format/pprof/pprof_tables.h"
+
+/* A sample type or an event, of which a file may have this many. */
+#define PPROF_EVENTS_MAX 4096
+
+struct pprof_label {
+	uint64_t fields[LABEL_FIELDS];
+};
+
+/* Zero is empty. It keeps its memory from one sample to the next. */
+struct pprof_sample {
+	number_list locations, values;
+	VEC(struct pprof_label) raw_labels;
+
+	/* From pprof_sample_resolve. */
+	struct labels labels; /* all but the event */
+	uint32_t stack;
+	const char *event; /* or NULL */
+	uint64_t time, weight;
+	bool has_time;
+	struct buffer fields;
+};
+
+void pprof_sample_free(struct pprof_sample *sample);
+
+must_check struct error *pprof_sample_parse(struct pprof_sample *sample, struct reader message);
+
+/* Writes the sample again without its values. */
+void pprof_sample_key(const struct pprof_sample *sample, struct buffer *key);
+
+must_check struct error *pprof_sample_resolve(struct pprof_sample *sample,
+					      struct pprof_tables *tables);
+
+/* Adds to a running total, which must stay small enough for sums and differences of it. */
+must_check struct error *pprof_count(uint64_t value, uint64_t *total);
+
+/* The nanoseconds in a unit such as "milliseconds"; 0 if it is no unit of time. */
+uint64_t pprof_time_unit(const char *unit);
+
+/* About ten years. */
+#define PPROF_TIME_MAX (UINT64_C(1) << 58)

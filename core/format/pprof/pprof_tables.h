@@ -1,0 +1,38 @@
+/*
+ * The strings, mappings, functions and locations of a pprof file that is being read. They may come
+ * in any order, so a reference is followed only when a sample needs it. Errors do not name a place.
+ */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/error.h"
+#include "core/base/map.h"
+#include "core/format/pprof/protobuf.h"
+#include "core/profile/store/builder.h"
+
+/* Zero but for the intake is empty. */
+struct pprof_tables {
+	struct intake *intake;
+	bool is_ours; /* the fields that stacktop adds are to be believed */
+	VEC(const char *) strings;
+	struct map mappings, functions, locations; /* by id */
+	struct arena arena;
+	uint32_t renewals; /* of the intake, each of which voids its numbers */
+};
+
+void pprof_tables_free(struct pprof_tables *tables);
+size_t pprof_tables_bytes(const struct pprof_tables *tables);
+
+/* Takes a field of the profile, and ignores it unless it belongs in a table. */
+must_check struct error *pprof_tables_add(struct pprof_tables *tables,
+					  const struct protobuf_field *field);
+
+must_check struct error *pprof_string(const struct pprof_tables *tables, uint64_t index,
+				      const char **text);
+
+/* Interns a sample's locations, which come leaf first. It may renew the intake. */
+must_check struct error *pprof_stack(struct pprof_tables *tables, const number_list *ids,
+				     uint32_t *stack);
+
+never_null struct error *pprof_malformed(const char *what);
+never_null struct error *pprof_too_many(const char *what, uint64_t limit);

@@ -1,0 +1,229 @@
+/* The whole snapshot for scripts, one record a line. man/stacktop-profile.5 has the schema. */
+#include <inttypes.h>
+
+#include "core/format/report/writers.h"
+
+#define JSON_VERSION 1
+
+struct json {
+	const struct snapshot *snapshot;
+	FILE *out;
+	uint32_t *function_rank; /* from a position in the snapshot to one in the output */
+	bool list_is_empty;
+};
+
+static void put_text(struct json *json, const char *before, const char *text)
+{
+	fprintf(json->out, "%s%s", before, text ? "\"" : "null");
+	for (const char *at = text; at && *at; at++) {
+		if (*at == '"' || *at == '\\')
+			fprintf(json->out, "\\%c", *at);
+		else if ((uint8_t)*at < ' ')
+			fprintf(json->out, "\\u%04x", *at);
+		else
+			fputc(*at, json->out);
+	}
+	if (text)
+		fputc('"', json->out);
+}
+
+static void put_weights(struct json *json, const char *key, const uint64_t *weights)
+{
+	fprintf(json->out, ", \"%s\": [", key);
+	for (uint32_t column = 0; column < json->snapshot->column_count; column++)
+		fprintf(json->out, "%s%" PRIu64, column ? ", " : "", weights[column]);
+	fputc(']', json->out);
+}
+
+static void open_list(struct json *json, const char *key)
+{
+	fprintf(json->out, ",\n \"%s\": [", key);
+	json->list_is_empty = true;
+}
+
+static void open_record(struct json *json)
+{
+	fputs(json->list_is_empty ? "\n  {" : "},\n  {", json->out);
+	json->list_is_empty = false;
+}
+
+static void close_list(struct json *json)
+{
+	fputs(json->list_is_empty ? "]" : "}\n ]", json->out);
+}
+
+static const char *truth(bool value)
+{
+	return value ? "true" : "false";
+}
+
+static void put_run(struct json *json)
+{
+	const struct snapshot *snapshot = json->snapshot;
+	const uint64_t *losses = snapshot->facts.losses;
+
+	fprintf(json->out, "{\n \"version\": %d", JSON_VERSION);
+	put_text(json, ",\n \"title\": ", snapshot->facts.title);
+	fprintf(json->out,
+		",\n \"started\": %.3f, \"from\": %.3f, \"to\": %.3f,\n \"samples\": %" PRIu64
+		",\n \"lost\": {\"kernel\": %" PRIu64 ", \"queue\": %" PRIu64
+		"}, \"throttled\": %" PRIu64 ",\n \"statuses\": {",
+		to_seconds(snapshot->facts.started), to_seconds(snapshot->from),
+		to_seconds(snapshot->to), snapshot->columns[0].samples, losses[LOSS_KERNEL],
+		losses[LOSS_QUEUE], losses[LOSS_THROTTLED]);
+	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++)
+		fprintf(json->out, "%s\"%s\": %" PRIu64, status ? ", " : "",
+			stack_status_name(status), snapshot->statuses[status]);
+	fputc('}', json->out);
+}
+
+static void put_events(struct json *json)
+{
+	open_list(json, "events");
+	for (uint32_t i = 0; i < json->snapshot->column_count; i++) {
+		const struct column *column = &json->snapshot->columns[i];
+
+		open_record(json);
+		put_text(json, "\"name\": ", column->event.name);
+		fprintf(json->out,
+			", \"unit\": \"%s\", \"frequency\": %u, \"period\": %" PRIu64
+			", \"baseline\": %s, \"samples\": %" PRIu64 ", \"weight\": %" PRIu64,
+			unit_name(column->unit), column->event.frequency, column->event.period,
+			truth(column->is_baseline), column->samples, column->weight);
+	}
+	close_list(json);
+}
+
+static int hottest_first(const void *left, const void *right)
+{
+	const struct function *a = *(const struct function *const *)left;
+	const struct function *b = *(const struct function *const *)right;
+
+	if (a->self[0] != b->self[0])
+		return COMPARE(b->self[0], a->self[0]);
+	return COMPARE(b->total[0], a->total[0]) ?: COMPARE(a->id, b->id);
+}
+
+static void put_functions(struct json *json)
+{
+	const struct snapshot *snapshot = json->snapshot;
+	autovec VEC(const struct function *) sorted = {0};
+
+	for (size_t i = 1; i < snapshot->functions.count; i++)
+		vec_push(&sorted, &snapshot->functions.items[i]);
+	vec_sort(&sorted, hottest_first);
+	open_list(json, "functions");
+	for (uint32_t rank = 0; rank < sorted.count; rank++) {
+		const struct function *function = sorted.items[rank];
+
+		json->function_rank[function - snapshot->functions.items] = rank;
+		open_record(json);
+		put_text(json, "\"name\": ", function->name);
+		put_text(json, ", \"signature\": ", function->signature);
+		put_text(json, ", \"library\": ", function->library);
+		put_text(json, ", \"file\": ", function->file);
+		fprintf(json->out, ", \"kind\": \"%s\", \"listed\": %s",
+			function->is_root ? "root" : code_kind_name(function->kind),
+			truth(function->listed));
+		put_weights(json, "self", function->self);
+		put_weights(json, "total", function->total);
+	}
+	close_list(json);
+}
+
+static void put_libraries(struct json *json)
+{
+	open_list(json, "libraries");
+	vec_each(row, &json->snapshot->libraries) {
+		open_record(json);
+		put_text(json, "\"name\": ", row->library.name);
+		put_text(json, ", \"path\": ", row->library.path);
+		put_text(json, ", \"build_id\": ", row->library.build_id);
+		put_weights(json, "self", row->self);
+		put_weights(json, "total", row->total);
+	}
+	close_list(json);
+}
+
+static void put_threads(struct json *json)
+{
+	open_list(json, "threads");
+	vec_each(row, &json->snapshot->threads) {
+		if (!row->selected)
+			continue;
+		open_record(json);
+		fprintf(json->out, "\"pid\": %u, \"tid\": %u", row->pid, row->tid);
+		put_text(json, ", \"comm\": ", row->comm);
+		put_text(json, ", \"process\": ", row->process);
+		fprintf(json->out, ", \"samples\": %" PRIu64, row->samples);
+		put_weights(json, "weight", row->weight);
+	}
+	close_list(json);
+}
+
+/* Flat, because JSON parsers give up on nesting long before a stack ends. */
+static void put_tree(struct json *json)
+{
+	const struct snapshot *snapshot = json->snapshot;
+	autofree struct tree_step *order = tree_in_order(snapshot);
+	autofree uint32_t *rank = xcalloc(snapshot->nodes.count, sizeof(*rank));
+
+	open_list(json, "tree");
+	for (uint32_t i = 1; i < snapshot->nodes.count; i++) {
+		const struct node *node = &snapshot->nodes.items[order[i].node];
+		size_t weights = (size_t)order[i].node * snapshot->column_count;
+
+		rank[order[i].node] = i - 1;
+		open_record(json);
+		if (node->parent == ROOT_NODE)
+			fputs("\"parent\": null", json->out);
+		else
+			fprintf(json->out, "\"parent\": %u", rank[node->parent]);
+		fprintf(json->out, ", \"function\": %u, \"inlined\": %s",
+			json->function_rank[node->function], truth(node->inlined));
+		put_weights(json, "self", &snapshot->selves.items[weights]);
+		put_weights(json, "total", &snapshot->totals.items[weights]);
+	}
+	close_list(json);
+}
+
+static void put_stack(struct json *json, const struct backtrace *backtrace)
+{
+	const struct node *nodes = json->snapshot->nodes.items;
+	autovec VEC(uint32_t) path = {0};
+	uint32_t joined = 0;
+
+	for (uint32_t node = backtrace->leaf; node != ROOT_NODE; node = nodes[node].parent) {
+		vec_push(&path, json->function_rank[nodes[node].function]);
+		if (joined || node == backtrace->joined)
+			joined += !node_function(json->snapshot, node)->is_root;
+	}
+	fprintf(json->out,
+		"\"samples\": %" PRIu64 ", \"weight\": %" PRIu64
+		", \"status\": \"%s\", \"joined\": %u, \"frames\": [",
+		backtrace->samples, backtrace->weight, stack_status_name(backtrace->status),
+		joined);
+	for (size_t i = path.count; i-- > 0;)
+		fprintf(json->out, "%u%s", path.items[i], i ? ", " : "");
+	fputc(']', json->out);
+}
+
+void write_json(const struct snapshot *snapshot, FILE *out)
+{
+	autofree uint32_t *ranks = xcalloc(snapshot->functions.count, sizeof(*ranks));
+	struct json json = {.snapshot = snapshot, .out = out, .function_rank = ranks};
+
+	put_run(&json);
+	put_events(&json);
+	put_functions(&json);
+	put_libraries(&json);
+	put_threads(&json);
+	put_tree(&json);
+	open_list(&json, "stacks");
+	vec_each(backtrace, &snapshot->backtraces) {
+		open_record(&json);
+		put_stack(&json, backtrace);
+	}
+	close_list(&json);
+	fputs("\n}\n", out);
+}

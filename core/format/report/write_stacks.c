@@ -1,0 +1,69 @@
+/* Backtraces as a debugger prints them, heaviest first. */
+#include "core/format/report/writers.h"
+
+static void write_title(const struct snapshot *snapshot, const struct backtrace *backtrace,
+			FILE *out)
+{
+	enum event_unit unit = snapshot->columns[0].unit;
+	uint32_t group = backtrace->leaf;
+
+	while (snapshot->nodes.items[group].parent != ROOT_NODE)
+		group = snapshot->nodes.items[group].parent;
+
+	const struct function *root = node_function(snapshot, group);
+
+	fprintf(out, "\n%.1f%%, %s sample%s", snapshot_share(snapshot, 0, backtrace->weight),
+		figure_count(backtrace->samples).text, backtrace->samples == 1 ? "" : "s");
+	if (unit != UNIT_EVENTS || backtrace->weight != backtrace->samples)
+		fprintf(out, ", %s", figure_weight(unit, backtrace->weight).text);
+	if (group != ROOT_NODE && root->is_root && !starts_with(root->name, "[cut: "))
+		fprintf(out, ", in %s", root->name);
+	fputc('\n', out);
+}
+
+static void write_frame(const struct snapshot *snapshot, uint32_t node, uint32_t number, FILE *out)
+{
+	const struct node *frame = &snapshot->nodes.items[node];
+	const struct function *function = node_function(snapshot, node);
+	const char *file = frame->file ? snapshot->files.items[frame->file] : NULL;
+
+	fprintf(out, "  #%-3u %s%s", number, function->name, frame->inlined ? " [inlined]" : "");
+	if (file)
+		fprintf(out, " at %s", file);
+	if (file && frame->line)
+		fprintf(out, ":%u", (unsigned)frame->line);
+	if (*function->library)
+		fprintf(out, " from %s", function->library);
+	fputc('\n', out);
+}
+
+static void write_backtrace(const struct snapshot *snapshot, const struct backtrace *backtrace,
+			    FILE *out)
+{
+	const char *remedy = stack_status_remedy(backtrace->status);
+	bool join_unmarked = backtrace->status == STACK_JOINED;
+	uint32_t number = 0;
+
+	write_title(snapshot, backtrace, out);
+	for (uint32_t node = backtrace->leaf;
+	     node != ROOT_NODE && !node_function(snapshot, node)->is_root;
+	     node = snapshot->nodes.items[node].parent) {
+		if (join_unmarked && node == backtrace->joined) {
+			fprintf(out, "  [joined here] %s\n", remedy);
+			join_unmarked = false;
+		}
+		write_frame(snapshot, node, number++, out);
+	}
+	/* The query may have folded every joined frame away. */
+	if (join_unmarked)
+		fprintf(out, "  [joined] %s\n", remedy);
+	if (stack_is_cut(backtrace->status))
+		fprintf(out, "  [cut: %s] %s\n", stack_status_name(backtrace->status), remedy);
+}
+
+void write_stacks(const struct snapshot *snapshot, FILE *out)
+{
+	write_heading(snapshot, out);
+	vec_each(backtrace, &snapshot->backtraces)
+		write_backtrace(snapshot, backtrace, out);
+}

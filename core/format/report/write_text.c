@@ -1,0 +1,236 @@
+/* The default report: the hot functions, the hottest with their callers, each event in columns. */
+#include "core/format/report/writers.h"
+#include "core/profile/query/branch.h"
+
+#define FUNCTIONS_MAX 50
+#define FUNCTIONS_WITH_CALLERS 10
+#define GROUPS_MAX 15
+#define CALLER_DEPTH_MAX 16
+
+/* A caller is shown if it has this percentage of everything and this part of its function. */
+#define CALLER_SHARE_MIN 0.5
+#define CALLER_PART_MIN 0.05
+
+/* A share takes 8 characters, so an event's two take 16. */
+#define EVENT_WIDTH 16
+
+struct row {
+	const struct function *function;
+	const uint64_t *weights; /* a group's, in each column */
+	double heat, tie_break;
+};
+
+typedef VEC(struct row) row_list;
+
+/* The largest share in any column, so that what is hot in only the second event shows too. */
+static double heat(const struct snapshot *snapshot, const uint64_t *weights)
+{
+	double largest = 0;
+
+	for (uint32_t column = 0; column < snapshot->column_count; column++)
+		largest = MAX(largest, snapshot_share(snapshot, column, weights[column]));
+	return largest;
+}
+
+static int hottest_first(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return COMPARE(b->heat, a->heat)
+		       ?: COMPARE(b->tie_break, a->tie_break)
+		       ?: strcmp(a->function->name, b->function->name)
+				  ?: COMPARE(a->function->id, b->function->id);
+}
+
+static void write_share(const struct snapshot *snapshot, uint32_t column, const uint64_t *weights,
+			FILE *out)
+{
+	fprintf(out, "%7.1f%%", snapshot_share(snapshot, column, weights[column]));
+}
+
+static void write_titles(const struct snapshot *snapshot, const char *first, const char *second,
+			 FILE *out)
+{
+	fputc('\n', out);
+	if (snapshot->column_count > 1) {
+		for (uint32_t column = 0; column < snapshot->column_count; column++) {
+			const char *name = snapshot->columns[column].event.name;
+
+			/* The end of a long name tells more: "syscalls:sys_enter_read". */
+			fprintf(out, "%*s", EVENT_WIDTH, text_tail(name, EVENT_WIDTH - 1));
+		}
+		fputc('\n', out);
+	}
+	for (uint32_t column = 0; column < snapshot->column_count; column++)
+		fprintf(out, "%8s%8s", first, second);
+}
+
+static const char *group_title(const struct query *query)
+{
+	static const char *const titles[] = {
+		[BY_COMM] = "COMMAND", [BY_PID] = "PROCESS",	 [BY_TID] = "THREAD",
+		[BY_CPU] = "CPU",      [BY_CAPTURE] = "CAPTURE", [BY_FIELD] = "FIELD",
+		[BY_NOTHING] = "ROOT",
+	};
+
+	return titles[query->by];
+}
+
+static void write_groups(const struct snapshot *snapshot, FILE *out)
+{
+	const struct node *nodes = snapshot->nodes.items;
+	autovec row_list rows = {0};
+
+	for (uint32_t node = nodes[ROOT_NODE].first_child; node; node = nodes[node].next_sibling) {
+		const struct function *group = node_function(snapshot, node);
+		const uint64_t *weights =
+			&snapshot->totals.items[(size_t)node * snapshot->column_count];
+
+		if (group->is_root)
+			vec_push(&rows, (struct row){group, weights, heat(snapshot, weights)});
+	}
+	if (rows.count < (snapshot->query.by == BY_COMM ? 2 : 1))
+		return;
+	vec_sort(&rows, hottest_first);
+	write_titles(snapshot, "WEIGHT", "TOTAL", out);
+	fprintf(out, "  %s\n", group_title(&snapshot->query));
+	for (size_t i = 0; i < MIN(rows.count, GROUPS_MAX); i++) {
+		for (uint32_t column = 0; column < snapshot->column_count; column++) {
+			uint64_t weight = rows.items[i].weights[column];
+
+			fprintf(out, "%8s%7.1f%%",
+				figure_weight(snapshot->columns[column].unit, weight).text,
+				snapshot_share(snapshot, column, weight));
+		}
+		write_name_and_library(rows.items[i].function->name, "", out);
+	}
+	if (rows.count > GROUPS_MAX)
+		fprintf(out, "%*s  and %zu more\n", (int)snapshot->column_count * EVENT_WIDTH, "",
+			rows.count - GROUPS_MAX);
+}
+
+struct caller_printer {
+	const struct snapshot *snapshot;
+	double threshold;
+	struct buffer indent;
+	FILE *out;
+};
+
+static bool is_shown(const struct caller_printer *printer, const struct branch *caller)
+{
+	return heat(printer->snapshot, caller->total) >= printer->threshold;
+}
+
+static void write_caller(struct caller_printer *printer, const struct branch *caller,
+			 const char *connector, bool goes_on)
+{
+	const struct function *function = caller->function;
+	const char *relation = caller->inlined ? "inlined in " : "called by ";
+
+	if (function->is_root)
+		relation = starts_with(function->name, "[cut: ") ? "" : "in ";
+
+	autofree char *label = xasprintf("%s%s%s%s%s", buffer_text(&printer->indent), connector,
+					 relation, function->name, goes_on ? " ..." : "");
+
+	for (uint32_t column = 0; column < printer->snapshot->column_count; column++) {
+		fprintf(printer->out, "%8s", "");
+		write_share(printer->snapshot, column, caller->total, printer->out);
+	}
+	write_name_and_library(label, function->library, printer->out);
+}
+
+/* Only a fork indents, so a long chain of single callers stays in one column. */
+static void write_callers(struct caller_printer *printer, struct branch *branch, uint32_t depth)
+{
+	size_t count, shown = 0, indent = printer->indent.size;
+	struct branch *callers = branch_children(branch, &count);
+
+	for (size_t i = 0; i < count; i++)
+		shown += is_shown(printer, &callers[i]);
+
+	bool forks = shown > 1, at_limit = depth == CALLER_DEPTH_MAX;
+
+	for (struct branch *caller = callers; shown; caller++) {
+		if (!is_shown(printer, caller))
+			continue;
+		shown--;
+		write_caller(printer, caller, !forks ? "" : (shown ? "|- " : "`- "),
+			     at_limit && caller->has_children);
+		if (at_limit)
+			continue;
+		buffer_add_text(&printer->indent, !forks ? "" : (shown ? "|  " : "   "));
+		write_callers(printer, caller, depth + 1);
+		printer->indent.data[printer->indent.size = indent] = '\0';
+	}
+}
+
+static void write_caller_tree(const struct snapshot *snapshot, const struct function *function,
+			      FILE *out)
+{
+	struct branch *root = branch_create(snapshot, function, TO_CALLERS);
+	struct caller_printer printer = {
+		.snapshot = snapshot,
+		.threshold =
+			MAX(CALLER_SHARE_MIN, CALLER_PART_MIN * heat(snapshot, function->total)),
+		.out = out,
+	};
+
+	buffer_add_text(&printer.indent, "  ");
+	write_callers(&printer, root, 1);
+	buffer_free(&printer.indent);
+	branch_destroy(root);
+}
+
+static void write_functions(const struct snapshot *snapshot, FILE *out)
+{
+	autovec row_list rows = {0};
+
+	vec_each(function, &snapshot->functions)
+		if (function->listed && (heat(snapshot, function->self) > 0 ||
+					 heat(snapshot, function->total) >= CALLER_SHARE_MIN))
+			vec_push(&rows, (struct row){function, NULL, heat(snapshot, function->self),
+						     heat(snapshot, function->total)});
+	if (!rows.count)
+		return;
+	vec_sort(&rows, hottest_first);
+	write_titles(snapshot, "SELF", "TOTAL", out);
+	write_name_and_library("FUNCTION", "LIBRARY", out);
+	for (size_t i = 0; i < MIN(rows.count, FUNCTIONS_MAX); i++) {
+		const struct function *function = rows.items[i].function;
+
+		for (uint32_t column = 0; column < snapshot->column_count; column++) {
+			write_share(snapshot, column, function->self, out);
+			write_share(snapshot, column, function->total, out);
+		}
+		write_name_and_library(function->name, function->library, out);
+		if (i == 0 ||
+		    (i < FUNCTIONS_WITH_CALLERS && rows.items[i].heat >= CALLER_SHARE_MIN)) {
+			write_caller_tree(snapshot, function, out);
+			fputc('\n', out);
+		}
+	}
+	if (rows.count > FUNCTIONS_MAX)
+		fprintf(out, "\nThese are the hottest %d functions; --format json has them all.\n",
+			FUNCTIONS_MAX);
+}
+
+void write_text(const struct snapshot *snapshot, FILE *out)
+{
+	write_heading(snapshot, out);
+	if (snapshot_baseline(snapshot)) {
+		write_comparison(snapshot, out);
+		return;
+	}
+	write_calls(snapshot, out);
+	write_groups(snapshot, out);
+	write_functions(snapshot, out);
+
+	size_t wanted = 0;
+
+	for (uint32_t event = 0; event < snapshot->events.count; event++)
+		wanted += query_has_event(&snapshot->query, event);
+	if (wanted > snapshot->column_count)
+		fprintf(out, "\n%zu more events do not fit; choose among them with -e.\n",
+			wanted - snapshot->column_count);
+}

@@ -1,0 +1,155 @@
+#include "core/format/report/writers.h"
+
+#define NAME_WIDTH 48
+
+static int by_name_descending(const void *left, const void *right, void *context)
+{
+	const struct snapshot *snapshot = context;
+	uint32_t a = ((const struct tree_step *)right)->node;
+	uint32_t b = ((const struct tree_step *)left)->node;
+	const struct function *first = node_function(snapshot, a);
+	const struct function *second = node_function(snapshot, b);
+
+	return strcmp(first->name, second->name)
+		       ?: COMPARE(first->id, second->id)
+		       ?: (int)snapshot->nodes.items[a].inlined -
+					  (int)snapshot->nodes.items[b].inlined;
+}
+
+struct tree_step *tree_in_order(const struct snapshot *snapshot)
+{
+	const struct node *nodes = snapshot->nodes.items;
+	struct tree_step *order = xcalloc(snapshot->nodes.count, sizeof(*order)), *next = order;
+	autovec VEC(struct tree_step) pending = {0};
+
+	vec_push(&pending, (struct tree_step){ROOT_NODE, 0});
+	while (pending.count) {
+		struct tree_step step = pending.items[--pending.count];
+		size_t first = pending.count;
+
+		*next++ = step;
+		for (uint32_t child = nodes[step.node].first_child; child;
+		     child = nodes[child].next_sibling)
+			vec_push(&pending, (struct tree_step){child, step.depth + 1});
+		qsort_r(pending.items + first, pending.count - first, sizeof(step),
+			by_name_descending, (void *)snapshot);
+	}
+	return order;
+}
+
+struct figure figure_weight(enum event_unit unit, uint64_t weight)
+{
+	if (unit == UNIT_EVENTS)
+		return figure_count(weight);
+	return unit == UNIT_BYTES ? figure_bytes(weight) : figure_duration(weight);
+}
+
+const char *unit_name(enum event_unit unit)
+{
+	static const char *const names[] = {[UNIT_EVENTS] = "events",
+					    [UNIT_CPU_TIME] = "cpu-time",
+					    [UNIT_WAIT_TIME] = "wait-time",
+					    [UNIT_BYTES] = "bytes"};
+
+	return names[unit];
+}
+
+const char *code_kind_name(enum code_kind kind)
+{
+	static const char *const names[] = {[CODE_USER] = "user",
+					    [CODE_KERNEL] = "kernel",
+					    [CODE_JIT] = "jit",
+					    [CODE_MARK] = "mark"};
+
+	return names[kind];
+}
+
+static void describe_filter(const char *flag, const char *pattern, struct buffer *line)
+{
+	if (pattern) {
+		autofree char *safe = text_sanitize(xstrdup(pattern));
+
+		buffer_printf(line, ", %s %s", flag, safe);
+	}
+}
+
+void describe_run(const struct snapshot *snapshot, struct buffer *line)
+{
+	const struct query *query = &snapshot->query;
+
+	buffer_add_text(line, snapshot->facts.title[0] ? snapshot->facts.title : "Profile");
+	if (snapshot->to > snapshot->from)
+		buffer_printf(line, ", %s", figure_duration(snapshot->to - snapshot->from).text);
+	if (snapshot->to > snapshot->from && snapshot->from)
+		buffer_printf(line, " from %.1f s", to_seconds(snapshot->from));
+	describe_filter("--comm", query->comm, line);
+	describe_filter("--dso", query->dso, line);
+	describe_filter("--focus", query->focus, line);
+	describe_filter("--focus", query->filter, line);
+	describe_filter("--hide", query->folding.hide, line);
+}
+
+void describe_column(const struct snapshot *snapshot, uint32_t column, struct buffer *line)
+{
+	const struct column *about = &snapshot->columns[column];
+
+	buffer_printf(line, "%s%s", about->is_baseline ? "baseline, " : "",
+		      about->event.name ?: "no event");
+	if (about->event.frequency)
+		buffer_printf(line, " at %u Hz", about->event.frequency);
+	buffer_printf(line, ": %s sample%s", figure_count(about->samples).text,
+		      about->samples == 1 ? "" : "s");
+	if (about->unit != UNIT_EVENTS || about->weight != about->samples)
+		buffer_printf(line, ", %s in all", figure_weight(about->unit, about->weight).text);
+	if (about->unit == UNIT_CPU_TIME && !about->is_baseline && snapshot->to > snapshot->from)
+		buffer_printf(line, ", %.2f cores",
+			      (double)about->weight / (double)(snapshot->to - snapshot->from));
+}
+
+void describe_stacks(const struct snapshot *snapshot, struct buffer *line)
+{
+	const uint64_t *losses = snapshot->facts.losses;
+	uint64_t samples = snapshot->columns[0].samples;
+
+	buffer_add_text(line, "stacks: ");
+	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++) {
+		if (!snapshot->statuses[status] || !samples)
+			continue;
+
+		double share = 100.0 * (double)snapshot->statuses[status] / (double)samples;
+
+		buffer_printf(line, stack_is_cut(status) ? "%s%.1f%% cut (%s), " : "%s%.1f%% %s, ",
+			      share < 0.1 ? "<" : "", MAX(share, 0.1), stack_status_name(status));
+	}
+	buffer_printf(line, "%s lost", figure_count(losses[LOSS_KERNEL] + losses[LOSS_QUEUE]).text);
+	if (losses[LOSS_THROTTLED])
+		buffer_printf(line, ", throttled %s times",
+			      figure_count(losses[LOSS_THROTTLED]).text);
+}
+
+void write_heading(const struct snapshot *snapshot, FILE *out)
+{
+	autobuffer struct buffer lines = {0};
+
+	describe_run(snapshot, &lines);
+	buffer_add_byte(&lines, '\n');
+	for (uint32_t column = 0; column < snapshot->column_count; column++) {
+		describe_column(snapshot, column, &lines);
+		buffer_add_byte(&lines, '\n');
+	}
+	describe_stacks(snapshot, &lines);
+	fprintf(out, "%s\n", buffer_text(&lines));
+}
+
+void write_name_and_library(const char *name, const char *library, FILE *out)
+{
+	size_t width = 0;
+
+	for (const char *byte = name; *byte; byte++)
+		width += (*byte & 0xc0) != 0x80;
+	if (*library)
+		fprintf(out, "  %s%*s  %s\n", name, (int)(NAME_WIDTH - MIN(width, NAME_WIDTH)), "",
+			library);
+	else
+		fprintf(out, "  %s\n", name);
+}

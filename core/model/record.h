@@ -1,0 +1,146 @@
+/*
+ * What every source puts in the queue, in order of time: live rings, /proc and perf.data all yield
+ * these. A message is one of the structs below, and starts with `struct record`.
+ */
+#pragma once
+
+#include "symbols/dso/dso.h"
+#include "unwind/arch/regs.h"
+
+#define COMM_SIZE 16
+
+enum record_type {
+	RECORD_EVENT,
+	RECORD_SAMPLE,
+	RECORD_MMAP,
+	RECORD_COMM,
+	RECORD_FORK,
+	RECORD_EXIT,
+	RECORD_SWITCH,
+	RECORD_LOSS,
+	RECORD_TICK, /* a bare record: nothing older will follow. Live, at least twice a second */
+};
+
+struct record {
+	enum record_type type;
+	int32_t cpu; /* -1 if unknown */
+	uint32_t pid, tid;
+	uint64_t time; /* nanoseconds; CLOCK_MONOTONIC when live; 0 if unknown */
+};
+
+/* What an event's weight counts. */
+enum event_unit {
+	UNIT_EVENTS,
+	UNIT_CPU_TIME,	/* nanoseconds, in ticks of a timer: folded text counts the samples */
+	UNIT_WAIT_TIME, /* nanoseconds, measured: folded text counts microseconds */
+	UNIT_BYTES,
+};
+
+/* What the analyser does with an event's samples. */
+enum event_role {
+	ROLE_COUNT,	/* counts them */
+	ROLE_OFF_CPU,	/* each is a thread's stack as it leaves the CPU; switches give the time */
+	ROLE_WALL,	/* as ROLE_OFF_CPU, mixed with timer samples that have `on_cpu` set */
+	ROLE_CALL_TIME, /* a function's entries and returns, to be paired */
+};
+
+/* An event of ROLE_CALL_TIME is "around:FUNCTION", and the analyser adds "calls:FUNCTION". */
+#define AROUND_PREFIX "around:"
+#define CALLS_PREFIX "calls:"
+
+/* Comes before the event's first sample. Events are numbered from 0 in this order. */
+struct record_event {
+	struct record head;
+	char name[128];
+	enum event_unit unit;
+	enum event_role role;
+	uint64_t period;    /* the usual weight of a sample, or 0 if that varies */
+	uint32_t frequency; /* samples a second, or 0 if it is sampled by period */
+};
+
+struct record_sample {
+	struct record head;
+	uint32_t event;
+	uint32_t samples; /* 1, or more where this one stands for others that were thinned out */
+	uint64_t weight;  /* in the event's unit, scaled for thinning and multiplexing */
+	bool in_kernel;
+	bool in_interrupt; /* the task was only interrupted, and is not to blame */
+	bool on_cpu;	   /* see ROLE_WALL */
+	bool is_return;	   /* see ROLE_CALL_TIME */
+	bool is_waiting;   /* read from a thread that is off the CPU already, and still is */
+	struct user_regs regs;
+	uint64_t precise_ip; /* where the event happened, if the stack starts elsewhere; or 0 */
+
+	/* The sizes of the parts of `payload`, which come in this order. */
+	uint16_t kernel_count; /* addresses, leaf first */
+	uint16_t user_count;  /* the kernel's own user chain, or just the IP; 0 with a stack copy */
+	uint32_t fields_size; /* lines of "name=value\n", then NULs to a multiple of 8; or 0 */
+	uint32_t stack_size;  /* the bytes of the user stack that the kernel could copy */
+	uint64_t payload[];
+};
+
+static inline const uint64_t *sample_kernel_chain(const struct record_sample *sample)
+{
+	return sample->payload;
+}
+
+static inline const uint64_t *sample_user_chain(const struct record_sample *sample)
+{
+	return sample->payload + sample->kernel_count;
+}
+
+static inline const char *sample_fields(const struct record_sample *sample)
+{
+	return (const char *)(sample_user_chain(sample) + sample->user_count);
+}
+
+static inline const uint8_t *sample_stack(const struct record_sample *sample)
+{
+	return (const uint8_t *)sample_fields(sample) + sample->fields_size;
+}
+
+/* Executable mappings only. `mapping.path` is not set: the path follows. */
+struct record_mmap {
+	struct record head;
+	struct mapping_info mapping;
+	char path[];
+};
+
+/*
+ * A thread's name. For a thread that was there before sampling began it is also the first that the
+ * analyser hears of it, and the process's mappings follow.
+ */
+struct record_comm {
+	struct record head;
+	bool exec; /* the process has a new address space */
+	char comm[COMM_SIZE];
+};
+
+/* A new thread if `parent_pid` is the record's own pid, otherwise a new process. */
+struct record_fork {
+	struct record head;
+	uint32_t parent_pid, parent_tid;
+};
+
+/* RECORD_EXIT is a bare record, for one thread. */
+
+struct record_switch {
+	struct record head;
+	bool out;
+	bool preempted; /* it leaves the CPU though it could still run */
+};
+
+enum loss_kind {
+	LOSS_KERNEL,	/* records that found the ring full */
+	LOSS_QUEUE,	/* samples that found the queue full */
+	LOSS_THROTTLED, /* times that the kernel paused an event for firing too often */
+	LOSS_KIND_COUNT,
+};
+
+struct record_loss {
+	struct record head;
+	enum loss_kind kind;
+	uint64_t count;
+};
+
+#define record_as(kind, record) ((const struct record_##kind *)(const void *)(record))

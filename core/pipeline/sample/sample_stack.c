@@ -1,0 +1,135 @@
+#include "core/pipeline/sample/sample_stack.h"
+
+#include "core/pipeline/sample/precise_leaf.h"
+
+void label_task(const struct task *task, struct labels *labels)
+{
+	const char *process = task->process->name;
+
+	labels->pid = task->process->pid;
+	labels->tid = task->tid;
+	labels->comm = task->comm;
+	labels->process = strcmp(process, task->comm) != 0 ? process : NULL;
+}
+
+static void walk_user_stack(struct stack_maker *maker, struct task *task,
+			    const struct record_sample *sample, struct walk *walk)
+{
+	struct unwind_sample input = {
+		.pid = sample->head.pid,
+		.tid = sample->head.tid,
+		.time = sample->head.time,
+		.map = task->process->map,
+		.regs = &sample->regs,
+		.stack = sample_stack(sample),
+		.stack_size = sample->stack_size,
+	};
+
+	if (unlikely(!task->memory))
+		task->memory = thread_memory_create();
+	if (sample->user_count) {
+		unwinder_adopt_chain(maker->unwinder, task->memory, &input,
+				     sample_user_chain(sample), sample->user_count, walk);
+		return;
+	}
+	unwinder_walk(maker->unwinder, task->memory, &input, walk);
+	copy_advisor_note(&maker->advisor, walk->wanted_copy);
+}
+
+static void tell_of_return(struct stack_maker *maker)
+{
+	if (!maker->told_of_return)
+		notice(maker->notices,
+		       "some precise samples are of a function that had ended when the stack was "
+		       "taken: it is shown under the function that ran by then");
+	maker->told_of_return = true;
+}
+
+static uint32_t with_precise_leaf(struct stack_maker *maker, struct task *task, uint64_t ip,
+				  const struct walk *walk)
+{
+	const struct mapping *mapping = address_map_find(task->process->map, ip);
+	struct walked_frame leaf = {.offset = ip};
+
+	if (mapping)
+		leaf = (struct walked_frame){mapping->dso, ip - mapping->start + mapping->offset};
+
+	size_t kept = walk->count - precise_leaf_replaces_user(&leaf, walk);
+
+	if (kept == walk->count)
+		tell_of_return(maker);
+	return intake_push_code(maker->intake, kept ? walk->frames[kept - 1].cookie : EMPTY_STACK,
+				leaf.dso, leaf.offset);
+}
+
+static uint32_t user_stack(struct stack_maker *maker, struct task *task,
+			   const struct record_sample *sample, struct labels *labels)
+{
+	struct walk walk;
+
+	if (!sample->user_count && !sample->regs.valid) {
+		bool is_kernel_thread = !address_map_at(task->process->map, 0);
+
+		labels->status = is_kernel_thread && sample->kernel_count > 1 ? STACK_WHOLE
+									      : STACK_NO_USER_STACK;
+		return EMPTY_STACK;
+	}
+	walk_user_stack(maker, task, sample, &walk);
+
+	uint32_t stack = walk.known ? walk.frames[walk.known - 1].cookie : EMPTY_STACK;
+
+	for (struct walked_frame *frame = walk.frames + walk.known;
+	     frame < walk.frames + walk.count; frame++)
+		stack = frame->cookie =
+			intake_push_code(maker->intake, stack, frame->dso, frame->offset);
+
+	bool is_unmapped = walk.count == 1 && !walk.frames[0].dso;
+
+	/* Inside exec, the registers are still those of the program that has just been unmapped. */
+	if (is_unmapped && sample->kernel_count && task->process->began_with_exec) {
+		labels->status = STACK_NO_USER_STACK;
+		return EMPTY_STACK;
+	}
+	labels->status =
+		is_unmapped && walk.status != STACK_NO_USER_STACK ? STACK_NO_MAPPING : walk.status;
+	labels->joined = walk.joined;
+	if (unlikely(sample->precise_ip) && !sample->in_kernel)
+		return with_precise_leaf(maker, task, sample->precise_ip, &walk);
+	return stack;
+}
+
+static uint32_t push_kernel_frames(struct stack_maker *maker, uint32_t stack,
+				   const struct record_sample *sample)
+{
+	const uint64_t *chain = sample_kernel_chain(sample);
+	uint64_t leaf = sample->in_kernel ? sample->precise_ip : 0;
+	size_t replaced = 0;
+
+	if (unlikely(leaf)) {
+		replaced = precise_leaf_replaces_kernel(maker->kernel, leaf, chain,
+							sample->kernel_count, maker->notices);
+		if (!replaced)
+			tell_of_return(maker);
+	}
+
+	/* All but the first are return addresses, which may lie past the end of their function. */
+	for (size_t i = sample->kernel_count; i-- > replaced;)
+		stack = intake_push_code(maker->intake, stack, maker->kernel, chain[i] - (i > 0));
+	return unlikely(leaf) ? intake_push_code(maker->intake, stack, maker->kernel, leaf) : stack;
+}
+
+uint32_t make_stack(struct stack_maker *maker, struct task *task,
+		    const struct record_sample *sample, struct labels *labels)
+{
+	uint32_t stack = EMPTY_STACK;
+
+	labels->cpu = sample->head.cpu;
+	if (unlikely(sample->in_interrupt)) {
+		labels->comm = "[interrupt]";
+	} else {
+		label_task(task, labels);
+		stack = user_stack(maker, task, sample, labels);
+	}
+	stack = push_kernel_frames(maker, stack, sample);
+	return stack ?: intake_push_mark(maker->intake, EMPTY_STACK, "[unknown]");
+}

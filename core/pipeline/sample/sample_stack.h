@@ -1,0 +1,25 @@
+/* From one sample to an interned stack and its labels: the part that runs for every sample. */
+#pragma once
+
+#include "core/pipeline/sample/tasks.h"
+#include "core/profile/store/builder.h"
+#include "core/source/live/copy_size.h"
+
+struct stack_maker {
+	struct intake *intake;
+	struct unwinder *unwinder;
+	struct dso *kernel;
+	struct notices *notices;
+	struct copy_advisor advisor;
+	bool told_of_return; /* see precise_leaf.h */
+};
+
+/*
+ * Gives the stack's number, and sets the labels that tell of the task and of how the walk ended.
+ * The number is void after the intake is renewed, and the labels' text when the task changes.
+ */
+uint32_t make_stack(struct stack_maker *maker, struct task *task,
+		    const struct record_sample *sample, struct labels *labels);
+
+/* The labels that say who a task is. */
+void label_task(const struct task *task, struct labels *labels);

@@ -1,0 +1,242 @@
+#include "core/pipeline/sample/tasks.h"
+
+#include "core/base/vec.h"
+
+static void set_name(char name[COMM_SIZE], const char *text)
+{
+	snprintf(name, COMM_SIZE, "%.*s", COMM_SIZE - 1, text);
+}
+
+static void end_process(struct tasks *tasks, struct process *process)
+{
+	if (!process->ended)
+		dso_cache_forget_process(tasks->dsos, process->pid);
+	process->ended = true;
+}
+
+static void process_unref(struct process *process)
+{
+	if (--process->references)
+		return;
+	address_map_destroy(process->map);
+	free(process);
+}
+
+/* Takes the place of any earlier process with this pid. */
+static struct process *add_process(struct tasks *tasks, uint32_t pid, const char *name,
+				   struct address_map *map)
+{
+	struct process *earlier = map_get_pointer(&tasks->by_pid, pid);
+	struct process *process = xnew(struct process);
+
+	*process = (struct process){.pid = pid, .map = map, .references = 1};
+	set_name(process->name, name);
+	map_put_pointer(&tasks->by_pid, pid, process);
+	if (earlier) {
+		end_process(tasks, earlier);
+		process_unref(earlier);
+	}
+	return process;
+}
+
+static struct process *get_process(struct tasks *tasks, uint32_t pid)
+{
+	struct process *process = map_get_pointer(&tasks->by_pid, pid);
+
+	return process
+		       ?: add_process(tasks, pid, pid ? "[unknown]" : "swapper",
+				      address_map_create());
+}
+
+static void task_destroy(struct task *task)
+{
+	if (task->memory)
+		thread_memory_destroy(task->memory);
+	task->process->running -= !task->exited;
+	process_unref(task->process);
+	free(task);
+}
+
+/* Takes the place of any earlier thread with this tid. */
+static struct task *add_task(struct tasks *tasks, struct process *process, uint32_t tid,
+			     const char *comm)
+{
+	struct task *earlier = map_get_pointer(&tasks->by_tid, tid), *task = xnew(struct task);
+
+	task->tid = tid;
+	task->process = process;
+	set_name(task->comm, comm);
+	process->references++;
+	process->running++;
+	map_put_pointer(&tasks->by_tid, tid, task);
+	if (earlier)
+		task_destroy(earlier);
+	return task;
+}
+
+struct task *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct task *task = map_get_pointer(&tasks->by_tid, tid);
+
+	if (likely(task && task->process->pid == pid))
+		return task;
+
+	struct process *process = get_process(tasks, pid);
+
+	return add_task(tasks, process, tid, process->name);
+}
+
+static void on_fork(struct tasks *tasks, const struct record_fork *fork)
+{
+	struct task *parent = tasks_get(tasks, fork->parent_pid, fork->parent_tid);
+	struct process *process = parent->process;
+	char comm[COMM_SIZE];
+
+	set_name(comm, parent->comm);
+	if (fork->head.pid != fork->parent_pid) {
+		bool has_jit = process->has_jit;
+
+		process = add_process(tasks, fork->head.pid, comm, address_map_copy(process->map));
+		process->has_jit = has_jit;
+		process->forked_at = has_jit ? fork->head.time ?: 1 : 0;
+	}
+	add_task(tasks, process, fork->head.tid, comm);
+}
+
+void tasks_claim_jit(struct tasks *tasks, struct process *process)
+{
+	const struct mapping *each;
+
+	if (likely(!process->forked_at))
+		return;
+	for (size_t at = 0; (each = address_map_at(process->map, at)); at++) {
+		struct mapping own = *each;
+
+		if (dso_identity(own.dso)->kind != DSO_JIT)
+			continue;
+		own.dso = dso_cache_inherit_jit(tasks->dsos, process->pid, own.dso,
+						process->forked_at);
+		address_map_insert(process->map, &own);
+		dso_unref(own.dso);
+	}
+	process->forked_at = 0;
+}
+
+static void on_comm(struct tasks *tasks, const struct record_comm *record)
+{
+	uint32_t pid = record->head.pid, tid = record->head.tid;
+
+	if (record->exec) {
+		struct process *process =
+			add_process(tasks, pid, record->comm, address_map_create());
+
+		process->began_with_exec = true;
+		add_task(tasks, process, tid, record->comm);
+		return;
+	}
+
+	struct task *task = tasks_get(tasks, pid, tid);
+
+	set_name(task->comm, record->comm);
+	if (tid == pid || strcmp(task->process->name, "[unknown]") == 0)
+		set_name(task->process->name, record->comm);
+}
+
+/* The kernel writes an exit record for a task that executes a set-ID program, yet it lives on. */
+static void revive(struct tasks *tasks, struct process *process, uint32_t tid)
+{
+	struct task *task = map_get_pointer(&tasks->by_tid, tid);
+
+	if (!task || !task->exited || task->process != process)
+		return;
+	task->exited = task->reapable = process->ended = false;
+	process->running++;
+}
+
+static void on_mmap(struct tasks *tasks, const struct record_mmap *record)
+{
+	struct mapping_info info = record->mapping;
+	struct mapping mapping = {.start = info.start, .end = info.end};
+
+	if (info.start >= info.end)
+		return;
+
+	struct process *known = map_get_pointer(&tasks->by_pid, record->head.pid);
+
+	if (known) {
+		revive(tasks, known, record->head.tid);
+		tasks_claim_jit(tasks, known);
+	}
+	info.path = record->path;
+	mapping.dso = dso_cache_map(tasks->dsos, &info, &mapping.offset);
+	if (dso_identity(mapping.dso)->kind != DSO_KERNEL) {
+		struct process *process = get_process(tasks, record->head.pid);
+
+		process->has_jit |= dso_identity(mapping.dso)->kind == DSO_JIT;
+		tasks->have_jit |= process->has_jit;
+		address_map_insert(process->map, &mapping);
+	}
+	dso_unref(mapping.dso);
+}
+
+static void on_exit_record(struct tasks *tasks, const struct record *record)
+{
+	struct task *task = map_get_pointer(&tasks->by_tid, record->tid);
+
+	if (!task || task->exited || task->process->pid != record->pid)
+		return;
+	task->exited = true;
+	if (--task->process->running == 0)
+		end_process(tasks, task->process);
+}
+
+void tasks_update(struct tasks *tasks, const struct record *record)
+{
+	if (record->type == RECORD_FORK)
+		on_fork(tasks, record_as(fork, record));
+	else if (record->type == RECORD_COMM)
+		on_comm(tasks, record_as(comm, record));
+	else if (record->type == RECORD_MMAP)
+		on_mmap(tasks, record_as(mmap, record));
+	else if (record->type == RECORD_EXIT)
+		on_exit_record(tasks, record);
+}
+
+void tasks_sweep(struct tasks *tasks)
+{
+	autovec VEC(struct task *) dead_tasks = {0};
+	autovec VEC(struct process *) dead_processes = {0};
+
+	map_each(slot, &tasks->by_tid) {
+		struct task *task = slot->pointer;
+
+		if (task->reapable)
+			vec_push(&dead_tasks, task);
+		task->reapable = task->exited || task->process->ended;
+	}
+	vec_each(task, &dead_tasks) {
+		map_remove(&tasks->by_tid, (*task)->tid);
+		task_destroy(*task);
+	}
+
+	map_each(slot, &tasks->by_pid) {
+		struct process *process = slot->pointer;
+
+		if (process->ended && process->references == 1)
+			vec_push(&dead_processes, process);
+	}
+	vec_each(process, &dead_processes) {
+		map_remove(&tasks->by_pid, (*process)->pid);
+		process_unref(*process);
+	}
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	map_each(slot, &tasks->by_tid)
+		task_destroy(slot->pointer);
+	map_each(slot, &tasks->by_pid)
+		process_unref(slot->pointer);
+	map_free(&tasks->by_tid);
+	map_free(&tasks->by_pid);
+}

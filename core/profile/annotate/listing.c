@@ -1,0 +1,177 @@
+#include "core/profile/annotate/listing.h"
+
+#include <sys/stat.h>
+
+#include "core/base/text.h"
+
+#define CONTEXT_LINES 3
+#define LONGEST_GAP 40 /* of lines with no code, that is still shown whole */
+#define LARGEST_SOURCE (64 * MIB)
+#define LONGEST_LINE 400
+#define TAB_WIDTH 4
+
+typedef VEC(struct annotated_line) line_list;
+
+static const char *keep_safe(struct arena *arena, const char *text)
+{
+	return text ? text_sanitize(arena_strdup(arena, text)) : NULL;
+}
+
+/* The innermost site that is the function, or NULL. */
+static const struct code_site *find_site(const struct code_name *code, const char *name)
+{
+	for (size_t i = code->site_count; i-- > 0;)
+		if (strcmp(code->sites[i].name, name) == 0)
+			return &code->sites[i];
+	return NULL;
+}
+
+static void add_instruction(struct symbolizer *symbolizer, struct listing *listing,
+			    const struct instruction *code, const char *name)
+{
+	struct annotated_instruction instruction = {*code, dso_identity(listing->dso)->name};
+	struct code_name named;
+
+	symbolizer_name(symbolizer, listing->dso, code->offset, &named);
+	listing->provisional |= named.provisional;
+
+	const struct code_site *site = find_site(&named, name);
+
+	if (!site)
+		return;
+	if (site->file && site->line) {
+		const char *previous =
+			listing->instructions.count ? vec_last(&listing->instructions).file : NULL;
+
+		instruction.file = same_text(previous, site->file)
+					   ? previous
+					   : keep_safe(&listing->arena, site->file);
+		instruction.line = site->line;
+	}
+	if (code->target && (code->flow == FLOW_CALL || code->target < listing->start ||
+			     code->target >= listing->end)) {
+		symbolizer_name(symbolizer, listing->dso, code->target, &named);
+		instruction.target_name = keep_safe(&listing->arena, named.sites[0].name);
+	}
+	vec_push(&listing->instructions, instruction);
+}
+
+struct listing *listing_create(struct symbolizer *symbolizer, struct dso *dso, uint64_t start,
+			       uint64_t end, const char *name)
+{
+	struct listing *listing = xnew(struct listing);
+	autovec instruction_list codes = {0};
+
+	*listing = (struct listing){dso_ref(dso), start, end};
+
+	struct error *error = disassemble(dso, start, end, &listing->arena, &codes);
+
+	listing->problem = error ? keep_safe(&listing->arena, error->message) : NULL;
+	error_destroy(error);
+	vec_each(code, &codes)
+		add_instruction(symbolizer, listing, code, name);
+	return listing;
+}
+
+void listing_destroy(struct listing *listing)
+{
+	dso_unref(listing->dso);
+	vec_free(&listing->instructions);
+	arena_free(&listing->arena);
+	free(listing);
+}
+
+static struct error *read_source(const struct dso *dso, const char *path, struct buffer *text)
+{
+	autoclose int fd = -1;
+	char chunk[16 * KIB];
+	struct stat status;
+
+	if (!dso)
+		return error_new("the binary is not here: give a copy with --symfs DIR");
+	TRY(error_context(dso_open_source(dso, path, &fd), "no source"));
+	for (ssize_t size;
+	     (size = read(fd, chunk, sizeof(chunk))) > 0 && text->size < LARGEST_SOURCE;)
+		buffer_add(text, chunk, (size_t)size);
+	if (fstat(fd, &status) == 0 && dso_modified(dso) && status.st_mtime > dso_modified(dso))
+		return error_new("%s is newer than the binary, so its lines may not match",
+				 path_basename(path));
+	return NULL;
+}
+
+static const char *tidy_line(struct arena *arena, const char *text, size_t length)
+{
+	autobuffer struct buffer line = {0};
+
+	for (size_t i = 0; i < length && line.size < LONGEST_LINE; i++) {
+		if (text[i] == '\t')
+			buffer_add(&line, "    ", TAB_WIDTH - line.size % TAB_WIDTH);
+		else if (text[i] != '\r')
+			buffer_add_byte(&line, (uint8_t)text[i]);
+	}
+	return keep_safe(arena, buffer_text(&line));
+}
+
+/* Whether a line with no code is near enough to those with some, `before` and `after` it. */
+static bool is_context(uint32_t number, const struct annotated_line *before,
+		       const struct annotated_line *after)
+{
+	return (before && number - before->number <= CONTEXT_LINES) ||
+	       (after && after->number - number <= CONTEXT_LINES) ||
+	       (before && after && after->number - before->number <= LONGEST_GAP);
+}
+
+static void merge_file(const struct buffer *source, const struct annotated_line *first,
+		       const struct annotated_line *end, struct arena *arena, line_list *merged)
+{
+	const struct annotated_line *next = first;
+	uint32_t number = 1;
+
+	for (size_t at = 0; at < source->size; number++) {
+		const char *text = source->data + at;
+		const char *newline = memchr(text, '\n', source->size - at);
+		size_t length = newline ? (size_t)(newline - text) : source->size - at;
+		bool has_code = next < end && next->number == number;
+
+		at += length + 1;
+		if (has_code)
+			vec_push(merged, *next++);
+		else if (is_context(number, next > first ? next - 1 : NULL,
+				    next < end ? next : NULL))
+			vec_push(merged, (struct annotated_line){first->file, number});
+		else
+			continue;
+		vec_last(merged).text = tidy_line(arena, text, length);
+	}
+	while (next < end)
+		vec_push(merged, *next++);
+}
+
+static int earlier_line(const void *left, const void *right)
+{
+	const struct annotated_line *a = left, *b = right;
+
+	return strcmp(a->file, b->file) ?: COMPARE(a->number, b->number);
+}
+
+struct error *listing_add_source(const struct dso *dso, struct annotation *annotation)
+{
+	autovec line_list merged = {0};
+	struct error *error = NULL;
+
+	vec_sort(&annotation->lines, earlier_line);
+	for (size_t first = 0, end = 0; first < annotation->lines.count; first = end) {
+		const struct annotated_line *lines = annotation->lines.items;
+		autobuffer struct buffer source = {0};
+
+		while (end < annotation->lines.count &&
+		       same_text(lines[end].file, lines[first].file))
+			end++;
+		error = error_first(error, read_source(dso, lines[first].file, &source));
+		merge_file(&source, lines + first, lines + end, &annotation->arena, &merged);
+	}
+	annotation->lines.count = 0;
+	vec_each(line, &merged)
+		vec_push(&annotation->lines, *line);
+	return error;
+}

@@ -1,0 +1,25 @@
+/* For annotation: the instructions of one copy of a function, and the text of its source. */
+#pragma once
+
+#include "core/profile/annotate/annotation.h"
+
+/* A real function: the annotated one, a part or a clone of it, or one that it is inlined in. */
+struct listing {
+	struct dso *dso;
+	uint64_t start, end;
+	bool provisional;
+	const char *problem;				/* or NULL */
+	VEC(struct annotated_instruction) instructions; /* with no weights */
+	struct arena arena;
+};
+
+/* Keeps only the instructions that belong to the function called `name`. */
+never_null struct listing *listing_create(struct symbolizer *symbolizer, struct dso *dso,
+					  uint64_t start, uint64_t end, const char *name);
+void listing_destroy(struct listing *listing);
+
+/*
+ * Sorts the annotation's lines, gives them their text, and adds the lines around them. The error,
+ * which does not stop the work, is the first file that could not be read or is newer than the DSO.
+ */
+must_check struct error *listing_add_source(const struct dso *dso, struct annotation *annotation);

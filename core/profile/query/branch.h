@@ -1,0 +1,42 @@
+/*
+ * A function's callers or callees, as a tree that is worked out a level at a time from a snapshot.
+ * Each stack counts once: callers start from a function's innermost frame, callees from its
+ * outermost. Callers end with the cut, if there is one, and then the group.
+ */
+#pragma once
+
+#include "core/profile/query/snapshot.h"
+
+enum direction {
+	TO_CALLERS,
+	TO_CALLEES,
+};
+
+struct branch_part {
+	uint32_t node;
+	uint32_t origin; /* for callers: which of the tree's first nodes it leads up from */
+};
+
+struct branch {
+	const struct function *function;
+	const char *file; /* with by_line: where the call between it and its parent branch is */
+	uint32_t line;
+	bool inlined; /* that call was inlined */
+	bool has_children;
+	uint64_t total[COLUMNS_MAX];
+	uint64_t self[COLUMNS_MAX]; /* of `total`, what was sampled in its innermost frame */
+
+	/* Use branch_children. */
+	bool expanded;
+	VEC(struct branch) children;
+	VEC(struct branch_part) parts;
+	struct branch_tree *tree;
+};
+
+/* The snapshot must outlive the result. functions[0], to its callees, is the whole call tree. */
+never_null struct branch *branch_create(const struct snapshot *snapshot,
+					const struct function *function, enum direction direction);
+void branch_destroy(struct branch *root);
+
+/* Heaviest first. They are worked out once, and live as long as the root. */
+struct branch *branch_children(struct branch *branch, size_t *count);

@@ -1,0 +1,75 @@
+#include "core/profile/query/grouping.h"
+
+#include "core/base/hash.h"
+
+static char *field_group(const char *name, const struct labels *labels)
+{
+	const char *value = name ? labels_field(labels, name) : NULL;
+
+	if (!value)
+		return xasprintf("[no %s]", name ?: "field");
+	return xasprintf("%s=%.*s", name, (int)strcspn(value, "\n"), value);
+}
+
+static char *task_group(const char *name, uint32_t id)
+{
+	if (!id)
+		return name ? xstrdup(name) : NULL;
+	return name ? xasprintf("%s-%u", name, id) : xasprintf("%u", id);
+}
+
+char *group_name(const struct query *query, const struct labels *labels)
+{
+	switch (query->by) {
+	case BY_COMM:
+		return task_group(labels->comm, 0);
+	case BY_PID:
+		return task_group(labels->process ?: labels->comm, labels->pid);
+	case BY_TID:
+		return task_group(labels->comm, labels->tid);
+	case BY_CPU:
+		return labels->cpu < 0 ? xstrdup("[no cpu]") : xasprintf("cpu%d", labels->cpu);
+	case BY_CAPTURE:
+		return xstrdup(labels->capture && *labels->capture ? labels->capture
+								   : "[no capture]");
+	case BY_FIELD:
+		return field_group(query->by_field, labels);
+	case BY_NOTHING:
+		break;
+	}
+	return NULL;
+}
+
+char *cut_name(const struct labels *labels)
+{
+	if (!stack_is_cut(labels->status))
+		return NULL;
+	return xasprintf("[cut: %s]", stack_status_name(labels->status));
+}
+
+bool weight_per_sample(const struct query *query, const struct labels *labels, uint64_t *weight)
+{
+	*weight = 1;
+	if (query->weight == WEIGH_FIELD && query->weight_field) {
+		const char *value = labels_field(labels, query->weight_field);
+		long long number =
+			value ? strtoll(value, NULL, starts_with(value, "0x") ? 16 : 10) : 0;
+
+		/* A negative field is an error code, not an amount. */
+		*weight = (uint64_t)MAX(number, 0);
+	}
+	return query->weight == WEIGH_FIELD || query->weight == WEIGH_SAMPLES;
+}
+
+function_id root_function_id(const char *name)
+{
+	return hash_text(UINT64_MAX - 1, name) ?: 1;
+}
+
+bool is_under_root(const struct query *query, const struct labels *labels, function_id id)
+{
+	autofree char *group = id ? group_name(query, labels) : NULL;
+	autofree char *cut = id ? cut_name(labels) : NULL;
+
+	return (group && root_function_id(group) == id) || (cut && root_function_id(cut) == id);
+}

@@ -1,0 +1,155 @@
+/*
+ * The answer to a query: immutable, and independent of the profile, so it can pass to another
+ * thread. All of its text is valid UTF-8 and safe for a terminal.
+ *
+ * Every weight comes in `column_count` columns. Column 0 is the query's event; whatever has no
+ * column of its own, such as the counts of samples, is about column 0.
+ */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/notices.h"
+#include "core/profile/query/query.h"
+
+#define TREND_BINS 8
+#define ACTIVITY_BINS 20
+#define ROOT_NODE 0
+
+struct column {
+	struct event_info event;
+	enum event_unit unit; /* of the weights: UNIT_EVENTS where they are samples or a field */
+	bool is_baseline;
+	bool is_other_run;	  /* a baseline from a file: its weights are in no thread's row */
+	uint64_t samples, weight; /* of all that passed the filters: 100 % */
+};
+
+struct function {
+	function_id id;
+	const char *name;
+	const char *signature; /* the full name, or `name` */
+	const char *aliases;   /* one a line, or NULL */
+	const char *library;   /* "" if it has none */
+	const char *file;      /* or NULL */
+	enum code_kind kind;
+	bool is_root; /* it stands for a group of samples or a cut, and is no frame */
+	bool listed;  /* it belongs in a list: no root, and in a library that query.dso names */
+	bool always_inlined;	 /* in every node */
+	uint32_t first_node;	 /* the rest follow by node.next_of_function */
+	float trend[TREND_BINS]; /* self weight over the window, oldest first */
+	uint64_t self[COLUMNS_MAX];
+	uint64_t total[COLUMNS_MAX]; /* a stack counts once, however often it recurs */
+};
+
+/*
+ * The call tree, from the top. Under ROOT_NODE come the groups of query.by (none for BY_NOTHING,
+ * or for samples with no such label), under a group "[cut: reason]" for its cut stacks, and then
+ * the frames. A parent comes before its children; 0 ends each list; siblings are in no order.
+ */
+struct node {
+	uint32_t parent, first_child, next_sibling;
+	uint32_t function; /* its position in `functions` */
+	uint32_t next_of_function;
+	uint32_t recurs_from; /* the nearest node above with the same function, or 0 */
+	uint32_t file;	      /* with by_line: its position in `files`, where 0 is NULL */
+	uint32_t line : 31; /* with by_line: where it called its children, or was itself sampled */
+	uint32_t inlined : 1;
+};
+
+/*
+ * A thread under one name. These rows, the lanes and the captures ignore the query's pids, tids,
+ * comm and capture, so that there is something to choose from; `selected` says which pass.
+ */
+struct thread_row {
+	uint32_t pid, tid;
+	const char *comm, *process;
+	bool selected;
+	uint64_t samples;
+	uint64_t weight[COLUMNS_MAX];
+	float *lane; /* query.timeline_bins weights over the whole history, or NULL */
+};
+
+struct capture_row {
+	const char *text;
+	uint64_t weight;
+};
+
+struct library_row {
+	struct library_info library;
+	uint64_t self[COLUMNS_MAX], total[COLUMNS_MAX];
+};
+
+struct backtrace {
+	uint32_t leaf;	 /* a node; its parents are the rest */
+	uint32_t joined; /* the innermost node that was joined on, or 0 */
+	enum stack_status status;
+	uint64_t samples, weight;
+};
+
+struct snapshot {
+	struct query query;
+	struct run_facts facts;
+	uint64_t from, to; /* what it covers; the history is [history_from, facts.duration) */
+	uint64_t history_from;
+
+	VEC(struct event_info) events; /* all that the profile has */
+	VEC(uint64_t) event_samples;   /* for each, over the whole history and with no filter */
+
+	uint32_t column_count;
+	struct column columns[COLUMNS_MAX];
+	uint64_t unfiltered_samples;	       /* in the window: tells "no match" from "idle" */
+	uint64_t statuses[STACK_STATUS_COUNT]; /* samples */
+	float activity[ACTIVITY_BINS];	       /* weight over the window, oldest first */
+
+	VEC(struct function) functions; /* in no order; functions[0] is ROOT_NODE's */
+	VEC(struct node) nodes;
+	VEC(uint64_t) selves, totals; /* see node_self and node_total */
+	VEC(const char *) files;
+
+	/* Heaviest first. */
+	VEC(struct thread_row) threads;
+	VEC(struct capture_row) captures;
+	VEC(struct library_row) libraries;
+	VEC(struct backtrace) backtraces;
+
+	struct arena arena;
+};
+
+void snapshot_destroy(struct snapshot *snapshot);
+
+static inline uint64_t node_self(const struct snapshot *snapshot, uint32_t node, uint32_t column)
+{
+	return snapshot->selves.items[(size_t)node * snapshot->column_count + column];
+}
+
+static inline uint64_t node_total(const struct snapshot *snapshot, uint32_t node, uint32_t column)
+{
+	return snapshot->totals.items[(size_t)node * snapshot->column_count + column];
+}
+
+static inline const struct function *node_function(const struct snapshot *snapshot, uint32_t node)
+{
+	return &snapshot->functions.items[snapshot->nodes.items[node].function];
+}
+
+/* NULL if no sample has it. It searches the whole list. */
+const struct function *snapshot_find(const struct snapshot *snapshot, function_id id);
+
+/* The baseline's column, or 0 if there is none. */
+static inline uint32_t snapshot_baseline(const struct snapshot *snapshot)
+{
+	uint32_t last = snapshot->column_count - 1;
+
+	return snapshot->columns[last].is_baseline ? last : 0;
+}
+
+/* Says so if the comparison is not of like with like. */
+void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *notices);
+
+/* A weight as a percentage of its column. */
+static inline double snapshot_share(const struct snapshot *snapshot, uint32_t column,
+				    uint64_t weight)
+{
+	uint64_t all = snapshot->columns[column].weight;
+
+	return all ? 100.0 * (double)weight / (double)all : 0;
+}

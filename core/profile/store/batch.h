@@ -1,0 +1,37 @@
+/* What an intake sends to a profile: all that is new since its last batch, in its own numbers. */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/vec.h"
+#include "core/model/model.h"
+
+struct batch_stack {
+	uint32_t parent;
+	uint32_t location; /* 0 for code that is yet to be named */
+	struct dso *dso;
+	uint64_t offset;
+};
+
+/* Equal samples. */
+struct entry {
+	uint32_t stack, labels;
+	uint64_t samples, weight;
+};
+
+struct timed_entry {
+	uint64_t time; /* the start of its slice */
+	struct entry entry;
+};
+
+/* Each list goes on where the last batch's ended. Events count from 0, and the rest from 1. */
+struct batch {
+	bool renewed; /* all but the events count from 1 again */
+	VEC(struct event_info) events;
+	VEC(struct location_info) locations;
+	VEC(struct batch_stack) stacks;
+	VEC(struct labels) labels;
+	VEC(struct timed_entry) entries;
+	VEC(struct dso *) dsos; /* a reference to each that `stacks` has */
+	struct run_facts facts;
+	struct arena arena;
+};

@@ -1,0 +1,244 @@
+#include "core/profile/store/fold.h"
+
+#include "core/profile/store/own_code.h"
+
+enum visibility {
+	UNDECIDED,
+	SHOWN,
+	HIDDEN,
+};
+
+static struct folded_tree *folded_tree_create(struct profile *profile,
+					      const struct folding *folding)
+{
+	struct folded_tree *tree = xnew(struct folded_tree);
+
+	tree->profile = profile;
+	folding_copy(folding, &tree->folding);
+	tree->hide = folding->hide ? pattern_create(folding->hide) : NULL;
+
+	/* The last tree's size is a good guess, and growing to it would copy much. */
+	const struct folded_tree *last = profile->folded_trees[0];
+
+	if (last) {
+		vec_reserve(&tree->nodes, last->nodes.count + last->nodes.count / 8);
+		index_reserve(&tree->index, last->index.count);
+	}
+	vec_extend(&tree->nodes, 1);
+	vec_push(&tree->of_stack, 1);
+	return tree;
+}
+
+static void folded_tree_destroy(struct folded_tree *tree)
+{
+	if (!tree)
+		return;
+	folding_free(&tree->folding);
+	pattern_destroy(tree->hide);
+	vec_free(&tree->nodes);
+	index_free(&tree->index);
+	vec_free(&tree->of_stack);
+	vec_free(&tree->visibility);
+	vec_free(&tree->path);
+	free(tree);
+}
+
+void drop_folded_trees(struct profile *profile)
+{
+	for (size_t i = 0; i < FOLDED_TREES; i++)
+		folded_tree_destroy(take(profile->folded_trees[i]));
+}
+
+/* A parent's number is lower than its children's, so one pass carries a loss downward. */
+static void unfold_in(struct folded_tree *tree, const bool *renamed)
+{
+	const struct stack *stacks = tree->profile->tables.stacks.items;
+	uint32_t *of_stack = tree->of_stack.items;
+
+	for (size_t at = 1; at < tree->of_stack.count; at++)
+		if (renamed[stacks[at].frame] || !of_stack[stacks[at].parent])
+			of_stack[at] = 0;
+}
+
+void unfold_frames(struct profile *profile, const bool *renamed)
+{
+	struct folded_tree **trees = profile->folded_trees;
+
+	for (size_t i = 0; i < FOLDED_TREES; i++) {
+		/* These go by a function's file and aliases, which one frame can teach to all. */
+		if (trees[i] && (trees[i]->folding.own_code || trees[i]->hide))
+			folded_tree_destroy(take(trees[i]));
+		else if (trees[i])
+			unfold_in(trees[i], renamed);
+	}
+}
+
+size_t folded_trees_bytes(const struct profile *profile)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < FOLDED_TREES; i++) {
+		const struct folded_tree *tree = profile->folded_trees[i];
+
+		if (tree)
+			bytes += vec_bytes(&tree->nodes) + index_bytes(&tree->index) +
+				 vec_bytes(&tree->of_stack);
+	}
+	return bytes;
+}
+
+struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *folding)
+{
+	struct folded_tree **trees = profile->folded_trees;
+	size_t at = 0;
+
+	refresh_names(profile);
+	while (at < FOLDED_TREES && !(trees[at] && folding_equal(&trees[at]->folding, folding)))
+		at++;
+	if (at == FOLDED_TREES) {
+		for (at = 0; at < FOLDED_TREES - 1 && trees[at];)
+			at++;
+		folded_tree_destroy(take(trees[at]));
+		trees[at] = folded_tree_create(profile, folding);
+	}
+
+	struct folded_tree *tree = trees[at];
+
+	memmove(trees + 1, trees, at * sizeof(*trees));
+	trees[0] = tree;
+	vec_extend(&tree->of_stack, profile->tables.stacks.count);
+	tree->stamp++;
+	return tree;
+}
+
+static bool hides_function(const struct folded_tree *tree, const struct known_function *function)
+{
+	const struct folding *folding = &tree->folding;
+	const struct library_info *libraries = tree->profile->tables.libraries.items;
+
+	vec_each(id, &folding->hidden)
+		if (*id == function->id)
+			return true;
+	return (folding->no_kernel && function->kind == CODE_KERNEL) ||
+	       (folding->own_code && !is_own_code(function, &libraries[function->library])) ||
+	       (tree->hide && pattern_matches_name(tree->hide, function->name, function->aliases));
+}
+
+bool folds_away(struct folded_tree *tree, const struct site *site)
+{
+	const struct tables *tables = &tree->profile->tables;
+
+	if (site->inlined && tree->folding.no_inline)
+		return true;
+	vec_extend(&tree->visibility, tables->functions.count);
+
+	uint8_t *visibility = &tree->visibility.items[site->function];
+
+	if (*visibility == UNDECIDED)
+		*visibility = hides_function(tree, &tables->functions.items[site->function])
+				      ? HIDDEN
+				      : SHOWN;
+	return *visibility == HIDDEN;
+}
+
+static uint64_t child_hash(const struct folded_tree *tree, uint32_t parent, const struct site *site)
+{
+	uint64_t line = tree->folding.by_line ? pair_key(site->file, site->line * 2) : 0;
+
+	return hash_combine(line + site->inlined, pair_key(parent, site->function));
+}
+
+static uint32_t child_of(struct folded_tree *tree, uint32_t parent, const struct site *call)
+{
+	bool by_line = tree->folding.by_line;
+	struct site site = {call->function, by_line ? call->file : 0, by_line ? call->line : 0,
+			    call->inlined};
+	uint64_t hash = child_hash(tree, parent, call);
+	struct index_search search =
+		index_search_child(&tree->index, hash, parent, tree->nodes.count);
+	uint32_t id;
+
+	while ((id = index_next(&search))) {
+		const struct folded_node *node = &tree->nodes.items[id];
+
+		if (node->parent == parent && node->site.function == site.function &&
+		    node->site.file == site.file && node->site.line == site.line &&
+		    node->site.inlined == site.inlined)
+			return id;
+	}
+	id = (uint32_t)tree->nodes.count;
+	vec_push(&tree->nodes, (struct folded_node){.parent = parent, .site = site});
+	index_add_child(&tree->index, hash, parent, id);
+	return id;
+}
+
+/* A function that is called again takes the place of its earlier call, and of all below that. */
+static uint32_t above_earlier_call(const struct folded_tree *tree, uint32_t node, uint32_t function)
+{
+	for (uint32_t at = node; at; at = tree->nodes.items[at].parent)
+		if (tree->nodes.items[at].site.function == function)
+			return tree->nodes.items[at].parent;
+	return node;
+}
+
+static uint32_t push_frame(struct folded_tree *tree, uint32_t node, const struct frame *frame)
+{
+	for (const struct site *site = frame->sites; site < frame->sites + frame->site_count;
+	     site++) {
+		if (folds_away(tree, site))
+			continue;
+		if (tree->folding.collapse_recursion)
+			node = above_earlier_call(tree, node, site->function);
+		else if (tree->folding.collapse_self_calls &&
+			 tree->nodes.items[node].site.function == site->function)
+			continue;
+		node = child_of(tree, node, site);
+	}
+	return node;
+}
+
+uint32_t fold_prefix(struct folded_tree *tree, uint32_t stack)
+{
+	const struct stack *stacks = tree->profile->tables.stacks.items;
+	uint32_t *of_stack = tree->of_stack.items;
+
+	for (uint32_t at = stack; !of_stack[at]; at = stacks[at].parent)
+		vec_push(&tree->path, at);
+	while (tree->path.count) {
+		uint32_t at = tree->path.items[--tree->path.count];
+
+		of_stack[at] = 1 + push_frame(tree, of_stack[stacks[at].parent] - 1,
+					      named_frame(tree->profile, stacks[at].frame));
+	}
+	return of_stack[stack] - 1;
+}
+
+void fold_prefetch(const struct folded_tree *tree, uint32_t stack)
+{
+	const struct tables *tables = &tree->profile->tables;
+	const struct stack *stacks = tables->stacks.items;
+	const uint32_t *of_stack = tree->of_stack.items;
+
+	if (of_stack[stack])
+		return;
+	while (!of_stack[stacks[stack].parent])
+		stack = stacks[stack].parent;
+
+	const struct site *site = tables->frames.items[stacks[stack].frame].sites;
+
+	if (site)
+		index_prefetch(&tree->index,
+			       child_hash(tree, of_stack[stacks[stack].parent] - 1, site));
+}
+
+uint32_t fold_stack(struct folded_tree *tree, uint32_t stack)
+{
+	uint32_t node = fold_prefix(tree, stack);
+
+	if (node || stack == EMPTY_STACK)
+		return node;
+
+	uint32_t leaf = tree->profile->tables.stacks.items[stack].frame;
+
+	return child_of(tree, 0, named_frame(tree->profile, leaf)->sites);
+}

@@ -1,0 +1,32 @@
+/* Samples by slice of time. Slices never overlap; old ones may be merged into longer ones. */
+#pragma once
+
+#include "core/profile/store/batch.h"
+
+struct slice {
+	uint64_t start, length;
+	VEC(struct entry) entries;
+	size_t distinct; /* how many entries there were when equal ones were last merged */
+};
+
+struct history {
+	VEC(struct slice) slices; /* oldest first */
+	size_t entry_count;
+};
+
+void history_add(struct history *history, uint64_t time, const struct entry *entry);
+void history_free(struct history *history);
+size_t history_bytes(const struct history *history);
+
+/* The slices [*first, *end) are those that count as lying in [from, to). */
+void history_find(const struct history *history, uint64_t from, uint64_t to, size_t *first,
+		  size_t *end);
+
+/* Merges slices so that none is needlessly shorter than its age divided by `resolution`. */
+void history_coarsen(struct history *history, uint64_t now, uint64_t resolution);
+
+/* Merges the oldest `count` slices into one, and gives it. */
+struct slice *history_merge_oldest(struct history *history, size_t count);
+
+/* Merges a slice's equal entries. */
+void history_compact(struct history *history, struct slice *slice);

@@ -1,0 +1,65 @@
+/* The inside of a profile, for the files of this folder alone. */
+#pragma once
+
+#include "core/profile/store/history.h"
+#include "core/profile/store/profile.h"
+#include "core/profile/store/tables.h"
+
+/* The screen asks with and without lines in turn, and comes back from a change of folding. */
+#define FOLDED_TREES 3
+
+/* The samples from one intake. */
+struct dataset {
+	VEC(struct event_info) events;
+	VEC(uint64_t) event_samples;
+	struct history history;
+
+	/* From the intake's numbers to the tables'. */
+	VEC(uint32_t) stacks, frames, labels;
+};
+
+struct profile {
+	struct profile_options options;
+	struct notices *notices;
+	struct run_facts facts;
+	uint64_t history_from;
+	uint64_t statuses[STACK_STATUS_COUNT];
+	struct tables tables;
+	struct string_pool event_names;
+
+	struct dataset sampled, baseline;
+	bool has_baseline;
+	bool baseline_is_foreign; /* from another run, so its pids are not these */
+	struct history newest;	  /* the latest batch again */
+
+	uint64_t names_progress;			/* the symbolizer's, when last looked at */
+	struct folded_tree *folded_trees[FOLDED_TREES]; /* the last used first */
+	bool is_thinned;
+	size_t coarsen_at, shrink_at; /* bytes */
+};
+
+/* naming.c */
+
+void name_frame(struct profile *profile, uint32_t frame);
+void refresh_names(struct profile *profile);
+
+static inline const struct frame *named_frame(struct profile *profile, uint32_t frame)
+{
+	if (unlikely(!profile->tables.frames.items[frame].sites))
+		name_frame(profile, frame);
+	return &profile->tables.frames.items[frame];
+}
+
+/* reclaim.c */
+
+/* Frees every stack, frame, label and DSO that no sample has. */
+void collect_garbage(struct profile *profile);
+void enforce_memory_cap(struct profile *profile);
+
+/* fold.c */
+
+void drop_folded_trees(struct profile *profile);
+size_t folded_trees_bytes(const struct profile *profile);
+
+/* Has the stacks through some frames folded anew. `renamed` has a flag for each frame. */
+void unfold_frames(struct profile *profile, const bool *renamed);

@@ -1,0 +1,129 @@
+/* Gives frames their names: once, when first asked for, and again if the names improve. */
+#include "core/base/text.h"
+#include "core/profile/store/internal.h"
+
+static enum code_kind code_kind_of(enum dso_kind kind)
+{
+	return kind == DSO_KERNEL ? CODE_KERNEL : kind == DSO_JIT ? CODE_JIT : CODE_USER;
+}
+
+static const char *safe_text(struct arena *arena, const char *text)
+{
+	return text ? text_sanitize(arena_strdup(arena, text)) : NULL;
+}
+
+static const char *copy_build_id(struct arena *arena, const struct build_id *id)
+{
+	return id->size ? arena_strdup(arena, build_id_text(id).text) : NULL;
+}
+
+static bool copy_names(struct tables *tables, uint32_t id, const struct code_name *name)
+{
+	const struct frame *frame = &tables->frames.items[id];
+	const struct dso_identity *identity = dso_identity(frame->dso);
+	cleanup(arena_free) struct arena arena = {0};
+	struct site_info sites[INLINE_DEPTH_MAX];
+
+	for (size_t i = 0; i < name->site_count; i++) {
+		const struct code_site *site = &name->sites[i];
+		char *aliases = arena_strdup(&arena, site->aliases);
+
+		sites[i] = (struct site_info){
+			.name = safe_text(&arena, site->name),
+			.signature = safe_text(&arena, site->signature),
+			.aliases = aliases ? text_sanitize_lines(aliases) : NULL,
+			.file = safe_text(&arena, site->file),
+			.line = site->line,
+			.inlined = i > 0,
+		};
+	}
+
+	struct location_info location = {
+		.kind = code_kind_of(identity->kind),
+		.library = {safe_text(&arena, name->library), safe_text(&arena, identity->path),
+			    copy_build_id(&arena, &identity->build_id)},
+		.offset = frame->offset,
+		.sites = sites,
+		.site_count = (uint32_t)name->site_count,
+	};
+
+	return tables_set_names(tables, id, &location);
+}
+
+/* Without lines, all of a function's frames have the same names, which can be very long. */
+static bool share_names(struct tables *tables, uint32_t id, const struct code_name *name)
+{
+	struct frame *frame = &tables->frames.items[id];
+
+	if (name->provisional || name->site_count > 1 || name->sites[0].line || frame->sites ||
+	    dso_identity(frame->dso)->kind != DSO_FILE)
+		return false;
+
+	uint64_t key =
+		hash_text(hash_combine((uintptr_t)frame->dso, name->start), name->sites[0].name);
+	struct frame twin = tables->frames.items[map_get(&tables->lineless_frames, key)];
+
+	if (!twin.sites) {
+		map_put(&tables->lineless_frames, key, id);
+		return false;
+	}
+	twin.offset = frame->offset;
+	*frame = twin;
+	return true;
+}
+
+/* True if the names changed. */
+static bool ask_symbolizer(struct profile *profile, uint32_t id)
+{
+	struct tables *tables = &profile->tables;
+	const struct frame *frame = &tables->frames.items[id];
+	struct code_name name;
+
+	symbolizer_name(profile->options.symbolizer, frame->dso, frame->offset, &name);
+	if (name.provisional)
+		vec_push(&tables->provisional, id);
+	return share_names(tables, id, &name) || copy_names(tables, id, &name);
+}
+
+void name_frame(struct profile *profile, uint32_t frame)
+{
+	ask_symbolizer(profile, frame);
+}
+
+static void rename_provisional(struct profile *profile)
+{
+	autofree uint32_t *frames = take(profile->tables.provisional.items);
+	autofree bool *renamed = xcalloc(profile->tables.frames.count, sizeof(*renamed));
+	size_t count = profile->tables.provisional.count;
+	bool changed = false;
+
+	vec_free(&profile->tables.provisional);
+	profile->names_progress = symbolizer_progress(profile->options.symbolizer);
+	for (size_t i = 0; i < count; i++)
+		changed |= renamed[frames[i]] |= ask_symbolizer(profile, frames[i]);
+	if (changed)
+		unfold_frames(profile, renamed);
+}
+
+void refresh_names(struct profile *profile)
+{
+	struct symbolizer *symbolizer = profile->options.symbolizer;
+
+	if (symbolizer && symbolizer_progress(symbolizer) != profile->names_progress)
+		rename_provisional(profile);
+}
+
+void profile_settle_names(struct profile *profile)
+{
+	/* A download can uncover DWARF, which is another round of slow work. */
+	const int most_rounds = 3;
+
+	if (!profile->options.symbolizer)
+		return;
+	for (uint32_t frame = 1; frame < profile->tables.frames.count; frame++)
+		named_frame(profile, frame);
+	for (int round = 0; round < most_rounds && profile->tables.provisional.count; round++) {
+		symbolizer_settle(profile->options.symbolizer);
+		rename_provisional(profile);
+	}
+}

@@ -1,0 +1,45 @@
+#include "core/profile/store/own_code.h"
+
+static const char *const system_folders[] = {"/lib/",	    "/lib32/",	   "/lib64/", "/usr/lib/",
+					     "/usr/lib32/", "/usr/lib64/", NULL};
+
+/* Wherever they are installed. */
+static const char *const system_libraries[] = {
+	"[vdso]",    "libc.so", "libc-",     "libm.so",	 "libpthread", "libdl.", "librt.",
+	"libstdc++", "libc++",	"libgcc_s.", "ld-linux", "ld-musl",    NULL};
+
+/* The standard libraries of C++, Rust and Go, which are compiled into the user's own binary. */
+static const char *const standard_names[] = {
+	"std::",   "__gnu_cxx::", "__cxxabiv1::", "core::",   "alloc::", "hashbrown::", "<std::",
+	"<core::", "<alloc::",	  "__rust_",	  "runtime.", "__libc_", NULL};
+
+static const char *const standard_sources[] = {"/usr/include/", "/usr/lib/", "/rustc/", NULL};
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	for (; text && *prefixes; prefixes++)
+		if (starts_with(text, *prefixes))
+			return true;
+	return false;
+}
+
+/* A program is the user's own even if a package installed it; a shared library there is not. */
+static bool is_system_library(const struct library_info *library)
+{
+	return starts_with_any(library->name, system_libraries) ||
+	       (starts_with_any(library->path, system_folders) && strstr(library->name, ".so"));
+}
+
+static bool is_standard_function(const struct known_function *function)
+{
+	return starts_with_any(function->name, standard_names) ||
+	       starts_with_any(function->file, standard_sources) ||
+	       (function->file && strstr(function->file, "/include/c++/")) ||
+	       strcmp(function->name, "_start") == 0 || ends_with(function->name, "@plt");
+}
+
+bool is_own_code(const struct known_function *function, const struct library_info *library)
+{
+	return function->kind != CODE_KERNEL && !is_system_library(library) &&
+	       !is_standard_function(function);
+}

@@ -1,0 +1,209 @@
+#include "core/profile/query/selection.h"
+#include "core/profile/store/internal.h"
+
+static void forget_intake_numbers(struct dataset *dataset)
+{
+	vec_free(&dataset->stacks);
+	vec_free(&dataset->frames);
+	vec_free(&dataset->labels);
+}
+
+static void dataset_free(struct dataset *dataset)
+{
+	forget_intake_numbers(dataset);
+	vec_free(&dataset->events);
+	vec_free(&dataset->event_samples);
+	history_free(&dataset->history);
+}
+
+struct profile *profile_create(const struct profile_options *options, struct notices *notices)
+{
+	struct profile *profile = xnew(struct profile);
+
+	profile->options = *options;
+	profile->notices = notices;
+	tables_init(&profile->tables);
+	return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+	if (!profile)
+		return;
+	drop_folded_trees(profile);
+	dataset_free(&profile->sampled);
+	dataset_free(&profile->baseline);
+	history_free(&profile->newest);
+	tables_free(&profile->tables);
+	string_pool_free(&profile->event_names);
+	free(profile);
+}
+
+static uint32_t frame_of(struct tables *tables, const struct dataset *dataset,
+			 const struct batch_stack *stack)
+{
+	if (stack->location)
+		return dataset->frames.items[stack->location];
+	if (stack->dso)
+		return tables_code_frame(tables, stack->dso, stack->offset);
+	return tables_mark_frame(tables, "[unknown]");
+}
+
+static void learn_numbers(struct profile *profile, struct dataset *dataset,
+			  const struct batch *batch)
+{
+	struct tables *tables = &profile->tables;
+
+	if (batch->renewed)
+		forget_intake_numbers(dataset);
+	vec_extend(&dataset->stacks, 1);
+	vec_extend(&dataset->frames, 1);
+	vec_extend(&dataset->labels, 1);
+
+	vec_each(event, &batch->events) {
+		vec_push(&dataset->events, *event);
+		vec_last(&dataset->events).name =
+			string_pool_intern(&profile->event_names, event->name);
+		vec_push(&dataset->event_samples, 0);
+	}
+	vec_each(location, &batch->locations)
+		vec_push(&dataset->frames, tables_named_frame(tables, location));
+	vec_each(labels, &batch->labels)
+		vec_push(&dataset->labels, tables_labels(tables, labels));
+	vec_each(stack, &batch->stacks)
+		vec_push(&dataset->stacks,
+			 tables_stack(tables, dataset->stacks.items[stack->parent],
+				      frame_of(tables, dataset, stack)));
+}
+
+static void absorb(struct profile *profile, struct dataset *dataset, struct batch *batch)
+{
+	/* Before, not after: collecting would leave `newest` with stale numbers. */
+	history_free(&profile->newest);
+	enforce_memory_cap(profile);
+
+	learn_numbers(profile, dataset, batch);
+	vec_each(timed, &batch->entries) {
+		struct entry entry = timed->entry;
+
+		entry.stack = dataset->stacks.items[entry.stack];
+		entry.labels = dataset->labels.items[entry.labels];
+
+		const struct labels *labels = &profile->tables.labels.items[entry.labels];
+		uint32_t event = labels->event;
+
+		if (event < dataset->event_samples.count)
+			dataset->event_samples.items[event] += entry.samples;
+		if (dataset == &profile->baseline) {
+			history_add(&dataset->history, 0, &entry);
+			continue;
+		}
+
+		/* What was on its way when the profile was cleared goes in its first slice. */
+		uint64_t time = MAX(timed->time, profile->history_from);
+
+		history_add(&dataset->history, time, &entry);
+		history_add(&profile->newest, time, &entry);
+		profile->statuses[labels->status] += entry.samples;
+	}
+	batch_destroy(batch);
+}
+
+void profile_absorb(struct profile *profile, struct batch *batch)
+{
+	profile->facts = batch->facts;
+	absorb(profile, &profile->sampled, batch);
+}
+
+void profile_absorb_baseline(struct profile *profile, struct batch *batch)
+{
+	profile->has_baseline = profile->baseline_is_foreign = true;
+	absorb(profile, &profile->baseline, batch);
+}
+
+void profile_take_baseline(struct profile *profile, const struct query *query)
+{
+	struct dataset *baseline = &profile->baseline;
+	struct span span = query_span(profile, query, &profile->sampled.history);
+
+	dataset_free(baseline);
+	vec_each(event, &profile->sampled.events)
+		vec_push(&baseline->events, *event);
+	for (const struct slice *slice = span.first; slice != span.end; slice++)
+		vec_each(entry, &slice->entries)
+			history_add(&baseline->history, 0, entry);
+	profile->has_baseline = true;
+	profile->baseline_is_foreign = false;
+}
+
+void profile_clear(struct profile *profile)
+{
+	history_free(&profile->sampled.history);
+	history_free(&profile->newest);
+	vec_each(samples, &profile->sampled.event_samples)
+		*samples = 0;
+	profile->is_thinned = false;
+	profile->history_from = profile->facts.duration - profile->facts.duration % SLICE_LENGTH;
+	collect_garbage(profile);
+}
+
+const struct run_facts *profile_facts(const struct profile *profile)
+{
+	return &profile->facts;
+}
+
+uint64_t profile_history_from(const struct profile *profile)
+{
+	return profile->history_from;
+}
+
+bool profile_is_thinned(const struct profile *profile)
+{
+	return profile->is_thinned;
+}
+
+void profile_window(const struct profile *profile, const struct query *query, uint64_t *from,
+		    uint64_t *to)
+{
+	struct span span = query_span(profile, query, &profile->sampled.history);
+
+	*from = span.from;
+	*to = span.to;
+}
+
+size_t profile_event_count(const struct profile *profile)
+{
+	return profile->sampled.events.count;
+}
+
+const struct event_info *profile_event(const struct profile *profile, uint32_t event)
+{
+	return &profile->sampled.events.items[event];
+}
+
+uint64_t profile_event_samples(const struct profile *profile, uint32_t event)
+{
+	return profile->sampled.event_samples.items[event];
+}
+
+uint64_t profile_status_count(const struct profile *profile, enum stack_status status)
+{
+	return profile->statuses[status];
+}
+
+struct notices *profile_notices(const struct profile *profile)
+{
+	return profile->notices;
+}
+
+struct symbolizer *profile_symbolizer(const struct profile *profile)
+{
+	return profile->options.symbolizer;
+}
+
+size_t profile_bytes(const struct profile *profile)
+{
+	return tables_bytes(&profile->tables) + history_bytes(&profile->sampled.history) +
+	       history_bytes(&profile->baseline.history) + folded_trees_bytes(profile) +
+	       vec_bytes(&profile->sampled.stacks);
+}

@@ -1,0 +1,180 @@
+/* Keeps a profile under its memory cap: time coarsens first, then old detail goes. Totals stay. */
+#include <malloc.h>
+
+#include "core/base/text.h"
+#include "core/profile/store/internal.h"
+
+/* Under pressure a slice may be this fraction of its age. */
+#define TIME_RESOLUTION 256
+
+#define MERGED_MARK "[old and rare: merged to save memory]"
+
+/* Copies what is in use to new tables, and maps old positions to new ones. */
+struct collector {
+	const struct tables *old;
+	struct tables *new;
+	uint32_t *stacks, *frames, *labels;
+	VEC(uint32_t) path;
+};
+
+static uint32_t keep_frame(struct collector *collector, uint32_t id)
+{
+	const struct frame *frame = &collector->old->frames.items[id];
+
+	if (!id || collector->frames[id])
+		return collector->frames[id];
+	if (frame->dso)
+		collector->frames[id] =
+			tables_code_frame(collector->new, frame->dso, frame->offset);
+	if (!frame->sites)
+		return collector->frames[id];
+
+	autofree struct site_info *sites = xcalloc(frame->site_count, sizeof(*sites));
+	struct location_info location;
+
+	tables_get_names(collector->old, frame, sites, &location);
+	if (frame->dso)
+		tables_set_names(collector->new, collector->frames[id], &location);
+	else
+		collector->frames[id] = tables_named_frame(collector->new, &location);
+	return collector->frames[id];
+}
+
+static uint32_t keep_stack(struct collector *collector, uint32_t id)
+{
+	const struct stack *stacks = collector->old->stacks.items;
+
+	for (uint32_t at = id; at && !collector->stacks[at]; at = stacks[at].parent)
+		vec_push(&collector->path, at);
+	while (collector->path.count) {
+		uint32_t at = collector->path.items[--collector->path.count];
+
+		collector->stacks[at] =
+			tables_stack(collector->new, collector->stacks[stacks[at].parent],
+				     keep_frame(collector, stacks[at].frame));
+	}
+	return collector->stacks[id];
+}
+
+static uint32_t keep_labels(struct collector *collector, uint32_t id)
+{
+	if (id && !collector->labels[id])
+		collector->labels[id] =
+			tables_labels(collector->new, &collector->old->labels.items[id]);
+	return collector->labels[id];
+}
+
+static void keep_dataset(struct collector *collector, struct dataset *dataset)
+{
+	vec_each(slice, &dataset->history.slices) {
+		vec_each(entry, &slice->entries) {
+			entry->stack = keep_stack(collector, entry->stack);
+			entry->labels = keep_labels(collector, entry->labels);
+		}
+	}
+
+	/* The intake may use any of its numbers again. */
+	vec_each(stack, &dataset->stacks)
+		*stack = keep_stack(collector, *stack);
+	vec_each(frame, &dataset->frames)
+		*frame = keep_frame(collector, *frame);
+	vec_each(labels, &dataset->labels)
+		*labels = keep_labels(collector, *labels);
+}
+
+void collect_garbage(struct profile *profile)
+{
+	cleanup(tables_free) struct tables old = profile->tables;
+	autofree uint32_t *stacks = xcalloc(old.stacks.count, sizeof(*stacks));
+	autofree uint32_t *frames = xcalloc(old.frames.count, sizeof(*frames));
+	autofree uint32_t *labels = xcalloc(old.labels.count, sizeof(*labels));
+	struct collector collector = {&old, &profile->tables, stacks, frames, labels};
+
+	drop_folded_trees(profile);
+	tables_init(&profile->tables);
+	keep_dataset(&collector, &profile->sampled);
+	keep_dataset(&collector, &profile->baseline);
+	vec_each(frame, &old.provisional)
+		if (frames[*frame])
+			vec_push(&profile->tables.provisional, frames[*frame]);
+	vec_free(&collector.path);
+}
+
+static int heavier_entry_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct entry *)b)->samples, ((const struct entry *)a)->samples);
+}
+
+static void strip_labels(struct tables *tables, struct entry *entry, bool keep_name)
+{
+	const struct labels *old = &tables->labels.items[entry->labels];
+	struct labels stripped = {.event = old->event, .cpu = -1, .status = old->status};
+
+	stripped.comm = keep_name ? old->comm : "[others]";
+	entry->labels = tables_labels(tables, &stripped);
+}
+
+/* The older half of the samples becomes one slice, of their heaviest stacks by name alone. */
+static void summarise_oldest(struct profile *profile)
+{
+	struct history *history = &profile->sampled.history;
+	struct tables *tables = &profile->tables;
+	size_t slices = 0, entries = 0;
+
+	while (slices < history->slices.count && entries * 2 <= history->entry_count)
+		entries += history->slices.items[slices++].entries.count;
+	if (!slices)
+		return;
+
+	struct slice *slice = history_merge_oldest(history, slices);
+	uint32_t rest = tables_stack(tables, EMPTY_STACK, tables_mark_frame(tables, MERGED_MARK));
+
+	vec_each(entry, &slice->entries)
+		strip_labels(tables, entry, true);
+	history_compact(history, slice);
+	vec_sort(&slice->entries, heavier_entry_first);
+	for (size_t i = entries / 4; i < slice->entries.count; i++) {
+		slice->entries.items[i].stack = rest;
+		strip_labels(tables, &slice->entries.items[i], false);
+	}
+	history_compact(history, slice);
+}
+
+void enforce_memory_cap(struct profile *profile)
+{
+	/* The other half is for collecting, which copies, and for snapshots. */
+	size_t budget = profile->options.max_memory / 2, bytes = profile_bytes(profile);
+
+	if (!budget)
+		return;
+	if (bytes > MAX(budget / 4, profile->coarsen_at)) {
+		profile->is_thinned = true;
+		history_coarsen(&profile->sampled.history, profile->facts.duration,
+				TIME_RESOLUTION);
+		bytes = profile_bytes(profile);
+		profile->coarsen_at = bytes + budget / 16;
+	}
+	if (bytes <= MAX(budget, profile->shrink_at))
+		return;
+
+	/* They are only a cache, so they go before any sample does. */
+	drop_folded_trees(profile);
+	if (profile_bytes(profile) <= budget - budget / 4)
+		return;
+
+	notice(profile->notices,
+	       "memory reached its cap of %s, so old samples keep only their thread's name and the "
+	       "rarest of their stacks are merged; totals stay right. Raise it with --max-memory",
+	       figure_bytes(profile->options.max_memory).text);
+	profile->is_thinned = true;
+	summarise_oldest(profile);
+	collect_garbage(profile);
+#ifdef HAVE_MALLOC_TRIM
+	malloc_trim(0);
+#endif
+
+	/* If little was freed, as when the intake holds it all, do not try again at once. */
+	bytes = profile_bytes(profile);
+	profile->shrink_at = bytes + bytes / 8;
+	profile->coarsen_at = bytes + budget / 16;
+}

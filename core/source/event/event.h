@@ -1,0 +1,145 @@
+/*
+ * From the events that the user names to the attributes that the kernel takes. Counters and
+ * timers have been tried on this process, so fallbacks (no PMU, no privilege, less precision) are
+ * already made and told. The sampler adds what it wants in a sample, opens them, and decodes.
+ */
+#pragma once
+
+#include <errno.h>
+
+#include "core/source/live/live.h"
+#include "core/source/perf_event/abi.h"
+
+/* What must be known of the run before attributes can be chosen. It is copied. */
+struct event_context {
+	const struct sampling *sampling; /* must outlive the set */
+	const char *command;		 /* the command's argv[0], or NULL */
+	const uint32_t *pids;		 /* the target's processes; none for the whole machine */
+	size_t pid_count;
+	uint32_t default_frequency; /* without -F or -c; 0 means 999 */
+};
+
+/* What one attribute's samples mean. */
+enum part_kind {
+	PART_SAMPLES,  /* themselves; in an event of ROLE_WALL, they have `on_cpu` set */
+	PART_SWITCHES, /* a thread leaves the CPU. Wants `context_switch` records beside it */
+	PART_RETURNS,  /* a function returns: the samples have `is_return` set */
+};
+
+/* How an attribute is opened on a target that is a set of tasks. */
+enum part_reach {
+	REACH_INHERITED, /* on each task, with `inherit` */
+
+	/* Uprobes: with `inherit`, the target's fork and pthread_create would fail with EFAULT. */
+	REACH_EACH_TASK, /* on each task, and on each new one when its fork record is seen */
+	REACH_MACHINE,	 /* on each CPU for all tasks; samples of other processes are dropped */
+};
+
+/* One attribute to open. */
+struct event_part {
+	/*
+	 * Set: type, size, config*, bp_*, the period or frequency, exclude_*, precise_ip,
+	 * read_format, and in sample_type whichever of RAW, ADDR and DATA_SRC event_describe needs.
+	 * With `freq`, a sample's weight is its PERF_SAMPLE_PERIOD; without, it is sample_period
+	 * (and asking for PERF_SAMPLE_PERIOD would make a software event ignore its period).
+	 */
+	struct perf_event_attr attr;
+	enum part_kind kind;
+	enum part_reach reach;
+	const char *cpus; /* a list as for -C, if the PMU covers only those; or NULL */
+	uint32_t pid;	  /* if not 0, open it on this process's tasks alone */
+	bool no_stack;	  /* its samples need no stack or call chain */
+	uint64_t leader;  /* if not 0, the config of an event of its PMU that must lead its group */
+	bool may_multiplex; /* read(2) gives value, time enabled, time running: scale by them */
+};
+
+struct event {
+	const char *name;
+	enum event_unit unit;
+	enum event_role role;
+	uint64_t period; /* these two are as in struct record_event */
+	uint32_t frequency;
+	bool has_default_rate; /* it has a frequency, and the user did not choose it */
+
+	/*
+	 * Unprivileged, PART_SWITCHES has exclude_kernel set, and gives switch records but never
+	 * a sample.
+	 */
+	VEC(struct event_part) parts;
+
+	struct tracepoint *tracepoint; /* or NULL */
+	bool kernel_only;	       /* it fires only in kernel mode */
+};
+
+/* The events of a run. It belongs to one thread at a time, and its events never move. */
+struct event_set;
+
+/*
+ * Takes the events of `sampling`, with --around and --capture. An unknown event is a usage error.
+ * One that cannot be had here is left out with a notice, unless that leaves none.
+ * Call it before the command is forked.
+ */
+must_check struct error *event_set_create(const struct event_context *context,
+					  struct notices *notices, struct event_set **set);
+void event_set_destroy(struct event_set *set);
+
+/* The command has its process, in which the symbols of later events are looked up. */
+void event_set_follow_command(struct event_set *set, uint32_t pid);
+
+/* Appends more, written as for -e. Those that are there already are skipped. */
+must_check struct error *event_set_add(struct event_set *set, const char *list);
+
+/* The rate of events that the user gave none. It can be lowered until the first is opened. */
+uint32_t event_set_default_frequency(const struct event_set *set);
+void event_set_lower_default_frequency(struct event_set *set, uint32_t frequency);
+
+size_t event_set_count(const struct event_set *set);
+const struct event *event_set_at(const struct event_set *set, size_t position);
+
+/* Whether the command must run with personality(ADDR_NO_RANDOMIZE), for a watchpoint. */
+bool event_set_needs_fixed_addresses(const struct event_set *set);
+
+/* Call it on each new descriptor, before enabling it. */
+void event_set_opened(struct event_set *set, const struct event *event,
+		      const struct event_part *part, int fd);
+
+/* What reads the strings of --capture, or NULL. Any thread may ask. */
+struct capture_probe *event_set_capture_probe(const struct event_set *set);
+
+/* What a sample holds besides its stack. Zero where the attribute did not ask. */
+struct event_payload {
+	const void *raw;
+	uint32_t raw_size;
+	uint64_t address, data_source;
+};
+
+#define EVENT_FIELDS_MAX 1024
+
+/* Whether the sample's task was only interrupted. */
+bool event_in_interrupt(const struct event *event, const struct event_payload *payload);
+
+/*
+ * Writes the sample's fields as struct record_sample holds them, and returns their padded size.
+ * It neither allocates nor calls printf.
+ */
+uint32_t event_describe(const struct event *event, const struct event_payload *payload,
+			char fields[EVENT_FIELDS_MAX]);
+
+static inline bool is_refusal(int code)
+{
+	return code == EACCES || code == EPERM;
+}
+
+/* Why perf_event_open failed with `code`, and the fix. `pid` is as it was passed. */
+never_null struct error *event_open_error(const struct event *event,
+					  const struct perf_event_attr *attr, int pid, int code);
+
+/* What the sampler knows of an event that gave no sample. */
+struct event_silence {
+	uint64_t count;	      /* the sum of the values that its descriptors read */
+	uint64_t target_time; /* the sum of their times running: 0 if the target never ran */
+};
+
+/* The reason, with the fix, to follow "no samples of NAME: ". The caller frees it. */
+never_null char *event_explain_silence(const struct event *event,
+				       const struct event_silence *silence);

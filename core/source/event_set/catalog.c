@@ -1,0 +1,98 @@
+/* All the names there are: for `stacktop events`, and for "did you mean". */
+#include <ctype.h>
+
+#include "core/base/text.h"
+#include "core/source/event/tracepoint.h"
+#include "core/source/event_set/resolve.h"
+
+struct error *event_need_tracefs(struct event_resolver *resolver)
+{
+	return resolver->tracefs < 0 ? tracefs_open(&resolver->tracefs) : NULL;
+}
+
+struct error *event_family_each(struct event_resolver *resolver, enum event_family family,
+				event_name_visitor *visit, void *context)
+{
+	switch (family) {
+	case FAMILY_TIME:
+		visit(context, "cpu", "time on a CPU; the default");
+		visit(context, "off-cpu", "time blocked, or waiting for a CPU");
+		visit(context, "wall", "time on and off a CPU together");
+		break;
+	case FAMILY_SOFTWARE:
+		generic_event_each(PERF_TYPE_SOFTWARE, visit, context);
+		break;
+	case FAMILY_HARDWARE:
+		generic_event_each(PERF_TYPE_HARDWARE, visit, context);
+		break;
+	case FAMILY_CACHE:
+		generic_event_each(PERF_TYPE_HW_CACHE, visit, context);
+		break;
+	case FAMILY_PMU:
+		vec_each(pmu, &resolver->pmus)
+			pmu_each_event(pmu, visit, context);
+		break;
+	case FAMILY_VENDOR:
+		return vendor_event_each(visit, context);
+	case FAMILY_TRACEPOINT:
+		TRY(event_need_tracefs(resolver));
+		tracefs_each(resolver->tracefs, "*:*", visit, context);
+		break;
+	case FAMILY_COUNT:
+		break;
+	}
+	return NULL;
+}
+
+struct nearest {
+	const char *wanted;
+	char *name;
+	size_t distance;
+};
+
+static char *lower_case(const char *text)
+{
+	char *copy = xstrdup(text);
+
+	for (char *letter = copy; *letter; letter++)
+		*letter = tolower((unsigned char)*letter);
+	return copy;
+}
+
+static void consider(void *context, const char *name,
+		     const char *description __attribute__((unused)))
+{
+	struct nearest *nearest = context;
+	autofree char *lower = lower_case(name);
+	const char *colon = strchr(lower, ':');
+	size_t distance = text_distance(nearest->wanted, lower);
+
+	/* A tracepoint's group is easily forgotten. */
+	if (colon)
+		distance = MIN(distance, text_distance(nearest->wanted, colon + 1) + 1);
+	if (distance < nearest->distance) {
+		free(nearest->name);
+		nearest->name = xstrdup(name);
+		nearest->distance = distance;
+	}
+}
+
+struct error *event_unknown(struct event_resolver *resolver, const char *name)
+{
+	autofree char *wanted = lower_case(name);
+	struct nearest nearest = {.wanted = wanted, .distance = strlen(name) / 3 + 2};
+
+	for (enum event_family family = 0; family < FAMILY_COUNT; family++)
+		error_destroy(event_family_each(resolver, family, consider, &nearest));
+
+	autofree char *suggestion = nearest.name;
+
+	if (suggestion)
+		return error_usage("unknown event '%s': did you mean '%s'?", name, suggestion);
+#ifndef HAVE_LIBPFM
+	if (strpbrk(name, "._"))
+		return error_usage("unknown event '%s': vendor names need a build with libpfm4-dev",
+				   name);
+#endif
+	return error_usage("unknown event '%s': 'stacktop events' lists them", name);
+}

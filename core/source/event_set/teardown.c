@@ -1,0 +1,56 @@
+#include "core/source/event_set/teardown.h"
+
+#include <fcntl.h>
+
+#include "core/source/system/procfs.h"
+
+/* About a second's worth. The tracepoints of system calls share one hook, and do not count. */
+#define FEW_SLOW_CLOSES 20
+
+static size_t count_slow_closes(const struct event_set *set)
+{
+	size_t count = 0, cpus = sysconf(_SC_NPROCESSORS_ONLN);
+
+	for (size_t i = 0; i < event_set_count(set); i++) {
+		const struct event *event = event_set_at(set, i);
+
+		vec_each(part, &event->parts)
+			count += part->reach != REACH_INHERITED
+					 ? cpus
+					 : event->tracepoint && event->kernel_only;
+	}
+	return count;
+}
+
+static bool is_perf_event(uint32_t fd)
+{
+	autofree char *path = xasprintf("/proc/self/fd/%u", fd);
+	char target[64] = "";
+
+	return readlink(path, target, sizeof(target) - 1) > 0 &&
+	       same_text(target, "anon_inode:[perf_event]");
+}
+
+int event_set_delegate_teardown(const struct event_set *set)
+{
+	autovec id_list open = {0}, others = {0};
+	int ends[2];
+
+	if (count_slow_closes(set) <= FEW_SLOW_CLOSES || pipe2(ends, O_CLOEXEC) < 0)
+		return -1;
+	proc_list_descriptors(&open);
+	vec_each(fd, &open)
+		if ((int)*fd != ends[0] && !is_perf_event(*fd))
+			vec_push(&others, *fd);
+	if (fork() == 0) {
+		char byte;
+
+		/* Whoever reads our output must not wait for the child. */
+		close(STDIN_FILENO);
+		vec_each(fd, &others)
+			close((int)*fd);
+		_exit(read(ends[0], &byte, 1) < 0);
+	}
+	close(ends[0]);
+	return ends[1];
+}

@@ -1,0 +1,175 @@
+#include "core/source/live/blocked_stacks.h"
+
+#include <errno.h>
+#include <sys/uio.h>
+
+#include "core/base/clock.h"
+#include "core/base/privilege.h"
+#include "core/source/perf_event/decode.h"
+
+#define STACK_SIZE (64 * KIB)
+
+/* A younger wait is likely to be over before its stack is read. */
+#define SHORTEST_WAIT (200 * MICROSECOND)
+
+void waits_switched(struct waits *waits, struct roster_task *task,
+		    const struct record_switch *record)
+{
+	bool wanted = record->out && !record->preempted && !task->has_switch_stack;
+
+	task->has_switch_stack = false;
+	task->blocked_since = wanted ? record->head.time : 0;
+	if (wanted && !task->listed) {
+		vec_push(&waits->blocked, task->tid);
+		task->listed = true;
+	}
+}
+
+void waits_add_event(struct waits *waits, uint32_t event)
+{
+	vec_push(&waits->events, event);
+	if (!waits->bytes)
+		waits->bytes = xmalloc(WAITS_BATCH * STACK_SIZE);
+}
+
+static void send_switch(struct waits *waits, struct roster_task *task,
+			const struct record_switch *record)
+{
+	outlet_send(waits->outlet, &record->head, sizeof(*record));
+	waits_switched(waits, task, record);
+}
+
+void waits_find_blocked(struct waits *waits, const struct scope *scope)
+{
+	cleanup(map_free) struct map members = {0};
+
+	waits->in_doubt = false;
+	if (scope->cgroup)
+		scope_cgroup_members(scope, &members);
+	map_each(slot, &waits->tasks->by_tid) {
+		struct roster_task *task = slot->pointer;
+		struct record_switch record = {
+			.head = {RECORD_SWITCH, -1, task->pid, task->tid, waits->outlet->time}};
+		struct proc_thread thread;
+
+		if (!task->sampled || (scope->cgroup && !map_get(&members, task->pid)) ||
+		    !proc_read_thread(task->pid, task->tid, &thread) || thread.dead)
+			continue;
+		send_switch(waits, task, &record);
+		record.out = true;
+		if (thread.state != 'R')
+			send_switch(waits, task, &record);
+	}
+}
+
+void waits_free(struct waits *waits)
+{
+	vec_free(&waits->events);
+	vec_free(&waits->blocked);
+	free(waits->bytes);
+}
+
+/* Page by page, since a read stops short only between the pieces that it is given. */
+static ssize_t read_memory(uint32_t tid, uint64_t address, void *bytes)
+{
+	enum {
+		PAGE = 4096,
+		PAGES = STACK_SIZE / PAGE,
+	};
+	struct iovec local = {bytes, STACK_SIZE}, remote[PAGES];
+
+	for (int i = 0; i < PAGES; i++) {
+		remote[i] = (struct iovec){(void *)(uintptr_t)address, PAGE - address % PAGE};
+		address += remote[i].iov_len;
+	}
+	return process_vm_readv((pid_t)tid, &local, 1, remote, PAGES, 0);
+}
+
+/* False if the thread is awake or gone. */
+static bool read_stack(struct waits *waits, const struct roster_task *task,
+		       struct blocked_stack *stack, uint8_t *bytes)
+{
+	*stack = (struct blocked_stack){.tid = task->tid, .blocked_since = task->blocked_since};
+
+	ssize_t size = -1;
+
+	if (proc_read_blocked(task->pid, task->tid, &stack->sp, &stack->pc))
+		size = stack->sp ? read_memory(task->tid, stack->sp, bytes) : 0;
+	if (size >= 0) {
+		stack->size = (size_t)size;
+		return true;
+	}
+	if (errno != EPERM && errno != EACCES)
+		return errno == EFAULT;
+	notice(waits->notices,
+	       "some waits have no stack, since the thread's memory may not be read: %s",
+	       memory_read_fix());
+	return true;
+}
+
+bool waits_read_stacks(struct waits *waits, uint64_t now)
+{
+	waits->batch_count = 0;
+
+	/* No wait gives its stack twice, so it is better put off than dropped. */
+	if (!waits->blocked.count ||
+	    queue_backlog(waits->outlet->queue) > queue_capacity(waits->outlet->queue) / 2)
+		return false;
+	for (size_t i = waits->blocked.count; i-- > 0 && waits->batch_count < WAITS_BATCH;) {
+		struct roster_task *task = roster_find(waits->tasks, waits->blocked.items[i]);
+		size_t at = waits->batch_count;
+
+		if (task && task->blocked_since + SHORTEST_WAIT > now)
+			continue;
+		waits->blocked.items[i] = waits->blocked.items[--waits->blocked.count];
+		if (!task)
+			continue;
+		task->listed = false;
+		if (task->blocked_since &&
+		    read_stack(waits, task, &waits->batch[at], waits->bytes + at * STACK_SIZE))
+			waits->batch_count++;
+	}
+	return waits->batch_count;
+}
+
+static void send_stack(struct waits *waits, const struct roster_task *task,
+		       const struct blocked_stack *stack, const uint8_t *bytes)
+{
+	struct kernel_sample sample = {
+		.head = {.type = RECORD_SAMPLE, .cpu = -1, task->pid, task->tid},
+		.ip = stack->pc,
+		.asks_for_stack = true,
+		.stack = reader_over(bytes, stack->size),
+	};
+
+	if (stack->sp) {
+		regs_set(&sample.regs, ARCH_SP, stack->sp);
+		regs_set(&sample.regs, ARCH_PC, stack->pc);
+	}
+	vec_each(event, &waits->events) {
+		struct record_sample *record = (void *)outlet_reserve(
+			waits->outlet, RECORD_SAMPLE, sample_record_size(&sample, 0));
+
+		if (!record)
+			continue;
+		sample_record_store(&sample, NULL, 0, record);
+		record->event = *event;
+		record->is_waiting = true;
+		outlet_commit(waits->outlet, &record->head);
+	}
+}
+
+void waits_send_stacks(struct waits *waits)
+{
+	/* A switch in is recorded before the thread gets back to its own code and stack. */
+	for (size_t i = 0; i < waits->batch_count; i++) {
+		const struct blocked_stack *stack = &waits->batch[i];
+		struct roster_task *task = roster_find(waits->tasks, stack->tid);
+
+		if (task && task->blocked_since == stack->blocked_since) {
+			send_stack(waits, task, stack, waits->bytes + i * STACK_SIZE);
+			task->blocked_since = 0;
+		}
+	}
+	waits->batch_count = 0;
+}

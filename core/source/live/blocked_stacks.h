@@ -1,0 +1,49 @@
+/*
+ * Stacks of blocked threads, for waits of which the kernel took no sample: it takes none for an
+ * unprivileged user, none of a thread that blocked before we came, and few in a storm of switches.
+ * They are read from /proc and the thread's memory, without stopping it.
+ */
+#pragma once
+
+#include "core/source/live/task_set.h"
+
+#define WAITS_BATCH 32
+
+struct blocked_stack {
+	uint32_t tid;
+	uint64_t blocked_since;
+	uint64_t sp, pc; /* 0 if they could not be had */
+	size_t size;
+};
+
+struct waits {
+	struct roster *tasks;
+	struct outlet *outlet;
+	struct notices *notices;
+	id_list events; /* those that want the stacks */
+
+	bool in_doubt; /* switches may have been lost */
+
+	id_list blocked; /* threads that may be in a wait with no stack */
+	struct blocked_stack batch[WAITS_BATCH];
+	size_t batch_count;
+	uint8_t *bytes; /* room for each of the batch's stacks */
+};
+
+void waits_add_event(struct waits *waits, uint32_t event);
+void waits_free(struct waits *waits);
+
+/*
+ * Starts each thread afresh from its state in /proc: a switch in ends whatever it was thought to be
+ * doing, and a switch out follows if it is blocked. For the start, and after switches were lost.
+ */
+void waits_find_blocked(struct waits *waits, const struct scope *scope);
+
+void waits_switched(struct waits *waits, struct roster_task *task,
+		    const struct record_switch *record);
+
+/* Reads a batch of stacks; false if there is none to read. Drain the rings, then send it. */
+bool waits_read_stacks(struct waits *waits, uint64_t now);
+
+/* Sends the stacks of the threads that the rings show not to have run since. */
+void waits_send_stacks(struct waits *waits);

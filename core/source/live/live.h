@@ -1,0 +1,91 @@
+/* Samples this machine: opens the events on a target, and drains their rings into the queue. */
+#pragma once
+
+#include "core/base/queue.h"
+#include "core/base/vec.h"
+#include "core/model/record.h"
+
+/* What to sample, as the user wrote it. All zero is the default target. */
+struct target {
+	bool all;	    /* -a */
+	const char *pids;   /* -p: numbers or names, with commas between */
+	const char *tids;   /* -t */
+	const char *user;   /* -u */
+	const char *cpus;   /* -C */
+	const char *cgroup; /* -G */
+	char *const *command;
+	const char *command_user; /* --as */
+	int command_fds[3];	  /* the command's standard input, output and error */
+	bool no_inherit;
+};
+
+enum call_graph {
+	CALL_GRAPH_AUTO,
+	CALL_GRAPH_DWARF,
+	CALL_GRAPH_FP,
+	CALL_GRAPH_LBR,
+};
+
+#define DEFAULT_MAX_STACK 4096
+
+struct sampling {
+	VEC(const char *) events; /* each -e, which may be a list; none means "cpu" */
+	uint32_t frequency;	  /* -F, or 0 */
+	uint64_t period;	  /* -c, or 0 */
+	enum call_graph call_graph;
+	uint32_t copy_size; /* bytes of user stack; 0 follows the target's need */
+	uint32_t max_stack;
+	uint64_t duration; /* nanoseconds, or 0 for no limit */
+	const char *capture;
+	const char *around;
+
+	/* The tracepoint fields that samples carry: those named here, or all of them. */
+	VEC(const char *) fields;
+	bool all_fields;
+};
+
+struct live_status {
+	char target[128]; /* for a title: "postgres", "the whole machine" */
+	bool targets_exited;
+	bool command_ended;
+	int command_status; /* as a shell gives it: the exit code, or 128 plus the signal */
+	bool ring_was_full;
+	uint32_t copy_size;
+	uint32_t slowdown; /* 1, or the factor by which the rate was lowered to keep up */
+};
+
+struct live;
+
+/* Opens everything, so that errors come now. A command is forked, and held before its exec. */
+must_check struct error *live_create(const struct target *target, const struct sampling *sampling,
+				     struct notices *notices, struct live **live);
+
+/* A command that still runs is asked to end, and waited for. Other targets are left alone. */
+void live_destroy(struct live *live);
+
+/*
+ * The sampler thread's work. It describes the tasks that are there already, sends a tick that is
+ * the profile's time zero, and returns with the rings empty after live_stop, the duration, or the
+ * end of the targets.
+ */
+must_check struct error *live_run(struct live *live, struct queue *queue);
+
+/* The rest may be called from any thread. */
+
+void live_stop(struct live *live);
+void live_get_status(struct live *live, struct live_status *status);
+
+/* The stack copy that would do, unless the user fixed one. No sample is lost or doubled. */
+void live_want_copy(struct live *live, uint32_t bytes);
+
+/* From now on, samples of shallow stacks are sent as promptly as those of deep ones. */
+void live_want_fresh_samples(struct live *live);
+
+/* Starts sampling more events, written as for -e. What goes wrong becomes a notice. */
+void live_add_events(struct live *live, const char *events);
+
+/* What reads the strings of --capture at the moment of each event, or NULL. */
+struct capture_probe *live_capture_probe(struct live *live);
+
+/* Why an event may have had no samples, with the fix. The caller frees it. */
+never_null char *live_explain_silence(struct live *live, const char *event_name);

@@ -1,0 +1,30 @@
+/* Chooses the rate of each stream and the size of its stack copy, as the run goes on. */
+#pragma once
+
+#include "core/source/live/open_events.h"
+
+/* Records, since the start. */
+struct misses {
+	uint64_t lost;	  /* in the rings */
+	uint64_t dropped; /* at the queue */
+};
+
+struct pace {
+	uint32_t largest_copy; /* that the rings can take at this rate; 0 if the size is fixed */
+	uint64_t rate;	       /* the samples a second that a busy CPU is expected to give */
+	bool told_of_limit;
+	uint64_t window_start;
+	struct misses misses; /* before this window */
+	unsigned bad_windows; /* in a row */
+	uint64_t through;     /* the best rate in those */
+	uint64_t calm_since;  /* the last loss or change of rate */
+	uint64_t next_resize; /* the earliest time for a new copy size */
+};
+
+/* Call it after each round. */
+void pace_rates(struct pace *pace, struct streams *streams, struct misses misses, uint64_t now);
+
+void pace_copy(struct pace *pace, struct streams *streams, uint32_t wanted, uint64_t now);
+
+/* The greatest factor by which any event is thinned. */
+uint32_t pace_slowdown(const struct streams *streams);

@@ -1,0 +1,18 @@
+/* Reads perf.data, and yields the records that live sampling would have, in order of time. */
+#pragma once
+
+#include "core/base/byte_stream.h"
+#include "core/base/notices.h"
+#include "core/source/live/live.h"
+
+/* The record is valid only during the call. A tick ends each run of records. */
+typedef void record_sink(void *context, const struct record *record, size_t size);
+
+/*
+ * Of `sampling`, only the choice of fields matters.
+ *
+ * The first tick is time zero, and comes before any sample. What precedes damage in the file has
+ * been sent by the time that the error is returned.
+ */
+must_check struct error *perf_data_read(struct stream *stream, const struct sampling *sampling,
+					struct notices *notices, record_sink *sink, void *context);

@@ -1,0 +1,45 @@
+/*
+ * Puts the records of a perf.data file in order of time. perf copies each CPU's ring in turn and
+ * marks the end of every round. Once a round has ended, nothing can come that is older than the
+ * newest record of the round before it, so two rounds are all that must be held.
+ */
+#pragma once
+
+#include "core/base/vec.h"
+#include "core/model/record.h"
+
+/* A longer round is ended early: old files have no marks at all. */
+#define ROUND_BYTES_MAX (128 * MIB)
+
+/* The record may be changed, and is valid only during the call. */
+typedef void round_sink(void *context, struct record *record, size_t size);
+
+struct held_record {
+	uint64_t time;
+	uint32_t offset; /* in words */
+	uint32_t size : 31;
+	uint32_t is_new : 1; /* it is of the round that has yet to end */
+};
+
+/* Set the first two; the rest starts as zero. */
+struct rounds {
+	round_sink *sink;
+	void *context;
+
+	VEC(uint64_t) words[2]; /* by `is_new` */
+	VEC(struct held_record) held;
+	uint64_t newest, safe_until;
+};
+
+void rounds_free(struct rounds *rounds);
+
+/* Room for a record, to be filled in before the next call. Equal times keep their order. */
+never_null void *rounds_add(struct rounds *rounds, uint64_t time, size_t size);
+
+static inline bool rounds_are_full(const struct rounds *rounds)
+{
+	return rounds->words[true].count * sizeof(uint64_t) >= ROUND_BYTES_MAX;
+}
+
+/* Ends a round, and sends on what is now safe. Twice in a row, it sends everything. */
+void rounds_end(struct rounds *rounds);

@@ -1,0 +1,46 @@
+/* What the sampler asks of the kernel, and how that bends to what this kernel has. */
+#pragma once
+
+#include "core/source/event/event.h"
+
+/* Every stream has these, so a record's id and time can be found before its stream is known. */
+#define COMMON_SAMPLE_TYPE                                                                         \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |            \
+	 PERF_SAMPLE_CPU)
+
+#define LARGEST_COPY 65528
+
+struct kernel_features {
+	bool counts_losses, inherits_threads, has_build_ids;
+	bool may_watch_machine;
+};
+
+/* The system call. The descriptor closes on exec. */
+int open_perf_event(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);
+
+/*
+ * As open_perf_event, but unless `leader_config` is 0, in a group led by that event of the same
+ * PMU. The caller closes `leader`, even on failure.
+ */
+int open_with_leader(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu,
+		     unsigned long flags, int *leader);
+
+/* Tries the newer attributes on this process, and drops the newest until the rest are taken. */
+must_check struct error *kernel_features_probe(int cpu, struct notices *notices,
+					       struct kernel_features *features);
+
+/* A disabled event that counts nothing. */
+struct perf_event_attr attr_of_dummy(void);
+
+/* A dummy whose time running can be read. */
+struct perf_event_attr attr_of_clock(const struct kernel_features *features);
+
+/* Events for their side records alone: mmap, comm, fork and exit; and every context switch. */
+struct perf_event_attr attr_of_tracker(const struct kernel_features *features);
+struct perf_event_attr attr_of_switches(const struct kernel_features *features);
+
+struct perf_event_attr attr_of_part(const struct event_part *part, enum call_graph call_graph,
+				    uint32_t copy_size, const struct kernel_features *features);
+
+/* Makes samples about `slowdown` times rarer, and gives the exact factor. */
+uint32_t attr_slow_down(struct perf_event_attr *attr, uint32_t slowdown);

@@ -1,0 +1,26 @@
+/* Where a function's code leaves it, or jumps within it. */
+#pragma once
+
+#include "core/base/vec.h"
+#include "core/source/probe/function_code.h"
+
+enum exit_kind {
+	EXIT_RETURN,
+	EXIT_JUMP,     /* to `target` */
+	EXIT_BRANCH,   /* to `target`, on a condition */
+	EXIT_IMPORT,   /* through a pointer at a fixed place, as to another library */
+	EXIT_COMPUTED, /* a tail call through a pointer, or a switch that does not leave at all */
+};
+
+struct function_exit {
+	enum exit_kind kind;
+	uint64_t address, target;
+};
+
+typedef VEC(struct function_exit) exit_list;
+
+/* False if the code cannot be decoded to its very end; the list is then not to be trusted. */
+bool function_find_exits(const struct function_code *code, exit_list *exits);
+
+/* Likewise. The lowest address within the function that it jumps to, or else its end. */
+bool function_find_first_label(const struct function_code *code, uint64_t *label);

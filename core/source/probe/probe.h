@@ -1,0 +1,20 @@
+/*
+ * Events on the target's own code and data. The kernel removes them with their descriptors, so
+ * nothing outlives us. Each function fills in an event that has no parts yet.
+ */
+#pragma once
+
+#include "core/source/event_set/resolve.h"
+
+/* `where` is "[DSO:]FUNCTION". */
+must_check struct error *probe_calls(struct event_resolver *resolver, const char *where,
+				     struct event *event);
+must_check struct error *probe_around(struct event_resolver *resolver, const char *where,
+				      struct event *event);
+
+/* `where` is "[DSO:]SYMBOL" or an address, then perhaps "/LENGTH" and ":" with r, w or x. */
+must_check struct error *probe_memory(struct event_resolver *resolver, const char *where,
+				      struct event *event);
+
+/* Whether a command can be started without address randomization, as a watchpoint may need. */
+must_check struct error *probe_check_fixed_addresses(void);

@@ -1,0 +1,44 @@
+/* Finds a function or variable by name in the target, before any record has told of its code. */
+#pragma once
+
+#include "core/source/event_set/resolve.h"
+#include "symbols/lookup.h"
+
+/* A file's first executable segment, and what else decides where the file is loaded. */
+struct code_layout {
+	uint64_t address, offset, size;
+	uint64_t alignment;
+	bool is_relocatable, has_interpreter;
+};
+
+bool code_layout_read(struct dso *dso, struct code_layout *layout);
+
+/* What a mapping adds to the file's addresses. False if the mapping is not of its code. */
+bool code_layout_bias(const struct code_layout *layout, uint64_t start, uint64_t end,
+		      uint64_t offset, uint64_t *bias);
+
+struct symbol_place {
+	struct dso *dso;
+	struct found_symbol symbol;
+	char *path;	  /* one by which we can open the file */
+	uint64_t file;	  /* equal for the very same file, where `dso` also stands for its copies */
+	uint32_t pid;	  /* a process that has it mapped; or 0, and then there is no bias */
+	uint64_t bias;	  /* see code_layout_bias */
+	bool is_command;  /* the file is the command's own */
+	bool is_namesake; /* its process has an earlier place */
+};
+
+struct symbol_search {
+	bool only_first;    /* the caller's choice: no namesakes */
+	const char *symbol; /* the end of `where` */
+	struct dso_cache *dsos;
+	VEC(struct symbol_place) places;
+};
+
+/*
+ * `where` is "[DSO:]SYMBOL", and DSO is a path or the start of a file's name. There is a place for
+ * each definition in each process, or in files that are not running yet; none is an error.
+ */
+must_check struct error *symbol_search_run(const struct event_context *context, const char *where,
+					   struct symbol_search *search);
+void symbol_search_free(struct symbol_search *search);

@@ -1,0 +1,192 @@
+#include "core/source/system/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+#include "core/base/file.h"
+#include "core/source/perf_event/decode.h"
+
+struct error *proc_check_readable(void)
+{
+	autofree char *own = file_read_text("/proc/self/stat");
+
+	if (own)
+		return NULL;
+	if (errno == ENOENT)
+		return error_new("/proc is not mounted, or is that of another pid namespace; mount "
+				 "it with: sudo mount -t proc proc /proc");
+	return error_if_no_descriptors(errno) ?: error_errno(errno, "cannot read /proc");
+}
+
+static void list_numbers(const char *path, id_list *numbers)
+{
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		uint32_t number = (uint32_t)strtoul(entry->d_name, NULL, 10);
+
+		if (number)
+			vec_push(numbers, number);
+	}
+	closedir(folder);
+}
+
+void proc_list_processes(id_list *pids)
+{
+	list_numbers("/proc", pids);
+}
+
+void proc_list_descriptors(id_list *fds)
+{
+	list_numbers("/proc/self/fd", fds);
+}
+
+void proc_list_threads(uint32_t pid, id_list *tids)
+{
+	autofree char *path = xasprintf("/proc/%u/task", pid);
+
+	list_numbers(path, tids);
+}
+
+bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread)
+{
+	autofree char *text = file_read_text("/proc/%u/task/%u/stat", pid, tid);
+
+	/* "tid (comm) state ppid", where the name may hold anything. */
+	const char *open = text ? strchr(text, '(') : NULL;
+	const char *close = open ? strrchr(open, ')') : NULL;
+
+	if (!close || strlen(close) < 5)
+		return false;
+	*thread = (struct proc_thread){
+		.state = close[2],
+		.dead = close[2] == 'Z' || close[2] == 'X',
+		.parent_pid = (uint32_t)strtoul(close + 4, NULL, 10),
+	};
+	memcpy(thread->comm, open + 1, MIN((size_t)(close - open - 1), COMM_SIZE - 1));
+	return true;
+}
+
+bool proc_thread_has_ended(uint32_t pid, uint32_t tid)
+{
+	struct proc_thread thread;
+
+	errno = 0;
+	return proc_read_thread(pid, tid, &thread) ? thread.dead
+						   : errno == ENOENT || errno == ESRCH;
+}
+
+int64_t proc_read_status(uint32_t tid, const char *name)
+{
+	autofree char *text = file_read_text("/proc/%u/status", tid);
+	autofree char *label = xasprintf("\n%s:", name);
+	const char *line = text ? strstr(text, label) : NULL;
+
+	return line ? strtoll(line + strlen(label), NULL, 10) : -1;
+}
+
+/* A number, and the one character that follows it. */
+static uint64_t take_number(char **text, int base)
+{
+	uint64_t number = strtoull(*text, text, base);
+
+	*text += **text != '\0';
+	return number;
+}
+
+/* "start-end rwxp offset major:minor inode   path". False unless it is executable. */
+static bool parse_mapping(char *line, struct mapping_info *mapping)
+{
+	mapping->start = take_number(&line, 16);
+	mapping->end = take_number(&line, 16);
+	if (strnlen(line, 5) < 5 || line[2] != 'x')
+		return false;
+	line += 5;
+	mapping->file_offset = take_number(&line, 16);
+	mapping->device_major = (uint32_t)take_number(&line, 16);
+	mapping->device_minor = (uint32_t)take_number(&line, 16);
+	mapping->inode = take_number(&line, 10);
+	line += strspn(line, " ");
+
+	/* The kernel's records have one name for all anonymous memory, named by prctl or not. */
+	mapping->path = !*line || starts_with(line, "[anon:") ? "//anon" : line;
+	return strlen(mapping->path) < PATH_MAX;
+}
+
+enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context)
+{
+	autovec id_list tids = {0};
+
+	/* A main thread that has exited still names the process, but only the others have maps. */
+	proc_list_threads(pid, &tids);
+	vec_each(tid, &tids) {
+		autofree char *text = file_read_text("/proc/%u/task/%u/maps", pid, *tid);
+		struct mapping_info mapping = {.pid = pid, .tid = *tid};
+
+		if (!text && (errno == EACCES || errno == EPERM))
+			return MAPS_HIDDEN;
+		if (!text || !*text)
+			continue;
+		for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+			if (parse_mapping(line, &mapping))
+				visit(context, &mapping);
+		return MAPS_READ;
+	}
+	return MAPS_NONE;
+}
+
+static void send_mapping(void *outlet, const struct mapping_info *mapping)
+{
+	struct record head = {.type = RECORD_MMAP, .cpu = -1, mapping->pid, mapping->tid};
+	size_t size = strlen(mapping->path) + 1;
+	union side_record record;
+
+	record.mmap = (struct record_mmap){.head = head, .mapping = *mapping};
+	record.mmap.mapping.path = NULL;
+	memcpy(record.room + offsetof(struct record_mmap, path), mapping->path, size);
+	outlet_send(outlet, &record.head, sizeof(record.mmap) + size);
+}
+
+enum maps_result proc_describe(uint32_t pid, struct outlet *outlet)
+{
+	autovec id_list tids = {0};
+	bool leader_dead = false;
+
+	proc_list_threads(pid, &tids);
+	vec_each(tid, &tids) {
+		struct record_comm record = {{.type = RECORD_COMM, .cpu = -1, pid, *tid}};
+		struct proc_thread thread;
+
+		if (!proc_read_thread(pid, *tid, &thread) || (thread.dead && *tid != pid))
+			continue;
+		leader_dead |= thread.dead;
+		memcpy(record.comm, thread.comm, COMM_SIZE);
+		outlet_send(outlet, &record.head, sizeof(record));
+	}
+
+	enum maps_result result = proc_each_mapping(pid, send_mapping, outlet);
+
+	if (leader_dead)
+		outlet_send(outlet, &(struct record){RECORD_EXIT, .cpu = -1, pid, pid},
+			    sizeof(struct record));
+	return result;
+}
+
+bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc)
+{
+	/* "running", or the call and its arguments if there is one, and then sp and pc. */
+	autofree char *text = file_read_text("/proc/%u/task/%u/syscall", pid, tid);
+	char *last = text ? strrchr(text, ' ') : NULL;
+
+	if (!last) {
+		errno = text ? EAGAIN : errno;
+		return false;
+	}
+	*pc = strtoull(last, NULL, 16);
+	*last = '\0';
+	last = strrchr(text, ' ');
+	*sp = last ? strtoull(last, NULL, 16) : 0;
+	return true;
+}

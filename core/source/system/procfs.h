@@ -1,0 +1,45 @@
+/* What /proc tells of tasks. Any of them may be gone at any moment, which is never an error. */
+#pragma once
+
+#include "core/source/live/queue_writer.h"
+
+typedef VEC(uint32_t) id_list;
+
+/* Says why nothing in /proc can be read now, if that is so: every task would seem to be gone. */
+struct error *proc_check_readable(void);
+
+/* Each appends to the list. */
+void proc_list_processes(id_list *pids);
+void proc_list_threads(uint32_t pid, id_list *tids);
+void proc_list_descriptors(id_list *fds); /* our own, but for 0 */
+
+struct proc_thread {
+	char comm[COMM_SIZE];
+	char state; /* 'R', 'S', 'D' and so on */
+	bool dead;  /* a zombie */
+	uint32_t parent_pid;
+};
+
+bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread);
+
+/* Whether it is known to be gone or a zombie. One that we fail to look up may well live. */
+bool proc_thread_has_ended(uint32_t pid, uint32_t tid);
+
+/* The first number on a line of a task's status, such as "Tgid" or "Uid"; -1 if there is none. */
+int64_t proc_read_status(uint32_t tid, const char *name);
+
+enum maps_result {
+	MAPS_NONE,   /* a kernel thread, or a process that has exited */
+	MAPS_HIDDEN, /* the right to sample a process does not always include this */
+	MAPS_READ,
+};
+
+/* Visits a process's executable mappings. */
+typedef void mapping_visitor(void *context, const struct mapping_info *mapping);
+enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context);
+
+/* Sends the records that the kernel would have, had it been asked: threads, then mappings. */
+enum maps_result proc_describe(uint32_t pid, struct outlet *outlet);
+
+/* Where a blocked thread entered the kernel. It fails with EAGAIN if the thread can run. */
+bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc);

@@ -1,0 +1,247 @@
+/*
+ * A treap whose nodes are shared between maps and copied when written. A fork costs one reference,
+ * and a change costs a path, however many mappings there are.
+ */
+#include "symbols/dso/address_map.h"
+
+#include <stdatomic.h>
+
+#include "core/base/hash.h"
+
+struct node {
+	struct mapping mapping;
+	struct node *below, *above;
+	uint32_t references;
+	uint32_t priority; /* random, and no less than that of any node under it */
+	size_t count;	   /* of the nodes here and under */
+};
+
+struct address_map {
+	struct node *root;
+	const struct node *last_found;
+	uint64_t version;
+};
+
+static uint64_t new_version(void)
+{
+	static atomic_uint_least64_t issued;
+
+	return atomic_fetch_add_explicit(&issued, 1, memory_order_relaxed) + 1;
+}
+
+static struct node *node_create(const struct mapping *mapping)
+{
+	struct node *node = xnew(struct node);
+
+	*node = (struct node){.mapping = *mapping,
+			      .references = 1,
+			      .priority = (uint32_t)hash_combine((uintptr_t)node, mapping->start),
+			      .count = 1};
+	dso_ref(mapping->dso);
+	return node;
+}
+
+static struct node *node_ref(struct node *node)
+{
+	if (node)
+		node->references++;
+	return node;
+}
+
+static void node_unref(struct node *node)
+{
+	if (!node || --node->references)
+		return;
+	node_unref(node->below);
+	node_unref(node->above);
+	dso_unref(node->mapping.dso);
+	free(node);
+}
+
+/* Trades a reference for a node that no other map can see. */
+static struct node *unshare_node(struct node *node)
+{
+	if (node->references == 1)
+		return node;
+
+	struct node *copy = xmemdup(node, sizeof(*node));
+
+	node->references--;
+	copy->references = 1;
+	node_ref(copy->below);
+	node_ref(copy->above);
+	dso_ref(copy->mapping.dso);
+	return copy;
+}
+
+static size_t count_of(const struct node *node)
+{
+	return node ? node->count : 0;
+}
+
+static struct node *recount(struct node *node)
+{
+	node->count = count_of(node->below) + 1 + count_of(node->above);
+	return node;
+}
+
+/* Parts the mappings that start below `address` from the rest. */
+static void split(struct node *tree, uint64_t address, struct node **below, struct node **rest)
+{
+	if (!tree) {
+		*below = *rest = NULL;
+		return;
+	}
+	tree = unshare_node(tree);
+	if (tree->mapping.start < address) {
+		split(tree->above, address, &tree->above, rest);
+		*below = recount(tree);
+	} else {
+		split(tree->below, address, below, &tree->below);
+		*rest = recount(tree);
+	}
+}
+
+static struct node *concatenate(struct node *low, struct node *high)
+{
+	if (!low || !high)
+		return low ? low : high;
+	if (low->priority > high->priority) {
+		low = unshare_node(low);
+		low->above = concatenate(low->above, high);
+		return recount(low);
+	}
+	high = unshare_node(high);
+	high->below = concatenate(low, high->below);
+	return recount(high);
+}
+
+static bool contains(const struct node *node, uint64_t address)
+{
+	return address >= node->mapping.start && address < node->mapping.end;
+}
+
+static const struct node *search(const struct node *node, uint64_t address)
+{
+	while (node && !contains(node, address))
+		node = address < node->mapping.start ? node->below : node->above;
+	return node;
+}
+
+static bool same_meaning(const struct mapping *a, const struct mapping *b)
+{
+	return a->dso == b->dso && a->offset - a->start == b->offset - b->start;
+}
+
+static bool all_mean(const struct node *node, const struct mapping *mapping)
+{
+	return !node || (same_meaning(&node->mapping, mapping) && all_mean(node->below, mapping) &&
+			 all_mean(node->above, mapping));
+}
+
+/* Puts `mapping` in place of those that start within it, and says if they all meant the same. */
+static bool replace(struct address_map *map, const struct mapping *mapping)
+{
+	struct node *below, *within, *above, *added = node_create(mapping);
+
+	split(map->root, mapping->start, &below, &above);
+	split(above, mapping->end, &within, &above);
+	map->root = concatenate(concatenate(below, added), above);
+	map->last_found = NULL;
+
+	bool same = all_mean(within, &added->mapping);
+
+	node_unref(within);
+	return same;
+}
+
+/* Makes two of the mapping that spans `address`, if one does. */
+static void cut_at(struct address_map *map, uint64_t address)
+{
+	const struct node *node = search(map->root, address);
+
+	if (!node || node->mapping.start == address)
+		return;
+
+	struct mapping head = node->mapping, tail = head;
+
+	head.end = tail.start = address;
+	tail.offset += address - head.start;
+	replace(map, &tail);
+	replace(map, &head);
+}
+
+struct address_map *address_map_create(void)
+{
+	struct address_map *map = xnew(struct address_map);
+
+	map->version = new_version();
+	return map;
+}
+
+struct address_map *address_map_copy(const struct address_map *map)
+{
+	struct address_map *copy = address_map_create();
+
+	copy->root = node_ref(map->root);
+	return copy;
+}
+
+bool address_map_is_unchanged_copy(const struct address_map *a, const struct address_map *b)
+{
+	return a->root == b->root;
+}
+
+void address_map_destroy(struct address_map *map)
+{
+	if (!map)
+		return;
+	node_unref(map->root);
+	free(map);
+}
+
+void address_map_insert(struct address_map *map, const struct mapping *mapping)
+{
+	if (mapping->start >= mapping->end)
+		return;
+
+	/* A JIT compiler reports the same memory again each time that it changes its protection. */
+	const struct node *old = search(map->root, mapping->start);
+
+	if (old && old->mapping.end >= mapping->end && same_meaning(&old->mapping, mapping))
+		return;
+
+	cut_at(map, mapping->start);
+	cut_at(map, mapping->end);
+	if (!replace(map, mapping))
+		map->version = new_version();
+}
+
+const struct mapping *address_map_find(struct address_map *map, uint64_t address)
+{
+	if (!map->last_found || !contains(map->last_found, address))
+		map->last_found = search(map->root, address);
+	return map->last_found ? &map->last_found->mapping : NULL;
+}
+
+const struct mapping *address_map_at(const struct address_map *map, size_t position)
+{
+	for (const struct node *node = map->root; node;) {
+		size_t below = count_of(node->below);
+
+		if (position == below)
+			return &node->mapping;
+		if (position < below) {
+			node = node->below;
+		} else {
+			position -= below + 1;
+			node = node->above;
+		}
+	}
+	return NULL;
+}
+
+uint64_t address_map_version(const struct address_map *map)
+{
+	return map->version;
+}

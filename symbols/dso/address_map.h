@@ -1,0 +1,33 @@
+/* One process's executable memory: which DSO, and where in it, each address is. */
+#pragma once
+
+#include "symbols/dso/dso.h"
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset; /* of `start`, in the DSO */
+	struct dso *dso;
+};
+
+struct address_map;
+
+never_null struct address_map *address_map_create(void);
+
+/* For fork. Cheap: the two share their mappings until one of them changes. */
+never_null struct address_map *address_map_copy(const struct address_map *map);
+void address_map_destroy(struct address_map *map);
+
+/* Whether one was copied from the other, and neither has changed since. */
+bool address_map_is_unchanged_copy(const struct address_map *a, const struct address_map *b);
+
+/* Replaces whatever it overlaps, and takes a reference of its own to the DSO. */
+void address_map_insert(struct address_map *map, const struct mapping *mapping);
+
+/* Valid until the map next changes. NULL if nothing is mapped there. */
+const struct mapping *address_map_find(struct address_map *map, uint64_t address);
+
+/* In order of address; NULL past the last. */
+const struct mapping *address_map_at(const struct address_map *map, size_t position);
+
+/* Changes when an address that had one meaning gets another. Never 0, and no two maps share one. */
+uint64_t address_map_version(const struct address_map *map);

@@ -1,0 +1,211 @@
+#include "symbols/dso/dso_private.h"
+
+#include "symbols/dso/debug_files.h"
+#include "symbols/jit/jit.h"
+#include "symbols/kernel/kallsyms.h"
+
+struct dso *dso_create(enum dso_kind kind, const char *path, struct elf_file *file)
+{
+	struct dso *dso = xnew(struct dso);
+
+	dso->identity = (struct dso_identity){
+		.kind = kind,
+		.path = xstrdup(path),
+		.missing = !file && (kind == DSO_FILE || kind == DSO_VDSO),
+	};
+	dso->identity.name = path_basename(dso->identity.path);
+	dso->references = 1;
+	dso->memory = sizeof(*dso);
+	dso->file = file;
+	for (size_t i = 0; i < PART_COUNT; i++)
+		pthread_mutex_init(&dso->parts[i].lock, NULL);
+	if (file) {
+		dso->identity.build_id = file->build_id;
+		dso->memory += vec_bytes(&file->sections) + vec_bytes(&file->segments);
+		if (file->damaged)
+			dso_complain(dso, error_new("it is damaged or truncated"));
+	}
+	return dso;
+}
+
+struct dso *dso_ref(struct dso *dso)
+{
+	if (dso)
+		atomic_fetch_add_explicit(&dso->references, 1, memory_order_relaxed);
+	return dso;
+}
+
+void dso_unref(struct dso *dso)
+{
+	if (!dso || --dso->references)
+		return;
+	dso_set_unwind_data(dso, NULL, NULL);
+	elf_end(dso->elf);
+	elf_view_destroy(dso->debug_frame_view);
+	for (struct lazy *part = dso->parts; part < dso->parts + PART_COUNT; part++) {
+		if (part->value)
+			part->destroy(part->value);
+		pthread_mutex_destroy(&part->lock);
+	}
+	jit_destroy(dso->jit);
+	dso_unref(dso->jit_parent);
+	kernel_destroy(dso->kernel);
+	elf_file_destroy(dso->file);
+	target_unref(dso->target);
+	free(dso->symfs);
+	free(dso->problem);
+	free((char *)dso->identity.path);
+	free(dso);
+}
+
+void *dso_part(struct dso *dso, enum dso_part part, void *(*make)(struct dso *dso),
+	       void (*destroy)(void *value))
+{
+	struct lazy *lazy = &dso->parts[part];
+
+	if (likely(lazy->made))
+		return lazy->value;
+
+	HOLD(&lazy->lock);
+	if (!lazy->made) {
+		lazy->value = dso->file ? make(dso) : NULL;
+		lazy->destroy = destroy;
+		lazy->made = true;
+	}
+	return lazy->value;
+}
+
+void dso_complain(struct dso *dso, struct error *error)
+{
+	char *none = NULL;
+
+	if (error && atomic_compare_exchange_strong(&dso->problem, &none, error->message))
+		error->message = NULL;
+	error_destroy(error);
+}
+
+void dso_tell_problem(struct dso *dso, struct notices *notices)
+{
+	if (dso->problem_told)
+		return;
+	if (dso->file && elf_file_changed(dso->file))
+		dso_complain(dso, error_new("it was truncated or overwritten while in use"));
+	if (dso->problem && !atomic_exchange(&dso->problem_told, true))
+		notice(notices, "%s for %s: %s",
+		       dso->identity.missing ? "no names or unwinding" : "names may be missing",
+		       dso->identity.path, (char *)dso->problem);
+}
+
+const struct dso_identity *dso_identity(const struct dso *dso)
+{
+	return &dso->identity;
+}
+
+struct kernel *dso_kernel(const struct dso *dso)
+{
+	return dso->kernel;
+}
+
+size_t dso_memory(const struct dso *dso)
+{
+	return dso->memory + (dso->jit ? jit_memory(dso->jit) : 0) +
+	       (dso->kernel ? kernel_memory(dso->kernel) : 0);
+}
+
+bool dso_offset_to_address(const struct dso *dso, uint64_t offset, uint64_t *address)
+{
+	if (!dso->file)
+		return false;
+	vec_each(segment, &dso->file->segments) {
+		if (segment->type == PT_LOAD && offset - segment->offset < segment->file_size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool dso_address_to_offset(const struct dso *dso, uint64_t address, uint64_t *offset)
+{
+	const struct elf_segment *segment = dso->file ? elf_segment_at(dso->file, address) : NULL;
+
+	if (!segment || address - segment->address >= segment->file_size)
+		return false;
+	*offset = address - segment->address + segment->offset;
+	return true;
+}
+
+const uint8_t *dso_image(const struct dso *dso, size_t *size)
+{
+	*size = dso->file ? dso->file->image.size : 0;
+	return dso->file ? dso->file->image.data : NULL;
+}
+
+uint64_t dso_entry_point(const struct dso *dso)
+{
+	return dso->file ? dso->file->entry : 0;
+}
+
+int64_t dso_modified(const struct dso *dso)
+{
+	return dso->file ? dso->file->status.st_mtime : 0;
+}
+
+struct error *dso_open_source(const struct dso *dso, const char *path, int *fd)
+{
+	struct stat status;
+
+	if (dso->symfs) {
+		autofree char *inside = xasprintf("%s/%s", dso->symfs, path);
+		struct error *error = target_open(dso->target, inside, OPEN_SUGGESTED, &status, fd);
+
+		if (!error)
+			return NULL;
+		error_destroy(error);
+	}
+	return target_open(dso->target, path, OPEN_SUGGESTED, &status, fd);
+}
+
+uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time)
+{
+	return dso->jit ? jit_offset(dso->jit, address, time) : address;
+}
+
+Elf *dso_elf(struct dso *dso)
+{
+	/* libelf allocates for all the sections that a file claims, so they must check out. */
+	if (!dso->elf && dso->file && dso->file->sections.count && !dso->file->damaged)
+		dso->elf = elf_handle_create(dso->file);
+	return dso->elf;
+}
+
+Elf *dso_debug_frame_elf(struct dso *dso)
+{
+	if (dso->debug_frame_tried || !dso->file)
+		return dso->debug_frame_elf;
+	dso->debug_frame_tried = true;
+
+	const struct elf_file *file = dso_file_with(dso, "frame");
+
+	/* The view is 64-bit, and 32-bit code is not unwound. */
+	if (!file || !file->is_64_bit)
+		return NULL;
+	dso->debug_frame_view = elf_view_create(file);
+	dso_complain(dso, elf_view_add_debug(dso->debug_frame_view, "frame", NULL));
+	dso->memory += elf_view_memory(dso->debug_frame_view);
+	dso->debug_frame_elf = elf_view_finish(dso->debug_frame_view);
+	return dso->debug_frame_elf;
+}
+
+void *dso_unwind_data(const struct dso *dso)
+{
+	return dso->unwind_data;
+}
+
+void dso_set_unwind_data(struct dso *dso, void *data, void (*destroy)(void *data))
+{
+	if (dso->unwind_data && dso->destroy_unwind_data)
+		dso->destroy_unwind_data(dso->unwind_data);
+	dso->unwind_data = data;
+	dso->destroy_unwind_data = destroy;
+}

@@ -1,0 +1,468 @@
+#include <errno.h>
+
+#include "core/base/clock.h"
+#include "core/base/privilege.h"
+#include "symbols/dso/locate.h"
+#include "symbols/jit/jit.h"
+#include "symbols/kernel/kallsyms.h"
+
+#define DELETED " (deleted)"
+#define SWEEPS_KEPT 30
+
+/* A process may map one file thousands of times in a row. Looking again so soon finds the same. */
+#define RECENT (5 * MILLISECOND)
+
+/* What a key in the cache is made from. */
+enum key_kind {
+	KEY_FILE,     /* a file on this machine, as stat tells it */
+	KEY_BUILD_ID, /* with the path, so that a library keeps the name that it was loaded by */
+	KEY_MAPPING,  /* all that a mapping says: its last resort, and a recording's first */
+};
+
+struct dso_cache {
+	bool offline;
+	char *symfs;
+	time_t created;
+	struct notices *notices;
+	struct dso *kernel, *vdso;
+	VEC(struct dso *) dsos; /* a reference each */
+	struct map by_key;	/* borrowed from `dsos` */
+	struct process_table processes;
+	uint64_t recent_key, recent_at;
+	struct dso *recent; /* borrowed too */
+};
+
+struct dso_cache *dso_cache_create(const struct dso_cache_options *options, struct notices *notices)
+{
+	struct dso_cache *cache = xnew(struct dso_cache);
+
+	cache->offline = options->offline;
+	cache->symfs = options->symfs ? xstrdup(options->symfs) : NULL;
+	cache->created = time(NULL);
+	cache->notices = notices;
+	cache->kernel = dso_create(DSO_KERNEL, "[kernel]", NULL);
+	cache->kernel->kernel = kernel_create(KERNEL_SYMBOL_LIST, options->offline);
+	if (!options->offline)
+		cache->kernel->identity.build_id = kernel_build_id();
+	cache->vdso = dso_create(DSO_VDSO, "[vdso]", own_vdso());
+	return cache;
+}
+
+void dso_cache_destroy(struct dso_cache *cache)
+{
+	if (!cache)
+		return;
+	process_table_free(&cache->processes);
+	vec_each(dso, &cache->dsos)
+		dso_unref(*dso);
+	vec_free(&cache->dsos);
+	map_free(&cache->by_key);
+	dso_unref(cache->kernel);
+	dso_unref(cache->vdso);
+	free(cache->symfs);
+	free(cache);
+}
+
+struct dso *dso_cache_kernel(struct dso_cache *cache)
+{
+	return cache->kernel;
+}
+
+static uint64_t file_key(const struct stat *status, const char *path)
+{
+	uint64_t words[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
+			    (uint64_t)status->st_mtim.tv_sec, (uint64_t)status->st_mtim.tv_nsec};
+
+	return hash_text(hash_bytes(KEY_FILE, words, sizeof(words)), path);
+}
+
+static uint64_t build_id_key(enum key_kind kind, const struct build_id *id, const char *path)
+{
+	return hash_text(hash_bytes(kind, id->bytes, id->size), path);
+}
+
+static uint64_t mapping_key(const struct mapping_info *mapping)
+{
+	uint64_t words[] = {mapping->inode, pair_key(mapping->device_major, mapping->device_minor),
+			    mapping->file_offset, mapping->end - mapping->start};
+
+	return hash_bytes(build_id_key(KEY_MAPPING, &mapping->build_id, mapping->path), words,
+			  sizeof(words));
+}
+
+static struct dso *add_dso(struct dso_cache *cache, const char *path, struct elf_file *file)
+{
+	struct dso *dso = dso_create(same_text(path, "[vdso]") ? DSO_VDSO : DSO_FILE, path, file);
+
+	dso->offline = cache->offline;
+	dso->symfs = cache->symfs ? xstrdup(cache->symfs) : NULL;
+	vec_push(&cache->dsos, dso);
+	return dso;
+}
+
+/* Takes the file. */
+static struct dso *intern_file(struct dso_cache *cache, struct target *target, const char *path,
+			       struct elf_file *file)
+{
+	uint64_t by_id = build_id_key(KEY_BUILD_ID, &file->build_id, path);
+	uint64_t by_file = file_key(&file->status, path);
+	struct dso *dso = map_get_pointer(&cache->by_key, by_id);
+
+	/* A file that is rewritten in place changes under its old DSO, and so looks like a copy. */
+	if (dso && dso->file->status.st_ino != file->status.st_ino &&
+	    files_are_copies(dso->file, file)) {
+		elf_file_destroy(file);
+	} else {
+		dso = add_dso(cache, path, file);
+		dso->target = target_for_binary(target, &file->status);
+		map_put_pointer(&cache->by_key, by_id, dso);
+	}
+	map_put_pointer(&cache->by_key, by_file, dso);
+	return dso;
+}
+
+static struct error *try_place(struct dso_cache *cache, struct target *target,
+			       const struct place *place, const struct mapping_info *mapping,
+			       struct dso **dso)
+{
+	autoelf struct elf_file *file = NULL;
+	autoclose int fd = -1;
+	struct stat status;
+
+	TRY(target_open(place->target, place->path, place->rule, &status, &fd));
+
+	struct dso *known = map_get_pointer(&cache->by_key, file_key(&status, mapping->path));
+
+	if (!known)
+		TRY(elf_file_map(fd, mapping->path, &file));
+	if (!file_matches_mapping(known ? known->file : file, &status, place, mapping))
+		return error_new("%s is not the file that was mapped", place->path);
+	*dso = known ?: intern_file(cache, place->target ?: target, mapping->path, take(file));
+	return NULL;
+}
+
+static struct error *search_places(struct dso_cache *cache, const struct process_files *process,
+				   const struct mapping_info *mapping, struct dso **dso)
+{
+	cleanup(places_free) struct places places = {0};
+	struct error *failure = NULL;
+
+	if (cache->offline)
+		places_of_recorded(cache->symfs, mapping, &places);
+	else
+		places_of_live(&cache->processes, process, mapping, &places);
+	vec_each(place, &places.list) {
+		struct error *error = try_place(cache, process->target, place, mapping, dso);
+
+		if (!error) {
+			error_destroy(failure);
+			return NULL;
+		}
+
+		/* The most telling failure is that of a file that is there, by its usual name. */
+		if (place->rule == OPEN_PROC_LINK)
+			error_destroy(error);
+		else if (failure && failure->code == ENOENT && error->code != ENOENT)
+			failure = error_first(error, failure);
+		else
+			failure = error_first(failure, error);
+	}
+	return failure ?: error_new("the recording does not say which one it was");
+}
+
+static const char *remedy(const struct dso_cache *cache)
+{
+	if (cache->offline)
+		return "; give a copy with --symfs DIR";
+	if (has_capability(NEEDS_SYS_ADMIN))
+		return "";
+	return geteuid() ? "; root can read a deleted or replaced file while it is in use"
+			 : "; reading a deleted or replaced file takes CAP_SYS_ADMIN";
+}
+
+/* Borrowed. A file that cannot be had gives a DSO that is marked as missing. */
+static struct dso *file_dso(struct dso_cache *cache, const struct process_files *process,
+			    const struct mapping_info *mapping)
+{
+	uint64_t key = mapping_key(mapping);
+	struct dso *dso = map_get_pointer(&cache->by_key, key);
+
+	if (dso && cache->offline)
+		return dso;
+
+	struct error *error = search_places(cache, process, mapping, &dso);
+
+	if (!dso) {
+		dso = add_dso(cache, mapping->path, NULL);
+		dso->identity.build_id = mapping->build_id;
+		dso_complain(dso, error_new("%s%s", error->message, remedy(cache)));
+	} else if (cache->offline && !mapping->build_id.size && !mapping->inode) {
+		notice(cache->notices, "the recording has no build ids for some files, so they are "
+				       "taken on trust: record with perf's --buildid-all");
+	}
+	error_destroy(error);
+	map_put_pointer(&cache->by_key, key, dso);
+	return dso;
+}
+
+static struct dso *recent_file_dso(struct dso_cache *cache, const struct process_files *process,
+				   const struct mapping_info *mapping)
+{
+	uint64_t key = hash_combine(build_id_key(KEY_MAPPING, &mapping->build_id, mapping->path),
+				    hash_combine(mapping->pid, mapping->inode));
+	uint64_t now = clock_now();
+
+	if (cache->offline || !cache->recent || key != cache->recent_key ||
+	    now - cache->recent_at > RECENT) {
+		cache->recent = file_dso(cache, process, mapping);
+		cache->recent_key = key;
+		cache->recent_at = now;
+	}
+	return cache->recent;
+}
+
+/* Such as [vsyscall] and [uprobes]: code with no file, which nobody need be told of. */
+static struct dso *bare_dso(struct dso_cache *cache, const char *path)
+{
+	uint64_t key = hash_text(KEY_MAPPING, path);
+	struct dso *dso = map_get_pointer(&cache->by_key, key) ?: add_dso(cache, path, NULL);
+
+	map_put_pointer(&cache->by_key, key, dso);
+	return dso;
+}
+
+static struct dso *vdso_dso(struct dso_cache *cache, const struct process_files *process,
+			    const struct mapping_info *mapping)
+{
+	/* A 32-bit process has a vdso of its own kind. */
+	if (mapping->end <= UINT32_MAX)
+		return bare_dso(cache, mapping->path);
+	if (!cache->offline ||
+	    build_id_matches(&mapping->build_id, &cache->vdso->identity.build_id) ||
+	    (!mapping->build_id.size && kernel_is_recorded(cache->kernel->kernel)))
+		return cache->vdso;
+	return file_dso(cache, process, mapping);
+}
+
+static struct dso *jit_dso(struct dso_cache *cache, struct process_files *process)
+{
+	if (process->jit)
+		return process->jit;
+	if (!cache->offline)
+		process_table_refresh(&cache->processes, process);
+	process->jit = dso_create(DSO_JIT, "[jit]", NULL);
+	process->jit->offline = cache->offline;
+	process->jit->jit = jit_create(process->pid, process->target, cache->offline, cache->symfs,
+				       cache->created);
+	jit_set_advice(process->jit->jit, process->jit_advice);
+	return process->jit;
+}
+
+static struct error *open_file(struct dso_cache *cache, struct target *target, const char *path,
+			       enum open_rule rule, const char *known_as, struct dso **dso)
+{
+	struct elf_file *file = NULL;
+
+	TRY(elf_file_open(target, path, rule, &file));
+	*dso = map_get_pointer(&cache->by_key, file_key(&file->status, known_as));
+	if (*dso)
+		elf_file_destroy(file);
+	else
+		*dso = intern_file(cache, target, known_as, file);
+	return NULL;
+}
+
+static char *without_deleted(const char *path)
+{
+	return xstrndup(path, strlen(path) - (ends_with(path, DELETED) ? strlen(DELETED) : 0));
+}
+
+/* If all of a program's text was moved before we came, no mapping tells of its file. */
+static void seek_program(struct dso_cache *cache, struct process_files *process)
+{
+	autofree char *link = xasprintf("/proc/%u/exe", process->pid);
+	char text[PATH_MAX] = "";
+	struct dso *dso = NULL;
+
+	process->program_sought = true;
+	if (readlink(link, text, sizeof(text) - 1) < 0)
+		return;
+
+	autofree char *path = without_deleted(text);
+
+	error_destroy(open_file(cache, process->target, link, OPEN_PROC_LINK, path, &dso));
+
+	uint64_t entry = dso ? program_entry(process->pid, dso->file->is_64_bit) : 0;
+
+	if (entry)
+		process_place(process, dso, entry - dso->file->entry);
+}
+
+static struct dso *anonymous_dso(struct dso_cache *cache, struct process_files *process,
+				 const struct mapping_info *mapping, uint64_t *offset)
+{
+	if (process->target && !process->program_sought)
+		seek_program(cache, process);
+	*offset = mapping->start;
+	return process_moved_text(process, mapping, offset) ?: jit_dso(cache, process);
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV",
+					       "[heap]", "[stack",	   "[anon"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (starts_with(path, prefixes[i]))
+			return true;
+	return !*path;
+}
+
+/* Files that runtimes and huge-page libraries use as memory. A memfd may also be a real binary. */
+static bool may_be_memory(const char *path)
+{
+	return starts_with(path, "/memfd:") || starts_with(path, "/dev/shm/") ||
+	       strstr(path, "hugepages/") || strstr(path, "libhugetlbfs");
+}
+
+static void note_file(struct process_files *process, struct dso *dso,
+		      const struct mapping_info *mapping)
+{
+	const char *advice = jit_advice_for(dso->identity.name);
+
+	if (advice) {
+		process->jit_advice = advice;
+		if (process->jit)
+			jit_set_advice(process->jit->jit, advice);
+	}
+	if (!dso->file)
+		return;
+	vec_each(segment, &dso->file->segments) {
+		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+		    segment->offset < mapping->file_offset + (mapping->end - mapping->start) &&
+		    segment->offset + segment->file_size > mapping->file_offset) {
+			process_place(process, dso,
+				      mapping->start - mapping->file_offset + segment->offset -
+					      segment->address);
+			return;
+		}
+	}
+}
+
+static struct dso *user_dso(struct dso_cache *cache, const struct mapping_info *mapping,
+			    uint64_t *offset)
+{
+	struct process_files *process =
+		process_table_get(&cache->processes, mapping->pid, !cache->offline);
+
+	if (is_jitdump(mapping->path))
+		jit_add_dump(jit_dso(cache, process)->jit, mapping->path);
+	if (is_jitdump(mapping->path) || is_anonymous(mapping->path))
+		return anonymous_dso(cache, process, mapping, offset);
+	if (same_text(mapping->path, "[vdso]")) {
+		*offset = 0;
+		return vdso_dso(cache, process, mapping);
+	}
+	if (*mapping->path == '[')
+		return bare_dso(cache, mapping->path);
+
+	struct dso *dso = recent_file_dso(cache, process, mapping);
+
+	if (!dso->file && may_be_memory(mapping->path))
+		return anonymous_dso(cache, process, mapping, offset);
+	note_file(process, dso, mapping);
+	return dso;
+}
+
+struct dso *dso_cache_map(struct dso_cache *cache, const struct mapping_info *mapping,
+			  uint64_t *offset)
+{
+	autofree char *path = without_deleted(mapping->path ?: "");
+	struct mapping_info plain = *mapping;
+
+	plain.path = path;
+	plain.build_id.size = MIN(plain.build_id.size, BUILD_ID_MAX);
+	if (is_kernel_mapping(&plain)) {
+		kernel_learn(cache->kernel->kernel, &plain);
+		*offset = mapping->start;
+		return dso_ref(cache->kernel);
+	}
+	*offset = mapping->file_offset;
+
+	struct dso *dso = user_dso(cache, &plain, offset);
+
+	dso->idle_sweeps = 0;
+	return dso_ref(dso);
+}
+
+struct error *dso_cache_open(struct dso_cache *cache, uint32_t pid, const char *path,
+			     struct dso **dso)
+{
+	struct target *target =
+		pid ? process_table_get(&cache->processes, pid, true)->target : NULL;
+
+	TRY(open_file(cache, target, path, OPEN_MAPPED, path, dso));
+	dso_ref(*dso);
+	return NULL;
+}
+
+struct dso *dso_cache_inherit_jit(struct dso_cache *cache, uint32_t pid, struct dso *parent,
+				  uint64_t time)
+{
+	struct process_files *process = process_table_get(&cache->processes, pid, !cache->offline);
+	bool is_new = !process->jit;
+	struct dso *own = jit_dso(cache, process);
+
+	if (is_new) {
+		/* A map's entries are dated by when they are read. */
+		if (!jit_in_use(parent->jit))
+			jit_poll(parent->jit);
+		own->jit_parent = dso_ref(parent);
+		own->forked_at = time;
+		jit_set_advice(own->jit, jit_get_advice(parent->jit));
+	}
+	return dso_ref(own);
+}
+
+void dso_cache_forget_process(struct dso_cache *cache, uint32_t pid)
+{
+	process_table_forget(&cache->processes, pid);
+}
+
+static bool has_expired(const struct dso *dso)
+{
+	return dso->idle_sweeps > SWEEPS_KEPT;
+}
+
+static void drop_expired(struct dso_cache *cache)
+{
+	struct map keys = {0};
+	size_t kept = 0;
+
+	map_each(slot, &cache->by_key)
+		if (!has_expired(slot->pointer))
+			map_put_pointer(&keys, slot->key, slot->pointer);
+	map_free(&cache->by_key);
+	cache->by_key = keys;
+	cache->recent = NULL;
+	vec_each(dso, &cache->dsos) {
+		if (has_expired(*dso))
+			dso_unref(*dso);
+		else
+			cache->dsos.items[kept++] = *dso;
+	}
+	cache->dsos.count = kept;
+}
+
+void dso_cache_sweep(struct dso_cache *cache)
+{
+	bool any_expired = false;
+
+	process_table_sweep(&cache->processes);
+	vec_each(dso, &cache->dsos) {
+		(*dso)->idle_sweeps = (*dso)->references > 1 ? 0 : (*dso)->idle_sweeps + 1;
+		any_expired |= has_expired(*dso);
+	}
+	if (any_expired)
+		drop_expired(cache);
+}

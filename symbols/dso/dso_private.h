@@ -1,0 +1,65 @@
+/* What a DSO is made of. For the files of symbols/ alone. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "core/base/thread.h"
+#include "symbols/dso/dso.h"
+#include "symbols/elf/elf_view.h"
+
+/* Something that is made at first use, by whichever thread comes first. */
+struct lazy {
+	atomic_bool made;
+	pthread_mutex_t lock;
+	void *value;
+	void (*destroy)(void *value);
+};
+
+enum dso_part {
+	PART_EH_FRAME,
+	PART_GO_TABLE,
+	PART_DEBUG_FILES,
+	PART_NAMES,
+	PART_LINES,
+	PART_COUNT,
+};
+
+struct dso {
+	struct dso_identity identity;
+	atomic_uint references;
+	atomic_size_t memory;
+	_Atomic(char *) problem;
+	atomic_bool problem_told;
+	struct lazy parts[PART_COUNT];
+
+	/* These are set before any other thread sees the DSO. */
+	struct elf_file *file;
+	struct target *target; /* the first process to map it; NULL for a recording */
+	char *symfs;
+	bool offline;
+	struct kernel *kernel;
+	struct jit *jit;
+	struct dso *jit_parent; /* that of the process that it was forked from, or NULL */
+	uint64_t forked_at;
+
+	/* The analyser's own. */
+	unsigned idle_sweeps;
+	bool debug_frame_tried;
+	Elf *elf, *debug_frame_elf;
+	struct elf_view *debug_frame_view;
+	void *unwind_data;
+	void (*destroy_unwind_data)(void *data);
+};
+
+/* Takes the file, which may be NULL. */
+never_null struct dso *dso_create(enum dso_kind kind, const char *path, struct elf_file *file);
+
+/* `make` may return NULL, and may ask for other parts. */
+void *dso_part(struct dso *dso, enum dso_part part, void *(*make)(struct dso *dso),
+	       void (*destroy)(void *value));
+
+/* Keeps the first reason why names are missing, and destroys the error. NULL is no error. */
+void dso_complain(struct dso *dso, struct error *error);
+
+/* One notice for the DSO's whole life, and only once its code is being named. */
+void dso_tell_problem(struct dso *dso, struct notices *notices);

@@ -1,0 +1,41 @@
+/*
+ * The function table that Go's runtime keeps for itself (pclntab), which stripping leaves in place.
+ * Go 1.16 and later. Addresses are those of the ELF file's own tables. Any thread.
+ */
+#pragma once
+
+#include "symbols/dso/dso.h"
+
+struct go_table;
+
+struct go_frame {
+	uint64_t start, end; /* the function */
+	const char *name;
+
+	/*
+	 * How far the stack pointer is below its value on entry. On x86-64 the return address is at
+	 * sp + sp_delta; on aarch64 it is at sp, or still in the link register if sp_delta is 0.
+	 */
+	uint32_t sp_delta;
+	bool top_frame; /* a root: runtime.goexit, runtime.mstart, runtime.rt0_go */
+	bool writes_sp; /* it switches stacks, so sp_delta may not lead to its caller */
+};
+
+struct go_site {
+	const char *name;
+	const char *file; /* NULL if unknown */
+	uint32_t line;
+};
+
+/* Found at first use, and lasts as long as the DSO. NULL if this is not Go. */
+const struct go_table *dso_go_table(struct dso *dso);
+
+/* False if the address is in no Go function, or `table` is NULL. */
+bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame);
+
+/* The functions at an address, the innermost inlined one first and the real one last. */
+size_t go_table_sites(const struct go_table *table, uint64_t address, size_t capacity,
+		      struct go_site *sites);
+
+/* The start of each function in turn; false past the last. */
+bool go_table_function(const struct go_table *table, size_t position, uint64_t *start);

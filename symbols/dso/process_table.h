@@ -1,0 +1,53 @@
+/* What the DSO cache remembers of each process that it has seen a mapping of. */
+#pragma once
+
+#include "core/base/map.h"
+#include "symbols/dso/dso_private.h"
+
+/* A DSO whose text the process might move to huge pages. */
+struct placement {
+	struct dso *dso;
+	uint64_t bias; /* to add to the file's addresses */
+};
+
+struct process_files {
+	uint32_t pid;
+	struct target *target; /* NULL if the process was gone, or is from a recording */
+	struct dso *jit;
+	const char *jit_advice;
+	VEC(struct placement) placements;
+	bool program_sought;
+};
+
+struct shared_target {
+	struct target *target;
+	unsigned processes, idle_sweeps;
+	bool pinned;
+};
+
+/* Zero is empty. */
+struct process_table {
+	struct map by_pid;
+	VEC(struct shared_target) targets;
+	size_t pinned_count;
+};
+
+/* A new process is looked up in /proc if it is `live`. */
+never_null struct process_files *process_table_get(struct process_table *table, uint32_t pid,
+						   bool live);
+
+/* Looks again, as a process may have changed its user or root since it started. */
+void process_table_refresh(struct process_table *table, struct process_files *process);
+
+void process_table_forget(struct process_table *table, uint32_t pid);
+
+/* Follows JIT files, and lets go of the roots of containers that have ended. */
+void process_table_sweep(struct process_table *table);
+void process_table_free(struct process_table *table);
+
+/* Keeps the placement if the DSO is a program, or has enough code for a huge page. */
+void process_place(struct process_files *process, struct dso *dso, uint64_t bias);
+
+/* The DSO whose text an anonymous mapping has replaced, and its offset; or NULL. */
+struct dso *process_moved_text(const struct process_files *process,
+			       const struct mapping_info *mapping, uint64_t *offset);

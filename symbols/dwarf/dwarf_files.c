@@ -1,0 +1,200 @@
+#include "symbols/dwarf/dwarf_files.h"
+
+#include <dwarf.h>
+
+#include "symbols/dso/debug_files.h"
+#include "symbols/dwarf/dwarf_package.h"
+
+const char *die_text(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formstring(dwarf_attr(die, attribute, &found));
+}
+
+uint64_t die_number(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr(die, attribute, &found), &number) == 0 ? number : 0;
+}
+
+/* Only what names need: the locations of variables are a large part of the rest. */
+static struct error *add_sections(struct elf_view *view, const char *suffix,
+				  const atomic_bool *abandon)
+{
+	static const char *const names[] = {"info",	"abbrev", "str",    "str_offsets", "line",
+					    "line_str", "addr",	  "ranges", "rnglists"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		autofree char *name = xasprintf("%s%s", names[i], suffix);
+
+		TRY(elf_view_add_debug(view, name, abandon));
+	}
+	return NULL;
+}
+
+static struct error *begin(struct dwarf_file *file)
+{
+	Elf *elf = elf_view_finish(file->view);
+
+	if (!elf)
+		return error_new("too little memory to read it");
+	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	return file->dwarf ? NULL : error_new("its DWARF is damaged");
+}
+
+static struct error *open_plain(const struct elf_file *elf, const atomic_bool *abandon,
+				struct dwarf_file *file)
+{
+	file->view = elf_view_create(elf);
+	TRY(add_sections(file->view, "", abandon));
+	return begin(file);
+}
+
+static struct error *open_shared(struct dso *dso, const struct elf_file *elf,
+				 struct downloader *downloader, const atomic_bool *abandon,
+				 struct dwarf_file *file)
+{
+	const struct elf_section *link = elf_section_named(elf, ".gnu_debugaltlink");
+
+	if (!link)
+		return NULL;
+
+	struct reader bytes = link->bytes;
+	autofree char *name = xstrndup(reader_string(&bytes), PATH_MAX);
+	autofree char *path = path_beside(elf->path, name);
+	struct build_id id = build_id_from_bytes(bytes);
+	struct dwarf_file *shared = file->shared = xnew(struct dwarf_file);
+
+	shared->owned = debug_file_by_id(dso, &id, path);
+	if (!shared->owned && id.size && download_possible())
+		shared->owned = downloader_fetch(downloader, &id, dso->identity.name);
+	if (!shared->owned)
+		return error_new("part of its DWARF is in %s, which is not there", name);
+
+	/* libdw refuses a file that has only strings, unless it sees some other section too. */
+	shared->view = elf_view_create(shared->owned);
+	TRY(add_sections(shared->view, "", abandon));
+	elf_view_add(shared->view, ".debug_frame", reader_over("\0\0\0", 4));
+	TRY(begin(shared));
+	dwarf_setalt(file->dwarf, shared->dwarf);
+	return NULL;
+}
+
+bool dwarf_file_open(struct dso *dso, struct downloader *downloader, const atomic_bool *abandon,
+		     struct dwarf_file *file)
+{
+	const struct elf_file *elf = dso_file_with(dso, "info");
+
+	if (!elf)
+		return false;
+
+	struct error *error =
+		open_plain(elf, abandon, file) ?: open_shared(dso, elf, downloader, abandon, file);
+
+	if (*abandon)
+		error_destroy(take(error));
+	dso_complain(dso, error_context(error, "%s", elf == dso->file ? "DWARF" : elf->path));
+	return file->dwarf;
+}
+
+static uint64_t unit_id(Dwarf_CU *unit)
+{
+	uint64_t id = 0;
+
+	dwarf_cu_info(unit, NULL, NULL, NULL, NULL, &id, NULL, NULL);
+	return id;
+}
+
+/* A split unit's addresses stay in the parent, so the view gets its share of them. */
+static void lend_section(const struct dwarf_file *parent, const char *name, uint64_t base,
+			 struct elf_view *view)
+{
+	autofree char *split_name = xasprintf("%s.dwo", name);
+
+	elf_view_add(view, split_name, reader_from(elf_view_bytes(parent->view, name), base));
+}
+
+static struct error *find_split_unit(const struct dwarf_file *parent, Dwarf_Die *skeleton,
+				     struct dwarf_file *file, Dwarf_Die *unit)
+{
+	uint64_t addresses =
+		die_number(skeleton, DW_AT_addr_base) ?: die_number(skeleton, DW_AT_GNU_addr_base);
+
+	lend_section(parent, ".debug_addr", addresses, file->view);
+	lend_section(parent, ".debug_ranges", die_number(skeleton, DW_AT_GNU_ranges_base),
+		     file->view);
+	TRY(begin(file));
+	for (Dwarf_CU *next = NULL;
+	     dwarf_get_units(file->dwarf, next, &next, NULL, NULL, unit, NULL) == 0;)
+		if (unit_id(next) == unit_id(skeleton->cu))
+			return NULL;
+	return error_new("it is from another build");
+}
+
+static struct dwarf_file *open_package(struct dso *dso)
+{
+	autofree char *path = xasprintf("%s.dwp", dso->identity.path);
+	struct dwarf_file *package = xnew(struct dwarf_file);
+
+	package->owned = debug_file_at(dso, path);
+	package->view = elf_view_create(package->owned);
+
+	struct error *error = add_sections(package->view, ".dwo", NULL)
+				      ?: elf_view_add_debug(package->view, "cu_index", NULL);
+
+	dso_complain(dso, error_context(error, "%s", path));
+	return package;
+}
+
+static struct error *gather_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die *skeleton,
+				  const char *as_built, struct dwarf_file *file)
+{
+	autofree char *beside = path_beside(dso->identity.path, path_basename(as_built));
+
+	parent->package = parent->package ?: open_package(dso);
+	file->view = elf_view_create(parent->package->owned);
+	if (dwarf_package_lend(parent->package->view, unit_id(skeleton->cu), file->view))
+		return NULL;
+
+	elf_view_destroy(file->view);
+	file->owned = debug_file_at(dso, as_built) ?: debug_file_at(dso, beside);
+	file->view = elf_view_create(file->owned);
+	return file->owned ? add_sections(file->view, ".dwo", NULL) : error_new("it is not there");
+}
+
+bool dwarf_file_open_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die *skeleton,
+			   struct dwarf_file *file, Dwarf_Die *unit)
+{
+	const char *name =
+		die_text(skeleton, DW_AT_dwo_name) ?: die_text(skeleton, DW_AT_GNU_dwo_name) ?: "";
+	autofree char *directory = xasprintf("%s/", die_text(skeleton, DW_AT_comp_dir) ?: ".");
+	autofree char *as_built = path_beside(directory, name);
+	struct error *error = gather_split(dso, parent, skeleton, as_built, file)
+				      ?: find_split_unit(parent, skeleton, file, unit);
+	bool opened = !error;
+
+	dso_complain(dso, error_context(error, "its inlined functions are in %s", as_built));
+	return opened;
+}
+
+static void close_one(struct dwarf_file *file)
+{
+	dwarf_end(file->dwarf);
+	elf_view_destroy(file->view);
+	elf_file_destroy(file->owned);
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+	close_one(file);
+	if (file->shared)
+		close_one(file->shared);
+	if (file->package)
+		close_one(file->package);
+	free(file->shared);
+	free(file->package);
+	*file = (struct dwarf_file){0};
+}

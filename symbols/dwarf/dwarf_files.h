@@ -1,0 +1,30 @@
+/* Gives libdw the DWARF of a DSO, and of the other files that it refers to. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/download/download.h"
+#include "symbols/dso/dso_private.h"
+
+/* Zero is closed. */
+struct dwarf_file {
+	Dwarf *dwarf;
+	struct elf_view *view;
+	struct elf_file *owned;
+	struct dwarf_file *shared;  /* what dwz moved out of it */
+	struct dwarf_file *package; /* its .dwp file, once that has been looked for */
+};
+
+/* Each failure is left with the DSO as a complaint. */
+bool dwarf_file_open(struct dso *dso, struct downloader *downloader, const atomic_bool *abandon,
+		     struct dwarf_file *file);
+
+/* Finds the unit that a skeleton stands for, in the DSO's .dwp file or in a .dwo file. */
+bool dwarf_file_open_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die *skeleton,
+			   struct dwarf_file *file, Dwarf_Die *unit);
+
+void dwarf_file_close(struct dwarf_file *file);
+
+/* Unlike dwarf_attr_integrate, these never make libdw open a file. NULL or 0 if it is absent. */
+const char *die_text(Dwarf_Die *die, unsigned attribute);
+uint64_t die_number(Dwarf_Die *die, unsigned attribute);

@@ -1,0 +1,104 @@
+#include "symbols/dwarf/line_cache.h"
+
+#include "core/base/map.h"
+#include "core/base/string_pool.h"
+#include "symbols/download/download.h"
+#include "symbols/dso/debug_files.h"
+#include "symbols/elf/demangle.h"
+
+struct lines {
+	atomic_bool awaits_download, has_dwarf;
+	pthread_mutex_t lock;
+	struct map answers; /* by address */
+	struct arena arena;
+	struct string_pool texts;
+};
+
+static void *create_lines(struct dso *dso)
+{
+	struct lines *lines = xnew(struct lines);
+
+	lines->has_dwarf = dso_file_with(dso, "info");
+	lines->awaits_download = !lines->has_dwarf && !dso_debug_file(dso) &&
+				 dso->identity.build_id.size && download_possible();
+	pthread_mutex_init(&lines->lock, NULL);
+	return lines;
+}
+
+static void destroy_lines(void *value)
+{
+	struct lines *lines = value;
+
+	map_free(&lines->answers);
+	arena_free(&lines->arena);
+	string_pool_free(&lines->texts);
+	pthread_mutex_destroy(&lines->lock);
+	free(lines);
+}
+
+static struct lines *lines_of(struct dso *dso)
+{
+	return dso_part(dso, PART_LINES, create_lines, destroy_lines);
+}
+
+const struct line_answer *dso_lines_get(struct dso *dso, uint64_t address)
+{
+	struct lines *lines = lines_of(dso);
+
+	HOLD(&lines->lock);
+	return map_get_pointer(&lines->answers, address);
+}
+
+static size_t lines_memory(const struct lines *lines)
+{
+	return map_bytes(&lines->answers) + lines->arena.bytes + string_pool_bytes(&lines->texts);
+}
+
+static struct code_site keep_site(struct string_pool *texts, const struct code_site *site)
+{
+	struct code_site kept = {.file = string_pool_intern(texts, site->file), .line = site->line};
+	autobuffer struct buffer text = {0};
+
+	if (!site->name || !*site->name)
+		return kept;
+	kept.name = string_pool_intern(texts, demangle(site->name, NAME_SHORT, &text));
+	if (!same_text(demangle(site->name, NAME_FULL, &text), kept.name))
+		kept.signature = string_pool_intern(texts, text.data);
+	return kept;
+}
+
+void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *sites, size_t count)
+{
+	struct lines *lines = lines_of(dso);
+
+	HOLD(&lines->lock);
+	size_t before = lines_memory(lines);
+	struct line_answer *answer =
+		arena_alloc(&lines->arena, sizeof(*answer) + count * sizeof(*sites));
+
+	/* An inlined function with no name makes no frame: its code counts as its caller's. */
+	for (size_t i = 0; i < count; i++) {
+		struct code_site site = keep_site(&lines->texts, &sites[i]);
+
+		if (site.name || i == 0)
+			answer->sites[answer->site_count++] = site;
+	}
+	map_put_pointer(&lines->answers, address, answer);
+	dso->memory += lines_memory(lines) - before;
+}
+
+bool dso_awaits_download(struct dso *dso)
+{
+	return lines_of(dso)->awaits_download;
+}
+
+void dso_download_tried(struct dso *dso)
+{
+	lines_of(dso)->has_dwarf = dso_file_with(dso, "info");
+	lines_of(dso)->awaits_download = false;
+}
+
+bool dso_has_dwarf(struct dso *dso)
+{
+	return lines_of(dso)->has_dwarf;
+}

@@ -1,0 +1,23 @@
+/* The answers that slow work has given about one DSO's addresses. Any thread. */
+#pragma once
+
+#include "symbols/dso/dso_private.h"
+#include "symbols/symbolizer.h"
+
+/* As in struct code_name, but the count may be 0, and the real function's name NULL. */
+struct line_answer {
+	size_t site_count;
+	struct code_site sites[];
+};
+
+/* It lasts as long as the DSO. NULL if there is none yet. */
+const struct line_answer *dso_lines_get(struct dso *dso, uint64_t address);
+
+/* Demangles and copies the sites. */
+void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *sites, size_t count);
+
+/* Whether a download could bring something, and has not been tried. */
+bool dso_awaits_download(struct dso *dso);
+void dso_download_tried(struct dso *dso);
+
+bool dso_has_dwarf(struct dso *dso);

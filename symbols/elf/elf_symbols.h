@@ -1,0 +1,34 @@
+/* Reads the entries of an ELF file's .symtab or .dynsym, in place. */
+#pragma once
+
+#include "symbols/elf/elf_file.h"
+
+struct elf_symbols {
+	struct reader entries, names, versions;
+	size_t count;
+	bool is_64_bit;
+	bool damaged;
+};
+
+struct elf_symbol {
+	const char *name; /* in .symtab it may end in "@VERSION" or "@@VERSION" */
+	uint64_t address, size;
+	uint8_t type, binding;
+	bool defined;
+	bool old_version; /* kept for programs that were linked long ago; known in .dynsym only */
+};
+
+/* The count is 0 where there is no such table. `file` may be NULL. */
+struct elf_symbols elf_symtab(const struct elf_file *file);
+
+/* Found as the dynamic linker finds it, so it needs no section headers. */
+struct elf_symbols elf_dynsym(const struct elf_file *file);
+
+/* It does not touch the name's bytes, which most symbols never need. */
+struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t position);
+
+/* The length of a name without its version. */
+static inline size_t symbol_name_length(const char *name)
+{
+	return strcspn(name, "@");
+}

@@ -1,0 +1,166 @@
+#include "symbols/elf/symbol_index.h"
+
+#include "core/base/search.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/elf/elf_symbols.h"
+
+/* How many entries back to look for a function that holds smaller ones. */
+#define MOST_NESTED 64
+
+/* A linker that merges identical code can give one address thousands of names. */
+#define MOST_ALIASES 32
+
+#define DIGIT_BITS 11
+#define DIGITS (1 << DIGIT_BITS)
+
+static void sort_by_digit(const struct index_entry *from, size_t count, unsigned shift,
+			  struct index_entry *to)
+{
+	size_t places[DIGITS + 1] = {0};
+
+	for (size_t i = 0; i < count; i++)
+		places[(from[i].start >> shift) % DIGITS + 1]++;
+	for (size_t digit = 1; digit < DIGITS; digit++)
+		places[digit] += places[digit - 1];
+	for (size_t i = 0; i < count; i++)
+		to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
+}
+
+/* A radix sort: with qsort, sorting is most of the time to a large library's first name. */
+void symbol_index_sort(struct symbol_index *index)
+{
+	size_t count = index->entries.count;
+	struct index_entry *entries = index->entries.items;
+	uint64_t differing = 0;
+	bool sorted = true;
+
+	for (size_t i = 1; i < count; i++) {
+		differing |= entries[i - 1].start ^ entries[i].start;
+		sorted &= entries[i - 1].start <= entries[i].start;
+	}
+	if (sorted)
+		return;
+
+	struct index_entry *spare = xreallocarray(NULL, count, sizeof(*spare));
+
+	for (unsigned shift = 0; shift < 64 && differing >> shift; shift += DIGIT_BITS) {
+		struct index_entry *result = spare;
+
+		sort_by_digit(entries, count, shift, result);
+		spare = entries;
+		entries = result;
+	}
+	free(spare);
+	index->entries.items = entries;
+	index->entries.capacity = count;
+}
+
+static size_t count_up_to(const struct symbol_index *index, uint64_t address)
+{
+	return count_leading(at, index->entries.count, index->entries.items[at].start <= address);
+}
+
+/* Sets the match to the group of entries that ends just before `end`. */
+static void take_group(const struct symbol_index *index, size_t end, struct index_match *match)
+{
+	const struct index_entry *entries = index->entries.items;
+	size_t first = end;
+
+	match->size = 0;
+	while (first && entries[first - 1].start == entries[end - 1].start) {
+		first--;
+		match->size = MAX(match->size, entries[first].size);
+	}
+	match->first = entries + first;
+	match->count = end - first;
+}
+
+bool symbol_index_find(const struct symbol_index *index, uint64_t address,
+		       struct index_match *match)
+{
+	size_t after = count_up_to(index, address);
+
+	*match = (struct index_match){
+		.to = after < index->entries.count ? index->entries.items[after].start : UINT64_MAX,
+	};
+	if (!after)
+		return false;
+	for (size_t end = after; end && after - end < MOST_NESTED; end -= match->count) {
+		take_group(index, end, match);
+
+		uint64_t start = match->first->start;
+
+		if (address - start < match->size) {
+			match->from = MAX(match->from, start);
+			match->to = MIN(match->to, start + match->size);
+			return true;
+		}
+		match->from = MAX(match->from, start + match->size);
+	}
+	take_group(index, after, match);
+	return match->size == 0;
+}
+
+static unsigned rank_of(const struct index_entry *entry)
+{
+	const char *version = strchr(entry->name, '@');
+
+	return entry->rank == RANK_PUBLIC && version && version[1] != '@' ? RANK_OLD_VERSION
+									  : entry->rank;
+}
+
+/* Lower is better. A short public name is the usual one; a long private one says the most. */
+static uint64_t demerit(const struct index_entry *entry)
+{
+	uint64_t rank = rank_of(entry), length = MIN(symbol_name_length(entry->name), UINT16_MAX);
+	uint64_t underscores = MIN(strspn(entry->name, "_"), UINT8_MAX);
+	uint64_t internal = starts_with(entry->name, "__GI_") || strstr(entry->name, ".localalias");
+
+	return rank << 32 | internal << 24 | underscores << 16 |
+	       (rank == RANK_LOCAL ? UINT16_MAX - length : length);
+}
+
+static bool has_line(const char *lines, const char *line)
+{
+	size_t length = strlen(line);
+
+	for (const char *at = lines; *at; at = strchr(at, '\n') + 1)
+		if (strncmp(at, line, length) == 0 && at[length] == '\n')
+			return true;
+	return false;
+}
+
+static const char *list_aliases(const struct index_match *match, const char *shown,
+				struct arena *arena)
+{
+	autobuffer struct buffer lines = {0}, alias = {0};
+
+	for (size_t i = 0; i < MIN(match->count, MOST_ALIASES); i++) {
+		const char *name = demangle(match->first[i].name, NAME_SHORT, &alias);
+
+		if (*name && !same_text(name, shown) && !has_line(buffer_text(&lines), name))
+			buffer_printf(&lines, "%s\n", name);
+	}
+	return lines.size ? arena_strndup(arena, lines.data, lines.size - 1) : NULL;
+}
+
+struct symbol *symbol_from_match(const struct index_match *match, struct arena *arena)
+{
+	struct symbol *symbol = arena_alloc(arena, sizeof(*symbol));
+	const struct index_entry *best = match->first;
+	autobuffer struct buffer text = {0};
+
+	for (const struct index_entry *entry = best + 1; entry < match->first + match->count;
+	     entry++)
+		if ((COMPARE(demerit(entry), demerit(best)) ?: strcmp(entry->name, best->name)) < 0)
+			best = entry;
+
+	symbol->start = best->start;
+	symbol->end = best->start + match->size;
+	symbol->name = arena_strdup(arena, demangle(best->name, NAME_SHORT, &text));
+	if (!same_text(demangle(best->name, NAME_FULL, &text), symbol->name))
+		symbol->signature = arena_strdup(arena, text.data);
+	if (match->count > 1)
+		symbol->aliases = list_aliases(match, symbol->name, arena);
+	return symbol;
+}

@@ -1,0 +1,323 @@
+#include "symbols/files/process_fs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdatomic.h>
+#include <sys/fsuid.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+
+#include "core/base/file.h"
+#include "core/base/privilege.h"
+#include "core/base/thread.h"
+
+#define MOST_GROUPS 64
+#define NO_GROUP 65534
+
+/* openat2(2), which headers before Linux 5.6 lack. */
+#ifndef SYS_openat2
+#define SYS_openat2 437
+#endif
+#define NO_MAGIC_LINKS 0x02
+#define STAY_IN_ROOT 0x10
+
+struct open_request {
+	uint64_t flags, mode, resolve;
+};
+
+struct rights {
+	uid_t uid;
+	gid_t gid;
+	int group_count;
+	gid_t groups[MOST_GROUPS];
+};
+
+struct root_identity {
+	uint64_t device, inode, mount_namespace;
+};
+
+struct target {
+	atomic_uint references;
+	uint32_t pid;
+	struct rights rights;
+	bool foreign;
+	struct root_identity root;
+	struct target *root_holder; /* if the root is another target's */
+
+	pthread_mutex_t lock;
+	int root_fd, namespace_fd; /* -1 unless pinned */
+};
+
+static struct target *target_create(void)
+{
+	struct target *target = xnew(struct target);
+
+	target->references = 1;
+	target->root_fd = target->namespace_fd = -1;
+	pthread_mutex_init(&target->lock, NULL);
+	return target;
+}
+
+static bool read_rights(uint32_t pid, struct rights *rights)
+{
+	autofree char *status = file_read_text("/proc/%u/status", pid);
+	const char *ids = status ? strstr(status, "\nUid:") : NULL;
+	char *next = status ? strstr(status, "\nGroups:") : NULL;
+
+	/* The last of each four is the id that file access goes by. */
+	if (!ids || !next ||
+	    sscanf(ids, " Uid: %*u %*u %*u %u Gid: %*u %*u %*u %u", &rights->uid, &rights->gid) !=
+		    2)
+		return false;
+	next += strlen("\nGroups:");
+	while (rights->group_count < MOST_GROUPS) {
+		next += strspn(next, " \t");
+		if (*next < '0' || *next > '9')
+			break;
+		rights->groups[rights->group_count++] = (gid_t)strtoul(next, &next, 10);
+	}
+	return true;
+}
+
+static bool identify_root(uint32_t pid, struct root_identity *identity)
+{
+	autofree char *root = xasprintf("/proc/%u/root", pid);
+	autofree char *namespace = xasprintf("/proc/%u/ns/mnt", pid);
+	struct stat status;
+
+	if (stat(root, &status) < 0)
+		return false;
+	*identity = (struct root_identity){.device = status.st_dev, .inode = status.st_ino};
+	if (stat(namespace, &status) == 0)
+		identity->mount_namespace = status.st_ino;
+	return true;
+}
+
+static bool same_root(const struct root_identity *a, const struct root_identity *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
+}
+
+struct target *target_of_process(uint32_t pid)
+{
+	struct rights rights = {0};
+	struct root_identity root, own;
+
+	if (!read_rights(pid, &rights))
+		return NULL;
+
+	struct target *target = target_create();
+
+	target->pid = pid;
+	target->rights = rights;
+
+	/* A zombie has no root, and another user's is hidden from the unprivileged. */
+	if (identify_root(pid, &root) && identify_root((uint32_t)getpid(), &own) &&
+	    !same_root(&root, &own)) {
+		target->foreign = true;
+		target->root = root;
+	}
+	return target;
+}
+
+struct target *target_for_binary(struct target *process, const struct stat *status)
+{
+	if (process && (process->rights.uid != 0 || status->st_uid == 0))
+		return target_ref(process);
+
+	struct target *target = target_create();
+
+	target->rights = (struct rights){.uid = status->st_uid, .gid = NO_GROUP};
+	target->foreign = target_is_foreign(process);
+	target->root_holder = target_ref(process);
+	return target;
+}
+
+bool target_equal(const struct target *a, const struct target *b)
+{
+	return same_root(&a->root, &b->root) &&
+	       memcmp(&a->rights, &b->rights, sizeof(a->rights)) == 0;
+}
+
+bool target_is_foreign(const struct target *target)
+{
+	return target && target->foreign;
+}
+
+/* Fails if the pid has come to mean a process with another root. */
+static int open_in_proc(const struct target *target, const char *name, int flags)
+{
+	autofree char *path = xasprintf("/proc/%u/%s", target->pid, name);
+	autoclose int fd = open(path, flags | O_CLOEXEC);
+	struct root_identity root;
+
+	if (fd < 0)
+		return -1;
+	if (identify_root(target->pid, &root) && same_root(&root, &target->root))
+		return take_descriptor(&fd);
+	errno = ENOENT;
+	return -1;
+}
+
+void target_pin(struct target *target)
+{
+	HOLD(&target->lock);
+	if (!target->foreign || target->root_fd >= 0)
+		return;
+
+	/* The mounts beneath a root go away with the last reference to their namespace. */
+	target->root_fd = open_in_proc(target, "root", O_PATH | O_DIRECTORY);
+	if (target->root_fd >= 0)
+		target->namespace_fd = open_in_proc(target, "ns/mnt", O_RDONLY);
+}
+
+void target_unpin(struct target *target)
+{
+	HOLD(&target->lock);
+	close_descriptor(&target->root_fd);
+	close_descriptor(&target->namespace_fd);
+}
+
+struct target *target_ref(struct target *target)
+{
+	if (target)
+		target->references++;
+	return target;
+}
+
+void target_unref(struct target *target)
+{
+	if (!target || --target->references)
+		return;
+	target_unpin(target);
+	target_unref(target->root_holder);
+	pthread_mutex_destroy(&target->lock);
+	free(target);
+}
+
+static int open_root(struct target *target)
+{
+	HOLD(&target->lock);
+	if (target->root_fd >= 0)
+		return fcntl(target->root_fd, F_DUPFD_CLOEXEC, 0);
+	return open_in_proc(target, "root", O_PATH | O_DIRECTORY);
+}
+
+/* For this thread alone, which is why it is not the C library's setgroups. */
+static bool adopt_rights(const struct rights *rights)
+{
+	bool grouped = syscall(SYS_setgroups, rights->group_count, rights->groups) == 0;
+
+	setfsgid(rights->gid);
+	setfsuid(rights->uid);
+	return grouped && (uid_t)setfsuid((uid_t)-1) == rights->uid &&
+	       (gid_t)setfsgid((gid_t)-1) == rights->gid;
+}
+
+/* Before Linux 5.6 the kernel cannot keep links inside a root, so none is followed. */
+static int walk_without_links(int root, const char *path)
+{
+	autofree char *copy = xstrdup(path);
+	autoclose int at = fcntl(root, F_DUPFD_CLOEXEC, 0);
+	char *rest = copy, *part;
+
+	while (at >= 0 && (part = strsep(&rest, "/"))) {
+		if (same_text(part, "..")) {
+			errno = EXDEV;
+			return -1;
+		}
+		if (*part) {
+			autoclose int parent = at;
+
+			at = openat(parent, part, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		}
+	}
+	return take_descriptor(&at);
+}
+
+/* O_PATH finds a file without opening it, which for a device could already do harm. */
+static int find_file(int root, const char *path, enum open_rule rule)
+{
+	int flags = O_PATH | O_CLOEXEC | (rule == OPEN_OWNED ? O_NOFOLLOW : 0);
+	struct open_request how = {
+		.flags = (unsigned)flags,
+		.resolve = NO_MAGIC_LINKS | (root >= 0 ? STAY_IN_ROOT : 0),
+	};
+
+	if (rule == OPEN_PROC_LINK)
+		return open(path, flags);
+
+	int fd = (int)syscall(SYS_openat2, root >= 0 ? root : AT_FDCWD, path, &how, sizeof(how));
+
+	if (fd >= 0 || (errno != ENOSYS && errno != EPERM && errno != EAGAIN))
+		return fd;
+	return root >= 0 ? walk_without_links(root, path) : open(path, flags);
+}
+
+/* These pass for regular files, but reading one can block or change something. */
+static bool is_kernel_file(int fd)
+{
+	struct statfs system;
+
+	return fstatfs(fd, &system) == 0 &&
+	       (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+		system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC);
+}
+
+static struct error *open_regular(int root, const char *path, enum open_rule rule,
+				  struct stat *status, int *fd)
+{
+	autoclose int found = find_file(root, path, rule);
+
+	if (found < 0 || fstat(found, status) < 0)
+		return error_errno(errno, "cannot open %s", path);
+	if (!S_ISREG(status->st_mode) || is_kernel_file(found))
+		return error_new("%s is not a regular file", path);
+
+	autofree char *link = xasprintf("/proc/self/fd/%d", found);
+
+	*fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return *fd < 0 ? error_errno(errno, "cannot open %s", path) : NULL;
+}
+
+static struct error *open_as(const struct rights *rights, int root, const char *path,
+			     enum open_rule rule, struct stat *status, int *fd)
+{
+	struct rights own = {.uid = geteuid(), .gid = getegid()};
+
+	own.group_count = getgroups(MOST_GROUPS, own.groups);
+	own.group_count = MAX(own.group_count, 0);
+
+	struct error *error = adopt_rights(rights)
+				      ? open_regular(root, path, rule, status, fd)
+				      : error_privilege(NEEDS_SETUID, "cannot open %s as user %u",
+							path, rights->uid);
+
+	adopt_rights(&own);
+	return error;
+}
+
+struct error *target_open(struct target *target, const char *path, enum open_rule rule,
+			  struct stat *status, int *fd)
+{
+	bool inside = target_is_foreign(target) && rule != OPEN_PROC_LINK;
+	bool suggested = rule == OPEN_SUGGESTED || rule == OPEN_OWNED;
+	uid_t owner = target ? target->rights.uid : geteuid();
+	autoclose int root = inside ? open_root(target->root_holder ?: target) : -1;
+
+	*fd = -1;
+	if (inside && root < 0)
+		return error_errno(errno, "cannot reach the root that holds %s", path);
+	if (suggested && target && owner != 0 && geteuid() == 0)
+		TRY(open_as(&target->rights, root, path, rule, status, fd));
+	else
+		TRY(open_regular(root, path, rule, status, fd));
+
+	if (rule == OPEN_OWNED && status->st_uid != owner && status->st_uid != 0) {
+		close_descriptor(fd);
+		return error_new("%s belongs to user %u, and not to user %u or root", path,
+				 status->st_uid, owner);
+	}
+	return NULL;
+}

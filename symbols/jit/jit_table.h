@@ -1,0 +1,27 @@
+/*
+ * The code that a runtime has compiled, as its perf map or jitdump tells. Runtimes reuse addresses,
+ * so each address has a history, and an offset is an address with a generation in its top bits.
+ */
+#pragma once
+
+#include "core/base/reader.h"
+#include "symbols/elf/symbol_tree.h"
+
+/* Zero is empty. */
+struct jit_table {
+	struct symbol_tree tree;
+	uint64_t additions;
+	bool has_history; /* some address has had more than one meaning */
+};
+
+uint64_t jit_table_offset(const struct jit_table *table, uint64_t address, uint64_t time);
+
+/* The symbol's bounds are offsets too. */
+bool jit_table_find(const struct jit_table *table, uint64_t offset, struct symbol *symbol);
+
+/*
+ * These add the whole entries from the reader's position on, and leave it before an unfinished one.
+ * They return false if the file is damaged. `time` is for entries that have none of their own.
+ */
+bool jit_read_map(struct jit_table *table, struct reader *file, uint64_t time);
+bool jit_read_dump(struct jit_table *table, struct reader *file, uint64_t time);

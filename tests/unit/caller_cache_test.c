@@ -1,0 +1,110 @@
+#include "unwind/join/caller_cache.h"
+
+#include "core/base/clock.h"
+#include "tests/unit/unit.h"
+
+#define AT(milliseconds) (100 * SECOND + (milliseconds)*MILLISECOND)
+
+enum {
+	A = 0xa00,
+	B = 0xb00
+};
+
+static const struct frame meeting = {.pc = 0x100, .cfa = 0x1000, .is_return = true};
+
+static void see(struct lineage *lineage, uint64_t caller, int first, int last)
+{
+	struct frame frames[] = {meeting, {.pc = caller, .cfa = 0x2000}, {.pc = 0x900}};
+
+	for (int time = first; time <= last; time += 10)
+		lineage_add(lineage, frames, 3, 3, AT(time));
+}
+
+/* The caller that a sample would be joined to, or 0. */
+static uint64_t caller_at(const struct lineage *lineage, const struct frame *frame, int time)
+{
+	struct frame callers[3];
+	uint32_t chain;
+
+	if (lineage_recall(lineage, frame, AT(time), &chain) < RECALL_LIKELY)
+		return 0;
+	return callers[lineage_copy(lineage, chain, 3, callers) - 2].pc;
+}
+
+static int create(void **state)
+{
+	*state = lineage_create();
+	return 0;
+}
+
+static int destroy(void **state)
+{
+	lineage_destroy(*state);
+	return 0;
+}
+
+TEST(memory_lasts_in_step_with_what_was_seen)
+{
+	assert_int_equal(caller_at(*state, &meeting, 0), 0);
+	see(*state, A, 0, 0);
+	assert_int_equal(caller_at(*state, &meeting, 40), A);
+	assert_int_equal(caller_at(*state, &meeting, 100), 0);
+	assert_int_equal(caller_at(*state, &meeting, -100), A);
+	assert_int_equal(caller_at(*state, &meeting, -1000), 0);
+	see(*state, A, 10, 5000);
+	assert_int_equal(caller_at(*state, &meeting, 6000), A);
+	assert_int_equal(caller_at(*state, &meeting, 8000), 0);
+}
+
+TEST(with_two_callers_a_sample_must_lie_between_sightings_of_one)
+{
+	see(*state, A, 0, 1000);
+	see(*state, B, 1010, 1100);
+	assert_int_equal(caller_at(*state, &meeting, 995), A);
+	assert_int_equal(caller_at(*state, &meeting, 1005), 0);
+	assert_int_equal(caller_at(*state, &meeting, 1055), B);
+	assert_int_equal(caller_at(*state, &meeting, 1105), 0);
+}
+
+TEST(a_glimpse_of_another_caller_stops_joins_for_a_while)
+{
+	see(*state, A, 0, 100);
+	see(*state, B, 110, 110);
+	see(*state, A, 120, 200);
+	assert_int_equal(caller_at(*state, &meeting, 155), 0);
+	see(*state, A, 210, 1000);
+	assert_int_equal(caller_at(*state, &meeting, 955), A);
+}
+
+TEST(a_late_sample_can_discredit_a_stay)
+{
+	see(*state, A, 0, 100);
+	see(*state, B, 55, 55);
+	assert_int_equal(caller_at(*state, &meeting, 75), 0);
+}
+
+TEST(a_change_further_out_voids_what_was_joined_to_it)
+{
+	struct frame inner = {.pc = 0x50, .cfa = 0x500, .is_return = true};
+	struct frame joined[] = {inner, meeting, {.pc = A, .cfa = 0x2000}, {.pc = 0x900}};
+
+	see(*state, A, 0, 100);
+	lineage_add(*state, joined, 4, 1, AT(100));
+	assert_int_equal(caller_at(*state, &inner, 120), A);
+	see(*state, B, 110, 110);
+	assert_int_equal(caller_at(*state, &inner, 120), 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+#define WITH_LINEAGE(test) cmocka_unit_test_setup_teardown(test, create, destroy)
+		WITH_LINEAGE(memory_lasts_in_step_with_what_was_seen),
+		WITH_LINEAGE(with_two_callers_a_sample_must_lie_between_sightings_of_one),
+		WITH_LINEAGE(a_glimpse_of_another_caller_stops_joins_for_a_while),
+		WITH_LINEAGE(a_late_sample_can_discredit_a_stay),
+		WITH_LINEAGE(a_change_further_out_voids_what_was_joined_to_it),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

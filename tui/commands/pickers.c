@@ -1,0 +1,287 @@
+/* The lists to choose from: processes, threads, libraries, captures, events, groupings, orders. */
+#include "tui/state/ui.h"
+
+#define HINT "type to narrow; Enter applies"
+#define EVERYTHING UINT64_MAX
+#define NOTICE_WAIT (3 * SECOND)
+
+#define PICKER(name, function)                                                                     \
+	{                                                                                          \
+		.title = (name), .hint = HINT, .accept = (function), .has_choices = true           \
+	}
+
+static struct dialog *open_with_all(struct ui *ui, const struct dialog_kind *kind, const char *all)
+{
+	struct dialog *dialog = dialog_open(ui, kind, NULL);
+
+	dialog_add(dialog, (struct choice){.label = all, .value = EVERYTHING}, true);
+	return dialog;
+}
+
+static void task_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+{
+	struct scope *scope = scope_change(ui);
+	uint64_t task = choice->value == EVERYTHING ? 0 : choice->value;
+
+	(void)dialog;
+	scope_set_task(scope, (uint32_t)(task >> 32), (uint32_t)task);
+
+	/* Folded text has names and no numbers. */
+	if (!task)
+		scope_set_exact(&scope->query.comm, choice->value ? NULL : choice->label);
+}
+
+static void add_processes(struct ui *ui, struct dialog *dialog, uint32_t current)
+{
+	uint64_t all = tasks_weight(ui->snapshot, 0);
+	size_t count;
+	struct process_row *processes = tasks_gather(ui->snapshot, &dialog->arena, &count);
+
+	for (struct process_row *process = processes; process < processes + count; process++) {
+		autofree char *note = xasprintf("pid %u", process->pid);
+
+		dialog_add(dialog,
+			   (struct choice){process->name, process->pid ? note : NULL,
+					   tasks_share(process->weight[0], all),
+					   pair_key(process->pid, 0)},
+			   current ? process->pid == current : process == processes);
+	}
+}
+
+static void add_threads(struct ui *ui, struct dialog *dialog, uint32_t current)
+{
+	uint64_t all = tasks_weight(ui->snapshot, 0);
+
+	vec_each(thread, &ui->snapshot->threads) {
+		autofree char *note = xasprintf("tid %u in %s", thread->tid, process_name(thread));
+
+		dialog_add(dialog,
+			   (struct choice){thread_name(thread), thread->tid ? note : NULL,
+					   tasks_share(thread->weight[0], all), thread->tid},
+			   current ? thread->tid == current : dialog->choices.count == 1);
+	}
+}
+
+void pick_task(struct ui *ui, enum action action)
+{
+	static const struct dialog_kind processes = PICKER("Process", task_picked);
+	static const struct dialog_kind threads = PICKER("Thread", task_picked);
+	const struct query *query = &ui->scope.query;
+	const struct row *row = ui_selected(ui) ?: &(const struct row){0};
+
+	if (!ui->snapshot)
+		return;
+	if (action == ACTION_PICK_PROCESS)
+		add_processes(ui, open_with_all(ui, &processes, "all processes"),
+			      row->pid
+				      ?: query->pids.count ? query->pids.items[0]
+							   : 0);
+	else
+		add_threads(ui, open_with_all(ui, &threads, "all threads"),
+			    row->tid
+				    ?: query->tids.count ? query->tids.items[0]
+							 : 0);
+}
+
+static void set_chosen(char **pattern, const struct dialog *dialog, const struct choice *choice)
+{
+	if (choice)
+		scope_set_exact(pattern, choice->value == EVERYTHING ? NULL : choice->label);
+	else
+		scope_set_pattern(pattern, dialog->text.data);
+}
+
+static void library_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+{
+	set_chosen(&scope_change(ui)->query.dso, dialog, choice);
+}
+
+void pick_library(struct ui *ui, enum action action)
+{
+	static const struct dialog_kind kind = {"Library", HINT, library_picked,
+						.has_choices = true, .free_text = "all that match"};
+	const struct row *row = ui_selected(ui);
+	const char *current = !row ? NULL : row->function ? row->function->library : row->text;
+
+	(void)action;
+	if (!ui->snapshot)
+		return;
+
+	struct dialog *dialog = open_with_all(ui, &kind, "all libraries");
+
+	vec_each(library, &ui->snapshot->libraries)
+		if (*library->library.name)
+			dialog_add(dialog,
+				   (struct choice){library->library.name,
+						   .share = snapshot_share(ui->snapshot, 0,
+									   library->self[0])},
+				   same_text(library->library.name, current));
+}
+
+static void capture_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+{
+	set_chosen(&scope_change(ui)->query.capture, dialog, choice);
+}
+
+void pick_capture(struct ui *ui, enum action action)
+{
+	static const struct dialog_kind kind = {"Captured text", HINT, capture_picked,
+						.has_choices = true, .free_text = "all that match"};
+	const struct row *row = ui_selected(ui);
+
+	(void)action;
+	if (!ui->snapshot || (!ui->snapshot->captures.count && !ui->scope.query.capture)) {
+		ui_flash(ui, STYLE_WARM,
+			 "No text was captured; --capture SYMBOL attaches it to samples");
+		return;
+	}
+
+	struct dialog *dialog = open_with_all(ui, &kind, "any text");
+	uint64_t all = tasks_weight(ui->snapshot, 0);
+
+	vec_each(capture, &ui->snapshot->captures)
+		dialog_add(
+			dialog,
+			(struct choice){capture->text, .share = tasks_share(capture->weight, all)},
+			row && same_text(row->text, capture->text));
+}
+
+static void event_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+{
+	const char *name = choice ? choice->label : dialog->text.data;
+
+	free(take(ui->wanted_event));
+	if (choice && choice->value != EVERYTHING) {
+		ui->event = (uint32_t)choice->value;
+		ui->events_known = 0;
+		ui_ask_again(ui);
+		return;
+	}
+	live_add_events(session_live(ui->session), name);
+	ui->events_known = ui->snapshot->events.count;
+	ui->watch_until = clock_now() + NOTICE_WAIT;
+	if (ui->paused)
+		history_pause(ui, ACTION_PAUSE);
+}
+
+static void suggest_events(const struct snapshot *snapshot, struct dialog *dialog)
+{
+	static const struct choice suggestions[] = {
+		{"cpu", "add: time on a CPU"},
+		{"off-cpu", "add: time asleep or waiting for a CPU"},
+		{"wall", "add: both of those together"},
+		{"page-faults", "add: first touches of memory, and paging"},
+		{"context-switches", "add: each time a thread leaves its CPU"},
+		{"block:block_bio_queue", "add: disk I/O, where it is caused"},
+		{"cache-misses", "add: needs hardware counters"},
+		{"branch-misses", "add: needs hardware counters"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(suggestions); i++) {
+		struct choice choice = {suggestions[i].label, suggestions[i].note,
+					.value = EVERYTHING};
+		bool is_open = false;
+
+		vec_each(event, &snapshot->events)
+			is_open |= strcmp(event->name, choice.label) == 0;
+		if (!is_open)
+			dialog_add(dialog, choice, false);
+	}
+}
+
+void pick_event(struct ui *ui, enum action action)
+{
+	static const struct dialog_kind fixed = PICKER("Event", event_picked);
+	static const struct dialog_kind growing = {"Event", "or type any event, as for -e",
+						   event_picked, .has_choices = true,
+						   .free_text = "add"};
+	const struct snapshot *snapshot = ui->snapshot;
+	bool can_add = ui->status.is_live && !ui->status.finished;
+
+	(void)action;
+	if (!snapshot)
+		return;
+
+	struct dialog *dialog = dialog_open(ui, can_add ? &growing : &fixed, NULL);
+
+	for (uint32_t i = 0; i < snapshot->events.count; i++) {
+		const char *name = snapshot->events.items[i].name;
+		uint64_t samples = snapshot->event_samples.items[i];
+		autofree char *note = samples ? xasprintf("%s samples", figure_count(samples).text)
+					      : text_sanitize(explain_silence(ui, name));
+
+		dialog_add(dialog, (struct choice){name, note, .value = i}, i == ui->event);
+	}
+	if (can_add)
+		suggest_events(snapshot, dialog);
+}
+
+static void grouping_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+{
+	struct query *query = &scope_change(ui)->query;
+
+	query->by = choice ? (enum grouping)choice->value : BY_FIELD;
+	if (!choice)
+		scope_set_pattern(&query->by_field, dialog->text.data);
+
+	/* Groups are the roots of the stacks, which only these views have in sight. */
+	if (ui->tab != VIEW_FLAME && ui->tab != VIEW_STACKS)
+		ui_switch_view(ui, ACTION_TREE);
+	map_free(&ui->lists[VIEW_TREE].folds);
+	ui->lists[VIEW_TREE] = (struct list){.all_collapsed = true};
+	ui->carried.function = 0;
+}
+
+void pick_grouping(struct ui *ui, enum action action)
+{
+	static const struct dialog_kind kind = {"Group by", HINT, grouping_picked,
+						.has_choices = true,
+						.free_text = "the event's field"};
+	static const struct choice choices[] = {
+		{"comm", "the thread's name", .value = BY_COMM},
+		{"pid", "process", .value = BY_PID},
+		{"tid", "thread", .value = BY_TID},
+		{"cpu", "where it ran", .value = BY_CPU},
+		{"capture", "the text that --capture read", .value = BY_CAPTURE},
+		{"nothing", "merge all stacks", .value = BY_NOTHING},
+	};
+	struct dialog *dialog = dialog_open(ui, &kind, NULL);
+
+	(void)action;
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
+		dialog_add(dialog, choices[i], choices[i].value == ui->scope.query.by);
+}
+
+static void sort_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+{
+	(void)dialog;
+	ui->sort = (enum sort_key)choice->value;
+	ui->lists[VIEW_FUNCTIONS].selected = ui->lists[VIEW_LIBRARIES].selected = 0;
+	ui->carried.function = 0;
+	ui->rows_are_stale = true;
+}
+
+void pick_sort(struct ui *ui, enum action action)
+{
+	static const struct dialog_kind kind = PICKER("Sort by", sort_picked);
+	static const struct choice choices[] = {
+		{"self", "samples in the function itself", .value = SORT_SELF},
+		{"total", "with all that it calls", .value = SORT_TOTAL},
+		{"name", .value = SORT_NAME},
+		{"library", .value = SORT_LIBRARY},
+		{"change", "the furthest from the baseline first", .value = SORT_CHANGE},
+	};
+
+	(void)action;
+	if (ui_view_id(ui) != VIEW_FUNCTIONS && ui_view_id(ui) != VIEW_LIBRARIES) {
+		ui_flash(ui, STYLE_WARM,
+			 "This view has one order; Functions and Libraries can be sorted");
+		return;
+	}
+
+	struct dialog *dialog = dialog_open(ui, &kind, NULL);
+
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
+		if (choices[i].value != SORT_CHANGE || ui->comparing)
+			dialog_add(dialog, choices[i], choices[i].value == ui->sort);
+}

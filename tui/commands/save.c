@@ -1,0 +1,110 @@
+/* Saves what is on screen: a format, then a file's name, then a job on the profile's thread. */
+#include <sys/stat.h>
+
+#include "core/base/user.h"
+#include "core/format/export.h"
+#include "tui/state/ui.h"
+
+struct saving {
+	struct query query;
+	enum format format;
+	char *path;
+	struct error *error;
+};
+
+static void save_job(struct profile *profile, void *context)
+{
+	struct saving *saving = context;
+
+	saving->error = export_to_path(profile, &saving->query, saving->format, saving->path);
+}
+
+static void saved(struct ui *ui, void *context)
+{
+	autofree struct saving *saving = context;
+
+	if (saving->error)
+		ui_flash(ui, STYLE_HOT, "Not saved: %s", saving->error->message);
+	else
+		ui_flash(ui, STYLE_GOOD, "Saved %s", saving->path);
+	notice(ui->notices, "%s", ui->flash);
+	error_destroy(saving->error);
+	query_free(&saving->query);
+	free(saving->path);
+}
+
+/* There is no shell to do it. */
+static char *expand_home(const char *path)
+{
+	autofree char *home = caller_home();
+
+	return home && starts_with(path, "~/") ? xasprintf("%s%s", home, path + 1) : xstrdup(path);
+}
+
+static void start_saving(struct ui *ui, enum format format, const char *path)
+{
+	struct saving *saving = xnew(struct saving);
+	struct query *query = &saving->query;
+
+	saving->format = format;
+	saving->path = xstrdup(path);
+	ui_compose_shown(ui, query);
+	query->folding.by_line = false;
+	query->timeline_bins = 0;
+	query->backtraces = 0;
+	query->other_events = !format_info(format)->one_event;
+	query->through = ui->scope.query.through;
+	scope_set_pattern(&query->filter, ui->scope.filter);
+	ui_flash(ui, STYLE_PLAIN, "Saving %s…", path);
+	ui_send_errand(ui, save_job, saved, saving);
+}
+
+static void path_given(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+{
+	autofree char *path = expand_home(dialog->text.data);
+	struct stat status;
+
+	(void)choice;
+	if (!*path || same_text(path, "-")) {
+		ui_flash(ui, STYLE_HOT, "Not saved: the file needs a name");
+	} else if (!dialog->warning && lstat(path, &status) == 0) {
+		struct dialog *again = dialog_open(ui, dialog->kind, dialog->text.data);
+
+		again->value = dialog->value;
+		again->warning = "exists: Enter replaces it";
+	} else {
+		start_saving(ui, (enum format)dialog->value, path);
+	}
+}
+
+static void format_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+{
+	static const struct dialog_kind kind = {"Save as", "Enter saves; Esc cancels", path_given};
+	time_t now = time(NULL);
+	struct tm local;
+	char stamp[32] = "";
+
+	(void)dialog;
+	if (localtime_r(&now, &local))
+		strftime(stamp, sizeof(stamp), "-%Y%m%d-%H%M%S", &local);
+
+	autofree char *name = xasprintf("stacktop%s%s", stamp,
+					format_info((enum format)choice->value)->extension);
+
+	dialog_open(ui, &kind, name)->value = choice->value;
+}
+
+void save_open(struct ui *ui, enum action action)
+{
+	static const struct dialog_kind kind = {"Save what is on screen", "type to narrow",
+						format_picked, .has_choices = true};
+	enum format usual = ui->tab == VIEW_FLAME ? FORMAT_SVG : FORMAT_RECORDING;
+	struct dialog *dialog = dialog_open(ui, &kind, NULL);
+
+	(void)action;
+	for (enum format format = 0; format < FORMAT_COUNT; format++)
+		dialog_add(dialog,
+			   (struct choice){format_info(format)->name, format_info(format)->summary,
+					   .value = format},
+			   format == usual);
+}

@@ -1,0 +1,149 @@
+/* A search moves the cursor and highlights; a filter hides. Both act as the user types. */
+#include "tui/state/ui.h"
+
+void search_clear(struct ui *ui)
+{
+	pattern_destroy(take(ui->search));
+}
+
+bool search_matches(const struct pattern *pattern, const struct row *row)
+{
+	if (row->function && row->text == row->function->name)
+		return function_is_named(pattern, row->function);
+	return row->text && pattern_matches(pattern, row->text);
+}
+
+bool function_is_named(const struct pattern *pattern, const struct function *function)
+{
+	return pattern_matches_name(pattern, function->name, function->aliases);
+}
+
+/* In a tree, a match may be folded away. A flame box that is too narrow cannot be shown. */
+static bool reveal_match(struct ui *ui)
+{
+	const struct function *best = NULL;
+
+	if (!ui->snapshot || ui_view_id(ui) != VIEW_TREE)
+		return false;
+	vec_each(function, &ui->snapshot->functions)
+		if ((!best || function->total[0] > best->total[0]) &&
+		    function_is_named(ui->search, function))
+			best = function;
+	if (best) {
+		ui_list(ui)->selected = ui_view(ui)->reveal(ui, best, 0);
+		ui->carried.function = 0;
+		ui->rows_are_stale = true;
+	}
+	return best;
+}
+
+static bool find_from(struct ui *ui, size_t start, bool forward)
+{
+	size_t count = ui->rows.count;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t at = (forward ? start + i : start + count - i) % count;
+
+		if (search_matches(ui->search, &ui->rows.items[at])) {
+			list_select(ui, at);
+			return true;
+		}
+	}
+	return reveal_match(ui);
+}
+
+static void search_changed(struct ui *ui, const char *text)
+{
+	search_clear(ui);
+	if (!*text)
+		return;
+	ui->search = pattern_create(text);
+	if (!find_from(ui, 0, true))
+		ui->dialog->warning = "no match in this view";
+}
+
+static void search_cancelled(struct ui *ui, const struct dialog *dialog)
+{
+	search_clear(ui);
+	ui_list(ui)->selected = dialog->value;
+	list_find_selection(ui);
+}
+
+void search_open(struct ui *ui, enum action action)
+{
+	static const struct dialog_kind kind = {.title = "Search",
+						.hint = "Enter keeps, then n and N; Esc cancels",
+						.change = search_changed,
+						.cancel = search_cancelled};
+
+	(void)action;
+	search_clear(ui);
+	dialog_open(ui, &kind, NULL)->value = ui_list(ui)->selected;
+}
+
+void search_again(struct ui *ui, enum action action)
+{
+	bool forward = action == ACTION_NEXT_MATCH;
+	size_t cursor = ui_list(ui)->cursor;
+
+	if (!ui->search)
+		search_open(ui, action);
+	else if (!find_from(ui, forward ? cursor + 1 : cursor + ui->rows.count - 1, forward))
+		ui_flash(ui, STYLE_WARM, "No match in this view");
+}
+
+static char **filter_of(struct scope *scope, enum filter_target target)
+{
+	if (target == FILTER_THREADS)
+		return &scope->query.comm;
+	return target == FILTER_LIBRARIES ? &scope->query.dso : &scope->filter;
+}
+
+static void filter_changed(struct ui *ui, const char *text)
+{
+	enum filter_target target = ui_view(ui)->filter;
+
+	scope_set_pattern(filter_of(&ui->scope, target), text);
+	ui_list(ui)->selected = 0;
+	ui->carried.function = 0;
+	ui->rows_are_stale = true;
+	ui->must_ask |= target != FILTER_ROWS;
+}
+
+static void filter_cancelled(struct ui *ui, const struct dialog *dialog)
+{
+	(void)dialog;
+	scope_undo(ui, ACTION_UNDO);
+}
+
+static void filter_accepted(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+{
+	enum filter_target target = ui_view(ui)->filter;
+
+	(void)choice;
+	if (same_text(*filter_of(&ui->scope, target),
+		      *filter_of(&vec_last(&ui->undo).scope, target)))
+		filter_cancelled(ui, dialog);
+}
+
+#define FILTER_KIND(name)                                                                          \
+	{                                                                                          \
+		.title = (name), .hint = "Enter keeps; Esc cancels", .change = filter_changed,     \
+		.accept = filter_accepted, .cancel = filter_cancelled                              \
+	}
+
+void filter_open(struct ui *ui, enum action action)
+{
+	static const struct dialog_kind kinds[] = {
+		[FILTER_STACKS] = FILTER_KIND("Filter stacks by function"),
+		[FILTER_ROWS] = FILTER_KIND("Filter functions"),
+		[FILTER_THREADS] = FILTER_KIND("Filter by process or thread name"),
+		[FILTER_LIBRARIES] = FILTER_KIND("Filter libraries"),
+	};
+	enum filter_target target = ui_view(ui)->filter;
+
+	if (ui->pane || ui->annotating)
+		search_open(ui, action);
+	else
+		dialog_open(ui, &kinds[target], *filter_of(scope_change(ui), target));
+}

@@ -1,0 +1,286 @@
+#include <math.h>
+
+#include "tui/state/ui.h"
+#include "tui/widgets/name_fit.h"
+
+#define AMOUNT_WIDTH 11
+#define CHANGE_WIDTH 8
+#define NAME_ROOM 34 /* that further events may not take */
+
+/* Widths, where 0 leaves a column out. */
+struct plan {
+	int self, change, amount, bar, trend;
+	int width;	 /* of them all, with the gaps */
+	uint32_t events; /* how many of the snapshot's columns are shown */
+};
+
+static int event_width(const struct column *column)
+{
+	return CLAMP(text_width(column->event.name) + 2, SHARE_WIDTH + 1, COLS >= 140 ? 24 : 14);
+}
+
+static struct plan make_plan(const struct ui *ui, unsigned flags)
+{
+	const struct snapshot *snapshot = ui->snapshot;
+	uint32_t baseline = snapshot_baseline(snapshot);
+	bool has_change = baseline &&
+			  !((flags & FIGURES_OF_TASKS) && snapshot->columns[baseline].is_other_run);
+	struct plan plan = {
+		.self = (flags & FIGURES_SELF) && COLS >= 36 ? SHARE_WIDTH : 0,
+		.change = has_change && COLS >= 50 ? CHANGE_WIDTH : 0,
+		.events = 1,
+	};
+	int spare = COLS - NAME_ROOM - SHARE_WIDTH - plan.self - plan.change;
+	bool has_trend = (flags & FIGURES_TREND) && snapshot->to > snapshot->from;
+
+	for (; plan.events < snapshot->column_count; plan.events++) {
+		const struct column *column = &snapshot->columns[plan.events];
+
+		if (column->is_baseline || spare < event_width(column))
+			break;
+		spare -= event_width(column);
+	}
+	if (has_trend && spare >= 22)
+		spare -= plan.trend = TREND_BINS;
+	if (spare >= (plan.trend ? 34 : 22))
+		spare -= plan.bar = spare >= 90 ? 20 : 10;
+	if (spare >= (flags & FIGURES_SELF ? 44 : 24))
+		spare -= plan.amount = AMOUNT_WIDTH;
+	plan.width = COLS - NAME_ROOM - spare + 2 + !!plan.bar + !!plan.trend;
+	return plan;
+}
+
+static void heading(struct ui *ui, struct pen *pen, int width, const char *text, bool sorted)
+{
+	autofree char *marked = xasprintf("%s%s", text, sorted ? "▾" : "");
+	int from = pen->x;
+
+	pen_right(pen, sorted ? STYLE_ACCENT : STYLE_STRONG, width, marked);
+	ui_add_hotspot(ui, pen, from, ACTION_SORT, 0);
+}
+
+static bool measures_self(const struct ui *ui, unsigned flags)
+{
+	return (flags & FIGURES_SELF) && (flags & FIGURES_SORTED) && ui->sort != SORT_TOTAL;
+}
+
+void figures_heading(struct ui *ui, unsigned flags, struct pen *pen)
+{
+	struct plan plan = make_plan(ui, flags);
+	const struct column *columns = ui->snapshot->columns;
+	bool sorted = flags & FIGURES_SORTED, self = measures_self(ui, flags);
+	bool is_time = columns->unit == UNIT_CPU_TIME || columns->unit == UNIT_WAIT_TIME;
+
+	if (plan.self || self)
+		heading(ui, pen, SHARE_WIDTH, "SELF", sorted && ui->sort == SORT_SELF);
+	if (plan.self || !self)
+		heading(ui, pen, SHARE_WIDTH, "TOTAL", sorted && ui->sort == SORT_TOTAL);
+	heading(ui, pen, plan.change, self ? "ΔSELF" : "ΔTOTAL", sorted && ui->sort == SORT_CHANGE);
+	pen_right(pen, STYLE_STRONG, plan.amount,
+		  is_time			? "TIME"
+		  : columns->unit == UNIT_BYTES ? "BYTES"
+						: "COUNT");
+	for (uint32_t i = 1; i < plan.events; i++) {
+		const char *name = columns[i].event.name, *colon = strchr(name, ':');
+		int from = pen->x, width = event_width(&columns[i]) - 1;
+
+		pen_skip(pen, 1);
+		pen_right(pen, STYLE_STRONG, width,
+			  colon && text_width(name) > width ? colon + 1 : name);
+		ui_add_hotspot(ui, pen, from, ACTION_PICK_EVENT, 0);
+	}
+	pen_skip(pen, plan.bar ? plan.bar + 2 : 1);
+	if (plan.trend) {
+		pen_text(pen, STYLE_STRONG, " TREND");
+		pen_skip(pen, plan.trend - 5);
+	}
+	pen_skip(pen, 1);
+}
+
+static void draw_percentage(struct pen *pen, enum style style, double share)
+{
+	char text[16] = "<0.1%";
+
+	if (share >= 0.05 || share <= 0)
+		snprintf(text, sizeof(text), "%.1f%%", share);
+	pen_right(pen, share > 0 ? style : STYLE_FAINT, SHARE_WIDTH, share > 0 ? text : "-");
+}
+
+void draw_share(struct pen *pen, double share)
+{
+	draw_percentage(pen, style_of_share(share), share);
+}
+
+/* Without heat: that main has a total of 100 % is no news. */
+static void draw_total(struct pen *pen, double share)
+{
+	draw_percentage(pen, share >= 0.5 ? STYLE_PLAIN : STYLE_QUIET, share);
+}
+
+/* The weights that the bar, the change and the other events' columns show: self or total. */
+static const uint64_t *measure_of(const struct ui *ui, unsigned flags, struct weights weights)
+{
+	return weights.self && measures_self(ui, flags) ? weights.self : weights.total;
+}
+
+double figures_change(const struct snapshot *snapshot, const uint64_t *weights)
+{
+	uint32_t baseline = snapshot_baseline(snapshot);
+
+	return snapshot_share(snapshot, 0, weights[0]) -
+	       snapshot_share(snapshot, baseline, weights[baseline]);
+}
+
+static void draw_change(struct pen *pen, int width, double change)
+{
+	enum style style = fabs(change) < 0.5 ? STYLE_QUIET : change > 0 ? STYLE_HOT : STYLE_GOOD;
+	char text[16] = "=";
+
+	if (fabs(change) >= 0.05)
+		snprintf(text, sizeof(text), "%+.1f%%", change);
+	pen_right(pen, style, width, text);
+}
+
+static void draw_amount(struct pen *pen, int width, const struct column *column, uint64_t weight)
+{
+	struct figure amount = figure_weight(column->unit, weight);
+
+	if (text_width(amount.text) >= width)
+		snprintf(amount.text, sizeof(amount.text), "%.2e", (double)weight);
+	pen_right(pen, STYLE_QUIET, width, weight ? amount.text : "");
+}
+
+void figures_draw(struct ui *ui, unsigned flags, struct weights weights, struct pen *pen)
+{
+	const struct snapshot *snapshot = ui->snapshot;
+	struct plan plan = make_plan(ui, flags);
+
+	if (!weights.total) {
+		pen_skip(pen, plan.width);
+		return;
+	}
+
+	const uint64_t *measure = measure_of(ui, flags, weights);
+	double share = snapshot_share(snapshot, 0, measure[0]);
+	bool is_aside = (flags & FIGURES_SORTED) && !weights.self;
+
+	if (plan.self && weights.self)
+		draw_share(pen, snapshot_share(snapshot, 0, weights.self[0]));
+	else
+		pen_skip(pen, plan.self);
+	if (plan.self)
+		draw_total(pen, snapshot_share(snapshot, 0, weights.total[0]));
+	else
+		draw_share(pen, share);
+	draw_change(pen, plan.change, figures_change(snapshot, measure));
+	draw_amount(pen, plan.amount, snapshot->columns, measure[0]);
+	for (uint32_t i = 1; i < plan.events; i++) {
+		pen_skip(pen, event_width(&snapshot->columns[i]) - SHARE_WIDTH);
+		draw_share(pen, snapshot_share(snapshot, i, measure[i]));
+	}
+	pen_skip(pen, plan.bar ? 2 : 1);
+	pen_bar(pen, is_aside ? STYLE_FAINT : STYLE_BAR, plan.bar, share / ui->bar_scale);
+	if (plan.trend) {
+		pen_skip(pen, 1);
+
+		struct pen cell = pen_take(pen, plan.trend);
+
+		if (weights.trend)
+			pen_spark(&cell, share >= 1 ? STYLE_TREND : STYLE_FAINT, weights.trend,
+				  TREND_BINS);
+		else if (!plan.bar)
+			pen_bar(&cell, STYLE_BAR, plan.trend, share / ui->bar_scale);
+	}
+	pen_skip(pen, 1);
+}
+
+/* By the room that the figures have left, so that the heading and the rows agree. */
+static void take_origin(struct pen *pen, struct pen *library, struct pen *file)
+{
+	int room = pen_room(pen);
+
+	*file = pen_take_end(pen, room >= 120 ? 30 : 0);
+	*library = pen_take_end(pen, room >= 80 ? 24 : room >= 64 ? 20 : room >= 44 ? 14 : 0);
+	pen_skip(file, 1);
+	pen_skip(library, 1);
+}
+
+void draw_origin(const struct function *function, struct pen *pen)
+{
+	struct pen library, file;
+
+	take_origin(pen, &library, &file);
+	pen_text(&library, function->kind == CODE_KERNEL ? STYLE_KERNEL : STYLE_LIBRARY,
+		 function->library);
+	pen_text(&file, STYLE_QUIET, path_basename(function->file ?: ""));
+}
+
+void draw_origin_heading(struct ui *ui, const char *first, unsigned flags, struct pen *pen)
+{
+	struct pen library, file;
+	bool sorted = flags & FIGURES_SORTED;
+
+	take_origin(pen, &library, &file);
+	pen_skip(pen, 2);
+	heading(ui, pen, MIN(text_width(first) + (sorted && ui->sort == SORT_NAME), pen_room(pen)),
+		first, sorted && ui->sort == SORT_NAME);
+	sorted &= ui->sort == SORT_LIBRARY;
+	heading(ui, &library, 7 + sorted, "LIBRARY", sorted);
+	pen_text(&file, STYLE_STRONG, "FILE");
+}
+
+char *function_label(const struct function *function, int width)
+{
+	/* A group's name may be a query, where "<" and "::" mean something else. */
+	return function->is_root ? xstrdup(function->name) : name_shorten(function->name, width);
+}
+
+void draw_function_name(const struct function *function, bool inlined, struct pen *pen)
+{
+	static const enum style styles[] = {[CODE_USER] = STYLE_PLAIN,
+					    [CODE_KERNEL] = STYLE_KERNEL,
+					    [CODE_JIT] = STYLE_JIT,
+					    [CODE_MARK] = STYLE_ACCENT};
+	const char *tag = !inlined ? "" : COLS >= 100 ? " inlined" : " [i]";
+	bool is_cut = function->is_root && starts_with(function->name, "[cut");
+	autofree char *name = function_label(function, pen_room(pen) - text_width(tag));
+
+	pen_found(pen, is_cut ? STYLE_WARM : styles[function->kind], name);
+	if (text_width(tag) <= pen_room(pen))
+		pen_text(pen, STYLE_FAINT, tag);
+}
+
+static const char *remedy_for_cut(const struct function *function)
+{
+	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++)
+		if (stack_is_cut(status) && starts_with(function->name, "[cut") &&
+		    strstr(function->name, stack_status_name(status)))
+			return stack_status_remedy(status);
+	return NULL;
+}
+
+void describe_function(const struct ui *ui, const struct function *function, struct pen *pen)
+{
+	const char *remedy = function->is_root ? remedy_for_cut(function) : NULL;
+	enum event_unit unit = ui->snapshot->columns[0].unit;
+
+	if (remedy) {
+		pen_text(pen, STYLE_WARM, remedy);
+		return;
+	}
+	pen_text(pen, STYLE_STRONG, function->signature);
+	if (*function->library)
+		pen_printf(pen, STYLE_LIBRARY, "  %s", function->library);
+	if (function->self[0])
+		pen_printf(pen, STYLE_QUIET, "  self %s",
+			   figure_weight(unit, function->self[0]).text);
+	pen_printf(pen, STYLE_QUIET, "  total %s", figure_weight(unit, function->total[0]).text);
+
+	if (function->aliases) {
+		autofree char *aliases = text_sanitize(xstrdup(function->aliases));
+
+		pen_printf(pen, STYLE_QUIET, "  also %s", aliases);
+	}
+	if (function->file)
+		pen_printf(pen, STYLE_QUIET, "  %s", function->file);
+}

@@ -1,0 +1,57 @@
+#include "tui/rows/order.h"
+
+#include <math.h>
+
+#include "tui/state/ui.h"
+
+static int compare_chosen(const struct ui *ui, const struct sortable *a, const struct sortable *b)
+{
+	switch (ui->sort) {
+	case SORT_TOTAL:
+		return COMPARE(b->total[0], a->total[0]);
+	case SORT_NAME:
+		return strcasecmp(a->name, b->name);
+	case SORT_LIBRARY:
+		return strcasecmp(a->library, b->library);
+	case SORT_CHANGE:
+		return COMPARE(fabs(figures_change(ui->snapshot, b->self)),
+			       fabs(figures_change(ui->snapshot, a->self)));
+	default:
+		return 0;
+	}
+}
+
+int order_compare(const struct ui *ui, const struct sortable *a, const struct sortable *b)
+{
+	int order = compare_chosen(ui, a, b);
+
+	for (uint32_t column = 0; !order && column < ui->snapshot->column_count; column++) {
+		order = COMPARE(b->self[column], a->self[column]);
+		order = order ?: COMPARE(b->total[column], a->total[column]);
+	}
+	order = order ?: strcmp(a->name, b->name);
+	return order ?: strcmp(a->library, b->library);
+}
+
+static int compare_functions(const void *left, const void *right, void *ui)
+{
+	const struct function *a = *(const struct function *const *)left;
+	const struct function *b = *(const struct function *const *)right;
+
+	return order_compare(ui, &(struct sortable){a->name, a->library, a->self, a->total},
+			     &(struct sortable){b->name, b->library, b->self, b->total});
+}
+
+void order_functions(struct ui *ui)
+{
+	if (ui->sorted.count && ui->sorted_by == ui->sort)
+		return;
+	ui->sorted_by = ui->sort;
+	ui->sorted.count = 0;
+	vec_each(function, &ui->snapshot->functions)
+		if (function->listed)
+			vec_push(&ui->sorted, function);
+	if (ui->sorted.count)
+		qsort_r(ui->sorted.items, ui->sorted.count, sizeof(*ui->sorted.items),
+			compare_functions, ui);
+}

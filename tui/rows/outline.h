@@ -1,0 +1,35 @@
+/* Trees of callers or callees, as rows. A row's `item` is its branch, and `kind` the direction. */
+#pragma once
+
+#include "core/profile/query/branch.h"
+#include "tui/widgets/list.h"
+
+/* An `open_share` that no branch has. */
+#define NEVER_OPEN 101
+
+/* Owned by the screen, until its snapshot is replaced. */
+never_null struct branch *outline_branch(struct ui *ui, const struct function *function,
+					 enum direction direction);
+void outline_forget(struct ui *ui);
+
+static inline uint64_t outline_child_key(uint64_t parent_key, function_id id, uint32_t line)
+{
+	return hash_combine(parent_key, id + line) | 1;
+}
+
+/*
+ * Appends the rows under the last one, which stands for `branch`. An only child starts expanded,
+ * and so does a branch with at least the percentage `open_share`.
+ */
+void outline_add_children(struct ui *ui, struct branch *branch, enum direction direction,
+			  double open_share);
+
+/* After the figures. `labelled` says "called by" or "calls" before the name. */
+void outline_draw_name(struct ui *ui, const struct row *row, bool labelled, struct pen *pen);
+
+/* Where the top-down views start: the zoomed function, or the root. NULL if it has no samples. */
+const struct function *outline_root(const struct ui *ui);
+struct row outline_root_row(struct ui *ui, const struct function *root);
+
+/* For struct view: opens the way down from outline_root to the function's heaviest call. */
+uint64_t outline_reveal(struct ui *ui, const struct function *function, uint64_t preferred_key);

@@ -1,0 +1,61 @@
+/* The zoom and the filters. Every view shares them, and Esc takes back each change. */
+#pragma once
+
+#include "tui/state/view.h"
+
+struct scope {
+	struct query query;	    /* `through` is the zoom */
+	char *filter;		    /* a pattern for the names of functions, or NULL */
+	char *zoom_name;	    /* kept for when the function has no samples */
+	VEC(function_id) zoom_path; /* to the flame box that was zoomed into, if one was */
+};
+
+struct undo_step {
+	struct scope scope;
+	enum view_id view; /* where the change was made, and the row that was selected */
+	uint64_t selected;
+	bool left_view;
+};
+
+/* One part of the scope, as the header shows it. */
+enum chip {
+	CHIP_ZOOM,
+	CHIP_FILTER,
+	CHIP_PIDS,
+	CHIP_TIDS,
+	CHIP_COMM,
+	CHIP_DSO,
+	CHIP_CAPTURE,
+	CHIP_FOCUS,
+	CHIP_SPAN,
+	CHIP_HIDDEN,
+	CHIP_OWN_CODE,
+	CHIP_NO_KERNEL,
+	CHIP_NO_INLINE,
+	CHIP_RECURSION,
+	CHIP_COUNT,
+};
+
+void scope_release(struct scope *scope);
+
+/* Remembers the scope for Esc, and gives it to be changed. The question is then asked again. */
+never_null struct scope *scope_change(struct ui *ui);
+
+/* After a change, shows its result in Functions. Undoing it comes back to this view. */
+void scope_show_functions(struct ui *ui);
+
+/* Replaces a pattern with a copy of `text`, or with NULL if that is NULL or empty. */
+void scope_set_pattern(char **pattern, const char *text);
+void scope_set_exact(char **pattern, const char *text);
+
+/* One process, or one thread; 0 and 0 is all. */
+void scope_set_task(struct scope *scope, uint32_t pid, uint32_t tid);
+
+/* Shows the functions of the selected row's process or thread. */
+void scope_zoom_task(struct ui *ui);
+
+/* Leaves `label` empty if that part of the scope is not in use. */
+void chip_describe(const struct ui *ui, enum chip chip, struct buffer *label);
+void chip_remove(struct scope *scope, enum chip chip);
+
+action_handler scope_zoom, scope_undo, scope_toggle, scope_hide;

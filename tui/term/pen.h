@@ -1,0 +1,63 @@
+/*
+ * Writes along one line of the screen, and never past its limit. Text is UTF-8; on a terminal
+ * without it, each character becomes its nearest in ASCII.
+ */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/pattern.h"
+#include "core/base/vec.h"
+#include "tui/term/theme.h"
+
+struct pen {
+	const struct theme *theme;
+	int y, x;
+	int limit; /* the first column that it may not touch */
+	enum style backdrop;
+	const struct pattern *search; /* what pen_found highlights, or NULL */
+};
+
+/* In cells of the screen. */
+int text_width(const char *text);
+
+/* How many bytes of `text` fit in `width` cells. */
+size_t text_fit(const char *text, int width);
+
+typedef VEC(const char *) text_lines;
+
+/* Appends the lines of `text`, broken at spaces where it can be. */
+void text_wrap(const char *text, int width, struct arena *arena, text_lines *lines);
+
+static inline int pen_room(const struct pen *pen)
+{
+	return MAX(pen->limit - pen->x, 0);
+}
+
+/* Each hands over the first or the last `width` cells that are left. */
+struct pen pen_take(struct pen *pen, int width);
+struct pen pen_take_end(struct pen *pen, int width);
+
+/* Paints what is left of the line, without moving, and makes that the backdrop. */
+void pen_wash(struct pen *pen, enum style backdrop);
+
+void pen_skip(struct pen *pen, int width);
+void pen_paint(struct pen *pen, struct look look, const char *text);
+void pen_repeat(struct pen *pen, struct look look, const char *text, int count);
+
+/* Text that does not fit ends in an ellipsis. */
+void pen_text(struct pen *pen, enum style style, const char *text);
+void pen_printf(struct pen *pen, enum style style, const char *format, ...) printf_like(3, 4);
+
+/* As pen_text, with what the user searches for highlighted. */
+void pen_found(struct pen *pen, enum style style, const char *text);
+
+/* At the right of a cell this wide. */
+void pen_right(struct pen *pen, enum style style, int width, const char *text);
+
+void pen_bar(struct pen *pen, enum style style, int width, double fraction);
+
+/* A block whose height is the fraction; a space for 0. */
+const char *spark_glyph(double fraction);
+
+/* One cell for each value, scaled to the greatest. */
+void pen_spark(struct pen *pen, enum style style, const float *values, int count);

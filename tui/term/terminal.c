@@ -1,0 +1,411 @@
+#include "tui/term/terminal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include "core/base/file.h"
+#include "core/base/wakeup.h"
+#include "tui/screen.h"
+
+/* Last, because it defines a macro for each capability's name. */
+#include <term.h>
+#undef bell
+
+/* Presses and drags, in the SGR encoding: terminfo often offers only the old one. */
+#define MOUSE_ON "\033[?1002h\033[?1006h"
+#define MOUSE_OFF "\033[?1006l\033[?1002l"
+#define MOUSE_REPORT (KEY_MAX + 500)
+#define OLD_MOUSE_REPORT (KEY_MAX + 501)
+#define MOUSE_MODIFIERS (4 | 8 | 16) /* Shift, Alt and Control */
+#define SEQUENCE_WAIT_MS 25
+
+#define ENDING_SIGNALS (1U << SIGINT | 1U << SIGTERM | 1U << SIGHUP | 1U << SIGQUIT)
+
+static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
+static const int polite_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
+
+/* A process has one terminal, and signal handlers can reach only what is static. */
+static struct {
+	SCREEN *screen;
+	FILE *input;
+	bool mouse;
+	struct bell bell;
+	atomic_bool taken;
+	atomic_uint pending; /* a bit for each signal */
+	struct termios modes;
+	char farewell[256]; /* what endwin would send */
+	size_t farewell_size;
+	struct sigaction before[NSIG];
+} tty;
+
+void screen_restore_terminal(void)
+{
+	if (!atomic_exchange(&tty.taken, false))
+		return;
+	file_write_all(STDOUT_FILENO, tty.farewell, tty.farewell_size);
+	tcsetattr(STDOUT_FILENO, TCSANOW, &tty.modes);
+}
+
+static void on_crash(int number, siginfo_t *info, void *context)
+{
+	(void)context;
+	screen_restore_terminal();
+	sigaction(number, &tty.before[number], NULL);
+
+	/* A real fault recurs on return, which keeps its address for a core dump. */
+	if (!info || info->si_code <= 0)
+		raise(number);
+}
+
+static void on_signal(int number)
+{
+	int saved = errno;
+
+	atomic_fetch_or(&tty.pending, 1U << number);
+	bell_ring(&tty.bell);
+	errno = saved;
+}
+
+static void catch_crashes(void)
+{
+	static char spare_stack[64 * KIB];
+	struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+	stack_t stack;
+
+	if (sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE))
+		sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof(spare_stack)}, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(crash_signals); i++)
+		sigaction(crash_signals[i], &action, &tty.before[crash_signals[i]]);
+}
+
+static const char *capability(const char *name)
+{
+	const char *text = tigetstr(name);
+
+	return text == (char *)-1 ? NULL : text;
+}
+
+/* A static build has some terminals' names and descriptions, in pairs that end with NULL. */
+extern const char *const built_in_terminals[] __attribute__((weak));
+
+static bool use_built_in_description(const char *name)
+{
+	for (const char *const *pair = built_in_terminals; pair && *pair; pair += 2)
+		if (same_text(pair[0], name))
+			return setenv("TERMINFO", pair[1], true) == 0;
+	return false;
+}
+
+static struct error *check_terminfo(void)
+{
+	const char *name = getenv("TERM");
+	int found;
+
+	if (setupterm(NULL, STDOUT_FILENO, &found) != OK &&
+	    (!use_built_in_description(name) || setupterm(NULL, STDOUT_FILENO, &found) != OK))
+		return error_new("the terminal type '%s' is unknown here; set TERM, for example to "
+				 "xterm-256color, or use stacktop report",
+				 name ?: "");
+
+	bool can_move = capability("cup");
+
+	del_curterm(cur_term);
+	if (!can_move)
+		return error_new("the terminal type '%s' cannot move its cursor; set TERM, for "
+				 "example to xterm-256color, or use stacktop report",
+				 name ?: "");
+	return NULL;
+}
+
+static struct error *open_input(FILE **input)
+{
+	*input = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+	return *input ? NULL : error_errno(errno, "cannot read keys from /dev/tty");
+}
+
+static void close_input(FILE *input)
+{
+	if (input != stdin)
+		fclose(input);
+}
+
+struct error *terminal_check(void)
+{
+	FILE *input;
+
+	if (!isatty(STDOUT_FILENO))
+		return error_new("the screen needs a terminal; use stacktop report for text");
+	TRY(check_terminfo());
+	TRY(open_input(&input));
+	close_input(input);
+	setlocale(LC_CTYPE, "");
+	catch_crashes();
+	return NULL;
+}
+
+static int add_to_farewell(int byte)
+{
+	if (tty.farewell_size < sizeof(tty.farewell))
+		tty.farewell[tty.farewell_size++] = (char)byte;
+	return byte;
+}
+
+static void compose_farewell(void)
+{
+	static const char *const names[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+
+	tty.farewell_size = 0;
+	if (tty.mouse)
+		tputs(MOUSE_OFF, 1, add_to_farewell);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (capability(names[i]))
+			tputs(capability(names[i]), 1, add_to_farewell);
+}
+
+/* What terminals send in practice, whatever TERM claims. */
+static void define_common_keys(void)
+{
+	static const struct {
+		const char *sequence;
+		int code;
+	} keys[] = {
+		{"\033[A", KEY_UP},	      {"\033[B", KEY_DOWN},	 {"\033[C", KEY_RIGHT},
+		{"\033[D", KEY_LEFT},	      {"\033[H", KEY_HOME},	 {"\033[F", KEY_END},
+		{"\033OH", KEY_HOME},	      {"\033OF", KEY_END},	 {"\033[1~", KEY_HOME},
+		{"\033[4~", KEY_END},	      {"\033[11~", KEY_F(1)},	 {"\033[12~", KEY_F(2)},
+		{"\033[13~", KEY_F(3)},	      {"\033[14~", KEY_F(4)},	 {"\033[Z", KEY_BTAB},
+		{"\033[1;2D", KEY_SLEFT},     {"\033[1;2C", KEY_SRIGHT}, {"\033[<", MOUSE_REPORT},
+		{"\033[M", OLD_MOUSE_REPORT}, {"\033OM", KEY_ENTER},
+	};
+
+	define_key(NULL, KEY_MOUSE);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (!key_defined(keys[i].sequence))
+			define_key(keys[i].sequence, keys[i].code);
+}
+
+static void send_mouse_mode(const char *mode)
+{
+	if (tty.mouse)
+		file_write_all(STDOUT_FILENO, mode, strlen(mode));
+}
+
+static void take_terminal(void)
+{
+	atomic_store(&tty.taken, true);
+	reset_prog_mode();
+	clearok(curscr, true);
+	send_mouse_mode(MOUSE_ON);
+}
+
+static void release_terminal(void)
+{
+	if (!tty.taken)
+		return;
+
+	/* If our parent stopped first, the shell has the terminal, and we would stop too soon. */
+	sighandler_t before = signal(SIGTTOU, SIG_IGN);
+
+	send_mouse_mode(MOUSE_OFF);
+	endwin();
+	atomic_store(&tty.taken, false);
+	signal(SIGTTOU, before);
+}
+
+static void catch_signal(int number, struct sigaction *before)
+{
+	sigaction(number, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
+		  before);
+}
+
+static void undo_open(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(polite_signals); i++)
+		sigaction(polite_signals[i], &tty.before[polite_signals[i]], NULL);
+	close_input(tty.input);
+	bell_close(&tty.bell);
+}
+
+struct error *terminal_open(bool mouse)
+{
+	TRY(open_input(&tty.input));
+	TRY(bell_open(&tty.bell));
+
+	/* Before newterm, which would otherwise install handlers of its own. */
+	for (size_t i = 0; i < ARRAY_SIZE(polite_signals); i++)
+		catch_signal(polite_signals[i], &tty.before[polite_signals[i]]);
+	tcgetattr(STDOUT_FILENO, &tty.modes);
+	tty.screen = newterm(NULL, stdout, tty.input);
+	if (!tty.screen) {
+		undo_open();
+		return error_new("cannot set up the terminal; check TERM, or use stacktop report");
+	}
+	tty.mouse = mouse && capability("kmous");
+	compose_farewell();
+	cbreak();
+	noecho();
+	nonl();
+	keypad(stdscr, true);
+	nodelay(stdscr, true);
+	leaveok(stdscr, true);
+	typeahead(-1);
+	set_escdelay(SEQUENCE_WAIT_MS);
+	curs_set(0);
+	define_common_keys();
+	def_prog_mode();
+
+	/* Until its first endwin, ncurses makes a system call for each move of the cursor. */
+	endwin();
+	take_terminal();
+	refresh();
+	return NULL;
+}
+
+void terminal_close(void)
+{
+	release_terminal();
+	delscreen(take(tty.screen));
+	undo_open();
+}
+
+int terminal_input_fd(void)
+{
+	return fileno(tty.input);
+}
+
+int terminal_signal_fd(void)
+{
+	return tty.bell.fd;
+}
+
+static void suspend(void)
+{
+	release_terminal();
+	signal(SIGTSTP, SIG_DFL);
+	raise(SIGTSTP);
+	catch_signal(SIGTSTP, NULL);
+}
+
+bool terminal_handle_signals(void)
+{
+	struct winsize size;
+
+	bell_silence(&tty.bell);
+
+	unsigned pending = atomic_exchange(&tty.pending, 0);
+
+	if (pending & 1U << SIGTSTP && !(pending & ENDING_SIGNALS))
+		suspend();
+
+	/* Killed while suspended, we are in the background and may not take the terminal. */
+	if ((pending | tty.pending) & ENDING_SIGNALS)
+		return false;
+	if (pending & (1U << SIGTSTP | 1U << SIGCONT))
+		take_terminal();
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
+		resize_term(size.ws_row, size.ws_col);
+	clearok(curscr, true);
+	return true;
+}
+
+/* Reads a control sequence's numbers and returns its final byte, or ERR. */
+static int read_sequence(int numbers[3])
+{
+	int byte, at = 0;
+
+	timeout(SEQUENCE_WAIT_MS);
+	while ((byte = getch()) >= ' ' && byte < '@') {
+		if (byte == ';')
+			at = MIN(at + 1, 2);
+		else if (byte >= '0' && byte <= '9' && numbers[at] < 100000)
+			numbers[at] = numbers[at] * 10 + byte - '0';
+	}
+	nodelay(stdscr, true);
+	return byte;
+}
+
+/* A terminal without SGR sends three bytes, each 32 too high. Its button 3 is any release. */
+static int read_old_report(int numbers[3])
+{
+	timeout(SEQUENCE_WAIT_MS);
+	for (int i = 0; i < 3; i++) {
+		int byte = getch();
+
+		numbers[i] = (byte == KEY_BACKSPACE ? 127 : byte) - ' ';
+	}
+	nodelay(stdscr, true);
+	if (numbers[1] < 1 || numbers[2] < 1)
+		return ERR;
+	if ((numbers[0] & ~MOUSE_MODIFIERS) != 3)
+		return 'M';
+	numbers[0] = 0;
+	return 'm';
+}
+
+static bool read_mouse(bool is_old, struct keystroke *stroke)
+{
+	int numbers[3] = {0};
+	int final = is_old ? read_old_report(numbers) : read_sequence(numbers);
+	int button = numbers[0] & ~MOUSE_MODIFIERS;
+
+	*stroke = (struct keystroke){.x = numbers[1] - 1, .y = numbers[2] - 1};
+	if (button == 0)
+		stroke->gesture = final == 'm' ? GESTURE_RELEASE : GESTURE_PRESS;
+	else if (button == 32)
+		stroke->gesture = GESTURE_DRAG;
+	else if (button == 64 || button == 65)
+		stroke->gesture = button == 64 ? GESTURE_WHEEL_UP : GESTURE_WHEEL_DOWN;
+	return tty.mouse && stroke->gesture && (final == 'm' || final == 'M');
+}
+
+/* An unknown key's sequence must not be taken for Esc and then several commands. */
+static bool skip_unknown_sequence(void)
+{
+	int next = getch(), numbers[3] = {0};
+	bool is_sequence = next == '[' || next == 'O';
+
+	if (is_sequence)
+		read_sequence(numbers);
+	else if (next != ERR)
+		ungetch(next);
+	return is_sequence;
+}
+
+static uint32_t usual_key(uint32_t key)
+{
+	if (key == '\r' || key == SPECIAL_KEY(KEY_ENTER))
+		return '\n';
+	return key == 127 || key == '\b' ? SPECIAL_KEY(KEY_BACKSPACE) : key;
+}
+
+bool terminal_read(struct keystroke *stroke)
+{
+	wint_t code;
+	int kind;
+
+	while ((kind = get_wch(&code)) != ERR) {
+		if (kind == KEY_CODE_YES && (code == MOUSE_REPORT || code == OLD_MOUSE_REPORT)) {
+			if (read_mouse(code == OLD_MOUSE_REPORT, stroke))
+				return true;
+		} else if (code != ESCAPE_KEY || !skip_unknown_sequence()) {
+			uint32_t key = kind == KEY_CODE_YES ? SPECIAL_KEY(code) : code;
+
+			*stroke = (struct keystroke){.key = usual_key(key)};
+			return true;
+		}
+	}
+	return false;
+}
+
+void terminal_distrust_contents(void)
+{
+	/* The cursor has moved too. Unlike a refresh, this writes through stdio. */
+	mvcur(-1, -1, 0, 0);
+	fflush(stdout);
+	redrawwin(stdscr);
+}

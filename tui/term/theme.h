@@ -1,0 +1,59 @@
+/* What each kind of thing looks like, on whatever terminal we have. */
+#pragma once
+
+#include <curses.h>
+
+#include "core/model/model.h"
+#include "tui/config.h"
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_STRONG,
+	STYLE_QUIET,
+	STYLE_FAINT,
+	STYLE_ACCENT,
+	STYLE_GOOD,
+	STYLE_WARM,
+	STYLE_HOT,
+	STYLE_KERNEL,
+	STYLE_JIT,
+	STYLE_LIBRARY,
+	STYLE_BAR,
+	STYLE_TREND,
+	STYLE_BRAND,
+	STYLE_CHIP,
+	STYLE_ALERT,
+	STYLE_MATCH,
+	STYLE_KEY,
+	STYLE_BAND,	/* behind headings and the function bar */
+	STYLE_SELECTED, /* behind the selected row */
+	STYLE_CURSOR,	/* the selected flame box, and the timeline's span */
+	STYLE_COUNT,
+};
+
+/* A colour of -1 is the terminal's own. */
+struct look {
+	short foreground, background;
+	attr_t attributes;
+};
+
+struct theme {
+	int colours; /* 0, 8 or 256 */
+	bool light;
+	bool ascii;
+};
+
+/* The terminal must be open. */
+void theme_choose(const struct config *config, struct theme *theme);
+
+/* `style` as it appears on a row or band of `backdrop`. */
+struct look theme_look(const struct theme *theme, enum style style, enum style backdrop);
+
+/* A flame box. The seed varies its shade, so that neighbours differ. */
+struct look theme_flame(const struct theme *theme, enum code_kind kind, uint64_t seed);
+
+/* A flame box whose share rose or fell by this fraction, from -1 to 1. */
+struct look theme_flame_change(const struct theme *theme, double change);
+
+/* How much attention a percentage deserves. */
+enum style style_of_share(double share);

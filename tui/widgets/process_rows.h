@@ -1,0 +1,38 @@
+/* A snapshot's threads, gathered into their processes. */
+#pragma once
+
+#include "core/profile/query/snapshot.h"
+
+struct process_row {
+	uint32_t pid; /* 0 if the profile has only names */
+	const char *name;
+	uint64_t key;
+	uint64_t weight[COLUMNS_MAX];
+	bool selected; /* any of its threads is */
+	uint32_t thread_count;
+	const struct thread_row **threads; /* heaviest first */
+};
+
+/* Heaviest first. It all lives in `arena`. */
+struct process_row *tasks_gather(const struct snapshot *snapshot, struct arena *arena,
+				 size_t *count);
+
+static inline const char *thread_name(const struct thread_row *thread)
+{
+	return thread->comm ?: "[unknown]";
+}
+
+static inline const char *process_name(const struct thread_row *thread)
+{
+	return thread->process ?: thread_name(thread);
+}
+
+uint64_t thread_key(const struct thread_row *thread);
+
+/* The weight of every thread, chosen or not, which is what their shares are of. */
+uint64_t tasks_weight(const struct snapshot *snapshot, uint32_t column);
+
+static inline double tasks_share(uint64_t weight, uint64_t all)
+{
+	return all ? 100.0 * (double)weight / (double)all : 0;
+}

@@ -1,0 +1,46 @@
+/*
+ * Who has called each of one thread's frames, and when. A frame is known by its function and its
+ * place on the stack: a *meeting point*, where a stack that was cut can meet one that was whole.
+ */
+#pragma once
+
+#include "unwind/walk/trace.h"
+
+struct lineage;
+
+never_null struct lineage *lineage_create(void);
+void lineage_destroy(struct lineage *lineage);
+
+/* Forgets everything if it holds more than `limit` frames beyond a few of its longest chain. */
+void lineage_trim(struct lineage *lineage, size_t limit);
+
+/*
+ * `frames` run from a leaf to the root. The first `seen` of them had these callers at `time`; the
+ * rest is hearsay. True if one of them was last seen with other callers.
+ */
+bool lineage_add(struct lineage *lineage, const struct frame *frames, uint32_t count, uint32_t seen,
+		 uint64_t time);
+
+enum recall {
+	RECALL_UNKNOWN,	 /* not seen, or not near that time */
+	RECALL_DOUBTFUL, /* it may have had other callers then */
+	RECALL_LIKELY,	 /* seen shortly before or after */
+	RECALL_SURE,	 /* seen both before and after */
+};
+
+/* What is known of a frame's callers at `time`. `chain` stands for them until the next trim. */
+enum recall lineage_recall(const struct lineage *lineage, const struct frame *frame, uint64_t time,
+			   uint32_t *chain);
+
+/* Copies as many of a chain's frames as fit, innermost first, and gives its whole length. */
+uint32_t lineage_copy(const struct lineage *lineage, uint32_t chain, uint32_t room,
+		      struct frame *frames);
+
+/*
+ * The outermost of `frames` that was last seen with another caller, and that caller; NULL if there
+ * is no such frame.
+ */
+const struct frame *lineage_find_dispute(const struct lineage *lineage, const struct frame *frames,
+					 uint32_t count, struct frame *old_caller);
+
+void lineage_clear(struct lineage *lineage);

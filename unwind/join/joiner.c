@@ -1,0 +1,303 @@
+#include "unwind/join/joiner.h"
+
+#include "core/base/clock.h"
+#include "core/base/map.h"
+#include "core/base/privilege.h"
+#include "core/base/vec.h"
+#include "unwind/join/live_stack.h"
+
+/* A thread gets a lineage once it is this deep, so that one is ready for its first cut. */
+#define DEEP_STACK (16 * KIB)
+#define LINEAGE_EXPIRY (5 * SECOND)
+#define FRAMES_PER_THREAD 8192
+#define FRAMES_IN_ALL 65536
+
+/*
+ * Samples arrive late and in bursts, so looks made only then would miss callers that change between
+ * bursts, or in step with them. A thread that needs joins is therefore watched, at random moments,
+ * ever less often while its callers stay the same.
+ */
+#define WATCHED_MAX 16
+#define WATCH_EXPIRY (300 * MILLISECOND)
+#define WATCH_PAUSE_MIN MILLISECOND
+#define WATCH_PAUSE_MAX (20 * MILLISECOND)
+#define WATCH_BACKOFF 32
+
+/* The first samples come before any watching, so they wait for a short spell, within a budget. */
+#define PROBATION (12 * MILLISECOND)
+#define PROBATION_COST SECOND
+#define PROBATION_CREDIT (3 * SECOND)
+
+/* For samples older than the last look, which ask about other frames than it did. */
+#define LOOKS_PER_BURST 4
+
+struct deep_thread {
+	uint32_t tid;
+	uint64_t version; /* of the address map that the lineage's frames are from */
+	struct lineage *lineage;
+	uint64_t last_sample;
+
+	struct address_map *map; /* a copy, for looks between samples; NULL before the first */
+	struct lookout lookout;
+	bool unreadable, watched;
+	uint64_t last_cut, last_look, next_look, last_change; /* by the clock, not by sample */
+	uint64_t burst_end;
+	uint32_t burst_looks;
+};
+
+struct joiner {
+	bool live;
+	struct notices *notices;
+	struct map threads;
+	uint64_t next_sweep;
+
+	struct deep_thread *watched[WATCHED_MAX];
+	size_t watched_count;
+	uint64_t probation_paid; /* the time by which past spells will have been earned */
+	struct trace trace;
+	uint8_t window[LOOK_WINDOW_SIZE];
+};
+
+struct joiner *joiner_create(const struct trace *blank, bool live, struct notices *notices)
+{
+	struct joiner *joiner = xnew(struct joiner);
+
+	joiner->live = live;
+	joiner->notices = notices;
+	joiner->trace = *blank;
+	joiner->trace.frames = xcalloc(blank->capacity, sizeof(struct frame));
+	return joiner;
+}
+
+static void thread_destroy(struct deep_thread *thread)
+{
+	lineage_destroy(thread->lineage);
+	address_map_destroy(thread->map);
+	free(thread);
+}
+
+void joiner_destroy(struct joiner *joiner)
+{
+	if (!joiner)
+		return;
+	map_each(slot, &joiner->threads)
+		thread_destroy(slot->pointer);
+	map_free(&joiner->threads);
+	free(joiner->trace.frames);
+	free(joiner);
+}
+
+static void stop_watching(struct joiner *joiner, struct deep_thread *thread)
+{
+	for (size_t i = 0; i < joiner->watched_count; i++)
+		if (joiner->watched[i] == thread)
+			joiner->watched[i] = joiner->watched[--joiner->watched_count];
+	thread->watched = false;
+}
+
+static void forget(struct joiner *joiner, struct deep_thread *thread)
+{
+	stop_watching(joiner, thread);
+	map_remove(&joiner->threads, thread->tid);
+	thread_destroy(thread);
+}
+
+static void sweep(struct joiner *joiner, uint64_t time)
+{
+	autovec VEC(struct deep_thread *) expired = {0};
+
+	joiner->next_sweep = time + SECOND;
+	map_each(slot, &joiner->threads) {
+		struct deep_thread *thread = slot->pointer;
+
+		if (thread->last_sample + LINEAGE_EXPIRY < time)
+			vec_push(&expired, thread);
+	}
+	vec_each(thread, &expired)
+		forget(joiner, *thread);
+}
+
+/* NULL if it has no lineage and is not to have one. */
+static struct deep_thread *find_thread(struct joiner *joiner, uint32_t tid,
+				       const struct trace *trace, bool create)
+{
+	if (unlikely(trace->time >= joiner->next_sweep))
+		sweep(joiner, trace->time);
+
+	struct deep_thread *thread = map_get_pointer(&joiner->threads, tid);
+
+	if (thread && thread->version != address_map_version(trace->map))
+		forget(joiner, take(thread));
+	if (!thread && create) {
+		thread = xnew(struct deep_thread);
+		*thread = (struct deep_thread){.tid = tid,
+					       .version = address_map_version(trace->map),
+					       .lineage = lineage_create(),
+					       .unreadable = !joiner->live};
+		map_put_pointer(&joiner->threads, tid, thread);
+	}
+	if (thread) {
+		thread->last_sample = trace->time;
+		lineage_trim(thread->lineage,
+			     MIN(FRAMES_PER_THREAD, FRAMES_IN_ALL / joiner->threads.count));
+	}
+	return thread;
+}
+
+void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *trace)
+{
+	bool deep = trace->cursor.sp - trace->stack->base >= DEEP_STACK;
+	struct deep_thread *thread = find_thread(joiner, tid, trace, deep);
+
+	if (thread)
+		lineage_add(thread->lineage, trace->frames, trace->count, trace->count,
+			    trace->time);
+}
+
+/*
+ * Frames that have returned stay in memory. A look can so climb through dead frames into the live
+ * ones of a later call, and find a chain that never was. The call at the seam gives it away.
+ */
+static bool is_mirage(struct lineage *lineage, const struct trace *trace)
+{
+	struct frame old_caller;
+	const struct frame *callee =
+		lineage_find_dispute(lineage, trace->frames, trace->count, &old_caller);
+
+	if (!callee)
+		return false;
+
+	/* Between samples, only the DSOs in this map are sure to be alive. */
+	const struct mapping *mapping = address_map_find(trace->map, old_caller.pc - 1);
+
+	if (!mapping || mapping->dso != old_caller.dso)
+		return false;
+
+	bool old_fits = could_have_called(&old_caller, callee);
+	bool new_fits = could_have_called(callee + 1, callee);
+
+	if (new_fits && !old_fits)
+		lineage_clear(lineage);
+	return old_fits && !new_fits;
+}
+
+static void look(struct joiner *joiner, struct deep_thread *thread, uint64_t now)
+{
+	struct trace *trace = &joiner->trace;
+
+	trace->map = thread->map;
+	trace->time = thread->last_sample;
+
+	enum look result = lookout_look(&thread->lookout, joiner->window, trace);
+
+	if (result == LOOK_WHOLE && !is_mirage(thread->lineage, trace) &&
+	    lineage_add(thread->lineage, trace->frames, trace->count, trace->count, now))
+		thread->last_change = now;
+	if (result == LOOK_DENIED)
+		notice(joiner->notices,
+		       "some stacks are deeper than the kernel's copy, and reading the rest from "
+		       "the process is not allowed: %s",
+		       memory_read_fix());
+	thread->unreadable = result == LOOK_DENIED;
+	if (result == LOOK_DENIED || result == LOOK_GONE)
+		stop_watching(joiner, thread);
+
+	uint64_t pause = CLAMP((now - thread->last_change) / WATCH_BACKOFF, WATCH_PAUSE_MIN,
+			       WATCH_PAUSE_MAX);
+
+	thread->last_look = now;
+	thread->next_look = now + pause / 2 + hash_word(now) % pause;
+}
+
+uint64_t joiner_watch(struct joiner *joiner)
+{
+	if (!joiner->watched_count)
+		return 0;
+
+	uint64_t now = clock_now(), next = UINT64_MAX;
+
+	for (size_t i = joiner->watched_count; i--;) {
+		struct deep_thread *thread = joiner->watched[i];
+
+		if (now - thread->last_cut > WATCH_EXPIRY)
+			stop_watching(joiner, thread);
+		else if (now >= thread->next_look)
+			look(joiner, thread, now);
+		if (thread->watched)
+			next = MIN(next, thread->next_look);
+	}
+	return next == UINT64_MAX ? 0 : next - now;
+}
+
+static void serve_probation(struct joiner *joiner, const struct deep_thread *thread, uint64_t now)
+{
+	if (joiner->probation_paid + PROBATION_COST > now + PROBATION_CREDIT)
+		return;
+	joiner->probation_paid = MAX(joiner->probation_paid, now) + PROBATION_COST;
+	while (thread->watched && clock_now() < now + PROBATION)
+		clock_sleep(joiner_watch(joiner));
+}
+
+/* Points the thread's lookout at this sample, and looks now if that is due or could help. */
+static void follow(struct joiner *joiner, struct deep_thread *thread, const struct trace *cut,
+		   enum recall recall)
+{
+	uint64_t now = clock_now();
+	bool resumed = now - thread->last_cut > WATCH_EXPIRY;
+
+	/* A fresh copy has the libraries loaded since. The lineage's frames are good in both. */
+	if (!thread->map || !address_map_is_unchanged_copy(thread->map, cut->map)) {
+		address_map_destroy(thread->map);
+		thread->map = address_map_copy(cut->map);
+	}
+	lookout_aim(&thread->lookout, thread->tid, cut);
+	thread->last_cut = now;
+	if (resumed)
+		thread->last_change = thread->next_look = now;
+	if (!thread->watched && joiner->watched_count < WATCHED_MAX) {
+		joiner->watched[joiner->watched_count++] = thread;
+		thread->watched = true;
+	}
+	if (cut->time > thread->burst_end) {
+		thread->burst_end = now;
+		thread->burst_looks = 0;
+	}
+
+	bool could_help = recall == RECALL_UNKNOWN ||
+			  (recall == RECALL_DOUBTFUL && cut->time > thread->last_look);
+
+	if (now >= thread->next_look || (could_help && thread->burst_looks++ < LOOKS_PER_BURST))
+		look(joiner, thread, now);
+	if (resumed)
+		serve_probation(joiner, thread, now);
+}
+
+struct join joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *trace)
+{
+	uint32_t own = trace->count, room = trace->capacity - own, chain;
+	const struct frame *last = &trace->frames[own - 1];
+
+	if (!last->cfa)
+		return (struct join){.status = STACK_COPY_ENDED};
+
+	struct deep_thread *thread = find_thread(joiner, tid, trace, true);
+	enum recall recall = lineage_recall(thread->lineage, last, trace->time, &chain);
+
+	if (!thread->unreadable) {
+		follow(joiner, thread, trace, recall);
+		recall = lineage_recall(thread->lineage, last, trace->time, &chain);
+	}
+	if (recall < RECALL_LIKELY)
+		return (struct join){.status = STACK_COPY_ENDED};
+
+	uint32_t length = lineage_copy(thread->lineage, chain, room, trace->frames + own);
+
+	trace->count += MIN(length, room);
+	if (length > room)
+		return (struct join){.status = STACK_MAX_STACK, .added = room, .sure = true};
+
+	/* The sample's own frames are where the next one, if it is deeper still, will be cut. */
+	lineage_add(thread->lineage, trace->frames, trace->count, own - 1, trace->time);
+	return (struct join){
+		.status = STACK_JOINED, .added = length, .sure = recall == RECALL_SURE};
+}

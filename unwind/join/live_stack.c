@@ -1,0 +1,107 @@
+#include "unwind/join/live_stack.h"
+
+#include <errno.h>
+#include <sys/uio.h>
+
+#include "unwind/rules/call_check.h"
+
+/* A return address further than this below the cut would outlive its frame unharmed. */
+#define GUARD_REACH (8 * KIB)
+#define GUARDS_ENOUGH 2
+
+/* A frame's other slots lie just below the one that is read first. */
+#define WINDOW_LEAD 64
+#define SMALLEST_PAGE 4096
+
+struct live_stack {
+	struct stack_view view;
+	uint8_t *window;
+	uint32_t tid;
+	int error;
+};
+
+static bool move_window(struct stack_view *view, uint64_t address)
+{
+	struct live_stack *stack = container_of(view, struct live_stack, view);
+	uint64_t base = address - MIN(address % SMALLEST_PAGE, WINDOW_LEAD);
+	struct iovec local = {stack->window, LOOK_WINDOW_SIZE};
+	struct iovec remote = {(void *)(uintptr_t)base, LOOK_WINDOW_SIZE};
+
+	/* The read stops short at the end of the stack's mapping. */
+	ssize_t size = process_vm_readv((pid_t)stack->tid, &local, 1, &remote, 1, 0);
+
+	stack->error = size < 0 ? errno : 0;
+	view->base = base;
+	view->size = size < 0 ? 0 : (size_t)size;
+	return stack_holds(view, address);
+}
+
+void lookout_aim(struct lookout *lookout, uint32_t tid, const struct trace *cut)
+{
+	const struct frame *last = &cut->frames[cut->count - 1];
+
+	lookout->tid = tid;
+	lookout->cursor = cut->cursor;
+	lookout->guard_count = 0;
+	for (const struct frame *frame = last;
+	     frame > cut->frames && lookout->guard_count < GUARDS_MAX; frame--) {
+		uint64_t slot = frame[-1].return_slot;
+
+		if (!slot || last->cfa - slot > GUARD_REACH)
+			break;
+		lookout->guards[lookout->guard_count].slot = slot;
+		lookout->guards[lookout->guard_count++].address = frame->pc;
+	}
+}
+
+static bool guards_stand(const struct lookout *lookout, struct stack_view *view)
+{
+	for (uint32_t i = lookout->guard_count; i--;) {
+		uint64_t word;
+
+		if (!stack_read(view, lookout->guards[i].slot, &word) ||
+		    arch_strip_return_address(word) != lookout->guards[i].address)
+			return false;
+	}
+	return true;
+}
+
+bool could_have_called(const struct frame *caller, const struct frame *callee)
+{
+	return caller->form == RULE_SIGNAL || callee->form == RULE_SIGNAL ||
+	       caller->form == RULE_PLANTED ||
+	       call_reaches(caller->dso, caller->offset, callee->dso, callee->offset) !=
+		       CALL_IMPOSSIBLE;
+}
+
+/*
+ * Above a huge frame there are no guards. Its slot may by now be that of another call, or hold a
+ * zero that does not end a fiber but was never written.
+ */
+static bool fits_unguarded(const struct trace *trace)
+{
+	return trace->count > 1 && trace->cursor.pc &&
+	       could_have_called(&trace->frames[1], trace->frames);
+}
+
+enum look lookout_look(const struct lookout *lookout, uint8_t window[LOOK_WINDOW_SIZE],
+		       struct trace *trace)
+{
+	struct live_stack stack = {.view = {.bytes = window, .move = move_window},
+				   .window = window,
+				   .tid = lookout->tid};
+
+	trace->stack = &stack.view;
+	trace->regs = NULL;
+	trace->cursor = lookout->cursor;
+
+	bool whole = guards_stand(lookout, &stack.view) && trace_run(trace) == STACK_WHOLE &&
+		     (lookout->guard_count >= GUARDS_ENOUGH || fits_unguarded(trace));
+
+	trace->stack = NULL;
+	if (stack.error == ESRCH)
+		return LOOK_GONE;
+	if (stack.error == EPERM || stack.error == ENOSYS)
+		return LOOK_DENIED;
+	return whole ? LOOK_WHOLE : LOOK_MOVED_ON;
+}

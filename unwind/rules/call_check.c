@@ -1,0 +1,148 @@
+#include "unwind/rules/call_check.h"
+
+#include "symbols/dso/eh_frame.h"
+#include "symbols/dso/go_table.h"
+#include "unwind/rules/rule.h"
+
+#define JUMP_SEARCH_MAX (16 * KIB)
+
+/* Past this many, the tail calls that lead on from a call are taken to lead anywhere. */
+#define TAIL_CALLS_MAX 8
+
+struct code code_at_offset(const struct dso *dso, uint64_t offset)
+{
+	size_t size;
+	uint64_t address;
+	const uint8_t *image = dso_image(dso, &size);
+
+	if (!image || offset >= size || !dso_offset_to_address(dso, offset, &address))
+		return (struct code){0};
+	return (struct code){
+		.at = image + offset, .before = offset, .after = size - offset, .address = address};
+}
+
+struct code code_at_address(const struct dso *dso, uint64_t address)
+{
+	uint64_t offset;
+
+	return dso_address_to_offset(dso, address, &offset) ? code_at_offset(dso, offset)
+							    : (struct code){0};
+}
+
+struct code code_after(const struct dso *dso, uint64_t offset)
+{
+	struct code code = code_at_offset(dso, offset);
+
+	if (!code.at)
+		return code;
+	return (struct code){.at = code.at + 1,
+			     .before = code.before + 1,
+			     .after = code.after - 1,
+			     .address = code.address + 1};
+}
+
+bool function_around(struct dso *dso, uint64_t address, struct extent *function)
+{
+	struct eh_frame_entry entry;
+	struct go_frame go;
+
+	if (eh_frame_find(dso_eh_frame(dso), address, &entry))
+		*function = (struct extent){entry.start, entry.end};
+	else if (go_table_frame(dso_go_table(dso), address, &go))
+		*function = (struct extent){go.start, go.end};
+	else
+		return false;
+	return true;
+}
+
+/* The search for a way from a call to the function that is running. */
+struct pursuit {
+	struct dso *caller, *callee;
+	struct extent wanted; /* empty if the callee is another file, or has no known bounds */
+	unsigned tail_calls;
+};
+
+/* A function leaves by a jump only once its frame is gone, which sets that apart from a switch. */
+static bool has_no_frame_at(struct dso *dso, uint64_t address)
+{
+	uint64_t offset;
+
+	if (!dso_address_to_offset(dso, address, &offset))
+		return false;
+
+	struct rule rule = rule_find(dso, offset, false);
+
+	return rule.form == RULE_SP && rule.cfa_offset == (ARCH_HAS_LINK_REGISTER ? 0 : 8);
+}
+
+static enum call_evidence pursue(struct pursuit *pursuit, uint64_t target);
+
+static bool may_lead_on(struct pursuit *pursuit, const struct extent *from, const struct jump *jump)
+{
+	struct code landing = code_at_address(pursuit->caller, jump->target);
+	struct extent next;
+
+	if (!jump->target)
+		return has_no_frame_at(pursuit->caller, jump->address);
+	if (!landing.at || (jump->target >= from->start && jump->target < from->end))
+		return false;
+
+	/* Most bytes that look like a jump are none, and land in the middle of something. */
+	bool lands_well = arch_is_stub(&landing) ||
+			  (function_around(pursuit->caller, jump->target, &next)
+				   ? next.start == jump->target
+				   : pursuit->caller == pursuit->callee && !pursuit->wanted.end);
+
+	return lands_well && has_no_frame_at(pursuit->caller, jump->address) &&
+	       (++pursuit->tail_calls > TAIL_CALLS_MAX ||
+		pursue(pursuit, jump->target) != CALL_IMPOSSIBLE);
+}
+
+static enum call_evidence pursue(struct pursuit *pursuit, uint64_t target)
+{
+	struct dso *dso = pursuit->caller;
+	const struct extent *wanted = &pursuit->wanted;
+	struct code entry = code_at_address(dso, target);
+	enum call_evidence evidence = CALL_IMPOSSIBLE;
+	struct extent called;
+	struct jump jump;
+	bool is_known = entry.at && function_around(dso, target, &called);
+
+	/*
+	 * A library may call itself through its PLT, but a program does not. A function that is
+	 * only a jump through a pointer looks like a stub, but has an unwind entry to itself.
+	 */
+	if (arch_is_stub(&entry) && !(is_known && called.start == target))
+		return dso != pursuit->callee || dso_is_library(dso) ? CALL_POSSIBLE
+								     : CALL_IMPOSSIBLE;
+	if (!is_known)
+		return CALL_POSSIBLE;
+	if (wanted->end && called.start == wanted->start)
+		return CALL_CERTAIN;
+	for (size_t at = 0;
+	     arch_next_jump(&entry, MIN(called.end - target, JUMP_SEARCH_MAX), &at, &jump);) {
+		if (jump.target >= wanted->start && jump.target < wanted->end)
+			return CALL_CERTAIN;
+		if (evidence == CALL_IMPOSSIBLE && may_lead_on(pursuit, &called, &jump))
+			evidence = CALL_POSSIBLE;
+	}
+	return evidence;
+}
+
+enum call_evidence call_reaches(struct dso *caller, uint64_t call, struct dso *callee,
+				uint64_t offset)
+{
+	struct code site = code_after(caller, call), inside = code_at_offset(callee, offset);
+	struct pursuit pursuit = {caller, callee};
+	uint64_t target;
+
+	if (!site.at)
+		return CALL_POSSIBLE;
+	if (!arch_follows_call(&site, &target))
+		return CALL_IMPOSSIBLE;
+	if (!target || !inside.at)
+		return CALL_POSSIBLE;
+	if (caller == callee)
+		function_around(callee, inside.address, &pursuit.wanted);
+	return pursue(&pursuit, target);
+}

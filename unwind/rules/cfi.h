@@ -1,0 +1,37 @@
+/* Turns a row of DWARF call frame information, as libdw gives it, into a rule. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "core/base/arena.h"
+#include "core/base/map.h"
+#include "symbols/dso/eh_frame.h"
+#include "unwind/rules/rule.h"
+
+/* A DSO's tables. Zero is one with nothing opened yet. */
+struct cfi {
+	/* The entry of .eh_frame that was last asked about. */
+	uint64_t fde;
+	char *image;
+	Elf *image_elf;
+	Dwarf_CFI *eh_frame;
+
+	struct map longest_rows; /* by entry */
+	struct arena rows;
+
+	bool tried_debug_frame;
+	Dwarf *dwarf;
+	Dwarf_CFI *debug_frame; /* which `dwarf` owns */
+};
+
+void cfi_close(struct cfi *cfi);
+
+/*
+ * Gives a rule with only its form and offsets. `entry` is the address's in .eh_frame, or NULL.
+ * False if no usable row covers the address.
+ */
+bool cfi_compile(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry,
+		 uint64_t address, struct rule *rule);
+
+enum saved_place cfi_find_register(struct cfi *cfi, struct dso *dso, uint64_t address,
+				   unsigned number, int32_t *cfa_offset);

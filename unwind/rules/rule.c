@@ -1,0 +1,152 @@
+#include "unwind/rules/rule.h"
+
+#include "core/base/map.h"
+#include "core/base/vec.h"
+#include "symbols/dso/go_table.h"
+#include "unwind/rules/call_check.h"
+#include "unwind/rules/cfi.h"
+
+#define RULES_MAX 80000 /* for one DSO; past that it starts afresh */
+
+/* How far the hand-written code at an entry point goes, such as the dynamic linker's. */
+#define ENTRY_CODE_SIZE 128
+
+struct rule_table {
+	struct cfi cfi;
+	struct map positions; /* in `rules`, plus one */
+	VEC(struct rule) rules;
+};
+
+static void table_destroy(void *data)
+{
+	struct rule_table *table = data;
+
+	cfi_close(&table->cfi);
+	map_free(&table->positions);
+	vec_free(&table->rules);
+	free(table);
+}
+
+static struct rule_table *table_of(struct dso *dso)
+{
+	struct rule_table *table = dso_unwind_data(dso);
+
+	if (!table) {
+		table = xnew(struct rule_table);
+		dso_set_unwind_data(dso, table, table_destroy);
+	}
+	return table;
+}
+
+static void compile_go(const struct go_frame *go, bool is_return, struct rule *rule)
+{
+	int32_t size = (int32_t)MIN(go->sp_delta, INT32_MAX / 2);
+
+	rule->after_call = true; /* the runtime fakes calls, to preempt and to panic */
+	if (go->top_frame || (go->writes_sp && is_return && size <= FRAME_RECORD_SIZE)) {
+		/* What systemstack and mcall call runs on a stack of its own, which ends here. */
+		rule->form = RULE_ROOT;
+	} else if (go->writes_sp) {
+		rule->form = RULE_NONE;
+	} else if (ARCH_HAS_LINK_REGISTER) {
+		rule->form = RULE_SP;
+		rule->cfa_offset = size;
+		rule->return_offset = -size;
+	} else {
+		rule->form = RULE_SP;
+		rule->cfa_offset = size + 8;
+		rule->return_offset = -8;
+		rule->fp_offset = size ? -FRAME_RECORD_SIZE : 0;
+	}
+}
+
+/* No linker describes the PLT on aarch64, and lld does not on x86-64 either. */
+static bool compile_stub(const struct code *code, struct rule *rule)
+{
+	int32_t pushed, return_size = ARCH_HAS_LINK_REGISTER ? 0 : 8;
+
+	if (!arch_is_inside_stub(code, &pushed))
+		return false;
+	rule->form = RULE_SP;
+	rule->cfa_offset = pushed + return_size;
+	rule->return_offset = -return_size;
+	rule->fp_offset = 0;
+	return true;
+}
+
+static bool is_entry_code(struct dso *dso, uint64_t address)
+{
+	return dso_entry_point(dso) && address - dso_entry_point(dso) < ENTRY_CODE_SIZE;
+}
+
+/* makecontext returns to the start of a function; Boost's fibers, to just after a jump. */
+static bool is_planted(struct dso *dso, const struct code *code)
+{
+	struct extent function;
+
+	return arch_follows_indirect_jump(code) ||
+	       (function_around(dso, code->address, &function) && function.start == code->address);
+}
+
+static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bool is_return)
+{
+	struct code code = is_return ? code_after(dso, offset) : code_at_offset(dso, offset);
+	uint64_t address = code.address - is_return, target;
+	struct rule rule = {.form = RULE_NONE, .after_call = true};
+	struct eh_frame_entry entry;
+	struct go_frame go;
+
+	if (!code.at)
+		return rule;
+	if (arch_is_sigreturn(&code)) {
+		rule.form = RULE_SIGNAL;
+		return rule;
+	}
+	if (go_table_frame(dso_go_table(dso), address, &go)) {
+		rule.into_function = (uint32_t)(address - go.start);
+		compile_go(&go, is_return, &rule);
+		return rule;
+	}
+
+	bool has_entry = eh_frame_find(dso_eh_frame(dso), address, &entry);
+	bool described = cfi_compile(cfi, dso, has_entry ? &entry : NULL, address, &rule) ||
+			 (!is_return && compile_stub(&code, &rule));
+
+	rule.into_function = has_entry ? (uint32_t)(address - entry.start) : 0;
+	if (!described && is_entry_code(dso, address))
+		rule.form = RULE_ENTRY;
+	rule.after_call = arch_follows_call(&code, &target);
+	if (!is_return || rule.after_call || rule.form == RULE_ROOT || rule.form == RULE_SIGNAL)
+		return rule;
+	if (is_planted(dso, &code))
+		rule.form = RULE_PLANTED;
+	else if (described)
+		rule.form = RULE_INVALID;
+	return rule;
+}
+
+struct rule rule_find(struct dso *dso, uint64_t offset, bool is_return)
+{
+	struct rule_table *table = table_of(dso);
+	uint64_t key = offset << 1 | is_return, position = map_get(&table->positions, key);
+
+	if (position)
+		return table->rules.items[position - 1];
+	if (table->rules.count == RULES_MAX) {
+		map_free(&table->positions);
+		table->rules.count = 0;
+	}
+	vec_push(&table->rules, compile(&table->cfi, dso, offset, is_return));
+	map_put(&table->positions, key, table->rules.count);
+	return vec_last(&table->rules);
+}
+
+enum saved_place rule_find_register(struct dso *dso, uint64_t offset, unsigned number,
+				    int32_t *cfa_offset)
+{
+	uint64_t address;
+
+	if (!dso_offset_to_address(dso, offset, &address))
+		return SAVED_UNKNOWN;
+	return cfi_find_register(&table_of(dso)->cfi, dso, address, number, cfa_offset);
+}

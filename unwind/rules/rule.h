@@ -1,0 +1,45 @@
+/* How to get from one code address to its caller, in a few bytes. */
+#pragma once
+
+#include "symbols/dso/dso.h"
+
+/* CFA is DWARF's canonical frame address: the stack pointer just before the call. */
+enum rule_form {
+	RULE_SP,	/* CFA = sp + cfa_offset */
+	RULE_FP,	/* CFA = fp + cfa_offset */
+	RULE_REALIGNED, /* CFA = *(fp + cfa_offset), and the caller's fp is *fp */
+	RULE_SAVED_SP,	/* CFA = *(sp + cfa_offset) + 8: assembly that saved sp on entry */
+	RULE_SIGNAL,	/* the kernel has saved every register on the stack */
+	RULE_COMPLEX,	/* call frame information that fits none of these: libunwind's job */
+	RULE_NONE,	/* nothing is known, so only a frame pointer can help */
+	RULE_ENTRY,	/* the same, at the file's entry point: a root if fp is zero */
+	RULE_ROOT,	/* there is no caller */
+	RULE_PLANTED,	/* a return address that was put there to end a fiber, and not by a call */
+	RULE_INVALID,	/* not a return address at all */
+};
+
+struct rule {
+	int32_t cfa_offset;
+	int32_t return_offset;	/* from the CFA; 0 if it is still in the link register */
+	int32_t fp_offset;	/* from the CFA; 0 if fp is unchanged */
+	uint32_t into_function; /* from the function's start, or 0 if that is unknown */
+	uint8_t form;
+	bool is_corrected; /* the file's own rule is known to be wrong */
+	bool after_call;   /* for a return address: a call ends there, or the code cannot be read */
+};
+
+/*
+ * The rule at an instruction about to run, or else at the return address `offset + 1`. It is worked
+ * out once and kept with the DSO, for every process that maps it.
+ */
+struct rule rule_find(struct dso *dso, uint64_t offset, bool is_return);
+
+enum saved_place {
+	SAVED_NOWHERE, /* the register is unchanged */
+	SAVED_ON_STACK,
+	SAVED_UNKNOWN,
+};
+
+/* Where the code at `offset` keeps its caller's register, from the CFA. Slow: it is not cached. */
+enum saved_place rule_find_register(struct dso *dso, uint64_t offset, unsigned number,
+				    int32_t *cfa_offset);

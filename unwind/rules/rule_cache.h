@@ -1,0 +1,36 @@
+/* From a process's code address to its DSO, offset and rule, in one cache line. */
+#pragma once
+
+#include "symbols/dso/address_map.h"
+#include "unwind/rules/rule.h"
+
+#define SITE_COUNT 8192
+
+struct site {
+	_Alignas(64) uint64_t key;
+	uint64_t version; /* of the address map, which keeps the DSO alive while that lasts */
+	struct dso *dso;
+	uint64_t offset;
+	struct rule rule;
+	bool is_jit; /* the offset is an address, which dso_jit_offset has yet to date */
+};
+
+/* Direct-mapped, in front of the rules that each DSO keeps. Zero is empty. */
+struct sites {
+	struct site slots[SITE_COUNT];
+};
+
+const struct site *site_fill(struct site *slot, struct address_map *map, uint64_t pc,
+			     bool is_return);
+
+/* NULL if `pc` is not in code. Valid until the next call. */
+static inline const struct site *site_find(struct sites *sites, struct address_map *map,
+					   uint64_t version, uint64_t pc, bool is_return)
+{
+	struct site *slot = &sites->slots[(pc ^ version * 0x9e5 ^ pc >> 12) % SITE_COUNT];
+
+	/* No instruction is at an address with the top bit set, so the negative keys are free. */
+	if (likely(slot->key == (is_return ? pc : ~pc) && slot->version == version))
+		return slot;
+	return site_fill(slot, map, pc, is_return);
+}

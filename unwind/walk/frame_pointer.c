@@ -1,0 +1,224 @@
+#include "unwind/walk/frame_pointer.h"
+
+#include "unwind/rules/call_check.h"
+
+#define WORD sizeof(uint64_t)
+#define FRAME_SIZE_MAX (8 * MIB)
+#define FUNCTION_SIZE_MAX (64 * KIB)
+#define ALLOCA_SEARCH_MAX (32 * KIB)
+#define SAVED_SP_SEARCH_MAX (4 * KIB)
+
+/* NULL unless the word could be a return address. */
+static const struct site *return_site(struct trace *trace, uint64_t word)
+{
+	const struct site *site = trace_site(trace, arch_strip_return_address(word), true);
+
+	/* Runtimes fake calls within their own code, which has no unwind information. */
+	return site && (site->rule.after_call || site->rule.form == RULE_NONE) ? site : NULL;
+}
+
+/* The function in `dso` that the call before a return address names, or 0. */
+static uint64_t named_callee(const struct site *site, const struct dso *dso)
+{
+	uint64_t target;
+
+	if (!site || site->dso != dso)
+		return 0;
+
+	struct code code = code_after(dso, site->offset);
+
+	if (!arch_follows_call(&code, &target) || !target)
+		return 0;
+	code = code_at_address(dso, target);
+	return arch_is_stub(&code) ? 0 : target;
+}
+
+/*
+ * A function that was stopped may have no frame of its own yet, or at all. The frame pointer is
+ * then its caller's, and following it would skip that caller. `word` is what the return address
+ * would be in that case, but it may as well be left over from some earlier call. Nothing gives the
+ * function's bounds, so the two calls are asked which of them leads closer below the instruction.
+ */
+static bool is_frameless(struct trace *trace, const struct frame *frame, uint64_t word)
+{
+	struct code here = code_at_offset(frame->dso, frame->offset);
+	const struct site *site = here.at ? return_site(trace, word) : NULL;
+
+	if (!site || site->is_jit || !site->rule.after_call)
+		return false;
+	if (arch_is_outside_frame(&here))
+		return true;
+
+	uint64_t near = named_callee(site, frame->dso), far = 0, outer;
+	bool from_outside = site->dso != frame->dso;
+	bool from_elsewhere = from_outside || site->rule.form != RULE_NONE;
+	struct dso *caller = site->dso;
+
+	if (!trace->cursor.fp_unknown &&
+	    stack_read(trace->stack, trace->cursor.fp + WORD, &outer)) {
+		/* In a built frame, the link register holds what it saved or points back here. */
+		if (ARCH_HAS_LINK_REGISTER && from_elsewhere)
+			return arch_strip_return_address(outer) != arch_strip_return_address(word);
+		site = return_site(trace, outer);
+		far = named_callee(site, frame->dso);
+
+		/* The frame that fp leads to is that of a function in the caller's own file. */
+		if (from_outside && named_callee(site, caller))
+			return true;
+	}
+	if (!near)
+		return far > here.address;
+
+	struct code entry = code_at_address(frame->dso, near);
+
+	return here.address - near < FUNCTION_SIZE_MAX && !arch_builds_frame(&entry) &&
+	       (far < near || far > here.address);
+}
+
+static bool step_frameless(struct trace *trace, struct frame *frame)
+{
+	struct cursor *cursor = &trace->cursor;
+	uint64_t word = cursor->link, slot = 0, cfa = cursor->sp;
+	bool fp_unknown = cursor->fp_unknown;
+
+	if (!ARCH_HAS_LINK_REGISTER) {
+		slot = cursor->sp;
+		if (!stack_read(trace->stack, slot, &word))
+			return false;
+		if (word == cursor->fp) { /* just pushed */
+			slot += WORD;
+			if (!stack_read(trace->stack, slot, &word))
+				return false;
+		}
+		cfa = slot + WORD;
+	}
+	if (!is_frameless(trace, frame, word))
+		return false;
+	frame->cfa = cfa;
+	frame->return_slot = slot;
+	cursor_return(cursor, word, cfa, cursor->fp);
+	cursor->fp_unknown = fp_unknown;
+	return true;
+}
+
+/*
+ * As in code that leaves the frame pointer alone: following it would skip any number of callers.
+ * It is asked only where the walk gets back to code with tables, so not at each frame of a chain.
+ */
+static bool is_ancestors_record(const struct site *returns_to, const struct frame *frame)
+{
+	return returns_to->rule.form != RULE_NONE && frame->dso &&
+	       named_callee(returns_to, returns_to->dso) &&
+	       call_reaches(returns_to->dso, returns_to->offset, frame->dso, frame->offset) ==
+		       CALL_IMPOSSIBLE;
+}
+
+static enum stack_status step_framed(struct trace *trace, struct frame *frame)
+{
+	struct cursor *cursor = &trace->cursor;
+	uint64_t fp, word;
+
+	if (cursor->fp_unknown || cursor->fp % WORD || cursor->fp - cursor->sp > FRAME_SIZE_MAX)
+		return STACK_NO_UNWIND_INFO;
+	frame->cfa = cursor->fp + FRAME_RECORD_SIZE;
+	if (!stack_read(trace->stack, cursor->fp, &fp) ||
+	    !stack_read(trace->stack, cursor->fp + WORD, &word))
+		return STACK_COPY_ENDED;
+
+	const struct site *site = return_site(trace, word);
+
+	if (!site || is_ancestors_record(site, frame))
+		return STACK_NO_UNWIND_INFO;
+	frame->return_slot = cursor->fp + WORD;
+	cursor_return(cursor, word, frame->cfa, fp);
+	return STEPPED;
+}
+
+enum stack_status frame_pointer_step(struct trace *trace, struct frame *frame)
+{
+	struct cursor *cursor = &trace->cursor;
+
+	if (cursor->is_return || !step_frameless(trace, frame)) {
+		enum stack_status status = step_framed(trace, frame);
+
+		if (status != STEPPED)
+			return status;
+	}
+	cursor->by_guess = true;
+	cursor->sp_is_floor =
+		ARCH_HAS_LINK_REGISTER; /* a frame record may be anywhere in its frame */
+	return STEPPED;
+}
+
+/* That `word` is the frame's return address. */
+static enum call_evidence evidence_for(struct trace *trace, uint64_t word,
+				       const struct frame *frame)
+{
+	const struct site *site = return_site(trace, word);
+
+	return site ? call_reaches(site->dso, site->offset, frame->dso, frame->offset)
+		    : CALL_IMPOSSIBLE;
+}
+
+/* From the stack pointer up to the frame pointer, in a function that has not called alloca. */
+static uint64_t fixed_frame_size(const struct frame *frame, const struct rule *rule)
+{
+	struct code entry = code_at_offset(frame->dso, frame->offset - frame->into_function);
+	int32_t lowest = rule->fp_offset, offset;
+
+	for (unsigned number = 0; number < ARCH_REG_COUNT; number++)
+		if ((ARCH_CALLEE_SAVED >> number & 1) &&
+		    rule_find_register(frame->dso, frame->offset, number, &offset) ==
+			    SAVED_ON_STACK)
+			lowest = MIN(lowest, offset);
+	return (uint64_t)rule->fp_offset - (uint64_t)lowest + arch_locals_size(&entry);
+}
+
+/*
+ * The prologue tells the least that the frame holds. Its record is exactly there, where any call
+ * that can lead here confirms it, or it is further up, past what alloca or alignment took. That
+ * space is full of dead return addresses, so there only a call that names this function counts.
+ */
+bool frame_pointer_recover(struct trace *trace, const struct rule *rule, const struct frame *frame)
+{
+	struct cursor *cursor = &trace->cursor;
+
+	if (rule->form != RULE_FP || !frame->into_function)
+		return false;
+
+	uint64_t least = cursor->sp + fixed_frame_size(frame, rule), word;
+	uint64_t to_return = (uint64_t)rule->cfa_offset + (uint64_t)rule->return_offset;
+
+	for (uint64_t extra = 0; extra < ALLOCA_SEARCH_MAX; extra += WORD) {
+		if (!stack_read(trace->stack, least + extra + to_return, &word))
+			break;
+
+		if (evidence_for(trace, word, frame) >= (extra ? CALL_CERTAIN : CALL_POSSIBLE)) {
+			cursor->fp = least + extra;
+			cursor->fp_unknown = false;
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * OpenSSL's hashes move the stack pointer as they go, and their rules name a word just below it.
+ * The frame holds that word a second time: it points a little further up, at a call to this
+ * function.
+ */
+bool saved_sp_recover(struct trace *trace, const struct frame *frame, uint64_t *entry_sp)
+{
+	uint64_t sp = trace->cursor.sp, word;
+
+	for (uint64_t slot = sp; slot - sp < SAVED_SP_SEARCH_MAX; slot += WORD) {
+		if (!stack_read(trace->stack, slot, entry_sp))
+			break;
+		if (*entry_sp - slot > SAVED_SP_SEARCH_MAX ||
+		    !stack_read(trace->stack, *entry_sp, &word))
+			continue;
+		if (evidence_for(trace, word, frame) >= CALL_POSSIBLE)
+			return true;
+	}
+	return false;
+}

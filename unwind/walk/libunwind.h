@@ -1,0 +1,20 @@
+/* Steps frames with libunwind: those that fit no compact rule, or all of them, as the reference. */
+#pragma once
+
+#include "unwind/walk/trace.h"
+
+never_null struct libunwind *libunwind_create(void);
+void libunwind_destroy(struct libunwind *libunwind);
+
+/* A new trace starts. */
+void libunwind_begin(struct libunwind *libunwind);
+
+/*
+ * Whether it has enough to go on. It reads .eh_frame as written, but not .debug_frame or Go's
+ * table, and needs the exact stack pointer and, in a leaf on aarch64, the link register.
+ */
+bool libunwind_covers(const struct cursor *cursor, const struct rule *rule,
+		      const struct frame *frame);
+
+/* `frame` is the trace's last. */
+enum stack_status libunwind_step(struct trace *trace, struct frame *frame);

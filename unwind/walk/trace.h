@@ -1,0 +1,91 @@
+/* One pass up a stack, from the leaf outward: what every way of stepping a frame works on. */
+#pragma once
+
+#include "unwind/arch/code.h"
+#include "unwind/rules/rule_cache.h"
+#include "unwind/unwinder.h"
+
+/* Stack memory: a sample's copy, or a window that moves over a live thread's. */
+struct stack_view {
+	uint64_t base;
+	const uint8_t *bytes;
+	size_t size;
+	bool (*move)(struct stack_view *view, uint64_t address); /* NULL for a copy */
+};
+
+static inline bool stack_holds(const struct stack_view *view, uint64_t address)
+{
+	return view->size >= sizeof(uint64_t) &&
+	       address - view->base <= view->size - sizeof(uint64_t);
+}
+
+static inline bool stack_read(struct stack_view *view, uint64_t address, uint64_t *value)
+{
+	if (unlikely(!stack_holds(view, address)) && !(view->move && view->move(view, address)))
+		return false;
+	memcpy(value, view->bytes + (address - view->base), sizeof(*value));
+	return true;
+}
+
+/* The few registers that nearly every frame can be stepped with. */
+struct cursor {
+	uint64_t pc, sp, fp;
+	uint64_t link;	  /* the link register, or 0 if that is unknown or there is none */
+	bool is_return;	  /* `pc` is a return address, and not where the thread was stopped */
+	bool fp_unknown;  /* the sample had none, and no frame so far has saved it */
+	bool sp_is_floor; /* only a lower bound, as after a frame pointer on aarch64 */
+	bool by_guess;	  /* reached with no unwind information */
+};
+
+struct frame {
+	struct dso *dso;
+	uint64_t offset;
+	uint64_t pc;
+	uint64_t cfa;	      /* 0 if unknown */
+	uint64_t return_slot; /* where the caller's `pc` was read, or 0 */
+	uint32_t into_function;
+	uint8_t form;
+	bool is_return;
+};
+
+/* Stands for the frame's function, wherever in it the thread is. */
+static inline uint64_t frame_function(const struct frame *frame)
+{
+	return frame->pc - frame->is_return - frame->into_function;
+}
+
+struct trace {
+	struct sites *sites;
+	struct libunwind *libunwind;
+	enum unwind_method method;
+
+	struct address_map *map;
+	uint64_t time;
+	struct stack_view *stack;
+	const struct user_regs *regs; /* in the first frame; NULL if only the cursor is known */
+
+	struct cursor cursor; /* in the last frame */
+	struct frame *frames; /* leaf first */
+	uint32_t count, capacity;
+};
+
+/* A step gives this, or else the `enum stack_status` with which the trace ends. */
+#define STEPPED STACK_STATUS_COUNT
+
+/* Moves the cursor to a caller. */
+static inline void cursor_return(struct cursor *cursor, uint64_t address, uint64_t sp, uint64_t fp)
+{
+	*cursor = (struct cursor){
+		.pc = arch_strip_return_address(address), .sp = sp, .fp = fp, .is_return = true};
+}
+
+static inline const struct site *trace_site(struct trace *trace, uint64_t pc, bool is_return)
+{
+	return site_find(trace->sites, trace->map, address_map_version(trace->map), pc, is_return);
+}
+
+/* Fills `frames`, starting at the cursor. */
+enum stack_status trace_run(struct trace *trace);
+
+/* The same from a ready list of addresses, which holds nothing to step. */
+enum stack_status trace_adopt(struct trace *trace, const uint64_t *addresses, size_t count);
