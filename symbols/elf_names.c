@@ -80,7 +80,7 @@ static bool add_symbols(struct elf_names *names, struct elf_symbols symbols)
 	const struct elf_file *file = names->dso->file;
 
 	if (symbols.damaged)
-		dso_complain(names->dso, error_new("its symbol table is damaged"));
+		dso_set_problem(names->dso, error_new("its symbol table is damaged"));
 	for (size_t i = 0; i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
 

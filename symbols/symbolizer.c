@@ -197,7 +197,7 @@ void symbolizer_name(struct symbolizer *symbolizer, struct dso *dso, uint64_t of
 		name_jit(symbolizer, dso, offset, name);
 	} else if (dso) {
 		name_file(symbolizer, dso, offset, name);
-		dso_tell_problem(dso, symbolizer->notices);
+		dso_report_problem(dso, symbolizer->notices);
 	}
 	if (!name->sites[0].name)
 		use_library_name(symbolizer, name);

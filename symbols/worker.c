@@ -136,7 +136,7 @@ static void run_job(struct worker *worker, struct job *job, const struct map *ad
 			announce(worker);
 	}
 	job->used_at = clock_now();
-	dso_tell_problem(job->dso, worker->notices);
+	dso_report_problem(job->dso, worker->notices);
 }
 
 /* What is on this machine goes before what has to be downloaded. */

@@ -54,11 +54,11 @@ static void describe_event(const struct ui *ui, struct buffer *text)
 static void describe_time(const struct ui *ui, struct buffer *text)
 {
 	const struct snapshot *snapshot = ui->snapshot;
-	const struct query *scope = &ui->scope.query;
+	const struct query *filters = &ui->filters.query;
 
 	if (!snapshot->facts.duration && !ui->status.is_live)
 		return;
-	if (scope->from || scope->to || ui->until)
+	if (filters->from || filters->to || ui->until)
 		buffer_printf(text, "%.1f-%.1f s", to_seconds(snapshot->from),
 			      to_seconds(snapshot->to));
 	else if (ui->window)
@@ -233,7 +233,7 @@ static int chips_width(const struct ui *ui)
 	for (enum chip chip = 0; chip < CHIP_COUNT; chip++) {
 		autobuffer struct buffer label = {0};
 
-		chip_describe(ui, chip, &label);
+		active_filter_describe(ui, chip, &label);
 		width += label.size ? text_width(label.data) + CHIP_MARGINS + 1 : 0;
 	}
 	return width - 1;
@@ -247,7 +247,7 @@ static void draw_chips(struct ui *ui, struct pen *pen, int last_y)
 	for (enum chip chip = 0; chip < CHIP_COUNT; chip++) {
 		autobuffer struct buffer label = {0};
 
-		chip_describe(ui, chip, &label);
+		active_filter_describe(ui, chip, &label);
 		if (!label.size)
 			continue;
 		if (text_width(label.data) + CHIP_MARGINS > pen_room(pen) && pen->y < last_y) {

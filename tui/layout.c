@@ -25,7 +25,7 @@ static void draw_function_bar(struct ui *ui)
 	struct pen pen = ui_pen(ui, LINES - 1);
 	bool roomy = COLS >= 104, spaced = COLS >= 94, brief = COLS < 85;
 
-	pen_wash(&pen, STYLE_BAND);
+	pen_fill(&pen, STYLE_BAND);
 	pen_skip(&pen, roomy);
 	for (uint32_t number = 1; number <= FUNCTION_KEYS; number++) {
 		uint32_t key = SPECIAL_KEY(KEY_F(number));
@@ -56,7 +56,7 @@ static void draw_flash(struct ui *ui, int last_y)
 	for (int i = 0; i < count; i++) {
 		struct pen pen = ui_pen(ui, last_y - count + 1 + i);
 
-		pen_wash(&pen, STYLE_PLAIN);
+		pen_fill(&pen, STYLE_PLAIN);
 		pen_skip(&pen, 1);
 		pen_text(&pen, ui->flash_style, lines.items[i]);
 	}
@@ -89,7 +89,7 @@ static void draw_view(struct ui *ui, int y, int end)
 	if (view->draw_heading && ui->rows.count && end - y >= 4) {
 		struct pen pen = ui_pen(ui, y++);
 
-		pen_wash(&pen, STYLE_BAND);
+		pen_fill(&pen, STYLE_BAND);
 		view->draw_heading(ui, &pen);
 	}
 	ui->body.y = y;

@@ -44,7 +44,7 @@ static void apply_defaults(struct ui *ui)
 {
 	const struct screen_options *options = ui->options;
 	const struct config *config = &ui->config;
-	struct query *query = &ui->scope.query;
+	struct query *query = &ui->filters.query;
 	bool has_an_end = options->file || options->command_output >= 0;
 
 	query_copy(options->query, query);
@@ -54,7 +54,7 @@ static void apply_defaults(struct ui *ui)
 	ui->window = options->window_given || has_an_end ? query->window : config->window;
 	ui->event = query->event;
 	ui->comparing = query->compare;
-	scope_set_pattern(&ui->wanted_event, options->event);
+	filters_set_pattern(&ui->wanted_event, options->event);
 	ui->tab = (enum view_id)config->view;
 	ui->sort = ui->comparing ? SORT_CHANGE : (enum sort_key)config->sort;
 	ui->direction = config->callees ? TO_CALLEES : TO_CALLERS;
@@ -235,7 +235,7 @@ static void draw_if_due(struct loop *loop)
 
 	/* A pipe's writer, such as ssh or stacktop record, writes on our terminal too. */
 	if (!ui->status.is_live && !ui->status.bytes_in_all && loop->has_news)
-		terminal_distrust_contents();
+		terminal_redraw_all();
 	loop->has_news = false;
 	layout_draw(ui);
 
@@ -263,9 +263,9 @@ static void free_ui(struct ui *ui)
 {
 	ui_set_snapshot(ui, NULL);
 	annotating_close(ui);
-	scope_release(&ui->scope);
+	filters_free(&ui->filters);
 	vec_each(step, &ui->undo)
-		scope_release(&step->scope);
+		filters_free(&step->filters);
 	vec_free(&ui->undo);
 	vec_free(&ui->errands);
 	vec_free(&ui->sorted);

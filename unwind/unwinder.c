@@ -9,15 +9,15 @@
 #define COPY_FOR_JOINS (16 * KIB)
 
 struct unwinder {
-	struct sites sites;
+	struct rule_cache rules;
 	struct trace trace;
 	struct joiner *joiner; /* NULL with --no-join */
 	struct notices *notices;
-	bool live, told_of_32bit;
+	bool live, reported_32bit;
 	void *allocation;
 };
 
-struct thread_memory {
+struct unwind_thread {
 	VEC(struct walked_frame) frames;
 	enum stack_status status;
 	uint64_t version; /* of the address map: in another, a DSO's address may be reused */
@@ -32,13 +32,13 @@ struct unwinder *unwinder_create(const struct unwinder_options *options, struct 
 	unwinder->allocation = allocation;
 	unwinder->notices = notices;
 	unwinder->live = options->live;
-	unwinder->trace = (struct trace){.sites = &unwinder->sites,
+	unwinder->trace = (struct trace){.rules = &unwinder->rules,
 					 .libunwind = libunwind_create(),
 					 .method = options->method,
 					 .capacity = MAX(options->max_stack, 1)};
 	if (!options->no_join)
 		unwinder->joiner = joiner_create(&unwinder->trace, options->live, notices);
-	unwinder->trace.frames = xcalloc(unwinder->trace.capacity, sizeof(struct frame));
+	unwinder->trace.frames = xcalloc(unwinder->trace.capacity, sizeof(struct trace_frame));
 	return unwinder;
 }
 
@@ -52,19 +52,19 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder->allocation);
 }
 
-struct thread_memory *thread_memory_create(void)
+struct unwind_thread *unwind_thread_create(void)
 {
-	return xnew(struct thread_memory);
+	return xnew(struct unwind_thread);
 }
 
-void thread_memory_destroy(struct thread_memory *memory)
+void unwind_thread_destroy(struct unwind_thread *memory)
 {
 	if (memory)
 		vec_free(&memory->frames);
 	free(memory);
 }
 
-void thread_memory_drop_cookies(struct thread_memory *memory)
+void unwind_thread_forget_stack_ids(struct unwind_thread *memory)
 {
 	memory->frames.count = 0;
 }
@@ -75,7 +75,7 @@ void thread_memory_drop_cookies(struct thread_memory *memory)
  * differ beyond it.
  */
 static void publish(const struct trace *trace, enum stack_status status,
-		    struct thread_memory *memory, struct walk *walk)
+		    struct unwind_thread *memory, struct walk *walk)
 {
 	uint64_t version = address_map_version(trace->map);
 	bool comparable = status == memory->status && version == memory->version;
@@ -85,7 +85,7 @@ static void publish(const struct trace *trace, enum stack_status status,
 	vec_reserve(&memory->frames, count);
 
 	struct walked_frame *frames = memory->frames.items;
-	const struct frame *next = trace->frames + count;
+	const struct trace_frame *next = trace->frames + count;
 
 	for (; known < shared; known++, next--)
 		if (frames[known].offset != next[-1].offset || frames[known].dso != next[-1].dso)
@@ -149,7 +149,7 @@ static uint32_t wanted_copy(const struct trace *trace, const struct join *join)
 }
 
 /* Gives no more than the leaf. */
-static void walk_without_stack(struct unwinder *unwinder, struct thread_memory *memory,
+static void walk_without_stack(struct unwinder *unwinder, struct unwind_thread *memory,
 			       const struct unwind_sample *sample, struct walk *walk)
 {
 	const struct user_regs *regs = sample->regs;
@@ -158,15 +158,15 @@ static void walk_without_stack(struct unwinder *unwinder, struct thread_memory *
 
 	if (has_pc)
 		trace_adopt(trace, &regs->value[ARCH_PC], 1);
-	if (is_32bit && !unwinder->told_of_32bit) {
-		unwinder->told_of_32bit = true;
+	if (is_32bit && !unwinder->reported_32bit) {
+		unwinder->reported_32bit = true;
 		notice(unwinder->notices, "32-bit processes show no callers; if they have frame "
 					  "pointers, use --call-graph fp");
 	}
 	publish(trace, is_32bit ? STACK_NO_UNWIND_INFO : STACK_NO_USER_STACK, memory, walk);
 }
 
-void unwinder_walk(struct unwinder *unwinder, struct thread_memory *memory,
+void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *memory,
 		   const struct unwind_sample *sample, struct walk *walk)
 {
 	const struct user_regs *regs = sample->regs;
@@ -197,7 +197,7 @@ void unwinder_walk(struct unwinder *unwinder, struct thread_memory *memory,
 	trace->stack = NULL;
 }
 
-void unwinder_adopt_chain(struct unwinder *unwinder, struct thread_memory *memory,
+void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *memory,
 			  const struct unwind_sample *sample, const uint64_t *addresses,
 			  size_t count, struct walk *walk)
 {

@@ -31,9 +31,9 @@ struct unwind_sample {
 };
 
 struct walked_frame {
-	struct dso *dso; /* NULL where nothing is mapped; `offset` is then the address */
-	uint64_t offset; /* inside the instruction: a return address has had one taken off */
-	uint32_t cookie; /* the caller's own, kept with the frame: its interned stack */
+	struct dso *dso;   /* NULL where nothing is mapped; `offset` is then the address */
+	uint64_t offset;   /* inside the instruction: a return address has had one taken off */
+	uint32_t stack_id; /* the caller's own, kept with the frame: its interned stack */
 };
 
 /* Valid until the thread's next walk. */
@@ -59,27 +59,27 @@ struct walk {
 struct unwinder;
 
 /* What is remembered of one thread's recent walks. */
-struct thread_memory;
+struct unwind_thread;
 
 never_null struct unwinder *unwinder_create(const struct unwinder_options *options,
 					    struct notices *notices);
 void unwinder_destroy(struct unwinder *unwinder);
 
 /* Destroy it when the thread exits or calls exec. */
-never_null struct thread_memory *thread_memory_create(void);
-void thread_memory_destroy(struct thread_memory *memory);
+never_null struct unwind_thread *unwind_thread_create(void);
+void unwind_thread_destroy(struct unwind_thread *memory);
 
 /* The cookies have lost their meaning: the next walk has no known frames. */
-void thread_memory_drop_cookies(struct thread_memory *memory);
+void unwind_thread_forget_stack_ids(struct unwind_thread *memory);
 
-void unwinder_walk(struct unwinder *unwinder, struct thread_memory *memory,
+void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *memory,
 		   const struct unwind_sample *sample, struct walk *walk);
 
 /*
  * The same result from addresses that the kernel collected, by frame pointer or LBR, leaf first.
  * The chain is cut at the first address that is not code, and is whole only if it reaches a root.
  */
-void unwinder_adopt_chain(struct unwinder *unwinder, struct thread_memory *memory,
+void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *memory,
 			  const struct unwind_sample *sample, const uint64_t *addresses,
 			  size_t count, struct walk *walk);
 

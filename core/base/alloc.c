@@ -8,7 +8,7 @@
 
 static _Atomic(void *) reserve;
 static atomic_bool exhausted;
-static void (*give_up)(void) = abort;
+static void (*on_no_memory)(void) = abort;
 
 void alloc_keep_reserve(void (*last_resort)(void))
 {
@@ -18,7 +18,7 @@ void alloc_keep_reserve(void (*last_resort)(void))
 
 	if (pages != MAP_FAILED)
 		atomic_store(&reserve, pages);
-	give_up = last_resort;
+	on_no_memory = last_resort;
 }
 
 bool alloc_exhausted(void)
@@ -43,10 +43,10 @@ static void ask_for_huge_pages(const void *memory, size_t size)
 	madvise((void *)start, (uintptr_t)memory + size - start, MADV_HUGEPAGE);
 }
 
-static void *or_give_up(void *memory, size_t size)
+static void *check_allocation(void *memory, size_t size)
 {
 	if (unlikely(!memory)) {
-		give_up();
+		on_no_memory();
 		abort();
 	}
 	if (unlikely(size >= LARGE_TABLE))
@@ -63,7 +63,7 @@ void *xreallocarray(void *old, size_t count, size_t size)
 			release_reserve();
 		memory = reallocarray(old, MAX(count, 1), MAX(size, 1));
 	}
-	return or_give_up(memory, count * size);
+	return check_allocation(memory, count * size);
 }
 
 void *xcalloc(size_t count, size_t size)
@@ -74,7 +74,7 @@ void *xcalloc(size_t count, size_t size)
 		release_reserve();
 		memory = calloc(MAX(count, 1), MAX(size, 1));
 	}
-	return or_give_up(memory, count * size);
+	return check_allocation(memory, count * size);
 }
 
 void *xmalloc(size_t size)

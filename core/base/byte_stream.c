@@ -27,7 +27,7 @@ struct gzip {
 	uint8_t packed[CHUNK];
 };
 
-struct stream {
+struct byte_stream {
 	char *name;
 
 	/* Where the bytes come from: `fd`, or `memory` if that is -1. */
@@ -46,24 +46,24 @@ struct stream {
 	void *idle_context;
 
 	bool ended;
-	enum stream_ending ending;
+	enum byte_stream_ending ending;
 	struct error *failure;
 
-	struct bell stop_bell;
+	struct wakeup stop_wakeup;
 	atomic_bool stopping;
 	_Atomic uint64_t bytes_read, bytes_in_all;
 };
 
-static struct stream *stream_create(const char *name)
+static struct byte_stream *stream_create(const char *name)
 {
-	struct stream *stream = xnew(struct stream);
+	struct byte_stream *stream = xnew(struct byte_stream);
 
 	stream->name = xstrdup(name);
-	stream->fd = stream->stop_bell.fd = -1;
+	stream->fd = stream->stop_wakeup.fd = -1;
 	return stream;
 }
 
-static struct error *open_descriptor(struct stream *stream, const char *path)
+static struct error *open_descriptor(struct byte_stream *stream, const char *path)
 {
 	struct stat status;
 
@@ -76,66 +76,66 @@ static struct error *open_descriptor(struct stream *stream, const char *path)
 		return error_errno(EISDIR, "cannot read %s", stream->name);
 	stream->is_pipe = !S_ISREG(status.st_mode);
 	if (stream->is_pipe)
-		return bell_open(&stream->stop_bell);
+		return wakeup_open(&stream->stop_wakeup);
 	stream->origin = lseek(stream->fd, 0, SEEK_CUR);
 	stream->bytes_in_all = (uint64_t)MAX(status.st_size - stream->origin, 0);
 	return NULL;
 }
 
-struct error *stream_open(const char *path, struct stream **stream)
+struct error *byte_stream_open(const char *path, struct byte_stream **stream)
 {
 	*stream = stream_create(same_text(path, "-") ? "standard input" : path);
 
 	struct error *error = open_descriptor(*stream, path);
 
 	if (error)
-		stream_close(take(*stream));
+		byte_stream_close(take(*stream));
 	return error;
 }
 
-struct stream *stream_over(const char *name, const void *bytes, size_t size)
+struct byte_stream *byte_stream_over(const char *name, const void *bytes, size_t size)
 {
-	struct stream *stream = stream_create(name);
+	struct byte_stream *stream = stream_create(name);
 
 	stream->memory = reader_over(bytes, size);
 	stream->bytes_in_all = size;
 	return stream;
 }
 
-static void end_gzip(struct stream *stream)
+static void end_gzip(struct byte_stream *stream)
 {
 	if (stream->gzip)
 		inflateEnd(&stream->gzip->state);
 	free(take(stream->gzip));
 }
 
-void stream_close(struct stream *stream)
+void byte_stream_close(struct byte_stream *stream)
 {
 	if (!stream)
 		return;
 	end_gzip(stream);
 	close_descriptor(&stream->fd);
-	bell_close(&stream->stop_bell);
+	wakeup_close(&stream->stop_wakeup);
 	error_destroy(stream->failure);
 	free(stream->buffer);
 	free(stream->name);
 	free(stream);
 }
 
-const char *stream_name(const struct stream *stream)
+const char *byte_stream_name(const struct byte_stream *stream)
 {
 	return stream->name;
 }
 
-static void fail(struct stream *stream, struct error *error)
+static void fail(struct byte_stream *stream, struct error *error)
 {
 	stream->failure = error_first(stream->failure, error);
 }
 
-static void wait_for_pipe(struct stream *stream)
+static void wait_for_pipe(struct byte_stream *stream)
 {
 	struct pollfd waiters[] = {{.fd = stream->fd, .events = POLLIN},
-				   {.fd = stream->stop_bell.fd, .events = POLLIN}};
+				   {.fd = stream->stop_wakeup.fd, .events = POLLIN}};
 
 	if (poll(waiters, ARRAY_SIZE(waiters), 0) > 0)
 		return;
@@ -144,14 +144,14 @@ static void wait_for_pipe(struct stream *stream)
 	RETRY(poll(waiters, ARRAY_SIZE(waiters), -1));
 }
 
-static bool must_stop(struct stream *stream)
+static bool must_stop(struct byte_stream *stream)
 {
 	if (stream->stopping)
 		stream->ending = STREAM_STOPPED;
 	return stream->ending == STREAM_STOPPED || stream->failure;
 }
 
-static size_t read_descriptor(struct stream *stream, size_t room, void *out)
+static size_t read_descriptor(struct byte_stream *stream, size_t room, void *out)
 {
 	for (;;) {
 		if (stream->is_pipe)
@@ -169,7 +169,7 @@ static size_t read_descriptor(struct stream *stream, size_t room, void *out)
 }
 
 /* The file's own bytes, as many as have arrived; 0 at the end. */
-static size_t read_source(struct stream *stream, size_t room, void *out)
+static size_t read_source(struct byte_stream *stream, size_t room, void *out)
 {
 	size_t size = MIN(room, reader_left(&stream->memory));
 
@@ -181,7 +181,7 @@ static size_t read_source(struct stream *stream, size_t room, void *out)
 	return size;
 }
 
-static size_t read_gzip(struct stream *stream, size_t room, void *out)
+static size_t read_gzip(struct byte_stream *stream, size_t room, void *out)
 {
 	struct gzip *gzip = stream->gzip;
 	z_stream *state = &gzip->state;
@@ -217,7 +217,7 @@ static size_t read_gzip(struct stream *stream, size_t room, void *out)
 }
 
 /* Adds at least a byte to the buffer, or ends the stream. */
-static void fill(struct stream *stream)
+static void fill(struct byte_stream *stream)
 {
 	if (stream->capacity - stream->end < CHUNK) {
 		if (stream->start)
@@ -240,7 +240,7 @@ static void fill(struct stream *stream)
 	stream->ended = size == 0;
 }
 
-static void sniff(struct stream *stream)
+static void sniff(struct byte_stream *stream)
 {
 	do
 		fill(stream);
@@ -260,7 +260,7 @@ static void sniff(struct stream *stream)
 		fail(stream, error_errno(ENOMEM, "cannot unpack %s", stream->name));
 }
 
-struct reader stream_peek(struct stream *stream, size_t wanted)
+struct reader byte_stream_peek(struct byte_stream *stream, size_t wanted)
 {
 	if (unlikely(!stream->sniffed))
 		sniff(stream);
@@ -269,10 +269,10 @@ struct reader stream_peek(struct stream *stream, size_t wanted)
 	return reader_over(stream->buffer + stream->start, stream->end - stream->start);
 }
 
-bool stream_skip(struct stream *stream, uint64_t size)
+bool byte_stream_skip(struct byte_stream *stream, uint64_t size)
 {
 	while (size) {
-		size_t buffered = stream_peek(stream, 1).size, step = MIN(size, buffered);
+		size_t buffered = byte_stream_peek(stream, 1).size, step = MIN(size, buffered);
 
 		if (!step)
 			return false;
@@ -283,30 +283,30 @@ bool stream_skip(struct stream *stream, uint64_t size)
 	return true;
 }
 
-uint64_t stream_position(const struct stream *stream)
+uint64_t byte_stream_position(const struct byte_stream *stream)
 {
 	return stream->position;
 }
 
-void stream_on_idle(struct stream *stream, void (*idle)(void *context), void *context)
+void byte_stream_on_idle(struct byte_stream *stream, void (*idle)(void *context), void *context)
 {
 	stream->idle = idle;
 	stream->idle_context = context;
 }
 
-static struct error *copy_rest(struct stream *stream, int fd, const char *folder)
+static struct error *copy_rest(struct byte_stream *stream, int fd, const char *folder)
 {
-	for (struct reader part; (part = stream_peek(stream, 1)).size;
-	     stream_skip(stream, part.size))
+	for (struct reader part; (part = byte_stream_peek(stream, 1)).size;
+	     byte_stream_skip(stream, part.size))
 		if (!file_write_all(fd, part.data, part.size))
 			return error_errno(errno, "cannot copy %s to %s (TMPDIR names the folder)",
 					   stream->name, folder);
-	return stream_check(stream);
+	return byte_stream_check(stream);
 }
 
-struct error *stream_allow_random_access(struct stream *stream)
+struct error *byte_stream_allow_random_access(struct byte_stream *stream)
 {
-	stream_peek(stream, 1);
+	byte_stream_peek(stream, 1);
 	if (!stream->is_pipe && !stream->gzip)
 		return NULL;
 
@@ -331,7 +331,7 @@ struct error *stream_allow_random_access(struct stream *stream)
 	return NULL;
 }
 
-size_t stream_read_at(struct stream *stream, uint64_t position, size_t size, void *out)
+size_t byte_stream_read_at(struct byte_stream *stream, uint64_t position, size_t size, void *out)
 {
 	uint64_t total = stream->bytes_in_all;
 
@@ -350,7 +350,7 @@ size_t stream_read_at(struct stream *stream, uint64_t position, size_t size, voi
 	return (size_t)MAX(done, 0);
 }
 
-struct error *stream_check(const struct stream *stream)
+struct error *byte_stream_check(const struct byte_stream *stream)
 {
 	if (!stream->failure)
 		return NULL;
@@ -361,12 +361,12 @@ struct error *stream_check(const struct stream *stream)
 	return copy;
 }
 
-enum stream_ending stream_ending(const struct stream *stream)
+enum byte_stream_ending byte_stream_ending(const struct byte_stream *stream)
 {
 	return stream->ending;
 }
 
-struct error *stream_error(const struct stream *stream, const char *format, ...)
+struct error *byte_stream_error(const struct byte_stream *stream, const char *format, ...)
 {
 	va_list arguments;
 
@@ -378,14 +378,15 @@ struct error *stream_error(const struct stream *stream, const char *format, ...)
 			 stream->gzip ? " of the unpacked data" : "", message);
 }
 
-void stream_stop(struct stream *stream)
+void byte_stream_stop(struct byte_stream *stream)
 {
 	stream->stopping = true;
-	if (stream->stop_bell.fd >= 0)
-		bell_ring(&stream->stop_bell);
+	if (stream->stop_wakeup.fd >= 0)
+		wakeup_signal(&stream->stop_wakeup);
 }
 
-void stream_progress(const struct stream *stream, uint64_t *bytes_read, uint64_t *bytes_in_all)
+void byte_stream_progress(const struct byte_stream *stream, uint64_t *bytes_read,
+			  uint64_t *bytes_in_all)
 {
 	*bytes_read = stream->bytes_read;
 	*bytes_in_all = stream->bytes_in_all;

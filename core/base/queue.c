@@ -17,7 +17,7 @@
 struct queue {
 	char *ring;
 	size_t capacity;
-	struct bell has_messages, has_room;
+	struct wakeup has_messages, has_room;
 	atomic_bool closed, producer_waits;
 
 	char producer_line[CACHE_LINE];
@@ -37,9 +37,9 @@ struct error *queue_create(size_t capacity, struct queue **queue)
 	created->capacity = capacity;
 	created->ring = xmalloc(capacity);
 
-	struct error *error = bell_open(&created->has_messages);
+	struct error *error = wakeup_open(&created->has_messages);
 
-	error = error_first(error, bell_open(&created->has_room));
+	error = error_first(error, wakeup_open(&created->has_room));
 	if (error)
 		queue_destroy(take(created));
 	*queue = created;
@@ -50,8 +50,8 @@ void queue_destroy(struct queue *queue)
 {
 	if (!queue)
 		return;
-	bell_close(&queue->has_messages);
-	bell_close(&queue->has_room);
+	wakeup_close(&queue->has_messages);
+	wakeup_close(&queue->has_room);
 	free(queue->ring);
 	free(queue);
 }
@@ -108,7 +108,7 @@ void *queue_reserve_waiting(struct queue *queue, size_t size)
 		/* The consumer sees this once it has emptied the queue, in queue_wait. */
 		atomic_store(&queue->producer_waits, true);
 		queue_wake(queue);
-		bell_wait(&queue->has_room, -1);
+		wakeup_wait(&queue->has_room, -1);
 	}
 	return message;
 }
@@ -121,7 +121,7 @@ void queue_commit(struct queue *queue)
 
 void queue_wake(struct queue *queue)
 {
-	bell_ring(&queue->has_messages);
+	wakeup_signal(&queue->has_messages);
 }
 
 void queue_close(struct queue *queue)
@@ -164,8 +164,8 @@ bool queue_wait_for(struct queue *queue, uint64_t timeout)
 	if (closed)
 		return false;
 	if (atomic_exchange(&queue->producer_waits, false))
-		bell_ring(&queue->has_room);
-	bell_wait(&queue->has_messages, timeout ? (int)howmany(timeout, MILLISECOND) : -1);
+		wakeup_signal(&queue->has_room);
+	wakeup_wait(&queue->has_messages, timeout ? (int)howmany(timeout, MILLISECOND) : -1);
 	return true;
 }
 

@@ -4,37 +4,37 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-struct error *bell_open(struct bell *bell)
+struct error *wakeup_open(struct wakeup *wakeup)
 {
-	bell->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (bell->fd >= 0)
+	wakeup->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (wakeup->fd >= 0)
 		return NULL;
 	return error_if_no_descriptors(errno) ?: error_errno(errno, "cannot create an eventfd");
 }
 
-void bell_close(struct bell *bell)
+void wakeup_close(struct wakeup *wakeup)
 {
-	close_descriptor(&bell->fd);
+	close_descriptor(&wakeup->fd);
 }
 
-void bell_ring(const struct bell *bell)
+void wakeup_signal(const struct wakeup *wakeup)
 {
-	eventfd_write(bell->fd, 1);
+	eventfd_write(wakeup->fd, 1);
 }
 
-void bell_silence(const struct bell *bell)
+void wakeup_clear(const struct wakeup *wakeup)
 {
 	eventfd_t rings;
 
-	eventfd_read(bell->fd, &rings);
+	eventfd_read(wakeup->fd, &rings);
 }
 
-bool bell_wait(const struct bell *bell, int timeout_ms)
+bool wakeup_wait(const struct wakeup *wakeup, int timeout_ms)
 {
-	struct pollfd waiter = {.fd = bell->fd, .events = POLLIN};
+	struct pollfd waiter = {.fd = wakeup->fd, .events = POLLIN};
 
 	if (poll(&waiter, 1, timeout_ms) <= 0)
 		return false;
-	bell_silence(bell);
+	wakeup_clear(wakeup);
 	return true;
 }

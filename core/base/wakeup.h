@@ -3,16 +3,16 @@
 
 #include "core/base/error.h"
 
-struct bell {
+struct wakeup {
 	int fd; /* readable once rung */
 };
 
-must_check struct error *bell_open(struct bell *bell);
-void bell_close(struct bell *bell);
+must_check struct error *wakeup_open(struct wakeup *wakeup);
+void wakeup_close(struct wakeup *wakeup);
 
 /* Safe in a signal handler. */
-void bell_ring(const struct bell *bell);
-void bell_silence(const struct bell *bell);
+void wakeup_signal(const struct wakeup *wakeup);
+void wakeup_clear(const struct wakeup *wakeup);
 
 /* Waits and silences; false if `timeout_ms` passed first. -1 waits for ever. */
-bool bell_wait(const struct bell *bell, int timeout_ms);
+bool wakeup_wait(const struct wakeup *wakeup, int timeout_ms);

@@ -33,12 +33,12 @@ enum program_kind {
 	PROGRAM_KINDS,
 };
 
-struct capture_probe {
+struct string_probe {
 	int sites, readings; /* maps */
 	int programs[PROGRAM_KINDS];
 	struct map hooks; /* by tracepoint, the descriptor that holds its program, plus one */
 	struct ring_buffer *ring;
-	struct capture_reading *destination;
+	struct string_reading *destination;
 };
 
 /* The program is short enough to assemble here, which spares the build a BPF compiler. */
@@ -79,10 +79,10 @@ enum {
 };
 
 /* The stack: a reading, and below it a word of scratch. */
-#define READING (-(int)sizeof(struct capture_reading))
-#define AT(member) (READING + (int)offsetof(struct capture_reading, member))
+#define READING (-(int)sizeof(struct string_reading))
+#define AT(member) (READING + (int)offsetof(struct string_reading, member))
 #define SCRATCH (READING - 8)
-#define OF_SITE(member) offsetof(struct capture_site, member)
+#define OF_SITE(member) offsetof(struct string_location, member)
 
 static void emit(struct assembly *a, int code, int target, int source, int offset, int32_t value)
 {
@@ -157,7 +157,7 @@ static void fetch(struct assembly *a, enum bpf_func_id helper, int target, int b
 }
 
 /* R0 = the site whose key is on the stack at `key`, or 0. */
-static void look_up(struct assembly *a, const struct capture_probe *probe, int key)
+static void look_up(struct assembly *a, const struct string_probe *probe, int key)
 {
 	set_wide(a, R1, BPF_PSEUDO_MAP_FD, probe->sites);
 	set_sum(a, R2, FRAME, key);
@@ -237,7 +237,7 @@ static void relocate_guess(struct assembly *a)
 }
 
 /* Sets SITE and ADDRESS, for this process or else by the guess. */
-static void find_site(struct assembly *a, const struct capture_probe *probe)
+static void find_site(struct assembly *a, const struct string_probe *probe)
 {
 	look_up(a, probe, AT(pid));
 	jump_if(a, SITE, BPF_JEQ, 0, GUESS);
@@ -266,10 +266,10 @@ static void read_text(struct assembly *a)
 
 	place(a, READ_TEXT);
 	set_sum(a, R1, FRAME, AT(text));
-	set(a, R2, CAPTURE_TEXT_MAX);
+	set(a, R2, STRING_PROBE_MAX);
 	set_sum(a, R3, ADDRESS, 0);
 	call(a, BPF_FUNC_probe_read_user_str);
-	jump_if(a, R0, BPF_JGT, CAPTURE_TEXT_MAX, FAILED);
+	jump_if(a, R0, BPF_JGT, STRING_PROBE_MAX, FAILED);
 	jump_if(a, 0, BPF_JA, 0, SUBMIT);
 }
 
@@ -285,7 +285,7 @@ static void note_failure(struct assembly *a)
 	store(a, AT(address), R0);
 }
 
-static void assemble(struct assembly *a, const struct capture_probe *probe, enum program_kind kind)
+static void assemble(struct assembly *a, const struct string_probe *probe, enum program_kind kind)
 {
 	identify_thread(a);
 	call(a, BPF_FUNC_ktime_get_ns);
@@ -299,7 +299,7 @@ static void assemble(struct assembly *a, const struct capture_probe *probe, enum
 	note_failure(a);
 
 	place(a, SUBMIT);
-	set_sum(a, R3, R0, offsetof(struct capture_reading, text));
+	set_sum(a, R3, R0, offsetof(struct string_reading, text));
 	set_wide(a, R1, BPF_PSEUDO_MAP_FD, probe->readings);
 	set_sum(a, R2, FRAME, READING);
 	set(a, R4, BPF_RB_NO_WAKEUP);
@@ -315,7 +315,7 @@ static void assemble(struct assembly *a, const struct capture_probe *probe, enum
 /* A negative result makes libbpf stop after this one. */
 static int take_reading(void *context, void *data, size_t size)
 {
-	struct capture_reading *reading = ((struct capture_probe *)context)->destination;
+	struct string_reading *reading = ((struct string_probe *)context)->destination;
 
 	reading->text[0] = '\0';
 	memcpy(reading, data, MIN(size, sizeof(*reading)));
@@ -333,7 +333,7 @@ static struct error *bpf_error(const char *what)
 	return error_errno(code, "the kernel refuses the BPF %s", what);
 }
 
-static struct error *load_programs(struct capture_probe *probe)
+static struct error *load_programs(struct string_probe *probe)
 {
 	static const enum bpf_prog_type types[PROGRAM_KINDS] = {
 		[FOR_OVERFLOWS] = BPF_PROG_TYPE_PERF_EVENT,
@@ -356,11 +356,11 @@ static struct error *load_programs(struct capture_probe *probe)
 	return NULL;
 }
 
-static struct error *set_up(struct capture_probe *probe)
+static struct error *set_up(struct string_probe *probe)
 {
 	libbpf_set_print(NULL);
 	probe->sites = bpf_map_create(BPF_MAP_TYPE_HASH, "stacktop_sites", sizeof(uint32_t),
-				      sizeof(struct capture_site), MOST_PROCESSES, NULL);
+				      sizeof(struct string_location), MOST_PROCESSES, NULL);
 	if (probe->sites < 0)
 		return bpf_error("map");
 	probe->readings =
@@ -370,19 +370,19 @@ static struct error *set_up(struct capture_probe *probe)
 	return probe->ring ? load_programs(probe) : bpf_error("ring, which came with Linux 5.8");
 }
 
-struct error *capture_probe_create(struct capture_probe **probe)
+struct error *string_probe_create(struct string_probe **probe)
 {
-	*probe = xnew(struct capture_probe);
-	**probe = (struct capture_probe){.sites = -1, .readings = -1, .programs = {-1, -1, -1}};
+	*probe = xnew(struct string_probe);
+	**probe = (struct string_probe){.sites = -1, .readings = -1, .programs = {-1, -1, -1}};
 
 	struct error *error = set_up(*probe);
 
 	if (error)
-		capture_probe_destroy(take(*probe));
+		string_probe_destroy(take(*probe));
 	return error;
 }
 
-void capture_probe_destroy(struct capture_probe *probe)
+void string_probe_destroy(struct string_probe *probe)
 {
 	if (!probe)
 		return;
@@ -397,7 +397,7 @@ void capture_probe_destroy(struct capture_probe *probe)
 	free(probe);
 }
 
-static struct error *attach(const struct capture_probe *probe, enum program_kind kind, int fd)
+static struct error *attach(const struct string_probe *probe, enum program_kind kind, int fd)
 {
 	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, probe->programs[kind]) < 0)
 		return error_errno(errno, "the BPF program does not attach");
@@ -408,7 +408,7 @@ static struct error *attach(const struct capture_probe *probe, enum program_kind
  * A program on any of a tracepoint's descriptors runs for all of them. So it goes on just one,
  * which is ours and never enabled, and outlives the sampler's.
  */
-static struct error *hook_tracepoint(struct capture_probe *probe, uint64_t id)
+static struct error *hook_tracepoint(struct string_probe *probe, uint64_t id)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr), .type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = 1};
@@ -424,8 +424,7 @@ static struct error *hook_tracepoint(struct capture_probe *probe, uint64_t id)
 	return attach(probe, FOR_TRACEPOINTS, fd);
 }
 
-struct error *capture_probe_attach(struct capture_probe *probe, const struct event_part *part,
-				   int fd)
+struct error *string_probe_attach(struct string_probe *probe, const struct event_part *part, int fd)
 {
 	if (part->attr.type == PERF_TYPE_TRACEPOINT)
 		return hook_tracepoint(probe, part->attr.config);
@@ -433,7 +432,7 @@ struct error *capture_probe_attach(struct capture_probe *probe, const struct eve
 }
 
 /* If the map is full, the process's samples find no reading, and are marked approximate. */
-void capture_probe_set(struct capture_probe *probe, uint32_t pid, const struct capture_site *site)
+void string_probe_set(struct string_probe *probe, uint32_t pid, const struct string_location *site)
 {
 	if (site)
 		bpf_map_update_elem(probe->sites, &pid, site, BPF_ANY);
@@ -441,15 +440,15 @@ void capture_probe_set(struct capture_probe *probe, uint32_t pid, const struct c
 		bpf_map_delete_elem(probe->sites, &pid);
 }
 
-void capture_probe_guess(struct capture_probe *probe, const struct capture_site *site)
+void string_probe_guess(struct string_probe *probe, const struct string_location *site)
 {
-	struct capture_site guess = *site;
+	struct string_location guess = *site;
 
 	guess.is_guess = true;
-	capture_probe_set(probe, GUESS_KEY, &guess);
+	string_probe_set(probe, GUESS_KEY, &guess);
 }
 
-bool capture_probe_next(struct capture_probe *probe, struct capture_reading *reading)
+bool string_probe_next(struct string_probe *probe, struct string_reading *reading)
 {
 	probe->destination = reading;
 	return ring_buffer__consume(probe->ring) == -EAGAIN;
@@ -460,31 +459,30 @@ bool capture_probe_next(struct capture_probe *probe, struct capture_reading *rea
 /* There is never a probe, so nothing but the first two is ever called. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-struct error *capture_probe_create(struct capture_probe **probe)
+struct error *string_probe_create(struct string_probe **probe)
 {
 	*probe = NULL;
 	return error_new("this build has no libbpf (package libbpf-dev)");
 }
 
-void capture_probe_destroy(struct capture_probe *probe)
+void string_probe_destroy(struct string_probe *probe)
 {
 }
 
-struct error *capture_probe_attach(struct capture_probe *probe, const struct event_part *part,
-				   int fd)
+struct error *string_probe_attach(struct string_probe *probe, const struct event_part *part, int fd)
 {
 	return NULL;
 }
 
-void capture_probe_set(struct capture_probe *probe, uint32_t pid, const struct capture_site *site)
+void string_probe_set(struct string_probe *probe, uint32_t pid, const struct string_location *site)
 {
 }
 
-void capture_probe_guess(struct capture_probe *probe, const struct capture_site *site)
+void string_probe_guess(struct string_probe *probe, const struct string_location *site)
 {
 }
 
-bool capture_probe_next(struct capture_probe *probe, struct capture_reading *reading)
+bool string_probe_next(struct string_probe *probe, struct string_reading *reading)
 {
 	return false;
 }

@@ -9,10 +9,10 @@
 #include "core/source/probe/symbol_search.h"
 
 /* With its NUL. A BPF program has 512 bytes of stack. */
-#define CAPTURE_TEXT_MAX 448
+#define STRING_PROBE_MAX 448
 
 /* Where a process has the global. */
-struct capture_site {
+struct string_location {
 	uint64_t address;
 	uint64_t is_pointer; /* to the text; otherwise the text is there */
 	uint64_t is_guess;
@@ -22,10 +22,11 @@ struct capture_site {
 };
 
 /* A variable of a pointer's size is taken for one. */
-static inline struct capture_site capture_site_of(const struct found_symbol *symbol,
-						  const struct code_layout *layout, uint64_t bias)
+static inline struct string_location string_location_of(const struct found_symbol *symbol,
+							const struct code_layout *layout,
+							uint64_t bias)
 {
-	return (struct capture_site){
+	return (struct string_location){
 		.address = symbol->address + bias,
 		.is_pointer = symbol->size == sizeof(uint64_t),
 		.code_size = layout->size,
@@ -33,31 +34,31 @@ static inline struct capture_site capture_site_of(const struct found_symbol *sym
 	};
 }
 
-struct capture_reading {
+struct string_reading {
 	uint32_t tid, pid;
 	uint64_t time;
 	uint64_t precedes; /* its sample is known to be stamped later: not so for overflows */
 	uint64_t address;  /* of the global, which may have been a guess; 0 if the read failed */
-	char text[CAPTURE_TEXT_MAX];
+	char text[STRING_PROBE_MAX];
 };
 
-struct capture_probe;
+struct string_probe;
 
-must_check struct error *capture_probe_create(struct capture_probe **probe);
-void capture_probe_destroy(struct capture_probe *probe);
+must_check struct error *string_probe_create(struct string_probe **probe);
+void string_probe_destroy(struct string_probe *probe);
 
 /* `fd` is an open descriptor of `part`. */
-must_check struct error *capture_probe_attach(struct capture_probe *probe,
-					      const struct event_part *part, int fd);
+must_check struct error *string_probe_attach(struct string_probe *probe,
+					     const struct event_part *part, int fd);
 
 /* A NULL `site` forgets the process. */
-void capture_probe_set(struct capture_probe *probe, uint32_t pid, const struct capture_site *site);
+void string_probe_set(struct string_probe *probe, uint32_t pid, const struct string_location *site);
 
 /*
  * A process has its first events before we hear of it. For those the program guesses that it is
  * like this one: the same program loaded anew, or else a fork.
  */
-void capture_probe_guess(struct capture_probe *probe, const struct capture_site *site);
+void string_probe_guess(struct string_probe *probe, const struct string_location *site);
 
 /* The oldest reading, or false. No system call. */
-bool capture_probe_next(struct capture_probe *probe, struct capture_reading *reading);
+bool string_probe_next(struct string_probe *probe, struct string_reading *reading);

@@ -10,15 +10,15 @@
 #define HEAD_SIZE 8
 
 struct input {
-	struct stream *stream;
+	struct byte_stream *stream;
 	struct notices *notices;
 };
 
 struct error *input_open(const char *path, struct notices *notices, struct input **input)
 {
-	struct stream *stream;
+	struct byte_stream *stream;
 
-	TRY(stream_open(path, &stream));
+	TRY(byte_stream_open(path, &stream));
 	*input = xnew(struct input);
 	**input = (struct input){.stream = stream, .notices = notices};
 	return NULL;
@@ -27,7 +27,7 @@ struct error *input_open(const char *path, struct notices *notices, struct input
 void input_close(struct input *input)
 {
 	if (input)
-		stream_close(input->stream);
+		byte_stream_close(input->stream);
 	free(input);
 }
 
@@ -57,16 +57,16 @@ static const char *explain_foreign(struct reader head)
 
 struct error *input_identify(struct input *input, bool *holds_records)
 {
-	struct reader head = stream_peek(input->stream, HEAD_SIZE);
-	enum stream_ending ending = stream_ending(input->stream);
-	const char *name = stream_name(input->stream), *foreign = explain_foreign(head);
+	struct reader head = byte_stream_peek(input->stream, HEAD_SIZE);
+	enum byte_stream_ending ending = byte_stream_ending(input->stream);
+	const char *name = byte_stream_name(input->stream), *foreign = explain_foreign(head);
 
 	*holds_records = perf_file_recognise(head);
 	if (foreign)
 		return error_new("%s is %s", name, foreign);
 	if (head.size || ending == STREAM_STOPPED)
 		return NULL;
-	TRY(stream_check(input->stream));
+	TRY(byte_stream_check(input->stream));
 	return error_new("%s is %s", name,
 			 ending == STREAM_CUT_OFF ? "cut off before any data" : "empty");
 }
@@ -85,34 +85,34 @@ struct error *input_read_records(struct input *input, const struct sampling *sam
 	return perf_data_read(input->stream, sampling, input->notices, enqueue, queue);
 }
 
-static void flush(void *intake)
+static void flush(void *builder)
 {
-	intake_flush(intake);
+	builder_flush(builder);
 }
 
-struct error *input_read_stacks(struct input *input, struct intake *intake)
+struct error *input_read_stacks(struct input *input, struct profile_builder *builder)
 {
-	struct reader head = stream_peek(input->stream, HEAD_SIZE);
+	struct reader head = byte_stream_peek(input->stream, HEAD_SIZE);
 
 	/* In UTF-16, a word such as "php" is also three fields of pprof. */
 	bool is_pprof = pprof_recognise(head) && encoding_detect(head).width == 1;
 
-	stream_on_idle(input->stream, flush, intake);
+	byte_stream_on_idle(input->stream, flush, builder);
 
 	struct error *error =
-		(is_pprof ? pprof_read : folded_read)(input->stream, intake, input->notices);
+		(is_pprof ? pprof_read : folded_read)(input->stream, builder, input->notices);
 
-	stream_on_idle(input->stream, NULL, NULL);
-	intake_flush(intake);
-	return error_first(stream_check(input->stream), error);
+	byte_stream_on_idle(input->stream, NULL, NULL);
+	builder_flush(builder);
+	return error_first(byte_stream_check(input->stream), error);
 }
 
 void input_stop(struct input *input)
 {
-	stream_stop(input->stream);
+	byte_stream_stop(input->stream);
 }
 
 void input_progress(struct input *input, uint64_t *bytes_read, uint64_t *bytes_in_all)
 {
-	stream_progress(input->stream, bytes_read, bytes_in_all);
+	byte_stream_progress(input->stream, bytes_read, bytes_in_all);
 }

@@ -22,7 +22,7 @@ must_check struct error *input_identify(struct input *input, bool *holds_records
  */
 must_check struct error *input_read_records(struct input *input, const struct sampling *sampling,
 					    struct queue *queue);
-must_check struct error *input_read_stacks(struct input *input, struct intake *intake);
+must_check struct error *input_read_stacks(struct input *input, struct profile_builder *builder);
 
 /* Any thread. A stopped read returns soon, as at the end of the file. */
 void input_stop(struct input *input);

@@ -12,7 +12,7 @@
 #define FIRST_FLUSH_INTERVAL (50 * MILLISECOND)
 #define FLUSH_INTERVAL (400 * MILLISECOND)
 #define SWEEP_INTERVAL SECOND
-#define LARGEST_INTAKE (24 * MIB)
+#define LARGEST_BUILDER (24 * MIB)
 
 struct analysed_event {
 	uint32_t number; /* in the intake */
@@ -23,7 +23,7 @@ struct analysed_event {
 struct analyser {
 	struct analyser_options options;
 	struct notices *notices;
-	struct intake *intake;
+	struct profile_builder *builder;
 	struct tasks tasks;
 	struct stack_maker maker;
 	VEC(struct analysed_event) events;
@@ -36,18 +36,18 @@ struct analyser {
 	uint64_t flushed, swept; /* since time zero */
 };
 
-struct analyser *analyser_create(const struct analyser_options *options, struct intake *intake,
-				 struct notices *notices)
+struct analyser *analyser_create(const struct analyser_options *options,
+				 struct profile_builder *builder, struct notices *notices)
 {
 	struct analyser *analyser = xnew(struct analyser);
 
 	analyser->options = *options;
 	analyser->notices = notices;
-	analyser->intake = intake;
+	analyser->builder = builder;
 	analyser->tasks.dsos = dso_cache_create(&options->dsos, notices);
 	analyser->maker = (struct stack_maker){
 		.notices = notices,
-		.intake = intake,
+		.builder = builder,
 		.unwinder = unwinder_create(&options->unwinder, notices),
 		.kernel = dso_cache_kernel(analyser->tasks.dsos),
 	};
@@ -78,12 +78,12 @@ static void on_event(struct analyser *analyser, const struct record_event *recor
 	struct event_info info = {record->name, record->unit, record->period, record->frequency};
 
 	vec_push(&analyser->events,
-		 (struct analysed_event){intake_event(analyser->intake, &info), record->role});
+		 (struct analysed_event){builder_event(analyser->builder, &info), record->role});
 
 	struct analysed_event *event = &vec_last(&analyser->events);
 
 	if (event->role == ROLE_OFF_CPU || event->role == ROLE_WALL)
-		event->off_cpu = off_cpu_create(analyser->intake, &analyser->tasks, event->number,
+		event->off_cpu = off_cpu_create(analyser->builder, &analyser->tasks, event->number,
 						event->role);
 	if (event->role == ROLE_CALL_TIME && !analyser->call_timer)
 		analyser->call_timer = call_timer_create(record, event->number, &analyser->maker,
@@ -93,7 +93,7 @@ static void on_event(struct analyser *analyser, const struct record_event *recor
 /* The time since time zero, which the profile now reaches at least to. */
 static uint64_t advance_to(struct analyser *analyser, uint64_t time)
 {
-	struct run_facts *facts = intake_facts(analyser->intake);
+	struct run_facts *facts = builder_facts(analyser->builder);
 	uint64_t elapsed = time - MIN(time, analyser->time_zero);
 
 	facts->duration = MAX(facts->duration, elapsed);
@@ -134,8 +134,9 @@ static void on_sample(struct analyser *analyser, const struct record_sample *sam
 	if (event->off_cpu)
 		off_cpu_sample(event->off_cpu, time, sample, stack, &labels);
 	else
-		intake_add(analyser->intake, time, stack, intake_labels(analyser->intake, &labels),
-			   sample->samples, sample->weight);
+		builder_add(analyser->builder, time, stack,
+			    builder_labels(analyser->builder, &labels), sample->samples,
+			    sample->weight);
 }
 
 static void on_switch_or_exit(struct analyser *analyser, const struct record *record)
@@ -162,7 +163,7 @@ static void advance_waits(struct analyser *analyser, bool last)
 {
 	vec_each(event, &analyser->events)
 		if (event->off_cpu)
-			off_cpu_advance(event->off_cpu, intake_facts(analyser->intake)->duration,
+			off_cpu_advance(event->off_cpu, builder_facts(analyser->builder)->duration,
 					last);
 }
 
@@ -182,20 +183,20 @@ static void steer_copy(struct analyser *analyser)
 		live_want_copy(analyser->options.live, size);
 }
 
-static void renew_intake(struct analyser *analyser)
+static void renew_builder(struct analyser *analyser)
 {
 	vec_each(event, &analyser->events)
 		if (event->off_cpu)
 			off_cpu_put_stacks_aside(event->off_cpu,
-						 intake_facts(analyser->intake)->duration);
-	intake_renew(analyser->intake);
+						 builder_facts(analyser->builder)->duration);
+	builder_renew(analyser->builder);
 	if (analyser->call_timer)
 		call_timer_forget_stacks(analyser->call_timer);
 	map_each(slot, &analyser->tasks.by_tid) {
 		struct task *task = slot->pointer;
 
 		if (task->memory)
-			thread_memory_drop_cookies(task->memory);
+			unwind_thread_forget_stack_ids(task->memory);
 	}
 }
 
@@ -205,8 +206,9 @@ static void sweep(struct analyser *analyser)
 
 	tasks_sweep(&analyser->tasks);
 	dso_cache_sweep(analyser->tasks.dsos);
-	if (intake_bytes(analyser->intake) > (cap ? MIN(cap / 16, LARGEST_INTAKE) : LARGEST_INTAKE))
-		renew_intake(analyser);
+	if (builder_bytes(analyser->builder) >
+	    (cap ? MIN(cap / 16, LARGEST_BUILDER) : LARGEST_BUILDER))
+		renew_builder(analyser);
 }
 
 static void on_tick(struct analyser *analyser, uint64_t time)
@@ -217,7 +219,7 @@ static void on_tick(struct analyser *analyser, uint64_t time)
 		analyser->started = true;
 		analyser->time_zero = time;
 		if (live)
-			intake_facts(analyser->intake)->started =
+			builder_facts(analyser->builder)->started =
 				clock_read(CLOCK_REALTIME) - (clock_now() - time);
 	}
 
@@ -227,7 +229,7 @@ static void on_tick(struct analyser *analyser, uint64_t time)
 	advance_waits(analyser, false);
 	if (elapsed >= analyser->flushed + interval) {
 		analyser->flushed = elapsed;
-		intake_flush(analyser->intake);
+		builder_flush(analyser->builder);
 	}
 	if (live)
 		steer_copy(analyser);
@@ -254,7 +256,7 @@ static void analyse(struct analyser *analyser, const struct record *record)
 		on_tick(analyser, record->time);
 		break;
 	case RECORD_LOSS:
-		intake_facts(analyser->intake)->losses[record_as(loss, record)->kind] +=
+		builder_facts(analyser->builder)->losses[record_as(loss, record)->kind] +=
 			record_as(loss, record)->count;
 		break;
 	case RECORD_COMM:
@@ -291,5 +293,5 @@ void analyser_run(struct analyser *analyser, struct queue *queue)
 	/* These have last words, which belong before the report. */
 	capture_destroy(take(analyser->capture));
 	call_timer_destroy(take(analyser->call_timer));
-	intake_flush(analyser->intake);
+	builder_flush(analyser->builder);
 }

@@ -17,7 +17,8 @@ struct analyser;
 
 /* The intake is borrowed. */
 never_null struct analyser *analyser_create(const struct analyser_options *options,
-					    struct intake *intake, struct notices *notices);
+					    struct profile_builder *builder,
+					    struct notices *notices);
 void analyser_destroy(struct analyser *analyser);
 
 /* The analyser thread's work: returns, with the intake flushed, once the queue has closed. */

@@ -16,7 +16,7 @@ struct feed {
 	struct notices *notices;
 	struct live *live;
 	struct input *input;
-	struct intake *intake;
+	struct profile_builder *builder;
 	struct analyser *analyser;
 	struct queue *queue;
 	struct error *source_error;
@@ -25,7 +25,7 @@ struct feed {
 static struct error *open_source(struct feed *feed, const char *path)
 {
 	const struct session_config *config = feed->config;
-	struct run_facts *facts = intake_facts(feed->intake);
+	struct run_facts *facts = builder_facts(feed->builder);
 	size_t queue_size = path ? SMALLEST_QUEUE : LIVE_QUEUE_SIZE;
 	struct live_status status;
 
@@ -47,7 +47,7 @@ struct error *feed_create(const struct session_config *config, const char *path,
 
 	created->config = config;
 	created->notices = notices;
-	created->intake = intake_create(sink, context);
+	created->builder = builder_create(sink, context);
 
 	struct error *error = open_source(created, path);
 
@@ -61,7 +61,7 @@ void feed_destroy(struct feed *feed)
 {
 	if (!feed)
 		return;
-	intake_destroy(feed->intake);
+	builder_destroy(feed->builder);
 	analyser_destroy(feed->analyser);
 	queue_destroy(feed->queue);
 	if (feed->live)
@@ -97,7 +97,7 @@ static struct error *analyse_records(struct feed *feed)
 	};
 	struct thread source = {0};
 
-	feed->analyser = analyser_create(&options, feed->intake, feed->notices);
+	feed->analyser = analyser_create(&options, feed->builder, feed->notices);
 	TRY(thread_start(feed->live ? "sampler" : "reader", fill_queue, feed, &source));
 	analyser_run(feed->analyser, feed->queue);
 	thread_join(&source);
@@ -114,7 +114,8 @@ struct error *feed_run(struct feed *feed)
 	if (!holds_records && (config->sampling.max_stack != DEFAULT_MAX_STACK || config->no_join))
 		notice(feed->notices, "--max-stack and --no-join steer unwinding, so they change "
 				      "nothing in a file of finished stacks");
-	return holds_records ? analyse_records(feed) : input_read_stacks(feed->input, feed->intake);
+	return holds_records ? analyse_records(feed)
+			     : input_read_stacks(feed->input, feed->builder);
 }
 
 void feed_stop(struct feed *feed)

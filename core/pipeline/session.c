@@ -43,7 +43,7 @@ struct session {
 	struct profile *profile;
 	struct feed *feed, *base_feed;
 	struct thread feed_thread, profile_thread;
-	struct bell has_work, has_news;
+	struct wakeup has_work, has_news;
 
 	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t has_room;
@@ -65,7 +65,7 @@ static void deliver_batch(void *context, struct batch *batch)
 			pthread_cond_wait(&session->has_room, &session->lock);
 		vec_push(&session->inbox.batches, batch);
 	}
-	bell_ring(&session->has_work);
+	wakeup_signal(&session->has_work);
 }
 
 static void absorb_baseline(void *context, struct batch *batch)
@@ -77,7 +77,7 @@ static void raise_flag(struct session *session, bool *flag)
 {
 	HOLD(&session->lock);
 	*flag = true;
-	bell_ring(&session->has_work);
+	wakeup_signal(&session->has_work);
 }
 
 static void on_names_improved(void *context)
@@ -182,12 +182,12 @@ static void *run_profile(void *argument)
 	struct standing standing = {0};
 
 	for (bool quit = false; !quit;) {
-		bell_wait(&session->has_work, milliseconds_until_due(&standing));
+		wakeup_wait(&session->has_work, milliseconds_until_due(&standing));
 
 		struct inbox inbox = empty_inbox(session);
 
 		if (serve(session, &inbox, &standing))
-			bell_ring(&session->has_news);
+			wakeup_signal(&session->has_news);
 		quit = inbox.quit;
 		vec_free(&inbox.batches);
 		vec_free(&inbox.jobs);
@@ -201,8 +201,8 @@ static struct error *start(struct session *session)
 	const struct session_config *config = session->config;
 	struct symbolizer_options naming = {config->no_inline, on_names_improved, session};
 
-	TRY(bell_open(&session->has_work));
-	TRY(bell_open(&session->has_news));
+	TRY(wakeup_open(&session->has_work));
+	TRY(wakeup_open(&session->has_news));
 	session->symbolizer = symbolizer_create(&naming, session->notices);
 	session->profile =
 		profile_create(&(struct profile_options){config->max_memory, session->symbolizer},
@@ -260,8 +260,8 @@ void session_destroy(struct session *session)
 	snapshot_destroy(session->answer);
 	query_free(&session->inbox.question);
 	error_destroy(session->failure);
-	bell_close(&session->has_work);
-	bell_close(&session->has_news);
+	wakeup_close(&session->has_work);
+	wakeup_close(&session->has_news);
 	pthread_cond_destroy(&session->has_room);
 	pthread_mutex_destroy(&session->lock);
 	free(session);
@@ -291,12 +291,12 @@ void session_ask(struct session *session, const struct query *query, uint64_t re
 	query_copy(query, &session->inbox.question);
 	session->inbox.has_question = true;
 	session->inbox.refresh = refresh;
-	bell_ring(&session->has_work);
+	wakeup_signal(&session->has_work);
 }
 
 struct snapshot *session_take_snapshot(struct session *session)
 {
-	bell_silence(&session->has_news);
+	wakeup_clear(&session->has_news);
 
 	HOLD(&session->lock);
 	return take(session->answer);
@@ -306,7 +306,7 @@ uint64_t session_post(struct session *session, profile_job *job, void *context)
 {
 	HOLD(&session->lock);
 	vec_push(&session->inbox.jobs, (struct job){job, context});
-	bell_ring(&session->has_work);
+	wakeup_signal(&session->has_work);
 	return ++session->jobs_posted;
 }
 

@@ -74,7 +74,7 @@ static bool is_absent(const struct error *error)
 	return error->code == ENOENT || error->code == ENOTDIR;
 }
 
-static void try_file(struct search *search, struct target *target, const char *path)
+static void try_file(struct search *search, struct process_fs *fs, const char *path)
 {
 	const struct stat *own = &search->dso->file->status;
 	autoelf struct elf_file *file = NULL;
@@ -82,7 +82,7 @@ static void try_file(struct search *search, struct target *target, const char *p
 	if (search->found)
 		return;
 
-	struct error *error = elf_file_open(target, path, OPEN_SUGGESTED, &file);
+	struct error *error = elf_file_open(fs, path, OPEN_SUGGESTED, &file);
 
 	if (!error && file->status.st_dev == own->st_dev && file->status.st_ino == own->st_ino)
 		return;
@@ -96,16 +96,16 @@ static void try_file(struct search *search, struct target *target, const char *p
 }
 
 /* Takes the path, which is one as the target sees it. */
-static void try_in_target(struct search *search, char *path)
+static void try_in_process_fs(struct search *search, char *path)
 {
 	const struct dso *dso = search->dso;
 
 	if (dso->symfs) {
 		autofree char *inside = xasprintf("%s/%s", dso->symfs, path);
 
-		try_file(search, dso->target, inside);
+		try_file(search, dso->fs, inside);
 	}
-	try_file(search, dso->target, path);
+	try_file(search, dso->fs, path);
 	free(path);
 }
 
@@ -117,8 +117,8 @@ static void try_id(struct search *search)
 	autofree char *path = build_id_path(DEBUG_DIRECTORY, search->id, ".debug");
 	autofree char *cached = perf_cache_path(search->id, "/debug");
 
-	try_in_target(search, xstrdup(path));
-	if (target_is_foreign(search->dso->target))
+	try_in_process_fs(search, xstrdup(path));
+	if (process_fs_is_foreign(search->dso->fs))
 		try_file(search, NULL, path);
 	if (search->dso->offline)
 		try_file(search, NULL, cached);
@@ -142,9 +142,9 @@ static void try_debuglink(struct search *search)
 					      error_new("its debuglink is not a plain file name"));
 		return;
 	}
-	try_in_target(search, xasprintf("%s%s", directory, name));
-	try_in_target(search, xasprintf("%s.debug/%s", directory, name));
-	try_in_target(search, xasprintf(DEBUG_DIRECTORY "%s%s", directory, name));
+	try_in_process_fs(search, xasprintf("%s%s", directory, name));
+	try_in_process_fs(search, xasprintf("%s.debug/%s", directory, name));
+	try_in_process_fs(search, xasprintf(DEBUG_DIRECTORY "%s%s", directory, name));
 }
 
 static struct elf_file *conclude(struct search *search)
@@ -152,7 +152,7 @@ static struct elf_file *conclude(struct search *search)
 	if (search->found)
 		error_destroy(search->refusal);
 	else
-		dso_complain(search->dso, error_context(search->refusal, "debug file not used"));
+		dso_set_problem(search->dso, error_context(search->refusal, "debug file not used"));
 	return search->found;
 }
 
@@ -161,7 +161,7 @@ struct elf_file *debug_file_by_id(struct dso *dso, const struct build_id *id, co
 	struct search search = {.dso = dso, .id = id};
 
 	try_id(&search);
-	try_in_target(&search, xstrdup(hint));
+	try_in_process_fs(&search, xstrdup(hint));
 	return conclude(&search);
 }
 
@@ -174,7 +174,7 @@ struct elf_file *debug_file_at(struct dso *dso, const char *path)
 	if (error && is_absent(error))
 		error_destroy(error);
 	else
-		dso_complain(dso, error);
+		dso_set_problem(dso, error);
 	return file;
 }
 
@@ -190,7 +190,7 @@ static struct elf_file *unpack_mini(struct dso *dso)
 	struct error *error = decompress(COMPRESSION_XZ, section->bytes, NULL, &image)
 				      ?: elf_file_create(&image, "its content", &file);
 
-	dso_complain(dso, error_context(error, "%s", section->name));
+	dso_set_problem(dso, error_context(error, "%s", section->name));
 	if (file)
 		dso->memory += file->image.size;
 	return file;
@@ -250,5 +250,5 @@ void dso_adopt_debug_file(struct dso *dso, struct elf_file *file)
 
 	if (error || !atomic_compare_exchange_strong(&files_of(dso)->separate, &none, file))
 		elf_file_destroy(file);
-	dso_complain(dso, error);
+	dso_set_problem(dso, error);
 }

@@ -23,7 +23,7 @@ struct dso *dso_create(enum dso_kind kind, const char *path, struct elf_file *fi
 		dso->identity.build_id = file->build_id;
 		dso->memory += vec_bytes(&file->sections) + vec_bytes(&file->segments);
 		if (file->damaged)
-			dso_complain(dso, error_new("it is damaged or truncated"));
+			dso_set_problem(dso, error_new("it is damaged or truncated"));
 	}
 	return dso;
 }
@@ -51,7 +51,7 @@ void dso_unref(struct dso *dso)
 	dso_unref(dso->jit_parent);
 	kernel_destroy(dso->kernel);
 	elf_file_destroy(dso->file);
-	target_unref(dso->target);
+	process_fs_unref(dso->fs);
 	free(dso->symfs);
 	free(dso->problem);
 	free((char *)dso->identity.path);
@@ -75,7 +75,7 @@ void *dso_part(struct dso *dso, enum dso_part part, void *(*make)(struct dso *ds
 	return lazy->value;
 }
 
-void dso_complain(struct dso *dso, struct error *error)
+void dso_set_problem(struct dso *dso, struct error *error)
 {
 	char *none = NULL;
 
@@ -84,13 +84,13 @@ void dso_complain(struct dso *dso, struct error *error)
 	error_destroy(error);
 }
 
-void dso_tell_problem(struct dso *dso, struct notices *notices)
+void dso_report_problem(struct dso *dso, struct notices *notices)
 {
-	if (dso->problem_told)
+	if (dso->problem_reported)
 		return;
 	if (dso->file && elf_file_changed(dso->file))
-		dso_complain(dso, error_new("it was truncated or overwritten while in use"));
-	if (dso->problem && !atomic_exchange(&dso->problem_told, true))
+		dso_set_problem(dso, error_new("it was truncated or overwritten while in use"));
+	if (dso->problem && !atomic_exchange(&dso->problem_reported, true))
 		notice(notices, "%s for %s: %s",
 		       dso->identity.missing ? "no names or unwinding" : "names may be missing",
 		       dso->identity.path, (char *)dso->problem);
@@ -157,13 +157,13 @@ struct error *dso_open_source(const struct dso *dso, const char *path, int *fd)
 
 	if (dso->symfs) {
 		autofree char *inside = xasprintf("%s/%s", dso->symfs, path);
-		struct error *error = target_open(dso->target, inside, OPEN_SUGGESTED, &status, fd);
+		struct error *error = process_fs_open(dso->fs, inside, OPEN_SUGGESTED, &status, fd);
 
 		if (!error)
 			return NULL;
 		error_destroy(error);
 	}
-	return target_open(dso->target, path, OPEN_SUGGESTED, &status, fd);
+	return process_fs_open(dso->fs, path, OPEN_SUGGESTED, &status, fd);
 }
 
 uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time)
@@ -191,7 +191,7 @@ Elf *dso_debug_frame_elf(struct dso *dso)
 	if (!file || !file->is_64_bit)
 		return NULL;
 	dso->debug_frame_view = elf_view_create(file);
-	dso_complain(dso, elf_view_add_debug(dso->debug_frame_view, "frame", NULL));
+	dso_set_problem(dso, elf_view_add_debug(dso->debug_frame_view, "frame", NULL));
 	dso->memory += elf_view_memory(dso->debug_frame_view);
 	dso->debug_frame_elf = elf_view_finish(dso->debug_frame_view);
 	return dso->debug_frame_elf;

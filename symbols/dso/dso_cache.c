@@ -101,7 +101,7 @@ static struct dso *add_dso(struct dso_cache *cache, const char *path, struct elf
 }
 
 /* Takes the file. */
-static struct dso *intern_file(struct dso_cache *cache, struct target *target, const char *path,
+static struct dso *intern_file(struct dso_cache *cache, struct process_fs *fs, const char *path,
 			       struct elf_file *file)
 {
 	uint64_t by_id = build_id_key(KEY_BUILD_ID, &file->build_id, path);
@@ -114,14 +114,14 @@ static struct dso *intern_file(struct dso_cache *cache, struct target *target, c
 		elf_file_destroy(file);
 	} else {
 		dso = add_dso(cache, path, file);
-		dso->target = target_for_binary(target, &file->status);
+		dso->fs = process_fs_for_binary(fs, &file->status);
 		map_put_pointer(&cache->by_key, by_id, dso);
 	}
 	map_put_pointer(&cache->by_key, by_file, dso);
 	return dso;
 }
 
-static struct error *try_place(struct dso_cache *cache, struct target *target,
+static struct error *try_place(struct dso_cache *cache, struct process_fs *fs,
 			       const struct place *place, const struct mapping_info *mapping,
 			       struct dso **dso)
 {
@@ -129,7 +129,7 @@ static struct error *try_place(struct dso_cache *cache, struct target *target,
 	autoclose int fd = -1;
 	struct stat status;
 
-	TRY(target_open(place->target, place->path, place->rule, &status, &fd));
+	TRY(process_fs_open(place->fs, place->path, place->rule, &status, &fd));
 
 	struct dso *known = map_get_pointer(&cache->by_key, file_key(&status, mapping->path));
 
@@ -137,7 +137,7 @@ static struct error *try_place(struct dso_cache *cache, struct target *target,
 		TRY(elf_file_map(fd, mapping->path, &file));
 	if (!file_matches_mapping(known ? known->file : file, &status, place, mapping))
 		return error_new("%s is not the file that was mapped", place->path);
-	*dso = known ?: intern_file(cache, place->target ?: target, mapping->path, take(file));
+	*dso = known ?: intern_file(cache, place->fs ?: fs, mapping->path, take(file));
 	return NULL;
 }
 
@@ -152,7 +152,7 @@ static struct error *search_places(struct dso_cache *cache, const struct process
 	else
 		places_of_live(&cache->processes, process, mapping, &places);
 	vec_each(place, &places.list) {
-		struct error *error = try_place(cache, process->target, place, mapping, dso);
+		struct error *error = try_place(cache, process->fs, place, mapping, dso);
 
 		if (!error) {
 			error_destroy(failure);
@@ -195,7 +195,7 @@ static struct dso *file_dso(struct dso_cache *cache, const struct process_files 
 	if (!dso) {
 		dso = add_dso(cache, mapping->path, NULL);
 		dso->identity.build_id = mapping->build_id;
-		dso_complain(dso, error_new("%s%s", error->message, remedy(cache)));
+		dso_set_problem(dso, error_new("%s%s", error->message, remedy(cache)));
 	} else if (cache->offline && !mapping->build_id.size && !mapping->inode) {
 		notice(cache->notices, "the recording has no build ids for some files, so they are "
 				       "taken on trust: record with perf's --buildid-all");
@@ -252,23 +252,23 @@ static struct dso *jit_dso(struct dso_cache *cache, struct process_files *proces
 		process_table_refresh(&cache->processes, process);
 	process->jit = dso_create(DSO_JIT, "[jit]", NULL);
 	process->jit->offline = cache->offline;
-	process->jit->jit = jit_create(process->pid, process->target, cache->offline, cache->symfs,
-				       cache->created);
+	process->jit->jit =
+		jit_create(process->pid, process->fs, cache->offline, cache->symfs, cache->created);
 	jit_set_advice(process->jit->jit, process->jit_advice);
 	return process->jit;
 }
 
-static struct error *open_file(struct dso_cache *cache, struct target *target, const char *path,
+static struct error *open_file(struct dso_cache *cache, struct process_fs *fs, const char *path,
 			       enum open_rule rule, const char *known_as, struct dso **dso)
 {
 	struct elf_file *file = NULL;
 
-	TRY(elf_file_open(target, path, rule, &file));
+	TRY(elf_file_open(fs, path, rule, &file));
 	*dso = map_get_pointer(&cache->by_key, file_key(&file->status, known_as));
 	if (*dso)
 		elf_file_destroy(file);
 	else
-		*dso = intern_file(cache, target, known_as, file);
+		*dso = intern_file(cache, fs, known_as, file);
 	return NULL;
 }
 
@@ -290,7 +290,7 @@ static void seek_program(struct dso_cache *cache, struct process_files *process)
 
 	autofree char *path = without_deleted(text);
 
-	error_destroy(open_file(cache, process->target, link, OPEN_PROC_LINK, path, &dso));
+	error_destroy(open_file(cache, process->fs, link, OPEN_PROC_LINK, path, &dso));
 
 	uint64_t entry = dso ? program_entry(process->pid, dso->file->is_64_bit) : 0;
 
@@ -301,7 +301,7 @@ static void seek_program(struct dso_cache *cache, struct process_files *process)
 static struct dso *anonymous_dso(struct dso_cache *cache, struct process_files *process,
 				 const struct mapping_info *mapping, uint64_t *offset)
 {
-	if (process->target && !process->program_sought)
+	if (process->fs && !process->program_sought)
 		seek_program(cache, process);
 	*offset = mapping->start;
 	return process_moved_text(process, mapping, offset) ?: jit_dso(cache, process);
@@ -398,10 +398,9 @@ struct dso *dso_cache_map(struct dso_cache *cache, const struct mapping_info *ma
 struct error *dso_cache_open(struct dso_cache *cache, uint32_t pid, const char *path,
 			     struct dso **dso)
 {
-	struct target *target =
-		pid ? process_table_get(&cache->processes, pid, true)->target : NULL;
+	struct process_fs *fs = pid ? process_table_get(&cache->processes, pid, true)->fs : NULL;
 
-	TRY(open_file(cache, target, path, OPEN_MAPPED, path, dso));
+	TRY(open_file(cache, fs, path, OPEN_MAPPED, path, dso));
 	dso_ref(*dso);
 	return NULL;
 }

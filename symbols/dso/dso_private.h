@@ -29,12 +29,12 @@ struct dso {
 	atomic_uint references;
 	atomic_size_t memory;
 	_Atomic(char *) problem;
-	atomic_bool problem_told;
+	atomic_bool problem_reported;
 	struct lazy parts[PART_COUNT];
 
 	/* These are set before any other thread sees the DSO. */
 	struct elf_file *file;
-	struct target *target; /* the first process to map it; NULL for a recording */
+	struct process_fs *fs; /* the first process to map it; NULL for a recording */
 	char *symfs;
 	bool offline;
 	struct kernel *kernel;
@@ -59,7 +59,7 @@ void *dso_part(struct dso *dso, enum dso_part part, void *(*make)(struct dso *ds
 	       void (*destroy)(void *value));
 
 /* Keeps the first reason why names are missing, and destroys the error. NULL is no error. */
-void dso_complain(struct dso *dso, struct error *error);
+void dso_set_problem(struct dso *dso, struct error *error);
 
 /* One notice for the DSO's whole life, and only once its code is being named. */
-void dso_tell_problem(struct dso *dso, struct notices *notices);
+void dso_report_problem(struct dso *dso, struct notices *notices);

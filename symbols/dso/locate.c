@@ -8,27 +8,27 @@
 
 #define COMPARED_BYTES (64 * KIB)
 
-static void add_place(struct places *places, struct target *target, char *path, enum open_rule rule)
+static void add_place(struct places *places, struct process_fs *fs, char *path, enum open_rule rule)
 {
-	vec_push(&places->list, (struct place){target, path, rule});
+	vec_push(&places->list, (struct place){fs, path, rule});
 }
 
 void places_of_live(const struct process_table *table, const struct process_files *process,
 		    const struct mapping_info *mapping, struct places *places)
 {
 	/* Only this link is sure to be the very file, but it takes privilege. */
-	if (process->target)
+	if (process->fs)
 		add_place(places, NULL,
 			  xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
 				    mapping->start, mapping->end),
 			  OPEN_PROC_LINK);
-	add_place(places, process->target, xstrdup(mapping->path), OPEN_MAPPED);
-	if (process->target)
+	add_place(places, process->fs, xstrdup(mapping->path), OPEN_MAPPED);
+	if (process->fs)
 		add_place(places, NULL, xasprintf("/proc/%u/exe", mapping->tid ?: mapping->pid),
 			  OPEN_PROC_LINK);
 
 	/* /proc/PID/maps gives the paths of a chrooted process from our root. */
-	if (target_is_foreign(process->target)) {
+	if (process_fs_is_foreign(process->fs)) {
 		add_place(places, NULL, xstrdup(mapping->path), OPEN_MAPPED);
 		return;
 	}
@@ -36,7 +36,7 @@ void places_of_live(const struct process_table *table, const struct process_file
 	/* A process that is gone may have run in a container that we know. */
 	vec_each(shared, &table->targets)
 		if (shared->pinned)
-			add_place(places, shared->target, xstrdup(mapping->path), OPEN_MAPPED);
+			add_place(places, shared->fs, xstrdup(mapping->path), OPEN_MAPPED);
 }
 
 void places_of_recorded(const char *symfs, const struct mapping_info *mapping,

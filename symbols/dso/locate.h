@@ -4,7 +4,7 @@
 #include "symbols/dso/process_table.h"
 
 struct place {
-	struct target *target; /* borrowed */
+	struct process_fs *fs; /* borrowed */
 	char *path;
 	enum open_rule rule;
 	bool vouched; /* the user says that this is the file, whatever its inode */

@@ -9,53 +9,52 @@
 #define SWEEPS_PINNED 10
 #define COMPARED_BYTES ((size_t)256)
 
-static struct shared_target *find_shared(struct process_table *table, const struct target *target)
+static struct shared_fs *find_shared(struct process_table *table, const struct process_fs *fs)
 {
 	vec_each(shared, &table->targets)
-		if (target_equal(shared->target, target))
+		if (process_fs_equal(shared->fs, fs))
 			return shared;
 	return NULL;
 }
 
-static void drop_target(struct process_table *table, struct process_files *process)
+static void drop_fs(struct process_table *table, struct process_files *process)
 {
-	struct shared_target *shared = process->target ? find_shared(table, process->target) : NULL;
+	struct shared_fs *shared = process->fs ? find_shared(table, process->fs) : NULL;
 
 	if (shared)
 		shared->processes--;
-	target_unref(take(process->target));
+	process_fs_unref(take(process->fs));
 }
 
 void process_table_refresh(struct process_table *table, struct process_files *process)
 {
-	struct target *target = target_of_process(process->pid);
+	struct process_fs *fs = process_fs_of(process->pid);
 
 	/* A process that has just exited shows no root, which must not pass for ours. */
-	if (!target || (target_is_foreign(process->target) && !target_is_foreign(target))) {
-		target_unref(target);
+	if (!fs || (process_fs_is_foreign(process->fs) && !process_fs_is_foreign(fs))) {
+		process_fs_unref(fs);
 		return;
 	}
-	drop_target(table, process);
+	drop_fs(table, process);
 
-	struct shared_target *shared = find_shared(table, target);
+	struct shared_fs *shared = find_shared(table, fs);
 
 	if (!shared) {
-		bool pin = target_is_foreign(target) && table->pinned_count < MOST_PINNED;
+		bool pin = process_fs_is_foreign(fs) && table->pinned_count < MOST_PINNED;
 
 		if (pin)
-			target_pin(target);
+			process_fs_pin(fs);
 		table->pinned_count += pin;
-		vec_push(&table->targets,
-			 (struct shared_target){target_ref(target), .pinned = pin});
+		vec_push(&table->targets, (struct shared_fs){process_fs_ref(fs), .pinned = pin});
 		shared = &vec_last(&table->targets);
 	}
 	shared->processes++;
 	shared->idle_sweeps = 0;
 
 	/* A root that is not pinned is reached through the process's own pid. */
-	process->target =
-		target_ref(shared->pinned || !target_is_foreign(target) ? shared->target : target);
-	target_unref(target);
+	process->fs =
+		process_fs_ref(shared->pinned || !process_fs_is_foreign(fs) ? shared->fs : fs);
+	process_fs_unref(fs);
 }
 
 struct process_files *process_table_get(struct process_table *table, uint32_t pid, bool live)
@@ -78,7 +77,7 @@ static void destroy_process(struct process_table *table, struct process_files *p
 	vec_each(placement, &process->placements)
 		dso_unref(placement->dso);
 	vec_free(&process->placements);
-	drop_target(table, process);
+	drop_fs(table, process);
 	free(process);
 }
 
@@ -111,8 +110,8 @@ void process_table_sweep(struct process_table *table)
 			continue;
 		}
 		table->pinned_count -= shared->pinned;
-		target_unpin(shared->target);
-		target_unref(shared->target);
+		process_fs_unpin(shared->fs);
+		process_fs_unref(shared->fs);
 	}
 	table->targets.count = kept;
 }
@@ -123,7 +122,7 @@ void process_table_free(struct process_table *table)
 		destroy_process(table, slot->pointer);
 	map_free(&table->by_pid);
 	vec_each(shared, &table->targets)
-		target_unref(shared->target);
+		process_fs_unref(shared->fs);
 	vec_free(&table->targets);
 }
 
@@ -156,7 +155,7 @@ static bool holds_same_code(const struct process_files *process, const struct pl
 
 	if (is_program(placement->dso->file))
 		return true;
-	return process->target && size &&
+	return process->fs && size &&
 	       process_vm_readv((pid_t)process->pid, &local, 1, &remote, 1, 0) == (ssize_t)size &&
 	       memcmp(actual, expected.data, size) == 0;
 }

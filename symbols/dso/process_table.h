@@ -12,15 +12,15 @@ struct placement {
 
 struct process_files {
 	uint32_t pid;
-	struct target *target; /* NULL if the process was gone, or is from a recording */
+	struct process_fs *fs; /* NULL if the process was gone, or is from a recording */
 	struct dso *jit;
 	const char *jit_advice;
 	VEC(struct placement) placements;
 	bool program_sought;
 };
 
-struct shared_target {
-	struct target *target;
+struct shared_fs {
+	struct process_fs *fs;
 	unsigned processes, idle_sweeps;
 	bool pinned;
 };
@@ -28,7 +28,7 @@ struct shared_target {
 /* Zero is empty. */
 struct process_table {
 	struct map by_pid;
-	VEC(struct shared_target) targets;
+	VEC(struct shared_fs) targets;
 	size_t pinned_count;
 };
 

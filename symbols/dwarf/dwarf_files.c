@@ -96,7 +96,7 @@ bool dwarf_file_open(struct dso *dso, struct downloader *downloader, const atomi
 
 	if (*abandon)
 		error_destroy(take(error));
-	dso_complain(dso, error_context(error, "%s", elf == dso->file ? "DWARF" : elf->path));
+	dso_set_problem(dso, error_context(error, "%s", elf == dso->file ? "DWARF" : elf->path));
 	return file->dwarf;
 }
 
@@ -145,7 +145,7 @@ static struct dwarf_file *open_package(struct dso *dso)
 	struct error *error = add_sections(package->view, ".dwo", NULL)
 				      ?: elf_view_add_debug(package->view, "cu_index", NULL);
 
-	dso_complain(dso, error_context(error, "%s", path));
+	dso_set_problem(dso, error_context(error, "%s", path));
 	return package;
 }
 
@@ -176,7 +176,7 @@ bool dwarf_file_open_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die
 				      ?: find_split_unit(parent, skeleton, file, unit);
 	bool opened = !error;
 
-	dso_complain(dso, error_context(error, "its inlined functions are in %s", as_built));
+	dso_set_problem(dso, error_context(error, "its inlined functions are in %s", as_built));
 	return opened;
 }
 

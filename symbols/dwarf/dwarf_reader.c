@@ -5,7 +5,7 @@
 #include "core/base/arena.h"
 #include "core/base/search.h"
 #include "symbols/dwarf/dwarf_files.h"
-#include "symbols/dwarf/dwarf_namespaces.h"
+#include "symbols/dwarf/dwarf_scopes.h"
 #include "symbols/elf/demangle.h"
 
 #define DEEPEST_NESTING 128
@@ -101,7 +101,7 @@ static const struct span *find_span(const struct spans *spans, uint64_t address)
 
 static void complain_of_damage(struct dwarf_reader *reader)
 {
-	dso_complain(reader->dso, error_new("its DWARF is damaged"));
+	dso_set_problem(reader->dso, error_new("its DWARF is damaged"));
 }
 
 static void index_units(struct dwarf_reader *reader)
@@ -326,8 +326,8 @@ static void place_at_address(struct dwarf_reader *reader, struct unit *unit, uin
 	int number;
 
 	if (address < unit->discarded_end) {
-		dso_complain(reader->dso, error_new("some lines are left out, as those of code "
-						    "that the linker discarded overlap them"));
+		dso_set_problem(reader->dso, error_new("some lines are left out, as those of code "
+						       "that the linker discarded overlap them"));
 		return;
 	}
 	if (!line || dwarf_lineno(line, &number) != 0)

@@ -12,7 +12,7 @@
 #define XZ_MEMORY (128 * MIB)
 #define STEP MIB
 
-struct stream {
+struct unpacking {
 	enum compression kind;
 	struct reader input;
 	uint8_t *output;
@@ -23,7 +23,7 @@ struct stream {
 	ZSTD_DStream *zstd;
 };
 
-static bool stream_open(struct stream *stream)
+static bool byte_stream_open(struct unpacking *stream)
 {
 	if (stream->kind == COMPRESSION_ZLIB)
 		return inflateInit(&stream->zlib) == Z_OK;
@@ -33,7 +33,7 @@ static bool stream_open(struct stream *stream)
 	return stream->zstd;
 }
 
-static void stream_close(struct stream *stream)
+static void byte_stream_close(struct unpacking *stream)
 {
 	inflateEnd(&stream->zlib);
 	lzma_end(&stream->xz);
@@ -41,7 +41,7 @@ static void stream_close(struct stream *stream)
 	free(stream->output);
 }
 
-static bool step_zlib(struct stream *stream)
+static bool step_zlib(struct unpacking *stream)
 {
 	z_stream *zlib = &stream->zlib;
 
@@ -58,7 +58,7 @@ static bool step_zlib(struct stream *stream)
 	return stream->ended || result == Z_OK;
 }
 
-static bool step_xz(struct stream *stream)
+static bool step_xz(struct unpacking *stream)
 {
 	lzma_stream *xz = &stream->xz;
 
@@ -76,7 +76,7 @@ static bool step_xz(struct stream *stream)
 }
 
 /* A section may hold several frames, as linkers compress in parallel. */
-static bool step_zstd(struct stream *stream)
+static bool step_zstd(struct unpacking *stream)
 {
 	ZSTD_inBuffer in = {stream->input.data, stream->input.size, stream->input.position};
 	ZSTD_outBuffer out = {stream->output + stream->size, STEP, 0};
@@ -92,16 +92,16 @@ static bool step_zstd(struct stream *stream)
 struct error *decompress(enum compression kind, struct reader packed, const atomic_bool *abandon,
 			 struct image *unpacked)
 {
-	static bool (*const steps[])(struct stream *) = {
+	static bool (*const steps[])(struct unpacking *) = {
 		[COMPRESSION_ZLIB] = step_zlib,
 		[COMPRESSION_ZSTD] = step_zstd,
 		[COMPRESSION_XZ] = step_xz,
 	};
-	cleanup(stream_close) struct stream stream = {.kind = kind};
+	cleanup(byte_stream_close) struct unpacking stream = {.kind = kind};
 	size_t capacity = 0;
 
 	stream.input = reader_part(&packed, reader_left(&packed));
-	if (!stream.input.size || !stream_open(&stream))
+	if (!stream.input.size || !byte_stream_open(&stream))
 		return error_new("its compressed data cannot be read");
 	while (!stream.ended) {
 		if (abandon && *abandon)

@@ -151,13 +151,13 @@ struct error *elf_file_map(int fd, const char *path, struct elf_file **file)
 	return NULL;
 }
 
-struct error *elf_file_open(struct target *target, const char *path, enum open_rule rule,
+struct error *elf_file_open(struct process_fs *fs, const char *path, enum open_rule rule,
 			    struct elf_file **file)
 {
 	autoclose int fd = -1;
 	struct stat status;
 
-	TRY(target_open(target, path, rule, &status, &fd));
+	TRY(process_fs_open(fs, path, rule, &status, &fd));
 	return elf_file_map(fd, path, file);
 }
 

@@ -43,7 +43,7 @@ must_check struct error *elf_file_create(struct image *image, const char *path,
 
 /* Maps an open file, and keeps no descriptor. */
 must_check struct error *elf_file_map(int fd, const char *path, struct elf_file **file);
-must_check struct error *elf_file_open(struct target *target, const char *path, enum open_rule rule,
+must_check struct error *elf_file_open(struct process_fs *fs, const char *path, enum open_rule rule,
 				       struct elf_file **file);
 void elf_file_destroy(struct elf_file *file);
 

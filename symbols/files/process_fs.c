@@ -37,26 +37,26 @@ struct root_identity {
 	uint64_t device, inode, mount_namespace;
 };
 
-struct target {
+struct process_fs {
 	atomic_uint references;
 	uint32_t pid;
 	struct rights rights;
 	bool foreign;
 	struct root_identity root;
-	struct target *root_holder; /* if the root is another target's */
+	struct process_fs *root_holder; /* if the root is another target's */
 
 	pthread_mutex_t lock;
 	int root_fd, namespace_fd; /* -1 unless pinned */
 };
 
-static struct target *target_create(void)
+static struct process_fs *process_fs_create(void)
 {
-	struct target *target = xnew(struct target);
+	struct process_fs *fs = xnew(struct process_fs);
 
-	target->references = 1;
-	target->root_fd = target->namespace_fd = -1;
-	pthread_mutex_init(&target->lock, NULL);
-	return target;
+	fs->references = 1;
+	fs->root_fd = fs->namespace_fd = -1;
+	pthread_mutex_init(&fs->lock, NULL);
+	return fs;
 }
 
 static bool read_rights(uint32_t pid, struct rights *rights)
@@ -99,7 +99,7 @@ static bool same_root(const struct root_identity *a, const struct root_identity 
 	return memcmp(a, b, sizeof(*a)) == 0;
 }
 
-struct target *target_of_process(uint32_t pid)
+struct process_fs *process_fs_of(uint32_t pid)
 {
 	struct rights rights = {0};
 	struct root_identity root, own;
@@ -107,101 +107,101 @@ struct target *target_of_process(uint32_t pid)
 	if (!read_rights(pid, &rights))
 		return NULL;
 
-	struct target *target = target_create();
+	struct process_fs *fs = process_fs_create();
 
-	target->pid = pid;
-	target->rights = rights;
+	fs->pid = pid;
+	fs->rights = rights;
 
 	/* A zombie has no root, and another user's is hidden from the unprivileged. */
 	if (identify_root(pid, &root) && identify_root((uint32_t)getpid(), &own) &&
 	    !same_root(&root, &own)) {
-		target->foreign = true;
-		target->root = root;
+		fs->foreign = true;
+		fs->root = root;
 	}
-	return target;
+	return fs;
 }
 
-struct target *target_for_binary(struct target *process, const struct stat *status)
+struct process_fs *process_fs_for_binary(struct process_fs *process, const struct stat *status)
 {
 	if (process && (process->rights.uid != 0 || status->st_uid == 0))
-		return target_ref(process);
+		return process_fs_ref(process);
 
-	struct target *target = target_create();
+	struct process_fs *fs = process_fs_create();
 
-	target->rights = (struct rights){.uid = status->st_uid, .gid = NO_GROUP};
-	target->foreign = target_is_foreign(process);
-	target->root_holder = target_ref(process);
-	return target;
+	fs->rights = (struct rights){.uid = status->st_uid, .gid = NO_GROUP};
+	fs->foreign = process_fs_is_foreign(process);
+	fs->root_holder = process_fs_ref(process);
+	return fs;
 }
 
-bool target_equal(const struct target *a, const struct target *b)
+bool process_fs_equal(const struct process_fs *a, const struct process_fs *b)
 {
 	return same_root(&a->root, &b->root) &&
 	       memcmp(&a->rights, &b->rights, sizeof(a->rights)) == 0;
 }
 
-bool target_is_foreign(const struct target *target)
+bool process_fs_is_foreign(const struct process_fs *fs)
 {
-	return target && target->foreign;
+	return fs && fs->foreign;
 }
 
 /* Fails if the pid has come to mean a process with another root. */
-static int open_in_proc(const struct target *target, const char *name, int flags)
+static int open_in_proc(const struct process_fs *fs, const char *name, int flags)
 {
-	autofree char *path = xasprintf("/proc/%u/%s", target->pid, name);
+	autofree char *path = xasprintf("/proc/%u/%s", fs->pid, name);
 	autoclose int fd = open(path, flags | O_CLOEXEC);
 	struct root_identity root;
 
 	if (fd < 0)
 		return -1;
-	if (identify_root(target->pid, &root) && same_root(&root, &target->root))
+	if (identify_root(fs->pid, &root) && same_root(&root, &fs->root))
 		return take_descriptor(&fd);
 	errno = ENOENT;
 	return -1;
 }
 
-void target_pin(struct target *target)
+void process_fs_pin(struct process_fs *fs)
 {
-	HOLD(&target->lock);
-	if (!target->foreign || target->root_fd >= 0)
+	HOLD(&fs->lock);
+	if (!fs->foreign || fs->root_fd >= 0)
 		return;
 
 	/* The mounts beneath a root go away with the last reference to their namespace. */
-	target->root_fd = open_in_proc(target, "root", O_PATH | O_DIRECTORY);
-	if (target->root_fd >= 0)
-		target->namespace_fd = open_in_proc(target, "ns/mnt", O_RDONLY);
+	fs->root_fd = open_in_proc(fs, "root", O_PATH | O_DIRECTORY);
+	if (fs->root_fd >= 0)
+		fs->namespace_fd = open_in_proc(fs, "ns/mnt", O_RDONLY);
 }
 
-void target_unpin(struct target *target)
+void process_fs_unpin(struct process_fs *fs)
 {
-	HOLD(&target->lock);
-	close_descriptor(&target->root_fd);
-	close_descriptor(&target->namespace_fd);
+	HOLD(&fs->lock);
+	close_descriptor(&fs->root_fd);
+	close_descriptor(&fs->namespace_fd);
 }
 
-struct target *target_ref(struct target *target)
+struct process_fs *process_fs_ref(struct process_fs *fs)
 {
-	if (target)
-		target->references++;
-	return target;
+	if (fs)
+		fs->references++;
+	return fs;
 }
 
-void target_unref(struct target *target)
+void process_fs_unref(struct process_fs *fs)
 {
-	if (!target || --target->references)
+	if (!fs || --fs->references)
 		return;
-	target_unpin(target);
-	target_unref(target->root_holder);
-	pthread_mutex_destroy(&target->lock);
-	free(target);
+	process_fs_unpin(fs);
+	process_fs_unref(fs->root_holder);
+	pthread_mutex_destroy(&fs->lock);
+	free(fs);
 }
 
-static int open_root(struct target *target)
+static int open_root(struct process_fs *fs)
 {
-	HOLD(&target->lock);
-	if (target->root_fd >= 0)
-		return fcntl(target->root_fd, F_DUPFD_CLOEXEC, 0);
-	return open_in_proc(target, "root", O_PATH | O_DIRECTORY);
+	HOLD(&fs->lock);
+	if (fs->root_fd >= 0)
+		return fcntl(fs->root_fd, F_DUPFD_CLOEXEC, 0);
+	return open_in_proc(fs, "root", O_PATH | O_DIRECTORY);
 }
 
 /* For this thread alone, which is why it is not the C library's setgroups. */
@@ -298,19 +298,19 @@ static struct error *open_as(const struct rights *rights, int root, const char *
 	return error;
 }
 
-struct error *target_open(struct target *target, const char *path, enum open_rule rule,
-			  struct stat *status, int *fd)
+struct error *process_fs_open(struct process_fs *fs, const char *path, enum open_rule rule,
+			      struct stat *status, int *fd)
 {
-	bool inside = target_is_foreign(target) && rule != OPEN_PROC_LINK;
+	bool inside = process_fs_is_foreign(fs) && rule != OPEN_PROC_LINK;
 	bool suggested = rule == OPEN_SUGGESTED || rule == OPEN_OWNED;
-	uid_t owner = target ? target->rights.uid : geteuid();
-	autoclose int root = inside ? open_root(target->root_holder ?: target) : -1;
+	uid_t owner = fs ? fs->rights.uid : geteuid();
+	autoclose int root = inside ? open_root(fs->root_holder ?: fs) : -1;
 
 	*fd = -1;
 	if (inside && root < 0)
 		return error_errno(errno, "cannot reach the root that holds %s", path);
-	if (suggested && target && owner != 0 && geteuid() == 0)
-		TRY(open_as(&target->rights, root, path, rule, status, fd));
+	if (suggested && fs && owner != 0 && geteuid() == 0)
+		TRY(open_as(&fs->rights, root, path, rule, status, fd));
 	else
 		TRY(open_regular(root, path, rule, status, fd));
 

@@ -1,6 +1,6 @@
 /*
  * A profiled process's view of the file system: its root, and its owner's rights. Every file that
- * a target names is opened by target_open. Any thread.
+ * a target names is opened by process_fs_open. Any thread.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 
-struct target;
+struct process_fs;
 
 enum open_rule {
 	OPEN_MAPPED,	/* the process has mapped it, and the caller checks that it is that file */
@@ -18,31 +18,32 @@ enum open_rule {
 };
 
 /* NULL if the process is gone. */
-struct target *target_of_process(uint32_t pid);
+struct process_fs *process_fs_of(uint32_t pid);
 
 /*
  * The target on whose behalf a binary's own suggestions are followed, as a new reference. Root's
  * rights are never lent to another user's binary, nor assumed for a process that is gone (NULL):
  * both get those of the file's owner.
  */
-never_null struct target *target_for_binary(struct target *process, const struct stat *status);
+never_null struct process_fs *process_fs_for_binary(struct process_fs *process,
+						    const struct stat *status);
 
 /* The same root and the same rights. */
-bool target_equal(const struct target *a, const struct target *b);
+bool process_fs_equal(const struct process_fs *a, const struct process_fs *b);
 
 /* Whether its root differs from ours, as a container's does. */
-bool target_is_foreign(const struct target *target);
+bool process_fs_is_foreign(const struct process_fs *fs);
 
 /* Keeps a foreign root within reach after its last process exits, at two descriptors' cost. */
-void target_pin(struct target *target);
-void target_unpin(struct target *target);
+void process_fs_pin(struct process_fs *fs);
+void process_fs_unpin(struct process_fs *fs);
 
-struct target *target_ref(struct target *target); /* NULL is allowed */
-void target_unref(struct target *target);	  /* NULL is allowed */
+struct process_fs *process_fs_ref(struct process_fs *fs); /* NULL is allowed */
+void process_fs_unref(struct process_fs *fs);		  /* NULL is allowed */
 
 /*
  * Opens a regular file for reading. Neither ".." nor a link leads out of the target's root, and a
  * FIFO or device is never opened. A NULL target is our own root, with our own rights.
  */
-must_check struct error *target_open(struct target *target, const char *path, enum open_rule rule,
-				     struct stat *status, int *fd);
+must_check struct error *process_fs_open(struct process_fs *fs, const char *path,
+					 enum open_rule rule, struct stat *status, int *fd);

@@ -26,7 +26,7 @@ struct followed_file {
 };
 
 struct jit {
-	struct target *target;
+	struct process_fs *fs;
 	bool offline;
 	char *prefix;
 	time_t started; /* the process, in seconds since 1970; 0 for a recording */
@@ -103,12 +103,12 @@ static time_t start_time(uint32_t pid)
 	return (time_t)boot + strtoll(field, NULL, 10) / sysconf(_SC_CLK_TCK);
 }
 
-struct jit *jit_create(uint32_t pid, struct target *target, bool offline, const char *symfs,
+struct jit *jit_create(uint32_t pid, struct process_fs *fs, bool offline, const char *symfs,
 		       time_t run_started)
 {
 	struct jit *jit = xnew(struct jit);
 
-	jit->target = target_ref(target);
+	jit->fs = process_fs_ref(fs);
 	jit->offline = offline;
 	jit->prefix = xstrdup(symfs ?: "");
 	jit->started = offline ? 0 : start_time(pid) ?: run_started;
@@ -123,7 +123,7 @@ void jit_destroy(struct jit *jit)
 {
 	if (!jit)
 		return;
-	target_unref(jit->target);
+	process_fs_unref(jit->fs);
 	symbol_tree_free(&jit->table.tree);
 	pthread_mutex_destroy(&jit->lock);
 	free(jit->prefix);
@@ -174,7 +174,7 @@ static struct error *follow(struct jit *jit, struct followed_file *file)
 
 	if (!file->path || file->damaged)
 		return NULL;
-	TRY(target_open(jit->target, file->path, OPEN_OWNED, &status, &fd));
+	TRY(process_fs_open(jit->fs, file->path, OPEN_OWNED, &status, &fd));
 	if (status.st_mtime + 1 < jit->started)
 		return error_new("%s was left by an earlier process", file->path);
 	if (file == &jit->map && (size_t)status.st_size > LARGEST_MAP)

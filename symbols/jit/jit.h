@@ -13,7 +13,7 @@ struct jit;
  * For a recording, `symfs` (which may be NULL) is put before each path. Where a live process is
  * gone and cannot be dated, files older than `run_started` are taken for an earlier one's.
  */
-never_null struct jit *jit_create(uint32_t pid, struct target *target, bool offline,
+never_null struct jit *jit_create(uint32_t pid, struct process_fs *fs, bool offline,
 				  const char *symfs, time_t run_started);
 void jit_destroy(struct jit *jit);
 

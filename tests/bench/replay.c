@@ -224,8 +224,8 @@ static void run(struct replay *replay, size_t max_memory)
 	struct sampling sampling = {0};
 	struct analyser_options options = {
 		.unwinder.max_stack = 4096, .sampling = &sampling, .max_memory = max_memory};
-	struct intake *intake = intake_create(absorb, replay);
-	struct analyser *analyser = analyser_create(&options, intake, NULL);
+	struct profile_builder *builder = builder_create(absorb, replay);
+	struct analyser *analyser = analyser_create(&options, builder, NULL);
 	uint64_t start = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	struct thread producer = {0};
 
@@ -243,7 +243,7 @@ static void run(struct replay *replay, size_t max_memory)
 	snapshot_destroy(all);
 	symbolizer_destroy(symbolizer);
 	profile_destroy(replay->profile);
-	intake_destroy(intake);
+	builder_destroy(builder);
 	analyser_destroy(analyser);
 	queue_destroy(replay->queue);
 }

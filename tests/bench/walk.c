@@ -22,7 +22,7 @@
 
 struct walker {
 	struct unwinder *unwinder;
-	struct thread_memory *memory;
+	struct unwind_thread *memory;
 	struct walk walk;
 	uint64_t cut, joined, wrong; /* among the shrunken copies */
 };
@@ -97,7 +97,7 @@ static const struct walk *walk(struct walker *walker, const struct kept *sample,
 				      .stack = sample_stack(record),
 				      .stack_size = MIN(record->stack_size, copy)};
 
-	thread_memory_drop_cookies(walker->memory);
+	unwind_thread_forget_stack_ids(walker->memory);
 	unwinder_walk(walker->unwinder, walker->memory, &input, &walker->walk);
 	return &walker->walk;
 }
@@ -266,7 +266,7 @@ static void create_walkers(struct bench *bench)
 		};
 
 		bench->walkers[i].unwinder = unwinder_create(&options, NULL);
-		bench->walkers[i].memory = thread_memory_create();
+		bench->walkers[i].memory = unwind_thread_create();
 	}
 }
 
@@ -274,7 +274,7 @@ static void release(struct bench *bench)
 {
 	for (int i = 0; i < WALKER_COUNT; i++) {
 		unwinder_destroy(bench->walkers[i].unwinder);
-		thread_memory_destroy(bench->walkers[i].memory);
+		unwind_thread_destroy(bench->walkers[i].memory);
 	}
 	vec_each(sample, &bench->kept)
 		free(sample->record);

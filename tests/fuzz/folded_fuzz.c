@@ -11,13 +11,13 @@ static void absorb(void *profile, struct batch *batch)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct profile *profile = profile_create(&(struct profile_options){0}, NULL);
-	struct intake *intake = intake_create(absorb, profile);
-	struct stream *stream = stream_over("input", data, size);
+	struct profile_builder *builder = builder_create(absorb, profile);
+	struct byte_stream *stream = byte_stream_over("input", data, size);
 
-	error_destroy(folded_read(stream, intake, NULL));
-	intake_flush(intake);
-	stream_close(stream);
-	intake_destroy(intake);
+	error_destroy(folded_read(stream, builder, NULL));
+	builder_flush(builder);
+	byte_stream_close(stream);
+	builder_destroy(builder);
 	profile_destroy(profile);
 	return 0;
 }

@@ -37,11 +37,11 @@ static void check(void *context, const struct record *record, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct stream *stream = stream_over("input", data, size);
+	struct byte_stream *stream = byte_stream_over("input", data, size);
 	struct seen seen = {0};
 
 	error_destroy(
 		perf_data_read(stream, &(struct sampling){.all_fields = true}, NULL, check, &seen));
-	stream_close(stream);
+	byte_stream_close(stream);
 	return 0;
 }

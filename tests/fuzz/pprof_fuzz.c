@@ -13,16 +13,16 @@ static void absorb(void *profile, struct batch *batch)
 static struct profile *open_profile(const void *data, size_t size)
 {
 	struct profile *profile = profile_create(&(struct profile_options){0}, NULL);
-	struct intake *intake = intake_create(absorb, profile);
-	struct stream *stream = stream_over("fuzz", data, size);
+	struct profile_builder *builder = builder_create(absorb, profile);
+	struct byte_stream *stream = byte_stream_over("fuzz", data, size);
 
-	pprof_recognise(stream_peek(stream, 8));
+	pprof_recognise(byte_stream_peek(stream, 8));
 
-	struct error *error = pprof_read(stream, intake, NULL);
+	struct error *error = pprof_read(stream, builder, NULL);
 
-	intake_flush(intake);
-	intake_destroy(intake);
-	stream_close(stream);
+	builder_flush(builder);
+	builder_destroy(builder);
+	byte_stream_close(stream);
 	if (error)
 		profile_destroy(take(profile));
 	error_destroy(error);

@@ -47,7 +47,7 @@ static void check(const struct walk *walk)
 		promise(walk->frames[i].dso);
 }
 
-static void walk_one(struct reader *input, struct unwinder *unwinder, struct thread_memory *memory,
+static void walk_one(struct reader *input, struct unwinder *unwinder, struct unwind_thread *memory,
 		     uint64_t time)
 {
 	uint8_t flags = reader_u8(input), count = reader_u8(input);
@@ -82,11 +82,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct unwinder_options options = {.method = reader_u8(&input) % METHODS,
 					   .max_stack = MAX_STACK};
 	struct unwinder *unwinder = unwinder_create(&options, NULL);
-	struct thread_memory *memory = thread_memory_create();
+	struct unwind_thread *memory = unwind_thread_create();
 
 	for (uint64_t time = SECOND; reader_left(&input); time += reader_u8(&input) * MILLISECOND)
 		walk_one(&input, unwinder, memory, time);
-	thread_memory_destroy(memory);
+	unwind_thread_destroy(memory);
 	unwinder_destroy(unwinder);
 	return 0;
 }

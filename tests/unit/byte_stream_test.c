@@ -21,21 +21,21 @@ static size_t pack_unfinished(const void *bytes, size_t size, uint8_t *packed, s
 	return room - state.avail_out;
 }
 
-static void read_at_random(struct stream *stream, const uint8_t *expected, uint64_t *seed)
+static void read_at_random(struct byte_stream *stream, const uint8_t *expected, uint64_t *seed)
 {
 	for (size_t at = 0; at < SIZE;) {
 		size_t wanted = 1 + random_below(seed, (size_t)1 << random_below(seed, 21));
-		struct reader bytes = stream_peek(stream, wanted);
+		struct reader bytes = byte_stream_peek(stream, wanted);
 		size_t step = random_below(seed, 2 * wanted);
 
 		require(bytes.size >= MIN(wanted, SIZE - at) && bytes.size <= SIZE - at);
 		require(memcmp(bytes.data, expected + at, bytes.size) == 0);
-		assert_int_equal(stream_skip(stream, step), at + step <= SIZE);
+		assert_int_equal(byte_stream_skip(stream, step), at + step <= SIZE);
 		at = MIN(at + step, SIZE);
-		assert_int_equal(stream_position(stream), at);
+		assert_int_equal(byte_stream_position(stream), at);
 	}
-	assert_int_equal(stream_peek(stream, 1).size, 0);
-	assert_ok(stream_check(stream));
+	assert_int_equal(byte_stream_peek(stream, 1).size, 0);
+	assert_ok(byte_stream_check(stream));
 }
 
 TEST(any_peeks_and_skips_see_the_same_bytes)
@@ -50,17 +50,19 @@ TEST(any_peeks_and_skips_see_the_same_bytes)
 
 	for (int round = 0; round < 6; round++) {
 		bool is_packed = round % 2;
-		struct stream *stream = is_packed ? stream_over("packed", packed, packed_size)
-						  : stream_over("plain", plain, SIZE);
+		struct byte_stream *stream =
+			is_packed ? byte_stream_over("packed", packed, packed_size)
+				  : byte_stream_over("plain", plain, SIZE);
 
 		read_at_random(stream, plain, &seed);
-		assert_int_equal(stream_ending(stream), is_packed ? STREAM_CUT_OFF : STREAM_WHOLE);
-		stream_close(stream);
+		assert_int_equal(byte_stream_ending(stream),
+				 is_packed ? STREAM_CUT_OFF : STREAM_WHOLE);
+		byte_stream_close(stream);
 	}
 }
 
 struct trickle {
-	struct stream *stream;
+	struct byte_stream *stream;
 	int fd;
 	struct reader bytes;
 };
@@ -73,7 +75,7 @@ static void trickle_one(void *context)
 	if (reader_left(&trickle->bytes))
 		require(file_write_all(trickle->fd, reader_bytes(&trickle->bytes, 1), 1));
 	else
-		stream_stop(trickle->stream);
+		byte_stream_stop(trickle->stream);
 }
 
 TEST(an_open_pipe_gives_what_has_arrived)
@@ -89,13 +91,13 @@ TEST(an_open_pipe_gives_what_has_arrived)
 		.fd = writing,
 		.bytes = reader_over(packed, pack_unfinished("so far", 6, packed, sizeof(packed)))};
 
-	assert_ok(stream_open(path, &trickle.stream));
-	stream_on_idle(trickle.stream, trickle_one, &trickle);
-	assert_memory_equal(stream_peek(trickle.stream, 6).data, "so far", 6);
-	assert_int_equal(stream_ending(trickle.stream), STREAM_WHOLE);
-	assert_int_equal(stream_peek(trickle.stream, 7).size, 6);
-	assert_int_equal(stream_ending(trickle.stream), STREAM_STOPPED);
-	stream_close(trickle.stream);
+	assert_ok(byte_stream_open(path, &trickle.stream));
+	byte_stream_on_idle(trickle.stream, trickle_one, &trickle);
+	assert_memory_equal(byte_stream_peek(trickle.stream, 6).data, "so far", 6);
+	assert_int_equal(byte_stream_ending(trickle.stream), STREAM_WHOLE);
+	assert_int_equal(byte_stream_peek(trickle.stream, 7).size, 6);
+	assert_int_equal(byte_stream_ending(trickle.stream), STREAM_STOPPED);
+	byte_stream_close(trickle.stream);
 }
 
 int main(void)

@@ -10,36 +10,37 @@ enum {
 	B = 0xb00
 };
 
-static const struct frame meeting = {.pc = 0x100, .cfa = 0x1000, .is_return = true};
+static const struct trace_frame meeting = {.pc = 0x100, .cfa = 0x1000, .is_return = true};
 
-static void see(struct lineage *lineage, uint64_t caller, int first, int last)
+static void see(struct caller_cache *cache, uint64_t caller, int first, int last)
 {
-	struct frame frames[] = {meeting, {.pc = caller, .cfa = 0x2000}, {.pc = 0x900}};
+	struct trace_frame frames[] = {meeting, {.pc = caller, .cfa = 0x2000}, {.pc = 0x900}};
 
 	for (int time = first; time <= last; time += 10)
-		lineage_add(lineage, frames, 3, 3, AT(time));
+		caller_cache_add(cache, frames, 3, 3, AT(time));
 }
 
 /* The caller that a sample would be joined to, or 0. */
-static uint64_t caller_at(const struct lineage *lineage, const struct frame *frame, int time)
+static uint64_t caller_at(const struct caller_cache *cache, const struct trace_frame *frame,
+			  int time)
 {
-	struct frame callers[3];
+	struct trace_frame callers[3];
 	uint32_t chain;
 
-	if (lineage_recall(lineage, frame, AT(time), &chain) < RECALL_LIKELY)
+	if (caller_cache_recall(cache, frame, AT(time), &chain) < RECALL_LIKELY)
 		return 0;
-	return callers[lineage_copy(lineage, chain, 3, callers) - 2].pc;
+	return callers[caller_cache_copy(cache, chain, 3, callers) - 2].pc;
 }
 
 static int create(void **state)
 {
-	*state = lineage_create();
+	*state = caller_cache_create();
 	return 0;
 }
 
 static int destroy(void **state)
 {
-	lineage_destroy(*state);
+	caller_cache_destroy(*state);
 	return 0;
 }
 
@@ -85,11 +86,11 @@ TEST(a_late_sample_can_discredit_a_stay)
 
 TEST(a_change_further_out_voids_what_was_joined_to_it)
 {
-	struct frame inner = {.pc = 0x50, .cfa = 0x500, .is_return = true};
-	struct frame joined[] = {inner, meeting, {.pc = A, .cfa = 0x2000}, {.pc = 0x900}};
+	struct trace_frame inner = {.pc = 0x50, .cfa = 0x500, .is_return = true};
+	struct trace_frame joined[] = {inner, meeting, {.pc = A, .cfa = 0x2000}, {.pc = 0x900}};
 
 	see(*state, A, 0, 100);
-	lineage_add(*state, joined, 4, 1, AT(100));
+	caller_cache_add(*state, joined, 4, 1, AT(100));
 	assert_int_equal(caller_at(*state, &inner, 120), A);
 	see(*state, B, 110, 110);
 	assert_int_equal(caller_at(*state, &inner, 120), 0);
@@ -98,12 +99,12 @@ TEST(a_change_further_out_voids_what_was_joined_to_it)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-#define WITH_LINEAGE(test) cmocka_unit_test_setup_teardown(test, create, destroy)
-		WITH_LINEAGE(memory_lasts_in_step_with_what_was_seen),
-		WITH_LINEAGE(with_two_callers_a_sample_must_lie_between_sightings_of_one),
-		WITH_LINEAGE(a_glimpse_of_another_caller_stops_joins_for_a_while),
-		WITH_LINEAGE(a_late_sample_can_discredit_a_stay),
-		WITH_LINEAGE(a_change_further_out_voids_what_was_joined_to_it),
+#define WITH_CALLER_CACHE(test) cmocka_unit_test_setup_teardown(test, create, destroy)
+		WITH_CALLER_CACHE(memory_lasts_in_step_with_what_was_seen),
+		WITH_CALLER_CACHE(with_two_callers_a_sample_must_lie_between_sightings_of_one),
+		WITH_CALLER_CACHE(a_glimpse_of_another_caller_stops_joins_for_a_while),
+		WITH_CALLER_CACHE(a_late_sample_can_discredit_a_stay),
+		WITH_CALLER_CACHE(a_change_further_out_voids_what_was_joined_to_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

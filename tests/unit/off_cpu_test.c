@@ -7,7 +7,7 @@
 
 /* Stacks are told apart by their depth; a mark alone has depth 0. */
 struct bench {
-	struct intake *intake;
+	struct profile_builder *builder;
 	struct tasks tasks;
 	struct off_cpu *off_cpu;
 	VEC(uint32_t) depths; /* by stack number, less one */
@@ -34,17 +34,17 @@ static void absorb(void *context, struct batch *batch)
 
 static void start(struct bench *bench)
 {
-	*bench = (struct bench){.intake = intake_create(absorb, bench)};
+	*bench = (struct bench){.builder = builder_create(absorb, bench)};
 	tasks_get(&bench->tasks, TID, TID);
-	bench->off_cpu = off_cpu_create(bench->intake, &bench->tasks, 0, ROLE_OFF_CPU);
+	bench->off_cpu = off_cpu_create(bench->builder, &bench->tasks, 0, ROLE_OFF_CPU);
 }
 
 static void finish(struct bench *bench, uint64_t time)
 {
 	off_cpu_advance(bench->off_cpu, time, true);
-	intake_flush(bench->intake);
+	builder_flush(bench->builder);
 	off_cpu_destroy(bench->off_cpu);
-	intake_destroy(bench->intake);
+	builder_destroy(bench->builder);
 	tasks_free(&bench->tasks);
 	vec_free(&bench->depths);
 }
@@ -55,7 +55,7 @@ static void take_stack(struct bench *bench, uint64_t time, uint32_t depth, uint3
 	uint32_t stack = EMPTY_STACK;
 
 	while (depth--)
-		stack = intake_push_code(bench->intake, stack, NULL, 0);
+		stack = builder_push_code(bench->builder, stack, NULL, 0);
 	off_cpu_sample(bench->off_cpu, time, &sample, stack, &(struct labels){0});
 }
 
@@ -64,7 +64,7 @@ static void switch_at(struct bench *bench, uint64_t time, bool out)
 	off_cpu_switch(bench->off_cpu, time, &(struct record_switch){.head.tid = TID, .out = out});
 }
 
-TEST(a_wait_keeps_its_stack_when_the_intake_is_renewed)
+TEST(a_wait_keeps_its_stack_when_the_builder_is_renewed)
 {
 	struct bench bench;
 
@@ -73,7 +73,7 @@ TEST(a_wait_keeps_its_stack_when_the_intake_is_renewed)
 	switch_at(&bench, 0, true);
 	for (uint64_t time = SECOND; time < 4 * SECOND; time += SECOND) {
 		off_cpu_put_stacks_aside(bench.off_cpu, time);
-		intake_renew(bench.intake);
+		builder_renew(bench.builder);
 		assert_int_equal(bench.time_at_depth[3], time);
 	}
 	switch_at(&bench, 5 * SECOND, false);
@@ -130,7 +130,7 @@ TEST(a_wait_whose_end_was_lost_is_not_guessed_at)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_wait_keeps_its_stack_when_the_intake_is_renewed),
+		cmocka_unit_test(a_wait_keeps_its_stack_when_the_builder_is_renewed),
 		cmocka_unit_test(a_stack_is_not_lent_to_the_next_wait),
 		cmocka_unit_test(thinned_waits_are_shared_out_by_time),
 		cmocka_unit_test(a_wait_whose_end_was_lost_is_not_guessed_at),

@@ -20,7 +20,7 @@ static void absorb(void *profile, struct batch *batch)
 	profile_absorb(profile, batch);
 }
 
-static uint32_t random_location(struct intake *intake, uint64_t *seed)
+static uint32_t random_location(struct profile_builder *builder, uint64_t *seed)
 {
 	static const struct library_info libraries[] = {
 		{"app", "/opt/app", "00ff"}, {"app", "/old/app", NULL}, {"[jit]"}, {""}};
@@ -42,16 +42,16 @@ static uint32_t random_location(struct intake *intake, uint64_t *seed)
 		sites[i].line = (uint32_t)random_below(seed, 3);
 		sites[i].inlined = i > 0 || random_below(seed, 8) == 0;
 	}
-	return intake_location(intake, &location);
+	return builder_location(builder, &location);
 }
 
-static void add_random_sample(struct intake *intake, uint32_t events, uint64_t *seed)
+static void add_random_sample(struct profile_builder *builder, uint32_t events, uint64_t *seed)
 {
 	uint32_t stack = EMPTY_STACK, depth = (uint32_t)random_below(seed, 5);
 	struct labels labels = {.event = (uint32_t)random_below(seed, events)};
 
 	for (uint32_t i = 0; i < depth; i++)
-		stack = intake_push_location(intake, stack, random_location(intake, seed));
+		stack = builder_push_location(builder, stack, random_location(builder, seed));
 	labels.pid = (uint32_t)random_below(seed, 3);
 	labels.tid = (uint32_t)random_below(seed, 2) * UINT32_MAX;
 	labels.cpu = (int32_t)random_below(seed, 3) - 1;
@@ -65,27 +65,27 @@ static void add_random_sample(struct intake *intake, uint32_t events, uint64_t *
 
 	uint64_t time = random_below(seed, 3 * SECOND), samples = 1 + random_below(seed, 9);
 
-	intake_add(intake, time, stack, intake_labels(intake, &labels), samples,
-		   random_below(seed, UINT64_C(1) << 50));
+	builder_add(builder, time, stack, builder_labels(builder, &labels), samples,
+		    random_below(seed, UINT64_C(1) << 50));
 }
 
 static struct profile *random_profile(uint64_t seed)
 {
 	struct profile *profile = profile_create(&(struct profile_options){0}, NULL);
-	struct intake *intake = intake_create(absorb, profile);
+	struct profile_builder *builder = builder_create(absorb, profile);
 	uint32_t events = 1 + (uint32_t)random_below(&seed, 20);
 
 	for (uint32_t i = 0; i < events; i++) {
 		autofree char *name = xasprintf("event%u", i);
 
-		intake_event(intake,
-			     &(struct event_info){name, (enum event_unit)(i % 4), i, 7 * i});
+		builder_event(builder,
+			      &(struct event_info){name, (enum event_unit)(i % 4), i, 7 * i});
 	}
-	*intake_facts(intake) = (struct run_facts){seed, 3 * SECOND, {1, 2, 3}, "a title"};
+	*builder_facts(builder) = (struct run_facts){seed, 3 * SECOND, {1, 2, 3}, "a title"};
 	for (int i = 0; i < SAMPLES; i++)
-		add_random_sample(intake, events, &seed);
-	intake_flush(intake);
-	intake_destroy(intake);
+		add_random_sample(builder, events, &seed);
+	builder_flush(builder);
+	builder_destroy(builder);
 	return profile;
 }
 
@@ -99,22 +99,22 @@ static struct buffer exported(struct profile *profile, enum format format)
 	return bytes;
 }
 
-static struct profile *read_and_close(struct stream *stream, struct notices *notices)
+static struct profile *read_and_close(struct byte_stream *stream, struct notices *notices)
 {
 	struct profile *profile = profile_create(&(struct profile_options){0}, NULL);
-	struct intake *intake = intake_create(absorb, profile);
+	struct profile_builder *builder = builder_create(absorb, profile);
 
-	assert_true(pprof_recognise(stream_peek(stream, 8)));
-	assert_ok(pprof_read(stream, intake, notices));
-	intake_flush(intake);
-	intake_destroy(intake);
-	stream_close(stream);
+	assert_true(pprof_recognise(byte_stream_peek(stream, 8)));
+	assert_ok(pprof_read(stream, builder, notices));
+	builder_flush(builder);
+	builder_destroy(builder);
+	byte_stream_close(stream);
 	return profile;
 }
 
 static struct profile *opened(const struct buffer *bytes, struct notices *notices)
 {
-	return read_and_close(stream_over("memory", bytes->data, bytes->size), notices);
+	return read_and_close(byte_stream_over("memory", bytes->data, bytes->size), notices);
 }
 
 /* Neither the order of the groups nor how samples are split among them changes the sum. */
@@ -216,22 +216,22 @@ static void absorb_and_record(void *context, struct batch *batch)
 
 static void run_for_a_while(batch_sink *sink, void *context)
 {
-	struct intake *intake = intake_create(sink, context);
+	struct profile_builder *builder = builder_create(sink, context);
 	uint64_t seed = 0;
 
-	intake_event(intake, &(struct event_info){"cpu"});
+	builder_event(builder, &(struct event_info){"cpu"});
 	for (uint64_t time = 0; time < 300 * SECOND; time += SECOND) {
 		for (int i = 0; i < SAMPLES; i++) {
 			struct labels labels = {.tid = (uint32_t)random_below(&seed, 1000)};
 
-			intake_add(intake, time + random_below(&seed, SECOND),
-				   intake_push_mark(intake, EMPTY_STACK, "work"),
-				   intake_labels(intake, &labels), 1, 1);
+			builder_add(builder, time + random_below(&seed, SECOND),
+				    builder_push_mark(builder, EMPTY_STACK, "work"),
+				    builder_labels(builder, &labels), 1, 1);
 		}
-		intake_facts(intake)->duration = time + SECOND;
-		intake_flush(intake);
+		builder_facts(builder)->duration = time + SECOND;
+		builder_flush(builder);
 	}
-	intake_destroy(intake);
+	builder_destroy(builder);
 }
 
 TEST(recording_keeps_what_the_memory_cap_drops)
@@ -243,13 +243,13 @@ TEST(recording_keeps_what_the_memory_cap_drops)
 		.capped = profile_create(&(struct profile_options){.max_memory = 2 * MIB}, NULL),
 		.complete = profile_create(&(struct profile_options){0}, NULL),
 	};
-	struct stream *saved;
+	struct byte_stream *saved;
 
 	assert_ok(recorder_create(&(struct recorder_options){path}, notices, &recording.recorder));
 	run_for_a_while(absorb_and_record, &recording);
 	run_for_a_while(absorb, recording.complete);
 	assert_ok(recorder_finish(recording.recorder, recording.capped, false));
-	assert_ok(stream_open(path, &saved));
+	assert_ok(byte_stream_open(path, &saved));
 	unlink(path);
 
 	struct profile *again = read_and_close(saved, notices);

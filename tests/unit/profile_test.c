@@ -5,7 +5,7 @@
 
 struct fixture {
 	struct profile *profile;
-	struct intake *intake;
+	struct profile_builder *builder;
 	struct snapshot *snapshot;
 };
 
@@ -18,15 +18,15 @@ static struct fixture fixture_create(size_t max_memory)
 {
 	struct fixture fixture = {profile_create(&(struct profile_options){max_memory}, NULL)};
 
-	fixture.intake = intake_create(absorb, fixture.profile);
-	intake_event(fixture.intake, &(struct event_info){"cpu"});
+	fixture.builder = builder_create(absorb, fixture.profile);
+	builder_event(fixture.builder, &(struct event_info){"cpu"});
 	return fixture;
 }
 
 static void fixture_destroy(struct fixture *fixture)
 {
 	snapshot_destroy(fixture->snapshot);
-	intake_destroy(fixture->intake);
+	builder_destroy(fixture->builder);
 	profile_destroy(fixture->profile);
 }
 
@@ -37,7 +37,7 @@ static void fixture_destroy(struct fixture *fixture)
 static void add(struct fixture *fixture, double seconds, uint32_t pid, const char *letters,
 		uint64_t samples)
 {
-	struct run_facts *facts = intake_facts(fixture->intake);
+	struct run_facts *facts = builder_facts(fixture->builder);
 	struct labels labels = {.pid = pid, .tid = pid, .comm = pid % 2 ? "odd" : "even"};
 	uint64_t time = (uint64_t)(seconds * 1e9);
 	uint32_t stack = EMPTY_STACK;
@@ -47,17 +47,17 @@ static void add(struct fixture *fixture, double seconds, uint32_t pid, const cha
 		struct location_info location = {.sites = &site, .site_count = 1};
 
 		location.library.name = *letters >= 'a' ? "app" : "libc.so.6";
-		stack = intake_push_location(fixture->intake, stack,
-					     intake_location(fixture->intake, &location));
+		stack = builder_push_location(fixture->builder, stack,
+					      builder_location(fixture->builder, &location));
 	}
-	intake_add(fixture->intake, time, stack, intake_labels(fixture->intake, &labels), samples,
-		   samples);
+	builder_add(fixture->builder, time, stack, builder_labels(fixture->builder, &labels),
+		    samples, samples);
 	facts->duration = MAX(facts->duration, time + SLICE_LENGTH);
 }
 
 static const struct snapshot *ask(struct fixture *fixture, struct query query)
 {
-	intake_flush(fixture->intake);
+	builder_flush(fixture->builder);
 	snapshot_destroy(fixture->snapshot);
 	return fixture->snapshot = profile_snapshot(fixture->profile, &query);
 }
@@ -155,7 +155,7 @@ TEST(a_baseline_keeps_functions_that_have_vanished)
 	FIXTURE(0);
 
 	add(&fixture, 0, 1, "ma", 3);
-	intake_flush(fixture.intake);
+	builder_flush(fixture.builder);
 	profile_take_baseline(fixture.profile, &(struct query){0});
 	profile_clear(fixture.profile);
 	add(&fixture, 1, 1, "mb", 5);
@@ -227,7 +227,7 @@ TEST(under_a_memory_cap_totals_and_recent_detail_survive)
 			add(&fixture, second, (uint32_t)(second * 40 + i), letters, 1);
 		}
 		add(&fixture, second, 1, "hot", 10);
-		intake_renew(fixture.intake);
+		builder_renew(fixture.builder);
 		require(profile_bytes(fixture.profile) < 4 * MIB);
 	}
 	assert_int_equal(ask(&fixture, (struct query){0})->columns[0].weight, 50000);

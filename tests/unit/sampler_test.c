@@ -13,25 +13,25 @@ TEST(a_full_queue_drops_samples_but_no_exit_and_keeps_the_order)
 	enum {
 		COUNT = 3000
 	};
-	struct outlet outlet = {0};
+	struct queue_writer writer = {0};
 	uint64_t counts[RECORD_TICK + 1] = {0}, dropped = 0, time = 0;
 
-	assert_ok(queue_create(64 * KIB, &outlet.queue));
+	assert_ok(queue_create(64 * KIB, &writer.queue));
 	for (uint32_t i = 0; i < COUNT; i++) {
-		struct record *sample = outlet_reserve(&outlet, RECORD_SAMPLE, KIB);
+		struct record *sample = queue_writer_reserve(&writer, RECORD_SAMPLE, KIB);
 
 		if (sample) {
 			*sample = (struct record){RECORD_SAMPLE, .time = i};
-			outlet_commit(&outlet, sample);
+			queue_writer_commit(&writer, sample);
 		}
-		outlet_send(&outlet, &(struct record){RECORD_EXIT, .tid = i, .time = i / 2},
-			    sizeof(struct record));
+		queue_writer_send(&writer, &(struct record){RECORD_EXIT, .tid = i, .time = i / 2},
+				  sizeof(struct record));
 	}
-	assert_true(outlet.held.size > 0);
+	assert_true(writer.held.size > 0);
 	do {
-		outlet_tick(&outlet, COUNT);
-		for (const struct record *record; (record = queue_peek(outlet.queue));
-		     queue_release(outlet.queue)) {
+		queue_writer_tick(&writer, COUNT);
+		for (const struct record *record; (record = queue_peek(writer.queue));
+		     queue_release(writer.queue)) {
 			assert_true(record->time >= time);
 			assert_true(record->type != RECORD_EXIT ||
 				    record->tid == counts[RECORD_EXIT]);
@@ -40,11 +40,11 @@ TEST(a_full_queue_drops_samples_but_no_exit_and_keeps_the_order)
 			if (record->type == RECORD_LOSS)
 				dropped += record_as(loss, record)->count;
 		}
-	} while (outlet.held.size);
+	} while (writer.held.size);
 	assert_int_equal(counts[RECORD_EXIT], COUNT);
 	assert_true(dropped > 0 && counts[RECORD_SAMPLE] + dropped == COUNT);
-	queue_destroy(outlet.queue);
-	outlet_free(&outlet);
+	queue_destroy(writer.queue);
+	queue_writer_free(&writer);
 }
 
 enum {

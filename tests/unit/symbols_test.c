@@ -170,15 +170,15 @@ static char *kernel_name(const char *list, const struct mapping_info *recorded, 
 }
 
 static void expect_kernel_name(const char *list, const struct mapping_info *recorded,
-			       uint64_t address, const char *expected, const char *told)
+			       uint64_t address, const char *expected, const char *reported)
 {
 	struct notices *notices = notices_create();
 	autofree char *name = kernel_name(list, recorded, address, notices);
 
 	assert_string_equal(name, expected);
-	assert_int_equal(notices_count(notices), told ? 1 : 0);
-	if (told)
-		assert_non_null(strstr(notices_get(notices, 0), told));
+	assert_int_equal(notices_count(notices), reported ? 1 : 0);
+	if (reported)
+		assert_non_null(strstr(notices_get(notices, 0), reported));
 	notices_destroy(notices);
 }
 

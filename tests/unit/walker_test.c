@@ -13,7 +13,7 @@
 static struct {
 	struct dso_cache *cache;
 	struct unwinder *unwinder;
-	struct thread_memory *memory;
+	struct unwind_thread *memory;
 	struct unwind_sample sample;
 	struct user_regs regs;
 	uint64_t returns[LEVELS]; /* innermost first */
@@ -94,14 +94,14 @@ TEST(cookies_last_while_the_outer_frames_do)
 
 	assert_noted_chain(&first, STACK_WHOLE);
 	for (uint32_t i = 0; i < first.count; i++)
-		first.frames[i].cookie = i + 1;
+		first.frames[i].stack_id = i + 1;
 	outer(100);
 
 	struct walk second = walk_sample();
 
 	assert_int_equal(second.known, second.count - LEVELS - 1);
-	assert_int_equal(second.frames[second.known - 1].cookie, second.known);
-	thread_memory_drop_cookies(the.memory);
+	assert_int_equal(second.frames[second.known - 1].stack_id, second.known);
+	unwind_thread_forget_stack_ids(the.memory);
 	assert_int_equal(walk_sample().known, 0);
 }
 
@@ -171,13 +171,13 @@ int main(void)
 
 	the.cache = dso_cache_create(&(struct dso_cache_options){0}, NULL);
 	the.unwinder = unwinder_create(&(struct unwinder_options){.max_stack = 100}, NULL);
-	the.memory = thread_memory_create();
+	the.memory = unwind_thread_create();
 	the.sample = (struct unwind_sample){
 		.tid = 1, .map = map_own_code(the.cache), .regs = &the.regs, .stack = the.copy};
 
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
-	thread_memory_destroy(the.memory);
+	unwind_thread_destroy(the.memory);
 	unwinder_destroy(the.unwinder);
 	address_map_destroy(the.sample.map);
 	dso_cache_destroy(the.cache);

@@ -105,12 +105,12 @@ static enum verdict examine_machine(void)
 struct error *command_doctor(struct options *options, int *status)
 {
 	struct target target = {.pids = options->session.target.pids, .no_inherit = true};
-	cleanup(scope_free) struct scope scope = {.cgroup_fd = -1};
+	cleanup(task_set_free) struct task_set task_set = {.cgroup_fd = -1};
 
 	if (target.pids)
-		TRY(scope_init(&target, true, NULL, &scope));
+		TRY(task_set_init(&target, true, NULL, &task_set));
 	*status = examine_machine() == VERDICT_BROKEN;
-	vec_each(pid, &scope.pids)
+	vec_each(pid, &task_set.pids)
 		*status |= examine_process(*pid) == VERDICT_BROKEN;
 	return NULL;
 }

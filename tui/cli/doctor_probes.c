@@ -62,23 +62,23 @@ static struct error *try_watchpoint(void)
 	return error ?: probe_check_fixed_addresses();
 }
 
-static struct error *try_bpf(struct capture_probe **probe)
+static struct error *try_bpf(struct string_probe **probe)
 {
 	struct event_part timer = {.attr = attr_of_dummy()};
 
-	TRY(capture_probe_create(probe));
+	TRY(string_probe_create(probe));
 	timer.attr.config = PERF_COUNT_SW_CPU_CLOCK;
 
 	autoclose int fd = open_perf_event(&timer.attr, 0, -1, 0);
 
 	if (fd < 0)
 		return event_open_error(&(struct event){.name = "cpu"}, &timer.attr, 0, errno);
-	return capture_probe_attach(*probe, &timer, fd);
+	return string_probe_attach(*probe, &timer, fd);
 }
 
 void examine_probes(void)
 {
-	struct capture_probe *probe = NULL;
+	struct string_probe *probe = NULL;
 
 	print_outcome("tracefs", event_try_named("sched:sched_switch"),
 		      "tracepoints can be sampled");
@@ -86,5 +86,5 @@ void examine_probes(void)
 	print_outcome("watchpoints", try_watchpoint(), "mem: works");
 	print_outcome("BPF", error_context(try_bpf(&probe), "--capture is approximate"),
 		      "--capture is exact");
-	capture_probe_destroy(probe);
+	string_probe_destroy(probe);
 }

@@ -80,7 +80,7 @@ int main(int argc, char **argv)
 
 	if (!error)
 		return status;
-	tell_user(error->message);
+	print_message(error->message);
 	if (error->usage)
 		fputs("Try 'stacktop --help'.\n", stderr);
 	if (error->needs_sudo)

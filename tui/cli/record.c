@@ -59,7 +59,7 @@ static struct error *prepare(struct options *options, struct notices *notices,
 	return recorder_create(&saving, notices, &recording->recorder);
 }
 
-static void tell_where(struct run *run, const struct recorder_totals *totals)
+static void report_where(struct run *run, const struct recorder_totals *totals)
 {
 	if (totals->files > 1)
 		notice(run->notices, "wrote %s files; the last is %s",
@@ -85,7 +85,7 @@ struct error *command_record(struct options *options, int *status)
 		recording.failure =
 			recorder_finish(recording.recorder, run.profile, failure != NULL);
 	if (recorder_totals(recording.recorder)->files || recording.failure) {
-		tell_where(&run, recorder_totals(recording.recorder));
+		report_where(&run, recorder_totals(recording.recorder));
 		run_print_summary(&run);
 	}
 	*status = run_exit_status(&run);

@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/base/user.h"
 
-void tell_user(const char *message)
+void print_message(const char *message)
 {
 	autofree char *safe = text_sanitize_lines(xstrdup(message));
 
@@ -11,7 +11,7 @@ void tell_user(const char *message)
 }
 
 /* What it writes will be root's, which few who type sudo in front of a build intend. */
-static void tell_if_command_is_root(struct run *run)
+static void report_if_command_is_root(struct run *run)
 {
 	const struct target *target = &run->options->session.target;
 	cleanup(user_free) struct user caller = {0};
@@ -28,14 +28,14 @@ struct error *run_start(struct options *options, struct run *run)
 	run->options = options;
 	run->notices = run->notices ?: notices_create();
 	TRY(session_create(&options->session, run->notices, &run->session));
-	tell_if_command_is_root(run);
+	report_if_command_is_root(run);
 	return NULL;
 }
 
 void run_print_notices(struct run *run)
 {
 	while (run->notices_printed < notices_count(run->notices))
-		tell_user(notices_get(run->notices, run->notices_printed++));
+		print_message(notices_get(run->notices, run->notices_printed++));
 }
 
 void run_free(struct run *run)
@@ -55,7 +55,7 @@ struct silence {
 	char *reason;
 };
 
-static void tell_silence(struct run *run, struct silence *silence)
+static void report_silence(struct run *run, struct silence *silence)
 {
 	if (silence->count > SILENT_NAMES_MAX)
 		buffer_printf(&silence->names, " and %zu more", silence->count - SILENT_NAMES_MAX);
@@ -87,13 +87,13 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 		autofree char *reason = live_explain_silence(live, name);
 
 		if (!same_text(reason, silence.reason)) {
-			tell_silence(run, &silence);
+			report_silence(run, &silence);
 			silence.reason = take(reason);
 		}
 		if (silence.count++ < SILENT_NAMES_MAX)
 			buffer_printf(&silence.names, "%s%s", silence.count > 1 ? ", " : "", name);
 	}
-	tell_silence(run, &silence);
+	report_silence(run, &silence);
 }
 
 static void explain_losses(struct run *run, const uint64_t *losses)

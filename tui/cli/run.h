@@ -35,4 +35,4 @@ void run_print_summary(struct run *run);
 int run_exit_status(struct run *run);
 
 /* "stacktop: message" on standard error, safe for a terminal. */
-void tell_user(const char *message);
+void print_message(const char *message);

@@ -101,7 +101,7 @@ static void report_progress(struct wait *wait)
 	if (text && isatty(STDERR_FILENO)) {
 		show_progress(wait, text);
 	} else if (text && *status->download.text && now >= wait->log_at) {
-		tell_user(text);
+		print_message(text);
 		wait->log_at = now + LOG_INTERVAL;
 	}
 }
@@ -200,7 +200,7 @@ struct error *run_wait(struct run *run, bool needs_names)
 
 	if (!config->input && !config->target.command && !config->sampling.duration &&
 	    isatty(STDERR_FILENO) && !same_text(run->options->output, "-"))
-		tell_user("sampling; press Ctrl-C to stop");
+		print_message("sampling; press Ctrl-C to stop");
 	pthread_sigmask(signal_fd >= 0 ? SIG_BLOCK : SIG_UNBLOCK, &signals, NULL);
 	wait_for_samples(&wait);
 

@@ -23,8 +23,8 @@ static const struct action_info actions[ACTION_COUNT] = {
 	[ACTION_EXPAND_ALL] = {{'E'}, list_fold, "expand all"},
 	[ACTION_COLLAPSE_ALL] = {{'C'}, list_fold, "collapse all"},
 	[ACTION_DIRECTION] = {{F(5), 'i'}, ui_explain_action, "callers or callees; in Annotate, source or assembly", "Callees"},
-	[ACTION_ZOOM] = {{'\n'}, scope_zoom, "zoom into the row; in Annotate, follow the call"},
-	[ACTION_UNDO] = {{ESCAPE_KEY, K(BACKSPACE)}, scope_undo, "undo the last zoom or filter"},
+	[ACTION_ZOOM] = {{'\n'}, filters_zoom, "zoom into the row; in Annotate, follow the call"},
+	[ACTION_UNDO] = {{ESCAPE_KEY, K(BACKSPACE)}, filters_undo, "undo the last zoom or filter"},
 	[ACTION_ANNOTATE] = {{F(7), 'a'}, annotate_open, "annotate: which line or instruction is hot?", "Annotate", "Source"},
 	[ACTION_SORT] = {{F(6), 's'}, pick_sort, "sort", "Sort"},
 
@@ -46,11 +46,11 @@ static const struct action_info actions[ACTION_COUNT] = {
 	[ACTION_PICK_EVENT] = {{F(2), 'e'}, pick_event, "switch to another event, or add one", "Event"},
 	[ACTION_PICK_GROUPING] = {{'y'}, pick_grouping, "group by name, process, thread, CPU or capture"},
 
-	[ACTION_OWN_CODE] = {{'o'}, scope_toggle, "own code only: fold libraries and the kernel into it", .section = "Simplify stacks"},
-	[ACTION_KERNEL] = {{'K'}, scope_toggle, "kernel frames on or off"},
-	[ACTION_HIDE] = {{'x'}, scope_hide, "hide this function: fold it into its callers"},
-	[ACTION_RECURSION] = {{'R'}, scope_toggle, "collapse recursion, or show it"},
-	[ACTION_INLINES] = {{'I'}, scope_toggle, "inlined frames on or off"},
+	[ACTION_OWN_CODE] = {{'o'}, filters_toggle, "own code only: fold libraries and the kernel into it", .section = "Simplify stacks"},
+	[ACTION_KERNEL] = {{'K'}, filters_toggle, "kernel frames on or off"},
+	[ACTION_HIDE] = {{'x'}, filters_hide, "hide this function: fold it into its callers"},
+	[ACTION_RECURSION] = {{'R'}, filters_toggle, "collapse recursion, or show it"},
+	[ACTION_INLINES] = {{'I'}, filters_toggle, "inlined frames on or off"},
 
 	[ACTION_PAUSE] = {{F(8), ' '}, history_pause, "pause the screen; sampling goes on", "Pause", .section = "Time"},
 	[ACTION_SHORTER_WINDOW] = {{'['}, history_resize, "shorter window"},

@@ -20,22 +20,22 @@ static struct dialog *open_with_all(struct ui *ui, const struct dialog_kind *kin
 
 static void task_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
 {
-	struct scope *scope = scope_change(ui);
+	struct filters *filters = filters_change(ui);
 	uint64_t task = choice->value == EVERYTHING ? 0 : choice->value;
 
 	(void)dialog;
-	scope_set_task(scope, (uint32_t)(task >> 32), (uint32_t)task);
+	filters_set_task(filters, (uint32_t)(task >> 32), (uint32_t)task);
 
 	/* Folded text has names and no numbers. */
 	if (!task)
-		scope_set_exact(&scope->query.comm, choice->value ? NULL : choice->label);
+		filters_set_exact(&filters->query.comm, choice->value ? NULL : choice->label);
 }
 
 static void add_processes(struct ui *ui, struct dialog *dialog, uint32_t current)
 {
 	uint64_t all = tasks_weight(ui->snapshot, 0);
 	size_t count;
-	struct process_row *processes = tasks_gather(ui->snapshot, &dialog->arena, &count);
+	struct process_row *processes = process_rows(ui->snapshot, &dialog->arena, &count);
 
 	for (struct process_row *process = processes; process < processes + count; process++) {
 		autofree char *note = xasprintf("pid %u", process->pid);
@@ -66,7 +66,7 @@ void pick_task(struct ui *ui, enum action action)
 {
 	static const struct dialog_kind processes = PICKER("Process", task_picked);
 	static const struct dialog_kind threads = PICKER("Thread", task_picked);
-	const struct query *query = &ui->scope.query;
+	const struct query *query = &ui->filters.query;
 	const struct row *row = ui_selected(ui) ?: &(const struct row){0};
 
 	if (!ui->snapshot)
@@ -86,14 +86,14 @@ void pick_task(struct ui *ui, enum action action)
 static void set_chosen(char **pattern, const struct dialog *dialog, const struct choice *choice)
 {
 	if (choice)
-		scope_set_exact(pattern, choice->value == EVERYTHING ? NULL : choice->label);
+		filters_set_exact(pattern, choice->value == EVERYTHING ? NULL : choice->label);
 	else
-		scope_set_pattern(pattern, dialog->text.data);
+		filters_set_pattern(pattern, dialog->text.data);
 }
 
 static void library_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
 {
-	set_chosen(&scope_change(ui)->query.dso, dialog, choice);
+	set_chosen(&filters_change(ui)->query.dso, dialog, choice);
 }
 
 void pick_library(struct ui *ui, enum action action)
@@ -120,7 +120,7 @@ void pick_library(struct ui *ui, enum action action)
 
 static void capture_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
 {
-	set_chosen(&scope_change(ui)->query.capture, dialog, choice);
+	set_chosen(&filters_change(ui)->query.capture, dialog, choice);
 }
 
 void pick_capture(struct ui *ui, enum action action)
@@ -130,7 +130,7 @@ void pick_capture(struct ui *ui, enum action action)
 	const struct row *row = ui_selected(ui);
 
 	(void)action;
-	if (!ui->snapshot || (!ui->snapshot->captures.count && !ui->scope.query.capture)) {
+	if (!ui->snapshot || (!ui->snapshot->captures.count && !ui->filters.query.capture)) {
 		ui_flash(ui, STYLE_WARM,
 			 "No text was captured; --capture SYMBOL attaches it to samples");
 		return;
@@ -218,11 +218,11 @@ void pick_event(struct ui *ui, enum action action)
 
 static void grouping_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
 {
-	struct query *query = &scope_change(ui)->query;
+	struct query *query = &filters_change(ui)->query;
 
 	query->by = choice ? (enum grouping)choice->value : BY_FIELD;
 	if (!choice)
-		scope_set_pattern(&query->by_field, dialog->text.data);
+		filters_set_pattern(&query->by_field, dialog->text.data);
 
 	/* Groups are the roots of the stacks, which only these views have in sight. */
 	if (ui->tab != VIEW_FLAME && ui->tab != VIEW_STACKS)
@@ -249,7 +249,7 @@ void pick_grouping(struct ui *ui, enum action action)
 
 	(void)action;
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		dialog_add(dialog, choices[i], choices[i].value == ui->scope.query.by);
+		dialog_add(dialog, choices[i], choices[i].value == ui->filters.query.by);
 }
 
 static void sort_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)

@@ -53,8 +53,8 @@ static void start_saving(struct ui *ui, enum format format, const char *path)
 	query->timeline_bins = 0;
 	query->backtraces = 0;
 	query->other_events = !format_info(format)->one_event;
-	query->through = ui->scope.query.through;
-	scope_set_pattern(&query->filter, ui->scope.filter);
+	query->through = ui->filters.query.through;
+	filters_set_pattern(&query->filter, ui->filters.filter);
 	ui_flash(ui, STYLE_PLAIN, "Saving %s…", path);
 	ui_send_errand(ui, save_job, saved, saving);
 }

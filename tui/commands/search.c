@@ -92,18 +92,18 @@ void search_again(struct ui *ui, enum action action)
 		ui_flash(ui, STYLE_WARM, "No match in this view");
 }
 
-static char **filter_of(struct scope *scope, enum filter_target target)
+static char **filter_of(struct filters *filters, enum filter_target target)
 {
 	if (target == FILTER_THREADS)
-		return &scope->query.comm;
-	return target == FILTER_LIBRARIES ? &scope->query.dso : &scope->filter;
+		return &filters->query.comm;
+	return target == FILTER_LIBRARIES ? &filters->query.dso : &filters->filter;
 }
 
 static void filter_changed(struct ui *ui, const char *text)
 {
 	enum filter_target target = ui_view(ui)->filter;
 
-	scope_set_pattern(filter_of(&ui->scope, target), text);
+	filters_set_pattern(filter_of(&ui->filters, target), text);
 	ui_list(ui)->selected = 0;
 	ui->carried.function = 0;
 	ui->rows_are_stale = true;
@@ -113,7 +113,7 @@ static void filter_changed(struct ui *ui, const char *text)
 static void filter_cancelled(struct ui *ui, const struct dialog *dialog)
 {
 	(void)dialog;
-	scope_undo(ui, ACTION_UNDO);
+	filters_undo(ui, ACTION_UNDO);
 }
 
 static void filter_accepted(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
@@ -121,8 +121,8 @@ static void filter_accepted(struct ui *ui, const struct dialog *dialog, const st
 	enum filter_target target = ui_view(ui)->filter;
 
 	(void)choice;
-	if (same_text(*filter_of(&ui->scope, target),
-		      *filter_of(&vec_last(&ui->undo).scope, target)))
+	if (same_text(*filter_of(&ui->filters, target),
+		      *filter_of(&vec_last(&ui->undo).filters, target)))
 		filter_cancelled(ui, dialog);
 }
 
@@ -145,5 +145,5 @@ void filter_open(struct ui *ui, enum action action)
 	if (ui->pane || ui->annotating)
 		search_open(ui, action);
 	else
-		dialog_open(ui, &kinds[target], *filter_of(scope_change(ui), target));
+		dialog_open(ui, &kinds[target], *filter_of(filters_change(ui), target));
 }

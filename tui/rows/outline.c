@@ -138,9 +138,9 @@ void outline_draw_name(struct ui *ui, const struct row *row, bool labelled, stru
 
 const struct function *outline_root(const struct ui *ui)
 {
-	function_id zoom = ui->scope.query.through;
+	function_id zoom = ui->filters.query.through;
 
-	if (zoom && !(ui->tab == VIEW_FLAME && ui->scope.zoom_path.count))
+	if (zoom && !(ui->tab == VIEW_FLAME && ui->filters.zoom_path.count))
 		return snapshot_find(ui->snapshot, zoom);
 	return ui->snapshot->columns[0].samples ? ui->snapshot->functions.items : NULL;
 }

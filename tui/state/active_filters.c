@@ -30,7 +30,7 @@ static void add_pattern(struct buffer *label, const char *name, const char *patt
 
 static void add_tasks(const struct ui *ui, bool threads, struct buffer *label)
 {
-	const struct query *query = &ui->scope.query;
+	const struct query *query = &ui->filters.query;
 	const uint32_t *ids = threads ? query->tids.items : query->pids.items;
 	size_t count = threads ? query->tids.count : query->pids.count;
 
@@ -69,24 +69,24 @@ static void add_span(const struct query *query, struct buffer *label)
 		buffer_printf(label, "span: from %.1f s", to_seconds(query->from));
 }
 
-static void add_zoom(const struct scope *scope, struct buffer *label)
+static void add_zoom(const struct filters *filters, struct buffer *label)
 {
-	autofree char *name = name_shorten(scope->zoom_name ?: "", LONGEST_VALUE);
+	autofree char *name = name_shorten(filters->zoom_name ?: "", LONGEST_VALUE);
 
-	if (scope->query.through)
+	if (filters->query.through)
 		add_value(label, "zoom", name);
 }
 
-void chip_describe(const struct ui *ui, enum chip chip, struct buffer *label)
+void active_filter_describe(const struct ui *ui, enum chip chip, struct buffer *label)
 {
-	const struct query *query = &ui->scope.query;
+	const struct query *query = &ui->filters.query;
 	const struct folding *folding = &query->folding;
 
 	switch (chip) {
 	case CHIP_ZOOM:
-		return add_zoom(&ui->scope, label);
+		return add_zoom(&ui->filters, label);
 	case CHIP_FILTER:
-		return add_pattern(label, "filter", ui->scope.filter);
+		return add_pattern(label, "filter", ui->filters.filter);
 	case CHIP_PIDS:
 	case CHIP_TIDS:
 		return add_tasks(ui, chip == CHIP_TIDS, label);
@@ -115,17 +115,17 @@ void chip_describe(const struct ui *ui, enum chip chip, struct buffer *label)
 	}
 }
 
-void chip_remove(struct scope *scope, enum chip chip)
+void active_filter_remove(struct filters *filters, enum chip chip)
 {
-	struct query *query = &scope->query;
+	struct query *query = &filters->query;
 	char **patterns[CHIP_COUNT] = {
-		[CHIP_ZOOM] = &scope->zoom_name,      [CHIP_FILTER] = &scope->filter,
+		[CHIP_ZOOM] = &filters->zoom_name,    [CHIP_FILTER] = &filters->filter,
 		[CHIP_COMM] = &query->comm,	      [CHIP_DSO] = &query->dso,
 		[CHIP_CAPTURE] = &query->capture,     [CHIP_FOCUS] = &query->focus,
 		[CHIP_HIDDEN] = &query->folding.hide,
 	};
 	size_t *counts[CHIP_COUNT] = {
-		[CHIP_ZOOM] = &scope->zoom_path.count,
+		[CHIP_ZOOM] = &filters->zoom_path.count,
 		[CHIP_PIDS] = &query->pids.count,
 		[CHIP_TIDS] = &query->tids.count,
 		[CHIP_HIDDEN] = &query->folding.hidden.count,
@@ -138,7 +138,7 @@ void chip_remove(struct scope *scope, enum chip chip)
 	};
 
 	if (patterns[chip])
-		scope_set_pattern(patterns[chip], NULL);
+		filters_set_pattern(patterns[chip], NULL);
 	if (counts[chip])
 		*counts[chip] = 0;
 	if (flags[chip])

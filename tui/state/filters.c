@@ -2,67 +2,67 @@
 
 #define MOST_UNDO_STEPS 256
 
-void scope_release(struct scope *scope)
+void filters_free(struct filters *filters)
 {
-	query_free(&scope->query);
-	free(scope->filter);
-	free(scope->zoom_name);
-	vec_free(&scope->zoom_path);
+	query_free(&filters->query);
+	free(filters->filter);
+	free(filters->zoom_name);
+	vec_free(&filters->zoom_path);
 }
 
-static void scope_copy(const struct scope *scope, struct scope *copy)
+static void filters_copy(const struct filters *filters, struct filters *copy)
 {
-	*copy = (struct scope){0};
-	query_copy(&scope->query, &copy->query);
-	scope_set_pattern(&copy->filter, scope->filter);
-	scope_set_pattern(&copy->zoom_name, scope->zoom_name);
-	vec_each(id, &scope->zoom_path)
+	*copy = (struct filters){0};
+	query_copy(&filters->query, &copy->query);
+	filters_set_pattern(&copy->filter, filters->filter);
+	filters_set_pattern(&copy->zoom_name, filters->zoom_name);
+	vec_each(id, &filters->zoom_path)
 		vec_push(&copy->zoom_path, *id);
 }
 
-struct scope *scope_change(struct ui *ui)
+struct filters *filters_change(struct ui *ui)
 {
 	struct undo_step step = {.view = ui_view_id(ui), .selected = ui_list(ui)->selected};
 
 	if (ui->undo.count == MOST_UNDO_STEPS) {
-		scope_release(&ui->undo.items[0].scope);
+		filters_free(&ui->undo.items[0].filters);
 		memmove(ui->undo.items, ui->undo.items + 1, --ui->undo.count * sizeof(step));
 	}
-	scope_copy(&ui->scope, &step.scope);
+	filters_copy(&ui->filters, &step.filters);
 	vec_push(&ui->undo, step);
 	ui_ask_again(ui);
-	return &ui->scope;
+	return &ui->filters;
 }
 
-void scope_show_functions(struct ui *ui)
+void filters_show_functions(struct ui *ui)
 {
 	vec_last(&ui->undo).left_view = ui->tab != VIEW_FUNCTIONS;
 	ui->tab = VIEW_FUNCTIONS;
 	ui_list(ui)->selected = 0;
 }
 
-void scope_set_pattern(char **pattern, const char *text)
+void filters_set_pattern(char **pattern, const char *text)
 {
 	free(*pattern);
 	*pattern = text && *text ? xstrdup(text) : NULL;
 }
 
-void scope_set_exact(char **pattern, const char *text)
+void filters_set_exact(char **pattern, const char *text)
 {
 	free(*pattern);
 	*pattern = text ? pattern_exact(text) : NULL;
 }
 
-void scope_set_task(struct scope *scope, uint32_t pid, uint32_t tid)
+void filters_set_task(struct filters *filters, uint32_t pid, uint32_t tid)
 {
-	scope->query.pids.count = scope->query.tids.count = 0;
+	filters->query.pids.count = filters->query.tids.count = 0;
 	if (tid)
-		vec_push(&scope->query.tids, tid);
+		vec_push(&filters->query.tids, tid);
 	else if (pid)
-		vec_push(&scope->query.pids, pid);
+		vec_push(&filters->query.pids, pid);
 }
 
-void scope_zoom_task(struct ui *ui)
+void filters_zoom_task(struct ui *ui)
 {
 	const struct row *row = ui_selected(ui);
 
@@ -70,35 +70,35 @@ void scope_zoom_task(struct ui *ui)
 		return;
 	list_select(ui, ui_list(ui)->cursor);
 
-	struct scope *scope = scope_change(ui);
+	struct filters *filters = filters_change(ui);
 
-	scope_set_task(scope, row->pid, row->tid);
+	filters_set_task(filters, row->pid, row->tid);
 	if (!row->pid && !row->tid)
-		scope_set_exact(&scope->query.comm, row->text);
-	scope_show_functions(ui);
+		filters_set_exact(&filters->query.comm, row->text);
+	filters_show_functions(ui);
 }
 
-void scope_zoom(struct ui *ui, enum action action)
+void filters_zoom(struct ui *ui, enum action action)
 {
 	const struct row *row = ui_selected(ui);
 
 	(void)action;
 	if (!row || !row->function || row->function == ui->snapshot->functions.items)
 		return;
-	if (row->function->id == ui->scope.query.through && !ui->scope.zoom_path.count)
+	if (row->function->id == ui->filters.query.through && !ui->filters.zoom_path.count)
 		return;
 	list_select(ui, ui_list(ui)->cursor);
 
-	struct scope *scope = scope_change(ui);
+	struct filters *filters = filters_change(ui);
 
-	scope->query.through = row->function->id;
-	scope->zoom_path.count = 0;
-	scope_set_pattern(&scope->zoom_name, row->function->name);
+	filters->query.through = row->function->id;
+	filters->zoom_path.count = 0;
+	filters_set_pattern(&filters->zoom_name, row->function->name);
 
 	/* The filter was the way to find the function, and would now hide its callers. */
-	scope_set_pattern(&scope->filter, NULL);
+	filters_set_pattern(&filters->filter, NULL);
 	if (ui->tab != VIEW_TREE && ui->tab != VIEW_FLAME)
-		scope_show_functions(ui);
+		filters_show_functions(ui);
 	ui_list(ui)->selected = 0;
 }
 
@@ -108,16 +108,16 @@ static void remove_first_chip(struct ui *ui)
 	for (enum chip chip = 0; chip < CHIP_COUNT; chip++) {
 		autobuffer struct buffer label = {0};
 
-		chip_describe(ui, chip, &label);
+		active_filter_describe(ui, chip, &label);
 		if (label.size) {
-			chip_remove(&ui->scope, chip);
+			active_filter_remove(&ui->filters, chip);
 			ui_ask_again(ui);
 			return;
 		}
 	}
 }
 
-void scope_undo(struct ui *ui, enum action action)
+void filters_undo(struct ui *ui, enum action action)
 {
 	(void)action;
 	if (!ui->undo.count) {
@@ -130,8 +130,8 @@ void scope_undo(struct ui *ui, enum action action)
 
 	struct undo_step *step = &ui->undo.items[--ui->undo.count];
 
-	scope_release(&ui->scope);
-	ui->scope = step->scope;
+	filters_free(&ui->filters);
+	ui->filters = step->filters;
 	if (step->left_view && step->view < TAB_COUNT)
 		ui->tab = step->view;
 	ui->lists[step->view].selected = step->selected;
@@ -139,9 +139,9 @@ void scope_undo(struct ui *ui, enum action action)
 	ui_ask_again(ui);
 }
 
-void scope_toggle(struct ui *ui, enum action action)
+void filters_toggle(struct ui *ui, enum action action)
 {
-	struct folding *folding = &scope_change(ui)->query.folding;
+	struct folding *folding = &filters_change(ui)->query.folding;
 	bool *flag = action == ACTION_OWN_CODE	? &folding->own_code
 		     : action == ACTION_KERNEL	? &folding->no_kernel
 		     : action == ACTION_INLINES ? &folding->no_inline
@@ -150,7 +150,7 @@ void scope_toggle(struct ui *ui, enum action action)
 	*flag = !*flag;
 }
 
-void scope_hide(struct ui *ui, enum action action)
+void filters_hide(struct ui *ui, enum action action)
 {
 	const struct function *function = ui_selected_frame(ui);
 
@@ -158,11 +158,11 @@ void scope_hide(struct ui *ui, enum action action)
 	if (!function)
 		return;
 
-	struct scope *scope = scope_change(ui);
+	struct filters *filters = filters_change(ui);
 
-	vec_push(&scope->query.folding.hidden, function->id);
-	if (function->id == scope->query.through)
-		chip_remove(scope, CHIP_ZOOM);
+	vec_push(&filters->query.folding.hidden, function->id);
+	if (function->id == filters->query.through)
+		active_filter_remove(filters, CHIP_ZOOM);
 	ui_flash(ui, STYLE_PLAIN, "%s now counts in its callers; Esc brings it back",
 		 function->name);
 }

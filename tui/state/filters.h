@@ -3,7 +3,7 @@
 
 #include "tui/state/view.h"
 
-struct scope {
+struct filters {
 	struct query query;	    /* `through` is the zoom */
 	char *filter;		    /* a pattern for the names of functions, or NULL */
 	char *zoom_name;	    /* kept for when the function has no samples */
@@ -11,7 +11,7 @@ struct scope {
 };
 
 struct undo_step {
-	struct scope scope;
+	struct filters filters;
 	enum view_id view; /* where the change was made, and the row that was selected */
 	uint64_t selected;
 	bool left_view;
@@ -36,26 +36,26 @@ enum chip {
 	CHIP_COUNT,
 };
 
-void scope_release(struct scope *scope);
+void filters_free(struct filters *filters);
 
 /* Remembers the scope for Esc, and gives it to be changed. The question is then asked again. */
-never_null struct scope *scope_change(struct ui *ui);
+never_null struct filters *filters_change(struct ui *ui);
 
 /* After a change, shows its result in Functions. Undoing it comes back to this view. */
-void scope_show_functions(struct ui *ui);
+void filters_show_functions(struct ui *ui);
 
 /* Replaces a pattern with a copy of `text`, or with NULL if that is NULL or empty. */
-void scope_set_pattern(char **pattern, const char *text);
-void scope_set_exact(char **pattern, const char *text);
+void filters_set_pattern(char **pattern, const char *text);
+void filters_set_exact(char **pattern, const char *text);
 
 /* One process, or one thread; 0 and 0 is all. */
-void scope_set_task(struct scope *scope, uint32_t pid, uint32_t tid);
+void filters_set_task(struct filters *filters, uint32_t pid, uint32_t tid);
 
 /* Shows the functions of the selected row's process or thread. */
-void scope_zoom_task(struct ui *ui);
+void filters_zoom_task(struct ui *ui);
 
 /* Leaves `label` empty if that part of the scope is not in use. */
-void chip_describe(const struct ui *ui, enum chip chip, struct buffer *label);
-void chip_remove(struct scope *scope, enum chip chip);
+void active_filter_describe(const struct ui *ui, enum chip chip, struct buffer *label);
+void active_filter_remove(struct filters *filters, enum chip chip);
 
-action_handler scope_zoom, scope_undo, scope_toggle, scope_hide;
+action_handler filters_zoom, filters_undo, filters_toggle, filters_hide;

@@ -16,7 +16,7 @@ static const struct view *asking_view(const struct ui *ui)
 /* A span that is chosen on screen stands in for the window. One from the command line has both. */
 static bool window_applies(const struct ui *ui)
 {
-	const struct query *now = &ui->scope.query, *given = ui->options->query;
+	const struct query *now = &ui->filters.query, *given = ui->options->query;
 
 	return (!now->from && !now->to) ||
 	       (ui->options->window_given && now->from == given->from && now->to == given->to);
@@ -26,14 +26,14 @@ void ui_compose_question(struct ui *ui, struct query *query)
 {
 	const struct view *view = asking_view(ui);
 
-	query_copy(&ui->scope.query, query);
+	query_copy(&ui->filters.query, query);
 	query->event = ui->event;
 	query->other_events = true;
 	query->compare = ui->comparing;
 	query->window = window_applies(ui) ? ui->window : 0;
 	query->to = query->to ?: ui->until;
 	if (view->filter != FILTER_ROWS)
-		scope_set_pattern(&query->filter, ui->scope.filter);
+		filters_set_pattern(&query->filter, ui->filters.filter);
 	if (view->ask)
 		view->ask(ui, query);
 }

@@ -11,13 +11,13 @@ static bool has_time(struct ui *ui)
 
 static void leave_span(struct ui *ui)
 {
-	if (ui->scope.query.from || ui->scope.query.to)
-		chip_remove(scope_change(ui), CHIP_SPAN);
+	if (ui->filters.query.from || ui->filters.query.to)
+		active_filter_remove(filters_change(ui), CHIP_SPAN);
 }
 
 void history_pause(struct ui *ui, enum action action)
 {
-	bool has_span = ui->scope.query.from || ui->scope.query.to;
+	bool has_span = ui->filters.query.from || ui->filters.query.to;
 
 	(void)action;
 	if (ui->status.finished && !ui->paused) {

@@ -23,7 +23,7 @@ enum view_id ui_view_under_pane(const struct ui *ui)
 {
 	if (ui->annotating)
 		return VIEW_ANNOTATE;
-	return ui->tab == VIEW_FUNCTIONS && ui->scope.query.through ? VIEW_ZOOM : ui->tab;
+	return ui->tab == VIEW_FUNCTIONS && ui->filters.query.through ? VIEW_ZOOM : ui->tab;
 }
 
 enum view_id ui_view_id(const struct ui *ui)
@@ -140,7 +140,7 @@ static void click(struct ui *ui, const struct keystroke *mouse)
 		if (spot->action)
 			ui_act(ui, spot->action);
 		else
-			chip_remove(scope_change(ui), spot->chip);
+			active_filter_remove(filters_change(ui), spot->chip);
 		return;
 	}
 }

@@ -33,7 +33,7 @@ struct ui {
 	bool quitting;
 
 	/* The question. */
-	struct scope scope;
+	struct filters filters;
 	VEC(struct undo_step) undo;
 	uint32_t event;
 	char *wanted_event;  /* to switch to once the profile has it */

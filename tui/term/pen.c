@@ -136,7 +136,7 @@ void pen_repeat(struct pen *pen, struct look look, const char *text, int count)
 		put(pen, text, text + strlen(text));
 }
 
-void pen_wash(struct pen *pen, enum style backdrop)
+void pen_fill(struct pen *pen, enum style backdrop)
 {
 	struct pen brush = *pen;
 

@@ -38,7 +38,7 @@ struct pen pen_take(struct pen *pen, int width);
 struct pen pen_take_end(struct pen *pen, int width);
 
 /* Paints what is left of the line, without moving, and makes that the backdrop. */
-void pen_wash(struct pen *pen, enum style backdrop);
+void pen_fill(struct pen *pen, enum style backdrop);
 
 void pen_skip(struct pen *pen, int width);
 void pen_paint(struct pen *pen, struct look look, const char *text);

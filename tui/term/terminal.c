@@ -14,7 +14,7 @@
 
 /* Last, because it defines a macro for each capability's name. */
 #include <term.h>
-#undef bell
+#undef wakeup
 
 /* Presses and drags, in the SGR encoding: terminfo often offers only the old one. */
 #define MOUSE_ON "\033[?1002h\033[?1006h"
@@ -27,19 +27,19 @@
 #define ENDING_SIGNALS (1U << SIGINT | 1U << SIGTERM | 1U << SIGHUP | 1U << SIGQUIT)
 
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
-static const int polite_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
+static const int handled_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
 
 /* A process has one terminal, and signal handlers can reach only what is static. */
 static struct {
 	SCREEN *screen;
 	FILE *input;
 	bool mouse;
-	struct bell bell;
+	struct wakeup wakeup;
 	atomic_bool taken;
 	atomic_uint pending; /* a bit for each signal */
 	struct termios modes;
-	char farewell[256]; /* what endwin would send */
-	size_t farewell_size;
+	char restore_bytes[256]; /* what endwin would send */
+	size_t restore_size;
 	struct sigaction before[NSIG];
 } tty;
 
@@ -47,7 +47,7 @@ void screen_restore_terminal(void)
 {
 	if (!atomic_exchange(&tty.taken, false))
 		return;
-	file_write_all(STDOUT_FILENO, tty.farewell, tty.farewell_size);
+	file_write_all(STDOUT_FILENO, tty.restore_bytes, tty.restore_size);
 	tcsetattr(STDOUT_FILENO, TCSANOW, &tty.modes);
 }
 
@@ -67,7 +67,7 @@ static void on_signal(int number)
 	int saved = errno;
 
 	atomic_fetch_or(&tty.pending, 1U << number);
-	bell_ring(&tty.bell);
+	wakeup_signal(&tty.wakeup);
 	errno = saved;
 }
 
@@ -148,23 +148,23 @@ struct error *terminal_check(void)
 	return NULL;
 }
 
-static int add_to_farewell(int byte)
+static int add_restore_byte(int byte)
 {
-	if (tty.farewell_size < sizeof(tty.farewell))
-		tty.farewell[tty.farewell_size++] = (char)byte;
+	if (tty.restore_size < sizeof(tty.restore_bytes))
+		tty.restore_bytes[tty.restore_size++] = (char)byte;
 	return byte;
 }
 
-static void compose_farewell(void)
+static void compose_restore_bytes(void)
 {
 	static const char *const names[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
 
-	tty.farewell_size = 0;
+	tty.restore_size = 0;
 	if (tty.mouse)
-		tputs(MOUSE_OFF, 1, add_to_farewell);
+		tputs(MOUSE_OFF, 1, add_restore_byte);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (capability(names[i]))
-			tputs(capability(names[i]), 1, add_to_farewell);
+			tputs(capability(names[i]), 1, add_restore_byte);
 }
 
 /* What terminals send in practice, whatever TERM claims. */
@@ -225,20 +225,20 @@ static void catch_signal(int number, struct sigaction *before)
 
 static void undo_open(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(polite_signals); i++)
-		sigaction(polite_signals[i], &tty.before[polite_signals[i]], NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
+		sigaction(handled_signals[i], &tty.before[handled_signals[i]], NULL);
 	close_input(tty.input);
-	bell_close(&tty.bell);
+	wakeup_close(&tty.wakeup);
 }
 
 struct error *terminal_open(bool mouse)
 {
 	TRY(open_input(&tty.input));
-	TRY(bell_open(&tty.bell));
+	TRY(wakeup_open(&tty.wakeup));
 
 	/* Before newterm, which would otherwise install handlers of its own. */
-	for (size_t i = 0; i < ARRAY_SIZE(polite_signals); i++)
-		catch_signal(polite_signals[i], &tty.before[polite_signals[i]]);
+	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
+		catch_signal(handled_signals[i], &tty.before[handled_signals[i]]);
 	tcgetattr(STDOUT_FILENO, &tty.modes);
 	tty.screen = newterm(NULL, stdout, tty.input);
 	if (!tty.screen) {
@@ -246,7 +246,7 @@ struct error *terminal_open(bool mouse)
 		return error_new("cannot set up the terminal; check TERM, or use stacktop report");
 	}
 	tty.mouse = mouse && capability("kmous");
-	compose_farewell();
+	compose_restore_bytes();
 	cbreak();
 	noecho();
 	nonl();
@@ -280,7 +280,7 @@ int terminal_input_fd(void)
 
 int terminal_signal_fd(void)
 {
-	return tty.bell.fd;
+	return tty.wakeup.fd;
 }
 
 static void suspend(void)
@@ -295,7 +295,7 @@ bool terminal_handle_signals(void)
 {
 	struct winsize size;
 
-	bell_silence(&tty.bell);
+	wakeup_clear(&tty.wakeup);
 
 	unsigned pending = atomic_exchange(&tty.pending, 0);
 
@@ -402,7 +402,7 @@ bool terminal_read(struct keystroke *stroke)
 	return false;
 }
 
-void terminal_distrust_contents(void)
+void terminal_redraw_all(void)
 {
 	/* The cursor has moved too. Unlike a refresh, this writes through stdio. */
 	mvcur(-1, -1, 0, 0);

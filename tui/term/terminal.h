@@ -43,4 +43,4 @@ bool terminal_handle_signals(void);
 bool terminal_read(struct keystroke *stroke);
 
 /* Has the next drawing write every cell, but with no clearing to make it flicker. */
-void terminal_distrust_contents(void);
+void terminal_redraw_all(void);

@@ -57,9 +57,9 @@ static void push_children(struct ui *ui, const struct row *parent, row_stack *st
 	double right = above->left;
 	autovec VEC(struct branch *) shown = {0};
 
-	if (above->on_path && parent->depth + 1 < ui->scope.zoom_path.count) {
+	if (above->on_path && parent->depth + 1 < ui->filters.zoom_path.count) {
 		for (struct branch *child = children; child < children + count; child++)
-			if (child->function->id == ui->scope.zoom_path.items[parent->depth + 1])
+			if (child->function->id == ui->filters.zoom_path.items[parent->depth + 1])
 				return push_box(ui, parent, (struct box){child, 0, COLS, true},
 						stack);
 		return;
@@ -107,7 +107,7 @@ static struct look look_of(struct ui *ui, const struct row *row)
 		return theme_look(&ui->theme, STYLE_CURSOR, STYLE_PLAIN);
 	if (ui->search && search_matches(ui->search, row))
 		return theme_look(&ui->theme, STYLE_MATCH, STYLE_PLAIN);
-	if (box->on_path && row->depth + 1 < ui->scope.zoom_path.count)
+	if (box->on_path && row->depth + 1 < ui->filters.zoom_path.count)
 		return theme_look(&ui->theme, STYLE_QUIET, STYLE_BAND);
 	if (!snapshot_baseline(snapshot))
 		return theme_flame(&ui->theme, row->function->kind, row->function->id >> 8);
@@ -150,7 +150,7 @@ static void draw(struct ui *ui)
 {
 	struct list *list = ui_list(ui);
 	size_t depth = ui_selected(ui)->depth, height = (size_t)ui->body.height;
-	size_t lowest = MAX(depth, ui->scope.zoom_path.count * !list->selected) + height / 3;
+	size_t lowest = MAX(depth, ui->filters.zoom_path.count * !list->selected) + height / 3;
 	size_t deepest = 0;
 
 	/* Some of what the selected box calls is kept in sight. */
@@ -221,23 +221,23 @@ static void zoom(struct ui *ui)
 	bool from_root = ui->rows.items[0].function == ui->snapshot->functions.items;
 
 	if (!from_root) {
-		scope_zoom(ui, ACTION_ZOOM);
+		filters_zoom(ui, ACTION_ZOOM);
 		return;
 	}
-	if (row->depth + 1 == MAX(ui->scope.zoom_path.count, 1))
+	if (row->depth + 1 == MAX(ui->filters.zoom_path.count, 1))
 		return;
 	list_select(ui, position);
 
-	struct scope *scope = scope_change(ui);
+	struct filters *filters = filters_change(ui);
 
-	chip_remove(scope, CHIP_ZOOM);
+	active_filter_remove(filters, CHIP_ZOOM);
 	if (!row->depth)
 		return;
-	scope->query.through = row->function->id;
-	scope_set_pattern(&scope->zoom_name, row->text);
-	vec_extend(&scope->zoom_path, row->depth + 1);
+	filters->query.through = row->function->id;
+	filters_set_pattern(&filters->zoom_name, row->text);
+	vec_extend(&filters->zoom_path, row->depth + 1);
 	for (size_t depth = row->depth; depth; depth--, position = list_parent(ui, position))
-		scope->zoom_path.items[depth] = ui->rows.items[position].function->id;
+		filters->zoom_path.items[depth] = ui->rows.items[position].function->id;
 }
 
 static bool act(struct ui *ui, enum action action)
@@ -278,7 +278,7 @@ static bool point(struct ui *ui, const struct keystroke *mouse)
 /* Zooming into a box only magnifies it, so its share stays that of the whole. */
 static void ask(struct ui *ui, struct query *query)
 {
-	if (ui->scope.zoom_path.count)
+	if (ui->filters.zoom_path.count)
 		query->through = 0;
 }
 

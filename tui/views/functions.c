@@ -30,7 +30,7 @@ static void add_function(struct ui *ui, const struct function *function)
 
 static void build(struct ui *ui)
 {
-	struct pattern *filter = ui->scope.filter ? pattern_create(ui->scope.filter) : NULL;
+	struct pattern *filter = ui->filters.filter ? pattern_create(ui->filters.filter) : NULL;
 	uint64_t greatest = 1;
 
 	order_functions(ui);

@@ -30,7 +30,7 @@ static void add_functions(struct ui *ui, const struct library_row *library)
 
 static void build(struct ui *ui)
 {
-	const char *wanted = ui->scope.query.dso;
+	const char *wanted = ui->filters.query.dso;
 	struct pattern *filter = wanted ? pattern_create(wanted) : NULL;
 	autovec VEC(const struct library_row *) libraries = {0};
 
@@ -103,8 +103,8 @@ static bool act(struct ui *ui, enum action action)
 	if (action != ACTION_ZOOM || !library)
 		return false;
 	list_select(ui, ui_list(ui)->cursor);
-	scope_set_exact(&scope_change(ui)->query.dso, library->library.name);
-	scope_show_functions(ui);
+	filters_set_exact(&filters_change(ui)->query.dso, library->library.name);
+	filters_show_functions(ui);
 	return true;
 }
 

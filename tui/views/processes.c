@@ -5,7 +5,7 @@
 
 static bool is_hidden(const struct ui *ui, bool selected)
 {
-	return !selected && ui->scope.query.comm;
+	return !selected && ui->filters.query.comm;
 }
 
 static void add_threads(struct ui *ui, const struct process_row *process)
@@ -26,7 +26,7 @@ static void add_threads(struct ui *ui, const struct process_row *process)
 static void build(struct ui *ui)
 {
 	size_t count;
-	struct process_row *processes = tasks_gather(ui->snapshot, &ui->row_arena, &count);
+	struct process_row *processes = process_rows(ui->snapshot, &ui->row_arena, &count);
 
 	for (struct process_row *process = processes; process < processes + count; process++) {
 		struct row row = {.key = process->key,
@@ -102,7 +102,7 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 static bool act(struct ui *ui, enum action action)
 {
 	if (action == ACTION_ZOOM)
-		scope_zoom_task(ui);
+		filters_zoom_task(ui);
 	return action == ACTION_ZOOM;
 }
 

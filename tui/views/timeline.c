@@ -59,7 +59,7 @@ static void build(struct ui *ui)
 
 	vec_each(thread, &snapshot->threads) {
 		if (!thread->lane || !snapshot->facts.duration ||
-		    (!thread->selected && ui->scope.query.comm))
+		    (!thread->selected && ui->filters.query.comm))
 			continue;
 		vec_push(&ui->rows, (struct row){.key = thread_key(thread),
 						 .text = thread_name(thread),
@@ -202,7 +202,7 @@ static void move_cursor(struct ui *ui, int cells)
 
 static void apply_span(struct ui *ui)
 {
-	struct query *query = &scope_change(ui)->query;
+	struct query *query = &filters_change(ui)->query;
 
 	marked_span(ui, &query->from, &query->to);
 	ui->timeline.mark = ui->timeline.cursor = 0;
@@ -224,7 +224,7 @@ static bool act(struct ui *ui, enum action action)
 	} else if (action == ACTION_ZOOM && ui->timeline.cursor) {
 		apply_span(ui);
 	} else if (action == ACTION_ZOOM) {
-		scope_zoom_task(ui);
+		filters_zoom_task(ui);
 	} else {
 		return false;
 	}

@@ -43,7 +43,7 @@ static void add_section(struct ui *ui, const struct function *function, enum dir
 
 static void build(struct ui *ui)
 {
-	const struct function *function = snapshot_find(ui->snapshot, ui->scope.query.through);
+	const struct function *function = snapshot_find(ui->snapshot, ui->filters.query.through);
 
 	if (!function)
 		return;

@@ -238,7 +238,7 @@ static void draw_box(struct ui *ui, struct dialog *dialog)
 
 		pen = frame_line(ui, dialog->first_y + line, "│", " ", "│");
 		if (at == dialog->cursor && dialog->shown.count)
-			pen_wash(&pen, STYLE_SELECTED);
+			pen_fill(&pen, STYLE_SELECTED);
 		if (at < dialog->shown.count)
 			draw_choice(dialog, dialog->shown.items[at], label_width, &pen);
 		else if (!at)
@@ -258,7 +258,7 @@ void dialog_draw(struct ui *ui)
 		draw_box(ui, dialog);
 		return;
 	}
-	pen_wash(&pen, STYLE_BAND);
+	pen_fill(&pen, STYLE_BAND);
 	pen_printf(&pen, STYLE_KEY, " %s: ", dialog->kind->title);
 	draw_text(dialog, &pen);
 }

@@ -170,7 +170,7 @@ void list_draw(struct ui *ui)
 		struct pen pen = ui_pen(ui, ui->body.y + (int)(i - list->top));
 
 		if (i == list->cursor && !ui_view(ui)->is_text)
-			pen_wash(&pen, STYLE_SELECTED);
+			pen_fill(&pen, STYLE_SELECTED);
 		ui_view(ui)->draw_row(ui, &ui->rows.items[i], &pen);
 	}
 }

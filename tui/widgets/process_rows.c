@@ -28,7 +28,7 @@ static int heavier_process(const void *left, const void *right)
 	return COMPARE(b->weight[0], a->weight[0]) ?: COMPARE(a->pid, b->pid) ?: strcmp(a->name, b->name);
 }
 
-struct process_row *tasks_gather(const struct snapshot *snapshot, struct arena *arena,
+struct process_row *process_rows(const struct snapshot *snapshot, struct arena *arena,
 				 size_t *count)
 {
 	struct process_row *all = arena_alloc(arena, snapshot->threads.count * sizeof(*all));

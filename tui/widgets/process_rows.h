@@ -14,7 +14,7 @@ struct process_row {
 };
 
 /* Heaviest first. It all lives in `arena`. */
-struct process_row *tasks_gather(const struct snapshot *snapshot, struct arena *arena,
+struct process_row *process_rows(const struct snapshot *snapshot, struct arena *arena,
 				 size_t *count);
 
 static inline const char *thread_name(const struct thread_row *thread)

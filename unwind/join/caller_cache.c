@@ -24,7 +24,7 @@
 
 /* A frame together with all its callers. Ids start at 1. */
 struct link {
-	struct frame frame;
+	struct trace_frame frame;
 	uint32_t caller;
 	uint32_t point;
 	uint32_t length;
@@ -43,7 +43,7 @@ struct point {
 	uint32_t debt;
 };
 
-struct lineage {
+struct caller_cache {
 	VEC(struct link) links;
 	VEC(struct point) points;
 	struct index link_index, point_index;
@@ -51,50 +51,50 @@ struct lineage {
 	path; /* the last chain added, root first: most of the next one */
 };
 
-void lineage_clear(struct lineage *lineage)
+void caller_cache_clear(struct caller_cache *cache)
 {
-	lineage->links.count = lineage->points.count = lineage->path.count = 0;
-	vec_extend(&lineage->links, 1);
-	vec_extend(&lineage->points, 1);
-	index_clear(&lineage->link_index);
-	index_clear(&lineage->point_index);
+	cache->links.count = cache->points.count = cache->path.count = 0;
+	vec_extend(&cache->links, 1);
+	vec_extend(&cache->points, 1);
+	index_clear(&cache->link_index);
+	index_clear(&cache->point_index);
 }
 
-struct lineage *lineage_create(void)
+struct caller_cache *caller_cache_create(void)
 {
-	struct lineage *lineage = xnew(struct lineage);
+	struct caller_cache *cache = xnew(struct caller_cache);
 
-	lineage_clear(lineage);
-	return lineage;
+	caller_cache_clear(cache);
+	return cache;
 }
 
-void lineage_destroy(struct lineage *lineage)
+void caller_cache_destroy(struct caller_cache *cache)
 {
-	vec_free(&lineage->links);
-	vec_free(&lineage->points);
-	vec_free(&lineage->path);
-	index_free(&lineage->link_index);
-	index_free(&lineage->point_index);
-	free(lineage);
+	vec_free(&cache->links);
+	vec_free(&cache->points);
+	vec_free(&cache->path);
+	index_free(&cache->link_index);
+	index_free(&cache->point_index);
+	free(cache);
 }
 
-void lineage_trim(struct lineage *lineage, size_t limit)
+void caller_cache_trim(struct caller_cache *cache, size_t limit)
 {
-	if (lineage->links.count > limit + 4 * lineage->path.capacity)
-		lineage_clear(lineage);
+	if (cache->links.count > limit + 4 * cache->path.capacity)
+		caller_cache_clear(cache);
 }
 
-static uint64_t point_hash(const struct frame *frame)
+static uint64_t point_hash(const struct trace_frame *frame)
 {
 	return hash_combine(frame->cfa, frame_function(frame));
 }
 
-static uint32_t find_point(const struct lineage *lineage, const struct frame *frame)
+static uint32_t find_point(const struct caller_cache *cache, const struct trace_frame *frame)
 {
-	struct index_search search = index_search(&lineage->point_index, point_hash(frame));
+	struct index_search search = index_search(&cache->point_index, point_hash(frame));
 
 	for (uint32_t id; (id = index_next(&search));) {
-		const struct point *point = &lineage->points.items[id];
+		const struct point *point = &cache->points.items[id];
 
 		if (point->cfa == frame->cfa && point->function == frame_function(frame))
 			return id;
@@ -102,41 +102,42 @@ static uint32_t find_point(const struct lineage *lineage, const struct frame *fr
 	return 0;
 }
 
-static uint32_t intern_point(struct lineage *lineage, const struct frame *frame)
+static uint32_t intern_point(struct caller_cache *cache, const struct trace_frame *frame)
 {
-	uint32_t id = find_point(lineage, frame);
+	uint32_t id = find_point(cache, frame);
 
 	if (id)
 		return id;
-	id = (uint32_t)lineage->points.count;
-	vec_push(&lineage->points,
+	id = (uint32_t)cache->points.count;
+	vec_push(&cache->points,
 		 (struct point){.cfa = frame->cfa, .function = frame_function(frame)});
-	index_add(&lineage->point_index, point_hash(frame), id);
+	index_add(&cache->point_index, point_hash(frame), id);
 	return id;
 }
 
-static bool is_link(const struct link *link, uint32_t caller, const struct frame *frame)
+static bool is_link(const struct link *link, uint32_t caller, const struct trace_frame *frame)
 {
 	return link->caller == caller && link->frame.pc == frame->pc &&
 	       link->frame.cfa == frame->cfa && link->frame.offset == frame->offset;
 }
 
-static uint32_t intern_link(struct lineage *lineage, uint32_t caller, const struct frame *frame)
+static uint32_t intern_link(struct caller_cache *cache, uint32_t caller,
+			    const struct trace_frame *frame)
 {
 	uint64_t hash = hash_combine(frame->cfa + caller, frame->pc);
 	struct index_search search =
-		index_search_child(&lineage->link_index, hash, caller, lineage->links.count);
+		index_search_child(&cache->link_index, hash, caller, cache->links.count);
 	uint32_t id;
 
 	while ((id = index_next(&search)))
-		if (is_link(&lineage->links.items[id], caller, frame))
+		if (is_link(&cache->links.items[id], caller, frame))
 			return id;
-	id = (uint32_t)lineage->links.count;
-	vec_push(&lineage->links, (struct link){.frame = *frame,
-						.caller = caller,
-						.point = intern_point(lineage, frame),
-						.length = lineage->links.items[caller].length + 1});
-	index_add_child(&lineage->link_index, hash, caller, id);
+	id = (uint32_t)cache->links.count;
+	vec_push(&cache->links, (struct link){.frame = *frame,
+					      .caller = caller,
+					      .point = intern_point(cache, frame),
+					      .length = cache->links.items[caller].length + 1});
+	index_add_child(&cache->link_index, hash, caller, id);
 	return id;
 }
 
@@ -180,38 +181,37 @@ static bool sight(struct point *point, uint32_t chain, uint64_t time)
 	return false;
 }
 
-bool lineage_add(struct lineage *lineage, const struct frame *frames, uint32_t count, uint32_t seen,
-		 uint64_t time)
+bool caller_cache_add(struct caller_cache *cache, const struct trace_frame *frames, uint32_t count,
+		      uint32_t seen, uint64_t time)
 {
 	uint32_t caller = 0;
 	bool changed = false;
 
-	vec_extend(&lineage->path, count);
+	vec_extend(&cache->path, count);
 	for (uint32_t depth = 0; depth < count; depth++) {
-		const struct frame *frame = &frames[count - 1 - depth];
-		uint32_t id = lineage->path.items[depth], point;
+		const struct trace_frame *frame = &frames[count - 1 - depth];
+		uint32_t id = cache->path.items[depth], point;
 
 		if (frame == frames && !frame->is_return) {
-			point = intern_point(lineage, frame); /* a leaf is nobody's caller */
+			point = intern_point(cache, frame); /* a leaf is nobody's caller */
 		} else {
-			if (!id || !is_link(&lineage->links.items[id], caller, frame))
-				id = lineage->path.items[depth] =
-					intern_link(lineage, caller, frame);
-			point = lineage->links.items[id].point;
+			if (!id || !is_link(&cache->links.items[id], caller, frame))
+				id = cache->path.items[depth] = intern_link(cache, caller, frame);
+			point = cache->links.items[id].point;
 		}
 		if (caller && frame < frames + seen)
-			changed |= sight(&lineage->points.items[point], caller, time);
+			changed |= sight(&cache->points.items[point], caller, time);
 		caller = id;
 	}
 	return changed;
 }
 
 /* Whether some frame further out has been seen with new callers since `time`. */
-static bool changed_since(const struct lineage *lineage, uint32_t chain, uint64_t time)
+static bool changed_since(const struct caller_cache *cache, uint32_t chain, uint64_t time)
 {
-	for (; chain; chain = lineage->links.items[chain].caller) {
-		const struct link *link = &lineage->links.items[chain];
-		const struct point *point = &lineage->points.items[link->point];
+	for (; chain; chain = cache->links.items[chain].caller) {
+		const struct link *link = &cache->links.items[chain];
+		const struct point *point = &cache->points.items[link->point];
 
 		if (point->earlier.chain && point->latest.first > time)
 			return true;
@@ -224,10 +224,10 @@ static bool covers(const struct stay *stay, uint64_t time)
 	return stay->chain && time >= stay->first && time <= stay->last;
 }
 
-enum recall lineage_recall(const struct lineage *lineage, const struct frame *frame, uint64_t time,
-			   uint32_t *chain)
+enum recall caller_cache_recall(const struct caller_cache *cache, const struct trace_frame *frame,
+				uint64_t time, uint32_t *chain)
 {
-	const struct point *point = &lineage->points.items[find_point(lineage, frame)];
+	const struct point *point = &cache->points.items[find_point(cache, frame)];
 	const struct stay *stay = covers(&point->earlier, time) ? &point->earlier : &point->latest;
 	bool has_rival = point->earlier.chain && point->earlier.last + MEMORY_MAX > time;
 
@@ -248,30 +248,30 @@ enum recall lineage_recall(const struct lineage *lineage, const struct frame *fr
 
 	if (age > CLAMP(2 * (stay->last - stay->first), MEMORY_MIN, MEMORY_MAX))
 		return RECALL_UNKNOWN;
-	return age > GRACE && changed_since(lineage, stay->chain, stay->last) ? RECALL_DOUBTFUL
-									      : RECALL_LIKELY;
+	return age > GRACE && changed_since(cache, stay->chain, stay->last) ? RECALL_DOUBTFUL
+									    : RECALL_LIKELY;
 }
 
-uint32_t lineage_copy(const struct lineage *lineage, uint32_t chain, uint32_t room,
-		      struct frame *frames)
+uint32_t caller_cache_copy(const struct caller_cache *cache, uint32_t chain, uint32_t room,
+			   struct trace_frame *frames)
 {
-	uint32_t length = lineage->links.items[chain].length;
+	uint32_t length = cache->links.items[chain].length;
 
 	for (uint32_t i = 0; i < MIN(length, room); i++) {
-		frames[i] = lineage->links.items[chain].frame;
-		chain = lineage->links.items[chain].caller;
+		frames[i] = cache->links.items[chain].frame;
+		chain = cache->links.items[chain].caller;
 	}
 	return length;
 }
 
-const struct frame *lineage_find_dispute(const struct lineage *lineage, const struct frame *frames,
-					 uint32_t count, struct frame *old_caller)
+const struct trace_frame *caller_cache_find_dispute(const struct caller_cache *cache,
+						    const struct trace_frame *frames,
+						    uint32_t count, struct trace_frame *old_caller)
 {
 	for (uint32_t i = count - 1; i--;) {
-		uint32_t chain =
-			lineage->points.items[find_point(lineage, &frames[i])].latest.chain;
+		uint32_t chain = cache->points.items[find_point(cache, &frames[i])].latest.chain;
 
-		*old_caller = lineage->links.items[chain].frame;
+		*old_caller = cache->links.items[chain].frame;
 		if (chain && old_caller->pc != frames[i + 1].pc)
 			return &frames[i];
 	}

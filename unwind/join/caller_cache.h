@@ -6,20 +6,20 @@
 
 #include "unwind/walk/trace.h"
 
-struct lineage;
+struct caller_cache;
 
-never_null struct lineage *lineage_create(void);
-void lineage_destroy(struct lineage *lineage);
+never_null struct caller_cache *caller_cache_create(void);
+void caller_cache_destroy(struct caller_cache *cache);
 
 /* Forgets everything if it holds more than `limit` frames beyond a few of its longest chain. */
-void lineage_trim(struct lineage *lineage, size_t limit);
+void caller_cache_trim(struct caller_cache *cache, size_t limit);
 
 /*
  * `frames` run from a leaf to the root. The first `seen` of them had these callers at `time`; the
  * rest is hearsay. True if one of them was last seen with other callers.
  */
-bool lineage_add(struct lineage *lineage, const struct frame *frames, uint32_t count, uint32_t seen,
-		 uint64_t time);
+bool caller_cache_add(struct caller_cache *cache, const struct trace_frame *frames, uint32_t count,
+		      uint32_t seen, uint64_t time);
 
 enum recall {
 	RECALL_UNKNOWN,	 /* not seen, or not near that time */
@@ -29,18 +29,19 @@ enum recall {
 };
 
 /* What is known of a frame's callers at `time`. `chain` stands for them until the next trim. */
-enum recall lineage_recall(const struct lineage *lineage, const struct frame *frame, uint64_t time,
-			   uint32_t *chain);
+enum recall caller_cache_recall(const struct caller_cache *cache, const struct trace_frame *frame,
+				uint64_t time, uint32_t *chain);
 
 /* Copies as many of a chain's frames as fit, innermost first, and gives its whole length. */
-uint32_t lineage_copy(const struct lineage *lineage, uint32_t chain, uint32_t room,
-		      struct frame *frames);
+uint32_t caller_cache_copy(const struct caller_cache *cache, uint32_t chain, uint32_t room,
+			   struct trace_frame *frames);
 
 /*
  * The outermost of `frames` that was last seen with another caller, and that caller; NULL if there
  * is no such frame.
  */
-const struct frame *lineage_find_dispute(const struct lineage *lineage, const struct frame *frames,
-					 uint32_t count, struct frame *old_caller);
+const struct trace_frame *caller_cache_find_dispute(const struct caller_cache *cache,
+						    const struct trace_frame *frames,
+						    uint32_t count, struct trace_frame *old_caller);
 
-void lineage_clear(struct lineage *lineage);
+void caller_cache_clear(struct caller_cache *cache);

@@ -8,7 +8,7 @@
 
 /* A thread gets a lineage once it is this deep, so that one is ready for its first cut. */
 #define DEEP_STACK (16 * KIB)
-#define LINEAGE_EXPIRY (5 * SECOND)
+#define CALLER_CACHE_EXPIRY (5 * SECOND)
 #define FRAMES_PER_THREAD 8192
 #define FRAMES_IN_ALL 65536
 
@@ -34,7 +34,7 @@
 struct deep_thread {
 	uint32_t tid;
 	uint64_t version; /* of the address map that the lineage's frames are from */
-	struct lineage *lineage;
+	struct caller_cache *cache;
 	uint64_t last_sample;
 
 	struct address_map *map; /* a copy, for looks between samples; NULL before the first */
@@ -65,13 +65,13 @@ struct joiner *joiner_create(const struct trace *blank, bool live, struct notice
 	joiner->live = live;
 	joiner->notices = notices;
 	joiner->trace = *blank;
-	joiner->trace.frames = xcalloc(blank->capacity, sizeof(struct frame));
+	joiner->trace.frames = xcalloc(blank->capacity, sizeof(struct trace_frame));
 	return joiner;
 }
 
 static void thread_destroy(struct deep_thread *thread)
 {
-	lineage_destroy(thread->lineage);
+	caller_cache_destroy(thread->cache);
 	address_map_destroy(thread->map);
 	free(thread);
 }
@@ -110,7 +110,7 @@ static void sweep(struct joiner *joiner, uint64_t time)
 	map_each(slot, &joiner->threads) {
 		struct deep_thread *thread = slot->pointer;
 
-		if (thread->last_sample + LINEAGE_EXPIRY < time)
+		if (thread->last_sample + CALLER_CACHE_EXPIRY < time)
 			vec_push(&expired, thread);
 	}
 	vec_each(thread, &expired)
@@ -132,14 +132,14 @@ static struct deep_thread *find_thread(struct joiner *joiner, uint32_t tid,
 		thread = xnew(struct deep_thread);
 		*thread = (struct deep_thread){.tid = tid,
 					       .version = address_map_version(trace->map),
-					       .lineage = lineage_create(),
+					       .cache = caller_cache_create(),
 					       .unreadable = !joiner->live};
 		map_put_pointer(&joiner->threads, tid, thread);
 	}
 	if (thread) {
 		thread->last_sample = trace->time;
-		lineage_trim(thread->lineage,
-			     MIN(FRAMES_PER_THREAD, FRAMES_IN_ALL / joiner->threads.count));
+		caller_cache_trim(thread->cache,
+				  MIN(FRAMES_PER_THREAD, FRAMES_IN_ALL / joiner->threads.count));
 	}
 	return thread;
 }
@@ -150,19 +150,19 @@ void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *tr
 	struct deep_thread *thread = find_thread(joiner, tid, trace, deep);
 
 	if (thread)
-		lineage_add(thread->lineage, trace->frames, trace->count, trace->count,
-			    trace->time);
+		caller_cache_add(thread->cache, trace->frames, trace->count, trace->count,
+				 trace->time);
 }
 
 /*
  * Frames that have returned stay in memory. A look can so climb through dead frames into the live
  * ones of a later call, and find a chain that never was. The call at the seam gives it away.
  */
-static bool is_mirage(struct lineage *lineage, const struct trace *trace)
+static bool is_mirage(struct caller_cache *cache, const struct trace *trace)
 {
-	struct frame old_caller;
-	const struct frame *callee =
-		lineage_find_dispute(lineage, trace->frames, trace->count, &old_caller);
+	struct trace_frame old_caller;
+	const struct trace_frame *callee =
+		caller_cache_find_dispute(cache, trace->frames, trace->count, &old_caller);
 
 	if (!callee)
 		return false;
@@ -177,7 +177,7 @@ static bool is_mirage(struct lineage *lineage, const struct trace *trace)
 	bool new_fits = could_have_called(callee + 1, callee);
 
 	if (new_fits && !old_fits)
-		lineage_clear(lineage);
+		caller_cache_clear(cache);
 	return old_fits && !new_fits;
 }
 
@@ -190,8 +190,8 @@ static void look(struct joiner *joiner, struct deep_thread *thread, uint64_t now
 
 	enum look result = lookout_look(&thread->lookout, joiner->window, trace);
 
-	if (result == LOOK_WHOLE && !is_mirage(thread->lineage, trace) &&
-	    lineage_add(thread->lineage, trace->frames, trace->count, trace->count, now))
+	if (result == LOOK_WHOLE && !is_mirage(thread->cache, trace) &&
+	    caller_cache_add(thread->cache, trace->frames, trace->count, trace->count, now))
 		thread->last_change = now;
 	if (result == LOOK_DENIED)
 		notice(joiner->notices,
@@ -275,29 +275,29 @@ static void follow(struct joiner *joiner, struct deep_thread *thread, const stru
 struct join joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *trace)
 {
 	uint32_t own = trace->count, room = trace->capacity - own, chain;
-	const struct frame *last = &trace->frames[own - 1];
+	const struct trace_frame *last = &trace->frames[own - 1];
 
 	if (!last->cfa)
 		return (struct join){.status = STACK_COPY_ENDED};
 
 	struct deep_thread *thread = find_thread(joiner, tid, trace, true);
-	enum recall recall = lineage_recall(thread->lineage, last, trace->time, &chain);
+	enum recall recall = caller_cache_recall(thread->cache, last, trace->time, &chain);
 
 	if (!thread->unreadable) {
 		follow(joiner, thread, trace, recall);
-		recall = lineage_recall(thread->lineage, last, trace->time, &chain);
+		recall = caller_cache_recall(thread->cache, last, trace->time, &chain);
 	}
 	if (recall < RECALL_LIKELY)
 		return (struct join){.status = STACK_COPY_ENDED};
 
-	uint32_t length = lineage_copy(thread->lineage, chain, room, trace->frames + own);
+	uint32_t length = caller_cache_copy(thread->cache, chain, room, trace->frames + own);
 
 	trace->count += MIN(length, room);
 	if (length > room)
 		return (struct join){.status = STACK_MAX_STACK, .added = room, .sure = true};
 
 	/* The sample's own frames are where the next one, if it is deeper still, will be cut. */
-	lineage_add(thread->lineage, trace->frames, trace->count, own - 1, trace->time);
+	caller_cache_add(thread->cache, trace->frames, trace->count, own - 1, trace->time);
 	return (struct join){
 		.status = STACK_JOINED, .added = length, .sure = recall == RECALL_SURE};
 }

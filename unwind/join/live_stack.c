@@ -38,12 +38,12 @@ static bool move_window(struct stack_view *view, uint64_t address)
 
 void lookout_aim(struct lookout *lookout, uint32_t tid, const struct trace *cut)
 {
-	const struct frame *last = &cut->frames[cut->count - 1];
+	const struct trace_frame *last = &cut->frames[cut->count - 1];
 
 	lookout->tid = tid;
 	lookout->cursor = cut->cursor;
 	lookout->guard_count = 0;
-	for (const struct frame *frame = last;
+	for (const struct trace_frame *frame = last;
 	     frame > cut->frames && lookout->guard_count < GUARDS_MAX; frame--) {
 		uint64_t slot = frame[-1].return_slot;
 
@@ -66,7 +66,7 @@ static bool guards_stand(const struct lookout *lookout, struct stack_view *view)
 	return true;
 }
 
-bool could_have_called(const struct frame *caller, const struct frame *callee)
+bool could_have_called(const struct trace_frame *caller, const struct trace_frame *callee)
 {
 	return caller->form == RULE_SIGNAL || callee->form == RULE_SIGNAL ||
 	       caller->form == RULE_PLANTED ||

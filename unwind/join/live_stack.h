@@ -31,4 +31,4 @@ enum look lookout_look(const struct lookout *lookout, uint8_t window[LOOK_WINDOW
 		       struct trace *trace);
 
 /* False if the code shows that it did not. */
-bool could_have_called(const struct frame *caller, const struct frame *callee);
+bool could_have_called(const struct trace_frame *caller, const struct trace_frame *callee);

@@ -56,7 +56,7 @@ bool function_around(struct dso *dso, uint64_t address, struct extent *function)
 }
 
 /* The search for a way from a call to the function that is running. */
-struct pursuit {
+struct call_search {
 	struct dso *caller, *callee;
 	struct extent wanted; /* empty if the callee is another file, or has no known bounds */
 	unsigned tail_calls;
@@ -75,33 +75,35 @@ static bool has_no_frame_at(struct dso *dso, uint64_t address)
 	return rule.form == RULE_SP && rule.cfa_offset == (ARCH_HAS_LINK_REGISTER ? 0 : 8);
 }
 
-static enum call_evidence pursue(struct pursuit *pursuit, uint64_t target);
+static enum call_evidence pursue(struct call_search *call_search, uint64_t target);
 
-static bool may_lead_on(struct pursuit *pursuit, const struct extent *from, const struct jump *jump)
+static bool may_lead_on(struct call_search *call_search, const struct extent *from,
+			const struct jump *jump)
 {
-	struct code landing = code_at_address(pursuit->caller, jump->target);
+	struct code landing = code_at_address(call_search->caller, jump->target);
 	struct extent next;
 
 	if (!jump->target)
-		return has_no_frame_at(pursuit->caller, jump->address);
+		return has_no_frame_at(call_search->caller, jump->address);
 	if (!landing.at || (jump->target >= from->start && jump->target < from->end))
 		return false;
 
 	/* Most bytes that look like a jump are none, and land in the middle of something. */
-	bool lands_well = arch_is_stub(&landing) ||
-			  (function_around(pursuit->caller, jump->target, &next)
-				   ? next.start == jump->target
-				   : pursuit->caller == pursuit->callee && !pursuit->wanted.end);
+	bool lands_well =
+		arch_is_stub(&landing) ||
+		(function_around(call_search->caller, jump->target, &next)
+			 ? next.start == jump->target
+			 : call_search->caller == call_search->callee && !call_search->wanted.end);
 
-	return lands_well && has_no_frame_at(pursuit->caller, jump->address) &&
-	       (++pursuit->tail_calls > TAIL_CALLS_MAX ||
-		pursue(pursuit, jump->target) != CALL_IMPOSSIBLE);
+	return lands_well && has_no_frame_at(call_search->caller, jump->address) &&
+	       (++call_search->tail_calls > TAIL_CALLS_MAX ||
+		pursue(call_search, jump->target) != CALL_IMPOSSIBLE);
 }
 
-static enum call_evidence pursue(struct pursuit *pursuit, uint64_t target)
+static enum call_evidence pursue(struct call_search *call_search, uint64_t target)
 {
-	struct dso *dso = pursuit->caller;
-	const struct extent *wanted = &pursuit->wanted;
+	struct dso *dso = call_search->caller;
+	const struct extent *wanted = &call_search->wanted;
 	struct code entry = code_at_address(dso, target);
 	enum call_evidence evidence = CALL_IMPOSSIBLE;
 	struct extent called;
@@ -113,8 +115,8 @@ static enum call_evidence pursue(struct pursuit *pursuit, uint64_t target)
 	 * only a jump through a pointer looks like a stub, but has an unwind entry to itself.
 	 */
 	if (arch_is_stub(&entry) && !(is_known && called.start == target))
-		return dso != pursuit->callee || dso_is_library(dso) ? CALL_POSSIBLE
-								     : CALL_IMPOSSIBLE;
+		return dso != call_search->callee || dso_is_library(dso) ? CALL_POSSIBLE
+									 : CALL_IMPOSSIBLE;
 	if (!is_known)
 		return CALL_POSSIBLE;
 	if (wanted->end && called.start == wanted->start)
@@ -123,7 +125,7 @@ static enum call_evidence pursue(struct pursuit *pursuit, uint64_t target)
 	     arch_next_jump(&entry, MIN(called.end - target, JUMP_SEARCH_MAX), &at, &jump);) {
 		if (jump.target >= wanted->start && jump.target < wanted->end)
 			return CALL_CERTAIN;
-		if (evidence == CALL_IMPOSSIBLE && may_lead_on(pursuit, &called, &jump))
+		if (evidence == CALL_IMPOSSIBLE && may_lead_on(call_search, &called, &jump))
 			evidence = CALL_POSSIBLE;
 	}
 	return evidence;
@@ -132,17 +134,17 @@ static enum call_evidence pursue(struct pursuit *pursuit, uint64_t target)
 enum call_evidence call_reaches(struct dso *caller, uint64_t call, struct dso *callee,
 				uint64_t offset)
 {
-	struct code site = code_after(caller, call), inside = code_at_offset(callee, offset);
-	struct pursuit pursuit = {caller, callee};
+	struct code cached = code_after(caller, call), inside = code_at_offset(callee, offset);
+	struct call_search call_search = {caller, callee};
 	uint64_t target;
 
-	if (!site.at)
+	if (!cached.at)
 		return CALL_POSSIBLE;
-	if (!arch_follows_call(&site, &target))
+	if (!arch_follows_call(&cached, &target))
 		return CALL_IMPOSSIBLE;
 	if (!target || !inside.at)
 		return CALL_POSSIBLE;
 	if (caller == callee)
-		function_around(callee, inside.address, &pursuit.wanted);
-	return pursue(&pursuit, target);
+		function_around(callee, inside.address, &call_search.wanted);
+	return pursue(&call_search, target);
 }

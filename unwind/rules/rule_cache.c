@@ -1,7 +1,7 @@
 #include "unwind/rules/rule_cache.h"
 
-const struct site *site_fill(struct site *slot, struct address_map *map, uint64_t pc,
-			     bool is_return)
+const struct cached_rule *rule_cache_fill(struct cached_rule *slot, struct address_map *map,
+					  uint64_t pc, bool is_return)
 {
 	/* A call that never returns may be the last instruction of its function. */
 	uint64_t address = pc - is_return;
@@ -9,12 +9,12 @@ const struct site *site_fill(struct site *slot, struct address_map *map, uint64_
 
 	if (!mapping)
 		return NULL;
-	*slot = (struct site){.key = is_return ? pc : ~pc,
-			      .version = address_map_version(map),
-			      .dso = mapping->dso,
-			      .offset = address - mapping->start + mapping->offset,
-			      .rule = {.form = RULE_NONE, .after_call = true},
-			      .is_jit = dso_identity(mapping->dso)->kind == DSO_JIT};
+	*slot = (struct cached_rule){.key = is_return ? pc : ~pc,
+				     .version = address_map_version(map),
+				     .dso = mapping->dso,
+				     .offset = address - mapping->start + mapping->offset,
+				     .rule = {.form = RULE_NONE, .after_call = true},
+				     .is_jit = dso_identity(mapping->dso)->kind == DSO_JIT};
 	if (!slot->is_jit)
 		slot->rule = rule_find(slot->dso, slot->offset, is_return);
 

@@ -4,9 +4,9 @@
 #include "symbols/dso/address_map.h"
 #include "unwind/rules/rule.h"
 
-#define SITE_COUNT 8192
+#define RULE_CACHE_SLOTS 8192
 
-struct site {
+struct cached_rule {
 	_Alignas(64) uint64_t key;
 	uint64_t version; /* of the address map, which keeps the DSO alive while that lasts */
 	struct dso *dso;
@@ -16,21 +16,23 @@ struct site {
 };
 
 /* Direct-mapped, in front of the rules that each DSO keeps. Zero is empty. */
-struct sites {
-	struct site slots[SITE_COUNT];
+struct rule_cache {
+	struct cached_rule slots[RULE_CACHE_SLOTS];
 };
 
-const struct site *site_fill(struct site *slot, struct address_map *map, uint64_t pc,
-			     bool is_return);
+const struct cached_rule *rule_cache_fill(struct cached_rule *slot, struct address_map *map,
+					  uint64_t pc, bool is_return);
 
 /* NULL if `pc` is not in code. Valid until the next call. */
-static inline const struct site *site_find(struct sites *sites, struct address_map *map,
-					   uint64_t version, uint64_t pc, bool is_return)
+static inline const struct cached_rule *rule_cache_find(struct rule_cache *rules,
+							struct address_map *map, uint64_t version,
+							uint64_t pc, bool is_return)
 {
-	struct site *slot = &sites->slots[(pc ^ version * 0x9e5 ^ pc >> 12) % SITE_COUNT];
+	struct cached_rule *slot =
+		&rules->slots[(pc ^ version * 0x9e5 ^ pc >> 12) % RULE_CACHE_SLOTS];
 
 	/* No instruction is at an address with the top bit set, so the negative keys are free. */
 	if (likely(slot->key == (is_return ? pc : ~pc) && slot->version == version))
 		return slot;
-	return site_fill(slot, map, pc, is_return);
+	return rule_cache_fill(slot, map, pc, is_return);
 }

@@ -9,23 +9,24 @@
 #define SAVED_SP_SEARCH_MAX (4 * KIB)
 
 /* NULL unless the word could be a return address. */
-static const struct site *return_site(struct trace *trace, uint64_t word)
+static const struct cached_rule *return_site(struct trace *trace, uint64_t word)
 {
-	const struct site *site = trace_site(trace, arch_strip_return_address(word), true);
+	const struct cached_rule *cached = trace_rule(trace, arch_strip_return_address(word), true);
 
 	/* Runtimes fake calls within their own code, which has no unwind information. */
-	return site && (site->rule.after_call || site->rule.form == RULE_NONE) ? site : NULL;
+	return cached && (cached->rule.after_call || cached->rule.form == RULE_NONE) ? cached
+										     : NULL;
 }
 
 /* The function in `dso` that the call before a return address names, or 0. */
-static uint64_t named_callee(const struct site *site, const struct dso *dso)
+static uint64_t named_callee(const struct cached_rule *cached, const struct dso *dso)
 {
 	uint64_t target;
 
-	if (!site || site->dso != dso)
+	if (!cached || cached->dso != dso)
 		return 0;
 
-	struct code code = code_after(dso, site->offset);
+	struct code code = code_after(dso, cached->offset);
 
 	if (!arch_follows_call(&code, &target) || !target)
 		return 0;
@@ -39,31 +40,31 @@ static uint64_t named_callee(const struct site *site, const struct dso *dso)
  * would be in that case, but it may as well be left over from some earlier call. Nothing gives the
  * function's bounds, so the two calls are asked which of them leads closer below the instruction.
  */
-static bool is_frameless(struct trace *trace, const struct frame *frame, uint64_t word)
+static bool is_frameless(struct trace *trace, const struct trace_frame *frame, uint64_t word)
 {
 	struct code here = code_at_offset(frame->dso, frame->offset);
-	const struct site *site = here.at ? return_site(trace, word) : NULL;
+	const struct cached_rule *cached = here.at ? return_site(trace, word) : NULL;
 
-	if (!site || site->is_jit || !site->rule.after_call)
+	if (!cached || cached->is_jit || !cached->rule.after_call)
 		return false;
 	if (arch_is_outside_frame(&here))
 		return true;
 
-	uint64_t near = named_callee(site, frame->dso), far = 0, outer;
-	bool from_outside = site->dso != frame->dso;
-	bool from_elsewhere = from_outside || site->rule.form != RULE_NONE;
-	struct dso *caller = site->dso;
+	uint64_t near = named_callee(cached, frame->dso), far = 0, outer;
+	bool from_outside = cached->dso != frame->dso;
+	bool from_elsewhere = from_outside || cached->rule.form != RULE_NONE;
+	struct dso *caller = cached->dso;
 
 	if (!trace->cursor.fp_unknown &&
 	    stack_read(trace->stack, trace->cursor.fp + WORD, &outer)) {
 		/* In a built frame, the link register holds what it saved or points back here. */
 		if (ARCH_HAS_LINK_REGISTER && from_elsewhere)
 			return arch_strip_return_address(outer) != arch_strip_return_address(word);
-		site = return_site(trace, outer);
-		far = named_callee(site, frame->dso);
+		cached = return_site(trace, outer);
+		far = named_callee(cached, frame->dso);
 
 		/* The frame that fp leads to is that of a function in the caller's own file. */
-		if (from_outside && named_callee(site, caller))
+		if (from_outside && named_callee(cached, caller))
 			return true;
 	}
 	if (!near)
@@ -75,7 +76,7 @@ static bool is_frameless(struct trace *trace, const struct frame *frame, uint64_
 	       (far < near || far > here.address);
 }
 
-static bool step_frameless(struct trace *trace, struct frame *frame)
+static bool step_frameless(struct trace *trace, struct trace_frame *frame)
 {
 	struct cursor *cursor = &trace->cursor;
 	uint64_t word = cursor->link, slot = 0, cfa = cursor->sp;
@@ -105,7 +106,8 @@ static bool step_frameless(struct trace *trace, struct frame *frame)
  * As in code that leaves the frame pointer alone: following it would skip any number of callers.
  * It is asked only where the walk gets back to code with tables, so not at each frame of a chain.
  */
-static bool is_ancestors_record(const struct site *returns_to, const struct frame *frame)
+static bool is_ancestors_record(const struct cached_rule *returns_to,
+				const struct trace_frame *frame)
 {
 	return returns_to->rule.form != RULE_NONE && frame->dso &&
 	       named_callee(returns_to, returns_to->dso) &&
@@ -113,7 +115,7 @@ static bool is_ancestors_record(const struct site *returns_to, const struct fram
 		       CALL_IMPOSSIBLE;
 }
 
-static enum stack_status step_framed(struct trace *trace, struct frame *frame)
+static enum stack_status step_framed(struct trace *trace, struct trace_frame *frame)
 {
 	struct cursor *cursor = &trace->cursor;
 	uint64_t fp, word;
@@ -125,16 +127,16 @@ static enum stack_status step_framed(struct trace *trace, struct frame *frame)
 	    !stack_read(trace->stack, cursor->fp + WORD, &word))
 		return STACK_COPY_ENDED;
 
-	const struct site *site = return_site(trace, word);
+	const struct cached_rule *cached = return_site(trace, word);
 
-	if (!site || is_ancestors_record(site, frame))
+	if (!cached || is_ancestors_record(cached, frame))
 		return STACK_NO_UNWIND_INFO;
 	frame->return_slot = cursor->fp + WORD;
 	cursor_return(cursor, word, frame->cfa, fp);
 	return STEPPED;
 }
 
-enum stack_status frame_pointer_step(struct trace *trace, struct frame *frame)
+enum stack_status frame_pointer_step(struct trace *trace, struct trace_frame *frame)
 {
 	struct cursor *cursor = &trace->cursor;
 
@@ -152,16 +154,16 @@ enum stack_status frame_pointer_step(struct trace *trace, struct frame *frame)
 
 /* That `word` is the frame's return address. */
 static enum call_evidence evidence_for(struct trace *trace, uint64_t word,
-				       const struct frame *frame)
+				       const struct trace_frame *frame)
 {
-	const struct site *site = return_site(trace, word);
+	const struct cached_rule *cached = return_site(trace, word);
 
-	return site ? call_reaches(site->dso, site->offset, frame->dso, frame->offset)
-		    : CALL_IMPOSSIBLE;
+	return cached ? call_reaches(cached->dso, cached->offset, frame->dso, frame->offset)
+		      : CALL_IMPOSSIBLE;
 }
 
 /* From the stack pointer up to the frame pointer, in a function that has not called alloca. */
-static uint64_t fixed_frame_size(const struct frame *frame, const struct rule *rule)
+static uint64_t fixed_frame_size(const struct trace_frame *frame, const struct rule *rule)
 {
 	struct code entry = code_at_offset(frame->dso, frame->offset - frame->into_function);
 	int32_t lowest = rule->fp_offset, offset;
@@ -179,7 +181,8 @@ static uint64_t fixed_frame_size(const struct frame *frame, const struct rule *r
  * that can lead here confirms it, or it is further up, past what alloca or alignment took. That
  * space is full of dead return addresses, so there only a call that names this function counts.
  */
-bool frame_pointer_recover(struct trace *trace, const struct rule *rule, const struct frame *frame)
+bool frame_pointer_recover(struct trace *trace, const struct rule *rule,
+			   const struct trace_frame *frame)
 {
 	struct cursor *cursor = &trace->cursor;
 
@@ -207,7 +210,7 @@ bool frame_pointer_recover(struct trace *trace, const struct rule *rule, const s
  * The frame holds that word a second time: it points a little further up, at a call to this
  * function.
  */
-bool saved_sp_recover(struct trace *trace, const struct frame *frame, uint64_t *entry_sp)
+bool saved_sp_recover(struct trace *trace, const struct trace_frame *frame, uint64_t *entry_sp)
 {
 	uint64_t sp = trace->cursor.sp, word;
 

@@ -28,13 +28,14 @@ struct libunwind {
 
 	/* For the step in hand. */
 	struct trace *trace;
-	const struct frame *frame;
+	const struct trace_frame *frame;
 	struct eh_frame_row table;
 	uint32_t reads;
 	bool copy_ended;
 };
 
-static bool find_entry(const struct frame *frame, uint64_t *bias, struct eh_frame_entry *entry)
+static bool find_entry(const struct trace_frame *frame, uint64_t *bias,
+		       struct eh_frame_entry *entry)
 {
 	uint64_t address;
 
@@ -82,7 +83,7 @@ static bool recover_register(struct trace *trace, uint32_t position, unsigned nu
 			     uint64_t *value)
 {
 	while (position--) {
-		const struct frame *frame = &trace->frames[position];
+		const struct trace_frame *frame = &trace->frames[position];
 		uint64_t sp = position ? frame[-1].cfa : trace->stack->base;
 		int32_t offset;
 
@@ -105,7 +106,7 @@ static bool recover_register(struct trace *trace, uint32_t position, unsigned nu
 /* The copy starts at sp. A slot just below has been popped, back into its register. */
 static bool read_popped(struct libunwind *self, uint64_t address, uint64_t *value)
 {
-	const struct frame *leaf = self->trace->frames;
+	const struct trace_frame *leaf = self->trace->frames;
 	int32_t offset;
 
 	if (self->trace->stack->base - address > ARCH_RED_ZONE || !leaf->cfa)
@@ -118,7 +119,7 @@ static bool read_popped(struct libunwind *self, uint64_t address, uint64_t *valu
 	return false;
 }
 
-static bool read_file(const struct frame *frame, uint64_t address, uint64_t *value)
+static bool read_file(const struct trace_frame *frame, uint64_t address, uint64_t *value)
 {
 	uint64_t bias;
 
@@ -222,7 +223,7 @@ void libunwind_begin(struct libunwind *libunwind)
 }
 
 bool libunwind_covers(const struct cursor *cursor, const struct rule *rule,
-		      const struct frame *frame)
+		      const struct trace_frame *frame)
 {
 	bool lacks_link = rule->form < RULE_SIGNAL && !rule->return_offset && !cursor->link;
 	struct eh_frame_entry entry;
@@ -250,7 +251,7 @@ static bool place_cursor(struct libunwind *self, uint32_t position)
 	return unw_init_remote(&self->cursor, self->space, self) == 0;
 }
 
-enum stack_status libunwind_step(struct trace *trace, struct frame *frame)
+enum stack_status libunwind_step(struct trace *trace, struct trace_frame *frame)
 {
 	struct libunwind *self = trace->libunwind;
 	struct cursor *cursor = &trace->cursor;

@@ -14,7 +14,7 @@ void libunwind_begin(struct libunwind *libunwind);
  * table, and needs the exact stack pointer and, in a leaf on aarch64, the link register.
  */
 bool libunwind_covers(const struct cursor *cursor, const struct rule *rule,
-		      const struct frame *frame);
+		      const struct trace_frame *frame);
 
 /* `frame` is the trace's last. */
-enum stack_status libunwind_step(struct trace *trace, struct frame *frame);
+enum stack_status libunwind_step(struct trace *trace, struct trace_frame *frame);

@@ -7,17 +7,17 @@
 #define FRAME_SIZE_MAX (1024 * MIB)
 #define KERNEL_CHAIN_MAX 127 /* kernel.perf_event_max_stack, unless it was changed */
 
-static inline void record(struct frame *frame, const struct site *site, uint64_t pc, bool is_return,
-			  uint64_t time)
+static inline void record(struct trace_frame *frame, const struct cached_rule *cached, uint64_t pc,
+			  bool is_return, uint64_t time)
 {
-	*frame = (struct frame){.dso = site->dso,
-				.offset = site->offset,
-				.pc = pc,
-				.into_function = site->rule.into_function,
-				.form = site->rule.form,
-				.is_return = is_return};
-	if (unlikely(site->is_jit))
-		frame->offset = dso_jit_offset(site->dso, site->offset, time);
+	*frame = (struct trace_frame){.dso = cached->dso,
+				      .offset = cached->offset,
+				      .pc = pc,
+				      .into_function = cached->rule.into_function,
+				      .form = cached->rule.form,
+				      .is_return = is_return};
+	if (unlikely(cached->is_jit))
+		frame->offset = dso_jit_offset(cached->dso, cached->offset, time);
 }
 
 /*
@@ -28,18 +28,20 @@ static void run_plain_frames(struct trace *trace)
 {
 	struct cursor *cursor = &trace->cursor;
 	const struct stack_view stack = *trace->stack;
-	struct sites *sites = trace->sites;
+	struct rule_cache *rules = trace->rules;
 	uint64_t version = address_map_version(trace->map);
 	uint64_t pc = cursor->pc, sp = cursor->sp, fp = cursor->fp;
-	struct frame *frame = trace->frames + trace->count, *end = trace->frames + trace->capacity;
+	struct trace_frame *frame = trace->frames + trace->count,
+			   *end = trace->frames + trace->capacity;
 
 	for (; frame < end; frame++) {
-		const struct site *site = site_find(sites, trace->map, version, pc, true);
+		const struct cached_rule *cached =
+			rule_cache_find(rules, trace->map, version, pc, true);
 
-		if (unlikely(!site || site->rule.form > RULE_FP))
+		if (unlikely(!cached || cached->rule.form > RULE_FP))
 			break;
 
-		const struct rule *rule = &site->rule;
+		const struct rule *rule = &cached->rule;
 		uint64_t cfa = (rule->form == RULE_SP ? sp : fp) + (uint64_t)rule->cfa_offset;
 		uint64_t return_slot = cfa + (uint64_t)rule->return_offset;
 		uint64_t fp_slot = cfa + (uint64_t)rule->fp_offset;
@@ -47,8 +49,8 @@ static void run_plain_frames(struct trace *trace)
 		if (unlikely(cfa <= sp || !rule->return_offset ||
 			     !stack_holds(&stack, return_slot) || !stack_holds(&stack, fp_slot)))
 			break;
-		*frame = (struct frame){site->dso,   site->offset,	  pc,	      cfa,
-					return_slot, rule->into_function, rule->form, true};
+		*frame = (struct trace_frame){cached->dso, cached->offset,	pc,	    cfa,
+					      return_slot, rule->into_function, rule->form, true};
 		if (rule->fp_offset)
 			memcpy(&fp, stack.bytes + (fp_slot - stack.base), sizeof(fp));
 		memcpy(&pc, stack.bytes + (return_slot - stack.base), sizeof(pc));
@@ -59,7 +61,8 @@ static void run_plain_frames(struct trace *trace)
 	cursor_return(cursor, pc, sp, fp);
 }
 
-static enum stack_status find_cfa(struct trace *trace, const struct rule *rule, struct frame *frame)
+static enum stack_status find_cfa(struct trace *trace, const struct rule *rule,
+				  struct trace_frame *frame)
 {
 	struct cursor *cursor = &trace->cursor;
 	uint64_t cfa;
@@ -90,7 +93,7 @@ static enum stack_status find_cfa(struct trace *trace, const struct rule *rule, 
 }
 
 static enum stack_status step_by_rule(struct trace *trace, const struct rule *rule,
-				      struct frame *frame)
+				      struct trace_frame *frame)
 {
 	enum stack_status status = find_cfa(trace, rule, frame);
 
@@ -118,7 +121,7 @@ static enum stack_status step_by_rule(struct trace *trace, const struct rule *ru
 	return STEPPED;
 }
 
-static enum stack_status step_over_signal(struct trace *trace, struct frame *frame)
+static enum stack_status step_over_signal(struct trace *trace, struct trace_frame *frame)
 {
 	struct cursor next = {0};
 	struct stack_view *stack = trace->stack;
@@ -148,7 +151,8 @@ static enum stack_status disown_frame(struct trace *trace)
 	return STACK_BAD_FRAME;
 }
 
-static enum stack_status step(struct trace *trace, const struct rule *rule, struct frame *frame)
+static enum stack_status step(struct trace *trace, const struct rule *rule,
+			      struct trace_frame *frame)
 {
 	if (trace->method == UNWIND_LIBUNWIND && libunwind_covers(&trace->cursor, rule, frame))
 		return libunwind_step(trace, frame);
@@ -189,8 +193,8 @@ static enum stack_status end_outside_code(struct trace *trace)
 	const struct cursor *cursor = &trace->cursor;
 
 	if (!cursor->is_return) {
-		trace->frames[trace->count++] =
-			(struct frame){.offset = cursor->pc, .pc = cursor->pc, .form = RULE_NONE};
+		trace->frames[trace->count++] = (struct trace_frame){
+			.offset = cursor->pc, .pc = cursor->pc, .form = RULE_NONE};
 		return STACK_NO_UNWIND_INFO;
 	}
 
@@ -218,15 +222,15 @@ enum stack_status trace_run(struct trace *trace)
 		if (trace->count == trace->capacity)
 			return STACK_MAX_STACK;
 
-		const struct site *site = trace_site(trace, cursor->pc, cursor->is_return);
+		const struct cached_rule *cached = trace_rule(trace, cursor->pc, cursor->is_return);
 
-		if (!site)
+		if (!cached)
 			return end_outside_code(trace);
 
-		struct frame *frame = &trace->frames[trace->count++];
-		struct rule rule = site->rule; /* a step may look up other sites */
+		struct trace_frame *frame = &trace->frames[trace->count++];
+		struct rule rule = cached->rule; /* a step may look up other sites */
 
-		record(frame, site, cursor->pc, cursor->is_return, trace->time);
+		record(frame, cached, cursor->pc, cursor->is_return, trace->time);
 		status = step(trace, &rule, frame);
 	}
 	return status;
@@ -240,16 +244,16 @@ enum stack_status trace_adopt(struct trace *trace, const uint64_t *addresses, si
 
 		bool is_return = trace->count > 0;
 		uint64_t pc = addresses[trace->count];
-		const struct site *site = trace_site(trace, pc, is_return);
+		const struct cached_rule *cached = trace_rule(trace, pc, is_return);
 
-		if (!site && is_return)
+		if (!cached && is_return)
 			return STACK_BAD_FRAME;
-		if (!site) {
-			trace->frames[trace->count++] = (struct frame){.offset = pc};
+		if (!cached) {
+			trace->frames[trace->count++] = (struct trace_frame){.offset = pc};
 			continue;
 		}
-		record(&trace->frames[trace->count++], site, pc, is_return, trace->time);
-		if (site->rule.form == RULE_ROOT || site->rule.form == RULE_ENTRY)
+		record(&trace->frames[trace->count++], cached, pc, is_return, trace->time);
+		if (cached->rule.form == RULE_ROOT || cached->rule.form == RULE_ENTRY)
 			return STACK_WHOLE;
 	}
 	if (count <= 1)

@@ -37,7 +37,7 @@ struct cursor {
 	bool by_guess;	  /* reached with no unwind information */
 };
 
-struct frame {
+struct trace_frame {
 	struct dso *dso;
 	uint64_t offset;
 	uint64_t pc;
@@ -49,13 +49,13 @@ struct frame {
 };
 
 /* Stands for the frame's function, wherever in it the thread is. */
-static inline uint64_t frame_function(const struct frame *frame)
+static inline uint64_t frame_function(const struct trace_frame *frame)
 {
 	return frame->pc - frame->is_return - frame->into_function;
 }
 
 struct trace {
-	struct sites *sites;
+	struct rule_cache *rules;
 	struct libunwind *libunwind;
 	enum unwind_method method;
 
@@ -64,8 +64,8 @@ struct trace {
 	struct stack_view *stack;
 	const struct user_regs *regs; /* in the first frame; NULL if only the cursor is known */
 
-	struct cursor cursor; /* in the last frame */
-	struct frame *frames; /* leaf first */
+	struct cursor cursor;	    /* in the last frame */
+	struct trace_frame *frames; /* leaf first */
 	uint32_t count, capacity;
 };
 
@@ -79,9 +79,10 @@ static inline void cursor_return(struct cursor *cursor, uint64_t address, uint64
 		.pc = arch_strip_return_address(address), .sp = sp, .fp = fp, .is_return = true};
 }
 
-static inline const struct site *trace_site(struct trace *trace, uint64_t pc, bool is_return)
+static inline const struct cached_rule *trace_rule(struct trace *trace, uint64_t pc, bool is_return)
 {
-	return site_find(trace->sites, trace->map, address_map_version(trace->map), pc, is_return);
+	return rule_cache_find(trace->rules, trace->map, address_map_version(trace->map), pc,
+			       is_return);
 }
 
 /* Fills `frames`, starting at the cursor. */

@@ -13,7 +13,7 @@
 
 struct folded {
 	struct lines lines;
-	struct intake *intake;
+	struct profile_builder *builder;
 	struct notices *notices;
 	uint32_t event;
 	uint64_t total_weight;
@@ -95,8 +95,8 @@ static void close_location(struct folded *folded)
 	autofree char *library = library_in_name(location.sites[0].name, &location.offset);
 
 	location.library.name = library ?: libraries[folded->kind];
-	folded->stack = intake_push_location(folded->intake, folded->stack,
-					     intake_location(folded->intake, &location));
+	folded->stack = builder_push_location(folded->builder, folded->stack,
+					      builder_location(folded->builder, &location));
 	folded->sites.count = 0;
 }
 
@@ -163,8 +163,8 @@ static struct error *add_stack(struct folded *folded, char *frames, uint64_t wei
 	for (; frame && (*frame || frames); frame = strsep(&frames, ";"))
 		TRY(add_frame(folded, frame));
 	close_location(folded);
-	intake_add(folded->intake, 0, folded->stack, intake_labels(folded->intake, &labels), weight,
-		   weight);
+	builder_add(folded->builder, 0, folded->stack, builder_labels(folded->builder, &labels),
+		    weight, weight);
 	return NULL;
 }
 
@@ -181,7 +181,7 @@ static struct error *parse_weight(struct folded *folded, const char *text, uint6
 			notice(folded->notices,
 			       "%s: weights with a fraction, such as %.32s on line %" PRIu64
 			       ", are rounded; scale them up to keep the precision",
-			       stream_name(folded->lines.stream), text, folded->lines.number);
+			       byte_stream_name(folded->lines.stream), text, folded->lines.number);
 		folded->rounded = true;
 	}
 	folded->total_weight += *weight;
@@ -202,11 +202,11 @@ static struct error *reject_line(const struct folded *folded, const char *text)
 		folded->stack_count ? "" : " (in place of perf script's text, open perf.data)");
 }
 
-static void tell_of_cut(const struct folded *folded)
+static void report_of_cut(const struct folded *folded)
 {
-	if (stream_ending(folded->lines.stream) != STREAM_STOPPED)
+	if (byte_stream_ending(folded->lines.stream) != STREAM_STOPPED)
 		notice(folded->notices, "%s is cut off in line %" PRIu64 "; the rest was read",
-		       stream_name(folded->lines.stream), folded->lines.number);
+		       byte_stream_name(folded->lines.stream), folded->lines.number);
 }
 
 static struct error *check_text(struct folded *folded)
@@ -222,7 +222,7 @@ static struct error *check_text(struct folded *folded)
 		notice(folded->notices,
 		       "%s: lines that are not UTF-8, such as line %" PRIu64
 		       ", are read as Latin-1",
-		       stream_name(lines->stream), lines->number);
+		       byte_stream_name(lines->stream), lines->number);
 	}
 	return NULL;
 }
@@ -244,7 +244,7 @@ static struct error *read_line(struct folded *folded)
 	if (!length || (*text == '#' && (!weight_start || !strchr(text, ';'))))
 		return NULL;
 	if (!weight_start && !folded->lines.terminated && folded->stack_count) {
-		tell_of_cut(folded);
+		report_of_cut(folded);
 		return NULL;
 	}
 	if (!weight_start)
@@ -257,21 +257,22 @@ static struct error *read_line(struct folded *folded)
 	return weight ? add_stack(folded, text, weight) : NULL;
 }
 
-struct error *folded_read(struct stream *stream, struct intake *intake, struct notices *notices)
+struct error *folded_read(struct byte_stream *stream, struct profile_builder *builder,
+			  struct notices *notices)
 {
 	cleanup(folded_free) struct folded folded = {
 		.lines = lines_over(stream),
-		.intake = intake,
+		.builder = builder,
 		.notices = notices,
-		.event = intake_event(intake, &(struct event_info){.name = "samples"}),
+		.event = builder_event(builder, &(struct event_info){.name = "samples"}),
 	};
 
 	for (bool found;;) {
 		TRY(lines_next(&folded.lines, &found));
 
 		/* Even if the last line looks whole, its weight may lack digits. */
-		if (!folded.lines.terminated && stream_ending(stream) != STREAM_WHOLE) {
-			tell_of_cut(&folded);
+		if (!folded.lines.terminated && byte_stream_ending(stream) != STREAM_WHOLE) {
+			report_of_cut(&folded);
 			break;
 		}
 		if (!found)
@@ -282,6 +283,6 @@ struct error *folded_read(struct stream *stream, struct intake *intake, struct n
 		notice(notices,
 		       "%s: every line ends in two numbers, and only the last is taken as its "
 		       "weight; to compare two profiles, give one to --base",
-		       stream_name(stream));
+		       byte_stream_name(stream));
 	return NULL;
 }

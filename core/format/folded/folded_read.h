@@ -9,5 +9,5 @@
 #include "core/profile/store/builder.h"
 
 /* It leaves the last flush to the caller. */
-must_check struct error *folded_read(struct stream *stream, struct intake *intake,
+must_check struct error *folded_read(struct byte_stream *stream, struct profile_builder *builder,
 				     struct notices *notices);

@@ -35,10 +35,11 @@ struct encoding encoding_detect(struct reader head)
 	return (struct encoding){.width = 1};
 }
 
-struct lines lines_over(struct stream *stream)
+struct lines lines_over(struct byte_stream *stream)
 {
 	return (struct lines){.stream = stream,
-			      .encoding = encoding_detect(stream_peek(stream, 2 * WIDEST_UNIT))};
+			      .encoding =
+				      encoding_detect(byte_stream_peek(stream, 2 * WIDEST_UNIT))};
 }
 
 void lines_free(struct lines *lines)
@@ -66,17 +67,17 @@ static bool next_wide_character(struct lines *lines, uint32_t *character)
 {
 	const uint32_t high = 0xd800, low = 0xdc00;
 	unsigned width = lines->encoding.width;
-	struct reader units = stream_peek(lines->stream, width);
+	struct reader units = byte_stream_peek(lines->stream, width);
 
 	*character = read_unit(&units, lines->encoding);
-	if (!stream_skip(lines->stream, width))
+	if (!byte_stream_skip(lines->stream, width))
 		return false;
 	if (is_surrogate(*character, high)) {
-		units = stream_peek(lines->stream, width);
+		units = byte_stream_peek(lines->stream, width);
 
 		uint32_t second = read_unit(&units, lines->encoding);
 
-		if (is_surrogate(second, low) && stream_skip(lines->stream, width))
+		if (is_surrogate(second, low) && byte_stream_skip(lines->stream, width))
 			*character = 0x10000 + ((*character - high) << 10) + (second - low);
 	}
 	if (*character > LAST_CHARACTER || is_surrogate(*character, high) ||
@@ -103,13 +104,14 @@ static char read_narrow_text(struct lines *lines)
 {
 	struct reader part;
 
-	while (lines->text.size <= LINE_LENGTH_MAX && (part = stream_peek(lines->stream, 1)).size) {
+	while (lines->text.size <= LINE_LENGTH_MAX &&
+	       (part = byte_stream_peek(lines->stream, 1)).size) {
 		size_t length = 0;
 
 		while (length < part.size && part.data[length] != '\n' && part.data[length] != '\r')
 			length++;
 		buffer_add(&lines->text, part.data, length);
-		stream_skip(lines->stream, MIN(length + 1, part.size));
+		byte_stream_skip(lines->stream, MIN(length + 1, part.size));
 		if (length < part.size)
 			return (char)part.data[length];
 	}
@@ -147,7 +149,7 @@ struct error *lines_next(struct lines *lines, bool *found)
 	if (lines->text.size > LINE_LENGTH_MAX)
 		return lines_error(lines, "longer than the limit of %s",
 				   figure_bytes(LINE_LENGTH_MAX).text);
-	return ending ? NULL : stream_check(lines->stream);
+	return ending ? NULL : byte_stream_check(lines->stream);
 }
 
 struct error *lines_error(const struct lines *lines, const char *format, ...)
@@ -158,7 +160,7 @@ struct error *lines_error(const struct lines *lines, const char *format, ...)
 	autofree char *message = xvasprintf(format, arguments);
 	va_end(arguments);
 
-	return error_new("%s: line %" PRIu64 ": %s", stream_name(lines->stream), lines->number,
+	return error_new("%s: line %" PRIu64 ": %s", byte_stream_name(lines->stream), lines->number,
 			 message);
 }
 

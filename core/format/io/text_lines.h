@@ -16,7 +16,7 @@ struct encoding {
 };
 
 struct lines {
-	struct stream *stream;
+	struct byte_stream *stream;
 	struct encoding encoding;
 	struct buffer text; /* the current line, without its ending; it may hold NULs */
 	uint64_t number;    /* from 1 */
@@ -27,7 +27,7 @@ struct lines {
 /* Tells by a byte-order mark, or by where the zeros of the first two characters are. */
 struct encoding encoding_detect(struct reader head);
 
-struct lines lines_over(struct stream *stream);
+struct lines lines_over(struct byte_stream *stream);
 void lines_free(struct lines *lines);
 
 /* Moves to the next line, if there is one. */

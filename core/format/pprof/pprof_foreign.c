@@ -134,18 +134,18 @@ static struct error *interpret_types(const struct pprof_foreign *foreign,
 			first = i;
 	}
 	/* The default type is to be event 0. */
-	intake_event(tables->intake, &meanings->items[first].info);
+	builder_event(tables->builder, &meanings->items[first].info);
 	vec_each(meaning, meanings)
 		if (meaning->is_event)
-			meaning->event = intake_event(tables->intake, &meaning->info);
+			meaning->event = builder_event(tables->builder, &meaning->info);
 	return NULL;
 }
 
-static void count_entry(struct pprof_foreign *foreign, struct intake *intake,
+static void count_entry(struct pprof_foreign *foreign, struct profile_builder *builder,
 			const meaning_list *meanings, const uint64_t *sums)
 {
 	struct pprof_sample *sample = &foreign->sample;
-	struct run_facts *facts = intake_facts(intake);
+	struct run_facts *facts = builder_facts(builder);
 
 	if (sample->has_time)
 		facts->duration = MAX(MAX(facts->duration, sample->time + 1),
@@ -160,8 +160,8 @@ static void count_entry(struct pprof_foreign *foreign, struct intake *intake,
 		if (meaning->counted_by == meanings->count && info->frequency)
 			samples = weight / info->period;
 		sample->labels.event = meaning->event;
-		intake_add(intake, sample->time, sample->stack,
-			   intake_labels(intake, &sample->labels), MAX(samples, 1), weight);
+		builder_add(builder, sample->time, sample->stack,
+			    builder_labels(builder, &sample->labels), MAX(samples, 1), weight);
 	}
 }
 
@@ -193,7 +193,7 @@ struct error *pprof_foreign_finish(struct pprof_foreign *foreign, struct pprof_t
 		if (error && !cut_off)
 			return error;
 		if (!error)
-			count_entry(foreign, tables->intake, &meanings, entry->sums);
+			count_entry(foreign, tables->builder, &meanings, entry->sums);
 		whole += !error;
 		error_destroy(error);
 	}

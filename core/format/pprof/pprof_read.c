@@ -13,7 +13,7 @@ struct declared_event {
 };
 
 struct pprof_reader {
-	struct stream *stream;
+	struct byte_stream *stream;
 	struct pprof_tables tables;
 	struct pprof_foreign foreign;
 	bool cut_off;
@@ -91,14 +91,14 @@ static struct error *read_event(struct pprof_reader *reader, struct reader messa
 
 	TRY(pprof_string(&reader->tables, fields[EVENT_NAME], &event.name));
 	vec_push(&reader->events,
-		 (struct declared_event){.number = intake_event(reader->tables.intake, &event)});
+		 (struct declared_event){.number = builder_event(reader->tables.builder, &event)});
 	map_put(&reader->event_by_name, hash_text(0, event.name), reader->events.count);
 	return NULL;
 }
 
 static struct error *read_progress(struct pprof_reader *reader, struct reader message)
 {
-	struct run_facts *facts = intake_facts(reader->tables.intake);
+	struct run_facts *facts = builder_facts(reader->tables.builder);
 	uint64_t fields[PROGRESS_FIELDS];
 	const char *title;
 
@@ -118,8 +118,8 @@ static struct error *read_progress(struct pprof_reader *reader, struct reader me
 static struct error *read_sample(struct pprof_reader *reader, struct reader message)
 {
 	struct pprof_sample *sample = &reader->sample;
-	struct intake *intake = reader->tables.intake;
-	struct run_facts *facts = intake_facts(intake);
+	struct profile_builder *builder = reader->tables.builder;
+	struct run_facts *facts = builder_facts(builder);
 
 	TRY(pprof_sample_parse(sample, message));
 	TRY(pprof_sample_resolve(sample, &reader->tables));
@@ -141,8 +141,8 @@ static struct error *read_sample(struct pprof_reader *reader, struct reader mess
 	if (facts->duration || sample->time)
 		facts->duration = MAX(facts->duration, sample->time + 1);
 	sample->labels.event = event->number;
-	intake_add(intake, sample->time, sample->stack, intake_labels(intake, &sample->labels),
-		   samples, weight);
+	builder_add(builder, sample->time, sample->stack, builder_labels(builder, &sample->labels),
+		    samples, weight);
 	return NULL;
 }
 
@@ -168,10 +168,10 @@ static struct error *read_our_field(struct pprof_reader *reader, const struct pr
 
 static struct error *read_field(struct pprof_reader *reader, const struct protobuf_field *field)
 {
-	if (field->number == PROFILE_VERSION && stream_position(reader->stream) == 0)
+	if (field->number == PROFILE_VERSION && byte_stream_position(reader->stream) == 0)
 		return read_version(reader, field->value);
 	if (field->number == PROFILE_TIME)
-		intake_facts(reader->tables.intake)->started = field->value;
+		builder_facts(reader->tables.builder)->started = field->value;
 	TRY(pprof_tables_add(&reader->tables, field));
 	if (pprof_tables_bytes(&reader->tables) + tally_bytes(&reader->foreign.tally) >
 	    HELD_BYTES_MAX)
@@ -191,7 +191,7 @@ static struct error *peek_field(struct pprof_reader *reader, struct protobuf_fie
 
 	*size = 0;
 	for (size_t wanted = 1;; wanted = bytes.size + 1) {
-		bytes = stream_peek(reader->stream, wanted);
+		bytes = byte_stream_peek(reader->stream, wanted);
 		if (bytes.size < wanted) {
 			reader->cut_off = bytes.size > 0;
 			return NULL;
@@ -206,7 +206,7 @@ static struct error *peek_field(struct pprof_reader *reader, struct protobuf_fie
 
 	size_t head = bytes.position;
 
-	bytes = stream_peek(reader->stream, head + field->size);
+	bytes = byte_stream_peek(reader->stream, head + field->size);
 	reader_skip(&bytes, head);
 	field->bytes = reader_part(&bytes, field->size);
 	reader->cut_off = bytes.failed;
@@ -224,30 +224,32 @@ static struct error *read_fields(struct pprof_reader *reader)
 		if (!size)
 			return NULL;
 		TRY(read_field(reader, &field));
-		stream_skip(reader->stream, size);
+		byte_stream_skip(reader->stream, size);
 	}
 }
 
 /* Destroys the error, and gives it again with the file and the place. */
-static struct error *with_place(struct stream *stream, struct error *error)
+static struct error *with_place(struct byte_stream *stream, struct error *error)
 {
-	struct error *placed = error ? stream_error(stream, "%s", error->message) : NULL;
+	struct error *placed = error ? byte_stream_error(stream, "%s", error->message) : NULL;
 
 	error_destroy(error);
 	return placed;
 }
 
-struct error *pprof_read(struct stream *stream, struct intake *intake, struct notices *notices)
+struct error *pprof_read(struct byte_stream *stream, struct profile_builder *builder,
+			 struct notices *notices)
 {
 	cleanup(reader_free) struct pprof_reader reader = {.stream = stream,
-							   .tables.intake = intake};
+							   .tables.builder = builder};
 
 	TRY(with_place(stream, read_fields(&reader)));
-	TRY(stream_check(stream));
+	TRY(byte_stream_check(stream));
 
-	bool is_ours = reader.tables.is_ours, stopped = stream_ending(stream) == STREAM_STOPPED;
-	bool cut_off =
-		is_ours ? !reader.ended : reader.cut_off || stream_ending(stream) == STREAM_CUT_OFF;
+	bool is_ours = reader.tables.is_ours,
+	     stopped = byte_stream_ending(stream) == STREAM_STOPPED;
+	bool cut_off = is_ours ? !reader.ended
+			       : reader.cut_off || byte_stream_ending(stream) == STREAM_CUT_OFF;
 
 	if (stopped)
 		return NULL;
@@ -256,7 +258,7 @@ struct error *pprof_read(struct stream *stream, struct intake *intake, struct no
 							    cut_off, notices)));
 	if (cut_off)
 		notice(notices, "%s is cut off%s; showing the samples that are whole",
-		       stream_name(stream),
+		       byte_stream_name(stream),
 		       is_ours ? ", as when its recorder was killed or still runs" : "");
 	return NULL;
 }

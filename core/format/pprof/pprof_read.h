@@ -8,6 +8,6 @@
 /* Whether these first bytes, already unpacked, start a pprof profile. */
 bool pprof_recognise(struct reader head);
 
-/* It leaves the last flush, and stream_check, to the caller. */
-must_check struct error *pprof_read(struct stream *stream, struct intake *intake,
+/* It leaves the last flush, and byte_stream_check, to the caller. */
+must_check struct error *pprof_read(struct byte_stream *stream, struct profile_builder *builder,
 				    struct notices *notices);

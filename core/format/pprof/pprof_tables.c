@@ -9,7 +9,7 @@
 #define STRING_LENGTH_MAX (64 * KIB)
 #define LINES_MAX 1024
 #define STACK_SITES_MAX (4 * STACK_DEPTH_MAX)
-#define INTAKE_BYTES_MAX (256 * MIB)
+#define BUILDER_BYTES_MAX (256 * MIB)
 #define KERNEL_START UINT64_C(0xffff000000000000)
 
 struct pprof_mapping {
@@ -293,7 +293,7 @@ static struct error *intern_location(struct pprof_tables *tables, struct pprof_l
 		sites[i].name = sites[i].name ?: nameless;
 		sites[i].inlined = i > 0 || location->inlined;
 	}
-	location->number = intake_location(tables->intake, &info);
+	location->number = builder_location(tables->builder, &info);
 	location->renewals = tables->renewals;
 	location->interned = true;
 	return NULL;
@@ -303,8 +303,8 @@ struct error *pprof_stack(struct pprof_tables *tables, const number_list *ids, u
 {
 	size_t sites = 0;
 
-	if (intake_bytes(tables->intake) > INTAKE_BYTES_MAX) {
-		intake_renew(tables->intake);
+	if (builder_bytes(tables->builder) > BUILDER_BYTES_MAX) {
+		builder_renew(tables->builder);
 		tables->renewals++;
 	}
 	*stack = EMPTY_STACK;
@@ -319,7 +319,7 @@ struct error *pprof_stack(struct pprof_tables *tables, const number_list *ids, u
 			return pprof_too_many("inlined frames in one stack", STACK_SITES_MAX);
 		if (!location->interned || location->renewals != tables->renewals)
 			TRY(intern_location(tables, location));
-		*stack = intake_push_location(tables->intake, *stack, location->number);
+		*stack = builder_push_location(tables->builder, *stack, location->number);
 	}
 	return NULL;
 }

@@ -12,7 +12,7 @@
 
 /* Zero but for the intake is empty. */
 struct pprof_tables {
-	struct intake *intake;
+	struct profile_builder *builder;
 	bool is_ours; /* the fields that stacktop adds are to be believed */
 	VEC(const char *) strings;
 	struct map mappings, functions, locations; /* by id */

@@ -34,7 +34,7 @@ struct level {
 };
 
 /* Time of its own earns a function its place before time that only passes through. */
-static int most_telling_first(const void *left, const void *right)
+static int most_important_first(const void *left, const void *right)
 {
 	const struct function *a = *(const struct function *const *)left;
 	const struct function *b = *(const struct function *const *)right;
@@ -52,7 +52,7 @@ static void choose_functions(struct graph *graph)
 		if (snapshot_share(snapshot, 0, snapshot->functions.items[i].total[0]) >=
 		    NODE_SHARE_MIN)
 			vec_push(&graph->kept, &snapshot->functions.items[i]);
-	vec_sort(&graph->kept, most_telling_first);
+	vec_sort(&graph->kept, most_important_first);
 	graph->kept.count = MIN(graph->kept.count, NODES_MAX);
 	for (uint32_t i = 0; i < graph->kept.count; i++)
 		graph->rank[graph->kept.items[i] - snapshot->functions.items] = i + 1;

@@ -26,7 +26,7 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 	};
 
 	if (unlikely(!task->memory))
-		task->memory = thread_memory_create();
+		task->memory = unwind_thread_create();
 	if (sample->user_count) {
 		unwinder_adopt_chain(maker->unwinder, task->memory, &input,
 				     sample_user_chain(sample), sample->user_count, walk);
@@ -36,13 +36,13 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 	copy_advisor_note(&maker->advisor, walk->wanted_copy);
 }
 
-static void tell_of_return(struct stack_maker *maker)
+static void report_of_return(struct stack_maker *maker)
 {
-	if (!maker->told_of_return)
+	if (!maker->reported_return)
 		notice(maker->notices,
 		       "some precise samples are of a function that had ended when the stack was "
 		       "taken: it is shown under the function that ran by then");
-	maker->told_of_return = true;
+	maker->reported_return = true;
 }
 
 static uint32_t with_precise_leaf(struct stack_maker *maker, struct task *task, uint64_t ip,
@@ -57,9 +57,10 @@ static uint32_t with_precise_leaf(struct stack_maker *maker, struct task *task, 
 	size_t kept = walk->count - precise_leaf_replaces_user(&leaf, walk);
 
 	if (kept == walk->count)
-		tell_of_return(maker);
-	return intake_push_code(maker->intake, kept ? walk->frames[kept - 1].cookie : EMPTY_STACK,
-				leaf.dso, leaf.offset);
+		report_of_return(maker);
+	return builder_push_code(maker->builder,
+				 kept ? walk->frames[kept - 1].stack_id : EMPTY_STACK, leaf.dso,
+				 leaf.offset);
 }
 
 static uint32_t user_stack(struct stack_maker *maker, struct task *task,
@@ -76,12 +77,12 @@ static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 	}
 	walk_user_stack(maker, task, sample, &walk);
 
-	uint32_t stack = walk.known ? walk.frames[walk.known - 1].cookie : EMPTY_STACK;
+	uint32_t stack = walk.known ? walk.frames[walk.known - 1].stack_id : EMPTY_STACK;
 
 	for (struct walked_frame *frame = walk.frames + walk.known;
 	     frame < walk.frames + walk.count; frame++)
-		stack = frame->cookie =
-			intake_push_code(maker->intake, stack, frame->dso, frame->offset);
+		stack = frame->stack_id =
+			builder_push_code(maker->builder, stack, frame->dso, frame->offset);
 
 	bool is_unmapped = walk.count == 1 && !walk.frames[0].dso;
 
@@ -109,13 +110,14 @@ static uint32_t push_kernel_frames(struct stack_maker *maker, uint32_t stack,
 		replaced = precise_leaf_replaces_kernel(maker->kernel, leaf, chain,
 							sample->kernel_count, maker->notices);
 		if (!replaced)
-			tell_of_return(maker);
+			report_of_return(maker);
 	}
 
 	/* All but the first are return addresses, which may lie past the end of their function. */
 	for (size_t i = sample->kernel_count; i-- > replaced;)
-		stack = intake_push_code(maker->intake, stack, maker->kernel, chain[i] - (i > 0));
-	return unlikely(leaf) ? intake_push_code(maker->intake, stack, maker->kernel, leaf) : stack;
+		stack = builder_push_code(maker->builder, stack, maker->kernel, chain[i] - (i > 0));
+	return unlikely(leaf) ? builder_push_code(maker->builder, stack, maker->kernel, leaf)
+			      : stack;
 }
 
 uint32_t make_stack(struct stack_maker *maker, struct task *task,
@@ -131,5 +133,5 @@ uint32_t make_stack(struct stack_maker *maker, struct task *task,
 		stack = user_stack(maker, task, sample, labels);
 	}
 	stack = push_kernel_frames(maker, stack, sample);
-	return stack ?: intake_push_mark(maker->intake, EMPTY_STACK, "[unknown]");
+	return stack ?: builder_push_mark(maker->builder, EMPTY_STACK, "[unknown]");
 }

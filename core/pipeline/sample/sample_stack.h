@@ -6,12 +6,12 @@
 #include "core/source/live/copy_size.h"
 
 struct stack_maker {
-	struct intake *intake;
+	struct profile_builder *builder;
 	struct unwinder *unwinder;
 	struct dso *kernel;
 	struct notices *notices;
 	struct copy_advisor advisor;
-	bool told_of_return; /* see precise_leaf.h */
+	bool reported_return; /* see precise_leaf.h */
 };
 
 /*

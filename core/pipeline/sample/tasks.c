@@ -51,7 +51,7 @@ static struct process *get_process(struct tasks *tasks, uint32_t pid)
 static void task_destroy(struct task *task)
 {
 	if (task->memory)
-		thread_memory_destroy(task->memory);
+		unwind_thread_destroy(task->memory);
 	task->process->running -= !task->exited;
 	process_unref(task->process);
 	free(task);

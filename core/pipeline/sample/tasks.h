@@ -22,7 +22,7 @@ struct task {
 	uint32_t tid;
 	char comm[COMM_SIZE];
 	struct process *process;
-	struct thread_memory *memory; /* NULL until it is first sampled */
+	struct unwind_thread *memory; /* NULL until it is first sampled */
 	bool exited;
 	bool reapable; /* it had exited already at the last sweep */
 };

@@ -39,7 +39,7 @@ struct call_timer *call_timer_create(const struct record_event *event, uint32_t 
 		.maker = maker,
 		.notices = notices,
 		.time_event = number,
-		.calls_event = intake_event(maker->intake, &calls),
+		.calls_event = builder_event(maker->builder, &calls),
 	};
 	return timer;
 }
@@ -101,13 +101,14 @@ static void abandon_below(struct call_timer *timer, open_calls *calls, uint64_t 
 static void charge(struct call_timer *timer, const struct task *task, const struct call *call,
 		   struct labels *labels, uint64_t elapsed, uint64_t samples, uint64_t weight)
 {
-	struct intake *intake = timer->maker->intake;
+	struct profile_builder *builder = timer->maker->builder;
 
 	label_task(task, labels);
 	labels->status = call->status;
 	labels->joined = call->joined;
 	labels->capture = call->capture;
-	intake_add(intake, elapsed, call->stack, intake_labels(intake, labels), samples, weight);
+	builder_add(builder, elapsed, call->stack, builder_labels(builder, labels), samples,
+		    weight);
 }
 
 static void on_entry(struct call_timer *timer, struct task *task,
@@ -199,7 +200,7 @@ void call_timer_forget_stacks(struct call_timer *timer)
 		open_calls *calls = slot->pointer;
 
 		vec_each(call, calls)
-			call->stack = intake_push_mark(timer->maker->intake, EMPTY_STACK,
-						       "[long call: stack not kept]");
+			call->stack = builder_push_mark(timer->maker->builder, EMPTY_STACK,
+							"[long call: stack not kept]");
 	}
 }

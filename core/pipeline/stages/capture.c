@@ -27,26 +27,26 @@ struct definition {
 };
 
 struct watched_process {
-	struct capture_site site;
+	struct string_location site;
 	uint64_t read_at; /* when `late_text` was read */
 	char *late_text;
 };
 
 struct capture {
 	const char *symbol;
-	struct capture_probe *probe;
+	struct string_probe *probe;
 	struct notices *notices;
 	struct map definitions; /* by the hash of a file's identity */
 	struct map processes;	/* by pid; only those that have the symbol */
-	bool found, told_missing, told_unreadable;
+	bool found, reported_missing, reported_unreadable;
 	uint64_t first_tick;
 
 	/* Readings near the time of the sample in hand: those from `oldest` on. */
-	VEC(struct capture_reading) readings;
+	VEC(struct string_reading) readings;
 	size_t oldest;
 };
 
-struct capture *capture_create(const char *symbol, struct capture_probe *probe,
+struct capture *capture_create(const char *symbol, struct string_probe *probe,
 			       struct notices *notices)
 {
 	struct capture *capture = xnew(struct capture);
@@ -55,14 +55,14 @@ struct capture *capture_create(const char *symbol, struct capture_probe *probe,
 	return capture;
 }
 
-static void tell_if_missing(struct capture *capture)
+static void report_if_missing(struct capture *capture)
 {
-	if (!capture->found && !capture->told_missing)
+	if (!capture->found && !capture->reported_missing)
 		notice(capture->notices,
 		       "--capture: no process of the target has a global named '%s'; it must be a "
 		       "string or a pointer to one, in a symbol table, and not thread-local",
 		       capture->symbol);
-	capture->told_missing = true;
+	capture->reported_missing = true;
 }
 
 static void watched_process_destroy(struct watched_process *process)
@@ -75,7 +75,7 @@ void capture_destroy(struct capture *capture)
 {
 	if (!capture)
 		return;
-	tell_if_missing(capture);
+	report_if_missing(capture);
 	map_each(slot, &capture->definitions)
 		free(slot->pointer);
 	map_each(slot, &capture->processes)
@@ -113,10 +113,10 @@ static void forget(struct capture *capture, uint32_t pid)
 	watched_process_destroy(process);
 	map_remove(&capture->processes, pid);
 	if (capture->probe)
-		capture_probe_set(capture->probe, pid, NULL);
+		string_probe_set(capture->probe, pid, NULL);
 }
 
-static void watch(struct capture *capture, uint32_t pid, const struct capture_site *site)
+static void watch(struct capture *capture, uint32_t pid, const struct string_location *site)
 {
 	struct watched_process *process = xnew(struct watched_process);
 
@@ -124,8 +124,8 @@ static void watch(struct capture *capture, uint32_t pid, const struct capture_si
 	map_put_pointer(&capture->processes, pid, process);
 	capture->found = true;
 	if (capture->probe) {
-		capture_probe_set(capture->probe, pid, site);
-		capture_probe_guess(capture->probe, site);
+		string_probe_set(capture->probe, pid, site);
+		string_probe_guess(capture->probe, site);
 	}
 }
 
@@ -146,7 +146,8 @@ static void on_mmap(struct capture *capture, struct tasks *tasks, const struct r
 
 	if (found->exists && code_layout_bias(&found->layout, mapping->start, mapping->end,
 					      mapping->offset, &bias)) {
-		struct capture_site site = capture_site_of(&found->symbol, &found->layout, bias);
+		struct string_location site =
+			string_location_of(&found->symbol, &found->layout, bias);
 
 		watch(capture, process->pid, &site);
 	}
@@ -182,7 +183,7 @@ static void slide_window(struct capture *capture, uint64_t time)
 		if (readings->count && vec_last(readings).time > time + PAIRING_WINDOW)
 			return;
 		vec_reserve(readings, readings->count + 1);
-		if (!capture_probe_next(capture->probe, &readings->items[readings->count]))
+		if (!string_probe_next(capture->probe, &readings->items[readings->count]))
 			return;
 		readings->count++;
 	}
@@ -192,7 +193,7 @@ static void on_tick(struct capture *capture, uint64_t time)
 {
 	capture->first_tick = capture->first_tick ?: time;
 	if (time > capture->first_tick + PATIENCE)
-		tell_if_missing(capture);
+		report_if_missing(capture);
 	if (capture->probe)
 		slide_window(capture, time);
 }
@@ -217,12 +218,12 @@ void capture_observe(struct capture *capture, struct tasks *tasks, const struct 
 static const char *exact_text(struct capture *capture, const struct record *sample,
 			      uint64_t address)
 {
-	const struct capture_reading *nearest = NULL;
+	const struct string_reading *nearest = NULL;
 	uint64_t least = PAIRING_WINDOW;
 
 	slide_window(capture, sample->time);
 	for (size_t i = capture->oldest; i < capture->readings.count; i++) {
-		const struct capture_reading *reading = &capture->readings.items[i];
+		const struct string_reading *reading = &capture->readings.items[i];
 		uint64_t gap = MAX(reading->time, sample->time) - MIN(reading->time, sample->time);
 
 		if (reading->tid == sample->tid && gap < least &&
@@ -246,7 +247,7 @@ static ssize_t read_memory(uint32_t pid, uint64_t address, void *bytes, size_t s
 }
 
 /* False, with errno set, if the process cannot be read. */
-static bool read_late(uint32_t pid, const struct capture_site *site, char *text)
+static bool read_late(uint32_t pid, const struct string_location *site, char *text)
 {
 	uint64_t address = site->address;
 
@@ -256,7 +257,7 @@ static bool read_late(uint32_t pid, const struct capture_site *site, char *text)
 	if (!address)
 		return true;
 
-	ssize_t size = read_memory(pid, address, text, CAPTURE_TEXT_MAX - 1);
+	ssize_t size = read_memory(pid, address, text, STRING_PROBE_MAX - 1);
 
 	text[MAX(size, 0)] = '\0';
 	return true;
@@ -265,11 +266,11 @@ static bool read_late(uint32_t pid, const struct capture_site *site, char *text)
 static const char *late_text(struct capture *capture, const struct record *sample,
 			     struct watched_process *process)
 {
-	char text[CAPTURE_TEXT_MAX];
+	char text[STRING_PROBE_MAX];
 	uint64_t now = clock_now();
 
 	if (!process->late_text)
-		process->late_text = xcalloc(1, CAPTURE_TEXT_MAX + strlen(APPROXIMATE));
+		process->late_text = xcalloc(1, STRING_PROBE_MAX + strlen(APPROXIMATE));
 	if (now - process->read_at < LATE_READING_LIFE)
 		return process->late_text;
 	process->read_at = now;
@@ -280,8 +281,8 @@ static const char *late_text(struct capture *capture, const struct record *sampl
 		stpcpy(stpcpy(process->late_text, text), *text ? APPROXIMATE : "");
 		return process->late_text;
 	}
-	if (errno == EPERM && !capture->told_unreadable) {
-		capture->told_unreadable = true;
+	if (errno == EPERM && !capture->reported_unreadable) {
+		capture->reported_unreadable = true;
 		notice(capture->notices, "--capture: the memory of process %u may not be read: %s",
 		       sample->pid, memory_read_fix());
 	}

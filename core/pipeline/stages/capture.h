@@ -7,7 +7,7 @@
 struct capture;
 
 /* With no probe, strings are read as samples arrive, and are marked approximate. */
-never_null struct capture *capture_create(const char *symbol, struct capture_probe *probe,
+never_null struct capture *capture_create(const char *symbol, struct string_probe *probe,
 					  struct notices *notices);
 
 /* Says so if no process had the symbol. NULL is allowed. */

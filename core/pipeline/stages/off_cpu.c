@@ -52,7 +52,7 @@ struct timeline {
 };
 
 struct off_cpu {
-	struct intake *intake;
+	struct profile_builder *builder;
 	const struct tasks *tasks;
 	uint32_t event;
 	bool is_wall;
@@ -61,10 +61,10 @@ struct off_cpu {
 	struct buffer fields;
 };
 
-struct off_cpu *off_cpu_create(struct intake *intake, const struct tasks *tasks, uint32_t event,
-			       enum event_role role)
+struct off_cpu *off_cpu_create(struct profile_builder *builder, const struct tasks *tasks,
+			       uint32_t event, enum event_role role)
 {
-	struct off_cpu off_cpu = {intake, tasks, event, role == ROLE_WALL};
+	struct off_cpu off_cpu = {builder, tasks, event, role == ROLE_WALL};
 
 	return xmemdup(&off_cpu, sizeof(off_cpu));
 }
@@ -126,7 +126,7 @@ static uint32_t intern_labels(struct off_cpu *off_cpu, const struct timeline *th
 	labels.comm = "[unknown]";
 	if (task)
 		label_task(task, &labels);
-	return intake_labels(off_cpu->intake, &labels);
+	return builder_labels(off_cpu->builder, &labels);
 }
 
 /* Time that has no stack, under a mark that says why. */
@@ -134,8 +134,8 @@ static struct share under_mark(struct off_cpu *off_cpu, const struct timeline *t
 			       enum thread_state state, const char *mark)
 {
 	return (struct share){
-		intake_push_mark(off_cpu->intake, EMPTY_STACK,
-				 state == PREEMPTED ? "[preempted]" : mark),
+		builder_push_mark(off_cpu->builder, EMPTY_STACK,
+				  state == PREEMPTED ? "[preempted]" : mark),
 		intern_labels(off_cpu, thread, state,
 			      (struct labels){.status = STACK_NO_USER_STACK}),
 	};
@@ -147,9 +147,9 @@ static bool has_stack(struct off_cpu *off_cpu, struct timeline *thread)
 		uint32_t stack = EMPTY_STACK;
 
 		for (size_t i = thread->stack_aside.count; i-- > 0;)
-			stack = intake_push_code(off_cpu->intake, stack,
-						 thread->stack_aside.items[i].dso,
-						 thread->stack_aside.items[i].offset);
+			stack = builder_push_code(off_cpu->builder, stack,
+						  thread->stack_aside.items[i].dso,
+						  thread->stack_aside.items[i].offset);
 		drop_stack(thread);
 		thread->stack = stack;
 	}
@@ -170,7 +170,7 @@ static struct share owner_of_wait(struct off_cpu *off_cpu, struct timeline *thre
 	uint32_t stack = thread->stack;
 
 	if (thread->state == PREEMPTED)
-		stack = intake_push_mark(off_cpu->intake, stack, "[preempted]");
+		stack = builder_push_mark(off_cpu->builder, stack, "[preempted]");
 	return (struct share){stack, intern_labels(off_cpu, thread, thread->state, labels)};
 }
 
@@ -180,8 +180,8 @@ static void charge(struct off_cpu *off_cpu, struct timeline *thread, struct shar
 {
 	for (uint64_t from = thread->charged_to, to; from < time; from = to) {
 		to = MIN(time, from - from % SLICE_LENGTH + SLICE_LENGTH);
-		intake_add(off_cpu->intake, from, owner.stack, owner.labels,
-			   from == thread->since || from % SLICE_LENGTH == 0, to - from);
+		builder_add(off_cpu->builder, from, owner.stack, owner.labels,
+			    from == thread->since || from % SLICE_LENGTH == 0, to - from);
 		thread->charged_to = to;
 	}
 }
@@ -253,8 +253,8 @@ static void count_timer_sample(struct off_cpu *off_cpu, struct timeline *thread,
 	thread->unsampled -= weight;
 	thread->timer_period = sample->weight;
 	thread->cpu = sample->head.cpu;
-	intake_add(off_cpu->intake, time, stack, intern_labels(off_cpu, thread, RUNNING, *labels),
-		   sample->samples, (uint64_t)weight);
+	builder_add(off_cpu->builder, time, stack, intern_labels(off_cpu, thread, RUNNING, *labels),
+		    sample->samples, (uint64_t)weight);
 }
 
 static void keep_text(struct buffer *buffer, const char *text)
@@ -306,15 +306,15 @@ static void settle_pool(struct off_cpu *off_cpu, struct timeline *thread, enum t
 	if (pool->count && !share_count) {
 		struct share owner = under_mark(off_cpu, thread, state, "[short wait]");
 
-		intake_add(off_cpu->intake, time, owner.stack, owner.labels, pool->count,
-			   pool->length);
+		builder_add(off_cpu->builder, time, owner.stack, owner.labels, pool->count,
+			    pool->length);
 	}
 	vec_each(share, &pool->shares)
 		shared_length += share->length;
 	vec_each(share, &pool->shares) {
-		intake_add(off_cpu->intake, time, share->stack, share->labels,
-			   take_part(&pool->count, 1, share_count--),
-			   take_part(&pool->length, share->length, shared_length));
+		builder_add(off_cpu->builder, time, share->stack, share->labels,
+			    take_part(&pool->count, 1, share_count--),
+			    take_part(&pool->length, share->length, shared_length));
 		shared_length -= share->length;
 	}
 	pool->count = pool->length = pool->shares.count = 0;
@@ -331,7 +331,7 @@ static void settle_running(struct off_cpu *off_cpu, struct timeline *thread, uin
 
 	struct share owner = under_mark(off_cpu, thread, RUNNING, "[running, not sampled]");
 
-	intake_add(off_cpu->intake, time, owner.stack, owner.labels, 1, (uint64_t)excess);
+	builder_add(off_cpu->builder, time, owner.stack, owner.labels, 1, (uint64_t)excess);
 	thread->unsampled -= excess;
 }
 
@@ -406,7 +406,7 @@ void off_cpu_put_stacks_aside(struct off_cpu *off_cpu, uint64_t time)
 		struct timeline *thread = slot->pointer;
 
 		settle(off_cpu, thread, time, false);
-		intake_list_code(off_cpu->intake, thread->stack, &thread->stack_aside);
+		builder_list_code(off_cpu->builder, thread->stack, &thread->stack_aside);
 		thread->stack = EMPTY_STACK;
 	}
 }

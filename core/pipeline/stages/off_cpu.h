@@ -11,8 +11,9 @@
 struct off_cpu;
 
 /* `event` is its number in the intake. With ROLE_WALL, time on the CPU is counted as well. */
-never_null struct off_cpu *off_cpu_create(struct intake *intake, const struct tasks *tasks,
-					  uint32_t event, enum event_role role);
+never_null struct off_cpu *off_cpu_create(struct profile_builder *builder,
+					  const struct tasks *tasks, uint32_t event,
+					  enum event_role role);
 void off_cpu_destroy(struct off_cpu *off_cpu);
 
 /* Each `time` counts from the profile's time zero. */

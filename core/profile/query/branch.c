@@ -97,16 +97,16 @@ struct branch *branch_create(const struct snapshot *snapshot, const struct funct
 void branch_destroy(struct branch *root)
 {
 	/* No recursion: a tree can be as deep as a stack. */
-	autovec VEC(struct branch) doomed = {0};
+	autovec VEC(struct branch) pending = {0};
 
 	if (!root)
 		return;
-	vec_push(&doomed, *root);
-	while (doomed.count) {
-		struct branch branch = doomed.items[--doomed.count];
+	vec_push(&pending, *root);
+	while (pending.count) {
+		struct branch branch = pending.items[--pending.count];
 
 		vec_each(child, &branch.children)
-			vec_push(&doomed, *child);
+			vec_push(&pending, *child);
 		vec_free(&branch.children);
 		vec_free(&branch.parts);
 	}

@@ -129,7 +129,8 @@ void call_tree_match_by_name(struct call_tree *tree)
 }
 
 /* 0 if it has none. */
-static uint32_t namesake_of(const struct call_tree *tree, const struct known_function *function)
+static uint32_t function_with_same_name(const struct call_tree *tree,
+					const struct known_function *function)
 {
 	const char *library = tree->folded->profile->tables.libraries.items[function->library].name;
 
@@ -149,10 +150,10 @@ static uint32_t function_place(struct call_tree *tree, uint32_t number)
 		return tree->function_places.items[number];
 
 	const struct known_function *known = &tables->functions.items[number];
-	uint32_t namesake = namesake_of(tree, known);
+	uint32_t same_name = function_with_same_name(tree, known);
 
-	if (namesake)
-		return tree->function_places.items[number] = namesake;
+	if (same_name)
+		return tree->function_places.items[number] = same_name;
 
 	uint32_t row = library_row(tree, &tables->libraries.items[known->library]);
 	struct function function = {

@@ -5,18 +5,18 @@
 #include "core/profile/store/history.h"
 
 /* The part of a slice that falls in each of a row of bins. */
-struct spread {
+struct time_bins {
 	size_t first, last;
 	float shares[ACTIVITY_BINS]; /* from `first`; where there are more, each has shares[0] */
 };
 
 /* `bins` equal bins cover [from, to). A slice outside them goes in the last. */
-struct spread spread_over(const struct slice *slice, uint64_t from, uint64_t to, size_t bins);
+struct time_bins time_bins_for(const struct slice *slice, uint64_t from, uint64_t to, size_t bins);
 
-static inline void add_spread(float *bins, const struct spread *spread, uint64_t weight)
+static inline void time_bins_add(float *bins, const struct time_bins *span_bins, uint64_t weight)
 {
-	bool even = spread->last - spread->first >= ACTIVITY_BINS;
+	bool even = span_bins->last - span_bins->first >= ACTIVITY_BINS;
 
-	for (size_t bin = spread->first; bin <= spread->last; bin++)
-		bins[bin] += (float)weight * spread->shares[even ? 0 : bin - spread->first];
+	for (size_t bin = span_bins->first; bin <= span_bins->last; bin++)
+		bins[bin] += (float)weight * span_bins->shares[even ? 0 : bin - span_bins->first];
 }

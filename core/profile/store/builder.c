@@ -14,7 +14,7 @@
  * Labels and locations are known here only by their 64-bit hashes: their text leaves with the
  * batch, and at that width a collision is less likely than a fault in the memory.
  */
-struct intake {
+struct profile_builder {
 	batch_sink *sink;
 	void *context;
 	struct batch *batch;
@@ -28,37 +28,37 @@ struct intake {
 	struct map dsos; /* each held, so its address stays unique -> the last batch with it */
 };
 
-struct intake *intake_create(batch_sink *sink, void *context)
+struct profile_builder *builder_create(batch_sink *sink, void *context)
 {
-	struct intake *intake = xnew(struct intake);
+	struct profile_builder *builder = xnew(struct profile_builder);
 
-	intake->sink = sink;
-	intake->context = context;
-	intake->batch = xnew(struct batch);
-	intake->batch_number = 1;
-	return intake;
+	builder->sink = sink;
+	builder->context = context;
+	builder->batch = xnew(struct batch);
+	builder->batch_number = 1;
+	return builder;
 }
 
-static void forget_numbers(struct intake *intake)
+static void forget_numbers(struct profile_builder *builder)
 {
-	map_each(slot, &intake->dsos)
+	map_each(slot, &builder->dsos)
 		dso_unref((struct dso *)(uintptr_t)slot->key);
-	map_free(&intake->dsos);
-	map_free(&intake->locations);
-	map_free(&intake->labels);
-	vec_free(&intake->stacks);
-	index_free(&intake->stack_index);
+	map_free(&builder->dsos);
+	map_free(&builder->locations);
+	map_free(&builder->labels);
+	vec_free(&builder->stacks);
+	index_free(&builder->stack_index);
 }
 
-void intake_destroy(struct intake *intake)
+void builder_destroy(struct profile_builder *builder)
 {
-	if (!intake)
+	if (!builder)
 		return;
-	forget_numbers(intake);
-	map_free(&intake->events);
-	index_free(&intake->entry_index);
-	batch_destroy(intake->batch);
-	free(intake);
+	forget_numbers(builder);
+	map_free(&builder->events);
+	index_free(&builder->entry_index);
+	batch_destroy(builder->batch);
+	free(builder);
 }
 
 void batch_destroy(struct batch *batch)
@@ -77,14 +77,14 @@ void batch_destroy(struct batch *batch)
 	free(batch);
 }
 
-static const char *keep_text(struct intake *intake, const char *text)
+static const char *keep_text(struct profile_builder *builder, const char *text)
 {
-	return text ? text_sanitize(arena_strdup(&intake->batch->arena, text)) : NULL;
+	return text ? text_sanitize(arena_strdup(&builder->batch->arena, text)) : NULL;
 }
 
-static const char *keep_lines(struct intake *intake, const char *text)
+static const char *keep_lines(struct profile_builder *builder, const char *text)
 {
-	return text ? text_sanitize_lines(arena_strdup(&intake->batch->arena, text)) : NULL;
+	return text ? text_sanitize_lines(arena_strdup(&builder->batch->arena, text)) : NULL;
 }
 
 /* Gives the hash's number, from 1, and says whether it had none before. */
@@ -98,103 +98,104 @@ static bool number_anew(struct map *numbers, uint64_t hash, uint32_t *number)
 	return true;
 }
 
-uint32_t intake_event(struct intake *intake, const struct event_info *event)
+uint32_t builder_event(struct profile_builder *builder, const struct event_info *event)
 {
 	uint32_t number;
 
-	if (number_anew(&intake->events, hash_text(0, event->name), &number)) {
+	if (number_anew(&builder->events, hash_text(0, event->name), &number)) {
 		struct event_info copy = *event;
 
-		copy.name = keep_text(intake, event->name);
-		vec_push(&intake->batch->events, copy);
+		copy.name = keep_text(builder, event->name);
+		vec_push(&builder->batch->events, copy);
 	}
 	return number - 1;
 }
 
-uint32_t intake_location(struct intake *intake, const struct location_info *location)
+uint32_t builder_location(struct profile_builder *builder, const struct location_info *location)
 {
 	uint32_t number;
 
-	if (!number_anew(&intake->locations, location_hash(location), &number))
+	if (!number_anew(&builder->locations, location_hash(location), &number))
 		return number;
 
 	struct location_info copy = *location;
-	struct site_info *sites = arena_copy(&intake->batch->arena, location->sites,
+	struct site_info *sites = arena_copy(&builder->batch->arena, location->sites,
 					     location->site_count * sizeof(*sites));
 
 	for (struct site_info *site = sites; site < sites + location->site_count; site++) {
-		site->name = keep_text(intake, site->name);
-		site->signature = keep_text(intake, site->signature);
-		site->aliases = keep_lines(intake, site->aliases);
-		site->file = keep_text(intake, site->file);
+		site->name = keep_text(builder, site->name);
+		site->signature = keep_text(builder, site->signature);
+		site->aliases = keep_lines(builder, site->aliases);
+		site->file = keep_text(builder, site->file);
 	}
 	copy.sites = sites;
-	copy.library.name = keep_text(intake, copy.library.name ?: "");
-	copy.library.path = keep_text(intake, copy.library.path);
-	copy.library.build_id = keep_text(intake, copy.library.build_id);
-	vec_push(&intake->batch->locations, copy);
+	copy.library.name = keep_text(builder, copy.library.name ?: "");
+	copy.library.path = keep_text(builder, copy.library.path);
+	copy.library.build_id = keep_text(builder, copy.library.build_id);
+	vec_push(&builder->batch->locations, copy);
 	return number;
 }
 
-uint32_t intake_labels(struct intake *intake, const struct labels *labels)
+uint32_t builder_labels(struct profile_builder *builder, const struct labels *labels)
 {
 	uint32_t number;
 
-	if (number_anew(&intake->labels, labels_hash(labels), &number)) {
+	if (number_anew(&builder->labels, labels_hash(labels), &number)) {
 		struct labels copy = *labels;
 
-		copy.comm = keep_text(intake, labels->comm);
-		copy.process = keep_text(intake, labels->process);
-		copy.capture = keep_text(intake, labels->capture);
-		copy.fields = keep_lines(intake, labels->fields);
-		vec_push(&intake->batch->labels, copy);
+		copy.comm = keep_text(builder, labels->comm);
+		copy.process = keep_text(builder, labels->process);
+		copy.capture = keep_text(builder, labels->capture);
+		copy.fields = keep_lines(builder, labels->fields);
+		vec_push(&builder->batch->labels, copy);
 	}
 	return number;
 }
 
-static void hold_dso(struct intake *intake, struct dso *dso)
+static void hold_dso(struct profile_builder *builder, struct dso *dso)
 {
-	uint64_t last_batch = map_get(&intake->dsos, (uintptr_t)dso);
+	uint64_t last_batch = map_get(&builder->dsos, (uintptr_t)dso);
 
-	if (last_batch == intake->batch_number)
+	if (last_batch == builder->batch_number)
 		return;
 	if (!last_batch)
 		dso_ref(dso);
-	map_put(&intake->dsos, (uintptr_t)dso, intake->batch_number);
-	vec_push(&intake->batch->dsos, dso_ref(dso));
+	map_put(&builder->dsos, (uintptr_t)dso, builder->batch_number);
+	vec_push(&builder->batch->dsos, dso_ref(dso));
 }
 
-static uint32_t push(struct intake *intake, struct batch_stack wanted)
+static uint32_t push(struct profile_builder *builder, struct batch_stack wanted)
 {
 	uint64_t hash = hash_combine((uintptr_t)wanted.dso ^ wanted.offset,
 				     pair_key(wanted.parent, wanted.location));
-	struct index_search search = index_search_child(&intake->stack_index, hash, wanted.parent,
-							intake->stacks.count + 1);
+	struct index_search search = index_search_child(&builder->stack_index, hash, wanted.parent,
+							builder->stacks.count + 1);
 	uint32_t number;
 
 	while ((number = index_next(&search)))
-		if (memcmp(&intake->stacks.items[number - 1], &wanted, sizeof(wanted)) == 0)
+		if (memcmp(&builder->stacks.items[number - 1], &wanted, sizeof(wanted)) == 0)
 			return number;
 	if (wanted.dso)
-		hold_dso(intake, wanted.dso);
-	vec_push(&intake->stacks, wanted);
-	vec_push(&intake->batch->stacks, wanted);
-	number = (uint32_t)intake->stacks.count;
-	index_add_child(&intake->stack_index, hash, wanted.parent, number);
+		hold_dso(builder, wanted.dso);
+	vec_push(&builder->stacks, wanted);
+	vec_push(&builder->batch->stacks, wanted);
+	number = (uint32_t)builder->stacks.count;
+	index_add_child(&builder->stack_index, hash, wanted.parent, number);
 	return number;
 }
 
-uint32_t intake_push_code(struct intake *intake, uint32_t parent, struct dso *dso, uint64_t offset)
+uint32_t builder_push_code(struct profile_builder *builder, uint32_t parent, struct dso *dso,
+			   uint64_t offset)
 {
 	/* An unmapped address means nothing later, and each would be a frame of its own. */
-	return push(intake,
+	return push(builder,
 		    (struct batch_stack){.parent = parent, .dso = dso, .offset = dso ? offset : 0});
 }
 
-void intake_list_code(const struct intake *intake, uint32_t stack, code_list *frames)
+void builder_list_code(const struct profile_builder *builder, uint32_t stack, code_list *frames)
 {
 	while (stack != EMPTY_STACK) {
-		const struct batch_stack *frame = &intake->stacks.items[stack - 1];
+		const struct batch_stack *frame = &builder->stacks.items[stack - 1];
 
 		if (!frame->location)
 			vec_push(frames,
@@ -204,26 +205,26 @@ void intake_list_code(const struct intake *intake, uint32_t stack, code_list *fr
 	}
 }
 
-uint32_t intake_push_location(struct intake *intake, uint32_t parent, uint32_t location)
+uint32_t builder_push_location(struct profile_builder *builder, uint32_t parent, uint32_t location)
 {
-	return push(intake, (struct batch_stack){.parent = parent, .location = location});
+	return push(builder, (struct batch_stack){.parent = parent, .location = location});
 }
 
-uint32_t intake_push_mark(struct intake *intake, uint32_t parent, const char *name)
+uint32_t builder_push_mark(struct profile_builder *builder, uint32_t parent, const char *name)
 {
 	struct site_info site = {.name = name};
 	struct location_info mark = {.kind = CODE_MARK, .sites = &site, .site_count = 1};
 
-	return intake_push_location(intake, parent, intake_location(intake, &mark));
+	return builder_push_location(builder, parent, builder_location(builder, &mark));
 }
 
-void intake_add(struct intake *intake, uint64_t time, uint32_t stack, uint32_t labels,
-		uint64_t samples, uint64_t weight)
+void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack, uint32_t labels,
+		 uint64_t samples, uint64_t weight)
 {
-	struct batch *batch = intake->batch;
+	struct batch *batch = builder->batch;
 	uint64_t slice = time - time % SLICE_LENGTH;
 	uint64_t hash = hash_combine(slice, pair_key(stack, labels));
-	struct index_search search = index_search(&intake->entry_index, hash);
+	struct index_search search = index_search(&builder->entry_index, hash);
 	uint32_t number;
 
 	while ((number = index_next(&search))) {
@@ -237,38 +238,38 @@ void intake_add(struct intake *intake, uint64_t time, uint32_t stack, uint32_t l
 		}
 	}
 	vec_push(&batch->entries, (struct timed_entry){slice, {stack, labels, samples, weight}});
-	index_add(&intake->entry_index, hash, (uint32_t)batch->entries.count);
+	index_add(&builder->entry_index, hash, (uint32_t)batch->entries.count);
 	if (batch->entries.count >= FULL_BATCH)
-		intake_flush(intake);
+		builder_flush(builder);
 }
 
-struct run_facts *intake_facts(struct intake *intake)
+struct run_facts *builder_facts(struct profile_builder *builder)
 {
-	return &intake->facts;
+	return &builder->facts;
 }
 
-void intake_flush(struct intake *intake)
+void builder_flush(struct profile_builder *builder)
 {
-	struct batch *sealed = intake->batch;
+	struct batch *sealed = builder->batch;
 
-	sealed->facts = intake->facts;
+	sealed->facts = builder->facts;
 	text_sanitize(sealed->facts.title);
-	intake->batch = xnew(struct batch);
-	intake->batch_number++;
-	index_clear(&intake->entry_index);
-	intake->sink(intake->context, sealed);
+	builder->batch = xnew(struct batch);
+	builder->batch_number++;
+	index_clear(&builder->entry_index);
+	builder->sink(builder->context, sealed);
 }
 
-size_t intake_bytes(const struct intake *intake)
+size_t builder_bytes(const struct profile_builder *builder)
 {
-	return vec_bytes(&intake->stacks) + index_bytes(&intake->stack_index) +
-	       map_bytes(&intake->labels) + map_bytes(&intake->locations) +
-	       intake->dsos.count * DSO_BYTES;
+	return vec_bytes(&builder->stacks) + index_bytes(&builder->stack_index) +
+	       map_bytes(&builder->labels) + map_bytes(&builder->locations) +
+	       builder->dsos.count * DSO_BYTES;
 }
 
-void intake_renew(struct intake *intake)
+void builder_renew(struct profile_builder *builder)
 {
-	intake_flush(intake);
-	forget_numbers(intake);
-	intake->batch->renewed = true;
+	builder_flush(builder);
+	forget_numbers(builder);
+	builder->batch->renewed = true;
 }

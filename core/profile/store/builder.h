@@ -14,28 +14,29 @@
 #define EMPTY_STACK 0
 
 struct batch;
-struct intake;
+struct profile_builder;
 
 /* Takes ownership of each batch, in order. */
 typedef void batch_sink(void *context, struct batch *batch);
 
-never_null struct intake *intake_create(batch_sink *sink, void *context);
-void intake_destroy(struct intake *intake);
+never_null struct profile_builder *builder_create(batch_sink *sink, void *context);
+void builder_destroy(struct profile_builder *builder);
 
 /* Events are numbered from 0, and the same name gives the same number. */
-uint32_t intake_event(struct intake *intake, const struct event_info *event);
+uint32_t builder_event(struct profile_builder *builder, const struct event_info *event);
 
 /* Each push gives the stack that is `parent` with one more frame inside it. */
 
 /* Code to be named later. With no DSO, `offset` is an address where nothing was mapped. */
-uint32_t intake_push_code(struct intake *intake, uint32_t parent, struct dso *dso, uint64_t offset);
+uint32_t builder_push_code(struct profile_builder *builder, uint32_t parent, struct dso *dso,
+			   uint64_t offset);
 
 /* A frame that came with its names. Equal locations get one number. */
-uint32_t intake_location(struct intake *intake, const struct location_info *location);
-uint32_t intake_push_location(struct intake *intake, uint32_t parent, uint32_t location);
+uint32_t builder_location(struct profile_builder *builder, const struct location_info *location);
+uint32_t builder_push_location(struct profile_builder *builder, uint32_t parent, uint32_t location);
 
 /* A frame of kind CODE_MARK. */
-uint32_t intake_push_mark(struct intake *intake, uint32_t parent, const char *name);
+uint32_t builder_push_mark(struct profile_builder *builder, uint32_t parent, const char *name);
 
 struct code_frame {
 	struct dso *dso;
@@ -44,30 +45,31 @@ struct code_frame {
 
 typedef VEC(struct code_frame) code_list;
 
-/* Appends what intake_push_code was given for a stack, leaf first, with a reference to each DSO. */
-void intake_list_code(const struct intake *intake, uint32_t stack, code_list *frames);
+/* Appends what builder_push_code was given for a stack, leaf first, with a reference to each DSO.
+ */
+void builder_list_code(const struct profile_builder *builder, uint32_t stack, code_list *frames);
 
 /* Never 0. */
-uint32_t intake_labels(struct intake *intake, const struct labels *labels);
+uint32_t builder_labels(struct profile_builder *builder, const struct labels *labels);
 
 /*
  * `time` counts from the profile's time zero, and may come in any order. `weight` is in the
  * event's unit. A full batch leaves by itself.
  */
-void intake_add(struct intake *intake, uint64_t time, uint32_t stack, uint32_t labels,
-		uint64_t samples, uint64_t weight);
+void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack, uint32_t labels,
+		 uint64_t samples, uint64_t weight);
 
 /* For the producer to fill in; they go with each batch. */
-struct run_facts *intake_facts(struct intake *intake);
+struct run_facts *builder_facts(struct profile_builder *builder);
 
 /* Seals and sends what there is, even if that is only the facts. */
-void intake_flush(struct intake *intake);
+void builder_flush(struct profile_builder *builder);
 
 /*
  * An intake grows with the distinct stacks that it has seen. A producer without end checks its
  * size now and then, and renews it: that flushes it and voids every number but the events'.
  */
-size_t intake_bytes(const struct intake *intake);
-void intake_renew(struct intake *intake);
+size_t builder_bytes(const struct profile_builder *builder);
+void builder_renew(struct profile_builder *builder);
 
 void batch_destroy(struct batch *batch);

@@ -1,7 +1,7 @@
 #include "core/profile/query/selection.h"
 #include "core/profile/store/internal.h"
 
-static void forget_intake_numbers(struct dataset *dataset)
+static void forget_builder_numbers(struct dataset *dataset)
 {
 	vec_free(&dataset->stacks);
 	vec_free(&dataset->frames);
@@ -10,7 +10,7 @@ static void forget_intake_numbers(struct dataset *dataset)
 
 static void dataset_free(struct dataset *dataset)
 {
-	forget_intake_numbers(dataset);
+	forget_builder_numbers(dataset);
 	vec_free(&dataset->events);
 	vec_free(&dataset->event_samples);
 	history_free(&dataset->history);
@@ -55,7 +55,7 @@ static void learn_numbers(struct profile *profile, struct dataset *dataset,
 	struct tables *tables = &profile->tables;
 
 	if (batch->renewed)
-		forget_intake_numbers(dataset);
+		forget_builder_numbers(dataset);
 	vec_extend(&dataset->stacks, 1);
 	vec_extend(&dataset->frames, 1);
 	vec_extend(&dataset->labels, 1);

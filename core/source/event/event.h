@@ -104,7 +104,7 @@ void event_set_opened(struct event_set *set, const struct event *event,
 		      const struct event_part *part, int fd);
 
 /* What reads the strings of --capture, or NULL. Any thread may ask. */
-struct capture_probe *event_set_capture_probe(const struct event_set *set);
+struct string_probe *event_set_capture_probe(const struct event_set *set);
 
 /* What a sample holds besides its stack. Zero where the attribute did not ask. */
 struct event_payload {

@@ -7,7 +7,7 @@
 struct event_set {
 	struct event_resolver *resolver;
 	event_list events;
-	struct capture_probe *capture; /* or NULL */
+	struct string_probe *capture; /* or NULL */
 };
 
 static struct event *find_event(const struct event_set *set, const char *name)
@@ -185,17 +185,18 @@ static void prime_capture(struct event_set *set, const struct event_context *con
 		if (!code_layout_read(place->dso, &layout))
 			continue;
 
-		struct capture_site site = capture_site_of(&place->symbol, &layout, place->bias);
+		struct string_location site =
+			string_location_of(&place->symbol, &layout, place->bias);
 
 		if (place->pid)
-			capture_probe_set(set->capture, place->pid, &site);
-		capture_probe_guess(set->capture, &site);
+			string_probe_set(set->capture, place->pid, &site);
+		string_probe_guess(set->capture, &site);
 	}
 }
 
 static void start_capture(struct event_set *set, const struct event_context *context)
 {
-	struct error *error = capture_probe_create(&set->capture);
+	struct error *error = string_probe_create(&set->capture);
 
 	notice_error(set->resolver->notices,
 		     error_context(error, "--capture is approximate, since strings are read a "
@@ -240,7 +241,7 @@ void event_set_destroy(struct event_set *set)
 {
 	if (!set)
 		return;
-	capture_probe_destroy(set->capture);
+	string_probe_destroy(set->capture);
 	event_list_free(&set->events);
 	event_resolver_destroy(set->resolver);
 	free(set);
@@ -288,11 +289,11 @@ void event_set_opened(struct event_set *set, const struct event *event,
 {
 	if (set->capture && !part->no_stack)
 		notice_error(set->resolver->notices,
-			     error_context(capture_probe_attach(set->capture, part, fd),
+			     error_context(string_probe_attach(set->capture, part, fd),
 					   "--capture is approximate for %s", event->name));
 }
 
-struct capture_probe *event_set_capture_probe(const struct event_set *set)
+struct string_probe *event_set_capture_probe(const struct event_set *set)
 {
 	return set->capture;
 }

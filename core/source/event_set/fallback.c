@@ -9,13 +9,13 @@
 
 static int try_open(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu)
 {
-	struct perf_event_attr trial = *attr;
+	struct perf_event_attr attempt = *attr;
 
-	trial.size = sizeof(trial);
-	trial.disabled = 1;
+	attempt.size = sizeof(attempt);
+	attempt.disabled = 1;
 
 	autoclose int leader = -1;
-	autoclose int fd = open_with_leader(&trial, leader_config, pid, cpu, 0, &leader);
+	autoclose int fd = open_with_leader(&attempt, leader_config, pid, cpu, 0, &leader);
 
 	return fd < 0 ? errno : 0;
 }
@@ -74,7 +74,7 @@ static int try_variants(const struct event_context *context, struct event_part *
 }
 
 /* Asks for one thing less. False when there is nothing left to give up. */
-static bool concede(struct perf_event_attr *attr, int code)
+static bool ask_for_less(struct perf_event_attr *attr, int code)
 {
 	if (is_refusal(code) && !attr->exclude_kernel && !attr->exclude_user)
 		attr->exclude_kernel = attr->exclude_hv = 1;
@@ -93,7 +93,7 @@ static struct error *fit_part(const struct event_resolver *resolver, const struc
 	int code;
 
 	while ((code = try_variants(&resolver->context, part)))
-		if (!concede(attr, code))
+		if (!ask_for_less(attr, code))
 			return event_open_error(event, attr, 0, code);
 	if (spec->modifiers.host && wanted.exclude_guest && !attr->exclude_guest)
 		notice(resolver->notices, "%s: this processor cannot leave out guests, as :H asks",

@@ -12,76 +12,76 @@
 #define LONGEST_FORK (50 * MILLISECOND)
 
 /* A chain of forks that always outruns us is given up after this long. */
-#define LONGEST_CHASE SECOND
+#define LONGEST_FORK_RACE SECOND
 
 /* Removes the task unless all went well. An error says why, unless it has merely exited. */
-static struct error *adopt(struct streams *streams, struct roster_task *task)
+static struct error *attach_task(struct open_events *events, struct known_thread *task)
 {
-	vec_each(stream, &streams->all) {
-		int code = descriptors_open_on_task(streams, *stream, task, ANY_CPU);
+	vec_each(opened, &events->all) {
+		int code = descriptors_open_on_task(events, *opened, task, ANY_CPU);
 
 		if (!code)
 			continue;
 
 		struct error *error =
 			code == ESRCH ? NULL
-				      : descriptors_explain(streams, *stream, (int)task->tid, code);
+				      : descriptors_explain(events, *opened, (int)task->tid, code);
 
 		if (is_refusal(code))
-			map_put(&streams->scope->refused, task->pid, true);
-		roster_remove(streams->tasks, task);
+			map_put(&events->task_set->refused, task->pid, true);
+		thread_table_remove(events->tasks, task);
 		return error;
 	}
 	return NULL;
 }
 
-void attach_found(struct streams *streams, task_list *found)
+void attach_found(struct open_events *events, thread_list *found)
 {
 	size_t kept = 0;
 
 	vec_each(task, found) {
 		uint32_t tid = (*task)->tid;
-		struct error *error = adopt(streams, *task);
+		struct error *error = attach_task(events, *task);
 
-		if (roster_find(streams->tasks, tid))
+		if (thread_table_find(events->tasks, tid))
 			found->items[kept++] = *task;
 		if (error && is_refusal(error->code))
 			error_destroy(error);
 		else
-			notice_error(streams->notices,
+			notice_error(events->notices,
 				     error_context(error, "a new process is left out"));
 	}
 	found->count = kept;
 }
 
-bool attach_again(struct streams *streams, struct roster_task *task, task_list *found)
+bool attach_again(struct open_events *events, struct known_thread *task, thread_list *found)
 {
 	uint32_t pid = task->pid;
 
 	vec_push(found, task);
-	attach_found(streams, found);
+	attach_found(events, found);
 
 	/* A later scan may find it running an ordinary program. */
-	map_remove(&streams->scope->refused, pid);
+	map_remove(&events->task_set->refused, pid);
 	if (!found->count)
 		return false;
 
-	autovec task_list heirs = {0};
+	autovec thread_list children = {0};
 
-	scope_rescan(streams->scope, streams->tasks, &heirs);
-	attach_found(streams, &heirs);
-	vec_each(heir, &heirs)
-		vec_push(found, *heir);
+	task_set_rescan(events->task_set, events->tasks, &children);
+	attach_found(events, &children);
+	vec_each(child, &children)
+		vec_push(found, *child);
 	return true;
 }
 
 /* Some tasks may refuse, if others do not. One refusal is kept, by choice a named task's. */
-static struct error *adopt_first(struct streams *streams, const task_list *found,
-				 struct error **refusal)
+static struct error *attach_all(struct open_events *events, const thread_list *found,
+				struct error **refusal)
 {
 	vec_each(task, found) {
-		bool named = scope_names(streams->scope, *task);
-		struct error *error = adopt(streams, *task);
+		bool named = task_set_names(events->task_set, *task);
+		struct error *error = attach_task(events, *task);
 
 		if (error && !is_refusal(error->code))
 			return error;
@@ -91,75 +91,75 @@ static struct error *adopt_first(struct streams *streams, const task_list *found
 }
 
 /* `found` is the first scan. A task born before its parent was attached shows in a later one. */
-static struct error *attach_until_settled(struct streams *streams, task_list *found)
+static struct error *attach_until_settled(struct open_events *events, thread_list *found)
 {
 	struct error *error = NULL, *refusal = NULL;
 
 	for (int scan = 1; found->count && !error; scan++) {
-		error = adopt_first(streams, found, &refusal);
+		error = attach_all(events, found, &refusal);
 		found->count = 0;
-		if (scan < MOST_SCANS && streams->scope->kind != SCOPE_COMMAND)
-			scope_scan(streams->scope, streams->tasks, found);
+		if (scan < MOST_SCANS && events->task_set->kind != TASKS_COMMAND)
+			task_set_scan(events->task_set, events->tasks, found);
 	}
-	if (error || !streams->tasks->sampled)
+	if (error || !events->tasks->sampled)
 		return error_first(error, refusal);
 	if (refusal)
-		notice(streams->notices, "%zu of the processes may not be sampled: %s",
-		       streams->scope->refused.count, refusal->message);
+		notice(events->notices, "%zu of the processes may not be sampled: %s",
+		       events->task_set->refused.count, refusal->message);
 	error_destroy(refusal);
 	return NULL;
 }
 
-struct error *attach_to_scope(struct streams *streams)
+struct error *attach_to_tasks(struct open_events *events)
 {
-	const struct scope *scope = streams->scope;
-	autovec task_list found = {0};
+	const struct task_set *task_set = events->task_set;
+	autovec thread_list found = {0};
 
-	streams->machine_wide = scope->kind == SCOPE_MACHINE;
-	if (scope->kind == SCOPE_COMMAND)
-		vec_push(&found, roster_add(streams->tasks, scope->pids.items[0],
-					    scope->pids.items[0], true));
-	else if (!streams->machine_wide)
-		scope_scan(streams->scope, streams->tasks, &found);
-	if (found.count > 1 && streams->features.may_watch_machine &&
-	    descriptors_wanted(streams) > descriptors_limit()) {
-		notice(streams->notices,
+	events->machine_wide = task_set->kind == TASKS_MACHINE;
+	if (task_set->kind == TASKS_COMMAND)
+		vec_push(&found, thread_table_add(events->tasks, task_set->pids.items[0],
+						  task_set->pids.items[0], true));
+	else if (!events->machine_wide)
+		task_set_scan(events->task_set, events->tasks, &found);
+	if (found.count > 1 && events->features.may_watch_machine &&
+	    descriptors_wanted(events) > descriptors_limit()) {
+		notice(events->notices,
 		       "too few file descriptors for %zu threads (ulimit -n is %zu): sampling "
 		       "every CPU, and keeping only the target's samples",
 		       found.count, descriptors_limit());
-		streams->machine_wide = true;
+		events->machine_wide = true;
 	}
 
-	struct stream *tracker = stream_create(streams, RING_TASKS);
+	struct open_event *tracker = open_event_create(events, RING_TASKS);
 
-	stream_set_attr(streams, tracker, attr_of_tracker(&streams->features));
-	tracker->enabled = scope->kind != SCOPE_COMMAND;
-	if (streams->machine_wide) {
-		TRY(streams_install(streams, tracker));
-		scope_scan(streams->scope, streams->tasks, &found);
+	open_event_set_attr(events, tracker, attr_of_tracker(&events->features));
+	tracker->enabled = task_set->kind != TASKS_COMMAND;
+	if (events->machine_wide) {
+		TRY(open_events_install(events, tracker));
+		task_set_scan(events->task_set, events->tasks, &found);
 		return NULL;
 	}
-	vec_push(&streams->all, tracker);
-	TRY(attach_until_settled(streams, &found));
+	vec_push(&events->all, tracker);
+	TRY(attach_until_settled(events, &found));
 	tracker->opened_at = clock_now();
 	return NULL;
 }
 
-void attach_newborn(struct streams *streams, const struct roster_task *parent,
-		    struct roster_task *child, uint64_t time)
+void attach_new_task(struct open_events *events, const struct known_thread *parent,
+		     struct known_thread *child, uint64_t time)
 {
 	bool raced = parent->attached_at && time < parent->attached_at + LONGEST_FORK;
 
 	child->attached_at = MAX(child->attached_at, parent->attached_at);
-	vec_each(each, &streams->all) {
-		struct stream *stream = *each;
-		bool missed = raced && time < stream->opened_at + LONGEST_CHASE;
-		int code = missed || (stream->part && stream->part->reach == REACH_EACH_TASK)
-				   ? descriptors_open_on_task(streams, stream, child, ANY_CPU)
+	vec_each(each, &events->all) {
+		struct open_event *opened = *each;
+		bool missed = raced && time < opened->opened_at + LONGEST_FORK_RACE;
+		int code = missed || (opened->part && opened->part->reach == REACH_EACH_TASK)
+				   ? descriptors_open_on_task(events, opened, child, ANY_CPU)
 				   : 0;
 
 		if (code && code != ESRCH)
-			notice(streams->notices, "some new tasks may be missed: %s%s",
+			notice(events->notices, "some new tasks may be missed: %s%s",
 			       strerror(code), code == EMFILE ? "; raise ulimit -n" : "");
 	}
 }

@@ -12,8 +12,8 @@
 /* A younger wait is likely to be over before its stack is read. */
 #define SHORTEST_WAIT (200 * MICROSECOND)
 
-void waits_switched(struct waits *waits, struct roster_task *task,
-		    const struct record_switch *record)
+void blocked_stacks_switched(struct blocked_stacks *waits, struct known_thread *task,
+			     const struct record_switch *record)
 {
 	bool wanted = record->out && !record->preempted && !task->has_switch_stack;
 
@@ -25,34 +25,34 @@ void waits_switched(struct waits *waits, struct roster_task *task,
 	}
 }
 
-void waits_add_event(struct waits *waits, uint32_t event)
+void blocked_stacks_add_event(struct blocked_stacks *waits, uint32_t event)
 {
 	vec_push(&waits->events, event);
 	if (!waits->bytes)
-		waits->bytes = xmalloc(WAITS_BATCH * STACK_SIZE);
+		waits->bytes = xmalloc(BLOCKED_BATCH * STACK_SIZE);
 }
 
-static void send_switch(struct waits *waits, struct roster_task *task,
+static void send_switch(struct blocked_stacks *waits, struct known_thread *task,
 			const struct record_switch *record)
 {
-	outlet_send(waits->outlet, &record->head, sizeof(*record));
-	waits_switched(waits, task, record);
+	queue_writer_send(waits->writer, &record->head, sizeof(*record));
+	blocked_stacks_switched(waits, task, record);
 }
 
-void waits_find_blocked(struct waits *waits, const struct scope *scope)
+void blocked_stacks_rescan(struct blocked_stacks *waits, const struct task_set *task_set)
 {
 	cleanup(map_free) struct map members = {0};
 
-	waits->in_doubt = false;
-	if (scope->cgroup)
-		scope_cgroup_members(scope, &members);
+	waits->needs_rescan = false;
+	if (task_set->cgroup)
+		task_set_cgroup_members(task_set, &members);
 	map_each(slot, &waits->tasks->by_tid) {
-		struct roster_task *task = slot->pointer;
+		struct known_thread *task = slot->pointer;
 		struct record_switch record = {
-			.head = {RECORD_SWITCH, -1, task->pid, task->tid, waits->outlet->time}};
+			.head = {RECORD_SWITCH, -1, task->pid, task->tid, waits->writer->time}};
 		struct proc_thread thread;
 
-		if (!task->sampled || (scope->cgroup && !map_get(&members, task->pid)) ||
+		if (!task->sampled || (task_set->cgroup && !map_get(&members, task->pid)) ||
 		    !proc_read_thread(task->pid, task->tid, &thread) || thread.dead)
 			continue;
 		send_switch(waits, task, &record);
@@ -62,7 +62,7 @@ void waits_find_blocked(struct waits *waits, const struct scope *scope)
 	}
 }
 
-void waits_free(struct waits *waits)
+void blocked_stacks_free(struct blocked_stacks *waits)
 {
 	vec_free(&waits->events);
 	vec_free(&waits->blocked);
@@ -86,7 +86,7 @@ static ssize_t read_memory(uint32_t tid, uint64_t address, void *bytes)
 }
 
 /* False if the thread is awake or gone. */
-static bool read_stack(struct waits *waits, const struct roster_task *task,
+static bool read_stack(struct blocked_stacks *waits, const struct known_thread *task,
 		       struct blocked_stack *stack, uint8_t *bytes)
 {
 	*stack = (struct blocked_stack){.tid = task->tid, .blocked_since = task->blocked_since};
@@ -107,16 +107,17 @@ static bool read_stack(struct waits *waits, const struct roster_task *task,
 	return true;
 }
 
-bool waits_read_stacks(struct waits *waits, uint64_t now)
+bool blocked_stacks_read(struct blocked_stacks *waits, uint64_t now)
 {
 	waits->batch_count = 0;
 
 	/* No wait gives its stack twice, so it is better put off than dropped. */
 	if (!waits->blocked.count ||
-	    queue_backlog(waits->outlet->queue) > queue_capacity(waits->outlet->queue) / 2)
+	    queue_backlog(waits->writer->queue) > queue_capacity(waits->writer->queue) / 2)
 		return false;
-	for (size_t i = waits->blocked.count; i-- > 0 && waits->batch_count < WAITS_BATCH;) {
-		struct roster_task *task = roster_find(waits->tasks, waits->blocked.items[i]);
+	for (size_t i = waits->blocked.count; i-- > 0 && waits->batch_count < BLOCKED_BATCH;) {
+		struct known_thread *task =
+			thread_table_find(waits->tasks, waits->blocked.items[i]);
 		size_t at = waits->batch_count;
 
 		if (task && task->blocked_since + SHORTEST_WAIT > now)
@@ -132,7 +133,7 @@ bool waits_read_stacks(struct waits *waits, uint64_t now)
 	return waits->batch_count;
 }
 
-static void send_stack(struct waits *waits, const struct roster_task *task,
+static void send_stack(struct blocked_stacks *waits, const struct known_thread *task,
 		       const struct blocked_stack *stack, const uint8_t *bytes)
 {
 	struct kernel_sample sample = {
@@ -147,24 +148,24 @@ static void send_stack(struct waits *waits, const struct roster_task *task,
 		regs_set(&sample.regs, ARCH_PC, stack->pc);
 	}
 	vec_each(event, &waits->events) {
-		struct record_sample *record = (void *)outlet_reserve(
-			waits->outlet, RECORD_SAMPLE, sample_record_size(&sample, 0));
+		struct record_sample *record = (void *)queue_writer_reserve(
+			waits->writer, RECORD_SAMPLE, sample_record_size(&sample, 0));
 
 		if (!record)
 			continue;
 		sample_record_store(&sample, NULL, 0, record);
 		record->event = *event;
 		record->is_waiting = true;
-		outlet_commit(waits->outlet, &record->head);
+		queue_writer_commit(waits->writer, &record->head);
 	}
 }
 
-void waits_send_stacks(struct waits *waits)
+void blocked_stacks_send(struct blocked_stacks *waits)
 {
 	/* A switch in is recorded before the thread gets back to its own code and stack. */
 	for (size_t i = 0; i < waits->batch_count; i++) {
 		const struct blocked_stack *stack = &waits->batch[i];
-		struct roster_task *task = roster_find(waits->tasks, stack->tid);
+		struct known_thread *task = thread_table_find(waits->tasks, stack->tid);
 
 		if (task && task->blocked_since == stack->blocked_since) {
 			send_stack(waits, task, stack, waits->bytes + i * STACK_SIZE);

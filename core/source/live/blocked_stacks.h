@@ -7,7 +7,7 @@
 
 #include "core/source/live/task_set.h"
 
-#define WAITS_BATCH 32
+#define BLOCKED_BATCH 32
 
 struct blocked_stack {
 	uint32_t tid;
@@ -16,34 +16,34 @@ struct blocked_stack {
 	size_t size;
 };
 
-struct waits {
-	struct roster *tasks;
-	struct outlet *outlet;
+struct blocked_stacks {
+	struct thread_table *tasks;
+	struct queue_writer *writer;
 	struct notices *notices;
 	id_list events; /* those that want the stacks */
 
-	bool in_doubt; /* switches may have been lost */
+	bool needs_rescan; /* switches may have been lost */
 
 	id_list blocked; /* threads that may be in a wait with no stack */
-	struct blocked_stack batch[WAITS_BATCH];
+	struct blocked_stack batch[BLOCKED_BATCH];
 	size_t batch_count;
 	uint8_t *bytes; /* room for each of the batch's stacks */
 };
 
-void waits_add_event(struct waits *waits, uint32_t event);
-void waits_free(struct waits *waits);
+void blocked_stacks_add_event(struct blocked_stacks *waits, uint32_t event);
+void blocked_stacks_free(struct blocked_stacks *waits);
 
 /*
  * Starts each thread afresh from its state in /proc: a switch in ends whatever it was thought to be
  * doing, and a switch out follows if it is blocked. For the start, and after switches were lost.
  */
-void waits_find_blocked(struct waits *waits, const struct scope *scope);
+void blocked_stacks_rescan(struct blocked_stacks *waits, const struct task_set *task_set);
 
-void waits_switched(struct waits *waits, struct roster_task *task,
-		    const struct record_switch *record);
+void blocked_stacks_switched(struct blocked_stacks *waits, struct known_thread *task,
+			     const struct record_switch *record);
 
 /* Reads a batch of stacks; false if there is none to read. Drain the rings, then send it. */
-bool waits_read_stacks(struct waits *waits, uint64_t now);
+bool blocked_stacks_read(struct blocked_stacks *waits, uint64_t now);
 
 /* Sends the stacks of the threads that the rings show not to have run since. */
-void waits_send_stacks(struct waits *waits);
+void blocked_stacks_send(struct blocked_stacks *waits);

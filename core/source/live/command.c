@@ -154,7 +154,7 @@ static bool become(const struct identity *identity)
 
 /* The user changes last: until then the process is ours to open events on. */
 static _Noreturn void run_child(const struct target *target, const struct identity *identity,
-				bool fixed_addresses, int gate)
+				bool fixed_addresses, int control_fd)
 {
 	struct failure failure = {0};
 	char go;
@@ -162,14 +162,14 @@ static _Noreturn void run_child(const struct target *target, const struct identi
 	take_streams(target->command_fds);
 	if (fixed_addresses)
 		personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
-	if (RETRY(read(gate, &go, 1)) != 1)
+	if (RETRY(read(control_fd, &go, 1)) != 1)
 		_exit(NOT_EXECUTED);
 	failure.in_user_change = identity->is_other && !become(identity);
 	if (!failure.in_user_change)
 		execvpe(target->command[0], target->command,
 			identity->is_other ? identity->environment.items : environ);
 	failure.code = errno;
-	send(gate, &failure, sizeof(failure), MSG_NOSIGNAL);
+	send(control_fd, &failure, sizeof(failure), MSG_NOSIGNAL);
 	_exit(NOT_EXECUTED);
 }
 
@@ -177,7 +177,7 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 			   struct command *command)
 {
 	char *const *arguments = target->command;
-	int code = check_program(arguments[0]), gate[2];
+	int code = check_program(arguments[0]), control_fd[2];
 	sigset_t ignored = inherited_ignores(), all, before;
 	cleanup(identity_free) struct identity identity = {0};
 
@@ -185,7 +185,7 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 		return cannot_run(arguments[0], code);
 	if (target->command_user)
 		TRY(error_context(find_identity(target->command_user, &identity), "--as"));
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control_fd) < 0)
 		return error_errno(errno, "cannot start %s (see ulimit -n)", arguments[0]);
 
 	/* With SIGCHLD ignored here, the kernel would throw the command's status away. */
@@ -198,28 +198,28 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 	pid_t pid = fork();
 
 	if (pid == 0) {
-		close(gate[0]);
+		close(control_fd[0]);
 		reset_signals(&ignored);
-		run_child(target, &identity, fixed_addresses, gate[1]);
+		run_child(target, &identity, fixed_addresses, control_fd[1]);
 	}
 	code = errno;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	close(gate[1]);
+	close(control_fd[1]);
 	if (pid < 0) {
-		close(gate[0]);
+		close(control_fd[0]);
 		return error_errno(code, "cannot start %s (see ulimit -u)", arguments[0]);
 	}
-	*command = (struct command){.name = arguments[0], .pid = pid, .gate = gate[0]};
+	*command = (struct command){.name = arguments[0], .pid = pid, .control_fd = control_fd[0]};
 	return NULL;
 }
 
 struct error *command_release(struct command *command)
 {
-	autoclose int gate = take_descriptor(&command->gate);
+	autoclose int control_fd = take_descriptor(&command->control_fd);
 	struct failure failure;
 
-	send(gate, "", 1, MSG_NOSIGNAL);
-	if (RETRY(recv(gate, &failure, sizeof(failure), MSG_WAITALL)) != sizeof(failure))
+	send(control_fd, "", 1, MSG_NOSIGNAL);
+	if (RETRY(recv(control_fd, &failure, sizeof(failure), MSG_WAITALL)) != sizeof(failure))
 		return NULL;
 	if (failure.in_user_change)
 		return error_errno(
@@ -249,7 +249,7 @@ void command_end(struct command *command)
 {
 	if (!command->pid)
 		return;
-	close_descriptor(&command->gate);
+	close_descriptor(&command->control_fd);
 	if (reap(command, WNOHANG))
 		return;
 	kill(command->pid, SIGTERM);

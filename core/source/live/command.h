@@ -5,10 +5,10 @@
 
 struct command {
 	const char *name;
-	pid_t pid;  /* 0 if there is none */
-	int gate;   /* a byte sent lets it go; a `struct failure` comes back if it cannot run */
-	bool ended; /* and reaped */
-	int status; /* the exit code, or 128 plus the signal */
+	pid_t pid;	/* 0 if there is none */
+	int control_fd; /* a byte sent lets it go; a `struct failure` comes back if it cannot run */
+	bool ended;	/* and reaped */
+	int status;	/* the exit code, or 128 plus the signal */
 };
 
 /*

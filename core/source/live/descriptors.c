@@ -18,80 +18,79 @@ size_t descriptors_limit(void)
 	return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 1024;
 }
 
-static size_t descriptors_besides_events(const struct streams *streams)
+static size_t descriptors_besides_events(const struct open_events *events)
 {
-	return SPARE_DESCRIPTORS + RING_KIND_COUNT * streams->rings->cpus.count;
+	return SPARE_DESCRIPTORS + RING_KIND_COUNT * events->rings->cpus.count;
 }
 
-size_t descriptors_wanted(const struct streams *streams)
+size_t descriptors_wanted(const struct open_events *events)
 {
-	size_t stream_count = 2, tasks = streams->machine_wide ? 1 : streams->tasks->by_tid.count;
+	size_t open_count = 2, tasks = events->machine_wide ? 1 : events->tasks->by_tid.count;
 
-	for (size_t i = 0; i < event_set_count(streams->events); i++)
-		stream_count += 2 * event_set_at(streams->events, i)->parts.count;
-	return descriptors_besides_events(streams) +
-	       stream_count * tasks * streams->rings->cpus.count;
+	for (size_t i = 0; i < event_set_count(events->event_set); i++)
+		open_count += 2 * event_set_at(events->event_set, i)->parts.count;
+	return descriptors_besides_events(events) + open_count * tasks * events->rings->cpus.count;
 }
 
-struct error *descriptors_explain(const struct streams *streams, const struct stream *stream,
+struct error *descriptors_explain(const struct open_events *events, const struct open_event *opened,
 				  int pid, int code)
 {
 	if (code == EMFILE)
 		return error_new(
 			"too few file descriptors for %zu threads on %zu CPUs: the limit is "
 			"%zu; raise it with: ulimit -n %zu",
-			streams->tasks->by_tid.count, streams->rings->cpus.count,
-			descriptors_limit(),
-			ALIGN_UP(MAX(descriptors_wanted(streams), descriptors_limit() + 1), 1024));
+			events->tasks->by_tid.count, events->rings->cpus.count, descriptors_limit(),
+			ALIGN_UP(MAX(descriptors_wanted(events), descriptors_limit() + 1), 1024));
 
-	struct error *error = event_open_error(stream->event ?: event_set_at(streams->events, 0),
-					       &stream->attr, pid, code);
+	struct error *error = event_open_error(opened->event ?: event_set_at(events->event_set, 0),
+					       &opened->attr, pid, code);
 
 	error->code = code;
 	return error;
 }
 
 /* Gives 0 or an errno. */
-static int open_descriptor(struct streams *streams, struct stream *stream, uint32_t tid,
+static int open_descriptor(struct open_events *events, struct open_event *opened, uint32_t tid,
 			   const struct cpu_rings *cpu)
 {
-	bool in_cgroup = !tid && streams->scope->cgroup && stream->ring == RING_SAMPLES;
-	int pid = tid ? (int)tid : in_cgroup ? streams->scope->cgroup_fd : -1;
-	struct perf_event_attr attr = stream->attr;
+	bool in_cgroup = !tid && events->task_set->cgroup && opened->ring == RING_SAMPLES;
+	int pid = tid ? (int)tid : in_cgroup ? events->task_set->cgroup_fd : -1;
+	struct perf_event_attr attr = opened->attr;
 	uint64_t id;
 
-	if (streams->descriptor_count + descriptors_besides_events(streams) >= descriptors_limit())
+	if (events->descriptor_count + descriptors_besides_events(events) >= descriptors_limit())
 		return EMFILE;
-	attr.enable_on_exec = tid && streams->scope->kind == SCOPE_COMMAND && !streams->started;
+	attr.enable_on_exec = tid && events->task_set->kind == TASKS_COMMAND && !events->started;
 
 	autoclose int leader = -1;
 	autoclose int fd =
-		open_with_leader(&attr, stream->part ? stream->part->leader : 0, pid, cpu->cpu,
+		open_with_leader(&attr, opened->part ? opened->part->leader : 0, pid, cpu->cpu,
 				 in_cgroup ? PERF_FLAG_PID_CGROUP : 0, &leader);
 
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[stream->ring].fd) < 0 ||
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[opened->ring].fd) < 0 ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
 		return errno;
-	if (stream->event)
-		event_set_opened(streams->events, stream->event, stream->part, fd);
-	if (stream->enabled)
+	if (opened->event)
+		event_set_opened(events->event_set, opened->event, opened->part, fd);
+	if (opened->enabled)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-	streams->descriptor_count += 1 + (leader >= 0);
-	vec_push(&stream->descriptors, (struct descriptor){take_descriptor(&fd), cpu->cpu, tid, id,
+	events->descriptor_count += 1 + (leader >= 0);
+	vec_push(&opened->descriptors, (struct descriptor){take_descriptor(&fd), cpu->cpu, tid, id,
 							   take_descriptor(&leader)});
-	map_put_pointer(&streams->by_id, id, stream);
+	map_put_pointer(&events->by_id, id, opened);
 	return 0;
 }
 
 /* A task that has exited and a CPU that has gone offline are no failures. */
-static int open_on_cpus(struct streams *streams, struct stream *stream, uint32_t tid, int only_cpu)
+static int open_on_cpus(struct open_events *events, struct open_event *opened, uint32_t tid,
+			int only_cpu)
 {
-	vec_each(cpu, &streams->rings->cpus) {
+	vec_each(cpu, &events->rings->cpus) {
 		if ((only_cpu != ANY_CPU && cpu->cpu != only_cpu) ||
-		    (stream->some_cpus && !cpus_have(&stream->cpus, cpu->cpu)))
+		    (opened->some_cpus && !cpus_have(&opened->cpus, cpu->cpu)))
 			continue;
 
-		int code = open_descriptor(streams, stream, tid, cpu);
+		int code = open_descriptor(events, opened, tid, cpu);
 
 		if (code && code != ENODEV)
 			return code;
@@ -99,40 +98,40 @@ static int open_on_cpus(struct streams *streams, struct stream *stream, uint32_t
 	return 0;
 }
 
-int descriptors_open_on_task(struct streams *streams, struct stream *stream,
-			     struct roster_task *task, int only_cpu)
+int descriptors_open_on_task(struct open_events *events, struct open_event *opened,
+			     struct known_thread *task, int only_cpu)
 {
-	if (!stream->per_task || stream->replaced_at ||
-	    (!task->sampled && stream->ring != RING_TASKS) ||
-	    (stream->part && stream->part->pid && stream->part->pid != task->pid))
+	if (!opened->per_task || opened->replaced_at ||
+	    (!task->sampled && opened->ring != RING_TASKS) ||
+	    (opened->part && opened->part->pid && opened->part->pid != task->pid))
 		return 0;
 
-	int code = open_on_cpus(streams, stream, task->tid, only_cpu);
+	int code = open_on_cpus(events, opened, task->tid, only_cpu);
 
-	if (streams->started || streams->scope->kind != SCOPE_COMMAND)
+	if (events->started || events->task_set->kind != TASKS_COMMAND)
 		task->attached_at = clock_now();
 	return code;
 }
 
-struct error *descriptors_open(struct streams *streams, struct stream *stream, int only_cpu)
+struct error *descriptors_open(struct open_events *events, struct open_event *opened, int only_cpu)
 {
-	int code = stream->per_task ? 0 : open_on_cpus(streams, stream, 0, only_cpu);
+	int code = opened->per_task ? 0 : open_on_cpus(events, opened, 0, only_cpu);
 
 	if (code)
-		return descriptors_explain(streams, stream, -1, code);
-	map_each(slot, &streams->tasks->by_tid) {
-		struct roster_task *task = slot->pointer;
+		return descriptors_explain(events, opened, -1, code);
+	map_each(slot, &events->tasks->by_tid) {
+		struct known_thread *task = slot->pointer;
 
 		/* A task can exit at any time, or come to hold secrets that put it out of reach. */
-		code = descriptors_open_on_task(streams, stream, task, only_cpu);
-		if (code && code != ESRCH && !(is_refusal(code) && streams->started))
-			return descriptors_explain(streams, stream, (int)task->tid, code);
+		code = descriptors_open_on_task(events, opened, task, only_cpu);
+		if (code && code != ESRCH && !(is_refusal(code) && events->started))
+			return descriptors_explain(events, opened, (int)task->tid, code);
 	}
-	stream->opened_at = clock_now();
+	opened->opened_at = clock_now();
 	return NULL;
 }
 
-static void add_counts(const struct stream *stream, int fd, struct stream_counts *counts)
+static void add_counts(const struct open_event *opened, int fd, struct event_counts *counts)
 {
 	uint64_t words[5];
 	ssize_t size = read(fd, words, sizeof(words));
@@ -141,90 +140,92 @@ static void add_counts(const struct stream *stream, int fd, struct stream_counts
 	counts->value += reader_u64(&reader);
 	counts->time_enabled += reader_u64(&reader);
 	counts->time_running += reader_u64(&reader);
-	if (stream->attr.read_format & PERF_FORMAT_ID)
+	if (opened->attr.read_format & PERF_FORMAT_ID)
 		reader_u64(&reader);
 	counts->lost += reader_u64(&reader);
 }
 
-struct stream_counts descriptors_read(const struct stream *stream)
+struct event_counts descriptors_read(const struct open_event *opened)
 {
-	struct stream_counts counts = stream->closed_counts;
+	struct event_counts counts = opened->closed_counts;
 
-	vec_each(descriptor, &stream->descriptors)
+	vec_each(descriptor, &opened->descriptors)
 		if (descriptor->fd >= 0)
-			add_counts(stream, descriptor->fd, &counts);
+			add_counts(opened, descriptor->fd, &counts);
 	return counts;
 }
 
-static void release(struct streams *streams, struct descriptor *descriptor)
+static void release(struct open_events *events, struct descriptor *descriptor)
 {
-	streams->descriptor_count -= (descriptor->fd >= 0) + (descriptor->leader >= 0);
+	events->descriptor_count -= (descriptor->fd >= 0) + (descriptor->leader >= 0);
 	close_descriptor(&descriptor->fd);
 	close_descriptor(&descriptor->leader);
 }
 
-void descriptors_close(struct streams *streams, struct stream *stream)
+void descriptors_close(struct open_events *events, struct open_event *opened)
 {
-	vec_each(descriptor, &stream->descriptors)
-		release(streams, descriptor);
-	stream->closed_at = clock_now();
+	vec_each(descriptor, &opened->descriptors)
+		release(events, descriptor);
+	opened->closed_at = clock_now();
 }
 
-static void close_one(struct streams *streams, struct stream *stream, struct descriptor *descriptor)
+static void close_one(struct open_events *events, struct open_event *opened,
+		      struct descriptor *descriptor)
 {
-	add_counts(stream, descriptor->fd, &stream->closed_counts);
-	release(streams, descriptor);
+	add_counts(opened, descriptor->fd, &opened->closed_counts);
+	release(events, descriptor);
 }
 
-void descriptors_close_on_task(struct streams *streams, const struct roster_task *task)
+void descriptors_close_on_task(struct open_events *events, const struct known_thread *task)
 {
 	/* An inherited event must outlive its task, for the sake of the heirs. */
-	vec_each(each, &streams->all) {
+	vec_each(each, &events->all) {
 		if (!(*each)->per_task || (*each)->attr.inherit)
 			continue;
 		vec_each(descriptor, &(*each)->descriptors)
 			if (descriptor->tid == task->tid && descriptor->fd >= 0)
-				close_one(streams, *each, descriptor);
+				close_one(events, *each, descriptor);
 	}
 }
 
-static void forget_closed(struct streams *streams, struct stream *stream)
+static void forget_closed(struct open_events *events, struct open_event *opened)
 {
 	size_t kept = 0;
 
-	vec_each(descriptor, &stream->descriptors) {
+	vec_each(descriptor, &opened->descriptors) {
 		if (descriptor->fd < 0)
-			map_remove(&streams->by_id, descriptor->id);
+			map_remove(&events->by_id, descriptor->id);
 		else
-			stream->descriptors.items[kept++] = *descriptor;
+			opened->descriptors.items[kept++] = *descriptor;
 	}
-	stream->descriptors.count = kept;
+	opened->descriptors.count = kept;
 }
 
-bool descriptors_close_orphans(struct streams *streams)
+bool descriptors_close_orphans(struct open_events *events)
 {
 	bool took_wakeup = false;
 
-	vec_each(each, &streams->all) {
+	vec_each(each, &events->all) {
 		if (!(*each)->per_task || (*each)->closed_at)
 			continue;
-		forget_closed(streams, *each);
+		forget_closed(events, *each);
 		vec_each(descriptor, &(*each)->descriptors) {
 			struct pollfd state = {descriptor->fd, POLLIN};
 
 			/* The kernel hangs up once the task and all of its heirs have exited. */
-			if (roster_find(streams->tasks, descriptor->tid) || poll(&state, 1, 0) <= 0)
+			if (thread_table_find(events->tasks, descriptor->tid) ||
+			    poll(&state, 1, 0) <= 0)
 				continue;
 			took_wakeup |= state.revents & POLLIN;
 			if (state.revents & POLLHUP)
-				close_one(streams, *each, descriptor);
+				close_one(events, *each, descriptor);
 		}
 	}
 	return took_wakeup;
 }
 
-void descriptors_control(const struct stream *stream, unsigned long request)
+void descriptors_control(const struct open_event *opened, unsigned long request)
 {
-	vec_each(descriptor, &stream->descriptors)
+	vec_each(descriptor, &opened->descriptors)
 		ioctl(descriptor->fd, request, 0);
 }

@@ -17,14 +17,14 @@
 /* A large machine gives no more samples in all than one of 16 CPUs does, down to 99 Hz. */
 static uint32_t default_frequency(const struct live *live)
 {
-	const struct scope *scope = &live->scope;
-	unsigned cpus = cpus_count(scope->some_cpus ? &scope->cpus : &live->online);
+	const struct task_set *task_set = &live->task_set;
+	unsigned cpus = cpus_count(task_set->some_cpus ? &task_set->cpus : &live->online);
 	uint32_t frequency = cpus <= 16	  ? USUAL_FREQUENCY
 			     : cpus <= 32 ? 499
 			     : cpus <= 64 ? 249
 					  : 99;
 
-	if (scope->kind != SCOPE_MACHINE || frequency == USUAL_FREQUENCY)
+	if (task_set->kind != TASKS_MACHINE || frequency == USUAL_FREQUENCY)
 		return USUAL_FREQUENCY;
 	if (!live->sampling->frequency && !live->sampling->period)
 		notice(live->notices, "sampling at %u Hz, as there are %u CPUs; -F sets the rate",
@@ -35,12 +35,12 @@ static uint32_t default_frequency(const struct live *live)
 static struct error *choose_events(struct live *live, const struct target *target)
 {
 	autovec id_list pids = {0};
-	autovec task_list found = {0};
-	cleanup(roster_free) struct roster tasks = {0};
+	autovec thread_list found = {0};
+	cleanup(thread_table_free) struct thread_table tasks = {0};
 	cleanup(map_free) struct map seen = {0};
 
-	if (live->scope.kind == SCOPE_NAMED || live->scope.kind == SCOPE_USER)
-		scope_scan(&live->scope, &tasks, &found);
+	if (live->task_set.kind == TASKS_NAMED || live->task_set.kind == TASKS_USER)
+		task_set_scan(&live->task_set, &tasks, &found);
 	vec_each(task, &found) {
 		if (!map_get(&seen, (*task)->pid))
 			vec_push(&pids, (*task)->pid);
@@ -49,25 +49,25 @@ static struct error *choose_events(struct live *live, const struct target *targe
 
 	struct event_context context = {
 		.sampling = live->sampling,
-		.command = live->scope.kind == SCOPE_COMMAND ? target->command[0] : NULL,
+		.command = live->task_set.kind == TASKS_COMMAND ? target->command[0] : NULL,
 		.pids = pids.items,
 		.pid_count = pids.count,
 		.default_frequency = default_frequency(live),
 	};
 
-	return event_set_create(&context, live->notices, &live->events);
+	return event_set_create(&context, live->notices, &live->event_set);
 }
 
 static void fit_default_rate(struct live *live)
 {
 	size_t size = live->rings.sizes[RING_SAMPLES];
-	uint32_t usual = event_set_default_frequency(live->events), frequency = usual;
+	uint32_t usual = event_set_default_frequency(live->event_set), frequency = usual;
 	bool copy_varies =
 		!live->sampling->copy_size && live->sampling->call_graph != CALL_GRAPH_FP;
 
 	if (copy_varies)
-		frequency = budget_frequency(&live->rings, live->events, usual);
-	event_set_lower_default_frequency(live->events, frequency);
+		frequency = budget_frequency(&live->rings, live->event_set, usual);
+	event_set_lower_default_frequency(live->event_set, frequency);
 	if (size >= SMALLEST_USUAL_RING)
 		return;
 
@@ -85,30 +85,30 @@ static struct error *open_rings(struct live *live)
 	uint64_t fixed = live->sampling->copy_size;
 	uint64_t copy = live->sampling->call_graph == CALL_GRAPH_FP ? KIB : fixed ?: FIRST_COPY;
 
-	TRY(rings_open(&live->online, budget_record_rate(live->events) * copy, &live->rings));
+	TRY(rings_open(&live->online, budget_record_rate(live->event_set) * copy, &live->rings));
 	fit_default_rate(live);
 
-	uint32_t largest = budget_largest_copy(&live->rings, live->events);
+	uint32_t largest = budget_largest_copy(&live->rings, live->event_set);
 
-	live->pace.rate = budget_record_rate(live->events);
-	live->pace.largest_copy = fixed ? 0 : MIN(largest, LARGEST_COPY);
-	live->streams.copy_size = (uint32_t)(fixed ? MIN(ALIGN_UP(fixed, 8), LARGEST_COPY)
-						   : MIN(largest, FIRST_COPY));
+	live->control.rate = budget_record_rate(live->event_set);
+	live->control.largest_copy = fixed ? 0 : MIN(largest, LARGEST_COPY);
+	live->events.copy_size = (uint32_t)(fixed ? MIN(ALIGN_UP(fixed, 8), LARGEST_COPY)
+						  : MIN(largest, FIRST_COPY));
 	return NULL;
 }
 
 struct error *live_open_new_events(struct live *live)
 {
-	size_t count = event_set_count(live->events);
+	size_t count = event_set_count(live->event_set);
 
 	while (live->events_tried < count) {
-		const struct event *event = event_set_at(live->events, live->events_tried++);
-		struct error *error =
-			streams_add_event(&live->streams, event, (uint32_t)live->opened.count);
+		const struct event *event = event_set_at(live->event_set, live->events_tried++);
+		struct error *error = open_events_add_event(&live->events, event,
+							    (uint32_t)live->sampled_events.count);
 
 		if (!error)
-			vec_push(&live->opened, event);
-		else if (!live->opened.count && live->events_tried == count)
+			vec_push(&live->sampled_events, event);
+		else if (!live->sampled_events.count && live->events_tried == count)
 			return error;
 		notice_error(live->notices, error_context(error, "%s is left out", event->name));
 	}
@@ -120,47 +120,48 @@ static struct error *attach(struct live *live)
 	/* Only now, so that a command keeps the limits that we were given. */
 	raise_limit(RLIMIT_NOFILE);
 	raise_limit(RLIMIT_MEMLOCK);
-	live->streams.events = live->events;
+	live->events.event_set = live->event_set;
 	TRY(open_rings(live));
 	TRY(proc_check_readable()); /* the rings may have taken the last descriptors */
-	TRY(attach_to_scope(&live->streams));
-	if (!live->tasks.sampled && live->scope.kind == SCOPE_NAMED)
+	TRY(attach_to_tasks(&live->events));
+	if (!live->tasks.sampled && live->task_set.kind == TASKS_NAMED)
 		return error_new("%s has already exited", live->status.target);
-	if (!live->tasks.sampled && live->scope.kind == SCOPE_USER)
+	if (!live->tasks.sampled && live->task_set.kind == TASKS_USER)
 		notice(live->notices, "%s has no process yet", live->status.target);
 	return live_open_new_events(live);
 }
 
 static struct error *set_up(struct live *live, const struct target *target)
 {
-	struct kernel_features *features = &live->streams.features;
+	struct kernel_features *features = &live->events.features;
 
-	TRY(bell_open(&live->bell));
+	TRY(wakeup_open(&live->wakeup));
 	TRY(proc_check_readable());
 	cpus_online(&live->online);
 	TRY(kernel_features_probe(cpus_next(&live->online, -1), live->notices, features));
-	TRY(scope_init(target, features->may_watch_machine, live->notices, &live->scope));
-	memcpy(live->status.target, text_sanitize(live->scope.title), sizeof(live->status.target));
+	TRY(task_set_init(target, features->may_watch_machine, live->notices, &live->task_set));
+	memcpy(live->status.target, text_sanitize(live->task_set.title),
+	       sizeof(live->status.target));
 	TRY(choose_events(live, target));
 	if (target->command)
-		TRY(command_fork(target, event_set_needs_fixed_addresses(live->events),
+		TRY(command_fork(target, event_set_needs_fixed_addresses(live->event_set),
 				 &live->command));
-	if (live->scope.kind == SCOPE_COMMAND) {
-		vec_push(&live->scope.pids, (uint32_t)live->command.pid);
-		event_set_follow_command(live->events, (uint32_t)live->command.pid);
+	if (live->task_set.kind == TASKS_COMMAND) {
+		vec_push(&live->task_set.pids, (uint32_t)live->command.pid);
+		event_set_follow_command(live->event_set, (uint32_t)live->command.pid);
 	}
 	return attach(live);
 }
 
 void live_publish_status(struct live *live, bool targets_exited)
 {
-	HOLD(&live->mail_lock);
+	HOLD(&live->shared_lock);
 	live->status.targets_exited = targets_exited;
 	live->status.command_ended = live->command.ended;
 	live->status.command_status = live->command.status;
 	live->status.ring_was_full = live->rings.ever_overflowed;
-	live->status.copy_size = live->streams.copy_size;
-	live->status.slowdown = pace_slowdown(&live->streams);
+	live->status.copy_size = live->events.copy_size;
+	live->status.slowdown = rate_control_slowdown(&live->events);
 }
 
 struct error *live_create(const struct target *target, const struct sampling *sampling,
@@ -171,11 +172,11 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 	live->sampling = sampling;
 	live->notices = notices;
 	pthread_mutex_init(&live->lock, NULL);
-	pthread_mutex_init(&live->mail_lock, NULL);
-	live->streams = (struct streams){&live->scope, &live->tasks, &live->rings,
-					 .notices = notices, .call_graph = sampling->call_graph};
-	live->waits = (struct waits){&live->tasks, &live->outlet, notices};
-	live->relay = (struct relay){&live->streams, &live->outlet, &live->waits};
+	pthread_mutex_init(&live->shared_lock, NULL);
+	live->events = (struct open_events){&live->task_set, &live->tasks, &live->rings,
+					    .notices = notices, .call_graph = sampling->call_graph};
+	live->waits = (struct blocked_stacks){&live->tasks, &live->writer, notices};
+	live->dispatch = (struct dispatch){&live->events, &live->writer, &live->waits};
 
 	struct error *error = set_up(live, target);
 
@@ -192,62 +193,63 @@ void live_destroy(struct live *live)
 	if (!live)
 		return;
 
-	autoclose int delegate = live->events ? event_set_delegate_teardown(live->events) : -1;
+	autoclose int delegate =
+		live->event_set ? event_set_delegate_teardown(live->event_set) : -1;
 
-	streams_free(&live->streams);
+	open_events_free(&live->events);
 	command_end(&live->command);
 	rings_close(&live->rings);
-	if (live->events)
-		event_set_destroy(live->events);
-	waits_free(&live->waits);
-	outlet_free(&live->outlet);
-	roster_free(&live->tasks);
-	scope_free(&live->scope);
+	if (live->event_set)
+		event_set_destroy(live->event_set);
+	blocked_stacks_free(&live->waits);
+	queue_writer_free(&live->writer);
+	thread_table_free(&live->tasks);
+	task_set_free(&live->task_set);
 	vec_each(list, &live->wanted_events)
 		free(*list);
 	vec_free(&live->wanted_events);
-	vec_free(&live->opened);
+	vec_free(&live->sampled_events);
 	vec_free(&live->polled);
-	bell_close(&live->bell);
+	wakeup_close(&live->wakeup);
 	pthread_mutex_destroy(&live->lock);
-	pthread_mutex_destroy(&live->mail_lock);
+	pthread_mutex_destroy(&live->shared_lock);
 	free(live);
 }
 
 void live_stop(struct live *live)
 {
 	live->stopping = true;
-	bell_ring(&live->bell);
+	wakeup_signal(&live->wakeup);
 }
 
 void live_get_status(struct live *live, struct live_status *status)
 {
-	HOLD(&live->mail_lock);
+	HOLD(&live->shared_lock);
 	*status = live->status;
 }
 
 void live_want_copy(struct live *live, uint32_t bytes)
 {
 	if (atomic_exchange(&live->wanted_copy, bytes) < bytes)
-		bell_ring(&live->bell);
+		wakeup_signal(&live->wakeup);
 }
 
 void live_want_fresh_samples(struct live *live)
 {
 	if (!atomic_exchange(&live->wants_fresh_samples, true))
-		bell_ring(&live->bell);
+		wakeup_signal(&live->wakeup);
 }
 
 void live_add_events(struct live *live, const char *events)
 {
-	HOLD(&live->mail_lock);
+	HOLD(&live->shared_lock);
 	vec_push(&live->wanted_events, xstrdup(events));
-	bell_ring(&live->bell);
+	wakeup_signal(&live->wakeup);
 }
 
-struct capture_probe *live_capture_probe(struct live *live)
+struct string_probe *live_capture_probe(struct live *live)
 {
-	return event_set_capture_probe(live->events);
+	return event_set_capture_probe(live->event_set);
 }
 
 char *live_explain_silence(struct live *live, const char *event_name)
@@ -256,22 +258,22 @@ char *live_explain_silence(struct live *live, const char *event_name)
 	const struct event *found = NULL;
 
 	HOLD(&live->lock);
-	vec_each(event, &live->opened)
+	vec_each(event, &live->sampled_events)
 		if (same_text((*event)->name, event_name))
 			found = *event;
 	if (!found)
 		return xstrdup("it could not be opened");
-	if (live->relay.lost_to_set_id)
+	if (live->dispatch.lost_to_set_id)
 		return xstrdup(
 			"the kernel stopped it when the target ran a set-ID or unreadable program");
-	if (live->relay.told_of_short_tasks && found->unit == UNIT_CPU_TIME)
+	if (live->dispatch.reported_short_tasks && found->unit == UNIT_CPU_TIME)
 		return xstrdup("no task ran for as long as the timer's period");
-	vec_each(stream, &live->streams.all) {
+	vec_each(opened, &live->events.all) {
 		/* The tracker has been there all along, and runs whenever the target does. */
-		if (stream == live->streams.all.items)
-			silence.target_time = descriptors_read(*stream).time_running;
-		else if ((*stream)->event == found)
-			silence.count += descriptors_read(*stream).value;
+		if (opened == live->events.all.items)
+			silence.target_time = descriptors_read(*opened).time_running;
+		else if ((*opened)->event == found)
+			silence.count += descriptors_read(*opened).value;
 	}
 	return event_explain_silence(found, &silence);
 }

@@ -85,7 +85,7 @@ void live_want_fresh_samples(struct live *live);
 void live_add_events(struct live *live, const char *events);
 
 /* What reads the strings of --capture at the moment of each event, or NULL. */
-struct capture_probe *live_capture_probe(struct live *live);
+struct string_probe *live_capture_probe(struct live *live);
 
 /* Why an event may have had no samples, with the fix. The caller frees it. */
 never_null char *live_explain_silence(struct live *live, const char *event_name);

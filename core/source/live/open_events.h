@@ -18,22 +18,22 @@ struct descriptor {
 };
 
 /* Sums over descriptors, of what read(2) gives. */
-struct stream_counts {
+struct event_counts {
 	uint64_t value, time_enabled, time_running, lost;
 };
 
-struct stream {
+struct open_event {
 	const struct event *event; /* NULL if it is there for its side records */
 	const struct event_part *part;
 	uint32_t event_number;
-	uint32_t lineage; /* shared by its generations */
+	uint32_t series; /* shared by its generations */
 	struct perf_event_attr attr;
 	enum ring_kind ring;
 	bool per_task, enabled;
 	bool some_cpus; /* only those of `cpus` */
 	struct cpus cpus;
 	VEC(struct descriptor) descriptors;
-	struct stream_counts closed_counts; /* of descriptors that were closed with their tasks */
+	struct event_counts closed_counts; /* of descriptors that were closed with their tasks */
 	uint64_t opened_at;
 	uint64_t replaced_at, closed_at; /* or 0 */
 	uint64_t lost_alone;		 /* the records that it had lost before it was replaced */
@@ -41,22 +41,22 @@ struct stream {
 	uint32_t slowdown; /* a power of two */
 	uint32_t thinning; /* how many samples each stands for: about the slowdown */
 	double scale;	   /* of weights, where the PMU is shared between events */
-	struct stream_counts last_counts;
+	struct event_counts last_counts;
 
 	/* With some CPUs only: a dummy beside it, which runs whenever its tasks are on those. */
-	const struct stream *clock;
+	const struct open_event *clock;
 	uint64_t last_clock;
 
 	/* For the pace. */
 	uint64_t samples;
-	uint64_t unsustained_rate;
+	uint64_t rate_ceiling;
 };
 
-struct streams {
-	struct scope *scope;
-	struct roster *tasks;
+struct open_events {
+	struct task_set *task_set;
+	struct thread_table *tasks;
 	struct rings *rings;
-	struct event_set *events;
+	struct event_set *event_set;
 	struct notices *notices;
 	struct kernel_features features;
 	enum call_graph call_graph;
@@ -64,55 +64,55 @@ struct streams {
 	bool machine_wide; /* events are open for every task, whether or not the scope is */
 	bool started;
 
-	VEC(struct stream *) all; /* the tracker first */
+	VEC(struct open_event *) all; /* the tracker first */
 	struct map by_id;
 	struct map machine_claims;
 	size_t descriptor_count;
-	uint32_t lineages;
+	uint32_t series_count;
 	bool has_switches;
 	uint64_t closed_lost;	    /* records that closed descriptors lost */
-	uint64_t closed_lost_twice; /* see streams_lost_twice */
+	uint64_t closed_lost_twice; /* see open_events_lost_twice */
 };
 
-never_null struct stream *stream_create(struct streams *streams, enum ring_kind ring);
+never_null struct open_event *open_event_create(struct open_events *events, enum ring_kind ring);
 
 /* Adds the kind of inheritance that the scope calls for. */
-void stream_set_attr(const struct streams *streams, struct stream *stream,
-		     struct perf_event_attr attr);
+void open_event_set_attr(const struct open_events *events, struct open_event *opened,
+			 struct perf_event_attr attr);
 
 /* Opens the stream and adds it to the others; if that fails it is destroyed. */
-must_check struct error *streams_install(struct streams *streams, struct stream *stream);
+must_check struct error *open_events_install(struct open_events *events, struct open_event *opened);
 
 /* Opens an event, which samples will know by `number`. On failure none of it is left open. */
-must_check struct error *streams_add_event(struct streams *streams, const struct event *event,
-					   uint32_t number);
+must_check struct error *open_events_add_event(struct open_events *events,
+					       const struct event *event, uint32_t number);
 
-void streams_start(struct streams *streams);
-void streams_stop(struct streams *streams);
-void streams_free(struct streams *streams);
+void open_events_start(struct open_events *events);
+void open_events_stop(struct open_events *events);
+void open_events_free(struct open_events *events);
 
 /* `is_new` is false for a CPU that was online before, and so has the events of tasks already. */
-void streams_cpu_online(struct streams *streams, int cpu, bool is_new);
+void open_events_cpu_online(struct open_events *events, int cpu, bool is_new);
 
-bool stream_is_replaceable(const struct stream *stream);
+bool open_event_is_replaceable(const struct open_event *opened);
 
 /* Opens the next generation, with the present copy size. On failure the stream carries on. */
-must_check struct error *streams_replace(struct streams *streams, struct stream *stream,
-					 uint32_t slowdown);
+must_check struct error *open_events_replace(struct open_events *events, struct open_event *opened,
+					     uint32_t slowdown);
 
 /* Closes and frees old generations as the rings are drained. True while any is left. */
-bool streams_retire(struct streams *streams, uint64_t drained_to);
+bool open_events_retire(struct open_events *events, uint64_t drained_to);
 
 /* How many samples two overlapping generations have both lost, and the kernel counts twice. */
-uint64_t streams_lost_twice(const struct streams *streams);
+uint64_t open_events_lost_twice(const struct open_events *events);
 
 /*
  * Whether a record counts. A task can have two events for one purpose: two generations, or one
  * that it inherited while we attached and one that we opened. The kernel serves the newer first,
  * so the highest id that a task has shown on a CPU claims its records there. `task` may be NULL.
  */
-bool streams_admit(struct streams *streams, const struct stream *stream, struct roster_task *task,
-		   uint64_t id, const struct record *record);
+bool open_events_accept(struct open_events *events, const struct open_event *opened,
+			struct known_thread *task, uint64_t id, const struct record *record);
 
 /* Renews the scale of each event that shares the PMU with others. */
-void streams_rescale(struct streams *streams);
+void open_events_rescale(struct open_events *events);

@@ -3,87 +3,87 @@
 /* Past this, waiting for the analyser does less harm than growing. */
 #define MOST_HELD (32 * MIB)
 
-void outlet_free(struct outlet *outlet)
+void queue_writer_free(struct queue_writer *writer)
 {
-	buffer_free(&outlet->held);
+	buffer_free(&writer->held);
 }
 
-void outlet_commit(struct outlet *outlet, struct record *record)
+void queue_writer_commit(struct queue_writer *writer, struct record *record)
 {
 	/* A record can be stamped before a round, yet reach its ring only after it. */
-	outlet->time = record->time = MAX(record->time, outlet->time);
-	queue_commit(outlet->queue);
+	writer->time = record->time = MAX(record->time, writer->time);
+	queue_commit(writer->queue);
 }
 
-static bool try_send(struct outlet *outlet, const void *record, size_t size, bool wait)
+static bool try_send(struct queue_writer *writer, const void *record, size_t size, bool wait)
 {
-	void *message = wait ? queue_reserve_waiting(outlet->queue, size)
-			     : queue_reserve(outlet->queue, size, 0);
+	void *message = wait ? queue_reserve_waiting(writer->queue, size)
+			     : queue_reserve(writer->queue, size, 0);
 
 	if (message)
-		outlet_commit(outlet, memcpy(message, record, size));
+		queue_writer_commit(writer, memcpy(message, record, size));
 	return message;
 }
 
 /* True once nothing is held. */
-static bool send_held(struct outlet *outlet, bool wait)
+static bool send_held(struct queue_writer *writer, bool wait)
 {
-	if (likely(!outlet->held.size))
+	if (likely(!writer->held.size))
 		return true;
-	while (outlet->held_sent < outlet->held.size) {
-		const char *next = outlet->held.data + outlet->held_sent;
+	while (writer->held_sent < writer->held.size) {
+		const char *next = writer->held.data + writer->held_sent;
 		size_t size;
 
 		memcpy(&size, next, sizeof(size));
-		if (!try_send(outlet, next + sizeof(size), size, wait))
+		if (!try_send(writer, next + sizeof(size), size, wait))
 			return false;
-		outlet->held_sent += sizeof(size) + size;
+		writer->held_sent += sizeof(size) + size;
 	}
-	buffer_free(&outlet->held);
-	outlet->held_sent = 0;
+	buffer_free(&writer->held);
+	writer->held_sent = 0;
 	return true;
 }
 
-struct record *outlet_reserve(struct outlet *outlet, enum record_type type, size_t size)
+struct record *queue_writer_reserve(struct queue_writer *writer, enum record_type type, size_t size)
 {
-	size_t spare = queue_capacity(outlet->queue) / (type == RECORD_SAMPLE ? 8 : 32);
+	size_t spare = queue_capacity(writer->queue) / (type == RECORD_SAMPLE ? 8 : 32);
 	struct record *record =
-		send_held(outlet, false) ? queue_reserve(outlet->queue, size, spare) : NULL;
+		send_held(writer, false) ? queue_reserve(writer->queue, size, spare) : NULL;
 
-	outlet->dropped += !record;
-	outlet->untold += !record;
+	writer->dropped += !record;
+	writer->unreported_drops += !record;
 	return record;
 }
 
-void outlet_send(struct outlet *outlet, const struct record *record, size_t size)
+void queue_writer_send(struct queue_writer *writer, const struct record *record, size_t size)
 {
-	if (send_held(outlet, outlet->held.size > MOST_HELD) &&
-	    try_send(outlet, record, size, false))
+	if (send_held(writer, writer->held.size > MOST_HELD) &&
+	    try_send(writer, record, size, false))
 		return;
-	buffer_add(&outlet->held, &size, sizeof(size));
-	buffer_add(&outlet->held, record, size);
+	buffer_add(&writer->held, &size, sizeof(size));
+	buffer_add(&writer->held, record, size);
 }
 
-void outlet_send_loss(struct outlet *outlet, enum loss_kind kind, uint64_t count)
+void queue_writer_send_loss(struct queue_writer *writer, enum loss_kind kind, uint64_t count)
 {
 	struct record_loss loss = {{.type = RECORD_LOSS, .cpu = -1}, kind, count};
 
 	if (count)
-		outlet_send(outlet, &loss.head, sizeof(loss));
+		queue_writer_send(writer, &loss.head, sizeof(loss));
 }
 
-void outlet_tick(struct outlet *outlet, uint64_t time)
+void queue_writer_tick(struct queue_writer *writer, uint64_t time)
 {
 	struct record tick = {.type = RECORD_TICK, .cpu = -1, .time = time};
 
-	outlet_send_loss(outlet, LOSS_QUEUE, outlet->untold);
-	outlet->untold = 0;
-	outlet_send(outlet, &tick, sizeof(tick));
-	queue_wake(outlet->queue);
+	queue_writer_send_loss(writer, LOSS_QUEUE, writer->unreported_drops);
+	writer->unreported_drops = 0;
+	queue_writer_send(writer, &tick, sizeof(tick));
+	queue_wake(writer->queue);
 }
 
-void outlet_flush(struct outlet *outlet)
+void queue_writer_flush(struct queue_writer *writer)
 {
-	send_held(outlet, true);
-	queue_wake(outlet->queue);
+	send_held(writer, true);
+	queue_wake(writer->queue);
 }

@@ -8,7 +8,7 @@
 #define BAD_WINDOWS 3
 #define TOLERATED_LOSS 0.02
 
-#define CALM_BEFORE_SPEEDING_UP (2 * SECOND)
+#define STABLE_BEFORE_SPEEDING_UP (2 * SECOND)
 #define GREATEST_SLOWDOWN 65536
 
 /* Samples a second. An analyser that takes fewer is stalled, and a lower rate would not help. */
@@ -31,49 +31,49 @@ static uint64_t per_second(uint64_t count, uint64_t elapsed)
 	return count * SECOND / elapsed;
 }
 
-static void change_rate(struct streams *streams, struct stream *stream, uint32_t slowdown)
+static void change_rate(struct open_events *events, struct open_event *opened, uint32_t slowdown)
 {
-	struct error *error = streams_replace(streams, stream, slowdown);
+	struct error *error = open_events_replace(events, opened, slowdown);
 
 	if (error) {
-		notice_error(streams->notices, error_context(error, "cannot change the rate"));
+		notice_error(events->notices, error_context(error, "cannot change the rate"));
 		return;
 	}
-	if (slowdown < stream->slowdown)
+	if (slowdown < opened->slowdown)
 		return;
-	if (stream->part->kind == PART_SWITCHES)
-		notice(streams->notices,
+	if (opened->part->kind == PART_SWITCHES)
+		notice(events->notices,
 		       "%s: a storm of context switches, so stacks are thinned to 1 in %u; times "
 		       "stay exact, and short waits are shared out among the stacks that are taken",
-		       stream->event->name, vec_last(&streams->all)->thinning);
+		       opened->event->name, vec_last(&events->all)->thinning);
 	else
-		notice(streams->notices,
+		notice(events->notices,
 		       "%s: cannot keep up, so the rate is lowered %u times, with weights to match",
-		       stream->event->name, vec_last(&streams->all)->thinning);
+		       opened->event->name, vec_last(&events->all)->thinning);
 }
 
-static struct stream *busiest(const struct streams *streams)
+static struct open_event *busiest(const struct open_events *events)
 {
-	struct stream *found = NULL;
+	struct open_event *found = NULL;
 
-	vec_each(stream, &streams->all)
-		if (stream_is_replaceable(*stream) &&
-		    (*stream)->samples > (found ? found->samples : 0))
-			found = *stream;
+	vec_each(opened, &events->all)
+		if (open_event_is_replaceable(*opened) &&
+		    (*opened)->samples > (found ? found->samples : 0))
+			found = *opened;
 	return found;
 }
 
 /* The slowdown that brings a stream under the rate that it must not reach. */
-static uint32_t fitting_slowdown(const struct stream *stream, uint64_t rate, bool may_speed_up)
+static uint32_t fitting_slowdown(const struct open_event *opened, uint64_t rate, bool may_speed_up)
 {
-	uint64_t ceiling = stream->unsustained_rate;
-	uint32_t slowdown = stream->slowdown;
+	uint64_t ceiling = opened->rate_ceiling;
+	uint32_t slowdown = opened->slowdown;
 
 	if (!ceiling)
 		return slowdown;
 	for (; rate >= ceiling && slowdown < GREATEST_SLOWDOWN; rate /= 2)
 		slowdown *= 2;
-	if (may_speed_up && slowdown == stream->slowdown && slowdown > 1 && 3 * rate < ceiling)
+	if (may_speed_up && slowdown == opened->slowdown && slowdown > 1 && 3 * rate < ceiling)
 		slowdown /= 2;
 	return slowdown;
 }
@@ -82,135 +82,138 @@ static uint32_t fitting_slowdown(const struct stream *stream, uint64_t rate, boo
  * What got through, less a margin, is the most that can. The busiest stream is taken to have lost
  * the rest, so that its new rate is chosen by all that it tried to send.
  */
-static void judge_losses(struct pace *pace, struct streams *streams, struct misses misses,
-			 uint64_t now)
+static void update_ceiling(struct rate_control *control, struct open_events *events,
+			   struct misses misses, uint64_t now)
 {
-	uint64_t lost = misses.lost - pace->misses.lost;
-	uint64_t dropped = misses.dropped - pace->misses.dropped;
-	struct stream *stream = busiest(streams);
-	bool bad = stream && (double)(lost + dropped) > TOLERATED_LOSS * (double)stream->samples;
+	uint64_t lost = misses.lost - control->misses.lost;
+	uint64_t dropped = misses.dropped - control->misses.dropped;
+	struct open_event *opened = busiest(events);
+	bool bad = opened && (double)(lost + dropped) > TOLERATED_LOSS * (double)opened->samples;
 
-	pace->bad_windows = bad ? pace->bad_windows + 1 : 0;
+	control->bad_windows = bad ? control->bad_windows + 1 : 0;
 	if (!bad) {
-		pace->through = 0;
+		control->best_rate = 0;
 		return;
 	}
-	pace->calm_since = now;
-	pace->through =
-		MAX(pace->through, per_second(stream->samples - MIN(dropped, stream->samples),
-					      now - pace->window_start));
-	if (pace->bad_windows < BAD_WINDOWS)
+	control->stable_since = now;
+	control->best_rate =
+		MAX(control->best_rate, per_second(opened->samples - MIN(dropped, opened->samples),
+						   now - control->window_start));
+	if (control->bad_windows < BAD_WINDOWS)
 		return;
-	stream->unsustained_rate = MAX(pace->through * 3 / 4, LOWEST_CEILING);
-	stream->samples += lost;
-	pace->bad_windows = 0;
-	pace->through = 0;
+	opened->rate_ceiling = MAX(control->best_rate * 3 / 4, LOWEST_CEILING);
+	opened->samples += lost;
+	control->bad_windows = 0;
+	control->best_rate = 0;
 }
 
-void pace_rates(struct pace *pace, struct streams *streams, struct misses misses, uint64_t now)
+void rate_control_update(struct rate_control *control, struct open_events *events,
+			 struct misses misses, uint64_t now)
 {
-	uint64_t elapsed = now - pace->window_start;
+	uint64_t elapsed = now - control->window_start;
 
 	if (elapsed < WINDOW)
 		return;
-	judge_losses(pace, streams, misses, now);
+	update_ceiling(control, events, misses, now);
 
-	bool calm = now - pace->calm_since > CALM_BEFORE_SPEEDING_UP;
-	bool raises_ceilings = now - pace->calm_since > CEILING_LIFETIME;
+	bool is_stable = now - control->stable_since > STABLE_BEFORE_SPEEDING_UP;
+	bool raises_ceilings = now - control->stable_since > CEILING_LIFETIME;
 
 	if (raises_ceilings)
-		pace->calm_since = now - CALM_BEFORE_SPEEDING_UP;
+		control->stable_since = now - STABLE_BEFORE_SPEEDING_UP;
 
 	/* By position, since a change appends to the list. */
-	for (size_t i = 0, count = streams->all.count; i < count; i++) {
-		struct stream *stream = streams->all.items[i];
-		uint64_t rate = per_second(stream->samples, elapsed);
+	for (size_t i = 0, count = events->all.count; i < count; i++) {
+		struct open_event *opened = events->all.items[i];
+		uint64_t rate = per_second(opened->samples, elapsed);
 
-		stream->samples = 0;
-		if (!stream_is_replaceable(stream))
+		opened->samples = 0;
+		if (!open_event_is_replaceable(opened))
 			continue;
-		if (raises_ceilings && stream->slowdown > 1)
-			stream->unsustained_rate *= 2;
-		if (stream->part->kind == PART_SWITCHES)
-			stream->unsustained_rate =
-				MIN(stream->unsustained_rate ?: UINT64_MAX,
-				    MOST_SWITCH_STACKS * MIN(streams->rings->cpus.count, 8));
-		else if (calm && stream->slowdown == 1)
-			stream->unsustained_rate = 0;
+		if (raises_ceilings && opened->slowdown > 1)
+			opened->rate_ceiling *= 2;
+		if (opened->part->kind == PART_SWITCHES)
+			opened->rate_ceiling =
+				MIN(opened->rate_ceiling ?: UINT64_MAX,
+				    MOST_SWITCH_STACKS * MIN(events->rings->cpus.count, 8));
+		else if (is_stable && opened->slowdown == 1)
+			opened->rate_ceiling = 0;
 
-		uint32_t slowdown = fitting_slowdown(stream, rate, calm);
+		uint32_t slowdown = fitting_slowdown(opened, rate, is_stable);
 
-		if (slowdown != stream->slowdown) {
-			change_rate(streams, stream, slowdown);
-			pace->calm_since = now;
+		if (slowdown != opened->slowdown) {
+			change_rate(events, opened, slowdown);
+			control->stable_since = now;
 		}
 	}
-	pace->window_start = now;
-	pace->misses = misses;
+	control->window_start = now;
+	control->misses = misses;
 }
 
-static uint32_t round_copy(const struct pace *pace, uint32_t wanted)
+static uint32_t round_copy(const struct rate_control *control, uint32_t wanted)
 {
 	uint32_t size = SMALLEST_COPY;
 
 	while (size < MIN(wanted, LARGEST_COPY))
 		size *= 2;
-	return MIN(size, pace->largest_copy);
+	return MIN(size, control->largest_copy);
 }
 
-static uint64_t reopen_time(const struct streams *streams)
+static uint64_t reopen_time(const struct open_events *events)
 {
-	return REOPEN_TIME * streams->rings->cpus.count *
-	       (streams->machine_wide ? 1 : streams->tasks->sampled);
+	return REOPEN_TIME * events->rings->cpus.count *
+	       (events->machine_wide ? 1 : events->tasks->sampled);
 }
 
 /* Nothing drains the rings while a generation is opened, so with very many threads none is. */
-static bool rings_outlast_reopening(const struct pace *pace, const struct streams *streams)
+static bool rings_outlast_reopening(const struct rate_control *control,
+				    const struct open_events *events)
 {
-	return pace->rate * streams->copy_size * reopen_time(streams) / SECOND <
-	       streams->rings->sizes[RING_SAMPLES] / 2;
+	return control->rate * events->copy_size * reopen_time(events) / SECOND <
+	       events->rings->sizes[RING_SAMPLES] / 2;
 }
 
-void pace_copy(struct pace *pace, struct streams *streams, uint32_t wanted, uint64_t now)
+void pace_copy(struct rate_control *control, struct open_events *events, uint32_t wanted,
+	       uint64_t now)
 {
-	uint32_t size = round_copy(pace, wanted), before = streams->copy_size;
+	uint32_t size = round_copy(control, wanted), before = events->copy_size;
 
-	if (size && size < MIN(wanted, LARGEST_COPY) && !pace->told_of_limit) {
-		pace->told_of_limit = true;
-		notice(streams->notices,
+	if (size && size < MIN(wanted, LARGEST_COPY) && !control->reported_limit) {
+		control->reported_limit = true;
+		notice(events->notices,
 		       "at this rate the buffers allow stack copies of only %zu KiB, so deep "
 		       "stacks may be cut: lower -F, or raise ulimit -l",
 		       size / KIB);
 	}
-	if (!wanted || !size || size == before || now < pace->next_resize ||
-	    !rings_outlast_reopening(pace, streams))
+	if (!wanted || !size || size == before || now < control->next_resize ||
+	    !rings_outlast_reopening(control, events))
 		return;
-	streams->copy_size = size;
-	for (size_t i = 0, count = streams->all.count; i < count; i++) {
-		struct stream *stream = streams->all.items[i];
+	events->copy_size = size;
+	for (size_t i = 0, count = events->all.count; i < count; i++) {
+		struct open_event *opened = events->all.items[i];
 
-		if (!stream_is_replaceable(stream) || !stream->attr.sample_stack_user)
+		if (!open_event_is_replaceable(opened) || !opened->attr.sample_stack_user)
 			continue;
 
-		struct error *error = streams_replace(streams, stream, stream->slowdown);
+		struct error *error = open_events_replace(events, opened, opened->slowdown);
 
 		if (error) {
-			notice_error(streams->notices,
+			notice_error(events->notices,
 				     error_context(error, "the stack copy keeps its size"));
-			streams->copy_size = before;
-			pace->largest_copy = 0;
+			events->copy_size = before;
+			control->largest_copy = 0;
 			return;
 		}
 	}
-	pace->next_resize = now + WINDOW + RESIZE_COST_RATIO * reopen_time(streams);
+	control->next_resize = now + WINDOW + RESIZE_COST_RATIO * reopen_time(events);
 }
 
-uint32_t pace_slowdown(const struct streams *streams)
+uint32_t rate_control_slowdown(const struct open_events *events)
 {
 	uint32_t slowdown = 1;
 
-	vec_each(stream, &streams->all)
-		if (!(*stream)->replaced_at)
-			slowdown = MAX(slowdown, (*stream)->thinning);
+	vec_each(opened, &events->all)
+		if (!(*opened)->replaced_at)
+			slowdown = MAX(slowdown, (*opened)->thinning);
 	return slowdown;
 }

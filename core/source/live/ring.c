@@ -152,9 +152,9 @@ static const struct perf_event_header *peek(struct rings *rings, const struct ri
 
 	if (likely(size <= to_end))
 		return header;
-	memcpy(rings->straightened, header, to_end);
-	memcpy((char *)rings->straightened + to_end, ring->data, size - to_end);
-	return (const void *)rings->straightened;
+	memcpy(rings->unwrapped, header, to_end);
+	memcpy((char *)rings->unwrapped + to_end, ring->data, size - to_end);
+	return (const void *)rings->unwrapped;
 }
 
 /* Notes the time of the next record; false if there is none to give yet. */

@@ -39,7 +39,7 @@ struct rings {
 	VEC(struct ring *) heap; /* those with records to give, the oldest on top */
 	bool overflowed[RING_KIND_COUNT]; /* for the reader to clear */
 	bool ever_overflowed;
-	uint64_t straightened[(UINT16_MAX + 1) / sizeof(uint64_t)];
+	uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
 /* Rings for these CPUs, as large as the rate calls for and locked memory allows. */

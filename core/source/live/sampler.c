@@ -13,13 +13,13 @@
 #define SHALLOW_ROUND (240 * MILLISECOND)
 #define IDLE_ROUND (480 * MILLISECOND)
 #define SHALLOW_COPY (8 * KIB)
-#define UPKEEP_INTERVAL (2 * SECOND)
+#define MAINTENANCE_INTERVAL (2 * SECOND)
 #define RESCALE_INTERVAL (250 * MILLISECOND)
 
 static void announce_events(struct live *live)
 {
-	for (; live->announced < live->opened.count; live->announced++) {
-		const struct event *event = live->opened.items[live->announced];
+	for (; live->announced < live->sampled_events.count; live->announced++) {
+		const struct event *event = live->sampled_events.items[live->announced];
 		struct record_event record = {
 			.head = {.type = RECORD_EVENT, .cpu = -1},
 			.unit = event->unit,
@@ -29,14 +29,14 @@ static void announce_events(struct live *live)
 		};
 
 		snprintf(record.name, sizeof(record.name), "%s", event->name);
-		outlet_send(&live->outlet, &record.head, sizeof(record));
+		queue_writer_send(&live->writer, &record.head, sizeof(record));
 		if (event->role != ROLE_OFF_CPU && event->role != ROLE_WALL)
 			continue;
-		waits_add_event(&live->waits, (uint32_t)live->announced);
+		blocked_stacks_add_event(&live->waits, (uint32_t)live->announced);
 
 		/* A command that is still held will have left that wait before it is sampled. */
-		if (live->scope.kind != SCOPE_COMMAND || live->command.gate < 0)
-			waits_find_blocked(&live->waits, &live->scope);
+		if (live->task_set.kind != TASKS_COMMAND || live->command.control_fd < 0)
+			blocked_stacks_rescan(&live->waits, &live->task_set);
 	}
 }
 
@@ -44,13 +44,13 @@ static void add_wanted_events(struct live *live)
 {
 	autovec typeof(live->wanted_events) lists;
 
-	pthread_mutex_lock(&live->mail_lock);
+	pthread_mutex_lock(&live->shared_lock);
 	lists = live->wanted_events;
 	memset(&live->wanted_events, 0, sizeof(live->wanted_events));
-	pthread_mutex_unlock(&live->mail_lock);
+	pthread_mutex_unlock(&live->shared_lock);
 
 	vec_each(list, &lists) {
-		notice_error(live->notices, event_set_add(live->events, *list));
+		notice_error(live->notices, event_set_add(live->event_set, *list));
 		free(*list);
 	}
 	notice_error(live->notices, live_open_new_events(live));
@@ -69,7 +69,7 @@ static void cpu_came_online(struct live *live, int cpu)
 	notice(live->notices, "CPU %d came online, and is %s", cpu,
 	       error ? "not sampled" : "sampled from now on");
 	if (!error)
-		streams_cpu_online(&live->streams, cpu, is_new);
+		open_events_cpu_online(&live->events, cpu, is_new);
 	notice_error(live->notices, error);
 }
 
@@ -89,18 +89,18 @@ static void follow_cpus(struct live *live)
 
 static void follow_user(struct live *live)
 {
-	autovec task_list found = {0};
+	autovec thread_list found = {0};
 
-	scope_scan_user(&live->scope, &live->tasks, &found);
-	attach_found(&live->streams, &found);
-	relay_describe(&live->relay, &found);
+	task_set_scan_user(&live->task_set, &live->tasks, &found);
+	attach_found(&live->events, &found);
+	dispatch_describe(&live->dispatch, &found);
 }
 
 /* A task that exits just as it is attached leaves no record of that. */
 static bool any_task_lives(const struct live *live)
 {
 	map_each(slot, &live->tasks.by_tid) {
-		const struct roster_task *task = slot->pointer;
+		const struct known_thread *task = slot->pointer;
 
 		if (task->sampled && !proc_thread_has_ended(task->pid, task->tid))
 			return true;
@@ -108,48 +108,49 @@ static bool any_task_lives(const struct live *live)
 	return false;
 }
 
-static void do_upkeep(struct live *live, uint64_t now)
+static void do_maintenance(struct live *live, uint64_t now)
 {
 	if (live->rings.overflowed[RING_TASKS]) {
 		live->rings.overflowed[RING_TASKS] = false;
-		relay_recover(&live->relay);
+		dispatch_recover(&live->dispatch);
 	}
-	live->waits.in_doubt |= live->rings.overflowed[RING_SAMPLES];
+	live->waits.needs_rescan |= live->rings.overflowed[RING_SAMPLES];
 	live->rings.overflowed[RING_SAMPLES] = false;
 	if (now >= live->next_rescale) {
 		live->next_rescale = now + RESCALE_INTERVAL;
-		streams_rescale(&live->streams);
+		open_events_rescale(&live->events);
 	}
-	if (now >= live->next_upkeep) {
-		live->next_upkeep = now + UPKEEP_INTERVAL;
+	if (now >= live->next_maintenance) {
+		live->next_maintenance = now + MAINTENANCE_INTERVAL;
 		notice_error(live->notices,
 			     error_context(proc_check_readable(),
 					   "new processes and libraries may be missed"));
 		follow_cpus(live);
-		if (live->waits.in_doubt && live->waits.events.count)
-			waits_find_blocked(&live->waits, &live->scope);
-		if (descriptors_close_orphans(&live->streams))
-			bell_ring(&live->bell);
-		if (live->scope.kind == SCOPE_USER)
+		if (live->waits.needs_rescan && live->waits.events.count)
+			blocked_stacks_rescan(&live->waits, &live->task_set);
+		if (descriptors_close_orphans(&live->events))
+			wakeup_signal(&live->wakeup);
+		if (live->task_set.kind == TASKS_USER)
 			follow_user(live);
-		live->targets_vanished = live->scope.kind == SCOPE_NAMED && !any_task_lives(live);
+		live->targets_vanished =
+			live->task_set.kind == TASKS_NAMED && !any_task_lives(live);
 	}
-	relay_check_short_tasks(&live->relay);
+	dispatch_check_short_tasks(&live->dispatch);
 	add_wanted_events(live);
-	pace_rates(&live->pace, &live->streams,
-		   (struct misses){live->relay.lost, live->outlet.dropped}, now);
-	pace_copy(&live->pace, &live->streams, live->wanted_copy, now);
+	rate_control_update(&live->control, &live->events,
+			    (struct misses){live->dispatch.lost, live->writer.dropped}, now);
+	pace_copy(&live->control, &live->events, live->wanted_copy, now);
 }
 
 static uint64_t drain(struct live *live)
 {
 	uint64_t now = clock_now();
-	struct relay before = live->relay;
+	struct dispatch before = live->dispatch;
 
-	rings_drain(&live->rings, now, relay_record, &live->relay);
-	if (live->relay.records != before.records)
+	rings_drain(&live->rings, now, dispatch_record, &live->dispatch);
+	if (live->dispatch.records != before.records)
 		live->last_record = now;
-	if (live->relay.task_records != before.task_records) {
+	if (live->dispatch.task_records != before.task_records) {
 		live->last_task_record = now;
 		live->targets_vanished = false; /* they may have left heirs */
 	}
@@ -161,20 +162,20 @@ static uint64_t run_round(struct live *live)
 {
 	uint64_t now = drain(live), start = now;
 
-	while (now - start < QUICK_ROUND && waits_read_stacks(&live->waits, now)) {
+	while (now - start < QUICK_ROUND && blocked_stacks_read(&live->waits, now)) {
 		now = drain(live);
-		waits_send_stacks(&live->waits);
+		blocked_stacks_send(&live->waits);
 	}
-	outlet_tick(&live->outlet, now);
+	queue_writer_tick(&live->writer, now);
 	return now;
 }
 
 /* Whether the kernel leaves some waits without a stack, so that we must catch them as they last. */
 static bool must_catch_waits(const struct live *live)
 {
-	vec_each(stream, &live->streams.all)
-		if ((*stream)->part && (*stream)->part->kind == PART_SWITCHES &&
-		    (*stream)->thinning == 1 && !(*stream)->replaced_at)
+	vec_each(opened, &live->events.all)
+		if ((*opened)->part && (*opened)->part->kind == PART_SWITCHES &&
+		    (*opened)->thinning == 1 && !(*opened)->replaced_at)
 			return false;
 	return live->waits.events.count;
 }
@@ -182,7 +183,7 @@ static bool must_catch_waits(const struct live *live)
 /* Stacks that fit a small copy need no look at the live thread, so their samples can wait. */
 static bool samples_can_wait(const struct live *live, uint64_t now)
 {
-	return live->streams.copy_size <= SHALLOW_COPY && !live->sampling->capture &&
+	return live->events.copy_size <= SHALLOW_COPY && !live->sampling->capture &&
 	       !live->wants_fresh_samples && !live->waits.events.count &&
 	       now - live->started > SECOND;
 }
@@ -195,7 +196,7 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 		return MILLISECOND;
 
 	/* Without BPF, a captured string is only as true as its sample is fresh. */
-	if (live->sampling->capture && !event_set_capture_probe(live->events))
+	if (live->sampling->capture && !event_set_capture_probe(live->event_set))
 		return QUICK_ROUND;
 	if (now - live->last_task_record < QUICK_ROUND)
 		return 2 * QUICK_ROUND;
@@ -211,7 +212,7 @@ static void sleep_for(struct live *live, uint64_t length)
 	struct timespec timeout = {.tv_nsec = (long)length};
 
 	live->polled.count = 0;
-	vec_push(&live->polled, (struct pollfd){live->bell.fd, POLLIN});
+	vec_push(&live->polled, (struct pollfd){live->wakeup.fd, POLLIN});
 	vec_each(cpu, &live->rings.cpus) {
 		vec_push(&live->polled, (struct pollfd){cpu->rings[RING_SAMPLES].fd, POLLIN});
 		if (length > 2 * QUICK_ROUND)
@@ -220,33 +221,35 @@ static void sleep_for(struct live *live, uint64_t length)
 	pthread_mutex_unlock(&live->lock);
 	if (ppoll(live->polled.items, live->polled.count, &timeout, NULL) > 0 &&
 	    live->polled.items[0].revents)
-		bell_silence(&live->bell);
+		wakeup_clear(&live->wakeup);
 	pthread_mutex_lock(&live->lock);
 }
 
 /* The command's status is awaited even if it is the target, and its exit record has come. */
 static bool targets_exited(struct live *live)
 {
-	if (command_has_ended(&live->command) && live->scope.kind == SCOPE_COMMAND)
+	if (command_has_ended(&live->command) && live->task_set.kind == TASKS_COMMAND)
 		return true;
-	return live->scope.kind == SCOPE_NAMED && (!live->tasks.sampled || live->targets_vanished);
+	return live->task_set.kind == TASKS_NAMED &&
+	       (!live->tasks.sampled || live->targets_vanished);
 }
 
 static void run_rounds(struct live *live, uint64_t start)
 {
 	uint64_t end = live->sampling->duration ? start + live->sampling->duration : UINT64_MAX;
 
-	live->started = live->last_record = live->pace.window_start = live->pace.calm_since = start;
-	live->next_upkeep = start + UPKEEP_INTERVAL / 2;
+	live->started = live->last_record = live->control.window_start =
+		live->control.stable_since = start;
+	live->next_maintenance = start + MAINTENANCE_INTERVAL / 2;
 	for (;;) {
 		uint64_t now = run_round(live);
 
 		if (targets_exited(live) || live->command.ended || live->stopping || now >= end)
 			return;
-		do_upkeep(live, now);
+		do_maintenance(live, now);
 		live_publish_status(live, false);
 
-		bool retiring = streams_retire(&live->streams, now);
+		bool retiring = open_events_retire(&live->events, now);
 		uint64_t length = time_to_sleep(live, now);
 
 		sleep_for(live, MIN(end - now, retiring ? MIN(length, QUICK_ROUND) : length));
@@ -255,37 +258,37 @@ static void run_rounds(struct live *live, uint64_t start)
 
 struct error *live_run(struct live *live, struct queue *queue)
 {
-	autovec task_list present = {0};
+	autovec thread_list present = {0};
 
 	HOLD(&live->lock);
 
 	/* Where it may, this one thread gets ahead of the target: it is brief, but must not be
 	 * late. */
 	setpriority(PRIO_PROCESS, 0, -10);
-	live->outlet.queue = queue;
-	if (live->scope.kind != SCOPE_COMMAND)
-		roster_list(&live->tasks, &present);
-	relay_describe(&live->relay, &present);
-	outlet_flush(&live->outlet);
+	live->writer.queue = queue;
+	if (live->task_set.kind != TASKS_COMMAND)
+		thread_table_list(&live->tasks, &present);
+	dispatch_describe(&live->dispatch, &present);
+	queue_writer_flush(&live->writer);
 
 	uint64_t start = clock_now();
 
-	streams_start(&live->streams);
-	outlet_tick(&live->outlet, start);
+	open_events_start(&live->events);
+	queue_writer_tick(&live->writer, start);
 	announce_events(live);
 
 	struct error *error = live->command.pid ? command_release(&live->command) : NULL;
 
 	if (!error)
 		run_rounds(live, start);
-	streams_stop(&live->streams);
+	open_events_stop(&live->events);
 
 	uint64_t end = drain(live);
 
-	relay_check_short_tasks(&live->relay);
-	relay_last_losses(&live->relay);
-	outlet_tick(&live->outlet, end);
-	outlet_flush(&live->outlet);
+	dispatch_check_short_tasks(&live->dispatch);
+	dispatch_last_losses(&live->dispatch);
+	queue_writer_tick(&live->writer, end);
+	queue_writer_flush(&live->writer);
 	live_publish_status(live, targets_exited(live));
 	return error;
 }

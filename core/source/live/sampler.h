@@ -13,34 +13,34 @@
 struct live {
 	const struct sampling *sampling;
 	struct notices *notices;
-	struct bell bell;
+	struct wakeup wakeup;
 	atomic_bool stopping;
 	_Atomic uint32_t wanted_copy;
 	atomic_bool wants_fresh_samples;
 
-	pthread_mutex_t mail_lock; /* never held for long */
+	pthread_mutex_t shared_lock; /* never held for long */
 	struct live_status status;
 	VEC(char *) wanted_events;
 
 	/* The rest is the sampler's, which holds this lock except while it sleeps. */
 	pthread_mutex_t lock;
-	struct scope scope;
+	struct task_set task_set;
 	struct command command;
-	struct event_set *events;
+	struct event_set *event_set;
 	size_t events_tried;
-	VEC(const struct event *) opened; /* by number */
+	VEC(const struct event *) sampled_events; /* by number */
 	size_t announced;
 	struct cpus online;
-	struct roster tasks;
+	struct thread_table tasks;
 	struct rings rings;
-	struct streams streams;
-	struct outlet outlet;
-	struct waits waits;
-	struct relay relay;
-	struct pace pace;
+	struct open_events events;
+	struct queue_writer writer;
+	struct blocked_stacks waits;
+	struct dispatch dispatch;
+	struct rate_control control;
 	bool targets_vanished;
 	VEC(struct pollfd) polled;
-	uint64_t started, last_record, last_task_record, next_upkeep, next_rescale;
+	uint64_t started, last_record, last_task_record, next_maintenance, next_rescale;
 };
 
 /* An event that fails is left out with a notice, unless that would leave none. */

@@ -50,7 +50,7 @@ static bool is_called(uint32_t pid, const char *name)
 	return program && same_text(path_basename(program), name);
 }
 
-static struct error *add_process(struct scope *scope, const char *word)
+static struct error *add_process(struct task_set *task_set, const char *word)
 {
 	autovec id_list all = {0};
 	bool found = false;
@@ -61,20 +61,20 @@ static struct error *add_process(struct scope *scope, const char *word)
 
 		if (pid < 0)
 			return error_new("no such process: %s", word);
-		add_id(&scope->pids, (uint32_t)pid);
+		add_id(&task_set->pids, (uint32_t)pid);
 		return NULL;
 	}
 	proc_list_processes(&all);
 	vec_each(pid, &all) {
 		if (*pid != (uint32_t)getpid() && is_called(*pid, word)) {
-			add_id(&scope->pids, *pid);
+			add_id(&task_set->pids, *pid);
 			found = true;
 		}
 	}
 	return found ? NULL : error_new("no such process: none is named %s", word);
 }
 
-static struct error *add_thread(struct scope *scope, const char *word)
+static struct error *add_thread(struct task_set *task_set, const char *word)
 {
 	uint32_t tid;
 
@@ -82,72 +82,72 @@ static struct error *add_thread(struct scope *scope, const char *word)
 		return error_usage("-t takes thread ids, not '%s'", word);
 	if (process_of(word, &tid) < 0)
 		return error_new("no such thread: %s", word);
-	add_id(&scope->tids, tid);
+	add_id(&task_set->tids, tid);
 	return NULL;
 }
 
-static struct error *add_each(struct scope *scope, const char *list,
-			      struct error *(*add)(struct scope *, const char *))
+static struct error *add_each(struct task_set *task_set, const char *list,
+			      struct error *(*add)(struct task_set *, const char *))
 {
 	autofree char *words = list ? xstrdup(list) : NULL;
 
 	for (char *rest = words, *word; (word = strsep(&rest, ","));) {
 		if (!*word)
 			return error_usage("the list of targets '%s' has an empty item", list);
-		TRY(add(scope, word));
+		TRY(add(task_set, word));
 	}
 	return NULL;
 }
 
-static struct error *choose_named(const struct target *target, struct scope *scope)
+static struct error *choose_named(const struct target *target, struct task_set *task_set)
 {
 	struct proc_thread thread = {.comm = "?"};
 
-	scope->kind = SCOPE_NAMED;
-	TRY(add_each(scope, target->pids, add_process));
-	TRY(add_each(scope, target->tids, add_thread));
+	task_set->kind = TASKS_NAMED;
+	TRY(add_each(task_set, target->pids, add_process));
+	TRY(add_each(task_set, target->tids, add_thread));
 
-	const id_list *ids = scope->pids.count ? &scope->pids : &scope->tids;
-	size_t others = scope->pids.count + scope->tids.count - 1;
+	const id_list *ids = task_set->pids.count ? &task_set->pids : &task_set->tids;
+	size_t others = task_set->pids.count + task_set->tids.count - 1;
 
 	proc_read_thread(ids->items[0], ids->items[0], &thread);
 	if (others)
-		snprintf(scope->title, sizeof(scope->title), "%s and %zu more", thread.comm,
+		snprintf(task_set->title, sizeof(task_set->title), "%s and %zu more", thread.comm,
 			 others);
 	else
-		snprintf(scope->title, sizeof(scope->title), "%s (%s %u)", thread.comm,
-			 ids == &scope->pids ? "pid" : "thread", ids->items[0]);
+		snprintf(task_set->title, sizeof(task_set->title), "%s (%s %u)", thread.comm,
+			 ids == &task_set->pids ? "pid" : "thread", ids->items[0]);
 	return NULL;
 }
 
-static void choose_user(const struct user *user, struct scope *scope)
+static void choose_user(const struct user *user, struct task_set *task_set)
 {
-	scope->kind = SCOPE_USER;
-	scope->uid = user->uid;
+	task_set->kind = TASKS_USER;
+	task_set->uid = user->uid;
 	if (user->name)
-		snprintf(scope->title, sizeof(scope->title), "user %s", user->name);
+		snprintf(task_set->title, sizeof(task_set->title), "user %s", user->name);
 	else
-		snprintf(scope->title, sizeof(scope->title), "user %u", user->uid);
+		snprintf(task_set->title, sizeof(task_set->title), "user %u", user->uid);
 }
 
-static struct error *choose_named_user(const char *name, struct scope *scope)
+static struct error *choose_named_user(const char *name, struct task_set *task_set)
 {
 	cleanup(user_free) struct user user = {0};
 
 	TRY(user_find(name, &user));
-	choose_user(&user, scope);
+	choose_user(&user, task_set);
 	return NULL;
 }
 
-static struct error *choose_cpus(const char *list, struct scope *scope)
+static struct error *choose_cpus(const char *list, struct task_set *task_set)
 {
 	struct cpus online;
 
-	if (!cpus_parse(list, &scope->cpus))
+	if (!cpus_parse(list, &task_set->cpus))
 		return error_usage("-C takes a list of CPUs such as 0,2-3, not '%s'", list);
-	scope->some_cpus = true;
+	task_set->some_cpus = true;
 	cpus_online(&online);
-	for (int cpu = -1; (cpu = cpus_next(&scope->cpus, cpu)) >= 0;)
+	for (int cpu = -1; (cpu = cpus_next(&task_set->cpus, cpu)) >= 0;)
 		if (!cpus_have(&online, cpu))
 			return error_new("CPU %d is offline or does not exist; lscpu lists those "
 					 "that are online",
@@ -155,7 +155,7 @@ static struct error *choose_cpus(const char *list, struct scope *scope)
 	return NULL;
 }
 
-static struct error *choose_cgroup(const char *name, struct scope *scope)
+static struct error *choose_cgroup(const char *name, struct task_set *task_set)
 {
 	/* The version 1 controller if it is mounted, or else the version 2 tree. */
 	static const char *const roots[] = {"/sys/fs/cgroup/perf_event/", "/sys/fs/cgroup/unified/",
@@ -167,83 +167,84 @@ static struct error *choose_cgroup(const char *name, struct scope *scope)
 
 		if (access(members, F_OK) < 0)
 			continue;
-		scope->cgroup_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		if (scope->cgroup_fd < 0)
+		task_set->cgroup_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		if (task_set->cgroup_fd < 0)
 			return error_errno(errno, "cannot open the cgroup %s", folder);
-		scope->cgroup = take(folder);
+		task_set->cgroup = take(folder);
 		return NULL;
 	}
 	return error_new("no such cgroup: %s; /proc/PID/cgroup names that of a process", name);
 }
 
-static struct error *choose_machine(const struct target *target, struct scope *scope)
+static struct error *choose_machine(const struct target *target, struct task_set *task_set)
 {
-	scope->kind = SCOPE_MACHINE;
+	task_set->kind = TASKS_MACHINE;
 	if (target->cgroup) {
-		snprintf(scope->title, sizeof(scope->title), "cgroup %s", target->cgroup);
-		return choose_cgroup(target->cgroup, scope);
+		snprintf(task_set->title, sizeof(task_set->title), "cgroup %s", target->cgroup);
+		return choose_cgroup(target->cgroup, task_set);
 	}
 	if (target->cpus)
-		snprintf(scope->title, sizeof(scope->title), "CPU %s", target->cpus);
+		snprintf(task_set->title, sizeof(task_set->title), "CPU %s", target->cpus);
 	else
-		snprintf(scope->title, sizeof(scope->title), "the whole machine");
+		snprintf(task_set->title, sizeof(task_set->title), "the whole machine");
 	return NULL;
 }
 
-struct error *scope_init(const struct target *target, bool may_watch_machine,
-			 struct notices *notices, struct scope *scope)
+struct error *task_set_init(const struct target *target, bool may_watch_machine,
+			    struct notices *notices, struct task_set *task_set)
 {
 	bool named = target->pids || target->tids, wide = target->all || target->cgroup;
 
-	*scope = (struct scope){.descendants = !target->no_inherit, .cgroup_fd = -1};
+	*task_set = (struct task_set){.descendants = !target->no_inherit, .cgroup_fd = -1};
 	if (named + wide + !!target->user > 1)
 		return error_usage("choose one kind of target: -p and -t, -u, or -a and -G");
 	if (target->cpus)
-		TRY(choose_cpus(target->cpus, scope));
+		TRY(choose_cpus(target->cpus, task_set));
 	if (named)
-		return choose_named(target, scope);
+		return choose_named(target, task_set);
 	if (target->user)
-		return choose_named_user(target->user, scope);
+		return choose_named_user(target->user, task_set);
 	if (target->command && !wide) {
-		scope->kind = SCOPE_COMMAND;
-		snprintf(scope->title, sizeof(scope->title), "%s",
+		task_set->kind = TASKS_COMMAND;
+		snprintf(task_set->title, sizeof(task_set->title), "%s",
 			 path_basename(target->command[0]));
 		return NULL;
 	}
 	if (wide || target->cpus || may_watch_machine)
-		return choose_machine(target, scope);
+		return choose_machine(target, task_set);
 	notice(notices, "sampling only your own processes: for the whole machine, %s",
 	       privilege_fix(NEEDS_PERFMON));
 
 	cleanup(user_free) struct user self;
 
 	user_from_uid(getuid(), &self);
-	choose_user(&self, scope);
+	choose_user(&self, task_set);
 	return NULL;
 }
 
-void scope_free(struct scope *scope)
+void task_set_free(struct task_set *task_set)
 {
-	if (scope->cgroup)
-		close(scope->cgroup_fd);
-	free(scope->cgroup);
-	vec_free(&scope->pids);
-	vec_free(&scope->tids);
-	map_free(&scope->refused);
-	map_free(&scope->parents);
+	if (task_set->cgroup)
+		close(task_set->cgroup_fd);
+	free(task_set->cgroup);
+	vec_free(&task_set->pids);
+	vec_free(&task_set->tids);
+	map_free(&task_set->refused);
+	map_free(&task_set->parents);
 }
 
-bool scope_names(const struct scope *scope, const struct roster_task *task)
+bool task_set_names(const struct task_set *task_set, const struct known_thread *task)
 {
-	return has_id(&scope->pids, task->pid) || has_id(&scope->tids, task->tid);
+	return has_id(&task_set->pids, task->pid) || has_id(&task_set->tids, task->tid);
 }
 
-bool scope_samples_child(const struct scope *scope, const struct roster_task *parent, uint32_t pid)
+bool task_set_samples_child(const struct task_set *task_set, const struct known_thread *parent,
+			    uint32_t pid)
 {
-	if (scope->tids.count && has_id(&scope->tids, parent->tid) &&
-	    !has_id(&scope->pids, parent->pid))
+	if (task_set->tids.count && has_id(&task_set->tids, parent->tid) &&
+	    !has_id(&task_set->pids, parent->pid))
 		return false;
-	return parent->sampled && (scope->descendants || pid == parent->pid);
+	return parent->sampled && (task_set->descendants || pid == parent->pid);
 }
 
 static void add_cgroup_members(const char *cgroup, struct map *pids)
@@ -267,101 +268,102 @@ static void add_cgroup_members(const char *cgroup, struct map *pids)
 	closedir(folder);
 }
 
-void scope_cgroup_members(const struct scope *scope, struct map *pids)
+void task_set_cgroup_members(const struct task_set *task_set, struct map *pids)
 {
-	add_cgroup_members(scope->cgroup, pids);
+	add_cgroup_members(task_set->cgroup, pids);
 }
 
-static void add_threads(const struct scope *scope, uint32_t pid, bool whole, struct roster *tasks,
-			task_list *found)
+static void add_threads(const struct task_set *task_set, uint32_t pid, bool whole,
+			struct thread_table *tasks, thread_list *found)
 {
 	autovec id_list tids = {0};
 	struct proc_thread thread;
 
-	if (map_get(&scope->refused, pid))
+	if (map_get(&task_set->refused, pid))
 		return;
 	proc_list_threads(pid, &tids);
 	vec_each(tid, &tids)
-		if (!roster_find(tasks, *tid) && proc_read_thread(pid, *tid, &thread) &&
+		if (!thread_table_find(tasks, *tid) && proc_read_thread(pid, *tid, &thread) &&
 		    !thread.dead)
-			vec_push(found,
-				 roster_add(tasks, pid, *tid, whole || has_id(&scope->tids, *tid)));
+			vec_push(found, thread_table_add(tasks, pid, *tid,
+							 whole || has_id(&task_set->tids, *tid)));
 }
 
-static uint32_t parent_of(struct scope *scope, uint32_t pid)
+static uint32_t parent_of(struct task_set *task_set, uint32_t pid)
 {
 	struct proc_thread thread = {0};
 
-	if (!map_get(&scope->parents, pid)) {
+	if (!map_get(&task_set->parents, pid)) {
 		/* We may descend from the target, as with -p $$, but are no part of it. */
 		if (pid != (uint32_t)getpid())
 			proc_read_thread(pid, pid, &thread);
-		map_put(&scope->parents, pid, (uint64_t)thread.parent_pid + 1);
+		map_put(&task_set->parents, pid, (uint64_t)thread.parent_pid + 1);
 	}
-	return (uint32_t)(map_get(&scope->parents, pid) - 1);
+	return (uint32_t)(map_get(&task_set->parents, pid) - 1);
 }
 
-static void add_descendants(struct scope *scope, const id_list *all, struct map *members)
+static void add_descendants(struct task_set *task_set, const id_list *all, struct map *members)
 {
 	for (size_t before = 0; before != members->count;) {
 		before = members->count;
 		vec_each(pid, all)
-			if (map_get(members, parent_of(scope, *pid)))
+			if (map_get(members, parent_of(task_set, *pid)))
 				map_put(members, *pid, true);
 	}
 }
 
-static bool belongs_to_user(const struct scope *scope, uint32_t pid)
+static bool belongs_to_user(const struct task_set *task_set, uint32_t pid)
 {
 	char path[32];
 	struct stat status;
 
 	snprintf(path, sizeof(path), "/proc/%u", pid);
-	return stat(path, &status) == 0 && status.st_uid == scope->uid && pid != (uint32_t)getpid();
+	return stat(path, &status) == 0 && status.st_uid == task_set->uid &&
+	       pid != (uint32_t)getpid();
 }
 
-void scope_scan_user(struct scope *scope, struct roster *tasks, task_list *found)
+void task_set_scan_user(struct task_set *task_set, struct thread_table *tasks, thread_list *found)
 {
 	autovec id_list all = {0};
 
 	proc_list_processes(&all);
 	vec_each(pid, &all)
-		if (!roster_find(tasks, *pid) && belongs_to_user(scope, *pid))
-			add_threads(scope, *pid, true, tasks, found);
+		if (!thread_table_find(tasks, *pid) && belongs_to_user(task_set, *pid))
+			add_threads(task_set, *pid, true, tasks, found);
 }
 
-void scope_scan(struct scope *scope, struct roster *tasks, task_list *found)
+void task_set_scan(struct task_set *task_set, struct thread_table *tasks, thread_list *found)
 {
 	cleanup(map_free) struct map members = {0};
 	autovec id_list all = {0};
 
 	proc_list_processes(&all);
 	vec_each(pid, &all)
-		if (scope->kind == SCOPE_MACHINE ||
-		    (scope->kind == SCOPE_USER && belongs_to_user(scope, *pid)))
+		if (task_set->kind == TASKS_MACHINE ||
+		    (task_set->kind == TASKS_USER && belongs_to_user(task_set, *pid)))
 			map_put(&members, *pid, true);
-	vec_each(pid, &scope->pids)
+	vec_each(pid, &task_set->pids)
 		map_put(&members, *pid, true);
 	map_each(slot, &tasks->by_tid) {
-		const struct roster_task *task = slot->pointer;
+		const struct known_thread *task = slot->pointer;
 
-		if (task->sampled && !has_id(&scope->tids, task->tid))
+		if (task->sampled && !has_id(&task_set->tids, task->tid))
 			map_put(&members, task->pid, true);
 	}
-	if (scope->descendants && scope->kind != SCOPE_MACHINE && members.count)
-		add_descendants(scope, &all, &members);
+	if (task_set->descendants && task_set->kind != TASKS_MACHINE && members.count)
+		add_descendants(task_set, &all, &members);
 	map_each(slot, &members)
-		add_threads(scope, (uint32_t)slot->key, true, tasks, found);
-	vec_each(tid, &scope->tids) {
+		add_threads(task_set, (uint32_t)slot->key, true, tasks, found);
+	vec_each(tid, &task_set->tids) {
 		int64_t pid = proc_read_status(*tid, "Tgid");
 
 		if (pid > 0)
-			add_threads(scope, (uint32_t)pid, false, tasks, found);
+			add_threads(task_set, (uint32_t)pid, false, tasks, found);
 	}
 }
 
-void scope_rescan(struct scope *scope, struct roster *tasks, task_list *found)
+void task_set_rescan(struct task_set *task_set, struct thread_table *tasks, thread_list *found)
 {
-	map_free(&scope->parents);
-	scope_scan(scope, tasks, found);
+	map_free(&task_set->parents);
+	task_set_scan(task_set, tasks, found);
 }

@@ -6,15 +6,15 @@
 #include "core/source/system/cpus.h"
 #include "core/source/system/procfs.h"
 
-enum scope_kind {
-	SCOPE_MACHINE, /* every task, perhaps only on some CPUs or in a cgroup */
-	SCOPE_USER,
-	SCOPE_NAMED, /* -p and -t */
-	SCOPE_COMMAND,
+enum task_set_kind {
+	TASKS_MACHINE, /* every task, perhaps only on some CPUs or in a cgroup */
+	TASKS_USER,
+	TASKS_NAMED, /* -p and -t */
+	TASKS_COMMAND,
 };
 
-struct scope {
-	enum scope_kind kind;
+struct task_set {
+	enum task_set_kind kind;
 	id_list pids; /* whole processes */
 	id_list tids; /* single threads */
 	uid_t uid;
@@ -29,24 +29,25 @@ struct scope {
 };
 
 /* `may_watch_machine` says whether the kernel lets us sample other users' tasks. */
-must_check struct error *scope_init(const struct target *target, bool may_watch_machine,
-				    struct notices *notices, struct scope *scope);
-void scope_free(struct scope *scope);
+must_check struct error *task_set_init(const struct target *target, bool may_watch_machine,
+				       struct notices *notices, struct task_set *task_set);
+void task_set_free(struct task_set *task_set);
 
 /* Whether the user named this task or its process, so that leaving it out would be a failure. */
-bool scope_names(const struct scope *scope, const struct roster_task *task);
+bool task_set_names(const struct task_set *task_set, const struct known_thread *task);
 
 /* Whether a task that a task of the scope has just started is to be sampled. */
-bool scope_samples_child(const struct scope *scope, const struct roster_task *parent, uint32_t pid);
+bool task_set_samples_child(const struct task_set *task_set, const struct known_thread *parent,
+			    uint32_t pid);
 
 /* Adds the processes that are in the scope's cgroup now, or in one below it. */
-void scope_cgroup_members(const struct scope *scope, struct map *pids);
+void task_set_cgroup_members(const struct task_set *task_set, struct map *pids);
 
 /* Adds the scope's threads that `tasks` lacks, and appends them to `found`. */
-void scope_scan(struct scope *scope, struct roster *tasks, task_list *found);
+void task_set_scan(struct task_set *task_set, struct thread_table *tasks, thread_list *found);
 
 /* The same, later in a run, when pids may have been reused. */
-void scope_rescan(struct scope *scope, struct roster *tasks, task_list *found);
+void task_set_rescan(struct task_set *task_set, struct thread_table *tasks, thread_list *found);
 
 /* The cheap part of that: a user's new processes, which need not descend from any that we know. */
-void scope_scan_user(struct scope *scope, struct roster *tasks, task_list *found);
+void task_set_scan_user(struct task_set *task_set, struct thread_table *tasks, thread_list *found);

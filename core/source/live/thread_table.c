@@ -1,19 +1,20 @@
 #include "core/source/live/thread_table.h"
 
-struct roster_task *roster_add(struct roster *tasks, uint32_t pid, uint32_t tid, bool sampled)
+struct known_thread *thread_table_add(struct thread_table *tasks, uint32_t pid, uint32_t tid,
+				      bool sampled)
 {
-	struct roster_task *task = roster_find(tasks, tid);
+	struct known_thread *task = thread_table_find(tasks, tid);
 
 	if (task)
 		return task;
-	task = xnew(struct roster_task);
-	*task = (struct roster_task){.pid = pid, .tid = tid, .sampled = sampled};
+	task = xnew(struct known_thread);
+	*task = (struct known_thread){.pid = pid, .tid = tid, .sampled = sampled};
 	map_put_pointer(&tasks->by_tid, tid, task);
 	tasks->sampled += sampled;
 	return task;
 }
 
-void roster_remove(struct roster *tasks, struct roster_task *task)
+void thread_table_remove(struct thread_table *tasks, struct known_thread *task)
 {
 	map_remove(&tasks->by_tid, task->tid);
 	tasks->sampled -= task->sampled;
@@ -21,36 +22,36 @@ void roster_remove(struct roster *tasks, struct roster_task *task)
 	free(task);
 }
 
-void roster_list(const struct roster *tasks, task_list *list)
+void thread_table_list(const struct thread_table *tasks, thread_list *list)
 {
 	map_each(slot, &tasks->by_tid)
 		vec_push(list, slot->pointer);
 }
 
-struct roster_task *roster_exec(struct roster *tasks, uint32_t pid)
+struct known_thread *thread_table_exec(struct thread_table *tasks, uint32_t pid)
 {
-	autovec task_list list = {0};
-	struct roster_task *leader = roster_find(tasks, pid);
+	autovec thread_list list = {0};
+	struct known_thread *leader = thread_table_find(tasks, pid);
 	bool sampled = false;
 
 	if (leader)
 		return leader;
-	roster_list(tasks, &list);
+	thread_table_list(tasks, &list);
 	vec_each(task, &list) {
 		if ((*task)->pid == pid) {
 			sampled |= (*task)->sampled;
-			roster_remove(tasks, *task);
+			thread_table_remove(tasks, *task);
 		}
 	}
-	return roster_add(tasks, pid, pid, sampled);
+	return thread_table_add(tasks, pid, pid, sampled);
 }
 
-void roster_free(struct roster *tasks)
+void thread_table_free(struct thread_table *tasks)
 {
-	autovec task_list list = {0};
+	autovec thread_list list = {0};
 
-	roster_list(tasks, &list);
+	thread_table_list(tasks, &list);
 	vec_each(task, &list)
-		roster_remove(tasks, *task);
+		thread_table_remove(tasks, *task);
 	map_free(&tasks->by_tid);
 }

@@ -4,42 +4,42 @@
 #include "core/base/map.h"
 #include "core/base/vec.h"
 
-struct roster_task {
+struct known_thread {
 	uint32_t pid, tid;
 	bool sampled; /* with -t, the other threads are followed only for the code that they map */
 	bool is_executing; /* it has called exec, and mapped nothing since */
 
 	/* When events were last opened on it, or on the ancestor that it has them from. */
 	uint64_t attached_at;
-	struct map claims; /* see streams_admit */
+	struct map claims; /* see open_events_accept */
 
 	uint64_t blocked_since; /* 0 unless it is blocked, and its stack is still wanted */
 	bool has_switch_stack;	/* the kernel took its stack for the switch that comes next */
 	bool listed;		/* among the waits to look at */
 };
 
-typedef VEC(struct roster_task *) task_list;
+typedef VEC(struct known_thread *) thread_list;
 
 /* Zero is empty. */
-struct roster {
+struct thread_table {
 	struct map by_tid;
 	size_t sampled;
 };
 
-static inline struct roster_task *roster_find(const struct roster *tasks, uint32_t tid)
+static inline struct known_thread *thread_table_find(const struct thread_table *tasks, uint32_t tid)
 {
 	return map_get_pointer(&tasks->by_tid, tid);
 }
 
 /* A task that is known already stays as it is. */
-never_null struct roster_task *roster_add(struct roster *tasks, uint32_t pid, uint32_t tid,
-					  bool sampled);
-void roster_remove(struct roster *tasks, struct roster_task *task);
+never_null struct known_thread *thread_table_add(struct thread_table *tasks, uint32_t pid,
+						 uint32_t tid, bool sampled);
+void thread_table_remove(struct thread_table *tasks, struct known_thread *task);
 
 /* Appends them all, so that the caller may add and remove as it goes. */
-void roster_list(const struct roster *tasks, task_list *list);
+void thread_table_list(const struct thread_table *tasks, thread_list *list);
 
 /* After an exec only one thread is left, and it has the process's id whatever it had before. */
-never_null struct roster_task *roster_exec(struct roster *tasks, uint32_t pid);
+never_null struct known_thread *thread_table_exec(struct thread_table *tasks, uint32_t pid);
 
-void roster_free(struct roster *tasks);
+void thread_table_free(struct thread_table *tasks);

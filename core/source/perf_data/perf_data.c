@@ -259,10 +259,10 @@ static bool count_loss_once(struct perf_data *data, const struct perf_event_head
 	if (header->misc & MISC_FILTERED)
 		return false;
 	if (!loss->head.time) {
-		uint64_t told = MIN(loss->count, data->unclaimed_losses);
+		uint64_t reported = MIN(loss->count, data->unclaimed_losses);
 
-		data->unclaimed_losses -= told;
-		loss->count -= told;
+		data->unclaimed_losses -= reported;
+		loss->count -= reported;
 	}
 	return loss->count != 0;
 }
@@ -336,7 +336,7 @@ static struct error *visit_record(void *context, const struct perf_record *recor
 	return NULL;
 }
 
-static void tell_of_flaws(const struct perf_data *data)
+static void report_of_flaws(const struct perf_data *data)
 {
 	if (data->late_count)
 		notice(data->notices,
@@ -364,11 +364,11 @@ static void tell_of_flaws(const struct perf_data *data)
 		       data->name);
 }
 
-struct error *perf_data_read(struct stream *stream, const struct sampling *sampling,
+struct error *perf_data_read(struct byte_stream *stream, const struct sampling *sampling,
 			     struct notices *notices, record_sink *sink, void *context)
 {
 	cleanup(perf_data_free) struct perf_data data = {
-		.name = stream_name(stream),
+		.name = byte_stream_name(stream),
 		.sampling = sampling,
 		.wants_address = event_wants_field(sampling, "addr"),
 		.wants_level = event_wants_field(sampling, "level"),
@@ -383,6 +383,6 @@ struct error *perf_data_read(struct stream *stream, const struct sampling *sampl
 	rounds_end(&data.rounds);
 	rounds_end(&data.rounds);
 	send_tick(&data);
-	tell_of_flaws(&data);
+	report_of_flaws(&data);
 	return error;
 }

@@ -14,5 +14,5 @@ typedef void record_sink(void *context, const struct record *record, size_t size
  * The first tick is time zero, and comes before any sample. What precedes damage in the file has
  * been sent by the time that the error is returned.
  */
-must_check struct error *perf_data_read(struct stream *stream, const struct sampling *sampling,
+must_check struct error *perf_data_read(struct byte_stream *stream, const struct sampling *sampling,
 					struct notices *notices, record_sink *sink, void *context);

@@ -41,7 +41,7 @@ struct file_header {
 };
 
 struct perf_file {
-	struct stream *stream;
+	struct byte_stream *stream;
 	struct perf_header *header;
 	struct notices *notices;
 	perf_record_visitor *visit;
@@ -75,14 +75,15 @@ bool perf_file_recognise(struct reader head)
 
 static struct error *at_byte(const struct perf_file *file, uint64_t position, struct error *error)
 {
-	return error_context(error, "%s: at byte %" PRIu64, stream_name(file->stream), position);
+	return error_context(error, "%s: at byte %" PRIu64, byte_stream_name(file->stream),
+			     position);
 }
 
 static uint64_t file_size(const struct perf_file *file)
 {
 	uint64_t done, size;
 
-	stream_progress(file->stream, &done, &size);
+	byte_stream_progress(file->stream, &done, &size);
 	return size;
 }
 
@@ -93,7 +94,8 @@ static struct reader load_section(struct perf_file *file, struct section section
 	if (section.size > MIN(file_size(file), SECTION_SIZE_MAX))
 		return (struct reader){.failed = true};
 	*memory = xmalloc(section.size + 1);
-	if (stream_read_at(file->stream, section.offset, section.size, *memory) != section.size)
+	if (byte_stream_read_at(file->stream, section.offset, section.size, *memory) !=
+	    section.size)
 		return (struct reader){.failed = true};
 	return reader_over(*memory, section.size);
 }
@@ -138,7 +140,7 @@ static struct error *read_features(struct perf_file *file, const struct file_hea
 		struct section section = {.size = UINT64_MAX};
 		autofree void *memory = NULL;
 
-		stream_read_at(file->stream, entry, sizeof(section), &section);
+		byte_stream_read_at(file->stream, entry, sizeof(section), &section);
 		entry += sizeof(section);
 		if (!perf_header_wants_feature(feature))
 			continue;
@@ -149,7 +151,7 @@ static struct error *read_features(struct perf_file *file, const struct file_hea
 			notice(file->notices,
 			       "%s is cut off before the end of its event names and build ids, so "
 			       "binaries may be taken by their path alone",
-			       stream_name(file->stream));
+			       byte_stream_name(file->stream));
 		TRY(at_byte(file, section.offset,
 			    perf_header_add_feature(file->header, feature, bytes)));
 	}
@@ -160,8 +162,8 @@ static struct error *open_file_form(struct perf_file *file)
 {
 	struct file_header top;
 
-	TRY(stream_allow_random_access(file->stream));
-	if (stream_read_at(file->stream, 0, sizeof(top), &top) != sizeof(top))
+	TRY(byte_stream_allow_random_access(file->stream));
+	if (byte_stream_read_at(file->stream, 0, sizeof(top), &top) != sizeof(top))
 		return at_byte(file, file_size(file), error_new("cut off in perf.data's header"));
 	if (top.size < offsetof(struct file_header, features) || top.data.offset < top.size ||
 	    __builtin_add_overflow(top.data.offset, top.data.size, &file->end))
@@ -171,7 +173,7 @@ static struct error *open_file_form(struct perf_file *file)
 	if (has_feature(&top, FEATURE_DIRECTORY))
 		return error_new("%s is one part of what perf record --threads wrote; record "
 				 "without that option",
-				 stream_name(file->stream));
+				 byte_stream_name(file->stream));
 	TRY(read_attrs(file, &top));
 	if (top.data.size) {
 		TRY(read_features(file, &top));
@@ -179,17 +181,17 @@ static struct error *open_file_form(struct perf_file *file)
 		notice(file->notices,
 		       "%s is unfinished: perf record was killed or is still running. It has no "
 		       "event names or build ids, so binaries may be taken by their path alone",
-		       stream_name(file->stream));
+		       byte_stream_name(file->stream));
 		file->end = UINT64_MAX;
 	}
-	file->cut_off = !stream_skip(file->stream, top.data.offset);
+	file->cut_off = !byte_stream_skip(file->stream, top.data.offset);
 	return NULL;
 }
 
 static struct error *open_container(struct perf_file *file)
 {
-	struct reader head = stream_peek(file->stream, PIPE_HEADER_SIZE);
-	const char *name = stream_name(file->stream);
+	struct reader head = byte_stream_peek(file->stream, PIPE_HEADER_SIZE);
+	const char *name = byte_stream_name(file->stream);
 
 	if (has_magic(head, MAGIC_SWAPPED))
 		return error_new("%s is perf.data from a big-endian machine; there, turn it into "
@@ -202,7 +204,7 @@ static struct error *open_container(struct perf_file *file)
 	reader_skip(&head, MAGIC_SIZE);
 	if (reader_u64(&head) != PIPE_HEADER_SIZE)
 		return open_file_form(file);
-	stream_skip(file->stream, PIPE_HEADER_SIZE);
+	byte_stream_skip(file->stream, PIPE_HEADER_SIZE);
 	return NULL;
 }
 
@@ -350,12 +352,12 @@ static struct error *read_tracing_data(struct perf_file *file, const struct perf
 	if (size > SECTION_SIZE_MAX)
 		return error_new("tracepoint formats over the limit of %s",
 				 figure_bytes(SECTION_SIZE_MAX).text);
-	stream_skip(file->stream, record->header.size);
+	byte_stream_skip(file->stream, record->header.size);
 
-	struct reader rest = stream_peek(file->stream, size);
+	struct reader rest = byte_stream_peek(file->stream, size);
 
 	TRY(perf_header_add_feature(file->header, FEATURE_TRACING_DATA, reader_part(&rest, size)));
-	file->cut_off = !stream_skip(file->stream, size);
+	file->cut_off = !byte_stream_skip(file->stream, size);
 	return NULL;
 }
 
@@ -365,8 +367,8 @@ static void skip_trace(struct perf_file *file, const struct perf_record *record)
 	uint64_t size = reader_u64(&body);
 
 	file->has_trace = true;
-	stream_skip(file->stream, record->header.size);
-	file->cut_off = !stream_skip(file->stream, size);
+	byte_stream_skip(file->stream, record->header.size);
+	file->cut_off = !byte_stream_skip(file->stream, size);
 }
 
 /* Reads it and moves past it. */
@@ -385,18 +387,18 @@ static struct error *read_record(struct perf_file *file, const struct perf_recor
 	default:
 		TRY(read_plain_record(file, record));
 	}
-	stream_skip(file->stream, record->header.size);
+	byte_stream_skip(file->stream, record->header.size);
 	return NULL;
 }
 
 static struct error *read_next(struct perf_file *file, bool *done)
 {
 	struct perf_record record;
-	struct reader bytes = stream_peek(file->stream, sizeof(record.header));
+	struct reader bytes = byte_stream_peek(file->stream, sizeof(record.header));
 
 	TRY(take_record(&bytes, &record));
 	if (!record.bytes) {
-		bytes = stream_peek(file->stream, record.header.size);
+		bytes = byte_stream_peek(file->stream, record.header.size);
 		TRY(take_record(&bytes, &record));
 	}
 	if (!record.bytes) {
@@ -404,12 +406,12 @@ static struct error *read_next(struct perf_file *file, bool *done)
 		*done = true;
 		return NULL;
 	}
-	if (record.header.size > file->end - stream_position(file->stream))
+	if (record.header.size > file->end - byte_stream_position(file->stream))
 		return error_new("a damaged record, which runs past the end of the data");
 	return read_record(file, &record);
 }
 
-struct error *perf_file_read(struct stream *stream, struct perf_header *header,
+struct error *perf_file_read(struct byte_stream *stream, struct perf_header *header,
 			     struct notices *notices, perf_record_visitor *visit, void *context)
 {
 	cleanup(perf_file_free) struct perf_file file = {.stream = stream,
@@ -421,7 +423,7 @@ struct error *perf_file_read(struct stream *stream, struct perf_header *header,
 	struct error *error = open_container(&file);
 
 	for (bool done = false; !error && !done && !file.cut_off;) {
-		uint64_t position = stream_position(stream);
+		uint64_t position = byte_stream_position(stream);
 
 		if (position >= file.end)
 			break;
@@ -429,18 +431,18 @@ struct error *perf_file_read(struct stream *stream, struct perf_header *header,
 		if (error)
 			error = at_byte(&file, position, error);
 	}
-	if (stream_ending(stream) == STREAM_STOPPED) {
+	if (byte_stream_ending(stream) == STREAM_STOPPED) {
 		error_destroy(error);
 		return NULL;
 	}
-	TRY(error_first(stream_check(stream), error));
-	if (file.cut_off || file.unpacked.pos || stream_ending(stream) == STREAM_CUT_OFF)
+	TRY(error_first(byte_stream_check(stream), error));
+	if (file.cut_off || file.unpacked.pos || byte_stream_ending(stream) == STREAM_CUT_OFF)
 		notice(notices, "%s is cut off after byte %" PRIu64 "; the whole records were read",
-		       stream_name(stream), stream_position(stream));
+		       byte_stream_name(stream), byte_stream_position(stream));
 	if (file.has_trace)
 		notice(notices,
 		       "%s holds a processor trace, which is skipped; perf inject --itrace turns "
 		       "that into samples",
-		       stream_name(stream));
+		       byte_stream_name(stream));
 	return NULL;
 }

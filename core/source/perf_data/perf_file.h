@@ -21,6 +21,6 @@ typedef struct error *perf_record_visitor(void *context, const struct perf_recor
 /* Whether these first bytes are perf's, if only of a kind that perf_file_read refuses. */
 bool perf_file_recognise(struct reader head);
 
-must_check struct error *perf_file_read(struct stream *stream, struct perf_header *header,
+must_check struct error *perf_file_read(struct byte_stream *stream, struct perf_header *header,
 					struct notices *notices, perf_record_visitor *visit,
 					void *context);

@@ -137,7 +137,7 @@ enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *c
 	return MAPS_NONE;
 }
 
-static void send_mapping(void *outlet, const struct mapping_info *mapping)
+static void send_mapping(void *writer, const struct mapping_info *mapping)
 {
 	struct record head = {.type = RECORD_MMAP, .cpu = -1, mapping->pid, mapping->tid};
 	size_t size = strlen(mapping->path) + 1;
@@ -146,10 +146,10 @@ static void send_mapping(void *outlet, const struct mapping_info *mapping)
 	record.mmap = (struct record_mmap){.head = head, .mapping = *mapping};
 	record.mmap.mapping.path = NULL;
 	memcpy(record.room + offsetof(struct record_mmap, path), mapping->path, size);
-	outlet_send(outlet, &record.head, sizeof(record.mmap) + size);
+	queue_writer_send(writer, &record.head, sizeof(record.mmap) + size);
 }
 
-enum maps_result proc_describe(uint32_t pid, struct outlet *outlet)
+enum maps_result proc_describe(uint32_t pid, struct queue_writer *writer)
 {
 	autovec id_list tids = {0};
 	bool leader_dead = false;
@@ -163,14 +163,14 @@ enum maps_result proc_describe(uint32_t pid, struct outlet *outlet)
 			continue;
 		leader_dead |= thread.dead;
 		memcpy(record.comm, thread.comm, COMM_SIZE);
-		outlet_send(outlet, &record.head, sizeof(record));
+		queue_writer_send(writer, &record.head, sizeof(record));
 	}
 
-	enum maps_result result = proc_each_mapping(pid, send_mapping, outlet);
+	enum maps_result result = proc_each_mapping(pid, send_mapping, writer);
 
 	if (leader_dead)
-		outlet_send(outlet, &(struct record){RECORD_EXIT, .cpu = -1, pid, pid},
-			    sizeof(struct record));
+		queue_writer_send(writer, &(struct record){RECORD_EXIT, .cpu = -1, pid, pid},
+				  sizeof(struct record));
 	return result;
 }
 

@@ -39,7 +39,7 @@ typedef void mapping_visitor(void *context, const struct mapping_info *mapping);
 enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context);
 
 /* Sends the records that the kernel would have, had it been asked: threads, then mappings. */
-enum maps_result proc_describe(uint32_t pid, struct outlet *outlet);
+enum maps_result proc_describe(uint32_t pid, struct queue_writer *writer);
 
 /* Where a blocked thread entered the kernel. It fails with EAGAIN if the thread can run. */
 bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc);

@@ -1,4 +1,4 @@
-#include "symbols/dwarf/dwarf_namespaces.h"
+#include "symbols/dwarf/dwarf_scopes.h"
 
 #include <dwarf.h>
 
