@@ -5,18 +5,7 @@
 #pragma once
 
 #include "symbols/download/download.h"
-#include "symbols/dso/dso.h"
-
-#define INLINE_DEPTH_MAX 48
-
-/* One function at an address: the real one, or one that was inlined there. */
-struct code_site {
-	const char *name;      /* demangled, with no argument list or symbol version; never NULL */
-	const char *signature; /* the full demangled name, or NULL if that is `name` */
-	const char *aliases;   /* its other names, one a line, or NULL */
-	const char *file;      /* NULL if unknown */
-	uint32_t line;	       /* of the address, or of the call that was inlined; 0 if unknown */
-};
+#include "symbols/dwarf/line_cache.h"
 
 /* The text lasts until the next call on the symbolizer, and is not yet safe for a terminal. */
 struct code_name {

@@ -227,7 +227,8 @@ bool worker_ask(struct worker *worker, struct dso *dso, uint64_t address)
 		struct error *error = thread_start("symbols", run, worker, &worker->thread);
 
 		worker->cannot_start = error;
-		notice_error(worker->notices, error_context(error, "no inlined frames or lines"));
+		old_notice_error(worker->notices,
+				 error_context(error, "no inlined frames or lines"));
 	}
 	if (worker->cannot_start)
 		return false;

@@ -58,7 +58,7 @@ static void describe_time(const struct ui *ui, struct buffer *text)
 
 	if (!snapshot->facts.duration && !ui->status.is_live)
 		return;
-	if (filters->from || filters->to || ui->until)
+	if (filters->window.from || filters->window.to || ui->until)
 		buffer_printf(text, "%.1f-%.1f s", to_seconds(snapshot->from),
 			      to_seconds(snapshot->to));
 	else if (ui->window)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 
+#include "tui/notices/wording.h"
 #include "tui/state/ui.h"
 #include "tui/views/annotate_state.h"
 
@@ -51,7 +52,7 @@ static void apply_defaults(struct ui *ui)
 	query->folding.own_code |= config->own_code;
 	query->folding.no_kernel |= !config->kernel;
 	query->folding.collapse_recursion |= config->collapse_recursion;
-	ui->window = options->window_given || has_an_end ? query->window : config->window;
+	ui->window = options->window_given || has_an_end ? query->window.length : config->window;
 	ui->event = query->event;
 	ui->comparing = query->compare;
 	filters_set_pattern(&ui->wanted_event, options->event);
@@ -108,8 +109,10 @@ static bool flash_new_notice(struct ui *ui)
 
 	if (count == ui->notices_flashed || ui->paused)
 		return false;
+	autofree char *text = notice_text(ui->notices, count - 1);
+
 	if (!ui->flash || ui->flash_style == STYLE_WARM)
-		ui_flash(ui, STYLE_WARM, "%s", notices_get(ui->notices, count - 1));
+		ui_flash(ui, STYLE_WARM, "%s", text);
 	ui->notices_flashed = count;
 	ui->rows_are_stale |= ui->pane == VIEW_MESSAGES;
 	return true;
@@ -250,8 +253,8 @@ static void await_errands(struct ui *ui)
 	struct pollfd session = {session_fd(ui->session), POLLIN};
 
 	if (*ui->status.download.text && ui->errands.count)
-		notice(ui->notices,
-		       "the remaining downloads were skipped, so names may be missing");
+		old_notice(ui->notices,
+			   "the remaining downloads were skipped, so names may be missing");
 	session_skip_downloads(ui->session);
 	for (ui_finish_errands(ui); ui->errands.count; ui_finish_errands(ui)) {
 		poll(&session, 1, 100);

@@ -28,3 +28,8 @@ void alloc_keep_reserve(void (*last_resort)(void));
 
 /* Whether an allocation has failed, so that the program now lives on its reserve. */
 bool alloc_exhausted(void);
+
+static inline char *xstrdup_or_null(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}

@@ -43,6 +43,11 @@
 	((vec)->items = xreallocarray((vec)->items, (vec)->capacity = (vec)->count,                \
 				      sizeof(*(vec)->items)))
 
+/* After a struct copy: makes the vector own a copy of the items that it points to. */
+#define vec_unshare(vec)                                                                           \
+	((vec)->items =                                                                            \
+		 xmemdup((vec)->items, ((vec)->capacity = (vec)->count) * sizeof(*(vec)->items)))
+
 #define vec_free(vec)                                                                              \
 	do {                                                                                       \
 		free(take((vec)->items));                                                          \

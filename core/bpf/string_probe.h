@@ -6,7 +6,9 @@
  */
 #pragma once
 
-#include "core/source/probe/symbol_search.h"
+#include <linux/perf_event.h>
+
+#include "core/base/error.h"
 
 /* With its NUL. A BPF program has 512 bytes of stack. */
 #define STRING_PROBE_MAX 448
@@ -21,19 +23,6 @@ struct string_location {
 	uint64_t code_size, from_code;
 };
 
-/* A variable of a pointer's size is taken for one. */
-static inline struct string_location string_location_of(const struct found_symbol *symbol,
-							const struct code_layout *layout,
-							uint64_t bias)
-{
-	return (struct string_location){
-		.address = symbol->address + bias,
-		.is_pointer = symbol->size == sizeof(uint64_t),
-		.code_size = layout->size,
-		.from_code = symbol->address - layout->address,
-	};
-}
-
 struct string_reading {
 	uint32_t tid, pid;
 	uint64_t time;
@@ -47,18 +36,20 @@ struct string_probe;
 must_check struct error *string_probe_create(struct string_probe **probe);
 void string_probe_destroy(struct string_probe *probe);
 
-/* `fd` is an open descriptor of `part`. */
+/* `fd` is an open descriptor of `attr`. */
 must_check struct error *string_probe_attach(struct string_probe *probe,
-					     const struct event_part *part, int fd);
+					     const struct perf_event_attr *attr, bool is_uprobe,
+					     int fd);
 
-/* A NULL `site` forgets the process. */
-void string_probe_set(struct string_probe *probe, uint32_t pid, const struct string_location *site);
+/* A NULL `location` forgets the process. */
+void string_probe_set(struct string_probe *probe, uint32_t pid,
+		      const struct string_location *location);
 
 /*
  * A process has its first events before we hear of it. For those the program guesses that it is
  * like this one: the same program loaded anew, or else a fork.
  */
-void string_probe_guess(struct string_probe *probe, const struct string_location *site);
+void string_probe_guess(struct string_probe *probe, const struct string_location *location);
 
 /* The oldest reading, or false. No system call. */
 bool string_probe_next(struct string_probe *probe, struct string_reading *reading);

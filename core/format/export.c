@@ -73,7 +73,7 @@ static struct error *export_pprof(struct profile *profile, const struct query *q
 {
 	struct pprof_span span = {0};
 
-	profile_window(profile, query, &span.from, &span.to);
+	profile_window(profile, &query->window, &span.from, &span.to);
 	return format == FORMAT_PPROF ? pprof_write_merged(profile, query, &span, out)
 				      : pprof_write_recording(profile, query, &span, out);
 }

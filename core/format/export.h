@@ -1,6 +1,7 @@
 /* Writes what a query finds, in any format. Reports and the screen's save key both come here. */
 #pragma once
 
+#include "core/profile/query/snapshot.h"
 #include "core/profile/store/profile.h"
 
 enum format {

@@ -72,6 +72,11 @@ struct location_info {
 	uint32_t site_count;	       /* at least 1 */
 };
 
+/* The last `length` of [from, to), in nanoseconds of the run. 0 is no limit, in any member. */
+struct time_window {
+	uint64_t from, to, length;
+};
+
 /* What is true of the run as a whole. */
 struct run_facts {
 	uint64_t started;  /* time zero, in nanoseconds since 1970; 0 if unknown */

@@ -112,8 +112,9 @@ struct error *feed_run(struct feed *feed)
 	if (feed->input)
 		TRY(input_identify(feed->input, &holds_records));
 	if (!holds_records && (config->sampling.max_stack != DEFAULT_MAX_STACK || config->no_join))
-		notice(feed->notices, "--max-stack and --no-join steer unwinding, so they change "
-				      "nothing in a file of finished stacks");
+		old_notice(feed->notices,
+			   "--max-stack and --no-join steer unwinding, so they change "
+			   "nothing in a file of finished stacks");
 	return holds_records ? analyse_records(feed)
 			     : input_read_stacks(feed->input, feed->builder);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/profile/query/snapshot.h"
 #include "core/profile/store/profile.h"
 #include "core/source/live/live.h"
 #include "symbols/download/download.h"

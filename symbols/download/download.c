@@ -196,26 +196,28 @@ static bool await(struct downloader *downloader, struct debuginfod_request *requ
 static void drop_stalled(struct downloader *downloader, struct server *server)
 {
 	server->dropped = true;
-	notice(downloader->notices,
-	       "the symbol server %s sent nothing for %.0f s, so it is not asked again and names "
-	       "may be missing; " TIMEOUT "=60 waits for a minute",
-	       server->name, to_seconds(downloader->stall_time));
+	old_notice(
+		downloader->notices,
+		"the symbol server %s sent nothing for %.0f s, so it is not asked again and names "
+		"may be missing; " TIMEOUT "=60 waits for a minute",
+		server->name, to_seconds(downloader->stall_time));
 }
 
 static void explain_failure(struct downloader *downloader, struct server *server, const char *name,
 			    int code)
 {
 	if (code == EFBIG || (code == ETIME && getenv("DEBUGINFOD_MAXTIME"))) {
-		notice(downloader->notices,
-		       "the symbols of %s were not downloaded: see DEBUGINFOD_%s", name,
-		       code == EFBIG ? "MAXSIZE" : "MAXTIME");
+		old_notice(downloader->notices,
+			   "the symbols of %s were not downloaded: see DEBUGINFOD_%s", name,
+			   code == EFBIG ? "MAXSIZE" : "MAXTIME");
 		return;
 	}
 	server->dropped = true;
-	notice(downloader->notices,
-	       "cannot download from the symbol server %s (%s), so it is not asked again and names "
-	       "may be missing",
-	       server->name, strerror(code));
+	old_notice(downloader->notices,
+		   "cannot download from the symbol server %s (%s), so it is not asked again and "
+		   "names "
+		   "may be missing",
+		   server->name, strerror(code));
 }
 
 enum outcome {
@@ -232,7 +234,7 @@ static enum outcome ask_server(struct downloader *downloader, struct server *ser
 	cleanup(debuginfod_request_release) struct debuginfod_request *request = NULL;
 
 	use_environment(server->environment);
-	notice_error(downloader->notices, debuginfod_request_start(id, caches_miss, &request));
+	old_notice_error(downloader->notices, debuginfod_request_start(id, caches_miss, &request));
 	if (!request)
 		return FAILED;
 	show_progress(downloader, request, server, name);
@@ -266,11 +268,11 @@ static void start(struct downloader *downloader)
 
 	downloader->started = true;
 	if (error) {
-		notice_error(downloader->notices, error_context(error, URLS " is set"));
+		old_notice_error(downloader->notices, error_context(error, URLS " is set"));
 		return;
 	}
 	list_servers(downloader);
-	notice(downloader->notices, "asking " URLS " for debug files; unset it to go without");
+	old_notice(downloader->notices, "asking " URLS " for debug files; unset it to go without");
 }
 
 static int ask_servers(struct downloader *downloader, const struct build_id *id, const char *name)
@@ -309,9 +311,10 @@ struct elf_file *downloader_fetch(struct downloader *downloader, const struct bu
 	struct elf_file *file = NULL;
 
 	if (is_cached || fetched >= 0)
-		notice_error(downloader->notices,
-			     error_context(elf_file_map(is_cached ? cached : fetched, path, &file),
-					   "the downloaded symbols of %s", name));
+		old_notice_error(
+			downloader->notices,
+			error_context(elf_file_map(is_cached ? cached : fetched, path, &file),
+				      "the downloaded symbols of %s", name));
 	return file;
 }
 

@@ -91,9 +91,9 @@ void dso_report_problem(struct dso *dso, struct notices *notices)
 	if (dso->file && elf_file_changed(dso->file))
 		dso_set_problem(dso, error_new("it was truncated or overwritten while in use"));
 	if (dso->problem && !atomic_exchange(&dso->problem_reported, true))
-		notice(notices, "%s for %s: %s",
-		       dso->identity.missing ? "no names or unwinding" : "names may be missing",
-		       dso->identity.path, (char *)dso->problem);
+		old_notice(notices, "%s for %s: %s",
+			   dso->identity.missing ? "no names or unwinding" : "names may be missing",
+			   dso->identity.path, (char *)dso->problem);
 }
 
 const struct dso_identity *dso_identity(const struct dso *dso)

@@ -10,7 +10,7 @@
 #include <libelf.h>
 
 #include "core/base/notices.h"
-#include "symbols/files/build_id.h"
+#include "symbols/files/mapping_info.h"
 
 enum dso_kind {
 	DSO_FILE,
@@ -26,16 +26,6 @@ struct dso_identity {
 	const char *name; /* the last part of the path */
 	struct build_id build_id;
 	bool missing; /* the file could not be had, or was another: no unwinding and no names */
-};
-
-/* Executable memory, as a kernel record or /proc/PID/maps tells of it. */
-struct mapping_info {
-	uint32_t pid, tid;
-	uint64_t start, end, file_offset;
-	struct build_id build_id;
-	uint32_t device_major, device_minor; /* with the inode, where there is no build id */
-	uint64_t inode;
-	const char *path;
 };
 
 struct dso_cache_options {
@@ -90,6 +80,9 @@ static inline bool dso_is_library(const struct dso *dso)
 {
 	return strstr(dso_identity(dso)->name, ".so");
 }
+
+/* The symbols of the kernel's DSO; NULL for any other DSO. */
+struct kernel *dso_kernel(const struct dso *dso);
 
 /* Roughly what its tables take on the heap now. Any thread. */
 size_t dso_memory(const struct dso *dso);

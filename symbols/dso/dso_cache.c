@@ -197,8 +197,9 @@ static struct dso *file_dso(struct dso_cache *cache, const struct process_files 
 		dso->identity.build_id = mapping->build_id;
 		dso_set_problem(dso, error_new("%s%s", error->message, remedy(cache)));
 	} else if (cache->offline && !mapping->build_id.size && !mapping->inode) {
-		notice(cache->notices, "the recording has no build ids for some files, so they are "
-				       "taken on trust: record with perf's --buildid-all");
+		old_notice(cache->notices,
+			   "the recording has no build ids for some files, so they are "
+			   "taken on trust: record with perf's --buildid-all");
 	}
 	error_destroy(error);
 	map_put_pointer(&cache->by_key, key, dso);

@@ -1,7 +1,6 @@
 #include "symbols/dso/process_table.h"
 
-#include <sys/uio.h>
-
+#include "core/base/remote_memory.h"
 #include "symbols/jit/jit.h"
 
 #define HUGE_PAGE (2 * MIB)
@@ -151,12 +150,11 @@ static bool holds_same_code(const struct process_files *process, const struct pl
 	struct reader expected = elf_bytes_at(placement->dso->file, address - placement->bias);
 	size_t size = MIN(expected.size, COMPARED_BYTES);
 	char actual[COMPARED_BYTES];
-	struct iovec local = {actual, size}, remote = {(void *)(uintptr_t)address, size};
 
 	if (is_program(placement->dso->file))
 		return true;
 	return process->fs && size &&
-	       process_vm_readv((pid_t)process->pid, &local, 1, &remote, 1, 0) == (ssize_t)size &&
+	       remote_read(process->pid, address, actual, size) == (ssize_t)size &&
 	       memcmp(actual, expected.data, size) == 0;
 }
 

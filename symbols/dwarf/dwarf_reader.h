@@ -3,7 +3,7 @@
 
 #include "symbols/download/download.h"
 #include "symbols/dso/dso_private.h"
-#include "symbols/symbolizer.h"
+#include "symbols/dwarf/line_cache.h"
 
 struct dwarf_reader;
 

@@ -4,6 +4,7 @@
 #include "core/base/string_pool.h"
 #include "symbols/download/download.h"
 #include "symbols/dso/debug_files.h"
+#include "symbols/dso/dso_private.h"
 #include "symbols/elf/demangle.h"
 
 struct lines {

@@ -1,8 +1,18 @@
 /* The answers that slow work has given about one DSO's addresses. Any thread. */
 #pragma once
 
-#include "symbols/dso/dso_private.h"
-#include "symbols/symbolizer.h"
+#include "symbols/dso/dso.h"
+
+#define INLINE_DEPTH_MAX 48
+
+/* One function at an address: the real one, or one that was inlined there. */
+struct code_site {
+	const char *name;      /* demangled, with no argument list or symbol version; never NULL */
+	const char *signature; /* the full demangled name, or NULL if that is `name` */
+	const char *aliases;   /* its other names, one a line, or NULL */
+	const char *file;      /* NULL if unknown */
+	uint32_t line;	       /* of the address, or of the call that was inlined; 0 if unknown */
+};
 
 /* As in struct code_name, but the count may be 0, and the real function's name NULL. */
 struct line_answer {

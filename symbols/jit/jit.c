@@ -264,8 +264,8 @@ bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 	if (!jit_table_find(&jit->table, offset, symbol))
 		return false;
 	if (jit->offline && jit->map.position && !*jit->prefix)
-		notice(notices, "JIT names come from this machine's /tmp/perf-PID.map, which "
-				"cannot be checked against the recording");
+		old_notice(notices, "JIT names come from this machine's /tmp/perf-PID.map, which "
+				    "cannot be checked against the recording");
 	return true;
 }
 
@@ -282,14 +282,14 @@ void jit_explain_no_name(struct jit *jit, bool is_overdue, struct notices *notic
 {
 	HOLD(&jit->lock);
 	if (jit->problem)
-		notice(notices, "JIT code has no names: %s", jit->problem);
+		old_notice(notices, "JIT code has no names: %s", jit->problem);
 	else if (!jit->has_file)
-		notice(notices, "JIT code has no names: %s",
-		       jit->advice ?: "have its runtime write /tmp/perf-PID.map or a jitdump");
+		old_notice(notices, "JIT code has no names: %s",
+			   jit->advice ?: "have its runtime write /tmp/perf-PID.map or a jitdump");
 	else if (is_overdue)
-		notice(notices,
-		       "some JIT code has no name, as its runtime's map does not list it%s%s",
-		       jit->advice ? "; for a whole map, " : "", jit->advice ?: "");
+		old_notice(notices,
+			   "some JIT code has no name, as its runtime's map does not list it%s%s",
+			   jit->advice ? "; for a whole map, " : "", jit->advice ?: "");
 }
 
 uint64_t jit_progress(const struct jit *jit)

@@ -199,9 +199,9 @@ static void load(struct kernel *kernel, struct notices *notices)
 	/* The names that we have still hold, and a live run tries again. */
 	kernel->loaded_at = clock_now();
 	if (!list) {
-		notice_error(notices,
-			     error_errno(errno, "kernel frames may lack names: cannot open %s",
-					 kernel->kallsyms));
+		old_notice_error(notices,
+				 error_errno(errno, "kernel frames may lack names: cannot open %s",
+					     kernel->kallsyms));
 		kernel->refused = kernel->offline;
 		return;
 	}
@@ -219,8 +219,8 @@ static void load(struct kernel *kernel, struct notices *notices)
 	kernel->memory = vec_bytes(&kernel->index.entries) + kernel->raw_names.bytes;
 	kernel->refused = !kernel->index.entries.count;
 	if (kernel->refused)
-		notice_error(notices, error_context(kernel_addresses_hidden(kernel->kallsyms),
-						    "kernel frames have no names"));
+		old_notice_error(notices, error_context(kernel_addresses_hidden(kernel->kallsyms),
+							"kernel frames have no names"));
 }
 
 static void load_for_recording(struct kernel *kernel, struct notices *notices)
@@ -240,10 +240,10 @@ static void load_for_recording(struct kernel *kernel, struct notices *notices)
 			return;
 	}
 	kernel->refused = true;
-	notice(notices, "kernel frames have no names, as the recording %s",
-	       anchor && recorded->build_id.size
-		       ? "is of another kernel: read it on the machine that made it"
-		       : "does not say which kernel it is of, and where that lay");
+	old_notice(notices, "kernel frames have no names, as the recording %s",
+		   anchor && recorded->build_id.size
+			   ? "is of another kernel: read it on the machine that made it"
+			   : "does not say which kernel it is of, and where that lay");
 }
 
 static void prepare(struct kernel *kernel, struct notices *notices)

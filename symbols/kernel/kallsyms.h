@@ -1,8 +1,9 @@
 /* Names kernel code, with modules and BPF programs, from /proc/kallsyms. Any thread. */
 #pragma once
 
-#include "symbols/dso/dso.h"
+#include "core/base/notices.h"
 #include "symbols/elf/symbol_tree.h"
+#include "symbols/files/mapping_info.h"
 
 #define KERNEL_SYMBOL_LIST "/proc/kallsyms"
 
@@ -11,9 +12,6 @@ struct kernel;
 /* It reads nothing until a name is wanted. `kallsyms` is the path of the list, and is borrowed. */
 never_null struct kernel *kernel_create(const char *kallsyms, bool offline);
 void kernel_destroy(struct kernel *kernel);
-
-/* That of the kernel's DSO, and NULL for any other. */
-struct kernel *dso_kernel(const struct dso *dso);
 
 /* The running kernel's. */
 struct build_id kernel_build_id(void);

@@ -7,6 +7,7 @@
 #include "core/base/clock.h"
 #include "core/base/text.h"
 #include "symbols/symbolizer.h"
+#include "tui/notices/wording.h"
 
 static void print_name(const struct code_name *name)
 {
@@ -55,12 +56,16 @@ int main(int argc, char **argv)
 	struct dso_cache *cache = dso_cache_create(&(struct dso_cache_options){0}, notices);
 	struct dso *dso = NULL;
 
-	notice_error(notices, argc < 2 ? error_usage("usage: names [--no-inline] FILE < ADDRESSES")
-				       : dso_cache_open(cache, 0, argv[argc - 1], &dso));
+	old_notice_error(notices,
+			 argc < 2 ? error_usage("usage: names [--no-inline] FILE < ADDRESSES")
+				  : dso_cache_open(cache, 0, argv[argc - 1], &dso));
 	if (dso)
 		name_all(dso, same_text(argv[1], "--no-inline"), notices);
-	for (size_t i = 0; i < notices_count(notices); i++)
-		fprintf(stderr, "notice: %s\n", notices_get(notices, i));
+	for (size_t i = 0; i < notices_count(notices); i++) {
+		autofree char *text = notice_text(notices, i);
+
+		fprintf(stderr, "notice: %s\n", text);
+	}
 
 	int status = dso ? 0 : 1;
 

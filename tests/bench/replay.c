@@ -13,6 +13,7 @@
 #include "core/base/hash.h"
 #include "core/base/thread.h"
 #include "core/pipeline/analyser.h"
+#include "core/profile/query/snapshot.h"
 #include "core/profile/store/profile.h"
 
 #define FREQUENCY 999
@@ -209,8 +210,8 @@ static void absorb(void *context, struct batch *batch)
 
 	if (now / SECOND > replay->asked) {
 		replay->asked = now / SECOND;
-		snapshot_destroy(
-			profile_snapshot(replay->profile, &(struct query){.window = 10 * SECOND}));
+		snapshot_destroy(profile_snapshot(replay->profile,
+						  &(struct query){.window.length = 10 * SECOND}));
 	}
 	if (now * CHECKPOINTS / replay->duration > replay->checkpoints) {
 		replay->checkpoints = now * CHECKPOINTS / replay->duration;

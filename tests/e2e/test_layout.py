@@ -1,16 +1,35 @@
-"""The shape of the tree: its top level, and which layer may use which."""
+"""The shape of the tree: its top level, and which folder may include which."""
 import re
+from collections import Counter, defaultdict
+from graphlib import TopologicalSorter
 
 from harness import ROOT
 
-LAYERS = ["core/base", "symbols", "unwind", "core/source", "core/profile", "core/format",
-          "core/pipeline", "tui", "tui/cli"]
-SOURCES = [path.relative_to(ROOT) for top in ("core", "symbols", "unwind", "tui")
-           for path in (ROOT / top).rglob("*.[ch]")]
+# Every folder of the source. Each may include only itself and those before it.
+FOLDERS = """
+core/base core/bpf
+symbols/files symbols/elf symbols/jit symbols/kernel symbols/dso symbols/download symbols/dwarf
+symbols/code symbols
+unwind/arch unwind/rules unwind/walk unwind/join unwind
+core/model
+core/source/system core/source/perf_event core/source/event core/source/probe
+core/source/event_set core/source/live core/source/perf_data
+core/profile/store core/profile/query core/profile/annotate
+core/format/io core/format/report core/format/folded core/format/pprof core/format
+core/pipeline/sample core/pipeline/stages core/pipeline/sinks core/pipeline
+tui/notices tui/term tui/widgets tui/state tui/rows tui/commands tui/views tui tui/cli
+""".split()
+SOURCES = {path.relative_to(ROOT): path.read_text() for top in ("core", "symbols", "unwind", "tui")
+           for path in (ROOT / top).rglob("*.[ch]")}
+STRING = r'"(?:\\.|[^"\\\n])*"'
 
 
-def layer(path):
-    return max(rank for rank, folder in enumerate(LAYERS) if str(path).startswith(folder + "/"))
+def includes(path):
+    return [type(path)(name) for name in re.findall(r'^#include "(.*)"', SOURCES[path], re.M)]
+
+
+def rank(path):
+    return FOLDERS.index(str(path.parent))
 
 
 def test_the_top_level_is_fixed():
@@ -19,19 +38,44 @@ def test_the_top_level_is_fixed():
                      "tests", "man"}
 
 
-def test_a_layer_includes_only_those_above_it():
-    upward = [(str(path), header) for path in SOURCES
-              for header in re.findall(r'^#include "(.*)"', (ROOT / path).read_text(), re.M)
-              if layer(header) > layer(path)]
-    assert len(SOURCES) > 50 and not upward
+def test_every_folder_is_listed_and_small():
+    sizes = Counter(str(path.parent) for path in SOURCES if path.suffix == ".c")
+    assert sorted(sizes) == sorted(FOLDERS)
+    assert not [folder for folder, size in sizes.items() if size > 20]
+
+
+def test_a_folder_includes_only_those_before_it():
+    """So there is no cycle between folders."""
+    assert not [f"{path} includes {header}" for path in SOURCES for header in includes(path)
+                if rank(header) > rank(path)]
+
+
+def test_no_header_includes_itself_through_others():
+    headers = {path: includes(path) for path in SOURCES if path.suffix == ".h"}
+    assert len(list(TopologicalSorter(headers).static_order())) == len(headers)
+
+
+def test_a_tag_in_a_header_has_one_definition():
+    """A header may only declare a tag, and the compiler then takes any struct of that name."""
+    defined, public = defaultdict(list), set()
+    for path, text in SOURCES.items():
+        for tag, opens in re.findall(r"^(?:struct|union|enum) (\w+)( \{|;)", text, re.M):
+            defined[tag] += [str(path)] if opens != ";" else []
+            public |= {tag} if path.suffix == ".h" else set()
+    assert "snapshot" in public
+    assert not {tag: defined[tag] for tag in public if len(defined[tag]) > 1}
+
+
+def test_a_file_name_is_used_once():
+    names = Counter(path.name for path in SOURCES)
+    assert not [name for name, count in names.items() if count > 1]
 
 
 def test_only_the_screen_touches_the_terminal():
     terminal = re.compile(r"curses\.h|\bstd(out|err)\b|(?<![\w.>])(printf|puts|perror)\(")
 
-    def code(path):
-        return re.sub(r'/\*.*?\*/|"(\\.|[^"\\\n])*"|format\(printf', "",
-                      (ROOT / path).read_text(), flags=re.S)
+    def code(text):
+        return re.sub(rf"/\*.*?\*/|{STRING}|format\(printf", "", text, flags=re.S)
 
-    assert not [str(path) for path in SOURCES
-                if layer(path) < LAYERS.index("tui") and terminal.search(code(path))]
+    assert not [str(path) for path, text in SOURCES.items()
+                if path.parts[0] != "tui" and terminal.search(code(text))]

@@ -80,11 +80,32 @@ TEST(a_notice_is_kept_once)
 {
 	struct notices *notices = notices_create();
 
-	notice(notices, "lost %d", 1);
-	notice(notices, "\x1b");
-	notice(notices, "lost %d", 1);
+	notice_warning(notices, "lost", 1, "samples");
+	notice_info(notices, "\x1b");
+	notice_warning(notices, "lost", 1, "samples");
 	assert_int_equal(notices_count(notices), 2);
-	assert_string_equal(notices_get(notices, 1), "?");
+	assert_int_equal(notices_get(notices, 0)->arguments[0].number, 1);
+	assert_string_equal(notices_get(notices, 0)->arguments[1].text, "samples");
+	assert_int_equal(notices_get(notices, 1)->severity, NOTICE_INFO);
+	assert_true(notices_get(notices, 0)->time > 0);
+
+	autofree char *text = notice_text(notices, 1);
+
+	assert_string_equal(text, "?");
+	notices_destroy(notices);
+}
+
+TEST(many_notices_of_one_kind_are_counted)
+{
+	struct notices *notices = notices_create();
+
+	for (int i = 0; i < 2000; i++)
+		notice_warning(notices, "gone", i % 1000);
+	notice_warning(notices, "other");
+	assert_int_equal(notices_count(notices), 9);
+	assert_int_equal(notices_omitted_after(notices, 6), 0);
+	assert_int_equal(notices_omitted_after(notices, 7), 992);
+	assert_string_equal(notices_get(notices, 8)->id, "other");
 	notices_destroy(notices);
 }
 
@@ -105,6 +126,7 @@ int main(void)
 		cmocka_unit_test(sanitized_text_has_nothing_that_a_terminal_acts_on),
 		cmocka_unit_test(patterns_have_smart_case_and_match_as_plain_text_too),
 		cmocka_unit_test(a_notice_is_kept_once),
+		cmocka_unit_test(many_notices_of_one_kind_are_counted),
 		cmocka_unit_test(figures_read_well),
 	};
 

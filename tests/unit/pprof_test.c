@@ -4,6 +4,7 @@
 #include "core/format/pprof/pprof_read.h"
 #include "core/format/pprof/pprof_write.h"
 #include "core/pipeline/sinks/recorder.h"
+#include "core/profile/query/visit.h"
 #include "tests/unit/unit.h"
 
 #define ROUNDS 40
@@ -195,7 +196,7 @@ TEST(all_before_a_flush_can_be_read)
 
 	assert_int_equal(digest(again), digest(profile));
 	assert_int_equal(notices_count(notices), 1);
-	assert_non_null(strstr(notices_get(notices, 0), "cut off"));
+	assert_notice_has(notices, 0, "cut off");
 	notices_destroy(notices);
 	profile_destroy(again);
 	profile_destroy(profile);
@@ -256,7 +257,7 @@ TEST(recording_keeps_what_the_memory_cap_drops)
 
 	assert_int_equal(digest(again), digest(recording.complete));
 	assert_int_equal(notices_count(notices), 1);
-	assert_non_null(strstr(notices_get(notices, 0), "--max-memory"));
+	assert_notice_has(notices, 0, "--max-memory");
 	recorder_destroy(recording.recorder);
 	notices_destroy(notices);
 	profile_destroy(again);

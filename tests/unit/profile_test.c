@@ -110,13 +110,14 @@ TEST(a_function_is_gone_once_the_window_has_passed_it)
 
 	add(&fixture, 1, 1, "ma", 3);
 	add(&fixture, 10.9, 1, "mb", 4);
-	assert_int_equal(ask(&fixture, (struct query){.window = 10 * SECOND})->columns[0].weight,
-			 7);
+	assert_int_equal(
+		ask(&fixture, (struct query){.window.length = 10 * SECOND})->columns[0].weight, 7);
 	add(&fixture, 11.05, 1, "mb", 1);
-	assert_int_equal(ask(&fixture, (struct query){.window = 10 * SECOND})->columns[0].weight,
-			 5);
+	assert_int_equal(
+		ask(&fixture, (struct query){.window.length = 10 * SECOND})->columns[0].weight, 5);
 	assert_null(function(&fixture, "a")->name);
-	assert_int_equal(ask(&fixture, (struct query){.to = 2 * SECOND})->columns[0].weight, 3);
+	assert_int_equal(ask(&fixture, (struct query){.window.to = 2 * SECOND})->columns[0].weight,
+			 3);
 }
 
 TEST(filters_apply_to_what_was_already_sampled)
@@ -156,7 +157,7 @@ TEST(a_baseline_keeps_functions_that_have_vanished)
 
 	add(&fixture, 0, 1, "ma", 3);
 	builder_flush(fixture.builder);
-	profile_take_baseline(fixture.profile, &(struct query){0});
+	profile_take_baseline(fixture.profile, &(struct time_window){0});
 	profile_clear(fixture.profile);
 	add(&fixture, 1, 1, "mb", 5);
 	assert_int_equal(snapshot_baseline(ask(&fixture, (struct query){.compare = true})), 1);
@@ -232,7 +233,8 @@ TEST(under_a_memory_cap_totals_and_recent_detail_survive)
 	}
 	assert_int_equal(ask(&fixture, (struct query){0})->columns[0].weight, 50000);
 	assert_true(function(&fixture, "t")->self[0] >= 10000);
-	assert_int_equal(ask(&fixture, (struct query){.from = 998 * SECOND})->threads.count, 81);
+	assert_int_equal(ask(&fixture, (struct query){.window.from = 998 * SECOND})->threads.count,
+			 81);
 }
 
 int main(void)

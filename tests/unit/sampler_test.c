@@ -4,6 +4,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/thread.h"
+#include "core/source/live/live.h"
 #include "core/source/live/queue_writer.h"
 #include "core/source/live/ring.h"
 #include "core/source/perf_event/attr.h"

@@ -178,7 +178,7 @@ static void expect_kernel_name(const char *list, const struct mapping_info *reco
 	assert_string_equal(name, expected);
 	assert_int_equal(notices_count(notices), reported ? 1 : 0);
 	if (reported)
-		assert_non_null(strstr(notices_get(notices, 0), reported));
+		assert_notice_has(notices, 0, reported);
 	notices_destroy(notices);
 }
 
@@ -206,7 +206,7 @@ TEST(an_unreadable_kernel_list_is_told_as_that)
 
 	assert_true(kernel_function_at(kernel, KERNEL_TEXT, notices).nameless);
 	assert_int_equal(notices_count(notices), 1);
-	assert_non_null(strstr(notices_get(notices, 0), strerror(ENOENT)));
+	assert_notice_has(notices, 0, strerror(ENOENT));
 	kernel_destroy(kernel);
 	notices_destroy(notices);
 }

@@ -10,6 +10,7 @@
 
 #include "core/base/error.h"
 #include "core/base/hash.h"
+#include "tui/notices/wording.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
@@ -35,4 +36,11 @@
 static inline uint64_t random_below(uint64_t *seed, uint64_t limit)
 {
 	return hash_word(++*seed) % limit;
+}
+
+static inline void assert_notice_has(struct notices *notices, size_t position, const char *words)
+{
+	autofree char *text = notice_text(notices, position);
+
+	assert_non_null(strstr(text, words));
 }

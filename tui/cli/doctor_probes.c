@@ -64,16 +64,16 @@ static struct error *try_watchpoint(void)
 
 static struct error *try_bpf(struct string_probe **probe)
 {
-	struct event_part timer = {.attr = attr_of_dummy()};
+	struct perf_event_attr timer = attr_of_dummy();
 
 	TRY(string_probe_create(probe));
-	timer.attr.config = PERF_COUNT_SW_CPU_CLOCK;
+	timer.config = PERF_COUNT_SW_CPU_CLOCK;
 
-	autoclose int fd = open_perf_event(&timer.attr, 0, -1, 0);
+	autoclose int fd = open_perf_event(&timer, 0, -1, 0);
 
 	if (fd < 0)
-		return event_open_error(&(struct event){.name = "cpu"}, &timer.attr, 0, errno);
-	return string_probe_attach(*probe, &timer, fd);
+		return event_open_error(&(struct event){.name = "cpu"}, &timer, 0, errno);
+	return string_probe_attach(*probe, &timer, false, fd);
 }
 
 void examine_probes(void)

@@ -1,10 +1,11 @@
 /* stacktop doctor -p: how whole and how well named a process's stacks will be. */
 #include <errno.h>
-#include <sys/uio.h>
 
 #include "core/base/map.h"
 #include "core/base/privilege.h"
+#include "core/base/remote_memory.h"
 #include "core/base/text.h"
+#include "core/source/event/event.h"
 #include "core/source/perf_event/attr.h"
 #include "core/source/system/procfs.h"
 #include "symbols/lookup.h"
@@ -138,9 +139,8 @@ static enum verdict check_access(uint32_t pid)
 static void check_memory(const struct examination *examination)
 {
 	char byte;
-	struct iovec ours = {&byte, 1}, theirs = {(void *)(uintptr_t)examination->address, 1};
-	bool readable = process_vm_readv((pid_t)examination->tid, &ours, 1, &theirs, 1, 0) == 1 ||
-			!is_refusal(errno);
+	bool readable = remote_read(examination->tid, examination->address, &byte, 1) == 1 ||
+			!remote_read_is_denied(errno);
 
 	print_memory_finding("its memory", readable, "may not be read, so");
 }

@@ -2,11 +2,12 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "core/base/file.h"
 #include "core/base/privilege.h"
+#include "core/base/remote_memory.h"
+#include "core/source/event_set/event_set.h"
 #include "core/source/event_set/fallback.h"
 #include "core/source/live/ring_budget.h"
 #include "core/source/perf_event/attr.h"
@@ -20,7 +21,7 @@ static enum verdict check_privilege(void)
 {
 	long long paranoid = file_read_number(PARANOID_PATH, 2);
 	struct perf_event_attr attr = attr_of_dummy();
-	int code = event_try_attr(&attr, -1);
+	int code = attr_try_here(&attr, -1);
 
 	if (code) {
 		struct error *error =
@@ -31,11 +32,11 @@ static enum verdict check_privilege(void)
 		return VERDICT_BROKEN;
 	}
 
-	bool machine = event_try_attr(&attr, sched_getcpu()) == 0;
+	bool machine = attr_try_here(&attr, sched_getcpu()) == 0;
 
 	attr.exclude_kernel = 0;
 
-	bool kernel = event_try_attr(&attr, -1) == 0;
+	bool kernel = attr_try_here(&attr, -1) == 0;
 
 	print_finding(machine ? VERDICT_OK : VERDICT_LIMITED, "privilege",
 		      "%s, %s (perf_event_paranoid is %lld)",
@@ -153,8 +154,7 @@ static bool may_read_memory(void)
 	pid_t child = fork();
 
 	if (child == 0)
-		_exit(process_vm_readv(parent, &(struct iovec){&copy, sizeof(copy)}, 1,
-				       &(struct iovec){&status, sizeof(status)}, 1, 0) < 0);
+		_exit(remote_read((uint32_t)parent, (uintptr_t)&status, &copy, sizeof(copy)) < 0);
 	if (child > 0)
 		RETRY(waitpid(child, &status, 0));
 	prctl(PR_SET_DUMPABLE, 1);

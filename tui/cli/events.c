@@ -5,6 +5,7 @@
 #include "core/base/pattern.h"
 #include "core/source/event/tracepoint.h"
 #include "core/source/event_set/fallback.h"
+#include "core/source/perf_event/attr.h"
 #include "tui/cli/commands.h"
 
 #define ROW "  %-32s %-18s %s\n"

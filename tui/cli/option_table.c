@@ -3,7 +3,6 @@
 #include "core/base/pattern.h"
 #include "tui/cli/values.h"
 
-#define LARGEST_COPY 65528
 #define FIELD_PREFIX "field:"
 
 #define SETTER(name)                                                                               \
@@ -96,8 +95,8 @@ NUMBER(period, session.sampling.period, 1, INT64_MAX)
 NUMBER(max_stack, session.sampling.max_stack, 1, STACK_DEPTH_MAX / 2)
 NUMBER(keep, keep, 1, 1000000)
 SECONDS(duration, session.sampling.duration, false)
-SECONDS(from, query.from, true)
-SECONDS(to, query.to, false)
+SECONDS(from, query.window.from, true)
+SECONDS(to, query.window.to, false)
 SECONDS(rotate, rotate, false)
 
 SETTER(nothing)
@@ -156,10 +155,10 @@ SETTER(unwinder)
 SETTER(window)
 {
 	options->window_given = true;
-	options->query.window = 0;
+	options->query.window.length = 0;
 	if (strcmp(argument, "all") == 0)
 		return NULL;
-	return parse_seconds(argument, false, &options->query.window);
+	return parse_seconds(argument, false, &options->query.window.length);
 }
 
 /* Takes "field:NAME", and has the samples carry that field. */

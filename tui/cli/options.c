@@ -179,7 +179,7 @@ static struct error *check(struct options *options)
 		return error_usage("'view' needs a file: stacktop view stacktop.pb.gz");
 	if (session->sampling.frequency && session->sampling.period)
 		return error_usage("give -F or -c, not both");
-	if (options->query.to && options->query.from >= options->query.to)
+	if (options->query.window.to && options->query.window.from >= options->query.window.to)
 		return error_usage("--from must come before --to");
 	if (options->keep && !options->rotate)
 		return error_usage("--keep needs --rotate SECONDS");

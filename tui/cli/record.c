@@ -62,11 +62,11 @@ static struct error *prepare(struct options *options, struct notices *notices,
 static void report_where(struct run *run, const struct recorder_totals *totals)
 {
 	if (totals->files > 1)
-		notice(run->notices, "wrote %s files; the last is %s",
-		       figure_count(totals->files).text, totals->path);
+		old_notice(run->notices, "wrote %s files; the last is %s",
+			   figure_count(totals->files).text, totals->path);
 	else if (totals->bytes)
-		notice(run->notices, "wrote %s (%s); open it with: stacktop view %s", totals->path,
-		       figure_bytes(totals->bytes).text, totals->path);
+		old_notice(run->notices, "wrote %s (%s); open it with: stacktop view %s",
+			   totals->path, figure_bytes(totals->bytes).text, totals->path);
 }
 
 struct error *command_record(struct options *options, int *status)

@@ -69,9 +69,9 @@ static struct error *choose_event(struct run *run, struct query *query)
 		TRY(choose_file_events(&config->sampling, run->profile, query));
 	if ((query->events.count ?: count) > 1 && format->one_event) {
 		list_events(run->profile, &known);
-		notice(run->notices, "%s shows one event, %s; -e picks another of: %s",
-		       format->name, profile_event(run->profile, query->event)->name,
-		       buffer_text(&known));
+		old_notice(run->notices, "%s shows one event, %s; -e picks another of: %s",
+			   format->name, profile_event(run->profile, query->event)->name,
+			   buffer_text(&known));
 	}
 	return NULL;
 }
@@ -87,26 +87,27 @@ static bool lists_a_function(const struct snapshot *snapshot)
 static void explain_no_match(struct notices *notices, const struct snapshot *snapshot)
 {
 	if (!snapshot->unfiltered_samples)
-		notice(notices,
-		       "no samples lie in that time: the profile is %.1f s long; widen --from, "
-		       "--to or --window",
-		       to_seconds(snapshot->facts.duration));
+		old_notice(notices,
+			   "no samples lie in that time: the profile is %.1f s long; widen --from, "
+			   "--to or --window",
+			   to_seconds(snapshot->facts.duration));
 	else if (!snapshot->columns[0].samples)
-		notice(notices, "no match: none of the %s samples passes the filters",
-		       figure_count(snapshot->unfiltered_samples).text);
+		old_notice(notices, "no match: none of the %s samples passes the filters",
+			   figure_count(snapshot->unfiltered_samples).text);
 	else if (!snapshot->columns[0].weight && snapshot->query.weight == WEIGH_FIELD)
-		notice(notices, "nothing to weigh: no sample has a field '%s' above zero",
-		       snapshot->query.weight_field);
+		old_notice(notices, "nothing to weigh: no sample has a field '%s' above zero",
+			   snapshot->query.weight_field);
 	else if (snapshot->query.dso && !lists_a_function(snapshot))
-		notice(notices, "--own-code, --no-kernel or --hide folded away every function of "
-				"the library that --dso chose");
+		old_notice(notices,
+			   "--own-code, --no-kernel or --hide folded away every function of "
+			   "the library that --dso chose");
 }
 
 /* An event with no samples at all is explained with the summary. */
 static void explain_surprises(struct run *run, const struct query *query)
 {
-	bool may_surprise = query_filters(query) || query->from || query->to || query->window ||
-			    query->weight == WEIGH_FIELD || query->compare;
+	bool may_surprise = query_filters(query) || query->window.from || query->window.to ||
+			    query->window.length || query->weight == WEIGH_FIELD || query->compare;
 
 	if (!may_surprise || query->event >= profile_event_count(run->profile) ||
 	    !profile_event_samples(run->profile, query->event))
@@ -125,8 +126,8 @@ static struct error *write_report(struct run *run)
 
 	TRY(choose_event(run, &options->query));
 	if (options->session.base && !format_info(options->format)->compares)
-		notice(run->notices,
-		       "--base is ignored: only text, svg and json show a comparison");
+		old_notice(run->notices,
+			   "--base is ignored: only text, svg and json show a comparison");
 	if (writes_to_stdout(options))
 		TRY(export_to_stream(run->profile, &options->query, options->format, stdout));
 	else

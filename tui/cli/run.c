@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/user.h"
+#include "tui/notices/wording.h"
 
 void print_message(const char *message)
 {
@@ -19,8 +20,8 @@ static void report_if_command_is_root(struct run *run)
 	if (!target->command || target->command_user || !sudo_caller(&caller.uid, &caller.gid))
 		return;
 	user_from_uid(caller.uid, &caller);
-	notice(run->notices, "the command runs as root; --as %s would run it as you",
-	       caller.name ?: "UID");
+	old_notice(run->notices, "the command runs as root; --as %s would run it as you",
+		   caller.name ?: "UID");
 }
 
 struct error *run_start(struct options *options, struct run *run)
@@ -34,15 +35,31 @@ struct error *run_start(struct options *options, struct run *run)
 
 void run_print_notices(struct run *run)
 {
-	while (run->notices_printed < notices_count(run->notices))
-		print_message(notices_get(run->notices, run->notices_printed++));
+	while (run->notices_printed < notices_count(run->notices)) {
+		autofree char *text = notice_text(run->notices, run->notices_printed++);
+
+		print_message(text);
+	}
+}
+
+/* At the end of the run, when the counts are final. */
+static void print_omitted_notices(struct run *run)
+{
+	for (size_t i = 0; i < notices_count(run->notices); i++) {
+		autofree char *text = notice_omitted_text(run->notices, i);
+
+		if (text)
+			print_message(text);
+	}
 }
 
 void run_free(struct run *run)
 {
 	session_destroy(take(run->session));
-	if (run->notices)
+	if (run->notices) {
 		run_print_notices(run);
+		print_omitted_notices(run);
+	}
 	notices_destroy(take(run->notices));
 }
 
@@ -60,7 +77,8 @@ static void report_silence(struct run *run, struct silence *silence)
 	if (silence->count > SILENT_NAMES_MAX)
 		buffer_printf(&silence->names, " and %zu more", silence->count - SILENT_NAMES_MAX);
 	if (silence->count)
-		notice(run->notices, "no samples of %s: %s", silence->names.data, silence->reason);
+		old_notice(run->notices, "no samples of %s: %s", silence->names.data,
+			   silence->reason);
 	buffer_free(&silence->names);
 	free(silence->reason);
 	*silence = (struct silence){0};
@@ -72,7 +90,7 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 	bool was_cleared = profile_history_from(run->profile) > 0;
 
 	if (!live && !samples)
-		notice(run->notices, "%s holds no samples", run->options->session.input);
+		old_notice(run->notices, "%s holds no samples", run->options->session.input);
 	if (!live || (was_cleared && samples))
 		return;
 
@@ -104,19 +122,20 @@ static void explain_losses(struct run *run, const uint64_t *losses)
 
 	session_get_status(run->session, &status);
 	if (losses[LOSS_KERNEL] && status.is_live && !status.live.ring_was_full)
-		notice(run->notices,
-		       "the kernel discarded %s samples itself, though no ring was full",
-		       figure_count(losses[LOSS_KERNEL]).text);
+		old_notice(run->notices,
+			   "the kernel discarded %s samples itself, though no ring was full",
+			   figure_count(losses[LOSS_KERNEL]).text);
 	else if (losses[LOSS_KERNEL])
-		notice(run->notices, "the kernel lost %s records because a ring was full; %s",
-		       figure_count(losses[LOSS_KERNEL]).text, fix);
+		old_notice(run->notices, "the kernel lost %s records because a ring was full; %s",
+			   figure_count(losses[LOSS_KERNEL]).text, fix);
 	if (losses[LOSS_QUEUE])
-		notice(run->notices, "%s samples were dropped because unwinding fell behind; %s",
-		       figure_count(losses[LOSS_QUEUE]).text, fix);
+		old_notice(run->notices,
+			   "%s samples were dropped because unwinding fell behind; %s",
+			   figure_count(losses[LOSS_QUEUE]).text, fix);
 	if (losses[LOSS_THROTTLED])
-		notice(run->notices,
-		       "the kernel throttled sampling %s times, so some time is missing; %s",
-		       figure_count(losses[LOSS_THROTTLED]).text, fix);
+		old_notice(run->notices,
+			   "the kernel throttled sampling %s times, so some time is missing; %s",
+			   figure_count(losses[LOSS_THROTTLED]).text, fix);
 }
 
 void run_print_summary(struct run *run)
@@ -137,8 +156,9 @@ void run_print_summary(struct run *run)
 	}
 	explain_silent_events(run, whole + joined + cut);
 	if (run->options->session.sampling.call_graph == CALL_GRAPH_FP && cut > whole)
-		notice(run->notices, "most stacks are cut, as code without frame pointers ends the "
-				     "kernel's chain; leave out --call-graph fp");
+		old_notice(run->notices,
+			   "most stacks are cut, as code without frame pointers ends the "
+			   "kernel's chain; leave out --call-graph fp");
 	explain_losses(run, losses);
 	run_print_notices(run);
 	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",

@@ -137,8 +137,9 @@ static void take_turn(struct wait *wait)
 static void skip_downloads(struct wait *wait)
 {
 	if (download_possible())
-		notice(wait->run->notices, "interrupted: the remaining downloads were skipped, so "
-					   "names may be missing");
+		old_notice(wait->run->notices,
+			   "interrupted: the remaining downloads were skipped, so "
+			   "names may be missing");
 	session_skip_downloads(wait->run->session);
 }
 
@@ -154,7 +155,7 @@ static void wait_for_samples(struct wait *wait)
 		if (!received)
 			continue;
 		if (!wait->status.is_live)
-			notice(run->notices, "interrupted: this is only the start of the file");
+			old_notice(run->notices, "interrupted: this is only the start of the file");
 
 		/* Ctrl-C is also the usual way to end sampling, after which names are wanted. */
 		if (!wait->status.is_live || received != SIGINT || *wait->status.download.text)
@@ -184,8 +185,8 @@ static void wait_for_names(struct wait *wait)
 			skip_downloads(wait);
 			continue;
 		}
-		notice(run->notices,
-		       "interrupted: some names, inlined functions and lines may be missing");
+		old_notice(run->notices,
+			   "interrupted: some names, inlined functions and lines may be missing");
 		session_skip_slow_names(run->session);
 		return;
 	}

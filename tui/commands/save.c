@@ -27,7 +27,7 @@ static void saved(struct ui *ui, void *context)
 		ui_flash(ui, STYLE_HOT, "Not saved: %s", saving->error->message);
 	else
 		ui_flash(ui, STYLE_GOOD, "Saved %s", saving->path);
-	notice(ui->notices, "%s", ui->flash);
+	old_notice(ui->notices, "%s", ui->flash);
 	error_destroy(saving->error);
 	query_free(&saving->query);
 	free(saving->path);

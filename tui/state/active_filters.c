@@ -62,11 +62,11 @@ static void add_hidden(const struct folding *folding, struct buffer *label)
 
 static void add_span(const struct query *query, struct buffer *label)
 {
-	if (query->to)
-		buffer_printf(label, "span: %.1f-%.1f s", to_seconds(query->from),
-			      to_seconds(query->to));
-	else if (query->from)
-		buffer_printf(label, "span: from %.1f s", to_seconds(query->from));
+	if (query->window.to)
+		buffer_printf(label, "span: %.1f-%.1f s", to_seconds(query->window.from),
+			      to_seconds(query->window.to));
+	else if (query->window.from)
+		buffer_printf(label, "span: from %.1f s", to_seconds(query->window.from));
 }
 
 static void add_zoom(const struct filters *filters, struct buffer *label)
@@ -146,5 +146,5 @@ void active_filter_remove(struct filters *filters, enum chip chip)
 	if (chip == CHIP_ZOOM)
 		query->through = 0;
 	if (chip == CHIP_SPAN)
-		query->from = query->to = 0;
+		query->window.from = query->window.to = 0;
 }

@@ -18,8 +18,9 @@ static bool window_applies(const struct ui *ui)
 {
 	const struct query *now = &ui->filters.query, *given = ui->options->query;
 
-	return (!now->from && !now->to) ||
-	       (ui->options->window_given && now->from == given->from && now->to == given->to);
+	return (!now->window.from && !now->window.to) ||
+	       (ui->options->window_given && now->window.from == given->window.from &&
+		now->window.to == given->window.to);
 }
 
 void ui_compose_question(struct ui *ui, struct query *query)
@@ -30,8 +31,8 @@ void ui_compose_question(struct ui *ui, struct query *query)
 	query->event = ui->event;
 	query->other_events = true;
 	query->compare = ui->comparing;
-	query->window = window_applies(ui) ? ui->window : 0;
-	query->to = query->to ?: ui->until;
+	query->window.length = window_applies(ui) ? ui->window : 0;
+	query->window.to = query->window.to ?: ui->until;
 	if (view->filter != FILTER_ROWS)
 		filters_set_pattern(&query->filter, ui->filters.filter);
 	if (view->ask)
@@ -42,7 +43,7 @@ void ui_compose_shown(struct ui *ui, struct query *query)
 {
 	ui_compose_question(ui, query);
 	if (ui->snapshot && !ui->status.finished)
-		query->to = ui->snapshot->to;
+		query->window.to = ui->snapshot->to;
 }
 
 static void switch_to_awaited_event(struct ui *ui, const struct snapshot *snapshot)

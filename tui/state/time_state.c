@@ -11,13 +11,13 @@ static bool has_time(struct ui *ui)
 
 static void leave_span(struct ui *ui)
 {
-	if (ui->filters.query.from || ui->filters.query.to)
+	if (ui->filters.query.window.from || ui->filters.query.window.to)
 		active_filter_remove(filters_change(ui), CHIP_SPAN);
 }
 
 void history_pause(struct ui *ui, enum action action)
 {
-	bool has_span = ui->filters.query.from || ui->filters.query.to;
+	bool has_span = ui->filters.query.window.from || ui->filters.query.window.to;
 
 	(void)action;
 	if (ui->status.finished && !ui->paused) {
@@ -109,7 +109,7 @@ static void compare(struct ui *ui, bool on)
 
 static void baseline_job(struct profile *profile, void *query)
 {
-	profile_take_baseline(profile, query);
+	profile_take_baseline(profile, &((struct query *)query)->window);
 }
 
 static void baseline_taken(struct ui *ui, void *query)

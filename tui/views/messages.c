@@ -1,4 +1,5 @@
 /* Notices, and a launched command's output, which is followed as it grows. */
+#include "tui/notices/wording.h"
 #include "tui/rows/pager.h"
 #include "tui/state/ui.h"
 
@@ -35,8 +36,11 @@ static void build(struct ui *ui)
 	add_output(ui);
 	if (ui->notices_read || ui->status.failure)
 		pager_add(ui, ROW_SECTION, NULL, "Notices", COLS);
-	for (size_t i = 0; i < ui->notices_read; i++)
-		pager_add(ui, ROW_NOTICE, ui, notices_get(ui->notices, i), COLS - 4);
+	for (size_t i = 0; i < ui->notices_read; i++) {
+		autofree char *text = notice_text(ui->notices, i);
+
+		pager_add(ui, ROW_NOTICE, ui, text, COLS - 4);
+	}
 	if (ui->status.failure)
 		pager_add(ui, ROW_NOTICE, ui, ui->status.failure, COLS - 4);
 	if (follows && ui->rows.count != ui->message_rows)

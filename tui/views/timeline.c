@@ -204,7 +204,7 @@ static void apply_span(struct ui *ui)
 {
 	struct query *query = &filters_change(ui)->query;
 
-	marked_span(ui, &query->from, &query->to);
+	marked_span(ui, &query->window.from, &query->window.to);
 	ui->timeline.mark = ui->timeline.cursor = 0;
 }
 

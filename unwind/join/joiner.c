@@ -194,10 +194,11 @@ static void look(struct joiner *joiner, struct deep_thread *thread, uint64_t now
 	    caller_cache_add(thread->cache, trace->frames, trace->count, trace->count, now))
 		thread->last_change = now;
 	if (result == LOOK_DENIED)
-		notice(joiner->notices,
-		       "some stacks are deeper than the kernel's copy, and reading the rest from "
-		       "the process is not allowed: %s",
-		       memory_read_fix());
+		old_notice(
+			joiner->notices,
+			"some stacks are deeper than the kernel's copy, and reading the rest from "
+			"the process is not allowed: %s",
+			memory_read_fix());
 	thread->unreadable = result == LOOK_DENIED;
 	if (result == LOOK_DENIED || result == LOOK_GONE)
 		stop_watching(joiner, thread);

@@ -1,8 +1,8 @@
 #include "unwind/join/live_stack.h"
 
 #include <errno.h>
-#include <sys/uio.h>
 
+#include "core/base/remote_memory.h"
 #include "unwind/rules/call_check.h"
 
 /* A return address further than this below the cut would outlive its frame unharmed. */
@@ -24,11 +24,7 @@ static bool move_window(struct stack_view *view, uint64_t address)
 {
 	struct live_stack *stack = container_of(view, struct live_stack, view);
 	uint64_t base = address - MIN(address % SMALLEST_PAGE, WINDOW_LEAD);
-	struct iovec local = {stack->window, LOOK_WINDOW_SIZE};
-	struct iovec remote = {(void *)(uintptr_t)base, LOOK_WINDOW_SIZE};
-
-	/* The read stops short at the end of the stack's mapping. */
-	ssize_t size = process_vm_readv((pid_t)stack->tid, &local, 1, &remote, 1, 0);
+	ssize_t size = remote_read(stack->tid, base, stack->window, LOOK_WINDOW_SIZE);
 
 	stack->error = size < 0 ? errno : 0;
 	view->base = base;
@@ -101,7 +97,7 @@ enum look lookout_look(const struct lookout *lookout, uint8_t window[LOOK_WINDOW
 	trace->stack = NULL;
 	if (stack.error == ESRCH)
 		return LOOK_GONE;
-	if (stack.error == EPERM || stack.error == ENOSYS)
+	if (remote_read_is_denied(stack.error))
 		return LOOK_DENIED;
 	return whole ? LOOK_WHOLE : LOOK_MOVED_ON;
 }

@@ -3,7 +3,7 @@
 
 #include "unwind/arch/code.h"
 #include "unwind/rules/rule_cache.h"
-#include "unwind/unwinder.h"
+#include "unwind/walk/walk.h"
 
 /* Stack memory: a sample's copy, or a window that moves over a live thread's. */
 struct stack_view {

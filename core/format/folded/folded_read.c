@@ -178,10 +178,11 @@ static struct error *parse_weight(struct folded *folded, const char *text, uint6
 	if (*end == '.' && end[1 + strspn(end + 1, "0")]) {
 		*weight += end[1] >= '5';
 		if (!folded->rounded)
-			notice(folded->notices,
-			       "%s: weights with a fraction, such as %.32s on line %" PRIu64
-			       ", are rounded; scale them up to keep the precision",
-			       byte_stream_name(folded->lines.stream), text, folded->lines.number);
+			old_notice(folded->notices,
+				   "%s: weights with a fraction, such as %.32s on line %" PRIu64
+				   ", are rounded; scale them up to keep the precision",
+				   byte_stream_name(folded->lines.stream), text,
+				   folded->lines.number);
 		folded->rounded = true;
 	}
 	folded->total_weight += *weight;
@@ -205,8 +206,8 @@ static struct error *reject_line(const struct folded *folded, const char *text)
 static void report_of_cut(const struct folded *folded)
 {
 	if (byte_stream_ending(folded->lines.stream) != STREAM_STOPPED)
-		notice(folded->notices, "%s is cut off in line %" PRIu64 "; the rest was read",
-		       byte_stream_name(folded->lines.stream), folded->lines.number);
+		old_notice(folded->notices, "%s is cut off in line %" PRIu64 "; the rest was read",
+			   byte_stream_name(folded->lines.stream), folded->lines.number);
 }
 
 static struct error *check_text(struct folded *folded)
@@ -219,10 +220,10 @@ static struct error *check_text(struct folded *folded)
 						  : "not pprof, perf.data or folded text");
 	if (lines_assume_latin1(lines) && !folded->took_latin1) {
 		folded->took_latin1 = true;
-		notice(folded->notices,
-		       "%s: lines that are not UTF-8, such as line %" PRIu64
-		       ", are read as Latin-1",
-		       byte_stream_name(lines->stream), lines->number);
+		old_notice(folded->notices,
+			   "%s: lines that are not UTF-8, such as line %" PRIu64
+			   ", are read as Latin-1",
+			   byte_stream_name(lines->stream), lines->number);
 	}
 	return NULL;
 }
@@ -280,9 +281,9 @@ struct error *folded_read(struct byte_stream *stream, struct profile_builder *bu
 		TRY(read_line(&folded));
 	}
 	if (folded.stack_count > 1 && folded.two_number_count == folded.stack_count)
-		notice(notices,
-		       "%s: every line ends in two numbers, and only the last is taken as its "
-		       "weight; to compare two profiles, give one to --base",
-		       byte_stream_name(stream));
+		old_notice(notices,
+			   "%s: every line ends in two numbers, and only the last is taken as its "
+			   "weight; to compare two profiles, give one to --base",
+			   byte_stream_name(stream));
 	return NULL;
 }

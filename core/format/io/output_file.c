@@ -88,7 +88,7 @@ static struct error *adopt_new(struct output_file *file, int fd)
 	gid_t gid;
 
 	if (sudo_caller(&uid, &gid) && fchown(fd, uid, gid) < 0)
-		notice_error(
+		old_notice_error(
 			file->notices,
 			error_errno(errno,
 				    "%s is private to root, since it cannot be given to user %u",

@@ -1,6 +1,7 @@
 #include "core/format/pprof/pprof_encoder.h"
 
 #include "core/format/pprof/pprof.h"
+#include "core/profile/query/visit.h"
 
 /* Numbers of up to this many digits fit pprof's signed ones. */
 #define DIGITS_MAX 18

@@ -4,6 +4,7 @@
 #include "core/base/map.h"
 #include "core/base/string_pool.h"
 #include "core/format/pprof/protobuf.h"
+#include "core/profile/query/visit.h"
 #include "core/profile/store/profile.h"
 
 /* Zero is a new one. The first string must be "". */

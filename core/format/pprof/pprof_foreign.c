@@ -198,9 +198,9 @@ struct error *pprof_foreign_finish(struct pprof_foreign *foreign, struct pprof_t
 		error_destroy(error);
 	}
 	if (foreign->negative_values)
-		notice(notices,
-		       "%s negative values were left out; to see a difference, give the two "
-		       "profiles as FILE and --base FILE",
-		       figure_count(foreign->negative_values).text);
+		old_notice(notices,
+			   "%s negative values were left out; to see a difference, give the two "
+			   "profiles as FILE and --base FILE",
+			   figure_count(foreign->negative_values).text);
 	return cut_off && !whole ? cut_too_early() : NULL;
 }

@@ -257,8 +257,8 @@ struct error *pprof_read(struct byte_stream *stream, struct profile_builder *bui
 		TRY(with_place(stream, pprof_foreign_finish(&reader.foreign, &reader.tables,
 							    cut_off, notices)));
 	if (cut_off)
-		notice(notices, "%s is cut off%s; showing the samples that are whole",
-		       byte_stream_name(stream),
-		       is_ours ? ", as when its recorder was killed or still runs" : "");
+		old_notice(notices, "%s is cut off%s; showing the samples that are whole",
+			   byte_stream_name(stream),
+			   is_ours ? ", as when its recorder was killed or still runs" : "");
 	return NULL;
 }

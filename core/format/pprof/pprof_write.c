@@ -8,6 +8,7 @@
 #include "core/format/pprof/pprof_encoder.h"
 #include "core/format/pprof/pprof_tally.h"
 #include "core/profile/query/grouping.h"
+#include "core/profile/query/visit.h"
 
 /* Every sample has a value in every column, so a glob of tracepoints cannot have one each. */
 #define PPROF_COLUMNS_MAX 16

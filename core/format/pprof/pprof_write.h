@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/profile/query/visit.h"
 #include "core/profile/store/profile.h"
 
 /* The part of a run that a file covers. All zero is the whole run. */

@@ -39,9 +39,10 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 static void report_of_return(struct stack_maker *maker)
 {
 	if (!maker->reported_return)
-		notice(maker->notices,
-		       "some precise samples are of a function that had ended when the stack was "
-		       "taken: it is shown under the function that ran by then");
+		old_notice(
+			maker->notices,
+			"some precise samples are of a function that had ended when the stack was "
+			"taken: it is shown under the function that ran by then");
 	maker->reported_return = true;
 }
 

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/format/io/output_file.h"
 #include "core/format/pprof/pprof_write.h"
+#include "core/profile/query/visit.h"
 
 /* Batches come at least once a second, so what is on disk is never 2 s behind. */
 #define FLUSH_INTERVAL (500 * MILLISECOND)
@@ -134,8 +135,8 @@ static void remember(struct recorder *recorder)
 	if (finished->count <= MAX(keep, 1))
 		return;
 	if (keep)
-		notice_error(recorder->notices,
-			     output_file_remove_beside(recorder->file, finished->items[0]));
+		old_notice_error(recorder->notices,
+				 output_file_remove_beside(recorder->file, finished->items[0]));
 	free(finished->items[0]);
 	memmove(finished->items, finished->items + 1, --finished->count * sizeof(char *));
 }
@@ -146,9 +147,9 @@ static struct error *end(struct recorder *recorder, struct profile *profile)
 	TRY(error_context(pprof_writer_finish(recorder->writer), "%s", recorder->path));
 	if (recorder->file && output_file_is_replaceable(recorder->file)) {
 		recorder->totals.bytes = (uint64_t)ftello(stream_of(recorder));
-		notice_error(recorder->notices,
-			     error_context(rewrite(recorder, profile),
-					   "the recording is whole, but may lack late names"));
+		old_notice_error(recorder->notices,
+				 error_context(rewrite(recorder, profile),
+					       "the recording is whole, but may lack late names"));
 	}
 	remember(recorder);
 	close_file(recorder);

@@ -72,14 +72,15 @@ void call_timer_destroy(struct call_timer *timer)
 		return;
 	abandon_every_thread(timer);
 	if (timer->untimed)
-		notice(timer->notices,
-		       "--around: %s calls are counted but not timed, since no return was seen: "
-		       "they were still running, left by an exception or a jump, or lost a sample",
-		       figure_count(timer->untimed).text);
+		old_notice(
+			timer->notices,
+			"--around: %s calls are counted but not timed, since no return was seen: "
+			"they were still running, left by an exception or a jump, or lost a sample",
+			figure_count(timer->untimed).text);
 	if (timer->total_time < timer->timed * SHORT_CALL)
-		notice(timer->notices,
-		       "--around: each call's time includes the probes' own, from a few to tens of "
-		       "microseconds, which is much for calls this short");
+		old_notice(timer->notices, "--around: each call's time includes the probes' own, "
+					   "from a few to tens of "
+					   "microseconds, which is much for calls this short");
 	free(timer);
 }
 

@@ -1,10 +1,10 @@
 #include "core/pipeline/stages/capture.h"
 
 #include <errno.h>
-#include <sys/uio.h>
 
 #include "core/base/clock.h"
 #include "core/base/privilege.h"
+#include "core/base/remote_memory.h"
 #include "core/base/text.h"
 #include "core/source/probe/symbol_search.h"
 
@@ -15,7 +15,6 @@
 #define LATE_READING_LIFE MILLISECOND
 
 #define PATIENCE (2 * SECOND)
-#define SMALLEST_PAGE 4096
 #define APPROXIMATE " (approximate)"
 #define UNREADABLE "[could not be read]"
 
@@ -58,10 +57,11 @@ struct capture *capture_create(const char *symbol, struct string_probe *probe,
 static void report_if_missing(struct capture *capture)
 {
 	if (!capture->found && !capture->reported_missing)
-		notice(capture->notices,
-		       "--capture: no process of the target has a global named '%s'; it must be a "
-		       "string or a pointer to one, in a symbol table, and not thread-local",
-		       capture->symbol);
+		old_notice(
+			capture->notices,
+			"--capture: no process of the target has a global named '%s'; it must be a "
+			"string or a pointer to one, in a symbol table, and not thread-local",
+			capture->symbol);
 	capture->reported_missing = true;
 }
 
@@ -235,29 +235,18 @@ static const char *exact_text(struct capture *capture, const struct record *samp
 	return nearest && nearest->address == address ? nearest->text : NULL;
 }
 
-/* The read is split at the page's end, since a part that fails spoils only itself. */
-static ssize_t read_memory(uint32_t pid, uint64_t address, void *bytes, size_t size)
-{
-	size_t first = MIN(size, SMALLEST_PAGE - address % SMALLEST_PAGE);
-	struct iovec local = {bytes, size};
-	struct iovec remote[] = {{(void *)(uintptr_t)address, first},
-				 {(void *)(uintptr_t)(address + first), size - first}};
-
-	return process_vm_readv(pid, &local, 1, remote, ARRAY_SIZE(remote), 0);
-}
-
 /* False, with errno set, if the process cannot be read. */
 static bool read_late(uint32_t pid, const struct string_location *site, char *text)
 {
 	uint64_t address = site->address;
 
 	text[0] = '\0';
-	if (site->is_pointer && read_memory(pid, site->address, &address, sizeof(address)) < 0)
+	if (site->is_pointer && remote_read(pid, site->address, &address, sizeof(address)) < 0)
 		return false;
 	if (!address)
 		return true;
 
-	ssize_t size = read_memory(pid, address, text, STRING_PROBE_MAX - 1);
+	ssize_t size = remote_read(pid, address, text, STRING_PROBE_MAX - 1);
 
 	text[MAX(size, 0)] = '\0';
 	return true;
@@ -281,10 +270,11 @@ static const char *late_text(struct capture *capture, const struct record *sampl
 		stpcpy(stpcpy(process->late_text, text), *text ? APPROXIMATE : "");
 		return process->late_text;
 	}
-	if (errno == EPERM && !capture->reported_unreadable) {
+	if (remote_read_is_denied(errno) && !capture->reported_unreadable) {
 		capture->reported_unreadable = true;
-		notice(capture->notices, "--capture: the memory of process %u may not be read: %s",
-		       sample->pid, memory_read_fix());
+		old_notice(capture->notices,
+			   "--capture: the memory of process %u may not be read: %s", sample->pid,
+			   memory_read_fix());
 	}
 	return memcpy(process->late_text, UNREADABLE, sizeof(UNREADABLE));
 }

@@ -3,6 +3,7 @@
 #include "core/base/map.h"
 #include "core/base/text.h"
 #include "core/profile/annotate/listing.h"
+#include "core/profile/query/visit.h"
 
 /* A function that is inlined everywhere is shown where it is hottest. */
 #define MOST_LISTINGS 8

@@ -1,6 +1,7 @@
 /* Where in one function the samples are: by line of source and by instruction. */
 #pragma once
 
+#include "core/profile/query/query.h"
 #include "core/profile/store/profile.h"
 #include "symbols/code/disassembly.h"
 

@@ -1,6 +1,7 @@
 /* Builds a snapshot's tree and its list of functions, and sums the weights in them. */
 #pragma once
 
+#include "core/profile/query/snapshot.h"
 #include "core/profile/store/fold.h"
 
 struct call_tree {

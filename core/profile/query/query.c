@@ -1,53 +1,18 @@
 #include "core/profile/query/query.h"
 
-static char *copy_text(const char *text)
-{
-	return text ? xstrdup(text) : NULL;
-}
-
-#define own_items(vec)                                                                             \
-	do {                                                                                       \
-		(vec)->capacity = (vec)->count;                                                    \
-		(vec)->items = xmemdup((vec)->items, vec_bytes(vec));                              \
-	} while (0)
-
-void folding_copy(const struct folding *folding, struct folding *copy)
-{
-	*copy = *folding;
-	copy->hide = copy_text(folding->hide);
-	own_items(&copy->hidden);
-}
-
-void folding_free(struct folding *folding)
-{
-	free(take(folding->hide));
-	vec_free(&folding->hidden);
-}
-
-bool folding_equal(const struct folding *a, const struct folding *b)
-{
-	size_t size = a->hidden.count * sizeof(*a->hidden.items);
-
-	return same_text(a->hide, b->hide) && a->hidden.count == b->hidden.count &&
-	       (size == 0 || memcmp(a->hidden.items, b->hidden.items, size) == 0) &&
-	       a->own_code == b->own_code && a->no_kernel == b->no_kernel &&
-	       a->no_inline == b->no_inline && a->collapse_recursion == b->collapse_recursion &&
-	       a->collapse_self_calls == b->collapse_self_calls && a->by_line == b->by_line;
-}
-
 void query_copy(const struct query *query, struct query *copy)
 {
 	*copy = *query;
-	own_items(&copy->events);
-	own_items(&copy->pids);
-	own_items(&copy->tids);
-	copy->comm = copy_text(query->comm);
-	copy->capture = copy_text(query->capture);
-	copy->dso = copy_text(query->dso);
-	copy->focus = copy_text(query->focus);
-	copy->filter = copy_text(query->filter);
-	copy->by_field = copy_text(query->by_field);
-	copy->weight_field = copy_text(query->weight_field);
+	vec_unshare(&copy->events);
+	vec_unshare(&copy->pids);
+	vec_unshare(&copy->tids);
+	copy->comm = xstrdup_or_null(query->comm);
+	copy->capture = xstrdup_or_null(query->capture);
+	copy->dso = xstrdup_or_null(query->dso);
+	copy->focus = xstrdup_or_null(query->focus);
+	copy->filter = xstrdup_or_null(query->filter);
+	copy->by_field = xstrdup_or_null(query->by_field);
+	copy->weight_field = xstrdup_or_null(query->weight_field);
 	folding_copy(&query->folding, &copy->folding);
 }
 

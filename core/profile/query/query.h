@@ -1,18 +1,12 @@
 /* A question put to a profile. All zero asks for everything, of the first event. */
 #pragma once
 
-#include "core/base/vec.h"
 #include "core/model/model.h"
+#include "core/profile/store/folding.h"
 
 /* Events side by side, and a baseline. */
 #define EVENT_COLUMNS_MAX 6
 #define COLUMNS_MAX (EVENT_COLUMNS_MAX + 1)
-
-/*
- * A function's id is a hash of its name and its library's name, so it is the same in every
- * snapshot, run and build. Never 0.
- */
-typedef uint64_t function_id;
 
 /* What the root of each stack is. */
 enum grouping {
@@ -33,22 +27,6 @@ enum weighting {
 	WEIGH_FIELD,
 };
 
-/* How frames are folded into their callers. A stack never loses its last frame. */
-struct folding {
-	char *hide;		 /* a pattern */
-	VEC(function_id) hidden; /* more functions to hide */
-	bool own_code;
-	bool no_kernel;
-	bool no_inline;
-	bool collapse_recursion;
-	bool collapse_self_calls; /* only a function's calls to itself, so that none is lost */
-	bool by_line;		  /* calls from different lines of a function are different nodes */
-};
-
-void folding_copy(const struct folding *folding, struct folding *copy);
-void folding_free(struct folding *folding);
-bool folding_equal(const struct folding *a, const struct folding *b);
-
 /* It owns its strings and vectors. The patterns are those of core/base/pattern.h, or NULL. */
 struct query {
 	uint32_t event;	      /* column 0, by its number in the profile */
@@ -56,8 +34,7 @@ struct query {
 	VEC(uint32_t) events; /* if any, the only others that count */
 	bool compare;	      /* the baseline too, if there is one, as the last column */
 
-	/* Nanoseconds. The window is the end of [from, to); a `to` or `window` of 0 is no limit. */
-	uint64_t from, to, window;
+	struct time_window window;
 
 	VEC(uint32_t) pids, tids;
 	char *comm;    /* the thread's name or the process's matches */

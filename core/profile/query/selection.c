@@ -8,38 +8,6 @@ enum {
 	MARK_FILTER = 16,
 };
 
-static uint64_t nearest_slice(uint64_t time)
-{
-	return (time + SLICE_LENGTH / 2) / SLICE_LENGTH * SLICE_LENGTH;
-}
-
-struct span query_span(const struct profile *profile, const struct query *query,
-		       const struct history *history)
-{
-	uint64_t duration = profile->facts.duration;
-	bool to_the_end = !query->to || query->to >= duration;
-	struct span span = {.to = to_the_end ? duration : nearest_slice(query->to)};
-	size_t first, end;
-
-	span.from = MAX(nearest_slice(query->from), profile->history_from);
-	if (!to_the_end && query->to > span.from - MIN(span.from, SLICE_LENGTH))
-		span.to = MAX(span.to, span.from + SLICE_LENGTH);
-	if (query->window && span.to > MAX(query->window, SLICE_LENGTH))
-		span.from =
-			MAX(span.from, nearest_slice(span.to - MAX(query->window, SLICE_LENGTH)));
-	history_find(history, span.from, to_the_end ? UINT64_MAX : span.to, &first, &end);
-	if (first < end) {
-		span.first = history->slices.items + first;
-		span.end = history->slices.items + end;
-
-		/* A merged slice is taken whole, so say how far it really reaches. */
-		span.from = MIN(span.from, span.first->start);
-		span.to = MAX(span.to, MIN(span.end[-1].start + span.end[-1].length, duration));
-	}
-	span.from = MIN(span.from, span.to);
-	return span;
-}
-
 static struct pattern *optional_pattern(const char *text)
 {
 	return text ? pattern_create(text) : NULL;

@@ -2,15 +2,8 @@
 #pragma once
 
 #include "core/base/pattern.h"
+#include "core/profile/query/query.h"
 #include "core/profile/store/internal.h"
-
-struct span {
-	uint64_t from, to;
-	const struct slice *first, *end;
-};
-
-struct span query_span(const struct profile *profile, const struct query *query,
-		       const struct history *history);
 
 struct selection {
 	struct profile *profile;

@@ -41,13 +41,15 @@ void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *
 		same_text(now->event.name, "samples") || same_text(then->event.name, "samples");
 
 	if (!then->samples)
-		notice(notices, "no sample of the baseline passes the filters, so all seems new");
+		old_notice(notices,
+			   "no sample of the baseline passes the filters, so all seems new");
 	else if (same_event(now->event.name, then->event.name))
 		return;
 	else if (!has_folded)
-		notice(notices, "the baseline has no event %s, so its %s is compared instead",
-		       now->event.name, then->event.name);
+		old_notice(notices, "the baseline has no event %s, so its %s is compared instead",
+			   now->event.name, then->event.name);
 	else if (snapshot->query.folding.own_code)
-		notice(notices, "folded text names no libraries, so own code is not the same on "
-				"both sides, and some changes are false");
+		old_notice(notices,
+			   "folded text names no libraries, so own code is not the same on "
+			   "both sides, and some changes are false");
 }

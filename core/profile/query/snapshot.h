@@ -10,6 +10,7 @@
 #include "core/base/arena.h"
 #include "core/base/notices.h"
 #include "core/profile/query/query.h"
+#include "core/profile/store/profile.h"
 
 #define TREND_BINS 8
 #define ACTIVITY_BINS 20
@@ -114,6 +115,7 @@ struct snapshot {
 	struct arena arena;
 };
 
+never_null struct snapshot *profile_snapshot(struct profile *profile, const struct query *query);
 void snapshot_destroy(struct snapshot *snapshot);
 
 static inline uint64_t node_self(const struct snapshot *snapshot, uint32_t node, uint32_t column)

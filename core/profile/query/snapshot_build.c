@@ -341,7 +341,7 @@ struct snapshot *profile_snapshot(struct profile *profile, const struct query *q
 {
 	struct snapshot *snapshot = xnew(struct snapshot);
 	cleanup(build_free) struct snapshot_build build = {profile, query, snapshot};
-	struct span span = query_span(profile, query, &profile->sampled.history);
+	struct span span = window_span(profile, &query->window, &profile->sampled.history);
 
 	query_copy(query, &snapshot->query);
 	snapshot->facts = profile->facts;

@@ -1,4 +1,5 @@
 /* Hands out a query's samples one group at a time, with addresses, names and labels. */
+#include "core/profile/query/visit.h"
 #include "core/profile/query/grouping.h"
 #include "core/profile/query/selection.h"
 #include "core/profile/store/fold.h"
@@ -155,7 +156,7 @@ static void visit_history(struct profile *profile, const struct query *query,
 			  const struct history *history, sample_visitor *visitor, void *context)
 {
 	cleanup(visit_free) struct visit visit = {.profile = profile};
-	struct span span = query_span(profile, query, history);
+	struct span span = window_span(profile, &query->window, history);
 
 	visit.folded = folded_tree_for(profile, &query->folding);
 	selection_init(&visit.selection, profile, query);

@@ -63,3 +63,12 @@ size_t folded_trees_bytes(const struct profile *profile);
 
 /* Has the stacks through some frames folded anew. `renamed` has a flag for each frame. */
 void unfold_frames(struct profile *profile, const bool *renamed);
+
+/* The slices of a history that lie in a window, and the time that they cover. */
+struct span {
+	uint64_t from, to;
+	const struct slice *first, *end;
+};
+
+struct span window_span(const struct profile *profile, const struct time_window *window,
+			const struct history *history);

@@ -1,4 +1,3 @@
-#include "core/profile/query/selection.h"
 #include "core/profile/store/internal.h"
 
 static void forget_builder_numbers(struct dataset *dataset)
@@ -121,10 +120,42 @@ void profile_absorb_baseline(struct profile *profile, struct batch *batch)
 	absorb(profile, &profile->baseline, batch);
 }
 
-void profile_take_baseline(struct profile *profile, const struct query *query)
+static uint64_t nearest_slice(uint64_t time)
+{
+	return (time + SLICE_LENGTH / 2) / SLICE_LENGTH * SLICE_LENGTH;
+}
+
+struct span window_span(const struct profile *profile, const struct time_window *window,
+			const struct history *history)
+{
+	uint64_t duration = profile->facts.duration;
+	bool to_the_end = !window->to || window->to >= duration;
+	struct span span = {.to = to_the_end ? duration : nearest_slice(window->to)};
+	size_t first, end;
+
+	span.from = MAX(nearest_slice(window->from), profile->history_from);
+	if (!to_the_end && window->to > span.from - MIN(span.from, SLICE_LENGTH))
+		span.to = MAX(span.to, span.from + SLICE_LENGTH);
+	if (window->length && span.to > MAX(window->length, SLICE_LENGTH))
+		span.from =
+			MAX(span.from, nearest_slice(span.to - MAX(window->length, SLICE_LENGTH)));
+	history_find(history, span.from, to_the_end ? UINT64_MAX : span.to, &first, &end);
+	if (first < end) {
+		span.first = history->slices.items + first;
+		span.end = history->slices.items + end;
+
+		/* A merged slice is taken whole, so say how far it really reaches. */
+		span.from = MIN(span.from, span.first->start);
+		span.to = MAX(span.to, MIN(span.end[-1].start + span.end[-1].length, duration));
+	}
+	span.from = MIN(span.from, span.to);
+	return span;
+}
+
+void profile_take_baseline(struct profile *profile, const struct time_window *window)
 {
 	struct dataset *baseline = &profile->baseline;
-	struct span span = query_span(profile, query, &profile->sampled.history);
+	struct span span = window_span(profile, window, &profile->sampled.history);
 
 	dataset_free(baseline);
 	vec_each(event, &profile->sampled.events)
@@ -162,10 +193,10 @@ bool profile_is_thinned(const struct profile *profile)
 	return profile->is_thinned;
 }
 
-void profile_window(const struct profile *profile, const struct query *query, uint64_t *from,
+void profile_window(const struct profile *profile, const struct time_window *window, uint64_t *from,
 		    uint64_t *to)
 {
-	struct span span = query_span(profile, query, &profile->sampled.history);
+	struct span span = window_span(profile, window, &profile->sampled.history);
 
 	*from = span.from;
 	*to = span.to;

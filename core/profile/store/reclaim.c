@@ -162,10 +162,12 @@ void enforce_memory_cap(struct profile *profile)
 	if (profile_bytes(profile) <= budget - budget / 4)
 		return;
 
-	notice(profile->notices,
-	       "memory reached its cap of %s, so old samples keep only their thread's name and the "
-	       "rarest of their stacks are merged; totals stay right. Raise it with --max-memory",
-	       figure_bytes(profile->options.max_memory).text);
+	old_notice(
+		profile->notices,
+		"memory reached its cap of %s, so old samples keep only their thread's name and "
+		"the "
+		"rarest of their stacks are merged; totals stay right. Raise it with --max-memory",
+		figure_bytes(profile->options.max_memory).text);
 	profile->is_thinned = true;
 	summarise_oldest(profile);
 	collect_garbage(profile);

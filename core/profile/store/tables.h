@@ -6,7 +6,8 @@
 
 #include "core/base/map.h"
 #include "core/base/string_pool.h"
-#include "core/profile/query/query.h"
+#include "core/model/model.h"
+#include "core/profile/store/folding.h"
 
 struct known_function {
 	function_id id;

@@ -1,13 +1,11 @@
-/*
- * From the events that the user names to the attributes that the kernel takes. Counters and
- * timers have been tried on this process, so fallbacks (no PMU, no privilege, less precision) are
- * already made and told. The sampler adds what it wants in a sample, opens them, and decodes.
- */
+/* An event as the sampler sees it: a name, a unit, and the kernel attributes to open for it. */
 #pragma once
 
 #include <errno.h>
 
-#include "core/source/live/live.h"
+#include "core/base/notices.h"
+#include "core/model/record.h"
+#include "core/model/sampling.h"
 #include "core/source/perf_event/abi.h"
 
 /* What must be known of the run before attributes can be chosen. It is copied. */
@@ -70,41 +68,6 @@ struct event {
 	struct tracepoint *tracepoint; /* or NULL */
 	bool kernel_only;	       /* it fires only in kernel mode */
 };
-
-/* The events of a run. It belongs to one thread at a time, and its events never move. */
-struct event_set;
-
-/*
- * Takes the events of `sampling`, with --around and --capture. An unknown event is a usage error.
- * One that cannot be had here is left out with a notice, unless that leaves none.
- * Call it before the command is forked.
- */
-must_check struct error *event_set_create(const struct event_context *context,
-					  struct notices *notices, struct event_set **set);
-void event_set_destroy(struct event_set *set);
-
-/* The command has its process, in which the symbols of later events are looked up. */
-void event_set_follow_command(struct event_set *set, uint32_t pid);
-
-/* Appends more, written as for -e. Those that are there already are skipped. */
-must_check struct error *event_set_add(struct event_set *set, const char *list);
-
-/* The rate of events that the user gave none. It can be lowered until the first is opened. */
-uint32_t event_set_default_frequency(const struct event_set *set);
-void event_set_lower_default_frequency(struct event_set *set, uint32_t frequency);
-
-size_t event_set_count(const struct event_set *set);
-const struct event *event_set_at(const struct event_set *set, size_t position);
-
-/* Whether the command must run with personality(ADDR_NO_RANDOMIZE), for a watchpoint. */
-bool event_set_needs_fixed_addresses(const struct event_set *set);
-
-/* Call it on each new descriptor, before enabling it. */
-void event_set_opened(struct event_set *set, const struct event *event,
-		      const struct event_part *part, int fd);
-
-/* What reads the strings of --capture, or NULL. Any thread may ask. */
-struct string_probe *event_set_capture_probe(const struct event_set *set);
 
 /* What a sample holds besides its stack. Zero where the attribute did not ask. */
 struct event_payload {

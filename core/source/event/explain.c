@@ -3,7 +3,9 @@
 
 #include "core/base/file.h"
 #include "core/base/privilege.h"
-#include "core/source/event_set/fallback.h"
+#include "core/source/event/event.h"
+#include "core/source/event/pmu.h"
+#include "core/source/perf_event/attr.h"
 
 static bool is_counter(const struct event *event)
 {
@@ -70,7 +72,7 @@ static const char *explain_counter(const struct perf_event_attr *attr, int code)
 		return "this processor has no branch records for it: use --call-graph auto";
 	if (pmu && starts_with(pmu->name, "ibs_"))
 		return explain_ibs(attr);
-	if (event_try_attr(&counting, -1) == 0)
+	if (attr_try_here(&counting, -1) == 0)
 		return "its PMU can count it but not sample it: 'perf stat' gives the total";
 	if (!pmu_core_count(&pmus))
 		return "there are no hardware counters here, as in most virtual machines; "

@@ -16,20 +16,3 @@ void generic_event_each(uint32_t type, event_name_visitor *visit, void *context)
 /* Sets the type and configs of an event that the processor's maker names, through libpfm4. */
 bool vendor_event_find(const char *name, struct perf_event_attr *attr);
 must_check struct error *vendor_event_each(event_name_visitor *visit, void *context);
-
-static inline bool attr_is_software(const struct perf_event_attr *attr, uint64_t config)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
-}
-
-static inline bool attr_is_timer(const struct perf_event_attr *attr)
-{
-	return attr_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
-	       attr_is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
-}
-
-/* A hardware or cache event, whose config may also name a PMU in its upper half. */
-static inline bool attr_is_generic_counter(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-}

@@ -93,6 +93,19 @@ struct error *tracepoint_load(int tracefs, const char *name, struct tracepoint *
 	return tracepoint_parse(format, tracepoint);
 }
 
+void tracepoint_drop_unwanted_fields(const struct sampling *sampling, struct tracepoint *tracepoint)
+{
+	size_t kept = 0;
+
+	vec_each(field, &tracepoint->fields) {
+		if (sampling_wants_field(sampling, field->name))
+			tracepoint->fields.items[kept++] = *field;
+		else
+			free(field->name);
+	}
+	tracepoint->fields.count = kept;
+}
+
 void tracepoint_destroy(struct tracepoint *tracepoint)
 {
 	if (!tracepoint)

@@ -1,8 +1,9 @@
 /* The kernel's tracepoints: finding them, and reading the fields of their samples. */
 #pragma once
 
+#include "core/base/notices.h"
+#include "core/model/sampling.h"
 #include "core/source/event/generic.h"
-#include "core/source/live/live.h"
 
 /*
  * The root of tracefs. Where it is not mounted, this is a private mount that nothing else can see,
@@ -39,3 +40,7 @@ must_check struct error *tracepoint_load(int tracefs, const char *name,
 /* From the text of its "format" file. */
 must_check struct error *tracepoint_parse(const char *format, struct tracepoint **tracepoint);
 void tracepoint_destroy(struct tracepoint *tracepoint);
+
+/* Each field that samples carry splits them into more groups, so only wanted ones are kept. */
+void tracepoint_drop_unwanted_fields(const struct sampling *sampling,
+				     struct tracepoint *tracepoint);

@@ -1,8 +1,9 @@
+#include "core/source/event_set/event_set.h"
 #include "core/base/text.h"
-#include "core/bpf/string_probe.h"
 #include "core/source/event/tracepoint.h"
 #include "core/source/event_set/fallback.h"
 #include "core/source/probe/probe.h"
+#include "core/source/probe/symbol_search.h"
 
 struct event_set {
 	struct event_resolver *resolver;
@@ -18,26 +19,13 @@ static struct event *find_event(const struct event_set *set, const char *name)
 	return NULL;
 }
 
-/* Each field that a sample carries makes its labels more various, so carry only those wanted. */
-void event_drop_unwanted_fields(const struct sampling *sampling, struct tracepoint *tracepoint)
-{
-	size_t kept = 0;
-
-	vec_each(field, &tracepoint->fields) {
-		if (event_wants_field(sampling, field->name))
-			tracepoint->fields.items[kept++] = *field;
-		else
-			free(field->name);
-	}
-	tracepoint->fields.count = kept;
-}
-
 static void advise(struct event_set *set, const struct event *event)
 {
 	if (starts_with(event->name, "block:block_rq_"))
-		notice(set->resolver->notices,
-		       "block:block_rq_* often fire in a kernel thread or an interrupt, not in the "
-		       "task that caused the I/O: block:block_bio_queue attributes best");
+		old_notice(set->resolver->notices,
+			   "block:block_rq_* often fire in a kernel thread or an interrupt, not in "
+			   "the "
+			   "task that caused the I/O: block:block_bio_queue attributes best");
 }
 
 /* Takes the event over. */
@@ -122,7 +110,7 @@ static struct error *conclude(struct event_set *set, size_t count_before, error_
 	if (failures->count && set->events.count == count_before)
 		last = failures->items[--failures->count];
 	vec_each(failure, failures)
-		notice_error(set->resolver->notices, take(*failure));
+		old_notice_error(set->resolver->notices, take(*failure));
 	return last;
 }
 
@@ -130,8 +118,8 @@ static void trim_fields(struct event_set *set, size_t first)
 {
 	for (size_t i = first; i < set->events.count; i++)
 		if (set->events.items[i]->tracepoint)
-			event_drop_unwanted_fields(set->resolver->context.sampling,
-						   set->events.items[i]->tracepoint);
+			tracepoint_drop_unwanted_fields(set->resolver->context.sampling,
+							set->events.items[i]->tracepoint);
 }
 
 struct error *event_set_add(struct event_set *set, const char *list)
@@ -198,9 +186,9 @@ static void start_capture(struct event_set *set, const struct event_context *con
 {
 	struct error *error = string_probe_create(&set->capture);
 
-	notice_error(set->resolver->notices,
-		     error_context(error, "--capture is approximate, since strings are read a "
-					  "moment after their samples"));
+	old_notice_error(set->resolver->notices,
+			 error_context(error, "--capture is approximate, since strings are read a "
+					      "moment after their samples"));
 	if (set->capture)
 		prime_capture(set, context);
 }
@@ -288,9 +276,11 @@ void event_set_opened(struct event_set *set, const struct event *event,
 		      const struct event_part *part, int fd)
 {
 	if (set->capture && !part->no_stack)
-		notice_error(set->resolver->notices,
-			     error_context(string_probe_attach(set->capture, part, fd),
-					   "--capture is approximate for %s", event->name));
+		old_notice_error(
+			set->resolver->notices,
+			error_context(string_probe_attach(set->capture, &part->attr,
+							  part->reach != REACH_INHERITED, fd),
+				      "--capture is approximate for %s", event->name));
 }
 
 struct string_probe *event_set_capture_probe(const struct event_set *set)

@@ -7,24 +7,6 @@
 #include "core/source/perf_event/attr.h"
 #include "core/source/system/cpus.h"
 
-static int try_open(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu)
-{
-	struct perf_event_attr attempt = *attr;
-
-	attempt.size = sizeof(attempt);
-	attempt.disabled = 1;
-
-	autoclose int leader = -1;
-	autoclose int fd = open_with_leader(&attempt, leader_config, pid, cpu, 0, &leader);
-
-	return fd < 0 ? errno : 0;
-}
-
-int event_try_attr(const struct perf_event_attr *attr, int cpu)
-{
-	return try_open(attr, 0, cpu < 0 ? 0 : -1, cpu);
-}
-
 /* The first online CPU that the part covers. */
 static int cpu_of(const struct event_part *part)
 {
@@ -41,12 +23,12 @@ static int cpu_of(const struct event_part *part)
 
 static int try_part(const struct event_context *context, const struct event_part *part)
 {
-	int code = try_open(&part->attr, part->leader, 0, part->cpus ? cpu_of(part) : -1);
+	int code = attr_try(&part->attr, part->leader, 0, part->cpus ? cpu_of(part) : -1);
 	bool is_machine_wide = !context->command && !context->pid_count;
 
 	/* Before Linux 6.2, AMD's IBS opens on a CPU but not on a task. */
 	if (code && !is_refusal(code) && part->may_multiplex && is_machine_wide &&
-	    try_open(&part->attr, part->leader, -1, cpu_of(part)) == 0)
+	    attr_try(&part->attr, part->leader, -1, cpu_of(part)) == 0)
 		return 0;
 	return code;
 }
@@ -96,18 +78,18 @@ static struct error *fit_part(const struct event_resolver *resolver, const struc
 		if (!ask_for_less(attr, code))
 			return event_open_error(event, attr, 0, code);
 	if (spec->modifiers.host && wanted.exclude_guest && !attr->exclude_guest)
-		notice(resolver->notices, "%s: this processor cannot leave out guests, as :H asks",
-		       event->name);
+		old_notice(resolver->notices,
+			   "%s: this processor cannot leave out guests, as :H asks", event->name);
 	if (attr->precise_ip < wanted.precise_ip && !spec->modifiers.most_precise)
-		notice(resolver->notices,
-		       "%s: this processor gives precision %u, not %u, so a sample may land a "
-		       "little after its cause",
-		       event->name, attr->precise_ip, wanted.precise_ip);
+		old_notice(resolver->notices,
+			   "%s: this processor gives precision %u, not %u, so a sample may land a "
+			   "little after its cause",
+			   event->name, attr->precise_ip, wanted.precise_ip);
 	if (attr->exclude_kernel && !wanted.exclude_kernel && part->kind == PART_SAMPLES)
-		notice(resolver->notices,
-		       "without privilege, what happens in the kernel is not sampled: %s, or "
-		       "'sudo sysctl kernel.perf_event_paranoid=1'",
-		       privilege_fix(NEEDS_PERFMON));
+		old_notice(resolver->notices,
+			   "without privilege, what happens in the kernel is not sampled: %s, or "
+			   "'sudo sysctl kernel.perf_event_paranoid=1'",
+			   privilege_fix(NEEDS_PERFMON));
 	return NULL;
 }
 
@@ -118,10 +100,10 @@ static void limit_rate(const struct event_resolver *resolver, struct event *even
 
 	if (limit <= 0 || event->frequency <= limit)
 		return;
-	notice(resolver->notices,
-	       "%s: sampling at %lld Hz, the kernel's limit; for more, run "
-	       "'sudo sysctl kernel.perf_event_max_sample_rate=%u'",
-	       event->name, limit, event->frequency);
+	old_notice(resolver->notices,
+		   "%s: sampling at %lld Hz, the kernel's limit; for more, run "
+		   "'sudo sysctl kernel.perf_event_max_sample_rate=%u'",
+		   event->name, limit, event->frequency);
 	event_lower_frequency(resolver, (uint32_t)limit, event);
 }
 
@@ -144,7 +126,7 @@ struct error *event_try(const struct event_resolver *resolver, const struct even
 	if (!kept)
 		return error;
 	event->parts.count = kept;
-	notice_error(resolver->notices, error_context(error, "on some CPUs"));
+	old_notice_error(resolver->notices, error_context(error, "on some CPUs"));
 	return NULL;
 }
 
@@ -162,12 +144,12 @@ static void fall_back_to_timer(const struct event_resolver *resolver, const stru
 	const struct perf_event_attr cycles = event->parts.items[0].attr;
 
 	if (pmu_core_count(&resolver->pmus))
-		notice(resolver->notices, "%s; falling back to cpu-clock", failure->message);
+		old_notice(resolver->notices, "%s; falling back to cpu-clock", failure->message);
 	else
-		notice(resolver->notices,
-		       "%s cannot be sampled here, where there are no hardware counters: "
-		       "falling back to cpu-clock",
-		       event->name);
+		old_notice(resolver->notices,
+			   "%s cannot be sampled here, where there are no hardware counters: "
+			   "falling back to cpu-clock",
+			   event->name);
 	event->name = "cpu-clock";
 	event->parts.count = 1;
 	event->parts.items[0] = (struct event_part){
@@ -202,7 +184,7 @@ static struct error *try_spec(struct event_resolver *resolver, const struct even
 
 	struct event *event = events.items[0];
 	const struct perf_event_attr *attr = &event->parts.items[0].attr;
-	int code = event->tracepoint ? event_try_attr(attr, -1) : 0;
+	int code = event->tracepoint ? attr_try_here(attr, -1) : 0;
 
 	return code ? event_open_error(event, attr, 0, code) : event_try(resolver, spec, event);
 }

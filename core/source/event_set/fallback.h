@@ -3,12 +3,6 @@
 
 #include "core/source/event_set/resolve.h"
 
-#define PARANOID_PATH "/proc/sys/kernel/perf_event_paranoid"
-#define MAX_RATE_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
-
-/* Opens the attribute on this thread, or with `cpu` not -1 on that CPU. Gives 0 or the errno. */
-int event_try_attr(const struct perf_event_attr *attr, int cpu);
-
 /*
  * Changes the event until it opens, with a notice of each change; or says why it never will. Parts
  * that do not open are dropped, as where only one kind of core has the counter.

@@ -63,14 +63,6 @@ void event_list_free(event_list *events)
 	vec_free(events);
 }
 
-bool event_wants_field(const struct sampling *sampling, const char *name)
-{
-	vec_each(field, &sampling->fields)
-		if (same_text(*field, name))
-			return true;
-	return sampling->all_fields;
-}
-
 static void add_software_part(struct event *event, uint64_t config, enum part_kind kind)
 {
 	vec_push(&event->parts, (struct event_part){
@@ -332,9 +324,9 @@ static void ask_for_addresses(const struct sampling *sampling, const struct even
 
 	/* Each address is a label of its own, so a flood of faults gives them only on request. */
 	if ((is_access || (!sampling->all_fields && (is_fault || attr->precise_ip))) &&
-	    event_wants_field(sampling, "addr"))
+	    sampling_wants_field(sampling, "addr"))
 		attr->sample_type |= PERF_SAMPLE_ADDR;
-	if (is_access && event_wants_field(sampling, "level"))
+	if (is_access && sampling_wants_field(sampling, "level"))
 		attr->sample_type |= PERF_SAMPLE_DATA_SRC;
 }
 

@@ -1,21 +1,9 @@
 /* What an event's name means on this machine. Nothing here asks the kernel to open anything. */
 #pragma once
 
-#include "core/base/arena.h"
-#include "core/source/event/event.h"
-#include "core/source/event/pmu.h"
+#include "core/source/event/resolver.h"
 
 typedef VEC(struct event *) event_list;
-
-struct event_resolver {
-	struct event_context context;
-	struct notices *notices;
-	pmu_list pmus;
-	struct arena arena;   /* the events, and their text */
-	VEC(int) descriptors; /* of the files that uprobes are in */
-	int tracefs;	      /* -1 until it is needed */
-	bool fixed_addresses; /* see event_set_needs_fixed_addresses */
-};
 
 /* `pmu_root` is PMU_ROOT, or a folder like it. */
 never_null struct event_resolver *event_resolver_create(const struct event_context *context,
@@ -58,7 +46,3 @@ never_null struct error *event_unknown(struct event_resolver *resolver, const ch
 
 /* Opens resolver->tracefs if it is not open. */
 must_check struct error *event_need_tracefs(struct event_resolver *resolver);
-
-/* Whether samples are to carry the field. */
-bool event_wants_field(const struct sampling *sampling, const char *name);
-void event_drop_unwanted_fields(const struct sampling *sampling, struct tracepoint *tracepoint);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "core/source/event_set/event_set.h"
 #include "core/source/system/procfs.h"
 
 /* About a second's worth. The tracepoints of system calls share one hook, and do not count. */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/source/event/event.h"
+#include "core/source/event_set/event_set.h"
 
 /*
  * Where closing the set's descriptors would be slow, leaves a copy of every perf descriptor with a

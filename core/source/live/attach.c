@@ -48,8 +48,8 @@ void attach_found(struct open_events *events, thread_list *found)
 		if (error && is_refusal(error->code))
 			error_destroy(error);
 		else
-			notice_error(events->notices,
-				     error_context(error, "a new process is left out"));
+			old_notice_error(events->notices,
+					 error_context(error, "a new process is left out"));
 	}
 	found->count = kept;
 }
@@ -104,8 +104,8 @@ static struct error *attach_until_settled(struct open_events *events, thread_lis
 	if (error || !events->tasks->sampled)
 		return error_first(error, refusal);
 	if (refusal)
-		notice(events->notices, "%zu of the processes may not be sampled: %s",
-		       events->task_set->refused.count, refusal->message);
+		old_notice(events->notices, "%zu of the processes may not be sampled: %s",
+			   events->task_set->refused.count, refusal->message);
 	error_destroy(refusal);
 	return NULL;
 }
@@ -123,10 +123,10 @@ struct error *attach_to_tasks(struct open_events *events)
 		task_set_scan(events->task_set, events->tasks, &found);
 	if (found.count > 1 && events->features.may_watch_machine &&
 	    descriptors_wanted(events) > descriptors_limit()) {
-		notice(events->notices,
-		       "too few file descriptors for %zu threads (ulimit -n is %zu): sampling "
-		       "every CPU, and keeping only the target's samples",
-		       found.count, descriptors_limit());
+		old_notice(events->notices,
+			   "too few file descriptors for %zu threads (ulimit -n is %zu): sampling "
+			   "every CPU, and keeping only the target's samples",
+			   found.count, descriptors_limit());
 		events->machine_wide = true;
 	}
 
@@ -159,7 +159,7 @@ void attach_new_task(struct open_events *events, const struct known_thread *pare
 				   : 0;
 
 		if (code && code != ESRCH)
-			notice(events->notices, "some new tasks may be missed: %s%s",
-			       strerror(code), code == EMFILE ? "; raise ulimit -n" : "");
+			old_notice(events->notices, "some new tasks may be missed: %s%s",
+				   strerror(code), code == EMFILE ? "; raise ulimit -n" : "");
 	}
 }

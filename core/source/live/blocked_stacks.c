@@ -1,10 +1,10 @@
 #include "core/source/live/blocked_stacks.h"
 
 #include <errno.h>
-#include <sys/uio.h>
 
 #include "core/base/clock.h"
 #include "core/base/privilege.h"
+#include "core/base/remote_memory.h"
 #include "core/source/perf_event/decode.h"
 
 #define STACK_SIZE (64 * KIB)
@@ -69,22 +69,6 @@ void blocked_stacks_free(struct blocked_stacks *waits)
 	free(waits->bytes);
 }
 
-/* Page by page, since a read stops short only between the pieces that it is given. */
-static ssize_t read_memory(uint32_t tid, uint64_t address, void *bytes)
-{
-	enum {
-		PAGE = 4096,
-		PAGES = STACK_SIZE / PAGE,
-	};
-	struct iovec local = {bytes, STACK_SIZE}, remote[PAGES];
-
-	for (int i = 0; i < PAGES; i++) {
-		remote[i] = (struct iovec){(void *)(uintptr_t)address, PAGE - address % PAGE};
-		address += remote[i].iov_len;
-	}
-	return process_vm_readv((pid_t)tid, &local, 1, remote, PAGES, 0);
-}
-
 /* False if the thread is awake or gone. */
 static bool read_stack(struct blocked_stacks *waits, const struct known_thread *task,
 		       struct blocked_stack *stack, uint8_t *bytes)
@@ -94,16 +78,16 @@ static bool read_stack(struct blocked_stacks *waits, const struct known_thread *
 	ssize_t size = -1;
 
 	if (proc_read_blocked(task->pid, task->tid, &stack->sp, &stack->pc))
-		size = stack->sp ? read_memory(task->tid, stack->sp, bytes) : 0;
+		size = stack->sp ? remote_read(task->tid, stack->sp, bytes, STACK_SIZE) : 0;
 	if (size >= 0) {
 		stack->size = (size_t)size;
 		return true;
 	}
-	if (errno != EPERM && errno != EACCES)
+	if (!remote_read_is_denied(errno))
 		return errno == EFAULT;
-	notice(waits->notices,
-	       "some waits have no stack, since the thread's memory may not be read: %s",
-	       memory_read_fix());
+	old_notice(waits->notices,
+		   "some waits have no stack, since the thread's memory may not be read: %s",
+		   memory_read_fix());
 	return true;
 }
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/source/live/queue_writer.h"
 #include "core/source/live/task_set.h"
 
 #define BLOCKED_BATCH 32

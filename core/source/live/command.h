@@ -1,7 +1,8 @@
 /* A command to sample from its first instruction: it is forked, then held until events are open. */
 #pragma once
 
-#include "core/source/live/live.h"
+#include "core/base/notices.h"
+#include "core/model/sampling.h"
 
 struct command {
 	const char *name;

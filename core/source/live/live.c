@@ -27,8 +27,9 @@ static uint32_t default_frequency(const struct live *live)
 	if (task_set->kind != TASKS_MACHINE || frequency == USUAL_FREQUENCY)
 		return USUAL_FREQUENCY;
 	if (!live->sampling->frequency && !live->sampling->period)
-		notice(live->notices, "sampling at %u Hz, as there are %u CPUs; -F sets the rate",
-		       frequency, cpus);
+		old_notice(live->notices,
+			   "sampling at %u Hz, as there are %u CPUs; -F sets the rate", frequency,
+			   cpus);
 	return frequency;
 }
 
@@ -74,10 +75,11 @@ static void fit_default_rate(struct live *live)
 	autofree char *cost = frequency < usual ? xasprintf("the default rate is %u Hz", frequency)
 						: xstrdup("samples may be lost");
 
-	notice(live->notices,
-	       "locked memory allows only %zu KiB of buffer for each CPU, so %s: raise ulimit -l, "
-	       "or %s",
-	       size / KIB, cost, privilege_fix(NEEDS_IPC_LOCK));
+	old_notice(
+		live->notices,
+		"locked memory allows only %zu KiB of buffer for each CPU, so %s: raise ulimit -l, "
+		"or %s",
+		size / KIB, cost, privilege_fix(NEEDS_IPC_LOCK));
 }
 
 static struct error *open_rings(struct live *live)
@@ -110,7 +112,8 @@ struct error *live_open_new_events(struct live *live)
 			vec_push(&live->sampled_events, event);
 		else if (!live->sampled_events.count && live->events_tried == count)
 			return error;
-		notice_error(live->notices, error_context(error, "%s is left out", event->name));
+		old_notice_error(live->notices,
+				 error_context(error, "%s is left out", event->name));
 	}
 	return NULL;
 }
@@ -127,7 +130,7 @@ static struct error *attach(struct live *live)
 	if (!live->tasks.sampled && live->task_set.kind == TASKS_NAMED)
 		return error_new("%s has already exited", live->status.target);
 	if (!live->tasks.sampled && live->task_set.kind == TASKS_USER)
-		notice(live->notices, "%s has no process yet", live->status.target);
+		old_notice(live->notices, "%s has no process yet", live->status.target);
 	return live_open_new_events(live);
 }
 
@@ -176,7 +179,7 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 	live->events = (struct open_events){&live->task_set, &live->tasks, &live->rings,
 					    .notices = notices, .call_graph = sampling->call_graph};
 	live->waits = (struct blocked_stacks){&live->tasks, &live->writer, notices};
-	live->dispatch = (struct dispatch){&live->events, &live->writer, &live->waits};
+	live->dispatch.follow = (struct task_follow){&live->events, &live->writer, &live->waits};
 
 	struct error *error = set_up(live, target);
 
@@ -263,10 +266,10 @@ char *live_explain_silence(struct live *live, const char *event_name)
 			found = *event;
 	if (!found)
 		return xstrdup("it could not be opened");
-	if (live->dispatch.lost_to_set_id)
+	if (live->dispatch.follow.lost_to_set_id)
 		return xstrdup(
 			"the kernel stopped it when the target ran a set-ID or unreadable program");
-	if (live->dispatch.reported_short_tasks && found->unit == UNIT_CPU_TIME)
+	if (live->dispatch.follow.reported_short_tasks && found->unit == UNIT_CPU_TIME)
 		return xstrdup("no task ran for as long as the timer's period");
 	vec_each(opened, &live->events.all) {
 		/* The tracker has been there all along, and runs whenever the target does. */

@@ -2,47 +2,8 @@
 #pragma once
 
 #include "core/base/queue.h"
-#include "core/base/vec.h"
 #include "core/model/record.h"
-
-/* What to sample, as the user wrote it. All zero is the default target. */
-struct target {
-	bool all;	    /* -a */
-	const char *pids;   /* -p: numbers or names, with commas between */
-	const char *tids;   /* -t */
-	const char *user;   /* -u */
-	const char *cpus;   /* -C */
-	const char *cgroup; /* -G */
-	char *const *command;
-	const char *command_user; /* --as */
-	int command_fds[3];	  /* the command's standard input, output and error */
-	bool no_inherit;
-};
-
-enum call_graph {
-	CALL_GRAPH_AUTO,
-	CALL_GRAPH_DWARF,
-	CALL_GRAPH_FP,
-	CALL_GRAPH_LBR,
-};
-
-#define DEFAULT_MAX_STACK 4096
-
-struct sampling {
-	VEC(const char *) events; /* each -e, which may be a list; none means "cpu" */
-	uint32_t frequency;	  /* -F, or 0 */
-	uint64_t period;	  /* -c, or 0 */
-	enum call_graph call_graph;
-	uint32_t copy_size; /* bytes of user stack; 0 follows the target's need */
-	uint32_t max_stack;
-	uint64_t duration; /* nanoseconds, or 0 for no limit */
-	const char *capture;
-	const char *around;
-
-	/* The tracepoint fields that samples carry: those named here, or all of them. */
-	VEC(const char *) fields;
-	bool all_fields;
-};
+#include "core/model/sampling.h"
 
 struct live_status {
 	char target[128]; /* for a title: "postgres", "the whole machine" */

@@ -87,14 +87,17 @@ static struct error *open_part(struct open_events *events, const struct event *e
 			       enum call_graph call_graph)
 {
 	struct open_event *opened = open_event_create(events, RING_SAMPLES);
+	struct perf_event_attr attr = part->attr;
 
 	opened->event = event;
 	opened->event_number = number;
 	opened->part = part;
 	opened->per_task = part->reach != REACH_MACHINE && (opened->per_task || part->pid);
 	limit_cpus(events->task_set, opened);
-	open_event_set_attr(events, opened,
-			    attr_of_part(part, call_graph, events->copy_size, &events->features));
+	attr_add_samples(&attr, &events->features);
+	if (!part->no_stack)
+		attr_add_stacks(&attr, call_graph, events->copy_size);
+	open_event_set_attr(events, opened, attr);
 	TRY(open_events_install(events, opened));
 	return part->may_multiplex && opened->per_task && opened->some_cpus
 		       ? open_clock(events, opened)
@@ -106,7 +109,7 @@ static struct error *open_switches(struct open_events *events)
 	if (events->has_switches)
 		return NULL;
 	if (events->task_set->some_cpus)
-		notice(events->notices, "waits are taken from every CPU, whatever -C says");
+		old_notice(events->notices, "waits are taken from every CPU, whatever -C says");
 
 	struct open_event *opened = open_event_create(events, RING_SAMPLES);
 
@@ -131,10 +134,11 @@ static struct error *add_part(struct open_events *events, const struct event *ev
 		return error;
 	error_destroy(error);
 	TRY(open_part(events, event, number, part, CALL_GRAPH_AUTO));
-	notice(events->notices,
-	       "%s has no LBR call stacks here (they need -e cycles on an Intel CPU): its stacks "
-	       "are unwound instead",
-	       event->name);
+	old_notice(
+		events->notices,
+		"%s has no LBR call stacks here (they need -e cycles on an Intel CPU): its stacks "
+		"are unwound instead",
+		event->name);
 	return NULL;
 }
 
@@ -146,7 +150,7 @@ struct error *open_events_add_event(struct open_events *events, const struct eve
 	struct error *error = NULL;
 
 	if (event->role == ROLE_CALL_TIME && events->task_set->some_cpus)
-		notice(events->notices, "calls are timed on every CPU, whatever -C says");
+		old_notice(events->notices, "calls are timed on every CPU, whatever -C says");
 	vec_each(part, &event->parts)
 		if (!error)
 			error = add_part(events, event, number, part);
@@ -189,7 +193,7 @@ void open_events_cpu_online(struct open_events *events, int cpu, bool is_new)
 {
 	vec_each(opened, &events->all)
 		if (!(*opened)->replaced_at && (is_new || !(*opened)->per_task))
-			notice_error(events->notices, descriptors_open(events, *opened, cpu));
+			old_notice_error(events->notices, descriptors_open(events, *opened, cpu));
 }
 
 /* Probes take the kernel long to remove, watchpoints are few, and paired samples must all come. */
@@ -309,10 +313,10 @@ static void rescale(struct open_events *events, struct open_event *opened)
 	if (running > 0)
 		opened->scale = enabled > 1.02 * running ? enabled / running : 1;
 	if (opened->scale > 1)
-		notice(events->notices,
-		       "%s shares the CPU's counters with other events: its counts are scaled "
-		       "estimates",
-		       opened->event->name);
+		old_notice(events->notices,
+			   "%s shares the CPU's counters with other events: its counts are scaled "
+			   "estimates",
+			   opened->event->name);
 }
 
 void open_events_rescale(struct open_events *events)

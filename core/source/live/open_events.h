@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/source/event_set/event_set.h"
 #include "core/source/live/ring.h"
 #include "core/source/live/task_set.h"
 #include "core/source/perf_event/attr.h"

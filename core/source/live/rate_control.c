@@ -36,20 +36,23 @@ static void change_rate(struct open_events *events, struct open_event *opened, u
 	struct error *error = open_events_replace(events, opened, slowdown);
 
 	if (error) {
-		notice_error(events->notices, error_context(error, "cannot change the rate"));
+		old_notice_error(events->notices, error_context(error, "cannot change the rate"));
 		return;
 	}
 	if (slowdown < opened->slowdown)
 		return;
 	if (opened->part->kind == PART_SWITCHES)
-		notice(events->notices,
-		       "%s: a storm of context switches, so stacks are thinned to 1 in %u; times "
-		       "stay exact, and short waits are shared out among the stacks that are taken",
-		       opened->event->name, vec_last(&events->all)->thinning);
+		old_notice(
+			events->notices,
+			"%s: a storm of context switches, so stacks are thinned to 1 in %u; times "
+			"stay exact, and short waits are shared out among the stacks that are "
+			"taken",
+			opened->event->name, vec_last(&events->all)->thinning);
 	else
-		notice(events->notices,
-		       "%s: cannot keep up, so the rate is lowered %u times, with weights to match",
-		       opened->event->name, vec_last(&events->all)->thinning);
+		old_notice(events->notices,
+			   "%s: cannot keep up, so the rate is lowered %u times, with weights to "
+			   "match",
+			   opened->event->name, vec_last(&events->all)->thinning);
 }
 
 static struct open_event *busiest(const struct open_events *events)
@@ -180,10 +183,10 @@ void pace_copy(struct rate_control *control, struct open_events *events, uint32_
 
 	if (size && size < MIN(wanted, LARGEST_COPY) && !control->reported_limit) {
 		control->reported_limit = true;
-		notice(events->notices,
-		       "at this rate the buffers allow stack copies of only %zu KiB, so deep "
-		       "stacks may be cut: lower -F, or raise ulimit -l",
-		       size / KIB);
+		old_notice(events->notices,
+			   "at this rate the buffers allow stack copies of only %zu KiB, so deep "
+			   "stacks may be cut: lower -F, or raise ulimit -l",
+			   size / KIB);
 	}
 	if (!wanted || !size || size == before || now < control->next_resize ||
 	    !rings_outlast_reopening(control, events))
@@ -198,8 +201,8 @@ void pace_copy(struct rate_control *control, struct open_events *events, uint32_
 		struct error *error = open_events_replace(events, opened, opened->slowdown);
 
 		if (error) {
-			notice_error(events->notices,
-				     error_context(error, "the stack copy keeps its size"));
+			old_notice_error(events->notices,
+					 error_context(error, "the stack copy keeps its size"));
 			events->copy_size = before;
 			control->largest_copy = 0;
 			return;

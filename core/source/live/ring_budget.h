@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/source/event/event.h"
+#include "core/source/event_set/event_set.h"
 #include "core/source/live/ring.h"
 
 #define FIRST_COPY (32 * KIB)

@@ -50,10 +50,10 @@ static void add_wanted_events(struct live *live)
 	pthread_mutex_unlock(&live->shared_lock);
 
 	vec_each(list, &lists) {
-		notice_error(live->notices, event_set_add(live->event_set, *list));
+		old_notice_error(live->notices, event_set_add(live->event_set, *list));
 		free(*list);
 	}
-	notice_error(live->notices, live_open_new_events(live));
+	old_notice_error(live->notices, live_open_new_events(live));
 	announce_events(live);
 }
 
@@ -66,11 +66,11 @@ static void cpu_came_online(struct live *live, int cpu)
 
 	struct error *error = is_new ? rings_add_cpu(&live->rings, cpu) : NULL;
 
-	notice(live->notices, "CPU %d came online, and is %s", cpu,
-	       error ? "not sampled" : "sampled from now on");
+	old_notice(live->notices, "CPU %d came online, and is %s", cpu,
+		   error ? "not sampled" : "sampled from now on");
 	if (!error)
 		open_events_cpu_online(&live->events, cpu, is_new);
-	notice_error(live->notices, error);
+	old_notice_error(live->notices, error);
 }
 
 static void follow_cpus(struct live *live)
@@ -81,7 +81,7 @@ static void follow_cpus(struct live *live)
 		return;
 	for (int cpu = -1; (cpu = cpus_next(&before, cpu)) >= 0;)
 		if (!cpus_have(&live->online, cpu))
-			notice(live->notices, "CPU %d went offline; sampling goes on", cpu);
+			old_notice(live->notices, "CPU %d went offline; sampling goes on", cpu);
 	for (int cpu = -1; (cpu = cpus_next(&live->online, cpu)) >= 0;)
 		if (!cpus_have(&before, cpu))
 			cpu_came_online(live, cpu);
@@ -93,7 +93,7 @@ static void follow_user(struct live *live)
 
 	task_set_scan_user(&live->task_set, &live->tasks, &found);
 	attach_found(&live->events, &found);
-	dispatch_describe(&live->dispatch, &found);
+	follow_describe(&live->dispatch.follow, &found);
 }
 
 /* A task that exits just as it is attached leaves no record of that. */
@@ -112,7 +112,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 {
 	if (live->rings.overflowed[RING_TASKS]) {
 		live->rings.overflowed[RING_TASKS] = false;
-		dispatch_recover(&live->dispatch);
+		follow_recover(&live->dispatch.follow);
 	}
 	live->waits.needs_rescan |= live->rings.overflowed[RING_SAMPLES];
 	live->rings.overflowed[RING_SAMPLES] = false;
@@ -122,9 +122,9 @@ static void do_maintenance(struct live *live, uint64_t now)
 	}
 	if (now >= live->next_maintenance) {
 		live->next_maintenance = now + MAINTENANCE_INTERVAL;
-		notice_error(live->notices,
-			     error_context(proc_check_readable(),
-					   "new processes and libraries may be missed"));
+		old_notice_error(live->notices,
+				 error_context(proc_check_readable(),
+					       "new processes and libraries may be missed"));
 		follow_cpus(live);
 		if (live->waits.needs_rescan && live->waits.events.count)
 			blocked_stacks_rescan(&live->waits, &live->task_set);
@@ -135,7 +135,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 		live->targets_vanished =
 			live->task_set.kind == TASKS_NAMED && !any_task_lives(live);
 	}
-	dispatch_check_short_tasks(&live->dispatch);
+	follow_check_short_tasks(&live->dispatch.follow);
 	add_wanted_events(live);
 	rate_control_update(&live->control, &live->events,
 			    (struct misses){live->dispatch.lost, live->writer.dropped}, now);
@@ -268,7 +268,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 	live->writer.queue = queue;
 	if (live->task_set.kind != TASKS_COMMAND)
 		thread_table_list(&live->tasks, &present);
-	dispatch_describe(&live->dispatch, &present);
+	follow_describe(&live->dispatch.follow, &present);
 	queue_writer_flush(&live->writer);
 
 	uint64_t start = clock_now();
@@ -285,7 +285,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 
 	uint64_t end = drain(live);
 
-	dispatch_check_short_tasks(&live->dispatch);
+	follow_check_short_tasks(&live->dispatch.follow);
 	dispatch_last_losses(&live->dispatch);
 	queue_writer_tick(&live->writer, end);
 	queue_writer_flush(&live->writer);

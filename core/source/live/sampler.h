@@ -8,6 +8,7 @@
 #include "core/base/wakeup.h"
 #include "core/source/live/command.h"
 #include "core/source/live/dispatch.h"
+#include "core/source/live/live.h"
 #include "core/source/live/rate_control.h"
 
 struct live {

@@ -212,8 +212,8 @@ struct error *task_set_init(const struct target *target, bool may_watch_machine,
 	}
 	if (wide || target->cpus || may_watch_machine)
 		return choose_machine(target, task_set);
-	notice(notices, "sampling only your own processes: for the whole machine, %s",
-	       privilege_fix(NEEDS_PERFMON));
+	old_notice(notices, "sampling only your own processes: for the whole machine, %s",
+		   privilege_fix(NEEDS_PERFMON));
 
 	cleanup(user_free) struct user self;
 

@@ -1,7 +1,8 @@
 /* From the target as the user wrote it to the CPUs, the cgroup and the tasks that it means. */
 #pragma once
 
-#include "core/source/live/live.h"
+#include "core/base/notices.h"
+#include "core/model/sampling.h"
 #include "core/source/live/thread_table.h"
 #include "core/source/system/cpus.h"
 #include "core/source/system/procfs.h"

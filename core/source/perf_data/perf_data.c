@@ -2,7 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
-#include "core/source/event_set/resolve.h"
+#include "core/source/event/event.h"
 #include "core/source/perf_data/perf_file.h"
 #include "core/source/perf_data/perf_names.h"
 #include "core/source/perf_data/rounds.h"
@@ -116,8 +116,8 @@ static struct sampled_event announce_event(struct perf_data *data, size_t positi
 	if (!namesake) {
 		map_put(&data->attr_of_name, key, position + 1);
 	} else if (perf_events_are_siblings(attr, &data->header.attrs.items[namesake - 1])) {
-		notice(data->notices, "%s: %s is added up over the kinds of core", data->name,
-		       record.name);
+		old_notice(data->notices, "%s: %s is added up over the kinds of core", data->name,
+			   record.name);
 		return (struct sampled_event){data->events.items[namesake - 1].number,
 					      record.period};
 	} else {
@@ -134,10 +134,10 @@ static struct tracepoint *prepare_fields(struct perf_data *data, const struct pe
 	if (!traced)
 		return NULL;
 	if (traced->tracepoint)
-		event_drop_unwanted_fields(data->sampling, traced->tracepoint);
+		tracepoint_drop_unwanted_fields(data->sampling, traced->tracepoint);
 	else
-		notice(data->notices, "%s: the fields of %s are not read: %s", data->name,
-		       traced->name, data->header.tracing.failure->message);
+		old_notice(data->notices, "%s: the fields of %s are not read: %s", data->name,
+			   traced->name, data->header.tracing.failure->message);
 	return traced->tracepoint;
 }
 
@@ -339,29 +339,31 @@ static struct error *visit_record(void *context, const struct perf_record *recor
 static void report_of_flaws(const struct perf_data *data)
 {
 	if (data->late_count)
-		notice(data->notices,
-		       "%s: %s records were too far out of order, and count as later than they "
-		       "were",
-		       data->name, figure_count(data->late_count).text);
+		old_notice(data->notices,
+			   "%s: %s records were too far out of order, and count as later than they "
+			   "were",
+			   data->name, figure_count(data->late_count).text);
 	if (data->orphan_count)
-		notice(data->notices,
-		       "%s: %s samples belong to no event in the file, and are left out",
-		       data->name, figure_count(data->orphan_count).text);
+		old_notice(data->notices,
+			   "%s: %s samples belong to no event in the file, and are left out",
+			   data->name, figure_count(data->orphan_count).text);
 	if (data->dropped_stacks)
-		notice(data->notices,
-		       "%s was recorded on %s, so its stack copies cannot be unwound here; on such "
-		       "a machine, convert it with stacktop report --format pprof",
-		       data->name, data->header.arch);
+		old_notice(data->notices,
+			   "%s was recorded on %s, so its stack copies cannot be unwound here; on "
+			   "such "
+			   "a machine, convert it with stacktop report --format pprof",
+			   data->name, data->header.arch);
 	if (data->has_deferred_chains)
-		notice(data->notices,
-		       "%s: deferred call chains are not read, so user callers are missing; "
-		       "record with --call-graph dwarf, or fp without defer",
-		       data->name);
+		old_notice(data->notices,
+			   "%s: deferred call chains are not read, so user callers are missing; "
+			   "record with --call-graph dwarf, or fp without defer",
+			   data->name);
 	if (data->has_undatable_jitdump)
-		notice(data->notices,
-		       "%s: its clock is not that of its jitdump, so JIT code at a reused address "
-		       "may get the wrong name; record with perf's -k mono",
-		       data->name);
+		old_notice(
+			data->notices,
+			"%s: its clock is not that of its jitdump, so JIT code at a reused address "
+			"may get the wrong name; record with perf's -k mono",
+			data->name);
 }
 
 struct error *perf_data_read(struct byte_stream *stream, const struct sampling *sampling,
@@ -370,8 +372,8 @@ struct error *perf_data_read(struct byte_stream *stream, const struct sampling *
 	cleanup(perf_data_free) struct perf_data data = {
 		.name = byte_stream_name(stream),
 		.sampling = sampling,
-		.wants_address = event_wants_field(sampling, "addr"),
-		.wants_level = event_wants_field(sampling, "level"),
+		.wants_address = sampling_wants_field(sampling, "addr"),
+		.wants_level = sampling_wants_field(sampling, "level"),
 		.notices = notices,
 		.sink = sink,
 		.context = context,

@@ -3,7 +3,8 @@
 
 #include "core/base/byte_stream.h"
 #include "core/base/notices.h"
-#include "core/source/live/live.h"
+#include "core/model/record.h"
+#include "core/model/sampling.h"
 
 /* The record is valid only during the call. A tick ends each run of records. */
 typedef void record_sink(void *context, const struct record *record, size_t size);

@@ -10,6 +10,7 @@
 #include "core/base/string_pool.h"
 #include "core/source/perf_data/perf_tracing.h"
 #include "core/source/perf_event/abi.h"
+#include "symbols/files/build_id.h"
 
 #define PERF_ATTRS_MAX 65536
 #define PERF_IDS_MAX (16 * MIB)

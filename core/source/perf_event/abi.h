@@ -47,3 +47,20 @@ static inline void attr_set_flag(struct perf_event_attr *attr, enum attr_flag fl
 
 	*byte = (uint8_t)((*byte & ~(1 << flag % 8)) | value << flag % 8);
 }
+
+static inline bool attr_is_software(const struct perf_event_attr *attr, uint64_t config)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
+}
+
+static inline bool attr_is_timer(const struct perf_event_attr *attr)
+{
+	return attr_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+	       attr_is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* A hardware or cache event, whose config may also name a PMU in its upper half. */
+static inline bool attr_is_generic_counter(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+}

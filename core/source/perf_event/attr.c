@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "core/base/clock.h"
-#include "core/source/event/generic.h"
 #include "unwind/arch/regs.h"
 
 static int open_in_group(const struct perf_event_attr *attr, int pid, int cpu, int group,
@@ -109,9 +109,15 @@ struct perf_event_attr attr_of_switches(const struct kernel_features *features)
 	return attr;
 }
 
-static int try_open(const struct perf_event_attr *attr, int pid, int cpu)
+int attr_try(const struct perf_event_attr *attr, uint64_t leader_config, int pid, int cpu)
 {
-	autoclose int fd = open_perf_event(attr, pid, cpu, 0);
+	struct perf_event_attr attempt = *attr;
+
+	attempt.size = sizeof(attempt);
+	attempt.disabled = 1;
+
+	autoclose int leader = -1;
+	autoclose int fd = open_with_leader(&attempt, leader_config, pid, cpu, 0, &leader);
 
 	return fd < 0 ? errno : 0;
 }
@@ -122,7 +128,7 @@ static int try_features(const struct kernel_features *features, int cpu)
 
 	attr.inherit = 1;
 	attr_set_flag(&attr, ATTR_INHERIT_THREAD, features->inherits_threads);
-	return try_open(&attr, 0, cpu);
+	return attr_try(&attr, 0, 0, cpu);
 }
 
 struct error *kernel_features_probe(int cpu, struct notices *notices,
@@ -135,7 +141,7 @@ struct error *kernel_features_probe(int cpu, struct notices *notices,
 	size_t dropped = 0;
 	int code;
 
-	*features = (struct kernel_features){true, true, true, try_open(&dummy, -1, cpu) == 0};
+	*features = (struct kernel_features){true, true, true, attr_try_here(&dummy, cpu) == 0};
 	while ((code = try_features(features, cpu)) == EINVAL) {
 		if (dropped == ARRAY_SIZE(newest_first))
 			return error_new("this kernel's perf events are too old: stacktop needs "
@@ -145,12 +151,12 @@ struct error *kernel_features_probe(int cpu, struct notices *notices,
 
 	/* Any other refusal is left for the opening of a real event, which can explain it. */
 	if (!code && !features->has_build_ids)
-		notice(notices, "this kernel is older than 5.12 and does not give build ids: "
-				"files are told apart by device and inode");
+		old_notice(notices, "this kernel is older than 5.12 and does not give build ids: "
+				    "files are told apart by device and inode");
 	return NULL;
 }
 
-static void add_stacks(struct perf_event_attr *attr, enum call_graph call_graph, uint32_t copy_size)
+void attr_add_stacks(struct perf_event_attr *attr, enum call_graph call_graph, uint32_t copy_size)
 {
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->exclude_callchain_user = call_graph != CALL_GRAPH_FP;
@@ -167,21 +173,12 @@ static void add_stacks(struct perf_event_attr *attr, enum call_graph call_graph,
 	}
 }
 
-struct perf_event_attr attr_of_part(const struct event_part *part, enum call_graph call_graph,
-				    uint32_t copy_size, const struct kernel_features *features)
+void attr_add_samples(struct perf_event_attr *attr, const struct kernel_features *features)
 {
-	struct perf_event_attr attr = part->attr;
-
-	add_common(&attr);
-	add_counts(&attr, features);
-	attr.context_switch = 0;
-	if (attr.freq)
-		attr.sample_type |= PERF_SAMPLE_PERIOD;
-	attr.sample_type |= PERF_SAMPLE_REGS_USER;
-	attr.sample_regs_user = arch_perf_regs_mask();
-	if (!part->no_stack)
-		add_stacks(&attr, call_graph, copy_size);
-	return attr;
+	add_common(attr);
+	add_counts(attr, features);
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | (attr->freq ? PERF_SAMPLE_PERIOD : 0);
+	attr->sample_regs_user = arch_perf_regs_mask();
 }
 
 static bool is_prime(uint32_t number)

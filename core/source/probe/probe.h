@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/source/event_set/resolve.h"
+#include "core/source/event/resolver.h"
 
 /* `where` is "[DSO:]FUNCTION". */
 must_check struct error *probe_calls(struct event_resolver *resolver, const char *where,

@@ -1,7 +1,8 @@
 /* Finds a function or variable by name in the target, before any record has told of its code. */
 #pragma once
 
-#include "core/source/event_set/resolve.h"
+#include "core/bpf/string_probe.h"
+#include "core/source/event/event.h"
 #include "symbols/lookup.h"
 
 /* A file's first executable segment, and what else decides where the file is loaded. */
@@ -16,6 +17,19 @@ bool code_layout_read(struct dso *dso, struct code_layout *layout);
 /* What a mapping adds to the file's addresses. False if the mapping is not of its code. */
 bool code_layout_bias(const struct code_layout *layout, uint64_t start, uint64_t end,
 		      uint64_t offset, uint64_t *bias);
+
+/* A variable of a pointer's size is taken for one. */
+static inline struct string_location string_location_of(const struct found_symbol *symbol,
+							const struct code_layout *layout,
+							uint64_t bias)
+{
+	return (struct string_location){
+		.address = symbol->address + bias,
+		.is_pointer = symbol->size == sizeof(uint64_t),
+		.code_size = layout->size,
+		.from_code = symbol->address - layout->address,
+	};
+}
 
 struct symbol_place {
 	struct dso *dso;

@@ -7,7 +7,7 @@
 #include "core/base/linkage.h"
 #include "core/base/map.h"
 #include "core/base/privilege.h"
-#include "core/source/event_set/fallback.h"
+#include "core/source/perf_event/attr.h"
 #include "core/source/probe/entry.h"
 #include "core/source/probe/probe.h"
 #include "core/source/probe/returns.h"
@@ -33,11 +33,12 @@ static enum part_reach choose_reach(struct event_resolver *resolver,
 	if (!is_shared)
 		return REACH_MACHINE;
 	if (resolver->context.command || resolver->context.pid_count)
-		notice(resolver->notices,
-		       "a probe in %s joins each new thread a moment after it starts, and may miss "
-		       "its first calls; -a misses none, but slows every process that has the "
-		       "library",
-		       file->name);
+		old_notice(resolver->notices,
+			   "a probe in %s joins each new thread a moment after it starts, and may "
+			   "miss "
+			   "its first calls; -a misses none, but slows every process that has the "
+			   "library",
+			   file->name);
 	return REACH_EACH_TASK;
 }
 
@@ -63,9 +64,9 @@ static struct error *follow_ifunc(const struct event_resolver *resolver, const c
 			"the symbol only chooses among versions of the function: probe the "
 			"one that a CPU profile shows, such as __memmove_avx_unaligned_erms");
 	place->symbol = (struct found_symbol){SYMBOL_FUNCTION, (uintptr_t)chosen - own->l_addr};
-	notice(resolver->notices,
-	       "%s: probing the version for this processor, which related functions may share",
-	       name);
+	old_notice(resolver->notices,
+		   "%s: probing the version for this processor, which related functions may share",
+		   name);
 	return NULL;
 }
 
@@ -83,7 +84,7 @@ static bool kernel_refuses_instruction(const char *path, const struct perf_event
 	if (code == MAP_FAILED)
 		return false;
 
-	int refusal = event_try_attr(attr, -1);
+	int refusal = attr_try_here(attr, -1);
 
 	munmap(code, page);
 	return refusal == KERNEL_ENOTSUPP || refusal == EOPNOTSUPP || refusal == ENOEXEC;
@@ -127,15 +128,17 @@ static struct error *add_returns(struct event_resolver *resolver, const struct s
 
 	TRY(return_plan_make(place->dso, &place->symbol, part.attr.probe_offset, &plan));
 	if (plan.ends_early)
-		notice(resolver->notices,
-		       "%s: some tail calls cannot be followed, as into another library, so the "
-		       "time in them is left out",
-		       event->name);
+		old_notice(
+			resolver->notices,
+			"%s: some tail calls cannot be followed, as into another library, so the "
+			"time in them is left out",
+			event->name);
 	if (plan.may_miss)
-		notice(resolver->notices,
-		       "%s: a call that leaves by a computed or conditional jump is not timed, and "
-		       "may be charged with later events; a switch statement is harmless",
-		       event->name);
+		old_notice(resolver->notices,
+			   "%s: a call that leaves by a computed or conditional jump is not timed, "
+			   "and "
+			   "may be charged with later events; a switch statement is harmless",
+			   event->name);
 	part.kind = PART_RETURNS;
 	part.no_stack = true;
 	vec_each(offset, &plan.offsets) {
@@ -159,10 +162,11 @@ static struct error *probe_place(struct event_resolver *resolver, const char *na
 		return error_new("the function loops back to its first instruction, so its calls "
 				 "cannot be told from the loop's turns: time its caller");
 	if (plan.is_in_loop)
-		notice(resolver->notices,
-		       "%s: the function loops back to its first instruction, so each turn counts "
-		       "as a call",
-		       event->name);
+		old_notice(
+			resolver->notices,
+			"%s: the function loops back to its first instruction, so each turn counts "
+			"as a call",
+			event->name);
 	TRY(make_entry(resolver, place, plan.offset, &entry));
 	vec_push(&event->parts, entry);
 	return is_timed ? add_returns(resolver, place, entry, event) : NULL;
@@ -196,9 +200,9 @@ static struct error *probe_places(struct event_resolver *resolver, const char *n
 			return error;
 		if (error)
 			event->parts.count = parts;
-		notice_error(resolver->notices,
-			     error_context(error, "%s: one in %s is left out", event->name,
-					   dso_identity(places->items[i]->dso)->name));
+		old_notice_error(resolver->notices,
+				 error_context(error, "%s: one in %s is left out", event->name,
+					       dso_identity(places->items[i]->dso)->name));
 	}
 	return NULL;
 }
@@ -219,10 +223,10 @@ struct error *probe_calls(struct event_resolver *resolver, const char *where, st
 				 MOST_FUNCTIONS);
 	TRY(probe_places(resolver, search.symbol, &places, event));
 	if (namesakes)
-		notice(resolver->notices,
-		       "%s: %zu functions have that name, and all count; DSO:FUNCTION, or a "
-		       "mangled name from nm, chooses among them",
-		       event->name, places.count);
+		old_notice(resolver->notices,
+			   "%s: %zu functions have that name, and all count; DSO:FUNCTION, or a "
+			   "mangled name from nm, chooses among them",
+			   event->name, places.count);
 	return NULL;
 }
 

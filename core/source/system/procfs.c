@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "core/base/file.h"
-#include "core/source/perf_event/decode.h"
+#include "core/base/text.h"
 
 struct error *proc_check_readable(void)
 {
@@ -135,43 +135,6 @@ enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *c
 		return MAPS_READ;
 	}
 	return MAPS_NONE;
-}
-
-static void send_mapping(void *writer, const struct mapping_info *mapping)
-{
-	struct record head = {.type = RECORD_MMAP, .cpu = -1, mapping->pid, mapping->tid};
-	size_t size = strlen(mapping->path) + 1;
-	union side_record record;
-
-	record.mmap = (struct record_mmap){.head = head, .mapping = *mapping};
-	record.mmap.mapping.path = NULL;
-	memcpy(record.room + offsetof(struct record_mmap, path), mapping->path, size);
-	queue_writer_send(writer, &record.head, sizeof(record.mmap) + size);
-}
-
-enum maps_result proc_describe(uint32_t pid, struct queue_writer *writer)
-{
-	autovec id_list tids = {0};
-	bool leader_dead = false;
-
-	proc_list_threads(pid, &tids);
-	vec_each(tid, &tids) {
-		struct record_comm record = {{.type = RECORD_COMM, .cpu = -1, pid, *tid}};
-		struct proc_thread thread;
-
-		if (!proc_read_thread(pid, *tid, &thread) || (thread.dead && *tid != pid))
-			continue;
-		leader_dead |= thread.dead;
-		memcpy(record.comm, thread.comm, COMM_SIZE);
-		queue_writer_send(writer, &record.head, sizeof(record));
-	}
-
-	enum maps_result result = proc_each_mapping(pid, send_mapping, writer);
-
-	if (leader_dead)
-		queue_writer_send(writer, &(struct record){RECORD_EXIT, .cpu = -1, pid, pid},
-				  sizeof(struct record));
-	return result;
 }
 
 bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc)

@@ -1,7 +1,9 @@
 /* What /proc tells of tasks. Any of them may be gone at any moment, which is never an error. */
 #pragma once
 
-#include "core/source/live/queue_writer.h"
+#include "core/base/error.h"
+#include "core/base/vec.h"
+#include "core/model/record.h"
 
 typedef VEC(uint32_t) id_list;
 
@@ -37,9 +39,6 @@ enum maps_result {
 /* Visits a process's executable mappings. */
 typedef void mapping_visitor(void *context, const struct mapping_info *mapping);
 enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context);
-
-/* Sends the records that the kernel would have, had it been asked: threads, then mappings. */
-enum maps_result proc_describe(uint32_t pid, struct queue_writer *writer);
 
 /* Where a blocked thread entered the kernel. It fails with EAGAIN if the thread can run. */
 bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc);

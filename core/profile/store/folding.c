@@ -1,0 +1,25 @@
+#include "core/profile/store/folding.h"
+
+void folding_copy(const struct folding *folding, struct folding *copy)
+{
+	*copy = *folding;
+	copy->hide = xstrdup_or_null(folding->hide);
+	vec_unshare(&copy->hidden);
+}
+
+void folding_free(struct folding *folding)
+{
+	free(take(folding->hide));
+	vec_free(&folding->hidden);
+}
+
+bool folding_equal(const struct folding *a, const struct folding *b)
+{
+	size_t size = a->hidden.count * sizeof(*a->hidden.items);
+
+	return same_text(a->hide, b->hide) && a->hidden.count == b->hidden.count &&
+	       (size == 0 || memcmp(a->hidden.items, b->hidden.items, size) == 0) &&
+	       a->own_code == b->own_code && a->no_kernel == b->no_kernel &&
+	       a->no_inline == b->no_inline && a->collapse_recursion == b->collapse_recursion &&
+	       a->collapse_self_calls == b->collapse_self_calls && a->by_line == b->by_line;
+}

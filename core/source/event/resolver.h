@@ -1,0 +1,16 @@
+/* What is needed, and kept, while event names are turned into events. */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/source/event/event.h"
+#include "core/source/event/pmu.h"
+
+struct event_resolver {
+	struct event_context context;
+	struct notices *notices;
+	pmu_list pmus;
+	struct arena arena;   /* the events, and their text */
+	VEC(int) descriptors; /* of the files that uprobes are in */
+	int tracefs;	      /* -1 until it is needed */
+	bool fixed_addresses; /* see event_set_needs_fixed_addresses */
+};

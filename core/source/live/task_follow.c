@@ -1,0 +1,223 @@
+#include "core/source/live/task_follow.h"
+
+#include "core/base/privilege.h"
+#include "core/source/live/attach.h"
+#include "core/source/live/descriptors.h"
+#include "core/source/perf_event/decode.h"
+
+static void send_mapping(void *writer, const struct mapping_info *mapping)
+{
+	struct record head = {.type = RECORD_MMAP, .cpu = -1, mapping->pid, mapping->tid};
+	size_t size = strlen(mapping->path) + 1;
+	union side_record record;
+
+	record.mmap = (struct record_mmap){.head = head, .mapping = *mapping};
+	record.mmap.mapping.path = NULL;
+	memcpy(record.room + offsetof(struct record_mmap, path), mapping->path, size);
+	queue_writer_send(writer, &record.head, sizeof(record.mmap) + size);
+}
+
+/* Sends the records that the kernel would have written: threads, then mappings. */
+static enum maps_result describe_process(uint32_t pid, struct queue_writer *writer)
+{
+	autovec id_list tids = {0};
+	bool leader_dead = false;
+
+	proc_list_threads(pid, &tids);
+	vec_each(tid, &tids) {
+		struct record_comm record = {{.type = RECORD_COMM, .cpu = -1, pid, *tid}};
+		struct proc_thread thread;
+
+		if (!proc_read_thread(pid, *tid, &thread) || (thread.dead && *tid != pid))
+			continue;
+		leader_dead |= thread.dead;
+		memcpy(record.comm, thread.comm, COMM_SIZE);
+		queue_writer_send(writer, &record.head, sizeof(record));
+	}
+
+	enum maps_result result = proc_each_mapping(pid, send_mapping, writer);
+
+	if (leader_dead)
+		queue_writer_send(writer, &(struct record){RECORD_EXIT, .cpu = -1, pid, pid},
+				  sizeof(struct record));
+	return result;
+}
+
+struct known_thread *follow_missed_thread(struct task_follow *follow,
+					  const struct open_event *opened,
+					  const struct record *head)
+{
+	const struct task_set *task_set = follow->events->task_set;
+
+	if (!follow->lost_track || !opened->per_task || !task_set->descendants ||
+	    task_set->tids.count)
+		return NULL;
+	describe_process(head->pid, follow->writer);
+	return thread_table_add(follow->events->tasks, head->pid, head->tid, true);
+}
+
+bool follow_fork(struct task_follow *follow, const struct known_thread *parent,
+		 const struct record_fork *fork)
+{
+	struct open_events *events = follow->events;
+	uint32_t pid = fork->head.pid;
+	bool sampled = !parent || follows_all(follow) ||
+		       task_set_samples_child(events->task_set, parent, pid);
+
+	if (!pid || (!sampled && pid != parent->pid))
+		return false;
+
+	struct known_thread *child = thread_table_add(events->tasks, pid, fork->head.tid, sampled);
+
+	if (parent)
+		attach_new_task(events, parent, child, fork->head.time);
+	return true;
+}
+
+struct known_thread *follow_exec(struct task_follow *follow, const struct open_event *opened,
+				 uint32_t pid)
+{
+	struct thread_table *tasks = follow->events->tasks;
+	struct known_thread *task = thread_table_exec(tasks, pid);
+
+	if (task->sampled || (opened->per_task && follow->events->task_set->tids.count))
+		return task;
+	thread_table_remove(tasks, task);
+	return follows_all(follow) && pid ? thread_table_add(tasks, pid, pid, true) : NULL;
+}
+
+/*
+ * When a task executes a set-ID or unreadable program, the kernel takes its own events away and
+ * writes an exit record, though it lives on. True if it is still ours to follow; if not, it may be
+ * gone from the roster.
+ */
+static bool follow_set_id(struct task_follow *follow, struct known_thread *task)
+{
+	struct open_events *events = follow->events;
+	autovec thread_list found = {0};
+	uint32_t pid = task->pid, tid = task->tid;
+
+	task->is_executing = false;
+	if (events->machine_wide)
+		return !proc_thread_has_ended(pid, tid);
+	if (!attach_again(events, task, &found)) {
+		follow->lost_to_set_id |= !events->tasks->sampled;
+		if (!has_capability(NEEDS_PERFMON) && !has_capability(NEEDS_SYS_PTRACE))
+			old_notice(events->notices,
+				   "a set-ID or unreadable program was run, which "
+				   "only root may sample: %s",
+				   privilege_fix(NEEDS_SYS_PTRACE));
+		else
+			old_notice(events->notices,
+				   "a set-ID or unreadable program %s; -a misses none",
+				   proc_thread_has_ended(pid, tid)
+					   ? "ended before it could be sampled"
+					   : "is not sampled");
+		return false;
+	}
+	old_notice(events->notices,
+		   "the start of a set-ID or unreadable program is not sampled; -a misses none");
+	follow_describe(follow, &found);
+	if (follow->waits->events.count)
+		blocked_stacks_rescan(follow->waits, events->task_set);
+	return true;
+}
+
+bool follow_exit(struct task_follow *follow, uint32_t tid)
+{
+	struct open_events *events = follow->events;
+	struct known_thread *task = thread_table_find(events->tasks, tid);
+
+	if (!task)
+		return true;
+	descriptors_close_on_task(events, task);
+	if (task->is_executing && follow_set_id(follow, task))
+		return false;
+	follow->exits++;
+	task = thread_table_find(events->tasks, tid);
+	if (task)
+		thread_table_remove(events->tasks, task);
+	return true;
+}
+
+void follow_describe(struct task_follow *follow, const thread_list *tasks)
+{
+	cleanup(map_free) struct map described = {0};
+	uint32_t hidden = 0, first_hidden = 0;
+
+	vec_each(task, tasks) {
+		uint32_t pid = (*task)->pid;
+
+		if (!map_get(&described, pid) &&
+		    describe_process(pid, follow->writer) == MAPS_HIDDEN && !hidden++)
+			first_hidden = pid;
+		map_put(&described, pid, true);
+	}
+	if (!hidden)
+		return;
+
+	autofree char *others = hidden > 1 ? xasprintf(" and %u more", hidden - 1) : NULL;
+
+	old_notice(follow->events->notices,
+		   "/proc/%u/maps%s may not be read, so code that is already loaded there is "
+		   "[unknown] "
+		   "and has no callers: %s",
+		   first_hidden, others ?: "", privilege_fix(NEEDS_SYS_PTRACE));
+}
+
+static void synthesize_missed_exits(struct task_follow *follow)
+{
+	autovec thread_list known = {0};
+
+	thread_table_list(follow->events->tasks, &known);
+	vec_each(each, &known) {
+		struct known_thread *task = *each;
+		struct record exit = {.type = RECORD_EXIT, .cpu = -1, task->pid, task->tid};
+
+		if (!proc_thread_has_ended(task->pid, task->tid))
+			continue;
+		queue_writer_send(follow->writer, &exit, sizeof(exit));
+		descriptors_close_on_task(follow->events, task);
+		thread_table_remove(follow->events->tasks, task);
+	}
+}
+
+void follow_recover(struct task_follow *follow)
+{
+	struct open_events *events = follow->events;
+	autovec thread_list tasks = {0};
+
+	old_notice(
+		events->notices,
+		"the kernel had no room for some records of new tasks and mappings, so /proc was "
+		"read again: samples from just before may lack names");
+	follow->lost_track = true;
+	synthesize_missed_exits(follow);
+
+	/* Those found have inherited the events. */
+	task_set_rescan(events->task_set, events->tasks, &tasks);
+	thread_table_list(events->tasks, &tasks);
+	follow_describe(follow, &tasks);
+}
+
+static bool has_task_timers(const struct open_events *events)
+{
+	vec_each(opened, &events->all)
+		if ((*opened)->per_task && (*opened)->event &&
+		    (*opened)->event->unit == UNIT_CPU_TIME)
+			return true;
+	return false;
+}
+
+void follow_check_short_tasks(struct task_follow *follow)
+{
+	/* Each task leaves half a period unsampled on average, so this is a tenth of the time. */
+	if (follow->reported_short_tasks || follow->exits < 100 ||
+	    5 * follow->exits < follow->timer_samples || !has_task_timers(follow->events))
+		return;
+	follow->reported_short_tasks = true;
+	old_notice(
+		follow->events->notices,
+		"the target has many short tasks, which are under-counted, since each task's timer "
+		"starts at its birth: raise -F, or use -a, whose timers run on");
+}

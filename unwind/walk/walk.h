@@ -1,0 +1,54 @@
+/* What a walk up a stack is given, and what it returns. */
+#pragma once
+
+#include "symbols/dso/address_map.h"
+#include "unwind/arch/regs.h"
+#include "unwind/walk/stack_status.h"
+
+enum unwind_method {
+	UNWIND_AUTO,  /* call frame information, and a checked frame pointer where there is none */
+	UNWIND_DWARF, /* call frame information alone */
+	UNWIND_LIBUNWIND, /* libunwind for every frame: the reference */
+};
+
+struct unwinder_options {
+	enum unwind_method method;
+	uint32_t max_stack; /* frames */
+	bool no_join;
+	bool live; /* the threads are on this machine now, so their memory may be read */
+};
+
+struct unwind_sample {
+	uint32_t pid, tid;
+	uint64_t time; /* CLOCK_MONOTONIC, when live */
+	struct address_map *map;
+	const struct user_regs *regs; /* a blocked thread read through /proc has only sp and pc */
+	const uint8_t *stack;	      /* from the stack pointer up */
+	size_t stack_size;
+};
+
+struct walked_frame {
+	struct dso *dso;   /* NULL where nothing is mapped; `offset` is then the address */
+	uint64_t offset;   /* inside the instruction: a return address has had one taken off */
+	uint32_t stack_id; /* the caller's own, kept with the frame: its interned stack */
+};
+
+/* Valid until the thread's next walk. */
+struct walk {
+	struct walked_frame *frames; /* outermost first */
+	uint32_t count;
+
+	/*
+	 * The first `known` frames are those of the thread's previous walk, which ended the same
+	 * way, and still have the cookies that the caller gave them. It sets those of the rest.
+	 */
+	uint32_t known;
+	uint32_t joined; /* how many of the first frames did not come from the sample itself */
+	enum stack_status status;
+
+	/*
+	 * The copy size with which this thread's stacks would end whole or be joined for sure. It
+	 * steers the size of the kernel's copy.
+	 */
+	uint32_t wanted_copy;
+};
