@@ -234,6 +234,11 @@ void symbolizer_settle(struct symbolizer *symbolizer)
 	worker_settle(symbolizer->worker);
 }
 
+bool symbolizer_is_busy(struct symbolizer *symbolizer)
+{
+	return worker_is_busy(symbolizer->worker);
+}
+
 void symbolizer_skip_downloads(struct symbolizer *symbolizer)
 {
 	downloader_skip(worker_downloader(symbolizer->worker));

@@ -19,7 +19,7 @@ struct code_name {
 struct symbolizer_options {
 	bool no_inline; /* symbol tables only: no inlined frames, files or lines */
 
-	/* Called on the worker thread when symbolizer_progress() changes. May be NULL. */
+	/* Called on the worker thread when progress changes or it stops being busy. May be NULL. */
 	void (*on_progress)(void *context);
 	void *context;
 };
@@ -44,6 +44,9 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer);
 
 /* Waits for all slow work asked for so far, and reads JIT files to their end. */
 void symbolizer_settle(struct symbolizer *symbolizer);
+
+/* Whether DWARF reads or downloads are pending, so that symbolizer_settle would wait. */
+bool symbolizer_is_busy(struct symbolizer *symbolizer);
 
 /* These are for any thread. Names then stay as good as they are without the work left out. */
 void symbolizer_skip_downloads(struct symbolizer *symbolizer);

@@ -193,6 +193,9 @@ static void take_turn(struct worker *worker, bool *unannounced)
 		run_job(worker, job, &addresses);
 		*unannounced = true;
 	} else if (*unannounced) {
+		worker->busy = false;
+		worker->progress++;
+		pthread_cond_broadcast(&worker->is_idle);
 		pthread_mutex_unlock(&worker->lock);
 		announce(worker);
 		*unannounced = false;
@@ -249,6 +252,12 @@ bool worker_ask(struct worker *worker, struct dso *dso, uint64_t address)
 uint64_t worker_progress(const struct worker *worker)
 {
 	return worker->progress;
+}
+
+bool worker_is_busy(struct worker *worker)
+{
+	HOLD(&worker->lock);
+	return worker->busy && !worker->abandon;
 }
 
 void worker_settle(struct worker *worker)

@@ -15,6 +15,8 @@ bool worker_ask(struct worker *worker, struct dso *dso, uint64_t address);
 
 uint64_t worker_progress(const struct worker *worker);
 
+bool worker_is_busy(struct worker *worker);
+
 /* Waits until every request is answered. */
 void worker_settle(struct worker *worker);
 
