@@ -1,4 +1,4 @@
-"""What `make install` and `make dist` give, and the shells' completions."""
+"""The files from `make install` and `make dist`, and the shell completions."""
 import os
 import re
 import shlex
@@ -22,7 +22,7 @@ DRIVERS = {
     "fish": ["fish", "--no-config", "-c", f"""
         source {shlex.quote(str(COMPLETIONS))}/stacktop.fish
         complete -C $argv[1] | cut -f1"""],
-    # zsh completes only on a terminal, so it gets one, and a widget that writes the matches down.
+    # zsh completes only on a terminal, so run it on one and log the matches to a file.
     "zsh": ["zsh", "-fc", f"""
         mkdir -p .zsh; cp {shlex.quote(str(COMPLETIONS))}/stacktop.zsh .zsh/_stacktop
         rm -f .offered
@@ -42,9 +42,9 @@ DRIVERS = {
 
 
 def make(*arguments):
-    """Takes the program as built, whatever flags that was with."""
+    """Runs make without rebuilding the program, whatever flags it was built with."""
     environment = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
-    environment["SUDO_UID"] = str(ROOT.stat().st_uid)  # or git refuses root another's checkout
+    environment["SUDO_UID"] = str(ROOT.stat().st_uid)  # lets root run git in a user's checkout
     subprocess.run(["make", "-s", "-C", ROOT, "-o", STACKTOP, f"BUILD={BUILD}", *arguments],
                    check=True, env=environment, stdout=subprocess.DEVNULL)
 
@@ -58,6 +58,7 @@ def test_install_and_uninstall(tmp_path):
     make("install", f"DESTDIR={stage}", "PREFIX=/opt/tools")
     assert files_in(stage / "opt/tools") == {
         "bin/stacktop", "share/man/man1/stacktop.1", "share/man/man5/stacktop-profile.5",
+        "share/man/man7/stacktop-events.7", "share/man/man7/stacktop-stacks.7",
         "share/man/man7/stacktop-internals.7", "share/bash-completion/completions/stacktop",
         "share/zsh/site-functions/_stacktop", "share/fish/vendor_completions.d/stacktop.fish"}
     assert stacktop("--version", program=stage / "opt/tools/bin/stacktop").out.startswith("stack")
