@@ -66,10 +66,11 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
 $(BUILD)/libhelpers.a: $(UNIT_HELPERS)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
+# Our symbols are hidden from cmocka, which would otherwise call ours where two names clash.
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libhelpers.a $(ARCHIVES)
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) -lcmocka $(call libraries)
+	$(Q)$(LINK) -Wl,--exclude-libs,libtui.a:libcore.a -lcmocka $(call libraries)
 
 # Each tests/bench/NAME.c is a program too; tests use some of them as instruments.
 BENCH_PROGRAMS := $(patsubst tests/bench/%.c,$(BUILD)/bench/%,$(wildcard tests/bench/*.c))

@@ -1,6 +1,7 @@
 """Isolates the tests from the user's environment, and the `timed` tests from all others."""
 import fcntl
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -10,18 +11,18 @@ for name in list(os.environ):
         del os.environ[name]
 
 
-def is_timed(item):
+def is_timed(item: pytest.Item) -> bool:
     return item.get_closest_marker("timed") is not None
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
+@pytest.hookimpl(trylast=True)  # type: ignore[misc]
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Timed tests go last, so that no worker waits for the lock while others could run."""
     items.sort(key=is_timed)
 
 
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_protocol(item):
+@pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
+def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
     """A readers-writer lock among xdist's workers. It covers a test's fixtures too."""
     if not hasattr(item.config, "workerinput"):
         yield
