@@ -1,13 +1,13 @@
 """What the tests of events share: the workload that causes them, and what this machine has."""
 import contextlib
-import functools
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import STACKTOP, Report, running, stacktop, wait_until, workload
+from harness import STACKTOP, Report, running, wait_until, workload
+from machine import need_working  # noqa: F401
 from sampling import is_sampling
 
 has_pmu = any(Path("/sys/bus/event_source/devices").glob("*/cpus")) or Path(
@@ -19,28 +19,12 @@ def causes():
     return workload("causes.c")
 
 
-@functools.cache
-def doctor():
-    return stacktop("doctor").out
-
-
 def finding(report, subject):
     """The verdict, and the text with its fixes."""
     found = re.search(rf"^(\S+) +{re.escape(subject)} +(.*(?:\n +fix: .*)*)", report.out,
                       re.MULTILINE)
     assert found, report
     return found.groups()
-
-
-def works(subject):
-    return re.search(rf"^ok +{subject} ", doctor(), re.MULTILINE)
-
-
-def need_working(*subjects):
-    """Skips the test unless `stacktop doctor` finds each of these in order."""
-    for subject in subjects:
-        if not works(subject):
-            pytest.skip(f"{subject} is not available here")
 
 
 @contextlib.contextmanager

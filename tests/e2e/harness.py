@@ -29,7 +29,7 @@ def need(*programs):
 
 
 def workload(source, *flags, cc="gcc", name=None):
-    """Compiles tests/workloads/SOURCE at -O2 with no frame pointers, once, and gives its path."""
+    """Compiles tests/workloads/SOURCE at -O2 with no frame pointers, once, and returns its path."""
     need(cc)
     if "-m32" in flags and not Path("/usr/lib32/crt1.o").exists():
         pytest.skip("gcc-multilib is not installed")
@@ -49,13 +49,14 @@ def workload(source, *flags, cc="gcc", name=None):
 
 
 class Report:
-    """A finished run of stacktop."""
+    """A finished run of stacktop, in which no sanitizer found a fault."""
 
     def __init__(self, process):
         self.status = process.returncode
         self.raw = process.stdout
         self.out = process.stdout.decode(errors="replace")
         self.err = process.stderr.decode(errors="replace")
+        assert "Sanitizer" not in self.err and "runtime error:" not in self.err, self.err
 
     def __repr__(self):
         return f"status {self.status}\n{self.err}\n{self.out[:4000]}"
@@ -93,7 +94,6 @@ def stacktop(*arguments, status=0, program=STACKTOP, timeout=120, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
     report = Report(subprocess.run([program, *map(str, arguments)], capture_output=True,
                                    timeout=timeout, **options))
-    assert "Sanitizer" not in report.err and "runtime error:" not in report.err, report.err
     assert status is None or report.status == status, report
     return report
 
@@ -114,7 +114,7 @@ def running(*command, **options):
 
 
 def wait_until(condition, timeout=20):
-    """Polls until the condition is true, and gives its value."""
+    """Polls until the condition is true, and returns its value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"

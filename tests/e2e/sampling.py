@@ -2,6 +2,7 @@
 import contextlib
 import os
 import resource
+import select
 import signal
 import subprocess
 from pathlib import Path
@@ -16,11 +17,20 @@ needs_two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0),
                                     reason="needs CPUs 0 and 1")
 
 
+def read_until_ready(process):
+    """Returns the lines that a workload prints before its next "ready"."""
+    lines = []
+    while (line := process.stdout.readline()) != b"ready\n":
+        assert line, f"the workload ended after printing {lines}"
+        lines.append(line.decode())
+    return lines
+
+
 @contextlib.contextmanager
 def ready(*command, **options):
-    """A workload that has said "ready". What it printed before that is its `said`."""
+    """A workload that has printed "ready". Its `said` holds the lines before that."""
     with running(*command, **PIPES, **options) as process, process.stdin, process.stdout:
-        process.said = [line.decode() for line in iter(process.stdout.readline, b"ready\n")]
+        process.said = read_until_ready(process)
         yield process
 
 
@@ -49,13 +59,18 @@ def user(request):
         yield Caller
 
 
-def is_sampling(pid):
-    """Whether the sampler thread has enabled its events, and gone to sleep."""
+def thread_status(pid, name):
+    """The text of /proc's status file for the thread of this name, or "" if there is none."""
     for task in Path(f"/proc/{pid}/task").iterdir():
         with contextlib.suppress(OSError):
-            if (task / "comm").read_text() == "sampler\n":
-                return "State:\tS" in (task / "status").read_text()
-    return False
+            if (status := (task / "status").read_text()).startswith(f"Name:\t{name}\n"):
+                return status
+    return ""
+
+
+def is_sampling(pid):
+    """Whether the sampler thread has enabled its events, and gone to sleep."""
+    return "State:\tS" in thread_status(pid, "sampler")
 
 
 class Profiler:
@@ -64,11 +79,23 @@ class Profiler:
     def __init__(self, process):
         self.process = process
         self.signal = process.send_signal
+        self.early_errors = b""
+
+    def wait_for_message(self, text):
+        """Waits until this is on standard error. The report will still include it."""
+        def has_come():
+            pipe = self.process.stderr.fileno()
+            if select.select([pipe], [], [], 0)[0]:
+                self.early_errors += (more := os.read(pipe, 1 << 16))
+                assert more, f"stacktop ended without {text!r}:\n{self.early_errors.decode()}"
+            return text.encode() in self.early_errors
+        wait_until(has_come)
 
     def finish(self, status=0):
         out, err = self.process.communicate(timeout=60)
-        report = Report(subprocess.CompletedProcess([], self.process.returncode, out, err))
-        assert "Sanitizer" not in report.err and report.status == status, report
+        report = Report(subprocess.CompletedProcess([], self.process.returncode, out,
+                                                    self.early_errors + err))
+        assert report.status == status, report
         return report
 
     def interrupt(self):

@@ -114,6 +114,7 @@ def terminal(*arguments, size=(80, 24), env=None, config=None, program=STACKTOP)
         screen.start([program, *arguments], size, env or {})
         try:
             yield screen
+            assert "WARNING: ThreadSanitizer" not in screen.errors, screen.errors
         finally:
             with contextlib.suppress(subprocess.CalledProcessError):
                 screen.tmux("kill-server")

@@ -47,6 +47,7 @@ def test_inside_a_pid_namespace():
     assert share(report, "serve_read", "read a row") > 98
 
 
+@pytest.mark.threads
 def test_waits_are_labelled_too():
     need_working("BPF")
     report = folded("-e", "off-cpu", "--capture", "current_request", "--by", "capture", "--",
@@ -54,6 +55,7 @@ def test_waits_are_labelled_too():
     assert share(report, "usleep", "write a row") > 99
 
 
+@pytest.mark.threads
 def test_probes_are_labelled_too():
     need_working("BPF", "uprobes")
     report = folded("-e", "uprobe:serve_read", "--capture", "current_request", "--by", "capture",
@@ -72,6 +74,7 @@ def test_a_string_that_is_not_paged_in_does_not_get_its_neighbours():
     assert "named" not in roots(report, "serve_unread"), report
 
 
+@pytest.mark.threads
 def test_without_bpf_a_process_whose_main_thread_has_exited():
     with unprivileged() as user:
         with running(user.copy(workload("requests.c")), "headless",
@@ -84,6 +87,7 @@ def test_without_bpf_a_process_whose_main_thread_has_exited():
     assert share(report, "serve_read", "alone (approximate)") == 100, report
 
 
+@pytest.mark.timed
 def test_without_bpf_it_is_marked_approximate():
     with unprivileged() as user:
         report = folded("--capture", "current_request", "--by", "capture", "--",

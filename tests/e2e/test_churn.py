@@ -12,4 +12,5 @@ def test_totals_and_descriptors_survive_churn_under_a_memory_cap():
     figures = {name: float(value) for name, value in lines}
     assert figures["counted"] == figures["sent"] > 80000
     assert figures["whole"] > 0.95 * figures["sent"]
-    assert len({value for name, value in lines if name == "descriptors"}) == 1
+    descriptors = [int(value) for name, value in lines if name == "descriptors"]
+    assert len(descriptors) > 2 and min(descriptors) == max(descriptors) > 0

@@ -10,6 +10,7 @@ from causes import causes, finding, need_working, waiting
 from chains import CHAIN, MAIN, assert_chain
 from harness import (BUILD, NOBODY, STACKTOP, folded, need, needs_root, running, stacktop,
                      unprivileged, workload)
+from machine import kernel_allows
 from sampling import limit, shim
 from terminal import terminal
 
@@ -17,11 +18,16 @@ pytestmark = needs_root
 RECIPE = ["sys_admin", "sys_ptrace", "syslog", "ipc_lock"]
 
 
-def confined(capabilities, *arguments, flags=(), **options):
+def keeping_only(capabilities):
+    """The flag with which setpriv drops the other capabilities."""
     need("setpriv")
     kept = "".join(f",+{name}" for name in ["dac_override", "setuid", "setgid", *capabilities])
-    return stacktop(f"--bounding-set=-all{kept}", *flags, STACKTOP, *arguments,
-                    program="setpriv", **options)
+    return f"--bounding-set=-all{kept}"
+
+
+def confined(capabilities, *arguments, flags=(), **options):
+    return stacktop(keeping_only(capabilities), *flags, STACKTOP, *arguments, program="setpriv",
+                    **options)
 
 
 @pytest.mark.parametrize("capabilities", [["perfmon", "sys_ptrace"], ["sys_admin"], RECIPE],
@@ -30,7 +36,9 @@ def test_doctor_agrees_with_what_then_happens(capabilities):
     need_working("uprobes")
     options = {"status": None}
     doctor = confined(capabilities, "doctor", **options)
-    if finding(doctor, "privilege")[0] == "BROKEN":
+    may_sample = kernel_allows("sampling", "setpriv", keeping_only(capabilities))
+    assert (finding(doctor, "privilege")[0] != "BROKEN") == may_sample, doctor
+    if not may_sample:
         pytest.skip("this kernel lets only CAP_SYS_ADMIN sample")
     probed = confined(capabilities, "report", "-e", "uprobe:leaf", "--", workload("split.c"), 0.05,
                       **options)

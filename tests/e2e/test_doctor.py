@@ -7,6 +7,7 @@ import pytest
 
 from causes import causes, finding, has_pmu, waiting
 from harness import STACKTOP, needs_root, stacktop, unprivileged, workload
+from machine import is_available
 
 
 @needs_root
@@ -15,6 +16,12 @@ def test_root_has_the_whole_machine():
     assert finding(report, "privilege")[0] == finding(report, "kernel symbols")[0] == "ok"
     assert "whole machine" in finding(report, "privilege")[1]
     assert has_pmu or "cycles falls back" in finding(report, "PMU")[1]
+
+
+@pytest.mark.parametrize("feature", ["tracefs", "uprobes", "watchpoints", "BPF"])
+def test_a_finding_agrees_with_an_independent_probe(feature):
+    expected = is_available(feature) and (feature != "tracefs" or is_available("libtraceevent"))
+    assert (finding(stacktop("doctor"), feature)[0] == "ok") == expected
 
 
 def test_the_libraries_are_those_that_are_linked():

@@ -84,9 +84,13 @@ def is_named(report):
     return report.share(*NAMED_CHAIN, of=["main"]) > 90
 
 
+def is_unnamed(report):
+    return report.weight("main") > 0 and report.weight("outer") == 0
+
+
 def test_only_when_asked_for_and_only_once(stripped):
     with server(stripped.files) as good:
-        assert stripped.profile().weight("outer") == 0
+        assert is_unnamed(stripped.profile())
         assert is_named(stripped.profile(good.url))
         assert is_named(stripped.profile(good.url))
     assert good.requests.count(stripped.path) == 1
@@ -113,7 +117,7 @@ def test_a_stall_is_not_remembered_as_a_missing_file(stripped):
 def test_a_file_that_no_server_has_is_not_asked_for_again(stripped):
     with server() as first, server() as second:
         for _ in range(2):
-            assert stripped.profile(first.url, second.url).weight("outer") == 0
+            assert is_unnamed(stripped.profile(first.url, second.url))
     assert first.requests.count(stripped.path) == second.requests.count(stripped.path) == 1
 
 

@@ -325,8 +325,9 @@ def test_recursion_through_inlined_calls_collapses_alike_in_every_format(frames,
     profile.add([MAIN, *(f"/opt/app!{frame}" for frame in frames)], 1)
     source = profile.save(tmp_path / "source")
     stacktop("report", source, "--collapse-recursion", "--format", "pprof", "-o", tmp_path / "out")
-    assert (folded(tmp_path / "out").out.replace("_[i]", "") ==
-            folded(source, "--collapse-recursion").out.replace("_[i]", ""))
+    collapsed = folded(source, "--collapse-recursion").out
+    assert folded(tmp_path / "out").out.replace("_[i]", "") == collapsed.replace("_[i]", "")
+    assert 0 < collapsed.count(";") < folded(source).out.count(";")
 
 
 def test_an_event_that_is_left_out_does_not_read_as_zero(tmp_path):

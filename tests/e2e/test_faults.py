@@ -1,18 +1,18 @@
 """Whatever happens during a run, it is told, what was sampled is kept, and the target lives on."""
 import os
+import re
 import resource
 import signal
-import time
+from pathlib import Path
 
 import pytest
 
 from harness import folded, needs_root, running, wait_until, workload
-from sampling import cpu_time, family, has_mapped, hold, let_run, needs_two_cpus, profiling, shim
+from machine import KERNEL
+from sampling import (cpu_time, family, hold, let_run, needs_two_cpus, profiling, shim,
+                      thread_status)
 
-# Within this many seconds the sampler looks at whether its targets live.
-UPKEEP_TIME = 2.5
-
-counts_losses_by_event = int(os.uname().release.split(".")[0]) >= 6
+counts_losses_by_event = KERNEL >= (6, 0)
 
 
 def test_a_killed_target_keeps_its_samples():
@@ -39,7 +39,10 @@ def test_the_target_outlives_a_killed_stacktop():
 
 
 @pytest.mark.parametrize("target_ends", [False, True])
+@pytest.mark.timed
 def test_what_is_missed_while_stopped_is_counted(target_ends):
+    if not counts_losses_by_event and target_ends:
+        pytest.skip("before Linux 6.0 a loss is told only with the next record")
     with running(workload("split.c"), 60) as split:
         start = cpu_time(hold(split).pid)
         with profiling("-p", split.pid, "-F", 4000, "--call-graph", "dwarf,32768") as profiler:
@@ -54,8 +57,6 @@ def test_what_is_missed_while_stopped_is_counted(target_ends):
             profiler.signal(signal.SIGCONT)
             report = profiler.finish()
     counts = report.summary
-    if not counts_losses_by_event and target_ends:
-        pytest.skip("before Linux 6.0 a loss is told only with the next record")
     assert counts["lost"] > 500 and "cannot keep up" not in report.err, report
     assert "a ring was full" in report.err
     assert counts["samples"] + counts["lost"] == pytest.approx(expected, rel=0.2), report
@@ -90,9 +91,12 @@ def test_cpus_go_offline_and_come_online(whole_machine, tmp_path):
     with running(workload("split.c"), 60) as split:
         os.sched_setaffinity(split.pid, {1})
         with profiling(*(["-a"] if whole_machine else ["-p", split.pid]), "--by", "pid",
-                       "-F", 249, "--duration", 1.6, **shim(online=online)) as profiler:
-            online.write_text("1\n")
-            report = profiler.finish()
+                       "-F", 249, **shim(online=online)) as profiler:
+            (tmp_path / "new").write_text("1\n")
+            (tmp_path / "new").rename(online)
+            profiler.wait_for_message("CPU 1 came online")
+            let_run(split.pid, 0.1)
+            report = profiler.interrupt()
     assert "CPU 0 went offline" in report.err and "CPU 1 came online" in report.err
     assert any(str(split.pid) in frames[0] and "leaf" in frames for frames, _ in report.stacks)
 
@@ -108,13 +112,41 @@ def take_descriptors_from(profiler):
     resource.prlimit(profiler.process.pid, resource.RLIMIT_NOFILE, (16, 16))
 
 
+def mappings(pid):
+    """Each mapped file's path, with the mapping's permissions and size."""
+    found = re.findall(r"^(\w+)-(\w+) (\S+) .*? (/.*)", Path(f"/proc/{pid}/maps").read_text(), re.M)
+    return {(path, mode, int(end, 16) - int(start, 16)) for start, end, mode, path in found}
+
+
+def has_opened_binaries(profiler, pid):
+    """Whether stacktop has mapped the whole of each binary of this process, and is idle."""
+    ours = profiler.process.pid
+    wanted = {path: os.path.getsize(path) for path, mode, _ in mappings(pid) if "x" in mode}
+    whole = {path for path, _, size in mappings(ours) if path in wanted and size >= wanted[path]}
+    states = [stat.read_text() for stat in Path(f"/proc/{ours}/task").glob("*/stat")]
+    return whole == set(wanted) and all(") S " in state for state in states)
+
+
+def wait_for_rounds(profiler, count):
+    """Waits until the sampler thread has slept this many more times. It must not end."""
+    def sleeps():
+        status = thread_status(profiler.process.pid, "sampler")
+        assert status, profiler.finish()
+        return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
+
+    end = sleeps() + count
+    wait_until(lambda: sleeps() >= end)
+
+
 def test_descriptors_run_out_during_the_run():
     with family("pair") as pair, profiling("-p", hold(pair).pid, "-F", 4000) as profiler:
-        wait_until(lambda: has_mapped(profiler.process.pid, workload("family.c")))
-        time.sleep(0.3)  # for its libraries, which follow at once
+        wait_until(lambda: has_opened_binaries(profiler, pair.pid))
         take_descriptors_from(profiler)
         pair.send_signal(signal.SIGCONT)
-        time.sleep(UPKEEP_TIME)
+        profiler.wait_for_message("the stack copy keeps its size")
+        profiler.wait_for_message("new processes and libraries may be missed")
+        let_run(pair.pid, 0.6)
+        wait_for_rounds(profiler, 3)
         assert profiler.process.poll() is None, profiler.finish()
         report = profiler.interrupt()
         assert pair.poll() is None
@@ -129,7 +161,10 @@ def test_a_task_that_cannot_be_looked_up_is_not_taken_for_dead():
         os.kill(lose_task_records(churn, profiler), signal.SIGKILL)
         take_descriptors_from(profiler)
         profiler.signal(signal.SIGCONT)
-        time.sleep(UPKEEP_TIME)
+
+        # The periodic check that reports this also looks for targets that have exited.
+        profiler.wait_for_message("new processes and libraries may be missed")
+        wait_for_rounds(profiler, 3)
         assert profiler.process.poll() is None, profiler.finish()
         report = profiler.interrupt()
     assert "/proc was read again" in report.err, report
@@ -140,12 +175,14 @@ def test_an_unreadable_list_of_cpus_changes_nothing(tmp_path):
     online = tmp_path / "online"
     online.write_text("1\n")
     with family("pair") as pair:
-        with profiling("-p", pair.pid, "--duration", 1.6, **shim(online=online)) as profiler:
+        with profiling("-p", pair.pid, **shim(online=online)) as profiler:
             online.unlink()
-            report = profiler.finish()
+            profiler.wait_for_message("shim: the list of CPUs is missing")
+            report = profiler.interrupt()
     assert "online" not in report.err and "offline" not in report.err, report
 
 
+@pytest.mark.timed
 def test_the_rate_is_lowered_with_weights_to_match():
     """The reference unwinder cannot walk deep stacks as fast as these faults come."""
     report = folded("-e", "page-faults", "-c", 1, "--unwinder", "libunwind", "--max-memory", "16M",
@@ -157,6 +194,7 @@ def test_the_rate_is_lowered_with_weights_to_match():
 
 
 @needs_two_cpus
+@pytest.mark.timed
 def test_a_loss_during_a_change_of_copy_size_counts_once():
     if not counts_losses_by_event:
         pytest.skip("before Linux 6.0 a loss is told only for a whole ring")

@@ -88,6 +88,7 @@ def test_big_little(on_processor, driver, configs):
 @needs_two_cpus
 @pytest.mark.parametrize("share", [1, 2])
 @pytest.mark.parametrize("pmus, flags", [(HYBRID, []), (INTEL, ["-C", 1])], ids=["hybrid", "-C"])
+@pytest.mark.timed
 def test_multiplexing_is_scaled_on_some_cpus(on_processor, pmus, flags, share):
     with running(workload("split.c"), 60) as target:
         os.sched_setaffinity(target.pid, {1})
@@ -163,3 +164,4 @@ def test_a_baseline_from_an_older_perf_has_the_same_event(saved):
     before = saved([other, old], [other.sample(1), old.sample(2)], "before.data")
     report = stacktop("report", "--base", before, saved([new], [new.sample(1)]))
     assert "compared instead" not in report.err and "instructions" not in report.out
+    assert "No function's share has changed" in report.out

@@ -32,6 +32,7 @@ def test_the_rings_shrink_to_the_locked_memory(flags, samples, told):
 
 
 @pytest.mark.parametrize("cpus", [16, 64])
+@pytest.mark.timed
 def test_a_default_run_on_many_cpus_is_whole_and_has_no_warning(cpus):
     with unprivileged() as nobody:
         options = with_limit(nobody, USUAL_LIMIT * os.cpu_count() // cpus)

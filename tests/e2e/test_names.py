@@ -280,23 +280,27 @@ def jit_shares(report):
             for which in ("first", "second")]
 
 
+@pytest.mark.threads
 def test_jitdump_names_each_sample_by_the_code_of_its_time(tmp_path):
     report = profile(workload("jit_files.c"), 0.3, "dump", cwd=tmp_path)
     assert min(jit_shares(report)) > 95, report
 
 
+@pytest.mark.threads
 def test_a_perf_map_is_followed_as_it_grows(tmp_path):
     with with_own_map(tmp_path, "true", workload("jit_files.c"), 0.3, "map") as command:
         report = profile(*command)
     assert min(jit_shares(report)) > 95, report
 
 
+@pytest.mark.timed
 def test_a_perf_map_that_changes_often_with_a_small_copy(tmp_path):
     with with_own_map(tmp_path, "true", workload("jit_files.c"), 1.2, "turns") as command:
         report = folded("--no-kernel", "--call-graph", "auto,4096", "--", *command)
     assert min(jit_shares(report)) > 90, report
 
 
+@pytest.mark.threads
 def test_a_forked_child_has_its_own_map_before_its_parents(tmp_path):
     with with_own_map(tmp_path, "true", workload("jit_files.c"), 0.6, "fork") as command:
         report = profile(*command)
@@ -310,6 +314,7 @@ def test_code_that_a_perf_map_lacks_is_explained(tmp_path):
     assert report.weight("second_caller", "[jit]_[j]") and "does not list it" in report.err, report
 
 
+@pytest.mark.threads
 def test_a_perf_map_written_at_exit_gives_its_newest_entry(tmp_path):
     with with_own_map(tmp_path, "true", workload("jit_files.c"), 0.2, "late") as command:
         report = profile(*command)

@@ -1,11 +1,13 @@
 """-e off-cpu and -e wall, against the times that the workload measures for itself."""
 import re
 import signal
+import time
 
 import pytest
 
 from harness import STACKTOP, folded, needs_root, running, wait_until, workload
-from sampling import family, profiling, ready
+from machine import need_readable_memory
+from sampling import family, profiling, read_until_ready, ready
 from sampling import user  # noqa: F401
 
 
@@ -13,13 +15,14 @@ def run(user, event, *arguments, flags=()):  # noqa: F811
     """The report, and the workload's own figures."""
     report = folded("-e", event, *flags, "--", user.copy(workload("sleeper.c")), *arguments,
                     **user.options)
-    return report, {name: int(time) for name, time in re.findall(r"(?m)^(\w+) (\d+)$", report.err)}
+    return report, {name: int(us) for name, us in re.findall(r"(?m)^(\w+) (\d+)$", report.err)}
 
 
 def of_thread(report, name):
     return sum(weight for frames, weight in report.stacks if frames[0] == name)
 
 
+@pytest.mark.timed
 def test_waits_weigh_their_time_and_not_their_number(user):  # noqa: F811
     report, measured = run(user, "off-cpu", "mixed", 0.8)
     total = measured["long"] + measured["short"]
@@ -33,6 +36,7 @@ def test_waits_weigh_their_time_and_not_their_number(user):  # noqa: F811
     assert short == pytest.approx(100 * measured["short"] / total, abs=2), report
 
 
+@pytest.mark.timed
 def test_on_and_off_add_up_to_the_wall_clock(user):  # noqa: F811
     report, measured = run(user, "wall", "wall", 0.7)
     for thread in ["first", "second"]:
@@ -40,25 +44,28 @@ def test_on_and_off_add_up_to_the_wall_clock(user):  # noqa: F811
     assert report.weight("hop", "work") and report.weight("hop", "usleep"), report
 
 
+@pytest.mark.threads
 def test_preempted_time_is_told_from_blocked_time(user):  # noqa: F811
+    started = time.monotonic()
     report, _ = run(user, "off-cpu", "crowded", 0.15, flags=["--by", "field:state"])
+    elapsed = (time.monotonic() - started) * 1e6
     for frames, _ in report.stacks:
         assert ("preempted" in frames[0]) == (frames[-1] == "[preempted]"), report
-    assert report.weight("[preempted]") > 200000, report
+    assert 200000 < report.weight("[preempted]") < 2 * elapsed, report
     assert any("blocked" in frames[0] and "run_pair" in frames for frames, _ in report.stacks)
 
 
 def test_a_thread_that_was_blocked_before_we_came(user):  # noqa: F811
     with ready(user.copy(workload("sleeper.c")), "stuck", **user.process_options) as stuck:
+        need_readable_memory(stuck.pid, **user.process_options)
         report = folded("-e", "off-cpu", "-p", stuck.pid, "--duration", 0.5, "--to", 0.4,
                         **user.options)
         assert stuck.poll() is None
-    if "ptrace_scope" in report.err:
-        pytest.skip("Yama forbids reading a process that is not a descendant")
     assert report.share("main", "stuck", "pause") > 99, report
     assert report.weight() == 400000, report
 
 
+@pytest.mark.threads
 def test_a_wait_is_spread_over_the_time_that_it_lasts():
     with ready(workload("sleeper.c"), "stuck") as stuck:
         report = folded("-e", "off-cpu", "-p", stuck.pid, "--duration", 0.7, "--from", 0.3,
@@ -66,6 +73,7 @@ def test_a_wait_is_spread_over_the_time_that_it_lasts():
     assert report.weight("main", "stuck") == 200000, report
 
 
+@pytest.mark.threads
 def test_a_wait_appears_while_it_is_going_on(tmp_path):
     with ready(workload("sleeper.c"), "stuck") as stuck:
         with running(STACKTOP, "record", "-e", "off-cpu", "-p", stuck.pid, "--rotate", 1, "-o",
@@ -77,13 +85,13 @@ def test_a_wait_appears_while_it_is_going_on(tmp_path):
 
 def test_every_one_of_many_blocked_threads_gets_its_stack():
     with family("crowd", 300) as crowd:
+        need_readable_memory(crowd.pid)
         report = folded("-e", "off-cpu", "-p", crowd.pid, "--by", "tid", "--duration", 0.4)
-    if "ptrace_scope" in report.err:
-        pytest.skip("Yama forbids reading a process that is not a descendant")
     assert len({frames[0] for frames, _ in report.stacks if "sleep_for_ever" in frames}) == 300
 
 
 @needs_root
+@pytest.mark.timed
 def test_a_storm_is_thinned_with_the_right_weights():
     report = folded("-e", "wall", "--", workload("sleeper.c"), "storm", 1.2)
     measured = int(re.search(r"(?m)^first (\d+)$", report.err)[1])
@@ -95,14 +103,14 @@ def test_a_storm_is_thinned_with_the_right_weights():
 
 
 @needs_root
+@pytest.mark.timed
 def test_a_wait_whose_switches_were_lost_is_put_right():
     with ready(workload("sleeper.c"), "restless", 0.3) as sleeper:
         with profiling("-e", "off-cpu", "-p", sleeper.pid, "--call-graph", "dwarf,65528",
                        "--duration", 2.2, "--from", 1.7) as profiler:
             profiler.signal(signal.SIGSTOP)
             sleeper.stdin.write(b"g")
-            while sleeper.stdout.readline() != b"ready\n":
-                pass
+            read_until_ready(sleeper)
             profiler.signal(signal.SIGCONT)
             report = profiler.finish()
     assert report.summary["lost"] and report.share("stuck", "pause") > 99, report
@@ -114,7 +122,10 @@ def test_rare_long_waits_keep_their_deep_stacks():
     assert report.share("main", "seldom_deep", "deep_sleep", of=["deep_sleep"]) == 100, report
 
 
+@pytest.mark.timed
 def test_a_thread_that_calls_exec_does_not_run_on_under_its_old_id():
+    started = time.monotonic()
     report = folded("-e", "wall", "--", workload("sleeper.c"), "exec")
+    elapsed = (time.monotonic() - started) * 1e6
     assert report.weight("sleeper", "[running, not sampled]") < 50_000, report
-    assert of_thread(report, "sleep") > 490_000, report
+    assert 490_000 < of_thread(report, "sleep") < elapsed, report

@@ -12,6 +12,7 @@ from pathlib import Path
 import perf_files as files
 import pytest
 from harness import folded, need, needs_root, stacktop, workload
+from machine import need_working
 from perf_files import BASE, ROUND, Event, file_form, mapped_split, pipe_form, words
 
 both_forms = pytest.mark.parametrize("form", [file_form, pipe_form])
@@ -148,6 +149,7 @@ def test_a_rebuilt_binary_is_never_used(tmp_path):
 def test_tracepoints_have_names_and_fields(tmp_path, to_pipe):
     # perf would mount tracefs, and leave it mounted.
     need("perf", "unshare")
+    need_working("libtraceevent")
     path = tmp_path / "write.data"
     run = subprocess.run(["unshare", "--mount", "perf", "record", "-N", "--no-bpf-event", "-o",
                           "-" if to_pipe else path, "-e", "syscalls:sys_enter_write", "--", "dd",
@@ -157,9 +159,7 @@ def test_tracepoints_have_names_and_fields(tmp_path, to_pipe):
         pytest.skip("perf cannot record a tracepoint here")
     if to_pipe:
         path.write_bytes(run.stdout)
-    report = folded(path, "-e", "syscalls:sys_enter_write", "--weight", "field:count", status=None)
-    if "libtraceevent-dev" in report.err:
-        pytest.skip("built without libtraceevent")
+    report = folded(path, "-e", "syscalls:sys_enter_write", "--weight", "field:count")
     assert report.weight() == 5 * 777
 
 

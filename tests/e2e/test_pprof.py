@@ -24,6 +24,7 @@ def go_totals(path, *flags):
     out = go_pprof("-top", "-nodefraction=0", "-nodecount=100000", *flags, path).decode()
     rows = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+%  (.+?)(?: \(\S*inline\))?$",
                       out, re.M)
+    assert rows, out
     return {name: (int(flat), int(total)) for flat, total, name in rows}
 
 
@@ -144,7 +145,8 @@ def test_cut_off_recording_gives_what_is_whole(recording):
             assert "cut off" in report.err
             assert all(whole.weight(*frames) >= weight for frames, weight in report.stacks)
             weights.append(report.weight())
-    assert weights[:3] == sorted(weights[:3]) and weights[2] > whole.weight() / 2
+    for growing in [weights[:3], weights[3:]]:
+        assert growing == sorted(growing) and growing[2] > whole.weight() / 2
 
 
 def test_cut_off_foreign_profile():

@@ -158,6 +158,7 @@ def test_nothing_is_left_after_kill_9(timing):
         assert target.wait() == 0
 
 
+@pytest.mark.threads
 def test_around_gives_the_faults_of_each_call_by_caller(timing):
     report = folded("--around", "touch", "-e", "page-faults", "--", causes(), "touch")
     assert report.weight("main", "light", "touch") == pytest.approx(20, abs=4)
@@ -237,8 +238,9 @@ def test_a_bystander_throws_through_a_timed_function(timing, tmp_path):
 def test_around_says_what_it_cannot_time(timing, function, untimed, hint, tmp_path):
     run, calls, spent = around(function, tmp_path, returns())
     assert calls.weight("main", function) == 10 and spent.weight("main", function) > 0
-    told = re.findall(r"(\d+) calls are counted but not timed", run.err)
-    assert sum(map(int, told)) == untimed and hint in run.err
+    counts = re.findall(r"(\d+) calls are counted but not timed", run.err)
+    assert sum(map(int, counts)) == untimed and hint in run.err
+    assert ("time in them is left out" in run.err) == (function == "imported")
 
 
 def test_a_function_with_no_exit_is_refused(timing):

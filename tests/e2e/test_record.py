@@ -28,6 +28,7 @@ def seconds_in(path):
     return json.loads(report.out)["to"] if report.status == 0 else 0
 
 
+@pytest.mark.threads
 def test_opens_without_the_binary(tmp_path):
     program = shutil.copy(workload("split.c", "-g"), tmp_path)
     recorded = stacktop("record", "--", program, 1, cwd=tmp_path, umask=0)
@@ -78,6 +79,7 @@ def test_kill_costs_only_the_last_moments(tmp_path, busy):
     assert os.listdir(tmp_path) == ["p"]
 
 
+@pytest.mark.threads
 def test_interrupt_ends_it_cleanly(tmp_path, busy):
     path = tmp_path / "p"
     with running(STACKTOP, "record", "-p", busy, "-o", path) as recorder:
@@ -108,6 +110,7 @@ def test_full_disk_ends_it_with_what_fitted(tmp_path, busy):
     assert "cut off" in report.err and report.weight("leaf")
 
 
+@pytest.mark.timed
 def test_rotation_loses_nothing(tmp_path):
     recorded = stacktop("record", "--rotate", 0.3, "-o", tmp_path / "night.pb.gz", "--",
                         workload("split.c", "-g"), 1.2)
@@ -119,6 +122,7 @@ def test_rotation_loses_nothing(tmp_path):
         assert later["started"] == pytest.approx(earlier["started"] + earlier["to"], abs=0.11)
 
 
+@pytest.mark.threads
 def test_keep_removes_only_its_own_oldest(tmp_path, busy):
     (tmp_path / "p-earlier").write_text("precious")
     with running(STACKTOP, "record", "--rotate", 0.1, "--keep", 2, "-p", busy, "-o",
@@ -132,6 +136,7 @@ def test_keep_removes_only_its_own_oldest(tmp_path, busy):
     assert int(kept[1][-6:]) == int(kept[0][-6:]) + 1
 
 
+@pytest.mark.threads
 def test_stream_flows_and_ends_with_its_reader(busy):
     with running(STACKTOP, "record", "-p", busy, "-o", "-", stdout=subprocess.PIPE,
                  stderr=subprocess.PIPE) as recorder:

@@ -10,11 +10,18 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, STACKTOP, WORKLOADS, running, stacktop, wait_until, workload
+from machine import need_working
+from sampling import let_run
 from terminal import terminal
 
 
 def state_of(pid):
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
+def without_control(path, flags):
+    """Opens a terminal without making it our controlling terminal."""
+    return os.open(path, flags | os.O_NOCTTY)
 
 
 @pytest.fixture
@@ -59,10 +66,16 @@ def test_a_paused_screen_sends_nothing_and_the_window_forgets():
             screen.press("q")
             screen.expect("▸ leaf", without="HELP")
             wait_until(lambda: sent.exists() and b"leaf" in sent.read_bytes().partition(b"HELP")[2])
-            time.sleep(0.2)  # for the rest of that frame, and then for what must not come
-            size = sent.stat().st_size
-            time.sleep(0.7)
-            assert 0 < size == sent.stat().st_size
+
+            # The main thread sleeps once the frame is written. Two marks of our own then enclose
+            # what it writes in seven refresh periods with new samples.
+            wait_until(lambda: state_of(screen.pid) == "S")
+            with open(screen.flag("pane_tty"), "wb", buffering=0, opener=without_control) as pane:
+                pane.write(first := b"\x1b]2;first\a")
+                let_run(target.pid, 0.7)
+                pane.write(second := b"\x1b]2;second\a")
+            wait_until(lambda: second in sent.read_bytes())
+            assert first + second in sent.read_bytes()
             target.send_signal(signal.SIGSTOP)
             screen.press("Space")
             screen.expect("Idle", without="leaf|paused")
@@ -107,11 +120,6 @@ def test_a_command_s_output_goes_to_the_messages():
         assert screen.quit() == 3
 
 
-def needs_capstone():
-    if b"install libcapstone-dev and build again" in STACKTOP.read_bytes():
-        pytest.skip("this build has no capstone")
-
-
 @pytest.mark.threads
 def test_stacks_that_were_shown_before_their_inlines_were_read_get_them():
     with terminal("--", workload("named.c", "-g"), 0.3) as screen:
@@ -120,7 +128,7 @@ def test_stacks_that_were_shown_before_their_inlines_were_read_get_them():
 
 
 def test_annotate_opens_at_the_hot_line_and_follows_calls():
-    needs_capstone()
+    need_working("capstone")
     with terminal("-F", 4000, "--", workload("hot_line.c", "-g"), 0.3, size=(120, 30)) as screen:
         screen.expect("exited", "▸ grind")
         screen.type("/^main\na")
@@ -139,7 +147,7 @@ def test_annotate_opens_at_the_hot_line_and_follows_calls():
 
 
 def test_annotate_a_recording_whose_source_changed_or_went(tmp_path):
-    needs_capstone()
+    need_working("capstone")
     source = Path(shutil.copy(WORKLOADS / "hot_line.c", tmp_path))
     subprocess.run(["gcc", "-O2", "-g", f"-I{ROOT}", source, "-o", tmp_path / "app"], check=True)
     stacktop("record", "-F", 4000, "-o", tmp_path / "saved", "--", tmp_path / "app", 0.1)
@@ -155,7 +163,7 @@ def test_annotate_a_recording_whose_source_changed_or_went(tmp_path):
 
 
 def test_annotate_a_recording_whose_binary_is_under_symfs(tmp_path):
-    needs_capstone()
+    need_working("capstone")
     program = Path(shutil.copy(workload("hot_line.c", "-g"), tmp_path))
     stacktop("record", "-F", 4000, "-o", tmp_path / "saved", "--", program, 0.1)
     (tmp_path / "copies").mkdir()

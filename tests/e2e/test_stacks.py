@@ -7,6 +7,7 @@ import pytest
 
 from chains import CHAIN, MAIN, THREAD, assert_chain, count, measure, profile
 from harness import WORKLOADS, folded, need, needs_root, workload
+from machine import need_working
 
 # A process that is starting or exiting has no chain, and on a busy machine that can take 10 ms.
 SECONDS = 0.5
@@ -103,9 +104,9 @@ def test_32_bit_process_has_its_leaf_and_says_why(cc):
 
 
 def test_hardware_cycles():
+    need_working("cycles")
     report = profile("-e", "cycles", "--", workload("chain.c"), SECONDS)
-    if "cycles cannot be sampled" in report.err:
-        pytest.skip("this machine does not sample cycles")
+    assert "falling back" not in report.err
     assert_chain(report, EXACT)
 
 

@@ -5,6 +5,7 @@ import re
 import resource
 import shutil
 import signal
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -78,6 +79,7 @@ def test_two_thousand_threads():
     assert report.share("in_second") > 95 and report.summary["lost"] == 0, report
 
 
+@pytest.mark.timed
 def test_threads_born_during_the_attach_count_once():
     with family("breed") as breeder:
         report = folded("-p", breeder.pid, "-e", "page-faults", "-c", 1, "--by", "tid",
@@ -111,6 +113,7 @@ def test_cpus():
 
 
 @needs_root
+@pytest.mark.timed
 def test_a_user_takes_old_and_unrelated_new_processes():
     uid = 40000 + os.getpid() % 20000
     with unprivileged() as nobody, family("pair"):
@@ -169,7 +172,9 @@ def test_a_set_id_program_that_waits_at_once(set_id):
     sleep = Path(shutil.copy(shutil.which("sleep"), set_id[0].folder))
     os.chown(sleep, 54321, 0)
     sleep.chmod(0o4755)
-    assert folded("-e", "off-cpu", "--", sleep, 1).weight() > 500_000
+    started = time.monotonic()
+    waited = folded("-e", "off-cpu", "--", sleep, 1).weight()
+    assert 500_000 < waited < (time.monotonic() - started) * 1e6
 
 
 @needs_root
@@ -262,6 +267,7 @@ def test_the_duration_ends_a_command():
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="a user's rings are too small for the copy to grow")
+@pytest.mark.timed
 def test_a_change_of_copy_size_loses_and_doubles_nothing():
     report = folded("-e", "page-faults", "-c", 1, "--no-join", "--", workload("family.c"), "dive",
                     8000)

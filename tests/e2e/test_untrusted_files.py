@@ -50,6 +50,7 @@ def test_a_jit_map_must_be_a_regular_file(prepare, tmp_path):
 def test_a_jit_map_from_an_earlier_process_is_not_used(before, tmp_path):
     report = jit_profile(tmp_path, f"echo {WHOLE_ADDRESS_SPACE} stale > $map; touch -d -1hour $map",
                          before=before)
+    assert report.weight("[jit]_[j]") > 0, report
     assert "stale" not in report.out and "earlier process" in report.err
 
 
@@ -64,6 +65,7 @@ def test_a_jit_map_is_read_as_the_targets_owner(owner, mode, used):
                           "none") as command:
             report = folded("--", *command)
     assert ("secret_[j]" in report.out) == used, report
+    assert used or report.weight("[jit]_[j]"), report
 
 
 def test_control_characters_in_a_jit_name_do_not_get_out(tmp_path):

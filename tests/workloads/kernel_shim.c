@@ -3,7 +3,7 @@
  *
  *   SHIM_KERNEL=510     refuses the attributes that came after Linux 5.10, and so on
  *   SHIM_ERRNO=1        fails every perf_event_open, as a container's seccomp filter does
- *   SHIM_ONLINE=FILE    takes the list of online CPUs from this file
+ *   SHIM_ONLINE=FILE    takes the list of online CPUs from this file, and reports if it is missing
  *   SHIM_DEAD_CPU=1     this CPU has gone offline since the list was read
  *   SHIM_NO_PROC=1      has nothing mounted at /proc
  *   SHIM_HIDDEN_MAPS=1  refuses to open any /proc/PID/maps
@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <linux/fcntl.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -96,8 +97,11 @@ int open(const char *path, int flags, ...)
 	mode_t mode = va_arg(list, mode_t);
 	va_end(list);
 
-	if (strcmp(path, "/sys/devices/system/cpu/online") == 0)
+	if (strcmp(path, "/sys/devices/system/cpu/online") == 0) {
 		path = getenv("SHIM_ONLINE") ?: path;
+		if (access(path, R_OK) != 0)
+			fputs("shim: the list of CPUs is missing\n", stderr);
+	}
 	if (strncmp(path, "/proc/", strlen("/proc/")) == 0 && setting("SHIM_NO_PROC", 0))
 		path = "/nonexistent";
 	if (is_hidden(path))
