@@ -15,7 +15,7 @@ SECONDS = 6
 PYTHON: Command = ["/usr/bin/python3", WORKLOADS / "busy_script.py", 600]
 COMPILE = f"clang++ -std=c++17 -O2 -c {WORKLOADS / 'templates.cc'} -o /dev/null"
 
-# The pause lets a profiler attach to the shell before its first child is born.
+# The pause lets a profiler attach to the shell before it starts its first child.
 CLANG: Command = ["sh", "-c", f"sleep 0.3; while {COMPILE}; do :; done"]
 
 ROWS: dict[str, Callable[[], Figures]] = {}
@@ -33,7 +33,7 @@ def scratch_file() -> Iterator[Path]:
 
 
 def printed(text: str) -> Figures:
-    """An instrument's lines of a name and a number; the last of each name wins."""
+    """An instrument's lines of a name and a number; the last of each name is used."""
     return {name: float(value) for name, value in re.findall(r"^(.+?):? +([\d.]+)$", text, re.M)}
 
 
@@ -134,7 +134,7 @@ def many_cpus() -> Figures:
 
 @row
 def day() -> Figures:
-    """A replay of 24 hours in which five processes are born a second, with --max-memory 64M."""
+    """A replay of 24 hours in which five processes start each second, with --max-memory 64M."""
     text = replay(0.05, 50, 24 * 3600, 10, 64)
     resident = [int(kib) * 1024 / 1e6 for kib in re.findall(r"resident_kib (\d+)", text)]
     descriptors = [int(count) for count in re.findall(r"descriptors (\d+)", text)]

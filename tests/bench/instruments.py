@@ -69,7 +69,7 @@ def run(command: Command) -> Usage:
 
 
 def quality(text: str) -> Figures:
-    """What stacktop's closing line says: speed that drops samples or frames does not count."""
+    """The figures in stacktop's closing line, to check that no samples or frames were dropped."""
     found = re.search(r"([\d,]+) samples, ([\d,]+) whole, ([\d,]+) joined.* ([\d,]+) lost", text)
     if not found:
         raise SystemExit(f"no summary in:\n{text[-2000:]}")

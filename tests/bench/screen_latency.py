@@ -1,4 +1,4 @@
-"""How soon the screen answers a key, on a profile of very many distinct stacks."""
+"""How soon the screen responds to a key, on a profile of very many distinct stacks."""
 import os
 import random
 import select

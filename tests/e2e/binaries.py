@@ -1,4 +1,4 @@
-"""Takes ELF files apart, and asks the symbolizer about their addresses with no sampling."""
+"""Edits and inspects ELF files, and symbolizes their addresses with no sampling."""
 import contextlib
 import os
 import re
@@ -65,7 +65,7 @@ def function(binary, name):
 
 
 class Names:
-    """What tests/bench/names says of some addresses."""
+    """The output of tests/bench/names for some addresses."""
 
     def __init__(self, binary, addresses, *flags, **options):
         report = stacktop(*flags, binary, program=BUILD / "bench/names", timeout=60,

@@ -1,4 +1,4 @@
-"""What the tests of events share: the workload that causes them, and what this machine has."""
+"""What the tests of events share: the workload that causes them, and attaching to it."""
 import contextlib
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""Judging whole call chains, for the tests of the unwinder."""
+"""Assertions on whole call chains, for the tests of the unwinder."""
 import re
 import subprocess
 

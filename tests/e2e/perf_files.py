@@ -89,7 +89,7 @@ def mapped_split(event):
 
 
 def running_kernel(event, text):
-    """The records by which perf says that it recorded this machine's kernel."""
+    """The records that identify this machine's kernel as the one recorded."""
     notes = Path("/sys/kernel/notes").read_bytes()
     identity = notes.partition(struct.pack("<III", 4, 20, 3) + b"GNU\0")[2][:20]
     mapping = struct.pack("<iIQQQ", -1, 0, text, 1 << 26, text) + padded("[kernel.kallsyms]_text")

@@ -1,4 +1,4 @@
-"""What the tests of targets, errors, faults and waits share."""
+"""Helpers for the tests of targets, errors, faults and off-CPU time."""
 import contextlib
 import os
 import resource
@@ -39,7 +39,7 @@ def family(*arguments, **options):
 
 
 class Caller:
-    """Whoever runs the tests, in the shape of harness.Unprivileged."""
+    """The user who runs the tests, with the interface of harness.Unprivileged."""
 
     options = process_options = {}
 
@@ -124,7 +124,7 @@ def let_run(pid, seconds):
 
 
 def has_mapped(pid, name):
-    """stacktop maps each binary that it learns of."""
+    """stacktop maps each binary that it sees in a target."""
     return str(name) in Path(f"/proc/{pid}/maps").read_text()
 
 
@@ -141,7 +141,7 @@ def limit(kind, soft, hard=None):
 
 
 def shim(source="kernel_shim.c", **settings):
-    """Options that start stacktop on the pretended kernel of kernel_shim.c, or of another shim."""
+    """Options that start stacktop with kernel_shim.c's simulated kernel, or another shim."""
     library = workload(source, "-shared", "-fPIC")
     sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     return {"env": {**os.environ, "LD_PRELOAD": str(library), "ASAN_OPTIONS": sanitizer,

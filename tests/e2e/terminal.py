@@ -74,7 +74,7 @@ class Terminal:
         self.tmux("resize-window", "-x", width, "-y", height)
 
     def expect(self, *patterns, without=None, timeout=20):
-        """Waits until the screen matches every pattern, and gives its text."""
+        """Waits until the screen matches every pattern, and returns its text."""
         deadline = time.monotonic() + timeout
         while True:
             text = self.text()
@@ -85,11 +85,11 @@ class Terminal:
             time.sleep(0.01)
 
     def expect_detail(self, pattern):
-        """The line above the function bar, which tells what is selected."""
+        """The line above the function bar, which describes the selection."""
         return self.expect(rf"^ {pattern}.*\n.*F10.*\n\Z")
 
     def ended(self):
-        """Waits for the exit, checks that the terminal is as it was, and gives the status."""
+        """Waits for the exit, checks that the terminal is restored, and returns the status."""
         status = int(self.file("status"))
         assert self.file("after") == self.file("before")
         wait_until(lambda: [self.flag(name) for name in

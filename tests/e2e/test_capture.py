@@ -63,7 +63,7 @@ def test_probes_are_labelled_too():
     assert share(report, "serve_read", "read a row") == 100
 
 
-def test_a_string_that_is_not_paged_in_does_not_get_its_neighbours():
+def test_a_string_that_is_not_paged_in_does_not_take_another_samples_label():
     need_working("BPF", "tracefs")
     with waiting("unread", workload("requests.c")) as target:
         with attached(target.pid, "-e", "syscalls:sys_enter_getppid", "--capture",
@@ -97,7 +97,7 @@ def test_without_bpf_it_is_marked_approximate():
     assert share(report, "serve_write", "write a row") == 0
 
 
-def test_a_symbol_that_no_process_has_is_told_of():
+def test_a_symbol_that_no_process_has_is_reported():
     report = folded("--capture", "nosuch", "--", workload("requests.c"), 0.02)
     assert "has a global named 'nosuch'" in report.err
 

@@ -61,7 +61,7 @@ def test_a_signal_ends_the_run_with_its_results(stop):
         assert "main;caller_60;leaf" in process.communicate(timeout=30)[0]
 
 
-@pytest.mark.parametrize("arguments, complaint", [
+@pytest.mark.parametrize("arguments, message", [
     ("--fokus x", "did you mean --focus"),
     ("-Z", "unknown flag -Z"),
     ("reprot", "stacktop report"),
@@ -86,9 +86,9 @@ def test_a_signal_ends_the_run_with_its_results(stop):
     ("record --focus x", "does not go with 'record'"),
     ("view", "needs a file"),
 ])
-def test_wrong_usage_names_the_cause(arguments, complaint):
+def test_wrong_usage_names_the_cause(arguments, message):
     report = stacktop(*arguments.split(), status=2)
-    assert complaint in report.err and not report.out
+    assert message in report.err and not report.out
 
 
 def test_help_fits_a_terminal_and_the_version_is_a_number():

@@ -32,7 +32,7 @@ def confined(capabilities, *arguments, flags=(), **options):
 
 @pytest.mark.parametrize("capabilities", [["perfmon", "sys_ptrace"], ["sys_admin"], RECIPE],
                          ids=str)
-def test_doctor_agrees_with_what_then_happens(capabilities):
+def test_doctor_agrees_with_a_real_run(capabilities):
     need_working("uprobes")
     options = {"status": None}
     doctor = confined(capabilities, "doctor", **options)
@@ -65,7 +65,7 @@ def test_root_too_can_lack_locked_memory(may_lock):
     assert ("--cap-add IPC_LOCK" in text) == ("--cap-add IPC_LOCK" in report.err) == (not may_lock)
 
 
-def test_hidden_mappings_are_told_of():
+def test_unreadable_mappings_are_reported():
     """CAP_PERFMON may sample any task, and on older kernels may not read its maps."""
     with unprivileged() as user, running(user.copy(workload("split.c")), 60, user=NOBODY) as target:
         options = shim(hidden_maps=1)
@@ -75,7 +75,7 @@ def test_hidden_mappings_are_told_of():
     assert "may not be read" in finding(doctor, "code")[1] and "kernel thread" not in doctor.out
 
 
-def test_a_refused_personality_is_not_a_watchpoint_that_never_fired():
+def test_a_refused_personality_call_is_not_reported_as_an_idle_watchpoint():
     need_working("watchpoints")
     options = shim(personality=1)
     report = folded("-e", "mem:counter:w", "--", causes(), "none", status=1, **options)

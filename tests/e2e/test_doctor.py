@@ -1,4 +1,4 @@
-"""stacktop doctor: its findings are true, and each shortfall comes with its fix."""
+"""stacktop doctor: its findings are true, and each limit comes with its fix."""
 import resource
 import subprocess
 from pathlib import Path
@@ -33,7 +33,7 @@ def test_the_libraries_are_those_that_are_linked():
         assert verdict == "ok" or "apt-get install" in text
 
 
-def test_a_user_is_told_each_fix():
+def test_each_limit_of_an_unprivileged_user_comes_with_its_fix():
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2:
         pytest.skip("perf_event_paranoid lets anyone sample the kernel")
 

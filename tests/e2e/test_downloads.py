@@ -1,4 +1,4 @@
-"""Symbol servers: they are asked only on request, and never hold a result back."""
+"""Symbol servers: they are used only when configured, and never block a result."""
 import contextlib
 import http.server
 import os
@@ -20,7 +20,7 @@ NAMED_CHAIN = ("main", "outer", "middle_[i]", "inner_[i]")
 
 @contextlib.contextmanager
 def server(files=None, stall_after=None, seconds=0):
-    """Speaks debuginfod's protocol. It takes `seconds` over a file, or stalls after some bytes."""
+    """A debuginfod server. It takes `seconds` to send a file, or stalls after some bytes."""
     ended = threading.Event()
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -88,7 +88,7 @@ def is_unnamed(report):
     return report.weight("main") > 0 and report.weight("outer") == 0
 
 
-def test_only_when_asked_for_and_only_once(stripped):
+def test_a_file_is_downloaded_only_with_a_server_set_and_only_once(stripped):
     with server(stripped.files) as good:
         assert is_unnamed(stripped.profile())
         assert is_named(stripped.profile(good.url))
@@ -97,7 +97,7 @@ def test_only_when_asked_for_and_only_once(stripped):
 
 
 @pytest.mark.parametrize("stall_after", [0, 1000])
-def test_a_stalled_server_is_asked_once_and_the_next_is_used(stripped, stall_after):
+def test_a_stalled_server_is_tried_once_and_the_next_is_used(stripped, stall_after):
     with server(stripped.files, stall_after) as stalled, server(stripped.files) as good:
         report = stripped.profile(stalled.url.replace("//", "//user:secret@"), good.url)
     assert is_named(report)
@@ -106,7 +106,7 @@ def test_a_stalled_server_is_asked_once_and_the_next_is_used(stripped, stall_aft
     assert "Ctrl-C skips" in report.err
 
 
-def test_a_stall_is_not_remembered_as_a_missing_file(stripped):
+def test_a_stall_is_not_cached_as_a_missing_file(stripped):
     with server(stall_after=0) as stalled, server() as empty, server(stripped.files) as good:
         report = stripped.profile(stalled.url, empty.url, DEBUGINFOD_TIMEOUT="1")
         assert "nothing for 1 s" in report.err and report.weight("main")
@@ -114,7 +114,7 @@ def test_a_stall_is_not_remembered_as_a_missing_file(stripped):
         assert is_named(stripped.profile(good.url))
 
 
-def test_a_file_that_no_server_has_is_not_asked_for_again(stripped):
+def test_a_file_that_no_server_has_is_not_requested_again(stripped):
     with server() as first, server() as second:
         for _ in range(2):
             assert is_unnamed(stripped.profile(first.url, second.url))
@@ -166,7 +166,7 @@ def test_one_interrupt_ends_a_rotation_that_waits_for_a_download(stripped):
         assert screen.file("status") == "0" and "wrote" in screen.errors
 
 
-def test_an_interrupted_recording_is_whole(stripped, tmp_path):
+def test_an_interrupted_recording_is_complete(stripped, tmp_path):
     saved = tmp_path / "saved.pb.gz"
     with server(stall_after=0) as stalled, terminal(
             "record", "-o", saved, *stripped.command,

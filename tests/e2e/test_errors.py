@@ -62,7 +62,7 @@ def test_another_users_process():
 
 
 @needs_root
-def test_a_target_that_refuses_is_left_out_and_the_rest_go_on():
+def test_a_forbidden_target_is_left_out_and_the_others_are_sampled():
     with unprivileged() as nobody, running("sleep", 60) as theirs:
         with ready(nobody.copy(workload("family.c")), "pair", **nobody.process_options) as ours:
             report = folded("-p", f"{theirs.pid},{ours.pid}", "--duration", 0.3, **nobody.options)
@@ -84,7 +84,7 @@ def test_an_event_that_cannot_open_leaves_the_others():
     assert "off-cpu is left out" in report.err and report.weight("leaf"), report
 
 
-def test_too_few_descriptors_and_the_limit_that_would_do():
+def test_too_few_descriptors_names_a_limit_that_is_enough():
     with unprivileged() as nobody:
         with ready(nobody.copy(workload("family.c")), "crowd", 100,
                    **nobody.process_options) as crowd:
@@ -97,12 +97,12 @@ def test_too_few_descriptors_and_the_limit_that_would_do():
                           **limit(resource.RLIMIT_NOFILE, enough)).weight("in_second")
 
 
-def test_a_missing_proc_is_not_a_missing_process():
+def test_an_unmounted_proc_is_not_reported_as_a_missing_process():
     assert "mount -t proc" in folded("-p", os.getpid(), status=1, **shim(no_proc=1)).err
 
 
 @pytest.mark.parametrize("descriptors", range(5, 17))
-def test_too_few_descriptors_to_start_is_told_as_that(descriptors):
+def test_too_few_descriptors_to_start_is_reported_as_the_cause(descriptors):
     with family("pair") as pair:
         report = folded("-p", pair.pid, status=1, **limit(resource.RLIMIT_NOFILE, descriptors))
     assert "too few file descriptors" in report.err and "ulimit -n" in report.err, report

@@ -1,4 +1,4 @@
-"""Counters and their syntax, and that an event is never silent without a reason."""
+"""Counters and their syntax, and that an event with no samples gets an explanation."""
 import os
 import re
 import subprocess
@@ -27,7 +27,7 @@ def perf_attrs(events):
 
 @pytest.mark.skipif(has_pmu or os.geteuid() != 0,
                     reason="perf retries with other attributes given a PMU or no privilege")
-def test_attributes_are_perfs():
+def test_attributes_match_those_of_perf():
     need("perf")
     listed = ["cycles", "instructions:u", "cache-references:k", "cache-misses:upp", "branches:ppp",
               "branch-misses:uk", "bus-cycles:D", "ref-cycles:G", "stalled-cycles-frontend",
@@ -58,7 +58,7 @@ def test_page_faults_are_counted_exactly_by_caller():
     assert report.weight("main", "heavy", "touch") == pytest.approx(60, abs=3)
 
 
-def test_a_period_weighs_each_sample():
+def test_each_sample_is_weighted_by_the_period():
     report = folded("-e", "page-faults/period=5/u", "--", causes(), "touch")
     assert report.weight("touch") == pytest.approx(80, abs=15)
     assert report.weight() == 5 * report.summary["samples"]
@@ -70,7 +70,7 @@ def test_faults_can_be_grouped_by_address():
     assert len(roots) >= 3 and all(re.search(r"0x[0-9a-f]+000$", root) for root in roots), report
 
 
-def test_several_events_stand_side_by_side():
+def test_several_events_are_in_one_report():
     report = stacktop("report", "-e", "cpu/freq=4000/,page-faults", "-e", "minor-faults:u", "--",
                       causes(), "spin")
     assert all(name in report.out for name in ["cpu", "page-faults", "minor-faults:u", "spin"])
@@ -84,7 +84,7 @@ def test_cycles_falls_back_to_the_timer_and_says_so():
 
 
 @needs_no_pmu
-def test_the_rest_go_on_without_an_unavailable_event():
+def test_an_unavailable_event_does_not_stop_the_others():
     report = folded("-e", "cache-misses,page-faults", "--", causes(), "touch")
     assert "cannot sample cache-misses: there are no hardware counters" in report.err
     assert report.weight("touch") >= 80
@@ -93,7 +93,7 @@ def test_the_rest_go_on_without_an_unavailable_event():
 
 @pytest.mark.parametrize("typed, meant", [("page-fault", "page-faults"), ("CYLCES", "cycles"),
                                           ("LLC-load-mises", "LLC-load-misses")])
-def test_a_misspelt_name_gets_the_nearest(typed, meant, tmp_path):
+def test_a_misspelt_name_gets_a_suggestion(typed, meant, tmp_path):
     report = folded("-e", typed, "--", "touch", tmp_path / "ran", status=2)
     assert f"did you mean '{meant}'?" in report.err
     assert not (tmp_path / "ran").exists()
@@ -109,7 +109,7 @@ def test_an_event_with_no_samples_says_why(event, reason):
     assert reason in folded("-e", event, "--", causes(), "touch").err
 
 
-def test_a_sleeping_target_is_told_apart():
+def test_a_sleeping_target_is_reported_as_asleep():
     with waiting("touch") as target:
         assert "asleep" in folded("-p", target.pid, "--duration", 0.2).err
 

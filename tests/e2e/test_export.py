@@ -1,4 +1,4 @@
-"""Every format says the same, under every filter, of every kind of input."""
+"""Every format has the same figures, under every filter, for every kind of input."""
 import collections
 import json
 import os
@@ -228,7 +228,7 @@ HOSTILE = ['</text><script>alert(1)</script>', ']]><!--', '" onload="x', "a\\", 
            '"];evil [label="', "%s%n", "naïve→函数", "{a},<b>"]
 
 
-def test_hostile_names_stay_text(tmp_path):
+def test_hostile_names_are_escaped(tmp_path):
     need("dot")
     profile = Profile("hits/count")
     for name in HOSTILE:
@@ -339,7 +339,7 @@ def test_an_event_that_is_left_out_does_not_read_as_zero(tmp_path):
     assert [folded(tmp_path / "out", "-e", name).weight() for name in ["second", "third"]] == [2, 3]
 
 
-def test_own_code_against_folded_text_is_not_passed_off_as_a_change(tmp_path):
+def test_own_code_against_a_folded_baseline_warns_that_it_has_no_libraries(tmp_path):
     source = known_profile().save(tmp_path / "source")
     (tmp_path / "base").write_text(folded(source).out)
     report = stacktop("report", source, "--base", tmp_path / "base", "--own-code")

@@ -1,4 +1,4 @@
-"""Whatever happens during a run, it is told, what was sampled is kept, and the target lives on."""
+"""A fault during a run is reported, the samples so far are kept, and the target keeps running."""
 import os
 import re
 import resource
@@ -42,7 +42,7 @@ def test_the_target_outlives_a_killed_stacktop():
 @pytest.mark.timed
 def test_what_is_missed_while_stopped_is_counted(target_ends):
     if not counts_losses_by_event and target_ends:
-        pytest.skip("before Linux 6.0 a loss is told only with the next record")
+        pytest.skip("before Linux 6.0 a loss is reported only with the next record")
     with running(workload("split.c"), 60) as split:
         start = cpu_time(hold(split).pid)
         with profiling("-p", split.pid, "-F", 4000, "--call-graph", "dwarf,32768") as profiler:
@@ -63,7 +63,7 @@ def test_what_is_missed_while_stopped_is_counted(target_ends):
 
 
 def lose_task_records(churn, profiler):
-    """Overflows a ring, and leaves stacktop stopped. Gives the child whose birth was lost."""
+    """Overflows a ring, and leaves stacktop stopped. Returns the child whose fork was lost."""
     os.sched_setaffinity(churn.pid, {min(os.sched_getaffinity(0))})
     profiler.signal(signal.SIGSTOP)
     churn.stdin.write(b"g")
@@ -72,7 +72,7 @@ def lose_task_records(churn, profiler):
         return int(children.read())
 
 
-def test_lost_task_records_are_made_up_for():
+def test_lost_task_records_are_recovered_from_proc():
     with family("churn", 20000) as churn, profiling("-p", churn.pid) as profiler:
         child = lose_task_records(churn, profiler)
         profiler.signal(signal.SIGCONT)
@@ -108,7 +108,7 @@ def test_a_cpu_that_goes_offline_as_we_start():
 
 
 def take_descriptors_from(profiler):
-    """Nothing can be opened while sampling lasts. A sanitizer has room again at the exit."""
+    """Makes every open fail while sampling lasts, but leaves a sanitizer enough at the exit."""
     resource.prlimit(profiler.process.pid, resource.RLIMIT_NOFILE, (16, 16))
 
 
@@ -156,7 +156,7 @@ def test_descriptors_run_out_during_the_run():
     assert report.weight("main", "pair", "in_first") > 400, report
 
 
-def test_a_task_that_cannot_be_looked_up_is_not_taken_for_dead():
+def test_a_task_that_cannot_be_looked_up_is_not_treated_as_exited():
     with family("churn", 20000) as churn, profiling("-p", churn.pid) as profiler:
         os.kill(lose_task_records(churn, profiler), signal.SIGKILL)
         take_descriptors_from(profiler)
@@ -197,7 +197,7 @@ def test_the_rate_is_lowered_with_weights_to_match():
 @pytest.mark.timed
 def test_a_loss_during_a_change_of_copy_size_counts_once():
     if not counts_losses_by_event:
-        pytest.skip("before Linux 6.0 a loss is told only for a whole ring")
+        pytest.skip("before Linux 6.0 a loss is reported only for a whole ring")
     report = folded("-e", "page-faults", "-c", 1, "--no-join", "--", "taskset", "-c", 0,
                     workload("family.c"), "dive", 8000, **shim(stall=600))
     lost = report.summary["lost"]

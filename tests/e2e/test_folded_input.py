@@ -47,7 +47,7 @@ SAVED_AS = {
 
 
 @pytest.mark.parametrize("how", SAVED_AS)
-def test_it_comes_back_unchanged(how):
+def test_every_encoding_reads_as_the_same_stacks(how):
     assert lines(reread(SAVED_AS[how]).out) == lines(TEXT)
 
 
@@ -62,17 +62,17 @@ def test_equal_stacks_add_up_across_many_buffers():
     assert reread("a;b;c 3\r\n" * 100000).out == "a;b;c 300000\n"
 
 
-def test_latin1_is_told():
+def test_latin1_is_reported():
     report = reread("app;café 1\n".encode("latin-1"))
     assert report.out == "app;café 1\n" and "Latin-1" in report.err
 
 
-def test_fractions_are_rounded_and_told():
+def test_fractions_are_rounded_with_a_notice():
     report = reread("a;b 2.5\na;c 7.0\n")
     assert lines(report.out) == ["a;b 3", "a;c 7"] and "rounded" in report.err
 
 
-def test_a_differential_file_is_told():
+def test_a_differential_file_is_reported():
     assert "two numbers" in reread("a;b 1 2\na;c 3 4\n").err
 
 

@@ -1,4 +1,4 @@
-"""Counters that this machine lacks: played by pmu_shim.c, or in files built by hand."""
+"""Counters that this machine lacks: simulated by pmu_shim.c, or in files built by hand."""
 import os
 import re
 from pathlib import Path
@@ -22,7 +22,7 @@ BIG_LITTLE = {"armv8_cortex_a53": {"type": 8, "cpus": 0},
 
 @pytest.fixture
 def on_processor(tmp_path):
-    """Profiles `split`, and gives the report with the counters that were opened."""
+    """Profiles `split`, and returns the report with the counters that were opened."""
     def profile(pmus, driver, *arguments, share=1, status=0):
         for pmu, contents in pmus.items():
             for name, text in contents.items():
@@ -59,7 +59,7 @@ def test_older_ibs_samples_whole_cpus_only(on_processor):
 
 
 @needs_root
-def test_what_ibs_cannot_leave_out_is_told(on_processor):
+def test_what_ibs_cannot_exclude_is_reported(on_processor):
     assert "cannot leave out guests" in on_processor(AMD, "amd", "-e", "cycles:ppH").err
     assert "neither :u nor :k" in on_processor(AMD, "amd", "-e", "ibs_op//u", status=1).err
 

@@ -21,13 +21,13 @@ def with_limit(user, size):
             "user": 100000 + os.getpid() * 100 + next(serial)}
 
 
-@pytest.mark.parametrize("flags, samples, told", [(["-F", 999], 200, "samples may be lost"),
-                                                  ([], 50, "the default rate is 249 Hz")])
-def test_the_rings_shrink_to_the_locked_memory(flags, samples, told):
+@pytest.mark.parametrize("flags, samples, message", [(["-F", 999], 200, "samples may be lost"),
+                                                     ([], 50, "the default rate is 249 Hz")])
+def test_the_rings_shrink_to_the_locked_memory(flags, samples, message):
     with unprivileged() as nobody:
         report = folded(*flags, "--", nobody.copy(workload("split.c")), 0.8,
                         **with_limit(nobody, 0))
-    assert "locked memory allows only" in report.err and told in report.err
+    assert "locked memory allows only" in report.err and message in report.err
     assert report.weight("main", "caller_60", "leaf") > samples, report
 
 
@@ -42,7 +42,7 @@ def test_a_default_run_on_many_cpus_is_whole_and_has_no_warning(cpus):
                           nobody.copy(workload("wide_frame.c")), 0.6,
                           **{**options, "program": "taskset"})
         doctor = stacktop("doctor", **options).out
-    told = [line for line in report.err.splitlines()[:-1] if "in the kernel is not" not in line]
-    assert not told and report.summary["lost"] == 0, report
+    notices = [line for line in report.err.splitlines()[:-1] if "in the kernel is not" not in line]
+    assert not notices and report.summary["lost"] == 0, report
     assert_chain(report, f"{MAIN};wide;outer;middle;leaf", percent=99, among=".*;leaf")
     assert re.search(r"locked memory .* for a default rate of \d+ Hz", doctor)

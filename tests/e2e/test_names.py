@@ -1,4 +1,4 @@
-"""True names: from symbol tables, debug files, DWARF, Go's table, the kernel and JIT files."""
+"""Function names: from symbol tables, debug files, DWARF, Go's table, the kernel and JIT files."""
 import lzma
 import os
 import platform
@@ -109,7 +109,7 @@ def test_split_dwarf_in_a_package(cc, version, packer, tmp_path):
     assert_full_names(tmp_path / "a.out", function(tmp_path / "a.out", "outer"))
 
 
-def test_a_missing_dwo_file_is_told(tmp_path):
+def test_a_missing_dwo_file_is_reported(tmp_path):
     run("gcc", "-O2", "-g", "-gsplit-dwarf", f"-I{ROOT}", WORKLOADS / "named.c", cwd=tmp_path)
     next(tmp_path.glob("*.dwo")).unlink()
     names = Names(tmp_path / "a.out", function(tmp_path / "a.out", "outer"))
@@ -198,7 +198,7 @@ def test_plt_stubs(flags, tmp_path):
         assert names.chains == [(f"{name}@plt",) for _, name in calls]
 
 
-def test_the_public_alias_wins():
+def test_the_public_alias_is_preferred():
     libc = Path(run("gcc", "-print-file-name=libc.so.6").strip()).resolve()
     wanted = ["malloc", "free", "read", "fopen", "strtol"]
     table = run("nm", "-D", libc)
@@ -236,7 +236,7 @@ def test_an_inlined_function_that_is_private_to_its_file_keeps_its_scope(cc):
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
-def test_discarded_code_does_not_lend_its_lines(cc):
+def test_the_lines_of_discarded_code_are_not_used(cc):
     binary = workload("named.c", "-g", "-DUNUSED_CODE", "-ffunction-sections", "-Wl,--gc-sections",
                       cc=cc)
     names = Names(binary, [*function(binary, "outer"), *function(binary, "main")])
@@ -301,7 +301,7 @@ def test_a_perf_map_that_changes_often_with_a_small_copy(tmp_path):
 
 
 @pytest.mark.threads
-def test_a_forked_child_has_its_own_map_before_its_parents(tmp_path):
+def test_a_forked_childs_own_map_overrides_its_parents(tmp_path):
     with with_own_map(tmp_path, "true", workload("jit_files.c"), 0.6, "fork") as command:
         report = profile(*command)
     os.unlink("/tmp/perf-{}.map".format(re.search(r"child (\d+)", report.err)[1]))

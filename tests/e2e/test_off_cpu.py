@@ -23,7 +23,7 @@ def of_thread(report, name):
 
 
 @pytest.mark.timed
-def test_waits_weigh_their_time_and_not_their_number(user):  # noqa: F811
+def test_waits_are_weighted_by_time_and_not_by_count(user):  # noqa: F811
     report, measured = run(user, "off-cpu", "mixed", 0.8)
     total = measured["long"] + measured["short"]
     assert report.weight() == pytest.approx(total, rel=0.03), report
@@ -45,7 +45,7 @@ def test_on_and_off_add_up_to_the_wall_clock(user):  # noqa: F811
 
 
 @pytest.mark.threads
-def test_preempted_time_is_told_from_blocked_time(user):  # noqa: F811
+def test_preempted_time_is_separate_from_blocked_time(user):  # noqa: F811
     started = time.monotonic()
     report, _ = run(user, "off-cpu", "crowded", 0.15, flags=["--by", "field:state"])
     elapsed = (time.monotonic() - started) * 1e6
@@ -55,7 +55,7 @@ def test_preempted_time_is_told_from_blocked_time(user):  # noqa: F811
     assert any("blocked" in frames[0] and "run_pair" in frames for frames, _ in report.stacks)
 
 
-def test_a_thread_that_was_blocked_before_we_came(user):  # noqa: F811
+def test_a_thread_that_was_blocked_before_the_attach(user):  # noqa: F811
     with ready(user.copy(workload("sleeper.c")), "stuck", **user.process_options) as stuck:
         need_readable_memory(stuck.pid, **user.process_options)
         report = folded("-e", "off-cpu", "-p", stuck.pid, "--duration", 0.5, "--to", 0.4,
@@ -66,7 +66,7 @@ def test_a_thread_that_was_blocked_before_we_came(user):  # noqa: F811
 
 
 @pytest.mark.threads
-def test_a_wait_is_spread_over_the_time_that_it_lasts():
+def test_a_wait_is_divided_among_the_time_slices_that_it_covers():
     with ready(workload("sleeper.c"), "stuck") as stuck:
         report = folded("-e", "off-cpu", "-p", stuck.pid, "--duration", 0.7, "--from", 0.3,
                         "--to", 0.5)
@@ -92,8 +92,8 @@ def test_every_one_of_many_blocked_threads_gets_its_stack():
 
 @needs_root
 @pytest.mark.timed
-def test_a_storm_is_thinned_with_the_right_weights():
-    report = folded("-e", "wall", "--", workload("sleeper.c"), "storm", 1.2)
+def test_frequent_switches_are_subsampled_with_the_right_weights():
+    report = folded("-e", "wall", "--", workload("sleeper.c"), "ping-pong", 1.2)
     measured = int(re.search(r"(?m)^first (\d+)$", report.err)[1])
     assert "storm of context switches" in report.err
     assert of_thread(report, "first") == pytest.approx(measured, rel=0.03), report
@@ -104,7 +104,7 @@ def test_a_storm_is_thinned_with_the_right_weights():
 
 @needs_root
 @pytest.mark.timed
-def test_a_wait_whose_switches_were_lost_is_put_right():
+def test_a_wait_whose_switches_were_lost_is_recovered():
     with ready(workload("sleeper.c"), "restless", 0.3) as sleeper:
         with profiling("-e", "off-cpu", "-p", sleeper.pid, "--call-graph", "dwarf,65528",
                        "--duration", 2.2, "--from", 1.7) as profiler:
@@ -123,7 +123,7 @@ def test_rare_long_waits_keep_their_deep_stacks():
 
 
 @pytest.mark.timed
-def test_a_thread_that_calls_exec_does_not_run_on_under_its_old_id():
+def test_a_thread_that_calls_exec_gets_no_more_time_under_its_old_id():
     started = time.monotonic()
     report = folded("-e", "wall", "--", workload("sleeper.c"), "exec")
     elapsed = (time.monotonic() - started) * 1e6

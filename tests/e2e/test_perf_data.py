@@ -78,7 +78,7 @@ def test_public_files_give_their_counts():
     assert listed and found == listed
 
 
-def test_stack_copies_give_perfs_own_stacks_or_longer(dwarf_file):
+def test_stacks_from_copies_are_at_least_as_long_as_perfs(dwarf_file):
     report = folded(dwarf_file, "--no-inline")
     assert_split(report)
     assert report.summary["samples"] == perf_count(dwarf_file)
@@ -112,7 +112,7 @@ def test_frame_pointer_chains(tmp_path):
     assert_split(folded(tmp_path / "fp.data"))
 
 
-def test_a_cut_off_file_gives_what_is_whole(dwarf_file, opened):
+def test_a_cut_off_file_keeps_its_complete_records(dwarf_file, opened):
     data = dwarf_file.read_bytes()
     report = opened(data[:len(data) // 2])
     assert "is cut off after byte" in report.err
@@ -165,7 +165,7 @@ def test_tracepoints_have_names_and_fields(tmp_path, to_pipe):
 
 @both_forms
 @pytest.mark.parametrize("size", [64, 96, 136, 200])
-def test_attributes_of_any_age(opened, form, size):
+def test_attributes_of_any_size(opened, form, size):
     first, second = Event("cycles:ppp", size=size), Event("branches", id=2, config=4, size=size)
     data = form([first, second], [first.comm(1, "a"), first.sample(2, period=7),
                                   second.sample(3, period=11)])
@@ -183,7 +183,7 @@ def test_records_are_put_in_order_across_a_round(opened, form):
     assert "out of order" not in report.err
 
 
-def test_a_record_too_late_to_order_is_kept_and_told(opened):
+def test_a_record_too_late_to_order_is_kept_and_reported(opened):
     event = Event()
     report = opened(file_form([event], [event.sample(40), ROUND, ROUND, event.sample(20)]))
     assert report.weight() == 2
@@ -219,7 +219,7 @@ def test_an_event_recorded_twice_is_not_doubled(opened):
     assert opened(data, "-e", "cycles").weight() == 5
 
 
-def test_a_groups_counters_weigh_by_their_growth(opened):
+def test_a_groups_counters_are_weighted_by_their_increase(opened):
     group_with_ids = 8 | 4
     leader = Event(more=files.READ, read_format=group_with_ids)
     member = Event("branches", id=2, config=4, more=files.READ, read_format=group_with_ids)
@@ -229,7 +229,7 @@ def test_a_groups_counters_weigh_by_their_growth(opened):
     assert opened(data, "-e", "branches").weight() == 10
 
 
-def test_a_loss_told_twice_counts_once(opened):
+def test_a_loss_recorded_twice_counts_once(opened):
     event = Event()
     data = file_form([event], [event.sample(1), event.lost(2, 30), event.lost_in_all(32)])
     assert opened(data).summary["lost"] == 32
@@ -261,7 +261,7 @@ def test_a_wait_that_is_wrapped_in_raw_data_goes_to_its_own_thread(opened):
     assert report.weight("caller_30", "leaf") == 7000
 
 
-def test_deferred_chains_are_told_of(opened):
+def test_deferred_chains_are_reported(opened):
     event = Event()
     deferred = files.record(22, words(1) + files.chain(0x1000) + event.trailer(2))
     assert "deferred" not in opened(file_form([event], [event.sample(1)])).err

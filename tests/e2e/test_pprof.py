@@ -106,7 +106,7 @@ def test_more_events_than_columns(tmp_path):
     assert go_totals(tmp_path / "saved", "-unit=B") == {"main": (139, 139)}
 
 
-def test_version_1_opens_for_ever():
+def test_version_1_still_opens():
     assert folded(VERSION_1, "--by", "tid").out.splitlines() == [
         "helper-43;[cut: copy ended];script_[j] 2",
         "server-42;main;parse;peek_[i] 6",
@@ -137,7 +137,7 @@ def test_mangled_names_are_demangled():
     assert (function["name"], function["signature"]) == ("shape::area", "shape::area(int)")
 
 
-def test_cut_off_recording_gives_what_is_whole(recording):
+def test_cut_off_recording_keeps_its_complete_records(recording):
     whole, weights = folded(recording), []
     for data in [recording.read_bytes(), gzip.decompress(recording.read_bytes())]:
         for part in [0.7, 0.9, 0.99]:

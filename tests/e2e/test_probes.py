@@ -75,12 +75,12 @@ def test_every_overload_is_probed(uprobes):
 
 
 @pytest.mark.parametrize("function", ["cloned", "operator new"])
-def test_a_function_goes_by_the_name_in_the_source(uprobes, function):
+def test_a_function_is_found_by_its_name_in_the_source(uprobes, function):
     report = folded("-e", f"uprobe:{function}", "--", entries())
     assert report.weight() == report.weight("run") == 10, report
 
 
-def test_growing_a_stack_in_go_is_no_loop(uprobes):
+def test_stack_growth_in_go_is_not_reported_as_a_loop(uprobes):
     need("go")
     report = folded("-e", "uprobe:runtime.main", "--", "go", "version")
     assert report.weight() and "loops" not in report.err, report
@@ -125,13 +125,13 @@ def test_a_process_whose_main_thread_has_exited_is_probed(uprobes):
 
 
 @only_x86
-def test_a_loop_to_the_entry_does_not_pass_for_calls(timing):
+def test_a_loop_to_the_entry_is_reported(timing):
     assert "each turn counts as a call" in folded("-e", "uprobe:count_down", "--", entries()).err
     assert "loops back" in folded("--around", "count_down", "--", entries(), status=1).err
 
 
 @only_x86
-def test_an_instruction_that_the_kernel_refuses_is_not_an_idle_function(uprobes):
+def test_an_instruction_that_the_kernel_cannot_probe_is_an_error(uprobes):
     report = folded("-e", "uprobe:add_atomically", "--", entries(), status=1)
     assert "cannot probe its first instruction" in report.err
 
@@ -201,7 +201,7 @@ def test_a_call_is_timed_though_it_ends_on_another_cpu(timing):
     assert report.weight("hop") == 40 and "not timed" not in report.err, report
 
 
-def test_a_call_that_never_returns_is_told_of(timing, tmp_path):
+def test_a_call_that_never_returns_is_reported(timing, tmp_path):
     run, calls, spent = around("bail_out", tmp_path, causes(), "bail_out")
     assert calls.weight() == 40 and spent.weight("heavy") == 0
     assert "20 calls are counted but not timed" in run.err
@@ -223,7 +223,7 @@ def test_fibers_return_to_their_own_callers(timing, tmp_path):
     assert around("yield", tmp_path, program, "fibers")[1].weight("yield") == 20
 
 
-def test_a_bystander_throws_through_a_timed_function(timing, tmp_path):
+def test_another_process_throws_through_a_timed_function(timing, tmp_path):
     library = workload("call_twice.c", "-shared", "-fPIC", name="libtwice.so")
     bystander = workload("throw_through.cc", library, cc="g++")
     with waiting("none") as target, attached(target.pid, "--around",
@@ -255,7 +255,7 @@ def test_a_function_with_no_exit_is_refused(timing):
     ("uprobe:emit", 0, "never fired"),
     ("mem:nosuch:w", 2, "no symbol 'nosuch'"),
 ])
-def test_a_probe_that_gives_nothing_says_why(uprobes, event, status, hint):
+def test_a_probe_with_no_samples_says_why(uprobes, event, status, hint):
     assert hint in folded("-e", event, "--", causes(), "none", status=status).err
 
 
@@ -288,7 +288,7 @@ def test_the_address_in_a_static_pie_is_not_guessed():
 
 
 @needs_root
-def test_another_users_process_does_not_seem_to_lack_the_symbol():
+def test_another_users_process_is_not_reported_as_lacking_the_symbol():
     with waiting("bump") as target, unprivileged() as nobody:
         report = folded("-e", "mem:counter:w", "-p", target.pid, status=1, **nobody.options)
     assert "another user" in report.err and "no symbol" not in report.err

@@ -70,7 +70,7 @@ def test_unwritable_path_is_reported_before_sampling(path):
         assert f"cannot write {path}" in report.err and not (user.folder / "ran").exists()
 
 
-def test_kill_costs_only_the_last_moments(tmp_path, busy):
+def test_sigkill_loses_only_the_newest_samples(tmp_path, busy):
     path = tmp_path / "p"
     with running(STACKTOP, "record", "-p", busy, "-o", path):
         wait_until(lambda: seconds_in(path) > 1)
@@ -137,7 +137,7 @@ def test_keep_removes_only_its_own_oldest(tmp_path, busy):
 
 
 @pytest.mark.threads
-def test_stream_flows_and_ends_with_its_reader(busy):
+def test_stream_is_readable_at_once_and_ends_when_its_reader_closes(busy):
     with running(STACKTOP, "record", "-p", busy, "-o", "-", stdout=subprocess.PIPE,
                  stderr=subprocess.PIPE) as recorder:
         received = bytearray()

@@ -38,7 +38,7 @@ def test_a_profile_equals_its_own_folded_text(recording, tmp_path):
         assert "No function's share has changed" in report.out
 
 
-def test_a_doubtful_baseline_is_told_of(recording, tmp_path):
+def test_a_baseline_that_does_not_match_is_reported(recording, tmp_path):
     (tmp_path / "text").write_text("other;main 1\n")
     assert "no sample of the baseline" in stacktop(
         "report", recording, "--base", tmp_path / "text", "--focus", "leaf").err
@@ -62,7 +62,7 @@ def test_flags_that_leave_nothing_or_do_nothing_say_so(recording):
     assert "change nothing" in folded(recording, "--max-stack", 2).err
 
 
-def test_frame_pointers_that_are_not_there_are_told_of():
+def test_missing_frame_pointers_are_reported():
     report = folded("--call-graph", "fp", "--", workload("split.c"), 0.1)
     assert report.share("[cut: bad frame]", of=["leaf"]) > 90
     assert report.summary["joined"] == 0

@@ -49,7 +49,7 @@ def test_callers_up_to_main_and_filters():
             assert screen.quit() == 0
 
 
-def test_a_paused_screen_sends_nothing_and_the_window_forgets():
+def test_a_paused_screen_writes_nothing_and_old_samples_leave_the_window():
     with running(workload("split.c"), 60) as target:
         with terminal("-p", target.pid, "--window", 1, config="refresh = 0.1\n") as screen:
             screen.expect("▸ leaf")
@@ -81,7 +81,7 @@ def test_a_paused_screen_sends_nothing_and_the_window_forgets():
             screen.expect("Idle", without="leaf|paused")
 
 
-def test_reset_forgets():
+def test_reset_discards_the_samples():
     with running(workload("split.c"), 60) as target:
         with terminal("-p", target.pid, config="refresh = 0.1\n") as screen:
             screen.expect("▸ leaf")
@@ -91,7 +91,7 @@ def test_reset_forgets():
             wait_until(lambda: screen.press("r") or "Idle" in screen.text(), timeout=8)
 
 
-def test_a_silent_event_says_why_and_another_can_be_added():
+def test_an_event_with_no_samples_says_why_and_another_can_be_added():
     script = "print(flush=True)\ninput()\nb'x' * 50_000_000\ninput()"
     with running("/usr/bin/python3", "-c", script, stdin=subprocess.PIPE,
                  stdout=subprocess.PIPE) as target:
@@ -215,7 +215,7 @@ def test_a_suspended_screen_can_be_killed(small_profile):
 
 
 @pytest.mark.parametrize("hangup", ["", "trap '' HUP;"], ids=["signal", "no signal"])
-def test_a_closed_terminal_ends_the_run_and_spares_the_target(hangup):
+def test_a_closed_terminal_ends_the_run_but_not_the_target(hangup):
     with running("sleep", 60) as target:
         script = f"{hangup} {STACKTOP} -p {target.pid} </dev/tty & echo $! >inner; wait"
         with terminal("-c", script, program="sh") as screen:

@@ -109,15 +109,15 @@ def test_each_view_shows_the_same_profile(shop, size):
 def test_filters_apply_show_and_undo(shop):
     with terminal("view", shop) as screen:
         screen.expect("memcpy")
-        for keys, chip, top in [("pdb\n", "pid: 200 db", ("62.5%", "sort")),
-                                ("t101\n", "tid: 101 painter", ("66.7%", "render")),
-                                ("dlibc\n", "dso: libc.so.6", ("40.0%", "memcpy")),
-                                ("cPUT\n", "capture: PUT /", ("66.7%", "render")),
-                                ("\\^s.rt\n", "filter: ^s.rt", ("25.0%", "sort")),
-                                ("gx", "1 hidden", ("30.0%", "30.0%")),
-                                ("o", "own code", ("30.0%", "30.0%"))]:
+        for keys, label, top in [("pdb\n", "pid: 200 db", ("62.5%", "sort")),
+                                 ("t101\n", "tid: 101 painter", ("66.7%", "render")),
+                                 ("dlibc\n", "dso: libc.so.6", ("40.0%", "memcpy")),
+                                 ("cPUT\n", "capture: PUT /", ("66.7%", "render")),
+                                 ("\\^s.rt\n", "filter: ^s.rt", ("25.0%", "sort")),
+                                 ("gx", "1 hidden", ("30.0%", "30.0%")),
+                                 ("o", "own code", ("30.0%", "30.0%"))]:
             screen.type(keys)
-            screen.expect(re.escape(chip) + " ✕", r"FUNCTION.*\n" + row(*top))
+            screen.expect(re.escape(label) + " ✕", r"FUNCTION.*\n" + row(*top))
             screen.press("Escape")
             screen.expect(row("40.0%", "memcpy"), row("25.0%", "sort"), without="✕")
         screen.type("\\nothing")
@@ -173,7 +173,7 @@ def test_recursion_collapses(shop):
         screen.expect("no recursion", rows(("query",), ("62.5%", "62.5%", "sort")))
 
 
-def test_events_stand_side_by_side(shop):
+def test_events_are_shown_side_by_side(shop):
     with terminal("view", shop) as screen:
         screen.expect("TOTAL.* faults")
         screen.press("Right")
@@ -237,7 +237,7 @@ def test_a_window_and_a_span_on_the_command_line_both_hold(shop):
         screen.expect(r"3\.0-4\.0 s", r"\b600 samples")
 
 
-def test_a_comparison_shows_no_change_that_it_cannot_know(shop, tmp_path):
+def test_a_comparison_omits_changes_that_the_baseline_has_no_data_for(shop, tmp_path):
     with terminal("view", shop, "--base", shop) as screen:
         screen.expect("ΔSELF")
         screen.press("4")
@@ -289,7 +289,7 @@ def test_old_mouse_reports_and_keypad_codes_are_not_taken_for_keys(shop):
         screen.expect("zoom: render", without="Resume")
 
 
-def test_a_few_cut_stacks_do_not_read_as_none(tmp_path):
+def test_a_few_cut_stacks_are_not_rounded_to_zero(tmp_path):
     (tmp_path / "few").write_text("app;main;work 999\napp;[cut: copy ended];work 1\n")
     with terminal("view", tmp_path / "few") as screen:
         screen.expect("99% whole, <1% cut")

@@ -1,4 +1,4 @@
-"""The set-up that `make run` does, against a played apt and sudo."""
+"""The set-up that `make run` does, against a simulated apt and sudo."""
 import shutil
 import subprocess
 
@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT
 
 # libunwind-dev and tool each conflict with something that is installed, and gone does not exist.
-PLAYED = {
+FAKES = {
     "id": 'case $1 in -u) echo 1000 ;; *) echo someone ;; esac',
     "sudo": '[ "$1" = -n ] && shift; echo "sudo $*" >>"$LOG"; exec "$@"',
     "dpkg-query": 'case $* in *present) echo "install ok installed" ;; esac',
@@ -29,10 +29,10 @@ REAL = ["awk", "cat", "dirname", "env", "find", "grep", "mkdir", "realpath", "rm
 
 @pytest.fixture
 def set_up(tmp_path):
-    def run(script, *arguments, **played):
+    def run(script, *arguments, **fakes):
         for name in REAL:
             (tmp_path / name).symlink_to(shutil.which(name))
-        for name, text in {**PLAYED, **played}.items():
+        for name, text in {**FAKES, **fakes}.items():
             (tmp_path / name).unlink(missing_ok=True)
             if text:
                 (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
@@ -52,8 +52,8 @@ def test_nothing_is_removed(set_up, tmp_path):
     assert result.returncode == 0, result
     assert result.as_root[-1].endswith("--no-remove --no-install-recommends gcc libunwind8")
     assert (tmp_path / "unpacked/libunwind.h").exists()
-    for told in ["no package gone", "would remove: libc++-dev", "tool is left out"]:
-        assert told in result.stderr
+    for message in ["no package gone", "would remove: libc++-dev", "tool is left out"]:
+        assert message in result.stderr
 
 
 def test_nothing_missing_needs_no_sudo(set_up):

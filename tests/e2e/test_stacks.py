@@ -118,14 +118,14 @@ def test_dwarf_alone_does_not_follow_frame_pointers():
 
 @x86_only
 @compilers
-def test_code_with_nothing_to_go_on_is_cut(cc):
+def test_code_with_no_tables_or_frame_pointers_is_cut(cc):
     report = profile("--", workload("chain.c", *NO_TABLES, cc=cc), SECONDS)
     assert_chain(report, r"\[cut: no unwind info\];(middle;)?leaf")
 
 
 @x86_only
 @pytest.mark.parametrize("name", ["loops", "divides"])
-def test_rules_that_cannot_be_evaluated_cost_only_their_stack(name):
+def test_rules_that_cannot_be_evaluated_cut_only_their_stack(name):
     report = profile("--", workload("bad_rules.c"), SECONDS, name)
     assert_chain(report, rf"\[cut: no unwind info\];{name}")
 

@@ -1,4 +1,4 @@
-"""Under sudo: whose the files are, who runs the command, and the line that a refusal offers."""
+"""Under sudo: who owns the files, who runs the command, and what a refusal suggests."""
 import os
 import pwd
 import shlex
@@ -39,7 +39,7 @@ def test_what_the_screen_saves_belongs_to_the_caller(tmp_path):
     assert owners(tmp_path) == {(NOBODY, NOBODY, 0o600)}
 
 
-def test_a_file_that_is_only_written_to_is_not_given_away(tmp_path):
+def test_an_existing_fifo_keeps_its_owner(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with subprocess.Popen(["cat", tmp_path / "pipe"], stdout=subprocess.PIPE) as reader:
         sudo("report", "-o", tmp_path / "pipe", "--", workload("split.c"), 0.1)
@@ -58,7 +58,7 @@ def test_as_runs_the_command_as_that_user_and_samples_it_whole(name):
     assert report.share("main", "caller_60", "leaf") > 40
 
 
-def test_a_command_that_runs_as_root_is_told_of():
+def test_a_command_that_runs_as_root_is_reported():
     assert "--as nobody" in sudo("report", "--", "true").err
     assert "--as" not in sudo("report", "--as", "root", "--", "true").err
     assert "--as" not in stacktop("report", "--", "true").err
@@ -71,7 +71,7 @@ def test_bad_uses_of_as():
         assert "only root" in folded("--as", "root", "--", "true", status=1, **user.options).err
 
 
-def test_a_refusal_offers_the_users_own_line_which_works():
+def test_a_refusal_suggests_a_sudo_command_that_works():
     with waiting("none") as target, unprivileged() as user:
         arguments = ["report", "-p", str(target.pid), "--duration", "0.1",
                      "-o", "it's a $file\t\x1b.txt"]

@@ -80,7 +80,7 @@ def test_two_thousand_threads():
 
 
 @pytest.mark.timed
-def test_threads_born_during_the_attach_count_once():
+def test_threads_started_during_the_attach_count_once():
     with family("breed") as breeder:
         report = folded("-p", breeder.pid, "-e", "page-faults", "-c", 1, "--by", "tid",
                         "--call-graph", "fp", "--duration", 0.6)
@@ -133,7 +133,7 @@ def descriptors_of(profiler):
 
 
 @needs_root
-def test_a_users_processes_give_back_their_descriptors():
+def test_descriptors_are_closed_when_a_users_processes_exit():
     uid = 40000 + os.getpid() % 20000
     with profiling("-u", uid) as profiler, contextlib.ExitStack() as sleepers:
         before = descriptors_of(profiler)
@@ -158,11 +158,11 @@ def set_id():
 
 
 @needs_root
-@pytest.mark.parametrize("scope", [[], ["-a", "--comm", "^set-id$"]], ids=["command", "machine"])
-def test_a_set_id_program_does_not_pass_for_an_exit(set_id, scope):
+@pytest.mark.parametrize("flags", [[], ["-a", "--comm", "^set-id$"]], ids=["command", "machine"])
+def test_the_exec_of_a_set_id_program_is_not_treated_as_an_exit(set_id, flags):
     """It lasts beyond the time for which a dead process's mappings are kept."""
     program = set_id[1].rename(set_id[1].with_name("set-id"))
-    report = folded(*scope, "--", program, 3)
+    report = folded(*flags, "--", program, 3)
     assert report.share("main", "caller_60", "leaf") == pytest.approx(60, abs=10), report
     assert report.weight() > 2000, report
 
@@ -231,8 +231,8 @@ def test_a_command_is_sampled_from_its_first_instruction(user):  # noqa: F811
     assert {frames[0] for frames, _ in report.stacks} == {"true"}
 
 
-def test_a_command_gets_our_first_ignored_signals_and_limits():
-    def spoil():
+def test_a_command_inherits_the_original_ignored_signals_and_limits():
+    def change_settings():
         for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
             signal.signal(number, signal.SIG_DFL)
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -241,7 +241,7 @@ def test_a_command_gets_our_first_ignored_signals_and_limits():
         resource.setrlimit(resource.RLIMIT_NOFILE, (200, 900))
 
     report = folded("--", "cat", "/proc/self/status", "/proc/self/limits", "/missing", status=1,
-                    preexec_fn=spoil)
+                    preexec_fn=change_settings)
     blocked, ignored = (int(mask, 16) for mask in re.findall(r"Sig(?:Blk|Ign):\t(\w+)", report.err))
     assert blocked == 0
 
@@ -268,7 +268,7 @@ def test_the_duration_ends_a_command():
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="a user's rings are too small for the copy to grow")
 @pytest.mark.timed
-def test_a_change_of_copy_size_loses_and_doubles_nothing():
+def test_no_sample_is_lost_or_counted_twice_when_the_copy_size_changes():
     report = folded("-e", "page-faults", "-c", 1, "--no-join", "--", workload("family.c"), "dive",
                     8000)
     assert report.summary["lost"] == 0 and report.weight("take_faults", "touch") == 8000, report
@@ -279,6 +279,6 @@ def test_a_change_of_copy_size_loses_and_doubles_nothing():
 
 
 @pytest.mark.parametrize("rate", [499, 1], ids=["few samples", "none"])
-def test_tasks_too_short_for_their_timers_are_told_of(rate):
+def test_tasks_too_short_for_their_timers_are_reported(rate):
     report = folded("-F", rate, "--", "sh", "-c", "for i in $(seq 300); do env true; done")
     assert "many short tasks" in report.err and "idle" not in report.err, report

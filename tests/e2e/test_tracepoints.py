@@ -1,4 +1,4 @@
-"""Tracepoints: by stack, by field, weighed by a field, and never blamed on a bystander."""
+"""Tracepoints: by stack, by field, weighted by a field, and never attributed to the wrong task."""
 import re
 from pathlib import Path
 
@@ -23,7 +23,7 @@ def test_each_hit_has_its_user_stack_and_nothing_is_mounted():
     assert len(re.findall("tracefs", report.err)) == mounts
 
 
-def test_a_field_weighs_the_callers():
+def test_a_field_weights_the_callers():
     report = folded("-e", WRITE, "--weight", "field:count", "--", causes(), "emit")
     assert (report.weight("light", "emit"), report.weight("heavy", "emit")) == (20, 60)
 
@@ -51,7 +51,7 @@ def test_a_glob_gives_an_event_for_each_match():
     assert report.summary["samples"] == 80
 
 
-def test_a_wide_glob_is_told_of_briefly():
+def test_a_wide_glob_gets_one_short_notice():
     report = stacktop("report", "-e", "syscalls:sys_enter_[s-w][c-r]*", "--", causes(), "emit")
     assert f"{WRITE}: 40 samples" in report.out
     assert re.search(r"no samples of .* and \d+ more: it never fired", report.err)
@@ -63,7 +63,7 @@ def test_a_tracepoint_that_counts_time_gives_one_sample_a_hit():
     assert 40 <= report.summary["samples"] < report.weight()
 
 
-def test_an_interrupt_is_not_blamed_on_the_task():
+def test_an_interrupt_is_not_attributed_to_the_task():
     report = folded("-e", "timer:hrtimer_expire_entry", "--", causes(), "spin")
     assert report.weight() > 0
     assert {frames[0] for frames, _ in report.stacks} == {"[interrupt]"}
@@ -92,7 +92,7 @@ def test_they_are_listed_with_their_fields():
     assert re.search(r"^  sched:\* +root", stacktop("events").out, re.MULTILINE)
 
 
-def test_without_root_the_rest_go_on():
+def test_without_root_the_other_events_are_sampled():
     with unprivileged() as user:
         report = folded("-e", f"{WRITE},page-faults", "--", user.copy(causes()), "touch",
                         **user.options)

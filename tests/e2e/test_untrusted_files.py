@@ -20,8 +20,8 @@ from sampling import has_mapped
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 WHOLE_ADDRESS_SPACE = "1000 7ffffffff000"
 
-# Keeps stacktop, its parent, from looking until the command that follows is gone.
-UNSEEN = ["sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh"]
+# Stops stacktop, its parent, until the command that follows has exited.
+WHILE_STOPPED = ["sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh"]
 
 # Seconds. A process's root and rights can be read only while it lives, even if stacktop is late.
 LIFETIME = 1
@@ -46,7 +46,7 @@ def test_a_jit_map_must_be_a_regular_file(prepare, tmp_path):
     assert report.err.count("is not a regular file") == 1
 
 
-@pytest.mark.parametrize("before", [[], UNSEEN], ids=["running", "gone"])
+@pytest.mark.parametrize("before", [[], WHILE_STOPPED], ids=["running", "gone"])
 def test_a_jit_map_from_an_earlier_process_is_not_used(before, tmp_path):
     report = jit_profile(tmp_path, f"echo {WHOLE_ADDRESS_SPACE} stale > $map; touch -d -1hour $map",
                          before=before)
@@ -95,7 +95,7 @@ def test_a_fifo_in_place_of_a_dwo_file(tmp_path):
     assert "not a regular file" in only_notice(names)
 
 
-def test_a_debuglink_may_not_climb(tmp_path):
+def test_a_debuglink_may_not_name_a_parent_folder(tmp_path):
     (tmp_path / "bin").mkdir()
     binary = named(tmp_path / "bin")
     addresses = function(binary, "outer")
@@ -135,7 +135,7 @@ def test_a_debug_file_is_read_as_the_targets_owner(mode, used):
 
 
 @needs_root
-def test_root_does_not_lend_its_rights_to_a_users_binary():
+def test_a_users_binary_does_not_get_its_debug_file_read_as_root():
     with unprivileged() as user:
         binary = named(user.folder)
         split_off(binary, user.folder / "named.debug").chmod(0o600)
@@ -144,7 +144,7 @@ def test_root_does_not_lend_its_rights_to_a_users_binary():
     assert report.weight("outer") == 0 and "Permission denied" in report.err
 
 
-def test_a_bomb_in_mini_debug_info(tmp_path):
+def test_a_decompression_bomb_in_mini_debug_info(tmp_path):
     binary = named(tmp_path)
     addresses = function(binary, "outer")
     run("strip", binary)
@@ -152,7 +152,7 @@ def test_a_bomb_in_mini_debug_info(tmp_path):
     assert "beyond reason" in only_notice(Names(binary, addresses))
 
 
-def test_a_bomb_in_a_dwarf_section(tmp_path):
+def test_a_decompression_bomb_in_a_dwarf_section(tmp_path):
     binary = named(tmp_path)
     addresses = function(binary, "outer")
     position = section(binary, ".debug_info")[0]
@@ -167,7 +167,7 @@ def test_a_bomb_in_a_dwarf_section(tmp_path):
 
 
 @pytest.mark.parametrize("name", [".debug_info", ".debug_abbrev", ".debug_line", ".strtab"])
-def test_a_damaged_section_costs_only_its_own_names(name, tmp_path):
+def test_a_damaged_section_loses_only_its_own_names(name, tmp_path):
     binary = named(tmp_path)
     addresses = function(binary, "outer")
     _, offset, size = section(binary, name)
@@ -199,7 +199,7 @@ def test_random_damage_does_no_harm(tmp_path):
         assert len(Names(binary, addresses).notices) <= 1
 
 
-def test_a_binary_written_over_does_not_lend_the_old_one_its_names(tmp_path):
+def test_an_overwritten_binary_is_not_named_from_the_new_contents(tmp_path):
     binary = named(tmp_path)
     twin = tmp_path / "twin"
     twin.write_bytes(binary.read_bytes().replace(b"outer", b"other").replace(

@@ -1,4 +1,4 @@
-"""Every fuzz target survives its seeds, among them each input that once broke it."""
+"""Every fuzz target passes on its seeds, which include each input that once crashed it."""
 import os
 import subprocess
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Debian's own kernel, as three kinds of user meet it. `make check-vm` runs this in its guest."""
+"""Debian's own kernel, for three kinds of user. `make check-vm` runs this in its guest."""
 import contextlib
 import os
 import re
@@ -88,11 +88,11 @@ class TestUserWithSudo:
                        "-k test_root_has_the_whole_machine", **user(cwd=ROOT))
         assert "1 passed" in report.out and "runs under sudo" in report.err
 
-    def test_one_who_is_no_sudoer_gets_the_command(self):
+    def test_a_user_without_sudo_is_shown_the_command(self):
         report = shell(".make/run-demo build/stacktop build/demo", status=1, **user(GUEST, ROOT))
         assert report.err.endswith("  sysctl kernel.perf_event_paranoid=2\n")
 
-    def test_the_offered_line_gives_a_file_that_the_user_can_open(self):
+    def test_the_suggested_command_writes_a_file_that_the_user_can_open(self):
         with server() as pid:
             refusal = stacktop("record", "-p", pid, "--duration", 2, status=1, **user())
             assert "perf_event_paranoid is 3" in refusal.err

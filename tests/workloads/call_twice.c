@@ -1,4 +1,4 @@
-/* A C library that knows nothing of exceptions, and ends in a tail call. */
+/* A C library with no exception handling, which ends in a tail call. */
 void call_twice(void (*callback)(void));
 
 void call_twice(void (*callback)(void))

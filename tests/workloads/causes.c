@@ -19,7 +19,7 @@
 volatile long counter;
 static jmp_buf escape;
 
-/* Gentle enough that no ring overflows, however slow the profiler's build. */
+/* Slow enough that no ring overflows, however slow the profiler's build. */
 static void breathe(void)
 {
 	usleep(100);

@@ -203,10 +203,10 @@ static bool parent_is_busy(void)
 /* A ring holds some 25 ms of a dive, and a hypervisor can hold the profiler's CPU for longer. */
 static void let_parent_catch_up(void)
 {
-	static int busy_looks;
+	static int busy_checks;
 
-	busy_looks = parent_is_busy() ? busy_looks + 1 : 0;
-	while (busy_looks >= 8 && parent_is_busy())
+	busy_checks = parent_is_busy() ? busy_checks + 1 : 0;
+	while (busy_checks >= 8 && parent_is_busy())
 		usleep(1000);
 }
 

@@ -67,7 +67,7 @@ static FRAME long saves_registers(long a, long b, long c, long d, long e, long f
 	return a;
 }
 
-/* Its caller's frame hangs on the frame pointer that it saves and restores. */
+/* Its caller's frame is found through the frame pointer that it saves and restores. */
 static FRAME void run_prologue(void)
 {
 	char *volatile room = alloca(16 + (size_t)handled);

@@ -1,6 +1,6 @@
 /*
  * jit_files SECONDS map|dump|late|none: runs generated code as "first_method" and then, at the same
- * address, as "second_method", each under a caller of its own. It tells of them in a perf map, in a
+ * address, as "second_method", each under a caller of its own. It lists them in a perf map, in a
  * jitdump in the current directory, in a map written at exit, or not at all. With "turns", the two
  * replace each other in a map every tenth of a second or so. With "fork", a child runs the first,
  * and then a second that only its own map has. With "partial", the map lacks the second.
@@ -153,7 +153,7 @@ int main(int argc, char **argv)
 	announce(mode, "first_method");
 	first_caller(cpu_seconds() + seconds_argument(argc, argv) / 2);
 
-	/* A map has no times, so code must lie dead for a while before it is replaced. */
+	/* A map has no times, so code must be unused for a while before it is replaced. */
 	if (strcmp(mode, "map") == 0)
 		sleep(1);
 	announce(mode, "second_method");

@@ -1,5 +1,5 @@
 /*
- * Preloaded into stacktop, this plays a kernel that we cannot otherwise have.
+ * Preloaded into stacktop, this simulates other kernels and their failures.
  *
  *   SHIM_KERNEL=510     refuses the attributes that came after Linux 5.10, and so on
  *   SHIM_ERRNO=1        fails every perf_event_open, as a container's seccomp filter does

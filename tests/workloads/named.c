@@ -17,7 +17,7 @@ static INLINED void middle(long rounds)
 	inner(rounds / 2); /* the line in middle */
 }
 
-/* Exported, and just before a function that is not: a careless lookup gives its name to both. */
+/* Exported, and just before a function that is not: ignoring sizes would name both after it. */
 FRAME int exported(int value);
 
 FRAME int exported(int value)
@@ -56,7 +56,7 @@ static FRAME void enter_kernel(void)
 }
 
 #ifdef UNUSED_CODE
-/* For the linker to discard. It is longer than the way to the first code that is kept. */
+/* For the linker to discard. Its size exceeds the address of the first code that is kept. */
 void unused(volatile int *number);
 
 #define TIMES_8(code) code code code code code code code code

@@ -1,8 +1,8 @@
 /*
- * Preloaded into stacktop, this plays a processor's counters. It refuses what the kernel's driver
- * for that processor does, and serves the rest with cpu-clock, so that a cycle is a nanosecond.
+ * Preloaded into stacktop, this simulates a processor's counters. It refuses what the kernel's
+ * driver refuses, and opens cpu-clock for the rest, so that a cycle is a nanosecond.
  *
- *   SHIM_PMUS=FOLDER   stands for /sys/bus/event_source/devices
+ *   SHIM_PMUS=FOLDER   replaces /sys/bus/event_source/devices
  *   SHIM_DRIVER=NAME   amd, amd-6.1, intel (Sapphire Rapids), arm-6.1 or any
  *   SHIM_LOG=FILE      gets a line for each counter that is opened for samples
  *   SHIM_SHARE=2       counters are on the PMU for one part in so many of the time

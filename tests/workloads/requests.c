@@ -1,5 +1,5 @@
 /*
- * Serves two kinds of request, and names the one in hand in two globals, as a database does:
+ * Serves two kinds of request, and names the current one in two globals, as a database does:
  * "requests SECONDS MICROSECONDS_EACH". Half of the time is a forked child's. Or "requests unread":
  * every other request's name is in a page that is not present. Or "requests headless".
  */

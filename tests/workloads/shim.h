@@ -1,4 +1,4 @@
-/* For libraries that are preloaded into stacktop, to stand between it and perf_event_open. */
+/* For libraries that are preloaded into stacktop, to intercept its calls of perf_event_open. */
 #pragma once
 
 #include <dlfcn.h>

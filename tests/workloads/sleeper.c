@@ -2,14 +2,14 @@
  * sleeper MODE [SECONDS]: waits whose lengths are known. It prints what it measured, in
  * microseconds, as lines of "name time".
  *
- *   mixed    75 % of its time in a few long sleeps, and 25 % in many short ones
- *   wall     two threads that work, sleep and hop between CPUs
- *   stuck    one wait that never ends
- *   restless waits for a byte on standard input, then has a storm, and then is stuck
- *   crowded  two busy threads on one CPU
- *   deep     many short waits, and a few long ones under a large frame
- *   exec     a second thread executes sleep(1)
- *   storm    two threads that wake each other as fast as they can, one of them from two places
+ *   mixed      75 % of its time in a few long sleeps, and 25 % in many short ones
+ *   wall       two threads that work, sleep and hop between CPUs
+ *   stuck      one wait that never ends
+ *   restless   waits for a byte on standard input, then runs as ping-pong, and then as stuck
+ *   crowded    two busy threads on one CPU
+ *   deep       many short waits, and a few long ones under a large frame
+ *   exec       a second thread executes sleep(1)
+ *   ping-pong  two threads that wake each other as fast as they can, one from two places
  */
 #include <pthread.h>
 #include <sched.h>
@@ -31,7 +31,7 @@ static double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static void tell(const char *name, double time)
+static void print_time(const char *name, double time)
 {
 	printf("%s %.0f\n", name, time * 1e6);
 }
@@ -73,8 +73,8 @@ static FRAME void mixed(void)
 		MEASURE(in_long, long_sleep());
 		MEASURE(in_short, short_sleeps());
 	}
-	tell("long", in_long);
-	tell("short", in_short);
+	print_time("long", in_long);
+	print_time("short", in_short);
 }
 
 static FRAME void work(void)
@@ -94,7 +94,7 @@ static FRAME void *hop(void *name)
 			getppid();
 		usleep(round % 8 ? 1000 : 20000);
 	}
-	tell(name, now() - start);
+	print_time(name, now() - start);
 	return NULL;
 }
 
@@ -151,7 +151,7 @@ static FRAME void *volley(void *name)
 		while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
 			;
 	}
-	tell(name, now() - start);
+	print_time(name, now() - start);
 	return NULL;
 }
 
