@@ -2,7 +2,7 @@
 #include "tui/state/ui.h"
 
 #define GAP 3
-#define CHIP_MARGINS 4
+#define BADGE_MARGINS 4
 
 /* Leaves out what does not fit whole. */
 static void add_item(struct pen *pen, enum style style, const char *format, ...) printf_like(3, 4);
@@ -226,39 +226,39 @@ static void draw_totals(const struct snapshot *snapshot, struct pen *pen)
 		add_item(pen, STYLE_QUIET, "0 lost");
 }
 
-static int chips_width(const struct ui *ui)
+static int filters_width(const struct ui *ui)
 {
 	int width = 0;
 
-	for (enum chip chip = 0; chip < CHIP_COUNT; chip++) {
+	for (enum active_filter filter = 0; filter < ACTIVE_FILTER_COUNT; filter++) {
 		autobuffer struct buffer label = {0};
 
-		active_filter_describe(ui, chip, &label);
-		width += label.size ? text_width(label.data) + CHIP_MARGINS + 1 : 0;
+		active_filter_describe(ui, filter, &label);
+		width += label.size ? text_width(label.data) + BADGE_MARGINS + 1 : 0;
 	}
 	return width - 1;
 }
 
 /* They follow the totals if all fit, or else take lines of their own. The pen ends on the last. */
-static void draw_chips(struct ui *ui, struct pen *pen, int last_y)
+static void draw_filters(struct ui *ui, struct pen *pen, int last_y)
 {
-	if (chips_width(ui) > pen_room(pen))
+	if (filters_width(ui) > pen_room(pen))
 		pen_skip(pen, COLS);
-	for (enum chip chip = 0; chip < CHIP_COUNT; chip++) {
+	for (enum active_filter filter = 0; filter < ACTIVE_FILTER_COUNT; filter++) {
 		autobuffer struct buffer label = {0};
 
-		active_filter_describe(ui, chip, &label);
+		active_filter_describe(ui, filter, &label);
 		if (!label.size)
 			continue;
-		if (text_width(label.data) + CHIP_MARGINS > pen_room(pen) && pen->y < last_y) {
+		if (text_width(label.data) + BADGE_MARGINS > pen_room(pen) && pen->y < last_y) {
 			*pen = ui_pen(ui, pen->y + 1);
 			pen_skip(pen, 1);
 		}
 
 		int from = pen->x;
 
-		pen_printf(pen, STYLE_CHIP, " %s ✕ ", label.data);
-		ui_add_hotspot(ui, pen, from, ACTION_NONE, chip);
+		pen_printf(pen, STYLE_BADGE, " %s ✕ ", label.data);
+		ui_add_hotspot(ui, pen, from, ACTION_NONE, filter);
 		pen_skip(pen, 1);
 	}
 }
@@ -316,7 +316,7 @@ int header_draw(struct ui *ui)
 		if (ui->snapshot)
 			draw_totals(ui->snapshot, &pen);
 	}
-	draw_chips(ui, &pen, MAX(LINES / 4, 1));
+	draw_filters(ui, &pen, MAX(LINES / 4, 1));
 	if (LINES >= 8) {
 		pen = ui_pen(ui, pen.y + 1);
 		draw_tabs(ui, &pen);

@@ -3,7 +3,7 @@
 #include "tui/views/annotate_state.h"
 
 #define FUNCTION_KEYS 10
-#define MOST_DETAIL_LINES 3
+#define DETAIL_LINES_MAX 3
 
 static const char *bar_label(const struct ui *ui, enum action action, bool brief)
 {
@@ -51,7 +51,7 @@ static void draw_flash(struct ui *ui, int last_y)
 
 	text_wrap(ui->flash, COLS - 2, &arena, &lines);
 
-	int count = MIN((int)lines.count, LINES >= 16 ? MOST_DETAIL_LINES : 1);
+	int count = MIN((int)lines.count, LINES >= 16 ? DETAIL_LINES_MAX : 1);
 
 	for (int i = 0; i < count; i++) {
 		struct pen pen = ui_pen(ui, last_y - count + 1 + i);

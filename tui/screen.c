@@ -46,13 +46,13 @@ static void apply_defaults(struct ui *ui)
 	const struct screen_options *options = ui->options;
 	const struct config *config = &ui->config;
 	struct query *query = &ui->filters.query;
-	bool has_an_end = options->file || options->command_output >= 0;
+	bool is_finite = options->file || options->command_output >= 0;
 
 	query_copy(options->query, query);
 	query->folding.own_code |= config->own_code;
 	query->folding.no_kernel |= !config->kernel;
 	query->folding.collapse_recursion |= config->collapse_recursion;
-	ui->window = options->window_given || has_an_end ? query->window.length : config->window;
+	ui->window = options->window_given || is_finite ? query->window.length : config->window;
 	ui->event = query->event;
 	ui->comparing = query->compare;
 	filters_set_pattern(&ui->wanted_event, options->event);
@@ -60,7 +60,7 @@ static void apply_defaults(struct ui *ui)
 	ui->sort = ui->comparing ? SORT_CHANGE : (enum sort_key)config->sort;
 	ui->direction = config->callees ? TO_CALLEES : TO_CALLERS;
 	ui->own_cost = -1;
-	ui_ask_again(ui);
+	ui_requery(ui);
 }
 
 static void ask_if_needed(struct loop *loop)
@@ -73,7 +73,7 @@ static void ask_if_needed(struct loop *loop)
 
 	if (!ui->must_ask && refresh == ui->refresh)
 		return;
-	ui_compose_question(ui, &query);
+	ui_compose_query(ui, &query);
 	session_ask(ui->session, &query, refresh);
 	if (ui->must_ask) {
 		ui->asked_at = clock_now();
@@ -142,12 +142,12 @@ static void hear_session(struct loop *loop)
 	if (ui->status.finished && !had_finished && ui->status.failure)
 		ui_flash(ui, STYLE_HOT, "%s", ui->status.failure);
 
-	bool errand_done = ui_finish_errands(ui), has_notice = flash_new_notice(ui);
+	bool job_done = ui_finish_jobs(ui), has_notice = flash_new_notice(ui);
 
 	bool has_progress = ui->status.finished != had_finished ||
 			    strcmp(download.text, ui->status.download.text) != 0;
 
-	if (snapshot || errand_done || has_notice || (has_progress && !ui->paused)) {
+	if (snapshot || job_done || has_notice || (has_progress && !ui->paused)) {
 		loop->has_news = true;
 		draw_within(loop, 0);
 	}
@@ -216,7 +216,7 @@ static void wait_and_listen(struct loop *loop)
 		hear_keys(loop);
 	if (sources[SIGNALS].revents) {
 		ui->quitting |= !terminal_handle_signals();
-		ui_ask_again(ui); /* what a view needs can depend on the width */
+		ui_requery(ui); /* what a view needs can depend on the width */
 	}
 	if (sources[OUTPUT].revents)
 		hear_command(loop);
@@ -248,15 +248,15 @@ static void draw_if_due(struct loop *loop)
 		draw_within(loop, PROGRESS_INTERVAL);
 }
 
-static void await_errands(struct ui *ui)
+static void wait_for_jobs(struct ui *ui)
 {
 	struct pollfd session = {session_fd(ui->session), POLLIN};
 
-	if (*ui->status.download.text && ui->errands.count)
+	if (*ui->status.download.text && ui->jobs.count)
 		old_notice(ui->notices,
 			   "the remaining downloads were skipped, so names may be missing");
 	session_skip_downloads(ui->session);
-	for (ui_finish_errands(ui); ui->errands.count; ui_finish_errands(ui)) {
+	for (ui_finish_jobs(ui); ui->jobs.count; ui_finish_jobs(ui)) {
 		poll(&session, 1, 100);
 		ui_set_snapshot(ui, session_take_snapshot(ui->session));
 	}
@@ -270,7 +270,7 @@ static void free_ui(struct ui *ui)
 	vec_each(step, &ui->undo)
 		filters_free(&step->filters);
 	vec_free(&ui->undo);
-	vec_free(&ui->errands);
+	vec_free(&ui->jobs);
 	vec_free(&ui->sorted);
 	vec_free(&ui->rows);
 	vec_free(&ui->hotspots);
@@ -311,7 +311,7 @@ struct error *screen_run(struct session *session, const struct screen_options *o
 	}
 	terminal_close();
 	*notices_shown = notices_count(notices);
-	await_errands(ui);
+	wait_for_jobs(ui);
 	free_ui(ui);
 	return NULL;
 }

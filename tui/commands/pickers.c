@@ -154,14 +154,14 @@ static void event_picked(struct ui *ui, const struct dialog *dialog, const struc
 	if (choice && choice->value != EVERYTHING) {
 		ui->event = (uint32_t)choice->value;
 		ui->events_known = 0;
-		ui_ask_again(ui);
+		ui_requery(ui);
 		return;
 	}
 	live_add_events(session_live(ui->session), name);
 	ui->events_known = ui->snapshot->events.count;
 	ui->watch_until = clock_now() + NOTICE_WAIT;
 	if (ui->paused)
-		history_pause(ui, ACTION_PAUSE);
+		time_pause(ui, ACTION_PAUSE);
 }
 
 static void suggest_events(const struct snapshot *snapshot, struct dialog *dialog)

@@ -56,10 +56,10 @@ static void start_saving(struct ui *ui, enum format format, const char *path)
 	query->through = ui->filters.query.through;
 	filters_set_pattern(&query->filter, ui->filters.filter);
 	ui_flash(ui, STYLE_PLAIN, "Saving %s…", path);
-	ui_send_errand(ui, save_job, saved, saving);
+	ui_post_job(ui, save_job, saved, saving);
 }
 
-static void path_given(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+static void path_entered(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
 {
 	autofree char *path = expand_home(dialog->text.data);
 	struct stat status;
@@ -79,7 +79,8 @@ static void path_given(struct ui *ui, const struct dialog *dialog, const struct 
 
 static void format_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
 {
-	static const struct dialog_kind kind = {"Save as", "Enter saves; Esc cancels", path_given};
+	static const struct dialog_kind kind = {"Save as", "Enter saves; Esc cancels",
+						path_entered};
 	time_t now = time(NULL);
 	struct tm local;
 	char stamp[32] = "";

@@ -106,7 +106,7 @@ static void draw_percentage(struct pen *pen, enum style style, double share)
 	pen_right(pen, share > 0 ? style : STYLE_FAINT, SHARE_WIDTH, share > 0 ? text : "-");
 }
 
-void draw_share(struct pen *pen, double share)
+void pen_share(struct pen *pen, double share)
 {
 	draw_percentage(pen, style_of_share(share), share);
 }
@@ -162,24 +162,24 @@ void figures_draw(struct ui *ui, unsigned flags, struct weights weights, struct 
 
 	const uint64_t *measure = measure_of(ui, flags, weights);
 	double share = snapshot_share(snapshot, 0, measure[0]);
-	bool is_aside = (flags & FIGURES_SORTED) && !weights.self;
+	bool is_nested = (flags & FIGURES_SORTED) && !weights.self;
 
 	if (plan.self && weights.self)
-		draw_share(pen, snapshot_share(snapshot, 0, weights.self[0]));
+		pen_share(pen, snapshot_share(snapshot, 0, weights.self[0]));
 	else
 		pen_skip(pen, plan.self);
 	if (plan.self)
 		draw_total(pen, snapshot_share(snapshot, 0, weights.total[0]));
 	else
-		draw_share(pen, share);
+		pen_share(pen, share);
 	draw_change(pen, plan.change, figures_change(snapshot, measure));
 	draw_amount(pen, plan.amount, snapshot->columns, measure[0]);
 	for (uint32_t i = 1; i < plan.events; i++) {
 		pen_skip(pen, event_width(&snapshot->columns[i]) - SHARE_WIDTH);
-		draw_share(pen, snapshot_share(snapshot, i, measure[i]));
+		pen_share(pen, snapshot_share(snapshot, i, measure[i]));
 	}
 	pen_skip(pen, plan.bar ? 2 : 1);
-	pen_bar(pen, is_aside ? STYLE_FAINT : STYLE_BAR, plan.bar, share / ui->bar_scale);
+	pen_bar(pen, is_nested ? STYLE_FAINT : STYLE_BAR, plan.bar, share / ui->bar_scale);
 	if (plan.trend) {
 		pen_skip(pen, 1);
 

@@ -27,7 +27,7 @@ void figures_draw(struct ui *ui, unsigned flags, struct weights weights, struct 
 /* In percentage points, against the baseline; 0 if there is none. */
 double figures_change(const struct snapshot *snapshot, const uint64_t *weights);
 
-void draw_share(struct pen *pen, double share);
+void pen_share(struct pen *pen, double share);
 
 /* Takes the last columns for a function's library and file, and draws them or their heading. */
 void draw_origin(const struct function *function, struct pen *pen);

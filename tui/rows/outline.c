@@ -5,7 +5,7 @@
 /* A chain of only children opens by itself, but a runaway recursion must stop somewhere. */
 #define LONGEST_CHAIN 250
 #define SMALLEST_UNFOLDED_SHARE 0.1
-#define MOST_CALLS_COMPARED 1000
+#define CALLS_COMPARED_MAX 1000
 
 struct pending {
 	struct row row;
@@ -185,7 +185,7 @@ uint64_t outline_reveal(struct ui *ui, const struct function *function, uint64_t
 	for (uint32_t at = best; at; at = snapshot->nodes.items[at].next_of_function) {
 		if (node_total(snapshot, at, 0) > node_total(snapshot, best, 0))
 			best = at;
-		if (compared++ >= MOST_CALLS_COMPARED)
+		if (compared++ >= CALLS_COMPARED_MAX)
 			continue;
 		trace_keys(snapshot, root, at, &keys);
 		if (keys.count && keys.items[0] == preferred_key) {

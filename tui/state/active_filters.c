@@ -77,74 +77,74 @@ static void add_zoom(const struct filters *filters, struct buffer *label)
 		add_value(label, "zoom", name);
 }
 
-void active_filter_describe(const struct ui *ui, enum chip chip, struct buffer *label)
+void active_filter_describe(const struct ui *ui, enum active_filter filter, struct buffer *label)
 {
 	const struct query *query = &ui->filters.query;
 	const struct folding *folding = &query->folding;
 
-	switch (chip) {
-	case CHIP_ZOOM:
+	switch (filter) {
+	case ACTIVE_ZOOM:
 		return add_zoom(&ui->filters, label);
-	case CHIP_FILTER:
+	case ACTIVE_FILTER:
 		return add_pattern(label, "filter", ui->filters.filter);
-	case CHIP_PIDS:
-	case CHIP_TIDS:
-		return add_tasks(ui, chip == CHIP_TIDS, label);
-	case CHIP_COMM:
+	case ACTIVE_PIDS:
+	case ACTIVE_TIDS:
+		return add_tasks(ui, filter == ACTIVE_TIDS, label);
+	case ACTIVE_COMM:
 		return add_pattern(label, "comm", query->comm);
-	case CHIP_DSO:
+	case ACTIVE_DSO:
 		return add_pattern(label, "dso", query->dso);
-	case CHIP_CAPTURE:
+	case ACTIVE_CAPTURE:
 		return add_pattern(label, "capture", query->capture);
-	case CHIP_FOCUS:
+	case ACTIVE_FOCUS:
 		return add_pattern(label, "focus", query->focus);
-	case CHIP_SPAN:
+	case ACTIVE_SPAN:
 		return add_span(query, label);
-	case CHIP_HIDDEN:
+	case ACTIVE_HIDDEN:
 		return add_hidden(folding, label);
-	case CHIP_OWN_CODE:
+	case ACTIVE_OWN_CODE:
 		return buffer_add_text(label, folding->own_code ? "own code" : "");
-	case CHIP_NO_KERNEL:
+	case ACTIVE_NO_KERNEL:
 		return buffer_add_text(label, folding->no_kernel ? "no kernel" : "");
-	case CHIP_NO_INLINE:
+	case ACTIVE_NO_INLINE:
 		return buffer_add_text(label, folding->no_inline ? "no inlines" : "");
-	case CHIP_RECURSION:
+	case ACTIVE_RECURSION:
 		return buffer_add_text(label, folding->collapse_recursion ? "no recursion" : "");
-	case CHIP_COUNT:
+	case ACTIVE_FILTER_COUNT:
 		return;
 	}
 }
 
-void active_filter_remove(struct filters *filters, enum chip chip)
+void active_filter_remove(struct filters *filters, enum active_filter filter)
 {
 	struct query *query = &filters->query;
-	char **patterns[CHIP_COUNT] = {
-		[CHIP_ZOOM] = &filters->zoom_name,    [CHIP_FILTER] = &filters->filter,
-		[CHIP_COMM] = &query->comm,	      [CHIP_DSO] = &query->dso,
-		[CHIP_CAPTURE] = &query->capture,     [CHIP_FOCUS] = &query->focus,
-		[CHIP_HIDDEN] = &query->folding.hide,
+	char **patterns[ACTIVE_FILTER_COUNT] = {
+		[ACTIVE_ZOOM] = &filters->zoom_name,	[ACTIVE_FILTER] = &filters->filter,
+		[ACTIVE_COMM] = &query->comm,		[ACTIVE_DSO] = &query->dso,
+		[ACTIVE_CAPTURE] = &query->capture,	[ACTIVE_FOCUS] = &query->focus,
+		[ACTIVE_HIDDEN] = &query->folding.hide,
 	};
-	size_t *counts[CHIP_COUNT] = {
-		[CHIP_ZOOM] = &filters->zoom_path.count,
-		[CHIP_PIDS] = &query->pids.count,
-		[CHIP_TIDS] = &query->tids.count,
-		[CHIP_HIDDEN] = &query->folding.hidden.count,
+	size_t *counts[ACTIVE_FILTER_COUNT] = {
+		[ACTIVE_ZOOM] = &filters->zoom_path.count,
+		[ACTIVE_PIDS] = &query->pids.count,
+		[ACTIVE_TIDS] = &query->tids.count,
+		[ACTIVE_HIDDEN] = &query->folding.hidden.count,
 	};
-	bool *flags[CHIP_COUNT] = {
-		[CHIP_OWN_CODE] = &query->folding.own_code,
-		[CHIP_NO_KERNEL] = &query->folding.no_kernel,
-		[CHIP_NO_INLINE] = &query->folding.no_inline,
-		[CHIP_RECURSION] = &query->folding.collapse_recursion,
+	bool *flags[ACTIVE_FILTER_COUNT] = {
+		[ACTIVE_OWN_CODE] = &query->folding.own_code,
+		[ACTIVE_NO_KERNEL] = &query->folding.no_kernel,
+		[ACTIVE_NO_INLINE] = &query->folding.no_inline,
+		[ACTIVE_RECURSION] = &query->folding.collapse_recursion,
 	};
 
-	if (patterns[chip])
-		filters_set_pattern(patterns[chip], NULL);
-	if (counts[chip])
-		*counts[chip] = 0;
-	if (flags[chip])
-		*flags[chip] = false;
-	if (chip == CHIP_ZOOM)
+	if (patterns[filter])
+		filters_set_pattern(patterns[filter], NULL);
+	if (counts[filter])
+		*counts[filter] = 0;
+	if (flags[filter])
+		*flags[filter] = false;
+	if (filter == ACTIVE_ZOOM)
 		query->through = 0;
-	if (chip == CHIP_SPAN)
+	if (filter == ACTIVE_SPAN)
 		query->window.from = query->window.to = 0;
 }

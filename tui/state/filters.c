@@ -1,6 +1,6 @@
 #include "tui/state/ui.h"
 
-#define MOST_UNDO_STEPS 256
+#define UNDO_STEPS_MAX 256
 
 void filters_free(struct filters *filters)
 {
@@ -24,13 +24,13 @@ struct filters *filters_change(struct ui *ui)
 {
 	struct undo_step step = {.view = ui_view_id(ui), .selected = ui_list(ui)->selected};
 
-	if (ui->undo.count == MOST_UNDO_STEPS) {
+	if (ui->undo.count == UNDO_STEPS_MAX) {
 		filters_free(&ui->undo.items[0].filters);
 		memmove(ui->undo.items, ui->undo.items + 1, --ui->undo.count * sizeof(step));
 	}
 	filters_copy(&ui->filters, &step.filters);
 	vec_push(&ui->undo, step);
-	ui_ask_again(ui);
+	ui_requery(ui);
 	return &ui->filters;
 }
 
@@ -103,15 +103,15 @@ void filters_zoom(struct ui *ui, enum action action)
 }
 
 /* What came from the command line has no step to undo, but must be removable too. */
-static void remove_first_chip(struct ui *ui)
+static void remove_first_filter(struct ui *ui)
 {
-	for (enum chip chip = 0; chip < CHIP_COUNT; chip++) {
+	for (enum active_filter filter = 0; filter < ACTIVE_FILTER_COUNT; filter++) {
 		autobuffer struct buffer label = {0};
 
-		active_filter_describe(ui, chip, &label);
+		active_filter_describe(ui, filter, &label);
 		if (label.size) {
-			active_filter_remove(&ui->filters, chip);
-			ui_ask_again(ui);
+			active_filter_remove(&ui->filters, filter);
+			ui_requery(ui);
 			return;
 		}
 	}
@@ -124,7 +124,7 @@ void filters_undo(struct ui *ui, enum action action)
 		if (ui->search)
 			search_clear(ui);
 		else
-			remove_first_chip(ui);
+			remove_first_filter(ui);
 		return;
 	}
 
@@ -136,7 +136,7 @@ void filters_undo(struct ui *ui, enum action action)
 		ui->tab = step->view;
 	ui->lists[step->view].selected = step->selected;
 	ui->carried.function = 0;
-	ui_ask_again(ui);
+	ui_requery(ui);
 }
 
 void filters_toggle(struct ui *ui, enum action action)
@@ -162,7 +162,7 @@ void filters_hide(struct ui *ui, enum action action)
 
 	vec_push(&filters->query.folding.hidden, function->id);
 	if (function->id == filters->query.through)
-		active_filter_remove(filters, CHIP_ZOOM);
+		active_filter_remove(filters, ACTIVE_ZOOM);
 	ui_flash(ui, STYLE_PLAIN, "%s now counts in its callers; Esc brings it back",
 		 function->name);
 }

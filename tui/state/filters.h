@@ -18,22 +18,22 @@ struct undo_step {
 };
 
 /* One part of the scope, as the header shows it. */
-enum chip {
-	CHIP_ZOOM,
-	CHIP_FILTER,
-	CHIP_PIDS,
-	CHIP_TIDS,
-	CHIP_COMM,
-	CHIP_DSO,
-	CHIP_CAPTURE,
-	CHIP_FOCUS,
-	CHIP_SPAN,
-	CHIP_HIDDEN,
-	CHIP_OWN_CODE,
-	CHIP_NO_KERNEL,
-	CHIP_NO_INLINE,
-	CHIP_RECURSION,
-	CHIP_COUNT,
+enum active_filter {
+	ACTIVE_ZOOM,
+	ACTIVE_FILTER,
+	ACTIVE_PIDS,
+	ACTIVE_TIDS,
+	ACTIVE_COMM,
+	ACTIVE_DSO,
+	ACTIVE_CAPTURE,
+	ACTIVE_FOCUS,
+	ACTIVE_SPAN,
+	ACTIVE_HIDDEN,
+	ACTIVE_OWN_CODE,
+	ACTIVE_NO_KERNEL,
+	ACTIVE_NO_INLINE,
+	ACTIVE_RECURSION,
+	ACTIVE_FILTER_COUNT,
 };
 
 void filters_free(struct filters *filters);
@@ -55,7 +55,7 @@ void filters_set_task(struct filters *filters, uint32_t pid, uint32_t tid);
 void filters_zoom_task(struct ui *ui);
 
 /* Leaves `label` empty if that part of the scope is not in use. */
-void active_filter_describe(const struct ui *ui, enum chip chip, struct buffer *label);
-void active_filter_remove(struct filters *filters, enum chip chip);
+void active_filter_describe(const struct ui *ui, enum active_filter filter, struct buffer *label);
+void active_filter_remove(struct filters *filters, enum active_filter filter);
 
 action_handler filters_zoom, filters_undo, filters_toggle, filters_hide;

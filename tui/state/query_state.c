@@ -2,7 +2,7 @@
 #include "tui/rows/outline.h"
 #include "tui/state/ui.h"
 
-void ui_ask_again(struct ui *ui)
+void ui_requery(struct ui *ui)
 {
 	ui->must_ask = ui->rows_are_stale = true;
 }
@@ -23,7 +23,7 @@ static bool window_applies(const struct ui *ui)
 		now->window.to == given->window.to);
 }
 
-void ui_compose_question(struct ui *ui, struct query *query)
+void ui_compose_query(struct ui *ui, struct query *query)
 {
 	const struct view *view = asking_view(ui);
 
@@ -35,13 +35,13 @@ void ui_compose_question(struct ui *ui, struct query *query)
 	query->window.to = query->window.to ?: ui->until;
 	if (view->filter != FILTER_ROWS)
 		filters_set_pattern(&query->filter, ui->filters.filter);
-	if (view->ask)
-		view->ask(ui, query);
+	if (view->extend_query)
+		view->extend_query(ui, query);
 }
 
 void ui_compose_shown(struct ui *ui, struct query *query)
 {
-	ui_compose_question(ui, query);
+	ui_compose_query(ui, query);
 	if (ui->snapshot && !ui->status.finished)
 		query->window.to = ui->snapshot->to;
 }
@@ -76,23 +76,22 @@ void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 		switch_to_awaited_event(ui, snapshot);
 }
 
-void ui_send_errand(struct ui *ui, profile_job *job, void (*finish)(struct ui *, void *),
-		    void *context)
+void ui_post_job(struct ui *ui, profile_job *job, void (*finish)(struct ui *, void *),
+		 void *context)
 {
-	vec_push(&ui->errands,
-		 (struct errand){session_post(ui->session, job, context), finish, context});
+	vec_push(&ui->jobs,
+		 (struct pending_job){session_post(ui->session, job, context), finish, context});
 }
 
-bool ui_finish_errands(struct ui *ui)
+bool ui_finish_jobs(struct ui *ui)
 {
 	bool any = false;
 
-	while (ui->errands.count && session_job_done(ui->session, ui->errands.items[0].ticket)) {
-		struct errand errand = ui->errands.items[0];
+	while (ui->jobs.count && session_job_done(ui->session, ui->jobs.items[0].ticket)) {
+		struct pending_job job = ui->jobs.items[0];
 
-		memmove(ui->errands.items, ui->errands.items + 1,
-			--ui->errands.count * sizeof(errand));
-		errand.finish(ui, errand.context);
+		memmove(ui->jobs.items, ui->jobs.items + 1, --ui->jobs.count * sizeof(job));
+		job.finish(ui, job.context);
 		any = true;
 	}
 	return any;

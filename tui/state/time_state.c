@@ -12,10 +12,10 @@ static bool has_time(struct ui *ui)
 static void leave_span(struct ui *ui)
 {
 	if (ui->filters.query.window.from || ui->filters.query.window.to)
-		active_filter_remove(filters_change(ui), CHIP_SPAN);
+		active_filter_remove(filters_change(ui), ACTIVE_SPAN);
 }
 
-void history_pause(struct ui *ui, enum action action)
+void time_pause(struct ui *ui, enum action action)
 {
 	bool has_span = ui->filters.query.window.from || ui->filters.query.window.to;
 
@@ -28,10 +28,10 @@ void history_pause(struct ui *ui, enum action action)
 	ui->until = 0;
 	if (ui->paused && ui->snapshot)
 		ui->until = has_span ? ui->snapshot->facts.duration : ui->snapshot->to;
-	ui_ask_again(ui);
+	ui_requery(ui);
 }
 
-void history_resize(struct ui *ui, enum action action)
+void time_resize(struct ui *ui, enum action action)
 {
 	static const uint64_t seconds[] = {1, 2, 5, 10, 30, 60, 120, 300, 900, 3600};
 	uint64_t shorter = SECOND, longer = 0;
@@ -53,10 +53,10 @@ void history_resize(struct ui *ui, enum action action)
 		longer = 0;
 	leave_span(ui);
 	ui->window = action == ACTION_SHORTER_WINDOW ? shorter : longer;
-	ui_ask_again(ui);
+	ui_requery(ui);
 }
 
-void history_step(struct ui *ui, enum action action)
+void time_step(struct ui *ui, enum action action)
 {
 	if (!has_time(ui) || !ui->snapshot)
 		return;
@@ -76,7 +76,7 @@ void history_step(struct ui *ui, enum action action)
 	else
 		ui_flash(ui, STYLE_WARM, "This is the start of the history");
 	ui->paused = ui->until && !ui->status.finished;
-	ui_ask_again(ui);
+	ui_requery(ui);
 }
 
 static void clear_job(struct profile *profile, void *context)
@@ -85,7 +85,7 @@ static void clear_job(struct profile *profile, void *context)
 	profile_clear(profile);
 }
 
-void history_reset(struct ui *ui, enum action action)
+void time_reset(struct ui *ui, enum action action)
 {
 	(void)action;
 	if (ui->status.finished || (ui->options->file && ui->status.bytes_in_all)) {
@@ -96,7 +96,7 @@ void history_reset(struct ui *ui, enum action action)
 	leave_span(ui);
 	ui->paused = false;
 	ui->until = ui->timeline.cursor = ui->timeline.mark = 0;
-	ui_ask_again(ui);
+	ui_requery(ui);
 }
 
 static void compare(struct ui *ui, bool on)
@@ -104,7 +104,7 @@ static void compare(struct ui *ui, bool on)
 	ui->comparing = on;
 	if (on || ui->sort == SORT_CHANGE)
 		ui->sort = on ? SORT_CHANGE : (enum sort_key)ui->config.sort;
-	ui_ask_again(ui);
+	ui_requery(ui);
 }
 
 static void baseline_job(struct profile *profile, void *query)
@@ -122,7 +122,7 @@ static void baseline_taken(struct ui *ui, void *query)
 		 "Baseline taken: Δ is how each share has changed since; B turns it off");
 }
 
-void history_baseline(struct ui *ui, enum action action)
+void time_baseline(struct ui *ui, enum action action)
 {
 	(void)action;
 	if (!ui->snapshot || !ui->snapshot->unfiltered_samples) {
@@ -133,10 +133,10 @@ void history_baseline(struct ui *ui, enum action action)
 	struct query *query = xnew(struct query);
 
 	ui_compose_shown(ui, query);
-	ui_send_errand(ui, baseline_job, baseline_taken, query);
+	ui_post_job(ui, baseline_job, baseline_taken, query);
 }
 
-void history_compare(struct ui *ui, enum action action)
+void time_compare(struct ui *ui, enum action action)
 {
 	(void)action;
 	if (ui->has_baseline)

@@ -93,7 +93,7 @@ void ui_update_rows(struct ui *ui)
 	arena_free(&ui->row_arena);
 	if (function && view->reveal)
 		ui_list(ui)->selected = view->reveal(ui, function, ui->carried.key);
-	if (view->is_text || has_something_to_show(ui))
+	if (view->is_pager || has_something_to_show(ui))
 		view->build(ui);
 	if (function && !view->reveal)
 		select_carried(ui, carried);
@@ -118,9 +118,9 @@ void ui_flash(struct ui *ui, enum style style, const char *format, ...)
 }
 
 void ui_add_hotspot(struct ui *ui, const struct pen *pen, int from, enum action action,
-		    enum chip chip)
+		    enum active_filter filter)
 {
-	vec_push(&ui->hotspots, (struct hotspot){pen->y, from, pen->x, action, chip});
+	vec_push(&ui->hotspots, (struct hotspot){pen->y, from, pen->x, action, filter});
 }
 
 void ui_act(struct ui *ui, enum action action)
@@ -140,7 +140,7 @@ static void click(struct ui *ui, const struct keystroke *mouse)
 		if (spot->action)
 			ui_act(ui, spot->action);
 		else
-			active_filter_remove(filters_change(ui), spot->chip);
+			active_filter_remove(filters_change(ui), spot->filter);
 		return;
 	}
 }
@@ -155,8 +155,8 @@ static void point(struct ui *ui, const struct keystroke *mouse)
 			ui_act(ui, mouse->gesture == GESTURE_WHEEL_UP ? ACTION_UP : ACTION_DOWN);
 	} else if (mouse->gesture == GESTURE_PRESS && !in_body) {
 		click(ui, mouse);
-	} else if (!(view->point && view->point(ui, mouse))) {
-		if (mouse->gesture == GESTURE_PRESS && !view->is_text)
+	} else if (!(view->handle_mouse && view->handle_mouse(ui, mouse))) {
+		if (mouse->gesture == GESTURE_PRESS && !view->is_pager)
 			list_click(ui, mouse->y);
 	}
 }
@@ -192,7 +192,7 @@ void ui_switch_view(struct ui *ui, enum action action)
 		ui->tab = (enum view_id)(action - ACTION_FUNCTIONS);
 	ui->pane = 0;
 	annotating_close(ui);
-	ui_ask_again(ui);
+	ui_requery(ui);
 }
 
 void ui_toggle_pane(struct ui *ui, enum action action)

@@ -9,15 +9,15 @@
 #include "tui/widgets/process_rows.h"
 #include "tui/widgets/transcript.h"
 
-/* A part of the screen that can be clicked: it runs an action, or else removes a chip. */
+/* A part of the screen that can be clicked: it runs an action, or else removes a filter. */
 struct hotspot {
 	int y, from, to;
 	enum action action;
-	enum chip chip;
+	enum active_filter filter;
 };
 
 /* Work on the profile's thread. `finish` runs on ours afterwards, even if the user has quit. */
-struct errand {
+struct pending_job {
 	uint64_t ticket;
 	void (*finish)(struct ui *ui, void *context);
 	void *context;
@@ -45,7 +45,7 @@ struct ui {
 	uint64_t asked_at; /* 0 once it is answered */
 	uint64_t questions_asked;
 	uint64_t refresh; /* as last asked for */
-	VEC(struct errand) errands;
+	VEC(struct pending_job) jobs;
 
 	/* The answer. */
 	struct snapshot *snapshot; /* NULL until the first comes */
@@ -112,23 +112,23 @@ void ui_input(struct ui *ui, const struct keystroke *stroke);
 
 /* Makes what the pen has written since `from` clickable. */
 void ui_add_hotspot(struct ui *ui, const struct pen *pen, int from, enum action action,
-		    enum chip chip);
+		    enum active_filter filter);
 
 action_handler ui_switch_view, ui_toggle_pane, ui_explain_action, ui_repaint, ui_quit;
 
 /* question.c */
 
-void ui_ask_again(struct ui *ui);
-void ui_compose_question(struct ui *ui, struct query *query);
+void ui_requery(struct ui *ui);
+void ui_compose_query(struct ui *ui, struct query *query);
 
 /* The same, for just the time that is on screen. */
 void ui_compose_shown(struct ui *ui, struct query *query);
 void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot);
-void ui_send_errand(struct ui *ui, profile_job *job, void (*finish)(struct ui *, void *),
-		    void *context);
+void ui_post_job(struct ui *ui, profile_job *job, void (*finish)(struct ui *, void *),
+		 void *context);
 
 /* False if none was done. */
-bool ui_finish_errands(struct ui *ui);
+bool ui_finish_jobs(struct ui *ui);
 
 /* header.c draws from the top down and gives the first free line; layout.c draws everything. */
 int header_draw(struct ui *ui);
@@ -149,8 +149,7 @@ bool function_is_named(const struct pattern *pattern, const struct function *fun
 action_handler search_open, search_again, filter_open;
 
 /* history.c */
-action_handler history_pause, history_resize, history_step, history_reset, history_baseline,
-	history_compare;
+action_handler time_pause, time_resize, time_step, time_reset, time_baseline, time_compare;
 
 /* pickers.c, save.c */
 action_handler pick_task, pick_library, pick_capture, pick_event, pick_grouping, pick_sort,

@@ -36,10 +36,10 @@ enum filter_target {
 struct view {
 	const char *name;
 	enum filter_target filter;
-	bool is_text; /* it needs no samples, and scrolls with no cursor */
+	bool is_pager; /* it needs no samples, and scrolls with no cursor */
 
 	/* Adds what the view needs to the question. */
-	void (*ask)(struct ui *ui, struct query *query);
+	void (*extend_query)(struct ui *ui, struct query *query);
 
 	/* Fills ui->rows, with their data in ui->row_arena. */
 	void (*build)(struct ui *ui);
@@ -53,7 +53,7 @@ struct view {
 
 	/* Each returns false to leave the input to the usual handling. */
 	bool (*act)(struct ui *ui, enum action action);
-	bool (*point)(struct ui *ui, const struct keystroke *mouse);
+	bool (*handle_mouse)(struct ui *ui, const struct keystroke *mouse);
 
 	/* Expands whatever hides a function's row, and gives that row's key. */
 	uint64_t (*reveal)(struct ui *ui, const struct function *function, uint64_t preferred_key);

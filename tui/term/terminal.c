@@ -376,7 +376,7 @@ static bool skip_unknown_sequence(void)
 	return is_sequence;
 }
 
-static uint32_t usual_key(uint32_t key)
+static uint32_t normalise_key(uint32_t key)
 {
 	if (key == '\r' || key == SPECIAL_KEY(KEY_ENTER))
 		return '\n';
@@ -395,7 +395,7 @@ bool terminal_read(struct keystroke *stroke)
 		} else if (code != ESCAPE_KEY || !skip_unknown_sequence()) {
 			uint32_t key = kind == KEY_CODE_YES ? SPECIAL_KEY(code) : code;
 
-			*stroke = (struct keystroke){.key = usual_key(key)};
+			*stroke = (struct keystroke){.key = normalise_key(key)};
 			return true;
 		}
 	}

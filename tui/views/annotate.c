@@ -166,8 +166,8 @@ static void draw_weight(const struct ui *ui, const struct spot_weight *weight, s
 
 	if (!weight || !weight->total)
 		return;
-	draw_share(&self, tasks_share(weight->self, all));
-	draw_share(&total, tasks_share(weight->total, all));
+	pen_share(&self, tasks_share(weight->self, all));
+	pen_share(&total, tasks_share(weight->total, all));
 	pen_bar(&bar, STYLE_BAR, 10, tasks_share(weight->total, all) / 100);
 }
 
@@ -297,7 +297,7 @@ static bool act(struct ui *ui, enum action action)
 }
 
 /* A zoom on the same function drops none of its samples, and would hide its share of the whole. */
-static void ask(struct ui *ui, struct query *query)
+static void extend_query(struct ui *ui, struct query *query)
 {
 	if (query->through == vec_last(&ui->annotating->trail).function)
 		query->through = 0;
@@ -306,7 +306,7 @@ static void ask(struct ui *ui, struct query *query)
 const struct view annotate_view = {
 	.name = "Annotate",
 	.filter = FILTER_ROWS,
-	.ask = ask,
+	.extend_query = extend_query,
 	.build = build,
 	.draw_heading = draw_heading,
 	.draw_row = draw_row,

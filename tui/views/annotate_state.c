@@ -24,7 +24,7 @@ static void start_afresh(struct ui *ui, uint64_t selected)
 	list->selected = selected;
 	list->cursor = list->top = 0;
 	ui->rows.count = 0;
-	ui_ask_again(ui);
+	ui_requery(ui);
 }
 
 void annotating_enter(struct ui *ui, function_id function)
@@ -58,7 +58,7 @@ void annotating_close(struct ui *ui)
 	if (!annotating->busy)
 		destroy(annotating);
 	ui->rows.count = 0;
-	ui_ask_again(ui);
+	ui_requery(ui);
 }
 
 void annotate_open(struct ui *ui, enum action action)
@@ -135,12 +135,12 @@ void annotating_update(struct ui *ui)
 	if (!retries && (basis == annotating->basis || !is_due))
 		return;
 	query_free(&annotating->query);
-	ui_compose_question(ui, &annotating->query);
+	ui_compose_query(ui, &annotating->query);
 	annotating->asked = vec_last(&annotating->trail).function;
 	annotating->basis = basis;
 	annotating->asked_at = now;
 	annotating->busy = true;
-	ui_send_errand(ui, annotate_job, annotated, annotating);
+	ui_post_job(ui, annotate_job, annotated, annotating);
 }
 
 bool annotating_shows_assembly(const struct annotating *annotating)

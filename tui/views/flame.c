@@ -39,7 +39,7 @@ static void push_box(struct ui *ui, const struct row *parent, struct box box, ro
 				     .depth = parent->depth + 1});
 }
 
-static int later_by_name(const void *left, const void *right)
+static int by_name_descending(const void *left, const void *right)
 {
 	const struct function *a = (*(struct branch *const *)left)->function;
 	const struct function *b = (*(struct branch *const *)right)->function;
@@ -68,7 +68,7 @@ static void push_children(struct ui *ui, const struct row *parent, row_stack *st
 		vec_push(&shown, &children[i]);
 		right += (double)children[i].total[0] * scale;
 	}
-	vec_sort(&shown, later_by_name);
+	vec_sort(&shown, by_name_descending);
 	vec_each(child, &shown) {
 		double left = right - (double)(*child)->total[0] * scale;
 
@@ -202,7 +202,7 @@ static size_t neighbour(const struct ui *ui, size_t position, bool to_right)
 	return position;
 }
 
-static void climb(struct ui *ui, bool down, size_t levels)
+static void move_vertically(struct ui *ui, bool down, size_t levels)
 {
 	size_t position = ui_list(ui)->cursor, before = SIZE_MAX;
 
@@ -230,7 +230,7 @@ static void zoom(struct ui *ui)
 
 	struct filters *filters = filters_change(ui);
 
-	active_filter_remove(filters, CHIP_ZOOM);
+	active_filter_remove(filters, ACTIVE_ZOOM);
 	if (!row->depth)
 		return;
 	filters->query.through = row->function->id;
@@ -245,11 +245,11 @@ static bool act(struct ui *ui, enum action action)
 	if (!ui->rows.count)
 		return false;
 	if (action == ACTION_UP || action == ACTION_DOWN)
-		climb(ui, action == ACTION_DOWN, 1);
+		move_vertically(ui, action == ACTION_DOWN, 1);
 	else if (action == ACTION_PAGE_UP || action == ACTION_PAGE_DOWN)
-		climb(ui, action == ACTION_PAGE_DOWN, (size_t)ui->body.height);
+		move_vertically(ui, action == ACTION_PAGE_DOWN, (size_t)ui->body.height);
 	else if (action == ACTION_LAST || action == ACTION_EXPAND_HOTTEST)
-		climb(ui, true, SIZE_MAX);
+		move_vertically(ui, true, SIZE_MAX);
 	else if (action == ACTION_EXPAND || action == ACTION_COLLAPSE)
 		list_select(ui, neighbour(ui, ui_list(ui)->cursor, action == ACTION_EXPAND));
 	else if (action == ACTION_ZOOM)
@@ -259,7 +259,7 @@ static bool act(struct ui *ui, enum action action)
 	return true;
 }
 
-static bool point(struct ui *ui, const struct keystroke *mouse)
+static bool handle_mouse(struct ui *ui, const struct keystroke *mouse)
 {
 	for (size_t i = 0; mouse->gesture == GESTURE_PRESS && i < ui->rows.count; i++) {
 		const struct row *row = &ui->rows.items[i];
@@ -276,7 +276,7 @@ static bool point(struct ui *ui, const struct keystroke *mouse)
 }
 
 /* Zooming into a box only magnifies it, so its share stays that of the whole. */
-static void ask(struct ui *ui, struct query *query)
+static void extend_query(struct ui *ui, struct query *query)
 {
 	if (ui->filters.zoom_path.count)
 		query->through = 0;
@@ -284,11 +284,11 @@ static void ask(struct ui *ui, struct query *query)
 
 const struct view flame_view = {
 	.name = "Flame",
-	.ask = ask,
+	.extend_query = extend_query,
 	.build = build,
 	.draw = draw,
 	.describe = describe,
 	.act = act,
-	.point = point,
+	.handle_mouse = handle_mouse,
 	.reveal = outline_reveal,
 };

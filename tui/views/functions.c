@@ -66,7 +66,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 }
 
 /* The rows below a function mean something else now, so the cursor goes up to it. */
-static void turn(struct ui *ui)
+static void toggle_direction(struct ui *ui)
 {
 	struct list *list = ui_list(ui);
 
@@ -83,7 +83,7 @@ static void turn(struct ui *ui)
 static bool act(struct ui *ui, enum action action)
 {
 	if (action == ACTION_DIRECTION)
-		turn(ui);
+		toggle_direction(ui);
 	return action == ACTION_DIRECTION;
 }
 

@@ -68,7 +68,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 
 const struct view help_view = {
 	.name = "Help",
-	.is_text = true,
+	.is_pager = true,
 	.build = build,
 	.draw_heading = draw_heading,
 	.draw_row = draw_row,

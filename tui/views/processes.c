@@ -76,7 +76,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	figures_draw(ui, FIGURES_OF_TASKS, (struct weights){.total = selected ? weight : NULL},
 		     pen);
 	if (shows_load(snapshot))
-		draw_share(pen, tasks_share(weight[0], snapshot->to - snapshot->from));
+		pen_share(pen, tasks_share(weight[0], snapshot->to - snapshot->from));
 	if (row->pid)
 		snprintf(id, sizeof(id), "%u", is_process ? row->pid : row->tid);
 	pen_right(pen, STYLE_QUIET, COLS >= 40 ? ID_WIDTH : 0, id);

@@ -1,7 +1,7 @@
 /* The heaviest stacks, as a debugger would print them: the innermost frame first. */
 #include "tui/state/ui.h"
 
-#define MOST_STACKS 200
+#define LISTED_STACKS_MAX 200
 #define DEEPEST_OPEN 500
 
 enum {
@@ -10,11 +10,11 @@ enum {
 	ROW_JOINED_FRAME
 };
 
-static void ask(struct ui *ui, struct query *query)
+static void extend_query(struct ui *ui, struct query *query)
 {
 	(void)ui;
 	query->folding.by_line = true;
-	query->backtraces = MOST_STACKS;
+	query->backtraces = LISTED_STACKS_MAX;
 }
 
 static void add_frames(struct ui *ui, const struct backtrace *stack, uint64_t key)
@@ -61,15 +61,16 @@ static void build(struct ui *ui)
 static void draw_heading(struct ui *ui, struct pen *pen)
 {
 	pen_text(pen, STYLE_STRONG, "  TOTAL   STACK");
-	if (ui->snapshot->backtraces.count >= MOST_STACKS)
-		pen_printf(pen, STYLE_QUIET, "  the %d heaviest; F9 saves them all", MOST_STACKS);
+	if (ui->snapshot->backtraces.count >= LISTED_STACKS_MAX)
+		pen_printf(pen, STYLE_QUIET, "  the %d heaviest; F9 saves them all",
+			   LISTED_STACKS_MAX);
 }
 
 static void draw_stack(struct ui *ui, const struct row *row, struct pen *pen)
 {
 	const struct backtrace *stack = row->item;
 
-	draw_share(pen, snapshot_share(ui->snapshot, 0, stack->weight));
+	pen_share(pen, snapshot_share(ui->snapshot, 0, stack->weight));
 	pen_skip(pen, 1);
 	list_draw_guides(ui, row, pen);
 	if (!row->expanded) {
@@ -128,7 +129,7 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 
 const struct view stacks_view = {
 	.name = "Stacks",
-	.ask = ask,
+	.extend_query = extend_query,
 	.build = build,
 	.draw_heading = draw_heading,
 	.draw_row = draw_row,

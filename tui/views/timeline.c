@@ -39,13 +39,13 @@ static int cell_at(struct axis axis, uint64_t time)
 	return (int)fmin(cell, axis.cells - 1);
 }
 
-static void ask(struct ui *ui, struct query *query)
+static void extend_query(struct ui *ui, struct query *query)
 {
 	(void)ui;
 	query->timeline_bins = (uint32_t)lane_width();
 }
 
-static int earlier_thread(const void *left, const void *right)
+static int by_pid_and_tid(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
@@ -72,7 +72,7 @@ static void build(struct ui *ui)
 
 	/* Lanes keep their places while all are in sight; otherwise the busiest come first. */
 	if (ui->rows.count <= (size_t)ui->body.height)
-		vec_sort(&ui->rows, earlier_thread);
+		vec_sort(&ui->rows, by_pid_and_tid);
 	ui->bar_scale = peak;
 }
 
@@ -131,7 +131,7 @@ static void draw_label(struct ui *ui, const struct row *row, struct pen *pen)
 	char tid[16];
 
 	if (COLS >= 60 && thread->selected)
-		draw_share(&label, snapshot_share(ui->snapshot, 0, thread->weight[0]));
+		pen_share(&label, snapshot_share(ui->snapshot, 0, thread->weight[0]));
 	else
 		pen_skip(&label, COLS >= 60 ? SHARE_WIDTH : 0);
 	pen_skip(&label, 1);
@@ -162,7 +162,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 		enum style style = counts ? STYLE_WARM : STYLE_FAINT;
 
 		if (has_cursor && cell >= first && cell <= last)
-			style = STYLE_CHIP;
+			style = STYLE_BADGE;
 		pen_text(pen, style, spark_glyph(ui->bar_scale > 0 ? weight / ui->bar_scale : 0));
 	}
 }
@@ -231,7 +231,7 @@ static bool act(struct ui *ui, enum action action)
 	return true;
 }
 
-static bool point(struct ui *ui, const struct keystroke *mouse)
+static bool handle_mouse(struct ui *ui, const struct keystroke *mouse)
 {
 	int cell = mouse->x - label_width();
 
@@ -252,11 +252,11 @@ static bool point(struct ui *ui, const struct keystroke *mouse)
 const struct view timeline_view = {
 	.name = "Timeline",
 	.filter = FILTER_THREADS,
-	.ask = ask,
+	.extend_query = extend_query,
 	.build = build,
 	.draw_heading = draw_heading,
 	.draw_row = draw_row,
 	.describe = describe,
 	.act = act,
-	.point = point,
+	.handle_mouse = handle_mouse,
 };

@@ -10,7 +10,7 @@ enum {
 	ROW_SECTION
 };
 
-static void ask(struct ui *ui, struct query *query)
+static void extend_query(struct ui *ui, struct query *query)
 {
 	(void)ui;
 	query->folding.by_line = true;
@@ -99,7 +99,7 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 }
 
 /* Both directions are on screen, so turning goes to the other section. */
-static void turn(struct ui *ui)
+static void toggle_direction(struct ui *ui)
 {
 	for (size_t i = 1; i <= ui->rows.count; i++) {
 		size_t at = (ui_list(ui)->cursor + i) % ui->rows.count;
@@ -117,7 +117,7 @@ static bool act(struct ui *ui, enum action action)
 	const struct row *row = ui_selected(ui);
 
 	if (action == ACTION_DIRECTION)
-		turn(ui);
+		toggle_direction(ui);
 	else if (action == ACTION_ZOOM && row && row->kind == ROW_FUNCTION)
 		annotate_open(ui, ACTION_ANNOTATE);
 	else
@@ -127,7 +127,7 @@ static bool act(struct ui *ui, enum action action)
 
 const struct view zoom_view = {
 	.name = "Zoom",
-	.ask = ask,
+	.extend_query = extend_query,
 	.build = build,
 	.draw_heading = draw_heading,
 	.draw_row = draw_row,

@@ -36,7 +36,7 @@ void dialog_add(struct dialog *dialog, struct choice choice, bool is_current)
 	vec_push(&dialog->choices, choice);
 }
 
-static void narrow(struct dialog *dialog)
+static void filter_choices(struct dialog *dialog)
 {
 	struct pattern *pattern = pattern_create(dialog->text.data);
 
@@ -135,7 +135,7 @@ void dialog_input(struct ui *ui, const struct keystroke *stroke)
 	long step = movement(dialog, stroke);
 
 	if (!dialog->shown.count)
-		narrow(dialog);
+		filter_choices(dialog);
 	if (stroke->key == '\n' || stroke->key == ESCAPE_KEY) {
 		finish(ui, stroke->key == '\n');
 	} else if (!dialog->kind->has_choices && dialog->kind->change && step) {
@@ -151,7 +151,7 @@ void dialog_input(struct ui *ui, const struct keystroke *stroke)
 	} else if (edit(&dialog->text, stroke->key)) {
 		dialog->cursor = 0;
 		dialog->warning = NULL;
-		narrow(dialog);
+		filter_choices(dialog);
 		if (dialog->kind->change)
 			dialog->kind->change(ui, dialog->text.data);
 	}
@@ -183,7 +183,7 @@ static void draw_choice(const struct dialog *dialog, const struct choice *choice
 	if (choice->share > 0 && pen_room(pen) > 24) {
 		struct pen end = pen_take_end(pen, SHARE_WIDTH + 1);
 
-		draw_share(&end, choice->share);
+		pen_share(&end, choice->share);
 	}
 
 	int start = pen->x;
@@ -253,7 +253,7 @@ void dialog_draw(struct ui *ui)
 	struct pen pen = ui_pen(ui, LINES - 1);
 
 	if (!dialog->shown.count)
-		narrow(dialog);
+		filter_choices(dialog);
 	if (dialog->kind->has_choices) {
 		draw_box(ui, dialog);
 		return;

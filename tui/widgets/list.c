@@ -3,19 +3,19 @@
 enum fold {
 	FOLD_UNSEEN,
 	FOLD_OPEN,
-	FOLD_SHUT
+	FOLD_CLOSED
 };
 
 /* Rows come and go for as long as the program runs, so what is known of them must be bounded. */
-#define MOST_FOLDS 200000
-#define MOST_UNFOLDED_ROWS 5000
+#define REMEMBERED_FOLDS_MAX 200000
+#define UNFOLDED_ROWS_MAX 5000
 #define INDENT_WIDTH 2
 
 void list_set_expanded(struct list *list, uint64_t key, bool expanded)
 {
-	if (list->folds.count > MOST_FOLDS)
+	if (list->folds.count > REMEMBERED_FOLDS_MAX)
 		map_free(&list->folds);
-	map_put(&list->folds, key, expanded ? FOLD_OPEN : FOLD_SHUT);
+	map_put(&list->folds, key, expanded ? FOLD_OPEN : FOLD_CLOSED);
 }
 
 bool list_is_expanded(struct list *list, uint64_t key, bool at_first)
@@ -30,7 +30,7 @@ bool list_is_expanded(struct list *list, uint64_t key, bool at_first)
 
 bool list_unfolds_all(struct ui *ui)
 {
-	return ui_list(ui)->unfolding == UNFOLD_ALL && ui->rows.count < MOST_UNFOLDED_ROWS;
+	return ui_list(ui)->unfolding == UNFOLD_ALL && ui->rows.count < UNFOLDED_ROWS_MAX;
 }
 
 bool list_add_parent(struct ui *ui, struct row row, bool expanded_at_first)
@@ -169,7 +169,7 @@ void list_draw(struct ui *ui)
 	for (size_t i = list->top; i < MIN(ui->rows.count, list->top + height); i++) {
 		struct pen pen = ui_pen(ui, ui->body.y + (int)(i - list->top));
 
-		if (i == list->cursor && !ui_view(ui)->is_text)
+		if (i == list->cursor && !ui_view(ui)->is_pager)
 			pen_fill(&pen, STYLE_SELECTED);
 		ui_view(ui)->draw_row(ui, &ui->rows.items[i], &pen);
 	}
@@ -201,12 +201,12 @@ void list_draw_guides(struct ui *ui, const struct row *row, struct pen *pen)
 	if (hidden)
 		pen_text(pen, STYLE_FAINT, row->indent >= hidden ? "…" : " ");
 	for (uint32_t level = levels; level-- > 0;) {
-		bool goes_on = row->guides >> level & 1;
+		bool continues = row->guides >> level & 1;
 
 		if (level || row->is_only_child)
-			pen_text(pen, STYLE_FAINT, goes_on ? "│ " : "  ");
+			pen_text(pen, STYLE_FAINT, continues ? "│ " : "  ");
 		else
-			pen_text(pen, STYLE_FAINT, goes_on ? "├─" : "└─");
+			pen_text(pen, STYLE_FAINT, continues ? "├─" : "└─");
 	}
 	if (row->can_expand)
 		pen_text(pen, row->expanded ? STYLE_FAINT : STYLE_QUIET,

@@ -21,7 +21,7 @@ uint64_t tasks_weight(const struct snapshot *snapshot, uint32_t column)
 	return all;
 }
 
-static int heavier_process(const void *left, const void *right)
+static int by_weight_descending(const void *left, const void *right)
 {
 	const struct process_row *a = left, *b = right;
 
@@ -58,6 +58,6 @@ struct process_row *process_rows(const struct snapshot *snapshot, struct arena *
 
 		process->threads[process->thread_count++] = thread;
 	}
-	qsort(all, *count, sizeof(*all), heavier_process);
+	qsort(all, *count, sizeof(*all), by_weight_descending);
 	return all;
 }
