@@ -15,21 +15,20 @@
 static const struct setting {
 	const char *name;
 	size_t offset;
-	const char *const *words; /* NULL for a number of seconds */
-	bool may_be_all;
+	const char *const *words; /* NULL for the names of the tabs */
+	bool is_seconds, may_be_all;
 } settings[] = {
 	{"theme", offsetof(struct config, theme), WORDS("auto", "dark", "light", "none")},
 	{"sort", offsetof(struct config, sort), WORDS("self", "total", "name", "library")},
-	{"view", offsetof(struct config, view),
-	 WORDS("functions", "tree", "flame", "processes", "libraries", "timeline", "stacks")},
+	{"view", offsetof(struct config, view)},
 	{"expand", offsetof(struct config, callees), WORDS("callers", "callees")},
 	{"ascii", offsetof(struct config, ascii), YES_OR_NO},
 	{"mouse", offsetof(struct config, mouse), YES_OR_NO},
 	{"own-code", offsetof(struct config, own_code), YES_OR_NO},
 	{"kernel", offsetof(struct config, kernel), YES_OR_NO},
 	{"collapse-recursion", offsetof(struct config, collapse_recursion), YES_OR_NO},
-	{"window", offsetof(struct config, window), .may_be_all = true},
-	{"refresh", offsetof(struct config, refresh)},
+	{"window", offsetof(struct config, window), .is_seconds = true, .may_be_all = true},
+	{"refresh", offsetof(struct config, refresh), .is_seconds = true},
 };
 
 static char *trim(char *text)
@@ -41,18 +40,23 @@ static char *trim(char *text)
 	return text + strspn(text, " \t");
 }
 
+static const char *word_at(const struct setting *setting, int position)
+{
+	return setting->words ? setting->words[position] : view_table[position].tab;
+}
+
 static struct error *parse_word(const struct setting *setting, const char *value, int *choice)
 {
 	autobuffer struct buffer words = {0};
 
-	for (int i = 0; setting->words[i]; i++) {
-		if (strcmp(value, setting->words[i]) == 0) {
+	for (int i = 0; word_at(setting, i); i++) {
+		if (strcmp(value, word_at(setting, i)) == 0) {
 			*choice = i;
 			return NULL;
 		}
 		if (i)
-			buffer_add_text(&words, setting->words[i + 1] ? ", " : " or ");
-		buffer_add_text(&words, setting->words[i]);
+			buffer_add_text(&words, word_at(setting, i + 1) ? ", " : " or ");
+		buffer_add_text(&words, word_at(setting, i));
 	}
 	return error_new("%s must be %s, not '%.40s'", setting->name, buffer_text(&words), value);
 }
@@ -92,8 +96,8 @@ static struct error *parse_line(char *line, struct config *config)
 
 	void *field = (char *)config + nearest->offset;
 
-	return nearest->words ? parse_word(nearest, trim(value), field)
-			      : parse_seconds(nearest, trim(value), field);
+	return nearest->is_seconds ? parse_seconds(nearest, trim(value), field)
+				   : parse_word(nearest, trim(value), field);
 }
 
 struct error *config_parse(const char *text, size_t size, struct config *config)
@@ -113,7 +117,7 @@ struct error *config_parse(const char *text, size_t size, struct config *config)
 	return NULL;
 }
 
-/* Under sudo it is the caller's, unless root has one too. */
+/* Under sudo, uses the invoking user's file unless root has one. */
 static char *config_path(void)
 {
 	const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");

@@ -1,73 +1,51 @@
-/* An empty view always says why. */
-#include "tui/state/ui.h"
-#include "tui/views/annotate_state.h"
+#include "tui/empty.h"
 
 #define WIDEST_TEXT 72
+#define REASON(...) ((struct empty_reason){__VA_ARGS__})
 
-struct reason {
-	const char *title;
-	char *detail;
-};
-
-char *explain_silence(struct ui *ui, const char *event)
-{
-	struct live *live = session_live(ui->session);
-
-	return live ? text_sanitize_lines(live_explain_silence(live, event))
-		    : xstrdup("The file has no samples of this event.");
-}
-
-static struct reason reason(const char *title, const char *detail)
-{
-	return (struct reason){title, text_sanitize_lines(xstrdup(detail))};
-}
-
-static struct reason why_no_samples(struct ui *ui)
+/* A NULL detail means that the event has never had a sample: explain_silence has the cause. */
+static struct empty_reason why_no_samples(const struct ui *ui)
 {
 	const struct snapshot *snapshot = ui->snapshot;
 	const struct session_status *status = &ui->status;
 	uint32_t event = snapshot->query.event;
 	bool ever = event < snapshot->event_samples.count && snapshot->event_samples.items[event];
-	const char *name = snapshot->columns[0].event.name ?: "cpu";
+	const char *title = status->is_live ? "Idle" : "No samples";
 
 	if (!status->is_live && !status->finished)
-		return reason("Loading…", "");
+		return REASON("Loading…", "");
 	if (status->is_live && (status->live.targets_exited || status->live.command_ended))
-		return ever ? reason("The target exited",
-				     "It had no samples in this window; ] makes the window longer.")
-			    : (struct reason){"The target exited", explain_silence(ui, name)};
+		return REASON("The target exited",
+			      ever ? "It had no samples in this window; ] makes the window longer."
+				   : NULL);
 	if (ever)
-		return reason(status->is_live ? "Idle" : "No samples",
-			      "There were no samples in this window of time. ] makes it longer, < "
-			      "steps back, and F2 shows other events.");
+		return REASON(title, "There were no samples in this window of time. ] makes it "
+				     "longer, < steps back, and F2 shows other events.");
 	if (status->is_live && !status->finished && clock_now() < ui->started + SECOND)
-		return reason("Sampling…", "");
-	return (struct reason){status->is_live ? "Idle" : "No samples", explain_silence(ui, name)};
+		return REASON("Sampling…", "");
+	return REASON(title, NULL);
 }
 
-static struct reason why_empty(struct ui *ui)
+static struct empty_reason why_empty(struct ui *ui)
 {
 	const struct snapshot *snapshot = ui->snapshot;
+	const struct view *view = ui_view(ui);
+	struct empty_reason own = view->explain_empty ? view->explain_empty(ui) : REASON(NULL);
 
-	if (ui->pane)
-		return reason("No messages",
-			      "Notices, and a launched command's output, appear here.");
+	if (ui->pager && own.title)
+		return own;
 	if (ui->status.failure && !(snapshot && snapshot->unfiltered_samples))
-		return reason("Failed", ui->status.failure);
+		return REASON("Failed", ui->status.failure);
 	if (!snapshot)
-		return reason(ui->status.is_live ? "Sampling…" : "Loading…", "");
-	if (ui->asked_at || (ui->annotating && !ui->annotating->shown))
-		return reason("Working…", "");
+		return REASON(ui->status.is_live ? "Sampling…" : "Loading…", "");
+	if (ui->query.awaiting)
+		return REASON("Working…", "");
+	if (own.title)
+		return own;
 	if (!snapshot->unfiltered_samples)
 		return why_no_samples(ui);
-	if (ui->annotating && snapshot->columns[0].samples)
-		return reason("Nothing to annotate", ui->annotating->shown->warning ?: "");
-	if (ui->tab == VIEW_TIMELINE && !snapshot->facts.duration)
-		return reason("No timeline",
-			      "This profile does not say when its samples were taken.");
-	return reason("No match",
-		      "There are samples, but the filters above hide them all. Esc undoes "
-		      "the last filter.");
+	return REASON("No match", "There are samples, but the filters above hide them all. Esc "
+				  "undoes the last filter.");
 }
 
 static void draw_centred(struct ui *ui, int y, enum style style, const char *text)
@@ -81,8 +59,10 @@ static void draw_centred(struct ui *ui, int y, enum style style, const char *tex
 
 void empty_draw(struct ui *ui)
 {
-	struct reason why = why_empty(ui);
-	autofree char *detail = why.detail;
+	struct empty_reason why = why_empty(ui);
+	autofree char *detail =
+		why.detail ? text_sanitize_lines(xstrdup(why.detail))
+			   : explain_silence(ui, ui->snapshot->columns[0].event.name ?: "cpu");
 	autovec text_lines lines = {0};
 	cleanup(arena_free) struct arena arena = {0};
 

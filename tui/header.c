@@ -1,13 +1,13 @@
-/* The lines above the view: what is profiled, how well, what narrows it, and the tabs. */
-#include "tui/state/ui.h"
+#include "tui/header.h"
+
+#include "tui/commands/actions.h"
+#include "tui/rows/figures.h"
 
 #define GAP 3
 #define BADGE_MARGINS 4
 
-/* Leaves out what does not fit whole. */
-static void add_item(struct pen *pen, enum style style, const char *format, ...) printf_like(3, 4);
-
-static void add_item(struct pen *pen, enum style style, const char *format, ...)
+/* Omits an item that does not fit completely. */
+printf_like(3, 4) static void add_item(struct pen *pen, enum style style, const char *format, ...)
 {
 	va_list arguments;
 
@@ -54,15 +54,14 @@ static void describe_event(const struct ui *ui, struct buffer *text)
 static void describe_time(const struct ui *ui, struct buffer *text)
 {
 	const struct snapshot *snapshot = ui->snapshot;
-	const struct query *filters = &ui->filters.query;
 
 	if (!snapshot->facts.duration && !ui->status.is_live)
 		return;
-	if (filters->window.from || filters->window.to || ui->until)
+	if (time_has_span(ui) || ui->time.window.to)
 		buffer_printf(text, "%.1f-%.1f s", to_seconds(snapshot->from),
 			      to_seconds(snapshot->to));
-	else if (ui->window)
-		buffer_printf(text, "last %g s", to_seconds(ui->window));
+	else if (ui->time.window.length)
+		buffer_printf(text, "last %g s", to_seconds(ui->time.window.length));
 	else
 		buffer_printf(text, "all %.1f s", to_seconds(snapshot->to - snapshot->from));
 }
@@ -71,7 +70,7 @@ static void describe_state(const struct ui *ui, struct buffer *text)
 {
 	const struct session_status *status = &ui->status;
 
-	if (ui->paused)
+	if (ui->time.paused)
 		buffer_add_text(text, "paused");
 	else if (status->failure)
 		buffer_add_text(text, "failed");
@@ -86,7 +85,7 @@ static void describe_state(const struct ui *ui, struct buffer *text)
 		buffer_printf(text, "read %s", figure_bytes(status->bytes_read).text);
 }
 
-static void draw_state(struct ui *ui, struct pen *pen)
+static void draw_state(struct ui *ui, double own_cost, struct pen *pen)
 {
 	autobuffer struct buffer state = {0};
 	struct pen end;
@@ -97,20 +96,19 @@ static void draw_state(struct ui *ui, struct pen *pen)
 		pen_printf(&end, STYLE_ALERT, " %s ", state.data);
 		pen_take_end(pen, 1);
 	}
-	if (ui->status.is_live && !ui->status.finished && ui->own_cost >= 0 && COLS >= 70) {
-		autofree char *cost = xasprintf("own cost %.1f%% ", ui->own_cost);
+	if (ui->status.is_live && !ui->status.finished && own_cost >= 0 && COLS >= 70) {
+		autofree char *cost = xasprintf("own cost %.1f%% ", own_cost);
 
 		end = pen_take_end(pen, text_width(cost) + 1);
-		pen_right(&end, ui->own_cost >= 10 ? STYLE_WARM : STYLE_QUIET, pen_room(&end),
-			  cost);
+		pen_right(&end, own_cost >= 10 ? STYLE_WARM : STYLE_QUIET, pen_room(&end), cost);
 	}
 }
 
-static void draw_title(struct ui *ui, struct pen *pen)
+static void draw_title(struct ui *ui, double own_cost, struct pen *pen)
 {
 	autobuffer struct buffer target = {0}, event = {0}, time = {0};
 
-	draw_state(ui, pen);
+	draw_state(ui, own_cost, pen);
 	if (COLS >= 40)
 		pen_text(pen, STYLE_BRAND, " stacktop ");
 	pen_skip(pen, 1);
@@ -130,7 +128,7 @@ static void draw_title(struct ui *ui, struct pen *pen)
 	int from = pen->x;
 
 	add_item(pen, STYLE_ACCENT, "%s", buffer_text(&event));
-	ui_add_hotspot(ui, pen, from, ACTION_PICK_EVENT, 0);
+	ui_add_hotspot(ui, pen, from, ACTION_PICK_EVENT);
 	add_item(pen, STYLE_PLAIN, "%s", buffer_text(&time));
 }
 
@@ -165,7 +163,7 @@ static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 	}
 }
 
-/* A share too small to show must not read as none. */
+/* A share that would round to zero is shown as "<0.1%" or "<1%". */
 static void add_share(struct buffer *text, double share, int decimals, const char *status)
 {
 	double least = decimals ? 0.1 : 1;
@@ -216,7 +214,7 @@ static void draw_totals(const struct snapshot *snapshot, struct pen *pen)
 		add_item(pen, STYLE_PLAIN, "%s of %s samples", figure_count(samples).text,
 			 figure_count(snapshot->unfiltered_samples).text);
 
-	/* A loss comes first, so that it is never what is left out. */
+	/* Draw losses first, so that a narrow screen does not omit them. */
 	if (lost)
 		add_item(pen, STYLE_HOT, "%s lost", figure_count(lost).text);
 	if (losses[LOSS_THROTTLED])
@@ -226,51 +224,46 @@ static void draw_totals(const struct snapshot *snapshot, struct pen *pen)
 		add_item(pen, STYLE_QUIET, "0 lost");
 }
 
-static int filters_width(const struct ui *ui)
-{
-	int width = 0;
-
-	for (enum active_filter filter = 0; filter < ACTIVE_FILTER_COUNT; filter++) {
-		autobuffer struct buffer label = {0};
-
-		active_filter_describe(ui, filter, &label);
-		width += label.size ? text_width(label.data) + BADGE_MARGINS + 1 : 0;
-	}
-	return width - 1;
-}
-
-/* They follow the totals if all fit, or else take lines of their own. The pen ends on the last. */
+/* The filters follow the totals if all fit, or else start a new line. The pen ends on the last. */
 static void draw_filters(struct ui *ui, struct pen *pen, int last_y)
 {
-	if (filters_width(ui) > pen_room(pen))
+	char *labels[ACTIVE_FILTER_COUNT];
+	int width = -1;
+
+	for (enum active_filter filter = 0; filter < ACTIVE_FILTER_COUNT; filter++) {
+		labels[filter] = active_filter_label(ui, filter);
+		width += labels[filter] ? text_width(labels[filter]) + BADGE_MARGINS + 1 : 0;
+	}
+	if (width > pen_room(pen))
 		pen_skip(pen, COLS);
 	for (enum active_filter filter = 0; filter < ACTIVE_FILTER_COUNT; filter++) {
-		autobuffer struct buffer label = {0};
+		autofree char *label = labels[filter];
 
-		active_filter_describe(ui, filter, &label);
-		if (!label.size)
+		if (!label)
 			continue;
-		if (text_width(label.data) + BADGE_MARGINS > pen_room(pen) && pen->y < last_y) {
+		if (text_width(label) + BADGE_MARGINS > pen_room(pen) && pen->y < last_y) {
 			*pen = ui_pen(ui, pen->y + 1);
 			pen_skip(pen, 1);
 		}
 
 		int from = pen->x;
 
-		pen_printf(pen, STYLE_BADGE, " %s ✕ ", label.data);
-		ui_add_hotspot(ui, pen, from, ACTION_NONE, filter);
+		pen_printf(pen, STYLE_BADGE, " %s ✕ ", label);
+		vec_push(&ui->hotspots,
+			 (struct hotspot){pen->y, from, pen->x, ACTION_NONE, filter});
 		pen_skip(pen, 1);
 	}
 }
 
 static void draw_unread(struct ui *ui, struct pen *pen)
 {
-	size_t notices = ui->notices_flashed - MIN(ui->notices_read, ui->notices_flashed);
+	const struct message_log *log = &ui->messages;
+	size_t notices = log->notices_announced - MIN(log->notices_read, log->notices_announced);
 	autofree char *text = NULL;
 
 	if (notices)
 		text = xasprintf("%zu new", notices);
-	else if (ui->output.count > ui->output_read)
+	else if (log->output.count > log->output_read)
 		text = xstrdup("output");
 	if (!text || pen_room(pen) < text_width(text) + 2)
 		return;
@@ -280,37 +273,37 @@ static void draw_unread(struct ui *ui, struct pen *pen)
 
 	pen_text(pen, STYLE_KEY, "m ");
 	pen_text(pen, notices ? STYLE_WARM : STYLE_QUIET, text);
-	ui_add_hotspot(ui, pen, from, ACTION_MESSAGES, 0);
+	ui_add_hotspot(ui, pen, from, ACTION_MESSAGES);
 }
 
 /* Narrow tabs share their margins, so that none moves when another becomes the current one. */
 static void draw_tabs(struct ui *ui, struct pen *pen)
 {
-	for (enum view_id id = 0; id < TAB_COUNT; id++) {
+	for (const struct pane *pane = ui->panes.items; pane->tab; pane++) {
+		struct figure key = key_label(action_info(pane->action)->keys[0]);
 		struct pen tab = *pen;
-		bool is_current = id == ui->tab && !ui->pane;
 
-		if (is_current) {
+		if (pane == ui->tab && !ui->pager) {
 			tab.backdrop = STYLE_SELECTED;
-			pen_printf(&tab, STYLE_STRONG, " %d %s ", id + 1, view_by_id(id)->name);
+			pen_printf(&tab, STYLE_STRONG, " %s %s ", key.text, pane->view->name);
 		} else {
 			pen_skip(&tab, 1);
-			pen_printf(&tab, STYLE_KEY, "%d ", id + 1);
+			pen_printf(&tab, STYLE_KEY, "%s ", key.text);
 			if (COLS >= 72)
-				pen_printf(&tab, STYLE_QUIET, "%s ", view_by_id(id)->name);
+				pen_printf(&tab, STYLE_QUIET, "%s ", pane->view->name);
 		}
-		ui_add_hotspot(ui, &tab, pen->x, ACTION_FUNCTIONS + id, 0);
+		ui_add_hotspot(ui, &tab, pen->x, pane->action);
 		pen->x = tab.x - (COLS < 100);
 	}
 	pen_skip(pen, 1);
 	draw_unread(ui, pen);
 }
 
-int header_draw(struct ui *ui)
+int header_draw(struct ui *ui, double own_cost)
 {
 	struct pen pen = ui_pen(ui, 0);
 
-	draw_title(ui, &pen);
+	draw_title(ui, own_cost, &pen);
 	if (LINES >= 10) {
 		pen = ui_pen(ui, 1);
 		if (ui->snapshot)

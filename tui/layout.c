@@ -1,21 +1,26 @@
-/* Puts a frame together: the header, the view, the detail line and the function bar. */
-#include "tui/state/ui.h"
-#include "tui/views/annotate_state.h"
+#include "tui/layout.h"
+
+#include "tui/commands/actions.h"
+#include "tui/empty.h"
+#include "tui/header.h"
+#include "tui/rows/figures.h"
 
 #define FUNCTION_KEYS 10
 #define DETAIL_LINES_MAX 3
 
-static const char *bar_label(const struct ui *ui, enum action action, bool brief)
+static const char *bar_label(struct ui *ui, enum action action, bool brief)
 {
 	const struct action_info *info = action_info(action);
+	const struct view *view = ui_base_pane(ui)->view;
 
-	if (action == ACTION_DIRECTION && ui->annotating)
-		return annotating_shows_assembly(ui->annotating) ? "Lines" : "Asm";
-	if (action == ACTION_DIRECTION && ui->direction == TO_CALLEES)
-		return "Callers";
-	if (action == ACTION_PAUSE && ui->paused)
+	/* In other views the key refers the user to Functions, so it has that view's label. */
+	if (!view->direction_label)
+		view = ui_pane_opened_by(ui, ACTION_FUNCTIONS)->view;
+	if (action == ACTION_DIRECTION)
+		return view->direction_label(ui) ?: info->label;
+	if (action == ACTION_PAUSE && ui->time.paused)
 		return "Resume";
-	if (action == ACTION_QUIT && ui->pane)
+	if (action == ACTION_QUIT && ui->pager)
 		return "Close";
 	return brief && info->short_label ? info->short_label : info->label;
 }
@@ -39,17 +44,17 @@ static void draw_function_bar(struct ui *ui)
 		pen_skip(&pen, spaced);
 		pen_text(&pen, STYLE_PLAIN, label);
 		pen_skip(&pen, 1 + roomy);
-		ui_add_hotspot(ui, &pen, from, action, 0);
+		ui_add_hotspot(ui, &pen, from, action);
 	}
 }
 
-/* A message may take several lines, over the view's last rows, since it often ends in the fix. */
+/* A long message covers the view's last rows. It is not cut, since it often ends with the fix. */
 static void draw_flash(struct ui *ui, int last_y)
 {
 	autovec text_lines lines = {0};
 	cleanup(arena_free) struct arena arena = {0};
 
-	text_wrap(ui->flash, COLS - 2, &arena, &lines);
+	text_wrap(ui->messages.flash, COLS - 2, &arena, &lines);
 
 	int count = MIN((int)lines.count, LINES >= 16 ? DETAIL_LINES_MAX : 1);
 
@@ -58,7 +63,7 @@ static void draw_flash(struct ui *ui, int last_y)
 
 		pen_fill(&pen, STYLE_PLAIN);
 		pen_skip(&pen, 1);
-		pen_text(&pen, ui->flash_style, lines.items[i]);
+		pen_text(&pen, ui->messages.flash_style, lines.items[i]);
 	}
 }
 
@@ -74,19 +79,25 @@ static void draw_detail(struct ui *ui, int y)
 		describe_function(ui, row->function, &pen);
 }
 
-static void draw_download(struct ui *ui, int y)
+static void draw_rows(struct ui *ui, struct list *list)
 {
-	struct pen pen = ui_pen(ui, y);
+	size_t height = (size_t)ui->body.height;
 
-	pen_skip(&pen, 1);
-	pen_text(&pen, STYLE_QUIET, ui->status.download.text);
+	list_scroll(list, height);
+	for (size_t i = list->top; i < MIN(list->rows.count, list->top + height); i++) {
+		struct pen pen = ui_pen(ui, ui->body.y + (int)(i - list->top));
+
+		if (i == list->cursor && !ui->pager)
+			pen_fill(&pen, STYLE_SELECTED);
+		ui_view(ui)->draw_row(ui, &list->rows.items[i], &pen);
+	}
 }
 
 static void draw_view(struct ui *ui, int y, int end)
 {
 	const struct view *view = ui_view(ui);
 
-	if (view->draw_heading && ui->rows.count && end - y >= 4) {
+	if (view->draw_heading && ui_list(ui)->rows.count && end - y >= 4) {
 		struct pen pen = ui_pen(ui, y++);
 
 		pen_fill(&pen, STYLE_BAND);
@@ -96,31 +107,30 @@ static void draw_view(struct ui *ui, int y, int end)
 	ui->body.height = MAX(end - y, 0);
 	if (!ui->body.height)
 		return;
-	if (!ui->rows.count)
+	if (!ui_list(ui)->rows.count)
 		empty_draw(ui);
-	else if (view->draw)
-		view->draw(ui);
 	else
-		list_draw(ui);
+		(view->draw ?: draw_rows)(ui, ui_list(ui));
 }
 
-void layout_draw(struct ui *ui)
+void layout_draw(struct ui *ui, double own_cost)
 {
 	bool has_detail = LINES >= 12, has_download = has_detail && *ui->status.download.text;
 	int last_y = LINES - 2 - has_download;
+	struct pen progress = ui_pen(ui, LINES - 2);
 
 	erase();
 	ui->hotspots.count = 0;
-	draw_view(ui, header_draw(ui), last_y + !has_detail);
-	if (ui->flash)
+	draw_view(ui, header_draw(ui, own_cost), last_y + !has_detail);
+	if (ui->messages.flash)
 		draw_flash(ui, last_y);
 	else if (has_detail)
 		draw_detail(ui, last_y);
 	if (has_download)
-		draw_download(ui, LINES - 2);
+		pen_printf(&progress, STYLE_QUIET, " %s", ui->status.download.text);
 	draw_function_bar(ui);
 	if (ui->dialog)
-		dialog_draw(ui);
+		dialog_draw(ui->dialog, &ui->theme);
 	attr_set(A_NORMAL, 0, NULL);
 	refresh();
 }

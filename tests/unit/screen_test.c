@@ -3,6 +3,8 @@
 
 #include "tests/unit/unit.h"
 #include "tui/commands/actions.h"
+#include "tui/config.h"
+#include "tui/input.h"
 #include "tui/term/pen.h"
 #include "tui/term/terminal.h"
 #include "tui/widgets/name_fit.h"
@@ -70,6 +72,204 @@ TEST(every_action_has_help_and_keys_of_its_own)
 		assert_non_null(action_info(action_for_key(SPECIAL_KEY(KEY_F(number))))->label);
 }
 
+/* The screen's state on a live run that is 60 s old, with no terminal and no session. */
+struct screen {
+	struct query given;
+	struct screen_options options;
+	struct ui ui;
+};
+
+static struct snapshot *snapshot_at(uint64_t seconds)
+{
+	struct snapshot *snapshot = xnew(struct snapshot);
+
+	snapshot->column_count = 1;
+	snapshot->to = snapshot->facts.duration = seconds * SECOND;
+	return snapshot;
+}
+
+static struct ui *open_screen(struct screen *screen)
+{
+	struct ui *ui = &screen->ui;
+
+	screen->options.query = &screen->given;
+	screen->options.command_output = -1;
+	*ui = (struct ui){.options = &screen->options, .notices = notices_create()};
+	ui->status.is_live = true;
+	assert_ok(config_parse("", 0, &ui->config));
+	ui_init(ui, view_table);
+	ui_set_snapshot(ui, snapshot_at(60));
+	return ui;
+}
+
+static void close_screen(struct screen *screen)
+{
+	ui_free(&screen->ui);
+	notices_destroy(screen->ui.notices);
+	query_free(&screen->given);
+}
+
+static void press(struct ui *ui, const char *keys)
+{
+	for (; *keys; keys++)
+		ui_input(ui, &(struct keystroke){.key = (uint8_t)*keys});
+}
+
+static void assert_window(struct ui *ui, uint64_t from, uint64_t to, uint64_t length)
+{
+	cleanup(query_free) struct query query = {0};
+
+	ui_compose_query(ui, &query);
+	assert_int_equal(query.window.from, from * SECOND);
+	assert_int_equal(query.window.to, to * SECOND);
+	assert_int_equal(query.window.length, length * SECOND);
+}
+
+TEST(the_window_resizes_pauses_and_steps)
+{
+	cleanup(close_screen) struct screen screen = {0};
+	struct ui *ui = open_screen(&screen);
+
+	assert_window(ui, 0, 0, 10);
+	press(ui, "]");
+	assert_window(ui, 0, 0, 30);
+	press(ui, " ");
+	ui_set_snapshot(ui, snapshot_at(70));
+	assert_window(ui, 0, 60, 30);
+	press(ui, "<<");
+	assert_window(ui, 0, 54, 30);
+	press(ui, " ");
+	assert_window(ui, 0, 0, 30);
+	press(ui, "<");
+	assert_true(ui->time.paused);
+	press(ui, ">>");
+	assert_window(ui, 0, 0, 30);
+	assert_false(ui->time.paused);
+}
+
+TEST(a_span_overrides_the_window_until_it_is_undone)
+{
+	cleanup(close_screen) struct screen screen = {0};
+	struct ui *ui = open_screen(&screen);
+
+	filters_change(ui)->query.window = (struct time_window){5 * SECOND, 8 * SECOND};
+	assert_window(ui, 5, 8, 0);
+	press(ui, "[");
+	assert_window(ui, 0, 0, 5);
+	press(ui, "\033");
+	assert_window(ui, 5, 8, 0);
+	press(ui, "\033");
+	assert_window(ui, 0, 0, 5);
+}
+
+TEST(a_span_from_the_command_line_keeps_its_length)
+{
+	cleanup(close_screen) struct screen screen = {
+		.given.window = {5 * SECOND, 30 * SECOND, 2 * SECOND},
+		.options.window_given = true};
+	struct ui *ui = open_screen(&screen);
+
+	assert_window(ui, 5, 30, 2);
+	press(ui, "\033");
+	assert_window(ui, 0, 0, 2);
+}
+
+TEST(undo_restores_the_filters_the_tab_and_the_selection)
+{
+	cleanup(close_screen) struct screen screen = {.given.dso = xstrdup("libc")};
+	struct ui *ui = open_screen(&screen);
+
+	press(ui, "K4");
+	ui_select_key(ui, 77);
+	filters_set_task(filters_change(ui), 12, 0);
+	filters_show_functions(ui);
+	assert_string_equal(ui_view(ui)->name, "Functions");
+	press(ui, "\033");
+	assert_string_equal(ui_view(ui)->name, "Processes");
+	assert_int_equal(ui_list(ui)->selected, 77);
+	assert_int_equal(ui->filters.query.pids.count, 0);
+	assert_true(ui->filters.query.folding.no_kernel);
+	press(ui, "\033");
+	assert_false(ui->filters.query.folding.no_kernel);
+	assert_string_equal(ui->filters.query.dso, "libc");
+	press(ui, "\033");
+	assert_null(ui->filters.query.dso);
+}
+
+TEST(no_view_keeps_rows_of_an_old_snapshot)
+{
+	cleanup(close_screen) struct screen screen = {0};
+	struct ui *ui = open_screen(&screen);
+
+	vec_each(pane, &ui->panes)
+		list_add(&pane->list, (struct row){.key = 1});
+	ui_set_snapshot(ui, snapshot_at(61));
+	vec_each(pane, &ui->panes)
+		assert_int_equal(pane->list.rows.count, 0);
+}
+
+TEST(each_tab_is_reached_by_its_key_by_tab_and_by_the_config)
+{
+	cleanup(close_screen) struct screen screen = {0};
+	struct ui *ui = open_screen(&screen);
+
+	for (int i = 0; i < TAB_COUNT; i++) {
+		autofree char *line = xasprintf("view = %s", view_table[i].tab);
+		struct config config;
+
+		assert_ok(config_parse(line, strlen(line), &config));
+		assert_int_equal(config.view, i);
+		press(ui, key_label(action_info(view_table[i].action)->keys[0]).text);
+		assert_ptr_equal(ui_view(ui), view_table[i].view);
+		press(ui, "\t");
+		assert_ptr_equal(ui_view(ui), view_table[(i + 1) % TAB_COUNT].view);
+	}
+}
+
+TEST(the_most_severe_new_notice_is_flashed)
+{
+	cleanup(close_screen) struct screen screen = {0};
+	struct ui *ui = open_screen(&screen);
+
+	notice_error(ui->notices, "screen-save-failed", "disk full");
+	notice_info(ui->notices, "screen-saved", "a");
+	assert_true(ui_announce_notices(ui));
+	assert_false(ui_announce_notices(ui));
+	notice_warning(ui->notices, "screen-downloads-skipped");
+	assert_true(ui_announce_notices(ui));
+	assert_string_equal(ui->messages.flash, "Not saved: disk full");
+	assert_int_equal(ui->messages.flash_style, STYLE_HOT);
+}
+
+TEST(a_pause_delays_notices_but_not_errors)
+{
+	cleanup(close_screen) struct screen screen = {0};
+	struct ui *ui = open_screen(&screen);
+
+	press(ui, " ");
+	notice_info(ui->notices, "screen-saved", "a");
+	assert_false(ui_announce_notices(ui));
+	press(ui, " ");
+	assert_true(ui_announce_notices(ui));
+	assert_string_equal(ui->messages.flash, "Saved a");
+	press(ui, " ");
+	notice_error(ui->notices, "screen-save-failed", "disk full");
+	assert_true(ui_announce_notices(ui));
+}
+
+TEST(the_messages_count_the_notices_that_were_not_kept)
+{
+	cleanup(close_screen) struct screen screen = {0};
+	struct ui *ui = open_screen(&screen);
+
+	COLS = 80;
+	for (int i = 0; i < 20; i++)
+		notice_info(ui->notices, "screen-saved", i);
+	press(ui, "m");
+	ui_update_rows(ui);
+	assert_true(starts_with(vec_last(&ui_list(ui)->rows).text, "12 more like this"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -77,6 +277,15 @@ int main(void)
 		cmocka_unit_test(widths_count_cells),
 		cmocka_unit_test(output_loses_its_controls_however_it_is_split),
 		cmocka_unit_test(every_action_has_help_and_keys_of_its_own),
+		cmocka_unit_test(the_window_resizes_pauses_and_steps),
+		cmocka_unit_test(a_span_overrides_the_window_until_it_is_undone),
+		cmocka_unit_test(a_span_from_the_command_line_keeps_its_length),
+		cmocka_unit_test(undo_restores_the_filters_the_tab_and_the_selection),
+		cmocka_unit_test(no_view_keeps_rows_of_an_old_snapshot),
+		cmocka_unit_test(each_tab_is_reached_by_its_key_by_tab_and_by_the_config),
+		cmocka_unit_test(the_most_severe_new_notice_is_flashed),
+		cmocka_unit_test(a_pause_delays_notices_but_not_errors),
+		cmocka_unit_test(the_messages_count_the_notices_that_were_not_kept),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");

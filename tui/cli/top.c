@@ -6,6 +6,7 @@
 #include "tui/cli/commands.h"
 #include "tui/cli/file_events.h"
 #include "tui/cli/run.h"
+#include "tui/notices/wording.h"
 #include "tui/screen.h"
 
 /* The screen has the terminal, so a launched command reads nothing and writes to a pipe. */
@@ -20,7 +21,7 @@ static void close_streams(struct command_streams *streams)
 	close_descriptor(&streams->output[1]);
 }
 
-/* A bare root has no /dev. */
+/* Falls back to a closed pipe, since a minimal root file system has no /dev. */
 static int open_empty_input(void)
 {
 	int null = open("/dev/null", O_RDONLY | O_CLOEXEC), ends[2];
@@ -47,6 +48,17 @@ static struct error *open_streams(struct target *target, struct command_streams 
 	streams->input = open_empty_input();
 	target->command_fds[STDIN_FILENO] = streams->input;
 	return streams->input < 0 ? error_errno(errno, "cannot open the command's input") : NULL;
+}
+
+/* The screen has gone, so print its errors again. Notices that it never showed follow later. */
+static void print_shown_errors(const struct run *run)
+{
+	for (size_t i = 0; i < run->notices_printed; i++) {
+		autofree char *text = notice_text(run->notices, i);
+
+		if (notices_get(run->notices, i)->severity == NOTICE_ERROR)
+			print_message(text);
+	}
 }
 
 struct error *command_top(struct options *options, int *status)
@@ -77,6 +89,7 @@ struct error *command_top(struct options *options, int *status)
 	};
 	struct error *error = screen_run(run.session, &screen, run.notices, &run.notices_printed);
 
+	print_shown_errors(&run);
 	*status = run_exit_status(&run);
 	session_stop(run.session);
 	TRY(error_first(error, session_finish(run.session, &run.profile)));

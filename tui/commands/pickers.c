@@ -1,18 +1,14 @@
-/* The lists to choose from: processes, threads, libraries, captures, events, groupings, orders. */
-#include "tui/state/ui.h"
+#include "tui/commands/pickers.h"
+
+#include "tui/commands/navigation.h"
+#include "tui/widgets/process_rows.h"
 
 #define HINT "type to narrow; Enter applies"
 #define EVERYTHING UINT64_MAX
-#define NOTICE_WAIT (3 * SECOND)
 
-#define PICKER(name, function)                                                                     \
-	{                                                                                          \
-		.title = (name), .hint = HINT, .accept = (function), .has_choices = true           \
-	}
-
-static struct dialog *open_with_all(struct ui *ui, const struct dialog_kind *kind, const char *all)
+static struct dialog *open_with_all(struct ui *ui, const struct prompt *prompt, const char *all)
 {
-	struct dialog *dialog = dialog_open(ui, kind, NULL);
+	struct dialog *dialog = ui_open_dialog(ui, prompt, NULL);
 
 	dialog_add(dialog, (struct choice){.label = all, .value = EVERYTHING}, true);
 	return dialog;
@@ -26,7 +22,7 @@ static void task_picked(struct ui *ui, const struct dialog *dialog, const struct
 	(void)dialog;
 	filters_set_task(filters, (uint32_t)(task >> 32), (uint32_t)task);
 
-	/* Folded text has names and no numbers. */
+	/* Folded input has thread names but no ids, so filter by name. */
 	if (!task)
 		filters_set_exact(&filters->query.comm, choice->value ? NULL : choice->label);
 }
@@ -64,23 +60,19 @@ static void add_threads(struct ui *ui, struct dialog *dialog, uint32_t current)
 
 void pick_task(struct ui *ui, enum action action)
 {
-	static const struct dialog_kind processes = PICKER("Process", task_picked);
-	static const struct dialog_kind threads = PICKER("Thread", task_picked);
+	static const struct prompt processes = {{"Process", HINT, true}, task_picked};
+	static const struct prompt threads = {{"Thread", HINT, true}, task_picked};
 	const struct query *query = &ui->filters.query;
 	const struct row *row = ui_selected(ui) ?: &(const struct row){0};
+	uint32_t pid = query->pids.count ? query->pids.items[0] : 0;
+	uint32_t tid = query->tids.count ? query->tids.items[0] : 0;
 
 	if (!ui->snapshot)
 		return;
 	if (action == ACTION_PICK_PROCESS)
-		add_processes(ui, open_with_all(ui, &processes, "all processes"),
-			      row->pid
-				      ?: query->pids.count ? query->pids.items[0]
-							   : 0);
+		add_processes(ui, open_with_all(ui, &processes, "all processes"), row->pid ?: pid);
 	else
-		add_threads(ui, open_with_all(ui, &threads, "all threads"),
-			    row->tid
-				    ?: query->tids.count ? query->tids.items[0]
-							 : 0);
+		add_threads(ui, open_with_all(ui, &threads, "all threads"), row->tid ?: tid);
 }
 
 static void set_chosen(char **pattern, const struct dialog *dialog, const struct choice *choice)
@@ -98,8 +90,8 @@ static void library_picked(struct ui *ui, const struct dialog *dialog, const str
 
 void pick_library(struct ui *ui, enum action action)
 {
-	static const struct dialog_kind kind = {"Library", HINT, library_picked,
-						.has_choices = true, .free_text = "all that match"};
+	static const struct prompt prompt = {{"Library", HINT, true, "all that match"},
+					     library_picked};
 	const struct row *row = ui_selected(ui);
 	const char *current = !row ? NULL : row->function ? row->function->library : row->text;
 
@@ -107,7 +99,7 @@ void pick_library(struct ui *ui, enum action action)
 	if (!ui->snapshot)
 		return;
 
-	struct dialog *dialog = open_with_all(ui, &kind, "all libraries");
+	struct dialog *dialog = open_with_all(ui, &prompt, "all libraries");
 
 	vec_each(library, &ui->snapshot->libraries)
 		if (*library->library.name)
@@ -125,8 +117,8 @@ static void capture_picked(struct ui *ui, const struct dialog *dialog, const str
 
 void pick_capture(struct ui *ui, enum action action)
 {
-	static const struct dialog_kind kind = {"Captured text", HINT, capture_picked,
-						.has_choices = true, .free_text = "all that match"};
+	static const struct prompt prompt = {{"Captured text", HINT, true, "all that match"},
+					     capture_picked};
 	const struct row *row = ui_selected(ui);
 
 	(void)action;
@@ -136,7 +128,7 @@ void pick_capture(struct ui *ui, enum action action)
 		return;
 	}
 
-	struct dialog *dialog = open_with_all(ui, &kind, "any text");
+	struct dialog *dialog = open_with_all(ui, &prompt, "any text");
 	uint64_t all = tasks_weight(ui->snapshot, 0);
 
 	vec_each(capture, &ui->snapshot->captures)
@@ -150,17 +142,16 @@ static void event_picked(struct ui *ui, const struct dialog *dialog, const struc
 {
 	const char *name = choice ? choice->label : dialog->text.data;
 
-	free(take(ui->wanted_event));
+	free(take(ui->query.wanted_event));
 	if (choice && choice->value != EVERYTHING) {
-		ui->event = (uint32_t)choice->value;
-		ui->events_known = 0;
+		ui->query.event = (uint32_t)choice->value;
+		ui->query.events_known = 0;
 		ui_requery(ui);
 		return;
 	}
 	live_add_events(session_live(ui->session), name);
-	ui->events_known = ui->snapshot->events.count;
-	ui->watch_until = clock_now() + NOTICE_WAIT;
-	if (ui->paused)
+	ui->query.events_known = ui->snapshot->events.count;
+	if (ui->time.paused)
 		time_pause(ui, ACTION_PAUSE);
 }
 
@@ -191,10 +182,9 @@ static void suggest_events(const struct snapshot *snapshot, struct dialog *dialo
 
 void pick_event(struct ui *ui, enum action action)
 {
-	static const struct dialog_kind fixed = PICKER("Event", event_picked);
-	static const struct dialog_kind growing = {"Event", "or type any event, as for -e",
-						   event_picked, .has_choices = true,
-						   .free_text = "add"};
+	static const struct prompt fixed = {{"Event", HINT, true}, event_picked};
+	static const struct prompt extensible = {
+		{"Event", "or type any event, as for -e", true, "add"}, event_picked};
 	const struct snapshot *snapshot = ui->snapshot;
 	bool can_add = ui->status.is_live && !ui->status.finished;
 
@@ -202,7 +192,7 @@ void pick_event(struct ui *ui, enum action action)
 	if (!snapshot)
 		return;
 
-	struct dialog *dialog = dialog_open(ui, can_add ? &growing : &fixed, NULL);
+	struct dialog *dialog = ui_open_dialog(ui, can_add ? &extensible : &fixed, NULL);
 
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const char *name = snapshot->events.items[i].name;
@@ -210,7 +200,7 @@ void pick_event(struct ui *ui, enum action action)
 		autofree char *note = samples ? xasprintf("%s samples", figure_count(samples).text)
 					      : text_sanitize(explain_silence(ui, name));
 
-		dialog_add(dialog, (struct choice){name, note, .value = i}, i == ui->event);
+		dialog_add(dialog, (struct choice){name, note, .value = i}, i == ui->query.event);
 	}
 	if (can_add)
 		suggest_events(snapshot, dialog);
@@ -219,24 +209,23 @@ void pick_event(struct ui *ui, enum action action)
 static void grouping_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
 {
 	struct query *query = &filters_change(ui)->query;
+	struct pane *tree = ui_pane_opened_by(ui, ACTION_TREE);
 
 	query->by = choice ? (enum grouping)choice->value : BY_FIELD;
 	if (!choice)
 		filters_set_pattern(&query->by_field, dialog->text.data);
+	show_tab(ui, ui->tab->view->flags & VIEW_SHOWS_GROUPS ? ui->tab : tree);
 
-	/* Groups are the roots of the stacks, which only these views have in sight. */
-	if (ui->tab != VIEW_FLAME && ui->tab != VIEW_STACKS)
-		ui_switch_view(ui, ACTION_TREE);
-	map_free(&ui->lists[VIEW_TREE].folds);
-	ui->lists[VIEW_TREE] = (struct list){.all_collapsed = true};
+	/* Collapse the tree, so that it lists the groups. */
+	list_free(&tree->list);
+	tree->list.all_collapsed = true;
 	ui->carried.function = 0;
 }
 
 void pick_grouping(struct ui *ui, enum action action)
 {
-	static const struct dialog_kind kind = {"Group by", HINT, grouping_picked,
-						.has_choices = true,
-						.free_text = "the event's field"};
+	static const struct prompt prompt = {{"Group by", HINT, true, "the event's field"},
+					     grouping_picked};
 	static const struct choice choices[] = {
 		{"comm", "the thread's name", .value = BY_COMM},
 		{"pid", "process", .value = BY_PID},
@@ -245,7 +234,7 @@ void pick_grouping(struct ui *ui, enum action action)
 		{"capture", "the text that --capture read", .value = BY_CAPTURE},
 		{"nothing", "merge all stacks", .value = BY_NOTHING},
 	};
-	struct dialog *dialog = dialog_open(ui, &kind, NULL);
+	struct dialog *dialog = ui_open_dialog(ui, &prompt, NULL);
 
 	(void)action;
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
@@ -256,14 +245,15 @@ static void sort_picked(struct ui *ui, const struct dialog *dialog, const struct
 {
 	(void)dialog;
 	ui->sort = (enum sort_key)choice->value;
-	ui->lists[VIEW_FUNCTIONS].selected = ui->lists[VIEW_LIBRARIES].selected = 0;
-	ui->carried.function = 0;
-	ui->rows_are_stale = true;
+	vec_each(pane, &ui->panes)
+		if (pane->view->flags & VIEW_SORTED)
+			pane->list.selected = 0;
+	ui_select_key(ui, 0);
 }
 
 void pick_sort(struct ui *ui, enum action action)
 {
-	static const struct dialog_kind kind = PICKER("Sort by", sort_picked);
+	static const struct prompt prompt = {{"Sort by", HINT, true}, sort_picked};
 	static const struct choice choices[] = {
 		{"self", "samples in the function itself", .value = SORT_SELF},
 		{"total", "with all that it calls", .value = SORT_TOTAL},
@@ -273,15 +263,15 @@ void pick_sort(struct ui *ui, enum action action)
 	};
 
 	(void)action;
-	if (ui_view_id(ui) != VIEW_FUNCTIONS && ui_view_id(ui) != VIEW_LIBRARIES) {
+	if (!(ui_view(ui)->flags & VIEW_SORTED)) {
 		ui_flash(ui, STYLE_WARM,
 			 "This view has one order; Functions and Libraries can be sorted");
 		return;
 	}
 
-	struct dialog *dialog = dialog_open(ui, &kind, NULL);
+	struct dialog *dialog = ui_open_dialog(ui, &prompt, NULL);
 
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		if (choices[i].value != SORT_CHANGE || ui->comparing)
+		if (choices[i].value != SORT_CHANGE || ui->query.comparing)
 			dialog_add(dialog, choices[i], choices[i].value == ui->sort);
 }

@@ -1,9 +1,9 @@
-/* Saves what is on screen: a format, then a file's name, then a job on the profile's thread. */
+#include "tui/commands/save.h"
+
 #include <sys/stat.h>
 
 #include "core/base/user.h"
 #include "core/format/export.h"
-#include "tui/state/ui.h"
 
 struct saving {
 	struct query query;
@@ -23,17 +23,19 @@ static void saved(struct ui *ui, void *context)
 {
 	autofree struct saving *saving = context;
 
-	if (saving->error)
+	if (saving->error) {
 		ui_flash(ui, STYLE_HOT, "Not saved: %s", saving->error->message);
-	else
+		notice_error(ui->notices, "screen-save-failed", saving->error->message);
+	} else {
 		ui_flash(ui, STYLE_GOOD, "Saved %s", saving->path);
-	old_notice(ui->notices, "%s", ui->flash);
+		notice_info(ui->notices, "screen-saved", saving->path);
+	}
 	error_destroy(saving->error);
 	query_free(&saving->query);
 	free(saving->path);
 }
 
-/* There is no shell to do it. */
+/* The path is typed into a dialog, so no shell has expanded it. */
 static char *expand_home(const char *path)
 {
 	autofree char *home = caller_home();
@@ -68,7 +70,7 @@ static void path_entered(struct ui *ui, const struct dialog *dialog, const struc
 	if (!*path || same_text(path, "-")) {
 		ui_flash(ui, STYLE_HOT, "Not saved: the file needs a name");
 	} else if (!dialog->warning && lstat(path, &status) == 0) {
-		struct dialog *again = dialog_open(ui, dialog->kind, dialog->text.data);
+		struct dialog *again = ui_open_dialog(ui, ui->prompt, dialog->text.data);
 
 		again->value = dialog->value;
 		again->warning = "exists: Enter replaces it";
@@ -79,8 +81,7 @@ static void path_entered(struct ui *ui, const struct dialog *dialog, const struc
 
 static void format_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
 {
-	static const struct dialog_kind kind = {"Save as", "Enter saves; Esc cancels",
-						path_entered};
+	static const struct prompt prompt = {{"Save as", "Enter saves; Esc cancels"}, path_entered};
 	time_t now = time(NULL);
 	struct tm local;
 	char stamp[32] = "";
@@ -92,15 +93,16 @@ static void format_picked(struct ui *ui, const struct dialog *dialog, const stru
 	autofree char *name = xasprintf("stacktop%s%s", stamp,
 					format_info((enum format)choice->value)->extension);
 
-	dialog_open(ui, &kind, name)->value = choice->value;
+	ui_open_dialog(ui, &prompt, name)->value = choice->value;
 }
 
 void save_open(struct ui *ui, enum action action)
 {
-	static const struct dialog_kind kind = {"Save what is on screen", "type to narrow",
-						format_picked, .has_choices = true};
-	enum format usual = ui->tab == VIEW_FLAME ? FORMAT_SVG : FORMAT_RECORDING;
-	struct dialog *dialog = dialog_open(ui, &kind, NULL);
+	static const struct prompt prompt = {{"Save what is on screen", "type to narrow", true},
+					     format_picked};
+	enum format usual =
+		ui->tab->view->flags & VIEW_SAVES_AS_SVG ? FORMAT_SVG : FORMAT_RECORDING;
+	struct dialog *dialog = ui_open_dialog(ui, &prompt, NULL);
 
 	(void)action;
 	for (enum format format = 0; format < FORMAT_COUNT; format++)

@@ -1,10 +1,4 @@
-/* A search moves the cursor and highlights; a filter hides. Both act as the user types. */
-#include "tui/state/ui.h"
-
-void search_clear(struct ui *ui)
-{
-	pattern_destroy(take(ui->search));
-}
+#include "tui/commands/search.h"
 
 bool search_matches(const struct pattern *pattern, const struct row *row)
 {
@@ -18,34 +12,31 @@ bool function_is_named(const struct pattern *pattern, const struct function *fun
 	return pattern_matches_name(pattern, function->name, function->aliases);
 }
 
-/* In a tree, a match may be folded away. A flame box that is too narrow cannot be shown. */
+/* Expands the path to the heaviest match among the collapsed rows. */
 static bool reveal_match(struct ui *ui)
 {
 	const struct function *best = NULL;
 
-	if (!ui->snapshot || ui_view_id(ui) != VIEW_TREE)
+	if (!ui->snapshot || !(ui_view(ui)->flags & VIEW_SEARCH_EXPANDS))
 		return false;
 	vec_each(function, &ui->snapshot->functions)
 		if ((!best || function->total[0] > best->total[0]) &&
 		    function_is_named(ui->search, function))
 			best = function;
-	if (best) {
-		ui_list(ui)->selected = ui_view(ui)->reveal(ui, best, 0);
-		ui->carried.function = 0;
-		ui->rows_are_stale = true;
-	}
+	if (best)
+		ui_select_key(ui, ui_view(ui)->reveal(ui, best, 0));
 	return best;
 }
 
 static bool find_from(struct ui *ui, size_t start, bool forward)
 {
-	size_t count = ui->rows.count;
+	size_t count = ui_list(ui)->rows.count;
 
 	for (size_t i = 0; i < count; i++) {
 		size_t at = (forward ? start + i : start + count - i) % count;
 
-		if (search_matches(ui->search, &ui->rows.items[at])) {
-			list_select(ui, at);
+		if (search_matches(ui->search, &ui_list(ui)->rows.items[at])) {
+			ui_select(ui, at);
 			return true;
 		}
 	}
@@ -54,7 +45,7 @@ static bool find_from(struct ui *ui, size_t start, bool forward)
 
 static void search_changed(struct ui *ui, const char *text)
 {
-	search_clear(ui);
+	pattern_destroy(take(ui->search));
 	if (!*text)
 		return;
 	ui->search = pattern_create(text);
@@ -64,21 +55,21 @@ static void search_changed(struct ui *ui, const char *text)
 
 static void search_cancelled(struct ui *ui, const struct dialog *dialog)
 {
-	search_clear(ui);
+	pattern_destroy(take(ui->search));
 	ui_list(ui)->selected = dialog->value;
-	list_find_selection(ui);
+	list_find_selection(ui_list(ui));
 }
 
 void search_open(struct ui *ui, enum action action)
 {
-	static const struct dialog_kind kind = {.title = "Search",
-						.hint = "Enter keeps, then n and N; Esc cancels",
-						.change = search_changed,
-						.cancel = search_cancelled};
+	static const struct prompt prompt = {{"Search", "Enter keeps, then n and N; Esc cancels"},
+					     NULL,
+					     search_changed,
+					     search_cancelled};
 
 	(void)action;
-	search_clear(ui);
-	dialog_open(ui, &kind, NULL)->value = ui_list(ui)->selected;
+	pattern_destroy(take(ui->search));
+	ui_open_dialog(ui, &prompt, NULL)->value = ui_list(ui)->selected;
 }
 
 void search_again(struct ui *ui, enum action action)
@@ -88,7 +79,8 @@ void search_again(struct ui *ui, enum action action)
 
 	if (!ui->search)
 		search_open(ui, action);
-	else if (!find_from(ui, forward ? cursor + 1 : cursor + ui->rows.count - 1, forward))
+	else if (!find_from(ui, forward ? cursor + 1 : cursor + ui_list(ui)->rows.count - 1,
+			    forward))
 		ui_flash(ui, STYLE_WARM, "No match in this view");
 }
 
@@ -104,10 +96,8 @@ static void filter_changed(struct ui *ui, const char *text)
 	enum filter_target target = ui_view(ui)->filter;
 
 	filters_set_pattern(filter_of(&ui->filters, target), text);
-	ui_list(ui)->selected = 0;
-	ui->carried.function = 0;
-	ui->rows_are_stale = true;
-	ui->must_ask |= target != FILTER_ROWS;
+	ui_select_key(ui, 0);
+	ui->query.changed |= target != FILTER_ROWS;
 }
 
 static void filter_cancelled(struct ui *ui, const struct dialog *dialog)
@@ -126,24 +116,23 @@ static void filter_accepted(struct ui *ui, const struct dialog *dialog, const st
 		filter_cancelled(ui, dialog);
 }
 
-#define FILTER_KIND(name)                                                                          \
-	{                                                                                          \
-		.title = (name), .hint = "Enter keeps; Esc cancels", .change = filter_changed,     \
-		.accept = filter_accepted, .cancel = filter_cancelled                              \
-	}
+/* clang-format off */
+#define FILTER_PROMPT(title) \
+	{{title, "Enter keeps; Esc cancels"}, filter_accepted, filter_changed, filter_cancelled}
+/* clang-format on */
 
 void filter_open(struct ui *ui, enum action action)
 {
-	static const struct dialog_kind kinds[] = {
-		[FILTER_STACKS] = FILTER_KIND("Filter stacks by function"),
-		[FILTER_ROWS] = FILTER_KIND("Filter functions"),
-		[FILTER_THREADS] = FILTER_KIND("Filter by process or thread name"),
-		[FILTER_LIBRARIES] = FILTER_KIND("Filter libraries"),
+	static const struct prompt prompts[] = {
+		[FILTER_STACKS] = FILTER_PROMPT("Filter stacks by function"),
+		[FILTER_ROWS] = FILTER_PROMPT("Filter functions"),
+		[FILTER_THREADS] = FILTER_PROMPT("Filter by process or thread name"),
+		[FILTER_LIBRARIES] = FILTER_PROMPT("Filter libraries"),
 	};
 	enum filter_target target = ui_view(ui)->filter;
 
-	if (ui->pane || ui->annotating)
+	if (ui->pager || ui->overlay)
 		search_open(ui, action);
 	else
-		dialog_open(ui, &kinds[target], *filter_of(filters_change(ui), target));
+		ui_open_dialog(ui, &prompts[target], *filter_of(filters_change(ui), target));
 }

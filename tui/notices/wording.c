@@ -8,7 +8,7 @@
 static const char *find_wording(const char *id)
 {
 	const struct wording *tables[] = {source_wordings, symbols_wordings, profile_wordings,
-					  output_wordings, cli_wordings};
+					  output_wordings, cli_wordings,     screen_wordings};
 
 	if (!strcmp(id, "old"))
 		return "{}";

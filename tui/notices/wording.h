@@ -12,7 +12,7 @@ struct wording {
 };
 
 extern const struct wording source_wordings[], symbols_wordings[], profile_wordings[],
-	output_wordings[], cli_wordings[];
+	output_wordings[], cli_wordings[], screen_wordings[];
 
 /* A kept notice as one line that is safe for a terminal. The caller frees it. */
 never_null char *notice_text(struct notices *notices, size_t position);

@@ -1,16 +1,17 @@
+#include "tui/rows/figures.h"
+
 #include <math.h>
 
-#include "tui/state/ui.h"
 #include "tui/widgets/name_fit.h"
 
 #define AMOUNT_WIDTH 11
 #define CHANGE_WIDTH 8
-#define NAME_ROOM 34 /* that further events may not take */
+#define NAME_ROOM 34 /* reserved for names, however many events there are */
 
-/* Widths, where 0 leaves a column out. */
+/* Column widths; 0 omits the column. */
 struct plan {
 	int self, change, amount, bar, trend;
-	int width;	 /* of them all, with the gaps */
+	int width;	 /* in total, with the gaps */
 	uint32_t events; /* how many of the snapshot's columns are shown */
 };
 
@@ -19,19 +20,22 @@ static int event_width(const struct column *column)
 	return CLAMP(text_width(column->event.name) + 2, SHARE_WIDTH + 1, COLS >= 140 ? 24 : 14);
 }
 
-static struct plan make_plan(const struct ui *ui, unsigned flags)
+static struct plan make_plan(const struct ui *ui)
 {
 	const struct snapshot *snapshot = ui->snapshot;
+	unsigned flags = ui_view(ui)->flags;
 	uint32_t baseline = snapshot_baseline(snapshot);
-	bool has_change = baseline &&
-			  !((flags & FIGURES_OF_TASKS) && snapshot->columns[baseline].is_other_run);
+
+	/* The threads of another run cannot be matched with ours. */
+	bool has_change = baseline && !(ui_view(ui)->filter == FILTER_THREADS &&
+					snapshot->columns[baseline].is_other_run);
 	struct plan plan = {
-		.self = (flags & FIGURES_SELF) && COLS >= 36 ? SHARE_WIDTH : 0,
+		.self = (flags & VIEW_SELF_COLUMN) && COLS >= 36 ? SHARE_WIDTH : 0,
 		.change = has_change && COLS >= 50 ? CHANGE_WIDTH : 0,
 		.events = 1,
 	};
 	int spare = COLS - NAME_ROOM - SHARE_WIDTH - plan.self - plan.change;
-	bool has_trend = (flags & FIGURES_TREND) && snapshot->to > snapshot->from;
+	bool has_trend = (flags & VIEW_TREND_COLUMN) && snapshot->to > snapshot->from;
 
 	for (; plan.events < snapshot->column_count; plan.events++) {
 		const struct column *column = &snapshot->columns[plan.events];
@@ -44,7 +48,7 @@ static struct plan make_plan(const struct ui *ui, unsigned flags)
 		spare -= plan.trend = TREND_BINS;
 	if (spare >= (plan.trend ? 34 : 22))
 		spare -= plan.bar = spare >= 90 ? 20 : 10;
-	if (spare >= (flags & FIGURES_SELF ? 44 : 24))
+	if (spare >= (flags & VIEW_SELF_COLUMN ? 44 : 24))
 		spare -= plan.amount = AMOUNT_WIDTH;
 	plan.width = COLS - NAME_ROOM - spare + 2 + !!plan.bar + !!plan.trend;
 	return plan;
@@ -56,19 +60,44 @@ static void heading(struct ui *ui, struct pen *pen, int width, const char *text,
 	int from = pen->x;
 
 	pen_right(pen, sorted ? STYLE_ACCENT : STYLE_STRONG, width, marked);
-	ui_add_hotspot(ui, pen, from, ACTION_SORT, 0);
+	ui_add_hotspot(ui, pen, from, ACTION_SORT);
 }
 
-static bool measures_self(const struct ui *ui, unsigned flags)
+/* Whether the bar, the change and the other events' columns show self weights, and not totals. */
+static bool measures_self(const struct ui *ui)
 {
-	return (flags & FIGURES_SELF) && (flags & FIGURES_SORTED) && ui->sort != SORT_TOTAL;
+	return ui_view(ui)->flags & VIEW_SORTED && ui->sort != SORT_TOTAL;
 }
 
-void figures_heading(struct ui *ui, unsigned flags, struct pen *pen)
+/* The widths depend only on the room after the figures, so the heading and the rows agree. */
+static void take_origin(struct pen *pen, struct pen *library, struct pen *file)
 {
-	struct plan plan = make_plan(ui, flags);
+	int room = pen_room(pen);
+
+	*file = pen_take_end(pen, room >= 120 ? 30 : 0);
+	*library = pen_take_end(pen, room >= 80 ? 24 : room >= 64 ? 20 : room >= 44 ? 14 : 0);
+	pen_skip(file, 1);
+	pen_skip(library, 1);
+}
+
+static void draw_name_heading(struct ui *ui, const char *title, bool sorted, struct pen *pen)
+{
+	bool by_name = sorted && ui->sort == SORT_NAME,
+	     by_library = sorted && ui->sort == SORT_LIBRARY;
+	struct pen library, file;
+
+	take_origin(pen, &library, &file);
+	pen_skip(pen, 2);
+	heading(ui, pen, MIN(text_width(title) + by_name, pen_room(pen)), title, by_name);
+	heading(ui, &library, 7 + by_library, "LIBRARY", by_library);
+	pen_text(&file, STYLE_STRONG, "FILE");
+}
+
+void figures_heading(struct ui *ui, struct pen *pen)
+{
+	struct plan plan = make_plan(ui);
 	const struct column *columns = ui->snapshot->columns;
-	bool sorted = flags & FIGURES_SORTED, self = measures_self(ui, flags);
+	bool sorted = ui_view(ui)->flags & VIEW_SORTED, self = measures_self(ui);
 	bool is_time = columns->unit == UNIT_CPU_TIME || columns->unit == UNIT_WAIT_TIME;
 
 	if (plan.self || self)
@@ -87,7 +116,7 @@ void figures_heading(struct ui *ui, unsigned flags, struct pen *pen)
 		pen_skip(pen, 1);
 		pen_right(pen, STYLE_STRONG, width,
 			  colon && text_width(name) > width ? colon + 1 : name);
-		ui_add_hotspot(ui, pen, from, ACTION_PICK_EVENT, 0);
+		ui_add_hotspot(ui, pen, from, ACTION_PICK_EVENT);
 	}
 	pen_skip(pen, plan.bar ? plan.bar + 2 : 1);
 	if (plan.trend) {
@@ -95,32 +124,8 @@ void figures_heading(struct ui *ui, unsigned flags, struct pen *pen)
 		pen_skip(pen, plan.trend - 5);
 	}
 	pen_skip(pen, 1);
-}
-
-static void draw_percentage(struct pen *pen, enum style style, double share)
-{
-	char text[16] = "<0.1%";
-
-	if (share >= 0.05 || share <= 0)
-		snprintf(text, sizeof(text), "%.1f%%", share);
-	pen_right(pen, share > 0 ? style : STYLE_FAINT, SHARE_WIDTH, share > 0 ? text : "-");
-}
-
-void pen_share(struct pen *pen, double share)
-{
-	draw_percentage(pen, style_of_share(share), share);
-}
-
-/* Without heat: that main has a total of 100 % is no news. */
-static void draw_total(struct pen *pen, double share)
-{
-	draw_percentage(pen, share >= 0.5 ? STYLE_PLAIN : STYLE_QUIET, share);
-}
-
-/* The weights that the bar, the change and the other events' columns show: self or total. */
-static const uint64_t *measure_of(const struct ui *ui, unsigned flags, struct weights weights)
-{
-	return weights.self && measures_self(ui, flags) ? weights.self : weights.total;
+	if (ui_view(ui)->name_column)
+		draw_name_heading(ui, ui_view(ui)->name_column, sorted, pen);
 }
 
 double figures_change(const struct snapshot *snapshot, const uint64_t *weights)
@@ -150,26 +155,29 @@ static void draw_amount(struct pen *pen, int width, const struct column *column,
 	pen_right(pen, STYLE_QUIET, width, weight ? amount.text : "");
 }
 
-void figures_draw(struct ui *ui, unsigned flags, struct weights weights, struct pen *pen)
+void figures_draw(struct ui *ui, struct weights weights, struct pen *pen)
 {
 	const struct snapshot *snapshot = ui->snapshot;
-	struct plan plan = make_plan(ui, flags);
+	struct plan plan = make_plan(ui);
 
 	if (!weights.total) {
 		pen_skip(pen, plan.width);
 		return;
 	}
 
-	const uint64_t *measure = measure_of(ui, flags, weights);
+	const uint64_t *measure = weights.self && measures_self(ui) ? weights.self : weights.total;
 	double share = snapshot_share(snapshot, 0, measure[0]);
-	bool is_nested = (flags & FIGURES_SORTED) && !weights.self;
+	double total = snapshot_share(snapshot, 0, weights.total[0]);
+	double bar = share / ui_list(ui)->full_bar;
+	bool is_nested = (ui_view(ui)->flags & VIEW_SORTED) && !weights.self;
 
 	if (plan.self && weights.self)
 		pen_share(pen, snapshot_share(snapshot, 0, weights.self[0]));
 	else
 		pen_skip(pen, plan.self);
+	/* Beside SELF, a total is not coloured: large totals, like that of main, are normal. */
 	if (plan.self)
-		draw_total(pen, snapshot_share(snapshot, 0, weights.total[0]));
+		pen_percentage(pen, total >= 0.5 ? STYLE_PLAIN : STYLE_QUIET, total);
 	else
 		pen_share(pen, share);
 	draw_change(pen, plan.change, figures_change(snapshot, measure));
@@ -179,7 +187,7 @@ void figures_draw(struct ui *ui, unsigned flags, struct weights weights, struct 
 		pen_share(pen, snapshot_share(snapshot, i, measure[i]));
 	}
 	pen_skip(pen, plan.bar ? 2 : 1);
-	pen_bar(pen, is_nested ? STYLE_FAINT : STYLE_BAR, plan.bar, share / ui->bar_scale);
+	pen_bar(pen, is_nested ? STYLE_FAINT : STYLE_BAR, plan.bar, bar);
 	if (plan.trend) {
 		pen_skip(pen, 1);
 
@@ -189,20 +197,9 @@ void figures_draw(struct ui *ui, unsigned flags, struct weights weights, struct 
 			pen_spark(&cell, share >= 1 ? STYLE_TREND : STYLE_FAINT, weights.trend,
 				  TREND_BINS);
 		else if (!plan.bar)
-			pen_bar(&cell, STYLE_BAR, plan.trend, share / ui->bar_scale);
+			pen_bar(&cell, STYLE_BAR, plan.trend, bar);
 	}
 	pen_skip(pen, 1);
-}
-
-/* By the room that the figures have left, so that the heading and the rows agree. */
-static void take_origin(struct pen *pen, struct pen *library, struct pen *file)
-{
-	int room = pen_room(pen);
-
-	*file = pen_take_end(pen, room >= 120 ? 30 : 0);
-	*library = pen_take_end(pen, room >= 80 ? 24 : room >= 64 ? 20 : room >= 44 ? 14 : 0);
-	pen_skip(file, 1);
-	pen_skip(library, 1);
 }
 
 void draw_origin(const struct function *function, struct pen *pen)
@@ -213,20 +210,6 @@ void draw_origin(const struct function *function, struct pen *pen)
 	pen_text(&library, function->kind == CODE_KERNEL ? STYLE_KERNEL : STYLE_LIBRARY,
 		 function->library);
 	pen_text(&file, STYLE_QUIET, path_basename(function->file ?: ""));
-}
-
-void draw_origin_heading(struct ui *ui, const char *first, unsigned flags, struct pen *pen)
-{
-	struct pen library, file;
-	bool sorted = flags & FIGURES_SORTED;
-
-	take_origin(pen, &library, &file);
-	pen_skip(pen, 2);
-	heading(ui, pen, MIN(text_width(first) + (sorted && ui->sort == SORT_NAME), pen_room(pen)),
-		first, sorted && ui->sort == SORT_NAME);
-	sorted &= ui->sort == SORT_LIBRARY;
-	heading(ui, &library, 7 + sorted, "LIBRARY", sorted);
-	pen_text(&file, STYLE_STRONG, "FILE");
 }
 
 char *function_label(const struct function *function, int width)

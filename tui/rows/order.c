@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "tui/state/ui.h"
-
 static int compare_chosen(const struct ui *ui, const struct sortable *a, const struct sortable *b)
 {
 	switch (ui->sort) {
@@ -44,14 +42,14 @@ static int compare_functions(const void *left, const void *right, void *ui)
 
 void order_functions(struct ui *ui)
 {
-	if (ui->sorted.count && ui->sorted_by == ui->sort)
+	if (ui->cache.sorted.count && ui->cache.sorted_by == ui->sort)
 		return;
-	ui->sorted_by = ui->sort;
-	ui->sorted.count = 0;
+	ui->cache.sorted_by = ui->sort;
+	ui->cache.sorted.count = 0;
 	vec_each(function, &ui->snapshot->functions)
 		if (function->listed)
-			vec_push(&ui->sorted, function);
-	if (ui->sorted.count)
-		qsort_r(ui->sorted.items, ui->sorted.count, sizeof(*ui->sorted.items),
-			compare_functions, ui);
+			vec_push(&ui->cache.sorted, function);
+	if (ui->cache.sorted.count)
+		qsort_r(ui->cache.sorted.items, ui->cache.sorted.count,
+			sizeof(*ui->cache.sorted.items), compare_functions, ui);
 }

@@ -1,15 +1,15 @@
 /* The order of functions and libraries in a list. */
 #pragma once
 
-#include "tui/widgets/list.h"
+#include "tui/rows/figures.h"
 
 struct sortable {
 	const char *name, *library;
 	const uint64_t *self, *total;
 };
 
-/* By ui->sort, as for qsort. */
+/* Compares by ui->sort, for qsort. */
 int order_compare(const struct ui *ui, const struct sortable *a, const struct sortable *b);
 
-/* Brings ui->sorted up to date with the snapshot and ui->sort. */
+/* Brings ui->cache.sorted up to date with the snapshot and ui->sort. */
 void order_functions(struct ui *ui);

@@ -1,8 +1,6 @@
 #include "tui/rows/outline.h"
 
-#include "tui/state/ui.h"
-
-/* A chain of only children opens by itself, but a runaway recursion must stop somewhere. */
+/* A chain of only children expands automatically, up to this depth. */
 #define LONGEST_CHAIN 250
 #define SMALLEST_UNFOLDED_SHARE 0.1
 #define CALLS_COMPARED_MAX 1000
@@ -19,20 +17,13 @@ struct branch *outline_branch(struct ui *ui, const struct function *function,
 			      enum direction direction)
 {
 	uint64_t key = pair_key((uint32_t)(function - ui->snapshot->functions.items), direction);
-	struct branch *branch = map_get_pointer(&ui->branches, key);
+	struct branch *branch = map_get_pointer(&ui->cache.branches, key);
 
 	if (!branch) {
 		branch = branch_create(ui->snapshot, function, direction);
-		map_put_pointer(&ui->branches, key, branch);
+		map_put_pointer(&ui->cache.branches, key, branch);
 	}
 	return branch;
-}
-
-void outline_forget(struct ui *ui)
-{
-	map_each(slot, &ui->branches)
-		branch_destroy(slot->pointer);
-	map_free(&ui->branches);
 }
 
 static void queue_children(const struct pending *parent, struct branch *branch,
@@ -41,7 +32,7 @@ static void queue_children(const struct pending *parent, struct branch *branch,
 	const struct row *above = &parent->row;
 	size_t count;
 	struct branch *children = branch_children(branch, &count);
-	bool stays = count == 1 && above->indent;
+	bool same_column = count == 1 && above->indent;
 
 	vec_reserve(queue, queue->count + count);
 	for (size_t i = count; i-- > 0;) {
@@ -54,9 +45,10 @@ static void queue_children(const struct pending *parent, struct branch *branch,
 			.kind = direction,
 			.number = count == 1 && children[i].total[0] >= branch->total[0] / 2,
 			.depth = above->depth + 1,
-			.indent = above->indent + !stays,
-			.guides = stays ? above->guides : above->guides << 1 | (i + 1 < count),
-			.is_only_child = stays,
+			.indent = above->indent + !same_column,
+			.guides =
+				same_column ? above->guides : above->guides << 1 | (i + 1 < count),
+			.is_only_child = same_column,
 			.can_expand = children[i].has_children,
 		};
 
@@ -79,7 +71,7 @@ static bool is_expanded(struct ui *ui, const struct pending *pending, double ope
 
 	if (!row->can_expand)
 		return false;
-	if (pending->is_hottest || (list_unfolds_all(ui) && share >= SMALLEST_UNFOLDED_SHARE))
+	if (pending->is_hottest || (list_unfolds_all(list) && share >= SMALLEST_UNFOLDED_SHARE))
 		list_set_expanded(list, row->key, true);
 	return list_is_expanded(
 		list, row->key,
@@ -87,12 +79,12 @@ static bool is_expanded(struct ui *ui, const struct pending *pending, double ope
 			(continues_chain || (share >= open_share && !list->all_collapsed)));
 }
 
-/* With a stack of its own, since a tree can be as deep as the deepest sampled stack. */
+/* Iterative, since a tree can be as deep as the deepest sampled stack. */
 void outline_add_children(struct ui *ui, struct branch *branch, enum direction direction,
 			  double open_share)
 {
 	autovec pending_rows queue = {0};
-	struct pending next = {vec_last(&ui->rows)};
+	struct pending next = {vec_last(&ui_list(ui)->rows)};
 
 	next.is_hottest = starts_hottest(ui_list(ui), &next.row);
 	queue_children(&next, branch, direction, &queue);
@@ -100,7 +92,7 @@ void outline_add_children(struct ui *ui, struct branch *branch, enum direction d
 		next = queue.items[--queue.count];
 		next.is_hottest |= starts_hottest(ui_list(ui), &next.row);
 		next.row.expanded = is_expanded(ui, &next, open_share);
-		vec_push(&ui->rows, next.row);
+		list_add(ui_list(ui), next.row);
 		if (next.row.expanded)
 			queue_children(&next, (struct branch *)next.row.item, direction, &queue);
 	}
@@ -112,7 +104,7 @@ void outline_draw_name(struct ui *ui, const struct row *row, bool labelled, stru
 	bool to_callers = row->kind == TO_CALLERS;
 
 	draw_origin(row->function, pen);
-	list_draw_guides(ui, row, pen);
+	list_draw_guides(ui_list(ui), row, pen);
 	if (labelled && pen_room(pen) > 20)
 		pen_text(pen, STYLE_QUIET,
 			 row->function->is_root ? "in "
@@ -136,11 +128,9 @@ void outline_draw_name(struct ui *ui, const struct row *row, bool labelled, stru
 	pen_text(pen, STYLE_QUIET, place);
 }
 
-const struct function *outline_root(const struct ui *ui)
+const struct function *outline_root(const struct ui *ui, function_id zoom)
 {
-	function_id zoom = ui->filters.query.through;
-
-	if (zoom && !(ui->tab == VIEW_FLAME && ui->filters.zoom_path.count))
+	if (zoom)
 		return snapshot_find(ui->snapshot, zoom);
 	return ui->snapshot->columns[0].samples ? ui->snapshot->functions.items : NULL;
 }
@@ -175,10 +165,10 @@ static void trace_keys(const struct snapshot *snapshot, const struct function *r
 					 : outline_child_key(keys->items[i + 1], keys->items[i], 0);
 }
 
-uint64_t outline_reveal(struct ui *ui, const struct function *function, uint64_t preferred_key)
+uint64_t outline_reveal(struct ui *ui, const struct function *root, const struct function *function,
+			uint64_t preferred_key)
 {
 	const struct snapshot *snapshot = ui->snapshot;
-	const struct function *root = outline_root(ui);
 	autovec key_path keys = {0};
 	uint32_t best = function->first_node, compared = 0;
 

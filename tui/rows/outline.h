@@ -2,15 +2,14 @@
 #pragma once
 
 #include "core/profile/query/branch.h"
-#include "tui/widgets/list.h"
+#include "tui/rows/figures.h"
 
 /* An `open_share` that no branch has. */
 #define NEVER_OPEN 101
 
-/* Owned by the screen, until its snapshot is replaced. */
+/* The result is cached, and valid until the snapshot is replaced. */
 never_null struct branch *outline_branch(struct ui *ui, const struct function *function,
 					 enum direction direction);
-void outline_forget(struct ui *ui);
 
 static inline uint64_t outline_child_key(uint64_t parent_key, function_id id, uint32_t line)
 {
@@ -24,12 +23,13 @@ static inline uint64_t outline_child_key(uint64_t parent_key, function_id id, ui
 void outline_add_children(struct ui *ui, struct branch *branch, enum direction direction,
 			  double open_share);
 
-/* After the figures. `labelled` says "called by" or "calls" before the name. */
+/* Call it after figures_draw. `labelled` writes "called by" or "calls" before the name. */
 void outline_draw_name(struct ui *ui, const struct row *row, bool labelled, struct pen *pen);
 
-/* Where the top-down views start: the zoomed function, or the root. NULL if it has no samples. */
-const struct function *outline_root(const struct ui *ui);
+/* Returns the function `zoom`, or the root of the call tree for 0; NULL if it has no samples. */
+const struct function *outline_root(const struct ui *ui, function_id zoom);
 struct row outline_root_row(struct ui *ui, const struct function *root);
 
-/* For struct view: opens the way down from outline_root to the function's heaviest call. */
-uint64_t outline_reveal(struct ui *ui, const struct function *function, uint64_t preferred_key);
+/* For a view's `reveal`: expands the path from `root` to the function's heaviest call. */
+uint64_t outline_reveal(struct ui *ui, const struct function *root, const struct function *function,
+			uint64_t preferred_key);

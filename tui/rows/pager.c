@@ -1,17 +1,15 @@
 #include "tui/rows/pager.h"
 
-#include "tui/state/ui.h"
-
-void pager_add(struct ui *ui, int kind, const void *item, const char *text, int width)
+void pager_add(struct list *list, int kind, const void *item, const char *text, int width)
 {
 	autovec text_lines lines = {0};
 
-	text_wrap(text, width, &ui->row_arena, &lines);
+	text_wrap(text, width, &list->arena, &lines);
 	vec_each(line, &lines)
-		vec_push(&ui->rows, (struct row){.key = ui->rows.count + 1,
-						 .text = *line,
-						 .item = line == lines.items ? item : NULL,
-						 .kind = kind});
+		list_add(list, (struct row){.key = list->rows.count + 1,
+					    .text = *line,
+					    .item = line == lines.items ? item : NULL,
+					    .kind = kind});
 }
 
 bool pager_act(struct ui *ui, enum action action)
@@ -30,7 +28,7 @@ bool pager_act(struct ui *ui, enum action action)
 	case ACTION_UNDO:
 	case ACTION_QUIT:
 	case ACTION_ZOOM:
-		ui->pane = 0;
+		ui->pager = NULL;
 		ui->rows_are_stale = true;
 		return true;
 	default:

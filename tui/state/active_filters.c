@@ -1,8 +1,39 @@
-/* The parts of the scope in words, so that no filter is ever at work unseen. */
 #include "tui/state/ui.h"
 #include "tui/widgets/name_fit.h"
+#include "tui/widgets/process_rows.h"
 
 #define LONGEST_VALUE 32
+
+/* The members of struct filters that make up one filter; NULL for those that it lacks. */
+struct filter_fields {
+	const char *name;
+	char **pattern;
+	size_t *count;
+	bool *flag;
+};
+
+static struct filter_fields fields_of(struct filters *filters, enum active_filter filter)
+{
+	struct query *query = &filters->query;
+	struct folding *folding = &query->folding;
+	const struct filter_fields fields[ACTIVE_FILTER_COUNT] = {
+		[ACTIVE_ZOOM] = {"zoom", &filters->zoom_name, &filters->zoom_path.count},
+		[ACTIVE_FILTER] = {"filter", &filters->filter},
+		[ACTIVE_PIDS] = {.count = &query->pids.count},
+		[ACTIVE_TIDS] = {.count = &query->tids.count},
+		[ACTIVE_COMM] = {"comm", &query->comm},
+		[ACTIVE_DSO] = {"dso", &query->dso},
+		[ACTIVE_CAPTURE] = {"capture", &query->capture},
+		[ACTIVE_FOCUS] = {"focus", &query->focus},
+		[ACTIVE_HIDDEN] = {"hide", &folding->hide, &folding->hidden.count},
+		[ACTIVE_OWN_CODE] = {"own code", .flag = &folding->own_code},
+		[ACTIVE_NO_KERNEL] = {"no kernel", .flag = &folding->no_kernel},
+		[ACTIVE_NO_INLINE] = {"no inlines", .flag = &folding->no_inline},
+		[ACTIVE_RECURSION] = {"no recursion", .flag = &folding->collapse_recursion},
+	};
+
+	return fields[filter];
+}
 
 static void add_value(struct buffer *label, const char *name, const char *value)
 {
@@ -11,13 +42,11 @@ static void add_value(struct buffer *label, const char *name, const char *value)
 	buffer_printf(label, "%s: %.*s%s", name, (int)length, value, value[length] ? "…" : "");
 }
 
-/* A pattern made by pattern_exact reads better as the text that it was made from. */
+/* Shows a pattern from pattern_exact as its original text, without anchors and escapes. */
 static void add_pattern(struct buffer *label, const char *name, const char *pattern)
 {
 	autobuffer struct buffer plain = {0};
 
-	if (!pattern)
-		return;
 	for (const char *at = pattern + 1; at[0] && at[1]; at++) {
 		at += *at == '\\';
 		buffer_add_byte(&plain, (uint8_t)*at);
@@ -52,99 +81,50 @@ static void add_tasks(const struct ui *ui, bool threads, struct buffer *label)
 	}
 }
 
-static void add_hidden(const struct folding *folding, struct buffer *label)
+static void add_span(struct time_window span, struct buffer *label)
 {
-	add_pattern(label, "hide", folding->hide);
-	if (folding->hidden.count)
-		buffer_printf(label, "%s%zu hidden", label->size ? ", " : "",
-			      folding->hidden.count);
+	if (span.to)
+		buffer_printf(label, "span: %.1f-%.1f s", to_seconds(span.from),
+			      to_seconds(span.to));
+	else if (span.from)
+		buffer_printf(label, "span: from %.1f s", to_seconds(span.from));
 }
 
-static void add_span(const struct query *query, struct buffer *label)
+char *active_filter_label(struct ui *ui, enum active_filter filter)
 {
-	if (query->window.to)
-		buffer_printf(label, "span: %.1f-%.1f s", to_seconds(query->window.from),
-			      to_seconds(query->window.to));
-	else if (query->window.from)
-		buffer_printf(label, "span: from %.1f s", to_seconds(query->window.from));
-}
+	struct filter_fields fields = fields_of(&ui->filters, filter);
+	struct buffer label = {0};
 
-static void add_zoom(const struct filters *filters, struct buffer *label)
-{
-	autofree char *name = name_shorten(filters->zoom_name ?: "", LONGEST_VALUE);
+	if (filter == ACTIVE_ZOOM && ui->filters.query.through) {
+		autofree char *name = name_shorten(ui->filters.zoom_name ?: "", LONGEST_VALUE);
 
-	if (filters->query.through)
-		add_value(label, "zoom", name);
-}
-
-void active_filter_describe(const struct ui *ui, enum active_filter filter, struct buffer *label)
-{
-	const struct query *query = &ui->filters.query;
-	const struct folding *folding = &query->folding;
-
-	switch (filter) {
-	case ACTIVE_ZOOM:
-		return add_zoom(&ui->filters, label);
-	case ACTIVE_FILTER:
-		return add_pattern(label, "filter", ui->filters.filter);
-	case ACTIVE_PIDS:
-	case ACTIVE_TIDS:
-		return add_tasks(ui, filter == ACTIVE_TIDS, label);
-	case ACTIVE_COMM:
-		return add_pattern(label, "comm", query->comm);
-	case ACTIVE_DSO:
-		return add_pattern(label, "dso", query->dso);
-	case ACTIVE_CAPTURE:
-		return add_pattern(label, "capture", query->capture);
-	case ACTIVE_FOCUS:
-		return add_pattern(label, "focus", query->focus);
-	case ACTIVE_SPAN:
-		return add_span(query, label);
-	case ACTIVE_HIDDEN:
-		return add_hidden(folding, label);
-	case ACTIVE_OWN_CODE:
-		return buffer_add_text(label, folding->own_code ? "own code" : "");
-	case ACTIVE_NO_KERNEL:
-		return buffer_add_text(label, folding->no_kernel ? "no kernel" : "");
-	case ACTIVE_NO_INLINE:
-		return buffer_add_text(label, folding->no_inline ? "no inlines" : "");
-	case ACTIVE_RECURSION:
-		return buffer_add_text(label, folding->collapse_recursion ? "no recursion" : "");
-	case ACTIVE_FILTER_COUNT:
-		return;
+		add_value(&label, fields.name, name);
+	} else if (filter == ACTIVE_PIDS || filter == ACTIVE_TIDS) {
+		add_tasks(ui, filter == ACTIVE_TIDS, &label);
+	} else if (filter == ACTIVE_SPAN) {
+		add_span(ui->filters.query.window, &label);
+	} else if (fields.pattern && *fields.pattern) {
+		add_pattern(&label, fields.name, *fields.pattern);
+	} else if (fields.flag && *fields.flag) {
+		buffer_add_text(&label, fields.name);
 	}
+	if (filter == ACTIVE_HIDDEN && fields.count && *fields.count)
+		buffer_printf(&label, "%s%zu hidden", label.size ? ", " : "", *fields.count);
+	return label.data;
 }
 
 void active_filter_remove(struct filters *filters, enum active_filter filter)
 {
-	struct query *query = &filters->query;
-	char **patterns[ACTIVE_FILTER_COUNT] = {
-		[ACTIVE_ZOOM] = &filters->zoom_name,	[ACTIVE_FILTER] = &filters->filter,
-		[ACTIVE_COMM] = &query->comm,		[ACTIVE_DSO] = &query->dso,
-		[ACTIVE_CAPTURE] = &query->capture,	[ACTIVE_FOCUS] = &query->focus,
-		[ACTIVE_HIDDEN] = &query->folding.hide,
-	};
-	size_t *counts[ACTIVE_FILTER_COUNT] = {
-		[ACTIVE_ZOOM] = &filters->zoom_path.count,
-		[ACTIVE_PIDS] = &query->pids.count,
-		[ACTIVE_TIDS] = &query->tids.count,
-		[ACTIVE_HIDDEN] = &query->folding.hidden.count,
-	};
-	bool *flags[ACTIVE_FILTER_COUNT] = {
-		[ACTIVE_OWN_CODE] = &query->folding.own_code,
-		[ACTIVE_NO_KERNEL] = &query->folding.no_kernel,
-		[ACTIVE_NO_INLINE] = &query->folding.no_inline,
-		[ACTIVE_RECURSION] = &query->folding.collapse_recursion,
-	};
+	struct filter_fields fields = fields_of(filters, filter);
 
-	if (patterns[filter])
-		filters_set_pattern(patterns[filter], NULL);
-	if (counts[filter])
-		*counts[filter] = 0;
-	if (flags[filter])
-		*flags[filter] = false;
+	if (fields.pattern)
+		free(take(*fields.pattern));
+	if (fields.count)
+		*fields.count = 0;
+	if (fields.flag)
+		*fields.flag = false;
 	if (filter == ACTIVE_ZOOM)
-		query->through = 0;
+		filters->query.through = 0;
 	if (filter == ACTIVE_SPAN)
-		query->window.from = query->window.to = 0;
+		filters->query.window = (struct time_window){0};
 }

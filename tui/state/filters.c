@@ -10,25 +10,25 @@ void filters_free(struct filters *filters)
 	vec_free(&filters->zoom_path);
 }
 
-static void filters_copy(const struct filters *filters, struct filters *copy)
+static struct filters filters_copy(const struct filters *filters)
 {
-	*copy = (struct filters){0};
-	query_copy(&filters->query, &copy->query);
-	filters_set_pattern(&copy->filter, filters->filter);
-	filters_set_pattern(&copy->zoom_name, filters->zoom_name);
-	vec_each(id, &filters->zoom_path)
-		vec_push(&copy->zoom_path, *id);
+	struct filters copy = {.zoom_path = filters->zoom_path};
+
+	query_copy(&filters->query, &copy.query);
+	filters_set_pattern(&copy.filter, filters->filter);
+	filters_set_pattern(&copy.zoom_name, filters->zoom_name);
+	vec_unshare(&copy.zoom_path);
+	return copy;
 }
 
 struct filters *filters_change(struct ui *ui)
 {
-	struct undo_step step = {.view = ui_view_id(ui), .selected = ui_list(ui)->selected};
+	struct undo_step step = {filters_copy(&ui->filters), ui_pane(ui), ui_list(ui)->selected};
 
 	if (ui->undo.count == UNDO_STEPS_MAX) {
 		filters_free(&ui->undo.items[0].filters);
 		memmove(ui->undo.items, ui->undo.items + 1, --ui->undo.count * sizeof(step));
 	}
-	filters_copy(&ui->filters, &step.filters);
 	vec_push(&ui->undo, step);
 	ui_requery(ui);
 	return &ui->filters;
@@ -36,9 +36,11 @@ struct filters *filters_change(struct ui *ui)
 
 void filters_show_functions(struct ui *ui)
 {
-	vec_last(&ui->undo).left_view = ui->tab != VIEW_FUNCTIONS;
-	ui->tab = VIEW_FUNCTIONS;
-	ui_list(ui)->selected = 0;
+	struct pane *functions = ui_pane_opened_by(ui, ACTION_FUNCTIONS);
+
+	vec_last(&ui->undo).tab = ui->tab == functions ? NULL : ui->tab;
+	ui->tab = functions;
+	ui_select_key(ui, 0);
 }
 
 void filters_set_pattern(char **pattern, const char *text)
@@ -68,7 +70,7 @@ void filters_zoom_task(struct ui *ui)
 
 	if (!row)
 		return;
-	list_select(ui, ui_list(ui)->cursor);
+	ui_select(ui, ui_list(ui)->cursor);
 
 	struct filters *filters = filters_change(ui);
 
@@ -87,7 +89,7 @@ void filters_zoom(struct ui *ui, enum action action)
 		return;
 	if (row->function->id == ui->filters.query.through && !ui->filters.zoom_path.count)
 		return;
-	list_select(ui, ui_list(ui)->cursor);
+	ui_select(ui, ui_list(ui)->cursor);
 
 	struct filters *filters = filters_change(ui);
 
@@ -95,21 +97,20 @@ void filters_zoom(struct ui *ui, enum action action)
 	filters->zoom_path.count = 0;
 	filters_set_pattern(&filters->zoom_name, row->function->name);
 
-	/* The filter was the way to find the function, and would now hide its callers. */
+	/* The filter was used to find the function, and would now hide its callers. */
 	filters_set_pattern(&filters->filter, NULL);
-	if (ui->tab != VIEW_TREE && ui->tab != VIEW_FLAME)
+	if (!(ui_view(ui)->flags & VIEW_ZOOMS_IN_PLACE))
 		filters_show_functions(ui);
 	ui_list(ui)->selected = 0;
 }
 
-/* What came from the command line has no step to undo, but must be removable too. */
+/* Filters from the command line have no undo step, but Esc must remove them too. */
 static void remove_first_filter(struct ui *ui)
 {
 	for (enum active_filter filter = 0; filter < ACTIVE_FILTER_COUNT; filter++) {
-		autobuffer struct buffer label = {0};
+		autofree char *label = active_filter_label(ui, filter);
 
-		active_filter_describe(ui, filter, &label);
-		if (label.size) {
+		if (label) {
 			active_filter_remove(&ui->filters, filter);
 			ui_requery(ui);
 			return;
@@ -122,7 +123,7 @@ void filters_undo(struct ui *ui, enum action action)
 	(void)action;
 	if (!ui->undo.count) {
 		if (ui->search)
-			search_clear(ui);
+			pattern_destroy(take(ui->search));
 		else
 			remove_first_filter(ui);
 		return;
@@ -132,9 +133,8 @@ void filters_undo(struct ui *ui, enum action action)
 
 	filters_free(&ui->filters);
 	ui->filters = step->filters;
-	if (step->left_view && step->view < TAB_COUNT)
-		ui->tab = step->view;
-	ui->lists[step->view].selected = step->selected;
+	ui->tab = step->tab ?: ui->tab;
+	step->pane->list.selected = step->selected;
 	ui->carried.function = 0;
 	ui_requery(ui);
 }

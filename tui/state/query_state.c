@@ -1,38 +1,20 @@
-/* What the screen asks of the session, and what it does with the answers. */
-#include "tui/rows/outline.h"
+#include "core/profile/query/branch.h"
 #include "tui/state/ui.h"
 
 void ui_requery(struct ui *ui)
 {
-	ui->must_ask = ui->rows_are_stale = true;
-}
-
-/* The help and the messages ask nothing of their own. */
-static const struct view *asking_view(const struct ui *ui)
-{
-	return view_by_id(ui_view_under_pane(ui));
-}
-
-/* A span that is chosen on screen stands in for the window. One from the command line has both. */
-static bool window_applies(const struct ui *ui)
-{
-	const struct query *now = &ui->filters.query, *given = ui->options->query;
-
-	return (!now->window.from && !now->window.to) ||
-	       (ui->options->window_given && now->window.from == given->window.from &&
-		now->window.to == given->window.to);
+	ui->query.changed = ui->rows_are_stale = true;
 }
 
 void ui_compose_query(struct ui *ui, struct query *query)
 {
-	const struct view *view = asking_view(ui);
+	const struct view *view = ui_base_pane(ui)->view;
 
 	query_copy(&ui->filters.query, query);
-	query->event = ui->event;
+	query->event = ui->query.event;
 	query->other_events = true;
-	query->compare = ui->comparing;
-	query->window.length = window_applies(ui) ? ui->window : 0;
-	query->window.to = query->window.to ?: ui->until;
+	query->compare = ui->query.comparing;
+	query->window = time_window_shown(ui);
 	if (view->filter != FILTER_ROWS)
 		filters_set_pattern(&query->filter, ui->filters.filter);
 	if (view->extend_query)
@@ -49,29 +31,32 @@ void ui_compose_shown(struct ui *ui, struct query *query)
 static void switch_to_awaited_event(struct ui *ui, const struct snapshot *snapshot)
 {
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
-		bool is_new = ui->events_known && i == ui->events_known;
+		bool is_new = ui->query.events_known && i == ui->query.events_known;
 
-		if (is_new || (ui->wanted_event &&
-			       event_matches(&snapshot->events.items[i], ui->wanted_event))) {
-			free(take(ui->wanted_event));
-			ui->events_known = 0;
-			ui->must_ask |= ui->event != i;
-			ui->event = i;
+		if (is_new || (ui->query.wanted_event &&
+			       event_matches(&snapshot->events.items[i], ui->query.wanted_event))) {
+			free(take(ui->query.wanted_event));
+			ui->query.events_known = 0;
+			ui->query.changed |= ui->query.event != i;
+			ui->query.event = i;
 		}
 	}
 }
 
 void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 {
-	outline_forget(ui);
-	ui->sorted.count = ui->rows.count = 0;
-	if (ui->snapshot)
-		snapshot_destroy(ui->snapshot);
+	vec_each(pane, &ui->panes)
+		list_clear_rows(&pane->list);
+	map_each(slot, &ui->cache.branches)
+		branch_destroy(slot->pointer);
+	map_free(&ui->cache.branches);
+	vec_free(&ui->cache.sorted);
+	snapshot_destroy(ui->snapshot);
 	ui->snapshot = snapshot;
 	ui->rows_are_stale = true;
-	ui->asked_at = 0;
+	ui->query.awaiting = false;
 	if (snapshot && snapshot->column_count)
-		ui->has_baseline |= snapshot_baseline(snapshot) != 0;
+		ui->query.has_baseline |= snapshot_baseline(snapshot) != 0;
 	if (snapshot)
 		switch_to_awaited_event(ui, snapshot);
 }
@@ -79,7 +64,7 @@ void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 void ui_post_job(struct ui *ui, profile_job *job, void (*finish)(struct ui *, void *),
 		 void *context)
 {
-	vec_push(&ui->jobs,
+	vec_push(&ui->query.jobs,
 		 (struct pending_job){session_post(ui->session, job, context), finish, context});
 }
 
@@ -87,12 +72,22 @@ bool ui_finish_jobs(struct ui *ui)
 {
 	bool any = false;
 
-	while (ui->jobs.count && session_job_done(ui->session, ui->jobs.items[0].ticket)) {
-		struct pending_job job = ui->jobs.items[0];
+	while (ui->query.jobs.count &&
+	       session_job_done(ui->session, ui->query.jobs.items[0].ticket)) {
+		struct pending_job job = ui->query.jobs.items[0];
 
-		memmove(ui->jobs.items, ui->jobs.items + 1, --ui->jobs.count * sizeof(job));
+		memmove(ui->query.jobs.items, ui->query.jobs.items + 1,
+			--ui->query.jobs.count * sizeof(job));
 		job.finish(ui, job.context);
 		any = true;
 	}
 	return any;
+}
+
+char *explain_silence(struct ui *ui, const char *event)
+{
+	struct live *live = session_live(ui->session);
+
+	return live ? text_sanitize_lines(live_explain_silence(live, event))
+		    : xstrdup("The file has no samples of this event.");
 }

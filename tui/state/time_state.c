@@ -1,7 +1,19 @@
-/* Which stretch of time is on screen: the window, pausing, stepping back, and the baseline. */
 #include "tui/state/ui.h"
 
-static bool has_time(struct ui *ui)
+bool time_has_span(const struct ui *ui)
+{
+	return ui->filters.query.window.from || ui->filters.query.window.to;
+}
+
+struct time_window time_window_shown(const struct ui *ui)
+{
+	struct time_window window = time_has_span(ui) ? ui->filters.query.window : ui->time.window;
+
+	window.to = window.to ?: ui->time.window.to;
+	return window;
+}
+
+static bool check_has_times(struct ui *ui)
 {
 	if (ui->status.is_live || (ui->snapshot && ui->snapshot->facts.duration))
 		return true;
@@ -11,23 +23,22 @@ static bool has_time(struct ui *ui)
 
 static void leave_span(struct ui *ui)
 {
-	if (ui->filters.query.window.from || ui->filters.query.window.to)
+	if (time_has_span(ui))
 		active_filter_remove(filters_change(ui), ACTIVE_SPAN);
 }
 
 void time_pause(struct ui *ui, enum action action)
 {
-	bool has_span = ui->filters.query.window.from || ui->filters.query.window.to;
-
 	(void)action;
-	if (ui->status.finished && !ui->paused) {
+	if (ui->status.finished && !ui->time.paused) {
 		ui_flash(ui, STYLE_WARM, "Nothing more is coming, so there is nothing to pause");
 		return;
 	}
-	ui->paused = !ui->paused;
-	ui->until = 0;
-	if (ui->paused && ui->snapshot)
-		ui->until = has_span ? ui->snapshot->facts.duration : ui->snapshot->to;
+	ui->time.paused = !ui->time.paused;
+	ui->time.window.to = 0;
+	if (ui->time.paused && ui->snapshot)
+		ui->time.window.to =
+			time_has_span(ui) ? ui->snapshot->facts.duration : ui->snapshot->to;
 	ui_requery(ui);
 }
 
@@ -36,46 +47,45 @@ void time_resize(struct ui *ui, enum action action)
 	static const uint64_t seconds[] = {1, 2, 5, 10, 30, 60, 120, 300, 900, 3600};
 	uint64_t shorter = SECOND, longer = 0;
 
-	if (!has_time(ui))
+	if (!check_has_times(ui))
 		return;
 
 	uint64_t history =
 		ui->snapshot ? ui->snapshot->facts.duration - ui->snapshot->history_from : 0;
-	uint64_t now = ui->window ?: history;
+	uint64_t length = ui->time.window.length ?: history;
 
 	for (size_t i = 0; i < ARRAY_SIZE(seconds); i++) {
-		if (seconds[i] * SECOND < now)
+		if (seconds[i] * SECOND < length)
 			shorter = seconds[i] * SECOND;
-		if (seconds[i] * SECOND > now && !longer && ui->window)
+		if (seconds[i] * SECOND > length && !longer && ui->time.window.length)
 			longer = seconds[i] * SECOND;
 	}
 	if (ui->status.finished && longer >= history)
 		longer = 0;
 	leave_span(ui);
-	ui->window = action == ACTION_SHORTER_WINDOW ? shorter : longer;
+	ui->time.window.length = action == ACTION_SHORTER_WINDOW ? shorter : longer;
 	ui_requery(ui);
 }
 
 void time_step(struct ui *ui, enum action action)
 {
-	if (!has_time(ui) || !ui->snapshot)
+	if (!check_has_times(ui) || !ui->snapshot)
 		return;
 
 	uint64_t first = ui->snapshot->history_from, last = ui->snapshot->facts.duration;
-	uint64_t tenth = (ui->window ?: last - first) / 10;
+	uint64_t tenth = (ui->time.window.length ?: last - first) / 10;
 	uint64_t step = MAX(tenth - tenth % SECOND, SECOND);
-	uint64_t until = ui->until ?: last;
+	uint64_t end = ui->time.window.to ?: last;
+	bool stays_fixed = end + step < last || (!ui->status.finished && end < last);
 
 	leave_span(ui);
 	if (action == ACTION_STEP_FORWARD)
-		ui->until = until + step < last || (!ui->status.finished && until < last)
-				    ? MIN(until + step, last)
-				    : 0;
-	else if (until > first + step)
-		ui->until = until - step;
+		ui->time.window.to = stays_fixed ? MIN(end + step, last) : 0;
+	else if (end > first + step)
+		ui->time.window.to = end - step;
 	else
 		ui_flash(ui, STYLE_WARM, "This is the start of the history");
-	ui->paused = ui->until && !ui->status.finished;
+	ui->time.paused = ui->time.window.to && !ui->status.finished;
 	ui_requery(ui);
 }
 
@@ -94,14 +104,17 @@ void time_reset(struct ui *ui, enum action action)
 	}
 	session_post(ui->session, clear_job, NULL);
 	leave_span(ui);
-	ui->paused = false;
-	ui->until = ui->timeline.cursor = ui->timeline.mark = 0;
+	ui->time.paused = false;
+	ui->time.window.to = 0;
+	vec_each(pane, &ui->panes)
+		if (pane->view->samples_cleared)
+			pane->view->samples_cleared(ui);
 	ui_requery(ui);
 }
 
 static void compare(struct ui *ui, bool on)
 {
-	ui->comparing = on;
+	ui->query.comparing = on;
 	if (on || ui->sort == SORT_CHANGE)
 		ui->sort = on ? SORT_CHANGE : (enum sort_key)ui->config.sort;
 	ui_requery(ui);
@@ -116,7 +129,7 @@ static void baseline_taken(struct ui *ui, void *query)
 {
 	query_free(query);
 	free(query);
-	ui->has_baseline = true;
+	ui->query.has_baseline = true;
 	compare(ui, true);
 	ui_flash(ui, STYLE_PLAIN,
 		 "Baseline taken: Δ is how each share has changed since; B turns it off");
@@ -139,8 +152,8 @@ void time_baseline(struct ui *ui, enum action action)
 void time_compare(struct ui *ui, enum action action)
 {
 	(void)action;
-	if (ui->has_baseline)
-		compare(ui, !ui->comparing);
+	if (ui->query.has_baseline)
+		compare(ui, !ui->query.comparing);
 	else
 		ui_flash(ui, STYLE_WARM, "There is no baseline yet: b takes one");
 }

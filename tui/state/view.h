@@ -1,65 +1,93 @@
-/* What a view provides. Each is one file in tui/views/. */
+/* The interface of a view. Each view is one file in tui/views, listed in view_table.c. */
 #pragma once
 
+#include "core/profile/query/snapshot.h"
 #include "tui/term/terminal.h"
 #include "tui/widgets/list.h"
 
-enum view_id {
-	VIEW_FUNCTIONS,
-	VIEW_TREE,
-	VIEW_FLAME,
-	VIEW_PROCESSES,
-	VIEW_LIBRARIES,
-	VIEW_TIMELINE,
-	VIEW_STACKS,
-	VIEW_ZOOM, /* the first with no tab of its own */
-	VIEW_ANNOTATE,
-	VIEW_HELP,
-	VIEW_MESSAGES,
-	VIEW_COUNT,
+struct ui;
+
+enum action {
+	ACTION_NONE,
+#define ACTION(id, ...) id,
+#include "tui/state/action_list.h"
+#undef ACTION
+	ACTION_COUNT,
 };
 
-#define TAB_COUNT VIEW_ZOOM
+/* Carries out an action that the view's `act` did not handle. */
+typedef void action_handler(struct ui *ui, enum action action);
 
 /* What the filter key narrows. */
 enum filter_target {
 	FILTER_STACKS, /* to those through a matching function */
-	FILTER_ROWS,   /* the view hides functions itself, and the percentages stay */
+	FILTER_ROWS,   /* the view hides rows itself, and the percentages do not change */
 	FILTER_THREADS,
 	FILTER_LIBRARIES,
 };
 
+enum view_flags {
+	VIEW_PAGER = 1 << 0,	      /* text over another view, with no cursor and no query */
+	VIEW_SELF_COLUMN = 1 << 1,    /* has a SELF column, where there is room */
+	VIEW_TREND_COLUMN = 1 << 2,   /* has a TREND column, where there is room */
+	VIEW_SORTED = 1 << 3,	      /* its rows are in the order of ui->sort */
+	VIEW_SHOWS_GROUPS = 1 << 4,   /* the groups at the roots of the stacks are visible */
+	VIEW_SHOWS_HISTORY = 1 << 5,  /* it has rows even when the time window has no samples */
+	VIEW_ZOOMS_IN_PLACE = 1 << 6, /* a zoom does not switch to Functions */
+	VIEW_SEARCH_EXPANDS = 1 << 7, /* a search uses `reveal` to reach collapsed rows */
+	VIEW_SAVES_AS_SVG = 1 << 8,   /* by default */
+};
+
+struct empty_reason {
+	const char *title, *detail;
+};
+
 /*
- * Only `name`, `build` and one of `draw_row` and `draw` are required. A view must cope with any
- * snapshot: until its own question is answered, it is given the answer to the one before.
+ * Only `build` and one of `draw_row` and `draw` are required. A view must accept any snapshot:
+ * until the one for its own query arrives, it gets the previous one.
  */
 struct view {
-	const char *name;
+	const char *name;	 /* on its tab */
+	const char *name_column; /* for figures_heading: the title over the function names */
+	unsigned flags;
 	enum filter_target filter;
-	bool is_pager; /* it needs no samples, and scrolls with no cursor */
+	size_t state_size;		/* of its private state, which starts as zeros */
+	const struct view *when_zoomed; /* replaces this view while a function is zoomed into */
 
-	/* Adds what the view needs to the question. */
+	/* For an overlay: `enter` sets ui->overlay, and `close` clears it. */
+	void (*enter)(struct ui *ui);
+	void (*close)(struct ui *ui);
+
+	/* Runs before each wait for input. Returns true to run again soon, even without input. */
+	bool (*update)(struct ui *ui);
+	void (*samples_cleared)(struct ui *ui);
 	void (*extend_query)(struct ui *ui, struct query *query);
-
-	/* Fills ui->rows, with their data in ui->row_arena. */
-	void (*build)(struct ui *ui);
+	void (*build)(struct ui *ui, struct list *list);
 
 	void (*draw_heading)(struct ui *ui, struct pen *pen);
 	void (*draw_row)(struct ui *ui, const struct row *row, struct pen *pen);
-	void (*draw)(struct ui *ui);
+	void (*draw)(struct ui *ui, struct list *list);
 
-	/* The detail line; by default, the full name and place of the row's function. */
+	/* Draws the detail line; by default, the full name and location of the row's function. */
 	void (*describe)(struct ui *ui, const struct row *row, struct pen *pen);
 
-	/* Each returns false to leave the input to the usual handling. */
+	/* The label of ACTION_DIRECTION, and the reason for no rows. NULL selects the default. */
+	const char *(*direction_label)(struct ui *ui);
+	struct empty_reason (*explain_empty)(struct ui *ui);
+
+	/* Each returns false to leave the input to the default handling. */
 	bool (*act)(struct ui *ui, enum action action);
 	bool (*handle_mouse)(struct ui *ui, const struct keystroke *mouse);
 
-	/* Expands whatever hides a function's row, and gives that row's key. */
+	/* Expands the rows above a function's row, and returns that row's key. */
 	uint64_t (*reveal)(struct ui *ui, const struct function *function, uint64_t preferred_key);
 };
 
-extern const struct view functions_view, tree_view, flame_view, processes_view, libraries_view,
-	timeline_view, stacks_view, zoom_view, annotate_view, help_view, messages_view;
-
-const struct view *view_by_id(enum view_id id);
+/* A row of the view table, and at run time also the view's state. */
+struct pane {
+	const struct view *view;
+	enum action action; /* opens it */
+	const char *tab;    /* its name in the config file, or NULL if it has no tab */
+	struct list list;
+	void *state;
+};

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <wchar.h>
 
-#include "core/base/text.h"
-
 /* Of a cell. Any taller, and a column of steady trends is a wall. */
 #define SPARK_HEIGHT 0.7
 
@@ -198,6 +196,22 @@ void pen_right(struct pen *pen, enum style style, int width, const char *text)
 
 	pen_skip(&cell, pen_room(&cell) - text_width(text));
 	pen_text(&cell, style, text);
+}
+
+void pen_percentage(struct pen *pen, enum style style, double share)
+{
+	char text[16] = "<0.1%";
+
+	if (share >= 0.05)
+		snprintf(text, sizeof(text), "%.1f%%", share);
+	pen_right(pen, share > 0 ? style : STYLE_FAINT, SHARE_WIDTH, share > 0 ? text : "-");
+}
+
+void pen_share(struct pen *pen, double share)
+{
+	enum style small = share >= 0.5 ? STYLE_PLAIN : STYLE_QUIET;
+
+	pen_percentage(pen, share >= 20 ? STYLE_HOT : share >= 5 ? STYLE_WARM : small, share);
 }
 
 /* A line and not a block, so that the bars of neighbouring rows stay apart. */

@@ -9,6 +9,8 @@
 #include "core/base/vec.h"
 #include "tui/term/theme.h"
 
+#define SHARE_WIDTH 7
+
 struct pen {
 	const struct theme *theme;
 	int y, x;
@@ -53,6 +55,10 @@ void pen_found(struct pen *pen, enum style style, const char *text);
 
 /* At the right of a cell this wide. */
 void pen_right(struct pen *pen, enum style style, int width, const char *text);
+
+/* A percentage in a cell of SHARE_WIDTH. pen_share colours it by its size. */
+void pen_percentage(struct pen *pen, enum style style, double share);
+void pen_share(struct pen *pen, double share);
 
 void pen_bar(struct pen *pen, enum style style, int width, double fraction);
 

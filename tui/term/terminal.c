@@ -9,8 +9,8 @@
 #include <termios.h>
 
 #include "core/base/file.h"
+#include "core/base/text.h"
 #include "core/base/wakeup.h"
-#include "tui/screen.h"
 
 /* Last, because it defines a macro for each capability's name. */
 #include <term.h>

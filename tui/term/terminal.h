@@ -44,3 +44,6 @@ bool terminal_read(struct keystroke *stroke);
 
 /* Has the next drawing write every cell, but with no clearing to make it flicker. */
 void terminal_redraw_all(void);
+
+/* Restores the terminal at once, if it is open. Safe in a signal handler, on any thread. */
+void screen_restore_terminal(void);

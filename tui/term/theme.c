@@ -46,22 +46,19 @@ static bool background_is_light(void)
 	return colours && (ends_with(colours, ";7") || ends_with(colours, ";15"));
 }
 
-void theme_choose(const struct config *config, struct theme *theme)
+struct theme theme_choose(enum theme_choice choice, bool ascii)
 {
 	const char *no_colour = getenv("NO_COLOR");
-	bool refused = config->theme == THEME_NONE ||
-		       (config->theme == THEME_AUTO && no_colour && *no_colour);
-
-	*theme = (struct theme){
-		.light = config->theme == THEME_LIGHT ||
-			 (config->theme == THEME_AUTO && background_is_light()),
-		.ascii = config->ascii || strcmp(nl_langinfo(CODESET), "UTF-8") != 0,
+	bool plain = choice == THEME_NONE || (choice == THEME_AUTO && no_colour && *no_colour);
+	struct theme theme = {
+		.light = choice == THEME_LIGHT || (choice == THEME_AUTO && background_is_light()),
+		.ascii = ascii || strcmp(nl_langinfo(CODESET), "UTF-8") != 0,
 	};
-	if (refused || !has_colors() || start_color() != OK || use_default_colors() != OK)
-		return;
 
-	/* With direct colour, numbers are RGB values and not the palette's. */
-	theme->colours = COLORS == 256 ? 256 : 8;
+	/* With direct colour, numbers are RGB values and not palette indices: use only 8. */
+	if (!plain && has_colors() && start_color() == OK && use_default_colors() == OK)
+		theme.colours = COLORS == 256 ? 256 : 8;
+	return theme;
 }
 
 static struct look look_of(const struct theme *theme, enum style style)
@@ -128,13 +125,4 @@ struct look theme_flame_change(const struct theme *theme, double change)
 						  : step > 0 ? COLOR_RED
 							     : COLOR_CYAN};
 	return (struct look){INK, shades[3 + step]};
-}
-
-enum style style_of_share(double share)
-{
-	if (share >= 20)
-		return STYLE_HOT;
-	if (share >= 5)
-		return STYLE_WARM;
-	return share >= 0.5 ? STYLE_PLAIN : STYLE_QUIET;
 }

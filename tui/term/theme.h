@@ -3,8 +3,15 @@
 
 #include <curses.h>
 
+#include "core/base/text.h"
 #include "core/model/model.h"
-#include "tui/config.h"
+
+enum theme_choice {
+	THEME_AUTO,
+	THEME_DARK,
+	THEME_LIGHT,
+	THEME_NONE,
+};
 
 enum style {
 	STYLE_PLAIN,
@@ -44,7 +51,7 @@ struct theme {
 };
 
 /* The terminal must be open. */
-void theme_choose(const struct config *config, struct theme *theme);
+struct theme theme_choose(enum theme_choice choice, bool ascii);
 
 /* `style` as it appears on a row or band of `backdrop`. */
 struct look theme_look(const struct theme *theme, enum style style, enum style backdrop);
@@ -54,6 +61,3 @@ struct look theme_flame(const struct theme *theme, enum code_kind kind, uint64_t
 
 /* A flame box whose share rose or fell by this fraction, from -1 to 1. */
 struct look theme_flame_change(const struct theme *theme, double change);
-
-/* How much attention a percentage deserves. */
-enum style style_of_share(double share);

@@ -1,18 +1,188 @@
-/* One function's lines, each of which expands into its instructions; or its assembly in order. */
+/*
+ * An overlay with one function's lines, each of which expands into its instructions, or with its
+ * assembly in order. Jobs on the profile's thread keep the annotation up to date.
+ */
 #include <inttypes.h>
 
-#include "tui/state/ui.h"
-#include "tui/views/annotate_state.h"
+#include "core/profile/annotate/annotation.h"
+#include "tui/commands/navigation.h"
+#include "tui/rows/figures.h"
+#include "tui/views/view_table.h"
 #include "tui/widgets/name_fit.h"
+#include "tui/widgets/process_rows.h"
 
 #define NUMBER_WIDTH 6
 #define MNEMONIC_WIDTH 10
+#define NAMES_RETRY (150 * MILLISECOND)
 
 enum {
 	ROW_LINE,
 	ROW_INSTRUCTION,
 	ROW_PLACE
 };
+
+struct annotated_call {
+	function_id function;
+	uint64_t selected; /* the row that a call was followed from */
+};
+
+struct annotate_state {
+	VEC(struct annotated_call) calls; /* those followed; the last is on screen */
+	struct annotation *shown;	  /* NULL until the first job finishes */
+	bool toggled; /* from source to assembly, or without source, from assembly to lines */
+	bool select_hottest; /* until the user moves */
+	uint64_t inputs;     /* a hash of the last job's inputs; 0 forces a job */
+	uint64_t posted_at;
+	bool busy;
+
+	/* While `busy`, the profile's thread owns these. */
+	struct annotator *annotator;
+	struct query query;
+	function_id function;
+	struct annotation *result;
+};
+
+static struct annotate_state *state_of(const struct ui *ui)
+{
+	return ui_pane_of(ui, &annotate_view)->state;
+}
+
+/* The rows point into the annotation, so they are dropped with it. */
+static void set_annotation(struct ui *ui, struct annotation *annotation)
+{
+	list_clear_rows(&ui_pane_of(ui, &annotate_view)->list);
+	annotation_destroy(state_of(ui)->shown);
+	state_of(ui)->shown = annotation;
+	ui->rows_are_stale = true;
+}
+
+static void show_last_call(struct ui *ui)
+{
+	struct annotate_state *state = state_of(ui);
+	struct list *list = ui_list(ui);
+
+	set_annotation(ui, NULL);
+	list->selected = vec_last(&state->calls).selected;
+	list->cursor = list->top = 0;
+	state->select_hottest = !list->selected;
+	state->inputs = 0;
+	ui_requery(ui);
+}
+
+static void enter(struct ui *ui)
+{
+	const struct function *function = ui_selected_frame(ui);
+	struct annotate_state *state = state_of(ui);
+
+	if (!function)
+		return;
+	ui_select(ui, ui_list(ui)->cursor);
+	ui->overlay = ui_pane_of(ui, &annotate_view);
+	list_free(&ui->overlay->list);
+	state->annotator = state->annotator ?: annotator_create(ui->options->symfs);
+	state->toggled = false;
+	vec_push(&state->calls, (struct annotated_call){function->id});
+	show_last_call(ui);
+}
+
+static void close_view(struct ui *ui)
+{
+	struct annotate_state *state = state_of(ui);
+
+	/* Switching to a tab selects the annotated function there. */
+	if (state->calls.count)
+		ui->carried.function = vec_last(&state->calls).function;
+	vec_free(&state->calls);
+	set_annotation(ui, NULL);
+	if (!state->busy)
+		annotator_destroy(take(state->annotator));
+	ui->overlay = NULL;
+	ui_requery(ui);
+}
+
+static void run_job(struct profile *profile, void *context)
+{
+	struct annotate_state *state = context;
+
+	state->result = annotator_run(state->annotator, profile, &state->query, state->function);
+	query_free(&state->query);
+}
+
+static void finish_job(struct ui *ui, void *context)
+{
+	struct annotate_state *state = context;
+	const char *warning = state->result->warning;
+	bool is_new = !state->shown || !same_text(warning, state->shown->warning);
+
+	state->busy = false;
+	if (!state->calls.count)
+		annotator_destroy(take(state->annotator));
+	if (!state->calls.count || state->function != vec_last(&state->calls).function) {
+		annotation_destroy(state->result);
+		return;
+	}
+
+	/* The detail line shows the warning too, but cuts a long one. */
+	if (warning && is_new && !state->result->provisional && text_width(warning) > COLS - 2)
+		ui_flash(ui, STYLE_WARM, "%s", warning);
+	set_annotation(ui, state->result);
+}
+
+/* Posts a job if the annotation is out of date. A provisional one is retried for its names. */
+static bool update(struct ui *ui)
+{
+	struct annotate_state *state = state_of(ui);
+	bool provisional = state->shown && state->shown->provisional;
+
+	if (state->busy || !ui->snapshot)
+		return provisional;
+
+	/* Each job causes a new snapshot, so compare the contents and not the snapshots. */
+	uint64_t hash = hash_combine(ui->query.generation, ui->snapshot->columns[0].weight);
+	uint64_t inputs = hash_combine(hash, ui->snapshot->nodes.count) | 1;
+	uint64_t age = clock_now() - state->posted_at;
+	bool is_due = !state->inputs || ui->status.finished || ui->time.paused ||
+		      age >= ui->query.refresh / 2;
+
+	if ((inputs != state->inputs && is_due) ||
+	    (provisional && !ui->time.paused && age >= NAMES_RETRY)) {
+		ui_compose_query(ui, &state->query);
+		state->function = vec_last(&state->calls).function;
+		state->inputs = inputs;
+		state->posted_at = clock_now();
+		state->busy = true;
+		ui_post_job(ui, run_job, finish_job, state);
+	}
+	return provisional;
+}
+
+/* Whether instructions are listed in address order, and not under their lines. */
+static bool shows_assembly(const struct annotate_state *state)
+{
+	bool has_source = false;
+
+	if (!state->shown || !state->shown->instructions.count)
+		return false;
+	vec_each(line, &state->shown->lines)
+		has_source |= line->text != NULL;
+	return !state->shown->lines.count || state->toggled == has_source;
+}
+
+static const char *direction_label(struct ui *ui)
+{
+	return shows_assembly(state_of(ui)) ? "Lines" : "Asm";
+}
+
+static struct empty_reason explain_empty(struct ui *ui)
+{
+	const struct annotation *shown = state_of(ui)->shown;
+
+	if (!shown)
+		return (struct empty_reason){"Working…", ""};
+	return (struct empty_reason){ui->snapshot->columns[0].samples ? "Nothing to annotate"
+								      : NULL,
+				     shown->warning ?: ""};
+}
 
 static uint64_t line_key(const char *file, uint32_t number)
 {
@@ -33,27 +203,28 @@ static const struct spot_weight *weight_of(const struct row *row)
 	return NULL;
 }
 
-static struct row instruction_row(struct ui *ui, const struct annotated_instruction *instruction)
+static struct row instruction_row(struct list *list,
+				  const struct annotated_instruction *instruction)
 {
 	autofree char *target = name_shorten(instruction->target_name ?: "", MAX(COLS - 56, 30));
 	autofree char *text = xasprintf("%-*s %s", MNEMONIC_WIDTH - 1, instruction->code.mnemonic,
 					*target ? target : instruction->code.operands);
 
 	return (struct row){.key = instruction_key(instruction->library, instruction->code.offset),
-			    .text = arena_strdup(&ui->row_arena, text),
+			    .text = arena_strdup(&list->arena, text),
 			    .item = instruction,
 			    .kind = ROW_INSTRUCTION};
 }
 
-static void add_place(struct ui *ui, const char *text, const struct annotated_line *line)
+static void add_place(struct list *list, const char *text, const struct annotated_line *line)
 {
-	vec_push(&ui->rows, (struct row){.key = hash_word(ui->rows.count) | 1,
-					 .text = arena_strdup(&ui->row_arena, text),
-					 .item = line,
-					 .kind = ROW_PLACE});
+	list_add(list, (struct row){.key = hash_word(list->rows.count) | 1,
+				    .text = arena_strdup(&list->arena, text),
+				    .item = line,
+				    .kind = ROW_PLACE});
 }
 
-static void build_assembly(struct ui *ui, const struct annotation *annotation)
+static void build_assembly(struct list *list, const struct annotation *annotation)
 {
 	cleanup(map_free) struct map lines = {0};
 	const struct annotated_line *previous = NULL;
@@ -66,24 +237,24 @@ static void build_assembly(struct ui *ui, const struct annotation *annotation)
 			map_get_pointer(&lines, line_key(instruction->file, instruction->line));
 
 		if (instruction->code.offset != next_offset)
-			add_place(ui, "…", NULL);
+			add_place(list, "…", NULL);
 		if (line && line != previous && line->text)
-			add_place(ui, line->text + strspn(line->text, " "), line);
+			add_place(list, line->text + strspn(line->text, " "), line);
 		previous = line;
 		next_offset = instruction->code.offset + instruction->code.size;
-		vec_push(&ui->rows, instruction_row(ui, instruction));
+		list_add(list, instruction_row(list, instruction));
 	}
 }
 
-static void add_instructions_of(struct ui *ui, const struct annotation *annotation,
+static void add_instructions_of(struct list *list, const struct annotation *annotation,
 				const struct annotated_line *line)
 {
 	vec_each(instruction, &annotation->instructions)
 		if (instruction->line == line->number && same_text(instruction->file, line->file))
-			list_add_child(ui, instruction_row(ui, instruction), false);
+			list_add_child(list, instruction_row(list, instruction), false);
 }
 
-static void build_source(struct ui *ui, const struct annotation *annotation)
+static void build_source(struct list *list, const struct annotation *annotation)
 {
 	cleanup(map_free) struct map with_code = {0};
 	const struct annotated_line *previous = NULL;
@@ -99,14 +270,14 @@ static void build_source(struct ui *ui, const struct annotation *annotation)
 		if (!line->text && !line->weight.total)
 			continue;
 		if (!previous || !same_text(previous->file, line->file))
-			add_place(ui, line->file, NULL);
+			add_place(list, line->file, NULL);
 		else if (line->text && line->number != previous->number + 1)
-			add_place(ui, "…", NULL);
+			add_place(list, "…", NULL);
 		previous = line;
 		if (!map_get(&with_code, row.key))
-			vec_push(&ui->rows, row);
-		else if (list_add_parent(ui, row, false))
-			add_instructions_of(ui, annotation, line);
+			list_add(list, row);
+		else if (list_add_parent(list, row, false))
+			add_instructions_of(list, annotation, line);
 	}
 }
 
@@ -116,35 +287,35 @@ static void select_hottest(struct ui *ui)
 	size_t best = 0;
 	uint64_t greatest = 0;
 
-	vec_each(row, &ui->rows) {
+	vec_each(row, &list->rows) {
 		if (weight_of(row) && !row->depth && weight_of(row)->total > greatest) {
 			greatest = weight_of(row)->total;
-			best = (size_t)(row - ui->rows.items);
+			best = (size_t)(row - list->rows.items);
 		}
 	}
-	list_select(ui, best);
+	ui_select(ui, best);
 	list->top = best - MIN(best, (size_t)ui->body.height / 2);
 }
 
-static void build(struct ui *ui)
+static void build(struct ui *ui, struct list *list)
 {
-	struct annotating *annotating = ui->annotating;
+	struct annotate_state *state = state_of(ui);
 
-	if (!annotating->shown)
+	if (!state->shown)
 		return;
-	if (annotating_shows_assembly(annotating))
-		build_assembly(ui, annotating->shown);
+	if (shows_assembly(state))
+		build_assembly(list, state->shown);
 	else
-		build_source(ui, annotating->shown);
-	if (annotating->seeks_hottest && ui->rows.count) {
+		build_source(list, state->shown);
+	if (state->select_hottest && list->rows.count) {
 		select_hottest(ui);
-		annotating->seeks_hottest = annotating->shown->provisional;
+		state->select_hottest = state->shown->provisional;
 	}
 }
 
 static void draw_heading(struct ui *ui, struct pen *pen)
 {
-	const struct annotation *annotation = ui->annotating->shown;
+	const struct annotation *annotation = state_of(ui)->shown;
 	const struct function *function = snapshot_find(ui->snapshot, annotation->function);
 	autofree char *name = name_shorten(annotation->name, MAX(COLS - 40, 12));
 
@@ -159,7 +330,7 @@ static void draw_heading(struct ui *ui, struct pen *pen)
 
 static void draw_weight(const struct ui *ui, const struct spot_weight *weight, struct pen *pen)
 {
-	uint64_t all = ui->annotating->shown->total;
+	uint64_t all = state_of(ui)->shown->total;
 	struct pen self = pen_take(pen, COLS >= 60 ? SHARE_WIDTH : 0);
 	struct pen total = pen_take(pen, SHARE_WIDTH + 1),
 		   bar = pen_take(pen, COLS >= 100 ? 11 : 0);
@@ -211,13 +382,13 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	pen_found(pen, weight_of(row)->total ? STYLE_STRONG : STYLE_QUIET, row->text);
 }
 
-/* What was sampled under it, which sees through a PLT or a pointer; or else what it names. */
+/* Prefers the sampled callee, which resolves PLT and indirect calls, to the named target. */
 static const struct function *callee_of(const struct ui *ui, const struct row *row)
 {
 	const struct annotated_instruction *instruction = row->item;
 	const struct spot_weight *weight = weight_of(row);
 
-	/* A stray interrupt is a callee too, but not one that the user means. */
+	/* Ignore a rare callee: it is usually an interrupt. */
 	if (weight && weight->callee && weight->callee_total >= weight->total / 10)
 		return snapshot_find(ui->snapshot, weight->callee);
 	if (!weight || row->kind != ROW_INSTRUCTION || !instruction->target_name)
@@ -235,7 +406,7 @@ static const struct function *callee_of(const struct ui *ui, const struct row *r
 
 static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 {
-	const char *warning = ui->annotating->shown->warning;
+	const char *warning = state_of(ui)->shown->warning;
 	const struct annotated_instruction *instruction = row->item;
 	const struct function *callee = callee_of(ui, row);
 
@@ -258,37 +429,41 @@ static void follow(struct ui *ui, const struct row *row)
 {
 	const struct annotated_instruction *instruction = row->item;
 	const struct function *callee = callee_of(ui, row);
+	struct annotate_state *state = state_of(ui);
 	bool is_instruction = row->kind == ROW_INSTRUCTION;
 
-	list_select(ui, ui_list(ui)->cursor);
+	ui_select(ui, ui_list(ui)->cursor);
 	if (is_instruction && instruction->code.target && !instruction->target_name) {
-		ui_list(ui)->selected =
-			instruction_key(instruction->library, instruction->code.target);
-		ui->annotating->is_turned ^= !annotating_shows_assembly(ui->annotating);
-		ui->rows_are_stale = true;
+		ui_select_key(ui, instruction_key(instruction->library, instruction->code.target));
+		state->toggled ^= !shows_assembly(state);
 	} else if (callee) {
-		annotating_enter(ui, callee->id);
+		vec_last(&state->calls).selected = row->key;
+		vec_push(&state->calls, (struct annotated_call){callee->id});
+		show_last_call(ui);
 	} else if (is_instruction && instruction->target_name) {
 		ui_flash(ui, STYLE_WARM, "%s has no samples", instruction->target_name);
 	} else if (row->can_expand) {
-		list_fold(ui, row->expanded ? ACTION_COLLAPSE : ACTION_EXPAND);
+		navigate_fold(ui, row->expanded ? ACTION_COLLAPSE : ACTION_EXPAND);
 	}
 }
 
 static bool act(struct ui *ui, enum action action)
 {
-	struct annotating *annotating = ui->annotating;
+	struct annotate_state *state = state_of(ui);
 
-	annotating->seeks_hottest &= !ui->rows.count;
+	state->select_hottest &= !ui_list(ui)->rows.count;
 	if (action == ACTION_UNDO || action == ACTION_ANNOTATE) {
-		annotating_leave(ui);
+		if (--state->calls.count)
+			show_last_call(ui);
+		else
+			close_view(ui);
 	} else if (action == ACTION_DIRECTION) {
-		annotating->is_turned = !annotating->is_turned;
-		annotating->seeks_hottest = ui->rows_are_stale = true;
-	} else if (action == ACTION_EXPAND_HOTTEST && ui->rows.count) {
+		state->toggled = !state->toggled;
+		state->select_hottest = ui->rows_are_stale = true;
+	} else if (action == ACTION_EXPAND_HOTTEST && ui_list(ui)->rows.count) {
 		select_hottest(ui);
 		return false;
-	} else if (action == ACTION_ZOOM && ui->rows.count) {
+	} else if (action == ACTION_ZOOM && ui_list(ui)->rows.count) {
 		follow(ui, ui_selected(ui));
 	} else {
 		return false;
@@ -299,17 +474,22 @@ static bool act(struct ui *ui, enum action action)
 /* A zoom on the same function drops none of its samples, and would hide its share of the whole. */
 static void extend_query(struct ui *ui, struct query *query)
 {
-	if (query->through == vec_last(&ui->annotating->trail).function)
+	if (query->through == vec_last(&state_of(ui)->calls).function)
 		query->through = 0;
 }
 
 const struct view annotate_view = {
-	.name = "Annotate",
 	.filter = FILTER_ROWS,
+	.state_size = sizeof(struct annotate_state),
+	.enter = enter,
+	.close = close_view,
+	.update = update,
 	.extend_query = extend_query,
 	.build = build,
 	.draw_heading = draw_heading,
 	.draw_row = draw_row,
 	.describe = describe,
 	.act = act,
+	.direction_label = direction_label,
+	.explain_empty = explain_empty,
 };

@@ -1,19 +1,23 @@
 /*
- * The call tree as boxes, with the root at the top. Siblings go by name, not by weight, so that a
- * box stays where it is while the figures move. Each box is a row, in the order of a walk.
+ * The call tree as boxes, with the root at the top. Siblings are sorted by name, not by weight, so
+ * that a box stays in place as the figures change. Each box is a row, in depth-first order.
  */
 #include <math.h>
 
+#include "tui/commands/search.h"
 #include "tui/rows/outline.h"
-#include "tui/state/ui.h"
 
-/* A share that has changed by this much of itself gets the strongest colour. */
+/* The relative change of a share that gets the strongest colour. */
 #define GREATEST_CHANGE 0.5
 
 struct box {
 	struct branch *branch;
 	double left, right; /* in cells */
 	bool on_path;	    /* it is the zoomed box or above it, and so has the whole width */
+};
+
+struct flame_state {
+	size_t top; /* the depth of the first visible line */
 };
 
 typedef VEC(struct row) row_stack;
@@ -35,7 +39,7 @@ static void push_box(struct ui *ui, const struct row *parent, struct box box, ro
 	vec_push(stack, (struct row){.key = outline_child_key(parent->key, function->id, 0),
 				     .text = function->name,
 				     .function = function,
-				     .item = arena_copy(&ui->row_arena, &box, sizeof(box)),
+				     .item = arena_copy(&ui_list(ui)->arena, &box, sizeof(box)),
 				     .depth = parent->depth + 1});
 }
 
@@ -47,7 +51,7 @@ static int by_name_descending(const void *left, const void *right)
 	return strcmp(b->name, a->name) ?: COMPARE(b->id, a->id);
 }
 
-/* From the right, so that they come off the stack from the left. */
+/* Pushes from right to left, so that they are popped from left to right. */
 static void push_children(struct ui *ui, const struct row *parent, row_stack *stack)
 {
 	const struct box *above = parent->item;
@@ -78,9 +82,20 @@ static void push_children(struct ui *ui, const struct row *parent, row_stack *st
 	}
 }
 
-static void build(struct ui *ui)
+/* A zoom into a box keeps the boxes above it. Another view's zoom starts at its function. */
+static const struct function *root_of(const struct ui *ui)
 {
-	const struct function *root = outline_root(ui);
+	return outline_root(ui, ui->filters.zoom_path.count ? 0 : ui->filters.query.through);
+}
+
+static uint64_t reveal(struct ui *ui, const struct function *function, uint64_t key)
+{
+	return outline_reveal(ui, root_of(ui), function, key);
+}
+
+static void build(struct ui *ui, struct list *list)
+{
+	const struct function *root = root_of(ui);
 	autovec row_stack stack = {0};
 
 	if (!root)
@@ -89,11 +104,11 @@ static void build(struct ui *ui)
 	struct row row = outline_root_row(ui, root);
 	struct box box = {outline_branch(ui, root, TO_CALLEES), 0, COLS, true};
 
-	row.item = arena_copy(&ui->row_arena, &box, sizeof(box));
+	row.item = arena_copy(&list->arena, &box, sizeof(box));
 	vec_push(&stack, row);
 	while (stack.count) {
 		row = stack.items[--stack.count];
-		vec_push(&ui->rows, row);
+		list_add(list, row);
 		push_children(ui, &row, &stack);
 	}
 }
@@ -146,22 +161,22 @@ static void draw_box(struct ui *ui, const struct row *row, int y)
 	pen_repeat(&pen, look, ui->theme.colours ? " " : "_", pen_room(&pen));
 }
 
-static void draw(struct ui *ui)
+static void draw(struct ui *ui, struct list *list)
 {
-	struct list *list = ui_list(ui);
+	struct flame_state *state = ui_pane(ui)->state;
 	size_t depth = ui_selected(ui)->depth, height = (size_t)ui->body.height;
 	size_t lowest = MAX(depth, ui->filters.zoom_path.count * !list->selected) + height / 3;
 	size_t deepest = 0;
 
-	/* Some of what the selected box calls is kept in sight. */
-	vec_each(row, &ui->rows)
+	/* Scroll so that some callees of the selected box are visible. */
+	vec_each(row, &list->rows)
 		deepest = MAX(deepest, row->depth);
 	lowest = MIN(lowest, deepest);
-	ui->flame_top = MIN(ui->flame_top, deepest - MIN(height - 1, deepest));
-	ui->flame_top = MIN(MAX(ui->flame_top, lowest - MIN(height - 1, lowest)), depth);
-	vec_each(row, &ui->rows)
-		if (row->depth >= ui->flame_top && row->depth < ui->flame_top + height)
-			draw_box(ui, row, ui->body.y + (int)(row->depth - ui->flame_top));
+	state->top = MIN(state->top, deepest - MIN(height - 1, deepest));
+	state->top = MIN(MAX(state->top, lowest - MIN(height - 1, lowest)), depth);
+	vec_each(row, &list->rows)
+		if (row->depth >= state->top && row->depth < state->top + height)
+			draw_box(ui, row, ui->body.y + (int)(row->depth - state->top));
 }
 
 static void describe(struct ui *ui, const struct row *row, struct pen *pen)
@@ -175,14 +190,14 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 	describe_function(ui, row->function, pen);
 }
 
-/* Its own position if it has no child. */
-static size_t widest_child(const struct ui *ui, size_t position)
+/* Returns `position` if that box has no child. */
+static size_t widest_child(const struct list *list, size_t position)
 {
-	const struct row *rows = ui->rows.items;
+	const struct row *rows = list->rows.items;
 	size_t best = position;
 	int widest = 0;
 
-	for (size_t i = position + 1; i < ui->rows.count && rows[i].depth > rows[position].depth;
+	for (size_t i = position + 1; i < list->rows.count && rows[i].depth > rows[position].depth;
 	     i++) {
 		int width = right_of(&rows[i]) - left_of(&rows[i]);
 
@@ -194,10 +209,10 @@ static size_t widest_child(const struct ui *ui, size_t position)
 	return best;
 }
 
-static size_t neighbour(const struct ui *ui, size_t position, bool to_right)
+static size_t neighbour(const struct list *list, size_t position, bool to_right)
 {
-	for (size_t i = position; to_right ? ++i < ui->rows.count : i-- > 0;)
-		if (ui->rows.items[i].depth == ui->rows.items[position].depth)
+	for (size_t i = position; to_right ? ++i < list->rows.count : i-- > 0;)
+		if (list->rows.items[i].depth == list->rows.items[position].depth)
 			return i;
 	return position;
 }
@@ -208,17 +223,18 @@ static void move_vertically(struct ui *ui, bool down, size_t levels)
 
 	for (; levels && position != before; levels--) {
 		before = position;
-		position = down ? widest_child(ui, position) : list_parent(ui, position);
+		position = down ? widest_child(ui_list(ui), position)
+				: list_parent(ui_list(ui), position);
 	}
-	list_select(ui, position);
+	ui_select(ui, position);
 }
 
-/* The box keeps its place in the tree here; the other views zoom into its function. */
+/* Here the zoom is to one call path. The other views zoom into its function. */
 static void zoom(struct ui *ui)
 {
 	const struct row *row = ui_selected(ui);
 	size_t position = ui_list(ui)->cursor;
-	bool from_root = ui->rows.items[0].function == ui->snapshot->functions.items;
+	bool from_root = ui_list(ui)->rows.items[0].function == ui->snapshot->functions.items;
 
 	if (!from_root) {
 		filters_zoom(ui, ACTION_ZOOM);
@@ -226,7 +242,7 @@ static void zoom(struct ui *ui)
 	}
 	if (row->depth + 1 == MAX(ui->filters.zoom_path.count, 1))
 		return;
-	list_select(ui, position);
+	ui_select(ui, position);
 
 	struct filters *filters = filters_change(ui);
 
@@ -236,13 +252,14 @@ static void zoom(struct ui *ui)
 	filters->query.through = row->function->id;
 	filters_set_pattern(&filters->zoom_name, row->text);
 	vec_extend(&filters->zoom_path, row->depth + 1);
-	for (size_t depth = row->depth; depth; depth--, position = list_parent(ui, position))
-		filters->zoom_path.items[depth] = ui->rows.items[position].function->id;
+	for (size_t depth = row->depth; depth;
+	     depth--, position = list_parent(ui_list(ui), position))
+		filters->zoom_path.items[depth] = ui_list(ui)->rows.items[position].function->id;
 }
 
 static bool act(struct ui *ui, enum action action)
 {
-	if (!ui->rows.count)
+	if (!ui_list(ui)->rows.count)
 		return false;
 	if (action == ACTION_UP || action == ACTION_DOWN)
 		move_vertically(ui, action == ACTION_DOWN, 1);
@@ -251,7 +268,7 @@ static bool act(struct ui *ui, enum action action)
 	else if (action == ACTION_LAST || action == ACTION_EXPAND_HOTTEST)
 		move_vertically(ui, true, SIZE_MAX);
 	else if (action == ACTION_EXPAND || action == ACTION_COLLAPSE)
-		list_select(ui, neighbour(ui, ui_list(ui)->cursor, action == ACTION_EXPAND));
+		ui_select(ui, neighbour(ui_list(ui), ui_list(ui)->cursor, action == ACTION_EXPAND));
 	else if (action == ACTION_ZOOM)
 		zoom(ui);
 	else
@@ -261,16 +278,19 @@ static bool act(struct ui *ui, enum action action)
 
 static bool handle_mouse(struct ui *ui, const struct keystroke *mouse)
 {
-	for (size_t i = 0; mouse->gesture == GESTURE_PRESS && i < ui->rows.count; i++) {
-		const struct row *row = &ui->rows.items[i];
+	const struct flame_state *state = ui_pane(ui)->state;
+	const struct list *list = ui_list(ui);
 
-		if (row->depth != ui->flame_top + (size_t)(mouse->y - ui->body.y) ||
+	for (size_t i = 0; mouse->gesture == GESTURE_PRESS && i < list->rows.count; i++) {
+		const struct row *row = &list->rows.items[i];
+
+		if (row->depth != state->top + (size_t)(mouse->y - ui->body.y) ||
 		    mouse->x < left_of(row) || mouse->x >= right_of(row))
 			continue;
-		if (i == ui_list(ui)->cursor)
+		if (i == list->cursor)
 			zoom(ui);
 		else
-			list_select(ui, i);
+			ui_select(ui, i);
 	}
 	return true;
 }
@@ -284,11 +304,13 @@ static void extend_query(struct ui *ui, struct query *query)
 
 const struct view flame_view = {
 	.name = "Flame",
+	.flags = VIEW_SHOWS_GROUPS | VIEW_ZOOMS_IN_PLACE | VIEW_SAVES_AS_SVG,
+	.state_size = sizeof(struct flame_state),
 	.extend_query = extend_query,
 	.build = build,
 	.draw = draw,
 	.describe = describe,
 	.act = act,
 	.handle_mouse = handle_mouse,
-	.reveal = outline_reveal,
+	.reveal = reveal,
 };

@@ -1,9 +1,24 @@
 /* The hottest functions, each of which expands into its callers or its callees. */
+#include "tui/commands/search.h"
 #include "tui/rows/order.h"
 #include "tui/rows/outline.h"
-#include "tui/state/ui.h"
+#include "tui/views/view_table.h"
 
-#define FLAGS (FIGURES_SELF | FIGURES_TREND | FIGURES_SORTED)
+struct functions_state {
+	bool reversed; /* rows expand in the opposite direction to the configured one */
+};
+
+static enum direction direction_of(const struct ui *ui)
+{
+	const struct functions_state *state = ui_pane_of(ui, &functions_view)->state;
+
+	return state->reversed == ui->config.callees ? TO_CALLERS : TO_CALLEES;
+}
+
+static const char *direction_label(struct ui *ui)
+{
+	return direction_of(ui) == TO_CALLEES ? "Callers" : NULL;
+}
 
 static struct weights weights_of(const struct row *row)
 {
@@ -18,23 +33,24 @@ static struct weights weights_of(const struct row *row)
 static void add_function(struct ui *ui, const struct function *function)
 {
 	struct row row = {.key = function->id, .text = function->name, .function = function};
+	enum direction direction = direction_of(ui);
 
 	/* Every function has a caller, if only its process, but not always a callee. */
-	if (ui->direction == TO_CALLEES &&
+	if (direction == TO_CALLEES &&
 	    memcmp(function->self, function->total, sizeof(function->self)) == 0)
-		vec_push(&ui->rows, row);
-	else if (list_add_parent(ui, row, false))
-		outline_add_children(ui, outline_branch(ui, function, ui->direction), ui->direction,
+		list_add(ui_list(ui), row);
+	else if (list_add_parent(ui_list(ui), row, false))
+		outline_add_children(ui, outline_branch(ui, function, direction), direction,
 				     NEVER_OPEN);
 }
 
-static void build(struct ui *ui)
+static void build(struct ui *ui, struct list *list)
 {
 	struct pattern *filter = ui->filters.filter ? pattern_create(ui->filters.filter) : NULL;
 	uint64_t greatest = 1;
 
 	order_functions(ui);
-	vec_each(listed, &ui->sorted) {
+	vec_each(listed, &ui->cache.sorted) {
 		const struct function *function = *listed;
 
 		if (filter && !function_is_named(filter, function))
@@ -43,55 +59,51 @@ static void build(struct ui *ui)
 		greatest = MAX(greatest,
 			       ui->sort == SORT_TOTAL ? function->total[0] : function->self[0]);
 	}
-	ui->bar_scale = MAX(snapshot_share(ui->snapshot, 0, greatest), 1);
+	list->full_bar = MAX(snapshot_share(ui->snapshot, 0, greatest), 1);
 	pattern_destroy(filter);
-}
-
-static void draw_heading(struct ui *ui, struct pen *pen)
-{
-	figures_heading(ui, FLAGS, pen);
-	draw_origin_heading(ui, "FUNCTION", FLAGS, pen);
 }
 
 static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 {
-	figures_draw(ui, FLAGS, weights_of(row), pen);
+	figures_draw(ui, weights_of(row), pen);
 	if (row->item) {
 		outline_draw_name(ui, row, true, pen);
 		return;
 	}
 	draw_origin(row->function, pen);
-	list_draw_guides(ui, row, pen);
+	list_draw_guides(ui_list(ui), row, pen);
 	draw_function_name(row->function, row->function->always_inlined, pen);
-}
-
-/* The rows below a function mean something else now, so the cursor goes up to it. */
-static void toggle_direction(struct ui *ui)
-{
-	struct list *list = ui_list(ui);
-
-	ui->direction = ui->direction == TO_CALLERS ? TO_CALLEES : TO_CALLERS;
-	ui->rows_are_stale = ui->reveal_children = true;
-	if (!ui->rows.count)
-		return;
-	while (ui_selected(ui)->depth)
-		list->cursor--;
-	list_select(ui, list->cursor);
-	list_set_expanded(list, list->selected, true);
 }
 
 static bool act(struct ui *ui, enum action action)
 {
-	if (action == ACTION_DIRECTION)
-		toggle_direction(ui);
-	return action == ACTION_DIRECTION;
+	struct functions_state *state = ui_pane(ui)->state;
+	struct list *list = ui_list(ui);
+
+	if (action != ACTION_DIRECTION)
+		return false;
+	state->reversed = !state->reversed;
+	ui->rows_are_stale = list->reveal_children = true;
+	if (list->rows.count) {
+		/* The rows under a function are about to be replaced, so select the function. */
+		while (list->rows.items[list->cursor].depth)
+			list->cursor--;
+		ui_select(ui, list->cursor);
+		list_set_expanded(list, list->selected, true);
+	}
+	return true;
 }
 
 const struct view functions_view = {
 	.name = "Functions",
+	.name_column = "FUNCTION",
+	.flags = VIEW_SELF_COLUMN | VIEW_TREND_COLUMN | VIEW_SORTED,
 	.filter = FILTER_ROWS,
+	.state_size = sizeof(struct functions_state),
+	.when_zoomed = &zoom_view,
 	.build = build,
-	.draw_heading = draw_heading,
+	.draw_heading = figures_heading,
 	.draw_row = draw_row,
 	.act = act,
+	.direction_label = direction_label,
 };

@@ -1,6 +1,6 @@
-/* The keys, straight from the table of actions. */
+/* The help, generated from the list of actions. */
+#include "tui/commands/actions.h"
 #include "tui/rows/pager.h"
-#include "tui/state/ui.h"
 
 enum {
 	ROW_TEXT,
@@ -21,25 +21,26 @@ static int keys_width(void)
 	return COLS >= 50 ? 18 : 7;
 }
 
-static void add_section(struct ui *ui, const char *title)
+static void add_section(struct list *list, const char *title)
 {
-	if (ui->rows.count)
-		pager_add(ui, ROW_TEXT, NULL, "", COLS);
-	pager_add(ui, ROW_SECTION, NULL, title, COLS);
+	if (list->rows.count)
+		pager_add(list, ROW_TEXT, NULL, "", COLS);
+	pager_add(list, ROW_SECTION, NULL, title, COLS);
 }
 
-static void build(struct ui *ui)
+static void build(struct ui *ui, struct list *list)
 {
+	(void)ui;
 	for (enum action action = 1; action < ACTION_COUNT; action++) {
 		const struct action_info *info = action_info(action);
 
 		if (info->section)
-			add_section(ui, info->section);
-		pager_add(ui, ROW_ACTION, info, info->help, COLS - keys_width() - 2);
+			add_section(list, info->section);
+		pager_add(list, ROW_ACTION, info, info->help, COLS - keys_width() - 2);
 	}
-	add_section(ui, "Reading the screen");
+	add_section(list, "Reading the screen");
 	for (size_t i = 0; i < ARRAY_SIZE(notes); i++)
-		pager_add(ui, ROW_TEXT, NULL, notes[i], MIN(COLS, 100) - 4);
+		pager_add(list, ROW_TEXT, NULL, notes[i], MIN(COLS, 100) - 4);
 }
 
 static void draw_heading(struct ui *ui, struct pen *pen)
@@ -67,8 +68,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 }
 
 const struct view help_view = {
-	.name = "Help",
-	.is_pager = true,
+	.flags = VIEW_PAGER,
 	.build = build,
 	.draw_heading = draw_heading,
 	.draw_row = draw_row,

@@ -1,8 +1,5 @@
 /* Libraries, each of which expands into its functions. */
 #include "tui/rows/order.h"
-#include "tui/state/ui.h"
-
-#define FLAGS (FIGURES_SELF | FIGURES_SORTED)
 
 static int compare_libraries(const void *left, const void *right, void *ui)
 {
@@ -17,18 +14,18 @@ static int compare_libraries(const void *left, const void *right, void *ui)
 static void add_functions(struct ui *ui, const struct library_row *library)
 {
 	order_functions(ui);
-	vec_each(listed, &ui->sorted) {
+	vec_each(listed, &ui->cache.sorted) {
 		const struct function *function = *listed;
 		struct row row = {
 			.key = function->id, .text = function->name, .function = function};
 
 		if (strcmp(function->library, library->library.name) == 0)
-			list_add_child(ui, row, false);
+			list_add_child(ui_list(ui), row, false);
 	}
-	vec_last(&ui->rows).guides = 0;
+	vec_last(&ui_list(ui)->rows).guides = 0;
 }
 
-static void build(struct ui *ui)
+static void build(struct ui *ui, struct list *list)
 {
 	const char *wanted = ui->filters.query.dso;
 	struct pattern *filter = wanted ? pattern_create(wanted) : NULL;
@@ -47,14 +44,14 @@ static void build(struct ui *ui)
 				  .text = *name ? name : "[unknown]",
 				  .item = *library};
 
-		if (list_add_parent(ui, row, false))
+		if (list_add_parent(list, row, false))
 			add_functions(ui, *library);
 	}
 }
 
 static void draw_heading(struct ui *ui, struct pen *pen)
 {
-	figures_heading(ui, FLAGS, pen);
+	figures_heading(ui, pen);
 	pen_text(pen, STYLE_STRONG, "  LIBRARY");
 }
 
@@ -63,11 +60,11 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	const struct library_row *library = row->item;
 	const struct function *function = row->function;
 
-	figures_draw(ui, FLAGS,
+	figures_draw(ui,
 		     library ? (struct weights){library->self, library->total}
 			     : (struct weights){function->self, function->total},
 		     pen);
-	list_draw_guides(ui, row, pen);
+	list_draw_guides(ui_list(ui), row, pen);
 	if (!library) {
 		draw_function_name(function, function->always_inlined, pen);
 		return;
@@ -102,7 +99,7 @@ static bool act(struct ui *ui, enum action action)
 
 	if (action != ACTION_ZOOM || !library)
 		return false;
-	list_select(ui, ui_list(ui)->cursor);
+	ui_select(ui, ui_list(ui)->cursor);
 	filters_set_exact(&filters_change(ui)->query.dso, library->library.name);
 	filters_show_functions(ui);
 	return true;
@@ -110,6 +107,7 @@ static bool act(struct ui *ui, enum action action)
 
 const struct view libraries_view = {
 	.name = "Libraries",
+	.flags = VIEW_SELF_COLUMN | VIEW_SORTED,
 	.filter = FILTER_LIBRARIES,
 	.build = build,
 	.draw_heading = draw_heading,

@@ -1,51 +1,73 @@
 /* Notices, and a launched command's output, which is followed as it grows. */
 #include "tui/notices/wording.h"
 #include "tui/rows/pager.h"
-#include "tui/state/ui.h"
+
+#define TIME_WIDTH (COLS >= 50 ? 10 : 0)
 
 enum {
 	ROW_OUTPUT,
-	ROW_NOTICE,
+	ROW_NOTICE, /* the first row of each has the notice as its item */
 	ROW_SECTION
 };
 
-static void add_output(struct ui *ui)
+struct messages_state {
+	size_t row_count; /* at the last build */
+};
+
+static void add_output(struct list *list, const struct transcript *output)
 {
-	const struct transcript *output = &ui->output;
 	uint64_t first = output->count - MIN(output->count, TRANSCRIPT_LINES);
 	autofree char *partial = text_sanitize(xstrdup(buffer_text(&output->partial)));
 
 	if (!output->count && !*partial)
 		return;
-	pager_add(ui, ROW_SECTION, NULL,
+	pager_add(list, ROW_SECTION, NULL,
 		  first ? "The command's latest output" : "The command's output", COLS);
 	for (uint64_t line = first; line < output->count; line++)
-		pager_add(ui, ROW_OUTPUT, NULL, output->lines[line % TRANSCRIPT_LINES], COLS - 4);
+		pager_add(list, ROW_OUTPUT, NULL, output->lines[line % TRANSCRIPT_LINES], COLS - 4);
 	if (*partial)
-		pager_add(ui, ROW_OUTPUT, NULL, partial, COLS - 4);
+		pager_add(list, ROW_OUTPUT, NULL, partial, COLS - 4);
 }
 
-/* The notices come last, where the view opens, so that a flood of output cannot bury them. */
-static void build(struct ui *ui)
+static void add_notices(struct ui *ui, struct list *list)
 {
-	struct list *list = ui_list(ui);
-	bool follows = !list->selected || list->top + (size_t)ui->body.height >= ui->message_rows;
+	static const struct notice failure = {.severity = NOTICE_ERROR};
+	int width = COLS - 4 - TIME_WIDTH;
 
-	ui->notices_read = notices_count(ui->notices);
-	ui->output_read = ui->output.count;
-	add_output(ui);
-	if (ui->notices_read || ui->status.failure)
-		pager_add(ui, ROW_SECTION, NULL, "Notices", COLS);
-	for (size_t i = 0; i < ui->notices_read; i++) {
+	if (ui->messages.notices_read || ui->status.failure)
+		pager_add(list, ROW_SECTION, NULL, "Notices", COLS);
+	for (size_t i = 0; i < ui->messages.notices_read; i++) {
 		autofree char *text = notice_text(ui->notices, i);
+		autofree char *omitted = notice_omitted_text(ui->notices, i);
 
-		pager_add(ui, ROW_NOTICE, ui, text, COLS - 4);
+		pager_add(list, ROW_NOTICE, notices_get(ui->notices, i), text, width);
+		if (omitted)
+			pager_add(list, ROW_NOTICE, NULL, omitted, width);
 	}
 	if (ui->status.failure)
-		pager_add(ui, ROW_NOTICE, ui, ui->status.failure, COLS - 4);
-	if (follows && ui->rows.count != ui->message_rows)
-		list->selected = ui->rows.count;
-	ui->message_rows = ui->rows.count;
+		pager_add(list, ROW_NOTICE, &failure, ui->status.failure, width);
+}
+
+/* The view opens at its end. Notices come last, so that a lot of output cannot hide them. */
+static void build(struct ui *ui, struct list *list)
+{
+	struct messages_state *state = ui_pane(ui)->state;
+	bool follows = !list->selected || list->top + (size_t)ui->body.height >= state->row_count;
+
+	ui->messages.notices_read = notices_count(ui->notices);
+	ui->messages.output_read = ui->messages.output.count;
+	add_output(list, &ui->messages.output);
+	add_notices(ui, list);
+	if (follows && list->rows.count != state->row_count)
+		list->selected = list->rows.count;
+	state->row_count = list->rows.count;
+}
+
+static struct empty_reason explain_empty(struct ui *ui)
+{
+	(void)ui;
+	return (struct empty_reason){"No messages",
+				     "Notices, and a launched command's output, appear here."};
 }
 
 static void draw_heading(struct ui *ui, struct pen *pen)
@@ -57,16 +79,26 @@ static void draw_heading(struct ui *ui, struct pen *pen)
 
 static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 {
-	(void)ui;
-	pen_text(pen, STYLE_WARM, row->kind == ROW_SECTION ? " " : row->item ? " · " : "   ");
+	const struct notice *notice = row->item;
+	struct pen time = pen_take(pen, row->kind == ROW_NOTICE ? TIME_WIDTH : 0);
+
+	if (notice && notice->time)
+		pen_printf(&time, STYLE_QUIET, "%8.1f s",
+			   to_seconds(notice->time - MIN(notice->time, ui->started)));
+	if (notice)
+		pen_text(pen, severity_style(notice->severity),
+			 notice->severity == NOTICE_ERROR ? " ! " : " · ");
+	else
+		pen_skip(pen, row->kind == ROW_SECTION ? 1 : 3);
 	pen_found(pen, row->kind == ROW_SECTION ? STYLE_ACCENT : STYLE_PLAIN, row->text);
 }
 
 const struct view messages_view = {
-	.name = "Messages",
-	.is_pager = true,
+	.flags = VIEW_PAGER,
+	.state_size = sizeof(struct messages_state),
 	.build = build,
 	.draw_heading = draw_heading,
 	.draw_row = draw_row,
 	.act = pager_act,
+	.explain_empty = explain_empty,
 };

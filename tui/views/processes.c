@@ -1,5 +1,6 @@
 /* Processes, each of which expands into its threads. */
-#include "tui/state/ui.h"
+#include "tui/rows/figures.h"
+#include "tui/widgets/process_rows.h"
 
 #define ID_WIDTH 8
 
@@ -19,14 +20,14 @@ static void add_threads(struct ui *ui, const struct process_row *process)
 				  .tid = thread->tid};
 
 		if (!is_hidden(ui, thread->selected))
-			list_add_child(ui, row, i + 1 == process->thread_count);
+			list_add_child(ui_list(ui), row, i + 1 == process->thread_count);
 	}
 }
 
-static void build(struct ui *ui)
+static void build(struct ui *ui, struct list *list)
 {
 	size_t count;
-	struct process_row *processes = process_rows(ui->snapshot, &ui->row_arena, &count);
+	struct process_row *processes = process_rows(ui->snapshot, &list->arena, &count);
 
 	for (struct process_row *process = processes; process < processes + count; process++) {
 		struct row row = {.key = process->key,
@@ -37,8 +38,8 @@ static void build(struct ui *ui)
 		if (is_hidden(ui, process->selected))
 			continue;
 		if (process->thread_count == 1)
-			vec_push(&ui->rows, row);
-		else if (list_add_parent(ui, row, count <= 3))
+			list_add(list, row);
+		else if (list_add_parent(list, row, count <= 3))
 			add_threads(ui, process);
 	}
 }
@@ -54,7 +55,7 @@ static bool shows_load(const struct snapshot *snapshot)
 
 static void draw_heading(struct ui *ui, struct pen *pen)
 {
-	figures_heading(ui, FIGURES_OF_TASKS, pen);
+	figures_heading(ui, pen);
 	if (shows_load(ui->snapshot))
 		pen_right(pen, STYLE_STRONG, SHARE_WIDTH,
 			  ui->snapshot->columns[0].unit == UNIT_CPU_TIME ? "CPU" : "WAIT");
@@ -72,16 +73,15 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	bool selected = is_process ? process->selected : thread->selected;
 	char id[16] = "-";
 
-	/* Shares are of what passes the filters, which the other rows are no part of. */
-	figures_draw(ui, FIGURES_OF_TASKS, (struct weights){.total = selected ? weight : NULL},
-		     pen);
+	/* Shares are of the filtered samples, so a row that is filtered out has none. */
+	figures_draw(ui, (struct weights){.total = selected ? weight : NULL}, pen);
 	if (shows_load(snapshot))
 		pen_share(pen, tasks_share(weight[0], snapshot->to - snapshot->from));
 	if (row->pid)
 		snprintf(id, sizeof(id), "%u", is_process ? row->pid : row->tid);
 	pen_right(pen, STYLE_QUIET, COLS >= 40 ? ID_WIDTH : 0, id);
 	pen_skip(pen, 2);
-	list_draw_guides(ui, row, pen);
+	list_draw_guides(ui_list(ui), row, pen);
 	pen_found(pen,
 		  !selected    ? STYLE_FAINT
 		  : is_process ? STYLE_STRONG

@@ -1,5 +1,5 @@
 /* The heaviest stacks, as a debugger would print them: the innermost frame first. */
-#include "tui/state/ui.h"
+#include "tui/rows/figures.h"
 
 #define LISTED_STACKS_MAX 200
 #define DEEPEST_OPEN 500
@@ -31,11 +31,11 @@ static void add_frames(struct ui *ui, const struct backtrace *stack, uint64_t ke
 		row.key = hash_combine(key, row.number) | 1;
 		row.text = row.function->name;
 		row.item = &snapshot->nodes.items[at];
-		list_add_child(ui, row, false);
+		list_add_child(ui_list(ui), row, false);
 	}
 }
 
-static void build(struct ui *ui)
+static void build(struct ui *ui, struct list *list)
 {
 	const struct snapshot *snapshot = ui->snapshot;
 
@@ -53,7 +53,7 @@ static void build(struct ui *ui)
 				row.text = function->name;
 		}
 		row.key = hash_combine(row.key, stack->joined) | 1;
-		if (list_add_parent(ui, row, row.number <= DEEPEST_OPEN))
+		if (list_add_parent(list, row, row.number <= DEEPEST_OPEN))
 			add_frames(ui, stack, row.key);
 	}
 }
@@ -72,7 +72,7 @@ static void draw_stack(struct ui *ui, const struct row *row, struct pen *pen)
 
 	pen_share(pen, snapshot_share(ui->snapshot, 0, stack->weight));
 	pen_skip(pen, 1);
-	list_draw_guides(ui, row, pen);
+	list_draw_guides(ui_list(ui), row, pen);
 	if (!row->expanded) {
 		draw_function_name(node_function(ui->snapshot, stack->leaf), false, pen);
 		pen_text(pen, STYLE_QUIET, " in ");
@@ -129,6 +129,7 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 
 const struct view stacks_view = {
 	.name = "Stacks",
+	.flags = VIEW_SHOWS_GROUPS,
 	.extend_query = extend_query,
 	.build = build,
 	.draw_heading = draw_heading,

@@ -1,7 +1,9 @@
-/* A lane for each thread over the whole history. A span chosen here holds for every view. */
+/* A lane for each thread over the whole history. A span chosen here applies to every view. */
 #include <math.h>
 
 #include "tui/state/ui.h"
+#include "tui/views/view_table.h"
+#include "tui/widgets/process_rows.h"
 
 #define TICK_SPACING 12
 
@@ -10,6 +12,21 @@ struct axis {
 	int x, cells;
 	uint64_t from, length;
 };
+
+struct timeline_state {
+	uint64_t cursor, mark; /* times, or 0 for none */
+	double peak;	       /* the weight at which a cell is full */
+};
+
+static struct timeline_state *state_of(const struct ui *ui)
+{
+	return ui_pane_of(ui, &timeline_view)->state;
+}
+
+static void clear_cursor(struct ui *ui)
+{
+	state_of(ui)->cursor = state_of(ui)->mark = 0;
+}
 
 static int label_width(void)
 {
@@ -52,7 +69,7 @@ static int by_pid_and_tid(const void *left, const void *right)
 	return COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid) ?: strcmp(a->text, b->text);
 }
 
-static void build(struct ui *ui)
+static void build(struct ui *ui, struct list *list)
 {
 	const struct snapshot *snapshot = ui->snapshot;
 	float peak = 0;
@@ -61,44 +78,46 @@ static void build(struct ui *ui)
 		if (!thread->lane || !snapshot->facts.duration ||
 		    (!thread->selected && ui->filters.query.comm))
 			continue;
-		vec_push(&ui->rows, (struct row){.key = thread_key(thread),
-						 .text = thread_name(thread),
-						 .item = thread,
-						 .pid = thread->pid,
-						 .tid = thread->tid});
+		list_add(list, (struct row){.key = thread_key(thread),
+					    .text = thread_name(thread),
+					    .item = thread,
+					    .pid = thread->pid,
+					    .tid = thread->tid});
 		for (uint32_t bin = 0; bin < snapshot->query.timeline_bins; bin++)
 			peak = MAX(peak, thread->lane[bin]);
 	}
 
-	/* Lanes keep their places while all are in sight; otherwise the busiest come first. */
-	if (ui->rows.count <= (size_t)ui->body.height)
-		vec_sort(&ui->rows, by_pid_and_tid);
-	ui->bar_scale = peak;
+	/* Use a stable order if all lanes are visible; otherwise the busiest come first. */
+	if (list->rows.count <= (size_t)ui->body.height)
+		vec_sort(&list->rows, by_pid_and_tid);
+	state_of(ui)->peak = peak;
 }
 
-/* The marked cells, or else the cursor's; false if there is neither. */
+/* Finds the marked cells, or else the cursor's. Returns false if there is no cursor. */
 static bool marked_cells(const struct ui *ui, struct axis axis, int *first, int *last)
 {
-	int cursor = cell_at(axis, ui->timeline.cursor);
-	int mark = ui->timeline.mark ? cell_at(axis, ui->timeline.mark) : cursor;
+	int cursor = cell_at(axis, state_of(ui)->cursor);
+	int mark = state_of(ui)->mark ? cell_at(axis, state_of(ui)->mark) : cursor;
 
 	*first = MIN(cursor, mark);
 	*last = MAX(cursor, mark);
-	return ui->timeline.cursor;
+	return state_of(ui)->cursor;
 }
 
-static void marked_span(const struct ui *ui, uint64_t *from, uint64_t *to)
+static struct time_window marked_span(const struct ui *ui)
 {
 	struct axis axis = axis_of(ui->snapshot);
 	int first, last;
 
 	marked_cells(ui, axis, &first, &last);
-	*from = time_at(axis, first) / SLICE_LENGTH * SLICE_LENGTH;
-	*to = (time_at(axis, last + 1) + SLICE_LENGTH - 1) / SLICE_LENGTH * SLICE_LENGTH;
-	*to = MAX(*to, *from + SLICE_LENGTH);
+
+	uint64_t from = time_at(axis, first) / SLICE_LENGTH * SLICE_LENGTH;
+	uint64_t to = (time_at(axis, last + 1) + SLICE_LENGTH - 1) / SLICE_LENGTH * SLICE_LENGTH;
+
+	return (struct time_window){from, MAX(to, from + SLICE_LENGTH)};
 }
 
-/* 1, 2 or 5 times a power of ten. */
+/* Rounds up to 1, 2 or 5 times a power of ten. */
 static uint64_t round_interval(uint64_t least)
 {
 	for (uint64_t power = SLICE_LENGTH;; power *= 10) {
@@ -150,6 +169,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	const struct snapshot *snapshot = ui->snapshot;
 	const struct thread_row *thread = row->item;
 	struct axis axis = axis_of(snapshot);
+	double peak = state_of(ui)->peak;
 	int first, last;
 	bool has_cursor = marked_cells(ui, axis, &first, &last);
 
@@ -163,23 +183,23 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 
 		if (has_cursor && cell >= first && cell <= last)
 			style = STYLE_BADGE;
-		pen_text(pen, style, spark_glyph(ui->bar_scale > 0 ? weight / ui->bar_scale : 0));
+		pen_text(pen, style, spark_glyph(peak > 0 ? weight / peak : 0));
 	}
 }
 
 static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 {
-	uint64_t from, to;
+	struct time_window span = marked_span(ui);
 
-	marked_span(ui, &from, &to);
-	if (ui->timeline.mark) {
-		pen_printf(pen, STYLE_ACCENT, "%.1f-%.1f s", to_seconds(from), to_seconds(to));
+	if (state_of(ui)->mark) {
+		pen_printf(pen, STYLE_ACCENT, "%.1f-%.1f s", to_seconds(span.from),
+			   to_seconds(span.to));
 		pen_text(pen, STYLE_QUIET, "  ← → extend; Enter shows this span in every view");
 		return;
 	}
 	pen_printf(pen, STYLE_STRONG, "%s %u", row->text, row->tid);
-	if (ui->timeline.cursor)
-		pen_printf(pen, STYLE_ACCENT, "  %.1f s", to_seconds(from));
+	if (state_of(ui)->cursor)
+		pen_printf(pen, STYLE_ACCENT, "  %.1f s", to_seconds(span.from));
 	pen_text(pen, STYLE_QUIET, "  ← → move; v or a drag marks a span; Enter zooms");
 }
 
@@ -187,41 +207,41 @@ static void place_cursor(struct ui *ui, int cell)
 {
 	struct axis axis = axis_of(ui->snapshot);
 
-	ui->timeline.cursor = MAX(time_at(axis, CLAMP(cell, 0, axis.cells - 1) + 0.5), 1);
+	state_of(ui)->cursor = MAX(time_at(axis, CLAMP(cell, 0, axis.cells - 1) + 0.5), 1);
 }
 
 static void move_cursor(struct ui *ui, int cells)
 {
 	struct axis axis = axis_of(ui->snapshot);
 
-	if (ui->timeline.cursor)
-		place_cursor(ui, cell_at(axis, ui->timeline.cursor) + cells);
+	if (state_of(ui)->cursor)
+		place_cursor(ui, cell_at(axis, state_of(ui)->cursor) + cells);
 	else
 		place_cursor(ui, cells < 0 ? axis.cells - 1 : 0);
 }
 
 static void apply_span(struct ui *ui)
 {
-	struct query *query = &filters_change(ui)->query;
-
-	marked_span(ui, &query->window.from, &query->window.to);
-	ui->timeline.mark = ui->timeline.cursor = 0;
+	filters_change(ui)->query.window = marked_span(ui);
+	clear_cursor(ui);
 }
 
 static bool act(struct ui *ui, enum action action)
 {
-	if (!ui->rows.count)
+	struct timeline_state *state = state_of(ui);
+
+	if (!ui_list(ui)->rows.count)
 		return false;
 	if (action == ACTION_EXPAND || action == ACTION_COLLAPSE) {
 		move_cursor(ui, action == ACTION_EXPAND ? 1 : -1);
-	} else if ((action == ACTION_FIRST || action == ACTION_LAST) && ui->timeline.cursor) {
+	} else if ((action == ACTION_FIRST || action == ACTION_LAST) && state->cursor) {
 		place_cursor(ui, action == ACTION_FIRST ? 0 : COLS);
 	} else if (action == ACTION_MARK) {
 		move_cursor(ui, 0);
-		ui->timeline.mark = ui->timeline.mark ? 0 : ui->timeline.cursor;
-	} else if (action == ACTION_UNDO && ui->timeline.cursor) {
-		ui->timeline.mark = ui->timeline.cursor = 0;
-	} else if (action == ACTION_ZOOM && ui->timeline.cursor) {
+		state->mark = state->mark ? 0 : state->cursor;
+	} else if (action == ACTION_UNDO && state->cursor) {
+		clear_cursor(ui);
+	} else if (action == ACTION_ZOOM && state->cursor) {
 		apply_span(ui);
 	} else if (action == ACTION_ZOOM) {
 		filters_zoom_task(ui);
@@ -233,25 +253,38 @@ static bool act(struct ui *ui, enum action action)
 
 static bool handle_mouse(struct ui *ui, const struct keystroke *mouse)
 {
+	struct timeline_state *state = state_of(ui);
 	int cell = mouse->x - label_width();
 
-	if (!ui->rows.count || (mouse->gesture == GESTURE_PRESS && cell < 0))
+	if (!ui_list(ui)->rows.count || (mouse->gesture == GESTURE_PRESS && cell < 0))
 		return false;
 	if (mouse->gesture == GESTURE_PRESS) {
 		place_cursor(ui, cell);
-		ui->timeline.mark = ui->timeline.cursor;
-	} else if (ui->timeline.mark) {
+		state->mark = state->cursor;
+	} else if (state->mark) {
 		place_cursor(ui, cell);
 		if (mouse->gesture == GESTURE_RELEASE &&
-		    cell_at(axis_of(ui->snapshot), ui->timeline.mark) != cell)
+		    cell_at(axis_of(ui->snapshot), state->mark) != cell)
 			apply_span(ui);
 	}
 	return true;
 }
 
+static struct empty_reason explain_empty(struct ui *ui)
+{
+	bool lacks_times =
+		ui->snapshot && ui->snapshot->unfiltered_samples && !ui->snapshot->facts.duration;
+
+	return (struct empty_reason){lacks_times ? "No timeline" : NULL,
+				     "This profile does not say when its samples were taken."};
+}
+
 const struct view timeline_view = {
 	.name = "Timeline",
+	.flags = VIEW_SHOWS_HISTORY,
+	.state_size = sizeof(struct timeline_state),
 	.filter = FILTER_THREADS,
+	.samples_cleared = clear_cursor,
 	.extend_query = extend_query,
 	.build = build,
 	.draw_heading = draw_heading,
@@ -259,4 +292,5 @@ const struct view timeline_view = {
 	.describe = describe,
 	.act = act,
 	.handle_mouse = handle_mouse,
+	.explain_empty = explain_empty,
 };

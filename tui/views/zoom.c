@@ -1,10 +1,8 @@
 /* One function with its callers and its callees together, each call with its line. */
+#include "tui/commands/navigation.h"
 #include "tui/rows/outline.h"
-#include "tui/state/ui.h"
 
-#define FLAGS FIGURES_SELF
-
-/* After the directions, which are the kinds of the outline's rows. */
+/* Row kinds. The outline's rows use the values of enum direction. */
 enum {
 	ROW_FUNCTION = TO_CALLEES + 1,
 	ROW_SECTION
@@ -26,46 +24,33 @@ static void add_section(struct ui *ui, const struct function *function, enum dir
 
 	if (!branch->has_children) {
 		row.text = direction == TO_CALLERS ? "No callers" : "No callees";
-		vec_push(&ui->rows, row);
+		list_add(ui_list(ui), row);
 		return;
 	}
 
-	/* Both sections should fit at first, so no chain opens until it is asked to. */
+	/* Start with the first child collapsed, so that both sections fit on the screen. */
 	size_t count;
 	struct branch *children = branch_children(branch, &count);
 	uint64_t first = outline_child_key(row.key, children->function->id, children->line);
 
 	if (!map_get(&ui_list(ui)->folds, first))
 		list_set_expanded(ui_list(ui), first, false);
-	if (list_add_parent(ui, row, true))
+	if (list_add_parent(ui_list(ui), row, true))
 		outline_add_children(ui, branch, direction, NEVER_OPEN);
 }
 
-static void build(struct ui *ui)
+static void build(struct ui *ui, struct list *list)
 {
 	const struct function *function = snapshot_find(ui->snapshot, ui->filters.query.through);
 
 	if (!function)
 		return;
-	vec_push(&ui->rows, (struct row){.key = function->id,
-					 .text = function->name,
-					 .function = function,
-					 .kind = ROW_FUNCTION});
+	list_add(list, (struct row){.key = function->id,
+				    .text = function->name,
+				    .function = function,
+				    .kind = ROW_FUNCTION});
 	add_section(ui, function, TO_CALLERS);
 	add_section(ui, function, TO_CALLEES);
-}
-
-static void draw_heading(struct ui *ui, struct pen *pen)
-{
-	figures_heading(ui, FLAGS, pen);
-	draw_origin_heading(ui, "CALLERS AND CALLEES", FLAGS, pen);
-}
-
-static void draw_section(struct ui *ui, const struct row *row, struct pen *pen)
-{
-	figures_draw(ui, FLAGS, (struct weights){0}, pen);
-	list_draw_guides(ui, row, pen);
-	pen_text(pen, row->can_expand ? STYLE_ACCENT : STYLE_QUIET, row->text);
 }
 
 static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
@@ -74,15 +59,17 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	const struct branch *branch = row->item;
 
 	if (row->kind == ROW_SECTION) {
-		draw_section(ui, row, pen);
+		figures_draw(ui, (struct weights){0}, pen);
+		list_draw_guides(ui_list(ui), row, pen);
+		pen_text(pen, row->can_expand ? STYLE_ACCENT : STYLE_QUIET, row->text);
 	} else if (row->kind == ROW_FUNCTION) {
-		figures_draw(ui, FLAGS, (struct weights){function->self, function->total}, pen);
+		figures_draw(ui, (struct weights){function->self, function->total}, pen);
 		draw_origin(function, pen);
 		draw_function_name(function, function->always_inlined, pen);
 	} else {
 		const uint64_t *self = row->kind == TO_CALLEES ? branch->self : NULL;
 
-		figures_draw(ui, FLAGS, (struct weights){self, branch->total}, pen);
+		figures_draw(ui, (struct weights){self, branch->total}, pen);
 		outline_draw_name(ui, row, row->depth > 1, pen);
 	}
 }
@@ -98,15 +85,15 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 	describe_function(ui, row->function, pen);
 }
 
-/* Both directions are on screen, so turning goes to the other section. */
+/* Both directions are on screen, so this moves to the other section. */
 static void toggle_direction(struct ui *ui)
 {
-	for (size_t i = 1; i <= ui->rows.count; i++) {
-		size_t at = (ui_list(ui)->cursor + i) % ui->rows.count;
+	for (size_t i = 1; i <= ui_list(ui)->rows.count; i++) {
+		size_t at = (ui_list(ui)->cursor + i) % ui_list(ui)->rows.count;
 
-		if (ui->rows.items[at].kind == ROW_SECTION) {
-			list_select(ui, at);
-			ui->reveal_children = true;
+		if (ui_list(ui)->rows.items[at].kind == ROW_SECTION) {
+			ui_select(ui, at);
+			ui_list(ui)->reveal_children = true;
 			return;
 		}
 	}
@@ -119,17 +106,18 @@ static bool act(struct ui *ui, enum action action)
 	if (action == ACTION_DIRECTION)
 		toggle_direction(ui);
 	else if (action == ACTION_ZOOM && row && row->kind == ROW_FUNCTION)
-		annotate_open(ui, ACTION_ANNOTATE);
+		navigate_view(ui, ACTION_ANNOTATE);
 	else
 		return false;
 	return true;
 }
 
 const struct view zoom_view = {
-	.name = "Zoom",
+	.name_column = "CALLERS AND CALLEES",
+	.flags = VIEW_SELF_COLUMN,
 	.extend_query = extend_query,
 	.build = build,
-	.draw_heading = draw_heading,
+	.draw_heading = figures_heading,
 	.draw_row = draw_row,
 	.describe = describe,
 	.act = act,

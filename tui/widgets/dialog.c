@@ -1,19 +1,19 @@
+#include "tui/widgets/dialog.h"
+
 #include <limits.h>
 #include <wchar.h>
 #include <wctype.h>
 
-#include "tui/state/ui.h"
-
 #define LONGEST_TEXT 1024
 #define BOX_WIDTH 76
 
-struct dialog *dialog_open(struct ui *ui, const struct dialog_kind *kind, const char *text)
+struct dialog *dialog_create(const struct dialog_kind *kind, const char *text)
 {
-	dialog_destroy(ui->dialog);
-	ui->dialog = xnew(struct dialog);
-	ui->dialog->kind = kind;
-	buffer_add_text(&ui->dialog->text, text ?: "");
-	return ui->dialog;
+	struct dialog *dialog = xnew(struct dialog);
+
+	dialog->kind = kind;
+	buffer_add_text(&dialog->text, text ?: "");
+	return dialog;
 }
 
 void dialog_destroy(struct dialog *dialog)
@@ -53,23 +53,7 @@ static void filter_choices(struct dialog *dialog)
 	pattern_destroy(pattern);
 }
 
-static void finish(struct ui *ui, bool accepted)
-{
-	struct dialog *dialog = ui->dialog;
-	const struct dialog_kind *kind = dialog->kind;
-
-	if (accepted && kind->has_choices && !dialog->shown.count)
-		return;
-	ui->dialog = NULL;
-	if (accepted && kind->accept)
-		kind->accept(ui, dialog,
-			     kind->has_choices ? dialog->shown.items[dialog->cursor] : NULL);
-	else if (!accepted && kind->cancel)
-		kind->cancel(ui, dialog);
-	dialog_destroy(dialog);
-}
-
-/* False if the key does not edit. */
+/* Returns false if the key is not an editing key. */
 static bool edit(struct buffer *text, uint32_t key)
 {
 	char bytes[MB_LEN_MAX];
@@ -118,43 +102,42 @@ static long movement(const struct dialog *dialog, const struct keystroke *stroke
 	}
 }
 
-static void click(struct ui *ui, struct dialog *dialog, int y)
+/* A click on a choice accepts it, and a click elsewhere cancels. */
+static enum dialog_result click(struct dialog *dialog, int y)
 {
 	int line = y - dialog->first_y;
-	bool on_choice = line >= 0 && line < dialog->height &&
-			 dialog->top + (size_t)line < dialog->shown.count;
 
-	if (on_choice)
-		dialog->cursor = dialog->top + (size_t)line;
-	finish(ui, on_choice);
+	if (line < 0 || line >= dialog->height || dialog->top + (size_t)line >= dialog->shown.count)
+		return DIALOG_CANCELLED;
+	dialog->cursor = dialog->top + (size_t)line;
+	return DIALOG_ACCEPTED;
 }
 
-void dialog_input(struct ui *ui, const struct keystroke *stroke)
+enum dialog_result dialog_input(struct dialog *dialog, const struct keystroke *stroke)
 {
-	struct dialog *dialog = ui->dialog;
 	long step = movement(dialog, stroke);
+	bool has_choices = dialog->kind->has_choices;
 
 	if (!dialog->shown.count)
 		filter_choices(dialog);
-	if (stroke->key == '\n' || stroke->key == ESCAPE_KEY) {
-		finish(ui, stroke->key == '\n');
-	} else if (!dialog->kind->has_choices && dialog->kind->change && step) {
-		/* Moving on from a search or a filter keeps it. */
-		finish(ui, true);
-		ui_act(ui, action_for_key(stroke->key));
-	} else if (step) {
+	if (stroke->key == ESCAPE_KEY)
+		return DIALOG_CANCELLED;
+	if (stroke->key == '\n' && (!has_choices || dialog->shown.count))
+		return DIALOG_ACCEPTED;
+	if (stroke->gesture == GESTURE_PRESS && has_choices)
+		return click(dialog, stroke->y);
+	if (step) {
 		long last = (long)dialog->shown.count - 1;
 
 		dialog->cursor = (size_t)CLAMP((long)dialog->cursor + step, 0, last);
-	} else if (stroke->gesture == GESTURE_PRESS && dialog->kind->has_choices) {
-		click(ui, dialog, stroke->y);
-	} else if (edit(&dialog->text, stroke->key)) {
-		dialog->cursor = 0;
-		dialog->warning = NULL;
-		filter_choices(dialog);
-		if (dialog->kind->change)
-			dialog->kind->change(ui, dialog->text.data);
+		return has_choices ? DIALOG_UNCHANGED : DIALOG_MOVEMENT;
 	}
+	if (!edit(&dialog->text, stroke->key))
+		return DIALOG_UNCHANGED;
+	dialog->cursor = 0;
+	dialog->warning = NULL;
+	filter_choices(dialog);
+	return DIALOG_EDITED;
 }
 
 static void draw_text(const struct dialog *dialog, struct pen *pen)
@@ -193,12 +176,12 @@ static void draw_choice(const struct dialog *dialog, const struct choice *choice
 	pen_text(pen, STYLE_QUIET, choice->note ?: "");
 }
 
-/* Draws one line of the box's frame, and gives a pen for what is inside. */
-static struct pen frame_line(struct ui *ui, int y, const char *left, const char *fill,
+/* Draws one line of the box's frame, and returns a pen for its inside. */
+static struct pen frame_line(const struct theme *theme, int y, const char *left, const char *fill,
 			     const char *right)
 {
-	struct look look = theme_look(&ui->theme, STYLE_BAR, STYLE_PLAIN);
-	struct pen line = ui_pen(ui, y);
+	struct look look = theme_look(theme, STYLE_BAR, STYLE_PLAIN);
+	struct pen line = {.theme = theme, .y = y, .limit = COLS};
 
 	pen_skip(&line, (COLS - BOX_WIDTH) / 2);
 	line = pen_take(&line, BOX_WIDTH);
@@ -214,16 +197,16 @@ static struct pen frame_line(struct ui *ui, int y, const char *left, const char 
 	return inside;
 }
 
-static void draw_box(struct ui *ui, struct dialog *dialog)
+static void draw_box(const struct theme *theme, struct dialog *dialog)
 {
 	size_t wanted = dialog->choices.count + !!dialog->kind->free_text;
 	int height = CLAMP((int)MIN(wanted, 20), 1, LINES - (LINES > 12 ? 8 : 3));
 	int y = CLAMP((LINES - height - 3) / 2, 0, 5), label_width = 0;
-	struct pen pen = frame_line(ui, y, "╭", "─", "╮");
+	struct pen pen = frame_line(theme, y, "╭", "─", "╮");
 
 	pen_skip(&pen, 1);
 	pen_printf(&pen, STYLE_ACCENT, " %s ", dialog->kind->title);
-	pen = frame_line(ui, y + 1, "│", " ", "│");
+	pen = frame_line(theme, y + 1, "│", " ", "│");
 	pen_text(&pen, STYLE_KEY, " › ");
 	draw_text(dialog, &pen);
 
@@ -236,7 +219,7 @@ static void draw_box(struct ui *ui, struct dialog *dialog)
 	for (int line = 0; line < height; line++) {
 		size_t at = dialog->top + (size_t)line;
 
-		pen = frame_line(ui, dialog->first_y + line, "│", " ", "│");
+		pen = frame_line(theme, dialog->first_y + line, "│", " ", "│");
 		if (at == dialog->cursor && dialog->shown.count)
 			pen_fill(&pen, STYLE_SELECTED);
 		if (at < dialog->shown.count)
@@ -244,18 +227,17 @@ static void draw_box(struct ui *ui, struct dialog *dialog)
 		else if (!at)
 			pen_text(&pen, STYLE_QUIET, " no match");
 	}
-	frame_line(ui, dialog->first_y + height, "╰", "─", "╯");
+	frame_line(theme, dialog->first_y + height, "╰", "─", "╯");
 }
 
-void dialog_draw(struct ui *ui)
+void dialog_draw(struct dialog *dialog, const struct theme *theme)
 {
-	struct dialog *dialog = ui->dialog;
-	struct pen pen = ui_pen(ui, LINES - 1);
+	struct pen pen = {.theme = theme, .y = LINES - 1, .limit = COLS};
 
 	if (!dialog->shown.count)
 		filter_choices(dialog);
 	if (dialog->kind->has_choices) {
-		draw_box(ui, dialog);
+		draw_box(theme, dialog);
 		return;
 	}
 	pen_fill(&pen, STYLE_BAND);

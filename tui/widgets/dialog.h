@@ -1,8 +1,7 @@
-/* Asks for a line of text, at the foot of the screen, or for one of some choices, in a box. */
+/* A text field on the last line of the screen, or a box with a list of choices. */
 #pragma once
 
-#include "core/base/arena.h"
-#include "tui/commands/actions.h"
+#include "tui/term/pen.h"
 #include "tui/term/terminal.h"
 
 struct choice {
@@ -12,26 +11,25 @@ struct choice {
 	uint64_t value;
 };
 
-struct dialog;
-
-/* Any of the functions may be NULL. */
 struct dialog_kind {
 	const char *title;
 	const char *hint;
-
-	/* With `choice` NULL, the typed text is the answer. It may open another dialog. */
-	void (*accept)(struct ui *ui, const struct dialog *dialog, const struct choice *choice);
-	void (*change)(struct ui *ui, const char *text);
-	void (*cancel)(struct ui *ui, const struct dialog *dialog);
-
 	bool has_choices;
-	const char *free_text; /* offers what was typed as a last choice, after this word */
+	const char *free_text; /* offers the typed text as a choice, after this label; or NULL */
+};
+
+enum dialog_result {
+	DIALOG_UNCHANGED,
+	DIALOG_EDITED,
+	DIALOG_ACCEPTED,
+	DIALOG_CANCELLED,
+	DIALOG_MOVEMENT, /* a movement key, in a dialog with no choices to move among */
 };
 
 struct dialog {
 	const struct dialog_kind *kind;
 	struct buffer text;
-	uint64_t value; /* the opener's own */
+	uint64_t value; /* for the caller's use */
 	const char *warning;
 	struct arena arena;
 	VEC(struct choice) choices;
@@ -40,12 +38,11 @@ struct dialog {
 	int first_y, height; /* of the choices, as last drawn */
 };
 
-never_null struct dialog *dialog_open(struct ui *ui, const struct dialog_kind *kind,
-				      const char *text);
+never_null struct dialog *dialog_create(const struct dialog_kind *kind, const char *text);
 void dialog_destroy(struct dialog *dialog);
 
 /* Copies the choice's text. The dialog opens on the one that `is_current`. */
 void dialog_add(struct dialog *dialog, struct choice choice, bool is_current);
 
-void dialog_input(struct ui *ui, const struct keystroke *stroke);
-void dialog_draw(struct ui *ui);
+enum dialog_result dialog_input(struct dialog *dialog, const struct keystroke *stroke);
+void dialog_draw(struct dialog *dialog, const struct theme *theme);

@@ -1,0 +1,32 @@
+/* The settings that the screen starts with, from the command line and the config file. */
+#pragma once
+
+#include "core/profile/query/query.h"
+
+struct screen_options {
+	const struct query *query; /* the filters to start with */
+	bool window_given;	   /* the user chose the window, so no default replaces it */
+	const char *event;	   /* the event to show first, by name, or NULL */
+	const char *file;	   /* the file being viewed, or NULL */
+	const char *symfs;	   /* where its binaries are, or NULL */
+	int command_output;	   /* where a launched command's output arrives, or -1 */
+	bool no_mouse;
+};
+
+enum sort_key {
+	SORT_SELF,
+	SORT_TOTAL,
+	SORT_NAME,
+	SORT_LIBRARY,
+	SORT_CHANGE,
+};
+
+/* Each choice is its position in a list of words, where "no" is 0 and "yes" is 1. */
+struct config {
+	int theme; /* enum theme_choice */
+	int sort;  /* enum sort_key */
+	int view;  /* a position in the view table */
+	int ascii, mouse, callees, own_code, kernel, collapse_recursion;
+	uint64_t window; /* nanoseconds; 0 is all */
+	uint64_t refresh;
+};

@@ -1,0 +1,25 @@
+#include "tui/views/view_table.h"
+
+const struct pane view_table[] = {
+	{&functions_view, ACTION_FUNCTIONS, "functions"},
+	{&tree_view, ACTION_TREE, "tree"},
+	{&flame_view, ACTION_FLAME, "flame"},
+	{&processes_view, ACTION_PROCESSES, "processes"},
+	{&libraries_view, ACTION_LIBRARIES, "libraries"},
+	{&timeline_view, ACTION_TIMELINE, "timeline"},
+	{&stacks_view, ACTION_STACKS, "stacks"},
+	{&zoom_view},
+	{&annotate_view, ACTION_ANNOTATE},
+	{&help_view, ACTION_HELP},
+	{&messages_view, ACTION_MESSAGES},
+	{0},
+};
+
+int count_tabs(void)
+{
+	int count = 0;
+
+	while (view_table[count].tab)
+		count++;
+	return count;
+}
