@@ -5,7 +5,7 @@
 #include <poll.h>
 
 #include "tui/config.h"
-#include "tui/input.h"
+#include "tui/key_routing.h"
 #include "tui/layout.h"
 
 /* Refresh quickly at the start, so that the first figures appear at once. */

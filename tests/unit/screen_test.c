@@ -4,7 +4,7 @@
 #include "tests/unit/unit.h"
 #include "tui/commands/actions.h"
 #include "tui/config.h"
-#include "tui/input.h"
+#include "tui/key_routing.h"
 #include "tui/term/pen.h"
 #include "tui/term/terminal.h"
 #include "tui/widgets/name_fit.h"

@@ -3,7 +3,7 @@
 #include "tui/commands/navigation.h"
 #include "tui/commands/pickers.h"
 #include "tui/commands/save.h"
-#include "tui/commands/search.h"
+#include "tui/commands/search_filter.h"
 
 #define K(name) SPECIAL_KEY(KEY_##name)
 #define F(number) SPECIAL_KEY(KEY_F(number))

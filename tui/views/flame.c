@@ -4,7 +4,7 @@
  */
 #include <math.h>
 
-#include "tui/commands/search.h"
+#include "tui/commands/search_filter.h"
 #include "tui/rows/outline.h"
 
 /* The relative change of a share that gets the strongest colour. */

@@ -1,5 +1,5 @@
 /* The hottest functions, each of which expands into its callers or its callees. */
-#include "tui/commands/search.h"
+#include "tui/commands/search_filter.h"
 #include "tui/rows/order.h"
 #include "tui/rows/outline.h"
 #include "tui/views/view_table.h"

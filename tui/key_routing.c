@@ -1,4 +1,4 @@
-#include "tui/input.h"
+#include "tui/key_routing.h"
 
 #include "tui/commands/actions.h"
 

@@ -1,4 +1,4 @@
-#include "tui/commands/search.h"
+#include "tui/commands/search_filter.h"
 
 bool search_matches(const struct pattern *pattern, const struct row *row)
 {
