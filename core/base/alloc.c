@@ -26,55 +26,44 @@ bool alloc_exhausted(void)
 	return atomic_load(&exhausted);
 }
 
-static void release_reserve(void)
-{
-	void *pages = atomic_exchange(&reserve, NULL);
-
-	atomic_store(&exhausted, true);
-	if (pages)
-		munmap(pages, RESERVE_SIZE);
-}
-
-/* A pass over a million stacks fills tables of many megabytes, at a fault for each page. */
-static void ask_for_huge_pages(const void *memory, size_t size)
+/* A query over a million stacks fills large tables; huge pages save most of the page faults. */
+static void use_huge_pages(const void *memory, size_t size)
 {
 	uintptr_t page = (uintptr_t)getpagesize(), start = (uintptr_t)memory & ~(page - 1);
 
 	madvise((void *)start, (uintptr_t)memory + size - start, MADV_HUGEPAGE);
 }
 
-static void *check_allocation(void *memory, size_t size)
+static inline void *allocate(void *old, size_t count, size_t size, bool zeroed)
 {
-	if (unlikely(!memory)) {
-		on_no_memory();
-		abort();
+	count = MAX(count, 1);
+	size = MAX(size, 1);
+	for (int attempt = 0; attempt < 2; attempt++) {
+		void *memory = zeroed ? calloc(count, size) : reallocarray(old, count, size);
+
+		if (unlikely(memory && count * size >= LARGE_TABLE))
+			use_huge_pages(memory, count * size);
+		if (likely(memory))
+			return memory;
+
+		void *pages = atomic_exchange(&reserve, NULL);
+
+		atomic_store(&exhausted, true);
+		if (pages)
+			munmap(pages, RESERVE_SIZE);
 	}
-	if (unlikely(size >= LARGE_TABLE))
-		ask_for_huge_pages(memory, size);
-	return memory;
+	on_no_memory();
+	abort();
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	void *memory = NULL;
-
-	for (int attempt = 0; !memory && attempt < 2; attempt++) {
-		if (attempt)
-			release_reserve();
-		memory = reallocarray(old, MAX(count, 1), MAX(size, 1));
-	}
-	return check_allocation(memory, count * size);
+	return allocate(old, count, size, false);
 }
 
 void *xcalloc(size_t count, size_t size)
 {
-	void *memory = calloc(MAX(count, 1), MAX(size, 1));
-
-	if (unlikely(!memory)) {
-		release_reserve();
-		memory = calloc(MAX(count, 1), MAX(size, 1));
-	}
-	return check_allocation(memory, count * size);
+	return allocate(NULL, count, size, true);
 }
 
 void *xmalloc(size_t size)
@@ -120,10 +109,5 @@ char *xvasprintf(const char *format, va_list arguments)
 
 char *xasprintf(const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	char *text = xvasprintf(format, arguments);
-	va_end(arguments);
-	return text;
+	return FORMATTED(format);
 }

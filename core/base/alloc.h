@@ -1,7 +1,6 @@
 /*
- * Allocation that does not return failure. When memory runs out a reserve is released, which buys
- * the time to stop sampling and save the profile. Sizes that come from untrusted input must be
- * bounded before they get here.
+ * Allocation that never returns NULL. When memory runs out a reserve is released, so that sampling
+ * can stop and the profile can be saved. The caller must bound sizes from untrusted input.
  */
 #pragma once
 
@@ -20,13 +19,23 @@ never_null void *xmemdup(const void *bytes, size_t size);
 never_null char *xasprintf(const char *format, ...) printf_like(1, 2);
 never_null char *xvasprintf(const char *format, va_list arguments) printf_like(1, 0);
 
-/* One zeroed object. */
+/* In a printf-like function: its formatted arguments, which the caller frees. */
+#define FORMATTED(format)                                                                          \
+	({                                                                                         \
+		va_list arguments_;                                                                \
+		va_start(arguments_, format);                                                      \
+		char *text_ = xvasprintf(format, arguments_);                                      \
+		va_end(arguments_);                                                                \
+		text_;                                                                             \
+	})
+
+/* Returns one zeroed object. */
 #define xnew(type) ((type *)xcalloc(1, sizeof(type)))
 
-/* Sets the reserve aside. `last_resort` runs if that is spent too, and must not return. */
+/* Allocates the reserve. `last_resort` runs if that is used up too, and must not return. */
 void alloc_keep_reserve(void (*last_resort)(void));
 
-/* Whether an allocation has failed, so that the program now lives on its reserve. */
+/* Whether an allocation has failed, and the reserve has been released. */
 bool alloc_exhausted(void);
 
 static inline char *xstrdup_or_null(const char *text)

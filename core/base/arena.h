@@ -1,20 +1,20 @@
-/* Memory that is freed all at once. Zero is an empty arena. */
+/* Memory that is freed all at once. A zeroed struct is an empty arena. */
 #pragma once
 
 #include "core/base/alloc.h"
 
 struct arena {
 	struct arena_block *newest;
-	size_t used;  /* of the newest block */
-	size_t bytes; /* held in all */
+	size_t used;  /* bytes used in the newest block */
+	size_t bytes; /* total size of all blocks */
 };
 
-/* Zeroed, and aligned for any scalar. */
+/* Returns zeroed memory, aligned to 8 bytes. */
 never_null void *arena_alloc(struct arena *arena, size_t size);
 never_null void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 never_null char *arena_strndup(struct arena *arena, const char *text, size_t length);
 
-/* NULL stays NULL. */
+/* Returns NULL for NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
 
 void arena_free(struct arena *arena);

@@ -1,6 +1,5 @@
 #include "core/base/byte_stream.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -14,7 +13,7 @@
 /* Large enough to make system calls rare, and small enough to stay in the cache. */
 #define CHUNK (128 * KIB)
 
-/* A record that is partly read moves to the front only once in this many bytes. */
+/* Several chunks, so that unread bytes seldom have to be moved to the front. */
 #define SMALLEST_BUFFER (5 * CHUNK)
 
 #define GZIP_MAGIC "\x1f\x8b\x08"
@@ -23,8 +22,8 @@
 
 struct gzip {
 	z_stream state;
-	bool in_member; /* a file may hold several, end to end */
-	uint8_t packed[CHUNK];
+	bool in_member; /* a gzip file may be several concatenated members */
+	uint8_t compressed[CHUNK];
 };
 
 struct byte_stream {
@@ -35,7 +34,7 @@ struct byte_stream {
 	struct reader memory;
 	bool is_pipe;
 	off_t origin; /* standard input may be a file that was partly read already */
-	bool sniffed;
+	bool gzip_checked;
 	struct gzip *gzip;
 
 	uint8_t *buffer;
@@ -51,7 +50,7 @@ struct byte_stream {
 
 	struct wakeup stop_wakeup;
 	atomic_bool stopping;
-	_Atomic uint64_t bytes_read, bytes_in_all;
+	_Atomic uint64_t bytes_read, total_bytes;
 };
 
 static struct byte_stream *stream_create(const char *name)
@@ -78,7 +77,7 @@ static struct error *open_descriptor(struct byte_stream *stream, const char *pat
 	if (stream->is_pipe)
 		return wakeup_open(&stream->stop_wakeup);
 	stream->origin = lseek(stream->fd, 0, SEEK_CUR);
-	stream->bytes_in_all = (uint64_t)MAX(status.st_size - stream->origin, 0);
+	stream->total_bytes = (uint64_t)MAX(status.st_size - stream->origin, 0);
 	return NULL;
 }
 
@@ -98,7 +97,7 @@ struct byte_stream *byte_stream_over(const char *name, const void *bytes, size_t
 	struct byte_stream *stream = stream_create(name);
 
 	stream->memory = reader_over(bytes, size);
-	stream->bytes_in_all = size;
+	stream->total_bytes = size;
 	return stream;
 }
 
@@ -168,7 +167,7 @@ static size_t read_descriptor(struct byte_stream *stream, size_t room, void *out
 	}
 }
 
-/* The file's own bytes, as many as have arrived; 0 at the end. */
+/* Reads the raw bytes that are available. Returns 0 at the end. */
 static size_t read_source(struct byte_stream *stream, size_t room, void *out)
 {
 	size_t size = MIN(room, reader_left(&stream->memory));
@@ -200,8 +199,8 @@ static size_t read_gzip(struct byte_stream *stream, size_t room, void *out)
 			inflateReset(state);
 			gzip->in_member = false;
 		} else if (result == Z_BUF_ERROR) {
-			state->next_in = gzip->packed;
-			state->avail_in = (uInt)read_source(stream, CHUNK, gzip->packed);
+			state->next_in = gzip->compressed;
+			state->avail_in = (uInt)read_source(stream, CHUNK, gzip->compressed);
 			if (state->avail_in)
 				continue;
 			if (gzip->in_member && stream->ending == STREAM_WHOLE)
@@ -231,8 +230,8 @@ static void fill(struct byte_stream *stream)
 		stream->buffer = xreallocarray(stream->buffer, stream->capacity, 1);
 	}
 
-	/* What is read before sniffing must fit `packed`. */
-	size_t room = stream->sniffed ? CHUNK : CHUNK - stream->end;
+	/* detect_gzip copies these first bytes to `compressed`, so they must fit there. */
+	size_t room = stream->gzip_checked ? CHUNK : CHUNK - stream->end;
 	size_t size = (stream->gzip ? read_gzip : read_source)(stream, room,
 							       stream->buffer + stream->end);
 
@@ -240,20 +239,20 @@ static void fill(struct byte_stream *stream)
 	stream->ended = size == 0;
 }
 
-static void sniff(struct byte_stream *stream)
+static void detect_gzip(struct byte_stream *stream)
 {
 	do
 		fill(stream);
 	while (!stream->ended && stream->end < GZIP_MAGIC_SIZE &&
 	       memcmp(stream->buffer, GZIP_MAGIC, stream->end) == 0);
-	stream->sniffed = true;
+	stream->gzip_checked = true;
 	if (stream->end < GZIP_MAGIC_SIZE ||
 	    memcmp(stream->buffer, GZIP_MAGIC, GZIP_MAGIC_SIZE) != 0)
 		return;
 
 	struct gzip *gzip = stream->gzip = xnew(struct gzip);
 
-	gzip->state.next_in = memcpy(gzip->packed, stream->buffer, stream->end);
+	gzip->state.next_in = memcpy(gzip->compressed, stream->buffer, stream->end);
 	gzip->state.avail_in = (uInt)stream->end;
 	stream->end = 0;
 	if (inflateInit2(&gzip->state, GZIP_WINDOW_BITS) != Z_OK)
@@ -262,8 +261,8 @@ static void sniff(struct byte_stream *stream)
 
 struct reader byte_stream_peek(struct byte_stream *stream, size_t wanted)
 {
-	if (unlikely(!stream->sniffed))
-		sniff(stream);
+	if (unlikely(!stream->gzip_checked))
+		detect_gzip(stream);
 	while (stream->end - stream->start < wanted && !stream->ended)
 		fill(stream);
 	return reader_over(stream->buffer + stream->start, stream->end - stream->start);
@@ -323,7 +322,7 @@ struct error *byte_stream_allow_random_access(struct byte_stream *stream)
 	end_gzip(stream);
 	close_descriptor(&stream->fd);
 	stream->fd = take_descriptor(&copy);
-	stream->bytes_in_all = stream->position;
+	stream->total_bytes = stream->position;
 	stream->bytes_read = 0;
 	stream->position = 0;
 	stream->origin = 0;
@@ -333,7 +332,7 @@ struct error *byte_stream_allow_random_access(struct byte_stream *stream)
 
 size_t byte_stream_read_at(struct byte_stream *stream, uint64_t position, size_t size, void *out)
 {
-	uint64_t total = stream->bytes_in_all;
+	uint64_t total = stream->total_bytes;
 
 	if (position >= total)
 		return 0;
@@ -368,11 +367,7 @@ enum byte_stream_ending byte_stream_ending(const struct byte_stream *stream)
 
 struct error *byte_stream_error(const struct byte_stream *stream, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	autofree char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	autofree char *message = FORMATTED(format);
 
 	return error_new("%s: at byte %" PRIu64 "%s: %s", stream->name, stream->position,
 			 stream->gzip ? " of the unpacked data" : "", message);
@@ -386,8 +381,8 @@ void byte_stream_stop(struct byte_stream *stream)
 }
 
 void byte_stream_progress(const struct byte_stream *stream, uint64_t *bytes_read,
-			  uint64_t *bytes_in_all)
+			  uint64_t *total_bytes)
 {
 	*bytes_read = stream->bytes_read;
-	*bytes_in_all = stream->bytes_in_all;
+	*total_bytes = stream->total_bytes;
 }

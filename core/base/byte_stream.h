@@ -1,7 +1,7 @@
 /*
- * Buffered input from a file, a pipe or memory, with gzip undone on the way. A parser peeks at as
- * many bytes as it needs, uses them in place, and skips them. Trouble ends the stream early: read
- * to the end, then ask byte_stream_check and byte_stream_ending why it came.
+ * Buffered input from a file, a pipe or memory, decompressed if it is gzip. A parser peeks at the
+ * bytes it needs, uses them in place, and skips them. An error ends the stream early, so at the end
+ * call byte_stream_check and byte_stream_ending.
  */
 #pragma once
 
@@ -12,34 +12,33 @@ struct byte_stream;
 
 enum byte_stream_ending {
 	STREAM_WHOLE,	/* nothing is known to be missing */
-	STREAM_CUT_OFF, /* the gzip data lacks its end; all that could be unpacked was given */
-	STREAM_STOPPED,
+	STREAM_CUT_OFF, /* the gzip data is truncated; all that decompresses was returned */
+	STREAM_STOPPED, /* by byte_stream_stop */
 };
 
 /* "-" is standard input. It waits neither for a FIFO's writer nor for the first bytes. */
 must_check struct error *byte_stream_open(const char *path, struct byte_stream **stream);
 
-/* The bytes are borrowed. */
+/* The bytes are not copied, and must outlive the stream. */
 never_null struct byte_stream *byte_stream_over(const char *name, const void *bytes, size_t size);
 void byte_stream_close(struct byte_stream *stream);
 
-/* The path, or "standard input". */
+/* Returns the path, or "standard input". */
 const char *byte_stream_name(const struct byte_stream *stream);
 
 /*
- * All that is buffered: at least `wanted` bytes unless the stream ends first, and it waits for no
- * more than those. They stay in place until the next peek or skip. The buffer grows only as bytes
- * arrive, but the caller must still bound `wanted`.
+ * Waits until `wanted` bytes are buffered or the stream ends, and returns all buffered bytes. They
+ * are valid until the next peek or skip. The buffer grows as needed, so bound `wanted`.
  */
 struct reader byte_stream_peek(struct byte_stream *stream, size_t wanted);
 
-/* Any number; false if the stream ended first. Skipping peeked bytes moves none of them. */
+/* Returns false if the stream ended first. Skipping only peeked bytes keeps them valid. */
 bool byte_stream_skip(struct byte_stream *stream, uint64_t size);
 
-/* How many bytes were skipped so far, counted after unpacking. */
+/* Returns how many decompressed bytes have been skipped. */
 uint64_t byte_stream_position(const struct byte_stream *stream);
 
-/* Calls `idle` whenever a peek or a skip is about to wait for a pipe: the time to flush. */
+/* Calls `idle` before a peek or a skip blocks on a pipe, so that the parser can flush. */
 void byte_stream_on_idle(struct byte_stream *stream, void (*idle)(void *context), void *context);
 
 /*
@@ -48,23 +47,20 @@ void byte_stream_on_idle(struct byte_stream *stream, void (*idle)(void *context)
  */
 must_check struct error *byte_stream_allow_random_access(struct byte_stream *stream);
 
-/* After byte_stream_allow_random_access. It gives how many bytes there were, and moves no position.
- */
+/* Like pread: returns the number of bytes read. Needs byte_stream_allow_random_access. */
 size_t byte_stream_read_at(struct byte_stream *stream, uint64_t position, size_t size, void *out);
 
-/* A failed read or damaged gzip data, with the name and the place; otherwise NULL. */
+/* Returns an error if a read failed or the gzip data is damaged. */
 must_check struct error *byte_stream_check(const struct byte_stream *stream);
 enum byte_stream_ending byte_stream_ending(const struct byte_stream *stream);
 
-/* An error that reads "NAME: at byte POSITION: message". */
+/* Returns an error that reads "NAME: at byte POSITION: message". */
 never_null struct error *byte_stream_error(const struct byte_stream *stream, const char *format,
 					   ...) printf_like(2, 3);
 
-/* The last two may be called from any thread. */
-
-/* The stream ends after what is buffered, and a wait returns at once. */
+/* Ends the stream after the buffered bytes, and interrupts a wait. Any thread may call it. */
 void byte_stream_stop(struct byte_stream *stream);
 
-/* In bytes of the file itself. The second is 0 for a pipe. */
+/* Counts bytes before decompression; the total is 0 for a pipe. Any thread may call it. */
 void byte_stream_progress(const struct byte_stream *stream, uint64_t *bytes_read,
-			  uint64_t *bytes_in_all);
+			  uint64_t *total_bytes);

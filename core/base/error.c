@@ -1,16 +1,5 @@
 #include "core/base/error.h"
 
-#include <errno.h>
-
-#define FORMATTED(format)                                                                          \
-	({                                                                                         \
-		va_list arguments_;                                                                \
-		va_start(arguments_, format);                                                      \
-		char *text_ = xvasprintf(format, arguments_);                                      \
-		va_end(arguments_);                                                                \
-		text_;                                                                             \
-	})
-
 static struct error *error_create(char *message, int code, bool usage)
 {
 	struct error error = {.message = message, .code = code, .usage = usage};

@@ -8,7 +8,7 @@
 
 struct error {
 	char *message;
-	int code;	 /* the errno behind it, or 0 */
+	int code;	 /* the errno that caused it, or 0 */
 	bool usage;	 /* the command line is at fault: exit status 2 */
 	bool needs_sudo; /* the same command would work as root */
 };
@@ -19,10 +19,10 @@ never_null struct error *error_usage(const char *format, ...) printf_like(1, 2);
 /* The message is followed by ": " and the text of `code`. */
 never_null struct error *error_errno(int code, const char *format, ...) printf_like(2, 3);
 
-/* NULL unless `code` says that the process or the system is out of file descriptors. */
+/* Returns NULL unless `code` means that the process or the system is out of file descriptors. */
 struct error *error_if_no_descriptors(int code);
 
-/* Puts "context: " before the message. NULL stays NULL. */
+/* Puts "context: " before the message. Returns NULL for NULL. */
 struct error *error_context(struct error *error, const char *format, ...) printf_like(2, 3);
 
 /* Adds to the end of the message. */
@@ -31,7 +31,7 @@ never_null struct error *error_append(struct error *error, const char *format, .
 
 void error_destroy(struct error *error);
 
-/* Keeps the first of two errors, either of which may be NULL. */
+/* Returns the first error that is not NULL, and destroys the other. */
 struct error *error_first(struct error *first, struct error *second);
 
 /* Returns from the calling function if `call` fails. */

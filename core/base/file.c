@@ -1,18 +1,12 @@
 #include "core/base/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 #define LARGEST_TEXT (256 * MIB)
 
 char *file_read_text(const char *path_format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, path_format);
-	autofree char *path = xvasprintf(path_format, arguments);
-	va_end(arguments);
-
+	autofree char *path = FORMATTED(path_format);
 	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
 	autobuffer struct buffer text = {0};
 	char chunk[4 * KIB];

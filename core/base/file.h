@@ -1,13 +1,13 @@
-/* Reading small files that the kernel or the user provides, such as those in /proc and /sys. */
+/* Whole-file reads, as of /proc and /sys, and complete writes. */
 #pragma once
 
 #include "core/base/text.h"
 
-/* The whole file, which the caller frees; NULL with errno set on failure. */
+/* Returns the whole file, which the caller frees, or NULL with errno set. */
 char *file_read_text(const char *path_format, ...) printf_like(1, 2);
 
-/* The decimal number that a file starts with, or `fallback`. */
+/* Returns the decimal number that a file starts with, or `fallback`. */
 long long file_read_number(const char *path, long long fallback);
 
-/* Writes everything, across short writes and signals. False with errno set on failure. */
+/* Retries after short writes and signals. Returns false with errno set on failure. */
 bool file_write_all(int fd, const void *bytes, size_t size);

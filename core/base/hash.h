@@ -1,9 +1,9 @@
-/* Hash functions. They are fixed, so an id made from them is the same in every run. */
+/* Hash functions. They have no random seed, so an id made from them is the same in every run. */
 #pragma once
 
 #include "core/base/util.h"
 
-/* A bijection in which every input bit reaches every output bit. */
+/* A bijection in which every input bit affects every output bit. */
 static inline uint64_t hash_word(uint64_t word)
 {
 	word = (word ^ (word >> 32)) * 0x9e3779b97f4a7c15ULL;
@@ -32,7 +32,7 @@ static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
 	return hash_combine(seed, word);
 }
 
-/* NULL has a hash of its own. */
+/* NULL is allowed, and hashes differently from "". */
 static inline uint64_t hash_text(uint64_t seed, const char *text)
 {
 	return text ? hash_bytes(seed, text, strlen(text)) : hash_combine(seed, UINT64_MAX);

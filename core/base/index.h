@@ -1,6 +1,6 @@
 /*
  * A hash index over items that live in the caller's array, for interning. It stores only ids, which
- * start at 1; the caller compares the candidates. Zero is an empty index.
+ * start at 1; the caller compares the candidates. A zeroed struct is empty.
  *
  *	struct index_search search = index_search(&index, hash);
  *	while ((id = index_next(&search)))
@@ -25,7 +25,7 @@ struct index {
 struct index_search {
 	const struct index *index;
 	uint32_t hash;
-	uint32_t guess; /* a candidate to give before the index is touched, or 0 */
+	uint32_t guess; /* a candidate to return before probing the slots, or 0 */
 	size_t at;
 };
 
@@ -34,7 +34,7 @@ static inline struct index_search index_search(const struct index *index, uint64
 	return (struct index_search){.index = index, .hash = (uint32_t)hash, .at = (uint32_t)hash};
 }
 
-/* The next id with the searched hash, or 0. */
+/* Returns the next id with the searched hash, or 0. */
 static inline uint32_t index_next(struct index_search *search)
 {
 	const struct index *index = search->index;
@@ -70,9 +70,8 @@ static inline size_t index_bytes(const struct index *index)
 }
 
 /*
- * For interning a tree whose nodes are numbered as they are made. Most are an only child, made
- * straight after their parent. They are found by that number, and stay out of the index, where
- * each would cost a cache miss. `count` is the number that the next node will get.
+ * For interning tree nodes that are numbered in order of creation. Most have the id parent + 1, so
+ * that id is tried first and is not stored, which saves a cache miss. `count` is the next free id.
  */
 static inline struct index_search index_search_child(const struct index *index, uint64_t hash,
 						     uint32_t parent, size_t count)

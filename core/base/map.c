@@ -31,7 +31,7 @@ void map_remove(struct map *map, uint64_t key)
 
 	size_t mask = map->capacity - 1, hole = (size_t)(map_probe(map, key) - map->slots);
 
-	/* Pull back each later entry that probed past the hole, so that no tombstone is needed. */
+	/* Move back each later entry that probed past the hole, so that no tombstone is needed. */
 	for (size_t at = (hole + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
 		size_t home = hash_word(map->slots[at].key) & mask;
 

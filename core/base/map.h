@@ -1,6 +1,6 @@
 /*
- * A hash table from a 64-bit key to a 64-bit value or a pointer. Zero is an empty map. A value of
- * zero (or NULL) means "absent", so store indexes plus one.
+ * A hash table from a 64-bit key to a 64-bit value or a pointer. A zeroed struct is empty. A value
+ * of zero (or NULL) means "absent", so store indexes plus one.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct map {
 	size_t count;
 };
 
-/* The key's slot, or the empty one where it would go. The map must have slots. */
+/* Returns the key's slot, or the empty one where it would go. The map must have slots. */
 static inline struct map_slot *map_probe(const struct map *map, uint64_t key)
 {
 	size_t mask = map->capacity - 1, at = hash_word(key) & mask;
@@ -56,7 +56,7 @@ static inline size_t map_bytes(const struct map *map)
 	return map->capacity * sizeof(*map->slots);
 }
 
-/* Declares `slot`, each used slot in turn. Nothing may be added or removed meanwhile. */
+/* Loops over the used slots. The body must not add or remove keys. */
 #define map_each(slot, map)                                                                        \
 	for (struct map_slot * (slot) = map_next(map, NULL); (slot); (slot) = map_next(map, slot))
 

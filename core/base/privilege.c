@@ -34,7 +34,7 @@ static bool in_user_namespace(void)
 	return stat("/proc/self/ns/user", &space) == 0 && space.st_ino != INITIAL_USER_NAMESPACE;
 }
 
-static bool is_effective(int number)
+static bool has_effective_capability(int number)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
@@ -47,9 +47,9 @@ bool has_capability(enum capability capability)
 {
 	/* These two were split off CAP_SYS_ADMIN, which still implies them. */
 	bool is_implied = (capability == NEEDS_PERFMON || capability == NEEDS_BPF) &&
-			  is_effective(CAP_SYS_ADMIN);
+			  has_effective_capability(CAP_SYS_ADMIN);
 
-	return (is_implied || is_effective(capabilities[capability].number)) &&
+	return (is_implied || has_effective_capability(capabilities[capability].number)) &&
 	       !in_user_namespace();
 }
 
@@ -67,23 +67,18 @@ const char *privilege_fix(enum capability capability)
 
 const char *memory_read_fix(void)
 {
-	long long scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
+	long long ptrace_scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
 
-	if (scope > 2)
+	if (ptrace_scope > 2)
 		return "kernel.yama.ptrace_scope is 3, which only a reboot lowers";
-	if (scope > 0 && geteuid() != 0)
+	if (ptrace_scope > 0 && geteuid() != 0)
 		return "use sudo, or 'sudo sysctl kernel.yama.ptrace_scope=0'";
 	return privilege_fix(NEEDS_SYS_PTRACE);
 }
 
 struct error *error_privilege(enum capability capability, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	autofree char *reason = xvasprintf(format, arguments);
-	va_end(arguments);
-
+	autofree char *reason = FORMATTED(format);
 	struct error *error = error_new("%s: %s", reason, privilege_fix(capability));
 
 	error->code = EPERM;

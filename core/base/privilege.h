@@ -1,4 +1,4 @@
-/* What to tell a user whom the kernel has refused. Root in a container can lack any capability. */
+/* Capability checks, and advice for permission errors. Root in a container can lack any of them. */
 #pragma once
 
 #include "core/base/error.h"
@@ -13,16 +13,16 @@ enum capability {
 	NEEDS_SETUID,
 };
 
-/* Whether we have it for the whole machine, and not only within a user namespace. */
+/* Whether this process has it for the whole machine, and not only within a user namespace. */
 bool has_capability(enum capability capability);
 
-/* How to get it, as a phrase: "use sudo", or what root lacks here. */
+/* Returns advice on how to get the capability, such as "use sudo". */
 const char *privilege_fix(enum capability capability);
 
-/* The same, for reading another process's memory, which Yama restricts too. */
+/* Returns advice for reading another process's memory, which Yama restricts too. */
 const char *memory_read_fix(void);
 
-/* "REASON: FIX", marked as `needs_sudo` unless we are root already. */
+/* Returns the error "REASON: ADVICE", with `needs_sudo` set unless this process is root. */
 never_null struct error *error_privilege(enum capability capability, const char *format, ...)
 	printf_like(2, 3);
 

@@ -20,12 +20,12 @@ struct queue {
 	struct wakeup has_messages, has_room;
 	atomic_bool closed, producer_waits;
 
-	char producer_line[CACHE_LINE];
+	char producer_padding[CACHE_LINE];
 	_Atomic uint64_t head;
-	_Atomic uint64_t floor; /* where the producer last rewound to: nothing lies before it */
+	_Atomic uint64_t rewound_to; /* no unread message is before this position */
 	uint64_t reserved_end;
 
-	char consumer_line[CACHE_LINE];
+	char consumer_padding[CACHE_LINE];
 	_Atomic uint64_t tail;
 	uint64_t peeked_end;
 };
@@ -70,10 +70,10 @@ size_t queue_backlog(const struct queue *queue)
 {
 	/* Pairs with the store in queue_release: the consumer is done with all before the tail. */
 	uint64_t tail = atomic_load_explicit(&queue->tail, memory_order_acquire);
-	uint64_t floor = atomic_load_explicit(&queue->floor, memory_order_relaxed);
+	uint64_t rewound_to = atomic_load_explicit(&queue->rewound_to, memory_order_relaxed);
 	uint64_t head = atomic_load_explicit(&queue->head, memory_order_relaxed);
 
-	return head - MIN(head, MAX(tail, floor));
+	return head - MIN(head, MAX(tail, rewound_to));
 }
 
 void *queue_reserve(struct queue *queue, size_t size, size_t spare)
@@ -83,9 +83,9 @@ void *queue_reserve(struct queue *queue, size_t size, size_t spare)
 	uint64_t next_lap = ALIGN_UP(start, queue->capacity);
 
 	if (backlog == 0) {
-		/* Rewinding keeps the ring's far end untouched, and its near end in the cache. */
+		/* Reusing the ring's start keeps it in the cache, and the other pages unused. */
 		start = next_lap;
-		atomic_store_explicit(&queue->floor, start, memory_order_relaxed);
+		atomic_store_explicit(&queue->rewound_to, start, memory_order_relaxed);
 	}
 
 	size_t gap = start + length > next_lap ? next_lap - start : 0;
@@ -115,7 +115,7 @@ void *queue_reserve_waiting(struct queue *queue, size_t size)
 
 void queue_commit(struct queue *queue)
 {
-	/* Pairs with the load in queue_peek: publishes the message and the floor. */
+	/* Pairs with the load in queue_peek: publishes the message and `rewound_to`. */
 	atomic_store_explicit(&queue->head, queue->reserved_end, memory_order_release);
 }
 
@@ -139,10 +139,10 @@ const void *queue_peek(struct queue *queue)
 	if (start == head)
 		return NULL;
 
-	/* The floor moves only while the queue is empty, so it cannot have passed this head. */
-	uint64_t floor = atomic_load_explicit(&queue->floor, memory_order_relaxed);
+	/* The producer rewinds only an empty queue, so this cannot be beyond `head`. */
+	uint64_t rewound_to = atomic_load_explicit(&queue->rewound_to, memory_order_relaxed);
 
-	start = MAX(start, floor);
+	start = MAX(start, rewound_to);
 	if (*header_at(queue, start) == WRAPPED)
 		start = ALIGN_UP(start, queue->capacity);
 	queue->peeked_end = start + *header_at(queue, start);

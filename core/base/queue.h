@@ -16,32 +16,32 @@ size_t queue_capacity(const struct queue *queue);
 
 /* For the producer. */
 
-/* Room for a message, or NULL unless `spare` more bytes would still be free. Never waits. */
+/* Returns room for a message, or NULL if under `spare` bytes would stay free. Never blocks. */
 void *queue_reserve(struct queue *queue, size_t size, size_t spare);
 
-/* Waits for the consumer instead of failing. */
+/* As queue_reserve, but blocks until the consumer has made room. */
 never_null void *queue_reserve_waiting(struct queue *queue, size_t size);
 
 /* Publishes the reserved message. It does not wake the consumer. */
 void queue_commit(struct queue *queue);
 
-/* One system call: make it after a run of messages. */
+/* Wakes the consumer. It costs a system call, so call it once for a batch of messages. */
 void queue_wake(struct queue *queue);
 
-/* Bytes that the consumer has yet to release. */
+/* Returns the bytes that the consumer has not yet released. */
 size_t queue_backlog(const struct queue *queue);
 
-/* No more messages will come. */
+/* Marks the end of the messages, and wakes the consumer. */
 void queue_close(struct queue *queue);
 
 /* For the consumer. */
 
-/* The oldest message, or NULL. It stays in place until it is released. */
+/* Returns the oldest message, or NULL. It is valid until queue_release. */
 const void *queue_peek(struct queue *queue);
 void queue_release(struct queue *queue);
 
-/* Sleeps until there may be a message. False once the queue is closed and empty. */
+/* Sleeps until there may be a message. Returns false once the queue is closed and empty. */
 bool queue_wait(struct queue *queue);
 
-/* The same, but for about `timeout` nanoseconds at most, unless that is 0. */
+/* As queue_wait, but returns after about `timeout` nanoseconds. 0 means no timeout. */
 bool queue_wait_for(struct queue *queue, uint64_t timeout);

@@ -1,6 +1,6 @@
 /*
- * The one bounds-checked reader for binary input, in little-endian order. A read past the end gives
- * zero or NULL and sets `failed`, which stays set: parse a whole structure, then check once.
+ * The one bounds-checked reader for binary input, in little-endian order. A read past the end
+ * returns zero or NULL and sets `failed`, which stays set: parse a structure, then check once.
  */
 #pragma once
 
@@ -31,7 +31,7 @@ static inline void reader_fail(struct reader *reader)
 	reader->position = reader->size;
 }
 
-/* The next `size` bytes, in place and perhaps unaligned. */
+/* Returns a pointer to the next `size` bytes, which may be unaligned. */
 static inline const void *reader_bytes(struct reader *reader, uint64_t size)
 {
 	if (unlikely(size > reader_left(reader) || !reader->data)) {
@@ -88,7 +88,7 @@ READER_INTEGER(16)
 READER_INTEGER(32)
 READER_INTEGER(64)
 
-/* A reader over the next `size` bytes, which this one skips. */
+/* Skips the next `size` bytes, and returns a reader over them. */
 static inline struct reader reader_part(struct reader *reader, uint64_t size)
 {
 	const void *bytes = reader_bytes(reader, size);
@@ -100,5 +100,5 @@ static inline struct reader reader_part(struct reader *reader, uint64_t size)
 uint64_t reader_uleb(struct reader *reader);
 int64_t reader_sleb(struct reader *reader);
 
-/* A string that ends within the data; "" on failure. */
+/* Returns the next NUL-terminated string, or "" on failure. */
 const char *reader_string(struct reader *reader);

@@ -1,8 +1,6 @@
 /* Reads another process's memory, without stopping it. */
 #pragma once
 
-#include <errno.h>
-
 #include "core/base/util.h"
 
 /*

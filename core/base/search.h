@@ -4,8 +4,8 @@
 #include <stddef.h>
 
 /*
- * How many of the first `count` positions satisfy `condition`, an expression in `at`. Those that
- * do must all come first.
+ * Returns how many of the first `count` positions satisfy `condition`, an expression in `at`. Those
+ * that do must all come first.
  *
  *	size_t started = count_leading(at, spans.count, spans.items[at].start <= address);
  */

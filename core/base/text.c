@@ -28,11 +28,8 @@ void buffer_add_byte(struct buffer *buffer, uint8_t byte)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-	va_list arguments;
+	autofree char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	autofree char *text = xvasprintf(format, arguments);
-	va_end(arguments);
 	buffer_add_text(buffer, text);
 }
 
@@ -140,7 +137,7 @@ struct figure figure_count(uint64_t count)
 static struct figure three_digits(double value, const char *unit)
 {
 	struct figure figure;
-	int decimals = value < 10 ? 2 : value < 100 ? 1 : 0;
+	int decimals = value >= 100 || same_text(unit, "B") ? 0 : value >= 10 ? 1 : 2;
 
 	snprintf(figure.text, sizeof(figure.text), "%.*f %s", decimals, value, unit);
 	return figure;
@@ -159,16 +156,10 @@ struct figure figure_duration(uint64_t nanoseconds)
 
 struct figure figure_bytes(uint64_t bytes)
 {
-	static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
-	double value = (double)bytes / 1024;
+	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+	double value = (double)bytes;
 	size_t unit = 0;
 
-	if (bytes < KIB) {
-		struct figure figure;
-
-		snprintf(figure.text, sizeof(figure.text), "%" PRIu64 " B", bytes);
-		return figure;
-	}
 	for (; value >= 1024 && unit + 1 < ARRAY_SIZE(units); unit++)
 		value /= 1024;
 	return three_digits(value, units[unit]);

@@ -1,9 +1,9 @@
-/* Building text, and making other people's text safe to show. */
+/* Building text, and making untrusted text safe to show. */
 #pragma once
 
 #include "core/base/vec.h"
 
-/* A growable run of bytes, always followed by a NUL once written to. Zero is empty. */
+/* A growable byte array, NUL-terminated once written to. A zeroed struct is empty. */
 struct buffer {
 	char *data;
 	size_t size, capacity;
@@ -35,7 +35,7 @@ char *text_sanitize(char *text);
 /* As text_sanitize, but line breaks stay. */
 char *text_sanitize_lines(char *text);
 
-/* The end of the text: whole characters, in at most `size` bytes. */
+/* Returns the longest suffix of whole characters that fits in `size` bytes. */
 const char *text_tail(const char *text, size_t size);
 
 /* A number as text, returned by value so that it can be used inside a printf call. */
@@ -47,5 +47,5 @@ struct figure figure_count(uint64_t count);	     /* 14,190 */
 struct figure figure_duration(uint64_t nanoseconds); /* 1.42 s */
 struct figure figure_bytes(uint64_t bytes);	     /* 3.5 MiB */
 
-/* The number of edits between two words, for "did you mean". */
+/* Returns the edit distance between two words, for "did you mean". */
 size_t text_distance(const char *a, const char *b);

@@ -14,13 +14,13 @@ struct thread {
 must_check struct error *thread_start(const char *name, void *(*run)(void *), void *argument,
 				      struct thread *thread);
 
-/* Does nothing for a thread that never started, or was joined already. */
+/* Does nothing for a thread that never started, or has been joined. */
 void thread_join(struct thread *thread);
 
-/* A condition whose deadlines are on the clock of clock_now. */
+/* Initialises a condition variable whose deadlines are clock_now times. */
 void condition_init(pthread_cond_t *condition);
 
-/* As pthread_cond_wait, but no longer than until the deadline. */
+/* As pthread_cond_wait, but returns at the deadline. */
 void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline);
 
 static inline void unlock_mutex(pthread_mutex_t **mutex)

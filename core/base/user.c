@@ -12,8 +12,8 @@
 
 #define ENTRY_SIZE (16 * KIB)
 
-/* glibc would otherwise load this machine's name service modules into a static program. */
-static void choose_databases(void)
+/* glibc would otherwise load the host's name service modules into a static program. */
+static void use_files_if_static(void)
 {
 #ifdef __GLIBC__
 	if (!is_statically_linked())
@@ -24,14 +24,14 @@ static void choose_databases(void)
 #endif
 }
 
-/* By name, or if that is NULL by number. */
+/* Looks up `name`, or `uid` if the name is NULL. */
 static bool find_account(const char *name, uid_t uid, struct user *user)
 {
-	static pthread_once_t chosen = PTHREAD_ONCE_INIT;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	autofree char *text = xmalloc(ENTRY_SIZE);
 	struct passwd entry, *found = NULL;
 
-	pthread_once(&chosen, choose_databases);
+	pthread_once(&once, use_files_if_static);
 	if (name)
 		getpwnam_r(name, &entry, text, ENTRY_SIZE, &found);
 	else
@@ -42,7 +42,7 @@ static bool find_account(const char *name, uid_t uid, struct user *user)
 	return found;
 }
 
-/* The largest value is no id: to the kernel it means "leave it unchanged". */
+/* UINT32_MAX is rejected: to setresuid it means "leave the id unchanged". */
 static bool parse_id(const char *text, uint32_t *id)
 {
 	if (!text || !*text || text[strspn(text, "0123456789")])

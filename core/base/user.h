@@ -14,16 +14,16 @@ struct user {
 
 typedef VEC(gid_t) group_list;
 
-/* By name or number. A number that has no account is also its own group. */
+/* Looks up a name or a uid. For a uid with no account, the gid is the same number. */
 must_check struct error *user_find(const char *name, struct user *user);
 void user_from_uid(uid_t uid, struct user *user);
 void user_free(struct user *user);
 
-/* All the groups that a login would give the user. */
+/* Fills `groups` with the user's primary and supplementary groups. */
 void user_groups(const struct user *user, group_list *groups);
 
-/* False unless we are root, and sudo made us so for another user. */
+/* Returns false unless this process is root, and another user started it with sudo. */
 bool sudo_caller(uid_t *uid, gid_t *gid);
 
-/* What ~ means to the person at the keyboard: sudo sets HOME to root's. NULL, or to be freed. */
+/* Returns the invoking user's home, even under sudo, or NULL. The caller frees it. */
 char *caller_home(void);

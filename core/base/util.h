@@ -17,7 +17,7 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 
-/* -1, 0 or 1, for qsort. */
+/* Returns -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define container_of(pointer, type, member)                                                        \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
@@ -69,13 +69,13 @@ static inline void close_descriptor(int *fd)
 		close(take_descriptor(fd));
 }
 
-static inline void close_stream(FILE **stream)
+static inline void close_stream(FILE **file)
 {
-	if (*stream)
-		fclose(*stream);
+	if (*file)
+		fclose(*file);
 }
 
-/* Equal text, where NULL equals only NULL. */
+/* Whether two strings are equal. NULL equals only NULL. */
 static inline bool same_text(const char *a, const char *b)
 {
 	return a == b || (a && b && strcmp(a, b) == 0);

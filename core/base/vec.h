@@ -1,4 +1,4 @@
-/* A typed, growable array. Zero is empty. The macros evaluate `vec` more than once. */
+/* A typed, growable array. A zeroed struct is empty. The macros evaluate `vec` more than once. */
 #pragma once
 
 #include "core/base/alloc.h"
@@ -38,7 +38,7 @@
 		}                                                                                  \
 	} while (0)
 
-/* Gives back the room that is not used. */
+/* Shrinks the capacity to the count. */
 #define vec_trim(vec)                                                                              \
 	((vec)->items = xreallocarray((vec)->items, (vec)->capacity = (vec)->count,                \
 				      sizeof(*(vec)->items)))
@@ -63,10 +63,10 @@
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 #define vec_bytes(vec) ((vec)->capacity * sizeof(*(vec)->items))
 
-/* Declares `item`, a pointer to each element in turn. */
+/* Loops with `item` pointing to each element. */
 #define vec_each(item, vec)                                                                        \
 	for (typeof(*(vec)->items) *(item) = (vec)->items;                                         \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
-/* For a local vector, whose first member is its memory: `autovec VEC(int) list = {0};` */
+/* Frees a local vector when it leaves scope: `autovec VEC(int) list = {0};` */
 #define autovec cleanup(free_pointer)

@@ -1,6 +1,5 @@
 #include "core/base/wakeup.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -24,9 +23,9 @@ void wakeup_signal(const struct wakeup *wakeup)
 
 void wakeup_clear(const struct wakeup *wakeup)
 {
-	eventfd_t rings;
+	eventfd_t count;
 
-	eventfd_read(wakeup->fd, &rings);
+	eventfd_read(wakeup->fd, &count);
 }
 
 bool wakeup_wait(const struct wakeup *wakeup, int timeout_ms)

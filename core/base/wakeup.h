@@ -1,10 +1,10 @@
-/* Wakes another thread. A ring is never missed, and many rings before a wait count as one. */
+/* An eventfd that wakes another thread. No signal is lost; several before a wait count as one. */
 #pragma once
 
 #include "core/base/error.h"
 
 struct wakeup {
-	int fd; /* readable once rung */
+	int fd; /* readable from wakeup_signal until it is cleared */
 };
 
 must_check struct error *wakeup_open(struct wakeup *wakeup);
@@ -14,5 +14,5 @@ void wakeup_close(struct wakeup *wakeup);
 void wakeup_signal(const struct wakeup *wakeup);
 void wakeup_clear(const struct wakeup *wakeup);
 
-/* Waits and silences; false if `timeout_ms` passed first. -1 waits for ever. */
+/* Waits for a signal and clears it. Returns false on a timeout; -1 means no timeout. */
 bool wakeup_wait(const struct wakeup *wakeup, int timeout_ms);

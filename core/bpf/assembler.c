@@ -60,9 +60,11 @@ int asm_finish(struct assembly *a, const char *name, uint32_t type, uint32_t fla
 {
 	union bpf_attr attr;
 
-	vec_each(step, &a->code)
-		if (BPF_CLASS(step->code) == BPF_JMP && BPF_OP(step->code) != BPF_CALL)
-			step->off = a->labels[step->off] - (step - a->code.items) - 1;
+	vec_each(instruction, &a->code)
+		if (BPF_CLASS(instruction->code) == BPF_JMP &&
+		    BPF_OP(instruction->code) != BPF_CALL)
+			instruction->off =
+				a->labels[instruction->off] - (instruction - a->code.items) - 1;
 	asm_emit(a, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 
 	autofree struct bpf_insn *code = take(a->code.items);

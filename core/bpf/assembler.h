@@ -7,7 +7,7 @@
 
 #define ASM_LABELS_MAX 8
 
-/* R0 has a helper's result and R1 to R5 its arguments; R6 to R9 survive a call. */
+/* R0 holds a helper's result and R1 to R5 its arguments; calls preserve R6 to R9. */
 enum {
 	R0,
 	R1,
@@ -22,7 +22,7 @@ enum {
 	STACK_TOP
 };
 
-/* Zero is empty. */
+/* A zeroed struct is an empty program. */
 struct assembly {
 	VEC(struct bpf_insn) code;
 	size_t labels[ASM_LABELS_MAX];
@@ -37,7 +37,7 @@ void asm_set_wide(struct assembly *a, int to, int kind, uint64_t value);
 /* to = from + addend */
 void asm_sum(struct assembly *a, int to, int from, int32_t addend);
 
-/* These move 64 bits. */
+/* These load and store 64 bits. */
 void asm_load(struct assembly *a, int to, int base, int offset);
 void asm_store(struct assembly *a, int base, int offset, int from);
 
@@ -48,7 +48,7 @@ void asm_label(struct assembly *a, int label);
 /* Adds the exit, loads the program and frees `a`. Returns a descriptor, or -1 with errno set. */
 int asm_finish(struct assembly *a, const char *name, uint32_t type, uint32_t flags);
 
-/* The kernel wants every unused byte zero, which an initialiser does not promise for a union. */
+/* The kernel requires unused bytes to be zero, which a union initialiser does not guarantee. */
 static inline union bpf_attr *bpf_attr_cleared(union bpf_attr *attr)
 {
 	return memset(attr, 0, sizeof(*attr));

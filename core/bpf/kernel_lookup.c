@@ -3,7 +3,7 @@
 
 #include <sys/syscall.h>
 
-/* By number, as older headers lack them. */
+/* Defined here because older headers lack them. */
 #define PROGRAM_TYPE_SYSCALL 31
 #define HELPER_SNPRINTF 165
 #define COMMAND_MAP_FREEZE 22
@@ -27,11 +27,11 @@ struct lookup_context {
 	char text[KERNEL_NAME_SIZE];
 };
 
-/* Where the program keeps its copy of the context, to which helpers may not write. */
+/* Stack offset of a copy of the context: BPF helpers may not write to the original. */
 #define COPY (-(int)sizeof(struct lookup_context))
 #define TEXT ((int)offsetof(struct lookup_context, text))
 
-/* The verifier takes a format only from a frozen, read-only map. */
+/* The verifier accepts a format only from a frozen, read-only map. */
 static int create_format_map(void)
 {
 	union bpf_attr attr;
@@ -95,7 +95,7 @@ bool kernel_name_parse(const char *text, uint64_t address, struct kernel_name *n
 	name->end = name->start + strtoull(rest + 1, &rest, 16);
 	snprintf(name->name, sizeof(name->name), "%.*s", (int)(plus - text), text);
 
-	/* As /proc/kallsyms has it. */
+	/* /proc/kallsyms lists BPF programs under the module [bpf]. */
 	bool is_bpf = starts_with(text, "bpf_prog_") && strspn(text + 9, "0123456789abcdef") == 16;
 
 	snprintf(name->module, sizeof(name->module), "%s",

@@ -5,7 +5,6 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
-#include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -14,14 +13,14 @@
 #include "core/base/privilege.h"
 #include "core/bpf/assembler.h"
 
-/* Before libbpf 0.7 it had another name. */
+/* Before libbpf 0.7, bpf_map_create had another name. */
 #ifndef HAVE_BPF_MAP_CREATE
 #define bpf_map_create(type, name, key_size, value_size, count, options)                           \
 	bpf_create_map_name(type, name, key_size, value_size, count, 0)
 #endif
 
 #define RING_SIZE (4 * MIB)
-#define MOST_PROCESSES 16384
+#define PROCESSES_MAX 16384
 #define GUESS_KEY UINT32_MAX
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
@@ -32,7 +31,7 @@ enum program_kind {
 	PROGRAM_KINDS,
 };
 
-/* Offsets in the running kernel's structures; -1 where it does not say. */
+/* Offsets in the running kernel's structures; -1 if BTF lacks them. */
 struct kernel_layout {
 	int mm, start_code, end_code;
 };
@@ -40,7 +39,7 @@ struct kernel_layout {
 struct string_probe {
 	int locations, readings; /* maps */
 	int programs[PROGRAM_KINDS];
-	struct map hooks; /* by tracepoint, the descriptor that holds its program, plus one */
+	struct map hooks; /* tracepoint id -> 1 + the descriptor with its program */
 	struct kernel_layout layout;
 	struct ring_buffer *ring;
 	struct string_reading *destination;
@@ -87,7 +86,7 @@ static void look_up(struct assembly *a, const struct string_probe *probe, int ke
 	asm_sum(a, LOCATION, R0, 0);
 }
 
-/* The ids must be those that samples have, which are of our own pid namespace. */
+/* Stores the pid and tid as samples have them: in this process's pid namespace. */
 static void identify_thread(struct assembly *a)
 {
 	struct stat space;
@@ -140,7 +139,7 @@ static struct kernel_layout read_kernel_layout(void)
 	return layout;
 }
 
-/* If the program's code is as large as the guess's, ADDRESS moves to where it is loaded here. */
+/* If the task's code size equals the guess's, relocates ADDRESS to the task's load address. */
 static void relocate_guess(struct assembly *a, struct kernel_layout layout)
 {
 	if (layout.mm < 0 || layout.start_code < 0 || layout.end_code < 0)
@@ -156,7 +155,7 @@ static void relocate_guess(struct assembly *a, struct kernel_layout layout)
 	asm_emit(a, BPF_ALU64 | BPF_ADD | BPF_X, ADDRESS, CODE_START, 0, 0);
 }
 
-/* Sets LOCATION and ADDRESS, for this process or else by the guess. */
+/* Sets LOCATION and ADDRESS from the process's entry, or else from the guess. */
 static void find_location(struct assembly *a, const struct string_probe *probe)
 {
 	look_up(a, probe, AT(pid));
@@ -194,10 +193,11 @@ static void read_text(struct assembly *a)
 }
 
 /*
- * As when the text is not paged in. With no reading of its own, the sample would take that of its
- * neighbour. A guess is mostly about a process that is not the target's, and is dropped.
+ * A failed read, as of a swapped-out page, is submitted so that its sample is not paired with
+ * another reading. A failed guess is dropped, since it is usually in a process that is not being
+ * profiled.
  */
-static void note_failure(struct assembly *a)
+static void handle_failed_read(struct assembly *a)
 {
 	asm_load(a, R1, LOCATION, OF_LOCATION(is_guess));
 	asm_jump_if(a, R1, BPF_JNE, 0, DONE);
@@ -216,7 +216,7 @@ static void assemble(struct assembly *a, const struct string_probe *probe, enum 
 	asm_label(a, READ);
 	read_text(a);
 	asm_label(a, FAILED);
-	note_failure(a);
+	handle_failed_read(a);
 
 	asm_label(a, SUBMIT);
 	asm_sum(a, R3, R0, offsetof(struct string_reading, text));
@@ -266,7 +266,7 @@ static struct error *load_programs(struct string_probe *probe)
 		assemble(&program, probe, kind);
 		probe->programs[kind] = asm_finish(&program, "stacktop", types[kind], 0);
 
-		/* A kernel may lack one of the other kinds, and then lacks its events too. */
+		/* A kernel that lacks another program type lacks its events too. */
 		if (kind == FOR_OVERFLOWS && probe->programs[kind] < 0)
 			return bpf_error("program");
 	}
@@ -277,7 +277,7 @@ static struct error *set_up(struct string_probe *probe)
 {
 	libbpf_set_print(NULL);
 	probe->locations = bpf_map_create(BPF_MAP_TYPE_HASH, "stacktop_sites", sizeof(uint32_t),
-					  sizeof(struct string_location), MOST_PROCESSES, NULL);
+					  sizeof(struct string_location), PROCESSES_MAX, NULL);
 	if (probe->locations < 0)
 		return bpf_error("map");
 	probe->readings =
@@ -322,8 +322,8 @@ static struct error *attach(const struct string_probe *probe, enum program_kind 
 }
 
 /*
- * A program on any of a tracepoint's descriptors runs for all of them. So it goes on just one,
- * which is ours and never enabled, and outlives the sampler's.
+ * A program attached to one descriptor of a tracepoint runs for all of them. So attach it once, to
+ * a disabled descriptor that the probe owns and that outlives the sampler's.
  */
 static struct error *hook_tracepoint(struct string_probe *probe, uint64_t id)
 {
@@ -375,7 +375,7 @@ bool string_probe_next(struct string_probe *probe, struct string_reading *readin
 
 #else
 
-/* There is never a probe, so nothing but the first two is ever called. */
+/* Creation always fails, so only string_probe_destroy is called after it. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 struct error *string_probe_create(struct string_probe **probe)

@@ -1,8 +1,8 @@
 /*
- * Reads a string from the target at the very moment of an event, with a small BPF program. Readings
- * travel in a ring of their own, and are matched to samples by thread and time.
+ * Reads a string from the target when an event fires, with a small BPF program. Readings use their
+ * own ring buffer, and are matched to samples by thread and time.
  *
- * The sampler thread attaches the program; the analyser thread does all the rest.
+ * The sampler thread calls string_probe_attach; the analyser thread sets locations and reads.
  */
 #pragma once
 
@@ -10,24 +10,24 @@
 
 #include "core/base/error.h"
 
-/* With its NUL. A BPF program has 512 bytes of stack. */
+/* Includes the NUL. It must fit a BPF program's 512-byte stack. */
 #define STRING_PROBE_MAX 448
 
-/* Where a process has the global. */
+/* Where the captured global variable is in one process. */
 struct string_location {
 	uint64_t address;
-	uint64_t is_pointer; /* to the text; otherwise the text is there */
+	uint64_t is_pointer; /* the variable points to the text, rather than holding it */
 	uint64_t is_guess;
 
-	/* Of the file that defines it: the size of its code, and the distance from there. */
+	/* The size of the defining file's code, and the variable's offset from its start. */
 	uint64_t code_size, from_code;
 };
 
 struct string_reading {
 	uint32_t tid, pid;
 	uint64_t time;
-	uint64_t precedes; /* its sample is known to be stamped later: not so for overflows */
-	uint64_t address;  /* of the global, which may have been a guess; 0 if the read failed */
+	uint64_t precedes; /* the sample's time is later; unknown for counter overflows */
+	uint64_t address;  /* of the variable, perhaps guessed; 0 if the read failed */
 	char text[STRING_PROBE_MAX];
 };
 
@@ -41,15 +41,15 @@ must_check struct error *string_probe_attach(struct string_probe *probe,
 					     const struct perf_event_attr *attr, bool is_uprobe,
 					     int fd);
 
-/* A NULL `location` forgets the process. */
+/* A NULL `location` removes the process's entry. */
 void string_probe_set(struct string_probe *probe, uint32_t pid,
 		      const struct string_location *location);
 
 /*
- * A process has its first events before we hear of it. For those the program guesses that it is
- * like this one: the same program loaded anew, or else a fork.
+ * Sets the location for processes that have none yet, as a new one's first events precede our
+ * reading its records. It is relocated if the code size matches, and otherwise used as for a fork.
  */
 void string_probe_guess(struct string_probe *probe, const struct string_location *location);
 
-/* The oldest reading, or false. No system call. */
+/* Takes the oldest reading, or returns false. It makes no system call. */
 bool string_probe_next(struct string_probe *probe, struct string_reading *reading);

@@ -115,6 +115,8 @@ TEST(figures_read_well)
 	assert_string_equal(figure_count(999).text, "999");
 	assert_string_equal(figure_duration(1420000000).text, "1.42 s");
 	assert_string_equal(figure_bytes(40 * MIB).text, "40.0 MiB");
+	assert_string_equal(figure_bytes(7).text, "7 B");
+	assert_string_equal(figure_bytes(KIB).text, "1.00 KiB");
 	assert_int_equal(text_distance("cycels", "cycles"), 2);
 }
 

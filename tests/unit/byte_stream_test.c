@@ -7,7 +7,7 @@
 
 #define SIZE (3 * MIB)
 
-/* As a recorder writes it: flushed, and with no end. */
+/* Compresses as a running recording does: flushed, with no gzip trailer. */
 static size_t pack_unfinished(const void *bytes, size_t size, uint8_t *packed, size_t room)
 {
 	z_stream state = {.next_in = (void *)bytes,
@@ -78,7 +78,7 @@ static void trickle_one(void *context)
 		byte_stream_stop(trickle->stream);
 }
 
-TEST(an_open_pipe_gives_what_has_arrived)
+TEST(an_open_pipe_returns_the_bytes_that_have_arrived)
 {
 	uint8_t packed[128];
 	int ends[2];
@@ -104,7 +104,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_peeks_and_skips_see_the_same_bytes),
-		cmocka_unit_test(an_open_pipe_gives_what_has_arrived),
+		cmocka_unit_test(an_open_pipe_returns_the_bytes_that_have_arrived),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

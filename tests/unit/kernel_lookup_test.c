@@ -3,7 +3,7 @@
 #include "symbols/kernel/kallsyms.h"
 #include "tests/unit/unit.h"
 
-TEST(the_kernels_words_give_bounds_and_a_module)
+TEST(a_printed_symbol_parses_to_bounds_and_a_module)
 {
 	struct kernel_name name;
 
@@ -19,7 +19,7 @@ TEST(the_kernels_words_give_bounds_and_a_module)
 	assert_false(kernel_name_parse("0xffffffffa0000000", 0x10, &name));
 }
 
-TEST(a_lookup_agrees_with_the_list)
+TEST(a_lookup_agrees_with_kallsyms)
 {
 	autoclose int program = kernel_lookup_open();
 	autofree char *list = file_read_text(KERNEL_SYMBOL_LIST);
@@ -41,8 +41,8 @@ TEST(a_lookup_agrees_with_the_list)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_kernels_words_give_bounds_and_a_module),
-		cmocka_unit_test(a_lookup_agrees_with_the_list),
+		cmocka_unit_test(a_printed_symbol_parses_to_bounds_and_a_module),
+		cmocka_unit_test(a_lookup_agrees_with_kallsyms),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -44,7 +44,7 @@ static void *produce(void *argument)
 	return NULL;
 }
 
-/* Gives the number of messages that arrived, having checked that each is whole and in order. */
+/* Returns the number of messages that arrived, having checked that each is whole and in order. */
 static uint64_t exchange(struct producer *producer)
 {
 	struct thread thread = {0};
@@ -80,7 +80,7 @@ TEST(a_dropping_producer_accounts_for_every_message)
 	assert_int_equal(received + producer.dropped, MESSAGES);
 }
 
-TEST(spare_room_is_kept_for_those_who_ask_for_none)
+TEST(spare_room_is_left_for_reservations_that_need_none)
 {
 	struct queue *queue;
 	size_t fitted = 0;
@@ -118,7 +118,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_waiting_producer_loses_and_reorders_nothing),
 		cmocka_unit_test(a_dropping_producer_accounts_for_every_message),
-		cmocka_unit_test(spare_room_is_kept_for_those_who_ask_for_none),
+		cmocka_unit_test(spare_room_is_left_for_reservations_that_need_none),
 		cmocka_unit_test(an_empty_queue_starts_again_at_its_beginning),
 	};
 
