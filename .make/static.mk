@@ -20,8 +20,8 @@ STATIC_LIBRARIES = -Wl,-u,_Unwind_Resume -lgcc_eh -Wl,--start-group $(call libra
 	-Wl,--end-group $(BUILD)/libelfutils_search.a
 
 # glibc warns of dlopen and the user database, which core/base/linkage.h keeps out of use.
-$(BUILD)/stacktop-static: $(BUILD)/obj/tui/cli/main.o $(BUILD)/obj/terminals.c $(ARCHIVES) | \
-		$(BUILD)/libelfutils_search.a
+$(BUILD)/stacktop-static: $(BUILD)/obj/tui/cli/main.o $(BUILD)/obj/terminals.c \
+		$(BUILD)/obj/.make/static_iconv.o $(ARCHIVES) | $(BUILD)/libelfutils_search.a
 	$(call say,LD,$@)
 	$(Q)$(LINK) -static $(STATIC_LIBRARIES) 2>$@.log || \
 		{ echo "A static build needs each library's .a file; see $@.log" >&2; exit 1; }

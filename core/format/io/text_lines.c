@@ -4,16 +4,17 @@
 
 #define BYTE_ORDER_MARK 0xfeff
 #define BYTE_ORDER_MARK_UTF8 "\xef\xbb\xbf"
-#define REPLACEMENT 0xfffd
-#define LAST_CHARACTER 0x10ffff
+#define REPLACEMENT_UTF8 "\xef\xbf\xbd"
 #define WIDEST_UNIT 4
 
 static uint32_t read_unit(struct reader *reader, struct encoding encoding)
 {
-	if (encoding.width == 2)
-		return encoding.big_endian ? __builtin_bswap16(reader_u16(reader))
-					   : reader_u16(reader);
-	return encoding.big_endian ? __builtin_bswap32(reader_u32(reader)) : reader_u32(reader);
+	uint32_t unit = 0;
+
+	for (unsigned i = 0; i < encoding.width; i++)
+		unit |= (uint32_t)reader_u8(reader)
+			<< 8 * (ends_with(encoding.name, "BE") ? encoding.width - 1 - i : i);
+	return reader->failed ? 0 : unit;
 }
 
 static bool is_plain_ascii(uint32_t unit)
@@ -23,7 +24,8 @@ static bool is_plain_ascii(uint32_t unit)
 
 struct encoding encoding_detect(struct reader head)
 {
-	static const struct encoding wide[] = {{4, false}, {4, true}, {2, false}, {2, true}};
+	static const struct encoding wide[] = {
+		{"UTF-32LE", 4}, {"UTF-32BE", 4}, {"UTF-16LE", 2}, {"UTF-16BE", 2}};
 
 	for (size_t i = 0; i < ARRAY_SIZE(wide); i++) {
 		struct reader units = head;
@@ -32,93 +34,71 @@ struct encoding encoding_detect(struct reader head)
 		if (first == BYTE_ORDER_MARK || (is_plain_ascii(first) && is_plain_ascii(second)))
 			return wide[i];
 	}
-	return (struct encoding){.width = 1};
+	return (struct encoding){"UTF-8", 1};
 }
 
 struct lines lines_over(struct byte_stream *stream)
 {
-	return (struct lines){.stream = stream,
-			      .encoding =
-				      encoding_detect(byte_stream_peek(stream, 2 * WIDEST_UNIT))};
+	struct encoding encoding = encoding_detect(byte_stream_peek(stream, 2 * WIDEST_UNIT));
+	iconv_t converter = encoding.width > 1 ? iconv_open("UTF-8", encoding.name) : NULL;
+
+	return (struct lines){.stream = stream, .encoding = encoding, .converter = converter};
 }
 
 void lines_free(struct lines *lines)
 {
+	if (lines->converter && lines->converter != (iconv_t)-1)
+		iconv_close(lines->converter);
 	buffer_free(&lines->text);
 }
 
-static void add_character(struct buffer *text, uint32_t character)
+/* Waits for `wanted` bytes, and returns the UTF-8 for as many buffered ones as can be converted. */
+static struct reader convert(struct lines *lines, size_t wanted)
 {
-	static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-	int trailing = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+	struct reader part = byte_stream_peek(lines->stream, wanted);
+	char *in = (char *)part.data, *out = lines->converted;
+	size_t left = part.size, room = sizeof(lines->converted);
 
-	buffer_add_byte(text, (uint8_t)(leads[trailing] | character >> 6 * trailing));
-	while (trailing--)
-		buffer_add_byte(text, 0x80 | ((character >> 6 * trailing) & 0x3f));
-}
-
-static bool is_surrogate(uint32_t unit, uint32_t half)
-{
-	return (unit & ~UINT32_C(0x3ff)) == half;
-}
-
-/* False at the end of the stream. */
-static bool next_wide_character(struct lines *lines, uint32_t *character)
-{
-	const uint32_t high = 0xd800, low = 0xdc00;
-	unsigned width = lines->encoding.width;
-	struct reader units = byte_stream_peek(lines->stream, width);
-
-	*character = read_unit(&units, lines->encoding);
-	if (!byte_stream_skip(lines->stream, width))
-		return false;
-	if (is_surrogate(*character, high)) {
-		units = byte_stream_peek(lines->stream, width);
-
-		uint32_t second = read_unit(&units, lines->encoding);
-
-		if (is_surrogate(second, low) && byte_stream_skip(lines->stream, width))
-			*character = 0x10000 + ((*character - high) << 10) + (second - low);
+	if (!lines->converter) {
+		byte_stream_skip(lines->stream, part.size);
+		return part;
 	}
-	if (*character > LAST_CHARACTER || is_surrogate(*character, high) ||
-	    is_surrogate(*character, low))
-		*character = REPLACEMENT;
-	return true;
+	iconv(lines->converter, &in, &left, &out, &room);
+	byte_stream_skip(lines->stream, part.size - left);
+	return reader_over(lines->converted, sizeof(lines->converted) - room);
 }
 
-/* Each adds text up to a line ending, and returns that: 0 if the stream or the room ended first. */
-
-static char read_wide_text(struct lines *lines)
+/* Returns false at the end of the stream, where part of a code unit is dropped. */
+static bool refill(struct lines *lines)
 {
-	uint32_t character;
+	if (!reader_left(&lines->pending))
+		lines->pending = convert(lines, lines->encoding.width);
 
-	while (lines->text.size <= LINE_LENGTH_MAX && next_wide_character(lines, &character)) {
-		if (character == '\n' || character == '\r')
-			return (char)character;
-		add_character(&lines->text, character);
-	}
-	return 0;
+	/* Half a surrogate pair needs the next read. What fails even then is an invalid unit. */
+	if (!lines->pending.size)
+		lines->pending = convert(lines, WIDEST_UNIT);
+	if (!lines->pending.size && byte_stream_skip(lines->stream, lines->encoding.width))
+		lines->pending = reader_over(REPLACEMENT_UTF8, strlen(REPLACEMENT_UTF8));
+	return lines->pending.size;
 }
 
-static char read_narrow_text(struct lines *lines)
+/* Appends text up to a line ending, and returns that ending: 0 at the end or the length limit. */
+static char read_text(struct lines *lines)
 {
-	struct reader part;
+	while (lines->text.size <= LINE_LENGTH_MAX && refill(lines)) {
+		const uint8_t *start = lines->pending.data + lines->pending.position;
+		size_t length = 0, left = reader_left(&lines->pending);
 
-	while (lines->text.size <= LINE_LENGTH_MAX &&
-	       (part = byte_stream_peek(lines->stream, 1)).size) {
-		size_t length = 0;
-
-		while (length < part.size && part.data[length] != '\n' && part.data[length] != '\r')
+		while (length < left && start[length] != '\n' && start[length] != '\r')
 			length++;
-		buffer_add(&lines->text, part.data, length);
-		byte_stream_skip(lines->stream, MIN(length + 1, part.size));
-		if (length < part.size)
-			return (char)part.data[length];
+		buffer_add(&lines->text, reader_bytes(&lines->pending, length), length);
+		if (length < left)
+			return (char)reader_u8(&lines->pending);
 	}
 	return 0;
 }
 
-/* Files that were joined end to end have one at the start of each. */
+/* Checked on every line, since each part of a concatenated file starts with one. */
 static void drop_byte_order_mark(struct buffer *text)
 {
 	size_t size = strlen(BYTE_ORDER_MARK_UTF8);
@@ -134,11 +114,14 @@ struct error *lines_next(struct lines *lines, bool *found)
 	char ending;
 	bool is_half_of_crlf;
 
+	if (lines->converter == (iconv_t)-1)
+		return error_new("%s: iconv cannot read %s here; convert the file to UTF-8",
+				 byte_stream_name(lines->stream), lines->encoding.name);
 	buffer_clear(&lines->text);
 	buffer_add_text(&lines->text, "");
 	lines->number++;
 	do {
-		ending = (lines->encoding.width == 1 ? read_narrow_text : read_wide_text)(lines);
+		ending = read_text(lines);
 		is_half_of_crlf = lines->after_return && ending == '\n' && !lines->text.size;
 		lines->after_return = ending == '\r';
 	} while (is_half_of_crlf);
@@ -154,11 +137,7 @@ struct error *lines_next(struct lines *lines, bool *found)
 
 struct error *lines_error(const struct lines *lines, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	autofree char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	autofree char *message = FORMATTED(format);
 
 	return error_new("%s: line %" PRIu64 ": %s", byte_stream_name(lines->stream), lines->number,
 			 message);
@@ -168,12 +147,9 @@ static bool is_utf8(const char *text)
 {
 	uint32_t character;
 
-	for (size_t length; *text; text += length) {
+	for (size_t length = 1; *text && length; text += length)
 		length = (uint8_t)*text < 0x80 ? 1 : text_decode(text, &character);
-		if (!length)
-			return false;
-	}
-	return true;
+	return !*text;
 }
 
 bool lines_assume_latin1(struct lines *lines)
@@ -184,7 +160,10 @@ bool lines_assume_latin1(struct lines *lines)
 	autobuffer struct buffer bytes = lines->text;
 
 	lines->text = (struct buffer){0};
-	for (size_t i = 0; i < bytes.size; i++)
-		add_character(&lines->text, (uint8_t)bytes.data[i]);
+	for (const uint8_t *byte = (uint8_t *)bytes.data; *byte; byte++) {
+		if (*byte >= 0x80)
+			buffer_add_byte(&lines->text, 0xc0 | *byte >> 6);
+		buffer_add_byte(&lines->text, *byte >= 0x80 ? *byte & 0xbf : *byte);
+	}
 	return true;
 }
