@@ -1,7 +1,7 @@
 # Finds the libraries, and installs Debian's or Ubuntu's packages for `make run` and `make test`.
 
 REQUIRED_PACKAGES := libncurses-dev libunwind-dev libelf-dev libdw-dev zlib1g-dev libiberty-dev \
-	liblzma-dev libzstd-dev libbsd-dev
+	liblzma-dev libzstd-dev libbsd-dev libpcre2-dev
 
 # Without one, its feature says which package is missing.
 OPTIONAL_PACKAGES := libtraceevent-dev libpfm4-dev libcapstone-dev libbpf-dev libdebuginfod-dev

@@ -1,27 +1,32 @@
 /*
- * What the user searches and filters with: an extended regular expression that ignores case unless
- * it has a capital. It also matches as plain text, so "libstdc++" and "operator[]" just work.
+ * A search or filter pattern: a POSIX extended regular expression that ignores case unless it has a
+ * capital. It also matches as plain text, so "libstdc++" and "operator[]" need no escapes.
+ * Matching changes a pattern's scratch state, so only one thread may use it at a time.
  */
 #pragma once
 
-#include "core/base/error.h"
+#include "core/base/notices.h"
 
 struct pattern;
 
-/* Never fails: text that is no valid expression, as while it is being typed, is plain text. */
+/* Never fails: an invalid expression, such as one that is half typed, matches as plain text. */
 never_null struct pattern *pattern_create(const char *text);
 void pattern_destroy(struct pattern *pattern);
 
-/* A usage error if `text` is no valid expression. */
+/* A text that exceeds the time or memory limit does not match. This has the pattern warn of that.
+ */
+never_null struct pattern *pattern_report_to(struct pattern *pattern, struct notices *notices);
+
+/* Returns a usage error if `text` is not a valid expression, or is too large to compile. */
 must_check struct error *pattern_check(const char *text);
 
 bool pattern_matches(const struct pattern *pattern, const char *text);
 
-/* Whether it matches the name or any one of the aliases, which are NULL or one a line. */
+/* Whether it matches the name or any alias. `aliases` is NULL, or has one on each line. */
 bool pattern_matches_name(const struct pattern *pattern, const char *name, const char *aliases);
 
-/* As pattern_matches, and gives the bytes of the match. */
+/* Finds the bytes to highlight: the leftmost, longest match. False if it cannot be located. */
 bool pattern_find(const struct pattern *pattern, const char *text, size_t *start, size_t *end);
 
-/* An expression that matches `text` and nothing else. The caller frees it. */
+/* Returns an expression that matches only `text`. The caller frees it. */
 never_null char *pattern_exact(const char *text);
