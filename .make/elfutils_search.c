@@ -1,6 +1,6 @@
 /*
  * For `make static`: elfutils 0.192, as in Debian 13, leaves these out of its static libraries.
- * Its tree begins with the root. No lock is needed, as each of our handles has one thread.
+ * The root is the first member of its tree. No lock is needed, as no handle is shared.
  */
 #include <search.h>
 #include <stddef.h>

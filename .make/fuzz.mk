@@ -1,8 +1,8 @@
 # make fuzz           run each tests/fuzz/NAME_fuzz.c under libFuzzer, for FUZZ_SECONDS each
-# make fuzz-replay    give each its seeds once, built as BUILD is and with no need of libFuzzer
+# make fuzz-replay    run each once on its seeds, in the ordinary build and without libFuzzer
 #
-# FUZZ="NAME..." picks targets. What a run learns stays in build/fuzz/corpus/NAME, and an input that
-# fails in build/fuzz/findings/NAME: copy that to tests/fuzz/corpus/NAME along with the fix.
+# FUZZ="NAME..." picks targets. New inputs are kept in build/fuzz/corpus/NAME, and failing ones in
+# build/fuzz/findings/NAME: copy those to tests/fuzz/corpus/NAME along with the fix.
 
 FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ ?= $(FUZZ_NAMES)
@@ -35,7 +35,7 @@ fuzzers:
 	$(Q)$(MAKE) $(AGAIN) BUILD=$(FUZZ_BUILD) CC=$(FUZZ_CC) CFLAGS='-O1 -g' \
 		SANITIZE=address,undefined,fuzzer-no-link $(FUZZ:%=$(FUZZ_BUILD)/fuzzers/%)
 
-# One target's failure does not keep the others from their turn.
+# The remaining targets still run after one fails.
 fuzz: fuzzers
 	$(Q)failed=; for name in $(FUZZ); do \
 		mkdir -p $(FUZZ_BUILD)/corpus/$$name $(FUZZ_BUILD)/findings/$$name; \

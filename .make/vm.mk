@@ -4,7 +4,7 @@
 #   check-vm-amd64   run this build on Debian's stock x86-64 kernel: as a user with sudo, then at
 #                    perf_event_paranoid 2 with Yama 1, then as root
 #
-# ARM64_TESTS and AMD64_TESTS are what pytest is given. The guests' packages are only unpacked,
+# ARM64_TESTS and AMD64_TESTS are the arguments for pytest. The guests' packages are only unpacked,
 # under VM: this machine's own packages and architectures are left as they are.
 
 VM ?= build/vm
