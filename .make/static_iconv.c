@@ -3,9 +3,13 @@
  * from shared modules, which the target machine may lack. Its built-in UCS-2 has no surrogate
  * pairs.
  */
-#include <iconv.h>
-
 #include "core/base/reader.h"
+
+/* As in <iconv.h>, whose parameter names differ between C libraries. */
+typedef void *iconv_t;
+iconv_t iconv_open(const char *to, const char *from);
+size_t iconv(iconv_t converter, char **in, size_t *left, char **out, size_t *room);
+int iconv_close(iconv_t converter);
 
 static struct source_encoding {
 	const char *name;

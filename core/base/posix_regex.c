@@ -109,13 +109,13 @@ const char *posix_regex_translate(const char *in, bool ignores_case, struct buff
 			if (!*++in)
 				return "trailing backslash";
 			atom = add_escape(out, *in) ? atom : NO_ATOM;
-		} else if (*in == ')' && !open_groups.count) {
-			add_literal(out, ')');
 		} else {
 			if (*in == '(')
 				vec_push(&open_groups, out->size);
-			else if (*in == ')')
+			else if (*in == ')' && open_groups.items && open_groups.count)
 				atom = open_groups.items[--open_groups.count];
+			else if (*in == ')')
+				buffer_add_byte(out, '\\'); /* an unmatched one is literal */
 			buffer_add_byte(out, *in);
 		}
 	}
