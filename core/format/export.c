@@ -4,29 +4,44 @@
 #include "core/format/pprof/pprof_write.h"
 #include "core/format/report/writers.h"
 
-static const struct {
+static const struct format_row {
 	struct format_info info;
-	void (*write)(const struct snapshot *snapshot, FILE *out); /* NULL for pprof */
+
+	/* A format has one of these: it prints a snapshot, or encodes the profile's samples. */
+	void (*write)(const struct snapshot *snapshot, FILE *out);
+	void (*encode)(struct profile *profile, const struct query *query, struct buffer *out);
+
+	bool backtraces, by_line, collapse_self_calls; /* as in a query */
+	bool compares_one_event;   /* with a baseline it shows no other events */
+	bool counts_timer_samples; /* by default, not their nanoseconds */
 } formats[FORMAT_COUNT] = {
 	[FORMAT_TEXT] = {{"text", ".txt", "hot functions with their callers", .compares = true},
-			 write_text},
+			 write_text,
+			 .collapse_self_calls = true,
+			 .compares_one_event = true},
 	[FORMAT_FOLDED] = {{"folded", ".folded", "one line a stack, for flame graph tools",
 			    .one_event = true},
-			   write_folded},
+			   write_folded,
+			   .counts_timer_samples = true},
 	[FORMAT_STACKS] = {{"stacks", ".stacks", "backtraces with file and line, heaviest first",
 			    .one_event = true},
-			   write_stacks},
+			   write_stacks,
+			   .backtraces = true,
+			   .by_line = true},
 	[FORMAT_JSON] = {{"json", ".json", "functions, threads and the call tree, for scripts",
 			  .compares = true},
-			 write_json},
+			 write_json,
+			 .backtraces = true},
 	[FORMAT_SVG] = {{"svg", ".svg", "a flame graph with zoom and search", .one_event = true,
 			 .compares = true},
 			write_svg},
 	[FORMAT_DOT] = {{"dot", ".dot", "a call graph for Graphviz", .one_event = true}, write_dot},
 	[FORMAT_PPROF] = {{"pprof", ".pprof", "pprof merged over time, for a profile store",
-			   .is_binary = true}},
+			   .is_binary = true},
+			  .encode = pprof_write_merged},
 	[FORMAT_RECORDING] = {{"recording", ".pb.gz", "pprof with time and threads, to open again",
-			       .is_binary = true}},
+			       .is_binary = true},
+			      .encode = pprof_write_recording},
 };
 
 const struct format_info *format_info(enum format format)
@@ -48,62 +63,72 @@ struct error *format_parse(const char *name, enum format *format)
 	return error_usage("unknown format '%s'; the formats are %s", name, buffer_text(&names));
 }
 
-/* The result borrows the query's strings. */
-static struct query adapt_query(const struct profile *profile, const struct query *query,
-				enum format format)
+struct export_data export_prepare(struct profile *profile, const struct query *query,
+				  enum format format)
 {
-	const struct format_info *info = format_info(format);
-	struct query adapted = *query;
+	const struct format_row *row = &formats[format];
+	struct export_data data = {format};
+	struct query adapted = *query; /* borrows its strings */
 
-	adapted.compare &= info->compares;
-	adapted.other_events &= !info->one_event && !(format == FORMAT_TEXT && adapted.compare);
+	adapted.compare &= row->info.compares;
+	adapted.other_events &=
+		!row->info.one_event && !(row->compares_one_event && adapted.compare);
 	adapted.timeline_bins = 0;
-	adapted.backtraces = format == FORMAT_STACKS || format == FORMAT_JSON ? SIZE_MAX : 0;
-	adapted.folding.by_line = format == FORMAT_STACKS;
-	adapted.folding.collapse_self_calls = format == FORMAT_TEXT;
-	if (format == FORMAT_FOLDED && query->weight == WEIGH_DEFAULT &&
+	adapted.backtraces = row->backtraces ? SIZE_MAX : 0;
+	adapted.folding.by_line = row->by_line;
+	adapted.folding.collapse_self_calls = row->collapse_self_calls;
+	if (row->counts_timer_samples && query->weight == WEIGH_DEFAULT &&
 	    query->event < profile_event_count(profile) &&
 	    profile_event(profile, query->event)->unit == UNIT_CPU_TIME)
 		adapted.weight = WEIGH_SAMPLES;
-	return adapted;
+	if (row->encode)
+		row->encode(profile, &adapted, &data.bytes);
+	else
+		data.snapshot = profile_snapshot(profile, &adapted);
+	return data;
 }
 
-static struct error *export_pprof(struct profile *profile, const struct query *query,
-				  enum format format, FILE *out)
+void export_free(struct export_data *data)
 {
-	struct pprof_span span = {0};
+	snapshot_destroy(take(data->snapshot));
+	buffer_free(&data->bytes);
+}
 
-	profile_window(profile, &query->window, &span.from, &span.to);
-	return format == FORMAT_PPROF ? pprof_write_merged(profile, query, &span, out)
-				      : pprof_write_recording(profile, query, &span, out);
+static struct error *write_stream(const struct export_data *data, FILE *out)
+{
+	if (data->snapshot)
+		formats[data->format].write(data->snapshot, out);
+	else
+		fwrite(data->bytes.data, 1, data->bytes.size, out);
+	return output_flush(out);
+}
+
+struct error *export_write_file(const struct export_data *data, const char *path,
+				struct notices *notices)
+{
+	struct output_file *file;
+
+	TRY(output_file_create(path, notices, &file));
+
+	struct error *error = write_stream(data, output_file_stream(file));
+
+	error = error ? error_context(error, "%s", path) : output_file_publish(file);
+	output_file_destroy(file);
+	return error;
 }
 
 struct error *export_to_stream(struct profile *profile, const struct query *query,
 			       enum format format, FILE *out)
 {
-	struct query adapted = adapt_query(profile, query, format);
+	cleanup(export_free) struct export_data data = export_prepare(profile, query, format);
 
-	profile_settle_names(profile);
-	if (format == FORMAT_PPROF || format == FORMAT_RECORDING)
-		return export_pprof(profile, &adapted, format, out);
-
-	struct snapshot *snapshot = profile_snapshot(profile, &adapted);
-
-	formats[format].write(snapshot, out);
-	snapshot_destroy(snapshot);
-	return output_flush(out);
+	return write_stream(&data, out);
 }
 
 struct error *export_to_path(struct profile *profile, const struct query *query, enum format format,
 			     const char *path)
 {
-	struct output_file *file;
+	cleanup(export_free) struct export_data data = export_prepare(profile, query, format);
 
-	TRY(output_file_create(path, profile_notices(profile), &file));
-
-	struct error *error = export_to_stream(profile, query, format, output_file_stream(file));
-
-	error = error ? error_context(error, "%s", path) : output_file_publish(file);
-	output_file_destroy(file);
-	return error;
+	return export_write_file(&data, path, profile_notices(profile));
 }

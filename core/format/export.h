@@ -1,6 +1,7 @@
-/* Writes what a query finds, in any format. Reports and the screen's save key both come here. */
+/* Writes a query's result in any format, for reports and for the screen's save key. */
 #pragma once
 
+#include "core/base/text.h"
 #include "core/profile/query/snapshot.h"
 #include "core/profile/store/profile.h"
 
@@ -22,16 +23,30 @@ struct format_info {
 	const char *summary;
 	bool is_binary;
 	bool one_event; /* it shows only the query's own event */
-	bool compares;	/* it shows the baseline, if the query asks for that */
+	bool compares;	/* it shows the baseline, if the query has `compare` */
 };
 
 const struct format_info *format_info(enum format format);
 must_check struct error *format_parse(const char *name, enum format *format);
 
-/* Each adapts the query to its format's needs, and waits for final names. */
-must_check struct error *export_to_stream(struct profile *profile, const struct query *query,
-					  enum format format, FILE *out);
+/* An export that no longer needs the profile, so that any thread can write it. Zero is empty. */
+struct export_data {
+	enum format format;
+	struct snapshot *snapshot; /* or NULL, if the file is in `bytes` */
+	struct buffer bytes;
+};
+
+/* Adapts the query to the format and runs it, with the best names so far. It does no I/O. */
+struct export_data export_prepare(struct profile *profile, const struct query *query,
+				  enum format format);
+void export_free(struct export_data *data);
 
 /* The file is private to its owner, and replaces an earlier one only once it is complete. */
+must_check struct error *export_write_file(const struct export_data *data, const char *path,
+					   struct notices *notices);
+
+/* Each prepares and writes, for a thread that owns the profile and may block. */
+must_check struct error *export_to_stream(struct profile *profile, const struct query *query,
+					  enum format format, FILE *out);
 must_check struct error *export_to_path(struct profile *profile, const struct query *query,
 					enum format format, const char *path);

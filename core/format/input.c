@@ -6,7 +6,7 @@
 #include "core/source/perf_data/perf_data.h"
 #include "core/source/perf_data/perf_file.h"
 
-/* Enough for any magic number, and less than the first that a stream sends. */
+/* Enough for any magic number, and less than the first write of any stream. */
 #define HEAD_SIZE 8
 
 struct input {
@@ -31,7 +31,7 @@ void input_close(struct input *input)
 	free(input);
 }
 
-/* What people give by mistake, and what to do about it; NULL for anything else. */
+/* Describes a kind of file that is often opened by mistake, with the fix; otherwise NULL. */
 static const char *explain_foreign(struct reader head)
 {
 	static const struct {
@@ -94,7 +94,7 @@ struct error *input_read_stacks(struct input *input, struct profile_builder *bui
 {
 	struct reader head = byte_stream_peek(input->stream, HEAD_SIZE);
 
-	/* In UTF-16, a word such as "php" is also three fields of pprof. */
+	/* In UTF-16, a word such as "php" also parses as three fields of pprof. */
 	bool is_pprof = pprof_recognise(head) && encoding_detect(head).width == 1;
 
 	byte_stream_on_idle(input->stream, flush, builder);

@@ -1,9 +1,10 @@
-/* Opens a profile of any kind, told by its content: pprof, perf.data or folded text. */
+/* Opens a profile of any kind, detected from its content: pprof, perf.data or folded text. */
 #pragma once
 
+#include "core/base/notices.h"
 #include "core/base/queue.h"
+#include "core/model/sampling.h"
 #include "core/profile/store/builder.h"
-#include "core/source/live/live.h"
 
 struct input;
 
@@ -12,13 +13,13 @@ must_check struct error *input_open(const char *path, struct notices *notices,
 				    struct input **input);
 void input_close(struct input *input);
 
-/* Reads enough to tell whether it holds records, as perf.data does, or finished stacks. */
+/* Reads enough to decide whether it holds records, as perf.data does, or finished stacks. */
 must_check struct error *input_identify(struct input *input, bool *holds_records);
 
 /*
- * Each reads to the end. A file that was cut off gives what is whole, and a notice. The first sends
- * a tick for time zero before any sample; the second flushes as a stream goes, and at the end.
- * Of `sampling`, only the choice of fields matters.
+ * Each reads to the end, or with a notice up to where the file is cut off. The first queues a tick
+ * for time zero before any sample, and uses only the choice of fields in `sampling`. The second
+ * flushes the builder whenever a pipe is idle, and at the end.
  */
 must_check struct error *input_read_records(struct input *input, const struct sampling *sampling,
 					    struct queue *queue);

@@ -1,35 +1,41 @@
-/* The profile's thread, and the mailbox through which the feed and the main thread reach it. */
+/* The profile's thread, and the inbox through which the feed and the main thread reach it. */
 #include "core/pipeline/session.h"
 
+#include "core/base/map.h"
 #include "core/base/thread.h"
 #include "core/base/wakeup.h"
 #include "core/pipeline/feed.h"
+#include "core/pipeline/sinks/io_thread.h"
 
-/* Past this the feed waits: a file's reader simply, a live run by dropping and counting. */
+/* With this many batches queued the feed blocks. A live run's sampler then drops and counts. */
 #define MOST_FILE_BATCHES 4
 #define MOST_LIVE_BATCHES 128
 
-/* A refresh may take this fraction of the time, at most. */
+/* Refreshing the snapshot takes at most one part in this many of the thread's time. */
 #define REFRESH_SHARE 4
 
-struct job {
-	profile_job *run;
+#define JOB_POLL_MILLISECONDS 5
+
+struct posted_job {
+	struct session *session;
+	struct job_steps steps;
 	void *context;
+	uint64_t ticket;
 };
 
-/* What has come for the profile's thread. */
+/* The work that other threads have queued for the profile's thread. */
 struct inbox {
 	VEC(struct batch *) batches;
-	VEC(struct job) jobs;
-	bool has_question;
-	struct query question;
+	VEC(struct posted_job *) jobs;
+	bool has_query;
+	struct query query;
 	uint64_t refresh;
 	bool names_improved, feed_ended, quit;
 };
 
-/* The question that is kept answered. */
-struct standing {
-	bool asked;
+/* The query whose snapshot is kept up to date. */
+struct current_query {
+	bool is_set;
 	struct query query;
 	uint64_t refresh;
 	bool stale;
@@ -45,11 +51,17 @@ struct session {
 	struct thread feed_thread, profile_thread;
 	struct wakeup has_work, has_news;
 
-	pthread_mutex_t lock; /* for all that follows */
+	/* These belong to the profile's thread. */
+	struct current_query current;
+	VEC(struct posted_job *) jobs; /* not run yet */
+	struct io_thread *io;
+
+	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t has_room;
 	struct inbox inbox;
-	struct snapshot *answer;
-	uint64_t jobs_posted, jobs_done;
+	struct snapshot *snapshot;
+	uint64_t last_ticket;
+	struct map open_tickets; /* a set */
 	bool finished;
 	struct error *failure;
 };
@@ -102,7 +114,7 @@ static void *run_feed(void *argument)
 	return NULL;
 }
 
-static struct inbox empty_inbox(struct session *session)
+static struct inbox take_inbox(struct session *session)
 {
 	HOLD(&session->lock);
 	struct inbox inbox = session->inbox;
@@ -114,11 +126,10 @@ static struct inbox empty_inbox(struct session *session)
 
 static void absorb(struct session *session, struct batch *batch)
 {
-	const struct session_config *config = session->config;
-
 	profile_absorb(session->profile, batch);
-	if (config->after_batch)
-		config->after_batch(session->profile, config->after_batch_context);
+	for (struct sink *const *sink = session->config->sinks; sink && *sink; sink++)
+		if (!(*sink)->on_batch(*sink, session->profile))
+			feed_stop(session->feed);
 	if (alloc_exhausted()) {
 		fail(session,
 		     error_new("memory ran out, so the run ended early; raise ulimit -v, or "
@@ -127,72 +138,130 @@ static void absorb(struct session *session, struct batch *batch)
 	}
 }
 
-static void answer(struct session *session, struct standing *standing)
+static void end_sinks(struct session *session)
 {
-	uint64_t start = clock_now();
-	struct snapshot *fresh = profile_snapshot(session->profile, &standing->query), *unread;
+	struct session_status status;
 
-	standing->stale = false;
-	standing->due = start + MAX(standing->refresh, (clock_now() - start) * REFRESH_SHARE);
+	session_get_status(session, &status);
+	for (struct sink *const *sink = session->config->sinks; sink && *sink; sink++)
+		(*sink)->on_end(*sink, session->profile, status.failure);
+}
+
+static void refresh_snapshot(struct session *session)
+{
+	struct current_query *current = &session->current;
+	uint64_t start = clock_now();
+	struct snapshot *fresh = profile_snapshot(session->profile, &current->query), *unread;
+
+	current->stale = false;
+	current->due = start + MAX(current->refresh, (clock_now() - start) * REFRESH_SHARE);
 	{
 		HOLD(&session->lock);
-		unread = session->answer;
-		session->answer = fresh;
+		unread = session->snapshot;
+		session->snapshot = fresh;
 	}
 	snapshot_destroy(unread);
+	wakeup_signal(&session->has_news);
 }
 
-/* Deals with one inbox, and says whether the main thread has something to see. */
-static bool serve(struct session *session, struct inbox *inbox, struct standing *standing)
+/* Runs the jobs at the front of the list that are ready, and returns how many. */
+static size_t run_ready_jobs(struct session *session, bool quitting)
 {
+	size_t count = 0;
+
+	for (; count < session->jobs.count; count++) {
+		const struct posted_job *job = session->jobs.items[count];
+
+		if (job->steps.is_ready && !job->steps.is_ready(session->profile, job->context) &&
+		    !quitting)
+			break;
+		if (job->steps.run)
+			job->steps.run(session->profile, job->context);
+	}
+	return count;
+}
+
+/* An io_task. */
+static bool finish_job(void *context)
+{
+	autofree struct posted_job *job = context;
+
+	if (job->steps.write)
+		job->steps.write(job->context);
+
+	HOLD(&job->session->lock);
+	map_remove(&job->session->open_tickets, job->ticket);
+	wakeup_signal(&job->session->has_news);
+	return true;
+}
+
+static void process_inbox(struct session *session, struct inbox *inbox)
+{
+	struct current_query *current = &session->current;
+
 	vec_each(batch, &inbox->batches)
 		absorb(session, *batch);
+	if (inbox->feed_ended)
+		end_sinks(session);
 	vec_each(job, &inbox->jobs)
-		job->run(session->profile, job->context);
-	if (inbox->has_question) {
-		query_free(&standing->query);
-		*standing = (struct standing){true, inbox->question, inbox->refresh};
+		vec_push(&session->jobs, *job);
+
+	size_t jobs_run = run_ready_jobs(session, inbox->quit);
+
+	if (inbox->has_query) {
+		query_free(&current->query);
+		*current = (struct current_query){true, inbox->query, inbox->refresh};
 	}
-	standing->stale |= standing->refresh && (inbox->batches.count || inbox->names_improved);
+	current->stale |= current->refresh && (inbox->batches.count || inbox->names_improved);
+	if (!inbox->quit &&
+	    (inbox->has_query || (current->is_set && jobs_run) ||
+	     (current->stale && (inbox->feed_ended || clock_now() >= current->due))))
+		refresh_snapshot(session);
 
-	bool answers = inbox->has_question || (standing->asked && inbox->jobs.count) ||
-		       (standing->stale && (inbox->feed_ended || clock_now() >= standing->due));
+	/* Report jobs and the end only now, when the snapshot shows their effect. */
+	while (jobs_run--) {
+		struct posted_job *job = session->jobs.items[0];
 
-	if (answers && !inbox->quit)
-		answer(session, standing);
-
-	HOLD(&session->lock);
-	session->jobs_done += inbox->jobs.count;
-	session->finished |= inbox->feed_ended;
-	return answers || inbox->jobs.count || inbox->feed_ended;
+		vec_remove_first(&session->jobs);
+		if (job->steps.write)
+			io_thread_post(session->io, finish_job, job, 0);
+		else
+			finish_job(job);
+	}
+	if (inbox->feed_ended) {
+		HOLD(&session->lock);
+		session->finished = true;
+		wakeup_signal(&session->has_news);
+	}
 }
 
-static int milliseconds_until_due(const struct standing *standing)
+static int milliseconds_until_due(const struct session *session)
 {
-	uint64_t now = clock_now();
+	uint64_t now = clock_now(), due = session->current.due;
 
-	if (!standing->stale)
-		return -1;
-	return (int)((standing->due - MIN(now, standing->due)) / MILLISECOND) + 1;
+	if (session->jobs.count)
+		return JOB_POLL_MILLISECONDS;
+	return session->current.stale ? (int)((due - MIN(now, due)) / MILLISECOND) + 1 : -1;
 }
 
 static void *run_profile(void *argument)
 {
 	struct session *session = argument;
-	struct standing standing = {0};
 
+	session->io = io_thread_create(session->notices);
 	for (bool quit = false; !quit;) {
-		wakeup_wait(&session->has_work, milliseconds_until_due(&standing));
+		wakeup_wait(&session->has_work, milliseconds_until_due(session));
 
-		struct inbox inbox = empty_inbox(session);
+		struct inbox inbox = take_inbox(session);
 
-		if (serve(session, &inbox, &standing))
-			wakeup_signal(&session->has_news);
+		process_inbox(session, &inbox);
 		quit = inbox.quit;
 		vec_free(&inbox.batches);
 		vec_free(&inbox.jobs);
 	}
-	query_free(&standing.query);
+	io_thread_destroy(session->io);
+	vec_free(&session->jobs);
+	query_free(&session->current.query);
 	return NULL;
 }
 
@@ -205,7 +274,8 @@ static struct error *start(struct session *session)
 	TRY(wakeup_open(&session->has_news));
 	session->symbolizer = symbolizer_create(&naming, session->notices);
 	session->profile =
-		profile_create(&(struct profile_options){config->max_memory, session->symbolizer},
+		profile_create(&(struct profile_options){config->max_memory, session->symbolizer,
+							 config->no_history},
 			       session->notices);
 	if (config->base) {
 		TRY(feed_create(config, config->base, absorb_baseline, session, session->notices,
@@ -257,8 +327,9 @@ void session_destroy(struct session *session)
 	profile_destroy(session->profile);
 	feed_destroy(session->feed);
 	feed_destroy(session->base_feed);
-	snapshot_destroy(session->answer);
-	query_free(&session->inbox.question);
+	snapshot_destroy(session->snapshot);
+	query_free(&session->inbox.query);
+	map_free(&session->open_tickets);
 	error_destroy(session->failure);
 	wakeup_close(&session->has_work);
 	wakeup_close(&session->has_news);
@@ -287,9 +358,9 @@ void session_get_status(struct session *session, struct session_status *status)
 void session_ask(struct session *session, const struct query *query, uint64_t refresh)
 {
 	HOLD(&session->lock);
-	query_free(&session->inbox.question);
-	query_copy(query, &session->inbox.question);
-	session->inbox.has_question = true;
+	query_free(&session->inbox.query);
+	query_copy(query, &session->inbox.query);
+	session->inbox.has_query = true;
 	session->inbox.refresh = refresh;
 	wakeup_signal(&session->has_work);
 }
@@ -299,21 +370,29 @@ struct snapshot *session_take_snapshot(struct session *session)
 	wakeup_clear(&session->has_news);
 
 	HOLD(&session->lock);
-	return take(session->answer);
+	return take(session->snapshot);
+}
+
+uint64_t session_post_steps(struct session *session, struct job_steps steps, void *context)
+{
+	HOLD(&session->lock);
+	struct posted_job job = {session, steps, context, ++session->last_ticket};
+
+	vec_push(&session->inbox.jobs, xmemdup(&job, sizeof(job)));
+	map_put(&session->open_tickets, job.ticket, true);
+	wakeup_signal(&session->has_work);
+	return job.ticket;
 }
 
 uint64_t session_post(struct session *session, profile_job *job, void *context)
 {
-	HOLD(&session->lock);
-	vec_push(&session->inbox.jobs, (struct job){job, context});
-	wakeup_signal(&session->has_work);
-	return ++session->jobs_posted;
+	return session_post_steps(session, (struct job_steps){.run = job}, context);
 }
 
 bool session_job_done(struct session *session, uint64_t ticket)
 {
 	HOLD(&session->lock);
-	return session->jobs_done >= ticket;
+	return !map_get(&session->open_tickets, ticket);
 }
 
 struct live *session_live(struct session *session)

@@ -1,17 +1,26 @@
 /*
- * A run, as the main thread sees it: a source being read, a profile growing, and questions being
- * answered, all on other threads. Nothing here blocks but session_finish.
+ * A run, as the main thread sees it. Other threads read the source, build the profile, run queries
+ * and write files. Only three calls block: session_create reads all of `base`, and session_finish
+ * and session_destroy wait for those threads.
  */
 #pragma once
 
+#include "core/pipeline/sinks/sink.h"
 #include "core/profile/query/snapshot.h"
-#include "core/profile/store/profile.h"
 #include "core/source/live/live.h"
 #include "symbols/download/download.h"
 #include "unwind/unwinder.h"
 
-/* Work that needs the profile, and so runs on its thread. */
+/* Work that needs the profile, and so runs on its thread. It must not block. */
 typedef void profile_job(struct profile *profile, void *context);
+
+/* A job that must wait for something first, or that ends with I/O. Any step may be NULL. */
+struct job_steps {
+	/* Polled on the profile's thread until it is true or the session ends. Later jobs wait. */
+	bool (*is_ready)(struct profile *profile, void *context);
+	profile_job *run;
+	void (*write)(void *context); /* on the session's I/O thread; later jobs do not wait */
+};
 
 struct session_config {
 	const char *input; /* a file, "-" for standard input, or NULL to sample `target` */
@@ -22,10 +31,8 @@ struct session_config {
 	bool no_join, no_inline;
 	const char *symfs;
 	size_t max_memory;
-
-	/* Runs after each batch is absorbed: at least once a second while sampling. May be NULL. */
-	profile_job *after_batch;
-	void *after_batch_context;
+	bool no_history;	   /* only the sinks need the samples, so queries find none */
+	struct sink *const *sinks; /* a list that ends with NULL, or NULL */
 };
 
 struct session_status {
@@ -50,21 +57,20 @@ int session_fd(const struct session *session);
 void session_get_status(struct session *session, struct session_status *status);
 
 /*
- * Replaces the standing question. It is answered at once, and if `refresh` is not 0, again as
- * samples arrive or names improve, no more often than that many nanoseconds. With `refresh` 0
- * there is the one answer only.
+ * Replaces the current query. A snapshot is built at once. Unless `refresh` is 0, more follow as
+ * samples arrive or names improve, at least that many nanoseconds apart.
  */
 void session_ask(struct session *session, const struct query *query, uint64_t refresh);
 
-/* The newest answer, which the caller then owns, or NULL. It also quiets session_fd. */
+/* Returns the newest snapshot, which the caller then owns, or NULL. It also resets session_fd. */
 struct snapshot *session_take_snapshot(struct session *session);
 
 /*
- * Runs `job` on the profile's thread, in order of posting, then answers the standing question
- * again. The result is a ticket; once it is done, what the job wrote may be read. Every job runs
- * before session_finish or session_destroy returns.
+ * Each runs a job, in order of posting, and then the current query again. It returns a ticket; once
+ * that is done, the job's results may be read. Every job is done when session_finish returns.
  */
 uint64_t session_post(struct session *session, profile_job *job, void *context);
+uint64_t session_post_steps(struct session *session, struct job_steps steps, void *context);
 bool session_job_done(struct session *session, uint64_t ticket);
 
 /* NULL for a file. */

@@ -1,6 +1,7 @@
 /* Saving a profile and opening it again changes nothing, whatever is in it. */
 #include "core/base/text.h"
 #include "core/format/export.h"
+#include "core/format/io/gzip_writer.h"
 #include "core/format/pprof/pprof_read.h"
 #include "core/format/pprof/pprof_write.h"
 #include "core/pipeline/sinks/recorder.h"
@@ -183,14 +184,20 @@ TEST(all_before_a_flush_can_be_read)
 	struct profile *profile = random_profile(1);
 	struct notices *notices = notices_create();
 	autobuffer struct buffer bytes = {0};
-	FILE *out = open_memstream(&bytes.data, &bytes.size);
-	struct pprof_writer *writer = pprof_writer_create(profile, &(struct pprof_span){0}, out);
+	struct pprof_writer *writer = pprof_writer_create(profile, &(struct pprof_span){0}, false);
+	struct gzip_writer *gzip = gzip_writer_create();
 
 	profile_each_sample(profile, &(struct query){.other_events = true}, pprof_writer_add,
 			    writer);
-	assert_ok(pprof_writer_flush(writer));
+
+	struct pprof_chunk chunk = pprof_writer_take_chunk(writer, 0, false);
+
+	gzip_compress(gzip, &chunk.tables, GZIP_MORE, &bytes);
+	gzip_compress(gzip, &chunk.samples, GZIP_FLUSH, &bytes);
+	buffer_free(&chunk.tables);
+	buffer_free(&chunk.samples);
+	gzip_writer_destroy(gzip);
 	pprof_writer_destroy(writer);
-	fclose(out);
 
 	struct profile *again = opened(&bytes, notices);
 
@@ -204,7 +211,7 @@ TEST(all_before_a_flush_can_be_read)
 
 struct recording {
 	struct profile *capped, *complete;
-	struct recorder *recorder;
+	struct sink *recorder;
 };
 
 static void absorb_and_record(void *context, struct batch *batch)
@@ -212,7 +219,7 @@ static void absorb_and_record(void *context, struct batch *batch)
 	struct recording *recording = context;
 
 	profile_absorb(recording->capped, batch);
-	assert_ok(recorder_update(recording->recorder, recording->capped));
+	assert_true(recording->recorder->on_batch(recording->recorder, recording->capped));
 }
 
 static void run_for_a_while(batch_sink *sink, void *context)
@@ -244,25 +251,62 @@ TEST(recording_keeps_what_the_memory_cap_drops)
 		.capped = profile_create(&(struct profile_options){.max_memory = 2 * MIB}, NULL),
 		.complete = profile_create(&(struct profile_options){0}, NULL),
 	};
+	struct recorder_options options = {path, .max_backlog = SIZE_MAX};
+	struct recorder_totals totals;
 	struct byte_stream *saved;
 
-	assert_ok(recorder_create(&(struct recorder_options){path}, notices, &recording.recorder));
+	assert_ok(recorder_create(&options, notices, &recording.recorder));
 	run_for_a_while(absorb_and_record, &recording);
 	run_for_a_while(absorb, recording.complete);
-	assert_ok(recorder_finish(recording.recorder, recording.capped, false));
+	recording.recorder->on_end(recording.recorder, recording.capped, false);
+	assert_ok(recorder_finish(recording.recorder, &totals));
+	free(totals.path);
 	assert_ok(byte_stream_open(path, &saved));
 	unlink(path);
 
 	struct profile *again = read_and_close(saved, notices);
 
 	assert_int_equal(digest(again), digest(recording.complete));
-	assert_int_equal(notices_count(notices), 1);
-	assert_notice_has(notices, 0, "--max-memory");
-	recorder_destroy(recording.recorder);
+	assert_int_equal(notices_count(notices), 0);
 	notices_destroy(notices);
 	profile_destroy(again);
 	profile_destroy(recording.capped);
 	profile_destroy(recording.complete);
+}
+
+/* The stream is locked until the run has ended, so a recorder that blocks would hang here. */
+TEST(stalled_output_drops_and_counts)
+{
+	struct notices *notices = notices_create();
+	struct recording recording = {
+		.capped = profile_create(&(struct profile_options){.no_history = true}, NULL)};
+	FILE *out = tmpfile();
+	struct recorder_options options = {"stalled", out, .max_backlog = 1};
+	struct recorder_totals totals;
+
+	flockfile(out);
+	assert_ok(recorder_create(&options, notices, &recording.recorder));
+	run_for_a_while(absorb_and_record, &recording);
+	recording.recorder->on_end(recording.recorder, recording.capped, false);
+	funlockfile(out);
+	assert_ok(recorder_finish(recording.recorder, &totals));
+	free(totals.path);
+
+	autobuffer struct buffer bytes = {.size = (size_t)ftello(out)};
+
+	bytes.data = xmalloc(bytes.size);
+	assert_int_equal(pread(fileno(out), bytes.data, bytes.size, 0), bytes.size);
+	fclose(out);
+
+	struct profile *again = opened(&bytes, notices);
+
+	assert_int_equal(profile_event_samples(again, 0), SAMPLES);
+	assert_int_equal(profile_facts(again)->losses[LOSS_QUEUE], 299 * SAMPLES);
+	assert_int_equal(notices_count(notices), 2);
+	assert_notice_has(notices, 1, "44,850 samples were left out");
+	notices_destroy(notices);
+	profile_destroy(again);
+	profile_destroy(recording.capped);
 }
 
 int main(void)
@@ -272,6 +316,7 @@ int main(void)
 		cmocka_unit_test(merged_profile_keeps_the_stacks),
 		cmocka_unit_test(all_before_a_flush_can_be_read),
 		cmocka_unit_test(recording_keeps_what_the_memory_cap_drops),
+		cmocka_unit_test(stalled_output_drops_and_counts),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,44 +1,18 @@
 /* stacktop record: samples to a file, a series of files or a pipe. */
-#include <stdatomic.h>
-
-#include "core/base/text.h"
 #include "core/pipeline/sinks/recorder.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/run.h"
 
 #define DEFAULT_PATH "stacktop.pb.gz"
 
-/* Until the run ends, all but `session` belongs to the profile's thread. */
-struct recording {
-	struct recorder *recorder;
-	struct error *failure;
-	struct session *_Atomic session; /* NULL for the first moments */
-};
-
-static void recording_free(struct recording *recording)
-{
-	recorder_destroy(recording->recorder);
-	error_destroy(recording->failure);
-}
-
-static void save_batch(struct profile *profile, void *context)
-{
-	struct recording *recording = context;
-	struct session *session = recording->session;
-
-	if (!recording->failure)
-		recording->failure = recorder_update(recording->recorder, profile);
-	if (recording->failure && session)
-		session_stop(session);
-}
-
-static struct error *prepare(struct options *options, struct notices *notices,
-			     struct recording *recording)
+static struct error *create_recorder(struct options *options, struct notices *notices,
+				     struct sink **recorder)
 {
 	struct recorder_options saving = {
 		.path = options->output ?: DEFAULT_PATH,
 		.rotate = options->rotate,
 		.keep = options->keep,
+		.max_backlog = options->session.max_memory / 4,
 	};
 
 	if (strcmp(saving.path, "-") == 0) {
@@ -52,43 +26,34 @@ static struct error *prepare(struct options *options, struct notices *notices,
 		saving.stream = stdout;
 		options->session.target.command_fds[STDOUT_FILENO] = STDERR_FILENO;
 	}
-	/* Nobody knows yet what will be asked of the file. */
-	options->session.sampling.all_fields = true;
-	options->session.after_batch = save_batch;
-	options->session.after_batch_context = recording;
-	return recorder_create(&saving, notices, &recording->recorder);
-}
-
-static void report_where(struct run *run, const struct recorder_totals *totals)
-{
-	if (totals->files > 1)
-		old_notice(run->notices, "wrote %s files; the last is %s",
-			   figure_count(totals->files).text, totals->path);
-	else if (totals->bytes)
-		old_notice(run->notices, "wrote %s (%s); open it with: stacktop view %s",
-			   totals->path, figure_bytes(totals->bytes).text, totals->path);
+	return recorder_create(&saving, notices, recorder);
 }
 
 struct error *command_record(struct options *options, int *status)
 {
-	cleanup(recording_free) struct recording recording = {0};
+	struct sink *sinks[2] = {0};
 	cleanup(run_free) struct run run = {.notices = notices_create()};
+	struct recorder_totals totals;
 
-	TRY(prepare(options, run.notices, &recording));
+	TRY(create_recorder(options, run.notices, &sinks[0]));
+	options->session.sinks = sinks;
+	options->session.no_history = true;
+	/* The file's reader may group or weigh by any field. */
+	options->session.sampling.all_fields = true;
 	run_hold_signals(options);
-	TRY(run_start(options, &run));
-	recording.session = run.session;
 
-	struct error *failure = run_wait(&run, !same_text(options->output, "-"));
+	struct error *failure =
+		run_start(options, &run) ?: run_wait(&run, !same_text(options->output, "-"));
+	struct error *write_failure = recorder_finish(sinks[0], &totals);
+	autofree char *path = totals.path;
 
-	if (!recording.failure)
-		recording.failure =
-			recorder_finish(recording.recorder, run.profile, failure != NULL);
-	if (recorder_totals(recording.recorder)->files || recording.failure) {
-		report_where(&run, recorder_totals(recording.recorder));
+	if (totals.files > 1)
+		notice_info(run.notices, "wrote-recordings", totals.files, path);
+	else if (totals.bytes)
+		notice_info(run.notices, "wrote-recording", path, totals.bytes, path);
+	if (totals.files || write_failure)
 		run_print_summary(&run);
-	}
-	*status = run_exit_status(&run);
-	return error_first(error_context(take(recording.failure), "the recording ended early"),
-			   failure);
+	if (run.session)
+		*status = run_exit_status(&run);
+	return error_first(error_context(write_failure, "the recording ended early"), failure);
 }

@@ -1,4 +1,4 @@
-/* Waiting for a run with no screen: its progress, and what Ctrl-C does at each point. */
+/* Waits for a run that has no screen: shows its progress, and handles Ctrl-C. */
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -9,7 +9,7 @@
 
 #define PROGRESS_INTERVAL (500 * MILLISECOND)
 
-/* Where standard error is no terminal, progress is a line now and then. */
+/* If standard error is not a terminal, progress is logged as whole lines at these times. */
 #define FIRST_LOG_DELAY SECOND
 #define LOG_INTERVAL (5 * SECOND)
 
@@ -25,7 +25,7 @@ struct wait {
 	int columns_shown;
 };
 
-/* One that was ignored when stacktop started, as under nohup, stays ignored. */
+/* SIGHUP stays ignored if it was ignored when stacktop started, as under nohup. */
 static sigset_t stop_signals(void)
 {
 	struct sigaction hangup;
@@ -43,7 +43,7 @@ void run_hold_signals(const struct options *options)
 {
 	sigset_t signals = stop_signals();
 
-	/* A baseline is read during the start, which must then be open to Ctrl-C. */
+	/* session_create reads the whole baseline, and Ctrl-C must be able to end that. */
 	if (!options->session.base)
 		pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
@@ -69,7 +69,7 @@ static void show_progress(struct wait *wait, const char *text)
 	fprintf(stderr, "%.*s\r", wait->columns_shown, line);
 }
 
-/* NULL while sampling, when the terminal may be the command's. */
+/* Returns NULL while sampling, when the command may be using the terminal. */
 static char *describe_progress(const struct wait *wait)
 {
 	const struct session_status *status = &wait->status;
@@ -106,7 +106,7 @@ static void report_progress(struct wait *wait)
 	}
 }
 
-/* The signal that has come, or 0. */
+/* Returns the pending signal, or 0. */
 static int read_interrupt(struct wait *wait)
 {
 	struct signalfd_siginfo received;
@@ -118,8 +118,8 @@ static int read_interrupt(struct wait *wait)
 	return (int)received.ssi_signo;
 }
 
-/* Sleeps until there is news, a signal or progress to show. */
-static void take_turn(struct wait *wait)
+/* Prints notices and progress, then sleeps until a session event, a signal or the next update. */
+static void poll_once(struct wait *wait)
 {
 	struct run *run = wait->run;
 	struct pollfd waiters[] = {{session_fd(run->session), POLLIN}, {wait->signals, POLLIN}};
@@ -137,9 +137,7 @@ static void take_turn(struct wait *wait)
 static void skip_downloads(struct wait *wait)
 {
 	if (download_possible())
-		old_notice(wait->run->notices,
-			   "interrupted: the remaining downloads were skipped, so "
-			   "names may be missing");
+		notice_warning(wait->run->notices, "interrupted-downloads");
 	session_skip_downloads(wait->run->session);
 }
 
@@ -148,45 +146,46 @@ static void wait_for_samples(struct wait *wait)
 	struct run *run = wait->run;
 
 	while (!wait->status.finished) {
-		take_turn(wait);
+		poll_once(wait);
 
 		int received = read_interrupt(wait);
 
 		if (!received)
 			continue;
 		if (!wait->status.is_live)
-			old_notice(run->notices, "interrupted: this is only the start of the file");
+			notice_warning(run->notices, "interrupted-reading");
 
-		/* Ctrl-C is also the usual way to end sampling, after which names are wanted. */
+		/* Ctrl-C is also the usual way to end sampling, which must not skip later
+		 * downloads. */
 		if (!wait->status.is_live || received != SIGINT || *wait->status.download.text)
 			skip_downloads(wait);
 		session_stop(run->session);
 	}
 }
 
-static void settle_names(struct profile *profile, void *context)
+static bool names_are_final(struct profile *profile, void *context)
 {
 	(void)context;
-	profile_settle_names(profile);
+	return profile_names_are_final(profile);
 }
 
 static void wait_for_names(struct wait *wait)
 {
 	struct run *run = wait->run;
-	uint64_t ticket = session_post(run->session, settle_names, NULL);
+	uint64_t ticket = session_post_steps(run->session,
+					     (struct job_steps){.is_ready = names_are_final}, NULL);
 
 	wait->show_at = clock_now() + PROGRESS_INTERVAL;
 	wait->log_at = clock_now() + FIRST_LOG_DELAY;
 	while (!session_job_done(run->session, ticket)) {
-		take_turn(wait);
+		poll_once(wait);
 		if (!read_interrupt(wait))
 			continue;
 		if (*wait->status.download.text) {
 			skip_downloads(wait);
 			continue;
 		}
-		old_notice(run->notices,
-			   "interrupted: some names, inlined functions and lines may be missing");
+		notice_warning(run->notices, "interrupted-naming");
 		session_skip_slow_names(run->session);
 		return;
 	}
@@ -205,14 +204,14 @@ struct error *run_wait(struct run *run, bool needs_names)
 	pthread_sigmask(signal_fd >= 0 ? SIG_BLOCK : SIG_UNBLOCK, &signals, NULL);
 	wait_for_samples(&wait);
 
-	/* Ctrl-C may have ended the command first; it must not also cost the names. */
+	/* Discard a Ctrl-C that ended the command first: it must not also skip the names. */
 	while (read_interrupt(&wait))
 		;
 	if (needs_names && !(config->input && wait.status.failure))
 		wait_for_names(&wait);
 	erase_progress(&wait);
 
-	/* Nor may a repeat of it cost the results. */
+	/* Discard repeats too, which would kill the process once signals are unblocked. */
 	for (struct signalfd_siginfo late; read(signal_fd, &late, sizeof(late)) > 0;)
 		;
 	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);

@@ -1,13 +1,11 @@
 #include "core/format/io/gzip_writer.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #define WITH_GZIP_HEADER 16
 
 struct gzip_writer {
 	z_stream zlib;
-	FILE *out;
 };
 
 static void *allocate(void *context, unsigned count, unsigned size)
@@ -22,11 +20,10 @@ static void release(void *context, void *memory)
 	free(memory);
 }
 
-struct gzip_writer *gzip_writer_create(FILE *out)
+struct gzip_writer *gzip_writer_create(void)
 {
 	struct gzip_writer *writer = xnew(struct gzip_writer);
 
-	writer->out = out;
 	writer->zlib = (z_stream){.zalloc = allocate, .zfree = release};
 	/* With an allocator that cannot fail, only wrong arguments could make this fail. */
 	if (deflateInit2(&writer->zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
@@ -37,37 +34,25 @@ struct gzip_writer *gzip_writer_create(FILE *out)
 
 void gzip_writer_destroy(struct gzip_writer *writer)
 {
-	deflateEnd(&writer->zlib);
+	if (writer)
+		deflateEnd(&writer->zlib);
 	free(writer);
 }
 
-static void pack(struct gzip_writer *writer, int flush)
+void gzip_compress(struct gzip_writer *writer, struct buffer *input, enum gzip_mode mode,
+		   struct buffer *output)
 {
+	static const int flushes[] = {
+		[GZIP_MORE] = Z_NO_FLUSH, [GZIP_FLUSH] = Z_SYNC_FLUSH, [GZIP_FINISH] = Z_FINISH};
 	uint8_t packed[16 * KIB];
 
+	writer->zlib.next_in = (Bytef *)input->data;
+	writer->zlib.avail_in = (uInt)input->size;
 	do {
 		writer->zlib.next_out = packed;
 		writer->zlib.avail_out = sizeof(packed);
-		deflate(&writer->zlib, flush);
-		/* What follows a gap would turn a file that is only cut off into a damaged one. */
-		if (!ferror(writer->out))
-			fwrite(packed, 1, sizeof(packed) - writer->zlib.avail_out, writer->out);
+		deflate(&writer->zlib, flushes[mode]);
+		buffer_add(output, packed, sizeof(packed) - writer->zlib.avail_out);
 	} while (!writer->zlib.avail_out);
-}
-
-void gzip_write(struct gzip_writer *writer, const void *bytes, size_t size)
-{
-	writer->zlib.next_in = bytes;
-	writer->zlib.avail_in = (uInt)size;
-	pack(writer, Z_NO_FLUSH);
-}
-
-void gzip_flush(struct gzip_writer *writer)
-{
-	pack(writer, Z_SYNC_FLUSH);
-}
-
-void gzip_finish(struct gzip_writer *writer)
-{
-	pack(writer, Z_FINISH);
+	buffer_clear(input);
 }

@@ -15,9 +15,9 @@
 
 struct output_file {
 	char *path;
-	int folder; /* held open, so that nothing on the way can be swapped meanwhile */
+	int folder; /* held open, so that nobody can swap a part of the path meanwhile */
 	char *name;
-	char *temporary; /* a name that it has only until it is published, or NULL */
+	char *temporary; /* its name until it is published, or NULL */
 	bool in_place, published;
 	FILE *stream;
 	struct notices *notices;
@@ -81,18 +81,15 @@ static char *temporary_name(void)
 			 hash_combine((uint64_t)getpid(), clock_now()));
 }
 
-/* Only a file that we have just created is ever given away. */
+/* Under sudo the caller becomes the owner. Use it only on a file that was just created. */
 static struct error *adopt_new(struct output_file *file, int fd)
 {
 	uid_t uid;
 	gid_t gid;
 
 	if (sudo_caller(&uid, &gid) && fchown(fd, uid, gid) < 0)
-		old_notice_error(
-			file->notices,
-			error_errno(errno,
-				    "%s is private to root, since it cannot be given to user %u",
-				    file->path, uid));
+		notice_warning(file->notices, "output-stays-roots", file->path, uid,
+			       strerror(errno));
 	return adopt(file, fd);
 }
 
@@ -100,14 +97,14 @@ static struct error *adopt_new(struct output_file *file, int fd)
 static struct error *open_temporary(struct output_file *file)
 {
 	if (access("/proc/self/fd", X_OK) == 0) {
-		int nameless = openat(file->folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+		int nameless = openat(file->folder, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
 
 		if (nameless >= 0)
 			return adopt_new(file, nameless);
 	}
 
 	autofree char *name = temporary_name();
-	int fd = openat(file->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int fd = openat(file->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return error_errno(errno, "cannot create a file in its folder");
@@ -127,7 +124,7 @@ static struct error *splice_link(int link, const char *rest, char **path)
 	return NULL;
 }
 
-/* Deals with the first part of `path`, and gives what is `left` to walk, or opens the stream. */
+/* Resolves the first component of `path`. Sets `left` to the rest, or opens the stream. */
 static struct error *walk_one(struct output_file *file, char *path, int *links, char **left)
 {
 	if (*path == '/')
@@ -220,6 +217,14 @@ bool output_file_is_replaceable(const struct output_file *file)
 	return !file->in_place;
 }
 
+bool output_file_is_at_its_path(const struct output_file *file)
+{
+	struct stat own, named;
+
+	return fstat(fileno(file->stream), &own) == 0 && stat(file->path, &named) == 0 &&
+	       own.st_dev == named.st_dev && own.st_ino == named.st_ino;
+}
+
 struct error *output_file_remove_beside(const struct output_file *file, const char *path)
 {
 	if (unlinkat(file->folder, path_basename(path), 0) < 0 && errno != ENOENT)
@@ -234,7 +239,7 @@ struct error *output_flush(FILE *stream)
 	return error_errno(errno ?: EIO, "cannot write the output");
 }
 
-/* A link cannot replace a file, as a rename does. */
+/* linkat cannot replace a file, so link to a temporary name, which is then renamed. */
 static bool link_as_temporary(struct output_file *file)
 {
 	autofree char *source = xasprintf("/proc/self/fd/%d", fileno(file->stream));

@@ -1,14 +1,17 @@
 #include "core/format/pprof/pprof_encoder.h"
 
 #include "core/format/pprof/pprof.h"
-#include "core/profile/query/visit.h"
 
 /* Numbers of up to this many digits fit pprof's signed ones. */
 #define DIGITS_MAX 18
 
 void pprof_encoder_free(struct pprof_encoder *encoder)
 {
-	buffer_free(&encoder->out);
+	vec_each(location, &encoder->provisional)
+		dso_unref(location->dso);
+	vec_free(&encoder->provisional);
+	buffer_free(&encoder->provisional_tables);
+	buffer_free(&encoder->tables);
 	buffer_free(&encoder->part);
 	string_pool_free(&encoder->strings);
 	map_free(&encoder->mappings);
@@ -16,23 +19,24 @@ void pprof_encoder_free(struct pprof_encoder *encoder)
 	map_free(&encoder->locations);
 }
 
-uint64_t pprof_encode_string(struct pprof_encoder *encoder, const char *text)
+void pprof_encode_string(struct pprof_encoder *encoder, uint32_t field, const char *text,
+			 struct buffer *message)
 {
 	const char *string = text ?: "";
 	size_t known = encoder->strings.strings.count;
 	uint32_t id = string_pool_id(&encoder->strings, string);
 
 	if (id > known)
-		protobuf_put_bytes(&encoder->out, PROFILE_STRING, string, strlen(string));
-	return id - 1;
+		protobuf_put_bytes(&encoder->tables, PROFILE_STRING, string, strlen(string));
+	protobuf_put_number(message, field, id - 1);
 }
 
 static void put_string(struct pprof_encoder *encoder, uint32_t field, const char *text)
 {
-	protobuf_put_number(&encoder->part, field, pprof_encode_string(encoder, text));
+	pprof_encode_string(encoder, field, text, &encoder->part);
 }
 
-/* Gives the key's id, and whether that is new. */
+/* Sets `id` to the key's id, and returns whether that is new. */
 static bool assign_id(struct map *ids, uint64_t key, uint64_t *id)
 {
 	*id = map_get(ids, key);
@@ -63,7 +67,7 @@ static uint64_t encode_mapping(struct pprof_encoder *encoder, const struct locat
 	protobuf_put_number(part, MAPPING_KIND, location->kind);
 	put_string(encoder, MAPPING_NAME, library->name);
 	protobuf_put_number(part, MAPPING_HAS_PATH, library->path != NULL);
-	protobuf_put_part(&encoder->out, PROFILE_MAPPING, part);
+	protobuf_put_part(&encoder->tables, PROFILE_MAPPING, part);
 	return id;
 }
 
@@ -79,18 +83,13 @@ static uint64_t encode_function(struct pprof_encoder *encoder, const struct site
 	put_string(encoder, FUNCTION_SIGNATURE, site->signature ?: site->name);
 	put_string(encoder, FUNCTION_FILE, site->file);
 	put_string(encoder, FUNCTION_ALIASES, site->aliases);
-	protobuf_put_part(&encoder->out, PROFILE_FUNCTION, &encoder->part);
+	protobuf_put_part(&encoder->tables, PROFILE_FUNCTION, &encoder->part);
 	return id;
 }
 
-static void encode_location(struct pprof_encoder *encoder, const struct sampled_frame *frame)
+static void encode_location(struct pprof_encoder *encoder, uint64_t id,
+			    const struct location_info *location, struct buffer *out)
 {
-	const struct location_info *location = &frame->location;
-	uint64_t id;
-
-	if (!assign_id(&encoder->locations, frame->key, &id))
-		return;
-
 	autobuffer struct buffer message = {0};
 
 	protobuf_put_number(&message, LOCATION_ID, id);
@@ -104,18 +103,61 @@ static void encode_location(struct pprof_encoder *encoder, const struct sampled_
 		protobuf_put_part(&message, LOCATION_LINE, &encoder->part);
 	}
 	protobuf_put_number(&message, LOCATION_INLINED, location->sites[0].inlined);
-	protobuf_put_part(&encoder->out, PROFILE_LOCATION, &message);
+	protobuf_put_part(out, PROFILE_LOCATION, &message);
+}
+
+static uint64_t location_id(struct pprof_encoder *encoder, const struct sampled_frame *frame)
+{
+	/* Equal provisional names in two DSOs, such as two JITs, may end up different. */
+	uint64_t provisional_key = hash_combine(frame->key, (uintptr_t)frame->dso);
+	uint64_t id = map_get(&encoder->locations, frame->key)
+			      ?: map_get(&encoder->locations, provisional_key);
+
+	if (id)
+		return id;
+
+	uint64_t offset = frame->location.offset;
+	bool provisional = encoder->profile && frame->dso &&
+			   profile_name_is_provisional(encoder->profile, frame->dso, offset);
+
+	id = ++encoder->location_count;
+	map_put(&encoder->locations, provisional ? provisional_key : frame->key, id);
+	if (provisional)
+		vec_push(&encoder->provisional,
+			 (struct provisional_location){id, provisional_key, dso_ref(frame->dso),
+						       offset});
+	encode_location(encoder, id, &frame->location,
+			provisional ? &encoder->provisional_tables : &encoder->tables);
+	return id;
+}
+
+void pprof_encode_renamed(struct pprof_encoder *encoder, bool all, struct buffer *out)
+{
+	struct site_info sites[INLINE_DEPTH_MAX];
+	struct location_info names;
+	size_t kept = 0;
+
+	vec_each(old, &encoder->provisional) {
+		if (!all && profile_name_is_provisional(encoder->profile, old->dso, old->offset)) {
+			encoder->provisional.items[kept++] = *old;
+			continue;
+		}
+		profile_name_code(encoder->profile, old->dso, old->offset, sites, &names);
+		encode_location(encoder, old->id, &names, out);
+		map_remove(&encoder->locations, old->key);
+		dso_unref(old->dso);
+	}
+	encoder->provisional.count = kept;
 }
 
 void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group *group,
 			struct buffer *sample)
 {
-	/* Outermost first, since pprof takes the first mapping to be the main program. */
+	/* Assign ids outermost first: pprof takes the first mapping to be the main program. */
 	for (uint32_t i = 0; i < group->frame_count; i++)
-		encode_location(encoder, &group->frames[i]);
+		location_id(encoder, &group->frames[i]);
 	for (uint32_t i = group->frame_count; i-- > 0;)
-		protobuf_put_varint(&encoder->part,
-				    map_get(&encoder->locations, group->frames[i].key));
+		protobuf_put_varint(&encoder->part, location_id(encoder, &group->frames[i]));
 	if (group->frame_count)
 		protobuf_put_part(sample, SAMPLE_LOCATION, &encoder->part);
 }
@@ -140,7 +182,7 @@ static void encode_text(struct pprof_encoder *encoder, const char *key, const ch
 	protobuf_put_part(sample, SAMPLE_LABEL, &encoder->part);
 }
 
-/* A number stays out of the string table if it will read back the same. pprof drops a zero. */
+/* Whether the text survives being stored as a number. Zero does not: pprof drops it. */
 static bool is_plain_number(const char *text)
 {
 	size_t digits = strspn(text, "0123456789");

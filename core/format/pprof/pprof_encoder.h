@@ -1,24 +1,36 @@
-/* Gives strings and frames their numbers in a pprof file, writing each when it is first used. */
+/* Assigns pprof's ids to strings, mappings, functions and locations, and encodes each once. */
 #pragma once
 
 #include "core/base/map.h"
 #include "core/base/string_pool.h"
 #include "core/format/pprof/protobuf.h"
 #include "core/profile/query/visit.h"
-#include "core/profile/store/profile.h"
 
-/* Zero is a new one. The first string must be "". */
+struct provisional_location {
+	uint64_t id, key;
+	struct dso *dso; /* a reference */
+	uint64_t offset;
+};
+
+/* Zero is empty. The first string must be "". */
 struct pprof_encoder {
-	struct buffer out; /* whole fields of the profile, for the owner to take away */
+	struct buffer tables; /* encoded fields of the profile, which the owner takes */
 	struct string_pool strings;
 	struct map mappings, functions, locations; /* from a hash to an id */
+	uint64_t location_count;
 	struct buffer part;
+
+	/* If `profile` is set, locations with provisional names stay out of `tables`. */
+	struct profile *profile;
+	struct buffer provisional_tables;
+	VEC(struct provisional_location) provisional;
 };
 
 void pprof_encoder_free(struct pprof_encoder *encoder);
 
-/* NULL is "". */
-uint64_t pprof_encode_string(struct pprof_encoder *encoder, const char *text);
+/* Adds a field that holds the text's index in the string table. NULL is "". */
+void pprof_encode_string(struct pprof_encoder *encoder, uint32_t field, const char *text,
+			 struct buffer *message);
 
 /* These add to a Sample message. */
 void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group *group,
@@ -27,3 +39,9 @@ void pprof_encode_labels(struct pprof_encoder *encoder, const struct labels *lab
 			 const char *event, struct buffer *sample);
 void pprof_encode_number(struct pprof_encoder *encoder, const char *key, uint64_t number,
 			 const char *unit, struct buffer *sample);
+
+/*
+ * Encodes into `out`, under their old ids, the provisional locations whose names are now final.
+ * With `all` it also encodes the rest, with the best names so far.
+ */
+void pprof_encode_renamed(struct pprof_encoder *encoder, bool all, struct buffer *out);

@@ -1,15 +1,15 @@
 #include "core/format/pprof/pprof_foreign.h"
 
 /* How one sample type's values become samples and weights. */
-struct meaning {
+struct value_column {
 	struct event_info info;
-	bool is_event; /* not merely the count of another's samples */
+	bool is_event; /* false if it only counts the samples of other types */
 	uint32_t event;
 	uint64_t scale;
-	size_t counted_by; /* the value that has the number of samples */
+	size_t counted_by; /* the index of the value that holds the number of samples */
 };
 
-typedef VEC(struct meaning) meaning_list;
+typedef VEC(struct value_column) column_list;
 
 void pprof_foreign_free(struct pprof_foreign *foreign)
 {
@@ -26,7 +26,7 @@ static struct error *wrong_value_count(size_t found, size_t expected)
 			 expected);
 }
 
-/* After its values, an entry's sums have the number of records that went into it. */
+/* A tally entry holds the sum of each value, and then the number of records summed. */
 static struct error *add_sample(struct pprof_foreign *foreign, struct reader message)
 {
 	const number_list *values = &foreign->sample.values;
@@ -88,61 +88,61 @@ struct error *pprof_foreign_add(struct pprof_foreign *foreign, const struct prot
 
 static struct error *interpret_type(const struct pprof_foreign *foreign,
 				    const struct pprof_tables *tables, size_t position,
-				    struct meaning *meaning)
+				    struct value_column *column)
 {
 	const struct pprof_type *type = &foreign->types.items[position];
-	struct event_info *info = &meaning->info;
+	struct event_info *info = &column->info;
 	const char *unit;
 
 	TRY(pprof_string(tables, type->fields[TYPE_NAME], &info->name));
 	TRY(pprof_string(tables, type->fields[TYPE_UNIT], &unit));
 	info->name = *info->name ? info->name : "samples";
-	meaning->is_event =
+	column->is_event =
 		position || foreign->types.count == 1 || strcmp(info->name, "samples") != 0;
-	meaning->scale = pprof_time_unit(unit) ?: 1;
+	column->scale = pprof_time_unit(unit) ?: 1;
 	if (pprof_time_unit(unit))
 		info->unit = starts_with(info->name, "cpu") ? UNIT_CPU_TIME : UNIT_WAIT_TIME;
 	else if (starts_with(unit, "byte"))
 		info->unit = UNIT_BYTES;
 	if (memcmp(type, &foreign->period_type, sizeof(*type)) == 0 &&
-	    foreign->period <= INT64_MAX / meaning->scale)
-		info->period = foreign->period * meaning->scale;
+	    foreign->period <= INT64_MAX / column->scale)
+		info->period = foreign->period * column->scale;
 	if (info->unit == UNIT_CPU_TIME && info->period)
 		info->frequency = (uint32_t)((SECOND + info->period / 2) / info->period);
 	if (position < foreign->totals.count &&
-	    foreign->totals.items[position] > INT64_MAX / meaning->scale)
+	    foreign->totals.items[position] > INT64_MAX / column->scale)
 		return pprof_count(UINT64_MAX, &(uint64_t){0});
 	return NULL;
 }
 
-/* By custom a count comes before what it counts: samples and cpu, objects and space. */
+/* By convention a count comes before what it counts: samples and cpu, objects and space. */
 static struct error *interpret_types(const struct pprof_foreign *foreign,
-				     const struct pprof_tables *tables, meaning_list *meanings)
+				     const struct pprof_tables *tables, column_list *columns)
 {
 	size_t count = foreign->types.count, counter = count, first = count - 1;
 
-	vec_extend(meanings, count);
+	vec_extend(columns, count);
 	for (size_t i = 0; i < count; i++) {
-		struct meaning *meaning = &meanings->items[i];
+		struct value_column *column = &columns->items[i];
 
-		TRY(interpret_type(foreign, tables, i, meaning));
-		if (meaning->info.unit == UNIT_EVENTS && (i == 0 || meanings->items[0].is_event))
+		TRY(interpret_type(foreign, tables, i, column));
+		if (column->info.unit == UNIT_EVENTS && (i == 0 || columns->items[0].is_event))
 			counter = i;
-		meaning->counted_by = counter;
-		if (meaning->is_event && foreign->default_type &&
+		column->counted_by = counter;
+		if (column->is_event && foreign->default_type &&
 		    foreign->types.items[i].fields[TYPE_NAME] == foreign->default_type)
 			first = i;
 	}
-	/* The default type is to be event 0. */
-	builder_event(tables->builder, &meanings->items[first].info);
-	vec_each(meaning, meanings)
-		if (meaning->is_event)
-			meaning->event = builder_event(tables->builder, &meaning->info);
+	/* The default type becomes event 0. */
+	builder_event(tables->builder, &columns->items[first].info);
+	vec_each(column, columns)
+		if (column->is_event)
+			column->event = builder_event(tables->builder, &column->info);
 	return NULL;
 }
 
 static void count_entry(struct pprof_foreign *foreign, struct profile_builder *builder,
-			const meaning_list *meanings, const uint64_t *sums)
+			const column_list *columns, const uint64_t *sums)
 {
 	struct pprof_sample *sample = &foreign->sample;
 	struct run_facts *facts = builder_facts(builder);
@@ -150,16 +150,16 @@ static void count_entry(struct pprof_foreign *foreign, struct profile_builder *b
 	if (sample->has_time)
 		facts->duration = MAX(MAX(facts->duration, sample->time + 1),
 				      MIN(foreign->duration, PPROF_TIME_MAX));
-	for (size_t i = 0; i < meanings->count; i++) {
-		const struct meaning *meaning = &meanings->items[i];
-		const struct event_info *info = &meaning->info;
-		uint64_t weight = sums[i] * meaning->scale, samples = sums[meaning->counted_by];
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct value_column *column = &columns->items[i];
+		const struct event_info *info = &column->info;
+		uint64_t weight = sums[i] * column->scale, samples = sums[column->counted_by];
 
-		if (!meaning->is_event || !weight)
+		if (!column->is_event || !weight)
 			continue;
-		if (meaning->counted_by == meanings->count && info->frequency)
+		if (column->counted_by == columns->count && info->frequency)
 			samples = weight / info->period;
-		sample->labels.event = meaning->event;
+		sample->labels.event = column->event;
 		builder_add(builder, sample->time, sample->stack,
 			    builder_labels(builder, &sample->labels), MAX(samples, 1), weight);
 	}
@@ -174,7 +174,7 @@ static struct error *cut_too_early(void)
 struct error *pprof_foreign_finish(struct pprof_foreign *foreign, struct pprof_tables *tables,
 				   bool cut_off, struct notices *notices)
 {
-	autovec meaning_list meanings = {0};
+	autovec column_list columns = {0};
 	size_t whole = 0;
 
 	if (!tables->strings.count || !foreign->types.count)
@@ -183,7 +183,7 @@ struct error *pprof_foreign_finish(struct pprof_foreign *foreign, struct pprof_t
 					   foreign->types.count ? "strings" : "sample types");
 	if (foreign->tally.entries.count && foreign->totals.count != foreign->types.count)
 		return wrong_value_count(foreign->totals.count, foreign->types.count);
-	TRY(error_context(interpret_types(foreign, tables, &meanings), "%s",
+	TRY(error_context(interpret_types(foreign, tables, &columns), "%s",
 			  cut_off ? "cut off" : "its sample types"));
 	vec_each(entry, &foreign->tally.entries) {
 		TRY(pprof_sample_parse(&foreign->sample, reader_over(entry->key, entry->key_size)));
@@ -193,14 +193,11 @@ struct error *pprof_foreign_finish(struct pprof_foreign *foreign, struct pprof_t
 		if (error && !cut_off)
 			return error;
 		if (!error)
-			count_entry(foreign, tables->builder, &meanings, entry->sums);
+			count_entry(foreign, tables->builder, &columns, entry->sums);
 		whole += !error;
 		error_destroy(error);
 	}
 	if (foreign->negative_values)
-		old_notice(notices,
-			   "%s negative values were left out; to see a difference, give the two "
-			   "profiles as FILE and --base FILE",
-			   figure_count(foreign->negative_values).text);
+		notice_warning(notices, "pprof-negative-values", foreign->negative_values);
 	return cut_off && !whole ? cut_too_early() : NULL;
 }

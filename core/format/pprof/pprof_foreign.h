@@ -26,7 +26,7 @@ struct pprof_foreign {
 
 void pprof_foreign_free(struct pprof_foreign *foreign);
 
-/* Takes a field of the profile, and ignores those that it has no use for. */
+/* Adds a field of the profile. Fields that are not about samples are ignored. */
 must_check struct error *pprof_foreign_add(struct pprof_foreign *foreign,
 					   const struct protobuf_field *field);
 

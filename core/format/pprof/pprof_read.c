@@ -18,7 +18,7 @@ struct pprof_reader {
 	struct pprof_foreign foreign;
 	bool cut_off;
 
-	/* For our own files. */
+	/* Only for files that stacktop wrote. */
 	VEC(struct declared_event) events;
 	struct map event_by_name; /* from a hash to a position plus one */
 	struct pprof_sample sample;
@@ -47,11 +47,11 @@ bool pprof_recognise(struct reader head)
 	bool is_binary = false;
 	struct protobuf_field field;
 
-	/* Text can pass for a field or two, but lacks the small numbers that any profile has. */
+	/* Text can parse as a field or two, but lacks the low bytes that every profile has. */
 	for (struct reader bytes = head; reader_left(&bytes) && !is_binary;)
 		is_binary = reader_u8(&bytes) < '\t';
 
-	/* Damage further on is for the reader to report, with its place. */
+	/* Check only three fields: pprof_read reports later damage, with its position. */
 	for (int count = 0; count < 3; count++) {
 		if (!protobuf_read_head(&head, &field))
 			return is_binary && count && head.failed;
@@ -63,16 +63,6 @@ bool pprof_recognise(struct reader head)
 		reader_skip(&head, field.size);
 	}
 	return is_binary;
-}
-
-static struct error *read_version(struct pprof_reader *reader, uint64_t version)
-{
-	if (version > PPROF_VERSION)
-		return error_new("this profile has format version %" PRIu64 ", and this stacktop "
-				 "reads up to version %d; open it with a newer stacktop",
-				 version, PPROF_VERSION);
-	reader->tables.is_ours = true;
-	return NULL;
 }
 
 static struct error *read_event(struct pprof_reader *reader, struct reader message)
@@ -168,8 +158,14 @@ static struct error *read_our_field(struct pprof_reader *reader, const struct pr
 
 static struct error *read_field(struct pprof_reader *reader, const struct protobuf_field *field)
 {
-	if (field->number == PROFILE_VERSION && byte_stream_position(reader->stream) == 0)
-		return read_version(reader, field->value);
+	if (field->number == PROFILE_VERSION && byte_stream_position(reader->stream) == 0) {
+		if (field->value > PPROF_VERSION)
+			return error_new("this profile has format version %" PRIu64
+					 ", and this stacktop "
+					 "reads up to version %d; open it with a newer stacktop",
+					 field->value, PPROF_VERSION);
+		reader->tables.is_ours = true;
+	}
 	if (field->number == PROFILE_TIME)
 		builder_facts(reader->tables.builder)->started = field->value;
 	TRY(pprof_tables_add(&reader->tables, field));
@@ -181,8 +177,8 @@ static struct error *read_field(struct pprof_reader *reader, const struct protob
 }
 
 /*
- * Gives the next field in place, and the bytes that it takes: 0 at the end. It waits for no byte
- * beyond the field, or a stream's last samples would lie unread until its next flush.
+ * Parses the next field in place, and sets `size` to its length: 0 at the end. It waits for no byte
+ * beyond the field, or a stream's last samples would stay unread until its next flush.
  */
 static struct error *peek_field(struct pprof_reader *reader, struct protobuf_field *field,
 				size_t *size)
@@ -228,8 +224,8 @@ static struct error *read_fields(struct pprof_reader *reader)
 	}
 }
 
-/* Destroys the error, and gives it again with the file and the place. */
-static struct error *with_place(struct byte_stream *stream, struct error *error)
+/* Replaces the error with one that also has the file name and the position. */
+static struct error *with_position(struct byte_stream *stream, struct error *error)
 {
 	struct error *placed = error ? byte_stream_error(stream, "%s", error->message) : NULL;
 
@@ -243,7 +239,7 @@ struct error *pprof_read(struct byte_stream *stream, struct profile_builder *bui
 	cleanup(reader_free) struct pprof_reader reader = {.stream = stream,
 							   .tables.builder = builder};
 
-	TRY(with_place(stream, read_fields(&reader)));
+	TRY(with_position(stream, read_fields(&reader)));
 	TRY(byte_stream_check(stream));
 
 	bool is_ours = reader.tables.is_ours,
@@ -254,11 +250,11 @@ struct error *pprof_read(struct byte_stream *stream, struct profile_builder *bui
 	if (stopped)
 		return NULL;
 	if (!is_ours)
-		TRY(with_place(stream, pprof_foreign_finish(&reader.foreign, &reader.tables,
-							    cut_off, notices)));
-	if (cut_off)
-		old_notice(notices, "%s is cut off%s; showing the samples that are whole",
-			   byte_stream_name(stream),
-			   is_ours ? ", as when its recorder was killed or still runs" : "");
+		TRY(with_position(stream, pprof_foreign_finish(&reader.foreign, &reader.tables,
+							       cut_off, notices)));
+	if (cut_off && is_ours)
+		notice_warning(notices, "recording-cut-off", byte_stream_name(stream));
+	else if (cut_off)
+		notice_warning(notices, "pprof-cut-off", byte_stream_name(stream));
 	return NULL;
 }

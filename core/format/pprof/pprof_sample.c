@@ -92,7 +92,7 @@ struct label {
 	uint64_t number;
 };
 
-/* Some writers give ids as text. */
+/* Some writers store ids as text. */
 static bool take_id(const struct label *label, uint32_t *id)
 {
 	char *end = NULL;
@@ -122,7 +122,7 @@ static bool take_time(struct pprof_sample *sample, const struct label *label)
 	return true;
 }
 
-/* Whether the label is one that stacktop has a place for. */
+/* Stores a label that stacktop knows. Returns false for any other, which becomes a field. */
 static bool take_label(struct pprof_sample *sample, const struct label *label)
 {
 	struct labels *labels = &sample->labels;
@@ -149,7 +149,7 @@ static bool take_label(struct pprof_sample *sample, const struct label *label)
 	return strcmp(key, KEY_CAPTURE) == 0 && take_text(label, &labels->capture);
 }
 
-/* Copies text with `separators`, which would split a field, made harmless. */
+/* Appends text, with a space for each of the `separators`, which would split the field. */
 static void add_without(struct buffer *fields, const char *text, const char *separators)
 {
 	size_t start = fields->size;
@@ -165,7 +165,7 @@ static void add_field(struct buffer *fields, const struct label *label)
 
 	add_without(fields, label->key + (has_prefix ? strlen(KEY_FIELD_PREFIX) : 0), "=\n");
 	buffer_add_byte(fields, '=');
-	/* On the wire, zero and empty text look alike. We write our own zeroes as text. */
+	/* Zero and empty text are encoded alike, so stacktop writes a zero as text. */
 	if (*label->text || (has_prefix && !label->number))
 		add_without(fields, label->text, "\n");
 	else

@@ -1,10 +1,10 @@
-/* One Sample message of a pprof file: first its numbers, then what its labels mean. */
+/* Reads one Sample message of a pprof file, in two steps: parse it, then resolve its ids. */
 #pragma once
 
 #include "core/format/pprof/pprof.h"
 #include "core/format/pprof/pprof_tables.h"
 
-/* A sample type or an event, of which a file may have this many. */
+/* The most sample types, or events, that a file may have. */
 #define PPROF_EVENTS_MAX 4096
 
 struct pprof_label {
@@ -29,13 +29,13 @@ void pprof_sample_free(struct pprof_sample *sample);
 
 must_check struct error *pprof_sample_parse(struct pprof_sample *sample, struct reader message);
 
-/* Writes the sample again without its values. */
+/* Encodes the sample without its values, as a key for summing equal samples. */
 void pprof_sample_key(const struct pprof_sample *sample, struct buffer *key);
 
 must_check struct error *pprof_sample_resolve(struct pprof_sample *sample,
 					      struct pprof_tables *tables);
 
-/* Adds to a running total, which must stay small enough for sums and differences of it. */
+/* Adds to a running total. Fails at 2^63, so that later sums and differences cannot overflow. */
 must_check struct error *pprof_count(uint64_t value, uint64_t *total);
 
 /* The nanoseconds in a unit such as "milliseconds"; 0 if it is no unit of time. */

@@ -32,7 +32,7 @@ struct pprof_location {
 	const struct pprof_line *lines; /* innermost first */
 	uint32_t line_count;
 	bool inlined, interned;
-	uint32_t number, renewals; /* in the intake, and when */
+	uint32_t number, renewals; /* its id in the builder, valid while `renewals` matches */
 };
 
 struct error *pprof_malformed(const char *what)
@@ -187,7 +187,7 @@ struct error *pprof_string(const struct pprof_tables *tables, uint64_t index, co
 	return index && index >= tables->strings.count ? missing("string", index) : NULL;
 }
 
-/* As pprof_string, where empty means absent. */
+/* As pprof_string, but an empty string becomes NULL. */
 static struct error *optional_string(const struct pprof_tables *tables, uint64_t index,
 				     const char **text)
 {
@@ -213,7 +213,7 @@ static struct error *resolve_library(const struct pprof_tables *tables,
 	library->name = "";
 	info->offset = location->address;
 	info->kind = location->address >= KERNEL_START ? CODE_KERNEL : CODE_USER;
-	/* pprof itself lets a location name a mapping that is not there. */
+	/* pprof itself accepts a location whose mapping is missing. */
 	if (!mapping)
 		return NULL;
 	info->offset = location->address ? location->address - mapping->start + mapping->offset : 0;

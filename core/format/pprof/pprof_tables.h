@@ -1,6 +1,6 @@
 /*
  * The strings, mappings, functions and locations of a pprof file that is being read. They may come
- * in any order, so a reference is followed only when a sample needs it. Errors do not name a place.
+ * in any order, so a reference is followed only when a sample needs it. Errors carry no position.
  */
 #pragma once
 
@@ -10,27 +10,27 @@
 #include "core/format/pprof/protobuf.h"
 #include "core/profile/store/builder.h"
 
-/* Zero but for the intake is empty. */
+/* To start, set `builder` and zero the rest. */
 struct pprof_tables {
 	struct profile_builder *builder;
-	bool is_ours; /* the fields that stacktop adds are to be believed */
+	bool is_ours; /* stacktop wrote the file, so the fields from 100 up are stacktop's */
 	VEC(const char *) strings;
 	struct map mappings, functions, locations; /* by id */
 	struct arena arena;
-	uint32_t renewals; /* of the intake, each of which voids its numbers */
+	uint32_t renewals; /* of the builder; each invalidates its location ids */
 };
 
 void pprof_tables_free(struct pprof_tables *tables);
 size_t pprof_tables_bytes(const struct pprof_tables *tables);
 
-/* Takes a field of the profile, and ignores it unless it belongs in a table. */
+/* Adds a field of the profile to its table. Other fields are ignored. */
 must_check struct error *pprof_tables_add(struct pprof_tables *tables,
 					  const struct protobuf_field *field);
 
 must_check struct error *pprof_string(const struct pprof_tables *tables, uint64_t index,
 				      const char **text);
 
-/* Interns a sample's locations, which come leaf first. It may renew the intake. */
+/* Interns a sample's locations, which come leaf first. It may renew the builder. */
 must_check struct error *pprof_stack(struct pprof_tables *tables, const number_list *ids,
 				     uint32_t *stack);
 

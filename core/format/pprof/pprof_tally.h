@@ -1,4 +1,4 @@
-/* Sums the values of samples whose stack and labels are the same bytes. Zero is an empty one. */
+/* Sums the values of samples whose stack and labels are the same bytes. Zero is empty. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -12,12 +12,12 @@ struct tally_entry {
 };
 
 struct tally {
-	VEC(struct tally_entry) entries; /* in order of first sight */
+	VEC(struct tally_entry) entries; /* in order of insertion */
 	struct index index;
 	struct arena arena;
 };
 
-/* The key's sums, which start at zero. Equal keys must come with equal counts. */
+/* Returns the key's `count` sums, which start at zero. `count` must not vary for a key. */
 never_null uint64_t *tally_sums(struct tally *tally, const struct buffer *key, size_t count);
 
 size_t tally_bytes(const struct tally *tally);

@@ -3,28 +3,29 @@
 #include <inttypes.h>
 
 #include "core/format/io/gzip_writer.h"
-#include "core/format/io/output_file.h"
 #include "core/format/pprof/pprof.h"
 #include "core/format/pprof/pprof_encoder.h"
 #include "core/format/pprof/pprof_tally.h"
 #include "core/profile/query/grouping.h"
-#include "core/profile/query/visit.h"
 
 /* Every sample has a value in every column, so a glob of tracepoints cannot have one each. */
 #define PPROF_COLUMNS_MAX 16
-#define PENDING_MAX (64 * KIB)
+#define UNCOMPRESSED_MAX (64 * KIB)
 
 struct pprof_writer {
 	const struct profile *profile;
 	struct query query; /* borrows its strings */
 	struct pprof_span span;
-	bool merged;
-	FILE *out;
-	struct gzip_writer *gzip;
 	struct pprof_encoder encoder;
-	uint32_t column_count, events_declared;
-	struct buffer sample, part;
-	struct tally tally; /* what is merged: the event, the samples and the weight */
+	struct map positions; /* from an event's number to its position in the file, plus one */
+	uint32_t column_count;
+	struct buffer samples, final_tables, sample, part;
+
+	/* Only for a file that is written all at once. */
+	struct gzip_writer *gzip;
+	struct buffer *compressed;
+	bool merged;
+	struct tally tally; /* if merged: the sums below, for each distinct sample */
 };
 
 enum {
@@ -34,55 +35,6 @@ enum {
 	SUM_COUNT
 };
 
-static bool is_other_event(const struct pprof_writer *writer, uint32_t event)
-{
-	return event != writer->query.event && query_has_event(&writer->query, event);
-}
-
-/* The file's events are the query's own, and then the others that it wants, in order. */
-static uint32_t position_of(const struct pprof_writer *writer, uint32_t event)
-{
-	uint32_t position = 1;
-
-	if (event == writer->query.event)
-		return 0;
-	if (writer->query.other_events && !writer->query.events.count)
-		return event + (event < writer->query.event);
-	for (uint32_t earlier = 0; earlier < event; earlier++)
-		position += is_other_event(writer, earlier);
-	return position;
-}
-
-static uint32_t event_count(const struct pprof_writer *writer)
-{
-	uint32_t count = (uint32_t)profile_event_count(writer->profile);
-
-	return writer->query.event < count ? position_of(writer, count) : 0;
-}
-
-static struct event_info event_at(const struct pprof_writer *writer, uint32_t position)
-{
-	uint32_t number = writer->query.event;
-
-	for (uint32_t other = 0; position; other++)
-		if (is_other_event(writer, other) && --position == 0)
-			number = other;
-
-	struct event_info event = *profile_event(writer->profile, number);
-
-	if (writer->query.weight == WEIGH_SAMPLES || writer->query.weight == WEIGH_FIELD) {
-		event.unit = UNIT_EVENTS;
-		event.period = 0;
-	}
-	return event;
-}
-
-static void put_string(struct pprof_writer *writer, struct buffer *message, uint32_t field,
-		       const char *text)
-{
-	protobuf_put_number(message, field, pprof_encode_string(&writer->encoder, text));
-}
-
 static void put_type(struct pprof_writer *writer, uint32_t field, const char *name,
 		     enum event_unit unit)
 {
@@ -91,94 +43,115 @@ static void put_type(struct pprof_writer *writer, uint32_t field, const char *na
 					    [UNIT_WAIT_TIME] = "nanoseconds",
 					    [UNIT_BYTES] = "bytes"};
 
-	put_string(writer, &writer->part, TYPE_NAME, name);
-	put_string(writer, &writer->part, TYPE_UNIT, units[unit]);
-	protobuf_put_part(&writer->encoder.out, field, &writer->part);
+	pprof_encode_string(&writer->encoder, TYPE_NAME, name, &writer->part);
+	pprof_encode_string(&writer->encoder, TYPE_UNIT, units[unit], &writer->part);
+	protobuf_put_part(&writer->encoder.tables, field, &writer->part);
 }
 
-static void declare_events(struct pprof_writer *writer)
+static void put_column(struct pprof_writer *writer, const struct event_info *event)
 {
-	for (; writer->events_declared < event_count(writer); writer->events_declared++) {
-		struct event_info event = event_at(writer, writer->events_declared);
+	/* pprof's columns need distinct names, and folded text's event has that of the first. */
+	const char *name = same_text(event->name, "samples") ? "weight" : event->name;
+	struct buffer *tables = &writer->encoder.tables;
 
-		put_string(writer, &writer->part, EVENT_NAME, event.name);
-		protobuf_put_number(&writer->part, EVENT_UNIT, event.unit);
-		protobuf_put_number(&writer->part, EVENT_PERIOD, event.period);
-		protobuf_put_number(&writer->part, EVENT_FREQUENCY, event.frequency);
-		protobuf_put_part(&writer->encoder.out, PROFILE_EVENT, &writer->part);
+	put_type(writer, PROFILE_SAMPLE_TYPE, name, event->unit);
+	if (writer->column_count++)
+		return;
+	pprof_encode_string(&writer->encoder, PROFILE_DEFAULT_TYPE, name, tables);
+	put_type(writer, PROFILE_PERIOD_TYPE, name, event->unit);
+	protobuf_put_number(tables, PROFILE_PERIOD, event->period);
+}
+
+static void declare_event(struct pprof_writer *writer, uint32_t number, bool in_header)
+{
+	if (map_get(&writer->positions, number) || !query_has_event(&writer->query, number))
+		return;
+
+	struct event_info event = *profile_event(writer->profile, number);
+
+	if (writer->query.weight == WEIGH_SAMPLES || writer->query.weight == WEIGH_FIELD) {
+		event.unit = UNIT_EVENTS;
+		event.period = 0;
 	}
+	map_put(&writer->positions, number, writer->positions.count + 1);
+	if (in_header && writer->column_count < PPROF_COLUMNS_MAX)
+		put_column(writer, &event);
+	pprof_encode_string(&writer->encoder, EVENT_NAME, event.name, &writer->part);
+	protobuf_put_number(&writer->part, EVENT_UNIT, event.unit);
+	protobuf_put_number(&writer->part, EVENT_PERIOD, event.period);
+	protobuf_put_number(&writer->part, EVENT_FREQUENCY, event.frequency);
+	protobuf_put_part(&writer->encoder.tables, PROFILE_EVENT, &writer->part);
 }
 
-static uint64_t duration(const struct pprof_writer *writer)
+/* The file's events are the query's own, and then the others that it selects, in order. */
+static void declare_events(struct pprof_writer *writer, bool in_header)
 {
-	uint64_t end = MIN(profile_facts(writer->profile)->duration, writer->span.to ?: UINT64_MAX);
+	size_t count = profile_event_count(writer->profile);
 
-	return end - MIN(end, writer->span.from);
-}
-
-static uint64_t losses(const struct pprof_writer *writer, enum loss_kind kind)
-{
-	return profile_facts(writer->profile)->losses[kind] - writer->span.losses_before[kind];
-}
-
-static void put_progress(struct pprof_writer *writer)
-{
-	struct buffer *part = &writer->part;
-
-	declare_events(writer);
-	protobuf_put_number(part, PROGRESS_DURATION, writer->merged ? 0 : duration(writer));
-	protobuf_put_number(part, PROGRESS_LOST_IN_KERNEL, losses(writer, LOSS_KERNEL));
-	protobuf_put_number(part, PROGRESS_LOST_IN_QUEUE, losses(writer, LOSS_QUEUE));
-	protobuf_put_number(part, PROGRESS_THROTTLED, losses(writer, LOSS_THROTTLED));
-	put_string(writer, part, PROGRESS_TITLE, profile_facts(writer->profile)->title);
-	protobuf_put_part(&writer->encoder.out, PROFILE_PROGRESS, part);
+	if (writer->query.event >= count)
+		return;
+	declare_event(writer, writer->query.event, in_header);
+	for (uint32_t number = 0; number < count; number++)
+		declare_event(writer, number, in_header);
 }
 
 static void put_header(struct pprof_writer *writer)
 {
-	struct buffer *out = &writer->encoder.out;
+	struct buffer *tables = &writer->encoder.tables;
 	uint64_t started = profile_facts(writer->profile)->started;
 
-	protobuf_put_number(out, PROFILE_VERSION, PPROF_VERSION);
-	pprof_encode_string(&writer->encoder, "");
-	protobuf_put_number(out, PROFILE_TIME, started ? started + writer->span.from : 0);
+	protobuf_put_number(tables, PROFILE_VERSION, PPROF_VERSION);
+	/* String 0 must be "". Its index is zero, so no field is added for it. */
+	pprof_encode_string(&writer->encoder, PROFILE_COMMENT, "", tables);
+	protobuf_put_number(tables, PROFILE_TIME, started ? started + writer->span.from : 0);
 	put_type(writer, PROFILE_SAMPLE_TYPE, "samples", UNIT_EVENTS);
-	writer->column_count = MIN(event_count(writer), PPROF_COLUMNS_MAX);
-	for (uint32_t column = 0; column < writer->column_count; column++) {
-		struct event_info event = event_at(writer, column);
-
-		/* pprof tells columns apart by name, and folded text's event may have this one. */
-		if (strcmp(event.name, "samples") == 0)
-			event.name = "weight";
-		put_type(writer, PROFILE_SAMPLE_TYPE, event.name, event.unit);
-		if (column > 0)
-			continue;
-		put_string(writer, out, PROFILE_DEFAULT_TYPE, event.name);
-		put_type(writer, PROFILE_PERIOD_TYPE, event.name, event.unit);
-		protobuf_put_number(out, PROFILE_PERIOD, event.period);
-	}
-	put_progress(writer);
+	declare_events(writer, true);
 }
 
-static struct pprof_writer *create(const struct profile *profile, const struct query *query,
-				   const struct pprof_span *span, bool merged, FILE *out)
+/* Adds a progress record after the samples, and with `is_last` the end of the file. */
+static void put_progress(struct pprof_writer *writer, uint64_t dropped, bool is_last)
+{
+	const struct run_facts *facts = profile_facts(writer->profile);
+	struct buffer *part = &writer->part, *out = &writer->samples;
+	uint64_t end = MIN(facts->duration, writer->span.to ?: UINT64_MAX);
+	uint64_t duration = end - MIN(end, writer->span.from);
+	uint64_t losses[LOSS_KIND_COUNT] = {[LOSS_QUEUE] = dropped};
+
+	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++)
+		losses[kind] += facts->losses[kind] - writer->span.losses_before[kind];
+	declare_events(writer, false);
+	protobuf_put_number(part, PROGRESS_DURATION, writer->merged ? 0 : duration);
+	protobuf_put_number(part, PROGRESS_LOST_IN_KERNEL, losses[LOSS_KERNEL]);
+	protobuf_put_number(part, PROGRESS_LOST_IN_QUEUE, losses[LOSS_QUEUE]);
+	protobuf_put_number(part, PROGRESS_THROTTLED, losses[LOSS_THROTTLED]);
+	pprof_encode_string(&writer->encoder, PROGRESS_TITLE, facts->title, part);
+	protobuf_put_part(out, PROFILE_PROGRESS, part);
+	if (!is_last)
+		return;
+
+	/* Other readers skip the progress records but show comments, so repeat the losses there. */
+	uint64_t lost = losses[LOSS_KERNEL] + losses[LOSS_QUEUE];
+	autofree char *comment =
+		xasprintf("stacktop: %" PRIu64 " samples lost, throttled %" PRIu64 " times", lost,
+			  losses[LOSS_THROTTLED]);
+
+	if (lost || losses[LOSS_THROTTLED])
+		pprof_encode_string(&writer->encoder, PROFILE_COMMENT, comment, out);
+	protobuf_put_number(out, PROFILE_DURATION, duration);
+	protobuf_put_number(out, PROFILE_END, true);
+}
+
+struct pprof_writer *pprof_writer_create(struct profile *profile, const struct pprof_span *span,
+					 bool tracks_names)
 {
 	struct pprof_writer *writer = xnew(struct pprof_writer);
 
 	writer->profile = profile;
-	writer->query = *query;
+	writer->query.other_events = true;
 	writer->span = *span;
-	writer->merged = merged;
-	writer->out = out;
-	writer->gzip = gzip_writer_create(out);
+	writer->encoder.profile = tracks_names ? profile : NULL;
 	put_header(writer);
 	return writer;
-}
-
-struct pprof_writer *pprof_writer_create(const struct profile *profile,
-					 const struct pprof_span *span, FILE *out)
-{
-	return create(profile, &(struct query){.other_events = true}, span, false, out);
 }
 
 void pprof_writer_destroy(struct pprof_writer *writer)
@@ -187,20 +160,23 @@ void pprof_writer_destroy(struct pprof_writer *writer)
 		return;
 	gzip_writer_destroy(writer->gzip);
 	pprof_encoder_free(&writer->encoder);
+	map_free(&writer->positions);
+	buffer_free(&writer->samples);
+	buffer_free(&writer->final_tables);
 	buffer_free(&writer->sample);
 	buffer_free(&writer->part);
 	tally_free(&writer->tally);
 	free(writer);
 }
 
-static void pack_pending(struct pprof_writer *writer)
+static void compress(struct pprof_writer *writer, enum gzip_mode mode)
 {
-	gzip_write(writer->gzip, writer->encoder.out.data, writer->encoder.out.size);
-	buffer_clear(&writer->encoder.out);
+	gzip_compress(writer->gzip, &writer->encoder.tables, GZIP_MORE, writer->compressed);
+	gzip_compress(writer->gzip, &writer->samples, mode, writer->compressed);
 }
 
-/* Ends `writer->sample`, which has its stack and labels. */
-static void put_sample(struct pprof_writer *writer, uint32_t position, uint64_t samples,
+/* Adds the values to `writer->sample`, which has its stack and labels, and emits it. */
+static void put_sample(struct pprof_writer *writer, uint64_t position, uint64_t samples,
 		       uint64_t weight)
 {
 	if (position >= writer->column_count)
@@ -209,9 +185,9 @@ static void put_sample(struct pprof_writer *writer, uint32_t position, uint64_t 
 	for (uint32_t column = 0; column < writer->column_count; column++)
 		protobuf_put_varint(&writer->part, column == position ? weight : 0);
 	protobuf_put_part(&writer->sample, SAMPLE_VALUE, &writer->part);
-	protobuf_put_part(&writer->encoder.out, PROFILE_SAMPLE, &writer->sample);
-	if (writer->encoder.out.size >= PENDING_MAX)
-		pack_pending(writer);
+	protobuf_put_part(&writer->samples, PROFILE_SAMPLE, &writer->sample);
+	if (writer->gzip && writer->samples.size >= UNCOMPRESSED_MAX)
+		compress(writer, GZIP_MORE);
 }
 
 static uint64_t weigh(const struct query *query, const struct sample_group *group)
@@ -226,11 +202,13 @@ void pprof_writer_add(void *context, const struct sample_group *group)
 {
 	struct pprof_writer *writer = context;
 	struct labels labels = *group->labels;
-	uint32_t position = position_of(writer, labels.event);
+
+	if (!map_get(&writer->positions, labels.event))
+		declare_events(writer, false);
+
+	uint64_t position = map_get(&writer->positions, labels.event) - 1;
 	uint64_t weight = weigh(&writer->query, group);
 
-	if (position >= writer->events_declared)
-		declare_events(writer);
 	if (writer->merged && writer->query.by != BY_CPU)
 		labels.cpu = -1;
 	pprof_encode_stack(&writer->encoder, group, &writer->sample);
@@ -251,64 +229,76 @@ void pprof_writer_add(void *context, const struct sample_group *group)
 	put_sample(writer, position, group->samples, weight);
 }
 
-struct error *pprof_writer_flush(struct pprof_writer *writer)
+static void move_bytes(struct buffer *from, struct buffer *to)
 {
-	put_progress(writer);
-	pack_pending(writer);
-	gzip_flush(writer->gzip);
-	return output_flush(writer->out);
+	buffer_add(to, buffer_text(from), from->size);
+	buffer_free(from);
 }
 
-/* Other readers skip our fields but show comments, and they too should hear of losses. */
-static void put_loss_comment(struct pprof_writer *writer)
+struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t dropped,
+					   bool is_last)
 {
-	uint64_t lost = losses(writer, LOSS_KERNEL) + losses(writer, LOSS_QUEUE);
-	uint64_t throttled = losses(writer, LOSS_THROTTLED);
-	autofree char *comment = xasprintf(
-		"stacktop: %" PRIu64 " samples lost, throttled %" PRIu64 " times", lost, throttled);
+	struct pprof_encoder *encoder = &writer->encoder;
+	struct pprof_chunk chunk = {.final_size = writer->samples.size, .is_last = is_last};
 
-	if (lost || throttled)
-		put_string(writer, &writer->encoder.out, PROFILE_COMMENT, comment);
+	put_progress(writer, dropped, is_last);
+	if (is_last)
+		chunk.final_size = writer->samples.size;
+	if (encoder->profile)
+		buffer_add(&writer->final_tables, buffer_text(&encoder->tables),
+			   encoder->tables.size);
+	move_bytes(&encoder->tables, &chunk.tables);
+	move_bytes(&encoder->provisional_tables, &chunk.tables);
+	move_bytes(&writer->samples, &chunk.samples);
+	return chunk;
 }
 
-struct error *pprof_writer_finish(struct pprof_writer *writer)
+bool pprof_writer_update_names(struct pprof_writer *writer)
 {
+	pprof_encode_renamed(&writer->encoder, false, &writer->final_tables);
+	return !writer->encoder.provisional.count;
+}
+
+struct buffer pprof_writer_final_tables(struct pprof_writer *writer)
+{
+	struct buffer tables = writer->final_tables;
+
+	writer->final_tables = (struct buffer){0};
+	pprof_encode_renamed(&writer->encoder, true, &tables);
+	move_bytes(&writer->encoder.tables, &tables);
+	return tables;
+}
+
+static void write_whole(struct profile *profile, const struct query *query, bool merged,
+			struct buffer *out)
+{
+	struct pprof_writer *writer = xnew(struct pprof_writer);
+
+	*writer = (struct pprof_writer){profile, *query, .gzip = gzip_writer_create(),
+					.compressed = out, .merged = merged};
+	/* A recording keeps the counts and the fields, so that its reader can weigh it any way. */
+	if (!merged)
+		writer->query.weight = WEIGH_DEFAULT;
+	profile_window(profile, &query->window, &writer->span.from, &writer->span.to);
+	put_header(writer);
+	put_progress(writer, 0, false);
+	profile_each_sample(profile, &writer->query, pprof_writer_add, writer);
 	vec_each(entry, &writer->tally.entries) {
 		buffer_add(&writer->sample, entry->key, entry->key_size);
-		put_sample(writer, (uint32_t)entry->sums[SUM_EVENT], entry->sums[SUM_SAMPLES],
+		put_sample(writer, entry->sums[SUM_EVENT], entry->sums[SUM_SAMPLES],
 			   entry->sums[SUM_WEIGHT]);
 	}
-	put_progress(writer);
-	put_loss_comment(writer);
-	protobuf_put_number(&writer->encoder.out, PROFILE_DURATION, duration(writer));
-	protobuf_put_number(&writer->encoder.out, PROFILE_END, true);
-	pack_pending(writer);
-	gzip_finish(writer->gzip);
-	return output_flush(writer->out);
-}
-
-static struct error *write_all(struct profile *profile, struct pprof_writer *writer)
-{
-	profile_each_sample(profile, &writer->query, pprof_writer_add, writer);
-
-	struct error *error = pprof_writer_finish(writer);
-
+	put_progress(writer, 0, true);
+	compress(writer, GZIP_FINISH);
 	pprof_writer_destroy(writer);
-	return error;
 }
 
-struct error *pprof_write_recording(struct profile *profile, const struct query *query,
-				    const struct pprof_span *span, FILE *out)
+void pprof_write_recording(struct profile *profile, const struct query *query, struct buffer *out)
 {
-	/* It keeps the counts and the fields, so whoever opens it can still weigh it any way. */
-	struct query unweighted = *query;
-
-	unweighted.weight = WEIGH_DEFAULT;
-	return write_all(profile, create(profile, &unweighted, span, false, out));
+	write_whole(profile, query, false, out);
 }
 
-struct error *pprof_write_merged(struct profile *profile, const struct query *query,
-				 const struct pprof_span *span, FILE *out)
+void pprof_write_merged(struct profile *profile, const struct query *query, struct buffer *out)
 {
-	return write_all(profile, create(profile, query, span, true, out));
+	write_whole(profile, query, true, out);
 }

@@ -1,11 +1,12 @@
-/*
- * Writes gzipped pprof as samples come. Whatever a sample refers to is written before it, so every
- * flushed prefix of the output is a profile.
- */
+/* Encodes pprof in memory: a query's samples all at once, or a recording chunk by chunk. */
 #pragma once
 
+#include "core/base/text.h"
 #include "core/profile/query/visit.h"
-#include "core/profile/store/profile.h"
+
+/* Each appends a whole gzipped file: with the time of each sample, or merged over time. */
+void pprof_write_recording(struct profile *profile, const struct query *query, struct buffer *out);
+void pprof_write_merged(struct profile *profile, const struct query *query, struct buffer *out);
 
 /* The part of a run that a file covers. All zero is the whole run. */
 struct pprof_span {
@@ -13,21 +14,41 @@ struct pprof_span {
 	uint64_t losses_before[LOSS_KIND_COUNT]; /* those that belong to earlier files */
 };
 
+/*
+ * A piece of a recording, not compressed. `tables` defines all that `samples` refers to and goes
+ * first, so the chunks so far always make a readable profile.
+ */
+struct pprof_chunk {
+	struct buffer tables, samples;
+	size_t final_size; /* of `samples`, without a progress record that a later one replaces */
+	bool is_last;
+};
+
 struct pprof_writer;
 
-/* The first events that the profile has by now get columns of their own. */
-never_null struct pprof_writer *pprof_writer_create(const struct profile *profile,
-						    const struct pprof_span *span, FILE *out);
+/*
+ * The first events that the profile has by now get columns of their own. With `tracks_names`, the
+ * writer keeps what pprof_writer_final_tables needs.
+ */
+never_null struct pprof_writer *
+pprof_writer_create(struct profile *profile, const struct pprof_span *span, bool tracks_names);
 void pprof_writer_destroy(struct pprof_writer *writer);
 
 /* A sample_visitor, whose context is the writer. */
 void pprof_writer_add(void *context, const struct sample_group *group);
 
-must_check struct error *pprof_writer_flush(struct pprof_writer *writer);
-must_check struct error *pprof_writer_finish(struct pprof_writer *writer);
+/*
+ * Returns all that was added since the last chunk; the caller frees its buffers. `dropped` is how
+ * many samples were left out of this file so far, which it counts as lost.
+ */
+struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t dropped,
+					   bool is_last);
 
-/* All that passes the query, at once: with its time, or merged over time. */
-must_check struct error *pprof_write_recording(struct profile *profile, const struct query *query,
-					       const struct pprof_span *span, FILE *out);
-must_check struct error *pprof_write_merged(struct profile *profile, const struct query *query,
-					    const struct pprof_span *span, FILE *out);
+/* Encodes the names that have become final, and returns whether none is still provisional. */
+bool pprof_writer_update_names(struct pprof_writer *writer);
+
+/*
+ * After the last chunk: the whole file's tables with the best names so far, which the caller frees.
+ * Followed by `final_size` bytes of each chunk's samples, they make the final file.
+ */
+struct buffer pprof_writer_final_tables(struct pprof_writer *writer);

@@ -11,7 +11,7 @@ enum wire_type {
 	WIRE_FIXED32 = 5,
 };
 
-/* A field's key and then its number or its length. */
+/* The most bytes in a field's head: its key, and then its number or its length. */
 #define PROTOBUF_HEAD_MAX 20
 
 void protobuf_put_varint(struct buffer *message, uint64_t value);
@@ -20,7 +20,7 @@ void protobuf_put_varint(struct buffer *message, uint64_t value);
 void protobuf_put_number(struct buffer *message, uint32_t field, uint64_t value);
 void protobuf_put_bytes(struct buffer *message, uint32_t field, const void *bytes, size_t size);
 
-/* Empties `part`, ready for the next. */
+/* Adds `part` as one field, and empties it. */
 void protobuf_put_part(struct buffer *message, uint32_t field, struct buffer *part);
 
 struct protobuf_field {
@@ -31,16 +31,16 @@ struct protobuf_field {
 	struct reader bytes; /* those bytes */
 };
 
-/* Reads all but the field's `bytes`. False if it is no field; the reader fails if it ran out. */
+/* Reads all but the field's `bytes`. False if invalid; the reader fails only if cut off. */
 bool protobuf_read_head(struct reader *message, struct protobuf_field *field);
 
 /* False at the end of the message, or with the reader failed if the message is malformed. */
 bool protobuf_next(struct reader *message, struct protobuf_field *field);
 
-/* Reads a message's plain numbers, by field, and gives whether it was well formed. */
+/* Reads a message's plain numbers, by field, and returns whether it was well formed. */
 bool protobuf_read_numbers(struct reader message, size_t count, uint64_t *numbers);
 
 typedef VEC(uint64_t) number_list;
 
-/* Adds a repeated field's numbers, packed or not, and gives whether they were well formed. */
+/* Adds a repeated field's numbers, packed or not, and returns whether they were well formed. */
 bool protobuf_read_repeated(struct protobuf_field *field, number_list *numbers);

@@ -1,30 +1,220 @@
 #include "core/pipeline/sinks/recorder.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <zlib.h>
 
-#include "core/base/text.h"
+#include "core/format/io/gzip_writer.h"
 #include "core/format/io/output_file.h"
 #include "core/format/pprof/pprof_write.h"
-#include "core/profile/query/visit.h"
+#include "core/pipeline/sinks/io_thread.h"
 
-/* Batches come at least once a second, so what is on disk is never 2 s behind. */
+/* Batches come at least once a second, so the file is never 2 s behind. */
 #define FLUSH_INTERVAL (500 * MILLISECOND)
 
+/* A finished file holds memory and descriptors while it waits for names, and for its rewrite. */
+#define WAITING_FILES_MAX 16
+#define REWRITES_MAX 64
+
+struct byte_range {
+	uint64_t start, size; /* before compression */
+};
+
+struct recording_file {
+	struct recorder *recorder;
+	uint64_t number; /* from 1 */
+	char *path;
+
+	/* These belong to the profile's thread. */
+	struct pprof_writer *writer; /* NULL until the file has content */
+	uint64_t dropped;
+
+	/* These belong to the I/O thread, from the file's first task on. */
+	struct output_file *output; /* NULL until it is opened, and for the options' stream */
+	struct gzip_writer *gzip;
+	uint64_t size; /* before compression */
+	VEC(struct byte_range) samples;
+
+	/* These belong to the last task, which rewrites the file and frees it. */
+	struct buffer bytes; /* the final tables, and then each range of samples in turn */
+	struct output_file *copy;
+	gzFile reader;
+	size_t ranges_copied;
+};
+
 struct recorder {
+	struct sink sink;
 	struct recorder_options options;
 	struct notices *notices;
-	struct recorder_totals totals;
-	VEC(char *) finished; /* paths, oldest first */
+	struct io_thread *io;
+	bool can_rewrite;	       /* false for a stream, a pipe or a device */
+	struct error *_Atomic failure; /* the first failed write */
 
-	/* The file being written. Until it holds something, it has no writer and no name. */
-	char *path;
-	struct output_file *file;
-	struct pprof_writer *writer;
+	/* These belong to the profile's thread. */
+	struct profile *profile;
+	struct recording_file *current;
+	VEC(struct recording_file *) waiting; /* for names; oldest first */
 	struct pprof_span span;
-	uint64_t flushed;
-	bool outgrew_profile;
-	uint64_t periods; /* of rotation, that had passed when it was opened */
+	uint64_t flushed_at, dropped;
+	uint64_t periods; /* of rotation, that had passed when the current file began */
+
+	/* These belong to the I/O thread. */
+	VEC(char *) kept_paths; /* oldest first */
+	struct recorder_totals totals;
 };
+
+struct append_task {
+	struct recording_file *file;
+	struct pprof_chunk chunk;
+};
+
+static void destroy_file(struct recording_file *file)
+{
+	gzclose(file->reader);
+	gzip_writer_destroy(file->gzip);
+	output_file_destroy(file->copy);
+	output_file_destroy(file->output);
+	vec_free(&file->samples);
+	buffer_free(&file->bytes);
+	free(file->path);
+	free(file);
+}
+
+/* The I/O thread's side. */
+
+static struct error *open_file(struct recording_file *file)
+{
+	if (file->output || file->recorder->options.stream)
+		return NULL;
+	return output_file_create(file->path, file->recorder->notices, &file->output);
+}
+
+/* Empties `bytes`. */
+static struct error *write_compressed(struct recording_file *file, struct buffer *bytes,
+				      enum gzip_mode mode)
+{
+	FILE *out =
+		file->recorder->options.stream ?: output_file_stream(file->copy ?: file->output);
+	autobuffer struct buffer compressed = {0};
+
+	file->gzip = file->gzip ?: gzip_writer_create();
+	gzip_compress(file->gzip, bytes, mode, &compressed);
+	if (mode == GZIP_FINISH)
+		gzip_writer_destroy(take(file->gzip));
+	fwrite(compressed.data, 1, compressed.size, out);
+	return error_context(output_flush(out), "%s", file->path);
+}
+
+static void count_finished_file(struct recorder *recorder, const struct recording_file *file)
+{
+	free(recorder->totals.path);
+	recorder->totals = (struct recorder_totals){file->number, xstrdup(file->path)};
+	if (recorder->can_rewrite)
+		recorder->totals.bytes = (uint64_t)ftello(output_file_stream(file->output));
+	if (recorder->options.keep)
+		vec_push(&recorder->kept_paths, xstrdup(file->path));
+	if (recorder->kept_paths.count > recorder->options.keep) {
+		autofree char *oldest = recorder->kept_paths.items[0];
+
+		vec_remove_first(&recorder->kept_paths);
+		notice_from_error(recorder->notices, "old-recording-not-removed",
+				  output_file_remove_beside(file->output, oldest));
+	}
+}
+
+static struct error *append(struct recording_file *file, struct pprof_chunk *chunk)
+{
+	TRY(open_file(file));
+	if (chunk->final_size && file->recorder->can_rewrite)
+		vec_push(&file->samples,
+			 (struct byte_range){file->size + chunk->tables.size, chunk->final_size});
+	file->size += chunk->tables.size + chunk->samples.size;
+	TRY(write_compressed(file, &chunk->tables, GZIP_MORE));
+	TRY(write_compressed(file, &chunk->samples, chunk->is_last ? GZIP_FINISH : GZIP_FLUSH));
+	if (file->output)
+		TRY(output_file_publish(file->output));
+	if (chunk->is_last)
+		count_finished_file(file->recorder, file);
+	return NULL;
+}
+
+static bool run_append(void *context)
+{
+	autofree struct append_task *task = context;
+	struct recorder *recorder = task->file->recorder;
+
+	/* Data after a gap would turn a file that is only cut off into a damaged one. */
+	if (!recorder->failure)
+		recorder->failure = append(task->file, &task->chunk);
+	buffer_free(&task->chunk.tables);
+	buffer_free(&task->chunk.samples);
+	return true;
+}
+
+static struct error *check_not_moved(const struct recording_file *file)
+{
+	if (output_file_is_replaceable(file->output) && output_file_is_at_its_path(file->output))
+		return NULL;
+	return error_new("%s was moved or removed", file->path);
+}
+
+/* Reads through the descriptor that wrote the file, since its path may come to name another. */
+static struct error *begin_copy(struct recording_file *file)
+{
+	TRY(check_not_moved(file));
+
+	autoclose int fd = fcntl(fileno(output_file_stream(file->output)), F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0 || lseek(fd, 0, SEEK_SET) < 0 || !(file->reader = gzdopen(fd, "r")))
+		return error_errno(errno, "cannot read %s", file->path);
+	take_descriptor(&fd);
+	return output_file_create(file->path, file->recorder->notices, &file->copy);
+}
+
+static struct error *copy_next_range(struct recording_file *file)
+{
+	if (!file->copy)
+		TRY(begin_copy(file));
+
+	struct byte_range range = file->samples.items[file->ranges_copied++];
+	bool is_last = file->ranges_copied == file->samples.count;
+	autofree char *samples = xmalloc(range.size + 1);
+
+	/* Reading one byte past the end makes zlib verify the checksum. */
+	if (gzseek(file->reader, (z_off_t)range.start, SEEK_SET) < 0 ||
+	    gzread(file->reader, samples, (unsigned)range.size + is_last) != (int)range.size)
+		return error_new("%s was changed, or cannot be read", file->path);
+	buffer_add(&file->bytes, samples, range.size);
+	TRY(write_compressed(file, &file->bytes, is_last ? GZIP_FINISH : GZIP_MORE));
+	if (!is_last)
+		return NULL;
+	TRY(check_not_moved(file));
+	TRY(output_file_publish(file->copy));
+	if (file->number == file->recorder->totals.files)
+		file->recorder->totals.bytes = (uint64_t)ftello(output_file_stream(file->copy));
+	return NULL;
+}
+
+/* Copies one range a call, so that rewriting a large file does not delay the current one. */
+static bool run_rewrite(void *context)
+{
+	struct recording_file *file = context;
+	struct recorder *recorder = file->recorder;
+	uint64_t finished = recorder->totals.files, keep = recorder->options.keep;
+	bool was_removed = keep && file->number + keep <= finished;
+
+	if (recorder->can_rewrite && file->number <= finished && !was_removed) {
+		struct error *error = copy_next_range(file);
+
+		if (!error && file->ranges_copied < file->samples.count)
+			return false;
+		notice_from_error(recorder->notices, "recording-not-rewritten", error);
+	}
+	destroy_file(file);
+	return true;
+}
+
+/* The profile thread's side. */
 
 /* "night.pb.gz" becomes "night-20301224T235959Z-000001.pb.gz". */
 static char *rotated_path(const char *path, uint64_t number)
@@ -39,174 +229,158 @@ static char *rotated_path(const char *path, uint64_t number)
 			 extension);
 }
 
-static struct error *open_file(struct recorder *recorder)
+static void begin_file(struct recorder *recorder, uint64_t number)
 {
-	const struct recorder_options *options = &recorder->options;
+	const char *path = recorder->options.path;
 
-	recorder->path = options->rotate ? rotated_path(options->path, recorder->totals.files + 1)
-					 : xstrdup(options->path);
-	return options->stream
-		       ? NULL
-		       : output_file_create(recorder->path, recorder->notices, &recorder->file);
+	recorder->current = xnew(struct recording_file);
+	*recorder->current = (struct recording_file){
+		recorder, number,
+		recorder->options.rotate ? rotated_path(path, number) : xstrdup(path)};
 }
 
-static void close_file(struct recorder *recorder)
+static void flush(struct recorder *recorder, bool is_last)
 {
-	pprof_writer_destroy(take(recorder->writer));
-	output_file_destroy(take(recorder->file));
-	free(take(recorder->path));
-	recorder->outgrew_profile = false;
+	struct recording_file *file = recorder->current;
+	struct append_task task = {file,
+				   pprof_writer_take_chunk(file->writer, file->dropped, is_last)};
+
+	recorder->flushed_at = clock_now();
+	io_thread_post(recorder->io, run_append, xmemdup(&task, sizeof(task)),
+		       task.chunk.tables.size + task.chunk.samples.size);
+}
+
+static struct pprof_writer *current_writer(struct recorder *recorder)
+{
+	if (!recorder->current->writer) {
+		recorder->current->writer = pprof_writer_create(recorder->profile, &recorder->span,
+								recorder->can_rewrite);
+		flush(recorder, false);
+	}
+	return recorder->current->writer;
+}
+
+static void add_samples(void *recorder, const struct sample_group *group)
+{
+	pprof_writer_add(current_writer(recorder), group);
+}
+
+static void drop_samples(void *context, const struct sample_group *group)
+{
+	struct recorder *recorder = context;
+
+	if (!recorder->dropped)
+		notice_warning(recorder->notices, "output-too-slow");
+	current_writer(recorder);
+	recorder->dropped += group->samples;
+	recorder->current->dropped += group->samples;
+}
+
+static void rewrite_oldest(struct recorder *recorder)
+{
+	struct recording_file *file = recorder->waiting.items[0];
+
+	vec_remove_first(&recorder->waiting);
+	file->bytes = pprof_writer_final_tables(file->writer);
+	pprof_writer_destroy(take(file->writer));
+	io_thread_post(recorder->io, run_rewrite, file,
+		       recorder->options.max_backlog / REWRITES_MAX);
+}
+
+static void rewrite_named_files(struct recorder *recorder)
+{
+	bool all_final =
+		recorder->waiting.count && profile_requested_names_are_final(recorder->profile);
+
+	while (recorder->waiting.count &&
+	       (all_final || pprof_writer_update_names(recorder->waiting.items[0]->writer)))
+		rewrite_oldest(recorder);
+	if (recorder->waiting.count >= WAITING_FILES_MAX) {
+		notice_warning(recorder->notices, "recording-names-too-slow", WAITING_FILES_MAX);
+		rewrite_oldest(recorder);
+	}
+}
+
+static void end_file(struct recorder *recorder)
+{
+	const struct run_facts *facts = profile_facts(recorder->profile);
+
+	flush(recorder, true);
+	vec_push(&recorder->waiting, recorder->current);
+	begin_file(recorder, recorder->current->number + 1);
+	recorder->span.from = facts->duration - facts->duration % SLICE_LENGTH;
+	memcpy(recorder->span.losses_before, facts->losses, sizeof(facts->losses));
+}
+
+static bool on_batch(struct sink *sink, struct profile *profile)
+{
+	struct recorder *recorder = container_of(sink, struct recorder, sink);
+	uint64_t now = profile_facts(profile)->duration, period = recorder->options.rotate;
+	bool is_backlogged = io_thread_backlog(recorder->io) > recorder->options.max_backlog;
+
+	recorder->profile = profile;
+	/* Do this first: the new samples' frames would make the symbolizer busy again. */
+	rewrite_named_files(recorder);
+	profile_each_new_sample(profile, &(struct query){.other_events = true},
+				is_backlogged ? drop_samples : add_samples, recorder);
+	if (now >= recorder->span.from + FLUSH_INTERVAL)
+		current_writer(recorder);
+	if (!recorder->current->writer || is_backlogged)
+		return !recorder->failure;
+	if (period && now / period > recorder->periods) {
+		recorder->periods = now / period;
+		end_file(recorder);
+	} else if (clock_now() - recorder->flushed_at >= FLUSH_INTERVAL) {
+		/* This releases the DSOs of the locations that now have final names. */
+		pprof_writer_update_names(recorder->current->writer);
+		flush(recorder, false);
+	}
+	return !recorder->failure;
+}
+
+static void on_end(struct sink *sink, struct profile *profile, bool run_failed)
+{
+	struct recorder *recorder = container_of(sink, struct recorder, sink);
+
+	recorder->profile = profile;
+	/* A successful run with no samples still leaves one file. */
+	if (!run_failed && recorder->current->number == 1)
+		current_writer(recorder);
+	if (recorder->current->writer)
+		end_file(recorder);
 }
 
 struct error *recorder_create(const struct recorder_options *options, struct notices *notices,
-			      struct recorder **created)
+			      struct sink **sink)
 {
 	struct recorder *recorder = xnew(struct recorder);
 
-	recorder->options = *options;
-	recorder->notices = notices;
-
-	struct error *error = open_file(recorder);
-
-	if (error)
-		recorder_destroy(take(recorder));
-	*created = recorder;
-	return error;
-}
-
-void recorder_destroy(struct recorder *recorder)
-{
-	if (!recorder)
-		return;
-	close_file(recorder);
-	vec_each(path, &recorder->finished)
-		free(*path);
-	vec_free(&recorder->finished);
-	free(recorder);
-}
-
-static FILE *stream_of(const struct recorder *recorder)
-{
-	return recorder->options.stream ?: output_file_stream(recorder->file);
-}
-
-static struct error *flush(struct recorder *recorder)
-{
-	recorder->flushed = clock_now();
-	return error_context(pprof_writer_flush(recorder->writer), "%s", recorder->path);
-}
-
-static struct error *begin(struct recorder *recorder, const struct profile *profile)
-{
-	recorder->writer = pprof_writer_create(profile, &recorder->span, stream_of(recorder));
-	TRY(flush(recorder));
-	return recorder->file ? output_file_publish(recorder->file) : NULL;
-}
-
-static struct error *rewrite(struct recorder *recorder, struct profile *profile)
-{
-	struct output_file *file;
-
-	if (recorder->outgrew_profile)
-		return error_new("it is too large to write again from memory; use --rotate, or "
-				 "raise --max-memory");
-	TRY(output_file_create(recorder->path, recorder->notices, &file));
-	profile_settle_names(profile);
-
-	FILE *out = output_file_stream(file);
-	struct error *error = pprof_write_recording(profile, &(struct query){.other_events = true},
-						    &recorder->span, out);
-
-	error = error ?: output_file_publish(file);
-	if (!error)
-		recorder->totals.bytes = (uint64_t)ftello(out);
-	output_file_destroy(file);
-	return error;
-}
-
-static void remember(struct recorder *recorder)
-{
-	uint32_t keep = recorder->options.keep;
-	typeof(recorder->finished) *finished = &recorder->finished;
-
-	recorder->totals.files++;
-	vec_push(finished, take(recorder->path));
-	recorder->totals.path = vec_last(finished);
-	if (finished->count <= MAX(keep, 1))
-		return;
-	if (keep)
-		old_notice_error(recorder->notices,
-				 output_file_remove_beside(recorder->file, finished->items[0]));
-	free(finished->items[0]);
-	memmove(finished->items, finished->items + 1, --finished->count * sizeof(char *));
-}
-
-/* The streamed file is made whole first, so a failure to replace it costs only the late names. */
-static struct error *end(struct recorder *recorder, struct profile *profile)
-{
-	TRY(error_context(pprof_writer_finish(recorder->writer), "%s", recorder->path));
-	if (recorder->file && output_file_is_replaceable(recorder->file)) {
-		recorder->totals.bytes = (uint64_t)ftello(stream_of(recorder));
-		old_notice_error(recorder->notices,
-				 error_context(rewrite(recorder, profile),
-					       "the recording is whole, but may lack late names"));
-	}
-	remember(recorder);
-	close_file(recorder);
+	*recorder =
+		(struct recorder){{on_batch, on_end}, *options, notices, io_thread_create(notices)};
+	begin_file(recorder, 1);
+	recorder->failure = open_file(recorder->current);
+	if (recorder->failure)
+		return recorder_finish(&recorder->sink, &(struct recorder_totals){0});
+	recorder->can_rewrite =
+		!options->stream && output_file_is_replaceable(recorder->current->output);
+	*sink = &recorder->sink;
 	return NULL;
 }
 
-static struct error *rotate(struct recorder *recorder, struct profile *profile)
+struct error *recorder_finish(struct sink *sink, struct recorder_totals *totals)
 {
-	TRY(end(recorder, profile));
-	profile_clear(profile);
-	recorder->span.from = profile_history_from(profile);
-	memcpy(recorder->span.losses_before, profile_facts(profile)->losses,
-	       sizeof(recorder->span.losses_before));
-	return open_file(recorder);
-}
+	autofree struct recorder *recorder = container_of(sink, struct recorder, sink);
 
-static bool has_samples(const struct profile *profile)
-{
-	for (uint32_t event = 0; event < profile_event_count(profile); event++)
-		if (profile_event_samples(profile, event))
-			return true;
-	return false;
-}
-
-struct error *recorder_update(struct recorder *recorder, struct profile *profile)
-{
-	uint64_t now = profile_facts(profile)->duration, period = recorder->options.rotate;
-
-	if (!recorder->writer && !has_samples(profile) &&
-	    now < recorder->span.from + FLUSH_INTERVAL)
-		return NULL;
-	if (!recorder->writer)
-		TRY(begin(recorder, profile));
-	profile_each_new_sample(profile, &(struct query){.other_events = true}, pprof_writer_add,
-				recorder->writer);
-	if (profile_is_thinned(profile)) {
-		/* The file is now the better copy, so the profile need not hold any samples. */
-		recorder->outgrew_profile = true;
-		profile_clear(profile);
-	}
-	if (period && now / period > recorder->periods) {
-		recorder->periods = now / period;
-		return rotate(recorder, profile);
-	}
-	return clock_now() - recorder->flushed >= FLUSH_INTERVAL ? flush(recorder) : NULL;
-}
-
-struct error *recorder_finish(struct recorder *recorder, struct profile *profile, bool run_failed)
-{
-	if (!recorder->writer && (run_failed || recorder->totals.files))
-		return NULL;
-	if (!recorder->writer)
-		TRY(begin(recorder, profile));
-	return end(recorder, profile);
-}
-
-const struct recorder_totals *recorder_totals(const struct recorder *recorder)
-{
-	return &recorder->totals;
+	while (recorder->waiting.count)
+		rewrite_oldest(recorder);
+	io_thread_destroy(recorder->io);
+	destroy_file(recorder->current);
+	vec_free(&recorder->waiting);
+	vec_each(path, &recorder->kept_paths)
+		free(*path);
+	vec_free(&recorder->kept_paths);
+	if (recorder->dropped)
+		notice_warning(recorder->notices, "output-dropped-samples", recorder->dropped);
+	*totals = recorder->totals;
+	return recorder->failure;
 }

@@ -1,37 +1,32 @@
 /*
- * Saves a run as it goes, so that a kill or a full disk costs only the last moments. Frames are
- * written with the best names so far; a file that ends well is replaced by one with the final
- * names.
+ * The sink that saves a run as it goes, so that a kill or a full disk loses only the last moments.
+ * Frames are written with the best names so far. Once a finished file's names are final, it is
+ * replaced by a copy that has them. The recorder needs no history in the profile.
  */
 #pragma once
 
-#include "core/profile/store/profile.h"
+#include "core/pipeline/sinks/sink.h"
 
 struct recorder_options {
 	const char *path;
-	FILE *stream;	 /* written instead of `path`, unless NULL */
-	uint64_t rotate; /* nanoseconds in each file, whose name gets its time; 0 for one file */
-	uint32_t keep;	 /* how many of those files stay; 0 for all */
+	FILE *stream;	    /* written instead of `path`, unless NULL */
+	uint64_t rotate;    /* nanoseconds in each file, whose name gets its time; 0 for one file */
+	uint32_t keep;	    /* how many of those files to keep; 0 for all */
+	size_t max_backlog; /* bytes that may wait for the output before samples are dropped */
 };
 
 struct recorder_totals {
-	uint64_t files;	  /* that were finished */
-	const char *path; /* of the last of them, or NULL */
-	uint64_t bytes;	  /* its size */
+	uint64_t files; /* that were finished */
+	char *path;	/* of the last of them, or NULL; the caller frees it */
+	uint64_t bytes; /* its size, or 0 for a stream */
 };
-
-struct recorder;
 
 /* An unwritable path fails here. An earlier file stays until the run is under way. */
 must_check struct error *recorder_create(const struct recorder_options *options,
-					 struct notices *notices, struct recorder **recorder);
-void recorder_destroy(struct recorder *recorder);
+					 struct notices *notices, struct sink **sink);
 
-/* Call it after each batch. With `rotate` it clears the profile. Call nothing after an error. */
-must_check struct error *recorder_update(struct recorder *recorder, struct profile *profile);
-
-/* A run that failed before its first sample leaves no file. */
-must_check struct error *recorder_finish(struct recorder *recorder, struct profile *profile,
-					 bool run_failed);
-
-const struct recorder_totals *recorder_totals(const struct recorder *recorder);
+/*
+ * Rewrites the remaining files with the best names so far, waits for all I/O, and frees the sink.
+ * The caller must own the profile. A run that failed before its first sample leaves no file.
+ */
+must_check struct error *recorder_finish(struct sink *sink, struct recorder_totals *totals);

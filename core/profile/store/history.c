@@ -25,7 +25,7 @@ static uint64_t slice_last(const struct slice *slice)
 	return slice->start + (slice->length - 1);
 }
 
-/* A long slice belongs to the window that has its middle. */
+/* A long slice belongs to the window that contains its middle. */
 static uint64_t slice_anchor(const struct slice *slice)
 {
 	return slice->start + (slice->length - SLICE_LENGTH) / 2;
@@ -97,7 +97,7 @@ void history_add(struct history *history, uint64_t time, const struct entry *ent
 		history_compact(history, slice);
 }
 
-/* Empties `count` slices into the first of them. */
+/* Moves the entries of `count` slices into the first of them. */
 static void merge(struct history *history, struct slice *first, size_t count)
 {
 	for (struct slice *slice = first + 1; slice < first + count; slice++) {

@@ -18,14 +18,14 @@ void history_add(struct history *history, uint64_t time, const struct entry *ent
 void history_free(struct history *history);
 size_t history_bytes(const struct history *history);
 
-/* The slices [*first, *end) are those that count as lying in [from, to). */
+/* Finds the slices [*first, *end) whose middle is in [from, to). */
 void history_find(const struct history *history, uint64_t from, uint64_t to, size_t *first,
 		  size_t *end);
 
-/* Merges slices so that none is needlessly shorter than its age divided by `resolution`. */
+/* Merges adjacent slices, up to a length of their age divided by `resolution`. */
 void history_coarsen(struct history *history, uint64_t now, uint64_t resolution);
 
-/* Merges the oldest `count` slices into one, and gives it. */
+/* Merges the oldest `count` slices into one, and returns it. */
 struct slice *history_merge_oldest(struct history *history, size_t count);
 
 /* Merges a slice's equal entries. */

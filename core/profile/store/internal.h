@@ -1,20 +1,20 @@
-/* The inside of a profile, for the files of this folder alone. */
+/* The members of a profile, for the code under core/profile only. */
 #pragma once
 
 #include "core/profile/store/history.h"
 #include "core/profile/store/profile.h"
 #include "core/profile/store/tables.h"
 
-/* The screen asks with and without lines in turn, and comes back from a change of folding. */
+/* Cached trees: the screen alternates with and without lines, and may undo a change of folding. */
 #define FOLDED_TREES 3
 
-/* The samples from one intake. */
+/* The samples from one builder. */
 struct dataset {
 	VEC(struct event_info) events;
 	VEC(uint64_t) event_samples;
 	struct history history;
 
-	/* From the intake's numbers to the tables'. */
+	/* From the builder's ids to positions in the tables. */
 	VEC(uint32_t) stacks, frames, labels;
 };
 
@@ -30,12 +30,13 @@ struct profile {
 	struct dataset sampled, baseline;
 	bool has_baseline;
 	bool baseline_is_foreign; /* from another run, so its pids are not these */
-	struct history newest;	  /* the latest batch again */
+	struct history newest;	  /* a copy of the latest batch, for sinks */
 
-	uint64_t names_progress;			/* the symbolizer's, when last looked at */
-	struct folded_tree *folded_trees[FOLDED_TREES]; /* the last used first */
-	bool is_thinned;
-	size_t coarsen_at, shrink_at; /* bytes */
+	VEC(bool) provisional;	 /* by frame: its names may improve */
+	uint64_t names_progress; /* symbolizer_progress at the last renaming */
+
+	struct folded_tree *folded_trees[FOLDED_TREES]; /* most recently used first */
+	size_t coarsen_at, shrink_at; /* the size in bytes at which to reclaim memory again */
 };
 
 /* naming.c */
@@ -52,7 +53,7 @@ static inline const struct frame *named_frame(struct profile *profile, uint32_t 
 
 /* reclaim.c */
 
-/* Frees every stack, frame, label and DSO that no sample has. */
+/* Frees every stack, frame, label and DSO that no sample refers to. */
 void collect_garbage(struct profile *profile);
 void enforce_memory_cap(struct profile *profile);
 
@@ -61,7 +62,7 @@ void enforce_memory_cap(struct profile *profile);
 void drop_folded_trees(struct profile *profile);
 size_t folded_trees_bytes(const struct profile *profile);
 
-/* Has the stacks through some frames folded anew. `renamed` has a flag for each frame. */
+/* Invalidates the cached folding of stacks through renamed frames. `renamed` is by frame. */
 void unfold_frames(struct profile *profile, const bool *renamed);
 
 /* The slices of a history that lie in a window, and the time that they cover. */

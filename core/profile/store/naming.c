@@ -1,4 +1,4 @@
-/* Gives frames their names: once, when first asked for, and again if the names improve. */
+/* Names frames on first use, and again when a provisional name may have improved. */
 #include "core/base/text.h"
 #include "core/profile/store/internal.h"
 
@@ -50,7 +50,7 @@ static bool copy_names(struct tables *tables, uint32_t id, const struct code_nam
 	return tables_set_names(tables, id, &location);
 }
 
-/* Without lines, all of a function's frames have the same names, which can be very long. */
+/* Without lines, all frames of a function have equal names. Share them: they can be very long. */
 static bool share_names(struct tables *tables, uint32_t id, const struct code_name *name)
 {
 	struct frame *frame = &tables->frames.items[id];
@@ -72,35 +72,33 @@ static bool share_names(struct tables *tables, uint32_t id, const struct code_na
 	return true;
 }
 
-/* True if the names changed. */
-static bool ask_symbolizer(struct profile *profile, uint32_t id)
+/* Returns whether the names changed. */
+static bool symbolize(struct profile *profile, uint32_t id)
 {
 	struct tables *tables = &profile->tables;
 	const struct frame *frame = &tables->frames.items[id];
 	struct code_name name;
 
 	symbolizer_name(profile->options.symbolizer, frame->dso, frame->offset, &name);
-	if (name.provisional)
-		vec_push(&tables->provisional, id);
+	vec_extend(&profile->provisional, id + 1);
+	profile->provisional.items[id] = name.provisional;
 	return share_names(tables, id, &name) || copy_names(tables, id, &name);
 }
 
 void name_frame(struct profile *profile, uint32_t frame)
 {
-	ask_symbolizer(profile, frame);
+	symbolize(profile, frame);
 }
 
 static void rename_provisional(struct profile *profile)
 {
-	autofree uint32_t *frames = take(profile->tables.provisional.items);
 	autofree bool *renamed = xcalloc(profile->tables.frames.count, sizeof(*renamed));
-	size_t count = profile->tables.provisional.count;
 	bool changed = false;
 
-	vec_free(&profile->tables.provisional);
 	profile->names_progress = symbolizer_progress(profile->options.symbolizer);
-	for (size_t i = 0; i < count; i++)
-		changed |= renamed[frames[i]] |= ask_symbolizer(profile, frames[i]);
+	for (uint32_t frame = 1; frame < profile->provisional.count; frame++)
+		if (profile->provisional.items[frame])
+			changed |= renamed[frame] = symbolize(profile, frame);
 	if (changed)
 		unfold_frames(profile, renamed);
 }
@@ -113,17 +111,44 @@ void refresh_names(struct profile *profile)
 		rename_provisional(profile);
 }
 
-void profile_settle_names(struct profile *profile)
+bool profile_requested_names_are_final(struct profile *profile)
 {
-	/* A download can uncover DWARF, which is another round of slow work. */
-	const int most_rounds = 3;
+	struct symbolizer *symbolizer = profile->options.symbolizer;
 
-	if (!profile->options.symbolizer)
-		return;
+	if (!symbolizer)
+		return true;
+	if (symbolizer_is_busy(symbolizer))
+		return false;
+	/* The symbolizer is idle, so this only reads the ends of the JIT maps. */
+	symbolizer_settle(symbolizer);
+	rename_provisional(profile);
+	/* A download can add DWARF, so renaming may have made new requests. */
+	return !symbolizer_is_busy(symbolizer);
+}
+
+bool profile_names_are_final(struct profile *profile)
+{
+	/* This keeps polling cheap. */
+	if (profile->options.symbolizer && symbolizer_is_busy(profile->options.symbolizer))
+		return false;
 	for (uint32_t frame = 1; frame < profile->tables.frames.count; frame++)
 		named_frame(profile, frame);
-	for (int round = 0; round < most_rounds && profile->tables.provisional.count; round++) {
-		symbolizer_settle(profile->options.symbolizer);
-		rename_provisional(profile);
-	}
+	return profile_requested_names_are_final(profile);
+}
+
+bool profile_name_is_provisional(struct profile *profile, struct dso *dso, uint64_t offset)
+{
+	uint32_t frame = tables_code_frame(&profile->tables, dso, offset);
+
+	named_frame(profile, frame);
+	return frame < profile->provisional.count && profile->provisional.items[frame];
+}
+
+void profile_name_code(struct profile *profile, struct dso *dso, uint64_t offset,
+		       struct site_info *sites, struct location_info *location)
+{
+	uint32_t frame = tables_code_frame(&profile->tables, dso, offset);
+
+	refresh_names(profile);
+	tables_get_names(&profile->tables, named_frame(profile, frame), sites, location);
 }

@@ -1,6 +1,6 @@
 #include "core/profile/store/internal.h"
 
-static void forget_builder_numbers(struct dataset *dataset)
+static void drop_builder_ids(struct dataset *dataset)
 {
 	vec_free(&dataset->stacks);
 	vec_free(&dataset->frames);
@@ -9,7 +9,7 @@ static void forget_builder_numbers(struct dataset *dataset)
 
 static void dataset_free(struct dataset *dataset)
 {
-	forget_builder_numbers(dataset);
+	drop_builder_ids(dataset);
 	vec_free(&dataset->events);
 	vec_free(&dataset->event_samples);
 	history_free(&dataset->history);
@@ -34,6 +34,7 @@ void profile_destroy(struct profile *profile)
 	dataset_free(&profile->baseline);
 	history_free(&profile->newest);
 	tables_free(&profile->tables);
+	vec_free(&profile->provisional);
 	string_pool_free(&profile->event_names);
 	free(profile);
 }
@@ -48,13 +49,11 @@ static uint32_t frame_of(struct tables *tables, const struct dataset *dataset,
 	return tables_mark_frame(tables, "[unknown]");
 }
 
-static void learn_numbers(struct profile *profile, struct dataset *dataset,
-			  const struct batch *batch)
+static void map_builder_ids(struct profile *profile, struct dataset *dataset,
+			    const struct batch *batch)
 {
 	struct tables *tables = &profile->tables;
 
-	if (batch->renewed)
-		forget_builder_numbers(dataset);
 	vec_extend(&dataset->stacks, 1);
 	vec_extend(&dataset->frames, 1);
 	vec_extend(&dataset->labels, 1);
@@ -77,11 +76,16 @@ static void learn_numbers(struct profile *profile, struct dataset *dataset,
 
 static void absorb(struct profile *profile, struct dataset *dataset, struct batch *batch)
 {
-	/* Before, not after: collecting would leave `newest` with stale numbers. */
+	/* Reclaim memory first: garbage collection does not renumber the entries in `newest`. */
 	history_free(&profile->newest);
-	enforce_memory_cap(profile);
+	if (batch->renewed)
+		drop_builder_ids(dataset);
+	if (!profile->options.no_history)
+		enforce_memory_cap(profile);
+	else if (batch->renewed)
+		collect_garbage(profile);
 
-	learn_numbers(profile, dataset, batch);
+	map_builder_ids(profile, dataset, batch);
 	vec_each(timed, &batch->entries) {
 		struct entry entry = timed->entry;
 
@@ -98,10 +102,12 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 			continue;
 		}
 
-		/* What was on its way when the profile was cleared goes in its first slice. */
+		/* Samples taken before the last clear but absorbed after it go in the first slice.
+		 */
 		uint64_t time = MAX(timed->time, profile->history_from);
 
-		history_add(&dataset->history, time, &entry);
+		if (!profile->options.no_history)
+			history_add(&dataset->history, time, &entry);
 		history_add(&profile->newest, time, &entry);
 		profile->statuses[labels->status] += entry.samples;
 	}
@@ -144,7 +150,7 @@ struct span window_span(const struct profile *profile, const struct time_window 
 		span.first = history->slices.items + first;
 		span.end = history->slices.items + end;
 
-		/* A merged slice is taken whole, so say how far it really reaches. */
+		/* A merged slice is taken whole, so widen the span to cover it. */
 		span.from = MIN(span.from, span.first->start);
 		span.to = MAX(span.to, MIN(span.end[-1].start + span.end[-1].length, duration));
 	}
@@ -173,7 +179,6 @@ void profile_clear(struct profile *profile)
 	history_free(&profile->newest);
 	vec_each(samples, &profile->sampled.event_samples)
 		*samples = 0;
-	profile->is_thinned = false;
 	profile->history_from = profile->facts.duration - profile->facts.duration % SLICE_LENGTH;
 	collect_garbage(profile);
 }
@@ -186,11 +191,6 @@ const struct run_facts *profile_facts(const struct profile *profile)
 uint64_t profile_history_from(const struct profile *profile)
 {
 	return profile->history_from;
-}
-
-bool profile_is_thinned(const struct profile *profile)
-{
-	return profile->is_thinned;
 }
 
 void profile_window(const struct profile *profile, const struct time_window *window, uint64_t *from,

@@ -1,6 +1,6 @@
 /*
- * Everything that was sampled: interned stacks and labels, counted by slice of time. One thread
- * owns it. It absorbs batches, names frames when they are first asked for, and answers queries.
+ * All samples of a run: interned stacks and labels, counted by slice of time. One thread owns the
+ * profile. It absorbs batches, names frames on first use, and runs queries.
  */
 #pragma once
 
@@ -10,28 +10,43 @@
 struct profile;
 
 struct profile_options {
-	size_t max_memory;	       /* bytes; past it history coarsens. 0 is no limit */
+	size_t max_memory;	       /* bytes; above it old samples lose detail. 0 is no limit */
 	struct symbolizer *symbolizer; /* borrowed; NULL if every frame comes with names */
+	bool no_history;	       /* keep only the totals and the latest batch, for sinks */
 };
 
 never_null struct profile *profile_create(const struct profile_options *options,
 					  struct notices *notices);
 void profile_destroy(struct profile *profile);
 
-/* Takes ownership. Batches come from one intake, in order. */
+/* Takes ownership. Batches must come from one builder, in order. */
 void profile_absorb(struct profile *profile, struct batch *batch);
 
-/* The same for a second intake, whose samples become the baseline. */
+/* The same for a second builder, whose samples become the baseline. */
 void profile_absorb_baseline(struct profile *profile, struct batch *batch);
 
-/* Makes the baseline a copy of what is in the query's window. */
+/* Replaces the baseline with a copy of the samples in the window. */
 void profile_take_baseline(struct profile *profile, const struct time_window *window);
 
-/* Forgets every sample but the baseline's. The history starts again from now. */
+/* Drops every sample but the baseline's. The history starts again from now. */
 void profile_clear(struct profile *profile);
 
-/* Waits until every frame has its final name. Before this, names are the best so far. */
-void profile_settle_names(struct profile *profile);
+/*
+ * A name is provisional while it depends on a download, on DWARF that is not read yet, or on a JIT
+ * map that may still grow. None of the next four functions waits for those.
+ */
+
+/* Requests names for all frames. Returns whether they are done; if not, call it again later. */
+bool profile_names_are_final(struct profile *profile);
+
+/* The same, for only the frames whose names were requested earlier. */
+bool profile_requested_names_are_final(struct profile *profile);
+
+bool profile_name_is_provisional(struct profile *profile, struct dso *dso, uint64_t offset);
+
+/* The best names so far, valid until the next batch. `sites` must hold INLINE_DEPTH_MAX. */
+void profile_name_code(struct profile *profile, struct dso *dso, uint64_t offset,
+		       struct site_info *sites, struct location_info *location);
 
 const struct run_facts *profile_facts(const struct profile *profile);
 uint64_t profile_history_from(const struct profile *profile);
@@ -42,12 +57,9 @@ struct symbolizer *profile_symbolizer(const struct profile *profile);
 struct notices *profile_notices(const struct profile *profile);
 size_t profile_bytes(const struct profile *profile);
 
-/* How many samples of any event ended this way, in the whole run, cleared ones included. */
+/* The number of samples of any event with this status in the whole run, cleared ones included. */
 uint64_t profile_status_count(const struct profile *profile, enum stack_status status);
 
-/* Whether the memory cap has cost the history some detail since it was last cleared. */
-bool profile_is_thinned(const struct profile *profile);
-
-/* The time that the query covers, as its snapshot would give it. */
+/* The time that a window covers once it is rounded to slices, as a snapshot reports it. */
 void profile_window(const struct profile *profile, const struct time_window *window, uint64_t *from,
 		    uint64_t *to);

@@ -1,10 +1,10 @@
-/* Keeps a profile under its memory cap: time coarsens first, then old detail goes. Totals stay. */
+/* Keeps a profile under its memory cap: merges old slices, then old stacks. Totals never change. */
 #include <malloc.h>
 
 #include "core/base/text.h"
 #include "core/profile/store/internal.h"
 
-/* Under pressure a slice may be this fraction of its age. */
+/* When memory is short, a slice may be as long as its age divided by this. */
 #define TIME_RESOLUTION 256
 
 #define MERGED_MARK "[old and rare: merged to save memory]"
@@ -73,7 +73,7 @@ static void keep_dataset(struct collector *collector, struct dataset *dataset)
 		}
 	}
 
-	/* The intake may use any of its numbers again. */
+	/* A later batch may refer to any id of the builder. */
 	vec_each(stack, &dataset->stacks)
 		*stack = keep_stack(collector, *stack);
 	vec_each(frame, &dataset->frames)
@@ -94,9 +94,13 @@ void collect_garbage(struct profile *profile)
 	tables_init(&profile->tables);
 	keep_dataset(&collector, &profile->sampled);
 	keep_dataset(&collector, &profile->baseline);
-	vec_each(frame, &old.provisional)
-		if (frames[*frame])
-			vec_push(&profile->tables.provisional, frames[*frame]);
+
+	autovec typeof(profile->provisional) provisional = profile->provisional;
+
+	profile->provisional = (typeof(provisional)){0};
+	vec_extend(&profile->provisional, profile->tables.frames.count);
+	for (size_t frame = 1; frame < provisional.count; frame++)
+		profile->provisional.items[frames[frame]] = provisional.items[frame];
 	vec_free(&collector.path);
 }
 
@@ -114,7 +118,7 @@ static void strip_labels(struct tables *tables, struct entry *entry, bool keep_n
 	entry->labels = tables_labels(tables, &stripped);
 }
 
-/* The older half of the samples becomes one slice, of their heaviest stacks by name alone. */
+/* Merges the older half of the entries into one slice with only thread names and heavy stacks. */
 static void summarise_oldest(struct profile *profile)
 {
 	struct history *history = &profile->sampled.history;
@@ -142,13 +146,12 @@ static void summarise_oldest(struct profile *profile)
 
 void enforce_memory_cap(struct profile *profile)
 {
-	/* The other half is for collecting, which copies, and for snapshots. */
+	/* The other half is for snapshots, and for the copy that garbage collection makes. */
 	size_t budget = profile->options.max_memory / 2, bytes = profile_bytes(profile);
 
 	if (!budget)
 		return;
 	if (bytes > MAX(budget / 4, profile->coarsen_at)) {
-		profile->is_thinned = true;
 		history_coarsen(&profile->sampled.history, profile->facts.duration,
 				TIME_RESOLUTION);
 		bytes = profile_bytes(profile);
@@ -157,25 +160,19 @@ void enforce_memory_cap(struct profile *profile)
 	if (bytes <= MAX(budget, profile->shrink_at))
 		return;
 
-	/* They are only a cache, so they go before any sample does. */
+	/* The folded trees are only a cache, so drop them before any sample loses detail. */
 	drop_folded_trees(profile);
 	if (profile_bytes(profile) <= budget - budget / 4)
 		return;
 
-	old_notice(
-		profile->notices,
-		"memory reached its cap of %s, so old samples keep only their thread's name and "
-		"the "
-		"rarest of their stacks are merged; totals stay right. Raise it with --max-memory",
-		figure_bytes(profile->options.max_memory).text);
-	profile->is_thinned = true;
+	notice_warning(profile->notices, "memory-cap-reached", profile->options.max_memory);
 	summarise_oldest(profile);
 	collect_garbage(profile);
 #ifdef HAVE_MALLOC_TRIM
 	malloc_trim(0);
 #endif
 
-	/* If little was freed, as when the intake holds it all, do not try again at once. */
+	/* Back off in case little was freed, as when the builder's ids keep everything alive. */
 	bytes = profile_bytes(profile);
 	profile->shrink_at = bytes + bytes / 8;
 	profile->coarsen_at = bytes + budget / 16;
