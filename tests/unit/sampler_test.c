@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "core/base/clock.h"
 #include "core/base/thread.h"
@@ -8,6 +9,7 @@
 #include "core/source/live/queue_writer.h"
 #include "core/source/live/ring.h"
 #include "core/source/perf_event/attr.h"
+#include "core/source/system/procfs.h"
 
 TEST(a_full_queue_drops_samples_but_no_exit_and_keeps_the_order)
 {
@@ -110,18 +112,91 @@ TEST(rings_merge_in_order_of_time_up_to_the_horizon)
 struct run {
 	struct live *live;
 	struct queue *queue;
+	_Atomic uint32_t tid;
 };
 
 static void *sample(void *argument)
 {
 	struct run *run = argument;
 
+	run->tid = (uint32_t)syscall(SYS_gettid);
 	error_destroy(live_run(run->live, run->queue));
 	queue_close(run->queue);
 	return NULL;
 }
 
-/* The copy size swings all through the run, and a second event joins it. */
+static struct live *create_or_skip(const struct target *target, const struct sampling *sampling)
+{
+	struct live *live;
+	struct error *error = live_create(target, sampling, NULL, &live);
+
+	if (error) {
+		fprintf(stderr, "skipped: %s\n", error->message);
+		error_destroy(error);
+		skip();
+	}
+	return live;
+}
+
+/* The sampler is stuck on a full queue, so an explanation that waited for it would hang. */
+TEST(explaining_an_empty_profile_never_waits_for_the_sampler)
+{
+	autofree char *pid = xasprintf("%d", getpid());
+	struct target target = {.tids = pid};
+	struct sampling sampling = {.frequency = 1};
+	struct run run = {create_or_skip(&target, &sampling)};
+	struct proc_thread sampler = {0};
+	struct thread thread = {0};
+
+	assert_ok(queue_create(64 * KIB, &run.queue));
+	while (queue_reserve(run.queue, 8, 0))
+		queue_commit(run.queue);
+	alarm(60);
+	assert_ok(thread_start("sampler", sample, &run, &thread));
+	while (!run.tid || !proc_read_thread(getpid(), run.tid, &sampler) || sampler.state != 'S')
+		sched_yield();
+
+	autofree char *during = live_explain_silence(run.live, "cpu");
+
+	live_stop(run.live);
+	while (queue_wait(run.queue))
+		while (queue_peek(run.queue))
+			queue_release(run.queue);
+	thread_join(&thread);
+	alarm(0);
+
+	autofree char *after = live_explain_silence(run.live, "cpu");
+
+	live_destroy(run.live);
+	queue_destroy(run.queue);
+	assert_string_equal(during, "no sample has arrived yet");
+	assert_non_null(strstr(after, "the target was asleep"));
+}
+
+/* Returns the size that is requested after this many rounds of shallow walks, or 0. */
+static uint32_t request_after_shallow_rounds(int rounds, bool has_waits)
+{
+	cleanup(wakeup_close) struct wakeup wakeup;
+	struct copy_size size = {&wakeup, .current = LARGEST_COPY};
+	struct copy_advisor advisor = {0};
+
+	assert_ok(wakeup_open(&wakeup));
+	while (rounds--) {
+		for (int walk = 0; walk < 400; walk++)
+			copy_advisor_note(&advisor, KIB);
+		copy_advisor_update(&advisor, &size, has_waits);
+	}
+	return size.requested;
+}
+
+TEST(the_copy_shrinks_after_three_rounds_but_not_below_32_kib_for_waits)
+{
+	assert_int_equal(request_after_shallow_rounds(2, false), 0);
+	assert_int_equal(request_after_shallow_rounds(3, false), 4 * KIB);
+	assert_int_equal(request_after_shallow_rounds(3, true), 32 * KIB);
+}
+
+/* The copy size alternates throughout the run, and a second event is added. */
 TEST(generations_of_a_timer_add_up_to_the_targets_time)
 {
 	static char shell[] = "sh", flag[] = "-c";
@@ -132,16 +207,10 @@ TEST(generations_of_a_timer_add_up_to_the_targets_time)
 	uint64_t weights[2] = {0}, events = 0, changes = 0;
 	uint32_t copy_size = 32 * KIB;
 	struct thread thread = {0};
-	struct live_status status;
 	struct rusage usage;
-	struct run run;
-	struct error *error = live_create(&target, &sampling, NULL, &run.live);
+	struct run run = {0};
 
-	if (error) {
-		fprintf(stderr, "skipped: %s\n", error->message);
-		error_destroy(error);
-		skip();
-	}
+	run.live = create_or_skip(&target, &sampling);
 	assert_ok(queue_create(64 * MIB, &run.queue));
 	assert_ok(thread_start("sampler", sample, &run, &thread));
 	live_add_events(run.live, "page-faults");
@@ -155,10 +224,13 @@ TEST(generations_of_a_timer_add_up_to_the_targets_time)
 			weights[record_as(sample, record)->event] +=
 				record_as(sample, record)->weight;
 		}
-		live_get_status(run.live, &status);
-		changes += status.copy_size != copy_size;
-		copy_size = status.copy_size;
-		live_want_copy(run.live, copy_size == 8 * KIB ? 16 * KIB : 8 * KIB);
+
+		struct copy_size *size = live_copy_size(run.live);
+		uint32_t current = size->current;
+
+		changes += current != copy_size;
+		copy_size = current;
+		copy_size_request(size, copy_size == 8 * KIB ? 16 * KIB : 8 * KIB);
 	}
 	thread_join(&thread);
 	live_destroy(run.live);
@@ -178,6 +250,9 @@ int main(void)
 		cmocka_unit_test(a_full_queue_drops_samples_but_no_exit_and_keeps_the_order),
 		cmocka_unit_test(rings_merge_in_order_of_time_up_to_the_horizon),
 		cmocka_unit_test(generations_of_a_timer_add_up_to_the_targets_time),
+		cmocka_unit_test(explaining_an_empty_profile_never_waits_for_the_sampler),
+		cmocka_unit_test(
+			the_copy_shrinks_after_three_rounds_but_not_below_32_kib_for_waits),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,12 +1,13 @@
 /* An event as the sampler sees it: a name, a unit, and the kernel attributes to open for it. */
 #pragma once
 
-#include <errno.h>
-
 #include "core/base/notices.h"
 #include "core/model/record.h"
 #include "core/model/sampling.h"
 #include "core/source/perf_event/abi.h"
+
+/* Not a round number, so that samples do not stay in phase with the target's timers. */
+#define DEFAULT_FREQUENCY 999
 
 /* What must be known of the run before attributes can be chosen. It is copied. */
 struct event_context {
@@ -14,7 +15,7 @@ struct event_context {
 	const char *command;		 /* the command's argv[0], or NULL */
 	const uint32_t *pids;		 /* the target's processes; none for the whole machine */
 	size_t pid_count;
-	uint32_t default_frequency; /* without -F or -c; 0 means 999 */
+	uint32_t default_frequency; /* without -F or -c; 0 means DEFAULT_FREQUENCY */
 };
 
 /* What one attribute's samples mean. */
@@ -97,12 +98,14 @@ static inline bool is_refusal(int code)
 never_null struct error *event_open_error(const struct event *event,
 					  const struct perf_event_attr *attr, int pid, int code);
 
-/* What the sampler knows of an event that gave no sample. */
+/* The facts that explain why an event has no samples. */
 struct event_silence {
-	uint64_t count;	      /* the sum of the values that its descriptors read */
-	uint64_t target_time; /* the sum of their times running: 0 if the target never ran */
+	const struct event *event;
+	bool lost_to_set_id, has_short_tasks; /* see struct task_follow */
+	bool has_counts;		      /* the next two have been read */
+	uint64_t count;			      /* the sum of its descriptors' values */
+	uint64_t target_time;		      /* how long the target has run */
 };
 
 /* The reason, with the fix, to follow "no samples of NAME: ". The caller frees it. */
-never_null char *event_explain_silence(const struct event *event,
-				       const struct event_silence *silence);
+never_null char *event_explain_silence(const struct event_silence *silence);

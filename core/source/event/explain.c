@@ -1,5 +1,4 @@
 /* Why an event does not open, or gives no samples, and what to do about it. */
-#include <errno.h>
 
 #include "core/base/file.h"
 #include "core/base/privilege.h"
@@ -115,8 +114,9 @@ struct error *event_open_error(const struct event *event, const struct perf_even
 	return error_context(error, "cannot sample %s", event->name);
 }
 
-char *event_explain_silence(const struct event *event, const struct event_silence *silence)
+char *event_explain_silence(const struct event_silence *silence)
 {
+	const struct event *event = silence->event;
 	const struct perf_event_attr *attr = &event->parts.items[0].attr;
 	autofree char *why_no_kernel =
 		has_capability(NEEDS_PERFMON)
@@ -125,10 +125,17 @@ char *event_explain_silence(const struct event *event, const struct event_silenc
 				    "'sudo sysctl kernel.perf_event_paranoid=1'",
 				    privilege_fix(NEEDS_PERFMON));
 
+	if (silence->lost_to_set_id)
+		return xstrdup(
+			"the kernel stopped it when the target ran a set-ID or unreadable program");
+	if (silence->has_short_tasks && event->unit == UNIT_CPU_TIME)
+		return xstrdup("no task ran for as long as the timer's period");
 	if (event->kernel_only && attr->exclude_kernel)
 		return xasprintf("it fires only in the kernel, %s", why_no_kernel);
 	if (event->role == ROLE_OFF_CPU || event->role == ROLE_WALL)
 		return xstrdup("no thread of the target was seen to leave the CPU");
+	if (!silence->has_counts)
+		return xstrdup("no sample has arrived yet");
 	if (event->parts.items[0].no_stack && silence->count)
 		return xstrdup("no sample fell within a call of the function of --around");
 	if (!silence->target_time && !silence->count)

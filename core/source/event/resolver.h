@@ -12,5 +12,5 @@ struct event_resolver {
 	struct arena arena;   /* the events, and their text */
 	VEC(int) descriptors; /* of the files that uprobes are in */
 	int tracefs;	      /* -1 until it is needed */
-	bool fixed_addresses; /* see event_set_needs_fixed_addresses */
+	bool fixed_addresses; /* a watchpoint needs the command to run with ADDR_NO_RANDOMIZE */
 };

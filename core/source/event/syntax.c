@@ -1,7 +1,6 @@
 #include "core/source/event/syntax.h"
 
 #include <ctype.h>
-#include <errno.h>
 
 #include "core/base/clock.h"
 

@@ -1,6 +1,5 @@
 #include "core/source/event/tracepoint.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <sys/syscall.h>

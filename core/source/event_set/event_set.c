@@ -2,14 +2,7 @@
 #include "core/base/text.h"
 #include "core/source/event/tracepoint.h"
 #include "core/source/event_set/fallback.h"
-#include "core/source/probe/probe.h"
 #include "core/source/probe/symbol_search.h"
-
-struct event_set {
-	struct event_resolver *resolver;
-	event_list events;
-	struct string_probe *capture; /* or NULL */
-};
 
 static struct event *find_event(const struct event_set *set, const char *name)
 {
@@ -17,15 +10,6 @@ static struct event *find_event(const struct event_set *set, const char *name)
 		if (same_text((*event)->name, name))
 			return *event;
 	return NULL;
-}
-
-static void advise(struct event_set *set, const struct event *event)
-{
-	if (starts_with(event->name, "block:block_rq_"))
-		old_notice(set->resolver->notices,
-			   "block:block_rq_* often fire in a kernel thread or an interrupt, not in "
-			   "the "
-			   "task that caused the I/O: block:block_bio_queue attributes best");
 }
 
 /* Takes the event over. */
@@ -45,7 +29,8 @@ static struct error *admit(struct event_set *set, const struct event_spec *spec,
 		event_free(event);
 		return error;
 	}
-	advise(set, event);
+	if (starts_with(event->name, "block:block_rq_"))
+		notice_info(set->resolver->notices, "block-request-events");
 
 	/* With --around, samples are charged to the stack of the call that they fall in. */
 	if (set->resolver->context.sampling->around && event->role == ROLE_COUNT)
@@ -55,18 +40,15 @@ static struct error *admit(struct event_set *set, const struct event_spec *spec,
 	return NULL;
 }
 
-typedef VEC(struct error *) error_list;
-
-static void error_list_free(error_list *errors)
+/* The latest failure is held back, since it becomes the error if no event is added at all. */
+static void note_failure(struct event_set *set, struct error *error)
 {
-	vec_each(error, errors)
-		error_destroy(*error);
-	vec_free(errors);
+	notice_from_error(set->resolver->notices, "event-unavailable", set->failure);
+	set->failure = error;
 }
 
-/* Returns a usage error; why an event is unavailable goes to `failures`. */
-static struct error *add_spec(struct event_set *set, const struct event_spec *spec,
-			      error_list *failures)
+/* Returns only usage errors. Other failures go to note_failure. */
+static struct error *add_spec(struct event_set *set, const struct event_spec *spec)
 {
 	cleanup(event_list_free) event_list found = {0};
 	struct error *error = event_resolve(set->resolver, spec, &found);
@@ -74,17 +56,17 @@ static struct error *add_spec(struct event_set *set, const struct event_spec *sp
 	if (error && error->usage)
 		return error;
 	if (error) {
-		vec_push(failures, error_context(error, "cannot sample %s", spec->label));
+		note_failure(set, error_context(error, "cannot sample %s", spec->label));
 		return NULL;
 	}
 	vec_each(event, &found)
 		if ((error = admit(set, spec, *event)))
-			vec_push(failures, error);
+			note_failure(set, error);
 	found.count = 0;
 	return NULL;
 }
 
-static struct error *add_list(struct event_set *set, const char *list, error_list *failures)
+static struct error *add_list(struct event_set *set, const char *list)
 {
 	cleanup(event_specs_free) event_specs specs = {0};
 	const char *around = set->resolver->context.sampling->around;
@@ -94,7 +76,7 @@ static struct error *add_list(struct event_set *set, const char *list, error_lis
 		/* The events of --around may be named, to choose the one that is shown. */
 		if (!starts_with(spec->name, AROUND_PREFIX) &&
 		    !starts_with(spec->name, CALLS_PREFIX))
-			TRY(add_spec(set, spec, failures));
+			TRY(add_spec(set, spec));
 		else if (!same_text(strchr(spec->name, ':') + 1, around))
 			return error_usage("%s needs --around %s", spec->name,
 					   strchr(spec->name, ':') + 1);
@@ -102,16 +84,11 @@ static struct error *add_list(struct event_set *set, const char *list, error_lis
 	return NULL;
 }
 
-/* Failures are notices, but if nothing was gained the last is the error. */
-static struct error *conclude(struct event_set *set, size_t count_before, error_list *failures)
+static struct error *fail_if_none_added(struct event_set *set, size_t count_before)
 {
-	struct error *last = NULL;
-
-	if (failures->count && set->events.count == count_before)
-		last = failures->items[--failures->count];
-	vec_each(failure, failures)
-		old_notice_error(set->resolver->notices, take(*failure));
-	return last;
+	if (set->events.count > count_before)
+		note_failure(set, NULL);
+	return take(set->failure);
 }
 
 static void trim_fields(struct event_set *set, size_t first)
@@ -124,12 +101,11 @@ static void trim_fields(struct event_set *set, size_t first)
 
 struct error *event_set_add(struct event_set *set, const char *list)
 {
-	cleanup(error_list_free) error_list failures = {0};
 	size_t count_before = set->events.count;
-	struct error *error = add_list(set, list, &failures);
+	struct error *error = add_list(set, list);
 
 	trim_fields(set, count_before);
-	return error ?: conclude(set, count_before, &failures);
+	return error_first(error, fail_if_none_added(set, count_before));
 }
 
 /* Where there are only tracepoints, a field that none of them has is a mistake. */
@@ -153,12 +129,11 @@ static struct error *check_field(const struct event_set *set, const char *name)
 
 static struct error *add_around(struct event_set *set, const char *function)
 {
-	cleanup(error_list_free) error_list failures = {0};
 	autofree char *name = xasprintf(AROUND_PREFIX "%s", function);
 
-	TRY(add_spec(set, &(struct event_spec){.text = name, .name = name, .label = name},
-		     &failures));
-	return failures.count ? take(failures.items[0]) : NULL;
+	note_failure(set, NULL);
+	TRY(add_spec(set, &(struct event_spec){.text = name, .name = name, .label = name}));
+	return take(set->failure);
 }
 
 /* The first events come before the analyser has read any symbols, so it gets a head start. */
@@ -182,28 +157,15 @@ static void prime_capture(struct event_set *set, const struct event_context *con
 	}
 }
 
-static void start_capture(struct event_set *set, const struct event_context *context)
-{
-	struct error *error = string_probe_create(&set->capture);
-
-	old_notice_error(set->resolver->notices,
-			 error_context(error, "--capture is approximate, since strings are read a "
-					      "moment after their samples"));
-	if (set->capture)
-		prime_capture(set, context);
-}
-
 static struct error *add_first_events(struct event_set *set, const struct sampling *sampling)
 {
-	cleanup(error_list_free) error_list failures = {0};
-
 	vec_each(list, &sampling->events)
-		TRY(add_list(set, *list, &failures));
+		TRY(add_list(set, *list));
 	if (sampling->around)
 		TRY(add_around(set, sampling->around));
 	else if (!sampling->events.count)
-		TRY(add_list(set, "cpu", &failures));
-	TRY(conclude(set, 0, &failures));
+		TRY(add_list(set, "cpu"));
+	TRY(fail_if_none_added(set, 0));
 	vec_each(field, &sampling->fields)
 		TRY(check_field(set, *field));
 	trim_fields(set, 0);
@@ -218,17 +180,23 @@ struct error *event_set_create(const struct event_context *context, struct notic
 
 	struct error *error = add_first_events(*set, context->sampling);
 
-	if (error)
+	if (error) {
 		event_set_destroy(take(*set));
-	else if (context->sampling->capture)
-		start_capture(*set, context);
-	return error;
+		return error;
+	}
+	if (context->sampling->capture)
+		notice_from_error(notices, "capture-without-bpf",
+				  string_probe_create(&(*set)->capture));
+	if ((*set)->capture)
+		prime_capture(*set, context);
+	return NULL;
 }
 
 void event_set_destroy(struct event_set *set)
 {
 	if (!set)
 		return;
+	error_destroy(set->failure);
 	string_probe_destroy(set->capture);
 	event_list_free(&set->events);
 	event_resolver_destroy(set->resolver);
@@ -257,33 +225,17 @@ void event_set_lower_default_frequency(struct event_set *set, uint32_t frequency
 			event_lower_frequency(set->resolver, frequency, *event);
 }
 
-size_t event_set_count(const struct event_set *set)
-{
-	return set->events.count;
-}
-
-const struct event *event_set_at(const struct event_set *set, size_t position)
-{
-	return set->events.items[position];
-}
-
-bool event_set_needs_fixed_addresses(const struct event_set *set)
-{
-	return set->resolver->fixed_addresses;
-}
-
 void event_set_opened(struct event_set *set, const struct event *event,
 		      const struct event_part *part, int fd)
 {
-	if (set->capture && !part->no_stack)
-		old_notice_error(
-			set->resolver->notices,
-			error_context(string_probe_attach(set->capture, &part->attr,
-							  part->reach != REACH_INHERITED, fd),
-				      "--capture is approximate for %s", event->name));
-}
+	if (!set->capture || part->no_stack)
+		return;
 
-struct string_probe *event_set_capture_probe(const struct event_set *set)
-{
-	return set->capture;
+	struct error *error =
+		string_probe_attach(set->capture, &part->attr, part->reach != REACH_INHERITED, fd);
+
+	if (error)
+		notice_warning(set->resolver->notices, "capture-not-attached", event->name,
+			       error->message);
+	error_destroy(error);
 }

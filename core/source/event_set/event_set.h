@@ -5,9 +5,15 @@
  */
 #pragma once
 
-#include "core/source/event/event.h"
+#include "core/source/event_set/resolve.h"
 
-struct event_set;
+struct event_set {
+	struct event_resolver *resolver;
+	event_list events;
+	struct string_probe *capture; /* reads the strings of --capture, or NULL. Never changes */
+	struct error
+		*failure; /* of the latest event that could not be added, until it is reported */
+};
 
 /*
  * Takes the events of `sampling`, with --around and --capture. An unknown event is a usage error.
@@ -28,15 +34,6 @@ must_check struct error *event_set_add(struct event_set *set, const char *list);
 uint32_t event_set_default_frequency(const struct event_set *set);
 void event_set_lower_default_frequency(struct event_set *set, uint32_t frequency);
 
-size_t event_set_count(const struct event_set *set);
-const struct event *event_set_at(const struct event_set *set, size_t position);
-
-/* Whether the command must run with personality(ADDR_NO_RANDOMIZE), for a watchpoint. */
-bool event_set_needs_fixed_addresses(const struct event_set *set);
-
 /* Call it on each new descriptor, before enabling it. */
 void event_set_opened(struct event_set *set, const struct event *event,
 		      const struct event_part *part, int fd);
-
-/* What reads the strings of --capture, or NULL. Any thread may ask. */
-struct string_probe *event_set_capture_probe(const struct event_set *set);

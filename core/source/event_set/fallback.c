@@ -1,7 +1,5 @@
 #include "core/source/event_set/fallback.h"
 
-#include <errno.h>
-
 #include "core/base/file.h"
 #include "core/base/privilege.h"
 #include "core/source/perf_event/attr.h"
@@ -78,18 +76,13 @@ static struct error *fit_part(const struct event_resolver *resolver, const struc
 		if (!ask_for_less(attr, code))
 			return event_open_error(event, attr, 0, code);
 	if (spec->modifiers.host && wanted.exclude_guest && !attr->exclude_guest)
-		old_notice(resolver->notices,
-			   "%s: this processor cannot leave out guests, as :H asks", event->name);
+		notice_warning(resolver->notices, "guests-not-excluded", event->name);
 	if (attr->precise_ip < wanted.precise_ip && !spec->modifiers.most_precise)
-		old_notice(resolver->notices,
-			   "%s: this processor gives precision %u, not %u, so a sample may land a "
-			   "little after its cause",
-			   event->name, attr->precise_ip, wanted.precise_ip);
+		notice_warning(resolver->notices, "precision-lowered", event->name,
+			       (unsigned)attr->precise_ip, (unsigned)wanted.precise_ip);
 	if (attr->exclude_kernel && !wanted.exclude_kernel && part->kind == PART_SAMPLES)
-		old_notice(resolver->notices,
-			   "without privilege, what happens in the kernel is not sampled: %s, or "
-			   "'sudo sysctl kernel.perf_event_paranoid=1'",
-			   privilege_fix(NEEDS_PERFMON));
+		notice_warning(resolver->notices, "kernel-not-sampled",
+			       privilege_fix(NEEDS_PERFMON));
 	return NULL;
 }
 
@@ -100,10 +93,8 @@ static void limit_rate(const struct event_resolver *resolver, struct event *even
 
 	if (limit <= 0 || event->frequency <= limit)
 		return;
-	old_notice(resolver->notices,
-		   "%s: sampling at %lld Hz, the kernel's limit; for more, run "
-		   "'sudo sysctl kernel.perf_event_max_sample_rate=%u'",
-		   event->name, limit, event->frequency);
+	notice_warning(resolver->notices, "rate-at-kernel-limit", event->name, limit,
+		       event->frequency);
 	event_lower_frequency(resolver, (uint32_t)limit, event);
 }
 
@@ -126,7 +117,7 @@ struct error *event_try(const struct event_resolver *resolver, const struct even
 	if (!kept)
 		return error;
 	event->parts.count = kept;
-	old_notice_error(resolver->notices, error_context(error, "on some CPUs"));
+	notice_from_error(resolver->notices, "event-fails-on-some-cpus", error);
 	return NULL;
 }
 
@@ -144,12 +135,9 @@ static void fall_back_to_timer(const struct event_resolver *resolver, const stru
 	const struct perf_event_attr cycles = event->parts.items[0].attr;
 
 	if (pmu_core_count(&resolver->pmus))
-		old_notice(resolver->notices, "%s; falling back to cpu-clock", failure->message);
+		notice_warning(resolver->notices, "cycles-failed", failure->message);
 	else
-		old_notice(resolver->notices,
-			   "%s cannot be sampled here, where there are no hardware counters: "
-			   "falling back to cpu-clock",
-			   event->name);
+		notice_warning(resolver->notices, "no-hardware-counters", event->name);
 	event->name = "cpu-clock";
 	event->parts.count = 1;
 	event->parts.items[0] = (struct event_part){

@@ -4,9 +4,6 @@
 #include "core/source/event/tracepoint.h"
 #include "core/source/probe/probe.h"
 
-/* Not a round number, so that it does not march in step with the target's own timers. */
-#define DEFAULT_FREQUENCY 999
-
 /* The kernel's timers go no faster. */
 #define SHORTEST_TIMER_PERIOD (10 * MICROSECOND)
 

@@ -12,8 +12,8 @@ static size_t count_slow_closes(const struct event_set *set)
 {
 	size_t count = 0, cpus = sysconf(_SC_NPROCESSORS_ONLN);
 
-	for (size_t i = 0; i < event_set_count(set); i++) {
-		const struct event *event = event_set_at(set, i);
+	vec_each(each, &set->events) {
+		const struct event *event = *each;
 
 		vec_each(part, &event->parts)
 			count += part->reach != REACH_INHERITED

@@ -1,7 +1,5 @@
 #include "core/source/live/attach.h"
 
-#include <errno.h>
-
 #include "core/base/clock.h"
 #include "core/source/live/descriptors.h"
 
@@ -48,8 +46,7 @@ void attach_found(struct open_events *events, thread_list *found)
 		if (error && is_refusal(error->code))
 			error_destroy(error);
 		else
-			old_notice_error(events->notices,
-					 error_context(error, "a new process is left out"));
+			notice_from_error(events->notices, "new-process-left-out", error);
 	}
 	found->count = kept;
 }
@@ -104,8 +101,8 @@ static struct error *attach_until_settled(struct open_events *events, thread_lis
 	if (error || !events->tasks->sampled)
 		return error_first(error, refusal);
 	if (refusal)
-		old_notice(events->notices, "%zu of the processes may not be sampled: %s",
-			   events->task_set->refused.count, refusal->message);
+		notice_warning(events->notices, "some-processes-refused",
+			       events->task_set->refused.count, refusal->message);
 	error_destroy(refusal);
 	return NULL;
 }
@@ -123,16 +120,14 @@ struct error *attach_to_tasks(struct open_events *events)
 		task_set_scan(events->task_set, events->tasks, &found);
 	if (found.count > 1 && events->features.may_watch_machine &&
 	    descriptors_wanted(events) > descriptors_limit()) {
-		old_notice(events->notices,
-			   "too few file descriptors for %zu threads (ulimit -n is %zu): sampling "
-			   "every CPU, and keeping only the target's samples",
-			   found.count, descriptors_limit());
+		notice_warning(events->notices, "too-few-descriptors", found.count,
+			       descriptors_limit());
 		events->machine_wide = true;
 	}
 
-	struct open_event *tracker = open_event_create(events, RING_TASKS);
+	struct open_event *tracker =
+		open_event_create(events, RING_TASKS, NULL, attr_of_tracker(&events->features));
 
-	open_event_set_attr(events, tracker, attr_of_tracker(&events->features));
 	tracker->enabled = task_set->kind != TASKS_COMMAND;
 	if (events->machine_wide) {
 		TRY(open_events_install(events, tracker));
@@ -158,8 +153,9 @@ void attach_new_task(struct open_events *events, const struct known_thread *pare
 				   ? descriptors_open_on_task(events, opened, child, ANY_CPU)
 				   : 0;
 
-		if (code && code != ESRCH)
-			old_notice(events->notices, "some new tasks may be missed: %s%s",
-				   strerror(code), code == EMFILE ? "; raise ulimit -n" : "");
+		if (code == EMFILE)
+			notice_warning(events->notices, "new-task-no-descriptors", strerror(code));
+		else if (code && code != ESRCH)
+			notice_warning(events->notices, "new-task-missed", strerror(code));
 	}
 }

@@ -1,7 +1,5 @@
 #include "core/source/live/blocked_stacks.h"
 
-#include <errno.h>
-
 #include "core/base/clock.h"
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
@@ -45,7 +43,7 @@ void blocked_stacks_rescan(struct blocked_stacks *waits, const struct task_set *
 
 	waits->needs_rescan = false;
 	if (task_set->cgroup)
-		task_set_cgroup_members(task_set, &members);
+		cgroup_add_members(task_set->cgroup, &members);
 	map_each(slot, &waits->tasks->by_tid) {
 		struct known_thread *task = slot->pointer;
 		struct record_switch record = {
@@ -85,9 +83,9 @@ static bool read_stack(struct blocked_stacks *waits, const struct known_thread *
 	}
 	if (!remote_read_is_denied(errno))
 		return errno == EFAULT;
-	old_notice(waits->notices,
-		   "some waits have no stack, since the thread's memory may not be read: %s",
-		   memory_read_fix());
+	if (!waits->reported_denial)
+		notice_warning(waits->notices, "blocked-stack-denied", memory_read_fix());
+	waits->reported_denial = true;
 	return true;
 }
 

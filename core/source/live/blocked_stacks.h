@@ -24,6 +24,7 @@ struct blocked_stacks {
 	id_list events; /* those that want the stacks */
 
 	bool needs_rescan; /* switches may have been lost */
+	bool reported_denial;
 
 	id_list blocked; /* threads that may be in a wait with no stack */
 	struct blocked_stack batch[BLOCKED_BATCH];

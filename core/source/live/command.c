@@ -1,6 +1,5 @@
 #include "core/source/live/command.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <signal.h>

@@ -1,6 +1,5 @@
 #include "core/source/live/descriptors.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
@@ -27,8 +26,8 @@ size_t descriptors_wanted(const struct open_events *events)
 {
 	size_t open_count = 2, tasks = events->machine_wide ? 1 : events->tasks->by_tid.count;
 
-	for (size_t i = 0; i < event_set_count(events->event_set); i++)
-		open_count += 2 * event_set_at(events->event_set, i)->parts.count;
+	vec_each(event, &events->event_set->events)
+		open_count += 2 * (*event)->parts.count;
 	return descriptors_besides_events(events) + open_count * tasks * events->rings->cpus.count;
 }
 
@@ -42,7 +41,7 @@ struct error *descriptors_explain(const struct open_events *events, const struct
 			events->tasks->by_tid.count, events->rings->cpus.count, descriptors_limit(),
 			ALIGN_UP(MAX(descriptors_wanted(events), descriptors_limit() + 1), 1024));
 
-	struct error *error = event_open_error(opened->event ?: event_set_at(events->event_set, 0),
+	struct error *error = event_open_error(opened->event ?: events->event_set->events.items[0],
 					       &opened->attr, pid, code);
 
 	error->code = code;

@@ -4,7 +4,7 @@
 #include "core/source/perf_event/decode.h"
 
 /* False if it was dropped. */
-static bool send_sample(struct dispatch *dispatch, const struct open_event *opened,
+static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 			const struct kernel_sample *sample)
 {
 	struct event_payload payload = {sample->raw.data, (uint32_t)sample->raw.size,
@@ -22,6 +22,7 @@ static bool send_sample(struct dispatch *dispatch, const struct open_event *open
 		return false;
 	}
 	sample_record_store(sample, fields, length, record);
+	opened->has_samples = true;
 	record->event = opened->event_number;
 	record->samples = opened->thinning;
 	if (opened->scale > 1)

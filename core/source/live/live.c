@@ -2,14 +2,12 @@
 
 #include <sys/resource.h>
 
+#include "core/base/clock.h"
 #include "core/base/privilege.h"
 #include "core/source/event_set/teardown.h"
 #include "core/source/live/attach.h"
-#include "core/source/live/descriptors.h"
 #include "core/source/live/ring_budget.h"
 #include "core/source/live/sampler.h"
-
-#define USUAL_FREQUENCY 999
 
 /* What the usual limit of 8 MiB gives on up to 200 CPUs. The default rate is then 499 Hz. */
 #define SMALLEST_USUAL_RING (512 * KIB)
@@ -19,17 +17,15 @@ static uint32_t default_frequency(const struct live *live)
 {
 	const struct task_set *task_set = &live->task_set;
 	unsigned cpus = cpus_count(task_set->some_cpus ? &task_set->cpus : &live->online);
-	uint32_t frequency = cpus <= 16	  ? USUAL_FREQUENCY
+	uint32_t frequency = cpus <= 16	  ? DEFAULT_FREQUENCY
 			     : cpus <= 32 ? 499
 			     : cpus <= 64 ? 249
 					  : 99;
 
-	if (task_set->kind != TASKS_MACHINE || frequency == USUAL_FREQUENCY)
-		return USUAL_FREQUENCY;
+	if (task_set->kind != TASKS_MACHINE || frequency == DEFAULT_FREQUENCY)
+		return DEFAULT_FREQUENCY;
 	if (!live->sampling->frequency && !live->sampling->period)
-		old_notice(live->notices,
-			   "sampling at %u Hz, as there are %u CPUs; -F sets the rate", frequency,
-			   cpus);
+		notice_info(live->notices, "rate-lowered-for-cpus", frequency, cpus);
 	return frequency;
 }
 
@@ -69,42 +65,31 @@ static void fit_default_rate(struct live *live)
 	if (copy_varies)
 		frequency = budget_frequency(&live->rings, live->event_set, usual);
 	event_set_lower_default_frequency(live->event_set, frequency);
-	if (size >= SMALLEST_USUAL_RING)
-		return;
-
-	autofree char *cost = frequency < usual ? xasprintf("the default rate is %u Hz", frequency)
-						: xstrdup("samples may be lost");
-
-	old_notice(
-		live->notices,
-		"locked memory allows only %zu KiB of buffer for each CPU, so %s: raise ulimit -l, "
-		"or %s",
-		size / KIB, cost, privilege_fix(NEEDS_IPC_LOCK));
+	if (size < SMALLEST_USUAL_RING && frequency < usual)
+		notice_warning(live->notices, "small-rings-lower-rate", size / KIB, frequency,
+			       privilege_fix(NEEDS_IPC_LOCK));
+	else if (size < SMALLEST_USUAL_RING)
+		notice_warning(live->notices, "small-rings", size / KIB,
+			       privilege_fix(NEEDS_IPC_LOCK));
 }
 
 static struct error *open_rings(struct live *live)
 {
-	uint64_t fixed = live->sampling->copy_size;
+	uint32_t fixed = live->sampling->copy_size;
 	uint64_t copy = live->sampling->call_graph == CALL_GRAPH_FP ? KIB : fixed ?: FIRST_COPY;
 
 	TRY(rings_open(&live->online, budget_record_rate(live->event_set) * copy, &live->rings));
 	fit_default_rate(live);
-
-	uint32_t largest = budget_largest_copy(&live->rings, live->event_set);
-
-	live->control.rate = budget_record_rate(live->event_set);
-	live->control.largest_copy = fixed ? 0 : MIN(largest, LARGEST_COPY);
-	live->events.copy_size = (uint32_t)(fixed ? MIN(ALIGN_UP(fixed, 8), LARGEST_COPY)
-						  : MIN(largest, FIRST_COPY));
+	copy_size_init(&live->copy_size, &live->events, fixed);
 	return NULL;
 }
 
 struct error *live_open_new_events(struct live *live)
 {
-	size_t count = event_set_count(live->event_set);
+	size_t count = live->event_set->events.count;
 
 	while (live->events_tried < count) {
-		const struct event *event = event_set_at(live->event_set, live->events_tried++);
+		const struct event *event = live->event_set->events.items[live->events_tried++];
 		struct error *error = open_events_add_event(&live->events, event,
 							    (uint32_t)live->sampled_events.count);
 
@@ -112,8 +97,10 @@ struct error *live_open_new_events(struct live *live)
 			vec_push(&live->sampled_events, event);
 		else if (!live->sampled_events.count && live->events_tried == count)
 			return error;
-		old_notice_error(live->notices,
-				 error_context(error, "%s is left out", event->name));
+		else
+			notice_warning(live->notices, "event-not-opened", event->name,
+				       error->message);
+		error_destroy(error);
 	}
 	return NULL;
 }
@@ -130,7 +117,7 @@ static struct error *attach(struct live *live)
 	if (!live->tasks.sampled && live->task_set.kind == TASKS_NAMED)
 		return error_new("%s has already exited", live->status.target);
 	if (!live->tasks.sampled && live->task_set.kind == TASKS_USER)
-		old_notice(live->notices, "%s has no process yet", live->status.target);
+		notice_info(live->notices, "user-has-no-process", live->status.target);
 	return live_open_new_events(live);
 }
 
@@ -147,24 +134,13 @@ static struct error *set_up(struct live *live, const struct target *target)
 	       sizeof(live->status.target));
 	TRY(choose_events(live, target));
 	if (target->command)
-		TRY(command_fork(target, event_set_needs_fixed_addresses(live->event_set),
+		TRY(command_fork(target, live->event_set->resolver->fixed_addresses,
 				 &live->command));
 	if (live->task_set.kind == TASKS_COMMAND) {
 		vec_push(&live->task_set.pids, (uint32_t)live->command.pid);
 		event_set_follow_command(live->event_set, (uint32_t)live->command.pid);
 	}
 	return attach(live);
-}
-
-void live_publish_status(struct live *live, bool targets_exited)
-{
-	HOLD(&live->shared_lock);
-	live->status.targets_exited = targets_exited;
-	live->status.command_ended = live->command.ended;
-	live->status.command_status = live->command.status;
-	live->status.ring_was_full = live->rings.ever_overflowed;
-	live->status.copy_size = live->events.copy_size;
-	live->status.slowdown = rate_control_slowdown(&live->events);
 }
 
 struct error *live_create(const struct target *target, const struct sampling *sampling,
@@ -174,7 +150,7 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 
 	live->sampling = sampling;
 	live->notices = notices;
-	pthread_mutex_init(&live->lock, NULL);
+	live->copy_size.sampler = &live->wakeup;
 	pthread_mutex_init(&live->shared_lock, NULL);
 	live->events = (struct open_events){&live->task_set, &live->tasks, &live->rings,
 					    .notices = notices, .call_graph = sampling->call_graph};
@@ -212,9 +188,9 @@ void live_destroy(struct live *live)
 		free(*list);
 	vec_free(&live->wanted_events);
 	vec_free(&live->sampled_events);
+	vec_free(&live->silences);
 	vec_free(&live->polled);
 	wakeup_close(&live->wakeup);
-	pthread_mutex_destroy(&live->lock);
 	pthread_mutex_destroy(&live->shared_lock);
 	free(live);
 }
@@ -231,10 +207,14 @@ void live_get_status(struct live *live, struct live_status *status)
 	*status = live->status;
 }
 
+struct copy_size *live_copy_size(struct live *live)
+{
+	return &live->copy_size;
+}
+
 void live_want_copy(struct live *live, uint32_t bytes)
 {
-	if (atomic_exchange(&live->wanted_copy, bytes) < bytes)
-		wakeup_signal(&live->wakeup);
+	copy_size_request(&live->copy_size, bytes);
 }
 
 void live_want_fresh_samples(struct live *live)
@@ -252,31 +232,18 @@ void live_add_events(struct live *live, const char *events)
 
 struct string_probe *live_capture_probe(struct live *live)
 {
-	return event_set_capture_probe(live->event_set);
+	return live->event_set->capture;
 }
 
 char *live_explain_silence(struct live *live, const char *event_name)
 {
-	struct event_silence silence = {0};
-	const struct event *found = NULL;
+	struct event_silence found = {0};
 
-	HOLD(&live->lock);
-	vec_each(event, &live->sampled_events)
-		if (same_text((*event)->name, event_name))
-			found = *event;
-	if (!found)
-		return xstrdup("it could not be opened");
-	if (live->dispatch.follow.lost_to_set_id)
-		return xstrdup(
-			"the kernel stopped it when the target ran a set-ID or unreadable program");
-	if (live->dispatch.follow.reported_short_tasks && found->unit == UNIT_CPU_TIME)
-		return xstrdup("no task ran for as long as the timer's period");
-	vec_each(opened, &live->events.all) {
-		/* The tracker has been there all along, and runs whenever the target does. */
-		if (opened == live->events.all.items)
-			silence.target_time = descriptors_read(*opened).time_running;
-		else if ((*opened)->event == found)
-			silence.count += descriptors_read(*opened).value;
-	}
-	return event_explain_silence(found, &silence);
+	live->last_silence_request = clock_now();
+	pthread_mutex_lock(&live->shared_lock);
+	vec_each(silence, &live->silences)
+		if (same_text(silence->event->name, event_name))
+			found = *silence;
+	pthread_mutex_unlock(&live->shared_lock);
+	return found.event ? event_explain_silence(&found) : xstrdup("it could not be opened");
 }

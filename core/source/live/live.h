@@ -4,6 +4,7 @@
 #include "core/base/queue.h"
 #include "core/model/record.h"
 #include "core/model/sampling.h"
+#include "core/source/live/copy_size.h"
 
 struct live_status {
 	char target[128]; /* for a title: "postgres", "the whole machine" */
@@ -36,7 +37,8 @@ must_check struct error *live_run(struct live *live, struct queue *queue);
 void live_stop(struct live *live);
 void live_get_status(struct live *live, struct live_status *status);
 
-/* The stack copy that would do, unless the user fixed one. No sample is lost or doubled. */
+/* For copy_advisor_update. */
+never_null struct copy_size *live_copy_size(struct live *live);
 void live_want_copy(struct live *live, uint32_t bytes);
 
 /* From now on, samples of shallow stacks are sent as promptly as those of deep ones. */
@@ -48,5 +50,8 @@ void live_add_events(struct live *live, const char *events);
 /* What reads the strings of --capture at the moment of each event, or NULL. */
 struct string_probe *live_capture_probe(struct live *live);
 
-/* Why an event may have had no samples, with the fix. The caller frees it. */
+/*
+ * Why an event has had no samples, with the fix. It never waits for the sampler: it uses counts
+ * that are published once a second, and at the end of the run. The caller frees it.
+ */
 never_null char *live_explain_silence(struct live *live, const char *event_name);

@@ -15,27 +15,26 @@ static void open_event_destroy(struct open_events *events, struct open_event *op
 	free(opened);
 }
 
-void open_event_set_attr(const struct open_events *events, struct open_event *opened,
-			 struct perf_event_attr attr)
+struct open_event *open_event_create(struct open_events *events, enum ring_kind ring,
+				     const struct event_part *part, struct perf_event_attr attr)
 {
 	const struct task_set *task_set = events->task_set;
 	bool only_threads = task_set->tids.count && !task_set->pids.count;
+	enum part_reach reach = part ? part->reach : REACH_INHERITED;
+	bool per_task = reach != REACH_MACHINE && (!events->machine_wide || (part && part->pid));
 
-	attr.inherit = opened->per_task &&
-		       (!opened->part || opened->part->reach == REACH_INHERITED) &&
-		       (!only_threads || opened->ring == RING_TASKS);
+	attr.inherit =
+		per_task && reach == REACH_INHERITED && (!only_threads || ring == RING_TASKS);
 	attr_set_flag(&attr, ATTR_INHERIT_THREAD,
 		      attr.inherit && events->features.inherits_threads &&
 			      (!task_set->descendants || only_threads));
-	opened->attr = attr;
-}
 
-struct open_event *open_event_create(struct open_events *events, enum ring_kind ring)
-{
 	struct open_event opened = {
+		.part = part,
 		.series = events->series_count++,
+		.attr = attr,
 		.ring = ring,
-		.per_task = !events->machine_wide,
+		.per_task = per_task,
 		.enabled = events->started,
 		.slowdown = 1,
 		.thinning = 1,
@@ -72,11 +71,11 @@ static void limit_cpus(const struct task_set *task_set, struct open_event *opene
 /* A task's event counts as enabled on any CPU, so its own times cannot tell what it missed. */
 static struct error *open_clock(struct open_events *events, struct open_event *counter)
 {
-	struct open_event *clock = open_event_create(events, RING_SAMPLES);
+	struct open_event *clock =
+		open_event_create(events, RING_SAMPLES, NULL, attr_of_clock(&events->features));
 
 	clock->some_cpus = true;
 	clock->cpus = counter->cpus;
-	open_event_set_attr(events, clock, attr_of_clock(&events->features));
 	TRY(open_events_install(events, clock));
 	counter->clock = clock;
 	return NULL;
@@ -86,18 +85,17 @@ static struct error *open_part(struct open_events *events, const struct event *e
 			       uint32_t number, const struct event_part *part,
 			       enum call_graph call_graph)
 {
-	struct open_event *opened = open_event_create(events, RING_SAMPLES);
 	struct perf_event_attr attr = part->attr;
 
-	opened->event = event;
-	opened->event_number = number;
-	opened->part = part;
-	opened->per_task = part->reach != REACH_MACHINE && (opened->per_task || part->pid);
-	limit_cpus(events->task_set, opened);
 	attr_add_samples(&attr, &events->features);
 	if (!part->no_stack)
 		attr_add_stacks(&attr, call_graph, events->copy_size);
-	open_event_set_attr(events, opened, attr);
+
+	struct open_event *opened = open_event_create(events, RING_SAMPLES, part, attr);
+
+	opened->event = event;
+	opened->event_number = number;
+	limit_cpus(events->task_set, opened);
 	TRY(open_events_install(events, opened));
 	return part->may_multiplex && opened->per_task && opened->some_cpus
 		       ? open_clock(events, opened)
@@ -106,14 +104,14 @@ static struct error *open_part(struct open_events *events, const struct event *e
 
 static struct error *open_switches(struct open_events *events)
 {
-	if (events->has_switches)
-		return NULL;
+	struct perf_event_attr attr = attr_of_clock(&events->features);
+
+	attr.context_switch = 1;
 	if (events->task_set->some_cpus)
-		old_notice(events->notices, "waits are taken from every CPU, whatever -C says");
+		notice_warning(events->notices, "waits-ignore-cpu-list");
 
-	struct open_event *opened = open_event_create(events, RING_SAMPLES);
+	struct open_event *opened = open_event_create(events, RING_SAMPLES, NULL, attr);
 
-	open_event_set_attr(events, opened, attr_of_switches(&events->features));
 	TRY(error_context(open_events_install(events, opened), "cannot follow context switches"));
 	events->has_switches = true;
 	return NULL;
@@ -123,7 +121,8 @@ static struct error *add_part(struct open_events *events, const struct event *ev
 			      uint32_t number, const struct event_part *part)
 {
 	if (part->kind == PART_SWITCHES) {
-		TRY(open_switches(events));
+		if (!events->has_switches)
+			TRY(open_switches(events));
 		if (part->attr.exclude_kernel)
 			return NULL;
 	}
@@ -134,11 +133,7 @@ static struct error *add_part(struct open_events *events, const struct event *ev
 		return error;
 	error_destroy(error);
 	TRY(open_part(events, event, number, part, CALL_GRAPH_AUTO));
-	old_notice(
-		events->notices,
-		"%s has no LBR call stacks here (they need -e cycles on an Intel CPU): its stacks "
-		"are unwound instead",
-		event->name);
+	notice_warning(events->notices, "no-lbr", event->name);
 	return NULL;
 }
 
@@ -150,7 +145,7 @@ struct error *open_events_add_event(struct open_events *events, const struct eve
 	struct error *error = NULL;
 
 	if (event->role == ROLE_CALL_TIME && events->task_set->some_cpus)
-		old_notice(events->notices, "calls are timed on every CPU, whatever -C says");
+		notice_warning(events->notices, "calls-ignore-cpu-list");
 	vec_each(part, &event->parts)
 		if (!error)
 			error = add_part(events, event, number, part);
@@ -193,7 +188,8 @@ void open_events_cpu_online(struct open_events *events, int cpu, bool is_new)
 {
 	vec_each(opened, &events->all)
 		if (!(*opened)->replaced_at && (is_new || !(*opened)->per_task))
-			old_notice_error(events->notices, descriptors_open(events, *opened, cpu));
+			notice_from_error(events->notices, "event-not-opened-on-cpu",
+					  descriptors_open(events, *opened, cpu));
 }
 
 /* Probes take the kernel long to remove, watchpoints are few, and paired samples must all come. */
@@ -312,11 +308,9 @@ static void rescale(struct open_events *events, struct open_event *opened)
 	opened->last_counts = counts;
 	if (running > 0)
 		opened->scale = enabled > 1.02 * running ? enabled / running : 1;
-	if (opened->scale > 1)
-		old_notice(events->notices,
-			   "%s shares the CPU's counters with other events: its counts are scaled "
-			   "estimates",
-			   opened->event->name);
+	if (opened->scale > 1 && !opened->reported_scaling)
+		notice_warning(events->notices, "counters-multiplexed", opened->event->name);
+	opened->reported_scaling |= opened->scale > 1;
 }
 
 void open_events_rescale(struct open_events *events)

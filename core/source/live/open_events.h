@@ -31,6 +31,8 @@ struct open_event {
 	struct perf_event_attr attr;
 	enum ring_kind ring;
 	bool per_task, enabled;
+	bool has_samples; /* this or an earlier generation has sent one to the queue */
+	bool reported_scaling;
 	bool some_cpus; /* only those of `cpus` */
 	struct cpus cpus;
 	VEC(struct descriptor) descriptors;
@@ -75,11 +77,10 @@ struct open_events {
 	uint64_t closed_lost_twice; /* see open_events_lost_twice */
 };
 
-never_null struct open_event *open_event_create(struct open_events *events, enum ring_kind ring);
-
-/* Adds the kind of inheritance that the scope calls for. */
-void open_event_set_attr(const struct open_events *events, struct open_event *opened,
-			 struct perf_event_attr attr);
+/* Sets the attribute's inheritance to suit the task set. `part` may be NULL. */
+never_null struct open_event *open_event_create(struct open_events *events, enum ring_kind ring,
+						const struct event_part *part,
+						struct perf_event_attr attr);
 
 /* Opens the stream and adds it to the others; if that fails it is destroyed. */
 must_check struct error *open_events_install(struct open_events *events, struct open_event *opened);

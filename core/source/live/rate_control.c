@@ -20,12 +20,6 @@
 /* Stacks a second, for each CPU that is busy switching. Each costs the target some 20 µs. */
 #define MOST_SWITCH_STACKS 4000
 
-#define SMALLEST_COPY (4 * KIB)
-
-/* Opening a descriptor and closing the one before it, which may take a hundredth of our time. */
-#define REOPEN_TIME (20 * MICROSECOND)
-#define RESIZE_COST_RATIO 100
-
 static uint64_t per_second(uint64_t count, uint64_t elapsed)
 {
 	return count * SECOND / elapsed;
@@ -36,23 +30,17 @@ static void change_rate(struct open_events *events, struct open_event *opened, u
 	struct error *error = open_events_replace(events, opened, slowdown);
 
 	if (error) {
-		old_notice_error(events->notices, error_context(error, "cannot change the rate"));
+		notice_from_error(events->notices, "rate-change-failed", error);
 		return;
 	}
 	if (slowdown < opened->slowdown)
 		return;
 	if (opened->part->kind == PART_SWITCHES)
-		old_notice(
-			events->notices,
-			"%s: a storm of context switches, so stacks are thinned to 1 in %u; times "
-			"stay exact, and short waits are shared out among the stacks that are "
-			"taken",
-			opened->event->name, vec_last(&events->all)->thinning);
+		notice_warning(events->notices, "switch-stacks-thinned", opened->event->name,
+			       vec_last(&events->all)->thinning);
 	else
-		old_notice(events->notices,
-			   "%s: cannot keep up, so the rate is lowered %u times, with weights to "
-			   "match",
-			   opened->event->name, vec_last(&events->all)->thinning);
+		notice_warning(events->notices, "rate-lowered", opened->event->name,
+			       vec_last(&events->all)->thinning);
 }
 
 static struct open_event *busiest(const struct open_events *events)
@@ -151,64 +139,6 @@ void rate_control_update(struct rate_control *control, struct open_events *event
 	}
 	control->window_start = now;
 	control->misses = misses;
-}
-
-static uint32_t round_copy(const struct rate_control *control, uint32_t wanted)
-{
-	uint32_t size = SMALLEST_COPY;
-
-	while (size < MIN(wanted, LARGEST_COPY))
-		size *= 2;
-	return MIN(size, control->largest_copy);
-}
-
-static uint64_t reopen_time(const struct open_events *events)
-{
-	return REOPEN_TIME * events->rings->cpus.count *
-	       (events->machine_wide ? 1 : events->tasks->sampled);
-}
-
-/* Nothing drains the rings while a generation is opened, so with very many threads none is. */
-static bool rings_outlast_reopening(const struct rate_control *control,
-				    const struct open_events *events)
-{
-	return control->rate * events->copy_size * reopen_time(events) / SECOND <
-	       events->rings->sizes[RING_SAMPLES] / 2;
-}
-
-void pace_copy(struct rate_control *control, struct open_events *events, uint32_t wanted,
-	       uint64_t now)
-{
-	uint32_t size = round_copy(control, wanted), before = events->copy_size;
-
-	if (size && size < MIN(wanted, LARGEST_COPY) && !control->reported_limit) {
-		control->reported_limit = true;
-		old_notice(events->notices,
-			   "at this rate the buffers allow stack copies of only %zu KiB, so deep "
-			   "stacks may be cut: lower -F, or raise ulimit -l",
-			   size / KIB);
-	}
-	if (!wanted || !size || size == before || now < control->next_resize ||
-	    !rings_outlast_reopening(control, events))
-		return;
-	events->copy_size = size;
-	for (size_t i = 0, count = events->all.count; i < count; i++) {
-		struct open_event *opened = events->all.items[i];
-
-		if (!open_event_is_replaceable(opened) || !opened->attr.sample_stack_user)
-			continue;
-
-		struct error *error = open_events_replace(events, opened, opened->slowdown);
-
-		if (error) {
-			old_notice_error(events->notices,
-					 error_context(error, "the stack copy keeps its size"));
-			events->copy_size = before;
-			control->largest_copy = 0;
-			return;
-		}
-	}
-	control->next_resize = now + WINDOW + RESIZE_COST_RATIO * reopen_time(events);
 }
 
 uint32_t rate_control_slowdown(const struct open_events *events)

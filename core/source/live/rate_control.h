@@ -10,23 +10,16 @@ struct misses {
 };
 
 struct rate_control {
-	uint32_t largest_copy; /* that the rings can take at this rate; 0 if the size is fixed */
-	uint64_t rate;	       /* the samples a second that a busy CPU is expected to give */
-	bool reported_limit;
 	uint64_t window_start;
 	struct misses misses;  /* before this window */
 	unsigned bad_windows;  /* in a row */
 	uint64_t best_rate;    /* the best rate in those */
 	uint64_t stable_since; /* the last loss or change of rate */
-	uint64_t next_resize;  /* the earliest time for a new copy size */
 };
 
 /* Call it after each round. */
 void rate_control_update(struct rate_control *control, struct open_events *events,
 			 struct misses misses, uint64_t now);
-
-void pace_copy(struct rate_control *control, struct open_events *events, uint32_t wanted,
-	       uint64_t now);
 
 /* The greatest factor by which any event is thinned. */
 uint32_t rate_control_slowdown(const struct open_events *events);

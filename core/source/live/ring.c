@@ -1,6 +1,5 @@
 #include "core/source/live/ring.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 
 #include "core/base/privilege.h"

@@ -20,8 +20,8 @@ uint64_t budget_record_rate(const struct event_set *events)
 {
 	uint64_t rate = 0;
 
-	for (size_t i = 0; i < event_set_count(events); i++)
-		rate += event_rate(event_set_at(events, i));
+	vec_each(event, &events->events)
+		rate += event_rate(*event);
 	return MAX(rate, 1);
 }
 
@@ -38,8 +38,8 @@ static uint64_t copy_rate(const struct event_set *events, uint32_t frequency)
 {
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < event_set_count(events); i++) {
-		const struct event *event = event_set_at(events, i);
+	vec_each(each, &events->events) {
+		const struct event *event = *each;
 		bool is_timed = event->role == ROLE_COUNT || has_switch_records_only(event);
 		uint64_t rate =
 			has_switch_records_only(event) ? event->frequency : event_rate(event);

@@ -5,9 +5,8 @@
 #pragma once
 
 #include "core/source/event_set/event_set.h"
+#include "core/source/live/copy_size.h"
 #include "core/source/live/ring.h"
-
-#define FIRST_COPY (32 * KIB)
 
 /* Samples a second on one busy CPU, to size the rings by. */
 uint64_t budget_record_rate(const struct event_set *events);

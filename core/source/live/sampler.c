@@ -15,6 +15,11 @@
 #define SHALLOW_COPY (8 * KIB)
 #define MAINTENANCE_INTERVAL (2 * SECOND)
 #define RESCALE_INTERVAL (250 * MILLISECOND)
+#define SILENCE_INTERVAL SECOND
+
+/* Reading a descriptor can interrupt another CPU, so more than this are read only on request. */
+#define FEW_DESCRIPTORS 1024
+#define SILENCE_REQUEST_LIFETIME (10 * SECOND)
 
 static void announce_events(struct live *live)
 {
@@ -40,6 +45,13 @@ static void announce_events(struct live *live)
 	}
 }
 
+static void report_failed_add(struct live *live, struct error *error)
+{
+	if (error)
+		notice_error(live->notices, "event-not-added", error->message);
+	error_destroy(error);
+}
+
 static void add_wanted_events(struct live *live)
 {
 	autovec typeof(live->wanted_events) lists;
@@ -50,10 +62,10 @@ static void add_wanted_events(struct live *live)
 	pthread_mutex_unlock(&live->shared_lock);
 
 	vec_each(list, &lists) {
-		old_notice_error(live->notices, event_set_add(live->event_set, *list));
+		report_failed_add(live, event_set_add(live->event_set, *list));
 		free(*list);
 	}
-	old_notice_error(live->notices, live_open_new_events(live));
+	report_failed_add(live, live_open_new_events(live));
 	announce_events(live);
 }
 
@@ -66,11 +78,13 @@ static void cpu_came_online(struct live *live, int cpu)
 
 	struct error *error = is_new ? rings_add_cpu(&live->rings, cpu) : NULL;
 
-	old_notice(live->notices, "CPU %d came online, and is %s", cpu,
-		   error ? "not sampled" : "sampled from now on");
-	if (!error)
-		open_events_cpu_online(&live->events, cpu, is_new);
-	old_notice_error(live->notices, error);
+	if (error) {
+		notice_warning(live->notices, "cpu-not-sampled", cpu, error->message);
+		error_destroy(error);
+		return;
+	}
+	notice_info(live->notices, "cpu-online", cpu);
+	open_events_cpu_online(&live->events, cpu, is_new);
 }
 
 static void follow_cpus(struct live *live)
@@ -81,7 +95,7 @@ static void follow_cpus(struct live *live)
 		return;
 	for (int cpu = -1; (cpu = cpus_next(&before, cpu)) >= 0;)
 		if (!cpus_have(&live->online, cpu))
-			old_notice(live->notices, "CPU %d went offline; sampling goes on", cpu);
+			notice_info(live->notices, "cpu-offline", cpu);
 	for (int cpu = -1; (cpu = cpus_next(&live->online, cpu)) >= 0;)
 		if (!cpus_have(&before, cpu))
 			cpu_came_online(live, cpu);
@@ -122,9 +136,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 	}
 	if (now >= live->next_maintenance) {
 		live->next_maintenance = now + MAINTENANCE_INTERVAL;
-		old_notice_error(live->notices,
-				 error_context(proc_check_readable(),
-					       "new processes and libraries may be missed"));
+		notice_from_error(live->notices, "proc-unreadable", proc_check_readable());
 		follow_cpus(live);
 		if (live->waits.needs_rescan && live->waits.events.count)
 			blocked_stacks_rescan(&live->waits, &live->task_set);
@@ -139,7 +151,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 	add_wanted_events(live);
 	rate_control_update(&live->control, &live->events,
 			    (struct misses){live->dispatch.lost, live->writer.dropped}, now);
-	pace_copy(&live->control, &live->events, live->wanted_copy, now);
+	copy_size_apply(&live->copy_size, &live->events, now);
 }
 
 static uint64_t drain(struct live *live)
@@ -196,7 +208,7 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 		return MILLISECOND;
 
 	/* Without BPF, a captured string is only as true as its sample is fresh. */
-	if (live->sampling->capture && !event_set_capture_probe(live->event_set))
+	if (live->sampling->capture && !live->event_set->capture)
 		return QUICK_ROUND;
 	if (now - live->last_task_record < QUICK_ROUND)
 		return 2 * QUICK_ROUND;
@@ -218,11 +230,9 @@ static void sleep_for(struct live *live, uint64_t length)
 		if (length > 2 * QUICK_ROUND)
 			vec_push(&live->polled, (struct pollfd){cpu->rings[RING_TASKS].fd, POLLIN});
 	}
-	pthread_mutex_unlock(&live->lock);
 	if (ppoll(live->polled.items, live->polled.count, &timeout, NULL) > 0 &&
 	    live->polled.items[0].revents)
 		wakeup_clear(&live->wakeup);
-	pthread_mutex_lock(&live->lock);
 }
 
 /* The command's status is awaited even if it is the target, and its exit record has come. */
@@ -234,12 +244,78 @@ static bool targets_exited(struct live *live)
 	       (!live->tasks.sampled || live->targets_vanished);
 }
 
+/* During the run, the counts of an event that has samples are needed only for --around. */
+static void read_silence_counts(struct live *live, bool is_final, silence_list *silences)
+{
+	bool reads_all = is_final || live->sampling->around, needs_time = false;
+
+	vec_each(silence, silences)
+		silence->has_counts = true;
+	vec_each(opened, &live->events.all)
+		if ((*opened)->has_samples && !reads_all)
+			silences->items[(*opened)->event_number].has_counts = false;
+	vec_each(opened, &live->events.all) {
+		struct event_silence *silence = &silences->items[(*opened)->event_number];
+
+		if ((*opened)->event && silence->has_counts) {
+			silence->count += descriptors_read(*opened).value;
+			needs_time = true;
+		}
+	}
+
+	/* The tracker is open from the start, and runs whenever the target does. */
+	uint64_t time = needs_time ? descriptors_read(live->events.all.items[0]).time_running : 0;
+
+	vec_each(silence, silences)
+		silence->target_time = time;
+}
+
+static void publish_silences(struct live *live, bool is_final)
+{
+	const struct task_follow *follow = &live->dispatch.follow;
+	silence_list silences = {0};
+	bool is_wanted = live->events.descriptor_count <= FEW_DESCRIPTORS ||
+			 clock_now() < live->last_silence_request + SILENCE_REQUEST_LIFETIME;
+
+	vec_each(event, &live->sampled_events)
+		vec_push(&silences, (struct event_silence){*event, follow->lost_to_set_id,
+							   follow->has_short_tasks});
+	if (is_final || (live->started && is_wanted))
+		read_silence_counts(live, is_final, &silences);
+
+	HOLD(&live->shared_lock);
+	vec_free(&live->silences);
+	live->silences = silences;
+}
+
+void live_publish_status(struct live *live, bool is_final)
+{
+	bool have_exited = is_final && targets_exited(live);
+	uint32_t slowdown = rate_control_slowdown(&live->events);
+	uint64_t now = clock_now();
+
+	if (is_final || now >= live->next_silence_update ||
+	    live->silences.count != live->sampled_events.count) {
+		live->next_silence_update = now + SILENCE_INTERVAL;
+		publish_silences(live, is_final);
+	}
+
+	HOLD(&live->shared_lock);
+	live->status.targets_exited = have_exited;
+	live->status.command_ended = live->command.ended;
+	live->status.command_status = live->command.status;
+	live->status.ring_was_full = live->rings.ever_overflowed;
+	live->status.copy_size = live->events.copy_size;
+	live->status.slowdown = slowdown;
+}
+
 static void run_rounds(struct live *live, uint64_t start)
 {
 	uint64_t end = live->sampling->duration ? start + live->sampling->duration : UINT64_MAX;
 
 	live->started = live->last_record = live->control.window_start =
 		live->control.stable_since = start;
+	live->next_silence_update = start + SILENCE_INTERVAL / 2;
 	live->next_maintenance = start + MAINTENANCE_INTERVAL / 2;
 	for (;;) {
 		uint64_t now = run_round(live);
@@ -259,8 +335,6 @@ static void run_rounds(struct live *live, uint64_t start)
 struct error *live_run(struct live *live, struct queue *queue)
 {
 	autovec thread_list present = {0};
-
-	HOLD(&live->lock);
 
 	/* Where it may, this one thread gets ahead of the target: it is brief, but must not be
 	 * late. */
@@ -289,6 +363,6 @@ struct error *live_run(struct live *live, struct queue *queue)
 	dispatch_last_losses(&live->dispatch);
 	queue_writer_tick(&live->writer, end);
 	queue_writer_flush(&live->writer);
-	live_publish_status(live, targets_exited(live));
+	live_publish_status(live, true);
 	return error;
 }

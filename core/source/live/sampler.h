@@ -2,29 +2,30 @@
 #pragma once
 
 #include <poll.h>
-#include <stdatomic.h>
 
 #include "core/base/thread.h"
-#include "core/base/wakeup.h"
 #include "core/source/live/command.h"
 #include "core/source/live/dispatch.h"
 #include "core/source/live/live.h"
 #include "core/source/live/rate_control.h"
 
+typedef VEC(struct event_silence) silence_list;
+
 struct live {
 	const struct sampling *sampling;
 	struct notices *notices;
 	struct wakeup wakeup;
-	atomic_bool stopping;
-	_Atomic uint32_t wanted_copy;
-	atomic_bool wants_fresh_samples;
+	atomic_bool stopping, wants_fresh_samples;
+	_Atomic uint64_t last_silence_request;
+	struct copy_size copy_size;
 
-	pthread_mutex_t shared_lock; /* never held for long */
+	/* Held only to copy or swap the next three members. */
+	pthread_mutex_t shared_lock;
 	struct live_status status;
+	silence_list silences; /* by event number */
 	VEC(char *) wanted_events;
 
-	/* The rest is the sampler's, which holds this lock except while it sleeps. */
-	pthread_mutex_t lock;
+	/* Only the sampler thread uses the rest, once it has started. */
 	struct task_set task_set;
 	struct command command;
 	struct event_set *event_set;
@@ -42,9 +43,11 @@ struct live {
 	bool targets_vanished;
 	VEC(struct pollfd) polled;
 	uint64_t started, last_record, last_task_record, next_maintenance, next_rescale;
+	uint64_t next_silence_update;
 };
 
 /* An event that fails is left out with a notice, unless that would leave none. */
 must_check struct error *live_open_new_events(struct live *live);
 
-void live_publish_status(struct live *live, bool targets_exited);
+/* Updates what other threads may read. */
+void live_publish_status(struct live *live, bool is_final);

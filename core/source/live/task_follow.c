@@ -103,20 +103,15 @@ static bool follow_set_id(struct task_follow *follow, struct known_thread *task)
 	if (!attach_again(events, task, &found)) {
 		follow->lost_to_set_id |= !events->tasks->sampled;
 		if (!has_capability(NEEDS_PERFMON) && !has_capability(NEEDS_SYS_PTRACE))
-			old_notice(events->notices,
-				   "a set-ID or unreadable program was run, which "
-				   "only root may sample: %s",
-				   privilege_fix(NEEDS_SYS_PTRACE));
+			notice_warning(events->notices, "set-id-needs-root",
+				       privilege_fix(NEEDS_SYS_PTRACE));
+		else if (proc_thread_has_ended(pid, tid))
+			notice_warning(events->notices, "set-id-ended");
 		else
-			old_notice(events->notices,
-				   "a set-ID or unreadable program %s; -a misses none",
-				   proc_thread_has_ended(pid, tid)
-					   ? "ended before it could be sampled"
-					   : "is not sampled");
+			notice_warning(events->notices, "set-id-not-sampled");
 		return false;
 	}
-	old_notice(events->notices,
-		   "the start of a set-ID or unreadable program is not sampled; -a misses none");
+	notice_warning(events->notices, "set-id-start-missed");
 	follow_describe(follow, &found);
 	if (follow->waits->events.count)
 		blocked_stacks_rescan(follow->waits, events->task_set);
@@ -153,16 +148,12 @@ void follow_describe(struct task_follow *follow, const thread_list *tasks)
 			first_hidden = pid;
 		map_put(&described, pid, true);
 	}
-	if (!hidden)
-		return;
-
-	autofree char *others = hidden > 1 ? xasprintf(" and %u more", hidden - 1) : NULL;
-
-	old_notice(follow->events->notices,
-		   "/proc/%u/maps%s may not be read, so code that is already loaded there is "
-		   "[unknown] "
-		   "and has no callers: %s",
-		   first_hidden, others ?: "", privilege_fix(NEEDS_SYS_PTRACE));
+	if (hidden > 1)
+		notice_warning(follow->events->notices, "many-maps-unreadable", first_hidden,
+			       hidden - 1, privilege_fix(NEEDS_SYS_PTRACE));
+	else if (hidden)
+		notice_warning(follow->events->notices, "maps-unreadable", first_hidden,
+			       privilege_fix(NEEDS_SYS_PTRACE));
 }
 
 static void synthesize_missed_exits(struct task_follow *follow)
@@ -187,10 +178,7 @@ void follow_recover(struct task_follow *follow)
 	struct open_events *events = follow->events;
 	autovec thread_list tasks = {0};
 
-	old_notice(
-		events->notices,
-		"the kernel had no room for some records of new tasks and mappings, so /proc was "
-		"read again: samples from just before may lack names");
+	notice_warning(events->notices, "task-records-lost");
 	follow->lost_track = true;
 	synthesize_missed_exits(follow);
 
@@ -212,12 +200,9 @@ static bool has_task_timers(const struct open_events *events)
 void follow_check_short_tasks(struct task_follow *follow)
 {
 	/* Each task leaves half a period unsampled on average, so this is a tenth of the time. */
-	if (follow->reported_short_tasks || follow->exits < 100 ||
+	if (follow->has_short_tasks || follow->exits < 100 ||
 	    5 * follow->exits < follow->timer_samples || !has_task_timers(follow->events))
 		return;
-	follow->reported_short_tasks = true;
-	old_notice(
-		follow->events->notices,
-		"the target has many short tasks, which are under-counted, since each task's timer "
-		"starts at its birth: raise -F, or use -a, whose timers run on");
+	follow->has_short_tasks = true;
+	notice_warning(follow->events->notices, "short-tasks");
 }

@@ -13,7 +13,7 @@ struct task_follow {
 
 	/* Since the start. */
 	uint64_t exits, timer_samples; /* the second only of timers that each task has to itself */
-	bool reported_short_tasks;
+	bool has_short_tasks;
 };
 
 static inline bool follows_all(const struct task_follow *follow)

@@ -1,7 +1,5 @@
 #include "core/source/live/task_set.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -130,15 +128,6 @@ static void choose_user(const struct user *user, struct task_set *task_set)
 		snprintf(task_set->title, sizeof(task_set->title), "user %u", user->uid);
 }
 
-static struct error *choose_named_user(const char *name, struct task_set *task_set)
-{
-	cleanup(user_free) struct user user = {0};
-
-	TRY(user_find(name, &user));
-	choose_user(&user, task_set);
-	return NULL;
-}
-
 static struct error *choose_cpus(const char *list, struct task_set *task_set)
 {
 	struct cpus online;
@@ -194,6 +183,7 @@ struct error *task_set_init(const struct target *target, bool may_watch_machine,
 			    struct notices *notices, struct task_set *task_set)
 {
 	bool named = target->pids || target->tids, wide = target->all || target->cgroup;
+	cleanup(user_free) struct user user = {0};
 
 	*task_set = (struct task_set){.descendants = !target->no_inherit, .cgroup_fd = -1};
 	if (named + wide + !!target->user > 1)
@@ -202,8 +192,11 @@ struct error *task_set_init(const struct target *target, bool may_watch_machine,
 		TRY(choose_cpus(target->cpus, task_set));
 	if (named)
 		return choose_named(target, task_set);
-	if (target->user)
-		return choose_named_user(target->user, task_set);
+	if (target->user) {
+		TRY(user_find(target->user, &user));
+		choose_user(&user, task_set);
+		return NULL;
+	}
 	if (target->command && !wide) {
 		task_set->kind = TASKS_COMMAND;
 		snprintf(task_set->title, sizeof(task_set->title), "%s",
@@ -212,13 +205,9 @@ struct error *task_set_init(const struct target *target, bool may_watch_machine,
 	}
 	if (wide || target->cpus || may_watch_machine)
 		return choose_machine(target, task_set);
-	old_notice(notices, "sampling only your own processes: for the whole machine, %s",
-		   privilege_fix(NEEDS_PERFMON));
-
-	cleanup(user_free) struct user self;
-
-	user_from_uid(getuid(), &self);
-	choose_user(&self, task_set);
+	notice_warning(notices, "own-processes-only", privilege_fix(NEEDS_PERFMON));
+	user_from_uid(getuid(), &user);
+	choose_user(&user, task_set);
 	return NULL;
 }
 
@@ -245,32 +234,6 @@ bool task_set_samples_child(const struct task_set *task_set, const struct known_
 	    !has_id(&task_set->pids, parent->pid))
 		return false;
 	return parent->sampled && (task_set->descendants || pid == parent->pid);
-}
-
-static void add_cgroup_members(const char *cgroup, struct map *pids)
-{
-	autofree char *lines = file_read_text("%s/cgroup.procs", cgroup);
-	DIR *folder = opendir(cgroup);
-
-	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
-		map_put(pids, strtoul(line, NULL, 10), true);
-	if (!folder)
-		return;
-	for (struct dirent *entry; (entry = readdir(folder));) {
-		if (entry->d_type != DT_DIR || same_text(entry->d_name, ".") ||
-		    same_text(entry->d_name, ".."))
-			continue;
-
-		autofree char *child = xasprintf("%s/%s", cgroup, entry->d_name);
-
-		add_cgroup_members(child, pids);
-	}
-	closedir(folder);
-}
-
-void task_set_cgroup_members(const struct task_set *task_set, struct map *pids)
-{
-	add_cgroup_members(task_set->cgroup, pids);
 }
 
 static void add_threads(const struct task_set *task_set, uint32_t pid, bool whole,

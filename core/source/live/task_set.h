@@ -41,9 +41,6 @@ bool task_set_names(const struct task_set *task_set, const struct known_thread *
 bool task_set_samples_child(const struct task_set *task_set, const struct known_thread *parent,
 			    uint32_t pid);
 
-/* Adds the processes that are in the scope's cgroup now, or in one below it. */
-void task_set_cgroup_members(const struct task_set *task_set, struct map *pids);
-
 /* Adds the scope's threads that `tasks` lacks, and appends them to `found`. */
 void task_set_scan(struct task_set *task_set, struct thread_table *tasks, thread_list *found);
 

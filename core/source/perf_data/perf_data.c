@@ -116,8 +116,7 @@ static struct sampled_event announce_event(struct perf_data *data, size_t positi
 	if (!namesake) {
 		map_put(&data->attr_of_name, key, position + 1);
 	} else if (perf_events_are_siblings(attr, &data->header.attrs.items[namesake - 1])) {
-		old_notice(data->notices, "%s: %s is added up over the kinds of core", data->name,
-			   record.name);
+		notice_info(data->notices, "perf-data-cores-summed", data->name, record.name);
 		return (struct sampled_event){data->events.items[namesake - 1].number,
 					      record.period};
 	} else {
@@ -136,8 +135,8 @@ static struct tracepoint *prepare_fields(struct perf_data *data, const struct pe
 	if (traced->tracepoint)
 		tracepoint_drop_unwanted_fields(data->sampling, traced->tracepoint);
 	else
-		old_notice(data->notices, "%s: the fields of %s are not read: %s", data->name,
-			   traced->name, data->header.tracing.failure->message);
+		notice_warning(data->notices, "perf-data-fields-unread", data->name, traced->name,
+			       data->header.tracing.failure->message);
 	return traced->tracepoint;
 }
 
@@ -339,31 +338,18 @@ static struct error *visit_record(void *context, const struct perf_record *recor
 static void report_of_flaws(const struct perf_data *data)
 {
 	if (data->late_count)
-		old_notice(data->notices,
-			   "%s: %s records were too far out of order, and count as later than they "
-			   "were",
-			   data->name, figure_count(data->late_count).text);
+		notice_warning(data->notices, "perf-data-out-of-order", data->name,
+			       data->late_count);
 	if (data->orphan_count)
-		old_notice(data->notices,
-			   "%s: %s samples belong to no event in the file, and are left out",
-			   data->name, figure_count(data->orphan_count).text);
+		notice_warning(data->notices, "perf-data-unknown-event", data->name,
+			       data->orphan_count);
 	if (data->dropped_stacks)
-		old_notice(data->notices,
-			   "%s was recorded on %s, so its stack copies cannot be unwound here; on "
-			   "such "
-			   "a machine, convert it with stacktop report --format pprof",
-			   data->name, data->header.arch);
+		notice_warning(data->notices, "perf-data-foreign-stacks", data->name,
+			       data->header.arch);
 	if (data->has_deferred_chains)
-		old_notice(data->notices,
-			   "%s: deferred call chains are not read, so user callers are missing; "
-			   "record with --call-graph dwarf, or fp without defer",
-			   data->name);
+		notice_warning(data->notices, "perf-data-deferred-chains", data->name);
 	if (data->has_undatable_jitdump)
-		old_notice(
-			data->notices,
-			"%s: its clock is not that of its jitdump, so JIT code at a reused address "
-			"may get the wrong name; record with perf's -k mono",
-			data->name);
+		notice_warning(data->notices, "perf-data-jitdump-clock", data->name);
 }
 
 struct error *perf_data_read(struct byte_stream *stream, const struct sampling *sampling,

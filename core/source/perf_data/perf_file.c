@@ -148,11 +148,8 @@ static struct error *read_features(struct perf_file *file, const struct file_hea
 		struct reader bytes = load_section(file, section, &memory);
 
 		if (bytes.failed)
-			old_notice(
-				file->notices,
-				"%s is cut off before the end of its event names and build ids, so "
-				"binaries may be taken by their path alone",
-				byte_stream_name(file->stream));
+			notice_warning(file->notices, "perf-data-features-cut-off",
+				       byte_stream_name(file->stream));
 		TRY(at_byte(file, section.offset,
 			    perf_header_add_feature(file->header, feature, bytes)));
 	}
@@ -179,11 +176,8 @@ static struct error *open_file_form(struct perf_file *file)
 	if (top.data.size) {
 		TRY(read_features(file, &top));
 	} else {
-		old_notice(
-			file->notices,
-			"%s is unfinished: perf record was killed or is still running. It has no "
-			"event names or build ids, so binaries may be taken by their path alone",
-			byte_stream_name(file->stream));
+		notice_warning(file->notices, "perf-data-unfinished",
+			       byte_stream_name(file->stream));
 		file->end = UINT64_MAX;
 	}
 	file->cut_off = !byte_stream_skip(file->stream, top.data.offset);
@@ -439,14 +433,9 @@ struct error *perf_file_read(struct byte_stream *stream, struct perf_header *hea
 	}
 	TRY(error_first(byte_stream_check(stream), error));
 	if (file.cut_off || file.unpacked.pos || byte_stream_ending(stream) == STREAM_CUT_OFF)
-		old_notice(notices,
-			   "%s is cut off after byte %" PRIu64 "; the whole records were read",
-			   byte_stream_name(stream), byte_stream_position(stream));
+		notice_warning(notices, "perf-data-cut-off", byte_stream_name(stream),
+			       byte_stream_position(stream));
 	if (file.has_trace)
-		old_notice(
-			notices,
-			"%s holds a processor trace, which is skipped; perf inject --itrace turns "
-			"that into samples",
-			byte_stream_name(stream));
+		notice_warning(notices, "perf-data-trace-skipped", byte_stream_name(stream));
 	return NULL;
 }

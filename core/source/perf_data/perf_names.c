@@ -86,9 +86,7 @@ bool perf_event_is_off_cpu(const struct perf_attr *attr)
 void perf_event_describe(const struct perf_attr *attr, struct record_event *record)
 {
 	const struct perf_event_attr *kernel = &attr->attr;
-	bool is_timer =
-		kernel->type == PERF_TYPE_SOFTWARE && (kernel->config == PERF_COUNT_SW_CPU_CLOCK ||
-						       kernel->config == PERF_COUNT_SW_TASK_CLOCK);
+	bool is_timer = attr_is_timer(kernel);
 
 	record->role = ROLE_COUNT;
 	record->unit = is_timer ? UNIT_CPU_TIME : UNIT_EVENTS;

@@ -1,6 +1,5 @@
 #include "core/source/perf_event/attr.h"
 
-#include <errno.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -85,9 +84,8 @@ struct perf_event_attr attr_of_dummy(void)
 
 struct perf_event_attr attr_of_tracker(const struct kernel_features *features)
 {
-	struct perf_event_attr attr = attr_of_dummy();
+	struct perf_event_attr attr = attr_of_clock(features);
 
-	add_counts(&attr, features);
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
 	attr_set_flag(&attr, ATTR_BUILD_ID, features->has_build_ids);
 	return attr;
@@ -98,14 +96,6 @@ struct perf_event_attr attr_of_clock(const struct kernel_features *features)
 	struct perf_event_attr attr = attr_of_dummy();
 
 	add_counts(&attr, features);
-	return attr;
-}
-
-struct perf_event_attr attr_of_switches(const struct kernel_features *features)
-{
-	struct perf_event_attr attr = attr_of_clock(features);
-
-	attr.context_switch = 1;
 	return attr;
 }
 
@@ -151,8 +141,7 @@ struct error *kernel_features_probe(int cpu, struct notices *notices,
 
 	/* Any other refusal is left for the opening of a real event, which can explain it. */
 	if (!code && !features->has_build_ids)
-		old_notice(notices, "this kernel is older than 5.12 and does not give build ids: "
-				    "files are told apart by device and inode");
+		notice_warning(notices, "no-kernel-build-ids");
 	return NULL;
 }
 

@@ -47,9 +47,8 @@ struct perf_event_attr attr_of_dummy(void);
 /* A dummy whose time running can be read. */
 struct perf_event_attr attr_of_clock(const struct kernel_features *features);
 
-/* Events for their side records alone: mmap, comm, fork and exit; and every context switch. */
+/* A dummy that writes mmap, comm, fork and exit records. */
 struct perf_event_attr attr_of_tracker(const struct kernel_features *features);
-struct perf_event_attr attr_of_switches(const struct kernel_features *features);
 
 /* Adds what every sample needs, and what its stack needs. */
 void attr_add_samples(struct perf_event_attr *attr, const struct kernel_features *features);

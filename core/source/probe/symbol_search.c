@@ -1,6 +1,5 @@
 #include "core/source/probe/symbol_search.h"
 
-#include <errno.h>
 #include <gelf.h>
 #include <glob.h>
 #include <inttypes.h>

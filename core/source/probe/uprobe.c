@@ -1,5 +1,4 @@
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -33,12 +32,7 @@ static enum part_reach choose_reach(struct event_resolver *resolver,
 	if (!is_shared)
 		return REACH_MACHINE;
 	if (resolver->context.command || resolver->context.pid_count)
-		old_notice(resolver->notices,
-			   "a probe in %s joins each new thread a moment after it starts, and may "
-			   "miss "
-			   "its first calls; -a misses none, but slows every process that has the "
-			   "library",
-			   file->name);
+		notice_warning(resolver->notices, "probe-attaches-late", file->name);
 	return REACH_EACH_TASK;
 }
 
@@ -64,9 +58,7 @@ static struct error *follow_ifunc(const struct event_resolver *resolver, const c
 			"the symbol only chooses among versions of the function: probe the "
 			"one that a CPU profile shows, such as __memmove_avx_unaligned_erms");
 	place->symbol = (struct found_symbol){SYMBOL_FUNCTION, (uintptr_t)chosen - own->l_addr};
-	old_notice(resolver->notices,
-		   "%s: probing the version for this processor, which related functions may share",
-		   name);
+	notice_info(resolver->notices, "probe-follows-ifunc", name);
 	return NULL;
 }
 
@@ -128,17 +120,9 @@ static struct error *add_returns(struct event_resolver *resolver, const struct s
 
 	TRY(return_plan_make(place->dso, &place->symbol, part.attr.probe_offset, &plan));
 	if (plan.ends_early)
-		old_notice(
-			resolver->notices,
-			"%s: some tail calls cannot be followed, as into another library, so the "
-			"time in them is left out",
-			event->name);
+		notice_warning(resolver->notices, "tail-calls-not-timed", event->name);
 	if (plan.may_miss)
-		old_notice(resolver->notices,
-			   "%s: a call that leaves by a computed or conditional jump is not timed, "
-			   "and "
-			   "may be charged with later events; a switch statement is harmless",
-			   event->name);
+		notice_warning(resolver->notices, "jumps-not-timed", event->name);
 	part.kind = PART_RETURNS;
 	part.no_stack = true;
 	vec_each(offset, &plan.offsets) {
@@ -162,11 +146,7 @@ static struct error *probe_place(struct event_resolver *resolver, const char *na
 		return error_new("the function loops back to its first instruction, so its calls "
 				 "cannot be told from the loop's turns: time its caller");
 	if (plan.is_in_loop)
-		old_notice(
-			resolver->notices,
-			"%s: the function loops back to its first instruction, so each turn counts "
-			"as a call",
-			event->name);
+		notice_warning(resolver->notices, "probe-in-loop", event->name);
 	TRY(make_entry(resolver, place, plan.offset, &entry));
 	vec_push(&event->parts, entry);
 	return is_timed ? add_returns(resolver, place, entry, event) : NULL;
@@ -198,11 +178,12 @@ static struct error *probe_places(struct event_resolver *resolver, const char *n
 
 		if (error && !parts && i + 1 == places->count)
 			return error;
-		if (error)
+		if (error) {
 			event->parts.count = parts;
-		old_notice_error(resolver->notices,
-				 error_context(error, "%s: one in %s is left out", event->name,
-					       dso_identity(places->items[i]->dso)->name));
+			notice_warning(resolver->notices, "probe-left-out", event->name,
+				       dso_identity(places->items[i]->dso)->name, error->message);
+		}
+		error_destroy(error);
 	}
 	return NULL;
 }
@@ -223,10 +204,8 @@ struct error *probe_calls(struct event_resolver *resolver, const char *where, st
 				 MOST_FUNCTIONS);
 	TRY(probe_places(resolver, search.symbol, &places, event));
 	if (namesakes)
-		old_notice(resolver->notices,
-			   "%s: %zu functions have that name, and all count; DSO:FUNCTION, or a "
-			   "mangled name from nm, chooses among them",
-			   event->name, places.count);
+		notice_info(resolver->notices, "several-functions-probed", event->name,
+			    places.count);
 	return NULL;
 }
 

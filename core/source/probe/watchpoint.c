@@ -90,8 +90,7 @@ static struct error *predict_bias(struct event_resolver *resolver, struct symbol
 				 "then use -p",
 				 dso_identity(place->dso)->name);
 	TRY(probe_check_fixed_addresses());
-	old_notice(resolver->notices, "the command runs without address randomization, so that the "
-				      "watched variable's address is known from its start");
+	notice_info(resolver->notices, "randomization-off");
 	resolver->fixed_addresses = true;
 	place->bias = unrandomized_bias(&layout);
 	return NULL;
@@ -104,10 +103,8 @@ static void report_of_namesake(struct event_resolver *resolver, const struct sym
 	if (other->dso != watched->dso && watched->symbol.is_global &&
 	    !dso_is_library(watched->dso))
 		return;
-	old_notice(
-		resolver->notices,
-		"%s: another of that name, in %s, is not watched; DSO:SYMBOL or an address chooses",
-		event->name, dso_identity(other->dso)->name);
+	notice_warning(resolver->notices, "other-variable-not-watched", event->name,
+		       dso_identity(other->dso)->name);
 }
 
 static struct error *watch_symbol(struct event_resolver *resolver, const char *where,
@@ -137,8 +134,8 @@ static struct error *watch_symbol(struct event_resolver *resolver, const char *w
 		unsigned length = vec_last(&event->parts).attr.bp_len;
 
 		if (symbol->kind == SYMBOL_DATA && length < symbol->size)
-			old_notice(resolver->notices, "%s: only its first %u bytes are watched",
-				   event->name, length);
+			notice_warning(resolver->notices, "variable-partly-watched", event->name,
+				       length);
 	}
 	return NULL;
 }

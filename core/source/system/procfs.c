@@ -1,7 +1,6 @@
 #include "core/source/system/procfs.h"
 
 #include <dirent.h>
-#include <errno.h>
 
 #include "core/base/file.h"
 #include "core/base/text.h"
@@ -152,4 +151,25 @@ bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc)
 	last = strrchr(text, ' ');
 	*sp = last ? strtoull(last, NULL, 16) : 0;
 	return true;
+}
+
+void cgroup_add_members(const char *cgroup, struct map *pids)
+{
+	autofree char *lines = file_read_text("%s/cgroup.procs", cgroup);
+	DIR *folder = opendir(cgroup);
+
+	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
+		map_put(pids, strtoul(line, NULL, 10), true);
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		if (entry->d_type != DT_DIR || same_text(entry->d_name, ".") ||
+		    same_text(entry->d_name, ".."))
+			continue;
+
+		autofree char *child = xasprintf("%s/%s", cgroup, entry->d_name);
+
+		cgroup_add_members(child, pids);
+	}
+	closedir(folder);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
+#include "core/base/map.h"
 #include "core/base/vec.h"
 #include "core/model/record.h"
 
@@ -42,3 +43,6 @@ enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *c
 
 /* Where a blocked thread entered the kernel. It fails with EAGAIN if the thread can run. */
 bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc);
+
+/* Adds, as keys, the processes in the cgroup with this folder and in those below it. */
+void cgroup_add_members(const char *cgroup, struct map *pids);
