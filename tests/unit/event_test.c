@@ -284,14 +284,14 @@ TEST(a_functions_exits_are_its_instructions_and_not_bytes_that_look_like_them)
 	struct function_code function = {code, 0x1000, sizeof(code)};
 	autovec exit_list exits = {0};
 
-	require(function_find_exits(&function, &exits) && exits.count == 2);
+	require(function_find_exits(&function, &exits, &(uint64_t){0}) && exits.count == 2);
 	assert_int_equal(exits.items[0].kind, EXIT_RETURN);
 	assert_int_equal(exits.items[0].address, 0x1004);
 	assert_int_equal(exits.items[1].kind, EXIT_JUMP);
 	assert_int_equal(exits.items[1].address, 0x1005);
 	assert_int_equal(exits.items[1].target, 0x1047);
 	function.size--;
-	assert_false(function_find_exits(&function, &exits));
+	assert_false(function_find_exits(&function, &exits, &(uint64_t){0}));
 }
 
 TEST(vector_instructions_are_measured)

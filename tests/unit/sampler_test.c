@@ -47,7 +47,7 @@ TEST(a_full_queue_drops_samples_but_no_exit_and_keeps_the_order)
 	assert_int_equal(counts[RECORD_EXIT], COUNT);
 	assert_true(dropped > 0 && counts[RECORD_SAMPLE] + dropped == COUNT);
 	queue_destroy(writer.queue);
-	queue_writer_free(&writer);
+	buffer_free(&writer.held);
 }
 
 enum {

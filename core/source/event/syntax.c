@@ -135,13 +135,6 @@ static struct error *take_terms(struct event_spec *spec, const char **modifiers)
 	return event_spec_add_terms(spec, opening + 1);
 }
 
-static char *make_label(const struct event_spec *spec, const char *modifiers)
-{
-	if (spec->terms.count)
-		return xstrdup(spec->text);
-	return modifiers ? xasprintf("%s:%s", spec->name, modifiers) : xstrdup(spec->name);
-}
-
 static struct error *parse_spec(struct event_spec *spec)
 {
 	const char *modifiers = NULL;
@@ -162,7 +155,9 @@ static struct error *parse_spec(struct event_spec *spec)
 	if (modifiers)
 		TRY(parse_modifiers(modifiers, &spec->modifiers));
 	if (!spec->label)
-		spec->label = make_label(spec, modifiers);
+		spec->label = spec->terms.count ? xstrdup(spec->text)
+			      : modifiers	? xasprintf("%s:%s", spec->name, modifiers)
+						: xstrdup(spec->name);
 	return NULL;
 }
 

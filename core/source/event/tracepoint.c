@@ -35,6 +35,8 @@ struct error *tracefs_open(int *tracefs)
 {
 	static const char *const places[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
 
+	if (*tracefs >= 0)
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		autoclose int root = open(places[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
 

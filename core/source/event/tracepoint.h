@@ -6,8 +6,8 @@
 #include "core/source/event/generic.h"
 
 /*
- * The root of tracefs. Where it is not mounted, this is a private mount that nothing else can see,
- * and that goes with its descriptor.
+ * Opens the root of tracefs, unless `*tracefs` is open already. If tracefs is not mounted, this
+ * makes a private mount, which lasts as long as the descriptor.
  */
 must_check struct error *tracefs_open(int *tracefs);
 

@@ -5,11 +5,6 @@
 #include "core/source/event/tracepoint.h"
 #include "core/source/event_set/resolve.h"
 
-struct error *event_need_tracefs(struct event_resolver *resolver)
-{
-	return resolver->tracefs < 0 ? tracefs_open(&resolver->tracefs) : NULL;
-}
-
 struct error *event_family_each(struct event_resolver *resolver, enum event_family family,
 				event_name_visitor *visit, void *context)
 {
@@ -35,7 +30,7 @@ struct error *event_family_each(struct event_resolver *resolver, enum event_fami
 	case FAMILY_VENDOR:
 		return vendor_event_each(visit, context);
 	case FAMILY_TRACEPOINT:
-		TRY(event_need_tracefs(resolver));
+		TRY(tracefs_open(&resolver->tracefs));
 		tracefs_each(resolver->tracefs, "*:*", visit, context);
 		break;
 	case FAMILY_COUNT:

@@ -62,10 +62,9 @@ void event_list_free(event_list *events)
 
 static void add_software_part(struct event *event, uint64_t config, enum part_kind kind)
 {
-	vec_push(&event->parts, (struct event_part){
-					.attr = {.type = PERF_TYPE_SOFTWARE, .config = config},
-					.kind = kind,
-				});
+	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .config = config};
+
+	vec_push(&event->parts, (struct event_part){attr, kind});
 }
 
 static bool is_time_event(const char *name)
@@ -265,7 +264,7 @@ static struct error *find_tracepoints(struct event_resolver *resolver,
 	    (generic_event_find(group, &attr) && attr.type != PERF_TYPE_RAW))
 		return error_usage("'%s' is no modifier of %s: use u, k, h, p, P, G, H, I or D",
 				   spec->name + strlen(group) + 1, group);
-	TRY(event_need_tracefs(resolver));
+	TRY(tracefs_open(&resolver->tracefs));
 	tracefs_each(resolver->tracefs, spec->name, add_tracepoint, &search);
 	return search.error;
 }
@@ -280,8 +279,11 @@ static struct error *find_events(struct event_resolver *resolver, const struct e
 		return probe_calls(resolver, where, event);
 	if (starts_with(spec->name, "mem:"))
 		return probe_memory(resolver, where, event);
-	if (starts_with(spec->name, AROUND_PREFIX))
-		return probe_around(resolver, where, event);
+	if (starts_with(spec->name, AROUND_PREFIX)) {
+		event->role = ROLE_CALL_TIME;
+		event->unit = UNIT_WAIT_TIME;
+		return probe_calls(resolver, where, event);
+	}
 	TRY(make_counting_event(resolver, spec, event));
 	if (event->parts.count)
 		return NULL;

@@ -43,6 +43,3 @@ must_check struct error *event_family_each(struct event_resolver *resolver,
 
 /* The usage error for a name that means nothing, with the nearest one that does. */
 never_null struct error *event_unknown(struct event_resolver *resolver, const char *name);
-
-/* Opens resolver->tracefs if it is not open. */
-must_check struct error *event_need_tracefs(struct event_resolver *resolver);

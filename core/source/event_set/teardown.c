@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "core/source/event_set/event_set.h"
 #include "core/source/system/procfs.h"
 
 /* About a second's worth. The tracepoints of system calls share one hook, and do not count. */
@@ -37,7 +36,7 @@ int event_set_delegate_teardown(const struct event_set *set)
 	autovec id_list open = {0}, others = {0};
 	int ends[2];
 
-	if (count_slow_closes(set) <= FEW_SLOW_CLOSES || pipe2(ends, O_CLOEXEC) < 0)
+	if (!set || count_slow_closes(set) <= FEW_SLOW_CLOSES || pipe2(ends, O_CLOEXEC) < 0)
 		return -1;
 	proc_list_descriptors(&open);
 	vec_each(fd, &open)

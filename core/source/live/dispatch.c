@@ -9,16 +9,17 @@ static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 {
 	struct event_payload payload = {sample->raw.data, (uint32_t)sample->raw.size,
 					sample->address, sample->source};
+	struct queue_writer *writer = dispatch->follow.writer;
 	char fields[EVENT_FIELDS_MAX];
 	size_t length = event_describe(opened->event, &payload, fields);
 
 	length = strnlen(fields, length);
 
 	struct record_sample *record = (void *)queue_writer_reserve(
-		dispatch->follow.writer, RECORD_SAMPLE, sample_record_size(sample, length));
+		writer, RECORD_SAMPLE, sample_record_size(sample, length));
 
 	if (!record) {
-		dispatch->follow.writer->unreported_drops += opened->thinning - 1;
+		writer->unreported_drops += opened->thinning - 1;
 		return false;
 	}
 	sample_record_store(sample, fields, length, record);
@@ -30,7 +31,7 @@ static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 	record->in_interrupt = event_in_interrupt(opened->event, &payload);
 	record->on_cpu = opened->event->role == ROLE_WALL && opened->part->kind == PART_SAMPLES;
 	record->is_return = opened->part->kind == PART_RETURNS;
-	queue_writer_commit(dispatch->follow.writer, &record->head);
+	queue_writer_commit(writer, &record->head);
 	return true;
 }
 
@@ -84,14 +85,6 @@ static uint64_t count_loss(struct dispatch *dispatch, uint64_t reported)
 	return reported - repeats;
 }
 
-static void dispatch_loss(struct dispatch *dispatch, struct record_loss *loss)
-{
-	if (loss->kind == LOSS_KERNEL)
-		loss->count = count_loss(dispatch, loss->count);
-	if (loss->count)
-		queue_writer_send(dispatch->follow.writer, &loss->head, sizeof(*loss));
-}
-
 static void dispatch_side_record(struct dispatch *dispatch, const struct open_event *opened,
 				 uint64_t id, const union side_record *record, size_t size)
 {
@@ -141,10 +134,14 @@ void dispatch_record(void *context, const struct perf_event_header *header)
 
 	size_t size = decode_side_record(layout, header, header->size, &record);
 
-	if (size && record.head.type == RECORD_LOSS)
-		dispatch_loss(dispatch, &record.loss);
-	else if (size && opened)
+	if (size && record.head.type == RECORD_LOSS) {
+		if (record.loss.kind == LOSS_KERNEL)
+			record.loss.count = count_loss(dispatch, record.loss.count);
+		if (record.loss.count)
+			queue_writer_send(dispatch->follow.writer, &record.head, size);
+	} else if (size && opened) {
 		dispatch_side_record(dispatch, opened, id, &record, size);
+	}
 }
 
 void dispatch_last_losses(struct dispatch *dispatch)

@@ -34,15 +34,14 @@ static struct error *choose_events(struct live *live, const struct target *targe
 	autovec id_list pids = {0};
 	autovec thread_list found = {0};
 	cleanup(thread_table_free) struct thread_table tasks = {0};
-	cleanup(map_free) struct map seen = {0};
 
 	if (live->task_set.kind == TASKS_NAMED || live->task_set.kind == TASKS_USER)
 		task_set_scan(&live->task_set, &tasks, &found);
-	vec_each(task, &found) {
-		if (!map_get(&seen, (*task)->pid))
+
+	/* A scan lists the threads of each process together. */
+	vec_each(task, &found)
+		if (!pids.count || vec_last(&pids) != (*task)->pid)
 			vec_push(&pids, (*task)->pid);
-		map_put(&seen, (*task)->pid, true);
-	}
 
 	struct event_context context = {
 		.sampling = live->sampling,
@@ -172,16 +171,14 @@ void live_destroy(struct live *live)
 	if (!live)
 		return;
 
-	autoclose int delegate =
-		live->event_set ? event_set_delegate_teardown(live->event_set) : -1;
+	autoclose int delegate = event_set_delegate_teardown(live->event_set);
 
 	open_events_free(&live->events);
 	command_end(&live->command);
 	rings_close(&live->rings);
-	if (live->event_set)
-		event_set_destroy(live->event_set);
+	event_set_destroy(live->event_set);
 	blocked_stacks_free(&live->waits);
-	queue_writer_free(&live->writer);
+	buffer_free(&live->writer.held);
 	thread_table_free(&live->tasks);
 	task_set_free(&live->task_set);
 	vec_each(list, &live->wanted_events)

@@ -3,11 +3,6 @@
 /* Past this, waiting for the analyser does less harm than growing. */
 #define MOST_HELD (32 * MIB)
 
-void queue_writer_free(struct queue_writer *writer)
-{
-	buffer_free(&writer->held);
-}
-
 void queue_writer_commit(struct queue_writer *writer, struct record *record)
 {
 	/* A record can be stamped before a round, yet reach its ring only after it. */

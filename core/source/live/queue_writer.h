@@ -17,8 +17,6 @@ struct queue_writer {
 	size_t held_sent;	   /* bytes */
 };
 
-void queue_writer_free(struct queue_writer *writer);
-
 /* Room for a sample or a switch, to be filled in and committed; NULL if it has to be dropped. */
 struct record *queue_writer_reserve(struct queue_writer *writer, enum record_type type,
 				    size_t size);

@@ -20,27 +20,18 @@
 /* Stacks a second, for each CPU that is busy switching. Each costs the target some 20 µs. */
 #define MOST_SWITCH_STACKS 4000
 
-static uint64_t per_second(uint64_t count, uint64_t elapsed)
-{
-	return count * SECOND / elapsed;
-}
-
 static void change_rate(struct open_events *events, struct open_event *opened, uint32_t slowdown)
 {
 	struct error *error = open_events_replace(events, opened, slowdown);
+	uint32_t thinning = vec_last(&events->all)->thinning;
+	const char *name = opened->event->name;
 
-	if (error) {
+	if (error)
 		notice_from_error(events->notices, "rate-change-failed", error);
-		return;
-	}
-	if (slowdown < opened->slowdown)
-		return;
-	if (opened->part->kind == PART_SWITCHES)
-		notice_warning(events->notices, "switch-stacks-thinned", opened->event->name,
-			       vec_last(&events->all)->thinning);
-	else
-		notice_warning(events->notices, "rate-lowered", opened->event->name,
-			       vec_last(&events->all)->thinning);
+	else if (slowdown > opened->slowdown && opened->part->kind == PART_SWITCHES)
+		notice_warning(events->notices, "switch-stacks-thinned", name, thinning);
+	else if (slowdown > opened->slowdown)
+		notice_warning(events->notices, "rate-lowered", name, thinning);
 }
 
 static struct open_event *busiest(const struct open_events *events)
@@ -86,10 +77,12 @@ static void update_ceiling(struct rate_control *control, struct open_events *eve
 		control->best_rate = 0;
 		return;
 	}
+
+	uint64_t queued = opened->samples - MIN(dropped, opened->samples);
+
 	control->stable_since = now;
 	control->best_rate =
-		MAX(control->best_rate, per_second(opened->samples - MIN(dropped, opened->samples),
-						   now - control->window_start));
+		MAX(control->best_rate, queued * SECOND / (now - control->window_start));
 	if (control->bad_windows < BAD_WINDOWS)
 		return;
 	opened->rate_ceiling = MAX(control->best_rate * 3 / 4, LOWEST_CEILING);
@@ -116,7 +109,7 @@ void rate_control_update(struct rate_control *control, struct open_events *event
 	/* By position, since a change appends to the list. */
 	for (size_t i = 0, count = events->all.count; i < count; i++) {
 		struct open_event *opened = events->all.items[i];
-		uint64_t rate = per_second(opened->samples, elapsed);
+		uint64_t rate = opened->samples * SECOND / elapsed;
 
 		opened->samples = 0;
 		if (!open_event_is_replaceable(opened))

@@ -23,11 +23,6 @@
 /* With less room than this, a record may not have fitted. */
 static const size_t largest_record[] = {[RING_SAMPLES] = 64 * KIB, [RING_TASKS] = PATH_MAX + 256};
 
-static size_t page_size(void)
-{
-	return (size_t)sysconf(_SC_PAGESIZE);
-}
-
 /* Gives 0 or an errno. */
 static int ring_open(const struct rings *rings, int cpu, enum ring_kind kind, struct ring *ring)
 {
@@ -42,7 +37,7 @@ static int ring_open(const struct rings *rings, int cpu, enum ring_kind kind, st
 	if (fd < 0)
 		return errno;
 
-	void *memory = mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *memory = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (memory == MAP_FAILED)
 		return errno;
@@ -50,7 +45,7 @@ static int ring_open(const struct rings *rings, int cpu, enum ring_kind kind, st
 		.kind = kind,
 		.fd = take_descriptor(&fd),
 		.control = memory,
-		.data = (const uint8_t *)memory + page_size(),
+		.data = (const uint8_t *)memory + getpagesize(),
 		.size = size,
 	};
 	return 0;
@@ -60,7 +55,7 @@ static void close_cpu(struct cpu_rings *cpu)
 {
 	for (struct ring *ring = cpu->rings; ring < cpu->rings + RING_KIND_COUNT; ring++) {
 		if (ring->control) {
-			munmap(ring->control, page_size() + ring->size);
+			munmap(ring->control, getpagesize() + ring->size);
 			close(ring->fd);
 		}
 	}
@@ -107,7 +102,8 @@ static int open_all(const struct cpus *cpus, size_t size, struct rings *rings)
 	rings->wakeup_size =
 		size / (rings->are_limited && size <= SMALL_RING ? SMALL_WAKEUP_FRACTION
 								 : WAKEUP_FRACTION);
-	rings->sizes[RING_TASKS] = CLAMP(size / 16, MAX(32 * KIB, page_size()), LARGEST_TASK_RING);
+	rings->sizes[RING_TASKS] =
+		CLAMP(size / 16, MAX(32 * KIB, (size_t)getpagesize()), LARGEST_TASK_RING);
 	for (int cpu = -1; !code && (cpu = cpus_next(cpus, cpu)) >= 0;)
 		code = open_cpu(rings, cpu);
 	if (code)

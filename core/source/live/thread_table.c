@@ -48,10 +48,9 @@ struct known_thread *thread_table_exec(struct thread_table *tasks, uint32_t pid)
 
 void thread_table_free(struct thread_table *tasks)
 {
-	autovec thread_list list = {0};
-
-	thread_table_list(tasks, &list);
-	vec_each(task, &list)
-		thread_table_remove(tasks, *task);
+	map_each(slot, &tasks->by_tid) {
+		map_free(&((struct known_thread *)slot->pointer)->claims);
+		free(slot->pointer);
+	}
 	map_free(&tasks->by_tid);
 }

@@ -73,14 +73,6 @@ static void send_tick(struct perf_data *data)
 	data->sink(data->context, &tick, sizeof(tick));
 }
 
-static void add_build_id(const struct perf_data *data, struct record_mmap *record)
-{
-	const struct build_id *id = perf_header_build_id(&data->header, record->path);
-
-	if (id && !record->mapping.build_id.size)
-		record->mapping.build_id = *id;
-}
-
 /* Records with no time describe what was there before the run, or sum it up afterwards. */
 static void send_in_order(void *context, struct record *record, size_t size)
 {
@@ -90,16 +82,14 @@ static void send_in_order(void *context, struct record *record, size_t size)
 	record->time = data->now = MAX(data->now, record->time);
 	if (!data->started && (record->time || record->type == RECORD_SAMPLE))
 		send_tick(data);
-	if (record->type == RECORD_MMAP)
-		add_build_id(data, container_of(record, struct record_mmap, head));
-	data->sink(data->context, record, size);
-}
+	if (record->type == RECORD_MMAP) {
+		struct record_mmap *mmap = container_of(record, struct record_mmap, head);
+		const struct build_id *id = perf_header_build_id(&data->header, mmap->path);
 
-static void end_round(struct perf_data *data)
-{
-	rounds_end(&data->rounds);
-	if (data->started)
-		send_tick(data);
+		if (id && !mmap->mapping.build_id.size)
+			mmap->mapping.build_id = *id;
+	}
+	data->sink(data->context, record, size);
 }
 
 static struct sampled_event announce_event(struct perf_data *data, size_t position)
@@ -317,8 +307,11 @@ static struct error *visit_record(void *context, const struct perf_record *recor
 {
 	struct perf_data *data = context;
 
-	if (record->header.type == PERF_RECORD_FINISHED_ROUND || rounds_are_full(&data->rounds))
-		end_round(data);
+	if (record->header.type == PERF_RECORD_FINISHED_ROUND || rounds_are_full(&data->rounds)) {
+		rounds_end(&data->rounds);
+		if (data->started)
+			send_tick(data);
+	}
 	if (record->header.type == PERF_RECORD_FINISHED_ROUND)
 		return NULL;
 	if (!data->header.attrs.count)

@@ -242,37 +242,31 @@ static void read_event_update(struct perf_header *header, struct reader body)
 		perf_header_set_name(header, perf_header_find(header, id), body);
 }
 
-static struct error *read_feature_record(struct perf_header *header, struct reader body)
-{
-	uint64_t feature = reader_u64(&body);
-
-	return perf_header_add_feature(header, feature, body);
-}
-
-/* Any record that could also be inside a compressed one. */
+/* Reads any record that could also be inside a compressed one. */
 static struct error *read_plain_record(struct perf_file *file, const struct perf_record *record)
 {
 	uint32_t type = record->header.type;
 
 	if (likely(type < RECORD_ATTR) || type == PERF_RECORD_FINISHED_ROUND)
 		return file->visit(file->context, record);
-	switch (type) {
-	case RECORD_ATTR:
-		return read_attr_record(file->header, body_of(record));
-	case RECORD_BUILD_ID:
+
+	struct reader body = body_of(record);
+
+	if (type == RECORD_ATTR)
+		return read_attr_record(file->header, body);
+	if (type == RECORD_BUILD_ID)
 		return perf_header_add_feature(file->header, FEATURE_BUILD_IDS,
 					       reader_over(record->bytes, record->header.size));
-	case RECORD_FEATURE:
-		return read_feature_record(file->header, body_of(record));
-	case RECORD_EVENT_TYPE:
-		read_event_type(file->header, body_of(record));
+	if (type == RECORD_EVENT_TYPE)
+		read_event_type(file->header, body);
+	else if (type == RECORD_EVENT_UPDATE)
+		read_event_update(file->header, body);
+	if (type != RECORD_FEATURE)
 		return NULL;
-	case RECORD_EVENT_UPDATE:
-		read_event_update(file->header, body_of(record));
-		return NULL;
-	default:
-		return NULL;
-	}
+
+	uint64_t feature = reader_u64(&body);
+
+	return perf_header_add_feature(file->header, feature, body);
 }
 
 /* Takes a record off the front. `record->bytes` is NULL if it is not all there. */
@@ -338,8 +332,6 @@ static struct error *read_compressed(struct perf_file *file, const struct perf_r
 	return NULL;
 }
 
-/* Two kinds of record are followed by data that their size does not cover. */
-
 static struct error *read_tracing_data(struct perf_file *file, const struct perf_record *record)
 {
 	struct reader body = body_of(record);
@@ -357,33 +349,24 @@ static struct error *read_tracing_data(struct perf_file *file, const struct perf
 	return NULL;
 }
 
-static void skip_trace(struct perf_file *file, const struct perf_record *record)
-{
-	struct reader body = body_of(record);
-	uint64_t size = reader_u64(&body);
-
-	file->has_trace = true;
-	byte_stream_skip(file->stream, record->header.size);
-	file->cut_off = !byte_stream_skip(file->stream, size);
-}
-
-/* Reads it and moves past it. */
+/* Also moves past the record. Tracing data and a trace extend past the record's size. */
 static struct error *read_record(struct perf_file *file, const struct perf_record *record)
 {
-	switch (record->header.type) {
-	case RECORD_TRACING_DATA:
+	uint32_t type = record->header.type;
+	struct reader body = body_of(record);
+	uint64_t trace_size = type == RECORD_AUXTRACE ? reader_u64(&body) : 0;
+
+	if (type == RECORD_TRACING_DATA)
 		return read_tracing_data(file, record);
-	case RECORD_AUXTRACE:
-		skip_trace(file, record);
-		return NULL;
-	case RECORD_COMPRESSED:
-	case RECORD_COMPRESSED2:
+	if (type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2)
 		TRY(read_compressed(file, record));
-		break;
-	default:
+	else
 		TRY(read_plain_record(file, record));
-	}
 	byte_stream_skip(file->stream, record->header.size);
+	if (type == RECORD_AUXTRACE) {
+		file->has_trace = true;
+		file->cut_off = !byte_stream_skip(file->stream, trace_size);
+	}
 	return NULL;
 }
 

@@ -69,16 +69,6 @@ static struct reader read_text_field(struct reader *section)
 	return reader_part(section, reader_u32(section));
 }
 
-static void read_arch(struct perf_header *header, struct reader *section)
-{
-	header->arch = keep_text(header, read_text_field(section));
-}
-
-static void read_tracing(struct perf_header *header, struct reader *section)
-{
-	perf_tracing_read(&header->tracing, section);
-}
-
 static void read_event_names(struct perf_header *header, struct reader *section)
 {
 	uint32_t count = reader_u32(section), attr_size = reader_u32(section);
@@ -159,19 +149,16 @@ const struct build_id *perf_header_build_id(const struct perf_header *header, co
 	return known ? &header->build_ids.items[known - 1] : NULL;
 }
 
-static const struct {
-	const char *name;
-	void (*read)(struct perf_header *header, struct reader *section);
-} features[] = {
-	[FEATURE_TRACING_DATA] = {"tracepoint formats", read_tracing},
-	[FEATURE_BUILD_IDS] = {"build ids", read_build_ids},
-	[FEATURE_ARCH] = {"the architecture", read_arch},
-	[FEATURE_EVENT_NAMES] = {"event names", read_event_names},
+static const char *const feature_names[] = {
+	[FEATURE_TRACING_DATA] = "tracepoint formats",
+	[FEATURE_BUILD_IDS] = "build ids",
+	[FEATURE_ARCH] = "the architecture",
+	[FEATURE_EVENT_NAMES] = "event names",
 };
 
 bool perf_header_wants_feature(uint64_t feature)
 {
-	return feature < ARRAY_SIZE(features) && features[feature].read;
+	return feature < ARRAY_SIZE(feature_names) && feature_names[feature];
 }
 
 struct error *perf_header_add_feature(struct perf_header *header, uint64_t feature,
@@ -179,8 +166,15 @@ struct error *perf_header_add_feature(struct perf_header *header, uint64_t featu
 {
 	if (!perf_header_wants_feature(feature) || !reader_left(&section))
 		return NULL;
-	features[feature].read(header, &section);
-	return section.failed ? error_new("the section for %s is damaged", features[feature].name)
+	if (feature == FEATURE_TRACING_DATA)
+		perf_tracing_read(&header->tracing, &section);
+	else if (feature == FEATURE_BUILD_IDS)
+		read_build_ids(header, &section);
+	else if (feature == FEATURE_ARCH)
+		header->arch = keep_text(header, read_text_field(&section));
+	else
+		read_event_names(header, &section);
+	return section.failed ? error_new("the section for %s is damaged", feature_names[feature])
 			      : NULL;
 }
 

@@ -30,6 +30,7 @@ struct error *entry_plan_make(struct dso *dso, const struct found_symbol *functi
 			      struct entry_plan *plan)
 {
 	struct function_code code = function_code_at(dso, function->address, function->size);
+	autovec exit_list exits = {0};
 	uint64_t skipped = 0, label;
 
 	if (function->kind != SYMBOL_FUNCTION ||
@@ -39,7 +40,7 @@ struct error *entry_plan_make(struct dso *dso, const struct found_symbol *functi
 		skipped += size;
 	plan->offset += skipped;
 
-	bool decoded = function_find_first_label(&code, &label);
+	bool decoded = function_find_exits(&code, &exits, &label);
 	bool comes_back =
 		code.size && label >= function->address && label <= function->address + skipped;
 

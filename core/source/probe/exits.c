@@ -119,31 +119,18 @@ static bool find_transfers(const struct function_code *code __attribute__((unuse
 
 #endif
 
-static bool stays_within(const struct function_code *code, const struct function_exit *transfer)
-{
-	return (transfer->kind == EXIT_JUMP || transfer->kind == EXIT_BRANCH) &&
-	       transfer->target - code->address < code->size;
-}
-
-bool function_find_exits(const struct function_code *code, exit_list *exits)
+bool function_find_exits(const struct function_code *code, exit_list *exits, uint64_t *first_label)
 {
 	autovec exit_list transfers = {0};
 	bool decoded = find_transfers(code, &transfers);
 
-	vec_each(transfer, &transfers)
-		if (!stays_within(code, transfer))
+	*first_label = code->address + code->size;
+	vec_each(transfer, &transfers) {
+		if ((transfer->kind == EXIT_JUMP || transfer->kind == EXIT_BRANCH) &&
+		    transfer->target - code->address < code->size)
+			*first_label = MIN(*first_label, transfer->target);
+		else
 			vec_push(exits, *transfer);
-	return decoded;
-}
-
-bool function_find_first_label(const struct function_code *code, uint64_t *label)
-{
-	autovec exit_list transfers = {0};
-	bool decoded = find_transfers(code, &transfers);
-
-	*label = code->address + code->size;
-	vec_each(transfer, &transfers)
-		if (stays_within(code, transfer))
-			*label = MIN(*label, transfer->target);
+	}
 	return decoded;
 }

@@ -31,8 +31,8 @@ struct function_exit {
 
 typedef VEC(struct function_exit) exit_list;
 
-/* False if the code cannot be decoded to its very end; the list is then not to be trusted. */
-bool function_find_exits(const struct function_code *code, exit_list *exits);
-
-/* Likewise. The lowest address within the function that it jumps to, or else its end. */
-bool function_find_first_label(const struct function_code *code, uint64_t *label);
+/*
+ * `first_label` is the lowest address within the function that it jumps to, or else its end.
+ * Returns false if the code cannot be decoded to its end; the results are then unreliable.
+ */
+bool function_find_exits(const struct function_code *code, exit_list *exits, uint64_t *first_label);

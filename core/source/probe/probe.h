@@ -6,11 +6,9 @@
 
 #include "core/source/event/resolver.h"
 
-/* `where` is "[DSO:]FUNCTION". */
+/* `where` is "[DSO:]FUNCTION". An event of ROLE_CALL_TIME also gets probes on the returns. */
 must_check struct error *probe_calls(struct event_resolver *resolver, const char *where,
 				     struct event *event);
-must_check struct error *probe_around(struct event_resolver *resolver, const char *where,
-				      struct event *event);
 
 /* `where` is "[DSO:]SYMBOL" or an address, then perhaps "/LENGTH" and ":" with r, w or x. */
 must_check struct error *probe_memory(struct event_resolver *resolver, const char *where,

@@ -40,12 +40,13 @@ static bool follow(struct planner *planner, uint64_t target, int depth)
 {
 	struct function_code code = function_code_at(planner->dso, target, 0);
 	autovec exit_list exits = {0};
+	uint64_t label;
 
 	vec_each(known, &planner->visited)
 		if (target - known->address < known->size)
 			return true;
-	if (!depth || planner->visited.count > MOST_PROBES || !function_find_exits(&code, &exits) ||
-	    is_stub(&exits))
+	if (!depth || planner->visited.count > MOST_PROBES ||
+	    !function_find_exits(&code, &exits, &label) || is_stub(&exits))
 		return false;
 	vec_push(&planner->visited, code);
 	add_exits(planner, &exits, depth - 1);
@@ -95,6 +96,7 @@ struct error *return_plan_make(struct dso *dso, const struct found_symbol *funct
 	struct function_code code = function_code_at(dso, function->address, function->size);
 	struct planner planner = {.dso = dso, .plan = plan};
 	autovec exit_list exits = {0};
+	uint64_t label;
 	struct dso_summary summary;
 
 	dso_summarize(dso, &summary);
@@ -102,7 +104,7 @@ struct error *return_plan_make(struct dso *dso, const struct found_symbol *funct
 		return error_new(
 			"goroutines change threads and stacks within a call, so a function "
 			"in Go cannot be timed" COUNT_INSTEAD);
-	if (!function_find_exits(&code, &exits))
+	if (!function_find_exits(&code, &exits, &label))
 		return error_new("cannot find the function's exits: " UNDECODABLE COUNT_INSTEAD);
 
 	/* Tail calls are followed as far as the probes last. */

@@ -127,9 +127,17 @@ static uint64_t identify_file(const struct dso *dso, const char *path,
 	return hash_combine(pair_key(mapping->device_major, mapping->device_minor), mapping->inode);
 }
 
-static void search_mapped(struct searcher *searcher, struct dso *dso,
-			  const struct mapping_info *mapping)
+static void release_dso(struct dso **dso)
 {
+	dso_unref(*dso);
+}
+
+static void search_mapping(void *context, const struct mapping_info *mapping)
+{
+	struct searcher *searcher = context;
+	uint64_t offset;
+	cleanup(release_dso) struct dso *dso =
+		dso_cache_map(searcher->search->dsos, mapping, &offset);
 	struct symbol_place place = {.dso = dso, .pid = mapping->pid};
 	struct code_layout layout;
 
@@ -154,16 +162,6 @@ static void search_mapped(struct searcher *searcher, struct dso *dso,
 		search->places.items[i].file = identify_file(dso, path, mapping);
 }
 
-static void search_mapping(void *context, const struct mapping_info *mapping)
-{
-	struct searcher *searcher = context;
-	uint64_t offset;
-	struct dso *dso = dso_cache_map(searcher->search->dsos, mapping, &offset);
-
-	search_mapped(searcher, dso, mapping);
-	dso_unref(dso);
-}
-
 /* A new reference, or NULL if that is no ELF file. */
 static struct dso *open_file(struct dso_cache *dsos, const char *path)
 {
@@ -183,12 +181,9 @@ static struct dso *open_file(struct dso_cache *dsos, const char *path)
 		.inode = file.st_ino,
 		.path = real,
 	};
-	struct dso *dso = dso_cache_map(dsos, &mapping, &offset);
+	cleanup(release_dso) struct dso *dso = dso_cache_map(dsos, &mapping, &offset);
 
-	if (dso_elf(dso))
-		return dso;
-	dso_unref(dso);
-	return NULL;
+	return dso_elf(dso) ? dso_ref(dso) : NULL;
 }
 
 /* The first file that matches `pattern` in a list of folders, or NULL. */
@@ -222,13 +217,6 @@ static char *find_library(const char *own_folders, const char *pattern)
 }
 
 typedef VEC(char *) path_list;
-
-static void path_list_free(path_list *paths)
-{
-	vec_each(path, paths)
-		free(*path);
-	vec_free(paths);
-}
 
 /* Takes the path over. */
 static void add_path(path_list *paths, char *path)
@@ -296,7 +284,7 @@ static void search_file(struct searcher *searcher, char *path, bool is_command, 
 
 static void search_command(struct searcher *searcher, const char *command)
 {
-	cleanup(path_list_free) path_list paths = {0};
+	autovec path_list paths = {0};
 	autofree char *preloaded = xstrdup(getenv("LD_PRELOAD") ?: "");
 
 	add_path(&paths, find_program(command));
@@ -305,6 +293,8 @@ static void search_command(struct searcher *searcher, const char *command)
 			add_path(&paths, find_library(NULL, name));
 	for (size_t i = 0; i < paths.count; i++)
 		search_file(searcher, paths.items[i], i == 0, &paths);
+	vec_each(path, &paths)
+		free(*path);
 }
 
 /* A file that the target may load later, or that any process may have. */

@@ -208,10 +208,3 @@ struct error *probe_calls(struct event_resolver *resolver, const char *where, st
 			    places.count);
 	return NULL;
 }
-
-struct error *probe_around(struct event_resolver *resolver, const char *where, struct event *event)
-{
-	event->role = ROLE_CALL_TIME;
-	event->unit = UNIT_WAIT_TIME;
-	return probe_calls(resolver, where, event);
-}
