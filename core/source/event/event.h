@@ -1,7 +1,7 @@
 /* An event as the sampler sees it: a name, a unit, and the kernel attributes to open for it. */
 #pragma once
 
-#include "core/base/notices.h"
+#include "core/base/error.h"
 #include "core/model/record.h"
 #include "core/model/sampling.h"
 #include "core/source/perf_event/abi.h"
@@ -9,7 +9,7 @@
 /* Not a round number, so that samples do not stay in phase with the target's timers. */
 #define DEFAULT_FREQUENCY 999
 
-/* What must be known of the run before attributes can be chosen. It is copied. */
+/* The facts about the run on which attributes depend. It is copied. */
 struct event_context {
 	const struct sampling *sampling; /* must outlive the set */
 	const char *command;		 /* the command's argv[0], or NULL */
@@ -20,8 +20,8 @@ struct event_context {
 
 /* What one attribute's samples mean. */
 enum part_kind {
-	PART_SAMPLES,  /* themselves; in an event of ROLE_WALL, they have `on_cpu` set */
-	PART_SWITCHES, /* a thread leaves the CPU. Wants `context_switch` records beside it */
+	PART_SAMPLES,  /* ordinary samples; in an event of ROLE_WALL they have `on_cpu` set */
+	PART_SWITCHES, /* a thread leaves the CPU; needs `context_switch` records too */
 	PART_RETURNS,  /* a function returns: the samples have `is_return` set */
 };
 
@@ -70,7 +70,7 @@ struct event {
 	bool kernel_only;	       /* it fires only in kernel mode */
 };
 
-/* What a sample holds besides its stack. Zero where the attribute did not ask. */
+/* What a sample holds besides its stack. Fields that the attribute omits are zero. */
 struct event_payload {
 	const void *raw;
 	uint32_t raw_size;

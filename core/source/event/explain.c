@@ -30,7 +30,7 @@ static struct error *explain_refusal(const struct event *event, const struct per
 	long long paranoid = file_read_number(PARANOID_PATH, 2);
 	int needed = pid < 0 ? 0 : attr->exclude_kernel ? 2 : 1;
 
-	/* Above 2, Debian's and Ubuntu's kernels do not settle for CAP_PERFMON. */
+	/* Above 2, Debian's and Ubuntu's kernels require more than CAP_PERFMON. */
 	enum capability capability = paranoid > 2 ? NEEDS_SYS_ADMIN : NEEDS_PERFMON;
 
 	if (is_uprobe(event) && !has_capability(NEEDS_SYS_ADMIN))

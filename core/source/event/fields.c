@@ -47,7 +47,7 @@ static void start_line(struct lines *lines, const char *name)
 	put_byte(lines, '=');
 }
 
-/* A line that leaves no room for the closing NUL is taken back. */
+/* Removes the line if it leaves no room for the closing NUL. */
 static void end_line(struct lines *lines)
 {
 	put_byte(lines, '\n');
@@ -100,7 +100,7 @@ static void put_field(struct lines *lines, const struct tracepoint_field *field,
 	end_line(lines);
 }
 
-/* Newer processors number the level, and for some, such as remote ones, set none of the bits. */
+/* Newer processors report a level number, and for remote accesses set no level bits. */
 static const char *numbered_level(uint64_t data_source)
 {
 	static const char *const levels[16][2] = {
@@ -120,7 +120,7 @@ static const char *numbered_level(uint64_t data_source)
 		     [data_source >> PERF_MEM_REMOTE_SHIFT & 1];
 }
 
-/* Where the data of a load or store was found, or NULL if the processor does not say. */
+/* The memory level that served a load or store, or NULL if it is not reported. */
 static const char *memory_level(uint64_t data_source)
 {
 	static const struct {

@@ -65,7 +65,7 @@ static bool cache_has_operation(int cache, int operation)
 	return cache != PERF_COUNT_HW_CACHE_L1I || operation != PERF_COUNT_HW_CACHE_OP_WRITE;
 }
 
-/* Steps over a word of the table and its dash, and gives its row; or gives `absent`. */
+/* Consumes a word of the table and its dash, and returns its row; or returns `absent`. */
 static int take_word(const char **text, spellings *table, size_t rows, int absent)
 {
 	for (size_t row = 0; row < rows; row++) {

@@ -25,7 +25,7 @@ size_t pmu_core_count(const pmu_list *pmus);
 
 bool pmu_has_event(const struct pmu *pmu, const char *name);
 
-/* Names them "pmu/event/". */
+/* Visits the PMU's events, named "pmu/event/". */
 void pmu_each_event(const struct pmu *pmu, event_name_visitor *visit, void *context);
 
 /* Sets the type, and puts a term (a field of the PMU's format, or an event) in the configs. */

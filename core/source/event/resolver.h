@@ -1,7 +1,8 @@
-/* What is needed, and kept, while event names are turned into events. */
+/* The state for resolving event names. It owns the memory of the events. */
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/base/notices.h"
 #include "core/source/event/event.h"
 #include "core/source/event/pmu.h"
 

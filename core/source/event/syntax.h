@@ -1,4 +1,4 @@
-/* How events are written: perf's syntax, taken apart without asking what any name means. */
+/* Parses perf's event syntax. It does not look up any name. */
 #pragma once
 
 #include "core/base/error.h"
@@ -25,7 +25,7 @@ struct event_term {
 struct event_spec {
 	char *text;  /* as written */
 	char *name;  /* with no terms or modifiers; in "cpu/event=1/", the PMU's */
-	char *label; /* what to call it: name=, or the text without its rate */
+	char *label; /* the displayed name: name=, or the text without its rate */
 	VEC(struct event_term) terms;
 	struct event_modifiers modifiers;
 	uint64_t period; /* these two are 0 unless written */

@@ -78,7 +78,7 @@ void tracefs_each(int tracefs, const char *pattern, event_name_visitor *visit, v
 
 		*strrchr(name, '/') = '\0';
 		*strchr(name, '/') = ':';
-		/* The tracers' own records are no tracepoints. */
+		/* The ftrace group holds the tracers' records, which are not tracepoints. */
 		if (!starts_with(name, "ftrace:"))
 			visit(context, name, NULL);
 	}
@@ -154,7 +154,7 @@ static struct tracepoint *copy_layout(struct tep_event *event)
 	for (const struct tep_format_field *from = event->format.fields; from; from = from->next) {
 		struct tracepoint_field field = {.offset = from->offset, .size = from->size};
 
-		/* Those with two underscores are the kernel's own, and some copy user data. */
+		/* Fields with two underscores are internal, and some copy user data. */
 		if (starts_with(from->name, "__") || !choose_form(from, &field))
 			continue;
 		field.name = xstrdup(from->name);
@@ -165,7 +165,7 @@ static struct tracepoint *copy_layout(struct tep_event *event)
 
 struct error *tracepoint_parse(const char *format, struct tracepoint **tracepoint)
 {
-	/* The library fails on many a print format, and we have no use for one. */
+	/* libtraceevent fails on many print formats, and we do not use them. */
 	const char *print = strstr(format, "print fmt:");
 	autofree char *layout =
 		xasprintf("%.*sprint fmt: \"\"\n", (int)(print ? print - format : 0), format);

@@ -1,7 +1,7 @@
 /* The kernel's tracepoints: finding them, and reading the fields of their samples. */
 #pragma once
 
-#include "core/base/notices.h"
+#include "core/base/vec.h"
 #include "core/model/sampling.h"
 #include "core/source/event/generic.h"
 
@@ -30,7 +30,7 @@ struct tracepoint_field {
 
 struct tracepoint {
 	uint64_t id;
-	int flags_offset; /* of the byte that tells the context; -1 if there is none */
+	int flags_offset; /* of common_flags, which marks interrupts; -1 if there is none */
 	VEC(struct tracepoint_field) fields; /* those that are numbers or text */
 };
 

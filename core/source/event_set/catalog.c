@@ -1,4 +1,4 @@
-/* All the names there are: for `stacktop events`, and for "did you mean". */
+/* Lists every event name, for `stacktop events` and for "did you mean". */
 #include <ctype.h>
 
 #include "core/base/text.h"
@@ -62,7 +62,7 @@ static void consider(void *context, const char *name,
 	const char *colon = strchr(lower, ':');
 	size_t distance = text_distance(nearest->wanted, lower);
 
-	/* A tracepoint's group is easily forgotten. */
+	/* Users often omit a tracepoint's group. */
 	if (colon)
 		distance = MIN(distance, text_distance(nearest->wanted, colon + 1) + 1);
 	if (distance < nearest->distance) {

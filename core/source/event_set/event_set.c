@@ -12,14 +12,14 @@ static struct event *find_event(const struct event_set *set, const char *name)
 	return NULL;
 }
 
-/* Takes the event over. */
+/* Takes ownership of the event. */
 static struct error *admit(struct event_set *set, const struct event_spec *spec,
 			   struct event *event)
 {
 	struct error *error = event_fit(set->resolver, spec, event);
 	const struct event *twin = find_event(set, event->name);
 
-	/* The same event at another rate goes by its full text. */
+	/* The same event at another rate is named by its full text. */
 	if (twin && (spec->period || spec->frequency) && !strchr(spec->name, '*') &&
 	    (twin->period != event->period || twin->frequency != event->frequency)) {
 		event->name = arena_strdup(&set->resolver->arena, spec->text);
@@ -108,7 +108,7 @@ struct error *event_set_add(struct event_set *set, const char *list)
 	return error_first(error, fail_if_none_added(set, count_before));
 }
 
-/* Where there are only tracepoints, a field that none of them has is a mistake. */
+/* If all events are tracepoints, a field that none of them has is a usage error. */
 static struct error *check_field(const struct event_set *set, const char *name)
 {
 	autobuffer struct buffer known = {0};
@@ -136,13 +136,13 @@ static struct error *add_around(struct event_set *set, const char *function)
 	return take(set->failure);
 }
 
-/* The first events come before the analyser has read any symbols, so it gets a head start. */
+/* Locates the captured symbol now, since the first samples precede the analyser's lookup. */
 static void prime_capture(struct event_set *set, const struct event_context *context)
 {
 	cleanup(symbol_search_free) struct symbol_search search = {.only_first = true};
 	struct code_layout layout;
 
-	/* The symbol may yet come with a descendant or a library: the analyser tells if not. */
+	/* A child or a library may define it later. The analyser reports it if none does. */
 	error_destroy(symbol_search_run(context, context->sampling->capture, &search));
 	vec_each(place, &search.places) {
 		if (!code_layout_read(place->dso, &layout))

@@ -16,21 +16,20 @@ struct event_set {
 };
 
 /*
- * Takes the events of `sampling`, with --around and --capture. An unknown event is a usage error.
- * One that cannot be had here is left out with a notice, unless that leaves none.
- * Call it before the command is forked.
+ * Resolves the events of `sampling`, with --around and --capture. Call it before forking a command.
+ * An unknown event is a usage error. An unavailable one is a notice, unless none is left.
  */
 must_check struct error *event_set_create(const struct event_context *context,
 					  struct notices *notices, struct event_set **set);
 void event_set_destroy(struct event_set *set);
 
-/* The command has its process, in which the symbols of later events are looked up. */
+/* Call it after forking the command: later events look up their symbols in its process. */
 void event_set_follow_command(struct event_set *set, uint32_t pid);
 
-/* Appends more, written as for -e. Those that are there already are skipped. */
+/* Appends events, written as for -e. Duplicates are skipped. */
 must_check struct error *event_set_add(struct event_set *set, const char *list);
 
-/* The rate of events that the user gave none. It can be lowered until the first is opened. */
+/* The rate of events that have none specified. It can be lowered until the first is opened. */
 uint32_t event_set_default_frequency(const struct event_set *set);
 void event_set_lower_default_frequency(struct event_set *set, uint32_t frequency);
 

@@ -31,13 +31,13 @@ static int try_part(const struct event_context *context, const struct event_part
 	return code;
 }
 
-/* Tries other ways to ask for the same samples, and keeps the one that opens. */
+/* Tries equivalent forms of the attribute, and keeps the one that opens. */
 static int try_variants(const struct event_context *context, struct event_part *part)
 {
 	int code = try_part(context, part), outcome = code;
 	struct event_part variant = *part;
 
-	/* Before Linux 6.6, Arm's PMUs cannot be asked by name; the CPU then chooses one. */
+	/* Before Linux 6.6, an Arm PMU cannot be named in the config; the CPU selects it. */
 	if (code == ENOENT && attr_is_generic_counter(&part->attr) && part->cpus) {
 		variant.attr.config &= PERF_HW_EVENT_MASK;
 		outcome = try_part(context, &variant);
@@ -53,7 +53,7 @@ static int try_variants(const struct event_context *context, struct event_part *
 	return !outcome || is_refusal(outcome) ? outcome : code;
 }
 
-/* Asks for one thing less. False when there is nothing left to give up. */
+/* Drops kernel samples or one level of precision. False if neither applies. */
 static bool ask_for_less(struct perf_event_attr *attr, int code)
 {
 	if (is_refusal(code) && !attr->exclude_kernel && !attr->exclude_user)

@@ -36,7 +36,7 @@ void event_resolver_destroy(struct event_resolver *resolver)
 	free(resolver);
 }
 
-/* It has no parts yet. */
+/* Appends an event that has no parts yet. */
 static struct event *append_event(struct event_resolver *resolver, const char *name,
 				  event_list *events)
 {
@@ -94,7 +94,7 @@ static void add_counter(const struct event_resolver *resolver, struct event *eve
 	vec_push(&event->parts, part);
 }
 
-/* On a hybrid processor each kind of core has a PMU, which must be asked by name. */
+/* On a hybrid processor each kind of core has a PMU, which the attribute must name. */
 static void add_generic_counter(const struct event_resolver *resolver, struct event *event,
 				const struct perf_event_attr *attr)
 {
@@ -312,7 +312,7 @@ static void apply_modifiers(const struct event_modifiers *modifiers, struct even
 	attr->precise_ip = modifiers->most_precise ? PRECISE_MAX : modifiers->precise;
 }
 
-/* Precise counters and page faults know the address of the data. */
+/* Precise counters and page faults can report the address of the data. */
 static void ask_for_addresses(const struct sampling *sampling, const struct event_spec *spec,
 			      struct perf_event_attr *attr)
 {
@@ -321,7 +321,7 @@ static void ask_for_addresses(const struct sampling *sampling, const struct even
 			attr_is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 	bool is_access = attr->precise_ip && strcasestr(spec->text, "mem");
 
-	/* Each address is a label of its own, so a flood of faults gives them only on request. */
+	/* Each address is a separate label, so faults record them only if asked by name. */
 	if ((is_access || (!sampling->all_fields && (is_fault || attr->precise_ip))) &&
 	    sampling_wants_field(sampling, "addr"))
 		attr->sample_type |= PERF_SAMPLE_ADDR;

@@ -1,4 +1,4 @@
-/* What an event's name means on this machine. Nothing here asks the kernel to open anything. */
+/* Resolves an event's name to attributes for this machine. It opens no perf event. */
 #pragma once
 
 #include "core/source/event/resolver.h"
@@ -17,7 +17,7 @@ must_check struct error *event_resolve(struct event_resolver *resolver,
 void event_free(struct event *event);
 void event_list_free(event_list *events);
 
-/* Gives the event's parts the rate that its spec, the options or its nature asks for. */
+/* Sets the rate of the event's parts, from its spec, the options or the event's kind. */
 void event_choose_rate(const struct event_resolver *resolver, const struct event_spec *spec,
 		       struct event *event);
 
@@ -41,5 +41,5 @@ must_check struct error *event_family_each(struct event_resolver *resolver,
 					   enum event_family family, event_name_visitor *visit,
 					   void *context);
 
-/* The usage error for a name that means nothing, with the nearest one that does. */
+/* The usage error for an unknown name, which suggests the nearest known one. */
 never_null struct error *event_unknown(struct event_resolver *resolver, const char *name);

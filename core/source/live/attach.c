@@ -3,16 +3,16 @@
 #include "core/base/clock.h"
 #include "core/source/live/descriptors.h"
 
-/* Scans of /proc, after which the tasks that are still unknown have fork records on their way. */
+/* After this many scans of /proc, any task that is still unknown will have a fork record. */
 #define MOST_SCANS 4
 
-/* A child inherits early in a fork and is announced at its end, up to this much later. */
+/* A child inherits events early in a fork. Its fork record is written up to this much later. */
 #define LONGEST_FORK (50 * MILLISECOND)
 
-/* A chain of forks that always outruns us is given up after this long. */
+/* Stop reopening events on a chain of forks that stays ahead of us for this long. */
 #define LONGEST_FORK_RACE SECOND
 
-/* Removes the task unless all went well. An error says why, unless it has merely exited. */
+/* On failure, removes the task. A task that has exited is not an error. */
 static struct error *attach_task(struct open_events *events, struct known_thread *task)
 {
 	vec_each(opened, &events->all) {
@@ -72,7 +72,7 @@ bool attach_again(struct open_events *events, struct known_thread *task, thread_
 	return true;
 }
 
-/* Some tasks may refuse, if others do not. One refusal is kept, by choice a named task's. */
+/* Permission errors are not fatal here. One is kept in `refusal`, preferably a named task's. */
 static struct error *attach_all(struct open_events *events, const thread_list *found,
 				struct error **refusal)
 {
@@ -87,7 +87,7 @@ static struct error *attach_all(struct open_events *events, const thread_list *f
 	return NULL;
 }
 
-/* `found` is the first scan. A task born before its parent was attached shows in a later one. */
+/* `found` is the first scan. Later scans find tasks forked before their parent was attached. */
 static struct error *attach_until_settled(struct open_events *events, thread_list *found)
 {
 	struct error *error = NULL, *refusal = NULL;

@@ -1,17 +1,17 @@
-/* Getting the streams onto the target's tasks, while those are being born and exiting. */
+/* Opens events on the target's tasks, which may be starting and exiting meanwhile. */
 #pragma once
 
 #include "core/source/live/open_events.h"
 
-/* Finds the scope's tasks, and opens the tracker of their mappings, names, forks and exits. */
+/* Finds the target's tasks, and opens the tracker of their mappings, names, forks and exits. */
 must_check struct error *attach_to_tasks(struct open_events *events);
 
-/* Opens every stream on tasks that a scan has found. Those that cannot be had are removed. */
+/* Opens every event on the tasks that a scan found. Those that fail are removed from the list. */
 void attach_found(struct open_events *events, thread_list *found);
 
 /*
- * For a task that has lost its events, and those that it has started since. They go into `found`,
- * an empty list. False if the task cannot be had; it is then removed.
+ * Reopens the events on a task that lost them, and on those that it has started since. They are
+ * appended to the empty list `found`. On failure, removes the task and returns false.
  */
 bool attach_again(struct open_events *events, struct known_thread *task, thread_list *found);
 

@@ -7,7 +7,7 @@
 
 #define STACK_SIZE (64 * KIB)
 
-/* A younger wait is likely to be over before its stack is read. */
+/* A shorter wait is likely to end before its stack is read. */
 #define SHORTEST_WAIT (200 * MICROSECOND)
 
 void blocked_stacks_switched(struct blocked_stacks *waits, struct known_thread *task,
@@ -93,7 +93,7 @@ bool blocked_stacks_read(struct blocked_stacks *waits, uint64_t now)
 {
 	waits->batch_count = 0;
 
-	/* No wait gives its stack twice, so it is better put off than dropped. */
+	/* Each wait's stack is read only once, so postpone it if the queue might drop it. */
 	if (!waits->blocked.count ||
 	    queue_backlog(waits->writer->queue) > queue_capacity(waits->writer->queue) / 2)
 		return false;

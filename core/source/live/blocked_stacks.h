@@ -1,7 +1,7 @@
 /*
- * Stacks of blocked threads, for waits of which the kernel took no sample: it takes none for an
- * unprivileged user, none of a thread that blocked before we came, and few in a storm of switches.
- * They are read from /proc and the thread's memory, without stopping it.
+ * Reads the stacks of blocked threads from /proc and their memory, without stopping them. This
+ * covers waits that the kernel did not sample: all of an unprivileged user's, those that began
+ * before the run, and most of them when switch samples are thinned.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 struct blocked_stack {
 	uint32_t tid;
 	uint64_t blocked_since;
-	uint64_t sp, pc; /* 0 if they could not be had */
+	uint64_t sp, pc; /* 0 if unreadable */
 	size_t size;
 };
 
@@ -21,7 +21,7 @@ struct blocked_stacks {
 	struct thread_table *tasks;
 	struct queue_writer *writer;
 	struct notices *notices;
-	id_list events; /* those that want the stacks */
+	id_list events; /* the numbers of the events that need the stacks */
 
 	bool needs_rescan; /* switches may have been lost */
 	bool reported_denial;
@@ -36,16 +36,16 @@ void blocked_stacks_add_event(struct blocked_stacks *waits, uint32_t event);
 void blocked_stacks_free(struct blocked_stacks *waits);
 
 /*
- * Starts each thread afresh from its state in /proc: a switch in ends whatever it was thought to be
- * doing, and a switch out follows if it is blocked. For the start, and after switches were lost.
+ * Resets each thread's state from /proc, by sending a switch in, and then a switch out if the
+ * thread is blocked. Call it at the start, and after switch records were lost.
  */
 void blocked_stacks_rescan(struct blocked_stacks *waits, const struct task_set *task_set);
 
 void blocked_stacks_switched(struct blocked_stacks *waits, struct known_thread *task,
 			     const struct record_switch *record);
 
-/* Reads a batch of stacks; false if there is none to read. Drain the rings, then send it. */
+/* Reads a batch of stacks, or returns false if there is none. Drain the rings before sending. */
 bool blocked_stacks_read(struct blocked_stacks *waits, uint64_t now);
 
-/* Sends the stacks of the threads that the rings show not to have run since. */
+/* Sends the batch, except for threads that have run since their stack was read. */
 void blocked_stacks_send(struct blocked_stacks *waits);

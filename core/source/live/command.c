@@ -43,7 +43,7 @@ static int check_file(const char *path)
 	return S_ISDIR(status.st_mode) ? EISDIR : 0;
 }
 
-/* Foresees the usual failures of execvp, so that they come before a screen is opened. */
+/* Detects the usual failures of execvp early, so that they are reported before the screen opens. */
 static int check_program(const char *name)
 {
 	const char *path = getenv("PATH");
@@ -66,7 +66,7 @@ static int check_program(const char *name)
 	return code;
 }
 
-/* What our parent had ignored, as nohup does SIGHUP. The two left out we ignore ourselves. */
+/* The signals that our parent ignored, as nohup does SIGHUP. We ignore SIGPIPE and SIGXFSZ. */
 static sigset_t inherited_ignores(void)
 {
 	struct sigaction action;
@@ -95,16 +95,16 @@ static void take_streams(const int fds[3])
 {
 	int copies[3];
 
-	/* By way of copies, since one stream may come from the place of another. */
+	/* Duplicate first, since one source descriptor may be another's destination. */
 	for (int i = 0; i < 3; i++)
 		copies[i] = fds[i] == i ? i : fcntl(fds[i], F_DUPFD_CLOEXEC, 3);
 	for (int i = 0; i < 3; i++)
 		dup2(copies[i], i);
 }
 
-/* Whom --as names. All is looked up before the fork, after which little may be called. */
+/* The user of --as. It is looked up before the fork, since the lookup is not async-signal-safe. */
 struct identity {
-	bool is_other; /* than ours; the rest is set only then */
+	bool is_other; /* not our own user; the rest is used only then */
 	struct user user;
 	group_list groups;
 	VEC(char *) environment;
@@ -151,7 +151,7 @@ static bool become(const struct identity *identity)
 	       setgid(identity->user.gid) == 0 && setuid(identity->user.uid) == 0;
 }
 
-/* The user changes last: until then the process is ours to open events on. */
+/* Change the user last, so that we keep the right to open events on the process. */
 static _Noreturn void run_child(const struct target *target, const struct identity *identity,
 				bool fixed_addresses, int control_fd)
 {

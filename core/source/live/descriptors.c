@@ -7,7 +7,7 @@
 #include "core/base/clock.h"
 #include "core/base/reader.h"
 
-/* Left for the analyser and the screen: without descriptors there would be no names. */
+/* Reserved for the analyser and the screen, which must open files to read symbols. */
 #define SPARE_DESCRIPTORS 32
 
 size_t descriptors_limit(void)
@@ -48,7 +48,7 @@ struct error *descriptors_explain(const struct open_events *events, const struct
 	return error;
 }
 
-/* Gives 0 or an errno. */
+/* Returns 0 or an errno. */
 static int open_descriptor(struct open_events *events, struct open_event *opened, uint32_t tid,
 			   const struct cpu_rings *cpu)
 {
@@ -80,7 +80,7 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 	return 0;
 }
 
-/* A task that has exited and a CPU that has gone offline are no failures. */
+/* A CPU that has gone offline is not an error. */
 static int open_on_cpus(struct open_events *events, struct open_event *opened, uint32_t tid,
 			int only_cpu)
 {
@@ -121,7 +121,7 @@ struct error *descriptors_open(struct open_events *events, struct open_event *op
 	map_each(slot, &events->tasks->by_tid) {
 		struct known_thread *task = slot->pointer;
 
-		/* A task can exit at any time, or come to hold secrets that put it out of reach. */
+		/* At any time, a task can exit or become non-dumpable. */
 		code = descriptors_open_on_task(events, opened, task, only_cpu);
 		if (code && code != ESRCH && !(is_refusal(code) && events->started))
 			return descriptors_explain(events, opened, (int)task->tid, code);
@@ -177,7 +177,7 @@ static void close_one(struct open_events *events, struct open_event *opened,
 
 void descriptors_close_on_task(struct open_events *events, const struct known_thread *task)
 {
-	/* An inherited event must outlive its task, for the sake of the heirs. */
+	/* An inherited event must stay open for the task's children. */
 	vec_each(each, &events->all) {
 		if (!(*each)->per_task || (*each)->attr.inherit)
 			continue;
@@ -211,7 +211,7 @@ bool descriptors_close_orphans(struct open_events *events)
 		vec_each(descriptor, &(*each)->descriptors) {
 			struct pollfd state = {descriptor->fd, POLLIN};
 
-			/* The kernel hangs up once the task and all of its heirs have exited. */
+			/* POLLHUP means that the task and all its descendants have exited. */
 			if (thread_table_find(events->tasks, descriptor->tid) ||
 			    poll(&state, 1, 0) <= 0)
 				continue;

@@ -1,4 +1,4 @@
-/* The descriptors of one stream: one for each CPU, or for each task and CPU. */
+/* The descriptors of an open_event: one for each CPU, or for each task and CPU. */
 #pragma once
 
 #include "core/source/live/open_events.h"
@@ -7,14 +7,14 @@
 
 size_t descriptors_limit(void);
 
-/* How many the target needs, with two generations of each stream. */
+/* How many the target needs, with two generations of each event. */
 size_t descriptors_wanted(const struct open_events *events);
 
-/* Opens the stream wherever it belongs. Tasks that have exited are passed over. */
+/* Opens the event on all of its tasks and CPUs. Tasks that have exited are skipped. */
 must_check struct error *descriptors_open(struct open_events *events, struct open_event *opened,
 					  int only_cpu);
 
-/* Does nothing where the stream does not belong on the task. Gives 0 or an errno. */
+/* Does nothing if the event does not apply to the task. Returns 0 or an errno. */
 int descriptors_open_on_task(struct open_events *events, struct open_event *opened,
 			     struct known_thread *task, int only_cpu);
 
@@ -30,11 +30,11 @@ struct event_counts descriptors_read(const struct open_event *opened);
 /* Their ids stay known, for the records that are still in the rings. */
 void descriptors_close(struct open_events *events, struct open_event *opened);
 
-/* In every stream, those of a task that has exited. */
+/* Closes the descriptors of a task that has exited, in every event. */
 void descriptors_close_on_task(struct open_events *events, const struct known_thread *task);
 
 /*
- * Closes those that nothing inherits any more. Their ids last until the next call, for the records
- * that are still in the rings. True if the look has used up a ring's wake-up.
+ * Closes inherited descriptors whose tasks have all exited. Their ids stay known until the next
+ * call, for records still in the rings. Returns true if polling consumed a ring's wake-up.
  */
 bool descriptors_close_orphans(struct open_events *events);

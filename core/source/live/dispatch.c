@@ -74,7 +74,7 @@ static void dispatch_switch(struct dispatch *dispatch, struct known_thread *task
 		dispatch->follow.waits->needs_rescan = true;
 }
 
-/* Takes in the kernel's count of lost records, and gives how many of them were not repeats. */
+/* Adds the kernel's count of lost records. Returns it less those that were counted twice. */
 static uint64_t count_loss(struct dispatch *dispatch, uint64_t reported)
 {
 	uint64_t twice = open_events_lost_twice(dispatch->follow.events);
@@ -91,7 +91,7 @@ static void dispatch_side_record(struct dispatch *dispatch, const struct open_ev
 	struct open_events *events = dispatch->follow.events;
 	enum record_type type = record->head.type;
 
-	/* Any thread may rename another, so the id may be a stranger's. A repeat does no harm. */
+	/* A rename's id may be that of the renaming task. Duplicate renames are harmless. */
 	bool is_rename = type == RECORD_COMM && !record->comm.exec;
 
 	/* The task whose event wrote it, unless it is a rename. */

@@ -14,5 +14,5 @@ struct dispatch {
 /* A record_handler, whose context is the dispatch. */
 void dispatch_record(void *context, const struct perf_event_header *header);
 
-/* The kernel reports a loss with its next record. This sends the losses that had no next. */
+/* The kernel reports a loss with the next record. This sends losses that no record followed. */
 void dispatch_last_losses(struct dispatch *dispatch);

@@ -9,10 +9,10 @@
 #include "core/source/live/ring_budget.h"
 #include "core/source/live/sampler.h"
 
-/* What the usual limit of 8 MiB gives on up to 200 CPUs. The default rate is then 499 Hz. */
+/* The ring size under the usual 8 MiB limit, on up to 200 CPUs. It allows 499 Hz. */
 #define SMALLEST_USUAL_RING (512 * KIB)
 
-/* A large machine gives no more samples in all than one of 16 CPUs does, down to 99 Hz. */
+/* Keeps a large machine's total sample rate near that of 16 CPUs, down to 99 Hz. */
 static uint32_t default_frequency(const struct live *live)
 {
 	const struct task_set *task_set = &live->task_set;
@@ -106,7 +106,7 @@ struct error *live_open_new_events(struct live *live)
 
 static struct error *attach(struct live *live)
 {
-	/* Only now, so that a command keeps the limits that we were given. */
+	/* After the fork, so that a command keeps the original limits. */
 	raise_limit(RLIMIT_NOFILE);
 	raise_limit(RLIMIT_MEMLOCK);
 	live->events.event_set = live->event_set;

@@ -10,7 +10,7 @@ struct live_status {
 	char target[128]; /* for a title: "postgres", "the whole machine" */
 	bool targets_exited;
 	bool command_ended;
-	int command_status; /* as a shell gives it: the exit code, or 128 plus the signal */
+	int command_status; /* as in a shell: the exit code, or 128 plus the signal */
 	bool ring_was_full;
 	uint32_t copy_size;
 	uint32_t slowdown; /* 1, or the factor by which the rate was lowered to keep up */
@@ -18,17 +18,16 @@ struct live_status {
 
 struct live;
 
-/* Opens everything, so that errors come now. A command is forked, and held before its exec. */
+/* Opens everything, so that errors are reported early. A command is forked, but waits to exec. */
 must_check struct error *live_create(const struct target *target, const struct sampling *sampling,
 				     struct notices *notices, struct live **live);
 
-/* A command that still runs is asked to end, and waited for. Other targets are left alone. */
+/* Ends and reaps a command that is still running. Other targets are left alone. */
 void live_destroy(struct live *live);
 
 /*
- * The sampler thread's work. It describes the tasks that are there already, sends a tick that is
- * the profile's time zero, and returns with the rings empty after live_stop, the duration, or the
- * end of the targets.
+ * The sampler thread's main function. It sends records for the existing tasks, then a tick that is
+ * time zero. It drains the rings and returns after live_stop, the duration or the targets' exit.
  */
 must_check struct error *live_run(struct live *live, struct queue *queue);
 
@@ -44,10 +43,10 @@ void live_want_copy(struct live *live, uint32_t bytes);
 /* From now on, samples of shallow stacks are sent as promptly as those of deep ones. */
 void live_want_fresh_samples(struct live *live);
 
-/* Starts sampling more events, written as for -e. What goes wrong becomes a notice. */
+/* Starts sampling more events, written as for -e. Failures become notices. */
 void live_add_events(struct live *live, const char *events);
 
-/* What reads the strings of --capture at the moment of each event, or NULL. */
+/* The BPF probe that reads the strings of --capture, or NULL. */
 struct string_probe *live_capture_probe(struct live *live);
 
 /*

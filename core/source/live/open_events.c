@@ -3,7 +3,7 @@
 #include "core/base/clock.h"
 #include "core/source/live/descriptors.h"
 
-/* Two generations overlap this long, so that tasks born meanwhile can be given the newer. */
+/* Two generations overlap this long, so that the newer can be opened on tasks forked meanwhile. */
 #define OVERLAP (15 * MILLISECOND)
 
 static void open_event_destroy(struct open_events *events, struct open_event *opened)
@@ -68,7 +68,7 @@ static void limit_cpus(const struct task_set *task_set, struct open_event *opene
 			task_set->cpus.words[i] & (by_part ? opened->cpus.words[i] : UINT64_MAX);
 }
 
-/* A task's event counts as enabled on any CPU, so its own times cannot tell what it missed. */
+/* A task's event counts as enabled on any CPU, so its own times cannot show multiplexing. */
 static struct error *open_clock(struct open_events *events, struct open_event *counter)
 {
 	struct open_event *clock =
@@ -192,7 +192,7 @@ void open_events_cpu_online(struct open_events *events, int cpu, bool is_new)
 					  descriptors_open(events, *opened, cpu));
 }
 
-/* Probes take the kernel long to remove, watchpoints are few, and paired samples must all come. */
+/* Not probes (slow to remove), watchpoints (few registers) or --around (needs every sample). */
 bool open_event_is_replaceable(const struct open_event *opened)
 {
 	return opened->event && !opened->replaced_at && opened->part->reach == REACH_INHERITED &&
@@ -221,7 +221,7 @@ struct error *open_events_replace(struct open_events *events, struct open_event 
 	return NULL;
 }
 
-/* `old` is a place in the list. */
+/* The records that both generations lost. `old` points into events->all. */
 static uint64_t lost_with_successor(const struct open_events *events, struct open_event *const *old)
 {
 	for (struct open_event *const *next = old + 1; next < events->all.items + events->all.count;
@@ -283,7 +283,7 @@ bool open_events_accept(struct open_events *events, const struct open_event *ope
 		return false;
 	map_put(claims, key, id);
 
-	/* A first sample only marks the end of a stretch that the older event covered. */
+	/* Drop the new event's first sample: the older event covered the period before it. */
 	const struct open_event *older = map_get_pointer(&events->by_id, claimed);
 
 	return !older || (older->closed_at && older->closed_at < record->time) ||
@@ -292,7 +292,7 @@ bool open_events_accept(struct open_events *events, const struct open_event *ope
 
 static void rescale(struct open_events *events, struct open_event *opened)
 {
-	/* The clock is read before and after, so that a delay here cannot look like a shortfall. */
+	/* Read the clock before and after, so that a delay here cannot look like multiplexing. */
 	uint64_t clock = opened->clock ? descriptors_read(opened->clock).time_running : 0;
 	struct event_counts counts = descriptors_read(opened);
 	double enabled = (double)(counts.time_enabled - opened->last_counts.time_enabled);

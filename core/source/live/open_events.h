@@ -1,7 +1,7 @@
 /*
- * A stream is one attribute, open on every CPU and task of the target. An attribute cannot change
- * once it is open, so a new copy size or rate is a new generation of the stream. The two overlap
- * for a moment, in which each thread changes over at its first sample of the new one.
+ * An open_event is one perf attribute, open on every CPU and task of the target. An open attribute
+ * cannot change, so a new copy size or rate opens a new generation of it. The two overlap briefly,
+ * and each thread switches over at its first sample from the new one.
  */
 #pragma once
 
@@ -18,13 +18,13 @@ struct descriptor {
 	int leader; /* of its group, or -1 */
 };
 
-/* Sums over descriptors, of what read(2) gives. */
+/* The values from read(2), summed over descriptors. */
 struct event_counts {
 	uint64_t value, time_enabled, time_running, lost;
 };
 
 struct open_event {
-	const struct event *event; /* NULL if it is there for its side records */
+	const struct event *event; /* NULL if it writes no samples, only other records */
 	const struct event_part *part;
 	uint32_t event_number;
 	uint32_t series; /* shared by its generations */
@@ -42,15 +42,15 @@ struct open_event {
 	uint64_t lost_alone;		 /* the records that it had lost before it was replaced */
 
 	uint32_t slowdown; /* a power of two */
-	uint32_t thinning; /* how many samples each stands for: about the slowdown */
+	uint32_t thinning; /* the samples that each one represents: about the slowdown */
 	double scale;	   /* of weights, where the PMU is shared between events */
 	struct event_counts last_counts;
 
-	/* With some CPUs only: a dummy beside it, which runs whenever its tasks are on those. */
+	/* With `some_cpus`: a dummy event that measures the tasks' time on those CPUs. */
 	const struct open_event *clock;
 	uint64_t last_clock;
 
-	/* For the pace. */
+	/* For rate_control. */
 	uint64_t samples;
 	uint64_t rate_ceiling;
 };
@@ -64,7 +64,7 @@ struct open_events {
 	struct kernel_features features;
 	enum call_graph call_graph;
 	uint32_t copy_size;
-	bool machine_wide; /* events are open for every task, whether or not the scope is */
+	bool machine_wide; /* events are open for every task, even if the target is smaller */
 	bool started;
 
 	VEC(struct open_event *) all; /* the tracker first */
@@ -82,10 +82,10 @@ never_null struct open_event *open_event_create(struct open_events *events, enum
 						const struct event_part *part,
 						struct perf_event_attr attr);
 
-/* Opens the stream and adds it to the others; if that fails it is destroyed. */
+/* Opens the event and adds it to `all`. On failure it is destroyed. */
 must_check struct error *open_events_install(struct open_events *events, struct open_event *opened);
 
-/* Opens an event, which samples will know by `number`. On failure none of it is left open. */
+/* Opens an event, whose samples will carry `number`. On failure none of it is left open. */
 must_check struct error *open_events_add_event(struct open_events *events,
 					       const struct event *event, uint32_t number);
 
@@ -98,7 +98,7 @@ void open_events_cpu_online(struct open_events *events, int cpu, bool is_new);
 
 bool open_event_is_replaceable(const struct open_event *opened);
 
-/* Opens the next generation, with the present copy size. On failure the stream carries on. */
+/* Opens the next generation, with the current copy size. On failure the old one stays in use. */
 must_check struct error *open_events_replace(struct open_events *events, struct open_event *opened,
 					     uint32_t slowdown);
 
@@ -109,12 +109,12 @@ bool open_events_retire(struct open_events *events, uint64_t drained_to);
 uint64_t open_events_lost_twice(const struct open_events *events);
 
 /*
- * Whether a record counts. A task can have two events for one purpose: two generations, or one
- * that it inherited while we attached and one that we opened. The kernel serves the newer first,
- * so the highest id that a task has shown on a CPU claims its records there. `task` may be NULL.
+ * Returns false for a duplicate record. A task can have two events for one purpose: two
+ * generations, or one that it inherited while we attached and one that we opened. The kernel writes
+ * the newer first, so only the highest id seen for a task and CPU is accepted. `task` may be NULL.
  */
 bool open_events_accept(struct open_events *events, const struct open_event *opened,
 			struct known_thread *task, uint64_t id, const struct record *record);
 
-/* Renews the scale of each event that shares the PMU with others. */
+/* Updates the scale of each event that shares the PMU with others. */
 void open_events_rescale(struct open_events *events);

@@ -1,6 +1,6 @@
 #include "core/source/live/queue_writer.h"
 
-/* Past this, waiting for the analyser does less harm than growing. */
+/* With more bytes held than this, wait for the analyser instead of using more memory. */
 #define MOST_HELD (32 * MIB)
 
 void queue_writer_commit(struct queue_writer *writer, struct record *record)

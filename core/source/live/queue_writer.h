@@ -1,6 +1,6 @@
 /*
- * The sampler's end of the queue. It keeps time from running backwards, and decides what gives way
- * when the analyser lags: samples first, then switches, and never a record that names depend on.
+ * The sampler's end of the queue. It keeps times monotonic. When the analyser lags, it drops
+ * samples first, then switches, and never a record that symbol names depend on.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct queue_writer {
 	struct queue *queue;
 	uint64_t time;		   /* of the newest record */
 	uint64_t dropped;	   /* records, since the start */
-	uint64_t unreported_drops; /* since the last tick, with the samples that they stood for */
+	uint64_t unreported_drops; /* since the last tick, scaled by the thinning factor */
 	struct buffer held;	   /* records that wait for room, each after its size */
 	size_t held_sent;	   /* bytes */
 };
@@ -27,7 +27,7 @@ void queue_writer_send(struct queue_writer *writer, const struct record *record,
 
 void queue_writer_send_loss(struct queue_writer *writer, enum loss_kind kind, uint64_t count);
 
-/* Ends a round: tells of drops, sends a tick, and wakes the analyser. */
+/* Ends a round: reports drops, sends a tick, and wakes the analyser. */
 void queue_writer_tick(struct queue_writer *writer, uint64_t time);
 
 /* Waits until nothing is held. */

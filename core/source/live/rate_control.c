@@ -4,7 +4,7 @@
 
 #define WINDOW (100 * MILLISECOND)
 
-/* One stall, as when we were stopped or a large binary was opened, is no reason to slow down. */
+/* A single stall, as after SIGSTOP or while a large binary loads, does not lower the rate. */
 #define BAD_WINDOWS 3
 #define TOLERATED_LOSS 0.02
 
@@ -14,7 +14,7 @@
 /* Samples a second. An analyser that takes fewer is stalled, and a lower rate would not help. */
 #define LOWEST_CEILING 200
 
-/* A ceiling may date from a passing crisis, so in calm times it doubles this often. */
+/* An overload may be temporary, so a rate ceiling doubles after this long without loss. */
 #define CEILING_LIFETIME (10 * SECOND)
 
 /* Stacks a second, for each CPU that is busy switching. Each costs the target some 20 µs. */
@@ -45,7 +45,7 @@ static struct open_event *busiest(const struct open_events *events)
 	return found;
 }
 
-/* The slowdown that brings a stream under the rate that it must not reach. */
+/* The slowdown that brings an event's rate under its ceiling. */
 static uint32_t fitting_slowdown(const struct open_event *opened, uint64_t rate, bool may_speed_up)
 {
 	uint64_t ceiling = opened->rate_ceiling;
@@ -61,8 +61,8 @@ static uint32_t fitting_slowdown(const struct open_event *opened, uint64_t rate,
 }
 
 /*
- * What got through, less a margin, is the most that can. The busiest stream is taken to have lost
- * the rest, so that its new rate is chosen by all that it tried to send.
+ * Sets the busiest event's ceiling to 3/4 of the rate that reached the queue. All lost records are
+ * attributed to that event, so that its slowdown is chosen by the rate that it attempted.
  */
 static void update_ceiling(struct rate_control *control, struct open_events *events,
 			   struct misses misses, uint64_t now)

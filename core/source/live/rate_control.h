@@ -1,4 +1,4 @@
-/* Chooses the rate of each stream and the size of its stack copy, as the run goes on. */
+/* Lowers an event's sample rate when samples are being lost, and raises it again later. */
 #pragma once
 
 #include "core/source/live/open_events.h"
@@ -12,8 +12,8 @@ struct misses {
 struct rate_control {
 	uint64_t window_start;
 	struct misses misses;  /* before this window */
-	unsigned bad_windows;  /* in a row */
-	uint64_t best_rate;    /* the best rate in those */
+	unsigned bad_windows;  /* consecutive windows with too much loss */
+	uint64_t best_rate;    /* the highest rate that reached the queue in those */
 	uint64_t stable_since; /* the last loss or change of rate */
 };
 

@@ -15,7 +15,7 @@
 /* A ring holds this fraction of a second. */
 #define RINGS_A_SECOND 8
 
-/* It wakes its reader when this much of it is full: sooner if locked memory has kept it small. */
+/* A ring wakes its reader at this fraction full, or sooner if locked memory has kept it small. */
 #define WAKEUP_FRACTION 3
 #define SMALL_RING MIB
 #define SMALL_WAKEUP_FRACTION 8
@@ -23,7 +23,7 @@
 /* With less room than this, a record may not have fitted. */
 static const size_t largest_record[] = {[RING_SAMPLES] = 64 * KIB, [RING_TASKS] = PATH_MAX + 256};
 
-/* Gives 0 or an errno. */
+/* Returns 0 or an errno. */
 static int ring_open(const struct rings *rings, int cpu, enum ring_kind kind, struct ring *ring)
 {
 	size_t size = rings->sizes[kind];
@@ -119,7 +119,7 @@ struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second, struc
 	       2 * size * cpus_count(cpus) <= LARGEST_TOTAL)
 		size *= 2;
 
-	/* The allowance is shared with the user's other profilers, so only trying tells. */
+	/* The locked-memory limit is shared with the user's other profilers, so try each size. */
 	int code;
 
 	while ((code = open_all(cpus, size, rings)) && (code == EPERM || code == ENOMEM) &&
@@ -152,7 +152,7 @@ static const struct perf_event_header *peek(struct rings *rings, const struct ri
 	return (const void *)rings->unwrapped;
 }
 
-/* Notes the time of the next record; false if there is none to give yet. */
+/* Reads the time of the next record. False if there is none up to the horizon. */
 static bool look_ahead(struct rings *rings, struct ring *ring, uint64_t horizon)
 {
 	static const struct perf_event_attr layout = {.sample_type = COMMON_SAMPLE_TYPE,
@@ -199,7 +199,7 @@ static void build_heap(struct rings *rings, uint64_t horizon)
 		sift_down(rings, at);
 }
 
-/* A ring can fill while it is drained, so each record that leaves it has a look. */
+/* A ring can fill while it is drained, so check for overflow at every record. */
 static void release(struct rings *rings, struct ring *ring, size_t size)
 {
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED);
@@ -213,9 +213,9 @@ static void release(struct rings *rings, struct ring *ring, size_t size)
 }
 
 /*
- * A record is in its ring before anything that it causes happens. So if an effect is stamped
- * before the horizon, its cause is behind a head that was read after it: no delay is needed for a
- * fork or a mapping on one CPU to come before the samples on another.
+ * A record is in its ring before anything that it causes happens. The heads are read after the
+ * horizon, so every record up to the horizon has its causes visible too. A fork or a mapping on one
+ * CPU thus precedes the samples on another, with no reordering delay.
  */
 void rings_drain(struct rings *rings, uint64_t horizon, record_handler *handle, void *context)
 {

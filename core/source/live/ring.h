@@ -1,6 +1,6 @@
 /*
- * The kernel's ring buffers, read as one sequence in order of time. Each CPU has two, so that a
- * flood of samples can never push out the records that names depend on.
+ * The kernel's ring buffers, read as one sequence in order of time. Each CPU has two, so that
+ * samples can never displace the records that symbol names depend on.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ enum ring_kind {
 
 struct ring {
 	enum ring_kind kind;
-	int fd; /* an idle event on ourselves, so that no target's exit hangs the ring up */
+	int fd; /* a dummy event on our own process, so that it outlasts every target */
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
 	size_t size;
@@ -36,7 +36,7 @@ struct rings {
 	size_t sizes[RING_KIND_COUNT];
 	size_t wakeup_size;	 /* the bytes of samples after which a ring wakes its reader */
 	bool are_limited;	 /* by locked memory */
-	VEC(struct ring *) heap; /* those with records to give, the oldest on top */
+	VEC(struct ring *) heap; /* the rings that have records to read, the oldest on top */
 	bool overflowed[RING_KIND_COUNT]; /* for the reader to clear */
 	bool ever_overflowed;
 	uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
@@ -50,5 +50,5 @@ void rings_close(struct rings *rings);
 
 typedef void record_handler(void *context, const struct perf_event_header *record);
 
-/* Hands over each record up to `horizon`, a time that must have been read before the call. */
+/* Calls `handle` for each record up to `horizon`, a time read before this call. */
 void rings_drain(struct rings *rings, uint64_t horizon, record_handler *handle, void *context);

@@ -33,7 +33,7 @@ static bool has_switch_records_only(const struct event *event)
 	return last->kind == PART_SWITCHES && last->attr.exclude_kernel;
 }
 
-/* Stack copies a second on one busy CPU, were the default rate no higher than `frequency`. */
+/* Stack copies a second on one busy CPU, with the default rate limited to `frequency`. */
 static uint64_t copy_rate(const struct event_set *events, uint32_t frequency)
 {
 	uint64_t sum = 0;

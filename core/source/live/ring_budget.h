@@ -1,6 +1,6 @@
 /*
- * What rings of a given size can take. Locked memory is shared by all CPUs, so an ordinary user on
- * a large machine gets small rings: the default rate is lowered first, and the stack copy last.
+ * The rate and stack copy that fit in rings of a given size. Locked memory is shared by all CPUs,
+ * so an ordinary user on a large machine gets small rings: the default rate is lowered first.
  */
 #pragma once
 

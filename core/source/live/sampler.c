@@ -39,7 +39,7 @@ static void announce_events(struct live *live)
 			continue;
 		blocked_stacks_add_event(&live->waits, (uint32_t)live->announced);
 
-		/* A command that is still held will have left that wait before it is sampled. */
+		/* A command that has yet to exec is blocked on us, which is not its own wait. */
 		if (live->task_set.kind != TASKS_COMMAND || live->command.control_fd < 0)
 			blocked_stacks_rescan(&live->waits, &live->task_set);
 	}
@@ -164,12 +164,12 @@ static uint64_t drain(struct live *live)
 		live->last_record = now;
 	if (live->dispatch.task_records != before.task_records) {
 		live->last_task_record = now;
-		live->targets_vanished = false; /* they may have left heirs */
+		live->targets_vanished = false; /* their children may still be running */
 	}
 	return now;
 }
 
-/* Moves what there is to the queue, and gives the time that it has got to. */
+/* Moves the rings' records to the queue, and returns the time up to which they are drained. */
 static uint64_t run_round(struct live *live)
 {
 	uint64_t now = drain(live), start = now;
@@ -182,7 +182,7 @@ static uint64_t run_round(struct live *live)
 	return now;
 }
 
-/* Whether the kernel leaves some waits without a stack, so that we must catch them as they last. */
+/* Whether the kernel samples only some waits, so that we must poll for blocked threads. */
 static bool must_catch_waits(const struct live *live)
 {
 	vec_each(opened, &live->events.all)
@@ -192,7 +192,7 @@ static bool must_catch_waits(const struct live *live)
 	return live->waits.events.count;
 }
 
-/* Stacks that fit a small copy need no look at the live thread, so their samples can wait. */
+/* Stacks that fit a small copy need no read of the live stack, so their samples can wait. */
 static bool samples_can_wait(const struct live *live, uint64_t now)
 {
 	return live->events.copy_size <= SHALLOW_COPY && !live->sampling->capture &&
@@ -207,7 +207,7 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 	if (live->waits.blocked.count)
 		return MILLISECOND;
 
-	/* Without BPF, a captured string is only as true as its sample is fresh. */
+	/* Without BPF, strings are read after their samples, so keep that delay short. */
 	if (live->sampling->capture && !live->event_set->capture)
 		return QUICK_ROUND;
 	if (now - live->last_task_record < QUICK_ROUND)
@@ -218,7 +218,7 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 		     IDLE_ROUND);
 }
 
-/* A task record ends the sleep at once, unless they are coming so fast as to be worth batching. */
+/* A task record ends the sleep at once, unless they arrive fast enough to be worth batching. */
 static void sleep_for(struct live *live, uint64_t length)
 {
 	struct timespec timeout = {.tv_nsec = (long)length};
@@ -235,7 +235,7 @@ static void sleep_for(struct live *live, uint64_t length)
 		wakeup_clear(&live->wakeup);
 }
 
-/* The command's status is awaited even if it is the target, and its exit record has come. */
+/* Waits for a command's exit status, not only for its exit record. */
 static bool targets_exited(struct live *live)
 {
 	if (command_has_ended(&live->command) && live->task_set.kind == TASKS_COMMAND)
@@ -336,8 +336,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 {
 	autovec thread_list present = {0};
 
-	/* Where it may, this one thread gets ahead of the target: it is brief, but must not be
-	 * late. */
+	/* If permitted, outrank the target: this thread does little, but must be on time. */
 	setpriority(PRIO_PROCESS, 0, -10);
 	live->writer.queue = queue;
 	if (live->task_set.kind != TASKS_COMMAND)

@@ -1,4 +1,4 @@
-/* What live.c, which sets a run up, shares with sampler.c, which carries it out. */
+/* The state shared by live.c, which sets up a run, and sampler.c, which is its thread. */
 #pragma once
 
 #include <poll.h>

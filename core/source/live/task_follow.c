@@ -87,9 +87,9 @@ struct known_thread *follow_exec(struct task_follow *follow, const struct open_e
 }
 
 /*
- * When a task executes a set-ID or unreadable program, the kernel takes its own events away and
- * writes an exit record, though it lives on. True if it is still ours to follow; if not, it may be
- * gone from the roster.
+ * When a task executes a set-ID or unreadable program, the kernel removes its events and writes an
+ * exit record, though it keeps running. Returns true if it is still sampled. If not, it may have
+ * been removed from the thread table.
  */
 static bool follow_set_id(struct task_follow *follow, struct known_thread *task)
 {
@@ -182,7 +182,7 @@ void follow_recover(struct task_follow *follow)
 	follow->lost_track = true;
 	synthesize_missed_exits(follow);
 
-	/* Those found have inherited the events. */
+	/* The tasks that this finds have inherited the events. */
 	task_set_rescan(events->task_set, events->tasks, &tasks);
 	thread_table_list(events->tasks, &tasks);
 	follow_describe(follow, &tasks);

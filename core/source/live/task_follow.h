@@ -9,10 +9,10 @@ struct task_follow {
 	struct queue_writer *writer;
 	struct blocked_stacks *waits;
 	bool lost_track;     /* fork records may have been lost */
-	bool lost_to_set_id; /* the last task ran a program that we could not follow it into */
+	bool lost_to_set_id; /* the last task executed a set-ID program, and cannot be sampled */
 
 	/* Since the start. */
-	uint64_t exits, timer_samples; /* the second only of timers that each task has to itself */
+	uint64_t exits, timer_samples; /* the samples are only those of per-task timers */
 	bool has_short_tasks;
 };
 
@@ -26,7 +26,7 @@ struct known_thread *follow_missed_thread(struct task_follow *follow,
 					  const struct open_event *opened,
 					  const struct record *head);
 
-/* False if the new task is no part of the target. `parent` may be NULL. */
+/* False if the new task is not part of the target. `parent` may be NULL. */
 bool follow_fork(struct task_follow *follow, const struct known_thread *parent,
 		 const struct record_fork *fork);
 

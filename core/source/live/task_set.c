@@ -33,7 +33,7 @@ static int64_t process_of(const char *number, uint32_t *tid)
 	return proc_read_status(*tid, "Tgid");
 }
 
-/* The kernel cuts a task's name short, and it can change, so the first argument counts too. */
+/* The kernel truncates a task's name, and it can change, so match argv[0] too. */
 static bool is_called(uint32_t pid, const char *name)
 {
 	struct proc_thread thread;
@@ -257,7 +257,7 @@ static uint32_t parent_of(struct task_set *task_set, uint32_t pid)
 	struct proc_thread thread = {0};
 
 	if (!map_get(&task_set->parents, pid)) {
-		/* We may descend from the target, as with -p $$, but are no part of it. */
+		/* We may descend from the target, as with -p $$, but are not part of it. */
 		if (pid != (uint32_t)getpid())
 			proc_read_thread(pid, pid, &thread);
 		map_put(&task_set->parents, pid, (uint64_t)thread.parent_pid + 1);

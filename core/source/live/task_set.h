@@ -1,4 +1,4 @@
-/* From the target as the user wrote it to the CPUs, the cgroup and the tasks that it means. */
+/* Resolves the target options to CPUs, a cgroup and tasks. */
 #pragma once
 
 #include "core/base/notices.h"
@@ -25,7 +25,7 @@ struct task_set {
 	char *cgroup; /* its folder, or NULL */
 	int cgroup_fd;
 	struct map refused; /* processes that we may not sample */
-	struct map parents; /* pid -> its parent plus one, kept from scan to scan until freed */
+	struct map parents; /* a cache of each pid's parent, plus one */
 	char title[128];
 };
 
@@ -37,15 +37,15 @@ void task_set_free(struct task_set *task_set);
 /* Whether the user named this task or its process, so that leaving it out would be a failure. */
 bool task_set_names(const struct task_set *task_set, const struct known_thread *task);
 
-/* Whether a task that a task of the scope has just started is to be sampled. */
+/* Whether to sample a new task of `parent`, in process `pid`. */
 bool task_set_samples_child(const struct task_set *task_set, const struct known_thread *parent,
 			    uint32_t pid);
 
-/* Adds the scope's threads that `tasks` lacks, and appends them to `found`. */
+/* Adds the target's threads that `tasks` lacks, and appends them to `found`. */
 void task_set_scan(struct task_set *task_set, struct thread_table *tasks, thread_list *found);
 
-/* The same, later in a run, when pids may have been reused. */
+/* The same, but first clears the cache of parents, since pids may have been reused. */
 void task_set_rescan(struct task_set *task_set, struct thread_table *tasks, thread_list *found);
 
-/* The cheap part of that: a user's new processes, which need not descend from any that we know. */
+/* A cheaper scan that finds only the user's new processes, whatever their parents. */
 void task_set_scan_user(struct task_set *task_set, struct thread_table *tasks, thread_list *found);

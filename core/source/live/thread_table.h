@@ -1,4 +1,4 @@
-/* The target's living threads, as the sampler knows them: from /proc, then from their records. */
+/* The target's running threads, first read from /proc and then updated from their records. */
 #pragma once
 
 #include "core/base/map.h"
@@ -9,13 +9,13 @@ struct known_thread {
 	bool sampled; /* with -t, the other threads are followed only for the code that they map */
 	bool is_executing; /* it has called exec, and mapped nothing since */
 
-	/* When events were last opened on it, or on the ancestor that it has them from. */
+	/* When events were last opened on it, or on the ancestor from which it inherited them. */
 	uint64_t attached_at;
 	struct map claims; /* see open_events_accept */
 
 	uint64_t blocked_since; /* 0 unless it is blocked, and its stack is still wanted */
 	bool has_switch_stack;	/* the kernel took its stack for the switch that comes next */
-	bool listed;		/* among the waits to look at */
+	bool listed;		/* it is in blocked_stacks.pending */
 };
 
 typedef VEC(struct known_thread *) thread_list;

@@ -1,7 +1,5 @@
 #include "core/source/perf_data/perf_data.h"
 
-#include "core/base/clock.h"
-#include "core/base/text.h"
 #include "core/source/event/event.h"
 #include "core/source/perf_data/perf_file.h"
 #include "core/source/perf_data/perf_names.h"
@@ -23,10 +21,10 @@
 
 #define NO_EVENT UINT32_MAX
 
-/* What becomes of one attribute's samples. */
+/* How one attribute's samples are converted. */
 struct sampled_event {
 	uint32_t number;	       /* or NO_EVENT */
-	uint64_t period;	       /* the weight of a sample that does not give its own, or 0 */
+	uint64_t period;	       /* the weight of a sample that has no period, or 0 */
 	struct tracepoint *tracepoint; /* or NULL */
 };
 
@@ -45,7 +43,7 @@ struct perf_data {
 	uint32_t event_count;
 	struct map attr_of_name;   /* from a hash to a position, plus one */
 	struct map last_counts;	   /* of each counter that samples carry, plus one */
-	uint64_t unclaimed_losses; /* told by LOST records, and not yet by a closing total */
+	uint64_t unclaimed_losses; /* reported by LOST records, and not yet by a closing total */
 
 	int64_t total_weight;
 	bool overflowed;
@@ -130,14 +128,14 @@ static struct tracepoint *prepare_fields(struct perf_data *data, const struct pe
 	return traced->tracepoint;
 }
 
-/* As late as can be, since in the pipe form the names and formats follow the attributes. */
+/* Call it as late as possible: in the pipe form, names and formats follow the attributes. */
 static void announce_events(struct perf_data *data)
 {
 	for (size_t i = data->events.count; i < data->header.attrs.count; i++) {
 		const struct perf_event_attr *attr = &data->header.attrs.items[i].attr;
 		struct sampled_event event = {.number = NO_EVENT};
 
-		/* perf opens a dummy only to hear of processes and mappings. */
+		/* perf opens a dummy only for its task and mapping records. */
 		if (!attr_is_software(attr, PERF_COUNT_SW_DUMMY))
 			event = announce_event(data, i);
 		event.tracepoint = prepare_fields(data, attr);
@@ -182,7 +180,7 @@ static void hold_sample(struct perf_data *data, const struct kernel_sample *samp
 	record->weight = weight;
 }
 
-/* With "{a,b}:S", each sample holds running totals: an event's weight is how far its own moved. */
+/* With "{a,b}:S", each sample holds running totals. An event's weight is its total's increase. */
 static void hold_counters(struct perf_data *data, struct kernel_sample *sample,
 			  const struct perf_event_attr *leader)
 {
@@ -203,7 +201,7 @@ static void hold_counters(struct perf_data *data, struct kernel_sample *sample,
 	}
 }
 
-/* Addresses and registers that would be misread here are worse than none. */
+/* Drops a guest's addresses and another architecture's registers, which would be misread. */
 static void drop_foreign_parts(struct perf_data *data, uint16_t misc, struct kernel_sample *sample)
 {
 	if (perf_misc_is_foreign(misc))
@@ -237,7 +235,7 @@ static struct error *read_sample(struct perf_data *data, const struct perf_attr 
 				: NULL;
 }
 
-/* Since 6.1, perf ends a run with each event's total loss, which LOST records told of already. */
+/* Since 6.1, perf ends a run with each event's total loss, which repeats the LOST records. */
 static bool count_loss_once(struct perf_data *data, const struct perf_event_header *header,
 			    struct record_loss *loss)
 {
@@ -263,7 +261,7 @@ static bool keep_side_record(struct perf_data *data, const struct perf_event_hea
 	case RECORD_MMAP:
 		return !perf_misc_is_foreign(header->misc);
 	case RECORD_FORK:
-		/* Made up for a task that was running already: it lacks its parent's mappings. */
+		/* Synthesized for an existing task, which lacks its parent's mappings. */
 		return !(header->misc & PERF_RECORD_MISC_FORK_EXEC);
 	case RECORD_LOSS:
 		return count_loss_once(data, header, &record->loss);
@@ -288,7 +286,7 @@ static void read_side_record(struct perf_data *data, const struct perf_attr *att
 	memcpy(rounds_add(&data->rounds, side.head.time, size), &side, size);
 }
 
-/* The records that perf makes up have no id, and the first event's layout. */
+/* The records that perf synthesizes have no id, and use the first event's layout. */
 static const struct perf_attr *attr_of(const struct perf_data *data,
 				       const struct perf_record *record)
 {

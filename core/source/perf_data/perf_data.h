@@ -10,10 +10,8 @@
 typedef void record_sink(void *context, const struct record *record, size_t size);
 
 /*
- * Of `sampling`, only the choice of fields matters.
- *
- * The first tick is time zero, and comes before any sample. What precedes damage in the file has
- * been sent by the time that the error is returned.
+ * Of `sampling`, only the choice of fields matters. The first tick is time zero, and precedes every
+ * sample. If the file is damaged, the records before the damage are still sent.
  */
 must_check struct error *perf_data_read(struct byte_stream *stream, const struct sampling *sampling,
 					struct notices *notices, record_sink *sink, void *context);

@@ -47,11 +47,11 @@ struct perf_file {
 	perf_record_visitor *visit;
 	void *context;
 
-	uint64_t end; /* of the records; UINT64_MAX if only the stream's end tells */
+	uint64_t end; /* of the records; UINT64_MAX if they run to the end of the stream */
 	bool cut_off;
 	bool has_trace;
 
-	/* All compressed records together are one zstd stream, cut without regard for records. */
+	/* All compressed records form one zstd stream, which may be split inside a record. */
 	ZSTD_DCtx *zstd;
 	ZSTD_outBuffer unpacked;
 };
@@ -279,7 +279,7 @@ static struct error *take_record(struct reader *bytes, struct perf_record *recor
 	if (start.failed)
 		return NULL;
 
-	/* Types are handed out in order, and have yet to reach a hundred. */
+	/* Types are assigned in order, and are still under 100. */
 	if (record->header.size < sizeof(record->header) || record->header.type > UINT8_MAX)
 		return error_new("a damaged record (type %" PRIu32 ", %u bytes)",
 				 record->header.type, record->header.size);
@@ -307,7 +307,7 @@ static struct error *read_compressed(struct perf_file *file, const struct perf_r
 {
 	struct reader body = body_of(record);
 
-	/* The newer kind is padded, so it says how much of it counts. */
+	/* The newer kind is padded, and starts with its unpadded size. */
 	if (record->header.type == RECORD_COMPRESSED2)
 		body = reader_part(&body, reader_u64(&body));
 	if (body.failed)

@@ -98,7 +98,7 @@ static uint8_t unpadded_size(const uint8_t *bytes)
 	return BUILD_ID_ROOM;
 }
 
-/* The kernel's mapping has the name of a symbol after its own. */
+/* perf appends a symbol's name to the path of the kernel's mapping. */
 static uint64_t path_key(const char *path)
 {
 	return hash_text(0, starts_with(path, KERNEL_PATH) ? KERNEL_PATH : path);
@@ -112,7 +112,7 @@ static void keep_build_id(struct perf_header *header, const char *path, const st
 		vec_push(&header->build_ids, *id);
 		map_put(&header->build_id_of_path, path_key(path), header->build_ids.count);
 	} else if (memcmp(&header->build_ids.items[known - 1], id, sizeof(*id)) != 0) {
-		/* Nothing says which of them a mapping was, and a wrong name is worse than none. */
+		/* A mapping could be either build, and a wrong name is worse than none. */
 		memset(header->build_ids.items[known - 1].bytes, 0xff, BUILD_ID_MAX);
 	}
 }

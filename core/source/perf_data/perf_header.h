@@ -1,7 +1,7 @@
 /*
- * What a perf.data file says about its records: the events, the build ids, the machine. The file
- * form keeps this in sections and the pipe form in records, so each piece comes as bytes. A
- * function that returns an error names the cause, and leaves the place to its caller.
+ * The metadata of a perf.data file: events, build ids and architecture. The file form stores it in
+ * sections and the pipe form in records, so each piece is passed as bytes. Errors name the cause,
+ * and the caller adds the file offset.
  */
 #pragma once
 
@@ -32,7 +32,7 @@ struct perf_attr {
 /* Zero is empty. */
 struct perf_header {
 	VEC(struct perf_attr) attrs;
-	const char *arch; /* as uname gives it, or NULL */
+	const char *arch; /* as from uname, or NULL */
 	struct perf_tracing tracing;
 
 	struct map attr_of_id; /* positions, plus one */
@@ -44,7 +44,7 @@ struct perf_header {
 
 void perf_header_free(struct perf_header *header);
 
-/* An attribute of any age, and the ids that its records carry. */
+/* Adds an attribute of any ABI version, and the ids that its records carry. */
 must_check struct error *perf_header_add_attr(struct perf_header *header, struct reader attr,
 					      struct reader ids);
 
@@ -56,7 +56,7 @@ must_check struct error *perf_header_add_feature(struct perf_header *header, uin
 struct perf_attr *perf_header_find(const struct perf_header *header, uint64_t id);
 void perf_header_set_name(struct perf_header *header, struct perf_attr *attr, struct reader name);
 
-/* NULL if the file gives none. A path that had several gets one that matches no file. */
+/* NULL if the file has none. A path that had several gets one that matches no file. */
 const struct build_id *perf_header_build_id(const struct perf_header *header, const char *path);
 
 /* Whether sampled registers are numbered as they are here. */

@@ -17,13 +17,13 @@ static void try_name(void *context, const char *name,
 	struct name_search *search = context;
 	struct perf_event_attr named = {0};
 
-	/* The upper half of the config tells the kind of core. */
+	/* The upper half of the config selects the kind of core. */
 	if (!search->found && generic_event_find(name, &named) &&
 	    named.config == (uint32_t)search->attr->config)
 		search->found = xstrdup(name);
 }
 
-/* For a file that has lost its names. */
+/* For a file whose event names are missing. */
 static char *name_from_attr(const struct perf_header *header, const struct perf_event_attr *attr)
 {
 	const struct traced_event *traced = perf_tracing_find(&header->tracing, attr);

@@ -1,4 +1,4 @@
-/* The names that a perf.data file's events go by here. */
+/* The displayed names and the units of a perf.data file's events. */
 #pragma once
 
 #include "core/model/record.h"

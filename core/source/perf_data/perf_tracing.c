@@ -36,7 +36,7 @@ static struct reader read_file(struct reader *section)
 	return reader_part(section, reader_u64(section));
 }
 
-/* Bounds may be any expression, and the size says as much, so they are left out. */
+/* Omits array bounds, which may be any expression and are implied by the size. */
 static void add_field(struct buffer *format, const char *line)
 {
 	const char *place = strchr(line, ';');
@@ -46,7 +46,7 @@ static void add_field(struct buffer *format, const char *line)
 	buffer_printf(format, "%.*s%s%s\n", (int)(end - line), line, is_array ? "[]" : "", place);
 }
 
-/* libtraceevent trusts its input, so it gets only the lines that are plainly fields. */
+/* libtraceevent trusts its input, so pass it only well-formed field lines. */
 static char *rebuild_format(const regex_t *field_pattern, char *text)
 {
 	autobuffer struct buffer common = {0}, own = {0};
@@ -87,7 +87,7 @@ static void add_format(struct perf_tracing *tracing, const regex_t *field_patter
 	map_put_pointer(&tracing->events, id, event);
 }
 
-/* What only a reader of ftrace's own buffers needs. */
+/* Skips the parts that describe ftrace's own buffers. */
 static void skip_preamble(struct reader *section)
 {
 	const void *magic = reader_bytes(section, strlen(MAGIC));

@@ -7,18 +7,18 @@
 
 struct traced_event {
 	char *name;		       /* "group:name" */
-	struct tracepoint *tracepoint; /* NULL if it would not parse */
+	struct tracepoint *tracepoint; /* NULL if its format failed to parse */
 };
 
 /* Zero is empty. */
 struct perf_tracing {
 	struct map events;     /* by id, which is an attribute's config */
-	struct error *failure; /* why the first format that would not parse did not */
+	struct error *failure; /* the first parse error */
 };
 
 void perf_tracing_free(struct perf_tracing *tracing);
 
-/* Damage is left in the reader. */
+/* Marks the reader as failed if the section is damaged. */
 void perf_tracing_read(struct perf_tracing *tracing, struct reader *section);
 
 /* NULL unless the attribute is a tracepoint whose format is known. */

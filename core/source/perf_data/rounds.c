@@ -50,7 +50,7 @@ void rounds_end(struct rounds *rounds)
 	rounds->held.count = kept;
 	rounds->safe_until = rounds->newest;
 
-	/* All of the older round has gone, so its memory serves the next. */
+	/* The older round has all been sent, so reuse its memory. */
 	__auto_type spent = rounds->words[false];
 
 	spent.count = 0;

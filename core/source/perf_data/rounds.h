@@ -18,7 +18,7 @@ struct held_record {
 	uint64_t time;
 	uint32_t offset; /* in words */
 	uint32_t size : 31;
-	uint32_t is_new : 1; /* it is of the round that has yet to end */
+	uint32_t is_new : 1; /* it belongs to the current round */
 };
 
 /* Set the first two; the rest starts as zero. */
@@ -41,5 +41,5 @@ static inline bool rounds_are_full(const struct rounds *rounds)
 	return rounds->words[true].count * sizeof(uint64_t) >= ROUND_BYTES_MAX;
 }
 
-/* Ends a round, and sends on what is now safe. Twice in a row, it sends everything. */
+/* Ends a round, and sends the records that are now in order. Two calls send everything. */
 void rounds_end(struct rounds *rounds);

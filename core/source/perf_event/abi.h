@@ -1,6 +1,6 @@
 /*
- * The kernel's perf interface, with the parts that headers since Linux 4.18 may lack. What is built
- * does not depend on the headers' age: the running kernel is asked what it supports.
+ * The kernel's perf interface, with the parts that headers since Linux 4.18 may lack. Features are
+ * probed at run time, so the build does not depend on the headers' version.
  */
 #pragma once
 

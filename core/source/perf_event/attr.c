@@ -3,13 +3,12 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "core/base/clock.h"
 #include "unwind/arch/regs.h"
 
 static int open_in_group(const struct perf_event_attr *attr, int pid, int cpu, int group,
 			 unsigned long flags)
 {
-	/* The kernel writes to an attribute whose size it does not like. */
+	/* The kernel overwrites an attribute's size if it rejects it. */
 	struct perf_event_attr copy = *attr;
 
 	return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, group,
@@ -29,8 +28,7 @@ int open_with_leader(const struct perf_event_attr *attr, uint64_t leader_config,
 
 	struct perf_event_attr member = *attr;
 
-	/* The leader only counts, and is always enabled, so that the member can be turned on alone.
-	 */
+	/* The leader only counts. It is always enabled, so the member can be enabled alone. */
 	struct perf_event_attr counter = {
 		.size = sizeof(counter),
 		.type = attr->type,
@@ -139,7 +137,7 @@ struct error *kernel_features_probe(int cpu, struct notices *notices,
 		*newest_first[dropped++] = false;
 	}
 
-	/* Any other refusal is left for the opening of a real event, which can explain it. */
+	/* Any other failure is reported when a real event is opened, with a better message. */
 	if (!code && !features->has_build_ids)
 		notice_warning(notices, "no-kernel-build-ids");
 	return NULL;

@@ -37,7 +37,7 @@ static inline int attr_try_here(const struct perf_event_attr *attr, int cpu)
 	return attr_try(attr, 0, cpu < 0 ? 0 : -1, cpu);
 }
 
-/* Tries the newer attributes on this process, and drops the newest until the rest are taken. */
+/* Tries the newer attributes on this process, dropping the newest until the rest are accepted. */
 must_check struct error *kernel_features_probe(int cpu, struct notices *notices,
 					       struct kernel_features *features);
 
@@ -54,5 +54,5 @@ struct perf_event_attr attr_of_tracker(const struct kernel_features *features);
 void attr_add_samples(struct perf_event_attr *attr, const struct kernel_features *features);
 void attr_add_stacks(struct perf_event_attr *attr, enum call_graph call_graph, uint32_t copy_size);
 
-/* Makes samples about `slowdown` times rarer, and gives the exact factor. */
+/* Makes samples about `slowdown` times rarer, and returns the exact factor. */
 uint32_t attr_slow_down(struct perf_event_attr *attr, uint32_t slowdown);

@@ -52,7 +52,7 @@ static uint64_t read_id_and_cpu(uint64_t type, struct reader *reader, struct rec
 	return id;
 }
 
-/* Takes the trailer off the end of `body`, and gives the id in it. */
+/* Removes the trailer from the end of `body`, and returns the id in it. */
 static uint64_t read_trailer(const struct perf_event_attr *attr, struct reader *body,
 			     struct record *head)
 {
@@ -107,7 +107,7 @@ uint64_t decode_time(const struct perf_event_attr *attr, const void *bytes, size
 	return word_if(&body, type & PERF_SAMPLE_TIME);
 }
 
-/* A lone counter has the times between its value and its id; a group has them once, in front. */
+/* A single counter has the times between its value and its id; a group has them once, first. */
 static size_t counter_size(uint64_t format)
 {
 	uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -145,7 +145,7 @@ bool decode_counter(const struct perf_event_attr *attr, struct reader *counters,
 	return !counter.failed;
 }
 
-/* Marks divide a chain into contexts. A guest's or a hypervisor's addresses cannot be named. */
+/* Markers divide a chain into contexts. A guest's or hypervisor's addresses cannot be named. */
 static void read_chain(struct reader *reader, struct kernel_sample *sample)
 {
 	struct reader chain = read_array(reader, reader_u64(reader), WORD);
@@ -298,7 +298,7 @@ static size_t user_count(const struct kernel_sample *sample)
 {
 	bool has_callers = sample->user_chain.size > WORD || sample->calls.size;
 
-	/* An empty copy, as under a huge frame that was never touched, may yet be joined. */
+	/* An empty copy, as under a huge untouched frame, may still be joined to cached callers. */
 	if (sample->asks_for_stack && sample->regs.valid && (sample->stack.size || !has_callers))
 		return 0;
 	if (sample->user_chain.size && !sample->calls.size)
@@ -334,7 +334,7 @@ static void store_user_chain(const struct kernel_sample *sample, size_t count, u
 	for (size_t i = 1; i < count; i++) {
 		struct perf_branch_entry call;
 
-		/* A chain holds return addresses, from which its reader takes one off. */
+		/* A chain holds return addresses, from which its reader subtracts 1. */
 		reader_copy(&calls, sizeof(call), &call);
 		chain[i] = call.from + 1;
 	}
@@ -420,7 +420,7 @@ static size_t read_mmap(const struct perf_event_header *header, struct reader *b
 		read_file_identity(reader_part(body, 24),
 				   header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID, &mapping);
 
-		/* perf leaves the protection 0 in the mappings that it makes up for the kernel. */
+		/* perf leaves the protection 0 in the kernel mappings that it synthesizes. */
 		uint32_t protection = reader_u32(body);
 
 		executable &= !protection || protection & PROT_EXEC;

@@ -11,17 +11,17 @@
 #include "core/model/record.h"
 #include "core/source/perf_event/abi.h"
 
-/* The id of the event that wrote a record, or 0. Every event of a stream keeps it in one place. */
+/* The id of the event that wrote a record, or 0. All events of a run store it at one offset. */
 uint64_t decode_id(const struct perf_event_attr *attr, const void *bytes, size_t size);
 
 /* A record's time, or 0 if it has none. */
 uint64_t decode_time(const struct perf_event_attr *attr, const void *bytes, size_t size);
 
-/* A PERF_RECORD_SAMPLE, taken apart. It points into the record. What is absent is zero. */
+/* A parsed PERF_RECORD_SAMPLE. It points into the record. Absent fields are zero. */
 struct kernel_sample {
 	struct record head;
 	bool in_kernel, in_user; /* neither, in a guest */
-	bool asks_for_stack;	 /* its event does, though the copy may be empty */
+	bool asks_for_stack;	 /* its event has PERF_SAMPLE_STACK_USER; the copy may be empty */
 	uint64_t id, ip;
 	uint64_t period;		     /* the sample's own, or else the event's, or else 1 */
 	uint64_t address, latency, source;   /* PERF_SAMPLE_ADDR, _WEIGHT and _DATA_SRC */
@@ -39,8 +39,8 @@ bool decode_sample(const struct perf_event_attr *attr, const void *bytes, size_t
 		   struct kernel_sample *sample);
 
 /*
- * A newer perf record --off-cpu wraps a wait in the raw data of a sample that may have fired in
- * another task. This puts the wait in the sample's place. False if it is damaged.
+ * Newer versions of perf record --off-cpu store a wait in the raw data of a sample that may have
+ * fired in another task. This replaces the sample with that wait. False if it is damaged.
  */
 bool decode_wrapped_wait(struct kernel_sample *sample);
 
@@ -68,7 +68,7 @@ union side_record {
 
 /*
  * Decodes MMAP, MMAP2, COMM, FORK, EXIT, SWITCH, SWITCH_CPU_WIDE, LOST, LOST_SAMPLES and THROTTLE,
- * and gives the result's size. It is 0 for any other type, a damaged record, and a mapping that
+ * and returns the result's size. It is 0 for any other type, a damaged record, and a mapping that
  * is not executable. The kernel's own mappings, which only perf.data has, have pid UINT32_MAX.
  */
 size_t decode_side_record(const struct perf_event_attr *attr, const void *bytes, size_t size,

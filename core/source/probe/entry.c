@@ -5,9 +5,9 @@
 #include "symbols/dso/go_table.h"
 
 /*
- * Many kernels go by the opcode alone, and so take these vector instructions for a jump, a call, a
+ * Many kernels check only the opcode, and mistake these vector instructions for a jump, a call, a
  * return, popf or nop. A probe on one, such as the vpbroadcastb that starts memset, would corrupt
- * the target. Gives its size, or 0 for an instruction that is safe.
+ * the target. Returns its size, or 0 for an instruction that is safe.
  */
 static size_t misread_size(struct dso *dso, uint64_t offset)
 {
@@ -44,7 +44,7 @@ struct error *entry_plan_make(struct dso *dso, const struct found_symbol *functi
 	bool comes_back =
 		code.size && label >= function->address && label <= function->address + skipped;
 
-	/* A function in Go starts over once its stack has been grown, which is no loop. */
+	/* A Go function restarts after its stack has grown, which is not a loop. */
 	plan->is_in_loop = comes_back && !dso_go_table(dso);
 	if (skipped && (!decoded || comes_back))
 		return error_new("it starts with a vector instruction, on which the kernel's probe "

@@ -1,4 +1,4 @@
-/* Chooses the instruction at which a call is seen to start. */
+/* Chooses the instruction on which to probe a function's entry. */
 #pragma once
 
 #include "core/base/error.h"
@@ -6,7 +6,7 @@
 
 struct entry_plan {
 	uint64_t offset; /* in the file */
-	bool is_in_loop; /* the function jumps back to it, which cannot be told from a call */
+	bool is_in_loop; /* the function jumps back to it, which looks like another call */
 };
 
 must_check struct error *entry_plan_make(struct dso *dso, const struct found_symbol *function,

@@ -1,4 +1,4 @@
-/* Where a function's code leaves it, or jumps within it. */
+/* Finds the instructions that leave a function, by decoding its code in the file. */
 #pragma once
 
 #include "core/base/vec.h"
@@ -11,8 +11,8 @@ struct function_code {
 };
 
 /*
- * With a `size` of 0 it is the function around the address, by the unwind tables, which stripped
- * files have too. The result's size is 0 if the code cannot be had.
+ * With a `size` of 0, finds the function that contains the address in the unwind tables, which
+ * stripped files have too. The result's size is 0 if the code cannot be read.
  */
 struct function_code function_code_at(struct dso *dso, uint64_t address, uint64_t size);
 

@@ -14,5 +14,5 @@ must_check struct error *probe_calls(struct event_resolver *resolver, const char
 must_check struct error *probe_memory(struct event_resolver *resolver, const char *where,
 				      struct event *event);
 
-/* Whether a command can be started without address randomization, as a watchpoint may need. */
+/* Fails if address randomization cannot be turned off, as a watchpoint may need. */
 must_check struct error *probe_check_fixed_addresses(void);

@@ -20,7 +20,7 @@ struct planner {
 	struct return_plan *plan;
 };
 
-/* Such as the PLT, which only passes calls on, and for every function in the file. */
+/* Whether the code only forwards calls, like the PLT, which every function in the file shares. */
 static bool is_stub(const exit_list *exits)
 {
 	bool passes_on = false;
@@ -63,7 +63,7 @@ static void add_exits(struct planner *planner, const exit_list *exits, int depth
 		    follow(planner, each->target, depth))
 			continue;
 
-		/* A probe on one of these would also end the calls that go on. */
+		/* A probe on one of these would also fire in calls that continue. */
 		if (each->kind == EXIT_BRANCH || each->kind == EXIT_COMPUTED ||
 		    !dso_address_to_offset(planner->dso, each->address, &offset)) {
 			plan->may_miss = true;
@@ -107,7 +107,7 @@ struct error *return_plan_make(struct dso *dso, const struct found_symbol *funct
 	if (!function_find_exits(&code, &exits, &label))
 		return error_new("cannot find the function's exits: " UNDECODABLE COUNT_INSTEAD);
 
-	/* Tail calls are followed as far as the probes last. */
+	/* Follow tail calls as deeply as MOST_PROBES allows. */
 	for (int depth = LONGEST_TAIL_CHAIN; depth >= 0; depth--) {
 		return_plan_free(plan);
 		vec_push(&planner.visited, code);

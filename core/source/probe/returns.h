@@ -1,7 +1,7 @@
 /*
- * Chooses the instructions at which a call is seen to end. The kernel's return probe is never an
- * option: it replaces the return address, which sends a fiber back to another's caller and aborts
- * any process, profiled or not, that throws an exception through it.
+ * Chooses the instructions on which to probe a function's returns. A uretprobe is unsafe: it
+ * replaces the return address, which sends a fiber back to another's caller and aborts any process,
+ * profiled or not, that throws an exception through it.
  */
 #pragma once
 

@@ -8,9 +8,9 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
-#include "core/base/file.h"
 #include "core/base/map.h"
 #include "core/base/privilege.h"
+#include "core/base/text.h"
 #include "core/source/system/procfs.h"
 
 #define LIBRARY_FOLDERS                                                                            \
@@ -157,7 +157,7 @@ static void search_mapping(void *context, const struct mapping_info *mapping)
 	place.path = path;
 	add_places(searcher, place);
 
-	/* Only now, since most files lack the symbol. */
+	/* After the search, since most files lack the symbol. */
 	for (size_t i = first; i < search->places.count; i++)
 		search->places.items[i].file = identify_file(dso, path, mapping);
 }
@@ -218,7 +218,7 @@ static char *find_library(const char *own_folders, const char *pattern)
 
 typedef VEC(char *) path_list;
 
-/* Takes the path over. */
+/* Takes ownership of the path. */
 static void add_path(path_list *paths, char *path)
 {
 	bool wanted = path && paths->count < MOST_LIBRARIES;
@@ -315,7 +315,7 @@ static void search_named_file(struct searcher *searcher)
 struct error *symbol_search_run(const struct event_context *context, const char *where,
 				struct symbol_search *search)
 {
-	/* Two colons are C++'s. */
+	/* A double colon is part of a C++ name. */
 	const char *colon = strchr(where, ':');
 	autofree char *library = colon && colon[1] != ':' ? xstrndup(where, colon - where) : NULL;
 	cleanup(searcher_free) struct searcher searcher = {

@@ -1,4 +1,4 @@
-/* Finds a function or variable by name in the target, before any record has told of its code. */
+/* Finds a function or variable by name in the target, before any mmap record has arrived. */
 #pragma once
 
 #include "core/bpf/string_probe.h"
@@ -18,7 +18,7 @@ bool code_layout_read(struct dso *dso, struct code_layout *layout);
 bool code_layout_bias(const struct code_layout *layout, uint64_t start, uint64_t end,
 		      uint64_t offset, uint64_t *bias);
 
-/* A variable of a pointer's size is taken for one. */
+/* A variable of a pointer's size is assumed to be a pointer. */
 static inline struct string_location string_location_of(const struct found_symbol *symbol,
 							const struct code_layout *layout,
 							uint64_t bias)
@@ -34,24 +34,24 @@ static inline struct string_location string_location_of(const struct found_symbo
 struct symbol_place {
 	struct dso *dso;
 	struct found_symbol symbol;
-	char *path;	  /* one by which we can open the file */
-	uint64_t file;	  /* equal for the very same file, where `dso` also stands for its copies */
+	char *path;	  /* a path by which we can open the file */
+	uint64_t file;	  /* identifies the inode; identical copies of a file share one `dso` */
 	uint32_t pid;	  /* a process that has it mapped; or 0, and then there is no bias */
 	uint64_t bias;	  /* see code_layout_bias */
 	bool is_command;  /* the file is the command's own */
-	bool is_namesake; /* its process has an earlier place */
+	bool is_namesake; /* its process has an earlier definition of the name */
 };
 
 struct symbol_search {
-	bool only_first;    /* the caller's choice: no namesakes */
+	bool only_first;    /* set by the caller: find one definition in each process */
 	const char *symbol; /* the end of `where` */
 	struct dso_cache *dsos;
 	VEC(struct symbol_place) places;
 };
 
 /*
- * `where` is "[DSO:]SYMBOL", and DSO is a path or the start of a file's name. There is a place for
- * each definition in each process, or in files that are not running yet; none is an error.
+ * `where` is "[DSO:]SYMBOL", and DSO is a path or the start of a file's name. Finds each definition
+ * in each process, or in files that are not running yet. Finding none is an error.
  */
 must_check struct error *symbol_search_run(const struct event_context *context, const char *where,
 					   struct symbol_search *search);

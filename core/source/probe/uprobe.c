@@ -15,12 +15,12 @@
 /* Each is a descriptor for each CPU, and each of those is slow to close. */
 #define MOST_FUNCTIONS 16
 
-/* The kernel's own ENOTSUPP, which no header gives us. */
+/* The kernel's internal ENOTSUPP, which no user header defines. */
 #define KERNEL_ENOTSUPP 524
 
 /*
- * Only a probe for all tasks sees a new thread from its start. But that one traps every process
- * that runs the code, so in a library, which others share, it is kept to the target's tasks.
+ * Only a probe for all tasks sees a new thread from its start. But it traps every process that runs
+ * the code, so a probe in a system library is limited to the target's tasks.
  */
 static enum part_reach choose_reach(struct event_resolver *resolver,
 				    const struct symbol_place *place)
@@ -37,8 +37,8 @@ static enum part_reach choose_reach(struct event_resolver *resolver,
 }
 
 /*
- * Such a symbol, as memcpy is, only chooses a version for the processor. If we have the same
- * library loaded, it has chosen the same for us; no other file's code is ever run.
+ * An IFUNC, such as memcpy, only selects a version for the processor. If we have the same library
+ * loaded, dlsym returns that version. No other file's code is ever run.
  */
 static struct error *follow_ifunc(const struct event_resolver *resolver, const char *name,
 				  struct symbol_place *place)
@@ -63,8 +63,8 @@ static struct error *follow_ifunc(const struct event_resolver *resolver, const c
 }
 
 /*
- * The kernel looks at the instruction only once some process has it mapped, and tells no one if
- * that is later. So we map it, and try the probe on ourselves.
+ * The kernel checks the instruction only once a process maps it, and reports no error if that
+ * happens after the open. So map it, and try the probe on this process.
  */
 static bool kernel_refuses_instruction(const char *path, const struct perf_event_attr *attr)
 {
@@ -90,7 +90,7 @@ static struct error *make_entry(struct event_resolver *resolver, const struct sy
 	if (!pmu)
 		return error_new("this kernel has no uprobes (CONFIG_UPROBE_EVENTS)");
 
-	/* The kernel looks the path up at each open, by when the process may be gone. */
+	/* The kernel resolves the path at each open, when the process may have exited. */
 	int fd = open(place->path, O_PATH | O_CLOEXEC);
 
 	if (fd < 0 && (errno == EPERM || errno == EACCES))
@@ -144,7 +144,7 @@ static struct error *probe_place(struct event_resolver *resolver, const char *na
 	TRY(entry_plan_make(place->dso, &place->symbol, &plan));
 	if (plan.is_in_loop && is_timed)
 		return error_new("the function loops back to its first instruction, so its calls "
-				 "cannot be told from the loop's turns: time its caller");
+				 "cannot be told from loop iterations: time its caller");
 	if (plan.is_in_loop)
 		notice_warning(resolver->notices, "probe-in-loop", event->name);
 	TRY(make_entry(resolver, place, plan.offset, &entry));
@@ -168,7 +168,7 @@ static void list_distinct(struct symbol_search *search, place_list *distinct)
 	}
 }
 
-/* One that cannot be probed is left out with a notice, unless that would leave none. */
+/* A definition that cannot be probed is left out with a notice, unless that would leave none. */
 static struct error *probe_places(struct event_resolver *resolver, const char *name,
 				  const place_list *places, struct event *event)
 {

@@ -8,7 +8,7 @@
 #define LONGEST_WATCH 8
 #define DEFAULT_WATCH 4
 
-/* Cuts ":rw" off, and gives its HW_BREAKPOINT_ bits. As in perf, the default is both. */
+/* Removes ":rw", and returns its HW_BREAKPOINT_ bits. As in perf, the default is both. */
 static uint32_t take_access(char *where)
 {
 	char *colon = strrchr(where, ':');
@@ -22,7 +22,7 @@ static uint32_t take_access(char *where)
 	       (strchr(colon, 'x') ? HW_BREAKPOINT_X : 0);
 }
 
-/* Cuts "/8" off, and gives the number or 0. */
+/* Removes "/8", and returns the number or 0. */
 static uint64_t take_length(char *where)
 {
 	char *slash = strrchr(where, '/');
@@ -34,7 +34,7 @@ static uint64_t take_length(char *where)
 	return length;
 }
 
-/* The most that can be watched there, of `size` bytes. */
+/* The longest aligned watch at `address` that fits in `size` bytes. */
 static uint64_t fitting_length(uint64_t address, uint64_t size)
 {
 	uint64_t length = LONGEST_WATCH;

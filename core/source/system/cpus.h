@@ -1,7 +1,7 @@
 /* Sets of CPUs, written as the kernel writes them: "0-3,8". */
 #pragma once
 
-#include "core/base/error.h"
+#include "core/base/util.h"
 
 #define CPUS_MAX 8192
 
@@ -9,13 +9,13 @@ struct cpus {
 	uint64_t words[CPUS_MAX / 64];
 };
 
-/* False if the text is no such list. */
+/* False if the text is not such a list. */
 bool cpus_parse(const char *list, struct cpus *cpus);
 
 /* False, with `cpus` as it was, if the kernel's list cannot be read. */
 bool cpus_read_online(struct cpus *cpus);
 
-/* The same, but without /sys it takes them to be the first so many. */
+/* The same, but without /sys it assumes that CPUs 0 to N-1 are online. */
 void cpus_online(struct cpus *cpus);
 
 unsigned cpus_count(const struct cpus *cpus);

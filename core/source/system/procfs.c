@@ -3,7 +3,6 @@
 #include <dirent.h>
 
 #include "core/base/file.h"
-#include "core/base/text.h"
 
 struct error *proc_check_readable(void)
 {
@@ -86,7 +85,7 @@ int64_t proc_read_status(uint32_t tid, const char *name)
 	return line ? strtoll(line + strlen(label), NULL, 10) : -1;
 }
 
-/* A number, and the one character that follows it. */
+/* Consumes a number and the one character that follows it. */
 static uint64_t take_number(char **text, int base)
 {
 	uint64_t number = strtoull(*text, text, base);

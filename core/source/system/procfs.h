@@ -1,4 +1,4 @@
-/* What /proc tells of tasks. Any of them may be gone at any moment, which is never an error. */
+/* Reads tasks and cgroups from /proc and /sys. A task may exit at any time, which is no error. */
 #pragma once
 
 #include "core/base/error.h"
@@ -8,13 +8,13 @@
 
 typedef VEC(uint32_t) id_list;
 
-/* Says why nothing in /proc can be read now, if that is so: every task would seem to be gone. */
+/* Fails if /proc cannot be read at all now, in which case every task would seem to have exited. */
 struct error *proc_check_readable(void);
 
 /* Each appends to the list. */
 void proc_list_processes(id_list *pids);
 void proc_list_threads(uint32_t pid, id_list *tids);
-void proc_list_descriptors(id_list *fds); /* our own, but for 0 */
+void proc_list_descriptors(id_list *fds); /* our own, except 0 */
 
 struct proc_thread {
 	char comm[COMM_SIZE];
@@ -25,7 +25,7 @@ struct proc_thread {
 
 bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread);
 
-/* Whether it is known to be gone or a zombie. One that we fail to look up may well live. */
+/* Whether it is known to be gone or a zombie. False if the lookup fails for another reason. */
 bool proc_thread_has_ended(uint32_t pid, uint32_t tid);
 
 /* The first number on a line of a task's status, such as "Tgid" or "Uid"; -1 if there is none. */
@@ -33,7 +33,7 @@ int64_t proc_read_status(uint32_t tid, const char *name);
 
 enum maps_result {
 	MAPS_NONE,   /* a kernel thread, or a process that has exited */
-	MAPS_HIDDEN, /* the right to sample a process does not always include this */
+	MAPS_HIDDEN, /* permission to sample a process does not always cover its maps */
 	MAPS_READ,
 };
 
