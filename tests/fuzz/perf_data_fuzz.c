@@ -1,4 +1,4 @@
-/* Whatever a perf.data file holds, the records that come of it keep the promises of record.h. */
+/* Whatever a perf.data file holds, the records decoded from it meet the contract of record.h. */
 #include "core/source/perf_data/perf_data.h"
 #include "tests/fuzz/fuzz.h"
 

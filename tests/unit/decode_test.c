@@ -128,7 +128,7 @@ TEST(a_fork_is_the_childs_record)
 	assert_true(record.fork.parent_pid == 5 && record.fork.parent_tid == 6);
 }
 
-TEST(losses_and_throttling_are_told_apart)
+TEST(losses_and_throttling_are_distinguished)
 {
 	RECORD(lost, HEADER(PERF_RECORD_LOST, 0), 77, 12, TRAILER);
 	RECORD(throttle, HEADER(PERF_RECORD_THROTTLE, 0), 98, 77, 77, TRAILER);
@@ -148,7 +148,7 @@ int main(void)
 		cmocka_unit_test(a_guests_addresses_are_left_out),
 		cmocka_unit_test(only_code_is_mapped_and_a_path_ends_before_the_trailer),
 		cmocka_unit_test(a_fork_is_the_childs_record),
-		cmocka_unit_test(losses_and_throttling_are_told_apart),
+		cmocka_unit_test(losses_and_throttling_are_distinguished),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

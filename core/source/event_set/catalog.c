@@ -54,8 +54,8 @@ static char *lower_case(const char *text)
 	return copy;
 }
 
-static void consider(void *context, const char *name,
-		     const char *description __attribute__((unused)))
+static void keep_if_nearer(void *context, const char *name,
+			   const char *description __attribute__((unused)))
 {
 	struct nearest *nearest = context;
 	autofree char *lower = lower_case(name);
@@ -78,7 +78,7 @@ struct error *event_unknown(struct event_resolver *resolver, const char *name)
 	struct nearest nearest = {.wanted = wanted, .distance = strlen(name) / 3 + 2};
 
 	for (enum event_family family = 0; family < FAMILY_COUNT; family++)
-		error_destroy(event_family_each(resolver, family, consider, &nearest));
+		error_destroy(event_family_each(resolver, family, keep_if_nearer, &nearest));
 
 	autofree char *suggestion = nearest.name;
 

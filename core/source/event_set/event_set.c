@@ -13,19 +13,19 @@ static struct event *find_event(const struct event_set *set, const char *name)
 }
 
 /* Takes ownership of the event. */
-static struct error *admit(struct event_set *set, const struct event_spec *spec,
-			   struct event *event)
+static struct error *add_event(struct event_set *set, const struct event_spec *spec,
+			       struct event *event)
 {
-	struct error *error = event_fit(set->resolver, spec, event);
-	const struct event *twin = find_event(set, event->name);
+	struct error *error = event_try_or_use_timer(set->resolver, spec, event);
+	const struct event *existing = find_event(set, event->name);
 
 	/* The same event at another rate is named by its full text. */
-	if (twin && (spec->period || spec->frequency) && !strchr(spec->name, '*') &&
-	    (twin->period != event->period || twin->frequency != event->frequency)) {
+	if (existing && (spec->period || spec->frequency) && !strchr(spec->name, '*') &&
+	    (existing->period != event->period || existing->frequency != event->frequency)) {
 		event->name = arena_strdup(&set->resolver->arena, spec->text);
-		twin = find_event(set, event->name);
+		existing = find_event(set, event->name);
 	}
-	if (error || twin) {
+	if (error || existing) {
 		event_free(event);
 		return error;
 	}
@@ -60,7 +60,7 @@ static struct error *add_spec(struct event_set *set, const struct event_spec *sp
 		return NULL;
 	}
 	vec_each(event, &found)
-		if ((error = admit(set, spec, *event)))
+		if ((error = add_event(set, spec, *event)))
 			note_failure(set, error);
 	found.count = 0;
 	return NULL;
@@ -137,7 +137,7 @@ static struct error *add_around(struct event_set *set, const char *function)
 }
 
 /* Locates the captured symbol now, since the first samples precede the analyser's lookup. */
-static void prime_capture(struct event_set *set, const struct event_context *context)
+static void locate_captured_symbol(struct event_set *set, const struct event_context *context)
 {
 	cleanup(symbol_search_free) struct symbol_search search = {.only_first = true};
 	struct code_layout layout;
@@ -188,7 +188,7 @@ struct error *event_set_create(const struct event_context *context, struct notic
 		notice_from_error(notices, "capture-without-bpf",
 				  string_probe_create(&(*set)->capture));
 	if ((*set)->capture)
-		prime_capture(*set, context);
+		locate_captured_symbol(*set, context);
 	return NULL;
 }
 

@@ -54,7 +54,7 @@ static int try_variants(const struct event_context *context, struct event_part *
 }
 
 /* Drops kernel samples or one level of precision. False if neither applies. */
-static bool ask_for_less(struct perf_event_attr *attr, int code)
+static bool weaken(struct perf_event_attr *attr, int code)
 {
 	if (is_refusal(code) && !attr->exclude_kernel && !attr->exclude_user)
 		attr->exclude_kernel = attr->exclude_hv = 1;
@@ -65,15 +65,16 @@ static bool ask_for_less(struct perf_event_attr *attr, int code)
 	return true;
 }
 
-static struct error *fit_part(const struct event_resolver *resolver, const struct event_spec *spec,
-			      const struct event *event, struct event_part *part)
+static struct error *weaken_until_it_opens(const struct event_resolver *resolver,
+					   const struct event_spec *spec, const struct event *event,
+					   struct event_part *part)
 {
 	struct perf_event_attr *attr = &part->attr;
 	const struct perf_event_attr wanted = *attr;
 	int code;
 
 	while ((code = try_variants(&resolver->context, part)))
-		if (!ask_for_less(attr, code))
+		if (!weaken(attr, code))
 			return event_open_error(event, attr, 0, code);
 	if (spec->modifiers.host && wanted.exclude_guest && !attr->exclude_guest)
 		notice_warning(resolver->notices, "guests-not-excluded", event->name);
@@ -108,7 +109,8 @@ struct error *event_try(const struct event_resolver *resolver, const struct even
 	vec_each(part, &event->parts) {
 		/* Closing a tracepoint or a uprobe takes 50 ms, so those are opened only once. */
 		bool untried = event->tracepoint || part->reach != REACH_INHERITED;
-		struct error *failure = untried ? NULL : fit_part(resolver, spec, event, part);
+		struct error *failure =
+			untried ? NULL : weaken_until_it_opens(resolver, spec, event, part);
 
 		if (!failure)
 			event->parts.items[kept++] = *part;
@@ -152,8 +154,8 @@ static void fall_back_to_timer(const struct event_resolver *resolver, const stru
 	event_choose_rate(resolver, spec, event);
 }
 
-struct error *event_fit(const struct event_resolver *resolver, const struct event_spec *spec,
-			struct event *event)
+struct error *event_try_or_use_timer(const struct event_resolver *resolver,
+				     const struct event_spec *spec, struct event *event)
 {
 	struct error *error = event_try(resolver, spec, event);
 

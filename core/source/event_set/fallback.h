@@ -11,8 +11,8 @@ must_check struct error *event_try(const struct event_resolver *resolver,
 				   const struct event_spec *spec, struct event *event);
 
 /* As event_try, but falls back to a timer if cycles cannot be sampled. */
-must_check struct error *event_fit(const struct event_resolver *resolver,
-				   const struct event_spec *spec, struct event *event);
+must_check struct error *event_try_or_use_timer(const struct event_resolver *resolver,
+						const struct event_spec *spec, struct event *event);
 
 /* Tests whether one event, written as for -e, opens on this process, with or without fallbacks. */
 must_check struct error *event_try_named(const char *text);

@@ -313,7 +313,7 @@ static void apply_modifiers(const struct event_modifiers *modifiers, struct even
 }
 
 /* Precise counters and page faults can report the address of the data. */
-static void ask_for_addresses(const struct sampling *sampling, const struct event_spec *spec,
+static void request_addresses(const struct sampling *sampling, const struct event_spec *spec,
 			      struct perf_event_attr *attr)
 {
 	bool is_fault = attr_is_software(attr, PERF_COUNT_SW_PAGE_FAULTS) ||
@@ -330,7 +330,7 @@ static void ask_for_addresses(const struct sampling *sampling, const struct even
 }
 
 /* Since Sapphire Rapids, a load's data source is given only in a group with mem-loads-aux. */
-static void ask_for_leader(const struct event_resolver *resolver, struct event_part *part)
+static void choose_leader(const struct event_resolver *resolver, struct event_part *part)
 {
 	const uint64_t event_and_umask = 0xffff;
 	const struct pmu *pmu = pmu_of_type(&resolver->pmus, part->attr.type);
@@ -406,8 +406,8 @@ struct error *event_resolve(struct event_resolver *resolver, const struct event_
 			if (part->may_multiplex && !part->attr.precise_ip &&
 			    (strstr(spec->text, "mem-loads") || strstr(spec->text, "mem-stores")))
 				part->attr.precise_ip = 1;
-			ask_for_addresses(resolver->context.sampling, spec, &part->attr);
-			ask_for_leader(resolver, part);
+			request_addresses(resolver->context.sampling, spec, &part->attr);
+			choose_leader(resolver, part);
 		}
 		event_choose_rate(resolver, spec, event);
 	}

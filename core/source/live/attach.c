@@ -51,7 +51,7 @@ void attach_found(struct open_events *events, thread_list *found)
 	found->count = kept;
 }
 
-bool attach_again(struct open_events *events, struct known_thread *task, thread_list *found)
+bool attach_after_set_id(struct open_events *events, struct known_thread *task, thread_list *found)
 {
 	uint32_t pid = task->pid;
 
@@ -88,7 +88,7 @@ static struct error *attach_all(struct open_events *events, const thread_list *f
 }
 
 /* `found` is the first scan. Later scans find tasks forked before their parent was attached. */
-static struct error *attach_until_settled(struct open_events *events, thread_list *found)
+static struct error *attach_and_rescan(struct open_events *events, thread_list *found)
 {
 	struct error *error = NULL, *refusal = NULL;
 
@@ -135,7 +135,7 @@ struct error *attach_to_tasks(struct open_events *events)
 		return NULL;
 	}
 	vec_push(&events->all, tracker);
-	TRY(attach_until_settled(events, &found));
+	TRY(attach_and_rescan(events, &found));
 	tracker->opened_at = clock_now();
 	return NULL;
 }

@@ -13,7 +13,7 @@ void attach_found(struct open_events *events, thread_list *found);
  * Reopens the events on a task that lost them, and on those that it has started since. They are
  * appended to the empty list `found`. On failure, removes the task and returns false.
  */
-bool attach_again(struct open_events *events, struct known_thread *task, thread_list *found);
+bool attach_after_set_id(struct open_events *events, struct known_thread *task, thread_list *found);
 
 /* Opens on a new task whatever it may not have inherited. */
 void attach_new_task(struct open_events *events, const struct known_thread *parent,

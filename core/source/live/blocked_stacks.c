@@ -10,65 +10,65 @@
 /* A shorter wait is likely to end before its stack is read. */
 #define SHORTEST_WAIT (200 * MICROSECOND)
 
-void blocked_stacks_switched(struct blocked_stacks *waits, struct known_thread *task,
+void blocked_stacks_switched(struct blocked_stacks *stacks, struct known_thread *task,
 			     const struct record_switch *record)
 {
 	bool wanted = record->out && !record->preempted && !task->has_switch_stack;
 
 	task->has_switch_stack = false;
 	task->blocked_since = wanted ? record->head.time : 0;
-	if (wanted && !task->listed) {
-		vec_push(&waits->blocked, task->tid);
-		task->listed = true;
+	if (wanted && !task->is_pending) {
+		vec_push(&stacks->pending, task->tid);
+		task->is_pending = true;
 	}
 }
 
-void blocked_stacks_add_event(struct blocked_stacks *waits, uint32_t event)
+void blocked_stacks_add_event(struct blocked_stacks *stacks, uint32_t event)
 {
-	vec_push(&waits->events, event);
-	if (!waits->bytes)
-		waits->bytes = xmalloc(BLOCKED_BATCH * STACK_SIZE);
+	vec_push(&stacks->events, event);
+	if (!stacks->bytes)
+		stacks->bytes = xmalloc(BLOCKED_BATCH * STACK_SIZE);
 }
 
-static void send_switch(struct blocked_stacks *waits, struct known_thread *task,
+static void send_switch(struct blocked_stacks *stacks, struct known_thread *task,
 			const struct record_switch *record)
 {
-	queue_writer_send(waits->writer, &record->head, sizeof(*record));
-	blocked_stacks_switched(waits, task, record);
+	queue_writer_send(stacks->writer, &record->head, sizeof(*record));
+	blocked_stacks_switched(stacks, task, record);
 }
 
-void blocked_stacks_rescan(struct blocked_stacks *waits, const struct task_set *task_set)
+void blocked_stacks_rescan(struct blocked_stacks *stacks, const struct task_set *task_set)
 {
 	cleanup(map_free) struct map members = {0};
 
-	waits->needs_rescan = false;
+	stacks->needs_rescan = false;
 	if (task_set->cgroup)
 		cgroup_add_members(task_set->cgroup, &members);
-	map_each(slot, &waits->tasks->by_tid) {
+	map_each(slot, &stacks->tasks->by_tid) {
 		struct known_thread *task = slot->pointer;
 		struct record_switch record = {
-			.head = {RECORD_SWITCH, -1, task->pid, task->tid, waits->writer->time}};
+			.head = {RECORD_SWITCH, -1, task->pid, task->tid, stacks->writer->time}};
 		struct proc_thread thread;
 
 		if (!task->sampled || (task_set->cgroup && !map_get(&members, task->pid)) ||
 		    !proc_read_thread(task->pid, task->tid, &thread) || thread.dead)
 			continue;
-		send_switch(waits, task, &record);
+		send_switch(stacks, task, &record);
 		record.out = true;
 		if (thread.state != 'R')
-			send_switch(waits, task, &record);
+			send_switch(stacks, task, &record);
 	}
 }
 
-void blocked_stacks_free(struct blocked_stacks *waits)
+void blocked_stacks_free(struct blocked_stacks *stacks)
 {
-	vec_free(&waits->events);
-	vec_free(&waits->blocked);
-	free(waits->bytes);
+	vec_free(&stacks->events);
+	vec_free(&stacks->pending);
+	free(stacks->bytes);
 }
 
 /* False if the thread is awake or gone. */
-static bool read_stack(struct blocked_stacks *waits, const struct known_thread *task,
+static bool read_stack(struct blocked_stacks *stacks, const struct known_thread *task,
 		       struct blocked_stack *stack, uint8_t *bytes)
 {
 	*stack = (struct blocked_stack){.tid = task->tid, .blocked_since = task->blocked_since};
@@ -83,39 +83,39 @@ static bool read_stack(struct blocked_stacks *waits, const struct known_thread *
 	}
 	if (!remote_read_is_denied(errno))
 		return errno == EFAULT;
-	if (!waits->reported_denial)
-		notice_warning(waits->notices, "blocked-stack-denied", memory_read_fix());
-	waits->reported_denial = true;
+	if (!stacks->reported_denial)
+		notice_warning(stacks->notices, "blocked-stack-denied", memory_read_fix());
+	stacks->reported_denial = true;
 	return true;
 }
 
-bool blocked_stacks_read(struct blocked_stacks *waits, uint64_t now)
+bool blocked_stacks_read(struct blocked_stacks *stacks, uint64_t now)
 {
-	waits->batch_count = 0;
+	stacks->batch_count = 0;
 
 	/* Each wait's stack is read only once, so postpone it if the queue might drop it. */
-	if (!waits->blocked.count ||
-	    queue_backlog(waits->writer->queue) > queue_capacity(waits->writer->queue) / 2)
+	if (!stacks->pending.count ||
+	    queue_backlog(stacks->writer->queue) > queue_capacity(stacks->writer->queue) / 2)
 		return false;
-	for (size_t i = waits->blocked.count; i-- > 0 && waits->batch_count < BLOCKED_BATCH;) {
+	for (size_t i = stacks->pending.count; i-- > 0 && stacks->batch_count < BLOCKED_BATCH;) {
 		struct known_thread *task =
-			thread_table_find(waits->tasks, waits->blocked.items[i]);
-		size_t at = waits->batch_count;
+			thread_table_find(stacks->tasks, stacks->pending.items[i]);
+		size_t at = stacks->batch_count;
 
 		if (task && task->blocked_since + SHORTEST_WAIT > now)
 			continue;
-		waits->blocked.items[i] = waits->blocked.items[--waits->blocked.count];
+		stacks->pending.items[i] = stacks->pending.items[--stacks->pending.count];
 		if (!task)
 			continue;
-		task->listed = false;
+		task->is_pending = false;
 		if (task->blocked_since &&
-		    read_stack(waits, task, &waits->batch[at], waits->bytes + at * STACK_SIZE))
-			waits->batch_count++;
+		    read_stack(stacks, task, &stacks->batch[at], stacks->bytes + at * STACK_SIZE))
+			stacks->batch_count++;
 	}
-	return waits->batch_count;
+	return stacks->batch_count;
 }
 
-static void send_stack(struct blocked_stacks *waits, const struct known_thread *task,
+static void send_stack(struct blocked_stacks *stacks, const struct known_thread *task,
 		       const struct blocked_stack *stack, const uint8_t *bytes)
 {
 	struct kernel_sample sample = {
@@ -129,30 +129,30 @@ static void send_stack(struct blocked_stacks *waits, const struct known_thread *
 		regs_set(&sample.regs, ARCH_SP, stack->sp);
 		regs_set(&sample.regs, ARCH_PC, stack->pc);
 	}
-	vec_each(event, &waits->events) {
+	vec_each(event, &stacks->events) {
 		struct record_sample *record = (void *)queue_writer_reserve(
-			waits->writer, RECORD_SAMPLE, sample_record_size(&sample, 0));
+			stacks->writer, RECORD_SAMPLE, sample_record_size(&sample, 0));
 
 		if (!record)
 			continue;
 		sample_record_store(&sample, NULL, 0, record);
 		record->event = *event;
 		record->is_waiting = true;
-		queue_writer_commit(waits->writer, &record->head);
+		queue_writer_commit(stacks->writer, &record->head);
 	}
 }
 
-void blocked_stacks_send(struct blocked_stacks *waits)
+void blocked_stacks_send(struct blocked_stacks *stacks)
 {
 	/* A switch in is recorded before the thread gets back to its own code and stack. */
-	for (size_t i = 0; i < waits->batch_count; i++) {
-		const struct blocked_stack *stack = &waits->batch[i];
-		struct known_thread *task = thread_table_find(waits->tasks, stack->tid);
+	for (size_t i = 0; i < stacks->batch_count; i++) {
+		const struct blocked_stack *stack = &stacks->batch[i];
+		struct known_thread *task = thread_table_find(stacks->tasks, stack->tid);
 
 		if (task && task->blocked_since == stack->blocked_since) {
-			send_stack(waits, task, stack, waits->bytes + i * STACK_SIZE);
+			send_stack(stacks, task, stack, stacks->bytes + i * STACK_SIZE);
 			task->blocked_since = 0;
 		}
 	}
-	waits->batch_count = 0;
+	stacks->batch_count = 0;
 }

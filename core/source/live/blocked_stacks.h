@@ -26,26 +26,26 @@ struct blocked_stacks {
 	bool needs_rescan; /* switches may have been lost */
 	bool reported_denial;
 
-	id_list blocked; /* threads that may be in a wait with no stack */
+	id_list pending; /* threads that may be in a wait with no stack */
 	struct blocked_stack batch[BLOCKED_BATCH];
 	size_t batch_count;
 	uint8_t *bytes; /* room for each of the batch's stacks */
 };
 
-void blocked_stacks_add_event(struct blocked_stacks *waits, uint32_t event);
-void blocked_stacks_free(struct blocked_stacks *waits);
+void blocked_stacks_add_event(struct blocked_stacks *stacks, uint32_t event);
+void blocked_stacks_free(struct blocked_stacks *stacks);
 
 /*
  * Resets each thread's state from /proc, by sending a switch in, and then a switch out if the
  * thread is blocked. Call it at the start, and after switch records were lost.
  */
-void blocked_stacks_rescan(struct blocked_stacks *waits, const struct task_set *task_set);
+void blocked_stacks_rescan(struct blocked_stacks *stacks, const struct task_set *task_set);
 
-void blocked_stacks_switched(struct blocked_stacks *waits, struct known_thread *task,
+void blocked_stacks_switched(struct blocked_stacks *stacks, struct known_thread *task,
 			     const struct record_switch *record);
 
 /* Reads a batch of stacks, or returns false if there is none. Drain the rings before sending. */
-bool blocked_stacks_read(struct blocked_stacks *waits, uint64_t now);
+bool blocked_stacks_read(struct blocked_stacks *stacks, uint64_t now);
 
 /* Sends the batch, except for threads that have run since their stack was read. */
-void blocked_stacks_send(struct blocked_stacks *waits);
+void blocked_stacks_send(struct blocked_stacks *stacks);

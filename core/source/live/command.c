@@ -91,7 +91,7 @@ static void reset_signals(const sigset_t *ignored)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static void take_streams(const int fds[3])
+static void redirect_standard_streams(const int fds[3])
 {
 	int copies[3];
 
@@ -145,7 +145,7 @@ static struct error *find_identity(const char *name, struct identity *identity)
 	return NULL;
 }
 
-static bool become(const struct identity *identity)
+static bool change_user(const struct identity *identity)
 {
 	return setgroups(identity->groups.count, identity->groups.items) == 0 &&
 	       setgid(identity->user.gid) == 0 && setuid(identity->user.uid) == 0;
@@ -158,12 +158,12 @@ static _Noreturn void run_child(const struct target *target, const struct identi
 	struct failure failure = {0};
 	char go;
 
-	take_streams(target->command_fds);
+	redirect_standard_streams(target->command_fds);
 	if (fixed_addresses)
 		personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
 	if (RETRY(read(control_fd, &go, 1)) != 1)
 		_exit(NOT_EXECUTED);
-	failure.in_user_change = identity->is_other && !become(identity);
+	failure.in_user_change = identity->is_other && !change_user(identity);
 	if (!failure.in_user_change)
 		execvpe(target->command[0], target->command,
 			identity->is_other ? identity->environment.items : environ);

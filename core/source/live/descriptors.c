@@ -200,7 +200,7 @@ static void forget_closed(struct open_events *events, struct open_event *opened)
 	opened->descriptors.count = kept;
 }
 
-bool descriptors_close_orphans(struct open_events *events)
+bool descriptors_close_unused(struct open_events *events)
 {
 	bool took_wakeup = false;
 

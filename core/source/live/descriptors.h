@@ -37,4 +37,4 @@ void descriptors_close_on_task(struct open_events *events, const struct known_th
  * Closes inherited descriptors whose tasks have all exited. Their ids stay known until the next
  * call, for records still in the rings. Returns true if polling consumed a ring's wake-up.
  */
-bool descriptors_close_orphans(struct open_events *events);
+bool descriptors_close_unused(struct open_events *events);

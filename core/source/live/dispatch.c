@@ -62,7 +62,7 @@ static void dispatch_switch(struct dispatch *dispatch, struct known_thread *task
 {
 	if (!task || !task->sampled)
 		return;
-	blocked_stacks_switched(dispatch->follow.waits, task, record);
+	blocked_stacks_switched(dispatch->follow.blocked, task, record);
 
 	struct record *message =
 		queue_writer_reserve(dispatch->follow.writer, RECORD_SWITCH, sizeof(*record));
@@ -71,7 +71,7 @@ static void dispatch_switch(struct dispatch *dispatch, struct known_thread *task
 		queue_writer_commit(dispatch->follow.writer,
 				    memcpy(message, record, sizeof(*record)));
 	else
-		dispatch->follow.waits->needs_rescan = true;
+		dispatch->follow.blocked->needs_rescan = true;
 }
 
 /* Adds the kernel's count of lost records. Returns it less those that were counted twice. */

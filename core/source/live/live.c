@@ -153,8 +153,8 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 	pthread_mutex_init(&live->shared_lock, NULL);
 	live->events = (struct open_events){&live->task_set, &live->tasks, &live->rings,
 					    .notices = notices, .call_graph = sampling->call_graph};
-	live->waits = (struct blocked_stacks){&live->tasks, &live->writer, notices};
-	live->dispatch.follow = (struct task_follow){&live->events, &live->writer, &live->waits};
+	live->blocked = (struct blocked_stacks){&live->tasks, &live->writer, notices};
+	live->dispatch.follow = (struct task_follow){&live->events, &live->writer, &live->blocked};
 
 	struct error *error = set_up(live, target);
 
@@ -177,7 +177,7 @@ void live_destroy(struct live *live)
 	command_end(&live->command);
 	rings_close(&live->rings);
 	event_set_destroy(live->event_set);
-	blocked_stacks_free(&live->waits);
+	blocked_stacks_free(&live->blocked);
 	buffer_free(&live->writer.held);
 	thread_table_free(&live->tasks);
 	task_set_free(&live->task_set);

@@ -181,7 +181,7 @@ void open_events_free(struct open_events *events)
 		open_event_destroy(events, *opened);
 	vec_free(&events->all);
 	map_free(&events->by_id);
-	map_free(&events->machine_claims);
+	map_free(&events->machine_newest_ids);
 }
 
 void open_events_cpu_online(struct open_events *events, int cpu, bool is_new)
@@ -213,7 +213,7 @@ struct error *open_events_replace(struct open_events *events, struct open_event 
 	next->thinning = attr_slow_down(&next->attr, slowdown);
 	if (next->attr.sample_stack_user)
 		next->attr.sample_stack_user = events->copy_size;
-	opened->lost_alone = descriptors_read(opened).lost;
+	opened->lost_before_overlap = descriptors_read(opened).lost;
 	TRY(open_events_install(events, next));
 	opened->replaced_at = clock_now();
 	if (next->clock)
@@ -227,7 +227,7 @@ static uint64_t lost_with_successor(const struct open_events *events, struct ope
 	for (struct open_event *const *next = old + 1; next < events->all.items + events->all.count;
 	     next++)
 		if ((*next)->series == (*old)->series) {
-			uint64_t by_old = descriptors_read(*old).lost - (*old)->lost_alone;
+			uint64_t by_old = descriptors_read(*old).lost - (*old)->lost_before_overlap;
 			uint64_t by_next = descriptors_read(*next).lost;
 
 			return MIN(by_old, by_next);
@@ -273,18 +273,19 @@ bool open_events_retire(struct open_events *events, uint64_t drained_to)
 bool open_events_accept(struct open_events *events, const struct open_event *opened,
 			struct known_thread *task, uint64_t id, const struct record *record)
 {
-	struct map *claims = opened->per_task && task ? &task->claims : &events->machine_claims;
+	struct map *newest_ids =
+		opened->per_task && task ? &task->newest_ids : &events->machine_newest_ids;
 	uint64_t key = (uint64_t)opened->series << 32 | (uint32_t)record->cpu;
-	uint64_t claimed = map_get(claims, key);
+	uint64_t newest = map_get(newest_ids, key);
 
-	if (likely(id == claimed) || (opened->per_task && !task))
+	if (likely(id == newest) || (opened->per_task && !task))
 		return true;
-	if (id < claimed)
+	if (id < newest)
 		return false;
-	map_put(claims, key, id);
+	map_put(newest_ids, key, id);
 
 	/* Drop the new event's first sample: the older event covered the period before it. */
-	const struct open_event *older = map_get_pointer(&events->by_id, claimed);
+	const struct open_event *older = map_get_pointer(&events->by_id, newest);
 
 	return !older || (older->closed_at && older->closed_at < record->time) ||
 	       (!opened->attr.freq && opened->attr.sample_period == 1);

@@ -39,7 +39,7 @@ struct open_event {
 	struct event_counts closed_counts; /* of descriptors that were closed with their tasks */
 	uint64_t opened_at;
 	uint64_t replaced_at, closed_at; /* or 0 */
-	uint64_t lost_alone;		 /* the records that it had lost before it was replaced */
+	uint64_t lost_before_overlap;	 /* the records that it had lost before it was replaced */
 
 	uint32_t slowdown; /* a power of two */
 	uint32_t thinning; /* the samples that each one represents: about the slowdown */
@@ -69,7 +69,7 @@ struct open_events {
 
 	VEC(struct open_event *) all; /* the tracker first */
 	struct map by_id;
-	struct map machine_claims;
+	struct map machine_newest_ids;
 	size_t descriptor_count;
 	uint32_t series_count;
 	bool has_switches;

@@ -12,7 +12,7 @@
 #define GREATEST_SLOWDOWN 65536
 
 /* Samples a second. An analyser that takes fewer is stalled, and a lower rate would not help. */
-#define LOWEST_CEILING 200
+#define LOWEST_RATE_CEILING 200
 
 /* An overload may be temporary, so a rate ceiling doubles after this long without loss. */
 #define CEILING_LIFETIME (10 * SECOND)
@@ -34,7 +34,7 @@ static void change_rate(struct open_events *events, struct open_event *opened, u
 		notice_warning(events->notices, "rate-lowered", name, thinning);
 }
 
-static struct open_event *busiest(const struct open_events *events)
+static struct open_event *busiest_event(const struct open_events *events)
 {
 	struct open_event *found = NULL;
 
@@ -65,11 +65,11 @@ static uint32_t fitting_slowdown(const struct open_event *opened, uint64_t rate,
  * attributed to that event, so that its slowdown is chosen by the rate that it attempted.
  */
 static void update_ceiling(struct rate_control *control, struct open_events *events,
-			   struct misses misses, uint64_t now)
+			   struct record_losses losses, uint64_t now)
 {
-	uint64_t lost = misses.lost - control->misses.lost;
-	uint64_t dropped = misses.dropped - control->misses.dropped;
-	struct open_event *opened = busiest(events);
+	uint64_t lost = losses.lost - control->losses.lost;
+	uint64_t dropped = losses.dropped - control->losses.dropped;
+	struct open_event *opened = busiest_event(events);
 	bool bad = opened && (double)(lost + dropped) > TOLERATED_LOSS * (double)opened->samples;
 
 	control->bad_windows = bad ? control->bad_windows + 1 : 0;
@@ -85,20 +85,20 @@ static void update_ceiling(struct rate_control *control, struct open_events *eve
 		MAX(control->best_rate, queued * SECOND / (now - control->window_start));
 	if (control->bad_windows < BAD_WINDOWS)
 		return;
-	opened->rate_ceiling = MAX(control->best_rate * 3 / 4, LOWEST_CEILING);
+	opened->rate_ceiling = MAX(control->best_rate * 3 / 4, LOWEST_RATE_CEILING);
 	opened->samples += lost;
 	control->bad_windows = 0;
 	control->best_rate = 0;
 }
 
 void rate_control_update(struct rate_control *control, struct open_events *events,
-			 struct misses misses, uint64_t now)
+			 struct record_losses losses, uint64_t now)
 {
 	uint64_t elapsed = now - control->window_start;
 
 	if (elapsed < WINDOW)
 		return;
-	update_ceiling(control, events, misses, now);
+	update_ceiling(control, events, losses, now);
 
 	bool is_stable = now - control->stable_since > STABLE_BEFORE_SPEEDING_UP;
 	bool raises_ceilings = now - control->stable_since > CEILING_LIFETIME;
@@ -131,7 +131,7 @@ void rate_control_update(struct rate_control *control, struct open_events *event
 		}
 	}
 	control->window_start = now;
-	control->misses = misses;
+	control->losses = losses;
 }
 
 uint32_t rate_control_slowdown(const struct open_events *events)

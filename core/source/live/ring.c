@@ -153,7 +153,7 @@ static const struct perf_event_header *peek(struct rings *rings, const struct ri
 }
 
 /* Reads the time of the next record. False if there is none up to the horizon. */
-static bool look_ahead(struct rings *rings, struct ring *ring, uint64_t horizon)
+static bool peek_time(struct rings *rings, struct ring *ring, uint64_t horizon)
 {
 	static const struct perf_event_attr layout = {.sample_type = COMMON_SAMPLE_TYPE,
 						      .sample_id_all = 1};
@@ -191,7 +191,7 @@ static void build_heap(struct rings *rings, uint64_t horizon)
 		for (struct ring *ring = cpu->rings; ring < cpu->rings + RING_KIND_COUNT; ring++) {
 			/* Pairs with the kernel's write barrier in perf_output_put_handle. */
 			ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-			if (look_ahead(rings, ring, horizon))
+			if (peek_time(rings, ring, horizon))
 				vec_push(&rings->heap, ring);
 		}
 	}
@@ -226,7 +226,7 @@ void rings_drain(struct rings *rings, uint64_t horizon, record_handler *handle, 
 
 		handle(context, record);
 		release(rings, ring, MAX(record->size, sizeof(*record)));
-		if (!look_ahead(rings, ring, horizon))
+		if (!peek_time(rings, ring, horizon))
 			rings->heap.items[0] = rings->heap.items[--rings->heap.count];
 		sift_down(rings, 0);
 	}

@@ -37,11 +37,11 @@ static void announce_events(struct live *live)
 		queue_writer_send(&live->writer, &record.head, sizeof(record));
 		if (event->role != ROLE_OFF_CPU && event->role != ROLE_WALL)
 			continue;
-		blocked_stacks_add_event(&live->waits, (uint32_t)live->announced);
+		blocked_stacks_add_event(&live->blocked, (uint32_t)live->announced);
 
 		/* A command that has yet to exec is blocked on us, which is not its own wait. */
 		if (live->task_set.kind != TASKS_COMMAND || live->command.control_fd < 0)
-			blocked_stacks_rescan(&live->waits, &live->task_set);
+			blocked_stacks_rescan(&live->blocked, &live->task_set);
 	}
 }
 
@@ -128,7 +128,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 		live->rings.overflowed[RING_TASKS] = false;
 		follow_recover(&live->dispatch.follow);
 	}
-	live->waits.needs_rescan |= live->rings.overflowed[RING_SAMPLES];
+	live->blocked.needs_rescan |= live->rings.overflowed[RING_SAMPLES];
 	live->rings.overflowed[RING_SAMPLES] = false;
 	if (now >= live->next_rescale) {
 		live->next_rescale = now + RESCALE_INTERVAL;
@@ -138,19 +138,19 @@ static void do_maintenance(struct live *live, uint64_t now)
 		live->next_maintenance = now + MAINTENANCE_INTERVAL;
 		notice_from_error(live->notices, "proc-unreadable", proc_check_readable());
 		follow_cpus(live);
-		if (live->waits.needs_rescan && live->waits.events.count)
-			blocked_stacks_rescan(&live->waits, &live->task_set);
-		if (descriptors_close_orphans(&live->events))
+		if (live->blocked.needs_rescan && live->blocked.events.count)
+			blocked_stacks_rescan(&live->blocked, &live->task_set);
+		if (descriptors_close_unused(&live->events))
 			wakeup_signal(&live->wakeup);
 		if (live->task_set.kind == TASKS_USER)
 			follow_user(live);
-		live->targets_vanished =
+		live->targets_are_gone =
 			live->task_set.kind == TASKS_NAMED && !any_task_lives(live);
 	}
 	follow_check_short_tasks(&live->dispatch.follow);
 	add_wanted_events(live);
 	rate_control_update(&live->control, &live->events,
-			    (struct misses){live->dispatch.lost, live->writer.dropped}, now);
+			    (struct record_losses){live->dispatch.lost, live->writer.dropped}, now);
 	copy_size_apply(&live->copy_size, &live->events, now);
 }
 
@@ -164,7 +164,7 @@ static uint64_t drain(struct live *live)
 		live->last_record = now;
 	if (live->dispatch.task_records != before.task_records) {
 		live->last_task_record = now;
-		live->targets_vanished = false; /* their children may still be running */
+		live->targets_are_gone = false; /* their children may still be running */
 	}
 	return now;
 }
@@ -174,29 +174,29 @@ static uint64_t run_round(struct live *live)
 {
 	uint64_t now = drain(live), start = now;
 
-	while (now - start < QUICK_ROUND && blocked_stacks_read(&live->waits, now)) {
+	while (now - start < QUICK_ROUND && blocked_stacks_read(&live->blocked, now)) {
 		now = drain(live);
-		blocked_stacks_send(&live->waits);
+		blocked_stacks_send(&live->blocked);
 	}
 	queue_writer_tick(&live->writer, now);
 	return now;
 }
 
 /* Whether the kernel samples only some waits, so that we must poll for blocked threads. */
-static bool must_catch_waits(const struct live *live)
+static bool must_poll_blocked_threads(const struct live *live)
 {
 	vec_each(opened, &live->events.all)
 		if ((*opened)->part && (*opened)->part->kind == PART_SWITCHES &&
 		    (*opened)->thinning == 1 && !(*opened)->replaced_at)
 			return false;
-	return live->waits.events.count;
+	return live->blocked.events.count;
 }
 
 /* Stacks that fit a small copy need no read of the live stack, so their samples can wait. */
 static bool samples_can_wait(const struct live *live, uint64_t now)
 {
 	return live->events.copy_size <= SHALLOW_COPY && !live->sampling->capture &&
-	       !live->wants_fresh_samples && !live->waits.events.count &&
+	       !live->wants_fresh_samples && !live->blocked.events.count &&
 	       now - live->started > SECOND;
 }
 
@@ -204,7 +204,7 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 {
 	uint64_t quiet = now - live->last_record;
 
-	if (live->waits.blocked.count)
+	if (live->blocked.pending.count)
 		return MILLISECOND;
 
 	/* Without BPF, strings are read after their samples, so keep that delay short. */
@@ -212,7 +212,7 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 		return QUICK_ROUND;
 	if (now - live->last_task_record < QUICK_ROUND)
 		return 2 * QUICK_ROUND;
-	if (must_catch_waits(live))
+	if (must_poll_blocked_threads(live))
 		return CLAMP(quiet / 16, QUICK_ROUND, IDLE_ROUND / 4);
 	return CLAMP(quiet / 2, samples_can_wait(live, now) ? SHALLOW_ROUND : BUSY_ROUND,
 		     IDLE_ROUND);
@@ -241,7 +241,7 @@ static bool targets_exited(struct live *live)
 	if (command_has_ended(&live->command) && live->task_set.kind == TASKS_COMMAND)
 		return true;
 	return live->task_set.kind == TASKS_NAMED &&
-	       (!live->tasks.sampled || live->targets_vanished);
+	       (!live->tasks.sampled || live->targets_are_gone);
 }
 
 /* During the run, the counts of an event that has samples are needed only for --around. */

@@ -37,10 +37,10 @@ struct live {
 	struct rings rings;
 	struct open_events events;
 	struct queue_writer writer;
-	struct blocked_stacks waits;
+	struct blocked_stacks blocked;
 	struct dispatch dispatch;
 	struct rate_control control;
-	bool targets_vanished;
+	bool targets_are_gone;
 	VEC(struct pollfd) polled;
 	uint64_t started, last_record, last_task_record, next_maintenance, next_rescale;
 	uint64_t next_silence_update;

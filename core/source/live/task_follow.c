@@ -49,7 +49,7 @@ struct known_thread *follow_missed_thread(struct task_follow *follow,
 {
 	const struct task_set *task_set = follow->events->task_set;
 
-	if (!follow->lost_track || !opened->per_task || !task_set->descendants ||
+	if (!follow->may_have_lost_forks || !opened->per_task || !task_set->descendants ||
 	    task_set->tids.count)
 		return NULL;
 	describe_process(head->pid, follow->writer);
@@ -100,7 +100,7 @@ static bool follow_set_id(struct task_follow *follow, struct known_thread *task)
 	task->is_executing = false;
 	if (events->machine_wide)
 		return !proc_thread_has_ended(pid, tid);
-	if (!attach_again(events, task, &found)) {
+	if (!attach_after_set_id(events, task, &found)) {
 		follow->lost_to_set_id |= !events->tasks->sampled;
 		if (!has_capability(NEEDS_PERFMON) && !has_capability(NEEDS_SYS_PTRACE))
 			notice_warning(events->notices, "set-id-needs-root",
@@ -113,8 +113,8 @@ static bool follow_set_id(struct task_follow *follow, struct known_thread *task)
 	}
 	notice_warning(events->notices, "set-id-start-missed");
 	follow_describe(follow, &found);
-	if (follow->waits->events.count)
-		blocked_stacks_rescan(follow->waits, events->task_set);
+	if (follow->blocked->events.count)
+		blocked_stacks_rescan(follow->blocked, events->task_set);
 	return true;
 }
 
@@ -179,7 +179,7 @@ void follow_recover(struct task_follow *follow)
 	autovec thread_list tasks = {0};
 
 	notice_warning(events->notices, "task-records-lost");
-	follow->lost_track = true;
+	follow->may_have_lost_forks = true;
 	synthesize_missed_exits(follow);
 
 	/* The tasks that this finds have inherited the events. */

@@ -18,7 +18,7 @@ void thread_table_remove(struct thread_table *tasks, struct known_thread *task)
 {
 	map_remove(&tasks->by_tid, task->tid);
 	tasks->sampled -= task->sampled;
-	map_free(&task->claims);
+	map_free(&task->newest_ids);
 	free(task);
 }
 
@@ -49,7 +49,7 @@ struct known_thread *thread_table_exec(struct thread_table *tasks, uint32_t pid)
 void thread_table_free(struct thread_table *tasks)
 {
 	map_each(slot, &tasks->by_tid) {
-		map_free(&((struct known_thread *)slot->pointer)->claims);
+		map_free(&((struct known_thread *)slot->pointer)->newest_ids);
 		free(slot->pointer);
 	}
 	map_free(&tasks->by_tid);

@@ -11,11 +11,11 @@ struct known_thread {
 
 	/* When events were last opened on it, or on the ancestor from which it inherited them. */
 	uint64_t attached_at;
-	struct map claims; /* see open_events_accept */
+	struct map newest_ids; /* see open_events_accept */
 
 	uint64_t blocked_since; /* 0 unless it is blocked, and its stack is still wanted */
 	bool has_switch_stack;	/* the kernel took its stack for the switch that comes next */
-	bool listed;		/* it is in blocked_stacks.pending */
+	bool is_pending;	/* it is in blocked_stacks.pending */
 };
 
 typedef VEC(struct known_thread *) thread_list;

@@ -41,16 +41,16 @@ struct perf_data {
 
 	VEC(struct sampled_event) events; /* one for each attribute announced so far */
 	uint32_t event_count;
-	struct map attr_of_name;   /* from a hash to a position, plus one */
-	struct map last_counts;	   /* of each counter that samples carry, plus one */
-	uint64_t unclaimed_losses; /* reported by LOST records, and not yet by a closing total */
+	struct map attr_of_name;  /* from a hash to a position, plus one */
+	struct map last_counts;	  /* of each counter that samples carry, plus one */
+	uint64_t reported_losses; /* reported by LOST records, and not yet by a closing total */
 
 	int64_t total_weight;
 	bool overflowed;
 
 	bool started;
 	uint64_t now;
-	uint64_t late_count, orphan_count;
+	uint64_t late_count, unknown_event_count;
 	bool dropped_stacks, has_deferred_chains, has_undatable_jitdump;
 };
 
@@ -99,13 +99,13 @@ static struct sampled_event announce_event(struct perf_data *data, size_t positi
 	snprintf(record.name, sizeof(record.name), "%.*s", (int)sizeof(record.name) - 16, name);
 	perf_event_describe(attr, &record);
 
-	uint64_t key = hash_text(0, record.name), namesake = map_get(&data->attr_of_name, key);
+	uint64_t key = hash_text(0, record.name), same_name = map_get(&data->attr_of_name, key);
 
-	if (!namesake) {
+	if (!same_name) {
 		map_put(&data->attr_of_name, key, position + 1);
-	} else if (perf_events_are_siblings(attr, &data->header.attrs.items[namesake - 1])) {
+	} else if (perf_events_differ_in_core(attr, &data->header.attrs.items[same_name - 1])) {
 		notice_info(data->notices, "perf-data-cores-summed", data->name, record.name);
-		return (struct sampled_event){data->events.items[namesake - 1].number,
+		return (struct sampled_event){data->events.items[same_name - 1].number,
 					      record.period};
 	} else {
 		sprintf(strchr(record.name, '\0'), "#%u", (unsigned)position + 1);
@@ -143,8 +143,7 @@ static void announce_events(struct perf_data *data)
 	}
 }
 
-static uint64_t settle_time(const struct perf_data *data, const struct perf_attr *attr,
-			    uint64_t time)
+static uint64_t sort_time(const struct perf_data *data, const struct perf_attr *attr, uint64_t time)
 {
 	if (!(attr->attr.sample_type & PERF_SAMPLE_TIME))
 		return 0;
@@ -223,7 +222,7 @@ static struct error *read_sample(struct perf_data *data, const struct perf_attr 
 	    (wraps_wait && !decode_wrapped_wait(&sample)))
 		return error_new("a damaged sample, which does not hold what its event asks for");
 	announce_events(data);
-	sample.head.time = settle_time(data, attr, sample.head.time);
+	sample.head.time = sort_time(data, attr, sample.head.time);
 	drop_foreign_parts(data, record->header.misc, &sample);
 	if (sample.counters.size && kernel->read_format & PERF_FORMAT_ID)
 		hold_counters(data, &sample, kernel);
@@ -240,15 +239,15 @@ static bool count_loss_once(struct perf_data *data, const struct perf_event_head
 			    struct record_loss *loss)
 {
 	if (header->type == PERF_RECORD_LOST)
-		data->unclaimed_losses += loss->count;
+		data->reported_losses += loss->count;
 	if (header->type != PERF_RECORD_LOST_SAMPLES)
 		return true;
 	if (header->misc & MISC_FILTERED)
 		return false;
 	if (!loss->head.time) {
-		uint64_t reported = MIN(loss->count, data->unclaimed_losses);
+		uint64_t reported = MIN(loss->count, data->reported_losses);
 
-		data->unclaimed_losses -= reported;
+		data->reported_losses -= reported;
 		loss->count -= reported;
 	}
 	return loss->count != 0;
@@ -282,7 +281,7 @@ static void read_side_record(struct perf_data *data, const struct perf_attr *att
 	if (side.head.type == RECORD_MMAP && is_jitdump(side.mmap.path))
 		data->has_undatable_jitdump |=
 			!attr->attr.use_clockid || attr->attr.clockid != CLOCK_MONOTONIC;
-	side.head.time = settle_time(data, attr, side.head.time);
+	side.head.time = sort_time(data, attr, side.head.time);
 	memcpy(rounds_add(&data->rounds, side.head.time, size), &side, size);
 }
 
@@ -318,7 +317,7 @@ static struct error *visit_record(void *context, const struct perf_record *recor
 	const struct perf_attr *attr = attr_of(data, record);
 
 	if (!attr)
-		data->orphan_count++;
+		data->unknown_event_count++;
 	else if (record->header.type == PERF_RECORD_SAMPLE)
 		return read_sample(data, attr, record);
 	else
@@ -326,14 +325,14 @@ static struct error *visit_record(void *context, const struct perf_record *recor
 	return NULL;
 }
 
-static void report_of_flaws(const struct perf_data *data)
+static void report_problems(const struct perf_data *data)
 {
 	if (data->late_count)
 		notice_warning(data->notices, "perf-data-out-of-order", data->name,
 			       data->late_count);
-	if (data->orphan_count)
+	if (data->unknown_event_count)
 		notice_warning(data->notices, "perf-data-unknown-event", data->name,
-			       data->orphan_count);
+			       data->unknown_event_count);
 	if (data->dropped_stacks)
 		notice_warning(data->notices, "perf-data-foreign-stacks", data->name,
 			       data->header.arch);
@@ -362,6 +361,6 @@ struct error *perf_data_read(struct byte_stream *stream, const struct sampling *
 	rounds_end(&data.rounds);
 	rounds_end(&data.rounds);
 	send_tick(&data);
-	report_of_flaws(&data);
+	report_problems(&data);
 	return error;
 }

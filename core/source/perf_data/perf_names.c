@@ -101,7 +101,7 @@ void perf_event_describe(const struct perf_attr *attr, struct record_event *reco
 	}
 }
 
-bool perf_events_are_siblings(const struct perf_attr *a, const struct perf_attr *b)
+bool perf_events_differ_in_core(const struct perf_attr *a, const struct perf_attr *b)
 {
 	return a->attr.type != b->attr.type ||
 	       a->attr.config >> PERF_PMU_TYPE_SHIFT != b->attr.config >> PERF_PMU_TYPE_SHIFT;

@@ -14,7 +14,7 @@ never_null char *perf_event_name(const struct perf_header *header, const struct 
 void perf_event_describe(const struct perf_attr *attr, struct record_event *record);
 
 /* Whether two attributes of one name count it on different kinds of core. */
-bool perf_events_are_siblings(const struct perf_attr *a, const struct perf_attr *b);
+bool perf_events_differ_in_core(const struct perf_attr *a, const struct perf_attr *b);
 
 /* Whether it is the event under which perf record --off-cpu writes its waits. */
 bool perf_event_is_off_cpu(const struct perf_attr *attr);

@@ -51,9 +51,9 @@ void rounds_end(struct rounds *rounds)
 	rounds->safe_until = rounds->newest;
 
 	/* The older round has all been sent, so reuse its memory. */
-	__auto_type spent = rounds->words[false];
+	__auto_type emptied = rounds->words[false];
 
-	spent.count = 0;
+	emptied.count = 0;
 	rounds->words[false] = rounds->words[true];
-	rounds->words[true] = spent;
+	rounds->words[true] = emptied;
 }

@@ -41,12 +41,12 @@ struct error *entry_plan_make(struct dso *dso, const struct found_symbol *functi
 	plan->offset += skipped;
 
 	bool decoded = function_find_exits(&code, &exits, &label);
-	bool comes_back =
+	bool jumps_to_entry =
 		code.size && label >= function->address && label <= function->address + skipped;
 
 	/* A Go function restarts after its stack has grown, which is not a loop. */
-	plan->is_in_loop = comes_back && !dso_go_table(dso);
-	if (skipped && (!decoded || comes_back))
+	plan->is_in_loop = jumps_to_entry && !dso_go_table(dso);
+	if (skipped && (!decoded || jumps_to_entry))
 		return error_new("it starts with a vector instruction, on which the kernel's probe "
 				 "may corrupt the target, and no later one is known to run once "
 				 "a call: probe its caller");

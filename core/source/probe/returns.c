@@ -23,14 +23,14 @@ struct planner {
 /* Whether the code only forwards calls, like the PLT, which every function in the file shares. */
 static bool is_stub(const exit_list *exits)
 {
-	bool passes_on = false;
+	bool forwards = false;
 
 	vec_each(each, exits) {
 		if (each->kind == EXIT_RETURN)
 			return false;
-		passes_on |= each->kind == EXIT_IMPORT || each->kind == EXIT_COMPUTED;
+		forwards |= each->kind == EXIT_IMPORT || each->kind == EXIT_COMPUTED;
 	}
-	return passes_on;
+	return forwards;
 }
 
 static void add_exits(struct planner *planner, const exit_list *exits, int depth);

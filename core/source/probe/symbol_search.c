@@ -100,7 +100,7 @@ static void add_places(struct searcher *searcher, struct symbol_place place)
 	searcher->saw_library = true;
 	if (is_later && (last->dso == place.dso || search->only_first))
 		return;
-	place.is_namesake = is_later;
+	place.is_duplicate_name = is_later;
 	vec_each(symbol, definitions_in(searcher, place.dso)) {
 		if (is_later && !symbol->is_global)
 			continue;
@@ -110,7 +110,7 @@ static void add_places(struct searcher *searcher, struct symbol_place place)
 		vec_push(&search->places, place);
 		if (search->only_first)
 			return;
-		place.is_namesake = true;
+		place.is_duplicate_name = true;
 	}
 }
 

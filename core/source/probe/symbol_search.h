@@ -34,12 +34,12 @@ static inline struct string_location string_location_of(const struct found_symbo
 struct symbol_place {
 	struct dso *dso;
 	struct found_symbol symbol;
-	char *path;	  /* a path by which we can open the file */
-	uint64_t file;	  /* identifies the inode; identical copies of a file share one `dso` */
-	uint32_t pid;	  /* a process that has it mapped; or 0, and then there is no bias */
-	uint64_t bias;	  /* see code_layout_bias */
-	bool is_command;  /* the file is the command's own */
-	bool is_namesake; /* its process has an earlier definition of the name */
+	char *path;	 /* a path by which we can open the file */
+	uint64_t file;	 /* identifies the inode; identical copies of a file share one `dso` */
+	uint32_t pid;	 /* a process that has it mapped; or 0, and then there is no bias */
+	uint64_t bias;	 /* see code_layout_bias */
+	bool is_command; /* the file is the command's own */
+	bool is_duplicate_name; /* its process has an earlier definition of the name */
 };
 
 struct symbol_search {

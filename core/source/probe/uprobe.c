@@ -192,18 +192,18 @@ struct error *probe_calls(struct event_resolver *resolver, const char *where, st
 {
 	cleanup(symbol_search_free) struct symbol_search search = {0};
 	autovec place_list places = {0};
-	size_t namesakes = 0;
+	size_t duplicates = 0;
 
 	TRY(symbol_search_run(&resolver->context, where, &search));
 	list_distinct(&search, &places);
 	vec_each(place, &places)
-		namesakes += (*place)->is_namesake;
-	if (namesakes >= MOST_FUNCTIONS)
+		duplicates += (*place)->is_duplicate_name;
+	if (duplicates >= MOST_FUNCTIONS)
 		return error_new("over %d functions have that name: choose with DSO:FUNCTION, or a "
 				 "mangled name from nm",
 				 MOST_FUNCTIONS);
 	TRY(probe_places(resolver, search.symbol, &places, event));
-	if (namesakes)
+	if (duplicates)
 		notice_info(resolver->notices, "several-functions-probed", event->name,
 			    places.count);
 	return NULL;

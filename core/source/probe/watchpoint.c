@@ -96,8 +96,8 @@ static struct error *predict_bias(struct event_resolver *resolver, struct symbol
 	return NULL;
 }
 
-static void report_of_namesake(struct event_resolver *resolver, const struct symbol_place *watched,
-			       const struct symbol_place *other, const struct event *event)
+static void report_unwatched(struct event_resolver *resolver, const struct symbol_place *watched,
+			     const struct symbol_place *other, const struct event *event)
 {
 	/* A program's own copy of a library's variable, such as optind, is the only one in use. */
 	if (other->dso != watched->dso && watched->symbol.is_global &&
@@ -119,8 +119,8 @@ static struct error *watch_symbol(struct event_resolver *resolver, const char *w
 	vec_each(place, &search.places) {
 		const struct found_symbol *symbol = &place->symbol;
 
-		if (place->is_namesake) {
-			report_of_namesake(resolver, watched, place, event);
+		if (place->is_duplicate_name) {
+			report_unwatched(resolver, watched, place, event);
 			continue;
 		}
 		watched = place;
