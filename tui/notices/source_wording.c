@@ -88,8 +88,7 @@ const struct wording source_wordings[] = {
 	{"probe-follows-ifunc",
 	 "{}: probing the version for this processor, which related functions may share"},
 	{"probe-in-loop",
-	 "{}: the function loops back to its first instruction, so each iteration counts as a "
-	 "call"},
+	 "{}: the function loops back to its first instruction, so each turn counts as a call"},
 	{"probe-left-out", "{}: one in {} is left out: {}"},
 	{"proc-unreadable", "new processes and libraries may be missed: {}"},
 	{"randomization-off",
