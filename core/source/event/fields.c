@@ -8,25 +8,25 @@
 #define DEVICE_MINOR_BITS 20
 #define LONGEST_TEXT 256
 
-struct lines {
+struct field_text {
 	char *text;
 	size_t size;
 	size_t complete; /* the size of the lines that fitted whole */
 };
 
-static void put_byte(struct lines *lines, char byte)
+static void put_byte(struct field_text *lines, char byte)
 {
 	if (lines->size < EVENT_FIELDS_MAX)
 		lines->text[lines->size++] = byte;
 }
 
-static void put_text(struct lines *lines, const char *text, size_t most)
+static void put_text(struct field_text *lines, const char *text, size_t most)
 {
 	for (size_t i = 0; i < most && text[i]; i++)
 		put_byte(lines, text[i] == '\n' ? ' ' : text[i]);
 }
 
-static void put_number(struct lines *lines, uint64_t number, unsigned base)
+static void put_number(struct field_text *lines, uint64_t number, unsigned base)
 {
 	char digits[20];
 	size_t count = 0;
@@ -41,14 +41,14 @@ static void put_number(struct lines *lines, uint64_t number, unsigned base)
 		put_byte(lines, digits[--count]);
 }
 
-static void start_line(struct lines *lines, const char *name)
+static void start_line(struct field_text *lines, const char *name)
 {
 	put_text(lines, name, LONGEST_TEXT);
 	put_byte(lines, '=');
 }
 
 /* Removes the line if it leaves no room for the closing NUL. */
-static void end_line(struct lines *lines)
+static void end_line(struct field_text *lines)
 {
 	put_byte(lines, '\n');
 	if (lines->size < EVENT_FIELDS_MAX)
@@ -56,7 +56,8 @@ static void end_line(struct lines *lines)
 	lines->size = lines->complete;
 }
 
-static void put_integer(struct lines *lines, const struct tracepoint_field *field, uint64_t value)
+static void put_integer(struct field_text *lines, const struct tracepoint_field *field,
+			uint64_t value)
 {
 	uint64_t sign = UINT64_C(1) << (field->size * 8 - 1);
 
@@ -71,7 +72,8 @@ static void put_integer(struct lines *lines, const struct tracepoint_field *fiel
 	put_number(lines, value, field->form == FIELD_POINTER ? 16 : 10);
 }
 
-static void put_field(struct lines *lines, const struct tracepoint_field *field, struct reader raw)
+static void put_field(struct field_text *lines, const struct tracepoint_field *field,
+		      struct reader raw)
 {
 	size_t size = field->size;
 
@@ -145,7 +147,7 @@ static const char *memory_level(uint64_t data_source)
 	return numbered_level(data_source);
 }
 
-static void put_access(struct lines *lines, const struct event_payload *payload)
+static void put_access(struct field_text *lines, const struct event_payload *payload)
 {
 	const char *level = memory_level(payload->data_source);
 
@@ -164,7 +166,7 @@ static void put_access(struct lines *lines, const struct event_payload *payload)
 uint32_t event_describe(const struct event *event, const struct event_payload *payload,
 			char fields[EVENT_FIELDS_MAX])
 {
-	struct lines lines = {.text = fields};
+	struct field_text lines = {.text = fields};
 
 	if (event->tracepoint)
 		vec_each(field, &event->tracepoint->fields)

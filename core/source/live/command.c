@@ -173,7 +173,7 @@ static _Noreturn void run_child(const struct target *target, const struct identi
 }
 
 struct error *command_fork(const struct target *target, bool fixed_addresses,
-			   struct command *command)
+			   struct child_command *command)
 {
 	char *const *arguments = target->command;
 	int code = check_program(arguments[0]), control_fd[2];
@@ -208,11 +208,12 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 		close(control_fd[0]);
 		return error_errno(code, "cannot start %s (see ulimit -u)", arguments[0]);
 	}
-	*command = (struct command){.name = arguments[0], .pid = pid, .control_fd = control_fd[0]};
+	*command = (struct child_command){
+		.name = arguments[0], .pid = pid, .control_fd = control_fd[0]};
 	return NULL;
 }
 
-struct error *command_release(struct command *command)
+struct error *command_release(struct child_command *command)
 {
 	autoclose int control_fd = take_descriptor(&command->control_fd);
 	struct failure failure;
@@ -227,7 +228,7 @@ struct error *command_release(struct command *command)
 	return cannot_run(command->name, failure.code);
 }
 
-static bool reap(struct command *command, int flags)
+static bool reap(struct child_command *command, int flags)
 {
 	int status = 0;
 
@@ -239,12 +240,12 @@ static bool reap(struct command *command, int flags)
 	return command->ended;
 }
 
-bool command_has_ended(struct command *command)
+bool command_has_ended(struct child_command *command)
 {
 	return command->pid && reap(command, WNOHANG);
 }
 
-void command_end(struct command *command)
+void command_end(struct child_command *command)
 {
 	if (!command->pid)
 		return;

@@ -4,7 +4,7 @@
 #include "core/base/error.h"
 #include "core/model/sampling.h"
 
-struct command {
+struct child_command {
 	const char *name;
 	pid_t pid;	/* 0 if there is none */
 	int control_fd; /* a byte sent starts it; a `struct failure` comes back if exec fails */
@@ -17,13 +17,13 @@ struct command {
  * stay ignored, except SIGPIPE and SIGXFSZ. The rest are reset, and none is blocked.
  */
 must_check struct error *command_fork(const struct target *target, bool fixed_addresses,
-				      struct command *command);
+				      struct child_command *command);
 
 /* Returns once it has called exec. */
-must_check struct error *command_release(struct command *command);
+must_check struct error *command_release(struct child_command *command);
 
 /* Never waits. */
-bool command_has_ended(struct command *command);
+bool command_has_ended(struct child_command *command);
 
 /* Sends SIGTERM, then SIGKILL after a timeout, and reaps the child. */
-void command_end(struct command *command);
+void command_end(struct child_command *command);

@@ -27,7 +27,7 @@ struct live {
 
 	/* Only the sampler thread uses the rest, once it has started. */
 	struct task_set task_set;
-	struct command command;
+	struct child_command command;
 	struct event_set *event_set;
 	size_t events_tried;
 	VEC(const struct event *) sampled_events; /* by number */
