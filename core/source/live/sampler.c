@@ -249,6 +249,8 @@ static void read_silence_counts(struct live *live, bool is_final, silence_list *
 {
 	bool reads_all = is_final || live->sampling->around, needs_time = false;
 
+	if (!silences->items)
+		return;
 	vec_each(silence, silences)
 		silence->has_counts = true;
 	vec_each(opened, &live->events.all)
