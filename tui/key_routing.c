@@ -1,6 +1,7 @@
 #include "tui/key_routing.h"
 
 #include "tui/commands/actions.h"
+#include "tui/commands/navigation.h"
 
 #define WHEEL_ROWS 3
 
@@ -9,7 +10,9 @@ static void run_action(struct ui *ui, enum action action)
 	const struct view *view = ui_view(ui);
 
 	ui_update_rows(ui);
-	if (action && !(view->act && view->act(ui, action)))
+	if (ui->pager && (action == ACTION_UNDO || action == ACTION_QUIT || action == ACTION_ZOOM))
+		navigate_view(ui, ui->pager->action); /* closes it */
+	else if (action && !(view->act && view->act(ui, action)))
 		action_info(action)->run(ui, action);
 }
 
@@ -63,14 +66,11 @@ static void handle_mouse(struct ui *ui, const struct keystroke *mouse)
 static void close_dialog(struct ui *ui, bool accepted)
 {
 	struct dialog *dialog = take(ui->dialog);
-	const struct prompt *prompt = ui->prompt;
 
-	if (accepted && prompt->accept)
-		prompt->accept(ui, dialog,
-			       prompt->kind.has_choices ? dialog->shown.items[dialog->cursor]
-							: NULL);
-	else if (!accepted && prompt->cancel)
-		prompt->cancel(ui, dialog);
+	if (accepted && ui->prompt->accept)
+		ui->prompt->accept(ui, dialog_choice(dialog));
+	else if (!accepted && ui->prompt->cancel)
+		ui->prompt->cancel(ui, dialog->value);
 	dialog_destroy(dialog);
 }
 

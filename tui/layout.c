@@ -93,15 +93,21 @@ static void draw_rows(struct ui *ui, struct list *list)
 	}
 }
 
+static void draw_pager_heading(struct ui *ui, struct pen *pen)
+{
+	pen_printf(pen, STYLE_STRONG, " %s  ", ui_view(ui)->name);
+	pen_text(pen, STYLE_QUIET, ui_view(ui)->pager_hint);
+}
+
 static void draw_view(struct ui *ui, int y, int end)
 {
 	const struct view *view = ui_view(ui);
 
-	if (view->draw_heading && ui_list(ui)->rows.count && end - y >= 4) {
+	if ((view->draw_heading || ui->pager) && ui_list(ui)->rows.count && end - y >= 4) {
 		struct pen pen = ui_pen(ui, y++);
 
 		pen_fill(&pen, STYLE_BAND);
-		view->draw_heading(ui, &pen);
+		(view->draw_heading ?: draw_pager_heading)(ui, &pen);
 	}
 	ui->body.y = y;
 	ui->body.height = MAX(end - y, 0);

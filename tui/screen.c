@@ -47,9 +47,9 @@ static void send_query(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
 	bool is_starting = clock_now() < ui->started + STARTUP_TIME && ui->status.is_live;
-	uint64_t refresh = ui->time.paused ? 0
-					   : MIN(ui->config.refresh,
-						 is_starting ? STARTUP_REFRESH : UINT64_MAX);
+	uint64_t running =
+		is_starting ? MIN(ui->config.refresh, STARTUP_REFRESH) : ui->config.refresh;
+	uint64_t refresh = ui->time.paused ? 0 : running;
 	cleanup(query_free) struct query query = {0};
 
 	if (!ui->query.changed && refresh == ui->query.refresh)
@@ -119,7 +119,7 @@ static void read_session(struct loop *loop)
 	}
 }
 
-/* New messages do not make a paused screen redraw, and others at a limited rate. */
+/* Schedules a rate-limited redraw if the new messages are visible. */
 static void messages_changed(struct loop *loop, bool header_changed)
 {
 	struct ui *ui = &loop->ui;
@@ -217,11 +217,9 @@ static void draw_if_due(struct loop *loop)
 		terminal_redraw_all();
 	loop->session_changed = false;
 	layout_draw(ui, loop->own_cost);
-
-	bool is_loading = !ui->status.is_live && !ui->status.finished && ui->status.bytes_in_all;
-
-	if (is_loading && !ui->time.paused)
-		draw_within(loop, PROGRESS_INTERVAL);
+	if (!ui->status.is_live && !ui->status.finished && ui->status.bytes_in_all &&
+	    !ui->time.paused)
+		draw_within(loop, PROGRESS_INTERVAL); /* for the percentage loaded */
 }
 
 static void wait_for_jobs(struct ui *ui)

@@ -5,10 +5,14 @@ void navigate_rows(struct ui *ui, enum action action)
 	struct list *list = ui_list(ui);
 	bool by_page = action == ACTION_PAGE_UP || action == ACTION_PAGE_DOWN;
 	size_t step = by_page ? (size_t)MAX(ui->body.height - 1, 1) : 1;
+	bool is_up = action == ACTION_UP || action == ACTION_PAGE_UP;
 
+	/* A pager shows no cursor, so start from the edge, where each step scrolls. */
+	if (ui->pager)
+		list->cursor = list->top + (is_up ? 0 : (size_t)MAX(ui->body.height, 1) - 1);
 	if (action == ACTION_FIRST || action == ACTION_LAST) {
 		ui_select(ui, action == ACTION_FIRST ? 0 : SIZE_MAX);
-	} else if (action == ACTION_UP || action == ACTION_PAGE_UP) {
+	} else if (is_up) {
 		ui_select(ui, list->cursor - MIN(step, list->cursor));
 		list->top -= by_page ? MIN(step, list->top) : 0;
 	} else {

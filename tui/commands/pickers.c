@@ -14,22 +14,21 @@ static struct dialog *open_with_all(struct ui *ui, const struct prompt *prompt, 
 	return dialog;
 }
 
-static void task_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+static void task_picked(struct ui *ui, struct choice choice)
 {
 	struct filters *filters = filters_change(ui);
-	uint64_t task = choice->value == EVERYTHING ? 0 : choice->value;
+	uint64_t task = choice.value == EVERYTHING ? 0 : choice.value;
 
-	(void)dialog;
 	filters_set_task(filters, (uint32_t)(task >> 32), (uint32_t)task);
 
 	/* Folded input has thread names but no ids, so filter by name. */
 	if (!task)
-		filters_set_exact(&filters->query.comm, choice->value ? NULL : choice->label);
+		filters_set_exact(&filters->query.comm, choice.value ? NULL : choice.label);
 }
 
 static void add_processes(struct ui *ui, struct dialog *dialog, uint32_t current)
 {
-	uint64_t all = tasks_weight(ui->snapshot, 0);
+	uint64_t all = tasks_weight(ui->snapshot);
 	size_t count;
 	struct process_row *processes = process_rows(ui->snapshot, &dialog->arena, &count);
 
@@ -46,7 +45,7 @@ static void add_processes(struct ui *ui, struct dialog *dialog, uint32_t current
 
 static void add_threads(struct ui *ui, struct dialog *dialog, uint32_t current)
 {
-	uint64_t all = tasks_weight(ui->snapshot, 0);
+	uint64_t all = tasks_weight(ui->snapshot);
 
 	vec_each(thread, &ui->snapshot->threads) {
 		autofree char *note = xasprintf("tid %u in %s", thread->tid, process_name(thread));
@@ -75,17 +74,17 @@ void pick_task(struct ui *ui, enum action action)
 		add_threads(ui, open_with_all(ui, &threads, "all threads"), row->tid ?: tid);
 }
 
-static void set_chosen(char **pattern, const struct dialog *dialog, const struct choice *choice)
+static void set_chosen(char **pattern, struct choice choice)
 {
-	if (choice)
-		filters_set_exact(pattern, choice->value == EVERYTHING ? NULL : choice->label);
+	if (!choice.is_typed)
+		filters_set_exact(pattern, choice.value == EVERYTHING ? NULL : choice.label);
 	else
-		filters_set_pattern(pattern, dialog->text.data);
+		filters_set_pattern(pattern, choice.label);
 }
 
-static void library_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+static void library_picked(struct ui *ui, struct choice choice)
 {
-	set_chosen(&filters_change(ui)->query.dso, dialog, choice);
+	set_chosen(&filters_change(ui)->query.dso, choice);
 }
 
 void pick_library(struct ui *ui, enum action action)
@@ -101,18 +100,19 @@ void pick_library(struct ui *ui, enum action action)
 
 	struct dialog *dialog = open_with_all(ui, &prompt, "all libraries");
 
-	vec_each(library, &ui->snapshot->libraries)
-		if (*library->library.name)
-			dialog_add(dialog,
-				   (struct choice){library->library.name,
-						   .share = snapshot_share(ui->snapshot, 0,
-									   library->self[0])},
-				   same_text(library->library.name, current));
+	vec_each(library, &ui->snapshot->libraries) {
+		const char *name = library->library.name;
+		double share = snapshot_share(ui->snapshot, 0, library->self[0]);
+
+		if (*name)
+			dialog_add(dialog, (struct choice){name, .share = share},
+				   same_text(name, current));
+	}
 }
 
-static void capture_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+static void capture_picked(struct ui *ui, struct choice choice)
 {
-	set_chosen(&filters_change(ui)->query.capture, dialog, choice);
+	set_chosen(&filters_change(ui)->query.capture, choice);
 }
 
 void pick_capture(struct ui *ui, enum action action)
@@ -129,7 +129,7 @@ void pick_capture(struct ui *ui, enum action action)
 	}
 
 	struct dialog *dialog = open_with_all(ui, &prompt, "any text");
-	uint64_t all = tasks_weight(ui->snapshot, 0);
+	uint64_t all = tasks_weight(ui->snapshot);
 
 	vec_each(capture, &ui->snapshot->captures)
 		dialog_add(
@@ -138,18 +138,16 @@ void pick_capture(struct ui *ui, enum action action)
 			row && same_text(row->text, capture->text));
 }
 
-static void event_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+static void event_picked(struct ui *ui, struct choice choice)
 {
-	const char *name = choice ? choice->label : dialog->text.data;
-
 	free(take(ui->query.wanted_event));
-	if (choice && choice->value != EVERYTHING) {
-		ui->query.event = (uint32_t)choice->value;
+	if (!choice.is_typed && choice.value != EVERYTHING) {
+		ui->query.event = (uint32_t)choice.value;
 		ui->query.events_known = 0;
 		ui_requery(ui);
 		return;
 	}
-	live_add_events(session_live(ui->session), name);
+	live_add_events(session_live(ui->session), choice.label);
 	ui->query.events_known = ui->snapshot->events.count;
 	if (ui->time.paused)
 		time_pause(ui, ACTION_PAUSE);
@@ -206,14 +204,14 @@ void pick_event(struct ui *ui, enum action action)
 		suggest_events(snapshot, dialog);
 }
 
-static void grouping_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+static void grouping_picked(struct ui *ui, struct choice choice)
 {
 	struct query *query = &filters_change(ui)->query;
 	struct pane *tree = ui_pane_opened_by(ui, ACTION_TREE);
 
-	query->by = choice ? (enum grouping)choice->value : BY_FIELD;
-	if (!choice)
-		filters_set_pattern(&query->by_field, dialog->text.data);
+	query->by = choice.is_typed ? BY_FIELD : (enum grouping)choice.value;
+	if (choice.is_typed)
+		filters_set_pattern(&query->by_field, choice.label);
 	show_tab(ui, ui->tab->view->flags & VIEW_SHOWS_GROUPS ? ui->tab : tree);
 
 	/* Collapse the tree, so that it lists the groups. */
@@ -241,10 +239,9 @@ void pick_grouping(struct ui *ui, enum action action)
 		dialog_add(dialog, choices[i], choices[i].value == ui->filters.query.by);
 }
 
-static void sort_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+static void sort_picked(struct ui *ui, struct choice choice)
 {
-	(void)dialog;
-	ui->sort = (enum sort_key)choice->value;
+	ui->sort = (enum sort_key)choice.value;
 	vec_each(pane, &ui->panes)
 		if (pane->view->flags & VIEW_SORTED)
 			pane->list.selected = 0;

@@ -61,39 +61,37 @@ static void start_saving(struct ui *ui, enum format format, const char *path)
 	ui_post_job(ui, save_job, saved, saving);
 }
 
-static void path_entered(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+static void path_entered(struct ui *ui, struct choice choice)
 {
-	autofree char *path = expand_home(dialog->text.data);
+	autofree char *path = expand_home(choice.label);
 	struct stat status;
 
-	(void)choice;
 	if (!*path || same_text(path, "-")) {
 		ui_flash(ui, STYLE_HOT, "Not saved: the file needs a name");
-	} else if (!dialog->warning && lstat(path, &status) == 0) {
-		struct dialog *again = ui_open_dialog(ui, ui->prompt, dialog->text.data);
+	} else if (!choice.note && lstat(path, &status) == 0) {
+		struct dialog *again = ui_open_dialog(ui, ui->prompt, choice.label);
 
-		again->value = dialog->value;
+		again->value = choice.value;
 		again->warning = "exists: Enter replaces it";
 	} else {
-		start_saving(ui, (enum format)dialog->value, path);
+		start_saving(ui, (enum format)choice.value, path);
 	}
 }
 
-static void format_picked(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+static void format_picked(struct ui *ui, struct choice choice)
 {
 	static const struct prompt prompt = {{"Save as", "Enter saves; Esc cancels"}, path_entered};
 	time_t now = time(NULL);
 	struct tm local;
 	char stamp[32] = "";
 
-	(void)dialog;
 	if (localtime_r(&now, &local))
 		strftime(stamp, sizeof(stamp), "-%Y%m%d-%H%M%S", &local);
 
-	autofree char *name = xasprintf("stacktop%s%s", stamp,
-					format_info((enum format)choice->value)->extension);
+	autofree char *name =
+		xasprintf("stacktop%s%s", stamp, format_info((enum format)choice.value)->extension);
 
-	ui_open_dialog(ui, &prompt, name)->value = choice->value;
+	ui_open_dialog(ui, &prompt, name)->value = choice.value;
 }
 
 void save_open(struct ui *ui, enum action action)

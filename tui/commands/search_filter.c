@@ -53,10 +53,10 @@ static void search_changed(struct ui *ui, const char *text)
 		ui->dialog->warning = "no match in this view";
 }
 
-static void search_cancelled(struct ui *ui, const struct dialog *dialog)
+static void search_cancelled(struct ui *ui, uint64_t selected_before)
 {
 	pattern_destroy(take(ui->search));
-	ui_list(ui)->selected = dialog->value;
+	ui_list(ui)->selected = selected_before;
 	list_find_selection(ui_list(ui));
 }
 
@@ -100,20 +100,20 @@ static void filter_changed(struct ui *ui, const char *text)
 	ui->query.changed |= target != FILTER_ROWS;
 }
 
-static void filter_cancelled(struct ui *ui, const struct dialog *dialog)
+static void filter_cancelled(struct ui *ui, uint64_t value)
 {
-	(void)dialog;
+	(void)value;
 	filters_undo(ui, ACTION_UNDO);
 }
 
-static void filter_accepted(struct ui *ui, const struct dialog *dialog, const struct choice *choice)
+/* An unchanged filter leaves no undo step. */
+static void filter_accepted(struct ui *ui, struct choice choice)
 {
 	enum filter_target target = ui_view(ui)->filter;
 
-	(void)choice;
 	if (same_text(*filter_of(&ui->filters, target),
 		      *filter_of(&vec_last(&ui->undo).filters, target)))
-		filter_cancelled(ui, dialog);
+		filter_cancelled(ui, choice.value);
 }
 
 /* clang-format off */

@@ -21,7 +21,7 @@ double figures_change(const struct snapshot *snapshot, const uint64_t *weights);
 /* Draws a function's library and file in the last columns, and removes those from the pen. */
 void draw_origin(const struct function *function, struct pen *pen);
 
-/* As name_shorten. */
+/* Like name_shorten, but leaves a group's name whole. */
 never_null char *function_label(const struct function *function, int width);
 
 /* Shortened to fit, and coloured by its kind. */

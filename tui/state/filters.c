@@ -10,25 +10,18 @@ void filters_free(struct filters *filters)
 	vec_free(&filters->zoom_path);
 }
 
-static struct filters filters_copy(const struct filters *filters)
-{
-	struct filters copy = {.zoom_path = filters->zoom_path};
-
-	query_copy(&filters->query, &copy.query);
-	filters_set_pattern(&copy.filter, filters->filter);
-	filters_set_pattern(&copy.zoom_name, filters->zoom_name);
-	vec_unshare(&copy.zoom_path);
-	return copy;
-}
-
 struct filters *filters_change(struct ui *ui)
 {
-	struct undo_step step = {filters_copy(&ui->filters), ui_pane(ui), ui_list(ui)->selected};
+	struct undo_step step = {ui->filters, ui_pane(ui), ui_list(ui)->selected};
 
 	if (ui->undo.count == UNDO_STEPS_MAX) {
 		filters_free(&ui->undo.items[0].filters);
 		memmove(ui->undo.items, ui->undo.items + 1, --ui->undo.count * sizeof(step));
 	}
+	query_copy(&ui->filters.query, &step.filters.query);
+	step.filters.filter = ui->filters.filter ? xstrdup(ui->filters.filter) : NULL;
+	step.filters.zoom_name = ui->filters.zoom_name ? xstrdup(ui->filters.zoom_name) : NULL;
+	vec_unshare(&step.filters.zoom_path);
 	vec_push(&ui->undo, step);
 	ui_requery(ui);
 	return &ui->filters;

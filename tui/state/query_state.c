@@ -15,6 +15,7 @@ void ui_compose_query(struct ui *ui, struct query *query)
 	query->other_events = true;
 	query->compare = ui->query.comparing;
 	query->window = time_window_shown(ui);
+	query->folding.by_line |= !!(view->flags & VIEW_BY_LINE);
 	if (view->filter != FILTER_ROWS)
 		filters_set_pattern(&query->filter, ui->filters.filter);
 	if (view->extend_query)

@@ -67,6 +67,7 @@ void time_resize(struct ui *ui, enum action action)
 	ui_requery(ui);
 }
 
+/* Moves the end of the window by a tenth of its length. Stepping past the present resumes. */
 void time_step(struct ui *ui, enum action action)
 {
 	if (!check_has_times(ui) || !ui->snapshot)

@@ -18,11 +18,9 @@ struct hotspot {
 /* A dialog and its callbacks, any of which may be NULL. */
 struct prompt {
 	struct dialog_kind kind;
-
-	/* `choice` is NULL if the typed text was accepted. It may open another dialog. */
-	void (*accept)(struct ui *ui, const struct dialog *dialog, const struct choice *choice);
+	void (*accept)(struct ui *ui, struct choice choice); /* it may open another dialog */
 	void (*change)(struct ui *ui, const char *text);
-	void (*cancel)(struct ui *ui, const struct dialog *dialog);
+	void (*cancel)(struct ui *ui, uint64_t value);
 };
 
 struct ui {

@@ -36,6 +36,7 @@ enum view_flags {
 	VIEW_ZOOMS_IN_PLACE = 1 << 6, /* a zoom does not switch to Functions */
 	VIEW_SEARCH_EXPANDS = 1 << 7, /* a search uses `reveal` to reach collapsed rows */
 	VIEW_SAVES_AS_SVG = 1 << 8,   /* by default */
+	VIEW_BY_LINE = 1 << 9,	      /* its query keeps calls from different lines apart */
 };
 
 struct empty_reason {
@@ -47,7 +48,8 @@ struct empty_reason {
  * until the one for its own query arrives, it gets the previous one.
  */
 struct view {
-	const char *name;	 /* on its tab */
+	const char *name;	 /* on its tab, or in the heading of a pager */
+	const char *pager_hint;	 /* in that heading, after the name */
 	const char *name_column; /* for figures_heading: the title over the function names */
 	unsigned flags;
 	enum filter_target filter;
@@ -71,7 +73,8 @@ struct view {
 	/* Draws the detail line; by default, the full name and location of the row's function. */
 	void (*describe)(struct ui *ui, const struct row *row, struct pen *pen);
 
-	/* The label of ACTION_DIRECTION, and the reason for no rows. NULL selects the default. */
+	/* ACTION_DIRECTION's label, and why there are no rows. A NULL label or title is the
+	 * default. */
 	const char *(*direction_label)(struct ui *ui);
 	struct empty_reason (*explain_empty)(struct ui *ui);
 
@@ -83,7 +86,7 @@ struct view {
 	uint64_t (*reveal)(struct ui *ui, const struct function *function, uint64_t preferred_key);
 };
 
-/* A row of the view table, and at run time also the view's state. */
+/* A row of the view table. The copy in ui->panes also has the view's rows and state. */
 struct pane {
 	const struct view *view;
 	enum action action; /* opens it */

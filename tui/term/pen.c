@@ -3,7 +3,7 @@
 #include <math.h>
 #include <wchar.h>
 
-/* Of a cell. Any taller, and a column of steady trends is a wall. */
+/* As a fraction of a cell. Taller sparklines in adjacent rows merge visually. */
 #define SPARK_HEIGHT 0.7
 
 static wchar_t nearest_ascii(uint32_t character)
@@ -16,7 +16,7 @@ static wchar_t nearest_ascii(uint32_t character)
 	return found ? plain[found - fancy] : L'?';
 }
 
-/* Decodes the next character as something printable, moves past it, and gives its width. */
+/* Decodes the next character as something printable, moves past it, and returns its width. */
 static int next_character(const char **text, wchar_t *printable)
 {
 	uint32_t character = (uint8_t) * *text;
@@ -91,25 +91,20 @@ void pen_skip(struct pen *pen, int width)
 	pen->x += CLAMP(width, 0, pen_room(pen));
 }
 
-static void use_look(const struct pen *pen, struct look look)
+static void put(struct pen *pen, struct look look, const char *text, const char *end)
 {
+	if (text >= end || move(pen->y, pen->x) == ERR)
+		return;
+
 	bool has_colour = pen->theme->colours && (look.foreground >= 0 || look.background >= 0);
-	int pair = has_colour ? alloc_pair(look.foreground, look.background) : 0;
+	int pair = has_colour ? alloc_pair(look.foreground, look.background) : 0, start = pen->x;
 
 	attr_set(look.attributes, (short)MAX(pair, 0), NULL);
-}
-
-static void put(struct pen *pen, const char *text, const char *end)
-{
-	int start = pen->x;
-
-	if (move(pen->y, pen->x) == ERR)
-		return;
 	while (text < end) {
 		wchar_t character;
 		int width = next_character(&text, &character);
 
-		/* A combining mark with nothing before it would land on a neighbour. */
+		/* A combining mark with nothing before it would modify the previous cell. */
 		if (!width && (pen->x == start || pen->theme->ascii))
 			continue;
 		if (pen->x + width > pen->limit)
@@ -123,15 +118,13 @@ static void put(struct pen *pen, const char *text, const char *end)
 
 void pen_paint(struct pen *pen, struct look look, const char *text)
 {
-	use_look(pen, look);
-	put(pen, text, text + strlen(text));
+	put(pen, look, text, text + strlen(text));
 }
 
 void pen_repeat(struct pen *pen, struct look look, const char *text, int count)
 {
-	use_look(pen, look);
 	for (count = MIN(count, pen_room(pen)); count > 0; count--)
-		put(pen, text, text + strlen(text));
+		put(pen, look, text, text + strlen(text));
 }
 
 void pen_fill(struct pen *pen, enum style backdrop)
@@ -142,28 +135,21 @@ void pen_fill(struct pen *pen, enum style backdrop)
 	pen_repeat(&brush, theme_look(pen->theme, STYLE_PLAIN, backdrop), " ", pen_room(pen));
 }
 
-static void put_styled(struct pen *pen, enum style style, const char *text, const char *end)
-{
-	if (text >= end)
-		return;
-	use_look(pen, theme_look(pen->theme, style, pen->backdrop));
-	put(pen, text, end);
-}
-
 static void put_marked(struct pen *pen, enum style style, const char *text, size_t from, size_t to)
 {
 	size_t length = text_fit(text, pen_room(pen));
 	bool is_cut = text[length];
+	struct look look = theme_look(pen->theme, style, pen->backdrop);
 
 	if (is_cut)
 		length = text_fit(text, pen_room(pen) - 1);
 	from = MIN(from, length);
 	to = MIN(to, length);
-	put_styled(pen, style, text, text + from);
-	put_styled(pen, STYLE_MATCH, text + from, text + to);
-	put_styled(pen, style, text + to, text + length);
+	put(pen, look, text, text + from);
+	put(pen, theme_look(pen->theme, STYLE_MATCH, pen->backdrop), text + from, text + to);
+	put(pen, look, text + to, text + length);
 	if (is_cut)
-		pen_paint(pen, theme_look(pen->theme, style, pen->backdrop), "…");
+		pen_paint(pen, look, "…");
 }
 
 void pen_text(struct pen *pen, enum style style, const char *text)

@@ -19,7 +19,7 @@ struct pen {
 	const struct pattern *search; /* what pen_found highlights, or NULL */
 };
 
-/* In cells of the screen. */
+/* Returns the width in screen cells. */
 int text_width(const char *text);
 
 /* How many bytes of `text` fit in `width` cells. */
@@ -35,7 +35,7 @@ static inline int pen_room(const struct pen *pen)
 	return MAX(pen->limit - pen->x, 0);
 }
 
-/* Each hands over the first or the last `width` cells that are left. */
+/* Each splits off a pen for the first or the last `width` remaining cells. */
 struct pen pen_take(struct pen *pen, int width);
 struct pen pen_take_end(struct pen *pen, int width);
 
@@ -53,7 +53,7 @@ void pen_printf(struct pen *pen, enum style style, const char *format, ...) prin
 /* As pen_text, with what the user searches for highlighted. */
 void pen_found(struct pen *pen, enum style style, const char *text);
 
-/* At the right of a cell this wide. */
+/* Right-aligned in the next `width` cells. */
 void pen_right(struct pen *pen, enum style style, int width, const char *text);
 
 /* A percentage in a cell of SHARE_WIDTH. pen_share colours it by its size. */

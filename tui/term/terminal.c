@@ -29,7 +29,7 @@
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
 static const int handled_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
 
-/* A process has one terminal, and signal handlers can reach only what is static. */
+/* Static, because signal handlers need it and a process has only one terminal. */
 static struct {
 	SCREEN *screen;
 	FILE *input;
@@ -90,7 +90,7 @@ static const char *capability(const char *name)
 	return text == (char *)-1 ? NULL : text;
 }
 
-/* A static build has some terminals' names and descriptions, in pairs that end with NULL. */
+/* Defined only in a static build: pairs of terminal name and description, then NULL. */
 extern const char *const built_in_terminals[] __attribute__((weak));
 
 static bool use_built_in_description(const char *name)
@@ -103,23 +103,19 @@ static bool use_built_in_description(const char *name)
 
 static struct error *check_terminfo(void)
 {
-	const char *name = getenv("TERM");
+	const char *name = getenv("TERM"), *problem = "is unknown here";
 	int found;
 
-	if (setupterm(NULL, STDOUT_FILENO, &found) != OK &&
-	    (!use_built_in_description(name) || setupterm(NULL, STDOUT_FILENO, &found) != OK))
-		return error_new("the terminal type '%s' is unknown here; set TERM, for example to "
-				 "xterm-256color, or use stacktop report",
-				 name ?: "");
-
-	bool can_move = capability("cup");
-
-	del_curterm(cur_term);
-	if (!can_move)
-		return error_new("the terminal type '%s' cannot move its cursor; set TERM, for "
-				 "example to xterm-256color, or use stacktop report",
-				 name ?: "");
-	return NULL;
+	if (setupterm(NULL, STDOUT_FILENO, &found) == OK ||
+	    (use_built_in_description(name) && setupterm(NULL, STDOUT_FILENO, &found) == OK)) {
+		problem = capability("cup") ? NULL : "cannot move its cursor";
+		del_curterm(cur_term);
+	}
+	if (!problem)
+		return NULL;
+	return error_new("the terminal type '%s' %s; set TERM, for example to xterm-256color, or "
+			 "use stacktop report",
+			 name ?: "", problem);
 }
 
 static struct error *open_input(FILE **input)
@@ -167,7 +163,7 @@ static void compose_restore_bytes(void)
 			tputs(capability(names[i]), 1, add_restore_byte);
 }
 
-/* What terminals send in practice, whatever TERM claims. */
+/* Adds sequences that terminals commonly send even if their terminfo entry lacks them. */
 static void define_common_keys(void)
 {
 	static const struct {
@@ -208,7 +204,7 @@ static void release_terminal(void)
 	if (!tty.taken)
 		return;
 
-	/* If our parent stopped first, the shell has the terminal, and we would stop too soon. */
+	/* If our parent stopped first, we are in the background, and SIGTTOU would stop us. */
 	sighandler_t before = signal(SIGTTOU, SIG_IGN);
 
 	send_mouse_mode(MOUSE_OFF);
@@ -302,7 +298,7 @@ bool terminal_handle_signals(void)
 	if (pending & 1U << SIGTSTP && !(pending & ENDING_SIGNALS))
 		suspend();
 
-	/* Killed while suspended, we are in the background and may not take the terminal. */
+	/* If killed while suspended, we are in the background: do not take the terminal. */
 	if ((pending | tty.pending) & ENDING_SIGNALS)
 		return false;
 	if (pending & (1U << SIGTSTP | 1U << SIGCONT))
@@ -329,7 +325,7 @@ static int read_sequence(int numbers[3])
 	return byte;
 }
 
-/* A terminal without SGR sends three bytes, each 32 too high. Its button 3 is any release. */
+/* Without SGR, a report is three bytes, each offset by 32. Button 3 means any release. */
 static int read_old_report(int numbers[3])
 {
 	timeout(SEQUENCE_WAIT_MS);
@@ -363,7 +359,7 @@ static bool read_mouse(bool is_old, struct keystroke *stroke)
 	return tty.mouse && stroke->gesture && (final == 'm' || final == 'M');
 }
 
-/* An unknown key's sequence must not be taken for Esc and then several commands. */
+/* An unknown key's sequence must not be read as Esc followed by several commands. */
 static bool skip_unknown_sequence(void)
 {
 	int next = getch(), numbers[3] = {0};

@@ -1,4 +1,4 @@
-/* The terminal: taking it, giving it back whatever happens, and what comes from it. */
+/* Sets up the terminal, restores it even after a crash, and reads keys and mouse events. */
 #pragma once
 
 #include <curses.h>
@@ -36,13 +36,13 @@ int terminal_input_fd(void);
 /* Readable when terminal_handle_signals has work. */
 int terminal_signal_fd(void);
 
-/* Resizes, or suspends the program until it is continued. False if a signal asks us to end. */
+/* Resizes, or suspends the program until it is continued. Returns false on a signal to exit. */
 bool terminal_handle_signals(void);
 
-/* Never waits. False if nothing more has been typed. */
+/* Does not block. Returns false if there is no more input. */
 bool terminal_read(struct keystroke *stroke);
 
-/* Has the next drawing write every cell, but with no clearing to make it flicker. */
+/* Makes the next refresh write every cell, without the flicker of clearing the screen. */
 void terminal_redraw_all(void);
 
 /* Restores the terminal at once, if it is open. Safe in a signal handler, on any thread. */

@@ -3,8 +3,8 @@
 #include <langinfo.h>
 #include <math.h>
 
-#define OWN (-1)
-#define INK 16 /* black, which unlike colour 0 no terminal theme changes */
+#define OWN (-1) /* the terminal's default colour */
+#define INK 16	 /* black, which unlike colour 0 no terminal theme changes */
 
 struct variants {
 	struct look dark, light, eight;

@@ -1,4 +1,4 @@
-/* What each kind of thing looks like, on whatever terminal we have. */
+/* The colours and attributes of each style, for terminals with 256, 8 or no colours. */
 #pragma once
 
 #include <curses.h>
@@ -34,7 +34,7 @@ enum style {
 	STYLE_KEY,
 	STYLE_BAND,	/* behind headings and the function bar */
 	STYLE_SELECTED, /* behind the selected row */
-	STYLE_CURSOR,	/* the selected flame box, and the timeline's span */
+	STYLE_CURSOR,	/* the selected flame box, and a text field's cursor */
 	STYLE_COUNT,
 };
 

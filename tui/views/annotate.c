@@ -342,11 +342,6 @@ static void draw_weight(const struct ui *ui, const struct spot_weight *weight, s
 	pen_bar(&bar, STYLE_BAR, 10, tasks_share(weight->total, all) / 100);
 }
 
-static void draw_number(uint32_t number, struct pen *pen)
-{
-	pen_printf(pen, STYLE_FAINT, "%*u ", NUMBER_WIDTH - 1, number);
-}
-
 static void draw_instruction(const struct row *row, struct pen *pen)
 {
 	const struct annotated_instruction *instruction = row->item;
@@ -373,7 +368,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 		return;
 	}
 	if (line)
-		draw_number(line->number, pen);
+		pen_printf(pen, STYLE_FAINT, "%*u ", NUMBER_WIDTH - 1, line->number);
 	if (row->kind == ROW_PLACE) {
 		pen_found(pen, line ? STYLE_GOOD : STYLE_LIBRARY, row->text);
 		return;
@@ -471,7 +466,7 @@ static bool act(struct ui *ui, enum action action)
 	return true;
 }
 
-/* A zoom on the same function drops none of its samples, and would hide its share of the whole. */
+/* Ignore a zoom on this function: it drops none of its samples, but makes its share 100 %. */
 static void extend_query(struct ui *ui, struct query *query)
 {
 	if (query->through == vec_last(&state_of(ui)->calls).function)

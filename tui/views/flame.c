@@ -233,10 +233,10 @@ static void move_vertically(struct ui *ui, bool down, size_t levels)
 static void zoom(struct ui *ui)
 {
 	const struct row *row = ui_selected(ui);
-	size_t position = ui_list(ui)->cursor;
-	bool from_root = ui_list(ui)->rows.items[0].function == ui->snapshot->functions.items;
+	const struct list *list = ui_list(ui);
+	size_t position = list->cursor;
 
-	if (!from_root) {
+	if (list->rows.items[0].function != ui->snapshot->functions.items) {
 		filters_zoom(ui, ACTION_ZOOM);
 		return;
 	}
@@ -252,9 +252,8 @@ static void zoom(struct ui *ui)
 	filters->query.through = row->function->id;
 	filters_set_pattern(&filters->zoom_name, row->text);
 	vec_extend(&filters->zoom_path, row->depth + 1);
-	for (size_t depth = row->depth; depth;
-	     depth--, position = list_parent(ui_list(ui), position))
-		filters->zoom_path.items[depth] = ui_list(ui)->rows.items[position].function->id;
+	for (size_t depth = row->depth; depth; depth--, position = list_parent(list, position))
+		filters->zoom_path.items[depth] = list->rows.items[position].function->id;
 }
 
 static bool act(struct ui *ui, enum action action)

@@ -20,16 +20,6 @@ static const char *direction_label(struct ui *ui)
 	return direction_of(ui) == TO_CALLEES ? "Callers" : NULL;
 }
 
-static struct weights weights_of(const struct row *row)
-{
-	const struct function *function = row->function;
-	const struct branch *branch = row->item;
-
-	if (branch)
-		return (struct weights){.total = branch->total};
-	return (struct weights){function->self, function->total, function->trend};
-}
-
 static void add_function(struct ui *ui, const struct function *function)
 {
 	struct row row = {.key = function->id, .text = function->name, .function = function};
@@ -65,14 +55,18 @@ static void build(struct ui *ui, struct list *list)
 
 static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 {
-	figures_draw(ui, weights_of(row), pen);
-	if (row->item) {
+	const struct function *function = row->function;
+	const struct branch *branch = row->item;
+
+	if (branch) {
+		figures_draw(ui, (struct weights){.total = branch->total}, pen);
 		outline_draw_name(ui, row, true, pen);
 		return;
 	}
-	draw_origin(row->function, pen);
+	figures_draw(ui, (struct weights){function->self, function->total, function->trend}, pen);
+	draw_origin(function, pen);
 	list_draw_guides(ui_list(ui), row, pen);
-	draw_function_name(row->function, row->function->always_inlined, pen);
+	draw_function_name(function, function->always_inlined, pen);
 }
 
 static bool act(struct ui *ui, enum action action)

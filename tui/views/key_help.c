@@ -1,6 +1,6 @@
 /* The help, generated from the list of actions. */
 #include "tui/commands/actions.h"
-#include "tui/rows/pager.h"
+#include "tui/state/ui.h"
 
 enum {
 	ROW_TEXT,
@@ -24,8 +24,8 @@ static int keys_width(void)
 static void add_section(struct list *list, const char *title)
 {
 	if (list->rows.count)
-		pager_add(list, ROW_TEXT, NULL, "", COLS);
-	pager_add(list, ROW_SECTION, NULL, title, COLS);
+		list_add_text(list, ROW_TEXT, NULL, "", COLS);
+	list_add_text(list, ROW_SECTION, NULL, title, COLS);
 }
 
 static void build(struct ui *ui, struct list *list)
@@ -36,18 +36,11 @@ static void build(struct ui *ui, struct list *list)
 
 		if (info->section)
 			add_section(list, info->section);
-		pager_add(list, ROW_ACTION, info, info->help, COLS - keys_width() - 2);
+		list_add_text(list, ROW_ACTION, info, info->help, COLS - keys_width() - 2);
 	}
 	add_section(list, "Reading the screen");
 	for (size_t i = 0; i < ARRAY_SIZE(notes); i++)
-		pager_add(list, ROW_TEXT, NULL, notes[i], MIN(COLS, 100) - 4);
-}
-
-static void draw_heading(struct ui *ui, struct pen *pen)
-{
-	(void)ui;
-	pen_text(pen, STYLE_STRONG, " HELP");
-	pen_text(pen, STYLE_QUIET, "  ↑ ↓ scroll; Esc closes; man stacktop has more");
+		list_add_text(list, ROW_TEXT, NULL, notes[i], MIN(COLS, 100) - 4);
 }
 
 static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
@@ -68,9 +61,9 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 }
 
 const struct view help_view = {
+	.name = "HELP",
+	.pager_hint = "↑ ↓ scroll; Esc closes; man stacktop has more",
 	.flags = VIEW_PAGER,
 	.build = build,
-	.draw_heading = draw_heading,
 	.draw_row = draw_row,
-	.act = pager_act,
 };

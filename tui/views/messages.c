@@ -1,6 +1,6 @@
 /* Notices, and a launched command's output, which is followed as it grows. */
 #include "tui/notices/wording.h"
-#include "tui/rows/pager.h"
+#include "tui/state/ui.h"
 
 #define TIME_WIDTH (COLS >= 50 ? 10 : 0)
 
@@ -21,12 +21,13 @@ static void add_output(struct list *list, const struct transcript *output)
 
 	if (!output->count && !*partial)
 		return;
-	pager_add(list, ROW_SECTION, NULL,
-		  first ? "The command's latest output" : "The command's output", COLS);
+	list_add_text(list, ROW_SECTION, NULL,
+		      first ? "The command's latest output" : "The command's output", COLS);
 	for (uint64_t line = first; line < output->count; line++)
-		pager_add(list, ROW_OUTPUT, NULL, output->lines[line % TRANSCRIPT_LINES], COLS - 4);
+		list_add_text(list, ROW_OUTPUT, NULL, output->lines[line % TRANSCRIPT_LINES],
+			      COLS - 4);
 	if (*partial)
-		pager_add(list, ROW_OUTPUT, NULL, partial, COLS - 4);
+		list_add_text(list, ROW_OUTPUT, NULL, partial, COLS - 4);
 }
 
 static void add_notices(struct ui *ui, struct list *list)
@@ -35,17 +36,17 @@ static void add_notices(struct ui *ui, struct list *list)
 	int width = COLS - 4 - TIME_WIDTH;
 
 	if (ui->messages.notices_read || ui->status.failure)
-		pager_add(list, ROW_SECTION, NULL, "Notices", COLS);
+		list_add_text(list, ROW_SECTION, NULL, "Notices", COLS);
 	for (size_t i = 0; i < ui->messages.notices_read; i++) {
 		autofree char *text = notice_text(ui->notices, i);
 		autofree char *omitted = notice_omitted_text(ui->notices, i);
 
-		pager_add(list, ROW_NOTICE, notices_get(ui->notices, i), text, width);
+		list_add_text(list, ROW_NOTICE, notices_get(ui->notices, i), text, width);
 		if (omitted)
-			pager_add(list, ROW_NOTICE, NULL, omitted, width);
+			list_add_text(list, ROW_NOTICE, NULL, omitted, width);
 	}
 	if (ui->status.failure)
-		pager_add(list, ROW_NOTICE, &failure, ui->status.failure, width);
+		list_add_text(list, ROW_NOTICE, &failure, ui->status.failure, width);
 }
 
 /* The view opens at its end. Notices come last, so that a lot of output cannot hide them. */
@@ -70,13 +71,6 @@ static struct empty_reason explain_empty(struct ui *ui)
 				     "Notices, and a launched command's output, appear here."};
 }
 
-static void draw_heading(struct ui *ui, struct pen *pen)
-{
-	(void)ui;
-	pen_text(pen, STYLE_STRONG, " MESSAGES");
-	pen_text(pen, STYLE_QUIET, "  ↑ ↓ scroll; Esc closes");
-}
-
 static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 {
 	const struct notice *notice = row->item;
@@ -94,11 +88,11 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 }
 
 const struct view messages_view = {
+	.name = "MESSAGES",
+	.pager_hint = "↑ ↓ scroll; Esc closes",
 	.flags = VIEW_PAGER,
 	.state_size = sizeof(struct messages_state),
 	.build = build,
-	.draw_heading = draw_heading,
 	.draw_row = draw_row,
-	.act = pager_act,
 	.explain_empty = explain_empty,
 };

@@ -4,11 +4,6 @@
 
 #define ID_WIDTH 8
 
-static bool is_hidden(const struct ui *ui, bool selected)
-{
-	return !selected && ui->filters.query.comm;
-}
-
 static void add_threads(struct ui *ui, const struct process_row *process)
 {
 	for (uint32_t i = 0; i < process->thread_count; i++) {
@@ -19,7 +14,7 @@ static void add_threads(struct ui *ui, const struct process_row *process)
 				  .pid = thread->pid,
 				  .tid = thread->tid};
 
-		if (!is_hidden(ui, thread->selected))
+		if (thread->selected || !ui->filters.query.comm)
 			list_add_child(ui_list(ui), row, i + 1 == process->thread_count);
 	}
 }
@@ -35,7 +30,7 @@ static void build(struct ui *ui, struct list *list)
 				  .item = process,
 				  .pid = process->pid};
 
-		if (is_hidden(ui, process->selected))
+		if (!process->selected && ui->filters.query.comm)
 			continue;
 		if (process->thread_count == 1)
 			list_add(list, row);

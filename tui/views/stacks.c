@@ -13,7 +13,6 @@ enum {
 static void extend_query(struct ui *ui, struct query *query)
 {
 	(void)ui;
-	query->folding.by_line = true;
 	query->backtraces = LISTED_STACKS_MAX;
 }
 
@@ -129,7 +128,7 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 
 const struct view stacks_view = {
 	.name = "Stacks",
-	.flags = VIEW_SHOWS_GROUPS,
+	.flags = VIEW_SHOWS_GROUPS | VIEW_BY_LINE,
 	.extend_query = extend_query,
 	.build = build,
 	.draw_heading = draw_heading,

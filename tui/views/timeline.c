@@ -6,6 +6,8 @@
 #include "tui/widgets/process_rows.h"
 
 #define TICK_SPACING 12
+#define LABEL_WIDTH (COLS >= 100 ? 34 : COLS >= 60 ? 24 : COLS / 3)
+#define LANE_WIDTH MAX(COLS - LABEL_WIDTH - 1, 1)
 
 /* The lanes as they are drawn. Cells and bins are the same, except just after a resize. */
 struct axis {
@@ -28,19 +30,9 @@ static void clear_cursor(struct ui *ui)
 	state_of(ui)->cursor = state_of(ui)->mark = 0;
 }
 
-static int label_width(void)
-{
-	return COLS >= 100 ? 34 : COLS >= 60 ? 24 : COLS / 3;
-}
-
-static int lane_width(void)
-{
-	return MAX(COLS - label_width() - 1, 1);
-}
-
 static struct axis axis_of(const struct snapshot *snapshot)
 {
-	return (struct axis){label_width(), lane_width(), snapshot->history_from,
+	return (struct axis){LABEL_WIDTH, LANE_WIDTH, snapshot->history_from,
 			     MAX(snapshot->facts.duration - snapshot->history_from, 1)};
 }
 
@@ -59,7 +51,7 @@ static int cell_at(struct axis axis, uint64_t time)
 static void extend_query(struct ui *ui, struct query *query)
 {
 	(void)ui;
-	query->timeline_bins = (uint32_t)lane_width();
+	query->timeline_bins = (uint32_t)LANE_WIDTH;
 }
 
 static int by_pid_and_tid(const void *left, const void *right)
@@ -146,8 +138,7 @@ static void draw_heading(struct ui *ui, struct pen *pen)
 static void draw_label(struct ui *ui, const struct row *row, struct pen *pen)
 {
 	const struct thread_row *thread = row->item;
-	struct pen label = pen_take(pen, label_width());
-	char tid[16];
+	struct pen label = pen_take(pen, LABEL_WIDTH);
 
 	if (COLS >= 60 && thread->selected)
 		pen_share(&label, snapshot_share(ui->snapshot, 0, thread->weight[0]));
@@ -158,8 +149,7 @@ static void draw_label(struct ui *ui, const struct row *row, struct pen *pen)
 	if (COLS >= 100 && thread->tid) {
 		struct pen end = pen_take_end(&label, 8);
 
-		snprintf(tid, sizeof(tid), "%u", thread->tid);
-		pen_right(&end, STYLE_QUIET, 8, tid);
+		pen_printf(&end, STYLE_QUIET, "%8u", thread->tid);
 	}
 	pen_found(&label, thread->selected ? STYLE_PLAIN : STYLE_FAINT, row->text);
 }
@@ -254,7 +244,7 @@ static bool act(struct ui *ui, enum action action)
 static bool handle_mouse(struct ui *ui, const struct keystroke *mouse)
 {
 	struct timeline_state *state = state_of(ui);
-	int cell = mouse->x - label_width();
+	int cell = mouse->x - LABEL_WIDTH;
 
 	if (!ui_list(ui)->rows.count || (mouse->gesture == GESTURE_PRESS && cell < 0))
 		return false;

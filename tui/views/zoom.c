@@ -8,12 +8,6 @@ enum {
 	ROW_SECTION
 };
 
-static void extend_query(struct ui *ui, struct query *query)
-{
-	(void)ui;
-	query->folding.by_line = true;
-}
-
 static void add_section(struct ui *ui, const struct function *function, enum direction direction)
 {
 	struct branch *branch = outline_branch(ui, function, direction);
@@ -114,8 +108,7 @@ static bool act(struct ui *ui, enum action action)
 
 const struct view zoom_view = {
 	.name_column = "CALLERS AND CALLEES",
-	.flags = VIEW_SELF_COLUMN,
-	.extend_query = extend_query,
+	.flags = VIEW_SELF_COLUMN | VIEW_BY_LINE,
 	.build = build,
 	.draw_heading = figures_heading,
 	.draw_row = draw_row,

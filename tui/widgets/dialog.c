@@ -140,6 +140,14 @@ enum dialog_result dialog_input(struct dialog *dialog, const struct keystroke *s
 	return DIALOG_EDITED;
 }
 
+struct choice dialog_choice(const struct dialog *dialog)
+{
+	if (dialog->kind->has_choices && dialog->shown.items[dialog->cursor])
+		return *dialog->shown.items[dialog->cursor];
+	return (struct choice){dialog->text.data, dialog->warning, .value = dialog->value,
+			       .is_typed = true};
+}
+
 static void draw_text(const struct dialog *dialog, struct pen *pen)
 {
 	const char *text = dialog->text.data;

@@ -9,6 +9,7 @@ struct choice {
 	const char *note; /* shown after the label, and searched too; or NULL */
 	double share;	  /* a percentage, or 0 to show none */
 	uint64_t value;
+	bool is_typed; /* label, note and value are then the dialog's text, warning and value */
 };
 
 struct dialog_kind {
@@ -45,4 +46,7 @@ void dialog_destroy(struct dialog *dialog);
 void dialog_add(struct dialog *dialog, struct choice choice, bool is_current);
 
 enum dialog_result dialog_input(struct dialog *dialog, const struct keystroke *stroke);
+
+/* Returns what was accepted. It is valid as long as the dialog. */
+struct choice dialog_choice(const struct dialog *dialog);
 void dialog_draw(struct dialog *dialog, const struct theme *theme);

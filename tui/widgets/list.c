@@ -70,6 +70,16 @@ void list_add_child(struct list *list, struct row row, bool is_last)
 	list_add(list, row);
 }
 
+void list_add_text(struct list *list, int kind, const void *item, const char *text, int width)
+{
+	autovec text_lines lines = {0};
+
+	text_wrap(text, width, &list->arena, &lines);
+	for (size_t i = 0; i < lines.count; i++)
+		list_add(list, (struct row){list->rows.count + 1, lines.items[i],
+					    .item = i ? NULL : item, .kind = kind});
+}
+
 void list_find_selection(struct list *list)
 {
 	size_t line = list->cursor - MIN(list->top, list->cursor);

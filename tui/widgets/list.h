@@ -53,6 +53,9 @@ bool list_add_parent(struct list *list, struct row row, bool expanded_by_default
 /* Appends a row one level under a top-level row. */
 void list_add_child(struct list *list, struct row row, bool is_last);
 
+/* Appends a row for each line of `text` when wrapped. Only the first has the `item`. */
+void list_add_text(struct list *list, int kind, const void *item, const char *text, int width);
+
 /* `by_default` applies to a row that has not been seen before. */
 bool list_is_expanded(struct list *list, uint64_t key, bool by_default);
 void list_set_expanded(struct list *list, uint64_t key, bool expanded);

@@ -27,7 +27,7 @@ static bool follows(const char *name, const char *at, const char *word)
 	return (size_t)(at - name) >= length && strncmp(at - length, word, length) == 0;
 }
 
-/* Not the '<' of an operator, nor those that open Rust's "<Type as Trait>". */
+/* Excludes the '<' of an operator, and those that open Rust's "<Type as Trait>". */
 static bool opens_arguments(const char *name, const char *at)
 {
 	return *at == '<' && at >= name + strspn(name, "<") && !follows(name, at, "operator") &&
@@ -68,7 +68,7 @@ static bool drop_namespace(char *name)
 	return false;
 }
 
-/* The function's own name says the most; the start of its class follows if there is room. */
+/* Keeps the function's own name, and the start of its class if there is room. */
 static char *keep_last_part(const char *name, int width)
 {
 	const char *last = name;

@@ -29,8 +29,8 @@ static inline const char *process_name(const struct thread_row *thread)
 
 uint64_t thread_key(const struct thread_row *thread);
 
-/* The weight of every thread, chosen or not, which is what their shares are of. */
-uint64_t tasks_weight(const struct snapshot *snapshot, uint32_t column);
+/* The total weight of all threads, selected or not: the denominator of their shares. */
+uint64_t tasks_weight(const struct snapshot *snapshot);
 
 static inline double tasks_share(uint64_t weight, uint64_t all)
 {

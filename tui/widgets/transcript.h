@@ -6,9 +6,9 @@
 #define TRANSCRIPT_LINES 2000
 
 struct transcript {
-	char *lines[TRANSCRIPT_LINES]; /* line N is at N modulo their number */
+	char *lines[TRANSCRIPT_LINES]; /* a ring: line N is at N % TRANSCRIPT_LINES */
 	uint64_t count;		       /* of all the lines that have ended */
-	struct buffer partial;	       /* the line that has not */
+	struct buffer partial;	       /* the unfinished last line */
 	enum {
 		IN_TEXT,
 		AFTER_RETURN,
