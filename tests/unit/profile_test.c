@@ -1,5 +1,6 @@
 #include "core/base/text.h"
 #include "core/profile/query/branch.h"
+#include "core/profile/query/visit.h"
 #include "core/profile/store/profile.h"
 #include "tests/unit/unit.h"
 
@@ -55,7 +56,7 @@ static void add(struct fixture *fixture, double seconds, uint32_t pid, const cha
 	facts->duration = MAX(facts->duration, time + SLICE_LENGTH);
 }
 
-static const struct snapshot *ask(struct fixture *fixture, struct query query)
+static const struct snapshot *run_query(struct fixture *fixture, struct query query)
 {
 	builder_flush(fixture->builder);
 	snapshot_destroy(fixture->snapshot);
@@ -93,15 +94,85 @@ TEST(recursion_counts_once)
 
 	add(&fixture, 0, 1, "mrrrx", 5);
 	add(&fixture, 0, 1, "mr", 2);
-	ask(&fixture, (struct query){0});
+	run_query(&fixture, (struct query){0});
 	assert_int_equal(function(&fixture, "r")->total[0], 7);
 	assert_int_equal(function(&fixture, "r")->self[0], 2);
 	assert_relatives(&fixture, "r", TO_CALLERS, "r=5 m=2 ");
 	assert_relatives(&fixture, "r", TO_CALLEES, "r=5 ");
 
-	ask(&fixture, (struct query){.folding.collapse_recursion = true});
+	run_query(&fixture, (struct query){.folding.collapse_recursion = true});
 	assert_relatives(&fixture, "r", TO_CALLERS, "m=7 ");
 	assert_relatives(&fixture, "r", TO_CALLEES, "x=5 ");
+}
+
+/* `frames` is words: each is a frame, whose letters after the first are inlined functions. */
+static void add_inlined(struct fixture *fixture, const char *frames)
+{
+	uint32_t stack = EMPTY_STACK;
+
+	for (; *frames; frames += *frames == ' ') {
+		char names[16][2] = {0};
+		struct site_info sites[16];
+		struct location_info location = {.library.name = "app", .sites = sites};
+
+		for (uint32_t i = 0; *frames && *frames != ' '; location.site_count = ++i) {
+			names[i][0] = *frames++;
+			sites[i] = (struct site_info){.name = names[i], .inlined = i > 0};
+		}
+		stack = builder_push_location(fixture->builder, stack,
+					      builder_location(fixture->builder, &location));
+	}
+	builder_add(fixture->builder, 0, stack,
+		    builder_labels(fixture->builder, &(struct labels){0}), 1, 1);
+	builder_facts(fixture->builder)->duration = SLICE_LENGTH;
+}
+
+static void spell_frames(void *text, const struct sample_group *group)
+{
+	for (uint32_t i = 0; i < group->frame_count; i++) {
+		const struct location_info *location = &group->frames[i].location;
+
+		assert_int_equal(group->frames[i].key, location_hash(location));
+		buffer_add_text(text, i ? " " : "");
+		for (uint32_t site = 0; site < location->site_count; site++)
+			buffer_add_text(text, location->sites[site].name);
+	}
+}
+
+static void assert_collapses(const char *frames, const char *expected)
+{
+	FIXTURE(0);
+	struct query query = {.folding.collapse_recursion = true, .by = BY_NOTHING};
+	autobuffer struct buffer visited = {0};
+	uint32_t node = ROOT_NODE;
+
+	add_inlined(&fixture, frames);
+
+	const struct snapshot *snapshot = run_query(&fixture, query);
+
+	profile_each_sample(fixture.profile, &query, spell_frames, &visited);
+	assert_string_equal(buffer_text(&visited), expected);
+	for (; *expected; expected++) {
+		if (*expected == ' ')
+			continue;
+		node = snapshot->nodes.items[node].first_child;
+		assert_int_equal(node_function(snapshot, node)->name[0], *expected);
+	}
+	assert_int_equal(node_self(snapshot, node, 0), 1);
+}
+
+TEST(a_snapshot_and_a_visit_collapse_recursion_alike)
+{
+	assert_collapses("m ab c", "m ab c");
+	assert_collapses("m r r r x", "m r x");
+	assert_collapses("r r", "r");
+	assert_collapses("m a b a b x", "m a b x");
+	assert_collapses("m a b c a x", "m a x");
+	assert_collapses("m rrr x", "m r x");
+	assert_collapses("m ab ab x", "m ab x");
+	assert_collapses("m abcb x", "m a b x");
+	assert_collapses("m abc d b x", "m a b x");
+	assert_collapses("m a b cad x", "m ad x");
 }
 
 TEST(a_function_is_gone_once_the_window_has_passed_it)
@@ -110,14 +181,18 @@ TEST(a_function_is_gone_once_the_window_has_passed_it)
 
 	add(&fixture, 1, 1, "ma", 3);
 	add(&fixture, 10.9, 1, "mb", 4);
-	assert_int_equal(
-		ask(&fixture, (struct query){.window.length = 10 * SECOND})->columns[0].weight, 7);
+	assert_int_equal(run_query(&fixture, (struct query){.window.length = 10 * SECOND})
+				 ->columns[0]
+				 .weight,
+			 7);
 	add(&fixture, 11.05, 1, "mb", 1);
-	assert_int_equal(
-		ask(&fixture, (struct query){.window.length = 10 * SECOND})->columns[0].weight, 5);
+	assert_int_equal(run_query(&fixture, (struct query){.window.length = 10 * SECOND})
+				 ->columns[0]
+				 .weight,
+			 5);
 	assert_null(function(&fixture, "a")->name);
-	assert_int_equal(ask(&fixture, (struct query){.window.to = 2 * SECOND})->columns[0].weight,
-			 3);
+	assert_int_equal(
+		run_query(&fixture, (struct query){.window.to = 2 * SECOND})->columns[0].weight, 3);
 }
 
 TEST(filters_apply_to_what_was_already_sampled)
@@ -128,24 +203,25 @@ TEST(filters_apply_to_what_was_already_sampled)
 	add(&fixture, 0, 1, "maW", 1);
 	add(&fixture, 0, 2, "mbQc", 2);
 	add(&fixture, 0, 2, "ma", 4);
-	assert_int_equal(ask(&fixture, (struct query){.dso = libc})->columns[0].weight, 3);
+	assert_int_equal(run_query(&fixture, (struct query){.dso = libc})->columns[0].weight, 3);
 	assert_true(function(&fixture, "Q")->listed);
 	assert_false(function(&fixture, "m")->listed);
-	assert_int_equal(ask(&fixture, (struct query){.comm = even})->columns[0].weight, 6);
+	assert_int_equal(run_query(&fixture, (struct query){.comm = even})->columns[0].weight, 6);
 	assert_int_equal(fixture.snapshot->threads.count, 2);
-	assert_int_equal(ask(&fixture, (struct query){.focus = b})->columns[0].weight, 2);
-	assert_int_equal(ask(&fixture, (struct query){.focus = nothing})->columns[0].weight, 0);
+	assert_int_equal(run_query(&fixture, (struct query){.focus = b})->columns[0].weight, 2);
+	assert_int_equal(run_query(&fixture, (struct query){.focus = nothing})->columns[0].weight,
+			 0);
 	assert_int_equal(fixture.snapshot->unfiltered_samples, 7);
 }
 
-TEST(folding_gives_time_to_the_caller_and_keeps_a_last_frame)
+TEST(folding_moves_time_to_the_caller_and_keeps_a_last_frame)
 {
 	FIXTURE(0);
 
 	add(&fixture, 0, 1, "SmaWX", 1);
 	add(&fixture, 0, 1, "SmaQc", 2);
 	add(&fixture, 0, 1, "SE", 4);
-	ask(&fixture, (struct query){.folding.own_code = true});
+	run_query(&fixture, (struct query){.folding.own_code = true});
 	assert_int_equal(function(&fixture, "a")->self[0], 1);
 	assert_relatives(&fixture, "c", TO_CALLERS, "a=2 ");
 	assert_int_equal(function(&fixture, "E")->self[0], 4);
@@ -160,7 +236,8 @@ TEST(a_baseline_keeps_functions_that_have_vanished)
 	profile_take_baseline(fixture.profile, &(struct time_window){0});
 	profile_clear(fixture.profile);
 	add(&fixture, 1, 1, "mb", 5);
-	assert_int_equal(snapshot_baseline(ask(&fixture, (struct query){.compare = true})), 1);
+	assert_int_equal(snapshot_baseline(run_query(&fixture, (struct query){.compare = true})),
+			 1);
 	assert_int_equal(function(&fixture, "a")->self[0], 0);
 	assert_int_equal(function(&fixture, "a")->self[1], 3);
 	assert_int_equal(function(&fixture, "m")->total[0], 5);
@@ -202,7 +279,7 @@ TEST(children_sum_to_their_parent_in_random_profiles)
 		for (int letter = 'A'; letter <= 'z'; letter++)
 			totals[letter] += strchr(letters, letter) != NULL;
 	}
-	ask(&fixture, (struct query){0});
+	run_query(&fixture, (struct query){0});
 	assert_int_equal(node_total(fixture.snapshot, ROOT_NODE, 0), 2000);
 	vec_each(found, &fixture.snapshot->functions) {
 		for (enum direction way = TO_CALLERS; way <= TO_CALLEES && found->listed; way++) {
@@ -231,19 +308,21 @@ TEST(under_a_memory_cap_totals_and_recent_detail_survive)
 		builder_renew(fixture.builder);
 		require(profile_bytes(fixture.profile) < 4 * MIB);
 	}
-	assert_int_equal(ask(&fixture, (struct query){0})->columns[0].weight, 50000);
+	assert_int_equal(run_query(&fixture, (struct query){0})->columns[0].weight, 50000);
 	assert_true(function(&fixture, "t")->self[0] >= 10000);
-	assert_int_equal(ask(&fixture, (struct query){.window.from = 998 * SECOND})->threads.count,
-			 81);
+	assert_int_equal(
+		run_query(&fixture, (struct query){.window.from = 998 * SECOND})->threads.count,
+		81);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(recursion_counts_once),
+		cmocka_unit_test(a_snapshot_and_a_visit_collapse_recursion_alike),
 		cmocka_unit_test(a_function_is_gone_once_the_window_has_passed_it),
 		cmocka_unit_test(filters_apply_to_what_was_already_sampled),
-		cmocka_unit_test(folding_gives_time_to_the_caller_and_keeps_a_last_frame),
+		cmocka_unit_test(folding_moves_time_to_the_caller_and_keeps_a_last_frame),
 		cmocka_unit_test(a_baseline_keeps_functions_that_have_vanished),
 		cmocka_unit_test(children_sum_to_their_parent_in_random_profiles),
 		cmocka_unit_test(under_a_memory_cap_totals_and_recent_detail_survive),

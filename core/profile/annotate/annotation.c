@@ -1,18 +1,19 @@
 #include "core/profile/annotate/annotation.h"
 
-#include "core/base/map.h"
+#include "core/base/search.h"
 #include "core/base/text.h"
+#include "core/base/vec_map.h"
 #include "core/profile/annotate/listing.h"
 #include "core/profile/query/visit.h"
 
-/* A function that is inlined everywhere is shown where it is hottest. */
+/* For a function that is inlined in many places, only the hottest copies are disassembled. */
 #define MOST_LISTINGS 8
 
 struct annotator {
-	function_id function; /* that the listings are of */
+	function_id function; /* the one that the cached listings belong to */
 	VEC(struct listing *) listings;
 
-	/* For saved profiles, whose frames come with names and without their binaries. */
+	/* For saved profiles, whose frames have names but no DSO. */
 	const char *symfs;
 	struct dso_cache *binaries;
 	struct map binary_by_id;
@@ -27,12 +28,13 @@ struct hit {
 	struct spot_weight weight;
 };
 
-struct work {
+/* The state of one annotator_run. */
+struct annotation_build {
 	struct annotator *annotator;
 	struct symbolizer *symbolizer;
 	struct annotation *annotation;
 	VEC(struct hit) hits;
-	struct map hit_places, line_places; /* positions plus one */
+	struct map hit_positions, line_positions; /* positions plus one */
 	struct buffer warning;
 };
 
@@ -88,7 +90,7 @@ static struct build_id parse_build_id(const char *hex)
 	return id;
 }
 
-/* Only by build id: code from another build would be wrong in a way that nobody could see. */
+/* Requires a matching build id: code from another build would be silently wrong. */
 static struct dso *find_binary(struct annotator *annotator, const struct library_info *library)
 {
 	if (!library->path || library->path[0] != '/' || !library->build_id ||
@@ -110,42 +112,40 @@ static struct dso *find_binary(struct annotator *annotator, const struct library
 	return dso_identity(dso)->missing ? NULL : dso;
 }
 
-static void add_hit(struct work *work, const struct sample_group *group, uint32_t depth,
-		    uint32_t site)
+static void add_hit(struct annotation_build *build, const struct sample_group *group,
+		    uint32_t depth, uint32_t site)
 {
 	const struct sampled_frame *frame = &group->frames[depth];
 	const struct site_info *info = &frame->location.sites[site];
-	struct annotation *annotation = work->annotation;
+	struct annotation *annotation = build->annotation;
 	bool is_leaf = depth + 1 == group->frame_count;
 	function_id callee = site + 1 < frame->location.site_count ? frame->functions[site + 1]
 			     : is_leaf				   ? 0
 								   : frame[1].functions[0];
-	uint64_t key = hash_combine(frame->key, callee), place = map_get(&work->hit_places, key);
+	struct hit *hit = vec_find_or_add(
+		&build->hits, &build->hit_positions, hash_combine(frame->key, callee),
+		(struct hit){
+			.dso = frame->dso
+				       ?: find_binary(build->annotator, &frame->location.library),
+			.offset = frame->location.offset,
+			.file = arena_strdup(&annotation->arena, info->file),
+			.line = info->line,
+			.weight.callee = callee});
 
-	if (!place) {
-		vec_push(&work->hits, (struct hit){frame->dso
-							   ?: find_binary(work->annotator,
-									  &frame->location.library),
-						   frame->location.offset,
-						   arena_strdup(&annotation->arena, info->file),
-						   info->line,
-						   {.callee = callee}});
-		map_put(&work->hit_places, key, place = work->hits.count);
-	}
 	annotation->name = annotation->name ?: arena_strdup(&annotation->arena, info->name);
 	annotation->total += group->weight;
-	work->hits.items[place - 1].weight.total += group->weight;
-	work->hits.items[place - 1].weight.self += is_leaf ? group->weight : 0;
+	hit->weight.total += group->weight;
+	hit->weight.self += is_leaf ? group->weight : 0;
 }
 
 static void visit_sample(void *context, const struct sample_group *group)
 {
-	struct work *work = context;
+	struct annotation_build *build = context;
 
 	for (uint32_t depth = group->frame_count; depth-- > 0;)
 		for (uint32_t site = group->frames[depth].location.site_count; site-- > 0;)
-			if (group->frames[depth].functions[site] == work->annotation->function)
-				return add_hit(work, group, depth, site);
+			if (group->frames[depth].functions[site] == build->annotation->function)
+				return add_hit(build, group, depth, site);
 }
 
 static int heavier_hit(const void *left, const void *right)
@@ -165,164 +165,148 @@ static void add_weight(struct spot_weight *sum, const struct spot_weight *weight
 		sum->callee_total += weight->total;
 }
 
-static void warn(struct work *work, const char *text)
+static void warn(struct annotation_build *build, const char *text)
 {
-	if (text && !strstr(buffer_text(&work->warning), text))
-		buffer_printf(&work->warning, "%s%s", work->warning.size ? "; " : "", text);
+	if (text && !strstr(buffer_text(&build->warning), text))
+		buffer_printf(&build->warning, "%s%s", build->warning.size ? "; " : "", text);
 }
 
-static struct annotated_line *line_at(struct work *work, const char *file, uint32_t number)
+static struct annotated_line *line_at(struct annotation_build *build, const char *file,
+				      uint32_t number)
 {
-	uint64_t key = hash_text(number, file), place = map_get(&work->line_places, key);
-
-	if (!place) {
-		vec_push(&work->annotation->lines,
-			 (struct annotated_line){arena_strdup(&work->annotation->arena, file),
-						 number});
-		map_put(&work->line_places, key, place = work->annotation->lines.count);
-	}
-	return &work->annotation->lines.items[place - 1];
+	return vec_find_or_add(
+		&build->annotation->lines, &build->line_positions, hash_text(number, file),
+		(struct annotated_line){arena_strdup(&build->annotation->arena, file), number});
 }
 
-static bool listing_holds(const struct listing *listing, const struct hit *hit)
+static bool listing_contains(const struct listing *listing, const struct hit *hit)
 {
 	return listing->dso == hit->dso && hit->offset >= listing->start &&
 	       hit->offset < listing->end;
 }
 
-static const struct listing *listing_for(struct work *work, const struct hit *hit)
+static const struct listing *listing_for(struct annotation_build *build, const struct hit *hit)
 {
-	struct annotator *annotator = work->annotator;
+	struct annotator *annotator = build->annotator;
 	struct code_name name;
 
 	vec_each(listing, &annotator->listings)
-		if (listing_holds(*listing, hit))
+		if (listing_contains(*listing, hit))
 			return *listing;
-	symbolizer_name(work->symbolizer, hit->dso, hit->offset, &name);
-	work->annotation->provisional |= name.provisional;
+	symbolizer_name(build->symbolizer, hit->dso, hit->offset, &name);
+	build->annotation->provisional |= name.provisional;
 	if (hit->offset < name.start || hit->offset >= name.end) {
-		warn(work, "no symbol or unwind entry says where this code begins and ends");
+		warn(build, "no symbol or unwind entry says where this code begins and ends");
 		return NULL;
 	}
-	vec_push(&annotator->listings, listing_create(work->symbolizer, hit->dso, name.start,
-						      name.end, work->annotation->name));
+	vec_push(&annotator->listings, listing_create(build->symbolizer, hit->dso, name.start,
+						      name.end, build->annotation->name));
 	return vec_last(&annotator->listings);
 }
 
-/* The last instruction that starts at or before `offset`, if it reaches that far. */
-static struct annotated_instruction *instruction_at(struct annotated_instruction *first,
-						    size_t count, uint64_t offset)
+static void copy_instruction(struct annotation_build *build,
+			     struct annotated_instruction instruction)
 {
-	while (count > 1) {
-		size_t half = count / 2;
-
-		first += first[half].code.offset <= offset ? half : 0;
-		count -= half;
-	}
-	return count && offset - first->code.offset < first->code.size ? first : NULL;
-}
-
-static void copy_instruction(struct work *work, struct annotated_instruction instruction)
-{
-	struct arena *arena = &work->annotation->arena;
+	struct arena *arena = &build->annotation->arena;
 
 	instruction.code.mnemonic = arena_strdup(arena, instruction.code.mnemonic);
 	instruction.code.operands = arena_strdup(arena, instruction.code.operands);
 	instruction.library = text_sanitize(arena_strdup(arena, instruction.library));
 	instruction.target_name = arena_strdup(arena, instruction.target_name);
 	if (instruction.file)
-		instruction.file = line_at(work, instruction.file, instruction.line)->file;
-	vec_push(&work->annotation->instructions, instruction);
+		instruction.file = line_at(build, instruction.file, instruction.line)->file;
+	vec_push(&build->annotation->instructions, instruction);
 }
 
-static void add_listing(struct work *work, const struct listing *listing)
+static void add_listing(struct annotation_build *build, const struct listing *listing)
 {
-	struct annotation *annotation = work->annotation;
+	struct annotation *annotation = build->annotation;
 	size_t first = annotation->instructions.count;
 
-	warn(work, listing->problem);
+	warn(build, listing->problem);
 	annotation->provisional |= listing->provisional;
 	vec_each(instruction, &listing->instructions)
-		copy_instruction(work, *instruction);
-	vec_each(hit, &work->hits) {
-		struct annotated_instruction *instruction = NULL;
+		copy_instruction(build, *instruction);
+	vec_each(hit, &build->hits) {
+		const struct annotated_instruction *listed = listing->instructions.items;
+		size_t next = count_leading(at, listing->instructions.count,
+					    listed[at].code.offset <= hit->offset);
 
-		if (listing_holds(listing, hit) && listing->instructions.count)
-			instruction = instruction_at(annotation->instructions.items + first,
-						     listing->instructions.count, hit->offset);
-		if (instruction)
-			add_weight(&instruction->weight, &hit->weight);
+		if (next && listing_contains(listing, hit) &&
+		    hit->offset - listed[next - 1].code.offset < listed[next - 1].code.size)
+			add_weight(&annotation->instructions.items[first + next - 1].weight,
+				   &hit->weight);
 	}
 }
 
-static void add_instructions(struct work *work)
+static void add_instructions(struct annotation_build *build)
 {
 	const struct listing *added[MOST_LISTINGS];
 	size_t count = 0;
 
-	vec_each(hit, &work->hits) {
+	vec_each(hit, &build->hits) {
 		bool is_added = !hit->dso || !hit->offset;
 
 		for (size_t i = 0; i < count; i++)
-			is_added |= listing_holds(added[i], hit);
+			is_added |= listing_contains(added[i], hit);
 		if (!is_added && count == MOST_LISTINGS)
-			return warn(work,
+			return warn(build,
 				    "it is inlined in many places: only the hottest have their "
 				    "instructions shown");
-		if (!is_added && (added[count] = listing_for(work, hit)))
-			add_listing(work, added[count++]);
+		if (!is_added && (added[count] = listing_for(build, hit)))
+			add_listing(build, added[count++]);
 	}
 }
 
-static void add_lines(struct work *work)
+static void add_lines(struct annotation_build *build)
 {
-	struct annotation *annotation = work->annotation;
-	struct dso *dso = work->hits.items[0].dso;
+	struct annotation *annotation = build->annotation;
+	struct dso *dso = build->hits.items[0].dso;
 
-	vec_each(hit, &work->hits)
+	vec_each(hit, &build->hits)
 		if (hit->file && hit->line)
-			add_weight(&line_at(work, hit->file, hit->line)->weight, &hit->weight);
+			add_weight(&line_at(build, hit->file, hit->line)->weight, &hit->weight);
 
 	struct error *error = listing_add_source(dso, annotation);
 
-	warn(work, error ? error->message : NULL);
+	warn(build, error ? error->message : NULL);
 	error_destroy(error);
 	if (annotation->lines.count)
 		return;
 	if (annotation->provisional)
-		warn(work, "reading debug information for the source lines");
+		warn(build, "reading debug information for the source lines");
 	else if (!dso)
-		warn(work, "no lines, and the binary is not here: give a copy with --symfs DIR");
+		warn(build, "no lines, and the binary is not here: give a copy with --symfs DIR");
 	else if (dso_identity(dso)->kind == DSO_FILE)
-		warn(work, "no source lines: build with -g, or install the debug symbols");
+		warn(build, "no source lines: build with -g, or install the debug symbols");
 }
 
 struct annotation *annotator_run(struct annotator *annotator, struct profile *profile,
 				 const struct query *query, function_id function)
 {
 	struct annotation *annotation = xnew(struct annotation);
-	struct work work = {annotator, profile_symbolizer(profile), annotation};
+	struct annotation_build build = {annotator, profile_symbolizer(profile), annotation};
 	struct query one_event = *query;
 
 	drop_listings(annotator, annotator->function == function);
 	annotation->function = annotator->function = function;
 	one_event.other_events = false;
 	one_event.folding.collapse_recursion = false;
-	profile_each_sample(profile, &one_event, visit_sample, &work);
-	vec_sort(&work.hits, heavier_hit);
-	if (work.hits.count) {
-		if (work.symbolizer)
-			add_instructions(&work);
-		add_lines(&work);
+	profile_each_sample(profile, &one_event, visit_sample, &build);
+	vec_sort(&build.hits, heavier_hit);
+	if (build.hits.count) {
+		if (build.symbolizer)
+			add_instructions(&build);
+		add_lines(&build);
 	} else {
-		warn(&work, "the function has no samples in this window");
+		warn(&build, "the function has no samples in this window");
 	}
-	if (work.warning.size)
+	if (build.warning.size)
 		annotation->warning =
-			text_sanitize(arena_strdup(&annotation->arena, work.warning.data));
-	vec_free(&work.hits);
-	map_free(&work.hit_places);
-	map_free(&work.line_places);
-	buffer_free(&work.warning);
+			text_sanitize(arena_strdup(&annotation->arena, build.warning.data));
+	vec_free(&build.hits);
+	map_free(&build.hit_positions);
+	map_free(&build.line_positions);
+	buffer_free(&build.warning);
 	return annotation;
 }

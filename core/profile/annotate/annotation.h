@@ -7,10 +7,10 @@
 
 /* A recursive stack counts once, at the function's innermost frame. */
 struct spot_weight {
-	uint64_t self;	    /* sampled in the code here, inlined code included */
-	uint64_t total;	    /* and in what it calls */
-	function_id callee; /* the heaviest function that was sampled under it, or 0 */
-	uint64_t callee_total;
+	uint64_t self;	       /* sampled in the code here, inlined code included */
+	uint64_t total;	       /* self, plus what it calls */
+	function_id callee;    /* the heaviest function that was sampled under it, or 0 */
+	uint64_t callee_total; /* the weight under that callee */
 };
 
 struct annotated_line {
@@ -19,6 +19,8 @@ struct annotated_line {
 	const char *text; /* NULL if the source could not be read */
 	struct spot_weight weight;
 };
+
+typedef VEC(struct annotated_line) annotated_lines;
 
 struct annotated_instruction {
 	struct instruction code;
@@ -34,16 +36,16 @@ struct annotation {
 	function_id function;
 	const char *name; /* NULL if it has no samples */
 	uint64_t total;
-	const char *warning;		  /* what is missing or doubtful, and why; or NULL */
-	bool provisional;		  /* debug information is still being read: ask again */
-	VEC(struct annotated_line) lines; /* by file and number, with some context */
+	const char *warning;   /* what is missing or doubtful, and why; or NULL */
+	bool provisional;      /* debug information is still loading: run it again later */
+	annotated_lines lines; /* by file and number, with some context */
 	VEC(struct annotated_instruction) instructions; /* by address, within each copy */
 	struct arena arena;
 };
 
 void annotation_destroy(struct annotation *annotation);
 
-/* Keeps disassembly from one request to the next. One thread at a time may use it. */
+/* Caches disassembly between requests. One thread at a time may use it. */
 struct annotator;
 
 /* A saved profile's binaries are also looked for under `symfs`, which is borrowed or NULL. */

@@ -5,14 +5,12 @@
 #include "core/base/text.h"
 
 #define CONTEXT_LINES 3
-#define LONGEST_GAP 40 /* of lines with no code, that is still shown whole */
+#define LONGEST_GAP 40 /* a run of lines with no code is shown in full up to this length */
 #define LARGEST_SOURCE (64 * MIB)
 #define LONGEST_LINE 400
 #define TAB_WIDTH 4
 
-typedef VEC(struct annotated_line) line_list;
-
-static const char *keep_safe(struct arena *arena, const char *text)
+static const char *copy_sanitized(struct arena *arena, const char *text)
 {
 	return text ? text_sanitize(arena_strdup(arena, text)) : NULL;
 }
@@ -45,13 +43,13 @@ static void add_instruction(struct symbolizer *symbolizer, struct listing *listi
 
 		instruction.file = same_text(previous, site->file)
 					   ? previous
-					   : keep_safe(&listing->arena, site->file);
+					   : copy_sanitized(&listing->arena, site->file);
 		instruction.line = site->line;
 	}
 	if (code->target && (code->flow == FLOW_CALL || code->target < listing->start ||
 			     code->target >= listing->end)) {
 		symbolizer_name(symbolizer, listing->dso, code->target, &named);
-		instruction.target_name = keep_safe(&listing->arena, named.sites[0].name);
+		instruction.target_name = copy_sanitized(&listing->arena, named.sites[0].name);
 	}
 	vec_push(&listing->instructions, instruction);
 }
@@ -66,7 +64,7 @@ struct listing *listing_create(struct symbolizer *symbolizer, struct dso *dso, u
 
 	struct error *error = disassemble(dso, start, end, &listing->arena, &codes);
 
-	listing->problem = error ? keep_safe(&listing->arena, error->message) : NULL;
+	listing->problem = error ? copy_sanitized(&listing->arena, error->message) : NULL;
 	error_destroy(error);
 	vec_each(code, &codes)
 		add_instruction(symbolizer, listing, code, name);
@@ -99,7 +97,7 @@ static struct error *read_source(const struct dso *dso, const char *path, struct
 	return NULL;
 }
 
-static const char *tidy_line(struct arena *arena, const char *text, size_t length)
+static const char *printable_line(struct arena *arena, const char *text, size_t length)
 {
 	autobuffer struct buffer line = {0};
 
@@ -109,10 +107,10 @@ static const char *tidy_line(struct arena *arena, const char *text, size_t lengt
 		else if (text[i] != '\r')
 			buffer_add_byte(&line, (uint8_t)text[i]);
 	}
-	return keep_safe(arena, buffer_text(&line));
+	return copy_sanitized(arena, buffer_text(&line));
 }
 
-/* Whether a line with no code is near enough to those with some, `before` and `after` it. */
+/* Whether to show a line with no code. `before` and `after` are the nearest lines with code. */
 static bool is_context(uint32_t number, const struct annotated_line *before,
 		       const struct annotated_line *after)
 {
@@ -122,7 +120,8 @@ static bool is_context(uint32_t number, const struct annotated_line *before,
 }
 
 static void merge_file(const struct buffer *source, const struct annotated_line *first,
-		       const struct annotated_line *end, struct arena *arena, line_list *merged)
+		       const struct annotated_line *end, struct arena *arena,
+		       annotated_lines *merged)
 {
 	const struct annotated_line *next = first;
 	uint32_t number = 1;
@@ -141,7 +140,7 @@ static void merge_file(const struct buffer *source, const struct annotated_line 
 			vec_push(merged, (struct annotated_line){first->file, number});
 		else
 			continue;
-		vec_last(merged).text = tidy_line(arena, text, length);
+		vec_last(merged).text = printable_line(arena, text, length);
 	}
 	while (next < end)
 		vec_push(merged, *next++);
@@ -156,22 +155,20 @@ static int earlier_line(const void *left, const void *right)
 
 struct error *listing_add_source(const struct dso *dso, struct annotation *annotation)
 {
-	autovec line_list merged = {0};
+	autovec annotated_lines with_code = annotation->lines;
 	struct error *error = NULL;
 
-	vec_sort(&annotation->lines, earlier_line);
-	for (size_t first = 0, end = 0; first < annotation->lines.count; first = end) {
-		const struct annotated_line *lines = annotation->lines.items;
+	annotation->lines = (annotated_lines){0};
+	vec_sort(&with_code, earlier_line);
+	for (size_t first = 0, end = 0; first < with_code.count; first = end) {
+		const struct annotated_line *lines = with_code.items;
 		autobuffer struct buffer source = {0};
 
-		while (end < annotation->lines.count &&
-		       same_text(lines[end].file, lines[first].file))
+		while (end < with_code.count && same_text(lines[end].file, lines[first].file))
 			end++;
 		error = error_first(error, read_source(dso, lines[first].file, &source));
-		merge_file(&source, lines + first, lines + end, &annotation->arena, &merged);
+		merge_file(&source, lines + first, lines + end, &annotation->arena,
+			   &annotation->lines);
 	}
-	annotation->lines.count = 0;
-	vec_each(line, &merged)
-		vec_push(&annotation->lines, *line);
 	return error;
 }

@@ -3,7 +3,8 @@
 
 #include "core/profile/annotate/annotation.h"
 
-/* A real function: the annotated one, a part or a clone of it, or one that it is inlined in. */
+/* One symbol's code: the annotated function, a part or clone of it, or a function that inlines it.
+ */
 struct listing {
 	struct dso *dso;
 	uint64_t start, end;
@@ -19,7 +20,7 @@ never_null struct listing *listing_create(struct symbolizer *symbolizer, struct 
 void listing_destroy(struct listing *listing);
 
 /*
- * Sorts the annotation's lines, gives them their text, and adds the lines around them. The error,
- * which does not stop the work, is the first file that could not be read or is newer than the DSO.
+ * Sorts the annotation's lines, fills in their text, and adds the lines around them. It processes
+ * every file, and returns an error for the first that is unreadable or newer than the DSO.
  */
 must_check struct error *listing_add_source(const struct dso *dso, struct annotation *annotation);

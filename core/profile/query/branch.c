@@ -1,15 +1,16 @@
 #include "core/profile/query/branch.h"
 
-#include "core/base/map.h"
 #include "core/base/search.h"
+#include "core/base/vec_map.h"
 
 struct branch_tree {
 	const struct snapshot *snapshot;
 	enum direction direction;
 
-	/* For callers, by origin and column: the weight for which it is the innermost call. */
-	VEC(uint64_t) origin_totals;
+	/* For callers. An origin is one of the root function's nodes. */
 	VEC(uint32_t) origin_nodes;
+	VEC(uint64_t)
+	origin_totals; /* by origin and column; without deeper calls of the function */
 };
 
 static void add_part(struct branch *branch, struct branch_part part)
@@ -31,7 +32,7 @@ static void add_part(struct branch *branch, struct branch_part part)
 	vec_push(&branch->parts, part);
 }
 
-/* A function's nodes are listed from the highest place down, so a search can halve them. */
+/* A binary search: a function's nodes are listed in descending order. */
 static size_t origin_of(const struct branch_tree *tree, uint32_t node)
 {
 	return count_leading(at, tree->origin_nodes.count, tree->origin_nodes.items[at] > node);
@@ -54,7 +55,7 @@ static void start_callers(struct branch *root)
 		size_t outer = nodes[at].recurs_from ? origin_of(tree, nodes[at].recurs_from) : 0;
 		uint64_t any = 0;
 
-		/* Deeper calls come first, so this origin has already lost what is theirs. */
+		/* Deeper calls come first, so their weight is already subtracted. */
 		for (uint32_t column = 0; column < columns; column++) {
 			any |= tree->origin_totals.items[(size_t)origin * columns + column];
 			if (nodes[at].recurs_from)
@@ -116,28 +117,24 @@ void branch_destroy(struct branch *root)
 	free(root);
 }
 
-/* Adds one call to the child that it belongs to; `reached` is its caller or its callee. */
-static void add_call(struct branch *branch, struct map *places, uint32_t callee,
+/* Merges one call into the matching child. `reached` is the caller or the callee. */
+static void add_call(struct branch *branch, struct map *positions, uint32_t callee,
 		     struct branch_part reached)
 {
 	const struct snapshot *snapshot = branch->tree->snapshot;
 	const struct node *nodes = snapshot->nodes.items, *caller = &nodes[nodes[callee].parent];
 	uint64_t key =
 		hash_combine(pair_key(caller->file, caller->line), nodes[reached.node].function);
-	uint64_t place = map_get(places, key);
+	struct branch *child =
+		vec_find_or_add(&branch->children, positions, key,
+				(struct branch){.function = node_function(snapshot, reached.node),
+						.file = snapshot->files.items[caller->file],
+						.line = caller->line,
+						.inlined = true,
+						.tree = branch->tree});
 
-	if (!place) {
-		vec_push(&branch->children,
-			 (struct branch){.function = node_function(snapshot, reached.node),
-					 .file = snapshot->files.items[caller->file],
-					 .line = caller->line,
-					 .inlined = true,
-					 .tree = branch->tree});
-		place = branch->children.count;
-		map_put(places, key, place);
-	}
-	branch->children.items[place - 1].inlined &= nodes[callee].inlined;
-	add_part(&branch->children.items[place - 1], reached);
+	child->inlined &= nodes[callee].inlined;
+	add_part(child, reached);
 }
 
 static int heavier_branch(const void *left, const void *right)
@@ -153,7 +150,7 @@ static int heavier_branch(const void *left, const void *right)
 static void expand(struct branch *branch)
 {
 	const struct node *nodes = branch->tree->snapshot->nodes.items;
-	cleanup(map_free) struct map places = {0};
+	cleanup(map_free) struct map positions = {0};
 
 	/* A function can have thousands of callers, and a branch is large to copy. */
 	vec_reserve(&branch->children,
@@ -163,9 +160,9 @@ static void expand(struct branch *branch)
 
 		if (branch->tree->direction == TO_CALLEES)
 			for (uint32_t at = node->first_child; at; at = nodes[at].next_sibling)
-				add_call(branch, &places, at, (struct branch_part){at});
+				add_call(branch, &positions, at, (struct branch_part){at});
 		else if (node->parent != ROOT_NODE)
-			add_call(branch, &places, part->node,
+			add_call(branch, &positions, part->node,
 				 (struct branch_part){node->parent, part->origin});
 	}
 	vec_trim(&branch->children);

@@ -1,5 +1,5 @@
 /*
- * A function's callers or callees, as a tree that is worked out a level at a time from a snapshot.
+ * A function's callers or callees, as a tree that is computed from a snapshot one level at a time.
  * Each stack counts once: callers start from a function's innermost frame, callees from its
  * outermost. Callers end with the cut, if there is one, and then the group.
  */
@@ -12,9 +12,10 @@ enum direction {
 	TO_CALLEES,
 };
 
+/* One of the snapshot nodes that are merged into a branch. */
 struct branch_part {
 	uint32_t node;
-	uint32_t origin; /* for callers: which of the tree's first nodes it leads up from */
+	uint32_t origin; /* for callers: which node of the root function it was reached from */
 };
 
 struct branch {
@@ -26,17 +27,17 @@ struct branch {
 	uint64_t total[COLUMNS_MAX];
 	uint64_t self[COLUMNS_MAX]; /* of `total`, what was sampled in its innermost frame */
 
-	/* Use branch_children. */
+	/* Private: use branch_children. */
 	bool expanded;
 	VEC(struct branch) children;
 	VEC(struct branch_part) parts;
 	struct branch_tree *tree;
 };
 
-/* The snapshot must outlive the result. functions[0], to its callees, is the whole call tree. */
+/* The snapshot must outlive the result. The callees of functions[0] are the whole tree. */
 never_null struct branch *branch_create(const struct snapshot *snapshot,
 					const struct function *function, enum direction direction);
 void branch_destroy(struct branch *root);
 
-/* Heaviest first. They are worked out once, and live as long as the root. */
+/* Heaviest first. They are computed once, and live as long as the root. */
 struct branch *branch_children(struct branch *branch, size_t *count);

@@ -1,72 +1,57 @@
 #include "core/profile/query/call_tree.h"
 
+#include "core/base/vec_map.h"
 #include "core/profile/query/grouping.h"
 
-static const char *keep(struct call_tree *tree, const char *text)
+static const char *copy_text(struct call_tree *tree, const char *text)
 {
 	return arena_strdup(&tree->snapshot->arena, text);
 }
 
-static uint32_t add_function(struct call_tree *tree, const struct function *function, uint32_t row)
+static uint32_t root_function(struct call_tree *tree, const char *name, function_id id)
 {
-	vec_push(&tree->snapshot->functions, *function);
-	vec_push(&tree->function_rows, row);
-	return (uint32_t)tree->snapshot->functions.count - 1;
-}
+	struct snapshot *snapshot = tree->snapshot;
+	struct function *root =
+		vec_find_or_add(&snapshot->functions, &tree->root_functions, id,
+				(struct function){id, copy_text(tree, name), .library = "",
+						  .kind = CODE_MARK, .is_root = true});
 
-static uint32_t root_function(struct call_tree *tree, const char *name)
-{
-	function_id id = root_function_id(name);
-	uint32_t place = (uint32_t)map_get(&tree->root_functions, id);
-
-	if (place)
-		return place;
-
-	struct function root = {.id = id, .library = "", .kind = CODE_MARK, .is_root = true};
-
-	root.name = root.signature = keep(tree, name);
-	place = add_function(tree, &root, 0);
-	map_put(&tree->root_functions, id, place);
-	return place;
+	root->signature = root->name;
+	vec_extend(&tree->function_rows, snapshot->functions.count);
+	return (uint32_t)(root - snapshot->functions.items);
 }
 
 static uint32_t add_node(struct call_tree *tree, struct node node)
 {
 	struct snapshot *snapshot = tree->snapshot;
-	uint32_t place = (uint32_t)snapshot->nodes.count;
+	uint32_t position = (uint32_t)snapshot->nodes.count;
 
-	if (place != ROOT_NODE) {
+	if (position != ROOT_NODE) {
 		struct node *parent = &snapshot->nodes.items[node.parent];
 		struct function *function = &snapshot->functions.items[node.function];
 
 		node.next_sibling = parent->first_child;
-		parent->first_child = place;
+		parent->first_child = position;
 		node.next_of_function = function->first_node;
-		function->first_node = place;
+		function->first_node = position;
 		function->always_inlined &= node.inlined;
 	}
 	vec_push(&snapshot->nodes, node);
-	for (uint32_t column = 0; column < snapshot->column_count; column++)
-		vec_push(&snapshot->selves, 0);
-	return place;
+	vec_extend(&snapshot->selves, snapshot->nodes.count * snapshot->column_count);
+	return position;
 }
 
 void call_tree_init(struct call_tree *tree, struct snapshot *snapshot, struct folded_tree *folded,
 		    const struct pattern *listed_libraries)
 {
-	struct function all = {.id = 1, .name = "all", .signature = "all", .library = ""};
-
 	*tree = (struct call_tree){snapshot, folded, listed_libraries};
-	all.kind = CODE_MARK;
-	all.is_root = true;
-	add_function(tree, &all, 0);
-	add_node(tree, (struct node){0});
+	add_node(tree, (struct node){.function = root_function(tree, "all", 1)});
 	vec_push(&snapshot->files, NULL);
 }
 
 void call_tree_free(struct call_tree *tree)
 {
-	vec_free(&tree->function_places);
+	vec_free(&tree->function_positions);
 	vec_free(&tree->function_rows);
 	map_free(&tree->root_functions);
 	map_free(&tree->library_rows);
@@ -81,29 +66,29 @@ void call_tree_free(struct call_tree *tree)
 
 uint32_t call_tree_root(struct call_tree *tree, uint32_t parent, const char *name)
 {
-	uint32_t function = root_function(tree, name);
-	uint32_t place = (uint32_t)map_get(&tree->root_nodes, pair_key(parent, function));
+	uint32_t function = root_function(tree, name, root_function_id(name));
+	uint32_t position = (uint32_t)map_get(&tree->root_nodes, pair_key(parent, function));
 
-	if (!place) {
-		place = add_node(tree, (struct node){.parent = parent, .function = function});
-		map_put(&tree->root_nodes, pair_key(parent, function), place);
+	if (!position) {
+		position = add_node(tree, (struct node){.parent = parent, .function = function});
+		map_put(&tree->root_nodes, pair_key(parent, function), position);
 	}
-	return place;
+	return position;
 }
 
-/* Its row plus one. Libraries of one name share a row, as their functions do. */
+/* Returns the row plus one, or 0. Libraries of the same name share a row, as their functions do. */
 static uint32_t library_row(struct call_tree *tree, const struct library_info *library)
 {
-	uint32_t row = (uint32_t)map_get(&tree->library_rows, (uintptr_t)library->name);
+	if (!library->name[0])
+		return 0;
 
-	if (row || !library->name[0])
-		return row;
-	vec_push(&tree->snapshot->libraries,
-		 (struct library_row){{keep(tree, library->name), keep(tree, library->path),
-				       keep(tree, library->build_id)}});
-	row = (uint32_t)tree->snapshot->libraries.count;
-	map_put(&tree->library_rows, (uintptr_t)library->name, row);
-	return row;
+	const struct library_row *row = vec_find_or_add(
+		&tree->snapshot->libraries, &tree->library_rows, (uintptr_t)library->name,
+		(struct library_row){{copy_text(tree, library->name),
+				      copy_text(tree, library->path),
+				      copy_text(tree, library->build_id)}});
+
+	return (uint32_t)(row - tree->snapshot->libraries.items) + 1;
 }
 
 static uint64_t call_key(const struct node *node)
@@ -116,19 +101,20 @@ void call_tree_match_by_name(struct call_tree *tree)
 {
 	const struct snapshot *snapshot = tree->snapshot;
 
-	for (uint32_t place = 1; place < snapshot->functions.count; place++) {
-		const struct function *function = &snapshot->functions.items[place];
+	for (uint32_t position = 1; position < snapshot->functions.count; position++) {
+		const struct function *function = &snapshot->functions.items[position];
 
 		if (function->is_root)
 			continue;
-		map_put(&tree->functions_by_name, hash_text(function->kind, function->name), place);
+		map_put(&tree->functions_by_name, hash_text(function->kind, function->name),
+			position);
 		map_put(&tree->libraries_by_name, hash_text(0, function->library), true);
 	}
-	for (uint32_t place = 1; place < snapshot->nodes.count; place++)
-		map_put(&tree->nodes_by_call, call_key(&snapshot->nodes.items[place]), place);
+	for (uint32_t position = 1; position < snapshot->nodes.count; position++)
+		map_put(&tree->nodes_by_call, call_key(&snapshot->nodes.items[position]), position);
 }
 
-/* 0 if it has none. */
+/* See call_tree_match_by_name. Returns 0 if there is no match. */
 static uint32_t function_with_same_name(const struct call_tree *tree,
 					const struct known_function *function)
 {
@@ -141,119 +127,123 @@ static uint32_t function_with_same_name(const struct call_tree *tree,
 				 hash_text(function->kind, function->name));
 }
 
-static uint32_t function_place(struct call_tree *tree, uint32_t number)
+static uint32_t function_position(struct call_tree *tree, uint32_t number)
 {
 	const struct tables *tables = &tree->folded->profile->tables;
 
-	vec_extend(&tree->function_places, tables->functions.count);
-	if (tree->function_places.items[number])
-		return tree->function_places.items[number];
+	vec_extend(&tree->function_positions, tables->functions.count);
+	if (tree->function_positions.items[number])
+		return tree->function_positions.items[number];
 
 	const struct known_function *known = &tables->functions.items[number];
 	uint32_t same_name = function_with_same_name(tree, known);
 
 	if (same_name)
-		return tree->function_places.items[number] = same_name;
+		return tree->function_positions.items[number] = same_name;
 
 	uint32_t row = library_row(tree, &tables->libraries.items[known->library]);
 	struct function function = {
 		.id = known->id,
-		.name = keep(tree, known->name),
-		.aliases = keep(tree, known->aliases),
+		.name = copy_text(tree, known->name),
+		.aliases = copy_text(tree, known->aliases),
 		.library = row ? tree->snapshot->libraries.items[row - 1].library.name : "",
-		.file = keep(tree, known->file),
+		.file = copy_text(tree, known->file),
 		.kind = known->kind,
 		.always_inlined = true,
 	};
 
-	function.signature = keep(tree, known->signature) ?: function.name;
+	function.signature = copy_text(tree, known->signature) ?: function.name;
 	function.listed = !tree->listed_libraries ||
 			  pattern_matches(tree->listed_libraries, function.library);
-	return tree->function_places.items[number] = add_function(tree, &function, row);
+	vec_push(&tree->snapshot->functions, function);
+	vec_push(&tree->function_rows, row);
+	return tree->function_positions.items[number] =
+		       (uint32_t)tree->snapshot->functions.count - 1;
 }
 
-static uint32_t file_place(struct call_tree *tree, uint32_t file)
+static uint32_t file_position(struct call_tree *tree, uint32_t file)
 {
-	uint32_t place = file ? (uint32_t)map_get(&tree->files, file) : 0;
+	if (!file)
+		return 0;
 
-	if (place || !file)
-		return place;
-	place = (uint32_t)tree->snapshot->files.count;
-	vec_push(&tree->snapshot->files,
-		 keep(tree, tables_string(&tree->folded->profile->tables, file)));
-	map_put(&tree->files, file, place);
-	return place;
+	const char **name = vec_find_or_add(
+		&tree->snapshot->files, &tree->files, file,
+		copy_text(tree, tables_string(&tree->folded->profile->tables, file)));
+
+	return (uint32_t)(name - tree->snapshot->files.items);
 }
 
-/* The first root to need a folded node keeps the answer in that node, which spares a hash. */
-static uint32_t known_place(const struct call_tree *tree, uint32_t root, uint32_t folded)
+/* The position under the first root is cached in the folded node, which saves a hash lookup. */
+static uint32_t cached_position(const struct call_tree *tree, uint32_t root, uint32_t folded)
 {
 	const struct folded_node *node = &tree->folded->nodes.items[folded];
 
-	if (node->stamp != tree->folded->stamp)
+	if (node->generation != tree->folded->generation)
 		return 0;
 	if (node->root == root)
-		return node->place;
+		return node->position;
 	return (uint32_t)map_get(&tree->shared_nodes, pair_key(root, folded));
 }
 
-static void remember_place(struct call_tree *tree, uint32_t root, uint32_t folded, uint32_t place)
+static void cache_position(struct call_tree *tree, uint32_t root, uint32_t folded,
+			   uint32_t position)
 {
 	struct folded_node *node = &tree->folded->nodes.items[folded];
 
-	if (node->stamp == tree->folded->stamp) {
-		map_put(&tree->shared_nodes, pair_key(root, folded), place);
+	if (node->generation == tree->folded->generation) {
+		map_put(&tree->shared_nodes, pair_key(root, folded), position);
 		return;
 	}
-	node->stamp = tree->folded->stamp;
+	node->generation = tree->folded->generation;
 	node->root = root;
-	node->place = place;
+	node->position = position;
 }
 
-uint32_t call_tree_place(struct call_tree *tree, uint32_t root, uint32_t folded)
+uint32_t call_tree_node(struct call_tree *tree, uint32_t root, uint32_t folded)
 {
 	const struct folded_node *nodes = tree->folded->nodes.items;
-	uint32_t place = 0;
+	uint32_t position = 0;
 
-	for (; folded && !(place = known_place(tree, root, folded)); folded = nodes[folded].parent)
+	for (; folded && !(position = cached_position(tree, root, folded));
+	     folded = nodes[folded].parent)
 		vec_push(&tree->path, folded);
-	place = place ?: root;
+	position = position ?: root;
 	while (tree->path.count) {
 		folded = tree->path.items[--tree->path.count];
 
 		const struct site *site = &nodes[folded].site;
-		struct node node = {.parent = place,
-				    .function = function_place(tree, site->function),
-				    .file = file_place(tree, site->file),
+		struct node node = {.parent = position,
+				    .function = function_position(tree, site->function),
+				    .file = file_position(tree, site->file),
 				    .line = site->line,
 				    .inlined = site->inlined};
 
-		place = (uint32_t)map_get(&tree->nodes_by_call, call_key(&node))
-				?: add_node(tree, node);
-		remember_place(tree, root, folded, place);
+		position = (uint32_t)map_get(&tree->nodes_by_call, call_key(&node))
+				   ?: add_node(tree, node);
+		cache_position(tree, root, folded, position);
 	}
-	return place;
+	return position;
 }
 
-/* What lies on the path from the root to the node being visited. */
-struct descent {
+/* The state of a depth-first walk: what is on the path from the root to the current node. */
+struct tree_walk {
 	uint32_t *innermost;	 /* by function: its last node on the path */
 	uint32_t *library_depth; /* by row plus one */
 };
 
-static void enter(struct call_tree *tree, struct descent *descent, uint32_t place)
+static void enter(struct call_tree *tree, struct tree_walk *walk, uint32_t position)
 {
 	struct snapshot *snapshot = tree->snapshot;
-	struct node *node = &snapshot->nodes.items[place];
+	struct node *node = &snapshot->nodes.items[position];
 	struct function *function = &snapshot->functions.items[node->function];
 	uint32_t row = tree->function_rows.items[node->function];
-	bool enters_library = descent->library_depth[row]++ == 0;
+	bool enters_library = walk->library_depth[row]++ == 0;
 
-	node->recurs_from = descent->innermost[node->function];
-	descent->innermost[node->function] = place;
+	node->recurs_from = walk->innermost[node->function];
+	walk->innermost[node->function] = position;
 	for (uint32_t column = 0; column < snapshot->column_count; column++) {
-		uint64_t self = node_self(snapshot, place, column);
-		uint64_t total = node_total(snapshot, place, column);
+		uint64_t self = node_self(snapshot, position, column);
+		uint64_t total = node_total(snapshot, position, column);
 
 		function->self[column] += self;
 		function->total[column] += node->recurs_from ? 0 : total;
@@ -265,12 +255,6 @@ static void enter(struct call_tree *tree, struct descent *descent, uint32_t plac
 	}
 }
 
-static void leave(struct call_tree *tree, struct descent *descent, const struct node *node)
-{
-	descent->innermost[node->function] = node->recurs_from;
-	descent->library_depth[tree->function_rows.items[node->function]]--;
-}
-
 void call_tree_sum(struct call_tree *tree)
 {
 	struct snapshot *snapshot = tree->snapshot;
@@ -279,28 +263,24 @@ void call_tree_sum(struct call_tree *tree)
 
 	snapshot->totals.count = snapshot->totals.capacity = snapshot->selves.count;
 	snapshot->totals.items = xmemdup(snapshot->selves.items, vec_bytes(&snapshot->totals));
-	for (size_t place = snapshot->nodes.count - 1; place > ROOT_NODE; place--)
+	for (size_t position = snapshot->nodes.count - 1; position > ROOT_NODE; position--)
 		for (size_t column = 0; column < columns; column++)
-			snapshot->totals.items[nodes[place].parent * columns + column] +=
-				snapshot->totals.items[place * columns + column];
+			snapshot->totals.items[nodes[position].parent * columns + column] +=
+				snapshot->totals.items[position * columns + column];
 
 	autofree uint32_t *innermost = xcalloc(snapshot->functions.count, sizeof(uint32_t));
 	autofree uint32_t *depths = xcalloc(snapshot->libraries.count + 1, sizeof(uint32_t));
-	struct descent descent = {innermost, depths};
+	struct tree_walk walk = {innermost, depths};
 
-	for (uint32_t at = ROOT_NODE;;) {
-		enter(tree, &descent, at);
-		if (nodes[at].first_child) {
-			at = nodes[at].first_child;
-			continue;
+	for (uint32_t at = ROOT_NODE, next;; at = next) {
+		enter(tree, &walk, at);
+		for (next = nodes[at].first_child; !next && at != ROOT_NODE;
+		     at = nodes[at].parent) {
+			innermost[nodes[at].function] = nodes[at].recurs_from;
+			depths[tree->function_rows.items[nodes[at].function]]--;
+			next = nodes[at].next_sibling;
 		}
-		for (; at != ROOT_NODE; at = nodes[at].parent) {
-			leave(tree, &descent, &nodes[at]);
-			if (nodes[at].next_sibling)
-				break;
-		}
-		if (at == ROOT_NODE)
+		if (!next)
 			return;
-		at = nodes[at].next_sibling;
 	}
 }

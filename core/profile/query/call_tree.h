@@ -9,14 +9,15 @@ struct call_tree {
 	struct folded_tree *folded;
 	const struct pattern *listed_libraries; /* NULL for all */
 
-	VEC(uint32_t) function_places; /* by the tables' number */
-	VEC(uint32_t) function_rows;   /* by place: its row of `libraries` plus one, or 0 */
-	struct map root_functions, library_rows, files;
+	VEC(uint32_t)
+	function_positions;	     /* from an id in the tables to a position in the snapshot */
+	VEC(uint32_t) function_rows; /* by position: its row of `libraries` plus one, or 0 */
+	struct map root_functions, library_rows, files; /* positions plus one */
 	struct map shared_nodes; /* (root, folded node), for those under more than one root */
 	struct map root_nodes;	 /* (parent, function) */
 	VEC(uint32_t) path;
 
-	/* After call_tree_match_by_name: what was in the tree by then. */
+	/* Filled in by call_tree_match_by_name. */
 	struct map functions_by_name, libraries_by_name, nodes_by_call;
 };
 
@@ -28,13 +29,13 @@ void call_tree_free(struct call_tree *tree);
 uint32_t call_tree_root(struct call_tree *tree, uint32_t parent, const char *name);
 
 /* The node under `root` for a node of the folded tree. */
-uint32_t call_tree_place(struct call_tree *tree, uint32_t root, uint32_t folded);
+uint32_t call_tree_node(struct call_tree *tree, uint32_t root, uint32_t folded);
 
 /*
- * From now on, a function whose library the tree lacks is taken for the one of its name that the
- * tree has. So a baseline matches though the binary was renamed, or folded text lost the libraries.
+ * From now on, a function whose library is not in the tree is matched by name alone. A baseline
+ * then matches even if the binary was renamed, or if it is folded text, which has no libraries.
  */
 void call_tree_match_by_name(struct call_tree *tree);
 
-/* From the nodes' self weights, works out every total. */
+/* Computes every total from the nodes' self weights. */
 void call_tree_sum(struct call_tree *tree);

@@ -44,7 +44,7 @@ char *cut_name(const struct labels *labels)
 {
 	if (!stack_is_cut(labels->status))
 		return NULL;
-	return xasprintf("[cut: %s]", stack_status_name(labels->status));
+	return xasprintf(CUT_PREFIX "%s]", stack_status_name(labels->status));
 }
 
 bool weight_per_sample(const struct query *query, const struct labels *labels, uint64_t *weight)

@@ -1,8 +1,9 @@
-/* What a sample's labels make of it: the roots that it goes under, and how much it weighs. */
+/* Derives a sample's root nodes (its group and its cut) and its weight from its labels. */
 #pragma once
 
 #include "core/profile/query/query.h"
-#include "core/profile/store/batch.h"
+
+#define CUT_PREFIX "[cut: "
 
 /* The name of the sample's group, which the caller frees; NULL if it has none. */
 char *group_name(const struct query *query, const struct labels *labels);
@@ -10,11 +11,11 @@ char *group_name(const struct query *query, const struct labels *labels);
 /* "[cut: reason]", which the caller frees; NULL for a stack that is not cut. */
 char *cut_name(const struct labels *labels);
 
-/* What each sample weighs, where the query counts samples or a field and not the event's unit. */
+/* True if the query weighs by sample count or by a field. `weight` is then that of one sample. */
 bool weight_per_sample(const struct query *query, const struct labels *labels, uint64_t *weight);
 
-/* The id of the function that stands for a group or a cut of this name. */
+/* The id of the pseudo-function for a group or a cut of this name. */
 function_id root_function_id(const char *name);
 
-/* Whether the sample's group or its cut is that function. Never for an id of 0. */
+/* Whether the sample's group or its cut is that function. False for an id of 0. */
 bool is_under_root(const struct query *query, const struct labels *labels, function_id id);

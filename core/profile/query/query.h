@@ -1,10 +1,10 @@
-/* A question put to a profile. All zero asks for everything, of the first event. */
+/* What to select from a profile, and how to group it. Zero selects all of the first event. */
 #pragma once
 
 #include "core/model/model.h"
 #include "core/profile/store/folding.h"
 
-/* Events side by side, and a baseline. */
+/* One column for each event, and one for the baseline. */
 #define EVENT_COLUMNS_MAX 6
 #define COLUMNS_MAX (EVENT_COLUMNS_MAX + 1)
 
@@ -20,8 +20,7 @@ enum grouping {
 };
 
 enum weighting {
-	WEIGH_DEFAULT, /* the event's own weight, except that folded text counts a timer's samples
-			*/
+	WEIGH_DEFAULT, /* the event's unit; but folded text counts CPU time in samples */
 	WEIGH_SAMPLES,
 	WEIGH_PERIOD,
 	WEIGH_FIELD,
@@ -31,7 +30,7 @@ enum weighting {
 struct query {
 	uint32_t event;	      /* column 0, by its number in the profile */
 	bool other_events;    /* the others too, as further columns, as many as fit */
-	VEC(uint32_t) events; /* if any, the only others that count */
+	VEC(uint32_t) events; /* if not empty, limits other_events to these */
 	bool compare;	      /* the baseline too, if there is one, as the last column */
 
 	struct time_window window;
@@ -41,7 +40,7 @@ struct query {
 	char *capture; /* the captured text matches */
 	char *dso;     /* the stack passes through a library whose name matches */
 	char *focus;   /* the stack passes through a function whose name or an alias matches */
-	char *filter;  /* likewise, and besides: the screen's own */
+	char *filter;  /* as `focus`, typed on the screen; both must match */
 	function_id through; /* the stack passes through this function, unless 0 */
 
 	struct folding folding;
@@ -50,16 +49,16 @@ struct query {
 	enum weighting weight;
 	char *weight_field;
 
-	/* Optional parts of the answer. */
-	uint32_t timeline_bins; /* lanes with this many bins */
+	/* Optional parts of the snapshot. */
+	uint32_t timeline_bins; /* each thread's lane has this many bins; 0 for no lanes */
 	size_t backtraces;	/* this many of the heaviest stacks; SIZE_MAX for all */
 };
 
 void query_copy(const struct query *query, struct query *copy);
 void query_free(struct query *query);
 
-/* Whether it asks for this event, as its own or as one of the others. */
+/* Whether the query includes this event, in any column. */
 bool query_has_event(const struct query *query, uint32_t event);
 
-/* Whether anything but time narrows the samples. */
+/* Whether it has any filter other than the time window. */
 bool query_filters(const struct query *query);

@@ -1,16 +1,17 @@
 #include "core/profile/query/selection.h"
 
+/* Which filters a function matches. A stack has the flags of all of its functions. */
 enum {
-	MARK_KNOWN = 1,
-	MARK_DSO = 2,
-	MARK_FOCUS = 4,
-	MARK_THROUGH = 8,
-	MARK_FILTER = 16,
+	MATCH_COMPUTED = 1,
+	MATCH_DSO = 2,
+	MATCH_FOCUS = 4,
+	MATCH_THROUGH = 8,
+	MATCH_FILTER = 16,
 };
 
-static struct pattern *optional_pattern(const char *text)
+static struct pattern *optional_pattern(const struct profile *profile, const char *text)
 {
-	return text ? pattern_create(text) : NULL;
+	return text ? pattern_report_to(pattern_create(text), profile_notices(profile)) : NULL;
 }
 
 void selection_init(struct selection *selection, struct profile *profile, const struct query *query)
@@ -18,13 +19,13 @@ void selection_init(struct selection *selection, struct profile *profile, const 
 	*selection = (struct selection){
 		.profile = profile,
 		.query = query,
-		.comm = optional_pattern(query->comm),
-		.capture = optional_pattern(query->capture),
-		.dso = optional_pattern(query->dso),
-		.focus = optional_pattern(query->focus),
-		.filter = optional_pattern(query->filter),
-		.needed = (query->dso ? MARK_DSO : 0) | (query->focus ? MARK_FOCUS : 0) |
-			  (query->filter ? MARK_FILTER : 0) | (query->through ? MARK_THROUGH : 0),
+		.comm = optional_pattern(profile, query->comm),
+		.capture = optional_pattern(profile, query->capture),
+		.dso = optional_pattern(profile, query->dso),
+		.focus = optional_pattern(profile, query->focus),
+		.filter = optional_pattern(profile, query->filter),
+		.needed = (query->dso ? MATCH_DSO : 0) | (query->focus ? MATCH_FOCUS : 0) |
+			  (query->filter ? MATCH_FILTER : 0) | (query->through ? MATCH_THROUGH : 0),
 	};
 	if (selection->needed)
 		vec_extend(&selection->of_stack, profile->tables.stacks.count);
@@ -55,6 +56,11 @@ static bool allows_text(const struct pattern *pattern, const char *text)
 	return !pattern || (text && pattern_matches(pattern, text));
 }
 
+static bool allows_function(const struct pattern *pattern, const struct known_function *function)
+{
+	return !pattern || pattern_matches_name(pattern, function->name, function->aliases);
+}
+
 bool selects_labels(const struct selection *selection, const struct labels *labels, bool ignore_ids)
 {
 	const struct query *query = selection->query;
@@ -67,49 +73,46 @@ bool selects_labels(const struct selection *selection, const struct labels *labe
 	       allows_text(selection->capture, labels->capture);
 }
 
-static uint8_t function_marks(struct selection *selection, uint32_t number)
+static uint8_t function_flags(struct selection *selection, uint32_t number)
 {
 	const struct tables *tables = &selection->profile->tables;
 	const struct known_function *function = &tables->functions.items[number];
 
 	vec_extend(&selection->of_function, tables->functions.count);
 
-	uint8_t *marks = &selection->of_function.items[number];
+	uint8_t *flags = &selection->of_function.items[number];
 
-	if (*marks)
-		return *marks;
-	*marks = MARK_KNOWN;
-	if (selection->dso &&
-	    pattern_matches(selection->dso, tables->libraries.items[function->library].name))
-		*marks |= MARK_DSO;
-	if (selection->focus &&
-	    pattern_matches_name(selection->focus, function->name, function->aliases))
-		*marks |= MARK_FOCUS;
-	if (selection->filter &&
-	    pattern_matches_name(selection->filter, function->name, function->aliases))
-		*marks |= MARK_FILTER;
+	if (*flags)
+		return *flags;
+	*flags = MATCH_COMPUTED;
+	if (allows_text(selection->dso, tables->libraries.items[function->library].name))
+		*flags |= MATCH_DSO;
+	if (allows_function(selection->focus, function))
+		*flags |= MATCH_FOCUS;
+	if (allows_function(selection->filter, function))
+		*flags |= MATCH_FILTER;
 	if (function->id == selection->query->through)
-		*marks |= MARK_THROUGH;
-	return *marks;
+		*flags |= MATCH_THROUGH;
+	return *flags;
 }
 
 bool selects_stack(struct selection *selection, uint32_t stack, bool through_root)
 {
 	const struct stack *stacks = selection->profile->tables.stacks.items;
-	uint8_t needed = selection->needed & (through_root ? ~MARK_THROUGH : ~0);
-	uint8_t *marks = selection->of_stack.items;
+	uint8_t needed = selection->needed & (through_root ? ~MATCH_THROUGH : ~0);
+	uint8_t *flags = selection->of_stack.items;
 
 	if (!needed)
 		return true;
-	for (uint32_t at = stack; at && !marks[at]; at = stacks[at].parent)
+	for (uint32_t at = stack; at && !flags[at]; at = stacks[at].parent)
 		vec_push(&selection->path, at);
 	while (selection->path.count) {
 		uint32_t at = selection->path.items[--selection->path.count];
 		const struct frame *frame = named_frame(selection->profile, stacks[at].frame);
 
-		marks[at] = marks[stacks[at].parent];
+		flags[at] = flags[stacks[at].parent];
 		for (uint32_t i = 0; i < frame->site_count; i++)
-			marks[at] |= function_marks(selection, frame->sites[i].function);
+			flags[at] |= function_flags(selection, frame->sites[i].function);
 	}
-	return (marks[stack] & needed) == needed;
+	return (flags[stack] & needed) == needed;
 }

@@ -1,4 +1,4 @@
-/* Which samples a query is about: by time, by labels, and by what their stacks pass through. */
+/* Applies a query's filters: to a sample's labels, and to the functions in its stack. */
 #pragma once
 
 #include "core/base/pattern.h"
@@ -9,8 +9,8 @@ struct selection {
 	struct profile *profile;
 	const struct query *query;
 	struct pattern *comm, *capture, *dso, *focus, *filter;
-	uint8_t needed;			    /* the marks that a stack must have */
-	VEC(uint8_t) of_stack, of_function; /* the marks found so far */
+	uint8_t needed;			    /* the MATCH_ flags that a stack must have */
+	VEC(uint8_t) of_stack, of_function; /* cached MATCH_ flags; 0 if not computed yet */
 	VEC(uint32_t) path;
 };
 
@@ -21,5 +21,5 @@ void selection_free(struct selection *selection);
 bool selects_labels(const struct selection *selection, const struct labels *labels,
 		    bool ignore_ids);
 
-/* `through_root`: the function that query.through names is one of the stack's roots. */
+/* `through_root`: the function that query.through names is the sample's group or cut. */
 bool selects_stack(struct selection *selection, uint32_t stack, bool through_root);

@@ -1,5 +1,375 @@
 #include "core/profile/query/snapshot.h"
 
+#include "core/base/vec_map.h"
+#include "core/profile/query/call_tree.h"
+#include "core/profile/query/grouping.h"
+#include "core/profile/query/selection.h"
+#include "core/profile/query/time_bins.h"
+
+#define NO_COLUMN UINT32_MAX
+
+/* Entries to prefetch ahead. Much further ahead, a stack's callers are often not folded yet. */
+#define LOOKAHEAD 3
+
+/* The result of applying the query to one set of labels, computed once. */
+struct label_match {
+	const struct labels *labels;
+	uint32_t column;
+	bool selected;
+	bool through_root;
+	bool per_sample; /* each sample weighs `sample_weight` */
+	uint64_t sample_weight;
+
+	/* Positions plus one. Each is created when first needed, so that no row or root is empty.
+	 */
+	uint32_t root, thread;
+};
+
+struct snapshot_build {
+	struct profile *profile;
+	const struct query *query;
+	struct snapshot *snapshot;
+	struct selection selection;
+	struct call_tree tree;
+	uint32_t column_events[COLUMNS_MAX];
+	bool in_baseline;
+
+	VEC(struct label_match) matches;
+	struct map match_of, thread_rows, capture_rows; /* positions plus one */
+	VEC(uint32_t) backtrace_rows;			/* two for each leaf: see count_backtrace */
+};
+
+static void add_column(struct snapshot_build *build, const struct dataset *dataset, uint32_t event)
+{
+	struct snapshot *snapshot = build->snapshot;
+	struct column column = {.event.name = "",
+				.is_baseline = dataset == &build->profile->baseline};
+	enum weighting weight = build->query->weight;
+
+	column.is_other_run = column.is_baseline && build->profile->baseline_is_foreign;
+	if (event < dataset->events.count)
+		column.event = dataset->events.items[event];
+	column.event.name = arena_strdup(&snapshot->arena, column.event.name);
+	column.unit =
+		weight == WEIGH_SAMPLES || weight == WEIGH_FIELD ? UNIT_EVENTS : column.event.unit;
+	build->column_events[snapshot->column_count] = event;
+	snapshot->columns[snapshot->column_count++] = column;
+}
+
+/* The baseline's event of the same name, or else its first. */
+static uint32_t baseline_event(const struct dataset *baseline, const char *name)
+{
+	for (uint32_t event = 0; event < baseline->events.count; event++)
+		if (same_event(baseline->events.items[event].name, name))
+			return event;
+	return 0;
+}
+
+static void choose_columns(struct snapshot_build *build)
+{
+	struct snapshot *snapshot = build->snapshot;
+	const struct profile *profile = build->profile;
+	const struct dataset *sampled = &profile->sampled;
+	bool all_fit = sampled->events.count <= EVENT_COLUMNS_MAX;
+
+	add_column(build, sampled, build->query->event);
+	for (uint32_t event = 0; event < sampled->events.count; event++) {
+		uint64_t samples = sampled->event_samples.items[event];
+
+		vec_push(&snapshot->events, sampled->events.items[event]);
+		vec_last(&snapshot->events).name =
+			arena_strdup(&snapshot->arena, sampled->events.items[event].name);
+		vec_push(&snapshot->event_samples, samples);
+		if (query_has_event(build->query, event) && event != build->query->event &&
+		    (all_fit || samples) && snapshot->column_count < EVENT_COLUMNS_MAX)
+			add_column(build, sampled, event);
+	}
+	if (build->query->compare && profile->has_baseline)
+		add_column(build, &profile->baseline,
+			   baseline_event(&profile->baseline, snapshot->columns[0].event.name));
+}
+
+static uint32_t column_of(const struct snapshot_build *build, uint32_t event)
+{
+	for (uint32_t column = 0; column < build->snapshot->column_count; column++)
+		if (build->column_events[column] == event &&
+		    build->snapshot->columns[column].is_baseline == build->in_baseline)
+			return column;
+	return NO_COLUMN;
+}
+
+static struct label_match new_match(struct snapshot_build *build, const struct labels *labels)
+{
+	bool foreign = build->in_baseline && build->profile->baseline_is_foreign;
+	struct label_match match = {
+		.labels = labels,
+		.column = column_of(build, labels->event),
+		.selected = selects_labels(&build->selection, labels, foreign),
+		.through_root = is_under_root(build->query, labels, build->query->through),
+	};
+
+	match.per_sample = weight_per_sample(build->query, labels, &match.sample_weight);
+	return match;
+}
+
+static struct label_match *match_labels(struct snapshot_build *build, uint32_t id)
+{
+	return vec_find_or_add(&build->matches, &build->match_of, pair_key(build->in_baseline, id),
+			       new_match(build, &build->profile->tables.labels.items[id]));
+}
+
+static uint64_t weight_of(const struct label_match *match, const struct entry *entry)
+{
+	return match->per_sample ? entry->samples * match->sample_weight : entry->weight;
+}
+
+static uint32_t root_of(struct snapshot_build *build, struct label_match *match)
+{
+	if (!match->root) {
+		autofree char *group = group_name(build->query, match->labels);
+		autofree char *cut = cut_name(match->labels);
+		uint32_t root = group ? call_tree_root(&build->tree, ROOT_NODE, group) : ROOT_NODE;
+
+		match->root = 1 + (cut ? call_tree_root(&build->tree, root, cut) : root);
+	}
+	return match->root - 1;
+}
+
+static struct thread_row new_thread_row(struct snapshot *snapshot, const struct labels *labels)
+{
+	struct thread_row row = {.pid = labels->pid, .tid = labels->tid};
+	size_t lane = snapshot->query.timeline_bins * sizeof(*row.lane);
+
+	row.comm = arena_strdup(&snapshot->arena, labels->comm ?: "");
+	row.process = arena_strdup(&snapshot->arena, labels->process) ?: row.comm;
+	row.lane = lane ? arena_alloc(&snapshot->arena, lane) : NULL;
+	return row;
+}
+
+static struct thread_row *thread_of(struct snapshot_build *build, struct label_match *match)
+{
+	struct snapshot *snapshot = build->snapshot;
+	const struct labels *labels = match->labels;
+
+	if (!match->thread) {
+		uint64_t key =
+			hash_combine((uintptr_t)labels->comm, pair_key(labels->pid, labels->tid));
+		struct thread_row *row = vec_find_or_add(&snapshot->threads, &build->thread_rows,
+							 key, new_thread_row(snapshot, labels));
+
+		row->selected |= match->selected;
+		match->thread = (uint32_t)(row - snapshot->threads.items) + 1;
+	}
+	return &snapshot->threads.items[match->thread - 1];
+}
+
+static struct capture_row *capture_of(struct snapshot_build *build, const char *text)
+{
+	return vec_find_or_add(&build->snapshot->captures, &build->capture_rows, (uintptr_t)text,
+			       (struct capture_row){arena_strdup(&build->snapshot->arena, text)});
+}
+
+/* The node of the innermost joined frame, or 0 if every joined frame is hidden. */
+static uint32_t innermost_joined(struct snapshot_build *build, struct label_match *match,
+				 uint32_t stack)
+{
+	const struct stack *stacks = build->profile->tables.stacks.items;
+	uint32_t depth = 0;
+
+	for (uint32_t at = stack; at; at = stacks[at].parent)
+		depth++;
+	for (; depth > match->labels->joined; depth--)
+		stack = stacks[stack].parent;
+
+	uint32_t folded = fold_prefix(build->tree.folded, stack);
+
+	return folded ? call_tree_node(&build->tree, root_of(build, match), folded) : 0;
+}
+
+static void count_backtrace(struct snapshot_build *build, struct label_match *match,
+			    const struct entry *entry, uint32_t leaf)
+{
+	struct snapshot *snapshot = build->snapshot;
+	enum stack_status status = match->labels->status;
+
+	/* Each kind of cut has a root of its own, so only whole and joined stacks share a leaf. */
+	vec_extend(&build->backtrace_rows, 2 * snapshot->nodes.count);
+
+	uint32_t *position =
+		&build->backtrace_rows.items[2 * (size_t)leaf + (status == STACK_JOINED)];
+
+	if (!*position) {
+		vec_push(&snapshot->backtraces, (struct backtrace){.leaf = leaf, .status = status});
+		*position = (uint32_t)snapshot->backtraces.count;
+	}
+
+	struct backtrace *backtrace = &snapshot->backtraces.items[*position - 1];
+
+	backtrace->samples += entry->samples;
+	backtrace->weight += weight_of(match, entry);
+
+	/* Collapsing may remove the joined frame. MAX picks the deeper node. */
+	if (status == STACK_JOINED && !build->query->folding.collapse_recursion) {
+		uint32_t joined = innermost_joined(build, match, entry->stack);
+
+		backtrace->joined = MAX(backtrace->joined, joined);
+	}
+}
+
+static void count_in_rows(struct snapshot_build *build, struct label_match *match,
+			  const struct entry *entry)
+{
+	struct thread_row *thread = thread_of(build, match);
+
+	thread->weight[match->column] += weight_of(match, entry);
+	if (match->column != 0)
+		return;
+	thread->samples += entry->samples;
+	if (match->labels->capture)
+		capture_of(build, match->labels->capture)->weight += weight_of(match, entry);
+}
+
+static void count_slice(struct snapshot_build *build, const struct slice *slice)
+{
+	struct snapshot *snapshot = build->snapshot;
+	struct time_bins trend = time_bins_for(slice, snapshot->from, snapshot->to, TREND_BINS);
+	struct time_bins activity =
+		time_bins_for(slice, snapshot->from, snapshot->to, ACTIVITY_BINS);
+	uint64_t before = snapshot->columns[0].weight;
+
+	vec_each(entry, &slice->entries) {
+		struct label_match *match = match_labels(build, entry->labels);
+		uint32_t column = match->column;
+
+		if (column == 0)
+			snapshot->unfiltered_samples += entry->samples;
+		if (column == NO_COLUMN ||
+		    !selects_stack(&build->selection, entry->stack, match->through_root))
+			continue;
+		if (!build->in_baseline || !build->profile->baseline_is_foreign)
+			count_in_rows(build, match, entry);
+		if (!match->selected)
+			continue;
+
+		if (&vec_last(&slice->entries) - entry >= LOOKAHEAD)
+			fold_prefetch(build->tree.folded, entry[LOOKAHEAD].stack);
+
+		uint64_t weight = weight_of(match, entry);
+		uint32_t folded = fold_stack(build->tree.folded, entry->stack);
+		uint32_t leaf = call_tree_node(&build->tree, root_of(build, match), folded);
+
+		snapshot->selves.items[(size_t)leaf * snapshot->column_count + column] += weight;
+		snapshot->columns[column].samples += entry->samples;
+		snapshot->columns[column].weight += weight;
+		if (column != 0)
+			continue;
+		snapshot->statuses[match->labels->status] += entry->samples;
+		time_bins_add(snapshot->functions.items[snapshot->nodes.items[leaf].function].trend,
+			      &trend, weight);
+		if (build->query->backtraces)
+			count_backtrace(build, match, entry, leaf);
+	}
+	time_bins_add(snapshot->activity, &activity, snapshot->columns[0].weight - before);
+}
+
+static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
+{
+	const struct snapshot *snapshot = build->snapshot;
+	struct time_bins bins =
+		time_bins_for(slice, snapshot->history_from, snapshot->facts.duration,
+			      build->query->timeline_bins);
+
+	vec_each(entry, &slice->entries) {
+		struct label_match *match = match_labels(build, entry->labels);
+
+		if (match->column == 0 &&
+		    selects_stack(&build->selection, entry->stack, match->through_root))
+			time_bins_add(thread_of(build, match)->lane, &bins,
+				      weight_of(match, entry));
+	}
+}
+
+#define HEAVIER_FIRST(type, weight, tie)                                                           \
+	static int heavier_##type(const void *left, const void *right)                             \
+	{                                                                                          \
+		const struct type *a = left, *b = right;                                           \
+		return COMPARE(b->weight, a->weight) ?: (tie);                                     \
+	}
+
+HEAVIER_FIRST(thread_row, weight[0], COMPARE(a->tid, b->tid) ?: strcmp(a->comm, b->comm))
+HEAVIER_FIRST(capture_row, weight, strcmp(a->text, b->text))
+HEAVIER_FIRST(library_row, self[0], strcmp(a->library.name, b->library.name))
+HEAVIER_FIRST(backtrace, weight, COMPARE(a->leaf, b->leaf))
+
+/* A partial sort: sorting a million to show a screenful would dominate the query's time. */
+static void keep_heaviest_backtraces(struct snapshot *snapshot, size_t wanted)
+{
+	struct backtrace *all = snapshot->backtraces.items;
+	size_t kept = 0;
+	bool has_cutoff = false;
+
+	for (size_t i = 0; i < snapshot->backtraces.count; i++) {
+		if (has_cutoff && heavier_backtrace(&all[i], &all[wanted - 1]) > 0)
+			continue;
+		all[kept++] = all[i];
+		if (kept / 2 >= wanted) {
+			qsort(all, kept, sizeof(*all), heavier_backtrace);
+			kept = wanted;
+			has_cutoff = true;
+		}
+	}
+	snapshot->backtraces.count = kept;
+	vec_sort(&snapshot->backtraces, heavier_backtrace);
+	snapshot->backtraces.count = MIN(kept, wanted);
+}
+
+static void build_free(struct snapshot_build *build)
+{
+	selection_free(&build->selection);
+	call_tree_free(&build->tree);
+	vec_free(&build->matches);
+	map_free(&build->match_of);
+	map_free(&build->thread_rows);
+	map_free(&build->capture_rows);
+	vec_free(&build->backtrace_rows);
+}
+
+struct snapshot *profile_snapshot(struct profile *profile, const struct query *query)
+{
+	struct snapshot *snapshot = xnew(struct snapshot);
+	cleanup(build_free) struct snapshot_build build = {profile, query, snapshot};
+	struct span span = window_span(profile, &query->window, &profile->sampled.history);
+
+	query_copy(query, &snapshot->query);
+	snapshot->facts = profile->facts;
+	snapshot->history_from = profile->history_from;
+	snapshot->from = span.from;
+	snapshot->to = span.to;
+	choose_columns(&build);
+	selection_init(&build.selection, profile, query);
+	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &query->folding),
+		       build.selection.dso);
+
+	for (const struct slice *slice = span.first; slice != span.end; slice++)
+		count_slice(&build, slice);
+	if (query->timeline_bins)
+		vec_each(slice, &profile->sampled.history.slices)
+			fill_lanes(&build, slice);
+	build.in_baseline = true;
+	if (snapshot_baseline(snapshot) && profile->baseline_is_foreign)
+		call_tree_match_by_name(&build.tree);
+	if (snapshot_baseline(snapshot))
+		vec_each(slice, &profile->baseline.history.slices)
+			count_slice(&build, slice);
+
+	call_tree_sum(&build.tree);
+	vec_sort(&snapshot->threads, heavier_thread_row);
+	vec_sort(&snapshot->captures, heavier_capture_row);
+	vec_sort(&snapshot->libraries, heavier_library_row);
+	keep_heaviest_backtraces(snapshot, query->backtraces);
+	return snapshot;
+}
+
 void snapshot_destroy(struct snapshot *snapshot)
 {
 	if (!snapshot)
@@ -30,26 +400,23 @@ const struct function *snapshot_find(const struct snapshot *snapshot, function_i
 
 void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *notices)
 {
-	const struct column *now = &snapshot->columns[0];
-	const struct column *then = &snapshot->columns[snapshot_baseline(snapshot)];
+	const struct column *current = &snapshot->columns[0];
+	const struct column *baseline = &snapshot->columns[snapshot_baseline(snapshot)];
 
-	if (then == now)
+	if (baseline == current)
 		return;
 
-	/* Folded text does not say what it counts. */
-	bool has_folded =
-		same_text(now->event.name, "samples") || same_text(then->event.name, "samples");
+	/* Folded text has no event name, so its event is called "samples". */
+	bool has_folded = same_text(current->event.name, "samples") ||
+			  same_text(baseline->event.name, "samples");
 
-	if (!then->samples)
-		old_notice(notices,
-			   "no sample of the baseline passes the filters, so all seems new");
-	else if (same_event(now->event.name, then->event.name))
+	if (!baseline->samples)
+		notice_warning(notices, "baseline-no-match");
+	else if (same_event(current->event.name, baseline->event.name))
 		return;
 	else if (!has_folded)
-		old_notice(notices, "the baseline has no event %s, so its %s is compared instead",
-			   now->event.name, then->event.name);
+		notice_warning(notices, "baseline-other-event", current->event.name,
+			       baseline->event.name);
 	else if (snapshot->query.folding.own_code)
-		old_notice(notices,
-			   "folded text names no libraries, so own code is not the same on "
-			   "both sides, and some changes are false");
+		notice_warning(notices, "baseline-own-code");
 }

@@ -1,9 +1,9 @@
 /*
- * The answer to a query: immutable, and independent of the profile, so it can pass to another
+ * The result of a query: immutable, and independent of the profile, so it can pass to another
  * thread. All of its text is valid UTF-8 and safe for a terminal.
  *
- * Every weight comes in `column_count` columns. Column 0 is the query's event; whatever has no
- * column of its own, such as the counts of samples, is about column 0.
+ * Every weight comes in `column_count` columns. Column 0 is the query's event; a figure that is
+ * not by column, such as a count of samples, refers to column 0.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct column {
 	enum event_unit unit; /* of the weights: UNIT_EVENTS where they are samples or a field */
 	bool is_baseline;
 	bool is_other_run;	  /* a baseline from a file: its weights are in no thread's row */
-	uint64_t samples, weight; /* of all that passed the filters: 100 % */
+	uint64_t samples, weight; /* the sums over all that passed the filters */
 };
 
 struct function {
@@ -32,8 +32,8 @@ struct function {
 	const char *library;   /* "" if it has none */
 	const char *file;      /* or NULL */
 	enum code_kind kind;
-	bool is_root; /* it stands for a group of samples or a cut, and is no frame */
-	bool listed;  /* it belongs in a list: no root, and in a library that query.dso names */
+	bool is_root;		 /* a pseudo-function for a group of samples or a cut */
+	bool listed;		 /* shown in lists: not a root, and its library matches query.dso */
 	bool always_inlined;	 /* in every node */
 	uint32_t first_node;	 /* the rest follow by node.next_of_function */
 	float trend[TREND_BINS]; /* self weight over the window, oldest first */
@@ -58,7 +58,7 @@ struct node {
 
 /*
  * A thread under one name. These rows, the lanes and the captures ignore the query's pids, tids,
- * comm and capture, so that there is something to choose from; `selected` says which pass.
+ * comm and capture, so that the pickers can offer them all; `selected` says which pass.
  */
 struct thread_row {
 	uint32_t pid, tid;
@@ -81,7 +81,7 @@ struct library_row {
 
 struct backtrace {
 	uint32_t leaf;	 /* a node; its parents are the rest */
-	uint32_t joined; /* the innermost node that was joined on, or 0 */
+	uint32_t joined; /* the node of the innermost joined frame, or 0 */
 	enum stack_status status;
 	uint64_t samples, weight;
 };
@@ -89,7 +89,7 @@ struct backtrace {
 struct snapshot {
 	struct query query;
 	struct run_facts facts;
-	uint64_t from, to; /* what it covers; the history is [history_from, facts.duration) */
+	uint64_t from, to; /* the time covered; the history is [history_from, facts.duration) */
 	uint64_t history_from;
 
 	VEC(struct event_info) events; /* all that the profile has */
@@ -97,7 +97,7 @@ struct snapshot {
 
 	uint32_t column_count;
 	struct column columns[COLUMNS_MAX];
-	uint64_t unfiltered_samples;	       /* in the window: tells "no match" from "idle" */
+	uint64_t unfiltered_samples; /* in the window: distinguishes "no match" from "idle" */
 	uint64_t statuses[STACK_STATUS_COUNT]; /* samples */
 	float activity[ACTIVITY_BINS];	       /* weight over the window, oldest first */
 
@@ -115,6 +115,7 @@ struct snapshot {
 	struct arena arena;
 };
 
+/* Runs the query, in one pass over the samples in its window. */
 never_null struct snapshot *profile_snapshot(struct profile *profile, const struct query *query);
 void snapshot_destroy(struct snapshot *snapshot);
 
@@ -144,7 +145,7 @@ static inline uint32_t snapshot_baseline(const struct snapshot *snapshot)
 	return snapshot->columns[last].is_baseline ? last : 0;
 }
 
-/* Says so if the comparison is not of like with like. */
+/* Adds a notice if the baseline is empty, or is not comparable with column 0. */
 void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *notices);
 
 /* A weight as a percentage of its column. */

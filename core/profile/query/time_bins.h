@@ -1,4 +1,4 @@
-/* Shares a slice's weight out over a row of bins, for trends and timelines. */
+/* Divides a slice's weight among a row of bins, for trends and timelines. */
 #pragma once
 
 #include "core/profile/query/snapshot.h"
@@ -7,16 +7,17 @@
 /* The part of a slice that falls in each of a row of bins. */
 struct time_bins {
 	size_t first, last;
-	float shares[ACTIVITY_BINS]; /* from `first`; where there are more, each has shares[0] */
+	float shares[ACTIVITY_BINS]; /* from `first`; if more bins are covered, each gets shares[0]
+				      */
 };
 
 /* `bins` equal bins cover [from, to). A slice outside them goes in the last. */
 struct time_bins time_bins_for(const struct slice *slice, uint64_t from, uint64_t to, size_t bins);
 
-static inline void time_bins_add(float *bins, const struct time_bins *span_bins, uint64_t weight)
+static inline void time_bins_add(float *bins, const struct time_bins *covered, uint64_t weight)
 {
-	bool even = span_bins->last - span_bins->first >= ACTIVITY_BINS;
+	bool even = covered->last - covered->first >= ACTIVITY_BINS;
 
-	for (size_t bin = span_bins->first; bin <= span_bins->last; bin++)
-		bins[bin] += (float)weight * span_bins->shares[even ? 0 : bin - span_bins->first];
+	for (size_t bin = covered->first; bin <= covered->last; bin++)
+		bins[bin] += (float)weight * covered->shares[even ? 0 : bin - covered->first];
 }

@@ -15,9 +15,11 @@ static struct folded_tree *folded_tree_create(struct profile *profile,
 
 	tree->profile = profile;
 	folding_copy(folding, &tree->folding);
-	tree->hide = folding->hide ? pattern_create(folding->hide) : NULL;
+	if (folding->hide)
+		tree->hide =
+			pattern_report_to(pattern_create(folding->hide), profile_notices(profile));
 
-	/* The last tree's size is a good guess, and growing to it would copy much. */
+	/* Reserve the previous tree's size, to avoid repeated growth. */
 	const struct folded_tree *last = profile->folded_trees[0];
 
 	if (last) {
@@ -49,8 +51,8 @@ void drop_folded_trees(struct profile *profile)
 		folded_tree_destroy(take(profile->folded_trees[i]));
 }
 
-/* A parent's number is lower than its children's, so one pass carries a loss downward. */
-static void unfold_in(struct folded_tree *tree, const bool *renamed)
+/* A parent's id is lower than its children's, so one pass also invalidates all descendants. */
+static void invalidate_stacks(struct folded_tree *tree, const bool *renamed)
 {
 	const struct stack *stacks = tree->profile->tables.stacks.items;
 	uint32_t *of_stack = tree->of_stack.items;
@@ -65,11 +67,11 @@ void unfold_frames(struct profile *profile, const bool *renamed)
 	struct folded_tree **trees = profile->folded_trees;
 
 	for (size_t i = 0; i < FOLDED_TREES; i++) {
-		/* These go by a function's file and aliases, which one frame can teach to all. */
+		/* These test a function's file and aliases, which any frame may update. */
 		if (trees[i] && (trees[i]->folding.own_code || trees[i]->hide))
 			folded_tree_destroy(take(trees[i]));
 		else if (trees[i])
-			unfold_in(trees[i], renamed);
+			invalidate_stacks(trees[i], renamed);
 	}
 }
 
@@ -96,6 +98,7 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 	while (at < FOLDED_TREES && !(trees[at] && folding_equal(&trees[at]->folding, folding)))
 		at++;
 	if (at == FOLDED_TREES) {
+		/* Use a free slot, or evict the least recently used tree. */
 		for (at = 0; at < FOLDED_TREES - 1 && trees[at];)
 			at++;
 		folded_tree_destroy(take(trees[at]));
@@ -107,7 +110,7 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 	memmove(trees + 1, trees, at * sizeof(*trees));
 	trees[0] = tree;
 	vec_extend(&tree->of_stack, profile->tables.stacks.count);
-	tree->stamp++;
+	tree->generation++;
 	return tree;
 }
 
@@ -172,28 +175,26 @@ static uint32_t child_of(struct folded_tree *tree, uint32_t parent, const struct
 	return id;
 }
 
-/* A function that is called again takes the place of its earlier call, and of all below that. */
-static uint32_t above_earlier_call(const struct folded_tree *tree, uint32_t node, uint32_t function)
+uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site *site)
 {
-	for (uint32_t at = node; at; at = tree->nodes.items[at].parent)
-		if (tree->nodes.items[at].site.function == function)
-			return tree->nodes.items[at].parent;
-	return node;
+	const struct folded_node *nodes = tree->nodes.items;
+
+	if (tree->folding.collapse_recursion) {
+		for (uint32_t at = caller; at; at = nodes[at].parent)
+			if (nodes[at].site.function == site->function)
+				return child_of(tree, nodes[at].parent, site);
+	} else if (tree->folding.collapse_self_calls &&
+		   nodes[caller].site.function == site->function) {
+		return caller;
+	}
+	return child_of(tree, caller, site);
 }
 
 static uint32_t push_frame(struct folded_tree *tree, uint32_t node, const struct frame *frame)
 {
-	for (const struct site *site = frame->sites; site < frame->sites + frame->site_count;
-	     site++) {
-		if (folds_away(tree, site))
-			continue;
-		if (tree->folding.collapse_recursion)
-			node = above_earlier_call(tree, node, site->function);
-		else if (tree->folding.collapse_self_calls &&
-			 tree->nodes.items[node].site.function == site->function)
-			continue;
-		node = child_of(tree, node, site);
-	}
+	for (uint32_t i = 0; i < frame->site_count; i++)
+		if (!folds_away(tree, &frame->sites[i]))
+			node = fold_call(tree, node, &frame->sites[i]);
 	return node;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Turns stacks of addresses into stacks of functions, with hidden ones folded into their callers.
- * The tree outlives the query, so a refresh or another filter pays only for new or renamed stacks.
+ * The profile caches the tree, so a later query folds only the stacks that are new or renamed.
  */
 #pragma once
 
@@ -11,8 +11,9 @@ struct folded_node {
 	uint32_t parent;
 	struct site site; /* its file and line are 0 unless the folding is by line */
 
-	/* For the snapshot being built: this node's place there, if `stamp` is that of the tree. */
-	uint32_t stamp, root, place;
+	/* A cache for the snapshot being built: this node's position there, under `root`. */
+	uint32_t root, position;
+	uint32_t generation; /* the cache is valid if this equals the tree's */
 };
 
 struct folded_tree {
@@ -21,23 +22,30 @@ struct folded_tree {
 	struct pattern *hide;
 	VEC(struct folded_node) nodes; /* node 0 is the empty stack */
 	struct index index;
-	VEC(uint32_t) of_stack;	 /* the node plus one */
+	VEC(uint32_t) of_stack;	 /* by stack: its node plus one, or 0 if it is not folded yet */
 	VEC(uint8_t) visibility; /* by function */
 	VEC(uint32_t) path;
-	uint32_t stamp;
+	uint32_t generation; /* incremented for each query */
 };
 
-/* It belongs to the profile, and is valid until the next call into that. */
+/* The profile owns the result, which is valid until the next call that takes the profile. */
 struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *folding);
 
-/* Whether the folding removes a site, recursion aside. */
+/* Whether the folding hides a site. Collapsing recursion is left to fold_call. */
 bool folds_away(struct folded_tree *tree, const struct site *site);
+
+/*
+ * The node for a call from `caller` to a site that is not hidden. With collapse_recursion, a
+ * function that is called again replaces its earlier call and all below that, so the parent of the
+ * result may be an ancestor of `caller`.
+ */
+uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site *site);
 
 /* The node of a stack. 0 if every frame folds away. */
 uint32_t fold_prefix(struct folded_tree *tree, uint32_t stack);
 
-/* The same for a whole stack, which then keeps its innermost real function. */
+/* As fold_prefix, but if every frame is hidden, the innermost non-inlined function is kept. */
 uint32_t fold_stack(struct folded_tree *tree, uint32_t stack);
 
-/* Starts the one cache miss that folding a new stack costs, where it branches off known ones. */
+/* Prefetches the index slot that folding a new stack will read first. */
 void fold_prefetch(const struct folded_tree *tree, uint32_t stack);

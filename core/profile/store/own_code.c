@@ -3,7 +3,7 @@
 static const char *const system_folders[] = {"/lib/",	    "/lib32/",	   "/lib64/", "/usr/lib/",
 					     "/usr/lib32/", "/usr/lib64/", NULL};
 
-/* Wherever they are installed. */
+/* These count as the system's wherever they are installed. */
 static const char *const system_libraries[] = {
 	"[vdso]",    "libc.so", "libc-",     "libm.so",	 "libpthread", "libdl.", "librt.",
 	"libstdc++", "libc++",	"libgcc_s.", "ld-linux", "ld-musl",    NULL};

@@ -1,4 +1,4 @@
-/* Tells the user's own code from the system's, by where it comes from and what it is called. */
+/* Classifies a function as the user's or the system's, by its library, file and name. */
 #pragma once
 
 #include "core/profile/store/tables.h"

@@ -1,6 +1,6 @@
 #include "core/profile/store/tables.h"
 
-/* The least that a DSO costs: its mapping, and its place in the kernel's limit on those. */
+/* The minimum charged for a DSO. Each takes a mapping, and the kernel limits their number. */
 #define DSO_BYTES (16 * KIB)
 
 void tables_init(struct tables *tables)
@@ -159,7 +159,7 @@ static uint32_t intern_function(struct tables *tables, const struct site_info *s
 		map_put(&tables->function_numbers, id, number);
 	}
 
-	/* An inlined copy may know less than the real function, or more. */
+	/* Inlined and out-of-line copies may each lack some details: keep the first of each. */
 	struct known_function *function = &tables->functions.items[number];
 
 	function->signature = function->signature ?: intern(tables, site->signature);

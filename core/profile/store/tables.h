@@ -1,6 +1,6 @@
 /*
- * A profile's interned things: stacks, the frames that they are made of, the names of those, and
- * labels. Each is known by its position, and position 0 of each table stands for none.
+ * A profile's interned stacks, frames, functions, libraries and labels. An item's id is its
+ * position in its table, and id 0 means none.
  */
 #pragma once
 
@@ -9,6 +9,7 @@
 #include "core/model/model.h"
 #include "core/profile/store/folding.h"
 
+/* One function, shared by all the sites that are in it. */
 struct known_function {
 	function_id id;
 	const char *name, *signature, *aliases, *file;
@@ -16,22 +17,28 @@ struct known_function {
 	enum code_kind kind;
 };
 
+/* A place in the source: a function, and a line in it. It is the interned form of site_info. */
 struct site {
-	uint32_t function;
-	uint32_t file; /* its id in `strings`, or 0 */
+	uint32_t function; /* its position in `functions` */
+	uint32_t file;	   /* its id in `strings`, or 0 */
 	uint32_t line;
 	bool inlined;
 };
 
+/*
+ * One address in a stack: the sampled instruction or a call. Its first site is the function that
+ * contains the address, and each further site is inlined in the one before.
+ */
 struct frame {
-	struct dso *dso; /* NULL if it came with its names */
-	uint64_t offset;
+	struct dso *dso; /* NULL if the input supplied the names */
+	uint64_t offset; /* in the library's file */
 	uint64_t names_hash;
 	const struct site *sites; /* NULL until it is named */
 	uint32_t site_count;
 	uint32_t library;
 };
 
+/* A stack is its innermost frame, and the stack of its callers. */
 struct stack {
 	uint32_t parent, frame;
 };
@@ -47,7 +54,7 @@ struct tables {
 
 	struct index stack_index, code_index;
 	struct map named_frames, function_numbers, library_numbers, label_numbers; /* by hash */
-	struct map dsos; /* those held, by address */
+	struct map dsos; /* each holds a reference; keyed by the pointer */
 
 	struct map lineless_frames; /* by function: the frame whose names the others share */
 	VEC(uint32_t) provisional;  /* frames whose names may improve */
@@ -57,6 +64,7 @@ void tables_init(struct tables *tables);
 void tables_free(struct tables *tables);
 size_t tables_bytes(const struct tables *tables);
 
+/* Each returns the id of the item, and adds it if it is new. */
 uint32_t tables_stack(struct tables *tables, uint32_t parent, uint32_t frame);
 uint32_t tables_labels(struct tables *tables, const struct labels *labels);
 uint32_t tables_code_frame(struct tables *tables, struct dso *dso, uint64_t offset);
@@ -66,7 +74,7 @@ uint32_t tables_mark_frame(struct tables *tables, const char *name);
 /* False if the frame had these names already. */
 bool tables_set_names(struct tables *tables, uint32_t frame, const struct location_info *location);
 
-/* A named frame's names. `sites` has room for all of its sites. */
+/* The frame must be named, and `sites` must have room for all of its sites. */
 void tables_get_names(const struct tables *tables, const struct frame *frame,
 		      struct site_info *sites, struct location_info *location);
 

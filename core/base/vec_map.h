@@ -1,0 +1,17 @@
+/* A vector whose items are looked up through a map, which holds each key's position plus one. */
+#pragma once
+
+#include "core/base/map.h"
+#include "core/base/vec.h"
+
+/* A pointer to the item for `key`. Only if there is none is the last argument evaluated and added.
+ */
+#define vec_find_or_add(vec, map, key, ...)                                                        \
+	({                                                                                         \
+		uint64_t key_ = (key), found_ = map_get(map, key_);                                \
+		if (!found_) {                                                                     \
+			vec_push(vec, __VA_ARGS__);                                                \
+			map_put(map, key_, found_ = (vec)->count);                                 \
+		}                                                                                  \
+		&(vec)->items[found_ - 1];                                                         \
+	})
