@@ -1,11 +1,11 @@
 #include "core/format/folded/folded_read.h"
 
-#include <inttypes.h>
+#include <ctype.h>
 
 #include "core/format/io/text_lines.h"
+#include "core/profile/query/grouping.h"
 
 #define BLANKS " \t\f\v"
-#define CUT_PREFIX "[cut: "
 #define QUOTE_LENGTH 60
 
 /* Sums of weights must fit the signed numbers of pprof and of a comparison. */
@@ -18,8 +18,8 @@ struct folded {
 	uint32_t event;
 	uint64_t total_weight;
 	uint64_t stack_count;
-	uint64_t two_number_count; /* lines that end as those of a differential file do */
-	bool rounded, took_latin1;
+	uint64_t two_number_count; /* lines that end in two numbers, as in a differential file */
+	bool warned_rounding, warned_latin1;
 
 	/* The stack being built. Its last location is open, as inlined frames may follow. */
 	uint32_t stack, depth;
@@ -45,24 +45,20 @@ static size_t trimmed_length(const char *text, size_t length)
 	return length;
 }
 
-static bool is_digit(char character)
-{
-	return character >= '0' && character <= '9';
-}
-
 /* Where the last word starts, if it is a number with a blank before it; otherwise 0. */
 static size_t find_weight(const char *text, size_t length)
 {
 	size_t start = length, points = 0;
 
-	for (; start && (is_digit(text[start - 1]) || text[start - 1] == '.'); start--)
+	for (; start && (isdigit((unsigned char)text[start - 1]) || text[start - 1] == '.');
+	     start--)
 		points += text[start - 1] == '.';
-	if (start == length || !is_digit(text[start]) || points > 1)
+	if (start == length || !isdigit((unsigned char)text[start]) || points > 1)
 		return 0;
 	return start && is_blank(text[start - 1]) ? start : 0;
 }
 
-/* "libz.so.1+0x4910" names its library, which the caller frees. */
+/* The library in a name like "libz.so.1+0x4910", or NULL. The caller frees it. */
 static char *library_in_name(const char *name, uint64_t *offset)
 {
 	const char *plus = strrchr(name, '+');
@@ -74,7 +70,7 @@ static char *library_in_name(const char *name, uint64_t *offset)
 	uint64_t address = strtoull(plus + 1, &end, 16);
 	autofree char *library = xstrndup(name, (size_t)(plus - name));
 
-	/* Otherwise it may as well be a function and an offset in it. */
+	/* Without ".so" it could be a function and an offset in it. */
 	if (*end || !(ends_with(library, ".so") || strstr(library, ".so.")))
 		return NULL;
 	*offset = address;
@@ -100,33 +96,33 @@ static void close_location(struct folded *folded)
 	folded->sites.count = 0;
 }
 
-/* The letter of a frame's mark, as in "schedule_[k]", or 0. */
-static char mark_of(const char *frame)
+/* The letter of a frame's suffix, as in "schedule_[k]", or 0. */
+static char suffix_letter(const char *frame)
 {
-	size_t length = strlen(frame), mark_length = strlen("_[k]");
+	size_t length = strlen(frame), suffix_length = strlen("_[k]");
 
-	if (length <= mark_length || frame[length - 1] != ']' ||
-	    !starts_with(frame + length - mark_length, "_["))
+	if (length <= suffix_length || frame[length - 1] != ']' ||
+	    !starts_with(frame + length - suffix_length, "_["))
 		return 0;
 	return strchr("kij", frame[length - 2]) ? frame[length - 2] : 0;
 }
 
 static struct error *add_frame(struct folded *folded, char *frame)
 {
-	char mark = mark_of(frame);
+	char suffix = suffix_letter(frame);
 
-	if (mark)
+	if (suffix)
 		frame[strlen(frame) - strlen("_[k]")] = '\0';
-	if (mark != 'i' || !folded->sites.count) {
+	if (suffix != 'i' || !folded->sites.count) {
 		close_location(folded);
-		folded->kind = mark == 'k' ? CODE_KERNEL : mark == 'j' ? CODE_JIT : CODE_USER;
+		folded->kind = suffix == 'k' ? CODE_KERNEL : suffix == 'j' ? CODE_JIT : CODE_USER;
 		folded->depth++;
 	}
 	if (folded->depth > STACK_DEPTH_MAX || folded->sites.count >= STACK_DEPTH_MAX)
 		return lines_error(&folded->lines, "deeper than the limit of %s frames",
 				   figure_count(STACK_DEPTH_MAX).text);
-	vec_push(&folded->sites,
-		 (struct site_info){.name = *frame ? frame : "[unknown]", .inlined = mark == 'i'});
+	vec_push(&folded->sites, (struct site_info){.name = *frame ? frame : "[unknown]",
+						    .inlined = suffix == 'i'});
 	return NULL;
 }
 
@@ -152,7 +148,7 @@ static struct error *add_stack(struct folded *folded, char *frames, uint64_t wei
 
 	folded->stack = EMPTY_STACK;
 	folded->depth = 0;
-	if (!mark_of(frame) && !starts_with(frame, CUT_PREFIX)) {
+	if (!suffix_letter(frame) && !starts_with(frame, CUT_PREFIX)) {
 		labels.comm = frame;
 		frame = strsep(&frames, ";");
 	}
@@ -177,13 +173,14 @@ static struct error *parse_weight(struct folded *folded, const char *text, uint6
 		return lines_error(&folded->lines, "the weights add up to more than 2^62");
 	if (*end == '.' && end[1 + strspn(end + 1, "0")]) {
 		*weight += end[1] >= '5';
-		if (!folded->rounded)
-			old_notice(folded->notices,
-				   "%s: weights with a fraction, such as %.32s on line %" PRIu64
-				   ", are rounded; scale them up to keep the precision",
-				   byte_stream_name(folded->lines.stream), text,
-				   folded->lines.number);
-		folded->rounded = true;
+		if (!folded->warned_rounding) {
+			autofree char *quote = xstrndup(text, 32);
+
+			notice_warning(folded->notices, "folded-fraction",
+				       byte_stream_name(folded->lines.stream), quote,
+				       folded->lines.number);
+		}
+		folded->warned_rounding = true;
 	}
 	folded->total_weight += *weight;
 	return NULL;
@@ -203,11 +200,11 @@ static struct error *reject_line(const struct folded *folded, const char *text)
 		folded->stack_count ? "" : " (in place of perf script's text, open perf.data)");
 }
 
-static void report_of_cut(const struct folded *folded)
+static void report_truncation(const struct folded *folded)
 {
 	if (byte_stream_ending(folded->lines.stream) != STREAM_STOPPED)
-		old_notice(folded->notices, "%s is cut off in line %" PRIu64 "; the rest was read",
-			   byte_stream_name(folded->lines.stream), folded->lines.number);
+		notice_warning(folded->notices, "folded-truncated",
+			       byte_stream_name(folded->lines.stream), folded->lines.number);
 }
 
 static struct error *check_text(struct folded *folded)
@@ -218,12 +215,10 @@ static struct error *check_text(struct folded *folded)
 		return lines_error(lines, folded->stack_count
 						  ? "a NUL byte: the text is damaged"
 						  : "not pprof, perf.data or folded text");
-	if (lines_assume_latin1(lines) && !folded->took_latin1) {
-		folded->took_latin1 = true;
-		old_notice(folded->notices,
-			   "%s: lines that are not UTF-8, such as line %" PRIu64
-			   ", are read as Latin-1",
-			   byte_stream_name(lines->stream), lines->number);
+	if (lines_assume_latin1(lines) && !folded->warned_latin1) {
+		folded->warned_latin1 = true;
+		notice_warning(folded->notices, "folded-latin1", byte_stream_name(lines->stream),
+			       lines->number);
 	}
 	return NULL;
 }
@@ -245,7 +240,7 @@ static struct error *read_line(struct folded *folded)
 	if (!length || (*text == '#' && (!weight_start || !strchr(text, ';'))))
 		return NULL;
 	if (!weight_start && !folded->lines.terminated && folded->stack_count) {
-		report_of_cut(folded);
+		report_truncation(folded);
 		return NULL;
 	}
 	if (!weight_start)
@@ -273,7 +268,7 @@ struct error *folded_read(struct byte_stream *stream, struct profile_builder *bu
 
 		/* Even if the last line looks whole, its weight may lack digits. */
 		if (!folded.lines.terminated && byte_stream_ending(stream) != STREAM_WHOLE) {
-			report_of_cut(&folded);
+			report_truncation(&folded);
 			break;
 		}
 		if (!found)
@@ -281,9 +276,6 @@ struct error *folded_read(struct byte_stream *stream, struct profile_builder *bu
 		TRY(read_line(&folded));
 	}
 	if (folded.stack_count > 1 && folded.two_number_count == folded.stack_count)
-		old_notice(notices,
-			   "%s: every line ends in two numbers, and only the last is taken as its "
-			   "weight; to compare two profiles, give one to --base",
-			   byte_stream_name(stream));
+		notice_warning(notices, "folded-two-numbers", byte_stream_name(stream));
 	return NULL;
 }

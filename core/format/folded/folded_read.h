@@ -1,6 +1,6 @@
 /*
- * Reads folded text: one "comm;outermost;...;leaf weight" a line, with the marks that stacktop and
- * the flame graph tools put on frames.
+ * Reads folded text: one "comm;outermost;...;leaf weight" a line, with the frame suffixes, such
+ * as "_[k]", that stacktop and the flame graph tools write.
  */
 #pragma once
 
@@ -8,6 +8,6 @@
 #include "core/base/notices.h"
 #include "core/profile/store/builder.h"
 
-/* It leaves the last flush to the caller. */
+/* The caller flushes the builder afterwards. */
 must_check struct error *folded_read(struct byte_stream *stream, struct profile_builder *builder,
 				     struct notices *notices);

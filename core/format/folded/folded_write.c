@@ -28,7 +28,7 @@ static uint64_t folded_weight(const struct snapshot *snapshot, uint32_t node)
 {
 	uint64_t weight = node_self(snapshot, node, 0);
 
-	/* Even the shortest wait keeps its line. */
+	/* Waits are in microseconds, and at least 1 so that none is dropped. */
 	if (weight && snapshot->columns[0].unit == UNIT_WAIT_TIME)
 		return MAX(weight / MICROSECOND + (weight % MICROSECOND >= MICROSECOND / 2), 1);
 	return weight;

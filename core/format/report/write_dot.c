@@ -1,10 +1,10 @@
 /* A call graph for Graphviz: the heaviest functions, and the calls between them. */
 #include <math.h>
 
-#include "core/base/map.h"
+#include "core/base/vec_map.h"
 #include "core/format/report/writers.h"
 
-/* Graphviz cannot lay out many more, nor anyone read them. The shares are percentages. */
+/* A larger graph is slow to lay out, and unreadable. The shares are percentages. */
 #define NODES_MAX 80
 #define NODE_SHARE_MIN 0.5
 #define EDGE_SHARE_MIN 0.1
@@ -14,8 +14,8 @@
 struct edge {
 	uint32_t caller, callee; /* ranks among the functions that are kept, from 1 */
 	uint64_t weight;
-	uint32_t open; /* how often it is on the path being walked */
-	bool direct;
+	uint32_t on_path; /* how many times it is on the current path */
+	bool direct;	  /* some call has no pruned function in between */
 };
 
 struct graph {
@@ -29,11 +29,11 @@ struct graph {
 /* At one depth of the path being walked. */
 struct level {
 	uint32_t nearest; /* the rank of the innermost function that is kept */
-	uint32_t edge;	  /* that led here, plus one; or 0 */
+	uint32_t edge;	  /* the edge into this level, plus one; or 0 */
 	bool is_kept;
 };
 
-/* Time of its own earns a function its place before time that only passes through. */
+/* Self weight counts ten times as much as the weight of callees. */
 static int most_important_first(const void *left, const void *right)
 {
 	const struct function *a = *(const struct function *const *)left;
@@ -58,24 +58,17 @@ static void choose_functions(struct graph *graph)
 		graph->rank[graph->kept.items[i] - snapshot->functions.items] = i + 1;
 }
 
-/* A stack adds to an edge once, however often a recursion takes it. */
+/* A stack adds to an edge once, however often recursion repeats it. */
 static uint32_t enter_edge(struct graph *graph, struct level above, uint32_t callee, uint32_t node)
 {
-	uint64_t ends = pair_key(above.nearest, callee);
-	uint64_t position = map_get(&graph->edge_by_ends, ends);
+	struct edge *edge = vec_find_or_add(
+		&graph->edges, &graph->edge_by_ends, pair_key(above.nearest, callee),
+		(struct edge){.caller = above.nearest, .callee = callee});
 
-	if (!position) {
-		vec_push(&graph->edges, (struct edge){.caller = above.nearest, .callee = callee});
-		position = graph->edges.count;
-		map_put(&graph->edge_by_ends, ends, position);
-	}
-
-	struct edge *edge = &graph->edges.items[position - 1];
-
-	if (!edge->open++)
+	if (!edge->on_path++)
 		edge->weight += node_total(graph->snapshot, node, 0);
 	edge->direct |= above.is_kept;
-	return (uint32_t)position;
+	return (uint32_t)(edge - graph->edges.items) + 1;
 }
 
 static void find_edges(struct graph *graph)
@@ -91,7 +84,7 @@ static void find_edges(struct graph *graph)
 
 		for (; path.count > order[i].depth; path.count--)
 			if (vec_last(&path).edge)
-				graph->edges.items[vec_last(&path).edge - 1].open--;
+				graph->edges.items[vec_last(&path).edge - 1].on_path--;
 
 		struct level above = vec_last(&path);
 		struct level here = {.nearest = rank ?: above.nearest, .is_kept = rank != 0};
@@ -102,7 +95,7 @@ static void find_edges(struct graph *graph)
 	}
 }
 
-/* Inside quotes, Graphviz gives meaning to backslashes and to HTML's entities. */
+/* Inside quotes, Graphviz interprets backslashes and HTML entities. */
 static void put_line(const char *text, size_t most, FILE *out)
 {
 	size_t characters = 0;

@@ -5,11 +5,18 @@
 
 #define JSON_VERSION 1
 
+static const char *const unit_names[] = {[UNIT_EVENTS] = "events",
+					 [UNIT_CPU_TIME] = "cpu-time",
+					 [UNIT_WAIT_TIME] = "wait-time",
+					 [UNIT_BYTES] = "bytes"};
+static const char *const kind_names[] = {
+	[CODE_USER] = "user", [CODE_KERNEL] = "kernel", [CODE_JIT] = "jit", [CODE_MARK] = "mark"};
+
 struct json {
 	const struct snapshot *snapshot;
 	FILE *out;
 	uint32_t *function_rank; /* from a position in the snapshot to one in the output */
-	bool list_is_empty;
+	const char *list_end;	 /* the text that closes the current list */
 };
 
 static void put_text(struct json *json, const char *before, const char *text)
@@ -35,24 +42,22 @@ static void put_weights(struct json *json, const char *key, const uint64_t *weig
 	fputc(']', json->out);
 }
 
-static void open_list(struct json *json, const char *key)
+/* Closes the previous list, if any. A NULL key opens no new one. */
+static void next_list(struct json *json, const char *key)
 {
-	fprintf(json->out, ",\n \"%s\": [", key);
-	json->list_is_empty = true;
+	fputs(json->list_end, json->out);
+	if (key)
+		fprintf(json->out, ",\n \"%s\": [", key);
+	json->list_end = "]";
 }
 
 static void open_record(struct json *json)
 {
-	fputs(json->list_is_empty ? "\n  {" : "},\n  {", json->out);
-	json->list_is_empty = false;
+	fputs(same_text(json->list_end, "]") ? "\n  {" : "},\n  {", json->out);
+	json->list_end = "}\n ]";
 }
 
-static void close_list(struct json *json)
-{
-	fputs(json->list_is_empty ? "]" : "}\n ]", json->out);
-}
-
-static const char *truth(bool value)
+static const char *json_bool(bool value)
 {
 	return value ? "true" : "false";
 }
@@ -79,7 +84,7 @@ static void put_run(struct json *json)
 
 static void put_events(struct json *json)
 {
-	open_list(json, "events");
+	next_list(json, "events");
 	for (uint32_t i = 0; i < json->snapshot->column_count; i++) {
 		const struct column *column = &json->snapshot->columns[i];
 
@@ -88,10 +93,9 @@ static void put_events(struct json *json)
 		fprintf(json->out,
 			", \"unit\": \"%s\", \"frequency\": %u, \"period\": %" PRIu64
 			", \"baseline\": %s, \"samples\": %" PRIu64 ", \"weight\": %" PRIu64,
-			unit_name(column->unit), column->event.frequency, column->event.period,
-			truth(column->is_baseline), column->samples, column->weight);
+			unit_names[column->unit], column->event.frequency, column->event.period,
+			json_bool(column->is_baseline), column->samples, column->weight);
 	}
-	close_list(json);
 }
 
 static int hottest_first(const void *left, const void *right)
@@ -99,9 +103,7 @@ static int hottest_first(const void *left, const void *right)
 	const struct function *a = *(const struct function *const *)left;
 	const struct function *b = *(const struct function *const *)right;
 
-	if (a->self[0] != b->self[0])
-		return COMPARE(b->self[0], a->self[0]);
-	return COMPARE(b->total[0], a->total[0]) ?: COMPARE(a->id, b->id);
+	return COMPARE(b->self[0], a->self[0]) ?: COMPARE(b->total[0], a->total[0]) ?: COMPARE(a->id, b->id);
 }
 
 static void put_functions(struct json *json)
@@ -112,7 +114,7 @@ static void put_functions(struct json *json)
 	for (size_t i = 1; i < snapshot->functions.count; i++)
 		vec_push(&sorted, &snapshot->functions.items[i]);
 	vec_sort(&sorted, hottest_first);
-	open_list(json, "functions");
+	next_list(json, "functions");
 	for (uint32_t rank = 0; rank < sorted.count; rank++) {
 		const struct function *function = sorted.items[rank];
 
@@ -123,17 +125,16 @@ static void put_functions(struct json *json)
 		put_text(json, ", \"library\": ", function->library);
 		put_text(json, ", \"file\": ", function->file);
 		fprintf(json->out, ", \"kind\": \"%s\", \"listed\": %s",
-			function->is_root ? "root" : code_kind_name(function->kind),
-			truth(function->listed));
+			function->is_root ? "root" : kind_names[function->kind],
+			json_bool(function->listed));
 		put_weights(json, "self", function->self);
 		put_weights(json, "total", function->total);
 	}
-	close_list(json);
 }
 
 static void put_libraries(struct json *json)
 {
-	open_list(json, "libraries");
+	next_list(json, "libraries");
 	vec_each(row, &json->snapshot->libraries) {
 		open_record(json);
 		put_text(json, "\"name\": ", row->library.name);
@@ -142,12 +143,11 @@ static void put_libraries(struct json *json)
 		put_weights(json, "self", row->self);
 		put_weights(json, "total", row->total);
 	}
-	close_list(json);
 }
 
 static void put_threads(struct json *json)
 {
-	open_list(json, "threads");
+	next_list(json, "threads");
 	vec_each(row, &json->snapshot->threads) {
 		if (!row->selected)
 			continue;
@@ -158,17 +158,16 @@ static void put_threads(struct json *json)
 		fprintf(json->out, ", \"samples\": %" PRIu64, row->samples);
 		put_weights(json, "weight", row->weight);
 	}
-	close_list(json);
 }
 
-/* Flat, because JSON parsers give up on nesting long before a stack ends. */
+/* A flat list, because a deep stack would exceed a JSON parser's nesting limit. */
 static void put_tree(struct json *json)
 {
 	const struct snapshot *snapshot = json->snapshot;
 	autofree struct tree_step *order = tree_in_order(snapshot);
 	autofree uint32_t *rank = xcalloc(snapshot->nodes.count, sizeof(*rank));
 
-	open_list(json, "tree");
+	next_list(json, "tree");
 	for (uint32_t i = 1; i < snapshot->nodes.count; i++) {
 		const struct node *node = &snapshot->nodes.items[order[i].node];
 		size_t weights = (size_t)order[i].node * snapshot->column_count;
@@ -180,11 +179,10 @@ static void put_tree(struct json *json)
 		else
 			fprintf(json->out, "\"parent\": %u", rank[node->parent]);
 		fprintf(json->out, ", \"function\": %u, \"inlined\": %s",
-			json->function_rank[node->function], truth(node->inlined));
+			json->function_rank[node->function], json_bool(node->inlined));
 		put_weights(json, "self", &snapshot->selves.items[weights]);
 		put_weights(json, "total", &snapshot->totals.items[weights]);
 	}
-	close_list(json);
 }
 
 static void put_stack(struct json *json, const struct backtrace *backtrace)
@@ -211,7 +209,8 @@ static void put_stack(struct json *json, const struct backtrace *backtrace)
 void write_json(const struct snapshot *snapshot, FILE *out)
 {
 	autofree uint32_t *ranks = xcalloc(snapshot->functions.count, sizeof(*ranks));
-	struct json json = {.snapshot = snapshot, .out = out, .function_rank = ranks};
+	struct json json = {
+		.snapshot = snapshot, .out = out, .function_rank = ranks, .list_end = ""};
 
 	put_run(&json);
 	put_events(&json);
@@ -219,11 +218,11 @@ void write_json(const struct snapshot *snapshot, FILE *out)
 	put_libraries(&json);
 	put_threads(&json);
 	put_tree(&json);
-	open_list(&json, "stacks");
+	next_list(&json, "stacks");
 	vec_each(backtrace, &snapshot->backtraces) {
 		open_record(&json);
 		put_stack(&json, backtrace);
 	}
-	close_list(&json);
+	next_list(&json, NULL);
 	fputs("\n}\n", out);
 }

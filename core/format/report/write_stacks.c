@@ -1,5 +1,6 @@
 /* Backtraces as a debugger prints them, heaviest first. */
 #include "core/format/report/writers.h"
+#include "core/profile/query/grouping.h"
 
 static void write_title(const struct snapshot *snapshot, const struct backtrace *backtrace,
 			FILE *out)
@@ -16,7 +17,7 @@ static void write_title(const struct snapshot *snapshot, const struct backtrace 
 		figure_count(backtrace->samples).text, backtrace->samples == 1 ? "" : "s");
 	if (unit != UNIT_EVENTS || backtrace->weight != backtrace->samples)
 		fprintf(out, ", %s", figure_weight(unit, backtrace->weight).text);
-	if (group != ROOT_NODE && root->is_root && !starts_with(root->name, "[cut: "))
+	if (group != ROOT_NODE && root->is_root && !starts_with(root->name, CUT_PREFIX))
 		fprintf(out, ", in %s", root->name);
 	fputc('\n', out);
 }
@@ -25,7 +26,7 @@ static void write_frame(const struct snapshot *snapshot, uint32_t node, uint32_t
 {
 	const struct node *frame = &snapshot->nodes.items[node];
 	const struct function *function = node_function(snapshot, node);
-	const char *file = frame->file ? snapshot->files.items[frame->file] : NULL;
+	const char *file = snapshot->files.items[frame->file];
 
 	fprintf(out, "  #%-3u %s%s", number, function->name, frame->inlined ? " [inlined]" : "");
 	if (file)
@@ -41,24 +42,25 @@ static void write_backtrace(const struct snapshot *snapshot, const struct backtr
 			    FILE *out)
 {
 	const char *remedy = stack_status_remedy(backtrace->status);
-	bool join_unmarked = backtrace->status == STACK_JOINED;
+	bool join_pending = backtrace->status == STACK_JOINED;
 	uint32_t number = 0;
 
 	write_title(snapshot, backtrace, out);
 	for (uint32_t node = backtrace->leaf;
 	     node != ROOT_NODE && !node_function(snapshot, node)->is_root;
 	     node = snapshot->nodes.items[node].parent) {
-		if (join_unmarked && node == backtrace->joined) {
+		if (join_pending && node == backtrace->joined) {
 			fprintf(out, "  [joined here] %s\n", remedy);
-			join_unmarked = false;
+			join_pending = false;
 		}
 		write_frame(snapshot, node, number++, out);
 	}
 	/* The query may have folded every joined frame away. */
-	if (join_unmarked)
+	if (join_pending)
 		fprintf(out, "  [joined] %s\n", remedy);
 	if (stack_is_cut(backtrace->status))
-		fprintf(out, "  [cut: %s] %s\n", stack_status_name(backtrace->status), remedy);
+		fprintf(out, "  " CUT_PREFIX "%s] %s\n", stack_status_name(backtrace->status),
+			remedy);
 }
 
 void write_stacks(const struct snapshot *snapshot, FILE *out)

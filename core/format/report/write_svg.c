@@ -1,7 +1,6 @@
 /*
- * A flame graph in one file, with the root on top. It is whole without its script, which review
- * tools strip. Frames are placed in percent, so it fits any width. Names are only ever element
- * text.
+ * A flame graph in one file, with the root on top. It is complete without its script, which review
+ * tools strip. Positions are percentages, so it fits any width. Names appear only as element text.
  */
 #include <math.h>
 
@@ -12,9 +11,9 @@
 #define ROW_HEIGHT 17
 #define HEADING_HEIGHT 96
 
-#define CHARACTER_WIDTH 7.3 /* the script knows this too */
+#define CHARACTER_WIDTH 7.3 /* the script has the same constant */
 
-/* Browsers slow down badly past this many frames, so the narrowest go. */
+/* Browsers slow down badly past this many frames, so the narrowest are left out. */
 #define FRAMES_MAX 12000
 #define FRAME_PERCENT_MIN 0.01
 
@@ -143,7 +142,7 @@ static unsigned colour_of_change(double before, double now)
 	return change > 0 ? rgb(strong, weak, weak) : rgb(weak, 230 - strength / 2, strong);
 }
 
-/* The hue tells the kind of code; the shade only sets neighbours apart. */
+/* The hue shows the kind of code; the shade only distinguishes neighbours. */
 static unsigned colour_of(const struct snapshot *snapshot, uint32_t node)
 {
 	const struct function *function = node_function(snapshot, node);
@@ -153,7 +152,7 @@ static unsigned colour_of(const struct snapshot *snapshot, uint32_t node)
 	if (base)
 		return colour_of_change(share_of(snapshot, node, base),
 					share_of(snapshot, node, 0));
-	if (node == ROOT_NODE || function->is_root || function->kind == CODE_MARK)
+	if (function->kind == CODE_MARK)
 		return rgb(215, 215, 215);
 	if (function->kind == CODE_KERNEL)
 		return rgb(130 + shade, 180 + shade / 2, 245);
@@ -164,14 +163,14 @@ static unsigned colour_of(const struct snapshot *snapshot, uint32_t node)
 	return rgb(250, 140 + shade, 90 + shade / 2);
 }
 
-static void put_tooltip(const struct snapshot *snapshot, uint32_t node, const char *name, FILE *out)
+static void put_tooltip(const struct snapshot *snapshot, uint32_t node, FILE *out)
 {
 	const struct function *function = node_function(snapshot, node);
 	uint32_t base = snapshot_baseline(snapshot);
 	double share = share_of(snapshot, node, 0);
 
 	fputs("<title>", out);
-	put_escaped(name, out);
+	put_escaped(function->name, out);
 	fprintf(out, "\n%.2f%% (%s), self %.2f%%", share,
 		figure_weight(snapshot->columns[0].unit, node_total(snapshot, node, 0)).text,
 		snapshot_share(snapshot, 0, node_self(snapshot, node, 0)));
@@ -208,18 +207,16 @@ static void put_label(const char *name, double width, FILE *out)
 
 static void put_frame(const struct snapshot *snapshot, struct tree_step step, double x, FILE *out)
 {
-	const char *name =
-		step.node == ROOT_NODE ? "all" : node_function(snapshot, step.node)->name;
 	double width = width_of(snapshot, step.node);
 	uint32_t y = HEADING_HEIGHT + step.depth * ROW_HEIGHT;
 
 	fputs("<g class=\"f\">", out);
-	put_tooltip(snapshot, step.node, name, out);
+	put_tooltip(snapshot, step.node, out);
 	fprintf(out,
 		"<rect x=\"%.7g%%\" y=\"%u\" width=\"%.7g%%\" height=\"%d\" fill=\"#%06x\"/>"
 		"<text x=\"%.4g%%\" dx=\"3\" y=\"%u\">",
 		x, y, width, ROW_HEIGHT - 1, colour_of(snapshot, step.node), x, y + 12);
-	put_label(name, width, out);
+	put_label(node_function(snapshot, step.node)->name, width, out);
 	fputs("</text></g>\n", out);
 }
 
@@ -263,7 +260,7 @@ static void put_heading(const struct snapshot *snapshot, size_t left_out, double
 	      out);
 }
 
-/* A profile of a few very deep stacks stays whole, however many frames it has. */
+/* Frames over about 1 % wide are always kept, even if they exceed FRAMES_MAX. */
 static double narrowest_width(const struct snapshot *snapshot)
 {
 	for (double width = FRAME_PERCENT_MIN;; width *= 1.25) {

@@ -1,29 +1,40 @@
 /* The default report: the hot functions, the hottest with their callers, each event in columns. */
 #include "core/format/report/writers.h"
 #include "core/profile/query/branch.h"
+#include "core/profile/query/grouping.h"
 
 #define FUNCTIONS_MAX 50
 #define FUNCTIONS_WITH_CALLERS 10
 #define GROUPS_MAX 15
 #define CALLER_DEPTH_MAX 16
+#define CHANGES_MAX 15
+#define CALL_ROWS_MAX 20
+#define CALL_CELL_WIDTH 18
 
-/* A caller is shown if it has this percentage of everything and this part of its function. */
+/* In percentage points: anything less prints as zero. */
+#define CHANGE_MIN 0.05
+
+/* A caller is shown if it has this percentage of the total and this fraction of its function. */
 #define CALLER_SHARE_MIN 0.5
 #define CALLER_PART_MIN 0.05
 
 /* A share takes 8 characters, so an event's two take 16. */
 #define EVENT_WIDTH 16
 
-struct row {
+static const char *const group_titles[] = {
+	[BY_COMM] = "COMMAND",	  [BY_PID] = "PROCESS", [BY_TID] = "THREAD",  [BY_CPU] = "CPU",
+	[BY_CAPTURE] = "CAPTURE", [BY_FIELD] = "FIELD", [BY_NOTHING] = "ROOT"};
+
+struct text_row {
 	const struct function *function;
-	const uint64_t *weights; /* a group's, in each column */
-	double heat, tie_break;
+	const uint64_t *weights; /* by column */
+	double share, tie_break; /* the sort keys */
 };
 
-typedef VEC(struct row) row_list;
+typedef VEC(struct text_row) row_list;
 
 /* The largest share in any column, so that what is hot in only the second event shows too. */
-static double heat(const struct snapshot *snapshot, const uint64_t *weights)
+static double peak_share(const struct snapshot *snapshot, const uint64_t *weights)
 {
 	double largest = 0;
 
@@ -34,9 +45,9 @@ static double heat(const struct snapshot *snapshot, const uint64_t *weights)
 
 static int hottest_first(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct text_row *a = left, *b = right;
 
-	return COMPARE(b->heat, a->heat)
+	return COMPARE(b->share, a->share)
 		       ?: COMPARE(b->tie_break, a->tie_break)
 		       ?: strcmp(a->function->name, b->function->name)
 				  ?: COMPARE(a->function->id, b->function->id);
@@ -56,24 +67,14 @@ static void write_titles(const struct snapshot *snapshot, const char *first, con
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
 			const char *name = snapshot->columns[column].event.name;
 
-			/* The end of a long name tells more: "syscalls:sys_enter_read". */
+			/* The end of a long name is the distinctive part:
+			 * "syscalls:sys_enter_read". */
 			fprintf(out, "%*s", EVENT_WIDTH, text_tail(name, EVENT_WIDTH - 1));
 		}
 		fputc('\n', out);
 	}
 	for (uint32_t column = 0; column < snapshot->column_count; column++)
 		fprintf(out, "%8s%8s", first, second);
-}
-
-static const char *group_title(const struct query *query)
-{
-	static const char *const titles[] = {
-		[BY_COMM] = "COMMAND", [BY_PID] = "PROCESS",	 [BY_TID] = "THREAD",
-		[BY_CPU] = "CPU",      [BY_CAPTURE] = "CAPTURE", [BY_FIELD] = "FIELD",
-		[BY_NOTHING] = "ROOT",
-	};
-
-	return titles[query->by];
 }
 
 static void write_groups(const struct snapshot *snapshot, FILE *out)
@@ -87,13 +88,14 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 			&snapshot->totals.items[(size_t)node * snapshot->column_count];
 
 		if (group->is_root)
-			vec_push(&rows, (struct row){group, weights, heat(snapshot, weights)});
+			vec_push(&rows,
+				 (struct text_row){group, weights, peak_share(snapshot, weights)});
 	}
 	if (rows.count < (snapshot->query.by == BY_COMM ? 2 : 1))
 		return;
 	vec_sort(&rows, hottest_first);
 	write_titles(snapshot, "WEIGHT", "TOTAL", out);
-	fprintf(out, "  %s\n", group_title(&snapshot->query));
+	fprintf(out, "  %s\n", group_titles[snapshot->query.by]);
 	for (size_t i = 0; i < MIN(rows.count, GROUPS_MAX); i++) {
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
 			uint64_t weight = rows.items[i].weights[column];
@@ -118,20 +120,20 @@ struct caller_printer {
 
 static bool is_shown(const struct caller_printer *printer, const struct branch *caller)
 {
-	return heat(printer->snapshot, caller->total) >= printer->threshold;
+	return peak_share(printer->snapshot, caller->total) >= printer->threshold;
 }
 
 static void write_caller(struct caller_printer *printer, const struct branch *caller,
-			 const char *connector, bool goes_on)
+			 const char *connector, bool is_truncated)
 {
 	const struct function *function = caller->function;
 	const char *relation = caller->inlined ? "inlined in " : "called by ";
 
 	if (function->is_root)
-		relation = starts_with(function->name, "[cut: ") ? "" : "in ";
+		relation = starts_with(function->name, CUT_PREFIX) ? "" : "in ";
 
 	autofree char *label = xasprintf("%s%s%s%s%s", buffer_text(&printer->indent), connector,
-					 relation, function->name, goes_on ? " ..." : "");
+					 relation, function->name, is_truncated ? " ..." : "");
 
 	for (uint32_t column = 0; column < printer->snapshot->column_count; column++) {
 		fprintf(printer->out, "%8s", "");
@@ -140,7 +142,7 @@ static void write_caller(struct caller_printer *printer, const struct branch *ca
 	write_name_and_library(label, function->library, printer->out);
 }
 
-/* Only a fork indents, so a long chain of single callers stays in one column. */
+/* Indents only where there are several callers, so a long chain stays in one column. */
 static void write_callers(struct caller_printer *printer, struct branch *branch, uint32_t depth)
 {
 	size_t count, shown = 0, indent = printer->indent.size;
@@ -149,17 +151,17 @@ static void write_callers(struct caller_printer *printer, struct branch *branch,
 	for (size_t i = 0; i < count; i++)
 		shown += is_shown(printer, &callers[i]);
 
-	bool forks = shown > 1, at_limit = depth == CALLER_DEPTH_MAX;
+	bool has_several = shown > 1, at_limit = depth == CALLER_DEPTH_MAX;
 
 	for (struct branch *caller = callers; shown; caller++) {
 		if (!is_shown(printer, caller))
 			continue;
 		shown--;
-		write_caller(printer, caller, !forks ? "" : (shown ? "|- " : "`- "),
+		write_caller(printer, caller, !has_several ? "" : (shown ? "|- " : "`- "),
 			     at_limit && caller->has_children);
 		if (at_limit)
 			continue;
-		buffer_add_text(&printer->indent, !forks ? "" : (shown ? "|  " : "   "));
+		buffer_add_text(&printer->indent, !has_several ? "" : (shown ? "|  " : "   "));
 		write_callers(printer, caller, depth + 1);
 		printer->indent.data[printer->indent.size = indent] = '\0';
 	}
@@ -171,8 +173,8 @@ static void write_caller_tree(const struct snapshot *snapshot, const struct func
 	struct branch *root = branch_create(snapshot, function, TO_CALLERS);
 	struct caller_printer printer = {
 		.snapshot = snapshot,
-		.threshold =
-			MAX(CALLER_SHARE_MIN, CALLER_PART_MIN * heat(snapshot, function->total)),
+		.threshold = MAX(CALLER_SHARE_MIN,
+				 CALLER_PART_MIN * peak_share(snapshot, function->total)),
 		.out = out,
 	};
 
@@ -187,10 +189,11 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 	autovec row_list rows = {0};
 
 	vec_each(function, &snapshot->functions)
-		if (function->listed && (heat(snapshot, function->self) > 0 ||
-					 heat(snapshot, function->total) >= CALLER_SHARE_MIN))
-			vec_push(&rows, (struct row){function, NULL, heat(snapshot, function->self),
-						     heat(snapshot, function->total)});
+		if (function->listed && (peak_share(snapshot, function->self) > 0 ||
+					 peak_share(snapshot, function->total) >= CALLER_SHARE_MIN))
+			vec_push(&rows, (struct text_row){function, NULL,
+							  peak_share(snapshot, function->self),
+							  peak_share(snapshot, function->total)});
 	if (!rows.count)
 		return;
 	vec_sort(&rows, hottest_first);
@@ -205,7 +208,7 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 		}
 		write_name_and_library(function->name, function->library, out);
 		if (i == 0 ||
-		    (i < FUNCTIONS_WITH_CALLERS && rows.items[i].heat >= CALLER_SHARE_MIN)) {
+		    (i < FUNCTIONS_WITH_CALLERS && rows.items[i].share >= CALLER_SHARE_MIN)) {
 			write_caller_tree(snapshot, function, out);
 			fputc('\n', out);
 		}
@@ -213,6 +216,110 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 	if (rows.count > FUNCTIONS_MAX)
 		fprintf(out, "\nThese are the hottest %d functions; --format json has them all.\n",
 			FUNCTIONS_MAX);
+}
+
+static void write_call_row(const struct snapshot *snapshot, uint32_t calls_column,
+			   const struct branch *branch, const char *relation, FILE *out)
+{
+	uint64_t calls = branch->total[calls_column];
+	autofree char *label = xasprintf("%s%s", relation, branch->function->name);
+
+	if (!calls)
+		return;
+	fprintf(out, "%12s", figure_count(calls).text);
+	for (uint32_t column = 0; column < snapshot->column_count; column++) {
+		enum event_unit unit = snapshot->columns[column].unit;
+		uint64_t weight = branch->total[column];
+
+		if (column == calls_column)
+			continue;
+		if (unit == UNIT_EVENTS)
+			fprintf(out, "%*.2f", CALL_CELL_WIDTH, (double)weight / (double)calls);
+		else
+			fprintf(out, "%*s", CALL_CELL_WIDTH,
+				figure_weight(unit, weight / calls).text);
+	}
+	write_name_and_library(label, branch->function->library, out);
+}
+
+static void write_call_table(const struct snapshot *snapshot, uint32_t calls_column,
+			     const struct function *function, FILE *out)
+{
+	struct branch *root = branch_create(snapshot, function, TO_CALLERS);
+	size_t count;
+	struct branch *callers = branch_children(root, &count);
+
+	fprintf(out, "\nPer call:\n%12s", "CALLS");
+	for (uint32_t column = 0; column < snapshot->column_count; column++) {
+		const char *name = snapshot->columns[column].event.name;
+
+		name = starts_with(name, AROUND_PREFIX) ? "TIME" : name;
+		if (column != calls_column)
+			fprintf(out, "%*s", CALL_CELL_WIDTH, text_tail(name, CALL_CELL_WIDTH - 1));
+	}
+	write_name_and_library("FUNCTION", "LIBRARY", out);
+	write_call_row(snapshot, calls_column, root, "", out);
+	for (size_t i = 0; i < MIN(count, CALL_ROWS_MAX); i++)
+		write_call_row(snapshot, calls_column, &callers[i], "  called by ", out);
+	if (count > CALL_ROWS_MAX)
+		fprintf(out, "%12s  and %zu more callers\n", "", count - CALL_ROWS_MAX);
+	branch_destroy(root);
+}
+
+/* For a run with --around: what one call of the function costs, by caller. */
+static void write_calls(const struct snapshot *snapshot, FILE *out)
+{
+	for (uint32_t column = 0; column < snapshot->column_count; column++)
+		if (starts_with(snapshot->columns[column].event.name, CALLS_PREFIX))
+			vec_each(function, &snapshot->functions)
+				if (function->listed && function->self[column])
+					write_call_table(snapshot, column, function, out);
+}
+
+/*
+ * What grew (`sign` is 1) or shrank (-1) since the baseline. Each side is a share of its own total,
+ * so runs of different lengths and rates are comparable.
+ */
+static size_t write_changes(const struct snapshot *snapshot, bool by_total, int sign, FILE *out)
+{
+	uint32_t base = snapshot_baseline(snapshot);
+	autovec row_list rows = {0};
+
+	vec_each(function, &snapshot->functions) {
+		const uint64_t *weights = by_total ? function->total : function->self;
+		double change = sign * (snapshot_share(snapshot, 0, weights[0]) -
+					snapshot_share(snapshot, base, weights[base]));
+
+		if (function->listed && change >= CHANGE_MIN)
+			vec_push(&rows, (struct text_row){function, weights, change});
+	}
+	if (!rows.count)
+		return 0;
+	vec_sort(&rows, hottest_first);
+	fprintf(out, "\n%s, %s\n%8s%8s%8s", sign > 0 ? "Grew" : "Shrank",
+		by_total ? "total (with what it calls)" : "self", "CHANGE", "BASE", "NOW");
+	write_name_and_library("FUNCTION", "LIBRARY", out);
+	for (struct text_row *row = rows.items; row < rows.items + MIN(rows.count, CHANGES_MAX);
+	     row++) {
+		fprintf(out, "%+7.1f%%", sign * row->share);
+		write_share(snapshot, base, row->weights, out);
+		write_share(snapshot, 0, row->weights, out);
+		write_name_and_library(row->function->name, row->function->library, out);
+	}
+	if (rows.count > CHANGES_MAX)
+		fprintf(out, "%24s  and %zu more\n", "", rows.count - CHANGES_MAX);
+	return rows.count;
+}
+
+static void write_comparison(const struct snapshot *snapshot, FILE *out)
+{
+	size_t changes = 0;
+
+	for (int by_total = 0; by_total <= 1; by_total++)
+		for (int sign = 1; sign >= -1; sign -= 2)
+			changes += write_changes(snapshot, by_total, sign, out);
+	if (!changes)
+		fputs("\nNo function's share has changed.\n", out);
 }
 
 void write_text(const struct snapshot *snapshot, FILE *out)

@@ -5,15 +5,13 @@
 static int by_name_descending(const void *left, const void *right, void *context)
 {
 	const struct snapshot *snapshot = context;
+	const struct node *nodes = snapshot->nodes.items;
 	uint32_t a = ((const struct tree_step *)right)->node;
 	uint32_t b = ((const struct tree_step *)left)->node;
 	const struct function *first = node_function(snapshot, a);
 	const struct function *second = node_function(snapshot, b);
 
-	return strcmp(first->name, second->name)
-		       ?: COMPARE(first->id, second->id)
-		       ?: (int)snapshot->nodes.items[a].inlined -
-					  (int)snapshot->nodes.items[b].inlined;
+	return strcmp(first->name, second->name) ?: COMPARE(first->id, second->id) ?: COMPARE(nodes[a].inlined, nodes[b].inlined);
 }
 
 struct tree_step *tree_in_order(const struct snapshot *snapshot)
@@ -44,26 +42,6 @@ struct figure figure_weight(enum event_unit unit, uint64_t weight)
 	return unit == UNIT_BYTES ? figure_bytes(weight) : figure_duration(weight);
 }
 
-const char *unit_name(enum event_unit unit)
-{
-	static const char *const names[] = {[UNIT_EVENTS] = "events",
-					    [UNIT_CPU_TIME] = "cpu-time",
-					    [UNIT_WAIT_TIME] = "wait-time",
-					    [UNIT_BYTES] = "bytes"};
-
-	return names[unit];
-}
-
-const char *code_kind_name(enum code_kind kind)
-{
-	static const char *const names[] = {[CODE_USER] = "user",
-					    [CODE_KERNEL] = "kernel",
-					    [CODE_JIT] = "jit",
-					    [CODE_MARK] = "mark"};
-
-	return names[kind];
-}
-
 static void describe_filter(const char *flag, const char *pattern, struct buffer *line)
 {
 	if (pattern) {
@@ -91,19 +69,19 @@ void describe_run(const struct snapshot *snapshot, struct buffer *line)
 
 void describe_column(const struct snapshot *snapshot, uint32_t column, struct buffer *line)
 {
-	const struct column *about = &snapshot->columns[column];
+	const struct column *shown = &snapshot->columns[column];
 
-	buffer_printf(line, "%s%s", about->is_baseline ? "baseline, " : "",
-		      about->event.name ?: "no event");
-	if (about->event.frequency)
-		buffer_printf(line, " at %u Hz", about->event.frequency);
-	buffer_printf(line, ": %s sample%s", figure_count(about->samples).text,
-		      about->samples == 1 ? "" : "s");
-	if (about->unit != UNIT_EVENTS || about->weight != about->samples)
-		buffer_printf(line, ", %s in all", figure_weight(about->unit, about->weight).text);
-	if (about->unit == UNIT_CPU_TIME && !about->is_baseline && snapshot->to > snapshot->from)
+	buffer_printf(line, "%s%s", shown->is_baseline ? "baseline, " : "",
+		      shown->event.name ?: "no event");
+	if (shown->event.frequency)
+		buffer_printf(line, " at %u Hz", shown->event.frequency);
+	buffer_printf(line, ": %s sample%s", figure_count(shown->samples).text,
+		      shown->samples == 1 ? "" : "s");
+	if (shown->unit != UNIT_EVENTS || shown->weight != shown->samples)
+		buffer_printf(line, ", %s in all", figure_weight(shown->unit, shown->weight).text);
+	if (shown->unit == UNIT_CPU_TIME && !shown->is_baseline && snapshot->to > snapshot->from)
 		buffer_printf(line, ", %.2f cores",
-			      (double)about->weight / (double)(snapshot->to - snapshot->from));
+			      (double)shown->weight / (double)(snapshot->to - snapshot->from));
 }
 
 void describe_stacks(const struct snapshot *snapshot, struct buffer *line)

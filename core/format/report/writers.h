@@ -1,12 +1,11 @@
-/* The writers behind export.h, and what they share. The caller checks the stream for errors. */
+/* The report writers that export.c calls, and their helpers. The caller checks the stream for
+ * errors. */
 #pragma once
 
 #include "core/base/text.h"
 #include "core/profile/query/snapshot.h"
 
 void write_text(const struct snapshot *snapshot, FILE *out);
-void write_comparison(const struct snapshot *snapshot, FILE *out);
-void write_calls(const struct snapshot *snapshot, FILE *out);
 void write_folded(const struct snapshot *snapshot, FILE *out);
 void write_stacks(const struct snapshot *snapshot, FILE *out);
 void write_json(const struct snapshot *snapshot, FILE *out);
@@ -18,17 +17,13 @@ struct tree_step {
 };
 
 /*
- * Every node, each followed by its descendants, with siblings by name: equal profiles give equal
- * output, and a deep stack needs no recursion. The caller frees it.
+ * Every node in pre-order, with siblings sorted by name so that the output is deterministic. It
+ * uses no recursion, as stacks can be very deep. The caller frees it.
  */
 never_null struct tree_step *tree_in_order(const struct snapshot *snapshot);
 
 /* A weight in its unit: "1.42 s", "3.50 MiB" or "14,190". */
 struct figure figure_weight(enum event_unit unit, uint64_t weight);
-
-/* "events", "cpu-time", "wait-time" or "bytes"; "user", "kernel", "jit" or "mark". */
-const char *unit_name(enum event_unit unit);
-const char *code_kind_name(enum code_kind kind);
 
 /* Each adds a line of a heading, without its newline. */
 void describe_run(const struct snapshot *snapshot, struct buffer *line);
