@@ -4,12 +4,11 @@
 #include <sys/utsname.h>
 
 #include "core/base/privilege.h"
-#include "core/base/text.h"
 #include "core/source/live/task_set.h"
 #include "symbols/download/debuginfod.h"
 #include "tui/cli/commands.h"
 
-void print_finding(enum verdict verdict, const char *subject, const char *format, ...)
+void print_finding(enum health health, const char *subject, const char *format, ...)
 {
 	static const char *const words[] = {"ok", "limited", "BROKEN"};
 	va_list arguments;
@@ -18,7 +17,7 @@ void print_finding(enum verdict verdict, const char *subject, const char *format
 	autofree char *text = xvasprintf(format, arguments);
 	va_end(arguments);
 
-	autofree char *line = xasprintf("%-8s %-22s %s", words[verdict], subject, text);
+	autofree char *line = xasprintf("%-8s %-22s %s", words[health], subject, text);
 
 	puts(text_sanitize(line));
 }
@@ -35,7 +34,7 @@ void print_fix(const char *format, ...)
 
 void print_outcome(const char *subject, struct error *error, const char *works)
 {
-	print_finding(error ? VERDICT_LIMITED : VERDICT_OK, subject, "%s",
+	print_finding(error ? HEALTH_LIMITED : HEALTH_OK, subject, "%s",
 		      error ? error->message : works);
 	error_destroy(error);
 }
@@ -43,10 +42,10 @@ void print_outcome(const char *subject, struct error *error, const char *works)
 void print_memory_finding(const char *subject, bool readable, const char *refusal)
 {
 	if (readable) {
-		print_finding(VERDICT_OK, subject, "deep and sleeping stacks can be read");
+		print_finding(HEALTH_OK, subject, "deep and sleeping stacks can be read");
 		return;
 	}
-	print_finding(VERDICT_LIMITED, subject,
+	print_finding(HEALTH_LIMITED, subject,
 		      "%s deep stacks may stay cut, and sleeping threads lack theirs", refusal);
 	print_fix("%s", memory_read_fix());
 }
@@ -70,7 +69,7 @@ static void check_libraries(void)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
-		print_finding(libraries[i].built ? VERDICT_OK : VERDICT_LIMITED, libraries[i].name,
+		print_finding(libraries[i].built ? HEALTH_OK : HEALTH_LIMITED, libraries[i].name,
 			      "%s, for %s", libraries[i].built ? "built in" : "missing",
 			      libraries[i].feature);
 		if (!libraries[i].built)
@@ -79,38 +78,24 @@ static void check_libraries(void)
 	print_outcome("libdebuginfod", debuginfod_load(),
 		      "loaded, for symbols from the servers in DEBUGINFOD_URLS");
 	if (!IS_BUILT(HAVE_RUST_DEMANGLER))
-		print_finding(VERDICT_LIMITED, "libiberty",
+		print_finding(HEALTH_LIMITED, "libiberty",
 			      "too old to demangle Rust's names: build with that of binutils 2.34 "
 			      "or later");
-}
-
-static enum verdict examine_machine(void)
-{
-	struct utsname system = {0};
-
-	uname(&system);
-	printf("stacktop %s on Linux %s, %s\n", STACKTOP_VERSION, system.release, system.machine);
-
-	enum verdict verdict = examine_sampling();
-
-	if (verdict == VERDICT_BROKEN)
-		print_finding(VERDICT_LIMITED, "events",
-			      "counters and probes can be tried once sampling is allowed");
-	else
-		examine_probes();
-	check_libraries();
-	return verdict;
 }
 
 struct error *command_doctor(struct options *options, int *status)
 {
 	struct target target = {.pids = options->session.target.pids, .no_inherit = true};
 	cleanup(task_set_free) struct task_set task_set = {.cgroup_fd = -1};
+	struct utsname system = {0};
 
 	if (target.pids)
 		TRY(task_set_init(&target, true, NULL, &task_set));
-	*status = examine_machine() == VERDICT_BROKEN;
+	uname(&system);
+	printf("stacktop %s on Linux %s, %s\n", STACKTOP_VERSION, system.release, system.machine);
+	*status = examine_machine() == HEALTH_BROKEN;
+	check_libraries();
 	vec_each(pid, &task_set.pids)
-		*status |= examine_process(*pid) == VERDICT_BROKEN;
+		*status |= examine_process(*pid) == HEALTH_BROKEN;
 	return NULL;
 }

@@ -1,10 +1,8 @@
-/* stacktop doctor -p: how whole and how well named a process's stacks will be. */
-#include <errno.h>
+/* stacktop doctor -p: whether a process's stacks can be unwound and named. */
 
 #include "core/base/map.h"
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
-#include "core/base/text.h"
 #include "core/source/event/event.h"
 #include "core/source/perf_event/attr.h"
 #include "core/source/system/procfs.h"
@@ -13,10 +11,10 @@
 
 struct examination {
 	struct dso_cache *dsos;
-	struct map seen; /* each with a reference */
+	struct map seen; /* the DSOs already examined; each holds a reference */
 	uint32_t pid;
 	uint32_t tid;	  /* a thread that is alive */
-	uint64_t address; /* of some code */
+	uint64_t address; /* in some code mapping, to try reading */
 };
 
 static const char *unwind_info(const struct dso_summary *summary)
@@ -43,8 +41,7 @@ static void suggest_symbols(const struct dso_identity *file)
 
 	if (file->build_id.size)
 		print_fix("install its debug package (/usr/lib/debug/.build-id/%.2s/%s.debug), or "
-			  "set "
-			  "DEBUGINFOD_URLS",
+			  "set DEBUGINFOD_URLS",
 			  id.text, id.text + 2);
 	else
 		print_fix("build it with -g, and do not strip it");
@@ -56,7 +53,7 @@ static void examine_file(struct dso *dso)
 	struct dso_summary summary;
 
 	if (file->missing) {
-		print_finding(VERDICT_LIMITED, file->name, "%s was replaced, or may not be read",
+		print_finding(HEALTH_LIMITED, file->name, "%s was replaced, or may not be read",
 			      file->path);
 		if (has_capability(NEEDS_SYS_ADMIN))
 			print_fix("restart the process");
@@ -70,7 +67,7 @@ static void examine_file(struct dso *dso)
 	bool unwinds = summary.eh_frame || summary.debug_frame || summary.go_table;
 	bool named = summary.symtab || summary.go_table || file->kind == DSO_VDSO;
 
-	print_finding(unwinds && named && !summary.is_32_bit ? VERDICT_OK : VERDICT_LIMITED,
+	print_finding(unwinds && named && !summary.is_32_bit ? HEALTH_OK : HEALTH_LIMITED,
 		      file->name, "unwind info: %s; symbols: %s%s%s%s", unwind_info(&summary),
 		      symbols(&summary), *summary.debug_file ? ", from " : "", summary.debug_file,
 		      summary.is_32_bit ? "; 32-bit, so only leaves are named" : "");
@@ -85,10 +82,10 @@ static void examine_jit(uint32_t pid)
 	autofree char *map = xasprintf("/proc/%u/root/tmp/perf-%u.map", pid, pid);
 
 	if (access(map, F_OK) == 0) {
-		print_finding(VERDICT_OK, "JIT code", "names from /tmp/perf-%u.map", pid);
+		print_finding(HEALTH_OK, "JIT code", "names from /tmp/perf-%u.map", pid);
 		return;
 	}
-	print_finding(VERDICT_LIMITED, "JIT code", "anonymous code, and no /tmp/perf-%u.map", pid);
+	print_finding(HEALTH_LIMITED, "JIT code", "anonymous code, and no /tmp/perf-%u.map", pid);
 	print_fix("node --perf-basic-prof; jcmd %u Compiler.perfmap; python -X perf; "
 		  "DOTNET_PerfMapEnabled=1",
 		  pid);
@@ -119,21 +116,21 @@ static void examine_mapping(void *context, const struct mapping_info *mapping)
 		examine_file(dso);
 }
 
-static enum verdict check_access(uint32_t pid)
+static enum health check_access(uint32_t pid)
 {
 	struct perf_event_attr attr = attr_of_dummy();
 	autoclose int fd = open_perf_event(&attr, (int)pid, -1, 0);
 
 	if (fd >= 0) {
-		print_finding(VERDICT_OK, "access", "it can be sampled");
-		return VERDICT_OK;
+		print_finding(HEALTH_OK, "access", "it can be sampled");
+		return HEALTH_OK;
 	}
 
 	struct error *error = event_open_error(&(struct event){.name = "it"}, &attr, pid, errno);
 
-	print_finding(VERDICT_BROKEN, "access", "%s", error->message);
+	print_finding(HEALTH_BROKEN, "access", "%s", error->message);
 	error_destroy(error);
-	return VERDICT_BROKEN;
+	return HEALTH_BROKEN;
 }
 
 static void check_memory(const struct examination *examination)
@@ -154,14 +151,14 @@ static void examine_mappings(struct examination *examination)
 		check_memory(examination);
 		break;
 	case MAPS_HIDDEN:
-		print_finding(VERDICT_LIMITED, "code",
+		print_finding(HEALTH_LIMITED, "code",
 			      "/proc/%u/maps may not be read, so its code is [unknown] and has no "
 			      "callers",
 			      examination->pid);
 		print_fix("%s", privilege_fix(NEEDS_SYS_PTRACE));
 		break;
 	case MAPS_NONE:
-		print_finding(VERDICT_OK, "code", "none of its own: %s",
+		print_finding(HEALTH_OK, "code", "none of its own: %s",
 			      proc_read_thread(examination->pid, examination->pid, &thread) &&
 					      thread.state != 'Z'
 				      ? "it is a kernel thread"
@@ -169,14 +166,14 @@ static void examine_mappings(struct examination *examination)
 	}
 }
 
-enum verdict examine_process(uint32_t pid)
+enum health examine_process(uint32_t pid)
 {
 	struct proc_thread thread = {0};
 
 	proc_read_thread(pid, pid, &thread);
 	printf("\nprocess %u (%s)\n", pid, text_sanitize(thread.comm));
 
-	enum verdict verdict = check_access(pid);
+	enum health health = check_access(pid);
 	struct examination examination = {
 		.dsos = dso_cache_create(&(struct dso_cache_options){0}, NULL), .pid = pid};
 
@@ -185,5 +182,5 @@ enum verdict examine_process(uint32_t pid)
 		dso_unref(slot->pointer);
 	map_free(&examination.seen);
 	dso_cache_destroy(examination.dsos);
-	return verdict;
+	return health;
 }

@@ -20,51 +20,52 @@ static const char *const titles[FAMILY_COUNT] = {
 	[FAMILY_TRACEPOINT] = "Tracepoints",
 };
 
-struct listing {
+struct event_listing {
 	struct event_resolver *resolver;
 	const char *wanted; /* or NULL for all */
 	struct pattern *pattern;
 	long long paranoid;
 	size_t matches;
 
-	/* Of the family in hand. */
-	const char *title; /* until it is printed */
-	size_t left_out;
+	/* The state of the family being listed. */
+	const char *title; /* NULL once it is printed */
+	size_t unavailable;
 	struct error *first_failure;
-	char group[64]; /* of tracepoints, which are counted unless there is a pattern */
+	char group[64]; /* with no pattern, tracepoints are only counted, by group */
 	size_t group_size;
 };
 
-static bool is_wanted(const struct listing *listing, const char *name)
+static bool is_wanted(const struct event_listing *listing, const char *name)
 {
 	if (!listing->wanted || fnmatch(listing->wanted, name, 0) == 0)
 		return true;
 	return !strchr(listing->wanted, '*') && pattern_matches(listing->pattern, name);
 }
 
-static void print_title(struct listing *listing)
+static void print_title(struct event_listing *listing)
 {
 	if (listing->title)
 		printf("%s\n", take(listing->title));
 }
 
-static void print_row(struct listing *listing, const char *name, const char *who, const char *about)
+static void print_row(struct event_listing *listing, const char *name, const char *who,
+		      const char *description)
 {
 	print_title(listing);
-	if (about && *about)
-		printf(ROW, name, who, about);
+	if (description && *description)
+		printf(ROW, name, who, description);
 	else
 		printf("  %-32s %s\n", name, who);
 }
 
-static const char *who_may(const struct listing *listing, bool kernel_only)
+static const char *allowed_users(const struct event_listing *listing, bool kernel_only)
 {
 	if (listing->paranoid > (kernel_only ? 1 : 2))
 		return "root";
 	return listing->paranoid > 1 ? "anyone (no kernel)" : "anyone";
 }
 
-static struct error *try_event(struct listing *listing, const char *name, bool *kernel_only)
+static struct error *try_event(struct event_listing *listing, const char *name, bool *kernel_only)
 {
 	cleanup(event_specs_free) event_specs specs = {0};
 	cleanup(event_list_free) event_list events = {0};
@@ -77,7 +78,7 @@ static struct error *try_event(struct listing *listing, const char *name, bool *
 
 static void list_event(void *context, const char *name, const char *description)
 {
-	struct listing *listing = context;
+	struct event_listing *listing = context;
 	bool kernel_only = false;
 
 	if (!is_wanted(listing, name))
@@ -87,12 +88,12 @@ static void list_event(void *context, const char *name, const char *description)
 	struct error *error = try_event(listing, name, &kernel_only);
 
 	if (!error)
-		print_row(listing, name, who_may(listing, kernel_only), description);
-	listing->left_out += error != NULL;
+		print_row(listing, name, allowed_users(listing, kernel_only), description);
+	listing->unavailable += error != NULL;
 	listing->first_failure = error_first(listing->first_failure, error);
 }
 
-static void end_group(struct listing *listing)
+static void end_group(struct event_listing *listing)
 {
 	autofree char *count = xasprintf("%zu of them", listing->group_size);
 	autofree char *glob = xasprintf("%s*", listing->group);
@@ -105,7 +106,7 @@ static void end_group(struct listing *listing)
 static void list_tracepoint(void *context, const char *name,
 			    const char *description __attribute__((unused)))
 {
-	struct listing *listing = context;
+	struct event_listing *listing = context;
 	autobuffer struct buffer fields = {0};
 	struct tracepoint *tracepoint = NULL;
 
@@ -123,7 +124,7 @@ static void list_tracepoint(void *context, const char *name,
 
 	struct error *error = tracepoint_load(listing->resolver->tracefs, name, &tracepoint);
 
-	listing->left_out += error != NULL;
+	listing->unavailable += error != NULL;
 	listing->first_failure = error_first(listing->first_failure, error);
 	if (error)
 		return;
@@ -133,8 +134,8 @@ static void list_tracepoint(void *context, const char *name,
 	tracepoint_destroy(tracepoint);
 }
 
-/* Of "cannot sample NAME: REASON; see the list", only the reason is of use here. */
-static void print_left_out(size_t count, const char *message)
+/* Prints only the REASON of "cannot sample NAME: REASON; see the list". */
+static void print_unavailable(size_t count, const char *message)
 {
 	const char *reason = starts_with(message, "cannot sample") ? strstr(message, ": ") : NULL;
 
@@ -142,10 +143,10 @@ static void print_left_out(size_t count, const char *message)
 	printf("  %zu unavailable: %.*s\n", count, (int)strcspn(reason, ";"), reason);
 }
 
-static void list_family(struct listing *listing, enum event_family family)
+static void list_family(struct event_listing *listing, enum event_family family)
 {
 	listing->title = titles[family];
-	listing->left_out = 0;
+	listing->unavailable = 0;
 
 	struct error *error = event_family_each(
 		listing->resolver, family,
@@ -157,15 +158,15 @@ static void list_family(struct listing *listing, enum event_family family)
 		printf("  none: %s\n", error->message);
 		listing->matches++;
 	}
-	if (listing->left_out) {
+	if (listing->unavailable) {
 		print_title(listing);
-		print_left_out(listing->left_out, listing->first_failure->message);
+		print_unavailable(listing->unavailable, listing->first_failure->message);
 	}
 	error_destroy(error);
 	error_destroy(take(listing->first_failure));
 }
 
-static void list_probes(struct listing *listing)
+static void list_probes(struct event_listing *listing)
 {
 	static const char uprobe[] = "uprobe:[DSO:]FUNCTION", watch[] = "mem:SYMBOL_OR_ADDRESS[:w]";
 
@@ -173,14 +174,14 @@ static void list_probes(struct listing *listing)
 	if (is_wanted(listing, uprobe) && pmu_find(&listing->resolver->pmus, "uprobe"))
 		print_row(listing, uprobe, "root", "calls of a function");
 	if (is_wanted(listing, watch) && pmu_find(&listing->resolver->pmus, "breakpoint"))
-		print_row(listing, watch, who_may(listing, false), "accesses to a variable");
+		print_row(listing, watch, allowed_users(listing, false), "accesses to a variable");
 	listing->matches += !listing->title;
 }
 
 struct error *command_events(struct options *options, int *status __attribute__((unused)))
 {
 	struct event_context context = {.sampling = &options->session.sampling};
-	struct listing listing = {
+	struct event_listing listing = {
 		.resolver = event_resolver_create(&context, PMU_ROOT, NULL),
 		.wanted = options->pattern,
 		.pattern = pattern_create(options->pattern ?: ""),

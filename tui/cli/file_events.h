@@ -4,11 +4,12 @@
 #include "core/base/text.h"
 #include "tui/cli/options.h"
 
-/* The first name that -e gave, which the caller frees; NULL if there is none. */
+/* The first name given to -e, which the caller frees; NULL if there is none. */
 char *first_event_name(const struct sampling *sampling);
 
-/* Narrows the query to the events that -e names. A name that none has is a usage error. */
+/* Narrows the query to the events that -e names. An unknown name is a usage error. */
 must_check struct error *choose_file_events(const struct sampling *sampling,
 					    const struct profile *profile, struct query *query);
 
+/* Appends the profile's event names, separated by commas. */
 void list_events(const struct profile *profile, struct buffer *list);

@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
@@ -6,6 +5,7 @@
 #include "core/base/file.h"
 #include "core/base/user.h"
 #include "tui/cli/commands.h"
+#include "tui/cli/option_table.h"
 #include "tui/cli/run.h"
 #include "tui/cli/sudo_line.h"
 #include "tui/screen.h"
@@ -18,7 +18,7 @@ static command_function *const commands[COMMAND_COUNT] = {
 	[COMMAND_EVENTS] = command_events, [COMMAND_DOCTOR] = command_doctor,
 };
 
-static void die_of_no_memory(void)
+static void exit_out_of_memory(void)
 {
 	static const char message[] =
 		"stacktop: out of memory; raise ulimit -v, or lower --max-memory\n";
@@ -30,18 +30,18 @@ static void die_of_no_memory(void)
 
 static void prepare_process(void)
 {
-	/* Were one of these closed, a file opened later would get its number, and our messages. */
+	/* If one of these stayed closed, a later file would reuse it and receive our output. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
 			_exit(EXIT_FAILURE);
 
-	/* Numbers in exports keep their point, whatever the locale. */
+	/* Not LC_NUMERIC: exports use a decimal point in every locale. */
 	setlocale(LC_CTYPE, "");
 
-	/* A closed pipe or a size limit is then an error with a message. */
+	/* Report a closed pipe or a file size limit as an error, instead of dying. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	alloc_keep_reserve(die_of_no_memory);
+	alloc_keep_reserve(exit_out_of_memory);
 }
 
 static void offer_sudo(char **argv, const struct target *target)

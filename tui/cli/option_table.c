@@ -7,58 +7,19 @@
 
 #define SETTER(name)                                                                               \
 	static struct error *set_##name(struct options *options __attribute__((unused)),           \
+					void *member __attribute__((unused)),                      \
 					const char *argument __attribute__((unused)))
 
-#define FLAG(name, member)                                                                         \
-	SETTER(name)                                                                               \
-	{                                                                                          \
-		options->member = true;                                                            \
-		return NULL;                                                                       \
-	}
-
-#define TEXT(name, member)                                                                         \
-	SETTER(name)                                                                               \
-	{                                                                                          \
-		options->member = argument;                                                        \
-		return argument[0] ? NULL : error_usage("it is empty");                            \
-	}
-
-/* Given twice, a list grows. */
-#define LIST(name, member)                                                                         \
-	SETTER(name)                                                                               \
-	{                                                                                          \
-		return extend_list(options, argument, &options->session.target.member);            \
-	}
-
-#define PATTERN(name, member)                                                                      \
-	SETTER(name)                                                                               \
-	{                                                                                          \
-		replace_text(&options->query.member, argument);                                    \
-		return pattern_check(argument);                                                    \
-	}
-
-#define NUMBER(name, member, least, most)                                                          \
-	SETTER(name)                                                                               \
-	{                                                                                          \
-		uint64_t number;                                                                   \
-		TRY(parse_number(argument, least, most, &number));                                 \
-		options->member = (typeof(options->member))number;                                 \
-		return NULL;                                                                       \
-	}
-
-#define SECONDS(name, member, may_be_zero)                                                         \
-	SETTER(name)                                                                               \
-	{                                                                                          \
-		return parse_seconds(argument, may_be_zero, &options->member);                     \
-	}
-
-static struct error *extend_list(struct options *options, const char *more, const char **list)
-{
-	autofree char *joined = *list ? xasprintf("%s,%s", *list, more) : xstrdup(more);
-
-	*list = arena_strdup(&options->strings, joined);
-	return more[0] ? NULL : error_usage("it is empty");
-}
+/* The `apply` and `offset` of a flag that sets one member. The member's type is checked. */
+#define MEMBER(setter, type, name)                                                                 \
+	setter, _Generic((struct options){0}.name, type : offsetof(struct options, name))
+#define FLAG(name) MEMBER(set_flag, bool, name)
+#define TEXT(name) MEMBER(set_text, const char *, name)
+#define LIST(name) MEMBER(set_list, const char *, session.target.name)
+#define PATTERN(name) MEMBER(set_pattern, char *, query.name)
+#define SECONDS(name) MEMBER(set_seconds, uint64_t, name)
+#define COUNT(name) MEMBER(set_count, uint32_t, name)
+#define CUSTOM(name) set_##name, 0
 
 static void replace_text(char **text, const char *replacement)
 {
@@ -66,38 +27,53 @@ static void replace_text(char **text, const char *replacement)
 	*text = xstrdup(replacement);
 }
 
-FLAG(all, session.target.all)
-FLAG(no_inherit, session.target.no_inherit)
-FLAG(no_join, session.no_join)
-FLAG(own_code, query.folding.own_code)
-FLAG(no_kernel, query.folding.no_kernel)
-FLAG(collapse_recursion, query.folding.collapse_recursion)
-FLAG(no_mouse, no_mouse)
-FLAG(help, help)
-FLAG(version, version)
-LIST(pids, pids)
-LIST(tids, tids)
-LIST(cpus, cpus)
-TEXT(user, session.target.user)
-TEXT(as, session.target.command_user)
-TEXT(cgroup, session.target.cgroup)
-TEXT(capture, session.sampling.capture)
-TEXT(around, session.sampling.around)
-TEXT(base, session.base)
-TEXT(symfs, session.symfs)
-TEXT(output, output)
-PATTERN(comm, comm)
-PATTERN(dso, dso)
-PATTERN(focus, focus)
-PATTERN(hide, folding.hide)
-NUMBER(frequency, session.sampling.frequency, 1, 1000000)
-NUMBER(period, session.sampling.period, 1, INT64_MAX)
-NUMBER(max_stack, session.sampling.max_stack, 1, STACK_DEPTH_MAX / 2)
-NUMBER(keep, keep, 1, 1000000)
-SECONDS(duration, session.sampling.duration, false)
-SECONDS(from, query.window.from, true)
-SECONDS(to, query.window.to, false)
-SECONDS(rotate, rotate, false)
+SETTER(flag)
+{
+	*(bool *)member = true;
+	return NULL;
+}
+
+SETTER(text)
+{
+	*(const char **)member = argument;
+	return argument[0] ? NULL : error_usage("it is empty");
+}
+
+/* Repeating the flag appends to the list. */
+SETTER(list)
+{
+	const char **list = member;
+	autofree char *joined = *list ? xasprintf("%s,%s", *list, argument) : xstrdup(argument);
+
+	*list = arena_strdup(&options->strings, joined);
+	return argument[0] ? NULL : error_usage("it is empty");
+}
+
+SETTER(pattern)
+{
+	replace_text(member, argument);
+	return pattern_check(argument);
+}
+
+SETTER(seconds)
+{
+	return parse_seconds(argument, member == &options->query.window.from, member);
+}
+
+SETTER(count)
+{
+	bool is_depth = member == &options->session.sampling.max_stack;
+	uint64_t number;
+
+	TRY(parse_number(argument, 1, is_depth ? STACK_DEPTH_MAX / 2 : 1000000, &number));
+	*(uint32_t *)member = (uint32_t)number;
+	return NULL;
+}
+
+SETTER(period)
+{
+	return parse_number(argument, 1, INT64_MAX, &options->session.sampling.period);
+}
 
 SETTER(nothing)
 {
@@ -161,8 +137,8 @@ SETTER(window)
 	return parse_seconds(argument, false, &options->query.window.length);
 }
 
-/* Takes "field:NAME", and has the samples carry that field. */
-static bool take_field(struct options *options, const char *argument, char **name)
+/* Parses "field:NAME", and requests that field in the samples. False for any other text. */
+static bool parse_field(struct options *options, const char *argument, char **name)
 {
 	if (!starts_with(argument, FIELD_PREFIX) || !argument[strlen(FIELD_PREFIX)])
 		return false;
@@ -179,7 +155,7 @@ SETTER(by)
 						[BY_NOTHING] = "none",	  NULL};
 	int choice = BY_FIELD;
 
-	if (!take_field(options, argument, &options->query.by_field))
+	if (!parse_field(options, argument, &options->query.by_field))
 		TRY(parse_choice(argument, groupings, &choice));
 	options->query.by = (enum grouping)choice;
 	return NULL;
@@ -190,7 +166,7 @@ SETTER(weight)
 	static const char *const weightings[] = {"samples", "period", "field:NAME", NULL};
 	int choice = WEIGH_FIELD - WEIGH_SAMPLES;
 
-	if (!take_field(options, argument, &options->query.weight_field))
+	if (!parse_field(options, argument, &options->query.weight_field))
 		TRY(parse_choice(argument, weightings, &choice));
 	options->query.weight = (enum weighting)(WEIGH_SAMPLES + choice);
 	return NULL;
@@ -208,7 +184,7 @@ SETTER(max_memory)
 }
 
 #define SAMPLERS (FOR(TOP) | FOR(REPORT) | FOR(RECORD))
-#define SHOWERS (FOR(TOP) | FOR(REPORT) | FOR(VIEW))
+#define VIEWERS (FOR(TOP) | FOR(REPORT) | FOR(VIEW))
 #define PROFILERS (SAMPLERS | FOR(VIEW))
 #define EVERY (PROFILERS | FOR(EVENTS) | FOR(DOCTOR))
 #define LIVE true
@@ -217,65 +193,127 @@ SETTER(max_memory)
 /* clang-format off */
 const struct option_info option_table[] = {
 	{.help = "Target (default: the whole machine, or without privilege your own processes)"},
-	{"all-cpus", 'a', NULL, SAMPLERS, LIVE, set_all, "the whole machine"},
-	{"pid", 'p', "PID,...", PROFILERS | FOR(DOCTOR), ANY, set_pids,
+	{"all-cpus", 'a', NULL, SAMPLERS, LIVE, FLAG(session.target.all), "the whole machine"},
+	{"pid", 'p', "PID,...", PROFILERS | FOR(DOCTOR), ANY, LIST(pids),
 	 "processes by number or name, with descendants"},
-	{"tid", 't', "TID,...", PROFILERS, ANY, set_tids, "threads"},
-	{"uid", 'u', "USER", SAMPLERS, LIVE, set_user, "a user's processes"},
-	{"cpu", 'C', "CPUS", SAMPLERS, LIVE, set_cpus, "these CPUs, such as 0,2-3"},
-	{"cgroup", 'G', "CGROUP", SAMPLERS, LIVE, set_cgroup, "a control group"},
-	{"as", 0, "USER", SAMPLERS, LIVE, set_as, "run the command as this user"},
-	{"no-inherit", 0, NULL, SAMPLERS, LIVE, set_no_inherit, "new threads, but no descendants"},
-	{"duration", 0, "SECONDS", SAMPLERS, LIVE, set_duration, "stop after this long"},
+	{"tid", 't', "TID,...", PROFILERS, ANY, LIST(tids), "threads"},
+	{"uid", 'u', "USER", SAMPLERS, LIVE, TEXT(session.target.user), "a user's processes"},
+	{"cpu", 'C', "CPUS", SAMPLERS, LIVE, LIST(cpus), "these CPUs, such as 0,2-3"},
+	{"cgroup", 'G', "CGROUP", SAMPLERS, LIVE, TEXT(session.target.cgroup), "a control group"},
+	{"as", 0, "USER", SAMPLERS, LIVE, TEXT(session.target.command_user),
+	 "run the command as this user"},
+	{"no-inherit", 0, NULL, SAMPLERS, LIVE, FLAG(session.target.no_inherit),
+	 "new threads, but no descendants"},
+	{"duration", 0, "SECONDS", SAMPLERS, LIVE, SECONDS(session.sampling.duration),
+	 "stop after this long"},
 
 	{.help = "Sampling"},
-	{"event", 'e', "EVENT,...", PROFILERS, ANY, set_event,
+	{"event", 'e', "EVENT,...", PROFILERS, ANY, CUSTOM(event),
 	 "cpu (default), off-cpu, wall; see stacktop events"},
-	{"freq", 'F', "HZ", SAMPLERS, LIVE, set_frequency, "samples a second (default 999)"},
-	{"count", 'c', "PERIOD", SAMPLERS, LIVE, set_period, "one sample for this many events"},
-	{"call-graph", 0, "MODE[,BYTES]", SAMPLERS, LIVE, set_call_graph,
+	{"freq", 'F', "HZ", SAMPLERS, LIVE, COUNT(session.sampling.frequency),
+	 "samples a second (default 999)"},
+	{"count", 'c', "PERIOD", SAMPLERS, LIVE, CUSTOM(period), "one sample for this many events"},
+	{"call-graph", 0, "MODE[,BYTES]", SAMPLERS, LIVE, CUSTOM(call_graph),
 	 "auto (default), dwarf, fp or lbr"},
-	{"stacks", 'g', NULL, PROFILERS, ANY, set_nothing, "accepted, as in perf; stacks are always on"},
-	{"max-stack", 0, "N", PROFILERS, ANY, set_max_stack, "frames in a stack (default 4096)"},
-	{"no-join", 0, NULL, PROFILERS, ANY, set_no_join, "leave a stack cut where the copy ends"},
-	{"no-inline", 0, NULL, PROFILERS, ANY, set_no_inline, "no inlined frames, files or lines"},
-	{"unwinder", 0, "libunwind", PROFILERS, ANY, set_unwinder, "walk with the slow reference"},
-	{"capture", 0, "SYMBOL", SAMPLERS, LIVE, set_capture, "label samples with this global's string"},
-	{"around", 0, "[DSO:]FUNCTION", SAMPLERS, LIVE, set_around,
+	{"stacks", 'g', NULL, PROFILERS, ANY, CUSTOM(nothing),
+	 "accepted, as in perf; stacks are always on"},
+	{"max-stack", 0, "N", PROFILERS, ANY, COUNT(session.sampling.max_stack),
+	 "frames in a stack (default 4096)"},
+	{"no-join", 0, NULL, PROFILERS, ANY, FLAG(session.no_join),
+	 "leave a stack cut where the copy ends"},
+	{"no-inline", 0, NULL, PROFILERS, ANY, CUSTOM(no_inline),
+	 "no inlined frames, files or lines"},
+	{"unwinder", 0, "libunwind", PROFILERS, ANY, CUSTOM(unwinder),
+	 "walk with the slow reference"},
+	{"capture", 0, "SYMBOL", SAMPLERS, LIVE, TEXT(session.sampling.capture),
+	 "label samples with this global's string"},
+	{"around", 0, "[DSO:]FUNCTION", SAMPLERS, LIVE, TEXT(session.sampling.around),
 	 "time and events per call of a function"},
 
 	{.help = "Filter (on a FILE also -p, -t and -e)"},
-	{"comm", 0, "RE", SHOWERS, ANY, set_comm, "threads or processes with such a name"},
-	{"dso", 0, "RE", SHOWERS, ANY, set_dso, "stacks through such a library"},
-	{"focus", 0, "RE", SHOWERS, ANY, set_focus, "stacks through such a function"},
-	{"hide", 0, "RE", SHOWERS, ANY, set_hide, "fold such functions into their callers"},
-	{"own-code", 0, NULL, SHOWERS, ANY, set_own_code, "fold the system's code into yours"},
-	{"no-kernel", 0, NULL, SHOWERS, ANY, set_no_kernel, "fold the kernel into its user caller"},
-	{"collapse-recursion", 0, NULL, SHOWERS, ANY, set_collapse_recursion,
+	{"comm", 0, "RE", VIEWERS, ANY, PATTERN(comm), "threads or processes with such a name"},
+	{"dso", 0, "RE", VIEWERS, ANY, PATTERN(dso), "stacks through such a library"},
+	{"focus", 0, "RE", VIEWERS, ANY, PATTERN(focus), "stacks through such a function"},
+	{"hide", 0, "RE", VIEWERS, ANY, PATTERN(folding.hide),
+	 "fold such functions into their callers"},
+	{"own-code", 0, NULL, VIEWERS, ANY, FLAG(query.folding.own_code),
+	 "fold the system's code into yours"},
+	{"no-kernel", 0, NULL, VIEWERS, ANY, FLAG(query.folding.no_kernel),
+	 "fold the kernel into its user caller"},
+	{"collapse-recursion", 0, NULL, VIEWERS, ANY, FLAG(query.folding.collapse_recursion),
 	 "show each function once in a stack"},
-	{"window", 0, "SECONDS|all", SHOWERS, ANY, set_window, "only the last so many seconds"},
-	{"from", 0, "SECONDS", SHOWERS, ANY, set_from, "from this long after the start"},
-	{"to", 0, "SECONDS", SHOWERS, ANY, set_to, "until this long after the start"},
-	{"by", 0, "WHAT", SHOWERS, ANY, set_by, "comm, pid, tid, cpu, capture, field:NAME, none"},
-	{"weight", 0, "WHAT", SHOWERS, ANY, set_weight, "samples, period or field:NAME"},
-	{"base", 0, "FILE", SHOWERS, ANY, set_base, "compare with this profile"},
+	{"window", 0, "SECONDS|all", VIEWERS, ANY, CUSTOM(window), "only the last so many seconds"},
+	{"from", 0, "SECONDS", VIEWERS, ANY, SECONDS(query.window.from),
+	 "from this long after the start"},
+	{"to", 0, "SECONDS", VIEWERS, ANY, SECONDS(query.window.to),
+	 "until this long after the start"},
+	{"by", 0, "WHAT", VIEWERS, ANY, CUSTOM(by),
+	 "comm, pid, tid, cpu, capture, field:NAME, none"},
+	{"weight", 0, "WHAT", VIEWERS, ANY, CUSTOM(weight), "samples, period or field:NAME"},
+	{"base", 0, "FILE", VIEWERS, ANY, TEXT(session.base), "compare with this profile"},
 
 	{.help = "Output"},
-	{"format", 0, "FORMAT", FOR(TOP) | FOR(REPORT), ANY, set_format,
+	{"format", 0, "FORMAT", FOR(TOP) | FOR(REPORT), ANY, CUSTOM(format),
 	 "text, folded, stacks, json, svg, dot or pprof"},
-	{"output", 'o', "FILE", SAMPLERS, ANY, set_output, "write here; - is standard output"},
-	{"rotate", 0, "SECONDS", FOR(RECORD), LIVE, set_rotate, "record: start a new file this often"},
-	{"keep", 0, "N", FOR(RECORD), LIVE, set_keep, "record: keep only the newest N files"},
+	{"output", 'o', "FILE", SAMPLERS, ANY, TEXT(output), "write here; - is standard output"},
+	{"rotate", 0, "SECONDS", FOR(RECORD), LIVE, SECONDS(rotate),
+	 "record: start a new file this often"},
+	{"keep", 0, "N", FOR(RECORD), LIVE, COUNT(keep), "record: keep only the newest N files"},
 
 	{.help = "Other"},
-	{"symfs", 0, "DIR", FOR(REPORT) | FOR(VIEW), ANY, set_symfs,
+	{"symfs", 0, "DIR", FOR(REPORT) | FOR(VIEW), ANY, TEXT(session.symfs),
 	 "where a FILE's binaries are"},
-	{"max-memory", 0, "SIZE", PROFILERS, ANY, set_max_memory,
+	{"max-memory", 0, "SIZE", PROFILERS, ANY, CUSTOM(max_memory),
 	 "coarsen old history past this (default 512M)"},
-	{"no-mouse", 0, NULL, SHOWERS, ANY, set_no_mouse, "leave the mouse to the terminal"},
-	{"help", 'h', NULL, EVERY, ANY, set_help, "this text"},
-	{"version", 'V', NULL, EVERY, ANY, set_version, "the version"},
+	{"no-mouse", 0, NULL, VIEWERS, ANY, FLAG(no_mouse), "leave the mouse to the terminal"},
+	{"help", 'h', NULL, EVERY, ANY, FLAG(help), "this text"},
+	{"version", 'V', NULL, EVERY, ANY, FLAG(version), "the version"},
 };
 /* clang-format on */
 
 const size_t option_count = ARRAY_SIZE(option_table);
+
+#define HELP_COLUMN 31
+
+static const char usage[] =
+	"stacktop: top for call stacks\n"
+	"\n"
+	"Usage:\n"
+	"  stacktop        [OPTION...] [-- COMMAND...]         the live view\n"
+	"  stacktop report [OPTION...] [FILE | -- COMMAND...]  a report or an export\n"
+	"  stacktop record [OPTION...] [-- COMMAND...]         save to stacktop.pb.gz\n"
+	"  stacktop view   [OPTION...] FILE                    the same screen, on a file\n"
+	"  stacktop events [PATTERN]                           what can be sampled here\n"
+	"  stacktop doctor [-p PID]                            what works, and the fixes\n"
+	"\n"
+	"FILE is pprof, perf.data or folded text; - is standard input.\n";
+
+static const char examples[] = "\nExamples:\n"
+			       "  stacktop -p postgres\n"
+			       "  stacktop -e off-cpu -p 1234\n"
+			       "  stacktop report --format svg -o flame.svg -- make\n"
+			       "\nOn the screen, ? lists the keys. The manual is stacktop(1).\n";
+
+static void print_option(FILE *out, const struct option_info *option)
+{
+	int width =
+		option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
+
+	width += fprintf(out, "--%s", option->name);
+	if (option->argument)
+		width += fprintf(out, " %s", option->argument);
+	fprintf(out, "%*s%s\n", MAX(HELP_COLUMN - width, 1), "", option->help);
+}
+
+void print_help(FILE *out)
+{
+	fputs(usage, out);
+	for (const struct option_info *option = option_table; option < option_table + option_count;
+	     option++) {
+		if (option->name)
+			print_option(out, option);
+		else
+			fprintf(out, "\n%s:\n", option->help);
+	}
+	fputs(examples, out);
+}

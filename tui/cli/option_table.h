@@ -9,11 +9,14 @@ struct option_info {
 	const char *name; /* NULL for a heading in the help */
 	char letter;
 	const char *argument; /* NULL if it takes none */
-	unsigned commands;    /* FOR each that takes it */
-	bool live_only;	      /* it makes no sense with a FILE */
-	struct error *(*apply)(struct options *options, const char *argument);
+	unsigned commands;    /* a FOR() bit for each command that accepts it */
+	bool live_only;	      /* it is an error with a FILE */
+	struct error *(*apply)(struct options *options, void *member, const char *argument);
+	size_t offset; /* of `member` in the options */
 	const char *help;
 };
 
 extern const struct option_info option_table[];
 extern const size_t option_count;
+
+void print_help(FILE *out);

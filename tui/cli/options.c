@@ -1,3 +1,5 @@
+#include "tui/cli/options.h"
+
 #include <getopt.h>
 
 #include "core/base/text.h"
@@ -7,7 +9,7 @@
 #define DEFAULT_LIVE_MEMORY (512 * MIB)
 #define DEFAULT_FILE_MEMORY (8192 * MIB)
 
-/* getopt's value for a flag with no letter is this plus its place in the table. */
+/* getopt's value for a flag with no letter is this plus its position in the table. */
 #define FIRST_LONG_ONLY 256
 #define OPERAND 1
 
@@ -33,7 +35,8 @@ static struct option *describe_to_getopt(struct buffer *letters)
 {
 	struct option *all = xcalloc(option_count + 1, sizeof(*all)), *next = all;
 
-	/* Operands come back in order, and a missing argument is told from an unknown flag. */
+	/* '-' returns operands in order; ':' distinguishes a missing argument from an unknown flag.
+	 */
 	buffer_add_text(letters, "-:");
 	for (const struct option_info *option = option_table; option < option_table + option_count;
 	     option++) {
@@ -82,12 +85,13 @@ static struct error *apply_flag(struct options *options, const struct option_inf
 				   command_names[options->command]);
 	if (option->live_only)
 		options->sampling_flag = arena_strdup(&options->strings, name);
-	return error_context(option->apply(options, optarg), "%s", name);
+	return error_context(option->apply(options, (char *)options + option->offset, optarg), "%s",
+			     name);
 }
 
-static struct error *take_operand(struct options *options, const char *word)
+static struct error *add_operand(struct options *options, const char *word)
 {
-	enum command command = options->command;
+	enum subcommand command = options->command;
 
 	if ((command == COMMAND_REPORT || command == COMMAND_VIEW) && !options->session.input) {
 		options->session.input = word;
@@ -107,7 +111,7 @@ static struct error *take_operand(struct options *options, const char *word)
 		word);
 }
 
-static struct error *read_words(int argc, char **argv, struct options *options)
+static struct error *parse_arguments(int argc, char **argv, struct options *options)
 {
 	autobuffer struct buffer letters = {0};
 	autofree struct option *flags = describe_to_getopt(&letters);
@@ -115,7 +119,7 @@ static struct error *read_words(int argc, char **argv, struct options *options)
 	optind = 0;
 	for (int value; (value = getopt_long(argc, argv, letters.data, flags, NULL)) != -1;) {
 		if (value == OPERAND)
-			TRY(take_operand(options, optarg));
+			TRY(add_operand(options, optarg));
 		else if (value == ':')
 			return error_usage("%s needs a value: %s", argv[optind - 1],
 					   option_for(optopt)->argument);
@@ -131,7 +135,7 @@ static struct error *read_words(int argc, char **argv, struct options *options)
 	return NULL;
 }
 
-/* On a file, -p and -t are filters. A word that is no number is a process's name. */
+/* On a file, -p and -t are filters, and take only numbers. */
 static struct error *filter_by_ids(const char *list, bool are_threads, struct query *query)
 {
 	autofree char *words = list ? xstrdup(list) : NULL;
@@ -196,7 +200,7 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 		.session.target.command_fds = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
 		.session.sampling.max_stack = DEFAULT_MAX_STACK,
 	};
-	for (enum command command = 0; argc > 1 && command < COMMAND_COUNT; command++) {
+	for (enum subcommand command = 0; argc > 1 && command < COMMAND_COUNT; command++) {
 		if (strcmp(argv[1], command_names[command]) == 0) {
 			options->command = command;
 			argc--;
@@ -204,7 +208,7 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 			break;
 		}
 	}
-	TRY(read_words(argc, argv, options));
+	TRY(parse_arguments(argc, argv, options));
 	if (options->help || options->version)
 		return NULL;
 	options->query.compare = session->base;

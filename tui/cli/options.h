@@ -1,10 +1,10 @@
-/* The command line, parsed. One table of options feeds the parser and --help. */
+/* The command line, parsed. option_table.c defines the flags. */
 #pragma once
 
 #include "core/format/export.h"
 #include "core/pipeline/session.h"
 
-enum command {
+enum subcommand {
 	COMMAND_TOP,
 	COMMAND_REPORT,
 	COMMAND_RECORD,
@@ -15,7 +15,7 @@ enum command {
 };
 
 struct options {
-	enum command command;
+	enum subcommand command;
 	bool help, version;
 
 	struct session_config session; /* `input` is the FILE, if there is one */
@@ -30,12 +30,9 @@ struct options {
 	uint32_t keep;	    /* files, or 0 for all */
 	bool no_mouse;
 
-	/* As given, before they are checked against the command. */
-	const char *sampling_flag; /* the last that only a live target takes */
+	const char *sampling_flag; /* the last flag given that needs a live target, or NULL */
 	struct arena strings;
 };
 
 must_check struct error *options_parse(int argc, char **argv, struct options *options);
 void options_free(struct options *options);
-
-void print_help(FILE *out);

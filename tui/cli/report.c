@@ -1,9 +1,7 @@
 /* stacktop report: samples or reads to the end, then writes one report or export. */
-#include <errno.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
-#include "core/base/text.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/file_events.h"
 #include "tui/cli/run.h"
@@ -21,7 +19,7 @@ static bool is_file(const char *path, const struct stat *file)
 	       other.st_ino == file->st_ino;
 }
 
-/* Better now than after an hour of sampling. */
+/* Checked before sampling, so that a long run is not wasted. */
 static struct error *check_output(const struct options *options)
 {
 	struct stat existing;
@@ -60,18 +58,20 @@ static struct error *choose_event(struct run *run, struct query *query)
 		if (profile_event_samples(run->profile, event))
 			query->event = event;
 
-	/* The events of --around come last, in this order, unless -e names one first. */
+	/* An event of --around is shown if -e names it first. A run has one event of each prefix.
+	 */
 	const char *first = config->sampling.events.count ? config->sampling.events.items[0] : "";
+	const char *prefix = starts_with(first, AROUND_PREFIX) ? AROUND_PREFIX : CALLS_PREFIX;
 
-	if (count >= 2 && (starts_with(first, AROUND_PREFIX) || starts_with(first, CALLS_PREFIX)))
-		query->event = count - 1 - starts_with(first, AROUND_PREFIX);
+	for (uint32_t event = 0; event < count && starts_with(first, prefix); event++)
+		if (starts_with(profile_event(run->profile, event)->name, prefix))
+			query->event = event;
 	if (config->input)
 		TRY(choose_file_events(&config->sampling, run->profile, query));
 	if ((query->events.count ?: count) > 1 && format->one_event) {
 		list_events(run->profile, &known);
-		old_notice(run->notices, "%s shows one event, %s; -e picks another of: %s",
-			   format->name, profile_event(run->profile, query->event)->name,
-			   buffer_text(&known));
+		notice_info(run->notices, "format-shows-one-event", format->name,
+			    profile_event(run->profile, query->event)->name, buffer_text(&known));
 	}
 	return NULL;
 }
@@ -87,29 +87,22 @@ static bool lists_a_function(const struct snapshot *snapshot)
 static void explain_no_match(struct notices *notices, const struct snapshot *snapshot)
 {
 	if (!snapshot->unfiltered_samples)
-		old_notice(notices,
-			   "no samples lie in that time: the profile is %.1f s long; widen --from, "
-			   "--to or --window",
-			   to_seconds(snapshot->facts.duration));
+		notice_warning(notices, "window-has-no-samples", snapshot->facts.duration);
 	else if (!snapshot->columns[0].samples)
-		old_notice(notices, "no match: none of the %s samples passes the filters",
-			   figure_count(snapshot->unfiltered_samples).text);
+		notice_warning(notices, "filters-match-nothing", snapshot->unfiltered_samples);
 	else if (!snapshot->columns[0].weight && snapshot->query.weight == WEIGH_FIELD)
-		old_notice(notices, "nothing to weigh: no sample has a field '%s' above zero",
-			   snapshot->query.weight_field);
+		notice_warning(notices, "weight-field-is-zero", snapshot->query.weight_field);
 	else if (snapshot->query.dso && !lists_a_function(snapshot))
-		old_notice(notices,
-			   "--own-code, --no-kernel or --hide folded away every function of "
-			   "the library that --dso chose");
+		notice_warning(notices, "library-is-hidden");
 }
 
-/* An event with no samples at all is explained with the summary. */
-static void explain_surprises(struct run *run, const struct query *query)
+/* Explains an empty or misleading result. run_print_summary covers events with no samples. */
+static void explain_result(struct run *run, const struct query *query)
 {
-	bool may_surprise = query_filters(query) || query->window.from || query->window.to ||
-			    query->window.length || query->weight == WEIGH_FIELD || query->compare;
+	bool needs_check = query_filters(query) || query->window.from || query->window.to ||
+			   query->window.length || query->weight == WEIGH_FIELD || query->compare;
 
-	if (!may_surprise || query->event >= profile_event_count(run->profile) ||
+	if (!needs_check || query->event >= profile_event_count(run->profile) ||
 	    !profile_event_samples(run->profile, query->event))
 		return;
 
@@ -125,15 +118,12 @@ static struct error *write_report(struct run *run)
 	struct options *options = run->options;
 
 	TRY(choose_event(run, &options->query));
-	if (options->session.base && !format_info(options->format)->compares)
-		old_notice(run->notices,
-			   "--base is ignored: only text, svg and json show a comparison");
 	if (writes_to_stdout(options))
 		TRY(export_to_stream(run->profile, &options->query, options->format, stdout));
 	else
 		TRY(export_to_path(run->profile, &options->query, options->format,
 				   options->output));
-	explain_surprises(run, &options->query);
+	explain_result(run, &options->query);
 	run_print_summary(run);
 	return NULL;
 }
@@ -147,6 +137,8 @@ struct error *command_report(struct options *options, int *status)
 		options->session.target.command_fds[STDOUT_FILENO] = STDERR_FILENO;
 	run_hold_signals(options);
 	TRY(run_start(options, &run));
+	if (options->session.base && !format_info(options->format)->compares)
+		notice_warning(run.notices, "baseline-ignored");
 
 	struct error *failure = run_wait(&run, true);
 	bool has_samples = false;
@@ -154,7 +146,7 @@ struct error *command_report(struct options *options, int *status)
 	for (uint32_t event = 0; event < profile_event_count(run.profile); event++)
 		has_samples |= profile_event_samples(run.profile, event) > 0;
 
-	/* What a failed run sampled is worth keeping; what a damaged file seemed to hold is not. */
+	/* Report a failed live run's samples, but not a damaged file's: those may be wrong. */
 	if (failure && (options->session.input || !has_samples))
 		return failure;
 	*status = run_exit_status(&run);

@@ -4,6 +4,12 @@
 #include "core/base/user.h"
 #include "tui/notices/wording.h"
 
+/* In a long run, the counts of omitted notices are printed at intervals that double. */
+#define FIRST_OMITTED_INTERVAL (5 * SECOND)
+#define LONGEST_OMITTED_INTERVAL (3600 * SECOND)
+
+#define SILENT_NAMES_MAX 8
+
 void print_message(const char *message)
 {
 	autofree char *safe = text_sanitize_lines(xstrdup(message));
@@ -11,7 +17,7 @@ void print_message(const char *message)
 	fprintf(stderr, "stacktop: %s\n", safe);
 }
 
-/* What it writes will be root's, which few who type sudo in front of a build intend. */
+/* Root will own the files that the command writes, which a user of sudo rarely intends. */
 static void report_if_command_is_root(struct run *run)
 {
 	const struct target *target = &run->options->session.target;
@@ -20,68 +26,67 @@ static void report_if_command_is_root(struct run *run)
 	if (!target->command || target->command_user || !sudo_caller(&caller.uid, &caller.gid))
 		return;
 	user_from_uid(caller.uid, &caller);
-	old_notice(run->notices, "the command runs as root; --as %s would run it as you",
-		   caller.name ?: "UID");
+	notice_info(run->notices, "command-runs-as-root", caller.name ?: "UID");
 }
 
 struct error *run_start(struct options *options, struct run *run)
 {
 	run->options = options;
+	run->started = run->omitted_printed_at = clock_now();
 	run->notices = run->notices ?: notices_create();
 	TRY(session_create(&options->session, run->notices, &run->session));
 	report_if_command_is_root(run);
 	return NULL;
 }
 
-void run_print_notices(struct run *run)
+/* With `with_counts`, also prints each count of omitted notices that has grown. */
+static void print_notices(struct run *run, bool with_counts)
 {
 	while (run->notices_printed < notices_count(run->notices)) {
 		autofree char *text = notice_text(run->notices, run->notices_printed++);
 
 		print_message(text);
 	}
+	vec_extend(&run->omitted_printed, run->notices_printed);
+	for (size_t i = 0; with_counts && i < run->notices_printed; i++) {
+		uint64_t omitted = notices_omitted_after(run->notices, i);
+
+		if (omitted > run->omitted_printed.items[i]) {
+			autofree char *text = notice_omitted_text(run->notices, i);
+
+			print_message(text);
+			run->omitted_printed.items[i] = omitted;
+		}
+	}
 }
 
-/* At the end of the run, when the counts are final. */
-static void print_omitted_notices(struct run *run)
+void run_print_notices(struct run *run)
 {
-	for (size_t i = 0; i < notices_count(run->notices); i++) {
-		autofree char *text = notice_omitted_text(run->notices, i);
+	uint64_t last = run->omitted_printed_at, now = clock_now();
+	bool is_due = now - last >=
+		      CLAMP(last - run->started, FIRST_OMITTED_INTERVAL, LONGEST_OMITTED_INTERVAL);
 
-		if (text)
-			print_message(text);
-	}
+	print_notices(run, is_due);
+	run->omitted_printed_at = is_due ? now : last;
 }
 
 void run_free(struct run *run)
 {
 	session_destroy(take(run->session));
-	if (run->notices) {
-		run_print_notices(run);
-		print_omitted_notices(run);
-	}
+	if (run->notices)
+		print_notices(run, true);
 	notices_destroy(take(run->notices));
+	vec_free(&run->omitted_printed);
 }
 
-#define SILENT_NAMES_MAX 8
-
-/* Events in a row that are silent for one reason: a glob can give hundreds. */
-struct silence {
-	struct buffer names;
-	size_t count;
-	char *reason;
-};
-
-static void report_silence(struct run *run, struct silence *silence)
+/* Reports events that have no samples for the same reason. A glob can match hundreds. */
+static void report_silent(struct run *run, const char *names, size_t count, const char *reason)
 {
-	if (silence->count > SILENT_NAMES_MAX)
-		buffer_printf(&silence->names, " and %zu more", silence->count - SILENT_NAMES_MAX);
-	if (silence->count)
-		old_notice(run->notices, "no samples of %s: %s", silence->names.data,
-			   silence->reason);
-	buffer_free(&silence->names);
-	free(silence->reason);
-	*silence = (struct silence){0};
+	if (count > SILENT_NAMES_MAX)
+		notice_warning(run->notices, "many-events-silent", names, count - SILENT_NAMES_MAX,
+			       reason);
+	else if (count)
+		notice_warning(run->notices, "events-silent", names, reason);
 }
 
 static void explain_silent_events(struct run *run, uint64_t samples)
@@ -90,11 +95,13 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 	bool was_cleared = profile_history_from(run->profile) > 0;
 
 	if (!live && !samples)
-		old_notice(run->notices, "%s holds no samples", run->options->session.input);
+		notice_warning(run->notices, "file-has-no-samples", run->options->session.input);
 	if (!live || (was_cleared && samples))
 		return;
 
-	struct silence silence = {0};
+	autobuffer struct buffer names = {0};
+	autofree char *last_reason = NULL;
+	size_t count = 0;
 
 	for (uint32_t event = 0; event < profile_event_count(run->profile); event++) {
 		const char *name = profile_event(run->profile, event)->name;
@@ -104,38 +111,40 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 
 		autofree char *reason = live_explain_silence(live, name);
 
-		if (!same_text(reason, silence.reason)) {
-			report_silence(run, &silence);
-			silence.reason = take(reason);
+		if (!same_text(reason, last_reason)) {
+			report_silent(run, names.data, count, last_reason);
+			buffer_clear(&names);
+			count = 0;
+			free(last_reason);
+			last_reason = take(reason);
 		}
-		if (silence.count++ < SILENT_NAMES_MAX)
-			buffer_printf(&silence.names, "%s%s", silence.count > 1 ? ", " : "", name);
+		if (count++ < SILENT_NAMES_MAX)
+			buffer_printf(&names, "%s%s", count > 1 ? ", " : "", name);
 	}
-	report_silence(run, &silence);
+	report_silent(run, names.data, count, last_reason);
 }
 
+/* The fix differs for a file, so each loss has two ids. */
 static void explain_losses(struct run *run, const uint64_t *losses)
 {
-	const char *fix = run->options->session.input ? "record again at a lower rate"
-						      : "lower the rate with -F or -c";
+	bool is_file = run->options->session.input;
 	struct session_status status;
 
 	session_get_status(run->session, &status);
-	if (losses[LOSS_KERNEL] && status.is_live && !status.live.ring_was_full)
-		old_notice(run->notices,
-			   "the kernel discarded %s samples itself, though no ring was full",
-			   figure_count(losses[LOSS_KERNEL]).text);
+	if (losses[LOSS_KERNEL] && is_file)
+		notice_warning(run->notices, "file-loss-ring-full", losses[LOSS_KERNEL]);
+	else if (losses[LOSS_KERNEL] && status.live.ring_was_full)
+		notice_warning(run->notices, "loss-ring-full", losses[LOSS_KERNEL]);
 	else if (losses[LOSS_KERNEL])
-		old_notice(run->notices, "the kernel lost %s records because a ring was full; %s",
-			   figure_count(losses[LOSS_KERNEL]).text, fix);
-	if (losses[LOSS_QUEUE])
-		old_notice(run->notices,
-			   "%s samples were dropped because unwinding fell behind; %s",
-			   figure_count(losses[LOSS_QUEUE]).text, fix);
-	if (losses[LOSS_THROTTLED])
-		old_notice(run->notices,
-			   "the kernel throttled sampling %s times, so some time is missing; %s",
-			   figure_count(losses[LOSS_THROTTLED]).text, fix);
+		notice_warning(run->notices, "loss-discarded", losses[LOSS_KERNEL]);
+	if (losses[LOSS_QUEUE] && is_file)
+		notice_warning(run->notices, "file-loss-queue-full", losses[LOSS_QUEUE]);
+	else if (losses[LOSS_QUEUE])
+		notice_warning(run->notices, "loss-queue-full", losses[LOSS_QUEUE]);
+	if (losses[LOSS_THROTTLED] && is_file)
+		notice_warning(run->notices, "file-loss-throttled", losses[LOSS_THROTTLED]);
+	else if (losses[LOSS_THROTTLED])
+		notice_warning(run->notices, "loss-throttled", losses[LOSS_THROTTLED]);
 }
 
 void run_print_summary(struct run *run)
@@ -156,11 +165,9 @@ void run_print_summary(struct run *run)
 	}
 	explain_silent_events(run, whole + joined + cut);
 	if (run->options->session.sampling.call_graph == CALL_GRAPH_FP && cut > whole)
-		old_notice(run->notices,
-			   "most stacks are cut, as code without frame pointers ends the "
-			   "kernel's chain; leave out --call-graph fp");
+		notice_warning(run->notices, "frame-pointer-stacks-cut");
 	explain_losses(run, losses);
-	run_print_notices(run);
+	print_notices(run, true);
 	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",
 		figure_count(whole + joined + cut).text, figure_count(whole).text,
 		figure_count(joined).text, figure_count(cut).text, buffer_text(&reasons),

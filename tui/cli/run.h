@@ -1,4 +1,4 @@
-/* What the commands that profile share: starting, waiting, and saying how it went. */
+/* What the commands that profile share: starting, waiting, notices and the summary. */
 #pragma once
 
 #include "tui/cli/options.h"
@@ -8,6 +8,8 @@ struct run {
 	struct options *options;
 	struct notices *notices;
 	size_t notices_printed;
+	VEC(uint64_t) omitted_printed; /* by notice: the last "N more like this" that was printed */
+	uint64_t started, omitted_printed_at;
 	struct session *session;
 	struct profile *profile; /* once the run has ended */
 };
@@ -15,7 +17,7 @@ struct run {
 must_check struct error *run_start(struct options *options, struct run *run);
 void run_free(struct run *run);
 
-/* Before run_start: a Ctrl-C that comes as the run starts is kept for run_wait. */
+/* Before run_start: blocks Ctrl-C during start-up, so that run_wait handles it. */
 void run_hold_signals(const struct options *options);
 
 /*
@@ -25,10 +27,10 @@ void run_hold_signals(const struct options *options);
  */
 must_check struct error *run_wait(struct run *run, bool needs_names);
 
-/* Those not printed yet. */
+/* Prints the new notices and, now and then, the counts of omitted ones. Call it while waiting. */
 void run_print_notices(struct run *run);
 
-/* Why each event with no samples had none, the notices, and the one line of counts. */
+/* Prints the remaining notices, including those on losses and silent events, then the totals. */
 void run_print_summary(struct run *run);
 
 /* The launched command's status if it ended by itself, and otherwise 0. */

@@ -11,7 +11,7 @@ static bool is_printable(const char *word)
 	return strcmp(safe, word) == 0;
 }
 
-/* A word that a terminal would act on takes the $'...' form, so that it survives being shown. */
+/* A word with control characters is quoted as $'...', so that it is safe to print and paste. */
 static void add_word(struct buffer *line, const char *word)
 {
 	bool escapes = !is_printable(word);

@@ -1,7 +1,6 @@
 #include "tui/cli/values.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <strings.h>
 
 #include "core/base/clock.h"
@@ -12,7 +11,7 @@ struct unit {
 	double factor;
 };
 
-/* A number with one of the units, which end with a NULL suffix; negative if it is not that. */
+/* Parses a number with one of `units`, which ends with a NULL suffix. Returns -1 if invalid. */
 static double scaled(const char *text, const struct unit *units)
 {
 	char *end;

@@ -1,4 +1,4 @@
-/* The kinds of value that flags take. A failure is a usage error that says what would do. */
+/* Parses the values of flags. A failure is a usage error that describes the valid values. */
 #pragma once
 
 #include "core/base/error.h"

@@ -1,4 +1,4 @@
-/* stacktop doctor: sampling itself. Each thing is tried, since settings alone can mislead. */
+/* stacktop doctor: sampling and probes. Each feature is tried, since settings can mislead. */
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -7,17 +7,20 @@
 #include "core/base/file.h"
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
+#include "core/bpf/string_probe.h"
 #include "core/source/event_set/event_set.h"
 #include "core/source/event_set/fallback.h"
 #include "core/source/live/ring_budget.h"
 #include "core/source/perf_event/attr.h"
+#include "core/source/probe/probe.h"
+#include "core/source/system/procfs.h"
 #include "symbols/kernel/kallsyms.h"
 #include "tui/cli/doctor.h"
 
 #define ENOUGH_DESCRIPTORS 4096
 #define ENOUGH_RATE 4000
 
-static enum verdict check_privilege(void)
+static enum health check_privilege(void)
 {
 	long long paranoid = file_read_number(PARANOID_PATH, 2);
 	struct perf_event_attr attr = attr_of_dummy();
@@ -27,9 +30,9 @@ static enum verdict check_privilege(void)
 		struct error *error =
 			event_open_error(&(struct event){.name = "anything"}, &attr, 0, code);
 
-		print_finding(VERDICT_BROKEN, "privilege", "%s", error->message);
+		print_finding(HEALTH_BROKEN, "privilege", "%s", error->message);
 		error_destroy(error);
-		return VERDICT_BROKEN;
+		return HEALTH_BROKEN;
 	}
 
 	bool machine = attr_try_here(&attr, sched_getcpu()) == 0;
@@ -38,7 +41,7 @@ static enum verdict check_privilege(void)
 
 	bool kernel = attr_try_here(&attr, -1) == 0;
 
-	print_finding(machine ? VERDICT_OK : VERDICT_LIMITED, "privilege",
+	print_finding(machine ? HEALTH_OK : HEALTH_LIMITED, "privilege",
 		      "%s, %s (perf_event_paranoid is %lld)",
 		      machine ? "the whole machine" : "your own processes",
 		      kernel ? "kernel included" : "outside the kernel", paranoid);
@@ -46,7 +49,7 @@ static enum verdict check_privilege(void)
 		print_fix("%s, or: sudo sysctl kernel.perf_event_paranoid=%s",
 			  privilege_fix(NEEDS_PERFMON),
 			  kernel ? "0" : "1 for the kernel, =0 for every process");
-	return VERDICT_OK;
+	return HEALTH_OK;
 }
 
 static void check_counters(void)
@@ -60,10 +63,10 @@ static void check_counters(void)
 		if (pmu->is_core)
 			buffer_printf(&names, " %s", pmu->name);
 	if (!error)
-		print_finding(VERDICT_OK, "PMU", "hardware counters can be sampled:%s",
+		print_finding(HEALTH_OK, "PMU", "hardware counters can be sampled:%s",
 			      buffer_text(&names));
 	else
-		print_finding(VERDICT_LIMITED, "PMU", "%s; cycles falls back to cpu-clock",
+		print_finding(HEALTH_LIMITED, "PMU", "%s; cycles falls back to cpu-clock",
 			      names.size ? error->message : "no hardware counters");
 	if (error && !names.size)
 		print_fix("in a virtual machine, have the host expose its PMU (QEMU: -cpu host)");
@@ -75,7 +78,7 @@ static void check_descriptors(void)
 	struct rlimit limit = {0};
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	print_finding(limit.rlim_max < ENOUGH_DESCRIPTORS ? VERDICT_LIMITED : VERDICT_OK,
+	print_finding(limit.rlim_max < ENOUGH_DESCRIPTORS ? HEALTH_LIMITED : HEALTH_OK,
 		      "open files", "the limit is %s; -p takes one for each thread, CPU and event",
 		      figure_count(limit.rlim_max).text);
 	if (limit.rlim_max < ENOUGH_DESCRIPTORS)
@@ -97,7 +100,7 @@ static struct error *try_rings(struct event_set **events)
 	uint32_t usual = event_set_default_frequency(*events);
 	uint32_t frequency = budget_frequency(&rings, *events, usual);
 
-	print_finding(frequency < usual ? VERDICT_LIMITED : VERDICT_OK, "locked memory",
+	print_finding(frequency < usual ? HEALTH_LIMITED : HEALTH_OK, "locked memory",
 		      "%s of buffer for each CPU, for a default rate of %u Hz",
 		      figure_bytes(rings.sizes[RING_SAMPLES]).text, frequency);
 	if (frequency < usual)
@@ -120,7 +123,7 @@ static void check_rate(void)
 {
 	long long rate = file_read_number(MAX_RATE_PATH, 0);
 
-	print_finding(rate < ENOUGH_RATE ? VERDICT_LIMITED : VERDICT_OK, "sample rate",
+	print_finding(rate < ENOUGH_RATE ? HEALTH_LIMITED : HEALTH_OK, "sample rate",
 		      "the limit is %s Hz", figure_count(rate).text);
 	if (rate < ENOUGH_RATE)
 		print_fix("sudo sysctl kernel.perf_event_max_sample_rate=100000");
@@ -141,8 +144,8 @@ static struct error *try_kernel_symbols(void)
 }
 
 /*
- * A child reads us: Yama always lets a process read its own descendants, which a target of -p is
- * not. Root must be able to read other users, and a process that is not dumpable is as hard.
+ * A child reads this process, because Yama always allows reading a descendant, which a target of -p
+ * is not. As root, this process is made non-dumpable, which needs the same right as another user's.
  */
 static bool may_read_memory(void)
 {
@@ -161,11 +164,93 @@ static bool may_read_memory(void)
 	return status == 0;
 }
 
-enum verdict examine_sampling(void)
-{
-	enum verdict verdict = check_privilege();
+static volatile uint64_t watched;
 
-	if (verdict != VERDICT_BROKEN) {
+__attribute__((noinline)) static void probed(void)
+{
+	watched++;
+}
+
+/* Through a pointer, so that the compiler cannot call a copy instead. */
+static void (*const volatile call_probed)(void) = probed;
+
+static void find_probed(void *offset, const struct mapping_info *mapping)
+{
+	uint64_t address = (uintptr_t)probed;
+
+	if (address >= mapping->start && address < mapping->end)
+		*(uint64_t *)offset = address - mapping->start + mapping->file_offset;
+}
+
+static struct error *try_uprobe(void)
+{
+	cleanup(pmu_list_free) pmu_list pmus = {0};
+	uint64_t offset = 0, hits = 0;
+
+	pmu_list_read(PMU_ROOT, &pmus);
+	if (!pmu_find(&pmus, "uprobe"))
+		return error_new("use a kernel with CONFIG_UPROBE_EVENTS");
+	proc_each_mapping((uint32_t)getpid(), find_probed, &offset);
+
+	struct event_part part = {
+		.attr = {.size = sizeof(part.attr),
+			 .type = pmu_find(&pmus, "uprobe")->type,
+			 .uprobe_path = (uintptr_t) "/proc/self/exe",
+			 .probe_offset = offset},
+		.reach = REACH_EACH_TASK,
+	};
+	struct event event = {.name = "a uprobe", .parts = {.items = &part, .count = 1}};
+	autoclose int fd = open_perf_event(&part.attr, 0, -1, 0);
+
+	if (fd < 0)
+		return event_open_error(&event, &part.attr, 0, errno);
+	call_probed();
+	if (read(fd, &hits, sizeof(hits)) < 0 || !hits)
+		return error_new("a uprobe opens but does not fire, as in a file on some FUSE or "
+				 "network file systems");
+	return NULL;
+}
+
+static struct error *try_watchpoint(void)
+{
+	autofree char *name = xasprintf("mem:%#zx/8:w", (size_t)&watched);
+	struct error *error = event_try_named(name);
+
+	return error ?: probe_check_fixed_addresses();
+}
+
+static struct error *try_bpf(struct string_probe **probe)
+{
+	struct perf_event_attr timer = attr_of_dummy();
+
+	TRY(string_probe_create(probe));
+	timer.config = PERF_COUNT_SW_CPU_CLOCK;
+
+	autoclose int fd = open_perf_event(&timer, 0, -1, 0);
+
+	if (fd < 0)
+		return event_open_error(&(struct event){.name = "cpu"}, &timer, 0, errno);
+	return string_probe_attach(*probe, &timer, false, fd);
+}
+
+static void examine_probes(void)
+{
+	struct string_probe *probe = NULL;
+
+	print_outcome("tracefs", event_try_named("sched:sched_switch"),
+		      "tracepoints can be sampled");
+	print_outcome("uprobes", try_uprobe(), "uprobe: and --around work");
+	print_outcome("watchpoints", try_watchpoint(), "mem: works");
+	print_outcome("BPF", error_context(try_bpf(&probe), "--capture is approximate"),
+		      "--capture is exact");
+	string_probe_destroy(probe);
+}
+
+enum health examine_machine(void)
+{
+	enum health health = check_privilege();
+
+	if (health != HEALTH_BROKEN) {
 		check_counters();
 		check_locked_memory();
 	}
@@ -173,5 +258,10 @@ enum verdict examine_sampling(void)
 	check_rate();
 	print_outcome("kernel symbols", try_kernel_symbols(), "from /proc/kallsyms");
 	print_memory_finding("reading memory", may_read_memory(), "refused, so with -p");
-	return verdict;
+	if (health == HEALTH_BROKEN)
+		print_finding(HEALTH_LIMITED, "events",
+			      "counters and probes can be tried once sampling is allowed");
+	else
+		examine_probes();
+	return health;
 }
