@@ -6,11 +6,11 @@
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/elf_symbols.h"
 
-struct query {
+struct name_search {
 	const char *name;
 	char *last_word; /* which a mangled name must contain, and is cheap to look for */
 	struct buffer demangled;
-	unsigned merit; /* of those found so far; 0 if there are none */
+	unsigned score; /* of those found so far; 0 if there are none */
 	symbol_list *found;
 };
 
@@ -35,21 +35,21 @@ static bool is_clone_suffix(const char *suffix)
 	return false;
 }
 
-static bool has_name(struct query *query, const char *name)
+static bool has_name(struct name_search *search, const char *name)
 {
-	if (starts_with(name, query->name) && is_clone_suffix(name + strlen(query->name)))
+	if (starts_with(name, search->name) && is_clone_suffix(name + strlen(search->name)))
 		return true;
-	return is_mangled(name) && strstr(name, query->last_word) &&
-	       same_text(demangle(name, NAME_SHORT, &query->demangled), query->name);
+	return is_mangled(name) && strstr(name, search->last_word) &&
+	       same_text(demangle(name, NAME_SHORT, &search->demangled), search->name);
 }
 
-static unsigned merit_of(struct query *query, const struct elf_symbol *symbol)
+static unsigned score_of(struct name_search *search, const struct elf_symbol *symbol)
 {
 	size_t length = symbol_name_length(symbol->name);
-	bool exact = length == strlen(query->name) && starts_with(symbol->name, query->name);
+	bool exact = length == strlen(search->name) && starts_with(symbol->name, search->name);
 	bool old = symbol->old_version || (symbol->name[length] && symbol->name[length + 1] != '@');
 
-	if (!exact && (!has_name(query, symbol->name) || strstr(symbol->name, ".cold") ||
+	if (!exact && (!has_name(search, symbol->name) || strstr(symbol->name, ".cold") ||
 		       strstr(symbol->name, ".resolver")))
 		return 0;
 
@@ -87,19 +87,19 @@ static void add_found(symbol_list *found, struct found_symbol symbol)
 		vec_last(found) = symbol;
 }
 
-static void search_table(struct query *query, const struct elf_file *file,
+static void search_table(struct name_search *search, const struct elf_file *file,
 			 struct elf_symbols symbols)
 {
 	for (size_t i = 0; i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
-		unsigned merit = symbol.defined ? merit_of(query, &symbol) : 0;
+		unsigned score = symbol.defined ? score_of(search, &symbol) : 0;
 
-		if (!merit || merit < query->merit)
+		if (!score || score < search->score)
 			continue;
-		if (merit > query->merit)
-			query->found->count = 0;
-		query->merit = merit;
-		add_found(query->found,
+		if (score > search->score)
+			search->found->count = 0;
+		search->score = score;
+		add_found(search->found,
 			  (struct found_symbol){kind_of(file, &symbol), symbol.address, symbol.size,
 						symbol.binding != STB_LOCAL});
 	}
@@ -128,14 +128,14 @@ void dso_find_symbols(struct dso *dso, const char *name, symbol_list *symbols)
 	if (!dso->file)
 		return;
 
-	struct query query = {.name = name, .last_word = last_word(name), .found = symbols};
+	struct name_search search = {.name = name, .last_word = last_word(name), .found = symbols};
 
-	search_table(&query, dso->file, elf_dynsym(dso->file));
-	search_table(&query, dso->file, elf_symtab(dso->file));
-	search_table(&query, dso->file, elf_symtab(dso_debug_file(dso)));
-	search_table(&query, dso->file, elf_symtab(dso_mini_debug_file(dso)));
-	free(query.last_word);
-	buffer_free(&query.demangled);
+	search_table(&search, dso->file, elf_dynsym(dso->file));
+	search_table(&search, dso->file, elf_symtab(dso->file));
+	search_table(&search, dso->file, elf_symtab(dso_debug_file(dso)));
+	search_table(&search, dso->file, elf_symtab(dso_mini_debug_file(dso)));
+	free(search.last_word);
+	buffer_free(&search.demangled);
 	if (!symbols->count)
 		search_go(dso_go_table(dso), name, symbols);
 	vec_sort(symbols, globals_first);

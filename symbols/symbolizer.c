@@ -9,7 +9,7 @@
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/worker.h"
 
-#define JIT_PATIENCE (3 * SECOND)
+#define JIT_NAME_TIMEOUT (3 * SECOND)
 
 /* JIT code that had no name when it was asked about, and may get one. */
 struct awaited_jit {
@@ -67,7 +67,7 @@ static void use_library_name(struct symbolizer *symbolizer, struct code_name *na
 }
 
 /* Over the process and those that it has inherited code from. */
-static uint64_t family_progress(const struct dso *dso)
+static uint64_t jit_chain_progress(const struct dso *dso)
 {
 	uint64_t progress = 0;
 
@@ -76,7 +76,7 @@ static uint64_t family_progress(const struct dso *dso)
 	return progress;
 }
 
-static bool family_finished(const struct dso *dso)
+static bool jit_chain_finished(const struct dso *dso)
 {
 	while (dso && jit_finished(dso->jit))
 		dso = dso->jit_parent;
@@ -95,8 +95,8 @@ static bool find_inherited(const struct dso *dso, uint64_t offset, struct symbol
 static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
 		     struct code_name *name)
 {
-	uint64_t progress = family_progress(dso);
-	bool finished = family_finished(dso);
+	uint64_t progress = jit_chain_progress(dso);
+	bool finished = jit_chain_finished(dso);
 	struct symbol symbol;
 
 	if (jit_function_at(dso->jit, offset, symbolizer->notices, &symbol) ||
@@ -133,16 +133,17 @@ static bool add_go_sites(struct dso *dso, uint64_t address, struct code_name *na
 }
 
 /* The real function keeps the name that the symbol table gave it, so that its row stays put. */
-static void add_dwarf_sites(const struct line_answer *answer, bool nameless, struct code_name *name)
+static void add_dwarf_sites(const struct address_lines *lines, bool nameless,
+			    struct code_name *name)
 {
-	if (!answer->site_count)
+	if (!lines->site_count)
 		return;
-	if (nameless && answer->sites[0].name)
-		name->sites[0] = answer->sites[0];
-	name->sites[0].file = answer->sites[0].file;
-	name->sites[0].line = answer->sites[0].line;
-	for (; name->site_count < answer->site_count; name->site_count++)
-		name->sites[name->site_count] = answer->sites[name->site_count];
+	if (nameless && lines->sites[0].name)
+		name->sites[0] = lines->sites[0];
+	name->sites[0].file = lines->sites[0].file;
+	name->sites[0].line = lines->sites[0].line;
+	for (; name->site_count < lines->site_count; name->site_count++)
+		name->sites[name->site_count] = lines->sites[name->site_count];
 }
 
 static void name_file(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
@@ -166,19 +167,19 @@ static void name_file(struct symbolizer *symbolizer, struct dso *dso, uint64_t o
 	if (elf_file_changed(dso->file))
 		return;
 	if (symbolizer->no_inline) {
-		name->provisional =
-			nameless && awaits_download && worker_ask(symbolizer->worker, dso, address);
+		name->provisional = nameless && awaits_download &&
+				    worker_request(symbolizer->worker, dso, address);
 		return;
 	}
 	if (add_go_sites(dso, address, name) || !(awaits_download || dso_has_dwarf(dso)))
 		return;
 
-	const struct line_answer *answer = awaits_download ? NULL : dso_lines_get(dso, address);
+	const struct address_lines *lines = awaits_download ? NULL : dso_lines_get(dso, address);
 
-	if (answer)
-		add_dwarf_sites(answer, nameless, name);
+	if (lines)
+		add_dwarf_sites(lines, nameless, name);
 	else
-		name->provisional = worker_ask(symbolizer->worker, dso, address);
+		name->provisional = worker_request(symbolizer->worker, dso, address);
 }
 
 void symbolizer_name(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
@@ -209,8 +210,8 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 
 	/* After a change, whoever still lacks a name asks again, and so is awaited again. */
 	vec_each(awaited, &symbolizer->awaited) {
-		if (family_progress(awaited->dso) == awaited->progress) {
-			if (clock_now() > awaited->since + JIT_PATIENCE)
+		if (jit_chain_progress(awaited->dso) == awaited->progress) {
+			if (clock_now() > awaited->since + JIT_NAME_TIMEOUT)
 				jit_explain_no_name(awaited->dso->jit, true, symbolizer->notices);
 			symbolizer->awaited.items[kept++] = *awaited;
 		} else {
@@ -228,7 +229,7 @@ void symbolizer_settle(struct symbolizer *symbolizer)
 		jit_poll(awaited->dso->jit);
 		for (struct dso *dso = awaited->dso->jit_parent; dso; dso = dso->jit_parent)
 			jit_poll(dso->jit);
-		if (family_progress(awaited->dso) == awaited->progress)
+		if (jit_chain_progress(awaited->dso) == awaited->progress)
 			jit_explain_no_name(awaited->dso->jit, true, symbolizer->notices);
 	}
 	worker_settle(symbolizer->worker);

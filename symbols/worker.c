@@ -7,9 +7,9 @@
 #include "symbols/dwarf/line_cache.h"
 
 /* Each announcement makes the screen name its frames again. */
-#define ANNOUNCE_INTERVAL (250 * MILLISECOND)
+#define REPORT_INTERVAL (250 * MILLISECOND)
 
-#define GATHERING_TIME (3 * MILLISECOND)
+#define BATCHING_DELAY (3 * MILLISECOND)
 
 /* A reader can hold hundreds of megabytes, and new addresses grow rare as a run goes on. */
 #define READER_LIFETIME (60 * SECOND)
@@ -18,7 +18,7 @@
 struct job {
 	struct dso *dso;
 	struct map addresses;	     /* a set; under the worker's lock */
-	struct dwarf_reader *reader; /* this and the rest are the thread's own */
+	struct dwarf_reader *reader; /* this and the wait_for_work are the thread's own */
 	bool reader_tried;
 	uint64_t used_at;
 };
@@ -30,7 +30,7 @@ struct worker {
 	struct thread thread;
 	atomic_bool abandon;
 	_Atomic uint64_t progress;
-	uint64_t announced_at;
+	uint64_t reported_at;
 
 	pthread_mutex_t lock;
 	pthread_cond_t has_work, is_idle;
@@ -39,12 +39,12 @@ struct worker {
 	bool cannot_start;
 };
 
-static void announce(void *context)
+static void report_progress(void *context)
 {
 	struct worker *worker = context;
 
 	worker->progress++;
-	worker->announced_at = clock_now();
+	worker->reported_at = clock_now();
 	if (worker->options.on_progress)
 		worker->options.on_progress(worker->options.context);
 }
@@ -55,7 +55,7 @@ struct worker *worker_create(const struct symbolizer_options *options, struct no
 
 	worker->options = *options;
 	worker->notices = notices;
-	worker->downloader = downloader_create(notices, announce, worker);
+	worker->downloader = downloader_create(notices, report_progress, worker);
 	pthread_mutex_init(&worker->lock, NULL);
 	condition_init(&worker->has_work);
 	pthread_cond_init(&worker->is_idle, NULL);
@@ -108,7 +108,7 @@ static void download(struct worker *worker, struct dso *dso)
 	dso_download_tried(dso);
 }
 
-static void answer(struct worker *worker, struct job *job, uint64_t address)
+static void read_lines(struct worker *worker, struct job *job, uint64_t address)
 {
 	struct code_site sites[INLINE_DEPTH_MAX];
 
@@ -131,9 +131,9 @@ static void run_job(struct worker *worker, struct job *job, const struct map *ad
 	map_each(slot, addresses) {
 		if (worker->abandon || worker->options.no_inline)
 			break;
-		answer(worker, job, slot->key);
-		if (clock_now() - worker->announced_at > ANNOUNCE_INTERVAL)
-			announce(worker);
+		read_lines(worker, job, slot->key);
+		if (clock_now() - worker->reported_at > REPORT_INTERVAL)
+			report_progress(worker);
 	}
 	job->used_at = clock_now();
 	dso_report_problem(job->dso, worker->notices);
@@ -168,20 +168,20 @@ static struct job *take_stale_job(struct worker *worker)
 	return NULL;
 }
 
-static void rest(struct worker *worker)
+static void wait_for_work(struct worker *worker)
 {
 	worker->busy = false;
 	pthread_cond_broadcast(&worker->is_idle);
 	condition_wait_until(&worker->has_work, &worker->lock, clock_now() + READER_LIFETIME);
 
-	/* Requests come in bursts, and to wake for each would cost more than to answer it. */
+	/* Requests come in bursts, and to wake for each would cost more than to read_lines it. */
 	pthread_mutex_unlock(&worker->lock);
-	clock_sleep(GATHERING_TIME);
+	clock_sleep(BATCHING_DELAY);
 	pthread_mutex_lock(&worker->lock);
 }
 
 /* Called with the lock, which it lets go of for whatever takes time. */
-static void take_turn(struct worker *worker, bool *unannounced)
+static void run_next_step(struct worker *worker, bool *unreported)
 {
 	struct job *job = next_job(worker);
 
@@ -191,19 +191,19 @@ static void take_turn(struct worker *worker, bool *unannounced)
 		job->addresses = (struct map){0};
 		pthread_mutex_unlock(&worker->lock);
 		run_job(worker, job, &addresses);
-		*unannounced = true;
-	} else if (*unannounced) {
+		*unreported = true;
+	} else if (*unreported) {
 		worker->busy = false;
 		worker->progress++;
 		pthread_cond_broadcast(&worker->is_idle);
 		pthread_mutex_unlock(&worker->lock);
-		announce(worker);
-		*unannounced = false;
+		report_progress(worker);
+		*unreported = false;
 	} else if ((job = take_stale_job(worker))) {
 		pthread_mutex_unlock(&worker->lock);
 		destroy_job(job);
 	} else {
-		rest(worker);
+		wait_for_work(worker);
 		return;
 	}
 	pthread_mutex_lock(&worker->lock);
@@ -212,16 +212,16 @@ static void take_turn(struct worker *worker, bool *unannounced)
 static void *run(void *argument)
 {
 	struct worker *worker = argument;
-	bool unannounced = false;
+	bool unreported = false;
 
 	HOLD(&worker->lock);
-	worker->announced_at = clock_now();
+	worker->reported_at = clock_now();
 	while (!worker->abandon)
-		take_turn(worker, &unannounced);
+		run_next_step(worker, &unreported);
 	return NULL;
 }
 
-bool worker_ask(struct worker *worker, struct dso *dso, uint64_t address)
+bool worker_request(struct worker *worker, struct dso *dso, uint64_t address)
 {
 	HOLD(&worker->lock);
 	if (worker->abandon)

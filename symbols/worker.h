@@ -11,7 +11,7 @@ never_null struct worker *worker_create(const struct symbolizer_options *options
 void worker_destroy(struct worker *worker);
 
 /* The answer will be in dso_lines_get. Asking twice is harmless. False if none will come. */
-bool worker_ask(struct worker *worker, struct dso *dso, uint64_t address);
+bool worker_request(struct worker *worker, struct dso *dso, uint64_t address);
 
 uint64_t worker_progress(const struct worker *worker);
 

@@ -57,16 +57,16 @@ struct unwind_thread *unwind_thread_create(void)
 	return xnew(struct unwind_thread);
 }
 
-void unwind_thread_destroy(struct unwind_thread *memory)
+void unwind_thread_destroy(struct unwind_thread *thread)
 {
-	if (memory)
-		vec_free(&memory->frames);
-	free(memory);
+	if (thread)
+		vec_free(&thread->frames);
+	free(thread);
 }
 
-void unwind_thread_forget_stack_ids(struct unwind_thread *memory)
+void unwind_thread_forget_stack_ids(struct unwind_thread *thread)
 {
-	memory->frames.count = 0;
+	thread->frames.count = 0;
 }
 
 /*
@@ -75,16 +75,16 @@ void unwind_thread_forget_stack_ids(struct unwind_thread *memory)
  * differ beyond it.
  */
 static void publish(const struct trace *trace, enum stack_status status,
-		    struct unwind_thread *memory, struct walk *walk)
+		    struct unwind_thread *thread, struct walk *walk)
 {
 	uint64_t version = address_map_version(trace->map);
-	bool comparable = status == memory->status && version == memory->version;
+	bool comparable = status == thread->status && version == thread->version;
 	uint32_t count = trace->count, known = 0;
-	uint32_t shared = comparable ? MIN(count, (uint32_t)memory->frames.count) : 0;
+	uint32_t shared = comparable ? MIN(count, (uint32_t)thread->frames.count) : 0;
 
-	vec_reserve(&memory->frames, count);
+	vec_reserve(&thread->frames, count);
 
-	struct walked_frame *frames = memory->frames.items;
+	struct walked_frame *frames = thread->frames.items;
 	const struct trace_frame *next = trace->frames + count;
 
 	for (; known < shared; known++, next--)
@@ -93,9 +93,9 @@ static void publish(const struct trace *trace, enum stack_status status,
 	for (uint32_t depth = known; depth < count; depth++, next--)
 		frames[depth] =
 			(struct walked_frame){.dso = next[-1].dso, .offset = next[-1].offset};
-	memory->frames.count = count;
-	memory->status = status;
-	memory->version = version;
+	thread->frames.count = count;
+	thread->status = status;
+	thread->version = version;
 	*walk = (struct walk){.frames = frames, .count = count, .known = known, .status = status};
 }
 
@@ -149,7 +149,7 @@ static uint32_t wanted_copy(const struct trace *trace, const struct join *join)
 }
 
 /* Gives no more than the leaf. */
-static void walk_without_stack(struct unwinder *unwinder, struct unwind_thread *memory,
+static void walk_without_stack(struct unwinder *unwinder, struct unwind_thread *thread,
 			       const struct unwind_sample *sample, struct walk *walk)
 {
 	const struct user_regs *regs = sample->regs;
@@ -164,17 +164,17 @@ static void walk_without_stack(struct unwinder *unwinder, struct unwind_thread *
 			   "32-bit processes show no callers; if they have frame "
 			   "pointers, use --call-graph fp");
 	}
-	publish(trace, is_32bit ? STACK_NO_UNWIND_INFO : STACK_NO_USER_STACK, memory, walk);
+	publish(trace, is_32bit ? STACK_NO_UNWIND_INFO : STACK_NO_USER_STACK, thread, walk);
 }
 
-void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *memory,
+void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 		   const struct unwind_sample *sample, struct walk *walk)
 {
 	const struct user_regs *regs = sample->regs;
 	struct trace *trace = begin_trace(unwinder, sample);
 
 	if (!has_register(regs, ARCH_PC) || !has_register(regs, ARCH_SP) || regs->is_32bit) {
-		walk_without_stack(unwinder, memory, sample, walk);
+		walk_without_stack(unwinder, thread, sample, walk);
 		return;
 	}
 
@@ -192,13 +192,13 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *memory,
 		join = joiner_complete(unwinder->joiner, sample->tid, trace);
 	if (!copy.size && stack_is_cut(join.status) && !join.added)
 		join.status = STACK_NO_USER_STACK;
-	publish(trace, join.status, memory, walk);
+	publish(trace, join.status, thread, walk);
 	walk->joined = join.added;
 	walk->wanted_copy = wanted_copy(trace, &join);
 	trace->stack = NULL;
 }
 
-void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *memory,
+void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *thread,
 			  const struct unwind_sample *sample, const uint64_t *addresses,
 			  size_t count, struct walk *walk)
 {
@@ -208,7 +208,7 @@ void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *memor
 	/* A lone address in a file may mean that no chain was asked for; live, one always is. */
 	if (status == STACK_NO_USER_STACK && count && unwinder->live)
 		status = STACK_BAD_FRAME;
-	publish(trace, status, memory, walk);
+	publish(trace, status, thread, walk);
 }
 
 uint64_t unwinder_watch(struct unwinder *unwinder)

@@ -17,19 +17,19 @@ void unwinder_destroy(struct unwinder *unwinder);
 
 /* Destroy it when the thread exits or calls exec. */
 never_null struct unwind_thread *unwind_thread_create(void);
-void unwind_thread_destroy(struct unwind_thread *memory);
+void unwind_thread_destroy(struct unwind_thread *thread);
 
 /* The cookies have lost their meaning: the next walk has no known frames. */
-void unwind_thread_forget_stack_ids(struct unwind_thread *memory);
+void unwind_thread_forget_stack_ids(struct unwind_thread *thread);
 
-void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *memory,
+void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 		   const struct unwind_sample *sample, struct walk *walk);
 
 /*
  * The same result from addresses that the kernel collected, by frame pointer or LBR, leaf first.
  * The chain is cut at the first address that is not code, and is whole only if it reaches a root.
  */
-void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *memory,
+void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *thread,
 			  const struct unwind_sample *sample, const uint64_t *addresses,
 			  size_t count, struct walk *walk);
 

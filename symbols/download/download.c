@@ -227,9 +227,9 @@ enum outcome {
 	FAILED,
 };
 
-static enum outcome ask_server(struct downloader *downloader, struct server *server,
-			       const struct build_id *id, const char *name, bool caches_miss,
-			       int *fd)
+static enum outcome query_server(struct downloader *downloader, struct server *server,
+				 const struct build_id *id, const char *name, bool caches_miss,
+				 int *fd)
 {
 	cleanup(debuginfod_request_release) struct debuginfod_request *request = NULL;
 
@@ -275,7 +275,7 @@ static void start(struct downloader *downloader)
 	old_notice(downloader->notices, "asking " URLS " for debug files; unset it to go without");
 }
 
-static int ask_servers(struct downloader *downloader, const struct build_id *id, const char *name)
+static int query_servers(struct downloader *downloader, const struct build_id *id, const char *name)
 {
 	size_t lacking = 0;
 	int fd = -1;
@@ -288,7 +288,7 @@ static int ask_servers(struct downloader *downloader, const struct build_id *id,
 
 		bool others_lack_it = lacking + 1 == downloader->servers.count;
 		enum outcome outcome =
-			ask_server(downloader, server, id, name, others_lack_it, &fd);
+			query_server(downloader, server, id, name, others_lack_it, &fd);
 
 		if (outcome == FETCHED || outcome == CACHED_MISS)
 			break;
@@ -307,7 +307,7 @@ struct elf_file *downloader_fetch(struct downloader *downloader, const struct bu
 
 	/* What was fetched before must not depend on a server that is down now. */
 	bool is_cached = fstat(cached, &status) == 0 && S_ISREG(status.st_mode) && status.st_size;
-	autoclose int fetched = is_cached ? -1 : ask_servers(downloader, id, name);
+	autoclose int fetched = is_cached ? -1 : query_servers(downloader, id, name);
 	struct elf_file *file = NULL;
 
 	if (is_cached || fetched >= 0)

@@ -128,15 +128,16 @@ static const struct node *search(const struct node *node, uint64_t address)
 	return node;
 }
 
-static bool same_meaning(const struct mapping *a, const struct mapping *b)
+static bool same_translation(const struct mapping *a, const struct mapping *b)
 {
 	return a->dso == b->dso && a->offset - a->start == b->offset - b->start;
 }
 
-static bool all_mean(const struct node *node, const struct mapping *mapping)
+static bool all_translate_as(const struct node *node, const struct mapping *mapping)
 {
-	return !node || (same_meaning(&node->mapping, mapping) && all_mean(node->below, mapping) &&
-			 all_mean(node->above, mapping));
+	return !node ||
+	       (same_translation(&node->mapping, mapping) &&
+		all_translate_as(node->below, mapping) && all_translate_as(node->above, mapping));
 }
 
 /* Puts `mapping` in place of those that start within it, and says if they all meant the same. */
@@ -149,7 +150,7 @@ static bool replace(struct address_map *map, const struct mapping *mapping)
 	map->root = concatenate(concatenate(below, added), above);
 	map->last_found = NULL;
 
-	bool same = all_mean(within, &added->mapping);
+	bool same = all_translate_as(within, &added->mapping);
 
 	node_unref(within);
 	return same;
@@ -208,7 +209,7 @@ void address_map_insert(struct address_map *map, const struct mapping *mapping)
 	/* A JIT compiler reports the same memory again each time that it changes its protection. */
 	const struct node *old = search(map->root, mapping->start);
 
-	if (old && old->mapping.end >= mapping->end && same_meaning(&old->mapping, mapping))
+	if (old && old->mapping.end >= mapping->end && same_translation(&old->mapping, mapping))
 		return;
 
 	cut_at(map, mapping->start);

@@ -17,7 +17,7 @@ struct search {
 	const struct build_id *id;
 	uint32_t checksum;
 	struct elf_file *found;
-	struct error *refusal; /* of the first file that was there, but would not do */
+	struct error *rejection; /* of the first file that was there, but would not do */
 };
 
 char *path_beside(const char *path, const char *name)
@@ -92,7 +92,7 @@ static void try_file(struct search *search, struct process_fs *fs, const char *p
 	else if (is_absent(error))
 		error_destroy(error);
 	else
-		search->refusal = error_first(search->refusal, error);
+		search->rejection = error_first(search->rejection, error);
 }
 
 /* Takes the path, which is one as the target sees it. */
@@ -138,8 +138,8 @@ static void try_debuglink(struct search *search)
 	reader_seek(&bytes, ALIGN_UP(bytes.position, 4));
 	search->checksum = reader_u32(&bytes);
 	if (bytes.failed || strchr(name, '/')) {
-		search->refusal = error_first(search->refusal,
-					      error_new("its debuglink is not a plain file name"));
+		search->rejection = error_first(
+			search->rejection, error_new("its debuglink is not a plain file name"));
 		return;
 	}
 	try_in_process_fs(search, xasprintf("%s%s", directory, name));
@@ -147,12 +147,13 @@ static void try_debuglink(struct search *search)
 	try_in_process_fs(search, xasprintf(DEBUG_DIRECTORY "%s%s", directory, name));
 }
 
-static struct elf_file *conclude(struct search *search)
+static struct elf_file *finish_search(struct search *search)
 {
 	if (search->found)
-		error_destroy(search->refusal);
+		error_destroy(search->rejection);
 	else
-		dso_set_problem(search->dso, error_context(search->refusal, "debug file not used"));
+		dso_set_problem(search->dso,
+				error_context(search->rejection, "debug file not used"));
 	return search->found;
 }
 
@@ -162,7 +163,7 @@ struct elf_file *debug_file_by_id(struct dso *dso, const struct build_id *id, co
 
 	try_id(&search);
 	try_in_process_fs(&search, xstrdup(hint));
-	return conclude(&search);
+	return finish_search(&search);
 }
 
 struct elf_file *debug_file_at(struct dso *dso, const char *path)
@@ -204,7 +205,7 @@ static void *find_files(struct dso *dso)
 	if (!elf_debug_section(dso->file, "info") || !elf_section_of_type(dso->file, SHT_SYMTAB)) {
 		try_id(&search);
 		try_debuglink(&search);
-		files->separate = conclude(&search);
+		files->separate = finish_search(&search);
 	}
 	if (!files->separate)
 		files->mini = unpack_mini(dso);

@@ -279,13 +279,13 @@ static char *without_deleted(const char *path)
 }
 
 /* If all of a program's text was moved before we came, no mapping tells of its file. */
-static void seek_program(struct dso_cache *cache, struct process_files *process)
+static void find_program(struct dso_cache *cache, struct process_files *process)
 {
 	autofree char *link = xasprintf("/proc/%u/exe", process->pid);
 	char text[PATH_MAX] = "";
 	struct dso *dso = NULL;
 
-	process->program_sought = true;
+	process->program_searched = true;
 	if (readlink(link, text, sizeof(text) - 1) < 0)
 		return;
 
@@ -302,8 +302,8 @@ static void seek_program(struct dso_cache *cache, struct process_files *process)
 static struct dso *anonymous_dso(struct dso_cache *cache, struct process_files *process,
 				 const struct mapping_info *mapping, uint64_t *offset)
 {
-	if (process->fs && !process->program_sought)
-		seek_program(cache, process);
+	if (process->fs && !process->program_searched)
+		find_program(cache, process);
 	*offset = mapping->start;
 	return process_moved_text(process, mapping, offset) ?: jit_dso(cache, process);
 }
@@ -384,7 +384,7 @@ struct dso *dso_cache_map(struct dso_cache *cache, const struct mapping_info *ma
 	plain.path = path;
 	plain.build_id.size = MIN(plain.build_id.size, BUILD_ID_MAX);
 	if (is_kernel_mapping(&plain)) {
-		kernel_learn(cache->kernel->kernel, &plain);
+		kernel_add_mapping(cache->kernel->kernel, &plain);
 		*offset = mapping->start;
 		return dso_ref(cache->kernel);
 	}

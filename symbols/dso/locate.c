@@ -34,7 +34,7 @@ void places_of_live(const struct process_table *table, const struct process_file
 	}
 
 	/* A process that is gone may have run in a container that we know. */
-	vec_each(shared, &table->targets)
+	vec_each(shared, &table->filesystems)
 		if (shared->pinned)
 			add_place(places, shared->fs, xstrdup(mapping->path), OPEN_MAPPED);
 }
@@ -47,10 +47,10 @@ void places_of_recorded(const char *symfs, const struct mapping_info *mapping,
 
 	if (symfs) {
 		add_place(places, NULL, xasprintf("%s/%s", symfs, mapping->path), OPEN_MAPPED);
-		vec_last(&places->list).vouched = true;
+		vec_last(&places->list).user_supplied = true;
 		add_place(places, NULL, xasprintf("%s/%s", symfs, path_basename(mapping->path)),
 			  OPEN_MAPPED);
-		vec_last(&places->list).vouched = true;
+		vec_last(&places->list).user_supplied = true;
 	}
 	if (!vdso)
 		add_place(places, NULL, xstrdup(mapping->path), OPEN_MAPPED);
@@ -91,7 +91,7 @@ bool file_matches_mapping(const struct elf_file *file, const struct stat *status
 		return false;
 
 	/* Devices are not compared: on btrfs and overlayfs, stat gives another than the mapping. */
-	if (!has_id && mapping->inode && mapping->inode != status->st_ino && !place->vouched)
+	if (!has_id && mapping->inode && mapping->inode != status->st_ino && !place->user_supplied)
 		return false;
 	return (place->rule == OPEN_PROC_LINK && (has_id || mapping->inode) &&
 		!ends_with(place->path, "/exe")) ||

@@ -7,7 +7,7 @@ struct place {
 	struct process_fs *fs; /* borrowed */
 	char *path;
 	enum open_rule rule;
-	bool vouched; /* the user says that this is the file, whatever its inode */
+	bool user_supplied; /* the user says that this is the file, whatever its inode */
 };
 
 /* The likeliest first. Zero is empty. */

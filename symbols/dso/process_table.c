@@ -10,7 +10,7 @@
 
 static struct shared_fs *find_shared(struct process_table *table, const struct process_fs *fs)
 {
-	vec_each(shared, &table->targets)
+	vec_each(shared, &table->filesystems)
 		if (process_fs_equal(shared->fs, fs))
 			return shared;
 	return NULL;
@@ -44,8 +44,9 @@ void process_table_refresh(struct process_table *table, struct process_files *pr
 		if (pin)
 			process_fs_pin(fs);
 		table->pinned_count += pin;
-		vec_push(&table->targets, (struct shared_fs){process_fs_ref(fs), .pinned = pin});
-		shared = &vec_last(&table->targets);
+		vec_push(&table->filesystems,
+			 (struct shared_fs){process_fs_ref(fs), .pinned = pin});
+		shared = &vec_last(&table->filesystems);
 	}
 	shared->processes++;
 	shared->idle_sweeps = 0;
@@ -103,16 +104,16 @@ void process_table_sweep(struct process_table *table)
 		if (process->jit && !process->jit->offline && jit_in_use(process->jit->jit))
 			jit_poll(process->jit->jit);
 	}
-	vec_each(shared, &table->targets) {
+	vec_each(shared, &table->filesystems) {
 		if (shared->processes || ++shared->idle_sweeps < SWEEPS_PINNED) {
-			table->targets.items[kept++] = *shared;
+			table->filesystems.items[kept++] = *shared;
 			continue;
 		}
 		table->pinned_count -= shared->pinned;
 		process_fs_unpin(shared->fs);
 		process_fs_unref(shared->fs);
 	}
-	table->targets.count = kept;
+	table->filesystems.count = kept;
 }
 
 void process_table_free(struct process_table *table)
@@ -120,9 +121,9 @@ void process_table_free(struct process_table *table)
 	map_each(slot, &table->by_pid)
 		destroy_process(table, slot->pointer);
 	map_free(&table->by_pid);
-	vec_each(shared, &table->targets)
+	vec_each(shared, &table->filesystems)
 		process_fs_unref(shared->fs);
-	vec_free(&table->targets);
+	vec_free(&table->filesystems);
 }
 
 static bool is_program(const struct elf_file *file)

@@ -16,7 +16,7 @@ struct process_files {
 	struct dso *jit;
 	const char *jit_advice;
 	VEC(struct placement) placements;
-	bool program_sought;
+	bool program_searched;
 };
 
 struct shared_fs {
@@ -28,7 +28,7 @@ struct shared_fs {
 /* Zero is empty. */
 struct process_table {
 	struct map by_pid;
-	VEC(struct shared_fs) targets;
+	VEC(struct shared_fs) filesystems;
 	size_t pinned_count;
 };
 

@@ -109,8 +109,8 @@ static uint64_t unit_id(Dwarf_CU *unit)
 }
 
 /* A split unit's addresses stay in the parent, so the view gets its share of them. */
-static void lend_section(const struct dwarf_file *parent, const char *name, uint64_t base,
-			 struct elf_view *view)
+static void add_parent_section(const struct dwarf_file *parent, const char *name, uint64_t base,
+			       struct elf_view *view)
 {
 	autofree char *split_name = xasprintf("%s.dwo", name);
 
@@ -123,9 +123,9 @@ static struct error *find_split_unit(const struct dwarf_file *parent, Dwarf_Die 
 	uint64_t addresses =
 		die_number(skeleton, DW_AT_addr_base) ?: die_number(skeleton, DW_AT_GNU_addr_base);
 
-	lend_section(parent, ".debug_addr", addresses, file->view);
-	lend_section(parent, ".debug_ranges", die_number(skeleton, DW_AT_GNU_ranges_base),
-		     file->view);
+	add_parent_section(parent, ".debug_addr", addresses, file->view);
+	add_parent_section(parent, ".debug_ranges", die_number(skeleton, DW_AT_GNU_ranges_base),
+			   file->view);
 	TRY(begin(file));
 	for (Dwarf_CU *next = NULL;
 	     dwarf_get_units(file->dwarf, next, &next, NULL, NULL, unit, NULL) == 0;)
@@ -156,7 +156,7 @@ static struct error *gather_split(struct dso *dso, struct dwarf_file *parent, Dw
 
 	parent->package = parent->package ?: open_package(dso);
 	file->view = elf_view_create(parent->package->owned);
-	if (dwarf_package_lend(parent->package->view, unit_id(skeleton->cu), file->view))
+	if (dwarf_package_add_unit(parent->package->view, unit_id(skeleton->cu), file->view))
 		return NULL;
 
 	elf_view_destroy(file->view);

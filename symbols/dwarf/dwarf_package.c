@@ -30,7 +30,7 @@ static uint32_t find_row(struct reader *index, uint64_t slot_count, uint64_t uni
 	return 0;
 }
 
-bool dwarf_package_lend(const struct elf_view *package, uint64_t unit_id, struct elf_view *unit)
+bool dwarf_package_add_unit(const struct elf_view *package, uint64_t unit_id, struct elf_view *unit)
 {
 	struct reader index = elf_view_bytes(package, ".debug_cu_index");
 	uint16_t version = (uint16_t)reader_u32(&index);

@@ -4,4 +4,5 @@
 #include "symbols/elf/elf_view.h"
 
 /* Adds one unit's share of the package's sections to `unit`. False if it is not there. */
-bool dwarf_package_lend(const struct elf_view *package, uint64_t unit_id, struct elf_view *unit);
+bool dwarf_package_add_unit(const struct elf_view *package, uint64_t unit_id,
+			    struct elf_view *unit);

@@ -99,7 +99,7 @@ static const struct span *find_span(const struct spans *spans, uint64_t address)
 	return started && address < all[started - 1].end ? &all[started - 1] : NULL;
 }
 
-static void complain_of_damage(struct dwarf_reader *reader)
+static void report_damage(struct dwarf_reader *reader)
 {
 	dso_set_problem(reader->dso, error_new("its DWARF is damaged"));
 }
@@ -114,7 +114,7 @@ static void index_units(struct dwarf_reader *reader)
 	while (!*reader->abandon && (result = dwarf_get_units(reader->file.dwarf, next, &next, NULL,
 							      &type, &unit.die, NULL)) <= 0) {
 		if (result < 0 || !unit.die.addr || dwarf_tag(&unit.die) == DW_TAG_invalid) {
-			complain_of_damage(reader);
+			report_damage(reader);
 			break;
 		}
 
@@ -185,7 +185,7 @@ static void index_functions(struct dwarf_reader *reader, struct unit *unit, Dwar
 		    add_spans(reader, unit, &die, unit->functions.count, &unit->spans))
 			vec_push(&unit->functions, die);
 		if (tag == DW_TAG_subprogram)
-			dwarf_scopes_hold(&unit->scopes, &die);
+			dwarf_scopes_add_function(&unit->scopes, &die);
 		if (depth < DEEPEST_NESTING && may_hold_functions(tag)) {
 			dwarf_scopes_enter(&unit->scopes, &die);
 			index_functions(reader, unit, &die, depth + 1);
@@ -193,7 +193,7 @@ static void index_functions(struct dwarf_reader *reader, struct unit *unit, Dwar
 		}
 	}
 	if (result < 0)
-		complain_of_damage(reader);
+		report_damage(reader);
 }
 
 /* For a skeleton that it takes for a split unit, libdw finds the table only by its offset. */
@@ -214,7 +214,7 @@ static void index_unit(struct dwarf_reader *reader, struct unit *unit)
 
 	unit->indexed = true;
 	if (dwarf_hasattr(&root, DW_AT_stmt_list) && !read_line_table(reader, unit))
-		complain_of_damage(reader);
+		report_damage(reader);
 	if (dwarf_hasattr(&root, DW_AT_dwo_name) || dwarf_hasattr(&root, DW_AT_GNU_dwo_name)) {
 		if (!dwarf_file_open_split(reader->dso, &reader->file, &unit->die, &unit->split,
 					   &root))

@@ -13,7 +13,7 @@ void dwarf_scopes_enter(struct dwarf_scopes *scopes, const Dwarf_Die *scope)
 	scopes->open = (uint32_t)scopes->list.count;
 }
 
-void dwarf_scopes_hold(struct dwarf_scopes *scopes, const Dwarf_Die *function)
+void dwarf_scopes_add_function(struct dwarf_scopes *scopes, const Dwarf_Die *function)
 {
 	for (uint32_t at = scopes->open; at; at = scopes->list.items[at - 1].outer)
 		scopes->list.items[at - 1].last_function = (uintptr_t)function->addr;

@@ -22,7 +22,7 @@ struct dwarf_scopes {
 };
 
 void dwarf_scopes_enter(struct dwarf_scopes *scopes, const Dwarf_Die *scope);
-void dwarf_scopes_hold(struct dwarf_scopes *scopes, const Dwarf_Die *function);
+void dwarf_scopes_add_function(struct dwarf_scopes *scopes, const Dwarf_Die *function);
 void dwarf_scopes_leave(struct dwarf_scopes *scopes);
 
 /* `name` as a demangler would give it, in `arena`; or `name` itself, if it is in no such scope. */

@@ -10,7 +10,7 @@
 struct lines {
 	atomic_bool awaits_download, has_dwarf;
 	pthread_mutex_t lock;
-	struct map answers; /* by address */
+	struct map entries; /* by address */
 	struct arena arena;
 	struct string_pool texts;
 };
@@ -30,7 +30,7 @@ static void destroy_lines(void *value)
 {
 	struct lines *lines = value;
 
-	map_free(&lines->answers);
+	map_free(&lines->entries);
 	arena_free(&lines->arena);
 	string_pool_free(&lines->texts);
 	pthread_mutex_destroy(&lines->lock);
@@ -42,17 +42,17 @@ static struct lines *lines_of(struct dso *dso)
 	return dso_part(dso, PART_LINES, create_lines, destroy_lines);
 }
 
-const struct line_answer *dso_lines_get(struct dso *dso, uint64_t address)
+const struct address_lines *dso_lines_get(struct dso *dso, uint64_t address)
 {
 	struct lines *lines = lines_of(dso);
 
 	HOLD(&lines->lock);
-	return map_get_pointer(&lines->answers, address);
+	return map_get_pointer(&lines->entries, address);
 }
 
 static size_t lines_memory(const struct lines *lines)
 {
-	return map_bytes(&lines->answers) + lines->arena.bytes + string_pool_bytes(&lines->texts);
+	return map_bytes(&lines->entries) + lines->arena.bytes + string_pool_bytes(&lines->texts);
 }
 
 static struct code_site keep_site(struct string_pool *texts, const struct code_site *site)
@@ -74,17 +74,17 @@ void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *si
 
 	HOLD(&lines->lock);
 	size_t before = lines_memory(lines);
-	struct line_answer *answer =
-		arena_alloc(&lines->arena, sizeof(*answer) + count * sizeof(*sites));
+	struct address_lines *entry =
+		arena_alloc(&lines->arena, sizeof(*entry) + count * sizeof(*sites));
 
 	/* An inlined function with no name makes no frame: its code counts as its caller's. */
 	for (size_t i = 0; i < count; i++) {
 		struct code_site site = keep_site(&lines->texts, &sites[i]);
 
 		if (site.name || i == 0)
-			answer->sites[answer->site_count++] = site;
+			entry->sites[entry->site_count++] = site;
 	}
-	map_put_pointer(&lines->answers, address, answer);
+	map_put_pointer(&lines->entries, address, entry);
 	dso->memory += lines_memory(lines) - before;
 }
 

@@ -15,13 +15,13 @@ struct code_site {
 };
 
 /* As in struct code_name, but the count may be 0, and the real function's name NULL. */
-struct line_answer {
+struct address_lines {
 	size_t site_count;
 	struct code_site sites[];
 };
 
 /* It lasts as long as the DSO. NULL if there is none yet. */
-const struct line_answer *dso_lines_get(struct dso *dso, uint64_t address);
+const struct address_lines *dso_lines_get(struct dso *dso, uint64_t address);
 
 /* Demangles and copies the sites. */
 void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *sites, size_t count);

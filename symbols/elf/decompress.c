@@ -12,7 +12,7 @@
 #define XZ_MEMORY (128 * MIB)
 #define STEP MIB
 
-struct unpacking {
+struct decoder {
 	enum compression kind;
 	struct reader input;
 	uint8_t *output;
@@ -23,108 +23,108 @@ struct unpacking {
 	ZSTD_DStream *zstd;
 };
 
-static bool byte_stream_open(struct unpacking *stream)
+static bool decoder_open(struct decoder *decoder)
 {
-	if (stream->kind == COMPRESSION_ZLIB)
-		return inflateInit(&stream->zlib) == Z_OK;
-	if (stream->kind == COMPRESSION_XZ)
-		return lzma_stream_decoder(&stream->xz, XZ_MEMORY, 0) == LZMA_OK;
-	stream->zstd = ZSTD_createDStream();
-	return stream->zstd;
+	if (decoder->kind == COMPRESSION_ZLIB)
+		return inflateInit(&decoder->zlib) == Z_OK;
+	if (decoder->kind == COMPRESSION_XZ)
+		return lzma_stream_decoder(&decoder->xz, XZ_MEMORY, 0) == LZMA_OK;
+	decoder->zstd = ZSTD_createDStream();
+	return decoder->zstd;
 }
 
-static void byte_stream_close(struct unpacking *stream)
+static void decoder_close(struct decoder *decoder)
 {
-	inflateEnd(&stream->zlib);
-	lzma_end(&stream->xz);
-	ZSTD_freeDStream(stream->zstd);
-	free(stream->output);
+	inflateEnd(&decoder->zlib);
+	lzma_end(&decoder->xz);
+	ZSTD_freeDStream(decoder->zstd);
+	free(decoder->output);
 }
 
-static bool step_zlib(struct unpacking *stream)
+static bool step_zlib(struct decoder *decoder)
 {
-	z_stream *zlib = &stream->zlib;
+	z_stream *zlib = &decoder->zlib;
 
-	zlib->next_in = stream->input.data + stream->input.position;
-	zlib->avail_in = (uInt)MIN(reader_left(&stream->input), STEP);
-	zlib->next_out = stream->output + stream->size;
+	zlib->next_in = decoder->input.data + decoder->input.position;
+	zlib->avail_in = (uInt)MIN(reader_left(&decoder->input), STEP);
+	zlib->next_out = decoder->output + decoder->size;
 	zlib->avail_out = STEP;
 
 	int result = inflate(zlib, Z_NO_FLUSH);
 
-	stream->input.position = zlib->total_in;
-	stream->size = zlib->total_out;
-	stream->ended = result == Z_STREAM_END;
-	return stream->ended || result == Z_OK;
+	decoder->input.position = zlib->total_in;
+	decoder->size = zlib->total_out;
+	decoder->ended = result == Z_STREAM_END;
+	return decoder->ended || result == Z_OK;
 }
 
-static bool step_xz(struct unpacking *stream)
+static bool step_xz(struct decoder *decoder)
 {
-	lzma_stream *xz = &stream->xz;
+	lzma_stream *xz = &decoder->xz;
 
-	xz->next_in = stream->input.data + stream->input.position;
-	xz->avail_in = reader_left(&stream->input);
-	xz->next_out = stream->output + stream->size;
+	xz->next_in = decoder->input.data + decoder->input.position;
+	xz->avail_in = reader_left(&decoder->input);
+	xz->next_out = decoder->output + decoder->size;
 	xz->avail_out = STEP;
 
 	lzma_ret result = lzma_code(xz, LZMA_RUN);
 
-	stream->input.position = xz->total_in;
-	stream->size = xz->total_out;
-	stream->ended = result == LZMA_STREAM_END;
-	return stream->ended || result == LZMA_OK;
+	decoder->input.position = xz->total_in;
+	decoder->size = xz->total_out;
+	decoder->ended = result == LZMA_STREAM_END;
+	return decoder->ended || result == LZMA_OK;
 }
 
 /* A section may hold several frames, as linkers compress in parallel. */
-static bool step_zstd(struct unpacking *stream)
+static bool step_zstd(struct decoder *decoder)
 {
-	ZSTD_inBuffer in = {stream->input.data, stream->input.size, stream->input.position};
-	ZSTD_outBuffer out = {stream->output + stream->size, STEP, 0};
-	size_t result = ZSTD_decompressStream(stream->zstd, &out, &in);
-	bool moved = out.pos || in.pos > stream->input.position;
+	ZSTD_inBuffer in = {decoder->input.data, decoder->input.size, decoder->input.position};
+	ZSTD_outBuffer out = {decoder->output + decoder->size, STEP, 0};
+	size_t result = ZSTD_decompressStream(decoder->zstd, &out, &in);
+	bool moved = out.pos || in.pos > decoder->input.position;
 
-	stream->input.position = in.pos;
-	stream->size += out.pos;
-	stream->ended = result == 0 && in.pos == in.size;
+	decoder->input.position = in.pos;
+	decoder->size += out.pos;
+	decoder->ended = result == 0 && in.pos == in.size;
 	return !ZSTD_isError(result) && moved;
 }
 
 struct error *decompress(enum compression kind, struct reader packed, const atomic_bool *abandon,
 			 struct image *unpacked)
 {
-	static bool (*const steps[])(struct unpacking *) = {
+	static bool (*const steps[])(struct decoder *) = {
 		[COMPRESSION_ZLIB] = step_zlib,
 		[COMPRESSION_ZSTD] = step_zstd,
 		[COMPRESSION_XZ] = step_xz,
 	};
-	cleanup(byte_stream_close) struct unpacking stream = {.kind = kind};
+	cleanup(decoder_close) struct decoder decoder = {.kind = kind};
 	size_t capacity = 0;
 
-	stream.input = reader_part(&packed, reader_left(&packed));
-	if (!stream.input.size || !byte_stream_open(&stream))
+	decoder.input = reader_part(&packed, reader_left(&packed));
+	if (!decoder.input.size || !decoder_open(&decoder))
 		return error_new("its compressed data cannot be read");
-	while (!stream.ended) {
+	while (!decoder.ended) {
 		if (abandon && *abandon)
 			return error_new("reading it was abandoned");
-		if (stream.size > FREE_ALLOWANCE + GREATEST_RATIO * stream.input.position ||
-		    stream.size > LARGEST_OUTPUT)
+		if (decoder.size > FREE_ALLOWANCE + GREATEST_RATIO * decoder.input.position ||
+		    decoder.size > LARGEST_OUTPUT)
 			return error_new("its compressed data expands beyond reason");
-		if (capacity <= stream.size + STEP) {
-			capacity = stream.size * 3 / 2 + STEP + 1;
+		if (capacity <= decoder.size + STEP) {
+			capacity = decoder.size * 3 / 2 + STEP + 1;
 
-			uint8_t *grown = realloc(stream.output, capacity);
+			uint8_t *grown = realloc(decoder.output, capacity);
 
 			if (!grown)
 				return error_new("there is no memory to decompress it");
-			stream.output = grown;
+			decoder.output = grown;
 		}
-		if (!steps[kind](&stream))
+		if (!steps[kind](&decoder))
 			return error_new("its compressed data is damaged");
 	}
-	stream.output[stream.size] = 0;
+	decoder.output[decoder.size] = 0;
 
-	void *bytes = xreallocarray(take(stream.output), stream.size + 1, 1);
+	void *bytes = xreallocarray(take(decoder.output), decoder.size + 1, 1);
 
-	*unpacked = (struct image){.data = bytes, .size = stream.size, .heap = bytes};
+	*unpacked = (struct image){.data = bytes, .size = decoder.size, .heap = bytes};
 	return NULL;
 }

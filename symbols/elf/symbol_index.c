@@ -110,7 +110,7 @@ static unsigned rank_of(const struct index_entry *entry)
 }
 
 /* Lower is better. A short public name is the usual one; a long private one says the most. */
-static uint64_t demerit(const struct index_entry *entry)
+static uint64_t name_penalty(const struct index_entry *entry)
 {
 	uint64_t rank = rank_of(entry), length = MIN(symbol_name_length(entry->name), UINT16_MAX);
 	uint64_t underscores = MIN(strspn(entry->name, "_"), UINT8_MAX);
@@ -152,7 +152,8 @@ struct symbol *symbol_from_match(const struct index_match *match, struct arena *
 
 	for (const struct index_entry *entry = best + 1; entry < match->first + match->count;
 	     entry++)
-		if ((COMPARE(demerit(entry), demerit(best)) ?: strcmp(entry->name, best->name)) < 0)
+		if ((COMPARE(name_penalty(entry), name_penalty(best))
+			     ?: strcmp(entry->name, best->name)) < 0)
 			best = entry;
 
 	symbol->start = best->start;

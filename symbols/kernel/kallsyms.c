@@ -43,7 +43,7 @@ struct kernel {
 	bool recorded_from_stext;
 	struct symbol_tree recorded_modules;
 	uint64_t shift; /* to add to its addresses, as each boot puts the kernel elsewhere */
-	bool refused;
+	bool unusable;
 };
 
 struct kernel *kernel_create(const char *kallsyms, bool offline)
@@ -105,7 +105,7 @@ static char *module_name(const char *path)
 	return text;
 }
 
-void kernel_learn(struct kernel *kernel, const struct mapping_info *mapping)
+void kernel_add_mapping(struct kernel *kernel, const struct mapping_info *mapping)
 {
 	HOLD(&kernel->lock);
 	if (starts_with(mapping->path, KERNEL_PATH)) {
@@ -202,7 +202,7 @@ static void load(struct kernel *kernel, struct notices *notices)
 		old_notice_error(notices,
 				 error_errno(errno, "kernel frames may lack names: cannot open %s",
 					     kernel->kallsyms));
-		kernel->refused = kernel->offline;
+		kernel->unusable = kernel->offline;
 		return;
 	}
 	kernel->index.entries.count = 0;
@@ -217,8 +217,8 @@ static void load(struct kernel *kernel, struct notices *notices)
 	}
 	symbol_index_sort(&kernel->index);
 	kernel->memory = vec_bytes(&kernel->index.entries) + kernel->raw_names.bytes;
-	kernel->refused = !kernel->index.entries.count;
-	if (kernel->refused)
+	kernel->unusable = !kernel->index.entries.count;
+	if (kernel->unusable)
 		old_notice_error(notices, error_context(kernel_addresses_hidden(kernel->kallsyms),
 							"kernel frames have no names"));
 }
@@ -235,11 +235,11 @@ static void load_for_recording(struct kernel *kernel, struct notices *notices)
 			(kernel->recorded_from_stext ? kernel->stext : kernel->text) - anchor;
 
 		/* With no id, the same start and the same end of the code must do. */
-		if (kernel->refused || same_id ||
+		if (kernel->unusable || same_id ||
 		    (!kernel->shift && recorded->end == kernel->etext))
 			return;
 	}
-	kernel->refused = true;
+	kernel->unusable = true;
 	old_notice(notices, "kernel frames have no names, as the recording %s",
 		   anchor && recorded->build_id.size
 			   ? "is of another kernel: read it on the machine that made it"
@@ -327,9 +327,9 @@ struct symbol kernel_function_at(struct kernel *kernel, uint64_t address, struct
 	const char *module = holder ? holder->module : NULL;
 	const struct symbol *found = NULL;
 
-	if (!kernel->loaded_at && !kernel->refused)
+	if (!kernel->loaded_at && !kernel->unusable)
 		prepare(kernel, notices);
-	if (!kernel->refused)
+	if (!kernel->unusable)
 		found = kernel->offline ? find_recorded(kernel, address, module)
 					: find_live(kernel, address, notices);
 	if (!found)

@@ -20,7 +20,7 @@ struct build_id kernel_build_id(void);
 bool is_kernel_mapping(const struct mapping_info *mapping);
 
 /* Learns from such a mapping which kernel was recorded, and where it lay. */
-void kernel_learn(struct kernel *kernel, const struct mapping_info *mapping);
+void kernel_add_mapping(struct kernel *kernel, const struct mapping_info *mapping);
 
 /* Whether the recording is known to be of the running kernel. */
 bool kernel_is_recorded(struct kernel *kernel);

@@ -160,7 +160,7 @@ static char *kernel_name(const char *list, const struct mapping_info *recorded, 
 	struct kernel *kernel = kernel_create(path, recorded);
 
 	if (recorded)
-		kernel_learn(kernel, recorded);
+		kernel_add_mapping(kernel, recorded);
 
 	struct symbol symbol = kernel_function_at(kernel, address, notices);
 	char *text = xasprintf("%s%s", symbol.name, symbol.module ?: "");

@@ -5,25 +5,25 @@
 #include "core/base/vec.h"
 
 /* Callers are believed for twice as long as they were seen to last, within these bounds. */
-#define MEMORY_MIN (50 * MILLISECOND)
-#define MEMORY_MAX (2 * SECOND)
+#define VALIDITY_MIN (50 * MILLISECOND)
+#define VALIDITY_MAX (2 * SECOND)
 
 /* How long before they were first seen, if there were no others. A live read lags this much. */
-#define HINDSIGHT (500 * MILLISECOND)
+#define BACKDATE_MAX (500 * MILLISECOND)
 
 /* A change further out is taken to have come after a sample this close to the last sighting. */
-#define GRACE (3 * MILLISECOND)
+#define OUTER_CHANGE_TOLERANCE (3 * MILLISECOND)
 
 /*
  * Callers that were seen fewer times than this could as well have come and gone unseen. Each such
- * glimpse is a debt, which steady sightings pay off; until then the point joins nothing.
+ * glimpse is a instability, which steady observations pay off; until then the point joins nothing.
  */
-#define STEADY_SIGHTINGS 3
-#define GLIMPSE_DEBT 40
-#define DEBT_MAX 400
+#define STABLE_OBSERVATIONS 3
+#define INSTABILITY_PENALTY 40
+#define INSTABILITY_MAX 400
 
 /* A frame together with all its callers. Ids start at 1. */
-struct link {
+struct chain_node {
 	struct trace_frame frame;
 	uint32_t caller;
 	uint32_t point;
@@ -31,32 +31,32 @@ struct link {
 };
 
 /* A time through which a point was only ever seen with one chain of callers. */
-struct stay {
+struct period {
 	uint64_t first, last;
-	uint32_t chain; /* a link, or 0 for no stay */
-	uint32_t sightings;
+	uint32_t chain; /* a node, or 0 for no period */
+	uint32_t observations;
 };
 
-struct point {
+struct join_point {
 	uint64_t cfa, function;
-	struct stay latest, earlier;
-	uint32_t debt;
+	struct period latest, earlier;
+	uint32_t instability;
 };
 
 struct caller_cache {
-	VEC(struct link) links;
-	VEC(struct point) points;
-	struct index link_index, point_index;
+	VEC(struct chain_node) nodes;
+	VEC(struct join_point) points;
+	struct index node_index, point_index;
 	VEC(uint32_t)
 	path; /* the last chain added, root first: most of the next one */
 };
 
 void caller_cache_clear(struct caller_cache *cache)
 {
-	cache->links.count = cache->points.count = cache->path.count = 0;
-	vec_extend(&cache->links, 1);
+	cache->nodes.count = cache->points.count = cache->path.count = 0;
+	vec_extend(&cache->nodes, 1);
 	vec_extend(&cache->points, 1);
-	index_clear(&cache->link_index);
+	index_clear(&cache->node_index);
 	index_clear(&cache->point_index);
 }
 
@@ -70,17 +70,17 @@ struct caller_cache *caller_cache_create(void)
 
 void caller_cache_destroy(struct caller_cache *cache)
 {
-	vec_free(&cache->links);
+	vec_free(&cache->nodes);
 	vec_free(&cache->points);
 	vec_free(&cache->path);
-	index_free(&cache->link_index);
+	index_free(&cache->node_index);
 	index_free(&cache->point_index);
 	free(cache);
 }
 
 void caller_cache_trim(struct caller_cache *cache, size_t limit)
 {
-	if (cache->links.count > limit + 4 * cache->path.capacity)
+	if (cache->nodes.count > limit + 4 * cache->path.capacity)
 		caller_cache_clear(cache);
 }
 
@@ -94,7 +94,7 @@ static uint32_t find_point(const struct caller_cache *cache, const struct trace_
 	struct index_search search = index_search(&cache->point_index, point_hash(frame));
 
 	for (uint32_t id; (id = index_next(&search));) {
-		const struct point *point = &cache->points.items[id];
+		const struct join_point *point = &cache->points.items[id];
 
 		if (point->cfa == frame->cfa && point->function == frame_function(frame))
 			return id;
@@ -110,74 +110,76 @@ static uint32_t intern_point(struct caller_cache *cache, const struct trace_fram
 		return id;
 	id = (uint32_t)cache->points.count;
 	vec_push(&cache->points,
-		 (struct point){.cfa = frame->cfa, .function = frame_function(frame)});
+		 (struct join_point){.cfa = frame->cfa, .function = frame_function(frame)});
 	index_add(&cache->point_index, point_hash(frame), id);
 	return id;
 }
 
-static bool is_link(const struct link *link, uint32_t caller, const struct trace_frame *frame)
+static bool node_matches(const struct chain_node *node, uint32_t caller,
+			 const struct trace_frame *frame)
 {
-	return link->caller == caller && link->frame.pc == frame->pc &&
-	       link->frame.cfa == frame->cfa && link->frame.offset == frame->offset;
+	return node->caller == caller && node->frame.pc == frame->pc &&
+	       node->frame.cfa == frame->cfa && node->frame.offset == frame->offset;
 }
 
-static uint32_t intern_link(struct caller_cache *cache, uint32_t caller,
+static uint32_t intern_node(struct caller_cache *cache, uint32_t caller,
 			    const struct trace_frame *frame)
 {
 	uint64_t hash = hash_combine(frame->cfa + caller, frame->pc);
 	struct index_search search =
-		index_search_child(&cache->link_index, hash, caller, cache->links.count);
+		index_search_child(&cache->node_index, hash, caller, cache->nodes.count);
 	uint32_t id;
 
 	while ((id = index_next(&search)))
-		if (is_link(&cache->links.items[id], caller, frame))
+		if (node_matches(&cache->nodes.items[id], caller, frame))
 			return id;
-	id = (uint32_t)cache->links.count;
-	vec_push(&cache->links, (struct link){.frame = *frame,
-					      .caller = caller,
-					      .point = intern_point(cache, frame),
-					      .length = cache->links.items[caller].length + 1});
-	index_add_child(&cache->link_index, hash, caller, id);
+	id = (uint32_t)cache->nodes.count;
+	vec_push(&cache->nodes,
+		 (struct chain_node){.frame = *frame,
+				     .caller = caller,
+				     .point = intern_point(cache, frame),
+				     .length = cache->nodes.items[caller].length + 1});
+	index_add_child(&cache->node_index, hash, caller, id);
 	return id;
 }
 
-static void extend(struct stay *stay, uint32_t chain, uint64_t time)
+static void extend(struct period *period, uint32_t chain, uint64_t time)
 {
-	if (!stay->chain)
-		*stay = (struct stay){.first = time, .last = time, .chain = chain};
-	stay->first = MIN(stay->first, time);
-	stay->last = MAX(stay->last, time);
-	stay->sightings += stay->sightings < STEADY_SIGHTINGS;
+	if (!period->chain)
+		*period = (struct period){.first = time, .last = time, .chain = chain};
+	period->first = MIN(period->first, time);
+	period->last = MAX(period->last, time);
+	period->observations += period->observations < STABLE_OBSERVATIONS;
 }
 
-static void add_debt(struct point *point)
+static void mark_unstable(struct join_point *point)
 {
-	point->debt = MIN(point->debt + GLIMPSE_DEBT, DEBT_MAX);
+	point->instability = MIN(point->instability + INSTABILITY_PENALTY, INSTABILITY_MAX);
 }
 
 /* Sightings come out of order, since samples lag the live reads. True for a change of callers. */
-static bool sight(struct point *point, uint32_t chain, uint64_t time)
+static bool observe(struct join_point *point, uint32_t chain, uint64_t time)
 {
-	struct stay *latest = &point->latest, *earlier = &point->earlier;
+	struct period *latest = &point->latest, *earlier = &point->earlier;
 
 	if (!latest->chain || (chain == latest->chain && time >= earlier->last)) {
 		extend(latest, chain, time);
-		point->debt -= point->debt > 0;
+		point->instability -= point->instability > 0;
 		return false;
 	}
 	if (time >= latest->last) {
-		/* The first stay of all may have begun long before anyone looked. */
-		if (earlier->chain && latest->sightings < STEADY_SIGHTINGS)
-			add_debt(point);
+		/* The first period of all may have begun long before anyone looked. */
+		if (earlier->chain && latest->observations < STABLE_OBSERVATIONS)
+			mark_unstable(point);
 		*earlier = *latest;
-		*latest = (struct stay){0};
+		*latest = (struct period){0};
 		extend(latest, chain, time);
 		return true;
 	}
 	if (time < latest->first && (!earlier->chain || chain == earlier->chain))
 		extend(earlier, chain, time);
-	else if (time >= earlier->first) /* in the midst of what looked like a stay */
-		add_debt(point);
+	else if (time >= earlier->first) /* in the midst of what looked like a period */
+		mark_unstable(point);
 	return false;
 }
 
@@ -195,12 +197,12 @@ bool caller_cache_add(struct caller_cache *cache, const struct trace_frame *fram
 		if (frame == frames && !frame->is_return) {
 			point = intern_point(cache, frame); /* a leaf is nobody's caller */
 		} else {
-			if (!id || !is_link(&cache->links.items[id], caller, frame))
-				id = cache->path.items[depth] = intern_link(cache, caller, frame);
-			point = cache->links.items[id].point;
+			if (!id || !node_matches(&cache->nodes.items[id], caller, frame))
+				id = cache->path.items[depth] = intern_node(cache, caller, frame);
+			point = cache->nodes.items[id].point;
 		}
 		if (caller && frame < frames + seen)
-			changed |= sight(&cache->points.items[point], caller, time);
+			changed |= observe(&cache->points.items[point], caller, time);
 		caller = id;
 	}
 	return changed;
@@ -209,9 +211,9 @@ bool caller_cache_add(struct caller_cache *cache, const struct trace_frame *fram
 /* Whether some frame further out has been seen with new callers since `time`. */
 static bool changed_since(const struct caller_cache *cache, uint32_t chain, uint64_t time)
 {
-	for (; chain; chain = cache->links.items[chain].caller) {
-		const struct link *link = &cache->links.items[chain];
-		const struct point *point = &cache->points.items[link->point];
+	for (; chain; chain = cache->nodes.items[chain].caller) {
+		const struct chain_node *node = &cache->nodes.items[chain];
+		const struct join_point *point = &cache->points.items[node->point];
 
 		if (point->earlier.chain && point->latest.first > time)
 			return true;
@@ -219,59 +221,62 @@ static bool changed_since(const struct caller_cache *cache, uint32_t chain, uint
 	return false;
 }
 
-static bool covers(const struct stay *stay, uint64_t time)
+static bool covers(const struct period *period, uint64_t time)
 {
-	return stay->chain && time >= stay->first && time <= stay->last;
+	return period->chain && time >= period->first && time <= period->last;
 }
 
-enum recall caller_cache_recall(const struct caller_cache *cache, const struct trace_frame *frame,
-				uint64_t time, uint32_t *chain)
+enum confidence caller_cache_lookup(const struct caller_cache *cache,
+				    const struct trace_frame *frame, uint64_t time, uint32_t *chain)
 {
-	const struct point *point = &cache->points.items[find_point(cache, frame)];
-	const struct stay *stay = covers(&point->earlier, time) ? &point->earlier : &point->latest;
-	bool has_rival = point->earlier.chain && point->earlier.last + MEMORY_MAX > time;
+	const struct join_point *point = &cache->points.items[find_point(cache, frame)];
+	const struct period *period =
+		covers(&point->earlier, time) ? &point->earlier : &point->latest;
+	bool changed_recently = point->earlier.chain && point->earlier.last + VALIDITY_MAX > time;
 
-	*chain = stay->chain;
-	if (!stay->chain)
-		return RECALL_UNKNOWN;
-	if (point->debt)
-		return RECALL_DOUBTFUL;
-	if (covers(stay, time))
-		return has_rival && stay->sightings < STEADY_SIGHTINGS ? RECALL_DOUBTFUL
-								       : RECALL_SURE;
-	if (has_rival)
-		return RECALL_DOUBTFUL;
-	if (time < stay->first)
-		return stay->first - time <= HINDSIGHT ? RECALL_LIKELY : RECALL_UNKNOWN;
+	*chain = period->chain;
+	if (!period->chain)
+		return CALLERS_UNKNOWN;
+	if (point->instability)
+		return CALLERS_AMBIGUOUS;
+	if (covers(period, time))
+		return changed_recently && period->observations < STABLE_OBSERVATIONS
+			       ? CALLERS_AMBIGUOUS
+			       : CALLERS_CONFIRMED;
+	if (changed_recently)
+		return CALLERS_AMBIGUOUS;
+	if (time < period->first)
+		return period->first - time <= BACKDATE_MAX ? CALLERS_LIKELY : CALLERS_UNKNOWN;
 
-	uint64_t age = time - stay->last;
+	uint64_t age = time - period->last;
 
-	if (age > CLAMP(2 * (stay->last - stay->first), MEMORY_MIN, MEMORY_MAX))
-		return RECALL_UNKNOWN;
-	return age > GRACE && changed_since(cache, stay->chain, stay->last) ? RECALL_DOUBTFUL
-									    : RECALL_LIKELY;
+	if (age > CLAMP(2 * (period->last - period->first), VALIDITY_MIN, VALIDITY_MAX))
+		return CALLERS_UNKNOWN;
+	return age > OUTER_CHANGE_TOLERANCE && changed_since(cache, period->chain, period->last)
+		       ? CALLERS_AMBIGUOUS
+		       : CALLERS_LIKELY;
 }
 
 uint32_t caller_cache_copy(const struct caller_cache *cache, uint32_t chain, uint32_t room,
 			   struct trace_frame *frames)
 {
-	uint32_t length = cache->links.items[chain].length;
+	uint32_t length = cache->nodes.items[chain].length;
 
 	for (uint32_t i = 0; i < MIN(length, room); i++) {
-		frames[i] = cache->links.items[chain].frame;
-		chain = cache->links.items[chain].caller;
+		frames[i] = cache->nodes.items[chain].frame;
+		chain = cache->nodes.items[chain].caller;
 	}
 	return length;
 }
 
-const struct trace_frame *caller_cache_find_dispute(const struct caller_cache *cache,
-						    const struct trace_frame *frames,
-						    uint32_t count, struct trace_frame *old_caller)
+const struct trace_frame *caller_cache_find_conflict(const struct caller_cache *cache,
+						     const struct trace_frame *frames,
+						     uint32_t count, struct trace_frame *old_caller)
 {
 	for (uint32_t i = count - 1; i--;) {
 		uint32_t chain = cache->points.items[find_point(cache, &frames[i])].latest.chain;
 
-		*old_caller = cache->links.items[chain].frame;
+		*old_caller = cache->nodes.items[chain].frame;
 		if (chain && old_caller->pc != frames[i + 1].pc)
 			return &frames[i];
 	}

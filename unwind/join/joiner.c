@@ -10,12 +10,12 @@
 #define DEEP_STACK (16 * KIB)
 #define CALLER_CACHE_EXPIRY (5 * SECOND)
 #define FRAMES_PER_THREAD 8192
-#define FRAMES_IN_ALL 65536
+#define FRAMES_TOTAL 65536
 
 /*
  * Samples arrive late and in bursts, so looks made only then would miss callers that change between
  * bursts, or in step with them. A thread that needs joins is therefore watched, at random moments,
- * ever less often while its callers stay the same.
+ * ever less often while its callers period the same.
  */
 #define WATCHED_MAX 16
 #define WATCH_EXPIRY (300 * MILLISECOND)
@@ -29,7 +29,7 @@
 #define PROBATION_CREDIT (3 * SECOND)
 
 /* For samples older than the last look, which ask about other frames than it did. */
-#define LOOKS_PER_BURST 4
+#define READS_PER_BURST 4
 
 struct deep_thread {
 	uint32_t tid;
@@ -38,11 +38,11 @@ struct deep_thread {
 	uint64_t last_sample;
 
 	struct address_map *map; /* a copy, for looks between samples; NULL before the first */
-	struct lookout lookout;
+	struct resume_point resume;
 	bool unreadable, watched;
-	uint64_t last_cut, last_look, next_look, last_change; /* by the clock, not by sample */
+	uint64_t last_cut, last_read, next_read, last_change; /* by the clock, not by sample */
 	uint64_t burst_end;
-	uint32_t burst_looks;
+	uint32_t burst_reads;
 };
 
 struct joiner {
@@ -55,17 +55,17 @@ struct joiner {
 	size_t watched_count;
 	uint64_t probation_paid; /* the time by which past spells will have been earned */
 	struct trace trace;
-	uint8_t window[LOOK_WINDOW_SIZE];
+	uint8_t window[LIVE_WINDOW_SIZE];
 };
 
-struct joiner *joiner_create(const struct trace *blank, bool live, struct notices *notices)
+struct joiner *joiner_create(const struct trace *template, bool live, struct notices *notices)
 {
 	struct joiner *joiner = xnew(struct joiner);
 
 	joiner->live = live;
 	joiner->notices = notices;
-	joiner->trace = *blank;
-	joiner->trace.frames = xcalloc(blank->capacity, sizeof(struct trace_frame));
+	joiner->trace = *template;
+	joiner->trace.frames = xcalloc(template->capacity, sizeof(struct trace_frame));
 	return joiner;
 }
 
@@ -139,7 +139,7 @@ static struct deep_thread *find_thread(struct joiner *joiner, uint32_t tid,
 	if (thread) {
 		thread->last_sample = trace->time;
 		caller_cache_trim(thread->cache,
-				  MIN(FRAMES_PER_THREAD, FRAMES_IN_ALL / joiner->threads.count));
+				  MIN(FRAMES_PER_THREAD, FRAMES_TOTAL / joiner->threads.count));
 	}
 	return thread;
 }
@@ -155,14 +155,14 @@ void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *tr
 }
 
 /*
- * Frames that have returned stay in memory. A look can so climb through dead frames into the live
+ * Frames that have returned period in memory. A look can so climb through dead frames into the live
  * ones of a later call, and find a chain that never was. The call at the seam gives it away.
  */
-static bool is_mirage(struct caller_cache *cache, const struct trace *trace)
+static bool walked_stale_frames(struct caller_cache *cache, const struct trace *trace)
 {
 	struct trace_frame old_caller;
 	const struct trace_frame *callee =
-		caller_cache_find_dispute(cache, trace->frames, trace->count, &old_caller);
+		caller_cache_find_conflict(cache, trace->frames, trace->count, &old_caller);
 
 	if (!callee)
 		return false;
@@ -181,33 +181,33 @@ static bool is_mirage(struct caller_cache *cache, const struct trace *trace)
 	return old_fits && !new_fits;
 }
 
-static void look(struct joiner *joiner, struct deep_thread *thread, uint64_t now)
+static void read_live_stack(struct joiner *joiner, struct deep_thread *thread, uint64_t now)
 {
 	struct trace *trace = &joiner->trace;
 
 	trace->map = thread->map;
 	trace->time = thread->last_sample;
 
-	enum look result = lookout_look(&thread->lookout, joiner->window, trace);
+	enum live_walk result = live_stack_walk(&thread->resume, joiner->window, trace);
 
-	if (result == LOOK_WHOLE && !is_mirage(thread->cache, trace) &&
+	if (result == LIVE_WALK_WHOLE && !walked_stale_frames(thread->cache, trace) &&
 	    caller_cache_add(thread->cache, trace->frames, trace->count, trace->count, now))
 		thread->last_change = now;
-	if (result == LOOK_DENIED)
+	if (result == LIVE_WALK_DENIED)
 		old_notice(
 			joiner->notices,
 			"some stacks are deeper than the kernel's copy, and reading the rest from "
 			"the process is not allowed: %s",
 			memory_read_fix());
-	thread->unreadable = result == LOOK_DENIED;
-	if (result == LOOK_DENIED || result == LOOK_GONE)
+	thread->unreadable = result == LIVE_WALK_DENIED;
+	if (result == LIVE_WALK_DENIED || result == LIVE_WALK_EXITED)
 		stop_watching(joiner, thread);
 
 	uint64_t pause = CLAMP((now - thread->last_change) / WATCH_BACKOFF, WATCH_PAUSE_MIN,
 			       WATCH_PAUSE_MAX);
 
-	thread->last_look = now;
-	thread->next_look = now + pause / 2 + hash_word(now) % pause;
+	thread->last_read = now;
+	thread->next_read = now + pause / 2 + hash_word(now) % pause;
 }
 
 uint64_t joiner_watch(struct joiner *joiner)
@@ -222,10 +222,10 @@ uint64_t joiner_watch(struct joiner *joiner)
 
 		if (now - thread->last_cut > WATCH_EXPIRY)
 			stop_watching(joiner, thread);
-		else if (now >= thread->next_look)
-			look(joiner, thread, now);
+		else if (now >= thread->next_read)
+			read_live_stack(joiner, thread, now);
 		if (thread->watched)
-			next = MIN(next, thread->next_look);
+			next = MIN(next, thread->next_read);
 	}
 	return next == UINT64_MAX ? 0 : next - now;
 }
@@ -239,9 +239,9 @@ static void serve_probation(struct joiner *joiner, const struct deep_thread *thr
 		clock_sleep(joiner_watch(joiner));
 }
 
-/* Points the thread's lookout at this sample, and looks now if that is due or could help. */
+/* Points the thread's resume at this sample, and looks now if that is due or could help. */
 static void follow(struct joiner *joiner, struct deep_thread *thread, const struct trace *cut,
-		   enum recall recall)
+		   enum confidence confidence)
 {
 	uint64_t now = clock_now();
 	bool resumed = now - thread->last_cut > WATCH_EXPIRY;
@@ -251,24 +251,24 @@ static void follow(struct joiner *joiner, struct deep_thread *thread, const stru
 		address_map_destroy(thread->map);
 		thread->map = address_map_copy(cut->map);
 	}
-	lookout_aim(&thread->lookout, thread->tid, cut);
+	resume_point_set(&thread->resume, thread->tid, cut);
 	thread->last_cut = now;
 	if (resumed)
-		thread->last_change = thread->next_look = now;
+		thread->last_change = thread->next_read = now;
 	if (!thread->watched && joiner->watched_count < WATCHED_MAX) {
 		joiner->watched[joiner->watched_count++] = thread;
 		thread->watched = true;
 	}
 	if (cut->time > thread->burst_end) {
 		thread->burst_end = now;
-		thread->burst_looks = 0;
+		thread->burst_reads = 0;
 	}
 
-	bool could_help = recall == RECALL_UNKNOWN ||
-			  (recall == RECALL_DOUBTFUL && cut->time > thread->last_look);
+	bool could_help = confidence == CALLERS_UNKNOWN ||
+			  (confidence == CALLERS_AMBIGUOUS && cut->time > thread->last_read);
 
-	if (now >= thread->next_look || (could_help && thread->burst_looks++ < LOOKS_PER_BURST))
-		look(joiner, thread, now);
+	if (now >= thread->next_read || (could_help && thread->burst_reads++ < READS_PER_BURST))
+		read_live_stack(joiner, thread, now);
 	if (resumed)
 		serve_probation(joiner, thread, now);
 }
@@ -282,13 +282,13 @@ struct join joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *t
 		return (struct join){.status = STACK_COPY_ENDED};
 
 	struct deep_thread *thread = find_thread(joiner, tid, trace, true);
-	enum recall recall = caller_cache_recall(thread->cache, last, trace->time, &chain);
+	enum confidence confidence = caller_cache_lookup(thread->cache, last, trace->time, &chain);
 
 	if (!thread->unreadable) {
-		follow(joiner, thread, trace, recall);
-		recall = caller_cache_recall(thread->cache, last, trace->time, &chain);
+		follow(joiner, thread, trace, confidence);
+		confidence = caller_cache_lookup(thread->cache, last, trace->time, &chain);
 	}
-	if (recall < RECALL_LIKELY)
+	if (confidence < CALLERS_LIKELY)
 		return (struct join){.status = STACK_COPY_ENDED};
 
 	uint32_t length = caller_cache_copy(thread->cache, chain, room, trace->frames + own);
@@ -300,5 +300,5 @@ struct join joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *t
 	/* The sample's own frames are where the next one, if it is deeper still, will be cut. */
 	caller_cache_add(thread->cache, trace->frames, trace->count, own - 1, trace->time);
 	return (struct join){
-		.status = STACK_JOINED, .added = length, .sure = recall == RECALL_SURE};
+		.status = STACK_JOINED, .added = length, .sure = confidence == CALLERS_CONFIRMED};
 }

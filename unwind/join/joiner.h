@@ -8,8 +8,8 @@
 
 struct joiner;
 
-/* `blank` has the means for a trace, and the most frames that one may have. */
-never_null struct joiner *joiner_create(const struct trace *blank, bool live,
+/* `template` has the means for a trace, and the most frames that one may have. */
+never_null struct joiner *joiner_create(const struct trace *template, bool live,
 					struct notices *notices);
 void joiner_destroy(struct joiner *joiner);
 

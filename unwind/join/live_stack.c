@@ -24,7 +24,7 @@ static bool move_window(struct stack_view *view, uint64_t address)
 {
 	struct live_stack *stack = container_of(view, struct live_stack, view);
 	uint64_t base = address - MIN(address % SMALLEST_PAGE, WINDOW_LEAD);
-	ssize_t size = remote_read(stack->tid, base, stack->window, LOOK_WINDOW_SIZE);
+	ssize_t size = remote_read(stack->tid, base, stack->window, LIVE_WINDOW_SIZE);
 
 	stack->error = size < 0 ? errno : 0;
 	view->base = base;
@@ -32,31 +32,31 @@ static bool move_window(struct stack_view *view, uint64_t address)
 	return stack_holds(view, address);
 }
 
-void lookout_aim(struct lookout *lookout, uint32_t tid, const struct trace *cut)
+void resume_point_set(struct resume_point *resume, uint32_t tid, const struct trace *cut)
 {
 	const struct trace_frame *last = &cut->frames[cut->count - 1];
 
-	lookout->tid = tid;
-	lookout->cursor = cut->cursor;
-	lookout->guard_count = 0;
+	resume->tid = tid;
+	resume->cursor = cut->cursor;
+	resume->guard_count = 0;
 	for (const struct trace_frame *frame = last;
-	     frame > cut->frames && lookout->guard_count < GUARDS_MAX; frame--) {
+	     frame > cut->frames && resume->guard_count < GUARDS_MAX; frame--) {
 		uint64_t slot = frame[-1].return_slot;
 
 		if (!slot || last->cfa - slot > GUARD_REACH)
 			break;
-		lookout->guards[lookout->guard_count].slot = slot;
-		lookout->guards[lookout->guard_count++].address = frame->pc;
+		resume->guards[resume->guard_count].slot = slot;
+		resume->guards[resume->guard_count++].address = frame->pc;
 	}
 }
 
-static bool guards_stand(const struct lookout *lookout, struct stack_view *view)
+static bool guards_match(const struct resume_point *resume, struct stack_view *view)
 {
-	for (uint32_t i = lookout->guard_count; i--;) {
+	for (uint32_t i = resume->guard_count; i--;) {
 		uint64_t word;
 
-		if (!stack_read(view, lookout->guards[i].slot, &word) ||
-		    arch_strip_return_address(word) != lookout->guards[i].address)
+		if (!stack_read(view, resume->guards[i].slot, &word) ||
+		    arch_strip_return_address(word) != resume->guards[i].address)
 			return false;
 	}
 	return true;
@@ -74,30 +74,30 @@ bool could_have_called(const struct trace_frame *caller, const struct trace_fram
  * Above a huge frame there are no guards. Its slot may by now be that of another call, or hold a
  * zero that does not end a fiber but was never written.
  */
-static bool fits_unguarded(const struct trace *trace)
+static bool is_plausible_without_guards(const struct trace *trace)
 {
 	return trace->count > 1 && trace->cursor.pc &&
 	       could_have_called(&trace->frames[1], trace->frames);
 }
 
-enum look lookout_look(const struct lookout *lookout, uint8_t window[LOOK_WINDOW_SIZE],
-		       struct trace *trace)
+enum live_walk live_stack_walk(const struct resume_point *resume, uint8_t window[LIVE_WINDOW_SIZE],
+			       struct trace *trace)
 {
 	struct live_stack stack = {.view = {.bytes = window, .move = move_window},
 				   .window = window,
-				   .tid = lookout->tid};
+				   .tid = resume->tid};
 
 	trace->stack = &stack.view;
 	trace->regs = NULL;
-	trace->cursor = lookout->cursor;
+	trace->cursor = resume->cursor;
 
-	bool whole = guards_stand(lookout, &stack.view) && trace_run(trace) == STACK_WHOLE &&
-		     (lookout->guard_count >= GUARDS_ENOUGH || fits_unguarded(trace));
+	bool whole = guards_match(resume, &stack.view) && trace_run(trace) == STACK_WHOLE &&
+		     (resume->guard_count >= GUARDS_ENOUGH || is_plausible_without_guards(trace));
 
 	trace->stack = NULL;
 	if (stack.error == ESRCH)
-		return LOOK_GONE;
+		return LIVE_WALK_EXITED;
 	if (remote_read_is_denied(stack.error))
-		return LOOK_DENIED;
-	return whole ? LOOK_WHOLE : LOOK_MOVED_ON;
+		return LIVE_WALK_DENIED;
+	return whole ? LIVE_WALK_WHOLE : LIVE_WALK_MISMATCH;
 }

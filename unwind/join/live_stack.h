@@ -6,7 +6,7 @@
 #define GUARDS_MAX 16
 
 /* Where a sample's trace ran out, and what shows that the thread is still there. */
-struct lookout {
+struct resume_point {
 	uint32_t tid;
 	struct cursor cursor;
 	uint32_t guard_count;
@@ -15,20 +15,20 @@ struct lookout {
 	} guards[GUARDS_MAX]; /* the sample's outermost return addresses, from the outside in */
 };
 
-enum look {
-	LOOK_WHOLE,
-	LOOK_MOVED_ON, /* the stack is no longer the sample's, or leads to no root */
-	LOOK_GONE,
-	LOOK_DENIED,
+enum live_walk {
+	LIVE_WALK_WHOLE,
+	LIVE_WALK_MISMATCH, /* the stack is no longer the sample's, or leads to no root */
+	LIVE_WALK_EXITED,
+	LIVE_WALK_DENIED,
 };
 
-#define LOOK_WINDOW_SIZE (32 * KIB)
+#define LIVE_WINDOW_SIZE (32 * KIB)
 
-void lookout_aim(struct lookout *lookout, uint32_t tid, const struct trace *cut);
+void resume_point_set(struct resume_point *resume, uint32_t tid, const struct trace *cut);
 
 /* Runs `trace` over the live stack, from the cut sample's last frame, reading into `window`. */
-enum look lookout_look(const struct lookout *lookout, uint8_t window[LOOK_WINDOW_SIZE],
-		       struct trace *trace);
+enum live_walk live_stack_walk(const struct resume_point *resume, uint8_t window[LIVE_WINDOW_SIZE],
+			       struct trace *trace);
 
 /* False if the code shows that it did not. */
 bool could_have_called(const struct trace_frame *caller, const struct trace_frame *callee);

@@ -75,35 +75,35 @@ static bool has_no_frame_at(struct dso *dso, uint64_t address)
 	return rule.form == RULE_SP && rule.cfa_offset == (ARCH_HAS_LINK_REGISTER ? 0 : 8);
 }
 
-static enum call_evidence pursue(struct call_search *call_search, uint64_t target);
+static enum call_evidence follow_call(struct call_search *search, uint64_t target);
 
-static bool may_lead_on(struct call_search *call_search, const struct extent *from,
-			const struct jump *jump)
+static bool may_be_tail_call(struct call_search *search, const struct extent *from,
+			     const struct jump *jump)
 {
-	struct code landing = code_at_address(call_search->caller, jump->target);
+	struct code landing = code_at_address(search->caller, jump->target);
 	struct extent next;
 
 	if (!jump->target)
-		return has_no_frame_at(call_search->caller, jump->address);
+		return has_no_frame_at(search->caller, jump->address);
 	if (!landing.at || (jump->target >= from->start && jump->target < from->end))
 		return false;
 
 	/* Most bytes that look like a jump are none, and land in the middle of something. */
-	bool lands_well =
+	bool is_function_start =
 		arch_is_stub(&landing) ||
-		(function_around(call_search->caller, jump->target, &next)
+		(function_around(search->caller, jump->target, &next)
 			 ? next.start == jump->target
-			 : call_search->caller == call_search->callee && !call_search->wanted.end);
+			 : search->caller == search->callee && !search->wanted.end);
 
-	return lands_well && has_no_frame_at(call_search->caller, jump->address) &&
-	       (++call_search->tail_calls > TAIL_CALLS_MAX ||
-		pursue(call_search, jump->target) != CALL_IMPOSSIBLE);
+	return is_function_start && has_no_frame_at(search->caller, jump->address) &&
+	       (++search->tail_calls > TAIL_CALLS_MAX ||
+		follow_call(search, jump->target) != CALL_IMPOSSIBLE);
 }
 
-static enum call_evidence pursue(struct call_search *call_search, uint64_t target)
+static enum call_evidence follow_call(struct call_search *search, uint64_t target)
 {
-	struct dso *dso = call_search->caller;
-	const struct extent *wanted = &call_search->wanted;
+	struct dso *dso = search->caller;
+	const struct extent *wanted = &search->wanted;
 	struct code entry = code_at_address(dso, target);
 	enum call_evidence evidence = CALL_IMPOSSIBLE;
 	struct extent called;
@@ -115,8 +115,8 @@ static enum call_evidence pursue(struct call_search *call_search, uint64_t targe
 	 * only a jump through a pointer looks like a stub, but has an unwind entry to itself.
 	 */
 	if (arch_is_stub(&entry) && !(is_known && called.start == target))
-		return dso != call_search->callee || dso_is_library(dso) ? CALL_POSSIBLE
-									 : CALL_IMPOSSIBLE;
+		return dso != search->callee || dso_is_library(dso) ? CALL_POSSIBLE
+								    : CALL_IMPOSSIBLE;
 	if (!is_known)
 		return CALL_POSSIBLE;
 	if (wanted->end && called.start == wanted->start)
@@ -125,7 +125,7 @@ static enum call_evidence pursue(struct call_search *call_search, uint64_t targe
 	     arch_next_jump(&entry, MIN(called.end - target, JUMP_SEARCH_MAX), &at, &jump);) {
 		if (jump.target >= wanted->start && jump.target < wanted->end)
 			return CALL_CERTAIN;
-		if (evidence == CALL_IMPOSSIBLE && may_lead_on(call_search, &called, &jump))
+		if (evidence == CALL_IMPOSSIBLE && may_be_tail_call(search, &called, &jump))
 			evidence = CALL_POSSIBLE;
 	}
 	return evidence;
@@ -134,17 +134,17 @@ static enum call_evidence pursue(struct call_search *call_search, uint64_t targe
 enum call_evidence call_reaches(struct dso *caller, uint64_t call, struct dso *callee,
 				uint64_t offset)
 {
-	struct code cached = code_after(caller, call), inside = code_at_offset(callee, offset);
-	struct call_search call_search = {caller, callee};
+	struct code after = code_after(caller, call), inside = code_at_offset(callee, offset);
+	struct call_search search = {caller, callee};
 	uint64_t target;
 
-	if (!cached.at)
+	if (!after.at)
 		return CALL_POSSIBLE;
-	if (!arch_follows_call(&cached, &target))
+	if (!arch_follows_call(&after, &target))
 		return CALL_IMPOSSIBLE;
 	if (!target || !inside.at)
 		return CALL_POSSIBLE;
 	if (caller == callee)
-		function_around(callee, inside.address, &call_search.wanted);
-	return pursue(&call_search, target);
+		function_around(callee, inside.address, &search.wanted);
+	return follow_call(&search, target);
 }

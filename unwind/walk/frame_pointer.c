@@ -9,7 +9,7 @@
 #define SAVED_SP_SEARCH_MAX (4 * KIB)
 
 /* NULL unless the word could be a return address. */
-static const struct cached_rule *return_site(struct trace *trace, uint64_t word)
+static const struct cached_rule *return_rule(struct trace *trace, uint64_t word)
 {
 	const struct cached_rule *cached = trace_rule(trace, arch_strip_return_address(word), true);
 
@@ -43,7 +43,7 @@ static uint64_t named_callee(const struct cached_rule *cached, const struct dso 
 static bool is_frameless(struct trace *trace, const struct trace_frame *frame, uint64_t word)
 {
 	struct code here = code_at_offset(frame->dso, frame->offset);
-	const struct cached_rule *cached = here.at ? return_site(trace, word) : NULL;
+	const struct cached_rule *cached = here.at ? return_rule(trace, word) : NULL;
 
 	if (!cached || cached->is_jit || !cached->rule.after_call)
 		return false;
@@ -60,7 +60,7 @@ static bool is_frameless(struct trace *trace, const struct trace_frame *frame, u
 		/* In a built frame, the link register holds what it saved or points back here. */
 		if (ARCH_HAS_LINK_REGISTER && from_elsewhere)
 			return arch_strip_return_address(outer) != arch_strip_return_address(word);
-		cached = return_site(trace, outer);
+		cached = return_rule(trace, outer);
 		far = named_callee(cached, frame->dso);
 
 		/* The frame that fp leads to is that of a function in the caller's own file. */
@@ -127,7 +127,7 @@ static enum stack_status step_framed(struct trace *trace, struct trace_frame *fr
 	    !stack_read(trace->stack, cursor->fp + WORD, &word))
 		return STACK_COPY_ENDED;
 
-	const struct cached_rule *cached = return_site(trace, word);
+	const struct cached_rule *cached = return_rule(trace, word);
 
 	if (!cached || is_ancestors_record(cached, frame))
 		return STACK_NO_UNWIND_INFO;
@@ -156,7 +156,7 @@ enum stack_status frame_pointer_step(struct trace *trace, struct trace_frame *fr
 static enum call_evidence evidence_for(struct trace *trace, uint64_t word,
 				       const struct trace_frame *frame)
 {
-	const struct cached_rule *cached = return_site(trace, word);
+	const struct cached_rule *cached = return_rule(trace, word);
 
 	return cached ? call_reaches(cached->dso, cached->offset, frame->dso, frame->offset)
 		      : CALL_IMPOSSIBLE;

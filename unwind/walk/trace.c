@@ -145,7 +145,7 @@ static enum stack_status end_at_fiber_root(const struct cursor *cursor)
 								      : STACK_BAD_FRAME;
 }
 
-static enum stack_status disown_frame(struct trace *trace)
+static enum stack_status drop_bad_frame(struct trace *trace)
 {
 	trace->count--;
 	return STACK_BAD_FRAME;
@@ -172,7 +172,7 @@ static enum stack_status step(struct trace *trace, const struct rule *rule,
 	case RULE_PLANTED:
 		return end_at_fiber_root(&trace->cursor);
 	case RULE_INVALID:
-		return disown_frame(trace);
+		return drop_bad_frame(trace);
 	case RULE_ENTRY:
 		if (!trace->cursor.fp && !trace->cursor.fp_unknown)
 			return STACK_WHOLE;
@@ -181,7 +181,7 @@ static enum stack_status step(struct trace *trace, const struct rule *rule,
 		/* Unwind information that leads to no call was wrong. */
 		if (trace->count > 1 && trace->cursor.is_return && !trace->cursor.by_guess &&
 		    !rule->after_call)
-			return disown_frame(trace);
+			return drop_bad_frame(trace);
 		break;
 	}
 	return trace->method == UNWIND_DWARF ? STACK_NO_UNWIND_INFO
