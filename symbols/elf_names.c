@@ -13,13 +13,11 @@
 
 struct elf_names {
 	struct dso *dso;
-	pthread_mutex_t lock;
 	struct symbol_index index;
 	struct symbol_tree tree; /* the functions that have been asked for */
 	bool loaded;
 	bool complete;			   /* the index has the local functions too */
 	const struct elf_file *debug_file; /* the one that the index was made with */
-	size_t memory;			   /* as last told to the DSO */
 };
 
 static void add_entry(struct elf_names *names, uint64_t start, uint64_t size, const char *name,
@@ -214,7 +212,6 @@ static void *create_names(struct dso *dso)
 	struct elf_names *names = xnew(struct elf_names);
 
 	names->dso = dso;
-	pthread_mutex_init(&names->lock, NULL);
 	return names;
 }
 
@@ -224,7 +221,6 @@ static void destroy_names(void *value)
 
 	vec_free(&names->index.entries);
 	symbol_tree_free(&names->tree);
-	pthread_mutex_destroy(&names->lock);
 	free(names);
 }
 
@@ -233,7 +229,7 @@ const struct symbol *dso_function_at(struct dso *dso, uint64_t address)
 	struct elf_names *names = dso_part(dso, PART_NAMES, create_names, destroy_names);
 	const struct elf_file *debug_file = dso_debug_file(dso);
 
-	HOLD(&names->lock);
+	HOLD(&dso->parts[PART_NAMES].lock);
 	if (elf_file_changed(dso->file))
 		return symbol_tree_find(&names->tree, address);
 	if (!names->loaded || names->debug_file != debug_file)
@@ -241,10 +237,6 @@ const struct symbol *dso_function_at(struct dso *dso, uint64_t address)
 
 	const struct symbol *symbol =
 		symbol_tree_find(&names->tree, address) ?: name_address(names, address);
-	size_t memory = vec_bytes(&names->index.entries) + names->tree.arena.bytes;
-
-	dso->memory += memory - names->memory;
-	names->memory = memory;
 
 	/* The names of a file that has been truncated read as empty. */
 	return symbol && *symbol->name ? symbol : NULL;

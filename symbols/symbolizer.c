@@ -104,7 +104,7 @@ static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t of
 		use_symbol(&symbol, name);
 		return;
 	}
-	jit_explain_no_name(dso->jit, finished, symbolizer->notices);
+	jit_explain_no_name(dso->jit, dso->jit_runtime, finished, symbolizer->notices);
 	name->provisional = !finished;
 	vec_each(awaited, &symbolizer->awaited)
 		if (awaited->dso == dso)
@@ -212,7 +212,8 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 	vec_each(awaited, &symbolizer->awaited) {
 		if (jit_chain_progress(awaited->dso) == awaited->progress) {
 			if (clock_now() > awaited->since + JIT_NAME_TIMEOUT)
-				jit_explain_no_name(awaited->dso->jit, true, symbolizer->notices);
+				jit_explain_no_name(awaited->dso->jit, awaited->dso->jit_runtime,
+						    true, symbolizer->notices);
 			symbolizer->awaited.items[kept++] = *awaited;
 		} else {
 			symbolizer->jit_progress++;
@@ -226,11 +227,11 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 void symbolizer_settle(struct symbolizer *symbolizer)
 {
 	vec_each(awaited, &symbolizer->awaited) {
-		jit_poll(awaited->dso->jit);
-		for (struct dso *dso = awaited->dso->jit_parent; dso; dso = dso->jit_parent)
-			jit_poll(dso->jit);
+		for (struct dso *dso = awaited->dso; dso; dso = dso->jit_parent)
+			jit_read_files(dso->jit, NULL);
 		if (jit_chain_progress(awaited->dso) == awaited->progress)
-			jit_explain_no_name(awaited->dso->jit, true, symbolizer->notices);
+			jit_explain_no_name(awaited->dso->jit, awaited->dso->jit_runtime, true,
+					    symbolizer->notices);
 	}
 	worker_settle(symbolizer->worker);
 }

@@ -230,8 +230,7 @@ bool worker_request(struct worker *worker, struct dso *dso, uint64_t address)
 		struct error *error = thread_start("symbols", run, worker, &worker->thread);
 
 		worker->cannot_start = error;
-		old_notice_error(worker->notices,
-				 error_context(error, "no inlined frames or lines"));
+		notice_from_error(worker->notices, "symbol-thread-failed", error);
 	}
 	if (worker->cannot_start)
 		return false;

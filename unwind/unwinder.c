@@ -160,9 +160,7 @@ static void walk_without_stack(struct unwinder *unwinder, struct unwind_thread *
 		trace_adopt(trace, &regs->value[ARCH_PC], 1);
 	if (is_32bit && !unwinder->reported_32bit) {
 		unwinder->reported_32bit = true;
-		old_notice(unwinder->notices,
-			   "32-bit processes show no callers; if they have frame "
-			   "pointers, use --call-graph fp");
+		notice_warning(unwinder->notices, "unwind-32-bit");
 	}
 	publish(trace, is_32bit ? STACK_NO_UNWIND_INFO : STACK_NO_USER_STACK, thread, walk);
 }

@@ -193,31 +193,16 @@ static bool await(struct downloader *downloader, struct debuginfod_request *requ
 	return true;
 }
 
-static void drop_stalled(struct downloader *downloader, struct server *server)
-{
-	server->dropped = true;
-	old_notice(
-		downloader->notices,
-		"the symbol server %s sent nothing for %.0f s, so it is not asked again and names "
-		"may be missing; " TIMEOUT "=60 waits for a minute",
-		server->name, to_seconds(downloader->stall_time));
-}
-
 static void explain_failure(struct downloader *downloader, struct server *server, const char *name,
 			    int code)
 {
 	if (code == EFBIG || (code == ETIME && getenv("DEBUGINFOD_MAXTIME"))) {
-		old_notice(downloader->notices,
-			   "the symbols of %s were not downloaded: see DEBUGINFOD_%s", name,
-			   code == EFBIG ? "MAXSIZE" : "MAXTIME");
+		notice_warning(downloader->notices, "download-over-limit", name,
+			       code == EFBIG ? "DEBUGINFOD_MAXSIZE" : "DEBUGINFOD_MAXTIME");
 		return;
 	}
 	server->dropped = true;
-	old_notice(downloader->notices,
-		   "cannot download from the symbol server %s (%s), so it is not asked again and "
-		   "names "
-		   "may be missing",
-		   server->name, strerror(code));
+	notice_warning(downloader->notices, "download-failed", server->name, strerror(code));
 }
 
 enum outcome {
@@ -234,7 +219,8 @@ static enum outcome query_server(struct downloader *downloader, struct server *s
 	cleanup(debuginfod_request_release) struct debuginfod_request *request = NULL;
 
 	use_environment(server->environment);
-	old_notice_error(downloader->notices, debuginfod_request_start(id, caches_miss, &request));
+	notice_from_error(downloader->notices, "download-not-started",
+			  debuginfod_request_start(id, caches_miss, &request));
 	if (!request)
 		return FAILED;
 	show_progress(downloader, request, server, name);
@@ -247,7 +233,9 @@ static enum outcome query_server(struct downloader *downloader, struct server *s
 			downloader->skipped = take(request);
 			return FAILED;
 		}
-		drop_stalled(downloader, server);
+		server->dropped = true;
+		notice_warning(downloader->notices, "download-stalled", server->name,
+			       (downloader->stall_time + SECOND / 2) / SECOND);
 		await_cleanup(request);
 		return FAILED;
 	}
@@ -268,11 +256,11 @@ static void start(struct downloader *downloader)
 
 	downloader->started = true;
 	if (error) {
-		old_notice_error(downloader->notices, error_context(error, URLS " is set"));
+		notice_from_error(downloader->notices, "download-unavailable", error);
 		return;
 	}
 	list_servers(downloader);
-	old_notice(downloader->notices, "asking " URLS " for debug files; unset it to go without");
+	notice_info(downloader->notices, "download-enabled");
 }
 
 static int query_servers(struct downloader *downloader, const struct build_id *id, const char *name)
@@ -311,10 +299,10 @@ struct elf_file *downloader_fetch(struct downloader *downloader, const struct bu
 	struct elf_file *file = NULL;
 
 	if (is_cached || fetched >= 0)
-		old_notice_error(
-			downloader->notices,
-			error_context(elf_file_map(is_cached ? cached : fetched, path, &file),
-				      "the downloaded symbols of %s", name));
+		notice_from_error(
+			downloader->notices, "download-unusable",
+			error_context(elf_file_map(is_cached ? cached : fetched, path, &file), "%s",
+				      name));
 	return file;
 }
 

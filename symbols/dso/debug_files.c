@@ -192,8 +192,6 @@ static struct elf_file *unpack_mini(struct dso *dso)
 				      ?: elf_file_create(&image, "its content", &file);
 
 	dso_set_problem(dso, error_context(error, "%s", section->name));
-	if (file)
-		dso->memory += file->image.size;
 	return file;
 }
 

@@ -1,6 +1,7 @@
 #include "symbols/dso/dso_private.h"
 
-#include "symbols/dso/debug_files.h"
+#include "core/base/privilege.h"
+#include "symbols/dso/jit_watcher.h"
 #include "symbols/jit/jit.h"
 #include "symbols/kernel/kallsyms.h"
 
@@ -15,16 +16,13 @@ struct dso *dso_create(enum dso_kind kind, const char *path, struct elf_file *fi
 	};
 	dso->identity.name = path_basename(dso->identity.path);
 	dso->references = 1;
-	dso->memory = sizeof(*dso);
 	dso->file = file;
 	for (size_t i = 0; i < PART_COUNT; i++)
 		pthread_mutex_init(&dso->parts[i].lock, NULL);
-	if (file) {
+	if (file)
 		dso->identity.build_id = file->build_id;
-		dso->memory += vec_bytes(&file->sections) + vec_bytes(&file->segments);
-		if (file->damaged)
-			dso_set_problem(dso, error_new("it is damaged or truncated"));
-	}
+	if (file && file->damaged)
+		dso_set_problem(dso, error_new("it is damaged or truncated"));
 	return dso;
 }
 
@@ -39,9 +37,9 @@ void dso_unref(struct dso *dso)
 {
 	if (!dso || --dso->references)
 		return;
-	dso_set_unwind_data(dso, NULL, NULL);
+	if (dso->unwind_data)
+		dso->destroy_unwind_data(dso->unwind_data);
 	elf_end(dso->elf);
-	elf_view_destroy(dso->debug_frame_view);
 	for (struct lazy *part = dso->parts; part < dso->parts + PART_COUNT; part++) {
 		if (part->value)
 			part->destroy(part->value);
@@ -90,10 +88,21 @@ void dso_report_problem(struct dso *dso, struct notices *notices)
 		return;
 	if (dso->file && elf_file_changed(dso->file))
 		dso_set_problem(dso, error_new("it was truncated or overwritten while in use"));
-	if (dso->problem && !atomic_exchange(&dso->problem_reported, true))
-		old_notice(notices, "%s for %s: %s",
-			   dso->identity.missing ? "no names or unwinding" : "names may be missing",
-			   dso->identity.path, (char *)dso->problem);
+
+	const char *path = dso->identity.path, *problem = dso->problem;
+
+	if (!problem || atomic_exchange(&dso->problem_reported, true))
+		return;
+	if (!dso->identity.missing)
+		notice_warning(notices, "dso-incomplete", path, problem);
+	else if (dso->offline)
+		notice_warning(notices, "dso-missing-recorded", path, problem);
+	else if (has_capability(NEEDS_SYS_ADMIN))
+		notice_warning(notices, "dso-missing", path, problem);
+	else if (geteuid())
+		notice_warning(notices, "dso-missing-needs-root", path, problem);
+	else
+		notice_warning(notices, "dso-missing-needs-capability", path, problem);
 }
 
 const struct dso_identity *dso_identity(const struct dso *dso)
@@ -104,12 +113,6 @@ const struct dso_identity *dso_identity(const struct dso *dso)
 struct kernel *dso_kernel(const struct dso *dso)
 {
 	return dso->kernel;
-}
-
-size_t dso_memory(const struct dso *dso)
-{
-	return dso->memory + (dso->jit ? jit_memory(dso->jit) : 0) +
-	       (dso->kernel ? kernel_memory(dso->kernel) : 0);
 }
 
 bool dso_offset_to_address(const struct dso *dso, uint64_t offset, uint64_t *address)
@@ -133,6 +136,22 @@ bool dso_address_to_offset(const struct dso *dso, uint64_t address, uint64_t *of
 		return false;
 	*offset = address - segment->address + segment->offset;
 	return true;
+}
+
+bool dso_load_bias(const struct dso *dso, const struct mapping_info *mapping, uint64_t *bias)
+{
+	if (!dso->file)
+		return false;
+	vec_each(segment, &dso->file->segments) {
+		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+		    segment->offset < mapping->file_offset + (mapping->end - mapping->start) &&
+		    segment->offset + segment->file_size > mapping->file_offset) {
+			*bias = mapping->start - mapping->file_offset + segment->offset -
+				segment->address;
+			return true;
+		}
+	}
+	return false;
 }
 
 const uint8_t *dso_image(const struct dso *dso, size_t *size)
@@ -168,44 +187,24 @@ struct error *dso_open_source(const struct dso *dso, const char *path, int *fd)
 
 uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time)
 {
-	return dso->jit ? jit_offset(dso->jit, address, time) : address;
+	if (unlikely(!dso->is_watched))
+		jit_watch(dso);
+	return jit_offset(dso->jit, address, time);
 }
 
 Elf *dso_elf(struct dso *dso)
 {
 	/* libelf allocates for all the sections that a file claims, so they must check out. */
 	if (!dso->elf && dso->file && dso->file->sections.count && !dso->file->damaged)
-		dso->elf = elf_handle_create(dso->file);
+		dso->elf = elf_memory((char *)dso->file->image.data, dso->file->image.size);
 	return dso->elf;
 }
 
-Elf *dso_debug_frame_elf(struct dso *dso)
+void *dso_unwind_data(struct dso *dso, size_t size, void (*destroy)(void *data))
 {
-	if (dso->debug_frame_tried || !dso->file)
-		return dso->debug_frame_elf;
-	dso->debug_frame_tried = true;
-
-	const struct elf_file *file = dso_file_with(dso, "frame");
-
-	/* The view is 64-bit, and 32-bit code is not unwound. */
-	if (!file || !file->is_64_bit)
-		return NULL;
-	dso->debug_frame_view = elf_view_create(file);
-	dso_set_problem(dso, elf_view_add_debug(dso->debug_frame_view, "frame", NULL));
-	dso->memory += elf_view_memory(dso->debug_frame_view);
-	dso->debug_frame_elf = elf_view_finish(dso->debug_frame_view);
-	return dso->debug_frame_elf;
-}
-
-void *dso_unwind_data(const struct dso *dso)
-{
+	if (unlikely(!dso->unwind_data)) {
+		dso->unwind_data = xcalloc(1, size);
+		dso->destroy_unwind_data = destroy;
+	}
 	return dso->unwind_data;
-}
-
-void dso_set_unwind_data(struct dso *dso, void *data, void (*destroy)(void *data))
-{
-	if (dso->unwind_data && dso->destroy_unwind_data)
-		dso->destroy_unwind_data(dso->unwind_data);
-	dso->unwind_data = data;
-	dso->destroy_unwind_data = destroy;
 }

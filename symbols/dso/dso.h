@@ -84,12 +84,12 @@ static inline bool dso_is_library(const struct dso *dso)
 /* The symbols of the kernel's DSO; NULL for any other DSO. */
 struct kernel *dso_kernel(const struct dso *dso);
 
-/* Roughly what its tables take on the heap now. Any thread. */
-size_t dso_memory(const struct dso *dso);
-
 /* Between file offsets and the addresses in the ELF file's own tables. */
 bool dso_offset_to_address(const struct dso *dso, uint64_t offset, uint64_t *address);
 bool dso_address_to_offset(const struct dso *dso, uint64_t address, uint64_t *offset);
+
+/* What the mapping adds to the file's addresses. False if it maps none of the file's code. */
+bool dso_load_bias(const struct dso *dso, const struct mapping_info *mapping, uint64_t *bias);
 
 /* The whole file, read-only; NULL if there is none. A part since truncated reads as zeros. */
 const uint8_t *dso_image(const struct dso *dso, size_t *size);
@@ -117,9 +117,8 @@ uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time);
 /* The analyser's own handle; NULL if the file is missing, damaged or has no section headers. */
 Elf *dso_elf(struct dso *dso);
 
-/* The file that holds .debug_frame: this one, its local debug file, or NULL. Slow at first. */
-Elf *dso_debug_frame_elf(struct dso *dso);
-
-/* The unwinder's rules for this DSO. `destroy` runs on the thread that drops the last reference. */
-void *dso_unwind_data(const struct dso *dso);
-void dso_set_unwind_data(struct dso *dso, void *data, void (*destroy)(void *data));
+/*
+ * The unwinder's rules for this DSO: `size` zeroed bytes at first. `destroy` must free them, and
+ * runs on the thread that drops the last reference.
+ */
+never_null void *dso_unwind_data(struct dso *dso, size_t size, void (*destroy)(void *data));

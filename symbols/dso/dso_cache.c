@@ -1,7 +1,7 @@
 #include <errno.h>
 
 #include "core/base/clock.h"
-#include "core/base/privilege.h"
+#include "symbols/dso/jit_watcher.h"
 #include "symbols/dso/locate.h"
 #include "symbols/jit/jit.h"
 #include "symbols/kernel/kallsyms.h"
@@ -22,7 +22,8 @@ enum key_kind {
 struct dso_cache {
 	bool offline;
 	char *symfs;
-	time_t created;
+	uint64_t run_started;		 /* 0 for a recording */
+	struct jit_watcher *jit_watcher; /* NULL until a process has JIT code */
 	struct notices *notices;
 	struct dso *kernel, *vdso;
 	VEC(struct dso *) dsos; /* a reference each */
@@ -38,7 +39,7 @@ struct dso_cache *dso_cache_create(const struct dso_cache_options *options, stru
 
 	cache->offline = options->offline;
 	cache->symfs = options->symfs ? xstrdup(options->symfs) : NULL;
-	cache->created = time(NULL);
+	cache->run_started = options->offline ? 0 : clock_now();
 	cache->notices = notices;
 	cache->kernel = dso_create(DSO_KERNEL, "[kernel]", NULL);
 	cache->kernel->kernel = kernel_create(KERNEL_SYMBOL_LIST, options->offline);
@@ -52,6 +53,7 @@ void dso_cache_destroy(struct dso_cache *cache)
 {
 	if (!cache)
 		return;
+	jit_watcher_destroy(cache->jit_watcher);
 	process_table_free(&cache->processes);
 	vec_each(dso, &cache->dsos)
 		dso_unref(*dso);
@@ -170,16 +172,6 @@ static struct error *search_places(struct dso_cache *cache, const struct process
 	return failure ?: error_new("the recording does not say which one it was");
 }
 
-static const char *remedy(const struct dso_cache *cache)
-{
-	if (cache->offline)
-		return "; give a copy with --symfs DIR";
-	if (has_capability(NEEDS_SYS_ADMIN))
-		return "";
-	return geteuid() ? "; root can read a deleted or replaced file while it is in use"
-			 : "; reading a deleted or replaced file takes CAP_SYS_ADMIN";
-}
-
 /* Borrowed. A file that cannot be had gives a DSO that is marked as missing. */
 static struct dso *file_dso(struct dso_cache *cache, const struct process_files *process,
 			    const struct mapping_info *mapping)
@@ -195,11 +187,9 @@ static struct dso *file_dso(struct dso_cache *cache, const struct process_files 
 	if (!dso) {
 		dso = add_dso(cache, mapping->path, NULL);
 		dso->identity.build_id = mapping->build_id;
-		dso_set_problem(dso, error_new("%s%s", error->message, remedy(cache)));
+		dso_set_problem(dso, take(error));
 	} else if (cache->offline && !mapping->build_id.size && !mapping->inode) {
-		old_notice(cache->notices,
-			   "the recording has no build ids for some files, so they are "
-			   "taken on trust: record with perf's --buildid-all");
+		notice_warning(cache->notices, "recording-lacks-build-ids");
 	}
 	error_destroy(error);
 	map_put_pointer(&cache->by_key, key, dso);
@@ -251,11 +241,13 @@ static struct dso *jit_dso(struct dso_cache *cache, struct process_files *proces
 		return process->jit;
 	if (!cache->offline)
 		process_table_refresh(&cache->processes, process);
+	if (!cache->jit_watcher)
+		notice_from_error(cache->notices, "jit-watcher-failed",
+				  jit_watcher_create(&cache->jit_watcher));
 	process->jit = dso_create(DSO_JIT, "[jit]", NULL);
-	process->jit->offline = cache->offline;
-	process->jit->jit =
-		jit_create(process->pid, process->fs, cache->offline, cache->symfs, cache->created);
-	jit_set_advice(process->jit->jit, process->jit_advice);
+	process->jit->jit = jit_create(process->pid, process->fs, cache->symfs, cache->run_started);
+	process->jit->jit_runtime = process->jit_runtime;
+	process->jit->jit_watcher = cache->jit_watcher;
 	return process->jit;
 }
 
@@ -329,25 +321,15 @@ static bool may_be_memory(const char *path)
 static void note_file(struct process_files *process, struct dso *dso,
 		      const struct mapping_info *mapping)
 {
-	const char *advice = jit_advice_for(dso->identity.name);
+	const struct jit_runtime *runtime = jit_runtime_of(dso->identity.name);
+	uint64_t bias;
 
-	if (advice) {
-		process->jit_advice = advice;
-		if (process->jit)
-			jit_set_advice(process->jit->jit, advice);
-	}
-	if (!dso->file)
-		return;
-	vec_each(segment, &dso->file->segments) {
-		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
-		    segment->offset < mapping->file_offset + (mapping->end - mapping->start) &&
-		    segment->offset + segment->file_size > mapping->file_offset) {
-			process_place(process, dso,
-				      mapping->start - mapping->file_offset + segment->offset -
-					      segment->address);
-			return;
-		}
-	}
+	if (runtime)
+		process->jit_runtime = runtime;
+	if (runtime && process->jit)
+		process->jit->jit_runtime = runtime;
+	if (dso_load_bias(dso, mapping, &bias))
+		process_place(process, dso, bias);
 }
 
 static struct dso *user_dso(struct dso_cache *cache, const struct mapping_info *mapping,
@@ -356,8 +338,14 @@ static struct dso *user_dso(struct dso_cache *cache, const struct mapping_info *
 	struct process_files *process =
 		process_table_get(&cache->processes, mapping->pid, !cache->offline);
 
-	if (is_jitdump(mapping->path))
+	if (is_jitdump(mapping->path)) {
 		jit_add_dump(jit_dso(cache, process)->jit, mapping->path);
+
+		/* A recording's samples follow at once, and would overtake the watcher. */
+		if (cache->offline)
+			jit_read_files(process->jit->jit, NULL);
+		jit_watch(process->jit);
+	}
 	if (is_jitdump(mapping->path) || is_anonymous(mapping->path))
 		return anonymous_dso(cache, process, mapping, offset);
 	if (same_text(mapping->path, "[vdso]")) {
@@ -414,12 +402,13 @@ struct dso *dso_cache_inherit_jit(struct dso_cache *cache, uint32_t pid, struct 
 	struct dso *own = jit_dso(cache, process);
 
 	if (is_new) {
-		/* A map's entries are dated by when they are read. */
-		if (!jit_in_use(parent->jit))
-			jit_poll(parent->jit);
 		own->jit_parent = dso_ref(parent);
 		own->forked_at = time;
-		jit_set_advice(own->jit, jit_get_advice(parent->jit));
+		own->jit_runtime = parent->jit_runtime;
+
+		/* Map entries are dated when they are read, so the parent's must be followed. */
+		if (!parent->is_watched)
+			jit_watch(parent);
 	}
 	return dso_ref(own);
 }

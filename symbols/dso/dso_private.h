@@ -27,7 +27,7 @@ enum dso_part {
 struct dso {
 	struct dso_identity identity;
 	atomic_uint references;
-	atomic_size_t memory;
+	_Atomic(const struct jit_runtime *) jit_runtime; /* NULL if unknown */
 	_Atomic(char *) problem;
 	atomic_bool problem_reported;
 	struct lazy parts[PART_COUNT];
@@ -44,9 +44,9 @@ struct dso {
 
 	/* The analyser's own. */
 	unsigned idle_sweeps;
-	bool debug_frame_tried;
-	Elf *elf, *debug_frame_elf;
-	struct elf_view *debug_frame_view;
+	Elf *elf;
+	struct jit_watcher *jit_watcher; /* the cache's, or NULL */
+	bool is_watched;
 	void *unwind_data;
 	void (*destroy_unwind_data)(void *data);
 };

@@ -206,7 +206,6 @@ static void *find_frame(struct dso *dso)
 		return NULL;
 	if (!owned.frame.rows)
 		build_table(&owned);
-	dso->memory += vec_bytes(&owned.rows);
 	return xmemdup(&owned, sizeof(owned));
 }
 

@@ -1,6 +1,7 @@
 #include "symbols/dso/process_table.h"
 
 #include "core/base/remote_memory.h"
+#include "symbols/dso/jit_watcher.h"
 #include "symbols/jit/jit.h"
 
 #define HUGE_PAGE (2 * MIB)
@@ -88,7 +89,9 @@ void process_table_forget(struct process_table *table, uint32_t pid)
 	if (!process)
 		return;
 	if (process->jit)
-		jit_finish(process->jit->jit);
+		jit_mark_exited(process->jit->jit);
+	if (process->jit && process->jit->is_watched)
+		jit_watch(process->jit);
 	map_remove(&table->by_pid, pid);
 	destroy_process(table, process);
 }
@@ -97,13 +100,6 @@ void process_table_sweep(struct process_table *table)
 {
 	size_t kept = 0;
 
-	map_each(slot, &table->by_pid) {
-		struct process_files *process = slot->pointer;
-
-		/* Code that has been sampled has been looked up, and only that is worth reading. */
-		if (process->jit && !process->jit->offline && jit_in_use(process->jit->jit))
-			jit_poll(process->jit->jit);
-	}
 	vec_each(shared, &table->filesystems) {
 		if (shared->processes || ++shared->idle_sweeps < SWEEPS_PINNED) {
 			table->filesystems.items[kept++] = *shared;

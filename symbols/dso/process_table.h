@@ -14,7 +14,7 @@ struct process_files {
 	uint32_t pid;
 	struct process_fs *fs; /* NULL if the process was gone, or is from a recording */
 	struct dso *jit;
-	const char *jit_advice;
+	const struct jit_runtime *jit_runtime;
 	VEC(struct placement) placements;
 	bool program_searched;
 };

@@ -42,7 +42,6 @@ struct dwarf_reader {
 	VEC(struct unit) units;
 	struct spans spans; /* of our own making, as clang writes no .debug_aranges */
 	struct arena texts; /* of the last answer */
-	size_t memory;
 };
 
 struct range_walk {
@@ -140,8 +139,6 @@ struct dwarf_reader *dwarf_reader_create(struct dso *dso, struct downloader *dow
 		return NULL;
 	}
 	index_units(reader);
-	reader->memory = elf_view_memory(reader->file.view) + vec_bytes(&reader->units);
-	dso->memory += reader->memory;
 	return reader;
 }
 
@@ -149,7 +146,6 @@ void dwarf_reader_destroy(struct dwarf_reader *reader)
 {
 	if (!reader)
 		return;
-	reader->dso->memory -= reader->memory;
 	vec_each(unit, &reader->units) {
 		dwarf_file_close(&unit->split);
 		vec_free(&unit->functions);

@@ -9,7 +9,6 @@
 
 struct lines {
 	atomic_bool awaits_download, has_dwarf;
-	pthread_mutex_t lock;
 	struct map entries; /* by address */
 	struct arena arena;
 	struct string_pool texts;
@@ -22,7 +21,6 @@ static void *create_lines(struct dso *dso)
 	lines->has_dwarf = dso_file_with(dso, "info");
 	lines->awaits_download = !lines->has_dwarf && !dso_debug_file(dso) &&
 				 dso->identity.build_id.size && download_possible();
-	pthread_mutex_init(&lines->lock, NULL);
 	return lines;
 }
 
@@ -33,7 +31,6 @@ static void destroy_lines(void *value)
 	map_free(&lines->entries);
 	arena_free(&lines->arena);
 	string_pool_free(&lines->texts);
-	pthread_mutex_destroy(&lines->lock);
 	free(lines);
 }
 
@@ -46,13 +43,8 @@ const struct address_lines *dso_lines_get(struct dso *dso, uint64_t address)
 {
 	struct lines *lines = lines_of(dso);
 
-	HOLD(&lines->lock);
+	HOLD(&dso->parts[PART_LINES].lock);
 	return map_get_pointer(&lines->entries, address);
-}
-
-static size_t lines_memory(const struct lines *lines)
-{
-	return map_bytes(&lines->entries) + lines->arena.bytes + string_pool_bytes(&lines->texts);
 }
 
 static struct code_site keep_site(struct string_pool *texts, const struct code_site *site)
@@ -72,8 +64,7 @@ void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *si
 {
 	struct lines *lines = lines_of(dso);
 
-	HOLD(&lines->lock);
-	size_t before = lines_memory(lines);
+	HOLD(&dso->parts[PART_LINES].lock);
 	struct address_lines *entry =
 		arena_alloc(&lines->arena, sizeof(*entry) + count * sizeof(*sites));
 
@@ -85,7 +76,6 @@ void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *si
 			entry->sites[entry->site_count++] = site;
 	}
 	map_put_pointer(&lines->entries, address, entry);
-	dso->memory += lines_memory(lines) - before;
 }
 
 bool dso_awaits_download(struct dso *dso)

@@ -1,7 +1,6 @@
 #include "symbols/elf/elf_view.h"
 
 #include <gelf.h>
-#include <pthread.h>
 
 #include "core/base/text.h"
 
@@ -20,22 +19,10 @@ struct elf_view {
 	Elf *elf;
 };
 
-static void set_version(void)
+/* libelf requires this before any other call. Made before main, it cannot race with one. */
+__attribute__((constructor)) static void start_libelf(void)
 {
 	elf_version(EV_CURRENT);
-}
-
-static void start_libelf(void)
-{
-	static pthread_once_t started = PTHREAD_ONCE_INIT;
-
-	pthread_once(&started, set_version);
-}
-
-Elf *elf_handle_create(const struct elf_file *file)
-{
-	start_libelf();
-	return elf_memory((char *)file->image.data, file->image.size);
 }
 
 struct elf_view *elf_view_create(const struct elf_file *file)
@@ -157,7 +144,6 @@ static bool point_at(Elf_Data *data, const struct image *bytes)
 Elf *elf_view_finish(struct elf_view *view)
 {
 	write_headers(view);
-	start_libelf();
 	view->elf = elf_memory(view->headers.data, view->headers.size);
 
 	/* Older versions of libdw ask for a section's data, and newer ones for its raw data. */
@@ -170,14 +156,4 @@ Elf *elf_view_finish(struct elf_view *view)
 			return NULL;
 	}
 	return view->elf;
-}
-
-size_t elf_view_memory(const struct elf_view *view)
-{
-	size_t bytes = 0;
-
-	vec_each(section, &view->sections)
-		if (section->bytes.heap)
-			bytes += section->bytes.size;
-	return bytes;
 }

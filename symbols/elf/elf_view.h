@@ -27,8 +27,3 @@ struct reader elf_view_bytes(const struct elf_view *view, const char *name);
 
 /* Call it once, when all is added. The view owns the handle, which is NULL on failure. */
 Elf *elf_view_finish(struct elf_view *view);
-
-size_t elf_view_memory(const struct elf_view *view);
-
-/* libelf's handle on the whole of a file, which the caller ends; NULL on failure. */
-Elf *elf_handle_create(const struct elf_file *file);

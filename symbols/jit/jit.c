@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdatomic.h>
+#include <sys/inotify.h>
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
@@ -11,13 +12,12 @@
 #include "symbols/files/image.h"
 #include "symbols/jit/jit_table.h"
 
-#define POLL_INTERVAL (5 * MILLISECOND)
 #define CHECKED_TAIL ((size_t)256)
 #define LARGEST_MAP (1024 * MIB)
 #define STAT_START_TIME_FIELD 22
 
 struct followed_file {
-	char *path;
+	_Atomic(char *) path;
 	bool (*read)(struct jit_table *table, struct reader *file, uint64_t time);
 	struct stat status; /* when it was last read */
 	size_t position;
@@ -34,40 +34,42 @@ struct jit {
 	pthread_mutex_t lock;
 	struct followed_file map, dump;
 	struct jit_table table;
-	const char *advice;
 	char *problem;
+	bool has_file;
 
-	uint64_t prompted_at; /* the analyser's own: when a sample last caused a poll */
-
-	/* Read without the lock. */
-	_Atomic uint64_t polled_at, progress;
-	atomic_size_t memory;
-	atomic_bool has_history, has_file, finished;
+	/* These need no lock. */
+	_Atomic uint64_t read_at, progress;
+	atomic_bool exited, finished;
+	struct jit_history history; /* the analyser thread's */
 };
 
-const char *jit_advice_for(const char *binary_name)
-{
-	static const char *const runtimes[][2] = {
-		{"node", "start Node with --perf-basic-prof --interpreted-frames-native-stack"},
-		{"nodejs", "start Node with --perf-basic-prof --interpreted-frames-native-stack"},
-		{"libnode.so*",
-		 "start Node with --perf-basic-prof --interpreted-frames-native-stack"},
-		{"deno", "start Deno with --v8-flags=--perf-basic-prof"},
-		{"libjvm.so", "start Java with -XX:+PreserveFramePointer, then run "
-			      "'jcmd PID Compiler.perfmap', or add -XX:+UnlockDiagnosticVMOptions "
-			      "-XX:+DumpPerfMapAtExit"},
-		{"libcoreclr.so", "start .NET with DOTNET_PerfMapEnabled=1"},
-		{"beam.smp", "start Erlang with +JPperf true"},
-		{"libruby*", "start Ruby with --yjit-perf"},
-		{"*luajit*", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS"},
-		{"libjulia*", "start Julia with ENABLE_JITPROFILING=1"},
-		{"wasmtime", "start Wasmtime with --profile=perfmap"},
-		{"llvmjit.so", "set jit_profiling_support = on in PostgreSQL"},
-	};
+struct jit_runtime {
+	const char *binary, *name;
+	const char *option; /* that makes it write a map; NULL if it takes more than an option */
+};
 
+#define NODE_OPTIONS "--perf-basic-prof --interpreted-frames-native-stack"
+
+static const struct jit_runtime runtimes[] = {
+	{"node", "Node", NODE_OPTIONS},
+	{"nodejs", "Node", NODE_OPTIONS},
+	{"libnode.so*", "Node", NODE_OPTIONS},
+	{"deno", "Deno", "--v8-flags=--perf-basic-prof"},
+	{"libjvm.so", "Java"},
+	{"libcoreclr.so", ".NET", "DOTNET_PerfMapEnabled=1"},
+	{"beam.smp", "Erlang", "+JPperf true"},
+	{"libruby*", "Ruby", "--yjit-perf"},
+	{"*luajit*", "LuaJIT"},
+	{"libjulia*", "Julia", "ENABLE_JITPROFILING=1"},
+	{"wasmtime", "Wasmtime", "--profile=perfmap"},
+	{"llvmjit.so", "PostgreSQL", "jit_profiling_support=on"},
+};
+
+const struct jit_runtime *jit_runtime_of(const char *binary_name)
+{
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-		if (fnmatch(runtimes[i][0], binary_name, 0) == 0)
-			return runtimes[i][1];
+		if (fnmatch(runtimes[i].binary, binary_name, 0) == 0)
+			return &runtimes[i];
 	return NULL;
 }
 
@@ -103,15 +105,21 @@ static time_t start_time(uint32_t pid)
 	return (time_t)boot + strtoll(field, NULL, 10) / sysconf(_SC_CLK_TCK);
 }
 
-struct jit *jit_create(uint32_t pid, struct process_fs *fs, bool offline, const char *symfs,
-		       time_t run_started)
+struct jit *jit_create(uint32_t pid, struct process_fs *fs, const char *symfs, uint64_t run_started)
 {
 	struct jit *jit = xnew(struct jit);
+	bool offline = !run_started;
 
 	jit->fs = process_fs_ref(fs);
 	jit->offline = offline;
 	jit->prefix = xstrdup(symfs ?: "");
-	jit->started = offline ? 0 : start_time(pid) ?: run_started;
+	jit->table.start_time = run_started;
+
+	/* For a process that is already gone, the start of the run is the best bound. */
+	if (!offline)
+		jit->started =
+			start_time(pid)
+				?: time(NULL) - (time_t)howmany(clock_now() - run_started, SECOND);
 	jit->map.path = xasprintf("%s/tmp/perf-%u.map", jit->prefix, offline ? pid : own_pid(pid));
 	jit->map.read = jit_read_map;
 	jit->dump.read = jit_read_dump;
@@ -125,6 +133,7 @@ void jit_destroy(struct jit *jit)
 		return;
 	process_fs_unref(jit->fs);
 	symbol_tree_free(&jit->table.tree);
+	symbol_tree_free(&jit->history.tree);
 	pthread_mutex_destroy(&jit->lock);
 	free(jit->prefix);
 	free(jit->map.path);
@@ -135,22 +144,18 @@ void jit_destroy(struct jit *jit)
 
 void jit_add_dump(struct jit *jit, const char *path)
 {
-	HOLD(&jit->lock);
 	if (!jit->dump.path)
 		jit->dump.path = xasprintf("%s%s", jit->prefix, path);
-	jit->has_file = true;
 }
 
-void jit_set_advice(struct jit *jit, const char *advice)
+void jit_mark_exited(struct jit *jit)
 {
-	HOLD(&jit->lock);
-	jit->advice = advice;
+	jit->exited = true;
 }
 
-const char *jit_get_advice(struct jit *jit)
+uint64_t jit_offset(struct jit *jit, uint64_t address, uint64_t time)
 {
-	HOLD(&jit->lock);
-	return jit->advice;
+	return jit_history_offset(&jit->history, &jit->table, address, time);
 }
 
 static uint64_t hash_tail(const struct image *image, size_t position)
@@ -166,19 +171,30 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
 	       memcmp(&a->st_mtim, &b->st_mtim, sizeof(a->st_mtim)) == 0;
 }
 
-static struct error *follow(struct jit *jit, struct followed_file *file)
+static struct error *follow(struct jit *jit, struct followed_file *file,
+			    struct jit_watches *watches)
 {
 	cleanup(image_free) struct image image = {0};
+	const char *path = file->path;
 	autoclose int fd = -1;
 	struct stat status;
 
-	if (!file->path || file->damaged)
+	if (!path || file->damaged)
 		return NULL;
-	TRY(process_fs_open(jit->fs, file->path, OPEN_OWNED, &status, &fd));
+	TRY(process_fs_open(jit->fs, path, OPEN_OWNED, &status, &fd));
+
+	/* The size is taken again after the watch is set, so that no write is missed. */
+	if (watches) {
+		autofree char *link = xasprintf("/proc/self/fd/%d", fd);
+
+		watches->ids[file == &jit->dump] =
+			inotify_add_watch(watches->inotify, link, IN_MODIFY | IN_ONESHOT);
+		fstat(fd, &status);
+	}
 	if (status.st_mtime + 1 < jit->started)
-		return error_new("%s was left by an earlier process", file->path);
+		return error_new("%s was left by an earlier process", path);
 	if (file == &jit->map && (size_t)status.st_size > LARGEST_MAP)
-		return error_new("%s is too large", file->path);
+		return error_new("%s is too large", path);
 	jit->has_file = true;
 	if (is_unchanged(&status, &file->status))
 		return NULL;
@@ -189,120 +205,95 @@ static struct error *follow(struct jit *jit, struct followed_file *file)
 	if (file->position <= image.size && hash_tail(&image, file->position) == file->tail_hash)
 		reader_seek(&reader, file->position);
 
-	/* What is new dates from the last look: the code that it replaces had stopped by then. */
-	file->damaged = !file->read(&jit->table, &reader, jit->polled_at);
+	/* A map has no times. Date new entries at the previous read, which is before they ran. */
+	file->damaged = !file->read(&jit->table, &reader, jit->read_at);
 	file->position = reader.position;
 	file->tail_hash = hash_tail(&image, reader.position);
 	file->status = status;
 
-	/* A writer that starts afresh truncates the file, which then reads as zeros. */
-	if (image_truncated(&image))
-		*file = (struct followed_file){.path = file->path, .read = file->read};
-	return file->damaged ? error_new("%s is damaged or too large", file->path) : NULL;
+	/* The writer truncated the file to rewrite it, so the next read starts from the top. */
+	if (image_truncated(&image)) {
+		file->status = (struct stat){0};
+		file->position = 0;
+		file->damaged = false;
+	}
+	return file->damaged ? error_new("%s is damaged or too large", path) : NULL;
 }
 
-static void follow_noting_failure(struct jit *jit, struct followed_file *file)
+static void keep_problem(struct jit *jit, struct error *error)
 {
-	struct error *error = follow(jit, file);
-
 	if (error && error->code != ENOENT && !jit->problem)
 		jit->problem = take(error->message);
 	error_destroy(error);
 }
 
-void jit_poll(struct jit *jit)
+void jit_read_files(struct jit *jit, struct jit_watches *watches)
 {
 	HOLD(&jit->lock);
 	uint64_t now = clock_now();
+	bool is_last_read = jit->exited;
 
-	if (jit->finished && jit_in_use(jit))
+	if (jit->finished)
 		return;
-	follow_noting_failure(jit, &jit->map);
-	follow_noting_failure(jit, &jit->dump);
-	jit->polled_at = now;
-	jit->has_history = jit->table.has_history;
-	jit->memory = jit->table.tree.arena.bytes;
-	jit->progress = jit->table.additions;
-}
-
-bool jit_in_use(const struct jit *jit)
-{
-	return jit->polled_at;
-}
-
-void jit_finish(struct jit *jit)
-{
-	if (jit_in_use(jit))
-		jit_poll(jit);
-	jit->finished = true;
-}
-
-uint64_t jit_offset(struct jit *jit, uint64_t address, uint64_t time)
-{
-	uint64_t polled_at = jit->polled_at;
-	bool due = jit->has_file && !jit->offline && time > polled_at &&
-		   time > jit->prompted_at + POLL_INTERVAL;
-
-	if (unlikely(!polled_at || (due && !jit->finished))) {
-		jit->prompted_at = time;
-		jit_poll(jit);
-	}
-	if (!jit->has_history)
-		return address;
-
-	HOLD(&jit->lock);
-	return jit_table_offset(&jit->table, address, time);
+	keep_problem(jit, follow(jit, &jit->map, watches));
+	keep_problem(jit, follow(jit, &jit->dump, watches));
+	jit->read_at = now;
+	jit->finished = is_last_read;
+	jit->progress = jit->table.additions + is_last_read;
 }
 
 bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 		     struct symbol *symbol)
 {
-	if (!jit->polled_at)
-		jit_poll(jit);
+	/* The watcher may not have made its first or its last read yet. */
+	if (!jit->read_at || jit->exited)
+		jit_read_files(jit, NULL);
 
 	HOLD(&jit->lock);
 	if (!jit_table_find(&jit->table, offset, symbol))
 		return false;
 	if (jit->offline && jit->map.position && !*jit->prefix)
-		old_notice(notices, "JIT names come from this machine's /tmp/perf-PID.map, which "
-				    "cannot be checked against the recording");
+		notice_warning(notices, "jit-map-unverified");
 	return true;
 }
 
 bool jit_function_then(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol)
 {
-	if (jit->polled_at < time || !jit->polled_at)
-		jit_poll(jit);
+	if (jit->read_at <= time)
+		jit_read_files(jit, NULL);
 
 	HOLD(&jit->lock);
 	return jit_table_find(&jit->table, jit_table_offset(&jit->table, address, time), symbol);
 }
 
-void jit_explain_no_name(struct jit *jit, bool is_overdue, struct notices *notices)
+void jit_explain_no_name(struct jit *jit, const struct jit_runtime *runtime, bool is_overdue,
+			 struct notices *notices)
 {
 	HOLD(&jit->lock);
+	bool has_file = jit->has_file || jit->dump.path;
+
 	if (jit->problem)
-		old_notice(notices, "JIT code has no names: %s", jit->problem);
-	else if (!jit->has_file)
-		old_notice(notices, "JIT code has no names: %s",
-			   jit->advice ?: "have its runtime write /tmp/perf-PID.map or a jitdump");
-	else if (is_overdue)
-		old_notice(notices,
-			   "some JIT code has no name, as its runtime's map does not list it%s%s",
-			   jit->advice ? "; for a whole map, " : "", jit->advice ?: "");
+		notice_warning(notices, "jit-file-unusable", jit->problem);
+	else if (has_file && is_overdue)
+		notice_warning(notices, "jit-map-incomplete");
+	else if (!has_file && !runtime)
+		notice_warning(notices, "jit-no-map");
+	if (jit->problem || !runtime || (has_file && !is_overdue))
+		return;
+	if (runtime->option)
+		notice_warning(notices, "jit-needs-option", runtime->name, runtime->option);
+	else if (same_text(runtime->name, "Java"))
+		notice_warning(notices, "jit-needs-java-map");
+	else
+		notice_warning(notices, "jit-needs-luajit-build");
 }
 
 uint64_t jit_progress(const struct jit *jit)
 {
-	return jit->progress + jit->finished;
+	return jit->progress;
 }
 
 bool jit_finished(const struct jit *jit)
 {
 	return jit->finished;
-}
-
-size_t jit_memory(const struct jit *jit)
-{
-	return jit->memory;
 }

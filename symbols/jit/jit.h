@@ -1,7 +1,5 @@
-/* Follows one process's perf map and jitdump as they grow. Any thread. */
+/* One process's perf map and jitdump, read as they grow. Any thread, unless stated. */
 #pragma once
-
-#include <time.h>
 
 #include "core/base/notices.h"
 #include "symbols/elf/symbol_tree.h"
@@ -9,45 +7,42 @@
 
 struct jit;
 
-/*
- * For a recording, `symfs` (which may be NULL) is put before each path. Where a live process is
- * gone and cannot be dated, files older than `run_started` are taken for an earlier one's.
- */
-never_null struct jit *jit_create(uint32_t pid, struct process_fs *fs, bool offline,
-				  const char *symfs, time_t run_started);
+/* `symfs` may be NULL. `run_started` is by clock_now, or 0 for a recording. */
+never_null struct jit *jit_create(uint32_t pid, struct process_fs *fs, const char *symfs,
+				  uint64_t run_started);
 void jit_destroy(struct jit *jit);
+
+/* The runtime that a binary belongs to, or NULL. */
+const struct jit_runtime *jit_runtime_of(const char *binary_name);
 
 /* Whether a mapped file is a jitdump, which its writer maps so that profilers learn its path. */
 bool is_jitdump(const char *path);
+
+/* These three are for the analyser thread. They take no lock and read no file. */
 void jit_add_dump(struct jit *jit, const char *path);
+void jit_mark_exited(struct jit *jit);
+uint64_t jit_offset(struct jit *jit, uint64_t address, uint64_t time); /* see dso_jit_offset */
 
-/* How to get names from the runtime that this binary belongs to; NULL if it is none. */
-const char *jit_advice_for(const char *binary_name);
-void jit_set_advice(struct jit *jit, const char *advice);
-const char *jit_get_advice(struct jit *jit);
+/* One-shot inotify watches for the next write to the map and to the dump. */
+struct jit_watches {
+	int inotify;
+	int ids[2]; /* 0 if that file was never opened, and -1 if it cannot be watched */
+};
 
-/* Reads what has been added to the files. */
-void jit_poll(struct jit *jit);
+/* Reads what has been added to the files, and renews `watches` unless that is NULL. */
+void jit_read_files(struct jit *jit, struct jit_watches *watches);
 
-/* Whether any of its code has been asked about. */
-bool jit_in_use(const struct jit *jit);
-
-/* Reads them one last time. */
-void jit_finish(struct jit *jit);
-
-/* See dso_jit_offset. */
-uint64_t jit_offset(struct jit *jit, uint64_t address, uint64_t time);
-
-/* The name lasts as long as `jit`. */
+/* By offset, or by address and time. The name lasts as long as `jit`. */
 bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 		     struct symbol *symbol);
 bool jit_function_then(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol);
 
-/* A notice with the remedy. A file that only lacks the name may yet grow, unless it is overdue. */
-void jit_explain_no_name(struct jit *jit, bool is_overdue, struct notices *notices);
+/* Adds a notice. A file that only lacks the name may yet grow, so that needs `is_overdue`. */
+void jit_explain_no_name(struct jit *jit, const struct jit_runtime *runtime, bool is_overdue,
+			 struct notices *notices);
 
 /* Grows when there are new names, and when it is finished. */
 uint64_t jit_progress(const struct jit *jit);
-bool jit_finished(const struct jit *jit);
 
-size_t jit_memory(const struct jit *jit);
+/* Whether the files have been read since the process exited. */
+bool jit_finished(const struct jit *jit);

@@ -1,5 +1,7 @@
 #include "symbols/jit/jit_table.h"
 
+#include <stdatomic.h>
+
 #define GENERATION_SHIFT 48
 #define ADDRESS_LIMIT (UINT64_C(1) << GENERATION_SHIFT)
 #define LAST_GENERATION 0x7fff
@@ -14,11 +16,19 @@
 #define DUMP_LOAD 0
 #define DUMP_MOVE 1
 
+/* One function, over a range of addresses that all have the same history. Immutable. */
 struct piece {
 	struct symbol symbol;
 	uint64_t time;
 	uint64_t generation;
 	const struct piece *older;
+};
+
+/* A piece that reuses the addresses of an older one. */
+struct jit_replacement {
+	uint64_t from, to;
+	const struct piece *piece;
+	_Atomic(struct jit_replacement *) next;
 };
 
 static const struct piece *piece_of(const struct symbol *symbol)
@@ -37,9 +47,18 @@ static void cover(struct jit_table *table, uint64_t from, uint64_t to, struct pi
 		older = older->older;
 	piece.older = older;
 	piece.generation = older ? older->generation + 1 : 0;
-	table->has_history |= older != NULL;
-	symbol_tree_insert(&table->tree, from, to,
-			   arena_copy(&table->tree.arena, &piece, sizeof(piece)));
+
+	const struct piece *added = arena_copy(&table->tree.arena, &piece, sizeof(piece));
+
+	symbol_tree_insert(&table->tree, from, to, &added->symbol);
+	if (!older)
+		return;
+
+	struct jit_replacement *replacement = arena_alloc(&table->tree.arena, sizeof(*replacement));
+
+	*replacement = (struct jit_replacement){from, to, added};
+	atomic_store(table->last ? &table->last->next : &table->replacements, replacement);
+	table->last = replacement;
 }
 
 static bool is_full(const struct jit_table *table)
@@ -55,7 +74,7 @@ static void add_code(struct jit_table *table, uint64_t start, uint64_t size, con
 		return;
 
 	uint64_t end = start + size;
-	struct piece piece = {.symbol = {start, end}, .time = time};
+	struct piece piece = {.symbol = {start, end}, .time = MAX(time, table->start_time)};
 
 	piece.symbol.name = arena_strndup(&table->tree.arena, name, MIN(name_length, LONGEST_NAME));
 	table->additions++;
@@ -70,13 +89,31 @@ static void add_code(struct jit_table *table, uint64_t start, uint64_t size, con
 	}
 }
 
-uint64_t jit_table_offset(const struct jit_table *table, uint64_t address, uint64_t time)
+static uint64_t offset_in(const struct symbol_tree *tree, uint64_t address, uint64_t time)
 {
-	const struct piece *piece = piece_of(symbol_tree_find(&table->tree, address));
+	const struct piece *piece = piece_of(symbol_tree_find(tree, address));
 
 	while (piece && piece->older && piece->time > time)
 		piece = piece->older;
 	return piece ? piece->generation << GENERATION_SHIFT | address : address;
+}
+
+uint64_t jit_table_offset(const struct jit_table *table, uint64_t address, uint64_t time)
+{
+	return offset_in(&table->tree, address, time);
+}
+
+uint64_t jit_history_offset(struct jit_history *history, const struct jit_table *table,
+			    uint64_t address, uint64_t time)
+{
+	const struct jit_replacement *next =
+		history->last ? history->last->next : table->replacements;
+
+	for (; next; next = next->next) {
+		symbol_tree_insert(&history->tree, next->from, next->to, &next->piece->symbol);
+		history->last = next;
+	}
+	return offset_in(&history->tree, address, time);
 }
 
 bool jit_table_find(const struct jit_table *table, uint64_t offset, struct symbol *symbol)

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
@@ -25,7 +24,6 @@ struct kernel {
 	const char *kallsyms;
 	bool offline;
 	pthread_mutex_t lock;
-	atomic_size_t memory;
 
 	int lookup; /* while it is open, the list gives only where the kernel starts */
 	struct string_pool looked_up;
@@ -70,11 +68,6 @@ void kernel_destroy(struct kernel *kernel)
 	symbol_tree_free(&kernel->recorded_modules);
 	pthread_mutex_destroy(&kernel->lock);
 	free(kernel);
-}
-
-size_t kernel_memory(const struct kernel *kernel)
-{
-	return kernel->memory;
 }
 
 struct build_id kernel_build_id(void)
@@ -199,9 +192,8 @@ static void load(struct kernel *kernel, struct notices *notices)
 	/* The names that we have still hold, and a live run tries again. */
 	kernel->loaded_at = clock_now();
 	if (!list) {
-		old_notice_error(notices,
-				 error_errno(errno, "kernel frames may lack names: cannot open %s",
-					     kernel->kallsyms));
+		notice_warning(notices, "kernel-symbols-unreadable", kernel->kallsyms,
+			       strerror(errno));
 		kernel->unusable = kernel->offline;
 		return;
 	}
@@ -216,11 +208,10 @@ static void load(struct kernel *kernel, struct notices *notices)
 			break;
 	}
 	symbol_index_sort(&kernel->index);
-	kernel->memory = vec_bytes(&kernel->index.entries) + kernel->raw_names.bytes;
 	kernel->unusable = !kernel->index.entries.count;
 	if (kernel->unusable)
-		old_notice_error(notices, error_context(kernel_addresses_hidden(kernel->kallsyms),
-							"kernel frames have no names"));
+		notice_from_error(notices, "kernel-addresses-hidden",
+				  kernel_addresses_hidden(kernel->kallsyms));
 }
 
 static void load_for_recording(struct kernel *kernel, struct notices *notices)
@@ -240,10 +231,10 @@ static void load_for_recording(struct kernel *kernel, struct notices *notices)
 			return;
 	}
 	kernel->unusable = true;
-	old_notice(notices, "kernel frames have no names, as the recording %s",
-		   anchor && recorded->build_id.size
-			   ? "is of another kernel: read it on the machine that made it"
-			   : "does not say which kernel it is of, and where that lay");
+	if (anchor && recorded->build_id.size)
+		notice_warning(notices, "kernel-differs");
+	else
+		notice_warning(notices, "kernel-unidentified");
 }
 
 static void prepare(struct kernel *kernel, struct notices *notices)

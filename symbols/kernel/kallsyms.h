@@ -30,5 +30,3 @@ never_null struct error *kernel_addresses_hidden(const char *kallsyms);
 
 /* Where there is no name, one notice says why and the symbol is nameless. */
 struct symbol kernel_function_at(struct kernel *kernel, uint64_t address, struct notices *notices);
-
-size_t kernel_memory(const struct kernel *kernel);

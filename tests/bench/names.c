@@ -39,10 +39,9 @@ static void name_all(struct dso *dso, bool no_inline, struct notices *notices)
 	uint64_t first = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 
 	symbolizer_settle(symbolizer);
-	fprintf(stderr, "%zu addresses: first names in %s of CPU, all in %s; %s of tables\n",
-		offsets.count, figure_duration(first).text,
-		figure_duration(clock_read(CLOCK_PROCESS_CPUTIME_ID)).text,
-		figure_bytes(dso_memory(dso)).text);
+	fprintf(stderr, "%zu addresses: first names in %s of CPU, all in %s\n", offsets.count,
+		figure_duration(first).text,
+		figure_duration(clock_read(CLOCK_PROCESS_CPUTIME_ID)).text);
 	vec_each(each, &offsets) {
 		symbolizer_name(symbolizer, dso, *each, &name);
 		print_name(&name);
@@ -55,10 +54,12 @@ int main(int argc, char **argv)
 	struct notices *notices = notices_create();
 	struct dso_cache *cache = dso_cache_create(&(struct dso_cache_options){0}, notices);
 	struct dso *dso = NULL;
+	struct error *error = argc < 2 ? error_usage("usage: names [--no-inline] FILE < ADDRESSES")
+				       : dso_cache_open(cache, 0, argv[argc - 1], &dso);
 
-	old_notice_error(notices,
-			 argc < 2 ? error_usage("usage: names [--no-inline] FILE < ADDRESSES")
-				  : dso_cache_open(cache, 0, argv[argc - 1], &dso));
+	if (error)
+		fprintf(stderr, "notice: %s\n", error->message);
+	error_destroy(error);
 	if (dso)
 		name_all(dso, same_text(argv[1], "--no-inline"), notices);
 	for (size_t i = 0; i < notices_count(notices); i++) {

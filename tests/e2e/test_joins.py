@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from chains import MAIN, assert_chain, count, measure, profile
-from harness import WORKLOADS, need, stacktop, unprivileged, workload
+from harness import WORKLOADS, folded, need, unprivileged, workload
 
 RECURSION = "(;recurse){1000}"
 CHAINS = {
@@ -54,12 +54,6 @@ def test_no_join():
     assert report.summary["joined"] == 0
 
 
-def test_stacks_format_marks_the_join():
-    program = workload("beyond_copy.c")
-    report = stacktop("report", "--format", "stacks", "--", program, 0.3, "touched")
-    assert "joined" in report.out
-
-
 def turns(seconds, stay):
     """The shares of samples under the right caller, and under the wrong one."""
     report = deep("--", workload("beyond_copy.c"), seconds, "alternate", stay)
@@ -69,16 +63,22 @@ def turns(seconds, stay):
                 for caller, leaf in pairs) / total for pairs in (["aa", "bb"], ["ab", "ba"])]
 
 
-@pytest.mark.parametrize("stay, seconds", [(0.0005, 1), (0.005, 1.5), (0.04, 3)])
-def test_callers_that_alternate_are_not_mixed_up(stay, seconds):
-    assert turns(seconds, stay)[1] <= 1 / 50
+@pytest.mark.timed
+@pytest.mark.parametrize("stay, seconds, least_right", [
+    (0.0005, 1, 0), (0.005, 1.5, 0),  # too brief to be observed reliably, so they may all be cut
+    (0.04, 3, 0.5), (1, 2, 0.8)])
+def test_callers_that_alternate_are_joined_right_or_cut(stay, seconds, least_right):
+    right, wrong = turns(seconds, stay)
+    assert right >= least_right and wrong <= 1 / 50, (right, wrong)
 
 
-def test_callers_that_stay_a_second_are_joined():
-    right, wrong = turns(2, 1)
-    assert right >= 0.8 and wrong <= 1 / 50
+def test_the_one_sample_of_a_long_wait_is_joined():
+    report = folded("--no-kernel", "--no-inline", "-e", "off-cpu", "--",
+                    workload("beyond_copy.c"), 0, "wait")
+    assert count(report, f"{MAIN}{RECURSION};wait_once.*") >= 0.8 * report.weight(), report
 
 
+@pytest.mark.timed
 def test_compiler():
     need("clang++")
     # Three times over, since the cut stacks of one are too few to give a steady share.

@@ -25,11 +25,11 @@ static uint64_t caller_at(const struct caller_cache *cache, const struct trace_f
 			  int time)
 {
 	struct trace_frame callers[3];
-	uint32_t chain;
+	struct cached_callers found = caller_cache_lookup(cache, frame, AT(time));
 
-	if (caller_cache_lookup(cache, frame, AT(time), &chain) < CALLERS_LIKELY)
+	if (found.confidence < CALLERS_LIKELY)
 		return 0;
-	return callers[caller_cache_copy(cache, chain, 3, callers) - 2].pc;
+	return callers[caller_cache_copy(cache, found.chain, 3, callers) - 2].pc;
 }
 
 static int create(void **state)
@@ -96,6 +96,14 @@ TEST(a_change_further_out_invalidates_what_was_joined_to_it)
 	assert_int_equal(caller_at(*state, &inner, 120), 0);
 }
 
+TEST(callers_are_established_by_several_observations_over_time)
+{
+	see(*state, A, 0, 10);
+	assert_false(caller_cache_lookup(*state, &join_frame, AT(5)).is_established);
+	see(*state, A, 20, 20);
+	assert_true(caller_cache_lookup(*state, &join_frame, AT(5)).is_established);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -105,6 +113,7 @@ int main(void)
 		WITH_CALLER_CACHE(one_observation_of_another_caller_stops_joins_for_a_while),
 		WITH_CALLER_CACHE(a_late_sample_with_another_caller_stops_joins),
 		WITH_CALLER_CACHE(a_change_further_out_invalidates_what_was_joined_to_it),
+		WITH_CALLER_CACHE(callers_are_established_by_several_observations_over_time),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,10 +3,11 @@
  * "alternate", two callers with equal frames take turns of STAY seconds. Only the name of the leaf
  * tells them apart: every byte of the stack between is the same. With "tail-call", the second goes
  * through an indirect jump. With "library", STAY is a library that is loaded once the stack has
- * been deep, and that the later deep stacks pass through.
+ * been deep, and that the later deep stacks pass through. With "wait", it sleeps once.
  */
 #include <dlfcn.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/workloads/chain.h"
 
@@ -107,6 +108,12 @@ static FRAME void through_library(const char *path, double seconds)
 	NO_TAIL_CALL();
 }
 
+static FRAME void wait_once(void)
+{
+	usleep(500000);
+	NO_TAIL_CALL();
+}
+
 int main(int argc, char **argv)
 {
 	double seconds = seconds_argument(argc, argv), stay = argc > 3 ? strtod(argv[3], NULL) : 1;
@@ -114,6 +121,10 @@ int main(int argc, char **argv)
 
 	if (!strcmp(kind, "library"))
 		through_library(argv[3], seconds);
+	if (!strcmp(kind, "wait")) {
+		bottom = wait_once;
+		recurse(DEPTH);
+	}
 	while (cpu_seconds() < seconds) {
 		if (!strcmp(kind, "recursion")) {
 			recurse(DEPTH);

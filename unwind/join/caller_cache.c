@@ -4,25 +4,26 @@
 #include "core/base/index.h"
 #include "core/base/vec.h"
 
-/* Callers are believed for twice as long as they were seen to last, within these bounds. */
+/* After their last observation, callers stay valid for twice as long as they were observed. */
 #define VALIDITY_MIN (50 * MILLISECOND)
 #define VALIDITY_MAX (2 * SECOND)
 
-/* How long before they were first seen, if there were no others. A live read lags this much. */
+/* They are also valid this long before their first observation, since live reads lag samples. */
 #define BACKDATE_MAX (500 * MILLISECOND)
 
-/* A change further out is taken to have come after a sample this close to the last sighting. */
+/* A sample this soon after the last observation is taken to precede a change further out. */
 #define OUTER_CHANGE_TOLERANCE (3 * MILLISECOND)
 
 /*
- * Callers that were seen fewer times than this could as well have come and gone unseen. Each such
- * glimpse is a instability, which steady observations pay off; until then the point joins nothing.
+ * A chain seen under 3 times marks the join point unstable: other chains could have come and gone
+ * unobserved. Nothing is joined there until 40 consistent observations follow, for each such chain.
  */
 #define STABLE_OBSERVATIONS 3
 #define INSTABILITY_PENALTY 40
 #define INSTABILITY_MAX 400
+#define ESTABLISHED_AFTER (12 * MILLISECOND)
 
-/* A frame together with all its callers. Ids start at 1. */
+/* A node in the tree of call chains: it stands for a frame and all its callers. Ids start at 1. */
 struct chain_node {
 	struct trace_frame frame;
 	uint32_t caller;
@@ -30,25 +31,24 @@ struct chain_node {
 	uint32_t length;
 };
 
-/* A time through which a point was only ever seen with one chain of callers. */
+/* A time span in which every observation of a join point had the same callers. */
 struct period {
 	uint64_t first, last;
-	uint32_t chain; /* a node, or 0 for no period */
+	uint32_t chain; /* a node, or 0 if there is no period */
 	uint32_t observations;
 };
 
 struct join_point {
 	uint64_t cfa, function;
 	struct period latest, earlier;
-	uint32_t instability;
+	uint32_t instability; /* the consistent observations still needed before a join */
 };
 
 struct caller_cache {
 	VEC(struct chain_node) nodes;
 	VEC(struct join_point) points;
 	struct index node_index, point_index;
-	VEC(uint32_t)
-	path; /* the last chain added, root first: most of the next one */
+	VEC(uint32_t) path; /* the last chain added, root first */
 };
 
 void caller_cache_clear(struct caller_cache *cache)
@@ -157,7 +157,7 @@ static void mark_unstable(struct join_point *point)
 	point->instability = MIN(point->instability + INSTABILITY_PENALTY, INSTABILITY_MAX);
 }
 
-/* Sightings come out of order, since samples lag the live reads. True for a change of callers. */
+/* Samples lag live reads, so observations come out of order. Returns true for new callers. */
 static bool observe(struct join_point *point, uint32_t chain, uint64_t time)
 {
 	struct period *latest = &point->latest, *earlier = &point->earlier;
@@ -168,7 +168,7 @@ static bool observe(struct join_point *point, uint32_t chain, uint64_t time)
 		return false;
 	}
 	if (time >= latest->last) {
-		/* The first period of all may have begun long before anyone looked. */
+		/* The very first period may have begun long before it was observed. */
 		if (earlier->chain && latest->observations < STABLE_OBSERVATIONS)
 			mark_unstable(point);
 		*earlier = *latest;
@@ -178,7 +178,7 @@ static bool observe(struct join_point *point, uint32_t chain, uint64_t time)
 	}
 	if (time < latest->first && (!earlier->chain || chain == earlier->chain))
 		extend(earlier, chain, time);
-	else if (time >= earlier->first) /* in the midst of what looked like a period */
+	else if (time >= earlier->first) /* other callers, inside a period */
 		mark_unstable(point);
 	return false;
 }
@@ -195,7 +195,7 @@ bool caller_cache_add(struct caller_cache *cache, const struct trace_frame *fram
 		uint32_t id = cache->path.items[depth], point;
 
 		if (frame == frames && !frame->is_return) {
-			point = intern_point(cache, frame); /* a leaf is nobody's caller */
+			point = intern_point(cache, frame); /* a leaf needs no chain node */
 		} else {
 			if (!id || !node_matches(&cache->nodes.items[id], caller, frame))
 				id = cache->path.items[depth] = intern_node(cache, caller, frame);
@@ -226,15 +226,12 @@ static bool covers(const struct period *period, uint64_t time)
 	return period->chain && time >= period->first && time <= period->last;
 }
 
-enum confidence caller_cache_lookup(const struct caller_cache *cache,
-				    const struct trace_frame *frame, uint64_t time, uint32_t *chain)
+static enum caller_confidence confidence_at(const struct caller_cache *cache,
+					    const struct join_point *point,
+					    const struct period *period, uint64_t time)
 {
-	const struct join_point *point = &cache->points.items[find_point(cache, frame)];
-	const struct period *period =
-		covers(&point->earlier, time) ? &point->earlier : &point->latest;
 	bool changed_recently = point->earlier.chain && point->earlier.last + VALIDITY_MAX > time;
 
-	*chain = period->chain;
 	if (!period->chain)
 		return CALLERS_UNKNOWN;
 	if (point->instability)
@@ -255,6 +252,18 @@ enum confidence caller_cache_lookup(const struct caller_cache *cache,
 	return age > OUTER_CHANGE_TOLERANCE && changed_since(cache, period->chain, period->last)
 		       ? CALLERS_AMBIGUOUS
 		       : CALLERS_LIKELY;
+}
+
+struct cached_callers caller_cache_lookup(const struct caller_cache *cache,
+					  const struct trace_frame *frame, uint64_t time)
+{
+	const struct join_point *point = &cache->points.items[find_point(cache, frame)];
+	const struct period *period =
+		covers(&point->earlier, time) ? &point->earlier : &point->latest;
+
+	return (struct cached_callers){confidence_at(cache, point, period, time), period->chain,
+				       period->observations >= STABLE_OBSERVATIONS &&
+					       period->last - period->first >= ESTABLISHED_AFTER};
 }
 
 uint32_t caller_cache_copy(const struct caller_cache *cache, uint32_t chain, uint32_t room,

@@ -6,16 +6,16 @@
 #include "core/base/vec.h"
 #include "unwind/join/live_stack.h"
 
-/* A thread gets a lineage once it is this deep, so that one is ready for its first cut. */
+/* A thread gets a caller cache at this depth, so that it is filled before the first cut. */
 #define DEEP_STACK (16 * KIB)
 #define CALLER_CACHE_EXPIRY (5 * SECOND)
 #define FRAMES_PER_THREAD 8192
 #define FRAMES_TOTAL 65536
 
 /*
- * Samples arrive late and in bursts, so looks made only then would miss callers that change between
- * bursts, or in step with them. A thread that needs joins is therefore watched, at random moments,
- * ever less often while its callers period the same.
+ * Samples arrive late and in bursts, so live reads made only then would miss callers that change
+ * between bursts, or in step with them. So a thread with recent cuts is watched: its stack is read
+ * at random intervals, which back off while its callers stay the same.
  */
 #define WATCHED_MAX 16
 #define WATCH_EXPIRY (300 * MILLISECOND)
@@ -23,26 +23,30 @@
 #define WATCH_PAUSE_MAX (20 * MILLISECOND)
 #define WATCH_BACKOFF 32
 
-/* The first samples come before any watching, so they wait for a short spell, within a budget. */
-#define PROBATION (12 * MILLISECOND)
-#define PROBATION_COST SECOND
-#define PROBATION_CREDIT (3 * SECOND)
+/*
+ * When watching starts, it is not yet known whether the callers change rapidly. Until this many
+ * scheduled reads have been made, only established callers are joined.
+ */
+#define WARM_UP_READS 8
 
-/* For samples older than the last look, which ask about other frames than it did. */
+/* A long wait has a single sample, so a few are joined during warm-up if the wait still lasts. */
+#define WARM_UP_BLOCKED_JOINS 4
+
+/* Unscheduled reads for one burst, whose samples may be cut at different frames. */
 #define READS_PER_BURST 4
 
 struct deep_thread {
 	uint32_t tid;
-	uint64_t version; /* of the address map that the lineage's frames are from */
+	uint64_t version; /* of the address map that the cached frames are from */
 	struct caller_cache *cache;
 	uint64_t last_sample;
 
-	struct address_map *map; /* a copy, for looks between samples; NULL before the first */
+	struct address_map *map; /* a copy, for reads between samples; NULL before the first */
 	struct resume_point resume;
 	bool unreadable, watched;
-	uint64_t last_cut, last_read, next_read, last_change; /* by the clock, not by sample */
-	uint64_t burst_end;
-	uint32_t burst_reads;
+	uint64_t last_cut, last_read, next_read, last_change; /* by clock_now */
+	uint64_t burst_end; /* a sample that is newer than this starts a new burst */
+	uint32_t burst_reads, warm_up_reads_left, blocked_joins_left;
 };
 
 struct joiner {
@@ -53,7 +57,6 @@ struct joiner {
 
 	struct deep_thread *watched[WATCHED_MAX];
 	size_t watched_count;
-	uint64_t probation_paid; /* the time by which past spells will have been earned */
 	struct trace trace;
 	uint8_t window[LIVE_WINDOW_SIZE];
 };
@@ -117,7 +120,6 @@ static void sweep(struct joiner *joiner, uint64_t time)
 		forget(joiner, *thread);
 }
 
-/* NULL if it has no lineage and is not to have one. */
 static struct deep_thread *find_thread(struct joiner *joiner, uint32_t tid,
 				       const struct trace *trace, bool create)
 {
@@ -155,8 +157,9 @@ void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *tr
 }
 
 /*
- * Frames that have returned period in memory. A look can so climb through dead frames into the live
- * ones of a later call, and find a chain that never was. The call at the seam gives it away.
+ * Frames that have returned stay in memory, so a live walk can climb through stale frames into
+ * those of a later call. Where the walk and the cache disagree, check which caller's instruction
+ * can reach the callee, and discard the other.
  */
 static bool walked_stale_frames(struct caller_cache *cache, const struct trace *trace)
 {
@@ -194,11 +197,7 @@ static void read_live_stack(struct joiner *joiner, struct deep_thread *thread, u
 	    caller_cache_add(thread->cache, trace->frames, trace->count, trace->count, now))
 		thread->last_change = now;
 	if (result == LIVE_WALK_DENIED)
-		old_notice(
-			joiner->notices,
-			"some stacks are deeper than the kernel's copy, and reading the rest from "
-			"the process is not allowed: %s",
-			memory_read_fix());
+		notice_warning(joiner->notices, "live-stack-denied", memory_read_fix());
 	thread->unreadable = result == LIVE_WALK_DENIED;
 	if (result == LIVE_WALK_DENIED || result == LIVE_WALK_EXITED)
 		stop_watching(joiner, thread);
@@ -206,6 +205,8 @@ static void read_live_stack(struct joiner *joiner, struct deep_thread *thread, u
 	uint64_t pause = CLAMP((now - thread->last_change) / WATCH_BACKOFF, WATCH_PAUSE_MIN,
 			       WATCH_PAUSE_MAX);
 
+	if (thread->warm_up_reads_left && now >= thread->next_read)
+		thread->warm_up_reads_left--;
 	thread->last_read = now;
 	thread->next_read = now + pause / 2 + hash_word(now) % pause;
 }
@@ -230,31 +231,25 @@ uint64_t joiner_watch(struct joiner *joiner)
 	return next == UINT64_MAX ? 0 : next - now;
 }
 
-static void serve_probation(struct joiner *joiner, const struct deep_thread *thread, uint64_t now)
-{
-	if (joiner->probation_paid + PROBATION_COST > now + PROBATION_CREDIT)
-		return;
-	joiner->probation_paid = MAX(joiner->probation_paid, now) + PROBATION_COST;
-	while (thread->watched && clock_now() < now + PROBATION)
-		clock_sleep(joiner_watch(joiner));
-}
-
-/* Points the thread's resume at this sample, and looks now if that is due or could help. */
-static void follow(struct joiner *joiner, struct deep_thread *thread, const struct trace *cut,
-		   enum confidence confidence)
+/* Moves the resume point to this sample, and reads the stack if that is due or could help. */
+static void watch_cut(struct joiner *joiner, struct deep_thread *thread, const struct trace *cut,
+		      enum caller_confidence confidence)
 {
 	uint64_t now = clock_now();
 	bool resumed = now - thread->last_cut > WATCH_EXPIRY;
 
-	/* A fresh copy has the libraries loaded since. The lineage's frames are good in both. */
+	/* A fresh copy has the libraries loaded since. The cached frames are valid in both. */
 	if (!thread->map || !address_map_is_unchanged_copy(thread->map, cut->map)) {
 		address_map_destroy(thread->map);
 		thread->map = address_map_copy(cut->map);
 	}
 	resume_point_set(&thread->resume, thread->tid, cut);
 	thread->last_cut = now;
-	if (resumed)
+	if (resumed) {
 		thread->last_change = thread->next_read = now;
+		thread->warm_up_reads_left = WARM_UP_READS;
+		thread->blocked_joins_left = WARM_UP_BLOCKED_JOINS;
+	}
 	if (!thread->watched && joiner->watched_count < WATCHED_MAX) {
 		joiner->watched[joiner->watched_count++] = thread;
 		thread->watched = true;
@@ -269,36 +264,49 @@ static void follow(struct joiner *joiner, struct deep_thread *thread, const stru
 
 	if (now >= thread->next_read || (could_help && thread->burst_reads++ < READS_PER_BURST))
 		read_live_stack(joiner, thread, now);
-	if (resumed)
-		serve_probation(joiner, thread, now);
+}
+
+static bool may_join(struct deep_thread *thread, const struct trace *cut,
+		     struct cached_callers callers)
+{
+	if (callers.confidence < CALLERS_LIKELY)
+		return false;
+	if (!thread->watched || !thread->warm_up_reads_left || callers.is_established)
+		return true;
+	if (!thread->blocked_joins_left || !thread_is_blocked_at(thread->tid, cut->regs))
+		return false;
+	thread->blocked_joins_left--;
+	return true;
 }
 
 struct join joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *trace)
 {
-	uint32_t own = trace->count, room = trace->capacity - own, chain;
+	uint32_t own = trace->count, room = trace->capacity - own;
 	const struct trace_frame *last = &trace->frames[own - 1];
 
 	if (!last->cfa)
 		return (struct join){.status = STACK_COPY_ENDED};
 
 	struct deep_thread *thread = find_thread(joiner, tid, trace, true);
-	enum confidence confidence = caller_cache_lookup(thread->cache, last, trace->time, &chain);
+	struct cached_callers callers = caller_cache_lookup(thread->cache, last, trace->time);
 
 	if (!thread->unreadable) {
-		follow(joiner, thread, trace, confidence);
-		confidence = caller_cache_lookup(thread->cache, last, trace->time, &chain);
+		watch_cut(joiner, thread, trace, callers.confidence);
+		callers = caller_cache_lookup(thread->cache, last, trace->time);
 	}
-	if (confidence < CALLERS_LIKELY)
+	if (!may_join(thread, trace, callers))
 		return (struct join){.status = STACK_COPY_ENDED};
 
-	uint32_t length = caller_cache_copy(thread->cache, chain, room, trace->frames + own);
+	uint32_t length =
+		caller_cache_copy(thread->cache, callers.chain, room, trace->frames + own);
 
 	trace->count += MIN(length, room);
 	if (length > room)
 		return (struct join){.status = STACK_MAX_STACK, .added = room, .sure = true};
 
-	/* The sample's own frames are where the next one, if it is deeper still, will be cut. */
+	/* A deeper sample will be cut at one of this sample's own frames, so cache those too. */
 	caller_cache_add(thread->cache, trace->frames, trace->count, own - 1, trace->time);
-	return (struct join){
-		.status = STACK_JOINED, .added = length, .sure = confidence == CALLERS_CONFIRMED};
+	return (struct join){.status = STACK_JOINED,
+			     .added = length,
+			     .sure = callers.confidence == CALLERS_CONFIRMED};
 }

@@ -1,6 +1,7 @@
 /*
- * Completes the stacks that go on past the kernel's copy. It keeps a lineage for each deep thread,
- * fed by its whole samples and by looks at the live thread, and joins only what that vouches for.
+ * Completes stacks that are deeper than the kernel's copy. Each deep thread has a caller cache,
+ * filled from its whole samples and from reads of its live stack. A cut stack is joined to the
+ * cached callers of its last frame only if those were stable at the time of the sample.
  */
 #pragma once
 
@@ -8,12 +9,12 @@
 
 struct joiner;
 
-/* `template` has the means for a trace, and the most frames that one may have. */
+/* `template` supplies the rule cache, the libunwind state and the frame limit. */
 never_null struct joiner *joiner_create(const struct trace *template, bool live,
 					struct notices *notices);
 void joiner_destroy(struct joiner *joiner);
 
-/* Learns from a whole trace. */
+/* Adds a whole trace to the caller cache. */
 void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *trace);
 
 struct join {

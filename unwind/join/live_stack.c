@@ -1,15 +1,16 @@
 #include "unwind/join/live_stack.h"
 
-#include <errno.h>
+#include <inttypes.h>
 
+#include "core/base/file.h"
 #include "core/base/remote_memory.h"
 #include "unwind/rules/call_check.h"
 
-/* A return address further than this below the cut would outlive its frame unharmed. */
+/* A return address further below the cut is no guard: it may stay long after its frame ends. */
 #define GUARD_REACH (8 * KIB)
 #define GUARDS_ENOUGH 2
 
-/* A frame's other slots lie just below the one that is read first. */
+/* The window starts a little lower, as a frame's other slots lie just below its first read. */
 #define WINDOW_LEAD 64
 #define SMALLEST_PAGE 4096
 
@@ -62,6 +63,15 @@ static bool guards_match(const struct resume_point *resume, struct stack_view *v
 	return true;
 }
 
+bool thread_is_blocked_at(uint32_t tid, const struct user_regs *regs)
+{
+	autofree char *state = file_read_text("/proc/%u/syscall", tid);
+	autofree char *place = xasprintf(" 0x%" PRIx64 " 0x%" PRIx64 "\n", regs->value[ARCH_SP],
+					 regs->value[ARCH_PC]);
+
+	return state && ends_with(state, place);
+}
+
 bool could_have_called(const struct trace_frame *caller, const struct trace_frame *callee)
 {
 	return caller->form == RULE_SIGNAL || callee->form == RULE_SIGNAL ||
@@ -71,8 +81,8 @@ bool could_have_called(const struct trace_frame *caller, const struct trace_fram
 }
 
 /*
- * Above a huge frame there are no guards. Its slot may by now be that of another call, or hold a
- * zero that does not end a fiber but was never written.
+ * Above a huge frame there are no guards. Its return slot may by now belong to another call, or
+ * hold a zero that looks like the end of a fiber but was never written.
  */
 static bool is_plausible_without_guards(const struct trace *trace)
 {

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "symbols/dso/debug_files.h"
 #include "unwind/arch/code.h"
 #include "unwind/rules/eh_frame_image.h"
 
@@ -27,6 +28,7 @@ void cfi_close(struct cfi *cfi)
 {
 	close_entry(cfi);
 	dwarf_end(cfi->dwarf);
+	elf_view_destroy(cfi->view);
 	map_free(&cfi->longest_rows);
 	arena_free(&cfi->rows);
 }
@@ -41,7 +43,6 @@ static Dwarf_CFI *open_entry(struct cfi *cfi, struct dso *dso, const struct eh_f
 	cfi->fde = entry->fde;
 	cfi->image = eh_frame_image_create(dso_eh_frame(dso), entry, &size);
 	if (cfi->image) {
-		elf_version(EV_CURRENT);
 		cfi->image_elf = elf_memory(cfi->image, size);
 		cfi->eh_frame = dwarf_getcfi_elf(cfi->image_elf);
 	}
@@ -50,14 +51,22 @@ static Dwarf_CFI *open_entry(struct cfi *cfi, struct dso *dso, const struct eh_f
 
 static Dwarf_CFI *open_debug_frame(struct cfi *cfi, struct dso *dso)
 {
-	if (!cfi->tried_debug_frame) {
-		Elf *elf = dso_debug_frame_elf(dso);
+	if (cfi->view)
+		return cfi->debug_frame;
 
-		cfi->tried_debug_frame = true;
-		cfi->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-		cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
-	}
-	return cfi->debug_frame;
+	const struct elf_file *file = dso_file_with(dso, "frame");
+
+	cfi->view = elf_view_create(file);
+
+	/* The view is 64-bit, and 32-bit code is not unwound. */
+	if (!file || !file->is_64_bit)
+		return NULL;
+	dso_set_problem(dso, elf_view_add_debug(cfi->view, "frame", NULL));
+
+	Elf *elf = elf_view_finish(cfi->view);
+
+	cfi->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	return cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
 }
 
 /* The caller frees it. A file with .debug_frame has a small .eh_frame too, so both are tried. */

@@ -19,7 +19,7 @@ struct cfi {
 	struct map longest_rows; /* by entry */
 	struct arena rows;
 
-	bool tried_debug_frame;
+	struct elf_view *view; /* NULL until .debug_frame has been looked for */
 	Dwarf *dwarf;
 	Dwarf_CFI *debug_frame; /* which `dwarf` owns */
 };

@@ -29,13 +29,7 @@ static void table_destroy(void *data)
 
 static struct rule_table *table_of(struct dso *dso)
 {
-	struct rule_table *table = dso_unwind_data(dso);
-
-	if (!table) {
-		table = xnew(struct rule_table);
-		dso_set_unwind_data(dso, table, table_destroy);
-	}
-	return table;
+	return dso_unwind_data(dso, sizeof(struct rule_table), table_destroy);
 }
 
 static void compile_go(const struct go_frame *go, bool is_return, struct rule *rule)
