@@ -3,7 +3,6 @@
 #include "core/base/clock.h"
 #include "core/base/text.h"
 #include "symbols/dso/go_table.h"
-#include "symbols/dwarf/line_cache.h"
 #include "symbols/elf_names.h"
 #include "symbols/jit/jit.h"
 #include "symbols/kernel/kallsyms.h"
@@ -19,9 +18,8 @@ struct awaited_jit {
 };
 
 struct symbolizer {
-	bool no_inline;
+	struct worker worker;
 	struct notices *notices;
-	struct worker *worker;
 	VEC(struct awaited_jit) awaited;
 	uint64_t jit_progress;
 	struct buffer text;
@@ -32,9 +30,8 @@ struct symbolizer *symbolizer_create(const struct symbolizer_options *options,
 {
 	struct symbolizer *symbolizer = xnew(struct symbolizer);
 
-	symbolizer->no_inline = options->no_inline;
 	symbolizer->notices = notices;
-	symbolizer->worker = worker_create(options, notices);
+	worker_init(&symbolizer->worker, options, notices);
 	return symbolizer;
 }
 
@@ -42,7 +39,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
-	worker_destroy(symbolizer->worker);
+	worker_free(&symbolizer->worker);
 	vec_each(awaited, &symbolizer->awaited)
 		dso_unref(awaited->dso);
 	vec_free(&symbolizer->awaited);
@@ -116,18 +113,14 @@ static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t of
 
 static bool add_go_sites(struct dso *dso, uint64_t address, struct code_name *name)
 {
-	struct go_site sites[INLINE_DEPTH_MAX];
+	struct code_site sites[INLINE_DEPTH_MAX];
 	size_t count = go_table_sites(dso_go_table(dso), address, INLINE_DEPTH_MAX, sites);
 
 	/* C code that is linked in may have an entry too, but with no lines. */
 	if (!count || !sites[count - 1].file || !*sites[count - 1].name)
 		return false;
-	for (size_t i = 0; i < count; i++) {
-		const struct go_site *site = &sites[count - 1 - i];
-
-		name->sites[i] = (struct code_site){
-			.name = site->name, .file = site->file, .line = site->line};
-	}
+	for (size_t i = 0; i < count; i++)
+		name->sites[i] = sites[count - 1 - i];
 	name->site_count = count;
 	return true;
 }
@@ -166,9 +159,9 @@ static void name_file(struct symbolizer *symbolizer, struct dso *dso, uint64_t o
 	}
 	if (elf_file_changed(dso->file))
 		return;
-	if (symbolizer->no_inline) {
+	if (symbolizer->worker.options.no_inline) {
 		name->provisional = nameless && awaits_download &&
-				    worker_request(symbolizer->worker, dso, address);
+				    worker_request(&symbolizer->worker, dso, address);
 		return;
 	}
 	if (add_go_sites(dso, address, name) || !(awaits_download || dso_has_dwarf(dso)))
@@ -179,7 +172,7 @@ static void name_file(struct symbolizer *symbolizer, struct dso *dso, uint64_t o
 	if (lines)
 		add_dwarf_sites(lines, nameless, name);
 	else
-		name->provisional = worker_request(symbolizer->worker, dso, address);
+		name->provisional = worker_request(&symbolizer->worker, dso, address);
 }
 
 void symbolizer_name(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
@@ -221,7 +214,7 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 		}
 	}
 	symbolizer->awaited.count = kept;
-	return symbolizer->jit_progress + worker_progress(symbolizer->worker);
+	return symbolizer->jit_progress + symbolizer->worker.progress;
 }
 
 void symbolizer_settle(struct symbolizer *symbolizer)
@@ -233,25 +226,25 @@ void symbolizer_settle(struct symbolizer *symbolizer)
 			jit_explain_no_name(awaited->dso->jit, awaited->dso->jit_runtime, true,
 					    symbolizer->notices);
 	}
-	worker_settle(symbolizer->worker);
+	worker_settle(&symbolizer->worker);
 }
 
 bool symbolizer_is_busy(struct symbolizer *symbolizer)
 {
-	return worker_is_busy(symbolizer->worker);
+	return symbolizer->worker.busy;
 }
 
 void symbolizer_skip_downloads(struct symbolizer *symbolizer)
 {
-	downloader_skip(worker_downloader(symbolizer->worker));
+	downloader_skip(symbolizer->worker.downloader);
 }
 
 void symbolizer_skip_slow_work(struct symbolizer *symbolizer)
 {
-	worker_abandon(symbolizer->worker);
+	worker_abandon(&symbolizer->worker);
 }
 
 struct download_progress symbolizer_download_progress(struct symbolizer *symbolizer)
 {
-	return downloader_progress(worker_downloader(symbolizer->worker));
+	return downloader_progress(symbolizer->worker.downloader);
 }

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "symbols/download/download.h"
 #include "symbols/dwarf/line_cache.h"
 
 /* The text lasts until the next call on the symbolizer, and is not yet safe for a terminal. */

@@ -1,14 +1,12 @@
 #include "symbols/worker.h"
 
 #include "core/base/clock.h"
-#include "core/base/map.h"
-#include "symbols/dso/debug_files.h"
 #include "symbols/dwarf/dwarf_reader.h"
-#include "symbols/dwarf/line_cache.h"
 
 /* Each announcement makes the screen name its frames again. */
 #define REPORT_INTERVAL (250 * MILLISECOND)
 
+/* Requests come in bursts, and waking for each would cost more than serving it. */
 #define BATCHING_DELAY (3 * MILLISECOND)
 
 /* A reader can hold hundreds of megabytes, and new addresses grow rare as a run goes on. */
@@ -23,22 +21,6 @@ struct job {
 	uint64_t used_at;
 };
 
-struct worker {
-	struct symbolizer_options options;
-	struct notices *notices;
-	struct downloader *downloader;
-	struct thread thread;
-	atomic_bool abandon;
-	_Atomic uint64_t progress;
-	uint64_t reported_at;
-
-	pthread_mutex_t lock;
-	pthread_cond_t has_work, is_idle;
-	struct map jobs; /* by DSO */
-	bool busy;	 /* there are requests whose answers have not been announced */
-	bool cannot_start;
-};
-
 static void report_progress(void *context)
 {
 	struct worker *worker = context;
@@ -49,17 +31,15 @@ static void report_progress(void *context)
 		worker->options.on_progress(worker->options.context);
 }
 
-struct worker *worker_create(const struct symbolizer_options *options, struct notices *notices)
+void worker_init(struct worker *worker, const struct symbolizer_options *options,
+		 struct notices *notices)
 {
-	struct worker *worker = xnew(struct worker);
-
 	worker->options = *options;
 	worker->notices = notices;
 	worker->downloader = downloader_create(notices, report_progress, worker);
 	pthread_mutex_init(&worker->lock, NULL);
 	condition_init(&worker->has_work);
 	pthread_cond_init(&worker->is_idle, NULL);
-	return worker;
 }
 
 static void destroy_job(struct job *job)
@@ -70,21 +50,17 @@ static void destroy_job(struct job *job)
 	free(job);
 }
 
-struct downloader *worker_downloader(struct worker *worker)
-{
-	return worker->downloader;
-}
-
 void worker_abandon(struct worker *worker)
 {
 	HOLD(&worker->lock);
 	downloader_skip(worker->downloader);
 	worker->abandon = true;
+	worker->busy = false;
 	pthread_cond_signal(&worker->has_work);
 	pthread_cond_broadcast(&worker->is_idle);
 }
 
-void worker_destroy(struct worker *worker)
+void worker_free(struct worker *worker)
 {
 	worker_abandon(worker);
 	thread_join(&worker->thread);
@@ -95,17 +71,6 @@ void worker_destroy(struct worker *worker)
 	pthread_cond_destroy(&worker->has_work);
 	pthread_cond_destroy(&worker->is_idle);
 	pthread_mutex_destroy(&worker->lock);
-	free(worker);
-}
-
-static void download(struct worker *worker, struct dso *dso)
-{
-	struct elf_file *file =
-		downloader_fetch(worker->downloader, &dso->identity.build_id, dso->identity.name);
-
-	if (file)
-		dso_adopt_debug_file(dso, file);
-	dso_download_tried(dso);
 }
 
 static void read_lines(struct worker *worker, struct job *job, uint64_t address)
@@ -127,7 +92,7 @@ static void read_lines(struct worker *worker, struct job *job, uint64_t address)
 static void run_job(struct worker *worker, struct job *job, const struct map *addresses)
 {
 	if (dso_awaits_download(job->dso))
-		download(worker, job->dso);
+		dso_download_debug_file(job->dso, worker->downloader);
 	map_each(slot, addresses) {
 		if (worker->abandon || worker->options.no_inline)
 			break;
@@ -168,56 +133,38 @@ static struct job *take_stale_job(struct worker *worker)
 	return NULL;
 }
 
-static void wait_for_work(struct worker *worker)
-{
-	worker->busy = false;
-	pthread_cond_broadcast(&worker->is_idle);
-	condition_wait_until(&worker->has_work, &worker->lock, clock_now() + READER_LIFETIME);
-
-	/* Requests come in bursts, and to wake for each would cost more than to read_lines it. */
-	pthread_mutex_unlock(&worker->lock);
-	clock_sleep(BATCHING_DELAY);
-	pthread_mutex_lock(&worker->lock);
-}
-
-/* Called with the lock, which it lets go of for whatever takes time. */
-static void run_next_step(struct worker *worker, bool *unreported)
-{
-	struct job *job = next_job(worker);
-
-	if (job) {
-		cleanup(map_free) struct map addresses = job->addresses;
-
-		job->addresses = (struct map){0};
-		pthread_mutex_unlock(&worker->lock);
-		run_job(worker, job, &addresses);
-		*unreported = true;
-	} else if (*unreported) {
-		worker->busy = false;
-		worker->progress++;
-		pthread_cond_broadcast(&worker->is_idle);
-		pthread_mutex_unlock(&worker->lock);
-		report_progress(worker);
-		*unreported = false;
-	} else if ((job = take_stale_job(worker))) {
-		pthread_mutex_unlock(&worker->lock);
-		destroy_job(job);
-	} else {
-		wait_for_work(worker);
-		return;
-	}
-	pthread_mutex_lock(&worker->lock);
-}
-
+/* The lock is released for whatever takes time. */
 static void *run(void *argument)
 {
 	struct worker *worker = argument;
-	bool unreported = false;
 
-	HOLD(&worker->lock);
 	worker->reported_at = clock_now();
-	while (!worker->abandon)
-		run_next_step(worker, &unreported);
+	for (HOLD(&worker->lock); !worker->abandon; pthread_mutex_lock(&worker->lock)) {
+		struct job *job = next_job(worker);
+
+		if (job) {
+			cleanup(map_free) struct map addresses = job->addresses;
+
+			job->addresses = (struct map){0};
+			pthread_mutex_unlock(&worker->lock);
+			run_job(worker, job, &addresses);
+		} else if (worker->busy) {
+			/* Whoever sees that it is idle must also see that names have changed. */
+			worker->progress++;
+			worker->busy = false;
+			pthread_cond_broadcast(&worker->is_idle);
+			pthread_mutex_unlock(&worker->lock);
+			report_progress(worker);
+		} else if ((job = take_stale_job(worker))) {
+			pthread_mutex_unlock(&worker->lock);
+			destroy_job(job);
+		} else {
+			condition_wait_until(&worker->has_work, &worker->lock,
+					     clock_now() + READER_LIFETIME);
+			pthread_mutex_unlock(&worker->lock);
+			clock_sleep(BATCHING_DELAY);
+		}
+	}
 	return NULL;
 }
 
@@ -248,20 +195,9 @@ bool worker_request(struct worker *worker, struct dso *dso, uint64_t address)
 	return true;
 }
 
-uint64_t worker_progress(const struct worker *worker)
-{
-	return worker->progress;
-}
-
-bool worker_is_busy(struct worker *worker)
-{
-	HOLD(&worker->lock);
-	return worker->busy && !worker->abandon;
-}
-
 void worker_settle(struct worker *worker)
 {
 	HOLD(&worker->lock);
-	while (worker->busy && !worker->abandon)
+	while (worker->busy)
 		pthread_cond_wait(&worker->is_idle, &worker->lock);
 }

@@ -1,26 +1,39 @@
 /* The symbolizer's thread for slow work: it downloads debug files and reads DWARF. */
 #pragma once
 
+#include <stdatomic.h>
+
+#include "core/base/map.h"
+#include "core/base/thread.h"
 #include "symbols/symbolizer.h"
 
-struct worker;
+struct worker {
+	struct symbolizer_options options;
+	struct notices *notices;
+	struct downloader *downloader;
+	_Atomic uint64_t progress;
+	atomic_bool
+		busy; /* some requests' results have not been reported; written under the lock */
+	atomic_bool abandon;
+	struct thread thread; /* starts with the first request */
+	bool cannot_start;
+	uint64_t reported_at;
 
-/* The thread starts with the first request. */
-never_null struct worker *worker_create(const struct symbolizer_options *options,
-					struct notices *notices);
-void worker_destroy(struct worker *worker);
+	pthread_mutex_t lock;
+	pthread_cond_t has_work, is_idle;
+	struct map jobs; /* by DSO */
+};
 
-/* The answer will be in dso_lines_get. Asking twice is harmless. False if none will come. */
+/* `worker` must be zero. */
+void worker_init(struct worker *worker, const struct symbolizer_options *options,
+		 struct notices *notices);
+void worker_free(struct worker *worker);
+
+/* The result will be in dso_lines_get. A repeat is harmless. False if no result will come. */
 bool worker_request(struct worker *worker, struct dso *dso, uint64_t address);
 
-uint64_t worker_progress(const struct worker *worker);
-
-bool worker_is_busy(struct worker *worker);
-
-/* Waits until every request is answered. */
+/* Waits until it is not busy. */
 void worker_settle(struct worker *worker);
 
-/* Any thread. Requests that are open, and all later ones, get no answer. */
+/* Any thread. Drops the pending requests and all later ones. */
 void worker_abandon(struct worker *worker);
-
-struct downloader *worker_downloader(struct worker *worker);

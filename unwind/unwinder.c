@@ -110,15 +110,10 @@ static struct trace *begin_trace(struct unwinder *unwinder, const struct unwind_
 	return trace;
 }
 
-static bool has_register(const struct user_regs *regs, unsigned number)
-{
-	return regs && (regs->valid >> number & 1);
-}
-
 static struct cursor cursor_from(const struct user_regs *regs)
 {
-	bool has_fp = has_register(regs, ARCH_FP);
-	bool has_link = ARCH_HAS_LINK_REGISTER && has_register(regs, ARCH_RETURN_COLUMN);
+	bool has_fp = regs_has(regs, ARCH_FP);
+	bool has_link = ARCH_HAS_LINK_REGISTER && regs_has(regs, ARCH_RETURN_COLUMN);
 
 	return (struct cursor){.pc = regs->value[ARCH_PC],
 			       .sp = regs->value[ARCH_SP],
@@ -154,7 +149,7 @@ static void walk_without_stack(struct unwinder *unwinder, struct unwind_thread *
 {
 	const struct user_regs *regs = sample->regs;
 	struct trace *trace = &unwinder->trace;
-	bool has_pc = has_register(regs, ARCH_PC), is_32bit = has_pc && regs->is_32bit;
+	bool has_pc = regs_has(regs, ARCH_PC), is_32bit = has_pc && regs->is_32bit;
 
 	if (has_pc)
 		trace_adopt(trace, &regs->value[ARCH_PC], 1);
@@ -171,7 +166,7 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 	const struct user_regs *regs = sample->regs;
 	struct trace *trace = begin_trace(unwinder, sample);
 
-	if (!has_register(regs, ARCH_PC) || !has_register(regs, ARCH_SP) || regs->is_32bit) {
+	if (!regs_has(regs, ARCH_PC) || !regs_has(regs, ARCH_SP) || regs->is_32bit) {
 		walk_without_stack(unwinder, thread, sample, walk);
 		return;
 	}

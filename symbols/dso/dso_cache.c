@@ -146,14 +146,14 @@ static struct error *try_place(struct dso_cache *cache, struct process_fs *fs,
 static struct error *search_places(struct dso_cache *cache, const struct process_files *process,
 				   const struct mapping_info *mapping, struct dso **dso)
 {
-	cleanup(places_free) struct places places = {0};
+	cleanup(places_free) place_list places = {0};
 	struct error *failure = NULL;
 
 	if (cache->offline)
 		places_of_recorded(cache->symfs, mapping, &places);
 	else
 		places_of_live(&cache->processes, process, mapping, &places);
-	vec_each(place, &places.list) {
+	vec_each(place, &places) {
 		struct error *error = try_place(cache, process->fs, place, mapping, dso);
 
 		if (!error) {
@@ -418,40 +418,23 @@ void dso_cache_forget_process(struct dso_cache *cache, uint32_t pid)
 	process_table_forget(&cache->processes, pid);
 }
 
-static bool has_expired(const struct dso *dso)
-{
-	return dso->idle_sweeps > SWEEPS_KEPT;
-}
-
-static void drop_expired(struct dso_cache *cache)
-{
-	struct map keys = {0};
-	size_t kept = 0;
-
-	map_each(slot, &cache->by_key)
-		if (!has_expired(slot->pointer))
-			map_put_pointer(&keys, slot->key, slot->pointer);
-	map_free(&cache->by_key);
-	cache->by_key = keys;
-	cache->recent = NULL;
-	vec_each(dso, &cache->dsos) {
-		if (has_expired(*dso))
-			dso_unref(*dso);
-		else
-			cache->dsos.items[kept++] = *dso;
-	}
-	cache->dsos.count = kept;
-}
-
 void dso_cache_sweep(struct dso_cache *cache)
 {
-	bool any_expired = false;
+	autovec VEC(uint64_t) expired_keys = {0};
 
 	process_table_sweep(&cache->processes);
-	vec_each(dso, &cache->dsos) {
+	cache->recent = NULL;
+	vec_each(dso, &cache->dsos)
 		(*dso)->idle_sweeps = (*dso)->references > 1 ? 0 : (*dso)->idle_sweeps + 1;
-		any_expired |= has_expired(*dso);
+	map_each(slot, &cache->by_key)
+		if (((struct dso *)slot->pointer)->idle_sweeps > SWEEPS_KEPT)
+			vec_push(&expired_keys, slot->key);
+	vec_each(key, &expired_keys)
+		map_remove(&cache->by_key, *key);
+	for (size_t i = cache->dsos.count; i--;) {
+		if (cache->dsos.items[i]->idle_sweeps > SWEEPS_KEPT) {
+			dso_unref(cache->dsos.items[i]);
+			cache->dsos.items[i] = cache->dsos.items[--cache->dsos.count];
+		}
 	}
-	if (any_expired)
-		drop_expired(cache);
 }

@@ -8,11 +8,6 @@
 #define FORMAT_MASK 0x0f
 #define BASE_MASK 0x70
 
-struct owned_frame {
-	struct eh_frame frame;
-	VEC(struct eh_frame_row) rows;
-};
-
 /* `base` is the address of the reader's first byte. */
 static uint64_t read_pointer(struct reader *reader, uint64_t base, uint8_t encoding, bool is_64_bit)
 {
@@ -159,9 +154,9 @@ static int compare_rows(const void *a, const void *b)
 		       ((const struct eh_frame_row *)b)->start);
 }
 
-static void build_table(struct owned_frame *owned)
+static void build_table(struct eh_frame *frame)
 {
-	struct eh_frame *frame = &owned->frame;
+	VEC(struct eh_frame_row) rows = {0};
 	struct eh_frame_entry entry;
 	size_t size;
 
@@ -173,40 +168,37 @@ static void build_table(struct owned_frame *owned)
 		int64_t start = (int64_t)(entry.start - frame->address);
 
 		if (start == (int32_t)start)
-			vec_push(&owned->rows,
-				 (struct eh_frame_row){(int32_t)start, (int32_t)offset});
+			vec_push(&rows, (struct eh_frame_row){(int32_t)start, (int32_t)offset});
 	}
-	vec_sort(&owned->rows, compare_rows);
-	frame->rows = owned->rows.items;
-	frame->row_count = owned->rows.count;
+	vec_sort(&rows, compare_rows);
+	frame->rows = frame->own_rows = rows.items;
+	frame->row_count = rows.count;
 	frame->table_base = frame->address;
 }
 
 static void destroy_frame(void *value)
 {
-	struct owned_frame *owned = value;
-
-	vec_free(&owned->rows);
-	free(owned);
+	free(((struct eh_frame *)value)->own_rows);
+	free(value);
 }
 
 static void *find_frame(struct dso *dso)
 {
 	const struct elf_file *file = dso->file;
 	const struct elf_section *section = elf_section_named(file, ".eh_frame");
-	struct owned_frame owned = {.frame.is_64_bit = file->is_64_bit};
+	struct eh_frame frame = {.is_64_bit = file->is_64_bit};
 
-	use_header(file, &owned.frame);
+	use_header(file, &frame);
 	if (section)
-		place(&owned.frame, section->address, section->bytes);
+		place(&frame, section->address, section->bytes);
 	vec_each(segment, &file->segments)
-		if (!owned.frame.size && !file->sections.count && segment->type == PT_LOAD)
-			search_segment(file, segment, &owned.frame);
-	if (!owned.frame.size)
+		if (!frame.size && !file->sections.count && segment->type == PT_LOAD)
+			search_segment(file, segment, &frame);
+	if (!frame.size)
 		return NULL;
-	if (!owned.frame.rows)
-		build_table(&owned);
-	return xmemdup(&owned, sizeof(owned));
+	if (!frame.rows)
+		build_table(&frame);
+	return xmemdup(&frame, sizeof(frame));
 }
 
 const struct eh_frame *dso_eh_frame(struct dso *dso)

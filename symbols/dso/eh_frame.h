@@ -19,6 +19,7 @@ struct eh_frame {
 
 	/* Sorted by start. The file's own table, or one on the heap where it has none. */
 	const struct eh_frame_row *rows;
+	struct eh_frame_row *own_rows;
 	size_t row_count;
 	uint64_t table_base;
 };

@@ -156,15 +156,15 @@ bool go_table_frame(const struct go_table *table, uint64_t address, struct go_fr
 	return frame->sp_delta <= INT32_MAX && *frame->name;
 }
 
-static struct go_site site_at(const struct go_table *table, const struct function *function,
-			      uint32_t name, uint64_t address)
+static struct code_site site_at(const struct go_table *table, const struct function *function,
+				uint32_t name, uint64_t address)
 {
 	uint32_t file = value_at(table, function, function->file_table, address);
 	uint32_t line = value_at(table, function, function->line_table, address);
 	const char *path =
 		string_at(table->files, u32_at(table->units, (uint64_t)function->unit + file));
 
-	return (struct go_site){
+	return (struct code_site){
 		.name = string_at(table->names, name),
 		.file = *path ? path : NULL,
 		.line = line == ABSENT ? 0 : line,
@@ -189,7 +189,7 @@ static bool step_out(const struct go_table *table, const struct function *functi
 }
 
 size_t go_table_sites(const struct go_table *table, uint64_t address, size_t capacity,
-		      struct go_site *sites)
+		      struct code_site *sites)
 {
 	struct function function;
 	size_t count = 0;

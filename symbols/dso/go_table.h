@@ -5,6 +5,7 @@
 #pragma once
 
 #include "symbols/dso/dso.h"
+#include "symbols/elf/symbol_tree.h"
 
 struct go_table;
 
@@ -21,12 +22,6 @@ struct go_frame {
 	bool writes_sp; /* it switches stacks, so sp_delta may not lead to its caller */
 };
 
-struct go_site {
-	const char *name;
-	const char *file; /* NULL if unknown */
-	uint32_t line;
-};
-
 /* Found at first use, and lasts as long as the DSO. NULL if this is not Go. */
 const struct go_table *dso_go_table(struct dso *dso);
 
@@ -35,7 +30,7 @@ bool go_table_frame(const struct go_table *table, uint64_t address, struct go_fr
 
 /* The functions at an address, the innermost inlined one first and the real one last. */
 size_t go_table_sites(const struct go_table *table, uint64_t address, size_t capacity,
-		      struct go_site *sites);
+		      struct code_site *sites);
 
 /* The start of each function in turn; false past the last. */
 bool go_table_function(const struct go_table *table, size_t position, uint64_t *start);

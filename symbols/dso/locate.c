@@ -8,13 +8,13 @@
 
 #define COMPARED_BYTES (64 * KIB)
 
-static void add_place(struct places *places, struct process_fs *fs, char *path, enum open_rule rule)
+static void add_place(place_list *places, struct process_fs *fs, char *path, enum open_rule rule)
 {
-	vec_push(&places->list, (struct place){fs, path, rule});
+	vec_push(places, (struct place){fs, path, rule});
 }
 
 void places_of_live(const struct process_table *table, const struct process_files *process,
-		    const struct mapping_info *mapping, struct places *places)
+		    const struct mapping_info *mapping, place_list *places)
 {
 	/* Only this link is sure to be the very file, but it takes privilege. */
 	if (process->fs)
@@ -39,18 +39,17 @@ void places_of_live(const struct process_table *table, const struct process_file
 			add_place(places, shared->fs, xstrdup(mapping->path), OPEN_MAPPED);
 }
 
-void places_of_recorded(const char *symfs, const struct mapping_info *mapping,
-			struct places *places)
+void places_of_recorded(const char *symfs, const struct mapping_info *mapping, place_list *places)
 {
 	const struct build_id *id = &mapping->build_id;
 	bool vdso = same_text(mapping->path, "[vdso]");
 
 	if (symfs) {
 		add_place(places, NULL, xasprintf("%s/%s", symfs, mapping->path), OPEN_MAPPED);
-		vec_last(&places->list).user_supplied = true;
+		vec_last(places).user_supplied = true;
 		add_place(places, NULL, xasprintf("%s/%s", symfs, path_basename(mapping->path)),
 			  OPEN_MAPPED);
-		vec_last(&places->list).user_supplied = true;
+		vec_last(places).user_supplied = true;
 	}
 	if (!vdso)
 		add_place(places, NULL, xstrdup(mapping->path), OPEN_MAPPED);
@@ -58,11 +57,11 @@ void places_of_recorded(const char *symfs, const struct mapping_info *mapping,
 		add_place(places, NULL, perf_cache_path(id, vdso ? "/vdso" : "/elf"), OPEN_MAPPED);
 }
 
-void places_free(struct places *places)
+void places_free(place_list *places)
 {
-	vec_each(place, &places->list)
+	vec_each(place, places)
 		free(place->path);
-	vec_free(&places->list);
+	vec_free(places);
 }
 
 /* A loader first maps the whole span of a file as its first segment, and then the others. */

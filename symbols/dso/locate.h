@@ -11,16 +11,13 @@ struct place {
 };
 
 /* The likeliest first. Zero is empty. */
-struct places {
-	VEC(struct place) list;
-};
+typedef VEC(struct place) place_list;
 
 /* The mapping's path has no " (deleted)" at its end. */
 void places_of_live(const struct process_table *table, const struct process_files *process,
-		    const struct mapping_info *mapping, struct places *places);
-void places_of_recorded(const char *symfs, const struct mapping_info *mapping,
-			struct places *places);
-void places_free(struct places *places);
+		    const struct mapping_info *mapping, place_list *places);
+void places_of_recorded(const char *symfs, const struct mapping_info *mapping, place_list *places);
+void places_free(place_list *places);
 
 /* `status` is that of the place where the file was found. */
 bool file_matches_mapping(const struct elf_file *file, const struct stat *status,

@@ -8,6 +8,7 @@
 #include "symbols/dwarf/dwarf_scopes.h"
 #include "symbols/elf/demangle.h"
 
+#define DAMAGED "its DWARF is damaged"
 #define DEEPEST_NESTING 128
 #define LONGEST_ORIGIN_CHAIN 8
 
@@ -17,9 +18,7 @@ struct span {
 	size_t owner; /* a position among the units, or among the unit's functions */
 };
 
-struct spans {
-	VEC(struct span) list;
-};
+typedef VEC(struct span) span_list;
 
 struct unit {
 	Dwarf_Die die; /* the one with the line table: for split DWARF, the skeleton */
@@ -32,7 +31,7 @@ struct unit {
 	uint64_t discarded_end; /* the line table also has rows of discarded code, up to here */
 	VEC(Dwarf_Die) functions;
 	struct dwarf_scopes scopes;
-	struct spans spans;
+	span_list spans;
 };
 
 struct dwarf_reader {
@@ -40,7 +39,7 @@ struct dwarf_reader {
 	const atomic_bool *abandon;
 	struct dwarf_file file;
 	VEC(struct unit) units;
-	struct spans spans; /* of our own making, as clang writes no .debug_aranges */
+	span_list spans;    /* of our own making, as clang writes no .debug_aranges */
 	struct arena texts; /* of the last answer */
 };
 
@@ -71,16 +70,16 @@ static bool next_range(struct range_walk *walk)
 
 /* Linkers leave the ranges of the code that they discard at or near 0. */
 static bool add_spans(const struct dwarf_reader *reader, struct unit *unit, Dwarf_Die *die,
-		      size_t owner, struct spans *spans)
+		      size_t owner, span_list *spans)
 {
-	size_t before = spans->list.count;
+	size_t before = spans->count;
 
 	for (struct range_walk walk = {unit, die}; next_range(&walk);)
 		if (walk.start <= 1)
 			unit->discarded_end = MAX(unit->discarded_end, walk.end);
 		else if (walk.start < walk.end && elf_is_code(reader->dso->file, walk.start))
-			vec_push(&spans->list, (struct span){walk.start, walk.end, owner});
-	return spans->list.count > before;
+			vec_push(spans, (struct span){walk.start, walk.end, owner});
+	return spans->count > before;
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -90,17 +89,12 @@ static int compare_spans(const void *left, const void *right)
 	return COMPARE(a->start, b->start) ?: COMPARE(b->owner, a->owner);
 }
 
-static const struct span *find_span(const struct spans *spans, uint64_t address)
+static const struct span *find_span(const span_list *spans, uint64_t address)
 {
-	const struct span *all = spans->list.items;
-	size_t started = count_leading(at, spans->list.count, all[at].start <= address);
+	const struct span *all = spans->items;
+	size_t started = count_leading(at, spans->count, all[at].start <= address);
 
 	return started && address < all[started - 1].end ? &all[started - 1] : NULL;
-}
-
-static void report_damage(struct dwarf_reader *reader)
-{
-	dso_set_problem(reader->dso, error_new("its DWARF is damaged"));
 }
 
 static void index_units(struct dwarf_reader *reader)
@@ -113,7 +107,7 @@ static void index_units(struct dwarf_reader *reader)
 	while (!*reader->abandon && (result = dwarf_get_units(reader->file.dwarf, next, &next, NULL,
 							      &type, &unit.die, NULL)) <= 0) {
 		if (result < 0 || !unit.die.addr || dwarf_tag(&unit.die) == DW_TAG_invalid) {
-			report_damage(reader);
+			dso_set_problem(reader->dso, error_new(DAMAGED));
 			break;
 		}
 
@@ -124,7 +118,7 @@ static void index_units(struct dwarf_reader *reader)
 			vec_push(&reader->units, unit);
 		unit.discarded_end = 0;
 	}
-	vec_sort(&reader->spans.list, compare_spans);
+	vec_sort(&reader->spans, compare_spans);
 }
 
 struct dwarf_reader *dwarf_reader_create(struct dso *dso, struct downloader *downloader,
@@ -150,10 +144,10 @@ void dwarf_reader_destroy(struct dwarf_reader *reader)
 		dwarf_file_close(&unit->split);
 		vec_free(&unit->functions);
 		vec_free(&unit->scopes.list);
-		vec_free(&unit->spans.list);
+		vec_free(&unit->spans);
 	}
 	vec_free(&reader->units);
-	vec_free(&reader->spans.list);
+	vec_free(&reader->spans);
 	dwarf_file_close(&reader->file);
 	arena_free(&reader->texts);
 	free(reader);
@@ -189,7 +183,7 @@ static void index_functions(struct dwarf_reader *reader, struct unit *unit, Dwar
 		}
 	}
 	if (result < 0)
-		report_damage(reader);
+		dso_set_problem(reader->dso, error_new(DAMAGED));
 }
 
 /* For a skeleton that it takes for a split unit, libdw finds the table only by its offset. */
@@ -210,7 +204,7 @@ static void index_unit(struct dwarf_reader *reader, struct unit *unit)
 
 	unit->indexed = true;
 	if (dwarf_hasattr(&root, DW_AT_stmt_list) && !read_line_table(reader, unit))
-		report_damage(reader);
+		dso_set_problem(reader->dso, error_new(DAMAGED));
 	if (dwarf_hasattr(&root, DW_AT_dwo_name) || dwarf_hasattr(&root, DW_AT_GNU_dwo_name)) {
 		if (!dwarf_file_open_split(reader->dso, &reader->file, &unit->die, &unit->split,
 					   &root))
@@ -221,7 +215,7 @@ static void index_unit(struct dwarf_reader *reader, struct unit *unit)
 		dwarf_formaddr(dwarf_attr(&unit->die, DW_AT_low_pc, &low), &unit->split_base);
 	}
 	index_functions(reader, unit, &root, 0);
-	vec_sort(&unit->spans.list, compare_spans);
+	vec_sort(&unit->spans, compare_spans);
 }
 
 static bool covers(const struct unit *unit, Dwarf_Die *die, uint64_t address)

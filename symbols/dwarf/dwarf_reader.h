@@ -1,7 +1,6 @@
 /* Inlined functions, files and lines, from DWARF. Slow, and for one thread at a time. */
 #pragma once
 
-#include "symbols/download/download.h"
 #include "symbols/dso/dso_private.h"
 #include "symbols/dwarf/line_cache.h"
 

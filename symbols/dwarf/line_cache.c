@@ -2,9 +2,7 @@
 
 #include "core/base/map.h"
 #include "core/base/string_pool.h"
-#include "symbols/download/download.h"
 #include "symbols/dso/debug_files.h"
-#include "symbols/dso/dso_private.h"
 #include "symbols/elf/demangle.h"
 
 struct lines {
@@ -83,8 +81,13 @@ bool dso_awaits_download(struct dso *dso)
 	return lines_of(dso)->awaits_download;
 }
 
-void dso_download_tried(struct dso *dso)
+void dso_download_debug_file(struct dso *dso, struct downloader *downloader)
 {
+	struct elf_file *file =
+		downloader_fetch(downloader, &dso->identity.build_id, dso->identity.name);
+
+	if (file)
+		dso_adopt_debug_file(dso, file);
 	lines_of(dso)->has_dwarf = dso_file_with(dso, "info");
 	lines_of(dso)->awaits_download = false;
 }

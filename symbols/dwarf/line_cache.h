@@ -1,18 +1,11 @@
 /* The answers that slow work has given about one DSO's addresses. Any thread. */
 #pragma once
 
+#include "symbols/download/download.h"
 #include "symbols/dso/dso.h"
+#include "symbols/elf/symbol_tree.h"
 
 #define INLINE_DEPTH_MAX 48
-
-/* One function at an address: the real one, or one that was inlined there. */
-struct code_site {
-	const char *name;      /* demangled, with no argument list or symbol version; never NULL */
-	const char *signature; /* the full demangled name, or NULL if that is `name` */
-	const char *aliases;   /* its other names, one a line, or NULL */
-	const char *file;      /* NULL if unknown */
-	uint32_t line;	       /* of the address, or of the call that was inlined; 0 if unknown */
-};
 
 /* As in struct code_name, but the count may be 0, and the real function's name NULL. */
 struct address_lines {
@@ -28,6 +21,6 @@ void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *si
 
 /* Whether a download could bring something, and has not been tried. */
 bool dso_awaits_download(struct dso *dso);
-void dso_download_tried(struct dso *dso);
+void dso_download_debug_file(struct dso *dso, struct downloader *downloader);
 
 bool dso_has_dwarf(struct dso *dso);

@@ -97,30 +97,26 @@ struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t positi
 {
 	struct reader entry = reader_from(symbols->entries, position * entry_size(symbols));
 	struct reader version = reader_from(symbols->versions, position * sizeof(uint16_t));
-	struct elf_symbol symbol = {.old_version = reader_u16(&version) & VERSION_HIDDEN};
-	uint32_t name = reader_u32(&entry);
-
-	if (!symbols->is_64_bit) {
-		symbol.address = reader_u32(&entry);
-		symbol.size = reader_u32(&entry);
-	}
-
-	uint8_t info = reader_u8(&entry);
-
-	reader_u8(&entry); /* the visibility */
-
-	uint16_t section = reader_u16(&entry);
+	Elf32_Sym narrow;
+	Elf64_Sym raw;
 
 	if (symbols->is_64_bit) {
-		symbol.address = reader_u64(&entry);
-		symbol.size = reader_u64(&entry);
+		reader_copy(&entry, sizeof(raw), &raw);
+	} else {
+		reader_copy(&entry, sizeof(narrow), &narrow);
+		raw = (Elf64_Sym){narrow.st_name,  narrow.st_info,  0,
+				  narrow.st_shndx, narrow.st_value, narrow.st_size};
 	}
 
-	bool named = name && name < symbols->names.size;
+	bool named = raw.st_name && raw.st_name < symbols->names.size;
 
-	symbol.name = named ? (const char *)symbols->names.data + name : "";
-	symbol.type = ELF64_ST_TYPE(info);
-	symbol.binding = ELF64_ST_BIND(info);
-	symbol.defined = named && section != SHN_UNDEF && section != SHN_ABS;
-	return symbol;
+	return (struct elf_symbol){
+		.name = named ? (const char *)symbols->names.data + raw.st_name : "",
+		.address = raw.st_value,
+		.size = raw.st_size,
+		.type = ELF64_ST_TYPE(raw.st_info),
+		.binding = ELF64_ST_BIND(raw.st_info),
+		.defined = named && raw.st_shndx != SHN_UNDEF && raw.st_shndx != SHN_ABS,
+		.old_version = reader_u16(&version) & VERSION_HIDDEN,
+	};
 }

@@ -55,11 +55,6 @@ void symbol_index_sort(struct symbol_index *index)
 	index->entries.capacity = count;
 }
 
-static size_t count_up_to(const struct symbol_index *index, uint64_t address)
-{
-	return count_leading(at, index->entries.count, index->entries.items[at].start <= address);
-}
-
 /* Sets the match to the group of entries that ends just before `end`. */
 static void take_group(const struct symbol_index *index, size_t end, struct index_match *match)
 {
@@ -78,7 +73,8 @@ static void take_group(const struct symbol_index *index, size_t end, struct inde
 bool symbol_index_find(const struct symbol_index *index, uint64_t address,
 		       struct index_match *match)
 {
-	size_t after = count_up_to(index, address);
+	size_t after =
+		count_leading(at, index->entries.count, index->entries.items[at].start <= address);
 
 	*match = (struct index_match){
 		.to = after < index->entries.count ? index->entries.items[after].start : UINT64_MAX,

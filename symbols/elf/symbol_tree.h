@@ -14,6 +14,15 @@ struct symbol {
 	bool nameless;			 /* `name` only says where it is */
 };
 
+/* One function at an address: the real one, or one that was inlined there. */
+struct code_site {
+	const char *name;      /* demangled, with no argument list or symbol version; never NULL */
+	const char *signature; /* the full demangled name, or NULL if that is `name` */
+	const char *aliases;   /* its other names, one a line, or NULL */
+	const char *file;      /* NULL if unknown */
+	uint32_t line;	       /* of the address, or of the call that was inlined; 0 if unknown */
+};
+
 struct symbol_range {
 	RB_ENTRY(symbol_range) links;
 	uint64_t start, end;

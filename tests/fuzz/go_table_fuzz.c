@@ -7,7 +7,7 @@
 
 static void check_address(const struct go_table *table, uint64_t address)
 {
-	struct go_site sites[8];
+	struct code_site sites[8];
 	struct go_frame frame;
 	size_t count = go_table_sites(table, address, ARRAY_SIZE(sites), sites);
 

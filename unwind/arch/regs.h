@@ -37,6 +37,11 @@ static inline void regs_set(struct user_regs *regs, unsigned number, uint64_t va
 	regs->valid |= UINT64_C(1) << number;
 }
 
+static inline bool regs_has(const struct user_regs *regs, unsigned number)
+{
+	return regs && (regs->valid >> number & 1);
+}
+
 /* For perf_event_attr.sample_regs_user. */
 uint64_t arch_perf_regs_mask(void);
 

@@ -72,24 +72,6 @@ struct joiner *joiner_create(const struct trace *template, bool live, struct not
 	return joiner;
 }
 
-static void thread_destroy(struct deep_thread *thread)
-{
-	caller_cache_destroy(thread->cache);
-	address_map_destroy(thread->map);
-	free(thread);
-}
-
-void joiner_destroy(struct joiner *joiner)
-{
-	if (!joiner)
-		return;
-	map_each(slot, &joiner->threads)
-		thread_destroy(slot->pointer);
-	map_free(&joiner->threads);
-	free(joiner->trace.frames);
-	free(joiner);
-}
-
 static void stop_watching(struct joiner *joiner, struct deep_thread *thread)
 {
 	for (size_t i = 0; i < joiner->watched_count; i++)
@@ -102,9 +84,12 @@ static void forget(struct joiner *joiner, struct deep_thread *thread)
 {
 	stop_watching(joiner, thread);
 	map_remove(&joiner->threads, thread->tid);
-	thread_destroy(thread);
+	caller_cache_destroy(thread->cache);
+	address_map_destroy(thread->map);
+	free(thread);
 }
 
+/* Forgets the threads that have had no recent sample, or all of them at UINT64_MAX. */
 static void sweep(struct joiner *joiner, uint64_t time)
 {
 	autovec VEC(struct deep_thread *) expired = {0};
@@ -113,11 +98,21 @@ static void sweep(struct joiner *joiner, uint64_t time)
 	map_each(slot, &joiner->threads) {
 		struct deep_thread *thread = slot->pointer;
 
-		if (thread->last_sample + CALLER_CACHE_EXPIRY < time)
+		if (time == UINT64_MAX || thread->last_sample + CALLER_CACHE_EXPIRY < time)
 			vec_push(&expired, thread);
 	}
 	vec_each(thread, &expired)
 		forget(joiner, *thread);
+}
+
+void joiner_destroy(struct joiner *joiner)
+{
+	if (!joiner)
+		return;
+	sweep(joiner, UINT64_MAX);
+	map_free(&joiner->threads);
+	free(joiner->trace.frames);
+	free(joiner);
 }
 
 static struct deep_thread *find_thread(struct joiner *joiner, uint32_t tid,

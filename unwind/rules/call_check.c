@@ -33,12 +33,9 @@ struct code code_after(const struct dso *dso, uint64_t offset)
 {
 	struct code code = code_at_offset(dso, offset);
 
-	if (!code.at)
-		return code;
-	return (struct code){.at = code.at + 1,
-			     .before = code.before + 1,
-			     .after = code.after - 1,
-			     .address = code.address + 1};
+	return code.at ? (struct code){code.at + 1, code.before + 1, code.after - 1,
+				       code.address + 1}
+		       : code;
 }
 
 bool function_around(struct dso *dso, uint64_t address, struct extent *function)

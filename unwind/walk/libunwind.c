@@ -72,7 +72,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 
 static bool sampled_register(const struct trace *trace, unsigned number, uint64_t *value)
 {
-	if (!trace->regs || !(trace->regs->valid >> number & 1))
+	if (!regs_has(trace->regs, number))
 		return false;
 	*value = trace->regs->value[number];
 	return true;
