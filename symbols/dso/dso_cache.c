@@ -406,9 +406,8 @@ struct dso *dso_cache_inherit_jit(struct dso_cache *cache, uint32_t pid, struct 
 		own->forked_at = time;
 		own->jit_runtime = parent->jit_runtime;
 
-		/* Map entries are dated when they are read, so the parent's must be followed. */
-		if (!parent->is_watched)
-			jit_watch(parent);
+		/* Map entries are dated when they are read, so read the parent's now. */
+		jit_watch(parent);
 	}
 	return dso_ref(own);
 }

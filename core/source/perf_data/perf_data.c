@@ -1,5 +1,6 @@
 #include "core/source/perf_data/perf_data.h"
 
+#include "core/base/clock.h"
 #include "core/source/event/event.h"
 #include "core/source/perf_data/perf_file.h"
 #include "core/source/perf_data/perf_names.h"
