@@ -155,8 +155,7 @@ static void wait_for_samples(struct wait *wait)
 		if (!wait->status.is_live)
 			notice_warning(run->notices, "interrupted-reading");
 
-		/* Ctrl-C is also the usual way to end sampling, which must not skip later
-		 * downloads. */
+		/* Ctrl-C is also the usual way to end sampling, so it keeps later downloads. */
 		if (!wait->status.is_live || received != SIGINT || *wait->status.download.text)
 			skip_downloads(wait);
 		session_stop(run->session);

@@ -102,8 +102,7 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 			continue;
 		}
 
-		/* Samples taken before the last clear but absorbed after it go in the first slice.
-		 */
+		/* Samples that were in flight at the last clear go in the first slice. */
 		uint64_t time = MAX(timed->time, profile->history_from);
 
 		if (!profile->options.no_history)
