@@ -254,7 +254,7 @@ static void run_loop(struct loop *loop)
 }
 
 struct error *screen_run(struct session *session, const struct screen_options *options,
-			 struct notices *notices, size_t *notices_shown)
+			 struct notices *notices, size_t *notices_shown, bool *save_failed)
 {
 	struct loop loop = {
 		.ui = {session, options, notices, .started = clock_now()},
@@ -278,6 +278,7 @@ struct error *screen_run(struct session *session, const struct screen_options *o
 	terminal_close();
 	*notices_shown = MAX(ui->messages.notices_announced, ui->messages.notices_read);
 	wait_for_jobs(ui);
+	*save_failed = ui->query.save_failed;
 	ui_free(ui);
 	return NULL;
 }

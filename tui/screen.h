@@ -13,4 +13,5 @@ must_check struct error *screen_check(void);
  * /dev/tty if standard input is not the terminal. The first `notices_shown` notices were on screen.
  */
 must_check struct error *screen_run(struct session *session, const struct screen_options *options,
-				    struct notices *notices, size_t *notices_shown);
+				    struct notices *notices, size_t *notices_shown,
+				    bool *save_failed);

@@ -94,7 +94,7 @@ void export_free(struct export_data *data)
 	buffer_free(&data->bytes);
 }
 
-static struct error *write_stream(const struct export_data *data, FILE *out)
+struct error *export_write(const struct export_data *data, FILE *out)
 {
 	if (data->snapshot)
 		formats[data->format].write(data->snapshot, out);
@@ -110,25 +110,9 @@ struct error *export_write_file(const struct export_data *data, const char *path
 
 	TRY(output_file_create(path, notices, &file));
 
-	struct error *error = write_stream(data, output_file_stream(file));
+	struct error *error = export_write(data, output_file_stream(file));
 
 	error = error ? error_context(error, "%s", path) : output_file_publish(file);
 	output_file_destroy(file);
 	return error;
-}
-
-struct error *export_to_stream(struct profile *profile, const struct query *query,
-			       enum format format, FILE *out)
-{
-	cleanup(export_free) struct export_data data = export_prepare(profile, query, format);
-
-	return write_stream(&data, out);
-}
-
-struct error *export_to_path(struct profile *profile, const struct query *query, enum format format,
-			     const char *path)
-{
-	cleanup(export_free) struct export_data data = export_prepare(profile, query, format);
-
-	return export_write_file(&data, path, profile_notices(profile));
 }

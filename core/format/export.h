@@ -41,12 +41,8 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 				  enum format format);
 void export_free(struct export_data *data);
 
+must_check struct error *export_write(const struct export_data *data, FILE *out);
+
 /* The file is private to its owner, and replaces an earlier one only once it is complete. */
 must_check struct error *export_write_file(const struct export_data *data, const char *path,
 					   struct notices *notices);
-
-/* Each prepares and writes, for a thread that owns the profile and may block. */
-must_check struct error *export_to_stream(struct profile *profile, const struct query *query,
-					  enum format format, FILE *out);
-must_check struct error *export_to_path(struct profile *profile, const struct query *query,
-					enum format format, const char *path);

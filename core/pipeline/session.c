@@ -1,32 +1,24 @@
 /* The profile's thread, and the inbox through which the feed and the main thread reach it. */
 #include "core/pipeline/session.h"
 
-#include "core/base/map.h"
 #include "core/base/thread.h"
 #include "core/base/wakeup.h"
 #include "core/pipeline/feed.h"
 #include "core/pipeline/sinks/io_thread.h"
 
 /* With this many batches queued the feed blocks. A live run's sampler then drops and counts. */
-#define MOST_FILE_BATCHES 4
-#define MOST_LIVE_BATCHES 128
+#define FILE_BATCHES_MAX 4
+#define LIVE_BATCHES_MAX 128
 
 /* Refreshing the snapshot takes at most one part in this many of the thread's time. */
 #define REFRESH_SHARE 4
 
 #define JOB_POLL_MILLISECONDS 5
 
-struct posted_job {
-	struct session *session;
-	struct job_steps steps;
-	void *context;
-	uint64_t ticket;
-};
-
 /* The work that other threads have queued for the profile's thread. */
 struct inbox {
 	VEC(struct batch *) batches;
-	VEC(struct posted_job *) jobs;
+	VEC(struct profile_job *) jobs;
 	bool has_query;
 	struct query query;
 	uint64_t refresh;
@@ -49,19 +41,17 @@ struct session {
 	struct profile *profile;
 	struct feed *feed, *base_feed;
 	struct thread feed_thread, profile_thread;
-	struct wakeup has_work, has_news;
+	struct wakeup has_work, has_update;
 
 	/* These belong to the profile's thread. */
 	struct current_query current;
-	VEC(struct posted_job *) jobs; /* not run yet */
+	VEC(struct profile_job *) jobs; /* not run yet */
 	struct io_thread *io;
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t has_room;
 	struct inbox inbox;
 	struct snapshot *snapshot;
-	uint64_t last_ticket;
-	struct map open_tickets; /* a set */
 	bool finished;
 	struct error *failure;
 };
@@ -69,11 +59,11 @@ struct session {
 static void deliver_batch(void *context, struct batch *batch)
 {
 	struct session *session = context;
-	size_t most = session->config->input ? MOST_FILE_BATCHES : MOST_LIVE_BATCHES;
+	size_t limit = session->config->input ? FILE_BATCHES_MAX : LIVE_BATCHES_MAX;
 
 	{
 		HOLD(&session->lock);
-		while (session->inbox.batches.count >= most)
+		while (session->inbox.batches.count >= limit)
 			pthread_cond_wait(&session->has_room, &session->lock);
 		vec_push(&session->inbox.batches, batch);
 	}
@@ -85,7 +75,7 @@ static void absorb_baseline(void *context, struct batch *batch)
 	profile_absorb_baseline(((struct session *)context)->profile, batch);
 }
 
-static void raise_flag(struct session *session, bool *flag)
+static void set_flag(struct session *session, bool *flag)
 {
 	HOLD(&session->lock);
 	*flag = true;
@@ -96,7 +86,7 @@ static void on_names_improved(void *context)
 {
 	struct session *session = context;
 
-	raise_flag(session, &session->inbox.names_improved);
+	set_flag(session, &session->inbox.names_improved);
 }
 
 static void fail(struct session *session, struct error *error)
@@ -110,7 +100,7 @@ static void *run_feed(void *argument)
 	struct session *session = argument;
 
 	fail(session, feed_run(session->feed));
-	raise_flag(session, &session->inbox.feed_ended);
+	set_flag(session, &session->inbox.feed_ended);
 	return NULL;
 }
 
@@ -161,7 +151,7 @@ static void refresh_snapshot(struct session *session)
 		session->snapshot = fresh;
 	}
 	snapshot_destroy(unread);
-	wakeup_signal(&session->has_news);
+	wakeup_signal(&session->has_update);
 }
 
 /* Runs the jobs at the front of the list that are ready, and returns how many. */
@@ -170,13 +160,12 @@ static size_t run_ready_jobs(struct session *session, bool quitting)
 	size_t count = 0;
 
 	for (; count < session->jobs.count; count++) {
-		const struct posted_job *job = session->jobs.items[count];
+		const struct profile_job *job = session->jobs.items[count];
 
-		if (job->steps.is_ready && !job->steps.is_ready(session->profile, job->context) &&
-		    !quitting)
+		if (job->is_ready && !job->is_ready(session->profile, job->context) && !quitting)
 			break;
-		if (job->steps.run)
-			job->steps.run(session->profile, job->context);
+		if (job->run)
+			job->run(session->profile, job->context);
 	}
 	return count;
 }
@@ -184,14 +173,13 @@ static size_t run_ready_jobs(struct session *session, bool quitting)
 /* An io_task. */
 static bool finish_job(void *context)
 {
-	autofree struct posted_job *job = context;
+	struct profile_job *job = context;
+	struct session *session = job->session;
 
-	if (job->steps.write)
-		job->steps.write(job->context);
-
-	HOLD(&job->session->lock);
-	map_remove(&job->session->open_tickets, job->ticket);
-	wakeup_signal(&job->session->has_news);
+	if (job->write)
+		job->write(job->context);
+	job->done = true;
+	wakeup_signal(&session->has_update);
 	return true;
 }
 
@@ -220,10 +208,10 @@ static void process_inbox(struct session *session, struct inbox *inbox)
 
 	/* Report jobs and the end only now, when the snapshot shows their effect. */
 	while (jobs_run--) {
-		struct posted_job *job = session->jobs.items[0];
+		struct profile_job *job = session->jobs.items[0];
 
 		vec_remove_first(&session->jobs);
-		if (job->steps.write)
+		if (job->write)
 			io_thread_post(session->io, finish_job, job, 0);
 		else
 			finish_job(job);
@@ -231,7 +219,7 @@ static void process_inbox(struct session *session, struct inbox *inbox)
 	if (inbox->feed_ended) {
 		HOLD(&session->lock);
 		session->finished = true;
-		wakeup_signal(&session->has_news);
+		wakeup_signal(&session->has_update);
 	}
 }
 
@@ -248,7 +236,6 @@ static void *run_profile(void *argument)
 {
 	struct session *session = argument;
 
-	session->io = io_thread_create(session->notices);
 	for (bool quit = false; !quit;) {
 		wakeup_wait(&session->has_work, milliseconds_until_due(session));
 
@@ -259,9 +246,6 @@ static void *run_profile(void *argument)
 		vec_free(&inbox.batches);
 		vec_free(&inbox.jobs);
 	}
-	io_thread_destroy(session->io);
-	vec_free(&session->jobs);
-	query_free(&session->current.query);
 	return NULL;
 }
 
@@ -271,7 +255,7 @@ static struct error *start(struct session *session)
 	struct symbolizer_options naming = {config->no_inline, on_names_improved, session};
 
 	TRY(wakeup_open(&session->has_work));
-	TRY(wakeup_open(&session->has_news));
+	TRY(wakeup_open(&session->has_update));
 	session->symbolizer = symbolizer_create(&naming, session->notices);
 	session->profile =
 		profile_create(&(struct profile_options){config->max_memory, session->symbolizer,
@@ -293,9 +277,8 @@ struct error *session_create(const struct session_config *config, struct notices
 {
 	struct session *created = xnew(struct session);
 
-	created->config = config;
-	created->notices = notices;
-	created->has_work.fd = created->has_news.fd = -1;
+	*created = (struct session){config, notices, .has_work.fd = -1, .has_update.fd = -1,
+				    .io = io_thread_create(notices)};
 	pthread_mutex_init(&created->lock, NULL);
 	pthread_cond_init(&created->has_room, NULL);
 
@@ -311,8 +294,9 @@ static void join_threads(struct session *session)
 {
 	thread_join(&session->feed_thread);
 	if (session->profile_thread.running)
-		raise_flag(session, &session->inbox.quit);
+		set_flag(session, &session->inbox.quit);
 	thread_join(&session->profile_thread);
+	io_thread_destroy(take(session->io));
 }
 
 void session_destroy(struct session *session)
@@ -329,10 +313,11 @@ void session_destroy(struct session *session)
 	feed_destroy(session->base_feed);
 	snapshot_destroy(session->snapshot);
 	query_free(&session->inbox.query);
-	map_free(&session->open_tickets);
+	query_free(&session->current.query);
+	vec_free(&session->jobs);
 	error_destroy(session->failure);
 	wakeup_close(&session->has_work);
-	wakeup_close(&session->has_news);
+	wakeup_close(&session->has_update);
 	pthread_cond_destroy(&session->has_room);
 	pthread_mutex_destroy(&session->lock);
 	free(session);
@@ -340,7 +325,7 @@ void session_destroy(struct session *session)
 
 int session_fd(const struct session *session)
 {
-	return session->has_news.fd;
+	return session->has_update.fd;
 }
 
 void session_get_status(struct session *session, struct session_status *status)
@@ -367,32 +352,18 @@ void session_ask(struct session *session, const struct query *query, uint64_t re
 
 struct snapshot *session_take_snapshot(struct session *session)
 {
-	wakeup_clear(&session->has_news);
+	wakeup_clear(&session->has_update);
 
 	HOLD(&session->lock);
 	return take(session->snapshot);
 }
 
-uint64_t session_post_steps(struct session *session, struct job_steps steps, void *context)
+void session_post(struct session *session, struct profile_job *job)
 {
 	HOLD(&session->lock);
-	struct posted_job job = {session, steps, context, ++session->last_ticket};
-
-	vec_push(&session->inbox.jobs, xmemdup(&job, sizeof(job)));
-	map_put(&session->open_tickets, job.ticket, true);
+	job->session = session;
+	vec_push(&session->inbox.jobs, job);
 	wakeup_signal(&session->has_work);
-	return job.ticket;
-}
-
-uint64_t session_post(struct session *session, profile_job *job, void *context)
-{
-	return session_post_steps(session, (struct job_steps){.run = job}, context);
-}
-
-bool session_job_done(struct session *session, uint64_t ticket)
-{
-	HOLD(&session->lock);
-	return !map_get(&session->open_tickets, ticket);
 }
 
 struct live *session_live(struct session *session)

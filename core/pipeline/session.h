@@ -1,7 +1,7 @@
 /*
  * A run, as the main thread sees it. Other threads read the source, build the profile, run queries
- * and write files. Only three calls block: session_create reads all of `base`, and session_finish
- * and session_destroy wait for those threads.
+ * and write files. Only three calls block: session_create opens the source and reads all of
+ * `base`, and session_finish and session_destroy wait for those threads.
  */
 #pragma once
 
@@ -11,15 +11,17 @@
 #include "symbols/download/download.h"
 #include "unwind/unwinder.h"
 
-/* Work that needs the profile, and so runs on its thread. It must not block. */
-typedef void profile_job(struct profile *profile, void *context);
+/* Work that needs the profile. Each step is called with `context`, and any may be NULL. */
+struct profile_job {
+	void (*run)(struct profile *profile, void *context); /* on the profile's thread */
+	void *context;
 
-/* A job that must wait for something first, or that ends with I/O. Any step may be NULL. */
-struct job_steps {
-	/* Polled on the profile's thread until it is true or the session ends. Later jobs wait. */
+	/* Polled before `run`, until it is true or the session ends. Later jobs wait. */
 	bool (*is_ready)(struct profile *profile, void *context);
-	profile_job *run;
-	void (*write)(void *context); /* on the session's I/O thread; later jobs do not wait */
+	void (*write)(void *context); /* after `run`, on an I/O thread: only this step may block */
+
+	struct session *session; /* set by session_post */
+	_Atomic bool done;	 /* once true, the results may be read and the job freed */
 };
 
 struct session_config {
@@ -44,8 +46,6 @@ struct session_status {
 	struct download_progress download;
 };
 
-struct session;
-
 /* The config must outlive the session. */
 must_check struct error *session_create(const struct session_config *config,
 					struct notices *notices, struct session **session);
@@ -65,13 +65,8 @@ void session_ask(struct session *session, const struct query *query, uint64_t re
 /* Returns the newest snapshot, which the caller then owns, or NULL. It also resets session_fd. */
 struct snapshot *session_take_snapshot(struct session *session);
 
-/*
- * Each runs a job, in order of posting, and then the current query again. It returns a ticket; once
- * that is done, the job's results may be read. Every job is done when session_finish returns.
- */
-uint64_t session_post(struct session *session, profile_job *job, void *context);
-uint64_t session_post_steps(struct session *session, struct job_steps steps, void *context);
-bool session_job_done(struct session *session, uint64_t ticket);
+/* Runs jobs in order, and then the current query again. session_finish waits for them all. */
+void session_post(struct session *session, struct profile_job *job);
 
 /* NULL for a file. */
 struct live *session_live(struct session *session);

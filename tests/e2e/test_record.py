@@ -12,6 +12,8 @@ from harness import (STACKTOP, folded, needs_root, running, stacktop, unprivileg
                      workload)
 from terminal import terminal
 
+pytestmark = pytest.mark.threads
+
 
 @pytest.fixture
 def busy():
@@ -28,7 +30,6 @@ def seconds_in(path):
     return json.loads(report.out)["to"] if report.status == 0 else 0
 
 
-@pytest.mark.threads
 def test_opens_without_the_binary(tmp_path):
     program = shutil.copy(workload("split.c", "-g"), tmp_path)
     recorded = stacktop("record", "--", program, 1, cwd=tmp_path, umask=0)
@@ -79,7 +80,6 @@ def test_sigkill_loses_only_the_newest_samples(tmp_path, busy):
     assert os.listdir(tmp_path) == ["p"]
 
 
-@pytest.mark.threads
 def test_interrupt_ends_it_cleanly(tmp_path, busy):
     path = tmp_path / "p"
     with running(STACKTOP, "record", "-p", busy, "-o", path) as recorder:
@@ -122,7 +122,6 @@ def test_rotation_loses_nothing(tmp_path):
         assert later["started"] == pytest.approx(earlier["started"] + earlier["to"], abs=0.11)
 
 
-@pytest.mark.threads
 def test_keep_removes_only_its_own_oldest(tmp_path, busy):
     (tmp_path / "p-earlier").write_text("precious")
     with running(STACKTOP, "record", "--rotate", 0.1, "--keep", 2, "-p", busy, "-o",
@@ -136,7 +135,6 @@ def test_keep_removes_only_its_own_oldest(tmp_path, busy):
     assert int(kept[1][-6:]) == int(kept[0][-6:]) + 1
 
 
-@pytest.mark.threads
 def test_stream_is_readable_at_once_and_ends_when_its_reader_closes(busy):
     with running(STACKTOP, "record", "-p", busy, "-o", "-", stdout=subprocess.PIPE,
                  stderr=subprocess.PIPE) as recorder:

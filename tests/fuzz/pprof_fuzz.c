@@ -33,8 +33,10 @@ static struct buffer exported(struct profile *profile, enum format format)
 {
 	struct buffer bytes = {0};
 	autofclose FILE *out = open_memstream(&bytes.data, &bytes.size);
+	cleanup(export_free) struct export_data data =
+		export_prepare(profile, &(struct query){.other_events = true}, format);
 
-	promise(!export_to_stream(profile, &(struct query){.other_events = true}, format, out));
+	promise(!export_write(&data, out));
 	fclose(take(out));
 	return bytes;
 }

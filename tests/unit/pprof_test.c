@@ -95,8 +95,10 @@ static struct buffer exported(struct profile *profile, enum format format)
 {
 	struct buffer bytes = {0};
 	FILE *out = open_memstream(&bytes.data, &bytes.size);
+	cleanup(export_free) struct export_data data =
+		export_prepare(profile, &(struct query){.other_events = true}, format);
 
-	assert_ok(export_to_stream(profile, &(struct query){.other_events = true}, format, out));
+	assert_ok(export_write(&data, out));
 	fclose(out);
 	return bytes;
 }

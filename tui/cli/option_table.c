@@ -254,7 +254,7 @@ const struct option_info option_table[] = {
 
 	{.help = "Output"},
 	{"format", 0, "FORMAT", FOR(TOP) | FOR(REPORT), ANY, CUSTOM(format),
-	 "text, folded, stacks, json, svg, dot or pprof"},
+	 "text, folded, stacks, json, svg, dot, pprof or recording"},
 	{"output", 'o', "FILE", SAMPLERS, ANY, TEXT(output), "write here; - is standard output"},
 	{"rotate", 0, "SECONDS", FOR(RECORD), LIVE, SECONDS(rotate),
 	 "record: start a new file this often"},

@@ -118,11 +118,14 @@ static struct error *write_report(struct run *run)
 	struct options *options = run->options;
 
 	TRY(choose_event(run, &options->query));
-	if (writes_to_stdout(options))
-		TRY(export_to_stream(run->profile, &options->query, options->format, stdout));
-	else
-		TRY(export_to_path(run->profile, &options->query, options->format,
-				   options->output));
+
+	struct export_data data = export_prepare(run->profile, &options->query, options->format);
+	struct error *error = writes_to_stdout(options)
+				      ? export_write(&data, stdout)
+				      : export_write_file(&data, options->output, run->notices);
+
+	export_free(&data);
+	TRY(error);
 	explain_result(run, &options->query);
 	run_print_summary(run);
 	return NULL;

@@ -23,6 +23,7 @@ struct wait {
 	uint64_t interrupted_at; /* or 0 */
 	uint64_t show_at, log_at;
 	int columns_shown;
+	struct profile_job names; /* done once they are final */
 };
 
 /* SIGHUP stays ignored if it was ignored when stacktop started, as under nohup. */
@@ -171,12 +172,12 @@ static bool names_are_final(struct profile *profile, void *context)
 static void wait_for_names(struct wait *wait)
 {
 	struct run *run = wait->run;
-	uint64_t ticket = session_post_steps(run->session,
-					     (struct job_steps){.is_ready = names_are_final}, NULL);
 
+	wait->names.is_ready = names_are_final;
+	session_post(run->session, &wait->names);
 	wait->show_at = clock_now() + PROGRESS_INTERVAL;
 	wait->log_at = clock_now() + FIRST_LOG_DELAY;
-	while (!session_job_done(run->session, ticket)) {
+	while (!wait->names.done) {
 		poll_once(wait);
 		if (!read_interrupt(wait))
 			continue;

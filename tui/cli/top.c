@@ -87,10 +87,12 @@ struct error *command_top(struct options *options, int *status)
 		.command_output = streams.output[0],
 		.no_mouse = options->no_mouse,
 	};
-	struct error *error = screen_run(run.session, &screen, run.notices, &run.notices_printed);
+	bool save_failed = false;
+	struct error *error =
+		screen_run(run.session, &screen, run.notices, &run.notices_printed, &save_failed);
 
 	print_shown_errors(&run);
-	*status = run_exit_status(&run);
+	*status = save_failed ? EXIT_FAILURE : run_exit_status(&run);
 	session_stop(run.session);
 	TRY(error_first(error, session_finish(run.session, &run.profile)));
 	if (event)

@@ -5,30 +5,57 @@
 #include "core/base/user.h"
 #include "core/format/export.h"
 
+/* How long a save waits for a symbol server before it uses the names known so far. */
+#define DOWNLOAD_WAIT (2 * SECOND)
+
 struct saving {
+	struct notices *notices;
 	struct query query;
 	enum format format;
 	char *path;
+	uint64_t deadline;
+	bool names_are_final;
+	struct export_data data;
 	struct error *error;
 };
 
-static void save_job(struct profile *profile, void *context)
+static bool is_ready(struct profile *profile, void *context)
 {
 	struct saving *saving = context;
 
-	saving->error = export_to_path(profile, &saving->query, saving->format, saving->path);
+	saving->names_are_final = profile_names_are_final(profile);
+	return saving->names_are_final ||
+	       (clock_now() > saving->deadline &&
+		*symbolizer_download_progress(profile_symbolizer(profile)).text);
+}
+
+static void prepare(struct profile *profile, void *context)
+{
+	struct saving *saving = context;
+
+	saving->data = export_prepare(profile, &saving->query, saving->format);
+}
+
+static void write_file(void *context)
+{
+	struct saving *saving = context;
+
+	saving->error = export_write_file(&saving->data, saving->path, saving->notices);
+	export_free(&saving->data);
 }
 
 static void saved(struct ui *ui, void *context)
 {
 	autofree struct saving *saving = context;
+	const char *caveat = saving->names_are_final ? "" : ", without the names still downloading";
 
+	ui->query.save_failed = saving->error;
 	if (saving->error) {
 		ui_flash(ui, STYLE_HOT, "Not saved: %s", saving->error->message);
 		notice_error(ui->notices, "screen-save-failed", saving->error->message);
 	} else {
-		ui_flash(ui, STYLE_GOOD, "Saved %s", saving->path);
-		notice_info(ui->notices, "screen-saved", saving->path);
+		ui_flash(ui, *caveat ? STYLE_WARM : STYLE_GOOD, "Saved %s%s", saving->path, caveat);
+		notice_info(ui->notices, "screen-saved", saving->path, caveat);
 	}
 	error_destroy(saving->error);
 	query_free(&saving->query);
@@ -48,17 +75,13 @@ static void start_saving(struct ui *ui, enum format format, const char *path)
 	struct saving *saving = xnew(struct saving);
 	struct query *query = &saving->query;
 
-	saving->format = format;
-	saving->path = xstrdup(path);
+	*saving = (struct saving){ui->notices, .format = format, xstrdup(path),
+				  clock_now() + DOWNLOAD_WAIT};
 	ui_compose_shown(ui, query);
-	query->folding.by_line = false;
-	query->timeline_bins = 0;
-	query->backtraces = 0;
-	query->other_events = !format_info(format)->one_event;
 	query->through = ui->filters.query.through;
 	filters_set_pattern(&query->filter, ui->filters.filter);
 	ui_flash(ui, STYLE_PLAIN, "Saving %s…", path);
-	ui_post_job(ui, save_job, saved, saving);
+	ui_post_job(ui, (struct profile_job){prepare, saving, is_ready, write_file}, saved);
 }
 
 static void path_entered(struct ui *ui, struct choice choice)

@@ -2,7 +2,7 @@
 #include "tui/notices/wording.h"
 
 const struct wording screen_wordings[] = {
-	{"screen-saved", "Saved {}"},
+	{"screen-saved", "Saved {}{}"},
 	{"screen-save-failed", "Not saved: {}"},
 	{"screen-downloads-skipped",
 	 "the remaining downloads were skipped, so names may be missing"},

@@ -62,24 +62,30 @@ void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 		switch_to_awaited_event(ui, snapshot);
 }
 
-void ui_post_job(struct ui *ui, profile_job *job, void (*finish)(struct ui *, void *),
-		 void *context)
+void ui_post_job(struct ui *ui, struct profile_job job, void (*finish)(struct ui *, void *))
 {
-	vec_push(&ui->query.jobs,
-		 (struct pending_job){session_post(ui->session, job, context), finish, context});
+	struct pending_job *pending = xnew(struct pending_job);
+
+	*pending = (struct pending_job){job, finish};
+	vec_push(&ui->query.jobs, pending);
+	session_post(ui->session, &pending->job);
 }
 
 bool ui_finish_jobs(struct ui *ui)
 {
+	autovec typeof(ui->query.jobs) jobs = ui->query.jobs;
 	bool any = false;
 
-	while (ui->query.jobs.count &&
-	       session_job_done(ui->session, ui->query.jobs.items[0].ticket)) {
-		struct pending_job job = ui->query.jobs.items[0];
-
-		memmove(ui->query.jobs.items, ui->query.jobs.items + 1,
-			--ui->query.jobs.count * sizeof(job));
-		job.finish(ui, job.context);
+	/* A job that is blocked on its output does not delay the later ones. */
+	ui->query.jobs = (typeof(jobs)){0};
+	vec_each(pending, &jobs) {
+		if (!(*pending)->job.done) {
+			vec_push(&ui->query.jobs, *pending);
+			continue;
+		}
+		if ((*pending)->finish)
+			(*pending)->finish(ui, (*pending)->job.context);
+		free(*pending);
 		any = true;
 	}
 	return any;

@@ -6,9 +6,8 @@
 #include "tui/state/view.h"
 
 struct pending_job {
-	uint64_t ticket;
-	void (*finish)(struct ui *ui, void *context);
-	void *context;
+	struct profile_job job;
+	void (*finish)(struct ui *ui, void *context); /* or NULL */
 };
 
 struct query_state {
@@ -20,7 +19,8 @@ struct query_state {
 	bool awaiting;	     /* the snapshot for the latest change has not arrived */
 	uint64_t generation; /* counts the changes sent */
 	uint64_t refresh;    /* the interval last sent */
-	VEC(struct pending_job) jobs;
+	VEC(struct pending_job *) jobs;
+	bool save_failed; /* the latest one */
 };
 
 /* Computed from the snapshot on demand, and freed with it. */
@@ -41,8 +41,7 @@ void ui_compose_shown(struct ui *ui, struct query *query);
 void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot);
 
 /* Runs `job` on the profile's thread, then `finish` on this one, even if the user has quit. */
-void ui_post_job(struct ui *ui, profile_job *job, void (*finish)(struct ui *, void *),
-		 void *context);
+void ui_post_job(struct ui *ui, struct profile_job job, void (*finish)(struct ui *, void *));
 
 /* Calls `finish` for each completed job. Returns false if there was none. */
 bool ui_finish_jobs(struct ui *ui);

@@ -103,7 +103,7 @@ void time_reset(struct ui *ui, enum action action)
 		ui_flash(ui, STYLE_WARM, "No new samples would come, so these are kept");
 		return;
 	}
-	session_post(ui->session, clear_job, NULL);
+	ui_post_job(ui, (struct profile_job){clear_job}, NULL);
 	leave_span(ui);
 	ui->time.paused = false;
 	ui->time.window.to = 0;
@@ -147,7 +147,7 @@ void time_baseline(struct ui *ui, enum action action)
 	struct query *query = xnew(struct query);
 
 	ui_compose_shown(ui, query);
-	ui_post_job(ui, baseline_job, baseline_taken, query);
+	ui_post_job(ui, (struct profile_job){baseline_job, query}, baseline_taken);
 }
 
 void time_compare(struct ui *ui, enum action action)

@@ -151,7 +151,7 @@ static bool update(struct ui *ui)
 		state->inputs = inputs;
 		state->posted_at = clock_now();
 		state->busy = true;
-		ui_post_job(ui, run_job, finish_job, state);
+		ui_post_job(ui, (struct profile_job){run_job, state}, finish_job);
 	}
 	return provisional;
 }
