@@ -221,6 +221,11 @@ uint64_t profile_status_count(const struct profile *profile, enum stack_status s
 	return profile->statuses[status];
 }
 
+struct notices *profile_notices(const struct profile *profile)
+{
+	return profile->notices;
+}
+
 struct symbolizer *profile_symbolizer(const struct profile *profile)
 {
 	return profile->options.symbolizer;

@@ -54,6 +54,7 @@ size_t profile_event_count(const struct profile *profile);
 const struct event_info *profile_event(const struct profile *profile, uint32_t event);
 uint64_t profile_event_samples(const struct profile *profile, uint32_t event);
 struct symbolizer *profile_symbolizer(const struct profile *profile);
+struct notices *profile_notices(const struct profile *profile);
 size_t profile_bytes(const struct profile *profile);
 
 /* The number of samples of any event with this status in the whole run, cleared ones included. */
