@@ -57,19 +57,6 @@ bool event_matches(const struct event_info *event, const char *wanted)
 	       name_matches(plain, imprecise) || (colon && same_text(colon + 1, wanted));
 }
 
-const char *labels_field(const struct labels *labels, const char *name)
-{
-	size_t length = strlen(name);
-
-	for (const char *line = labels->fields; line && *line;) {
-		if (strncmp(line, name, length) == 0 && line[length] == '=')
-			return line + length + 1;
-		line = strchr(line, '\n');
-		line = line ? line + 1 : NULL;
-	}
-	return NULL;
-}
-
 uint64_t labels_hash(const struct labels *labels)
 {
 	uint64_t hash = hash_word(pair_key(labels->pid, labels->tid));
@@ -77,7 +64,7 @@ uint64_t labels_hash(const struct labels *labels)
 	hash = hash_combine(hash, pair_key(labels->event, (uint32_t)labels->cpu));
 	hash = hash_combine(hash, pair_key(labels->status, labels->joined));
 	hash = hash_text(hash_text(hash, labels->comm), labels->process);
-	return hash_text(hash_text(hash, labels->capture), labels->fields);
+	return labels->list.size ? hash_bytes(hash, labels->list.data, labels->list.size) : hash;
 }
 
 uint64_t location_names_hash(const struct location_info *location)

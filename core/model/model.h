@@ -1,14 +1,14 @@
-/* The words that producers, the profile and its readers share. */
+/* The types that producers of samples, the profile and its readers share. */
 #pragma once
 
 #include "core/base/clock.h"
 #include "core/model/record.h"
 #include "unwind/walk/stack_status.h"
 
-/* The finest slice of time that a profile tells apart. */
+/* The finest slice of time that a profile keeps. */
 #define SLICE_LENGTH (100 * MILLISECOND)
 
-/* Frames in one stack, inlined ones aside. Readers refuse deeper ones. */
+/* Frames in one stack, not counting inlined ones. Readers refuse deeper ones. */
 #define STACK_DEPTH_MAX 65536
 
 struct event_info {
@@ -18,7 +18,7 @@ struct event_info {
 	uint32_t frequency; /* samples a second, or 0 */
 };
 
-/* By its name or a glob; "cycles" also finds "cycles:u", and a tracepoint needs no group. */
+/* `wanted` is a name or a glob; "cycles" also finds "cycles:u", and a tracepoint needs no group. */
 bool event_matches(const struct event_info *event, const char *wanted);
 
 /* Whether the names are equal, or differ only in that one has its PMU: "cpu/cycles/P". */
@@ -26,19 +26,15 @@ bool same_event(const char *a, const char *b);
 
 /* All that is known of a sample besides its time and its stack. */
 struct labels {
-	uint32_t event; /* its number in the intake or the profile */
+	uint32_t event; /* its number in the builder or the profile */
 	uint32_t pid, tid;
 	int32_t cpu; /* -1 if unknown */
 	enum stack_status status;
-	uint32_t joined;     /* how many of the outermost frames were joined on */
-	const char *comm;    /* the thread's name then; NULL if the input has no such thing */
-	const char *process; /* the process's name then; NULL means `comm` */
-	const char *capture; /* or NULL */
-	const char *fields;  /* lines of "name=value\n", or NULL */
+	uint32_t joined;     /* how many of the outermost frames came from a join */
+	const char *comm;    /* the thread's name at the time; NULL if the input has none */
+	const char *process; /* the process's name at the time; NULL means `comm` */
+	struct label_list list; /* all the others */
 };
-
-/* A field's value, which ends at a newline; NULL if the labels lack it. */
-const char *labels_field(const struct labels *labels, const char *name);
 
 enum code_kind {
 	CODE_USER,
@@ -80,12 +76,12 @@ struct time_window {
 /* What is true of the run as a whole. */
 struct run_facts {
 	uint64_t started;  /* time zero, in nanoseconds since 1970; 0 if unknown */
-	uint64_t duration; /* how far the profile reaches; 0 if the input has no time */
+	uint64_t duration; /* of the latest record; 0 if the input has no time */
 	uint64_t losses[LOSS_KIND_COUNT];
 	char title[128]; /* what was profiled, or "" */
 };
 
-/* A hash of everything in it, so that equal ones have equal hashes. */
+/* Each hashes the whole contents, not the pointers. */
 uint64_t labels_hash(const struct labels *labels);
 uint64_t location_hash(const struct location_info *location);
 uint64_t location_names_hash(const struct location_info *location); /* all but the offset */

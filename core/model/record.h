@@ -6,6 +6,7 @@
 
 #include "symbols/dso/dso.h"
 #include "unwind/arch/regs.h"
+#include "core/model/label.h"
 
 #define COMM_SIZE 16
 
@@ -36,12 +37,20 @@ enum event_unit {
 	UNIT_BYTES,
 };
 
-/* What the analyser does with an event's samples. */
+/* Which stage of the analyser takes an event's samples. */
 enum event_role {
-	ROLE_COUNT,	/* counts them */
-	ROLE_OFF_CPU,	/* each is a thread's stack as it leaves the CPU; switches give the time */
-	ROLE_WALL,	/* as ROLE_OFF_CPU, mixed with timer samples that have `on_cpu` set */
+	ROLE_COUNT,	/* they are counted as they are */
+	ROLE_OFF_CPU,	/* each is the stack of a wait, whose length comes from the switches */
+	ROLE_WALL,	/* as ROLE_OFF_CPU, with a timer's samples for the time on the CPU */
 	ROLE_CALL_TIME, /* a function's entries and returns, to be paired */
+};
+
+/* What the thread was doing at a sample. */
+enum sample_kind {
+	SAMPLE_RUNNING,	  /* the event fired; in ROLE_CALL_TIME, the function was entered */
+	SAMPLE_RETURNING, /* from the function of ROLE_CALL_TIME */
+	SAMPLE_SWITCHING, /* it was about to leave the CPU */
+	SAMPLE_BLOCKED,	  /* it had left the CPU already, and its stack was read from memory */
 };
 
 /* An event of ROLE_CALL_TIME is "around:FUNCTION", and the analyser adds "calls:FUNCTION". */
@@ -61,20 +70,18 @@ struct record_event {
 struct record_sample {
 	struct record head;
 	uint32_t event;
-	uint32_t samples; /* 1, or more where this one stands for others that were thinned out */
+	uint32_t samples; /* 1, or more if only one event in that many was sampled */
 	uint64_t weight;  /* in the event's unit, scaled for thinning and multiplexing */
+	enum sample_kind kind;
 	bool in_kernel;
-	bool in_interrupt; /* the task was only interrupted, and is not to blame */
-	bool on_cpu;	   /* see ROLE_WALL */
-	bool is_return;	   /* see ROLE_CALL_TIME */
-	bool is_waiting;   /* read from a thread that is off the CPU already, and still is */
+	bool in_interrupt; /* an interrupt caused the event, not the task that it interrupted */
 	struct user_regs regs;
 	uint64_t precise_ip; /* where the event happened, if the stack starts elsewhere; or 0 */
 
 	/* The sizes of the parts of `payload`, which come in this order. */
 	uint16_t kernel_count; /* addresses, leaf first */
 	uint16_t user_count;  /* the kernel's own user chain, or just the IP; 0 with a stack copy */
-	uint32_t fields_size; /* lines of "name=value\n", then NULs to a multiple of 8; or 0 */
+	uint32_t labels_size; /* a label_list, which is then padded to a multiple of 8 */
 	uint32_t stack_size;  /* the bytes of the user stack that the kernel could copy */
 	uint64_t payload[];
 };
@@ -89,14 +96,14 @@ static inline const uint64_t *sample_user_chain(const struct record_sample *samp
 	return sample->payload + sample->kernel_count;
 }
 
-static inline const char *sample_fields(const struct record_sample *sample)
+static inline struct label_list sample_labels(const struct record_sample *sample)
 {
-	return (const char *)(sample_user_chain(sample) + sample->user_count);
+	return (struct label_list){(const char *)(sample_user_chain(sample) + sample->user_count), sample->labels_size};
 }
 
 static inline const uint8_t *sample_stack(const struct record_sample *sample)
 {
-	return (const uint8_t *)sample_fields(sample) + sample->fields_size;
+	return (const uint8_t *)sample_labels(sample).data + ALIGN_UP(sample->labels_size, 8);
 }
 
 /* Executable mappings only. `mapping.path` is not set: the path follows. */
@@ -106,10 +113,7 @@ struct record_mmap {
 	char path[];
 };
 
-/*
- * A thread's name. For a thread that was there before sampling began it is also the first that the
- * analyser hears of it, and the process's mappings follow.
- */
+/* A thread's name. A thread that predates sampling starts with this, and its mappings follow. */
 struct record_comm {
 	struct record head;
 	bool exec; /* the process has a new address space */
@@ -131,8 +135,8 @@ struct record_switch {
 };
 
 enum loss_kind {
-	LOSS_KERNEL,	/* records that found the ring full */
-	LOSS_QUEUE,	/* samples that found the queue full */
+	LOSS_KERNEL,	/* records that did not fit in the ring */
+	LOSS_QUEUE,	/* samples that did not fit in the queue */
 	LOSS_THROTTLED, /* times that the kernel paused an event for firing too often */
 	LOSS_KIND_COUNT,
 };

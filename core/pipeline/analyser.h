@@ -1,4 +1,4 @@
-/* Turns records into counted stacks: tracks processes, unwinds each sample and interns it. */
+/* Turns records into counted stacks: tracks processes and time, and runs the stages. */
 #pragma once
 
 #include "core/profile/store/builder.h"
@@ -9,17 +9,17 @@ struct analyser_options {
 	struct unwinder_options unwinder;
 	struct dso_cache_options dsos;
 	const struct sampling *sampling;
-	struct live *live; /* whose stack copy to steer, or NULL */
+	struct live *live; /* NULL for a file */
 	size_t max_memory; /* the whole program's, or 0 */
 };
 
 struct analyser;
 
-/* The intake is borrowed. */
+/* The builder is borrowed. */
 never_null struct analyser *analyser_create(const struct analyser_options *options,
 					    struct profile_builder *builder,
 					    struct notices *notices);
 void analyser_destroy(struct analyser *analyser);
 
-/* The analyser thread's work: returns, with the intake flushed, once the queue has closed. */
+/* The analyser thread's work: returns, with the builder flushed, once the queue has closed. */
 void analyser_run(struct analyser *analyser, struct queue *queue);

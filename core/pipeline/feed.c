@@ -5,8 +5,8 @@
 #include "core/pipeline/analyser.h"
 
 /*
- * Only what a backlog needs is ever touched. A file's reader always has a backlog, so its queue is
- * small enough to stay in the cache.
+ * A queue's pages are touched only as a backlog reaches them. A file's reader always has a backlog,
+ * so its queue is small enough to stay in the CPU's cache.
  */
 #define LIVE_QUEUE_SIZE (64 * MIB)
 #define SMALLEST_QUEUE (2 * MIB)
@@ -112,9 +112,7 @@ struct error *feed_run(struct feed *feed)
 	if (feed->input)
 		TRY(input_identify(feed->input, &holds_records));
 	if (!holds_records && (config->sampling.max_stack != DEFAULT_MAX_STACK || config->no_join))
-		old_notice(feed->notices,
-			   "--max-stack and --no-join steer unwinding, so they change "
-			   "nothing in a file of finished stacks");
+		notice_info(feed->notices, "unwind-options-unused");
 	return holds_records ? analyse_records(feed)
 			     : input_read_stacks(feed->input, feed->builder);
 }

@@ -1,4 +1,4 @@
-/* All that lies before the profile: a live target or a file, and the threads that make batches. */
+/* The producer of a profile's batches: a live target or a file, and the threads that read it. */
 #pragma once
 
 #include "core/pipeline/session.h"

@@ -25,25 +25,22 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 		.stack_size = sample->stack_size,
 	};
 
-	if (unlikely(!task->memory))
-		task->memory = unwind_thread_create();
+	if (unlikely(!task->unwind))
+		task->unwind = unwind_thread_create();
 	if (sample->user_count) {
-		unwinder_adopt_chain(maker->unwinder, task->memory, &input,
+		unwinder_adopt_chain(maker->unwinder, task->unwind, &input,
 				     sample_user_chain(sample), sample->user_count, walk);
 		return;
 	}
-	unwinder_walk(maker->unwinder, task->memory, &input, walk);
+	unwinder_walk(maker->unwinder, task->unwind, &input, walk);
 	copy_advisor_note(&maker->advisor, walk->wanted_copy);
 }
 
-static void report_of_return(struct stack_maker *maker)
+static void report_skid(struct stack_maker *maker)
 {
-	if (!maker->reported_return)
-		old_notice(
-			maker->notices,
-			"some precise samples are of a function that had ended when the stack was "
-			"taken: it is shown under the function that ran by then");
-	maker->reported_return = true;
+	if (!maker->reported_skid)
+		notice_warning(maker->notices, "precise-sample-returned");
+	maker->reported_skid = true;
 }
 
 static uint32_t with_precise_leaf(struct stack_maker *maker, struct task *task, uint64_t ip,
@@ -58,7 +55,7 @@ static uint32_t with_precise_leaf(struct stack_maker *maker, struct task *task, 
 	size_t kept = walk->count - precise_leaf_replaces_user(&leaf, walk);
 
 	if (kept == walk->count)
-		report_of_return(maker);
+		report_skid(maker);
 	return builder_push_code(maker->builder,
 				 kept ? walk->frames[kept - 1].stack_id : EMPTY_STACK, leaf.dso,
 				 leaf.offset);
@@ -111,7 +108,7 @@ static uint32_t push_kernel_frames(struct stack_maker *maker, uint32_t stack,
 		replaced = precise_leaf_replaces_kernel(maker->kernel, leaf, chain,
 							sample->kernel_count, maker->notices);
 		if (!replaced)
-			report_of_return(maker);
+			report_skid(maker);
 	}
 
 	/* All but the first are return addresses, which may lie past the end of their function. */
@@ -126,7 +123,6 @@ uint32_t make_stack(struct stack_maker *maker, struct task *task,
 {
 	uint32_t stack = EMPTY_STACK;
 
-	labels->cpu = sample->head.cpu;
 	if (unlikely(sample->in_interrupt)) {
 		labels->comm = "[interrupt]";
 	} else {
@@ -134,5 +130,5 @@ uint32_t make_stack(struct stack_maker *maker, struct task *task,
 		stack = user_stack(maker, task, sample, labels);
 	}
 	stack = push_kernel_frames(maker, stack, sample);
-	return stack ?: builder_push_mark(maker->builder, EMPTY_STACK, "[unknown]");
+	return stack ?: builder_push_code(maker->builder, EMPTY_STACK, NULL, 0);
 }

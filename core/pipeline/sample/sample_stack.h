@@ -11,15 +11,15 @@ struct stack_maker {
 	struct dso *kernel;
 	struct notices *notices;
 	struct copy_advisor advisor;
-	bool reported_return; /* see precise_leaf.h */
+	bool reported_skid; /* see precise_leaf.h */
 };
 
 /*
- * Gives the stack's number, and sets the labels that tell of the task and of how the walk ended.
- * The number is void after the intake is renewed, and the labels' text when the task changes.
+ * Returns the stack's number, and sets the labels of the task and of how the walk ended. The number
+ * is valid until the builder is renewed, and the labels' text until the next record.
  */
 uint32_t make_stack(struct stack_maker *maker, struct task *task,
 		    const struct record_sample *sample, struct labels *labels);
 
-/* The labels that say who a task is. */
+/* Sets the ids and names of the thread and its process. */
 void label_task(const struct task *task, struct labels *labels);

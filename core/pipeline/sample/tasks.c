@@ -12,17 +12,20 @@ static void end_process(struct tasks *tasks, struct process *process)
 	if (!process->ended)
 		dso_cache_forget_process(tasks->dsos, process->pid);
 	process->ended = true;
+	tasks->on_process_end(tasks, process);
 }
 
-static void process_unref(struct process *process)
+static void process_unref(struct tasks *tasks, struct process *process)
 {
 	if (--process->references)
 		return;
+	tasks->on_process_end(tasks, process);
+	vec_free(&process->slots);
 	address_map_destroy(process->map);
 	free(process);
 }
 
-/* Takes the place of any earlier process with this pid. */
+/* Replaces any earlier process with this pid. */
 static struct process *add_process(struct tasks *tasks, uint32_t pid, const char *name,
 				   struct address_map *map)
 {
@@ -34,7 +37,7 @@ static struct process *add_process(struct tasks *tasks, uint32_t pid, const char
 	map_put_pointer(&tasks->by_pid, pid, process);
 	if (earlier) {
 		end_process(tasks, earlier);
-		process_unref(earlier);
+		process_unref(tasks, earlier);
 	}
 	return process;
 }
@@ -48,16 +51,18 @@ static struct process *get_process(struct tasks *tasks, uint32_t pid)
 				      address_map_create());
 }
 
-static void task_destroy(struct task *task)
+static void task_destroy(struct tasks *tasks, struct task *task)
 {
-	if (task->memory)
-		unwind_thread_destroy(task->memory);
+	tasks->on_task_end(tasks, task);
+	vec_free(&task->slots);
+	if (task->unwind)
+		unwind_thread_destroy(task->unwind);
 	task->process->running -= !task->exited;
-	process_unref(task->process);
+	process_unref(tasks, task->process);
 	free(task);
 }
 
-/* Takes the place of any earlier thread with this tid. */
+/* Replaces any earlier thread with this tid. */
 static struct task *add_task(struct tasks *tasks, struct process *process, uint32_t tid,
 			     const char *comm)
 {
@@ -70,7 +75,7 @@ static struct task *add_task(struct tasks *tasks, struct process *process, uint3
 	process->running++;
 	map_put_pointer(&tasks->by_tid, tid, task);
 	if (earlier)
-		task_destroy(earlier);
+		task_destroy(tasks, earlier);
 	return task;
 }
 
@@ -103,7 +108,7 @@ static void on_fork(struct tasks *tasks, const struct record_fork *fork)
 	add_task(tasks, process, fork->head.tid, comm);
 }
 
-void tasks_claim_jit(struct tasks *tasks, struct process *process)
+void tasks_inherit_jit(struct tasks *tasks, struct process *process)
 {
 	const struct mapping *each;
 
@@ -122,18 +127,37 @@ void tasks_claim_jit(struct tasks *tasks, struct process *process)
 	process->forked_at = 0;
 }
 
+static void end_task(struct tasks *tasks, struct task *task)
+{
+	if (task->exited)
+		return;
+	task->exited = true;
+	tasks->on_task_end(tasks, task);
+	if (--task->process->running == 0)
+		end_process(tasks, task->process);
+}
+
+static void on_exec(struct tasks *tasks, const struct record_comm *record)
+{
+	struct task *leader = tasks_get(tasks, record->head.pid, record->head.tid);
+	stage_slots slots = leader->slots;
+
+	/* Another thread called exec. It takes the leader's id, and its own gets no exit record. */
+	if (leader->exited && leader->process->running)
+		map_each(slot, &tasks->by_tid)
+			if (((struct task *)slot->pointer)->process == leader->process)
+				end_task(tasks, slot->pointer);
+	leader->slots = (stage_slots){0};
+
+	struct process *process = add_process(tasks, record->head.pid, record->comm, address_map_create());
+
+	process->began_with_exec = true;
+	add_task(tasks, process, record->head.tid, record->comm)->slots = slots;
+}
+
 static void on_comm(struct tasks *tasks, const struct record_comm *record)
 {
 	uint32_t pid = record->head.pid, tid = record->head.tid;
-
-	if (record->exec) {
-		struct process *process =
-			add_process(tasks, pid, record->comm, address_map_create());
-
-		process->began_with_exec = true;
-		add_task(tasks, process, tid, record->comm);
-		return;
-	}
 
 	struct task *task = tasks_get(tasks, pid, tid);
 
@@ -142,8 +166,8 @@ static void on_comm(struct tasks *tasks, const struct record_comm *record)
 		set_name(task->process->name, record->comm);
 }
 
-/* The kernel writes an exit record for a task that executes a set-ID program, yet it lives on. */
-static void revive(struct tasks *tasks, struct process *process, uint32_t tid)
+/* The kernel writes an exit record for a task that executes a set-ID program, though it runs on. */
+static void undo_false_exit(struct tasks *tasks, struct process *process, uint32_t tid)
 {
 	struct task *task = map_get_pointer(&tasks->by_tid, tid);
 
@@ -164,8 +188,8 @@ static void on_mmap(struct tasks *tasks, const struct record_mmap *record)
 	struct process *known = map_get_pointer(&tasks->by_pid, record->head.pid);
 
 	if (known) {
-		revive(tasks, known, record->head.tid);
-		tasks_claim_jit(tasks, known);
+		undo_false_exit(tasks, known, record->head.tid);
+		tasks_inherit_jit(tasks, known);
 	}
 	info.path = record->path;
 	mapping.dso = dso_cache_map(tasks->dsos, &info, &mapping.offset);
@@ -183,17 +207,16 @@ static void on_exit_record(struct tasks *tasks, const struct record *record)
 {
 	struct task *task = map_get_pointer(&tasks->by_tid, record->tid);
 
-	if (!task || task->exited || task->process->pid != record->pid)
-		return;
-	task->exited = true;
-	if (--task->process->running == 0)
-		end_process(tasks, task->process);
+	if (task && task->process->pid == record->pid)
+		end_task(tasks, task);
 }
 
 void tasks_update(struct tasks *tasks, const struct record *record)
 {
 	if (record->type == RECORD_FORK)
 		on_fork(tasks, record_as(fork, record));
+	else if (record->type == RECORD_COMM && record_as(comm, record)->exec)
+		on_exec(tasks, record_as(comm, record));
 	else if (record->type == RECORD_COMM)
 		on_comm(tasks, record_as(comm, record));
 	else if (record->type == RECORD_MMAP)
@@ -204,39 +227,39 @@ void tasks_update(struct tasks *tasks, const struct record *record)
 
 void tasks_sweep(struct tasks *tasks)
 {
-	autovec VEC(struct task *) dead_tasks = {0};
-	autovec VEC(struct process *) dead_processes = {0};
+	autovec VEC(struct task *) ended_tasks = {0};
+	autovec VEC(struct process *) ended_processes = {0};
 
 	map_each(slot, &tasks->by_tid) {
 		struct task *task = slot->pointer;
 
 		if (task->reapable)
-			vec_push(&dead_tasks, task);
+			vec_push(&ended_tasks, task);
 		task->reapable = task->exited || task->process->ended;
 	}
-	vec_each(task, &dead_tasks) {
+	vec_each(task, &ended_tasks) {
 		map_remove(&tasks->by_tid, (*task)->tid);
-		task_destroy(*task);
+		task_destroy(tasks, *task);
 	}
 
 	map_each(slot, &tasks->by_pid) {
 		struct process *process = slot->pointer;
 
 		if (process->ended && process->references == 1)
-			vec_push(&dead_processes, process);
+			vec_push(&ended_processes, process);
 	}
-	vec_each(process, &dead_processes) {
+	vec_each(process, &ended_processes) {
 		map_remove(&tasks->by_pid, (*process)->pid);
-		process_unref(*process);
+		process_unref(tasks, *process);
 	}
 }
 
 void tasks_free(struct tasks *tasks)
 {
 	map_each(slot, &tasks->by_tid)
-		task_destroy(slot->pointer);
+		task_destroy(tasks, slot->pointer);
 	map_each(slot, &tasks->by_pid)
-		process_unref(slot->pointer);
+		process_unref(tasks, slot->pointer);
 	map_free(&tasks->by_tid);
 	map_free(&tasks->by_pid);
 }

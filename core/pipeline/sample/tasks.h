@@ -1,9 +1,12 @@
-/* The processes and threads that a source has told of, as they were at the record in hand. */
+/* The processes and threads that a source has reported, as they were at the current record. */
 #pragma once
 
 #include "core/base/map.h"
 #include "core/model/record.h"
 #include "unwind/unwinder.h"
+
+/* One pointer for each stage of the analyser, to what it keeps of a thread or a process. */
+typedef VEC(void *) stage_slots;
 
 /* One address space: exec makes a new one. */
 struct process {
@@ -13,16 +16,18 @@ struct process {
 	uint32_t running; /* its threads that have not exited */
 	uint32_t references;
 	bool ended;
-	bool began_with_exec; /* so that the kernel has told of each of its mappings */
+	bool began_with_exec; /* so the kernel has reported all of its mappings */
 	bool has_jit;
-	uint64_t forked_at; /* until its JIT mappings have been made its own; then 0 */
+	uint64_t forked_at; /* until its JIT mappings have been copied from the parent; then 0 */
+	stage_slots slots;
 };
 
 struct task {
 	uint32_t tid;
 	char comm[COMM_SIZE];
 	struct process *process;
-	struct unwind_thread *memory; /* NULL until it is first sampled */
+	struct unwind_thread *unwind; /* NULL until it is first sampled */
+	stage_slots slots; /* they last across exec */
 	bool exited;
 	bool reapable; /* it had exited already at the last sweep */
 };
@@ -31,18 +36,22 @@ struct tasks {
 	struct dso_cache *dsos;
 	struct map by_tid, by_pid;
 	bool have_jit; /* some process has had generated code */
+
+	/* Called at an exit, and again before freeing, as records may come between. They empty `slots`. */
+	void (*on_task_end)(struct tasks *tasks, struct task *task);
+	void (*on_process_end)(struct tasks *tasks, struct process *process);
 };
 
 void tasks_free(struct tasks *tasks);
 
-/* Takes in a fork, comm, mmap or exit record. */
+/* Applies a fork, comm, mmap or exit record. */
 void tasks_update(struct tasks *tasks, const struct record *record);
 
-/* A thread that nothing has told of yet is made up, under its process's name. */
+/* Creates the thread if no record has reported it yet, with its process's name. */
 never_null struct task *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid);
 
-/* Before a sample is walked. It is put off until then, as most children only call exec. */
-void tasks_claim_jit(struct tasks *tasks, struct process *process);
+/* Gives a forked child its own JIT DSOs. Put off until it is sampled, as most only call exec. */
+void tasks_inherit_jit(struct tasks *tasks, struct process *process);
 
-/* Frees the dead. They stay for one sweep, since a thread is still sampled as it exits. */
+/* Frees what has exited. It stays for one sweep, since a thread is still sampled as it exits. */
 void tasks_sweep(struct tasks *tasks);

@@ -1,89 +1,82 @@
-#include "core/pipeline/stages/capture.h"
-
+/*
+ * --capture: labels each sample with the string that a global of its process holds or points to.
+ * Without a BPF probe the string is read as the sample arrives, and is marked approximate.
+ */
 #include <errno.h>
 
-#include "core/base/clock.h"
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
-#include "core/base/text.h"
 #include "core/source/probe/symbol_search.h"
+#include "core/bpf/string_probe.h"
+#include "core/pipeline/stages/stage.h"
+#include "core/source/live/live.h"
 
-/* A reading and its sample are microseconds apart, unless the hypervisor comes between. */
+/* A reading and its sample are microseconds apart, unless the hypervisor preempts the CPU. */
 #define PAIRING_WINDOW (500 * MICROSECOND)
 
-/* A late reading serves this long, so that there is no system call for each sample. */
+/* A late reading is cached this long, so that there is no system call for each sample. */
 #define LATE_READING_LIFE MILLISECOND
 
-#define PATIENCE (2 * SECOND)
+#define TIME_TO_FIND_SYMBOL (2 * SECOND)
 #define APPROXIMATE " (approximate)"
 #define UNREADABLE "[could not be read]"
 
-/* What one file has of the symbol. */
+/* The symbol in one file. */
 struct definition {
 	bool exists;
 	struct found_symbol symbol;
 	struct code_layout layout;
 };
 
+/* A process's state, if it has the symbol. */
 struct watched_process {
-	struct string_location site;
+	struct string_location location;
 	uint64_t read_at; /* when `late_text` was read */
-	char *late_text;
+	char late_text[STRING_PROBE_MAX + sizeof(APPROXIMATE)];
 };
 
 struct capture {
+	struct stage stage;
 	const char *symbol;
 	struct string_probe *probe;
 	struct notices *notices;
 	struct map definitions; /* by the hash of a file's identity */
-	struct map processes;	/* by pid; only those that have the symbol */
 	bool found, reported_missing, reported_unreadable;
-	uint64_t first_tick;
 
-	/* Readings near the time of the sample in hand: those from `oldest` on. */
+	/* Readings near the time of the current sample: those from `oldest` on. */
 	VEC(struct string_reading) readings;
 	size_t oldest;
 };
 
-struct capture *capture_create(const char *symbol, struct string_probe *probe,
-			       struct notices *notices)
+static struct stage *create(struct analysis *analysis)
 {
+	if (!analysis->live || !analysis->sampling->capture)
+		return NULL;
+
 	struct capture *capture = xnew(struct capture);
 
-	*capture = (struct capture){.symbol = symbol, .probe = probe, .notices = notices};
-	return capture;
+	capture->symbol = analysis->sampling->capture;
+	capture->probe = live_capture_probe(analysis->live);
+	capture->notices = analysis->notices;
+	return &capture->stage;
 }
 
 static void report_if_missing(struct capture *capture)
 {
 	if (!capture->found && !capture->reported_missing)
-		old_notice(
-			capture->notices,
-			"--capture: no process of the target has a global named '%s'; it must be a "
-			"string or a pointer to one, in a symbol table, and not thread-local",
-			capture->symbol);
+		notice_warning(capture->notices, "capture-no-symbol", capture->symbol);
 	capture->reported_missing = true;
 }
 
-static void watched_process_destroy(struct watched_process *process)
+static void finish(struct stage *stage)
 {
-	free(process->late_text);
-	free(process);
-}
+	struct capture *capture = container_of(stage, struct capture, stage);
 
-void capture_destroy(struct capture *capture)
-{
-	if (!capture)
-		return;
 	report_if_missing(capture);
 	map_each(slot, &capture->definitions)
 		free(slot->pointer);
-	map_each(slot, &capture->processes)
-		watched_process_destroy(slot->pointer);
 	map_free(&capture->definitions);
-	map_free(&capture->processes);
 	vec_free(&capture->readings);
-	free(capture);
 }
 
 static const struct definition *definition_in(struct capture *capture, struct dso *dso,
@@ -104,40 +97,36 @@ static const struct definition *definition_in(struct capture *capture, struct ds
 	return definition;
 }
 
-static void forget(struct capture *capture, uint32_t pid)
+static void on_process_end(struct stage *stage, struct process *process, void *state)
 {
-	struct watched_process *process = map_get_pointer(&capture->processes, pid);
+	struct capture *capture = container_of(stage, struct capture, stage);
 
-	if (!process)
-		return;
-	watched_process_destroy(process);
-	map_remove(&capture->processes, pid);
+	free(state);
 	if (capture->probe)
-		string_probe_set(capture->probe, pid, NULL);
+		string_probe_set(capture->probe, process->pid, NULL);
 }
 
-static void watch(struct capture *capture, uint32_t pid, const struct string_location *site)
+static void watch(struct capture *capture, struct process *process, struct string_location location)
 {
-	struct watched_process *process = xnew(struct watched_process);
+	struct watched_process *watched = xnew(struct watched_process);
 
-	process->site = *site;
-	map_put_pointer(&capture->processes, pid, process);
+	watched->location = location;
+	*stage_slot(&capture->stage, &process->slots) = watched;
 	capture->found = true;
 	if (capture->probe) {
-		string_probe_set(capture->probe, pid, site);
-		string_probe_guess(capture->probe, site);
+		string_probe_set(capture->probe, process->pid, &location);
+		string_probe_guess(capture->probe, &location);
 	}
 }
 
 /* The program is mapped before its libraries, so its own copy of a library's variable wins. */
-static void on_mmap(struct capture *capture, struct tasks *tasks, const struct record_mmap *record)
+static void on_mmap(struct stage *stage, struct process *process, const struct record_mmap *record)
 {
-	const struct process *process = map_get_pointer(&tasks->by_pid, record->head.pid);
-	const struct mapping *mapping =
-		process ? address_map_find(process->map, record->mapping.start) : NULL;
+	struct capture *capture = container_of(stage, struct capture, stage);
+	const struct mapping *mapping = address_map_find(process->map, record->mapping.start);
 	uint64_t bias;
 
-	if (!mapping || map_get(&capture->processes, process->pid) ||
+	if (!mapping || *stage_slot(stage, &process->slots) ||
 	    dso_identity(mapping->dso)->kind != DSO_FILE || dso_identity(mapping->dso)->missing)
 		return;
 
@@ -145,27 +134,19 @@ static void on_mmap(struct capture *capture, struct tasks *tasks, const struct r
 		definition_in(capture, mapping->dso, record->mapping.inode);
 
 	if (found->exists && code_layout_bias(&found->layout, mapping->start, mapping->end,
-					      mapping->offset, &bias)) {
-		struct string_location site =
-			string_location_of(&found->symbol, &found->layout, bias);
-
-		watch(capture, process->pid, &site);
-	}
+					      mapping->offset, &bias))
+		watch(capture, process, string_location_of(&found->symbol, &found->layout, bias));
 }
 
-static void on_fork(struct capture *capture, const struct record_fork *fork)
+static void on_fork(struct stage *stage, struct process *parent, struct process *child)
 {
-	const struct watched_process *parent =
-		map_get_pointer(&capture->processes, fork->parent_pid);
+	const struct watched_process *watched = *stage_slot(stage, &parent->slots);
 
-	if (fork->head.pid == fork->parent_pid)
-		return;
-	forget(capture, fork->head.pid);
-	if (parent)
-		watch(capture, fork->head.pid, &parent->site);
+	if (watched)
+		watch(container_of(stage, struct capture, stage), child, watched->location);
 }
 
-/* Keeps the readings that a sample at `time` could have. */
+/* Keeps the readings that could belong to a sample at `time`. */
 static void slide_window(struct capture *capture, uint64_t time)
 {
 	typeof(capture->readings) *readings = &capture->readings;
@@ -189,29 +170,14 @@ static void slide_window(struct capture *capture, uint64_t time)
 	}
 }
 
-static void on_tick(struct capture *capture, uint64_t time)
+static void on_tick(struct stage *stage)
 {
-	capture->first_tick = capture->first_tick ?: time;
-	if (time > capture->first_tick + PATIENCE)
+	struct capture *capture = container_of(stage, struct capture, stage);
+
+	if (stage->analysis->time > TIME_TO_FIND_SYMBOL)
 		report_if_missing(capture);
 	if (capture->probe)
-		slide_window(capture, time);
-}
-
-void capture_observe(struct capture *capture, struct tasks *tasks, const struct record *record)
-{
-	const struct process *process =
-		record->type == RECORD_EXIT ? map_get_pointer(&tasks->by_pid, record->pid) : NULL;
-
-	if (record->type == RECORD_TICK)
-		on_tick(capture, record->time);
-	else if (record->type == RECORD_MMAP)
-		on_mmap(capture, tasks, record_as(mmap, record));
-	else if (record->type == RECORD_FORK)
-		on_fork(capture, record_as(fork, record));
-	else if ((record->type == RECORD_COMM && record_as(comm, record)->exec) ||
-		 (process && process->ended))
-		forget(capture, record->pid);
+		slide_window(capture, stage->analysis->time_zero + stage->analysis->time);
 }
 
 /* The thread's nearest reading, unless that failed or was at a wrongly guessed address. */
@@ -236,12 +202,12 @@ static const char *exact_text(struct capture *capture, const struct record *samp
 }
 
 /* False, with errno set, if the process cannot be read. */
-static bool read_late(uint32_t pid, const struct string_location *site, char *text)
+static bool read_late(uint32_t pid, const struct string_location *location, char *text)
 {
-	uint64_t address = site->address;
+	uint64_t address = location->address;
 
 	text[0] = '\0';
-	if (site->is_pointer && remote_read(pid, site->address, &address, sizeof(address)) < 0)
+	if (location->is_pointer && remote_read(pid, location->address, &address, sizeof(address)) < 0)
 		return false;
 	if (!address)
 		return true;
@@ -258,37 +224,46 @@ static const char *late_text(struct capture *capture, const struct record *sampl
 	char text[STRING_PROBE_MAX];
 	uint64_t now = clock_now();
 
-	if (!process->late_text)
-		process->late_text = xcalloc(1, STRING_PROBE_MAX + strlen(APPROXIMATE));
 	if (now - process->read_at < LATE_READING_LIFE)
 		return process->late_text;
 	process->read_at = now;
 
-	/* Either may have exited while the process lives on. */
-	if (read_late(sample->tid, &process->site, text) ||
-	    read_late(sample->pid, &process->site, text)) {
+	/* The thread, or the leader, may have exited while the process runs on. */
+	if (read_late(sample->tid, &process->location, text) ||
+	    read_late(sample->pid, &process->location, text)) {
 		stpcpy(stpcpy(process->late_text, text), *text ? APPROXIMATE : "");
 		return process->late_text;
 	}
 	if (remote_read_is_denied(errno) && !capture->reported_unreadable) {
 		capture->reported_unreadable = true;
-		old_notice(capture->notices,
-			   "--capture: the memory of process %u may not be read: %s", sample->pid,
-			   memory_read_fix());
+		notice_warning(capture->notices, "capture-unreadable", sample->pid, memory_read_fix());
 	}
 	return memcpy(process->late_text, UNREADABLE, sizeof(UNREADABLE));
 }
 
-const char *capture_text(struct capture *capture, const struct record_sample *sample)
+static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 {
-	struct watched_process *process = map_get_pointer(&capture->processes, sample->head.pid);
-	const char *text = NULL;
+	struct capture *capture = container_of(stage, struct capture, stage);
+	struct watched_process *process = *stage_slot(stage, &sample->task->process->slots);
+	const struct record *head = &sample->record->head;
 
-	if (!process || sample->in_interrupt)
-		return NULL;
-	if (capture->probe)
-		text = exact_text(capture, &sample->head, process->site.address);
-	if (!text)
-		text = late_text(capture, &sample->head, process);
-	return *text ? text : NULL;
+	if (!process || sample->record->in_interrupt)
+		return false;
+
+	const char *text = capture->probe ? exact_text(capture, head, process->location.address) : NULL;
+
+	text = text ?: late_text(capture, head, process);
+	if (*text)
+		label_add_text(&stage->analysis->added_labels, LABEL_KEY_CAPTURE, text);
+	return false;
 }
+
+const struct stage_type capture_stage = {
+	.create = create,
+	.sample = on_sample,
+	.fork = on_fork,
+	.mmap = on_mmap,
+	.tick = on_tick,
+	.process_end = on_process_end,
+	.finish = finish,
+};

@@ -1,12 +1,14 @@
-#include "core/pipeline/stages/off_cpu.h"
+/*
+ * Pairs context switches into waits, and charges each wait's time to the stack that the thread had
+ * as it left the CPU. The times come from the switches alone, so they are exact whether or not every
+ * wait has a stack. With ROLE_WALL, time on the CPU is counted as well.
+ */
+#include "core/pipeline/stages/stage.h"
 
-#include "core/base/text.h"
-#include "core/pipeline/sample/sample_stack.h"
-
-/* A wait with no stack is held back this long, in case one is still read from the thread. */
+/* A wait with no stack is not charged for this long, in case one is still read from the thread. */
 #define TIME_TO_GET_STACK (250 * MILLISECOND)
 
-/* A longer wait has its stack read from the thread, even when the kernel's samples are thinned. */
+/* A longer wait has its stack read from the thread, even when only some switches are sampled. */
 #define SHORT_WAIT (5 * MILLISECOND)
 
 enum thread_state {
@@ -16,194 +18,145 @@ enum thread_state {
 	NOT_KNOWN,
 };
 
-static const char *const state_fields[] = {"state=blocked\n", "state=preempted\n",
-					   "state=running\n"};
+static const char *const state_names[] = {"blocked", "preempted", "running"};
 
-/* A short wait whose stack was taken in a storm, and so stands for others. */
-struct share {
+/* A stack and labels, by their numbers in the builder, and the time to charge to them. */
+struct wait {
 	uint32_t stack, labels;
 	uint64_t length;
 };
 
-/* The waits that had no stack, since the last settling. */
-struct pool {
-	uint64_t count, length;
-	VEC(struct share) shares;
+/* The short waits since the last flush. The time of the unsampled is divided among the sampled. */
+struct short_waits {
+	uint64_t unsampled_count, unsampled_length;
+	VEC(struct wait) sampled;
 };
 
+/* A thread's state. */
 struct timeline {
-	uint32_t tid;
+	struct off_cpu *off_cpu;
 	int32_t cpu;
 	enum thread_state state;
 	uint64_t since;	     /* the state began */
 	uint64_t charged_to; /* within this state */
 
 	/* Of the wait that is going on, or is about to start. */
-	uint32_t stack;
-	code_list stack_aside;
-	enum stack_status status;
-	uint32_t joined;
-	bool thinned;
-	struct buffer fields, capture;
+	struct held_stack stack;
+	struct buffer labels;
+	bool is_one_of_many; /* only some switches were being sampled */
 
-	struct pool pools[RUNNING];
-	int64_t unsampled; /* time on the CPU, less what the timer's samples have stood for */
+	struct short_waits short_waits[RUNNING];
+	int64_t unsampled; /* time on the CPU, less the weight of the timer's samples */
 	uint64_t timer_period;
 };
 
 struct off_cpu {
+	struct stage stage;
 	struct profile_builder *builder;
-	const struct tasks *tasks;
 	uint32_t event;
 	bool is_wall;
-	struct map timelines; /* by tid */
-	uint64_t advanced_to;
-	struct buffer fields;
+	uint64_t flushed_at;
+	struct buffer labels;
 };
 
-struct off_cpu *off_cpu_create(struct profile_builder *builder, const struct tasks *tasks,
-			       uint32_t event, enum event_role role)
+static struct stage *create(struct analysis *analysis, const struct record_event *event, uint32_t number)
 {
-	struct off_cpu off_cpu = {builder, tasks, event, role == ROLE_WALL};
+	if (event->role != ROLE_OFF_CPU && event->role != ROLE_WALL)
+		return NULL;
 
-	return xmemdup(&off_cpu, sizeof(off_cpu));
+	struct off_cpu *off_cpu = xnew(struct off_cpu);
+
+	off_cpu->builder = analysis->builder;
+	off_cpu->event = number;
+	off_cpu->is_wall = event->role == ROLE_WALL;
+	return &off_cpu->stage;
+}
+
+static struct timeline *timeline_of(struct stage *stage, struct task *task)
+{
+	void **slot = stage_slot(stage, &task->slots);
+
+	if (unlikely(!*slot)) {
+		struct timeline thread = {.off_cpu = container_of(stage, struct off_cpu, stage),
+					  .cpu = -1,
+					  .state = NOT_KNOWN,
+					  .timer_period = MILLISECOND};
+
+		*slot = xmemdup(&thread, sizeof(thread));
+	}
+	return *slot;
 }
 
 static void drop_stack(struct timeline *thread)
 {
-	thread->stack = EMPTY_STACK;
-	vec_each(frame, &thread->stack_aside)
-		dso_unref(frame->dso);
-	vec_free(&thread->stack_aside);
+	builder_release_stack(thread->off_cpu->builder, thread->stack.handle);
+	thread->stack.handle = 0;
 }
 
-static void timeline_destroy(struct timeline *thread)
-{
-	drop_stack(thread);
-	vec_free(&thread->pools[BLOCKED].shares);
-	vec_free(&thread->pools[PREEMPTED].shares);
-	buffer_free(&thread->fields);
-	buffer_free(&thread->capture);
-	free(thread);
-}
-
-void off_cpu_destroy(struct off_cpu *off_cpu)
-{
-	if (!off_cpu)
-		return;
-	map_each(slot, &off_cpu->timelines)
-		timeline_destroy(slot->pointer);
-	map_free(&off_cpu->timelines);
-	buffer_free(&off_cpu->fields);
-	free(off_cpu);
-}
-
-static struct timeline *timeline_of(struct off_cpu *off_cpu, uint32_t tid)
-{
-	struct timeline *thread = map_get_pointer(&off_cpu->timelines, tid);
-
-	if (likely(thread))
-		return thread;
-	thread = xnew(struct timeline);
-	*thread = (struct timeline){.tid = tid, .cpu = -1, .state = NOT_KNOWN};
-	thread->timer_period = MILLISECOND;
-	map_put_pointer(&off_cpu->timelines, tid, thread);
-	return thread;
-}
-
-static uint32_t intern_labels(struct off_cpu *off_cpu, const struct timeline *thread,
+static uint32_t intern_labels(const struct timeline *thread, const struct task *task,
 			      enum thread_state state, struct labels labels)
 {
-	const struct task *task = map_get_pointer(&off_cpu->tasks->by_tid, thread->tid);
+	struct off_cpu *off_cpu = thread->off_cpu;
 
-	buffer_clear(&off_cpu->fields);
-	buffer_add_text(&off_cpu->fields, state_fields[state]);
-	buffer_add_text(&off_cpu->fields, labels.fields ?: "");
-	labels.fields = buffer_text(&off_cpu->fields);
+	buffer_clear(&off_cpu->labels);
+	label_add_text(&off_cpu->labels, LABEL_KEY_FIELD "state", state_names[state]);
+	label_add_list(&off_cpu->labels, labels.list);
+	labels.list = label_list_in(&off_cpu->labels);
 	labels.event = off_cpu->event;
 	labels.cpu = thread->cpu;
-	labels.tid = thread->tid;
-	labels.comm = "[unknown]";
-	if (task)
-		label_task(task, &labels);
+	label_task(task, &labels);
 	return builder_labels(off_cpu->builder, &labels);
 }
 
-/* Time that has no stack, under a mark that says why. */
-static struct share under_mark(struct off_cpu *off_cpu, const struct timeline *thread,
-			       enum thread_state state, const char *mark)
+/* Time that has no stack goes under a mark that says why. */
+static struct wait under_mark(const struct timeline *thread, const struct task *task,
+			      enum thread_state state, const char *mark)
 {
-	return (struct share){
-		builder_push_mark(off_cpu->builder, EMPTY_STACK,
-				  state == PREEMPTED ? "[preempted]" : mark),
-		intern_labels(off_cpu, thread, state,
-			      (struct labels){.status = STACK_NO_USER_STACK}),
+	return (struct wait){
+		builder_push_mark(thread->off_cpu->builder, EMPTY_STACK, state == PREEMPTED ? "[preempted]" : mark),
+		intern_labels(thread, task, state, (struct labels){.status = STACK_NO_USER_STACK}),
 	};
 }
 
-static bool has_stack(struct off_cpu *off_cpu, struct timeline *thread)
+/* Charges slice by slice, with a sample in each, so that a window gets the part that lies in it. */
+static struct wait charge_wait(struct timeline *thread, const struct task *task, uint64_t time)
 {
-	if (unlikely(thread->stack_aside.count)) {
-		uint32_t stack = EMPTY_STACK;
+	struct off_cpu *off_cpu = thread->off_cpu;
+	struct labels labels = {.list = label_list_in(&thread->labels)};
+	struct wait wait = {stage_use_stack(off_cpu->stage.analysis, &thread->stack, task, &labels)};
 
-		for (size_t i = thread->stack_aside.count; i-- > 0;)
-			stack = builder_push_code(off_cpu->builder, stack,
-						  thread->stack_aside.items[i].dso,
-						  thread->stack_aside.items[i].offset);
-		drop_stack(thread);
-		thread->stack = stack;
+	if (!wait.stack) {
+		wait = under_mark(thread, task, thread->state, "[wait with no stack]");
+	} else {
+		if (thread->state == PREEMPTED)
+			wait.stack = builder_push_mark(off_cpu->builder, wait.stack, "[preempted]");
+		wait.labels = intern_labels(thread, task, thread->state, labels);
 	}
-	return thread->stack != EMPTY_STACK;
-}
-
-static struct share owner_of_wait(struct off_cpu *off_cpu, struct timeline *thread)
-{
-	if (!has_stack(off_cpu, thread))
-		return under_mark(off_cpu, thread, thread->state, "[wait with no stack]");
-
-	struct labels labels = {
-		.status = thread->status,
-		.joined = thread->joined,
-		.fields = buffer_text(&thread->fields),
-		.capture = thread->capture.size ? thread->capture.data : NULL,
-	};
-	uint32_t stack = thread->stack;
-
-	if (thread->state == PREEMPTED)
-		stack = builder_push_mark(off_cpu->builder, stack, "[preempted]");
-	return (struct share){stack, intern_labels(off_cpu, thread, thread->state, labels)};
-}
-
-/* Slice by slice, with a sample in each, so that a window gets just the part that lies in it. */
-static void charge(struct off_cpu *off_cpu, struct timeline *thread, struct share owner,
-		   uint64_t time)
-{
 	for (uint64_t from = thread->charged_to, to; from < time; from = to) {
 		to = MIN(time, from - from % SLICE_LENGTH + SLICE_LENGTH);
-		builder_add(off_cpu->builder, from, owner.stack, owner.labels,
+		builder_add(off_cpu->builder, from, wait.stack, wait.labels,
 			    from == thread->since || from % SLICE_LENGTH == 0, to - from);
 		thread->charged_to = to;
 	}
+	return wait;
 }
 
-static void end_wait(struct off_cpu *off_cpu, struct timeline *thread, uint64_t time)
+static void end_wait(struct timeline *thread, const struct task *task, uint64_t time)
 {
-	struct pool *pool = &thread->pools[thread->state];
+	struct short_waits *waits = &thread->short_waits[thread->state];
 	uint64_t length = time - MIN(time, thread->since);
 
-	if (!has_stack(off_cpu, thread) && thread->charged_to == thread->since &&
-	    length < TIME_TO_GET_STACK) {
-		pool->count++;
-		pool->length += length;
+	if (!thread->stack.handle && thread->charged_to == thread->since && length < TIME_TO_GET_STACK) {
+		waits->unsampled_count++;
+		waits->unsampled_length += length;
 		return;
 	}
 
-	struct share owner = owner_of_wait(off_cpu, thread);
+	struct wait wait = charge_wait(thread, task, time);
 
-	charge(off_cpu, thread, owner, time);
-	owner.length = length;
-	if (thread->stack && thread->thinned && length && length < SHORT_WAIT)
-		vec_push(&pool->shares, owner);
+	wait.length = length;
+	if (thread->stack.handle && thread->is_one_of_many && length && length < SHORT_WAIT)
+		vec_push(&waits->sampled, wait);
 }
 
 static void count_running(struct timeline *thread, uint64_t time)
@@ -220,193 +173,185 @@ static void enter(struct timeline *thread, enum thread_state state, uint64_t tim
 	thread->since = thread->charged_to = time;
 }
 
-void off_cpu_switch(struct off_cpu *off_cpu, uint64_t time, const struct record_switch *record)
+static void on_switch(struct stage *stage, struct task *task, const struct record_switch *record)
 {
-	struct timeline *thread = timeline_of(off_cpu, record->head.tid);
+	struct timeline *thread = timeline_of(stage, task);
+	uint64_t time = stage->analysis->time;
 
-	/* Two switches out in a row had a run between them, so the first's end is not known. */
+	/* After two switches out in a row, the first wait's end is unknown, so it is not charged. */
 	if (record->out) {
 		count_running(thread, time);
 		enter(thread, record->preempted ? PREEMPTED : BLOCKED, time);
 	} else {
 		if (thread->state < RUNNING)
-			end_wait(off_cpu, thread, time);
+			end_wait(thread, task, time);
 		drop_stack(thread);
 		enter(thread, RUNNING, time);
 	}
 	thread->cpu = record->head.cpu;
 }
 
-/* The timer also runs during a switch, so in a storm its samples would add up to too much. */
-static void count_timer_sample(struct off_cpu *off_cpu, struct timeline *thread, uint64_t time,
-			       const struct record_sample *sample, uint32_t stack,
-			       const struct labels *labels)
+/* The timer also runs during a switch, so cap its samples by the time that the thread has run. */
+static void count_timer_sample(struct analysis *analysis, struct timeline *thread, const struct stage_sample *sample)
 {
-	int64_t period = (int64_t)sample->weight;
+	const struct record_sample *record = sample->record;
+	int64_t period = (int64_t)record->weight;
+	uint64_t time = analysis->time;
+	struct labels labels;
+	uint32_t stack = stage_unwind(analysis, sample, &labels);
 
 	if (thread->state == NOT_KNOWN)
-		enter(thread, RUNNING, time - MIN(time, sample->weight));
+		enter(thread, RUNNING, time - MIN(time, record->weight));
 	count_running(thread, time);
 
 	int64_t weight = CLAMP(thread->unsampled + 2 * period, 0, period);
 
 	thread->unsampled -= weight;
-	thread->timer_period = sample->weight;
-	thread->cpu = sample->head.cpu;
-	builder_add(off_cpu->builder, time, stack, intern_labels(off_cpu, thread, RUNNING, *labels),
-		    sample->samples, (uint64_t)weight);
+	thread->timer_period = record->weight;
+	thread->cpu = record->head.cpu;
+	builder_add(analysis->builder, time, stack, intern_labels(thread, sample->task, RUNNING, labels),
+		    record->samples, (uint64_t)weight);
 }
 
-static void keep_text(struct buffer *buffer, const char *text)
+static void keep_stack(struct analysis *analysis, struct timeline *thread, const struct stage_sample *sample)
 {
-	buffer_clear(buffer);
-	if (text)
-		buffer_add_text(buffer, text);
-}
-
-void off_cpu_sample(struct off_cpu *off_cpu, uint64_t time, const struct record_sample *sample,
-		    uint32_t stack, const struct labels *labels)
-{
-	struct timeline *thread = timeline_of(off_cpu, sample->head.tid);
-
-	if (sample->on_cpu) {
-		count_timer_sample(off_cpu, thread, time, sample, stack, labels);
-		return;
-	}
-	if (sample->is_waiting && (thread->state != BLOCKED || !sample->regs.valid))
-		return;
-	if (!sample->is_waiting && thread->state < RUNNING)
-		enter(thread, NOT_KNOWN, time);
 	drop_stack(thread);
-	thread->stack = stack;
-	thread->status = labels->status;
-	thread->joined = labels->joined;
-	thread->thinned = sample->samples > 1;
-	keep_text(&thread->fields, labels->fields);
-	keep_text(&thread->capture, labels->capture);
+	thread->stack = stage_hold_stack(analysis, sample);
+	thread->is_one_of_many = sample->record->samples > 1;
+	buffer_clear(&thread->labels);
+	label_add_list(&thread->labels, label_list_in(&analysis->added_labels));
+	label_add_list(&thread->labels, sample_labels(sample->record));
 }
 
-/* Takes `part` in `whole` of what is left, so that the last share leaves nothing. */
+static bool on_sample(struct stage *stage, const struct stage_sample *sample)
+{
+	if (sample->event != container_of(stage, struct off_cpu, stage)->event)
+		return false;
+
+	struct timeline *thread = timeline_of(stage, sample->task);
+
+	if (sample->record->kind == SAMPLE_RUNNING) {
+		count_timer_sample(stage->analysis, thread, sample);
+	} else if (sample->record->kind == SAMPLE_SWITCHING) {
+		if (thread->state < RUNNING)
+			enter(thread, NOT_KNOWN, stage->analysis->time);
+		keep_stack(stage->analysis, thread, sample);
+	} else if (thread->state == BLOCKED && sample->record->regs.valid) {
+		keep_stack(stage->analysis, thread, sample);
+	}
+	return true;
+}
+
+/* Takes `part` in `whole` of what is left, so that the last part leaves nothing. */
 static uint64_t take_part(uint64_t *left, uint64_t part, uint64_t whole)
 {
-	uint64_t taken =
-		part < whole ? (uint64_t)((double)*left * (double)part / (double)whole) : *left;
+	uint64_t taken = part < whole ? (uint64_t)((double)*left * (double)part / (double)whole) : *left;
 
 	*left -= taken;
 	return taken;
 }
 
-/* The stacks that were taken share the time of those that were not, by their own time. */
-static void settle_pool(struct off_cpu *off_cpu, struct timeline *thread, enum thread_state state,
-			uint64_t time)
+/* Divides the unsampled waits among the sampled ones, in proportion to their lengths. */
+static void flush_short_waits(struct timeline *thread, const struct task *task, enum thread_state state, uint64_t time)
 {
-	struct pool *pool = &thread->pools[state];
-	uint64_t shared_length = 0, share_count = pool->shares.count;
+	struct short_waits *waits = &thread->short_waits[state];
+	uint64_t sampled_length = 0;
 
-	if (pool->count && !share_count) {
-		struct share owner = under_mark(off_cpu, thread, state, "[short wait]");
+	if (waits->unsampled_count && !waits->sampled.count)
+		vec_push(&waits->sampled, under_mark(thread, task, state, "[short wait]"));
 
-		builder_add(off_cpu->builder, time, owner.stack, owner.labels, pool->count,
-			    pool->length);
+	uint64_t sampled_count = waits->sampled.count;
+
+	vec_each(wait, &waits->sampled)
+		sampled_length += wait->length;
+	vec_each(wait, &waits->sampled) {
+		builder_add(thread->off_cpu->builder, time, wait->stack, wait->labels,
+			    take_part(&waits->unsampled_count, 1, sampled_count--),
+			    take_part(&waits->unsampled_length, wait->length, sampled_length));
+		sampled_length -= wait->length;
 	}
-	vec_each(share, &pool->shares)
-		shared_length += share->length;
-	vec_each(share, &pool->shares) {
-		builder_add(off_cpu->builder, time, share->stack, share->labels,
-			    take_part(&pool->count, 1, share_count--),
-			    take_part(&pool->length, share->length, shared_length));
-		shared_length -= share->length;
-	}
-	pool->count = pool->length = pool->shares.count = 0;
+	waits->sampled.count = 0;
 }
 
 /* Without privilege the timer misses the kernel, and a thread may end before it ever fires. */
-static void settle_running(struct off_cpu *off_cpu, struct timeline *thread, uint64_t time,
-			   bool last)
+static void flush_running(struct timeline *thread, const struct task *task, uint64_t time, bool last)
 {
 	int64_t excess = thread->unsampled - (last ? 0 : 2 * (int64_t)thread->timer_period);
 
-	if (!off_cpu->is_wall || excess < (int64_t)(last ? MICROSECOND : thread->timer_period))
+	if (!thread->off_cpu->is_wall || excess < (int64_t)(last ? MICROSECOND : thread->timer_period))
 		return;
 
-	struct share owner = under_mark(off_cpu, thread, RUNNING, "[running, not sampled]");
+	struct wait mark = under_mark(thread, task, RUNNING, "[running, not sampled]");
 
-	builder_add(off_cpu->builder, time, owner.stack, owner.labels, 1, (uint64_t)excess);
+	builder_add(thread->off_cpu->builder, time, mark.stack, mark.labels, 1, (uint64_t)excess);
 	thread->unsampled -= excess;
 }
 
-static void settle(struct off_cpu *off_cpu, struct timeline *thread, uint64_t time, bool last)
+/* Charges the thread's time up to now. The `last` call leaves nothing uncharged. */
+static void flush_thread(struct timeline *thread, const struct task *task, bool last)
 {
-	/* What is settled now happened since the last advance. */
-	uint64_t middle = time - (time - MIN(time, off_cpu->advanced_to)) / 2;
+	uint64_t time = thread->off_cpu->stage.analysis->time;
+
+	/* The sums are of the time since the last flush, so date them in its middle. */
+	uint64_t middle = time - (time - MIN(time, thread->off_cpu->flushed_at)) / 2;
 
 	count_running(thread, time);
 	if (thread->state < RUNNING && last)
-		end_wait(off_cpu, thread, time);
-	else if (thread->state < RUNNING &&
-		 (has_stack(off_cpu, thread) || time >= thread->since + TIME_TO_GET_STACK))
-		charge(off_cpu, thread, owner_of_wait(off_cpu, thread), time);
-	settle_pool(off_cpu, thread, BLOCKED, middle);
-	settle_pool(off_cpu, thread, PREEMPTED, middle);
-	settle_running(off_cpu, thread, middle, last);
+		end_wait(thread, task, time);
+	else if (thread->state < RUNNING && (thread->stack.handle || time >= thread->since + TIME_TO_GET_STACK))
+		charge_wait(thread, task, time);
+	flush_short_waits(thread, task, BLOCKED, middle);
+	flush_short_waits(thread, task, PREEMPTED, middle);
+	flush_running(thread, task, middle, last);
 }
 
-void off_cpu_exit(struct off_cpu *off_cpu, uint64_t time, uint32_t tid)
+static void on_task_end(struct stage *stage, struct task *task, void *state)
 {
-	struct timeline *thread = map_get_pointer(&off_cpu->timelines, tid);
+	struct timeline *thread = state;
 
-	if (!thread)
-		return;
-	settle(off_cpu, thread, time, true);
-	map_remove(&off_cpu->timelines, tid);
-	timeline_destroy(thread);
+	(void)stage;
+	flush_thread(thread, task, true);
+	drop_stack(thread);
+	vec_free(&thread->short_waits[BLOCKED].sampled);
+	vec_free(&thread->short_waits[PREEMPTED].sampled);
+	buffer_free(&thread->labels);
+	free(thread);
 }
 
-void off_cpu_exec(struct off_cpu *off_cpu, uint64_t time, uint32_t pid)
+static void flush(struct stage *stage)
 {
-	const struct task *leader = map_get_pointer(&off_cpu->tasks->by_tid, pid);
-	autovec VEC(uint32_t) gone = {0};
+	map_each(slot, &stage->analysis->tasks.by_tid) {
+		struct task *task = slot->pointer;
+		struct timeline *thread = *stage_slot(stage, &task->slots);
 
-	if (!leader || !leader->exited)
-		return;
-	map_each(slot, &off_cpu->timelines) {
-		const struct task *task = map_get_pointer(&off_cpu->tasks->by_tid, slot->key);
-
-		if (task && task->process == leader->process && task != leader)
-			vec_push(&gone, task->tid);
+		/* A thread still switches after its exit record, and that record may be lost. */
+		if (task->exited || task->process->ended)
+			stage_end_task(stage, task);
+		else if (thread)
+			flush_thread(thread, task, false);
 	}
-	vec_each(tid, &gone)
-		off_cpu_exit(off_cpu, time, *tid);
+	container_of(stage, struct off_cpu, stage)->flushed_at = stage->analysis->time;
 }
 
-void off_cpu_advance(struct off_cpu *off_cpu, uint64_t time, bool last)
+static void on_tick(struct stage *stage)
 {
-	autovec VEC(uint32_t) gone = {0};
+	uint64_t flushed_at = container_of(stage, struct off_cpu, stage)->flushed_at;
 
-	if (!last && time / SLICE_LENGTH == off_cpu->advanced_to / SLICE_LENGTH)
-		return;
-	map_each(slot, &off_cpu->timelines) {
-		struct timeline *thread = slot->pointer;
-		const struct task *task = map_get_pointer(&off_cpu->tasks->by_tid, thread->tid);
-
-		/* Its exit record may have been lost. */
-		if (last || !task || task->exited || task->process->ended)
-			vec_push(&gone, thread->tid);
-		else
-			settle(off_cpu, thread, time, false);
-	}
-	vec_each(tid, &gone)
-		off_cpu_exit(off_cpu, time, *tid);
-	off_cpu->advanced_to = time;
+	if (stage->analysis->time / SLICE_LENGTH != flushed_at / SLICE_LENGTH)
+		flush(stage);
 }
 
-void off_cpu_put_stacks_aside(struct off_cpu *off_cpu, uint64_t time)
+static void finish(struct stage *stage)
 {
-	map_each(slot, &off_cpu->timelines) {
-		struct timeline *thread = slot->pointer;
-
-		settle(off_cpu, thread, time, false);
-		builder_list_code(off_cpu->builder, thread->stack, &thread->stack_aside);
-		thread->stack = EMPTY_STACK;
-	}
+	buffer_free(&container_of(stage, struct off_cpu, stage)->labels);
 }
+
+const struct stage_type off_cpu_stage = {
+	.create_for_event = create,
+	.sample = on_sample,
+	.context_switch = on_switch,
+	.tick = on_tick,
+	.task_end = on_task_end,
+	.flush = flush,
+	.finish = finish,
+};

@@ -1,4 +1,4 @@
-/* What an intake sends to a profile: all that is new since its last batch, in its own numbers. */
+/* What a builder sends to a profile: all that is new since its last batch, in its own numbers. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -23,7 +23,7 @@ struct timed_entry {
 	struct entry entry;
 };
 
-/* Each list goes on where the last batch's ended. Events count from 0, and the rest from 1. */
+/* Each list continues where the last batch's ended. Events count from 0, and the rest from 1. */
 struct batch {
 	bool renewed; /* all but the events count from 1 again */
 	VEC(struct event_info) events;

@@ -7,7 +7,7 @@
 
 #define FULL_BATCH 32768
 
-/* What a DSO that is kept mapped is taken to cost, so that a stream of new ones forces renewal. */
+/* The assumed cost of keeping a DSO mapped, so that many new ones force a renewal. */
 #define DSO_BYTES (16 * KIB)
 
 /*
@@ -26,6 +26,9 @@ struct profile_builder {
 	struct index stack_index;
 	struct index entry_index; /* of the open batch */
 	struct map dsos; /* each held, so its address stays unique -> the last batch with it */
+
+	VEC(uint32_t) held; /* stacks, by handle less one; EMPTY_STACK if the handle is free */
+	VEC(stack_handle) free_handles;
 };
 
 struct profile_builder *builder_create(batch_sink *sink, void *context)
@@ -39,7 +42,7 @@ struct profile_builder *builder_create(batch_sink *sink, void *context)
 	return builder;
 }
 
-static void forget_numbers(struct profile_builder *builder)
+static void free_tables(struct profile_builder *builder)
 {
 	map_each(slot, &builder->dsos)
 		dso_unref((struct dso *)(uintptr_t)slot->key);
@@ -54,8 +57,10 @@ void builder_destroy(struct profile_builder *builder)
 {
 	if (!builder)
 		return;
-	forget_numbers(builder);
+	free_tables(builder);
 	map_free(&builder->events);
+	vec_free(&builder->held);
+	vec_free(&builder->free_handles);
 	index_free(&builder->entry_index);
 	batch_destroy(builder->batch);
 	free(builder);
@@ -87,8 +92,22 @@ static const char *keep_lines(struct profile_builder *builder, const char *text)
 	return text ? text_sanitize_lines(arena_strdup(&builder->batch->arena, text)) : NULL;
 }
 
-/* Gives the hash's number, from 1, and says whether it had none before. */
-static bool number_anew(struct map *numbers, uint64_t hash, uint32_t *number)
+static struct label_list keep_list(struct profile_builder *builder, struct label_list list)
+{
+	autobuffer struct buffer safe = {0};
+
+	for (struct label label; label_next(&list, &label);) {
+		autofree char *key = text_sanitize(xstrdup(label.key));
+		autofree char *text = text_sanitize(xstrdup(label.text ?: ""));
+
+		label_add(&safe, &(struct label){key, label.type, text, label.number});
+	}
+	return (struct label_list){
+		safe.size ? arena_copy(&builder->batch->arena, safe.data, safe.size) : NULL, safe.size};
+}
+
+/* Numbers hashes from 1. Returns whether this one is new. */
+static bool assign_number(struct map *numbers, uint64_t hash, uint32_t *number)
 {
 	*number = (uint32_t)map_get(numbers, hash);
 	if (*number)
@@ -102,7 +121,7 @@ uint32_t builder_event(struct profile_builder *builder, const struct event_info 
 {
 	uint32_t number;
 
-	if (number_anew(&builder->events, hash_text(0, event->name), &number)) {
+	if (assign_number(&builder->events, hash_text(0, event->name), &number)) {
 		struct event_info copy = *event;
 
 		copy.name = keep_text(builder, event->name);
@@ -115,7 +134,7 @@ uint32_t builder_location(struct profile_builder *builder, const struct location
 {
 	uint32_t number;
 
-	if (!number_anew(&builder->locations, location_hash(location), &number))
+	if (!assign_number(&builder->locations, location_hash(location), &number))
 		return number;
 
 	struct location_info copy = *location;
@@ -140,13 +159,12 @@ uint32_t builder_labels(struct profile_builder *builder, const struct labels *la
 {
 	uint32_t number;
 
-	if (number_anew(&builder->labels, labels_hash(labels), &number)) {
+	if (assign_number(&builder->labels, labels_hash(labels), &number)) {
 		struct labels copy = *labels;
 
 		copy.comm = keep_text(builder, labels->comm);
 		copy.process = keep_text(builder, labels->process);
-		copy.capture = keep_text(builder, labels->capture);
-		copy.fields = keep_lines(builder, labels->fields);
+		copy.list = keep_list(builder, labels->list);
 		vec_push(&builder->batch->labels, copy);
 	}
 	return number;
@@ -192,17 +210,30 @@ uint32_t builder_push_code(struct profile_builder *builder, uint32_t parent, str
 		    (struct batch_stack){.parent = parent, .dso = dso, .offset = dso ? offset : 0});
 }
 
-void builder_list_code(const struct profile_builder *builder, uint32_t stack, code_list *frames)
+stack_handle builder_hold_stack(struct profile_builder *builder, uint32_t stack)
 {
-	while (stack != EMPTY_STACK) {
-		const struct batch_stack *frame = &builder->stacks.items[stack - 1];
-
-		if (!frame->location)
-			vec_push(frames,
-				 (struct code_frame){frame->dso ? dso_ref(frame->dso) : NULL,
-						     frame->offset});
-		stack = frame->parent;
+	if (!builder->free_handles.count) {
+		vec_push(&builder->held, EMPTY_STACK);
+		vec_push(&builder->free_handles, (stack_handle)builder->held.count);
 	}
+
+	stack_handle handle = builder->free_handles.items[--builder->free_handles.count];
+
+	builder->held.items[handle - 1] = stack;
+	return handle;
+}
+
+uint32_t builder_held_stack(const struct profile_builder *builder, stack_handle handle)
+{
+	return handle ? builder->held.items[handle - 1] : EMPTY_STACK;
+}
+
+void builder_release_stack(struct profile_builder *builder, stack_handle handle)
+{
+	if (!handle)
+		return;
+	builder->held.items[handle - 1] = EMPTY_STACK;
+	vec_push(&builder->free_handles, handle);
 }
 
 uint32_t builder_push_location(struct profile_builder *builder, uint32_t parent, uint32_t location)
@@ -267,9 +298,35 @@ size_t builder_bytes(const struct profile_builder *builder)
 	       builder->dsos.count * DSO_BYTES;
 }
 
+/* Interns the held stacks again, from the old tables. A shared prefix is pushed only once. */
+static void renumber_held_stacks(struct profile_builder *builder, const struct profile_builder *old)
+{
+	autofree uint32_t *renumbered = xcalloc(old->stacks.count + 1, sizeof(*renumbered));
+	autovec VEC(uint32_t) path = {0};
+
+	vec_each(held, &builder->held) {
+		for (uint32_t at = *held; at && !renumbered[at]; at = old->stacks.items[at - 1].parent)
+			vec_push(&path, at);
+		while (path.count) {
+			uint32_t at = path.items[--path.count];
+			const struct batch_stack *frame = &old->stacks.items[at - 1];
+
+			renumbered[at] = builder_push_code(builder, renumbered[frame->parent], frame->dso, frame->offset);
+		}
+		*held = renumbered[*held];
+	}
+}
+
 void builder_renew(struct profile_builder *builder)
 {
 	builder_flush(builder);
-	forget_numbers(builder);
+
+	struct profile_builder old = *builder;
+
+	builder->dsos = builder->locations = builder->labels = (struct map){0};
+	builder->stacks = (typeof(builder->stacks)){0};
+	builder->stack_index = (struct index){0};
 	builder->batch->renewed = true;
+	renumber_held_stacks(builder, &old);
+	free_tables(&old);
 }

@@ -1,6 +1,6 @@
 /*
- * The way into a profile. A producer thread (the analyser, or a file's reader) interns stacks and
- * labels in an intake of its own and counts samples there; what is new leaves in sealed batches,
+ * How samples get into a profile. A producer thread (the analyser, or a file's reader) interns
+ * stacks and labels in a builder of its own and counts samples there. What is new leaves in batches,
  * which the profile's thread absorbs. The two threads share nothing else.
  *
  * Text is copied and made safe for a terminal, so the caller's need not last.
@@ -22,10 +22,10 @@ typedef void batch_sink(void *context, struct batch *batch);
 never_null struct profile_builder *builder_create(batch_sink *sink, void *context);
 void builder_destroy(struct profile_builder *builder);
 
-/* Events are numbered from 0, and the same name gives the same number. */
+/* Events are numbered from 0, and the same name has the same number. */
 uint32_t builder_event(struct profile_builder *builder, const struct event_info *event);
 
-/* Each push gives the stack that is `parent` with one more frame inside it. */
+/* Each push returns the number of the stack that is `parent` plus one callee. */
 
 /* Code to be named later. With no DSO, `offset` is an address where nothing was mapped. */
 uint32_t builder_push_code(struct profile_builder *builder, uint32_t parent, struct dso *dso,
@@ -38,23 +38,22 @@ uint32_t builder_push_location(struct profile_builder *builder, uint32_t parent,
 /* A frame of kind CODE_MARK. */
 uint32_t builder_push_mark(struct profile_builder *builder, uint32_t parent, const char *name);
 
-struct code_frame {
-	struct dso *dso;
-	uint64_t offset;
-};
-
-typedef VEC(struct code_frame) code_list;
-
-/* Appends what builder_push_code was given for a stack, leaf first, with a reference to each DSO.
+/*
+ * A handle keeps a stack across builder_renew, which invalidates stack numbers. The stack must be
+ * made by builder_push_code alone. Handle 0 is the empty stack, and need not be released.
  */
-void builder_list_code(const struct profile_builder *builder, uint32_t stack, code_list *frames);
+typedef uint32_t stack_handle;
+
+stack_handle builder_hold_stack(struct profile_builder *builder, uint32_t stack);
+uint32_t builder_held_stack(const struct profile_builder *builder, stack_handle handle);
+void builder_release_stack(struct profile_builder *builder, stack_handle handle);
 
 /* Never 0. */
 uint32_t builder_labels(struct profile_builder *builder, const struct labels *labels);
 
 /*
  * `time` counts from the profile's time zero, and may come in any order. `weight` is in the
- * event's unit. A full batch leaves by itself.
+ * event's unit. A full batch is flushed.
  */
 void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack, uint32_t labels,
 		 uint64_t samples, uint64_t weight);
@@ -62,12 +61,12 @@ void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack,
 /* For the producer to fill in; they go with each batch. */
 struct run_facts *builder_facts(struct profile_builder *builder);
 
-/* Seals and sends what there is, even if that is only the facts. */
+/* Sends the open batch, even if it has only the facts. */
 void builder_flush(struct profile_builder *builder);
 
 /*
- * An intake grows with the distinct stacks that it has seen. A producer without end checks its
- * size now and then, and renews it: that flushes it and voids every number but the events'.
+ * A builder grows with the distinct stacks that it has seen, so a live producer checks its size and
+ * renews it. That flushes it, and invalidates every number except events and stack handles.
  */
 size_t builder_bytes(const struct profile_builder *builder);
 void builder_renew(struct profile_builder *builder);

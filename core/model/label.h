@@ -1,0 +1,63 @@
+/*
+ * A label is a key with a typed value. It says something of a sample, such as a tracepoint's field,
+ * and is no part of what the sample counts. Its key is the one that a saved profile has.
+ */
+#pragma once
+
+#include "core/base/text.h"
+
+#define LABEL_KEY_CAPTURE "capture"
+
+/* Fields are named by a tracepoint or a file, so a prefix keeps them apart from our own keys. */
+#define LABEL_KEY_FIELD "field:"
+
+enum label_type {
+	LABEL_TEXT,
+	LABEL_UNSIGNED,
+	LABEL_SIGNED,
+	LABEL_ADDRESS, /* shown in hex */
+	LABEL_DEVICE,  /* the kernel's dev_t, shown as major:minor */
+};
+
+struct label {
+	const char *key;
+	enum label_type type;
+	const char *text; /* of a LABEL_TEXT */
+	uint64_t number;  /* of any other type */
+};
+
+/*
+ * Labels packed end to end, with no pointers, so that a list is copied, hashed and appended to as
+ * plain bytes. It does not own them. Zero is the empty list.
+ */
+struct label_list {
+	const char *data;
+	size_t size;
+};
+
+static inline struct label_list label_list_in(const struct buffer *packed)
+{
+	return (struct label_list){packed->data, packed->size};
+}
+
+void label_add(struct buffer *packed, const struct label *label);
+void label_add_text(struct buffer *packed, const char *key, const char *text);
+void label_add_list(struct buffer *packed, struct label_list list);
+
+/* Takes the first label off `rest`; false if there is none. The label points into the list. */
+bool label_next(struct label_list *rest, struct label *label);
+
+/* The first label with this key. */
+bool label_find(struct label_list list, const char *key, struct label *label);
+
+/* The value as the user sees it. A number is written to `digits`. */
+const char *label_format(const struct label *label, struct figure *digits);
+
+/* The value as a weight. A negative one is an error code rather than an amount, and weighs 0. */
+uint64_t label_amount(const struct label *label);
+
+/* The key as the user sees it: a field has no prefix. */
+static inline const char *label_name(const char *key)
+{
+	return key + (starts_with(key, LABEL_KEY_FIELD) ? strlen(LABEL_KEY_FIELD) : 0);
+}

@@ -1,0 +1,117 @@
+/*
+ * A stage turns records into counts in the builder. The analyser offers each sample to the stages
+ * in turn until one takes it, and passes every other record to all of them. All of this runs on the
+ * analyser's thread.
+ */
+#pragma once
+
+#include "core/pipeline/sample/sample_stack.h"
+
+/* What the stages share. */
+struct analysis {
+	struct tasks tasks;
+	struct profile_builder *builder;
+	struct notices *notices;
+	struct stack_maker maker;
+	const struct sampling *sampling;
+	struct live *live; /* NULL for a file */
+	uint64_t time_zero; /* on the records' clock */
+	uint64_t time;	   /* of the current record, from the profile's time zero */
+
+	VEC(struct stage *) stages; /* in the order that they are offered a sample */
+	struct buffer added_labels; /* of the current sample: a stage may add some for later stages */
+	struct buffer merged_labels;
+};
+
+/* The first member of each stage's own struct. */
+struct stage {
+	const struct stage_type *type;
+	struct analysis *analysis;
+	size_t slot; /* its place in the `slots` of tasks and processes */
+};
+
+struct stage_sample {
+	const struct record_sample *record;
+	struct task *task;
+	uint32_t event; /* its number in the builder */
+};
+
+/* Any callback may be NULL. */
+struct stage_type {
+	/*
+	 * One of these two creates the stage: for the whole run, or for one event, whose number in the
+	 * builder is given. NULL means that it is not needed. Freed with free(), after `finish`.
+	 */
+	struct stage *(*create)(struct analysis *analysis);
+	struct stage *(*create_for_event)(struct analysis *analysis, const struct record_event *event,
+					  uint32_t number);
+
+	/* Returns true to take the sample, so that no later stage sees it. */
+	bool (*sample)(struct stage *stage, const struct stage_sample *sample);
+
+	/* The tasks have been updated with the record by then. */
+	void (*context_switch)(struct stage *stage, struct task *task, const struct record_switch *record);
+	void (*fork)(struct stage *stage, struct process *parent, struct process *child);
+	void (*exec)(struct stage *stage, struct task *task);
+	void (*mmap)(struct stage *stage, struct process *process, const struct record_mmap *record);
+	void (*loss)(struct stage *stage);
+	void (*tick)(struct stage *stage);
+
+	/* Each frees the state in the stage's slot, and is called only if there is some. */
+	void (*task_end)(struct stage *stage, struct task *task, void *state);
+	void (*process_end)(struct stage *stage, struct process *process, void *state);
+
+	/* The builder is about to be renewed: use up any stack and label numbers. Handles last. */
+	void (*flush)(struct stage *stage);
+
+	/* After every task and process has ended: adds the final notices, and frees what it owns. */
+	void (*finish)(struct stage *stage);
+};
+
+/* Calls one callback of every stage that has it. */
+#define stages_call(analysis, callback, ...)                                                       \
+	vec_each(stage_, &(analysis)->stages)                                                      \
+		if ((*stage_)->type->callback)                                                     \
+		(*stage_)->type->callback(*stage_, ##__VA_ARGS__)
+
+/* Creates the stages of the run, and later those of each event. */
+void stages_start(struct analysis *analysis);
+void stages_add_event(struct analysis *analysis, const struct record_event *event, uint32_t number);
+
+void stages_offer_sample(struct analysis *analysis, const struct stage_sample *sample);
+
+/* Ends and frees the tasks, then the stages. */
+void stages_finish(struct analysis *analysis);
+
+/* The stage's state in a task or a process: NULL until the stage sets it. */
+static inline void **stage_slot(const struct stage *stage, stage_slots *slots)
+{
+	vec_extend(slots, stage->slot + 1);
+	return &slots->items[stage->slot];
+}
+
+/* Calls `task_end` now, if the stage has state in the task. */
+void stage_end_task(struct stage *stage, struct task *task);
+
+/* The sample's labels, with `first` before those that the source gave. Valid until the next call. */
+struct labels stage_labels(struct analysis *analysis, const struct stage_sample *sample,
+			   struct label_list first);
+
+/* Unwinds the sample and returns its stack. `labels` is valid until the next stage_labels. */
+uint32_t stage_unwind(struct analysis *analysis, const struct stage_sample *sample, struct labels *labels);
+
+/* A sample's stack that is charged later, for a wait or a call. Zero is none. */
+struct held_stack {
+	stack_handle handle;
+	enum stack_status status;
+	uint32_t joined;
+};
+
+/* Unwinds the sample. */
+struct held_stack stage_hold_stack(struct analysis *analysis, const struct stage_sample *sample);
+
+/* Returns the stack's present number, and sets the labels that describe it and the task. */
+uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *held,
+			 const struct task *task, struct labels *labels);
+
+extern const struct stage_type capture_stage, off_cpu_stage, call_timer_stage, count_stage;
