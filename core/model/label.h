@@ -28,12 +28,14 @@ struct label {
 
 /*
  * Labels packed end to end, with no pointers, so that a list is copied, hashed and appended to as
- * plain bytes. It does not own them. Zero is the empty list.
+ * plain bytes. It does not own them.
  */
 struct label_list {
 	const char *data;
 	size_t size;
 };
+
+#define NO_LABELS ((struct label_list){0})
 
 static inline struct label_list label_list_in(const struct buffer *packed)
 {

@@ -1,6 +1,7 @@
 #include "core/pipeline/analyser.h"
 
 #include "core/pipeline/stages/stage.h"
+#include "core/source/live/live.h"
 
 /* Each batch wakes another thread, so after the first second they are sent less often. */
 #define FIRST_FLUSH_INTERVAL (50 * MILLISECOND)
@@ -144,7 +145,7 @@ static void on_tick(struct analyser *analyser, const struct record *record)
 		builder_flush(analysis->builder);
 	}
 	if (analysis->live)
-		STEER;
+		copy_advisor_update(&analysis->maker.advisor, live_copy_size(analysis->live), analysis->has_waits);
 
 	/* A perf map has no times, so a change in it is dated by when its samples arrive. */
 	if (analysis->live && analysis->tasks.have_jit)

@@ -7,20 +7,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void describe(const uint8_t *data, size_t size)
 {
-	char name[] = "field", text[EVENT_FIELDS_MAX];
+	char key[] = LABEL_KEY_FIELD "name";
+	cleanup(buffer_free) struct buffer packed = {0};
 	struct tracepoint_field fields[] = {
-		{name, 0, 4, FIELD_TEXT_AT}, {name, 4, 4, FIELD_TEXT_RELATIVE},
-		{name, 8, 8, FIELD_SIGNED},  {name, 16, 4, FIELD_DEVICE},
-		{name, 20, 0, FIELD_TEXT},   {name, 0, 4, FIELD_TEXT_AT},
+		{key, 0, 4, LABEL_TEXT, FIELD_AT_OFFSET}, {key, 4, 4, LABEL_TEXT, FIELD_AT_RELATIVE},
+		{key, 8, 8, LABEL_SIGNED}, {key, 16, 4, LABEL_DEVICE},
+		{key, 20, 0, LABEL_TEXT}, {key, 0, 4, LABEL_TEXT, FIELD_AT_OFFSET},
 	};
 	struct tracepoint tracepoint = {.flags_offset = 2, .fields = {fields, ARRAY_SIZE(fields)}};
 	struct event event = {.tracepoint = &tracepoint};
 	struct event_payload payload = {.raw = data, .raw_size = size};
-	uint32_t length = event_describe(&event, &payload, text);
+	struct label_list rest = event_labels(&event, &payload, &packed);
 
 	event_in_interrupt(&event, &payload);
-	if (length % 8 || length > sizeof(text) || (length && text[length - 1]))
+	if (rest.size > EVENT_LABELS_MAX)
 		abort();
+	for (struct label label; label_next(&rest, &label);)
+		if (strcmp(label.key, key) != 0)
+			abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -15,12 +15,13 @@ static void try_sample(const struct perf_event_attr *attr, const void *bytes, si
 	while (decode_counter(attr, &sample.counters, &value, &id))
 		;
 
-	size_t record_size = sample_record_size(&sample, strlen(fields));
+	struct label_list labels = {fields, sizeof(fields)};
+	size_t record_size = sample_record_size(&sample, labels);
 	autofree struct record_sample *record = xmalloc(record_size);
 
-	sample_record_store(&sample, fields, strlen(fields), record);
+	sample_record_store(&sample, labels, record);
 	if (sample_stack(record) + record->stack_size != (uint8_t *)record + record_size ||
-	    strcmp(sample_fields(record), fields) != 0)
+	    memcmp(sample_labels(record).data, fields, sizeof(fields)) != 0)
 		abort();
 }
 

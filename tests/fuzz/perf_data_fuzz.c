@@ -12,7 +12,11 @@ static void check_sample(const struct seen *seen, const struct record_sample *sa
 {
 	promise(seen->ticked && sample->event < seen->events && sample->weight);
 	promise(sample_stack(sample) + sample->stack_size == (const uint8_t *)sample + size);
-	promise(!sample->fields_size || !sample_fields(sample)[sample->fields_size - 1]);
+
+	struct label_list rest = sample_labels(sample);
+
+	for (struct label label; label_next(&rest, &label);)
+		promise(starts_with(label.key, LABEL_KEY_FIELD) && rest.size < sample->labels_size);
 }
 
 static void check(void *context, const struct record *record, size_t size)

@@ -22,9 +22,9 @@ static const struct perf_event_attr tracker = {
 
 static struct record_sample *stored(const struct kernel_sample *sample)
 {
-	struct record_sample *record = xmalloc(sample_record_size(sample, 0));
+	struct record_sample *record = xmalloc(sample_record_size(sample, NO_LABELS));
 
-	sample_record_store(sample, NULL, 0, record);
+	sample_record_store(sample, NO_LABELS, record);
 	return record;
 }
 

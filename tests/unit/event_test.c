@@ -90,6 +90,20 @@ static const struct event_part *resolve(struct resolved *resolved, const char *t
 
 #define RESOLVED(name) cleanup(resolved_free) struct resolved name = {.resolver = NULL}
 
+/* `expected` has a line of "name=value" for each label. */
+static void assert_labels(const struct event *event, const struct event_payload *payload, const char *expected)
+{
+	cleanup(buffer_free) struct buffer packed = {0}, lines = {0};
+	struct label_list rest = event_labels(event, payload, &packed);
+	struct figure digits;
+
+	for (struct label label; label_next(&rest, &label);) {
+		assert_true(starts_with(label.key, LABEL_KEY_FIELD));
+		buffer_printf(&lines, "%s=%s\n", label_name(label.key), label_format(&label, &digits));
+	}
+	assert_string_equal(lines.data, expected);
+}
+
 TEST(a_list_splits_at_commas_outside_terms_and_templates)
 {
 	static const char *const names[] = {"cycles", "cpu", "uprobe:/lib/a.so:f<a,b>",
@@ -176,7 +190,6 @@ TEST(precise_memory_events_carry_the_address_and_its_level)
 		.address = 0x7f00beef,
 		.data_source = PERF_MEM_S(LVL, L3) | PERF_MEM_S(LVL, MISS),
 	};
-	char fields[EVENT_FIELDS_MAX];
 	RESOLVED(resolved);
 
 	resolved.sampling.all_fields = true;
@@ -186,13 +199,11 @@ TEST(precise_memory_events_carry_the_address_and_its_level)
 	require(parts);
 	assert_int_equal(parts[0].attr.precise_ip, 1);
 	assert_int_equal(parts[0].attr.sample_type, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC);
-	assert_int_equal(event_describe(resolved.events.items[0], &payload, fields), 32);
-	assert_string_equal(fields, "addr=0x7f00beef\nlevel=L3 miss\n");
+	assert_labels(resolved.events.items[0], &payload, "addr=0x7f00beef\nlevel=L3 miss\n");
 
 	payload.data_source =
 		PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVLNUM, RAM) | PERF_MEM_S(REMOTE, REMOTE);
-	event_describe(resolved.events.items[0], &payload, fields);
-	assert_string_equal(fields, "addr=0x7f00beef\nlevel=remote RAM\n");
+	assert_labels(resolved.events.items[0], &payload, "addr=0x7f00beef\nlevel=remote RAM\n");
 }
 
 TEST(each_event_has_a_rate_of_its_own)
@@ -257,18 +268,15 @@ TEST(tracepoint_fields_follow_the_format)
 	} raw = {77, 0, 0, 254 << 20 | 16, -11, {'W', 'S', 'M', 'F'}, 32, 5, 0xabc, "/a\nb"};
 	struct event_payload payload = {.raw = &raw, .raw_size = sizeof(raw)};
 	struct event event = {0};
-	char fields[EVENT_FIELDS_MAX];
 
 	assert_ok(tracepoint_parse(format, &event.tracepoint));
 	assert_int_equal(event.tracepoint->id, 77);
-	event_describe(&event, &payload, fields);
-	assert_string_equal(fields, "dev=254:16\nret=-11\nmode=WSMF\npath=/a b\nwhere=0xabc\n");
+	assert_labels(&event, &payload, "dev=254:16\nret=-11\nmode=WSMF\npath=/a b\nwhere=0xabc\n");
 	assert_false(event_in_interrupt(&event, &payload));
 
 	raw.flags = 0x10;
 	payload.raw_size = 24;
-	event_describe(&event, &payload, fields);
-	assert_string_equal(fields, "dev=254:16\nret=-11\nmode=WSMF\n");
+	assert_labels(&event, &payload, "dev=254:16\nret=-11\nmode=WSMF\n");
 	assert_true(event_in_interrupt(&event, &payload));
 	event_free(&event);
 }

@@ -16,6 +16,7 @@
 #include "core/source/system/procfs.h"
 #include "symbols/kernel/kallsyms.h"
 #include "tui/cli/doctor.h"
+#include "core/source/live/copy_size.h"
 
 #define ENOUGH_DESCRIPTORS 4096
 #define ENOUGH_RATE 4000

@@ -66,6 +66,7 @@ static struct stage *create(struct analysis *analysis, const struct record_event
 
 	struct off_cpu *off_cpu = xnew(struct off_cpu);
 
+	analysis->has_waits = true;
 	off_cpu->builder = analysis->builder;
 	off_cpu->event = number;
 	off_cpu->is_wall = event->role == ROLE_WALL;

@@ -7,6 +7,9 @@
 
 #include "core/pipeline/sample/sample_stack.h"
 
+struct live;
+struct sampling;
+
 /* What the stages share. */
 struct analysis {
 	struct tasks tasks;
@@ -17,6 +20,7 @@ struct analysis {
 	struct live *live; /* NULL for a file */
 	uint64_t time_zero; /* on the records' clock */
 	uint64_t time;	   /* of the current record, from the profile's time zero */
+	bool has_waits; /* some event measures time off the CPU */
 
 	VEC(struct stage *) stages; /* in the order that they are offered a sample */
 	struct buffer added_labels; /* of the current sample: a stage may add some for later stages */

@@ -18,13 +18,6 @@ struct event_context {
 	uint32_t default_frequency; /* without -F or -c; 0 means DEFAULT_FREQUENCY */
 };
 
-/* What one attribute's samples mean. */
-enum part_kind {
-	PART_SAMPLES,  /* ordinary samples; in an event of ROLE_WALL they have `on_cpu` set */
-	PART_SWITCHES, /* a thread leaves the CPU; needs `context_switch` records too */
-	PART_RETURNS,  /* a function returns: the samples have `is_return` set */
-};
-
 /* How an attribute is opened on a target that is a set of tasks. */
 enum part_reach {
 	REACH_INHERITED, /* on each task, with `inherit` */
@@ -38,12 +31,12 @@ enum part_reach {
 struct event_part {
 	/*
 	 * Set: type, size, config*, bp_*, the period or frequency, exclude_*, precise_ip,
-	 * read_format, and in sample_type whichever of RAW, ADDR and DATA_SRC event_describe needs.
+	 * read_format, and in sample_type whichever of RAW, ADDR and DATA_SRC event_labels needs.
 	 * With `freq`, a sample's weight is its PERF_SAMPLE_PERIOD; without, it is sample_period
 	 * (and asking for PERF_SAMPLE_PERIOD would make a software event ignore its period).
 	 */
 	struct perf_event_attr attr;
-	enum part_kind kind;
+	enum sample_kind kind; /* SAMPLE_SWITCHING needs `context_switch` records too */
 	enum part_reach reach;
 	const char *cpus; /* a list as for -C, if the PMU covers only those; or NULL */
 	uint32_t pid;	  /* if not 0, open it on this process's tasks alone */
@@ -61,7 +54,7 @@ struct event {
 	bool has_default_rate; /* it has a frequency, and the user did not choose it */
 
 	/*
-	 * Unprivileged, PART_SWITCHES has exclude_kernel set, and gives switch records but never
+	 * Unprivileged, SAMPLE_SWITCHING has exclude_kernel set, and gives switch records but never
 	 * a sample.
 	 */
 	VEC(struct event_part) parts;
@@ -77,17 +70,15 @@ struct event_payload {
 	uint64_t address, data_source;
 };
 
-#define EVENT_FIELDS_MAX 1024
+/* Bytes of labels in one sample. It bounds what a made-up tracepoint in a file can cost. */
+#define EVENT_LABELS_MAX 2048
 
 /* Whether the sample's task was only interrupted. */
 bool event_in_interrupt(const struct event *event, const struct event_payload *payload);
 
-/*
- * Writes the sample's fields as struct record_sample holds them, and returns their padded size.
- * It neither allocates nor calls printf.
- */
-uint32_t event_describe(const struct event *event, const struct event_payload *payload,
-			char fields[EVENT_FIELDS_MAX]);
+/* The sample's fields, written over the contents of `labels`. */
+struct label_list event_labels(const struct event *event, const struct event_payload *payload,
+			       struct buffer *labels);
 
 static inline bool is_refusal(int code)
 {

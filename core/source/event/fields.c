@@ -1,105 +1,42 @@
-/* A sample's payload as lines of "name=value". This is on the sample's path: no printf. */
+/* Turns a sample's payload into labels. */
 #include "core/base/reader.h"
 #include "core/source/event/event.h"
 #include "core/source/event/tracepoint.h"
 
 /* The kernel's TRACE_FLAG_HARDIRQ, TRACE_FLAG_SOFTIRQ and TRACE_FLAG_NMI. */
 #define INTERRUPT_FLAGS (0x08 | 0x10 | 0x40)
-#define DEVICE_MINOR_BITS 20
 #define LONGEST_TEXT 256
 
-struct field_text {
-	char *text;
-	size_t size;
-	size_t complete; /* the size of the lines that fitted whole */
-};
-
-static void put_byte(struct field_text *lines, char byte)
-{
-	if (lines->size < EVENT_FIELDS_MAX)
-		lines->text[lines->size++] = byte;
-}
-
-static void put_text(struct field_text *lines, const char *text, size_t most)
-{
-	for (size_t i = 0; i < most && text[i]; i++)
-		put_byte(lines, text[i] == '\n' ? ' ' : text[i]);
-}
-
-static void put_number(struct field_text *lines, uint64_t number, unsigned base)
-{
-	char digits[20];
-	size_t count = 0;
-
-	if (base == 16)
-		put_text(lines, "0x", 2);
-	do {
-		digits[count++] = "0123456789abcdef"[number % base];
-		number /= base;
-	} while (number);
-	while (count)
-		put_byte(lines, digits[--count]);
-}
-
-static void start_line(struct field_text *lines, const char *name)
-{
-	put_text(lines, name, LONGEST_TEXT);
-	put_byte(lines, '=');
-}
-
-/* Removes the line if it leaves no room for the closing NUL. */
-static void end_line(struct field_text *lines)
-{
-	put_byte(lines, '\n');
-	if (lines->size < EVENT_FIELDS_MAX)
-		lines->complete = lines->size;
-	lines->size = lines->complete;
-}
-
-static void put_integer(struct field_text *lines, const struct tracepoint_field *field,
-			uint64_t value)
-{
-	uint64_t sign = UINT64_C(1) << (field->size * 8 - 1);
-
-	if (field->form == FIELD_DEVICE) {
-		put_number(lines, value >> DEVICE_MINOR_BITS, 10);
-		put_byte(lines, ':');
-		value &= (1 << DEVICE_MINOR_BITS) - 1;
-	} else if (field->form == FIELD_SIGNED && (value & sign)) {
-		put_byte(lines, '-');
-		value = (sign << 1) - value;
-	}
-	put_number(lines, value, field->form == FIELD_POINTER ? 16 : 10);
-}
-
-static void put_field(struct field_text *lines, const struct tracepoint_field *field,
-		      struct reader raw)
+static void add_field(struct buffer *labels, const struct tracepoint_field *field, struct reader raw)
 {
 	size_t size = field->size;
 
 	reader_seek(&raw, field->offset);
-	if (field->form == FIELD_TEXT_AT || field->form == FIELD_TEXT_RELATIVE) {
+	if (field->place != FIELD_IN_PLACE) {
 		uint16_t offset = reader_u16(&raw);
 
 		size = reader_u16(&raw);
-		reader_seek(&raw, offset + (field->form == FIELD_TEXT_AT ? 0 : raw.position));
-	} else if (field->form == FIELD_TEXT && !size) {
+		reader_seek(&raw, offset + (field->place == FIELD_AT_OFFSET ? 0 : raw.position));
+	} else if (!size) {
 		size = reader_left(&raw);
 	}
 
 	const char *bytes = reader_bytes(&raw, size);
-	uint64_t value = 0;
+	char text[LONGEST_TEXT + 1];
+	struct label label = {.key = field->key, .type = field->type, .text = text};
 
 	if (!bytes || raw.failed)
 		return;
-	start_line(lines, field->name);
-	if (field->form >= FIELD_TEXT) {
-		put_text(lines, bytes, MIN(size, LONGEST_TEXT));
+	if (label.type == LABEL_TEXT) {
+		*(char *)mempcpy(text, bytes, MIN(size, LONGEST_TEXT)) = '\0';
+		for (char *newline = text; (newline = strchr(newline, '\n'));)
+			*newline = ' ';
 	} else {
-		memcpy(&value, bytes, size);
-		put_integer(lines, field, value);
+		memcpy(&label.number, bytes, size);
+		if (label.type == LABEL_SIGNED && label.number >> (size * 8 - 1))
+			label.number |= UINT64_MAX << (size * 8 - 1);
 	}
-	end_line(lines);
+	label_add(labels, &label);
 }
 
 /* Newer processors report a level number, and for remote accesses set no level bits. */
@@ -147,39 +84,32 @@ static const char *memory_level(uint64_t data_source)
 	return numbered_level(data_source);
 }
 
-static void put_access(struct field_text *lines, const struct event_payload *payload)
+static void add_access(struct buffer *labels, const struct event_payload *payload)
 {
 	const char *level = memory_level(payload->data_source);
 
-	if (payload->address) {
-		start_line(lines, "addr");
-		put_number(lines, payload->address, 16);
-		end_line(lines);
-	}
-	if (level) {
-		start_line(lines, "level");
-		put_text(lines, level, LONGEST_TEXT);
-		end_line(lines);
-	}
+	if (payload->address)
+		label_add(labels, &(struct label){LABEL_KEY_FIELD "addr", LABEL_ADDRESS, .number = payload->address});
+	if (level)
+		label_add_text(labels, LABEL_KEY_FIELD "level", level);
 }
 
-uint32_t event_describe(const struct event *event, const struct event_payload *payload,
-			char fields[EVENT_FIELDS_MAX])
+struct label_list event_labels(const struct event *event, const struct event_payload *payload,
+			       struct buffer *labels)
 {
-	struct field_text lines = {.text = fields};
+	labels->size = 0;
+	if (!event->tracepoint) {
+		add_access(labels, payload);
+		return label_list_in(labels);
+	}
+	vec_each(field, &event->tracepoint->fields) {
+		size_t before = labels->size;
 
-	if (event->tracepoint)
-		vec_each(field, &event->tracepoint->fields)
-			put_field(&lines, field, reader_over(payload->raw, payload->raw_size));
-	else
-		put_access(&lines, payload);
-	if (!lines.size)
-		return 0;
-
-	size_t padded = ALIGN_UP(lines.size + 1, 8);
-
-	memset(fields + lines.size, 0, padded - lines.size);
-	return padded;
+		add_field(labels, field, reader_over(payload->raw, payload->raw_size));
+		if (labels->size > EVENT_LABELS_MAX)
+			labels->size = before;
+	}
+	return label_list_in(labels);
 }
 
 bool event_in_interrupt(const struct event *event, const struct event_payload *payload)

@@ -99,10 +99,10 @@ void tracepoint_drop_unwanted_fields(const struct sampling *sampling, struct tra
 	size_t kept = 0;
 
 	vec_each(field, &tracepoint->fields) {
-		if (sampling_wants_field(sampling, field->name))
+		if (sampling_wants_field(sampling, label_name(field->key)))
 			tracepoint->fields.items[kept++] = *field;
 		else
-			free(field->name);
+			free(field->key);
 	}
 	tracepoint->fields.count = kept;
 }
@@ -112,7 +112,7 @@ void tracepoint_destroy(struct tracepoint *tracepoint)
 	if (!tracepoint)
 		return;
 	vec_each(field, &tracepoint->fields)
-		free(field->name);
+		free(field->key);
 	vec_free(&tracepoint->fields);
 	free(tracepoint);
 }
@@ -120,26 +120,24 @@ void tracepoint_destroy(struct tracepoint *tracepoint)
 #ifdef HAVE_LIBTRACEEVENT
 
 /* False for a field that is neither a number nor text. */
-static bool choose_form(const struct tep_format_field *from, struct tracepoint_field *field)
+static bool choose_type(const struct tep_format_field *from, struct tracepoint_field *field)
 {
 	if (from->flags & TEP_FIELD_IS_ARRAY) {
-		if (!(from->flags & TEP_FIELD_IS_DYNAMIC))
-			field->form = FIELD_TEXT;
-		else
-			field->form = strstr(from->type, "__rel_loc") ? FIELD_TEXT_RELATIVE
-								      : FIELD_TEXT_AT;
+		field->type = LABEL_TEXT;
+		if (from->flags & TEP_FIELD_IS_DYNAMIC)
+			field->place = strstr(from->type, "__rel_loc") ? FIELD_AT_RELATIVE : FIELD_AT_OFFSET;
 		return strstr(from->type, "char") && !strstr(from->type, "unsigned");
 	}
 	if (from->flags & TEP_FIELD_IS_POINTER) {
-		field->form = FIELD_POINTER;
+		field->type = LABEL_ADDRESS;
 	} else if (same_text(from->type, "dev_t")) {
-		field->form = FIELD_DEVICE;
+		field->type = LABEL_DEVICE;
 	} else if (same_text(from->type, "int")) {
 		/* A system call's arguments are all given as unsigned words. */
-		field->form = FIELD_SIGNED;
+		field->type = LABEL_SIGNED;
 		field->size = MIN(field->size, sizeof(int));
 	} else {
-		field->form = from->flags & TEP_FIELD_IS_SIGNED ? FIELD_SIGNED : FIELD_UNSIGNED;
+		field->type = from->flags & TEP_FIELD_IS_SIGNED ? LABEL_SIGNED : LABEL_UNSIGNED;
 	}
 	return field->size && field->size <= sizeof(uint64_t);
 }
@@ -155,9 +153,9 @@ static struct tracepoint *copy_layout(struct tep_event *event)
 		struct tracepoint_field field = {.offset = from->offset, .size = from->size};
 
 		/* Fields with two underscores are internal, and some copy user data. */
-		if (starts_with(from->name, "__") || !choose_form(from, &field))
+		if (starts_with(from->name, "__") || !choose_type(from, &field))
 			continue;
-		field.name = xstrdup(from->name);
+		field.key = xasprintf(LABEL_KEY_FIELD "%s", from->name);
 		vec_push(&tracepoint->fields, field);
 	}
 	return tracepoint;

@@ -4,6 +4,7 @@
 #include "core/base/vec.h"
 #include "core/model/sampling.h"
 #include "core/source/event/generic.h"
+#include "core/model/label.h"
 
 /*
  * Opens the root of tracefs, unless `*tracefs` is open already. If tracefs is not mounted, this
@@ -15,17 +16,14 @@ must_check struct error *tracefs_open(int *tracefs);
 void tracefs_each(int tracefs, const char *pattern, event_name_visitor *visit, void *context);
 
 struct tracepoint_field {
-	char *name;
+	char *key; /* of its label */
 	uint32_t offset, size;
+	enum label_type type;
 	enum {
-		FIELD_UNSIGNED,
-		FIELD_SIGNED,
-		FIELD_POINTER,
-		FIELD_DEVICE,
-		FIELD_TEXT,	     /* in place */
-		FIELD_TEXT_AT,	     /* a length and an offset from the start of the sample */
-		FIELD_TEXT_RELATIVE, /* a length and an offset from the end of the field */
-	} form;
+		FIELD_IN_PLACE,
+		FIELD_AT_OFFSET,   /* it holds a length and an offset from the start of the sample */
+		FIELD_AT_RELATIVE, /* it holds a length and an offset from its own end */
+	} place;
 };
 
 struct tracepoint {

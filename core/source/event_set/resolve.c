@@ -60,7 +60,7 @@ void event_list_free(event_list *events)
 	vec_free(events);
 }
 
-static void add_software_part(struct event *event, uint64_t config, enum part_kind kind)
+static void add_software_part(struct event *event, uint64_t config, enum sample_kind kind)
 {
 	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .config = config};
 
@@ -75,10 +75,10 @@ static bool is_time_event(const char *name)
 static void make_time_event(const char *name, struct event *event)
 {
 	if (!same_text(name, "off-cpu"))
-		add_software_part(event, PERF_COUNT_SW_CPU_CLOCK, PART_SAMPLES);
+		add_software_part(event, PERF_COUNT_SW_CPU_CLOCK, SAMPLE_RUNNING);
 	if (same_text(name, "cpu"))
 		return;
-	add_software_part(event, PERF_COUNT_SW_CONTEXT_SWITCHES, PART_SWITCHES);
+	add_software_part(event, PERF_COUNT_SW_CONTEXT_SWITCHES, SAMPLE_SWITCHING);
 	event->role = same_text(name, "wall") ? ROLE_WALL : ROLE_OFF_CPU;
 	event->unit = UNIT_WAIT_TIME;
 }
@@ -121,7 +121,7 @@ static void make_generic_event(const struct event_resolver *resolver,
 		add_generic_counter(resolver, event, attr);
 		return;
 	}
-	add_software_part(event, attr->config, PART_SAMPLES);
+	add_software_part(event, attr->config, SAMPLE_RUNNING);
 	event->kernel_only = attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
 			     attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
 			     attr->config == PERF_COUNT_SW_CGROUP_SWITCHES;
@@ -296,7 +296,7 @@ static void apply_modifiers(const struct event_modifiers *modifiers, struct even
 	struct perf_event_attr *attr = &part->attr;
 
 	attr->size = sizeof(*attr);
-	if (part->kind == PART_SWITCHES)
+	if (part->kind == SAMPLE_SWITCHING)
 		return;
 	if (modifiers->user || modifiers->kernel || modifiers->hypervisor) {
 		attr->exclude_user = !modifiers->user;
@@ -362,7 +362,7 @@ void event_choose_rate(const struct event_resolver *resolver, const struct event
 	uint32_t frequency =
 		spec->frequency ?: sampling->frequency ?: resolver->context.default_frequency;
 
-	if (first->kind == PART_SWITCHES || event->role == ROLE_CALL_TIME ||
+	if (first->kind == SAMPLE_SWITCHING || event->role == ROLE_CALL_TIME ||
 	    (!period && !spec->frequency && counts_exactly(&resolver->context, first)))
 		period = 1;
 	event->frequency = period ? 0 : frequency;
@@ -376,7 +376,7 @@ void event_choose_rate(const struct event_resolver *resolver, const struct event
 	event->period = event->unit == UNIT_WAIT_TIME && event->role != ROLE_WALL ? 0 : period;
 	vec_each(part, &event->parts) {
 		part->attr.freq = !period;
-		part->attr.sample_period = part->kind == PART_SWITCHES ? 1 : period ?: frequency;
+		part->attr.sample_period = part->kind == SAMPLE_SWITCHING ? 1 : period ?: frequency;
 	}
 }
 

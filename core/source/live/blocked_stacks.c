@@ -131,13 +131,13 @@ static void send_stack(struct blocked_stacks *stacks, const struct known_thread 
 	}
 	vec_each(event, &stacks->events) {
 		struct record_sample *record = (void *)queue_writer_reserve(
-			stacks->writer, RECORD_SAMPLE, sample_record_size(&sample, 0));
+			stacks->writer, RECORD_SAMPLE, sample_record_size(&sample, NO_LABELS));
 
 		if (!record)
 			continue;
-		sample_record_store(&sample, NULL, 0, record);
+		sample_record_store(&sample, NO_LABELS, record);
 		record->event = *event;
-		record->is_waiting = true;
+		record->kind = SAMPLE_BLOCKED;
 		queue_writer_commit(stacks->writer, &record->head);
 	}
 }

@@ -58,7 +58,7 @@ static bool is_too_small(const struct copy_advisor *advisor, uint32_t current)
 	return failed > 1 + advisor->walks / WALKS_PER_FAILURE;
 }
 
-uint32_t copy_advisor_decide(struct copy_advisor *advisor, uint32_t current)
+static uint32_t copy_advisor_decide(struct copy_advisor *advisor, uint32_t current)
 {
 	if (advisor->walks < WALKS_PER_ROUND && !is_too_small(advisor, current))
 		return current;
@@ -81,7 +81,7 @@ uint32_t copy_advisor_decide(struct copy_advisor *advisor, uint32_t current)
 	return need;
 }
 
-void copy_size_request(struct copy_size *size, uint32_t bytes)
+static void copy_size_request(struct copy_size *size, uint32_t bytes)
 {
 	if (atomic_exchange(&size->requested, bytes) < bytes)
 		wakeup_signal(size->sampler);

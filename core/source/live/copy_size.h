@@ -42,8 +42,6 @@ void copy_advisor_note(struct copy_advisor *advisor, uint32_t wanted);
 
 /* Call it at each tick. `has_waits` is true if some event measures off-CPU time. */
 void copy_advisor_update(struct copy_advisor *advisor, struct copy_size *size, bool has_waits);
-uint32_t copy_advisor_decide(struct copy_advisor *advisor, uint32_t current);
-void copy_size_request(struct copy_size *size, uint32_t bytes);
 
 /* For the sampler thread. */
 

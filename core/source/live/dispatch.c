@@ -10,27 +10,22 @@ static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 	struct event_payload payload = {sample->raw.data, (uint32_t)sample->raw.size,
 					sample->address, sample->source};
 	struct queue_writer *writer = dispatch->follow.writer;
-	char fields[EVENT_FIELDS_MAX];
-	size_t length = event_describe(opened->event, &payload, fields);
-
-	length = strnlen(fields, length);
-
+	struct label_list labels = event_labels(opened->event, &payload, &dispatch->labels);
 	struct record_sample *record = (void *)queue_writer_reserve(
-		writer, RECORD_SAMPLE, sample_record_size(sample, length));
+		writer, RECORD_SAMPLE, sample_record_size(sample, labels));
 
 	if (!record) {
 		writer->unreported_drops += opened->thinning - 1;
 		return false;
 	}
-	sample_record_store(sample, fields, length, record);
+	sample_record_store(sample, labels, record);
 	opened->has_samples = true;
 	record->event = opened->event_number;
 	record->samples = opened->thinning;
 	if (opened->scale > 1)
 		record->weight = (uint64_t)((double)record->weight * opened->scale);
 	record->in_interrupt = event_in_interrupt(opened->event, &payload);
-	record->on_cpu = opened->event->role == ROLE_WALL && opened->part->kind == PART_SAMPLES;
-	record->is_return = opened->part->kind == PART_RETURNS;
+	record->kind = opened->part->kind;
 	queue_writer_commit(writer, &record->head);
 	return true;
 }
@@ -47,7 +42,7 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 	struct known_thread *task =
 		thread_table_find(dispatch->follow.events->tasks, sample.head.tid)
 			?: follow_missed_thread(&dispatch->follow, opened, &sample.head);
-	bool is_switch = opened->part->kind == PART_SWITCHES;
+	bool is_switch = opened->part->kind == SAMPLE_SWITCHING;
 
 	if (!open_events_accept(dispatch->follow.events, opened, task, sample.id, &sample.head) ||
 	    (task ? !task->sampled : is_switch || !follows_all(&dispatch->follow)))

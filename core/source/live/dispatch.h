@@ -5,6 +5,7 @@
 
 struct dispatch {
 	struct task_follow follow;
+	struct buffer labels; /* of the current sample */
 
 	/* Since the start. */
 	uint64_t records, task_records, lost;

@@ -189,6 +189,7 @@ void live_destroy(struct live *live)
 	vec_free(&live->polled);
 	wakeup_close(&live->wakeup);
 	pthread_mutex_destroy(&live->shared_lock);
+	buffer_free(&live->dispatch.labels);
 	free(live);
 }
 
@@ -207,11 +208,6 @@ void live_get_status(struct live *live, struct live_status *status)
 struct copy_size *live_copy_size(struct live *live)
 {
 	return &live->copy_size;
-}
-
-void live_want_copy(struct live *live, uint32_t bytes)
-{
-	copy_size_request(&live->copy_size, bytes);
 }
 
 void live_want_fresh_samples(struct live *live)

@@ -12,7 +12,6 @@ struct live_status {
 	bool command_ended;
 	int command_status; /* as in a shell: the exit code, or 128 plus the signal */
 	bool ring_was_full;
-	uint32_t copy_size;
 	uint32_t slowdown; /* 1, or the factor by which the rate was lowered to keep up */
 };
 
@@ -38,7 +37,6 @@ void live_get_status(struct live *live, struct live_status *status);
 
 /* For copy_advisor_update. */
 never_null struct copy_size *live_copy_size(struct live *live);
-void live_want_copy(struct live *live, uint32_t bytes);
 
 /* From now on, samples of shallow stacks are sent as promptly as those of deep ones. */
 void live_want_fresh_samples(struct live *live);

@@ -58,7 +58,7 @@ struct error *open_events_install(struct open_events *events, struct open_event 
 static void limit_cpus(const struct task_set *task_set, struct open_event *opened)
 {
 	/* A wait or a call that starts on one CPU may end on any other. */
-	bool by_target = task_set->some_cpus && opened->part->kind != PART_SWITCHES &&
+	bool by_target = task_set->some_cpus && opened->part->kind != SAMPLE_SWITCHING &&
 			 opened->event->role != ROLE_CALL_TIME;
 	bool by_part = opened->part->cpus && cpus_parse(opened->part->cpus, &opened->cpus);
 
@@ -120,7 +120,7 @@ static struct error *open_switches(struct open_events *events)
 static struct error *add_part(struct open_events *events, const struct event *event,
 			      uint32_t number, const struct event_part *part)
 {
-	if (part->kind == PART_SWITCHES) {
+	if (part->kind == SAMPLE_SWITCHING) {
 		if (!events->has_switches)
 			TRY(open_switches(events));
 		if (part->attr.exclude_kernel)

@@ -28,7 +28,7 @@ static void change_rate(struct open_events *events, struct open_event *opened, u
 
 	if (error)
 		notice_from_error(events->notices, "rate-change-failed", error);
-	else if (slowdown > opened->slowdown && opened->part->kind == PART_SWITCHES)
+	else if (slowdown > opened->slowdown && opened->part->kind == SAMPLE_SWITCHING)
 		notice_warning(events->notices, "switch-stacks-thinned", name, thinning);
 	else if (slowdown > opened->slowdown)
 		notice_warning(events->notices, "rate-lowered", name, thinning);
@@ -116,7 +116,7 @@ void rate_control_update(struct rate_control *control, struct open_events *event
 			continue;
 		if (raises_ceilings && opened->slowdown > 1)
 			opened->rate_ceiling *= 2;
-		if (opened->part->kind == PART_SWITCHES)
+		if (opened->part->kind == SAMPLE_SWITCHING)
 			opened->rate_ceiling =
 				MIN(opened->rate_ceiling ?: UINT64_MAX,
 				    MOST_SWITCH_STACKS * MIN(events->rings->cpus.count, 8));

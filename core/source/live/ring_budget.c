@@ -30,7 +30,7 @@ static bool has_switch_records_only(const struct event *event)
 {
 	const struct event_part *last = &vec_last(&event->parts);
 
-	return last->kind == PART_SWITCHES && last->attr.exclude_kernel;
+	return last->kind == SAMPLE_SWITCHING && last->attr.exclude_kernel;
 }
 
 /* Stack copies a second on one busy CPU, with the default rate limited to `frequency`. */

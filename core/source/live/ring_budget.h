@@ -5,7 +5,6 @@
 #pragma once
 
 #include "core/source/event_set/event_set.h"
-#include "core/source/live/copy_size.h"
 #include "core/source/live/ring.h"
 
 /* Samples a second on one busy CPU, to size the rings by. */

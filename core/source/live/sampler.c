@@ -186,7 +186,7 @@ static uint64_t run_round(struct live *live)
 static bool must_poll_blocked_threads(const struct live *live)
 {
 	vec_each(opened, &live->events.all)
-		if ((*opened)->part && (*opened)->part->kind == PART_SWITCHES &&
+		if ((*opened)->part && (*opened)->part->kind == SAMPLE_SWITCHING &&
 		    (*opened)->thinning == 1 && !(*opened)->replaced_at)
 			return false;
 	return live->blocked.events.count;
@@ -307,7 +307,6 @@ void live_publish_status(struct live *live, bool is_final)
 	live->status.command_ended = live->command.ended;
 	live->status.command_status = live->command.status;
 	live->status.ring_was_full = live->rings.ever_overflowed;
-	live->status.copy_size = live->events.copy_size;
 	live->status.slowdown = slowdown;
 }
 

@@ -44,6 +44,7 @@ struct perf_data {
 	uint32_t event_count;
 	struct map attr_of_name;  /* from a hash to a position, plus one */
 	struct map last_counts;	  /* of each counter that samples carry, plus one */
+	struct buffer labels; /* of the current sample */
 	uint64_t reported_losses; /* reported by LOST records, and not yet by a closing total */
 
 	int64_t total_weight;
@@ -62,6 +63,7 @@ static void perf_data_free(struct perf_data *data)
 	vec_free(&data->events);
 	map_free(&data->attr_of_name);
 	map_free(&data->last_counts);
+	buffer_free(&data->labels);
 }
 
 static void send_tick(struct perf_data *data)
@@ -169,12 +171,11 @@ static void hold_sample(struct perf_data *data, const struct kernel_sample *samp
 					.raw_size = (uint32_t)sample->raw.size,
 					.address = data->wants_address ? sample->address : 0,
 					.data_source = data->wants_level ? sample->source : 0};
-	char fields[EVENT_FIELDS_MAX];
-	size_t padded = event_describe(&source, &payload, fields), length = strnlen(fields, padded);
+	struct label_list labels = event_labels(&source, &payload, &data->labels);
 	struct record_sample *record =
-		rounds_add(&data->rounds, sample->head.time, sample_record_size(sample, length));
+		rounds_add(&data->rounds, sample->head.time, sample_record_size(sample, labels));
 
-	sample_record_store(sample, fields, length, record);
+	sample_record_store(sample, labels, record);
 	record->in_interrupt = event_in_interrupt(&source, &payload);
 	record->event = event->number;
 	record->weight = weight;

@@ -311,15 +311,10 @@ static size_t stack_size(const struct kernel_sample *sample)
 	return sample->regs.valid ? sample->stack.size : 0;
 }
 
-static size_t fields_size(size_t length)
-{
-	return length ? ALIGN_UP(length + 1, WORD) : 0;
-}
-
-size_t sample_record_size(const struct kernel_sample *sample, size_t fields_length)
+size_t sample_record_size(const struct kernel_sample *sample, struct label_list labels)
 {
 	return sizeof(struct record_sample) + (kernel_count(sample) + user_count(sample)) * WORD +
-	       fields_size(fields_length) + stack_size(sample);
+	       ALIGN_UP(labels.size, WORD) + stack_size(sample);
 }
 
 static void store_user_chain(const struct kernel_sample *sample, size_t count, uint64_t *chain)
@@ -352,8 +347,7 @@ static uint64_t precise_ip(const struct kernel_sample *sample, const struct reco
 	return first == sample->ip ? 0 : sample->ip;
 }
 
-void sample_record_store(const struct kernel_sample *sample, const char *fields,
-			 size_t fields_length, struct record_sample *record)
+void sample_record_store(const struct kernel_sample *sample, struct label_list labels, struct record_sample *record)
 {
 	*record = (struct record_sample){
 		.head = sample->head,
@@ -363,12 +357,11 @@ void sample_record_store(const struct kernel_sample *sample, const char *fields,
 		.regs = sample->regs,
 		.kernel_count = (uint16_t)kernel_count(sample),
 		.user_count = (uint16_t)user_count(sample),
-		.fields_size = (uint32_t)fields_size(fields_length),
+		.labels_size = (uint32_t)labels.size,
 		.stack_size = (uint32_t)stack_size(sample),
 	};
 
 	uint64_t *user_chain = record->payload + record->kernel_count;
-	char *text = (char *)(user_chain + record->user_count);
 
 	if (sample->kernel_chain.size)
 		memcpy(record->payload, sample->kernel_chain.data, sample->kernel_chain.size);
@@ -377,12 +370,10 @@ void sample_record_store(const struct kernel_sample *sample, const char *fields,
 	if (record->user_count)
 		store_user_chain(sample, record->user_count, user_chain);
 	record->precise_ip = precise_ip(sample, record);
-	if (fields_length) {
-		memcpy(text, fields, fields_length);
-		memset(text + fields_length, 0, record->fields_size - fields_length);
-	}
+	if (labels.size)
+		memcpy(user_chain + record->user_count, labels.data, labels.size);
 	if (record->stack_size)
-		memcpy(text + record->fields_size, sample->stack.data, record->stack_size);
+		memcpy((uint8_t *)sample_stack(record), sample->stack.data, record->stack_size);
 }
 
 /* MMAP2 has 24 bytes for either a build id, or a device and an inode. */

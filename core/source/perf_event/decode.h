@@ -48,12 +48,11 @@ bool decode_wrapped_wait(struct kernel_sample *sample);
 bool decode_counter(const struct perf_event_attr *attr, struct reader *counters, uint64_t *value,
 		    uint64_t *id);
 
-/* The size of the `struct record_sample` for it, with this much text of fields. */
-size_t sample_record_size(const struct kernel_sample *sample, size_t fields_length);
+/* The size of the `struct record_sample` for it, with these labels. */
+size_t sample_record_size(const struct kernel_sample *sample, struct label_list labels);
 
 /* Fills that record in as one sample of event 0, whose weight is the period. */
-void sample_record_store(const struct kernel_sample *sample, const char *fields,
-			 size_t fields_length, struct record_sample *record);
+void sample_record_store(const struct kernel_sample *sample, struct label_list labels, struct record_sample *record);
 
 /* Room for any record but an event or a sample. */
 union side_record {

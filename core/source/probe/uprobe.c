@@ -123,7 +123,7 @@ static struct error *add_returns(struct event_resolver *resolver, const struct s
 		notice_warning(resolver->notices, "tail-calls-not-timed", event->name);
 	if (plan.may_miss)
 		notice_warning(resolver->notices, "jumps-not-timed", event->name);
-	part.kind = PART_RETURNS;
+	part.kind = SAMPLE_RETURNING;
 	part.no_stack = true;
 	vec_each(offset, &plan.offsets) {
 		part.attr.probe_offset = *offset;
