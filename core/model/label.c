@@ -44,14 +44,6 @@ bool label_next(struct label_list *rest, struct label *label)
 	return true;
 }
 
-bool label_find(struct label_list list, const char *key, struct label *label)
-{
-	while (label_next(&list, label))
-		if (strcmp(label->key, key) == 0)
-			return true;
-	return false;
-}
-
 const char *label_format(const struct label *label, struct figure *digits)
 {
 	size_t size = sizeof(digits->text);
@@ -77,11 +69,19 @@ const char *label_format(const struct label *label, struct figure *digits)
 	return digits->text;
 }
 
+const char *label_value(struct label_list list, const char *key, struct figure *digits)
+{
+	for (struct label label; label_next(&list, &label);)
+		if (strcmp(label.key, key) == 0)
+			return label_format(&label, digits);
+	return NULL;
+}
+
 /* By way of its text, so that a number weighs the same after a file has saved it as text. */
-uint64_t label_amount(const struct label *label)
+uint64_t label_amount(struct label_list list, const char *key)
 {
 	struct figure digits;
-	const char *text = label_format(label, &digits);
+	const char *text = label_value(list, key, &digits) ?: "";
 	long long amount = strtoll(text, NULL, starts_with(text, "0x") ? 16 : 10);
 
 	return (uint64_t)MAX(amount, 0);

@@ -49,14 +49,14 @@ void label_add_list(struct buffer *packed, struct label_list list);
 /* Takes the first label off `rest`; false if there is none. The label points into the list. */
 bool label_next(struct label_list *rest, struct label *label);
 
-/* The first label with this key. */
-bool label_find(struct label_list list, const char *key, struct label *label);
-
 /* The value as the user sees it. A number is written to `digits`. */
 const char *label_format(const struct label *label, struct figure *digits);
 
-/* The value as a weight. A negative one is an error code rather than an amount, and weighs 0. */
-uint64_t label_amount(const struct label *label);
+/* As label_format, for the first label with this key. NULL if there is none. */
+const char *label_value(struct label_list list, const char *key, struct figure *digits);
+
+/* That label's value as a weight. A negative one is an error code, not an amount, and weighs 0. */
+uint64_t label_amount(struct label_list list, const char *key);
 
 /* The key as the user sees it: a field has no prefix. */
 static inline const char *label_name(const char *key)

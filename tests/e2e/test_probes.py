@@ -195,6 +195,14 @@ def test_around_gives_calls_and_time(timing, function, tmp_path):
     assert spent.weight() < elapsed and "not timed" not in run.err
 
 
+def test_a_long_call_keeps_its_stack_when_the_tables_are_renewed(timing, tmp_path):
+    saved = tmp_path / "around"
+    stacktop("record", "-o", saved, "--around", "probed", "--max-memory", "16M", "--",
+             workload("long_call.c"))
+    spent = folded(saved, "-e", "around:*")
+    assert spent.weight("long_caller", "probed") >= 2_000_000, spent
+
+
 @needs_two_cpus
 def test_a_call_is_timed_though_it_ends_on_another_cpu(timing):
     report = folded("--around", "hop", "-e", "calls:hop", "-C", 0, "--", causes(), "hop")

@@ -91,7 +91,8 @@ static const struct event_part *resolve(struct resolved *resolved, const char *t
 #define RESOLVED(name) cleanup(resolved_free) struct resolved name = {.resolver = NULL}
 
 /* `expected` has a line of "name=value" for each label. */
-static void assert_labels(const struct event *event, const struct event_payload *payload, const char *expected)
+static void assert_labels(const struct event *event, const struct event_payload *payload,
+			  const char *expected)
 {
 	cleanup(buffer_free) struct buffer packed = {0}, lines = {0};
 	struct label_list rest = event_labels(event, payload, &packed);
@@ -99,7 +100,8 @@ static void assert_labels(const struct event *event, const struct event_payload 
 
 	for (struct label label; label_next(&rest, &label);) {
 		assert_true(starts_with(label.key, LABEL_KEY_FIELD));
-		buffer_printf(&lines, "%s=%s\n", label_name(label.key), label_format(&label, &digits));
+		buffer_printf(&lines, "%s=%s\n", label_name(label.key),
+			      label_format(&label, &digits));
 	}
 	assert_string_equal(lines.data, expected);
 }
@@ -271,7 +273,8 @@ TEST(tracepoint_fields_follow_the_format)
 
 	assert_ok(tracepoint_parse(format, &event.tracepoint));
 	assert_int_equal(event.tracepoint->id, 77);
-	assert_labels(&event, &payload, "dev=254:16\nret=-11\nmode=WSMF\npath=/a b\nwhere=0xabc\n");
+	assert_labels(&event, &payload,
+		      "dev=254:16\nret=-11\nmode=WSMF\npath=/a\nb\nwhere=0xabc\n");
 	assert_false(event_in_interrupt(&event, &payload));
 
 	raw.flags = 0x10;

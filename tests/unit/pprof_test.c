@@ -47,10 +47,32 @@ static uint32_t random_location(struct profile_builder *builder, uint64_t *seed)
 	return builder_location(builder, &location);
 }
 
+static void add_random_labels(struct buffer *list, uint64_t *seed)
+{
+	static const struct label choices[] = {
+		{LABEL_KEY_CAPTURE, LABEL_TEXT, ""},
+		{LABEL_KEY_CAPTURE, LABEL_TEXT, "select 1"},
+		{LABEL_KEY_CAPTURE, LABEL_TEXT, "42"},
+		{"field:pid", LABEL_UNSIGNED, .number = 7},
+		{"field:comm", LABEL_TEXT, "x=y"},
+		{"field:e", LABEL_TEXT, ""},
+		{"field:m", LABEL_TEXT, "007"},
+		{"field:n", LABEL_UNSIGNED, .number = 0},
+		{"field:n", LABEL_UNSIGNED, .number = UINT64_MAX},
+		{"field:n", LABEL_SIGNED, .number = (uint64_t)-2},
+		{"field:addr", LABEL_ADDRESS, .number = 0xabc},
+		{"field:dev", LABEL_DEVICE, .number = 8 << 20 | 1},
+	};
+
+	for (uint64_t count = random_below(seed, 3); count; count--)
+		label_add(list, &choices[random_below(seed, ARRAY_SIZE(choices))]);
+}
+
 static void add_random_sample(struct profile_builder *builder, uint32_t events, uint64_t *seed)
 {
 	uint32_t stack = EMPTY_STACK, depth = (uint32_t)random_below(seed, 5);
 	struct labels labels = {.event = (uint32_t)random_below(seed, events)};
+	autobuffer struct buffer list = {0};
 
 	for (uint32_t i = 0; i < depth; i++)
 		stack = builder_push_location(builder, stack, random_location(builder, seed));
@@ -61,9 +83,8 @@ static void add_random_sample(struct profile_builder *builder, uint32_t events, 
 	labels.joined = labels.status == STACK_JOINED ? depth / 2 : 0;
 	labels.comm = pick(seed, NULL, "", "worker", "12");
 	labels.process = pick(seed, NULL, "server");
-	labels.capture = pick(seed, NULL, "", "select 1");
-	labels.fields = pick(seed, NULL, "pid=7\ncomm=x=y\n", "n=0\ne=\n", "n=-2\nm=007\n",
-			     "n=18446744073709551615\n");
+	add_random_labels(&list, seed);
+	labels.list = label_list_in(&list);
 
 	uint64_t time = random_below(seed, 3 * SECOND), samples = 1 + random_below(seed, 9);
 
@@ -124,7 +145,14 @@ static struct profile *opened(const struct buffer *bytes, struct notices *notice
 /* Neither the order of the groups nor how samples are split among them changes the sum. */
 static void add_to_digest(void *digest, const struct sample_group *group)
 {
-	uint64_t hash = hash_combine(labels_hash(group->labels), group->time);
+	struct labels labels = *group->labels;
+	uint64_t hash = group->time;
+	struct figure digits;
+
+	/* A file keeps a label's value as it is shown, and not its type. */
+	for (struct label label; label_next(&labels.list, &label);)
+		hash = hash_text(hash_text(hash, label.key), label_format(&label, &digits));
+	hash = hash_combine(hash, labels_hash(&labels));
 
 	for (uint32_t i = 0; i < group->frame_count; i++) {
 		const struct location_info *location = &group->frames[i].location;

@@ -129,7 +129,8 @@ static void list_tracepoint(void *context, const char *name,
 	if (error)
 		return;
 	vec_each(field, &tracepoint->fields)
-		buffer_printf(&fields, "%s %s", fields.size ? "" : "fields:", field->name);
+		buffer_printf(&fields, "%s %s",
+			      fields.size ? "" : "fields:", label_name(field->key));
 	print_row(listing, name, "root", fields.data);
 	tracepoint_destroy(tracepoint);
 }

@@ -3,8 +3,6 @@
 #include "core/base/pattern.h"
 #include "tui/cli/values.h"
 
-#define FIELD_PREFIX "field:"
-
 #define SETTER(name)                                                                               \
 	static struct error *set_##name(struct options *options __attribute__((unused)),           \
 					void *member __attribute__((unused)),                      \
@@ -138,35 +136,38 @@ SETTER(window)
 }
 
 /* Parses "field:NAME", and requests that field in the samples. False for any other text. */
-static bool parse_field(struct options *options, const char *argument, char **name)
+static bool parse_field(struct options *options, const char *argument, char **key)
 {
-	if (!starts_with(argument, FIELD_PREFIX) || !argument[strlen(FIELD_PREFIX)])
+	if (!starts_with(argument, LABEL_KEY_FIELD) || !*label_name(argument))
 		return false;
-	replace_text(name, argument + strlen(FIELD_PREFIX));
-	vec_push(&options->session.sampling.fields, argument + strlen(FIELD_PREFIX));
+	replace_text(key, argument);
+	vec_push(&options->session.sampling.fields, label_name(argument));
 	return true;
 }
 
 SETTER(by)
 {
-	static const char *const groupings[] = {[BY_COMM] = "comm",	  [BY_PID] = "pid",
-						[BY_TID] = "tid",	  [BY_CPU] = "cpu",
-						[BY_CAPTURE] = "capture", [BY_FIELD] = "field:NAME",
-						[BY_NOTHING] = "none",	  NULL};
-	int choice = BY_FIELD;
+	static const char *const names[] = {"comm",	  "pid",  "tid", "cpu", LABEL_KEY_CAPTURE,
+					    "field:NAME", "none", NULL};
+	static const enum grouping groupings[] = {BY_COMM,  BY_PID,   BY_TID,	 BY_CPU,
+						  BY_LABEL, BY_LABEL, BY_NOTHING};
+	int choice = BY_LABEL;
 
-	if (!parse_field(options, argument, &options->query.by_field))
-		TRY(parse_choice(argument, groupings, &choice));
-	options->query.by = (enum grouping)choice;
+	if (!parse_field(options, argument, &options->query.by_label)) {
+		TRY(parse_choice(argument, names, &choice));
+		replace_text(&options->query.by_label,
+			     groupings[choice] == BY_LABEL ? names[choice] : NULL);
+	}
+	options->query.by = groupings[choice];
 	return NULL;
 }
 
 SETTER(weight)
 {
 	static const char *const weightings[] = {"samples", "period", "field:NAME", NULL};
-	int choice = WEIGH_FIELD - WEIGH_SAMPLES;
+	int choice = WEIGH_LABEL - WEIGH_SAMPLES;
 
-	if (!parse_field(options, argument, &options->query.weight_field))
+	if (!parse_field(options, argument, &options->query.weight_label))
 		TRY(parse_choice(argument, weightings, &choice));
 	options->query.weight = (enum weighting)(WEIGH_SAMPLES + choice);
 	return NULL;

@@ -90,8 +90,9 @@ static void explain_no_match(struct notices *notices, const struct snapshot *sna
 		notice_warning(notices, "window-has-no-samples", snapshot->facts.duration);
 	else if (!snapshot->columns[0].samples)
 		notice_warning(notices, "filters-match-nothing", snapshot->unfiltered_samples);
-	else if (!snapshot->columns[0].weight && snapshot->query.weight == WEIGH_FIELD)
-		notice_warning(notices, "weight-field-is-zero", snapshot->query.weight_field);
+	else if (!snapshot->columns[0].weight && snapshot->query.weight == WEIGH_LABEL)
+		notice_warning(notices, "weight-field-is-zero",
+			       label_name(snapshot->query.weight_label));
 	else if (snapshot->query.dso && !lists_a_function(snapshot))
 		notice_warning(notices, "library-is-hidden");
 }
@@ -100,7 +101,7 @@ static void explain_no_match(struct notices *notices, const struct snapshot *sna
 static void explain_result(struct run *run, const struct query *query)
 {
 	bool needs_check = query_filters(query) || query->window.from || query->window.to ||
-			   query->window.length || query->weight == WEIGH_FIELD || query->compare;
+			   query->window.length || query->weight == WEIGH_LABEL || query->compare;
 
 	if (!needs_check || query->event >= profile_event_count(run->profile) ||
 	    !profile_event_samples(run->profile, query->event))

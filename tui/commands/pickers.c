@@ -112,7 +112,7 @@ void pick_library(struct ui *ui, enum action action)
 
 static void capture_picked(struct ui *ui, struct choice choice)
 {
-	set_chosen(&filters_change(ui)->query.capture, choice);
+	set_chosen(&filters_change(ui)->query.label_value, choice);
 }
 
 void pick_capture(struct ui *ui, enum action action)
@@ -122,7 +122,7 @@ void pick_capture(struct ui *ui, enum action action)
 	const struct row *row = ui_selected(ui);
 
 	(void)action;
-	if (!ui->snapshot || (!ui->snapshot->captures.count && !ui->filters.query.capture)) {
+	if (!ui->snapshot || (!ui->snapshot->label_rows.count && !ui->filters.query.label_value)) {
 		ui_flash(ui, STYLE_WARM,
 			 "No text was captured; --capture SYMBOL attaches it to samples");
 		return;
@@ -131,7 +131,7 @@ void pick_capture(struct ui *ui, enum action action)
 	struct dialog *dialog = open_with_all(ui, &prompt, "any text");
 	uint64_t all = tasks_weight(ui->snapshot);
 
-	vec_each(capture, &ui->snapshot->captures)
+	vec_each(capture, &ui->snapshot->label_rows)
 		dialog_add(
 			dialog,
 			(struct choice){capture->text, .share = tasks_share(capture->weight, all)},
@@ -209,9 +209,9 @@ static void grouping_picked(struct ui *ui, struct choice choice)
 	struct query *query = &filters_change(ui)->query;
 	struct pane *tree = ui_pane_opened_by(ui, ACTION_TREE);
 
-	query->by = choice.is_typed ? BY_FIELD : (enum grouping)choice.value;
+	query->by = choice.is_typed ? BY_LABEL : (enum grouping)choice.value;
 	if (choice.is_typed)
-		filters_set_pattern(&query->by_field, choice.label);
+		filters_set_pattern(&query->by_label, choice.label);
 	show_tab(ui, ui->tab->view->flags & VIEW_SHOWS_GROUPS ? ui->tab : tree);
 
 	/* Collapse the tree, so that it lists the groups. */
@@ -229,7 +229,7 @@ void pick_grouping(struct ui *ui, enum action action)
 		{"pid", "process", .value = BY_PID},
 		{"tid", "thread", .value = BY_TID},
 		{"cpu", "where it ran", .value = BY_CPU},
-		{"capture", "the text that --capture read", .value = BY_CAPTURE},
+		{"capture", "the text that --capture read", .value = BY_LABEL},
 		{"nothing", "merge all stacks", .value = BY_NOTHING},
 	};
 	struct dialog *dialog = ui_open_dialog(ui, &prompt, NULL);

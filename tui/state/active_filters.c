@@ -23,7 +23,7 @@ static struct filter_fields fields_of(struct filters *filters, enum active_filte
 		[ACTIVE_TIDS] = {.count = &query->tids.count},
 		[ACTIVE_COMM] = {"comm", &query->comm},
 		[ACTIVE_DSO] = {"dso", &query->dso},
-		[ACTIVE_CAPTURE] = {"capture", &query->capture},
+		[ACTIVE_CAPTURE] = {"capture", &query->label_value},
 		[ACTIVE_FOCUS] = {"focus", &query->focus},
 		[ACTIVE_HIDDEN] = {"hide", &folding->hide, &folding->hidden.count},
 		[ACTIVE_OWN_CODE] = {"own code", .flag = &folding->own_code},

@@ -13,6 +13,7 @@ void ui_compose_query(struct ui *ui, struct query *query)
 	query_copy(&ui->filters.query, query);
 	query->event = ui->query.event;
 	query->other_events = true;
+	query->label = LABEL_KEY_CAPTURE;
 	query->compare = ui->query.comparing;
 	query->window = time_window_shown(ui);
 	query->folding.by_line |= !!(view->flags & VIEW_BY_LINE);

@@ -39,11 +39,11 @@ enum {
 };
 
 enum {
-	LABEL_KEY = 1,
-	LABEL_TEXT,
-	LABEL_NUMBER,
-	LABEL_UNIT,
-	LABEL_FIELDS
+	PPROF_LABEL_KEY = 1,
+	PPROF_LABEL_TEXT,
+	PPROF_LABEL_NUMBER,
+	PPROF_LABEL_UNIT,
+	PPROF_LABEL_FIELDS
 };
 
 enum {
@@ -103,7 +103,7 @@ enum {
 	PROGRESS_FIELDS,
 };
 
-/* The keys of labels. */
+/* The keys of labels, besides those of core/model/label.h. */
 #define KEY_TIME "time"
 #define KEY_EVENT "event"
 #define KEY_WEIGHT "weight"
@@ -114,5 +114,3 @@ enum {
 #define KEY_PROCESS "process"
 #define KEY_STACK "stack"
 #define KEY_JOINED "joined"
-#define KEY_CAPTURE "capture"
-#define KEY_FIELD_PREFIX "field:"

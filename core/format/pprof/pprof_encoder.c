@@ -165,10 +165,10 @@ void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group
 void pprof_encode_number(struct pprof_encoder *encoder, const char *key, uint64_t number,
 			 const char *unit, struct buffer *sample)
 {
-	put_string(encoder, LABEL_KEY, key);
-	protobuf_put_number(&encoder->part, LABEL_NUMBER, number);
+	put_string(encoder, PPROF_LABEL_KEY, key);
+	protobuf_put_number(&encoder->part, PPROF_LABEL_NUMBER, number);
 	/* pprof drops a zero that has no unit, and takes the key for the unit of other numbers. */
-	put_string(encoder, LABEL_UNIT, unit || number ? unit : key);
+	put_string(encoder, PPROF_LABEL_UNIT, unit || number ? unit : key);
 	protobuf_put_part(sample, SAMPLE_LABEL, &encoder->part);
 }
 
@@ -177,8 +177,8 @@ static void encode_text(struct pprof_encoder *encoder, const char *key, const ch
 {
 	if (!text)
 		return;
-	put_string(encoder, LABEL_KEY, key);
-	put_string(encoder, LABEL_TEXT, text);
+	put_string(encoder, PPROF_LABEL_KEY, key);
+	put_string(encoder, PPROF_LABEL_TEXT, text);
 	protobuf_put_part(sample, SAMPLE_LABEL, &encoder->part);
 }
 
@@ -190,24 +190,18 @@ static bool is_plain_number(const char *text)
 	return digits && digits <= DIGITS_MAX && !text[digits] && text[0] != '0';
 }
 
-static void encode_fields(struct pprof_encoder *encoder, const char *fields, struct buffer *sample)
+static void encode_list(struct pprof_encoder *encoder, struct label_list list,
+			struct buffer *sample)
 {
-	autofree char *copy = xstrdup(fields);
-	autobuffer struct buffer key = {0};
+	for (struct label label; label_next(&list, &label);) {
+		struct figure digits;
+		const char *value = label_format(&label, &digits);
 
-	for (char *rest = copy, *value; (value = strsep(&rest, "\n"));) {
-		const char *name = strsep(&value, "=");
-
-		if (!value)
-			continue;
-		buffer_clear(&key);
-		buffer_add_text(&key, KEY_FIELD_PREFIX);
-		buffer_add_text(&key, name);
-		if (is_plain_number(value))
-			pprof_encode_number(encoder, key.data, strtoull(value, NULL, 10), NULL,
+		if (starts_with(label.key, LABEL_KEY_FIELD) && is_plain_number(value))
+			pprof_encode_number(encoder, label.key, strtoull(value, NULL, 10), NULL,
 					    sample);
 		else
-			encode_text(encoder, key.data, value, sample);
+			encode_text(encoder, label.key, value, sample);
 	}
 }
 
@@ -227,7 +221,5 @@ void pprof_encode_labels(struct pprof_encoder *encoder, const struct labels *lab
 		pprof_encode_number(encoder, KEY_CPU, (uint64_t)labels->cpu, NULL, sample);
 	if (labels->joined)
 		pprof_encode_number(encoder, KEY_JOINED, labels->joined, NULL, sample);
-	encode_text(encoder, KEY_CAPTURE, labels->capture, sample);
-	if (labels->fields)
-		encode_fields(encoder, labels->fields, sample);
+	encode_list(encoder, labels->list, sample);
 }

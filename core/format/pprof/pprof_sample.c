@@ -1,7 +1,5 @@
 #include "core/format/pprof/pprof_sample.h"
 
-#include <inttypes.h>
-
 #define LABELS_MAX 256
 #define FIELDS_BYTES_MAX (256 * KIB)
 
@@ -10,7 +8,7 @@ void pprof_sample_free(struct pprof_sample *sample)
 	vec_free(&sample->locations);
 	vec_free(&sample->values);
 	vec_free(&sample->raw_labels);
-	buffer_free(&sample->fields);
+	buffer_free(&sample->list);
 }
 
 static bool parse_field(struct pprof_sample *sample, struct protobuf_field *field)
@@ -22,7 +20,7 @@ static bool parse_field(struct pprof_sample *sample, struct protobuf_field *fiel
 		return protobuf_read_repeated(field, &sample->values);
 	case SAMPLE_LABEL:
 		vec_push(&sample->raw_labels, (struct pprof_label){0});
-		return protobuf_read_numbers(field->bytes, LABEL_FIELDS,
+		return protobuf_read_numbers(field->bytes, PPROF_LABEL_FIELDS,
 					     vec_last(&sample->raw_labels).fields);
 	default:
 		return true;
@@ -55,7 +53,7 @@ void pprof_sample_key(const struct pprof_sample *sample, struct buffer *key)
 		protobuf_put_varint(&part, *id);
 	protobuf_put_part(key, SAMPLE_LOCATION, &part);
 	vec_each(label, &sample->raw_labels) {
-		for (uint32_t field = LABEL_KEY; field < LABEL_FIELDS; field++)
+		for (uint32_t field = PPROF_LABEL_KEY; field < PPROF_LABEL_FIELDS; field++)
 			protobuf_put_number(&part, field, label->fields[field]);
 		protobuf_put_part(key, SAMPLE_LABEL, &part);
 	}
@@ -87,13 +85,13 @@ uint64_t pprof_time_unit(const char *unit)
 	return 0;
 }
 
-struct label {
+struct file_label {
 	const char *key, *text, *unit;
 	uint64_t number;
 };
 
 /* Some writers store ids as text. */
-static bool take_id(const struct label *label, uint32_t *id)
+static bool take_id(const struct file_label *label, uint32_t *id)
 {
 	char *end = NULL;
 	uint64_t number = *label->text ? strtoull(label->text, &end, 10) : label->number;
@@ -104,14 +102,14 @@ static bool take_id(const struct label *label, uint32_t *id)
 	return true;
 }
 
-static bool take_text(const struct label *label, const char **text)
+static bool take_text(const struct file_label *label, const char **text)
 {
 	if (!label->number)
 		*text = label->text;
 	return !label->number;
 }
 
-static bool take_time(struct pprof_sample *sample, const struct label *label)
+static bool take_time(struct pprof_sample *sample, const struct file_label *label)
 {
 	uint64_t unit = pprof_time_unit(label->unit);
 
@@ -123,7 +121,7 @@ static bool take_time(struct pprof_sample *sample, const struct label *label)
 }
 
 /* Stores a label that stacktop knows. Returns false for any other, which becomes a field. */
-static bool take_label(struct pprof_sample *sample, const struct label *label)
+static bool take_label(struct pprof_sample *sample, const struct file_label *label)
 {
 	struct labels *labels = &sample->labels;
 	const char *key = label->key;
@@ -146,31 +144,24 @@ static bool take_label(struct pprof_sample *sample, const struct label *label)
 		return take_text(label, &labels->comm);
 	if (strcmp(key, KEY_PROCESS) == 0)
 		return take_text(label, &labels->process);
-	return strcmp(key, KEY_CAPTURE) == 0 && take_text(label, &labels->capture);
+	if (strcmp(key, LABEL_KEY_CAPTURE) != 0 || label->number)
+		return false;
+	label_add_text(&sample->list, key, label->text);
+	return true;
 }
 
-/* Appends text, with a space for each of the `separators`, which would split the field. */
-static void add_without(struct buffer *fields, const char *text, const char *separators)
+static void add_field(struct buffer *list, const struct file_label *label)
 {
-	size_t start = fields->size;
+	bool has_prefix = starts_with(label->key, LABEL_KEY_FIELD);
 
-	buffer_add_text(fields, text);
-	for (char *at = fields->data + start; (at = strpbrk(at, separators));)
-		*at = ' ';
-}
-
-static void add_field(struct buffer *fields, const struct label *label)
-{
-	bool has_prefix = starts_with(label->key, KEY_FIELD_PREFIX);
-
-	add_without(fields, label->key + (has_prefix ? strlen(KEY_FIELD_PREFIX) : 0), "=\n");
-	buffer_add_byte(fields, '=');
 	/* Zero and empty text are encoded alike, so stacktop writes a zero as text. */
-	if (*label->text || (has_prefix && !label->number))
-		add_without(fields, label->text, "\n");
-	else
-		buffer_printf(fields, "%" PRId64, (int64_t)label->number);
-	buffer_add_byte(fields, '\n');
+	bool is_text = *label->text || (has_prefix && !label->number);
+
+	/* A packed label starts with its key. */
+	if (!has_prefix)
+		buffer_add_text(list, LABEL_KEY_FIELD);
+	label_add(list, &(struct label){label->key, is_text ? LABEL_TEXT : LABEL_SIGNED,
+					label->text, label->number});
 }
 
 struct error *pprof_sample_resolve(struct pprof_sample *sample, struct pprof_tables *tables)
@@ -179,21 +170,21 @@ struct error *pprof_sample_resolve(struct pprof_sample *sample, struct pprof_tab
 	sample->event = NULL;
 	sample->time = sample->weight = 0;
 	sample->has_time = false;
-	buffer_clear(&sample->fields);
+	buffer_clear(&sample->list);
 	vec_each(raw, &sample->raw_labels) {
-		struct label label = {.number = raw->fields[LABEL_NUMBER]};
+		struct file_label label = {.number = raw->fields[PPROF_LABEL_NUMBER]};
 
-		TRY(pprof_string(tables, raw->fields[LABEL_KEY], &label.key));
-		TRY(pprof_string(tables, raw->fields[LABEL_TEXT], &label.text));
-		TRY(pprof_string(tables, raw->fields[LABEL_UNIT], &label.unit));
+		TRY(pprof_string(tables, raw->fields[PPROF_LABEL_KEY], &label.key));
+		TRY(pprof_string(tables, raw->fields[PPROF_LABEL_TEXT], &label.text));
+		TRY(pprof_string(tables, raw->fields[PPROF_LABEL_UNIT], &label.unit));
 		if (tables->is_ours && strcmp(label.key, KEY_WEIGHT) == 0)
 			sample->weight = label.number;
 		else if (!take_label(sample, &label))
-			add_field(&sample->fields, &label);
-		if (sample->fields.size > FIELDS_BYTES_MAX)
+			add_field(&sample->list, &label);
+		if (sample->list.size > FIELDS_BYTES_MAX)
 			return pprof_too_many("bytes of labels on one sample", FIELDS_BYTES_MAX);
 	}
-	sample->labels.fields = sample->fields.size ? sample->fields.data : NULL;
+	sample->labels.list = label_list_in(&sample->list);
 	sample->labels.cpu = MAX(sample->labels.cpu, -1);
 	sample->labels.joined = (uint32_t)MIN(sample->labels.joined, sample->locations.count);
 	return pprof_stack(tables, &sample->locations, &sample->stack);

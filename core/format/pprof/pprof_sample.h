@@ -8,7 +8,7 @@
 #define PPROF_EVENTS_MAX 4096
 
 struct pprof_label {
-	uint64_t fields[LABEL_FIELDS];
+	uint64_t fields[PPROF_LABEL_FIELDS];
 };
 
 /* Zero is empty. It keeps its memory from one sample to the next. */
@@ -22,7 +22,7 @@ struct pprof_sample {
 	const char *event; /* or NULL */
 	uint64_t time, weight;
 	bool has_time;
-	struct buffer fields;
+	struct buffer list; /* holds labels.list */
 };
 
 void pprof_sample_free(struct pprof_sample *sample);

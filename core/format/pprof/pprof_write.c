@@ -69,7 +69,7 @@ static void declare_event(struct pprof_writer *writer, uint32_t number, bool in_
 
 	struct event_info event = *profile_event(writer->profile, number);
 
-	if (writer->query.weight == WEIGH_SAMPLES || writer->query.weight == WEIGH_FIELD) {
+	if (writer->query.weight == WEIGH_SAMPLES || writer->query.weight == WEIGH_LABEL) {
 		event.unit = UNIT_EVENTS;
 		event.period = 0;
 	}

@@ -22,8 +22,8 @@
 #define EVENT_WIDTH 16
 
 static const char *const group_titles[] = {
-	[BY_COMM] = "COMMAND",	  [BY_PID] = "PROCESS", [BY_TID] = "THREAD",  [BY_CPU] = "CPU",
-	[BY_CAPTURE] = "CAPTURE", [BY_FIELD] = "FIELD", [BY_NOTHING] = "ROOT"};
+	[BY_COMM] = "COMMAND", [BY_PID] = "PROCESS", [BY_TID] = "THREAD",
+	[BY_CPU] = "CPU",      [BY_LABEL] = "FIELD", [BY_NOTHING] = "ROOT"};
 
 struct text_row {
 	const struct function *function;

@@ -2,13 +2,14 @@
 
 #include "core/base/hash.h"
 
-static char *field_group(const char *name, const struct labels *labels)
+static char *label_group(const char *key, const struct labels *labels)
 {
-	const char *value = name ? labels_field(labels, name) : NULL;
+	struct figure digits;
+	const char *value = label_value(labels->list, key, &digits);
 
-	if (!value)
-		return xasprintf("[no %s]", name ?: "field");
-	return xasprintf("%s=%.*s", name, (int)strcspn(value, "\n"), value);
+	if (value && starts_with(key, LABEL_KEY_FIELD))
+		return xasprintf("%s=%s", label_name(key), value);
+	return value && *value ? xstrdup(value) : xasprintf("[no %s]", label_name(key));
 }
 
 static char *task_group(const char *name, uint32_t id)
@@ -29,11 +30,8 @@ char *group_name(const struct query *query, const struct labels *labels)
 		return task_group(labels->comm, labels->tid);
 	case BY_CPU:
 		return labels->cpu < 0 ? xstrdup("[no cpu]") : xasprintf("cpu%d", labels->cpu);
-	case BY_CAPTURE:
-		return xstrdup(labels->capture && *labels->capture ? labels->capture
-								   : "[no capture]");
-	case BY_FIELD:
-		return field_group(query->by_field, labels);
+	case BY_LABEL:
+		return label_group(query->by_label, labels);
 	case BY_NOTHING:
 		break;
 	}
@@ -49,16 +47,9 @@ char *cut_name(const struct labels *labels)
 
 bool weight_per_sample(const struct query *query, const struct labels *labels, uint64_t *weight)
 {
-	*weight = 1;
-	if (query->weight == WEIGH_FIELD && query->weight_field) {
-		const char *value = labels_field(labels, query->weight_field);
-		long long number =
-			value ? strtoll(value, NULL, starts_with(value, "0x") ? 16 : 10) : 0;
-
-		/* A negative field is an error code, not an amount. */
-		*weight = (uint64_t)MAX(number, 0);
-	}
-	return query->weight == WEIGH_FIELD || query->weight == WEIGH_SAMPLES;
+	*weight =
+		query->weight == WEIGH_LABEL ? label_amount(labels->list, query->weight_label) : 1;
+	return query->weight == WEIGH_LABEL || query->weight == WEIGH_SAMPLES;
 }
 
 function_id root_function_id(const char *name)

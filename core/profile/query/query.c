@@ -7,12 +7,12 @@ void query_copy(const struct query *query, struct query *copy)
 	vec_unshare(&copy->pids);
 	vec_unshare(&copy->tids);
 	copy->comm = xstrdup_or_null(query->comm);
-	copy->capture = xstrdup_or_null(query->capture);
+	copy->label_value = xstrdup_or_null(query->label_value);
 	copy->dso = xstrdup_or_null(query->dso);
 	copy->focus = xstrdup_or_null(query->focus);
 	copy->filter = xstrdup_or_null(query->filter);
-	copy->by_field = xstrdup_or_null(query->by_field);
-	copy->weight_field = xstrdup_or_null(query->weight_field);
+	copy->by_label = xstrdup_or_null(query->by_label);
+	copy->weight_label = xstrdup_or_null(query->weight_label);
 	folding_copy(&query->folding, &copy->folding);
 }
 
@@ -22,12 +22,12 @@ void query_free(struct query *query)
 	vec_free(&query->pids);
 	vec_free(&query->tids);
 	free(query->comm);
-	free(query->capture);
+	free(query->label_value);
 	free(query->dso);
 	free(query->focus);
 	free(query->filter);
-	free(query->by_field);
-	free(query->weight_field);
+	free(query->by_label);
+	free(query->weight_label);
 	folding_free(&query->folding);
 	*query = (struct query){0};
 }
@@ -43,6 +43,6 @@ bool query_has_event(const struct query *query, uint32_t event)
 
 bool query_filters(const struct query *query)
 {
-	return query->pids.count || query->tids.count || query->comm || query->capture ||
+	return query->pids.count || query->tids.count || query->comm || query->label_value ||
 	       query->dso || query->focus || query->filter || query->through;
 }

@@ -14,8 +14,7 @@ enum grouping {
 	BY_PID,
 	BY_TID,
 	BY_CPU,
-	BY_CAPTURE,
-	BY_FIELD,
+	BY_LABEL,
 	BY_NOTHING,
 };
 
@@ -23,7 +22,7 @@ enum weighting {
 	WEIGH_DEFAULT, /* the event's unit; but folded text counts CPU time in samples */
 	WEIGH_SAMPLES,
 	WEIGH_PERIOD,
-	WEIGH_FIELD,
+	WEIGH_LABEL,
 };
 
 /* It owns its strings and vectors. The patterns are those of core/base/pattern.h, or NULL. */
@@ -36,18 +35,20 @@ struct query {
 	struct time_window window;
 
 	VEC(uint32_t) pids, tids;
-	char *comm;    /* the thread's name or the process's matches */
-	char *capture; /* the captured text matches */
-	char *dso;     /* the stack passes through a library whose name matches */
-	char *focus;   /* the stack passes through a function whose name or an alias matches */
-	char *filter;  /* as `focus`, typed on the screen; both must match */
+	char *comm;   /* the thread's name or the process's matches */
+	char *dso;    /* the stack passes through a library whose name matches */
+	char *focus;  /* the stack passes through a function whose name or an alias matches */
+	char *filter; /* as `focus`, typed on the screen; both must match */
 	function_id through; /* the stack passes through this function, unless 0 */
+
+	const char *label; /* a key, not owned: the snapshot lists its values. Or NULL */
+	char *label_value; /* that label's value matches */
 
 	struct folding folding;
 	enum grouping by;
-	char *by_field;
+	char *by_label; /* a key */
 	enum weighting weight;
-	char *weight_field;
+	char *weight_label; /* a key */
 
 	/* Optional parts of the snapshot. */
 	uint32_t timeline_bins; /* each thread's lane has this many bins; 0 for no lanes */

@@ -20,7 +20,7 @@ void selection_init(struct selection *selection, struct profile *profile, const 
 		.profile = profile,
 		.query = query,
 		.comm = optional_pattern(profile, query->comm),
-		.capture = optional_pattern(profile, query->capture),
+		.label_value = optional_pattern(profile, query->label_value),
 		.dso = optional_pattern(profile, query->dso),
 		.focus = optional_pattern(profile, query->focus),
 		.filter = optional_pattern(profile, query->filter),
@@ -34,7 +34,7 @@ void selection_init(struct selection *selection, struct profile *profile, const 
 void selection_free(struct selection *selection)
 {
 	pattern_destroy(selection->comm);
-	pattern_destroy(selection->capture);
+	pattern_destroy(selection->label_value);
 	pattern_destroy(selection->dso);
 	pattern_destroy(selection->focus);
 	pattern_destroy(selection->filter);
@@ -64,13 +64,17 @@ static bool allows_function(const struct pattern *pattern, const struct known_fu
 bool selects_labels(const struct selection *selection, const struct labels *labels, bool ignore_ids)
 {
 	const struct query *query = selection->query;
+	struct figure digits;
 
 	if (!ignore_ids && !(allows_id(query->pids.items, query->pids.count, labels->pid) &&
 			     allows_id(query->tids.items, query->tids.count, labels->tid)))
 		return false;
 	return (allows_text(selection->comm, labels->comm) ||
 		allows_text(selection->comm, labels->process)) &&
-	       allows_text(selection->capture, labels->capture);
+
+	       (!selection->label_value ||
+		allows_text(selection->label_value,
+			    label_value(labels->list, query->label, &digits)));
 }
 
 static uint8_t function_flags(struct selection *selection, uint32_t number)

@@ -8,7 +8,7 @@
 struct selection {
 	struct profile *profile;
 	const struct query *query;
-	struct pattern *comm, *capture, *dso, *focus, *filter;
+	struct pattern *comm, *label_value, *dso, *focus, *filter;
 	uint8_t needed;			    /* the MATCH_ flags that a stack must have */
 	VEC(uint8_t) of_stack, of_function; /* cached MATCH_ flags; 0 if not computed yet */
 	VEC(uint32_t) path;

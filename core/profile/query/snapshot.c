@@ -35,8 +35,8 @@ struct snapshot_build {
 	bool in_baseline;
 
 	VEC(struct label_match) matches;
-	struct map match_of, thread_rows, capture_rows; /* positions plus one */
-	VEC(uint32_t) backtrace_rows;			/* two for each leaf: see count_backtrace */
+	struct map match_of, thread_rows, label_rows; /* positions plus one */
+	VEC(uint32_t) backtrace_rows;		      /* two for each leaf: see count_backtrace */
 };
 
 static void add_column(struct snapshot_build *build, const struct dataset *dataset, uint32_t event)
@@ -51,7 +51,7 @@ static void add_column(struct snapshot_build *build, const struct dataset *datas
 		column.event = dataset->events.items[event];
 	column.event.name = arena_strdup(&snapshot->arena, column.event.name);
 	column.unit =
-		weight == WEIGH_SAMPLES || weight == WEIGH_FIELD ? UNIT_EVENTS : column.event.unit;
+		weight == WEIGH_SAMPLES || weight == WEIGH_LABEL ? UNIT_EVENTS : column.event.unit;
 	build->column_events[snapshot->column_count] = event;
 	snapshot->columns[snapshot->column_count++] = column;
 }
@@ -163,10 +163,17 @@ static struct thread_row *thread_of(struct snapshot_build *build, struct label_m
 	return &snapshot->threads.items[match->thread - 1];
 }
 
-static struct capture_row *capture_of(struct snapshot_build *build, const char *text)
+/* The row of the value that the samples have for query.label, or NULL. */
+static struct label_row *label_row_of(struct snapshot_build *build, struct label_match *match)
 {
-	return vec_find_or_add(&build->snapshot->captures, &build->capture_rows, (uintptr_t)text,
-			       (struct capture_row){arena_strdup(&build->snapshot->arena, text)});
+	struct figure digits;
+	const char *key = build->query->label;
+	const char *text = key ? label_value(match->labels->list, key, &digits) : NULL;
+
+	if (!text)
+		return NULL;
+	return vec_find_or_add(&build->snapshot->label_rows, &build->label_rows, hash_text(0, text),
+			       (struct label_row){arena_strdup(&build->snapshot->arena, text)});
 }
 
 /* The node of the innermost joined frame, or 0 if every joined frame is hidden. */
@@ -225,8 +232,11 @@ static void count_in_rows(struct snapshot_build *build, struct label_match *matc
 	if (match->column != 0)
 		return;
 	thread->samples += entry->samples;
-	if (match->labels->capture)
-		capture_of(build, match->labels->capture)->weight += weight_of(match, entry);
+
+	struct label_row *label = label_row_of(build, match);
+
+	if (label)
+		label->weight += weight_of(match, entry);
 }
 
 static void count_slice(struct snapshot_build *build, const struct slice *slice)
@@ -297,7 +307,7 @@ static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
 	}
 
 HEAVIER_FIRST(thread_row, weight[0], COMPARE(a->tid, b->tid) ?: strcmp(a->comm, b->comm))
-HEAVIER_FIRST(capture_row, weight, strcmp(a->text, b->text))
+HEAVIER_FIRST(label_row, weight, strcmp(a->text, b->text))
 HEAVIER_FIRST(library_row, self[0], strcmp(a->library.name, b->library.name))
 HEAVIER_FIRST(backtrace, weight, COMPARE(a->leaf, b->leaf))
 
@@ -330,7 +340,7 @@ static void build_free(struct snapshot_build *build)
 	vec_free(&build->matches);
 	map_free(&build->match_of);
 	map_free(&build->thread_rows);
-	map_free(&build->capture_rows);
+	map_free(&build->label_rows);
 	vec_free(&build->backtrace_rows);
 }
 
@@ -364,7 +374,7 @@ struct snapshot *profile_snapshot(struct profile *profile, const struct query *q
 
 	call_tree_sum(&build.tree);
 	vec_sort(&snapshot->threads, heavier_thread_row);
-	vec_sort(&snapshot->captures, heavier_capture_row);
+	vec_sort(&snapshot->label_rows, heavier_label_row);
 	vec_sort(&snapshot->libraries, heavier_library_row);
 	keep_heaviest_backtraces(snapshot, query->backtraces);
 	return snapshot;
@@ -383,7 +393,7 @@ void snapshot_destroy(struct snapshot *snapshot)
 	vec_free(&snapshot->totals);
 	vec_free(&snapshot->files);
 	vec_free(&snapshot->threads);
-	vec_free(&snapshot->captures);
+	vec_free(&snapshot->label_rows);
 	vec_free(&snapshot->libraries);
 	vec_free(&snapshot->backtraces);
 	arena_free(&snapshot->arena);

@@ -57,8 +57,8 @@ struct node {
 };
 
 /*
- * A thread under one name. These rows, the lanes and the captures ignore the query's pids, tids,
- * comm and capture, so that the pickers can offer them all; `selected` says which pass.
+ * A thread under one name. These rows, the lanes and the label rows ignore the query's pids, tids,
+ * comm and label_value, so that the pickers can offer them all; `selected` says which pass.
  */
 struct thread_row {
 	uint32_t pid, tid;
@@ -69,7 +69,8 @@ struct thread_row {
 	float *lane; /* query.timeline_bins weights over the whole history, or NULL */
 };
 
-struct capture_row {
+/* One value of the query's label. */
+struct label_row {
 	const char *text;
 	uint64_t weight;
 };
@@ -108,7 +109,7 @@ struct snapshot {
 
 	/* Heaviest first. */
 	VEC(struct thread_row) threads;
-	VEC(struct capture_row) captures;
+	VEC(struct label_row) label_rows;
 	VEC(struct library_row) libraries;
 	VEC(struct backtrace) backtraces;
 

@@ -24,13 +24,14 @@ void tables_free(struct tables *tables)
 	vec_free(&tables->labels);
 	vec_free(&tables->provisional);
 	string_pool_free(&tables->strings);
-	arena_free(&tables->sites);
+	arena_free(&tables->arena);
 	index_free(&tables->stack_index);
 	index_free(&tables->code_index);
 	map_free(&tables->named_frames);
 	map_free(&tables->function_numbers);
 	map_free(&tables->library_numbers);
 	map_free(&tables->label_numbers);
+	map_free(&tables->label_lists);
 	map_free(&tables->dsos);
 	map_free(&tables->lineless_frames);
 }
@@ -40,10 +41,11 @@ size_t tables_bytes(const struct tables *tables)
 	return vec_bytes(&tables->stacks) + vec_bytes(&tables->frames) +
 	       vec_bytes(&tables->functions) + vec_bytes(&tables->libraries) +
 	       vec_bytes(&tables->labels) + string_pool_bytes(&tables->strings) +
-	       tables->sites.bytes + index_bytes(&tables->stack_index) +
+	       tables->arena.bytes + index_bytes(&tables->stack_index) +
 	       index_bytes(&tables->code_index) + map_bytes(&tables->named_frames) +
 	       map_bytes(&tables->function_numbers) + map_bytes(&tables->label_numbers) +
-	       map_bytes(&tables->lineless_frames) + tables->dsos.count * DSO_BYTES;
+	       map_bytes(&tables->label_lists) + map_bytes(&tables->lineless_frames) +
+	       tables->dsos.count * DSO_BYTES;
 }
 
 uint32_t tables_stack(struct tables *tables, uint32_t parent, uint32_t frame)
@@ -68,6 +70,20 @@ static const char *intern(struct tables *tables, const char *text)
 	return string_pool_intern(&tables->strings, text);
 }
 
+/* Many sets of labels differ only in their thread or CPU, and share a list. */
+static struct label_list intern_list(struct tables *tables, struct label_list list)
+{
+	if (!list.size)
+		return NO_LABELS;
+
+	uint64_t hash = hash_bytes(0, list.data, list.size);
+
+	if (!map_get(&tables->label_lists, hash))
+		map_put_pointer(&tables->label_lists, hash,
+				arena_copy(&tables->arena, list.data, list.size));
+	return (struct label_list){map_get_pointer(&tables->label_lists, hash), list.size};
+}
+
 uint32_t tables_labels(struct tables *tables, const struct labels *labels)
 {
 	uint64_t hash = labels_hash(labels);
@@ -78,8 +94,7 @@ uint32_t tables_labels(struct tables *tables, const struct labels *labels)
 		return id;
 	copy.comm = intern(tables, labels->comm);
 	copy.process = intern(tables, labels->process);
-	copy.capture = intern(tables, labels->capture);
-	copy.fields = intern(tables, labels->fields);
+	copy.list = intern_list(tables, labels->list);
 	id = (uint32_t)tables->labels.count;
 	vec_push(&tables->labels, copy);
 	map_put(&tables->label_numbers, hash, id);
@@ -176,7 +191,7 @@ bool tables_set_names(struct tables *tables, uint32_t id, const struct location_
 	if (frame->sites && frame->names_hash == hash)
 		return false;
 
-	struct site *sites = arena_alloc(&tables->sites, location->site_count * sizeof(*sites));
+	struct site *sites = arena_alloc(&tables->arena, location->site_count * sizeof(*sites));
 
 	frame->library = intern_library(tables, &location->library);
 	for (uint32_t i = 0; i < location->site_count; i++) {

@@ -50,11 +50,12 @@ struct tables {
 	VEC(struct library_info) libraries;
 	VEC(struct labels) labels;
 	struct string_pool strings;
-	struct arena sites;
+	struct arena arena; /* of sites and label lists */
 
 	struct index stack_index, code_index;
-	struct map named_frames, function_numbers, library_numbers, label_numbers; /* by hash */
-	struct map dsos; /* each holds a reference; keyed by the pointer */
+	struct map named_frames, function_numbers, library_numbers, label_numbers,
+		label_lists; /* by hash */
+	struct map dsos;     /* each holds a reference; keyed by the pointer */
 
 	struct map lineless_frames; /* by function: the frame whose names the others share */
 	VEC(uint32_t) provisional;  /* frames whose names may improve */

@@ -7,7 +7,8 @@
 #define INTERRUPT_FLAGS (0x08 | 0x10 | 0x40)
 #define LONGEST_TEXT 256
 
-static void add_field(struct buffer *labels, const struct tracepoint_field *field, struct reader raw)
+static void add_field(struct buffer *labels, const struct tracepoint_field *field,
+		      struct reader raw)
 {
 	size_t size = field->size;
 
@@ -29,8 +30,6 @@ static void add_field(struct buffer *labels, const struct tracepoint_field *fiel
 		return;
 	if (label.type == LABEL_TEXT) {
 		*(char *)mempcpy(text, bytes, MIN(size, LONGEST_TEXT)) = '\0';
-		for (char *newline = text; (newline = strchr(newline, '\n'));)
-			*newline = ' ';
 	} else {
 		memcpy(&label.number, bytes, size);
 		if (label.type == LABEL_SIGNED && label.number >> (size * 8 - 1))
@@ -89,7 +88,8 @@ static void add_access(struct buffer *labels, const struct event_payload *payloa
 	const char *level = memory_level(payload->data_source);
 
 	if (payload->address)
-		label_add(labels, &(struct label){LABEL_KEY_FIELD "addr", LABEL_ADDRESS, .number = payload->address});
+		label_add(labels, &(struct label){LABEL_KEY_FIELD "addr", LABEL_ADDRESS,
+						  .number = payload->address});
 	if (level)
 		label_add_text(labels, LABEL_KEY_FIELD "level", level);
 }
