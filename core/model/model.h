@@ -30,9 +30,9 @@ struct labels {
 	uint32_t pid, tid;
 	int32_t cpu; /* -1 if unknown */
 	enum stack_status status;
-	uint32_t joined;     /* how many of the outermost frames came from a join */
-	const char *comm;    /* the thread's name at the time; NULL if the input has none */
-	const char *process; /* the process's name at the time; NULL means `comm` */
+	uint32_t joined;	/* how many of the outermost frames came from a join */
+	const char *comm;	/* the thread's name at the time; NULL if the input has none */
+	const char *process;	/* the process's name at the time; NULL means `comm` */
 	struct label_list list; /* all the others */
 };
 

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "core/model/label.h"
 #include "symbols/dso/dso.h"
 #include "unwind/arch/regs.h"
-#include "core/model/label.h"
 
 #define COMM_SIZE 16
 
@@ -98,7 +98,8 @@ static inline const uint64_t *sample_user_chain(const struct record_sample *samp
 
 static inline struct label_list sample_labels(const struct record_sample *sample)
 {
-	return (struct label_list){(const char *)(sample_user_chain(sample) + sample->user_count), sample->labels_size};
+	return (struct label_list){(const char *)(sample_user_chain(sample) + sample->user_count),
+				   sample->labels_size};
 }
 
 static inline const uint8_t *sample_stack(const struct record_sample *sample)

@@ -76,7 +76,8 @@ static void on_sample(struct analyser *analyser, const struct record_sample *rec
 	if (record->event >= analyser->events.count)
 		return;
 
-	struct stage_sample sample = {record, task_of(analysis, &record->head), analyser->events.items[record->event]};
+	struct stage_sample sample = {record, task_of(analysis, &record->head),
+				      analyser->events.items[record->event]};
 
 	tasks_inherit_jit(&analysis->tasks, sample.task->process);
 	extend_duration(analysis);
@@ -96,7 +97,9 @@ static void on_task_record(struct analysis *analysis, const struct record *recor
 	if (record->type == RECORD_MMAP && process)
 		stages_call(analysis, mmap, process, record_as(mmap, record));
 	if (record->type == RECORD_FORK && record_as(fork, record)->parent_pid != record->pid)
-		stages_call(analysis, fork, map_get_pointer(processes, record_as(fork, record)->parent_pid), process);
+		stages_call(analysis, fork,
+			    map_get_pointer(processes, record_as(fork, record)->parent_pid),
+			    process);
 }
 
 static void renew_builder(struct analysis *analysis)
@@ -125,7 +128,8 @@ static void start_clock(struct analysis *analysis, uint64_t time)
 	analysis->time_zero = time;
 	analysis->time = 0;
 	if (analysis->live)
-		builder_facts(analysis->builder)->started = clock_read(CLOCK_REALTIME) - (clock_now() - time);
+		builder_facts(analysis->builder)->started =
+			clock_read(CLOCK_REALTIME) - (clock_now() - time);
 }
 
 static void on_tick(struct analyser *analyser, const struct record *record)
@@ -145,7 +149,8 @@ static void on_tick(struct analyser *analyser, const struct record *record)
 		builder_flush(analysis->builder);
 	}
 	if (analysis->live)
-		copy_advisor_update(&analysis->maker.advisor, live_copy_size(analysis->live), analysis->has_waits);
+		copy_advisor_update(&analysis->maker.advisor, live_copy_size(analysis->live),
+				    analysis->has_waits);
 
 	/* A perf map has no times, so a change in it is dated by when its samples arrive. */
 	if (analysis->live && analysis->tasks.have_jit)
@@ -172,11 +177,13 @@ static void analyse(struct analyser *analyser, const struct record *record)
 		on_tick(analyser, record);
 		break;
 	case RECORD_LOSS:
-		builder_facts(analysis->builder)->losses[record_as(loss, record)->kind] += record_as(loss, record)->count;
+		builder_facts(analysis->builder)->losses[record_as(loss, record)->kind] +=
+			record_as(loss, record)->count;
 		stages_call(analysis, loss);
 		break;
 	case RECORD_SWITCH:
-		stages_call(analysis, context_switch, task_of(analysis, record), record_as(switch, record));
+		stages_call(analysis, context_switch, task_of(analysis, record),
+			    record_as(switch, record));
 		break;
 	case RECORD_COMM:
 	case RECORD_MMAP:
@@ -193,7 +200,8 @@ void analyser_run(struct analyser *analyser, struct queue *queue)
 
 	stages_start(analysis);
 	while (queue_wait_for(queue, unwinder_watch(analysis->maker.unwinder)))
-		for (const struct record *record; (record = queue_peek(queue)); queue_release(queue))
+		for (const struct record *record; (record = queue_peek(queue));
+		     queue_release(queue))
 			analyse(analyser, record);
 	analysis->time = builder_facts(analysis->builder)->duration;
 	stages_finish(analysis);

@@ -10,9 +10,12 @@ static void describe(const uint8_t *data, size_t size)
 	char key[] = LABEL_KEY_FIELD "name";
 	cleanup(buffer_free) struct buffer packed = {0};
 	struct tracepoint_field fields[] = {
-		{key, 0, 4, LABEL_TEXT, FIELD_AT_OFFSET}, {key, 4, 4, LABEL_TEXT, FIELD_AT_RELATIVE},
-		{key, 8, 8, LABEL_SIGNED}, {key, 16, 4, LABEL_DEVICE},
-		{key, 20, 0, LABEL_TEXT}, {key, 0, 4, LABEL_TEXT, FIELD_AT_OFFSET},
+		{key, 0, 4, LABEL_TEXT, FIELD_AT_OFFSET},
+		{key, 4, 4, LABEL_TEXT, FIELD_AT_RELATIVE},
+		{key, 8, 8, LABEL_SIGNED},
+		{key, 16, 4, LABEL_DEVICE},
+		{key, 20, 0, LABEL_TEXT},
+		{key, 0, 4, LABEL_TEXT, FIELD_AT_OFFSET},
 	};
 	struct tracepoint tracepoint = {.flags_offset = 2, .fields = {fields, ARRAY_SIZE(fields)}};
 	struct event event = {.tracepoint = &tracepoint};

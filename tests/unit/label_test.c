@@ -1,5 +1,5 @@
 #include "core/model/label.h"
-#include "tests/unit/test.h"
+#include "tests/unit/unit.h"
 
 static struct buffer packed(void)
 {
@@ -47,4 +47,14 @@ TEST(an_error_code_or_a_missing_label_weighs_nothing)
 	assert_int_equal(label_amount(list, "error"), 0);
 	assert_int_equal(label_amount(list, "text"), 0);
 	assert_int_equal(label_amount(list, "absent"), 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_type_is_shown_in_its_own_form),
+		cmocka_unit_test(an_error_code_or_a_missing_label_weighs_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,12 +36,14 @@ static void start(struct bench *bench, enum event_role role)
 	struct record_event event = {.name = AROUND_PREFIX "f", .role = role};
 
 	*bench = (struct bench){.analysis = {
-		.tasks.dsos = dso_cache_create(&(struct dso_cache_options){.offline = true}, NULL),
-		.builder = builder,
-		.maker.builder = builder,
-	}};
+					.tasks.dsos = dso_cache_create(
+						&(struct dso_cache_options){.offline = true}, NULL),
+					.builder = builder,
+					.maker.builder = builder,
+				}};
 	stages_start(&bench->analysis);
-	stages_add_event(&bench->analysis, &event, builder_event(builder, &(struct event_info){.name = event.name}));
+	stages_add_event(&bench->analysis, &event,
+			 builder_event(builder, &(struct event_info){.name = event.name}));
 }
 
 static void finish(struct bench *bench, uint64_t time)
@@ -61,9 +63,11 @@ static struct task *task_at(struct bench *bench, uint64_t time)
 }
 
 /* The stack is `depth` kernel frames. */
-static void sample_at(struct bench *bench, uint64_t time, struct record_sample fields, uint16_t depth)
+static void sample_at(struct bench *bench, uint64_t time, struct record_sample fields,
+		      uint16_t depth)
 {
-	autofree struct record_sample *record = xcalloc(1, sizeof(fields) + depth * sizeof(uint64_t));
+	autofree struct record_sample *record =
+		xcalloc(1, sizeof(fields) + depth * sizeof(uint64_t));
 
 	*record = fields;
 	record->head.time = time;
@@ -73,12 +77,14 @@ static void sample_at(struct bench *bench, uint64_t time, struct record_sample f
 
 static void take_stack(struct bench *bench, uint64_t time, uint16_t depth, uint32_t stands_for)
 {
-	sample_at(bench, time, (struct record_sample){.kind = SAMPLE_SWITCHING, .samples = stands_for}, depth);
+	sample_at(bench, time,
+		  (struct record_sample){.kind = SAMPLE_SWITCHING, .samples = stands_for}, depth);
 }
 
 static void switch_at(struct bench *bench, uint64_t time, bool out)
 {
-	stages_call(&bench->analysis, context_switch, task_at(bench, time), &(struct record_switch){.out = out});
+	stages_call(&bench->analysis, context_switch, task_at(bench, time),
+		    &(struct record_switch){.out = out});
 }
 
 static void renew_at(struct bench *bench, uint64_t time)

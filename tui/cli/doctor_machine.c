@@ -10,13 +10,13 @@
 #include "core/bpf/string_probe.h"
 #include "core/source/event_set/event_set.h"
 #include "core/source/event_set/fallback.h"
+#include "core/source/live/copy_size.h"
 #include "core/source/live/ring_budget.h"
 #include "core/source/perf_event/attr.h"
 #include "core/source/probe/probe.h"
 #include "core/source/system/procfs.h"
 #include "symbols/kernel/kallsyms.h"
 #include "tui/cli/doctor.h"
-#include "core/source/live/copy_size.h"
 
 #define ENOUGH_DESCRIPTORS 4096
 #define ENOUGH_RATE 4000

@@ -187,9 +187,7 @@ static struct error *check(struct options *options)
 		return error_usage("--from must come before --to");
 	if (options->keep && !options->rotate)
 		return error_usage("--keep needs --rotate SECONDS");
-	if (options->query.by == BY_LABEL &&
-	    same_text(options->query.by_label, LABEL_KEY_CAPTURE) && !session->input &&
-	    !session->sampling.capture)
+	if (query_is_by_capture(&options->query) && !session->input && !session->sampling.capture)
 		return error_usage("--by capture needs --capture SYMBOL");
 	return session->input ? check_file(options) : NULL;
 }

@@ -210,8 +210,10 @@ static void grouping_picked(struct ui *ui, struct choice choice)
 	struct pane *tree = ui_pane_opened_by(ui, ACTION_TREE);
 
 	query->by = choice.is_typed ? BY_LABEL : (enum grouping)choice.value;
-	if (choice.is_typed)
-		filters_set_pattern(&query->by_label, choice.label);
+	free(take(query->by_label));
+	if (query->by == BY_LABEL)
+		query->by_label =
+			xasprintf("%s%s", choice.is_typed ? LABEL_KEY_FIELD : "", choice.label);
 	show_tab(ui, ui->tab->view->flags & VIEW_SHOWS_GROUPS ? ui->tab : tree);
 
 	/* Collapse the tree, so that it lists the groups. */
@@ -229,14 +231,16 @@ void pick_grouping(struct ui *ui, enum action action)
 		{"pid", "process", .value = BY_PID},
 		{"tid", "thread", .value = BY_TID},
 		{"cpu", "where it ran", .value = BY_CPU},
-		{"capture", "the text that --capture read", .value = BY_LABEL},
+		{LABEL_KEY_CAPTURE, "the text that --capture read", .value = BY_LABEL},
 		{"nothing", "merge all stacks", .value = BY_NOTHING},
 	};
 	struct dialog *dialog = ui_open_dialog(ui, &prompt, NULL);
 
 	(void)action;
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		dialog_add(dialog, choices[i], choices[i].value == ui->filters.query.by);
+		dialog_add(dialog, choices[i],
+			   choices[i].value == BY_LABEL ? query_is_by_capture(&ui->filters.query)
+							: choices[i].value == ui->filters.query.by);
 }
 
 static void sort_picked(struct ui *ui, struct choice choice)

@@ -95,7 +95,9 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 		return;
 	vec_sort(&rows, hottest_first);
 	write_titles(snapshot, "WEIGHT", "TOTAL", out);
-	fprintf(out, "  %s\n", group_titles[snapshot->query.by]);
+	fprintf(out, "  %s\n",
+		query_is_by_capture(&snapshot->query) ? "CAPTURE"
+						      : group_titles[snapshot->query.by]);
 	for (size_t i = 0; i < MIN(rows.count, GROUPS_MAX); i++) {
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
 			uint64_t weight = rows.items[i].weights[column];

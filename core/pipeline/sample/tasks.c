@@ -149,7 +149,8 @@ static void on_exec(struct tasks *tasks, const struct record_comm *record)
 				end_task(tasks, slot->pointer);
 	leader->slots = (stage_slots){0};
 
-	struct process *process = add_process(tasks, record->head.pid, record->comm, address_map_create());
+	struct process *process =
+		add_process(tasks, record->head.pid, record->comm, address_map_create());
 
 	process->began_with_exec = true;
 	add_task(tasks, process, record->head.tid, record->comm)->slots = slots;

@@ -27,7 +27,7 @@ struct task {
 	char comm[COMM_SIZE];
 	struct process *process;
 	struct unwind_thread *unwind; /* NULL until it is first sampled */
-	stage_slots slots; /* they last across exec */
+	stage_slots slots;	      /* they last across exec */
 	bool exited;
 	bool reapable; /* it had exited already at the last sweep */
 };
@@ -37,7 +37,8 @@ struct tasks {
 	struct map by_tid, by_pid;
 	bool have_jit; /* some process has had generated code */
 
-	/* Called at an exit, and again before freeing, as records may come between. They empty `slots`. */
+	/* Called at an exit, and again before freeing, as records may come between. They empty
+	 * `slots`. */
 	void (*on_task_end)(struct tasks *tasks, struct task *task);
 	void (*on_process_end)(struct tasks *tasks, struct process *process);
 };

@@ -28,7 +28,8 @@ struct call_timer {
 	uint64_t timed, total_time;
 };
 
-static struct stage *create(struct analysis *analysis, const struct record_event *event, uint32_t number)
+static struct stage *create(struct analysis *analysis, const struct record_event *event,
+			    uint32_t number)
 {
 	if (event->role != ROLE_CALL_TIME)
 		return NULL;
@@ -58,7 +59,8 @@ static void abandon_call(struct call_timer *timer, open_calls *calls)
 /* Calls whose frames lie below `stack_pointer` are over, though they were not seen to return. */
 static void abandon_below(struct call_timer *timer, open_calls *calls, uint64_t stack_pointer)
 {
-	while (calls->count && vec_last(calls).stack_pointer && vec_last(calls).stack_pointer < stack_pointer)
+	while (calls->count && vec_last(calls).stack_pointer &&
+	       vec_last(calls).stack_pointer < stack_pointer)
 		abandon_call(timer, calls);
 }
 
@@ -67,14 +69,15 @@ static uint64_t stack_pointer_of(const struct record_sample *sample)
 	return sample->regs.valid >> ARCH_SP & 1 ? sample->regs.value[ARCH_SP] : 0;
 }
 
-static void charge(struct call_timer *timer, const struct call *call, const struct stage_sample *sample,
-		   uint64_t samples, uint64_t weight)
+static void charge(struct call_timer *timer, const struct call *call,
+		   const struct stage_sample *sample, uint64_t samples, uint64_t weight)
 {
 	struct analysis *analysis = timer->stage.analysis;
 	struct labels labels = stage_labels(analysis, sample, label_list_in(&call->labels));
 	uint32_t stack = stage_use_stack(analysis, &call->stack, sample->task, &labels);
 
-	builder_add(analysis->builder, analysis->time, stack, builder_labels(analysis->builder, &labels), samples, weight);
+	builder_add(analysis->builder, analysis->time, stack,
+		    builder_labels(analysis->builder, &labels), samples, weight);
 }
 
 static void on_entry(struct call_timer *timer, open_calls *calls, const struct stage_sample *sample)
@@ -92,10 +95,12 @@ static void on_entry(struct call_timer *timer, open_calls *calls, const struct s
 		abandon_call(timer, calls);
 	label_add_list(&call.labels, label_list_in(&analysis->added_labels));
 	vec_push(calls, call);
-	charge(timer, &call, &(struct stage_sample){sample->record, sample->task, timer->calls_event}, 1, 1);
+	charge(timer, &call,
+	       &(struct stage_sample){sample->record, sample->task, timer->calls_event}, 1, 1);
 }
 
-static void on_return(struct call_timer *timer, open_calls *calls, const struct stage_sample *sample)
+static void on_return(struct call_timer *timer, open_calls *calls,
+		      const struct stage_sample *sample)
 {
 	uint64_t stack_pointer = stack_pointer_of(sample->record), now = sample->record->head.time;
 

@@ -6,10 +6,10 @@
 
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
-#include "core/source/probe/symbol_search.h"
 #include "core/bpf/string_probe.h"
 #include "core/pipeline/stages/stage.h"
 #include "core/source/live/live.h"
+#include "core/source/probe/symbol_search.h"
 
 /* A reading and its sample are microseconds apart, unless the hypervisor preempts the CPU. */
 #define PAIRING_WINDOW (500 * MICROSECOND)
@@ -133,8 +133,8 @@ static void on_mmap(struct stage *stage, struct process *process, const struct r
 	const struct definition *found =
 		definition_in(capture, mapping->dso, record->mapping.inode);
 
-	if (found->exists && code_layout_bias(&found->layout, mapping->start, mapping->end,
-					      mapping->offset, &bias))
+	if (found->exists &&
+	    code_layout_bias(&found->layout, mapping->start, mapping->end, mapping->offset, &bias))
 		watch(capture, process, string_location_of(&found->symbol, &found->layout, bias));
 }
 
@@ -207,7 +207,8 @@ static bool read_late(uint32_t pid, const struct string_location *location, char
 	uint64_t address = location->address;
 
 	text[0] = '\0';
-	if (location->is_pointer && remote_read(pid, location->address, &address, sizeof(address)) < 0)
+	if (location->is_pointer &&
+	    remote_read(pid, location->address, &address, sizeof(address)) < 0)
 		return false;
 	if (!address)
 		return true;
@@ -236,7 +237,8 @@ static const char *late_text(struct capture *capture, const struct record *sampl
 	}
 	if (remote_read_is_denied(errno) && !capture->reported_unreadable) {
 		capture->reported_unreadable = true;
-		notice_warning(capture->notices, "capture-unreadable", sample->pid, memory_read_fix());
+		notice_warning(capture->notices, "capture-unreadable", sample->pid,
+			       memory_read_fix());
 	}
 	return memcpy(process->late_text, UNREADABLE, sizeof(UNREADABLE));
 }
@@ -250,7 +252,8 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 	if (!process || sample->record->in_interrupt)
 		return false;
 
-	const char *text = capture->probe ? exact_text(capture, head, process->location.address) : NULL;
+	const char *text =
+		capture->probe ? exact_text(capture, head, process->location.address) : NULL;
 
 	text = text ?: late_text(capture, head, process);
 	if (*text)

@@ -13,8 +13,9 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 	struct labels labels;
 	uint32_t stack = stage_unwind(analysis, sample, &labels);
 
-	builder_add(analysis->builder, analysis->time, stack, builder_labels(analysis->builder, &labels),
-		    sample->record->samples, sample->record->weight);
+	builder_add(analysis->builder, analysis->time, stack,
+		    builder_labels(analysis->builder, &labels), sample->record->samples,
+		    sample->record->weight);
 	return true;
 }
 

@@ -1,7 +1,7 @@
 /*
  * Pairs context switches into waits, and charges each wait's time to the stack that the thread had
- * as it left the CPU. The times come from the switches alone, so they are exact whether or not every
- * wait has a stack. With ROLE_WALL, time on the CPU is counted as well.
+ * as it left the CPU. The times come from the switches alone, so they are exact whether or not
+ * every wait has a stack. With ROLE_WALL, time on the CPU is counted as well.
  */
 #include "core/pipeline/stages/stage.h"
 
@@ -59,7 +59,8 @@ struct off_cpu {
 	struct buffer labels;
 };
 
-static struct stage *create(struct analysis *analysis, const struct record_event *event, uint32_t number)
+static struct stage *create(struct analysis *analysis, const struct record_event *event,
+			    uint32_t number)
 {
 	if (event->role != ROLE_OFF_CPU && event->role != ROLE_WALL)
 		return NULL;
@@ -114,7 +115,8 @@ static struct wait under_mark(const struct timeline *thread, const struct task *
 			      enum thread_state state, const char *mark)
 {
 	return (struct wait){
-		builder_push_mark(thread->off_cpu->builder, EMPTY_STACK, state == PREEMPTED ? "[preempted]" : mark),
+		builder_push_mark(thread->off_cpu->builder, EMPTY_STACK,
+				  state == PREEMPTED ? "[preempted]" : mark),
 		intern_labels(thread, task, state, (struct labels){.status = STACK_NO_USER_STACK}),
 	};
 }
@@ -124,7 +126,8 @@ static struct wait charge_wait(struct timeline *thread, const struct task *task,
 {
 	struct off_cpu *off_cpu = thread->off_cpu;
 	struct labels labels = {.list = label_list_in(&thread->labels)};
-	struct wait wait = {stage_use_stack(off_cpu->stage.analysis, &thread->stack, task, &labels)};
+	struct wait wait = {
+		stage_use_stack(off_cpu->stage.analysis, &thread->stack, task, &labels)};
 
 	if (!wait.stack) {
 		wait = under_mark(thread, task, thread->state, "[wait with no stack]");
@@ -147,7 +150,8 @@ static void end_wait(struct timeline *thread, const struct task *task, uint64_t 
 	struct short_waits *waits = &thread->short_waits[thread->state];
 	uint64_t length = time - MIN(time, thread->since);
 
-	if (!thread->stack.handle && thread->charged_to == thread->since && length < TIME_TO_GET_STACK) {
+	if (!thread->stack.handle && thread->charged_to == thread->since &&
+	    length < TIME_TO_GET_STACK) {
 		waits->unsampled_count++;
 		waits->unsampled_length += length;
 		return;
@@ -179,7 +183,8 @@ static void on_switch(struct stage *stage, struct task *task, const struct recor
 	struct timeline *thread = timeline_of(stage, task);
 	uint64_t time = stage->analysis->time;
 
-	/* After two switches out in a row, the first wait's end is unknown, so it is not charged. */
+	/* After two switches out in a row, the first wait's end is unknown, so it is not charged.
+	 */
 	if (record->out) {
 		count_running(thread, time);
 		enter(thread, record->preempted ? PREEMPTED : BLOCKED, time);
@@ -193,7 +198,8 @@ static void on_switch(struct stage *stage, struct task *task, const struct recor
 }
 
 /* The timer also runs during a switch, so cap its samples by the time that the thread has run. */
-static void count_timer_sample(struct analysis *analysis, struct timeline *thread, const struct stage_sample *sample)
+static void count_timer_sample(struct analysis *analysis, struct timeline *thread,
+			       const struct stage_sample *sample)
 {
 	const struct record_sample *record = sample->record;
 	int64_t period = (int64_t)record->weight;
@@ -210,11 +216,13 @@ static void count_timer_sample(struct analysis *analysis, struct timeline *threa
 	thread->unsampled -= weight;
 	thread->timer_period = record->weight;
 	thread->cpu = record->head.cpu;
-	builder_add(analysis->builder, time, stack, intern_labels(thread, sample->task, RUNNING, labels),
-		    record->samples, (uint64_t)weight);
+	builder_add(analysis->builder, time, stack,
+		    intern_labels(thread, sample->task, RUNNING, labels), record->samples,
+		    (uint64_t)weight);
 }
 
-static void keep_stack(struct analysis *analysis, struct timeline *thread, const struct stage_sample *sample)
+static void keep_stack(struct analysis *analysis, struct timeline *thread,
+		       const struct stage_sample *sample)
 {
 	drop_stack(thread);
 	thread->stack = stage_hold_stack(analysis, sample);
@@ -246,14 +254,16 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 /* Takes `part` in `whole` of what is left, so that the last part leaves nothing. */
 static uint64_t take_part(uint64_t *left, uint64_t part, uint64_t whole)
 {
-	uint64_t taken = part < whole ? (uint64_t)((double)*left * (double)part / (double)whole) : *left;
+	uint64_t taken =
+		part < whole ? (uint64_t)((double)*left * (double)part / (double)whole) : *left;
 
 	*left -= taken;
 	return taken;
 }
 
 /* Divides the unsampled waits among the sampled ones, in proportion to their lengths. */
-static void flush_short_waits(struct timeline *thread, const struct task *task, enum thread_state state, uint64_t time)
+static void flush_short_waits(struct timeline *thread, const struct task *task,
+			      enum thread_state state, uint64_t time)
 {
 	struct short_waits *waits = &thread->short_waits[state];
 	uint64_t sampled_length = 0;
@@ -275,11 +285,13 @@ static void flush_short_waits(struct timeline *thread, const struct task *task, 
 }
 
 /* Without privilege the timer misses the kernel, and a thread may end before it ever fires. */
-static void flush_running(struct timeline *thread, const struct task *task, uint64_t time, bool last)
+static void flush_running(struct timeline *thread, const struct task *task, uint64_t time,
+			  bool last)
 {
 	int64_t excess = thread->unsampled - (last ? 0 : 2 * (int64_t)thread->timer_period);
 
-	if (!thread->off_cpu->is_wall || excess < (int64_t)(last ? MICROSECOND : thread->timer_period))
+	if (!thread->off_cpu->is_wall ||
+	    excess < (int64_t)(last ? MICROSECOND : thread->timer_period))
 		return;
 
 	struct wait mark = under_mark(thread, task, RUNNING, "[running, not sampled]");
@@ -299,7 +311,8 @@ static void flush_thread(struct timeline *thread, const struct task *task, bool 
 	count_running(thread, time);
 	if (thread->state < RUNNING && last)
 		end_wait(thread, task, time);
-	else if (thread->state < RUNNING && (thread->stack.handle || time >= thread->since + TIME_TO_GET_STACK))
+	else if (thread->state < RUNNING &&
+		 (thread->stack.handle || time >= thread->since + TIME_TO_GET_STACK))
 		charge_wait(thread, task, time);
 	flush_short_waits(thread, task, BLOCKED, middle);
 	flush_short_waits(thread, task, PREEMPTED, middle);

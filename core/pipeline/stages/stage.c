@@ -73,7 +73,8 @@ void stages_add_event(struct analysis *analysis, const struct record_event *even
 {
 	for (size_t i = 0; i < ARRAY_SIZE(stage_types); i++)
 		if (stage_types[i]->create_for_event)
-			add_stage(analysis, stage_types[i], stage_types[i]->create_for_event(analysis, event, number));
+			add_stage(analysis, stage_types[i],
+				  stage_types[i]->create_for_event(analysis, event, number));
 }
 
 void stages_offer_sample(struct analysis *analysis, const struct stage_sample *sample)
@@ -95,7 +96,8 @@ void stages_finish(struct analysis *analysis)
 	buffer_free(&analysis->merged_labels);
 }
 
-struct labels stage_labels(struct analysis *analysis, const struct stage_sample *sample, struct label_list first)
+struct labels stage_labels(struct analysis *analysis, const struct stage_sample *sample,
+			   struct label_list first)
 {
 	struct labels labels = {
 		.event = sample->event,
@@ -112,7 +114,8 @@ struct labels stage_labels(struct analysis *analysis, const struct stage_sample 
 	return labels;
 }
 
-uint32_t stage_unwind(struct analysis *analysis, const struct stage_sample *sample, struct labels *labels)
+uint32_t stage_unwind(struct analysis *analysis, const struct stage_sample *sample,
+		      struct labels *labels)
 {
 	*labels = stage_labels(analysis, sample, label_list_in(&analysis->added_labels));
 	return make_stack(&analysis->maker, sample->task, sample->record, labels);
@@ -123,7 +126,8 @@ struct held_stack stage_hold_stack(struct analysis *analysis, const struct stage
 	struct labels labels = {0};
 	uint32_t stack = make_stack(&analysis->maker, sample->task, sample->record, &labels);
 
-	return (struct held_stack){builder_hold_stack(analysis->builder, stack), labels.status, labels.joined};
+	return (struct held_stack){builder_hold_stack(analysis->builder, stack), labels.status,
+				   labels.joined};
 }
 
 uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *held,

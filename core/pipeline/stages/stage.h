@@ -17,13 +17,14 @@ struct analysis {
 	struct notices *notices;
 	struct stack_maker maker;
 	const struct sampling *sampling;
-	struct live *live; /* NULL for a file */
+	struct live *live;  /* NULL for a file */
 	uint64_t time_zero; /* on the records' clock */
-	uint64_t time;	   /* of the current record, from the profile's time zero */
-	bool has_waits; /* some event measures time off the CPU */
+	uint64_t time;	    /* of the current record, from the profile's time zero */
+	bool has_waits;	    /* some event measures time off the CPU */
 
 	VEC(struct stage *) stages; /* in the order that they are offered a sample */
-	struct buffer added_labels; /* of the current sample: a stage may add some for later stages */
+	struct buffer
+		added_labels; /* of the current sample: a stage may add some for later stages */
 	struct buffer merged_labels;
 };
 
@@ -43,21 +44,24 @@ struct stage_sample {
 /* Any callback may be NULL. */
 struct stage_type {
 	/*
-	 * One of these two creates the stage: for the whole run, or for one event, whose number in the
-	 * builder is given. NULL means that it is not needed. Freed with free(), after `finish`.
+	 * One of these two creates the stage: for the whole run, or for one event, whose number in
+	 * the builder is given. NULL means that it is not needed. Freed with free(), after
+	 * `finish`.
 	 */
 	struct stage *(*create)(struct analysis *analysis);
-	struct stage *(*create_for_event)(struct analysis *analysis, const struct record_event *event,
-					  uint32_t number);
+	struct stage *(*create_for_event)(struct analysis *analysis,
+					  const struct record_event *event, uint32_t number);
 
 	/* Returns true to take the sample, so that no later stage sees it. */
 	bool (*sample)(struct stage *stage, const struct stage_sample *sample);
 
 	/* The tasks have been updated with the record by then. */
-	void (*context_switch)(struct stage *stage, struct task *task, const struct record_switch *record);
+	void (*context_switch)(struct stage *stage, struct task *task,
+			       const struct record_switch *record);
 	void (*fork)(struct stage *stage, struct process *parent, struct process *child);
 	void (*exec)(struct stage *stage, struct task *task);
-	void (*mmap)(struct stage *stage, struct process *process, const struct record_mmap *record);
+	void (*mmap)(struct stage *stage, struct process *process,
+		     const struct record_mmap *record);
 	void (*loss)(struct stage *stage);
 	void (*tick)(struct stage *stage);
 
@@ -68,7 +72,8 @@ struct stage_type {
 	/* The builder is about to be renewed: use up any stack and label numbers. Handles last. */
 	void (*flush)(struct stage *stage);
 
-	/* After every task and process has ended: adds the final notices, and frees what it owns. */
+	/* After every task and process has ended: adds the final notices, and frees what it owns.
+	 */
 	void (*finish)(struct stage *stage);
 };
 
@@ -76,7 +81,7 @@ struct stage_type {
 #define stages_call(analysis, callback, ...)                                                       \
 	vec_each(stage_, &(analysis)->stages)                                                      \
 		if ((*stage_)->type->callback)                                                     \
-		(*stage_)->type->callback(*stage_, ##__VA_ARGS__)
+	(*stage_)->type->callback(*stage_, ##__VA_ARGS__)
 
 /* Creates the stages of the run, and later those of each event. */
 void stages_start(struct analysis *analysis);
@@ -97,12 +102,14 @@ static inline void **stage_slot(const struct stage *stage, stage_slots *slots)
 /* Calls `task_end` now, if the stage has state in the task. */
 void stage_end_task(struct stage *stage, struct task *task);
 
-/* The sample's labels, with `first` before those that the source gave. Valid until the next call. */
+/* The sample's labels, with `first` before those that the source gave. Valid until the next call.
+ */
 struct labels stage_labels(struct analysis *analysis, const struct stage_sample *sample,
 			   struct label_list first);
 
 /* Unwinds the sample and returns its stack. `labels` is valid until the next stage_labels. */
-uint32_t stage_unwind(struct analysis *analysis, const struct stage_sample *sample, struct labels *labels);
+uint32_t stage_unwind(struct analysis *analysis, const struct stage_sample *sample,
+		      struct labels *labels);
 
 /* A sample's stack that is charged later, for a wait or a call. Zero is none. */
 struct held_stack {

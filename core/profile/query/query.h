@@ -63,3 +63,8 @@ bool query_has_event(const struct query *query, uint32_t event);
 
 /* Whether it has any filter other than the time window. */
 bool query_filters(const struct query *query);
+
+static inline bool query_is_by_capture(const struct query *query)
+{
+	return query->by == BY_LABEL && same_text(query->by_label, LABEL_KEY_CAPTURE);
+}

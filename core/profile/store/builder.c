@@ -103,7 +103,8 @@ static struct label_list keep_list(struct profile_builder *builder, struct label
 		label_add(&safe, &(struct label){key, label.type, text, label.number});
 	}
 	return (struct label_list){
-		safe.size ? arena_copy(&builder->batch->arena, safe.data, safe.size) : NULL, safe.size};
+		safe.size ? arena_copy(&builder->batch->arena, safe.data, safe.size) : NULL,
+		safe.size};
 }
 
 /* Numbers hashes from 1. Returns whether this one is new. */
@@ -305,13 +306,15 @@ static void renumber_held_stacks(struct profile_builder *builder, const struct p
 	autovec VEC(uint32_t) path = {0};
 
 	vec_each(held, &builder->held) {
-		for (uint32_t at = *held; at && !renumbered[at]; at = old->stacks.items[at - 1].parent)
+		for (uint32_t at = *held; at && !renumbered[at];
+		     at = old->stacks.items[at - 1].parent)
 			vec_push(&path, at);
 		while (path.count) {
 			uint32_t at = path.items[--path.count];
 			const struct batch_stack *frame = &old->stacks.items[at - 1];
 
-			renumbered[at] = builder_push_code(builder, renumbered[frame->parent], frame->dso, frame->offset);
+			renumbered[at] = builder_push_code(builder, renumbered[frame->parent],
+							   frame->dso, frame->offset);
 		}
 		*held = renumbered[*held];
 	}

@@ -1,7 +1,7 @@
 /*
  * How samples get into a profile. A producer thread (the analyser, or a file's reader) interns
- * stacks and labels in a builder of its own and counts samples there. What is new leaves in batches,
- * which the profile's thread absorbs. The two threads share nothing else.
+ * stacks and labels in a builder of its own and counts samples there. What is new leaves in
+ * batches, which the profile's thread absorbs. The two threads share nothing else.
  *
  * Text is copied and made safe for a terminal, so the caller's need not last.
  */

@@ -125,7 +125,8 @@ static bool choose_type(const struct tep_format_field *from, struct tracepoint_f
 	if (from->flags & TEP_FIELD_IS_ARRAY) {
 		field->type = LABEL_TEXT;
 		if (from->flags & TEP_FIELD_IS_DYNAMIC)
-			field->place = strstr(from->type, "__rel_loc") ? FIELD_AT_RELATIVE : FIELD_AT_OFFSET;
+			field->place = strstr(from->type, "__rel_loc") ? FIELD_AT_RELATIVE
+								       : FIELD_AT_OFFSET;
 		return strstr(from->type, "char") && !strstr(from->type, "unsigned");
 	}
 	if (from->flags & TEP_FIELD_IS_POINTER) {

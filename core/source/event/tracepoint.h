@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/base/vec.h"
+#include "core/model/label.h"
 #include "core/model/sampling.h"
 #include "core/source/event/generic.h"
-#include "core/model/label.h"
 
 /*
  * Opens the root of tracefs, unless `*tracefs` is open already. If tracefs is not mounted, this
@@ -21,7 +21,7 @@ struct tracepoint_field {
 	enum label_type type;
 	enum {
 		FIELD_IN_PLACE,
-		FIELD_AT_OFFSET,   /* it holds a length and an offset from the start of the sample */
+		FIELD_AT_OFFSET, /* it holds a length and an offset from the start of the sample */
 		FIELD_AT_RELATIVE, /* it holds a length and an offset from its own end */
 	} place;
 };

@@ -117,10 +117,10 @@ static struct error *check_field(const struct event_set *set, const char *name)
 		if (!(*event)->tracepoint)
 			return NULL;
 		vec_each(field, &(*event)->tracepoint->fields) {
-			if (same_text(field->name, name))
+			if (same_text(label_name(field->key), name))
 				return NULL;
 			if (event == set->events.items)
-				buffer_printf(&known, " %s", field->name);
+				buffer_printf(&known, " %s", label_name(field->key));
 		}
 	}
 	return error_usage("no event has a field '%s'; %s has:%s", name, set->events.items[0]->name,

@@ -81,7 +81,7 @@ static uint32_t copy_advisor_decide(struct copy_advisor *advisor, uint32_t curre
 	return need;
 }
 
-static void copy_size_request(struct copy_size *size, uint32_t bytes)
+void copy_size_request(struct copy_size *size, uint32_t bytes)
 {
 	if (atomic_exchange(&size->requested, bytes) < bytes)
 		wakeup_signal(size->sampler);

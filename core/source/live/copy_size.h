@@ -37,6 +37,9 @@ struct copy_size {
 
 /* For the analyser thread. */
 
+/* Asks the sampler for a size. Growth wakes it, and a shrink waits for its next round. */
+void copy_size_request(struct copy_size *size, uint32_t bytes);
+
 /* Counts a walk that needed a copy of `wanted` bytes. */
 void copy_advisor_note(struct copy_advisor *advisor, uint32_t wanted);
 

@@ -44,7 +44,7 @@ struct perf_data {
 	uint32_t event_count;
 	struct map attr_of_name;  /* from a hash to a position, plus one */
 	struct map last_counts;	  /* of each counter that samples carry, plus one */
-	struct buffer labels; /* of the current sample */
+	struct buffer labels;	  /* of the current sample */
 	uint64_t reported_losses; /* reported by LOST records, and not yet by a closing total */
 
 	int64_t total_weight;

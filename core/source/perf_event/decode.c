@@ -347,7 +347,8 @@ static uint64_t precise_ip(const struct kernel_sample *sample, const struct reco
 	return first == sample->ip ? 0 : sample->ip;
 }
 
-void sample_record_store(const struct kernel_sample *sample, struct label_list labels, struct record_sample *record)
+void sample_record_store(const struct kernel_sample *sample, struct label_list labels,
+			 struct record_sample *record)
 {
 	*record = (struct record_sample){
 		.head = sample->head,

@@ -52,7 +52,8 @@ bool decode_counter(const struct perf_event_attr *attr, struct reader *counters,
 size_t sample_record_size(const struct kernel_sample *sample, struct label_list labels);
 
 /* Fills that record in as one sample of event 0, whose weight is the period. */
-void sample_record_store(const struct kernel_sample *sample, struct label_list labels, struct record_sample *record);
+void sample_record_store(const struct kernel_sample *sample, struct label_list labels,
+			 struct record_sample *record);
 
 /* Room for any record but an event or a sample. */
 union side_record {
