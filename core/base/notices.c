@@ -94,8 +94,7 @@ void notices_add(struct notices *notices, const struct notice *notice)
 	uint64_t hash = notice_hash(notice);
 	struct notice_kind *kind = find_kind(notices, notice->id);
 	bool has_room =
-		kind->kept < (notice->severity == NOTICE_ERROR ? MOST_ERRORS_KEPT : MOST_KEPT) ||
-		!strcmp(kind->id, "old");
+		kind->kept < (notice->severity == NOTICE_ERROR ? MOST_ERRORS_KEPT : MOST_KEPT);
 
 	if (map_get(&notices->seen, hash))
 		return;
@@ -107,16 +106,6 @@ void notices_add(struct notices *notices, const struct notice *notice)
 		kind->omitted++;
 	if (notices->wakeup)
 		wakeup_signal(notices->wakeup);
-}
-
-void old_notice(struct notices *notices, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	autofree char *text = xvasprintf(format, arguments);
-	va_end(arguments);
-	notice_warning(notices, "old", text);
 }
 
 void notice_from_error(struct notices *notices, const char *id, struct error *error)

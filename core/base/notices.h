@@ -80,6 +80,3 @@ static inline struct notice_argument notice_number_argument(uint64_t number)
 	.argument_count = NOTICE_PICK(__VA_ARGS__, 4, 3, 2, 1, 0, ),                               \
 	NOTICE_PICK(__VA_ARGS__, NOTICE_4, NOTICE_3, NOTICE_2, NOTICE_1, NOTICE_0, )(__VA_ARGS__)})
 /* clang-format on */
-
-void old_notice(struct notices *notices, const char *format, ...) printf_like(2, 3);
-#define old_notice_error(notices, error) notice_from_error(notices, "old", error)

@@ -10,8 +10,6 @@ static const char *find_wording(const char *id)
 	const struct wording *tables[] = {source_wordings, symbols_wordings, profile_wordings,
 					  output_wordings, cli_wordings,     screen_wordings};
 
-	if (!strcmp(id, "old"))
-		return "{}";
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		for (const struct wording *wording = tables[i]; wording->id; wording++)
 			if (strcmp(wording->id, id) == 0)

@@ -133,8 +133,7 @@ static void on_mmap(struct stage *stage, struct process *process, const struct r
 	const struct definition *found =
 		definition_in(capture, mapping->dso, record->mapping.inode);
 
-	if (found->exists &&
-	    code_layout_bias(&found->layout, mapping->start, mapping->end, mapping->offset, &bias))
+	if (found->exists && dso_load_bias(mapping->dso, &record->mapping, &bias))
 		watch(capture, process, string_location_of(&found->symbol, &found->layout, bias));
 }
 

@@ -42,13 +42,6 @@ bool code_layout_read(struct dso *dso, struct code_layout *layout)
 	return layout->size;
 }
 
-bool code_layout_bias(const struct code_layout *layout, uint64_t start, uint64_t end,
-		      uint64_t offset, uint64_t *bias)
-{
-	*bias = start - offset + layout->offset - layout->address;
-	return offset < layout->offset + layout->size && layout->offset < offset + (end - start);
-}
-
 struct searcher {
 	const char *library; /* or NULL for any */
 	const char *symbol;
@@ -139,13 +132,10 @@ static void search_mapping(void *context, const struct mapping_info *mapping)
 	cleanup(release_dso) struct dso *dso =
 		dso_cache_map(searcher->search->dsos, mapping, &offset);
 	struct symbol_place place = {.dso = dso, .pid = mapping->pid};
-	struct code_layout layout;
 
 	if (dso_identity(dso)->kind != DSO_FILE ||
-	    (searcher->library && !is_named(mapping->path, searcher->library)) ||
-	    !code_layout_read(dso, &layout) ||
-	    !code_layout_bias(&layout, mapping->start, mapping->end, mapping->file_offset,
-			      &place.bias))
+	    (searcher->library && !is_named(mapping->path, searcher->library)) || !dso_elf(dso) ||
+	    !dso_load_bias(dso, mapping, &place.bias))
 		return;
 
 	/* By the thread, since a main thread that has exited has no mappings. */

@@ -14,10 +14,6 @@ struct code_layout {
 
 bool code_layout_read(struct dso *dso, struct code_layout *layout);
 
-/* What a mapping adds to the file's addresses. False if the mapping is not of its code. */
-bool code_layout_bias(const struct code_layout *layout, uint64_t start, uint64_t end,
-		      uint64_t offset, uint64_t *bias);
-
 /* A variable of a pointer's size is assumed to be a pointer. */
 static inline struct string_location string_location_of(const struct found_symbol *symbol,
 							const struct code_layout *layout,
@@ -37,7 +33,7 @@ struct symbol_place {
 	char *path;	 /* a path by which we can open the file */
 	uint64_t file;	 /* identifies the inode; identical copies of a file share one `dso` */
 	uint32_t pid;	 /* a process that has it mapped; or 0, and then there is no bias */
-	uint64_t bias;	 /* see code_layout_bias */
+	uint64_t bias;	 /* see dso_load_bias */
 	bool is_command; /* the file is the command's own */
 	bool is_duplicate_name; /* its process has an earlier definition of the name */
 };
