@@ -8,17 +8,17 @@
 
 #include "core/base/hash.h"
 
-struct node {
+struct treap_node {
 	struct mapping mapping;
-	struct node *below, *above;
+	struct treap_node *below, *above;
 	uint32_t references;
 	uint32_t priority; /* random, and no less than that of any node under it */
 	size_t count;	   /* of the nodes here and under */
 };
 
 struct address_map {
-	struct node *root;
-	const struct node *last_found;
+	struct treap_node *root;
+	const struct treap_node *last_found;
 	uint64_t version;
 };
 
@@ -29,26 +29,27 @@ static uint64_t new_version(void)
 	return atomic_fetch_add_explicit(&issued, 1, memory_order_relaxed) + 1;
 }
 
-static struct node *node_create(const struct mapping *mapping)
+static struct treap_node *node_create(const struct mapping *mapping)
 {
-	struct node *node = xnew(struct node);
+	struct treap_node *node = xnew(struct treap_node);
 
-	*node = (struct node){.mapping = *mapping,
-			      .references = 1,
-			      .priority = (uint32_t)hash_combine((uintptr_t)node, mapping->start),
-			      .count = 1};
+	*node = (struct treap_node){.mapping = *mapping,
+				    .references = 1,
+				    .priority =
+					    (uint32_t)hash_combine((uintptr_t)node, mapping->start),
+				    .count = 1};
 	dso_ref(mapping->dso);
 	return node;
 }
 
-static struct node *node_ref(struct node *node)
+static struct treap_node *node_ref(struct treap_node *node)
 {
 	if (node)
 		node->references++;
 	return node;
 }
 
-static void node_unref(struct node *node)
+static void node_unref(struct treap_node *node)
 {
 	if (!node || --node->references)
 		return;
@@ -59,12 +60,12 @@ static void node_unref(struct node *node)
 }
 
 /* Trades a reference for a node that no other map can see. */
-static struct node *unshare_node(struct node *node)
+static struct treap_node *unshare_node(struct treap_node *node)
 {
 	if (node->references == 1)
 		return node;
 
-	struct node *copy = xmemdup(node, sizeof(*node));
+	struct treap_node *copy = xmemdup(node, sizeof(*node));
 
 	node->references--;
 	copy->references = 1;
@@ -74,19 +75,20 @@ static struct node *unshare_node(struct node *node)
 	return copy;
 }
 
-static size_t count_of(const struct node *node)
+static size_t count_of(const struct treap_node *node)
 {
 	return node ? node->count : 0;
 }
 
-static struct node *recount(struct node *node)
+static struct treap_node *recount(struct treap_node *node)
 {
 	node->count = count_of(node->below) + 1 + count_of(node->above);
 	return node;
 }
 
 /* Parts the mappings that start below `address` from the rest. */
-static void split(struct node *tree, uint64_t address, struct node **below, struct node **rest)
+static void split(struct treap_node *tree, uint64_t address, struct treap_node **below,
+		  struct treap_node **rest)
 {
 	if (!tree) {
 		*below = *rest = NULL;
@@ -102,7 +104,7 @@ static void split(struct node *tree, uint64_t address, struct node **below, stru
 	}
 }
 
-static struct node *concatenate(struct node *low, struct node *high)
+static struct treap_node *concatenate(struct treap_node *low, struct treap_node *high)
 {
 	if (!low || !high)
 		return low ? low : high;
@@ -116,12 +118,12 @@ static struct node *concatenate(struct node *low, struct node *high)
 	return recount(high);
 }
 
-static bool contains(const struct node *node, uint64_t address)
+static bool contains(const struct treap_node *node, uint64_t address)
 {
 	return address >= node->mapping.start && address < node->mapping.end;
 }
 
-static const struct node *search(const struct node *node, uint64_t address)
+static const struct treap_node *search(const struct treap_node *node, uint64_t address)
 {
 	while (node && !contains(node, address))
 		node = address < node->mapping.start ? node->below : node->above;
@@ -133,7 +135,7 @@ static bool same_translation(const struct mapping *a, const struct mapping *b)
 	return a->dso == b->dso && a->offset - a->start == b->offset - b->start;
 }
 
-static bool all_translate_as(const struct node *node, const struct mapping *mapping)
+static bool all_translate_as(const struct treap_node *node, const struct mapping *mapping)
 {
 	return !node ||
 	       (same_translation(&node->mapping, mapping) &&
@@ -143,7 +145,7 @@ static bool all_translate_as(const struct node *node, const struct mapping *mapp
 /* Puts `mapping` in place of those that start within it, and says if they all meant the same. */
 static bool replace(struct address_map *map, const struct mapping *mapping)
 {
-	struct node *below, *within, *above, *added = node_create(mapping);
+	struct treap_node *below, *within, *above, *added = node_create(mapping);
 
 	split(map->root, mapping->start, &below, &above);
 	split(above, mapping->end, &within, &above);
@@ -159,7 +161,7 @@ static bool replace(struct address_map *map, const struct mapping *mapping)
 /* Makes two of the mapping that spans `address`, if one does. */
 static void cut_at(struct address_map *map, uint64_t address)
 {
-	const struct node *node = search(map->root, address);
+	const struct treap_node *node = search(map->root, address);
 
 	if (!node || node->mapping.start == address)
 		return;
@@ -207,7 +209,7 @@ void address_map_insert(struct address_map *map, const struct mapping *mapping)
 		return;
 
 	/* A JIT compiler reports the same memory again each time that it changes its protection. */
-	const struct node *old = search(map->root, mapping->start);
+	const struct treap_node *old = search(map->root, mapping->start);
 
 	if (old && old->mapping.end >= mapping->end && same_translation(&old->mapping, mapping))
 		return;
@@ -227,7 +229,7 @@ const struct mapping *address_map_find(struct address_map *map, uint64_t address
 
 const struct mapping *address_map_at(const struct address_map *map, size_t position)
 {
-	for (const struct node *node = map->root; node;) {
+	for (const struct treap_node *node = map->root; node;) {
 		size_t below = count_of(node->below);
 
 		if (position == below)

@@ -29,7 +29,7 @@ struct go_table {
 };
 
 /* What is used of runtime._func. The tables are offsets in `values`, or 0. */
-struct function {
+struct go_function {
 	uint64_t start, end;
 	uint32_t name, unit;
 	uint32_t sp_table, file_table, line_table, inline_table;
@@ -71,11 +71,11 @@ static uint64_t start_of(const struct go_table *table, uint64_t position)
 }
 
 static bool read_function(const struct go_table *table, uint64_t position,
-			  struct function *function)
+			  struct go_function *function)
 {
 	struct reader record = reader_from(table->functions, list_field(table, 2 * position + 1));
 
-	*function = (struct function){start_of(table, position), start_of(table, position + 1)};
+	*function = (struct go_function){start_of(table, position), start_of(table, position + 1)};
 	reader_word(&record, table->version == GO_1_16 && table->is_64_bit); /* the start again */
 	function->name = reader_u32(&record);
 	reader_skip(&record, 8); /* the size of the arguments, and the call of deferreturn */
@@ -99,7 +99,8 @@ static bool read_function(const struct go_table *table, uint64_t position,
 	return !record.failed;
 }
 
-static bool find_function(const struct go_table *table, uint64_t address, struct function *function)
+static bool find_function(const struct go_table *table, uint64_t address,
+			  struct go_function *function)
 {
 	size_t started =
 		count_leading(at, table ? table->count : 0, start_of(table, at) <= address);
@@ -108,7 +109,7 @@ static bool find_function(const struct go_table *table, uint64_t address, struct
 }
 
 /* A table is a run of (change of value, bytes of code). ABSENT if it ends before the address. */
-static uint32_t value_at(const struct go_table *table, const struct function *function,
+static uint32_t value_at(const struct go_table *table, const struct go_function *function,
 			 uint32_t offset, uint64_t address)
 {
 	struct reader steps = reader_from(table->values, offset);
@@ -138,7 +139,7 @@ bool go_table_function(const struct go_table *table, size_t position, uint64_t *
 
 bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame)
 {
-	struct function function;
+	struct go_function function;
 
 	if (!find_function(table, address, &function))
 		return false;
@@ -156,7 +157,7 @@ bool go_table_frame(const struct go_table *table, uint64_t address, struct go_fr
 	return frame->sp_delta <= INT32_MAX && *frame->name;
 }
 
-static struct code_site site_at(const struct go_table *table, const struct function *function,
+static struct code_site site_at(const struct go_table *table, const struct go_function *function,
 				uint32_t name, uint64_t address)
 {
 	uint32_t file = value_at(table, function, function->file_table, address);
@@ -172,7 +173,7 @@ static struct code_site site_at(const struct go_table *table, const struct funct
 }
 
 /* Reads runtime.inlinedCall, and moves the address to an instruction of the caller's. */
-static bool step_out(const struct go_table *table, const struct function *function,
+static bool step_out(const struct go_table *table, const struct go_function *function,
 		     uint64_t *address, uint32_t *name)
 {
 	uint32_t index = value_at(table, function, function->inline_table, *address);
@@ -191,7 +192,7 @@ static bool step_out(const struct go_table *table, const struct function *functi
 size_t go_table_sites(const struct go_table *table, uint64_t address, size_t capacity,
 		      struct code_site *sites)
 {
-	struct function function;
+	struct go_function function;
 	size_t count = 0;
 	uint32_t name;
 

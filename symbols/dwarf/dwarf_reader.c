@@ -13,12 +13,12 @@
 #define LONGEST_ORIGIN_CHAIN 8
 
 /* Code that a unit or a function covers. */
-struct span {
+struct unit_span {
 	uint64_t start, end;
 	size_t owner; /* a position among the units, or among the unit's functions */
 };
 
-typedef VEC(struct span) span_list;
+typedef VEC(struct unit_span) span_list;
 
 struct unit {
 	Dwarf_Die die; /* the one with the line table: for split DWARF, the skeleton */
@@ -78,20 +78,20 @@ static bool add_spans(const struct dwarf_reader *reader, struct unit *unit, Dwar
 		if (walk.start <= 1)
 			unit->discarded_end = MAX(unit->discarded_end, walk.end);
 		else if (walk.start < walk.end && elf_is_code(reader->dso->file, walk.start))
-			vec_push(spans, (struct span){walk.start, walk.end, owner});
+			vec_push(spans, (struct unit_span){walk.start, walk.end, owner});
 	return spans->count > before;
 }
 
 static int compare_spans(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right;
+	const struct unit_span *a = left, *b = right;
 
 	return COMPARE(a->start, b->start) ?: COMPARE(b->owner, a->owner);
 }
 
-static const struct span *find_span(const span_list *spans, uint64_t address)
+static const struct unit_span *find_span(const span_list *spans, uint64_t address)
 {
-	const struct span *all = spans->items;
+	const struct unit_span *all = spans->items;
 	size_t started = count_leading(at, spans->count, all[at].start <= address);
 
 	return started && address < all[started - 1].end ? &all[started - 1] : NULL;
@@ -329,7 +329,7 @@ static void place_at_address(struct dwarf_reader *reader, struct unit *unit, uin
 size_t dwarf_reader_sites(struct dwarf_reader *reader, uint64_t address,
 			  struct code_site sites[INLINE_DEPTH_MAX])
 {
-	const struct span *span = find_span(&reader->spans, address);
+	const struct unit_span *span = find_span(&reader->spans, address);
 	size_t last = 0;
 
 	if (!span)

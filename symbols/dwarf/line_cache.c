@@ -5,7 +5,7 @@
 #include "symbols/dso/debug_files.h"
 #include "symbols/elf/demangle.h"
 
-struct lines {
+struct line_cache {
 	atomic_bool awaits_download, has_dwarf;
 	struct map entries; /* by address */
 	struct arena arena;
@@ -14,7 +14,7 @@ struct lines {
 
 static void *create_lines(struct dso *dso)
 {
-	struct lines *lines = xnew(struct lines);
+	struct line_cache *lines = xnew(struct line_cache);
 
 	lines->has_dwarf = dso_file_with(dso, "info");
 	lines->awaits_download = !lines->has_dwarf && !dso_debug_file(dso) &&
@@ -24,7 +24,7 @@ static void *create_lines(struct dso *dso)
 
 static void destroy_lines(void *value)
 {
-	struct lines *lines = value;
+	struct line_cache *lines = value;
 
 	map_free(&lines->entries);
 	arena_free(&lines->arena);
@@ -32,14 +32,14 @@ static void destroy_lines(void *value)
 	free(lines);
 }
 
-static struct lines *lines_of(struct dso *dso)
+static struct line_cache *lines_of(struct dso *dso)
 {
 	return dso_part(dso, PART_LINES, create_lines, destroy_lines);
 }
 
 const struct address_lines *dso_lines_get(struct dso *dso, uint64_t address)
 {
-	struct lines *lines = lines_of(dso);
+	struct line_cache *lines = lines_of(dso);
 
 	HOLD(&dso->parts[PART_LINES].lock);
 	return map_get_pointer(&lines->entries, address);
@@ -60,7 +60,7 @@ static struct code_site keep_site(struct string_pool *texts, const struct code_s
 
 void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *sites, size_t count)
 {
-	struct lines *lines = lines_of(dso);
+	struct line_cache *lines = lines_of(dso);
 
 	HOLD(&dso->parts[PART_LINES].lock);
 	struct address_lines *entry =

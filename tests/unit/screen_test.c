@@ -232,7 +232,7 @@ TEST(the_most_severe_new_notice_is_flashed)
 	struct ui *ui = open_screen(&screen);
 
 	notice_error(ui->notices, "screen-save-failed", "disk full");
-	notice_info(ui->notices, "screen-saved", "a");
+	notice_info(ui->notices, "screen-saved", "a", "");
 	assert_true(ui_announce_notices(ui));
 	assert_false(ui_announce_notices(ui));
 	notice_warning(ui->notices, "screen-downloads-skipped");
@@ -247,7 +247,7 @@ TEST(a_pause_delays_notices_but_not_errors)
 	struct ui *ui = open_screen(&screen);
 
 	press(ui, " ");
-	notice_info(ui->notices, "screen-saved", "a");
+	notice_info(ui->notices, "screen-saved", "a", "");
 	assert_false(ui_announce_notices(ui));
 	press(ui, " ");
 	assert_true(ui_announce_notices(ui));
@@ -264,7 +264,7 @@ TEST(the_messages_count_the_notices_that_were_not_kept)
 
 	COLS = 80;
 	for (int i = 0; i < 20; i++)
-		notice_info(ui->notices, "screen-saved", i);
+		notice_info(ui->notices, "screen-saved", i, "");
 	press(ui, "m");
 	ui_update_rows(ui);
 	assert_true(starts_with(vec_last(&ui_list(ui)->rows).text, "12 more like this"));

@@ -22,7 +22,7 @@
 static void replace_text(char **text, const char *replacement)
 {
 	free(*text);
-	*text = xstrdup(replacement);
+	*text = xstrdup_or_null(replacement);
 }
 
 SETTER(flag)
@@ -255,7 +255,7 @@ const struct option_info option_table[] = {
 
 	{.help = "Output"},
 	{"format", 0, "FORMAT", FOR(TOP) | FOR(REPORT), ANY, CUSTOM(format),
-	 "text, folded, stacks, json, svg, dot, pprof or recording"},
+	 "text, folded, stacks, json, svg, dot or pprof"},
 	{"output", 'o', "FILE", SAMPLERS, ANY, TEXT(output), "write here; - is standard output"},
 	{"rotate", 0, "SECONDS", FOR(RECORD), LIVE, SECONDS(rotate),
 	 "record: start a new file this often"},

@@ -17,7 +17,7 @@ struct search_table {
 	struct eh_frame_row row;
 };
 
-struct image {
+struct tiny_elf {
 	Elf64_Ehdr file;
 	Elf64_Phdr segment;
 	struct search_table table;
@@ -42,7 +42,7 @@ static struct reader entry_bytes(const struct eh_frame *frame, uint64_t offset)
 }
 
 /* The entry keeps its address, since it gives the function's as a distance from there. */
-static void write_headers(struct image *image, const struct eh_frame_entry *entry,
+static void write_headers(struct tiny_elf *image, const struct eh_frame_entry *entry,
 			  size_t common_size)
 {
 	uint64_t table_address = entry->fde - common_size - sizeof(image->table);
@@ -53,13 +53,13 @@ static void write_headers(struct image *image, const struct eh_frame_entry *entr
 		.e_type = ET_DYN,
 		.e_machine = ARCH_ELF_MACHINE,
 		.e_version = EV_CURRENT,
-		.e_phoff = offsetof(struct image, segment),
+		.e_phoff = offsetof(struct tiny_elf, segment),
 		.e_ehsize = sizeof(image->file),
 		.e_phentsize = sizeof(image->segment),
 		.e_phnum = 1,
 	};
 	image->segment = (Elf64_Phdr){.p_type = PT_GNU_EH_FRAME,
-				      .p_offset = offsetof(struct image, table),
+				      .p_offset = offsetof(struct tiny_elf, table),
 				      .p_vaddr = table_address,
 				      .p_filesz = sizeof(image->table)};
 	image->table = (struct search_table){
@@ -83,9 +83,9 @@ char *eh_frame_image_create(const struct eh_frame *frame, const struct eh_frame_
 
 	if (own.failed || common.failed)
 		return NULL;
-	*size = offsetof(struct image, entries) + common.size + own.size;
+	*size = offsetof(struct tiny_elf, entries) + common.size + own.size;
 
-	struct image *image = xcalloc(1, sizeof(*image) + common.size + own.size);
+	struct tiny_elf *image = xcalloc(1, sizeof(*image) + common.size + own.size);
 	uint32_t to_common = (uint32_t)(common.size + LENGTH_SIZE);
 
 	write_headers(image, entry, common.size);
