@@ -208,3 +208,8 @@ uint64_t unwinder_watch(struct unwinder *unwinder)
 {
 	return unwinder->joiner ? joiner_watch(unwinder->joiner) : 0;
 }
+
+bool unwinder_is_warming_up(const struct unwinder *unwinder, uint32_t tid)
+{
+	return unwinder->joiner && joiner_is_warming_up(unwinder->joiner, tid);
+}

@@ -19,7 +19,7 @@ void unwinder_destroy(struct unwinder *unwinder);
 never_null struct unwind_thread *unwind_thread_create(void);
 void unwind_thread_destroy(struct unwind_thread *thread);
 
-/* The cookies have lost their meaning: the next walk has no known frames. */
+/* The stack ids are void: the next walk has no known frames. */
 void unwind_thread_forget_stack_ids(struct unwind_thread *thread);
 
 void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
@@ -34,8 +34,11 @@ void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *threa
 			  size_t count, struct walk *walk);
 
 /*
- * Looks at the threads whose stacks are being joined, to see whether their callers change between
+ * Reads the threads whose stacks are being joined, to see whether their callers change between
  * samples. Call it when idle, and again after the nanoseconds that it returns; 0 means not until
  * there have been more samples.
  */
 uint64_t unwinder_watch(struct unwinder *unwinder);
+
+/* Whether a cut sample of this thread may yet be joined, if it is walked again in about 10 ms. */
+bool unwinder_is_warming_up(const struct unwinder *unwinder, uint32_t tid);

@@ -60,6 +60,9 @@
 			qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare);         \
 	} while (0)
 
+#define vec_remove_first(vec)                                                                      \
+	memmove((vec)->items, (vec)->items + 1, --(vec)->count * sizeof(*(vec)->items))
+
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 #define vec_bytes(vec) ((vec)->capacity * sizeof(*(vec)->items))
 

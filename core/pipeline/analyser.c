@@ -42,6 +42,7 @@ void analyser_destroy(struct analyser *analyser)
 {
 	if (!analyser)
 		return;
+	map_free(&analyser->analysis.maker.kernel_functions);
 	unwinder_destroy(analyser->analysis.maker.unwinder);
 	dso_cache_destroy(analyser->analysis.tasks.dsos);
 	vec_free(&analyser->events);
@@ -88,6 +89,8 @@ static void on_task_record(struct analysis *analysis, const struct record *recor
 {
 	struct map *processes = &analysis->tasks.by_pid;
 
+	if (record->type == RECORD_MMAP || record->type == RECORD_COMM)
+		stages_call(analysis, before_change, record->pid);
 	tasks_update(&analysis->tasks, record);
 
 	struct process *process = map_get_pointer(processes, record->pid);

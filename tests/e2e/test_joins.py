@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from chains import MAIN, assert_chain, count, measure, profile
-from harness import WORKLOADS, folded, need, unprivileged, workload
+from harness import WORKLOADS, folded, need, running, unprivileged, workload
+from sampling import let_run
 
 RECURSION = "(;recurse){1000}"
 CHAINS = {
@@ -26,6 +27,14 @@ def test_joined(kind, cc):
     report = deep("--", workload("beyond_copy.c", cc=cc), 1, kind)
     assert_chain(report, CHAINS[kind])
     assert report.summary["joined"] >= 0.9 * report.summary["samples"]
+
+
+def test_the_first_samples_of_a_deep_thread_are_joined_too():
+    """They arrive before the joiner has seen whether the callers are stable."""
+    with running(workload("beyond_copy.c"), 60, "recursion") as target:
+        let_run(target.pid, 0.1)
+        report = deep("-p", target.pid, "--duration", 0.3)
+    assert report.summary["joined"] > 0 and "copy ended" not in report.err, report
 
 
 def test_joined_without_privilege():

@@ -62,13 +62,13 @@ def test_every_program_named_here_exists():
     marked(program, case) for program, cases in CASES.items() for case in cases])
 def test_case(program, case, run):
     _, output = run
-    found = re.search(rf"\[ RUN +\] {case}\n(.*?)\[ +(OK|SKIPPED|FAILED) +\] {case}\n", output,
+    runs = re.findall(rf"\[ RUN +\] {case}\n(.*?)\[ +(OK|SKIPPED|FAILED) +\] {case}\n", output,
                       re.S)
-    assert found, f"{case} did not run to its end\n{output}"
-    message, outcome = found.groups()
-    if outcome == "SKIPPED" and not MUST_NOT_SKIP_IF.get(program, lambda: False)():
-        pytest.skip(f"{case}: {message.strip()}")
-    assert outcome == "OK", message
+    assert runs, f"{case} did not run to its end\n{output}"
+    for message, outcome in runs:  # a program may run its cases under several settings
+        if outcome == "SKIPPED" and not MUST_NOT_SKIP_IF.get(program, lambda: False)():
+            pytest.skip(f"{case}: {message.strip()}")
+        assert outcome == "OK", message
 
 
 @pytest.mark.parametrize("program", map(marked, CASES))
@@ -76,4 +76,4 @@ def test_program(program, run):
     """Covers what no one case does: set-up, tear-down, and a sanitizer's report at the exit."""
     status, output = run
     assert status == 0, output
-    assert sorted(re.findall(r"\[ RUN +\] (\w+)", output)) == sorted(CASES[program]) != []
+    assert set(re.findall(r"\[ RUN +\] (\w+)", output)) == set(CASES[program]) != set()

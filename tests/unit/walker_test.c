@@ -86,7 +86,7 @@ static void assert_noted_chain(const struct walk *walk, enum stack_status status
 	}
 }
 
-TEST(cookies_last_while_the_outer_frames_do)
+TEST(stack_ids_last_while_the_outer_frames_do)
 {
 	outer(100);
 
@@ -162,7 +162,7 @@ TEST(a_chain_from_the_kernel_is_cut_where_it_leaves_the_code)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(cookies_last_while_the_outer_frames_do),
+		cmocka_unit_test(stack_ids_last_while_the_outer_frames_do),
 		cmocka_unit_test(the_wanted_copy_is_enough),
 		cmocka_unit_test(a_short_copy_is_cut_until_the_rest_has_been_seen),
 		cmocka_unit_test(a_frame_pointer_that_was_not_sampled_is_found_or_the_stack_is_cut),

@@ -226,6 +226,13 @@ uint64_t joiner_watch(struct joiner *joiner)
 	return next == UINT64_MAX ? 0 : next - now;
 }
 
+bool joiner_is_warming_up(const struct joiner *joiner, uint32_t tid)
+{
+	const struct deep_thread *thread = map_get_pointer(&joiner->threads, tid);
+
+	return thread && thread->watched && thread->warm_up_reads_left;
+}
+
 /* Moves the resume point to this sample, and reads the stack if that is due or could help. */
 static void watch_cut(struct joiner *joiner, struct deep_thread *thread, const struct trace *cut,
 		      enum caller_confidence confidence)

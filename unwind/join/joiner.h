@@ -26,5 +26,6 @@ struct join {
 /* Adds the outer frames to a trace whose copy ended, if it can. */
 struct join joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *trace);
 
-/* As unwinder_watch. */
+/* As unwinder_watch and unwinder_is_warming_up. */
 uint64_t joiner_watch(struct joiner *joiner);
+bool joiner_is_warming_up(const struct joiner *joiner, uint32_t tid);

@@ -40,7 +40,7 @@ struct walk {
 
 	/*
 	 * The first `known` frames are those of the thread's previous walk, which ended the same
-	 * way, and still have the cookies that the caller gave them. It sets those of the rest.
+	 * way, and still have the stack ids that the caller gave them. It sets those of the rest.
 	 */
 	uint32_t known;
 	uint32_t joined; /* how many of the first frames did not come from the sample itself */

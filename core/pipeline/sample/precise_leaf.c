@@ -4,6 +4,7 @@
 #include "unwind/rules/call_check.h"
 
 #define MOST_REPLACED 2
+#define KERNEL_ADDRESSES_MAX 65536
 
 /* 0 where the bounds are unknown, so that such code of one DSO counts as one function. */
 static uint64_t function_of(const struct walked_frame *frame)
@@ -28,14 +29,27 @@ size_t precise_leaf_replaces_user(const struct walked_frame *leaf, const struct 
 	return 0;
 }
 
-size_t precise_leaf_replaces_kernel(struct dso *kernel, uint64_t leaf, const uint64_t *chain,
-				    size_t count, struct notices *notices)
+/* The kernel's symbols are shared and take a lock, so each address is looked up only once. */
+static uint64_t kernel_function_of(struct stack_maker *maker, uint64_t address)
 {
-	uint64_t function = kernel_function_at(dso_kernel(kernel), leaf, notices).start;
+	uint64_t start = map_get(&maker->kernel_functions, address);
+
+	if (start)
+		return start;
+	if (maker->kernel_functions.count >= KERNEL_ADDRESSES_MAX)
+		map_free(&maker->kernel_functions);
+	start = kernel_function_at(dso_kernel(maker->kernel), address, maker->notices).start ?: 1;
+	map_put(&maker->kernel_functions, address, start);
+	return start;
+}
+
+size_t precise_leaf_replaces_kernel(struct stack_maker *maker, uint64_t leaf, const uint64_t *chain,
+				    size_t count)
+{
+	uint64_t function = kernel_function_of(maker, leaf);
 
 	for (size_t i = 0; i < MIN(count, MOST_REPLACED); i++)
-		if (kernel_function_at(dso_kernel(kernel), chain[i] - (i > 0), notices).start ==
-		    function)
+		if (kernel_function_of(maker, chain[i] - (i > 0)) == function)
 			return i + 1;
 	return 0;
 }

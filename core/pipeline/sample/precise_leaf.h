@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "unwind/unwinder.h"
+#include "core/pipeline/sample/sample_stack.h"
 
 size_t precise_leaf_replaces_user(const struct walked_frame *leaf, const struct walk *walk);
 
 /* The chain has the innermost address first. */
-size_t precise_leaf_replaces_kernel(struct dso *kernel, uint64_t leaf, const uint64_t *chain,
-				    size_t count, struct notices *notices);
+size_t precise_leaf_replaces_kernel(struct stack_maker *maker, uint64_t leaf, const uint64_t *chain,
+				    size_t count);

@@ -105,8 +105,7 @@ static uint32_t push_kernel_frames(struct stack_maker *maker, uint32_t stack,
 	size_t replaced = 0;
 
 	if (unlikely(leaf)) {
-		replaced = precise_leaf_replaces_kernel(maker->kernel, leaf, chain,
-							sample->kernel_count, maker->notices);
+		replaced = precise_leaf_replaces_kernel(maker, leaf, chain, sample->kernel_count);
 		if (!replaced)
 			report_skid(maker);
 	}

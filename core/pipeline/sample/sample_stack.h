@@ -11,7 +11,10 @@ struct stack_maker {
 	struct dso *kernel;
 	struct notices *notices;
 	struct copy_advisor advisor;
-	bool reported_skid; /* see precise_leaf.h */
+
+	/* See precise_leaf.h. */
+	struct map kernel_functions; /* from an address to its function's start */
+	bool reported_skid;
 };
 
 /*

@@ -1,6 +1,7 @@
 #include "core/pipeline/sinks/io_thread.h"
 
 #include "core/base/thread.h"
+#include "core/base/vec.h"
 
 struct queued_task {
 	io_task *run;

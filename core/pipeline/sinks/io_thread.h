@@ -2,10 +2,6 @@
 #pragma once
 
 #include "core/base/notices.h"
-#include "core/base/vec.h"
-
-#define vec_remove_first(vec)                                                                      \
-	memmove((vec)->items, (vec)->items + 1, --(vec)->count * sizeof(*(vec)->items))
 
 /* Returns false to be called again after the tasks now queued, so that long work can take turns. */
 typedef bool io_task(void *context);

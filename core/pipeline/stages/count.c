@@ -1,22 +1,118 @@
-/* The last stage: counts each sample under its own stack. */
+/*
+ * The last stage: counts each sample under its own stack. A sample that was cut while the joiner
+ * warms up for its thread is copied, and unwound again afterwards, so that the analyser never
+ * waits.
+ */
 #include "core/pipeline/stages/stage.h"
+
+/* Samples beyond this are counted as cut. */
+#define POSTPONED_BYTES_MAX (16 * MIB)
+
+struct postponed_sample {
+	struct record_sample *record;
+	uint32_t event;
+	uint64_t time;
+	struct buffer added_labels;
+};
+
+struct counter {
+	struct stage stage;
+	VEC(struct postponed_sample) postponed; /* oldest first */
+	size_t postponed_bytes;
+};
 
 static struct stage *create(struct analysis *analysis)
 {
 	(void)analysis;
-	return xnew(struct stage);
+	return &xnew(struct counter)->stage;
+}
+
+static size_t record_size(const struct record_sample *record)
+{
+	return (size_t)(sample_stack(record) - (const uint8_t *)record) + record->stack_size;
+}
+
+static void count(struct analysis *analysis, const struct record_sample *record, uint64_t time,
+		  uint32_t stack, const struct labels *labels)
+{
+	builder_add(analysis->builder, time, stack, builder_labels(analysis->builder, labels),
+		    record->samples, record->weight);
+}
+
+static void count_oldest(struct counter *counter)
+{
+	struct analysis *analysis = counter->stage.analysis;
+	struct postponed_sample old = counter->postponed.items[0];
+	const struct record *head = &old.record->head;
+	struct stage_sample sample = {old.record, tasks_get(&analysis->tasks, head->pid, head->tid),
+				      old.event};
+	struct labels labels = stage_labels(analysis, &sample, label_list_in(&old.added_labels));
+	uint32_t stack = make_stack(&analysis->maker, sample.task, old.record, &labels);
+
+	count(analysis, old.record, old.time, stack, &labels);
+	vec_remove_first(&counter->postponed);
+	counter->postponed_bytes -= record_size(old.record);
+	buffer_free(&old.added_labels);
+	free(old.record);
+}
+
+static bool is_warming_up(const struct stage *stage, const struct record_sample *record)
+{
+	return unwinder_is_warming_up(stage->analysis->maker.unwinder, record->head.tid);
+}
+
+static void count_ready(struct stage *stage)
+{
+	struct counter *counter = (struct counter *)stage;
+
+	while (counter->postponed.count && !is_warming_up(stage, counter->postponed.items->record))
+		count_oldest(counter);
 }
 
 static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 {
+	struct counter *counter = (struct counter *)stage;
 	struct analysis *analysis = stage->analysis;
+	const struct record_sample *record = sample->record;
 	struct labels labels;
+
+	count_ready(stage);
+
 	uint32_t stack = stage_unwind(analysis, sample, &labels);
 
-	builder_add(analysis->builder, analysis->time, stack,
-		    builder_labels(analysis->builder, &labels), sample->record->samples,
-		    sample->record->weight);
+	if (likely(labels.status != STACK_COPY_ENDED) || !is_warming_up(stage, record) ||
+	    counter->postponed_bytes > POSTPONED_BYTES_MAX) {
+		count(analysis, record, analysis->time, stack, &labels);
+		return true;
+	}
+	vec_push(&counter->postponed,
+		 (struct postponed_sample){xmemdup(record, record_size(record)), sample->event,
+					   analysis->time});
+	label_add_list(&vec_last(&counter->postponed).added_labels,
+		       label_list_in(&analysis->added_labels));
+	counter->postponed_bytes += record_size(record);
 	return true;
 }
 
-const struct stage_type count_stage = {.create = create, .sample = on_sample};
+/* A postponed sample must be unwound with the mappings and the names that it was taken with. */
+static void before_change(struct stage *stage, uint32_t pid)
+{
+	struct counter *counter = (struct counter *)stage;
+	size_t affected = counter->postponed.count;
+
+	while (affected && counter->postponed.items[affected - 1].record->head.pid != pid)
+		affected--;
+	while (affected--)
+		count_oldest(counter);
+}
+
+static void finish(struct stage *stage)
+{
+	vec_free(&((struct counter *)stage)->postponed);
+}
+
+const struct stage_type count_stage = {.create = create,
+				       .sample = on_sample,
+				       .before_change = before_change,
+				       .tick = count_ready,
+				       .finish = finish};

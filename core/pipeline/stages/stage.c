@@ -87,6 +87,8 @@ void stages_offer_sample(struct analysis *analysis, const struct stage_sample *s
 
 void stages_finish(struct analysis *analysis)
 {
+	map_each(slot, &analysis->tasks.by_pid)
+		stages_call(analysis, before_change, (uint32_t)slot->key);
 	tasks_free(&analysis->tasks);
 	stages_call(analysis, finish);
 	vec_each(stage, &analysis->stages)

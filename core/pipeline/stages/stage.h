@@ -23,8 +23,7 @@ struct analysis {
 	bool has_waits;	    /* some event measures time off the CPU */
 
 	VEC(struct stage *) stages; /* in the order that they are offered a sample */
-	struct buffer
-		added_labels; /* of the current sample: a stage may add some for later stages */
+	struct buffer added_labels; /* to the current sample, by earlier stages */
 	struct buffer merged_labels;
 };
 
@@ -55,6 +54,9 @@ struct stage_type {
 	/* Returns true to take the sample, so that no later stage sees it. */
 	bool (*sample)(struct stage *stage, const struct stage_sample *sample);
 
+	/* Before the process gets a mapping or a name or calls exec, and before the run ends. */
+	void (*before_change)(struct stage *stage, uint32_t pid);
+
 	/* The tasks have been updated with the record by then. */
 	void (*context_switch)(struct stage *stage, struct task *task,
 			       const struct record_switch *record);
@@ -69,11 +71,10 @@ struct stage_type {
 	void (*task_end)(struct stage *stage, struct task *task, void *state);
 	void (*process_end)(struct stage *stage, struct process *process, void *state);
 
-	/* The builder is about to be renewed: use up any stack and label numbers. Handles last. */
+	/* Before the builder is renewed, which voids stack and label numbers, but not handles. */
 	void (*flush)(struct stage *stage);
 
-	/* After every task and process has ended: adds the final notices, and frees what it owns.
-	 */
+	/* After every task and process has ended: adds final notices, and frees what it owns. */
 	void (*finish)(struct stage *stage);
 };
 
@@ -102,8 +103,7 @@ static inline void **stage_slot(const struct stage *stage, stage_slots *slots)
 /* Calls `task_end` now, if the stage has state in the task. */
 void stage_end_task(struct stage *stage, struct task *task);
 
-/* The sample's labels, with `first` before those that the source gave. Valid until the next call.
- */
+/* The sample's labels, with `first` before the source's own. Valid until the next call. */
 struct labels stage_labels(struct analysis *analysis, const struct stage_sample *sample,
 			   struct label_list first);
 
