@@ -67,7 +67,8 @@ def test_notices_about_many_deleted_programs_are_counted(tmp_path):
         copy = tmp_path / f"gone{number}"
         copy.write_bytes(program.replace(b"\x5a" * 20, bytes([number + 1]) * 20))
         copy.chmod(0o755)
-    script = 'echo ready; read go; for p in gone*; do ./$p 0.03; rm $p; done'
+    # One rm for all, so that the records of every process fit in the ring of a stopped profiler.
+    script = 'echo ready; read go; for p in gone*; do ./$p 0.03; done; rm gone*'
     with running(STACKTOP, "report", "-F", 200, "--call-graph", "fp", "-o", "report", "--",
                  "sh", "-c", script, cwd=tmp_path, text=True, stdin=subprocess.PIPE,
                  stdout=subprocess.PIPE, stderr=subprocess.PIPE) as profiler:

@@ -161,8 +161,8 @@ static struct error *read_field(struct pprof_reader *reader, const struct protob
 	if (field->number == PROFILE_VERSION && byte_stream_position(reader->stream) == 0) {
 		if (field->value > PPROF_VERSION)
 			return error_new("this profile has format version %" PRIu64
-					 ", and this stacktop "
-					 "reads up to version %d; open it with a newer stacktop",
+					 ", and this stacktop reads up to version %d; open it with "
+					 "a newer stacktop",
 					 field->value, PPROF_VERSION);
 		reader->tables.is_ours = true;
 	}

@@ -3,8 +3,7 @@
 
 #include "core/profile/annotate/annotation.h"
 
-/* One symbol's code: the annotated function, a part or clone of it, or a function that inlines it.
- */
+/* One symbol's code: the annotated function, a part or clone of it, or one that inlines it. */
 struct listing {
 	struct dso *dso;
 	uint64_t start, end;

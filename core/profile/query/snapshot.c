@@ -20,8 +20,7 @@ struct label_match {
 	bool per_sample; /* each sample weighs `sample_weight` */
 	uint64_t sample_weight;
 
-	/* Positions plus one. Each is created when first needed, so that no row or root is empty.
-	 */
+	/* Positions plus one. Each is made at first use, so that no row or root is empty. */
 	uint32_t root, thread;
 };
 

@@ -7,8 +7,7 @@
 /* The part of a slice that falls in each of a row of bins. */
 struct time_bins {
 	size_t first, last;
-	float shares[ACTIVITY_BINS]; /* from `first`; if more bins are covered, each gets shares[0]
-				      */
+	float shares[ACTIVITY_BINS]; /* from `first`; a longer range gives each bin shares[0] */
 };
 
 /* `bins` equal bins cover [from, to). A slice outside them goes in the last. */

@@ -17,8 +17,7 @@ struct folding {
 	bool no_kernel;
 	bool no_inline;
 	bool collapse_recursion;
-	bool collapse_self_calls; /* collapse only direct recursion, which hides no other function
-				   */
+	bool collapse_self_calls; /* only direct recursion, which hides no other function */
 	bool by_line;		  /* calls from different lines of a function are different nodes */
 };
 

@@ -41,7 +41,8 @@ struct profile {
 
 /* naming.c */
 
-void name_frame(struct profile *profile, uint32_t frame);
+/* Returns whether the names changed. */
+bool name_frame(struct profile *profile, uint32_t id);
 void refresh_names(struct profile *profile);
 
 static inline const struct frame *named_frame(struct profile *profile, uint32_t frame)

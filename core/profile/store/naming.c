@@ -72,8 +72,7 @@ static bool share_names(struct tables *tables, uint32_t id, const struct code_na
 	return true;
 }
 
-/* Returns whether the names changed. */
-static bool symbolize(struct profile *profile, uint32_t id)
+bool name_frame(struct profile *profile, uint32_t id)
 {
 	struct tables *tables = &profile->tables;
 	const struct frame *frame = &tables->frames.items[id];
@@ -85,11 +84,6 @@ static bool symbolize(struct profile *profile, uint32_t id)
 	return share_names(tables, id, &name) || copy_names(tables, id, &name);
 }
 
-void name_frame(struct profile *profile, uint32_t frame)
-{
-	symbolize(profile, frame);
-}
-
 static void rename_provisional(struct profile *profile)
 {
 	autofree bool *renamed = xcalloc(profile->tables.frames.count, sizeof(*renamed));
@@ -98,7 +92,7 @@ static void rename_provisional(struct profile *profile)
 	profile->names_progress = symbolizer_progress(profile->options.symbolizer);
 	for (uint32_t frame = 1; frame < profile->provisional.count; frame++)
 		if (profile->provisional.items[frame])
-			changed |= renamed[frame] = symbolize(profile, frame);
+			changed |= renamed[frame] = name_frame(profile, frame);
 	if (changed)
 		unfold_frames(profile, renamed);
 }

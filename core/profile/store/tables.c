@@ -22,7 +22,6 @@ void tables_free(struct tables *tables)
 	vec_free(&tables->functions);
 	vec_free(&tables->libraries);
 	vec_free(&tables->labels);
-	vec_free(&tables->provisional);
 	string_pool_free(&tables->strings);
 	arena_free(&tables->arena);
 	index_free(&tables->stack_index);

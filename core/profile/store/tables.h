@@ -53,12 +53,11 @@ struct tables {
 	struct arena arena; /* of sites and label lists */
 
 	struct index stack_index, code_index;
-	struct map named_frames, function_numbers, library_numbers, label_numbers,
-		label_lists; /* by hash */
-	struct map dsos;     /* each holds a reference; keyed by the pointer */
+	struct map dsos; /* each holds a reference; keyed by the pointer */
 
+	/* These are keyed by hash. */
+	struct map named_frames, function_numbers, library_numbers, label_numbers, label_lists;
 	struct map lineless_frames; /* by function: the frame whose names the others share */
-	VEC(uint32_t) provisional;  /* frames whose names may improve */
 };
 
 void tables_init(struct tables *tables);
