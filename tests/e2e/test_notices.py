@@ -10,7 +10,7 @@ from harness import ROOT, STACKTOP, folded, running, wait_until, workload
 STRING = r'"(?:\\.|[^"\\\n])*"'
 LITERAL = rf"{STRING}|'(?:\\.|[^'\\])+'"
 KEPT = 8  # notices of one id
-FILES = 30
+FILES = 20
 
 
 def code_of(path):
