@@ -14,7 +14,7 @@
 struct elf_names {
 	struct dso *dso;
 	struct symbol_index index;
-	struct symbol_tree tree; /* the functions that have been asked for */
+	struct symbol_tree tree; /* the functions that have been looked up */
 	bool loaded;
 	bool complete;			   /* the index has the local functions too */
 	const struct elf_file *debug_file; /* the one that the index was made with */
@@ -68,7 +68,7 @@ static bool is_function(const struct elf_file *file, const struct elf_symbol *sy
 	if (symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC)
 		return true;
 
-	/* Assembly often has plain labels. Those with '$' and ".L" are the assembler's own. */
+	/* Assembly often has plain labels. Those that start with '$' or '.' are internal. */
 	return symbol->type == STT_NOTYPE && elf_is_code(file, symbol->address) &&
 	       !strchr("$.", *symbol->name);
 }
@@ -153,7 +153,7 @@ static const struct symbol *name_stub(struct elf_names *names, uint64_t address)
 			create_symbol(names, stub.start, stub.end, name.data));
 }
 
-/* A symbol with no size reaches to the end of its unwind entry, or else to the next symbol. */
+/* A symbol with no size extends to the end of its unwind entry, or else to the next symbol. */
 static const struct symbol *name_unsized(struct elf_names *names, uint64_t address,
 					 struct index_match *match)
 {
@@ -196,7 +196,7 @@ static const struct symbol *name_address(struct elf_names *names, uint64_t addre
 	struct index_match match;
 	bool matched = symbol_index_find(&names->index, address, &match);
 
-	/* Where sections tell stubs for sure they come first, as mold gives them odd symbols. */
+	/* If sections identify the stubs, try them first, as mold gives stubs odd symbols. */
 	if (!symbol && (has_sections || !matched))
 		symbol = name_stub(names, address);
 	if (!symbol && matched && match.size)

@@ -1,11 +1,11 @@
-/* Names the functions of an ELF file from all but DWARF. Any thread. */
+/* Names an ELF file's functions from every source but DWARF. Thread-safe. */
 #pragma once
 
 #include "symbols/dso/dso_private.h"
 #include "symbols/elf/symbol_tree.h"
 
 /*
- * The function at an address of the file's own tables, which lasts as long as the DSO. NULL if
- * neither a symbol nor an unwind entry covers it.
+ * Returns the function at a virtual address of the file, or NULL if neither a symbol nor an unwind
+ * entry covers it. The result lasts as long as the DSO.
  */
 const struct symbol *dso_function_at(struct dso *dso, uint64_t address);

@@ -8,7 +8,7 @@
 
 struct name_search {
 	const char *name;
-	char *last_word; /* which a mangled name must contain, and is cheap to look for */
+	char *last_word; /* a cheap filter: a matching mangled name must contain it */
 	struct buffer demangled;
 	unsigned score; /* of those found so far; 0 if there are none */
 	symbol_list *found;
@@ -23,7 +23,7 @@ static char *last_word(const char *name)
 	return strstr(name, "operator") ? xstrdup("") : xstrndup(name + start, end - start);
 }
 
-/* The compiler's own copies of a function, which callers enter in its place. */
+/* The compiler's specialized copies of a function, which callers call instead of it. */
 static bool is_clone_suffix(const char *suffix)
 {
 	static const char *const kinds[] = {".constprop.", ".isra.", ".part.", ".lto_priv.",
@@ -53,7 +53,7 @@ static unsigned score_of(struct name_search *search, const struct elf_symbol *sy
 		       strstr(symbol->name, ".resolver")))
 		return 0;
 
-	/* The function itself calls a part that was split off, so that would count twice. */
+	/* Prefer the function to its ".part." clone: it calls that, so both would count twice. */
 	return 1 + (exact || !strstr(symbol->name, ".part.")) * 2 + !old;
 }
 

@@ -1,6 +1,6 @@
 /*
- * From a name to its place in a DSO, and what a DSO has to offer. These read the symbol tables and
- * local debug files afresh, so they are for set-up and not for every sample. Any thread.
+ * Finds symbols by name, and summarizes a DSO's tables. These scan the symbol tables and local
+ * debug files on each call, so they are for set-up and not for every sample. Thread-safe.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ enum symbol_kind {
 
 struct found_symbol {
 	enum symbol_kind kind;
-	uint64_t address; /* in the ELF file's own tables: see dso_address_to_offset */
+	uint64_t address; /* the ELF file's virtual address: see dso_address_to_offset */
 	uint64_t size;
 	bool is_global;
 };
@@ -26,17 +26,17 @@ struct found_symbol {
 typedef VEC(struct found_symbol) symbol_list;
 
 /*
- * Fills an empty list with all that have the name, such as overloads and the compiler's clones, the
- * global ones first. `name` is a symbol with no version, or a demangled name with no argument list.
- * The default version wins over older ones. It also looks in Go's table.
+ * Fills an empty list with all symbols of that name, such as overloads and the compiler's clones,
+ * the global ones first. `name` is a symbol with no version, or a demangled name with no argument
+ * list. The default version wins over older ones. It also searches Go's table.
  */
 void dso_find_symbols(struct dso *dso, const char *name, symbol_list *symbols);
 
-/* The first of those. */
+/* Finds the first symbol that dso_find_symbols would return. */
 bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *symbol);
 
 struct dso_summary {
-	bool eh_frame, debug_frame, go_table; /* what can unwind it */
+	bool eh_frame, debug_frame, go_table; /* the sources of unwind rules */
 	bool symtab;			      /* its own, a debug file's or MiniDebugInfo */
 	bool dynsym;
 	bool dwarf;	      /* inlined frames, files and lines */

@@ -10,7 +10,7 @@
 
 #define JIT_NAME_TIMEOUT (3 * SECOND)
 
-/* JIT code that had no name when it was asked about, and may get one. */
+/* A JIT DSO with code that had no name when it was looked up, and may get one later. */
 struct awaited_jit {
 	struct dso *dso;
 	uint64_t progress;
@@ -63,7 +63,7 @@ static void use_library_name(struct symbolizer *symbolizer, struct code_name *na
 	name->sites[0].name = symbolizer->text.data;
 }
 
-/* Over the process and those that it has inherited code from. */
+/* Sums the progress of the process and of those that it inherited code from. */
 static uint64_t jit_chain_progress(const struct dso *dso)
 {
 	uint64_t progress = 0;
@@ -80,7 +80,7 @@ static bool jit_chain_finished(const struct dso *dso)
 	return !dso;
 }
 
-/* Code that the process did not write itself, which is why the offset is a plain address. */
+/* Inherited code is not in the process's own table, so its offset is a plain address. */
 static bool find_inherited(const struct dso *dso, uint64_t offset, struct symbol *symbol)
 {
 	for (; dso->jit_parent; dso = dso->jit_parent)
@@ -125,7 +125,7 @@ static bool add_go_sites(struct dso *dso, uint64_t address, struct code_name *na
 	return true;
 }
 
-/* The real function keeps the name that the symbol table gave it, so that its row stays put. */
+/* The real function keeps its name from the symbol table, so that its row does not change. */
 static void add_dwarf_sites(const struct address_lines *lines, bool nameless,
 			    struct code_name *name)
 {
@@ -147,7 +147,7 @@ static void name_file(struct symbolizer *symbolizer, struct dso *dso, uint64_t o
 	if (!dso_offset_to_address(dso, offset, &address))
 		return;
 
-	/* Asked first, so that a download that lands meanwhile cannot leave a stale name final. */
+	/* Read this first, or a download that ends meanwhile could make a stale name final. */
 	bool awaits_download = dso_awaits_download(dso);
 	const struct symbol *symbol = dso_function_at(dso, address);
 	bool nameless = !symbol || symbol->nameless;
@@ -201,7 +201,7 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 {
 	size_t kept = 0;
 
-	/* After a change, whoever still lacks a name asks again, and so is awaited again. */
+	/* After a change, frames that still lack a name are looked up again, which adds it back. */
 	vec_each(awaited, &symbolizer->awaited) {
 		if (jit_chain_progress(awaited->dso) == awaited->progress) {
 			if (clock_now() > awaited->since + JIT_NAME_TIMEOUT)

@@ -3,7 +3,7 @@
 #include "core/base/clock.h"
 #include "symbols/dwarf/dwarf_reader.h"
 
-/* Each announcement makes the screen name its frames again. */
+/* Each progress report makes the profile look up its provisional names again. */
 #define REPORT_INTERVAL (250 * MILLISECOND)
 
 /* Requests come in bursts, and waking for each would cost more than serving it. */
@@ -12,11 +12,11 @@
 /* A reader can hold hundreds of megabytes, and new addresses grow rare as a run goes on. */
 #define READER_LIFETIME (60 * SECOND)
 
-/* All that is asked of one DSO. */
+/* The pending requests for one DSO. */
 struct job {
 	struct dso *dso;
 	struct map addresses;	     /* a set; under the worker's lock */
-	struct dwarf_reader *reader; /* this and the wait_for_work are the thread's own */
+	struct dwarf_reader *reader; /* only the worker thread uses this and the rest */
 	bool reader_tried;
 	uint64_t used_at;
 };
@@ -104,7 +104,7 @@ static void run_job(struct worker *worker, struct job *job, const struct map *ad
 	dso_report_problem(job->dso, worker->notices);
 }
 
-/* What is on this machine goes before what has to be downloaded. */
+/* Prefers a job that needs no download. */
 static struct job *next_job(struct worker *worker)
 {
 	struct job *slow = NULL;
@@ -149,7 +149,7 @@ static void *run(void *argument)
 			pthread_mutex_unlock(&worker->lock);
 			run_job(worker, job, &addresses);
 		} else if (worker->busy) {
-			/* Whoever sees that it is idle must also see that names have changed. */
+			/* A thread that sees `busy` cleared must also see the new progress. */
 			worker->progress++;
 			worker->busy = false;
 			pthread_cond_broadcast(&worker->is_idle);

@@ -12,8 +12,7 @@ struct worker {
 	struct notices *notices;
 	struct downloader *downloader;
 	_Atomic uint64_t progress;
-	atomic_bool
-		busy; /* some requests' results have not been reported; written under the lock */
+	atomic_bool busy; /* some results are still to be reported; written under the lock */
 	atomic_bool abandon;
 	struct thread thread; /* starts with the first request */
 	bool cannot_start;
@@ -24,7 +23,7 @@ struct worker {
 	struct map jobs; /* by DSO */
 };
 
-/* `worker` must be zero. */
+/* `worker` must be zeroed. */
 void worker_init(struct worker *worker, const struct symbolizer_options *options,
 		 struct notices *notices);
 void worker_free(struct worker *worker);
@@ -35,5 +34,5 @@ bool worker_request(struct worker *worker, struct dso *dso, uint64_t address);
 /* Waits until it is not busy. */
 void worker_settle(struct worker *worker);
 
-/* Any thread. Drops the pending requests and all later ones. */
+/* Drops the pending requests and all later ones. Thread-safe. */
 void worker_abandon(struct worker *worker);

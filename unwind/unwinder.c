@@ -70,9 +70,9 @@ void unwind_thread_forget_stack_ids(struct unwind_thread *thread)
 }
 
 /*
- * Turns the trace over into the thread's frames, and keeps those that are already there. They were
- * all stepped again, which costs a few nanoseconds each: two stacks can meet at a frame and still
- * differ beyond it.
+ * Copies the trace, reversed, into the thread's frames, and keeps the outer frames that are
+ * unchanged. All were stepped again, at a few nanoseconds each, because two stacks can share a
+ * frame and still have different callers.
  */
 static void publish(const struct trace *trace, enum stack_status status,
 		    struct unwind_thread *thread, struct walk *walk)
@@ -122,7 +122,7 @@ static struct cursor cursor_from(const struct user_regs *regs)
 			       .fp_unknown = !has_fp};
 }
 
-/* A whole stack is better than a joined one, and a long copy gives a join more to meet. */
+/* A whole stack is better than a joined one, and a longer copy has more frames to join at. */
 static uint32_t wanted_copy(const struct trace *trace, const struct join *join)
 {
 	uint64_t top = trace->cursor.sp, sp = trace->stack->base;
@@ -134,7 +134,7 @@ static uint32_t wanted_copy(const struct trace *trace, const struct join *join)
 
 	uint64_t depth = top - sp;
 
-	/* A stack that is this deep moves in long strides, and the copy takes a while to follow. */
+	/* A deep stack's size varies widely, and the copy size adapts slowly, so leave a margin. */
 	if (depth <= COPY_MAX)
 		return (uint32_t)MIN(depth + (depth > COPY_FOR_JOINS ? depth / 2 : COPY_SLACK),
 				     COPY_MAX);
@@ -143,7 +143,7 @@ static uint32_t wanted_copy(const struct trace *trace, const struct join *join)
 	return (uint32_t)MIN(trace->stack->size, COPY_MAX); /* it ended on some other stack */
 }
 
-/* Gives no more than the leaf. */
+/* The result has at most the leaf. */
 static void walk_without_stack(struct unwinder *unwinder, struct unwind_thread *thread,
 			       const struct unwind_sample *sample, struct walk *walk)
 {
@@ -198,7 +198,7 @@ void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *threa
 	struct trace *trace = begin_trace(unwinder, sample);
 	enum stack_status status = trace_adopt(trace, addresses, count);
 
-	/* A lone address in a file may mean that no chain was asked for; live, one always is. */
+	/* A lone address may come from a recording without call graphs, but not in a live run. */
 	if (status == STACK_NO_USER_STACK && count && unwinder->live)
 		status = STACK_BAD_FRAME;
 	publish(trace, status, thread, walk);

@@ -1,6 +1,6 @@
 /*
- * Registers and stack bytes in, code addresses out; no names. It belongs to the analyser thread.
- * Each frame is stepped by the best means there is for it, and each walk says how it ended.
+ * Turns registers and stack bytes into code addresses, on the analyser thread. Each frame is
+ * stepped by the best available method, and each walk reports how it ended.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 struct unwinder;
 
-/* What is remembered of one thread's recent walks. */
+/* One thread's previous walk. */
 struct unwind_thread;
 
 never_null struct unwinder *unwinder_create(const struct unwinder_options *options,
@@ -19,14 +19,14 @@ void unwinder_destroy(struct unwinder *unwinder);
 never_null struct unwind_thread *unwind_thread_create(void);
 void unwind_thread_destroy(struct unwind_thread *thread);
 
-/* The stack ids are void: the next walk has no known frames. */
+/* Call it when the stack ids become invalid. The next walk then has no known frames. */
 void unwind_thread_forget_stack_ids(struct unwind_thread *thread);
 
 void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 		   const struct unwind_sample *sample, struct walk *walk);
 
 /*
- * The same result from addresses that the kernel collected, by frame pointer or LBR, leaf first.
+ * As unwinder_walk, from addresses that the kernel collected by frame pointer or LBR, leaf first.
  * The chain is cut at the first address that is not code, and is whole only if it reaches a root.
  */
 void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *thread,

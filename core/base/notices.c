@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 #include "core/base/thread.h"
 
-/* Of each id. Errors get more, since each is something that the user asked for. */
+/* The limits are for each id. Errors get more, since each is a request that failed. */
 #define MOST_KEPT 8
 #define MOST_ERRORS_KEPT 100
 

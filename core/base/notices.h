@@ -1,6 +1,6 @@
 /*
- * What the user should know of a run: a fallback, a loss, a missing name. A notice is data. Its id
- * names its kind, and tui/notices has the words for each id. Any thread may add or read notices.
+ * Messages for the user about a run: a fallback, a loss, a missing name. A notice is an id and
+ * arguments; tui/notices has the wording for each id. Any thread may add or read notices.
  */
 #pragma once
 
@@ -42,7 +42,7 @@ void notices_destroy(struct notices *notices);
 #define notice_warning(notices, ...) NOTICE_ADD(notices, NOTICE_WARNING, __VA_ARGS__)
 #define notice_error(notices, ...) NOTICE_ADD(notices, NOTICE_ERROR, __VA_ARGS__)
 
-/* Adds a warning whose argument is the error's message, and destroys the error. NULL is none. */
+/* Adds a warning whose argument is the error's message, and destroys the error. Ignores NULL. */
 void notice_from_error(struct notices *notices, const char *id, struct error *error);
 
 void notices_add(struct notices *notices, const struct notice *notice);
@@ -51,7 +51,7 @@ void notices_add(struct notices *notices, const struct notice *notice);
 size_t notices_count(struct notices *notices);
 const struct notice *notices_get(struct notices *notices, size_t position);
 
-/* For the last kept notice of an id, how many more were only counted; 0 for any other. */
+/* If this is the last kept notice of its id, returns how many more were omitted; otherwise 0. */
 uint64_t notices_omitted_after(struct notices *notices, size_t position);
 
 /* Signals `wakeup` whenever a notice is kept or counted. NULL stops that. */

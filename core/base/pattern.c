@@ -19,7 +19,7 @@
 struct pattern {
 	char *text;
 	bool ignores_case;
-	struct error *error;	/* why it is no valid expression, or NULL */
+	struct error *error;	/* why the expression is invalid, or NULL */
 	pcre2_code *expression; /* NULL if it matches only as plain text */
 	pcre2_code *one_pass;	/* the same after ".*", so that the DFA reads a text only once */
 	pcre2_match_data *match;
@@ -135,7 +135,7 @@ static int run_dfa(const pcre2_code *code, const char *text, size_t start, uint3
 			       NULL, workspace, ARRAY_SIZE(workspace));
 }
 
-/* Backtracking is fastest as a rule. The DFA takes linear time, but has no back-references. */
+/* Backtracking is usually fastest. The DFA takes linear time, but has no back-references. */
 static bool matches_expression(const struct pattern *pattern, const char *text)
 {
 	int result = pattern->expression ? backtrack(pattern, text, 0) : PCRE2_ERROR_NOMATCH;

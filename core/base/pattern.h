@@ -13,8 +13,7 @@ struct pattern;
 never_null struct pattern *pattern_create(const char *text);
 void pattern_destroy(struct pattern *pattern);
 
-/* A text that exceeds the time or memory limit does not match. This has the pattern warn of that.
- */
+/* Makes the pattern warn when a match exceeds the time or memory limit, and so fails. */
 never_null struct pattern *pattern_report_to(struct pattern *pattern, struct notices *notices);
 
 /* Returns a usage error if `text` is not a valid expression, or is too large to compile. */

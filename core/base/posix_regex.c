@@ -58,8 +58,7 @@ static const char *add_set(struct buffer *out, const char *in, bool ignores_case
 	return *in ? in : NULL;
 }
 
-/* Repeats the end of `out`, from `atom` on. Returns the operator's last byte, or NULL if invalid.
- */
+/* Repeats `out` from `atom` on. Returns the operator's last byte, or NULL if it is invalid. */
 static const char *add_repeat(struct buffer *out, const char *in, size_t atom)
 {
 	autofree char *operand = xstrdup(out->data + atom);

@@ -4,8 +4,7 @@
 #include "core/base/map.h"
 #include "core/base/vec.h"
 
-/* A pointer to the item for `key`. Only if there is none is the last argument evaluated and added.
- */
+/* Returns a pointer to `key`'s item. If there is none, evaluates the last argument and adds it. */
 #define vec_find_or_add(vec, map, key, ...)                                                        \
 	({                                                                                         \
 		uint64_t key_ = (key), found_ = map_get(map, key_);                                \

@@ -193,9 +193,8 @@ static void read_text(struct assembly *a)
 }
 
 /*
- * A failed read, as of a swapped-out page, is submitted so that its sample is not paired with
- * another reading. A failed guess is dropped, since it is usually in a process that is not being
- * profiled.
+ * A failed read (say, of a swapped-out page) is submitted, so its sample is not paired with another
+ * reading. A failed guess is dropped: it is usually in a process that is not profiled.
  */
 static void handle_failed_read(struct assembly *a)
 {

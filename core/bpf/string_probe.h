@@ -46,8 +46,8 @@ void string_probe_set(struct string_probe *probe, uint32_t pid,
 		      const struct string_location *location);
 
 /*
- * Sets the location for processes that have none yet, as a new one's first events precede our
- * reading its records. It is relocated if the code size matches, and otherwise used as for a fork.
+ * Sets the location for processes that have none yet, since a new process's first events fire
+ * before we read its mappings. It is relocated if the code size matches, and otherwise used as is.
  */
 void string_probe_guess(struct string_probe *probe, const struct string_location *location);
 

@@ -2,14 +2,14 @@
 
 #ifdef HAVE_CAPSTONE
 
-/* Capstone 6 says AARCH64 for ARM64, and has the older names only on request. */
+/* Capstone 6 renamed ARM64 to AARCH64; this keeps the old names. */
 #define CAPSTONE_AARCH64_COMPAT_HEADER
 #include <capstone/capstone.h>
 
 #include "core/base/reader.h"
 #include "symbols/code/vector_instruction.h"
 
-/* Some 250,000 instructions: more is a table or a wrong symbol. */
+/* About 250,000 instructions. Anything longer is a data table or a wrong symbol. */
 #define LONGEST_FUNCTION MIB
 
 static struct error *open_capstone(uint16_t machine, csh *handle)

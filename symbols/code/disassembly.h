@@ -1,4 +1,4 @@
-/* Machine code as text, through capstone. Any thread. */
+/* Disassembles machine code with capstone. Thread-safe. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -13,10 +13,10 @@ enum flow {
 
 struct instruction {
 	uint64_t offset;  /* in the DSO */
-	uint64_t address; /* as objdump and addr2line know it */
+	uint64_t address; /* as objdump and addr2line show it */
 	uint32_t size;
 	enum flow flow;
-	uint64_t target; /* where a direct jump or call goes, as an offset; or 0 */
+	uint64_t target; /* the offset that a direct jump or call goes to, or 0 */
 	const char *mnemonic, *operands;
 };
 

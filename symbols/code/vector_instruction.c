@@ -13,7 +13,7 @@ enum {
 	MAP_0F3A = 3,
 };
 
-/* FS, GS and the address size: the only prefixes that are of use before these. */
+/* FS, GS and address size: the only legacy prefixes used before VEX or EVEX. */
 static bool is_address_prefix(uint8_t byte)
 {
 	return byte == 0x64 || byte == 0x65 || byte == 0x67;

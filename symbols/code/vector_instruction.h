@@ -1,6 +1,6 @@
 /*
- * x86 instructions with a VEX or EVEX prefix. Capstone 4 lacks many of them, and glibc's string
- * functions are made of those, but they are regular enough to step over. None of them jumps.
+ * Finds the length of x86 instructions with a VEX or EVEX prefix. Capstone 4 cannot decode many of
+ * them, and glibc's string functions are full of them. None of them is a jump.
  */
 #pragma once
 

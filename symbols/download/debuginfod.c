@@ -34,7 +34,7 @@ static int on_progress(debuginfod_client *client, long bytes, long size)
 {
 	struct debuginfod_request *request = CALL(debuginfod_get_user_data)(client);
 
-	/* Until a server has sent something, the numbers count turns of the library's loop. */
+	/* Until a server has sent data, the arguments count iterations, not bytes. */
 	if (CALL(debuginfod_get_url)(client)) {
 		request->bytes = (uint64_t)MAX(bytes, 0);
 		request->size = (uint64_t)MAX(size, 0);
@@ -115,7 +115,7 @@ static void write_as_cache_owner(void)
 	}
 }
 
-/* An empty file in the cache means that no server had it. 0 if there is none. */
+/* An empty file in the cache means that no server had it. Returns its mtime, or 0. */
 static uint64_t miss_time(const char *path)
 {
 	struct stat status;
@@ -143,7 +143,7 @@ static void *run(void *argument)
 	request->result = call_library(request);
 	request->is_cached_miss = earlier_miss && miss_time(path) == earlier_miss;
 
-	/* The library notes a miss after a cancel too, and knows nothing of our other servers. */
+	/* The library caches a miss even after a cancel, or with other servers still to try. */
 	if (miss_time(path) && !request->is_cached_miss &&
 	    (request->cancel || !request->caches_miss))
 		unlink(path);

@@ -1,6 +1,6 @@
 /*
- * One call of libdebuginfod, on a thread of its own. The library can block for minutes, in the
- * resolver for one, so whoever waits must be free to leave.
+ * Runs one libdebuginfod request on its own thread. The library can block for minutes, as in a DNS
+ * lookup, so the caller must be able to stop waiting.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 struct debuginfod_request {
 	struct build_id id;
-	bool caches_miss; /* lets the library note in its cache that the file does not exist */
+	bool caches_miss; /* lets the library cache that the file does not exist */
 
 	atomic_bool cancel;
 	_Atomic uint64_t bytes, size; /* the size is 0 if unknown */
@@ -22,15 +22,15 @@ struct debuginfod_request {
 	bool is_cached_miss; /* once done: the cache answered, and no server was asked */
 };
 
-/* Says why there can be no downloads. */
+/* Loads the library, or returns why downloads are not possible. */
 must_check struct error *debuginfod_load(void);
 
-/* Where the library keeps that file. The caller frees it. */
+/* Returns the file's path in the library's cache. The caller frees it. */
 never_null char *debuginfod_cache_path(const struct build_id *id);
 
-/* Asks the servers that DEBUGINFOD_URLS names at this moment. */
+/* Starts a request to the servers that are in DEBUGINFOD_URLS now. */
 must_check struct error *debuginfod_request_start(const struct build_id *id, bool caches_miss,
 						  struct debuginfod_request **request);
 
-/* Cancels it, without waiting. */
+/* Cancels and releases the request, without waiting for its thread. */
 void debuginfod_request_release(struct debuginfod_request **request);

@@ -14,16 +14,16 @@
 #define TIMEOUT "DEBUGINFOD_TIMEOUT"
 
 /*
- * Together under 5 s. The library looks for a cancel once a second, and then removes its partial
- * file; version 0.192 does not look at all until the first byte comes.
+ * The stall and cleanup times add up to under 5 s. The library checks for a cancel once a second,
+ * and then removes its partial file; version 0.192 does not check until the first byte arrives.
  */
 #define STALL_TIME (3600 * MILLISECOND)
 #define CLEANUP_TIME (1100 * MILLISECOND)
 #define POLL_INTERVAL (10 * MILLISECOND)
 
 /*
- * The library takes its servers from the environment alone, and does not say which one stalled. So
- * each is asked in turn, with `environ` pointing at a copy that names only that one.
+ * The library reads its servers only from the environment, and does not report which one stalled.
+ * So each is tried in turn, with `environ` pointing at a copy that names only that one.
  */
 struct server {
 	char *name;
@@ -39,7 +39,7 @@ struct downloader {
 
 	bool started;
 	VEC(struct server) servers;
-	char **environment; /* as it was */
+	char **environment; /* the original */
 	uint64_t stall_time;
 	struct debuginfod_request *skipped;
 
@@ -115,8 +115,8 @@ static char **environment_with(const char *policy, const char *url)
 		count++;
 
 	/*
-	 * These come first, where getenv finds them. With its own settings the library would end a
-	 * slow download, and retry after a cancel.
+	 * These come first, so getenv finds them. With its defaults the library would abort a slow
+	 * download, and retry after a cancel.
 	 */
 	const char *const own[] = {arena_strdup(&environments, urls), TIMEOUT "=0",
 				   "DEBUGINFOD_RETRY_LIMIT=0"};
@@ -127,7 +127,7 @@ static char **environment_with(const char *policy, const char *url)
 	return copy;
 }
 
-/* Without the password that a URL may hold. */
+/* Returns the URL without any user name and password. */
 static char *server_name(const char *url)
 {
 	const char *host = strstr(url, "://"), *at = strrchr(url, '@');
@@ -175,7 +175,7 @@ static void show_progress(struct downloader *downloader, const struct debuginfod
 	downloader->progress = progress;
 }
 
-/* False if it stalled or was skipped. */
+/* Returns false if the request stalled or was skipped. */
 static bool await(struct downloader *downloader, struct debuginfod_request *request,
 		  const struct server *server, const char *name)
 {
@@ -228,7 +228,7 @@ static enum outcome query_server(struct downloader *downloader, struct server *s
 	if (!await(downloader, request, server, name)) {
 		request->cancel = true;
 
-		/* After a skip the result is written first, and the cleanup awaited at the end. */
+		/* After a skip, write the profile first: downloader_destroy does the wait. */
 		if (downloader->skipping) {
 			downloader->skipped = take(request);
 			return FAILED;
@@ -293,7 +293,7 @@ struct elf_file *downloader_fetch(struct downloader *downloader, const struct bu
 	autoclose int cached = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
 
-	/* What was fetched before must not depend on a server that is down now. */
+	/* Check the cache first, so that a cached file is used even if its server is down. */
 	bool is_cached = fstat(cached, &status) == 0 && S_ISREG(status.st_mode) && status.st_size;
 	autoclose int fetched = is_cached ? -1 : query_servers(downloader, id, name);
 	struct elf_file *file = NULL;

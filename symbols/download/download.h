@@ -10,7 +10,7 @@ struct download_progress {
 
 struct downloader;
 
-/* Whether the user has named a server. */
+/* Whether DEBUGINFOD_URLS names a server. */
 bool download_possible(void);
 
 /* `on_start` is called as each download starts, on the thread that fetches. */
@@ -18,10 +18,10 @@ never_null struct downloader *downloader_create(struct notices *notices,
 						void (*on_start)(void *context), void *context);
 void downloader_destroy(struct downloader *downloader);
 
-/* For one thread, and it can take minutes. NULL if there is none; any failure is a notice. */
+/* Can take minutes; call it from one thread only. Returns NULL if not found, or with a notice. */
 struct elf_file *downloader_fetch(struct downloader *downloader, const struct build_id *id,
 				  const char *name);
 
-/* These two are for any thread. After a skip, only files in the cache are found. */
+/* These two are thread-safe. After a skip, only cached files are found. */
 void downloader_skip(struct downloader *downloader);
 struct download_progress downloader_progress(struct downloader *downloader);

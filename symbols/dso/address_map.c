@@ -1,6 +1,6 @@
 /*
- * A treap whose nodes are shared between maps and copied when written. A fork costs one reference,
- * and a change costs a path, however many mappings there are.
+ * A treap with copy-on-write nodes, shared between maps. A fork takes one reference, and a change
+ * copies one path from the root, however many mappings there are.
  */
 #include "symbols/dso/address_map.h"
 
@@ -13,7 +13,7 @@ struct treap_node {
 	struct treap_node *below, *above;
 	uint32_t references;
 	uint32_t priority; /* random, and no less than that of any node under it */
-	size_t count;	   /* of the nodes here and under */
+	size_t count;	   /* of the nodes in this subtree */
 };
 
 struct address_map {
@@ -59,7 +59,7 @@ static void node_unref(struct treap_node *node)
 	free(node);
 }
 
-/* Trades a reference for a node that no other map can see. */
+/* Consumes a reference to `node`, and returns a node that no other map shares. */
 static struct treap_node *unshare_node(struct treap_node *node)
 {
 	if (node->references == 1)
@@ -86,7 +86,7 @@ static struct treap_node *recount(struct treap_node *node)
 	return node;
 }
 
-/* Parts the mappings that start below `address` from the rest. */
+/* Splits the tree into the mappings that start below `address`, and the rest. */
 static void split(struct treap_node *tree, uint64_t address, struct treap_node **below,
 		  struct treap_node **rest)
 {
@@ -142,7 +142,7 @@ static bool all_translate_as(const struct treap_node *node, const struct mapping
 		all_translate_as(node->below, mapping) && all_translate_as(node->above, mapping));
 }
 
-/* Puts `mapping` in place of those that start within it, and says if they all meant the same. */
+/* Replaces the mappings that start within `mapping`. Returns whether all mapped the same code. */
 static bool replace(struct address_map *map, const struct mapping *mapping)
 {
 	struct treap_node *below, *within, *above, *added = node_create(mapping);
@@ -158,7 +158,7 @@ static bool replace(struct address_map *map, const struct mapping *mapping)
 	return same;
 }
 
-/* Makes two of the mapping that spans `address`, if one does. */
+/* Splits the mapping that spans `address`, if there is one. */
 static void cut_at(struct address_map *map, uint64_t address)
 {
 	const struct treap_node *node = search(map->root, address);

@@ -1,4 +1,4 @@
-/* One process's executable memory: which DSO, and where in it, each address is. */
+/* Maps the addresses of one process's executable memory to DSOs and offsets. */
 #pragma once
 
 #include "symbols/dso/dso.h"
@@ -20,14 +20,14 @@ void address_map_destroy(struct address_map *map);
 /* Whether one was copied from the other, and neither has changed since. */
 bool address_map_is_unchanged_copy(const struct address_map *a, const struct address_map *b);
 
-/* Replaces whatever it overlaps, and takes a reference of its own to the DSO. */
+/* Replaces any mappings that it overlaps, and takes its own reference to the DSO. */
 void address_map_insert(struct address_map *map, const struct mapping *mapping);
 
 /* Valid until the map next changes. NULL if nothing is mapped there. */
 const struct mapping *address_map_find(struct address_map *map, uint64_t address);
 
-/* In order of address; NULL past the last. */
+/* Returns the mappings in address order, and NULL past the last. */
 const struct mapping *address_map_at(const struct address_map *map, size_t position);
 
-/* Changes when an address that had one meaning gets another. Never 0, and no two maps share one. */
+/* Changes when a mapped address is remapped to other code. Never 0, and unique to each map. */
 uint64_t address_map_version(const struct address_map *map);

@@ -11,13 +11,13 @@ struct debug_files {
 	struct elf_file *mini;
 };
 
-/* What makes a file the right one: its id or, where there is none, its checksum. */
+/* A search for the file with this build id or, if there is no id, this debuglink checksum. */
 struct search {
 	struct dso *dso;
 	const struct build_id *id;
 	uint32_t checksum;
 	struct elf_file *found;
-	struct error *rejection; /* of the first file that was there, but would not do */
+	struct error *rejection; /* why the first file that exists was not used */
 };
 
 char *path_beside(const char *path, const char *name)
@@ -50,7 +50,7 @@ static bool is_wanted(const struct search *search, const struct elf_file *file)
 	       crc32_z(0, file->image.data, file->image.size) == search->checksum;
 }
 
-/* Two builds can be given one id, but then their code seldom has the same place and size. */
+/* Two builds can have the same id, but then .text seldom has the same address and size. */
 static bool same_layout(const struct elf_file *binary, const struct elf_file *debug)
 {
 	const struct elf_section *text = elf_section_named(binary, ".text");
@@ -95,7 +95,7 @@ static void try_file(struct search *search, struct process_fs *fs, const char *p
 		search->rejection = error_first(search->rejection, error);
 }
 
-/* Takes the path, which is one as the target sees it. */
+/* `path` is as the target sees it, and is freed. */
 static void try_in_process_fs(struct search *search, char *path)
 {
 	const struct dso *dso = search->dso;

@@ -194,7 +194,7 @@ uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time)
 
 Elf *dso_elf(struct dso *dso)
 {
-	/* libelf allocates for all the sections that a file claims, so they must check out. */
+	/* libelf allocates for every section that a file declares, so the headers must be valid. */
 	if (!dso->elf && dso->file && dso->file->sections.count && !dso->file->damaged)
 		dso->elf = elf_memory((char *)dso->file->image.data, dso->file->image.size);
 	return dso->elf;

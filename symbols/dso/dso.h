@@ -22,14 +22,14 @@ enum dso_kind {
 /* Never changes once the DSO exists. */
 struct dso_identity {
 	enum dso_kind kind;
-	const char *path; /* as the target knows it, or "[vdso]", "[kernel]", "[jit]" */
+	const char *path; /* as the target sees it, or "[vdso]", "[kernel]", "[jit]" */
 	const char *name; /* the last part of the path */
 	struct build_id build_id;
-	bool missing; /* the file could not be had, or was another: no unwinding and no names */
+	bool missing; /* no matching file was found, so there is no unwinding and no names */
 };
 
 struct dso_cache_options {
-	bool offline;	   /* from a file: its pids mean nothing here, its kernel may be another */
+	bool offline;	   /* from a recording: its pids and kernel may not be this machine's */
 	const char *symfs; /* where an offline profile's binaries are, or NULL */
 };
 
@@ -41,16 +41,16 @@ never_null struct dso_cache *dso_cache_create(const struct dso_cache_options *op
 void dso_cache_destroy(struct dso_cache *cache);
 
 /*
- * The DSO behind a mapping, as a new reference, and the offset in it of the mapping's start. It is
- * opened now, while the process may still live, and holds no descriptor afterwards. Anonymous
- * memory gives the process's JIT DSO, with the start address as the offset, unless it is the
- * program's own text moved to huge pages. A mapping in "[kernel.kallsyms]" or of a module, as
- * perf.data has, teaches the kernel DSO its layout and gives that.
+ * Returns a new reference to a mapping's DSO, and the offset in it of the mapping's start. The file
+ * is opened now, while the process may still exist, and no descriptor is kept. Anonymous memory
+ * belongs to the process's JIT DSO, with the start address as the offset, unless it is a file's
+ * text moved to huge pages. Kernel and module mappings, as in perf.data, update the kernel DSO's
+ * layout and return that DSO.
  */
 never_null struct dso *dso_cache_map(struct dso_cache *cache, const struct mapping_info *mapping,
 				     uint64_t *offset);
 
-/* A new reference to a file that the user names, as `pid` sees it, or as we do if that is 0. */
+/* Opens a path as process `pid` sees it, or as we do if that is 0. Returns a new reference. */
 must_check struct error *dso_cache_open(struct dso_cache *cache, uint32_t pid, const char *path,
 					struct dso **dso);
 
@@ -58,16 +58,16 @@ must_check struct error *dso_cache_open(struct dso_cache *cache, uint32_t pid, c
 never_null struct dso *dso_cache_kernel(struct dso_cache *cache);
 
 /*
- * For JIT code that a process has from a fork at `time`: a DSO of its own, as a new reference. What
- * its own files do not name keeps the name that it had then.
+ * Returns a new reference to the JIT DSO of a process that was forked at `time`. Code that is not
+ * in its own JIT files keeps the name that it had in the parent at that time.
  */
 never_null struct dso *dso_cache_inherit_jit(struct dso_cache *cache, uint32_t pid,
 					     struct dso *parent, uint64_t time);
 
-/* The process has exited or called exec: its JIT files get their last read. */
+/* Call it when the process exits or calls exec. Its JIT files are then read one last time. */
 void dso_cache_forget_process(struct dso_cache *cache, uint32_t pid);
 
-/* Upkeep, about once a second: frees what nothing has used for a while. */
+/* Frees DSOs that have been unused for a while. Call it about once a second. */
 void dso_cache_sweep(struct dso_cache *cache);
 
 struct dso *dso_ref(struct dso *dso);
@@ -75,7 +75,7 @@ void dso_unref(struct dso *dso); /* NULL is allowed */
 
 const struct dso_identity *dso_identity(const struct dso *dso);
 
-/* By its name: a library can have an interpreter, and a program can be relocatable. */
+/* Judged by name, since a library can have an interpreter and a program can be ET_DYN. */
 static inline bool dso_is_library(const struct dso *dso)
 {
 	return strstr(dso_identity(dso)->name, ".so");
@@ -84,37 +84,37 @@ static inline bool dso_is_library(const struct dso *dso)
 /* The symbols of the kernel's DSO; NULL for any other DSO. */
 struct kernel *dso_kernel(const struct dso *dso);
 
-/* Between file offsets and the addresses in the ELF file's own tables. */
+/* These convert between file offsets and the ELF file's virtual addresses. */
 bool dso_offset_to_address(const struct dso *dso, uint64_t offset, uint64_t *address);
 bool dso_address_to_offset(const struct dso *dso, uint64_t address, uint64_t *offset);
 
-/* What the mapping adds to the file's addresses. False if it maps none of the file's code. */
+/* Finds what the mapping adds to the file's addresses. False if it maps none of its code. */
 bool dso_load_bias(const struct dso *dso, const struct mapping_info *mapping, uint64_t *bias);
 
 /* The whole file, read-only; NULL if there is none. A part since truncated reads as zeros. */
 const uint8_t *dso_image(const struct dso *dso, size_t *size);
 
-/* The address where the file starts to run; 0 if it has none. */
+/* Returns the file's e_entry, or 0. */
 uint64_t dso_entry_point(const struct dso *dso);
 
 /* When the file was last written, in seconds since 1970; 0 if unknown. */
 int64_t dso_modified(const struct dso *dso);
 
 /*
- * Opens a source file that the DSO's debug information names: a regular file, inside the target's
- * root, that the target's owner could read. The caller closes it. Any thread.
+ * Opens a source file that the DSO's debug information names. It must be a regular file, inside the
+ * target's root, that the target's owner could read. The caller closes it. Thread-safe.
  */
 must_check struct error *dso_open_source(const struct dso *dso, const char *path, int *fd);
 
-/* The rest is for the analyser thread alone. */
+/* The rest is for the analyser thread only. */
 
 /*
- * An offset that tells apart the pieces of code that have had this address. So that it knows of
- * code that was just replaced, it looks at the process's JIT files once in a batch of samples.
+ * Returns the address plus a generation, which distinguishes the functions that have been compiled
+ * to that address. The JIT watcher thread reads the files, so this never blocks.
  */
 uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time);
 
-/* The analyser's own handle; NULL if the file is missing, damaged or has no section headers. */
+/* Returns a libelf handle; NULL if the file is missing, damaged or has no section headers. */
 Elf *dso_elf(struct dso *dso);
 
 /*

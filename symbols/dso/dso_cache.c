@@ -9,14 +9,14 @@
 #define DELETED " (deleted)"
 #define SWEEPS_KEPT 30
 
-/* A process may map one file thousands of times in a row. Looking again so soon finds the same. */
+/* A process may map one file thousands of times in a row, so a result is reused this long. */
 #define RECENT (5 * MILLISECOND)
 
 /* What a key in the cache is made from. */
 enum key_kind {
-	KEY_FILE,     /* a file on this machine, as stat tells it */
+	KEY_FILE,     /* a file on this machine, identified by stat */
 	KEY_BUILD_ID, /* with the path, so that a library keeps the name that it was loaded by */
-	KEY_MAPPING,  /* all that a mapping says: its last resort, and a recording's first */
+	KEY_MAPPING,  /* the mapping's fields: tried last when live, and first in a recording */
 };
 
 struct dso_cache {
@@ -102,7 +102,7 @@ static struct dso *add_dso(struct dso_cache *cache, const char *path, struct elf
 	return dso;
 }
 
-/* Takes the file. */
+/* Takes ownership of the file. */
 static struct dso *intern_file(struct dso_cache *cache, struct process_fs *fs, const char *path,
 			       struct elf_file *file)
 {
@@ -110,7 +110,7 @@ static struct dso *intern_file(struct dso_cache *cache, struct process_fs *fs, c
 	uint64_t by_file = file_key(&file->status, path);
 	struct dso *dso = map_get_pointer(&cache->by_key, by_id);
 
-	/* A file that is rewritten in place changes under its old DSO, and so looks like a copy. */
+	/* A file rewritten in place also changes in its old DSO, and would compare equal. */
 	if (dso && dso->file->status.st_ino != file->status.st_ino &&
 	    files_are_copies(dso->file, file)) {
 		elf_file_destroy(file);
@@ -161,7 +161,7 @@ static struct error *search_places(struct dso_cache *cache, const struct process
 			return NULL;
 		}
 
-		/* The most telling failure is that of a file that is there, by its usual name. */
+		/* Prefer the error for a file that exists, under its usual path. */
 		if (place->rule == OPEN_PROC_LINK)
 			error_destroy(error);
 		else if (failure && failure->code == ENOENT && error->code != ENOENT)
@@ -172,7 +172,7 @@ static struct error *search_places(struct dso_cache *cache, const struct process
 	return failure ?: error_new("the recording does not say which one it was");
 }
 
-/* Borrowed. A file that cannot be had gives a DSO that is marked as missing. */
+/* The result is borrowed. If no matching file is found, the DSO is marked as missing. */
 static struct dso *file_dso(struct dso_cache *cache, const struct process_files *process,
 			    const struct mapping_info *mapping)
 {
@@ -212,7 +212,7 @@ static struct dso *recent_file_dso(struct dso_cache *cache, const struct process
 	return cache->recent;
 }
 
-/* Such as [vsyscall] and [uprobes]: code with no file, which nobody need be told of. */
+/* For code with no file, such as [vsyscall] and [uprobes]. It causes no notice. */
 static struct dso *bare_dso(struct dso_cache *cache, const char *path)
 {
 	uint64_t key = hash_text(KEY_MAPPING, path);
@@ -225,7 +225,7 @@ static struct dso *bare_dso(struct dso_cache *cache, const char *path)
 static struct dso *vdso_dso(struct dso_cache *cache, const struct process_files *process,
 			    const struct mapping_info *mapping)
 {
-	/* A 32-bit process has a vdso of its own kind. */
+	/* A 32-bit process has a different vdso from ours. */
 	if (mapping->end <= UINT32_MAX)
 		return bare_dso(cache, mapping->path);
 	if (!cache->offline ||
@@ -270,7 +270,7 @@ static char *without_deleted(const char *path)
 	return xstrndup(path, strlen(path) - (ends_with(path, DELETED) ? strlen(DELETED) : 0));
 }
 
-/* If all of a program's text was moved before we came, no mapping tells of its file. */
+/* If all of a program's text moved to huge pages before we attached, no mapping names its file. */
 static void find_program(struct dso_cache *cache, struct process_files *process)
 {
 	autofree char *link = xasprintf("/proc/%u/exe", process->pid);

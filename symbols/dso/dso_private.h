@@ -1,4 +1,4 @@
-/* What a DSO is made of. For the files of symbols/ alone. */
+/* The fields of a DSO. Private to symbols/, and to the unwinder's reader of .debug_frame. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,7 +7,7 @@
 #include "symbols/dso/dso.h"
 #include "symbols/elf/elf_view.h"
 
-/* Something that is made at first use, by whichever thread comes first. */
+/* A value that is created at first use, by whichever thread needs it first. */
 struct lazy {
 	atomic_bool made;
 	pthread_mutex_t lock;
@@ -34,15 +34,15 @@ struct dso {
 
 	/* These are set before any other thread sees the DSO. */
 	struct elf_file *file;
-	struct process_fs *fs; /* the first process to map it; NULL for a recording */
+	struct process_fs *fs; /* of the first process to map it; NULL for a recording */
 	char *symfs;
 	bool offline;
 	struct kernel *kernel;
 	struct jit *jit;
-	struct dso *jit_parent; /* that of the process that it was forked from, or NULL */
+	struct dso *jit_parent; /* the JIT DSO of the parent process, or NULL */
 	uint64_t forked_at;
 
-	/* The analyser's own. */
+	/* Only the analyser thread uses these. */
 	unsigned idle_sweeps;
 	Elf *elf;
 	struct jit_watcher *jit_watcher; /* the cache's, or NULL */
@@ -51,15 +51,15 @@ struct dso {
 	void (*destroy_unwind_data)(void *data);
 };
 
-/* Takes the file, which may be NULL. */
+/* Takes ownership of the file, which may be NULL. */
 never_null struct dso *dso_create(enum dso_kind kind, const char *path, struct elf_file *file);
 
-/* `make` may return NULL, and may ask for other parts. */
+/* Returns the part, created on the first call. `make` may return NULL, and may use other parts. */
 void *dso_part(struct dso *dso, enum dso_part part, void *(*make)(struct dso *dso),
 	       void (*destroy)(void *value));
 
-/* Keeps the first reason why names are missing, and destroys the error. NULL is no error. */
+/* Keeps the first reason why names are missing, and destroys the error. Ignores NULL. */
 void dso_set_problem(struct dso *dso, struct error *error);
 
-/* One notice for the DSO's whole life, and only once its code is being named. */
+/* Adds that reason as a notice, once. Call it only for a DSO whose code is being named. */
 void dso_report_problem(struct dso *dso, struct notices *notices);

@@ -37,7 +37,7 @@ static uint64_t read_pointer(struct reader *reader, uint64_t base, uint8_t encod
 	}
 }
 
-/* The entry at an offset, from just after its length. */
+/* Returns the entry at an offset, without its length field. */
 static struct reader entry_at(const struct eh_frame *frame, uint64_t offset)
 {
 	struct reader rest = reader_from(reader_over(frame->bytes, frame->size), offset);
@@ -45,7 +45,7 @@ static struct reader entry_at(const struct eh_frame *frame, uint64_t offset)
 	return reader_part(&rest, reader_u32(&rest));
 }
 
-/* How the entries that share this common part (CIE) write their addresses. */
+/* Returns the address encoding of the FDEs that use the CIE at this offset. */
 static uint8_t address_encoding(const struct eh_frame *frame, uint64_t offset)
 {
 	struct reader common = entry_at(frame, offset);
@@ -122,7 +122,7 @@ static void use_header(const struct elf_file *file, struct eh_frame *frame)
 	frame->table_base = segment->address;
 }
 
-/* Looks for the first common part, "zR", with an entry for this file's code after it. */
+/* Searches for the first CIE with augmentation "zR" that is followed by an FDE for this file. */
 static void search_segment(const struct elf_file *file, const struct elf_segment *segment,
 			   struct eh_frame *frame)
 {

@@ -1,6 +1,6 @@
 /*
  * Finds a DSO's .eh_frame and the entry (FDE) for an address, with or without .eh_frame_hdr and
- * section headers. Addresses are those of the ELF file's own tables. Any thread.
+ * section headers. Addresses are the ELF file's virtual addresses. Thread-safe.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct eh_frame_row {
 struct eh_frame {
 	uint64_t address; /* of .eh_frame */
 	const uint8_t *bytes;
-	size_t size; /* may overstate, up to the end of its segment */
+	size_t size; /* may be too large, up to the end of its segment */
 	bool is_64_bit;
 
 	/* Sorted by start. The file's own table, or one on the heap where it has none. */

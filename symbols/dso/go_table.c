@@ -3,7 +3,7 @@
 #include "core/base/search.h"
 #include "symbols/dso/dso_private.h"
 
-/* The table's first word, named for the release that brought each layout. */
+/* The table's magic numbers, named for the release that introduced each layout. */
 #define GO_1_16 0xfffffffa
 #define GO_1_18 0xfffffff0
 #define GO_1_20 0xfffffff1
@@ -15,7 +15,7 @@
 #define FUNCDATA_INLINE_TREE 3
 #define ABSENT UINT32_MAX
 
-/* Words of runtime.moduledata. Go 1.20 put two more before `rodata`. */
+/* Word indexes in runtime.moduledata. Go 1.20 added two words before `rodata`. */
 #define MODULE_TEXT 22
 #define MODULE_RODATA 37
 
@@ -28,7 +28,7 @@ struct go_table {
 	struct reader function_data; /* where the inline trees are; empty if that is unknown */
 };
 
-/* What is used of runtime._func. The tables are offsets in `values`, or 0. */
+/* The fields of runtime._func that we use. The tables are offsets in `values`, or 0. */
 struct go_function {
 	uint64_t start, end;
 	uint32_t name, unit;
@@ -172,7 +172,7 @@ static struct code_site site_at(const struct go_table *table, const struct go_fu
 	};
 }
 
-/* Reads runtime.inlinedCall, and moves the address to an instruction of the caller's. */
+/* Reads runtime.inlinedCall, and moves the address to an instruction in the caller. */
 static bool step_out(const struct go_table *table, const struct go_function *function,
 		     uint64_t *address, uint32_t *name)
 {

@@ -1,6 +1,6 @@
 /*
- * The function table that Go's runtime keeps for itself (pclntab), which stripping leaves in place.
- * Go 1.16 and later. Addresses are those of the ELF file's own tables. Any thread.
+ * Reads the Go runtime's function table (pclntab), which survives stripping. Go 1.16 and later.
+ * Addresses are the ELF file's virtual addresses. Thread-safe.
  */
 #pragma once
 
@@ -32,5 +32,5 @@ bool go_table_frame(const struct go_table *table, uint64_t address, struct go_fr
 size_t go_table_sites(const struct go_table *table, uint64_t address, size_t capacity,
 		      struct code_site *sites);
 
-/* The start of each function in turn; false past the last. */
+/* Finds the start of the function at `position`. Returns false past the last. */
 bool go_table_function(const struct go_table *table, size_t position, uint64_t *start);

@@ -8,10 +8,10 @@
 #include "core/base/clock.h"
 #include "symbols/jit/jit.h"
 
-/* The least time between reads, and the polling interval for files that inotify cannot watch. */
+/* The minimum time between reads, and the polling interval for files that inotify cannot watch. */
 #define READ_PAUSE (10 * MILLISECOND)
 
-/* How often to look for a file that is new or has been replaced. */
+/* How often to check for a file that is new or has been replaced. */
 #define RECHECK_INTERVAL SECOND
 
 struct watched_jit {

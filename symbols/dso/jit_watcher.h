@@ -1,6 +1,6 @@
 /*
- * A thread that reads JIT files when they are written to, so that the analyser knows of reused
- * addresses without reading a file itself.
+ * A thread that reads JIT files when they are written to, so that the analyser learns of reused
+ * addresses without reading a file for a sample.
  */
 #pragma once
 
@@ -9,5 +9,5 @@
 must_check struct error *jit_watcher_create(struct jit_watcher **watcher);
 void jit_watcher_destroy(struct jit_watcher *watcher);
 
-/* Has a JIT DSO's files read now, and followed until it is finished. It never blocks. */
+/* Makes the watcher read a JIT DSO's files now, and until the process exits. It never blocks. */
 void jit_watch(struct dso *dso);

@@ -16,7 +16,7 @@ static void add_place(place_list *places, struct process_fs *fs, char *path, enu
 void places_of_live(const struct process_table *table, const struct process_files *process,
 		    const struct mapping_info *mapping, place_list *places)
 {
-	/* Only this link is sure to be the very file, but it takes privilege. */
+	/* Only this link is certain to be the mapped file, but it needs privilege. */
 	if (process->fs)
 		add_place(places, NULL,
 			  xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
@@ -27,13 +27,13 @@ void places_of_live(const struct process_table *table, const struct process_file
 		add_place(places, NULL, xasprintf("/proc/%u/exe", mapping->tid ?: mapping->pid),
 			  OPEN_PROC_LINK);
 
-	/* /proc/PID/maps gives the paths of a chrooted process from our root. */
+	/* /proc/PID/maps shows a chrooted process's paths relative to our root. */
 	if (process_fs_is_foreign(process->fs)) {
 		add_place(places, NULL, xstrdup(mapping->path), OPEN_MAPPED);
 		return;
 	}
 
-	/* A process that is gone may have run in a container that we know. */
+	/* A process that has exited may have run in a container whose root we hold open. */
 	vec_each(shared, &table->filesystems)
 		if (shared->pinned)
 			add_place(places, shared->fs, xstrdup(mapping->path), OPEN_MAPPED);
@@ -89,7 +89,7 @@ bool file_matches_mapping(const struct elf_file *file, const struct stat *status
 	if (has_id && !build_id_matches(&mapping->build_id, &file->build_id))
 		return false;
 
-	/* Devices are not compared: on btrfs and overlayfs, stat gives another than the mapping. */
+	/* Devices are not compared: on btrfs and overlayfs, stat's differs from the mapping's. */
 	if (!has_id && mapping->inode && mapping->inode != status->st_ino && !place->user_supplied)
 		return false;
 	return (place->rule == OPEN_PROC_LINK && (has_id || mapping->inode) &&
@@ -105,7 +105,7 @@ static bool same_bytes(const struct elf_file *a, const struct elf_file *b, uint6
 					MIN(size - offset, COMPARED_BYTES)) == 0;
 }
 
-/* A build id can be forced, so the headers, the first code and the last names must agree too. */
+/* A build id can be set by hand, so also compare each segment's start and the file's two ends. */
 bool files_are_copies(const struct elf_file *a, const struct elf_file *b)
 {
 	size_t size = a->image.size;

@@ -1,4 +1,4 @@
-/* Where the file behind a mapping may be, and whether a file found there is the right one. */
+/* Lists the paths where a mapped file may be, and checks that a file found there is that one. */
 #pragma once
 
 #include "symbols/dso/process_table.h"
@@ -7,27 +7,27 @@ struct place {
 	struct process_fs *fs; /* borrowed */
 	char *path;
 	enum open_rule rule;
-	bool user_supplied; /* the user says that this is the file, whatever its inode */
+	bool user_supplied; /* from --symfs, so the inode is not compared */
 };
 
-/* The likeliest first. Zero is empty. */
+/* The most likely first. A zeroed struct is empty. */
 typedef VEC(struct place) place_list;
 
-/* The mapping's path has no " (deleted)" at its end. */
+/* The mapping's path must not end in " (deleted)". */
 void places_of_live(const struct process_table *table, const struct process_files *process,
 		    const struct mapping_info *mapping, place_list *places);
 void places_of_recorded(const char *symfs, const struct mapping_info *mapping, place_list *places);
 void places_free(place_list *places);
 
-/* `status` is that of the place where the file was found. */
+/* `status` is that of the candidate's path. */
 bool file_matches_mapping(const struct elf_file *file, const struct stat *status,
 			  const struct place *place, const struct mapping_info *mapping);
 
 /* Whether two files, as in two containers, are copies of one build. */
 bool files_are_copies(const struct elf_file *a, const struct elf_file *b);
 
-/* Our own vdso, which is that of every process of our kind on this kernel. NULL if none. */
+/* Returns our own vdso, which all 64-bit processes on this kernel share; or NULL. */
 struct elf_file *own_vdso(void);
 
-/* Where a live process's program starts in memory, or 0. */
+/* Returns a live process's entry point (AT_ENTRY), or 0. */
 uint64_t program_entry(uint32_t pid, bool is_64_bit);

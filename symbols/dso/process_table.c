@@ -30,7 +30,7 @@ void process_table_refresh(struct process_table *table, struct process_files *pr
 {
 	struct process_fs *fs = process_fs_of(process->pid);
 
-	/* A process that has just exited shows no root, which must not pass for ours. */
+	/* A process that has just exited has no root, which must not be mistaken for ours. */
 	if (!fs || (process_fs_is_foreign(process->fs) && !process_fs_is_foreign(fs))) {
 		process_fs_unref(fs);
 		return;
@@ -140,7 +140,7 @@ void process_place(struct process_files *process, struct dso *dso, uint64_t bias
 	vec_push(&process->placements, (struct placement){dso_ref(dso), bias});
 }
 
-/* A program is never unloaded, but a library's addresses may have gone to JIT code since. */
+/* A program is never unloaded, but a library's addresses may have been reused for JIT code. */
 static bool holds_same_code(const struct process_files *process, const struct placement *placement,
 			    uint64_t address)
 {

@@ -1,4 +1,4 @@
-/* What the DSO cache remembers of each process that it has seen a mapping of. */
+/* The DSO cache's state for each process: its root, its JIT DSO and its large binaries. */
 #pragma once
 
 #include "core/base/map.h"
@@ -25,7 +25,7 @@ struct shared_fs {
 	bool pinned;
 };
 
-/* Zero is empty. */
+/* A zeroed struct is empty. */
 struct process_table {
 	struct map by_pid;
 	VEC(struct shared_fs) filesystems;
@@ -36,18 +36,18 @@ struct process_table {
 never_null struct process_files *process_table_get(struct process_table *table, uint32_t pid,
 						   bool live);
 
-/* Looks again, as a process may have changed its user or root since it started. */
+/* Rereads /proc, as a process may have changed its user or root since it started. */
 void process_table_refresh(struct process_table *table, struct process_files *process);
 
 void process_table_forget(struct process_table *table, uint32_t pid);
 
-/* Follows JIT files, and lets go of the roots of containers that have ended. */
+/* Releases the roots of containers that have had no process for a while. */
 void process_table_sweep(struct process_table *table);
 void process_table_free(struct process_table *table);
 
-/* Keeps the placement if the DSO is a program, or has enough code for a huge page. */
+/* Records the DSO's load bias if it is a program, or is large enough for a huge page. */
 void process_place(struct process_files *process, struct dso *dso, uint64_t bias);
 
-/* The DSO whose text an anonymous mapping has replaced, and its offset; or NULL. */
+/* Returns the DSO whose text an anonymous mapping has replaced, and the offset in it; or NULL. */
 struct dso *process_moved_text(const struct process_files *process,
 			       const struct mapping_info *mapping, uint64_t *offset);

@@ -21,7 +21,7 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute)
 	return dwarf_formudata(dwarf_attr(die, attribute, &found), &number) == 0 ? number : 0;
 }
 
-/* Only what names need: the locations of variables are a large part of the rest. */
+/* Adds only the sections that names and lines need. Variable locations are large, and unused. */
 static struct error *add_sections(struct elf_view *view, const char *suffix,
 				  const atomic_bool *abandon)
 {
@@ -109,7 +109,7 @@ static uint64_t unit_id(Dwarf_CU *unit)
 	return id;
 }
 
-/* A split unit's addresses stay in the parent, so the view gets its share of them. */
+/* A split unit's addresses are in the parent file, so add that section from the unit's base on. */
 static void add_parent_section(const struct dwarf_file *parent, const char *name, uint64_t base,
 			       struct elf_view *view)
 {

@@ -1,4 +1,4 @@
-/* Gives libdw the DWARF of a DSO, and of the other files that it refers to. */
+/* Opens a DSO's DWARF for libdw, with the dwz, .dwp and .dwo files that it refers to. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -6,20 +6,20 @@
 #include "symbols/download/download.h"
 #include "symbols/dso/dso_private.h"
 
-/* Zero is closed. */
+/* A zeroed struct is closed. */
 struct dwarf_file {
 	Dwarf *dwarf;
 	struct elf_view *view;
 	struct elf_file *owned;
-	struct dwarf_file *shared;  /* what dwz moved out of it */
-	struct dwarf_file *package; /* its .dwp file, once that has been looked for */
+	struct dwarf_file *shared;  /* the dwz supplementary file */
+	struct dwarf_file *package; /* its .dwp file; NULL until the first search */
 };
 
-/* Each failure is left with the DSO as a complaint. */
+/* A failure is recorded with dso_set_problem. */
 bool dwarf_file_open(struct dso *dso, struct downloader *downloader, const atomic_bool *abandon,
 		     struct dwarf_file *file);
 
-/* Finds the unit that a skeleton stands for, in the DSO's .dwp file or in a .dwo file. */
+/* Finds a skeleton's split unit, in the DSO's .dwp file or in a .dwo file. */
 bool dwarf_file_open_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die *skeleton,
 			   struct dwarf_file *file, Dwarf_Die *unit);
 

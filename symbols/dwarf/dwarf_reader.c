@@ -39,8 +39,8 @@ struct dwarf_reader {
 	const atomic_bool *abandon;
 	struct dwarf_file file;
 	VEC(struct unit) units;
-	span_list spans;    /* of our own making, as clang writes no .debug_aranges */
-	struct arena texts; /* of the last answer */
+	span_list spans;    /* built here, as clang writes no .debug_aranges */
+	struct arena texts; /* of the last result */
 };
 
 struct range_walk {
@@ -58,8 +58,8 @@ static bool next_range(struct range_walk *walk)
 		return false;
 
 	/*
-	 * libdw does not know a split unit's skeleton, and so takes its base address for 0. That
-	 * matters only to a range list, and only until the list sets a base of its own.
+	 * libdw does not know a split unit's skeleton, so it uses 0 as the base address. That
+	 * affects only a range list, and only until the list sets its own base.
 	 */
 	if (walk->unit->split_base && !walk->base && dwarf_hasattr(walk->die, DW_AT_ranges)) {
 		walk->start += walk->unit->split_base;
@@ -111,7 +111,7 @@ static void index_units(struct dwarf_reader *reader)
 			break;
 		}
 
-		/* libdw takes a DWARF 4 skeleton that has children for a split unit. */
+		/* libdw mistakes a DWARF 4 skeleton that has children for a split unit. */
 		if ((type == DW_UT_compile || type == DW_UT_skeleton ||
 		     type == DW_UT_split_compile) &&
 		    add_spans(reader, &unit, &unit.die, reader->units.count, &reader->spans))
@@ -186,7 +186,7 @@ static void index_functions(struct dwarf_reader *reader, struct unit *unit, Dwar
 		dso_set_problem(reader->dso, error_new(DAMAGED));
 }
 
-/* For a skeleton that it takes for a split unit, libdw finds the table only by its offset. */
+/* If libdw mistakes a skeleton for a split unit, it finds the line table only by its offset. */
 static bool read_line_table(const struct dwarf_reader *reader, struct unit *unit)
 {
 	Dwarf_CU *owner = NULL;
@@ -226,7 +226,7 @@ static bool covers(const struct unit *unit, Dwarf_Die *die, uint64_t address)
 	return false;
 }
 
-/* The call inlined directly in `scope` that holds the address. Some blocks state no range. */
+/* Finds the call inlined directly in `scope` that has the address. Some blocks have no range. */
 static bool find_inlined(const struct unit *unit, Dwarf_Die *scope, uint64_t address,
 			 unsigned depth, Dwarf_Die *call)
 {
@@ -247,7 +247,7 @@ static bool find_inlined(const struct unit *unit, Dwarf_Die *scope, uint64_t add
 	return false;
 }
 
-/* A mangled name has the namespaces in it. In C, a linkage name is only some internal alias. */
+/* Prefers a mangled name, which includes the namespaces. In C, a linkage name is only an alias. */
 static const char *function_name(struct dwarf_reader *reader, const struct unit *unit,
 				 Dwarf_Die die)
 {

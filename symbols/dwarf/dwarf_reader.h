@@ -1,4 +1,4 @@
-/* Inlined functions, files and lines, from DWARF. Slow, and for one thread at a time. */
+/* Reads inlined functions, files and lines from DWARF. Slow, and for one thread at a time. */
 #pragma once
 
 #include "symbols/dso/dso_private.h"

@@ -27,7 +27,7 @@ void dwarf_scopes_leave(struct dwarf_scopes *scopes)
 	scopes->list.count -= !scope->last_function;
 }
 
-/* NULL for a scope that has no part in a name, such as a block. */
+/* Returns NULL for a scope that is not part of a name, such as a block. */
 static const char *scope_name(Dwarf_Die die, const char *inner)
 {
 	int tag = dwarf_tag(&die);
@@ -42,7 +42,7 @@ static const char *scope_name(Dwarf_Die die, const char *inner)
 	return starts_with(inner, "operator()") ? "{lambda}" : "{unnamed type}";
 }
 
-/* A position plus one, or 0. */
+/* Returns the position plus one of the innermost scope around the entry, or 0. */
 static uint32_t scope_around(const struct dwarf_scopes *scopes, uintptr_t entry)
 {
 	const struct dwarf_scope *all = scopes->list.items;
@@ -69,7 +69,7 @@ static uint32_t scope_outside(const struct dwarf_scopes *scopes, const struct dw
 const char *dwarf_scopes_qualify(const struct dwarf_scopes *scopes, Dwarf_Die *declaration,
 				 const char *name, struct arena *arena)
 {
-	/* One that is seen from outside, and yet is not mangled, is extern "C". */
+	/* An external function that is not mangled is extern "C". */
 	if (dwarf_hasattr(declaration, DW_AT_external))
 		return name;
 

@@ -1,6 +1,6 @@
 /*
- * The namespaces and classes around a unit's functions. gcc gives no linkage name to a C++ function
- * that is private to its file, so only these tell one run() or operator() from another.
+ * The namespaces and classes around a unit's functions. gcc emits no linkage name for a C++
+ * function with internal linkage, so only these distinguish one run() or operator() from another.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct dwarf_scope {
 	uint32_t outer;		 /* a position plus one, or 0 */
 };
 
-/* Zero is empty. It is filled by one walk over the unit, in the order of its entries. */
+/* A zeroed struct is empty. One walk over the unit fills it, in the order of its entries. */
 struct dwarf_scopes {
 	VEC(struct dwarf_scope) list;
 	uint32_t open; /* a position plus one, or 0 */
@@ -25,6 +25,6 @@ void dwarf_scopes_enter(struct dwarf_scopes *scopes, const Dwarf_Die *scope);
 void dwarf_scopes_add_function(struct dwarf_scopes *scopes, const Dwarf_Die *function);
 void dwarf_scopes_leave(struct dwarf_scopes *scopes);
 
-/* `name` as a demangler would give it, in `arena`; or `name` itself, if it is in no such scope. */
+/* Returns `name` with its scopes, as a demangler prints it, in `arena`; or else `name` itself. */
 const char *dwarf_scopes_qualify(const struct dwarf_scopes *scopes, Dwarf_Die *declaration,
 				 const char *name, struct arena *arena);

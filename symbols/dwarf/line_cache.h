@@ -1,4 +1,4 @@
-/* The answers that slow work has given about one DSO's addresses. Any thread. */
+/* Caches the inlined functions and lines that the worker read for a DSO. Thread-safe. */
 #pragma once
 
 #include "symbols/download/download.h"
@@ -13,13 +13,13 @@ struct address_lines {
 	struct code_site sites[];
 };
 
-/* It lasts as long as the DSO. NULL if there is none yet. */
+/* Returns NULL if the address has not been read yet. The result lasts as long as the DSO. */
 const struct address_lines *dso_lines_get(struct dso *dso, uint64_t address);
 
 /* Demangles and copies the sites. */
 void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *sites, size_t count);
 
-/* Whether a download could bring something, and has not been tried. */
+/* Whether the DSO lacks a debug file, and a download is possible and has not been tried. */
 bool dso_awaits_download(struct dso *dso);
 void dso_download_debug_file(struct dso *dso, struct downloader *downloader);
 

@@ -1,4 +1,4 @@
-/* Unpacks compressed parts of ELF files, and refuses those made to exhaust memory. */
+/* Decompresses ELF sections, and rejects data that would exhaust memory. */
 #pragma once
 
 #include <stdatomic.h>
@@ -11,6 +11,6 @@ enum compression {
 	COMPRESSION_XZ,
 };
 
-/* Gives up as soon as `abandon`, which may be NULL, is set. */
+/* Stops as soon as `abandon`, which may be NULL, is set. */
 must_check struct error *decompress(enum compression kind, struct reader packed,
 				    const atomic_bool *abandon, struct image *unpacked);

@@ -1,4 +1,4 @@
-/* C++ and Rust names, as their programmers wrote them. */
+/* Demangles C++ and Rust names. */
 #pragma once
 
 #include "core/base/text.h"

@@ -1,6 +1,6 @@
 /*
- * An ELF file's headers, checked against its size. Unlike a libelf handle it never changes once
- * made, so every thread can read it. Little-endian files of either class.
+ * An ELF file's headers, checked against its size. Unlike a libelf handle it is immutable, so every
+ * thread can read it. Little-endian files of either class.
  */
 #pragma once
 
@@ -31,13 +31,13 @@ struct elf_file {
 	bool damaged; /* some header points outside the file */
 	uint16_t type, machine;
 	uint64_t entry;
-	uint8_t head[KIB]; /* as it was when opened: the layout and the build id are in it */
+	uint8_t head[KIB]; /* copied at open, to detect changes; has the layout and the build id */
 	struct build_id build_id;
 	VEC(struct elf_segment) segments;
 	VEC(struct elf_section) sections;
 };
 
-/* Takes the image, even if it fails. The error's code is ENOEXEC for what is not ELF. */
+/* Takes ownership of the image, even on failure. The error's code is ENOEXEC if it is not ELF. */
 must_check struct error *elf_file_create(struct image *image, const char *path,
 					 struct elf_file **file);
 
@@ -54,7 +54,7 @@ static inline void elf_file_cleanup(struct elf_file **file)
 
 #define autoelf cleanup(elf_file_cleanup)
 
-/* Whether it has been truncated or written over in place, which shows through the mapping. */
+/* Whether the file has been truncated or overwritten in place, which changes the mapped bytes. */
 bool elf_file_changed(const struct elf_file *file);
 
 /* NULL unless the section is there and has bytes. `file` may be NULL. */
@@ -75,7 +75,7 @@ bool elf_is_code(const struct elf_file *file, uint64_t address);
 
 struct reader elf_segment_bytes(const struct elf_file *file, const struct elf_segment *segment);
 
-/* From the address to the end of its segment; empty if the file has nothing there. */
+/* Returns the bytes from the address to the end of its segment; empty if there are none. */
 struct reader elf_bytes_at(const struct elf_file *file, uint64_t address);
 
 /* The contents of a note; empty if there is none. */

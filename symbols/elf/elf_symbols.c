@@ -2,7 +2,7 @@
 
 #define VERSION_HIDDEN 0x8000
 
-/* A sparse file can claim any number at no cost to its maker. */
+/* A sparse file can declare any number of symbols and take no disk space. */
 #define MOST_SYMBOLS ((size_t)16 << 20)
 
 static size_t entry_size(const struct elf_symbols *symbols)

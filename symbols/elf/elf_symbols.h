@@ -15,16 +15,16 @@ struct elf_symbol {
 	uint64_t address, size;
 	uint8_t type, binding;
 	bool defined;
-	bool old_version; /* kept for programs that were linked long ago; known in .dynsym only */
+	bool old_version; /* not the symbol's default version; known only in .dynsym */
 };
 
 /* The count is 0 where there is no such table. `file` may be NULL. */
 struct elf_symbols elf_symtab(const struct elf_file *file);
 
-/* Found as the dynamic linker finds it, so it needs no section headers. */
+/* Falls back to the dynamic segment, so it needs no section headers. */
 struct elf_symbols elf_dynsym(const struct elf_file *file);
 
-/* It does not touch the name's bytes, which most symbols never need. */
+/* It does not read the name's bytes, which avoids page faults for most symbols. */
 struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t position);
 
 /* The length of a name without its version. */

@@ -19,7 +19,7 @@ struct elf_view {
 	Elf *elf;
 };
 
-/* libelf requires this before any other call. Made before main, it cannot race with one. */
+/* libelf requires this before any other call. It runs before main, so it cannot race with one. */
 __attribute__((constructor)) static void start_libelf(void)
 {
 	elf_version(EV_CURRENT);
@@ -146,7 +146,7 @@ Elf *elf_view_finish(struct elf_view *view)
 	write_headers(view);
 	view->elf = elf_memory(view->headers.data, view->headers.size);
 
-	/* Older versions of libdw ask for a section's data, and newer ones for its raw data. */
+	/* Older versions of libdw read a section's data, and newer ones its raw data. */
 	for (size_t i = 0; i < view->sections.count; i++) {
 		Elf_Scn *section = elf_getscn(view->elf, FIRST_SECTION + i);
 		const struct image *bytes = &view->sections.items[i].bytes;

@@ -1,6 +1,6 @@
 /*
- * A libelf handle over sections of our choosing, for libdw. Left to itself, libdw would decompress
- * without limit, into the file's own headers, and open whatever files the sections name.
+ * A libelf handle over selected sections, for libdw. Given the real file, libdw would decompress
+ * without limit, modify the file's headers, and open any files that the sections name.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 struct elf_view;
 
-/* `file` gives the machine. If it is NULL, the view stays empty and unfinished. */
+/* `file` supplies the machine type. If it is NULL, the view stays empty: do not finish it. */
 never_null struct elf_view *elf_view_create(const struct elf_file *file);
 void elf_view_destroy(struct elf_view *view);
 
@@ -22,7 +22,7 @@ void elf_view_add(struct elf_view *view, const char *name, struct reader bytes);
 must_check struct error *elf_view_add_debug(struct elf_view *view, const char *name,
 					    const atomic_bool *abandon);
 
-/* What has been added under this name; empty if nothing. */
+/* Returns the section that was added under this name; empty if there is none. */
 struct reader elf_view_bytes(const struct elf_view *view, const char *name);
 
 /* Call it once, when all is added. The view owns the handle, which is NULL on failure. */

@@ -29,7 +29,7 @@ static void add(struct addresses *list, uint64_t address)
 		list->items[list->count++] = address;
 }
 
-/* Reads the displacement that ends an instruction, and gives the address that it means. */
+/* Reads the displacement that ends an instruction, and returns the address that it refers to. */
 static uint64_t x86_relative(struct reader *code, uint64_t start)
 {
 	int32_t displacement = (int32_t)reader_u32(code);

@@ -1,4 +1,4 @@
-/* The little that naming reads from instructions: where stubs and resolvers lead. */
+/* Finds the targets of PLT stubs and IFUNC resolvers in machine code, in order to name them. */
 #pragma once
 
 #include "symbols/elf/elf_file.h"
@@ -9,20 +9,20 @@ struct addresses {
 };
 
 /*
- * These match patterns of bytes and do not disassemble, so the caller checks each result against
- * something that it knows, such as a relocation or an unwind entry.
+ * These match byte patterns and do not disassemble, so the caller must check each result, for
+ * example against a relocation or an unwind entry.
  */
 
-/* The slots that the code may jump through. */
+/* Finds the GOT slots that the code may jump through. */
 void code_jump_slots(const struct elf_file *file, uint64_t start, uint64_t size,
 		     struct addresses *slots);
 
-/* The addresses that the code may load into a register. */
+/* Finds the addresses that the code may load into a register. */
 void code_taken_addresses(const struct elf_file *file, uint64_t start, uint64_t size,
 			  struct addresses *taken);
 
-/* Where a function that is nothing but a jump goes, or 0. */
+/* Returns the target of a function that is only a jump, or 0. */
 uint64_t code_jump_target(const struct elf_file *file, uint64_t start, uint64_t size);
 
-/* Which relocation a stub that only starts lazy binding asks for. */
+/* Finds the relocation index that a lazy-binding stub pushes. */
 bool code_lazy_stub(const struct elf_file *file, uint64_t start, uint32_t *relocation);

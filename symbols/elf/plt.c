@@ -64,7 +64,7 @@ static void match_lazy_stub(const struct elf_file *file, struct plt_stub *stub)
 	use_relocation(file, &relocation, stub);
 }
 
-/* Where linkers do not state the size, a jump in the first stub's second half gives it away. */
+/* If the linker wrote no entry size, a jump in each of the first two words means 8-byte stubs. */
 static uint64_t stub_size(const struct elf_file *file, const struct elf_section *section)
 {
 	struct addresses first, second;
@@ -90,7 +90,7 @@ bool plt_find(const struct elf_file *file, uint64_t address, struct plt_stub *st
 	*stub = (struct plt_stub){.start = start, .end = start + size};
 	code_jump_slots(file, start, size, &slots);
 
-	/* With no section headers, a stub is whatever jumps through a slot meant for one. */
+	/* With no section headers, any code that jumps through a PLT slot counts as a stub. */
 	if (match_slots(file, stub_relocations(file), &slots, stub))
 		return true;
 	if (in_table && !match_slots(file, dynamic_table(file, DT_RELA, DT_RELASZ), &slots, stub))

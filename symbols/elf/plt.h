@@ -1,4 +1,4 @@
-/* Tells which function a stub of the procedure linkage table leads to. 64-bit files only. */
+/* Finds the function that a stub in the procedure linkage table calls. 64-bit files only. */
 #pragma once
 
 #include "symbols/elf/elf_file.h"

@@ -4,7 +4,7 @@
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/elf_symbols.h"
 
-/* How many entries back to look for a function that holds smaller ones. */
+/* How many entries back to search for a function that contains smaller ones. */
 #define MOST_NESTED 64
 
 /* A linker that merges identical code can give one address thousands of names. */
@@ -26,7 +26,7 @@ static void sort_by_digit(const struct index_entry *from, size_t count, unsigned
 		to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
 }
 
-/* A radix sort: with qsort, sorting is most of the time to a large library's first name. */
+/* A radix sort: with qsort, sorting takes most of the time of a large library's first lookup. */
 void symbol_index_sort(struct symbol_index *index)
 {
 	size_t count = index->entries.count;
@@ -105,7 +105,7 @@ static unsigned rank_of(const struct index_entry *entry)
 									  : entry->rank;
 }
 
-/* Lower is better. A short public name is the usual one; a long private one says the most. */
+/* Lower is better. A short public name is the familiar one; a long local one is most specific. */
 static uint64_t name_penalty(const struct index_entry *entry)
 {
 	uint64_t rank = rank_of(entry), length = MIN(symbol_name_length(entry->name), UINT16_MAX);

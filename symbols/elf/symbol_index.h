@@ -1,26 +1,26 @@
 /*
- * A symbol table's raw entries, sorted by address. Few of them are ever sampled, so only then is
- * one demangled, chosen from among its aliases and made a `struct symbol`. Zero is empty.
+ * A symbol table's raw entries, sorted by address. Few are ever sampled, so an entry is demangled
+ * and made a `struct symbol` only when it is looked up. A zeroed struct is empty.
  */
 #pragma once
 
 #include "core/base/vec.h"
 #include "symbols/elf/symbol_tree.h"
 
-/* Which of several names for one address is shown: the lowest. */
+/* Of several names for one address, the one with the lowest rank is shown. */
 enum symbol_rank {
 	RANK_PUBLIC,
 	RANK_OLD_VERSION,
 	RANK_LOCAL,
 	RANK_LABEL,    /* not marked as a function */
-	RANK_INFERRED, /* the name of a function that leads here */
+	RANK_INFERRED, /* the name of an IFUNC or a jump that leads here */
 };
 
 struct index_entry {
 	uint64_t start;
 	const char *name; /* borrowed */
 	uint32_t size;	  /* 0 if unknown */
-	uint16_t module;  /* the owner's own */
+	uint16_t module;  /* for the kernel: the module's id, or 0 */
 	uint8_t rank;
 };
 
@@ -32,16 +32,16 @@ struct symbol_index {
 struct index_match {
 	const struct index_entry *first;
 	size_t count;
-	uint64_t size;	   /* the greatest of theirs */
-	uint64_t from, to; /* around the address, where no other entry is a better match */
+	uint64_t size;	   /* the largest of their sizes */
+	uint64_t from, to; /* the range around the address that has the same result */
 };
 
 /* Call it after adding entries. */
 void symbol_index_sort(struct symbol_index *index);
 
 /*
- * The innermost function that holds the address, or else the entries just before it if they have no
- * size. If neither, it returns false and sets only `from` and `to`.
+ * Finds the innermost function that contains the address, or else the entries just before it if
+ * they have no size. If there is neither, it returns false and sets only `from` and `to`.
  */
 bool symbol_index_find(const struct symbol_index *index, uint64_t address,
 		       struct index_match *match);

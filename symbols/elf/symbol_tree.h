@@ -1,4 +1,4 @@
-/* A red-black tree from ranges of addresses, which never overlap, to symbols. Zero is empty. */
+/* A red-black tree from disjoint address ranges to symbols. A zeroed struct is empty. */
 #pragma once
 
 #include <bsd/sys/tree.h>
@@ -10,8 +10,8 @@ struct symbol {
 	uint64_t start, end;
 	const char *name;
 	const char *signature, *aliases; /* as in struct code_site */
-	const char *module;		 /* for kernel code outside the kernel proper */
-	bool nameless;			 /* `name` only says where it is */
+	const char *module;		 /* the kernel module, or NULL */
+	bool nameless;			 /* it has no symbol, and `name` is only a location */
 };
 
 /* One function at an address: the real one, or one that was inlined there. */
@@ -31,7 +31,7 @@ struct symbol_range {
 
 struct symbol_tree {
 	RB_HEAD(symbol_ranges, symbol_range) ranges;
-	struct arena arena; /* the nodes, and whatever the owner wants to last as long */
+	struct arena arena; /* the nodes, and any of the owner's data with the same lifetime */
 };
 
 /* The first range that ends after the address, and so may hold it; or NULL. */
@@ -39,10 +39,10 @@ struct symbol_range *symbol_tree_from(const struct symbol_tree *tree, uint64_t a
 
 const struct symbol *symbol_tree_find(const struct symbol_tree *tree, uint64_t address);
 
-/* Takes the place of whatever it overlaps. An empty range is ignored. */
+/* Replaces any ranges that it overlaps. An empty range is ignored. */
 void symbol_tree_insert(struct symbol_tree *tree, uint64_t start, uint64_t end,
 			const struct symbol *symbol);
 
-/* Forgets every range. What is in the arena stays valid. */
+/* Removes every range. Memory in the arena stays valid. */
 void symbol_tree_clear(struct symbol_tree *tree);
 void symbol_tree_free(struct symbol_tree *tree);

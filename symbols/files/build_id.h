@@ -19,7 +19,7 @@ struct build_id_text build_id_text(const struct build_id *id);
 /* False if either is absent. perf pads ids with zeros, or cuts them, to 20 bytes. */
 bool build_id_matches(const struct build_id *a, const struct build_id *b);
 
-/* Of size 0 if the bytes are too many. */
+/* Returns an id of size 0 if there are too many bytes. */
 struct build_id build_id_from_bytes(struct reader bytes);
 
 /* The contents of the first note of this owner and type in a run of ELF notes; empty if none. */

@@ -1,7 +1,7 @@
 /*
- * Bytes of someone else's file, mapped read-only. The file may be cut short at any time, so a
- * SIGBUS handler puts zeros in place of what is gone; faults elsewhere go to the handler before it.
- * A zero always follows the last byte, so no string in a mapped image runs out of it.
+ * A file mapped read-only. Another process may truncate it at any time, so a SIGBUS handler maps
+ * zeros over the lost part; other faults go to the previous handler. A zero always follows the last
+ * byte, so every string in a mapped image is terminated.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ void image_free(struct image *image);
 /* Takes a mapped file's pages out of our resident memory. They come back if they are read. */
 void image_release_pages(const struct image *image);
 
-/* Whether a read has met the end of a file that shrank. */
+/* Whether a read has faulted because the file was truncated. */
 bool image_truncated(const struct image *image);
 
 static inline struct reader image_reader(const struct image *image)

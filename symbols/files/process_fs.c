@@ -43,7 +43,7 @@ struct process_fs {
 	struct rights rights;
 	bool foreign;
 	struct root_identity root;
-	struct process_fs *root_holder; /* if the root is another target's */
+	struct process_fs *root_holder; /* the view whose root this one uses, or NULL */
 
 	pthread_mutex_t lock;
 	int root_fd, namespace_fd; /* -1 unless pinned */
@@ -65,7 +65,7 @@ static bool read_rights(uint32_t pid, struct rights *rights)
 	const char *ids = status ? strstr(status, "\nUid:") : NULL;
 	char *next = status ? strstr(status, "\nGroups:") : NULL;
 
-	/* The last of each four is the id that file access goes by. */
+	/* The last of each four ids is the file system id. */
 	if (!ids || !next ||
 	    sscanf(ids, " Uid: %*u %*u %*u %u Gid: %*u %*u %*u %u", &rights->uid, &rights->gid) !=
 		    2)
@@ -145,7 +145,7 @@ bool process_fs_is_foreign(const struct process_fs *fs)
 	return fs && fs->foreign;
 }
 
-/* Fails if the pid has come to mean a process with another root. */
+/* Fails if the pid has been reused by a process with another root. */
 static int open_in_proc(const struct process_fs *fs, const char *name, int flags)
 {
 	autofree char *path = xasprintf("/proc/%u/%s", fs->pid, name);
@@ -204,7 +204,7 @@ static int open_root(struct process_fs *fs)
 	return open_in_proc(fs, "root", O_PATH | O_DIRECTORY);
 }
 
-/* For this thread alone, which is why it is not the C library's setgroups. */
+/* Changes only this thread, so it avoids the C library's setgroups, which changes them all. */
 static bool adopt_rights(const struct rights *rights)
 {
 	bool grouped = syscall(SYS_setgroups, rights->group_count, rights->groups) == 0;
@@ -255,7 +255,7 @@ static int find_file(int root, const char *path, enum open_rule rule)
 	return root >= 0 ? walk_without_links(root, path) : open(path, flags);
 }
 
-/* These pass for regular files, but reading one can block or change something. */
+/* These appear as regular files, but reading one can block or have side effects. */
 static bool is_kernel_file(int fd)
 {
 	struct statfs system;

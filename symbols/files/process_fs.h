@@ -1,6 +1,6 @@
 /*
- * A profiled process's view of the file system: its root, and its owner's rights. Every file that
- * a target names is opened by process_fs_open. Any thread.
+ * A profiled process's view of the file system: its root and its credentials. Every path that comes
+ * from a target is opened by process_fs_open. Thread-safe.
  */
 #pragma once
 
@@ -12,8 +12,8 @@ struct process_fs;
 
 enum open_rule {
 	OPEN_MAPPED,	/* the process has mapped it, and the caller checks that it is that file */
-	OPEN_SUGGESTED, /* the process or its files merely name it: with its owner's rights */
-	OPEN_OWNED,	/* as OPEN_SUGGESTED, but no symbolic link, and the owner's or root's */
+	OPEN_SUGGESTED, /* the process or its files only name it: use its credentials */
+	OPEN_OWNED,	/* as OPEN_SUGGESTED; no symbolic link, and owned by that user or root */
 	OPEN_PROC_LINK, /* one of the kernel's links in our /proc, such as /proc/PID/exe */
 };
 
@@ -21,20 +21,20 @@ enum open_rule {
 struct process_fs *process_fs_of(uint32_t pid);
 
 /*
- * The target on whose behalf a binary's own suggestions are followed, as a new reference. Root's
- * rights are never lent to another user's binary, nor assumed for a process that is gone (NULL):
- * both get those of the file's owner.
+ * Returns a new reference to the view for opening paths that a binary names, such as its debuglink.
+ * If root runs another user's binary, or the process has exited (NULL), that view has the
+ * credentials of the file's owner.
  */
 never_null struct process_fs *process_fs_for_binary(struct process_fs *process,
 						    const struct stat *status);
 
-/* The same root and the same rights. */
+/* Whether both have the same root and the same credentials. */
 bool process_fs_equal(const struct process_fs *a, const struct process_fs *b);
 
 /* Whether its root differs from ours, as a container's does. */
 bool process_fs_is_foreign(const struct process_fs *fs);
 
-/* Keeps a foreign root within reach after its last process exits, at two descriptors' cost. */
+/* Keeps a foreign root accessible after its last process exits. It holds two descriptors. */
 void process_fs_pin(struct process_fs *fs);
 void process_fs_unpin(struct process_fs *fs);
 
@@ -43,7 +43,7 @@ void process_fs_unref(struct process_fs *fs);		  /* NULL is allowed */
 
 /*
  * Opens a regular file for reading. Neither ".." nor a link leads out of the target's root, and a
- * FIFO or device is never opened. A NULL target is our own root, with our own rights.
+ * FIFO or device is never opened. A NULL `fs` means our own root and credentials.
  */
 must_check struct error *process_fs_open(struct process_fs *fs, const char *path,
 					 enum open_rule rule, struct stat *status, int *fd);

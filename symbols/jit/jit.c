@@ -21,7 +21,7 @@ struct followed_file {
 	bool (*read)(struct jit_table *table, struct reader *file, uint64_t time);
 	struct stat status; /* when it was last read */
 	size_t position;
-	uint64_t tail_hash; /* of the bytes before `position`, to tell a rewrite from growth */
+	uint64_t tail_hash; /* of the bytes before `position`, to detect a rewrite */
 	bool damaged;
 };
 
@@ -29,7 +29,7 @@ struct jit {
 	struct process_fs *fs;
 	bool offline;
 	char *prefix;
-	time_t started; /* the process, in seconds since 1970; 0 for a recording */
+	time_t started; /* when the process started, in seconds since 1970; 0 for a recording */
 
 	pthread_mutex_t lock;
 	struct followed_file map, dump;
@@ -45,7 +45,7 @@ struct jit {
 
 struct jit_runtime {
 	const char *binary, *name;
-	const char *option; /* that makes it write a map; NULL if it takes more than an option */
+	const char *option; /* makes it write a map; NULL if no option is enough */
 };
 
 #define NODE_OPTIONS "--perf-basic-prof --interpreted-frames-native-stack"

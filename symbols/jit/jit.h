@@ -1,4 +1,4 @@
-/* One process's perf map and jitdump, read as they grow. Any thread, unless stated. */
+/* One process's perf map and jitdump, read as they grow. Thread-safe, unless stated. */
 #pragma once
 
 #include "core/base/notices.h"
@@ -32,16 +32,16 @@ struct jit_watches {
 /* Reads what has been added to the files, and renews `watches` unless that is NULL. */
 void jit_read_files(struct jit *jit, struct jit_watches *watches);
 
-/* By offset, or by address and time. The name lasts as long as `jit`. */
+/* These find a function by offset, or by address and time. The name lasts as long as `jit`. */
 bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 		     struct symbol *symbol);
 bool jit_function_then(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol);
 
-/* Adds a notice. A file that only lacks the name may yet grow, so that needs `is_overdue`. */
+/* Adds a notice of why code has no name. A file may still grow, so it waits for `is_overdue`. */
 void jit_explain_no_name(struct jit *jit, const struct jit_runtime *runtime, bool is_overdue,
 			 struct notices *notices);
 
-/* Grows when there are new names, and when it is finished. */
+/* Increases when there are new names, and when the last read is done. */
 uint64_t jit_progress(const struct jit *jit);
 
 /* Whether the files have been read since the process exited. */

@@ -66,7 +66,7 @@ static bool is_full(const struct jit_table *table)
 	return table->tree.arena.bytes > MOST_MEMORY;
 }
 
-/* Code that was there from `time` on. Of two pieces with one time, only the later ever was. */
+/* Adds code that is valid from `time` on. If two pieces have the same time, the later one wins. */
 static void add_code(struct jit_table *table, uint64_t start, uint64_t size, const char *name,
 		     size_t name_length, uint64_t time)
 {
@@ -79,7 +79,7 @@ static void add_code(struct jit_table *table, uint64_t start, uint64_t size, con
 	piece.symbol.name = arena_strndup(&table->tree.arena, name, MIN(name_length, LONGEST_NAME));
 	table->additions++;
 
-	/* Each stretch that it covers has a past of its own. */
+	/* Each existing range that it overlaps has its own history. */
 	for (uint64_t from = start, to; from < end && !is_full(table); from = to) {
 		const struct symbol_range *old = symbol_tree_from(&table->tree, from);
 		bool taken = old && old->start <= from;
@@ -132,7 +132,7 @@ bool jit_table_find(const struct jit_table *table, uint64_t offset, struct symbo
 	return true;
 }
 
-/* "START SIZE NAME", with the numbers in hexadecimal. Other lines are passed over. */
+/* "START SIZE NAME", with the numbers in hexadecimal. Other lines are ignored. */
 static void read_map_line(struct jit_table *table, const char *bytes, size_t length, uint64_t time)
 {
 	char line[LONGEST_NAME + 64], *after_start, *name;

@@ -7,7 +7,7 @@
 #include "core/base/reader.h"
 #include "symbols/elf/symbol_tree.h"
 
-/* Zero is empty. */
+/* A zeroed struct is empty. */
 struct jit_table {
 	struct symbol_tree tree;
 	uint64_t additions;
@@ -18,7 +18,7 @@ struct jit_table {
 	struct jit_replacement *last;
 };
 
-/* One thread's private index of a table's replacements. Zero is empty. */
+/* One thread's private index of a table's replacements. A zeroed struct is empty. */
 struct jit_history {
 	struct symbol_tree tree;
 	const struct jit_replacement *last;
@@ -35,8 +35,8 @@ uint64_t jit_history_offset(struct jit_history *history, const struct jit_table 
 bool jit_table_find(const struct jit_table *table, uint64_t offset, struct symbol *symbol);
 
 /*
- * These add the whole entries from the reader's position on, and leave it before an unfinished one.
- * They return false if the file is damaged. `time` is for entries that have none of their own.
+ * These add the complete entries from the reader's position on, and stop before a partial one. They
+ * return false if the file is damaged. `time` is for entries that have no timestamp.
  */
 bool jit_read_map(struct jit_table *table, struct reader *file, uint64_t time);
 bool jit_read_dump(struct jit_table *table, struct reader *file, uint64_t time);

@@ -14,10 +14,10 @@
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
-/* The list gives no sizes, and nothing follows the last function of a module or BPF program. */
+/* The list has no sizes, and nothing follows the last function of a module or BPF program. */
 #define LARGEST_LOADED_FUNCTION (64 * KIB)
 
-/* Reading the list takes the kernel some 60 ms, so code loaded since must wait this long. */
+/* Reading the list takes about 60 ms, so it is reread for new code at most this often. */
 #define RELOAD_INTERVAL (10 * SECOND)
 
 struct kernel {
@@ -25,7 +25,7 @@ struct kernel {
 	bool offline;
 	pthread_mutex_t lock;
 
-	int lookup; /* while it is open, the list gives only where the kernel starts */
+	int lookup; /* the BPF program, or -1; if open, only the start of the list is read */
 	struct string_pool looked_up;
 	struct symbol last_looked_up;
 
@@ -36,11 +36,11 @@ struct kernel {
 	uint64_t text, stext, etext; /* the addresses of the symbols of these names */
 	struct symbol_tree tree;
 
-	/* What a recording says. */
+	/* From a recording's kernel and module mappings. */
 	struct mapping_info recorded;
 	bool recorded_from_stext;
 	struct symbol_tree recorded_modules;
-	uint64_t shift; /* to add to its addresses, as each boot puts the kernel elsewhere */
+	uint64_t shift; /* to add to recorded addresses, as KASLR moves the kernel at each boot */
 	bool unusable;
 };
 
@@ -149,7 +149,7 @@ static void add_line(struct kernel *kernel, char *line)
 		*module = 0;
 	}
 
-	/* Padding before each function, and half of the list. */
+	/* These mark the padding before each function, and are half of the list. */
 	if (starts_with(name, "__pfx_") || starts_with(name, "__cfi_"))
 		return;
 	if (same_text(name, "_text"))
@@ -189,7 +189,7 @@ static void load(struct kernel *kernel, struct notices *notices)
 	autofree char *line = NULL;
 	size_t capacity = 0;
 
-	/* The names that we have still hold, and a live run tries again. */
+	/* If the open fails, the names loaded earlier stay valid, and a live run tries again. */
 	kernel->loaded_at = clock_now();
 	if (!list) {
 		notice_warning(notices, "kernel-symbols-unreadable", kernel->kallsyms,
@@ -201,7 +201,7 @@ static void load(struct kernel *kernel, struct notices *notices)
 	arena_free(&kernel->raw_names);
 	symbol_tree_clear(&kernel->tree);
 
-	/* Hidden addresses read as zero, as only those of per-CPU data do otherwise. */
+	/* Hidden addresses read as zero. Otherwise only per-CPU data is at zero. */
 	while (getline(&line, &capacity, list) > 0 && !starts_with(line, "0000000000000000 T")) {
 		add_line(kernel, line);
 		if (kernel->lookup >= 0 && kernel->text && kernel->stext)
@@ -225,7 +225,7 @@ static void load_for_recording(struct kernel *kernel, struct notices *notices)
 		kernel->shift =
 			(kernel->recorded_from_stext ? kernel->stext : kernel->text) - anchor;
 
-		/* With no id, the same start and the same end of the code must do. */
+		/* With no build id, accept a kernel whose code has the same start and end. */
 		if (kernel->unusable || same_id ||
 		    (!kernel->shift && recorded->end == kernel->etext))
 			return;
@@ -245,7 +245,7 @@ static void prepare(struct kernel *kernel, struct notices *notices)
 	(kernel->offline ? load_for_recording : load)(kernel, notices);
 }
 
-/* Nothing is cached, since a BPF program's address is soon another's. */
+/* Nothing is cached, since the addresses of BPF programs are soon reused. */
 static const struct symbol *look_up(struct kernel *kernel, uint64_t address)
 {
 	struct kernel_name found;
@@ -299,7 +299,7 @@ static const struct symbol *find_live(struct kernel *kernel, uint64_t address,
 	return find(kernel, address);
 }
 
-/* Modules and BPF programs are where they were only until the next boot. */
+/* The addresses of modules and BPF programs are valid only within the same boot. */
 static const struct symbol *find_recorded(struct kernel *kernel, uint64_t address,
 					  const char *module)
 {

@@ -7,7 +7,7 @@
 
 #define WIDTH 4
 
-/* The instruction `index` places on, or 0, which is none. */
+/* Returns the instruction `index` places from here, or 0 if that is outside the code. */
 static uint32_t instruction(const struct code *code, ptrdiff_t index)
 {
 	uint32_t word = 0;

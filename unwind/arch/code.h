@@ -1,6 +1,6 @@
 /*
- * What the walker must know of this architecture's machine code and calling convention. Nothing
- * here disassembles: each answer comes from a few fixed patterns, and is evidence, not proof.
+ * What the unwinder needs of this architecture's machine code and calling convention. These
+ * functions match a few fixed byte patterns and do not disassemble, so their results are heuristic.
  */
 #pragma once
 
@@ -23,18 +23,18 @@
 /* A frame pointer points at two words: the caller's frame pointer, then the return address. */
 #define FRAME_RECORD_SIZE 16
 
-/* The bytes around an address. Both sizes are 0 where the code cannot be had. */
+/* The bytes around an address. Both sizes are 0 if the code cannot be read. */
 struct code {
 	const uint8_t *at;
 	size_t before, after;
 	uint64_t address;
 };
 
-/* Takes off a pointer authentication code. */
+/* Removes a pointer authentication code. */
 static inline uint64_t arch_strip_return_address(uint64_t address)
 {
 #if defined(__aarch64__)
-	/* xpaclri knows this kernel's address size. It does nothing on a CPU that does not sign. */
+	/* xpaclri uses this kernel's address size, and is a no-op on a CPU that does not sign. */
 	register uint64_t link __asm__("x30") = address;
 
 	__asm__("hint #7" : "+r"(link));
@@ -60,7 +60,7 @@ struct jump {
 	uint64_t target; /* 0 for an indirect one */
 };
 
-/* Finds what next looks like a jump, from `*at` bytes on and within `size`, and passes it. */
+/* Finds the next bytes that match a jump, from `*at` up to `size`, and advances `*at`. */
 bool arch_next_jump(const struct code *code, size_t size, size_t *at, struct jump *jump);
 
 /* Whether the function that starts here begins by setting the frame pointer. */
@@ -69,11 +69,11 @@ bool arch_builds_frame(const struct code *code);
 /* Whether this instruction runs only while the frame pointer is still, or again, the caller's. */
 bool arch_is_outside_frame(const struct code *code);
 
-/* The bytes that the function that starts here sets aside for its locals; 0 if none are seen. */
+/* The stack bytes that the function starting here reserves for locals; 0 if none are found. */
 uint32_t arch_locals_size(const struct code *code);
 
 /* Whether the code that a signal handler returns to starts here. */
 bool arch_is_sigreturn(const struct code *code);
 
-/* Where the kernel has saved an interrupted register, from the stack pointer in that code. */
+/* The offset of a register in the signal frame, from the stack pointer in the sigreturn code. */
 uint32_t arch_signal_slot(unsigned number);

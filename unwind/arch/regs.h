@@ -3,7 +3,7 @@
 
 #include "core/base/util.h"
 
-/* Registers go by their DWARF numbers. */
+/* Registers are identified by their DWARF numbers. */
 #if defined(__x86_64__)
 enum {
 	ARCH_FP = 6,

@@ -24,7 +24,7 @@ static size_t landing_pad_size(const struct code *code)
 	return has_bytes(code, 0, ENDBR64) ? 4 : 0;
 }
 
-/* Of an instruction made of one opcode byte and this operand, which has at least `room` bytes. */
+/* The length of an instruction with one opcode byte and this ModRM operand, of `room` bytes. */
 static size_t length_with_operand(const uint8_t *operand, size_t room)
 {
 	unsigned mode = operand[0] >> 6, base = operand[0] & 7;
@@ -37,7 +37,7 @@ static size_t length_with_operand(const uint8_t *operand, size_t room)
 	return 2 + indexed + (mode == 1);
 }
 
-/* Opcode 0xff is a call or a jump, as its operand's middle bits say. */
+/* Opcode 0xff is a call or a jump, depending on the reg field of its ModRM byte. */
 static bool follows_indirect(const struct code *code, unsigned operation)
 {
 	for (size_t length = 2; length <= MIN(code->before, 7); length++) {

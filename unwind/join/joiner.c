@@ -152,9 +152,9 @@ void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *tr
 }
 
 /*
- * Frames that have returned stay in memory, so a live walk can climb through stale frames into
- * those of a later call. Where the walk and the cache disagree, check which caller's instruction
- * can reach the callee, and discard the other.
+ * Frames that have returned stay in memory, so a live walk can pass through stale frames into those
+ * of a later call. Where the walk and the cache disagree, check which caller's instruction can
+ * reach the callee, and discard the other.
  */
 static bool walked_stale_frames(struct caller_cache *cache, const struct trace *trace)
 {

@@ -6,7 +6,7 @@
 
 #define JUMP_SEARCH_MAX (16 * KIB)
 
-/* Past this many, the tail calls that lead on from a call are taken to lead anywhere. */
+/* After following this many tail calls, assume that they can reach any function. */
 #define TAIL_CALLS_MAX 8
 
 struct code code_at_offset(const struct dso *dso, uint64_t offset)
@@ -52,14 +52,14 @@ bool function_around(struct dso *dso, uint64_t address, struct extent *function)
 	return true;
 }
 
-/* The search for a way from a call to the function that is running. */
+/* A search for a path of tail calls from a call instruction to the callee. */
 struct call_search {
 	struct dso *caller, *callee;
 	struct extent wanted; /* empty if the callee is another file, or has no known bounds */
 	unsigned tail_calls;
 };
 
-/* A function leaves by a jump only once its frame is gone, which sets that apart from a switch. */
+/* A tail call happens only after the frame is popped, unlike a jump in a switch. */
 static bool has_no_frame_at(struct dso *dso, uint64_t address)
 {
 	uint64_t offset;
@@ -85,7 +85,7 @@ static bool may_be_tail_call(struct call_search *search, const struct extent *fr
 	if (!landing.at || (jump->target >= from->start && jump->target < from->end))
 		return false;
 
-	/* Most bytes that look like a jump are none, and land in the middle of something. */
+	/* Most matches are not real jumps, and their targets are not the start of a function. */
 	bool is_function_start =
 		arch_is_stub(&landing) ||
 		(function_around(search->caller, jump->target, &next)
@@ -109,7 +109,7 @@ static enum call_evidence follow_call(struct call_search *search, uint64_t targe
 
 	/*
 	 * A library may call itself through its PLT, but a program does not. A function that is
-	 * only a jump through a pointer looks like a stub, but has an unwind entry to itself.
+	 * only an indirect jump resembles a stub, but has its own unwind entry.
 	 */
 	if (arch_is_stub(&entry) && !(is_known && called.start == target))
 		return dso != search->callee || dso_is_library(dso) ? CALL_POSSIBLE

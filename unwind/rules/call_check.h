@@ -4,7 +4,7 @@
 #include "symbols/dso/dso.h"
 #include "unwind/arch/code.h"
 
-/* A function's bounds, in the addresses of the ELF file's own tables. */
+/* A function's bounds, as virtual addresses of the ELF file. */
 struct extent {
 	uint64_t start, end;
 };
@@ -12,16 +12,16 @@ struct extent {
 struct code code_at_offset(const struct dso *dso, uint64_t offset);
 struct code code_at_address(const struct dso *dso, uint64_t address);
 
-/* Just past the byte at `offset`, which may be the last of its segment. */
+/* Returns the code just past the byte at `offset`, which may be the last of its segment. */
 struct code code_after(const struct dso *dso, uint64_t offset);
 
-/* From .eh_frame or Go's table. */
+/* Finds the bounds of the function at `address`, from .eh_frame or Go's table. */
 bool function_around(struct dso *dso, uint64_t address, struct extent *function);
 
 enum call_evidence {
 	CALL_IMPOSSIBLE, /* no call ends there, or it leads somewhere else */
 	CALL_POSSIBLE,	 /* an indirect call, tail calls, or code that cannot be read */
-	CALL_CERTAIN,	 /* it names the callee, or a function that jumps to it */
+	CALL_CERTAIN,	 /* a direct call to the callee, or to a function that jumps to it */
 };
 
 /* `call` is the offset of the last byte before a return address. */

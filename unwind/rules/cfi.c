@@ -86,7 +86,7 @@ static bool narrow(Dwarf_Word wide, int32_t *offset)
 	return *offset == (int64_t)wide;
 }
 
-/* Whether the operation is "register plus offset", in either of its spellings. */
+/* Whether the operation is "register plus offset", as DW_OP_bregx or DW_OP_bregN. */
 static bool is_based_on(const Dwarf_Op *op, unsigned number, int32_t *offset)
 {
 	if (op->atom == DW_OP_bregx)
@@ -99,7 +99,7 @@ static bool get_register(Dwarf_Frame *row, unsigned number, struct expression *p
 	return dwarf_frame_register(row, (int)number, place->room, &place->ops, &place->count) == 0;
 }
 
-/* libdw calls a register that nothing has saved "undefined", so that too means unchanged. */
+/* libdw reports a register that was never saved as "undefined", so that too means unchanged. */
 static enum saved_place locate(Dwarf_Frame *row, unsigned number, int32_t *cfa_offset)
 {
 	struct expression place;
@@ -198,7 +198,7 @@ static enum rule_form compile_row(Dwarf_Frame *row, uint64_t address, struct rul
 	if (locate(row, ARCH_FP, &rule->fp_offset) == SAVED_UNKNOWN)
 		return RULE_COMPLEX;
 
-	/* glibc's lazy resolver on aarch64 leaves out of its frame the pair that the PLT pushed. */
+	/* The CFI of glibc's lazy resolver on aarch64 omits the two words that the PLT pushed. */
 	if (ARCH_HAS_LINK_REGISTER && rule->return_offset == 8 && !rule->fp_offset &&
 	    rule->cfa_offset < INT32_MAX - FRAME_RECORD_SIZE) {
 		rule->cfa_offset += FRAME_RECORD_SIZE;
@@ -250,7 +250,7 @@ static void keep_row(struct cfi *cfi, struct dso *dso, const struct eh_frame_ent
 	struct known_row *known = map_get_pointer(&cfi->longest_rows, entry->fde);
 	uint64_t start, end = end_of(row, &start), ignored;
 
-	/* After DW_CFA_restore_state, libdw gives the start of an earlier row. */
+	/* After DW_CFA_restore_state, libdw returns the start of an earlier row. */
 	if (start < address) {
 		autofree Dwarf_Frame *first = find_row(cfi, dso, entry, start);
 

@@ -1,4 +1,4 @@
-/* Turns a row of DWARF call frame information, as libdw gives it, into a rule. */
+/* Compiles a row of DWARF call frame information, read with libdw, into a rule. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -8,9 +8,9 @@
 #include "symbols/dso/eh_frame.h"
 #include "unwind/rules/rule.h"
 
-/* A DSO's tables. Zero is one with nothing opened yet. */
+/* A DSO's call frame information. In a zeroed struct, nothing is open yet. */
 struct cfi {
-	/* The entry of .eh_frame that was last asked about. */
+	/* The entry of .eh_frame that was last used. */
 	uint64_t fde;
 	char *image;
 	Elf *image_elf;
@@ -19,7 +19,7 @@ struct cfi {
 	struct map longest_rows; /* by entry */
 	struct arena rows;
 
-	struct elf_view *view; /* NULL until .debug_frame has been looked for */
+	struct elf_view *view; /* NULL until the first search for .debug_frame */
 	Dwarf *dwarf;
 	Dwarf_CFI *debug_frame; /* which `dwarf` owns */
 };
@@ -27,8 +27,8 @@ struct cfi {
 void cfi_close(struct cfi *cfi);
 
 /*
- * Gives a rule with only its form and offsets. `entry` is the address's in .eh_frame, or NULL.
- * False if no usable row covers the address.
+ * Sets only the rule's form and offsets. `entry` is the address's FDE in .eh_frame, or NULL.
+ * Returns false if no usable row covers the address.
  */
 bool cfi_compile(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry,
 		 uint64_t address, struct rule *rule);

@@ -24,7 +24,7 @@ struct tiny_elf {
 	uint8_t entries[]; /* the common part (CIE), then the entry (FDE) */
 };
 
-/* With its length, and read as far as the end of that. */
+/* Returns an entry's bytes, positioned just after its length field. */
 static struct reader entry_bytes(const struct eh_frame *frame, uint64_t offset)
 {
 	struct reader all = reader_over(frame->bytes, frame->size);
@@ -41,7 +41,7 @@ static struct reader entry_bytes(const struct eh_frame *frame, uint64_t offset)
 	return entry;
 }
 
-/* The entry keeps its address, since it gives the function's as a distance from there. */
+/* The FDE keeps its address, since it stores the function's address relative to its own. */
 static void write_headers(struct tiny_elf *image, const struct eh_frame_entry *entry,
 			  size_t common_size)
 {

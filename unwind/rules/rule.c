@@ -6,9 +6,9 @@
 #include "unwind/rules/call_check.h"
 #include "unwind/rules/cfi.h"
 
-#define RULES_MAX 80000 /* for one DSO; past that it starts afresh */
+#define RULES_MAX 80000 /* for one DSO; the table is cleared when it is full */
 
-/* How far the hand-written code at an entry point goes, such as the dynamic linker's. */
+/* The assumed size of the hand-written code at an entry point, such as the dynamic linker's. */
 #define ENTRY_CODE_SIZE 128
 
 struct rule_table {
@@ -38,7 +38,7 @@ static void compile_go(const struct go_frame *go, bool is_return, struct rule *r
 
 	rule->after_call = true; /* the runtime fakes calls, to preempt and to panic */
 	if (go->top_frame || (go->writes_sp && is_return && size <= FRAME_RECORD_SIZE)) {
-		/* What systemstack and mcall call runs on a stack of its own, which ends here. */
+		/* systemstack and mcall run their callee on another stack, which ends here. */
 		rule->form = RULE_ROOT;
 	} else if (go->writes_sp) {
 		rule->form = RULE_NONE;
@@ -54,7 +54,7 @@ static void compile_go(const struct go_frame *go, bool is_return, struct rule *r
 	}
 }
 
-/* No linker describes the PLT on aarch64, and lld does not on x86-64 either. */
+/* No linker emits CFI for the PLT on aarch64, and lld does not on x86-64 either. */
 static bool compile_stub(const struct code *code, struct rule *rule)
 {
 	int32_t pushed, return_size = ARCH_HAS_LINK_REGISTER ? 0 : 8;

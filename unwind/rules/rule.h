@@ -10,11 +10,11 @@ enum rule_form {
 	RULE_REALIGNED, /* CFA = *(fp + cfa_offset), and the caller's fp is *fp */
 	RULE_SAVED_SP,	/* CFA = *(sp + cfa_offset) + 8: assembly that saved sp on entry */
 	RULE_SIGNAL,	/* the kernel has saved every register on the stack */
-	RULE_COMPLEX,	/* call frame information that fits none of these: libunwind's job */
+	RULE_COMPLEX,	/* call frame information that fits none of these; libunwind steps it */
 	RULE_NONE,	/* nothing is known, so only a frame pointer can help */
 	RULE_ENTRY,	/* the same, at the file's entry point: a root if fp is zero */
 	RULE_ROOT,	/* there is no caller */
-	RULE_PLANTED,	/* a return address that was put there to end a fiber, and not by a call */
+	RULE_PLANTED,	/* a fake return address that ends a fiber's stack */
 	RULE_INVALID,	/* not a return address at all */
 };
 
@@ -29,8 +29,8 @@ struct rule {
 };
 
 /*
- * The rule at an instruction about to run, or else at the return address `offset + 1`. It is worked
- * out once and kept with the DSO, for every process that maps it.
+ * Returns the rule at an instruction about to run, or else at the return address `offset + 1`. It
+ * is compiled once and cached in the DSO, for every process that maps it.
  */
 struct rule rule_find(struct dso *dso, uint64_t offset, bool is_return);
 
@@ -40,6 +40,6 @@ enum saved_place {
 	SAVED_UNKNOWN,
 };
 
-/* Where the code at `offset` keeps its caller's register, from the CFA. Slow: it is not cached. */
+/* Finds where the code at `offset` saved its caller's register. Slow: it is not cached. */
 enum saved_place rule_find_register(struct dso *dso, uint64_t offset, unsigned number,
 				    int32_t *cfa_offset);

@@ -18,7 +18,7 @@ const struct cached_rule *rule_cache_fill(struct cached_rule *slot, struct addre
 	if (!slot->is_jit)
 		slot->rule = rule_find(slot->dso, slot->offset, is_return);
 
-	/* These return addresses follow no call, so their names are those of what comes next. */
+	/* These return addresses follow no call, so name them by the code that they point at. */
 	if (is_return && (slot->rule.form == RULE_SIGNAL || slot->rule.form == RULE_PLANTED))
 		slot->offset++;
 	return slot;

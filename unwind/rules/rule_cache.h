@@ -8,14 +8,14 @@
 
 struct cached_rule {
 	_Alignas(64) uint64_t key;
-	uint64_t version; /* of the address map, which keeps the DSO alive while that lasts */
+	uint64_t version; /* of the address map; while it is current, the DSO is alive */
 	struct dso *dso;
 	uint64_t offset;
 	struct rule rule;
-	bool is_jit; /* the offset is an address, which dso_jit_offset has yet to date */
+	bool is_jit; /* the offset is a plain address, to be passed to dso_jit_offset */
 };
 
-/* Direct-mapped, in front of the rules that each DSO keeps. Zero is empty. */
+/* A direct-mapped cache in front of each DSO's rules. A zeroed struct is empty. */
 struct rule_cache {
 	struct cached_rule slots[RULE_CACHE_SLOTS];
 };

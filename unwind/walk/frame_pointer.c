@@ -18,7 +18,7 @@ static const struct cached_rule *return_rule(struct trace *trace, uint64_t word)
 										     : NULL;
 }
 
-/* The function in `dso` that the call before a return address names, or 0. */
+/* Returns the target in `dso` of the direct call before a return address, or 0. */
 static uint64_t named_callee(const struct cached_rule *cached, const struct dso *dso)
 {
 	uint64_t target;
@@ -35,10 +35,10 @@ static uint64_t named_callee(const struct cached_rule *cached, const struct dso 
 }
 
 /*
- * A function that was stopped may have no frame of its own yet, or at all. The frame pointer is
- * then its caller's, and following it would skip that caller. `word` is what the return address
- * would be in that case, but it may as well be left over from some earlier call. Nothing gives the
- * function's bounds, so the two calls are asked which of them leads closer below the instruction.
+ * An interrupted function may have no frame yet, or at all. The frame pointer is then its caller's,
+ * and following it would skip that caller. `word` is the return address in that case, but it may
+ * also be left over from an earlier call. The function's bounds are unknown, so compare the two
+ * candidate calls: the right one has the closer target below the instruction.
  */
 static bool is_frameless(struct trace *trace, const struct trace_frame *frame, uint64_t word)
 {
@@ -103,8 +103,8 @@ static bool step_frameless(struct trace *trace, struct trace_frame *frame)
 }
 
 /*
- * As in code that leaves the frame pointer alone: following it would skip any number of callers.
- * It is asked only where the walk gets back to code with tables, so not at each frame of a chain.
+ * Whether the frame pointer belongs to an outer frame, because this code does not set it. Following
+ * it would skip callers. It is checked only where the walk returns to code with unwind tables.
  */
 static bool is_ancestors_record(const struct cached_rule *returns_to,
 				const struct trace_frame *frame)
@@ -147,12 +147,11 @@ enum stack_status frame_pointer_step(struct trace *trace, struct trace_frame *fr
 			return status;
 	}
 	cursor->by_guess = true;
-	cursor->sp_is_floor =
-		ARCH_HAS_LINK_REGISTER; /* a frame record may be anywhere in its frame */
+	cursor->sp_is_floor = ARCH_HAS_LINK_REGISTER; /* the frame record may be anywhere */
 	return STEPPED;
 }
 
-/* That `word` is the frame's return address. */
+/* Returns the evidence that `word` is the frame's return address. */
 static enum call_evidence evidence_for(struct trace *trace, uint64_t word,
 				       const struct trace_frame *frame)
 {
@@ -162,7 +161,7 @@ static enum call_evidence evidence_for(struct trace *trace, uint64_t word,
 		      : CALL_IMPOSSIBLE;
 }
 
-/* From the stack pointer up to the frame pointer, in a function that has not called alloca. */
+/* The distance from the stack pointer to the frame pointer, if alloca has not been called. */
 static uint64_t fixed_frame_size(const struct trace_frame *frame, const struct rule *rule)
 {
 	struct code entry = code_at_offset(frame->dso, frame->offset - frame->into_function);
@@ -177,9 +176,9 @@ static uint64_t fixed_frame_size(const struct trace_frame *frame, const struct r
 }
 
 /*
- * The prologue tells the least that the frame holds. Its record is exactly there, where any call
- * that can lead here confirms it, or it is further up, past what alloca or alignment took. That
- * space is full of dead return addresses, so there only a call that names this function counts.
+ * The prologue shows the frame's minimum size. If the frame record is exactly there, any call that
+ * can reach this function confirms it. Otherwise it is further up, past space taken by alloca or
+ * alignment. That space has stale return addresses, so there only a direct call counts.
  */
 bool frame_pointer_recover(struct trace *trace, const struct rule *rule,
 			   const struct trace_frame *frame)
@@ -206,9 +205,9 @@ bool frame_pointer_recover(struct trace *trace, const struct rule *rule,
 }
 
 /*
- * OpenSSL's hashes move the stack pointer as they go, and their rules name a word just below it.
- * The frame holds that word a second time: it points a little further up, at a call to this
- * function.
+ * OpenSSL's hash functions move the stack pointer as they run, and their rules refer to a word
+ * below it, outside the copy. The frame has a second copy of that word, which points a little
+ * further up, at the return address of a call to this function.
  */
 bool saved_sp_recover(struct trace *trace, const struct trace_frame *frame, uint64_t *entry_sp)
 {

@@ -1,12 +1,12 @@
-/* Frame pointers, which nothing vouches for: following one, and finding one never sampled. */
+/* Steps frames by frame pointer, with checks, and recovers registers that a sample lacks. */
 #pragma once
 
 #include "unwind/walk/trace.h"
 
-/* Steps a frame that has no unwind information, if what it finds is believable. */
+/* Steps a frame that has no unwind information, if the result is plausible. */
 enum stack_status frame_pointer_step(struct trace *trace, struct trace_frame *frame);
 
-/* Sets the cursor's unknown frame pointer, for a frame whose rule needs it. False if in doubt. */
+/* Finds the frame pointer that a rule needs and the cursor lacks. Returns false if unsure. */
 bool frame_pointer_recover(struct trace *trace, const struct rule *rule,
 			   const struct trace_frame *frame);
 

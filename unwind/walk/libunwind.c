@@ -7,10 +7,10 @@
 
 #define WORD sizeof(uint64_t)
 
-/* A file's expressions can loop for ever, but each of their operations is a read. */
+/* A file's DWARF expressions can loop forever, but each operation is a read, so limit those. */
 #define READS_PER_STEP 200000
 
-/* Where libunwind finds a search table of our making. No process has memory there. */
+/* The fake address of the search table that we build. No process has memory there. */
 #define TABLE_ADDRESS (UINT64_C(1) << 62)
 
 /* Exported, but in no header. */
@@ -20,13 +20,13 @@ int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *t
 
 struct libunwind {
 	unw_addr_space_t space;
-	uint64_t version; /* of the address map that the space's cache is good for */
+	uint64_t version; /* of the address map that libunwind's cache is valid for */
 
 	unw_cursor_t cursor;
 	uint32_t first, next; /* the frame that the cursor began at, and the one it is at, or 0 */
 	struct cursor start;  /* in the first */
 
-	/* For the step in hand. */
+	/* For the current step. */
 	struct trace *trace;
 	const struct trace_frame *frame;
 	struct eh_frame_row table;
@@ -45,7 +45,7 @@ static bool find_entry(const struct trace_frame *frame, uint64_t *bias,
 	return !entry || eh_frame_find(dso_eh_frame(frame->dso), address, entry);
 }
 
-/* A table of one row serves as well for files that have no .eh_frame_hdr. */
+/* Builds a search table of one row, which also works for files that have no .eh_frame_hdr. */
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
 			  int need_unwind_info, void *context)
 {
@@ -53,7 +53,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 	struct eh_frame_entry entry;
 	uint64_t bias;
 
-	/* Told that there is simply no information, libunwind would guess. */
+	/* On UNW_ENOINFO libunwind would guess the frame, so return another error. */
 	if (!find_entry(self->frame, &bias, &entry))
 		return -UNW_EINVAL;
 
@@ -165,7 +165,7 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 	(void)space;
 	if (write || number < 0 || number >= ARCH_REG_COUNT)
 		return -UNW_EBADREG;
-	if (number == ARCH_PC) /* a new cursor takes its address as exact */
+	if (number == ARCH_PC) /* a new cursor does not subtract 1 from a return address */
 		*value = start->pc - start->is_return;
 	else if (number == ARCH_SP)
 		*value = start->sp;
@@ -242,7 +242,7 @@ static bool place_cursor(struct libunwind *self, uint32_t position)
 	if (position && position == self->next)
 		return true;
 
-	/* The cache goes by address alone. */
+	/* libunwind's cache is keyed by address alone. */
 	if (version != self->version)
 		unw_flush_cache(self->space, 0, 0);
 	self->version = version;

@@ -6,12 +6,12 @@
 never_null struct libunwind *libunwind_create(void);
 void libunwind_destroy(struct libunwind *libunwind);
 
-/* A new trace starts. */
+/* Call it at the start of each trace. */
 void libunwind_begin(struct libunwind *libunwind);
 
 /*
- * Whether it has enough to go on. It reads .eh_frame as written, but not .debug_frame or Go's
- * table, and needs the exact stack pointer and, in a leaf on aarch64, the link register.
+ * Whether libunwind can step this frame. It reads .eh_frame as written, but not .debug_frame or
+ * Go's table, and needs the exact stack pointer and, in a leaf on aarch64, the link register.
  */
 bool libunwind_covers(const struct cursor *cursor, const struct rule *rule,
 		      const struct trace_frame *frame);

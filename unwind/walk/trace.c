@@ -21,8 +21,8 @@ static inline void record(struct trace_frame *frame, const struct cached_rule *c
 }
 
 /*
- * Nearly every frame is an ordinary function, in the middle of a call. This steps a run of them
- * with its state in registers, and leaves the first that is in any way special to the general case.
+ * The fast path: nearly every frame is an ordinary function, in the middle of a call. This steps a
+ * run of them with its state in registers, and stops at the first that needs the general case.
  */
 static void run_plain_frames(struct trace *trace)
 {
@@ -106,7 +106,7 @@ static enum stack_status step_by_rule(struct trace *trace, const struct rule *ru
 	uint64_t fp_slot =
 		rule->form == RULE_REALIGNED ? fp : frame->cfa + (uint64_t)rule->fp_offset;
 
-	/* An epilogue's rules go on naming the slots that it has already popped. */
+	/* In an epilogue, the rules still refer to slots that have already been popped. */
 	bool fp_saved = (rule->fp_offset || rule->form == RULE_REALIGNED) && fp_slot >= cursor->sp;
 	bool fp_unknown = cursor->fp_unknown && !fp_saved;
 
@@ -178,7 +178,7 @@ static enum stack_status step(struct trace *trace, const struct rule *rule,
 			return STACK_WHOLE;
 		break;
 	case RULE_NONE:
-		/* Unwind information that leads to no call was wrong. */
+		/* If this return address follows no call, the callee's rule was wrong. */
 		if (trace->count > 1 && trace->cursor.is_return && !trace->cursor.by_guess &&
 		    !rule->after_call)
 			return drop_bad_frame(trace);
@@ -198,7 +198,7 @@ static enum stack_status end_outside_code(struct trace *trace)
 		return STACK_NO_UNWIND_INFO;
 	}
 
-	/* Zero ends a hand-made fiber. Straight above a leaf it more likely means wrong rules. */
+	/* A zero return address ends a fiber, but just above a leaf it suggests a wrong rule. */
 	return !cursor->pc && trace->count > 1 ? end_at_fiber_root(cursor) : STACK_BAD_FRAME;
 }
 
@@ -228,7 +228,7 @@ enum stack_status trace_run(struct trace *trace)
 			return end_outside_code(trace);
 
 		struct trace_frame *frame = &trace->frames[trace->count++];
-		struct rule rule = cached->rule; /* a step may look up other sites */
+		struct rule rule = cached->rule; /* a step may evict the cache slot */
 
 		record(frame, cached, cursor->pc, cursor->is_return, trace->time);
 		status = step(trace, &rule, frame);

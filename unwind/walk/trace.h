@@ -1,4 +1,4 @@
-/* One pass up a stack, from the leaf outward: what every way of stepping a frame works on. */
+/* The state of one pass up a stack, from the leaf outward, shared by all stepping methods. */
 #pragma once
 
 #include "unwind/arch/code.h"
@@ -48,7 +48,7 @@ struct trace_frame {
 	bool is_return;
 };
 
-/* Stands for the frame's function, wherever in it the thread is. */
+/* Identifies the frame's function: its start address if that is known, or else the pc. */
 static inline uint64_t frame_function(const struct trace_frame *frame)
 {
 	return frame->pc - frame->is_return - frame->into_function;
@@ -69,7 +69,7 @@ struct trace {
 	uint32_t count, capacity;
 };
 
-/* A step gives this, or else the `enum stack_status` with which the trace ends. */
+/* A step returns this, or else the `enum stack_status` with which the trace ends. */
 #define STEPPED STACK_STATUS_COUNT
 
 /* Moves the cursor to a caller. */
@@ -88,5 +88,5 @@ static inline const struct cached_rule *trace_rule(struct trace *trace, uint64_t
 /* Fills `frames`, starting at the cursor. */
 enum stack_status trace_run(struct trace *trace);
 
-/* The same from a ready list of addresses, which holds nothing to step. */
+/* Fills `frames` from a list of addresses, without stepping. */
 enum stack_status trace_adopt(struct trace *trace, const uint64_t *addresses, size_t count);

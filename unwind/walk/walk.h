@@ -1,4 +1,4 @@
-/* What a walk up a stack is given, and what it returns. */
+/* The input and the result of unwinding one sample. */
 #pragma once
 
 #include "symbols/dso/address_map.h"
@@ -29,8 +29,8 @@ struct unwind_sample {
 
 struct walked_frame {
 	struct dso *dso;   /* NULL where nothing is mapped; `offset` is then the address */
-	uint64_t offset;   /* inside the instruction: a return address has had one taken off */
-	uint32_t stack_id; /* the caller's own, kept with the frame: its interned stack */
+	uint64_t offset;   /* inside the instruction: a return address minus one */
+	uint32_t stack_id; /* set by the unwinder's user: the interned stack that ends here */
 };
 
 /* Valid until the thread's next walk. */
@@ -39,16 +39,16 @@ struct walk {
 	uint32_t count;
 
 	/*
-	 * The first `known` frames are those of the thread's previous walk, which ended the same
-	 * way, and still have the stack ids that the caller gave them. It sets those of the rest.
+	 * The first `known` frames are unchanged from the thread's previous walk, and still have
+	 * their stack ids. The caller sets the ids of the rest.
 	 */
 	uint32_t known;
 	uint32_t joined; /* how many of the first frames did not come from the sample itself */
 	enum stack_status status;
 
 	/*
-	 * The copy size with which this thread's stacks would end whole or be joined for sure. It
-	 * steers the size of the kernel's copy.
+	 * The size of the kernel's stack copy with which this thread's stacks would be whole, or
+	 * joined to confirmed callers.
 	 */
 	uint32_t wanted_copy;
 };
