@@ -14,7 +14,7 @@
 struct elf_names {
 	struct dso *dso;
 	struct symbol_index index;
-	struct symbol_tree tree; /* the functions that have been looked up */
+	struct symbol_tree tree; /* the functions that have been once up */
 	bool loaded;
 	bool complete;			   /* the index has the local functions too */
 	const struct elf_file *debug_file; /* the one that the index was made with */
@@ -118,8 +118,8 @@ static struct symbol *create_symbol(struct elf_names *names, uint64_t start, uin
 	return symbol;
 }
 
-static const struct symbol *remember(struct elf_names *names, uint64_t from, uint64_t to,
-				     const struct symbol *symbol)
+static const struct symbol *cache_symbol(struct elf_names *names, uint64_t from, uint64_t to,
+					 const struct symbol *symbol)
 {
 	symbol_tree_insert(&names->tree, MAX(from, symbol->start), MIN(to, symbol->end), symbol);
 	return symbol;
@@ -131,8 +131,8 @@ static const struct symbol *name_go(struct elf_names *names, uint64_t address)
 
 	if (!go_table_frame(dso_go_table(names->dso), address, &frame))
 		return NULL;
-	return remember(names, 0, UINT64_MAX,
-			create_symbol(names, frame.start, frame.end, frame.name));
+	return cache_symbol(names, 0, UINT64_MAX,
+			    create_symbol(names, frame.start, frame.end, frame.name));
 }
 
 static const struct symbol *name_stub(struct elf_names *names, uint64_t address)
@@ -149,8 +149,8 @@ static const struct symbol *name_stub(struct elf_names *names, uint64_t address)
 		 match.first->start == stub.resolver)
 		buffer_add_text(&name, symbol_from_match(&match, &names->tree.arena)->name);
 	buffer_add_text(&name, name.size ? "@plt" : "[plt]");
-	return remember(names, 0, UINT64_MAX,
-			create_symbol(names, stub.start, stub.end, name.data));
+	return cache_symbol(names, 0, UINT64_MAX,
+			    create_symbol(names, stub.start, stub.end, name.data));
 }
 
 /* A symbol with no size extends to the end of its unwind entry, or else to the next symbol. */
@@ -170,8 +170,8 @@ static const struct symbol *name_unsized(struct elf_names *names, uint64_t addre
 	}
 	if (address - start >= match->size)
 		return NULL;
-	return remember(names, match->from, match->to,
-			symbol_from_match(match, &names->tree.arena));
+	return cache_symbol(names, match->from, match->to,
+			    symbol_from_match(match, &names->tree.arena));
 }
 
 static const struct symbol *name_stripped(struct elf_names *names, uint64_t address,
@@ -186,7 +186,7 @@ static const struct symbol *name_stripped(struct elf_names *names, uint64_t addr
 	struct symbol *symbol = create_symbol(names, entry.start, entry.end, name);
 
 	symbol->nameless = true;
-	return remember(names, gap->from, gap->to, symbol);
+	return cache_symbol(names, gap->from, gap->to, symbol);
 }
 
 static const struct symbol *name_address(struct elf_names *names, uint64_t address)
@@ -200,8 +200,8 @@ static const struct symbol *name_address(struct elf_names *names, uint64_t addre
 	if (!symbol && (has_sections || !matched))
 		symbol = name_stub(names, address);
 	if (!symbol && matched && match.size)
-		symbol = remember(names, match.from, match.to,
-				  symbol_from_match(&match, &names->tree.arena));
+		symbol = cache_symbol(names, match.from, match.to,
+				      symbol_from_match(&match, &names->tree.arena));
 	if (!symbol && matched)
 		symbol = name_unsized(names, address, &match);
 	return symbol ?: name_stripped(names, address, &match);

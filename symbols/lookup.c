@@ -81,7 +81,7 @@ static void add_found(symbol_list *found, struct found_symbol symbol)
 			return;
 		}
 	}
-	if (found->count < NAMESAKES_MAX)
+	if (found->count < SYMBOL_MATCHES_MAX)
 		vec_push(found, symbol);
 	else if (symbol.is_global)
 		vec_last(found) = symbol;

@@ -7,7 +7,7 @@
 #include "core/base/vec.h"
 #include "symbols/dso/dso.h"
 
-#define NAMESAKES_MAX 256
+#define SYMBOL_MATCHES_MAX 256
 
 enum symbol_kind {
 	SYMBOL_FUNCTION,

@@ -139,7 +139,7 @@ static uint32_t wanted_copy(const struct trace *trace, const struct join *join)
 		return (uint32_t)MIN(depth + (depth > COPY_FOR_JOINS ? depth / 2 : COPY_SLACK),
 				     COPY_MAX);
 	if (join->added)
-		return join->sure ? COPY_FOR_JOINS : COPY_MAX;
+		return join->is_confirmed ? COPY_FOR_JOINS : COPY_MAX;
 	return (uint32_t)MIN(trace->stack->size, COPY_MAX); /* it ended on some other stack */
 }
 

@@ -52,7 +52,7 @@ static struct arena environments;
 
 static bool has_servers;
 
-static void look_for_servers(void)
+static void check_for_servers(void)
 {
 	const char *urls = getenv(URLS);
 
@@ -62,9 +62,9 @@ static void look_for_servers(void)
 /* The variable is read once, before a download can change it. */
 bool download_possible(void)
 {
-	static pthread_once_t looked = PTHREAD_ONCE_INIT;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	pthread_once(&looked, look_for_servers);
+	pthread_once(&once, check_for_servers);
 	return has_servers;
 }
 

@@ -110,7 +110,7 @@ static struct dso *intern_file(struct dso_cache *cache, struct process_fs *fs, c
 	uint64_t by_file = file_key(&file->status, path);
 	struct dso *dso = map_get_pointer(&cache->by_key, by_id);
 
-	/* A file rewritten in place also changes in its old DSO, and would compare equal. */
+	/* A file rewritten in candidate also changes in its old DSO, and would compare equal. */
 	if (dso && dso->file->status.st_ino != file->status.st_ino &&
 	    files_are_copies(dso->file, file)) {
 		elf_file_destroy(file);
@@ -123,38 +123,38 @@ static struct dso *intern_file(struct dso_cache *cache, struct process_fs *fs, c
 	return dso;
 }
 
-static struct error *try_place(struct dso_cache *cache, struct process_fs *fs,
-			       const struct place *place, const struct mapping_info *mapping,
-			       struct dso **dso)
+static struct error *try_candidate(struct dso_cache *cache, struct process_fs *fs,
+				   const struct candidate *candidate,
+				   const struct mapping_info *mapping, struct dso **dso)
 {
 	autoelf struct elf_file *file = NULL;
 	autoclose int fd = -1;
 	struct stat status;
 
-	TRY(process_fs_open(place->fs, place->path, place->rule, &status, &fd));
+	TRY(process_fs_open(candidate->fs, candidate->path, candidate->rule, &status, &fd));
 
 	struct dso *known = map_get_pointer(&cache->by_key, file_key(&status, mapping->path));
 
 	if (!known)
 		TRY(elf_file_map(fd, mapping->path, &file));
-	if (!file_matches_mapping(known ? known->file : file, &status, place, mapping))
-		return error_new("%s is not the file that was mapped", place->path);
-	*dso = known ?: intern_file(cache, place->fs ?: fs, mapping->path, take(file));
+	if (!file_matches_mapping(known ? known->file : file, &status, candidate, mapping))
+		return error_new("%s is not the file that was mapped", candidate->path);
+	*dso = known ?: intern_file(cache, candidate->fs ?: fs, mapping->path, take(file));
 	return NULL;
 }
 
-static struct error *search_places(struct dso_cache *cache, const struct process_files *process,
-				   const struct mapping_info *mapping, struct dso **dso)
+static struct error *search_candidates(struct dso_cache *cache, const struct process_files *process,
+				       const struct mapping_info *mapping, struct dso **dso)
 {
-	cleanup(places_free) place_list places = {0};
+	cleanup(candidates_free) candidate_list candidates = {0};
 	struct error *failure = NULL;
 
 	if (cache->offline)
-		places_of_recorded(cache->symfs, mapping, &places);
+		recorded_candidates(cache->symfs, mapping, &candidates);
 	else
-		places_of_live(&cache->processes, process, mapping, &places);
-	vec_each(place, &places) {
-		struct error *error = try_place(cache, process->fs, place, mapping, dso);
+		live_candidates(&cache->processes, process, mapping, &candidates);
+	vec_each(candidate, &candidates) {
+		struct error *error = try_candidate(cache, process->fs, candidate, mapping, dso);
 
 		if (!error) {
 			error_destroy(failure);
@@ -162,7 +162,7 @@ static struct error *search_places(struct dso_cache *cache, const struct process
 		}
 
 		/* Prefer the error for a file that exists, under its usual path. */
-		if (place->rule == OPEN_PROC_LINK)
+		if (candidate->rule == OPEN_PROC_LINK)
 			error_destroy(error);
 		else if (failure && failure->code == ENOENT && error->code != ENOENT)
 			failure = error_first(error, failure);
@@ -182,7 +182,7 @@ static struct dso *file_dso(struct dso_cache *cache, const struct process_files 
 	if (dso && cache->offline)
 		return dso;
 
-	struct error *error = search_places(cache, process, mapping, &dso);
+	struct error *error = search_candidates(cache, process, mapping, &dso);
 
 	if (!dso) {
 		dso = add_dso(cache, mapping->path, NULL);
@@ -213,7 +213,7 @@ static struct dso *recent_file_dso(struct dso_cache *cache, const struct process
 }
 
 /* For code with no file, such as [vsyscall] and [uprobes]. It causes no notice. */
-static struct dso *bare_dso(struct dso_cache *cache, const char *path)
+static struct dso *fileless_dso(struct dso_cache *cache, const char *path)
 {
 	uint64_t key = hash_text(KEY_MAPPING, path);
 	struct dso *dso = map_get_pointer(&cache->by_key, key) ?: add_dso(cache, path, NULL);
@@ -227,10 +227,10 @@ static struct dso *vdso_dso(struct dso_cache *cache, const struct process_files 
 {
 	/* A 32-bit process has a different vdso from ours. */
 	if (mapping->end <= UINT32_MAX)
-		return bare_dso(cache, mapping->path);
+		return fileless_dso(cache, mapping->path);
 	if (!cache->offline ||
 	    build_id_matches(&mapping->build_id, &cache->vdso->identity.build_id) ||
-	    (!mapping->build_id.size && kernel_is_recorded(cache->kernel->kernel)))
+	    (!mapping->build_id.size && kernel_matches_recording(cache->kernel->kernel)))
 		return cache->vdso;
 	return file_dso(cache, process, mapping);
 }
@@ -288,7 +288,7 @@ static void find_program(struct dso_cache *cache, struct process_files *process)
 	uint64_t entry = dso ? program_entry(process->pid, dso->file->is_64_bit) : 0;
 
 	if (entry)
-		process_place(process, dso, entry - dso->file->entry);
+		process_add_loaded_dso(process, dso, entry - dso->file->entry);
 }
 
 static struct dso *anonymous_dso(struct dso_cache *cache, struct process_files *process,
@@ -329,7 +329,7 @@ static void note_file(struct process_files *process, struct dso *dso,
 	if (runtime && process->jit)
 		process->jit->jit_runtime = runtime;
 	if (dso_load_bias(dso, mapping, &bias))
-		process_place(process, dso, bias);
+		process_add_loaded_dso(process, dso, bias);
 }
 
 static struct dso *user_dso(struct dso_cache *cache, const struct mapping_info *mapping,
@@ -353,7 +353,7 @@ static struct dso *user_dso(struct dso_cache *cache, const struct mapping_info *
 		return vdso_dso(cache, process, mapping);
 	}
 	if (*mapping->path == '[')
-		return bare_dso(cache, mapping->path);
+		return fileless_dso(cache, mapping->path);
 
 	struct dso *dso = recent_file_dso(cache, process, mapping);
 

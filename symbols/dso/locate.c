@@ -8,60 +8,65 @@
 
 #define COMPARED_BYTES (64 * KIB)
 
-static void add_place(place_list *places, struct process_fs *fs, char *path, enum open_rule rule)
+static void add_candidate(candidate_list *candidates, struct process_fs *fs, char *path,
+			  enum open_rule rule)
 {
-	vec_push(places, (struct place){fs, path, rule});
+	vec_push(candidates, (struct candidate){fs, path, rule});
 }
 
-void places_of_live(const struct process_table *table, const struct process_files *process,
-		    const struct mapping_info *mapping, place_list *places)
+void live_candidates(const struct process_table *table, const struct process_files *process,
+		     const struct mapping_info *mapping, candidate_list *candidates)
 {
 	/* Only this link is certain to be the mapped file, but it needs privilege. */
 	if (process->fs)
-		add_place(places, NULL,
-			  xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
-				    mapping->start, mapping->end),
-			  OPEN_PROC_LINK);
-	add_place(places, process->fs, xstrdup(mapping->path), OPEN_MAPPED);
+		add_candidate(candidates, NULL,
+			      xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
+					mapping->start, mapping->end),
+			      OPEN_PROC_LINK);
+	add_candidate(candidates, process->fs, xstrdup(mapping->path), OPEN_MAPPED);
 	if (process->fs)
-		add_place(places, NULL, xasprintf("/proc/%u/exe", mapping->tid ?: mapping->pid),
-			  OPEN_PROC_LINK);
+		add_candidate(candidates, NULL,
+			      xasprintf("/proc/%u/exe", mapping->tid ?: mapping->pid),
+			      OPEN_PROC_LINK);
 
 	/* /proc/PID/maps shows a chrooted process's paths relative to our root. */
 	if (process_fs_is_foreign(process->fs)) {
-		add_place(places, NULL, xstrdup(mapping->path), OPEN_MAPPED);
+		add_candidate(candidates, NULL, xstrdup(mapping->path), OPEN_MAPPED);
 		return;
 	}
 
 	/* A process that has exited may have run in a container whose root we hold open. */
 	vec_each(shared, &table->filesystems)
 		if (shared->pinned)
-			add_place(places, shared->fs, xstrdup(mapping->path), OPEN_MAPPED);
+			add_candidate(candidates, shared->fs, xstrdup(mapping->path), OPEN_MAPPED);
 }
 
-void places_of_recorded(const char *symfs, const struct mapping_info *mapping, place_list *places)
+void recorded_candidates(const char *symfs, const struct mapping_info *mapping,
+			 candidate_list *candidates)
 {
 	const struct build_id *id = &mapping->build_id;
 	bool vdso = same_text(mapping->path, "[vdso]");
 
 	if (symfs) {
-		add_place(places, NULL, xasprintf("%s/%s", symfs, mapping->path), OPEN_MAPPED);
-		vec_last(places).user_supplied = true;
-		add_place(places, NULL, xasprintf("%s/%s", symfs, path_basename(mapping->path)),
-			  OPEN_MAPPED);
-		vec_last(places).user_supplied = true;
+		add_candidate(candidates, NULL, xasprintf("%s/%s", symfs, mapping->path),
+			      OPEN_MAPPED);
+		vec_last(candidates).user_supplied = true;
+		add_candidate(candidates, NULL,
+			      xasprintf("%s/%s", symfs, path_basename(mapping->path)), OPEN_MAPPED);
+		vec_last(candidates).user_supplied = true;
 	}
 	if (!vdso)
-		add_place(places, NULL, xstrdup(mapping->path), OPEN_MAPPED);
+		add_candidate(candidates, NULL, xstrdup(mapping->path), OPEN_MAPPED);
 	if (id->size)
-		add_place(places, NULL, perf_cache_path(id, vdso ? "/vdso" : "/elf"), OPEN_MAPPED);
+		add_candidate(candidates, NULL, perf_cache_path(id, vdso ? "/vdso" : "/elf"),
+			      OPEN_MAPPED);
 }
 
-void places_free(place_list *places)
+void candidates_free(candidate_list *candidates)
 {
-	vec_each(place, places)
-		free(place->path);
-	vec_free(places);
+	vec_each(candidate, candidates)
+		free(candidate->path);
+	vec_free(candidates);
 }
 
 /* A loader first maps the whole span of a file as its first segment, and then the others. */
@@ -82,7 +87,7 @@ static bool fits_layout(const struct elf_file *file, const struct mapping_info *
 }
 
 bool file_matches_mapping(const struct elf_file *file, const struct stat *status,
-			  const struct place *place, const struct mapping_info *mapping)
+			  const struct candidate *candidate, const struct mapping_info *mapping)
 {
 	bool has_id = mapping->build_id.size;
 
@@ -90,10 +95,11 @@ bool file_matches_mapping(const struct elf_file *file, const struct stat *status
 		return false;
 
 	/* Devices are not compared: on btrfs and overlayfs, stat's differs from the mapping's. */
-	if (!has_id && mapping->inode && mapping->inode != status->st_ino && !place->user_supplied)
+	if (!has_id && mapping->inode && mapping->inode != status->st_ino &&
+	    !candidate->user_supplied)
 		return false;
-	return (place->rule == OPEN_PROC_LINK && (has_id || mapping->inode) &&
-		!ends_with(place->path, "/exe")) ||
+	return (candidate->rule == OPEN_PROC_LINK && (has_id || mapping->inode) &&
+		!ends_with(candidate->path, "/exe")) ||
 	       fits_layout(file, mapping);
 }
 

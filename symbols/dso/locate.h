@@ -3,7 +3,7 @@
 
 #include "symbols/dso/process_table.h"
 
-struct place {
+struct candidate {
 	struct process_fs *fs; /* borrowed */
 	char *path;
 	enum open_rule rule;
@@ -11,17 +11,18 @@ struct place {
 };
 
 /* The most likely first. A zeroed struct is empty. */
-typedef VEC(struct place) place_list;
+typedef VEC(struct candidate) candidate_list;
 
 /* The mapping's path must not end in " (deleted)". */
-void places_of_live(const struct process_table *table, const struct process_files *process,
-		    const struct mapping_info *mapping, place_list *places);
-void places_of_recorded(const char *symfs, const struct mapping_info *mapping, place_list *places);
-void places_free(place_list *places);
+void live_candidates(const struct process_table *table, const struct process_files *process,
+		     const struct mapping_info *mapping, candidate_list *candidates);
+void recorded_candidates(const char *symfs, const struct mapping_info *mapping,
+			 candidate_list *candidates);
+void candidates_free(candidate_list *candidates);
 
 /* `status` is that of the candidate's path. */
 bool file_matches_mapping(const struct elf_file *file, const struct stat *status,
-			  const struct place *place, const struct mapping_info *mapping);
+			  const struct candidate *candidate, const struct mapping_info *mapping);
 
 /* Whether two files, as in two containers, are copies of one build. */
 bool files_are_copies(const struct elf_file *a, const struct elf_file *b);

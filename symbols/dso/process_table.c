@@ -75,9 +75,9 @@ struct process_files *process_table_get(struct process_table *table, uint32_t pi
 static void destroy_process(struct process_table *table, struct process_files *process)
 {
 	dso_unref(process->jit);
-	vec_each(placement, &process->placements)
-		dso_unref(placement->dso);
-	vec_free(&process->placements);
+	vec_each(loaded, &process->loaded_dsos)
+		dso_unref(loaded->dso);
+	vec_free(&process->loaded_dsos);
 	drop_fs(table, process);
 	free(process);
 }
@@ -127,28 +127,28 @@ static bool is_program(const struct elf_file *file)
 	return file->type == ET_EXEC || (elf_dynamic(file, DT_FLAGS_1) & DF_1_PIE);
 }
 
-void process_place(struct process_files *process, struct dso *dso, uint64_t bias)
+void process_add_loaded_dso(struct process_files *process, struct dso *dso, uint64_t bias)
 {
 	if (dso->file->image.size < HUGE_PAGE && !is_program(dso->file))
 		return;
-	vec_each(placement, &process->placements) {
-		if (placement->dso == dso) {
-			placement->bias = bias;
+	vec_each(loaded, &process->loaded_dsos) {
+		if (loaded->dso == dso) {
+			loaded->bias = bias;
 			return;
 		}
 	}
-	vec_push(&process->placements, (struct placement){dso_ref(dso), bias});
+	vec_push(&process->loaded_dsos, (struct loaded_dso){dso_ref(dso), bias});
 }
 
 /* A program is never unloaded, but a library's addresses may have been reused for JIT code. */
-static bool holds_same_code(const struct process_files *process, const struct placement *placement,
+static bool holds_same_code(const struct process_files *process, const struct loaded_dso *loaded,
 			    uint64_t address)
 {
-	struct reader expected = elf_bytes_at(placement->dso->file, address - placement->bias);
+	struct reader expected = elf_bytes_at(loaded->dso->file, address - loaded->bias);
 	size_t size = MIN(expected.size, COMPARED_BYTES);
 	char actual[COMPARED_BYTES];
 
-	if (is_program(placement->dso->file))
+	if (is_program(loaded->dso->file))
 		return true;
 	return process->fs && size &&
 	       remote_read(process->pid, address, actual, size) == (ssize_t)size &&
@@ -158,19 +158,19 @@ static bool holds_same_code(const struct process_files *process, const struct pl
 struct dso *process_moved_text(const struct process_files *process,
 			       const struct mapping_info *mapping, uint64_t *offset)
 {
-	vec_each(placement, &process->placements) {
-		vec_each(segment, &placement->dso->file->segments) {
-			uint64_t start = placement->bias + segment->address;
+	vec_each(loaded, &process->loaded_dsos) {
+		vec_each(segment, &loaded->dso->file->segments) {
+			uint64_t start = loaded->bias + segment->address;
 			uint64_t end = start + segment->memory_size;
 
 			if (segment->type != PT_LOAD || !(segment->flags & PF_X) ||
 			    mapping->start >= end || mapping->end <= start ||
 			    mapping->start + HUGE_PAGE <= start ||
 			    mapping->end >= end + HUGE_PAGE ||
-			    !holds_same_code(process, placement, MAX(start, mapping->start)))
+			    !holds_same_code(process, loaded, MAX(start, mapping->start)))
 				continue;
 			*offset = mapping->start - start + segment->offset;
-			return placement->dso;
+			return loaded->dso;
 		}
 	}
 	return NULL;

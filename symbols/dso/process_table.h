@@ -5,7 +5,7 @@
 #include "symbols/dso/dso_private.h"
 
 /* A DSO whose text the process might move to huge pages. */
-struct placement {
+struct loaded_dso {
 	struct dso *dso;
 	uint64_t bias; /* to add to the file's addresses */
 };
@@ -15,7 +15,7 @@ struct process_files {
 	struct process_fs *fs; /* NULL if the process was gone, or is from a recording */
 	struct dso *jit;
 	const struct jit_runtime *jit_runtime;
-	VEC(struct placement) placements;
+	VEC(struct loaded_dso) loaded_dsos;
 	bool program_searched;
 };
 
@@ -32,7 +32,7 @@ struct process_table {
 	size_t pinned_count;
 };
 
-/* A new process is looked up in /proc if it is `live`. */
+/* A new process is once up in /proc if it is `live`. */
 never_null struct process_files *process_table_get(struct process_table *table, uint32_t pid,
 						   bool live);
 
@@ -46,7 +46,7 @@ void process_table_sweep(struct process_table *table);
 void process_table_free(struct process_table *table);
 
 /* Records the DSO's load bias if it is a program, or is large enough for a huge page. */
-void process_place(struct process_files *process, struct dso *dso, uint64_t bias);
+void process_add_loaded_dso(struct process_files *process, struct dso *dso, uint64_t bias);
 
 /* Returns the DSO whose text an anonymous mapping has replaced, and the offset in it; or NULL. */
 struct dso *process_moved_text(const struct process_files *process,

@@ -211,8 +211,9 @@ static struct dwarf_file *open_package(struct dso *dso)
 	return package;
 }
 
-static struct error *gather_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die *skeleton,
-				  const char *as_built, struct dwarf_file *file)
+static struct error *load_split_sections(struct dso *dso, struct dwarf_file *parent,
+					 Dwarf_Die *skeleton, const char *as_built,
+					 struct dwarf_file *file)
 {
 	autofree char *beside = path_beside(dso->identity.path, path_basename(as_built));
 
@@ -234,7 +235,7 @@ bool dwarf_file_open_split(struct dso *dso, struct dwarf_file *parent, Dwarf_Die
 		die_text(skeleton, DW_AT_dwo_name) ?: die_text(skeleton, DW_AT_GNU_dwo_name) ?: "";
 	autofree char *directory = xasprintf("%s/", die_text(skeleton, DW_AT_comp_dir) ?: ".");
 	autofree char *as_built = path_beside(directory, name);
-	struct error *error = gather_split(dso, parent, skeleton, as_built, file)
+	struct error *error = load_split_sections(dso, parent, skeleton, as_built, file)
 				      ?: find_split_unit(parent, skeleton, file, unit);
 	bool opened = !error;
 

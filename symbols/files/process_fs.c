@@ -26,7 +26,7 @@ struct open_request {
 	uint64_t flags, mode, resolve;
 };
 
-struct rights {
+struct credentials {
 	uid_t uid;
 	gid_t gid;
 	int group_count;
@@ -40,7 +40,7 @@ struct root_identity {
 struct process_fs {
 	atomic_uint references;
 	uint32_t pid;
-	struct rights rights;
+	struct credentials credentials;
 	bool foreign;
 	struct root_identity root;
 	struct process_fs *root_holder; /* the view whose root this one uses, or NULL */
@@ -59,7 +59,7 @@ static struct process_fs *process_fs_create(void)
 	return fs;
 }
 
-static bool read_rights(uint32_t pid, struct rights *rights)
+static bool read_credentials(uint32_t pid, struct credentials *credentials)
 {
 	autofree char *status = file_read_text("/proc/%u/status", pid);
 	const char *ids = status ? strstr(status, "\nUid:") : NULL;
@@ -67,15 +67,15 @@ static bool read_rights(uint32_t pid, struct rights *rights)
 
 	/* The last of each four ids is the file system id. */
 	if (!ids || !next ||
-	    sscanf(ids, " Uid: %*u %*u %*u %u Gid: %*u %*u %*u %u", &rights->uid, &rights->gid) !=
-		    2)
+	    sscanf(ids, " Uid: %*u %*u %*u %u Gid: %*u %*u %*u %u", &credentials->uid,
+		   &credentials->gid) != 2)
 		return false;
 	next += strlen("\nGroups:");
-	while (rights->group_count < MOST_GROUPS) {
+	while (credentials->group_count < MOST_GROUPS) {
 		next += strspn(next, " \t");
 		if (*next < '0' || *next > '9')
 			break;
-		rights->groups[rights->group_count++] = (gid_t)strtoul(next, &next, 10);
+		credentials->groups[credentials->group_count++] = (gid_t)strtoul(next, &next, 10);
 	}
 	return true;
 }
@@ -101,16 +101,16 @@ static bool same_root(const struct root_identity *a, const struct root_identity 
 
 struct process_fs *process_fs_of(uint32_t pid)
 {
-	struct rights rights = {0};
+	struct credentials credentials = {0};
 	struct root_identity root, own;
 
-	if (!read_rights(pid, &rights))
+	if (!read_credentials(pid, &credentials))
 		return NULL;
 
 	struct process_fs *fs = process_fs_create();
 
 	fs->pid = pid;
-	fs->rights = rights;
+	fs->credentials = credentials;
 
 	/* A zombie has no root, and another user's is hidden from the unprivileged. */
 	if (identify_root(pid, &root) && identify_root((uint32_t)getpid(), &own) &&
@@ -123,12 +123,12 @@ struct process_fs *process_fs_of(uint32_t pid)
 
 struct process_fs *process_fs_for_binary(struct process_fs *process, const struct stat *status)
 {
-	if (process && (process->rights.uid != 0 || status->st_uid == 0))
+	if (process && (process->credentials.uid != 0 || status->st_uid == 0))
 		return process_fs_ref(process);
 
 	struct process_fs *fs = process_fs_create();
 
-	fs->rights = (struct rights){.uid = status->st_uid, .gid = NO_GROUP};
+	fs->credentials = (struct credentials){.uid = status->st_uid, .gid = NO_GROUP};
 	fs->foreign = process_fs_is_foreign(process);
 	fs->root_holder = process_fs_ref(process);
 	return fs;
@@ -137,7 +137,7 @@ struct process_fs *process_fs_for_binary(struct process_fs *process, const struc
 bool process_fs_equal(const struct process_fs *a, const struct process_fs *b)
 {
 	return same_root(&a->root, &b->root) &&
-	       memcmp(&a->rights, &b->rights, sizeof(a->rights)) == 0;
+	       memcmp(&a->credentials, &b->credentials, sizeof(a->credentials)) == 0;
 }
 
 bool process_fs_is_foreign(const struct process_fs *fs)
@@ -205,14 +205,14 @@ static int open_root(struct process_fs *fs)
 }
 
 /* Changes only this thread, so it avoids the C library's setgroups, which changes them all. */
-static bool adopt_rights(const struct rights *rights)
+static bool use_credentials(const struct credentials *credentials)
 {
-	bool grouped = syscall(SYS_setgroups, rights->group_count, rights->groups) == 0;
+	bool grouped = syscall(SYS_setgroups, credentials->group_count, credentials->groups) == 0;
 
-	setfsgid(rights->gid);
-	setfsuid(rights->uid);
-	return grouped && (uid_t)setfsuid((uid_t)-1) == rights->uid &&
-	       (gid_t)setfsgid((gid_t)-1) == rights->gid;
+	setfsgid(credentials->gid);
+	setfsuid(credentials->uid);
+	return grouped && (uid_t)setfsuid((uid_t)-1) == credentials->uid &&
+	       (gid_t)setfsgid((gid_t)-1) == credentials->gid;
 }
 
 /* Before Linux 5.6 the kernel cannot keep links inside a root, so none is followed. */
@@ -281,20 +281,20 @@ static struct error *open_regular(int root, const char *path, enum open_rule rul
 	return *fd < 0 ? error_errno(errno, "cannot open %s", path) : NULL;
 }
 
-static struct error *open_as(const struct rights *rights, int root, const char *path,
+static struct error *open_as(const struct credentials *credentials, int root, const char *path,
 			     enum open_rule rule, struct stat *status, int *fd)
 {
-	struct rights own = {.uid = geteuid(), .gid = getegid()};
+	struct credentials own = {.uid = geteuid(), .gid = getegid()};
 
 	own.group_count = getgroups(MOST_GROUPS, own.groups);
 	own.group_count = MAX(own.group_count, 0);
 
-	struct error *error = adopt_rights(rights)
+	struct error *error = use_credentials(credentials)
 				      ? open_regular(root, path, rule, status, fd)
 				      : error_privilege(NEEDS_SETUID, "cannot open %s as user %u",
-							path, rights->uid);
+							path, credentials->uid);
 
-	adopt_rights(&own);
+	use_credentials(&own);
 	return error;
 }
 
@@ -303,14 +303,14 @@ struct error *process_fs_open(struct process_fs *fs, const char *path, enum open
 {
 	bool inside = process_fs_is_foreign(fs) && rule != OPEN_PROC_LINK;
 	bool suggested = rule == OPEN_SUGGESTED || rule == OPEN_OWNED;
-	uid_t owner = fs ? fs->rights.uid : geteuid();
+	uid_t owner = fs ? fs->credentials.uid : geteuid();
 	autoclose int root = inside ? open_root(fs->root_holder ?: fs) : -1;
 
 	*fd = -1;
 	if (inside && root < 0)
 		return error_errno(errno, "cannot reach the root that holds %s", path);
 	if (suggested && fs && owner != 0 && geteuid() == 0)
-		TRY(open_as(&fs->rights, root, path, rule, status, fd));
+		TRY(open_as(&fs->credentials, root, path, rule, status, fd));
 	else
 		TRY(open_regular(root, path, rule, status, fd));
 

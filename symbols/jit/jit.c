@@ -257,7 +257,7 @@ bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 	return true;
 }
 
-bool jit_function_then(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol)
+bool jit_function_at_time(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol)
 {
 	if (jit->read_at <= time)
 		jit_read_files(jit, NULL);

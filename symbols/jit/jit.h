@@ -35,7 +35,7 @@ void jit_read_files(struct jit *jit, struct jit_watches *watches);
 /* These find a function by offset, or by address and time. The name lasts as long as `jit`. */
 bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 		     struct symbol *symbol);
-bool jit_function_then(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol);
+bool jit_function_at_time(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol);
 
 /* Adds a notice of why code has no name. A file may still grow, so it waits for `is_overdue`. */
 void jit_explain_no_name(struct jit *jit, const struct jit_runtime *runtime, bool is_overdue,

@@ -123,7 +123,7 @@ static bool has_running_id(const struct kernel *kernel)
 	return build_id_matches(&kernel->recorded.build_id, &running);
 }
 
-bool kernel_is_recorded(struct kernel *kernel)
+bool kernel_matches_recording(struct kernel *kernel)
 {
 	HOLD(&kernel->lock);
 	return has_running_id(kernel);

@@ -23,7 +23,7 @@ bool is_kernel_mapping(const struct mapping_info *mapping);
 void kernel_add_mapping(struct kernel *kernel, const struct mapping_info *mapping);
 
 /* Whether the recording is known to be of the running kernel. */
-bool kernel_is_recorded(struct kernel *kernel);
+bool kernel_matches_recording(struct kernel *kernel);
 
 /* Returns why the list has zeros for addresses, and the fix. */
 never_null struct error *kernel_addresses_hidden(const char *kallsyms);

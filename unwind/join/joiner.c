@@ -304,11 +304,12 @@ struct join joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *t
 
 	trace->count += MIN(length, room);
 	if (length > room)
-		return (struct join){.status = STACK_MAX_STACK, .added = room, .sure = true};
+		return (struct join){
+			.status = STACK_MAX_STACK, .added = room, .is_confirmed = true};
 
 	/* A deeper sample will be cut at one of this sample's own frames, so cache those too. */
 	caller_cache_add(thread->cache, trace->frames, trace->count, own - 1, trace->time);
 	return (struct join){.status = STACK_JOINED,
 			     .added = length,
-			     .sure = callers.confidence == CALLERS_CONFIRMED};
+			     .is_confirmed = callers.confidence == CALLERS_CONFIRMED};
 }

@@ -19,8 +19,8 @@ void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *tr
 
 struct join {
 	enum stack_status status;
-	uint32_t added; /* frames */
-	bool sure;	/* the same callers were seen before the sample and after it */
+	uint32_t added;	   /* frames */
+	bool is_confirmed; /* the same callers were seen before the sample and after it */
 };
 
 /* Adds the outer frames to a trace whose copy ended, if it can. */

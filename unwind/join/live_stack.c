@@ -75,7 +75,7 @@ bool thread_is_blocked_at(uint32_t tid, const struct user_regs *regs)
 bool could_have_called(const struct trace_frame *caller, const struct trace_frame *callee)
 {
 	return caller->form == RULE_SIGNAL || callee->form == RULE_SIGNAL ||
-	       caller->form == RULE_PLANTED ||
+	       caller->form == RULE_FIBER_END ||
 	       call_reaches(caller->dso, caller->offset, callee->dso, callee->offset) !=
 		       CALL_IMPOSSIBLE;
 }

@@ -74,7 +74,7 @@ static bool is_entry_code(struct dso *dso, uint64_t address)
 }
 
 /* makecontext returns to the start of a function; Boost's fibers, to just after a jump. */
-static bool is_planted(struct dso *dso, const struct code *code)
+static bool is_fiber_end(struct dso *dso, const struct code *code)
 {
 	struct extent function;
 
@@ -112,8 +112,8 @@ static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bo
 	rule.after_call = arch_follows_call(&code, &target);
 	if (!is_return || rule.after_call || rule.form == RULE_ROOT || rule.form == RULE_SIGNAL)
 		return rule;
-	if (is_planted(dso, &code))
-		rule.form = RULE_PLANTED;
+	if (is_fiber_end(dso, &code))
+		rule.form = RULE_FIBER_END;
 	else if (described)
 		rule.form = RULE_INVALID;
 	return rule;

@@ -14,7 +14,7 @@ enum rule_form {
 	RULE_NONE,	/* nothing is known, so only a frame pointer can help */
 	RULE_ENTRY,	/* the same, at the file's entry point: a root if fp is zero */
 	RULE_ROOT,	/* there is no caller */
-	RULE_PLANTED,	/* a fake return address that ends a fiber's stack */
+	RULE_FIBER_END, /* a fake return address that ends a fiber's stack */
 	RULE_INVALID,	/* not a return address at all */
 };
 

@@ -19,7 +19,7 @@ const struct cached_rule *rule_cache_fill(struct cached_rule *slot, struct addre
 		slot->rule = rule_find(slot->dso, slot->offset, is_return);
 
 	/* These return addresses follow no call, so name them by the code that they point at. */
-	if (is_return && (slot->rule.form == RULE_SIGNAL || slot->rule.form == RULE_PLANTED))
+	if (is_return && (slot->rule.form == RULE_SIGNAL || slot->rule.form == RULE_FIBER_END))
 		slot->offset++;
 	return slot;
 }

@@ -19,7 +19,7 @@ static const struct cached_rule *return_rule(struct trace *trace, uint64_t word)
 }
 
 /* Returns the target in `dso` of the direct call before a return address, or 0. */
-static uint64_t named_callee(const struct cached_rule *cached, const struct dso *dso)
+static uint64_t direct_callee(const struct cached_rule *cached, const struct dso *dso)
 {
 	uint64_t target;
 
@@ -50,7 +50,7 @@ static bool is_frameless(struct trace *trace, const struct trace_frame *frame, u
 	if (arch_is_outside_frame(&here))
 		return true;
 
-	uint64_t near = named_callee(cached, frame->dso), far = 0, outer;
+	uint64_t near = direct_callee(cached, frame->dso), far = 0, outer;
 	bool from_outside = cached->dso != frame->dso;
 	bool from_elsewhere = from_outside || cached->rule.form != RULE_NONE;
 	struct dso *caller = cached->dso;
@@ -61,10 +61,10 @@ static bool is_frameless(struct trace *trace, const struct trace_frame *frame, u
 		if (ARCH_HAS_LINK_REGISTER && from_elsewhere)
 			return arch_strip_return_address(outer) != arch_strip_return_address(word);
 		cached = return_rule(trace, outer);
-		far = named_callee(cached, frame->dso);
+		far = direct_callee(cached, frame->dso);
 
 		/* The frame that fp leads to is that of a function in the caller's own file. */
-		if (from_outside && named_callee(cached, caller))
+		if (from_outside && direct_callee(cached, caller))
 			return true;
 	}
 	if (!near)
@@ -106,11 +106,11 @@ static bool step_frameless(struct trace *trace, struct trace_frame *frame)
  * Whether the frame pointer belongs to an outer frame, because this code does not set it. Following
  * it would skip callers. It is checked only where the walk returns to code with unwind tables.
  */
-static bool is_ancestors_record(const struct cached_rule *returns_to,
-				const struct trace_frame *frame)
+static bool belongs_to_outer_frame(const struct cached_rule *returns_to,
+				   const struct trace_frame *frame)
 {
 	return returns_to->rule.form != RULE_NONE && frame->dso &&
-	       named_callee(returns_to, returns_to->dso) &&
+	       direct_callee(returns_to, returns_to->dso) &&
 	       call_reaches(returns_to->dso, returns_to->offset, frame->dso, frame->offset) ==
 		       CALL_IMPOSSIBLE;
 }
@@ -129,7 +129,7 @@ static enum stack_status step_framed(struct trace *trace, struct trace_frame *fr
 
 	const struct cached_rule *cached = return_rule(trace, word);
 
-	if (!cached || is_ancestors_record(cached, frame))
+	if (!cached || belongs_to_outer_frame(cached, frame))
 		return STACK_NO_UNWIND_INFO;
 	frame->return_slot = cursor->fp + WORD;
 	cursor_return(cursor, word, frame->cfa, fp);

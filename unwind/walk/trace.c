@@ -169,7 +169,7 @@ static enum stack_status step(struct trace *trace, const struct rule *rule,
 		return libunwind_step(trace, frame);
 	case RULE_ROOT:
 		return STACK_WHOLE;
-	case RULE_PLANTED:
+	case RULE_FIBER_END:
 		return end_at_fiber_root(&trace->cursor);
 	case RULE_INVALID:
 		return drop_bad_frame(trace);
