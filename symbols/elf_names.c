@@ -14,7 +14,7 @@
 struct elf_names {
 	struct dso *dso;
 	struct symbol_index index;
-	struct symbol_tree tree; /* the functions that have been once up */
+	struct symbol_tree tree; /* the functions that have been looked up */
 	bool loaded;
 	bool complete;			   /* the index has the local functions too */
 	const struct elf_file *debug_file; /* the one that the index was made with */

@@ -10,7 +10,7 @@
 
 #define JIT_NAME_TIMEOUT (3 * SECOND)
 
-/* A JIT DSO with code that had no name when it was once up, and may get one later. */
+/* A JIT DSO with code that had no name when it was looked up, and may get one later. */
 struct awaited_jit {
 	struct dso *dso;
 	uint64_t progress;
@@ -201,7 +201,7 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 {
 	size_t kept = 0;
 
-	/* After a change, frames that still lack a name are once up again, which adds it back. */
+	/* After a change, frames that still lack a name are looked up again, which adds it back. */
 	vec_each(awaited, &symbolizer->awaited) {
 		if (jit_chain_progress(awaited->dso) == awaited->progress) {
 			if (clock_now() > awaited->since + JIT_NAME_TIMEOUT)

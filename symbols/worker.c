@@ -133,13 +133,14 @@ static struct job *take_stale_job(struct worker *worker)
 	return NULL;
 }
 
-/* The lock is released for whatever takes time. */
+/* Every branch releases the lock for its slow part. */
 static void *run(void *argument)
 {
 	struct worker *worker = argument;
 
 	worker->reported_at = clock_now();
-	for (HOLD(&worker->lock); !worker->abandon; pthread_mutex_lock(&worker->lock)) {
+	HOLD(&worker->lock);
+	while (!worker->abandon) {
 		struct job *job = next_job(worker);
 
 		if (job) {
@@ -164,6 +165,7 @@ static void *run(void *argument)
 			pthread_mutex_unlock(&worker->lock);
 			clock_sleep(BATCHING_DELAY);
 		}
+		pthread_mutex_lock(&worker->lock);
 	}
 	return NULL;
 }

@@ -3,7 +3,6 @@
 #include "core/base/clock.h"
 #include "core/base/map.h"
 #include "core/base/string_pool.h"
-#include "core/base/text.h"
 #include "core/base/thread.h"
 
 /* The limits are for each id. Errors get more, since each is a request that failed. */

@@ -194,7 +194,7 @@ bool pattern_matches_name(const struct pattern *pattern, const char *name, const
 	if (pattern_matches(pattern, name))
 		return true;
 
-	autofree char *lines = aliases ? xstrdup(aliases) : NULL;
+	autofree char *lines = xstrdup_or_null(aliases);
 
 	for (char *rest = lines, *alias; (alias = strsep(&rest, "\n"));)
 		if (*alias && pattern_matches(pattern, alias))

@@ -99,9 +99,8 @@ bool sudo_caller(uid_t *uid, gid_t *gid)
 char *caller_home(void)
 {
 	cleanup(user_free) struct user caller = {0};
-	const char *home = getenv("HOME");
 
 	if (sudo_caller(&caller.uid, &caller.gid))
 		user_from_uid(caller.uid, &caller);
-	return caller.home ? take(caller.home) : home ? xstrdup(home) : NULL;
+	return take(caller.home) ?: xstrdup_or_null(getenv("HOME"));
 }

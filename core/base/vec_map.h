@@ -1,4 +1,4 @@
-/* A vector whose items are once up through a map, which holds each key's position plus one. */
+/* A vector whose items are looked up through a map, which holds each key's position plus one. */
 #pragma once
 
 #include "core/base/map.h"

@@ -1,7 +1,8 @@
 #include "core/bpf/kernel_lookup.h"
-#include "core/bpf/assembler.h"
 
 #include <sys/syscall.h>
+
+#include "core/bpf/assembler.h"
 
 /* Defined here because older headers lack them. */
 #define PROGRAM_TYPE_SYSCALL 31

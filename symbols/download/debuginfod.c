@@ -1,6 +1,5 @@
 #include "symbols/download/debuginfod.h"
 
-#include <errno.h>
 #include <libgen.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>

@@ -1,6 +1,5 @@
 #include "symbols/download/download.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 

@@ -1,6 +1,5 @@
 #include "symbols/dso/debug_files.h"
 
-#include <errno.h>
 #include <zlib.h>
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"

@@ -1,5 +1,3 @@
-#include <errno.h>
-
 #include "core/base/clock.h"
 #include "symbols/dso/jit_watcher.h"
 #include "symbols/dso/locate.h"
@@ -38,7 +36,7 @@ struct dso_cache *dso_cache_create(const struct dso_cache_options *options, stru
 	struct dso_cache *cache = xnew(struct dso_cache);
 
 	cache->offline = options->offline;
-	cache->symfs = options->symfs ? xstrdup(options->symfs) : NULL;
+	cache->symfs = xstrdup_or_null(options->symfs);
 	cache->run_started = options->offline ? 0 : clock_now();
 	cache->notices = notices;
 	cache->kernel = dso_create(DSO_KERNEL, "[kernel]", NULL);
@@ -97,7 +95,7 @@ static struct dso *add_dso(struct dso_cache *cache, const char *path, struct elf
 	struct dso *dso = dso_create(same_text(path, "[vdso]") ? DSO_VDSO : DSO_FILE, path, file);
 
 	dso->offline = cache->offline;
-	dso->symfs = cache->symfs ? xstrdup(cache->symfs) : NULL;
+	dso->symfs = xstrdup_or_null(cache->symfs);
 	vec_push(&cache->dsos, dso);
 	return dso;
 }
@@ -110,7 +108,7 @@ static struct dso *intern_file(struct dso_cache *cache, struct process_fs *fs, c
 	uint64_t by_file = file_key(&file->status, path);
 	struct dso *dso = map_get_pointer(&cache->by_key, by_id);
 
-	/* A file rewritten in candidate also changes in its old DSO, and would compare equal. */
+	/* A file rewritten in place also changes in its old DSO, and would compare equal. */
 	if (dso && dso->file->status.st_ino != file->status.st_ino &&
 	    files_are_copies(dso->file, file)) {
 		elf_file_destroy(file);

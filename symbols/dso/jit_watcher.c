@@ -1,6 +1,5 @@
 #include "symbols/dso/jit_watcher.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/inotify.h>

@@ -32,7 +32,7 @@ struct process_table {
 	size_t pinned_count;
 };
 
-/* A new process is once up in /proc if it is `live`. */
+/* A new process is looked up in /proc if it is `live`. */
 never_null struct process_files *process_table_get(struct process_table *table, uint32_t pid,
 						   bool live);
 

@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "core/base/search.h"
-#include "core/base/text.h"
 
 #define DEEPEST_NAME 32
 

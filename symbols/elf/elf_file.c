@@ -1,9 +1,5 @@
 #include "symbols/elf/elf_file.h"
 
-#include <errno.h>
-
-#include "core/base/hash.h"
-
 #define MOST_DYNAMIC_ENTRIES 4096
 
 struct header_table {
@@ -126,12 +122,8 @@ struct error *elf_file_create(struct image *image, const char *path, struct elf_
 	created->image = *image;
 	created->path = xstrdup(path);
 	*image = (struct image){0};
-	if (!read_headers(created)) {
-		struct error *error = error_new("%s is not an ELF file", path);
-
-		error->code = ENOEXEC;
-		return error;
-	}
+	if (!read_headers(created))
+		return error_new("%s is not an ELF file", path);
 	memcpy(created->head, created->image.data, head_size(created));
 	created->build_id = build_id_from_bytes(elf_note(created, "GNU", NT_GNU_BUILD_ID));
 	*file = take(created);

@@ -37,7 +37,7 @@ struct elf_file {
 	VEC(struct elf_section) sections;
 };
 
-/* Takes ownership of the image, even on failure. The error's code is ENOEXEC if it is not ELF. */
+/* Takes ownership of the image, even on failure. */
 must_check struct error *elf_file_create(struct image *image, const char *path,
 					 struct elf_file **file);
 

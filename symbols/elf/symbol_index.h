@@ -1,6 +1,6 @@
 /*
  * A symbol table's raw entries, sorted by address. Few are ever sampled, so an entry is demangled
- * and made a `struct symbol` only when it is once up. A zeroed struct is empty.
+ * and made a `struct symbol` only when it is looked up. A zeroed struct is empty.
  */
 #pragma once
 

@@ -4,13 +4,10 @@
 
 struct build_id_text build_id_text(const struct build_id *id)
 {
-	static const char digits[] = "0123456789abcdef";
 	struct build_id_text hex = {""};
 
-	for (size_t i = 0; i < id->size; i++) {
-		hex.text[2 * i] = digits[id->bytes[i] >> 4];
-		hex.text[2 * i + 1] = digits[id->bytes[i] & 15];
-	}
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(hex.text + 2 * i, 3, "%02x", id->bytes[i]);
 	return hex;
 }
 

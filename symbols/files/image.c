@@ -1,6 +1,5 @@
 #include "symbols/files/image.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>

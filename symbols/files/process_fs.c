@@ -1,6 +1,5 @@
 #include "symbols/files/process_fs.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdatomic.h>

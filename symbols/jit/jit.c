@@ -1,6 +1,5 @@
 #include "symbols/jit/jit.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <stdatomic.h>
 #include <sys/inotify.h>

@@ -1,7 +1,6 @@
 #include "symbols/kernel/kallsyms.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
 
 #include "core/base/clock.h"
