@@ -220,7 +220,8 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 void symbolizer_settle(struct symbolizer *symbolizer)
 {
 	vec_each(awaited, &symbolizer->awaited) {
-		for (struct dso *dso = awaited->dso; dso; dso = dso->jit_parent)
+		jit_read_files(awaited->dso->jit, NULL);
+		for (struct dso *dso = awaited->dso->jit_parent; dso; dso = dso->jit_parent)
 			jit_read_files(dso->jit, NULL);
 		if (jit_chain_progress(awaited->dso) == awaited->progress)
 			jit_explain_no_name(awaited->dso->jit, awaited->dso->jit_runtime, true,

@@ -339,9 +339,8 @@ static struct dso *user_dso(struct dso_cache *cache, const struct mapping_info *
 	if (is_jitdump(mapping->path)) {
 		jit_add_dump(jit_dso(cache, process)->jit, mapping->path);
 
-		/* A recording's samples follow at once, and would overtake the watcher. */
-		if (cache->offline)
-			jit_read_files(process->jit->jit, NULL);
+		/* Read it now: samples queued behind this mapping would overtake the watcher. */
+		jit_read_files(process->jit->jit, NULL);
 		jit_watch(process->jit);
 	}
 	if (is_jitdump(mapping->path) || is_anonymous(mapping->path))

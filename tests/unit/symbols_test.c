@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
+#include "core/base/clock.h"
 #include "core/base/file.h"
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/machine_code.h"
@@ -149,6 +150,40 @@ TEST(replaced_jit_code_keeps_its_name)
 	assert_string_equal(jit_name(&table, jit_table_offset(&table, 0x1050, 25)), "old one");
 	assert_string_equal(jit_name(&table, 0x2000), "");
 	symbol_tree_free(&table.tree);
+}
+
+/* A jitdump record: `name` is loaded at 0x1000 at `time`. */
+static void add_jit_load(struct buffer *dump, const char *name, uint64_t time)
+{
+	uint64_t record[7] = {(sizeof(record) + strlen(name) + 1) << 32, time, 0, 0, 0x1000, 0x10};
+
+	buffer_add(dump, record, sizeof(record));
+	buffer_add(dump, name, strlen(name) + 1);
+}
+
+TEST(a_sample_right_behind_a_jitdumps_mapping_sees_replaced_code)
+{
+	struct dso_cache *cache = dso_cache_create(&(struct dso_cache_options){0}, NULL);
+	uint32_t header[10] = {0x4a695444, 1, sizeof(header)};
+	uint64_t now = clock_now(), offset;
+	autobuffer struct buffer dump = {0};
+	char path[] = "/tmp/jit-XXXXXX.dump";
+	autoclose int fd = mkstemps(path, strlen(".dump"));
+
+	buffer_add(&dump, header, sizeof(header));
+	add_jit_load(&dump, "old", now + 10);
+	add_jit_load(&dump, "new", now + 20);
+	require(fd >= 0 && file_write_all(fd, dump.data, dump.size));
+
+	struct mapping_info mapping = {
+		.pid = getpid(), .start = 0x2000, .end = 0x3000, .path = path};
+	struct dso *dso = dso_cache_map(cache, &mapping, &offset);
+	uint64_t late = dso_jit_offset(dso, 0x1000, now + 25);
+
+	unlink(path);
+	assert_int_not_equal(dso_jit_offset(dso, 0x1000, now + 15), late);
+	dso_unref(dso);
+	dso_cache_destroy(cache);
 }
 
 /* The name and module of an address, and in `notices` what the user would be told. */
@@ -307,6 +342,7 @@ int main(void)
 		cmocka_unit_test(names_are_demangled),
 		cmocka_unit_test(a_name_that_doubles_at_every_step_is_cut_short),
 		cmocka_unit_test(replaced_jit_code_keeps_its_name),
+		cmocka_unit_test(a_sample_right_behind_a_jitdumps_mapping_sees_replaced_code),
 		cmocka_unit_test(kernel_modules_and_bpf_programs_have_names),
 		cmocka_unit_test(hidden_kernel_addresses_are_explained),
 		cmocka_unit_test(an_unreadable_kernel_list_is_told_as_that),
