@@ -7,8 +7,13 @@
 #include "core/base/clock.h"
 #include "symbols/jit/jit.h"
 
-/* The minimum time between reads, and the polling interval for files that inotify cannot watch. */
+/*
+ * Reads are limited to one per READ_PAUSE on average. Code that is replaced during a pause keeps
+ * its old name in the samples analysed meanwhile, so a burst of reads needs no pause. Files that
+ * inotify cannot watch are polled at the same interval.
+ */
 #define READ_PAUSE (10 * MILLISECOND)
+#define READ_BURST 10
 
 /* How often to check for a file that is new or has been replaced. */
 #define RECHECK_INTERVAL SECOND
@@ -72,7 +77,7 @@ static void *run(void *argument)
 	struct jit_watcher *watcher = argument;
 	struct pollfd sources[] = {{watcher->requests[0], POLLIN}, {watcher->inotify, POLLIN}};
 
-	for (uint64_t next = clock_now() + RECHECK_INTERVAL;; clock_sleep(READ_PAUSE)) {
+	for (uint64_t next = clock_now() + RECHECK_INTERVAL, budget_used_until = 0;;) {
 		uint64_t now = clock_now();
 		ssize_t size;
 
@@ -82,6 +87,10 @@ static void *run(void *argument)
 		if (!size)
 			return NULL;
 		next = read_due_files(watcher);
+		now = clock_now();
+		budget_used_until = MAX(budget_used_until, now) + READ_PAUSE;
+		if (budget_used_until > now + READ_BURST * READ_PAUSE)
+			clock_sleep(READ_PAUSE);
 	}
 }
 
