@@ -1,7 +1,6 @@
 /*
- * The last stage: counts each sample under its own stack. A sample that was cut while the joiner
- * warms up for its thread is copied, and unwound again afterwards, so that the analyser never
- * waits.
+ * The last stage: counts each sample under its own stack. A sample that is cut during the joiner's
+ * warm-up is copied and unwound again afterwards, so that the analyser never waits.
  */
 #include "core/pipeline/stages/stage.h"
 
@@ -39,13 +38,16 @@ static void count(struct analysis *analysis, const struct record_sample *record,
 		    record->samples, record->weight);
 }
 
+static struct task *task_of(struct analysis *analysis, const struct postponed_sample *sample)
+{
+	return tasks_get(&analysis->tasks, sample->record->head.pid, sample->record->head.tid);
+}
+
 static void count_oldest(struct counter *counter)
 {
 	struct analysis *analysis = counter->stage.analysis;
 	struct postponed_sample old = counter->postponed.items[0];
-	const struct record *head = &old.record->head;
-	struct stage_sample sample = {old.record, tasks_get(&analysis->tasks, head->pid, head->tid),
-				      old.event};
+	struct stage_sample sample = {old.record, task_of(analysis, &old), old.event};
 	struct labels labels = stage_labels(analysis, &sample, label_list_in(&old.added_labels));
 	uint32_t stack = make_stack(&analysis->maker, sample.task, old.record, &labels);
 
@@ -61,11 +63,10 @@ static bool is_warming_up(const struct stage *stage, const struct record_sample 
 	return unwinder_is_warming_up(stage->analysis->maker.unwinder, record->head.tid);
 }
 
-static void count_ready(struct stage *stage)
+static void count_ready(struct counter *counter)
 {
-	struct counter *counter = (struct counter *)stage;
-
-	while (counter->postponed.count && !is_warming_up(stage, counter->postponed.items->record))
+	while (counter->postponed.count &&
+	       !is_warming_up(&counter->stage, counter->postponed.items->record))
 		count_oldest(counter);
 }
 
@@ -76,7 +77,7 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 	const struct record_sample *record = sample->record;
 	struct labels labels;
 
-	count_ready(stage);
+	count_ready(counter);
 
 	uint32_t stack = stage_unwind(analysis, sample, &labels);
 
@@ -106,13 +107,29 @@ static void before_change(struct stage *stage, uint32_t pid)
 		count_oldest(counter);
 }
 
+/* A sweep may follow the tick, and would free an exited task that a postponed sample needs. */
+static void on_tick(struct stage *stage)
+{
+	struct counter *counter = (struct counter *)stage;
+	size_t affected = counter->postponed.count;
+
+	while (affected &&
+	       !task_of(stage->analysis, &counter->postponed.items[affected - 1])->reapable)
+		affected--;
+	while (affected--)
+		count_oldest(counter);
+	count_ready(counter);
+}
+
 static void finish(struct stage *stage)
 {
 	vec_free(&((struct counter *)stage)->postponed);
 }
 
-const struct stage_type count_stage = {.create = create,
-				       .sample = on_sample,
-				       .before_change = before_change,
-				       .tick = count_ready,
-				       .finish = finish};
+const struct stage_type count_stage = {
+	.create = create,
+	.sample = on_sample,
+	.before_change = before_change,
+	.tick = on_tick,
+	.finish = finish,
+};
