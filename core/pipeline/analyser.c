@@ -1,7 +1,6 @@
 #include "core/pipeline/analyser.h"
 
 #include "core/pipeline/stages/stage.h"
-#include "core/source/live/live.h"
 
 /* Each batch wakes another thread, so after the first second they are sent less often. */
 #define FIRST_FLUSH_INTERVAL (50 * MILLISECOND)
@@ -10,8 +9,8 @@
 #define LARGEST_BUILDER (24 * MIB)
 
 struct analyser {
-	struct analyser_options options;
 	struct analysis analysis;
+	size_t max_memory;
 	VEC(uint32_t) events; /* each one's number in the builder, by its number in the records */
 	bool started;
 	uint64_t flushed, swept; /* from time zero */
@@ -23,7 +22,7 @@ struct analyser *analyser_create(const struct analyser_options *options,
 	struct analyser *analyser = xnew(struct analyser);
 	struct dso_cache *dsos = dso_cache_create(&options->dsos, notices);
 
-	analyser->options = *options;
+	analyser->max_memory = options->max_memory;
 	analyser->analysis = (struct analysis){
 		.tasks.dsos = dsos,
 		.builder = builder,
@@ -160,7 +159,7 @@ static void on_tick(struct analyser *analyser, const struct record *record)
 		live_want_fresh_samples(analysis->live);
 	if (time >= analyser->swept + SWEEP_INTERVAL) {
 		analyser->swept = time;
-		sweep(analysis, analyser->options.max_memory);
+		sweep(analysis, analyser->max_memory);
 	}
 }
 

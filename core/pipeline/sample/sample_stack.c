@@ -1,6 +1,16 @@
 #include "core/pipeline/sample/sample_stack.h"
 
-#include "core/pipeline/sample/precise_leaf.h"
+#include "symbols/kernel/kallsyms.h"
+#include "unwind/rules/call_check.h"
+
+/*
+ * A precise counter records the instruction at the event, but the stack at a later interrupt. That
+ * instruction replaces the stack's innermost frames: 1 in the same function, 2 if a call came
+ * between, and 0 if its function has returned.
+ */
+#define REPLACED_FRAMES_MAX 2
+
+#define KERNEL_ADDRESSES_MAX 65536
 
 void label_task(const struct task *task, struct labels *labels)
 {
@@ -36,6 +46,54 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 	copy_advisor_note(&maker->advisor, walk->wanted_copy);
 }
 
+/* 0 where the bounds are unknown, so that such code of one DSO counts as one function. */
+static uint64_t function_of(const struct walked_frame *frame)
+{
+	struct extent function;
+	uint64_t address;
+
+	if (!frame->dso || !dso_offset_to_address(frame->dso, frame->offset, &address))
+		return 0;
+	return function_around(frame->dso, address, &function) ? function.start : 0;
+}
+
+static size_t replaced_user_frames(const struct walked_frame *leaf, const struct walk *walk)
+{
+	for (size_t depth = 1; depth <= MIN(walk->count, REPLACED_FRAMES_MAX); depth++) {
+		const struct walked_frame *frame = &walk->frames[walk->count - depth];
+
+		if (frame->dso == leaf->dso && function_of(frame) == function_of(leaf))
+			return depth;
+	}
+	return 0;
+}
+
+/* The kernel's symbols are shared and take a lock, so each address is looked up only once. */
+static uint64_t kernel_function_of(struct stack_maker *maker, uint64_t address)
+{
+	uint64_t start = map_get(&maker->kernel_functions, address);
+
+	if (start)
+		return start;
+	if (maker->kernel_functions.count >= KERNEL_ADDRESSES_MAX)
+		map_free(&maker->kernel_functions);
+	start = kernel_function_at(dso_kernel(maker->kernel), address, maker->notices).start ?: 1;
+	map_put(&maker->kernel_functions, address, start);
+	return start;
+}
+
+/* The chain has the innermost address first. */
+static size_t replaced_kernel_frames(struct stack_maker *maker, uint64_t leaf,
+				     const uint64_t *chain, size_t count)
+{
+	uint64_t function = kernel_function_of(maker, leaf);
+
+	for (size_t i = 0; i < MIN(count, REPLACED_FRAMES_MAX); i++)
+		if (kernel_function_of(maker, chain[i] - (i > 0)) == function)
+			return i + 1;
+	return 0;
+}
+
 static void report_skid(struct stack_maker *maker)
 {
 	if (!maker->reported_skid)
@@ -52,7 +110,7 @@ static uint32_t with_precise_leaf(struct stack_maker *maker, struct task *task, 
 	if (mapping)
 		leaf = (struct walked_frame){mapping->dso, ip - mapping->start + mapping->offset};
 
-	size_t kept = walk->count - precise_leaf_replaces_user(&leaf, walk);
+	size_t kept = walk->count - replaced_user_frames(&leaf, walk);
 
 	if (kept == walk->count)
 		report_skid(maker);
@@ -105,7 +163,7 @@ static uint32_t push_kernel_frames(struct stack_maker *maker, uint32_t stack,
 	size_t replaced = 0;
 
 	if (unlikely(leaf)) {
-		replaced = precise_leaf_replaces_kernel(maker, leaf, chain, sample->kernel_count);
+		replaced = replaced_kernel_frames(maker, leaf, chain, sample->kernel_count);
 		if (!replaced)
 			report_skid(maker);
 	}

@@ -12,7 +12,7 @@ struct stack_maker {
 	struct notices *notices;
 	struct copy_advisor advisor;
 
-	/* See precise_leaf.h. */
+	/* For the samples of precise counters. */
 	struct map kernel_functions; /* from an address to its function's start */
 	bool reported_skid;
 };

@@ -1,7 +1,5 @@
 #include "core/pipeline/sample/tasks.h"
 
-#include "core/base/vec.h"
-
 static void set_name(char name[COMM_SIZE], const char *text)
 {
 	snprintf(name, COMM_SIZE, "%.*s", COMM_SIZE - 1, text);
@@ -159,7 +157,6 @@ static void on_exec(struct tasks *tasks, const struct record_comm *record)
 static void on_comm(struct tasks *tasks, const struct record_comm *record)
 {
 	uint32_t pid = record->head.pid, tid = record->head.tid;
-
 	struct task *task = tasks_get(tasks, pid, tid);
 
 	set_name(task->comm, record->comm);

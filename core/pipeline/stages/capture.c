@@ -2,8 +2,6 @@
  * --capture: labels each sample with the string that a global of its process holds or points to.
  * Without a BPF probe the string is read as the sample arrives, and is marked approximate.
  */
-#include <errno.h>
-
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
 #include "core/bpf/string_probe.h"
@@ -39,7 +37,6 @@ struct capture {
 	struct stage stage;
 	const char *symbol;
 	struct string_probe *probe;
-	struct notices *notices;
 	struct map definitions; /* by the hash of a file's identity */
 	bool found, reported_missing, reported_unreadable;
 
@@ -57,14 +54,14 @@ static struct stage *create(struct analysis *analysis)
 
 	capture->symbol = analysis->sampling->capture;
 	capture->probe = live_capture_probe(analysis->live);
-	capture->notices = analysis->notices;
 	return &capture->stage;
 }
 
 static void report_if_missing(struct capture *capture)
 {
 	if (!capture->found && !capture->reported_missing)
-		notice_warning(capture->notices, "capture-no-symbol", capture->symbol);
+		notice_warning(capture->stage.analysis->notices, "capture-no-symbol",
+			       capture->symbol);
 	capture->reported_missing = true;
 }
 
@@ -236,7 +233,7 @@ static const char *late_text(struct capture *capture, const struct record *sampl
 	}
 	if (remote_read_is_denied(errno) && !capture->reported_unreadable) {
 		capture->reported_unreadable = true;
-		notice_warning(capture->notices, "capture-unreadable", sample->pid,
+		notice_warning(capture->stage.analysis->notices, "capture-unreadable", sample->pid,
 			       memory_read_fix());
 	}
 	return memcpy(process->late_text, UNREADABLE, sizeof(UNREADABLE));

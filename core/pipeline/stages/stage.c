@@ -8,25 +8,16 @@ static const struct stage_type *const stage_types[] = {
 	&count_stage,
 };
 
-static size_t rank(const struct stage *stage)
-{
-	size_t position = 0;
-
-	while (stage_types[position] != stage->type)
-		position++;
-	return position;
-}
-
 static int compare_stages(const void *a, const void *b)
 {
-	return COMPARE(rank(*(struct stage *const *)a), rank(*(struct stage *const *)b));
+	return COMPARE((*(struct stage *const *)a)->rank, (*(struct stage *const *)b)->rank);
 }
 
-static void add_stage(struct analysis *analysis, const struct stage_type *type, struct stage *stage)
+static void add_stage(struct analysis *analysis, size_t rank, struct stage *stage)
 {
 	if (!stage)
 		return;
-	*stage = (struct stage){type, analysis, analysis->stages.count};
+	*stage = (struct stage){stage_types[rank], analysis, rank, analysis->stages.count};
 	vec_push(&analysis->stages, stage);
 	vec_sort(&analysis->stages, compare_stages);
 }
@@ -66,14 +57,14 @@ void stages_start(struct analysis *analysis)
 	analysis->tasks.on_process_end = on_process_end;
 	for (size_t i = 0; i < ARRAY_SIZE(stage_types); i++)
 		if (stage_types[i]->create)
-			add_stage(analysis, stage_types[i], stage_types[i]->create(analysis));
+			add_stage(analysis, i, stage_types[i]->create(analysis));
 }
 
 void stages_add_event(struct analysis *analysis, const struct record_event *event, uint32_t number)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(stage_types); i++)
 		if (stage_types[i]->create_for_event)
-			add_stage(analysis, stage_types[i],
+			add_stage(analysis, i,
 				  stage_types[i]->create_for_event(analysis, event, number));
 }
 

@@ -31,7 +31,8 @@ struct analysis {
 struct stage {
 	const struct stage_type *type;
 	struct analysis *analysis;
-	size_t slot; /* its place in the `slots` of tasks and processes */
+	size_t rank; /* lower ranks are offered a sample first */
+	size_t slot; /* its index in the `slots` of tasks and processes */
 };
 
 struct stage_sample {

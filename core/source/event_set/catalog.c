@@ -1,7 +1,6 @@
 /* Lists every event name, for `stacktop events` and for "did you mean". */
 #include <ctype.h>
 
-#include "core/base/text.h"
 #include "core/source/event/tracepoint.h"
 #include "core/source/event_set/resolve.h"
 

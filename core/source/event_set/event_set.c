@@ -1,5 +1,5 @@
 #include "core/source/event_set/event_set.h"
-#include "core/base/text.h"
+
 #include "core/source/event/tracepoint.h"
 #include "core/source/event_set/fallback.h"
 #include "core/source/probe/symbol_search.h"

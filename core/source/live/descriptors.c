@@ -40,12 +40,8 @@ struct error *descriptors_explain(const struct open_events *events, const struct
 			"%zu; raise it with: ulimit -n %zu",
 			events->tasks->by_tid.count, events->rings->cpus.count, descriptors_limit(),
 			ALIGN_UP(MAX(descriptors_wanted(events), descriptors_limit() + 1), 1024));
-
-	struct error *error = event_open_error(opened->event ?: events->event_set->events.items[0],
-					       &opened->attr, pid, code);
-
-	error->code = code;
-	return error;
+	return event_open_error(opened->event ?: events->event_set->events.items[0], &opened->attr,
+				pid, code);
 }
 
 /* Returns 0 or an errno. */

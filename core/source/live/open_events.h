@@ -33,7 +33,7 @@ struct open_event {
 	bool per_task, enabled;
 	bool has_samples; /* this or an earlier generation has sent one to the queue */
 	bool reported_scaling;
-	bool some_cpus; /* only those of `cpus` */
+	bool some_cpus; /* it is open only on `cpus` */
 	struct cpus cpus;
 	VEC(struct descriptor) descriptors;
 	struct event_counts closed_counts; /* of descriptors that were closed with their tasks */

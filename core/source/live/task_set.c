@@ -26,11 +26,9 @@ static bool is_number(const char *text)
 	return *text && !text[strspn(text, "0123456789")];
 }
 
-/* The process of the task that `number` names, or -1. */
-static int64_t process_of(const char *number, uint32_t *tid)
+static uint32_t parse_id(const char *number)
 {
-	*tid = (uint32_t)MIN(strtoull(number, NULL, 10), UINT32_MAX);
-	return proc_read_status(*tid, "Tgid");
+	return (uint32_t)MIN(strtoull(number, NULL, 10), UINT32_MAX);
 }
 
 /* The kernel truncates a task's name, and it can change, so match argv[0] too. */
@@ -52,10 +50,9 @@ static struct error *add_process(struct task_set *task_set, const char *word)
 {
 	autovec id_list all = {0};
 	bool found = false;
-	uint32_t tid;
 
 	if (is_number(word)) {
-		int64_t pid = process_of(word, &tid);
+		int64_t pid = proc_process_of(parse_id(word));
 
 		if (pid < 0)
 			return error_new("no such process: %s", word);
@@ -74,13 +71,11 @@ static struct error *add_process(struct task_set *task_set, const char *word)
 
 static struct error *add_thread(struct task_set *task_set, const char *word)
 {
-	uint32_t tid;
-
 	if (!is_number(word))
 		return error_usage("-t takes thread ids, not '%s'", word);
-	if (process_of(word, &tid) < 0)
+	if (proc_process_of(parse_id(word)) < 0)
 		return error_new("no such thread: %s", word);
-	add_id(&task_set->tids, tid);
+	add_id(&task_set->tids, parse_id(word));
 	return NULL;
 }
 
@@ -318,7 +313,7 @@ void task_set_scan(struct task_set *task_set, struct thread_table *tasks, thread
 	map_each(slot, &members)
 		add_threads(task_set, (uint32_t)slot->key, true, tasks, found);
 	vec_each(tid, &task_set->tids) {
-		int64_t pid = proc_read_status(*tid, "Tgid");
+		int64_t pid = proc_process_of(*tid);
 
 		if (pid > 0)
 			add_threads(task_set, (uint32_t)pid, false, tasks, found);

@@ -35,7 +35,6 @@ bool code_layout_read(struct dso *dso, struct code_layout *layout)
 		layout->alignment = MAX(layout->alignment, segment.p_align);
 		if (!layout->size && (segment.p_flags & PF_X)) {
 			layout->address = segment.p_vaddr;
-			layout->offset = segment.p_offset;
 			layout->size = segment.p_filesz;
 		}
 	}

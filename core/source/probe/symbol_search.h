@@ -7,7 +7,7 @@
 
 /* A file's first executable segment, and what else decides where the file is loaded. */
 struct code_layout {
-	uint64_t address, offset, size;
+	uint64_t address, size;
 	uint64_t alignment;
 	bool is_relocatable, has_interpreter;
 };

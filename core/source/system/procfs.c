@@ -76,13 +76,12 @@ bool proc_thread_has_ended(uint32_t pid, uint32_t tid)
 						   : errno == ENOENT || errno == ESRCH;
 }
 
-int64_t proc_read_status(uint32_t tid, const char *name)
+int64_t proc_process_of(uint32_t tid)
 {
 	autofree char *text = file_read_text("/proc/%u/status", tid);
-	autofree char *label = xasprintf("\n%s:", name);
-	const char *line = text ? strstr(text, label) : NULL;
+	const char *line = text ? strstr(text, "\nTgid:") : NULL;
 
-	return line ? strtoll(line + strlen(label), NULL, 10) : -1;
+	return line ? strtoll(line + strlen("\nTgid:"), NULL, 10) : -1;
 }
 
 /* Consumes a number and the one character that follows it. */

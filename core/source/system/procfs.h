@@ -28,8 +28,8 @@ bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread);
 /* Whether it is known to be gone or a zombie. False if the lookup fails for another reason. */
 bool proc_thread_has_ended(uint32_t pid, uint32_t tid);
 
-/* The first number on a line of a task's status, such as "Tgid" or "Uid"; -1 if there is none. */
-int64_t proc_read_status(uint32_t tid, const char *name);
+/* The id of a thread's process, or -1. */
+int64_t proc_process_of(uint32_t tid);
 
 enum maps_result {
 	MAPS_NONE,   /* a kernel thread, or a process that has exited */
