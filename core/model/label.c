@@ -77,7 +77,7 @@ const char *label_value(struct label_list list, const char *key, struct figure *
 	return NULL;
 }
 
-/* By way of its text, so that a number weighs the same after a file has saved it as text. */
+/* Parses the formatted value, so that a number weighs the same after being saved as text. */
 uint64_t label_amount(struct label_list list, const char *key)
 {
 	struct figure digits;

@@ -1,6 +1,6 @@
 /*
- * A label is a key with a typed value. It says something of a sample, such as a tracepoint's field,
- * and is no part of what the sample counts. Its key is the one that a saved profile has.
+ * A label is a key and a typed value attached to a sample, such as a tracepoint's field. It is
+ * separate from the sample's count and weight. Saved profiles use the same keys.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ struct label {
 
 /*
  * Labels packed end to end, with no pointers, so that a list is copied, hashed and appended to as
- * plain bytes. It does not own them.
+ * plain bytes. The list does not own the bytes.
  */
 struct label_list {
 	const char *data;
@@ -55,7 +55,7 @@ const char *label_format(const struct label *label, struct figure *digits);
 /* As label_format, for the first label with this key. NULL if there is none. */
 const char *label_value(struct label_list list, const char *key, struct figure *digits);
 
-/* That label's value as a weight. A negative one is an error code, not an amount, and weighs 0. */
+/* The value for this key as a weight. A negative value is an error code, and weighs 0. */
 uint64_t label_amount(struct label_list list, const char *key);
 
 /* The key as the user sees it: a field has no prefix. */

@@ -24,7 +24,7 @@ bool event_matches(const struct event_info *event, const char *wanted);
 /* Whether the names are equal, or differ only in that one has its PMU: "cpu/cycles/P". */
 bool same_event(const char *a, const char *b);
 
-/* All that is known of a sample besides its time and its stack. */
+/* What samples are grouped by, besides their time and stack. */
 struct labels {
 	uint32_t event; /* its number in the builder or the profile */
 	uint32_t pid, tid;
@@ -33,7 +33,7 @@ struct labels {
 	uint32_t joined;	/* how many of the outermost frames came from a join */
 	const char *comm;	/* the thread's name at the time; NULL if the input has none */
 	const char *process;	/* the process's name at the time; NULL means `comm` */
-	struct label_list list; /* all the others */
+	struct label_list list; /* fields, captured strings and the like */
 };
 
 enum code_kind {
@@ -68,15 +68,15 @@ struct location_info {
 	uint32_t site_count;	       /* at least 1 */
 };
 
-/* The last `length` of [from, to), in nanoseconds of the run. 0 is no limit, in any member. */
+/* The last `length` of [from, to), in nanoseconds of the run. A member of 0 sets no limit. */
 struct time_window {
 	uint64_t from, to, length;
 };
 
-/* What is true of the run as a whole. */
+/* Metadata of the whole run. */
 struct run_facts {
 	uint64_t started;  /* time zero, in nanoseconds since 1970; 0 if unknown */
-	uint64_t duration; /* of the latest record; 0 if the input has no time */
+	uint64_t duration; /* up to the latest record; 0 if the input has no time */
 	uint64_t losses[LOSS_KIND_COUNT];
 	char title[128]; /* what was profiled, or "" */
 };

@@ -1,6 +1,6 @@
 /*
- * What every source puts in the queue, in order of time: live rings, /proc and perf.data all yield
- * these. A message is one of the structs below, and starts with `struct record`.
+ * The records that every source (live rings, /proc, perf.data) puts in the queue, in order of
+ * time. Each is one of the structs below, and starts with `struct record`.
  */
 #pragma once
 
@@ -16,10 +16,10 @@ enum record_type {
 	RECORD_MMAP,
 	RECORD_COMM,
 	RECORD_FORK,
-	RECORD_EXIT,
+	RECORD_EXIT, /* of one thread; no body */
 	RECORD_SWITCH,
 	RECORD_LOSS,
-	RECORD_TICK, /* a bare record: nothing older will follow. Live, at least twice a second */
+	RECORD_TICK, /* no body. No older record follows; live, it comes at least twice a second */
 };
 
 struct record {
@@ -114,7 +114,7 @@ struct record_mmap {
 	char path[];
 };
 
-/* A thread's name. A thread that predates sampling starts with this, and its mappings follow. */
+/* A thread's name. It is the first record of a thread that existed before sampling. */
 struct record_comm {
 	struct record head;
 	bool exec; /* the process has a new address space */
@@ -126,8 +126,6 @@ struct record_fork {
 	struct record head;
 	uint32_t parent_pid, parent_tid;
 };
-
-/* RECORD_EXIT is a bare record, for one thread. */
 
 struct record_switch {
 	struct record head;

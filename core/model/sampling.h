@@ -3,7 +3,7 @@
 
 #include "core/base/vec.h"
 
-/* All zero is the default target. */
+/* A zeroed struct is the default target. */
 struct target {
 	bool all;	    /* -a */
 	const char *pids;   /* -p: numbers or names, with commas between */
@@ -32,7 +32,7 @@ struct sampling {
 	uint32_t frequency;	  /* -F, or 0 */
 	uint64_t period;	  /* -c, or 0 */
 	enum call_graph call_graph;
-	uint32_t copy_size; /* bytes of user stack; 0 follows the target's need */
+	uint32_t copy_size; /* bytes of user stack; 0 adapts it to the target */
 	uint32_t max_stack;
 	uint64_t duration; /* nanoseconds, or 0 for no limit */
 	const char *capture;

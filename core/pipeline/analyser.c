@@ -13,7 +13,7 @@ struct analyser {
 	size_t max_memory;
 	VEC(uint32_t) events; /* each one's number in the builder, by its number in the records */
 	bool started;
-	uint64_t flushed, swept; /* from time zero */
+	uint64_t flushed, swept; /* when each was last done, from time zero */
 };
 
 struct analyser *analyser_create(const struct analyser_options *options,
@@ -56,7 +56,7 @@ static void on_event(struct analyser *analyser, const struct record_event *recor
 	stages_add_event(&analyser->analysis, record, vec_last(&analyser->events));
 }
 
-/* Makes the profile last at least until the current record. */
+/* Extends the profile's duration to the current record. */
 static void extend_duration(struct analysis *analysis)
 {
 	struct run_facts *facts = builder_facts(analysis->builder);

@@ -21,5 +21,5 @@ never_null struct analyser *analyser_create(const struct analyser_options *optio
 					    struct notices *notices);
 void analyser_destroy(struct analyser *analyser);
 
-/* The analyser thread's work: returns, with the builder flushed, once the queue has closed. */
+/* The analyser thread's main loop. Once the queue has closed, flushes the builder and returns. */
 void analyser_run(struct analyser *analyser, struct queue *queue);

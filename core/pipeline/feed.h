@@ -10,13 +10,13 @@ must_check struct error *feed_create(const struct session_config *config, const 
 				     batch_sink *sink, void *context, struct notices *notices,
 				     struct feed **feed);
 
-/* Its DSOs may depend on it, so destroy the profile first. */
+/* Destroy the profile first: its DSOs may depend on the feed. */
 void feed_destroy(struct feed *feed);
 
 /* Returns at the end of the source. The calling thread is the analyser. */
 must_check struct error *feed_run(struct feed *feed);
 
-/* Any thread. */
+/* Any thread may call these. */
 void feed_stop(struct feed *feed);
 void feed_get_status(struct feed *feed, struct session_status *status);
 

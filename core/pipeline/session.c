@@ -10,7 +10,7 @@
 #define FILE_BATCHES_MAX 4
 #define LIVE_BATCHES_MAX 128
 
-/* Refreshing the snapshot takes at most one part in this many of the thread's time. */
+/* Refreshing the snapshot takes at most 1/REFRESH_SHARE of the thread's time. */
 #define REFRESH_SHARE 4
 
 #define JOB_POLL_MILLISECONDS 5

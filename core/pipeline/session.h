@@ -33,13 +33,13 @@ struct session_config {
 	bool no_join, no_inline;
 	const char *symfs;
 	size_t max_memory;
-	bool no_history;	   /* only the sinks need the samples, so queries find none */
+	bool no_history;	   /* samples go only to the sinks, and queries find none */
 	struct sink *const *sinks; /* a list that ends with NULL, or NULL */
 };
 
 struct session_status {
 	bool is_live;
-	bool finished;	     /* nothing more will come: see `live` and `failure` for why */
+	bool finished;	     /* the run has ended; `live` and `failure` have the reason */
 	const char *failure; /* or NULL; it lives as long as the session */
 	struct live_status live;
 	uint64_t bytes_read, bytes_in_all; /* of a file; the second is 0 for a stream */
@@ -71,10 +71,10 @@ void session_post(struct session *session, struct profile_job *job);
 /* NULL for a file. */
 struct live *session_live(struct session *session);
 
-/* Ends sampling or reading early. Any thread. */
+/* Ends sampling or reading early. Any thread may call it. */
 void session_stop(struct session *session);
 
-/* See symbolizer_skip_downloads and symbolizer_skip_slow_work. Any thread. */
+/* See symbolizer_skip_downloads and symbolizer_skip_slow_work. Any thread may call these. */
 void session_skip_downloads(struct session *session);
 void session_skip_slow_names(struct session *session);
 

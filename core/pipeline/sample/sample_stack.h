@@ -1,4 +1,4 @@
-/* From one sample to an interned stack and its labels: the part that runs for every sample. */
+/* Unwinds a sample, and interns its stack in the builder. This runs for every sample. */
 #pragma once
 
 #include "core/pipeline/sample/tasks.h"

@@ -5,7 +5,7 @@
 #include "core/model/record.h"
 #include "unwind/unwinder.h"
 
-/* One pointer for each stage of the analyser, to what it keeps of a thread or a process. */
+/* One pointer for each stage of the analyser, to its state for a thread or a process. */
 typedef VEC(void *) stage_slots;
 
 /* One address space: exec makes a new one. */
@@ -27,9 +27,9 @@ struct task {
 	char comm[COMM_SIZE];
 	struct process *process;
 	struct unwind_thread *unwind; /* NULL until it is first sampled */
-	stage_slots slots;	      /* they last across exec */
+	stage_slots slots;	      /* kept across exec */
 	bool exited;
-	bool reapable; /* it had exited already at the last sweep */
+	bool reapable; /* it has exited, and the next sweep frees it */
 };
 
 struct tasks {
@@ -37,8 +37,7 @@ struct tasks {
 	struct map by_tid, by_pid;
 	bool have_jit; /* some process has had generated code */
 
-	/* Called at an exit, and again before freeing, as records may come between. They empty
-	 * `slots`. */
+	/* These empty `slots`, at an exit and again before freeing: records may come between. */
 	void (*on_task_end)(struct tasks *tasks, struct task *task);
 	void (*on_process_end)(struct tasks *tasks, struct process *process);
 };
@@ -51,8 +50,8 @@ void tasks_update(struct tasks *tasks, const struct record *record);
 /* Creates the thread if no record has reported it yet, with its process's name. */
 never_null struct task *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid);
 
-/* Gives a forked child its own JIT DSOs. Put off until it is sampled, as most only call exec. */
+/* Copies the parent's JIT DSOs for a forked child. Done lazily, as most children only exec. */
 void tasks_inherit_jit(struct tasks *tasks, struct process *process);
 
-/* Frees what has exited. It stays for one sweep, since a thread is still sampled as it exits. */
+/* Frees tasks that exited before the last sweep. A thread is still sampled while it exits. */
 void tasks_sweep(struct tasks *tasks);

@@ -3,7 +3,7 @@
 
 #include "core/base/notices.h"
 
-/* Returns false to be called again after the tasks now queued, so that long work can take turns. */
+/* Returns false to be called again after the tasks now queued, so long work does not delay them. */
 typedef bool io_task(void *context);
 
 struct io_thread;
@@ -17,5 +17,5 @@ void io_thread_destroy(struct io_thread *io);
 /* Only one thread at a time may post. `bytes` counts as backlog until the task has finished. */
 void io_thread_post(struct io_thread *io, io_task *task, void *context, size_t bytes);
 
-/* A poster that produces without end must check this, and drop and count data above its limit. */
+/* Bytes of unfinished tasks. The queue has no bound, so the poster must enforce one. */
 size_t io_thread_backlog(struct io_thread *io);

@@ -56,7 +56,7 @@ struct recorder {
 	VEC(struct recording_file *) waiting; /* for names; oldest first */
 	struct pprof_span span;
 	uint64_t flushed_at, dropped;
-	uint64_t periods; /* of rotation, that had passed when the current file began */
+	uint64_t periods; /* rotation periods that had passed when the current file began */
 
 	/* These belong to the I/O thread. */
 	VEC(char *) kept_paths; /* oldest first */

@@ -56,7 +56,7 @@ static void abandon_call(struct call_timer *timer, open_calls *calls)
 	timer->untimed++;
 }
 
-/* Calls whose frames lie below `stack_pointer` are over, though they were not seen to return. */
+/* Calls whose frames lie below `stack_pointer` have ended, though no return was seen. */
 static void abandon_below(struct call_timer *timer, open_calls *calls, uint64_t stack_pointer)
 {
 	while (calls->count && vec_last(calls).stack_pointer &&

@@ -12,9 +12,10 @@
 /* A reading and its sample are microseconds apart, unless the hypervisor preempts the CPU. */
 #define PAIRING_WINDOW (500 * MICROSECOND)
 
-/* A late reading is cached this long, so that there is no system call for each sample. */
-#define LATE_READING_LIFE MILLISECOND
+/* A string read without BPF is cached this long, to avoid a system call for each sample. */
+#define LATE_READING_CACHE_TIME MILLISECOND
 
+/* Warn if no process has the symbol by then. */
 #define TIME_TO_FIND_SYMBOL (2 * SECOND)
 #define APPROXIMATE " (approximate)"
 #define UNREADABLE "[could not be read]"
@@ -221,7 +222,7 @@ static const char *late_text(struct capture *capture, const struct record *sampl
 	char text[STRING_PROBE_MAX];
 	uint64_t now = clock_now();
 
-	if (now - process->read_at < LATE_READING_LIFE)
+	if (now - process->read_at < LATE_READING_CACHE_TIME)
 		return process->late_text;
 	process->read_at = now;
 

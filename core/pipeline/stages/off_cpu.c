@@ -5,7 +5,7 @@
  */
 #include "core/pipeline/stages/stage.h"
 
-/* A wait with no stack is not charged for this long, in case one is still read from the thread. */
+/* Delay charging a wait with no stack this long: its stack may yet be read from the thread. */
 #define TIME_TO_GET_STACK (250 * MILLISECOND)
 
 /* A longer wait has its stack read from the thread, even when only some switches are sampled. */
@@ -37,10 +37,10 @@ struct timeline {
 	struct off_cpu *off_cpu;
 	int32_t cpu;
 	enum thread_state state;
-	uint64_t since;	     /* the state began */
-	uint64_t charged_to; /* within this state */
+	uint64_t since;	     /* when the state began */
+	uint64_t charged_to; /* time in this state is charged up to here */
 
-	/* Of the wait that is going on, or is about to start. */
+	/* Of the current wait, or the one that is about to start. */
 	struct held_stack stack;
 	struct buffer labels;
 	bool is_one_of_many; /* only some switches were being sampled */
@@ -110,9 +110,9 @@ static uint32_t intern_labels(const struct timeline *thread, const struct task *
 	return builder_labels(off_cpu->builder, &labels);
 }
 
-/* Time that has no stack goes under a mark that says why. */
-static struct wait under_mark(const struct timeline *thread, const struct task *task,
-			      enum thread_state state, const char *mark)
+/* Time with no stack is charged to a mark frame, whose name is the reason. */
+static struct wait stackless_entry(const struct timeline *thread, const struct task *task,
+				   enum thread_state state, const char *mark)
 {
 	return (struct wait){
 		builder_push_mark(thread->off_cpu->builder, EMPTY_STACK,
@@ -130,7 +130,7 @@ static struct wait charge_wait(struct timeline *thread, const struct task *task,
 		stage_use_stack(off_cpu->stage.analysis, &thread->stack, task, &labels)};
 
 	if (!wait.stack) {
-		wait = under_mark(thread, task, thread->state, "[wait with no stack]");
+		wait = stackless_entry(thread, task, thread->state, "[wait with no stack]");
 	} else {
 		if (thread->state == PREEMPTED)
 			wait.stack = builder_push_mark(off_cpu->builder, wait.stack, "[preempted]");
@@ -183,8 +183,7 @@ static void on_switch(struct stage *stage, struct task *task, const struct recor
 	struct timeline *thread = timeline_of(stage, task);
 	uint64_t time = stage->analysis->time;
 
-	/* After two switches out in a row, the first wait's end is unknown, so it is not charged.
-	 */
+	/* After two switches out in a row, the first wait has no known end, and is not charged. */
 	if (record->out) {
 		count_running(thread, time);
 		enter(thread, record->preempted ? PREEMPTED : BLOCKED, time);
@@ -251,7 +250,7 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 	return true;
 }
 
-/* Takes `part` in `whole` of what is left, so that the last part leaves nothing. */
+/* Subtracts and returns part/whole of `*left`. The last part takes all the rest. */
 static uint64_t take_part(uint64_t *left, uint64_t part, uint64_t whole)
 {
 	uint64_t taken =
@@ -269,7 +268,7 @@ static void flush_short_waits(struct timeline *thread, const struct task *task,
 	uint64_t sampled_length = 0;
 
 	if (waits->unsampled_count && !waits->sampled.count)
-		vec_push(&waits->sampled, under_mark(thread, task, state, "[short wait]"));
+		vec_push(&waits->sampled, stackless_entry(thread, task, state, "[short wait]"));
 
 	uint64_t sampled_count = waits->sampled.count;
 
@@ -294,7 +293,7 @@ static void flush_running(struct timeline *thread, const struct task *task, uint
 	    excess < (int64_t)(last ? MICROSECOND : thread->timer_period))
 		return;
 
-	struct wait mark = under_mark(thread, task, RUNNING, "[running, not sampled]");
+	struct wait mark = stackless_entry(thread, task, RUNNING, "[running, not sampled]");
 
 	builder_add(thread->off_cpu->builder, time, mark.stack, mark.labels, 1, (uint64_t)excess);
 	thread->unsampled -= excess;

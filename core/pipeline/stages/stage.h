@@ -22,9 +22,9 @@ struct analysis {
 	uint64_t time;	    /* of the current record, from the profile's time zero */
 	bool has_waits;	    /* some event measures time off the CPU */
 
-	VEC(struct stage *) stages; /* in the order that they are offered a sample */
-	struct buffer added_labels; /* to the current sample, by earlier stages */
-	struct buffer merged_labels;
+	VEC(struct stage *) stages;  /* in the order that they are offered a sample */
+	struct buffer added_labels;  /* those that earlier stages added to the current sample */
+	struct buffer merged_labels; /* scratch space for stage_labels */
 };
 
 /* The first member of each stage's own struct. */
@@ -44,9 +44,8 @@ struct stage_sample {
 /* Any callback may be NULL. */
 struct stage_type {
 	/*
-	 * One of these two creates the stage: for the whole run, or for one event, whose number in
-	 * the builder is given. NULL means that it is not needed. Freed with free(), after
-	 * `finish`.
+	 * A stage is created either for the whole run, or for the event with this `number` in the
+	 * builder. Return NULL if it is not needed. It is passed to free() after `finish`.
 	 */
 	struct stage *(*create)(struct analysis *analysis);
 	struct stage *(*create_for_event)(struct analysis *analysis,
@@ -58,7 +57,7 @@ struct stage_type {
 	/* Before the process gets a mapping or a name or calls exec, and before the run ends. */
 	void (*before_change)(struct stage *stage, uint32_t pid);
 
-	/* The tasks have been updated with the record by then. */
+	/* These are called after the record has been applied to the tasks. */
 	void (*context_switch)(struct stage *stage, struct task *task,
 			       const struct record_switch *record);
 	void (*fork)(struct stage *stage, struct process *parent, struct process *child);
@@ -72,7 +71,7 @@ struct stage_type {
 	void (*task_end)(struct stage *stage, struct task *task, void *state);
 	void (*process_end)(struct stage *stage, struct process *process, void *state);
 
-	/* Before the builder is renewed, which voids stack and label numbers, but not handles. */
+	/* Before the builder is renewed, which invalidates stack and label numbers. */
 	void (*flush)(struct stage *stage);
 
 	/* After every task and process has ended: adds final notices, and frees what it owns. */
@@ -112,17 +111,17 @@ struct labels stage_labels(struct analysis *analysis, const struct stage_sample 
 uint32_t stage_unwind(struct analysis *analysis, const struct stage_sample *sample,
 		      struct labels *labels);
 
-/* A sample's stack that is charged later, for a wait or a call. Zero is none. */
+/* A sample's stack that is charged later, for a wait or a call. A zeroed struct has none. */
 struct held_stack {
 	stack_handle handle;
 	enum stack_status status;
 	uint32_t joined;
 };
 
-/* Unwinds the sample. */
+/* Unwinds the sample. Release the handle with builder_release_stack. */
 struct held_stack stage_hold_stack(struct analysis *analysis, const struct stage_sample *sample);
 
-/* Returns the stack's present number, and sets the labels that describe it and the task. */
+/* Returns the stack's current number, and sets the labels that describe it and the task. */
 uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *held,
 			 const struct task *task, struct labels *labels);
 

@@ -9,7 +9,7 @@
 /* Not a round number, so that samples do not stay in phase with the target's timers. */
 #define DEFAULT_FREQUENCY 999
 
-/* The facts about the run on which attributes depend. It is copied. */
+/* The options of the run on which attributes depend. The resolver keeps a copy. */
 struct event_context {
 	const struct sampling *sampling; /* must outlive the set */
 	const char *command;		 /* the command's argv[0], or NULL */
@@ -30,7 +30,7 @@ enum part_reach {
 /* One attribute to open. */
 struct event_part {
 	/*
-	 * Set: type, size, config*, bp_*, the period or frequency, exclude_*, precise_ip,
+	 * Already set: type, size, config*, bp_*, the period or frequency, exclude_*, precise_ip,
 	 * read_format, and in sample_type whichever of RAW, ADDR and DATA_SRC event_labels needs.
 	 * With `freq`, a sample's weight is its PERF_SAMPLE_PERIOD; without, it is sample_period
 	 * (and asking for PERF_SAMPLE_PERIOD would make a software event ignore its period).
@@ -42,7 +42,7 @@ struct event_part {
 	uint32_t pid;	  /* if not 0, open it on this process's tasks alone */
 	bool no_stack;	  /* its samples need no stack or call chain */
 	uint64_t leader;  /* if not 0, the config of an event of its PMU that must lead its group */
-	bool may_multiplex; /* read(2) gives value, time enabled, time running: scale by them */
+	bool may_multiplex; /* it may share a counter: scale by the times that read(2) returns */
 };
 
 struct event {
@@ -53,10 +53,7 @@ struct event {
 	uint32_t frequency;
 	bool has_default_rate; /* it has a frequency, and the user did not choose it */
 
-	/*
-	 * Unprivileged, SAMPLE_SWITCHING has exclude_kernel set, and gives switch records but never
-	 * a sample.
-	 */
+	/* Without privilege, a SAMPLE_SWITCHING part has exclude_kernel set, and never samples. */
 	VEC(struct event_part) parts;
 
 	struct tracepoint *tracepoint; /* or NULL */
@@ -70,10 +67,10 @@ struct event_payload {
 	uint64_t address, data_source;
 };
 
-/* Bytes of labels in one sample. It bounds what a made-up tracepoint in a file can cost. */
+/* Bytes of labels in one sample. It bounds the cost of a malformed tracepoint in a file. */
 #define EVENT_LABELS_MAX 2048
 
-/* Whether the sample's task was only interrupted. */
+/* Whether the event fired in an interrupt handler, and so is not the sampled task's own. */
 bool event_in_interrupt(const struct event *event, const struct event_payload *payload);
 
 /* The sample's fields, written over the contents of `labels`. */

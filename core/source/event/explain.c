@@ -1,4 +1,4 @@
-/* Why an event does not open, or gives no samples, and what to do about it. */
+/* Why an event does not open, or has no samples, and what to do about it. */
 #include "core/base/file.h"
 #include "core/base/privilege.h"
 #include "core/source/event/event.h"

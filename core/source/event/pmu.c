@@ -4,7 +4,7 @@
 
 #include "core/base/file.h"
 
-/* A file of the PMU's, without its newline; or NULL. */
+/* The first line of a file in the PMU's folder, or NULL. */
 static char *read_line(const char *folder, const char *part, const char *name)
 {
 	char *text = file_read_text("%s/%s%s", folder, part, name);
@@ -114,7 +114,7 @@ static __u64 *config_named(const char *name, struct perf_event_attr *attr)
 	return same_text(name, "config2") ? &attr->config2 : NULL;
 }
 
-/* `format` is as "config:0-7,32-35": the value's bits go to those, lowest first. */
+/* `format` is like "config:0-7,32-35": the value's bits go to those, lowest first. */
 static struct error *place_bits(char *format, const struct event_term *term,
 				struct perf_event_attr *attr)
 {

@@ -134,7 +134,7 @@ static bool choose_type(const struct tep_format_field *from, struct tracepoint_f
 	} else if (same_text(from->type, "dev_t")) {
 		field->type = LABEL_DEVICE;
 	} else if (same_text(from->type, "int")) {
-		/* A system call's arguments are all given as unsigned words. */
+		/* A system call's arguments are all stored as unsigned words. */
 		field->type = LABEL_SIGNED;
 		field->size = MIN(field->size, sizeof(int));
 	} else {

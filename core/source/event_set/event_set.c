@@ -148,12 +148,12 @@ static void locate_captured_symbol(struct event_set *set, const struct event_con
 		if (!code_layout_read(place->dso, &layout))
 			continue;
 
-		struct string_location site =
+		struct string_location location =
 			string_location_of(&place->symbol, &layout, place->bias);
 
 		if (place->pid)
-			string_probe_set(set->capture, place->pid, &site);
-		string_probe_guess(set->capture, &site);
+			string_probe_set(set->capture, place->pid, &location);
+		string_probe_guess(set->capture, &location);
 	}
 }
 

@@ -1,5 +1,5 @@
 /*
- * The events of a run, from the names that the user gave. Counters and timers have been tried on
+ * The events of a run, resolved from their names. Counters and timers have been tried on
  * this process, so fallbacks (no PMU, no privilege, less precision) are already made and reported.
  * The set belongs to one thread at a time, and its events never move in memory.
  */
@@ -11,8 +11,7 @@ struct event_set {
 	struct event_resolver *resolver;
 	event_list events;
 	struct string_probe *capture; /* reads the strings of --capture, or NULL. Never changes */
-	struct error
-		*failure; /* of the latest event that could not be added, until it is reported */
+	struct error *failure;	      /* the latest failure to add an event, until it is reported */
 };
 
 /*

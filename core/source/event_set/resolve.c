@@ -329,7 +329,7 @@ static void request_addresses(const struct sampling *sampling, const struct even
 		attr->sample_type |= PERF_SAMPLE_DATA_SRC;
 }
 
-/* Since Sapphire Rapids, a load's data source is given only in a group with mem-loads-aux. */
+/* Since Sapphire Rapids, a load's data source is reported only in a group with mem-loads-aux. */
 static void choose_leader(const struct event_resolver *resolver, struct event_part *part)
 {
 	const uint64_t event_and_umask = 0xffff;

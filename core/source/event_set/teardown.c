@@ -4,7 +4,7 @@
 
 #include "core/source/system/procfs.h"
 
-/* About a second's worth. The tracepoints of system calls share one hook, and do not count. */
+/* This many take about a second. System call tracepoints share one hook, and do not count. */
 #define FEW_SLOW_CLOSES 20
 
 static size_t count_slow_closes(const struct event_set *set)

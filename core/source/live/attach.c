@@ -4,12 +4,12 @@
 #include "core/source/live/descriptors.h"
 
 /* After this many scans of /proc, any task that is still unknown will have a fork record. */
-#define MOST_SCANS 4
+#define SCANS_MAX 4
 
 /* A child inherits events early in a fork. Its fork record is written up to this much later. */
 #define LONGEST_FORK (50 * MILLISECOND)
 
-/* Stop reopening events on a chain of forks that stays ahead of us for this long. */
+/* Stop reopening events after this long if tasks keep forking before they are attached. */
 #define LONGEST_FORK_RACE SECOND
 
 /* On failure, removes the task. A task that has exited is not an error. */
@@ -77,7 +77,7 @@ static struct error *attach_all(struct open_events *events, const thread_list *f
 				struct error **refusal)
 {
 	vec_each(task, found) {
-		bool named = task_set_names(events->task_set, *task);
+		bool named = task_set_is_named(events->task_set, *task);
 		struct error *error = attach_task(events, *task);
 
 		if (error && !is_refusal(error->code))
@@ -95,7 +95,7 @@ static struct error *attach_and_rescan(struct open_events *events, thread_list *
 	for (int scan = 1; found->count && !error; scan++) {
 		error = attach_all(events, found, &refusal);
 		found->count = 0;
-		if (scan < MOST_SCANS && events->task_set->kind != TASKS_COMMAND)
+		if (scan < SCANS_MAX && events->task_set->kind != TASKS_COMMAND)
 			task_set_scan(events->task_set, events->tasks, found);
 	}
 	if (error || !events->tasks->sampled)

@@ -144,7 +144,7 @@ static void send_stack(struct blocked_stacks *stacks, const struct known_thread 
 
 void blocked_stacks_send(struct blocked_stacks *stacks)
 {
-	/* A switch in is recorded before the thread gets back to its own code and stack. */
+	/* A switch in is recorded before the thread can change its stack, so this is safe. */
 	for (size_t i = 0; i < stacks->batch_count; i++) {
 		const struct blocked_stack *stack = &stacks->batch[i];
 		struct known_thread *task = thread_table_find(stacks->tasks, stack->tid);

@@ -13,10 +13,10 @@
 #include "core/base/privilege.h"
 #include "core/base/user.h"
 
-#define TIME_TO_END (2 * SECOND)
+#define SIGTERM_TIMEOUT (2 * SECOND)
 #define NOT_EXECUTED 127
 
-struct failure {
+struct exec_failure {
 	int code;
 	int in_user_change;
 };
@@ -155,7 +155,7 @@ static bool change_user(const struct identity *identity)
 static _Noreturn void run_child(const struct target *target, const struct identity *identity,
 				bool fixed_addresses, int control_fd)
 {
-	struct failure failure = {0};
+	struct exec_failure failure = {0};
 	char go;
 
 	redirect_standard_streams(target->command_fds);
@@ -187,7 +187,7 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control_fd) < 0)
 		return error_errno(errno, "cannot start %s (see ulimit -n)", arguments[0]);
 
-	/* With SIGCHLD ignored here, the kernel would throw the command's status away. */
+	/* With SIGCHLD ignored here, the kernel would discard the command's exit status. */
 	if (sigismember(&ignored, SIGCHLD))
 		signal(SIGCHLD, SIG_DFL);
 
@@ -216,7 +216,7 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 struct error *command_release(struct child_command *command)
 {
 	autoclose int control_fd = take_descriptor(&command->control_fd);
-	struct failure failure;
+	struct exec_failure failure;
 
 	send(control_fd, "", 1, MSG_NOSIGNAL);
 	if (RETRY(recv(control_fd, &failure, sizeof(failure), MSG_WAITALL)) != sizeof(failure))
@@ -254,7 +254,8 @@ void command_end(struct child_command *command)
 		return;
 	kill(command->pid, SIGTERM);
 	kill(command->pid, SIGCONT);
-	for (uint64_t deadline = clock_now() + TIME_TO_END; clock_now() < deadline; usleep(2000))
+	for (uint64_t deadline = clock_now() + SIGTERM_TIMEOUT; clock_now() < deadline;
+	     usleep(2000))
 		if (reap(command, WNOHANG))
 			return;
 	kill(command->pid, SIGKILL);

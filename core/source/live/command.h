@@ -7,7 +7,7 @@
 struct child_command {
 	const char *name;
 	pid_t pid;	/* 0 if there is none */
-	int control_fd; /* a byte sent starts it; a `struct failure` comes back if exec fails */
+	int control_fd; /* a byte sent starts it, and the reason comes back if exec fails */
 	bool ended;	/* and reaped */
 	int status;	/* the exit code, or 128 plus the signal */
 };

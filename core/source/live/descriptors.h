@@ -7,7 +7,7 @@
 
 size_t descriptors_limit(void);
 
-/* How many the target needs, with two generations of each event. */
+/* How many descriptors the target needs, with two generations of each event. */
 size_t descriptors_wanted(const struct open_events *events);
 
 /* Opens the event on all of its tasks and CPUs. Tasks that have exited are skipped. */
@@ -18,16 +18,16 @@ must_check struct error *descriptors_open(struct open_events *events, struct ope
 int descriptors_open_on_task(struct open_events *events, struct open_event *opened,
 			     struct known_thread *task, int only_cpu);
 
-/* The cause of that errno, and the fix. `pid` is -1 for every task. */
+/* The cause and fix for an errno from opening the event. `pid` is -1 for every task. */
 never_null struct error *descriptors_explain(const struct open_events *events,
 					     const struct open_event *opened, int pid, int code);
 
-/* An ioctl on each, which reaches the events inherited from it too. */
+/* Calls ioctl on each descriptor, which also affects the events inherited from it. */
 void descriptors_control(const struct open_event *opened, unsigned long request);
 
 struct event_counts descriptors_read(const struct open_event *opened);
 
-/* Their ids stay known, for the records that are still in the rings. */
+/* Closes them all. Their ids stay known, for the records that are still in the rings. */
 void descriptors_close(struct open_events *events, struct open_event *opened);
 
 /* Closes the descriptors of a task that has exited, in every event. */

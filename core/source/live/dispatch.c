@@ -106,7 +106,7 @@ static void dispatch_side_record(struct dispatch *dispatch, const struct open_ev
 	if (type == RECORD_FORK && !follow_fork(&dispatch->follow, task, &record->fork))
 		return;
 	if (task && (type == RECORD_MMAP || (type == RECORD_COMM && !is_rename)))
-		task->is_executing = type == RECORD_COMM;
+		task->is_in_exec = type == RECORD_COMM;
 	if (type == RECORD_EXIT && !follow_exit(&dispatch->follow, record->head.tid))
 		return;
 	queue_writer_send(dispatch->follow.writer, &record->head, size);

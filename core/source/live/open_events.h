@@ -41,7 +41,7 @@ struct open_event {
 	uint64_t replaced_at, closed_at; /* or 0 */
 	uint64_t lost_before_overlap;	 /* the records that it had lost before it was replaced */
 
-	uint32_t slowdown; /* a power of two */
+	uint32_t slowdown; /* the requested factor of rate reduction: a power of two */
 	uint32_t thinning; /* the samples that each one represents: about the slowdown */
 	double scale;	   /* of weights, where the PMU is shared between events */
 	struct event_counts last_counts;
@@ -67,7 +67,7 @@ struct open_events {
 	bool machine_wide; /* events are open for every task, even if the target is smaller */
 	bool started;
 
-	VEC(struct open_event *) all; /* the tracker first */
+	VEC(struct open_event *) all; /* the first is the tracker: see attr_of_tracker */
 	struct map by_id;
 	struct map machine_newest_ids;
 	size_t descriptor_count;

@@ -1,7 +1,7 @@
 #include "core/source/live/queue_writer.h"
 
 /* With more bytes held than this, wait for the analyser instead of using more memory. */
-#define MOST_HELD (32 * MIB)
+#define HELD_BYTES_MAX (32 * MIB)
 
 void queue_writer_commit(struct queue_writer *writer, struct record *record)
 {
@@ -52,7 +52,7 @@ struct record *queue_writer_reserve(struct queue_writer *writer, enum record_typ
 
 void queue_writer_send(struct queue_writer *writer, const struct record *record, size_t size)
 {
-	if (send_held(writer, writer->held.size > MOST_HELD) &&
+	if (send_held(writer, writer->held.size > HELD_BYTES_MAX) &&
 	    try_send(writer, record, size, false))
 		return;
 	buffer_add(&writer->held, &size, sizeof(size));

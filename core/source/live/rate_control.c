@@ -18,7 +18,7 @@
 #define CEILING_LIFETIME (10 * SECOND)
 
 /* Stacks a second, for each CPU that is busy switching. Each costs the target some 20 µs. */
-#define MOST_SWITCH_STACKS 4000
+#define SWITCH_STACK_RATE_MAX 4000
 
 static void change_rate(struct open_events *events, struct open_event *opened, uint32_t slowdown)
 {
@@ -119,7 +119,7 @@ void rate_control_update(struct rate_control *control, struct open_events *event
 		if (opened->part->kind == SAMPLE_SWITCHING)
 			opened->rate_ceiling =
 				MIN(opened->rate_ceiling ?: UINT64_MAX,
-				    MOST_SWITCH_STACKS * MIN(events->rings->cpus.count, 8));
+				    SWITCH_STACK_RATE_MAX * MIN(events->rings->cpus.count, 8));
 		else if (is_stable && opened->slowdown == 1)
 			opened->rate_ceiling = 0;
 

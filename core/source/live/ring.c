@@ -12,10 +12,10 @@
 #define LARGEST_TOTAL (256 * MIB)
 #define LARGEST_TASK_RING (512 * KIB)
 
-/* A ring holds this fraction of a second. */
+/* A ring is sized to hold 1/8 of a second of samples. */
 #define RINGS_A_SECOND 8
 
-/* A ring wakes its reader at this fraction full, or sooner if locked memory has kept it small. */
+/* A ring wakes its reader when it is 1/3 full, or sooner if locked memory has kept it small. */
 #define WAKEUP_FRACTION 3
 #define SMALL_RING MIB
 #define SMALL_WAKEUP_FRACTION 8
@@ -213,9 +213,9 @@ static void release(struct rings *rings, struct ring *ring, size_t size)
 }
 
 /*
- * A record is in its ring before anything that it causes happens. The heads are read after the
- * horizon, so every record up to the horizon has its causes visible too. A fork or a mapping on one
- * CPU thus precedes the samples on another, with no reordering delay.
+ * The kernel writes a fork or mmap record before any sample that depends on it. The heads are read
+ * after the horizon, so when a sample up to the horizon is visible, those records are too, even on
+ * another CPU. No reordering delay is needed.
  */
 void rings_drain(struct rings *rings, uint64_t horizon, record_handler *handle, void *context)
 {

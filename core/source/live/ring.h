@@ -30,19 +30,19 @@ struct cpu_rings {
 	struct ring rings[RING_KIND_COUNT];
 };
 
-/* Zero is empty. */
+/* A zeroed struct is empty. */
 struct rings {
 	VEC(struct cpu_rings) cpus;
 	size_t sizes[RING_KIND_COUNT];
 	size_t wakeup_size;	 /* the bytes of samples after which a ring wakes its reader */
-	bool are_limited;	 /* by locked memory */
+	bool are_limited;	 /* the locked-memory limit made them smaller than wanted */
 	VEC(struct ring *) heap; /* the rings that have records to read, the oldest on top */
 	bool overflowed[RING_KIND_COUNT]; /* for the reader to clear */
 	bool ever_overflowed;
 	uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
-/* Rings for these CPUs, as large as the rate calls for and locked memory allows. */
+/* Rings for these CPUs, as large as the rate needs and locked memory allows. */
 must_check struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second,
 				    struct rings *rings);
 must_check struct error *rings_add_cpu(struct rings *rings, int cpu);

@@ -25,7 +25,7 @@ uint64_t budget_record_rate(const struct event_set *events)
 	return MAX(rate, 1);
 }
 
-/* Without privilege, a context switch gives only a small record and no sample. */
+/* Without privilege, a context switch writes only a small record and no sample. */
 static bool has_switch_records_only(const struct event *event)
 {
 	const struct event_part *last = &vec_last(&event->parts);

@@ -1,4 +1,4 @@
-/* The sampler thread: rounds of draining the rings, with upkeep and sleep between them. */
+/* The sampler thread: rounds of draining the rings, with maintenance and sleep between them. */
 #include "core/source/live/sampler.h"
 
 #include <sys/resource.h>
@@ -39,7 +39,7 @@ static void announce_events(struct live *live)
 			continue;
 		blocked_stacks_add_event(&live->blocked, (uint32_t)live->announced);
 
-		/* A command that has yet to exec is blocked on us, which is not its own wait. */
+		/* Before exec, a command is blocked waiting for us. Do not count that wait. */
 		if (live->task_set.kind != TASKS_COMMAND || live->command.control_fd < 0)
 			blocked_stacks_rescan(&live->blocked, &live->task_set);
 	}
@@ -337,7 +337,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 {
 	autovec thread_list present = {0};
 
-	/* If permitted, outrank the target: this thread does little, but must be on time. */
+	/* If permitted, raise this thread's priority: it does little, but must not be late. */
 	setpriority(PRIO_PROCESS, 0, -10);
 	live->writer.queue = queue;
 	if (live->task_set.kind != TASKS_COMMAND)

@@ -97,7 +97,7 @@ static bool follow_set_id(struct task_follow *follow, struct known_thread *task)
 	autovec thread_list found = {0};
 	uint32_t pid = task->pid, tid = task->tid;
 
-	task->is_executing = false;
+	task->is_in_exec = false;
 	if (events->machine_wide)
 		return !proc_thread_has_ended(pid, tid);
 	if (!attach_after_set_id(events, task, &found)) {
@@ -126,7 +126,7 @@ bool follow_exit(struct task_follow *follow, uint32_t tid)
 	if (!task)
 		return true;
 	descriptors_close_on_task(events, task);
-	if (task->is_executing && follow_set_id(follow, task))
+	if (task->is_in_exec && follow_set_id(follow, task))
 		return false;
 	follow->exits++;
 	task = thread_table_find(events->tasks, tid);

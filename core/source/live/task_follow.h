@@ -8,7 +8,7 @@ struct task_follow {
 	struct open_events *events;
 	struct queue_writer *writer;
 	struct blocked_stacks *blocked;
-	bool may_have_lost_forks; /* fork records may have been lost */
+	bool may_have_lost_forks; /* a ring of task records has overflowed */
 	bool lost_to_set_id; /* the last task executed a set-ID program, and cannot be sampled */
 
 	/* Since the start. */

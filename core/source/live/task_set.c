@@ -32,7 +32,7 @@ static uint32_t parse_id(const char *number)
 }
 
 /* The kernel truncates a task's name, and it can change, so match argv[0] too. */
-static bool is_called(uint32_t pid, const char *name)
+static bool has_name(uint32_t pid, const char *name)
 {
 	struct proc_thread thread;
 
@@ -61,7 +61,7 @@ static struct error *add_process(struct task_set *task_set, const char *word)
 	}
 	proc_list_processes(&all);
 	vec_each(pid, &all) {
-		if (*pid != (uint32_t)getpid() && is_called(*pid, word)) {
+		if (*pid != (uint32_t)getpid() && has_name(*pid, word)) {
 			add_id(&task_set->pids, *pid);
 			found = true;
 		}
@@ -217,7 +217,7 @@ void task_set_free(struct task_set *task_set)
 	map_free(&task_set->parents);
 }
 
-bool task_set_names(const struct task_set *task_set, const struct known_thread *task)
+bool task_set_is_named(const struct task_set *task_set, const struct known_thread *task)
 {
 	return has_id(&task_set->pids, task->pid) || has_id(&task_set->tids, task->tid);
 }

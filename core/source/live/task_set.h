@@ -20,7 +20,7 @@ struct task_set {
 	id_list tids; /* single threads */
 	uid_t uid;
 	bool descendants;
-	bool some_cpus; /* only those of `cpus` */
+	bool some_cpus; /* sample only on `cpus` */
 	struct cpus cpus;
 	char *cgroup; /* its folder, or NULL */
 	int cgroup_fd;
@@ -29,13 +29,13 @@ struct task_set {
 	char title[128];
 };
 
-/* `may_watch_machine` says whether the kernel lets us sample other users' tasks. */
+/* `may_watch_machine` is true if the kernel lets us sample other users' tasks. */
 must_check struct error *task_set_init(const struct target *target, bool may_watch_machine,
 				       struct notices *notices, struct task_set *task_set);
 void task_set_free(struct task_set *task_set);
 
 /* Whether the user named this task or its process, so that leaving it out would be a failure. */
-bool task_set_names(const struct task_set *task_set, const struct known_thread *task);
+bool task_set_is_named(const struct task_set *task_set, const struct known_thread *task);
 
 /* Whether to sample a new task of `parent`, in process `pid`. */
 bool task_set_samples_child(const struct task_set *task_set, const struct known_thread *parent,

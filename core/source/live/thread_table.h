@@ -7,7 +7,7 @@
 struct known_thread {
 	uint32_t pid, tid;
 	bool sampled; /* with -t, the other threads are followed only for the code that they map */
-	bool is_executing; /* it has called exec, and mapped nothing since */
+	bool is_in_exec; /* it has called exec, and mapped nothing since */
 
 	/* When events were last opened on it, or on the ancestor from which it inherited them. */
 	uint64_t attached_at;
@@ -20,7 +20,7 @@ struct known_thread {
 
 typedef VEC(struct known_thread *) thread_list;
 
-/* Zero is empty. */
+/* A zeroed struct is empty. */
 struct thread_table {
 	struct map by_tid;
 	size_t sampled;
@@ -36,7 +36,7 @@ never_null struct known_thread *thread_table_add(struct thread_table *tasks, uin
 						 uint32_t tid, bool sampled);
 void thread_table_remove(struct thread_table *tasks, struct known_thread *task);
 
-/* Appends them all, so that the caller may add and remove as it goes. */
+/* Appends every thread to `list`, so that the caller can change the table while it iterates. */
 void thread_table_list(const struct thread_table *tasks, thread_list *list);
 
 /* After an exec only one thread is left, and it has the process's id whatever it had before. */

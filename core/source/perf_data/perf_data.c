@@ -11,7 +11,7 @@
 /* A sample that carries a group's counters becomes one for each. No PMU has this many. */
 #define GROUP_SIZE_MAX 64
 
-/* perf stamps what it adds after a run with times from here up, to sort it last. */
+/* perf sets times from here up on records that it adds after a run, so that they sort last. */
 #define AFTER_THE_RUN (UINT64_MAX << 32)
 
 /* On a LOST_SAMPLES record: the user's own filter dropped them. */
@@ -34,7 +34,7 @@ struct perf_data {
 	const struct sampling *sampling;
 	bool wants_address, wants_level;
 	struct notices *notices;
-	record_sink *sink;
+	record_emitter *emit;
 	void *context;
 
 	struct perf_header header;
@@ -71,10 +71,10 @@ static void send_tick(struct perf_data *data)
 	struct record tick = {.type = RECORD_TICK, .cpu = -1, .time = data->now};
 
 	data->started = true;
-	data->sink(data->context, &tick, sizeof(tick));
+	data->emit(data->context, &tick, sizeof(tick));
 }
 
-/* Records with no time describe what was there before the run, or sum it up afterwards. */
+/* Records with no time are the state before the run, or the totals after it. */
 static void send_in_order(void *context, struct record *record, size_t size)
 {
 	struct perf_data *data = context;
@@ -90,7 +90,7 @@ static void send_in_order(void *context, struct record *record, size_t size)
 		if (id && !mmap->mapping.build_id.size)
 			mmap->mapping.build_id = *id;
 	}
-	data->sink(data->context, record, size);
+	data->emit(data->context, record, size);
 }
 
 static struct sampled_event announce_event(struct perf_data *data, size_t position)
@@ -113,7 +113,7 @@ static struct sampled_event announce_event(struct perf_data *data, size_t positi
 	} else {
 		sprintf(strchr(record.name, '\0'), "#%u", (unsigned)position + 1);
 	}
-	data->sink(data->context, &record.head, sizeof(record));
+	data->emit(data->context, &record.head, sizeof(record));
 	return (struct sampled_event){data->event_count++, record.period};
 }
 
@@ -345,7 +345,7 @@ static void report_problems(const struct perf_data *data)
 }
 
 struct error *perf_data_read(struct byte_stream *stream, const struct sampling *sampling,
-			     struct notices *notices, record_sink *sink, void *context)
+			     struct notices *notices, record_emitter *emit, void *context)
 {
 	cleanup(perf_data_free) struct perf_data data = {
 		.name = byte_stream_name(stream),
@@ -353,9 +353,9 @@ struct error *perf_data_read(struct byte_stream *stream, const struct sampling *
 		.wants_address = sampling_wants_field(sampling, "addr"),
 		.wants_level = sampling_wants_field(sampling, "level"),
 		.notices = notices,
-		.sink = sink,
+		.emit = emit,
 		.context = context,
-		.rounds = {.sink = send_in_order, .context = &data},
+		.rounds = {.emit = send_in_order, .context = &data},
 	};
 	struct error *error = perf_file_read(stream, &data.header, notices, visit_record, &data);
 

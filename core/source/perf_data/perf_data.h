@@ -7,11 +7,12 @@
 #include "core/model/sampling.h"
 
 /* The record is valid only during the call. A tick ends each run of records. */
-typedef void record_sink(void *context, const struct record *record, size_t size);
+typedef void record_emitter(void *context, const struct record *record, size_t size);
 
 /*
  * Of `sampling`, only the choice of fields matters. The first tick is time zero, and precedes every
  * sample. If the file is damaged, the records before the damage are still sent.
  */
 must_check struct error *perf_data_read(struct byte_stream *stream, const struct sampling *sampling,
-					struct notices *notices, record_sink *sink, void *context);
+					struct notices *notices, record_emitter *emit,
+					void *context);

@@ -26,10 +26,10 @@ enum perf_feature {
 
 struct perf_attr {
 	struct perf_event_attr attr;
-	const char *name; /* as perf was given it, or NULL */
+	const char *name; /* as on perf's command line, or NULL */
 };
 
-/* Zero is empty. */
+/* A zeroed struct is empty. */
 struct perf_header {
 	VEC(struct perf_attr) attrs;
 	const char *arch; /* as from uname, or NULL */

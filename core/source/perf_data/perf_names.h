@@ -5,7 +5,7 @@
 #include "core/source/perf_data/perf_header.h"
 
 /*
- * perf's name, without the modifiers that change nothing of what is counted ("cycles:ppp"), and
+ * perf's name, without the modifiers that do not affect what is counted ("cycles:ppp"), and
  * without the kind of core on a hybrid CPU ("cpu_atom/cycles/"). The caller frees it.
  */
 never_null char *perf_event_name(const struct perf_header *header, const struct perf_attr *attr);

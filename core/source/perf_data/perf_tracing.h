@@ -10,7 +10,7 @@ struct traced_event {
 	struct tracepoint *tracepoint; /* NULL if its format failed to parse */
 };
 
-/* Zero is empty. */
+/* A zeroed struct is empty. */
 struct perf_tracing {
 	struct map events;     /* by id, which is an attribute's config */
 	struct error *failure; /* the first parse error */

@@ -41,7 +41,7 @@ void rounds_end(struct rounds *rounds)
 		if (held->time <= rounds->safe_until) {
 			void *record = rounds->words[held->is_new].items + held->offset;
 
-			rounds->sink(rounds->context, record, held->size);
+			rounds->emit(rounds->context, record, held->size);
 		} else {
 			held->is_new = false;
 			rounds->held.items[kept++] = *held;

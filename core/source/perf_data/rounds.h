@@ -12,7 +12,7 @@
 #define ROUND_BYTES_MAX (128 * MIB)
 
 /* The record may be changed, and is valid only during the call. */
-typedef void round_sink(void *context, struct record *record, size_t size);
+typedef void round_emitter(void *context, struct record *record, size_t size);
 
 struct held_record {
 	uint64_t time;
@@ -23,7 +23,7 @@ struct held_record {
 
 /* Set the first two; the rest starts as zero. */
 struct rounds {
-	round_sink *sink;
+	round_emitter *emit;
 	void *context;
 
 	VEC(uint64_t) words[2]; /* by `is_new` */

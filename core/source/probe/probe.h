@@ -1,6 +1,6 @@
 /*
  * Events on the target's own code and data. The kernel removes them with their descriptors, so
- * nothing outlives us. Each function fills in an event that has no parts yet.
+ * none is left after we exit. Each function fills in an event that has no parts yet.
  */
 #pragma once
 

@@ -3,7 +3,7 @@
 #include "core/source/probe/exits.h"
 
 /* Each probe is a descriptor for each CPU, and each of those is slow to close. */
-#define MOST_PROBES 64
+#define PROBES_MAX 64
 #define LONGEST_TAIL_CHAIN 4
 
 #define COUNT_INSTEAD "; -e uprobe: counts its calls"
@@ -45,7 +45,7 @@ static bool follow(struct planner *planner, uint64_t target, int depth)
 	vec_each(known, &planner->visited)
 		if (target - known->address < known->size)
 			return true;
-	if (!depth || planner->visited.count > MOST_PROBES ||
+	if (!depth || planner->visited.count > PROBES_MAX ||
 	    !function_find_exits(&code, &exits, &label) || is_stub(&exits))
 		return false;
 	vec_push(&planner->visited, code);
@@ -76,10 +76,10 @@ static void add_exits(struct planner *planner, const exit_list *exits, int depth
 
 static struct error *check_plan(const struct return_plan *plan, uint64_t entry)
 {
-	if (plan->offsets.count > MOST_PROBES)
+	if (plan->offsets.count > PROBES_MAX)
 		return error_new("the function has %zu exits, and at most %d are probed: time its "
 				 "caller" COUNT_INSTEAD,
-				 plan->offsets.count, MOST_PROBES);
+				 plan->offsets.count, PROBES_MAX);
 	if (!plan->offsets.count)
 		return error_new("the function never returns, or only by a computed jump: time its "
 				 "caller or callee" COUNT_INSTEAD);
@@ -107,13 +107,13 @@ struct error *return_plan_make(struct dso *dso, const struct found_symbol *funct
 	if (!function_find_exits(&code, &exits, &label))
 		return error_new("cannot find the function's exits: " UNDECODABLE COUNT_INSTEAD);
 
-	/* Follow tail calls as deeply as MOST_PROBES allows. */
+	/* Follow tail calls as deeply as PROBES_MAX allows. */
 	for (int depth = LONGEST_TAIL_CHAIN; depth >= 0; depth--) {
 		return_plan_free(plan);
 		vec_push(&planner.visited, code);
 		add_exits(&planner, &exits, depth);
 		planner.visited.count = 0;
-		if (plan->offsets.count <= MOST_PROBES)
+		if (plan->offsets.count <= PROBES_MAX)
 			break;
 	}
 	vec_free(&planner.visited);

@@ -16,7 +16,7 @@
 #define LIBRARY_FOLDERS                                                                            \
 	"/usr/local/lib:/usr/lib/" ARCH_NAME "-linux-gnu:/lib/" ARCH_NAME "-linux-gnu:"            \
 	"/usr/lib64:/lib64:/usr/lib:/lib"
-#define MOST_LIBRARIES 512
+#define LIBRARIES_MAX 512
 
 bool code_layout_read(struct dso *dso, struct code_layout *layout)
 {
@@ -146,12 +146,12 @@ static void search_mapping(void *context, const struct mapping_info *mapping)
 	place.path = path;
 	add_places(searcher, place);
 
-	/* After the search, since most files lack the symbol. */
+	/* Identify the file only now, since most files lack the symbol. */
 	for (size_t i = first; i < search->places.count; i++)
 		search->places.items[i].file = identify_file(dso, path, mapping);
 }
 
-/* A new reference, or NULL if that is no ELF file. */
+/* A new reference, or NULL if that is not an ELF file. */
 static struct dso *open_file(struct dso_cache *dsos, const char *path)
 {
 	autofree char *real = realpath(path, NULL);
@@ -210,7 +210,7 @@ typedef VEC(char *) path_list;
 /* Takes ownership of the path. */
 static void add_path(path_list *paths, char *path)
 {
-	bool wanted = path && paths->count < MOST_LIBRARIES;
+	bool wanted = path && paths->count < LIBRARIES_MAX;
 
 	vec_each(known, paths)
 		wanted = wanted && !same_text(*known, path);

@@ -13,7 +13,7 @@
 #include "core/source/probe/symbol_search.h"
 
 /* Each is a descriptor for each CPU, and each of those is slow to close. */
-#define MOST_FUNCTIONS 16
+#define FUNCTIONS_MAX 16
 
 /* The kernel's internal ENOTSUPP, which no user header defines. */
 #define KERNEL_ENOTSUPP 524
@@ -154,7 +154,7 @@ static struct error *probe_place(struct event_resolver *resolver, const char *na
 
 typedef VEC(struct symbol_place *) place_list;
 
-/* A probe is on a file, and so serves every process that has it. */
+/* A probe is on a file, so one is enough for all the processes that map it. */
 static void list_distinct(struct symbol_search *search, place_list *distinct)
 {
 	cleanup(map_free) struct map seen = {0};
@@ -198,10 +198,10 @@ struct error *probe_calls(struct event_resolver *resolver, const char *where, st
 	list_distinct(&search, &places);
 	vec_each(place, &places)
 		duplicates += (*place)->is_duplicate_name;
-	if (duplicates >= MOST_FUNCTIONS)
+	if (duplicates >= FUNCTIONS_MAX)
 		return error_new("over %d functions have that name: choose with DSO:FUNCTION, or a "
 				 "mangled name from nm",
-				 MOST_FUNCTIONS);
+				 FUNCTIONS_MAX);
 	TRY(probe_places(resolver, search.symbol, &places, event));
 	if (duplicates)
 		notice_info(resolver->notices, "several-functions-probed", event->name,

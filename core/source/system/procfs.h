@@ -1,4 +1,4 @@
-/* Reads tasks and cgroups from /proc and /sys. A task may exit at any time, which is no error. */
+/* Reads tasks and cgroups from /proc and /sys. A task that has exited is not an error. */
 #pragma once
 
 #include "core/base/error.h"
