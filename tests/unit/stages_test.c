@@ -2,6 +2,9 @@
 
 #include "core/pipeline/stages/stage.h"
 #include "core/profile/store/batch.h"
+#include "tests/unit/own_code.h"
+#include "tests/workloads/workload.h"
+#include "unwind/arch/code.h"
 
 #define TID 7
 
@@ -195,6 +198,51 @@ TEST(a_wait_lasts_across_exec_and_ends_at_the_exit)
 	assert_int_equal(bench.time_at_depth[2], 3 * SECOND);
 }
 
+/* The registers of its caller, as of this call. */
+static FRAME struct user_regs own_regs(void)
+{
+	uint64_t *frame = __builtin_frame_address(0);
+	struct user_regs regs = {0};
+
+	regs_set(&regs, ARCH_PC, arch_strip_return_address(frame[1]));
+	regs_set(&regs, ARCH_SP, (uintptr_t)__builtin_dwarf_cfa());
+	regs_set(&regs, ARCH_FP, frame[0]);
+	return regs;
+}
+
+TEST(a_postponed_sample_is_counted_before_its_task_is_freed)
+{
+	uint32_t pid = (uint32_t)getpid();
+	struct unwinder_options options = {.max_stack = 64, .live = true};
+	struct record_sample cut = {
+		.head = {RECORD_SAMPLE, .pid = pid, .tid = pid}, .samples = 1, .regs = own_regs()};
+	struct bench bench;
+	struct analysis *analysis = &bench.analysis;
+
+	start(&bench, ROLE_COUNT);
+	analysis->maker.unwinder = unwinder_create(&options, NULL);
+
+	struct task *task = tasks_get(&analysis->tasks, pid, pid);
+	struct dso_cache *own_dsos = dso_cache_create(&(struct dso_cache_options){0}, NULL);
+
+	address_map_destroy(task->process->map);
+	task->process->map = map_own_code(own_dsos);
+	stages_offer_sample(analysis, &(struct stage_sample){&cut, task});
+	update_tasks(&bench, 0, &(struct record){RECORD_EXIT, .pid = pid, .tid = pid});
+	require(unwinder_is_warming_up(analysis->maker.unwinder, pid));
+	for (int sweep = 0; sweep < 2; sweep++) {
+		stages_call(analysis, tick);
+		tasks_sweep(&analysis->tasks);
+	}
+
+	/* A sample that is still postponed would now create the task again. */
+	stages_call(analysis, before_change, pid);
+	assert_int_equal(analysis->tasks.by_tid.count, 0);
+	finish(&bench, 0);
+	unwinder_destroy(analysis->maker.unwinder);
+	dso_cache_destroy(own_dsos);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -204,6 +252,7 @@ int main(void)
 		cmocka_unit_test(a_wait_whose_end_was_lost_is_not_guessed_at),
 		cmocka_unit_test(nested_calls_keep_their_stacks_when_the_builder_is_renewed),
 		cmocka_unit_test(a_wait_lasts_across_exec_and_ends_at_the_exit),
+		cmocka_unit_test(a_postponed_sample_is_counted_before_its_task_is_freed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
