@@ -210,12 +210,13 @@ static FRAME struct user_regs own_regs(void)
 	return regs;
 }
 
+/* Its stack copy is empty, as under a huge untouched frame. */
 TEST(a_postponed_sample_is_counted_before_its_task_is_freed)
 {
 	uint32_t pid = (uint32_t)getpid();
 	struct unwinder_options options = {.max_stack = 64, .live = true};
 	struct record_sample cut = {
-		.head = {RECORD_SAMPLE, .pid = pid, .tid = pid}, .samples = 1, .regs = own_regs()};
+		.head = {RECORD_SAMPLE, .pid = pid, .tid = pid}, .weight = 1, .regs = own_regs()};
 	struct bench bench;
 	struct analysis *analysis = &bench.analysis;
 
@@ -230,6 +231,8 @@ TEST(a_postponed_sample_is_counted_before_its_task_is_freed)
 	stages_offer_sample(analysis, &(struct stage_sample){&cut, task});
 	update_tasks(&bench, 0, &(struct record){RECORD_EXIT, .pid = pid, .tid = pid});
 	require(unwinder_is_warming_up(analysis->maker.unwinder, pid));
+	builder_flush(analysis->builder);
+	assert_int_equal(bench.time_at_depth[1], 0);
 	for (int sweep = 0; sweep < 2; sweep++) {
 		stages_call(analysis, tick);
 		tasks_sweep(&analysis->tasks);
@@ -239,6 +242,7 @@ TEST(a_postponed_sample_is_counted_before_its_task_is_freed)
 	stages_call(analysis, before_change, pid);
 	assert_int_equal(analysis->tasks.by_tid.count, 0);
 	finish(&bench, 0);
+	assert_int_equal(bench.time_at_depth[1], 1);
 	unwinder_destroy(analysis->maker.unwinder);
 	dso_cache_destroy(own_dsos);
 }

@@ -81,7 +81,11 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 
 	uint32_t stack = stage_unwind(analysis, sample, &labels);
 
-	if (likely(labels.status != STACK_COPY_ENDED) || !is_warming_up(stage, record) ||
+	/* An empty copy, as under a huge untouched frame, ends as STACK_NO_USER_STACK. */
+	bool is_joinable =
+		labels.status == STACK_COPY_ENDED || labels.status == STACK_NO_USER_STACK;
+
+	if (likely(!is_joinable) || !is_warming_up(stage, record) ||
 	    counter->postponed_bytes > POSTPONED_BYTES_MAX) {
 		count(analysis, record, analysis->time, stack, &labels);
 		return true;
