@@ -10,7 +10,7 @@
 struct postponed_sample {
 	struct record_sample *record;
 	uint32_t event;
-	uint64_t time;
+	uint64_t time, weight;
 	struct buffer added_labels;
 };
 
@@ -31,13 +31,6 @@ static size_t record_size(const struct record_sample *record)
 	return (size_t)(sample_stack(record) - (const uint8_t *)record) + record->stack_size;
 }
 
-static void count(struct analysis *analysis, const struct record_sample *record, uint64_t time,
-		  uint32_t stack, const struct labels *labels)
-{
-	builder_add(analysis->builder, time, stack, builder_labels(analysis->builder, labels),
-		    record->samples, record->weight);
-}
-
 static struct task *task_of(struct analysis *analysis, const struct postponed_sample *sample)
 {
 	return tasks_get(&analysis->tasks, sample->record->head.pid, sample->record->head.tid);
@@ -51,7 +44,8 @@ static void count_oldest(struct counter *counter)
 	struct labels labels = stage_labels(analysis, &sample, label_list_in(&old.added_labels));
 	uint32_t stack = make_stack(&analysis->maker, sample.task, old.record, &labels);
 
-	count(analysis, old.record, old.time, stack, &labels);
+	builder_add(analysis->builder, old.time, stack, builder_labels(analysis->builder, &labels),
+		    old.record->samples, old.weight);
 	vec_remove_first(&counter->postponed);
 	counter->postponed_bytes -= record_size(old.record);
 	buffer_free(&old.added_labels);
@@ -70,32 +64,38 @@ static void count_ready(struct counter *counter)
 		count_oldest(counter);
 }
 
-static bool on_sample(struct stage *stage, const struct stage_sample *sample)
+void stage_count(struct analysis *analysis, const struct stage_sample *sample, uint64_t weight)
 {
-	struct counter *counter = (struct counter *)stage;
-	struct analysis *analysis = stage->analysis;
+	struct counter *counter = (struct counter *)vec_last(&analysis->stages);
 	const struct record_sample *record = sample->record;
-	struct labels labels;
 
 	count_ready(counter);
 
-	uint32_t stack = stage_unwind(analysis, sample, &labels);
+	struct labels labels =
+		stage_labels(analysis, sample, label_list_in(&analysis->added_labels));
+	uint32_t stack = make_stack(&analysis->maker, sample->task, record, &labels);
 
 	/* An empty copy, as under a huge untouched frame, ends as STACK_NO_USER_STACK. */
 	bool is_joinable =
 		labels.status == STACK_COPY_ENDED || labels.status == STACK_NO_USER_STACK;
 
-	if (likely(!is_joinable) || !is_warming_up(stage, record) ||
+	if (likely(!is_joinable) || !is_warming_up(&counter->stage, record) ||
 	    counter->postponed_bytes > POSTPONED_BYTES_MAX) {
-		count(analysis, record, analysis->time, stack, &labels);
-		return true;
+		builder_add(analysis->builder, analysis->time, stack,
+			    builder_labels(analysis->builder, &labels), record->samples, weight);
+		return;
 	}
 	vec_push(&counter->postponed,
 		 (struct postponed_sample){xmemdup(record, record_size(record)), sample->event,
-					   analysis->time});
+					   analysis->time, weight});
 	label_add_list(&vec_last(&counter->postponed).added_labels,
 		       label_list_in(&analysis->added_labels));
 	counter->postponed_bytes += record_size(record);
+}
+
+static bool on_sample(struct stage *stage, const struct stage_sample *sample)
+{
+	stage_count(stage->analysis, sample, sample->record->weight);
 	return true;
 }
 
@@ -125,9 +125,14 @@ static void on_tick(struct stage *stage)
 	count_ready(counter);
 }
 
-static void finish(struct stage *stage)
+/* No record is waiting now, so sleep through the rest of the warm-up, which takes about 10 ms. */
+static void after_last_record(struct stage *stage)
 {
-	vec_free(&((struct counter *)stage)->postponed);
+	struct counter *counter = (struct counter *)stage;
+
+	for (count_ready(counter); counter->postponed.count; count_ready(counter))
+		clock_sleep(unwinder_watch(stage->analysis->maker.unwinder));
+	vec_free(&counter->postponed);
 }
 
 const struct stage_type count_stage = {
@@ -135,5 +140,5 @@ const struct stage_type count_stage = {
 	.sample = on_sample,
 	.before_change = before_change,
 	.tick = on_tick,
-	.finish = finish,
+	.after_last_record = after_last_record,
 };

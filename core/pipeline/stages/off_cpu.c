@@ -11,6 +11,8 @@
 /* A longer wait has its stack read from the thread, even when only some switches are sampled. */
 #define SHORT_WAIT (5 * MILLISECOND)
 
+#define LABEL_KEY_STATE LABEL_KEY_FIELD "state"
+
 enum thread_state {
 	BLOCKED,
 	PREEMPTED,
@@ -101,7 +103,7 @@ static uint32_t intern_labels(const struct timeline *thread, const struct task *
 	struct off_cpu *off_cpu = thread->off_cpu;
 
 	buffer_clear(&off_cpu->labels);
-	label_add_text(&off_cpu->labels, LABEL_KEY_FIELD "state", state_names[state]);
+	label_add_text(&off_cpu->labels, LABEL_KEY_STATE, state_names[state]);
 	label_add_list(&off_cpu->labels, labels.list);
 	labels.list = label_list_in(&off_cpu->labels);
 	labels.event = off_cpu->event;
@@ -203,8 +205,6 @@ static void count_timer_sample(struct analysis *analysis, struct timeline *threa
 	const struct record_sample *record = sample->record;
 	int64_t period = (int64_t)record->weight;
 	uint64_t time = analysis->time;
-	struct labels labels;
-	uint32_t stack = stage_unwind(analysis, sample, &labels);
 
 	if (thread->state == NOT_KNOWN)
 		enter(thread, RUNNING, time - MIN(time, record->weight));
@@ -215,9 +215,8 @@ static void count_timer_sample(struct analysis *analysis, struct timeline *threa
 	thread->unsampled -= weight;
 	thread->timer_period = record->weight;
 	thread->cpu = record->head.cpu;
-	builder_add(analysis->builder, time, stack,
-		    intern_labels(thread, sample->task, RUNNING, labels), record->samples,
-		    (uint64_t)weight);
+	label_add_text(&analysis->added_labels, LABEL_KEY_STATE, state_names[RUNNING]);
+	stage_count(analysis, sample, (uint64_t)weight);
 }
 
 static void keep_stack(struct analysis *analysis, struct timeline *thread,

@@ -78,8 +78,7 @@ void stages_offer_sample(struct analysis *analysis, const struct stage_sample *s
 
 void stages_finish(struct analysis *analysis)
 {
-	map_each(slot, &analysis->tasks.by_pid)
-		stages_call(analysis, before_change, (uint32_t)slot->key);
+	stages_call(analysis, after_last_record);
 	tasks_free(&analysis->tasks);
 	stages_call(analysis, finish);
 	vec_each(stage, &analysis->stages)
@@ -105,13 +104,6 @@ struct labels stage_labels(struct analysis *analysis, const struct stage_sample 
 		labels.list = label_list_in(&analysis->merged_labels);
 	}
 	return labels;
-}
-
-uint32_t stage_unwind(struct analysis *analysis, const struct stage_sample *sample,
-		      struct labels *labels)
-{
-	*labels = stage_labels(analysis, sample, label_list_in(&analysis->added_labels));
-	return make_stack(&analysis->maker, sample->task, sample->record, labels);
 }
 
 struct held_stack stage_hold_stack(struct analysis *analysis, const struct stage_sample *sample)

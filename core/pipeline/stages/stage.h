@@ -54,7 +54,7 @@ struct stage_type {
 	/* Returns true to take the sample, so that no later stage sees it. */
 	bool (*sample)(struct stage *stage, const struct stage_sample *sample);
 
-	/* Before the process gets a mapping or a name or calls exec, and before the run ends. */
+	/* Before the process gets a mapping or a name, or calls exec. */
 	void (*before_change)(struct stage *stage, uint32_t pid);
 
 	/* These are called after the record has been applied to the tasks. */
@@ -73,6 +73,9 @@ struct stage_type {
 
 	/* Before the builder is renewed, which invalidates stack and label numbers. */
 	void (*flush)(struct stage *stage);
+
+	/* At the end of the run, while the tasks still exist. */
+	void (*after_last_record)(struct stage *stage);
 
 	/* After every task and process has ended: adds final notices, and frees what it owns. */
 	void (*finish)(struct stage *stage);
@@ -107,9 +110,8 @@ void stage_end_task(struct stage *stage, struct task *task);
 struct labels stage_labels(struct analysis *analysis, const struct stage_sample *sample,
 			   struct label_list first);
 
-/* Unwinds the sample and returns its stack. `labels` is valid until the next stage_labels. */
-uint32_t stage_unwind(struct analysis *analysis, const struct stage_sample *sample,
-		      struct labels *labels);
+/* Counts the sample under its own stack, with the added labels, as the last stage does. */
+void stage_count(struct analysis *analysis, const struct stage_sample *sample, uint64_t weight);
 
 /* A sample's stack that is charged later, for a wait or a call. A zeroed struct has none. */
 struct held_stack {
