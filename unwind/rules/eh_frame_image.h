@@ -1,8 +1,7 @@
 /*
- * A tiny ELF image that holds one entry of a file's .eh_frame, for libdw to read. Given the file
- * itself, libdw finds nothing if it has neither section headers nor .eh_frame_hdr; keeps every
- * entry that it has read; and parses all of them if the search table follows .eh_frame, as gold's
- * does.
+ * A tiny ELF image with one entry of a file's .eh_frame, for libdw. Given the real file, libdw
+ * finds nothing without section headers or .eh_frame_hdr; keeps every entry that it has read; and
+ * parses them all if the search table follows .eh_frame, as gold's does.
  */
 #pragma once
 
