@@ -84,11 +84,23 @@ static void on_sample(struct analyser *analyser, const struct record_sample *rec
 	stages_offer_sample(analysis, &sample);
 }
 
+static bool replaces_mapping(const struct map *processes, const struct record *record)
+{
+	const struct process *process = map_get_pointer(processes, record->pid);
+
+	if (record->type != RECORD_MMAP || !process)
+		return false;
+
+	const struct mapping_info *mapping = &record_as(mmap, record)->mapping;
+
+	return address_map_overlaps(process->map, mapping->start, mapping->end);
+}
+
 static void on_task_record(struct analysis *analysis, const struct record *record)
 {
 	struct map *processes = &analysis->tasks.by_pid;
 
-	if (record->type == RECORD_MMAP || record->type == RECORD_COMM)
+	if (record->type == RECORD_COMM || replaces_mapping(processes, record))
 		stages_call(analysis, before_change, record->pid);
 	tasks_update(&analysis->tasks, record);
 

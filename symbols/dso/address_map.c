@@ -227,6 +227,15 @@ const struct mapping *address_map_find(struct address_map *map, uint64_t address
 	return map->last_found ? &map->last_found->mapping : NULL;
 }
 
+bool address_map_overlaps(const struct address_map *map, uint64_t start, uint64_t end)
+{
+	const struct treap_node *node = map->root;
+
+	while (node && (end <= node->mapping.start || start >= node->mapping.end))
+		node = end <= node->mapping.start ? node->below : node->above;
+	return node;
+}
+
 const struct mapping *address_map_at(const struct address_map *map, size_t position)
 {
 	for (const struct treap_node *node = map->root; node;) {

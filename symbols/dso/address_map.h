@@ -26,6 +26,9 @@ void address_map_insert(struct address_map *map, const struct mapping *mapping);
 /* Valid until the map next changes. NULL if nothing is mapped there. */
 const struct mapping *address_map_find(struct address_map *map, uint64_t address);
 
+/* Whether anything is mapped in [start, end). */
+bool address_map_overlaps(const struct address_map *map, uint64_t start, uint64_t end);
+
 /* Returns the mappings in address order, and NULL past the last. */
 const struct mapping *address_map_at(const struct address_map *map, size_t position);
 

@@ -89,8 +89,7 @@ static void add_mapping(struct bench *bench, const struct record_mmap *record)
 static const struct walk *walk(struct walker *walker, const struct kept *sample, size_t copy)
 {
 	const struct record_sample *record = sample->record;
-	struct unwind_sample input = {.pid = record->head.pid,
-				      .tid = record->head.tid,
+	struct unwind_sample input = {.tid = record->head.tid,
 				      .time = record->head.time,
 				      .map = sample->map,
 				      .regs = &record->regs,

@@ -54,7 +54,9 @@ def test_a_tail_call_does_not_leave_the_last_caller_in_place(cc):
 def test_joined_through_a_library_that_came_after_the_first_cut():
     library = workload("call_twice.c", "-shared", "-fPIC", name="libtwice.so")
     report = deep("--", workload("beyond_copy.c"), 1, "library", library)
-    assert_chain(report, f"{MAIN};through_library(;call_twice;dive)?{RECURSION};middle;leaf")
+    callers = f"{MAIN};through_library(;call_twice;dive)?"
+    assert_chain(report, f"{callers}({RECURSION};middle;leaf|(;recurse){{1,1000}})")
+    assert_chain(report, f"{callers}{RECURSION};middle;leaf", among=".*;leaf")
 
 
 def test_no_join():

@@ -16,16 +16,19 @@ static void insert_random(struct checked_map *checked, struct dso *dso, uint64_t
 	uint64_t start = random_below(seed, SPACE - 30), before = address_map_version(checked->map);
 	struct mapping mapping = {start, start + random_below(seed, 30),
 				  start + 1000 * random_below(seed, 3), dso};
-	bool changed = false;
+	bool changed = false, was_mapped = false;
+	bool overlaps = address_map_overlaps(checked->map, start, mapping.end);
 
 	address_map_insert(checked->map, &mapping);
 	for (uint64_t at = start; at < mapping.end; at++) {
 		uint64_t offset = mapping.offset + at - start + 1;
 
+		was_mapped |= checked->offsets[at];
 		changed |= checked->offsets[at] && checked->offsets[at] != offset;
 		checked->offsets[at] = offset;
 	}
 	assert_int_equal(address_map_version(checked->map) != before, changed);
+	assert_true(overlaps == was_mapped || start == mapping.end);
 }
 
 static void compare(struct checked_map *checked)

@@ -19,7 +19,7 @@ struct unwinder_options {
 };
 
 struct unwind_sample {
-	uint32_t pid, tid;
+	uint32_t tid;
 	uint64_t time; /* CLOCK_MONOTONIC, when live */
 	struct address_map *map;
 	const struct user_regs *regs; /* a blocked thread read through /proc has only sp and pc */

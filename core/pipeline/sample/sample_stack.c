@@ -26,7 +26,6 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 			    const struct record_sample *sample, struct walk *walk)
 {
 	struct unwind_sample input = {
-		.pid = sample->head.pid,
 		.tid = sample->head.tid,
 		.time = sample->head.time,
 		.map = task->process->map,

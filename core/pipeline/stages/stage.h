@@ -54,7 +54,7 @@ struct stage_type {
 	/* Returns true to take the sample, so that no later stage sees it. */
 	bool (*sample)(struct stage *stage, const struct stage_sample *sample);
 
-	/* Before the process gets a mapping or a name, or calls exec. */
+	/* Before the process replaces a mapping, renames a thread or calls exec. */
 	void (*before_change)(struct stage *stage, uint32_t pid);
 
 	/* These are called after the record has been applied to the tasks. */
