@@ -196,6 +196,19 @@ TEST(undo_restores_the_filters_the_tab_and_the_selection)
 	assert_null(ui->filters.query.dso);
 }
 
+TEST(a_grouping_switches_to_tree_unless_the_view_shows_groups)
+{
+	cleanup(close_screen) struct screen screen = {0};
+	struct ui *ui = open_screen(&screen);
+
+	press(ui, "3mypid\n");
+	assert_int_equal(ui->filters.query.by, BY_PID);
+	assert_ptr_equal(ui->tab->view, &flame_view);
+	assert_ptr_equal(ui_view(ui), &messages_view);
+	press(ui, "1mytid\n");
+	assert_ptr_equal(ui_view(ui), &tree_view);
+}
+
 TEST(no_view_keeps_rows_of_an_old_snapshot)
 {
 	cleanup(close_screen) struct screen screen = {0};
@@ -281,6 +294,7 @@ int main(void)
 		cmocka_unit_test(a_span_overrides_the_window_until_it_is_undone),
 		cmocka_unit_test(a_span_from_the_command_line_keeps_its_length),
 		cmocka_unit_test(undo_restores_the_filters_the_tab_and_the_selection),
+		cmocka_unit_test(a_grouping_switches_to_tree_unless_the_view_shows_groups),
 		cmocka_unit_test(no_view_keeps_rows_of_an_old_snapshot),
 		cmocka_unit_test(each_tab_is_reached_by_its_key_by_tab_and_by_the_config),
 		cmocka_unit_test(the_most_severe_new_notice_is_flashed),

@@ -125,9 +125,10 @@ static void poll_once(struct wait *wait)
 	struct run *run = wait->run;
 	struct pollfd waiters[] = {{session_fd(run->session), POLLIN}, {wait->signals, POLLIN}};
 
-	if (run->notices_printed < notices_count(run->notices))
+	if (run->notices_printed < notices_count(run->notices) || clock_now() >= wait->show_at) {
 		erase_progress(wait);
-	run_print_notices(run);
+		run_print_notices(run);
+	}
 	report_progress(wait);
 	poll(waiters, ARRAY_SIZE(waiters), PROGRESS_INTERVAL / MILLISECOND);
 	if (waiters[0].revents)

@@ -46,7 +46,8 @@ void navigate_fold(struct ui *ui, enum action action)
 	list->reveal_children = action != ACTION_COLLAPSE;
 }
 
-void show_tab(struct ui *ui, struct pane *tab)
+/* Closes any overlay and pager, and carries the selected function over to `tab`. */
+static void show_tab(struct ui *ui, struct pane *tab)
 {
 	const struct row *row = ui_selected(ui);
 

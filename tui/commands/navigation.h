@@ -3,8 +3,5 @@
 
 #include "tui/state/ui.h"
 
-/* Closes any overlay and pager, and carries the selected function over to `tab`. */
-void show_tab(struct ui *ui, struct pane *tab);
-
 action_handler navigate_rows, navigate_fold, navigate_tabs, navigate_view, ui_explain_action,
 	ui_repaint, ui_quit;

@@ -214,7 +214,8 @@ static void grouping_picked(struct ui *ui, struct choice choice)
 	if (query->by == BY_LABEL)
 		query->by_label =
 			xasprintf("%s%s", choice.is_typed ? LABEL_KEY_FIELD : "", choice.label);
-	show_tab(ui, ui->tab->view->flags & VIEW_SHOWS_GROUPS ? ui->tab : tree);
+	if (!(ui->tab->view->flags & VIEW_REGROUPS_IN_PLACE))
+		navigate_view(ui, ACTION_TREE);
 
 	/* Collapse the tree, so that it lists the groups. */
 	list_free(&tree->list);

@@ -27,16 +27,16 @@ enum filter_target {
 };
 
 enum view_flags {
-	VIEW_PAGER = 1 << 0,	      /* text over another view, with no cursor and no query */
-	VIEW_SELF_COLUMN = 1 << 1,    /* has a SELF column, where there is room */
-	VIEW_TREND_COLUMN = 1 << 2,   /* has a TREND column, where there is room */
-	VIEW_SORTED = 1 << 3,	      /* its rows are in the order of ui->sort */
-	VIEW_SHOWS_GROUPS = 1 << 4,   /* the groups at the roots of the stacks are visible */
-	VIEW_SHOWS_HISTORY = 1 << 5,  /* it has rows even when the time window has no samples */
-	VIEW_ZOOMS_IN_PLACE = 1 << 6, /* a zoom does not switch to Functions */
-	VIEW_SEARCH_EXPANDS = 1 << 7, /* a search uses `reveal` to reach collapsed rows */
-	VIEW_SAVES_AS_SVG = 1 << 8,   /* by default */
-	VIEW_BY_LINE = 1 << 9,	      /* its query keeps calls from different lines apart */
+	VIEW_PAGER = 1 << 0,		 /* text over another view, with no cursor and no query */
+	VIEW_SELF_COLUMN = 1 << 1,	 /* has a SELF column, where there is room */
+	VIEW_TREND_COLUMN = 1 << 2,	 /* has a TREND column, where there is room */
+	VIEW_SORTED = 1 << 3,		 /* its rows are in the order of ui->sort */
+	VIEW_REGROUPS_IN_PLACE = 1 << 4, /* a new grouping does not switch to Tree */
+	VIEW_SHOWS_HISTORY = 1 << 5,	 /* it has rows even when the time window has no samples */
+	VIEW_ZOOMS_IN_PLACE = 1 << 6,	 /* a zoom does not switch to Functions */
+	VIEW_SEARCH_EXPANDS = 1 << 7,	 /* a search uses `reveal` to reach collapsed rows */
+	VIEW_SAVES_AS_SVG = 1 << 8,	 /* by default */
+	VIEW_BY_LINE = 1 << 9,		 /* its query keeps calls from different lines apart */
 };
 
 struct empty_reason {

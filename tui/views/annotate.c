@@ -79,7 +79,8 @@ static void enter(struct ui *ui)
 	ui_select(ui, ui_list(ui)->cursor);
 	ui->overlay = ui_pane_of(ui, &annotate_view);
 	list_free(&ui->overlay->list);
-	state->annotator = state->annotator ?: annotator_create(ui->options->symfs);
+	if (!state->annotator) /* an earlier job may still be using it */
+		state->annotator = annotator_create(ui->options->symfs);
 	state->toggled = false;
 	vec_push(&state->calls, (struct annotated_call){function->id});
 	show_last_call(ui);

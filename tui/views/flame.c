@@ -303,7 +303,7 @@ static void extend_query(struct ui *ui, struct query *query)
 
 const struct view flame_view = {
 	.name = "Flame",
-	.flags = VIEW_SHOWS_GROUPS | VIEW_ZOOMS_IN_PLACE | VIEW_SAVES_AS_SVG,
+	.flags = VIEW_REGROUPS_IN_PLACE | VIEW_ZOOMS_IN_PLACE | VIEW_SAVES_AS_SVG,
 	.state_size = sizeof(struct flame_state),
 	.extend_query = extend_query,
 	.build = build,

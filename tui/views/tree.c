@@ -38,7 +38,7 @@ static uint64_t reveal(struct ui *ui, const struct function *function, uint64_t 
 const struct view tree_view = {
 	.name = "Tree",
 	.name_column = "CALL TREE",
-	.flags = VIEW_SELF_COLUMN | VIEW_SHOWS_GROUPS | VIEW_ZOOMS_IN_PLACE | VIEW_SEARCH_EXPANDS,
+	.flags = VIEW_SELF_COLUMN | VIEW_ZOOMS_IN_PLACE | VIEW_SEARCH_EXPANDS,
 	.build = build,
 	.draw_heading = figures_heading,
 	.draw_row = draw_row,
