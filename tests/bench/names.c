@@ -7,7 +7,7 @@
 #include "core/base/clock.h"
 #include "core/base/text.h"
 #include "symbols/symbolizer.h"
-#include "tui/notices/wording.h"
+#include "tui/notices/notice_wording.h"
 
 static void print_name(const struct code_name *name)
 {

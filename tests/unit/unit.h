@@ -10,7 +10,7 @@
 
 #include "core/base/error.h"
 #include "core/base/hash.h"
-#include "tui/notices/wording.h"
+#include "tui/notices/notice_wording.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

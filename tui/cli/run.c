@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/user.h"
-#include "tui/notices/wording.h"
+#include "tui/notices/notice_wording.h"
 
 /* In a long run, the counts of omitted notices are printed at intervals that double. */
 #define FIRST_OMITTED_INTERVAL (5 * SECOND)
@@ -124,27 +124,21 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 	report_silent(run, names.data, count, last_reason);
 }
 
-/* The fix differs for a file, so each loss has two ids. */
 static void explain_losses(struct run *run, const uint64_t *losses)
 {
 	bool is_file = run->options->session.input;
+	const char *fix = is_file ? "record again at a lower rate" : "lower the rate with -F or -c";
 	struct session_status status;
 
 	session_get_status(run->session, &status);
-	if (losses[LOSS_KERNEL] && is_file)
-		notice_warning(run->notices, "file-loss-ring-full", losses[LOSS_KERNEL]);
-	else if (losses[LOSS_KERNEL] && status.live.ring_was_full)
-		notice_warning(run->notices, "loss-ring-full", losses[LOSS_KERNEL]);
+	if (losses[LOSS_KERNEL] && (is_file || status.live.ring_was_full))
+		notice_warning(run->notices, "loss-ring-full", losses[LOSS_KERNEL], fix);
 	else if (losses[LOSS_KERNEL])
 		notice_warning(run->notices, "loss-discarded", losses[LOSS_KERNEL]);
-	if (losses[LOSS_QUEUE] && is_file)
-		notice_warning(run->notices, "file-loss-queue-full", losses[LOSS_QUEUE]);
-	else if (losses[LOSS_QUEUE])
-		notice_warning(run->notices, "loss-queue-full", losses[LOSS_QUEUE]);
-	if (losses[LOSS_THROTTLED] && is_file)
-		notice_warning(run->notices, "file-loss-throttled", losses[LOSS_THROTTLED]);
-	else if (losses[LOSS_THROTTLED])
-		notice_warning(run->notices, "loss-throttled", losses[LOSS_THROTTLED]);
+	if (losses[LOSS_QUEUE])
+		notice_warning(run->notices, "loss-queue-full", losses[LOSS_QUEUE], fix);
+	if (losses[LOSS_THROTTLED])
+		notice_warning(run->notices, "loss-throttled", losses[LOSS_THROTTLED], fix);
 }
 
 void run_print_summary(struct run *run)

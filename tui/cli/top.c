@@ -6,7 +6,7 @@
 #include "tui/cli/commands.h"
 #include "tui/cli/file_events.h"
 #include "tui/cli/run.h"
-#include "tui/notices/wording.h"
+#include "tui/notices/notice_wording.h"
 #include "tui/screen.h"
 
 /* The screen has the terminal, so a launched command reads nothing and writes to a pipe. */

@@ -1,4 +1,4 @@
-#include "tui/notices/wording.h"
+#include "tui/notices/notice_wording.h"
 #include "tui/state/ui.h"
 
 void ui_flash(struct ui *ui, enum style style, const char *format, ...)

@@ -1,5 +1,5 @@
 /* Notices, and a launched command's output, which is followed as it grows. */
-#include "tui/notices/wording.h"
+#include "tui/notices/notice_wording.h"
 #include "tui/state/ui.h"
 
 #define TIME_WIDTH (COLS >= 50 ? 10 : 0)

@@ -1,0 +1,332 @@
+#include "tui/notices/notice_wording.h"
+
+#include <inttypes.h>
+
+#include "core/base/clock.h"
+#include "core/base/text.h"
+
+#define NO_FILE "no names or unwinding for {}: {}"
+#define SERVER_DROPPED ", so it is not asked again and names may be missing"
+
+/*
+ * Each placeholder takes the next argument: {} as it is, {count} as 14,190, {bytes} as 3.5 MiB, and
+ * {seconds} turns nanoseconds into 1.5.
+ */
+static const struct {
+	const char *id, *text;
+} wordings[] = {
+	/* Sampling and perf.data */
+	{"block-request-events",
+	 "block:block_rq_* often fire in a kernel thread or an interrupt, not in the task that "
+	 "caused the I/O: block:block_bio_queue attributes best"},
+	{"blocked-stack-denied",
+	 "some waits have no stack, since the thread's memory may not be read: {}"},
+	{"calls-ignore-cpu-list", "calls are timed on every CPU, whatever -C says"},
+	{"capture-not-attached", "--capture is approximate for {}: {}"},
+	{"capture-without-bpf",
+	 "--capture is approximate, since strings are read a moment after their samples: {}"},
+	{"copy-resize-failed", "the stack copy keeps its size: {}"},
+	{"copy-size-limited",
+	 "at this rate the buffers allow stack copies of only {} KiB, so deep stacks may be cut:"
+	 " lower -F, or raise ulimit -l"},
+	{"counters-multiplexed",
+	 "{} shares the CPU's counters with other events: its counts are scaled estimates"},
+	{"cpu-not-sampled", "CPU {} came online, and is not sampled: {}"},
+	{"cpu-offline", "CPU {} went offline; sampling goes on"},
+	{"cpu-online", "CPU {} came online, and is sampled from now on"},
+	{"cycles-failed", "{}; falling back to cpu-clock"},
+	{"event-fails-on-some-cpus", "on some CPUs: {}"},
+	{"event-not-added", "{}"},
+	{"event-not-opened", "{} is left out: {}"},
+	{"event-not-opened-on-cpu", "{}"},
+	{"event-unavailable", "{}"},
+	{"guests-not-excluded", "{}: this processor cannot leave out guests, as :H asks"},
+	{"jumps-not-timed",
+	 "{}: a call that leaves by a computed or conditional jump is not timed, and may be "
+	 "charged with later events; a switch statement is harmless"},
+	{"kernel-not-sampled",
+	 "without privilege, what happens in the kernel is not sampled: {}, or 'sudo sysctl "
+	 "kernel.perf_event_paranoid=1'"},
+	{"many-maps-unreadable",
+	 "/proc/{}/maps and {} more may not be read, so code that is already loaded there is "
+	 "[unknown] and has no callers: {}"},
+	{"maps-unreadable",
+	 "/proc/{}/maps may not be read, so code that is already loaded there is [unknown] and "
+	 "has no callers: {}"},
+	{"new-process-left-out", "a new process is left out: {}"},
+	{"new-task-missed", "some new tasks may be missed: {}"},
+	{"new-task-no-descriptors", "some new tasks may be missed: {}; raise ulimit -n"},
+	{"no-hardware-counters",
+	 "{} cannot be sampled here, where there are no hardware counters: falling back to "
+	 "cpu-clock"},
+	{"no-kernel-build-ids",
+	 "this kernel is older than 5.12 and does not give build ids: files are told apart by "
+	 "device and inode"},
+	{"no-lbr",
+	 "{} has no LBR call stacks here (they need -e cycles on an Intel CPU): its stacks are "
+	 "unwound instead"},
+	{"other-variable-not-watched",
+	 "{}: another of that name, in {}, is not watched; DSO:SYMBOL or an address chooses"},
+	{"own-processes-only", "sampling only your own processes: for the whole machine, {}"},
+	{"perf-data-cores-summed", "{}: {} is added up over the kinds of core"},
+	{"perf-data-cut-off", "{} is cut off after byte {}; the whole records were read"},
+	{"perf-data-deferred-chains",
+	 "{}: deferred call chains are not read, so user callers are missing; record with "
+	 "--call-graph dwarf, or fp without defer"},
+	{"perf-data-features-cut-off",
+	 "{} is cut off before the end of its event names and build ids, so binaries may be "
+	 "taken by their path alone"},
+	{"perf-data-fields-unread", "{}: the fields of {} are not read: {}"},
+	{"perf-data-foreign-stacks",
+	 "{} was recorded on {}, so its stack copies cannot be unwound here; on such a machine, "
+	 "convert it with stacktop report --format pprof"},
+	{"perf-data-jitdump-clock",
+	 "{}: its clock is not that of its jitdump, so JIT code at a reused address may get the "
+	 "wrong name; record with perf's -k mono"},
+	{"perf-data-out-of-order",
+	 "{}: {count} records were too far out of order, and count as later than they were"},
+	{"perf-data-trace-skipped",
+	 "{} holds a processor trace, which is skipped; perf inject --itrace turns that into "
+	 "samples"},
+	{"perf-data-unfinished",
+	 "{} is unfinished: perf record was killed or is still running. It has no event names or"
+	 " build ids, so binaries may be taken by their path alone"},
+	{"perf-data-unknown-event",
+	 "{}: {count} samples belong to no event in the file, and are left out"},
+	{"precision-lowered",
+	 "{}: this processor gives precision {}, not {}, so a sample may land a little after its"
+	 " cause"},
+	{"probe-attaches-late",
+	 "a probe in {} joins each new thread a moment after it starts, and may miss its first "
+	 "calls; -a misses none, but slows every process that has the library"},
+	{"probe-follows-ifunc",
+	 "{}: probing the version for this processor, which related functions may share"},
+	{"probe-in-loop",
+	 "{}: the function loops back to its first instruction, so each turn counts as a call"},
+	{"probe-left-out", "{}: one in {} is left out: {}"},
+	{"proc-unreadable", "new processes and libraries may be missed: {}"},
+	{"randomization-off",
+	 "the command runs without address randomization, so that the watched variable's address"
+	 " is known from its start"},
+	{"rate-at-kernel-limit",
+	 "{}: sampling at {} Hz, the kernel's limit; for more, run 'sudo sysctl "
+	 "kernel.perf_event_max_sample_rate={}'"},
+	{"rate-change-failed", "cannot change the rate: {}"},
+	{"rate-lowered",
+	 "{}: cannot keep up, so the rate is lowered {} times, with weights to match"},
+	{"rate-lowered-for-cpus", "sampling at {} Hz, as there are {} CPUs; -F sets the rate"},
+	{"set-id-ended",
+	 "a set-ID or unreadable program ended before it could be sampled; -a misses none"},
+	{"set-id-needs-root",
+	 "a set-ID or unreadable program was run, which only root may sample: {}"},
+	{"set-id-not-sampled", "a set-ID or unreadable program is not sampled; -a misses none"},
+	{"set-id-start-missed",
+	 "the start of a set-ID or unreadable program is not sampled; -a misses none"},
+	{"several-functions-probed",
+	 "{}: {} functions have that name, and all count; DSO:FUNCTION, or a mangled name from "
+	 "nm, chooses among them"},
+	{"short-tasks",
+	 "the target has many short tasks, which are under-counted, since each task's timer "
+	 "starts with the task: raise -F, or use -a, whose timers never restart"},
+	{"small-rings",
+	 "locked memory allows only {} KiB of buffer for each CPU, so samples may be lost: raise"
+	 " ulimit -l, or {}"},
+	{"small-rings-lower-rate",
+	 "locked memory allows only {} KiB of buffer for each CPU, so the default rate is {} Hz:"
+	 " raise ulimit -l, or {}"},
+	{"some-processes-refused", "{} of the processes may not be sampled: {}"},
+	{"switch-stacks-thinned",
+	 "{}: a storm of context switches, so stacks are thinned to 1 in {}; times stay exact, "
+	 "and short waits are shared out among the stacks that are taken"},
+	{"tail-calls-not-timed",
+	 "{}: some tail calls cannot be followed, as into another library, so the time in them "
+	 "is left out"},
+	{"task-records-lost",
+	 "the kernel had no room for some records of new tasks and mappings, so /proc was read "
+	 "again: samples from just before may lack names"},
+	{"too-few-descriptors",
+	 "too few file descriptors for {} threads (ulimit -n is {}): sampling every CPU, and "
+	 "keeping only the target's samples"},
+	{"user-has-no-process", "{} has no process yet"},
+	{"variable-partly-watched", "{}: only its first {} bytes are watched"},
+	{"waits-ignore-cpu-list", "waits are taken from every CPU, whatever -C says"},
+
+	/* Symbols and unwinding */
+	{"dso-incomplete", "names may be missing for {}: {}"},
+	{"dso-missing", NO_FILE},
+	{"dso-missing-recorded", NO_FILE "; give a copy with --symfs DIR"},
+	{"dso-missing-needs-root",
+	 NO_FILE "; root can read a deleted or replaced file while it is in use"},
+	{"dso-missing-needs-capability",
+	 NO_FILE "; reading a deleted or replaced file takes CAP_SYS_ADMIN"},
+	{"recording-lacks-build-ids", "the recording has no build ids for some files, so they are "
+				      "taken on trust: record with perf's --buildid-all"},
+	{"symbol-thread-failed", "no inlined frames or lines: {}"},
+
+	{"jit-no-map",
+	 "JIT code has no names: have its runtime write /tmp/perf-PID.map or a jitdump"},
+	{"jit-file-unusable", "JIT code has no names: {}"},
+	{"jit-map-incomplete", "some JIT code has no name, as its runtime's map does not list it"},
+	{"jit-needs-option", "JIT code lacks names: start {} with {}"},
+	{"jit-needs-java-map",
+	 "JIT code lacks names: start Java with -XX:+PreserveFramePointer, then run 'jcmd PID "
+	 "Compiler.perfmap', or add -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"},
+	{"jit-needs-luajit-build",
+	 "JIT code lacks names: build LuaJIT with -DLUAJIT_USE_PERFTOOLS"},
+	{"jit-map-unverified", "JIT names come from this machine's /tmp/perf-PID.map, which cannot "
+			       "be checked against the recording"},
+	{"jit-watcher-failed", "JIT code that is replaced during the run may be misnamed: {}"},
+
+	{"kernel-symbols-unreadable", "kernel frames may lack names: cannot open {}: {}"},
+	{"kernel-addresses-hidden", "kernel frames have no names: {}"},
+	{"kernel-differs", "kernel frames have no names, as the recording is of another kernel: "
+			   "read it on the machine that made it"},
+	{"kernel-unidentified", "kernel frames have no names, as the recording does not say which "
+				"kernel it is of, or where that was loaded"},
+
+	{"download-enabled", "asking DEBUGINFOD_URLS for debug files; unset it to go without"},
+	{"download-unavailable", "DEBUGINFOD_URLS is set: {}"},
+	{"download-not-started", "a debug file was not downloaded: {}"},
+	{"download-stalled", "the symbol server {} sent nothing for {} s" SERVER_DROPPED
+			     "; DEBUGINFOD_TIMEOUT=60 waits for a minute"},
+	{"download-failed", "cannot download from the symbol server {} ({})" SERVER_DROPPED},
+	{"download-over-limit", "the symbols of {} were not downloaded: see {}"},
+	{"download-unusable", "the downloaded symbols of {}"},
+
+	{"unwind-32-bit",
+	 "32-bit processes show no callers; if they have frame pointers, use --call-graph fp"},
+	{"live-stack-denied", "some stacks are deeper than the kernel's copy, and reading the rest "
+			      "from the process is not allowed: {}"},
+
+	/* The analyser */
+	{"around-short-calls", "--around: each call's time includes the probes' own, from a few to "
+			       "tens of microseconds, which is much for calls this short"},
+	{"around-untimed-calls",
+	 "--around: {count} calls are counted but not timed, since no return was seen: they were "
+	 "still running, left by an exception or a jump, or lost a sample"},
+	{"capture-no-symbol",
+	 "--capture: no process of the target has a global named '{}'; it must be a string or a "
+	 "pointer to one, in a symbol table, and not thread-local"},
+	{"capture-unreadable", "--capture: the memory of process {} may not be read: {}"},
+	{"precise-sample-returned",
+	 "some precise samples are of a function that had ended when the stack was taken: it is "
+	 "shown under the function that ran by then"},
+	{"unwind-options-unused", "--max-stack and --no-join control unwinding, so they change "
+				  "nothing in a file of finished stacks"},
+
+	/* Recordings and other output */
+	{"recording-cut-off", "{} is cut off, as when its recorder was killed or still runs; "
+			      "showing the samples that are whole"},
+	{"pprof-cut-off", "{} is cut off; showing the samples that are whole"},
+	{"pprof-negative-values", "{count} negative values were left out; to see a difference, "
+				  "give the two profiles as FILE and --base FILE"},
+	{"memory-cap-reached",
+	 "memory reached its cap of {bytes}, so old samples keep only their thread's name and the "
+	 "rarest of their stacks are merged; totals stay right. Raise it with --max-memory"},
+	{"output-stays-roots", "{} is private to root, since it cannot be given to user {}: {}"},
+	{"no-io-thread", "a slow disk may delay the profile: {}"},
+	{"output-too-slow", "the output is not keeping up, so samples are being left out of it"},
+	{"output-dropped-samples",
+	 "{count} samples were left out of the recording, which counts them as lost, because the "
+	 "output was too slow; lower the rate with -F or -c, or raise --max-memory"},
+	{"recording-not-rewritten", "the recording is whole, but may lack late names: {}"},
+	{"recording-names-too-slow", "{} files were waiting for downloads or debug information, so "
+				     "the oldest keep the names known so far"},
+	{"old-recording-not-removed", "{}"},
+	{"wrote-recording", "wrote {} ({bytes}); open it with: stacktop view {}"},
+	{"wrote-recordings", "wrote {count} files; the last is {}"},
+	{"interrupted-reading", "interrupted: this is only the start of the file"},
+	{"interrupted-downloads",
+	 "interrupted: the remaining downloads were skipped, so names may be missing"},
+	{"interrupted-naming",
+	 "interrupted: some names, inlined functions and lines may be missing"},
+
+	/* Reports and their input */
+	{"command-runs-as-root", "the command runs as root; --as {} would run it as you"},
+	{"file-has-no-samples", "{} holds no samples"},
+	{"events-silent", "no samples of {}: {}"},
+	{"many-events-silent", "no samples of {} and {} more: {}"},
+	{"frame-pointer-stacks-cut", "most stacks are cut, as code without frame pointers ends the "
+				     "kernel's chain; leave out --call-graph fp"},
+
+	{"loss-discarded", "the kernel discarded {count} samples itself, though no ring was full"},
+	{"loss-ring-full", "the kernel lost {count} records because a ring was full; {}"},
+	{"loss-queue-full", "{count} samples were dropped because unwinding fell behind; {}"},
+	{"loss-throttled",
+	 "the kernel throttled sampling {count} times, so some time is missing; {}"},
+
+	{"format-shows-one-event", "{} shows one event, {}; -e picks another of: {}"},
+	{"window-has-no-samples", "no samples lie in that time: the profile is {seconds} s long; "
+				  "widen --from, --to or --window"},
+	{"filters-match-nothing", "no match: none of the {count} samples passes the filters"},
+	{"weight-field-is-zero", "nothing to weigh: no sample has a field '{}' above zero"},
+	{"pattern-too-complex", "the pattern '{}' is too complex for some names, which count as "
+				"not matching; simplify it"},
+	{"library-is-hidden", "--own-code, --no-kernel or --hide folded away every function of the "
+			      "library that --dso chose"},
+
+	{"baseline-ignored", "--base is ignored: only text, svg and json show a comparison"},
+	{"baseline-no-match", "no sample of the baseline passes the filters, so all seems new"},
+	{"baseline-other-event", "the baseline has no event {}, so its {} is compared instead"},
+	{"baseline-own-code", "folded text names no libraries, so own code is not the same on both "
+			      "sides, and some changes are false"},
+
+	{"folded-fraction", "{}: weights with a fraction, such as {} on line {}, are rounded; "
+			    "scale them up to keep the precision"},
+	{"folded-truncated", "{} is cut off in line {}; the rest was read"},
+	{"folded-latin1", "{}: lines that are not UTF-8, such as line {}, are read as Latin-1"},
+	{"folded-two-numbers", "{}: every line ends in two numbers, and only the last is taken as "
+			       "its weight; to compare two profiles, give one to --base"},
+
+	/* The screen */
+	{"screen-saved", "Saved {}{}"},
+	{"screen-save-failed", "Not saved: {}"},
+	{"screen-downloads-skipped",
+	 "the remaining downloads were skipped, so names may be missing"},
+};
+
+static const char *find_wording(const char *id)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(wordings); i++)
+		if (strcmp(wordings[i].id, id) == 0)
+			return wordings[i].text;
+	return id;
+}
+
+static void add_argument(struct buffer *text, const char *placeholder,
+			 const struct notice_argument *argument)
+{
+	if (argument->text)
+		buffer_add_text(text, argument->text);
+	else if (starts_with(placeholder, "{count}"))
+		buffer_add_text(text, figure_count(argument->number).text);
+	else if (starts_with(placeholder, "{bytes}"))
+		buffer_add_text(text, figure_bytes(argument->number).text);
+	else if (starts_with(placeholder, "{seconds}"))
+		buffer_printf(text, "%.1f", to_seconds(argument->number));
+	else
+		buffer_printf(text, "%" PRId64, (int64_t)argument->number);
+}
+
+char *notice_text(struct notices *notices, size_t position)
+{
+	const struct notice *notice = notices_get(notices, position);
+	const char *rest = find_wording(notice->id), *placeholder;
+	struct buffer text = {0};
+
+	for (size_t i = 0; i < notice->argument_count && (placeholder = strchr(rest, '{')); i++) {
+		buffer_add(&text, rest, (size_t)(placeholder - rest));
+		add_argument(&text, placeholder, &notice->arguments[i]);
+		rest = placeholder + strcspn(placeholder, "}") + 1;
+	}
+	buffer_add_text(&text, rest);
+	return text_sanitize(text.data);
+}
+
+char *notice_omitted_text(struct notices *notices, size_t position)
+{
+	uint64_t omitted = notices_omitted_after(notices, position);
+	autofree char *last = omitted ? notice_text(notices, position) : NULL;
+
+	return last ? xasprintf("%s more like this: %s", figure_count(omitted).text, last) : NULL;
+}
