@@ -1,7 +1,6 @@
 #include "tui/config.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fcntl.h>
 
 #include "core/base/clock.h"

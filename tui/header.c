@@ -9,11 +9,7 @@
 /* Omits an item that does not fit completely. */
 printf_like(3, 4) static void add_item(struct pen *pen, enum style style, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	autofree char *text = xvasprintf(format, arguments);
-	va_end(arguments);
+	autofree char *text = FORMATTED(format);
 
 	if (text_width(text) > pen_room(pen))
 		return;

@@ -1,7 +1,6 @@
 /* The event loop. It waits for keys, signals, the session, notices and the command's output. */
 #include "tui/screen.h"
 
-#include <errno.h>
 #include <poll.h>
 
 #include "tui/config.h"

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		error_destroy(error);
 		return 0;
 	}
-	promise(config.view >= 0 && config.view < TAB_COUNT);
+	promise(config.view >= 0 && view_table[config.view].tab);
 	promise(config.theme >= THEME_AUTO && config.theme <= THEME_NONE);
 	promise(config.sort >= SORT_SELF && config.sort < SORT_CHANGE);
 	promise(config.refresh >= SLICE_LENGTH &&

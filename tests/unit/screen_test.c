@@ -226,7 +226,7 @@ TEST(each_tab_is_reached_by_its_key_by_tab_and_by_the_config)
 	cleanup(close_screen) struct screen screen = {0};
 	struct ui *ui = open_screen(&screen);
 
-	for (int i = 0; i < TAB_COUNT; i++) {
+	for (int i = 0; view_table[i].tab; i++) {
 		autofree char *line = xasprintf("view = %s", view_table[i].tab);
 		struct config config;
 
@@ -235,7 +235,7 @@ TEST(each_tab_is_reached_by_its_key_by_tab_and_by_the_config)
 		press(ui, key_label(action_info(view_table[i].action)->keys[0]).text);
 		assert_ptr_equal(ui_view(ui), view_table[i].view);
 		press(ui, "\t");
-		assert_ptr_equal(ui_view(ui), view_table[(i + 1) % TAB_COUNT].view);
+		assert_ptr_equal(ui_view(ui), view_table[view_table[i + 1].tab ? i + 1 : 0].view);
 	}
 }
 

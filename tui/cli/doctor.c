@@ -11,12 +11,7 @@
 void print_finding(enum health health, const char *subject, const char *format, ...)
 {
 	static const char *const words[] = {"ok", "limited", "BROKEN"};
-	va_list arguments;
-
-	va_start(arguments, format);
-	autofree char *text = xvasprintf(format, arguments);
-	va_end(arguments);
-
+	autofree char *text = FORMATTED(format);
 	autofree char *line = xasprintf("%-8s %-22s %s", words[health], subject, text);
 
 	puts(text_sanitize(line));
@@ -24,11 +19,8 @@ void print_finding(enum health health, const char *subject, const char *format, 
 
 void print_fix(const char *format, ...)
 {
-	va_list arguments;
+	autofree char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	autofree char *text = xvasprintf(format, arguments);
-	va_end(arguments);
 	printf("%-8s %-22s fix: %s\n", "", "", text_sanitize(text));
 }
 

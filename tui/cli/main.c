@@ -23,7 +23,7 @@ static void exit_out_of_memory(void)
 	static const char message[] =
 		"stacktop: out of memory; raise ulimit -v, or lower --max-memory\n";
 
-	screen_restore_terminal();
+	terminal_restore();
 	file_write_all(STDERR_FILENO, message, sizeof(message) - 1);
 	_exit(EXIT_FAILURE);
 }

@@ -151,14 +151,15 @@ SETTER(by)
 					    "field:NAME", "none", NULL};
 	static const enum grouping groupings[] = {BY_COMM,  BY_PID,   BY_TID,	 BY_CPU,
 						  BY_LABEL, BY_LABEL, BY_NOTHING};
-	int choice = BY_LABEL;
+	struct query *query = &options->query;
+	int choice;
 
-	if (!parse_field(options, argument, &options->query.by_label)) {
-		TRY(parse_choice(argument, names, &choice));
-		replace_text(&options->query.by_label,
-			     groupings[choice] == BY_LABEL ? names[choice] : NULL);
-	}
-	options->query.by = groupings[choice];
+	query->by = BY_LABEL;
+	if (parse_field(options, argument, &query->by_label))
+		return NULL;
+	TRY(parse_choice(argument, names, &choice));
+	query->by = groupings[choice];
+	replace_text(&query->by_label, query->by == BY_LABEL ? argument : NULL);
 	return NULL;
 }
 

@@ -138,7 +138,7 @@ static struct error *parse_arguments(int argc, char **argv, struct options *opti
 /* On a file, -p and -t are filters, and take only numbers. */
 static struct error *filter_by_ids(const char *list, bool are_threads, struct query *query)
 {
-	autofree char *words = list ? xstrdup(list) : NULL;
+	autofree char *words = xstrdup_or_null(list);
 
 	for (char *rest = words, *word; (word = strsep(&rest, ","));) {
 		uint64_t id;

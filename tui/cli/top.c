@@ -1,5 +1,4 @@
 /* stacktop and stacktop view: the screen, on a live target or on a file. */
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 

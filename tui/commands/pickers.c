@@ -28,7 +28,7 @@ static void task_picked(struct ui *ui, struct choice choice)
 
 static void add_processes(struct ui *ui, struct dialog *dialog, uint32_t current)
 {
-	uint64_t all = tasks_weight(ui->snapshot);
+	uint64_t all = threads_weight(ui->snapshot);
 	size_t count;
 	struct process_row *processes = process_rows(ui->snapshot, &dialog->arena, &count);
 
@@ -37,7 +37,7 @@ static void add_processes(struct ui *ui, struct dialog *dialog, uint32_t current
 
 		dialog_add(dialog,
 			   (struct choice){process->name, process->pid ? note : NULL,
-					   tasks_share(process->weight[0], all),
+					   percent_of(process->weight[0], all),
 					   pair_key(process->pid, 0)},
 			   current ? process->pid == current : process == processes);
 	}
@@ -45,14 +45,14 @@ static void add_processes(struct ui *ui, struct dialog *dialog, uint32_t current
 
 static void add_threads(struct ui *ui, struct dialog *dialog, uint32_t current)
 {
-	uint64_t all = tasks_weight(ui->snapshot);
+	uint64_t all = threads_weight(ui->snapshot);
 
 	vec_each(thread, &ui->snapshot->threads) {
 		autofree char *note = xasprintf("tid %u in %s", thread->tid, process_name(thread));
 
 		dialog_add(dialog,
 			   (struct choice){thread_name(thread), thread->tid ? note : NULL,
-					   tasks_share(thread->weight[0], all), thread->tid},
+					   percent_of(thread->weight[0], all), thread->tid},
 			   current ? thread->tid == current : dialog->choices.count == 1);
 	}
 }
@@ -129,12 +129,12 @@ void pick_capture(struct ui *ui, enum action action)
 	}
 
 	struct dialog *dialog = open_with_all(ui, &prompt, "any text");
-	uint64_t all = tasks_weight(ui->snapshot);
+	uint64_t all = threads_weight(ui->snapshot);
 
 	vec_each(capture, &ui->snapshot->label_rows)
 		dialog_add(
 			dialog,
-			(struct choice){capture->text, .share = tasks_share(capture->weight, all)},
+			(struct choice){capture->text, .share = percent_of(capture->weight, all)},
 			row && same_text(row->text, capture->text));
 }
 

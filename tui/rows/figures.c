@@ -228,7 +228,7 @@ void draw_function_name(const struct function *function, bool inlined, struct pe
 	bool is_cut = function->is_root && starts_with(function->name, "[cut");
 	autofree char *name = function_label(function, pen_room(pen) - text_width(tag));
 
-	pen_found(pen, is_cut ? STYLE_WARM : styles[function->kind], name);
+	pen_searchable(pen, is_cut ? STYLE_WARM : styles[function->kind], name);
 	if (text_width(tag) <= pen_room(pen))
 		pen_text(pen, STYLE_FAINT, tag);
 }

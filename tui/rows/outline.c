@@ -128,8 +128,10 @@ void outline_draw_name(struct ui *ui, const struct row *row, bool labelled, stru
 	pen_text(pen, STYLE_QUIET, place);
 }
 
-const struct function *outline_root(const struct ui *ui, function_id zoom)
+const struct function *outline_root(const struct ui *ui)
 {
+	function_id zoom = filters_zoomed_function(ui);
+
 	if (zoom)
 		return snapshot_find(ui->snapshot, zoom);
 	return ui->snapshot->columns[0].samples ? ui->snapshot->functions.items : NULL;
@@ -165,9 +167,9 @@ static void trace_keys(const struct snapshot *snapshot, const struct function *r
 					 : outline_child_key(keys->items[i + 1], keys->items[i], 0);
 }
 
-uint64_t outline_reveal(struct ui *ui, const struct function *root, const struct function *function,
-			uint64_t preferred_key)
+uint64_t outline_reveal(struct ui *ui, const struct function *function, uint64_t preferred_key)
 {
+	const struct function *root = outline_root(ui);
 	const struct snapshot *snapshot = ui->snapshot;
 	autovec key_path keys = {0};
 	uint32_t best = function->first_node, compared = 0;

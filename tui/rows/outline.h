@@ -26,10 +26,9 @@ void outline_add_children(struct ui *ui, struct branch *branch, enum direction d
 /* Call it after figures_draw. `labelled` writes "called by" or "calls" before the name. */
 void outline_draw_name(struct ui *ui, const struct row *row, bool labelled, struct pen *pen);
 
-/* Returns the function `zoom`, or the root of the call tree for 0; NULL if it has no samples. */
-const struct function *outline_root(const struct ui *ui, function_id zoom);
+/* Returns the zoomed function, or else the root of the call tree; NULL if it has no samples. */
+const struct function *outline_root(const struct ui *ui);
 struct row outline_root_row(struct ui *ui, const struct function *root);
 
-/* For a view's `reveal`: expands the path from `root` to the function's heaviest call. */
-uint64_t outline_reveal(struct ui *ui, const struct function *root, const struct function *function,
-			uint64_t preferred_key);
+/* For a view's `reveal`: expands the path from the root to the function's heaviest call. */
+uint64_t outline_reveal(struct ui *ui, const struct function *function, uint64_t preferred_key);

@@ -16,11 +16,11 @@ struct filters *filters_change(struct ui *ui)
 
 	if (ui->undo.count == UNDO_STEPS_MAX) {
 		filters_free(&ui->undo.items[0].filters);
-		memmove(ui->undo.items, ui->undo.items + 1, --ui->undo.count * sizeof(step));
+		vec_remove_first(&ui->undo);
 	}
 	query_copy(&ui->filters.query, &step.filters.query);
-	step.filters.filter = ui->filters.filter ? xstrdup(ui->filters.filter) : NULL;
-	step.filters.zoom_name = ui->filters.zoom_name ? xstrdup(ui->filters.zoom_name) : NULL;
+	step.filters.filter = xstrdup_or_null(ui->filters.filter);
+	step.filters.zoom_name = xstrdup_or_null(ui->filters.zoom_name);
 	vec_unshare(&step.filters.zoom_path);
 	vec_push(&ui->undo, step);
 	ui_requery(ui);
@@ -34,6 +34,13 @@ void filters_show_functions(struct ui *ui)
 	vec_last(&ui->undo).tab = ui->tab == functions ? NULL : ui->tab;
 	ui->tab = functions;
 	ui_select_key(ui, 0);
+}
+
+function_id filters_zoomed_function(const struct ui *ui)
+{
+	bool magnifies = ui_base_pane(ui)->view->flags & VIEW_MAGNIFIES;
+
+	return magnifies && ui->filters.zoom_path.count ? 0 : ui->filters.query.through;
 }
 
 void filters_set_pattern(char **pattern, const char *text)

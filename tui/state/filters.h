@@ -25,6 +25,9 @@ never_null struct filters *filters_change(struct ui *ui);
 /* After filters_change, switches to Functions. Undoing the change switches back. */
 void filters_show_functions(struct ui *ui);
 
+/* Returns the function whose stacks the view is limited to, or 0. */
+function_id filters_zoomed_function(const struct ui *ui);
+
 /* Replaces a pattern with a copy of `text`, or with NULL if that is NULL or empty. */
 void filters_set_pattern(char **pattern, const char *text);
 void filters_set_exact(char **pattern, const char *text);

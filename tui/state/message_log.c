@@ -3,12 +3,8 @@
 
 void ui_flash(struct ui *ui, enum style style, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
 	free(ui->messages.flash);
-	ui->messages.flash = text_sanitize(xvasprintf(format, arguments));
-	va_end(arguments);
+	ui->messages.flash = text_sanitize(FORMATTED(format));
 	ui->messages.flash_style = style;
 
 	/* A hint may be replaced by a warning, but the result of a command only by an error. */

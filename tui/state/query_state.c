@@ -12,6 +12,7 @@ void ui_compose_query(struct ui *ui, struct query *query)
 
 	query_copy(&ui->filters.query, query);
 	query->event = ui->query.event;
+	query->through = filters_zoomed_function(ui);
 	query->other_events = true;
 	query->label = LABEL_KEY_CAPTURE;
 	query->compare = ui->query.comparing;

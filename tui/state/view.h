@@ -37,6 +37,7 @@ enum view_flags {
 	VIEW_SEARCH_EXPANDS = 1 << 7,	 /* a search uses `reveal` to reach collapsed rows */
 	VIEW_SAVES_AS_SVG = 1 << 8,	 /* by default */
 	VIEW_BY_LINE = 1 << 9,		 /* its query keeps calls from different lines apart */
+	VIEW_MAGNIFIES = 1 << 10,	 /* it enlarges a zoomed flame box, and keeps all samples */
 };
 
 struct empty_reason {

@@ -157,7 +157,7 @@ void pen_text(struct pen *pen, enum style style, const char *text)
 	put_marked(pen, style, text, 0, 0);
 }
 
-void pen_found(struct pen *pen, enum style style, const char *text)
+void pen_searchable(struct pen *pen, enum style style, const char *text)
 {
 	size_t from, to;
 
@@ -168,11 +168,8 @@ void pen_found(struct pen *pen, enum style style, const char *text)
 
 void pen_printf(struct pen *pen, enum style style, const char *format, ...)
 {
-	va_list arguments;
+	autofree char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	autofree char *text = xvasprintf(format, arguments);
-	va_end(arguments);
 	pen_text(pen, style, text);
 }
 

@@ -16,7 +16,7 @@ struct pen {
 	int y, x;
 	int limit; /* the first column that it may not touch */
 	enum style backdrop;
-	const struct pattern *search; /* what pen_found highlights, or NULL */
+	const struct pattern *search; /* what pen_searchable highlights, or NULL */
 };
 
 /* Returns the width in screen cells. */
@@ -51,7 +51,7 @@ void pen_text(struct pen *pen, enum style style, const char *text);
 void pen_printf(struct pen *pen, enum style style, const char *format, ...) printf_like(3, 4);
 
 /* As pen_text, with what the user searches for highlighted. */
-void pen_found(struct pen *pen, enum style style, const char *text);
+void pen_searchable(struct pen *pen, enum style style, const char *text);
 
 /* Right-aligned in the next `width` cells. */
 void pen_right(struct pen *pen, enum style style, int width, const char *text);

@@ -1,8 +1,6 @@
 #include "tui/term/terminal.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <locale.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
@@ -43,7 +41,7 @@ static struct {
 	struct sigaction before[NSIG];
 } tty;
 
-void screen_restore_terminal(void)
+void terminal_restore(void)
 {
 	if (!atomic_exchange(&tty.taken, false))
 		return;
@@ -54,7 +52,7 @@ void screen_restore_terminal(void)
 static void on_crash(int number, siginfo_t *info, void *context)
 {
 	(void)context;
-	screen_restore_terminal();
+	terminal_restore();
 	sigaction(number, &tty.before[number], NULL);
 
 	/* A real fault recurs on return, which keeps its address for a core dump. */
@@ -139,7 +137,6 @@ struct error *terminal_check(void)
 	TRY(check_terminfo());
 	TRY(open_input(&input));
 	close_input(input);
-	setlocale(LC_CTYPE, "");
 	catch_crashes();
 	return NULL;
 }

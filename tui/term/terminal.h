@@ -25,7 +25,7 @@ struct keystroke {
 	int x, y;
 };
 
-/* Call it before any thread starts: it sets the locale and installs the handlers for crashes. */
+/* Call it before any thread starts: it may set TERMINFO, and installs the crash handlers. */
 must_check struct error *terminal_check(void);
 
 must_check struct error *terminal_open(bool mouse);
@@ -46,4 +46,4 @@ bool terminal_read(struct keystroke *stroke);
 void terminal_redraw_all(void);
 
 /* Restores the terminal at once, if it is open. Safe in a signal handler, on any thread. */
-void screen_restore_terminal(void);
+void terminal_restore(void);

@@ -338,9 +338,9 @@ static void draw_weight(const struct ui *ui, const struct spot_weight *weight, s
 
 	if (!weight || !weight->total)
 		return;
-	pen_share(&self, tasks_share(weight->self, all));
-	pen_share(&total, tasks_share(weight->total, all));
-	pen_bar(&bar, STYLE_BAR, 10, tasks_share(weight->total, all) / 100);
+	pen_share(&self, percent_of(weight->self, all));
+	pen_share(&total, percent_of(weight->total, all));
+	pen_bar(&bar, STYLE_BAR, 10, percent_of(weight->total, all) / 100);
 }
 
 static void draw_instruction(const struct row *row, struct pen *pen)
@@ -354,7 +354,7 @@ static void draw_instruction(const struct row *row, struct pen *pen)
 	pen_text(pen, STYLE_FAINT, row->depth ? "│ " : "");
 	if (COLS >= 60)
 		pen_printf(pen, STYLE_FAINT, "%8" PRIx64 "  ", code->address);
-	pen_found(pen, instruction->target_name ? STYLE_LIBRARY : style, row->text);
+	pen_searchable(pen, instruction->target_name ? STYLE_LIBRARY : style, row->text);
 	if (is_local)
 		pen_text(pen, STYLE_LIBRARY, code->target <= code->offset ? " ↑" : " ↓");
 }
@@ -371,11 +371,11 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	if (line)
 		pen_printf(pen, STYLE_FAINT, "%*u ", NUMBER_WIDTH - 1, line->number);
 	if (row->kind == ROW_PLACE) {
-		pen_found(pen, line ? STYLE_GOOD : STYLE_LIBRARY, row->text);
+		pen_searchable(pen, line ? STYLE_GOOD : STYLE_LIBRARY, row->text);
 		return;
 	}
 	pen_text(pen, STYLE_FAINT, !row->can_expand ? "  " : row->expanded ? "▾ " : "▸ ");
-	pen_found(pen, weight_of(row)->total ? STYLE_STRONG : STYLE_QUIET, row->text);
+	pen_searchable(pen, weight_of(row)->total ? STYLE_STRONG : STYLE_QUIET, row->text);
 }
 
 /* Prefers the sampled callee, which resolves PLT and indirect calls, to the named target. */

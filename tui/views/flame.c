@@ -82,20 +82,9 @@ static void push_children(struct ui *ui, const struct row *parent, row_stack *st
 	}
 }
 
-/* A zoom into a box keeps the boxes above it. Another view's zoom starts at its function. */
-static const struct function *root_of(const struct ui *ui)
-{
-	return outline_root(ui, ui->filters.zoom_path.count ? 0 : ui->filters.query.through);
-}
-
-static uint64_t reveal(struct ui *ui, const struct function *function, uint64_t key)
-{
-	return outline_reveal(ui, root_of(ui), function, key);
-}
-
 static void build(struct ui *ui, struct list *list)
 {
-	const struct function *root = root_of(ui);
+	const struct function *root = outline_root(ui);
 	autovec row_stack stack = {0};
 
 	if (!root)
@@ -294,22 +283,14 @@ static bool handle_mouse(struct ui *ui, const struct keystroke *mouse)
 	return true;
 }
 
-/* Zooming into a box only magnifies it, so its share stays that of the whole. */
-static void extend_query(struct ui *ui, struct query *query)
-{
-	if (ui->filters.zoom_path.count)
-		query->through = 0;
-}
-
 const struct view flame_view = {
 	.name = "Flame",
-	.flags = VIEW_REGROUPS_IN_PLACE | VIEW_ZOOMS_IN_PLACE | VIEW_SAVES_AS_SVG,
+	.flags = VIEW_REGROUPS_IN_PLACE | VIEW_ZOOMS_IN_PLACE | VIEW_MAGNIFIES | VIEW_SAVES_AS_SVG,
 	.state_size = sizeof(struct flame_state),
-	.extend_query = extend_query,
 	.build = build,
 	.draw = draw,
 	.describe = describe,
 	.act = act,
 	.handle_mouse = handle_mouse,
-	.reveal = reveal,
+	.reveal = outline_reveal,
 };

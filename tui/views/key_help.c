@@ -57,7 +57,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 			pen_skip(&keys, 1);
 		}
 	}
-	pen_found(pen, row->kind == ROW_SECTION ? STYLE_ACCENT : STYLE_PLAIN, row->text);
+	pen_searchable(pen, row->kind == ROW_SECTION ? STYLE_ACCENT : STYLE_PLAIN, row->text);
 }
 
 const struct view help_view = {

@@ -72,7 +72,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 
 	int start = pen->x;
 
-	pen_found(pen, STYLE_LIBRARY, row->text);
+	pen_searchable(pen, STYLE_LIBRARY, row->text);
 	pen_skip(pen, MAX(start + 26 - pen->x, 2));
 	if (library->library.path && library->library.path[0] == '/' &&
 	    text_width(library->library.path) <= pen_room(pen))

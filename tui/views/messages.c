@@ -84,7 +84,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 			 notice->severity == NOTICE_ERROR ? " ! " : " · ");
 	else
 		pen_skip(pen, row->kind == ROW_SECTION ? 1 : 3);
-	pen_found(pen, row->kind == ROW_SECTION ? STYLE_ACCENT : STYLE_PLAIN, row->text);
+	pen_searchable(pen, row->kind == ROW_SECTION ? STYLE_ACCENT : STYLE_PLAIN, row->text);
 }
 
 const struct view messages_view = {

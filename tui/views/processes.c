@@ -71,17 +71,17 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	/* Shares are of the filtered samples, so a row that is filtered out has none. */
 	figures_draw(ui, (struct weights){.total = selected ? weight : NULL}, pen);
 	if (shows_load(snapshot))
-		pen_share(pen, tasks_share(weight[0], snapshot->to - snapshot->from));
+		pen_share(pen, percent_of(weight[0], snapshot->to - snapshot->from));
 	if (row->pid)
 		snprintf(id, sizeof(id), "%u", is_process ? row->pid : row->tid);
 	pen_right(pen, STYLE_QUIET, COLS >= 40 ? ID_WIDTH : 0, id);
 	pen_skip(pen, 2);
 	list_draw_guides(ui_list(ui), row, pen);
-	pen_found(pen,
-		  !selected    ? STYLE_FAINT
-		  : is_process ? STYLE_STRONG
-			       : STYLE_PLAIN,
-		  row->text);
+	pen_searchable(pen,
+		       !selected    ? STYLE_FAINT
+		       : is_process ? STYLE_STRONG
+				    : STYLE_PLAIN,
+		       row->text);
 	if (is_process && process->thread_count > 1)
 		pen_printf(pen, STYLE_QUIET, "  %u threads", process->thread_count);
 }

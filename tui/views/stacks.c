@@ -76,7 +76,7 @@ static void draw_stack(struct ui *ui, const struct row *row, struct pen *pen)
 		draw_function_name(node_function(ui->snapshot, stack->leaf), false, pen);
 		pen_text(pen, STYLE_QUIET, " in ");
 	}
-	pen_found(pen, STYLE_ACCENT, row->text);
+	pen_searchable(pen, STYLE_ACCENT, row->text);
 	pen_printf(pen, STYLE_QUIET, "  %s sample%s, %u deep, ", figure_count(stack->samples).text,
 		   stack->samples == 1 ? "" : "s", row->number);
 	pen_printf(pen, stack_is_cut(stack->status) ? STYLE_WARM : STYLE_QUIET, "%s%s",

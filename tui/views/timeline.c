@@ -151,7 +151,7 @@ static void draw_label(struct ui *ui, const struct row *row, struct pen *pen)
 
 		pen_printf(&end, STYLE_QUIET, "%8u", thread->tid);
 	}
-	pen_found(&label, thread->selected ? STYLE_PLAIN : STYLE_FAINT, row->text);
+	pen_searchable(&label, thread->selected ? STYLE_PLAIN : STYLE_FAINT, row->text);
 }
 
 static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)

@@ -5,7 +5,7 @@
 
 static void build(struct ui *ui, struct list *list)
 {
-	const struct function *root = outline_root(ui, ui->filters.query.through);
+	const struct function *root = outline_root(ui);
 
 	if (!root)
 		return;
@@ -30,11 +30,6 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	outline_draw_name(ui, row, false, pen);
 }
 
-static uint64_t reveal(struct ui *ui, const struct function *function, uint64_t key)
-{
-	return outline_reveal(ui, outline_root(ui, ui->filters.query.through), function, key);
-}
-
 const struct view tree_view = {
 	.name = "Tree",
 	.name_column = "CALL TREE",
@@ -42,5 +37,5 @@ const struct view tree_view = {
 	.build = build,
 	.draw_heading = figures_heading,
 	.draw_row = draw_row,
-	.reveal = reveal,
+	.reveal = outline_reveal,
 };

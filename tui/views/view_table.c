@@ -14,12 +14,3 @@ const struct pane view_table[] = {
 	{&messages_view, ACTION_MESSAGES},
 	{0},
 };
-
-int count_tabs(void)
-{
-	int count = 0;
-
-	while (view_table[count].tab)
-		count++;
-	return count;
-}

@@ -8,6 +8,3 @@ extern const struct view functions_view, tree_view, flame_view, processes_view, 
 
 /* The tabs come first, in order. A row with no view ends the table. */
 extern const struct pane view_table[];
-
-#define TAB_COUNT count_tabs()
-int count_tabs(void);

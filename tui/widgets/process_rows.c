@@ -12,7 +12,7 @@ uint64_t thread_key(const struct thread_row *thread)
 	return hash_text(pair_key(thread->pid, thread->tid) + 1, thread->comm) | 1;
 }
 
-uint64_t tasks_weight(const struct snapshot *snapshot)
+uint64_t threads_weight(const struct snapshot *snapshot)
 {
 	uint64_t all = 0;
 

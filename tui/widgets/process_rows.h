@@ -30,9 +30,9 @@ static inline const char *process_name(const struct thread_row *thread)
 uint64_t thread_key(const struct thread_row *thread);
 
 /* The total weight of all threads, selected or not: the denominator of their shares. */
-uint64_t tasks_weight(const struct snapshot *snapshot);
+uint64_t threads_weight(const struct snapshot *snapshot);
 
-static inline double tasks_share(uint64_t weight, uint64_t all)
+static inline double percent_of(uint64_t part, uint64_t all)
 {
-	return all ? 100.0 * (double)weight / (double)all : 0;
+	return all ? 100.0 * (double)part / (double)all : 0;
 }
