@@ -20,7 +20,7 @@
 struct loop {
 	struct ui ui;
 	struct wakeup notice_added;
-	int output;	      /* the launched command's, or -1 */
+	int output;	      /* the pipe from a launched command, or -1 */
 	uint64_t draw_at;     /* 0 if the screen is up to date */
 	bool session_changed; /* since the last drawing */
 	double own_cost;      /* percent of a core; negative until known */
@@ -158,7 +158,7 @@ static int milliseconds_to_sleep(const struct loop *loop, bool view_polls)
 	const struct ui *ui = &loop->ui;
 	uint64_t now = clock_now(), wake = loop->draw_at ?: UINT64_MAX;
 
-	/* Downloads signal nothing, so poll while one runs or is likely to start. */
+	/* Download progress does not wake the loop, so poll when a download is likely. */
 	if (!ui->time.paused &&
 	    (view_polls || *ui->status.download.text || now < ui->started + 2 * STARTUP_TIME))
 		wake = MIN(wake, now + PROGRESS_INTERVAL);

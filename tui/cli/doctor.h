@@ -10,21 +10,21 @@ enum health {
 	HEALTH_BROKEN,	/* nothing can be sampled */
 };
 
-/* One line of the report; the text is made safe for a terminal. */
+/* Prints one line of the report, sanitized. */
 void print_finding(enum health health, const char *subject, const char *format, ...)
 	printf_like(3, 4);
 
-/* What to do about the finding above. */
+/* Prints the fix for the previous finding. */
 void print_fix(const char *format, ...) printf_like(1, 2);
 
 /* Prints the error and destroys it. If there is none, prints `works`. */
 void print_outcome(const char *subject, struct error *error, const char *works);
 
-/* The finding on reading a target's memory. `refusal` starts the sentence if that fails. */
+/* Reports whether a target's memory can be read. If not, `refusal` starts the sentence. */
 void print_memory_finding(const char *subject, bool readable, const char *refusal);
 
-/* Privilege, counters, limits, kernel symbols, reading memory, and each kind of probe. */
+/* Checks privilege, counters, limits, kernel symbols, reading memory, and each kind of probe. */
 enum health examine_machine(void);
 
-/* Whether the process can be sampled, and the unwind info and symbols of each of its files. */
+/* Checks that the process can be sampled, and that its files have unwind info and symbols. */
 enum health examine_process(uint32_t pid);

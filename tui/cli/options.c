@@ -35,8 +35,7 @@ static struct option *describe_to_getopt(struct buffer *letters)
 {
 	struct option *all = xcalloc(option_count + 1, sizeof(*all)), *next = all;
 
-	/* '-' returns operands in order; ':' distinguishes a missing argument from an unknown flag.
-	 */
+	/* '-' returns operands in order; ':' reports a missing argument separately. */
 	buffer_add_text(letters, "-:");
 	for (const struct option_info *option = option_table; option < option_table + option_count;
 	     option++) {

@@ -21,7 +21,7 @@ struct options {
 	struct session_config session; /* `input` is the FILE, if there is one */
 	struct query query;
 	bool window_given;
-	const char *pattern; /* of `events` */
+	const char *pattern; /* the operand of `stacktop events`, or NULL */
 
 	enum format format;
 	bool format_given;

@@ -58,8 +58,7 @@ static struct error *choose_event(struct run *run, struct query *query)
 		if (profile_event_samples(run->profile, event))
 			query->event = event;
 
-	/* An event of --around is shown if -e names it first. A run has one event of each prefix.
-	 */
+	/* Show an event of --around if -e names it first. Each prefix has only one event. */
 	const char *first = config->sampling.events.count ? config->sampling.events.items[0] : "";
 	const char *prefix = starts_with(first, AROUND_PREFIX) ? AROUND_PREFIX : CALLS_PREFIX;
 

@@ -3,7 +3,7 @@
 
 #include "tui/cli/options.h"
 
-/* Zero, then run_start; `cleanup(run_free)` prints any notices that are left. */
+/* Zero it, then call run_start. run_free prints the remaining notices. */
 struct run {
 	struct options *options;
 	struct notices *notices;
@@ -11,7 +11,7 @@ struct run {
 	VEC(uint64_t) omitted_printed; /* by notice: the last "N more like this" that was printed */
 	uint64_t started, omitted_printed_at;
 	struct session *session;
-	struct profile *profile; /* once the run has ended */
+	struct profile *profile; /* NULL until the run has ended */
 };
 
 must_check struct error *run_start(struct options *options, struct run *run);
@@ -27,7 +27,7 @@ void run_hold_signals(const struct options *options);
  */
 must_check struct error *run_wait(struct run *run, bool needs_names);
 
-/* Prints the new notices and, now and then, the counts of omitted ones. Call it while waiting. */
+/* Prints the new notices and, periodically, the counts of omitted ones. Call it while waiting. */
 void run_print_notices(struct run *run);
 
 /* Prints the remaining notices, including those on losses and silent events, then the totals. */
@@ -36,5 +36,5 @@ void run_print_summary(struct run *run);
 /* The launched command's status if it ended by itself, and otherwise 0. */
 int run_exit_status(struct run *run);
 
-/* "stacktop: message" on standard error, safe for a terminal. */
+/* Prints "stacktop: message", sanitized, on standard error. */
 void print_message(const char *message);

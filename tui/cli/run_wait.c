@@ -23,7 +23,7 @@ struct wait {
 	uint64_t interrupted_at; /* or 0 */
 	uint64_t show_at, log_at;
 	int columns_shown;
-	struct profile_job names; /* done once they are final */
+	struct profile_job names; /* done once the symbol names are final */
 };
 
 /* SIGHUP stays ignored if it was ignored when stacktop started, as under nohup. */

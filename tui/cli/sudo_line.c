@@ -32,7 +32,7 @@ static void add_word(struct buffer *line, const char *word)
 	buffer_add_byte(line, '\'');
 }
 
-/* sudo has a PATH of its own. On some distributions it lacks even /usr/local/bin. */
+/* sudo uses its own PATH. On some distributions it lacks even /usr/local/bin. */
 static bool sudo_finds(const char *name, const char *program)
 {
 	autofree char *usual = xasprintf("/usr/bin/%s", name);

@@ -8,7 +8,7 @@
 #include "tui/notices/notice_wording.h"
 #include "tui/screen.h"
 
-/* The screen has the terminal, so a launched command reads nothing and writes to a pipe. */
+/* The screen uses the terminal, so a launched command reads nothing and writes to a pipe. */
 struct command_streams {
 	int input, output[2];
 };
@@ -37,7 +37,7 @@ static struct error *open_streams(struct target *target, struct command_streams 
 		return error_errno(errno, "cannot make a pipe for the command's output");
 	fcntl(streams->output[0], F_SETFL, O_NONBLOCK);
 
-	/* Another user could not otherwise open it again, as /dev/stdout. */
+	/* Let a command that runs as another user reopen the pipe as /dev/stdout. */
 	if (target->command_user)
 		fchmod(streams->output[1], 0622);
 	target->command_fds[STDOUT_FILENO] = target->command_fds[STDERR_FILENO] =
@@ -49,7 +49,7 @@ static struct error *open_streams(struct target *target, struct command_streams 
 	return streams->input < 0 ? error_errno(errno, "cannot open the command's input") : NULL;
 }
 
-/* The screen has gone, so print its errors again. Notices that it never showed follow later. */
+/* Repeats the errors that were on screen. The summary prints the notices that were not. */
 static void print_shown_errors(const struct run *run)
 {
 	for (size_t i = 0; i < run->notices_printed; i++) {

@@ -87,11 +87,12 @@ static void start_saving(struct ui *ui, enum format format, const char *path)
 static void path_entered(struct ui *ui, struct choice choice)
 {
 	autofree char *path = expand_home(choice.label);
+	bool was_warned = choice.note;
 	struct stat status;
 
 	if (!*path || same_text(path, "-")) {
 		ui_flash(ui, STYLE_HOT, "Not saved: the file needs a name");
-	} else if (!choice.note && lstat(path, &status) == 0) {
+	} else if (!was_warned && lstat(path, &status) == 0) {
 		struct dialog *again = ui_open_dialog(ui, ui->prompt, choice.label);
 
 		again->value = choice.value;

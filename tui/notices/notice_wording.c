@@ -60,7 +60,7 @@ static const struct {
 	 "{} cannot be sampled here, where there are no hardware counters: falling back to "
 	 "cpu-clock"},
 	{"no-kernel-build-ids",
-	 "this kernel is older than 5.12 and does not give build ids: files are told apart by "
+	 "this kernel is older than 5.12 and does not report build ids: files are identified by "
 	 "device and inode"},
 	{"no-lbr",
 	 "{} has no LBR call stacks here (they need -e cycles on an Intel CPU): its stacks are "
@@ -69,13 +69,13 @@ static const struct {
 	 "{}: another of that name, in {}, is not watched; DSO:SYMBOL or an address chooses"},
 	{"own-processes-only", "sampling only your own processes: for the whole machine, {}"},
 	{"perf-data-cores-summed", "{}: {} is added up over the kinds of core"},
-	{"perf-data-cut-off", "{} is cut off after byte {}; the whole records were read"},
+	{"perf-data-cut-off", "{} is cut off after byte {}; the complete records were read"},
 	{"perf-data-deferred-chains",
 	 "{}: deferred call chains are not read, so user callers are missing; record with "
 	 "--call-graph dwarf, or fp without defer"},
 	{"perf-data-features-cut-off",
 	 "{} is cut off before the end of its event names and build ids, so binaries may be "
-	 "taken by their path alone"},
+	 "matched by path alone"},
 	{"perf-data-fields-unread", "{}: the fields of {} are not read: {}"},
 	{"perf-data-foreign-stacks",
 	 "{} was recorded on {}, so its stack copies cannot be unwound here; on such a machine, "
@@ -90,14 +90,15 @@ static const struct {
 	 "samples"},
 	{"perf-data-unfinished",
 	 "{} is unfinished: perf record was killed or is still running. It has no event names or"
-	 " build ids, so binaries may be taken by their path alone"},
+	 " build ids, so binaries may be matched by path alone"},
 	{"perf-data-unknown-event",
 	 "{}: {count} samples belong to no event in the file, and are left out"},
 	{"precision-lowered",
 	 "{}: this processor gives precision {}, not {}, so a sample may land a little after its"
 	 " cause"},
 	{"probe-attaches-late",
-	 "a probe in {} joins each new thread a moment after it starts, and may miss its first "
+	 "a probe in {} attaches to each new thread a moment after it starts, and may miss its "
+	 "first "
 	 "calls; -a misses none, but slows every process that has the library"},
 	{"probe-follows-ifunc",
 	 "{}: probing the version for this processor, which related functions may share"},
@@ -137,7 +138,7 @@ static const struct {
 	{"some-processes-refused", "{} of the processes may not be sampled: {}"},
 	{"switch-stacks-thinned",
 	 "{}: a storm of context switches, so stacks are thinned to 1 in {}; times stay exact, "
-	 "and short waits are shared out among the stacks that are taken"},
+	 "and short waits are divided among the stacks that are taken"},
 	{"tail-calls-not-timed",
 	 "{}: some tail calls cannot be followed, as into another library, so the time in them "
 	 "is left out"},
@@ -160,7 +161,7 @@ static const struct {
 	{"dso-missing-needs-capability",
 	 NO_FILE "; reading a deleted or replaced file takes CAP_SYS_ADMIN"},
 	{"recording-lacks-build-ids", "the recording has no build ids for some files, so they are "
-				      "taken on trust: record with perf's --buildid-all"},
+				      "not verified: record with perf's --buildid-all"},
 	{"symbol-thread-failed", "no inlined frames or lines: {}"},
 
 	{"jit-no-map",
@@ -184,7 +185,8 @@ static const struct {
 	{"kernel-unidentified", "kernel frames have no names, as the recording does not say which "
 				"kernel it is of, or where that was loaded"},
 
-	{"download-enabled", "asking DEBUGINFOD_URLS for debug files; unset it to go without"},
+	{"download-enabled",
+	 "asking DEBUGINFOD_URLS for debug files; unset it to disable downloads"},
 	{"download-unavailable", "DEBUGINFOD_URLS is set: {}"},
 	{"download-not-started", "a debug file was not downloaded: {}"},
 	{"download-stalled", "the symbol server {} sent nothing for {} s" SERVER_DROPPED
@@ -200,7 +202,7 @@ static const struct {
 
 	/* The analyser */
 	{"around-short-calls", "--around: each call's time includes the probes' own, from a few to "
-			       "tens of microseconds, which is much for calls this short"},
+			       "tens of microseconds, which is significant for calls this short"},
 	{"around-untimed-calls",
 	 "--around: {count} calls are counted but not timed, since no return was seen: they were "
 	 "still running, left by an exception or a jump, or lost a sample"},
@@ -216,8 +218,8 @@ static const struct {
 
 	/* Recordings and other output */
 	{"recording-cut-off", "{} is cut off, as when its recorder was killed or still runs; "
-			      "showing the samples that are whole"},
-	{"pprof-cut-off", "{} is cut off; showing the samples that are whole"},
+			      "showing its complete samples"},
+	{"pprof-cut-off", "{} is cut off; showing its complete samples"},
 	{"pprof-negative-values", "{count} negative values were left out; to see a difference, "
 				  "give the two profiles as FILE and --base FILE"},
 	{"memory-cap-reached",
@@ -229,7 +231,8 @@ static const struct {
 	{"output-dropped-samples",
 	 "{count} samples were left out of the recording, which counts them as lost, because the "
 	 "output was too slow; lower the rate with -F or -c, or raise --max-memory"},
-	{"recording-not-rewritten", "the recording is whole, but may lack late names: {}"},
+	{"recording-not-rewritten",
+	 "the recording is complete, but may lack names that were found late: {}"},
 	{"recording-names-too-slow", "{} files were waiting for downloads or debug information, so "
 				     "the oldest keep the names known so far"},
 	{"old-recording-not-removed", "{}"},
@@ -266,7 +269,8 @@ static const struct {
 			      "library that --dso chose"},
 
 	{"baseline-ignored", "--base is ignored: only text, svg and json show a comparison"},
-	{"baseline-no-match", "no sample of the baseline passes the filters, so all seems new"},
+	{"baseline-no-match",
+	 "no sample of the baseline passes the filters, so every function appears new"},
 	{"baseline-other-event", "the baseline has no event {}, so its {} is compared instead"},
 	{"baseline-own-code", "folded text names no libraries, so own code is not the same on both "
 			      "sides, and some changes are false"},

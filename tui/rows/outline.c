@@ -1,6 +1,6 @@
 #include "tui/rows/outline.h"
 
-/* A chain of only children expands automatically, up to this depth. */
+/* A chain of single callers or callees expands automatically, up to this depth. */
 #define LONGEST_CHAIN 250
 #define SMALLEST_UNFOLDED_SHARE 0.1
 #define CALLS_COMPARED_MAX 1000

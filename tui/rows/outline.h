@@ -4,7 +4,7 @@
 #include "core/profile/query/branch.h"
 #include "tui/rows/figures.h"
 
-/* An `open_share` that no branch has. */
+/* An `open_share` above 100 %, so that no branch starts expanded because of its share. */
 #define NEVER_OPEN 101
 
 /* The result is cached, and valid until the snapshot is replaced. */

@@ -1,4 +1,4 @@
-/* Each filter as the header lists it, so that none is in effect without being visible. */
+/* The labels of the filters in the header. Every filter that is in effect has one. */
 #pragma once
 
 #include "tui/state/filters.h"

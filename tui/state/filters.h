@@ -7,7 +7,7 @@ struct filters {
 	struct query query;	    /* `through` is the zoom */
 	char *filter;		    /* a pattern for the names of functions, or NULL */
 	char *zoom_name;	    /* kept for when the function has no samples */
-	VEC(function_id) zoom_path; /* to the flame box that was zoomed into, if one was */
+	VEC(function_id) zoom_path; /* from the root to the zoomed flame box; or empty */
 };
 
 struct undo_step {

@@ -8,10 +8,10 @@ struct message_log {
 	char *flash; /* replaces the detail line until the next key; or NULL */
 	enum style flash_style;
 	enum notice_severity flash_severity; /* a less severe notice does not replace it */
-	size_t notices_announced;	     /* flashed, or counted in the header */
-	size_t notices_read;		     /* listed in the Messages view */
+	size_t notices_announced;	     /* how many were flashed or counted in the header */
+	size_t notices_read;		     /* how many the Messages view has listed */
 	struct transcript output;
-	uint64_t output_read; /* lines */
+	uint64_t output_read; /* how many of its lines the Messages view has shown */
 };
 
 void ui_flash(struct ui *ui, enum style style, const char *format, ...) printf_like(3, 4);

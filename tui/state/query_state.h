@@ -15,12 +15,12 @@ struct query_state {
 	char *wanted_event;  /* to switch to once the profile has it, or NULL */
 	size_t events_known; /* if not 0: switch to the next event that appears */
 	bool comparing, has_baseline;
-	bool changed;	     /* since it was last sent */
+	bool changed;	     /* the query differs from the one last sent */
 	bool awaiting;	     /* the snapshot for the latest change has not arrived */
 	uint64_t generation; /* counts the changes sent */
 	uint64_t refresh;    /* the interval last sent */
 	VEC(struct pending_job *) jobs;
-	bool save_failed; /* the latest one */
+	bool save_failed; /* the most recent save failed */
 };
 
 /* Computed from the snapshot on demand, and freed with it. */

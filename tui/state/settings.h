@@ -8,7 +8,7 @@ struct screen_options {
 	bool window_given;	   /* the user chose the window, so no default replaces it */
 	const char *event;	   /* the event to show first, by name, or NULL */
 	const char *file;	   /* the file being viewed, or NULL */
-	const char *symfs;	   /* where its binaries are, or NULL */
+	const char *symfs;	   /* where that file's binaries are, or NULL */
 	int command_output;	   /* where a launched command's output arrives, or -1 */
 	bool no_mouse;
 };

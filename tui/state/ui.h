@@ -42,7 +42,7 @@ struct ui {
 
 	VEC(struct pane) panes; /* one for each view, the tabs first */
 	struct pane *tab;
-	struct pane *overlay, *pager; /* over the tab, and over both; or NULL */
+	struct pane *overlay, *pager; /* or NULL; an overlay covers the tab, a pager covers both */
 	bool rows_are_stale;
 	enum sort_key sort;
 	struct {
@@ -64,7 +64,7 @@ struct ui {
 void ui_init(struct ui *ui, const struct pane *views);
 void ui_free(struct ui *ui);
 
-/* The pane on screen, and the one that would be if no pager were open. */
+/* The pane on screen. ui_base_pane ignores an open pager. */
 struct pane *ui_pane(const struct ui *ui);
 struct pane *ui_base_pane(const struct ui *ui);
 
@@ -77,10 +77,10 @@ struct pane *ui_pane_opened_by(const struct ui *ui, enum action action);
 /* Returns the row under the cursor, or NULL. */
 const struct row *ui_selected(const struct ui *ui);
 
-/* Returns its function if that is a stack frame; otherwise flashes a hint and returns NULL. */
+/* Returns the selected function. If the row has none, flashes a hint and returns NULL. */
 const struct function *ui_selected_frame(struct ui *ui);
 
-/* Each drops the carried selection. A key takes effect when the rows are rebuilt; 0 is the top. */
+/* Each clears ui->carried. A key takes effect when the rows are rebuilt; 0 is the top. */
 void ui_select(struct ui *ui, size_t position);
 void ui_select_key(struct ui *ui, uint64_t key);
 

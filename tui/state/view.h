@@ -18,9 +18,9 @@ enum action {
 /* Carries out an action that the view's `act` did not handle. */
 typedef void action_handler(struct ui *ui, enum action action);
 
-/* What the filter key narrows. */
+/* What the filter key applies to. */
 enum filter_target {
-	FILTER_STACKS, /* to those through a matching function */
+	FILTER_STACKS, /* keeps the stacks that contain a matching function */
 	FILTER_ROWS,   /* the view hides rows itself, and the percentages do not change */
 	FILTER_THREADS,
 	FILTER_LIBRARIES,
@@ -35,7 +35,7 @@ enum view_flags {
 	VIEW_SHOWS_HISTORY = 1 << 5,	 /* it has rows even when the time window has no samples */
 	VIEW_ZOOMS_IN_PLACE = 1 << 6,	 /* a zoom does not switch to Functions */
 	VIEW_SEARCH_EXPANDS = 1 << 7,	 /* a search uses `reveal` to reach collapsed rows */
-	VIEW_SAVES_AS_SVG = 1 << 8,	 /* by default */
+	VIEW_SAVES_AS_SVG = 1 << 8,	 /* SVG is preselected in the save dialog */
 	VIEW_BY_LINE = 1 << 9,		 /* its query keeps calls from different lines apart */
 	VIEW_MAGNIFIES = 1 << 10,	 /* it enlarges a zoomed flame box, and keeps all samples */
 };
@@ -74,8 +74,7 @@ struct view {
 	/* Draws the detail line; by default, the full name and location of the row's function. */
 	void (*describe)(struct ui *ui, const struct row *row, struct pen *pen);
 
-	/* ACTION_DIRECTION's label, and why there are no rows. A NULL label or title is the
-	 * default. */
+	/* The label of ACTION_DIRECTION, and why there are no rows. NULL selects the default. */
 	const char *(*direction_label)(struct ui *ui);
 	struct empty_reason (*explain_empty)(struct ui *ui);
 
@@ -90,7 +89,7 @@ struct view {
 /* A row of the view table. The copy in ui->panes also has the view's rows and state. */
 struct pane {
 	const struct view *view;
-	enum action action; /* opens it */
+	enum action action; /* that opens it */
 	const char *tab;    /* its name in the config file, or NULL if it has no tab */
 	struct list list;
 	void *state;

@@ -16,7 +16,7 @@ static wchar_t nearest_ascii(uint32_t character)
 	return found ? plain[found - fancy] : L'?';
 }
 
-/* Decodes the next character as something printable, moves past it, and returns its width. */
+/* Consumes one character and returns its width. An unprintable one is replaced. */
 static int next_character(const char **text, wchar_t *printable)
 {
 	uint32_t character = (uint8_t) * *text;

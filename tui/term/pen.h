@@ -1,6 +1,6 @@
 /*
  * Writes along one line of the screen, and never past its limit. Text is UTF-8; on a terminal
- * without it, each character becomes its nearest in ASCII.
+ * without it, each character is replaced by a similar ASCII one.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 struct pen {
 	const struct theme *theme;
 	int y, x;
-	int limit; /* the first column that it may not touch */
+	int limit; /* the first column past the area that it may write in */
 	enum style backdrop;
 	const struct pattern *search; /* what pen_searchable highlights, or NULL */
 };
@@ -27,7 +27,7 @@ size_t text_fit(const char *text, int width);
 
 typedef VEC(const char *) text_lines;
 
-/* Appends the lines of `text`, broken at spaces where it can be. */
+/* Appends the lines of `text`, wrapped at spaces where possible. */
 void text_wrap(const char *text, int width, struct arena *arena, text_lines *lines);
 
 static inline int pen_room(const struct pen *pen)
@@ -39,7 +39,7 @@ static inline int pen_room(const struct pen *pen)
 struct pen pen_take(struct pen *pen, int width);
 struct pen pen_take_end(struct pen *pen, int width);
 
-/* Paints what is left of the line, without moving, and makes that the backdrop. */
+/* Fills the rest of the line with `backdrop`, without moving. Later text is drawn on it. */
 void pen_fill(struct pen *pen, enum style backdrop);
 
 void pen_skip(struct pen *pen, int width);
@@ -50,7 +50,7 @@ void pen_repeat(struct pen *pen, struct look look, const char *text, int count);
 void pen_text(struct pen *pen, enum style style, const char *text);
 void pen_printf(struct pen *pen, enum style style, const char *format, ...) printf_like(3, 4);
 
-/* As pen_text, with what the user searches for highlighted. */
+/* Like pen_text, but highlights the match of the current search. */
 void pen_searchable(struct pen *pen, enum style style, const char *text);
 
 /* Right-aligned in the next `width` cells. */

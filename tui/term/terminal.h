@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 
-/* A key is a character, or one of ncurses' KEY_ codes moved past the last character. */
+/* A key is a character, or an ncurses KEY_ code offset past the last Unicode code point. */
 #define SPECIAL_KEY(code) (0x110000U + (code))
 #define CONTROL_KEY(letter) ((letter)&0x1fU)
 #define ESCAPE_KEY 27U
@@ -33,7 +33,7 @@ void terminal_close(void);
 
 int terminal_input_fd(void);
 
-/* Readable when terminal_handle_signals has work. */
+/* Readable when a signal is pending: call terminal_handle_signals then. */
 int terminal_signal_fd(void);
 
 /* Resizes, or suspends the program until it is continued. Returns false on a signal to exit. */

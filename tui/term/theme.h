@@ -38,7 +38,7 @@ enum style {
 	STYLE_COUNT,
 };
 
-/* A colour of -1 is the terminal's own. */
+/* A colour of -1 is the terminal's default. */
 struct look {
 	short foreground, background;
 	attr_t attributes;

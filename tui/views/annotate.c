@@ -18,7 +18,7 @@
 enum {
 	ROW_LINE,
 	ROW_INSTRUCTION,
-	ROW_PLACE
+	ROW_HEADING /* a file name, a gap, or a source line above its assembly */
 };
 
 struct annotated_call {
@@ -27,10 +27,10 @@ struct annotated_call {
 };
 
 struct annotate_state {
-	VEC(struct annotated_call) calls; /* those followed; the last is on screen */
+	VEC(struct annotated_call) calls; /* the functions entered; the last is on screen */
 	struct annotation *shown;	  /* NULL until the first job finishes */
-	bool toggled; /* from source to assembly, or without source, from assembly to lines */
-	bool select_hottest; /* until the user moves */
+	bool toggled;	     /* the user left the default: source if there is any, else assembly */
+	bool select_hottest; /* stays set until the user moves the cursor */
 	uint64_t inputs;     /* a hash of the last job's inputs; 0 forces a job */
 	uint64_t posted_at;
 	bool busy;
@@ -129,7 +129,7 @@ static void finish_job(struct ui *ui, void *context)
 	set_annotation(ui, state->result);
 }
 
-/* Posts a job if the annotation is out of date. A provisional one is retried for its names. */
+/* Posts a job if the annotation is out of date. A provisional one is retried for more names. */
 static bool update(struct ui *ui)
 {
 	struct annotate_state *state = state_of(ui);
@@ -217,12 +217,12 @@ static struct row instruction_row(struct list *list,
 			    .kind = ROW_INSTRUCTION};
 }
 
-static void add_place(struct list *list, const char *text, const struct annotated_line *line)
+static void add_heading(struct list *list, const char *text, const struct annotated_line *line)
 {
 	list_add(list, (struct row){.key = hash_word(list->rows.count) | 1,
 				    .text = arena_strdup(&list->arena, text),
 				    .item = line,
-				    .kind = ROW_PLACE});
+				    .kind = ROW_HEADING});
 }
 
 static void build_assembly(struct list *list, const struct annotation *annotation)
@@ -238,9 +238,9 @@ static void build_assembly(struct list *list, const struct annotation *annotatio
 			map_get_pointer(&lines, line_key(instruction->file, instruction->line));
 
 		if (instruction->code.offset != next_offset)
-			add_place(list, "…", NULL);
+			add_heading(list, "…", NULL);
 		if (line && line != previous && line->text)
-			add_place(list, line->text + strspn(line->text, " "), line);
+			add_heading(list, line->text + strspn(line->text, " "), line);
 		previous = line;
 		next_offset = instruction->code.offset + instruction->code.size;
 		list_add(list, instruction_row(list, instruction));
@@ -271,9 +271,9 @@ static void build_source(struct list *list, const struct annotation *annotation)
 		if (!line->text && !line->weight.total)
 			continue;
 		if (!previous || !same_text(previous->file, line->file))
-			add_place(list, line->file, NULL);
+			add_heading(list, line->file, NULL);
 		else if (line->text && line->number != previous->number + 1)
-			add_place(list, "…", NULL);
+			add_heading(list, "…", NULL);
 		previous = line;
 		if (!map_get(&with_code, row.key))
 			list_add(list, row);
@@ -370,7 +370,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	}
 	if (line)
 		pen_printf(pen, STYLE_FAINT, "%*u ", NUMBER_WIDTH - 1, line->number);
-	if (row->kind == ROW_PLACE) {
+	if (row->kind == ROW_HEADING) {
 		pen_searchable(pen, line ? STYLE_GOOD : STYLE_LIBRARY, row->text);
 		return;
 	}

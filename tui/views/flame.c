@@ -218,7 +218,7 @@ static void move_vertically(struct ui *ui, bool down, size_t levels)
 	ui_select(ui, position);
 }
 
-/* Here the zoom is to one call path. The other views zoom into its function. */
+/* Zooms into one call path. The other views then show all calls of its last function. */
 static void zoom(struct ui *ui)
 {
 	const struct row *row = ui_selected(ui);

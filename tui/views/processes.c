@@ -39,7 +39,7 @@ static void build(struct ui *ui, struct list *list)
 	}
 }
 
-/* Where the weight is time, it is also shown as top would: as a share of one core. */
+/* A weight that is time is also shown as a percentage of one core, as in top. */
 static bool shows_load(const struct snapshot *snapshot)
 {
 	enum event_unit unit = snapshot->columns[0].unit;

@@ -2,7 +2,7 @@
 #include "tui/rows/figures.h"
 
 #define LISTED_STACKS_MAX 200
-#define DEEPEST_OPEN 500
+#define EXPANDED_DEPTH_MAX 500
 
 enum {
 	ROW_STACK,
@@ -52,7 +52,7 @@ static void build(struct ui *ui, struct list *list)
 				row.text = function->name;
 		}
 		row.key = hash_combine(row.key, stack->joined) | 1;
-		if (list_add_parent(list, row, row.number <= DEEPEST_OPEN))
+		if (list_add_parent(list, row, row.number <= EXPANDED_DEPTH_MAX))
 			add_frames(ui, stack, row.key);
 	}
 }

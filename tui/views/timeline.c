@@ -9,7 +9,7 @@
 #define LABEL_WIDTH (COLS >= 100 ? 34 : COLS >= 60 ? 24 : COLS / 3)
 #define LANE_WIDTH MAX(COLS - LABEL_WIDTH - 1, 1)
 
-/* The lanes as they are drawn. Cells and bins are the same, except just after a resize. */
+/* The time axis on screen. Each cell is one bin of the snapshot, except just after a resize. */
 struct axis {
 	int x, cells;
 	uint64_t from, length;

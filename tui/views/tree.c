@@ -1,4 +1,4 @@
-/* Calls from the top down. A chain of only children stays in one column. */
+/* Calls from the top down. A chain of single callees stays in one column. */
 #include "tui/rows/outline.h"
 
 #define OPEN_SHARE 20

@@ -47,6 +47,6 @@ void dialog_add(struct dialog *dialog, struct choice choice, bool is_current);
 
 enum dialog_result dialog_input(struct dialog *dialog, const struct keystroke *stroke);
 
-/* Returns what was accepted. It is valid as long as the dialog. */
+/* Returns the accepted choice, which is valid until the dialog is destroyed. */
 struct choice dialog_choice(const struct dialog *dialog);
 void dialog_draw(struct dialog *dialog, const struct theme *theme);

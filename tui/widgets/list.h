@@ -16,7 +16,7 @@ struct row {
 	uint32_t number;
 	uint32_t pid, tid; /* or 0 */
 	uint32_t depth;	   /* its parent is the nearest row above with a smaller depth */
-	uint32_t indent;   /* as `depth`, but an only child stays under its parent */
+	uint32_t indent;   /* like `depth`, but an only child has its parent's indent */
 	uint64_t guides;   /* bit 0: a sibling follows; bit 1: one follows its parent; and so on */
 	bool is_only_child;
 	bool can_expand, expanded;

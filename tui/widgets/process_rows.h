@@ -1,4 +1,4 @@
-/* A snapshot's threads, gathered into their processes. */
+/* A snapshot's threads, grouped by process. */
 #pragma once
 
 #include "core/profile/query/snapshot.h"
@@ -8,12 +8,12 @@ struct process_row {
 	const char *name;
 	uint64_t key;
 	uint64_t weight[COLUMNS_MAX];
-	bool selected; /* any of its threads is */
+	bool selected; /* one of its threads passes the filters */
 	uint32_t thread_count;
 	const struct thread_row **threads; /* heaviest first */
 };
 
-/* Heaviest first. It all lives in `arena`. */
+/* Returns the processes, heaviest first, allocated in `arena`. */
 struct process_row *process_rows(const struct snapshot *snapshot, struct arena *arena,
 				 size_t *count);
 

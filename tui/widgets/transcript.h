@@ -1,4 +1,4 @@
-/* The latest lines of a launched command's output, made safe to show. Zero is empty. */
+/* The latest lines of a launched command's output, sanitized. A zeroed struct is empty. */
 #pragma once
 
 #include "core/base/text.h"
@@ -7,7 +7,7 @@
 
 struct transcript {
 	char *lines[TRANSCRIPT_LINES]; /* a ring: line N is at N % TRANSCRIPT_LINES */
-	uint64_t count;		       /* of all the lines that have ended */
+	uint64_t count;		       /* all complete lines so far, including overwritten ones */
 	struct buffer partial;	       /* the unfinished last line */
 	enum {
 		IN_TEXT,
