@@ -10,7 +10,7 @@
 
 /* The `apply` and `offset` of a flag that sets one member. The member's type is checked. */
 #define MEMBER(setter, type, name)                                                                 \
-	setter, _Generic((struct options){0}.name, type : offsetof(struct options, name))
+	setter, _Generic((struct options){0}.name, typeof(type) : offsetof(struct options, name))
 #define FLAG(name) MEMBER(set_flag, bool, name)
 #define TEXT(name) MEMBER(set_text, const char *, name)
 #define LIST(name) MEMBER(set_list, const char *, session.target.name)
