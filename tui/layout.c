@@ -95,8 +95,8 @@ static void draw_rows(struct ui *ui, struct list *list)
 
 static void draw_pager_heading(struct ui *ui, struct pen *pen)
 {
-	pen_printf(pen, STYLE_STRONG, " %s  ", ui_view(ui)->name);
-	pen_text(pen, STYLE_QUIET, ui_view(ui)->pager_hint);
+	pen_printf(pen, STYLE_STRONG, " %s", ui_view(ui)->name);
+	pen_printf(pen, STYLE_QUIET, "  %s", ui_view(ui)->pager_hint);
 }
 
 static void draw_view(struct ui *ui, int y, int end)
