@@ -80,13 +80,13 @@ void run_free(struct run *run)
 }
 
 /* Reports events that have no samples for the same reason. A glob can match hundreds. */
-static void report_silent(struct run *run, const char *names, size_t count, const char *reason)
+static void report_silent(struct run *run, struct buffer *names, size_t count, const char *reason)
 {
 	if (count > SILENT_NAMES_MAX)
-		notice_warning(run->notices, "many-events-silent", names, count - SILENT_NAMES_MAX,
-			       reason);
-	else if (count)
-		notice_warning(run->notices, "events-silent", names, reason);
+		buffer_printf(names, " and %zu more", count - SILENT_NAMES_MAX);
+	if (count)
+		notice_warning(run->notices, "events-silent", names->data, reason);
+	buffer_clear(names);
 }
 
 static void explain_silent_events(struct run *run, uint64_t samples)
@@ -112,8 +112,7 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 		autofree char *reason = live_explain_silence(live, name);
 
 		if (!same_text(reason, last_reason)) {
-			report_silent(run, names.data, count, last_reason);
-			buffer_clear(&names);
+			report_silent(run, &names, count, last_reason);
 			count = 0;
 			free(last_reason);
 			last_reason = take(reason);
@@ -121,7 +120,7 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 		if (count++ < SILENT_NAMES_MAX)
 			buffer_printf(&names, "%s%s", count > 1 ? ", " : "", name);
 	}
-	report_silent(run, names.data, count, last_reason);
+	report_silent(run, &names, count, last_reason);
 }
 
 static void explain_losses(struct run *run, const uint64_t *losses)

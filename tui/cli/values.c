@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "core/base/clock.h"
 #include "core/base/text.h"
 
 struct unit {

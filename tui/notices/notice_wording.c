@@ -248,7 +248,6 @@ static const struct {
 	{"command-runs-as-root", "the command runs as root; --as {} would run it as you"},
 	{"file-has-no-samples", "{} holds no samples"},
 	{"events-silent", "no samples of {}: {}"},
-	{"many-events-silent", "no samples of {} and {} more: {}"},
 	{"frame-pointer-stacks-cut", "most stacks are cut, as code without frame pointers ends the "
 				     "kernel's chain; leave out --call-graph fp"},
 

@@ -6,7 +6,6 @@
 
 #include "core/profile/annotate/annotation.h"
 #include "tui/commands/navigation.h"
-#include "tui/rows/figures.h"
 #include "tui/views/view_table.h"
 #include "tui/widgets/name_fit.h"
 #include "tui/widgets/process_rows.h"
