@@ -50,13 +50,16 @@ static struct error *open_streams(struct target *target, struct command_streams 
 }
 
 /* Repeats the errors that were on screen. The summary prints the notices that were not. */
-static void print_shown_errors(const struct run *run)
+static void print_shown_errors(struct run *run)
 {
+	vec_extend(&run->omitted_printed, run->notices_printed);
 	for (size_t i = 0; i < run->notices_printed; i++) {
 		autofree char *text = notice_text(run->notices, i);
 
 		if (notices_get(run->notices, i)->severity == NOTICE_ERROR)
 			print_message(text);
+		else /* the screen had its count of omitted notices too */
+			run->omitted_printed.items[i] = notices_omitted_after(run->notices, i);
 	}
 }
 
