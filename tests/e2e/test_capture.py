@@ -142,7 +142,7 @@ def database():
 def test_a_users_block_requests(database):
     need_working("tracefs", "libtraceevent")
     report = stacktop("report", "-u", "postgres", "-e", "block:block_rq_*", "--duration", 0.2)
-    assert "block:block_bio_queue attributes best" in report.err
+    assert "to see that task, use block:block_bio_queue" in report.err
     assert "cannot sample" not in report.err and "block:block_rq_issue" in report.out + report.err
 
 

@@ -95,7 +95,7 @@ def test_every_one_of_many_blocked_threads_gets_its_stack():
 def test_frequent_switches_are_subsampled_with_the_right_weights():
     report = folded("-e", "wall", "--", workload("sleeper.c"), "ping-pong", 1.2)
     measured = int(re.search(r"(?m)^first (\d+)$", report.err)[1])
-    assert "storm of context switches" in report.err
+    assert "very frequent context switches" in report.err
     assert of_thread(report, "first") == pytest.approx(measured, rel=0.03), report
     often, seldom = report.weight("volley", "often"), report.weight("volley", "seldom")
     assert often + seldom > 0.8 * measured, report

@@ -72,7 +72,7 @@ def test_an_interrupt_is_not_attributed_to_the_task():
 
 def test_block_requests_point_to_the_event_that_attributes_best():
     report = folded("-e", "block:block_rq_i*", "--", "true")
-    assert "block:block_bio_queue attributes best" in report.err
+    assert "to see that task, use block:block_bio_queue" in report.err
     assert re.search(r"block:block_rq_issue.*never fired", report.err)
 
 

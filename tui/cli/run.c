@@ -42,15 +42,17 @@ struct error *run_start(struct options *options, struct run *run)
 /* With `with_counts`, also prints each count of omitted notices that has grown. */
 static void print_notices(struct run *run, bool with_counts)
 {
-	while (run->notices_printed < notices_count(run->notices)) {
-		autofree char *text = notice_text(run->notices, run->notices_printed++);
+	size_t count = notices_count(run->notices);
 
-		print_message(text);
-	}
-	vec_extend(&run->omitted_printed, run->notices_printed);
-	for (size_t i = 0; with_counts && i < run->notices_printed; i++) {
-		uint64_t omitted = notices_omitted_after(run->notices, i);
+	vec_extend(&run->omitted_printed, count);
+	for (size_t i = with_counts ? 0 : run->notices_printed; i < count; i++) {
+		uint64_t omitted = with_counts ? notices_omitted_after(run->notices, i) : 0;
 
+		if (i == run->notices_printed) {
+			autofree char *text = notice_text(run->notices, run->notices_printed++);
+
+			print_message(text);
+		}
 		if (omitted > run->omitted_printed.items[i]) {
 			autofree char *text = notice_omitted_text(run->notices, i);
 

@@ -18,7 +18,7 @@ static const struct {
 	/* Sampling and perf.data */
 	{"block-request-events",
 	 "block:block_rq_* often fire in a kernel thread or an interrupt, not in the task that "
-	 "caused the I/O: block:block_bio_queue attributes best"},
+	 "caused the I/O; to see that task, use block:block_bio_queue"},
 	{"blocked-stack-denied",
 	 "some waits have no stack, since the thread's memory may not be read: {}"},
 	{"calls-ignore-cpu-list", "calls are timed on every CPU, whatever -C says"},
@@ -102,8 +102,8 @@ static const struct {
 	 "calls; -a misses none, but slows every process that has the library"},
 	{"probe-follows-ifunc",
 	 "{}: probing the version for this processor, which related functions may share"},
-	{"probe-in-loop",
-	 "{}: the function loops back to its first instruction, so each turn counts as a call"},
+	{"probe-in-loop", "{}: the function loops back to its first instruction, so each iteration "
+			  "counts as a call"},
 	{"probe-left-out", "{}: one in {} is left out: {}"},
 	{"proc-unreadable", "new processes and libraries may be missed: {}"},
 	{"randomization-off",
@@ -137,7 +137,7 @@ static const struct {
 	 " raise ulimit -l, or {}"},
 	{"some-processes-refused", "{} of the processes may not be sampled: {}"},
 	{"switch-stacks-thinned",
-	 "{}: a storm of context switches, so stacks are thinned to 1 in {}; times stay exact, "
+	 "{}: very frequent context switches, so stacks are thinned to 1 in {}; times stay exact, "
 	 "and short waits are divided among the stacks that are taken"},
 	{"tail-calls-not-timed",
 	 "{}: some tail calls cannot be followed, as into another library, so the time in them "
