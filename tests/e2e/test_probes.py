@@ -126,7 +126,8 @@ def test_a_process_whose_main_thread_has_exited_is_probed(uprobes):
 
 @only_x86
 def test_a_loop_to_the_entry_is_reported(timing):
-    assert "each iteration counts as a call" in folded("-e", "uprobe:count_down", "--", entries()).err
+    report = folded("-e", "uprobe:count_down", "--", entries())
+    assert "each iteration counts as a call" in report.err
     assert "loops back" in folded("--around", "count_down", "--", entries(), status=1).err
 
 
