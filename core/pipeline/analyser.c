@@ -64,11 +64,6 @@ static void extend_duration(struct analysis *analysis)
 	facts->duration = MAX(facts->duration, analysis->time);
 }
 
-static struct task *task_of(struct analysis *analysis, const struct record *record)
-{
-	return tasks_get(&analysis->tasks, record->pid, record->tid);
-}
-
 static void on_sample(struct analyser *analyser, const struct record_sample *record)
 {
 	struct analysis *analysis = &analyser->analysis;
@@ -76,7 +71,7 @@ static void on_sample(struct analyser *analyser, const struct record_sample *rec
 	if (record->event >= analyser->events.count)
 		return;
 
-	struct stage_sample sample = {record, task_of(analysis, &record->head),
+	struct stage_sample sample = {record, stage_task(analysis, &record->head),
 				      analyser->events.items[record->event]};
 
 	tasks_inherit_jit(&analysis->tasks, sample.task->process);
@@ -107,7 +102,7 @@ static void on_task_record(struct analysis *analysis, const struct record *recor
 	struct process *process = map_get_pointer(processes, record->pid);
 
 	if (record->type == RECORD_COMM && record_as(comm, record)->exec)
-		stages_call(analysis, exec, task_of(analysis, record));
+		stages_call(analysis, exec, stage_task(analysis, record));
 	if (record->type == RECORD_MMAP && process)
 		stages_call(analysis, mmap, process, record_as(mmap, record));
 	if (record->type == RECORD_FORK && record_as(fork, record)->parent_pid != record->pid)
@@ -196,7 +191,7 @@ static void analyse(struct analyser *analyser, const struct record *record)
 		stages_call(analysis, loss);
 		break;
 	case RECORD_SWITCH:
-		stages_call(analysis, context_switch, task_of(analysis, record),
+		stages_call(analysis, context_switch, stage_task(analysis, record),
 			    record_as(switch, record));
 		break;
 	case RECORD_COMM:

@@ -1,6 +1,6 @@
 /*
  * The last stage: counts each sample under its own stack. A sample that is cut during the joiner's
- * warm-up is copied and unwound again afterwards, so that the analyser never waits.
+ * warm-up is copied and unwound again afterwards, so that no later sample waits for it.
  */
 #include "core/pipeline/stages/stage.h"
 
@@ -31,16 +31,12 @@ static size_t record_size(const struct record_sample *record)
 	return (size_t)(sample_stack(record) - (const uint8_t *)record) + record->stack_size;
 }
 
-static struct task *task_of(struct analysis *analysis, const struct postponed_sample *sample)
-{
-	return tasks_get(&analysis->tasks, sample->record->head.pid, sample->record->head.tid);
-}
-
 static void count_oldest(struct counter *counter)
 {
 	struct analysis *analysis = counter->stage.analysis;
 	struct postponed_sample old = counter->postponed.items[0];
-	struct stage_sample sample = {old.record, task_of(analysis, &old), old.event};
+	struct stage_sample sample = {old.record, stage_task(analysis, &old.record->head),
+				      old.event};
 	struct labels labels = stage_labels(analysis, &sample, label_list_in(&old.added_labels));
 	uint32_t stack = make_stack(&analysis->maker, sample.task, old.record, &labels);
 
@@ -118,7 +114,8 @@ static void on_tick(struct stage *stage)
 	size_t affected = counter->postponed.count;
 
 	while (affected &&
-	       !task_of(stage->analysis, &counter->postponed.items[affected - 1])->reapable)
+	       !stage_task(stage->analysis, &counter->postponed.items[affected - 1].record->head)
+			->reapable)
 		affected--;
 	while (affected--)
 		count_oldest(counter);

@@ -96,6 +96,12 @@ void stages_offer_sample(struct analysis *analysis, const struct stage_sample *s
 /* Ends and frees the tasks, then the stages. */
 void stages_finish(struct analysis *analysis);
 
+/* The thread that a record is about. */
+static inline struct task *stage_task(struct analysis *analysis, const struct record *record)
+{
+	return tasks_get(&analysis->tasks, record->pid, record->tid);
+}
+
 /* The stage's state in a task or a process: NULL until the stage sets it. */
 static inline void **stage_slot(const struct stage *stage, stage_slots *slots)
 {
