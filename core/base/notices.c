@@ -6,11 +6,11 @@
 #include "core/base/thread.h"
 
 /* The limits are for each id. Errors get more, since each is a request that failed. */
-#define MOST_KEPT 8
-#define MOST_ERRORS_KEPT 100
+#define KEPT_MAX 8
+#define ERRORS_KEPT_MAX 100
 
 /* Bounds the memory of a long run. After this many, a repeat may be counted again. */
-#define MOST_HASHES 65536
+#define HASHES_MAX 65536
 
 struct notice_kind {
 	const char *id;
@@ -93,11 +93,11 @@ void notices_add(struct notices *notices, const struct notice *notice)
 	uint64_t hash = notice_hash(notice);
 	struct notice_kind *kind = find_kind(notices, notice->id);
 	bool has_room =
-		kind->kept < (notice->severity == NOTICE_ERROR ? MOST_ERRORS_KEPT : MOST_KEPT);
+		kind->kept < (notice->severity == NOTICE_ERROR ? ERRORS_KEPT_MAX : KEPT_MAX);
 
 	if (map_get(&notices->seen, hash))
 		return;
-	if (has_room || notices->seen.count < MOST_HASHES)
+	if (has_room || notices->seen.count < HASHES_MAX)
 		map_put(&notices->seen, hash, 1);
 	if (has_room)
 		keep(notices, kind, notice);

@@ -5,7 +5,7 @@
 #include "symbols/jit/jit.h"
 
 #define HUGE_PAGE (2 * MIB)
-#define MOST_PINNED 32
+#define PINNED_MAX 32
 #define SWEEPS_PINNED 10
 #define COMPARED_BYTES ((size_t)256)
 
@@ -40,7 +40,7 @@ void process_table_refresh(struct process_table *table, struct process_files *pr
 	struct shared_fs *shared = find_shared(table, fs);
 
 	if (!shared) {
-		bool pin = process_fs_is_foreign(fs) && table->pinned_count < MOST_PINNED;
+		bool pin = process_fs_is_foreign(fs) && table->pinned_count < PINNED_MAX;
 
 		if (pin)
 			process_fs_pin(fs);

@@ -4,7 +4,7 @@
 
 #include "symbols/dso/debug_files.h"
 
-#define MOST_COLUMNS 16
+#define COLUMNS_MAX 16
 
 const char *die_text(Dwarf_Die *die, unsigned attribute)
 {
@@ -176,7 +176,7 @@ static bool dwarf_package_add_unit(const struct elf_view *package, uint64_t unit
 	uint64_t row = find_row(&index, reader_u32(&index), unit_id);
 	uint64_t row_size = column_count * sizeof(uint32_t);
 
-	if (!row || row > row_count || column_count > MOST_COLUMNS)
+	if (!row || row > row_count || column_count > COLUMNS_MAX)
 		return false;
 
 	struct reader columns = reader_part(&index, row_size);

@@ -1,6 +1,6 @@
 #include "symbols/elf/elf_file.h"
 
-#define MOST_DYNAMIC_ENTRIES 4096
+#define DYNAMIC_ENTRIES_MAX 4096
 
 struct header_table {
 	uint64_t offset;
@@ -257,7 +257,7 @@ uint64_t elf_dynamic(const struct elf_file *file, uint64_t tag)
 {
 	struct reader entries = elf_segment_bytes(file, elf_segment_of_type(file, PT_DYNAMIC));
 
-	for (size_t i = 0; i < MOST_DYNAMIC_ENTRIES; i++) {
+	for (size_t i = 0; i < DYNAMIC_ENTRIES_MAX; i++) {
 		uint64_t found = reader_word(&entries, file->is_64_bit);
 		uint64_t value = reader_word(&entries, file->is_64_bit);
 

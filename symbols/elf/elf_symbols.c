@@ -3,7 +3,7 @@
 #define VERSION_HIDDEN 0x8000
 
 /* A sparse file can declare any number of symbols and take no disk space. */
-#define MOST_SYMBOLS ((size_t)16 << 20)
+#define SYMBOLS_MAX ((size_t)16 << 20)
 
 static size_t entry_size(const struct elf_symbols *symbols)
 {
@@ -14,7 +14,7 @@ static void set_count(struct elf_symbols *symbols, size_t count)
 {
 	const struct reader *names = &symbols->names;
 
-	symbols->damaged = !names->size || names->data[names->size - 1] || count > MOST_SYMBOLS ||
+	symbols->damaged = !names->size || names->data[names->size - 1] || count > SYMBOLS_MAX ||
 			   count > symbols->entries.size / entry_size(symbols);
 	symbols->count = symbols->damaged ? 0 : count;
 }
@@ -48,7 +48,7 @@ static size_t count_by_gnu_hash(const struct elf_file *file, struct reader table
 
 	reader_u32(&table); /* the filter's shift */
 	reader_array(&table, filter_words, file->is_64_bit ? 8 : 4);
-	for (size_t i = 0; i < MIN(bucket_count, MOST_SYMBOLS) && !table.failed; i++) {
+	for (size_t i = 0; i < MIN(bucket_count, SYMBOLS_MAX) && !table.failed; i++) {
 		size_t start = reader_u32(&table);
 
 		last = MAX(last, start);
@@ -56,7 +56,7 @@ static size_t count_by_gnu_hash(const struct elf_file *file, struct reader table
 	if (last < first)
 		return first;
 	reader_array(&table, last - first, sizeof(uint32_t));
-	while (last < MOST_SYMBOLS && !(reader_u32(&table) & 1) && !table.failed)
+	while (last < SYMBOLS_MAX && !(reader_u32(&table) & 1) && !table.failed)
 		last++;
 	return last + 1;
 }

@@ -5,10 +5,10 @@
 #include "symbols/elf/elf_symbols.h"
 
 /* How many entries back to search for a function that contains smaller ones. */
-#define MOST_NESTED 64
+#define NESTED_MAX 64
 
 /* A linker that merges identical code can give one address thousands of names. */
-#define MOST_ALIASES 32
+#define ALIASES_MAX 32
 
 #define DIGIT_BITS 11
 #define DIGITS (1 << DIGIT_BITS)
@@ -81,7 +81,7 @@ bool symbol_index_find(const struct symbol_index *index, uint64_t address,
 	};
 	if (!after)
 		return false;
-	for (size_t end = after; end && after - end < MOST_NESTED; end -= match->count) {
+	for (size_t end = after; end && after - end < NESTED_MAX; end -= match->count) {
 		take_group(index, end, match);
 
 		uint64_t start = match->first->start;
@@ -131,7 +131,7 @@ static const char *list_aliases(const struct index_match *match, const char *sho
 {
 	autobuffer struct buffer lines = {0}, alias = {0};
 
-	for (size_t i = 0; i < MIN(match->count, MOST_ALIASES); i++) {
+	for (size_t i = 0; i < MIN(match->count, ALIASES_MAX); i++) {
 		const char *name = demangle(match->first[i].name, NAME_SHORT, &alias);
 
 		if (*name && !same_text(name, shown) && !has_line(buffer_text(&lines), name))

@@ -7,7 +7,7 @@
 #include "core/base/thread.h"
 
 /* Each image takes two of the 65,530 mappings that a process may have by default. */
-#define MOST_IMAGES 24000
+#define IMAGES_MAX 24000
 
 struct guard {
 	_Atomic uintptr_t start, end; /* `end` is 0 while the guard is free */
@@ -15,14 +15,14 @@ struct guard {
 };
 
 /* A signal handler has no argument and can take no lock, so it reads a fixed global table. */
-static struct guard guards[MOST_IMAGES];
+static struct guard guards[IMAGES_MAX];
 static pthread_mutex_t guards_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction previous_action;
 static size_t page_size;
 
 static bool replace_with_zeros(uintptr_t address)
 {
-	for (struct guard *guard = guards; guard < guards + MOST_IMAGES; guard++) {
+	for (struct guard *guard = guards; guard < guards + IMAGES_MAX; guard++) {
 		uintptr_t end = guard->end, page = address & ~(page_size - 1);
 
 		if (address >= end || address < guard->start)
@@ -70,7 +70,7 @@ static struct guard *claim_guard(uintptr_t start, size_t size)
 {
 	HOLD(&guards_lock);
 	install_handler();
-	for (struct guard *guard = guards; guard < guards + MOST_IMAGES; guard++) {
+	for (struct guard *guard = guards; guard < guards + IMAGES_MAX; guard++) {
 		if (guard->end)
 			continue;
 		guard->truncated = false;
@@ -105,7 +105,7 @@ struct error *image_map(int fd, size_t size, struct image *image)
 
 	if (!guard) {
 		munmap(base, reserved);
-		return error_new("%d files are mapped already", MOST_IMAGES);
+		return error_new("%d files are mapped already", IMAGES_MAX);
 	}
 	*image = (struct image){.data = base, .size = size, .guard = guard};
 	return NULL;

@@ -11,7 +11,7 @@
 #include "core/base/privilege.h"
 #include "core/base/thread.h"
 
-#define MOST_GROUPS 64
+#define GROUPS_MAX 64
 #define NO_GROUP 65534
 
 /* openat2(2), which headers before Linux 5.6 lack. */
@@ -29,7 +29,7 @@ struct credentials {
 	uid_t uid;
 	gid_t gid;
 	int group_count;
-	gid_t groups[MOST_GROUPS];
+	gid_t groups[GROUPS_MAX];
 };
 
 struct root_identity {
@@ -70,7 +70,7 @@ static bool read_credentials(uint32_t pid, struct credentials *credentials)
 		   &credentials->gid) != 2)
 		return false;
 	next += strlen("\nGroups:");
-	while (credentials->group_count < MOST_GROUPS) {
+	while (credentials->group_count < GROUPS_MAX) {
 		next += strspn(next, " \t");
 		if (*next < '0' || *next > '9')
 			break;
@@ -285,7 +285,7 @@ static struct error *open_as(const struct credentials *credentials, int root, co
 {
 	struct credentials own = {.uid = geteuid(), .gid = getegid()};
 
-	own.group_count = getgroups(MOST_GROUPS, own.groups);
+	own.group_count = getgroups(GROUPS_MAX, own.groups);
 	own.group_count = MAX(own.group_count, 0);
 
 	struct error *error = use_credentials(credentials)

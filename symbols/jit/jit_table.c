@@ -7,7 +7,7 @@
 #define LAST_GENERATION 0x7fff
 #define LONGEST_NAME KIB
 #define LONGEST_LINE (64 * KIB)
-#define MOST_MEMORY (256 * MIB)
+#define MEMORY_MAX (256 * MIB)
 
 #define DUMP_MAGIC 0x4a695444
 #define DUMP_HEADER_SIZE 40
@@ -63,7 +63,7 @@ static void cover(struct jit_table *table, uint64_t from, uint64_t to, struct pi
 
 static bool is_full(const struct jit_table *table)
 {
-	return table->tree.arena.bytes > MOST_MEMORY;
+	return table->tree.arena.bytes > MEMORY_MAX;
 }
 
 /* Adds code that is valid from `time` on. If two pieces have the same time, the later one wins. */

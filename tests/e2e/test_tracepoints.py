@@ -70,7 +70,7 @@ def test_an_interrupt_is_not_attributed_to_the_task():
     assert report.weight("spin") == 0
 
 
-def test_block_requests_point_to_the_event_that_attributes_best():
+def test_block_requests_point_to_the_event_that_has_the_task():
     report = folded("-e", "block:block_rq_i*", "--", "true")
     assert "to see that task, use block:block_bio_queue" in report.err
     assert re.search(r"block:block_rq_issue.*never fired", report.err)

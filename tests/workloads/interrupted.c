@@ -9,9 +9,9 @@
 
 #define DEPTH 400
 #define SHORTEST_GAP 3e-6
-#define MOST_GAPS 100000
+#define GAPS_MAX 100000
 
-static double gaps[MOST_GAPS];
+static double gaps[GAPS_MAX];
 static size_t gap_count;
 
 static double now(void)
@@ -30,7 +30,7 @@ static FRAME void watch(double seconds)
 		double time = now();
 
 		if (time - last > SHORTEST_GAP && time - start > seconds / 2 &&
-		    gap_count < MOST_GAPS)
+		    gap_count < GAPS_MAX)
 			gaps[gap_count++] = time - last;
 		last = time;
 	}

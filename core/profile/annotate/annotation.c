@@ -7,7 +7,7 @@
 #include "core/profile/query/visit.h"
 
 /* For a function that is inlined in many places, only the hottest copies are disassembled. */
-#define MOST_LISTINGS 8
+#define LISTINGS_MAX 8
 
 struct annotator {
 	function_id function; /* the one that the cached listings belong to */
@@ -241,7 +241,7 @@ static void add_listing(struct annotation_build *build, const struct listing *li
 
 static void add_instructions(struct annotation_build *build)
 {
-	const struct listing *added[MOST_LISTINGS];
+	const struct listing *added[LISTINGS_MAX];
 	size_t count = 0;
 
 	vec_each(hit, &build->hits) {
@@ -249,7 +249,7 @@ static void add_instructions(struct annotation_build *build)
 
 		for (size_t i = 0; i < count; i++)
 			is_added |= listing_contains(added[i], hit);
-		if (!is_added && count == MOST_LISTINGS)
+		if (!is_added && count == LISTINGS_MAX)
 			return warn(build,
 				    "it is inlined in many places: only the hottest have their "
 				    "instructions shown");
