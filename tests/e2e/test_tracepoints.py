@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from causes import causes, need_working
-from harness import folded, needs_root, stacktop, unprivileged
+from harness import folded, needs_root, run, stacktop, unprivileged
 
 pytestmark = needs_root
 WRITE = "syscalls:sys_enter_write"
@@ -71,7 +71,9 @@ def test_an_interrupt_is_not_attributed_to_the_task():
 
 
 def test_block_requests_point_to_the_event_that_has_the_task():
-    report = folded("-e", "block:block_rq_i*", "--", "true")
+    # A program that is not in the page cache yet would be read from the disk.
+    run(causes(), "none")
+    report = folded("-e", "block:block_rq_i*", "--", causes(), "none")
     assert "to see that task, use block:block_bio_queue" in report.err
     assert re.search(r"block:block_rq_issue.*never fired", report.err)
 
