@@ -3,6 +3,7 @@
 
 #include "core/base/clock.h"
 #include "core/model/record.h"
+#include "core/model/script_status.h"
 #include "unwind/walk/stack_status.h"
 
 /* The finest slice of time that a profile keeps. */
@@ -30,6 +31,7 @@ struct labels {
 	uint32_t pid, tid;
 	int32_t cpu; /* -1 if unknown */
 	enum stack_status status;
+	enum script_status script;
 	uint32_t joined;	/* how many of the outermost frames came from a join */
 	const char *comm;	/* the thread's name at the time; NULL if the input has none */
 	const char *process;	/* the process's name at the time; NULL means `comm` */
@@ -41,6 +43,12 @@ enum code_kind {
 	CODE_KERNEL,
 	CODE_JIT,
 	CODE_MARK, /* no code at all: "[preempted]", or the root that stands for a process */
+
+	/*
+	 * A function of a script. Its library is its source file, and it has one site. What the
+	 * runtime does for the script, such as "[garbage collection]", has no library.
+	 */
+	CODE_SCRIPT,
 };
 
 struct library_info {

@@ -37,6 +37,7 @@ struct sampling {
 	uint64_t duration; /* nanoseconds, or 0 for no limit */
 	const char *capture;
 	const char *around;
+	bool no_scripts; /* --frames native: nothing is read for script frames */
 
 	/* The tracepoint fields that samples carry: those named here, or all of them. */
 	VEC(const char *) fields;

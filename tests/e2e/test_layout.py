@@ -11,7 +11,7 @@ core/base core/bpf
 symbols/files symbols/elf symbols/jit symbols/kernel symbols/dso symbols/download symbols/dwarf
 symbols/code symbols
 unwind/arch unwind/rules unwind/walk unwind/join unwind
-core/model
+core/model core/runtime core/runtime/python
 core/source/system core/source/perf_event core/source/event core/source/probe
 core/source/event_set core/source/live core/source/perf_data
 core/profile/store core/profile/query core/profile/annotate
