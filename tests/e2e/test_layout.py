@@ -7,7 +7,7 @@ from harness import ROOT
 
 # Every folder of the source. Each may include only itself and those before it.
 FOLDERS = """
-core/base core/bpf
+core/base core/instant core/bpf
 symbols/files symbols/elf symbols/jit symbols/kernel symbols/dso symbols/download symbols/dwarf
 symbols/code symbols
 unwind/arch unwind/rules unwind/walk unwind/join unwind

@@ -1,0 +1,71 @@
+/*
+ * What an instant read copies from one process at each sample. A plan is plain data, so that the
+ * BPF program and the reader threads can both follow it. This header is compiled for BPF too.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The global variable of --capture. */
+struct string_plan {
+	uint64_t address;    /* 0 if there is none */
+	uint64_t is_pointer; /* the variable points to the text, rather than holding it */
+
+	/* The size of the defining file's code, and the variable's offset from its start. */
+	uint64_t code_size, from_code;
+};
+
+/* How a version of CPython marks the outermost frame that one native call runs. */
+enum python_boundary {
+	BOUNDARY_EACH_FRAME, /* every frame has a native call of its own */
+	BOUNDARY_ENTRY_FLAG, /* a flag in the frame; the call has a `cframe` on the native stack */
+	BOUNDARY_SHIM_FRAME, /* its caller is a frame with no code, on the native stack */
+};
+
+/* Offsets in CPython's structures. An optional one is 0 in the versions that lack it. */
+struct python_offsets {
+	uint16_t runtime_interpreters, interpreter_next, interpreter_threads;
+	uint16_t thread_next, thread_id, thread_frame;
+
+	/* If `cframe_previous` is not 0, `thread_frame` leads to a cframe, and that to the frame.
+	 */
+	uint16_t cframe_frame, cframe_previous;
+
+	uint16_t frame_previous, frame_code, frame_globals, frame_instruction;
+	uint16_t frame_boundary; /* the byte with the flag, or with a shim's owner */
+	uint16_t boundary;	 /* an enum python_boundary */
+
+	/* If not 0, the frame holds an index in units of this size, and not a pointer. */
+	uint16_t instruction_unit;
+
+	/* Optional: the thread's copy of the bytecode, in a free-threaded build. */
+	uint16_t frame_copy_index, code_copies;
+
+	uint16_t code_size; /* of the fixed part, which the bytecode follows from 3.11 */
+	uint16_t code_name, code_file, code_lines, code_first_line, code_constants, code_names;
+	uint16_t code_version; /* optional: a number that no other code object has had */
+
+	uint16_t object_type;
+	uint16_t object_length; /* of a string, a bytes object or the bytecode */
+	uint16_t bytes_data;
+	uint16_t text_state, text_kind_shift, text_ascii_data, text_wide_data;
+};
+
+struct python_plan {
+	uint64_t runtime; /* the address of _PyRuntime; 0 if there is none */
+	uint64_t code_type;
+	uint32_t pthread_tid; /* where the C library keeps a thread's id, from its pthread_t */
+	struct python_offsets at;
+};
+
+struct read_plan {
+	struct string_plan string;
+	struct python_plan python;
+
+	/* Identifies the frames' part of the plan. Each reading carries it. */
+	uint64_t frames_id;
+
+	/* The process's pid namespace. The inode is 0 if that is ours. */
+	uint64_t namespace_device, namespace_inode;
+};
