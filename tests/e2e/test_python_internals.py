@@ -1,7 +1,13 @@
 """The readers of CPython's tables and objects, against what each interpreter says itself."""
+import contextlib
+import functools
+import json
+import re
+import statistics
 import subprocess
 
-from harness import BUILD, WORKLOADS
+import pytest
+from harness import BUILD, WORKLOADS, running
 from pythons import minor_version, python  # noqa: F401
 
 
@@ -18,3 +24,92 @@ def test_every_instruction_has_the_line_that_python_gives_it(python):  # noqa: F
     for (name, _, expected), lines in zip(codes, decoded):
         ours, theirs = lines.split(), expected.split()
         assert ours == theirs + ["0"] * (len(ours) - len(theirs)), name
+
+
+class Target:
+    """A running python_target.py, and our reader of its objects."""
+
+    def __init__(self, stack, interpreter, *script):
+        self.stack = stack
+        self.process = self.start(interpreter, "-S", "-W", "ignore", WORKLOADS / "python_target.py",
+                                  *(WORKLOADS / name for name in script))
+        self.attach(json.loads(self.process.stdout.readline()))
+
+    def start(self, *command):
+        process = self.stack.enter_context(running(*command, stdin=subprocess.PIPE,
+                                                   stdout=subprocess.PIPE, encoding="utf-8"))
+        self.stack.callback(process.stdin.close)
+        return process
+
+    def attach(self, arguments):
+        self.reader = self.start(BUILD / "bench/python_objects", *arguments)
+
+    def evaluate(self, expression):
+        print(expression, file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+    def ask(self, *question):
+        """The reader's answer. `reads` is then the number of system calls that it took."""
+        print(*question, file=self.reader.stdin, flush=True)
+        reads, _, answer = self.reader.stdout.readline().rstrip("\n").split("\t")
+        self.reads = int(reads)
+        return answer
+
+
+@pytest.fixture
+def target(python):  # noqa: F811
+    """Call it with the name of a script for python_target.py, or with none."""
+    with contextlib.ExitStack() as stack:
+        yield functools.partial(Target, stack, python)
+
+
+def test_a_thread_is_named_however_its_attributes_are_kept(target):
+    process = target("named_threads.py")
+    threads = process.evaluate("start_every_kind()")
+    assert [[ident, process.ask("thread", ident)] for ident, _ in threads] == threads
+
+
+def test_a_name_takes_few_reads_among_hundreds_of_threads(target):
+    process = target("named_threads.py")
+    threads = process.evaluate("start_many(300)")
+    process.ask("thread", threads[1][0])
+    reads = []
+    for ident, name in threads:
+        assert process.ask("thread", ident) == name
+        reads.append(process.reads)
+    assert statistics.mean(reads) < 80
+
+
+def test_only_a_thread_that_threading_started_has_a_name(target):
+    process = target("named_threads.py")
+    for ident in ["threading.get_ident()", "start_foreign()", "0", "12345"]:
+        assert process.ask("thread", process.evaluate(ident)) == "", ident
+    for name in ["b'bytes'", "None", "'x' * 100000", "type('str', (), {})()"]:
+        ident = process.evaluate(f"setattr(odd := start(), '_name', {name}) or odd.ident")
+        assert process.ask("thread", ident) == "", name
+    assert process.ask("thread", process.evaluate("start('named').ident")) == "named"
+
+
+def test_the_thread_that_forked_is_the_main_thread_of_the_child(target):
+    process = target("named_threads.py")
+    process.attach(process.evaluate("fork_in_thread(serve)"))
+    assert process.ask("thread", process.evaluate("threading.get_ident()")) == ""
+    assert process.ask("thread", process.evaluate("start('in child').ident")) == "in child"
+
+
+def test_threading_is_looked_for_again_only_after_an_import(target):
+    process = target()
+    process.evaluate("__import__('sys').modules.pop('threading', None)")
+    assert process.ask("thread", 1) == process.ask("thread", 1) == ""
+    assert process.reads < 10
+    ident = process.evaluate("[(timer := __import__('threading').Timer(99, int)).start(),"
+                             " setattr(timer, 'name', 'late'), timer.ident][-1]")
+    assert process.ask("thread", ident) == "late"
+
+
+def test_a_thread_that_keeps_changing_its_name_gets_no_other_string(target):
+    process = target("named_threads.py")
+    ident = process.evaluate("start_renaming()")
+    names = {process.ask("thread", ident) for _ in range(3000)} - {""}
+    assert len(names) > 1
+    assert [name for name in names if not re.fullmatch(r"right( \d{9})?", name)] == []

@@ -22,7 +22,10 @@
 #define ALL_VERSIONS                                                                               \
 	.type_size = IN_OBJECT(32), .at.object_type = IN_OBJECT(8),                                \
 	.at.object_length = IN_OBJECT(16), .at.bytes_data = IN_OBJECT(32),                         \
-	.at.text_state = IN_OBJECT(32)
+	.at.text_state = IN_OBJECT(32), .in.module_dict = IN_OBJECT(16),                           \
+	.in.type_name = IN_OBJECT(24), .in.type_flags = IN_OBJECT(168),                            \
+	.in.type_dict_offset = IN_OBJECT(288), .in.dict_keys = IN_OBJECT(32),                      \
+	.in.dict_values = IN_OBJECT(40), .in.keys_size = 8
 
 #define UNTIL_3_10                                                                                 \
 	ALL_VERSIONS, .has_short_names = true, .at.runtime_interpreters = 32,                      \
@@ -32,13 +35,15 @@
 		      .at.boundary = BOUNDARY_EACH_FRAME, .at.code_size = 176,                     \
 		      .at.code_name = 112, .at.code_file = 104, .at.code_lines = 120,              \
 		      .at.code_first_line = 40, .at.code_constants = 56, .at.code_names = 64,      \
-		      .at.text_kind_shift = 2, .at.text_ascii_data = 48, .at.text_wide_data = 72
+		      .at.text_kind_shift = 2, .at.text_ascii_data = 48, .at.text_wide_data = 72,  \
+		      .in.keys_count = 32, .in.keys_indices = 40
 
 #define FROM_3_11                                                                                  \
 	ALL_VERSIONS, .line_format = LINES_LOCATIONS, .at.frame_instruction = 56,                  \
 		      .at.code_name = IN_OBJECT(128), .at.code_file = IN_OBJECT(112),              \
 		      .at.code_lines = IN_OBJECT(136), .at.code_constants = IN_OBJECT(24),         \
-		      .at.code_names = IN_OBJECT(32)
+		      .at.code_names = IN_OBJECT(32), .in.keys_index_size = 9, .in.keys_kind = 10, \
+		      .in.keys_count = 24, .in.keys_indices = 32
 
 #define FROM_3_12                                                                                  \
 	FROM_3_11, .at.frame_previous = 8, .at.frame_code = 0, .at.frame_globals = 24,             \
@@ -48,7 +53,9 @@
 
 #define FROM_3_13                                                                                  \
 	FROM_3_12, .at.runtime_interpreters = DESCRIBED(40), .at.interpreter_next = DESCRIBED(64), \
-		   .at.interpreter_threads = DESCRIBED(72)
+		   .at.interpreter_threads = DESCRIBED(72),                                        \
+		   .in.attribute_form = ATTRIBUTES_INLINE, .in.managed_dict = BY_BUILD(24, 8),     \
+		   .in.values_capacity = 0, .in.values_valid = 3, .in.values_items = 8
 
 static const struct python_layout layouts[] = {
 	{
@@ -57,6 +64,7 @@ static const struct python_layout layouts[] = {
 		.line_format = LINES_LNOTAB,
 		.at.frame_instruction = 104,
 		.at.instruction_unit = 1,
+		.in.interpreter_modules = 56,
 	},
 	{
 		.minor = 9,
@@ -64,6 +72,7 @@ static const struct python_layout layouts[] = {
 		.line_format = LINES_LNOTAB,
 		.at.frame_instruction = 104,
 		.at.instruction_unit = 1,
+		.in.interpreter_modules = 856,
 	},
 	{
 		.minor = 10,
@@ -71,6 +80,7 @@ static const struct python_layout layouts[] = {
 		.line_format = LINES_RANGES,
 		.at.frame_instruction = 96,
 		.at.instruction_unit = 2,
+		.in.interpreter_modules = 856,
 	},
 	{
 		.minor = 11,
@@ -93,6 +103,11 @@ static const struct python_layout layouts[] = {
 		.at.text_kind_shift = 2,
 		.at.text_ascii_data = 48,
 		.at.text_wide_data = 72,
+		.in.interpreter_modules = 888,
+		.in.type_shared_keys = 872,
+		.in.attribute_form = ATTRIBUTES_TWO_POINTERS,
+		.in.managed_dict = 24,
+		.in.managed_values = 32,
 	},
 	{
 		.minor = 12,
@@ -108,6 +123,10 @@ static const struct python_layout layouts[] = {
 		.at.frame_boundary = 70,
 		.at.code_size = 192,
 		.at.text_kind_shift = 2,
+		.in.interpreter_modules = 944,
+		.in.type_shared_keys = 880,
+		.in.attribute_form = ATTRIBUTES_TAGGED,
+		.in.managed_dict = 24,
 	},
 	{
 		.minor = 13,
@@ -118,6 +137,8 @@ static const struct python_layout layouts[] = {
 		.at.frame_boundary = DESCRIBED(264),
 		.at.code_size = DESCRIBED(344),
 		.at.text_kind_shift = 2,
+		.in.interpreter_modules = DESCRIBED(88),
+		.in.type_shared_keys = IN_OBJECT(880),
 	},
 	{
 		.minor = 14,
@@ -130,6 +151,8 @@ static const struct python_layout layouts[] = {
 		.at.code_copies = DESCRIBED(392),
 		.at.code_size = DESCRIBED(384),
 		.at.text_kind_shift = BY_BUILD(2, 8),
+		.in.interpreter_modules = DESCRIBED(96),
+		.in.type_shared_keys = IN_OBJECT(880),
 	},
 	{
 		.minor = 15,
@@ -142,6 +165,8 @@ static const struct python_layout layouts[] = {
 		.at.code_copies = DESCRIBED(456),
 		.at.code_size = DESCRIBED(448),
 		.at.text_kind_shift = BY_BUILD(2, 8),
+		.in.interpreter_modules = DESCRIBED(96),
+		.in.type_shared_keys = IN_OBJECT(888),
 	},
 };
 

@@ -12,6 +12,32 @@ enum python_line_format {
 	LINES_LOCATIONS, /* entries of varying size, with columns */
 };
 
+/* Where an instance keeps its attributes if its type has Py_TPFLAGS_MANAGED_DICT. */
+enum python_attribute_form {
+	ATTRIBUTES_UNMANAGED,	 /* the version has no such flag */
+	ATTRIBUTES_TWO_POINTERS, /* `managed_values` or `managed_dict` is set */
+	ATTRIBUTES_TAGGED,	 /* `managed_dict`, if odd, points one byte before the values */
+	ATTRIBUTES_INLINE,	 /* the values follow the instance while they are valid */
+};
+
+/* Offsets that no instant read needs. An optional one is 0 in the versions that lack it. */
+struct python_object_offsets {
+	uint16_t interpreter_modules, module_dict;
+	uint16_t type_name, type_flags, type_dict_offset, type_shared_keys;
+
+	uint16_t dict_keys, dict_values;
+	uint16_t keys_size, keys_count, keys_indices;
+
+	/* Optional. With them, `keys_size` and `keys_index_size` are bytes that hold logarithms. */
+	uint16_t keys_kind, keys_index_size;
+
+	uint16_t values_items;
+	uint16_t values_valid, values_capacity; /* only for ATTRIBUTES_INLINE */
+
+	uint16_t attribute_form;	       /* an enum python_attribute_form */
+	uint16_t managed_dict, managed_values; /* optional: distances before the instance */
+};
+
 /* Every member is a uint16_t, so that the table's entries can be resolved in one loop. */
 struct python_layout {
 	uint16_t minor;
@@ -19,6 +45,7 @@ struct python_layout {
 	uint16_t has_short_names; /* `code_name` lacks the class and the enclosing functions */
 	uint16_t type_size;	  /* tp_basicsize */
 	struct python_offsets at;
+	struct python_object_offsets in;
 };
 
 /*

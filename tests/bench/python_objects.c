@@ -1,0 +1,88 @@
+/*
+ * python_objects PID MINOR RUNTIME CODE_TYPE < QUESTIONS: reads a running CPython 3.MINOR, whose
+ * _PyRuntime and PyCode_Type are at those addresses. All numbers are decimal. Each line of input
+ * gets one of output, "READS\tNANOSECONDS\tANSWER", where the answer is empty if there is none:
+ *
+ *   layout                      the members of struct python_layout
+ *   thread PTHREAD_ID           the thread's name
+ */
+#include <inttypes.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "core/base/clock.h"
+#include "core/base/remote_memory.h"
+#include "core/runtime/python/python_threads.h"
+
+static unsigned reads;
+
+/* Replaces the C library's, to count the calls. */
+ssize_t process_vm_readv(pid_t pid, const struct iovec *lvec, unsigned long liovcnt,
+			 const struct iovec *rvec, unsigned long riovcnt, unsigned long flags)
+{
+	reads++;
+	return syscall(SYS_process_vm_readv, pid, lvec, liovcnt, rvec, riovcnt, flags);
+}
+
+static bool describe_layout(const struct python_layout *layout, struct buffer *answer)
+{
+	uint16_t members[sizeof(*layout) / sizeof(uint16_t)];
+
+	memcpy(members, layout, sizeof(members));
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		buffer_printf(answer, "%u ", members[i]);
+	return true;
+}
+
+static bool ask(struct python_objects *objects, const struct python_layout *layout,
+		const char *question, struct buffer *answer)
+{
+	uint64_t thread;
+
+	if (sscanf(question, "thread %" SCNu64, &thread) == 1)
+		return python_thread_name(objects, thread, answer);
+	return starts_with(question, "layout") && describe_layout(layout, answer);
+}
+
+int main(int argc, char **argv)
+{
+	char description[KIB], question[KIB];
+	struct python_layout layout;
+	bool is_free_threaded;
+
+	if (argc != 5) {
+		fputs("usage: python_objects PID MINOR RUNTIME CODE_TYPE < QUESTIONS\n", stderr);
+		return 2;
+	}
+
+	uint32_t pid = (uint32_t)strtoul(argv[1], NULL, 10);
+	uint64_t runtime = strtoull(argv[3], NULL, 10);
+	ssize_t size = remote_read(pid, runtime, description, sizeof(description));
+
+	if (size < 0) {
+		perror("python_objects");
+		return 1;
+	}
+	if (!python_layout_find((unsigned)strtoul(argv[2], NULL, 10),
+				reader_over(description, (size_t)size), &layout,
+				&is_free_threaded)) {
+		fputs("python_objects: unknown version\n", stderr);
+		return 1;
+	}
+
+	struct python_objects *objects =
+		python_objects_create(&layout, pid, runtime, strtoull(argv[4], NULL, 10));
+
+	for (reads = 0; fgets(question, sizeof(question), stdin); reads = 0) {
+		autobuffer struct buffer answer = {0};
+		uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+		if (ask(objects, &layout, question, &answer) != (answer.size > 0))
+			abort();
+		printf("%u\t%" PRIu64 "\t%s\n", reads, clock_read(CLOCK_THREAD_CPUTIME_ID) - start,
+		       buffer_text(&answer));
+		fflush(stdout);
+	}
+	python_objects_destroy(objects);
+	return 0;
+}
