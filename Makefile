@@ -13,6 +13,7 @@ PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+CLANG ?= clang
 PYTHON ?= /usr/bin/python3
 
 Q := $(if $(filter 1,$(V)),,@)
@@ -30,12 +31,13 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpo
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer)
+INSTANT_BPF := $(BUILD)/obj/core/bpf/instant.bpf.o
 ALL_CPPFLAGS := -I. -D_GNU_SOURCE -DSTACKTOP_VERSION='"$(VERSION)"' $(UNPACKED_CPPFLAGS) \
-	$(CPPFLAGS) $(LIBRARY_CPPFLAGS)
+	-DINSTANT_BPF_PATH='"$(INSTANT_BPF)"' $(CPPFLAGS) $(LIBRARY_CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
 
-sources_in = $(sort $(shell find $(1) -name '*.c'))
+sources_in = $(sort $(shell find $(1) -name '*.c' ! -name '*.bpf.c'))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 CORE_OBJECTS := $(call objects_of,$(call sources_in,core symbols unwind))
@@ -46,6 +48,15 @@ $(BUILD)/obj/%.o: %.c $(FEATURES) | check-dependencies
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# BPF_COMPILE is empty if there is no libbpf, or no clang. The loader includes the object's bytes.
+$(BUILD)/obj/%.bpf.o: %.bpf.c $(FEATURES)
+	$(call say,BPF,$<)
+	@mkdir -p $(@D)
+	$(Q)$(BPF_COMPILE) -I. $(filter-out -Wmissing-prototypes,$(WARNINGS)) -Wno-unused-parameter \
+		-MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/core/bpf/instant_program.o: $(if $(BPF_COMPILE),$(INSTANT_BPF))
 
 $(BUILD)/libcore.a: $(CORE_OBJECTS)
 $(BUILD)/libtui.a: $(TUI_OBJECTS)

@@ -4,7 +4,8 @@ REQUIRED_PACKAGES := libncurses-dev libunwind-dev libelf-dev libdw-dev zlib1g-de
 	liblzma-dev libzstd-dev libbsd-dev libpcre2-dev
 
 # Without one, its feature says which package is missing.
-OPTIONAL_PACKAGES := libtraceevent-dev libpfm4-dev libcapstone-dev libbpf-dev libdebuginfod-dev
+OPTIONAL_PACKAGES := libtraceevent-dev libpfm4-dev libcapstone-dev libbpf-dev clang \
+	libdebuginfod-dev
 
 HASH := \#
 BUILD_PACKAGES := gcc libc6-dev pkg-config $(REQUIRED_PACKAGES) $(OPTIONAL_PACKAGES)
@@ -30,7 +31,7 @@ FEATURES := $(BUILD)/features.mk
 $(FEATURES): $(if $(filter-out install,$(or $(MAKECMDGOALS),all)),FORCE)
 	@CC=$(call quote,$(CC)) CPPFLAGS=$(call quote,$(UNPACKED_CPPFLAGS) $(CPPFLAGS)) \
 		LDFLAGS=$(call quote,$(UNPACKED_LDFLAGS) $(LDFLAGS)) WITHOUT='$(WITHOUT)' \
-		PKG_CONFIG=$(call quote,$(PKG_CONFIG)) .make/probe-features $@
+		PKG_CONFIG=$(call quote,$(PKG_CONFIG)) CLANG=$(call quote,$(CLANG)) .make/probe-features $@
 
 # These goals compile nothing themselves: some install packages, and then call make again.
 NO_COMPILER_GOALS := run test static bench fuzz fuzzers dist deb clean uninstall setup-% check-%

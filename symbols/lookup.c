@@ -151,6 +151,41 @@ bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *sym
 	return symbols.count;
 }
 
+bool dso_dynamic_names_have(const struct dso *dso, const char *text)
+{
+	struct reader names = elf_dynsym(dso->file).names;
+
+	return names.size && memmem(names.data, names.size, text, strlen(text));
+}
+
+bool dso_find_export(const struct dso *dso, const char *name, struct found_symbol *found)
+{
+	struct elf_symbols symbols = elf_dynsym(dso->file);
+
+	if (!dso_dynamic_names_have(dso, name))
+		return false;
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+
+		if (symbol.defined && !symbol.old_version && same_text(symbol.name, name)) {
+			*found = (struct found_symbol){kind_of(dso->file, &symbol), symbol.address,
+						       symbol.size, true};
+			return true;
+		}
+	}
+	return false;
+}
+
+bool dso_has_section(const struct dso *dso, const char *name)
+{
+	return elf_section_named(dso->file, name);
+}
+
+struct reader dso_bytes_at(const struct dso *dso, uint64_t address)
+{
+	return dso->file ? elf_bytes_at(dso->file, address) : (struct reader){0};
+}
+
 void dso_summarize(struct dso *dso, struct dso_summary *summary)
 {
 	const struct elf_file *debug_file = dso_debug_file(dso);

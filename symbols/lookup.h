@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/base/reader.h"
 #include "core/base/vec.h"
 #include "symbols/dso/dso.h"
 
@@ -34,6 +35,16 @@ void dso_find_symbols(struct dso *dso, const char *name, symbol_list *symbols);
 
 /* Finds the first symbol that dso_find_symbols would return. */
 bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *symbol);
+
+/* Looks only at what the file itself exports, which is quick enough to ask of every program. */
+bool dso_find_export(const struct dso *dso, const char *name, struct found_symbol *symbol);
+
+/* Whether the text is part of a dynamic symbol's name, a version's or a needed library's. */
+bool dso_dynamic_names_have(const struct dso *dso, const char *text);
+bool dso_has_section(const struct dso *dso, const char *name);
+
+/* The file's bytes from a virtual address to the end of its segment; empty if it has none there. */
+struct reader dso_bytes_at(const struct dso *dso, uint64_t address);
 
 struct dso_summary {
 	bool eh_frame, debug_frame, go_table; /* the sources of unwind rules */

@@ -187,6 +187,7 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 		join.status = STACK_NO_USER_STACK;
 	publish(trace, join.status, thread, walk);
 	walk->joined = join.added;
+	walk->has_frame_ends = true;
 	walk->wanted_copy = wanted_copy(trace, &join);
 	trace->stack = NULL;
 }
@@ -202,6 +203,11 @@ void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *threa
 	if (status == STACK_NO_USER_STACK && count && unwinder->live)
 		status = STACK_BAD_FRAME;
 	publish(trace, status, thread, walk);
+}
+
+uint64_t unwinder_frame_end(const struct unwinder *unwinder, uint32_t depth)
+{
+	return unwinder->trace.frames[unwinder->trace.count - 1 - depth].cfa;
 }
 
 uint64_t unwinder_watch(struct unwinder *unwinder)

@@ -33,6 +33,9 @@ void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *threa
 			  const struct unwind_sample *sample, const uint64_t *addresses,
 			  size_t count, struct walk *walk);
 
+/* The address just above a frame of the last walk, its CFA; 0 if that is unknown. */
+uint64_t unwinder_frame_end(const struct unwinder *unwinder, uint32_t depth);
+
 /*
  * Reads the threads whose stacks are being joined, to see whether their callers change between
  * samples. Call it when idle, and again after the nanoseconds that it returns; 0 means not until

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/clock.h"
+#include "core/base/hash.h"
 #include "core/model/record.h"
 #include "core/model/script_status.h"
 #include "unwind/walk/stack_status.h"
@@ -75,6 +76,17 @@ struct location_info {
 	const struct site_info *sites; /* the outermost first */
 	uint32_t site_count;	       /* at least 1 */
 };
+
+/* A function of a script, or with no path, something that its runtime does. */
+struct script_function {
+	const char *name, *path;
+	uint64_t hash; /* of both, to save computing it for each frame; or 0 */
+};
+
+static inline struct script_function script_function_of(const char *name, const char *path)
+{
+	return (struct script_function){name, path, hash_text(hash_text(0, name), path ?: "")};
+}
 
 /* The last `length` of [from, to), in nanoseconds of the run. A member of 0 sets no limit. */
 struct time_window {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/instant/reading.h"
 #include "core/model/label.h"
 #include "symbols/dso/dso.h"
 #include "unwind/arch/regs.h"
@@ -19,6 +20,7 @@ enum record_type {
 	RECORD_EXIT, /* of one thread; no body */
 	RECORD_SWITCH,
 	RECORD_LOSS,
+	RECORD_CODE,
 	RECORD_TICK, /* no body. No older record follows; live, it comes at least twice a second */
 };
 
@@ -82,7 +84,8 @@ struct record_sample {
 	uint16_t kernel_count; /* addresses, leaf first */
 	uint16_t user_count;  /* the kernel's own user chain, or just the IP; 0 with a stack copy */
 	uint32_t labels_size; /* a label_list, which is then padded to a multiple of 8 */
-	uint32_t stack_size;  /* the bytes of the user stack that the kernel could copy */
+	uint32_t reading_size; /* a `struct reading`, if an instant read was to be made */
+	uint32_t stack_size;   /* the bytes of the user stack that the kernel could copy */
 	uint64_t payload[];
 };
 
@@ -104,8 +107,22 @@ static inline struct label_list sample_labels(const struct record_sample *sample
 
 static inline const uint8_t *sample_stack(const struct record_sample *sample)
 {
-	return (const uint8_t *)sample_labels(sample).data + ALIGN_UP(sample->labels_size, 8);
+	return (const uint8_t *)sample_labels(sample).data + ALIGN_UP(sample->labels_size, 8) +
+	       sample->reading_size;
 }
+
+/* NULL if it has none. */
+static inline const struct reading *sample_reading(const struct record_sample *sample)
+{
+	return sample->reading_size ? (const void *)(sample_stack(sample) - sample->reading_size)
+				    : NULL;
+}
+
+/* Comes before the first sample whose reading has its fingerprint. */
+struct record_code {
+	struct record head;
+	struct code_copy copy;
+};
 
 /* Executable mappings only. `mapping.path` is not set: the path follows. */
 struct record_mmap {

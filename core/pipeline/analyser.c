@@ -30,7 +30,8 @@ struct analyser *analyser_create(const struct analyser_options *options,
 		.maker = {.builder = builder,
 			  .unwinder = unwinder_create(&options->unwinder, notices),
 			  .kernel = dso_cache_kernel(dsos),
-			  .notices = notices},
+			  .notices = notices,
+			  .max_stack = MAX(options->unwinder.max_stack, 1)},
 		.sampling = options->sampling,
 		.live = options->live,
 	};
@@ -41,7 +42,7 @@ void analyser_destroy(struct analyser *analyser)
 {
 	if (!analyser)
 		return;
-	map_free(&analyser->analysis.maker.kernel_functions);
+	stack_maker_free(&analyser->analysis.maker);
 	unwinder_destroy(analyser->analysis.maker.unwinder);
 	dso_cache_destroy(analyser->analysis.tasks.dsos);
 	vec_free(&analyser->events);
@@ -189,6 +190,9 @@ static void analyse(struct analyser *analyser, const struct record *record)
 		builder_facts(analysis->builder)->losses[record_as(loss, record)->kind] +=
 			record_as(loss, record)->count;
 		stages_call(analysis, loss);
+		break;
+	case RECORD_CODE:
+		code_table_add(&analysis->maker.codes, &record_as(code, record)->copy);
 		break;
 	case RECORD_SWITCH:
 		stages_call(analysis, context_switch, stage_task(analysis, record),

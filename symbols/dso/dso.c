@@ -1,3 +1,4 @@
+#include "core/base/hash.h"
 #include "symbols/dso/dso_private.h"
 
 #include "core/base/privilege.h"
@@ -136,6 +137,14 @@ bool dso_address_to_offset(const struct dso *dso, uint64_t address, uint64_t *of
 		return false;
 	*offset = address - segment->address + segment->offset;
 	return true;
+}
+
+uint64_t dso_key(const struct dso *dso, uint64_t inode)
+{
+	const struct dso_identity *file = &dso->identity;
+
+	return hash_bytes(hash_text(file->build_id.size ? 0 : inode, file->path),
+			  file->build_id.bytes, file->build_id.size);
 }
 
 bool dso_load_bias(const struct dso *dso, const struct mapping_info *mapping, uint64_t *bias)

@@ -75,6 +75,9 @@ void dso_unref(struct dso *dso); /* NULL is allowed */
 
 const struct dso_identity *dso_identity(const struct dso *dso);
 
+/* Identifies the file for longer than its DSO lives. `inode` counts only if it has no build id. */
+uint64_t dso_key(const struct dso *dso, uint64_t inode);
+
 /* Judged by name, since a library can have an interpreter and a program can be ET_DYN. */
 static inline bool dso_is_library(const struct dso *dso)
 {

@@ -7,7 +7,7 @@
 #include "core/base/file.h"
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
-#include "core/bpf/string_probe.h"
+#include "core/bpf/instant_program.h"
 #include "core/source/event_set/event_set.h"
 #include "core/source/event_set/fallback.h"
 #include "core/source/live/copy_size.h"
@@ -220,31 +220,35 @@ static struct error *try_watchpoint(void)
 	return error ?: probe_check_fixed_addresses();
 }
 
-static struct error *try_bpf(struct string_probe **probe)
+static struct error *try_bpf(struct instant_program **program)
 {
 	struct perf_event_attr timer = attr_of_dummy();
 
-	TRY(string_probe_create(probe));
+	TRY(instant_program_create(NULL, NULL, program));
 	timer.config = PERF_COUNT_SW_CPU_CLOCK;
 
 	autoclose int fd = open_perf_event(&timer, 0, -1, 0);
 
 	if (fd < 0)
 		return event_open_error(&(struct event){.name = "cpu"}, &timer, 0, errno);
-	return string_probe_attach(*probe, &timer, false, fd);
+	return instant_program_attach(*program, &timer, false, fd);
 }
 
 static void examine_probes(void)
 {
-	struct string_probe *probe = NULL;
+	struct instant_program *program = NULL;
 
 	print_outcome("tracefs", event_try_named("sched:sched_switch"),
 		      "tracepoints can be sampled");
 	print_outcome("uprobes", try_uprobe(), "uprobe: and --around work");
 	print_outcome("watchpoints", try_watchpoint(), "mem: works");
-	print_outcome("BPF", error_context(try_bpf(&probe), "--capture is approximate"),
-		      "--capture is exact");
-	string_probe_destroy(probe);
+	print_outcome(
+		"BPF",
+		error_context(
+			try_bpf(&program),
+			"script frames and --capture miss some samples, and slow the target more"),
+		"script frames and --capture are read at each sample");
+	instant_program_destroy(program);
 }
 
 enum health examine_machine(void)

@@ -3,6 +3,7 @@
 #include "core/base/map.h"
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
+#include "core/runtime/runtime.h"
 #include "core/source/event/event.h"
 #include "core/source/perf_event/attr.h"
 #include "core/source/system/procfs.h"
@@ -86,9 +87,44 @@ static void examine_jit(uint32_t pid)
 		return;
 	}
 	print_finding(HEALTH_LIMITED, "JIT code", "anonymous code, and no /tmp/perf-%u.map", pid);
-	print_fix("node --perf-basic-prof; jcmd %u Compiler.perfmap; python -X perf; "
+	print_fix("node --perf-basic-prof; jcmd %u Compiler.perfmap; "
 		  "DOTNET_PerfMapEnabled=1",
 		  pid);
+}
+
+static bool may_read_memory(const struct examination *examination)
+{
+	return remote_read(examination->tid, examination->address, &(char){0}, 1) == 1 ||
+	       !remote_read_is_denied(errno);
+}
+
+static void examine_runtime(const struct examination *examination, struct dso *dso)
+{
+	autofree struct runtime_file *file = runtime_inspect(dso);
+	const char *language = runtime_unread_language(dso_identity(dso)->name);
+
+	if (language)
+		print_finding(HEALTH_LIMITED, language,
+			      "its frames are not read, only the interpreter's native ones");
+	if (!file)
+		return;
+
+	const char *name = file->runtime->name;
+
+	if (!file->is_supported) {
+		print_finding(HEALTH_LIMITED, name, "version %s: its frames are not read",
+			      file->version);
+		print_fix("use a usual build of %s", file->runtime->versions);
+	} else if (!may_read_memory(examination)) {
+		print_finding(HEALTH_LIMITED, name,
+			      "version %s: its frames need its memory, which may not be read",
+			      file->version);
+		print_fix("%s", memory_read_fix());
+	} else {
+		print_finding(HEALTH_OK, name,
+			      "version %s: its frames are read, with files and lines",
+			      file->version);
+	}
 }
 
 static void examine_mapping(void *context, const struct mapping_info *mapping)
@@ -110,10 +146,12 @@ static void examine_mapping(void *context, const struct mapping_info *mapping)
 		return;
 	}
 	map_put_pointer(&examination->seen, (uintptr_t)dso, dso);
-	if (dso_identity(dso)->kind == DSO_JIT)
+	if (dso_identity(dso)->kind == DSO_JIT) {
 		examine_jit(examination->pid);
-	else
-		examine_file(dso);
+		return;
+	}
+	examine_file(dso);
+	examine_runtime(examination, dso);
 }
 
 static enum health check_access(uint32_t pid)
@@ -133,22 +171,14 @@ static enum health check_access(uint32_t pid)
 	return HEALTH_BROKEN;
 }
 
-static void check_memory(const struct examination *examination)
-{
-	char byte;
-	bool readable = remote_read(examination->tid, examination->address, &byte, 1) == 1 ||
-			!remote_read_is_denied(errno);
-
-	print_memory_finding("its memory", readable, "may not be read, so");
-}
-
 static void examine_mappings(struct examination *examination)
 {
 	struct proc_thread thread;
 
 	switch (proc_each_mapping(examination->pid, examine_mapping, examination)) {
 	case MAPS_READ:
-		check_memory(examination);
+		print_memory_finding("its memory", may_read_memory(examination),
+				     "may not be read, so");
 		break;
 	case MAPS_HIDDEN:
 		print_finding(HEALTH_LIMITED, "code",

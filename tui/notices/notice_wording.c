@@ -22,7 +22,6 @@ static const struct {
 	{"blocked-stack-denied",
 	 "some waits have no stack, since the thread's memory may not be read: {}"},
 	{"calls-ignore-cpu-list", "calls are timed on every CPU, whatever -C says"},
-	{"capture-not-attached", "--capture is approximate for {}: {}"},
 	{"capture-without-bpf",
 	 "--capture is approximate, since strings are read a moment after their samples: {}"},
 	{"copy-resize-failed", "the stack copy keeps its size: {}"},
@@ -106,6 +105,8 @@ static const struct {
 			  "counts as a call"},
 	{"probe-left-out", "{}: one in {} is left out: {}"},
 	{"proc-unreadable", "new processes and libraries may be missed: {}"},
+	{"instant-read-not-attached",
+	 "samples of {} lack script frames, and --capture is approximate: {}"},
 	{"randomization-off",
 	 "the command runs without address randomization, so that the watched variable's address"
 	 " is known from its start"},
@@ -116,6 +117,9 @@ static const struct {
 	{"rate-lowered",
 	 "{}: cannot keep up, so the rate is lowered {} times, with weights to match"},
 	{"rate-lowered-for-cpus", "sampling at {} Hz, as there are {} CPUs; -F sets the rate"},
+	{"reader-not-started", "samples lack script frames, and --capture is approximate: {}"},
+	{"scripts-need-bpf", "script frames are not read on the whole machine without BPF ({}); "
+			     "name the process with -p"},
 	{"set-id-ended",
 	 "a set-ID or unreadable program ended before it could be sampled; -a misses none"},
 	{"set-id-needs-root",
@@ -209,7 +213,23 @@ static const struct {
 	{"capture-no-symbol",
 	 "--capture: no process of the target has a global named '{}'; it must be a string or a "
 	 "pointer to one, in a symbol table, and not thread-local"},
+	{"capture-some-late", "--capture is approximate for some samples, which are marked: their "
+			      "strings were read a moment later"},
 	{"capture-unreadable", "--capture: the memory of process {} may not be read: {}"},
+	{"scripts-denied", "no {} frames, since the memory of process {} may not be read: {}"},
+	{"scripts-inconsistent", "many samples lack script frames, as those did not fit the native "
+				 "stack; stacktop doctor -p PID shows whether that can be unwound"},
+	{"scripts-lost",
+	 "many samples lack script frames, as their buffer was full: lower -F, or raise -c"},
+	{"scripts-not-read",
+	 "{} frames are not read: the stacks show only its interpreter's native code"},
+	{"scripts-not-recorded",
+	 "no {} frames, as perf does not record them; stacktop record does"},
+	{"scripts-read-late", "many samples lack script frames, as their thread ran on before it "
+			      "could be read; root reads them at the sample, with BPF"},
+	{"scripts-starting", "a process has no script frames for its first moments, until its "
+			     "interpreter has been found"},
+	{"scripts-unknown-version", "no frames of {} {}: stacktop reads the usual builds of {}"},
 	{"precise-sample-returned",
 	 "some precise samples are of a function that had ended when the stack was taken: it is "
 	 "shown under the function that ran by then"},

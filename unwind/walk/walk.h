@@ -45,6 +45,7 @@ struct walk {
 	uint32_t known;
 	uint32_t joined; /* how many of the first frames did not come from the sample itself */
 	enum stack_status status;
+	bool has_frame_ends; /* see unwinder_frame_end; a chain from the kernel has none */
 
 	/*
 	 * The size of the kernel's stack copy with which this thread's stacks would be whole, or

@@ -18,8 +18,15 @@ void label_task(const struct task *task, struct labels *labels)
 
 	labels->pid = task->process->pid;
 	labels->tid = task->tid;
-	labels->comm = task->comm;
-	labels->process = strcmp(process, task->comm) != 0 ? process : NULL;
+	labels->comm = task->script_name ?: task->comm;
+	labels->process = strcmp(process, labels->comm) != 0 ? process : NULL;
+}
+
+void stack_maker_free(struct stack_maker *maker)
+{
+	map_free(&maker->kernel_functions);
+	code_table_free(&maker->codes);
+	vec_free(&maker->script.frames);
 }
 
 static void walk_user_stack(struct stack_maker *maker, struct task *task,
@@ -100,22 +107,97 @@ static void report_skid(struct stack_maker *maker)
 	maker->reported_skid = true;
 }
 
-static uint32_t with_precise_leaf(struct stack_maker *maker, struct task *task, uint64_t ip,
-				  const struct walk *walk)
+/* Returns how many of the walk's frames stay above the leaf. */
+static uint32_t find_precise_leaf(struct stack_maker *maker, struct task *task, uint64_t ip,
+				  const struct walk *walk, struct walked_frame *leaf)
 {
 	const struct mapping *mapping = address_map_find(task->process->map, ip);
-	struct walked_frame leaf = {.offset = ip};
 
+	*leaf = (struct walked_frame){.offset = ip};
 	if (mapping)
-		leaf = (struct walked_frame){mapping->dso, ip - mapping->start + mapping->offset};
+		*leaf = (struct walked_frame){mapping->dso, ip - mapping->start + mapping->offset};
 
-	size_t kept = walk->count - replaced_user_frames(&leaf, walk);
+	uint32_t kept = walk->count - (uint32_t)replaced_user_frames(leaf, walk);
 
 	if (kept == walk->count)
 		report_skid(maker);
+	return kept;
+}
+
+static bool has_precise_user_leaf(const struct record_sample *sample)
+{
+	return unlikely(sample->precise_ip) && !sample->in_kernel;
+}
+
+static uint32_t push_native_frames(struct stack_maker *maker, struct task *task,
+				   const struct record_sample *sample, const struct walk *walk)
+{
+	uint32_t stack = walk->known ? walk->frames[walk->known - 1].stack_id : EMPTY_STACK;
+	struct walked_frame leaf;
+
+	for (struct walked_frame *frame = walk->frames + walk->known;
+	     frame < walk->frames + walk->count; frame++)
+		stack = frame->stack_id =
+			builder_push_code(maker->builder, stack, frame->dso, frame->offset);
+	if (!has_precise_user_leaf(sample))
+		return stack;
+
+	uint32_t kept = find_precise_leaf(maker, task, sample->precise_ip, walk, &leaf);
+
 	return builder_push_code(maker->builder,
 				 kept ? walk->frames[kept - 1].stack_id : EMPTY_STACK, leaf.dso,
 				 leaf.offset);
+}
+
+/* Returns whether `maker->script` has any. */
+static bool find_script_frames(struct stack_maker *maker, struct runtime_process *runtime,
+			       const struct record_sample *sample, const struct walk *walk,
+			       struct labels *labels)
+{
+	struct script_stack *script = &maker->script;
+	struct runtime_sample input = {
+		walk,	       maker->unwinder, sample->regs.value[ARCH_SP], sample_reading(sample),
+		&maker->codes, maker->max_stack};
+
+	script->frames.count = script->dropped = 0;
+	script->status = SCRIPT_NONE;
+	runtime->file->runtime->add_frames(runtime, &input, script);
+	maker->script_counts[labels->script = script->status]++;
+	if (script->status == SCRIPT_TOO_DEEP) {
+		labels->status = STACK_MAX_STACK;
+		labels->joined -= MIN(labels->joined, script->dropped);
+	}
+	vec_each(frame, &script->frames)
+		labels->joined += frame->callers < walk->joined;
+	return script->frames.count;
+}
+
+static uint32_t push_merged_frames(struct stack_maker *maker, struct task *task,
+				   const struct record_sample *sample, const struct walk *walk)
+{
+	const struct script_frame *innermost = maker->script.frames.items;
+	const struct script_frame *next = innermost + maker->script.frames.count;
+	uint32_t stack = EMPTY_STACK, kept = walk->count, count = walk->count;
+	struct walked_frame leaf = {0};
+
+	if (has_precise_user_leaf(sample)) {
+		kept = find_precise_leaf(maker, task, sample->precise_ip, walk, &leaf);
+		count = kept + 1;
+	}
+	for (uint32_t depth = maker->script.dropped; depth < count || next > innermost; depth++) {
+		const struct walked_frame *native = depth < kept ? &walk->frames[depth] : &leaf;
+
+		for (; next > innermost && next[-1].callers <= depth; next--)
+			stack = builder_push_script(maker->builder, stack, next[-1].function,
+						    next[-1].line);
+		if (depth < count)
+			stack = builder_push_code(maker->builder, stack, native->dso,
+						  native->offset);
+	}
+
+	/* The same native callers may have other script frames between them next time. */
+	unwind_thread_forget_stack_ids(task->unwind);
+	return stack;
 }
 
 static uint32_t user_stack(struct stack_maker *maker, struct task *task,
@@ -132,26 +214,21 @@ static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 	}
 	walk_user_stack(maker, task, sample, &walk);
 
-	uint32_t stack = walk.known ? walk.frames[walk.known - 1].stack_id : EMPTY_STACK;
-
-	for (struct walked_frame *frame = walk.frames + walk.known;
-	     frame < walk.frames + walk.count; frame++)
-		stack = frame->stack_id =
-			builder_push_code(maker->builder, stack, frame->dso, frame->offset);
-
 	bool is_unmapped = walk.count == 1 && !walk.frames[0].dso;
 
 	/* Inside exec, the registers are still those of the program that has just been unmapped. */
 	if (is_unmapped && sample->kernel_count && task->process->began_with_exec) {
 		labels->status = STACK_NO_USER_STACK;
+		unwind_thread_forget_stack_ids(task->unwind);
 		return EMPTY_STACK;
 	}
 	labels->status =
 		is_unmapped && walk.status != STACK_NO_USER_STACK ? STACK_NO_MAPPING : walk.status;
 	labels->joined = walk.joined;
-	if (unlikely(sample->precise_ip) && !sample->in_kernel)
-		return with_precise_leaf(maker, task, sample->precise_ip, &walk);
-	return stack;
+	if (task->process->runtime &&
+	    find_script_frames(maker, task->process->runtime, sample, &walk, labels))
+		return push_merged_frames(maker, task, sample, &walk);
+	return push_native_frames(maker, task, sample, &walk);
 }
 
 static uint32_t push_kernel_frames(struct stack_maker *maker, uint32_t stack,

@@ -12,6 +12,12 @@ struct stack_maker {
 	struct notices *notices;
 	struct copy_advisor advisor;
 
+	/* For the samples of processes that have a runtime. */
+	uint32_t max_stack;
+	struct code_table codes;
+	struct script_stack script;
+	uint64_t script_counts[SCRIPT_STATUS_COUNT];
+
 	/* For the samples of precise counters. */
 	struct map kernel_functions; /* from an address to its function's start */
 	bool reported_skid;
@@ -23,6 +29,9 @@ struct stack_maker {
  */
 uint32_t make_stack(struct stack_maker *maker, struct task *task,
 		    const struct record_sample *sample, struct labels *labels);
+
+/* Frees what it owns, but for the unwinder. */
+void stack_maker_free(struct stack_maker *maker);
 
 /* Sets the ids and names of the thread and its process. */
 void label_task(const struct task *task, struct labels *labels);

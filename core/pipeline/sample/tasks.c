@@ -19,6 +19,8 @@ static void process_unref(struct tasks *tasks, struct process *process)
 		return;
 	tasks->on_process_end(tasks, process);
 	vec_free(&process->slots);
+	if (process->runtime)
+		process->runtime->file->runtime->detach(process->runtime);
 	address_map_destroy(process->map);
 	free(process);
 }
@@ -57,6 +59,7 @@ static void task_destroy(struct tasks *tasks, struct task *task)
 		unwind_thread_destroy(task->unwind);
 	task->process->running -= !task->exited;
 	process_unref(tasks, task->process);
+	free(task->script_name);
 	free(task);
 }
 

@@ -3,7 +3,7 @@
 
 #include "core/base/map.h"
 #include "core/model/record.h"
-#include "unwind/unwinder.h"
+#include "core/runtime/runtime.h"
 
 /* One pointer for each stage of the analyser, to its state for a thread or a process. */
 typedef VEC(void *) stage_slots;
@@ -13,7 +13,8 @@ struct process {
 	uint32_t pid;
 	char name[COMM_SIZE];
 	struct address_map *map;
-	uint32_t running; /* its threads that have not exited */
+	struct runtime_process *runtime; /* NULL unless it has one whose frames we know */
+	uint32_t running;		 /* its threads that have not exited */
 	uint32_t references;
 	bool ended;
 	bool began_with_exec; /* so the kernel has reported all of its mappings */
@@ -25,6 +26,7 @@ struct process {
 struct task {
 	uint32_t tid;
 	char comm[COMM_SIZE];
+	char *script_name; /* what its script calls it, or NULL */
 	struct process *process;
 	struct unwind_thread *unwind; /* NULL until it is first sampled */
 	stage_slots slots;	      /* kept across exec */

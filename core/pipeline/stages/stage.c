@@ -2,10 +2,7 @@
 
 /* In the order that they are offered a sample: those that only add labels come first. */
 static const struct stage_type *const stage_types[] = {
-	&capture_stage,
-	&off_cpu_stage,
-	&call_timer_stage,
-	&count_stage,
+	&script_stage, &capture_stage, &off_cpu_stage, &call_timer_stage, &count_stage,
 };
 
 static int compare_stages(const void *a, const void *b)
@@ -112,7 +109,7 @@ struct held_stack stage_hold_stack(struct analysis *analysis, const struct stage
 	uint32_t stack = make_stack(&analysis->maker, sample->task, sample->record, &labels);
 
 	return (struct held_stack){builder_hold_stack(analysis->builder, stack), labels.status,
-				   labels.joined};
+				   labels.script, labels.joined};
 }
 
 uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *held,
@@ -120,6 +117,7 @@ uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *hel
 {
 	label_task(task, labels);
 	labels->status = held->status;
+	labels->script = held->script;
 	labels->joined = held->joined;
 	return builder_held_stack(analysis->builder, held->handle);
 }

@@ -123,6 +123,7 @@ void stage_count(struct analysis *analysis, const struct stage_sample *sample, u
 struct held_stack {
 	stack_handle handle;
 	enum stack_status status;
+	enum script_status script;
 	uint32_t joined;
 };
 
@@ -133,4 +134,5 @@ struct held_stack stage_hold_stack(struct analysis *analysis, const struct stage
 uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *held,
 			 const struct task *task, struct labels *labels);
 
-extern const struct stage_type capture_stage, off_cpu_stage, call_timer_stage, count_stage;
+extern const struct stage_type script_stage, capture_stage, off_cpu_stage, call_timer_stage,
+	count_stage;

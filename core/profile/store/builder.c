@@ -10,6 +10,11 @@
 /* The assumed cost of keeping a DSO mapped, so that many new ones force a renewal. */
 #define DSO_BYTES (16 * KIB)
 
+struct script_site {
+	struct script_function function;
+	uint32_t line;
+};
+
 /*
  * Labels and locations are known here only by their 64-bit hashes: their text leaves with the
  * batch, and at that width a collision is less likely than a fault in the memory.
@@ -26,6 +31,11 @@ struct profile_builder {
 	struct index stack_index;
 	struct index entry_index; /* of the open batch */
 	struct map dsos; /* each held, so its address stays unique -> the last batch with it */
+
+	/* Script frames keep their text, since a held stack may need it after a renewal. */
+	struct map script_locations; /* by the hash of a function and a line */
+	struct map script_sites;     /* by location */
+	struct arena script_arena;
 
 	VEC(uint32_t) held; /* stacks, by handle less one; EMPTY_STACK if the handle is free */
 	VEC(stack_handle) free_handles;
@@ -49,6 +59,9 @@ static void free_tables(struct profile_builder *builder)
 	map_free(&builder->dsos);
 	map_free(&builder->locations);
 	map_free(&builder->labels);
+	map_free(&builder->script_locations);
+	map_free(&builder->script_sites);
+	arena_free(&builder->script_arena);
 	vec_free(&builder->stacks);
 	index_free(&builder->stack_index);
 }
@@ -250,6 +263,37 @@ uint32_t builder_push_mark(struct profile_builder *builder, uint32_t parent, con
 	return builder_push_location(builder, parent, builder_location(builder, &mark));
 }
 
+static uint32_t add_script_location(struct profile_builder *builder,
+				    const struct script_function *function, uint32_t line)
+{
+	struct arena *arena = &builder->script_arena;
+	const char *path = function->path, *slash = path ? strrchr(path, '/') : NULL;
+	struct site_info site = {.name = function->name, .file = path, .line = line};
+	struct location_info location = {CODE_SCRIPT, {slash ? slash + 1 : path ?: "", path},
+					 .sites = &site, .site_count = 1};
+	struct script_site kept = {
+		{arena_strdup(arena, function->name), arena_strdup(arena, path), function->hash},
+		line};
+	uint32_t number = builder_location(builder, &location);
+
+	map_put_pointer(&builder->script_sites, number, arena_copy(arena, &kept, sizeof(kept)));
+	return number;
+}
+
+uint32_t builder_push_script(struct profile_builder *builder, uint32_t parent,
+			     const struct script_function *function, uint32_t line)
+{
+	uint64_t key = hash_combine(
+		function->hash ?: script_function_of(function->name, function->path).hash, line);
+	uint32_t location = (uint32_t)map_get(&builder->script_locations, key);
+
+	if (!location) {
+		location = add_script_location(builder, function, line);
+		map_put(&builder->script_locations, key, location);
+	}
+	return builder_push_location(builder, parent, location);
+}
+
 void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack, uint32_t labels,
 		 uint64_t samples, uint64_t weight)
 {
@@ -296,7 +340,8 @@ size_t builder_bytes(const struct profile_builder *builder)
 {
 	return vec_bytes(&builder->stacks) + index_bytes(&builder->stack_index) +
 	       map_bytes(&builder->labels) + map_bytes(&builder->locations) +
-	       builder->dsos.count * DSO_BYTES;
+	       map_bytes(&builder->script_locations) + map_bytes(&builder->script_sites) +
+	       builder->script_arena.bytes + builder->dsos.count * DSO_BYTES;
 }
 
 /* Interns the held stacks again, from the old tables. A shared prefix is pushed only once. */
@@ -312,9 +357,14 @@ static void renumber_held_stacks(struct profile_builder *builder, const struct p
 		while (path.count) {
 			uint32_t at = path.items[--path.count];
 			const struct batch_stack *frame = &old->stacks.items[at - 1];
+			const struct script_site *site =
+				map_get_pointer(&old->script_sites, frame->location);
+			uint32_t parent = renumbered[frame->parent];
 
-			renumbered[at] = builder_push_code(builder, renumbered[frame->parent],
-							   frame->dso, frame->offset);
+			renumbered[at] = site ? builder_push_script(builder, parent,
+								    &site->function, site->line)
+					      : builder_push_code(builder, parent, frame->dso,
+								  frame->offset);
 		}
 		*held = renumbered[*held];
 	}
@@ -327,6 +377,8 @@ void builder_renew(struct profile_builder *builder)
 	struct profile_builder old = *builder;
 
 	builder->dsos = builder->locations = builder->labels = (struct map){0};
+	builder->script_locations = builder->script_sites = (struct map){0};
+	builder->script_arena = (struct arena){0};
 	builder->stacks = (typeof(builder->stacks)){0};
 	builder->stack_index = (struct index){0};
 	builder->batch->renewed = true;

@@ -35,12 +35,16 @@ uint32_t builder_push_code(struct profile_builder *builder, uint32_t parent, str
 uint32_t builder_location(struct profile_builder *builder, const struct location_info *location);
 uint32_t builder_push_location(struct profile_builder *builder, uint32_t parent, uint32_t location);
 
+uint32_t builder_push_script(struct profile_builder *builder, uint32_t parent,
+			     const struct script_function *function, uint32_t line);
+
 /* A frame of kind CODE_MARK. */
 uint32_t builder_push_mark(struct profile_builder *builder, uint32_t parent, const char *name);
 
 /*
  * A handle keeps a stack across builder_renew, which invalidates stack numbers. The stack must be
- * made by builder_push_code alone. Handle 0 is the empty stack, and need not be released.
+ * made by builder_push_code and builder_push_script alone. Handle 0 is the empty stack, and need
+ * not be released.
  */
 typedef uint32_t stack_handle;
 

@@ -2,7 +2,6 @@
 
 #include "core/source/event/tracepoint.h"
 #include "core/source/event_set/fallback.h"
-#include "core/source/probe/symbol_search.h"
 
 static struct event *find_event(const struct event_set *set, const char *name)
 {
@@ -136,27 +135,6 @@ static struct error *add_around(struct event_set *set, const char *function)
 	return take(set->failure);
 }
 
-/* Locates the captured symbol now, since the first samples precede the analyser's lookup. */
-static void locate_captured_symbol(struct event_set *set, const struct event_context *context)
-{
-	cleanup(symbol_search_free) struct symbol_search search = {.only_first = true};
-	struct code_layout layout;
-
-	/* A child or a library may define it later. The analyser reports it if none does. */
-	error_destroy(symbol_search_run(context, context->sampling->capture, &search));
-	vec_each(place, &search.places) {
-		if (!code_layout_read(place->dso, &layout))
-			continue;
-
-		struct string_location location =
-			string_location_of(&place->symbol, &layout, place->bias);
-
-		if (place->pid)
-			string_probe_set(set->capture, place->pid, &location);
-		string_probe_guess(set->capture, &location);
-	}
-}
-
 static struct error *add_first_events(struct event_set *set, const struct sampling *sampling)
 {
 	vec_each(list, &sampling->events)
@@ -180,16 +158,9 @@ struct error *event_set_create(const struct event_context *context, struct notic
 
 	struct error *error = add_first_events(*set, context->sampling);
 
-	if (error) {
+	if (error)
 		event_set_destroy(take(*set));
-		return error;
-	}
-	if (context->sampling->capture)
-		notice_from_error(notices, "capture-without-bpf",
-				  string_probe_create(&(*set)->capture));
-	if ((*set)->capture)
-		locate_captured_symbol(*set, context);
-	return NULL;
+	return error;
 }
 
 void event_set_destroy(struct event_set *set)
@@ -197,7 +168,6 @@ void event_set_destroy(struct event_set *set)
 	if (!set)
 		return;
 	error_destroy(set->failure);
-	string_probe_destroy(set->capture);
 	event_list_free(&set->events);
 	event_resolver_destroy(set->resolver);
 	free(set);
@@ -223,19 +193,4 @@ void event_set_lower_default_frequency(struct event_set *set, uint32_t frequency
 	vec_each(event, &set->events)
 		if ((*event)->has_default_rate && (*event)->frequency > frequency)
 			event_lower_frequency(set->resolver, frequency, *event);
-}
-
-void event_set_opened(struct event_set *set, const struct event *event,
-		      const struct event_part *part, int fd)
-{
-	if (!set->capture || part->no_stack)
-		return;
-
-	struct error *error =
-		string_probe_attach(set->capture, &part->attr, part->reach != REACH_INHERITED, fd);
-
-	if (error)
-		notice_warning(set->resolver->notices, "capture-not-attached", event->name,
-			       error->message);
-	error_destroy(error);
 }

@@ -10,12 +10,11 @@
 struct event_set {
 	struct event_resolver *resolver;
 	event_list events;
-	struct string_probe *capture; /* reads the strings of --capture, or NULL. Never changes */
-	struct error *failure;	      /* the latest failure to add an event, until it is reported */
+	struct error *failure; /* the latest failure to add an event, until it is reported */
 };
 
 /*
- * Resolves the events of `sampling`, with --around and --capture. Call it before forking a command.
+ * Resolves the events of `sampling`, with --around. Call it before forking a command.
  * An unknown event is a usage error. An unavailable one is a notice, unless none is left.
  */
 must_check struct error *event_set_create(const struct event_context *context,
@@ -31,7 +30,3 @@ must_check struct error *event_set_add(struct event_set *set, const char *list);
 /* The rate of events that have none specified. It can be lowered until the first is opened. */
 uint32_t event_set_default_frequency(const struct event_set *set);
 void event_set_lower_default_frequency(struct event_set *set, uint32_t frequency);
-
-/* Call it on each new descriptor, before enabling it. */
-void event_set_opened(struct event_set *set, const struct event *event,
-		      const struct event_part *part, int fd);

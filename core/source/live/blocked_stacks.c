@@ -3,12 +3,24 @@
 #include "core/base/clock.h"
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
-#include "core/source/perf_event/decode.h"
 
 #define STACK_SIZE (64 * KIB)
 
 /* A shorter wait is likely to end before its stack is read. */
 #define SHORTEST_WAIT (200 * MICROSECOND)
+
+void blocked_stacks_sampled(struct blocked_stacks *stacks, struct known_thread *task,
+			    const struct kernel_sample *sample)
+{
+	size_t count = sample->kernel_chain.size / sizeof(uint64_t);
+
+	task->has_switch_stack = !instant_reads_miss_switches(stacks->reads, task->pid);
+	if (task->has_switch_stack || !count)
+		return;
+	vec_reserve(&task->switch_chain, count);
+	memcpy(task->switch_chain.items, sample->kernel_chain.data, count * sizeof(uint64_t));
+	task->switch_chain.count = count;
+}
 
 void blocked_stacks_switched(struct blocked_stacks *stacks, struct known_thread *task,
 			     const struct record_switch *record)
@@ -16,6 +28,8 @@ void blocked_stacks_switched(struct blocked_stacks *stacks, struct known_thread 
 	bool wanted = record->out && !record->preempted && !task->has_switch_stack;
 
 	task->has_switch_stack = false;
+	if (!wanted)
+		task->switch_chain.count = 0;
 	task->blocked_since = wanted ? record->head.time : 0;
 	if (wanted && !task->is_pending) {
 		vec_push(&stacks->pending, task->tid);
@@ -65,20 +79,29 @@ void blocked_stacks_free(struct blocked_stacks *stacks)
 	vec_free(&stacks->events);
 	vec_free(&stacks->pending);
 	free(stacks->bytes);
+	for (size_t i = 0; i < BLOCKED_BATCH; i++)
+		buffer_free(&stacks->batch[i].reading);
 }
 
 /* False if the thread is awake or gone. */
 static bool read_stack(struct blocked_stacks *stacks, const struct known_thread *task,
 		       struct blocked_stack *stack, uint8_t *bytes)
 {
-	*stack = (struct blocked_stack){.tid = task->tid, .blocked_since = task->blocked_since};
+	*stack = (struct blocked_stack){
+		.tid = task->tid, .blocked_since = task->blocked_since, .reading = stack->reading};
+	buffer_clear(&stack->reading);
 
 	ssize_t size = -1;
 
 	if (proc_read_blocked(task->pid, task->tid, &stack->sp, &stack->pc))
 		size = stack->sp ? remote_read(task->tid, stack->sp, bytes, STACK_SIZE) : 0;
 	if (size >= 0) {
+		const struct reading *reading =
+			instant_reads_of_blocked(stacks->reads, task->pid, task->tid);
+
 		stack->size = (size_t)size;
+		if (reading)
+			buffer_add(&stack->reading, reading, reading->head.size);
 		return true;
 	}
 	if (!remote_read_is_denied(errno))
@@ -122,7 +145,10 @@ static void send_stack(struct blocked_stacks *stacks, const struct known_thread 
 		.head = {.type = RECORD_SAMPLE, .cpu = -1, task->pid, task->tid},
 		.ip = stack->pc,
 		.asks_for_stack = true,
+		.kernel_chain = reader_over(task->switch_chain.items,
+					    task->switch_chain.count * sizeof(uint64_t)),
 		.stack = reader_over(bytes, stack->size),
+		.reading = stack->reading.size ? (const void *)stack->reading.data : NULL,
 	};
 
 	if (stack->sp) {

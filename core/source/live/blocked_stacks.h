@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "core/source/live/queue_writer.h"
-#include "core/source/live/task_set.h"
+#include "core/source/live/instant_reads.h"
+#include "core/source/perf_event/decode.h"
 
 #define BLOCKED_BATCH 32
 
@@ -15,12 +15,14 @@ struct blocked_stack {
 	uint64_t blocked_since;
 	uint64_t sp, pc; /* 0 if unreadable */
 	size_t size;
+	struct buffer reading; /* empty if there is none */
 };
 
 struct blocked_stacks {
 	struct thread_table *tasks;
 	struct queue_writer *writer;
 	struct notices *notices;
+	struct instant_reads *reads;
 	id_list events; /* the numbers of the events that need the stacks */
 
 	bool needs_rescan; /* switches may have been lost */
@@ -40,6 +42,10 @@ void blocked_stacks_free(struct blocked_stacks *stacks);
  * thread is blocked. Call it at the start, and after switch records were lost.
  */
 void blocked_stacks_rescan(struct blocked_stacks *stacks, const struct task_set *task_set);
+
+/* Call it when the kernel has taken the stack of a thread that is about to leave the CPU. */
+void blocked_stacks_sampled(struct blocked_stacks *stacks, struct known_thread *task,
+			    const struct kernel_sample *sample);
 
 void blocked_stacks_switched(struct blocked_stacks *stacks, struct known_thread *task,
 			     const struct record_switch *record);

@@ -44,10 +44,25 @@ struct error *descriptors_explain(const struct open_events *events, const struct
 				pid, code);
 }
 
-/* Returns 0 or an errno. */
-static int open_descriptor(struct open_events *events, struct open_event *opened, uint32_t tid,
-			   const struct cpu_rings *cpu)
+void descriptors_attach_program(struct open_events *events, const struct open_event *opened, int fd)
 {
+	if (!events->program || !opened->event || opened->part->no_stack)
+		return;
+
+	struct error *error = instant_program_attach(events->program, &opened->attr,
+						     opened->part->reach != REACH_INHERITED, fd);
+
+	if (error)
+		notice_warning(events->notices, "instant-read-not-attached", opened->event->name,
+			       error->message);
+	error_destroy(error);
+}
+
+/* A NULL `task` means every task. Returns 0 or an errno. */
+static int open_descriptor(struct open_events *events, struct open_event *opened,
+			   const struct known_thread *task, const struct cpu_rings *cpu)
+{
+	uint32_t tid = task ? task->tid : 0;
 	bool in_cgroup = !tid && events->task_set->cgroup && opened->ring == RING_SAMPLES;
 	int pid = tid ? (int)tid : in_cgroup ? events->task_set->cgroup_fd : -1;
 	struct perf_event_attr attr = opened->attr;
@@ -56,6 +71,7 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 	if (events->descriptor_count + descriptors_besides_events(events) >= descriptors_limit())
 		return EMFILE;
 	attr.enable_on_exec = tid && events->task_set->kind == TASKS_COMMAND && !events->started;
+	attr.wakeup_events = task && task->wakes_reader && open_event_can_wake_reader(opened);
 
 	autoclose int leader = -1;
 	autoclose int fd =
@@ -65,8 +81,7 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[opened->ring].fd) < 0 ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
 		return errno;
-	if (opened->event)
-		event_set_opened(events->event_set, opened->event, opened->part, fd);
+	descriptors_attach_program(events, opened, fd);
 	if (opened->enabled)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	events->descriptor_count += 1 + (leader >= 0);
@@ -77,15 +92,15 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 }
 
 /* A CPU that has gone offline is not an error. */
-static int open_on_cpus(struct open_events *events, struct open_event *opened, uint32_t tid,
-			int only_cpu)
+static int open_on_cpus(struct open_events *events, struct open_event *opened,
+			const struct known_thread *task, int only_cpu)
 {
 	vec_each(cpu, &events->rings->cpus) {
 		if ((only_cpu != ANY_CPU && cpu->cpu != only_cpu) ||
 		    (opened->some_cpus && !cpus_have(&opened->cpus, cpu->cpu)))
 			continue;
 
-		int code = open_descriptor(events, opened, tid, cpu);
+		int code = open_descriptor(events, opened, task, cpu);
 
 		if (code && code != ENODEV)
 			return code;
@@ -101,7 +116,7 @@ int descriptors_open_on_task(struct open_events *events, struct open_event *open
 	    (opened->part && opened->part->pid && opened->part->pid != task->pid))
 		return 0;
 
-	int code = open_on_cpus(events, opened, task->tid, only_cpu);
+	int code = open_on_cpus(events, opened, task, only_cpu);
 
 	if (events->started || events->task_set->kind != TASKS_COMMAND)
 		task->attached_at = clock_now();
@@ -110,7 +125,7 @@ int descriptors_open_on_task(struct open_events *events, struct open_event *open
 
 struct error *descriptors_open(struct open_events *events, struct open_event *opened, int only_cpu)
 {
-	int code = opened->per_task ? 0 : open_on_cpus(events, opened, 0, only_cpu);
+	int code = opened->per_task ? 0 : open_on_cpus(events, opened, NULL, only_cpu);
 
 	if (code)
 		return descriptors_explain(events, opened, -1, code);

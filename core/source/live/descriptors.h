@@ -18,6 +18,10 @@ must_check struct error *descriptors_open(struct open_events *events, struct ope
 int descriptors_open_on_task(struct open_events *events, struct open_event *opened,
 			     struct known_thread *task, int only_cpu);
 
+/* Attaches the BPF program, if there is one and the event takes stacks. Failure is a notice. */
+void descriptors_attach_program(struct open_events *events, const struct open_event *opened,
+				int fd);
+
 /* The cause and fix for an errno from opening the event. `pid` is -1 for every task. */
 never_null struct error *descriptors_explain(const struct open_events *events,
 					     const struct open_event *opened, int pid, int code);

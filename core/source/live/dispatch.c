@@ -48,14 +48,16 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 	    (task ? !task->sampled : is_switch || !follows_all(&dispatch->follow)))
 		return;
 	dispatch->follow.timer_samples += opened->per_task && opened->event->unit == UNIT_CPU_TIME;
+	sample.reading = instant_reads_of_sample(dispatch->reads, opened, &sample.head);
 	if (send_sample(dispatch, opened, &sample) && is_switch)
-		task->has_switch_stack = true;
+		blocked_stacks_sampled(dispatch->follow.blocked, task, &sample);
 }
 
 static void dispatch_switch(struct dispatch *dispatch, struct known_thread *task,
 			    const struct record_switch *record)
 {
-	if (!task || !task->sampled)
+	/* Pinned readers need the switches too, but the analyser only for waits. */
+	if (!task || !task->sampled || !dispatch->follow.blocked->events.count)
 		return;
 	blocked_stacks_switched(dispatch->follow.blocked, task, record);
 

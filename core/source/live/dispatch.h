@@ -1,10 +1,12 @@
 /* Decodes each record of the rings, and sends those of the target to the queue. */
 #pragma once
 
+#include "core/source/live/instant_reads.h"
 #include "core/source/live/task_follow.h"
 
 struct dispatch {
 	struct task_follow follow;
+	struct instant_reads *reads;
 	struct buffer labels; /* of the current sample */
 
 	/* Since the start. */

@@ -104,7 +104,7 @@ struct error *live_open_new_events(struct live *live)
 	return NULL;
 }
 
-static struct error *attach(struct live *live)
+static struct error *attach(struct live *live, const struct event_context *context)
 {
 	/* After the fork, so that a command keeps the original limits. */
 	raise_limit(RLIMIT_NOFILE);
@@ -117,6 +117,8 @@ static struct error *attach(struct live *live)
 		return error_new("%s has already exited", live->status.target);
 	if (!live->tasks.sampled && live->task_set.kind == TASKS_USER)
 		notice_info(live->notices, "user-has-no-process", live->status.target);
+	if (live->sampling->capture)
+		instant_reads_expect_string(&live->reads, context);
 	return live_open_new_events(live);
 }
 
@@ -132,6 +134,10 @@ static struct error *set_up(struct live *live, const struct target *target)
 	memcpy(live->status.target, text_sanitize(live->task_set.title),
 	       sizeof(live->status.target));
 	TRY(choose_events(live, target));
+
+	/* As it is before the fork, when a command is known by its file. */
+	struct event_context context = live->event_set->resolver->context;
+
 	if (target->command)
 		TRY(command_fork(target, live->event_set->resolver->fixed_addresses,
 				 &live->command));
@@ -139,7 +145,7 @@ static struct error *set_up(struct live *live, const struct target *target)
 		vec_push(&live->task_set.pids, (uint32_t)live->command.pid);
 		event_set_follow_command(live->event_set, (uint32_t)live->command.pid);
 	}
-	return attach(live);
+	return attach(live, &context);
 }
 
 struct error *live_create(const struct target *target, const struct sampling *sampling,
@@ -153,7 +159,9 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 	pthread_mutex_init(&live->shared_lock, NULL);
 	live->events = (struct open_events){&live->task_set, &live->tasks, &live->rings,
 					    .notices = notices, .call_graph = sampling->call_graph};
-	live->blocked = (struct blocked_stacks){&live->tasks, &live->writer, notices};
+	live->blocked = (struct blocked_stacks){&live->tasks, &live->writer, notices, &live->reads};
+	instant_reads_init(&live->reads, &live->events, &live->writer, &live->wakeup);
+	live->dispatch.reads = &live->reads;
 	live->dispatch.follow = (struct task_follow){&live->events, &live->writer, &live->blocked};
 
 	struct error *error = set_up(live, target);
@@ -173,6 +181,7 @@ void live_destroy(struct live *live)
 
 	autoclose int delegate = event_set_delegate_teardown(live->event_set);
 
+	instant_reads_free(&live->reads);
 	open_events_free(&live->events);
 	command_end(&live->command);
 	rings_close(&live->rings);
@@ -223,9 +232,9 @@ void live_add_events(struct live *live, const char *events)
 	wakeup_signal(&live->wakeup);
 }
 
-struct string_probe *live_capture_probe(struct live *live)
+struct instant_reads *live_instant_reads(struct live *live)
 {
-	return live->event_set->capture;
+	return &live->reads;
 }
 
 char *live_explain_silence(struct live *live, const char *event_name)

@@ -44,8 +44,8 @@ void live_want_fresh_samples(struct live *live);
 /* Starts sampling more events, written as for -e. Failures become notices. */
 void live_add_events(struct live *live, const char *events);
 
-/* The BPF probe that reads the strings of --capture, or NULL. */
-struct string_probe *live_capture_probe(struct live *live);
+/* For instant_reads_post and instant_reads_next_epoch. */
+never_null struct instant_reads *live_instant_reads(struct live *live);
 
 /*
  * Why an event has had no samples, with the fix. It never waits for the sampler: it uses counts

@@ -102,13 +102,13 @@ static struct error *open_part(struct open_events *events, const struct event *e
 		       : NULL;
 }
 
-static struct error *open_switches(struct open_events *events)
+struct error *open_events_follow_switches(struct open_events *events)
 {
 	struct perf_event_attr attr = attr_of_clock(&events->features);
 
 	attr.context_switch = 1;
-	if (events->task_set->some_cpus)
-		notice_warning(events->notices, "waits-ignore-cpu-list");
+	if (events->has_switches)
+		return NULL;
 
 	struct open_event *opened = open_event_create(events, RING_SAMPLES, NULL, attr);
 
@@ -121,8 +121,9 @@ static struct error *add_part(struct open_events *events, const struct event *ev
 			      uint32_t number, const struct event_part *part)
 {
 	if (part->kind == SAMPLE_SWITCHING) {
-		if (!events->has_switches)
-			TRY(open_switches(events));
+		if (events->task_set->some_cpus)
+			notice_warning(events->notices, "waits-ignore-cpu-list");
+		TRY(open_events_follow_switches(events));
 		if (part->attr.exclude_kernel)
 			return NULL;
 	}
@@ -162,7 +163,8 @@ void open_events_start(struct open_events *events)
 
 	events->started = true;
 	vec_each(opened, &events->all) {
-		if (!(*opened)->enabled && !(at_exec && (*opened)->per_task))
+		if (!(*opened)->enabled && !(*opened)->replaced_at &&
+		    !(at_exec && (*opened)->per_task))
 			descriptors_control(*opened, PERF_EVENT_IOC_ENABLE);
 		(*opened)->enabled = true;
 	}
@@ -197,6 +199,14 @@ bool open_event_is_replaceable(const struct open_event *opened)
 {
 	return opened->event && !opened->replaced_at && opened->part->reach == REACH_INHERITED &&
 	       !opened->part->pid && opened->attr.type != PERF_TYPE_BREAKPOINT &&
+	       opened->event->role != ROLE_CALL_TIME;
+}
+
+/* Not a switch: the reader's preempting would cause another. Nor --around, as it would be timed. */
+bool open_event_can_wake_reader(const struct open_event *opened)
+{
+	return opened->event && opened->per_task && opened->part->reach == REACH_INHERITED &&
+	       !opened->part->no_stack && opened->part->kind != SAMPLE_SWITCHING &&
 	       opened->event->role != ROLE_CALL_TIME;
 }
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/bpf/instant_program.h"
 #include "core/source/event_set/event_set.h"
 #include "core/source/live/ring.h"
 #include "core/source/live/task_set.h"
@@ -61,6 +62,7 @@ struct open_events {
 	struct rings *rings;
 	struct event_set *event_set;
 	struct notices *notices;
+	struct instant_program *program; /* for each descriptor that takes stacks, or NULL */
 	struct kernel_features features;
 	enum call_graph call_graph;
 	uint32_t copy_size;
@@ -89,6 +91,9 @@ must_check struct error *open_events_install(struct open_events *events, struct 
 must_check struct error *open_events_add_event(struct open_events *events,
 					       const struct event *event, uint32_t number);
 
+/* From now on the sample rings have the switch records of the target's threads. */
+must_check struct error *open_events_follow_switches(struct open_events *events);
+
 void open_events_start(struct open_events *events);
 void open_events_stop(struct open_events *events);
 void open_events_free(struct open_events *events);
@@ -97,6 +102,7 @@ void open_events_free(struct open_events *events);
 void open_events_cpu_online(struct open_events *events, int cpu, bool is_new);
 
 bool open_event_is_replaceable(const struct open_event *opened);
+bool open_event_can_wake_reader(const struct open_event *opened);
 
 /* Opens the next generation, with the current copy size. On failure the old one stays in use. */
 must_check struct error *open_events_replace(struct open_events *events, struct open_event *opened,

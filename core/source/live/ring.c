@@ -138,17 +138,23 @@ void rings_close(struct rings *rings)
 	vec_free(&rings->heap);
 }
 
+void ring_copy(const struct ring *ring, uint64_t position, void *to, size_t size)
+{
+	size_t offset = position & (ring->size - 1), first = MIN(size, ring->size - offset);
+
+	memcpy(to, ring->data + offset, first);
+	memcpy((char *)to + first, ring->data, size - first);
+}
+
 /* The record at the tail, in one piece. */
 static const struct perf_event_header *peek(struct rings *rings, const struct ring *ring)
 {
-	size_t offset = ring->tail & (ring->size - 1), to_end = ring->size - offset;
+	size_t offset = ring->tail & (ring->size - 1);
 	const struct perf_event_header *header = (const void *)(ring->data + offset);
-	size_t size = header->size;
 
-	if (likely(size <= to_end))
+	if (likely(header->size <= ring->size - offset))
 		return header;
-	memcpy(rings->unwrapped, header, to_end);
-	memcpy((char *)rings->unwrapped + to_end, ring->data, size - to_end);
+	ring_copy(ring, ring->tail, rings->unwrapped, header->size);
 	return (const void *)rings->unwrapped;
 }
 
@@ -189,8 +195,7 @@ static void build_heap(struct rings *rings, uint64_t horizon)
 {
 	vec_each(cpu, &rings->cpus) {
 		for (struct ring *ring = cpu->rings; ring < cpu->rings + RING_KIND_COUNT; ring++) {
-			/* Pairs with the kernel's write barrier in perf_output_put_handle. */
-			ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+			ring->head = ring_head(ring);
 			if (peek_time(rings, ring, horizon))
 				vec_push(&rings->heap, ring);
 		}

@@ -48,6 +48,22 @@ must_check struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_se
 must_check struct error *rings_add_cpu(struct rings *rings, int cpu);
 void rings_close(struct rings *rings);
 
+/* Where the kernel has written up to. */
+static inline uint64_t ring_head(const struct ring *ring)
+{
+	/* Pairs with the kernel's write barrier in perf_output_put_handle. */
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* Where rings_drain has read up to. Any thread may ask. */
+static inline uint64_t ring_drained(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->control->data_tail, __ATOMIC_RELAXED);
+}
+
+/* Copies bytes that may wrap around the ring's end. */
+void ring_copy(const struct ring *ring, uint64_t position, void *to, size_t size);
+
 typedef void record_handler(void *context, const struct perf_event_header *record);
 
 /* Calls `handle` for each record up to `horizon`, a time read before this call. */

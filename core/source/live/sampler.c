@@ -16,6 +16,8 @@
 #define MAINTENANCE_INTERVAL (2 * SECOND)
 #define RESCALE_INTERVAL (250 * MILLISECOND)
 #define SILENCE_INTERVAL SECOND
+#define PLAN_WAIT_MAX (100 * MILLISECOND)
+#define PLAN_WAIT_STEP (200 * MICROSECOND)
 
 /* Reading a descriptor can interrupt another CPU, so more than this are read only on request. */
 #define FEW_DESCRIPTORS 1024
@@ -128,6 +130,11 @@ static void do_maintenance(struct live *live, uint64_t now)
 		live->rings.overflowed[RING_TASKS] = false;
 		follow_recover(&live->dispatch.follow);
 	}
+
+	/* If the first plans are late, the waits from before the run were read without them. */
+	if (instant_reads_update(&live->reads, now) && live->task_set.kind != TASKS_COMMAND &&
+	    now - live->started < SECOND)
+		live->blocked.needs_rescan = true;
 	live->blocked.needs_rescan |= live->rings.overflowed[RING_SAMPLES];
 	live->rings.overflowed[RING_SAMPLES] = false;
 	if (now >= live->next_rescale) {
@@ -159,7 +166,9 @@ static uint64_t drain(struct live *live)
 	uint64_t now = clock_now();
 	struct dispatch before = live->dispatch;
 
+	instant_reads_collect(&live->reads);
 	rings_drain(&live->rings, now, dispatch_record, &live->dispatch);
+	instant_reads_expire(&live->reads, now);
 	if (live->dispatch.records != before.records)
 		live->last_record = now;
 	if (live->dispatch.task_records != before.task_records) {
@@ -195,7 +204,7 @@ static bool must_poll_blocked_threads(const struct live *live)
 /* Stacks that fit a small copy need no read of the live stack, so their samples can wait. */
 static bool samples_can_wait(const struct live *live, uint64_t now)
 {
-	return live->events.copy_size <= SHALLOW_COPY && !live->sampling->capture &&
+	return live->events.copy_size <= SHALLOW_COPY && !live->reads.plans.by_pid.count &&
 	       !live->wants_fresh_samples && !live->blocked.events.count &&
 	       now - live->started > SECOND;
 }
@@ -207,8 +216,8 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 	if (live->blocked.pending.count)
 		return MILLISECOND;
 
-	/* Without BPF, strings are read after their samples, so keep that delay short. */
-	if (live->sampling->capture && !live->event_set->capture)
+	/* Without BPF, some strings are read after their samples, so keep that delay short. */
+	if (live->sampling->capture && !live->reads.program)
 		return QUICK_ROUND;
 	if (now - live->last_task_record < QUICK_ROUND)
 		return 2 * QUICK_ROUND;
@@ -226,7 +235,10 @@ static void sleep_for(struct live *live, uint64_t length)
 	live->polled.count = 0;
 	vec_push(&live->polled, (struct pollfd){live->wakeup.fd, POLLIN});
 	vec_each(cpu, &live->rings.cpus) {
-		vec_push(&live->polled, (struct pollfd){cpu->rings[RING_SAMPLES].fd, POLLIN});
+		if (!pinned_readers_poll(live->reads.readers,
+					 (size_t)(cpu - live->rings.cpus.items)))
+			vec_push(&live->polled,
+				 (struct pollfd){cpu->rings[RING_SAMPLES].fd, POLLIN});
 		if (length > 2 * QUICK_ROUND)
 			vec_push(&live->polled, (struct pollfd){cpu->rings[RING_TASKS].fd, POLLIN});
 	}
@@ -333,6 +345,18 @@ static void run_rounds(struct live *live, uint64_t start)
 	}
 }
 
+/* Lets the analyser find the runtimes in the tasks that exist, so that the first sample has them.
+ */
+static void wait_for_plans(struct live *live)
+{
+	uint64_t deadline = clock_now() + PLAN_WAIT_MAX;
+
+	while (!live->sampling->no_scripts && queue_backlog(live->writer.queue) &&
+	       clock_now() < deadline)
+		clock_sleep(PLAN_WAIT_STEP);
+	instant_reads_update(&live->reads, clock_now());
+}
+
 struct error *live_run(struct live *live, struct queue *queue)
 {
 	autovec thread_list present = {0};
@@ -344,6 +368,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 		thread_table_list(&live->tasks, &present);
 	follow_describe(&live->dispatch.follow, &present);
 	queue_writer_flush(&live->writer);
+	wait_for_plans(live);
 
 	uint64_t start = clock_now();
 

@@ -37,6 +37,7 @@ struct live {
 	struct rings rings;
 	struct open_events events;
 	struct queue_writer writer;
+	struct instant_reads reads;
 	struct blocked_stacks blocked;
 	struct dispatch dispatch;
 	struct rate_control control;

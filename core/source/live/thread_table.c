@@ -14,12 +14,18 @@ struct known_thread *thread_table_add(struct thread_table *tasks, uint32_t pid, 
 	return task;
 }
 
+static void free_thread(struct known_thread *task)
+{
+	map_free(&task->newest_ids);
+	vec_free(&task->switch_chain);
+	free(task);
+}
+
 void thread_table_remove(struct thread_table *tasks, struct known_thread *task)
 {
 	map_remove(&tasks->by_tid, task->tid);
 	tasks->sampled -= task->sampled;
-	map_free(&task->newest_ids);
-	free(task);
+	free_thread(task);
 }
 
 void thread_table_list(const struct thread_table *tasks, thread_list *list)
@@ -48,9 +54,7 @@ struct known_thread *thread_table_exec(struct thread_table *tasks, uint32_t pid)
 
 void thread_table_free(struct thread_table *tasks)
 {
-	map_each(slot, &tasks->by_tid) {
-		map_free(&((struct known_thread *)slot->pointer)->newest_ids);
-		free(slot->pointer);
-	}
+	map_each(slot, &tasks->by_tid)
+		free_thread(slot->pointer);
 	map_free(&tasks->by_tid);
 }

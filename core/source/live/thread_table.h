@@ -7,15 +7,18 @@
 struct known_thread {
 	uint32_t pid, tid;
 	bool sampled; /* with -t, the other threads are followed only for the code that they map */
-	bool is_in_exec; /* it has called exec, and mapped nothing since */
+	bool is_in_exec;	  /* it has called exec, and mapped nothing since */
+	bool wakes_reader;	  /* its samples wake a pinned reader; a child inherits that */
+	uint64_t unplanned_since; /* it does so needlessly; or 0 */
 
 	/* When events were last opened on it, or on the ancestor from which it inherited them. */
 	uint64_t attached_at;
 	struct map newest_ids; /* see open_events_accept */
 
-	uint64_t blocked_since; /* 0 unless it is blocked, and its stack is still wanted */
-	bool has_switch_stack;	/* the kernel took its stack for the switch that comes next */
-	bool is_pending;	/* it is in blocked_stacks.pending */
+	uint64_t blocked_since;	    /* 0 unless it is blocked, and its stack is still wanted */
+	bool has_switch_stack;	    /* the kernel took its stack for the switch that comes next */
+	VEC(uint64_t) switch_chain; /* the kernel frames of that stack, if it is to be read again */
+	bool is_pending;	    /* it is in blocked_stacks.pending */
 };
 
 typedef VEC(struct known_thread *) thread_list;

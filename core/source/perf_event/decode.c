@@ -91,20 +91,30 @@ uint64_t decode_id(const struct perf_event_attr *attr, const void *bytes, size_t
 	return word_if(&body, type & PERF_SAMPLE_ID);
 }
 
+struct record decode_sample_head(const struct perf_event_attr *attr, const void *bytes, size_t size)
+{
+	struct reader body = reader_over(bytes, size);
+	uint64_t type = attr->sample_type;
+	struct record head = {.type = RECORD_SAMPLE, .cpu = -1};
+
+	reader_skip(&body, sizeof(struct perf_event_header) +
+				   words_for(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP)));
+	if (type & PERF_SAMPLE_TID)
+		read_task(&body, &head);
+	head.time = word_if(&body, type & PERF_SAMPLE_TIME);
+	return head;
+}
+
 uint64_t decode_time(const struct perf_event_attr *attr, const void *bytes, size_t size)
 {
 	struct perf_event_header header;
 	struct reader body = open_record(bytes, size, &header);
-	uint64_t type = attr->sample_type;
 	struct record head;
 
-	if (header.type != PERF_RECORD_SAMPLE) {
-		read_trailer(attr, &body, &head);
-		return head.time;
-	}
-	reader_skip(&body,
-		    words_for(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)));
-	return word_if(&body, type & PERF_SAMPLE_TIME);
+	if (header.type == PERF_RECORD_SAMPLE)
+		return decode_sample_head(attr, bytes, body.size + sizeof(header)).time;
+	read_trailer(attr, &body, &head);
+	return head.time;
 }
 
 /* A single counter has the times between its value and its id; a group has them once, first. */
@@ -311,10 +321,15 @@ static size_t stack_size(const struct kernel_sample *sample)
 	return sample->regs.valid ? sample->stack.size : 0;
 }
 
+static uint32_t reading_size(const struct kernel_sample *sample)
+{
+	return sample->reading ? sample->reading->head.size : 0;
+}
+
 size_t sample_record_size(const struct kernel_sample *sample, struct label_list labels)
 {
 	return sizeof(struct record_sample) + (kernel_count(sample) + user_count(sample)) * WORD +
-	       ALIGN_UP(labels.size, WORD) + stack_size(sample);
+	       ALIGN_UP(labels.size, WORD) + reading_size(sample) + stack_size(sample);
 }
 
 static void store_user_chain(const struct kernel_sample *sample, size_t count, uint64_t *chain)
@@ -359,6 +374,7 @@ void sample_record_store(const struct kernel_sample *sample, struct label_list l
 		.kernel_count = (uint16_t)kernel_count(sample),
 		.user_count = (uint16_t)user_count(sample),
 		.labels_size = (uint32_t)labels.size,
+		.reading_size = reading_size(sample),
 		.stack_size = (uint32_t)stack_size(sample),
 	};
 
@@ -373,6 +389,9 @@ void sample_record_store(const struct kernel_sample *sample, struct label_list l
 	record->precise_ip = precise_ip(sample, record);
 	if (labels.size)
 		memcpy(user_chain + record->user_count, labels.data, labels.size);
+	if (sample->reading)
+		memcpy((uint8_t *)sample_stack(record) - record->reading_size, sample->reading,
+		       record->reading_size);
 	if (record->stack_size)
 		memcpy((uint8_t *)sample_stack(record), sample->stack.data, record->stack_size);
 }

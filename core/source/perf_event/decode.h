@@ -17,6 +17,10 @@ uint64_t decode_id(const struct perf_event_attr *attr, const void *bytes, size_t
 /* A record's time, or 0 if it has none. */
 uint64_t decode_time(const struct perf_event_attr *attr, const void *bytes, size_t size);
 
+/* A sample's ids and time, for which its first bytes are enough. */
+struct record decode_sample_head(const struct perf_event_attr *attr, const void *bytes,
+				 size_t size);
+
 /* A parsed PERF_RECORD_SAMPLE. It points into the record. Absent fields are zero. */
 struct kernel_sample {
 	struct record head;
@@ -32,6 +36,7 @@ struct kernel_sample {
 	struct reader calls;			/* an LBR call stack: `struct perf_branch_entry` */
 	struct reader stack;			/* only the bytes that the kernel could copy */
 	struct user_regs regs;
+	const struct reading *reading; /* for the source to add, or NULL */
 };
 
 /* False if the record is damaged. */

@@ -1,7 +1,7 @@
 /* Finds a function or variable by name in the target, before any mmap record has arrived. */
 #pragma once
 
-#include "core/bpf/string_probe.h"
+#include "core/instant/read_plan.h"
 #include "core/source/event/event.h"
 #include "symbols/lookup.h"
 
@@ -15,11 +15,10 @@ struct code_layout {
 bool code_layout_read(struct dso *dso, struct code_layout *layout);
 
 /* A variable of a pointer's size is assumed to be a pointer. */
-static inline struct string_location string_location_of(const struct found_symbol *symbol,
-							const struct code_layout *layout,
-							uint64_t bias)
+static inline struct string_plan string_plan_of(const struct found_symbol *symbol,
+						const struct code_layout *layout, uint64_t bias)
 {
-	return (struct string_location){
+	return (struct string_plan){
 		.address = symbol->address + bias,
 		.is_pointer = symbol->size == sizeof(uint64_t),
 		.code_size = layout->size,

@@ -25,5 +25,10 @@ static inline bool cpus_have(const struct cpus *cpus, int cpu)
 	return cpus->words[cpu / 64] >> cpu % 64 & 1;
 }
 
+static inline void cpus_add(struct cpus *cpus, int cpu)
+{
+	cpus->words[cpu / 64] |= UINT64_C(1) << cpu % 64;
+}
+
 /* The first CPU after `previous`, or -1. */
 int cpus_next(const struct cpus *cpus, int previous);

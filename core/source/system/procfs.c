@@ -84,6 +84,18 @@ int64_t proc_process_of(uint32_t tid)
 	return line ? strtoll(line + strlen("\nTgid:"), NULL, 10) : -1;
 }
 
+uint32_t proc_own_tid(uint32_t tid)
+{
+	autofree char *text = file_read_text("/proc/%u/status", tid);
+	char *line = text ? strstr(text, "\nNSpid:") : NULL;
+
+	/* It has one id for each namespace, the innermost last. */
+	if (line)
+		line[1 + strcspn(line + 1, "\n")] = '\0';
+	line = line ? strrchr(line, '\t') : NULL;
+	return line ? (uint32_t)strtoul(line, NULL, 10) : 0;
+}
+
 /* Consumes a number and the one character that follows it. */
 static uint64_t take_number(char **text, int base)
 {

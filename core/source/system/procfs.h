@@ -31,6 +31,9 @@ bool proc_thread_has_ended(uint32_t pid, uint32_t tid);
 /* The id of a thread's process, or -1. */
 int64_t proc_process_of(uint32_t tid);
 
+/* The id that a thread has in its own pid namespace; 0 if it has exited. */
+uint32_t proc_own_tid(uint32_t tid);
+
 enum maps_result {
 	MAPS_NONE,   /* a kernel thread, or a process that has exited */
 	MAPS_HIDDEN, /* permission to sample a process does not always cover its maps */

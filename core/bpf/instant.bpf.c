@@ -1,0 +1,218 @@
+/* Runs when an event fires: follows the current process's plan, and writes a reading to a ring. */
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "core/bpf/instant_maps.h"
+#include "core/instant/plan_run.h"
+
+#define PROCESSES_MAX 16384
+#define THREAD_SLOTS 16384
+#define SENT_SLOTS 65536
+
+/* The verifier follows every turn of a loop, so the steps are taken in batches. */
+#define BATCH_STEPS 64
+
+/* Trying a thread takes under 100 ns, so a thread with no frames spends 5 % in searches at most. */
+#define SEARCH_PAUSE 2000
+
+/* The helpers that read memory are only for programs with a GPL-compatible licence. */
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+/* The probes of user functions can be preempted, and interrupted by a timer's program. */
+struct cpu_state {
+	struct plan_run run;
+	volatile uint64_t is_busy;
+};
+
+#define ARRAY(name, value_type, count)                                                             \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);                                                  \
+		__uint(key_size, sizeof(uint32_t));                                                \
+		__uint(value_size, sizeof(value_type));                                            \
+		__uint(max_entries, count);                                                        \
+	} name SEC(".maps")
+
+ARRAY(settings, struct instant_settings, 1);
+ARRAY(thread_hints, struct thread_hint, THREAD_SLOTS);
+ARRAY(sent_code, uint64_t, SENT_SLOTS);
+ARRAY(cpu_states, struct cpu_state, 1); /* the loader sets its size; too large to be per-CPU */
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(struct read_plan));
+	__uint(max_entries, PROCESSES_MAX);
+} plans SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} readings SEC(".maps");
+
+RUN_INLINE void *look_up(void *map, uint32_t key)
+{
+	return bpf_map_lookup_elem(map, &key);
+}
+
+#define RUN_STEP __attribute__((noinline))
+#define RUN_PARAMETER uint32_t cpu
+#define RUN_ARGUMENT(run) (run)->reading.cpu
+#define RUN_DECLARE(run)                                                                           \
+	struct plan_run *(run) = look_up(&cpu_states, cpu);                                        \
+	if (!(run))                                                                                \
+	return 0
+
+#include "core/instant/plan_steps.h"
+
+RUN_INLINE bool host_read(struct plan_run *run, uint64_t address, void *to, uint64_t size)
+{
+	return bpf_probe_read_user(to, size, (const void *)address) == 0;
+}
+
+RUN_INLINE uint64_t host_read_string(struct plan_run *run, uint64_t address, char *to)
+{
+	long size = bpf_probe_read_user_str(to, READING_TEXT_MAX, (const void *)address);
+
+	return size > 0 ? size : 0;
+}
+
+RUN_INLINE uint64_t *host_sent_slot(struct plan_run *run, uint64_t fingerprint)
+{
+	return look_up(&sent_code, fingerprint % SENT_SLOTS);
+}
+
+RUN_INLINE bool host_send(struct plan_run *run, const struct instant_message *message,
+			  uint64_t size)
+{
+	return bpf_ringbuf_output(&readings, (void *)message, size, BPF_RB_NO_WAKEUP) == 0;
+}
+
+/* The thread's ids in a pid namespace. False if it is not in that one. */
+RUN_INLINE bool current_ids(uint64_t device, uint64_t inode, struct bpf_pidns_info *ids)
+{
+	if (inode)
+		return bpf_get_ns_current_pid_tgid(device, inode, ids, sizeof(*ids)) == 0;
+
+	uint64_t both = bpf_get_current_pid_tgid();
+
+	*ids = (struct bpf_pidns_info){.pid = (uint32_t)both, .tgid = both >> 32};
+	return true;
+}
+
+RUN_INLINE uint64_t kernel_word(uint64_t address)
+{
+	uint64_t word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
+	return word;
+}
+
+/* If the program's code has the guessed size, moves the variable to where that is loaded. */
+RUN_INLINE void relocate_guess(struct string_plan *string, const struct instant_settings *kernel)
+{
+	if (!string->address || !kernel->task_mm)
+		return;
+
+	uint64_t mm = kernel_word(bpf_get_current_task() + kernel->task_mm);
+	uint64_t start = kernel_word(mm + kernel->mm_start_code);
+
+	if (kernel_word(mm + kernel->mm_end_code) - start == string->code_size)
+		string->address = start + string->from_code;
+}
+
+RUN_STEP int take_steps(uint32_t cpu)
+{
+	for (int step = 0; step < BATCH_STEPS; step++)
+		if (!plan_step(cpu))
+			return false;
+	return true;
+}
+
+RUN_STEP int read_frames(uint32_t cpu)
+{
+	RUN_DECLARE(run);
+	struct thread_hint *hint = look_up(&thread_hints, run->reading.tid % THREAD_SLOTS);
+	struct bpf_pidns_info own = {run->reading.tid};
+
+	if (!hint)
+		return 0;
+	if (run->plan.namespace_inode &&
+	    !current_ids(run->plan.namespace_device, run->plan.namespace_inode, &own))
+		run->plan.python.runtime = 0;
+	run->reading.own_tid = own.pid;
+	run->hint = hint->tid == run->reading.tid ? *hint : (struct thread_hint){run->reading.tid};
+	run->search_pause = SEARCH_PAUSE;
+	plan_begin(run);
+	for (int batch = 0; batch < RUN_STEPS_MAX / BATCH_STEPS && take_steps(cpu); batch++)
+		continue;
+	*hint = run->hint;
+	return 0;
+}
+
+/*
+ * A read that fails or does not fit is sent empty, so that its sample is not paired with an earlier
+ * reading. A guess that fails is not: it is usually in a process that is not profiled.
+ */
+RUN_INLINE void send_reading(struct plan_run *run, bool is_guess)
+{
+	struct reading *reading = &run->reading;
+	uint64_t size = plan_end(run);
+
+	reading->ended = bpf_ktime_get_ns();
+	if ((is_guess && size == sizeof(*reading)) || host_send(run, &reading->head, size))
+		return;
+	run_end_frames(run, FRAMES_LOST);
+	reading->string_address = 0;
+	reading->head.size = sizeof(*reading);
+	host_send(run, &reading->head, sizeof(*reading));
+}
+
+RUN_INLINE void read_instant(bool precedes)
+{
+	const struct instant_settings *shared = look_up(&settings, 0);
+	struct bpf_pidns_info ids;
+
+	if (!shared || !current_ids(shared->namespace_device, shared->namespace_inode, &ids))
+		return;
+
+	const struct read_plan *own = look_up(&plans, ids.tgid);
+	const struct read_plan *plan = own ?: look_up(&plans, GUESSED_PID);
+	uint32_t cpu = bpf_get_smp_processor_id();
+	struct cpu_state *state = look_up(&cpu_states, cpu);
+
+	if (!plan || !state || state->is_busy)
+		return;
+	state->is_busy = true;
+	state->run.plan = *plan;
+	state->run.epoch = shared->epoch;
+	state->run.reading = (struct reading){.pid = ids.tgid,
+					      .tid = ids.pid,
+					      .cpu = cpu,
+					      .began = bpf_ktime_get_ns(),
+					      .precedes = precedes};
+	if (!own)
+		relocate_guess(&state->run.plan.string, shared);
+	read_frames(cpu);
+	send_reading(&state->run, !own);
+	state->is_busy = false;
+}
+
+/* Any result but 1 would drop the sample, and for a tracepoint other profilers' too. */
+
+SEC("perf_event") int stacktop_count(void *context)
+{
+	read_instant(false);
+	return 1;
+}
+
+SEC("tracepoint/any") int stacktop_trace(void *context)
+{
+	read_instant(true);
+	return 1;
+}
+
+SEC("kprobe/any") int stacktop_probe(void *context)
+{
+	read_instant(true);
+	return 1;
+}

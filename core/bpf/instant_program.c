@@ -1,0 +1,298 @@
+#include "core/bpf/instant_program.h"
+
+#ifdef HAVE_LIBBPF
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "core/base/map.h"
+#include "core/base/privilege.h"
+
+/* A quarter of a second of stacks that are 400 frames deep. */
+#define RING_SIZE_PER_CPU (2 * MIB)
+#define LARGEST_RING (64 * MIB)
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+/* The compiled instant.bpf.c. */
+extern const char instant_bpf_start[], instant_bpf_end[];
+__asm__(".pushsection .rodata\n"
+	".balign 8\n"
+	"instant_bpf_start: .incbin \"" INSTANT_BPF_PATH "\"\n"
+	"instant_bpf_end:\n"
+	".popsection");
+
+enum program_kind {
+	FOR_OVERFLOWS,
+	FOR_TRACEPOINTS,
+	FOR_UPROBES,
+	PROGRAM_KINDS,
+};
+
+static const char *const program_names[] = {"stacktop_count", "stacktop_trace", "stacktop_probe"};
+
+/* Verifying takes time, so each kind is loaded when it is needed. They share the first's maps. */
+struct instant_program {
+	struct bpf_object *objects[PROGRAM_KINDS];
+	struct map hooks; /* tracepoint id -> 1 + the descriptor with its program */
+	struct instant_settings settings;
+	bool has_kernel_layout;
+	struct ring_buffer *ring;
+	instant_handler *handle;
+	void *context;
+};
+
+static int map_descriptor(const struct instant_program *program, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(program->objects[FOR_OVERFLOWS], name);
+}
+
+static void publish_settings(const struct instant_program *program)
+{
+	bpf_map_update_elem(map_descriptor(program, "settings"), &(uint32_t){0}, &program->settings,
+			    BPF_ANY);
+}
+
+static int member_offset(const struct btf *types, int id, const char *name)
+{
+	const struct btf_type *type = id > 0 ? btf__type_by_id(types, id) : NULL;
+
+	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+		const struct btf_member *member = &btf_members(type)[i];
+		const char *own = btf__name_by_offset(types, member->name_off);
+		int inside = *own ? (same_text(own, name) ? 0 : -1)
+				  : member_offset(types, member->type, name);
+
+		if (inside >= 0)
+			return (int)btf_member_bit_offset(type, i) / 8 + inside;
+	}
+	return -1;
+}
+
+static void read_kernel_layout(struct instant_settings *settings)
+{
+	struct btf *types = btf__parse_raw("/sys/kernel/btf/vmlinux");
+
+	if (libbpf_get_error(types))
+		return;
+
+	int task = btf__find_by_name_kind(types, "task_struct", BTF_KIND_STRUCT);
+	int mm = btf__find_by_name_kind(types, "mm_struct", BTF_KIND_STRUCT);
+	int task_mm = member_offset(types, task, "mm");
+	int start = member_offset(types, mm, "start_code"),
+	    end = member_offset(types, mm, "end_code");
+
+	btf__free(types);
+	if (task_mm < 0 || start < 0 || end < 0)
+		return;
+	settings->task_mm = (uint32_t)task_mm;
+	settings->mm_start_code = (uint32_t)start;
+	settings->mm_end_code = (uint32_t)end;
+}
+
+static struct error *bpf_error(int code)
+{
+	if (code == EPERM && !has_capability(NEEDS_BPF))
+		return error_privilege(NEEDS_BPF, "BPF needs root");
+	if (code == EPERM && !has_capability(NEEDS_PERFMON))
+		return error_privilege(NEEDS_PERFMON, "BPF needs root");
+	return error_errno(code, "the kernel refuses the BPF program, which needs Linux 5.8");
+}
+
+static void size_maps(struct bpf_object *object)
+{
+	uint32_t cpus = (uint32_t)MAX(libbpf_num_possible_cpus(), 1);
+	size_t ring_size = 2 * RING_SIZE_PER_CPU;
+
+	while (ring_size < MIN(sysconf(_SC_NPROCESSORS_ONLN) * RING_SIZE_PER_CPU, LARGEST_RING))
+		ring_size *= 2;
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "cpu_states"), cpus);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "readings"),
+				 (uint32_t)ring_size);
+}
+
+static struct error *load(struct instant_program *program, enum program_kind kind)
+{
+	struct bpf_object *object = bpf_object__open_mem(
+		instant_bpf_start, (size_t)(instant_bpf_end - instant_bpf_start), NULL);
+	int result = (int)libbpf_get_error(object);
+	struct bpf_map *map;
+
+	if (result)
+		return bpf_error(-result);
+	for (enum program_kind each = 0; each < PROGRAM_KINDS; each++)
+		bpf_program__set_autoload(
+			bpf_object__find_program_by_name(object, program_names[each]),
+			each == kind);
+	size_maps(object);
+	bpf_object__for_each_map(map, object) if (kind != FOR_OVERFLOWS && !result) result =
+		bpf_map__reuse_fd(map, map_descriptor(program, bpf_map__name(map)));
+	result = result ?: bpf_object__load(object);
+	if (result)
+		bpf_object__close(take(object));
+	program->objects[kind] = object;
+	return result ? bpf_error(-result) : NULL;
+}
+
+static int on_message(void *context, void *data, size_t size)
+{
+	struct instant_program *program = context;
+	const struct instant_message *message = data;
+
+	if (message->size == size)
+		program->handle(program->context, message);
+	return 0;
+}
+
+static struct error *set_up(struct instant_program *program)
+{
+	struct stat space;
+
+	libbpf_set_print(NULL);
+	TRY(load(program, FOR_OVERFLOWS));
+	program->ring =
+		ring_buffer__new(map_descriptor(program, "readings"), on_message, program, NULL);
+	if (!program->ring)
+		return bpf_error(errno);
+
+	/* Samples have the ids of our pid namespace. */
+	if (stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != INITIAL_PID_NAMESPACE) {
+		program->settings.namespace_device = space.st_dev;
+		program->settings.namespace_inode = space.st_ino;
+	}
+	publish_settings(program);
+	return NULL;
+}
+
+struct error *instant_program_create(instant_handler *handle, void *context,
+				     struct instant_program **program)
+{
+	*program = xnew(struct instant_program);
+	(*program)->handle = handle;
+	(*program)->context = context;
+
+	struct error *error = set_up(*program);
+
+	if (error)
+		instant_program_destroy(take(*program));
+	return error;
+}
+
+void instant_program_destroy(struct instant_program *program)
+{
+	if (!program)
+		return;
+	map_each(hook, &program->hooks)
+		close((int)hook->value - 1);
+	map_free(&program->hooks);
+	ring_buffer__free(program->ring);
+	for (int kind = 0; kind < PROGRAM_KINDS; kind++)
+		bpf_object__close(program->objects[kind]);
+	free(program);
+}
+
+static struct error *attach(struct instant_program *program, enum program_kind kind, int fd)
+{
+	if (!program->objects[kind])
+		TRY(load(program, kind));
+
+	int code = bpf_program__fd(
+		bpf_object__find_program_by_name(program->objects[kind], program_names[kind]));
+
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, code) < 0)
+		return error_errno(errno, "the BPF program does not attach");
+	return NULL;
+}
+
+/*
+ * A program attached to one descriptor of a tracepoint runs for all of them. So attach it once, to
+ * a disabled descriptor of our own, which outlives the sampler's.
+ */
+static struct error *hook_tracepoint(struct instant_program *program, uint64_t id)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr), .type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = 1};
+
+	if (map_get(&program->hooks, id))
+		return NULL;
+
+	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0)
+		return error_errno(errno, "the tracepoint does not open for BPF");
+	map_put(&program->hooks, id, fd + 1);
+	return attach(program, FOR_TRACEPOINTS, fd);
+}
+
+struct error *instant_program_attach(struct instant_program *program,
+				     const struct perf_event_attr *attr, bool is_uprobe, int fd)
+{
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		return hook_tracepoint(program, attr->config);
+	return attach(program, is_uprobe ? FOR_UPROBES : FOR_OVERFLOWS, fd);
+}
+
+void instant_program_set_plan(struct instant_program *program, uint32_t pid,
+			      const struct read_plan *plan)
+{
+	if (plan && pid == GUESSED_PID && plan->string.address && !program->has_kernel_layout) {
+		program->has_kernel_layout = true;
+		read_kernel_layout(&program->settings);
+		publish_settings(program);
+	}
+	if (plan)
+		bpf_map_update_elem(map_descriptor(program, "plans"), &pid, plan, BPF_ANY);
+	else
+		bpf_map_delete_elem(map_descriptor(program, "plans"), &pid);
+}
+
+void instant_program_set_epoch(struct instant_program *program, uint64_t epoch)
+{
+	program->settings.epoch = epoch;
+	publish_settings(program);
+}
+
+void instant_program_drain(struct instant_program *program)
+{
+	ring_buffer__consume(program->ring);
+}
+
+#else
+
+/* Creation always fails, so only instant_program_destroy is called after it. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+struct error *instant_program_create(instant_handler *handle, void *context,
+				     struct instant_program **program)
+{
+	*program = NULL;
+	return error_new("this build has no BPF (packages libbpf-dev and clang)");
+}
+
+void instant_program_destroy(struct instant_program *program)
+{
+}
+
+struct error *instant_program_attach(struct instant_program *program,
+				     const struct perf_event_attr *attr, bool is_uprobe, int fd)
+{
+	return NULL;
+}
+
+void instant_program_set_plan(struct instant_program *program, uint32_t pid,
+			      const struct read_plan *plan)
+{
+}
+
+void instant_program_set_epoch(struct instant_program *program, uint64_t epoch)
+{
+}
+
+void instant_program_drain(struct instant_program *program)
+{
+}
+
+#endif

@@ -1,0 +1,36 @@
+/*
+ * Loads instant.bpf.c, which follows each process's plan at the moment that an event fires. Its
+ * messages have a ring buffer of their own. One thread uses it.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "core/base/error.h"
+#include "core/bpf/instant_maps.h"
+#include "core/instant/reading.h"
+
+/* The message is valid during the call. */
+typedef void instant_handler(void *context, const struct instant_message *message);
+
+struct instant_program;
+
+must_check struct error *instant_program_create(instant_handler *handle, void *context,
+						struct instant_program **program);
+void instant_program_destroy(struct instant_program *program);
+
+/* `fd` is an open descriptor of `attr`. Tasks that inherited it earlier are not affected. */
+must_check struct error *instant_program_attach(struct instant_program *program,
+						const struct perf_event_attr *attr, bool is_uprobe,
+						int fd);
+
+/*
+ * A NULL `plan` removes the process's. In that of GUESSED_PID, the variable is relocated if the
+ * size of the program's code matches. If there are too many, the process's samples get no reading.
+ */
+void instant_program_set_plan(struct instant_program *program, uint32_t pid,
+			      const struct read_plan *plan);
+void instant_program_set_epoch(struct instant_program *program, uint64_t epoch);
+
+/* Calls the handler for each new message. It makes no system call. */
+void instant_program_drain(struct instant_program *program);

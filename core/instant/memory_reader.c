@@ -1,0 +1,186 @@
+/*
+ * The target waits while this runs, and a system call for each frame would be too slow. A thread's
+ * stack changes little, so one call first fetches every range that its previous read used.
+ */
+#include "core/instant/memory_reader.h"
+
+#include "core/base/clock.h"
+#include "core/base/hash.h"
+#include "core/base/remote_memory.h"
+#include "core/base/vec.h"
+
+#define RUN_STEP static
+#define RUN_PARAMETER struct plan_run *argument
+#define RUN_ARGUMENT(run) (run)
+#define RUN_DECLARE(run) struct plan_run *(run) = argument
+
+#include "core/instant/plan_steps.h"
+
+#define THREAD_SLOTS 256
+#define SENT_SLOTS 32768
+#define RANGES_MAX 1024
+#define RANGE_SLOTS (2 * RANGES_MAX)
+#define FETCHED_BYTES_MAX (256 * KIB)
+
+/* Trying a thread takes 2 µs, so a thread with no frames spends 2 % of its time in searches. */
+#define SEARCH_PAUSE (100 * MICROSECOND)
+
+struct thread_slot {
+	struct thread_hint hint;
+	VEC(struct iovec) ranges; /* those that its last read used */
+};
+
+struct fetched_range {
+	uint64_t address, serial;
+	uint32_t size, offset;
+};
+
+struct memory_reader {
+	struct plan_run run;
+	code_sink *sink;
+	void *context;
+	own_tid_finder *find_own_tid;
+	uint64_t sent[SENT_SLOTS];
+	struct thread_slot threads[THREAD_SLOTS], *thread;
+	bool is_denied;
+
+	struct fetched_range fetched[RANGE_SLOTS]; /* direct-mapped, by address */
+	size_t wanted_bytes;			   /* of the thread's `ranges` */
+	uint8_t bytes[FETCHED_BYTES_MAX];
+};
+
+struct memory_reader *memory_reader_create(code_sink *sink, void *context,
+					   own_tid_finder *find_own_tid)
+{
+	struct memory_reader *reader = xnew(struct memory_reader);
+
+	reader->sink = sink;
+	reader->context = context;
+	reader->find_own_tid = find_own_tid;
+	reader->run.search_pause = SEARCH_PAUSE;
+	return reader;
+}
+
+void memory_reader_destroy(struct memory_reader *reader)
+{
+	for (size_t i = 0; reader && i < THREAD_SLOTS; i++)
+		vec_free(&reader->threads[i].ranges);
+	free(reader);
+}
+
+static struct memory_reader *reader_of(struct plan_run *run)
+{
+	return container_of(run, struct memory_reader, run);
+}
+
+static struct fetched_range *range_slot(struct memory_reader *reader, uint64_t address)
+{
+	return &reader->fetched[hash_word(address) % RANGE_SLOTS];
+}
+
+/* `serial` is that of the read which is about to begin. */
+static void fetch_last_ranges(struct memory_reader *reader, uint64_t serial)
+{
+	struct thread_slot *thread = reader->thread;
+	ssize_t size =
+		remote_read_ranges(thread->hint.tid, thread->ranges.items, thread->ranges.count,
+				   reader->bytes, sizeof(reader->bytes));
+	uint32_t offset = 0;
+
+	vec_each(range, &thread->ranges) {
+		uint64_t address = (uintptr_t)range->iov_base;
+
+		if ((ssize_t)(offset + range->iov_len) > size)
+			break;
+		*range_slot(reader, address) =
+			(struct fetched_range){address, serial, (uint32_t)range->iov_len, offset};
+		offset += (uint32_t)range->iov_len;
+	}
+	thread->ranges.count = 0;
+	reader->wanted_bytes = 0;
+}
+
+static void want_next_time(struct memory_reader *reader, uint64_t address, size_t size)
+{
+	if (reader->run.phase == PHASE_SEARCH || size > RUN_PAGE ||
+	    reader->thread->ranges.count == RANGES_MAX ||
+	    reader->wanted_bytes + size > FETCHED_BYTES_MAX)
+		return;
+	vec_push(&reader->thread->ranges, (struct iovec){(void *)(uintptr_t)address, size});
+	reader->wanted_bytes += size;
+}
+
+RUN_INLINE bool host_read(struct plan_run *run, uint64_t address, void *to, uint64_t size)
+{
+	struct memory_reader *reader = reader_of(run);
+	const struct fetched_range *range = range_slot(reader, address);
+
+	if (range->address == address && range->serial == run->serial && range->size >= size) {
+		memcpy(to, reader->bytes + range->offset, size);
+	} else {
+		ssize_t got = remote_read(run->reading.tid, address, to, size);
+
+		reader->is_denied |= got < 0 && remote_read_is_denied(errno);
+		if (got != (ssize_t)size)
+			return false;
+	}
+	want_next_time(reader, address, size);
+	return true;
+}
+
+RUN_INLINE uint64_t host_read_string(struct plan_run *run, uint64_t address, char *to)
+{
+	ssize_t size = remote_read(run->reading.tid, address, to, READING_TEXT_MAX - 1);
+
+	if (size <= 0)
+		return 0;
+	to[size] = '\0';
+	return strlen(to) + 1;
+}
+
+RUN_INLINE uint64_t *host_sent_slot(struct plan_run *run, uint64_t fingerprint)
+{
+	return &reader_of(run)->sent[fingerprint % SENT_SLOTS];
+}
+
+RUN_INLINE bool host_send(struct plan_run *run, const struct instant_message *message,
+			  uint64_t size)
+{
+	(void)size;
+	return reader_of(run)->sink(reader_of(run)->context, message);
+}
+
+static void select_thread(struct memory_reader *reader, const struct read_plan *plan, uint32_t tid)
+{
+	struct thread_slot *thread = reader->thread = &reader->threads[tid % THREAD_SLOTS];
+
+	if (thread->hint.tid == tid)
+		return;
+	thread->hint =
+		(struct thread_hint){tid, plan->namespace_inode ? reader->find_own_tid(tid) : tid};
+	thread->ranges.count = 0;
+}
+
+struct reading *memory_reader_read(struct memory_reader *reader, const struct read_plan *plan,
+				   uint64_t epoch, uint32_t pid, uint32_t tid)
+{
+	struct plan_run *run = &reader->run;
+
+	select_thread(reader, plan, tid);
+	run->plan = *plan;
+	run->hint = reader->thread->hint;
+	run->epoch = epoch;
+	run->reading = (struct reading){
+		.pid = pid, .tid = tid, .own_tid = run->hint.own_tid, .began = clock_now()};
+	reader->is_denied = false;
+	fetch_last_ranges(reader, run->serial + 1);
+	plan_begin(run);
+	for (int step = 0; step < RUN_STEPS_MAX && plan_step(run); step++)
+		continue;
+	if (reader->is_denied)
+		run_end_frames(run, FRAMES_DENIED);
+	plan_end(run);
+	reader->thread->hint = run->hint;
+	run->reading.ended = clock_now();
+	return &run->reading;
+}

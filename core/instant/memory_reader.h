@@ -1,0 +1,24 @@
+/* Follows a plan with system calls. The caller must make sure that the thread does not run. */
+#pragma once
+
+#include "core/base/alloc.h"
+#include "core/instant/read_plan.h"
+#include "core/instant/reading.h"
+
+/* Takes a `struct code_copy`. False if there is no room for it. */
+typedef bool code_sink(void *context, const struct instant_message *message);
+
+/* The id that a thread has in its own pid namespace. */
+typedef uint32_t own_tid_finder(uint32_t tid);
+
+/* One thread uses it. */
+struct memory_reader;
+
+never_null struct memory_reader *memory_reader_create(code_sink *sink, void *context,
+						      own_tid_finder *find_own_tid);
+void memory_reader_destroy(struct memory_reader *reader);
+
+/* The result is valid until the next call. The caller sets its CPU and its sample's time. */
+never_null struct reading *memory_reader_read(struct memory_reader *reader,
+					      const struct read_plan *plan, uint64_t epoch,
+					      uint32_t pid, uint32_t tid);

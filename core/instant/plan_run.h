@@ -1,0 +1,128 @@
+/*
+ * The state of one instant read. The code that follows a plan is compiled twice, into the BPF
+ * program and into memory_reader.c, so it is written for the kernel's verifier: it keeps its state
+ * here, works in short steps, and bounds every index where it uses it.
+ */
+#pragma once
+
+#include "core/instant/read_plan.h"
+#include "core/instant/reading.h"
+
+#define RUN_INLINE static inline __attribute__((always_inline))
+
+#define RUN_PAGE 4096
+#define RUN_FRAME_WORDS 16
+#define RUN_OBJECT_WORDS 64
+#define RUN_SEEN_CODES 64
+
+/* A read ends after this many steps, each of which tries one thread or follows one frame. */
+#define RUN_STEPS_MAX 8192
+
+/* Where a thread's interpreter state was last found. It is checked before each use. */
+struct thread_hint {
+	uint32_t tid, own_tid;
+	uint64_t state;
+	uint64_t next_search; /* the time before which a search would cost too much */
+};
+
+enum run_phase {
+	PHASE_DONE,
+	PHASE_SEARCH, /* for the thread's state */
+	PHASE_FRAMES,
+};
+
+struct seen_code {
+	uint64_t address, serial;
+	struct reading_frame frame;
+};
+
+/* See BOUNDARY_ENTRY_FLAG. */
+struct cframe {
+	uint64_t address, frame, previous;
+};
+
+struct plan_run {
+	/* The host sets these, and the ids and times in `reading`. */
+	struct read_plan plan;
+	struct thread_hint hint;
+	uint64_t epoch;	       /* a new one gives all code new fingerprints */
+	uint64_t search_pause; /* for each thread that a failed search has tried */
+
+	uint64_t serial; /* of this read */
+	uint64_t phase;
+	uint64_t interpreter, state; /* the next to be searched */
+	uint64_t frame, last_frame, frame_size;
+	uint64_t cycle_check; /* an earlier frame */
+	uint64_t is_in_run;   /* there has been a frame since the last boundary */
+	uint64_t cframe;      /* of the current run */
+	struct cframe outer;
+	uint64_t file, file_hash; /* of the last code */
+	uint64_t unreadable;	  /* the address of the last failed read */
+	struct seen_code seen[RUN_SEEN_CODES];
+
+	/* The target's bytes. `frames` has the page at `page`, and then room for a single frame. */
+	uint64_t page;
+	uint64_t frames[RUN_PAGE / 8 + RUN_FRAME_WORDS];
+	uint64_t object[RUN_OBJECT_WORDS], text[RUN_OBJECT_WORDS];
+
+	struct reading reading;
+	struct reading_frame found[READING_FRAMES_MAX + READING_TEXT_MAX / 16];
+	struct code_copy copy;
+	uint8_t copy_bytes[CODE_NAME_MAX + CODE_FILE_MAX + CODE_LINES_MAX + 8];
+};
+
+/* The host defines these. */
+RUN_INLINE bool host_read(struct plan_run *run, uint64_t address, void *to, uint64_t size);
+
+/* Copies up to READING_TEXT_MAX bytes with a NUL, and returns their number; 0 on failure. */
+RUN_INLINE uint64_t host_read_string(struct plan_run *run, uint64_t address, char *to);
+
+/* The slot for this fingerprint in a direct-mapped table of those whose code has been sent. */
+RUN_INLINE uint64_t *host_sent_slot(struct plan_run *run, uint64_t fingerprint);
+RUN_INLINE bool host_send(struct plan_run *run, const struct instant_message *message,
+			  uint64_t size);
+
+/* The barriers keep the compiler from testing one register and using another. */
+RUN_INLINE uint64_t at_most(uint64_t value, uint64_t limit)
+{
+	__asm__ volatile("" : "+r"(value));
+	if (value > limit)
+		value = limit;
+	__asm__ volatile("" : "+r"(value));
+	return value;
+}
+
+/* The member at a byte offset in `count` words, a power of two. Cast it to its own size. */
+RUN_INLINE uint64_t member_at(const uint64_t *words, uint64_t count, uint64_t offset)
+{
+	return words[offset / 8 & (count - 1)] >> offset % 8 * 8;
+}
+
+RUN_INLINE bool run_read(struct plan_run *run, uint64_t address, void *to, uint64_t size)
+{
+	if (host_read(run, address, to, size))
+		return true;
+	run->unreadable = address;
+	return false;
+}
+
+RUN_INLINE uint64_t run_mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 29;
+}
+
+RUN_INLINE void run_add_frame(struct plan_run *run, struct reading_frame frame)
+{
+	run->found[at_most(run->reading.frame_count++, READING_FRAMES_MAX - 1)] = frame;
+}
+
+RUN_INLINE void run_end_frames(struct plan_run *run, enum frames_result result)
+{
+	run->phase = PHASE_DONE;
+	run->reading.frames_result = run->reading.frame_count || result > FRAMES_TOO_DEEP
+					     ? (uint16_t)result
+					     : FRAMES_NONE;
+	if (result > FRAMES_TOO_DEEP)
+		run->reading.frame_count = 0;
+}

@@ -1,0 +1,110 @@
+/* What an instant read produces. This header is compiled for BPF too. */
+#pragma once
+
+#include <stdint.h>
+
+#define READING_FRAMES_MAX 2048
+#define READING_TEXT_MAX 448 /* includes the NUL */
+
+#define CODE_NAME_MAX 512
+#define CODE_FILE_MAX 1024
+#define CODE_LINES_MAX 32768
+
+enum instant_type {
+	INSTANT_READING,
+	INSTANT_CODE,
+};
+
+/* The start of a `struct reading` or a `struct code_copy`. */
+struct instant_message {
+	uint32_t type;
+	uint32_t size; /* of it all: a multiple of 8 */
+};
+
+enum frames_result {
+	FRAMES_NONE, /* the thread was running no script */
+	FRAMES_WHOLE,
+	FRAMES_TOO_DEEP, /* the outer ones are missing */
+
+	/* With these there are no frames. */
+	FRAMES_INCONSISTENT,
+	FRAMES_LOST,
+	FRAMES_LATE,
+	FRAMES_DENIED,
+};
+
+enum reading_frame_kind {
+	FRAME_CODE,	/* `value` is the fingerprint of a code_copy that was sent earlier */
+	FRAME_UNCOPIED, /* `value` is the address of the part of its code that was unreadable */
+
+	/*
+	 * It ends a run of frames that one native call runs. `value` is an address in that call's
+	 * native frame, or 0 if none is known.
+	 */
+	FRAME_BOUNDARY,
+};
+
+struct reading_frame {
+	uint64_t value;
+	uint32_t instruction; /* a byte offset in the bytecode */
+	uint32_t kind;
+};
+
+/* Its frames follow, innermost first, and then the captured text if there is any. */
+struct reading {
+	struct instant_message head;
+	uint32_t pid, tid, cpu;
+	uint32_t own_tid; /* in the thread's own pid namespace */
+	uint64_t began, ended;
+
+	/* Of its sample, if that is known: BPF runs before the sample is written. Otherwise 0. */
+	uint64_t sample_time;
+	uint64_t frames_id;	 /* of the plan that was followed */
+	uint64_t pthread;	 /* the thread's pthread_t, if it has frames */
+	uint64_t string_address; /* of the captured variable, perhaps guessed; 0 if not read */
+	uint32_t frame_count;
+	uint16_t frames_result;
+	uint16_t precedes; /* the sample's time is surely later */
+};
+
+static inline const struct reading_frame *reading_frames(const struct reading *reading)
+{
+	return (const struct reading_frame *)(reading + 1);
+}
+
+static inline const char *reading_text(const struct reading *reading)
+{
+	return reading->string_address
+		       ? (const char *)(reading_frames(reading) + reading->frame_count)
+		       : 0;
+}
+
+enum code_part {
+	CODE_PART_NAME,
+	CODE_PART_FILE,
+	CODE_PART_LINES,
+	CODE_PARTS,
+};
+
+/*
+ * What names a function and its lines, copied the first time that it is seen, while it surely
+ * exists. The parts' bytes follow, end to end.
+ */
+struct code_copy {
+	struct instant_message head;
+	uint64_t fingerprint;
+	uint64_t address, globals;
+	uint32_t first_line;
+	uint32_t sizes[CODE_PARTS];
+	uint8_t units[CODE_PARTS];  /* bytes in a character */
+	uint8_t is_cut[CODE_PARTS]; /* it was longer than its limit */
+};
+
+static inline const uint8_t *code_copy_part(const struct code_copy *copy, enum code_part part)
+{
+	const uint8_t *bytes = (const uint8_t *)(copy + 1);
+
+	for (unsigned before = 0; before < part; before++)
+		bytes += copy->sizes[before];
+	return bytes;
+}

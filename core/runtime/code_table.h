@@ -1,0 +1,30 @@
+/* The code that instant reads have copied from the target, by fingerprint. */
+#pragma once
+
+#include "core/base/map.h"
+#include "core/model/model.h"
+
+struct script_code {
+	/* The runtime sets it at the first use. The table frees its texts. */
+	struct script_function function;
+	struct code_copy copy;
+};
+
+/* A zeroed struct is empty. */
+struct code_table {
+	struct map current, previous;
+	size_t bytes; /* of `current` */
+};
+
+void code_table_add(struct code_table *table, const struct code_copy *copy);
+
+/* NULL if it is not there. */
+struct script_code *code_table_find(const struct code_table *table, uint64_t fingerprint);
+
+/*
+ * A target can make code without end. If the table is large, this starts a new generation and
+ * returns true: the caller must then have all code sent again. The generation before is kept for
+ * the samples that are on their way.
+ */
+bool code_table_renew(struct code_table *table);
+void code_table_free(struct code_table *table);

@@ -1,0 +1,326 @@
+#include "core/source/live/instant_reads.h"
+
+#include <sys/stat.h>
+
+#include "core/base/clock.h"
+#include "core/base/remote_memory.h"
+#include "core/source/live/instant_events.h"
+#include "core/source/probe/symbol_search.h"
+
+/* Reopening events is slow, and a build may start a script every few milliseconds. */
+#define REOPENING_INTERVAL (100 * MILLISECOND)
+#define REOPENING_COST_RATIO 20
+
+void instant_reads_init(struct instant_reads *reads, struct open_events *events,
+			struct queue_writer *writer, const struct wakeup *sampler)
+{
+	*reads = (struct instant_reads){events, writer, sampler};
+	pthread_mutex_init(&reads->plans.lock, NULL);
+}
+
+void instant_reads_free(struct instant_reads *reads)
+{
+	pinned_readers_destroy(reads->readers);
+	instant_program_destroy(reads->program);
+	memory_reader_destroy(reads->blocked_reader);
+	error_destroy(reads->why_no_program);
+	reading_match_free(&reads->match);
+	buffer_free(&reads->scratch);
+	map_each(slot, &reads->plans.by_pid)
+		free(slot->pointer);
+	map_free(&reads->plans.by_pid);
+	vec_free(&reads->posted);
+	pthread_mutex_destroy(&reads->plans.lock);
+}
+
+void instant_reads_post(struct instant_reads *reads, const struct plan_change *change)
+{
+	HOLD(&reads->plans.lock);
+	vec_push(&reads->posted, *change);
+	if (change->kind != CHANGE_END)
+		wakeup_signal(reads->sampler);
+}
+
+void instant_reads_next_epoch(struct instant_reads *reads)
+{
+	reads->plans.epoch++;
+}
+
+static bool send_code(void *context, const struct instant_message *message)
+{
+	struct instant_reads *reads = context;
+	struct record head = {.type = RECORD_CODE, .cpu = -1};
+
+	buffer_clear(&reads->scratch);
+	buffer_add(&reads->scratch, &head, offsetof(struct record_code, copy));
+	buffer_add(&reads->scratch, message, message->size);
+	queue_writer_send(reads->writer, (const void *)reads->scratch.data, reads->scratch.size);
+	return true;
+}
+
+static void on_message(void *context, const struct instant_message *message)
+{
+	struct instant_reads *reads = context;
+
+	if (message->type == INSTANT_CODE)
+		send_code(reads, message);
+	else
+		reading_match_add(&reads->match, (const struct reading *)message);
+}
+
+static void start_back_end(struct instant_reads *reads)
+{
+	if (reads->program || reads->why_no_program)
+		return;
+	reads->why_no_program = instant_program_create(on_message, reads, &reads->program);
+	if (reads->program) {
+		instant_events_attach(reads->events, reads->program);
+		return;
+	}
+
+	/* Each CPU's event serves every process, so all of them would be preempted. */
+	reads->cannot_pin = reads->events->machine_wide;
+}
+
+static void set_namespace(uint32_t pid, struct read_plan *plan)
+{
+	autofree char *path = xasprintf("/proc/%u/ns/pid", pid);
+	struct stat ours, its;
+
+	if (stat("/proc/self/ns/pid", &ours) < 0 || stat(path, &its) < 0 ||
+	    its.st_ino == ours.st_ino)
+		return;
+	plan->namespace_device = its.st_dev;
+	plan->namespace_inode = its.st_ino;
+}
+
+static void merge_change(const struct plan_change *change, struct read_plan *plan)
+{
+	struct string_plan string =
+		change->kind == CHANGE_STRING ? change->plan.string : plan->string;
+
+	if (change->kind == CHANGE_FRAMES)
+		*plan = change->plan;
+	plan->string = string;
+}
+
+/* On the whole machine, a guess of frames would be tried in every process that has no script. */
+static void update_guess(struct instant_reads *reads, const struct plan_change *change)
+{
+	if (!reads->program ||
+	    (change->kind == CHANGE_FRAMES && reads->events->task_set->kind == TASKS_MACHINE))
+		return;
+	merge_change(change, &reads->guess);
+	instant_program_set_plan(reads->program, GUESSED_PID, &reads->guess);
+}
+
+static bool is_denied(const struct instant_reads *reads, const struct plan_change *change)
+{
+	uint64_t address = change->plan.python.runtime ?: change->plan.string.address;
+
+	return !reads->program && remote_read(change->pid, address, &(char){0}, 1) < 0 &&
+	       remote_read_is_denied(errno);
+}
+
+static void set_process(struct instant_reads *reads, uint32_t pid, struct planned_process *process)
+{
+	struct read_plans *plans = &reads->plans;
+
+	if (reads->program)
+		instant_program_set_plan(reads->program, pid, process ? &process->plan : NULL);
+
+	HOLD(&plans->lock);
+	free(read_plans_find(plans, pid));
+	if (process)
+		map_put_pointer(&plans->by_pid, pid, process);
+	else
+		map_remove(&plans->by_pid, pid);
+	plans->version++;
+}
+
+static void apply_change(struct instant_reads *reads, struct plan_change *change)
+{
+	const struct planned_process *old = read_plans_find(&reads->plans, change->pid);
+
+	if (change->kind == CHANGE_END) {
+		set_process(reads, change->pid, NULL);
+		return;
+	}
+	start_back_end(reads);
+	if (change->kind == CHANGE_FRAMES && reads->cannot_pin)
+		notice_warning(reads->events->notices, "scripts-need-bpf",
+			       reads->why_no_program->message);
+	if (change->kind == CHANGE_FRAMES)
+		set_namespace(change->pid, &change->plan);
+
+	struct planned_process *process =
+		old ? xmemdup(old, sizeof(*old)) : xnew(struct planned_process);
+
+	merge_change(change, &process->plan);
+	process->is_denied = is_denied(reads, change);
+	process->since = 0;
+	set_process(reads, change->pid, process);
+	update_guess(reads, change);
+	reads->has_new_plans = true;
+}
+
+/* Locates the captured symbol now, since the first samples precede the analyser's lookup. */
+void instant_reads_expect_string(struct instant_reads *reads, const struct event_context *context)
+{
+	cleanup(symbol_search_free) struct symbol_search search = {.only_first = true};
+	struct code_layout layout;
+
+	start_back_end(reads);
+	if (reads->cannot_pin)
+		notice_warning(reads->events->notices, "capture-without-bpf",
+			       reads->why_no_program->message);
+
+	/* A child or a library may define it later. The analyser reports it if none does. */
+	error_destroy(symbol_search_run(context, context->sampling->capture, &search));
+	vec_each(place, &search.places) {
+		if (!code_layout_read(place->dso, &layout))
+			continue;
+
+		struct plan_change change = {
+			CHANGE_STRING,
+			place->pid,
+			{string_plan_of(&place->symbol, &layout, place->bias)}};
+
+		if (place->pid)
+			apply_change(reads, &change);
+		else
+			update_guess(reads, &change);
+	}
+}
+
+static struct error *start_readers(struct instant_reads *reads)
+{
+	TRY(open_events_follow_switches(reads->events));
+	return pinned_readers_create(&reads->plans, reads->sampler, &reads->readers);
+}
+
+/* Returns false if it has to wait. */
+static bool update_readers(struct instant_reads *reads, uint64_t now)
+{
+	struct open_events *events = reads->events;
+
+	if (now < reads->next_reopening)
+		return false;
+	if (instant_events_choose_wakeups(events, &reads->plans, now)) {
+		struct error *error = reads->readers ? NULL : start_readers(reads);
+
+		reads->cannot_pin = error;
+		notice_from_error(events->notices, "reader-not-started", error);
+		if (reads->cannot_pin)
+			return true;
+		pinned_readers_start(reads->readers, events->rings, events->notices);
+		instant_events_reopen(events);
+		reads->next_reopening =
+			now + REOPENING_INTERVAL + REOPENING_COST_RATIO * (clock_now() - now);
+	}
+	return true;
+}
+
+static bool apply_posted(struct instant_reads *reads)
+{
+	autovec typeof(reads->posted) changes;
+	bool has_frames = false;
+
+	pthread_mutex_lock(&reads->plans.lock);
+	changes = reads->posted;
+	memset(&reads->posted, 0, sizeof(reads->posted));
+	pthread_mutex_unlock(&reads->plans.lock);
+	vec_each(change, &changes) {
+		apply_change(reads, change);
+		has_frames |= change->kind == CHANGE_FRAMES;
+	}
+	return has_frames;
+}
+
+bool instant_reads_update(struct instant_reads *reads, uint64_t now)
+{
+	bool has_frames = apply_posted(reads);
+	bool pins = reads->why_no_program && !reads->cannot_pin;
+
+	if (reads->program && reads->program_epoch != reads->plans.epoch) {
+		reads->program_epoch = reads->plans.epoch;
+		instant_program_set_epoch(reads->program, reads->program_epoch);
+	}
+	if (reads->readers)
+		pinned_readers_start(reads->readers, reads->events->rings, reads->events->notices);
+	if ((!pins || update_readers(reads, now)) && reads->has_new_plans) {
+		reads->has_new_plans = false;
+		now = clock_now();
+		map_each(slot, &reads->plans.by_pid) {
+			struct planned_process *process = slot->pointer;
+
+			process->since = process->since ?: now;
+		}
+	}
+	return has_frames;
+}
+
+void instant_reads_collect(struct instant_reads *reads)
+{
+	if (reads->program)
+		instant_program_drain(reads->program);
+	if (reads->readers)
+		pinned_readers_drain(reads->readers, reads->events->rings, on_message, reads);
+}
+
+void instant_reads_expire(struct instant_reads *reads, uint64_t drained_to)
+{
+	reading_match_expire(&reads->match, drained_to);
+}
+
+static const struct reading *missing_reading(struct instant_reads *reads,
+					     const struct planned_process *process,
+					     enum frames_result why)
+{
+	reads->missing =
+		(struct reading){{INSTANT_READING, sizeof(struct reading)},
+				 .frames_id = process->plan.frames_id,
+				 .frames_result = process->is_denied ? FRAMES_DENIED : why};
+	return &reads->missing;
+}
+
+const struct reading *instant_reads_of_sample(struct instant_reads *reads,
+					      const struct open_event *opened,
+					      const struct record *sample)
+{
+	if (likely(!reads->program && !reads->why_no_program) || opened->part->no_stack)
+		return NULL;
+
+	/* The sample may be newer than the last collection, though not than the draining's horizon.
+	 */
+	if (reads->program)
+		instant_program_drain(reads->program);
+
+	const struct reading *reading = reading_match_find(&reads->match, sample, opened->series);
+	const struct planned_process *process =
+		reading ? NULL : read_plans_find(&reads->plans, sample->pid);
+
+	if (!process || !process->since || sample->time < process->since)
+		return reading;
+	return missing_reading(reads, process, reads->program ? FRAMES_LOST : FRAMES_LATE);
+}
+
+const struct reading *instant_reads_of_blocked(struct instant_reads *reads, uint32_t pid,
+					       uint32_t tid)
+{
+	const struct planned_process *process = read_plans_find(&reads->plans, pid);
+
+	if (!process)
+		return NULL;
+	if (!reads->blocked_reader)
+		reads->blocked_reader = memory_reader_create(send_code, reads, proc_own_tid);
+	return memory_reader_read(reads->blocked_reader, &process->plan, reads->plans.epoch, pid,
+				  tid);
+}
+
+bool instant_reads_miss_switches(const struct instant_reads *reads, uint32_t pid)
+{
+	const struct planned_process *process = read_plans_find(&reads->plans, pid);
+
+	return process && !reads->program && !process->is_denied;
+}

@@ -1,0 +1,79 @@
+/*
+ * Attaches to each sample what its process's memory held at that instant, as the process's plan
+ * says. A back end starts with the first plan: BPF if that is allowed, or else pinned readers.
+ */
+#pragma once
+
+#include "core/instant/memory_reader.h"
+#include "core/source/live/open_events.h"
+#include "core/source/live/pinned_readers.h"
+#include "core/source/live/queue_writer.h"
+#include "core/source/live/reading_match.h"
+
+enum plan_change_kind {
+	CHANGE_STRING,
+	CHANGE_FRAMES, /* the rest of the plan, but for the namespace */
+	CHANGE_END,
+};
+
+struct plan_change {
+	enum plan_change_kind kind;
+	uint32_t pid;
+	struct read_plan plan;
+};
+
+struct instant_reads {
+	struct open_events *events;
+	struct queue_writer *writer;
+	const struct wakeup *sampler;
+	struct read_plans plans;
+	VEC(struct plan_change) posted; /* guarded by the lock of `plans` */
+
+	struct instant_program *program;
+	struct error *why_no_program;
+	struct read_plan guess; /* for a new process, which is usually like the last */
+	uint64_t program_epoch;
+	struct pinned_readers *readers;
+	bool cannot_pin;
+	bool has_new_plans;
+	uint64_t next_reopening;
+
+	struct memory_reader *blocked_reader;
+	struct reading_match match;
+	struct reading missing; /* stands for a reading that did not come */
+	struct buffer scratch;
+};
+
+void instant_reads_init(struct instant_reads *reads, struct open_events *events,
+			struct queue_writer *writer, const struct wakeup *sampler);
+
+/* Call it before the rings are closed. */
+void instant_reads_free(struct instant_reads *reads);
+
+/* Prepares for --capture, before the events are opened. */
+void instant_reads_expect_string(struct instant_reads *reads, const struct event_context *context);
+
+/* These two are for the analyser's thread. */
+void instant_reads_post(struct instant_reads *reads, const struct plan_change *change);
+
+/* All code gets new fingerprints from now on, and is sent again. */
+void instant_reads_next_epoch(struct instant_reads *reads);
+
+/* The rest is for the sampler. */
+
+/* Applies the posted changes. Returns true if some process has its first plan for frames. */
+bool instant_reads_update(struct instant_reads *reads, uint64_t now);
+
+/* Call these around each draining of the rings. */
+void instant_reads_collect(struct instant_reads *reads);
+void instant_reads_expire(struct instant_reads *reads, uint64_t drained_to);
+
+/* Each returns NULL if nothing was to be read. The result is valid until the next call. */
+const struct reading *instant_reads_of_sample(struct instant_reads *reads,
+					      const struct open_event *opened,
+					      const struct record *sample);
+const struct reading *instant_reads_of_blocked(struct instant_reads *reads, uint32_t pid,
+					       uint32_t tid);
+
+/* Whether a thread of this process has to be read while it waits, as its switch gets no reading. */
+bool instant_reads_miss_switches(const struct instant_reads *reads, uint32_t pid);

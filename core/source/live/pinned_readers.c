@@ -1,0 +1,216 @@
+#include "core/source/live/pinned_readers.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "core/base/clock.h"
+#include "core/base/queue.h"
+#include "core/instant/memory_reader.h"
+#include "core/source/live/switch_check.h"
+#include "core/source/system/procfs.h"
+
+#define QUEUE_SIZE (512 * KIB)
+#define CACHED_PLANS 16
+
+/* The least that Linux allows. From 6.12, a waking thread with a shorter slice preempts. */
+#define READER_SLICE (100 * MICROSECOND)
+
+struct cached_plan {
+	uint32_t pid;
+	bool exists;
+	uint64_t version;
+	struct read_plan plan;
+};
+
+struct pinned_reader {
+	struct pinned_readers *all;
+	struct thread thread;
+	int cpu;
+	struct ring ring; /* a copy, whose `tail` is how far this thread has looked */
+	size_t wakeup_size;
+	struct queue *queue;
+	struct memory_reader *memory;
+	struct cached_plan plans[CACHED_PLANS];
+};
+
+struct pinned_readers {
+	struct read_plans *plans;
+	const struct wakeup *sampler;
+	struct wakeup stop;
+	VEC(struct pinned_reader *) by_position; /* NULL for a CPU that has none */
+	struct buffer taken;			 /* the readings of one drain */
+	struct switch_check check;
+};
+
+struct error *pinned_readers_create(struct read_plans *plans, const struct wakeup *sampler,
+				    struct pinned_readers **readers)
+{
+	struct pinned_readers created = {plans, sampler};
+
+	TRY(wakeup_open(&created.stop));
+	*readers = xmemdup(&created, sizeof(created));
+	return NULL;
+}
+
+static void reader_destroy(struct pinned_reader *reader)
+{
+	if (!reader)
+		return;
+	thread_join(&reader->thread);
+	memory_reader_destroy(reader->memory);
+	queue_destroy(reader->queue);
+	free(reader);
+}
+
+void pinned_readers_destroy(struct pinned_readers *readers)
+{
+	if (!readers)
+		return;
+	wakeup_signal(&readers->stop);
+	vec_each(reader, &readers->by_position)
+		reader_destroy(*reader);
+	vec_free(&readers->by_position);
+	buffer_free(&readers->taken);
+	switch_check_free(&readers->check);
+	wakeup_close(&readers->stop);
+	free(readers);
+}
+
+static bool send_message(void *context, const struct instant_message *message)
+{
+	struct pinned_reader *reader = context;
+	void *room = queue_reserve(reader->queue, message->size, 0);
+
+	if (!room)
+		return false;
+	memcpy(room, message, message->size);
+	queue_commit(reader->queue);
+	return true;
+}
+
+/* It takes the lock only after a plan has changed. */
+static const struct read_plan *plan_of(struct pinned_reader *reader, uint32_t pid)
+{
+	struct read_plans *plans = reader->all->plans;
+	struct cached_plan *cached = &reader->plans[pid % CACHED_PLANS];
+
+	if (cached->pid != pid || cached->version != plans->version) {
+		HOLD(&plans->lock);
+		const struct planned_process *process = read_plans_find(plans, pid);
+
+		*cached = (struct cached_plan){pid, process, plans->version};
+		if (process)
+			cached->plan = process->plan;
+	}
+	return cached->exists ? &cached->plan : NULL;
+}
+
+static void read_preempted(struct pinned_reader *reader, const struct record *sample)
+{
+	const struct read_plan *plan = plan_of(reader, sample->pid);
+
+	if (!plan)
+		return;
+
+	struct reading *reading = memory_reader_read(
+		reader->memory, plan, reader->all->plans->epoch, sample->pid, sample->tid);
+
+	reading->cpu = (uint32_t)reader->cpu;
+	reading->sample_time = sample->time;
+	send_message(reader, &reading->head);
+}
+
+/* Both are best effort: the switch check rejects every read that they would have saved. */
+static void run_promptly_on(int cpu)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attr = {sizeof(attr), SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
+		  .runtime = READER_SLICE};
+	struct cpus only = {0};
+
+	cpus_add(&only, cpu);
+	syscall(SYS_sched_setaffinity, 0, sizeof(only.words), only.words);
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
+static void *run_reader(void *argument)
+{
+	struct pinned_reader *reader = argument;
+	struct pollfd polled[] = {{reader->ring.fd, POLLIN}, {reader->all->stop.fd, POLLIN}};
+
+	run_promptly_on(reader->cpu);
+	while (poll(polled, ARRAY_SIZE(polled), -1) < 0 || !polled[1].revents) {
+		struct record samples[PREEMPTED_SAMPLES_MAX];
+		size_t count = find_preempted_samples(&reader->ring, samples);
+
+		for (size_t i = 0; i < count; i++)
+			read_preempted(reader, &samples[i]);
+		if (reader->ring.head >= ring_drained(&reader->ring) + reader->wakeup_size ||
+		    queue_backlog(reader->queue) >= QUEUE_SIZE / 4)
+			wakeup_signal(reader->all->sampler);
+	}
+	return NULL;
+}
+
+static struct error *reader_start(struct pinned_reader *reader)
+{
+	TRY(queue_create(QUEUE_SIZE, &reader->queue));
+	reader->memory = memory_reader_create(send_message, reader, proc_own_tid);
+	return thread_start("instant-read", run_reader, reader, &reader->thread);
+}
+
+void pinned_readers_start(struct pinned_readers *readers, const struct rings *rings,
+			  struct notices *notices)
+{
+	while (readers->by_position.count < rings->cpus.count) {
+		const struct cpu_rings *cpu = &rings->cpus.items[readers->by_position.count];
+		struct pinned_reader *reader = xnew(struct pinned_reader);
+
+		*reader = (struct pinned_reader){readers, .cpu = cpu->cpu,
+						 .ring = cpu->rings[RING_SAMPLES],
+						 .wakeup_size = rings->wakeup_size};
+
+		struct error *error = reader_start(reader);
+
+		if (error)
+			reader_destroy(take(reader));
+		notice_from_error(notices, "reader-not-started", error);
+		vec_push(&readers->by_position, reader);
+	}
+}
+
+bool pinned_readers_poll(const struct pinned_readers *readers, size_t position)
+{
+	return readers && position < readers->by_position.count &&
+	       readers->by_position.items[position];
+}
+
+void pinned_readers_drain(struct pinned_readers *readers, const struct rings *rings,
+			  instant_handler *handle, void *context)
+{
+	const struct instant_message *message;
+
+	buffer_clear(&readers->taken);
+	vec_each(reader, &readers->by_position)
+		for (; *reader && (message = queue_peek((*reader)->queue));
+		     queue_release((*reader)->queue))
+			buffer_add(&readers->taken, message, message->size);
+	if (!readers->taken.size)
+		return;
+
+	/* These reads have ended, so the rings now have every switch that came before their end. */
+	switch_check_scan(&readers->check, rings);
+	for (size_t at = 0; at < readers->taken.size; at += message->size) {
+		message = (const void *)(readers->taken.data + at);
+		if (message->type != INSTANT_READING ||
+		    switch_check_passes(&readers->check, (const struct reading *)message))
+			handle(context, message);
+	}
+}

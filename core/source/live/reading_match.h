@@ -1,0 +1,27 @@
+/* Keeps instant readings until their samples come out of the rings, and pairs the two. */
+#pragma once
+
+#include "core/base/text.h"
+#include "core/model/record.h"
+
+/* One CPU's readings, oldest first. */
+struct waiting_readings {
+	struct buffer entries;
+	size_t oldest; /* an offset in `entries` */
+};
+
+/* A zeroed struct is empty. */
+struct reading_match {
+	VEC(struct waiting_readings) by_cpu;
+};
+
+void reading_match_add(struct reading_match *match, const struct reading *reading);
+
+/* The reading of a sample of the open event with this `series`, or NULL. Valid until the next call.
+ */
+const struct reading *reading_match_find(struct reading_match *match, const struct record *sample,
+					 uint32_t series);
+
+/* Frees the readings that no sample after `time` can have. */
+void reading_match_expire(struct reading_match *match, uint64_t time);
+void reading_match_free(struct reading_match *match);

@@ -1,0 +1,26 @@
+/* Uses the switch records in the sample rings to tell whether a thread ran after its sample. */
+#pragma once
+
+#include "core/model/record.h"
+#include "core/source/live/ring.h"
+
+#define PREEMPTED_SAMPLES_MAX 8
+
+/*
+ * For a reader thread, with its own copy of the ring. Looks at the new records, and finds the
+ * samples whose thread was preempted at once, and has not come back to this CPU.
+ */
+size_t find_preempted_samples(struct ring *ring, struct record samples[PREEMPTED_SAMPLES_MAX]);
+
+/* For the sampler. A zeroed struct is empty. */
+struct switch_check {
+	VEC(struct record) switches_in; /* by thread, then by time */
+	bool is_incomplete;		/* some may have been lost */
+};
+
+/* Collects the switches of all CPUs that have not been drained yet. */
+void switch_check_scan(struct switch_check *check, const struct rings *rings);
+
+/* Whether the thread stayed off every CPU from its sample to the end of the read. */
+bool switch_check_passes(const struct switch_check *check, const struct reading *reading);
+void switch_check_free(struct switch_check *check);
