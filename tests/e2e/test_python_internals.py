@@ -5,10 +5,11 @@ import json
 import re
 import statistics
 import subprocess
+from pathlib import Path
 
 import pytest
-from harness import BUILD, WORKLOADS, running
-from pythons import minor_version, python  # noqa: F401
+from harness import BUILD, WORKLOADS, need, running
+from pythons import evaluate, minor_version, python  # noqa: F401
 
 
 def output(*command, **options):
@@ -113,3 +114,67 @@ def test_a_thread_that_keeps_changing_its_name_gets_no_other_string(target):
     names = {process.ask("thread", ident) for _ in range(3000)} - {""}
     assert len(names) > 1
     assert [name for name in names if not re.fullmatch(r"right( \d{9})?", name)] == []
+
+
+def collector(path):
+    rows = map(str.split, output(BUILD / "bench/python_collector", path).splitlines())
+    return {range(int(start, 16), int(end, 16)) for start, end in rows}
+
+
+def symbols(path, pattern, *options):
+    """The bounds of the functions whose names match."""
+    need("nm")
+    rows = re.findall(rf"^(\w+) (\w+) [tT] {pattern}$", output("nm", "-S", *options, path), re.M)
+    return {range(int(start, 16), int(start, 16) + int(size, 16)) for start, size in rows}
+
+
+def stripped(path, folder):
+    need("strip")
+    output("strip", "-o", folder / "stripped", path)
+    return folder / "stripped"
+
+
+def interpreter_files(interpreter):
+    """The program and libpython, as far as they hold the interpreter."""
+    library = evaluate(interpreter, "sysconfig.get_config_var('LIBDIR')")
+    version = evaluate(interpreter, "sysconfig.get_config_var('LDVERSION')")
+    files = [interpreter, *Path(library).glob(f"libpython{version}.so.1.0")]
+    files = [Path(path) for path in files if symbols(path, "PyGC_Collect", "-D")]
+    assert files
+    return files
+
+
+def test_a_stack_has_the_collector_only_during_a_collection(target, tmp_path):
+    process = target("collections_of_garbage.py")
+    path, exported = process.evaluate("locate('PyGC_Collect')")
+    bias = exported - symbols(path, "PyGC_Collect", "-D").pop().start
+    for functions in [collector(path), collector(stripped(path, tmp_path))]:
+        for cause, expected in [("automatically", 1), ("by_call", 1), ("by_c_api", 1),
+                                ("by_reference_count", 0)]:
+            stack = process.evaluate(f"stack_when_freed({cause})")
+            assert len(stack) > 5
+            assert sum(address - 1 - bias in function for address in stack
+                       for function in functions) == expected, cause
+
+
+def test_the_collector_is_what_the_symbols_or_probes_say(python, tmp_path):  # noqa: F811
+    need("readelf")
+    for path in interpreter_files(python):
+        found = collector(stripped(path, tmp_path))
+        named = symbols(path, r"(?:collect|gc_collect_main)(?:\..*)?")
+        probes = re.findall(r"Name: gc__\w+\s+Location: (\w+)", output("readelf", "-n", path))
+        assert 1 <= len(found) <= 2, path
+        assert found == named or not named, path
+        assert all(any(int(probe, 16) in function for function in found) for probe in probes), path
+
+
+def test_without_its_message_only_a_symbol_identifies_the_collector(python, tmp_path):  # noqa: F811
+    path, changed = interpreter_files(python)[0], tmp_path / "changed"
+    changed.write_bytes(path.read_bytes().replace(b"gc: collecting", b"gc: COLLECTING"))
+    named = symbols(path, r"gc_collect_main(?:\..*)?") or symbols(path, r"_PyGC_Collect(?:\..*)?")
+    assert collector(changed) == named
+    assert collector(stripped(changed, tmp_path)) == set()
+
+
+def test_another_program_has_no_collector():
+    assert collector(BUILD / "bench/python_lines") == set()
