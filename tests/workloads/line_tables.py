@@ -3,6 +3,7 @@ import argparse
 import asyncio.base_events
 import dis
 import inspect
+import itertools
 
 # Steps that do not fit in one entry: many lines down and up again, and a long line.
 LONG_STEPS = "def f(a):\n return g(" + "\n" * 5000 + "a," * 200 + ")\n"
@@ -17,8 +18,9 @@ def with_nested(code):
 def lines(code):
     if hasattr(code, "co_lines"):
         return [line or 0 for start, end, line in code.co_lines() for _ in range(start, end, 2)]
-    starts, line = dict(dis.findlinestarts(code)), 0
-    return [line := starts.get(at, line) for at in range(0, len(code.co_code), 2)]
+    starts = dict(dis.findlinestarts(code))
+    return itertools.accumulate(map(starts.get, range(0, len(code.co_code), 2)),
+                                lambda line, start: start or line)
 
 
 for source in [LONG_STEPS, *map(inspect.getsource, [argparse, asyncio.base_events, dis])]:
