@@ -5,6 +5,7 @@
  *
  *   layout                      the members of struct python_layout
  *   thread PTHREAD_ID           the thread's name
+ *   code GLOBALS CODE NAME      the qualified name of the code object, which has that short one
  */
 #include <inttypes.h>
 #include <sys/syscall.h>
@@ -12,6 +13,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/remote_memory.h"
+#include "core/runtime/python/python_qualname.h"
 #include "core/runtime/python/python_threads.h"
 
 static unsigned reads;
@@ -37,8 +39,11 @@ static bool describe_layout(const struct python_layout *layout, struct buffer *a
 static bool ask(struct python_objects *objects, const struct python_layout *layout,
 		const char *question, struct buffer *answer)
 {
-	uint64_t thread;
+	uint64_t thread, globals, code;
+	char name[256];
 
+	if (sscanf(question, "code %" SCNu64 " %" SCNu64 " %255s", &globals, &code, name) == 3)
+		return python_qualified_name(objects, globals, code, name, answer);
 	if (sscanf(question, "thread %" SCNu64, &thread) == 1)
 		return python_thread_name(objects, thread, answer);
 	return starts_with(question, "layout") && describe_layout(layout, answer);

@@ -178,3 +178,45 @@ def test_without_its_message_only_a_symbol_identifies_the_collector(python, tmp_
 
 def test_another_program_has_no_collector():
     assert collector(BUILD / "bench/python_lines") == set()
+
+
+@pytest.fixture
+def old_target(python, target):  # noqa: F811
+    if minor_version(python) > 10:
+        pytest.skip("only Python 3.8 to 3.10 lack qualified names: see `make check-runtimes`")
+    return target("qualified_names.py")
+
+
+def test_code_has_its_qualified_name_wherever_its_function_is_kept(old_target):
+    rows = old_target.evaluate("rows")
+    assert len(rows) > 20
+    assert [old_target.ask("code", *code) for _, *code in rows] == [name for name, *_ in rows]
+
+
+def test_a_name_that_the_program_assigned_is_not_used(old_target):
+    assert [old_target.ask("code", *code) for _, *code in old_target.evaluate("misleading")] == [
+        "", "", ""]
+
+
+def test_code_that_is_freed_or_replaced_loses_its_name(old_target):
+    addresses = set()
+    for i in range(20):
+        code = old_target.evaluate(f"define('Class{i}')")
+        assert old_target.ask("code", *code) == f"Class{i}.run"
+        assert old_target.ask("code", *code[:2], "un") == ""
+        old_target.evaluate(f"undefine('Class{i}')")
+        assert old_target.ask("code", *code) == ""
+        addresses.add(code[1])
+    assert len(addresses) < 20
+
+
+@pytest.mark.parametrize("module", ["argparse", "asyncio.base_events", "logging", "typing"])
+def test_library_code_has_the_name_that_the_compiler_gave_it(old_target, module):
+    rows, named, reads = old_target.evaluate(f"library_rows('{module}')"), 0, []
+    for name, *code in rows:
+        answer = old_target.ask("code", *code)
+        assert answer in (name, "")
+        named += answer == name
+        reads.append(old_target.reads)
+    assert named > 0.9 * len(rows) > 50
+    assert statistics.median(reads) < 30

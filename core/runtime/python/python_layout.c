@@ -36,7 +36,15 @@
 		      .at.code_name = 112, .at.code_file = 104, .at.code_lines = 120,              \
 		      .at.code_first_line = 40, .at.code_constants = 56, .at.code_names = 64,      \
 		      .at.text_kind_shift = 2, .at.text_ascii_data = 48, .at.text_wide_data = 72,  \
-		      .in.keys_count = 32, .in.keys_indices = 40
+		      .in.keys_count = 32, .in.keys_indices = 40, .in.object_references = 0,       \
+		      .in.type_base = 256, .in.type_dict = 264, .in.tuple_items = 24,              \
+		      .in.code_flags = 36, .in.code_bytecode = 48, .in.wrapper_target = 16,        \
+		      .in.property_functions = 16
+
+#define UNTIL_3_9                                                                                  \
+	UNTIL_3_10, .line_format = LINES_LNOTAB, .at.frame_instruction = 104,                      \
+		    .at.instruction_unit = 1, .in.function_code = 16, .in.function_globals = 24,   \
+		    .in.function_name = 104, .in.function_closure = 48, .in.function_dict = 72
 
 #define FROM_3_11                                                                                  \
 	ALL_VERSIONS, .line_format = LINES_LOCATIONS, .at.frame_instruction = 56,                  \
@@ -60,18 +68,12 @@
 static const struct python_layout layouts[] = {
 	{
 		.minor = 8,
-		UNTIL_3_10,
-		.line_format = LINES_LNOTAB,
-		.at.frame_instruction = 104,
-		.at.instruction_unit = 1,
+		UNTIL_3_9,
 		.in.interpreter_modules = 56,
 	},
 	{
 		.minor = 9,
-		UNTIL_3_10,
-		.line_format = LINES_LNOTAB,
-		.at.frame_instruction = 104,
-		.at.instruction_unit = 1,
+		UNTIL_3_9,
 		.in.interpreter_modules = 856,
 	},
 	{
@@ -81,6 +83,11 @@ static const struct python_layout layouts[] = {
 		.at.frame_instruction = 96,
 		.at.instruction_unit = 2,
 		.in.interpreter_modules = 856,
+		.in.function_code = 48,
+		.in.function_globals = 16,
+		.in.function_name = 40,
+		.in.function_closure = 72,
+		.in.function_dict = 88,
 	},
 	{
 		.minor = 11,

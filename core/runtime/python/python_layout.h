@@ -36,6 +36,13 @@ struct python_object_offsets {
 
 	uint16_t attribute_form;	       /* an enum python_attribute_form */
 	uint16_t managed_dict, managed_values; /* optional: distances before the instance */
+
+	/* Only with `has_short_names`. */
+	uint16_t object_references, type_base, type_dict, tuple_items;
+	uint16_t function_code, function_globals, function_name, function_closure, function_dict;
+	uint16_t code_flags, code_bytecode;
+	uint16_t wrapper_target;     /* in a cell, method, classmethod or staticmethod */
+	uint16_t property_functions; /* the getter, then the setter and the deleter */
 };
 
 /* Every member is a uint16_t, so that the table's entries can be resolved in one loop. */

@@ -11,10 +11,20 @@
 #define TEXT_IS_ASCII 16
 
 static const char *const kind_names[PYTHON_KIND_COUNT] = {
+	[PYTHON_BYTES] = "bytes",
+	[PYTHON_CELL] = "cell",
+	[PYTHON_CLASSMETHOD] = "classmethod",
+	[PYTHON_CODE] = "code",
 	[PYTHON_DICT] = "dict",
+	[PYTHON_FUNCTION] = "function",
 	[PYTHON_INT] = "int",
+	[PYTHON_METHOD] = "method",
 	[PYTHON_MODULE] = "module",
+	[PYTHON_PROPERTY] = "property",
+	[PYTHON_STATICMETHOD] = "staticmethod",
 	[PYTHON_STR] = "str",
+	[PYTHON_TUPLE] = "tuple",
+	[PYTHON_TYPE] = "type",
 };
 
 struct python_objects *python_objects_create(const struct python_layout *layout, uint32_t pid,
@@ -25,7 +35,7 @@ struct python_objects *python_objects_create(const struct python_layout *layout,
 	objects->layout = layout;
 	objects->pid = pid;
 	objects->runtime = runtime_address;
-	objects->code_type = code_type_address;
+	map_put(&objects->static_types, code_type_address, PYTHON_CODE + 1);
 	return objects;
 }
 
@@ -34,6 +44,9 @@ void python_objects_destroy(struct python_objects *objects)
 	if (!objects)
 		return;
 	map_free(&objects->static_types);
+	map_free(&objects->owners.functions);
+	map_free(&objects->owners.parents);
+	map_free(&objects->owners.searches);
 	free(objects);
 }
 
@@ -59,7 +72,7 @@ struct python_type_name python_type_name(const struct python_objects *objects, u
 	return name;
 }
 
-static enum python_kind kind_of_type(struct python_objects *objects, uint64_t type)
+enum python_kind python_kind_of_type(struct python_objects *objects, uint64_t type)
 {
 	uint64_t known = map_get(&objects->static_types, type);
 
@@ -101,7 +114,7 @@ bool python_read_object(struct python_objects *objects, uint64_t address,
 
 	object->size = (size_t)MAX(size, 0);
 	object->type = python_member(object, objects->layout->at.object_type);
-	object->kind = kind_of_type(objects, object->type);
+	object->kind = python_kind_of_type(objects, object->type);
 	if (!object->type)
 		object->size = 0;
 	return object->type;
@@ -111,6 +124,21 @@ bool python_read_as(struct python_objects *objects, uint64_t address, enum pytho
 		    struct python_object *object)
 {
 	return python_read_object(objects, address, object) && object->kind == kind;
+}
+
+size_t python_tuple_items(struct python_objects *objects, uint64_t address, uint64_t first,
+			  uint64_t *items, size_t room)
+{
+	struct python_object tuple;
+
+	if (!python_read_as(objects, address, PYTHON_TUPLE, &tuple))
+		return 0;
+
+	uint64_t length = python_member(&tuple, objects->layout->at.object_length);
+	size_t count = first < length ? MIN(length - first, room) : 0;
+	uint64_t start = address + objects->layout->in.tuple_items + first * POINTER_SIZE;
+
+	return python_read(objects, start, items, count * POINTER_SIZE) ? count : 0;
 }
 
 bool python_read_text(struct python_objects *objects, uint64_t address, struct buffer *utf8)

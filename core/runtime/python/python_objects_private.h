@@ -18,10 +18,20 @@
 /* The built-in types that we read. */
 enum python_kind {
 	PYTHON_OTHER,
+	PYTHON_BYTES,
+	PYTHON_CELL,
+	PYTHON_CLASSMETHOD,
+	PYTHON_CODE,
 	PYTHON_DICT,
+	PYTHON_FUNCTION,
 	PYTHON_INT,
+	PYTHON_METHOD,
 	PYTHON_MODULE,
+	PYTHON_PROPERTY,
+	PYTHON_STATICMETHOD,
 	PYTHON_STR,
+	PYTHON_TUPLE,
+	PYTHON_TYPE,
 	PYTHON_KIND_COUNT,
 };
 
@@ -31,12 +41,20 @@ struct threading_hints {
 	uint64_t modules_without; /* the stamp of sys.modules when it last lacked `threading` */
 };
 
+/* The objects that were last seen to refer to each code object. Any of them may be gone. */
+struct code_owners {
+	struct map functions, parents; /* by the code's address; a parent has it as a constant */
+	struct map searches; /* by the stamp of a module's globals: when they were searched */
+	uint64_t busy_until; /* limits the rate of searches */
+};
+
 struct python_objects {
 	const struct python_layout *layout;
 	uint32_t pid;
-	uint64_t runtime, code_type;
+	uint64_t runtime;
 	struct map static_types; /* the kind plus one, by address; such a type is never freed */
 	struct threading_hints threading[INTERPRETERS_MAX];
+	struct code_owners owners;
 };
 
 /* A copy of an object's first bytes, which spares a system call for each member. */
@@ -59,6 +77,13 @@ bool python_read_object(struct python_objects *objects, uint64_t address,
 /* As python_read_object, and false for any other kind. */
 bool python_read_as(struct python_objects *objects, uint64_t address, enum python_kind kind,
 		    struct python_object *object);
+
+/* PYTHON_OTHER for a subclass. */
+enum python_kind python_kind_of_type(struct python_objects *objects, uint64_t type);
+
+/* Reads a tuple's items from `first` on, up to `room` of them. Returns how many. */
+size_t python_tuple_items(struct python_objects *objects, uint64_t address, uint64_t first,
+			  uint64_t *items, size_t room);
 
 /* 0 if it lies past the copy. */
 uint64_t python_member(const struct python_object *object, size_t offset);
