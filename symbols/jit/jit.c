@@ -7,6 +7,7 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/hash.h"
+#include "core/base/remote_memory.h"
 #include "core/base/thread.h"
 #include "symbols/files/image.h"
 #include "symbols/jit/jit_table.h"
@@ -25,6 +26,7 @@ struct followed_file {
 };
 
 struct jit {
+	uint32_t pid;
 	struct process_fs *fs;
 	bool offline;
 	char *prefix;
@@ -109,6 +111,7 @@ struct jit *jit_create(uint32_t pid, struct process_fs *fs, const char *symfs, u
 	struct jit *jit = xnew(struct jit);
 	bool offline = !run_started;
 
+	jit->pid = pid;
 	jit->fs = process_fs_ref(fs);
 	jit->offline = offline;
 	jit->prefix = xstrdup(symfs ?: "");
@@ -263,6 +266,30 @@ bool jit_function_at_time(struct jit *jit, uint64_t address, uint64_t time, stru
 
 	HOLD(&jit->lock);
 	return jit_table_find(&jit->table, jit_table_offset(&jit->table, address, time), symbol);
+}
+
+static bool find_latest(struct jit *jit, uint64_t address, struct symbol *symbol)
+{
+	HOLD(&jit->lock);
+	const struct symbol *found = symbol_tree_find(&jit->table.tree, address);
+
+	if (found)
+		*symbol = *found;
+	return found;
+}
+
+bool jit_latest_function(struct jit *jit, uint64_t address, struct symbol *symbol)
+{
+	if (find_latest(jit, address, symbol))
+		return true;
+	if (!jit->offline || !jit->read_at)
+		jit_read_files(jit, NULL);
+	return find_latest(jit, address, symbol);
+}
+
+ssize_t jit_read_code(const struct jit *jit, uint64_t address, void *bytes, size_t size)
+{
+	return jit->offline || jit->exited ? -1 : remote_read(jit->pid, address, bytes, size);
 }
 
 void jit_explain_no_name(struct jit *jit, const struct jit_runtime *runtime, bool is_overdue,

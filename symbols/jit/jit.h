@@ -37,6 +37,12 @@ bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 		     struct symbol *symbol);
 bool jit_function_at_time(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol);
 
+/* The last function listed at an address. Its bounds are addresses. A miss reads the files. */
+bool jit_latest_function(struct jit *jit, uint64_t address, struct symbol *symbol);
+
+/* As remote_read, from the process's memory. It fails for a recording, and after the exit. */
+ssize_t jit_read_code(const struct jit *jit, uint64_t address, void *bytes, size_t size);
+
 /* Adds a notice of why code has no name. A file may still grow, so it waits for `is_overdue`. */
 void jit_explain_no_name(struct jit *jit, const struct jit_runtime *runtime, bool is_overdue,
 			 struct notices *notices);
