@@ -1,12 +1,17 @@
 #include "unwind/rules/rule.h"
 
+#include "core/base/clock.h"
 #include "core/base/map.h"
 #include "core/base/vec.h"
 #include "symbols/dso/go_table.h"
 #include "unwind/rules/call_check.h"
 #include "unwind/rules/cfi.h"
+#include "unwind/rules/trampoline_rule.h"
 
 #define RULES_MAX 80000 /* for one DSO; the table is cleared when it is full */
+
+/* Generated code is freed and its addresses reused, and no record says so. */
+#define JIT_RULES_EXPIRY SECOND
 
 /* The assumed size of the hand-written code at an entry point, such as the dynamic linker's. */
 #define ENTRY_CODE_SIZE 128
@@ -15,6 +20,10 @@ struct rule_table {
 	struct cfi cfi;
 	struct map positions; /* in `rules`, plus one */
 	VEC(struct rule) rules;
+
+	const struct trampoline *trampoline; /* what a file generates, or a JIT DSO may contain */
+	bool trampoline_searched;	     /* for a file */
+	uint64_t expires;		     /* for a JIT DSO, by the samples' clock */
 };
 
 static void table_destroy(void *data)
@@ -119,20 +128,67 @@ static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bo
 	return rule;
 }
 
+static void table_clear(struct rule_table *table)
+{
+	map_free(&table->positions);
+	table->rules.count = 0;
+}
+
+static struct rule table_add(struct rule_table *table, uint64_t key, struct rule rule)
+{
+	if (table->rules.count == RULES_MAX)
+		table_clear(table);
+	vec_push(&table->rules, rule);
+	map_put(&table->positions, key, table->rules.count);
+	return rule;
+}
+
 struct rule rule_find(struct dso *dso, uint64_t offset, bool is_return)
 {
 	struct rule_table *table = table_of(dso);
 	uint64_t key = offset << 1 | is_return, position = map_get(&table->positions, key);
 
+	return position ? table->rules.items[position - 1]
+			: table_add(table, key, compile(&table->cfi, dso, offset, is_return));
+}
+
+static const struct trampoline *trampoline_of_process(const struct address_map *map)
+{
+	const struct mapping *mapping;
+
+	for (size_t i = 0; (mapping = address_map_at(map, i)); i++) {
+		if (dso_identity(mapping->dso)->kind != DSO_FILE)
+			continue;
+
+		struct rule_table *table = table_of(mapping->dso);
+
+		if (!table->trampoline_searched)
+			table->trampoline = trampoline_made_by(mapping->dso);
+		table->trampoline_searched = true;
+		if (table->trampoline)
+			return table->trampoline;
+	}
+	return NULL;
+}
+
+struct rule rule_find_in_jit(struct dso *dso, const struct address_map *map, uint64_t pc,
+			     bool is_return, uint64_t time)
+{
+	struct rule_table *table = table_of(dso);
+
+	if (time >= table->expires) {
+		table_clear(table);
+		table->trampoline = table->trampoline ?: trampoline_of_process(map);
+		table->expires = time + JIT_RULES_EXPIRY;
+	}
+	if (!table->trampoline)
+		return (struct rule){.form = RULE_NONE, .after_call = true};
+
+	uint64_t key = pc << 1 | is_return, position = map_get(&table->positions, key);
+
 	if (position)
 		return table->rules.items[position - 1];
-	if (table->rules.count == RULES_MAX) {
-		map_free(&table->positions);
-		table->rules.count = 0;
-	}
-	vec_push(&table->rules, compile(&table->cfi, dso, offset, is_return));
-	map_put(&table->positions, key, table->rules.count);
-	return vec_last(&table->rules);
+	return table_add(table, key, trampoline_compile(table->trampoline, dso, pc, is_return));
 }
 
 enum saved_place rule_find_register(struct dso *dso, uint64_t offset, unsigned number,

@@ -1,7 +1,7 @@
 /* How to get from one code address to its caller, in a few bytes. */
 #pragma once
 
-#include "symbols/dso/dso.h"
+#include "symbols/dso/address_map.h"
 
 /* CFA is DWARF's canonical frame address: the stack pointer just before the call. */
 enum rule_form {
@@ -26,6 +26,7 @@ struct rule {
 	uint8_t form;
 	bool is_corrected; /* the file's own rule is known to be wrong */
 	bool after_call;   /* for a return address: a call ends there, or the code cannot be read */
+	bool distrusts_fp; /* with RULE_NONE: following the frame pointer could skip a caller */
 };
 
 /*
@@ -33,6 +34,10 @@ struct rule {
  * is compiled once and cached in the DSO, for every process that maps it.
  */
 struct rule rule_find(struct dso *dso, uint64_t offset, bool is_return);
+
+/* The same for a JIT DSO in `map`, where only trampolines have rules. `time` is the sample's. */
+struct rule rule_find_in_jit(struct dso *dso, const struct address_map *map, uint64_t pc,
+			     bool is_return, uint64_t time);
 
 enum saved_place {
 	SAVED_NOWHERE, /* the register is unchanged */

@@ -92,6 +92,11 @@ static bool recover_register(struct trace *trace, uint32_t position, unsigned nu
 		if (!(ARCH_CALLEE_SAVED >> number & 1))
 			return false;
 
+		/* A trampoline leaves every callee-saved register but fp alone. */
+		if (frame->form == RULE_SP && number != ARCH_FP &&
+		    dso_identity(frame->dso)->kind == DSO_JIT)
+			continue;
+
 		enum saved_place place =
 			rule_find_register(frame->dso, frame->offset, number, &offset);
 

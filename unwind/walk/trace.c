@@ -184,8 +184,9 @@ static enum stack_status step(struct trace *trace, const struct rule *rule,
 			return drop_bad_frame(trace);
 		break;
 	}
-	return trace->method == UNWIND_DWARF ? STACK_NO_UNWIND_INFO
-					     : frame_pointer_step(trace, frame);
+	return trace->method == UNWIND_DWARF || rule->distrusts_fp
+		       ? STACK_NO_UNWIND_INFO
+		       : frame_pointer_step(trace, frame);
 }
 
 static enum stack_status end_outside_code(struct trace *trace)
@@ -231,6 +232,12 @@ enum stack_status trace_run(struct trace *trace)
 		struct rule rule = cached->rule; /* a step may evict the cache slot */
 
 		record(frame, cached, cursor->pc, cursor->is_return, trace->time);
+		if (unlikely(cached->is_jit)) {
+			rule = rule_find_in_jit(frame->dso, trace->map, frame->pc, frame->is_return,
+						trace->time);
+			frame->form = rule.form;
+			frame->into_function = rule.into_function;
+		}
 		status = step(trace, &rule, frame);
 	}
 	return status;
