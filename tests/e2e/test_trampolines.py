@@ -38,7 +38,7 @@ def live(folder, binary, mode, *arguments):
 def recorded(folder, binary, mode, *arguments):
     need("perf")
     with with_own_map(folder, f"cd {folder}", binary, SECONDS, mode) as command:
-        run = subprocess.run(["perf", "record", "--no-buildid-cache", "--no-bpf-event", "-e",
+        run = subprocess.run(["perf", "record", "--no-buildid-cache", "--no-bpf-event", "-k1", "-e",
                               "cpu-clock:u", "-F", "2000", "--call-graph", "dwarf,16384", "-o",
                               folder / "perf.data", "--", *map(str, command)], capture_output=True,
                              timeout=120, env={**os.environ, "DEBUGINFOD_URLS": ""})
@@ -86,6 +86,18 @@ def test_a_stop_at_each_instruction(source, form, tmp_path):
 @sources
 def test_a_jitdump_serves_as_the_map(source, tmp_path):
     assert_exact(source(tmp_path, program(), "dump"))
+
+
+@x86_only
+@pytest.mark.parametrize("unwinder", ["auto", "libunwind"])
+def test_after_perf_inject(unwinder, tmp_path):
+    recorded(tmp_path, program("FRAMED"), "inject")
+    subprocess.run(["perf", "--buildid-dir", "ids", "inject", "--jit", "-i", "perf.data", "-o",
+                    "injected.data"], cwd=tmp_path, check=True, timeout=120,
+                   env={**os.environ, "DEBUGINFOD_URLS": ""})
+    report = folded("--no-inline", "--unwinder", unwinder, tmp_path / "injected.data")
+    assert_chain(report, f"{MAIN};run;py::first:a.py;evaluate;py::second:a.py;innermost",
+                 percent=100, among=".*innermost")
 
 
 def test_the_code_is_enough_without_a_map():

@@ -4,6 +4,7 @@
  * chain is run, py::first, evaluate, py::second, innermost. The modes are:
  *   plain     lists the copies in a perf map
  *   dump      lists them in a jitdump in the current folder, as -X perf_jit does
+ *   inject    the same with unwind tables but no real code, as CPython 3.15 does (FRAMED, x86-64)
  *   unlisted  lists them nowhere
  *   renamed   lists them without the prefix py::
  *   resized   lists them with another size
@@ -19,6 +20,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -206,8 +208,32 @@ static void write_map(const char *prefix, size_t size)
 	fclose(map);
 }
 
-static void write_load_record(FILE *dump, stub *code, const char *name)
+/* The .eh_frame and .eh_frame_hdr of FRAMED, for perf inject to place just after the code. */
+static void write_unwind_record(FILE *dump)
 {
+	static const char tables[] =
+		"\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0"
+		"\x1c\0\0\0\x1c\0\0\0\xd8\xff\xff\xff\x08\0\0\0"
+		"\0\x41\x0e\x10\x86\2\x43\x0d\6\x43\x0c\7\x08\0\0\0"
+		"\1\x1b\3\x3b\xc4\xff\xff\xff\1\0\0\0\xc0\xff\xff\xff\xe0\xff\xff\xff";
+	struct {
+		uint32_t kind, size;
+		uint64_t time, tables_size, header_size, mapped_size;
+	} record = {4, sizeof(record) + sizeof(tables) - 1, 0, sizeof(tables) - 1, 20};
+
+	fwrite(&record, sizeof(record), 1, dump);
+	fwrite(tables, sizeof(tables) - 1, 1, dump);
+}
+
+static void write_load_record(FILE *dump, stub *code, const char *name, int for_inject)
+{
+	static const char filler[32];
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (for_inject)
+		write_unwind_record(dump);
+
 	size_t name_size = strlen(name) + 1;
 	struct {
 		uint32_t kind, size;
@@ -215,16 +241,20 @@ static void write_load_record(FILE *dump, stub *code, const char *name)
 		uint32_t pid, tid;
 		uint64_t address, code_address, code_size, serial;
 	} record = {.size = (uint32_t)(sizeof(record) + name_size + stub_size),
+		    .time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec,
+		    .pid = (uint32_t)getpid(),
+		    .tid = (uint32_t)getpid(),
+		    .serial = code == second,
 		    .address = (uintptr_t)code,
 		    .code_address = (uintptr_t)code,
 		    .code_size = stub_size};
 
 	fwrite(&record, sizeof(record), 1, dump);
 	fwrite(name, name_size, 1, dump);
-	fwrite((const void *)code, stub_size, 1, dump);
+	fwrite(for_inject ? filler : (const char *)code, stub_size, 1, dump);
 }
 
-static void write_dump(void)
+static void write_dump(int for_inject)
 {
 	const uint32_t header[10] = {0x4a695444, 1, sizeof(header)};
 	char path[64];
@@ -236,8 +266,8 @@ static void write_dump(void)
 	if (!dump)
 		exit(1);
 	fwrite(header, sizeof(header), 1, dump);
-	write_load_record(dump, first, "py::first:a.py");
-	write_load_record(dump, second, "py::second:a.py");
+	write_load_record(dump, first, "py::first:a.py", for_inject);
+	write_load_record(dump, second, "py::second:a.py", for_inject);
 	fflush(dump);
 	if (mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
 		exit(1);
@@ -253,8 +283,8 @@ int main(int argc, char **argv)
 	stepping = strcmp(mode, "step") == 0;
 	if (stepping)
 		prepare_stepping();
-	if (strcmp(mode, "dump") == 0)
-		write_dump();
+	if (strcmp(mode, "dump") == 0 || strcmp(mode, "inject") == 0)
+		write_dump(strcmp(mode, "inject") == 0);
 	else if (strcmp(mode, "unlisted") != 0)
 		write_map(strcmp(mode, "renamed") == 0 ? "" : "py::",
 			  stub_size + (strcmp(mode, "resized") == 0));

@@ -1,5 +1,7 @@
 #include "unwind/rules/rule.h"
 
+#include <fnmatch.h>
+
 #include "core/base/clock.h"
 #include "core/base/map.h"
 #include "core/base/vec.h"
@@ -91,6 +93,12 @@ static bool is_fiber_end(struct dso *dso, const struct code *code)
 	       (function_around(dso, code->address, &function) && function.start == code->address);
 }
 
+/* perf inject makes a file of each function in a jitdump, where CPython 3.15 puts no real code. */
+static bool is_from_jitdump(const struct dso *dso)
+{
+	return fnmatch("jitted-[0-9]*-[0-9]*.so", dso_identity(dso)->name, 0) == 0;
+}
+
 static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bool is_return)
 {
 	struct code code = is_return ? code_after(dso, offset) : code_at_offset(dso, offset);
@@ -118,7 +126,7 @@ static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bo
 	rule.into_function = has_entry ? (uint32_t)(address - entry.start) : 0;
 	if (!described && is_entry_code(dso, address))
 		rule.form = RULE_ENTRY;
-	rule.after_call = arch_follows_call(&code, &target);
+	rule.after_call = arch_follows_call(&code, &target) || (has_entry && is_from_jitdump(dso));
 	if (!is_return || rule.after_call || rule.form == RULE_ROOT || rule.form == RULE_SIGNAL)
 		return rule;
 	if (is_fiber_end(dso, &code))

@@ -132,7 +132,13 @@ static bool read_file(const struct trace_frame *frame, uint64_t address, uint64_
 		return false;
 
 	struct code code = code_at_address(frame->dso, address - bias);
+	const struct eh_frame *tables = dso_eh_frame(frame->dso);
+	uint64_t into_tables = tables ? address - bias - tables->address : 0;
 
+	/* In the files that perf inject makes, .eh_frame is in no segment. */
+	if (!code.at && tables && into_tables < tables->size)
+		code = (struct code){.at = tables->bytes + into_tables,
+				     .after = tables->size - into_tables};
 	if (!code.at)
 		return false;
 	*value = 0;
