@@ -92,7 +92,9 @@ void pick_library(struct ui *ui, enum action action)
 	static const struct prompt prompt = {{"Library", HINT, true, "all that match"},
 					     library_picked};
 	const struct row *row = ui_selected(ui);
-	const char *current = !row ? NULL : row->function ? row->function->library : row->text;
+	const char *current = !row	      ? NULL
+			      : row->function ? row->function->library_label
+					      : row->text;
 
 	(void)action;
 	if (!ui->snapshot)
@@ -101,12 +103,12 @@ void pick_library(struct ui *ui, enum action action)
 	struct dialog *dialog = open_with_all(ui, &prompt, "all libraries");
 
 	vec_each(library, &ui->snapshot->libraries) {
-		const char *name = library->library.name;
+		const char *name = library_filter_text(library);
 		double share = snapshot_share(ui->snapshot, 0, library->self[0]);
 
 		if (*name)
 			dialog_add(dialog, (struct choice){name, .share = share},
-				   same_text(name, current));
+				   same_text(library->label, current));
 	}
 }
 

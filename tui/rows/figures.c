@@ -208,7 +208,7 @@ void draw_origin(const struct function *function, struct pen *pen)
 
 	take_origin(pen, &library, &file);
 	pen_text(&library, function->kind == CODE_KERNEL ? STYLE_KERNEL : STYLE_LIBRARY,
-		 function->library);
+		 function->library_label);
 	pen_text(&file, STYLE_QUIET, path_basename(function->file ?: ""));
 }
 
@@ -223,7 +223,8 @@ void draw_function_name(const struct function *function, bool inlined, struct pe
 	static const enum style styles[] = {[CODE_USER] = STYLE_PLAIN,
 					    [CODE_KERNEL] = STYLE_KERNEL,
 					    [CODE_JIT] = STYLE_JIT,
-					    [CODE_MARK] = STYLE_ACCENT};
+					    [CODE_MARK] = STYLE_ACCENT,
+					    [CODE_SCRIPT] = STYLE_SCRIPT};
 	const char *tag = !inlined ? "" : COLS >= 100 ? " inlined" : " [i]";
 	bool is_cut = function->is_root && starts_with(function->name, "[cut");
 	autofree char *name = function_label(function, pen_room(pen) - text_width(tag));
@@ -252,8 +253,8 @@ void describe_function(const struct ui *ui, const struct function *function, str
 		return;
 	}
 	pen_text(pen, STYLE_STRONG, function->signature);
-	if (*function->library)
-		pen_printf(pen, STYLE_LIBRARY, "  %s", function->library);
+	if (*function->library_label)
+		pen_printf(pen, STYLE_LIBRARY, "  %s", function->library_label);
 	if (function->self[0])
 		pen_printf(pen, STYLE_QUIET, "  self %s",
 			   figure_weight(unit, function->self[0]).text);

@@ -36,8 +36,8 @@ static int compare_functions(const void *left, const void *right, void *ui)
 	const struct function *a = *(const struct function *const *)left;
 	const struct function *b = *(const struct function *const *)right;
 
-	return order_compare(ui, &(struct sortable){a->name, a->library, a->self, a->total},
-			     &(struct sortable){b->name, b->library, b->self, b->total});
+	return order_compare(ui, &(struct sortable){a->name, a->library_label, a->self, a->total},
+			     &(struct sortable){b->name, b->library_label, b->self, b->total});
 }
 
 void order_functions(struct ui *ui)

@@ -24,6 +24,7 @@ static const struct variants styles[STYLE_COUNT] = {
 	[STYLE_HOT]      = {{203, OWN, A_BOLD}, {160, OWN, A_BOLD}, {COLOR_RED, OWN, A_BOLD}, A_BOLD},
 	[STYLE_KERNEL]   = {{141, OWN},         {91, OWN},          {COLOR_MAGENTA, OWN}},
 	[STYLE_JIT]      = {{114, OWN},         {28, OWN},          {COLOR_GREEN, OWN}},
+	[STYLE_SCRIPT]   = {{80, OWN},          {24, OWN},          {COLOR_GREEN, OWN, A_BOLD}},
 	[STYLE_LIBRARY]  = {{109, OWN},         {30, OWN},          {COLOR_CYAN, OWN}},
 	[STYLE_BAR]      = {{68, OWN},          {68, OWN},          {COLOR_CYAN, OWN}},
 	[STYLE_TREND]    = {{173, OWN},         {173, OWN},         {COLOR_YELLOW, OWN}},
@@ -98,12 +99,12 @@ struct look theme_flame(const struct theme *theme, enum code_kind kind, uint64_t
 		[CODE_KERNEL] = {140, 141, 146, 147, 183, 111, 182, 105},
 		[CODE_JIT] = {114, 150, 108, 149, 115, 151, 113, 72},
 		[CODE_MARK] = {250, 248, 250, 248, 250, 248, 250, 248},
+		[CODE_SCRIPT] = {80, 116, 73, 123, 44, 159, 37, 87},
 	};
 	static const short basics[][2] = {
-		[CODE_USER] = {COLOR_YELLOW, COLOR_RED},
-		[CODE_KERNEL] = {COLOR_CYAN, COLOR_BLUE},
-		[CODE_JIT] = {COLOR_GREEN, COLOR_GREEN},
-		[CODE_MARK] = {COLOR_CYAN, COLOR_CYAN},
+		[CODE_USER] = {COLOR_YELLOW, COLOR_RED},   [CODE_KERNEL] = {COLOR_CYAN, COLOR_BLUE},
+		[CODE_JIT] = {COLOR_GREEN, COLOR_GREEN},   [CODE_MARK] = {COLOR_CYAN, COLOR_CYAN},
+		[CODE_SCRIPT] = {COLOR_GREEN, COLOR_CYAN},
 	};
 
 	if (!theme->colours)

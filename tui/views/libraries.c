@@ -5,7 +5,7 @@ static int compare_libraries(const void *left, const void *right, void *ui)
 {
 	const struct library_row *a = *(const struct library_row *const *)left;
 	const struct library_row *b = *(const struct library_row *const *)right;
-	const char *a_name = a->library.name, *b_name = b->library.name;
+	const char *a_name = a->label, *b_name = b->label;
 
 	return order_compare(ui, &(struct sortable){a_name, a_name, a->self, a->total},
 			     &(struct sortable){b_name, b_name, b->self, b->total});
@@ -19,7 +19,7 @@ static void add_functions(struct ui *ui, const struct library_row *library)
 		struct row row = {
 			.key = function->id, .text = function->name, .function = function};
 
-		if (strcmp(function->library, library->library.name) == 0)
+		if (strcmp(function->library_label, library->label) == 0)
 			list_add_child(ui_list(ui), row, false);
 	}
 	vec_last(&ui_list(ui)->rows).guides = 0;
@@ -27,20 +27,22 @@ static void add_functions(struct ui *ui, const struct library_row *library)
 
 static void build(struct ui *ui, struct list *list)
 {
-	const char *wanted = ui->filters.query.dso;
-	struct pattern *filter = wanted ? pattern_create(wanted) : NULL;
+	const struct query *query = &ui->filters.query;
+	struct pattern *filter = query->dso ? pattern_create(query->dso) : NULL;
 	autovec VEC(const struct library_row *) libraries = {0};
 
 	vec_each(library, &ui->snapshot->libraries)
-		if (!filter || pattern_matches(filter, library->library.name))
+		if (!filter ||
+		    pattern_matches(filter, query_dso_subject(query, library->library.name,
+							      library->identity)))
 			vec_push(&libraries, library);
 	pattern_destroy(filter);
 	if (libraries.count)
 		qsort_r(libraries.items, libraries.count, sizeof(*libraries.items),
 			compare_libraries, ui);
 	vec_each(library, &libraries) {
-		const char *name = (*library)->library.name;
-		struct row row = {.key = hash_text(1, name) | 1,
+		const char *name = (*library)->label;
+		struct row row = {.key = hash_text(1, (*library)->identity) | 1,
 				  .text = *name ? name : "[unknown]",
 				  .item = *library};
 
@@ -100,7 +102,7 @@ static bool act(struct ui *ui, enum action action)
 	if (action != ACTION_ZOOM || !library)
 		return false;
 	ui_select(ui, ui_list(ui)->cursor);
-	filters_set_exact(&filters_change(ui)->query.dso, library->library.name);
+	filters_set_exact(&filters_change(ui)->query.dso, library_filter_text(library));
 	filters_show_functions(ui);
 	return true;
 }

@@ -97,7 +97,7 @@ static void draw_frame(struct ui *ui, const struct row *row, struct pen *pen)
 	if (pen_room(pen) >= 50) {
 		struct pen library = pen_take_end(pen, COLS >= 100 ? 24 : 14);
 
-		pen_printf(&library, STYLE_LIBRARY, " %s", row->function->library);
+		pen_printf(&library, STYLE_LIBRARY, " %s", row->function->library_label);
 	}
 
 	int kept = MIN(text_width(place), pen_room(pen) / 2);

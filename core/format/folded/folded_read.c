@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "core/format/folded/folded_script.h"
 #include "core/format/io/text_lines.h"
 #include "core/profile/query/grouping.h"
 
@@ -25,12 +26,15 @@ struct folded {
 	uint32_t stack, depth;
 	enum code_kind kind;
 	VEC(struct site_info) sites;
+
+	struct map programs; /* see folded_is_script */
 };
 
 static void folded_free(struct folded *folded)
 {
 	lines_free(&folded->lines);
 	vec_free(&folded->sites);
+	map_free(&folded->programs);
 }
 
 static bool is_blank(char character)
@@ -107,6 +111,15 @@ static char suffix_letter(const char *frame)
 	return strchr("kij", frame[length - 2]) ? frame[length - 2] : 0;
 }
 
+static void push_script_frame(struct folded *folded, char *frame)
+{
+	struct site_info site;
+	struct location_info location = folded_split_script(frame, &folded->programs, &site);
+
+	folded->stack = builder_push_location(folded->builder, folded->stack,
+					      builder_location(folded->builder, &location));
+}
+
 static struct error *add_frame(struct folded *folded, char *frame)
 {
 	char suffix = suffix_letter(frame);
@@ -121,8 +134,11 @@ static struct error *add_frame(struct folded *folded, char *frame)
 	if (folded->depth > STACK_DEPTH_MAX || folded->sites.count >= STACK_DEPTH_MAX)
 		return lines_error(&folded->lines, "deeper than the limit of %s frames",
 				   figure_count(STACK_DEPTH_MAX).text);
-	vec_push(&folded->sites, (struct site_info){.name = *frame ? frame : "[unknown]",
-						    .inlined = suffix == 'i'});
+	if (!suffix && folded_is_script(frame, &folded->programs))
+		push_script_frame(folded, frame);
+	else
+		vec_push(&folded->sites, (struct site_info){.name = *frame ? frame : "[unknown]",
+							    .inlined = suffix == 'i'});
 	return NULL;
 }
 
@@ -148,7 +164,8 @@ static struct error *add_stack(struct folded *folded, char *frames, uint64_t wei
 
 	folded->stack = EMPTY_STACK;
 	folded->depth = 0;
-	if (!suffix_letter(frame) && !starts_with(frame, CUT_PREFIX)) {
+	if (!suffix_letter(frame) && !starts_with(frame, CUT_PREFIX) &&
+	    !folded_is_script(frame, &folded->programs)) {
 		labels.comm = frame;
 		frame = strsep(&frames, ";");
 	}

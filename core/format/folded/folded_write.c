@@ -16,9 +16,12 @@ static const char *suffix(const struct snapshot *snapshot, uint32_t node)
 
 static void add_frame(const struct snapshot *snapshot, uint32_t node, struct buffer *line)
 {
+	const struct function *function = node_function(snapshot, node);
 	size_t start = line->size;
 
-	buffer_add_text(line, node_function(snapshot, node)->name);
+	buffer_add_text(line, function->name);
+	if (function->kind == CODE_SCRIPT && *function->library)
+		buffer_printf(line, " (%s)", function->library_label);
 	for (char *at = line->data + start; (at = strchr(at, ';'));)
 		*at = ':';
 	buffer_add_text(line, suffix(snapshot, node));

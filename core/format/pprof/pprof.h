@@ -114,3 +114,4 @@ enum {
 #define KEY_PROCESS "process"
 #define KEY_STACK "stack"
 #define KEY_JOINED "joined"
+#define KEY_SCRIPT "script"

@@ -210,6 +210,8 @@ void pprof_encode_labels(struct pprof_encoder *encoder, const struct labels *lab
 {
 	encode_text(encoder, KEY_EVENT, event, sample);
 	encode_text(encoder, KEY_STACK, stack_status_name(labels->status), sample);
+	if (labels->script != SCRIPT_NONE)
+		encode_text(encoder, KEY_SCRIPT, script_status_name(labels->script), sample);
 	encode_text(encoder, KEY_COMM, labels->comm, sample);
 	if (!same_text(labels->process, labels->comm))
 		encode_text(encoder, KEY_PROCESS, labels->process, sample);

@@ -150,6 +150,17 @@ static bool take_label(struct pprof_sample *sample, const struct file_label *lab
 	return true;
 }
 
+/* As take_label, for those that may mean something else in another program's file. */
+static bool take_own_label(struct pprof_sample *sample, const struct file_label *label)
+{
+	if (strcmp(label->key, KEY_SCRIPT) == 0)
+		return script_status_parse(label->text, &sample->labels.script);
+	if (strcmp(label->key, KEY_WEIGHT) != 0)
+		return false;
+	sample->weight = label->number;
+	return true;
+}
+
 static void add_field(struct buffer *list, const struct file_label *label)
 {
 	bool has_prefix = starts_with(label->key, LABEL_KEY_FIELD);
@@ -177,9 +188,8 @@ struct error *pprof_sample_resolve(struct pprof_sample *sample, struct pprof_tab
 		TRY(pprof_string(tables, raw->fields[PPROF_LABEL_KEY], &label.key));
 		TRY(pprof_string(tables, raw->fields[PPROF_LABEL_TEXT], &label.text));
 		TRY(pprof_string(tables, raw->fields[PPROF_LABEL_UNIT], &label.unit));
-		if (tables->is_ours && strcmp(label.key, KEY_WEIGHT) == 0)
-			sample->weight = label.number;
-		else if (!take_label(sample, &label))
+		if (!(tables->is_ours && take_own_label(sample, &label)) &&
+		    !take_label(sample, &label))
 			add_field(&sample->list, &label);
 		if (sample->list.size > FIELDS_BYTES_MAX)
 			return pprof_too_many("bytes of labels on one sample", FIELDS_BYTES_MAX);

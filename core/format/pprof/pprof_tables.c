@@ -225,7 +225,7 @@ static struct error *resolve_library(const struct pprof_tables *tables,
 			info->kind = CODE_KERNEL;
 		return NULL;
 	}
-	info->kind = mapping->kind <= CODE_MARK ? (enum code_kind)mapping->kind : CODE_USER;
+	info->kind = mapping->kind <= CODE_SCRIPT ? (enum code_kind)mapping->kind : CODE_USER;
 	if (!mapping->has_path)
 		library->path = NULL;
 	return pprof_string(tables, mapping->name, &library->name);

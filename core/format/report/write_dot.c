@@ -137,8 +137,8 @@ static void put_node(const struct graph *graph, uint32_t rank, FILE *out)
 
 	fprintf(out, "\tn%u [label=\"", rank);
 	put_line(function->name, NAME_CHARACTERS_MAX, out);
-	if (*function->library)
-		put_line(function->library, NAME_CHARACTERS_MAX, out);
+	if (*function->library_label)
+		put_line(function->library_label, NAME_CHARACTERS_MAX, out);
 	if (self > 0)
 		fprintf(out, "self %.1f%%, ", self);
 	fprintf(out, "total %.1f%%\", fontsize=%.0f, fillcolor=\"0.04 %.2f 1\"%s];\n",

@@ -9,8 +9,11 @@ static const char *const unit_names[] = {[UNIT_EVENTS] = "events",
 					 [UNIT_CPU_TIME] = "cpu-time",
 					 [UNIT_WAIT_TIME] = "wait-time",
 					 [UNIT_BYTES] = "bytes"};
-static const char *const kind_names[] = {
-	[CODE_USER] = "user", [CODE_KERNEL] = "kernel", [CODE_JIT] = "jit", [CODE_MARK] = "mark"};
+static const char *const kind_names[] = {[CODE_USER] = "user",
+					 [CODE_KERNEL] = "kernel",
+					 [CODE_JIT] = "jit",
+					 [CODE_MARK] = "mark",
+					 [CODE_SCRIPT] = "script"};
 
 struct json {
 	const struct snapshot *snapshot;

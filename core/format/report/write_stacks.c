@@ -33,7 +33,7 @@ static void write_frame(const struct snapshot *snapshot, uint32_t node, uint32_t
 		fprintf(out, " at %s", file);
 	if (file && frame->line)
 		fprintf(out, ":%u", (unsigned)frame->line);
-	if (*function->library)
+	if (*function->library && !(function->kind == CODE_SCRIPT && file))
 		fprintf(out, " from %s", function->library);
 	fputc('\n', out);
 }

@@ -158,6 +158,8 @@ static unsigned colour_of(const struct snapshot *snapshot, uint32_t node)
 		return rgb(130 + shade, 180 + shade / 2, 245);
 	if (function->kind == CODE_JIT)
 		return rgb(130 + shade, 210, 130 + shade / 2);
+	if (function->kind == CODE_SCRIPT)
+		return rgb(95 + shade, 205 + shade / 3, 200 + shade / 3);
 	if (snapshot->nodes.items[node].inlined)
 		return rgb(250, 210 + shade / 2, 130);
 	return rgb(250, 140 + shade, 90 + shade / 2);
@@ -179,9 +181,9 @@ static void put_tooltip(const struct snapshot *snapshot, uint32_t node, FILE *ou
 	if (base)
 		fprintf(out, "\n%+.2f points from %.2f%% in the baseline",
 			share - share_of(snapshot, node, base), share_of(snapshot, node, base));
-	if (*function->library) {
+	if (*function->library_label) {
 		fputc('\n', out);
-		put_escaped(function->library, out);
+		put_escaped(function->library_label, out);
 	}
 	fputs("</title>", out);
 }

@@ -141,7 +141,7 @@ static void write_caller(struct caller_printer *printer, const struct branch *ca
 		fprintf(printer->out, "%8s", "");
 		write_share(printer->snapshot, column, caller->total, printer->out);
 	}
-	write_name_and_library(label, function->library, printer->out);
+	write_name_and_library(label, function->library_label, printer->out);
 }
 
 /* Indents only where there are several callers, so a long chain stays in one column. */
@@ -208,7 +208,7 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 			write_share(snapshot, column, function->self, out);
 			write_share(snapshot, column, function->total, out);
 		}
-		write_name_and_library(function->name, function->library, out);
+		write_name_and_library(function->name, function->library_label, out);
 		if (i == 0 ||
 		    (i < FUNCTIONS_WITH_CALLERS && rows.items[i].share >= CALLER_SHARE_MIN)) {
 			write_caller_tree(snapshot, function, out);
@@ -241,7 +241,7 @@ static void write_call_row(const struct snapshot *snapshot, uint32_t calls_colum
 			fprintf(out, "%*s", CALL_CELL_WIDTH,
 				figure_weight(unit, weight / calls).text);
 	}
-	write_name_and_library(label, branch->function->library, out);
+	write_name_and_library(label, branch->function->library_label, out);
 }
 
 static void write_call_table(const struct snapshot *snapshot, uint32_t calls_column,
@@ -306,7 +306,7 @@ static size_t write_changes(const struct snapshot *snapshot, bool by_total, int 
 		fprintf(out, "%+7.1f%%", sign * row->share);
 		write_share(snapshot, base, row->weights, out);
 		write_share(snapshot, 0, row->weights, out);
-		write_name_and_library(row->function->name, row->function->library, out);
+		write_name_and_library(row->function->name, row->function->library_label, out);
 	}
 	if (rows.count > CHANGES_MAX)
 		fprintf(out, "%24s  and %zu more\n", "", rows.count - CHANGES_MAX);

@@ -2,6 +2,10 @@
 
 #include "core/base/vec_map.h"
 #include "core/profile/query/grouping.h"
+#include "core/profile/query/library_labels.h"
+
+/* In functions_by_name: several script functions have this key, so it matches none. */
+#define AMBIGUOUS UINT64_MAX
 
 static const char *copy_text(struct call_tree *tree, const char *text)
 {
@@ -76,17 +80,19 @@ uint32_t call_tree_root(struct call_tree *tree, uint32_t parent, const char *nam
 	return position;
 }
 
-/* Returns the row plus one, or 0. Libraries of the same name share a row, as their functions do. */
-static uint32_t library_row(struct call_tree *tree, const struct library_info *library)
+/* Returns the row plus one, or 0. Binaries of the same name share a row, as their functions do. */
+static uint32_t library_row(struct call_tree *tree, const struct library_info *library,
+			    const char *identity)
 {
 	if (!library->name[0])
 		return 0;
 
 	const struct library_row *row = vec_find_or_add(
-		&tree->snapshot->libraries, &tree->library_rows, (uintptr_t)library->name,
+		&tree->snapshot->libraries, &tree->library_rows, (uintptr_t)identity,
 		(struct library_row){{copy_text(tree, library->name),
 				      copy_text(tree, library->path),
-				      copy_text(tree, library->build_id)}});
+				      copy_text(tree, library->build_id)},
+				     copy_text(tree, identity)});
 
 	return (uint32_t)(row - tree->snapshot->libraries.items) + 1;
 }
@@ -97,6 +103,29 @@ static uint64_t call_key(const struct node *node)
 			    pair_key(node->parent, node->function));
 }
 
+static uint64_t script_key(const char *name, const char *path)
+{
+	return hash_text(hash_text(CODE_SCRIPT, name), path);
+}
+
+/* Lists a script's function under each end of its path, from the file's name up. */
+static void add_script_keys(struct call_tree *tree, uint32_t position)
+{
+	const struct snapshot *snapshot = tree->snapshot;
+	uint32_t row = tree->function_rows.items[position];
+	const char *path = row ? snapshot->libraries.items[row - 1].identity : "", *tail = NULL;
+
+	for (unsigned folders = 0; tail != path; folders++) {
+		tail = path_tail(path, folders);
+
+		uint64_t key = script_key(snapshot->functions.items[position].name, tail);
+
+		map_put(&tree->functions_by_name, key,
+			map_get(&tree->functions_by_name, key) ? AMBIGUOUS : position);
+	}
+	map_put(&tree->libraries_by_name, hash_text(CODE_SCRIPT, path), true);
+}
+
 void call_tree_match_by_name(struct call_tree *tree)
 {
 	const struct snapshot *snapshot = tree->snapshot;
@@ -104,24 +133,51 @@ void call_tree_match_by_name(struct call_tree *tree)
 	for (uint32_t position = 1; position < snapshot->functions.count; position++) {
 		const struct function *function = &snapshot->functions.items[position];
 
-		if (function->is_root)
-			continue;
-		map_put(&tree->functions_by_name, hash_text(function->kind, function->name),
-			position);
-		map_put(&tree->libraries_by_name, hash_text(0, function->library), true);
+		if (function->kind == CODE_SCRIPT) {
+			add_script_keys(tree, position);
+		} else if (!function->is_root) {
+			map_put(&tree->functions_by_name, hash_text(function->kind, function->name),
+				position);
+			map_put(&tree->libraries_by_name, hash_text(0, function->library), true);
+		}
 	}
 	for (uint32_t position = 1; position < snapshot->nodes.count; position++)
 		map_put(&tree->nodes_by_call, call_key(&snapshot->nodes.items[position]), position);
+}
+
+/* The only function of this name whose path ends as this one does, or 0. */
+static uint32_t moved_script_function(const struct call_tree *tree, const char *name,
+				      const char *path)
+{
+	const char *tail = NULL;
+
+	if (map_get(&tree->libraries_by_name, hash_text(CODE_SCRIPT, path)))
+		return 0;
+	for (unsigned folders = 0; tail != path; folders++) {
+		tail = path_tail(path, folders);
+
+		uint64_t found = map_get(&tree->functions_by_name, script_key(name, tail));
+
+		if (found != AMBIGUOUS)
+			return (uint32_t)found;
+	}
+	return 0;
 }
 
 /* See call_tree_match_by_name. Returns 0 if there is no match. */
 static uint32_t function_with_same_name(const struct call_tree *tree,
 					const struct known_function *function)
 {
-	const char *library = tree->folded->profile->tables.libraries.items[function->library].name;
+	if (!tree->functions_by_name.count)
+		return 0;
 
-	if (!tree->functions_by_name.count ||
-	    (library[0] && map_get(&tree->libraries_by_name, hash_text(0, library))))
+	const struct library_info *library =
+		&tree->folded->profile->tables.libraries.items[function->library];
+
+	if (function->kind == CODE_SCRIPT)
+		return moved_script_function(tree, function->name,
+					     library_identity(library, CODE_SCRIPT));
+	if (library->name[0] && map_get(&tree->libraries_by_name, hash_text(0, library->name)))
 		return 0;
 	return (uint32_t)map_get(&tree->functions_by_name,
 				 hash_text(function->kind, function->name));
@@ -141,7 +197,9 @@ static uint32_t function_position(struct call_tree *tree, uint32_t number)
 	if (same_name)
 		return tree->function_positions.items[number] = same_name;
 
-	uint32_t row = library_row(tree, &tables->libraries.items[known->library]);
+	const struct library_info *library = &tables->libraries.items[known->library];
+	const char *identity = library_identity(library, known->kind);
+	uint32_t row = library_row(tree, library, identity);
 	struct function function = {
 		.id = known->id,
 		.name = copy_text(tree, known->name),
@@ -153,8 +211,10 @@ static uint32_t function_position(struct call_tree *tree, uint32_t number)
 	};
 
 	function.signature = copy_text(tree, known->signature) ?: function.name;
-	function.listed = !tree->listed_libraries ||
-			  pattern_matches(tree->listed_libraries, function.library);
+	function.listed =
+		!tree->listed_libraries ||
+		pattern_matches(tree->listed_libraries,
+				query_dso_subject(&tree->snapshot->query, library->name, identity));
 	vec_push(&tree->snapshot->functions, function);
 	vec_push(&tree->function_rows, row);
 	return tree->function_positions.items[number] =
@@ -252,6 +312,19 @@ static void enter(struct call_tree *tree, struct tree_walk *walk, uint32_t posit
 			snapshot->libraries.items[row - 1].total[column] +=
 				enters_library ? total : 0;
 		}
+	}
+}
+
+void call_tree_label_libraries(struct call_tree *tree)
+{
+	struct snapshot *snapshot = tree->snapshot;
+
+	label_libraries(snapshot->libraries.items, snapshot->libraries.count);
+	for (size_t position = 0; position < snapshot->functions.count; position++) {
+		uint32_t row = tree->function_rows.items[position];
+
+		snapshot->functions.items[position].library_label =
+			row ? snapshot->libraries.items[row - 1].label : "";
 	}
 }
 

@@ -34,8 +34,12 @@ uint32_t call_tree_node(struct call_tree *tree, uint32_t root, uint32_t folded);
 /*
  * From now on, a function whose library is not in the tree is matched by name alone. A baseline
  * then matches even if the binary was renamed, or if it is folded text, which has no libraries.
+ * A script's function needs the same file name, and enough equal folders to leave one candidate.
  */
 void call_tree_match_by_name(struct call_tree *tree);
+
+/* Sets the labels of the libraries and their functions, once the tree has them all. */
+void call_tree_label_libraries(struct call_tree *tree);
 
 /* Computes every total from the nodes' self weights. */
 void call_tree_sum(struct call_tree *tree);

@@ -36,7 +36,7 @@ struct query {
 
 	VEC(uint32_t) pids, tids;
 	char *comm;   /* the thread's name or the process's matches */
-	char *dso;    /* the stack passes through a library whose name matches */
+	char *dso;    /* the stack passes through a library that matches: see query_dso_subject */
 	char *focus;  /* the stack passes through a function whose name or an alias matches */
 	char *filter; /* as `focus`, typed on the screen; both must match */
 	function_id through; /* the stack passes through this function, unless 0 */
@@ -63,6 +63,13 @@ bool query_has_event(const struct query *query, uint32_t event);
 
 /* Whether it has any filter other than the time window. */
 bool query_filters(const struct query *query);
+
+/* What `dso` is matched against: a library's name, or its identity if the pattern has a slash. */
+static inline const char *query_dso_subject(const struct query *query, const char *name,
+					    const char *identity)
+{
+	return query->dso && strchr(query->dso, '/') ? identity : name;
+}
 
 static inline bool query_is_by_capture(const struct query *query)
 {

@@ -88,8 +88,13 @@ static uint8_t function_flags(struct selection *selection, uint32_t number)
 
 	if (*flags)
 		return *flags;
+
+	const struct library_info *library = &tables->libraries.items[function->library];
+	const char *identity = library_identity(library, function->kind);
+
 	*flags = MATCH_COMPUTED;
-	if (allows_text(selection->dso, tables->libraries.items[function->library].name))
+	if (allows_text(selection->dso,
+			query_dso_subject(selection->query, library->name, identity)))
 		*flags |= MATCH_DSO;
 	if (allows_function(selection->focus, function))
 		*flags |= MATCH_FOCUS;

@@ -307,7 +307,7 @@ static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
 
 HEAVIER_FIRST(thread_row, weight[0], COMPARE(a->tid, b->tid) ?: strcmp(a->comm, b->comm))
 HEAVIER_FIRST(label_row, weight, strcmp(a->text, b->text))
-HEAVIER_FIRST(library_row, self[0], strcmp(a->library.name, b->library.name))
+HEAVIER_FIRST(library_row, self[0], strcmp(a->identity, b->identity))
 HEAVIER_FIRST(backtrace, weight, COMPARE(a->leaf, b->leaf))
 
 /* A partial sort: sorting a million to show a screenful would dominate the query's time. */
@@ -371,6 +371,7 @@ struct snapshot *profile_snapshot(struct profile *profile, const struct query *q
 		vec_each(slice, &profile->baseline.history.slices)
 			count_slice(&build, slice);
 
+	call_tree_label_libraries(&build.tree);
 	call_tree_sum(&build.tree);
 	vec_sort(&snapshot->threads, heavier_thread_row);
 	vec_sort(&snapshot->label_rows, heavier_label_row);

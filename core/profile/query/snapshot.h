@@ -27,10 +27,11 @@ struct column {
 struct function {
 	function_id id;
 	const char *name;
-	const char *signature; /* the full name, or `name` */
-	const char *aliases;   /* one a line, or NULL */
-	const char *library;   /* "" if it has none */
-	const char *file;      /* or NULL */
+	const char *signature;	   /* the full name, or `name` */
+	const char *aliases;	   /* one a line, or NULL */
+	const char *library;	   /* "" if it has none */
+	const char *library_label; /* the label of its library's row, or "" */
+	const char *file;	   /* or NULL */
 	enum code_kind kind;
 	bool is_root;		 /* a pseudo-function for a group of samples or a cut */
 	bool listed;		 /* shown in lists: not a root, and its library matches query.dso */
@@ -77,8 +78,16 @@ struct label_row {
 
 struct library_row {
 	struct library_info library;
+	const char *identity; /* unique: the name, or a script's path */
+	const char *label;    /* to show: the name, after enough folders to tell scripts apart */
 	uint64_t self[COLUMNS_MAX], total[COLUMNS_MAX];
 };
+
+/* The shortest text that selects only this row, when query.dso matches it exactly. */
+static inline const char *library_filter_text(const struct library_row *row)
+{
+	return same_text(row->label, row->library.name) ? row->library.name : row->identity;
+}
 
 struct backtrace {
 	uint32_t leaf;	 /* a node; its parents are the rest */

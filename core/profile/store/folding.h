@@ -4,8 +4,8 @@
 #include "core/base/vec.h"
 
 /*
- * A function's id is a hash of its name and its library's name, so it is the same in every
- * snapshot, run and build. Never 0.
+ * A function's id is a hash of its name and its library's name, or its script's path, so it is the
+ * same in every snapshot, run and build. Never 0.
  */
 typedef uint64_t function_id;
 

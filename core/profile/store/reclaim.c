@@ -112,7 +112,8 @@ static int heavier_entry_first(const void *a, const void *b)
 static void strip_labels(struct tables *tables, struct entry *entry, bool keep_name)
 {
 	const struct labels *old = &tables->labels.items[entry->labels];
-	struct labels stripped = {.event = old->event, .cpu = -1, .status = old->status};
+	struct labels stripped = {
+		.event = old->event, .cpu = -1, .status = old->status, .script = old->script};
 
 	stripped.comm = keep_name ? old->comm : "[others]";
 	entry->labels = tables_labels(tables, &stripped);

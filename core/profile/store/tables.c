@@ -159,8 +159,8 @@ static uint32_t intern_library(struct tables *tables, const struct library_info 
 static uint32_t intern_function(struct tables *tables, const struct site_info *site,
 				enum code_kind kind, uint32_t library)
 {
-	const char *library_name = tables->libraries.items[library].name;
-	function_id id = hash_text(hash_text(kind, library_name), site->name) ?: 1;
+	const char *origin = library_identity(&tables->libraries.items[library], kind);
+	function_id id = hash_text(hash_text(kind, origin), site->name) ?: 1;
 	uint32_t number = (uint32_t)map_get(&tables->function_numbers, id);
 
 	if (!number) {

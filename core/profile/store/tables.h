@@ -78,6 +78,12 @@ bool tables_set_names(struct tables *tables, uint32_t frame, const struct locati
 void tables_get_names(const struct tables *tables, const struct frame *frame,
 		      struct site_info *sites, struct location_info *location);
 
+/* What tells libraries apart: a binary's name, but a script's path, since many share a name. */
+static inline const char *library_identity(const struct library_info *library, enum code_kind kind)
+{
+	return kind == CODE_SCRIPT && library->path ? library->path : library->name;
+}
+
 static inline const char *tables_string(const struct tables *tables, uint32_t id)
 {
 	return id ? tables->strings.strings.items[id - 1] : NULL;
