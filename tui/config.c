@@ -23,6 +23,7 @@ static const struct setting {
 	{"expand", offsetof(struct config, callees), WORDS("callers", "callees")},
 	{"ascii", offsetof(struct config, ascii), YES_OR_NO},
 	{"mouse", offsetof(struct config, mouse), YES_OR_NO},
+	{"frames", offsetof(struct config, frames), frames_mode_names},
 	{"own-code", offsetof(struct config, own_code), YES_OR_NO},
 	{"kernel", offsetof(struct config, kernel), YES_OR_NO},
 	{"collapse-recursion", offsetof(struct config, collapse_recursion), YES_OR_NO},
@@ -101,8 +102,11 @@ static struct error *parse_line(char *line, struct config *config)
 
 struct error *config_parse(const char *text, size_t size, struct config *config)
 {
-	*config = (struct config){
-		.mouse = true, .kernel = true, .window = 10 * SECOND, .refresh = SECOND};
+	*config = (struct config){.frames = FRAMES_MIXED - FRAMES_ALL,
+				  .mouse = true,
+				  .kernel = true,
+				  .window = 10 * SECOND,
+				  .refresh = SECOND};
 	if (size > LARGEST_FILE)
 		return error_new("it is larger than 64 KiB, so it is no config file");
 	if (memchr(text, '\0', size))

@@ -14,6 +14,7 @@ static const struct format_row {
 	bool backtraces, by_line, collapse_self_calls; /* as in a query */
 	bool compares_one_event;   /* with a baseline it shows no other events */
 	bool counts_timer_samples; /* by default, not their nanoseconds */
+	bool all_frames; /* by default, since programs read it and expect the native ones */
 } formats[FORMAT_COUNT] = {
 	[FORMAT_TEXT] = {{"text", ".txt", "hot functions with their callers", .compares = true},
 			 write_text,
@@ -22,7 +23,8 @@ static const struct format_row {
 	[FORMAT_FOLDED] = {{"folded", ".folded", "one line a stack, for flame graph tools",
 			    .one_event = true},
 			   write_folded,
-			   .counts_timer_samples = true},
+			   .counts_timer_samples = true,
+			   .all_frames = true},
 	[FORMAT_STACKS] = {{"stacks", ".stacks", "backtraces with file and line, heaviest first",
 			    .one_event = true},
 			   write_stacks,
@@ -31,22 +33,30 @@ static const struct format_row {
 	[FORMAT_JSON] = {{"json", ".json", "functions, threads and the call tree, for scripts",
 			  .compares = true},
 			 write_json,
-			 .backtraces = true},
+			 .backtraces = true,
+			 .all_frames = true},
 	[FORMAT_SVG] = {{"svg", ".svg", "a flame graph with zoom and search", .one_event = true,
 			 .compares = true},
 			write_svg},
 	[FORMAT_DOT] = {{"dot", ".dot", "a call graph for Graphviz", .one_event = true}, write_dot},
 	[FORMAT_PPROF] = {{"pprof", ".pprof", "pprof merged over time, for a profile store",
 			   .is_binary = true},
-			  .encode = pprof_write_merged},
+			  .encode = pprof_write_merged,
+			  .all_frames = true},
 	[FORMAT_RECORDING] = {{"recording", ".pb.gz", "pprof with time and threads, to open again",
 			       .is_binary = true},
-			      .encode = pprof_write_recording},
+			      .encode = pprof_write_recording,
+			      .all_frames = true},
 };
 
 const struct format_info *format_info(enum format format)
 {
 	return &formats[format].info;
+}
+
+enum frames_mode format_frames(enum format format)
+{
+	return formats[format].all_frames ? FRAMES_ALL : FRAMES_MIXED;
 }
 
 struct error *format_parse(const char *name, enum format *format)
@@ -77,6 +87,8 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 	adapted.backtraces = row->backtraces ? SIZE_MAX : 0;
 	adapted.folding.by_line = row->by_line;
 	adapted.folding.collapse_self_calls = row->collapse_self_calls;
+	if (query->folding.frames == FRAMES_DEFAULT)
+		adapted.folding.frames = format_frames(format);
 	if (row->counts_timer_samples && query->weight == WEIGH_DEFAULT &&
 	    query->event < profile_event_count(profile) &&
 	    profile_event(profile, query->event)->unit == UNIT_CPU_TIME)

@@ -29,6 +29,9 @@ struct format_info {
 const struct format_info *format_info(enum format format);
 must_check struct error *format_parse(const char *name, enum format *format);
 
+/* What FRAMES_DEFAULT means in this format. */
+enum frames_mode format_frames(enum format format);
+
 /* An export that no longer needs the profile, so that any thread can write it. Zero is empty. */
 struct export_data {
 	enum format format;

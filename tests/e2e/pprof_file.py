@@ -38,10 +38,10 @@ class Profile:
         raw = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
         return self.strings.setdefault(raw, len(self.strings))
 
-    def entry(self, table, number, key, make):
+    def entry(self, table, number, key, make, **numbered):
         if key not in table:
             table[key] = 10 * len(table) + 10
-            encoded = field(number, message(table[key], *make()))
+            encoded = field(number, message(table[key], *make(), **numbered))
             self.tables += encoded
         return table[key]
 

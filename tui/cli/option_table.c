@@ -174,6 +174,15 @@ SETTER(weight)
 	return NULL;
 }
 
+SETTER(frames)
+{
+	int choice;
+
+	TRY(parse_choice(argument, frames_mode_names, &choice));
+	options->query.folding.frames = (enum frames_mode)(FRAMES_ALL + choice);
+	return NULL;
+}
+
 SETTER(format)
 {
 	options->format_given = true;
@@ -238,6 +247,8 @@ const struct option_info option_table[] = {
 	{"focus", 0, "RE", VIEWERS, ANY, PATTERN(focus), "stacks through such a function"},
 	{"hide", 0, "RE", VIEWERS, ANY, PATTERN(folding.hide),
 	 "fold such functions into their callers"},
+	{"frames", 0, "WHICH", PROFILERS, ANY, CUSTOM(frames),
+	 "in a script: all, mixed, script or native"},
 	{"own-code", 0, NULL, VIEWERS, ANY, FLAG(query.folding.own_code),
 	 "fold the system's code into yours"},
 	{"no-kernel", 0, NULL, VIEWERS, ANY, FLAG(query.folding.no_kernel),

@@ -172,6 +172,7 @@ static struct error *check(struct options *options)
 {
 	struct session_config *session = &options->session;
 	bool runs_commands = options->command <= COMMAND_RECORD;
+	enum frames_mode frames = options->query.folding.frames;
 
 	if (session->target.command && !runs_commands)
 		return error_usage("'%s' runs no command", command_names[options->command]);
@@ -186,6 +187,11 @@ static struct error *check(struct options *options)
 		return error_usage("--from must come before --to");
 	if (options->keep && !options->rotate)
 		return error_usage("--keep needs --rotate SECONDS");
+	if (options->command == COMMAND_RECORD &&
+	    (frames == FRAMES_MIXED || frames == FRAMES_SCRIPT))
+		return error_usage("a recording keeps all frames or the native ones; give --frames "
+				   "%s to 'view' or 'report'",
+				   frames_mode_name(frames));
 	if (query_is_by_capture(&options->query) && !session->input && !session->sampling.capture)
 		return error_usage("--by capture needs --capture SYMBOL");
 	return session->input ? check_file(options) : NULL;
@@ -211,6 +217,8 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 	if (options->help || options->version)
 		return NULL;
 	options->query.compare = session->base;
+	session->sampling.no_scripts =
+		!session->input && options->query.folding.frames == FRAMES_NATIVE;
 	if (!session->max_memory)
 		session->max_memory = session->input ? DEFAULT_FILE_MEMORY : DEFAULT_LIVE_MEMORY;
 	return check(options);

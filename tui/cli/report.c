@@ -118,6 +118,8 @@ static struct error *write_report(struct run *run)
 	struct options *options = run->options;
 
 	TRY(choose_event(run, &options->query));
+	if (options->query.folding.frames == FRAMES_DEFAULT)
+		options->query.folding.frames = format_frames(options->format);
 
 	struct export_data data = export_prepare(run->profile, &options->query, options->format);
 	struct error *error = writes_to_stdout(options)

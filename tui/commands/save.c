@@ -79,6 +79,7 @@ static void start_saving(struct ui *ui, enum format format, const char *path)
 				  clock_now() + DOWNLOAD_WAIT};
 	ui_compose_shown(ui, query);
 	query->through = ui->filters.query.through;
+	query->folding.frames = ui->filters.query.folding.frames;
 	filters_set_pattern(&query->filter, ui->filters.filter);
 	ui_flash(ui, STYLE_PLAIN, "Saving %s…", path);
 	ui_post_job(ui, (struct profile_job){prepare, saving, is_ready, write_file}, saved);

@@ -43,6 +43,7 @@ ACTION(ACTION_PICK_EVENT, {F(2), 'e'}, pick_event, "switch to another event, or 
 ACTION(ACTION_PICK_GROUPING, {'y'}, pick_grouping, "group by name, process, thread, CPU or capture")
 
 ACTION(ACTION_OWN_CODE, {'o'}, filters_toggle, "own code only: fold libraries and the kernel into it", .section = "Simplify stacks")
+ACTION(ACTION_FRAMES, {'f'}, filters_cycle_frames, "a script's frames: mixed, script, native or all")
 ACTION(ACTION_KERNEL, {'K'}, filters_toggle, "kernel frames on or off")
 ACTION(ACTION_HIDE, {'x'}, filters_hide, "hide this function: fold it into its callers")
 ACTION(ACTION_RECURSION, {'R'}, filters_toggle, "collapse recursion, or show it")

@@ -90,6 +90,15 @@ static void add_span(struct time_window span, struct buffer *label)
 		buffer_printf(label, "span: from %.1f s", to_seconds(span.from));
 }
 
+/* If nothing is read for scripts, removing the label could not bring their frames back. */
+static void add_frames(const struct ui *ui, struct buffer *label)
+{
+	enum frames_mode mode = ui->filters.query.folding.frames;
+
+	if (mode != FRAMES_DEFAULT && !ui->options->no_scripts)
+		add_value(label, "frames", frames_mode_name(mode));
+}
+
 char *active_filter_label(struct ui *ui, enum active_filter filter)
 {
 	struct filter_fields fields = fields_of(&ui->filters, filter);
@@ -103,6 +112,8 @@ char *active_filter_label(struct ui *ui, enum active_filter filter)
 		add_tasks(ui, filter == ACTIVE_TIDS, &label);
 	} else if (filter == ACTIVE_SPAN) {
 		add_span(ui->filters.query.window, &label);
+	} else if (filter == ACTIVE_FRAMES) {
+		add_frames(ui, &label);
 	} else if (fields.pattern && *fields.pattern) {
 		add_pattern(&label, fields.name, *fields.pattern);
 	} else if (fields.flag && *fields.flag) {
@@ -125,6 +136,8 @@ void active_filter_remove(struct filters *filters, enum active_filter filter)
 		*fields.flag = false;
 	if (filter == ACTIVE_ZOOM)
 		filters->query.through = 0;
+	if (filter == ACTIVE_FRAMES)
+		filters->query.folding.frames = FRAMES_DEFAULT;
 	if (filter == ACTIVE_SPAN)
 		filters->query.window = (struct time_window){0};
 }

@@ -150,6 +150,39 @@ void filters_toggle(struct ui *ui, enum action action)
 	*flag = !*flag;
 }
 
+enum frames_mode filters_frames(const struct filters *filters)
+{
+	enum frames_mode mode = filters->query.folding.frames;
+
+	return mode == FRAMES_DEFAULT ? FRAMES_MIXED : mode;
+}
+
+void filters_set_frames(struct filters *filters, enum frames_mode mode)
+{
+	filters->query.folding.frames = mode == FRAMES_MIXED ? FRAMES_DEFAULT : mode;
+}
+
+void filters_cycle_frames(struct ui *ui, enum action action)
+{
+	static const char *const meanings[] = {
+		[FRAMES_ALL] = "the script's frames and every native one",
+		[FRAMES_MIXED] = "the interpreter counts in the script's functions",
+		[FRAMES_SCRIPT] = "all native code counts in the script's functions",
+		[FRAMES_NATIVE] = "no script frames",
+	};
+	enum frames_mode mode = filters_frames(&ui->filters);
+
+	(void)action;
+	if (ui->options->no_scripts) {
+		ui_flash(ui, STYLE_WARM,
+			 "Script frames are not being read: start again without --frames native");
+		return;
+	}
+	mode = mode == FRAMES_NATIVE ? FRAMES_ALL : mode + 1;
+	filters_set_frames(filters_change(ui), mode);
+	ui_flash(ui, STYLE_PLAIN, "Frames: %s; %s", frames_mode_name(mode), meanings[mode]);
+}
+
 void filters_hide(struct ui *ui, enum action action)
 {
 	const struct function *function = ui_selected_frame(ui);

@@ -35,7 +35,11 @@ void filters_set_exact(char **pattern, const char *text);
 /* Selects one thread, or if `tid` is 0 one process, or if both are 0 everything. */
 void filters_set_task(struct filters *filters, uint32_t pid, uint32_t tid);
 
+/* The mode on screen. Mixed is stored as FRAMES_DEFAULT, so that a save uses its format's own. */
+enum frames_mode filters_frames(const struct filters *filters);
+void filters_set_frames(struct filters *filters, enum frames_mode mode);
+
 /* Shows the functions of the selected row's process or thread. */
 void filters_zoom_task(struct ui *ui);
 
-action_handler filters_zoom, filters_undo, filters_toggle, filters_hide;
+action_handler filters_zoom, filters_undo, filters_toggle, filters_cycle_frames, filters_hide;

@@ -17,6 +17,7 @@ void ui_compose_query(struct ui *ui, struct query *query)
 	query->label = LABEL_KEY_CAPTURE;
 	query->compare = ui->query.comparing;
 	query->window = time_window_shown(ui);
+	query->folding.frames = filters_frames(&ui->filters);
 	query->folding.by_line |= !!(view->flags & VIEW_BY_LINE);
 	if (view->filter != FILTER_ROWS)
 		filters_set_pattern(&query->filter, ui->filters.filter);

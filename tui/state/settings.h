@@ -11,6 +11,7 @@ struct screen_options {
 	const char *symfs;	   /* where that file's binaries are, or NULL */
 	int command_output;	   /* where a launched command's output arrives, or -1 */
 	bool no_mouse;
+	bool no_scripts; /* nothing is read for script frames */
 };
 
 enum sort_key {
@@ -23,9 +24,10 @@ enum sort_key {
 
 /* Each choice is its position in a list of words, where "no" is 0 and "yes" is 1. */
 struct config {
-	int theme; /* enum theme_choice */
-	int sort;  /* enum sort_key */
-	int view;  /* a position in the view table */
+	int theme;  /* enum theme_choice */
+	int sort;   /* enum sort_key */
+	int view;   /* a position in the view table */
+	int frames; /* a position in frames_mode_names */
 	int ascii, mouse, callees, own_code, kernel, collapse_recursion;
 	uint64_t window; /* nanoseconds; 0 is all */
 	uint64_t refresh;

@@ -13,6 +13,8 @@ void ui_init(struct ui *ui, const struct pane *views)
 	}
 	ui->tab = &ui->panes.items[config->view];
 	query_copy(options->query, query);
+	if (query->folding.frames == FRAMES_DEFAULT)
+		filters_set_frames(&ui->filters, (enum frames_mode)(FRAMES_ALL + config->frames));
 	query->folding.own_code |= config->own_code;
 	query->folding.no_kernel |= !config->kernel;
 	query->folding.collapse_recursion |= config->collapse_recursion;

@@ -180,14 +180,14 @@ static uint32_t innermost_joined(struct snapshot_build *build, struct label_matc
 				 uint32_t stack)
 {
 	const struct stack *stacks = build->profile->tables.stacks.items;
-	uint32_t depth = 0;
+	uint32_t depth = 0, joined = stack;
 
 	for (uint32_t at = stack; at; at = stacks[at].parent)
 		depth++;
 	for (; depth > match->labels->joined; depth--)
-		stack = stacks[stack].parent;
+		joined = stacks[joined].parent;
 
-	uint32_t folded = fold_prefix(build->tree.folded, stack);
+	uint32_t folded = fold_prefix(build->tree.folded, joined, stack);
 
 	return folded ? call_tree_node(&build->tree, root_of(build, match), folded) : 0;
 }

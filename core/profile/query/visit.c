@@ -6,6 +6,13 @@
 
 typedef VEC(struct sampled_frame) frame_list;
 
+/* Which of a frame's sites are shown. */
+enum site_rule {
+	FOLD_AS_NATIVE,
+	FOLD_WITH_SCRIPT, /* its stack has script frames */
+	FORCE_OUTER,	  /* only the non-inlined function, even if that is hidden */
+};
+
 struct visit {
 	struct profile *profile;
 	struct selection selection;
@@ -26,11 +33,9 @@ static void visit_free(struct visit *visit)
 	vec_free(&visit->frames);
 }
 
-/* With `force_outer`, the result has only the non-inlined function, even if that is hidden. */
-static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, bool force_outer)
+static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, enum site_rule rule)
 {
-	struct sampled_frame *shown =
-		map_get_pointer(&visit->shown_frames, pair_key(force_outer, id));
+	struct sampled_frame *shown = map_get_pointer(&visit->shown_frames, pair_key(rule, id));
 
 	if (shown)
 		return shown;
@@ -44,7 +49,9 @@ static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, 
 	shown = arena_alloc(&visit->arena, sizeof(*shown));
 	tables_get_names(tables, frame, sites, &shown->location);
 	for (uint32_t i = 0; i < frame->site_count; i++) {
-		if (force_outer ? i > 0 : folds_away(visit->folded, &frame->sites[i]))
+		if (rule == FORCE_OUTER
+			    ? i > 0
+			    : folds_away(visit->folded, &frame->sites[i], rule == FOLD_WITH_SCRIPT))
 			continue;
 		functions[kept] = tables->functions.items[frame->sites[i].function].id;
 		sites[kept++] = sites[i];
@@ -53,7 +60,7 @@ static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, 
 	shown->key = location_hash(&shown->location);
 	shown->dso = frame->dso;
 	shown->functions = functions;
-	map_put_pointer(&visit->shown_frames, pair_key(force_outer, id), shown);
+	map_put_pointer(&visit->shown_frames, pair_key(rule, id), shown);
 	return shown;
 }
 
@@ -97,6 +104,8 @@ static void collapse_recursion(struct visit *visit)
 static void list_frames(struct visit *visit, uint32_t stack, struct sample_group *group)
 {
 	const struct stack *stacks = visit->profile->tables.stacks.items;
+	enum site_rule rule =
+		stack_has_script(visit->folded, stack) ? FOLD_WITH_SCRIPT : FOLD_AS_NATIVE;
 
 	visit->labels = *group->labels;
 	visit->path.count = visit->frames.count = 0;
@@ -104,15 +113,18 @@ static void list_frames(struct visit *visit, uint32_t stack, struct sample_group
 		vec_push(&visit->path, stacks[at].frame);
 	for (uint32_t depth = 1; depth <= visit->path.count; depth++) {
 		const struct sampled_frame *frame =
-			show_frame(visit, visit->path.items[visit->path.count - depth], false);
+			show_frame(visit, visit->path.items[visit->path.count - depth], rule);
 
 		if (frame->location.site_count)
 			vec_push(&visit->frames, *frame);
 		else if (depth <= group->labels->joined)
 			visit->labels.joined--;
 	}
-	if (stack && !visit->frames.count)
-		vec_push(&visit->frames, *show_frame(visit, stacks[stack].frame, true));
+
+	uint32_t last = visit->frames.count ? 0 : fold_last_frame(visit->folded, stack);
+
+	if (last)
+		vec_push(&visit->frames, *show_frame(visit, last, FORCE_OUTER));
 	if (visit->folded->folding.collapse_recursion)
 		collapse_recursion(visit);
 	group->labels = &visit->labels;

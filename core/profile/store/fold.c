@@ -1,6 +1,7 @@
 #include "core/profile/store/fold.h"
 
 #include "core/profile/store/own_code.h"
+#include "core/runtime/runtime.h"
 
 enum visibility {
 	UNDECIDED,
@@ -41,6 +42,7 @@ static void folded_tree_destroy(struct folded_tree *tree)
 	index_free(&tree->index);
 	vec_free(&tree->of_stack);
 	vec_free(&tree->visibility);
+	vec_free(&tree->has_script);
 	vec_free(&tree->path);
 	free(tree);
 }
@@ -84,9 +86,22 @@ size_t folded_trees_bytes(const struct profile *profile)
 
 		if (tree)
 			bytes += vec_bytes(&tree->nodes) + index_bytes(&tree->index) +
-				 vec_bytes(&tree->of_stack);
+				 vec_bytes(&tree->of_stack) + vec_bytes(&tree->has_script);
 	}
 	return bytes;
+}
+
+/* A parent's id is lower than its children's, so one pass over the new stacks is enough. */
+static void find_script_stacks(struct folded_tree *tree)
+{
+	const struct tables *tables = &tree->profile->tables;
+	size_t first = MAX(tree->has_script.count, 1);
+
+	vec_extend(&tree->has_script, tables->stacks.count);
+	for (size_t at = first; at < tables->stacks.count; at++)
+		tree->has_script.items[at] =
+			tree->has_script.items[tables->stacks.items[at].parent] ||
+			is_script_frame(tables, tables->stacks.items[at].frame);
 }
 
 struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *folding)
@@ -110,6 +125,8 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 	memmove(trees + 1, trees, at * sizeof(*trees));
 	trees[0] = tree;
 	vec_extend(&tree->of_stack, profile->tables.stacks.count);
+	if (profile->tables.has_scripts)
+		find_script_stacks(tree);
 	tree->generation++;
 	return tree;
 }
@@ -127,20 +144,40 @@ static bool hides_function(const struct folded_tree *tree, const struct known_fu
 	       (tree->hide && pattern_matches_name(tree->hide, function->name, function->aliases));
 }
 
-bool folds_away(struct folded_tree *tree, const struct site *site)
+/* What is hidden as well in a stack that has script frames. */
+static bool hides_beside_script(const struct folded_tree *tree,
+				const struct known_function *function)
+{
+	const struct tables *tables = &tree->profile->tables;
+	enum frames_mode mode = tree->folding.frames;
+
+	if (function->kind == CODE_SCRIPT)
+		return mode == FRAMES_NATIVE;
+	if (mode == FRAMES_NATIVE)
+		return false;
+	if (mode == FRAMES_SCRIPT)
+		return true;
+	return mode == FRAMES_MIXED && function->kind != CODE_KERNEL &&
+	       runtime_is_machinery(&tables->libraries.items[function->library], function->name);
+}
+
+bool folds_away(struct folded_tree *tree, const struct site *site, bool with_script)
 {
 	const struct tables *tables = &tree->profile->tables;
 
 	if (site->inlined && tree->folding.no_inline)
 		return true;
-	vec_extend(&tree->visibility, tables->functions.count);
+	vec_extend(&tree->visibility, 2 * tables->functions.count);
 
-	uint8_t *visibility = &tree->visibility.items[site->function];
+	uint8_t *visibility = &tree->visibility.items[2 * (size_t)site->function + with_script];
 
-	if (*visibility == UNDECIDED)
-		*visibility = hides_function(tree, &tables->functions.items[site->function])
-				      ? HIDDEN
-				      : SHOWN;
+	if (*visibility == UNDECIDED) {
+		const struct known_function *function = &tables->functions.items[site->function];
+		bool hidden = hides_function(tree, function) ||
+			      (with_script && hides_beside_script(tree, function));
+
+		*visibility = hidden ? HIDDEN : SHOWN;
+	}
 	return *visibility == HIDDEN;
 }
 
@@ -190,28 +227,50 @@ uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site 
 	return child_of(tree, caller, site);
 }
 
-static uint32_t push_frame(struct folded_tree *tree, uint32_t node, const struct frame *frame)
+static uint32_t push_frame(struct folded_tree *tree, uint32_t node, uint32_t stack,
+			   bool with_script)
 {
+	const struct frame *frame =
+		named_frame(tree->profile, tree->profile->tables.stacks.items[stack].frame);
+
 	for (uint32_t i = 0; i < frame->site_count; i++)
-		if (!folds_away(tree, &frame->sites[i]))
+		if (!folds_away(tree, &frame->sites[i], with_script))
 			node = fold_call(tree, node, &frame->sites[i]);
 	return node;
 }
 
-uint32_t fold_prefix(struct folded_tree *tree, uint32_t stack)
+/* Folds the native frames outside a script's first. `of_stack` has them as a stack of their own. */
+static uint32_t fold_script_callers(struct folded_tree *tree, uint32_t stack)
+{
+	size_t base = tree->path.count;
+	uint32_t node = 0;
+
+	for (uint32_t at = stack; at; at = tree->profile->tables.stacks.items[at].parent)
+		vec_push(&tree->path, at);
+	while (tree->path.count > base)
+		node = push_frame(tree, node, tree->path.items[--tree->path.count], true);
+	return node;
+}
+
+uint32_t fold_prefix(struct folded_tree *tree, uint32_t prefix, uint32_t stack)
 {
 	const struct stack *stacks = tree->profile->tables.stacks.items;
 	uint32_t *of_stack = tree->of_stack.items;
 
-	for (uint32_t at = stack; !of_stack[at]; at = stacks[at].parent)
+	if (stack_has_script(tree, stack) && !stack_has_script(tree, prefix))
+		return fold_script_callers(tree, prefix);
+	for (uint32_t at = prefix; !of_stack[at]; at = stacks[at].parent)
 		vec_push(&tree->path, at);
 	while (tree->path.count) {
-		uint32_t at = tree->path.items[--tree->path.count];
+		uint32_t at = tree->path.items[--tree->path.count], parent = stacks[at].parent;
+		bool with_script = stack_has_script(tree, at);
+		uint32_t caller = with_script && !stack_has_script(tree, parent)
+					  ? fold_script_callers(tree, parent)
+					  : of_stack[parent] - 1;
 
-		of_stack[at] = 1 + push_frame(tree, of_stack[stacks[at].parent] - 1,
-					      named_frame(tree->profile, stacks[at].frame));
+		of_stack[at] = 1 + push_frame(tree, caller, at, with_script);
 	}
-	return of_stack[stack] - 1;
+	return of_stack[prefix] - 1;
 }
 
 void fold_prefetch(const struct folded_tree *tree, uint32_t stack)
@@ -232,14 +291,21 @@ void fold_prefetch(const struct folded_tree *tree, uint32_t stack)
 			       child_hash(tree, of_stack[stacks[stack].parent] - 1, site));
 }
 
+uint32_t fold_last_frame(const struct folded_tree *tree, uint32_t stack)
+{
+	const struct tables *tables = &tree->profile->tables;
+	const struct stack *stacks = tables->stacks.items;
+	bool wants_script = stack_has_script(tree, stack) && tree->folding.frames != FRAMES_NATIVE;
+
+	while (stack && is_script_frame(tables, stacks[stack].frame) != wants_script)
+		stack = stacks[stack].parent;
+	return stacks[stack].frame;
+}
+
 uint32_t fold_stack(struct folded_tree *tree, uint32_t stack)
 {
-	uint32_t node = fold_prefix(tree, stack);
+	uint32_t node = fold_prefix(tree, stack, stack);
+	uint32_t last = node ? 0 : fold_last_frame(tree, stack);
 
-	if (node || stack == EMPTY_STACK)
-		return node;
-
-	uint32_t leaf = tree->profile->tables.stacks.items[stack].frame;
-
-	return child_of(tree, 0, named_frame(tree->profile, leaf)->sites);
+	return last ? child_of(tree, 0, named_frame(tree->profile, last)->sites) : node;
 }

@@ -23,7 +23,8 @@ struct folded_tree {
 	VEC(struct folded_node) nodes; /* node 0 is the empty stack */
 	struct index index;
 	VEC(uint32_t) of_stack;	 /* by stack: its node plus one, or 0 if it is not folded yet */
-	VEC(uint8_t) visibility; /* by function */
+	VEC(uint8_t) visibility; /* two for each function: see folds_away */
+	VEC(bool) has_script;	 /* by stack; empty if the profile has no script frames */
 	VEC(uint32_t) path;
 	uint32_t generation; /* incremented for each query */
 };
@@ -31,8 +32,16 @@ struct folded_tree {
 /* The profile owns the result, which is valid until the next call that takes the profile. */
 struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *folding);
 
-/* Whether the folding hides a site. Collapsing recursion is left to fold_call. */
-bool folds_away(struct folded_tree *tree, const struct site *site);
+static inline bool stack_has_script(const struct folded_tree *tree, uint32_t stack)
+{
+	return stack < tree->has_script.count && tree->has_script.items[stack];
+}
+
+/*
+ * Whether the folding hides a site. That depends on whether its stack has script frames, anywhere.
+ * Collapsing recursion is left to fold_call.
+ */
+bool folds_away(struct folded_tree *tree, const struct site *site, bool with_script);
 
 /*
  * The node for a call from `caller` to a site that is not hidden. With collapse_recursion, a
@@ -41,10 +50,16 @@ bool folds_away(struct folded_tree *tree, const struct site *site);
  */
 uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site *site);
 
-/* The node of a stack. 0 if every frame folds away. */
-uint32_t fold_prefix(struct folded_tree *tree, uint32_t stack);
+/* The node of `prefix`, which is `stack` or its outer part. 0 if every frame folds away. */
+uint32_t fold_prefix(struct folded_tree *tree, uint32_t prefix, uint32_t stack);
 
-/* As fold_prefix, but if every frame is hidden, the innermost non-inlined function is kept. */
+/*
+ * The frame that stands for a stack whose frames are all hidden: the innermost script frame, or
+ * else the innermost. FRAMES_NATIVE takes the innermost native frame, and 0 if there is none.
+ */
+uint32_t fold_last_frame(const struct folded_tree *tree, uint32_t stack);
+
+/* As fold_prefix, but if every frame is hidden, fold_last_frame's non-inlined function is kept. */
 uint32_t fold_stack(struct folded_tree *tree, uint32_t stack);
 
 /* Prefetches the index slot that folding a new stack will read first. */

@@ -1,5 +1,7 @@
 #include "core/profile/store/folding.h"
 
+const char *const frames_mode_names[] = {"all", "mixed", "script", "native", NULL};
+
 void folding_copy(const struct folding *folding, struct folding *copy)
 {
 	*copy = *folding;
@@ -19,7 +21,8 @@ bool folding_equal(const struct folding *a, const struct folding *b)
 
 	return same_text(a->hide, b->hide) && a->hidden.count == b->hidden.count &&
 	       (size == 0 || memcmp(a->hidden.items, b->hidden.items, size) == 0) &&
-	       a->own_code == b->own_code && a->no_kernel == b->no_kernel &&
-	       a->no_inline == b->no_inline && a->collapse_recursion == b->collapse_recursion &&
+	       a->frames == b->frames && a->own_code == b->own_code &&
+	       a->no_kernel == b->no_kernel && a->no_inline == b->no_inline &&
+	       a->collapse_recursion == b->collapse_recursion &&
 	       a->collapse_self_calls == b->collapse_self_calls && a->by_line == b->by_line;
 }

@@ -9,10 +9,28 @@
  */
 typedef uint64_t function_id;
 
-/* How frames are folded into their callers. A stack never loses its last frame. */
+/* What --frames shows of a stack that has script frames. */
+enum frames_mode {
+	FRAMES_DEFAULT, /* the screen or the format chooses; a query takes it as FRAMES_ALL */
+	FRAMES_ALL,
+	FRAMES_MIXED, /* all but the runtime's machinery */
+	FRAMES_SCRIPT,
+	FRAMES_NATIVE,
+};
+
+/* The words for the modes from FRAMES_ALL on, and then NULL. */
+extern const char *const frames_mode_names[];
+
+static inline const char *frames_mode_name(enum frames_mode mode)
+{
+	return frames_mode_names[mode - FRAMES_ALL];
+}
+
+/* How frames are folded into their callers. For one that loses them all, see fold_last_frame. */
 struct folding {
 	char *hide;		 /* a pattern */
 	VEC(function_id) hidden; /* more functions to hide */
+	enum frames_mode frames;
 	bool own_code;
 	bool no_kernel;
 	bool no_inline;

@@ -171,6 +171,7 @@ static uint32_t intern_function(struct tables *tables, const struct site_info *s
 						 .library = library,
 						 .kind = kind});
 		map_put(&tables->function_numbers, id, number);
+		tables->has_scripts |= kind == CODE_SCRIPT;
 	}
 
 	/* Inlined and out-of-line copies may each lack some details: keep the first of each. */

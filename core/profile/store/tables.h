@@ -51,6 +51,7 @@ struct tables {
 	VEC(struct labels) labels;
 	struct string_pool strings;
 	struct arena arena; /* of sites and label lists */
+	bool has_scripts;   /* some function is a script's */
 
 	struct index stack_index, code_index;
 	struct map dsos; /* each holds a reference; keyed by the pointer */
@@ -82,6 +83,15 @@ void tables_get_names(const struct tables *tables, const struct frame *frame,
 static inline const char *library_identity(const struct library_info *library, enum code_kind kind)
 {
 	return kind == CODE_SCRIPT && library->path ? library->path : library->name;
+}
+
+/* It needs no naming: a script's frame comes with its names. */
+static inline bool is_script_frame(const struct tables *tables, uint32_t id)
+{
+	const struct frame *frame = &tables->frames.items[id];
+
+	return !frame->dso && frame->sites &&
+	       tables->functions.items[frame->sites[0].function].kind == CODE_SCRIPT;
 }
 
 static inline const char *tables_string(const struct tables *tables, uint32_t id)

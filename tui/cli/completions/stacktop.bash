@@ -35,6 +35,7 @@ _stacktop() {
 	--call-graph) _stacktop_offer -W 'auto dwarf fp lbr' ;;
 	--by) _stacktop_offer -W 'comm pid tid cpu capture field: none' ;;
 	--weight) _stacktop_offer -W 'samples period field:' ;;
+	--frames) _stacktop_offer -W 'all mixed script native' ;;
 	--unwinder) _stacktop_offer -W libunwind ;;
 	--window) _stacktop_offer -W all ;;
 	-e | --event)

@@ -20,6 +20,8 @@ function __stacktop_values -a name
             string join \n comm pid tid cpu capture field: none
         case weight
             string join \n samples period field:
+        case frames
+            string join \n all mixed script native
         case unwinder
             echo libunwind
         case window

@@ -8,6 +8,7 @@ local -A values=(
 	call-graph '(auto dwarf fp lbr)'
 	by '(comm pid tid cpu capture field\: none)'
 	weight '(samples period field\:)'
+	frames '(all mixed script native)'
 	unwinder '(libunwind)'
 	window '(all)'
 	event '(cpu off-cpu wall cycles instructions cache-misses branch-misses page-faults
