@@ -155,7 +155,8 @@ static bool hides_beside_script(const struct folded_tree *tree,
 		return mode == FRAMES_NATIVE;
 	if (mode == FRAMES_NATIVE)
 		return false;
-	if (mode == FRAMES_SCRIPT)
+	if (mode == FRAMES_SCRIPT ||
+	    (tree->folding.own_code && is_installed_with_runtime(tables, function)))
 		return true;
 	return mode == FRAMES_MIXED && function->kind != CODE_KERNEL &&
 	       runtime_is_machinery(&tables->libraries.items[function->library], function->name);

@@ -1,5 +1,7 @@
 #include "core/profile/store/own_code.h"
 
+#include "core/runtime/runtime.h"
+
 static const char *const system_folders[] = {"/lib/",	    "/lib32/",	   "/lib64/", "/usr/lib/",
 					     "/usr/lib32/", "/usr/lib64/", NULL};
 
@@ -40,6 +42,38 @@ static bool is_standard_function(const struct known_function *function)
 
 bool is_own_code(const struct known_function *function, const struct library_info *library)
 {
+	if (function->kind == CODE_SCRIPT)
+		return !runtime_is_installed_source(library_identity(library, CODE_SCRIPT));
 	return function->kind != CODE_KERNEL && !is_system_library(library) &&
 	       !is_standard_function(function);
+}
+
+/* Whether a shared library is in PREFIX/lib, and a runtime in PREFIX/bin or there, as with conda.
+ */
+static bool is_beside_runtime(const struct tables *tables, const struct library_info *library)
+{
+	autofree char *folder =
+		xstrndup(library->path, (size_t)(path_basename(library->path) - library->path));
+
+	if (!ends_with(folder, "/lib/") || !strstr(library->name, ".so"))
+		return false;
+
+	autofree char *programs =
+		xasprintf("%.*sbin/", (int)(strlen(folder) - strlen("lib/")), folder);
+
+	vec_each(other, &tables->libraries)
+		if (other->path &&
+		    (starts_with(other->path, folder) || starts_with(other->path, programs)) &&
+		    runtime_is_machinery(other, ""))
+			return true;
+	return false;
+}
+
+bool is_installed_with_runtime(const struct tables *tables, const struct known_function *function)
+{
+	const struct library_info *library = &tables->libraries.items[function->library];
+
+	return runtime_is_machinery(library, function->name) ||
+	       (library->path &&
+		(runtime_is_installed_source(library->path) || is_beside_runtime(tables, library)));
 }
