@@ -36,6 +36,11 @@ struct annotation_build {
 	VEC(struct hit) hits;
 	struct map hit_positions, line_positions; /* positions plus one */
 	struct buffer warning;
+
+	bool is_script;
+	struct script_origin
+		script; /* of the latest sample, whose process most likely still runs */
+	uint64_t latest_time;
 };
 
 struct annotator *annotator_create(const char *symfs)
@@ -133,6 +138,10 @@ static void add_hit(struct annotation_build *build, const struct sample_group *g
 			.weight.callee = callee});
 
 	annotation->name = annotation->name ?: arena_strdup(&annotation->arena, info->name);
+	build->is_script = frame->location.kind == CODE_SCRIPT;
+	build->script.pid = group->labels->pid;
+	build->script.runtime = group->runtime ?: build->script.runtime;
+	build->latest_time = group->time;
 	annotation->total += group->weight;
 	hit->weight.total += group->weight;
 	hit->weight.self += is_leaf ? group->weight : 0;
@@ -267,13 +276,18 @@ static void add_lines(struct annotation_build *build)
 		if (hit->file && hit->line)
 			add_weight(&line_at(build, hit->file, hit->line)->weight, &hit->weight);
 
-	struct error *error = listing_add_source(dso, annotation);
+	struct error *error =
+		listing_add_source(dso, build->is_script ? &build->script : NULL, annotation);
 
 	warn(build, error ? error->message : NULL);
 	error_destroy(error);
 	if (annotation->lines.count)
 		return;
-	if (annotation->provisional)
+	if (build->is_script && annotation->name[0] == '[')
+		warn(build, "no source: this frame stands for no function of the script");
+	else if (build->is_script)
+		warn(build, "the profile has no line numbers for this function");
+	else if (annotation->provisional)
 		warn(build, "reading debug information for the source lines");
 	else if (!dso)
 		warn(build, "no lines, and the binary is not here: give a copy with --symfs DIR");
@@ -287,6 +301,7 @@ struct annotation *annotator_run(struct annotator *annotator, struct profile *pr
 	struct annotation *annotation = xnew(struct annotation);
 	struct annotation_build build = {annotator, profile_symbolizer(profile), annotation};
 	struct query one_event = *query;
+	uint64_t started = profile_facts(profile)->started;
 
 	drop_listings(annotator, annotator->function == function);
 	annotation->function = annotator->function = function;
@@ -294,6 +309,9 @@ struct annotation *annotator_run(struct annotator *annotator, struct profile *pr
 	one_event.folding.collapse_recursion = false;
 	profile_each_sample(profile, &one_event, visit_sample, &build);
 	vec_sort(&build.hits, heavier_hit);
+	build.script.symfs = annotator->symfs;
+	build.script.run_started = (time_t)(started / SECOND);
+	build.script.sampled = (time_t)((started + build.latest_time) / SECOND);
 	if (build.hits.count) {
 		if (build.symbolizer)
 			add_instructions(&build);

@@ -5,7 +5,8 @@
 #include "core/base/text.h"
 
 #define CONTEXT_LINES 3
-#define LONGEST_GAP 40 /* a run of lines with no code is shown in full up to this length */
+#define SCRIPT_CONTEXT_LINES 10 /* more, since only the sampled lines of a script are known */
+#define LONGEST_GAP 40		/* a run of lines with no code is shown in full up to this length */
 #define LARGEST_SOURCE (64 * MIB)
 #define LONGEST_LINE 400
 #define TAB_WIDTH 4
@@ -79,22 +80,32 @@ void listing_destroy(struct listing *listing)
 	free(listing);
 }
 
-static struct error *read_source(const struct dso *dso, const char *path, struct buffer *text)
+/* As script_source_open, it may set `fd` even with an error. */
+static struct error *open_native_source(const struct dso *dso, const char *path, int *fd)
 {
-	autoclose int fd = -1;
-	char chunk[16 * KIB];
 	struct stat status;
 
 	if (!dso)
 		return error_new("the binary is not here: give a copy with --symfs DIR");
-	TRY(error_context(dso_open_source(dso, path, &fd), "no source"));
-	for (ssize_t size;
-	     (size = read(fd, chunk, sizeof(chunk))) > 0 && text->size < LARGEST_SOURCE;)
-		buffer_add(text, chunk, (size_t)size);
-	if (fstat(fd, &status) == 0 && dso_modified(dso) && status.st_mtime > dso_modified(dso))
+	TRY(error_context(dso_open_source(dso, path, fd), "no source"));
+	if (fstat(*fd, &status) == 0 && dso_modified(dso) && status.st_mtime > dso_modified(dso))
 		return error_new("%s is newer than the binary, so its lines may not match",
 				 path_basename(path));
 	return NULL;
+}
+
+static struct error *read_source(const struct dso *dso, const struct script_origin *script,
+				 const char *path, struct buffer *text)
+{
+	autoclose int fd = -1;
+	char chunk[16 * KIB];
+	struct error *error =
+		script ? script_source_open(script, path, &fd) : open_native_source(dso, path, &fd);
+
+	for (ssize_t size;
+	     fd >= 0 && (size = read(fd, chunk, sizeof(chunk))) > 0 && text->size < LARGEST_SOURCE;)
+		buffer_add(text, chunk, (size_t)size);
+	return error;
 }
 
 static const char *printable_line(struct arena *arena, const char *text, size_t length)
@@ -111,17 +122,17 @@ static const char *printable_line(struct arena *arena, const char *text, size_t 
 }
 
 /* Whether to show a line with no code. `before` and `after` are the nearest lines with code. */
-static bool is_context(uint32_t number, const struct annotated_line *before,
+static bool is_context(uint32_t number, uint32_t context, const struct annotated_line *before,
 		       const struct annotated_line *after)
 {
-	return (before && number - before->number <= CONTEXT_LINES) ||
-	       (after && after->number - number <= CONTEXT_LINES) ||
+	return (before && number - before->number <= context) ||
+	       (after && after->number - number <= context) ||
 	       (before && after && after->number - before->number <= LONGEST_GAP);
 }
 
-static void merge_file(const struct buffer *source, const struct annotated_line *first,
-		       const struct annotated_line *end, struct arena *arena,
-		       annotated_lines *merged)
+static void merge_file(const struct buffer *source, uint32_t context,
+		       const struct annotated_line *first, const struct annotated_line *end,
+		       struct arena *arena, annotated_lines *merged)
 {
 	const struct annotated_line *next = first;
 	uint32_t number = 1;
@@ -135,7 +146,7 @@ static void merge_file(const struct buffer *source, const struct annotated_line 
 		at += length + 1;
 		if (has_code)
 			vec_push(merged, *next++);
-		else if (is_context(number, next > first ? next - 1 : NULL,
+		else if (is_context(number, context, next > first ? next - 1 : NULL,
 				    next < end ? next : NULL))
 			vec_push(merged, (struct annotated_line){first->file, number});
 		else
@@ -153,7 +164,8 @@ static int earlier_line(const void *left, const void *right)
 	return strcmp(a->file, b->file) ?: COMPARE(a->number, b->number);
 }
 
-struct error *listing_add_source(const struct dso *dso, struct annotation *annotation)
+struct error *listing_add_source(const struct dso *dso, const struct script_origin *script,
+				 struct annotation *annotation)
 {
 	autovec annotated_lines with_code = annotation->lines;
 	struct error *error = NULL;
@@ -166,9 +178,9 @@ struct error *listing_add_source(const struct dso *dso, struct annotation *annot
 
 		while (end < with_code.count && same_text(lines[end].file, lines[first].file))
 			end++;
-		error = error_first(error, read_source(dso, lines[first].file, &source));
-		merge_file(&source, lines + first, lines + end, &annotation->arena,
-			   &annotation->lines);
+		error = error_first(error, read_source(dso, script, lines[first].file, &source));
+		merge_file(&source, script ? SCRIPT_CONTEXT_LINES : CONTEXT_LINES, lines + first,
+			   lines + end, &annotation->arena, &annotation->lines);
 	}
 	return error;
 }

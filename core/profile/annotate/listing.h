@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/profile/annotate/annotation.h"
+#include "core/profile/annotate/script_source.h"
 
 /* One symbol's code: the annotated function, a part or clone of it, or one that inlines it. */
 struct listing {
@@ -20,6 +21,9 @@ void listing_destroy(struct listing *listing);
 
 /*
  * Sorts the annotation's lines, fills in their text, and adds the lines around them. It processes
- * every file, and returns an error for the first that is unreadable or newer than the DSO.
+ * every file, and returns an error for the first that is unreadable or newer than its code. The
+ * code is that of `dso`, unless `script` is given.
  */
-must_check struct error *listing_add_source(const struct dso *dso, struct annotation *annotation);
+must_check struct error *listing_add_source(const struct dso *dso,
+					    const struct script_origin *script,
+					    struct annotation *annotation);

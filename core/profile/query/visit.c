@@ -101,6 +101,22 @@ static void collapse_recursion(struct visit *visit)
 	visit->frames = kept;
 }
 
+/* The file of the native frame that the outermost script frame is in. */
+static struct dso *find_runtime(const struct visit *visit)
+{
+	const struct tables *tables = &visit->profile->tables;
+	struct dso *runtime = NULL;
+
+	for (size_t at = visit->path.count;
+	     at-- > 0 && !is_script_frame(tables, visit->path.items[at]);) {
+		struct dso *dso = tables->frames.items[visit->path.items[at]].dso;
+
+		if (dso && dso_identity(dso)->kind == DSO_FILE)
+			runtime = dso;
+	}
+	return runtime;
+}
+
 static void list_frames(struct visit *visit, uint32_t stack, struct sample_group *group)
 {
 	const struct stack *stacks = visit->profile->tables.stacks.items;
@@ -127,6 +143,7 @@ static void list_frames(struct visit *visit, uint32_t stack, struct sample_group
 		vec_push(&visit->frames, *show_frame(visit, last, FORCE_OUTER));
 	if (visit->folded->folding.collapse_recursion)
 		collapse_recursion(visit);
+	group->runtime = rule == FOLD_WITH_SCRIPT ? find_runtime(visit) : NULL;
 	group->labels = &visit->labels;
 	group->frames = visit->frames.items;
 	group->frame_count = (uint32_t)visit->frames.count;

@@ -19,6 +19,7 @@ struct sample_group {
 	uint64_t weight;		    /* in the event's unit, regardless of query.weight */
 	const struct sampled_frame *frames; /* outermost first; with no group or cut roots */
 	uint32_t frame_count;
+	struct dso *runtime; /* the binary that ran its script, even if that is hidden; or NULL */
 };
 
 typedef void sample_visitor(void *context, const struct sample_group *group);

@@ -1,0 +1,103 @@
+#include "core/profile/annotate/script_source.h"
+
+#include <limits.h>
+
+#include "core/base/file.h"
+#include "core/base/user.h"
+#include "symbols/files/process_fs.h"
+
+#define STAT_START_TIME_FIELD 22
+
+/* Times here are whole seconds, each rounded down. */
+#define ROUNDING_SECONDS 1
+
+/* In seconds since 1970, or 0 if the process is gone. */
+static time_t process_started(uint32_t pid)
+{
+	autofree char *text = file_read_text("/proc/%u/stat", pid);
+	const char *field = text ? strrchr(text, ')') : NULL;
+
+	for (int i = 2; field && i < STAT_START_TIME_FIELD; i++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return 0;
+
+	uint64_t boot = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+	uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+
+	return (time_t)((boot + strtoull(field, NULL, 10) * tick) / SECOND);
+}
+
+/* The process's working folder, or NULL. A zombie has none. The caller frees it. */
+static char *working_folder(uint32_t pid)
+{
+	autofree char *link = xasprintf("/proc/%u/cwd", pid);
+	char folder[PATH_MAX];
+	ssize_t length = readlink(link, folder, sizeof(folder));
+
+	return length > 0 ? xstrndup(folder, (size_t)length) : NULL;
+}
+
+static struct error *open_in_process(struct process_fs *fs, const char *folder, const char *path,
+				     int *fd)
+{
+	autofree char *absolute = path[0] == '/' ? xstrdup(path) : xasprintf("%s/%s", folder, path);
+	struct stat status;
+
+	return process_fs_open(fs, absolute, OPEN_SUGGESTED, &status, fd);
+}
+
+static struct error *open_saved(const char *symfs, const char *path, int *fd)
+{
+	struct stat status;
+
+	if (symfs) {
+		autofree char *inside = xasprintf("%s/%s", symfs, path);
+
+		error_destroy(process_fs_open(NULL, inside, OPEN_SUGGESTED, &status, fd));
+	}
+	return *fd >= 0 ? NULL : process_fs_open(NULL, path, OPEN_SUGGESTED, &status, fd);
+}
+
+/* A script can name any path. Without its credentials, root must not read a private file for it. */
+static struct error *open_without_process(const struct script_origin *origin, const char *path,
+					  int *fd)
+{
+	struct stat status;
+	uid_t caller;
+	gid_t group;
+
+	TRY(origin->runtime ? dso_open_source(origin->runtime, path, fd)
+			    : open_saved(origin->symfs, path, fd));
+	if (geteuid() != 0 || (fstat(*fd, &status) == 0 &&
+			       ((status.st_mode & S_IROTH) ||
+				(sudo_caller(&caller, &group) && status.st_uid == caller))))
+		return NULL;
+	close_descriptor(fd);
+	return error_new("%s is private, and the process that named it is not running", path);
+}
+
+struct error *script_source_open(const struct script_origin *origin, const char *path, int *fd)
+{
+	*fd = -1;
+	if (path[0] == '<' && ends_with(path, ">"))
+		return error_new("no source: the code of %s was not loaded from a file", path);
+
+	/* A process that started after the sample has only reused the pid. */
+	time_t started = origin->runtime ? process_started(origin->pid) : 0;
+	bool is_same = started && started <= origin->sampled + ROUNDING_SECONDS;
+	autofree char *folder = is_same ? working_folder(origin->pid) : NULL;
+	struct process_fs *fs = folder ? process_fs_of(origin->pid) : NULL;
+	time_t loaded = fs ? started : origin->run_started;
+	const char *since = fs ? "the process" : "the profile";
+	struct error *error =
+		fs ? open_in_process(fs, folder, path, fd) : open_without_process(origin, path, fd);
+	struct stat status;
+
+	process_fs_unref(fs);
+	TRY(error_context(error, "no source"));
+	if (loaded && fstat(*fd, &status) == 0 && status.st_mtime > loaded + ROUNDING_SECONDS)
+		return error_new("%s changed after %s started, so its lines may not match",
+				 path_basename(path), since);
+	return NULL;
+}
