@@ -2,6 +2,7 @@
 
 #include "tui/commands/actions.h"
 #include "tui/rows/figures.h"
+#include "tui/widgets/process_rows.h"
 
 #define GAP 3
 #define BADGE_MARGINS 4
@@ -195,8 +196,28 @@ static void draw_stack_quality(const struct snapshot *snapshot, struct pen *pen)
 	add_item(pen, cut >= 5 ? STYLE_WARM : STYLE_QUIET, "%s", text.data);
 }
 
-static void draw_totals(const struct snapshot *snapshot, struct pen *pen)
+/* The share of a script's samples that have its frames, unless all do. Messages says why. */
+static void draw_script_coverage(struct ui *ui, struct pen *pen)
 {
+	const struct script_coverage *scripts = &ui->snapshot->scripts;
+	uint64_t all = script_samples(scripts), missing = script_samples_missing(scripts);
+	int from = pen->x, decimals = COLS >= 100;
+
+	if (ui->options->no_scripts)
+		add_item(pen, STYLE_QUIET, "native frames");
+	if (!missing)
+		return;
+
+	double share = percent_of(all - missing, all);
+
+	add_item(pen, share <= 95 ? STYLE_WARM : STYLE_QUIET, "script frames %.*f%%%s", decimals,
+		 MIN(share, decimals ? 99.9 : 99), COLS >= 120 ? " (m says why)" : "");
+	ui_add_hotspot(ui, pen, from, ACTION_MESSAGES);
+}
+
+static void draw_totals(struct ui *ui, struct pen *pen)
+{
+	const struct snapshot *snapshot = ui->snapshot;
 	const uint64_t *losses = snapshot->facts.losses;
 	uint64_t lost = losses[LOSS_KERNEL] + losses[LOSS_QUEUE],
 		 samples = snapshot->columns->samples;
@@ -215,6 +236,7 @@ static void draw_totals(const struct snapshot *snapshot, struct pen *pen)
 		add_item(pen, STYLE_HOT, "%s lost", figure_count(lost).text);
 	if (losses[LOSS_THROTTLED])
 		add_item(pen, STYLE_HOT, "%s throttled", figure_count(losses[LOSS_THROTTLED]).text);
+	draw_script_coverage(ui, pen);
 	draw_stack_quality(snapshot, pen);
 	if (!lost)
 		add_item(pen, STYLE_QUIET, "0 lost");
@@ -303,7 +325,7 @@ int header_draw(struct ui *ui, double own_cost)
 	if (LINES >= 10) {
 		pen = ui_pen(ui, 1);
 		if (ui->snapshot)
-			draw_totals(ui->snapshot, &pen);
+			draw_totals(ui, &pen);
 	}
 	draw_filters(ui, &pen, MAX(LINES / 4, 1));
 	if (LINES >= 8) {

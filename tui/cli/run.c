@@ -142,6 +142,21 @@ static void explain_losses(struct run *run, const uint64_t *losses)
 		notice_warning(run->notices, "loss-throttled", losses[LOSS_THROTTLED], fix);
 }
 
+static void explain_missing_scripts(const struct run *run)
+{
+	const struct script_coverage *scripts = profile_script_coverage(run->profile);
+
+	if (run->options->query.folding.frames == FRAMES_NATIVE)
+		return;
+	for (enum script_status status = 0; status < SCRIPT_STATUS_COUNT; status++) {
+		if (script_needs_remedy(scripts, status)) {
+			autofree char *text = script_explain(scripts, status);
+
+			print_message(text);
+		}
+	}
+}
+
 void run_print_summary(struct run *run)
 {
 	const uint64_t *losses = profile_facts(run->profile)->losses;
@@ -163,6 +178,7 @@ void run_print_summary(struct run *run)
 		notice_warning(run->notices, "frame-pointer-stacks-cut");
 	explain_losses(run, losses);
 	print_notices(run, true);
+	explain_missing_scripts(run);
 	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",
 		figure_count(whole + joined + cut).text, figure_count(whole).text,
 		figure_count(joined).text, figure_count(cut).text, buffer_text(&reasons),

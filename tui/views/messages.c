@@ -1,4 +1,4 @@
-/* Notices, and a launched command's output, which is followed as it grows. */
+/* Notices, why script frames are missing, and a launched command's output as it grows. */
 #include "tui/notices/notice_wording.h"
 #include "tui/state/ui.h"
 
@@ -49,6 +49,21 @@ static void add_notices(struct ui *ui, struct list *list)
 		list_add_text(list, ROW_NOTICE, &failure, ui->status.failure, width);
 }
 
+static void add_script_remedies(const struct script_coverage *scripts, struct list *list)
+{
+	static const struct notice warning = {.severity = NOTICE_WARNING};
+
+	if (scripts->samples[SCRIPT_READ] != script_samples(scripts))
+		list_add_text(list, ROW_SECTION, NULL, "Script frames", COLS);
+	for (enum script_status status = 0; status < SCRIPT_STATUS_COUNT; status++) {
+		if (script_needs_remedy(scripts, status)) {
+			autofree char *text = script_explain(scripts, status);
+
+			list_add_text(list, ROW_NOTICE, &warning, text, COLS - 4 - TIME_WIDTH);
+		}
+	}
+}
+
 /* The view opens at its end. Notices come last, so that a lot of output cannot hide them. */
 static void build(struct ui *ui, struct list *list)
 {
@@ -58,6 +73,8 @@ static void build(struct ui *ui, struct list *list)
 	ui->messages.notices_read = notices_count(ui->notices);
 	ui->messages.output_read = ui->messages.output.count;
 	add_output(list, &ui->messages.output);
+	if (ui->snapshot)
+		add_script_remedies(&ui->snapshot->scripts, list);
 	add_notices(ui, list);
 	if (follows && list->rows.count != state->row_count)
 		list->selected = list->rows.count;

@@ -117,15 +117,18 @@ static void put_line(const char *text, size_t most, FILE *out)
 
 static void put_legend(const struct graph *graph, FILE *out)
 {
-	autobuffer struct buffer run = {0}, column = {0}, stacks = {0};
+	autobuffer struct buffer run = {0}, column = {0}, stacks = {0}, scripts = {0};
 
 	describe_run(graph->snapshot, &run);
 	describe_column(graph->snapshot, 0, &column);
 	describe_stacks(graph->snapshot, &stacks);
+	describe_scripts(graph->snapshot, "", &scripts);
 	fputs("\tlabelloc=t; fontname=\"sans-serif\"; label=\"", out);
 	put_line(run.data, LEGEND_CHARACTERS_MAX, out);
 	put_line(column.data, LEGEND_CHARACTERS_MAX, out);
 	put_line(stacks.data, LEGEND_CHARACTERS_MAX, out);
+	if (scripts.size)
+		put_line(scripts.data, LEGEND_CHARACTERS_MAX, out);
 	fprintf(out, "%zu of %zu nodes; a dashed call passes through pruned ones\";\n",
 		graph->kept.count, graph->snapshot->functions.count - 1);
 }

@@ -85,6 +85,26 @@ static void put_run(struct json *json)
 	fputc('}', json->out);
 }
 
+static void put_scripts(struct json *json)
+{
+	const struct script_coverage *scripts = &json->snapshot->scripts;
+
+	if (!script_samples(scripts))
+		return;
+	next_list(json, "scripts");
+	for (enum script_status status = SCRIPT_READ; status < SCRIPT_STATUS_COUNT; status++) {
+		if (!scripts->samples[status])
+			continue;
+
+		autofree char *remedy = script_remedy(status);
+
+		open_record(json);
+		fprintf(json->out, "\"status\": \"%s\", \"samples\": %" PRIu64,
+			script_status_name(status), scripts->samples[status]);
+		put_text(json, ", \"remedy\": ", remedy);
+	}
+}
+
 static void put_events(struct json *json)
 {
 	next_list(json, "events");
@@ -216,6 +236,7 @@ void write_json(const struct snapshot *snapshot, FILE *out)
 		.snapshot = snapshot, .out = out, .function_rank = ranks, .list_end = ""};
 
 	put_run(&json);
+	put_scripts(&json);
 	put_events(&json);
 	put_functions(&json);
 	put_libraries(&json);

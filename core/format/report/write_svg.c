@@ -241,6 +241,7 @@ static void put_heading(const struct snapshot *snapshot, size_t left_out, double
 	describe_column(snapshot, 0, &line);
 	buffer_add_text(&line, "; ");
 	describe_stacks(snapshot, &line);
+	describe_scripts(snapshot, "; ", &line);
 	put_line("y=\"46\"", &line, out);
 	if (base) {
 		describe_column(snapshot, base, &line);

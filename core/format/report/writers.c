@@ -105,6 +105,29 @@ void describe_stacks(const struct snapshot *snapshot, struct buffer *line)
 			      figure_count(losses[LOSS_THROTTLED]).text);
 }
 
+void describe_scripts(const struct snapshot *snapshot, const char *before, struct buffer *line)
+{
+	const struct script_coverage *scripts = &snapshot->scripts;
+	uint64_t all = script_samples(scripts);
+	const char *separator = "script frames: ";
+
+	if (scripts->samples[SCRIPT_READ] == all)
+		return;
+	buffer_add_text(line, before);
+	for (enum script_status status = SCRIPT_READ; status < SCRIPT_STATUS_COUNT; status++) {
+		double share = 100.0 * (double)scripts->samples[status] / (double)all;
+
+		if (!scripts->samples[status])
+			continue;
+		buffer_printf(line,
+			      script_is_missing(status) ? "%s%s%.1f%% missing (%s)"
+							: "%s%s%.1f%% %s",
+			      separator, share < 0.1 ? "<" : "", MAX(share, 0.1),
+			      script_status_name(status));
+		separator = ", ";
+	}
+}
+
 void write_heading(const struct snapshot *snapshot, FILE *out)
 {
 	autobuffer struct buffer lines = {0};
@@ -116,6 +139,7 @@ void write_heading(const struct snapshot *snapshot, FILE *out)
 		buffer_add_byte(&lines, '\n');
 	}
 	describe_stacks(snapshot, &lines);
+	describe_scripts(snapshot, "\n", &lines);
 	fprintf(out, "%s\n", buffer_text(&lines));
 }
 

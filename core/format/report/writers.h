@@ -30,6 +30,9 @@ void describe_run(const struct snapshot *snapshot, struct buffer *line);
 void describe_column(const struct snapshot *snapshot, uint32_t column, struct buffer *line);
 void describe_stacks(const struct snapshot *snapshot, struct buffer *line);
 
+/* Adds `before` and a line on script frames, but only if some are missing. */
+void describe_scripts(const struct snapshot *snapshot, const char *before, struct buffer *line);
+
 /* All of those lines, for plain text. */
 void write_heading(const struct snapshot *snapshot, FILE *out);
 

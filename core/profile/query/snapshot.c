@@ -273,6 +273,8 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 		if (column != 0)
 			continue;
 		snapshot->statuses[match->labels->status] += entry->samples;
+		if (build->query->folding.frames != FRAMES_NATIVE)
+			snapshot->scripts.samples[match->labels->script] += entry->samples;
 		time_bins_add(snapshot->functions.items[snapshot->nodes.items[leaf].function].trend,
 			      &trend, weight);
 		if (build->query->backtraces)

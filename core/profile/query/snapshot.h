@@ -109,6 +109,7 @@ struct snapshot {
 	struct column columns[COLUMNS_MAX];
 	uint64_t unfiltered_samples; /* in the window: distinguishes "no match" from "idle" */
 	uint64_t statuses[STACK_STATUS_COUNT]; /* samples */
+	struct script_coverage scripts;	       /* all zero with FRAMES_NATIVE, which wants none */
 	float activity[ACTIVITY_BINS];	       /* weight over the window, oldest first */
 
 	VEC(struct function) functions; /* in no order; functions[0] is ROOT_NODE's */

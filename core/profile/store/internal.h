@@ -24,6 +24,7 @@ struct profile {
 	struct run_facts facts;
 	uint64_t history_from;
 	uint64_t statuses[STACK_STATUS_COUNT];
+	struct script_coverage scripts;
 	struct tables tables;
 	struct string_pool event_names;
 

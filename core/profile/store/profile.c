@@ -109,6 +109,7 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 			history_add(&dataset->history, time, &entry);
 		history_add(&profile->newest, time, &entry);
 		profile->statuses[labels->status] += entry.samples;
+		profile->scripts.samples[labels->script] += entry.samples;
 	}
 	batch_destroy(batch);
 }
@@ -219,6 +220,11 @@ uint64_t profile_event_samples(const struct profile *profile, uint32_t event)
 uint64_t profile_status_count(const struct profile *profile, enum stack_status status)
 {
 	return profile->statuses[status];
+}
+
+const struct script_coverage *profile_script_coverage(const struct profile *profile)
+{
+	return &profile->scripts;
 }
 
 struct notices *profile_notices(const struct profile *profile)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/profile/store/builder.h"
+#include "core/profile/store/script_coverage.h"
 #include "symbols/symbolizer.h"
 
 struct profile;
@@ -59,6 +60,9 @@ size_t profile_bytes(const struct profile *profile);
 
 /* The number of samples of any event with this status in the whole run, cleared ones included. */
 uint64_t profile_status_count(const struct profile *profile, enum stack_status status);
+
+/* The same samples, by whether they have their script frames. */
+const struct script_coverage *profile_script_coverage(const struct profile *profile);
 
 /* The time that a window covers once it is rounded to slices, as a snapshot reports it. */
 void profile_window(const struct profile *profile, const struct time_window *window, uint64_t *from,
