@@ -1,6 +1,6 @@
-#include "core/base/hash.h"
 #include "symbols/dso/dso_private.h"
 
+#include "core/base/hash.h"
 #include "core/base/privilege.h"
 #include "symbols/dso/jit_watcher.h"
 #include "symbols/jit/jit.h"
