@@ -8,7 +8,7 @@ from script_file import ScriptProfile, native, script
 from terminal import terminal
 
 EVAL = native("/usr/bin/python3.11", "_PyEval_EvalFrameDefault")
-REMEDIES = {"denied": "no permission to read", "unknown version": "3.8 to 3.15",
+REMEDIES = {"denied": "sample with sudo", "unknown version": "3.8 to 3.15",
             "not recorded": "record with stacktop", "starting": "before the interpreter",
             "read late": "use sudo", "lost": "lower the rate", "inconsistent": "two states",
             "too deep": "only the innermost"}

@@ -150,7 +150,8 @@ static void explain_missing_scripts(const struct run *run)
 		return;
 	for (enum script_status status = 0; status < SCRIPT_STATUS_COUNT; status++) {
 		if (script_needs_remedy(scripts, status)) {
-			autofree char *text = script_explain(scripts, status);
+			autofree char *text =
+				script_explain(scripts, status, !run->options->session.input);
 
 			print_message(text);
 		}

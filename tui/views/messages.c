@@ -49,15 +49,16 @@ static void add_notices(struct ui *ui, struct list *list)
 		list_add_text(list, ROW_NOTICE, &failure, ui->status.failure, width);
 }
 
-static void add_script_remedies(const struct script_coverage *scripts, struct list *list)
+static void add_script_remedies(const struct ui *ui, struct list *list)
 {
 	static const struct notice warning = {.severity = NOTICE_WARNING};
+	const struct script_coverage *scripts = &ui->snapshot->scripts;
 
 	if (scripts->samples[SCRIPT_READ] != script_samples(scripts))
 		list_add_text(list, ROW_SECTION, NULL, "Script frames", COLS);
 	for (enum script_status status = 0; status < SCRIPT_STATUS_COUNT; status++) {
 		if (script_needs_remedy(scripts, status)) {
-			autofree char *text = script_explain(scripts, status);
+			autofree char *text = script_explain(scripts, status, ui->status.is_live);
 
 			list_add_text(list, ROW_NOTICE, &warning, text, COLS - 4 - TIME_WIDTH);
 		}
@@ -74,7 +75,7 @@ static void build(struct ui *ui, struct list *list)
 	ui->messages.output_read = ui->messages.output.count;
 	add_output(list, &ui->messages.output);
 	if (ui->snapshot)
-		add_script_remedies(&ui->snapshot->scripts, list);
+		add_script_remedies(ui, list);
 	add_notices(ui, list);
 	if (follows && list->rows.count != state->row_count)
 		list->selected = list->rows.count;

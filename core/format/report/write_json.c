@@ -95,13 +95,10 @@ static void put_scripts(struct json *json)
 	for (enum script_status status = SCRIPT_READ; status < SCRIPT_STATUS_COUNT; status++) {
 		if (!scripts->samples[status])
 			continue;
-
-		autofree char *remedy = script_remedy(status);
-
 		open_record(json);
 		fprintf(json->out, "\"status\": \"%s\", \"samples\": %" PRIu64,
 			script_status_name(status), scripts->samples[status]);
-		put_text(json, ", \"remedy\": ", remedy);
+		put_text(json, ", \"remedy\": ", script_remedy(status));
 	}
 }
 

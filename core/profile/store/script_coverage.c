@@ -3,19 +3,7 @@
 #include "core/base/privilege.h"
 #include "core/base/text.h"
 
-static const char *const remedies[SCRIPT_STATUS_COUNT] = {
-	[SCRIPT_TOO_DEEP] = "only the innermost ones were read; --focus on an outer function "
-			    "misses these samples",
-	[SCRIPT_UNKNOWN_VERSION] =
-		"stacktop reads CPython 3.8 to 3.15; run the script with one of those",
-	[SCRIPT_NOT_RECORDED] = "a perf.data file has none; record with stacktop",
-	[SCRIPT_STARTING] = "they were taken before the interpreter was found; sample for longer",
-	[SCRIPT_READ_LATE] = "the thread ran on before it could be read; use sudo, since root "
-			     "reads at the sample",
-	[SCRIPT_LOST] = "the buffer for them was full; lower the rate with -F or -c",
-	[SCRIPT_INCONSISTENT] =
-		"the interpreter was between two states; a few are normal, and need no fix",
-};
+#define DENIED_CAUSE "no permission to read the process's memory (Yama, or another user's process)"
 
 uint64_t script_samples(const struct script_coverage *coverage)
 {
@@ -32,18 +20,37 @@ uint64_t script_samples_missing(const struct script_coverage *coverage)
 	return missing;
 }
 
-char *script_remedy(enum script_status status)
+const char *script_remedy(enum script_status status)
 {
-	if (status == SCRIPT_DENIED)
-		return xasprintf("no permission to read the process's memory (Yama, or another "
-				 "user's process); %s",
-				 memory_read_fix());
-	return xstrdup_or_null(remedies[status]);
+	switch (status) {
+	case SCRIPT_TOO_DEEP:
+		return "only the innermost ones were read, so outer functions miss these samples";
+	case SCRIPT_DENIED:
+		return DENIED_CAUSE "; sample with sudo";
+	case SCRIPT_UNKNOWN_VERSION:
+		return "stacktop reads CPython 3.8 to 3.15; run the script with one of those";
+	case SCRIPT_NOT_RECORDED:
+		return "a perf.data file has none; record with stacktop";
+	case SCRIPT_STARTING:
+		return "they were taken before the interpreter was found; sample for longer";
+	case SCRIPT_READ_LATE:
+		return "the thread ran on before it could be read; use sudo, since root reads at "
+		       "the sample";
+	case SCRIPT_LOST:
+		return "the buffer for them was full; lower the rate with -F or -c";
+	case SCRIPT_INCONSISTENT:
+		return "the interpreter was between two states; a few are normal, and need no fix";
+	default:
+		return NULL;
+	}
 }
 
-char *script_explain(const struct script_coverage *coverage, enum script_status status)
+char *script_explain(const struct script_coverage *coverage, enum script_status status,
+		     bool is_live)
 {
-	autofree char *remedy = script_remedy(status);
+	autofree char *remedy = is_live && status == SCRIPT_DENIED
+					? xasprintf(DENIED_CAUSE "; %s", memory_read_fix())
+					: xstrdup(script_remedy(status));
 
 	return xasprintf("%s of %s samples in a script lack its %sframes (%s): %s",
 			 figure_count(coverage->samples[status]).text,

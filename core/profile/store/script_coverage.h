@@ -18,8 +18,12 @@ static inline bool script_needs_remedy(const struct script_coverage *coverage,
 	return status > SCRIPT_READ && coverage->samples[status];
 }
 
-/* The cause and the fix, or NULL for a status that needs none. The caller frees it. */
-char *script_remedy(enum script_status status);
+/* The cause and the fix, or NULL for a status that needs none. */
+const char *script_remedy(enum script_status status);
 
-/* "70 of 1,000 samples in a script lack its frames (lost): REMEDY". The caller frees it. */
-never_null char *script_explain(const struct script_coverage *coverage, enum script_status status);
+/*
+ * "70 of 1,000 samples in a script lack its frames (lost): REMEDY", for a status that needs one.
+ * With `is_live`, the fix is the one for this machine and user. The caller frees it.
+ */
+never_null char *script_explain(const struct script_coverage *coverage, enum script_status status,
+				bool is_live);
