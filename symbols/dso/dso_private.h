@@ -1,4 +1,4 @@
-/* The fields of a DSO. Private to symbols/, and to the unwinder's reader of .debug_frame. */
+/* The fields of a DSO. Private to symbols/, and to the rules for .debug_frame and trampolines. */
 #pragma once
 
 #include <stdatomic.h>

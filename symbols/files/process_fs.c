@@ -7,12 +7,14 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/privilege.h"
 #include "core/base/thread.h"
 
 #define GROUPS_MAX 64
 #define NO_GROUP 65534
+#define STAT_START_TIME_FIELD 22
 
 /* openat2(2), which headers before Linux 5.6 lack. */
 #ifndef SYS_openat2
@@ -319,4 +321,29 @@ struct error *process_fs_open(struct process_fs *fs, const char *path, enum open
 				 status->st_uid, owner);
 	}
 	return NULL;
+}
+
+time_t process_start_time(uint32_t pid)
+{
+	autofree char *text = file_read_text("/proc/%u/stat", pid);
+	const char *field = text ? strrchr(text, ')') : NULL;
+
+	for (int i = 2; field && i < STAT_START_TIME_FIELD; i++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return 0;
+
+	uint64_t boot = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+	uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+
+	return (time_t)((boot + strtoull(field, NULL, 10) * tick) / SECOND);
+}
+
+char *process_working_folder(uint32_t pid)
+{
+	autofree char *link = xasprintf("/proc/%u/cwd", pid);
+	char folder[PATH_MAX];
+	ssize_t length = readlink(link, folder, sizeof(folder));
+
+	return length > 0 ? xstrndup(folder, (size_t)length) : NULL;
 }

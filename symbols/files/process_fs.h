@@ -47,3 +47,9 @@ void process_fs_unref(struct process_fs *fs);		  /* NULL is allowed */
  */
 must_check struct error *process_fs_open(struct process_fs *fs, const char *path,
 					 enum open_rule rule, struct stat *status, int *fd);
+
+/* In seconds since 1970; 0 if the process has gone. */
+time_t process_start_time(uint32_t pid);
+
+/* NULL if the process has gone, or may not be examined. The caller frees it. */
+char *process_working_folder(uint32_t pid);

@@ -14,7 +14,6 @@
 
 #define CHECKED_TAIL ((size_t)256)
 #define LARGEST_MAP (1024 * MIB)
-#define STAT_START_TIME_FIELD 22
 
 struct followed_file {
 	_Atomic(char *) path;
@@ -91,21 +90,6 @@ static uint32_t own_pid(uint32_t pid)
 	return (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
 }
 
-static time_t start_time(uint32_t pid)
-{
-	autofree char *text = file_read_text("/proc/%u/stat", pid);
-	const char *field = text ? strrchr(text, ')') : NULL;
-
-	for (int i = 2; field && i < STAT_START_TIME_FIELD; i++)
-		field = strchr(field + 1, ' ');
-	if (!field)
-		return 0;
-
-	uint64_t boot = (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME)) / SECOND;
-
-	return (time_t)boot + strtoll(field, NULL, 10) / sysconf(_SC_CLK_TCK);
-}
-
 struct jit *jit_create(uint32_t pid, struct process_fs *fs, const char *symfs, uint64_t run_started)
 {
 	struct jit *jit = xnew(struct jit);
@@ -120,7 +104,7 @@ struct jit *jit_create(uint32_t pid, struct process_fs *fs, const char *symfs, u
 	/* For a process that is already gone, the start of the run is the best bound. */
 	if (!offline)
 		jit->started =
-			start_time(pid)
+			process_start_time(pid)
 				?: time(NULL) - (time_t)howmany(clock_now() - run_started, SECOND);
 	jit->map.path = xasprintf("%s/tmp/perf-%u.map", jit->prefix, offline ? pid : own_pid(pid));
 	jit->map.read = jit_read_map;

@@ -59,18 +59,18 @@ def user(request):
         yield Caller
 
 
-def thread_status(pid, name):
-    """The text of /proc's status file for the thread of this name, or "" if there is none."""
+def thread_status(pid, name, file="status"):
+    """The text of a file in /proc for the thread of this name, or "" if there is none."""
     for task in Path(f"/proc/{pid}/task").iterdir():
         with contextlib.suppress(OSError):
-            if (status := (task / "status").read_text()).startswith(f"Name:\t{name}\n"):
-                return status
+            if (task / "comm").read_text() == f"{name}\n":
+                return (task / file).read_text()
     return ""
 
 
 def is_sampling(pid):
-    """Whether the sampler thread has enabled its events, and gone to sleep."""
-    return "State:\tS" in thread_status(pid, "sampler")
+    """Whether the sampler thread has enabled its events, and waits for their samples."""
+    return "poll" in thread_status(pid, "sampler", "wchan")
 
 
 class Profiler:

@@ -120,6 +120,8 @@ static const struct {
 	{"reader-not-started", "samples lack script frames, and --capture is approximate: {}"},
 	{"scripts-need-bpf", "script frames are not read on the whole machine without BPF ({}); "
 			     "name the process with -p"},
+	{"scripts-need-stack-copy", "without BPF ({}), the script frames of a running thread need "
+				    "a stack copy: leave out --call-graph"},
 	{"set-id-ended",
 	 "a set-ID or unreadable program ended before it could be sampled; -a misses none"},
 	{"set-id-needs-root",
@@ -217,18 +219,10 @@ static const struct {
 			      "strings were read a moment later"},
 	{"capture-unreadable", "--capture: the memory of process {} may not be read: {}"},
 	{"scripts-denied", "no {} frames, since the memory of process {} may not be read: {}"},
-	{"scripts-inconsistent", "many samples lack script frames, as those did not fit the native "
-				 "stack; stacktop doctor -p PID shows whether that can be unwound"},
-	{"scripts-lost",
-	 "many samples lack script frames, as their buffer was full: lower -F, or raise -c"},
 	{"scripts-not-read",
 	 "{} frames are not read: the stacks show only its interpreter's native code"},
 	{"scripts-not-recorded",
 	 "no {} frames, as perf does not record them; stacktop record does"},
-	{"scripts-read-late", "many samples lack script frames, as their thread ran on before it "
-			      "could be read; root reads them at the sample, with BPF"},
-	{"scripts-starting", "a process has no script frames for its first moments, until its "
-			     "interpreter has been found"},
 	{"scripts-unknown-version", "no frames of {} {}: stacktop reads the usual builds of {}"},
 	{"precise-sample-returned",
 	 "some precise samples are of a function that had ended when the stack was taken: it is "
@@ -284,8 +278,9 @@ static const struct {
 	{"weight-field-is-zero", "nothing to weigh: no sample has a field '{}' above zero"},
 	{"pattern-too-complex", "the pattern '{}' is too complex for some names, which count as "
 				"not matching; simplify it"},
-	{"library-is-hidden", "--own-code, --no-kernel or --hide folded away every function of the "
-			      "library that --dso chose"},
+	{"library-is-hidden",
+	 "--frames, --own-code, --no-kernel or --hide folded away every function of the "
+	 "library that --dso chose"},
 
 	{"baseline-ignored", "--base is ignored: only text, svg and json show a comparison"},
 	{"baseline-no-match",

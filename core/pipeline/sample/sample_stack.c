@@ -162,7 +162,7 @@ static bool find_script_frames(struct stack_maker *maker, struct runtime_process
 	script->frames.count = script->dropped = 0;
 	script->status = SCRIPT_NONE;
 	runtime->file->runtime->add_frames(runtime, &input, script);
-	maker->script_counts[labels->script = script->status]++;
+	labels->script = script->status;
 	if (script->status == SCRIPT_TOO_DEEP) {
 		labels->status = STACK_MAX_STACK;
 		labels->joined -= MIN(labels->joined, script->dropped);

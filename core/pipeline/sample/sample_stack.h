@@ -16,7 +16,6 @@ struct stack_maker {
 	uint32_t max_stack;
 	struct code_table codes;
 	struct script_stack script;
-	uint64_t script_counts[SCRIPT_STATUS_COUNT];
 
 	/* For the samples of precise counters. */
 	struct map kernel_functions; /* from an address to its function's start */

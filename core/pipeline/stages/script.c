@@ -1,6 +1,6 @@
 /*
  * Finds the runtime of each process, and has its instant reads made. It names threads, and says why
- * samples lack script frames. make_stack adds the frames.
+ * a process has no script frames. make_stack adds the frames.
  */
 #include "core/base/privilege.h"
 #include "core/pipeline/stages/stage.h"
@@ -10,11 +10,6 @@
 /* A thread may be renamed. One that is just starting may not have its name yet. */
 #define NAME_INTERVAL SECOND
 #define FIRST_NAME_RETRY (20 * MILLISECOND)
-
-/* A reason for missing frames gets a notice once it applies to this share of enough samples. */
-#define NOTICED_PERCENT 5
-#define ENOUGH_SAMPLES 500
-#define ENOUGH_SAMPLES_AT_END 20
 
 /* A process's state, if it has an interpreter. */
 struct script_process {
@@ -34,7 +29,7 @@ struct scripts {
 	struct stage stage;
 	struct instant_reads *reads; /* NULL for a file */
 	struct map files;	     /* by dso_key */
-	bool reported[SCRIPT_STATUS_COUNT];
+	bool reported_denial;
 };
 
 static struct scripts *scripts_of(struct stage *stage)
@@ -184,9 +179,8 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 	report_process(stage, process, state);
 	if (!state->is_planned || !reading)
 		return false;
-	if (reading->frames_result == FRAMES_DENIED &&
-	    !scripts_of(stage)->reported[SCRIPT_DENIED]) {
-		scripts_of(stage)->reported[SCRIPT_DENIED] = true;
+	if (reading->frames_result == FRAMES_DENIED && !scripts_of(stage)->reported_denial) {
+		scripts_of(stage)->reported_denial = true;
 		notice_warning(stage->analysis->notices, "scripts-denied",
 			       process->runtime->file->runtime->name, process->pid,
 			       memory_read_fix());
@@ -196,36 +190,8 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 	return false;
 }
 
-static bool is_newly_common(struct scripts *scripts, enum script_status status, uint64_t enough)
-{
-	const uint64_t *counts = scripts->stage.analysis->maker.script_counts;
-	uint64_t all = 0;
-
-	for (enum script_status each = SCRIPT_READ; each < SCRIPT_STATUS_COUNT; each++)
-		all += counts[each];
-	if (scripts->reported[status] || all < enough ||
-	    100 * counts[status] < NOTICED_PERCENT * all)
-		return false;
-	return scripts->reported[status] = true;
-}
-
-static void report_missing(struct scripts *scripts, uint64_t enough)
-{
-	struct notices *notices = scripts->stage.analysis->notices;
-
-	if (is_newly_common(scripts, SCRIPT_READ_LATE, enough))
-		notice_warning(notices, "scripts-read-late");
-	if (is_newly_common(scripts, SCRIPT_LOST, enough))
-		notice_warning(notices, "scripts-lost");
-	if (is_newly_common(scripts, SCRIPT_INCONSISTENT, enough))
-		notice_warning(notices, "scripts-inconsistent");
-	if (is_newly_common(scripts, SCRIPT_STARTING, enough))
-		notice_info(notices, "scripts-starting");
-}
-
 static void on_tick(struct stage *stage)
 {
-	report_missing(scripts_of(stage), ENOUGH_SAMPLES);
 	if (code_table_renew(&stage->analysis->maker.codes))
 		instant_reads_next_epoch(scripts_of(stage)->reads);
 }
@@ -234,7 +200,6 @@ static void finish(struct stage *stage)
 {
 	struct scripts *scripts = scripts_of(stage);
 
-	report_missing(scripts, ENOUGH_SAMPLES_AT_END);
 	map_each(slot, &scripts->files) {
 		free(((struct inspected_file *)slot->pointer)->runtime);
 		free(slot->pointer);

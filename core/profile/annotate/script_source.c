@@ -1,42 +1,11 @@
 #include "core/profile/annotate/script_source.h"
 
-#include <limits.h>
-
 #include "core/base/file.h"
 #include "core/base/user.h"
 #include "symbols/files/process_fs.h"
 
-#define STAT_START_TIME_FIELD 22
-
 /* Times here are whole seconds, each rounded down. */
 #define ROUNDING_SECONDS 1
-
-/* In seconds since 1970, or 0 if the process is gone. */
-static time_t process_started(uint32_t pid)
-{
-	autofree char *text = file_read_text("/proc/%u/stat", pid);
-	const char *field = text ? strrchr(text, ')') : NULL;
-
-	for (int i = 2; field && i < STAT_START_TIME_FIELD; i++)
-		field = strchr(field + 1, ' ');
-	if (!field)
-		return 0;
-
-	uint64_t boot = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
-	uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-
-	return (time_t)((boot + strtoull(field, NULL, 10) * tick) / SECOND);
-}
-
-/* The process's working folder, or NULL. A zombie has none. The caller frees it. */
-static char *working_folder(uint32_t pid)
-{
-	autofree char *link = xasprintf("/proc/%u/cwd", pid);
-	char folder[PATH_MAX];
-	ssize_t length = readlink(link, folder, sizeof(folder));
-
-	return length > 0 ? xstrndup(folder, (size_t)length) : NULL;
-}
 
 static struct error *open_in_process(struct process_fs *fs, const char *folder, const char *path,
 				     int *fd)
@@ -84,9 +53,9 @@ struct error *script_source_open(const struct script_origin *origin, const char 
 		return error_new("no source: the code of %s was not loaded from a file", path);
 
 	/* A process that started after the sample has only reused the pid. */
-	time_t started = origin->runtime ? process_started(origin->pid) : 0;
+	time_t started = origin->runtime ? process_start_time(origin->pid) : 0;
 	bool is_same = started && started <= origin->sampled + ROUNDING_SECONDS;
-	autofree char *folder = is_same ? working_folder(origin->pid) : NULL;
+	autofree char *folder = is_same ? process_working_folder(origin->pid) : NULL;
 	struct process_fs *fs = folder ? process_fs_of(origin->pid) : NULL;
 	time_t loaded = fs ? started : origin->run_started;
 	const char *since = fs ? "the process" : "the profile";

@@ -1,7 +1,5 @@
 #include "core/runtime/python/python_code.h"
 
-#include <limits.h>
-
 #include "core/base/remote_memory.h"
 #include "core/runtime/python/python_lines.h"
 #include "core/runtime/python/python_qualname.h"
@@ -32,24 +30,6 @@ static char *function_name(struct python_process *process, const struct code_cop
 	return take(name);
 }
 
-/* A script may be known by a path from the working folder, as it was typed. */
-static char *function_path(const struct python_process *process, const struct code_copy *copy)
-{
-	autofree char *path = text_of(copy, CODE_PART_FILE);
-
-	if (*path == '/' || *path == '<' || same_text(path, INIT_SHIM_FILE))
-		return take(path);
-
-	autofree char *link = xasprintf("/proc/%u/cwd", process->pid);
-	autofree char *there = xasprintf("%s/%s", link, path);
-	char folder[PATH_MAX] = "";
-
-	if (access(there, F_OK) < 0 || readlink(link, folder, sizeof(folder) - 1) < 0)
-		return take(path);
-	return xasprintf("%s/%s", folder[1] ? folder : "",
-			 path + (starts_with(path, "./") ? 2 : 0));
-}
-
 static uint32_t line_of(const struct python_process *process, const struct code_copy *copy,
 			uint32_t instruction)
 {
@@ -76,7 +56,7 @@ bool python_name_frame(struct python_process *process, struct code_table *codes,
 		return true;
 	if (!code->function.name)
 		code->function = script_function_of(function_name(process, &code->copy),
-						    function_path(process, &code->copy));
+						    text_of(&code->copy, CODE_PART_FILE));
 	frame->line = line_of(process, &code->copy, read->instruction);
 	return !same_text(code->function.path, INIT_SHIM_FILE);
 }

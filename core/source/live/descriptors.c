@@ -87,7 +87,7 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 	events->descriptor_count += 1 + (leader >= 0);
 	vec_push(&opened->descriptors, (struct descriptor){take_descriptor(&fd), cpu->cpu, tid, id,
 							   take_descriptor(&leader)});
-	map_put_pointer(&events->by_id, id, opened);
+	open_events_set_id(events, id, opened);
 	return 0;
 }
 
@@ -204,7 +204,7 @@ static void forget_closed(struct open_events *events, struct open_event *opened)
 
 	vec_each(descriptor, &opened->descriptors) {
 		if (descriptor->fd < 0)
-			map_remove(&events->by_id, descriptor->id);
+			open_events_set_id(events, descriptor->id, NULL);
 		else
 			opened->descriptors.items[kept++] = *descriptor;
 	}

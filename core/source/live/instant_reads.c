@@ -138,6 +138,18 @@ static void set_process(struct instant_reads *reads, uint32_t pid, struct planne
 	plans->version++;
 }
 
+static void explain_no_readers(const struct instant_reads *reads)
+{
+	const struct open_events *events = reads->events;
+
+	if (reads->cannot_pin)
+		notice_warning(events->notices, "scripts-need-bpf", reads->why_no_program->message);
+	else if (events->call_graph > CALL_GRAPH_DWARF ||
+		 events->copy_size < SMALLEST_COPY_FOR_READERS)
+		notice_warning(events->notices, "scripts-need-stack-copy",
+			       reads->why_no_program->message);
+}
+
 static void apply_change(struct instant_reads *reads, struct plan_change *change)
 {
 	const struct planned_process *old = read_plans_find(&reads->plans, change->pid);
@@ -147,9 +159,8 @@ static void apply_change(struct instant_reads *reads, struct plan_change *change
 		return;
 	}
 	start_back_end(reads);
-	if (change->kind == CHANGE_FRAMES && reads->cannot_pin)
-		notice_warning(reads->events->notices, "scripts-need-bpf",
-			       reads->why_no_program->message);
+	if (change->kind == CHANGE_FRAMES && !reads->program)
+		explain_no_readers(reads);
 	if (change->kind == CHANGE_FRAMES)
 		set_namespace(change->pid, &change->plan);
 
@@ -196,7 +207,7 @@ void instant_reads_expect_string(struct instant_reads *reads, const struct event
 static struct error *start_readers(struct instant_reads *reads)
 {
 	TRY(open_events_follow_switches(reads->events));
-	return pinned_readers_create(&reads->plans, reads->sampler, &reads->readers);
+	return pinned_readers_create(reads->events, &reads->plans, reads->sampler, &reads->readers);
 }
 
 /* Returns false if it has to wait. */
@@ -213,7 +224,7 @@ static bool update_readers(struct instant_reads *reads, uint64_t now)
 		notice_from_error(events->notices, "reader-not-started", error);
 		if (reads->cannot_pin)
 			return true;
-		pinned_readers_start(reads->readers, events->rings, events->notices);
+		pinned_readers_start(reads->readers);
 		instant_events_reopen(events);
 		reads->next_reopening =
 			now + REOPENING_INTERVAL + REOPENING_COST_RATIO * (clock_now() - now);
@@ -247,7 +258,7 @@ bool instant_reads_update(struct instant_reads *reads, uint64_t now)
 		instant_program_set_epoch(reads->program, reads->program_epoch);
 	}
 	if (reads->readers)
-		pinned_readers_start(reads->readers, reads->events->rings, reads->events->notices);
+		pinned_readers_start(reads->readers);
 	if ((!pins || update_readers(reads, now)) && reads->has_new_plans) {
 		reads->has_new_plans = false;
 		now = clock_now();
@@ -265,7 +276,7 @@ void instant_reads_collect(struct instant_reads *reads)
 	if (reads->program)
 		instant_program_drain(reads->program);
 	if (reads->readers)
-		pinned_readers_drain(reads->readers, reads->events->rings, on_message, reads);
+		pinned_readers_drain(reads->readers, on_message, reads);
 }
 
 void instant_reads_expire(struct instant_reads *reads, uint64_t drained_to)

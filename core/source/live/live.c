@@ -157,8 +157,12 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 	live->notices = notices;
 	live->copy_size.sampler = &live->wakeup;
 	pthread_mutex_init(&live->shared_lock, NULL);
-	live->events = (struct open_events){&live->task_set, &live->tasks, &live->rings,
-					    .notices = notices, .call_graph = sampling->call_graph};
+	live->events = (struct open_events){&live->task_set,
+					    &live->tasks,
+					    &live->rings,
+					    .notices = notices,
+					    .call_graph = sampling->call_graph,
+					    .by_id_lock = PTHREAD_MUTEX_INITIALIZER};
 	live->blocked = (struct blocked_stacks){&live->tasks, &live->writer, notices, &live->reads};
 	instant_reads_init(&live->reads, &live->events, &live->writer, &live->wakeup);
 	live->dispatch.reads = &live->reads;

@@ -6,11 +6,30 @@
 /* Two generations overlap this long, so that the newer can be opened on tasks forked meanwhile. */
 #define OVERLAP (15 * MILLISECOND)
 
+void open_events_set_id(struct open_events *events, uint64_t id, struct open_event *opened)
+{
+	HOLD(&events->by_id_lock);
+	if (opened)
+		map_put_pointer(&events->by_id, id, opened);
+	else
+		map_remove(&events->by_id, id);
+}
+
+bool open_events_find_attr(struct open_events *events, uint64_t id, struct perf_event_attr *attr)
+{
+	HOLD(&events->by_id_lock);
+	const struct open_event *opened = map_get_pointer(&events->by_id, id);
+
+	if (opened)
+		*attr = opened->attr;
+	return opened;
+}
+
 static void open_event_destroy(struct open_events *events, struct open_event *opened)
 {
 	descriptors_close(events, opened);
 	vec_each(descriptor, &opened->descriptors)
-		map_remove(&events->by_id, descriptor->id);
+		open_events_set_id(events, descriptor->id, NULL);
 	vec_free(&opened->descriptors);
 	free(opened);
 }
@@ -206,8 +225,8 @@ bool open_event_is_replaceable(const struct open_event *opened)
 bool open_event_can_wake_reader(const struct open_event *opened)
 {
 	return opened->event && opened->per_task && opened->part->reach == REACH_INHERITED &&
-	       !opened->part->no_stack && opened->part->kind != SAMPLE_SWITCHING &&
-	       opened->event->role != ROLE_CALL_TIME;
+	       opened->attr.sample_stack_user >= SMALLEST_COPY_FOR_READERS &&
+	       opened->part->kind != SAMPLE_SWITCHING && opened->event->role != ROLE_CALL_TIME;
 }
 
 struct error *open_events_replace(struct open_events *events, struct open_event *opened,

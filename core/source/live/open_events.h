@@ -5,11 +5,15 @@
  */
 #pragma once
 
+#include "core/base/thread.h"
 #include "core/bpf/instant_program.h"
 #include "core/source/event_set/event_set.h"
 #include "core/source/live/ring.h"
 #include "core/source/live/task_set.h"
 #include "core/source/perf_event/attr.h"
+
+/* With less of the stack, a pinned reader cannot tell that the thread has stayed where it was. */
+#define SMALLEST_COPY_FOR_READERS (4 * KIB)
 
 struct descriptor {
 	int fd;
@@ -71,6 +75,7 @@ struct open_events {
 
 	VEC(struct open_event *) all; /* the first is the tracker: see attr_of_tracker */
 	struct map by_id;
+	pthread_mutex_t by_id_lock; /* held to change it, and by other threads to read it */
 	struct map machine_newest_ids;
 	size_t descriptor_count;
 	uint32_t series_count;
@@ -78,6 +83,12 @@ struct open_events {
 	uint64_t closed_lost;	    /* records that closed descriptors lost */
 	uint64_t closed_lost_twice; /* see open_events_lost_twice */
 };
+
+/* Enters a descriptor's id in `by_id`, or with NULL, removes it. */
+void open_events_set_id(struct open_events *events, uint64_t id, struct open_event *opened);
+
+/* Copies the attribute of the event with this id, if there is one. Any thread may call it. */
+bool open_events_find_attr(struct open_events *events, uint64_t id, struct perf_event_attr *attr);
 
 /* Sets the attribute's inheritance to suit the task set. `part` may be NULL. */
 never_null struct open_event *open_event_create(struct open_events *events, enum ring_kind ring,

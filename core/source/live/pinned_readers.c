@@ -7,12 +7,16 @@
 
 #include "core/base/clock.h"
 #include "core/base/queue.h"
+#include "core/base/remote_memory.h"
 #include "core/instant/memory_reader.h"
 #include "core/source/live/switch_check.h"
+#include "core/source/perf_event/decode.h"
 #include "core/source/system/procfs.h"
 
 #define QUEUE_SIZE (512 * KIB)
 #define CACHED_PLANS 16
+#define CACHED_ATTRS 61
+#define COMPARED_STACK_MAX (16 * KIB)
 
 /* The least that Linux allows. From 6.12, a waking thread with a shorter slice preempts. */
 #define READER_SLICE (100 * MICROSECOND)
@@ -24,6 +28,11 @@ struct cached_plan {
 	struct read_plan plan;
 };
 
+struct cached_attr {
+	uint64_t id;
+	struct perf_event_attr attr;
+};
+
 struct pinned_reader {
 	struct pinned_readers *all;
 	struct thread thread;
@@ -33,9 +42,13 @@ struct pinned_reader {
 	struct queue *queue;
 	struct memory_reader *memory;
 	struct cached_plan plans[CACHED_PLANS];
+	struct cached_attr attrs[CACHED_ATTRS];
+	uint64_t unwrapped[RECORD_SIZE_MAX / sizeof(uint64_t)];
+	uint8_t stack[COMPARED_STACK_MAX];
 };
 
 struct pinned_readers {
+	struct open_events *events;
 	struct read_plans *plans;
 	const struct wakeup *sampler;
 	struct wakeup stop;
@@ -44,10 +57,10 @@ struct pinned_readers {
 	struct switch_check check;
 };
 
-struct error *pinned_readers_create(struct read_plans *plans, const struct wakeup *sampler,
-				    struct pinned_readers **readers)
+struct error *pinned_readers_create(struct open_events *events, struct read_plans *plans,
+				    const struct wakeup *sampler, struct pinned_readers **readers)
 {
-	struct pinned_readers created = {plans, sampler};
+	struct pinned_readers created = {events, plans, sampler};
 
 	TRY(wakeup_open(&created.stop));
 	*readers = xmemdup(&created, sizeof(created));
@@ -107,11 +120,45 @@ static const struct read_plan *plan_of(struct pinned_reader *reader, uint32_t pi
 	return cached->exists ? &cached->plan : NULL;
 }
 
-static void read_preempted(struct pinned_reader *reader, const struct record *sample)
+static bool decode_at(struct pinned_reader *reader, uint64_t position, struct kernel_sample *sample)
 {
+	size_t size;
+	const void *record = ring_record(&reader->ring, position, reader->unwrapped, &size);
+	uint64_t id = decode_id(&ring_layout, record, size);
+	struct cached_attr *cached = &reader->attrs[id % CACHED_ATTRS];
+
+	if (cached->id != id && !open_events_find_attr(reader->all->events, id, &cached->attr))
+		return false;
+	cached->id = id;
+	return decode_sample(&cached->attr, record, size, sample);
+}
+
+/*
+ * On a busy CPU the reader may have to wait its turn, which often comes at the thread's next system
+ * call. That can be soon enough for the switch check, but the thread has changed its stack by then.
+ */
+static bool stack_is_unchanged(struct pinned_reader *reader, uint64_t position)
+{
+	struct kernel_sample sample;
+
+	if (!decode_at(reader, position, &sample))
+		return false;
+
+	size_t size = MIN(sample.stack.size, sizeof(reader->stack));
+	ssize_t got = remote_read(sample.head.tid, sample.regs.value[ARCH_SP], reader->stack, size);
+
+	/* The read that follows will report a denial. */
+	if (got < 0)
+		return remote_read_is_denied(errno);
+	return size && got == (ssize_t)size && memcmp(reader->stack, sample.stack.data, size) == 0;
+}
+
+static void read_preempted(struct pinned_reader *reader, const struct preempted_sample *preempted)
+{
+	const struct record *sample = &preempted->head;
 	const struct read_plan *plan = plan_of(reader, sample->pid);
 
-	if (!plan)
+	if (!plan || !stack_is_unchanged(reader, preempted->position))
 		return;
 
 	struct reading *reading = memory_reader_read(
@@ -147,7 +194,7 @@ static void *run_reader(void *argument)
 
 	run_promptly_on(reader->cpu);
 	while (poll(polled, ARRAY_SIZE(polled), -1) < 0 || !polled[1].revents) {
-		struct record samples[PREEMPTED_SAMPLES_MAX];
+		struct preempted_sample samples[PREEMPTED_SAMPLES_MAX];
 		size_t count = find_preempted_samples(&reader->ring, samples);
 
 		for (size_t i = 0; i < count; i++)
@@ -166,9 +213,10 @@ static struct error *reader_start(struct pinned_reader *reader)
 	return thread_start("instant-read", run_reader, reader, &reader->thread);
 }
 
-void pinned_readers_start(struct pinned_readers *readers, const struct rings *rings,
-			  struct notices *notices)
+void pinned_readers_start(struct pinned_readers *readers)
 {
+	const struct rings *rings = readers->events->rings;
+
 	while (readers->by_position.count < rings->cpus.count) {
 		const struct cpu_rings *cpu = &rings->cpus.items[readers->by_position.count];
 		struct pinned_reader *reader = xnew(struct pinned_reader);
@@ -181,7 +229,7 @@ void pinned_readers_start(struct pinned_readers *readers, const struct rings *ri
 
 		if (error)
 			reader_destroy(take(reader));
-		notice_from_error(notices, "reader-not-started", error);
+		notice_from_error(readers->events->notices, "reader-not-started", error);
 		vec_push(&readers->by_position, reader);
 	}
 }
@@ -192,8 +240,7 @@ bool pinned_readers_poll(const struct pinned_readers *readers, size_t position)
 	       readers->by_position.items[position];
 }
 
-void pinned_readers_drain(struct pinned_readers *readers, const struct rings *rings,
-			  instant_handler *handle, void *context)
+void pinned_readers_drain(struct pinned_readers *readers, instant_handler *handle, void *context)
 {
 	const struct instant_message *message;
 
@@ -206,7 +253,7 @@ void pinned_readers_drain(struct pinned_readers *readers, const struct rings *ri
 		return;
 
 	/* These reads have ended, so the rings now have every switch that came before their end. */
-	switch_check_scan(&readers->check, rings);
+	switch_check_scan(&readers->check, readers->events->rings);
 	for (size_t at = 0; at < readers->taken.size; at += message->size) {
 		message = (const void *)(readers->taken.data + at);
 		if (message->type != INSTANT_READING ||

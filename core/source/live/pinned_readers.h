@@ -1,30 +1,26 @@
 /*
  * Instant reads without BPF. A thread is pinned to each CPU, and a sample wakes it. It then usually
  * preempts the sampled thread before that has returned to its own code, and reads its memory.
- * A reading counts only if the switch records show that the thread did not run in between.
+ * A reading counts only if the switch records and its stack show that it did not run in between.
  */
 #pragma once
 
-#include "core/base/notices.h"
-#include "core/bpf/instant_program.h"
+#include "core/source/live/open_events.h"
 #include "core/source/live/read_plans.h"
-#include "core/source/live/ring.h"
 
 struct pinned_readers;
 
 /* The readers take the wake-ups of the sample rings, and signal `sampler` when one fills. */
-must_check struct error *pinned_readers_create(struct read_plans *plans,
+must_check struct error *pinned_readers_create(struct open_events *events, struct read_plans *plans,
 					       const struct wakeup *sampler,
 					       struct pinned_readers **readers);
 void pinned_readers_destroy(struct pinned_readers *readers);
 
-/* Starts a reader for each CPU that has been added to `rings` since the last call. */
-void pinned_readers_start(struct pinned_readers *readers, const struct rings *rings,
-			  struct notices *notices);
+/* Starts a reader for each CPU that has been given rings since the last call. */
+void pinned_readers_start(struct pinned_readers *readers);
 
 /* Whether a reader polls the sample ring at this position in `rings.cpus`. NULL has none. */
 bool pinned_readers_poll(const struct pinned_readers *readers, size_t position);
 
 /* Passes on each code copy, and each reading that counts. Call it before draining the rings. */
-void pinned_readers_drain(struct pinned_readers *readers, const struct rings *rings,
-			  instant_handler *handle, void *context);
+void pinned_readers_drain(struct pinned_readers *readers, instant_handler *handle, void *context);

@@ -23,6 +23,8 @@
 /* With less room than this, a record may not have fitted. */
 static const size_t largest_record[] = {[RING_SAMPLES] = 64 * KIB, [RING_TASKS] = PATH_MAX + 256};
 
+const struct perf_event_attr ring_layout = {.sample_type = COMMON_SAMPLE_TYPE, .sample_id_all = 1};
+
 /* Returns 0 or an errno. */
 static int ring_open(const struct rings *rings, int cpu, enum ring_kind kind, struct ring *ring)
 {
@@ -146,30 +148,32 @@ void ring_copy(const struct ring *ring, uint64_t position, void *to, size_t size
 	memcpy((char *)to + first, ring->data, size - first);
 }
 
-/* The record at the tail, in one piece. */
-static const struct perf_event_header *peek(struct rings *rings, const struct ring *ring)
+const void *ring_record(const struct ring *ring, uint64_t position, void *unwrapped, size_t *size)
 {
-	size_t offset = ring->tail & (ring->size - 1);
+	size_t offset = position & (ring->size - 1);
 	const struct perf_event_header *header = (const void *)(ring->data + offset);
 
-	if (likely(header->size <= ring->size - offset))
+	*size = __atomic_load_n(&header->size, __ATOMIC_RELAXED);
+	if (likely(*size <= ring->size - offset))
 		return header;
-	ring_copy(ring, ring->tail, rings->unwrapped, header->size);
-	return (const void *)rings->unwrapped;
+	ring_copy(ring, position, unwrapped, *size);
+	return unwrapped;
+}
+
+static const struct perf_event_header *peek(struct rings *rings, const struct ring *ring)
+{
+	return ring_record(ring, ring->tail, rings->unwrapped, &(size_t){0});
 }
 
 /* Reads the time of the next record. False if there is none up to the horizon. */
 static bool peek_time(struct rings *rings, struct ring *ring, uint64_t horizon)
 {
-	static const struct perf_event_attr layout = {.sample_type = COMMON_SAMPLE_TYPE,
-						      .sample_id_all = 1};
-
 	if (ring->tail >= ring->head)
 		return false;
 
 	const struct perf_event_header *record = peek(rings, ring);
 
-	ring->next_time = decode_time(&layout, record, record->size);
+	ring->next_time = decode_time(&ring_layout, record, record->size);
 	return ring->next_time <= horizon;
 }
 

@@ -9,6 +9,11 @@
 #include "core/source/perf_event/abi.h"
 #include "core/source/system/cpus.h"
 
+#define RECORD_SIZE_MAX (UINT16_MAX + 1)
+
+/* What the records of all our events have in common: enough to decode their ids and times. */
+extern const struct perf_event_attr ring_layout;
+
 enum ring_kind {
 	RING_SAMPLES,
 	RING_TASKS, /* mmap, comm, fork and exit: any one of them makes it readable */
@@ -39,7 +44,7 @@ struct rings {
 	VEC(struct ring *) heap; /* the rings that have records to read, the oldest on top */
 	bool overflowed[RING_KIND_COUNT]; /* for the reader to clear */
 	bool ever_overflowed;
-	uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
+	uint64_t unwrapped[RECORD_SIZE_MAX / sizeof(uint64_t)];
 };
 
 /* Rings for these CPUs, as large as the rate needs and locked memory allows. */
@@ -63,6 +68,9 @@ static inline uint64_t ring_drained(const struct ring *ring)
 
 /* Copies bytes that may wrap around the ring's end. */
 void ring_copy(const struct ring *ring, uint64_t position, void *to, size_t size);
+
+/* The record at a position, in one piece. `unwrapped` has room for RECORD_SIZE_MAX bytes. */
+const void *ring_record(const struct ring *ring, uint64_t position, void *unwrapped, size_t *size);
 
 typedef void record_handler(void *context, const struct perf_event_header *record);
 

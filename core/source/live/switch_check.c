@@ -1,7 +1,6 @@
 #include "core/source/live/switch_check.h"
 
 #include "core/base/clock.h"
-#include "core/source/perf_event/attr.h"
 #include "core/source/perf_event/decode.h"
 
 /*
@@ -19,9 +18,6 @@ union record_start {
 	uint8_t bytes[64];
 };
 
-static const struct perf_event_attr layout = {.sample_type = COMMON_SAMPLE_TYPE,
-					      .sample_id_all = 1};
-
 static bool next_record(struct ring *ring, union record_start *start)
 {
 	if (ring->tail >= ring->head)
@@ -36,31 +32,48 @@ static bool read_switch(const union record_start *start, struct record_switch *f
 	union side_record record;
 
 	if (start->header.type != PERF_RECORD_SWITCH ||
-	    !decode_side_record(&layout, start, MIN(start->header.size, sizeof(*start)), &record))
+	    !decode_side_record(&ring_layout, start, MIN(start->header.size, sizeof(*start)),
+				&record))
 		return false;
 	*found = record.context_switch;
 	return true;
 }
 
-/* Only the switch out that comes first after a sample can keep it. */
-static size_t keep_preempted(struct record *samples, size_t count,
-			     const struct record_switch *change)
+/* Removes the thread's sample, and returns it; or one with a time of 0. */
+static struct preempted_sample take_sample(struct preempted_sample *samples, size_t *count,
+					   uint32_t tid)
 {
+	struct preempted_sample taken = {0};
 	size_t kept = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		bool is_prompt = change->out && change->preempted &&
-				 change->head.time - samples[i].time <= PREEMPTION_DELAY_MAX;
-
-		if (samples[i].tid != change->head.tid || is_prompt)
-			samples[kept++] = samples[i];
-		if (is_prompt && samples[i].tid == change->head.tid)
-			samples[kept - 1].type = RECORD_SWITCH;
-	}
-	return kept;
+	for (size_t i = 0; i < *count; i++)
+		*(samples[i].head.tid == tid ? &taken : &samples[kept++]) = samples[i];
+	*count = kept;
+	return taken;
 }
 
-size_t find_preempted_samples(struct ring *ring, struct record samples[PREEMPTED_SAMPLES_MAX])
+static void on_switch(struct preempted_sample *samples, size_t *count,
+		      const struct record_switch *change)
+{
+	struct preempted_sample sample = take_sample(samples, count, change->head.tid);
+
+	sample.is_switched_out = sample.head.time && change->out && change->preempted &&
+				 change->head.time - sample.head.time <= PREEMPTION_DELAY_MAX;
+	if (sample.is_switched_out)
+		samples[(*count)++] = sample;
+}
+
+static void on_sample(struct preempted_sample *samples, size_t *count,
+		      struct preempted_sample sample)
+{
+	take_sample(samples, count, sample.head.tid);
+	if (*count == PREEMPTED_SAMPLES_MAX)
+		take_sample(samples, count, samples[0].head.tid);
+	samples[(*count)++] = sample;
+}
+
+size_t find_preempted_samples(struct ring *ring,
+			      struct preempted_sample samples[PREEMPTED_SAMPLES_MAX])
 {
 	union record_start start;
 	struct record_switch change;
@@ -69,18 +82,18 @@ size_t find_preempted_samples(struct ring *ring, struct record samples[PREEMPTED
 	/* The kernel may write over what the sampler has drained. */
 	ring->tail = MAX(ring->tail, ring_drained(ring));
 	ring->head = ring_head(ring);
-	while (next_record(ring, &start)) {
-		if (read_switch(&start, &change)) {
-			count = keep_preempted(samples, count, &change);
-		} else if (start.header.type == PERF_RECORD_SAMPLE) {
-			if (count == PREEMPTED_SAMPLES_MAX)
-				memmove(samples, samples + 1, --count * sizeof(*samples));
-			samples[count++] = decode_sample_head(&layout, &start, sizeof(start));
-		}
+	for (uint64_t position = ring->tail; next_record(ring, &start); position = ring->tail) {
+		if (read_switch(&start, &change))
+			on_switch(samples, &count, &change);
+		else if (start.header.type == PERF_RECORD_SAMPLE)
+			on_sample(samples, &count,
+				  (struct preempted_sample){
+					  decode_sample_head(&ring_layout, &start, sizeof(start)),
+					  position});
 	}
 	ring->tail = ring->head;
 	for (size_t i = 0; i < count; i++)
-		if (samples[i].type == RECORD_SWITCH)
+		if (samples[i].is_switched_out)
 			samples[kept++] = samples[i];
 	return kept;
 }

@@ -6,11 +6,18 @@
 
 #define PREEMPTED_SAMPLES_MAX 8
 
+struct preempted_sample {
+	struct record head;
+	uint64_t position; /* of its record in the ring */
+	bool is_switched_out;
+};
+
 /*
- * For a reader thread, with its own copy of the ring. Looks at the new records, and finds the
- * samples whose thread was preempted at once, and has not come back to this CPU.
+ * For a reader thread, with its own copy of the ring. Looks at the new records, and finds the last
+ * sample of each thread that was preempted at once, and has not come back to this CPU.
  */
-size_t find_preempted_samples(struct ring *ring, struct record samples[PREEMPTED_SAMPLES_MAX]);
+size_t find_preempted_samples(struct ring *ring,
+			      struct preempted_sample samples[PREEMPTED_SAMPLES_MAX]);
 
 /* For the sampler. A zeroed struct is empty. */
 struct switch_check {

@@ -1,0 +1,81 @@
+"""Python frames under other events than the timer, in saved profiles, and on the screen."""
+import pytest
+
+from causes import release
+from harness import STACKTOP, folded, needs_root, running, wait_until
+from machine import need_working
+from python_runs import DEBIAN_PYTHON, assert_only, chains, command, line_of, scene, started
+from pythons import python  # noqa: F401
+from sampling import Caller, is_sampling, user  # noqa: F401
+from terminal import terminal
+
+
+def recorded(python, user, name, path, *arguments):  # noqa: F811
+    options = {"program": STACKTOP, **user.options}
+    with started(command(python, user, "scenes.py", name), user) as target:
+        with running(options.pop("program"), "record", "-o", path, "-p", target.pid, *arguments,
+                     **options) as recorder:
+            wait_until(lambda: is_sampling(recorder.pid))
+            release(target)
+            assert recorder.wait(timeout=60) == 0
+    return path
+
+
+def test_waits(python, user):  # noqa: F811
+    report = scene(python, user, "events", "-e", "off-cpu")
+    assert chains(report, "nap (scenes.py)").keys() == {"<module>;events;nap"}
+    assert report.weight("nap (scenes.py)") > 150_000, report
+
+
+def test_a_wait_that_began_before_the_run(python, user):  # noqa: F811
+    with started(command(python, user, "turns.py", 0, 3), user) as target:
+        report = folded("-e", "off-cpu", "-p", target.pid, "--duration", 0.4, "--frames", "script",
+                        **user.options)
+    waiting = [frames for frames, weight in report.stacks if weight > 100_000]
+    assert sorted(frames[0][:8] for frames in waiting if "Event.wait (threading.py)" in frames) == [
+        "Thread-1", "Thread-2", "Thread-3"], report
+    assert report.weight("<module> (turns.py)", "main (turns.py)") > 300_000, report
+
+
+def test_page_faults(python, user):  # noqa: F811
+    report = scene(python, user, "events", "-e", "page-faults")
+    assert 400 < chains(report, "touch (scenes.py)")["<module>;events;touch"] < 600, report
+
+
+@needs_root
+def test_system_calls(python):  # noqa: F811
+    need_working("tracefs", "libtraceevent")
+    report = scene(python, Caller, "events", "-e", "syscalls:sys_enter_getppid")
+    assert chains(report, "getppid") == {"<module>;events;ask": 10}, report
+
+
+@needs_root
+@pytest.mark.parametrize("flags", [["-e", "uprobe:libc:getppid"], ["--around", "libc:getppid"]])
+def test_probes(flags):
+    need_working("uprobes", "capstone")
+    report = scene(DEBIAN_PYTHON, Caller, "events", *flags)
+    assert chains(report, "getppid").keys() == {"<module>;events;ask"}, report
+
+
+def test_a_recording_has_functions_and_lines(python, user, tmp_path):  # noqa: F811
+    path = recorded(python, user, "forks", getattr(user, "folder", tmp_path) / "saved")
+    assert_only(folded(path), "spin_left", "<module>;forks;repeat;left")
+    focused = folded(path, "--focus", "^right$", "--frames", "script")
+    assert focused.share("right (scenes.py)") == 100
+    with terminal("view", path, "--frames", "script", "--focus", "^left$", size=(120, 24)) as screen:
+        screen.expect(r"left +scenes\.py")
+        screen.press("a")
+        screen.expect(rf"(100\.0|9\d\.\d)% .* {line_of('left')} +native\.spin_left")
+
+
+def test_the_first_screen_names_the_function_and_a_shows_the_line(user):  # noqa: F811
+    with started(command(DEBIAN_PYTHON, user, "scenes.py", "busy"), user) as target:
+        release(target)
+        wrapper = [] if user is Caller or not user.process_options.get("user") else [
+            "--reuid=65534", "--regid=65534", "--clear-groups"]
+        program = user.options.get("program", STACKTOP)
+        with terminal(*wrapper, program, "-p", target.pid, program="setpriv", size=(120, 24)) as screen:
+            screen.expect(r"FUNCTION.*\n.* (9\d|100)\.\d% .* compute +scenes\.py")
+            screen.press("a")
+            screen.expect(rf"\d\d\.\d% .* {line_of('loop')} +for _ in range")
+            assert screen.quit() == 0
