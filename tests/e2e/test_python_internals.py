@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WORKLOADS, need, running
+from harness import BUILD, ROOT, WORKLOADS, need, running, workload
 from pythons import evaluate, minor_version, python  # noqa: F401
 
 
@@ -220,3 +220,26 @@ def test_library_code_has_the_name_that_the_compiler_gave_it(old_target, module)
         reads.append(old_target.reads)
     assert named > 0.9 * len(rows) > 50
     assert statistics.median(reads) < 30
+
+
+def layout_members():
+    """The names of the members of struct python_layout, in order."""
+    text = "".join((ROOT / "core" / name).read_text()
+                   for name in ["instant/read_plan.h", "runtime/python/python_layout.h"])
+    bodies = dict(re.findall(r"^struct (\w+) \{(.*?)^\};", text, re.M | re.S))
+    return [name for tag in ["python_layout", "python_offsets", "python_object_offsets"]
+            for names in re.findall(r"^\tuint16_t (.*?);", bodies[tag], re.M)
+            for name in names.split(", ")]
+
+
+def test_the_layout_agrees_with_the_headers(python, target):  # noqa: F811
+    include = Path(evaluate(python, "sysconfig.get_path('include')"))
+    if not (include / "internal/pycore_pystate.h").exists():
+        pytest.skip(f"{include} has no internal headers: install python3-dev")
+    program = workload("python_headers.c", f"-I{include}", f"-I{include}/internal")
+    theirs = dict(line.split() for line in output(program).splitlines())
+    ours = dict(zip(layout_members(), target().ask("layout").split(), strict=True))
+    unchecked = {name for name, value in theirs.items() if value == "private"}
+    assert set(theirs) <= set(ours)
+    assert {name: ours[name] for name in ours.keys() - unchecked} == {
+        name: theirs.get(name, "0") for name in ours.keys() - unchecked}
