@@ -74,11 +74,34 @@ def test_a_name_takes_few_reads_among_hundreds_of_threads(target):
     process = target("named_threads.py")
     threads = process.evaluate("start_many(300)")
     process.ask("thread", threads[1][0])
-    reads = []
-    for ident, name in threads:
-        assert process.ask("thread", ident) == name
-        reads.append(process.reads)
-    assert statistics.mean(reads) < 80
+    for limit in [80, 25]:
+        reads = []
+        for ident, name in threads:
+            assert process.ask("thread", ident) == name
+            reads += [process.reads] if name else []
+        assert statistics.mean(reads) < limit
+
+
+def test_a_name_follows_a_rename_and_ends_with_its_thread(target):
+    process = target("named_threads.py")
+    idents = set()
+    for i in range(10):
+        ident = process.evaluate(f"(thread := start('first {i}', target=turns.get)).ident")
+        assert process.ask("thread", ident) == f"first {i}"
+        process.evaluate(f"setattr(thread, 'name', 'later {i}')")
+        assert process.ask("thread", ident) == f"later {i}"
+        process.evaluate("turns.put(None), thread.join(), time.sleep(0.01)")
+        assert process.ask("thread", ident) == ""
+        idents.add(ident)
+    assert len(idents) < 10
+
+
+def test_a_thread_of_a_subinterpreter_is_named(target):
+    process = target("named_threads.py")
+    main = process.evaluate("start('in main').ident")
+    ident = process.evaluate("start_in_subinterpreter('in other')")
+    for _ in range(2):
+        assert [process.ask("thread", each) for each in (main, ident)] == ["in main", "in other"]
 
 
 def test_only_a_thread_that_threading_started_has_a_name(target):

@@ -3,11 +3,14 @@ import _thread
 import itertools
 import os
 import queue
+import sys
 import threading
 import time
 
 threading.stack_size(256 * 1024)
 forever = threading.Event()
+turns = queue.Queue()
+kept = []
 
 
 class Slotted(threading.Thread):
@@ -62,6 +65,23 @@ def start_foreign():
     _thread.start_new_thread(lambda: (idents.put(threading.current_thread().ident),
                                       forever.wait()), ())
     return idents.get()
+
+
+def start_in_subinterpreter(name):
+    if sys.version_info >= (3, 13):
+        import _interpreters as interpreters
+        other = interpreters.create("legacy")
+    else:
+        import _xxsubinterpreters as interpreters
+        other = interpreters.create(**({"isolated": False} if sys.version_info >= (3, 9) else {}))
+    reading, writing = os.pipe()
+    kept.append(other)
+    interpreters.run_string(other, f"""if True:
+        import os, threading, time
+        thread = threading.Thread(name={name!r}, target=time.sleep, args=[999])
+        thread.start()
+        os.write({writing}, b"%d" % thread.ident)""")
+    return int(os.read(reading, 100))
 
 
 def start_renaming():

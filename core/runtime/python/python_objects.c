@@ -44,6 +44,7 @@ void python_objects_destroy(struct python_objects *objects)
 	if (!objects)
 		return;
 	map_free(&objects->static_types);
+	map_free(&objects->named_threads);
 	map_free(&objects->owners.functions);
 	map_free(&objects->owners.parents);
 	map_free(&objects->owners.searches);

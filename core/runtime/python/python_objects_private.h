@@ -39,6 +39,7 @@ enum python_kind {
 struct threading_hints {
 	uint32_t module, active, main_thread, name;
 	uint64_t modules_without; /* the stamp of sys.modules when it last lacked `threading` */
+	uint64_t active_dict;	  /* where `_active` last was */
 };
 
 /* The objects that were last seen to refer to each code object. Any of them may be gone. */
@@ -54,6 +55,7 @@ struct python_objects {
 	uint64_t runtime;
 	struct map static_types; /* the kind plus one, by address; such a type is never freed */
 	struct threading_hints threading[INTERPRETERS_MAX];
+	struct map named_threads; /* by pthread id: a hash of the object and the name it last had */
 	struct code_owners owners;
 };
 

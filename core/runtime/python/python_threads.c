@@ -2,6 +2,8 @@
 
 #include "core/runtime/python/python_dict.h"
 
+#define NAMED_THREADS_MAX 65536
+
 static bool open_threading(struct python_objects *objects, uint64_t interpreter,
 			   struct threading_hints *hints, struct python_dict *globals)
 {
@@ -63,13 +65,37 @@ static bool read_name(struct python_objects *objects, uint64_t thread,
 	       after.key == between.key && after.value == text;
 }
 
+static uint64_t hash_named_thread(uint64_t thread, const struct buffer *name)
+{
+	return hash_text(thread, buffer_text(name)) | 1;
+}
+
+/* The usual case: the same object with the same name as last time needs no further checks. */
+static bool read_unchanged_name(struct python_objects *objects, struct threading_hints *hints,
+				uint64_t pthread_id, struct buffer *name)
+{
+	uint64_t known = map_get(&objects->named_threads, pthread_id);
+	uint64_t thread = known ? find_thread(objects, hints->active_dict, pthread_id) : 0;
+	uint64_t type = python_read_word(objects, thread, objects->layout->at.object_type);
+	struct python_dict attributes;
+
+	return type && python_attributes_open(objects, thread, type, &attributes) &&
+	       python_read_text(objects,
+				python_dict_get_text(objects, &attributes, "_name", &hints->name),
+				name) &&
+	       hash_named_thread(thread, name) == known;
+}
+
 static bool name_in_interpreter(struct python_objects *objects, uint64_t interpreter,
 				struct threading_hints *hints, uint64_t pthread_id,
 				struct buffer *name)
 {
-	autobuffer struct buffer text = {0};
 	struct python_dict globals;
 
+	buffer_clear(name);
+	if (read_unchanged_name(objects, hints, pthread_id, name))
+		return true;
+	buffer_clear(name);
 	if (!open_threading(objects, interpreter, hints, &globals))
 		return false;
 
@@ -82,10 +108,13 @@ static bool name_in_interpreter(struct python_objects *objects, uint64_t interpr
 		return false;
 
 	/* If the thread has ended meanwhile, its object may be another's by now. */
-	if (!read_name(objects, thread, hints, &text) || !text.size ||
+	if (!read_name(objects, thread, hints, name) || !name->size ||
 	    find_thread(objects, active, pthread_id) != thread)
 		return false;
-	buffer_add(name, text.data, text.size);
+	if (objects->named_threads.count == NAMED_THREADS_MAX)
+		map_free(&objects->named_threads);
+	map_put(&objects->named_threads, pthread_id, hash_named_thread(thread, name));
+	hints->active_dict = active;
 	return true;
 }
 
@@ -94,11 +123,14 @@ bool python_thread_name(struct python_objects *objects, uint64_t pthread_id, str
 	const struct python_offsets *at = &objects->layout->at;
 	uint64_t interpreter =
 		python_read_word(objects, objects->runtime, at->runtime_interpreters);
+	autobuffer struct buffer text = {0};
 
 	for (size_t i = 0; interpreter && i < INTERPRETERS_MAX; i++) {
 		if (name_in_interpreter(objects, interpreter, &objects->threading[i], pthread_id,
-					name))
+					&text)) {
+			buffer_add(name, text.data, text.size);
 			return true;
+		}
 		interpreter = python_read_word(objects, interpreter, at->interpreter_next);
 	}
 	return false;
