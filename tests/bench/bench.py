@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 import screen_latency
+import script_frames
 from instruments import (BUILD, STACKTOP, WORKLOADS, Command, Figures, Terminal, compiled, quality,
                          run, target)
 
@@ -105,6 +106,24 @@ def slowdown() -> Figures:
     cost, peer_cost = printed(ours.err)["gap"], printed(peer.out)["gap"]
     return {"stacktop us": cost, "perf us": peer_cost, "stacktop / perf": cost / peer_cost,
             **quality(ours.err)}
+
+
+@row
+def scripts() -> Figures:
+    """Two Python chains that take turns every 100 us, at 999 Hz, against py-spy --native."""
+    return script_frames.measure(idle_threads=0, depth=0)
+
+
+@row
+def scripts_threads() -> Figures:
+    """The same, beside 100 idle threads."""
+    return script_frames.measure(idle_threads=100, depth=0)
+
+
+@row
+def scripts_deep() -> Figures:
+    """The same, 400 frames deep."""
+    return script_frames.measure(idle_threads=0, depth=400)
 
 
 @row

@@ -13,6 +13,9 @@ from harness import (STACKTOP, folded, needs_root, running, stacktop, unprivileg
                      workload)
 from sampling import let_run, profiling
 
+# Too little of the stack for a pinned reader to check its read.
+SMALL_COPY = ["--call-graph", "dwarf,1024"]
+
 
 def roots(report, function):
     """The weight of the stacks through a function, by what was captured."""
@@ -75,22 +78,34 @@ def test_a_string_that_is_not_paged_in_does_not_take_another_samples_label():
 
 
 @pytest.mark.threads
-def test_without_bpf_a_process_whose_main_thread_has_exited():
+@pytest.mark.parametrize("flags, label", [([], "alone"), (SMALL_COPY, "alone (approximate)")])
+def test_without_bpf_a_process_whose_main_thread_has_exited(flags, label):
     with unprivileged() as user:
         with running(user.copy(workload("requests.c")), "headless",
                      **user.process_options) as target:
             wait_until(lambda: not Path(f"/proc/{target.pid}/maps").read_text())
             with profiling("-p", target.pid, "--capture", "current_request", "--by", "capture",
-                           **user.options) as profiler:
+                           *flags, **user.options) as profiler:
                 let_run(target.pid, 0.1)
                 report = profiler.interrupt()
-    assert share(report, "serve_read", "alone (approximate)") == 100, report
+    found = roots(report, "serve_read")
+    assert found.keys() <= {"alone", "alone (approximate)"} and label in found, report
 
 
 @pytest.mark.timed
-def test_without_bpf_it_is_marked_approximate():
+def test_without_bpf_pinned_readers_label_requests_of_a_tenth_of_a_millisecond():
     with unprivileged() as user:
         report = folded("--capture", "current_request", "--by", "capture", "--",
+                        user.copy(workload("requests.c")), 0.5, 100, **user.options)
+    assert share(report, "serve_read", "read a row") > 90
+    assert share(report, "serve_write", "write a row") > 90
+    assert share(report, "serve_read", "write a row") < 0.5
+
+
+@pytest.mark.timed
+def test_without_an_instant_read_it_is_marked_approximate():
+    with unprivileged() as user:
+        report = folded("--capture", "current_request", "--by", "capture", *SMALL_COPY, "--",
                         user.copy(workload("requests.c")), 0.01, 250_000, **user.options)
     assert "--capture is approximate" in report.err
     assert share(report, "serve_write", "write a row (approximate)") > 50

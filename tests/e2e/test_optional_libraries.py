@@ -56,12 +56,12 @@ def test_disassembly():
     assert_named_if_missing("capstone", "libcapstone-dev", text)
 
 
-def test_capture_falls_back_to_approximate():
+def test_capture_falls_back_to_pinned_readers():
     report = folded("--capture", "current_request", "--by", "capture", "--",
                     workload("requests.c"), 0.01, 100_000)
     assert_named_if_missing("libbpf", "libbpf-dev", report.err)
     exact = built_with("libbpf") and kernel_allows("BPF")
-    assert report.weight("write a row" if exact else "write a row (approximate)"), report
+    assert report.weight("write a row") and ("is approximate" in report.err) != exact, report
 
 
 def test_downloads(tmp_path):

@@ -10,8 +10,11 @@ from causes import release
 from harness import STACKTOP, folded, need, needs_root, stacktop, workload
 from machine import need_working
 from python_runs import DEBIAN_PYTHON, assert_only, attach, chains, command, scene, started
-from pythons import evaluate, is_free_threaded, minor_version, python  # noqa: F401
+from pythons import evaluate, is_free_threaded, python  # noqa: F401
 from sampling import Caller, profiling, user  # noqa: F401
+
+GENERATORS = ("<module>;generators;repeat;generators.<locals>.<lambda>;resume_first;delegate;"
+              "produce;left")
 
 
 def judge_turns(report, depth=0):
@@ -48,15 +51,15 @@ def test_python_that_calls_c_that_calls_python(python, user):  # noqa: F811
     assert_only(report, "spin_left", "<module>;through_c;repeat;through_c.<locals>.<lambda>;left")
     for frames, _ in report.stacks:
         if "spin_left" in frames and "left (scenes.py)" in frames:
-            assert re.search(r"<lambda> \(scenes.py\);.*ffi_call;.*;call_back;.*;left \(scenes.py\);"
-                             r".*ffi_call;.*spin_left", ";".join(frames)), frames
-            caller = frames[frames.index("left (scenes.py)") - 1]
-            assert re.match(r"_PyEval_EvalFrameDefault|python3[.\d]*\+", caller), frames
+            assert re.search(r"<lambda> \(scenes.py\);.*ffi_call;.*;call_back;.*;"
+                             r"left \(scenes.py\);.*ffi_call;.*spin_left", ";".join(frames)), frames
+            callers = [frame for frame in frames[:frames.index("left (scenes.py)")]
+                       if not frame.endswith("_[i]")]
+            assert re.match(r"_PyEval_EvalFrameDefault|python3[.\d]*\+", callers[-1]), frames
 
 
 def test_a_generator_stands_under_what_resumed_it(python, user):  # noqa: F811
-    assert_only(scene(python, user, "generators"), "spin_left", "<module>;generators;repeat;"
-                "generators.<locals>.<lambda>;resume_first;delegate;produce;left")
+    assert_only(scene(python, user, "generators"), "spin_left", GENERATORS)
 
 
 def test_a_running_coroutine_stands_under_the_event_loop(python, user):  # noqa: F811
@@ -124,7 +127,8 @@ def test_waiting_for_the_gil(python, user):  # noqa: F811
 def test_garbage_collection(python, user):  # noqa: F811
     report = scene(python, user, "garbage", "--frames", "script")
     mark = "[garbage collection]"
-    assert report.share("collect_garbage (scenes.py)", mark, of=["collect_garbage (scenes.py)"]) > 95
+    collecting = "collect_garbage (scenes.py)"
+    assert report.share(collecting, mark, of=[collecting]) > 95
     assert report.weight("compute (scenes.py)") > 0 == report.weight("compute (scenes.py)", mark)
 
 
@@ -134,7 +138,7 @@ def test_a_stack_that_is_too_deep_keeps_its_innermost_frames_and_says_so(python)
     for chain in chains(report, "spin_left"):
         assert re.fullmatch("(dive;){100,}repeat;left", chain), chain
     assert "lack its outer frames" in report.err
-    assert not [frames for frames, _ in report.stacks if "spin_left" in frames and "_start" in frames]
+    assert not [frames for frames, _ in report.stacks if {"spin_left", "_start"} <= set(frames)]
 
 
 def test_max_stack_limits_script_frames_too(user):  # noqa: F811
@@ -150,7 +154,8 @@ def test_a_program_that_embeds_libpython(user):  # noqa: F811
     host = user.copy(workload("embeds_python.c", library))
     report = scene(host, user, "through_c", "--frames", "mixed")
     assert_only(report, "spin_left", "<module>;through_c;repeat;through_c.<locals>.<lambda>;left")
-    assert report.share("host_application", "<module> (scenes.py)", of=["<module> (scenes.py)"]) == 100
+    module = "<module> (scenes.py)"
+    assert report.share("host_application", module, of=[module]) == 100
 
 
 def test_a_thread_in_a_pid_namespace(python, user):  # noqa: F811
@@ -171,13 +176,14 @@ def test_a_thread_in_a_pid_namespace(python, user):  # noqa: F811
 def test_stacktop_in_a_pid_namespace():
     need_working("BPF")
     report = stacktop("--pid", "--fork", "--mount-proc", STACKTOP, "report", "--format", "folded",
-                      "--", *command(DEBIAN_PYTHON, Caller, "scenes.py", "threads"), program="unshare")
+                      "--", *command(DEBIAN_PYTHON, Caller, "scenes.py", "threads"),
+                      program="unshare")
     report.out = report.out.removeprefix("ready\n")
     assert_only(report, "spin_left", "west;repeat;left")
 
 
 def test_with_perf_trampolines(python, user):  # noqa: F811
-    if minor_version(python) < 12 or not evaluate(python, "sysconfig.get_config_var('PY_HAVE_PERF_TRAMPOLINE') or ''"):
+    if not evaluate(python, "sysconfig.get_config_var('PY_HAVE_PERF_TRAMPOLINE') or ''"):
         pytest.skip("this Python has no -X perf")
     line = command(python, user, "scenes.py", "generators")
     with started([line[0], "-X", "perf", *line[1:]], user) as target:
@@ -185,13 +191,13 @@ def test_with_perf_trampolines(python, user):  # noqa: F811
             release(target)
             report = profiler.finish()
         Path(f"/tmp/perf-{target.pid}.map").unlink()
-    assert_only(report, "spin_left", "<module>;generators;repeat;"
-                "generators.<locals>.<lambda>;resume_first;delegate;produce;left")
+    assert_only(report, "spin_left", GENERATORS)
     assert report.summary["whole"] > 0.95 * report.summary["samples"], report
 
 
-@pytest.mark.parametrize("flags", [["--call-graph", "fp"], ["--call-graph", "dwarf,1024", "--no-join"]])
-def test_a_cut_native_stack_still_has_every_python_frame(python, user, flags):  # noqa: F811
-    report = scene(python, user, "generators", *flags)
-    assert_only(report, "spin_left", "<module>;generators;repeat;"
-                "generators.<locals>.<lambda>;resume_first;delegate;produce;left")
+@needs_root
+@pytest.mark.parametrize("call_graph", ["fp", "dwarf,1024"])
+def test_a_cut_native_stack_still_has_every_python_frame(python, call_graph):  # noqa: F811
+    report = scene(python, Caller, "generators", "--call-graph", call_graph, "--no-join")
+    assert report.summary["cut"] > report.summary["whole"], report
+    assert_only(report, "left (scenes.py)", GENERATORS)

@@ -9,7 +9,7 @@ import pytest
 
 from causes import finding, release
 from harness import folded, need, needs_root, running, stacktop, unprivileged, wait_until, workload
-from python_runs import DEBIAN_PYTHON, assert_only, command, started
+from python_runs import DEBIAN_PYTHON, assert_only, command, scene, started
 from pythons import minor_version, python  # noqa: F401
 from sampling import Caller, cpu_time, let_run, profiling, shim, thread_status, user  # noqa: F401
 
@@ -41,6 +41,12 @@ def test_memory_that_may_not_be_read():
     assert f"no Python frames, since the memory of process {target.pid} may not" in report.err
     assert "scenes.py" not in report.out and report.weight("_PyEval_EvalFrameDefault") > 0
     assert finding(doctor, "Python")[0] == "limited" and "fix:" in finding(doctor, "Python")[1]
+
+
+def test_without_bpf_frames_need_a_stack_copy():
+    with unprivileged() as nobody:
+        report = scene(DEBIAN_PYTHON, nobody, "generators", "--call-graph", "fp")
+    assert "leave out --call-graph" in report.err and "scenes.py" not in report.out
 
 
 @needs_root
@@ -91,21 +97,21 @@ def test_nothing_is_read_with_frames_native(user):  # noqa: F811
                 assert ("scenes.py" in profiler.interrupt().out) == (frames == "all")
 
 
-def preemptions(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.search(r"nonvoluntary_ctxt_switches:\s*(\d+)", status)[1])
+def reader_wakeups(pid):
+    statuses = [status.read_text() for status in Path(f"/proc/{pid}/task").glob("*/status")]
+    return sum(int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
+               for status in statuses if status.startswith("Name:\tinstant-read"))
 
 
-@pytest.mark.timed
 def test_a_process_with_no_script_is_not_preempted_for_one_that_has():
     with unprivileged() as nobody:
         with started(command(DEBIAN_PYTHON, nobody, "scenes.py", "forks"), nobody) as script, \
                 running("sh", "-c", "while :; do :; done", **nobody.process_options) as native:
             with profiling("-p", f"{script.pid},{native.pid}", **nobody.options) as profiler:
-                before = preemptions(native.pid)
                 let_run(native.pid, 0.3)
-                assert preemptions(native.pid) - before < 100
+                assert reader_wakeups(profiler.process.pid) < 30 + 2 * os.cpu_count()
                 release(script)
                 script.wait(timeout=60)
+                assert reader_wakeups(profiler.process.pid) > 200
                 report = profiler.interrupt()
     assert_only(report, "spin_left", "<module>;forks;repeat;left")

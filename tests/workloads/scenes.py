@@ -13,7 +13,7 @@ import threading
 import time
 
 native = ctypes.CDLL(sys.argv[1])
-ROUNDS = 100_000
+MICROSECONDS = 100
 
 
 def repeat(function, seconds=0.25):
@@ -23,11 +23,11 @@ def repeat(function, seconds=0.25):
 
 
 def left():
-    native.spin_left(ROUNDS)  # left
+    native.spin_left(MICROSECONDS)  # left
 
 
 def right():
-    native.spin_right(ROUNDS)
+    native.spin_right(MICROSECONDS)
 
 
 def through_c():
@@ -71,8 +71,8 @@ def coroutines():
 
 def run_fresh(side, number):
     names = {"native": native}
-    exec(compile(f"def {side:_<6}{number:06}(): native.spin_{side}({ROUNDS})", side[0], "exec"),
-         names)
+    source = f"def {side:_<6}{number:06}(): native.spin_{side}({MICROSECONDS})"
+    exec(compile(source, side[0], "exec"), names)
     names.pop(f"{side:_<6}{number:06}")()
 
 

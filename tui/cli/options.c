@@ -217,8 +217,7 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 	if (options->help || options->version)
 		return NULL;
 	options->query.compare = session->base;
-	session->sampling.no_scripts =
-		!session->input && options->query.folding.frames == FRAMES_NATIVE;
+	session->sampling.no_scripts = options->query.folding.frames == FRAMES_NATIVE;
 	if (!session->max_memory)
 		session->max_memory = session->input ? DEFAULT_FILE_MEMORY : DEFAULT_LIVE_MEMORY;
 	return check(options);

@@ -88,7 +88,7 @@ struct error *command_top(struct options *options, int *status)
 		.symfs = config->symfs,
 		.command_output = streams.output[0],
 		.no_mouse = options->no_mouse,
-		.no_scripts = config->sampling.no_scripts,
+		.no_scripts = config->sampling.no_scripts && !config->input,
 	};
 	bool save_failed = false;
 	struct error *error =

@@ -22,8 +22,8 @@ static const struct {
 	{"blocked-stack-denied",
 	 "some waits have no stack, since the thread's memory may not be read: {}"},
 	{"calls-ignore-cpu-list", "calls are timed on every CPU, whatever -C says"},
-	{"capture-without-bpf",
-	 "--capture is approximate, since strings are read a moment after their samples: {}"},
+	{"capture-without-bpf", "--capture is approximate where it is marked so, as some strings "
+				"are read a moment after their samples: {}"},
 	{"copy-resize-failed", "the stack copy keeps its size: {}"},
 	{"copy-size-limited",
 	 "at this rate the buffers allow stack copies of only {} KiB, so deep stacks may be cut:"
@@ -215,8 +215,6 @@ static const struct {
 	{"capture-no-symbol",
 	 "--capture: no process of the target has a global named '{}'; it must be a string or a "
 	 "pointer to one, in a symbol table, and not thread-local"},
-	{"capture-some-late", "--capture is approximate for some samples, which are marked: their "
-			      "strings were read a moment later"},
 	{"capture-unreadable", "--capture: the memory of process {} may not be read: {}"},
 	{"scripts-denied", "no {} frames, since the memory of process {} may not be read: {}"},
 	{"scripts-not-read",

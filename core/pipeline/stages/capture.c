@@ -36,7 +36,7 @@ struct capture {
 	const char *symbol;
 	struct instant_reads *reads;
 	struct map definitions; /* by dso_key */
-	bool found, reported_missing, reported_unreadable, reported_late;
+	bool found, reported_missing, reported_unreadable;
 };
 
 static struct stage *create(struct analysis *analysis)
@@ -170,9 +170,6 @@ static const char *late_text(struct capture *capture, const struct record *sampl
 	if (read_late(sample->tid, &process->location, text) ||
 	    read_late(sample->pid, &process->location, text)) {
 		stpcpy(stpcpy(process->late_text, text), *text ? APPROXIMATE : "");
-		if (*text && !capture->reported_late)
-			notice_info(capture->stage.analysis->notices, "capture-some-late");
-		capture->reported_late |= *text;
 		return process->late_text;
 	}
 	if (remote_read_is_denied(errno) && !capture->reported_unreadable) {

@@ -153,7 +153,7 @@ static bool hides_beside_script(const struct folded_tree *tree,
 
 	if (function->kind == CODE_SCRIPT)
 		return mode == FRAMES_NATIVE;
-	if (mode == FRAMES_NATIVE)
+	if (mode == FRAMES_NATIVE || function->kind == CODE_MARK)
 		return false;
 	if (mode == FRAMES_SCRIPT ||
 	    (tree->folding.own_code && is_installed_with_runtime(tables, function)))

@@ -182,7 +182,7 @@ void instant_reads_expect_string(struct instant_reads *reads, const struct event
 	struct code_layout layout;
 
 	start_back_end(reads);
-	if (reads->cannot_pin)
+	if (!reads->program)
 		notice_warning(reads->events->notices, "capture-without-bpf",
 			       reads->why_no_program->message);
 
