@@ -27,6 +27,7 @@
 
 struct thread_slot {
 	struct thread_hint hint;
+	uint64_t frames_id;	  /* a new plan may be the first to name the namespace */
 	VEC(struct iovec) ranges; /* those that its last read used */
 };
 
@@ -154,8 +155,9 @@ static void select_thread(struct memory_reader *reader, const struct read_plan *
 {
 	struct thread_slot *thread = reader->thread = &reader->threads[tid % THREAD_SLOTS];
 
-	if (thread->hint.tid == tid)
+	if (thread->hint.tid == tid && thread->frames_id == plan->frames_id)
 		return;
+	thread->frames_id = plan->frames_id;
 	thread->hint =
 		(struct thread_hint){tid, plan->namespace_inode ? reader->find_own_tid(tid) : tid};
 	thread->ranges.count = 0;
