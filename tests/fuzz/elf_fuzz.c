@@ -1,4 +1,5 @@
 /* A whole ELF file: its headers, symbols, stubs and unwind entries. libdw is not under test. */
+#include "core/runtime/python/python_file.h"
 #include "symbols/elf_names.h"
 #include "symbols/lookup.h"
 #include "tests/fuzz/fuzz.h"
@@ -10,6 +11,14 @@ static void name_segment(struct dso *dso, const struct elf_segment *segment)
 
 		promise(!symbol || strlen(symbol->name));
 	}
+}
+
+static void inspect_runtime(struct dso *dso)
+{
+	autofree struct runtime_file *file = runtime_inspect(dso);
+
+	if (file && file->is_supported && file->runtime == &python_runtime)
+		python_examine(container_of(file, struct python_file, file), dso);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -32,6 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		name_segment(dso, &file->segments.items[i]);
 	dso_find_symbol(dso, "main", &found);
 	dso_summarize(dso, &summary);
+	inspect_runtime(dso);
 	dso_unref(dso);
 	return 0;
 }
