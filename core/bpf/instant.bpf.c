@@ -9,6 +9,8 @@
 #define PROCESSES_MAX 16384
 #define THREAD_SLOTS 16384
 #define SENT_SLOTS 65536
+#define PID_LEVELS_MAX 8
+#define UPID_SIZE 16
 
 /* The verifier follows every turn of a loop, so the steps are taken in batches. */
 #define BATCH_STEPS 64
@@ -87,6 +89,11 @@ RUN_INLINE bool host_send(struct plan_run *run, const struct instant_message *me
 	return bpf_ringbuf_output(&readings, (void *)message, size, BPF_RB_NO_WAKEUP) == 0;
 }
 
+/* A search is quick here, and the hints are shared by all CPUs. */
+RUN_INLINE void host_passed_thread(struct plan_run *run, uint32_t own_tid, uint64_t state)
+{
+}
+
 /* The thread's ids in a pid namespace. False if it is not in that one. */
 RUN_INLINE bool current_ids(uint64_t device, uint64_t inode, struct bpf_pidns_info *ids)
 {
@@ -105,6 +112,35 @@ RUN_INLINE uint64_t kernel_word(uint64_t address)
 
 	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
 	return word;
+}
+
+/* A task's id in our pid namespace, or 0. */
+RUN_INLINE uint32_t id_in_our_namespace(uint64_t task, const struct instant_settings *kernel)
+{
+	uint64_t pid = kernel_word(task + kernel->task_pid);
+	uint32_t level = kernel_word(pid + kernel->pid_level);
+
+	/* Each is a `struct upid`: an id, and then its namespace. */
+	for (uint32_t i = 0; i < level && i < PID_LEVELS_MAX; i++) {
+		uint64_t entry = pid + kernel->pid_numbers + i * UPID_SIZE;
+
+		if ((uint32_t)kernel_word(kernel_word(entry + 8) + kernel->namespace_number) ==
+		    kernel->namespace_inode)
+			return kernel_word(entry);
+	}
+	return 0;
+}
+
+/* The helper knows only a task's own namespace, so this is for those in a child of ours. */
+RUN_INLINE bool current_outer_ids(const struct instant_settings *kernel, struct bpf_pidns_info *ids)
+{
+	uint64_t task = bpf_get_current_task();
+
+	if (!kernel->task_pid)
+		return false;
+	ids->pid = id_in_our_namespace(task, kernel);
+	ids->tgid = id_in_our_namespace(kernel_word(task + kernel->task_leader), kernel);
+	return ids->pid;
 }
 
 /* If the program's code has the guessed size, moves the variable to where that is loaded. */
@@ -167,12 +203,14 @@ RUN_INLINE void send_reading(struct plan_run *run, bool is_guess)
 	host_send(run, &reading->head, sizeof(*reading));
 }
 
-RUN_INLINE void read_instant(bool precedes)
+/* A tracepoint's program runs in every process, so it would slow others if it guessed frames. */
+RUN_INLINE void read_instant(bool precedes, bool guesses_frames)
 {
 	const struct instant_settings *shared = look_up(&settings, 0);
 	struct bpf_pidns_info ids;
 
-	if (!shared || !current_ids(shared->namespace_device, shared->namespace_inode, &ids))
+	if (!shared || (!current_ids(shared->namespace_device, shared->namespace_inode, &ids) &&
+			!current_outer_ids(shared, &ids)))
 		return;
 
 	const struct read_plan *own = look_up(&plans, ids.tgid);
@@ -192,6 +230,8 @@ RUN_INLINE void read_instant(bool precedes)
 					      .precedes = precedes};
 	if (!own)
 		relocate_guess(&state->run.plan.string, shared);
+	if (!own && !guesses_frames)
+		state->run.plan.python.runtime = state->run.plan.frames_id = 0;
 	read_frames(cpu);
 	send_reading(&state->run, !own);
 	state->is_busy = false;
@@ -201,18 +241,18 @@ RUN_INLINE void read_instant(bool precedes)
 
 SEC("perf_event") int stacktop_count(void *context)
 {
-	read_instant(false);
+	read_instant(false, true);
 	return 1;
 }
 
 SEC("tracepoint/any") int stacktop_trace(void *context)
 {
-	read_instant(true);
+	read_instant(true, false);
 	return 1;
 }
 
 SEC("kprobe/any") int stacktop_probe(void *context)
 {
-	read_instant(true);
+	read_instant(true, true);
 	return 1;
 }

@@ -12,4 +12,5 @@ struct instant_settings {
 
 	/* Offsets in the running kernel's structures; 0 if unknown. */
 	uint32_t task_mm, mm_start_code, mm_end_code;
+	uint32_t task_pid, task_leader, pid_level, pid_numbers, namespace_number;
 };

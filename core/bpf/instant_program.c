@@ -72,25 +72,41 @@ static int member_offset(const struct btf *types, int id, const char *name)
 	return -1;
 }
 
+/* 0 if there is no such member. None of those that we need comes first. */
+static uint32_t offset_in(const struct btf *types, const char *type, const char *member)
+{
+	return (uint32_t)MAX(
+		member_offset(types, btf__find_by_name_kind(types, type, BTF_KIND_STRUCT), member),
+		0);
+}
+
 static void read_kernel_layout(struct instant_settings *settings)
 {
 	struct btf *types = btf__parse_raw("/sys/kernel/btf/vmlinux");
 
 	if (libbpf_get_error(types))
 		return;
-
-	int task = btf__find_by_name_kind(types, "task_struct", BTF_KIND_STRUCT);
-	int mm = btf__find_by_name_kind(types, "mm_struct", BTF_KIND_STRUCT);
-	int task_mm = member_offset(types, task, "mm");
-	int start = member_offset(types, mm, "start_code"),
-	    end = member_offset(types, mm, "end_code");
-
+	settings->mm_start_code = offset_in(types, "mm_struct", "start_code");
+	settings->mm_end_code = offset_in(types, "mm_struct", "end_code");
+	if (settings->mm_start_code && settings->mm_end_code)
+		settings->task_mm = offset_in(types, "task_struct", "mm");
+	settings->task_leader = offset_in(types, "task_struct", "group_leader");
+	settings->pid_level = offset_in(types, "pid", "level");
+	settings->pid_numbers = offset_in(types, "pid", "numbers");
+	settings->namespace_number =
+		offset_in(types, "pid_namespace", "ns") + offset_in(types, "ns_common", "inum");
+	if (settings->namespace_inode && settings->task_leader && settings->pid_level &&
+	    settings->pid_numbers)
+		settings->task_pid = offset_in(types, "task_struct", "thread_pid");
 	btf__free(types);
-	if (task_mm < 0 || start < 0 || end < 0)
-		return;
-	settings->task_mm = (uint32_t)task_mm;
-	settings->mm_start_code = (uint32_t)start;
-	settings->mm_end_code = (uint32_t)end;
+}
+
+/* Parsing the kernel's types takes tens of milliseconds. */
+static bool needs_kernel_layout(const struct instant_program *program, uint32_t pid,
+				const struct read_plan *plan)
+{
+	return (pid == GUESSED_PID && plan->string.address) ||
+	       (plan->namespace_inode && program->settings.namespace_inode);
 }
 
 static struct error *bpf_error(int code)
@@ -238,7 +254,7 @@ struct error *instant_program_attach(struct instant_program *program,
 void instant_program_set_plan(struct instant_program *program, uint32_t pid,
 			      const struct read_plan *plan)
 {
-	if (plan && pid == GUESSED_PID && plan->string.address && !program->has_kernel_layout) {
+	if (plan && !program->has_kernel_layout && needs_kernel_layout(program, pid, plan)) {
 		program->has_kernel_layout = true;
 		read_kernel_layout(&program->settings);
 		publish_settings(program);

@@ -17,6 +17,7 @@
 #include "core/instant/plan_steps.h"
 
 #define THREAD_SLOTS 256
+#define PASSED_SLOTS 8192
 #define SENT_SLOTS 32768
 #define RANGES_MAX 1024
 #define RANGE_SLOTS (2 * RANGES_MAX)
@@ -31,6 +32,12 @@ struct thread_slot {
 	VEC(struct iovec) ranges; /* those that its last read used */
 };
 
+/* With these, one search of a long list serves all of its threads. */
+struct passed_thread {
+	uint32_t pid, own_tid;
+	uint64_t interpreter, state;
+};
+
 struct fetched_range {
 	uint64_t address, serial;
 	uint32_t size, offset;
@@ -43,6 +50,7 @@ struct memory_reader {
 	own_tid_finder *find_own_tid;
 	uint64_t sent[SENT_SLOTS];
 	struct thread_slot threads[THREAD_SLOTS], *thread;
+	struct passed_thread passed[PASSED_SLOTS];
 	bool is_denied;
 
 	struct fetched_range fetched[RANGE_SLOTS]; /* direct-mapped, by address */
@@ -103,7 +111,7 @@ static void fetch_last_ranges(struct memory_reader *reader, uint64_t serial)
 
 static void want_next_time(struct memory_reader *reader, uint64_t address, size_t size)
 {
-	if (reader->run.phase == PHASE_SEARCH || size > RUN_PAGE ||
+	if (reader->run.is_listing || size > RUN_PAGE ||
 	    reader->thread->ranges.count == RANGES_MAX ||
 	    reader->wanted_bytes + size > FETCHED_BYTES_MAX)
 		return;
@@ -151,6 +159,24 @@ RUN_INLINE bool host_send(struct plan_run *run, const struct instant_message *me
 	return reader_of(run)->sink(reader_of(run)->context, message);
 }
 
+RUN_INLINE void host_passed_thread(struct plan_run *run, uint32_t own_tid, uint64_t state)
+{
+	reader_of(run)->passed[own_tid % PASSED_SLOTS] =
+		(struct passed_thread){run->reading.pid, own_tid, run->interpreter, state};
+}
+
+static struct thread_hint hint_for(const struct memory_reader *reader, uint32_t pid)
+{
+	struct thread_hint hint = reader->thread->hint;
+	const struct passed_thread *passed = &reader->passed[hint.own_tid % PASSED_SLOTS];
+
+	if (!hint.state && passed->pid == pid && passed->own_tid == hint.own_tid) {
+		hint.interpreter = passed->interpreter;
+		hint.state = passed->state;
+	}
+	return hint;
+}
+
 static void select_thread(struct memory_reader *reader, const struct read_plan *plan, uint32_t tid)
 {
 	struct thread_slot *thread = reader->thread = &reader->threads[tid % THREAD_SLOTS];
@@ -170,7 +196,7 @@ struct reading *memory_reader_read(struct memory_reader *reader, const struct re
 
 	select_thread(reader, plan, tid);
 	run->plan = *plan;
-	run->hint = reader->thread->hint;
+	run->hint = hint_for(reader, pid);
 	run->epoch = epoch;
 	run->reading = (struct reading){
 		.pid = pid, .tid = tid, .own_tid = run->hint.own_tid, .began = clock_now()};
@@ -183,6 +209,9 @@ struct reading *memory_reader_read(struct memory_reader *reader, const struct re
 		run_end_frames(run, FRAMES_DENIED);
 	plan_end(run);
 	reader->thread->hint = run->hint;
+	if (run->hint.state)
+		reader->passed[run->hint.own_tid % PASSED_SLOTS] = (struct passed_thread){
+			pid, run->hint.own_tid, run->hint.interpreter, run->hint.state};
 	run->reading.ended = clock_now();
 	return &run->reading;
 }

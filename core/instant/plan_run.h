@@ -18,10 +18,13 @@
 /* A read ends after this many steps, each of which tries one thread or follows one frame. */
 #define RUN_STEPS_MAX 8192
 
+/* The bytes of code that one read may copy, which bounds its time. The next reads copy the rest. */
+#define RUN_COPY_BUDGET (256 * 1024)
+
 /* Where a thread's interpreter state was last found. It is checked before each use. */
 struct thread_hint {
 	uint32_t tid, own_tid;
-	uint64_t state;
+	uint64_t interpreter, state;
 	uint64_t next_search; /* the time before which a search would cost too much */
 };
 
@@ -50,7 +53,11 @@ struct plan_run {
 
 	uint64_t serial; /* of this read */
 	uint64_t phase;
-	uint64_t interpreter, state; /* the next to be searched */
+	uint64_t interpreter, next_interpreter;
+	uint64_t state;	     /* the next in the interpreter's list */
+	uint64_t may_list;   /* its threads, if the hint fails */
+	uint64_t is_listing; /* in this step */
+	uint64_t copy_budget;
 	uint64_t frame, last_frame, frame_size;
 	uint64_t cycle_check; /* an earlier frame */
 	uint64_t is_in_run;   /* there has been a frame since the last boundary */
@@ -81,6 +88,9 @@ RUN_INLINE uint64_t host_read_string(struct plan_run *run, uint64_t address, cha
 RUN_INLINE uint64_t *host_sent_slot(struct plan_run *run, uint64_t fingerprint);
 RUN_INLINE bool host_send(struct plan_run *run, const struct instant_message *message,
 			  uint64_t size);
+
+/* A search has passed this thread's state, in `run->interpreter`. */
+RUN_INLINE void host_passed_thread(struct plan_run *run, uint32_t own_tid, uint64_t state);
 
 /* The barriers keep the compiler from testing one register and using another. */
 RUN_INLINE uint64_t at_most(uint64_t value, uint64_t limit)

@@ -12,7 +12,8 @@ RUN_INLINE void plan_begin(struct plan_run *run)
 {
 	run->serial++;
 	run->phase = PHASE_DONE;
-	run->is_in_run = false;
+	run->is_in_run = run->is_listing = false;
+	run->copy_budget = RUN_COPY_BUDGET;
 	run->reading.frames_id = run->plan.frames_id;
 	run->reading.frames_result = FRAMES_NONE;
 	run->reading.frame_count = 0;

@@ -66,8 +66,9 @@ RUN_STEP uint64_t python_hash_text(RUN_PARAMETER, uint64_t string)
 }
 
 /*
- * Equal for the same code, and different for other code at the same address. Without a version
- * number that takes the names' bytes, since a new name is often allocated where the old one was.
+ * Equal for the same code, and different for other code at the same address. That takes the names'
+ * bytes: a new name is often allocated where the old one was, and after an exec even the version
+ * numbers repeat.
  */
 RUN_INLINE uint64_t python_fingerprint(struct plan_run *run, uint64_t code)
 {
@@ -82,8 +83,6 @@ RUN_INLINE uint64_t python_fingerprint(struct plan_run *run, uint64_t code)
 	hash = run_mix(hash, object_member(run, at->code_constants));
 	hash = run_mix(hash, object_member(run, at->code_names));
 	hash = run_mix(hash, version << 32 | (uint32_t)object_member(run, at->code_first_line));
-	if (version)
-		return hash ?: 1;
 	if (file != run->file) {
 		run->file_hash = python_hash_text(RUN_ARGUMENT(run), file);
 		run->file = run->file_hash ? file : 0;
@@ -129,8 +128,11 @@ RUN_STEP int python_send_code(RUN_PARAMETER)
 
 	run->copy.head = (struct instant_message){INSTANT_CODE, (uint32_t)size};
 	run->copy.first_line = (uint32_t)object_member(run, at->code_first_line);
-	run->unreadable = 0;
-	return host_send(run, &run->copy.head, size);
+
+	bool is_sent = host_send(run, &run->copy.head, size);
+
+	run->copy_budget = is_sent && size < run->copy_budget ? run->copy_budget - size : 0;
+	return is_sent;
 }
 
 /* Fills in `seen` for the code object at an address. False if there is none. */
@@ -152,7 +154,9 @@ RUN_INLINE bool python_identify(struct plan_run *run, uint64_t code, uint64_t gl
 	run->copy.fingerprint = fingerprint;
 	run->copy.address = code;
 	run->copy.globals = globals;
-	if (sent && python_send_code(RUN_ARGUMENT(run)))
+	if (sent)
+		run->unreadable = 0;
+	if (sent && run->copy_budget && python_send_code(RUN_ARGUMENT(run)))
 		*sent = fingerprint;
 	else
 		seen->frame = (struct reading_frame){run->unreadable, .kind = FRAME_UNCOPIED};

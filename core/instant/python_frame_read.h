@@ -44,9 +44,12 @@ RUN_STEP int python_try_thread(RUN_PARAMETER, uint64_t state)
 	run->frame = object_member(run, at->thread_frame);
 	run->reading.pthread = object_member(run, at->thread_id);
 	if (!run->frame ||
-	    !run_read(run, run->reading.pthread + plan->pthread_tid, &tid, sizeof(tid)) ||
-	    tid != run->reading.own_tid)
+	    !run_read(run, run->reading.pthread + plan->pthread_tid, &tid, sizeof(tid)))
 		return false;
+	if (tid != run->reading.own_tid) {
+		host_passed_thread(run, tid, state);
+		return false;
+	}
 	if (at->cframe_previous) {
 		run->cframe = run->frame;
 		if (!python_read_cframe(run, run->cframe, &run->outer))
@@ -56,6 +59,7 @@ RUN_STEP int python_try_thread(RUN_PARAMETER, uint64_t state)
 	if (!run->frame || (at->boundary == BOUNDARY_ENTRY_FLAG &&
 			    !python_read_cframe(run, run->outer.previous, &run->outer)))
 		return false;
+	run->hint.interpreter = run->interpreter;
 	run->hint.state = state;
 	run->hint.next_search = 0;
 	run->phase = PHASE_FRAMES;
@@ -71,28 +75,45 @@ RUN_INLINE void python_begin(struct plan_run *run)
 
 	run->frame_size = last / 8 * 8 + 8;
 	run->page = run->last_frame = run->cycle_check = run->file = 0;
-	if ((run->hint.state && python_try_thread(RUN_ARGUMENT(run), run->hint.state)) ||
-	    run->reading.began < run->hint.next_search ||
-	    !run_read(run, plan->runtime + plan->at.runtime_interpreters, &run->interpreter, 8))
+	run->state = 0;
+	run->may_list = run->reading.began >= run->hint.next_search;
+	if (run->may_list)
+		run->hint.next_search = run->reading.began;
+	if (run_read(run, plan->runtime + plan->at.runtime_interpreters, &run->next_interpreter, 8))
+		run->phase = PHASE_SEARCH;
+}
+
+/*
+ * A thread that calls into a subinterpreter has frames in both. The newest interpreter comes first
+ * in the list, and is the one that runs, so the hint is tried only when its own is reached.
+ */
+RUN_INLINE void python_enter_interpreter(struct plan_run *run)
+{
+	const struct python_offsets *at = &run->plan.python.at;
+	uint64_t interpreter = run->interpreter = run->next_interpreter;
+
+	if (interpreter && interpreter == run->hint.interpreter &&
+	    python_try_thread(RUN_ARGUMENT(run), run->hint.state))
 		return;
 	run->state = 0;
-	run->hint.next_search = run->reading.began;
-	run->phase = PHASE_SEARCH;
+	if (!interpreter ||
+	    !run_read(run, interpreter + at->interpreter_next, &run->next_interpreter, 8) ||
+	    (run->may_list &&
+	     !run_read(run, interpreter + at->interpreter_threads, &run->state, 8)))
+		run_end_frames(run, FRAMES_NONE);
 }
 
 /* Tries one thread, or moves to the next interpreter. */
 RUN_INLINE void python_search(struct plan_run *run)
 {
-	const struct python_offsets *at = &run->plan.python.at;
-	uint64_t interpreter = run->interpreter;
-
-	run->hint.next_search += run->search_pause;
+	if (run->may_list)
+		run->hint.next_search += run->search_pause;
+	run->is_listing = run->state;
 	if (run->state)
 		python_try_thread(RUN_ARGUMENT(run), run->state);
-	else if (!interpreter ||
-		 !run_read(run, interpreter + at->interpreter_threads, &run->state, 8) ||
-		 !run_read(run, interpreter + at->interpreter_next, &run->interpreter, 8))
-		run_end_frames(run, FRAMES_NONE);
+	else
+		python_enter_interpreter(run);
+	run->is_listing = false;
 }
 
 /* Returns the current frame's words, or NULL. */

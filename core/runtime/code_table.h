@@ -4,9 +4,17 @@
 #include "core/base/map.h"
 #include "core/model/model.h"
 
+#define CACHED_LINES 7
+
 struct script_code {
 	/* The runtime sets it at the first use. The table frees its texts. */
 	struct script_function function;
+
+	/* For the runtime: a line table may be long, and callers stay at one instruction. */
+	struct {
+		uint32_t instruction, line;
+	} lines[CACHED_LINES];
+
 	struct code_copy copy;
 };
 

@@ -26,7 +26,7 @@ def find_py_spy() -> Optional[str]:
 
 
 def judged(folded: str, depth: int) -> Figures:
-    """Of the samples in the two C functions: those with the right Python chain, and with another."""
+    """Of the samples in the two C functions: those with the right Python chain, or another."""
     start = ["<module>", "main", *["descend"] * (depth + 1), "take_turns"]
     count = right = wrong = 0
     for line in folded.splitlines():

@@ -89,6 +89,29 @@ def test_replaced_code_never_gets_the_name_of_other_code(python, user):  # noqa:
                if re.search(r"\d{6} \(", ";".join(frames))) <= 3, report
 
 
+def test_a_program_does_not_get_the_names_from_before_its_exec(python, tmp_path):  # noqa: F811
+    """With fixed addresses, everything about the two functions is equal but their names."""
+    need("setarch")
+    need_working("BPF")
+    for name, after in ("aaaa", "bbbb"), ("bbbb", "stop"):
+        (tmp_path / f"{name}.py").write_text(
+            f"import os, sys, time\ndef {name}():\n    end = time.thread_time() + 0.15\n"
+            f"    while time.thread_time() < end: sum(range(1000))\n{name}()\n"
+            f"os.execv(sys.executable, [sys.executable, '{after}.py'])\n")
+    (tmp_path / "stop.py").touch()
+    report = folded("--", "env", "PYTHONHASHSEED=0", "setarch", "-R", python, "aaaa.py",
+                    cwd=tmp_path)
+    assert report.weight("aaaa (aaaa.py)") > 50 and report.weight("bbbb (bbbb.py)") > 50, report
+
+
+def test_a_subinterpreter(python, user):  # noqa: F811
+    if evaluate(python, "bool(__import__('importlib.util').util.find_spec('_testcapi'))") != "True":
+        pytest.skip("this Python has no _testcapi")
+    report = scene(python, user, "subinterpreter", "--frames", "script")
+    blamed = sum(weight for frames, weight in report.stacks if frames[-1].startswith("subinterp"))
+    assert report.weight("guilty (<string>)") > 80 > 2 * blamed, report
+
+
 def test_forked_workers(python, user):  # noqa: F811
     report = scene(python, user, "forks")
     for side in "left", "right":
@@ -173,10 +196,13 @@ def test_a_thread_in_a_pid_namespace(python, user):  # noqa: F811
 
 
 @needs_root
-def test_stacktop_in_a_pid_namespace():
+@pytest.mark.parametrize("nested", [[], ["unshare", "--pid", "--fork"]])
+def test_stacktop_in_a_pid_namespace(nested):
     need_working("BPF")
+    if nested and not Path("/sys/kernel/btf/vmlinux").exists():
+        pytest.skip("this kernel has no BTF")
     report = stacktop("--pid", "--fork", "--mount-proc", STACKTOP, "report", "--format", "folded",
-                      "--", *command(DEBIAN_PYTHON, Caller, "scenes.py", "threads"),
+                      "--", *nested, *command(DEBIAN_PYTHON, Caller, "scenes.py", "threads"),
                       program="unshare")
     report.out = report.out.removeprefix("ready\n")
     assert_only(report, "spin_left", "west;repeat;left")

@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "core/model/sampling.h"
 #include "core/pipeline/stages/stage.h"
 #include "core/profile/store/batch.h"
 #include "tests/unit/own_code.h"
@@ -35,6 +36,7 @@ static void absorb(void *context, struct batch *batch)
 
 static void start(struct bench *bench, enum event_role role)
 {
+	static const struct sampling sampling;
 	struct profile_builder *builder = builder_create(absorb, bench);
 	struct record_event event = {.name = AROUND_PREFIX "f", .role = role};
 
@@ -43,6 +45,7 @@ static void start(struct bench *bench, enum event_role role)
 						&(struct dso_cache_options){.offline = true}, NULL),
 					.builder = builder,
 					.maker.builder = builder,
+					.sampling = &sampling,
 				}};
 	stages_start(&bench->analysis);
 	stages_add_event(&bench->analysis, &event,

@@ -176,6 +176,16 @@ def dive(depth):
     return dive(depth - 1) if depth else repeat(left)
 
 
+def subinterpreter():
+    """The thread has frames in the main interpreter before and while it runs the other."""
+    import _testcapi
+    repeat(compute, 0.05)
+    _testcapi.run_in_subinterp("import time\n"
+                               "def guilty(end=time.thread_time() + 0.2):\n"
+                               "    while time.thread_time() < end: sum(range(1000))\n"
+                               "guilty()")
+
+
 def too_deep():
     sys.setrecursionlimit(4000)
     dive(3000)

@@ -30,16 +30,22 @@ static char *function_name(struct python_process *process, const struct code_cop
 	return take(name);
 }
 
-static uint32_t line_of(const struct python_process *process, const struct code_copy *copy,
+static uint32_t line_of(const struct python_process *process, struct script_code *code,
 			uint32_t instruction)
 {
+	const struct code_copy *copy = &code->copy;
+	__auto_type cached = &code->lines[instruction % CACHED_LINES];
 	struct reader table =
 		reader_over(code_copy_part(copy, CODE_PART_LINES), copy->sizes[CODE_PART_LINES]);
 
+	if (instruction == UINT32_MAX)
+		return 0;
 	table.failed = copy->is_cut[CODE_PART_LINES];
-	return instruction == UINT32_MAX ? 0
-					 : python_line_at(process->file->layout.line_format, table,
-							  copy->first_line, instruction);
+	if (!cached->line || cached->instruction != instruction)
+		cached->line = python_line_at(process->file->layout.line_format, table,
+					      copy->first_line, instruction);
+	cached->instruction = instruction;
+	return cached->line;
 }
 
 bool python_name_frame(struct python_process *process, struct code_table *codes,
@@ -57,6 +63,6 @@ bool python_name_frame(struct python_process *process, struct code_table *codes,
 	if (!code->function.name)
 		code->function = script_function_of(function_name(process, &code->copy),
 						    text_of(&code->copy, CODE_PART_FILE));
-	frame->line = line_of(process, &code->copy, read->instruction);
+	frame->line = line_of(process, code, read->instruction);
 	return !same_text(code->function.path, INIT_SHIM_FILE);
 }

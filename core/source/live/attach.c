@@ -146,6 +146,7 @@ void attach_new_task(struct open_events *events, const struct known_thread *pare
 	bool raced = parent->attached_at && time < parent->attached_at + LONGEST_FORK;
 
 	child->wakes_reader = parent->wakes_reader;
+	child->has_older_events = parent->has_older_events;
 	child->attached_at = MAX(child->attached_at, parent->attached_at);
 	vec_each(each, &events->all) {
 		struct open_event *opened = *each;

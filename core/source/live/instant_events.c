@@ -3,8 +3,11 @@
 #include "core/base/clock.h"
 #include "core/source/live/descriptors.h"
 
-/* After a fork or an exec, a process has no plan until the analyser has seen that. */
-#define TIME_TO_GET_PLAN (250 * MILLISECOND)
+/*
+ * A thread's events may be wrong for this long before all are reopened, which is slow. A script may
+ * well end sooner, and after a fork or an exec its plan comes a moment later.
+ */
+#define STALE_TIME_MAX (300 * MILLISECOND)
 
 /* If the new generation does not open, the old one stays, and its samples say that they lack it. */
 static void reopen_each(struct open_events *events, bool (*applies)(const struct open_event *))
@@ -42,28 +45,63 @@ void instant_events_attach(struct open_events *events, struct instant_program *p
 	reopen_each(events, has_inherited_copies);
 }
 
-bool instant_events_choose_wakeups(struct open_events *events, const struct read_plans *plans,
-				   uint64_t now)
+static bool can_wake_readers(const struct open_events *events)
 {
-	bool can_wake = false, must_reopen = false;
-
 	vec_each(opened, &events->all)
-		can_wake |= open_event_can_wake_reader(*opened);
-	map_each(slot, &events->tasks->by_tid) {
-		struct known_thread *task = slot->pointer;
-		const struct planned_process *process = read_plans_find(plans, task->pid);
-		bool wakes = can_wake && process && !process->is_denied;
-
-		task->unplanned_since =
-			task->wakes_reader && !wakes ? task->unplanned_since ?: now : 0;
-		wakes |= task->unplanned_since && now - task->unplanned_since < TIME_TO_GET_PLAN;
-		must_reopen |= task->sampled && wakes != task->wakes_reader;
-		task->wakes_reader = wakes;
-	}
-	return must_reopen;
+		if (open_event_can_wake_reader(*opened))
+			return true;
+	return false;
 }
 
-void instant_events_reopen(struct open_events *events)
+bool instant_events_need_readers(const struct open_events *events, const struct read_plans *plans)
 {
+	map_each(slot, &plans->by_pid)
+		if (!((const struct planned_process *)slot->pointer)->is_denied)
+			return can_wake_readers(events);
+	return false;
+}
+
+static bool should_wake_reader(const struct read_plans *plans, const struct known_thread *task)
+{
+	const struct planned_process *process = read_plans_find(plans, task->pid);
+
+	return task->sampled && process && !process->is_denied;
+}
+
+/* The older events cannot be closed for one thread, so until the reopening it has both. */
+static void add_waking_events(struct open_events *events, struct known_thread *task)
+{
+	task->wakes_reader = task->has_older_events = true;
+	vec_each(opened, &events->all)
+		if (events->started && open_event_can_wake_reader(*opened))
+			descriptors_open_on_task(events, *opened, task, ANY_CPU);
+}
+
+void instant_events_choose_wakeups(struct open_events *events, const struct read_plans *plans,
+				   uint64_t now)
+{
+	bool must_reopen = false;
+
+	map_each(slot, &events->tasks->by_tid) {
+		struct known_thread *task = slot->pointer;
+		bool should_wake = should_wake_reader(plans, task);
+
+		if (should_wake && !task->wakes_reader)
+			add_waking_events(events, task);
+		task->stale_since = task->has_older_events || should_wake != task->wakes_reader
+					    ? task->stale_since ?: now
+					    : 0;
+		must_reopen |= task->stale_since &&
+			       (!events->started || now - task->stale_since > STALE_TIME_MAX);
+	}
+	if (!must_reopen)
+		return;
+	map_each(slot, &events->tasks->by_tid) {
+		struct known_thread *task = slot->pointer;
+
+		task->wakes_reader = should_wake_reader(plans, task);
+		task->has_older_events = false;
+		task->stale_since = 0;
+	}
 	reopen_each(events, open_event_can_wake_reader);
 }

@@ -7,10 +7,9 @@
 /* Attaches the program to every event that takes stacks, now and from now on. */
 void instant_events_attach(struct open_events *events, struct instant_program *program);
 
-/*
- * For pinned readers. Chooses the threads whose samples are to wake a reader: those of the planned
- * processes, so that no other is preempted. Returns true if the events must be reopened for that.
- */
-bool instant_events_choose_wakeups(struct open_events *events, const struct read_plans *plans,
+/* Whether some event and some planned process could use pinned readers. */
+bool instant_events_need_readers(const struct open_events *events, const struct read_plans *plans);
+
+/* Makes the samples of planned processes wake the readers, and no others. Call it each round. */
+void instant_events_choose_wakeups(struct open_events *events, const struct read_plans *plans,
 				   uint64_t now);
-void instant_events_reopen(struct open_events *events);

@@ -7,10 +7,6 @@
 #include "core/source/live/instant_events.h"
 #include "core/source/probe/symbol_search.h"
 
-/* Reopening events is slow, and a build may start a script every few milliseconds. */
-#define REOPENING_INTERVAL (100 * MILLISECOND)
-#define REOPENING_COST_RATIO 20
-
 void instant_reads_init(struct instant_reads *reads, struct open_events *events,
 			struct queue_writer *writer, const struct wakeup *sampler)
 {
@@ -82,16 +78,19 @@ static void start_back_end(struct instant_reads *reads)
 	reads->cannot_pin = reads->events->machine_wide;
 }
 
-static void set_namespace(uint32_t pid, struct read_plan *plan)
+/* False if the process has gone, or may not be examined. */
+static bool set_namespace(uint32_t pid, struct read_plan *plan)
 {
 	autofree char *path = xasprintf("/proc/%u/ns/pid", pid);
 	struct stat ours, its;
 
-	if (stat("/proc/self/ns/pid", &ours) < 0 || stat(path, &its) < 0 ||
-	    its.st_ino == ours.st_ino)
-		return;
-	plan->namespace_device = its.st_dev;
-	plan->namespace_inode = its.st_ino;
+	if (stat("/proc/self/ns/pid", &ours) < 0 || stat(path, &its) < 0)
+		return false;
+	if (its.st_ino != ours.st_ino) {
+		plan->namespace_device = its.st_dev;
+		plan->namespace_inode = its.st_ino;
+	}
+	return true;
 }
 
 static void merge_change(const struct plan_change *change, struct read_plan *plan)
@@ -107,8 +106,7 @@ static void merge_change(const struct plan_change *change, struct read_plan *pla
 /* On the whole machine, a guess of frames would be tried in every process that has no script. */
 static void update_guess(struct instant_reads *reads, const struct plan_change *change)
 {
-	if (!reads->program ||
-	    (change->kind == CHANGE_FRAMES && reads->events->task_set->kind == TASKS_MACHINE))
+	if (!reads->program || (change->kind == CHANGE_FRAMES && reads->events->machine_wide))
 		return;
 	merge_change(change, &reads->guess);
 	instant_program_set_plan(reads->program, GUESSED_PID, &reads->guess);
@@ -161,8 +159,9 @@ static void apply_change(struct instant_reads *reads, struct plan_change *change
 	start_back_end(reads);
 	if (change->kind == CHANGE_FRAMES && !reads->program)
 		explain_no_readers(reads);
-	if (change->kind == CHANGE_FRAMES)
-		set_namespace(change->pid, &change->plan);
+
+	bool is_complete =
+		change->kind != CHANGE_FRAMES || set_namespace(change->pid, &change->plan);
 
 	struct planned_process *process =
 		old ? xmemdup(old, sizeof(*old)) : xnew(struct planned_process);
@@ -171,7 +170,8 @@ static void apply_change(struct instant_reads *reads, struct plan_change *change
 	process->is_denied = is_denied(reads, change);
 	process->since = 0;
 	set_process(reads, change->pid, process);
-	update_guess(reads, change);
+	if (is_complete)
+		update_guess(reads, change);
 	reads->has_new_plans = true;
 }
 
@@ -210,26 +210,20 @@ static struct error *start_readers(struct instant_reads *reads)
 	return pinned_readers_create(reads->events, &reads->plans, reads->sampler, &reads->readers);
 }
 
-/* Returns false if it has to wait. */
-static bool update_readers(struct instant_reads *reads, uint64_t now)
+static void update_readers(struct instant_reads *reads, uint64_t now)
 {
 	struct open_events *events = reads->events;
 
-	if (now < reads->next_reopening)
-		return false;
-	if (instant_events_choose_wakeups(events, &reads->plans, now)) {
-		struct error *error = reads->readers ? NULL : start_readers(reads);
+	if (!reads->readers && instant_events_need_readers(events, &reads->plans)) {
+		struct error *error = start_readers(reads);
 
 		reads->cannot_pin = error;
 		notice_from_error(events->notices, "reader-not-started", error);
-		if (reads->cannot_pin)
-			return true;
-		pinned_readers_start(reads->readers);
-		instant_events_reopen(events);
-		reads->next_reopening =
-			now + REOPENING_INTERVAL + REOPENING_COST_RATIO * (clock_now() - now);
 	}
-	return true;
+	if (!reads->readers)
+		return;
+	pinned_readers_start(reads->readers);
+	instant_events_choose_wakeups(events, &reads->plans, now);
 }
 
 static bool apply_posted(struct instant_reads *reads)
@@ -251,15 +245,14 @@ static bool apply_posted(struct instant_reads *reads)
 bool instant_reads_update(struct instant_reads *reads, uint64_t now)
 {
 	bool has_frames = apply_posted(reads);
-	bool pins = reads->why_no_program && !reads->cannot_pin;
 
 	if (reads->program && reads->program_epoch != reads->plans.epoch) {
 		reads->program_epoch = reads->plans.epoch;
 		instant_program_set_epoch(reads->program, reads->program_epoch);
 	}
-	if (reads->readers)
-		pinned_readers_start(reads->readers);
-	if ((!pins || update_readers(reads, now)) && reads->has_new_plans) {
+	if (reads->why_no_program && !reads->cannot_pin)
+		update_readers(reads, now);
+	if (reads->has_new_plans) {
 		reads->has_new_plans = false;
 		now = clock_now();
 		map_each(slot, &reads->plans.by_pid) {

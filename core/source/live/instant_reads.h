@@ -36,7 +36,6 @@ struct instant_reads {
 	struct pinned_readers *readers;
 	bool cannot_pin;
 	bool has_new_plans;
-	uint64_t next_reopening;
 
 	struct memory_reader *blocked_reader;
 	struct reading_match match;

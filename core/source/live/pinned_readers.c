@@ -197,6 +197,9 @@ static void *run_reader(void *argument)
 		struct preempted_sample samples[PREEMPTED_SAMPLES_MAX];
 		size_t count = find_preempted_samples(&reader->ring, samples);
 
+		/* Taking a CPU offline unpins its threads. */
+		if (sched_getcpu() != reader->cpu)
+			run_promptly_on(reader->cpu);
 		for (size_t i = 0; i < count; i++)
 			read_preempted(reader, &samples[i]);
 		if (reader->ring.head >= ring_drained(&reader->ring) + reader->wakeup_size ||

@@ -105,23 +105,43 @@ static int compare_switches(const void *a, const void *b)
 	return COMPARE(first->tid, second->tid) ?: COMPARE(first->time, second->time);
 }
 
+static void add_loss(struct switch_check *check, uint64_t from, uint64_t to)
+{
+	check->lost_from = MIN(check->lost_from, from);
+	check->lost_to = MAX(check->lost_to, to);
+}
+
+static void scan_ring(struct switch_check *check, struct ring ring)
+{
+	union record_start start;
+	struct record_switch change;
+	uint64_t last_switch = 0;
+
+	ring.head = ring_head(&ring);
+
+	bool is_full = ring.head - ring.tail + ROOM_FOR_SWITCH > ring.size;
+
+	while (next_record(&ring, &start)) {
+		if (start.header.type == PERF_RECORD_LOST)
+			add_loss(check, last_switch,
+				 decode_time(&ring_layout, &start, sizeof(start)) ?: UINT64_MAX);
+		if (!read_switch(&start, &change))
+			continue;
+		last_switch = change.head.time;
+		if (!change.out)
+			vec_push(&check->switches_in, change.head);
+	}
+	if (is_full)
+		add_loss(check, last_switch, UINT64_MAX);
+}
+
 void switch_check_scan(struct switch_check *check, const struct rings *rings)
 {
 	check->switches_in.count = 0;
-	check->is_incomplete = false;
-	vec_each(cpu, &rings->cpus) {
-		struct ring ring = cpu->rings[RING_SAMPLES];
-		union record_start start;
-		struct record_switch change;
-
-		ring.head = ring_head(&ring);
-		check->is_incomplete |= ring.head - ring.tail + ROOM_FOR_SWITCH > ring.size;
-		while (next_record(&ring, &start)) {
-			check->is_incomplete |= start.header.type == PERF_RECORD_LOST;
-			if (read_switch(&start, &change) && !change.out)
-				vec_push(&check->switches_in, change.head);
-		}
-	}
+	check->lost_from = UINT64_MAX;
+	check->lost_to = 0;
+	vec_each(cpu, &rings->cpus)
+		scan_ring(check, cpu->rings[RING_SAMPLES]);
 	vec_sort(&check->switches_in, compare_switches);
 }
 
@@ -142,7 +162,7 @@ bool switch_check_passes(const struct switch_check *check, const struct reading 
 	const struct record *next =
 		low < check->switches_in.count ? &check->switches_in.items[low] : NULL;
 
-	return !check->is_incomplete &&
+	return (reading->ended < check->lost_from || reading->sample_time > check->lost_to) &&
 	       (!next || next->tid != reading->tid || next->time > reading->ended);
 }
 

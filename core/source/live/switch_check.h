@@ -22,7 +22,7 @@ size_t find_preempted_samples(struct ring *ring,
 /* For the sampler. A zeroed struct is empty. */
 struct switch_check {
 	VEC(struct record) switches_in; /* by thread, then by time */
-	bool is_incomplete;		/* some may have been lost */
+	uint64_t lost_from, lost_to;	/* some may have been lost between these times */
 };
 
 /* Collects the switches of all CPUs that have not been drained yet. */

@@ -7,9 +7,12 @@
 struct known_thread {
 	uint32_t pid, tid;
 	bool sampled; /* with -t, the other threads are followed only for the code that they map */
-	bool is_in_exec;	  /* it has called exec, and mapped nothing since */
-	bool wakes_reader;	  /* its samples wake a pinned reader; a child inherits that */
-	uint64_t unplanned_since; /* it does so needlessly; or 0 */
+	bool is_in_exec; /* it has called exec, and mapped nothing since */
+
+	/* For pinned readers. A child inherits the first two, with the events. */
+	bool wakes_reader;
+	bool has_older_events; /* as well, which do not wake one */
+	uint64_t stale_since;  /* its events are not as they should be; or 0 */
 
 	/* When events were last opened on it, or on the ancestor from which it inherited them. */
 	uint64_t attached_at;
