@@ -15,7 +15,7 @@
 #define RUN_OBJECT_WORDS 64
 #define RUN_SEEN_CODES 64
 
-/* A read ends after this many steps, each of which tries one thread or follows one frame. */
+/* A read ends after this many steps, each of which tries one thread or follows some frames. */
 #define RUN_STEPS_MAX 8192
 
 /* The bytes of code that one read may copy, which bounds its time. The next reads copy the rest. */

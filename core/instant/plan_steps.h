@@ -8,6 +8,9 @@
 
 #include "core/instant/python_frame_read.h"
 
+/* With its mitigations, a call in the kernel costs as much as following a frame. */
+#define STEP_FRAMES 16
+
 RUN_INLINE void plan_begin(struct plan_run *run)
 {
 	run->serial++;
@@ -26,10 +29,10 @@ RUN_STEP int plan_step(RUN_PARAMETER)
 {
 	RUN_DECLARE(run);
 
-	if (run->phase == PHASE_FRAMES)
-		python_follow(run);
-	else if (run->phase == PHASE_SEARCH)
+	if (run->phase == PHASE_SEARCH)
 		python_search(run);
+	for (int i = 0; i < STEP_FRAMES && run->phase == PHASE_FRAMES; i++)
+		python_follow(run);
 	return run->phase != PHASE_DONE;
 }
 

@@ -135,10 +135,16 @@ RUN_STEP int python_send_code(RUN_PARAMETER)
 	return is_sent;
 }
 
-/* Fills in `seen` for the code object at an address. False if there is none. */
-RUN_INLINE bool python_identify(struct plan_run *run, uint64_t code, uint64_t globals,
-				struct seen_code *seen)
+RUN_INLINE struct seen_code *python_seen_slot(struct plan_run *run, uint64_t code)
 {
+	return &run->seen[(code >> 4 ^ code >> 10) % RUN_SEEN_CODES];
+}
+
+/* Fills in the slot for the code object at an address. False if there is none. */
+RUN_STEP int python_identify(RUN_PARAMETER, uint64_t code, uint64_t globals)
+{
+	RUN_DECLARE(run);
+	struct seen_code *seen = python_seen_slot(run, code);
 	const struct python_plan *plan = &run->plan.python;
 
 	if (!run_read(run, code, run->object, at_most(plan->at.code_size, sizeof(run->object))) ||

@@ -164,10 +164,10 @@ RUN_INLINE bool python_add_code(struct plan_run *run, const uint64_t *frame)
 {
 	const struct python_offsets *at = &run->plan.python.at;
 	uint64_t code = frame_member(frame, at->frame_code) & ~REFERENCE_TAGS;
-	struct seen_code *seen = &run->seen[(code >> 4 ^ code >> 10) % RUN_SEEN_CODES];
+	const struct seen_code *seen = python_seen_slot(run, code);
 
 	if ((seen->address != code || seen->serial != run->serial) &&
-	    !python_identify(run, code, frame_member(frame, at->frame_globals), seen))
+	    !python_identify(RUN_ARGUMENT(run), code, frame_member(frame, at->frame_globals)))
 		return false;
 	run_add_frame(run, (struct reading_frame){seen->frame.value,
 						  python_instruction(run, frame, code),

@@ -1,5 +1,7 @@
 """Python frames from running processes. Each sample is judged by the C function that it is in."""
+import os
 import re
+import resource
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -7,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from causes import release
-from harness import STACKTOP, folded, need, needs_root, stacktop, workload
+from harness import STACKTOP, folded, need, needs_root, stacktop, unprivileged, workload
 from machine import need_working
 from python_runs import DEBIAN_PYTHON, assert_only, attach, chains, command, scene, started
 from pythons import evaluate, is_free_threaded, python  # noqa: F401
@@ -37,6 +39,17 @@ def test_chains_that_take_turns_every_100_microseconds(python, user, idle_thread
     report = attach(command(python, user, "turns.py", 1.2, idle_threads), user)
     right, wrong = judge_turns(report)
     assert right >= (99.5 if user is Caller else 90) and wrong < 0.1, report
+
+
+@pytest.mark.timed
+def test_beside_1000_threads_pinned_readers_lower_the_default_rate():
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 6000 * os.cpu_count():
+        pytest.skip("too few file descriptors are allowed")
+    with unprivileged() as nobody:
+        report = attach(command(DEBIAN_PYTHON, nobody, "turns.py", 1.2, 1000), nobody)
+    right, wrong = judge_turns(report)
+    assert "as reading among this many threads" in report.err
+    assert right >= 70 and wrong < 0.1, report.err
 
 
 @needs_root

@@ -84,7 +84,7 @@ static void drain(struct bench *bench, int cpu)
 
 static size_t find(struct bench *bench)
 {
-	return find_preempted_samples(&bench->reader, bench->found);
+	return find_preempted_samples(&bench->reader, 0, bench->found);
 }
 
 static void assert_finds_only(struct bench *bench, uint32_t tid, uint64_t time)

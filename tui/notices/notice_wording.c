@@ -117,6 +117,9 @@ static const struct {
 	{"rate-lowered",
 	 "{}: cannot keep up, so the rate is lowered {} times, with weights to match"},
 	{"rate-lowered-for-cpus", "sampling at {} Hz, as there are {} CPUs; -F sets the rate"},
+	{"rate-lowered-for-readers",
+	 "sampling {} at {} Hz, as reading among this many threads without BPF slows them; threads "
+	 "that run only briefly may be missed, and -F sets the rate"},
 	{"reader-not-started", "samples lack script frames, and --capture is approximate: {}"},
 	{"scripts-need-bpf", "script frames are not read on the whole machine without BPF ({}); "
 			     "name the process with -p"},

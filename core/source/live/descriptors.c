@@ -71,7 +71,10 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 	if (events->descriptor_count + descriptors_besides_events(events) >= descriptors_limit())
 		return EMFILE;
 	attr.enable_on_exec = tid && events->task_set->kind == TASKS_COMMAND && !events->started;
-	attr.wakeup_events = task && task->wakes_reader && open_event_can_wake_reader(opened);
+
+	/* An event of its own for the switches would make each wake-up slower. */
+	if (task && task->wakes_reader && open_event_can_wake_reader(opened))
+		attr.wakeup_events = attr.context_switch = 1;
 
 	autoclose int leader = -1;
 	autoclose int fd =

@@ -56,8 +56,7 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 static void dispatch_switch(struct dispatch *dispatch, struct known_thread *task,
 			    const struct record_switch *record)
 {
-	/* Pinned readers need the switches too, but the analyser only for waits. */
-	if (!task || !task->sampled || !dispatch->follow.blocked->events.count)
+	if (!task || !task->sampled)
 		return;
 	blocked_stacks_switched(dispatch->follow.blocked, task, record);
 
@@ -87,6 +86,10 @@ static void dispatch_side_record(struct dispatch *dispatch, const struct open_ev
 {
 	struct open_events *events = dispatch->follow.events;
 	enum record_type type = record->head.type;
+
+	/* These are only for pinned readers. */
+	if (type == RECORD_SWITCH && (opened->event || !dispatch->follow.blocked->events.count))
+		return;
 
 	/* A rename's id may be that of the renaming task. Duplicate renames are harmless. */
 	bool is_rename = type == RECORD_COMM && !record->comm.exec;

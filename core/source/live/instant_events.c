@@ -9,30 +9,28 @@
  */
 #define STALE_TIME_MAX (300 * MILLISECOND)
 
-/* If the new generation does not open, the old one stays, and its samples say that they lack it. */
-static void reopen_each(struct open_events *events, bool (*applies)(const struct open_event *))
+/* What a sample with a pinned read costs its thread, and the share of its time that they may take.
+ */
+#define USUAL_PAUSE (55 * MICROSECOND)
+#define PAUSED_PERCENT_MAX 8
+
+/* If the new generation does not open, the old one stays, and its samples say what they lack. */
+static bool reopen(struct open_events *events, struct open_event *opened, uint32_t slowdown)
 {
-	/* By position, since a replacement is appended to the list. */
-	for (size_t i = 0, count = events->all.count; i < count; i++) {
-		struct open_event *opened = events->all.items[i];
+	struct error *error = open_events_replace(events, opened, slowdown);
 
-		if (opened->replaced_at || !applies(opened))
-			continue;
-
-		struct error *error = open_events_replace(events, opened, opened->slowdown);
-
-		if (error)
-			notice_warning(events->notices, "instant-read-not-attached",
-				       opened->event->name, error->message);
-		error_destroy(error);
-	}
+	if (error)
+		notice_warning(events->notices, "instant-read-not-attached", opened->event->name,
+			       error->message);
+	error_destroy(error);
+	return !error;
 }
 
 /* A task keeps the program that its event had when it was inherited. A tracepoint has just one. */
 static bool has_inherited_copies(const struct open_event *opened)
 {
-	return opened->event && !opened->part->no_stack && opened->attr.inherit &&
-	       opened->attr.type != PERF_TYPE_TRACEPOINT;
+	return opened->event && !opened->replaced_at && !opened->part->no_stack &&
+	       opened->attr.inherit && opened->attr.type != PERF_TYPE_TRACEPOINT;
 }
 
 void instant_events_attach(struct open_events *events, struct instant_program *program)
@@ -42,7 +40,11 @@ void instant_events_attach(struct open_events *events, struct instant_program *p
 		vec_each(descriptor, &(*opened)->descriptors)
 			if (descriptor->fd >= 0)
 				descriptors_attach_program(events, *opened, descriptor->fd);
-	reopen_each(events, has_inherited_copies);
+
+	/* By position, since a replacement is appended to the list. */
+	for (size_t i = 0, count = events->all.count; i < count; i++)
+		if (has_inherited_copies(events->all.items[i]))
+			reopen(events, events->all.items[i], events->all.items[i]->slowdown);
 }
 
 static bool can_wake_readers(const struct open_events *events)
@@ -77,8 +79,8 @@ static void add_waking_events(struct open_events *events, struct known_thread *t
 			descriptors_open_on_task(events, *opened, task, ANY_CPU);
 }
 
-void instant_events_choose_wakeups(struct open_events *events, const struct read_plans *plans,
-				   uint64_t now)
+/* Returns whether some thread's events have been stale for long enough to reopen them all. */
+static bool update_threads(struct open_events *events, const struct read_plans *plans, uint64_t now)
 {
 	bool must_reopen = false;
 
@@ -88,20 +90,57 @@ void instant_events_choose_wakeups(struct open_events *events, const struct read
 
 		if (should_wake && !task->wakes_reader)
 			add_waking_events(events, task);
-		task->stale_since = task->has_older_events || should_wake != task->wakes_reader
-					    ? task->stale_since ?: now
-					    : 0;
-		must_reopen |= task->stale_since &&
-			       (!events->started || now - task->stale_since > STALE_TIME_MAX);
-	}
-	if (!must_reopen)
-		return;
-	map_each(slot, &events->tasks->by_tid) {
-		struct known_thread *task = slot->pointer;
 
-		task->wakes_reader = should_wake_reader(plans, task);
-		task->has_older_events = false;
-		task->stale_since = 0;
+		bool is_stale = task->has_older_events || should_wake != task->wakes_reader;
+
+		task->stale_since = is_stale ? task->stale_since ?: now : 0;
+		must_reopen |=
+			is_stale && (!events->started || now - task->stale_since > STALE_TIME_MAX);
 	}
-	reopen_each(events, open_event_can_wake_reader);
+	return must_reopen;
+}
+
+static uint32_t affordable_slowdown(const struct open_events *events,
+				    const struct open_event *opened)
+{
+	uint64_t paused =
+		(USUAL_PAUSE + open_events_wakeup_time(events)) * opened->event->frequency;
+	uint32_t slowdown = opened->slowdown;
+
+	if (!opened->event->has_default_rate || opened->is_rate_final)
+		return slowdown;
+	while (paused / slowdown > SECOND / 100 * PAUSED_PERCENT_MAX)
+		slowdown *= 2;
+	return slowdown;
+}
+
+void instant_events_choose_wakeups(struct open_events *events, const struct read_plans *plans,
+				   uint64_t now)
+{
+	bool must_reopen = update_threads(events, plans, now);
+
+	if (must_reopen) {
+		map_each(slot, &events->tasks->by_tid) {
+			struct known_thread *task = slot->pointer;
+
+			task->wakes_reader = should_wake_reader(plans, task);
+			task->has_older_events = false;
+			task->stale_since = 0;
+		}
+	}
+	for (size_t i = 0, count = events->all.count; i < count; i++) {
+		struct open_event *opened = events->all.items[i];
+
+		if (!open_event_can_wake_reader(opened))
+			continue;
+
+		uint32_t slowdown = plans->by_pid.count ? affordable_slowdown(events, opened)
+							: opened->slowdown;
+
+		if (must_reopen || slowdown > opened->slowdown)
+			opened->is_rate_final |= !reopen(events, opened, slowdown);
+		if (opened->replaced_at && slowdown > opened->slowdown)
+			notice_info(events->notices, "rate-lowered-for-readers",
+				    opened->event->name, opened->event->frequency / slowdown);
+	}
 }

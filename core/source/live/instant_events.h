@@ -10,6 +10,9 @@ void instant_events_attach(struct open_events *events, struct instant_program *p
 /* Whether some event and some planned process could use pinned readers. */
 bool instant_events_need_readers(const struct open_events *events, const struct read_plans *plans);
 
-/* Makes the samples of planned processes wake the readers, and no others. Call it each round. */
+/*
+ * Makes the samples of planned processes wake the readers, and no others. With hundreds of threads
+ * a wake-up is slow, so it also lowers a rate that the user did not set. Call it each round.
+ */
 void instant_events_choose_wakeups(struct open_events *events, const struct read_plans *plans,
 				   uint64_t now);

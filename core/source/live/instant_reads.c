@@ -206,7 +206,9 @@ void instant_reads_expect_string(struct instant_reads *reads, const struct event
 
 static struct error *start_readers(struct instant_reads *reads)
 {
-	TRY(open_events_follow_switches(reads->events));
+	/* A preempted thread may move to a CPU that is not sampled. */
+	if (reads->events->task_set->some_cpus)
+		TRY(open_events_follow_switches(reads->events));
 	return pinned_readers_create(reads->events, &reads->plans, reads->sampler, &reads->readers);
 }
 
@@ -222,8 +224,8 @@ static void update_readers(struct instant_reads *reads, uint64_t now)
 	}
 	if (!reads->readers)
 		return;
-	pinned_readers_start(reads->readers);
 	instant_events_choose_wakeups(events, &reads->plans, now);
+	pinned_readers_update(reads->readers);
 }
 
 static bool apply_posted(struct instant_reads *reads)

@@ -6,6 +6,8 @@
 /* Two generations overlap this long, so that the newer can be opened on tasks forked meanwhile. */
 #define OVERLAP (15 * MILLISECOND)
 
+#define WAKEUP_TIME_PER_DESCRIPTOR 150 /* nanoseconds */
+
 void open_events_set_id(struct open_events *events, uint64_t id, struct open_event *opened)
 {
 	HOLD(&events->by_id_lock);
@@ -224,9 +226,20 @@ bool open_event_is_replaceable(const struct open_event *opened)
 /* Not a switch: the reader's preempting would cause another. Nor --around, as it would be timed. */
 bool open_event_can_wake_reader(const struct open_event *opened)
 {
-	return opened->event && opened->per_task && opened->part->reach == REACH_INHERITED &&
+	return opened->event && !opened->replaced_at && opened->per_task &&
+	       opened->part->reach == REACH_INHERITED &&
 	       opened->attr.sample_stack_user >= SMALLEST_COPY_FOR_READERS &&
 	       opened->part->kind != SAMPLE_SWITCHING && opened->event->role != ROLE_CALL_TIME;
+}
+
+uint64_t open_events_wakeup_time(const struct open_events *events)
+{
+	size_t count = 0;
+
+	vec_each(opened, &events->all)
+		if ((*opened)->ring == RING_SAMPLES && !(*opened)->replaced_at)
+			count += (*opened)->descriptors.count;
+	return count * WAKEUP_TIME_PER_DESCRIPTOR / MAX(events->rings->cpus.count, 1);
 }
 
 struct error *open_events_replace(struct open_events *events, struct open_event *opened,

@@ -38,7 +38,8 @@ struct open_event {
 	bool per_task, enabled;
 	bool has_samples; /* this or an earlier generation has sent one to the queue */
 	bool reported_scaling;
-	bool some_cpus; /* it is open only on `cpus` */
+	bool is_rate_final; /* lowering it for pinned readers has failed */
+	bool some_cpus;	    /* it is open only on `cpus` */
 	struct cpus cpus;
 	VEC(struct descriptor) descriptors;
 	struct event_counts closed_counts; /* of descriptors that were closed with their tasks */
@@ -114,6 +115,10 @@ void open_events_cpu_online(struct open_events *events, int cpu, bool is_new);
 
 bool open_event_is_replaceable(const struct open_event *opened);
 bool open_event_can_wake_reader(const struct open_event *opened);
+
+/* The kernel visits every descriptor of a sample ring to wake its reader. It takes about this long.
+ */
+uint64_t open_events_wakeup_time(const struct open_events *events);
 
 /* Opens the next generation, with the current copy size. On failure the old one stays in use. */
 must_check struct error *open_events_replace(struct open_events *events, struct open_event *opened,

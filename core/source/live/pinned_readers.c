@@ -52,6 +52,7 @@ struct pinned_readers {
 	struct read_plans *plans;
 	const struct wakeup *sampler;
 	struct wakeup stop;
+	_Atomic uint64_t wakeup_time;
 	VEC(struct pinned_reader *) by_position; /* NULL for a CPU that has none */
 	struct buffer taken;			 /* the readings of one drain */
 	struct switch_check check;
@@ -195,7 +196,8 @@ static void *run_reader(void *argument)
 	run_promptly_on(reader->cpu);
 	while (poll(polled, ARRAY_SIZE(polled), -1) < 0 || !polled[1].revents) {
 		struct preempted_sample samples[PREEMPTED_SAMPLES_MAX];
-		size_t count = find_preempted_samples(&reader->ring, samples);
+		size_t count =
+			find_preempted_samples(&reader->ring, reader->all->wakeup_time, samples);
 
 		/* Taking a CPU offline unpins its threads. */
 		if (sched_getcpu() != reader->cpu)
@@ -216,10 +218,12 @@ static struct error *reader_start(struct pinned_reader *reader)
 	return thread_start("instant-read", run_reader, reader, &reader->thread);
 }
 
-void pinned_readers_start(struct pinned_readers *readers)
+void pinned_readers_update(struct pinned_readers *readers)
 {
 	const struct rings *rings = readers->events->rings;
 
+	/* It takes longer when the caches are cold. */
+	readers->wakeup_time = 3 * open_events_wakeup_time(readers->events);
 	while (readers->by_position.count < rings->cpus.count) {
 		const struct cpu_rings *cpu = &rings->cpus.items[readers->by_position.count];
 		struct pinned_reader *reader = xnew(struct pinned_reader);

@@ -16,8 +16,8 @@ must_check struct error *pinned_readers_create(struct open_events *events, struc
 					       struct pinned_readers **readers);
 void pinned_readers_destroy(struct pinned_readers *readers);
 
-/* Starts a reader for each CPU that has been given rings since the last call. */
-void pinned_readers_start(struct pinned_readers *readers);
+/* Starts a reader for each CPU that has none yet. Call it each round, as the events change. */
+void pinned_readers_update(struct pinned_readers *readers);
 
 /* Whether a reader polls the sample ring at this position in `rings.cpus`. NULL has none. */
 bool pinned_readers_poll(const struct pinned_readers *readers, size_t position);

@@ -53,12 +53,12 @@ static struct preempted_sample take_sample(struct preempted_sample *samples, siz
 }
 
 static void on_switch(struct preempted_sample *samples, size_t *count,
-		      const struct record_switch *change)
+		      const struct record_switch *change, uint64_t delay_max)
 {
 	struct preempted_sample sample = take_sample(samples, count, change->head.tid);
 
 	sample.is_switched_out = sample.head.time && change->out && change->preempted &&
-				 change->head.time - sample.head.time <= PREEMPTION_DELAY_MAX;
+				 change->head.time - sample.head.time <= delay_max;
 	if (sample.is_switched_out)
 		samples[(*count)++] = sample;
 }
@@ -72,7 +72,7 @@ static void on_sample(struct preempted_sample *samples, size_t *count,
 	samples[(*count)++] = sample;
 }
 
-size_t find_preempted_samples(struct ring *ring,
+size_t find_preempted_samples(struct ring *ring, uint64_t wakeup_time,
 			      struct preempted_sample samples[PREEMPTED_SAMPLES_MAX])
 {
 	union record_start start;
@@ -84,7 +84,7 @@ size_t find_preempted_samples(struct ring *ring,
 	ring->head = ring_head(ring);
 	for (uint64_t position = ring->tail; next_record(ring, &start); position = ring->tail) {
 		if (read_switch(&start, &change))
-			on_switch(samples, &count, &change);
+			on_switch(samples, &count, &change, PREEMPTION_DELAY_MAX + wakeup_time);
 		else if (start.header.type == PERF_RECORD_SAMPLE)
 			on_sample(samples, &count,
 				  (struct preempted_sample){

@@ -15,8 +15,9 @@ struct preempted_sample {
 /*
  * For a reader thread, with its own copy of the ring. Looks at the new records, and finds the last
  * sample of each thread that was preempted at once, and has not come back to this CPU.
+ * `wakeup_time` is what the kernel needs, beyond the usual, to wake the reader.
  */
-size_t find_preempted_samples(struct ring *ring,
+size_t find_preempted_samples(struct ring *ring, uint64_t wakeup_time,
 			      struct preempted_sample samples[PREEMPTED_SAMPLES_MAX]);
 
 /* For the sampler. A zeroed struct is empty. */
