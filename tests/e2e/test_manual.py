@@ -7,7 +7,7 @@ from harness import ROOT, stacktop
 
 PAGES = {path.name: re.sub(r"\\f[BIRP]", "", path.read_text().replace("\\-", "-"))
          for path in (ROOT / "man").glob("*.[1-8]")}
-USER_PAGES = ["stacktop.1", "stacktop-events.7", "stacktop-stacks.7"]
+USER_PAGES = ["stacktop.1", "stacktop-events.7", "stacktop-stacks.7", "stacktop-scripts.7"]
 FLAG = r"(?<![\w-])(?:--[a-z][a-z-]+|-[a-zA-Z]\b)"
 
 # Flags of docker, gcc, Node, perf and sudo.
@@ -53,7 +53,7 @@ def test_the_manual_lists_every_environment_variable():
 
 
 def test_the_manual_explains_every_marker_frame():
-    markers = in_source(r'"(\[[a-z][a-z ,:]*\])"')
+    markers = in_source(r'"(\[[a-z][a-zA-Z ,:]*\])"')
     not_frames = {"[heap]", "[uprobes]", "[vsyscall]"}  # names in /proc/PID/maps
     text = "".join(PAGES[page] for page in USER_PAGES)
     assert len(markers) > 10
