@@ -1,4 +1,4 @@
-#include "core/source/live/reading_match.h"
+#include "core/source/ring/reading_match.h"
 
 #include "core/base/clock.h"
 #include "tests/unit/unit.h"

@@ -7,8 +7,8 @@
 #include "core/base/thread.h"
 #include "core/source/live/live.h"
 #include "core/source/live/queue_writer.h"
-#include "core/source/live/ring.h"
 #include "core/source/perf_event/attr.h"
+#include "core/source/ring/ring.h"
 #include "core/source/system/procfs.h"
 
 TEST(a_full_queue_drops_samples_but_no_exit_and_keeps_the_order)

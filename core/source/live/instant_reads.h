@@ -8,7 +8,7 @@
 #include "core/source/live/open_events.h"
 #include "core/source/live/pinned_readers.h"
 #include "core/source/live/queue_writer.h"
-#include "core/source/live/reading_match.h"
+#include "core/source/ring/reading_match.h"
 
 enum plan_change_kind {
 	CHANGE_STRING,

@@ -9,8 +9,8 @@
 #include "core/base/queue.h"
 #include "core/base/remote_memory.h"
 #include "core/instant/memory_reader.h"
-#include "core/source/live/switch_check.h"
 #include "core/source/perf_event/decode.h"
+#include "core/source/ring/switch_check.h"
 #include "core/source/system/procfs.h"
 
 #define QUEUE_SIZE (512 * KIB)

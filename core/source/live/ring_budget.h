@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/source/event_set/event_set.h"
-#include "core/source/live/ring.h"
+#include "core/source/ring/ring.h"
 
 /* Samples a second on one busy CPU, to size the rings by. */
 uint64_t budget_record_rate(const struct event_set *events);

@@ -1,4 +1,4 @@
-#include "core/source/live/switch_check.h"
+#include "core/source/ring/switch_check.h"
 
 #include "core/base/clock.h"
 #include "core/source/perf_event/decode.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/record.h"
-#include "core/source/live/ring.h"
+#include "core/source/ring/ring.h"
 
 #define PREEMPTED_SAMPLES_MAX 8
 

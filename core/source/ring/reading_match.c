@@ -1,11 +1,11 @@
-#include "core/source/live/reading_match.h"
+#include "core/source/ring/reading_match.h"
 
 #include "core/base/clock.h"
 
 /* A reading and its sample are microseconds apart, unless the hypervisor preempts the CPU. */
 #define PAIRING_WINDOW (500 * MICROSECOND)
 
-struct entry {
+struct waiting_entry {
 	uint64_t used_by; /* a bit for each series of events that has had its sample */
 	struct reading reading;
 };
@@ -16,23 +16,23 @@ void reading_match_add(struct reading_match *match, const struct reading *readin
 
 	struct buffer *entries = &match->by_cpu.items[reading->cpu].entries;
 
-	buffer_add(entries, &(uint64_t){0}, offsetof(struct entry, reading));
+	buffer_add(entries, &(uint64_t){0}, offsetof(struct waiting_entry, reading));
 	buffer_add(entries, reading, reading->head.size);
 }
 
-static struct entry *entry_at(const struct waiting_readings *waiting, size_t offset)
+static struct waiting_entry *entry_at(const struct waiting_readings *waiting, size_t offset)
 {
 	return offset < waiting->entries.size ? (void *)(waiting->entries.data + offset) : NULL;
 }
 
-static size_t entry_size(const struct entry *entry)
+static size_t entry_size(const struct waiting_entry *entry)
 {
-	return offsetof(struct entry, reading) + entry->reading.head.size;
+	return offsetof(struct waiting_entry, reading) + entry->reading.head.size;
 }
 
 static void skip_expired(struct waiting_readings *waiting, uint64_t time)
 {
-	const struct entry *entry;
+	const struct waiting_entry *entry;
 
 	while ((entry = entry_at(waiting, waiting->oldest)) &&
 	       (entry->reading.sample_time ?: entry->reading.ended) + PAIRING_WINDOW < time)
@@ -56,7 +56,7 @@ const struct reading *reading_match_find(struct reading_match *match, const stru
 		return NULL;
 
 	struct waiting_readings *waiting = &match->by_cpu.items[sample->cpu];
-	struct entry *nearest = NULL, *entry;
+	struct waiting_entry *nearest = NULL, *entry;
 	uint64_t least = PAIRING_WINDOW, bit = UINT64_C(1) << series % 64;
 
 	skip_expired(waiting, sample->time);

@@ -1,4 +1,4 @@
-#include "core/source/live/ring.h"
+#include "core/source/ring/ring.h"
 
 #include <sys/mman.h>
 
