@@ -8,7 +8,8 @@
 # under VM: this machine's own packages and architectures are left as they are.
 
 VM ?= build/vm
-ARM64_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py
+ARM64_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py \
+	tests/e2e/test_python_events.py::test_a_commands_wait_with_any_back_end
 AMD64_TESTS ?= tests/vm/test_stock_kernel.py
 
 VM_PACKAGES := $(REQUIRED_PACKAGES) busybox gcc libc6-dev python3-pytest

@@ -27,6 +27,12 @@ def test_waits(python, user):  # noqa: F811
     assert report.weight("nap (scenes.py)") > 150_000, report
 
 
+def test_a_commands_wait_with_any_back_end(python):  # noqa: F811
+    report = folded("-e", "off-cpu", "--", python, "-c",
+                    "import time\ndef nap(): time.sleep(0.5)\nnap()")
+    assert report.weight("nap (<string>)") > 400_000, report
+
+
 def test_a_wait_that_began_before_the_run(python, user):  # noqa: F811
     with started(command(python, user, "turns.py", 0, 3), user) as target:
         report = folded("-e", "off-cpu", "-p", target.pid, "--duration", 0.4, "--frames", "script",

@@ -17,6 +17,12 @@ ADMIN, GUEST = 1000, 1001
 HOME = Path("/home/admin")
 WHOLE_CHAIN = f"{MAIN};start;{CHAIN}"
 FROM_DOCKER = "+chown,+dac_override,+fowner,+kill,+setgid,+setuid"
+PYTHON = ["/usr/bin/python3", "-c", """import time
+def spin():
+    while time.thread_time() < 4: sum(range(1000))
+def nap():
+    time.sleep(2)
+spin(), nap()"""]
 PLAIN = ["--no-kernel", "--no-inline"]
 
 
@@ -126,8 +132,20 @@ class TestParanoid2WithYama1:
         assert re.search(r"^limited +its memory .*\n.*ptrace_scope=0", doctor, re.M), doctor
         assert re.search(r"^limited +reading memory", doctor, re.M), doctor
 
+    def test_python_frames_of_a_command_but_not_of_a_running_process(self):
+        report = folded("-e", "off-cpu", "--frames", "script", "--", *PYTHON, **user())
+        assert report.weight("<module> (<string>)", "nap (<string>)") > 1_000_000, report
+        with running(*PYTHON, user=ADMIN, group=ADMIN) as target:
+            report = folded("-p", target.pid, **user())
+        assert re.search(r"no Python frames.*ptrace_scope=0", report.err), report
+
 
 class TestRoot:
+    @pytest.mark.parametrize("event", ["cpu", "syscalls:sys_enter_clock_gettime/period=100/"])
+    def test_python_frames(self, event):
+        report = folded("-e", event, "--frames", "script", "--", *PYTHON)
+        assert report.share("<module> (<string>)", "spin (<string>)") > 50, report
+
     def test_doctor_finds_all_but_the_pmu(self):
         report = stacktop("doctor")
         assert re.findall(r"^(?:limited|BROKEN) +(\w+)", report.out, re.M) == ["PMU"], report
