@@ -1,6 +1,10 @@
 /* Exports what a CPython of version VERSION would, and spins in its evaluation function. */
 #include "tests/workloads/workload.h"
 
+#ifndef VERSION
+#define VERSION 0x031000f0
+#endif
+
 const unsigned long version __asm__("Py_Version") = VERSION;
 char runtime[1024] __asm__("_PyRuntime") = "xdebugpy";
 char code_type[512] __asm__("PyCode_Type") = {1};

@@ -57,7 +57,8 @@ static void check_libraries(void)
 		 "the processor's own event names"},
 		{IS_BUILT(HAVE_CAPSTONE), "capstone", "libcapstone-dev",
 		 "disassembly and, on x86, --around"},
-		{IS_BUILT(HAVE_LIBBPF), "libbpf", "libbpf-dev", "exact --capture"},
+		{IS_BUILT(HAVE_LIBBPF), "libbpf", "libbpf-dev clang",
+		 "script frames and --capture at every sample"},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {

@@ -46,7 +46,7 @@ struct error *descriptors_explain(const struct open_events *events, const struct
 
 void descriptors_attach_program(struct open_events *events, const struct open_event *opened, int fd)
 {
-	if (!events->program || !opened->event || opened->part->no_stack)
+	if (!events->program || !opened->part || opened->part->no_stack)
 		return;
 
 	struct error *error = instant_program_attach(events->program, &opened->attr,
