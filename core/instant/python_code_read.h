@@ -61,8 +61,7 @@ RUN_STEP uint64_t python_hash_text(RUN_PARAMETER, uint64_t string)
 	}
 	run->text[(offset + size) / 8 % RUN_OBJECT_WORDS] &= (1ULL << size % 8 * 8) - 1;
 
-	/* Older verifiers need the constant bound, which at_most keeps the compiler from merging.
-	 */
+	/* Older verifiers need a constant bound. at_most keeps the compiler from losing it. */
 	for (uint64_t word = 0;
 	     word <= TEXT_HASHED_MAX / 8 && at_most(word, TEXT_HASHED_MAX) * 8 <= size; word++)
 		hash = run_mix(hash, run->text[(offset / 8 + word) % RUN_OBJECT_WORDS]);

@@ -28,8 +28,7 @@ struct python_offsets {
 	uint16_t runtime_interpreters, interpreter_next, interpreter_threads;
 	uint16_t thread_next, thread_id, thread_frame;
 
-	/* If `cframe_previous` is not 0, `thread_frame` leads to a cframe, and that to the frame.
-	 */
+	/* If these are used, `thread_frame` leads to a cframe, and that to the frame. */
 	uint16_t cframe_frame, cframe_previous;
 
 	uint16_t frame_previous, frame_code, frame_globals, frame_instruction;

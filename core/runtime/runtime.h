@@ -39,8 +39,7 @@ struct script_stack {
 	VEC(struct script_frame) frames; /* innermost first */
 	enum script_status status;
 
-	/* The outermost native frames to leave out, as the script frames between them are missing.
-	 */
+	/* Outer native frames to leave out, as the script frames among them are missing. */
 	uint32_t dropped;
 };
 

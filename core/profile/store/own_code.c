@@ -48,8 +48,7 @@ bool is_own_code(const struct known_function *function, const struct library_inf
 	       !is_standard_function(function);
 }
 
-/* Whether a shared library is in PREFIX/lib, and a runtime in PREFIX/bin or there, as with conda.
- */
+/* Whether a library is in PREFIX/lib and a runtime there or in PREFIX/bin, as with conda. */
 static bool is_beside_runtime(const struct tables *tables, const struct library_info *library)
 {
 	autofree char *folder =

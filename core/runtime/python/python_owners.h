@@ -1,5 +1,4 @@
-/* Finds what refers to a module's code objects in CPython 3.8 to 3.10, since they point to nothing.
- */
+/* Finds what refers to each code object in CPython 3.8 to 3.10, where it names no owner. */
 #pragma once
 
 #include "core/runtime/python/python_objects_private.h"

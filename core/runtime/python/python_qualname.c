@@ -133,8 +133,7 @@ static bool read_name(struct python_objects *objects, uint64_t address, const ch
 	if (read_qualifying(objects, name_in_parent(objects, address), short_name, name))
 		return true;
 
-	/* A program may assign to __qualname__, as namedtuple does for code that its classes share.
-	 */
+	/* A program may set __qualname__, as namedtuple does for its classes' shared code. */
 	return read_qualifying(objects, name_in_function(objects, address), short_name, name) &&
 	       !strstr(buffer_text(name), "<locals>.") == !(flags & CODE_IS_NESTED);
 }

@@ -52,7 +52,7 @@ static bool runs_script(const struct python_process *process, const struct walk 
 	return false;
 }
 
-/* Each of these looks at the first `count` frames, and returns the number of those up to its find.
+/* These search the first `count` frames from the inside, and return the found one's depth plus 1.
  */
 
 static uint32_t find_eval(const struct python_process *process, const struct walk *walk,

@@ -9,8 +9,7 @@
  */
 #define STALE_TIME_MAX (300 * MILLISECOND)
 
-/* What a sample with a pinned read costs its thread, and the share of its time that they may take.
- */
+/* A thread's pause for a sample and its pinned read, and the limit for all of them. */
 #define USUAL_PAUSE (55 * MICROSECOND)
 #define PAUSED_PERCENT_MAX 8
 

@@ -297,8 +297,7 @@ const struct reading *instant_reads_of_sample(struct instant_reads *reads,
 	if (likely(!reads->program && !reads->why_no_program) || opened->part->no_stack)
 		return NULL;
 
-	/* The sample may be newer than the last collection, though not than the draining's horizon.
-	 */
+	/* The sample may have been written since the last collection. */
 	if (reads->program)
 		instant_program_drain(reads->program);
 

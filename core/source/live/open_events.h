@@ -116,8 +116,7 @@ void open_events_cpu_online(struct open_events *events, int cpu, bool is_new);
 bool open_event_is_replaceable(const struct open_event *opened);
 bool open_event_can_wake_reader(const struct open_event *opened);
 
-/* The kernel visits every descriptor of a sample ring to wake its reader. It takes about this long.
- */
+/* The time that the kernel takes to visit each descriptor of a ring, to wake its reader. */
 uint64_t open_events_wakeup_time(const struct open_events *events);
 
 /* Opens the next generation, with the current copy size. On failure the old one stays in use. */

@@ -345,8 +345,7 @@ static void run_rounds(struct live *live, uint64_t start)
 	}
 }
 
-/* Lets the analyser find the runtimes in the tasks that exist, so that the first sample has them.
- */
+/* Lets the analyser find the runtimes of existing tasks before the first sample. */
 static void wait_for_plans(struct live *live)
 {
 	uint64_t deadline = clock_now() + PLAN_WAIT_MAX;

@@ -17,8 +17,7 @@ struct reading_match {
 
 void reading_match_add(struct reading_match *match, const struct reading *reading);
 
-/* The reading of a sample of the open event with this `series`, or NULL. Valid until the next call.
- */
+/* A sample's reading, or NULL; `series` is its open event's. Valid until the next call. */
 const struct reading *reading_match_find(struct reading_match *match, const struct record *sample,
 					 uint32_t series);
 
