@@ -29,6 +29,7 @@ enum frames_result {
 	/* With these there are no frames. */
 	FRAMES_INCONSISTENT,
 	FRAMES_LOST,
+	FRAMES_NO_READER,
 	FRAMES_LATE,
 	FRAMES_DENIED,
 };

@@ -10,6 +10,7 @@ static const char *const names[SCRIPT_STATUS_COUNT] = {
 	[SCRIPT_UNKNOWN_VERSION] = "unknown version",
 	[SCRIPT_NOT_RECORDED] = "not recorded",
 	[SCRIPT_STARTING] = "starting",
+	[SCRIPT_NO_READER] = "no reader",
 	[SCRIPT_READ_LATE] = "read late",
 	[SCRIPT_LOST] = "lost",
 	[SCRIPT_INCONSISTENT] = "inconsistent",

@@ -194,6 +194,20 @@ struct error *dso_open_source(const struct dso *dso, const char *path, int *fd)
 	return process_fs_open(dso->fs, path, OPEN_SUGGESTED, &status, fd);
 }
 
+void dso_add_process(struct dso *dso, uint32_t pid)
+{
+	struct process_fs *fs = dso->fs ? process_fs_of(pid) : NULL;
+
+	if (fs && !process_fs_same_root(fs, dso->fs))
+		dso->has_several_roots = true;
+	process_fs_unref(fs);
+}
+
+bool dso_has_several_roots(const struct dso *dso)
+{
+	return dso->has_several_roots;
+}
+
 uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time)
 {
 	if (unlikely(!dso->is_watched))

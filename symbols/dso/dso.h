@@ -109,6 +109,13 @@ int64_t dso_modified(const struct dso *dso);
  */
 must_check struct error *dso_open_source(const struct dso *dso, const char *path, int *fd);
 
+/*
+ * Containers may share a DSO, and dso_open_source uses the first one's root. After the DSO has been
+ * told of its processes, this says whether another's root differs. Thread-safe.
+ */
+void dso_add_process(struct dso *dso, uint32_t pid);
+bool dso_has_several_roots(const struct dso *dso);
+
 /* The rest is for the analyser thread only. */
 
 /*

@@ -29,7 +29,7 @@ struct dso {
 	atomic_uint references;
 	_Atomic(const struct jit_runtime *) jit_runtime; /* NULL if unknown */
 	_Atomic(char *) problem;
-	atomic_bool problem_reported;
+	atomic_bool problem_reported, has_several_roots;
 	struct lazy parts[PART_COUNT];
 
 	/* These are set before any other thread sees the DSO. */

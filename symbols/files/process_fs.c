@@ -135,6 +135,11 @@ struct process_fs *process_fs_for_binary(struct process_fs *process, const struc
 	return fs;
 }
 
+bool process_fs_same_root(const struct process_fs *a, const struct process_fs *b)
+{
+	return same_root(&a->root, &b->root);
+}
+
 bool process_fs_equal(const struct process_fs *a, const struct process_fs *b)
 {
 	return same_root(&a->root, &b->root) &&

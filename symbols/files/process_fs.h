@@ -30,6 +30,7 @@ never_null struct process_fs *process_fs_for_binary(struct process_fs *process,
 
 /* Whether both have the same root and the same credentials. */
 bool process_fs_equal(const struct process_fs *a, const struct process_fs *b);
+bool process_fs_same_root(const struct process_fs *a, const struct process_fs *b);
 
 /* Whether its root differs from ours, as a container's does. */
 bool process_fs_is_foreign(const struct process_fs *fs);

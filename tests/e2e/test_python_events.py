@@ -2,7 +2,7 @@
 import pytest
 
 from causes import release
-from harness import STACKTOP, folded, needs_root, running, wait_until
+from harness import STACKTOP, folded, need, needs_root, running, wait_until
 from machine import need_working
 from python_runs import DEBIAN_PYTHON, assert_only, chains, command, line_of, scene, started
 from pythons import python  # noqa: F401
@@ -35,11 +35,14 @@ def test_a_commands_wait_with_any_back_end(python):  # noqa: F811
 
 def test_a_wait_that_began_before_the_run(python, user):  # noqa: F811
     with started(command(python, user, "turns.py", 0, 3), user) as target:
-        report = folded("-e", "off-cpu", "-p", target.pid, "--duration", 0.4, "--frames", "script",
-                        **user.options)
-    waiting = [frames for frames, weight in report.stacks if weight > 100_000]
-    assert sorted(frames[0][:8] for frames in waiting if "Event.wait (threading.py)" in frames) == [
-        "Thread-1", "Thread-2", "Thread-3"], report
+        waits = ["-e", "off-cpu", "-p", target.pid, "--duration", 0.4, "--frames", "script"]
+        report, by_tid = (folded(*waits, *by, **user.options) for by in ([], ["--by", "tid"]))
+
+    def roots(found):
+        return [frames[0] for frames, weight in found.stacks
+                if weight > 100_000 and "Event.wait (threading.py)" in frames]
+    assert sorted(root[:8] for root in roots(by_tid)) == ["Thread-1", "Thread-2", "Thread-3"]
+    assert roots(report) in (["Thread"], ["Thread (wait)"]), report
     assert report.weight("<module> (turns.py)", "main (turns.py)") > 300_000, report
 
 
@@ -66,6 +69,21 @@ def test_probes(flags):
     assert chains(report, "getppid").keys() == {"<module>;events;ask"}, report
 
 
+@needs_root
+@pytest.mark.parametrize("frames", ["mixed", "script"])
+def test_the_function_of_around_is_not_folded_into_its_caller(frames):
+    need_working("uprobes", "capstone")
+    report = scene(DEBIAN_PYTHON, Caller, "events", "--around", "PyLong_FromLong", "--frames",
+                   frames)
+    assert {stack[-1] for stack, _ in report.stacks} == {"PyLong_FromLong"}, report
+    assert "(scenes.py)" in report.out
+
+
+def test_a_chosen_library_is_not_folded():
+    report = scene(DEBIAN_PYTHON, Caller, "gil", "--frames", "mixed", "--dso", "^python3")
+    assert report.share("_PyEval_EvalFrameDefault", "contend (scenes.py)") > 50, report
+
+
 def test_a_recording_has_functions_and_lines(python, user, tmp_path):  # noqa: F811
     path = recorded(python, user, "forks", getattr(user, "folder", tmp_path) / "saved")
     assert_only(folded(path), "spin_left", "<module>;forks;repeat;left")
@@ -75,6 +93,20 @@ def test_a_recording_has_functions_and_lines(python, user, tmp_path):  # noqa: F
         screen.expect(r"left +scenes\.py")
         screen.press("a")
         screen.expect(rf"(100\.0|9\d\.\d)% .* {line_of('left')} +native\.spin_left")
+
+
+@needs_root
+def test_after_its_exit_a_process_is_not_shown_another_containers_source():
+    need("unshare")
+    line = command(DEBIAN_PYTHON, Caller, "scenes.py", "busy")
+    with started(["unshare", "--mount", *line], Caller) as other, started(line, Caller) as target:
+        release(target)
+        with terminal("-p", f"{other.pid},{target.pid}", size=(200, 24)) as screen:
+            screen.expect(r"FUNCTION.*\n.* compute +scenes\.py")
+            target.kill()
+            target.wait()
+            screen.press("a")
+            screen.expect("may differ between containers", without="for _ in range")
 
 
 def test_the_first_screen_names_the_function_and_a_shows_the_line(user):  # noqa: F811

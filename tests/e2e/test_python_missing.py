@@ -47,6 +47,7 @@ def test_without_bpf_frames_need_a_stack_copy():
     with unprivileged() as nobody:
         report = scene(DEBIAN_PYTHON, nobody, "generators", "--call-graph", "fp")
     assert "leave out --call-graph" in report.err and "scenes.py" not in report.out
+    assert "(no reader)" in report.err
 
 
 @needs_root

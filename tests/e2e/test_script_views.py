@@ -219,7 +219,7 @@ def test_a_save_has_all_frames_unless_others_were_chosen(shop, tmp_path, keys, m
         screen.expect("Cart")
         screen.press(*keys, "w", "Enter", "C-u")
         screen.type(f"{tmp_path}/saved\n")
-        screen.expect("Saved ")
+        screen.expect(r"Saved\s")
     assert lines(tmp_path / "saved") == expected(mode)
 
 

@@ -1,11 +1,12 @@
 """Tracepoints: by stack, by field, weighted by a field, and never attributed to the wrong task."""
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from causes import causes, need_working
-from harness import folded, needs_root, run, stacktop, unprivileged
+from harness import folded, needs_root, stacktop, unprivileged
 
 pytestmark = needs_root
 WRITE = "syscalls:sys_enter_write"
@@ -72,7 +73,7 @@ def test_an_interrupt_is_not_attributed_to_the_task():
 
 def test_block_requests_point_to_the_event_that_has_the_task():
     # A program that is not in the page cache yet would be read from the disk.
-    run(causes(), "none")
+    subprocess.run([causes(), "none"], check=True)
     report = folded("-e", "block:block_rq_i*", "--", causes(), "none")
     assert "to see that task, use block:block_bio_queue" in report.err
     assert re.search(r"block:block_rq_issue.*never fired", report.err)

@@ -123,8 +123,8 @@ static const struct {
 	{"reader-not-started", "samples lack script frames, and --capture is approximate: {}"},
 	{"scripts-need-bpf", "script frames are not read on the whole machine without BPF ({}); "
 			     "name the process with -p"},
-	{"scripts-need-stack-copy", "without BPF ({}), the script frames of a running thread need "
-				    "a stack copy: leave out --call-graph"},
+	{"scripts-need-stack-copy",
+	 "script frames need a stack copy of 4 KiB, so leave out --call-graph; or else BPF: {}"},
 	{"set-id-ended",
 	 "a set-ID or unreadable program ended before it could be sampled; -a misses none"},
 	{"set-id-needs-root",

@@ -100,9 +100,11 @@ static void on_mmap(struct stage *stage, struct process *process, const struct r
 	struct runtime_file *file =
 		runtime_in(scripts_of(stage), mapping->dso, record->mapping.inode);
 
-	if (file)
-		start_reading(scripts_of(stage), process,
-			      file->runtime->attach(file, process->pid, process->map, mapping));
+	if (!file)
+		return;
+	dso_add_process(mapping->dso, process->pid);
+	start_reading(scripts_of(stage), process,
+		      file->runtime->attach(file, process->pid, process->map, mapping));
 }
 
 static void on_fork(struct stage *stage, struct process *parent, struct process *child)

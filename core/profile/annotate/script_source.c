@@ -36,6 +36,9 @@ static struct error *open_without_process(const struct script_origin *origin, co
 	uid_t caller;
 	gid_t group;
 
+	if (origin->runtime && dso_has_several_roots(origin->runtime))
+		return error_new("its process has exited, and %s may differ between containers",
+				 path);
 	TRY(origin->runtime ? dso_open_source(origin->runtime, path, fd)
 			    : open_saved(origin->symfs, path, fd));
 	if (geteuid() != 0 || (fstat(*fd, &status) == 0 &&
@@ -57,6 +60,7 @@ struct error *script_source_open(const struct script_origin *origin, const char 
 	bool is_same = started && started <= origin->sampled + ROUNDING_SECONDS;
 	autofree char *folder = is_same ? process_working_folder(origin->pid) : NULL;
 	struct process_fs *fs = folder ? process_fs_of(origin->pid) : NULL;
+	bool has_process = fs;
 	time_t loaded = fs ? started : origin->run_started;
 	const char *since = fs ? "the process" : "the profile";
 	struct error *error =
@@ -65,6 +69,9 @@ struct error *script_source_open(const struct script_origin *origin, const char 
 
 	process_fs_unref(fs);
 	TRY(error_context(error, "no source"));
+	if (!has_process && path[0] != '/')
+		return error_new("%s is a relative path, so this may be another file of that name",
+				 path);
 	if (loaded && fstat(*fd, &status) == 0 && status.st_mtime > loaded + ROUNDING_SECONDS)
 		return error_new("%s changed after %s started, so its lines may not match",
 				 path_basename(path), since);

@@ -19,11 +19,27 @@ static char *task_group(const char *name, uint32_t id)
 	return name ? xasprintf("%s-%u", name, id) : xasprintf("%u", id);
 }
 
+/* Python numbers its unnamed threads, and a server may start one for each request. */
+static char *comm_group(const struct labels *labels)
+{
+	const char *comm = labels->comm;
+
+	if (!labels->script || labels->script == SCRIPT_NOT_RECORDED || !comm ||
+	    !starts_with(comm, "Thread-"))
+		return task_group(comm, 0);
+
+	const char *number = comm + strlen("Thread-"),
+		   *rest = number + strspn(number, "0123456789");
+
+	return rest > number && (!*rest || starts_with(rest, " (")) ? xasprintf("Thread%s", rest)
+								    : task_group(comm, 0);
+}
+
 char *group_name(const struct query *query, const struct labels *labels)
 {
 	switch (query->by) {
 	case BY_COMM:
-		return task_group(labels->comm, 0);
+		return comm_group(labels);
 	case BY_PID:
 		return task_group(labels->process ?: labels->comm, labels->pid);
 	case BY_TID:

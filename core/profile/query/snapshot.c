@@ -358,7 +358,7 @@ struct snapshot *profile_snapshot(struct profile *profile, const struct query *q
 	snapshot->to = span.to;
 	choose_columns(&build);
 	selection_init(&build.selection, profile, query);
-	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &query->folding),
+	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &query->folding, query->dso),
 		       build.selection.dso);
 
 	for (const struct slice *slice = span.first; slice != span.end; slice++)

@@ -155,7 +155,7 @@ static void visit_history(struct profile *profile, const struct query *query,
 	cleanup(visit_free) struct visit visit = {.profile = profile};
 	struct span span = window_span(profile, &query->window, history);
 
-	visit.folded = folded_tree_for(profile, &query->folding);
+	visit.folded = folded_tree_for(profile, &query->folding, query->dso);
 	selection_init(&visit.selection, profile, query);
 	for (const struct slice *slice = span.first; slice != span.end; slice++) {
 		vec_each(entry, &slice->entries) {

@@ -1,14 +1,5 @@
 #include "core/profile/store/fold.h"
 
-#include "core/profile/store/own_code.h"
-#include "core/runtime/runtime.h"
-
-enum visibility {
-	UNDECIDED,
-	SHOWN,
-	HIDDEN,
-};
-
 static struct folded_tree *folded_tree_create(struct profile *profile,
 					      const struct folding *folding)
 {
@@ -19,6 +10,8 @@ static struct folded_tree *folded_tree_create(struct profile *profile,
 	if (folding->hide)
 		tree->hide =
 			pattern_report_to(pattern_create(folding->hide), profile_notices(profile));
+	if (folding->kept_library)
+		tree->kept_library = pattern_create(folding->kept_library);
 
 	/* Reserve the previous tree's size, to avoid repeated growth. */
 	const struct folded_tree *last = profile->folded_trees[0];
@@ -38,6 +31,7 @@ static void folded_tree_destroy(struct folded_tree *tree)
 		return;
 	folding_free(&tree->folding);
 	pattern_destroy(tree->hide);
+	pattern_destroy(tree->kept_library);
 	vec_free(&tree->nodes);
 	index_free(&tree->index);
 	vec_free(&tree->of_stack);
@@ -104,11 +98,15 @@ static void find_script_stacks(struct folded_tree *tree)
 			is_script_frame(tables, tables->stacks.items[at].frame);
 }
 
-struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *folding)
+struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *asked,
+				    char *chosen_library)
 {
 	struct folded_tree **trees = profile->folded_trees;
+	struct folding wanted = *asked, *folding = &wanted;
 	size_t at = 0;
 
+	if (profile->tables.has_scripts && asked->frames == FRAMES_MIXED)
+		wanted.kept_library = chosen_library;
 	refresh_names(profile);
 	while (at < FOLDED_TREES && !(trees[at] && folding_equal(&trees[at]->folding, folding)))
 		at++;
@@ -129,57 +127,6 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 		find_script_stacks(tree);
 	tree->generation++;
 	return tree;
-}
-
-static bool hides_function(const struct folded_tree *tree, const struct known_function *function)
-{
-	const struct folding *folding = &tree->folding;
-	const struct library_info *libraries = tree->profile->tables.libraries.items;
-
-	vec_each(id, &folding->hidden)
-		if (*id == function->id)
-			return true;
-	return (folding->no_kernel && function->kind == CODE_KERNEL) ||
-	       (folding->own_code && !is_own_code(function, &libraries[function->library])) ||
-	       (tree->hide && pattern_matches_name(tree->hide, function->name, function->aliases));
-}
-
-/* What is hidden as well in a stack that has script frames. */
-static bool hides_beside_script(const struct folded_tree *tree,
-				const struct known_function *function)
-{
-	const struct tables *tables = &tree->profile->tables;
-	enum frames_mode mode = tree->folding.frames;
-
-	if (function->kind == CODE_SCRIPT)
-		return mode == FRAMES_NATIVE;
-	if (mode == FRAMES_NATIVE || function->kind == CODE_MARK)
-		return false;
-	if (mode == FRAMES_SCRIPT ||
-	    (tree->folding.own_code && is_installed_with_runtime(tables, function)))
-		return true;
-	return mode == FRAMES_MIXED && function->kind != CODE_KERNEL &&
-	       runtime_is_machinery(&tables->libraries.items[function->library], function->name);
-}
-
-bool folds_away(struct folded_tree *tree, const struct site *site, bool with_script)
-{
-	const struct tables *tables = &tree->profile->tables;
-
-	if (site->inlined && tree->folding.no_inline)
-		return true;
-	vec_extend(&tree->visibility, 2 * tables->functions.count);
-
-	uint8_t *visibility = &tree->visibility.items[2 * (size_t)site->function + with_script];
-
-	if (*visibility == UNDECIDED) {
-		const struct known_function *function = &tables->functions.items[site->function];
-		bool hidden = hides_function(tree, function) ||
-			      (with_script && hides_beside_script(tree, function));
-
-		*visibility = hidden ? HIDDEN : SHOWN;
-	}
-	return *visibility == HIDDEN;
 }
 
 static uint64_t child_hash(const struct folded_tree *tree, uint32_t parent, const struct site *site)

@@ -19,7 +19,7 @@ struct folded_node {
 struct folded_tree {
 	struct profile *profile;
 	struct folding folding;
-	struct pattern *hide;
+	struct pattern *hide, *kept_library;
 	VEC(struct folded_node) nodes; /* node 0 is the empty stack */
 	struct index index;
 	VEC(uint32_t) of_stack;	 /* by stack: its node plus one, or 0 if it is not folded yet */
@@ -29,8 +29,12 @@ struct folded_tree {
 	uint32_t generation; /* incremented for each query */
 };
 
-/* The profile owns the result, which is valid until the next call that takes the profile. */
-struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *folding);
+/*
+ * The profile owns the result, which is valid until the next call that takes the profile.
+ * `chosen_library` is the query's pattern for that, or NULL: see `kept_library`.
+ */
+struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *asked,
+				    char *chosen_library);
 
 static inline bool stack_has_script(const struct folded_tree *tree, uint32_t stack)
 {

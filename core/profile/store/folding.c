@@ -6,12 +6,14 @@ void folding_copy(const struct folding *folding, struct folding *copy)
 {
 	*copy = *folding;
 	copy->hide = xstrdup_or_null(folding->hide);
+	copy->kept_library = xstrdup_or_null(folding->kept_library);
 	vec_unshare(&copy->hidden);
 }
 
 void folding_free(struct folding *folding)
 {
 	free(take(folding->hide));
+	free(take(folding->kept_library));
 	vec_free(&folding->hidden);
 }
 
@@ -19,7 +21,8 @@ bool folding_equal(const struct folding *a, const struct folding *b)
 {
 	size_t size = a->hidden.count * sizeof(*a->hidden.items);
 
-	return same_text(a->hide, b->hide) && a->hidden.count == b->hidden.count &&
+	return same_text(a->hide, b->hide) && same_text(a->kept_library, b->kept_library) &&
+	       a->hidden.count == b->hidden.count &&
 	       (size == 0 || memcmp(a->hidden.items, b->hidden.items, size) == 0) &&
 	       a->frames == b->frames && a->own_code == b->own_code &&
 	       a->no_kernel == b->no_kernel && a->no_inline == b->no_inline &&

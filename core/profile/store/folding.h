@@ -29,6 +29,7 @@ static inline const char *frames_mode_name(enum frames_mode mode)
 /* How frames are folded into their callers. For one that loses them all, see fold_last_frame. */
 struct folding {
 	char *hide;		 /* a pattern */
+	char *kept_library;	 /* a pattern: FRAMES_MIXED folds nothing of such a library */
 	VEC(function_id) hidden; /* more functions to hide */
 	enum frames_mode frames;
 	bool own_code;

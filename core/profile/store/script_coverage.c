@@ -33,6 +33,9 @@ const char *script_remedy(enum script_status status)
 		return "a perf.data file has none; record with stacktop";
 	case SCRIPT_STARTING:
 		return "they were taken before the interpreter was found; sample for longer";
+	case SCRIPT_NO_READER:
+		return "without BPF, none are read on the whole machine, at probes, in brief "
+		       "waits, or with under 4 KiB of stack; use sudo";
 	case SCRIPT_READ_LATE:
 		return "the thread ran on before it could be read; use sudo, since root reads at "
 		       "the sample";

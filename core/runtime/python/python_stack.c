@@ -213,7 +213,7 @@ static enum script_status why_missing(const struct runtime_process *process,
 	static const enum script_status statuses[] = {
 		[FRAMES_NONE] = SCRIPT_INCONSISTENT, [FRAMES_INCONSISTENT] = SCRIPT_INCONSISTENT,
 		[FRAMES_LOST] = SCRIPT_LOST,	     [FRAMES_LATE] = SCRIPT_READ_LATE,
-		[FRAMES_DENIED] = SCRIPT_DENIED,
+		[FRAMES_DENIED] = SCRIPT_DENIED,     [FRAMES_NO_READER] = SCRIPT_NO_READER,
 	};
 
 	if (process->obstacle)

@@ -130,7 +130,7 @@ void instant_events_choose_wakeups(struct open_events *events, const struct read
 	for (size_t i = 0, count = events->all.count; i < count; i++) {
 		struct open_event *opened = events->all.items[i];
 
-		if (!open_event_can_wake_reader(opened))
+		if (opened->replaced_at || !open_event_can_wake_reader(opened))
 			continue;
 
 		uint32_t slowdown = plans->by_pid.count ? affordable_slowdown(events, opened)

@@ -307,7 +307,12 @@ const struct reading *instant_reads_of_sample(struct instant_reads *reads,
 
 	if (!process || !process->since || sample->time < process->since)
 		return reading;
-	return missing_reading(reads, process, reads->program ? FRAMES_LOST : FRAMES_LATE);
+	if (reads->program)
+		return missing_reading(reads, process, FRAMES_LOST);
+	return missing_reading(reads, process,
+			       reads->readers && open_event_can_wake_reader(opened)
+				       ? FRAMES_LATE
+				       : FRAMES_NO_READER);
 }
 
 const struct reading *instant_reads_of_blocked(struct instant_reads *reads, uint32_t pid,

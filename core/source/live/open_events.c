@@ -226,8 +226,7 @@ bool open_event_is_replaceable(const struct open_event *opened)
 /* Not a switch: the reader's preempting would cause another. Nor --around, as it would be timed. */
 bool open_event_can_wake_reader(const struct open_event *opened)
 {
-	return opened->event && !opened->replaced_at && opened->per_task &&
-	       opened->part->reach == REACH_INHERITED &&
+	return opened->event && opened->per_task && opened->part->reach == REACH_INHERITED &&
 	       opened->attr.sample_stack_user >= SMALLEST_COPY_FOR_READERS &&
 	       opened->part->kind != SAMPLE_SWITCHING && opened->event->role != ROLE_CALL_TIME;
 }
