@@ -16,11 +16,14 @@ static inline __attribute__((always_inline)) uint64_t now(void)
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+/* The time varies by half either way, or the calls could fall in step with the samples. */
 static inline __attribute__((always_inline)) void spin(int microseconds)
 {
 	uint64_t start = now(), last = start;
+	uint64_t length =
+		(uint64_t)microseconds * (500 + (start * 0x9e3779b97f4a7c15 >> 32) % 1000);
 
-	while (last - start < (uint64_t)microseconds * 1000) {
+	while (last - start < length) {
 		uint64_t step = now() - last;
 
 		paused += step >= SHORTEST_PAUSE ? step : 0;
