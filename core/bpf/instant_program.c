@@ -12,8 +12,8 @@
 #include "core/base/map.h"
 #include "core/base/privilege.h"
 
-/* A quarter of a second of stacks that are 400 frames deep. */
-#define RING_SIZE_PER_CPU (2 * MIB)
+/* Three of the sampler's rounds, at 999 Hz and 400 frames deep. */
+#define RING_SIZE_PER_CPU MIB
 #define LARGEST_RING (64 * MIB)
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 

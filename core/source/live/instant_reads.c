@@ -58,10 +58,12 @@ static void on_message(void *context, const struct instant_message *message)
 {
 	struct instant_reads *reads = context;
 
-	if (message->type == INSTANT_CODE)
+	if (message->type == INSTANT_CODE) {
 		send_code(reads, message);
-	else
-		reading_match_add(&reads->match, (const struct reading *)message);
+		return;
+	}
+	reads->largest_reading = MAX(reads->largest_reading, message->size);
+	reading_match_add(&reads->match, (const struct reading *)message);
 }
 
 static void start_back_end(struct instant_reads *reads)

@@ -39,7 +39,8 @@ struct instant_reads {
 
 	struct memory_reader *blocked_reader;
 	struct reading_match match;
-	struct reading missing; /* stands for a reading that did not come */
+	uint32_t largest_reading; /* bytes, so far */
+	struct reading missing;	  /* stands for a reading that did not come */
 	struct buffer scratch;
 };
 

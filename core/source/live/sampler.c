@@ -13,6 +13,7 @@
 #define SHALLOW_ROUND (240 * MILLISECOND)
 #define IDLE_ROUND (480 * MILLISECOND)
 #define SHALLOW_COPY (8 * KIB)
+#define SMALL_READING (2 * KIB)
 #define MAINTENANCE_INTERVAL (2 * SECOND)
 #define RESCALE_INTERVAL (250 * MILLISECOND)
 #define SILENCE_INTERVAL SECOND
@@ -204,7 +205,12 @@ static bool must_poll_blocked_threads(const struct live *live)
 /* Stacks that fit a small copy need no read of the live stack, so their samples can wait. */
 static bool samples_can_wait(const struct live *live, uint64_t now)
 {
-	return live->events.copy_size <= SHALLOW_COPY && !live->reads.plans.by_pid.count &&
+	/* A script's thread must still exist when its name is read. */
+	bool readings_can_wait = now - live->last_task_record > SECOND &&
+				 live->reads.largest_reading <= SMALL_READING;
+
+	return live->events.copy_size <= SHALLOW_COPY && !live->sampling->capture &&
+	       (!live->reads.plans.by_pid.count || readings_can_wait) &&
 	       !live->wants_fresh_samples && !live->blocked.events.count &&
 	       now - live->started > SECOND;
 }
