@@ -22,7 +22,7 @@ def find_py_spy() -> Optional[str]:
     if not shutil.which("py-spy") and not prefix.exists() and shutil.which("micromamba"):
         subprocess.run(words(["micromamba", "create", "-q", "-y", "-p", prefix, "-c",
                               "conda-forge", "py-spy"]), stdout=subprocess.DEVNULL)
-    return shutil.which("py-spy") or shutil.which(prefix / "bin/py-spy")
+    return shutil.which("py-spy") or shutil.which(f"{prefix}/bin/py-spy")
 
 
 def judged(folded: str, depth: int) -> Figures:

@@ -1,5 +1,6 @@
 """Runs the Python workloads under stacktop, and finds their functions in its stacks."""
 import contextlib
+import re
 import subprocess
 from collections import Counter
 
@@ -57,9 +58,12 @@ def chains(report, function, file="scenes.py"):
 
 
 def assert_only(report, function, chain):
-    """Samples may lack their frames, but most have them, and none has others."""
+    """No sample has other frames, and most have these. Late reads are left out of that count:
+    their share depends on the machine's load, so the timed tests judge it."""
     found = chains(report, function)
-    assert set(found) - {""} == {chain} and found[chain] > found[""], (found, report.err)
+    late = re.search(r"([\d,]+) of .*\(read late\)", report.err)
+    unexplained = found[""] - (int(late[1].replace(",", "")) if late else 0)
+    assert set(found) - {""} == {chain} and found[chain] > max(unexplained, 20), (found, report.err)
 
 
 def line_of(comment):

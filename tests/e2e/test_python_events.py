@@ -1,4 +1,7 @@
 """Python frames under other events than the timer, in saved profiles, and on the screen."""
+import signal
+import time
+
 import pytest
 
 from causes import release
@@ -6,7 +9,8 @@ from harness import STACKTOP, folded, need, needs_root, running, wait_until
 from machine import need_working
 from python_runs import DEBIAN_PYTHON, assert_only, chains, command, line_of, scene, started
 from pythons import python  # noqa: F401
-from sampling import Caller, is_sampling, user  # noqa: F401
+from sampling import Caller, hold, is_sampling, profiling, read_until_ready, thread_status
+from sampling import user  # noqa: F401
 from terminal import terminal
 
 
@@ -30,6 +34,21 @@ def test_waits(python, user):  # noqa: F811
 def test_a_commands_wait_with_any_back_end(python):  # noqa: F811
     report = folded("-e", "off-cpu", "--", python, "-c",
                     "import time\ndef nap(): time.sleep(0.5)\nnap()")
+    assert report.weight("nap (<string>)") > 400_000, report
+
+
+def test_a_wait_that_began_before_the_interpreter_was_found(user):  # noqa: F811
+    script = "def nap(): print('ready', flush=True); input()\nnap()"
+    with started(["sh", "-c", 'echo ready; read line; exec "$0" -c "$1"', DEBIAN_PYTHON, script],
+                 user) as target:
+        with profiling("-e", "off-cpu", "-p", target.pid, **user.options) as profiler:
+            hold(profiler.process)
+            release(target)
+            read_until_ready(target)
+            wait_until(lambda: "State:\tS" in thread_status(target.pid, "python3"))
+            profiler.signal(signal.SIGCONT)
+            time.sleep(1)
+            report = profiler.interrupt()
     assert report.weight("nap (<string>)") > 400_000, report
 
 

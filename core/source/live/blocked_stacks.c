@@ -14,26 +14,47 @@ void blocked_stacks_sampled(struct blocked_stacks *stacks, struct known_thread *
 {
 	size_t count = sample->kernel_chain.size / sizeof(uint64_t);
 
-	task->has_switch_stack = !instant_reads_miss_switches(stacks->reads, task->pid);
-	if (task->has_switch_stack || !count)
+	task->has_switch_stack = !instant_reads_missed(stacks->reads, task->pid, sample->reading);
+	task->has_switch_frames = sample->reading && sample->reading->frame_count;
+	if (task->has_switch_frames || !count)
 		return;
 	vec_reserve(&task->switch_chain, count);
 	memcpy(task->switch_chain.items, sample->kernel_chain.data, count * sizeof(uint64_t));
 	task->switch_chain.count = count;
 }
 
+static void want_stack(struct blocked_stacks *stacks, struct known_thread *task)
+{
+	task->blocked_since = task->waiting_since;
+	if (task->blocked_since && !task->is_pending) {
+		vec_push(&stacks->pending, task->tid);
+		task->is_pending = true;
+	}
+}
+
 void blocked_stacks_switched(struct blocked_stacks *stacks, struct known_thread *task,
 			     const struct record_switch *record)
 {
-	bool wanted = record->out && !record->preempted && !task->has_switch_stack;
-
-	task->has_switch_stack = false;
-	if (!wanted)
+	task->waiting_since = record->out && !record->preempted ? record->head.time : 0;
+	task->blocked_since = 0;
+	if (!task->waiting_since) {
+		task->has_switch_frames = false;
 		task->switch_chain.count = 0;
-	task->blocked_since = wanted ? record->head.time : 0;
-	if (wanted && !task->is_pending) {
-		vec_push(&stacks->pending, task->tid);
-		task->is_pending = true;
+	}
+	if (!task->has_switch_stack)
+		want_stack(stacks, task);
+	task->has_switch_stack = false;
+}
+
+void blocked_stacks_read_again(struct blocked_stacks *stacks, const struct map *pids)
+{
+	if (!pids->count || !stacks->events.count)
+		return;
+	map_each(slot, &stacks->tasks->by_tid) {
+		struct known_thread *task = slot->pointer;
+
+		if (map_get(pids, task->pid) && !task->has_switch_frames)
+			want_stack(stacks, task);
 	}
 }
 

@@ -50,6 +50,9 @@ void blocked_stacks_sampled(struct blocked_stacks *stacks, struct known_thread *
 void blocked_stacks_switched(struct blocked_stacks *stacks, struct known_thread *task,
 			     const struct record_switch *record);
 
+/* For processes that have just got a plan: a wait that began earlier has no script frames. */
+void blocked_stacks_read_again(struct blocked_stacks *stacks, const struct map *pids);
+
 /* Reads a batch of stacks, or returns false if there is none. Drain the rings before sending. */
 bool blocked_stacks_read(struct blocked_stacks *stacks, uint64_t now);
 

@@ -230,10 +230,9 @@ static void update_readers(struct instant_reads *reads, uint64_t now)
 	pinned_readers_update(reads->readers);
 }
 
-static bool apply_posted(struct instant_reads *reads)
+static void apply_posted(struct instant_reads *reads, struct map *planned)
 {
 	autovec typeof(reads->posted) changes;
-	bool has_frames = false;
 
 	pthread_mutex_lock(&reads->plans.lock);
 	changes = reads->posted;
@@ -241,15 +240,14 @@ static bool apply_posted(struct instant_reads *reads)
 	pthread_mutex_unlock(&reads->plans.lock);
 	vec_each(change, &changes) {
 		apply_change(reads, change);
-		has_frames |= change->kind == CHANGE_FRAMES;
+		if (change->kind == CHANGE_FRAMES)
+			map_put(planned, change->pid, true);
 	}
-	return has_frames;
 }
 
-bool instant_reads_update(struct instant_reads *reads, uint64_t now)
+void instant_reads_update(struct instant_reads *reads, uint64_t now, struct map *planned)
 {
-	bool has_frames = apply_posted(reads);
-
+	apply_posted(reads, planned);
 	if (reads->program && reads->program_epoch != reads->plans.epoch) {
 		reads->program_epoch = reads->plans.epoch;
 		instant_program_set_epoch(reads->program, reads->program_epoch);
@@ -265,7 +263,6 @@ bool instant_reads_update(struct instant_reads *reads, uint64_t now)
 			process->since = process->since ?: now;
 		}
 	}
-	return has_frames;
 }
 
 void instant_reads_collect(struct instant_reads *reads)
@@ -330,9 +327,11 @@ const struct reading *instant_reads_of_blocked(struct instant_reads *reads, uint
 				  tid);
 }
 
-bool instant_reads_miss_switches(const struct instant_reads *reads, uint32_t pid)
+bool instant_reads_missed(const struct instant_reads *reads, uint32_t pid,
+			  const struct reading *reading)
 {
 	const struct planned_process *process = read_plans_find(&reads->plans, pid);
 
-	return process && !reads->program && !process->is_denied;
+	return process && !process->is_denied &&
+	       (!reading || reading->frames_result > FRAMES_INCONSISTENT);
 }

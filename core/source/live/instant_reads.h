@@ -61,8 +61,8 @@ void instant_reads_next_epoch(struct instant_reads *reads);
 
 /* The rest is for the sampler. */
 
-/* Applies the posted changes. Returns true if some process has its first plan for frames. */
-bool instant_reads_update(struct instant_reads *reads, uint64_t now);
+/* Applies the posted changes. Adds, as keys, the processes that got a plan for frames. */
+void instant_reads_update(struct instant_reads *reads, uint64_t now, struct map *planned);
 
 /* Call these around each draining of the rings. */
 void instant_reads_collect(struct instant_reads *reads);
@@ -75,5 +75,6 @@ const struct reading *instant_reads_of_sample(struct instant_reads *reads,
 const struct reading *instant_reads_of_blocked(struct instant_reads *reads, uint32_t pid,
 					       uint32_t tid);
 
-/* Whether a thread of this process has to be read while it waits, as its switch gets no reading. */
-bool instant_reads_miss_switches(const struct instant_reads *reads, uint32_t pid);
+/* Whether a switch's `reading` was due but is missing, so that the waiting thread must be read. */
+bool instant_reads_missed(const struct instant_reads *reads, uint32_t pid,
+			  const struct reading *reading);

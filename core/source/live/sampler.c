@@ -125,17 +125,21 @@ static bool any_task_lives(const struct live *live)
 	return false;
 }
 
+static void update_plans(struct live *live, uint64_t now)
+{
+	cleanup(map_free) struct map planned = {0};
+
+	instant_reads_update(&live->reads, now, &planned);
+	blocked_stacks_read_again(&live->blocked, &planned);
+}
+
 static void do_maintenance(struct live *live, uint64_t now)
 {
 	if (live->rings.overflowed[RING_TASKS]) {
 		live->rings.overflowed[RING_TASKS] = false;
 		follow_recover(&live->dispatch.follow);
 	}
-
-	/* If the first plans are late, the waits from before the run were read without them. */
-	if (instant_reads_update(&live->reads, now) && live->task_set.kind != TASKS_COMMAND &&
-	    now - live->started < SECOND)
-		live->blocked.needs_rescan = true;
+	update_plans(live, now);
 	live->blocked.needs_rescan |= live->rings.overflowed[RING_SAMPLES];
 	live->rings.overflowed[RING_SAMPLES] = false;
 	if (now >= live->next_rescale) {
@@ -359,7 +363,7 @@ static void wait_for_plans(struct live *live)
 	while (!live->sampling->no_scripts && queue_backlog(live->writer.queue) &&
 	       clock_now() < deadline)
 		clock_sleep(PLAN_WAIT_STEP);
-	instant_reads_update(&live->reads, clock_now());
+	update_plans(live, clock_now());
 }
 
 struct error *live_run(struct live *live, struct queue *queue)

@@ -19,6 +19,8 @@ struct known_thread {
 	struct map newest_ids; /* see open_events_accept */
 
 	uint64_t blocked_since;	    /* 0 unless it is blocked, and its stack is still wanted */
+	uint64_t waiting_since;	    /* 0 unless it is blocked */
+	bool has_switch_frames;	    /* the sample of its last switch has script frames */
 	bool has_switch_stack;	    /* the kernel took its stack for the switch that comes next */
 	VEC(uint64_t) switch_chain; /* the kernel frames of that stack, if it is to be read again */
 	bool is_pending;	    /* it is in blocked_stacks.pending */
