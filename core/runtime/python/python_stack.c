@@ -41,15 +41,12 @@ static uint32_t count_evals(const struct python_process *process, const struct w
 	return count;
 }
 
-/* Whether a sample with no frames should have had some. A cut stack may hide the evidence. */
+/* Whether a sample with no frames should have had some. Where its stack is cut, assume so. */
 static bool runs_script(const struct python_process *process, const struct walk *walk)
 {
-	for (uint32_t depth = 0; depth < walk->count; depth++)
-		if (is_eval(process, &walk->frames[depth]) ||
-		    (walk->frames[depth].dso == process->dso && stack_is_cut(walk->status) &&
-		     !process->file->has_other_code))
-			return true;
-	return false;
+	bool hides_callers = stack_is_cut(walk->status) && walk->status != STACK_NO_USER_STACK;
+
+	return (hides_callers && !process->file->has_other_code) || count_evals(process, walk);
 }
 
 /* These search the first `count` frames from the inside, and return the found one's depth plus 1.
