@@ -20,6 +20,7 @@ struct bench {
 	uint8_t data[CPUS][RING_SIZE];
 	struct rings rings;
 	struct ring reader; /* the reader thread's copy of CPU 0's ring */
+	struct preemption_delay delay;
 	struct preempted_sample found[PREEMPTED_SAMPLES_MAX];
 	struct switch_check check;
 };
@@ -84,7 +85,7 @@ static void drain(struct bench *bench, int cpu)
 
 static size_t find(struct bench *bench)
 {
-	return find_preempted_samples(&bench->reader, 0, bench->found);
+	return find_preempted_samples(&bench->reader, &bench->delay, bench->found);
 }
 
 static void assert_finds_only(struct bench *bench, uint32_t tid, uint64_t time)
@@ -120,6 +121,43 @@ TEST(a_late_preemption_does_not_count)
 	put_sample(&bench, 0, TID, 100);
 	put_switch(&bench, 0, TID, 160, PREEMPTED);
 	assert_int_equal(find(&bench), 0);
+}
+
+/* How many of `count` samples are found, if each is preempted after `delay`. */
+static size_t found_after(struct bench *bench, uint64_t delay, size_t count)
+{
+	size_t found = 0;
+
+	while (count--) {
+		put_sample(bench, 0, TID, 100);
+		put_switch(bench, 0, TID, 100 + delay, PREEMPTED);
+		found += find(bench);
+		drain(bench, 0);
+	}
+	return found;
+}
+
+TEST(the_limit_follows_the_machines_usual_delay)
+{
+	BENCH(0);
+
+	assert_in_range(found_after(&bench, 60, 100), 90, 99);
+	assert_int_equal(found_after(&bench, 140, 100), 100);
+	assert_int_equal(found_after(&bench, 151, 100), 0);
+	assert_int_equal(found_after(&bench, 10, 100), 100);
+	assert_int_equal(found_after(&bench, 60, 1), 0);
+	assert_int_equal(found_after(&bench, 50, 1), 1);
+}
+
+TEST(late_preemptions_on_a_busy_cpu_do_not_raise_the_limit)
+{
+	BENCH(0);
+
+	for (int i = 0; i < 100; i++) {
+		assert_int_equal(found_after(&bench, 12, 1), 1);
+		assert_int_equal(found_after(&bench, 70, 3), 0);
+		assert_int_equal(found_after(&bench, 900, 20), 0);
+	}
 }
 
 TEST(a_thread_that_blocks_has_run_on)
@@ -244,6 +282,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_sample_that_is_promptly_preempted_is_found_once),
 		cmocka_unit_test(a_late_preemption_does_not_count),
+		cmocka_unit_test(the_limit_follows_the_machines_usual_delay),
+		cmocka_unit_test(late_preemptions_on_a_busy_cpu_do_not_raise_the_limit),
 		cmocka_unit_test(a_thread_that_blocks_has_run_on),
 		cmocka_unit_test(a_sample_needs_a_switch_of_its_own_thread),
 		cmocka_unit_test(a_thread_that_came_back_is_not_read_even_if_it_is_preempted_again),

@@ -39,6 +39,7 @@ struct pinned_reader {
 	int cpu;
 	struct ring ring; /* a copy, whose `tail` is how far this thread has looked */
 	size_t wakeup_size;
+	struct preemption_delay delay;
 	struct queue *queue;
 	struct memory_reader *memory;
 	struct cached_plan plans[CACHED_PLANS];
@@ -196,8 +197,10 @@ static void *run_reader(void *argument)
 	run_promptly_on(reader->cpu);
 	while (poll(polled, ARRAY_SIZE(polled), -1) < 0 || !polled[1].revents) {
 		struct preempted_sample samples[PREEMPTED_SAMPLES_MAX];
-		size_t count =
-			find_preempted_samples(&reader->ring, reader->all->wakeup_time, samples);
+
+		reader->delay.wakeup_time = reader->all->wakeup_time;
+
+		size_t count = find_preempted_samples(&reader->ring, &reader->delay, samples);
 
 		/* Taking a CPU offline unpins its threads. */
 		if (sched_getcpu() != reader->cpu)

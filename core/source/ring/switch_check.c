@@ -4,10 +4,17 @@
 #include "core/source/perf_event/decode.h"
 
 /*
- * From a sample to its preemption the kernel copies the stack and wakes the reader, which takes
- * 10 to 30 µs in a virtual machine. After a longer delay the thread has probably run its own code.
+ * From a sample to its preemption the kernel copies the stack and wakes the reader. That takes 10
+ * to 60 µs in a virtual machine, depending on its host, so each reader measures it. After several
+ * times as long, the thread has probably run its own code.
  */
-#define PREEMPTION_DELAY_MAX (50 * MICROSECOND)
+#define DELAY_LIMIT_FACTOR 3
+#define DELAY_LIMIT_MIN (50 * MICROSECOND)
+#define DELAY_LIMIT_MAX (150 * MICROSECOND)
+
+/* These steps balance where a fifth of the delays are shorter, so late ones have little effect. */
+#define ESTIMATE_STEP_UP (MICROSECOND / 2)
+#define ESTIMATE_STEP_DOWN (2 * MICROSECOND)
 
 /* A switch record, and the record of a loss that would come before it. */
 #define ROOM_FOR_SWITCH 256
@@ -52,13 +59,25 @@ static struct preempted_sample take_sample(struct preempted_sample *samples, siz
 	return taken;
 }
 
+/* Also updates the estimate. */
+static bool is_prompt(struct preemption_delay *expected, uint64_t delay)
+{
+	uint64_t usual = CLAMP(expected->usual, DELAY_LIMIT_MIN / DELAY_LIMIT_FACTOR,
+			       DELAY_LIMIT_MAX / DELAY_LIMIT_FACTOR);
+
+	if (delay <= DELAY_LIMIT_MAX)
+		expected->usual =
+			delay < usual ? usual - ESTIMATE_STEP_DOWN : usual + ESTIMATE_STEP_UP;
+	return delay <= MAX(DELAY_LIMIT_FACTOR * usual, DELAY_LIMIT_MIN + expected->wakeup_time);
+}
+
 static void on_switch(struct preempted_sample *samples, size_t *count,
-		      const struct record_switch *change, uint64_t delay_max)
+		      const struct record_switch *change, struct preemption_delay *expected)
 {
 	struct preempted_sample sample = take_sample(samples, count, change->head.tid);
 
 	sample.is_switched_out = sample.head.time && change->out && change->preempted &&
-				 change->head.time - sample.head.time <= delay_max;
+				 is_prompt(expected, change->head.time - sample.head.time);
 	if (sample.is_switched_out)
 		samples[(*count)++] = sample;
 }
@@ -72,7 +91,7 @@ static void on_sample(struct preempted_sample *samples, size_t *count,
 	samples[(*count)++] = sample;
 }
 
-size_t find_preempted_samples(struct ring *ring, uint64_t wakeup_time,
+size_t find_preempted_samples(struct ring *ring, struct preemption_delay *expected,
 			      struct preempted_sample samples[PREEMPTED_SAMPLES_MAX])
 {
 	union record_start start;
@@ -84,7 +103,7 @@ size_t find_preempted_samples(struct ring *ring, uint64_t wakeup_time,
 	ring->head = ring_head(ring);
 	for (uint64_t position = ring->tail; next_record(ring, &start); position = ring->tail) {
 		if (read_switch(&start, &change))
-			on_switch(samples, &count, &change, PREEMPTION_DELAY_MAX + wakeup_time);
+			on_switch(samples, &count, &change, expected);
 		else if (start.header.type == PERF_RECORD_SAMPLE)
 			on_sample(samples, &count,
 				  (struct preempted_sample){

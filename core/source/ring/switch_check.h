@@ -12,12 +12,17 @@ struct preempted_sample {
 	bool is_switched_out;
 };
 
+/* The time from a sample to its thread's preemption, on one CPU. */
+struct preemption_delay {
+	uint64_t usual;	      /* estimated from the delays so far; 0 at first */
+	uint64_t wakeup_time; /* what many threads add to it, set by the caller */
+};
+
 /*
  * For a reader thread, with its own copy of the ring. Looks at the new records, and finds the last
  * sample of each thread that was preempted at once, and has not come back to this CPU.
- * `wakeup_time` is what the kernel needs, beyond the usual, to wake the reader.
  */
-size_t find_preempted_samples(struct ring *ring, uint64_t wakeup_time,
+size_t find_preempted_samples(struct ring *ring, struct preemption_delay *expected,
 			      struct preempted_sample samples[PREEMPTED_SAMPLES_MAX]);
 
 /* For the sampler. A zeroed struct is empty. */
