@@ -26,12 +26,11 @@ bool alloc_exhausted(void)
 	return atomic_load(&exhausted);
 }
 
-/* A query over a million stacks fills large tables; huge pages save most of the page faults. */
-static void use_huge_pages(const void *memory, size_t size)
+static void advise(const void *memory, size_t size, int advice)
 {
 	uintptr_t page = (uintptr_t)getpagesize(), start = (uintptr_t)memory & ~(page - 1);
 
-	madvise((void *)start, (uintptr_t)memory + size - start, MADV_HUGEPAGE);
+	madvise((void *)start, (uintptr_t)memory + size - start, advice);
 }
 
 static inline void *allocate(void *old, size_t count, size_t size, bool zeroed)
@@ -41,8 +40,9 @@ static inline void *allocate(void *old, size_t count, size_t size, bool zeroed)
 	for (int attempt = 0; attempt < 2; attempt++) {
 		void *memory = zeroed ? calloc(count, size) : reallocarray(old, count, size);
 
+		/* A query over a million stacks fills large tables, with far fewer page faults. */
 		if (unlikely(memory && count * size >= LARGE_TABLE))
-			use_huge_pages(memory, count * size);
+			advise(memory, count * size, MADV_HUGEPAGE);
 		if (likely(memory))
 			return memory;
 
@@ -69,6 +69,14 @@ void *xcalloc(size_t count, size_t size)
 void *xmalloc(size_t size)
 {
 	return xreallocarray(NULL, 1, size);
+}
+
+void *xmalloc_small_pages(size_t size)
+{
+	void *memory = xmalloc(size);
+
+	advise(memory, size, MADV_NOHUGEPAGE);
+	return memory;
 }
 
 void *xmemdup(const void *bytes, size_t size)

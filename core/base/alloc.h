@@ -19,6 +19,9 @@ never_null void *xmemdup(const void *bytes, size_t size);
 never_null char *xasprintf(const char *format, ...) printf_like(1, 2);
 never_null char *xvasprintf(const char *format, va_list arguments) printf_like(1, 0);
 
+/* For a thread that must not stall: the first touch of a huge page can take tens of ms. */
+never_null void *xmalloc_small_pages(size_t size);
+
 /* In a printf-like function: its formatted arguments, which the caller frees. */
 #define FORMATTED(format)                                                                          \
 	({                                                                                         \

@@ -35,7 +35,7 @@ struct error *queue_create(size_t capacity, struct queue **queue)
 	struct queue *created = xnew(struct queue);
 
 	created->capacity = capacity;
-	created->ring = xmalloc(capacity);
+	created->ring = xmalloc_small_pages(capacity);
 
 	struct error *error = wakeup_open(&created->has_messages);
 

@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include "core/base/queue.h"
 #include "core/base/thread.h"
 #include "tests/unit/unit.h"
@@ -113,6 +115,24 @@ TEST(an_empty_queue_starts_again_at_its_beginning)
 	queue_destroy(queue);
 }
 
+/* A huge page's first touch stalls the sampler for so long that the kernel's rings overflow. */
+TEST(a_write_to_a_large_queue_faults_in_one_small_page)
+{
+	size_t page = (size_t)getpagesize();
+	unsigned char resident[2];
+	struct queue *queue;
+
+	assert_ok(queue_create(64 * MIB, &queue));
+	char *message = queue_reserve(queue, 16 * MIB, 0);
+	char *aligned = message + 8 * MIB - (uintptr_t)message % (2 * MIB);
+
+	*aligned = 1;
+	assert_int_equal(mincore(aligned, 2 * page, resident), 0);
+	assert_true(resident[0] & 1);
+	assert_false(resident[1] & 1);
+	queue_destroy(queue);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -120,6 +140,7 @@ int main(void)
 		cmocka_unit_test(a_dropping_producer_accounts_for_every_message),
 		cmocka_unit_test(spare_room_is_left_for_reservations_that_need_none),
 		cmocka_unit_test(an_empty_queue_starts_again_at_its_beginning),
+		cmocka_unit_test(a_write_to_a_large_queue_faults_in_one_small_page),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
