@@ -22,9 +22,9 @@ static bool lengthen_labels(struct library_row *rows, size_t count, unsigned fol
 
 		map_put(&uses, key, map_get(&uses, key) + 1);
 	}
-	for (struct library_row *row = rows; row < rows + count; row++)
-		if (map_get(&uses, hash_text(0, row->label)) > 1)
-			row->label = path_tail(row->identity, folders);
+	for (size_t i = 0; i < count; i++)
+		if (map_get(&uses, hash_text(0, rows[i].label)) > 1)
+			rows[i].label = path_tail(rows[i].identity, folders);
 	return uses.count < count;
 }
 
