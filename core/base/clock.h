@@ -22,9 +22,16 @@ static inline uint64_t clock_now(void)
 	return clock_read(CLOCK_MONOTONIC);
 }
 
+static inline struct timespec to_timespec(uint64_t duration)
+{
+	return (struct timespec){(time_t)(duration / SECOND), (long)(duration % SECOND)};
+}
+
 static inline void clock_sleep(uint64_t duration)
 {
-	nanosleep(&(struct timespec){(time_t)(duration / SECOND), (long)(duration % SECOND)}, NULL);
+	struct timespec length = to_timespec(duration);
+
+	nanosleep(&length, NULL);
 }
 
 static inline double to_seconds(uint64_t nanoseconds)

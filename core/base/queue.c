@@ -2,7 +2,6 @@
 
 #include <stdatomic.h>
 
-#include "core/base/clock.h"
 #include "core/base/wakeup.h"
 
 #define CACHE_LINE 64
@@ -108,7 +107,7 @@ void *queue_reserve_waiting(struct queue *queue, size_t size)
 		/* The consumer sees this once it has emptied the queue, in queue_wait. */
 		atomic_store(&queue->producer_waits, true);
 		queue_wake(queue);
-		wakeup_wait(&queue->has_room, -1);
+		wakeup_wait(&queue->has_room, 0);
 	}
 	return message;
 }
@@ -165,7 +164,7 @@ bool queue_wait_for(struct queue *queue, uint64_t timeout)
 		return false;
 	if (atomic_exchange(&queue->producer_waits, false))
 		wakeup_signal(&queue->has_room);
-	wakeup_wait(&queue->has_messages, timeout ? (int)howmany(timeout, MILLISECOND) : -1);
+	wakeup_wait(&queue->has_messages, timeout);
 	return true;
 }
 

@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "core/base/clock.h"
+
 struct error *wakeup_open(struct wakeup *wakeup)
 {
 	wakeup->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -28,11 +30,12 @@ void wakeup_clear(const struct wakeup *wakeup)
 	eventfd_read(wakeup->fd, &count);
 }
 
-bool wakeup_wait(const struct wakeup *wakeup, int timeout_ms)
+bool wakeup_wait(const struct wakeup *wakeup, uint64_t timeout)
 {
 	struct pollfd waiter = {.fd = wakeup->fd, .events = POLLIN};
+	struct timespec length = to_timespec(timeout);
 
-	if (poll(&waiter, 1, timeout_ms) <= 0)
+	if (ppoll(&waiter, 1, timeout ? &length : NULL, NULL) <= 0)
 		return false;
 	wakeup_clear(wakeup);
 	return true;

@@ -13,7 +13,7 @@
 /* Refreshing the snapshot takes at most 1/REFRESH_SHARE of the thread's time. */
 #define REFRESH_SHARE 4
 
-#define JOB_POLL_MILLISECONDS 5
+#define JOB_POLL_INTERVAL (5 * MILLISECOND)
 
 /* The work that other threads have queued for the profile's thread. */
 struct inbox {
@@ -223,13 +223,14 @@ static void process_inbox(struct session *session, struct inbox *inbox)
 	}
 }
 
-static int milliseconds_until_due(const struct session *session)
+/* 0 if nothing is due. */
+static uint64_t time_until_due(const struct session *session)
 {
 	uint64_t now = clock_now(), due = session->current.due;
 
 	if (session->jobs.count)
-		return JOB_POLL_MILLISECONDS;
-	return session->current.stale ? (int)((due - MIN(now, due)) / MILLISECOND) + 1 : -1;
+		return JOB_POLL_INTERVAL;
+	return session->current.stale ? MAX(due - MIN(now, due), MILLISECOND) : 0;
 }
 
 static void *run_profile(void *argument)
@@ -237,7 +238,7 @@ static void *run_profile(void *argument)
 	struct session *session = argument;
 
 	for (bool quit = false; !quit;) {
-		wakeup_wait(&session->has_work, milliseconds_until_due(session));
+		wakeup_wait(&session->has_work, time_until_due(session));
 
 		struct inbox inbox = take_inbox(session);
 

@@ -96,6 +96,18 @@ TEST(a_change_further_out_invalidates_what_was_joined_to_it)
 	assert_int_equal(caller_at(*state, &inner, 120), 0);
 }
 
+TEST(rapid_changes_further_out_stop_joins_at_an_inner_frame)
+{
+	struct trace_frame inner = {.pc = 0x50, .cfa = 0x500, .is_return = true};
+	struct trace_frame whole[] = {inner, join_frame, {.pc = A, .cfa = 0x2000}, {.pc = 0x900}};
+
+	caller_cache_add(*state, whole, 4, 4, AT(0));
+	assert_int_equal(caller_at(*state, &inner, -10), A);
+	see(*state, B, 10, 10);
+	see(*state, A, 20, 20);
+	assert_int_equal(caller_at(*state, &inner, -10), 0);
+}
+
 TEST(callers_are_established_by_several_observations_over_time)
 {
 	see(*state, A, 0, 10);
@@ -113,6 +125,7 @@ int main(void)
 		WITH_CALLER_CACHE(one_observation_of_another_caller_stops_joins_for_a_while),
 		WITH_CALLER_CACHE(a_late_sample_with_another_caller_stops_joins),
 		WITH_CALLER_CACHE(a_change_further_out_invalidates_what_was_joined_to_it),
+		WITH_CALLER_CACHE(rapid_changes_further_out_stop_joins_at_an_inner_frame),
 		WITH_CALLER_CACHE(callers_are_established_by_several_observations_over_time),
 	};
 

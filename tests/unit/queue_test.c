@@ -1,5 +1,6 @@
 #include <sys/mman.h>
 
+#include "core/base/clock.h"
 #include "core/base/queue.h"
 #include "core/base/thread.h"
 #include "tests/unit/unit.h"
@@ -133,6 +134,23 @@ TEST(a_write_to_a_large_queue_faults_in_one_small_page)
 	queue_destroy(queue);
 }
 
+/* Rounded to milliseconds, the joiner's random reads fall in step with callers that alternate. */
+TEST(a_wait_can_be_shorter_than_a_millisecond)
+{
+	uint64_t waited = UINT64_MAX;
+	struct queue *queue;
+
+	assert_ok(queue_create(CAPACITY, &queue));
+	for (int i = 0; i < 2000 && waited >= MILLISECOND; i++) {
+		uint64_t start = clock_now();
+
+		assert_true(queue_wait_for(queue, 100 * MICROSECOND));
+		waited = clock_now() - start;
+	}
+	assert_in_range(waited, 100 * MICROSECOND, MILLISECOND - 1);
+	queue_destroy(queue);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -141,6 +159,7 @@ int main(void)
 		cmocka_unit_test(spare_room_is_left_for_reservations_that_need_none),
 		cmocka_unit_test(an_empty_queue_starts_again_at_its_beginning),
 		cmocka_unit_test(a_write_to_a_large_queue_faults_in_one_small_page),
+		cmocka_unit_test(a_wait_can_be_shorter_than_a_millisecond),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -221,6 +221,15 @@ static bool changed_since(const struct caller_cache *cache, uint32_t chain, uint
 	return false;
 }
 
+/* Live reads start at the latest cut, so a point below it misses the changes that they find. */
+static bool has_unstable_caller(const struct caller_cache *cache, uint32_t chain)
+{
+	for (; chain; chain = cache->nodes.items[chain].caller)
+		if (cache->points.items[cache->nodes.items[chain].point].instability)
+			return true;
+	return false;
+}
+
 static bool covers(const struct period *period, uint64_t time)
 {
 	return period->chain && time >= period->first && time <= period->last;
@@ -234,7 +243,7 @@ static enum caller_confidence confidence_at(const struct caller_cache *cache,
 
 	if (!period->chain)
 		return CALLERS_UNKNOWN;
-	if (point->instability)
+	if (point->instability || has_unstable_caller(cache, period->chain))
 		return CALLERS_AMBIGUOUS;
 	if (covers(period, time))
 		return changed_recently && period->observations < STABLE_OBSERVATIONS

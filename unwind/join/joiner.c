@@ -19,7 +19,7 @@
  */
 #define WATCHED_MAX 16
 #define WATCH_EXPIRY (300 * MILLISECOND)
-#define WATCH_PAUSE_MIN MILLISECOND
+#define WATCH_PAUSE_MIN (1500 * MICROSECOND)
 #define WATCH_PAUSE_MAX (20 * MILLISECOND)
 #define WATCH_BACKOFF 32
 
@@ -27,7 +27,7 @@
  * When watching starts, it is not yet known whether the callers change rapidly. Until this many
  * scheduled reads have been made, only established callers are joined.
  */
-#define WARM_UP_READS 8
+#define WARM_UP_READS 16
 
 /* A long wait has a single sample, so a few are joined during warm-up if the wait still lasts. */
 #define WARM_UP_BLOCKED_JOINS 4
