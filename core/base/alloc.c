@@ -40,7 +40,7 @@ static inline void *allocate(void *old, size_t count, size_t size, bool zeroed)
 	for (int attempt = 0; attempt < 2; attempt++) {
 		void *memory = zeroed ? calloc(count, size) : reallocarray(old, count, size);
 
-		/* A query over a million stacks fills large tables, with far fewer page faults. */
+		/* Huge pages save most page faults in the tables of a large query. */
 		if (unlikely(memory && count * size >= LARGE_TABLE))
 			advise(memory, count * size, MADV_HUGEPAGE);
 		if (likely(memory))

@@ -51,7 +51,7 @@ void condition_init(pthread_cond_t *condition)
 
 void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
 {
-	struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
+	struct timespec until = to_timespec(deadline);
 
 	pthread_cond_timedwait(condition, mutex, &until);
 }

@@ -14,5 +14,5 @@ void wakeup_close(struct wakeup *wakeup);
 void wakeup_signal(const struct wakeup *wakeup);
 void wakeup_clear(const struct wakeup *wakeup);
 
-/* Waits for a signal and clears it. Returns false after `timeout` nanoseconds, unless it is 0. */
+/* Waits for a signal and clears it. False after `timeout` nanoseconds; 0 means no timeout. */
 bool wakeup_wait(const struct wakeup *wakeup, uint64_t timeout);

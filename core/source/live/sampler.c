@@ -240,7 +240,7 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 /* A task record ends the sleep at once, unless they arrive fast enough to be worth batching. */
 static void sleep_for(struct live *live, uint64_t length)
 {
-	struct timespec timeout = {.tv_nsec = (long)length};
+	struct timespec timeout = to_timespec(length);
 
 	live->polled.count = 0;
 	vec_push(&live->polled, (struct pollfd){live->wakeup.fd, POLLIN});
