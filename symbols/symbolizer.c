@@ -89,6 +89,12 @@ static bool find_inherited(const struct dso *dso, uint64_t offset, struct symbol
 	return false;
 }
 
+static void explain_no_name(struct symbolizer *symbolizer, const struct dso *dso, bool is_overdue)
+{
+	if (!dso->is_named_by_runtime)
+		jit_explain_no_name(dso->jit, dso->jit_runtime, is_overdue, symbolizer->notices);
+}
+
 static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
 		     struct code_name *name)
 {
@@ -101,7 +107,7 @@ static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t of
 		use_symbol(&symbol, name);
 		return;
 	}
-	jit_explain_no_name(dso->jit, dso->jit_runtime, finished, symbolizer->notices);
+	explain_no_name(symbolizer, dso, finished);
 	name->provisional = !finished;
 	vec_each(awaited, &symbolizer->awaited)
 		if (awaited->dso == dso)
@@ -205,8 +211,7 @@ uint64_t symbolizer_progress(struct symbolizer *symbolizer)
 	vec_each(awaited, &symbolizer->awaited) {
 		if (jit_chain_progress(awaited->dso) == awaited->progress) {
 			if (clock_now() > awaited->since + JIT_NAME_TIMEOUT)
-				jit_explain_no_name(awaited->dso->jit, awaited->dso->jit_runtime,
-						    true, symbolizer->notices);
+				explain_no_name(symbolizer, awaited->dso, true);
 			symbolizer->awaited.items[kept++] = *awaited;
 		} else {
 			symbolizer->jit_progress++;
@@ -224,8 +229,7 @@ void symbolizer_settle(struct symbolizer *symbolizer)
 		for (struct dso *dso = awaited->dso->jit_parent; dso; dso = dso->jit_parent)
 			jit_read_files(dso->jit, NULL);
 		if (jit_chain_progress(awaited->dso) == awaited->progress)
-			jit_explain_no_name(awaited->dso->jit, awaited->dso->jit_runtime, true,
-					    symbolizer->notices);
+			explain_no_name(symbolizer, awaited->dso, true);
 	}
 	worker_settle(&symbolizer->worker);
 }

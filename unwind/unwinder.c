@@ -104,6 +104,7 @@ static struct trace *begin_trace(struct unwinder *unwinder, const struct unwind_
 	struct trace *trace = &unwinder->trace;
 
 	trace->map = sample->map;
+	trace->stepper = sample->stepper;
 	trace->time = sample->time;
 	trace->regs = sample->regs;
 	trace->count = 0;
@@ -208,6 +209,17 @@ void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *threa
 uint64_t unwinder_frame_end(const struct unwinder *unwinder, uint32_t depth)
 {
 	return unwinder->trace.frames[unwinder->trace.count - 1 - depth].cfa;
+}
+
+const struct script_scope *unwinder_frame_scope(const struct unwinder *unwinder, uint32_t depth)
+{
+	return unwinder->trace.frames[unwinder->trace.count - 1 - depth].scope;
+}
+
+void unwinder_forget_stepper(struct unwinder *unwinder, const struct frame_stepper *stepper)
+{
+	if (unwinder->joiner)
+		joiner_forget_stepper(unwinder->joiner, stepper);
 }
 
 uint64_t unwinder_watch(struct unwinder *unwinder)

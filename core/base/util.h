@@ -93,6 +93,29 @@ static inline bool ends_with(const char *text, const char *suffix)
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+/* Each of these takes a list that ends with NULL. */
+
+static inline bool is_any_of(const char *text, const char *const *texts)
+{
+	while (*texts && !same_text(text, *texts))
+		texts++;
+	return *texts;
+}
+
+static inline bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	while (text && *prefixes && !starts_with(text, *prefixes))
+		prefixes++;
+	return text && *prefixes;
+}
+
+static inline bool ends_with_any(const char *text, const char *const *suffixes)
+{
+	while (*suffixes && !ends_with(text, *suffixes))
+		suffixes++;
+	return *suffixes;
+}
+
 static inline const char *path_basename(const char *path)
 {
 	const char *slash = strrchr(path, '/');

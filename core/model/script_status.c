@@ -5,6 +5,7 @@
 static const char *const names[SCRIPT_STATUS_COUNT] = {
 	[SCRIPT_NONE] = "none",
 	[SCRIPT_READ] = "read",
+	[SCRIPT_PARTLY_NAMED] = "partly named",
 	[SCRIPT_TOO_DEEP] = "too deep",
 	[SCRIPT_DENIED] = "denied",
 	[SCRIPT_UNKNOWN_VERSION] = "unknown version",
@@ -14,6 +15,8 @@ static const char *const names[SCRIPT_STATUS_COUNT] = {
 	[SCRIPT_READ_LATE] = "read late",
 	[SCRIPT_LOST] = "lost",
 	[SCRIPT_INCONSISTENT] = "inconsistent",
+	[SCRIPT_EXITED] = "exited",
+	[SCRIPT_NO_STACK_COPY] = "no stack copy",
 };
 
 const char *script_status_name(enum script_status status)

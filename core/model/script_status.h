@@ -6,6 +6,7 @@
 enum script_status {
 	SCRIPT_NONE, /* it ran no script, or none was looked for */
 	SCRIPT_READ,
+	SCRIPT_PARTLY_NAMED, /* some of its frames are marked as unknown */
 	SCRIPT_TOO_DEEP, /* it has only the innermost ones */
 
 	/* It ran a script, and has none of its frames. */
@@ -17,6 +18,8 @@ enum script_status {
 	SCRIPT_READ_LATE,
 	SCRIPT_LOST,
 	SCRIPT_INCONSISTENT,
+	SCRIPT_EXITED,
+	SCRIPT_NO_STACK_COPY,
 	SCRIPT_STATUS_COUNT,
 };
 

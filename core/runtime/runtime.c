@@ -1,6 +1,6 @@
 #include "core/runtime/runtime.h"
 
-static const struct runtime *const runtimes[] = {&python_runtime};
+static const struct runtime *const runtimes[] = {&python_runtime, &hotspot_runtime};
 
 static const struct {
 	const char *prefix, *language;
@@ -41,6 +41,14 @@ bool runtime_is_installed_source(const char *path)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
 		if (runtimes[i]->is_installed_source && runtimes[i]->is_installed_source(path))
+			return true;
+	return false;
+}
+
+bool runtime_is_package_source(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (runtimes[i]->is_package_source && runtimes[i]->is_package_source(path))
 			return true;
 	return false;
 }

@@ -16,23 +16,26 @@ struct runtime_file {
 /* A runtime in one process. It is the first member of the runtime's own struct. */
 struct runtime_process {
 	const struct runtime_file *file;
-	struct read_plan plan;	     /* of the instant read that it needs */
+	struct read_plan plan;	     /* of its instant read; `frames_id` is 0 if it has none */
 	enum script_status obstacle; /* why none of its samples can have frames, or SCRIPT_NONE */
 };
 
 struct runtime_sample {
 	const struct walk *walk;
-	const struct unwinder *unwinder; /* which has just made `walk` */
+	struct unwinder *unwinder; /* which makes `walk` */
 	uint64_t sp;
 	const struct reading *reading; /* or NULL */
 	struct code_table *codes;
 	uint32_t max_frames;
+	uint32_t tid;
+	struct notices *notices;
 };
 
 struct script_frame {
 	const struct script_function *function; /* valid until the next record */
 	uint32_t line;
 	uint32_t callers; /* how many of the walk's frames are outside it */
+	bool is_joined;	  /* it did not come from the sample itself */
 };
 
 struct script_stack {
@@ -43,7 +46,7 @@ struct script_stack {
 	uint32_t dropped;
 };
 
-/* All of it but the last two runs on the analyser's thread. */
+/* All of it but the last three runs on the analyser's thread. */
 struct runtime {
 	const char *name;     /* "Python" */
 	const char *versions; /* those that are supported, in words */
@@ -58,11 +61,15 @@ struct runtime {
 	struct runtime_process *(*fork)(const struct runtime_process *parent, uint32_t pid);
 	void (*detach)(struct runtime_process *process);
 
+	/* Optional, for frames that are on the native stack. It runs before the sample's walk. */
+	struct frame_stepper *(*begin_walk)(struct runtime_process *process,
+					    const struct runtime_sample *sample);
+
 	/* `stack` is empty at first. */
 	void (*add_frames)(struct runtime_process *process, const struct runtime_sample *sample,
 			   struct script_stack *stack);
 
-	/* Appends the script's name for the thread of a reading. False if it has none now. */
+	/* Optional. Appends the script's name for a reading's thread. False if it has none now. */
 	bool (*thread_name)(struct runtime_process *process, const struct reading *reading,
 			    struct buffer *name);
 
@@ -73,14 +80,18 @@ struct runtime {
 
 	/* Whether a source file is in the standard library or in an installed package. */
 	bool (*is_installed_source)(const char *path);
+
+	/* Optional. Whether a source's path is only that of its package, as is each function's name. */
+	bool (*is_package_source)(const char *path);
 };
 
 /* Each asks every runtime. */
 struct runtime_file *runtime_inspect(struct dso *dso);
 bool runtime_is_machinery(const struct library_info *library, const char *function);
 bool runtime_is_installed_source(const char *path);
+bool runtime_is_package_source(const char *path);
 
 /* "Ruby", if a file of this name is the interpreter of a language whose frames are not read. */
 const char *runtime_unread_language(const char *file_name);
 
-extern const struct runtime python_runtime;
+extern const struct runtime python_runtime, hotspot_runtime, v8_runtime;

@@ -9,6 +9,15 @@ struct mapping {
 	struct dso *dso;
 };
 
+/* As dso_load_bias. */
+static inline bool mapping_load_bias(const struct mapping *mapping, uint64_t *bias)
+{
+	struct mapping_info info = {
+		.start = mapping->start, .end = mapping->end, .file_offset = mapping->offset};
+
+	return dso_load_bias(mapping->dso, &info, bias);
+}
+
 struct address_map;
 
 never_null struct address_map *address_map_create(void);

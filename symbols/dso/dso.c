@@ -215,6 +215,11 @@ uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time)
 	return jit_offset(dso->jit, address, time);
 }
 
+void dso_mark_named_by_runtime(struct dso *dso)
+{
+	atomic_store_explicit(&dso->is_named_by_runtime, true, memory_order_relaxed);
+}
+
 Elf *dso_elf(struct dso *dso)
 {
 	/* libelf allocates for every section that a file declares, so the headers must be valid. */

@@ -28,6 +28,7 @@ struct dso {
 	struct dso_identity identity;
 	atomic_uint references;
 	_Atomic(const struct jit_runtime *) jit_runtime; /* NULL if unknown */
+	atomic_bool is_named_by_runtime;
 	_Atomic(char *) problem;
 	atomic_bool problem_reported, has_several_roots;
 	struct lazy parts[PART_COUNT];

@@ -293,7 +293,7 @@ void jit_explain_no_name(struct jit *jit, const struct jit_runtime *runtime, boo
 	if (runtime->option)
 		notice_warning(notices, "jit-needs-option", runtime->name, runtime->option);
 	else if (same_text(runtime->name, "Java"))
-		notice_warning(notices, "jit-needs-java-map");
+		notice_warning(notices, "jit-needs-java-map", jit->pid);
 	else
 		notice_warning(notices, "jit-needs-luajit-build");
 }

@@ -11,7 +11,7 @@ core/base core/instant core/bpf
 symbols/files symbols/elf symbols/jit symbols/kernel symbols/dso symbols/download symbols/dwarf
 symbols/code symbols
 unwind/arch unwind/rules unwind/walk unwind/join unwind
-core/model core/runtime core/runtime/python
+core/model core/runtime core/runtime/python core/runtime/hotspot core/runtime/v8
 core/source/system core/source/perf_event core/source/event core/source/probe
 core/source/event_set core/source/ring core/source/live core/source/perf_data
 core/profile/store core/profile/query core/profile/annotate

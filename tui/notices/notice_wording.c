@@ -179,7 +179,7 @@ static const struct {
 	{"jit-map-incomplete", "some JIT code has no name, as its runtime's map does not list it"},
 	{"jit-needs-option", "JIT code lacks names: start {} with {}"},
 	{"jit-needs-java-map",
-	 "JIT code lacks names: start Java with -XX:+PreserveFramePointer, then run 'jcmd PID "
+	 "JIT code lacks names: start Java with -XX:+PreserveFramePointer, then run 'jcmd {} "
 	 "Compiler.perfmap', or add -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"},
 	{"jit-needs-luajit-build",
 	 "JIT code lacks names: build LuaJIT with -DLUAJIT_USE_PERFTOOLS"},
@@ -224,7 +224,12 @@ static const struct {
 	 "{} frames are not read: the stacks show only its interpreter's native code"},
 	{"scripts-not-recorded",
 	 "no {} frames, as perf does not record them; stacktop record does"},
-	{"scripts-unknown-version", "no frames of {} {}: stacktop reads the usual builds of {}"},
+	{"scripts-unknown-version", "no frames of {} {} in process {}: stacktop reads the usual builds of {}"},
+	{"java-layout-unknown", "no Java frames in process {}, whose JVM does not describe {}"},
+	{"java-inlining-approximate",
+	 "the innermost inlined Java methods are those of the next safepoint, which may be a little "
+	 "further on; for exact ones, start Java with -XX:+UnlockDiagnosticVMOptions "
+	 "-XX:+DebugNonSafepoints"},
 	{"precise-sample-returned",
 	 "some precise samples are of a function that had ended when the stack was taken: it is "
 	 "shown under the function that ran by then"},

@@ -119,7 +119,8 @@ static bool node_matches(const struct chain_node *node, uint32_t caller,
 			 const struct trace_frame *frame)
 {
 	return node->caller == caller && node->frame.pc == frame->pc &&
-	       node->frame.cfa == frame->cfa && node->frame.offset == frame->offset;
+	       node->frame.cfa == frame->cfa && node->frame.offset == frame->offset &&
+	       node->frame.scope == frame->scope;
 }
 
 static uint32_t intern_node(struct caller_cache *cache, uint32_t caller,

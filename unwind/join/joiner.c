@@ -38,6 +38,7 @@
 struct deep_thread {
 	uint32_t tid;
 	uint64_t version; /* of the address map that the cached frames are from */
+	struct frame_stepper *stepper;
 	struct caller_cache *cache;
 	uint64_t last_sample;
 
@@ -89,27 +90,32 @@ static void forget(struct joiner *joiner, struct deep_thread *thread)
 	free(thread);
 }
 
-/* Forgets the threads that have had no recent sample, or all of them at UINT64_MAX. */
-static void sweep(struct joiner *joiner, uint64_t time)
+/* Forgets the threads with no sample since `time`, and those of `stepper` unless that is NULL. */
+static void forget_threads(struct joiner *joiner, uint64_t time,
+			   const struct frame_stepper *stepper)
 {
 	autovec VEC(struct deep_thread *) expired = {0};
 
-	joiner->next_sweep = time + SECOND;
 	map_each(slot, &joiner->threads) {
 		struct deep_thread *thread = slot->pointer;
 
-		if (time == UINT64_MAX || thread->last_sample + CALLER_CACHE_EXPIRY < time)
+		if (thread->last_sample < time || (stepper && thread->stepper == stepper))
 			vec_push(&expired, thread);
 	}
 	vec_each(thread, &expired)
 		forget(joiner, *thread);
 }
 
+void joiner_forget_stepper(struct joiner *joiner, const struct frame_stepper *stepper)
+{
+	forget_threads(joiner, 0, stepper);
+}
+
 void joiner_destroy(struct joiner *joiner)
 {
 	if (!joiner)
 		return;
-	sweep(joiner, UINT64_MAX);
+	forget_threads(joiner, UINT64_MAX, NULL);
 	map_free(&joiner->threads);
 	free(joiner->trace.frames);
 	free(joiner);
@@ -118,17 +124,20 @@ void joiner_destroy(struct joiner *joiner)
 static struct deep_thread *find_thread(struct joiner *joiner, uint32_t tid,
 				       const struct trace *trace, bool create)
 {
-	if (unlikely(trace->time >= joiner->next_sweep))
-		sweep(joiner, trace->time);
+	if (unlikely(trace->time >= joiner->next_sweep)) {
+		joiner->next_sweep = trace->time + SECOND;
+		forget_threads(joiner, trace->time - MIN(trace->time, CALLER_CACHE_EXPIRY), NULL);
+	}
 
 	struct deep_thread *thread = map_get_pointer(&joiner->threads, tid);
 
-	if (thread && thread->version != address_map_version(trace->map))
+	if (thread && (thread->version != address_map_version(trace->map) || thread->stepper != trace->stepper))
 		forget(joiner, take(thread));
 	if (!thread && create) {
 		thread = xnew(struct deep_thread);
 		*thread = (struct deep_thread){.tid = tid,
 					       .version = address_map_version(trace->map),
+					       .stepper = trace->stepper,
 					       .cache = caller_cache_create(),
 					       .unreadable = !joiner->live};
 		map_put_pointer(&joiner->threads, tid, thread);
@@ -184,6 +193,7 @@ static void read_live_stack(struct joiner *joiner, struct deep_thread *thread, u
 	struct trace *trace = &joiner->trace;
 
 	trace->map = thread->map;
+	trace->stepper = thread->stepper;
 	trace->time = thread->last_sample;
 
 	enum live_walk result = live_stack_walk(&thread->resume, joiner->window, trace);

@@ -13,6 +13,7 @@ struct joiner;
 never_null struct joiner *joiner_create(const struct trace *template, bool live,
 					struct notices *notices);
 void joiner_destroy(struct joiner *joiner);
+void joiner_forget_stepper(struct joiner *joiner, const struct frame_stepper *stepper);
 
 /* Adds a whole trace to the caller cache. */
 void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *trace);

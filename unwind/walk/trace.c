@@ -151,6 +151,35 @@ static enum stack_status drop_bad_frame(struct trace *trace)
 	return STACK_BAD_FRAME;
 }
 
+static enum stack_status ask_stepper(struct trace *trace, struct trace_frame *frame)
+{
+	struct cursor cursor = trace->cursor;
+	enum stack_status status = trace->stepper->step(trace->stepper, trace, frame);
+
+	if (status == STEPPED) {
+		trace->last_stepped = trace->count;
+		trace->last_stepped_cursor = cursor;
+	} else if (status == STACK_COPY_ENDED && !frame->cfa && trace->last_stepped &&
+		   trace->last_stepped == trace->count - 1) {
+		/* A join needs a named frame to start from. */
+		trace->count--;
+		trace->cursor = trace->last_stepped_cursor;
+	}
+	return status;
+}
+
+static enum stack_status step_without_rule(struct trace *trace, const struct rule *rule,
+					   struct trace_frame *frame)
+{
+	enum stack_status status = trace->stepper ? ask_stepper(trace, frame) : NOT_STEPPED;
+
+	if (status != NOT_STEPPED)
+		return status;
+	return trace->method == UNWIND_DWARF || rule->distrusts_fp
+		       ? STACK_NO_UNWIND_INFO
+		       : frame_pointer_step(trace, frame);
+}
+
 static enum stack_status step(struct trace *trace, const struct rule *rule,
 			      struct trace_frame *frame)
 {
@@ -184,9 +213,7 @@ static enum stack_status step(struct trace *trace, const struct rule *rule,
 			return drop_bad_frame(trace);
 		break;
 	}
-	return trace->method == UNWIND_DWARF || rule->distrusts_fp
-		       ? STACK_NO_UNWIND_INFO
-		       : frame_pointer_step(trace, frame);
+	return step_without_rule(trace, rule, frame);
 }
 
 static enum stack_status end_outside_code(struct trace *trace)
@@ -217,7 +244,7 @@ enum stack_status trace_run(struct trace *trace)
 	enum stack_status status = STEPPED;
 
 	libunwind_begin(trace->libunwind);
-	for (trace->count = 0; status == STEPPED;) {
+	for (trace->count = trace->last_stepped = 0; status == STEPPED;) {
 		if (is_plain(trace))
 			run_plain_frames(trace);
 		if (trace->count == trace->capacity)

@@ -46,12 +46,16 @@ struct trace_frame {
 	uint32_t into_function;
 	uint8_t form;
 	bool is_return;
+	const struct script_scope *scope; /* what it runs, if a stepper named it */
 };
 
-/* Identifies the frame's function: its start address if that is known, or else the pc. */
+/*
+ * Identifies the frame's function: its start address if that is known, or else the pc. All of an
+ * interpreter's frames have the same few pcs, so the scope counts too.
+ */
 static inline uint64_t frame_function(const struct trace_frame *frame)
 {
-	return frame->pc - frame->is_return - frame->into_function;
+	return frame->pc - frame->is_return - frame->into_function + (uintptr_t)frame->scope;
 }
 
 struct trace {
@@ -60,6 +64,7 @@ struct trace {
 	enum unwind_method method;
 
 	struct address_map *map;
+	struct frame_stepper *stepper; /* or NULL */
 	uint64_t time;
 	struct stack_view *stack;
 	const struct user_regs *regs; /* in the first frame; NULL if only the cursor is known */
@@ -67,10 +72,24 @@ struct trace {
 	struct cursor cursor;	    /* in the last frame */
 	struct trace_frame *frames; /* leaf first */
 	uint32_t count, capacity;
+
+	/* The last frame that the stepper stepped, by its number from 1, and the cursor in it. */
+	uint32_t last_stepped;
+	struct cursor last_stepped_cursor;
 };
 
 /* A step returns this, or else the `enum stack_status` with which the trace ends. */
 #define STEPPED STACK_STATUS_COUNT
+#define NOT_STEPPED (STACK_STATUS_COUNT + 1)
+
+/*
+ * It is asked about each frame that has no rule, and returns NOT_STEPPED for code that it does not
+ * know. If the copy ends before it can name a frame, it leaves the frame's `cfa` at 0.
+ */
+struct frame_stepper {
+	enum stack_status (*step)(struct frame_stepper *stepper, struct trace *trace,
+				  struct trace_frame *frame);
+};
 
 /* Moves the cursor to a caller. */
 static inline void cursor_return(struct cursor *cursor, uint64_t address, uint64_t sp, uint64_t fp)

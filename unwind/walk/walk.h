@@ -18,6 +18,10 @@ struct unwinder_options {
 	bool live; /* the threads are on this machine now, so their memory may be read */
 };
 
+/* Both belong to a runtime, which generates code that has no unwind tables. See trace.h. */
+struct frame_stepper;
+struct script_scope;
+
 struct unwind_sample {
 	uint32_t tid;
 	uint64_t time; /* CLOCK_MONOTONIC, when live */
@@ -25,6 +29,7 @@ struct unwind_sample {
 	const struct user_regs *regs; /* a blocked thread read through /proc has only sp and pc */
 	const uint8_t *stack;	      /* from the stack pointer up */
 	size_t stack_size;
+	struct frame_stepper *stepper; /* or NULL */
 };
 
 struct walked_frame {

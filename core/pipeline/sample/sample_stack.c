@@ -30,7 +30,7 @@ void stack_maker_free(struct stack_maker *maker)
 }
 
 static void walk_user_stack(struct stack_maker *maker, struct task *task,
-			    const struct record_sample *sample, struct walk *walk)
+			    const struct record_sample *sample, struct frame_stepper *stepper, struct walk *walk)
 {
 	struct unwind_sample input = {
 		.tid = sample->head.tid,
@@ -39,6 +39,7 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 		.regs = &sample->regs,
 		.stack = sample_stack(sample),
 		.stack_size = sample->stack_size,
+		.stepper = stepper,
 	};
 
 	if (unlikely(!task->unwind))
@@ -149,26 +150,34 @@ static uint32_t push_native_frames(struct stack_maker *maker, struct task *task,
 				 leaf.offset);
 }
 
+/* Fills `input`, and returns the runtime's stepper if it has one. */
+static struct frame_stepper *begin_script_walk(struct stack_maker *maker, struct runtime_process *runtime,
+			       const struct record_sample *sample, const struct walk *walk,
+			       struct runtime_sample *input)
+{
+	const struct runtime *methods = runtime->file->runtime;
+
+	*input = (struct runtime_sample){.walk = walk, .unwinder = maker->unwinder, .sp = sample->regs.value[ARCH_SP], .reading = sample_reading(sample),
+		.codes = &maker->codes, .max_frames = maker->max_stack, .tid = sample->head.tid, .notices = maker->notices};
+	return methods->begin_walk ? methods->begin_walk(runtime, input) : NULL;
+}
+
 /* Returns whether `maker->script` has any. */
 static bool find_script_frames(struct stack_maker *maker, struct runtime_process *runtime,
-			       const struct record_sample *sample, const struct walk *walk,
-			       struct labels *labels)
+			       const struct runtime_sample *input, struct labels *labels)
 {
 	struct script_stack *script = &maker->script;
-	struct runtime_sample input = {
-		walk,	       maker->unwinder, sample->regs.value[ARCH_SP], sample_reading(sample),
-		&maker->codes, maker->max_stack};
 
 	script->frames.count = script->dropped = 0;
 	script->status = SCRIPT_NONE;
-	runtime->file->runtime->add_frames(runtime, &input, script);
+	runtime->file->runtime->add_frames(runtime, input, script);
 	labels->script = script->status;
 	if (script->status == SCRIPT_TOO_DEEP) {
 		labels->status = STACK_MAX_STACK;
 		labels->joined -= MIN(labels->joined, script->dropped);
 	}
 	vec_each(frame, &script->frames)
-		labels->joined += frame->callers < walk->joined;
+		labels->joined += frame->is_joined || frame->callers < input->walk->joined;
 	return script->frames.count;
 }
 
@@ -203,6 +212,8 @@ static uint32_t push_merged_frames(struct stack_maker *maker, struct task *task,
 static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 			   const struct record_sample *sample, struct labels *labels)
 {
+	struct runtime_process *runtime = task->process->runtime;
+	struct runtime_sample input;
 	struct walk walk;
 
 	if (!sample->user_count && !sample->regs.valid) {
@@ -212,7 +223,7 @@ static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 									      : STACK_NO_USER_STACK;
 		return EMPTY_STACK;
 	}
-	walk_user_stack(maker, task, sample, &walk);
+	walk_user_stack(maker, task, sample, runtime ? begin_script_walk(maker, runtime, sample, &walk, &input) : NULL, &walk);
 
 	bool is_unmapped = walk.count == 1 && !walk.frames[0].dso;
 
@@ -225,8 +236,7 @@ static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 	labels->status =
 		is_unmapped && walk.status != STACK_NO_USER_STACK ? STACK_NO_MAPPING : walk.status;
 	labels->joined = walk.joined;
-	if (task->process->runtime &&
-	    find_script_frames(maker, task->process->runtime, sample, &walk, labels))
+	if (runtime && find_script_frames(maker, runtime, &input, labels))
 		return push_merged_frames(maker, task, sample, &walk);
 	return push_native_frames(maker, task, sample, &walk);
 }

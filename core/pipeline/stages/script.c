@@ -63,7 +63,7 @@ static void start_reading(struct scripts *scripts, struct process *process,
 	process->runtime = runtime;
 	if (!scripts->reads)
 		runtime->obstacle = SCRIPT_NOT_RECORDED;
-	state->is_planned = !runtime->obstacle;
+	state->is_planned = !runtime->obstacle && runtime->plan.frames_id;
 	if (state->is_planned)
 		instant_reads_post(
 			scripts->reads,
@@ -150,6 +150,15 @@ static void name_thread(struct stage *stage, struct task *task, const struct rea
 	task->script_name = take(name.data);
 }
 
+static void report_denial(struct stage *stage, const struct process *process)
+{
+	if (!scripts_of(stage)->reported_denial)
+		notice_warning(stage->analysis->notices, "scripts-denied",
+			       process->runtime->file->runtime->name, process->pid,
+			       memory_read_fix());
+	scripts_of(stage)->reported_denial = true;
+}
+
 /* These wait for a sample, so that a process which stays idle causes none. */
 static void report_process(struct stage *stage, const struct process *process,
 			   struct script_process *state)
@@ -159,14 +168,16 @@ static void report_process(struct stage *stage, const struct process *process,
 
 	if (state->unread_language)
 		notice_warning(notices, "scripts-not-read", take(state->unread_language));
+	if (file && process->runtime->obstacle == SCRIPT_DENIED)
+		report_denial(stage, process);
 	if (!file || state->was_sampled)
 		return;
 	state->was_sampled = true;
 	if (process->runtime->obstacle == SCRIPT_NOT_RECORDED)
 		notice_warning(notices, "scripts-not-recorded", file->runtime->name);
-	else if (process->runtime->obstacle)
+	else if (process->runtime->obstacle == SCRIPT_UNKNOWN_VERSION)
 		notice_warning(notices, "scripts-unknown-version", file->runtime->name,
-			       file->version, file->runtime->versions);
+			       file->version, process->pid, file->runtime->versions);
 }
 
 static bool on_sample(struct stage *stage, const struct stage_sample *sample)
@@ -181,13 +192,10 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 	report_process(stage, process, state);
 	if (!state->is_planned || !reading)
 		return false;
-	if (reading->frames_result == FRAMES_DENIED && !scripts_of(stage)->reported_denial) {
-		scripts_of(stage)->reported_denial = true;
-		notice_warning(stage->analysis->notices, "scripts-denied",
-			       process->runtime->file->runtime->name, process->pid,
-			       memory_read_fix());
-	}
-	if (reading->frame_count && reading->frames_id == process->runtime->plan.frames_id)
+	if (reading->frames_result == FRAMES_DENIED)
+		report_denial(stage, process);
+	if (reading->frame_count && reading->frames_id == process->runtime->plan.frames_id &&
+	    process->runtime->file->runtime->thread_name)
 		name_thread(stage, sample->task, reading);
 	return false;
 }

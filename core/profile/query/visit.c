@@ -6,12 +6,8 @@
 
 typedef VEC(struct sampled_frame) frame_list;
 
-/* Which of a frame's sites are shown. */
-enum site_rule {
-	FOLD_AS_NATIVE,
-	FOLD_WITH_SCRIPT, /* its stack has script frames */
-	FORCE_OUTER,	  /* only the non-inlined function, even if that is hidden */
-};
+/* In place of a stack's content: show only the non-inlined function, even if that is hidden. */
+#define FORCE_OUTER STACK_CONTENTS
 
 struct visit {
 	struct profile *profile;
@@ -33,9 +29,9 @@ static void visit_free(struct visit *visit)
 	vec_free(&visit->frames);
 }
 
-static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, enum site_rule rule)
+static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, enum stack_content content)
 {
-	struct sampled_frame *shown = map_get_pointer(&visit->shown_frames, pair_key(rule, id));
+	struct sampled_frame *shown = map_get_pointer(&visit->shown_frames, pair_key(content, id));
 
 	if (shown)
 		return shown;
@@ -49,9 +45,9 @@ static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, 
 	shown = arena_alloc(&visit->arena, sizeof(*shown));
 	tables_get_names(tables, frame, sites, &shown->location);
 	for (uint32_t i = 0; i < frame->site_count; i++) {
-		if (rule == FORCE_OUTER
+		if (content == FORCE_OUTER
 			    ? i > 0
-			    : folds_away(visit->folded, &frame->sites[i], rule == FOLD_WITH_SCRIPT))
+			    : folds_away(visit->folded, &frame->sites[i], content))
 			continue;
 		functions[kept] = tables->functions.items[frame->sites[i].function].id;
 		sites[kept++] = sites[i];
@@ -60,7 +56,7 @@ static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, 
 	shown->key = location_hash(&shown->location);
 	shown->dso = frame->dso;
 	shown->functions = functions;
-	map_put_pointer(&visit->shown_frames, pair_key(rule, id), shown);
+	map_put_pointer(&visit->shown_frames, pair_key(content, id), shown);
 	return shown;
 }
 
@@ -120,8 +116,7 @@ static struct dso *find_runtime(const struct visit *visit)
 static void list_frames(struct visit *visit, uint32_t stack, struct sample_group *group)
 {
 	const struct stack *stacks = visit->profile->tables.stacks.items;
-	enum site_rule rule =
-		stack_has_script(visit->folded, stack) ? FOLD_WITH_SCRIPT : FOLD_AS_NATIVE;
+	enum stack_content content = stack_content(visit->folded, stack);
 
 	visit->labels = *group->labels;
 	visit->path.count = visit->frames.count = 0;
@@ -129,7 +124,7 @@ static void list_frames(struct visit *visit, uint32_t stack, struct sample_group
 		vec_push(&visit->path, stacks[at].frame);
 	for (uint32_t depth = 1; depth <= visit->path.count; depth++) {
 		const struct sampled_frame *frame =
-			show_frame(visit, visit->path.items[visit->path.count - depth], rule);
+			show_frame(visit, visit->path.items[visit->path.count - depth], content);
 
 		if (frame->location.site_count)
 			vec_push(&visit->frames, *frame);
@@ -143,7 +138,7 @@ static void list_frames(struct visit *visit, uint32_t stack, struct sample_group
 		vec_push(&visit->frames, *show_frame(visit, last, FORCE_OUTER));
 	if (visit->folded->folding.collapse_recursion)
 		collapse_recursion(visit);
-	group->runtime = rule == FOLD_WITH_SCRIPT ? find_runtime(visit) : NULL;
+	group->runtime = content != STACK_NATIVE ? find_runtime(visit) : NULL;
 	group->labels = &visit->labels;
 	group->frames = visit->frames.items;
 	group->frame_count = (uint32_t)visit->frames.count;

@@ -36,7 +36,7 @@ static void folded_tree_destroy(struct folded_tree *tree)
 	index_free(&tree->index);
 	vec_free(&tree->of_stack);
 	vec_free(&tree->visibility);
-	vec_free(&tree->has_script);
+	vec_free(&tree->contents);
 	vec_free(&tree->path);
 	free(tree);
 }
@@ -80,7 +80,7 @@ size_t folded_trees_bytes(const struct profile *profile)
 
 		if (tree)
 			bytes += vec_bytes(&tree->nodes) + index_bytes(&tree->index) +
-				 vec_bytes(&tree->of_stack) + vec_bytes(&tree->has_script);
+				 vec_bytes(&tree->of_stack) + vec_bytes(&tree->contents);
 	}
 	return bytes;
 }
@@ -89,13 +89,17 @@ size_t folded_trees_bytes(const struct profile *profile)
 static void find_script_stacks(struct folded_tree *tree)
 {
 	const struct tables *tables = &tree->profile->tables;
-	size_t first = MAX(tree->has_script.count, 1);
+	size_t first = MAX(tree->contents.count, 1);
 
-	vec_extend(&tree->has_script, tables->stacks.count);
-	for (size_t at = first; at < tables->stacks.count; at++)
-		tree->has_script.items[at] =
-			tree->has_script.items[tables->stacks.items[at].parent] ||
-			is_script_frame(tables, tables->stacks.items[at].frame);
+	vec_extend(&tree->contents, tables->stacks.count);
+	for (size_t at = first; at < tables->stacks.count; at++) {
+		const struct stack *stack = &tables->stacks.items[at];
+		enum stack_content content = tree->contents.items[stack->parent];
+
+		if (content != STACK_WITH_COMPILED_SCRIPT && is_script_frame(tables, stack->frame))
+			content = stack->parent && is_jit_frame(tables, tables->stacks.items[stack->parent].frame) ? STACK_WITH_COMPILED_SCRIPT : STACK_WITH_SCRIPT;
+		tree->contents.items[at] = content;
+	}
 }
 
 struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *asked,
@@ -176,19 +180,19 @@ uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site 
 }
 
 static uint32_t push_frame(struct folded_tree *tree, uint32_t node, uint32_t stack,
-			   bool with_script)
+			   enum stack_content content)
 {
 	const struct frame *frame =
 		named_frame(tree->profile, tree->profile->tables.stacks.items[stack].frame);
 
 	for (uint32_t i = 0; i < frame->site_count; i++)
-		if (!folds_away(tree, &frame->sites[i], with_script))
+		if (!folds_away(tree, &frame->sites[i], content))
 			node = fold_call(tree, node, &frame->sites[i]);
 	return node;
 }
 
-/* Folds the native frames outside a script's first. `of_stack` has them as a stack of their own. */
-static uint32_t fold_script_callers(struct folded_tree *tree, uint32_t stack)
+/* Folds the callers of a frame that changes the content. `of_stack` has them under their own. */
+static uint32_t fold_script_callers(struct folded_tree *tree, uint32_t stack, enum stack_content content)
 {
 	size_t base = tree->path.count;
 	uint32_t node = 0;
@@ -196,7 +200,7 @@ static uint32_t fold_script_callers(struct folded_tree *tree, uint32_t stack)
 	for (uint32_t at = stack; at; at = tree->profile->tables.stacks.items[at].parent)
 		vec_push(&tree->path, at);
 	while (tree->path.count > base)
-		node = push_frame(tree, node, tree->path.items[--tree->path.count], true);
+		node = push_frame(tree, node, tree->path.items[--tree->path.count], content);
 	return node;
 }
 
@@ -205,18 +209,18 @@ uint32_t fold_prefix(struct folded_tree *tree, uint32_t prefix, uint32_t stack)
 	const struct stack *stacks = tree->profile->tables.stacks.items;
 	uint32_t *of_stack = tree->of_stack.items;
 
-	if (stack_has_script(tree, stack) && !stack_has_script(tree, prefix))
-		return fold_script_callers(tree, prefix);
+	if (stack_content(tree, stack) != stack_content(tree, prefix))
+		return fold_script_callers(tree, prefix, stack_content(tree, stack));
 	for (uint32_t at = prefix; !of_stack[at]; at = stacks[at].parent)
 		vec_push(&tree->path, at);
 	while (tree->path.count) {
 		uint32_t at = tree->path.items[--tree->path.count], parent = stacks[at].parent;
-		bool with_script = stack_has_script(tree, at);
-		uint32_t caller = with_script && !stack_has_script(tree, parent)
-					  ? fold_script_callers(tree, parent)
+		enum stack_content content = stack_content(tree, at);
+		uint32_t caller = content != stack_content(tree, parent)
+					  ? fold_script_callers(tree, parent, content)
 					  : of_stack[parent] - 1;
 
-		of_stack[at] = 1 + push_frame(tree, caller, at, with_script);
+		of_stack[at] = 1 + push_frame(tree, caller, at, content);
 	}
 	return of_stack[prefix] - 1;
 }
@@ -243,7 +247,7 @@ uint32_t fold_last_frame(const struct folded_tree *tree, uint32_t stack)
 {
 	const struct tables *tables = &tree->profile->tables;
 	const struct stack *stacks = tables->stacks.items;
-	bool wants_script = stack_has_script(tree, stack) && tree->folding.frames != FRAMES_NATIVE;
+	bool wants_script = stack_content(tree, stack) != STACK_NATIVE && tree->folding.frames != FRAMES_NATIVE;
 
 	while (stack && is_script_frame(tables, stacks[stack].frame) != wants_script)
 		stack = stacks[stack].parent;

@@ -16,6 +16,14 @@ struct folded_node {
 	uint32_t generation; /* the cache is valid if this equals the tree's */
 };
 
+/* What a stack has, anywhere in it. It decides which of its native frames are hidden. */
+enum stack_content {
+	STACK_NATIVE,
+	STACK_WITH_SCRIPT,
+	STACK_WITH_COMPILED_SCRIPT, /* a script frame directly inside generated code */
+	STACK_CONTENTS,
+};
+
 struct folded_tree {
 	struct profile *profile;
 	struct folding folding;
@@ -23,8 +31,8 @@ struct folded_tree {
 	VEC(struct folded_node) nodes; /* node 0 is the empty stack */
 	struct index index;
 	VEC(uint32_t) of_stack;	 /* by stack: its node plus one, or 0 if it is not folded yet */
-	VEC(uint8_t) visibility; /* two for each function: see folds_away */
-	VEC(bool) has_script;	 /* by stack; empty if the profile has no script frames */
+	VEC(uint8_t) visibility; /* by function and stack_content */
+	VEC(uint8_t) contents;	 /* by stack; empty if the profile has no script frames */
 	VEC(uint32_t) path;
 	uint32_t generation; /* incremented for each query */
 };
@@ -36,16 +44,13 @@ struct folded_tree {
 struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *asked,
 				    char *chosen_library);
 
-static inline bool stack_has_script(const struct folded_tree *tree, uint32_t stack)
+static inline enum stack_content stack_content(const struct folded_tree *tree, uint32_t stack)
 {
-	return stack < tree->has_script.count && tree->has_script.items[stack];
+	return stack < tree->contents.count ? tree->contents.items[stack] : STACK_NATIVE;
 }
 
-/*
- * Whether the folding hides a site. That depends on whether its stack has script frames, anywhere.
- * Collapsing recursion is left to fold_call.
- */
-bool folds_away(struct folded_tree *tree, const struct site *site, bool with_script);
+/* Whether the folding hides a site. Collapsing recursion is left to fold_call. */
+bool folds_away(struct folded_tree *tree, const struct site *site, enum stack_content content);
 
 /*
  * The node for a call from `caller` to a site that is not hidden. With collapse_recursion, a

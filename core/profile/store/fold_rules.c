@@ -57,11 +57,12 @@ static bool is_kept_library(const struct folded_tree *tree, const struct library
 
 /* What is hidden as well in a stack that has script frames. */
 static bool hides_beside_script(const struct folded_tree *tree,
-				const struct known_function *function)
+				const struct known_function *function, enum stack_content content)
 {
 	const struct tables *tables = &tree->profile->tables;
 	const struct library_info *library = &tables->libraries.items[function->library];
 	enum frames_mode mode = tree->folding.frames;
+	bool is_script_code = function->kind == CODE_JIT && content == STACK_WITH_COMPILED_SCRIPT;
 
 	if (function->kind == CODE_SCRIPT)
 		return mode == FRAMES_NATIVE;
@@ -69,26 +70,26 @@ static bool hides_beside_script(const struct folded_tree *tree,
 	    is_timed_function(tree->profile, function))
 		return false;
 	if (mode == FRAMES_SCRIPT ||
-	    (tree->folding.own_code && is_installed_with_runtime(tables, function)))
+	    (tree->folding.own_code && (is_script_code || is_installed_with_runtime(tables, function))))
 		return true;
 	return mode == FRAMES_MIXED && function->kind != CODE_KERNEL &&
-	       !is_kept_library(tree, library) && runtime_is_machinery(library, function->name);
+	       !is_kept_library(tree, library) && (is_script_code || runtime_is_machinery(library, function->name));
 }
 
-bool folds_away(struct folded_tree *tree, const struct site *site, bool with_script)
+bool folds_away(struct folded_tree *tree, const struct site *site, enum stack_content content)
 {
 	const struct tables *tables = &tree->profile->tables;
 
 	if (site->inlined && tree->folding.no_inline)
 		return true;
-	vec_extend(&tree->visibility, 2 * tables->functions.count);
+	vec_extend(&tree->visibility, STACK_CONTENTS * tables->functions.count);
 
-	uint8_t *visibility = &tree->visibility.items[2 * (size_t)site->function + with_script];
+	uint8_t *visibility = &tree->visibility.items[STACK_CONTENTS * (size_t)site->function + content];
 
 	if (*visibility == UNDECIDED) {
 		const struct known_function *function = &tables->functions.items[site->function];
 		bool hidden = hides_function(tree, function) ||
-			      (with_script && hides_beside_script(tree, function));
+			      (content != STACK_NATIVE && hides_beside_script(tree, function, content));
 
 		*visibility = hidden ? HIDDEN : SHOWN;
 	}

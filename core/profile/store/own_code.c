@@ -17,14 +17,6 @@ static const char *const standard_names[] = {
 
 static const char *const standard_sources[] = {"/usr/include/", "/usr/lib/", "/rustc/", NULL};
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-	for (; text && *prefixes; prefixes++)
-		if (starts_with(text, *prefixes))
-			return true;
-	return false;
-}
-
 /* A program is the user's own even if a package installed it; a shared library there is not. */
 static bool is_system_library(const struct library_info *library)
 {

@@ -7,7 +7,7 @@
 
 uint64_t script_samples(const struct script_coverage *coverage)
 {
-	return coverage->samples[SCRIPT_READ] + coverage->samples[SCRIPT_TOO_DEEP] +
+	return coverage->samples[SCRIPT_READ] + coverage->samples[SCRIPT_PARTLY_NAMED] + coverage->samples[SCRIPT_TOO_DEEP] +
 	       script_samples_missing(coverage);
 }
 
@@ -23,12 +23,15 @@ uint64_t script_samples_missing(const struct script_coverage *coverage)
 const char *script_remedy(enum script_status status)
 {
 	switch (status) {
+	case SCRIPT_PARTLY_NAMED:
+		return "their code was moved or freed, or its process exited, before it was read; "
+		       "for JavaScript, sudo names more closures";
 	case SCRIPT_TOO_DEEP:
 		return "only the innermost ones were read, so outer functions miss these samples";
 	case SCRIPT_DENIED:
 		return DENIED_CAUSE "; sample with sudo";
 	case SCRIPT_UNKNOWN_VERSION:
-		return "stacktop reads CPython 3.8 to 3.15; run the script with one of those";
+		return "stacktop does not read that version of the runtime; 'stacktop doctor -p PID' lists those that it does";
 	case SCRIPT_NOT_RECORDED:
 		return "a perf.data file has none; record with stacktop";
 	case SCRIPT_STARTING:
@@ -43,6 +46,10 @@ const char *script_remedy(enum script_status status)
 		return "the buffer for them was full; lower the rate with -F or -c";
 	case SCRIPT_INCONSISTENT:
 		return "the interpreter was between two states; a few are normal, and need no fix";
+	case SCRIPT_EXITED:
+		return "the process exited before its last samples were named; a few are normal";
+	case SCRIPT_NO_STACK_COPY:
+		return "Java and JavaScript frames are found in the copy of the stack; leave out --call-graph";
 	default:
 		return NULL;
 	}
@@ -55,9 +62,9 @@ char *script_explain(const struct script_coverage *coverage, enum script_status 
 					? xasprintf(DENIED_CAUSE "; %s", memory_read_fix())
 					: xstrdup(script_remedy(status));
 
-	return xasprintf("%s of %s samples in a script lack its %sframes (%s): %s",
+	return xasprintf("%s of %s samples in a script lack %s frames (%s): %s",
 			 figure_count(coverage->samples[status]).text,
 			 figure_count(script_samples(coverage)).text,
-			 script_is_missing(status) ? "" : "outer ", script_status_name(status),
+			 script_is_missing(status) ? "its" : status == SCRIPT_TOO_DEEP ? "its outer" : "the names of some", script_status_name(status),
 			 remedy);
 }

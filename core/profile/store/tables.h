@@ -94,6 +94,15 @@ static inline bool is_script_frame(const struct tables *tables, uint32_t id)
 	       tables->functions.items[frame->sites[0].function].kind == CODE_SCRIPT;
 }
 
+static inline bool is_jit_frame(const struct tables *tables, uint32_t id)
+{
+	const struct frame *frame = &tables->frames.items[id];
+
+	if (frame->dso)
+		return dso_identity(frame->dso)->kind == DSO_JIT;
+	return frame->sites && tables->functions.items[frame->sites[0].function].kind == CODE_JIT;
+}
+
 static inline const char *tables_string(const struct tables *tables, uint32_t id)
 {
 	return id ? tables->strings.strings.items[id - 1] : NULL;

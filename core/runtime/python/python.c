@@ -4,14 +4,6 @@
 #include "core/runtime/python/python_threads.h"
 #include "symbols/lookup.h"
 
-static bool find_bias(const struct mapping *mapping, uint64_t *bias)
-{
-	struct mapping_info info = {
-		.start = mapping->start, .end = mapping->end, .file_offset = mapping->offset};
-
-	return dso_load_bias(mapping->dso, &info, bias);
-}
-
 /* A program that names a library's variable may have its own copy, which all code then uses. */
 static uint64_t variable_address(const struct address_map *map, const char *name,
 				 uint64_t in_library)
@@ -22,7 +14,7 @@ static uint64_t variable_address(const struct address_map *map, const char *name
 
 	for (size_t i = 0; (mapping = address_map_at(map, i)); i++)
 		if (!dso_is_library(mapping->dso) && dso_find_export(mapping->dso, name, &copy) &&
-		    find_bias(mapping, &bias))
+		    mapping_load_bias(mapping, &bias))
 			return copy.address + bias;
 	return in_library;
 }
@@ -47,7 +39,7 @@ static struct runtime_process *attach(struct runtime_file *runtime_file, uint32_
 	struct python_plan *plan = &process.plan.python;
 	uint64_t bias;
 
-	if (runtime_file->is_supported && find_bias(mapping, &bias)) {
+	if (runtime_file->is_supported && mapping_load_bias(mapping, &bias)) {
 		process.obstacle = SCRIPT_NONE;
 		*plan = (struct python_plan){
 			variable_address(map, "_PyRuntime", file->runtime + bias),

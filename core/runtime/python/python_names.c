@@ -35,14 +35,6 @@ static const char *const internal_names[] = {
 
 /* clang-format on */
 
-static bool has_prefix(const char *text, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (starts_with(text, *prefixes))
-			return true;
-	return false;
-}
-
 static bool is_listed(const char *text, size_t length, const char *const *words)
 {
 	for (; *words; words++)
@@ -102,7 +94,7 @@ static bool is_interpreter_function(const char *function)
 
 	/* A compiler's clones have suffixes, such as ".cold". */
 	return (offset && starts_with(offset, "+0x")) || is_api_function(function) ||
-	       has_prefix(function, internal_prefixes) ||
+	       starts_with_any(function, internal_prefixes) ||
 	       is_listed(function, strcspn(function, "."), internal_names);
 }
 
@@ -122,7 +114,7 @@ bool python_is_machinery(const struct library_info *library, const char *functio
 	if (is_trampoline(function))
 		return true;
 	if (python_is_interpreter_file(library->name))
-		return !has_prefix(function, bundled_prefixes) || ends_with(function, "@plt");
+		return !starts_with_any(function, bundled_prefixes) || ends_with(function, "@plt");
 	return !is_extension(library) && is_interpreter_function(function);
 }
 

@@ -1,0 +1,323 @@
+#include "core/runtime/hotspot/hotspot_code.h"
+
+#include "core/base/clock.h"
+#include "core/runtime/hotspot/hotspot_methods.h"
+
+/* Each byte of a heap's segment map says how far to go back towards the start of the block. */
+#define FREE_SEGMENT 0xff
+#define SEGMENT_HOPS_MAX 4096
+
+#define BLOB_NAME_MAX 64
+#define PC_DESCS_MAX (1 << 20)
+#define SCOPE_HEAD_MAX 15 /* three numbers: the caller's offset, the method and the index */
+
+/* The first whose name the blob's starts with. Any other is a stub. */
+static const struct {
+	const char *name;
+	enum blob_kind kind;
+	const char *mark;
+} blob_names[] = {
+	{"nmethod", BLOB_METHOD},
+	{"native nmethod", BLOB_NATIVE_METHOD},
+	{"Interpreter", BLOB_INTERPRETER},
+	{"vtable chunks", BLOB_DISPATCH, "[virtual call]"},
+	{"InlineCacheBuffer", BLOB_DISPATCH, "[virtual call]"},
+	{"MethodHandles adapters", BLOB_ADAPTER},
+	{"I2C/C2I adapters", BLOB_ADAPTER},
+	{"DeoptimizationBlob", BLOB_DEOPTIMIZER, "[deoptimisation]"},
+	{"UncommonTrapBlob", BLOB_DEOPTIMIZER, "[deoptimisation]"},
+	{"SafepointBlob", BLOB_STUB, "[safepoint]"},
+	{"StubRoutines (continuation", BLOB_CONTINUATION, "[virtual thread switch]"},
+	{"StubRoutines", BLOB_STUB, "[intrinsic]"},
+};
+
+static const struct code_heap *heap_of(const struct hotspot_process *process, uint64_t pc)
+{
+	for (size_t i = 0; i < process->heap_count; i++)
+		if (pc >= process->heaps[i].start && pc < process->heaps[i].end)
+			return &process->heaps[i];
+	return NULL;
+}
+
+bool hotspot_in_code_cache(const struct hotspot_process *process, uint64_t pc)
+{
+	return heap_of(process, pc);
+}
+
+static uint64_t find_blob_start(struct hotspot_process *process, uint64_t pc)
+{
+	const struct code_heap *heap = heap_of(process, pc);
+	uint64_t segment = heap ? (pc - heap->start) >> heap->segment_shift : 0;
+	uint8_t back;
+
+	for (int hops = 0; heap && hops < SEGMENT_HOPS_MAX; hops++, segment -= back) {
+		if (!target_read(&process->stepped.memory, heap->segment_map + segment, &back, 1) ||
+		    back == FREE_SEGMENT || back > segment)
+			break;
+		if (!back)
+			return heap->start + (segment << heap->segment_shift) +
+			       process->at.block_size;
+	}
+	return 0;
+}
+
+/* Differs for each blob that has been at this address. 0 if the block is free. */
+static uint64_t read_identity(struct hotspot_process *process, uint64_t start, bool is_method)
+{
+	struct target_memory *memory = &process->stepped.memory;
+	const struct hotspot_layout *at = &process->at;
+
+	if (!target_number(memory, start - at->block_size + at->block_is_used, 1))
+		return 0;
+	return hash_combine(target_word(memory, start + at->blob_name),
+			    target_number(memory, start + (is_method ? at->nmethod_compile_id : at->blob_frame_size), 4)) | 1;
+}
+
+static bool is_method(const struct code_blob *blob)
+{
+	return blob->kind == BLOB_METHOD || blob->kind == BLOB_NATIVE_METHOD;
+}
+
+static void read_kind(struct hotspot_process *process, struct code_blob *blob)
+{
+	struct target_memory *memory = &process->stepped.memory;
+	char name[BLOB_NAME_MAX];
+
+	target_string(memory, target_word(memory, blob->start + process->at.blob_name), name,
+		      sizeof(name));
+	blob->kind = BLOB_STUB;
+	for (size_t i = 0; i < ARRAY_SIZE(blob_names); i++) {
+		if (!starts_with(name, blob_names[i].name))
+			continue;
+		blob->kind = blob_names[i].kind;
+		if (blob_names[i].mark)
+			blob->mark = scope_table_mark(&process->stepped.scopes, blob_names[i].mark);
+		return;
+	}
+}
+
+#define NUMBER(member, size) target_number(memory, blob->start + at->member, size)
+
+/* Before 25 a blob is all in one piece, and has pointers to its parts. */
+static void read_parts_by_pointer(struct target_memory *memory, const struct hotspot_layout *at,
+				  struct code_blob *blob)
+{
+	blob->code = NUMBER(blob_code, 8);
+	blob->code_end = NUMBER(blob_code_end, 8);
+	if (!is_method(blob))
+		return;
+	blob->entry = NUMBER(nmethod_entry, 8);
+	blob->deopt_handlers[0] = NUMBER(nmethod_deopt_handler, 8);
+	blob->deopt_handlers[1] = NUMBER(nmethod_deopt_handle_handler, 8);
+	blob->pcs = blob->start + NUMBER(nmethod_pcs, 4);
+	blob->pc_count = (blob->start + NUMBER(nmethod_pcs_end, 4) - blob->pcs) / at->pc_desc_size;
+	blob->scopes = NUMBER(nmethod_scopes, 8);
+	blob->metadata = blob->start + NUMBER(nmethod_metadata, 4);
+}
+
+static void read_parts_by_offset(struct target_memory *memory, const struct hotspot_layout *at,
+				 struct code_blob *blob)
+{
+	blob->code = blob->start + NUMBER(blob_code_offset, 4);
+	blob->code_end = blob->start + NUMBER(blob_code_end_offset, 4);
+	if (!is_method(blob))
+		return;
+	blob->entry = blob->code + NUMBER(nmethod_entry, 2);
+	blob->deopt_handlers[0] = blob->start + NUMBER(nmethod_deopt_handler, 4);
+	blob->deopt_handlers[1] = blob->start + NUMBER(nmethod_deopt_handle_handler, 4);
+	blob->pcs = NUMBER(nmethod_immutable_data, 8) + NUMBER(nmethod_pcs, 4);
+	blob->scopes = NUMBER(nmethod_immutable_data, 8) + NUMBER(nmethod_scopes, 4);
+	blob->pc_count = (blob->scopes - blob->pcs) / at->pc_desc_size;
+	blob->metadata = NUMBER(blob_mutable_data, 8) + NUMBER(blob_relocation_size, 4);
+}
+
+static bool read_blob(struct hotspot_process *process, struct code_blob *blob)
+{
+	struct target_memory *memory = &process->stepped.memory;
+	const struct hotspot_layout *at = &process->at;
+
+	read_kind(process, blob);
+	(at->blob_code ? read_parts_by_pointer : read_parts_by_offset)(memory, at, blob);
+
+	/* Either may be -1. The offset has only two bytes from 25, and never needs more. */
+	int32_t words = (int32_t)NUMBER(blob_frame_size, 4);
+	int16_t complete = (int16_t)NUMBER(blob_frame_complete, 2);
+
+	blob->frame_size = 8 * (uint64_t)MAX(words, 0);
+	blob->frame_complete = complete < 0 ? 0 : blob->code + (uint64_t)complete;
+	if (is_method(blob)) {
+		blob->method = NUMBER(nmethod_method, 8);
+		blob->stubs = blob->start + NUMBER(nmethod_stubs, 4);
+		blob->original_pc = NUMBER(nmethod_original_pc, 4);
+	}
+	blob->identity = read_identity(process, blob->start, is_method(blob));
+	blob->first_seen = memory->since;
+	blob->checked = clock_now();
+	return blob->identity && blob->pc_count < PC_DESCS_MAX;
+}
+
+static bool is_current(struct hotspot_process *process, struct code_blob *blob)
+{
+	if (blob->is_freed || is_checked_for_sample(&process->stepped, blob->checked))
+		return !blob->is_freed;
+
+	uint64_t now = clock_now();
+
+	if (read_identity(process, blob->start, is_method(blob)) == blob->identity)
+		blob->checked = now;
+	else
+		blob->is_freed = !process->stepped.memory.is_gone;
+	return !blob->is_freed;
+}
+
+static struct code_blob *find_blob(struct hotspot_process *process, uint64_t pc)
+{
+	struct code_blob new = {.start = find_blob_start(process, pc)};
+	struct code_blob *blob = map_get_pointer(&process->blobs, new.start);
+
+	if (!blob || !is_current(process, blob)) {
+		if (!new.start || !read_blob(process, &new))
+			return NULL;
+		blob = arena_copy(&process->stepped.scopes.arena, &new, sizeof(new));
+		map_put_pointer(&process->blobs, new.start, blob);
+	}
+	return pc >= blob->code && pc < blob->code_end ? blob : NULL;
+}
+
+/* For the parts that do not change while the blob exists. */
+static bool read_in_blob(struct hotspot_process *process, const struct code_blob *blob,
+			 uint64_t address, void *bytes, size_t size)
+{
+	return target_read_since(&process->stepped.memory, blob->first_seen, address, bytes, size);
+}
+
+static int32_t pc_desc_member(struct hotspot_process *process, const struct code_blob *blob,
+			      uint64_t index, uint64_t member)
+{
+	int32_t value;
+
+	read_in_blob(process, blob, blob->pcs + index * process->at.pc_desc_size + member, &value,
+		     sizeof(value));
+	return value;
+}
+
+/* A PcDesc describes the code that ends at its offset. They are sorted, between two sentinels. */
+static void find_pc_desc(struct hotspot_process *process, struct hotspot_site *site, uint64_t end)
+{
+	const struct code_blob *blob = site->blob;
+	int64_t offset = (int64_t)(end - blob->code);
+	uint64_t low = 0, high = blob->pc_count;
+
+	while (low < high) {
+		uint64_t middle = (low + high) / 2;
+
+		if (pc_desc_member(process, blob, middle, process->at.pc_desc_pc) < offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == blob->pc_count)
+		return;
+	site->scope_offset =
+		(uint32_t)pc_desc_member(process, blob, low, process->at.pc_desc_scope);
+	site->has_debug_info = site->scope_offset &&
+			       pc_desc_member(process, blob, low, process->at.pc_desc_pc) == offset;
+}
+
+static bool read_site(struct hotspot_process *process, uint64_t pc, bool is_return,
+		      struct hotspot_site *site)
+{
+	const struct code_blob *blob = site->blob;
+	uint8_t bytes[INSTRUCTIONS_BEFORE + INSTRUCTIONS_AFTER];
+	struct code code = {bytes + INSTRUCTIONS_BEFORE, MIN(INSTRUCTIONS_BEFORE, pc - blob->code),
+			    MIN(INSTRUCTIONS_AFTER, blob->code_end - pc), pc};
+
+	if (!read_in_blob(process, blob, pc - code.before, bytes + INSTRUCTIONS_BEFORE - code.before,
+			  code.before + code.after))
+		return false;
+	if (is_return)
+		site->follows_call = hotspot_follows_call(&code, &site->callee);
+	else if (is_method(blob) && pc >= blob->stubs)
+		site->state = FRAME_OF_CALL_STUB;
+	else if (is_method(blob) && pc < blob->frame_complete)
+		site->state = hotspot_prologue_state(&code, pc - MIN(pc, blob->entry));
+	else
+		site->state = hotspot_epilogue_state(&code, blob->frame_size);
+	if (is_method(blob) && (is_return || site->state == FRAME_BUILT))
+		find_pc_desc(process, site, pc + !is_return);
+	return !process->stepped.memory.is_gone;
+}
+
+struct hotspot_site *hotspot_site(struct hotspot_process *process, uint64_t pc, bool is_return)
+{
+	uint64_t key = is_return ? pc : ~pc;
+	struct hotspot_site *site = map_get_pointer(&process->sites, key);
+
+	if (likely(site && is_current(process, site->blob)))
+		return site;
+
+	struct hotspot_site new = {.blob = find_blob(process, pc)};
+
+	if (!new.blob || !read_site(process, pc, is_return, &new))
+		return NULL;
+	site = arena_copy(&process->stepped.scopes.arena, &new, sizeof(new));
+	map_put_pointer(&process->sites, key, site);
+	return site;
+}
+
+static const struct script_scope *read_scopes(struct hotspot_process *process,
+					      const struct code_blob *blob, uint32_t offset)
+{
+	struct script_scope scopes[INLINED_SCOPES_MAX];
+	size_t count = 0;
+
+	while (offset) {
+		uint8_t bytes[SCOPE_HEAD_MAX];
+		struct reader head = reader_over(bytes, sizeof(bytes));
+		uint64_t address;
+
+		if (count == ARRAY_SIZE(scopes) ||
+		    !read_in_blob(process, blob, blob->scopes + offset, bytes, sizeof(bytes)))
+			return NULL;
+		offset = hotspot_read_number(process, &head);
+
+		/* Both of these count from 1. Index 0 is the method's entry. */
+		uint64_t number = hotspot_read_number(process, &head);
+		uint32_t index = hotspot_read_number(process, &head);
+
+		read_in_blob(process, blob, blob->metadata + 8 * (number - 1), &address, 8);
+
+		const struct java_method *method = hotspot_method(process, address);
+
+		if (!method || (index > method->bytecode_size && !method->is_native) ||
+		    (!offset && address != blob->method))
+			return NULL;
+		scopes[count++] = (struct script_scope){
+			method->function,
+			.line = hotspot_method_line(process, method, index - (index > 0))};
+	}
+	return scope_table_chain(&process->stepped.scopes, scopes, count);
+}
+
+/* In a prologue or an epilogue, and after the last PcDesc. Only the first has a known line. */
+static const struct script_scope *own_scope(struct hotspot_process *process,
+					    const struct hotspot_site *site)
+{
+	const struct java_method *method = hotspot_method(process, site->blob->method);
+
+	if (!method)
+		return NULL;
+	return scope_table_scope(&process->stepped.scopes, method->function,
+				 is_in_prologue(site->state) ? hotspot_method_line(process, method, 0) : 0,
+				 NULL);
+}
+
+const struct script_scope *hotspot_site_scope(struct hotspot_process *process,
+					      struct hotspot_site *site)
+{
+	if (!site->scope)
+		site->scope = site->scope_offset
+				      ? read_scopes(process, site->blob, site->scope_offset)
+				      : own_scope(process, site);
+	return site->scope ?: process->stepped.unknown;
+}

@@ -1,0 +1,92 @@
+#include "core/runtime/stepped_process.h"
+
+/* A target can make code without end. Beyond this, all is dropped and read again when needed. */
+#define CACHED_BYTES_MAX (32 * MIB)
+
+static void clear(struct stepped_process *process)
+{
+	if (process->unwinder)
+		unwinder_forget_stepper(process->unwinder, &process->stepper);
+	process->clear_caches(process);
+	scope_table_free(&process->scopes);
+}
+
+struct frame_stepper *stepped_begin_walk(struct runtime_process *runtime_process,
+					 const struct runtime_sample *sample)
+{
+	struct stepped_process *process = stepped_process_of(runtime_process);
+
+	if (runtime_process->obstacle)
+		return NULL;
+	process->unwinder = sample->unwinder;
+	process->notices = sample->notices;
+	process->memory.tid = sample->tid;
+
+	/* An earlier read may have failed only because the thread of its sample had exited. */
+	process->memory.is_gone = false;
+	if (unlikely(process->scopes.arena.bytes > CACHED_BYTES_MAX))
+		clear(process);
+	return &process->stepper;
+}
+
+static struct dso *find_generated_code(const struct walk *walk)
+{
+	for (uint32_t depth = walk->count; depth--;)
+		if (is_generated_code(walk->frames[depth].dso))
+			return walk->frames[depth].dso;
+	return NULL;
+}
+
+/* Returns how many of the frames are unknown. */
+static size_t add_scopes(const struct stepped_process *process, const struct runtime_sample *sample,
+			 struct script_stack *stack)
+{
+	size_t unknown = 0;
+
+	for (uint32_t depth = sample->walk->count; depth--;) {
+		for (const struct script_scope *scope =
+			     unwinder_frame_scope(sample->unwinder, depth);
+		     scope; scope = scope->caller) {
+			vec_push(&stack->frames,
+				 (struct script_frame){scope->function, scope->line, depth + 1,
+						       depth < sample->walk->joined});
+			unknown += scope->function == process->unknown->function;
+		}
+	}
+	return unknown;
+}
+
+void stepped_add_frames(struct runtime_process *runtime_process,
+			const struct runtime_sample *sample, struct script_stack *stack)
+{
+	struct stepped_process *process = stepped_process_of(runtime_process);
+	struct dso *generated = find_generated_code(sample->walk);
+
+	if (process->memory.is_denied)
+		runtime_process->obstacle = SCRIPT_DENIED;
+	if (runtime_process->obstacle || !sample->walk->has_frame_ends) {
+		if (generated)
+			stack->status = runtime_process->obstacle ?: SCRIPT_NO_STACK_COPY;
+		return;
+	}
+	if (generated)
+		dso_mark_named_by_runtime(generated);
+
+	size_t unknown = add_scopes(process, sample, stack);
+
+	if (unknown && unknown == stack->frames.count && process->memory.is_gone) {
+		stack->frames.count = 0;
+		stack->status = SCRIPT_EXITED;
+	} else if (stack->frames.count) {
+		stack->status = unknown ? SCRIPT_PARTLY_NAMED : SCRIPT_READ;
+	}
+}
+
+void stepped_detach(struct runtime_process *runtime_process)
+{
+	struct stepped_process *process = stepped_process_of(runtime_process);
+
+	clear(process);
+	target_memory_free(&process->memory);
+	free(process);
+}
