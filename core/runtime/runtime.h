@@ -54,10 +54,13 @@ struct runtime {
 	/* Returns NULL if the file does not hold this runtime. Free the result with free(). */
 	struct runtime_file *(*inspect)(struct dso *dso);
 
-	/* `mapping` is of the file's code, in `map`. The file must outlast the result. */
+	/*
+	 * `mapping` is of the file's code, in `map`. The file must outlast the result. Without
+	 * `is_live`, the pid is not this machine's.
+	 */
 	struct runtime_process *(*attach)(struct runtime_file *file, uint32_t pid,
 					  const struct address_map *map,
-					  const struct mapping *mapping);
+					  const struct mapping *mapping, bool is_live);
 	struct runtime_process *(*fork)(const struct runtime_process *parent, uint32_t pid);
 	void (*detach)(struct runtime_process *process);
 

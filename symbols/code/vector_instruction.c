@@ -1,7 +1,5 @@
 #include "symbols/code/vector_instruction.h"
 
-#include "core/base/reader.h"
-
 #define VEX_2 0xc5
 #define VEX_3 0xc4
 #define EVEX 0x62
@@ -19,7 +17,7 @@ static bool is_address_prefix(uint8_t byte)
 	return byte == 0x64 || byte == 0x65 || byte == 0x67;
 }
 
-static void skip_operands(struct reader *reader)
+unsigned x86_skip_operands(struct reader *reader)
 {
 	uint8_t modrm = reader_u8(reader);
 	int mode = modrm >> 6, base = modrm & 7;
@@ -27,6 +25,7 @@ static void skip_operands(struct reader *reader)
 	if (mode != 3 && base == 4)
 		base = reader_u8(reader) & 7;
 	reader_skip(reader, mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
+	return modrm >> 3 & 7;
 }
 
 static bool has_immediate(int map, uint8_t opcode)
@@ -56,7 +55,7 @@ struct vector_instruction vector_instruction_at(const uint8_t *code, size_t size
 	uint8_t opcode = reader_u8(&reader);
 
 	if (map != MAP_0F || opcode != VZEROUPPER)
-		skip_operands(&reader);
+		x86_skip_operands(&reader);
 	reader_skip(&reader, has_immediate(map, opcode));
 	return (struct vector_instruction){reader.failed ? 0 : reader.position, opcode};
 }

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "core/base/reader.h"
 
 struct vector_instruction {
 	size_t size; /* 0 if the code starts with anything else */
@@ -13,3 +12,6 @@ struct vector_instruction {
 };
 
 struct vector_instruction vector_instruction_at(const uint8_t *code, size_t size);
+
+/* Skips any instruction's ModRM byte with its address, and returns the byte's middle bits. */
+unsigned x86_skip_operands(struct reader *reader);

@@ -226,9 +226,9 @@ static const struct {
 	 "no {} frames, as perf does not record them; stacktop record does"},
 	{"scripts-unknown-version", "no frames of {} {} in process {}: stacktop reads the usual builds of {}"},
 	{"java-layout-unknown", "no Java frames in process {}, whose JVM does not describe {}"},
+	{"java-no-counters", "process {} runs with -XX:-UsePerfData, so code that is unloaded just after a sample may get the name of what replaces it"},
 	{"java-inlining-approximate",
-	 "the innermost inlined Java methods are those of the next safepoint, which may be a little "
-	 "further on; for exact ones, start Java with -XX:+UnlockDiagnosticVMOptions "
+	 "Java records inlining only at calls and in loops, so the innermost line is approximate, and a small inlined method may count as its caller; to be exact, start Java with -XX:+UnlockDiagnosticVMOptions "
 	 "-XX:+DebugNonSafepoints"},
 	{"precise-sample-returned",
 	 "some precise samples are of a function that had ended when the stack was taken: it is "

@@ -1,8 +1,8 @@
 /* One line a stack, as flame graph tools take it: "comm;outermost;...;leaf weight". */
-#include "core/runtime/runtime.h"
 #include <inttypes.h>
 
 #include "core/format/report/writers.h"
+#include "core/runtime/runtime.h"
 
 static const char *suffix(const struct snapshot *snapshot, uint32_t node)
 {

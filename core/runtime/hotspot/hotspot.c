@@ -1,4 +1,6 @@
 /* Recognises the HotSpot JVM, and reads what stays the same while it runs. */
+#include "core/base/clock.h"
+#include "core/runtime/hotspot/hotspot_methods.h"
 #include "core/runtime/hotspot/hotspot_names.h"
 #include "core/runtime/hotspot/hotspot_step.h"
 #include "symbols/lookup.h"
@@ -6,10 +8,14 @@
 /* The version follows this, in the text that `java -Xinternalversion` prints. */
 #define BANNER "64-Bit Server VM ("
 
-#define UNLOAD_COUNTER "java.cls.unloadedClasses"
 #define COUNTERS_SIZE_MAX (2 * MIB)
+#define COUNTER_SEARCH_INTERVAL (200 * MILLISECOND) /* they appear while the JVM starts */
 #define EXACT_SCOPES_FLAG "DebugNonSafepoints"
 #define FLAGS_MAX 4096
+
+/* A collection of the old generation may also free compiled code whose class stays. */
+static const char *const unload_counters[UNLOAD_COUNTERS] = {
+	"java.cls.unloadedClasses", "sun.gc.collector.1.invocations", "sun.gc.collector.2.invocations"};
 
 static const struct script_function unknown_function = {.name = "[unknown Java code]"};
 static const struct script_scope unknown_scope = {&unknown_function};
@@ -69,25 +75,31 @@ static void read_heaps(struct hotspot_process *process)
 }
 
 /* The counters that jstat shows: each has its name, and then its aligned value. */
-static void find_unload_counter(struct hotspot_process *process)
+static void find_unload_counters(struct hotspot_process *process)
 {
 	struct target_memory *memory = &process->stepped.memory;
 	uint64_t start = target_word(memory, process->at.counters);
 	size_t size = target_word(memory, process->at.counters_end) - start;
 
+	process->next_counter_search = clock_now() + COUNTER_SEARCH_INTERVAL;
+	if (!start && !memory->is_gone && process->stepped.notices) {
+		notice_info(process->stepped.notices, "java-no-counters", memory->pid);
+		process->next_counter_search = UINT64_MAX;
+	}
 	if (!size || size > COUNTERS_SIZE_MAX)
 		return;
 
 	autofree char *bytes = xmalloc(size);
 
 	target_read(memory, start, bytes, size);
+	for (size_t i = 0; i < UNLOAD_COUNTERS; i++) {
+		size_t length = strlen(unload_counters[i]) + 1;
+		const char *name = memmem(bytes, size, unload_counters[i], length);
 
-	const char *name = memmem(bytes, size, UNLOAD_COUNTER, sizeof(UNLOAD_COUNTER));
-
-	if (!name)
-		return;
-	process->unload_counter = start + ALIGN_UP((size_t)(name - bytes) + sizeof(UNLOAD_COUNTER), 8);
-	process->unloads = target_word(memory, process->unload_counter);
+		if (name)
+			process->unload_counters[i] = start + ALIGN_UP((size_t)(name - bytes) + length, 8);
+	}
+	hotspot_read_unloads(process, memory->since);
 }
 
 static bool read_flag(struct hotspot_process *process, const char *wanted)
@@ -105,24 +117,32 @@ static bool read_flag(struct hotspot_process *process, const char *wanted)
 	return false;
 }
 
-static void read_process(struct hotspot_process *process)
+/* Returns what it lacks, or NULL. */
+static const char *read_process(struct hotspot_process *process)
+{
+	struct target_memory *memory = &process->stepped.memory;
+	const char *missing =
+		hotspot_layout_read(memory, process->tables, process->version, &process->at);
+
+	if (missing)
+		return missing;
+
+	/* A JVM that is starting makes all its code heaps before its first stubs. */
+	if (process->at.pc_desc_size && target_word(memory, process->at.call_stub_return))
+		read_heaps(process);
+	process->has_exact_scopes = process->heap_count && read_flag(process, EXACT_SCOPES_FLAG);
+	return NULL;
+}
+
+static void read_process_for_sample(struct hotspot_process *process)
 {
 	struct stepped_process *stepped = &process->stepped;
-	const char *missing = hotspot_layout_read(&stepped->memory, process->tables,
-						  process->version, &process->at);
+	const char *missing = read_process(process);
 
-	if (stepped->memory.is_denied || stepped->memory.is_gone)
-		return;
-	if (!missing && process->at.pc_desc_size)
-		read_heaps(process);
-	if (!process->heap_count) {
+	if (missing && !stepped->memory.is_denied && !stepped->memory.is_gone) {
 		stepped->process.obstacle = SCRIPT_UNKNOWN_VERSION;
-		notice_warning(stepped->notices, "java-layout-unknown", stepped->memory.pid,
-			       missing ?: "a code heap");
-		return;
+		notice_warning(stepped->notices, "java-layout-unknown", stepped->memory.pid, missing);
 	}
-	find_unload_counter(process);
-	process->has_exact_scopes = read_flag(process, EXACT_SCOPES_FLAG);
 }
 
 static enum stack_status step(struct frame_stepper *stepper, struct trace *trace,
@@ -135,11 +155,14 @@ static enum stack_status step(struct frame_stepper *stepper, struct trace *trace
 		return NOT_STEPPED;
 	stepped->memory.since = trace->time;
 	if (unlikely(!process->heap_count))
-		read_process(process);
-	if (likely(process->heap_count))
-		return hotspot_step(process, trace, frame);
-	frame->scope = stepped->unknown;
-	return NOT_STEPPED;
+		read_process_for_sample(process);
+	if (unlikely(!process->heap_count)) {
+		frame->scope = stepped->unknown;
+		return NOT_STEPPED;
+	}
+	if (unlikely(!process->unload_counters[1] && trace->time > process->next_counter_search))
+		find_unload_counters(process);
+	return hotspot_step(process, trace, frame);
 }
 
 static void clear_caches(struct stepped_process *stepped)
@@ -149,6 +172,7 @@ static void clear_caches(struct stepped_process *stepped)
 	map_free(&process->methods);
 	map_free(&process->blobs);
 	map_free(&process->sites);
+	map_free(&process->recorded_scopes);
 	process->interpreter = NULL;
 }
 
@@ -162,7 +186,7 @@ static struct hotspot_process *create(const struct runtime_file *file, uint32_t 
 }
 
 static struct runtime_process *attach(struct runtime_file *file, uint32_t pid,
-				      const struct address_map *map, const struct mapping *mapping)
+				      const struct address_map *map, const struct mapping *mapping, bool is_live)
 {
 	struct hotspot_process *process = create(file, pid);
 	uint64_t bias = 0;
@@ -172,6 +196,10 @@ static struct runtime_process *attach(struct runtime_file *file, uint32_t pid,
 		process->stepped.process.obstacle = SCRIPT_UNKNOWN_VERSION;
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		process->tables[i] = ((struct hotspot_file *)file)->tables[i] + bias;
+
+	/* To trust the first samples, the count of unloads must be known from before them. */
+	if (is_live && !process->stepped.process.obstacle && !read_process(process) && process->heap_count)
+		find_unload_counters(process);
 	return &process->stepped.process;
 }
 

@@ -9,19 +9,19 @@
 
 #define BLOB_NAME_MAX 64
 #define PC_DESCS_MAX (1 << 20)
-#define SCOPE_HEAD_MAX 15 /* three numbers: the caller's offset, the method and the index */
 
-/* The first whose name the blob's starts with. Any other is a stub. */
+/* The first whose name is part of the blob's. Any other is a stub. */
 static const struct {
 	const char *name;
 	enum blob_kind kind;
 	const char *mark;
 } blob_names[] = {
-	{"nmethod", BLOB_METHOD},
 	{"native nmethod", BLOB_NATIVE_METHOD},
+	{"nmethod", BLOB_METHOD},
+	{"unwind_exception", BLOB_FRAMELESS, "[exception]"},
 	{"Interpreter", BLOB_INTERPRETER},
-	{"vtable chunks", BLOB_DISPATCH, "[virtual call]"},
-	{"InlineCacheBuffer", BLOB_DISPATCH, "[virtual call]"},
+	{"vtable chunks", BLOB_FRAMELESS, "[virtual call]"},
+	{"InlineCacheBuffer", BLOB_FRAMELESS, "[virtual call]"},
 	{"MethodHandles adapters", BLOB_ADAPTER},
 	{"I2C/C2I adapters", BLOB_ADAPTER},
 	{"DeoptimizationBlob", BLOB_DEOPTIMIZER, "[deoptimisation]"},
@@ -87,7 +87,7 @@ static void read_kind(struct hotspot_process *process, struct code_blob *blob)
 		      sizeof(name));
 	blob->kind = BLOB_STUB;
 	for (size_t i = 0; i < ARRAY_SIZE(blob_names); i++) {
-		if (!starts_with(name, blob_names[i].name))
+		if (!strstr(name, blob_names[i].name))
 			continue;
 		blob->kind = blob_names[i].kind;
 		if (blob_names[i].mark)
@@ -151,9 +151,41 @@ static bool read_blob(struct hotspot_process *process, struct code_blob *blob)
 		blob->original_pc = NUMBER(nmethod_original_pc, 4);
 	}
 	blob->identity = read_identity(process, blob->start, is_method(blob));
-	blob->first_seen = memory->since;
-	blob->checked = clock_now();
-	return blob->identity && blob->pc_count < PC_DESCS_MAX;
+
+	/* A method has a negative state until all of it has been written. */
+	return blob->identity && blob->pc_count < PC_DESCS_MAX &&
+	       !(is_method(blob) && (int8_t)NUMBER(nmethod_state, 1) < 0);
+}
+
+/* A guess may lead to a blob that is newer than the sample, and so than bytes that are cached. */
+static struct code_blob *add_blob(struct hotspot_process *process, uint64_t start)
+{
+	struct target_memory *memory = &process->stepped.memory;
+	uint64_t sampled = memory->since;
+	struct code_blob new = {.start = start};
+
+	memory->since = new.first_seen = new.checked = clock_now();
+
+	bool is_read = start && read_blob(process, &new);
+
+	memory->since = sampled;
+	if (!is_read)
+		return NULL;
+	if (is_method(&new))
+		hotspot_read_unloads(process, new.first_seen);
+
+	struct code_blob *blob = arena_copy(&process->stepped.scopes.arena, &new, sizeof(new));
+
+	map_put_pointer(&process->blobs, start, blob);
+	return blob;
+}
+
+/* Unloading a class frees code, and another method of the same shape may have taken its place. */
+static bool was_there_at_sample(const struct hotspot_process *process, const struct code_blob *blob)
+{
+	uint64_t sampled = process->stepped.memory.since;
+
+	return !is_method(blob) || blob->first_seen < sampled || process->unload_seen < sampled;
 }
 
 static bool is_current(struct hotspot_process *process, struct code_blob *blob)
@@ -170,25 +202,14 @@ static bool is_current(struct hotspot_process *process, struct code_blob *blob)
 	return !blob->is_freed;
 }
 
-static struct code_blob *find_blob(struct hotspot_process *process, uint64_t pc)
+struct code_blob *hotspot_blob_at(struct hotspot_process *process, uint64_t pc)
 {
-	struct code_blob new = {.start = find_blob_start(process, pc)};
-	struct code_blob *blob = map_get_pointer(&process->blobs, new.start);
+	uint64_t start = find_blob_start(process, pc);
+	struct code_blob *blob = map_get_pointer(&process->blobs, start);
 
-	if (!blob || !is_current(process, blob)) {
-		if (!new.start || !read_blob(process, &new))
-			return NULL;
-		blob = arena_copy(&process->stepped.scopes.arena, &new, sizeof(new));
-		map_put_pointer(&process->blobs, new.start, blob);
-	}
-	return pc >= blob->code && pc < blob->code_end ? blob : NULL;
-}
-
-/* For the parts that do not change while the blob exists. */
-static bool read_in_blob(struct hotspot_process *process, const struct code_blob *blob,
-			 uint64_t address, void *bytes, size_t size)
-{
-	return target_read_since(&process->stepped.memory, blob->first_seen, address, bytes, size);
+	if (!blob || !is_current(process, blob))
+		blob = add_blob(process, start);
+	return blob && pc >= blob->code && pc < blob->code_end && was_there_at_sample(process, blob) ? blob : NULL;
 }
 
 static int32_t pc_desc_member(struct hotspot_process *process, const struct code_blob *blob,
@@ -196,16 +217,16 @@ static int32_t pc_desc_member(struct hotspot_process *process, const struct code
 {
 	int32_t value;
 
-	read_in_blob(process, blob, blob->pcs + index * process->at.pc_desc_size + member, &value,
+	hotspot_read_in_blob(process, blob, blob->pcs + index * process->at.pc_desc_size + member, &value,
 		     sizeof(value));
 	return value;
 }
 
-/* A PcDesc describes the code that ends at its offset. They are sorted, between two sentinels. */
-static void find_pc_desc(struct hotspot_process *process, struct hotspot_site *site, uint64_t end)
+/* They are sorted, between two sentinels. */
+struct pc_desc hotspot_pc_desc(struct hotspot_process *process, const struct code_blob *blob,
+			       uint64_t pc)
 {
-	const struct code_blob *blob = site->blob;
-	int64_t offset = (int64_t)(end - blob->code);
+	int64_t offset = (int64_t)(pc - blob->code);
 	uint64_t low = 0, high = blob->pc_count;
 
 	while (low < high) {
@@ -217,25 +238,26 @@ static void find_pc_desc(struct hotspot_process *process, struct hotspot_site *s
 			high = middle;
 	}
 	if (low == blob->pc_count)
-		return;
-	site->scope_offset =
-		(uint32_t)pc_desc_member(process, blob, low, process->at.pc_desc_scope);
-	site->has_debug_info = site->scope_offset &&
-			       pc_desc_member(process, blob, low, process->at.pc_desc_pc) == offset;
+		return (struct pc_desc){0};
+
+	uint32_t scope = (uint32_t)pc_desc_member(process, blob, low, process->at.pc_desc_scope);
+
+	return (struct pc_desc){
+		scope, scope && pc_desc_member(process, blob, low, process->at.pc_desc_pc) == offset};
 }
 
-static bool read_site(struct hotspot_process *process, uint64_t pc, bool is_return,
-		      struct hotspot_site *site)
+static bool read_site(struct hotspot_process *process, struct hotspot_site *site)
 {
 	const struct code_blob *blob = site->blob;
+	uint64_t pc = site->pc;
 	uint8_t bytes[INSTRUCTIONS_BEFORE + INSTRUCTIONS_AFTER];
 	struct code code = {bytes + INSTRUCTIONS_BEFORE, MIN(INSTRUCTIONS_BEFORE, pc - blob->code),
 			    MIN(INSTRUCTIONS_AFTER, blob->code_end - pc), pc};
 
-	if (!read_in_blob(process, blob, pc - code.before, bytes + INSTRUCTIONS_BEFORE - code.before,
+	if (!hotspot_read_in_blob(process, blob, pc - code.before, bytes + INSTRUCTIONS_BEFORE - code.before,
 			  code.before + code.after))
 		return false;
-	if (is_return)
+	if (site->is_return)
 		site->follows_call = hotspot_follows_call(&code, &site->callee);
 	else if (is_method(blob) && pc >= blob->stubs)
 		site->state = FRAME_OF_CALL_STUB;
@@ -243,8 +265,8 @@ static bool read_site(struct hotspot_process *process, uint64_t pc, bool is_retu
 		site->state = hotspot_prologue_state(&code, pc - MIN(pc, blob->entry));
 	else
 		site->state = hotspot_epilogue_state(&code, blob->frame_size);
-	if (is_method(blob) && (is_return || site->state == FRAME_BUILT))
-		find_pc_desc(process, site, pc + !is_return);
+	if (is_method(blob) && site->is_return)
+		site->has_debug_info = hotspot_pc_desc(process, blob, pc).is_exact;
 	return !process->stepped.memory.is_gone;
 }
 
@@ -253,71 +275,14 @@ struct hotspot_site *hotspot_site(struct hotspot_process *process, uint64_t pc, 
 	uint64_t key = is_return ? pc : ~pc;
 	struct hotspot_site *site = map_get_pointer(&process->sites, key);
 
-	if (likely(site && is_current(process, site->blob)))
+	if (likely(site && is_current(process, site->blob) && was_there_at_sample(process, site->blob)))
 		return site;
 
-	struct hotspot_site new = {.blob = find_blob(process, pc)};
+	struct hotspot_site new = {hotspot_blob_at(process, pc), pc, is_return};
 
-	if (!new.blob || !read_site(process, pc, is_return, &new))
+	if (!new.blob || !read_site(process, &new))
 		return NULL;
 	site = arena_copy(&process->stepped.scopes.arena, &new, sizeof(new));
 	map_put_pointer(&process->sites, key, site);
 	return site;
-}
-
-static const struct script_scope *read_scopes(struct hotspot_process *process,
-					      const struct code_blob *blob, uint32_t offset)
-{
-	struct script_scope scopes[INLINED_SCOPES_MAX];
-	size_t count = 0;
-
-	while (offset) {
-		uint8_t bytes[SCOPE_HEAD_MAX];
-		struct reader head = reader_over(bytes, sizeof(bytes));
-		uint64_t address;
-
-		if (count == ARRAY_SIZE(scopes) ||
-		    !read_in_blob(process, blob, blob->scopes + offset, bytes, sizeof(bytes)))
-			return NULL;
-		offset = hotspot_read_number(process, &head);
-
-		/* Both of these count from 1. Index 0 is the method's entry. */
-		uint64_t number = hotspot_read_number(process, &head);
-		uint32_t index = hotspot_read_number(process, &head);
-
-		read_in_blob(process, blob, blob->metadata + 8 * (number - 1), &address, 8);
-
-		const struct java_method *method = hotspot_method(process, address);
-
-		if (!method || (index > method->bytecode_size && !method->is_native) ||
-		    (!offset && address != blob->method))
-			return NULL;
-		scopes[count++] = (struct script_scope){
-			method->function,
-			.line = hotspot_method_line(process, method, index - (index > 0))};
-	}
-	return scope_table_chain(&process->stepped.scopes, scopes, count);
-}
-
-/* In a prologue or an epilogue, and after the last PcDesc. Only the first has a known line. */
-static const struct script_scope *own_scope(struct hotspot_process *process,
-					    const struct hotspot_site *site)
-{
-	const struct java_method *method = hotspot_method(process, site->blob->method);
-
-	if (!method)
-		return NULL;
-	return scope_table_scope(&process->stepped.scopes, method->function,
-				 is_in_prologue(site->state) ? hotspot_method_line(process, method, 0) : 0,
-				 NULL);
-}
-
-const struct script_scope *hotspot_site_scope(struct hotspot_process *process,
-					      struct hotspot_site *site)
-{
-	if (!site->scope)
-		site->scope = site->scope_offset
-				      ? read_scopes(process, site->blob, site->scope_offset)
-				      : own_scope(process, site);
-	return site->scope ?: process->stepped.unknown;
 }

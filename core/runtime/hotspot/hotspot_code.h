@@ -8,7 +8,7 @@ enum blob_kind {
 	BLOB_METHOD,
 	BLOB_NATIVE_METHOD, /* calls a JNI function, or is a small built-in method */
 	BLOB_INTERPRETER,
-	BLOB_DISPATCH, /* selects a virtual method and jumps to it, with no frame */
+	BLOB_FRAMELESS, /* it jumps on, to a virtual method or to an exception's handler */
 	BLOB_ADAPTER,  /* moves arguments between the interpreter's places and compiled code's */
 	BLOB_DEOPTIMIZER,
 	BLOB_CONTINUATION, /* mounts and unmounts virtual threads */
@@ -36,6 +36,8 @@ struct code_blob {
 /* An instruction that is about to run, or a return address. */
 struct hotspot_site {
 	struct code_blob *blob;
+	uint64_t pc;
+	bool is_return;
 
 	/* For a return address. */
 	bool has_debug_info; /* the compiler recorded a call or a safepoint exactly here */
@@ -45,7 +47,6 @@ struct hotspot_site {
 	enum frame_state state; /* for an instruction */
 
 	const struct script_scope *scope; /* see hotspot_site_scope */
-	uint32_t scope_offset;
 };
 
 bool hotspot_in_code_cache(const struct hotspot_process *process, uint64_t pc);
@@ -53,6 +54,21 @@ bool hotspot_in_code_cache(const struct hotspot_process *process, uint64_t pc);
 /* NULL if no code is there now. It lasts until the next sample. */
 struct hotspot_site *hotspot_site(struct hotspot_process *process, uint64_t pc, bool is_return);
 
-/* For a site in a method. */
-never_null const struct script_scope *hotspot_site_scope(struct hotspot_process *process,
-							 struct hotspot_site *site);
+struct code_blob *hotspot_blob_at(struct hotspot_process *process, uint64_t pc);
+
+/* For the parts that do not change while the blob exists. */
+static inline bool hotspot_read_in_blob(struct hotspot_process *process, const struct code_blob *blob,
+			 uint64_t address, void *bytes, size_t size)
+{
+	return target_read_since(&process->stepped.memory, blob->first_seen, address, bytes, size);
+}
+
+/* A compiler's record of the methods that run in the code which ends at some address. */
+struct pc_desc {
+	uint32_t scope; /* an offset in the blob's scopes; 0 if there is none */
+	bool is_exact;
+};
+
+/* The first at or after `pc`, in a method. */
+struct pc_desc hotspot_pc_desc(struct hotspot_process *process, const struct code_blob *blob,
+			       uint64_t pc);

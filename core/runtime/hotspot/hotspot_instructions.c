@@ -112,6 +112,15 @@ enum frame_state hotspot_epilogue_state(const struct code *code, uint64_t frame_
 	return FRAME_BUILT;
 }
 
+/* test [register], eax */
+bool hotspot_may_be_poll(const struct code *code)
+{
+	size_t prefix = has_bytes(code, 0, "\x41");
+
+	return code->after > prefix + 1 && code->at[prefix] == 0x85 &&
+	       (code->at[prefix + 1] & 0xb8) == 0;
+}
+
 bool hotspot_follows_call(const struct code *code, uint64_t *target)
 {
 	/* mov r10, target; call r10 */

@@ -29,5 +29,8 @@ static inline bool is_in_prologue(enum frame_state state)
 enum frame_state hotspot_prologue_state(const struct code *code, uint64_t done);
 enum frame_state hotspot_epilogue_state(const struct code *code, uint64_t frame_size);
 
+/* Whether it has the form of a safepoint poll, as other tests do too. */
+bool hotspot_may_be_poll(const struct code *code);
+
 /* As arch_follows_call, and it also finds the target of a far call. */
 bool hotspot_follows_call(const struct code *code, uint64_t *target);

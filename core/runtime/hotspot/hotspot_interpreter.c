@@ -15,23 +15,27 @@
 /* push rax; push rbp; mov rbp, rsp */
 #define FRAME_START "\x50\x55\x48\x8b\xec"
 
-/* Each is `leave; pop RETURN; mov rsp, CALLER_SP`. The frame stays gone until `end` has run. */
+/* Each is `pop RETURN; mov rsp, CALLER_SP`, after `leave`. The frame stays gone until `end` has run. */
 static const struct frame_exit {
 	const char *start, *end;
 	uint8_t pop_size, return_register, caller_sp_register;
 } exits[] = {
-	{"\xc9\x41\x5d\x48\x8b\xe3", "\x41\xff\xe5", 2, 13, 3}, /* a return */
-	{"\xc9\x5f\x49\x8b\xe3", "\xff\xe7", 1, 5, 11},		/* of a native method */
-	{"\xc9\x5a\x48\x8b\xe3", "\xff\xe3", 1, 1, 3},		/* an exception */
+	{"\x41\x5d\x48\x8b\xe3", "\x41\xff\xe5", 2, 13, 3}, /* a return */
+	{"\x5f\x49\x8b\xe3", "\xff\xe7", 1, 5, 11},		/* of a native method */
+	{"\x5a\x48\x8b\xe3", "\xff\xe3", 1, 1, 3},		/* an exception */
 };
 
 #define EXIT_SIZE_MAX 128
+#define LEAVE 0xc9
+#define AFTER_LEAVE_MAX 8 /* from 25, a flag is cleared before the `pop` */
 
 /* Code in which the frame pointer is not, or not all along, that of the running method. */
 struct special_code {
 	uint64_t start, end;
 	const struct frame_exit *exit; /* NULL for a method's entry */
-	uint64_t frame_start;	       /* of an entry: see FRAME_START; `end` if it builds none */
+
+	/* In an entry, where FRAME_START is, or `end` if it builds no frame. In an exit, its `pop`. */
+	uint64_t mark;
 };
 
 struct interpreter_code {
@@ -50,10 +54,12 @@ static void find_exits(const uint8_t *bytes, size_t size, uint64_t address, spec
 			size_t offset = (size_t)(at - bytes);
 			const uint8_t *end = memmem(at, MIN(size - offset, EXIT_SIZE_MAX), exit->end,
 						    strlen(exit->end));
+			size_t before = MIN(offset, AFTER_LEAVE_MAX + 1);
+			const uint8_t *leave = memrchr(at - before, LEAVE, before);
 
-			if (end)
-				vec_push(found, (struct special_code){address + offset + 1,
-						     address + (size_t)(end - bytes) + 1, exit});
+			if (leave && end)
+				vec_push(found, (struct special_code){address + (size_t)(leave - bytes) + 1,
+						     address + (size_t)(end - bytes) + 1, exit, address + offset});
 		}
 	}
 }
@@ -63,7 +69,7 @@ static void find_entries(struct hotspot_process *process, const uint8_t *bytes, 
 			 uint64_t address, special_list *found)
 {
 	struct target_memory *memory = &process->stepped.memory;
-	char description[sizeof(ENTRY_DESCRIPTION)];
+	char description[2 * sizeof(ENTRY_DESCRIPTION)];
 
 	for (size_t at = 0, length; at < size; at += length) {
 		uint64_t start = address + at;
@@ -73,7 +79,7 @@ static void find_entries(struct hotspot_process *process, const uint8_t *bytes, 
 			break;
 		target_string(memory, target_word(memory, start + process->at.codelet_description),
 			      description, sizeof(description));
-		if (!same_text(description, ENTRY_DESCRIPTION))
+		if (!strstr(description, ENTRY_DESCRIPTION))
 			continue;
 
 		const uint8_t *frame = memmem(bytes + at, length, FRAME_START, strlen(FRAME_START));
@@ -212,11 +218,11 @@ static bool leave_entry(struct hotspot_process *process, struct trace *trace,
 {
 	const struct cursor *cursor = &trace->cursor;
 
-	if (cursor->pc <= entry->frame_start + 1)
+	if (cursor->pc <= entry->mark + 1)
 		return hotspot_find_frameless_caller(process, trace, caller);
 
 	/* The caller's stack pointer is the first thing to be saved. */
-	bool has_fp = cursor->pc >= entry->frame_start + strlen(FRAME_START);
+	bool has_fp = cursor->pc >= entry->mark + strlen(FRAME_START);
 	uint64_t fp = has_fp ? cursor->fp : cursor->sp;
 
 	caller->sp = leaf_register(trace, REGISTER_CALLER_SP);
@@ -228,13 +234,13 @@ static bool leave_exit(struct trace *trace, const struct special_code *part,
 		       struct java_caller *caller)
 {
 	const struct cursor *cursor = &trace->cursor;
-	bool has_sp = cursor->pc > part->start + part->exit->pop_size;
+	bool has_sp = cursor->pc > part->mark + part->exit->pop_size;
 
 	*caller = (struct java_caller){
 		leaf_register(trace, part->exit->return_register),
 		has_sp ? cursor->sp : leaf_register(trace, part->exit->caller_sp_register),
 		cursor->fp};
-	if (cursor->pc == part->start)
+	if (cursor->pc <= part->mark)
 		return stack_read(trace->stack, cursor->sp, &caller->pc);
 	if (!cursor->is_return)
 		return true;
@@ -270,9 +276,9 @@ enum stack_status hotspot_find_interpreted_caller(struct hotspot_process *proces
 	/* The method has ended, or is not known: its time goes to its caller. */
 	if (part && part->exit)
 		return leave_exit(trace, part, caller) ? STEPPED : STACK_BAD_FRAME;
-	if (!part || (is_built && cursor->pc >= part->frame_start + strlen(FRAME_START)))
+	if (!part || (is_built && cursor->pc >= part->mark + strlen(FRAME_START)))
 		return is_built ? leave_built_frame(process, trace, frame, caller) : STACK_BAD_FRAME;
-	if (part->frame_start < part->end && trace->count == 1)
+	if (part->mark < part->end && trace->count == 1)
 		frame->scope = scope_of(process, leaf_register(trace, REGISTER_METHOD), 0, 0);
 	return leave_entry(process, trace, part, caller) ? STEPPED : STACK_BAD_FRAME;
 }

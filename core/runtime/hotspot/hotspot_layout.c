@@ -56,6 +56,7 @@ static const struct layout_row {
 	{AT(nmethod_method), "CompiledMethod::_method", 11, 21},
 	{AT(nmethod_method), "nmethod::_method", 25},
 	{AT(nmethod_compile_id), "nmethod::_compile_id"},
+	{AT(nmethod_state), "nmethod::_state"},
 	{AT(nmethod_stubs), "nmethod::_stub_offset"},
 	{AT(nmethod_original_pc), "nmethod::_orig_pc_offset"},
 	{AT(nmethod_entry), "nmethod::_verified_entry_point", 11, 21},

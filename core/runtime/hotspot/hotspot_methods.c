@@ -1,6 +1,6 @@
 /*
  * A method's memory is freed when its class is unloaded, and may then hold one of the same shape
- * with another name. The JVM counts unloaded classes, so while that count stands still, what is
+ * with another name. The JVM counts what may unload code, so while that count stands still, what is
  * read late is what was there. After it moves, only methods known from before the sample are named.
  */
 #include "core/runtime/hotspot/hotspot_methods.h"
@@ -144,15 +144,17 @@ static uint64_t header_hash(struct hotspot_process *process, uint64_t constant)
 	return hash_bytes(0, header, size);
 }
 
-static void read_unloads(struct hotspot_process *process, uint64_t since)
+void hotspot_read_unloads(struct hotspot_process *process, uint64_t since)
 {
-	uint64_t count;
+	uint64_t sum = 0, count;
 
-	if (!target_read_since(&process->stepped.memory, since, process->unload_counter, &count,
-			       sizeof(count)) ||
-	    count == process->unloads)
+	for (size_t i = 0; i < UNLOAD_COUNTERS; i++) {
+		target_read_since(&process->stepped.memory, since, process->unload_counters[i], &count, sizeof(count));
+		sum += count;
+	}
+	if (sum <= process->unloads)
 		return;
-	process->unloads = count;
+	process->unloads = sum;
 	process->unload_seen = clock_now();
 }
 
@@ -173,12 +175,12 @@ static struct java_method *read_method(struct hotspot_process *process, uint64_t
 
 	if (!new.function)
 		return NULL;
+	new.first_seen = clock_now();
+	hotspot_read_unloads(process, new.first_seen);
 	if (old && old->function == new.function && old->bytecode == new.bytecode &&
 	    old->header_hash == new.header_hash)
 		return old;
 	new.lines = copy_lines(process, constant, new.bytecode + new.bytecode_size);
-	new.first_seen = clock_now();
-	read_unloads(process, new.first_seen);
 	return arena_copy(&process->stepped.scopes.arena, &new, sizeof(new));
 }
 
@@ -188,9 +190,9 @@ static bool is_current(struct hotspot_process *process, struct java_method *meth
 
 	if (is_checked_for_sample(stepped, method->checked))
 		return true;
-	if (!process->unload_counter)
+	if (!process->unload_counters[0])
 		return false;
-	read_unloads(process, stepped->memory.since);
+	hotspot_read_unloads(process, stepped->memory.since);
 	if (method->unloads != process->unloads)
 		return false;
 	if (stepped->memory.since < method->checked + RECHECK_INTERVAL)
@@ -208,12 +210,12 @@ const struct java_method *hotspot_method(struct hotspot_process *process, uint64
 	uint64_t sampled = process->stepped.memory.since;
 
 	if (!method || !is_current(process, method)) {
-		uint64_t unloads = process->unloads;
-
 		method = read_method(process, address, method);
 		if (!method)
 			return NULL;
-		method->unloads = unloads;
+
+		/* If it may just have been freed, its bytes can be replaced with no further count. */
+		method->unloads = process->unload_seen < sampled ? process->unloads : UINT64_MAX;
 		method->checked = clock_now();
 		map_put_pointer(&process->methods, address, method);
 	}

@@ -19,6 +19,9 @@ struct java_method {
 /* NULL unless that is surely the method which was there at the sample. */
 const struct java_method *hotspot_method(struct hotspot_process *process, uint64_t address);
 
+/* Updates the count of what may have freed code, as it was at `since` or later. */
+void hotspot_read_unloads(struct hotspot_process *process, uint64_t since);
+
 /* The line of the bytecode at that index, or 0. */
 uint32_t hotspot_method_line(const struct hotspot_process *process,
 			     const struct java_method *method, uint32_t index);

@@ -36,7 +36,9 @@ const struct script_function *hotspot_function(struct scope_table *table, char *
 	drop_run_suffix(class);
 
 	int package = (int)(path_basename(class) - class);
-	autofree char *path = *source ? xasprintf("%.*s%s", package, class, path_basename(source))
+
+	/* A generated class may give its own name as its source. */
+	autofree char *path = strchr(source, '.') ? xasprintf("%.*s%s", package, class, path_basename(source))
 				      : xasprintf("%s.class", class);
 
 	for (char *at = class; (at = strchr(at, '/'));)

@@ -5,6 +5,7 @@
 #include "core/runtime/stepped_process.h"
 
 #define CODE_HEAPS_MAX 4
+#define UNLOAD_COUNTERS 3
 
 struct hotspot_file {
 	struct runtime_file file;
@@ -22,17 +23,20 @@ struct hotspot_process {
 	const struct hotspot_version *version;
 	uint64_t tables[TABLE_COUNT];
 
-	/* These are read when the first generated code runs. */
+	/* These are read once the JVM has started. */
 	struct hotspot_layout at;
 	struct code_heap heaps[CODE_HEAPS_MAX];
 	size_t heap_count;
 	uint64_t call_stub_return;
 	bool has_exact_scopes; /* between safepoints too */
+	bool reported_inlining;
 
 	/* See hotspot_methods.c. */
-	uint64_t unload_counter, unloads, unload_seen;
+	uint64_t unload_counters[UNLOAD_COUNTERS]; /* their addresses; the first is 0 if there are none */
+	uint64_t unloads, unload_seen, next_counter_search;
 
 	struct map methods, blobs, sites; /* by address */
+	struct map recorded_scopes; /* by blob and offset */
 	struct interpreter_code *interpreter;
 };
 

@@ -6,8 +6,10 @@
 #include "core/runtime/hotspot/hotspot_step.h"
 
 #include "core/runtime/hotspot/hotspot_interpreter.h"
+#include "core/runtime/hotspot/hotspot_scopes.h"
 
 #define PUSHED_WORDS_MAX 4 /* by an intrinsic in the middle of a method */
+#define SAVED_REGISTERS_MAX 12
 #define STUB_WORDS_MAX 160 /* a stub may save all registers */
 #define CARRIER_SEARCH_WORDS 64
 #define CONTINUATION_RUN "jdk.internal.vm.Continuation.run"
@@ -122,9 +124,9 @@ static enum stack_status leave_leaf_method(struct hotspot_process *process, stru
 {
 	if (site->state != FRAME_OF_CALL_STUB)
 		frame->scope = hotspot_site_scope(process, site);
-	if (frame->scope && frame->scope->caller && !process->has_exact_scopes) {
+	if (site->blob->kind == BLOB_METHOD && !process->has_exact_scopes && !process->reported_inlining) {
 		notice_info(process->stepped.notices, "java-inlining-approximate");
-		process->has_exact_scopes = true;
+		process->reported_inlining = true;
 	}
 	return find_leaf_caller(process, trace, site, caller)
 		       ? STEPPED
@@ -189,6 +191,31 @@ static bool find_carrier(struct hotspot_process *process, struct trace *trace,
 	return false;
 }
 
+/* The JVM's own code calls a few stubs, as to copy an array or to flush the instruction cache. */
+static bool try_native_call(struct trace *trace, uint64_t cfa, bool saved_fp, struct java_caller *caller)
+{
+	const struct cached_rule *cached =
+		read_caller(trace, cfa, saved_fp, caller) ? trace_rule(trace, caller->pc, true) : NULL;
+
+	return cached && !cached->is_jit && cached->rule.after_call;
+}
+
+static bool leave_framed_stub(struct hotspot_process *process, struct trace *trace,
+			      const struct code_blob *stub, struct java_caller *caller)
+{
+	const struct cursor *cursor = &trace->cursor;
+	uint64_t cfa = cursor->fp + FRAME_RECORD_SIZE;
+
+	/* A method's entry barrier has one more word before its return address. */
+	if (try_stub_call(process, trace, stub, cfa, true, caller) ||
+	    (try_stub_call(process, trace, stub, cfa + 8, false, caller) &&
+	     stack_read(trace->stack, cursor->fp, &caller->fp)))
+		return true;
+
+	/* Further up, it could be the frame of some outer function. */
+	return cursor->fp == cursor->sp && try_native_call(trace, cfa, true, caller);
+}
+
 static bool find_stub_caller(struct hotspot_process *process, struct trace *trace,
 			     const struct hotspot_site *site, struct java_caller *caller)
 {
@@ -202,14 +229,14 @@ static bool find_stub_caller(struct hotspot_process *process, struct trace *trac
 	    (try_java_call(process, trace, cursor->sp + stub->frame_size, true, caller) ||
 	     try_stub_call(process, trace, stub, cursor->sp + stub->frame_size, true, caller)))
 		return true;
-	if (!cursor->is_return && try_stub_call(process, trace, stub, cursor->sp + 8, false, caller))
+	if (!cursor->is_return && (try_stub_call(process, trace, stub, cursor->sp + 8, false, caller) ||
+				   try_native_call(trace, cursor->sp + 8, false, caller)))
 		return true;
-	if (has_frame_record(cursor, 8 * STUB_WORDS_MAX) &&
-	    try_stub_call(process, trace, stub, cursor->fp + FRAME_RECORD_SIZE, true, caller))
+	if (has_frame_record(cursor, 8 * STUB_WORDS_MAX) && leave_framed_stub(process, trace, stub, caller))
 		return true;
 
 	/* It has pushed some registers, and has left rbp alone unless that was the first. */
-	for (uint64_t words = 1; words <= PUSHED_WORDS_MAX + 2; words++)
+	for (uint64_t words = 1; words <= SAVED_REGISTERS_MAX; words++)
 		if (try_stub_call(process, trace, stub, cursor->sp + 8 * words, false, caller))
 			return true;
 	return false;
@@ -253,8 +280,9 @@ static enum stack_status leave_stub(struct hotspot_process *process, struct trac
 	if (cursor->is_return && is_return_barrier(site)) {
 		frame->scope = scope_table_mark(&process->stepped.scopes, "[frames in the heap]");
 		found = find_carrier(process, trace, caller);
-	} else if (stub->kind == BLOB_DISPATCH) {
-		found = try_java_call(process, trace, cursor->sp + 8, false, caller);
+	} else if (stub->kind == BLOB_FRAMELESS) {
+		found = try_java_call(process, trace, cursor->sp + 8, false, caller) ||
+			try_java_call(process, trace, cursor->sp + 16, false, caller);
 	} else if (stub->kind == BLOB_ADAPTER) {
 		found = hotspot_find_frameless_caller(process, trace, caller) &&
 			is_java_call(process, trace, caller);

@@ -32,14 +32,14 @@ static struct runtime_process *create(struct python_file *file, struct dso *dso,
 }
 
 static struct runtime_process *attach(struct runtime_file *runtime_file, uint32_t pid,
-				      const struct address_map *map, const struct mapping *mapping)
+				      const struct address_map *map, const struct mapping *mapping, bool is_live)
 {
 	struct python_file *file = container_of(runtime_file, struct python_file, file);
 	struct runtime_process process = {runtime_file, .obstacle = SCRIPT_UNKNOWN_VERSION};
 	struct python_plan *plan = &process.plan.python;
 	uint64_t bias;
 
-	if (runtime_file->is_supported && mapping_load_bias(mapping, &bias)) {
+	if (is_live && runtime_file->is_supported && mapping_load_bias(mapping, &bias)) {
 		process.obstacle = SCRIPT_NONE;
 		*plan = (struct python_plan){
 			variable_address(map, "_PyRuntime", file->runtime + bias),
