@@ -88,6 +88,12 @@ static inline struct script_function script_function_of(const char *name, const 
 	return (struct script_function){name, path, hash_text(hash_text(0, name), path ?: "")};
 }
 
+/* What is shown as a script's library. "node:fs/promises" is no file's path, and stays whole. */
+static inline const char *script_file_name(const char *path)
+{
+	return starts_with(path, "node:") ? path : path_basename(path);
+}
+
 /* The last `length` of [from, to), in nanoseconds of the run. A member of 0 sets no limit. */
 struct time_window {
 	uint64_t from, to, length;

@@ -1,6 +1,6 @@
 #include "core/runtime/runtime.h"
 
-static const struct runtime *const runtimes[] = {&python_runtime, &hotspot_runtime};
+static const struct runtime *const runtimes[] = {&python_runtime, &hotspot_runtime, &v8_runtime};
 
 static const struct {
 	const char *prefix, *language;

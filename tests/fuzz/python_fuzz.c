@@ -10,7 +10,7 @@
 #include "core/base/map.h"
 #include "core/runtime/python/python_lines.h"
 #include "core/runtime/python/python_qualname.h"
-#include "core/runtime/python/python_text.h"
+#include "core/runtime/script_text.h"
 #include "core/runtime/python/python_threads.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -112,7 +112,7 @@ static void check_text(unsigned unit)
 	autobuffer struct buffer text = {0};
 	size_t size = MIN(input.size, 256), length = size / unit;
 
-	python_text_add(&text, input.data + input.size - size, size, unit);
+	script_text_add(&text, input.data + input.size - size, size, unit);
 	promise(strlen(buffer_text(&text)) == text.size);
 	promise(text.size >= length && text.size <= 4 * length);
 }

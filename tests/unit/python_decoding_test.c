@@ -1,5 +1,5 @@
 #include "core/runtime/python/python_lines.h"
-#include "core/runtime/python/python_text.h"
+#include "core/runtime/script_text.h"
 #include "tests/unit/unit.h"
 
 #define FIRST_LINE 10
@@ -68,7 +68,7 @@ static void check_text(const void *data, size_t size, unsigned unit, const char 
 {
 	autobuffer struct buffer text = {0};
 
-	python_text_add(&text, data, size, unit);
+	script_text_add(&text, data, size, unit);
 	assert_string_equal(buffer_text(&text), expected);
 	assert_int_equal(text.size, strlen(expected));
 }

@@ -5,6 +5,13 @@
 #define TOP_LEVEL "<module>"
 #define LINE_DIGITS_MAX 9
 
+static const char *const script_suffixes[] = {".py", ".js", ".mjs", ".cjs", ".ts", NULL};
+
+/* Java's are not here, since its methods cannot be told from native functions in this format. */
+static const char *const runtime_work[] = {
+	"[garbage collection]", "[waiting for the GIL]", "[unknown Python code]",
+	"[regular expression]", "[WebAssembly]", "[unknown JavaScript]", NULL};
+
 struct file_part {
 	const char *text; /* NULL if the frame has none */
 	size_t length;
@@ -33,20 +40,13 @@ static uint64_t program_key(struct file_part file)
 	return hash_bytes(0, file.text, file.length);
 }
 
-/* "app.py", or code that came from no file: "<string>". */
-static bool is_python_file(struct file_part file)
+/* "app.py", "node:fs", or code that came from no file: "<string>". */
+static bool is_script_file(struct file_part file)
 {
-	const char *end = file.text + file.length;
+	autofree char *name = xstrndup(file.text, file.length);
 
-	return (file.length > strlen(".py") && starts_with(end - strlen(".py"), ".py")) ||
-	       (file.text[0] == '<' && end[-1] == '>');
-}
-
-static bool is_runtime_work(const char *frame)
-{
-	return same_text(frame, "[garbage collection]") ||
-	       same_text(frame, "[waiting for the GIL]") ||
-	       same_text(frame, "[unknown Python code]");
+	return (*name != '.' && ends_with_any(name, script_suffixes)) || starts_with(name, "node:") ||
+	       (*name == '<' && ends_with(name, ">"));
 }
 
 bool folded_is_script(const char *frame, const struct map *programs)
@@ -54,8 +54,8 @@ bool folded_is_script(const char *frame, const struct map *programs)
 	struct file_part file = find_file(frame);
 
 	if (!file.length)
-		return frame[0] == '[' && is_runtime_work(frame);
-	return is_python_file(file) || starts_with(frame, TOP_LEVEL " (") ||
+		return frame[0] == '[' && is_any_of(frame, runtime_work);
+	return is_script_file(file) || starts_with(frame, TOP_LEVEL " (") ||
 	       map_get(programs, program_key(file));
 }
 
@@ -67,13 +67,13 @@ struct location_info folded_split_script(char *frame, struct map *programs, stru
 	*site = (struct site_info){.name = frame};
 	if (!file.length)
 		return location;
-	if (!is_python_file(file))
+	if (!is_script_file(file))
 		map_put(programs, program_key(file), true);
 
 	char *path = frame + (file.text - frame);
 
 	*(path - strlen(" (")) = path[file.length] = '\0';
-	location.library = (struct library_info){.name = path_basename(path), .path = path};
+	location.library = (struct library_info){.name = script_file_name(path), .path = path};
 	site->file = path;
 	site->line = file.line;
 	return location;

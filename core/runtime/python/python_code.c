@@ -3,7 +3,7 @@
 #include "core/base/remote_memory.h"
 #include "core/runtime/python/python_lines.h"
 #include "core/runtime/python/python_qualname.h"
-#include "core/runtime/python/python_text.h"
+#include "core/runtime/script_text.h"
 
 /* From 3.13, a call of a class has a frame around __init__, with this as its file. */
 #define INIT_SHIM_FILE "__init__"
@@ -14,7 +14,7 @@ static char *text_of(const struct code_copy *copy, enum code_part part)
 {
 	struct buffer text = {0};
 
-	python_text_add(&text, code_copy_part(copy, part), copy->sizes[part], copy->units[part]);
+	script_text_add(&text, code_copy_part(copy, part), copy->sizes[part], copy->units[part]);
 	buffer_add_text(&text, copy->is_cut[part] ? "..." : text.size ? "" : "<unnamed>");
 	return text.data;
 }

@@ -1,6 +1,6 @@
 #include "core/base/remote_memory.h"
 #include "core/runtime/python/python_objects_private.h"
-#include "core/runtime/python/python_text.h"
+#include "core/runtime/script_text.h"
 
 #define TEXT_LENGTH_MAX 1024
 #define STATIC_TYPES_MAX 4096
@@ -164,7 +164,7 @@ bool python_read_text(struct python_objects *objects, uint64_t address, struct b
 		memcpy(characters, text.bytes + start, size);
 	else if (!python_read(objects, address + start, characters, size))
 		return false;
-	python_text_add(utf8, characters, size, unit);
+	script_text_add(utf8, characters, size, unit);
 	return true;
 }
 

@@ -1,4 +1,4 @@
-#include "core/runtime/python/python_text.h"
+#include "core/runtime/script_text.h"
 
 #include "core/base/reader.h"
 
@@ -22,7 +22,7 @@ static void add_character(struct buffer *utf8, uint32_t character)
 		buffer_add_byte(utf8, 0x80 | (character >> 6 * following & 0x3f));
 }
 
-void python_text_add(struct buffer *utf8, const void *data, size_t size, unsigned unit)
+void script_text_add(struct buffer *utf8, const void *data, size_t size, unsigned unit)
 {
 	struct reader characters = reader_over(data, size);
 

@@ -1,0 +1,43 @@
+/* Finds the code object at an address of generated code, and the functions that run there. */
+#pragma once
+
+#include "core/runtime/v8/v8_frame_state.h"
+#include "core/runtime/v8/v8_functions.h"
+
+enum v8_code_kind {
+	V8_BUILTIN, /* and any other code that is not one function's own */
+	V8_BASELINE,
+	V8_OPTIMIZED,
+	V8_REGEXP,
+};
+
+struct v8_code {
+	enum v8_code_kind kind;
+	uint64_t start, end;
+	uint64_t object;		 /* the Code */
+	struct position_table positions; /* of optimised code */
+
+	uint64_t identity;
+	uint64_t checked; /* by clock_now */
+	bool is_gone;
+};
+
+/* An instruction that is about to run, or a return address. */
+struct v8_site {
+	struct v8_code *code; /* NULL outside V8's heap */
+	uint64_t pc;
+	bool is_return;
+	enum v8_frame_state state;
+
+	const struct script_scope *scope; /* see below */
+	const struct v8_function *function; /* whose baseline code that scope is for */
+};
+
+/* It lasts until the next sample. Only code that `is_generated` is looked for in the heap. */
+never_null struct v8_site *v8_site(struct v8_process *process, uint64_t pc, bool is_return,
+				   bool is_generated);
+
+/* These give NULL if what they need has moved. */
+const struct script_scope *v8_optimized_scope(struct v8_process *process, struct v8_site *site);
+const struct script_scope *v8_baseline_scope(struct v8_process *process, struct v8_site *site,
+					     struct v8_function *function);
