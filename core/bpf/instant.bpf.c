@@ -12,6 +12,9 @@
 #define PID_LEVELS_MAX 8
 #define UPID_SIZE 16
 
+/* rbp in `struct pt_regs`. Only x86-64 has plans that use it. In the kernel it leads nowhere. */
+#define FRAME_POINTER_REGISTER 4
+
 /* The verifier follows every turn of a loop, so the steps are taken in batches. */
 #define BATCH_STEPS 64
 
@@ -204,7 +207,7 @@ RUN_INLINE void send_reading(struct plan_run *run, bool is_guess)
 }
 
 /* A tracepoint's program runs in every process, so it would slow others if it guessed frames. */
-RUN_INLINE void read_instant(bool precedes, bool guesses_frames)
+RUN_INLINE void read_instant(bool precedes, bool guesses_frames, uint64_t frame_pointer)
 {
 	const struct instant_settings *shared = look_up(&settings, 0);
 	struct bpf_pidns_info ids;
@@ -222,6 +225,7 @@ RUN_INLINE void read_instant(bool precedes, bool guesses_frames)
 		return;
 	state->is_busy = true;
 	state->run.plan = *plan;
+	state->run.frame_pointer = frame_pointer;
 	state->run.epoch = shared->epoch;
 	state->run.reading = (struct reading){.pid = ids.tgid,
 					      .tid = ids.pid,
@@ -239,20 +243,20 @@ RUN_INLINE void read_instant(bool precedes, bool guesses_frames)
 
 /* Any result but 1 would drop the sample, and for a tracepoint other profilers' too. */
 
-SEC("perf_event") int stacktop_count(void *context)
+SEC("perf_event") int stacktop_count(const uint64_t *context)
 {
-	read_instant(false, true);
+	read_instant(false, true, context[FRAME_POINTER_REGISTER]);
 	return 1;
 }
 
 SEC("tracepoint/any") int stacktop_trace(void *context)
 {
-	read_instant(true, false);
+	read_instant(true, false, 0);
 	return 1;
 }
 
-SEC("kprobe/any") int stacktop_probe(void *context)
+SEC("kprobe/any") int stacktop_probe(const uint64_t *context)
 {
-	read_instant(true, true);
+	read_instant(true, true, context[FRAME_POINTER_REGISTER]);
 	return 1;
 }

@@ -32,6 +32,7 @@ enum run_phase {
 	PHASE_DONE,
 	PHASE_SEARCH, /* for the thread's state */
 	PHASE_FRAMES,
+	PHASE_CLOSURES,
 };
 
 struct seen_code {
@@ -50,6 +51,7 @@ struct plan_run {
 	struct thread_hint hint;
 	uint64_t epoch;	       /* a new one gives all code new fingerprints */
 	uint64_t search_pause; /* for each thread that a failed search has tried */
+	uint64_t frame_pointer; /* the sample's, or 0 */
 
 	uint64_t serial; /* of this read */
 	uint64_t phase;
@@ -58,7 +60,7 @@ struct plan_run {
 	uint64_t may_list;   /* its threads, if the hint fails */
 	uint64_t is_listing; /* in this step */
 	uint64_t copy_budget;
-	uint64_t frame, last_frame, frame_size;
+	uint64_t frame, last_frame, frame_size, frames_followed;
 	uint64_t cycle_check; /* an earlier frame */
 	uint64_t is_in_run;   /* there has been a frame since the last boundary */
 	uint64_t cframe;      /* of the current run */

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/instant/python_frame_read.h"
+#include "core/instant/v8_closure_read.h"
 
 /* With its mitigations, a call in the kernel costs as much as following a frame. */
 #define STEP_FRAMES 16
@@ -23,12 +24,25 @@ RUN_INLINE void plan_begin(struct plan_run *run)
 	run->reading.string_address = 0;
 	if (run->plan.python.runtime)
 		python_begin(run);
+	else if (run->plan.v8.function_shared)
+		v8_begin(run);
+}
+
+RUN_STEP int plan_follow_closures(RUN_PARAMETER)
+{
+	RUN_DECLARE(run);
+
+	for (int i = 0; i < STEP_FRAMES && run->phase == PHASE_CLOSURES; i++)
+		v8_follow(run);
+	return run->phase != PHASE_DONE;
 }
 
 RUN_STEP int plan_step(RUN_PARAMETER)
 {
 	RUN_DECLARE(run);
 
+	if (run->phase == PHASE_CLOSURES)
+		return plan_follow_closures(RUN_ARGUMENT(run));
 	if (run->phase == PHASE_SEARCH)
 		python_search(run);
 	for (int i = 0; i < STEP_FRAMES && run->phase == PHASE_FRAMES; i++)

@@ -58,9 +58,15 @@ struct python_plan {
 	struct python_offsets at;
 };
 
+/* It only adds to what is read late, so it is followed in BPF alone, where that costs little. */
+struct v8_plan {
+	uint64_t function_shared; /* the offset in a closure; 0 if there is no plan */
+};
+
 struct read_plan {
 	struct string_plan string;
 	struct python_plan python;
+	struct v8_plan v8;
 
 	/* Identifies the frames' part of the plan. Each reading carries it. */
 	uint64_t frames_id;

@@ -44,6 +44,9 @@ enum reading_frame_kind {
 	 * native frame, or 0 if none is known.
 	 */
 	FRAME_BOUNDARY,
+
+	/* `value` is a V8 function's address, and `instruction` the low half of its bytecode's. */
+	FRAME_CLOSURE,
 };
 
 struct reading_frame {

@@ -20,6 +20,7 @@ struct frame_stepper *stepped_begin_walk(struct runtime_process *runtime_process
 		return NULL;
 	process->unwinder = sample->unwinder;
 	process->notices = sample->notices;
+	process->reading = sample->reading;
 	process->memory.tid = sample->tid;
 
 	/* An earlier read may have failed only because the thread of its sample had exited. */
@@ -62,6 +63,7 @@ void stepped_add_frames(struct runtime_process *runtime_process,
 	struct stepped_process *process = stepped_process_of(runtime_process);
 	struct dso *generated = find_generated_code(sample->walk);
 
+	process->reading = NULL;
 	if (process->memory.is_denied)
 		runtime_process->obstacle = SCRIPT_DENIED;
 	if (runtime_process->obstacle || !sample->walk->has_frame_ends) {

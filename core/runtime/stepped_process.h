@@ -10,7 +10,7 @@
 #include "core/runtime/target_memory.h"
 #include "unwind/walk/trace.h"
 
-/* It is the first member of the runtime's own struct. The runtime sets all but the last three. */
+/* It is the first member of the runtime's own struct. The runtime sets all but the last four. */
 struct stepped_process {
 	struct runtime_process process;
 	struct frame_stepper stepper;
@@ -23,6 +23,7 @@ struct stepped_process {
 	struct scope_table scopes;
 	struct unwinder *unwinder; /* once it has had a sample */
 	struct notices *notices;
+	const struct reading *reading; /* during a sample's walk, if it has one */
 };
 
 static inline struct stepped_process *stepped_process_of(struct runtime_process *process)

@@ -5,6 +5,7 @@ const { pipeline } = require('stream/promises');
 const { Worker, isMainThread } = require('worker_threads');
 
 function leaf(x, turns) {
+  x |= 0;
   for (let i = 0; i < turns; i++) x = (x * 3 + 1) | 0; // the hot line
   return x;
 }

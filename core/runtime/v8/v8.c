@@ -48,6 +48,8 @@ static struct runtime_process *create(const struct runtime_file *file, uint32_t 
 	process->stepped = (struct stepped_process){{file}, {step}, {pid}, &unknown_scope, clear_caches};
 	process->stepped.process.obstacle = file->is_supported ? SCRIPT_NONE : SCRIPT_UNKNOWN_VERSION;
 	process->layout = ((const struct v8_file *)file)->layout;
+	process->stepped.process.plan.v8.function_shared = process->layout.at.function_shared;
+	process->stepped.process.plan.frames_id = process->layout.at.function_shared;
 	process->dso = dso_ref(dso);
 	return &process->stepped.process;
 }

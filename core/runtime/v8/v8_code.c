@@ -11,9 +11,6 @@
 /* Baseline code first calls a builtin, which builds its frame. */
 #define BASELINE_PROLOGUE_MAX 32
 
-/* An entry in the list of inlined calls: where the call is, and the callee's index in the literals. */
-#define INLINING_SIZE 16
-#define INLINING_FUNCTION 8
 #define WRAPPER_SHARED 8
 
 /* The header has pointers that differ for each code object, and the collector overwrites its map. */
@@ -65,8 +62,9 @@ static enum v8_code_kind kind_of(const struct v8_layout *layout, int32_t kind)
 {
 	if (kind == layout->at.regexp_kind)
 		return V8_REGEXP;
-	return kind == layout->is.baseline_kind ? V8_BASELINE
-	       : kind > layout->is.baseline_kind ? V8_OPTIMIZED : V8_BUILTIN;
+	if (kind < layout->is.baseline_kind)
+		return V8_BUILTIN;
+	return (enum v8_code_kind)MIN(V8_BASELINE + kind - layout->is.baseline_kind, V8_TURBOFAN);
 }
 
 static struct v8_code *add_code(struct v8_process *process, uint64_t start)
@@ -131,88 +129,16 @@ struct v8_site *v8_site(struct v8_process *process, uint64_t pc, bool is_return,
 	return site;
 }
 
-static struct v8_function *function_in(struct v8_process *process, uint64_t shared)
+struct v8_function *v8_inlined_function(struct v8_process *process, uint64_t data, int32_t literal)
 {
+	const struct v8_offsets *at = &process->layout.at;
+	uint64_t shared = literal < 0 ? v8_element(process, data, at->data_shared)
+		: v8_element(process, v8_element(process, data, at->data_literals), (uint64_t)literal);
+
 	if (v8_type(process, shared) == process->layout.is.shared_wrapper_type)
 		shared = v8_field(process, shared, WRAPPER_SHARED);
 
 	struct v8_function *function = v8_function(process, shared);
 
 	return function && function->name ? function : NULL;
-}
-
-struct inlined_call {
-	const struct v8_function *function;
-	int32_t position;
-};
-
-/* Fills `calls`, innermost first, and returns their number; 0 on failure. */
-static size_t read_calls(struct v8_process *process, const struct v8_code *code,
-			 struct source_position source, struct inlined_call *calls)
-{
-	const struct v8_offsets *at = &process->layout.at;
-	uint64_t data = v8_field(process, code->object, at->code_data);
-
-	for (size_t count = 0; count < INLINED_SCOPES_MAX;) {
-		uint64_t shared = v8_element(process, data, at->data_shared);
-		int32_t position = source.position;
-		bool is_outermost = source.inlining == NOT_INLINED;
-
-		if (!is_outermost) {
-			uint64_t list = v8_element(process, data, at->data_inlining);
-			uint64_t entry = (uint64_t)source.inlining * INLINING_SIZE;
-			int32_t literal = (int32_t)v8_field32(process, list, V8_ARRAY_DATA + entry + INLINING_FUNCTION);
-
-			if (entry >= (uint32_t)v8_small_integer(v8_field(process, list, V8_ARRAY_LENGTH)))
-				break;
-			source = source_position_of(v8_field(process, list, V8_ARRAY_DATA + entry));
-			if (literal >= 0)
-				shared = v8_element(process, v8_element(process, data, at->data_literals), (uint64_t)literal);
-		}
-		calls[count] = (struct inlined_call){function_in(process, shared), position};
-		if (!calls[count++].function)
-			break;
-		if (is_outermost)
-			return count;
-	}
-	return 0;
-}
-
-static uint32_t offset_in_code(const struct v8_site *site)
-{
-	return (uint32_t)(site->pc - site->is_return - site->code->start);
-}
-
-const struct script_scope *v8_optimized_scope(struct v8_process *process, struct v8_site *site)
-{
-	struct v8_code *code = site->code;
-	struct inlined_call calls[INLINED_SCOPES_MAX];
-
-	if (likely(site->scope))
-		return site->scope;
-	if (!code->positions.count)
-		code->positions = v8_read_positions(
-			process, v8_field(process, code->object, process->layout.at.code_positions));
-	if (!code->positions.count)
-		return NULL;
-	for (size_t count = read_calls(process, code, position_at(&code->positions, offset_in_code(site)), calls); count--;)
-		site->scope = v8_scope_at(process, calls[count].function, calls[count].position, site->scope);
-	return site->scope;
-}
-
-const struct script_scope *v8_baseline_scope(struct v8_process *process, struct v8_site *site,
-					     struct v8_function *function)
-{
-	if (likely(site->scope && site->function == function))
-		return site->scope;
-
-	autobuffer struct buffer sizes =
-		v8_bytes(process, v8_field(process, site->code->object, process->layout.at.code_positions));
-	autobuffer struct buffer bytecode = v8_bytes(process, function->bytecode);
-
-	site->function = function;
-	site->scope = v8_bytecode_scope(process, function,
-		v8_baseline_bytecode_offset(process, reader_over(sizes.data, sizes.size),
-					    reader_over(bytecode.data, bytecode.size), offset_in_code(site)));
-	return site->scope;
 }

@@ -1,4 +1,4 @@
-/* Finds the code object at an address of generated code, and the functions that run there. */
+/* Finds the code object at an address of generated code. */
 #pragma once
 
 #include "core/runtime/v8/v8_frame_state.h"
@@ -6,9 +6,12 @@
 
 enum v8_code_kind {
 	V8_BUILTIN, /* and any other code that is not one function's own */
-	V8_BASELINE,
-	V8_OPTIMIZED,
 	V8_REGEXP,
+
+	/* V8's own numbers for these are in this order too. */
+	V8_BASELINE,
+	V8_MAGLEV,
+	V8_TURBOFAN,
 };
 
 struct v8_code {
@@ -29,7 +32,7 @@ struct v8_site {
 	bool is_return;
 	enum v8_frame_state state;
 
-	const struct script_scope *scope; /* see below */
+	const struct script_scope *scope; /* see v8_scopes.h */
 	const struct v8_function *function; /* whose baseline code that scope is for */
 };
 
@@ -37,7 +40,7 @@ struct v8_site {
 never_null struct v8_site *v8_site(struct v8_process *process, uint64_t pc, bool is_return,
 				   bool is_generated);
 
-/* These give NULL if what they need has moved. */
-const struct script_scope *v8_optimized_scope(struct v8_process *process, struct v8_site *site);
-const struct script_scope *v8_baseline_scope(struct v8_process *process, struct v8_site *site,
-					     struct v8_function *function);
+#define OUTERMOST_FUNCTION (-1)
+
+/* One of optimised code's functions, by its index in the literals of that DeoptimizationData. */
+struct v8_function *v8_inlined_function(struct v8_process *process, uint64_t data, int32_t literal);

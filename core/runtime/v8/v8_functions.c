@@ -210,12 +210,12 @@ const struct script_scope *v8_scope_at(struct v8_process *process, const struct 
 }
 
 const struct script_scope *v8_bytecode_scope(struct v8_process *process, struct v8_function *function,
-					     int32_t offset)
+					     int32_t offset, const struct script_scope *caller)
 {
 	if (!function->positions.count)
 		function->positions = v8_read_positions(
 			process, v8_field(process, function->bytecode, process->layout.at.bytecode_positions));
 	if (offset < 0 || !function->positions.count)
-		return scope_table_scope(&process->stepped.scopes, function->name, 0, NULL);
-	return v8_scope_at(process, function, position_at(&function->positions, (uint32_t)offset).position, NULL);
+		return scope_table_scope(&process->stepped.scopes, function->name, 0, caller);
+	return v8_scope_at(process, function, position_at(&function->positions, (uint32_t)offset).position, caller);
 }

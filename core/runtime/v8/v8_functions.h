@@ -31,4 +31,4 @@ never_null const struct script_scope *v8_scope_at(struct v8_process *process,
 
 /* A negative offset gives no line. */
 never_null const struct script_scope *v8_bytecode_scope(struct v8_process *process,
-							struct v8_function *function, int32_t offset);
+							struct v8_function *function, int32_t offset, const struct script_scope *caller);

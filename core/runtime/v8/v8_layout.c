@@ -22,7 +22,8 @@
 #define FROM_24 \
 	.shared_name = 24, .shared_script = 40, .shared_literal_id = 60, \
 	.scope_flags = 8, .scope_start = 32, .scope_locals = 48, \
-	.code_flags = 52, .code_size = 56, .data_literals = 3, .data_shared = 7, .data_inlining = 8
+	.code_flags = 52, .code_size = 56, .data_literals = 3, .data_shared = 7, .data_inlining = 8, \
+	.safepoint_count = 4
 
 /* A major version of Node keeps one version of V8. */
 static const struct {
@@ -33,8 +34,11 @@ static const struct {
 	{10, 2, "18", {UNTIL_20, UNTIL_22, .bytecode_data = 56, .stream_size = 128, .code_size = 40}},
 	{11, 3, "20", {UNTIL_20, UNTIL_22, .bytecode_data = 54, .stream_size = 16, .stream_code = 8,
 		       .code_size = 56}},
-	{12, 4, "22", {FROM_22, UNTIL_22, .code_size = 52}},
-	{13, 6, "24", {FROM_22, FROM_24, .position_flag_bits = 1, .regexp_kind = 3}},
+	{12, 4, "22", {FROM_22, UNTIL_22, .code_size = 52, .frame_opcodes = 10,
+		       .operand_counts = "5333213432103311111111111111111101111121"}},
+	{13, 6, "24", {FROM_22, FROM_24, .position_flag_bits = 1, .regexp_kind = 3,
+		       .frame_opcodes = 11,
+		       .operand_counts = "643321343331003311101111111111111111101111121"}},
 	{14, 1, "25", {FROM_22, FROM_24, .position_flag_bits = 2, .regexp_kind = 3}},
 	{14, 6, "26", {FROM_22, FROM_24, .position_flag_bits = 2, .regexp_kind = 4}},
 };

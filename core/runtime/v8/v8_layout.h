@@ -27,6 +27,11 @@ struct v8_offsets {
 
 	uint8_t position_flag_bits; /* in the code offset of a position table's entry */
 	uint8_t regexp_kind;
+
+	/* For Maglev. Where it keeps no positions: a digit for each opcode of its translations. */
+	uint8_t safepoint_count; /* in the header of their table */
+	uint8_t frame_opcodes;	 /* those below this start a frame */
+	const char *operand_counts;
 };
 
 /* The numbers that the build exports, for debuggers. One that it lacks is -1. */

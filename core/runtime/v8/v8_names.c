@@ -7,7 +7,7 @@
 /* clang-format off */
 
 /* These say why a thread is not running JavaScript, so they stay beside it. */
-static const char *const kept_prefixes[] = {
+static const char *const kept_functions[] = {
 	"v8::internal::Heap::CollectGarbage", "v8::internal::Compiler::Compile", NULL};
 
 /* In any file: Node may have another name, and folded text has none. */
@@ -48,7 +48,7 @@ bool v8_is_node_file(const char *name)
 
 bool v8_is_machinery(const struct library_info *library, const char *function)
 {
-	if (starts_with_any(function, kept_prefixes))
+	if (is_any_of(function, kept_functions))
 		return false;
 	if (starts_with_any(function, engine_prefixes))
 		return true;

@@ -58,14 +58,14 @@ int32_t v8_type(struct v8_process *process, uint64_t object)
 				    : V8_NO_TYPE;
 }
 
-static uint64_t array_length(struct v8_process *process, uint64_t array)
+uint64_t v8_array_length(struct v8_process *process, uint64_t array)
 {
 	return (uint32_t)v8_small_integer(v8_field(process, array, V8_ARRAY_LENGTH));
 }
 
 uint64_t v8_element(struct v8_process *process, uint64_t array, uint64_t index)
 {
-	if (!v8_is_object(array) || index >= array_length(process, array))
+	if (!v8_is_object(array) || index >= v8_array_length(process, array))
 		return 0;
 	return v8_field(process, array, V8_ARRAY_DATA + 8 * index) & ~V8_WEAK_TAG;
 }
@@ -80,7 +80,7 @@ struct buffer v8_bytes(struct v8_process *process, uint64_t array)
 	    type != is->trusted_byte_array_type)
 		return (struct buffer){0};
 
-	size_t size = array_length(process, array);
+	size_t size = v8_array_length(process, array);
 
 	if (size > BYTE_ARRAY_MAX)
 		return (struct buffer){0};

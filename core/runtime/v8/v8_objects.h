@@ -33,6 +33,8 @@ static inline uint32_t v8_field32(struct v8_process *process, uint64_t object, u
 int32_t v8_map_type(struct v8_process *process, uint64_t map);
 int32_t v8_type(struct v8_process *process, uint64_t object);
 
+uint64_t v8_array_length(struct v8_process *process, uint64_t array);
+
 /* An element of a fixed array, weak or not; 0 if there is none. */
 uint64_t v8_element(struct v8_process *process, uint64_t array, uint64_t index);
 

@@ -5,7 +5,7 @@
  */
 #include "core/runtime/v8/v8_step.h"
 
-#include "core/runtime/v8/v8_code.h"
+#include "core/runtime/v8/v8_scopes.h"
 
 /* A frame's slots, in bytes below its frame pointer. */
 #define TYPE_SLOT 8 /* twice the frame's type, or else the context of a JavaScript frame */
@@ -39,6 +39,18 @@ static struct v8_function *if_runs(struct v8_process *process, uint64_t shared, 
 	return function && function->bytecode == bytecode ? function : NULL;
 }
 
+/* What the frame's closure led to at the sample; 0 if it was not read then. */
+static uint64_t shared_at_sample(const struct reading *reading, uint64_t bytecode)
+{
+	for (uint32_t i = 0; reading && i < reading->frame_count; i++) {
+		const struct reading_frame *frame = &reading_frames(reading)[i];
+
+		if (frame->kind == FRAME_CLOSURE && frame->instruction == (uint32_t)bytecode)
+			return frame->value;
+	}
+	return 0;
+}
+
 static struct v8_function *find_unoptimized(struct v8_process *process, struct trace *trace,
 					    uint64_t bytecode)
 {
@@ -49,7 +61,7 @@ static struct v8_function *find_unoptimized(struct v8_process *process, struct t
 
 	uint64_t feedback = slot_of(trace, process->layout.at.frame_feedback);
 
-	function = if_runs(process, shared_of(process, slot_of(trace, CLOSURE_SLOT)), bytecode);
+	function = if_runs(process, shared_at_sample(process->stepped.reading, bytecode), bytecode) ?: if_runs(process, shared_of(process, slot_of(trace, CLOSURE_SLOT)), bytecode);
 	if (!function && v8_is_object(feedback))
 		function = if_runs(process, v8_field(process, feedback, FEEDBACK_SHARED), bytecode);
 	if (function)
@@ -77,7 +89,7 @@ static const struct script_scope *interpreted_scope(struct v8_process *process, 
 
 	if (!function)
 		return process->stepped.unknown;
-	return v8_bytecode_scope(process, function, v8_is_object(slot) ? -1 : (int32_t)MAX(offset, 0));
+	return v8_bytecode_scope(process, function, v8_is_object(slot) ? -1 : (int32_t)MAX(offset, 0), NULL);
 }
 
 /* Those of builtins that have names are long-lived. */
@@ -121,7 +133,8 @@ static const struct script_scope *scope_of(struct v8_process *process, struct tr
 	const struct script_scope *unknown = process->stepped.unknown;
 
 	switch (site->code ? site->code->kind : V8_BUILTIN) {
-	case V8_OPTIMIZED:
+	case V8_MAGLEV:
+	case V8_TURBOFAN:
 		return v8_optimized_scope(process, site) ?: unknown;
 	case V8_BASELINE:
 		return has_frame ? baseline_scope(process, trace, site) ?: unknown : NULL;

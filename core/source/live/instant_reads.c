@@ -159,6 +159,8 @@ static void apply_change(struct instant_reads *reads, struct plan_change *change
 		return;
 	}
 	start_back_end(reads);
+	if (change->plan.v8.function_shared && !reads->program)
+		return;
 	if (change->kind == CHANGE_FRAMES && !reads->program)
 		explain_no_readers(reads);
 
@@ -172,7 +174,7 @@ static void apply_change(struct instant_reads *reads, struct plan_change *change
 	process->is_denied = is_denied(reads, change);
 	process->since = 0;
 	set_process(reads, change->pid, process);
-	if (is_complete)
+	if (is_complete && !change->plan.v8.function_shared)
 		update_guess(reads, change);
 	reads->has_new_plans = true;
 }
@@ -332,6 +334,6 @@ bool instant_reads_missed(const struct instant_reads *reads, uint32_t pid,
 {
 	const struct planned_process *process = read_plans_find(&reads->plans, pid);
 
-	return process && !process->is_denied &&
+	return process && !process->is_denied && (process->plan.python.runtime || process->plan.string.address) &&
 	       (!reading || reading->frames_result > FRAMES_INCONSISTENT);
 }
