@@ -49,8 +49,8 @@ struct plan_run {
 	/* The host sets these, and the ids and times in `reading`. */
 	struct read_plan plan;
 	struct thread_hint hint;
-	uint64_t epoch;	       /* a new one gives all code new fingerprints */
-	uint64_t search_pause; /* for each thread that a failed search has tried */
+	uint64_t epoch;		/* a new one gives all code new fingerprints */
+	uint64_t search_pause;	/* for each thread that a failed search has tried */
 	uint64_t frame_pointer; /* the sample's, or 0 */
 
 	uint64_t serial; /* of this read */

@@ -7,7 +7,7 @@ enum script_status {
 	SCRIPT_NONE, /* it ran no script, or none was looked for */
 	SCRIPT_READ,
 	SCRIPT_PARTLY_NAMED, /* some of its frames are marked as unknown */
-	SCRIPT_TOO_DEEP, /* it has only the innermost ones */
+	SCRIPT_TOO_DEEP,     /* it has only the innermost ones */
 
 	/* It ran a script, and has none of its frames. */
 	SCRIPT_DENIED,

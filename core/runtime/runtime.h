@@ -84,7 +84,8 @@ struct runtime {
 	/* Whether a source file is in the standard library or in an installed package. */
 	bool (*is_installed_source)(const char *path);
 
-	/* Optional. Whether a source's path is only that of its package, as is each function's name. */
+	/* Optional. Whether a source's path is only that of its package, as is each function's
+	 * name. */
 	bool (*is_package_source)(const char *path);
 };
 

@@ -65,8 +65,9 @@ bool target_read_since(struct target_memory *memory, uint64_t since, uint64_t ad
 		       size_t size)
 {
 	/* Offsets from a null pointer are common here, and not worth a system call. */
-	if (address >= LINE_SIZE && (size > LINE_SIZE ? fetch(memory, address, bytes, size)
-			     : read_lines(memory, since, address, bytes, size)))
+	if (address >= LINE_SIZE &&
+	    (size > LINE_SIZE ? fetch(memory, address, bytes, size)
+			      : read_lines(memory, since, address, bytes, size)))
 		return true;
 	memset(bytes, 0, size);
 	return false;

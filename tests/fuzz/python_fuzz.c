@@ -10,8 +10,8 @@
 #include "core/base/map.h"
 #include "core/runtime/python/python_lines.h"
 #include "core/runtime/python/python_qualname.h"
-#include "core/runtime/script_text.h"
 #include "core/runtime/python/python_threads.h"
+#include "core/runtime/script_text.h"
 #include "tests/fuzz/fuzz.h"
 
 #define QUESTIONS_MAX 8

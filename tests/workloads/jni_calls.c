@@ -21,5 +21,6 @@ int64_t Java_Scenes_throughC(jni_functions *jni, void *class, int64_t x)
 		((method_finder *)(*jni)[GET_STATIC_METHOD_ID])(jni, class, "calledFromC", "(J)J");
 
 	return ((method_caller *)(*jni)[CALL_STATIC_LONG_METHOD])(jni, class, method,
-								  work_in_c(x)) + 1;
+								  work_in_c(x)) +
+	       1;
 }

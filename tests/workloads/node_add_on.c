@@ -1,11 +1,15 @@
-/* throughC(callback, x) for scenes.js: works in C, and then calls back. It needs no header of Node's. */
+/* throughC(callback, x) for scenes.js: works in C, and then calls back. It needs no header of
+ * Node's. */
 #include <stddef.h>
 
 typedef void *add_on_function(void *env, void *call);
 
-int napi_get_cb_info(void *env, void *call, size_t *count, void **arguments, void **self, void **data);
-int napi_call_function(void *env, void *self, void *function, size_t count, void **arguments, void **result);
-int napi_create_function(void *env, const char *name, size_t length, add_on_function *function, void *data, void **result);
+int napi_get_cb_info(void *env, void *call, size_t *count, void **arguments, void **self,
+		     void **data);
+int napi_call_function(void *env, void *self, void *function, size_t count, void **arguments,
+		       void **result);
+int napi_create_function(void *env, const char *name, size_t length, add_on_function *function,
+			 void *data, void **result);
 int napi_set_named_property(void *env, void *object, const char *name, void *value);
 
 __attribute__((noinline)) static void work_in_c(void)

@@ -224,13 +224,20 @@ static const struct {
 	 "{} frames are not read: the stacks show only its interpreter's native code"},
 	{"scripts-not-recorded",
 	 "no {} frames, as perf does not record them; stacktop record does"},
-	{"scripts-unknown-version", "no frames of {} {} in process {}: stacktop reads the usual builds of {}"},
+	{"scripts-unknown-version",
+	 "no frames of {} {} in process {}: stacktop reads the usual builds of {}"},
 	{"java-layout-unknown", "no Java frames in process {}, whose JVM does not describe {}"},
-	{"java-no-counters", "process {} runs with -XX:-UsePerfData, so code that is unloaded just after a sample may get the name of what replaces it"},
-	{"node-baseline-lines", "JavaScript functions that run as baseline code have no lines, since this Node is stripped; install its debug package, or use the build from nodejs.org"},
-	{"node-source-unreadable", "the functions of {} have no lines or classes, since its text could not be read from the process"},
+	{"java-no-counters", "process {} runs with -XX:-UsePerfData, so code that is unloaded just "
+			     "after a sample may get the name of what replaces it"},
+	{"node-baseline-lines",
+	 "JavaScript functions that run as baseline code have no lines, since this Node is "
+	 "stripped; install its debug package, or use the build from nodejs.org"},
+	{"node-source-unreadable", "the functions of {} have no lines or classes, since its text "
+				   "could not be read from the process"},
 	{"java-inlining-approximate",
-	 "Java records inlining only at calls and in loops, so the innermost line is approximate, and a small inlined method may count as its caller; to be exact, start Java with -XX:+UnlockDiagnosticVMOptions "
+	 "Java records inlining only at calls and in loops, so the innermost line is approximate, "
+	 "and a small inlined method may count as its caller; to be exact, start Java with "
+	 "-XX:+UnlockDiagnosticVMOptions "
 	 "-XX:+DebugNonSafepoints"},
 	{"precise-sample-returned",
 	 "some precise samples are of a function that had ended when the stack was taken: it is "

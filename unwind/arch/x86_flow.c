@@ -101,7 +101,9 @@ static enum x86_flow flow_of(const struct parsed_instruction *parsed)
 	case 0x10b:
 		return X86_TRAP;
 	case 0xff:
-		return parsed->extension / 2 == 1 ? X86_CALL : parsed->extension / 2 == 2 ? X86_JUMP : X86_NEXT;
+		return parsed->extension / 2 == 1   ? X86_CALL
+		       : parsed->extension / 2 == 2 ? X86_JUMP
+						    : X86_NEXT;
 	default:
 		return X86_NEXT;
 	}

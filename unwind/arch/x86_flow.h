@@ -1,6 +1,6 @@
 /*
- * Finds an x86-64 instruction's length and where it leads. A disassembler is optional in this build,
- * and too slow for a sample's path.
+ * Finds an x86-64 instruction's length and where it leads. A disassembler is optional in this
+ * build, and too slow for a sample's path.
  */
 #pragma once
 

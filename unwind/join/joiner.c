@@ -131,7 +131,8 @@ static struct deep_thread *find_thread(struct joiner *joiner, uint32_t tid,
 
 	struct deep_thread *thread = map_get_pointer(&joiner->threads, tid);
 
-	if (thread && (thread->version != address_map_version(trace->map) || thread->stepper != trace->stepper))
+	if (thread && (thread->version != address_map_version(trace->map) ||
+		       thread->stepper != trace->stepper))
 		forget(joiner, take(thread));
 	if (!thread && create) {
 		thread = xnew(struct deep_thread);

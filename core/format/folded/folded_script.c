@@ -8,9 +8,13 @@
 static const char *const script_suffixes[] = {".py", ".js", ".mjs", ".cjs", ".ts", NULL};
 
 /* Java's are not here, since its methods cannot be told from native functions in this format. */
-static const char *const runtime_work[] = {
-	"[garbage collection]", "[waiting for the GIL]", "[unknown Python code]",
-	"[regular expression]", "[WebAssembly]", "[unknown JavaScript]", NULL};
+static const char *const runtime_work[] = {"[garbage collection]",
+					   "[waiting for the GIL]",
+					   "[unknown Python code]",
+					   "[regular expression]",
+					   "[WebAssembly]",
+					   "[unknown JavaScript]",
+					   NULL};
 
 struct file_part {
 	const char *text; /* NULL if the frame has none */
@@ -45,8 +49,8 @@ static bool is_script_file(struct file_part file)
 {
 	autofree char *name = xstrndup(file.text, file.length);
 
-	return (*name != '.' && ends_with_any(name, script_suffixes)) || starts_with(name, "node:") ||
-	       (*name == '<' && ends_with(name, ">"));
+	return (*name != '.' && ends_with_any(name, script_suffixes)) ||
+	       starts_with(name, "node:") || (*name == '<' && ends_with(name, ">"));
 }
 
 bool folded_is_script(const char *frame, const struct map *programs)

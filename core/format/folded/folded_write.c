@@ -21,7 +21,8 @@ static void add_frame(const struct snapshot *snapshot, uint32_t node, struct buf
 	size_t start = line->size;
 
 	buffer_add_text(line, function->name);
-	if (function->kind == CODE_SCRIPT && *function->library && !runtime_is_package_source(function->file ?: ""))
+	if (function->kind == CODE_SCRIPT && *function->library &&
+	    !runtime_is_package_source(function->file ?: ""))
 		buffer_printf(line, " (%s)", function->library_label);
 	for (char *at = line->data + start; (at = strchr(at, ';'));)
 		*at = ':';

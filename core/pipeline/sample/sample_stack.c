@@ -30,7 +30,8 @@ void stack_maker_free(struct stack_maker *maker)
 }
 
 static void walk_user_stack(struct stack_maker *maker, struct task *task,
-			    const struct record_sample *sample, struct frame_stepper *stepper, struct walk *walk)
+			    const struct record_sample *sample, struct frame_stepper *stepper,
+			    struct walk *walk)
 {
 	struct unwind_sample input = {
 		.tid = sample->head.tid,
@@ -151,14 +152,22 @@ static uint32_t push_native_frames(struct stack_maker *maker, struct task *task,
 }
 
 /* Fills `input`, and returns the runtime's stepper if it has one. */
-static struct frame_stepper *begin_script_walk(struct stack_maker *maker, struct runtime_process *runtime,
-			       const struct record_sample *sample, const struct walk *walk,
-			       struct runtime_sample *input)
+static struct frame_stepper *begin_script_walk(struct stack_maker *maker,
+					       struct runtime_process *runtime,
+					       const struct record_sample *sample,
+					       const struct walk *walk,
+					       struct runtime_sample *input)
 {
 	const struct runtime *methods = runtime->file->runtime;
 
-	*input = (struct runtime_sample){.walk = walk, .unwinder = maker->unwinder, .sp = sample->regs.value[ARCH_SP], .reading = sample_reading(sample),
-		.codes = &maker->codes, .max_frames = maker->max_stack, .tid = sample->head.tid, .notices = maker->notices};
+	*input = (struct runtime_sample){.walk = walk,
+					 .unwinder = maker->unwinder,
+					 .sp = sample->regs.value[ARCH_SP],
+					 .reading = sample_reading(sample),
+					 .codes = &maker->codes,
+					 .max_frames = maker->max_stack,
+					 .tid = sample->head.tid,
+					 .notices = maker->notices};
 	return methods->begin_walk ? methods->begin_walk(runtime, input) : NULL;
 }
 
@@ -223,7 +232,9 @@ static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 									      : STACK_NO_USER_STACK;
 		return EMPTY_STACK;
 	}
-	walk_user_stack(maker, task, sample, runtime ? begin_script_walk(maker, runtime, sample, &walk, &input) : NULL, &walk);
+	walk_user_stack(maker, task, sample,
+			runtime ? begin_script_walk(maker, runtime, sample, &walk, &input) : NULL,
+			&walk);
 
 	bool is_unmapped = walk.count == 1 && !walk.frames[0].dso;
 

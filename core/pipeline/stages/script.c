@@ -104,7 +104,8 @@ static void on_mmap(struct stage *stage, struct process *process, const struct r
 		return;
 	dso_add_process(mapping->dso, process->pid);
 	start_reading(scripts_of(stage), process,
-		      file->runtime->attach(file, process->pid, process->map, mapping, scripts_of(stage)->reads));
+		      file->runtime->attach(file, process->pid, process->map, mapping,
+					    scripts_of(stage)->reads));
 }
 
 static void on_fork(struct stage *stage, struct process *parent, struct process *child)

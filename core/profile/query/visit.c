@@ -29,7 +29,8 @@ static void visit_free(struct visit *visit)
 	vec_free(&visit->frames);
 }
 
-static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, enum stack_content content)
+static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id,
+					      enum stack_content content)
 {
 	struct sampled_frame *shown = map_get_pointer(&visit->shown_frames, pair_key(content, id));
 
@@ -45,9 +46,8 @@ static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id, 
 	shown = arena_alloc(&visit->arena, sizeof(*shown));
 	tables_get_names(tables, frame, sites, &shown->location);
 	for (uint32_t i = 0; i < frame->site_count; i++) {
-		if (content == FORCE_OUTER
-			    ? i > 0
-			    : folds_away(visit->folded, &frame->sites[i], content))
+		if (content == FORCE_OUTER ? i > 0
+					   : folds_away(visit->folded, &frame->sites[i], content))
 			continue;
 		functions[kept] = tables->functions.items[frame->sites[i].function].id;
 		sites[kept++] = sites[i];

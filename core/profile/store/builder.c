@@ -269,8 +269,8 @@ static uint32_t add_script_location(struct profile_builder *builder,
 	struct arena *arena = &builder->script_arena;
 	const char *path = function->path;
 	struct site_info site = {.name = function->name, .file = path, .line = line};
-	struct location_info location = {CODE_SCRIPT, {script_file_name(path ?: ""), path},
-					 .sites = &site, .site_count = 1};
+	struct location_info location = {
+		CODE_SCRIPT, {script_file_name(path ?: ""), path}, .sites = &site, .site_count = 1};
 	struct script_site kept = {
 		{arena_strdup(arena, function->name), arena_strdup(arena, path), function->hash},
 		line};

@@ -97,7 +97,12 @@ static void find_script_stacks(struct folded_tree *tree)
 		enum stack_content content = tree->contents.items[stack->parent];
 
 		if (content != STACK_WITH_COMPILED_SCRIPT && is_script_frame(tables, stack->frame))
-			content = stack->parent && is_jit_frame(tables, tables->stacks.items[stack->parent].frame) ? STACK_WITH_COMPILED_SCRIPT : STACK_WITH_SCRIPT;
+			content =
+				stack->parent && is_jit_frame(
+							 tables,
+							 tables->stacks.items[stack->parent].frame)
+					? STACK_WITH_COMPILED_SCRIPT
+					: STACK_WITH_SCRIPT;
 		tree->contents.items[at] = content;
 	}
 }
@@ -192,7 +197,8 @@ static uint32_t push_frame(struct folded_tree *tree, uint32_t node, uint32_t sta
 }
 
 /* Folds the callers of a frame that changes the content. `of_stack` has them under their own. */
-static uint32_t fold_script_callers(struct folded_tree *tree, uint32_t stack, enum stack_content content)
+static uint32_t fold_script_callers(struct folded_tree *tree, uint32_t stack,
+				    enum stack_content content)
 {
 	size_t base = tree->path.count;
 	uint32_t node = 0;
@@ -247,7 +253,8 @@ uint32_t fold_last_frame(const struct folded_tree *tree, uint32_t stack)
 {
 	const struct tables *tables = &tree->profile->tables;
 	const struct stack *stacks = tables->stacks.items;
-	bool wants_script = stack_content(tree, stack) != STACK_NATIVE && tree->folding.frames != FRAMES_NATIVE;
+	bool wants_script =
+		stack_content(tree, stack) != STACK_NATIVE && tree->folding.frames != FRAMES_NATIVE;
 
 	while (stack && is_script_frame(tables, stacks[stack].frame) != wants_script)
 		stack = stacks[stack].parent;

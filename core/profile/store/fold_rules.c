@@ -70,10 +70,12 @@ static bool hides_beside_script(const struct folded_tree *tree,
 	    is_timed_function(tree->profile, function))
 		return false;
 	if (mode == FRAMES_SCRIPT ||
-	    (tree->folding.own_code && (is_script_code || is_installed_with_runtime(tables, function))))
+	    (tree->folding.own_code &&
+	     (is_script_code || is_installed_with_runtime(tables, function))))
 		return true;
 	return mode == FRAMES_MIXED && function->kind != CODE_KERNEL &&
-	       !is_kept_library(tree, library) && (is_script_code || runtime_is_machinery(library, function->name));
+	       !is_kept_library(tree, library) &&
+	       (is_script_code || runtime_is_machinery(library, function->name));
 }
 
 bool folds_away(struct folded_tree *tree, const struct site *site, enum stack_content content)
@@ -84,12 +86,14 @@ bool folds_away(struct folded_tree *tree, const struct site *site, enum stack_co
 		return true;
 	vec_extend(&tree->visibility, STACK_CONTENTS * tables->functions.count);
 
-	uint8_t *visibility = &tree->visibility.items[STACK_CONTENTS * (size_t)site->function + content];
+	uint8_t *visibility =
+		&tree->visibility.items[STACK_CONTENTS * (size_t)site->function + content];
 
 	if (*visibility == UNDECIDED) {
 		const struct known_function *function = &tables->functions.items[site->function];
-		bool hidden = hides_function(tree, function) ||
-			      (content != STACK_NATIVE && hides_beside_script(tree, function, content));
+		bool hidden =
+			hides_function(tree, function) ||
+			(content != STACK_NATIVE && hides_beside_script(tree, function, content));
 
 		*visibility = hidden ? HIDDEN : SHOWN;
 	}

@@ -7,8 +7,8 @@
 
 uint64_t script_samples(const struct script_coverage *coverage)
 {
-	return coverage->samples[SCRIPT_READ] + coverage->samples[SCRIPT_PARTLY_NAMED] + coverage->samples[SCRIPT_TOO_DEEP] +
-	       script_samples_missing(coverage);
+	return coverage->samples[SCRIPT_READ] + coverage->samples[SCRIPT_PARTLY_NAMED] +
+	       coverage->samples[SCRIPT_TOO_DEEP] + script_samples_missing(coverage);
 }
 
 uint64_t script_samples_missing(const struct script_coverage *coverage)
@@ -31,7 +31,8 @@ const char *script_remedy(enum script_status status)
 	case SCRIPT_DENIED:
 		return DENIED_CAUSE "; sample with sudo";
 	case SCRIPT_UNKNOWN_VERSION:
-		return "stacktop does not read that version of the runtime; 'stacktop doctor -p PID' lists those that it does";
+		return "stacktop does not read that version of the runtime; 'stacktop doctor -p "
+		       "PID' lists those that it does";
 	case SCRIPT_NOT_RECORDED:
 		return "a perf.data file has none; record with stacktop";
 	case SCRIPT_STARTING:
@@ -49,7 +50,8 @@ const char *script_remedy(enum script_status status)
 	case SCRIPT_EXITED:
 		return "the process exited before its last samples were named; a few are normal";
 	case SCRIPT_NO_STACK_COPY:
-		return "Java and JavaScript frames are found in the copy of the stack; leave out --call-graph";
+		return "Java and JavaScript frames are found in the copy of the stack; leave out "
+		       "--call-graph";
 	default:
 		return NULL;
 	}
@@ -65,6 +67,8 @@ char *script_explain(const struct script_coverage *coverage, enum script_status 
 	return xasprintf("%s of %s samples in a script lack %s frames (%s): %s",
 			 figure_count(coverage->samples[status]).text,
 			 figure_count(script_samples(coverage)).text,
-			 script_is_missing(status) ? "its" : status == SCRIPT_TOO_DEEP ? "its outer" : "the names of some", script_status_name(status),
-			 remedy);
+			 script_is_missing(status)   ? "its"
+			 : status == SCRIPT_TOO_DEEP ? "its outer"
+						     : "the names of some",
+			 script_status_name(status), remedy);
 }

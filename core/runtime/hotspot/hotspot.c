@@ -14,8 +14,9 @@
 #define FLAGS_MAX 4096
 
 /* A collection of the old generation may also free compiled code whose class stays. */
-static const char *const unload_counters[UNLOAD_COUNTERS] = {
-	"java.cls.unloadedClasses", "sun.gc.collector.1.invocations", "sun.gc.collector.2.invocations"};
+static const char *const unload_counters[UNLOAD_COUNTERS] = {"java.cls.unloadedClasses",
+							     "sun.gc.collector.1.invocations",
+							     "sun.gc.collector.2.invocations"};
 
 static const struct script_function unknown_function = {.name = "[unknown Java code]"};
 static const struct script_scope unknown_scope = {&unknown_function};
@@ -97,7 +98,8 @@ static void find_unload_counters(struct hotspot_process *process)
 		const char *name = memmem(bytes, size, unload_counters[i], length);
 
 		if (name)
-			process->unload_counters[i] = start + ALIGN_UP((size_t)(name - bytes) + length, 8);
+			process->unload_counters[i] =
+				start + ALIGN_UP((size_t)(name - bytes) + length, 8);
 	}
 	hotspot_read_unloads(process, memory->since);
 }
@@ -110,7 +112,8 @@ static bool read_flag(struct hotspot_process *process, const char *wanted)
 	char name[64];
 
 	for (count = MIN(count, FLAGS_MAX); count--; flag += at->flag_size) {
-		target_string(memory, target_word(memory, flag + at->flag_name), name, sizeof(name));
+		target_string(memory, target_word(memory, flag + at->flag_name), name,
+			      sizeof(name));
 		if (same_text(name, wanted))
 			return target_number(memory, target_word(memory, flag + at->flag_value), 1);
 	}
@@ -141,7 +144,8 @@ static void read_process_for_sample(struct hotspot_process *process)
 
 	if (missing && !stepped->memory.is_denied && !stepped->memory.is_gone) {
 		stepped->process.obstacle = SCRIPT_UNKNOWN_VERSION;
-		notice_warning(stepped->notices, "java-layout-unknown", stepped->memory.pid, missing);
+		notice_warning(stepped->notices, "java-layout-unknown", stepped->memory.pid,
+			       missing);
 	}
 }
 
@@ -180,13 +184,15 @@ static struct hotspot_process *create(const struct runtime_file *file, uint32_t 
 {
 	struct hotspot_process *process = xnew(struct hotspot_process);
 
-	process->stepped = (struct stepped_process){{file}, {step}, {pid}, &unknown_scope, clear_caches};
+	process->stepped =
+		(struct stepped_process){{file}, {step}, {pid}, &unknown_scope, clear_caches};
 	process->version = ((const struct hotspot_file *)file)->version;
 	return process;
 }
 
 static struct runtime_process *attach(struct runtime_file *file, uint32_t pid,
-				      const struct address_map *map, const struct mapping *mapping, bool is_live)
+				      const struct address_map *map, const struct mapping *mapping,
+				      bool is_live)
 {
 	struct hotspot_process *process = create(file, pid);
 	uint64_t bias = 0;
@@ -198,7 +204,8 @@ static struct runtime_process *attach(struct runtime_file *file, uint32_t pid,
 		process->tables[i] = ((struct hotspot_file *)file)->tables[i] + bias;
 
 	/* To trust the first samples, the count of unloads must be known from before them. */
-	if (is_live && !process->stepped.process.obstacle && !read_process(process) && process->heap_count)
+	if (is_live && !process->stepped.process.obstacle && !read_process(process) &&
+	    process->heap_count)
 		find_unload_counters(process);
 	return &process->stepped.process;
 }

@@ -70,7 +70,11 @@ static uint64_t read_identity(struct hotspot_process *process, uint64_t start, b
 	if (!target_number(memory, start - at->block_size + at->block_is_used, 1))
 		return 0;
 	return hash_combine(target_word(memory, start + at->blob_name),
-			    target_number(memory, start + (is_method ? at->nmethod_compile_id : at->blob_frame_size), 4)) | 1;
+			    target_number(memory,
+					  start + (is_method ? at->nmethod_compile_id
+							     : at->blob_frame_size),
+					  4)) |
+	       1;
 }
 
 static bool is_method(const struct code_blob *blob)
@@ -209,7 +213,9 @@ struct code_blob *hotspot_blob_at(struct hotspot_process *process, uint64_t pc)
 
 	if (!blob || !is_current(process, blob))
 		blob = add_blob(process, start);
-	return blob && pc >= blob->code && pc < blob->code_end && was_there_at_sample(process, blob) ? blob : NULL;
+	return blob && pc >= blob->code && pc < blob->code_end && was_there_at_sample(process, blob)
+		       ? blob
+		       : NULL;
 }
 
 static int32_t pc_desc_member(struct hotspot_process *process, const struct code_blob *blob,
@@ -217,8 +223,8 @@ static int32_t pc_desc_member(struct hotspot_process *process, const struct code
 {
 	int32_t value;
 
-	hotspot_read_in_blob(process, blob, blob->pcs + index * process->at.pc_desc_size + member, &value,
-		     sizeof(value));
+	hotspot_read_in_blob(process, blob, blob->pcs + index * process->at.pc_desc_size + member,
+			     &value, sizeof(value));
 	return value;
 }
 
@@ -242,8 +248,8 @@ struct pc_desc hotspot_pc_desc(struct hotspot_process *process, const struct cod
 
 	uint32_t scope = (uint32_t)pc_desc_member(process, blob, low, process->at.pc_desc_scope);
 
-	return (struct pc_desc){
-		scope, scope && pc_desc_member(process, blob, low, process->at.pc_desc_pc) == offset};
+	return (struct pc_desc){scope, scope && pc_desc_member(process, blob, low,
+							       process->at.pc_desc_pc) == offset};
 }
 
 static bool read_site(struct hotspot_process *process, struct hotspot_site *site)
@@ -254,8 +260,9 @@ static bool read_site(struct hotspot_process *process, struct hotspot_site *site
 	struct code code = {bytes + INSTRUCTIONS_BEFORE, MIN(INSTRUCTIONS_BEFORE, pc - blob->code),
 			    MIN(INSTRUCTIONS_AFTER, blob->code_end - pc), pc};
 
-	if (!hotspot_read_in_blob(process, blob, pc - code.before, bytes + INSTRUCTIONS_BEFORE - code.before,
-			  code.before + code.after))
+	if (!hotspot_read_in_blob(process, blob, pc - code.before,
+				  bytes + INSTRUCTIONS_BEFORE - code.before,
+				  code.before + code.after))
 		return false;
 	if (site->is_return)
 		site->follows_call = hotspot_follows_call(&code, &site->callee);
@@ -275,7 +282,8 @@ struct hotspot_site *hotspot_site(struct hotspot_process *process, uint64_t pc, 
 	uint64_t key = is_return ? pc : ~pc;
 	struct hotspot_site *site = map_get_pointer(&process->sites, key);
 
-	if (likely(site && is_current(process, site->blob) && was_there_at_sample(process, site->blob)))
+	if (likely(site && is_current(process, site->blob) &&
+		   was_there_at_sample(process, site->blob)))
 		return site;
 
 	struct hotspot_site new = {hotspot_blob_at(process, pc), pc, is_return};

@@ -9,7 +9,7 @@ enum blob_kind {
 	BLOB_NATIVE_METHOD, /* calls a JNI function, or is a small built-in method */
 	BLOB_INTERPRETER,
 	BLOB_FRAMELESS, /* it jumps on, to a virtual method or to an exception's handler */
-	BLOB_ADAPTER,  /* moves arguments between the interpreter's places and compiled code's */
+	BLOB_ADAPTER,	/* moves arguments between the interpreter's places and compiled code's */
 	BLOB_DEOPTIMIZER,
 	BLOB_CONTINUATION, /* mounts and unmounts virtual threads */
 	BLOB_STUB,
@@ -57,8 +57,9 @@ struct hotspot_site *hotspot_site(struct hotspot_process *process, uint64_t pc, 
 struct code_blob *hotspot_blob_at(struct hotspot_process *process, uint64_t pc);
 
 /* For the parts that do not change while the blob exists. */
-static inline bool hotspot_read_in_blob(struct hotspot_process *process, const struct code_blob *blob,
-			 uint64_t address, void *bytes, size_t size)
+static inline bool hotspot_read_in_blob(struct hotspot_process *process,
+					const struct code_blob *blob, uint64_t address, void *bytes,
+					size_t size)
 {
 	return target_read_since(&process->stepped.memory, blob->first_seen, address, bytes, size);
 }

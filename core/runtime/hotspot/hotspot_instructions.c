@@ -14,15 +14,15 @@ struct instruction {
 };
 
 static const struct instruction epilogue_tail[] = {
-	{"\x49\x3b\xa7", 7},  /* cmp rsp, [r15 + x] */
-	{"\x49\x3b\x67", 4},  /* the same, with a short x */
-	{"\x0f\x87", 6},      /* ja */
-	{"\x4d\x8b\x97", 7},  /* mov r10, [r15 + x] */
-	{"\x41\x85\x02", 3},  /* test [r10], eax */
-	{"\x49\x81\x7f", 8},  /* cmp qword [r15 + x], 0 */
-	{"\x49\x83\x7f", 5},  /* the same, with a short 0 */
-	{"\x0f\x85", 6},      /* jne */
-	{"\xc5\xf8\x77", 3},  /* vzeroupper */
+	{"\x49\x3b\xa7", 7}, /* cmp rsp, [r15 + x] */
+	{"\x49\x3b\x67", 4}, /* the same, with a short x */
+	{"\x0f\x87", 6},     /* ja */
+	{"\x4d\x8b\x97", 7}, /* mov r10, [r15 + x] */
+	{"\x41\x85\x02", 3}, /* test [r10], eax */
+	{"\x49\x81\x7f", 8}, /* cmp qword [r15 + x], 0 */
+	{"\x49\x83\x7f", 5}, /* the same, with a short 0 */
+	{"\x0f\x85", 6},     /* jne */
+	{"\xc5\xf8\x77", 3}, /* vzeroupper */
 	{NULL},
 };
 

@@ -15,14 +15,15 @@
 /* push rax; push rbp; mov rbp, rsp */
 #define FRAME_START "\x50\x55\x48\x8b\xec"
 
-/* Each is `pop RETURN; mov rsp, CALLER_SP`, after `leave`. The frame stays gone until `end` has run. */
+/* Each is `pop RETURN; mov rsp, CALLER_SP`, after `leave`. The frame stays gone until `end` has
+ * run. */
 static const struct frame_exit {
 	const char *start, *end;
 	uint8_t pop_size, return_register, caller_sp_register;
 } exits[] = {
 	{"\x41\x5d\x48\x8b\xe3", "\x41\xff\xe5", 2, 13, 3}, /* a return */
-	{"\x5f\x49\x8b\xe3", "\xff\xe7", 1, 5, 11},		/* of a native method */
-	{"\x5a\x48\x8b\xe3", "\xff\xe3", 1, 1, 3},		/* an exception */
+	{"\x5f\x49\x8b\xe3", "\xff\xe7", 1, 5, 11},	    /* of a native method */
+	{"\x5a\x48\x8b\xe3", "\xff\xe3", 1, 1, 3},	    /* an exception */
 };
 
 #define EXIT_SIZE_MAX 128
@@ -34,7 +35,8 @@ struct special_code {
 	uint64_t start, end;
 	const struct frame_exit *exit; /* NULL for a method's entry */
 
-	/* In an entry, where FRAME_START is, or `end` if it builds no frame. In an exit, its `pop`. */
+	/* In an entry, where FRAME_START is, or `end` if it builds no frame. In an exit, its `pop`.
+	 */
 	uint64_t mark;
 };
 
@@ -48,18 +50,20 @@ typedef VEC(struct special_code) special_list;
 static void find_exits(const uint8_t *bytes, size_t size, uint64_t address, special_list *found)
 {
 	for (const struct frame_exit *exit = exits; exit < exits + ARRAY_SIZE(exits); exit++) {
-		for (const uint8_t *at = bytes;
-		     (at = memmem(at, size - (size_t)(at - bytes), exit->start, strlen(exit->start)));
+		for (const uint8_t *at = bytes; (at = memmem(at, size - (size_t)(at - bytes),
+							     exit->start, strlen(exit->start)));
 		     at++) {
 			size_t offset = (size_t)(at - bytes);
-			const uint8_t *end = memmem(at, MIN(size - offset, EXIT_SIZE_MAX), exit->end,
-						    strlen(exit->end));
+			const uint8_t *end = memmem(at, MIN(size - offset, EXIT_SIZE_MAX),
+						    exit->end, strlen(exit->end));
 			size_t before = MIN(offset, AFTER_LEAVE_MAX + 1);
 			const uint8_t *leave = memrchr(at - before, LEAVE, before);
 
 			if (leave && end)
-				vec_push(found, (struct special_code){address + (size_t)(leave - bytes) + 1,
-						     address + (size_t)(end - bytes) + 1, exit, address + offset});
+				vec_push(found, (struct special_code){
+							address + (size_t)(leave - bytes) + 1,
+							address + (size_t)(end - bytes) + 1, exit,
+							address + offset});
 		}
 	}
 }
@@ -85,7 +89,8 @@ static void find_entries(struct hotspot_process *process, const uint8_t *bytes, 
 		const uint8_t *frame = memmem(bytes + at, length, FRAME_START, strlen(FRAME_START));
 
 		vec_push(found, (struct special_code){start, start + length, NULL,
-				     frame ? address + (size_t)(frame - bytes) : start + length});
+						      frame ? address + (size_t)(frame - bytes)
+							    : start + length});
 	}
 }
 
@@ -109,8 +114,8 @@ static struct interpreter_code *read_interpreter(struct hotspot_process *process
 	find_exits(bytes, size, address, &found);
 	find_entries(process, bytes, size, address, &found);
 
-	struct interpreter_code *code = arena_alloc(&process->stepped.scopes.arena,
-			    sizeof(*code) + found.count * sizeof(*code->parts));
+	struct interpreter_code *code = arena_alloc(
+		&process->stepped.scopes.arena, sizeof(*code) + found.count * sizeof(*code->parts));
 
 	vec_each(part, &found)
 		code->parts[code->count++] = *part;
@@ -119,7 +124,8 @@ static struct interpreter_code *read_interpreter(struct hotspot_process *process
 
 static const struct special_code *special_code_at(const struct interpreter_code *code, uint64_t pc)
 {
-	for (const struct special_code *part = code->parts; part < code->parts + code->count; part++)
+	for (const struct special_code *part = code->parts; part < code->parts + code->count;
+	     part++)
 		if (pc >= part->start && pc < part->end)
 			return part;
 	return NULL;
@@ -187,7 +193,8 @@ static enum stack_status leave_built_frame(struct hotspot_process *process, stru
 	}
 
 	/* The slot is written only at calls. */
-	frame->scope = scope_of(process, address, bytecode, leaf_register(trace, REGISTER_CALLER_SP));
+	frame->scope =
+		scope_of(process, address, bytecode, leaf_register(trace, REGISTER_CALLER_SP));
 	frame->cfa = fp + FRAME_RECORD_SIZE;
 	return stack_read(trace->stack, fp - CALLER_SP_SLOT, &caller->sp) &&
 			       read_frame_record(trace, fp, caller)
@@ -248,7 +255,8 @@ static bool leave_exit(struct trace *trace, const struct special_code *part,
 	/* It has pushed the exception and the return address, and perhaps aligned the stack. */
 	for (uint64_t slot = cursor->sp; slot <= cursor->sp + 8; slot += 8) {
 		caller->sp = slot + 16;
-		if (stack_read(trace->stack, slot, &caller->pc) && trace_rule(trace, caller->pc, true))
+		if (stack_read(trace->stack, slot, &caller->pc) &&
+		    trace_rule(trace, caller->pc, true))
 			return true;
 	}
 	return false;
@@ -267,7 +275,8 @@ enum stack_status hotspot_find_interpreted_caller(struct hotspot_process *proces
 		return STACK_NO_UNWIND_INFO;
 	}
 
-	/* Only calls into the JVM return to such code, so a Java method's caller needs no search. */
+	/* Only calls into the JVM return to such code, so a Java method's caller needs no search.
+	 */
 	bool calls_java = trace->count > 1 && frame[-1].scope && frame[-1].scope->function->path;
 	const struct special_code *part =
 		calls_java ? NULL : special_code_at(process->interpreter, cursor->pc);
@@ -277,7 +286,8 @@ enum stack_status hotspot_find_interpreted_caller(struct hotspot_process *proces
 	if (part && part->exit)
 		return leave_exit(trace, part, caller) ? STEPPED : STACK_BAD_FRAME;
 	if (!part || (is_built && cursor->pc >= part->mark + strlen(FRAME_START)))
-		return is_built ? leave_built_frame(process, trace, frame, caller) : STACK_BAD_FRAME;
+		return is_built ? leave_built_frame(process, trace, frame, caller)
+				: STACK_BAD_FRAME;
 	if (part->mark < part->end && trace->count == 1)
 		frame->scope = scope_of(process, leaf_register(trace, REGISTER_METHOD), 0, 0);
 	return leave_entry(process, trace, part, caller) ? STEPPED : STACK_BAD_FRAME;

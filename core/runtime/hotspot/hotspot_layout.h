@@ -33,16 +33,16 @@ struct hotspot_layout {
 	uint64_t block_size, block_is_used;
 
 	uint64_t blob_name, blob_frame_size, blob_frame_complete;
-	uint64_t blob_code, blob_code_end;		 /* pointers, before 25 */
-	uint64_t blob_code_offset, blob_code_end_offset; /* from 25 */
+	uint64_t blob_code, blob_code_end;		  /* pointers, before 25 */
+	uint64_t blob_code_offset, blob_code_end_offset;  /* from 25 */
 	uint64_t blob_mutable_data, blob_relocation_size; /* from 25 */
 
 	uint64_t nmethod_size, nmethod_method, nmethod_compile_id, nmethod_state;
 	uint64_t nmethod_stubs, nmethod_original_pc;
 	uint64_t nmethod_entry; /* a pointer; from 25, an offset in the code */
 	uint64_t nmethod_deopt_handler, nmethod_deopt_handle_handler; /* from 25, offsets */
-	uint64_t nmethod_pcs;		    /* an offset; from 25, in the immutable data */
-	uint64_t nmethod_scopes;	    /* a pointer; from 25, an offset in that data */
+	uint64_t nmethod_pcs;			    /* an offset; from 25, in the immutable data */
+	uint64_t nmethod_scopes;		    /* a pointer; from 25, an offset in that data */
 	uint64_t nmethod_pcs_end, nmethod_metadata; /* before 25 */
 	uint64_t nmethod_immutable_data;	    /* from 25 */
 	uint64_t pc_desc_size, pc_desc_pc, pc_desc_scope;

@@ -81,7 +81,8 @@ uint32_t hotspot_method_line(const struct hotspot_process *process,
 static struct reader copy_lines(struct hotspot_process *process, uint64_t constant, uint64_t table)
 {
 	struct target_memory *memory = &process->stepped.memory;
-	uint64_t end = constant + 8 * target_number(memory, constant + process->at.constant_words, 4);
+	uint64_t end =
+		constant + 8 * target_number(memory, constant + process->at.constant_words, 4);
 	uint32_t index = 0, line = 0;
 
 	if (end <= table ||
@@ -119,7 +120,8 @@ static const struct script_function *read_function(struct hotspot_process *proce
 	struct target_memory *memory = &process->stepped.memory;
 	const struct hotspot_layout *at = &process->at;
 	uint64_t pool = target_word(memory, constant + at->constant_pool);
-	uint64_t holder = target_word(memory, pool + at->pool_class), entries = pool + at->pool_size;
+	uint64_t holder = target_word(memory, pool + at->pool_class),
+		 entries = pool + at->pool_size;
 	uint64_t name_index = target_number(memory, constant + at->constant_name, 2);
 	uint64_t source_index = target_number(
 		memory, at->pool_source ? pool + at->pool_source : holder + at->class_source, 2);
@@ -149,7 +151,8 @@ void hotspot_read_unloads(struct hotspot_process *process, uint64_t since)
 	uint64_t sum = 0, count;
 
 	for (size_t i = 0; i < UNLOAD_COUNTERS; i++) {
-		target_read_since(&process->stepped.memory, since, process->unload_counters[i], &count, sizeof(count));
+		target_read_since(&process->stepped.memory, since, process->unload_counters[i],
+				  &count, sizeof(count));
 		sum += count;
 	}
 	if (sum <= process->unloads)
@@ -214,7 +217,8 @@ const struct java_method *hotspot_method(struct hotspot_process *process, uint64
 		if (!method)
 			return NULL;
 
-		/* If it may just have been freed, its bytes can be replaced with no further count. */
+		/* If it may just have been freed, its bytes can be replaced with no further count.
+		 */
 		method->unloads = process->unload_seen < sampled ? process->unloads : UINT64_MAX;
 		method->checked = clock_now();
 		map_put_pointer(&process->methods, address, method);

@@ -38,7 +38,8 @@ const struct script_function *hotspot_function(struct scope_table *table, char *
 	int package = (int)(path_basename(class) - class);
 
 	/* A generated class may give its own name as its source. */
-	autofree char *path = strchr(source, '.') ? xasprintf("%.*s%s", package, class, path_basename(source))
+	autofree char *path = strchr(source, '.')
+				      ? xasprintf("%.*s%s", package, class, path_basename(source))
 				      : xasprintf("%s.class", class);
 
 	for (char *at = class; (at = strchr(at, '/'));)

@@ -32,11 +32,12 @@ struct hotspot_process {
 	bool reported_inlining;
 
 	/* See hotspot_methods.c. */
-	uint64_t unload_counters[UNLOAD_COUNTERS]; /* their addresses; the first is 0 if there are none */
+	uint64_t unload_counters[UNLOAD_COUNTERS]; /* their addresses; the first is 0 if there are
+						      none */
 	uint64_t unloads, unload_seen, next_counter_search;
 
 	struct map methods, blobs, sites; /* by address */
-	struct map recorded_scopes; /* by blob and offset */
+	struct map recorded_scopes;	  /* by blob and offset */
 	struct interpreter_code *interpreter;
 };
 

@@ -27,7 +27,8 @@ static const struct script_scope *read_scopes(struct hotspot_process *process,
 		uint64_t address;
 
 		if (count == ARRAY_SIZE(scopes) ||
-		    !hotspot_read_in_blob(process, blob, blob->scopes + offset, bytes, sizeof(bytes)))
+		    !hotspot_read_in_blob(process, blob, blob->scopes + offset, bytes,
+					  sizeof(bytes)))
 			return NULL;
 		offset = hotspot_read_number(process, &head);
 
@@ -121,7 +122,8 @@ static struct code code_at(struct flow_search *search, uint64_t pc)
 
 	if (pc < blob->code || pc >= blob->stubs || pc >= blob->code_end)
 		return (struct code){0};
-	if (pc < search->window_start || MIN(pc + X86_INSTRUCTION_MAX, blob->code_end) > search->window_end) {
+	if (pc < search->window_start ||
+	    MIN(pc + X86_INSTRUCTION_MAX, blob->code_end) > search->window_end) {
 		search->window_start = pc;
 		search->window_end = MIN(pc + SEARCH_WINDOW, blob->code_end);
 		hotspot_read_in_blob(search->process, blob, pc, search->window,
@@ -139,7 +141,8 @@ static bool deoptimizes(struct hotspot_process *process, uint64_t callee)
 	return blob && blob->kind == BLOB_DEOPTIMIZER;
 }
 
-/* Whether the path ends at this instruction. A call's record is at its end, a poll's at its start. */
+/* Whether the path ends at this instruction. A call's record is at its end, a poll's at its start.
+ */
 static bool ends_at_safepoint(struct flow_search *search, const struct code *code,
 			      const struct x86_instruction *instruction)
 {
@@ -149,7 +152,8 @@ static bool ends_at_safepoint(struct flow_search *search, const struct code *cod
 	if (!is_call && !hotspot_may_be_poll(code))
 		return false;
 
-	struct pc_desc record = hotspot_pc_desc(search->process, search->blob, is_call ? next : code->address);
+	struct pc_desc record =
+		hotspot_pc_desc(search->process, search->blob, is_call ? next : code->address);
 
 	if (record.is_exact && !(is_call && deoptimizes(search->process, instruction->target)))
 		add_safepoint(search, (struct safepoint){record.scope, is_call ? 0 : next});
@@ -187,8 +191,10 @@ static void search_from(struct flow_search *search, uint64_t pc)
 		follow(search, search->starts[i]);
 }
 
-/* Whether `pc` is in the loop of that poll, and so in the loop's method whatever else it leads to. */
-static bool is_in_loop_of(const struct flow_search *outer, const struct safepoint *poll, uint64_t pc)
+/* Whether `pc` is in the loop of that poll, and so in the loop's method whatever else it leads to.
+ */
+static bool is_in_loop_of(const struct flow_search *outer, const struct safepoint *poll,
+			  uint64_t pc)
 {
 	struct flow_search search = {outer->process, outer->blob, pc};
 
@@ -216,15 +222,16 @@ static const struct script_scope *common_scope(const struct script_scope *first,
 		first = first->caller;
 	for (; second_depth > first_depth; second_depth--)
 		second = second->caller;
-	while (first->caller && (first->caller != second->caller || first->function != second->function)) {
+	while (first->caller &&
+	       (first->caller != second->caller || first->function != second->function)) {
 		first = first->caller;
 		second = second->caller;
 	}
 	return first;
 }
 
-static const struct script_scope *scope_between_safepoints(struct hotspot_process *process,
-							   const struct code_blob *blob, uint64_t pc)
+static const struct script_scope *
+scope_between_safepoints(struct hotspot_process *process, const struct code_blob *blob, uint64_t pc)
 {
 	struct flow_search search = {process, blob};
 	const struct script_scope *common = NULL, *loop = NULL;
@@ -238,7 +245,8 @@ static const struct script_scope *scope_between_safepoints(struct hotspot_proces
 			return NULL;
 		common = common ? common_scope(common, scope) : scope;
 		if ((search.may_leave || search.safepoint_count > 1) &&
-		    depth_of(scope) > depth_of(loop) && is_in_loop_of(&search, &search.safepoints[i], pc))
+		    depth_of(scope) > depth_of(loop) &&
+		    is_in_loop_of(&search, &search.safepoints[i], pc))
 			loop = scope;
 	}
 	while (search.may_leave && common && common->caller)

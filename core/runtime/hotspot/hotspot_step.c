@@ -124,7 +124,8 @@ static enum stack_status leave_leaf_method(struct hotspot_process *process, stru
 {
 	if (site->state != FRAME_OF_CALL_STUB)
 		frame->scope = hotspot_site_scope(process, site);
-	if (site->blob->kind == BLOB_METHOD && !process->has_exact_scopes && !process->reported_inlining) {
+	if (site->blob->kind == BLOB_METHOD && !process->has_exact_scopes &&
+	    !process->reported_inlining) {
 		notice_info(process->stepped.notices, "java-inlining-approximate");
 		process->reported_inlining = true;
 	}
@@ -152,7 +153,8 @@ static enum stack_status leave_method(struct hotspot_process *process, struct tr
 	bool calls_java = trace->count > 1 && frame[-1].scope && frame[-1].scope->function->path;
 
 	if (!site || site->blob != blob || blob->frame_size < FRAME_RECORD_SIZE ||
-	    !(site->has_debug_info || (site->follows_call && (!calls_java || blob->kind != BLOB_METHOD)))) {
+	    !(site->has_debug_info ||
+	      (site->follows_call && (!calls_java || blob->kind != BLOB_METHOD)))) {
 		trace->count -= trace->count > 1;
 		return STACK_BAD_FRAME;
 	}
@@ -185,17 +187,20 @@ static bool find_carrier(struct hotspot_process *process, struct trace *trace,
 
 		if (site->blob->kind == BLOB_INTERPRETER ||
 		    (site->blob->kind == BLOB_METHOD &&
-		     same_text(hotspot_site_scope(process, site)->function->name, CONTINUATION_RUN)))
+		     same_text(hotspot_site_scope(process, site)->function->name,
+			       CONTINUATION_RUN)))
 			return true;
 	}
 	return false;
 }
 
 /* The JVM's own code calls a few stubs, as to copy an array or to flush the instruction cache. */
-static bool try_native_call(struct trace *trace, uint64_t cfa, bool saved_fp, struct java_caller *caller)
+static bool try_native_call(struct trace *trace, uint64_t cfa, bool saved_fp,
+			    struct java_caller *caller)
 {
-	const struct cached_rule *cached =
-		read_caller(trace, cfa, saved_fp, caller) ? trace_rule(trace, caller->pc, true) : NULL;
+	const struct cached_rule *cached = read_caller(trace, cfa, saved_fp, caller)
+						   ? trace_rule(trace, caller->pc, true)
+						   : NULL;
 
 	return cached && !cached->is_jit && cached->rule.after_call;
 }
@@ -229,10 +234,12 @@ static bool find_stub_caller(struct hotspot_process *process, struct trace *trac
 	    (try_java_call(process, trace, cursor->sp + stub->frame_size, true, caller) ||
 	     try_stub_call(process, trace, stub, cursor->sp + stub->frame_size, true, caller)))
 		return true;
-	if (!cursor->is_return && (try_stub_call(process, trace, stub, cursor->sp + 8, false, caller) ||
-				   try_native_call(trace, cursor->sp + 8, false, caller)))
+	if (!cursor->is_return &&
+	    (try_stub_call(process, trace, stub, cursor->sp + 8, false, caller) ||
+	     try_native_call(trace, cursor->sp + 8, false, caller)))
 		return true;
-	if (has_frame_record(cursor, 8 * STUB_WORDS_MAX) && leave_framed_stub(process, trace, stub, caller))
+	if (has_frame_record(cursor, 8 * STUB_WORDS_MAX) &&
+	    leave_framed_stub(process, trace, stub, caller))
 		return true;
 
 	/* It has pushed some registers, and has left rbp alone unless that was the first. */

@@ -32,7 +32,8 @@ static struct runtime_process *create(struct python_file *file, struct dso *dso,
 }
 
 static struct runtime_process *attach(struct runtime_file *runtime_file, uint32_t pid,
-				      const struct address_map *map, const struct mapping *mapping, bool is_live)
+				      const struct address_map *map, const struct mapping *mapping,
+				      bool is_live)
 {
 	struct python_file *file = container_of(runtime_file, struct python_file, file);
 	struct runtime_process process = {runtime_file, .obstacle = SCRIPT_UNKNOWN_VERSION};

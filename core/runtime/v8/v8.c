@@ -7,15 +7,16 @@ static const struct script_scope unknown_scope = {&unknown_function};
 
 static struct runtime_file *inspect(struct dso *dso)
 {
-	if ((dso_is_library(dso) && !v8_is_node_file(dso_identity(dso)->name)) || !v8_layout_exists(dso))
+	if ((dso_is_library(dso) && !v8_is_node_file(dso_identity(dso)->name)) ||
+	    !v8_layout_exists(dso))
 		return NULL;
 
 	struct v8_file *found = xnew(struct v8_file);
 
 	found->file.runtime = &v8_runtime;
-	found->file.is_supported =
-		v8_layout_read(dso, &found->layout, found->file.version, sizeof(found->file.version)) &&
-		same_text(ARCH_NAME, "x86_64");
+	found->file.is_supported = v8_layout_read(dso, &found->layout, found->file.version,
+						  sizeof(found->file.version)) &&
+				   same_text(ARCH_NAME, "x86_64");
 	return &found->file;
 }
 
@@ -41,12 +42,15 @@ static void clear_caches(struct stepped_process *stepped)
 	map_free(&process->sites);
 }
 
-static struct runtime_process *create(const struct runtime_file *file, uint32_t pid, struct dso *dso)
+static struct runtime_process *create(const struct runtime_file *file, uint32_t pid,
+				      struct dso *dso)
 {
 	struct v8_process *process = xnew(struct v8_process);
 
-	process->stepped = (struct stepped_process){{file}, {step}, {pid}, &unknown_scope, clear_caches};
-	process->stepped.process.obstacle = file->is_supported ? SCRIPT_NONE : SCRIPT_UNKNOWN_VERSION;
+	process->stepped =
+		(struct stepped_process){{file}, {step}, {pid}, &unknown_scope, clear_caches};
+	process->stepped.process.obstacle =
+		file->is_supported ? SCRIPT_NONE : SCRIPT_UNKNOWN_VERSION;
 	process->layout = ((const struct v8_file *)file)->layout;
 	process->stepped.process.plan.v8.function_shared = process->layout.at.function_shared;
 	process->stepped.process.plan.frames_id = process->layout.at.function_shared;
@@ -55,7 +59,8 @@ static struct runtime_process *create(const struct runtime_file *file, uint32_t 
 }
 
 static struct runtime_process *attach(struct runtime_file *file, uint32_t pid,
-				      const struct address_map *map, const struct mapping *mapping, bool is_live)
+				      const struct address_map *map, const struct mapping *mapping,
+				      bool is_live)
 {
 	(void)map;
 	(void)is_live;

@@ -8,18 +8,17 @@
 #define CHUNK_SIZE 256
 #define IDENTITY_SIZE 64
 
-/* Baseline code first calls a builtin, which builds its frame. */
-#define BASELINE_PROLOGUE_MAX 32
-
 #define WRAPPER_SHARED 8
 
-/* The header has pointers that differ for each code object, and the collector overwrites its map. */
+/* The header has pointers that differ for each code object, and the collector overwrites its map. 0
+ * if there is none. */
 static uint64_t read_identity(struct v8_process *process, uint64_t start)
 {
 	uint8_t bytes[IDENTITY_SIZE];
 
-	target_read(&process->stepped.memory, start - process->layout.at.stream_size, bytes, sizeof(bytes));
-	return hash_bytes(0, bytes, sizeof(bytes));
+	target_read(&process->stepped.memory, start - process->layout.at.stream_size, bytes,
+		    sizeof(bytes));
+	return bytes[0] ? hash_bytes(0, bytes, sizeof(bytes)) : 0;
 }
 
 static bool is_current(struct v8_process *process, struct v8_code *code)
@@ -28,11 +27,11 @@ static bool is_current(struct v8_process *process, struct v8_code *code)
 		return !code->is_gone;
 
 	uint64_t now = clock_now();
+	uint64_t identity = read_identity(process, code->start);
 
-	if (read_identity(process, code->start) == code->identity)
-		code->checked = now;
-	else
-		code->is_gone = !process->stepped.memory.is_gone;
+	/* With no object there, the heap has been released since the sample, as before an exit. */
+	code->is_gone = identity && identity != code->identity;
+	code->checked = now;
 	return !code->is_gone;
 }
 
@@ -49,8 +48,10 @@ static uint64_t find_start(struct v8_process *process, uint64_t pc)
 {
 	uint64_t word;
 
-	for (uint64_t start = pc - pc % CODE_ALIGNMENT; pc - start < CODE_SIZE_MAX; start -= CODE_ALIGNMENT) {
-		if (!target_read(&process->stepped.memory, start - process->layout.at.stream_size, &word, sizeof(word)))
+	for (uint64_t start = pc - pc % CODE_ALIGNMENT; pc - start < CODE_SIZE_MAX;
+	     start -= CODE_ALIGNMENT) {
+		if (!target_read(&process->stepped.memory, start - process->layout.at.stream_size,
+				 &word, sizeof(word)))
 			break;
 		if (is_stream_map(process, word))
 			return start;
@@ -80,8 +81,13 @@ static struct v8_code *add_code(struct v8_process *process, uint64_t start)
 	struct v8_code *code = arena_alloc(&process->stepped.scopes.arena, sizeof(*code));
 
 	*code = (struct v8_code){
-		kind_of(&process->layout, v8_field32(process, object, at->code_flags) & CODE_KIND_MASK),
-		start, start + size, object, .identity = read_identity(process, start), .checked = checked};
+		kind_of(&process->layout,
+			v8_field32(process, object, at->code_flags) & CODE_KIND_MASK),
+		start,
+		start + size,
+		object,
+		.identity = read_identity(process, start),
+		.checked = checked};
 	map_put_pointer(&process->codes, start, code);
 	for (uint64_t chunk = start / CHUNK_SIZE; chunk <= code->end / CHUNK_SIZE; chunk++)
 		map_put_pointer(&process->code_chunks, chunk, code);
@@ -119,21 +125,26 @@ struct v8_site *v8_site(struct v8_process *process, uint64_t pc, bool is_return,
 		site = arena_alloc(&process->stepped.scopes.arena, sizeof(*site));
 		map_put_pointer(&process->sites, key, site);
 	}
-	*site = (struct v8_site){is_generated ? find_code(process, pc - is_return) : NULL, pc, is_return};
-	if (is_return)
-		return site;
-	if (site->code && site->code->kind == V8_BASELINE && pc - site->code->start < BASELINE_PROLOGUE_MAX)
-		site->state = V8_FRAME_UNKNOWN;
-	else
-		site->state = v8_frame_state_at(&process->stepped.memory, pc);
+	*site = (struct v8_site){is_generated ? find_code(process, pc - is_return) : NULL, pc,
+				 is_return};
+	if (v8_is_baseline_prologue(site))
+		site->frame.state = V8_FRAME_UNKNOWN;
+	else if (!is_return || !is_generated)
+		site->frame = v8_frame_at(&process->stepped.memory, pc);
+
+	/* A builtin that calls has a frame, unless it has only saved some registers. */
+	if (is_return && !is_generated && site->frame.pushed <= 0)
+		site->frame.state = V8_FRAME_BUILT;
 	return site;
 }
 
 struct v8_function *v8_inlined_function(struct v8_process *process, uint64_t data, int32_t literal)
 {
 	const struct v8_offsets *at = &process->layout.at;
-	uint64_t shared = literal < 0 ? v8_element(process, data, at->data_shared)
-		: v8_element(process, v8_element(process, data, at->data_literals), (uint64_t)literal);
+	uint64_t shared =
+		literal < 0 ? v8_element(process, data, at->data_shared)
+			    : v8_element(process, v8_element(process, data, at->data_literals),
+					 (uint64_t)literal);
 
 	if (v8_type(process, shared) == process->layout.is.shared_wrapper_type)
 		shared = v8_field(process, shared, WRAPPER_SHARED);

@@ -4,6 +4,8 @@
 #include "core/runtime/v8/v8_frame_state.h"
 #include "core/runtime/v8/v8_functions.h"
 
+#define BASELINE_PROLOGUE_MAX 20
+
 enum v8_code_kind {
 	V8_BUILTIN, /* and any other code that is not one function's own */
 	V8_REGEXP,
@@ -30,11 +32,18 @@ struct v8_site {
 	struct v8_code *code; /* NULL outside V8's heap */
 	uint64_t pc;
 	bool is_return;
-	enum v8_frame_state state;
+	struct v8_frame frame;
 
-	const struct script_scope *scope; /* see v8_scopes.h */
+	const struct script_scope *scope;   /* see v8_scopes.h */
 	const struct v8_function *function; /* whose baseline code that scope is for */
 };
+
+/* Baseline code first calls a builtin, which builds its frame. */
+static inline bool v8_is_baseline_prologue(const struct v8_site *site)
+{
+	return site->code && site->code->kind == V8_BASELINE &&
+	       site->pc - site->code->start <= BASELINE_PROLOGUE_MAX;
+}
 
 /* It lasts until the next sample. Only code that `is_generated` is looked for in the heap. */
 never_null struct v8_site *v8_site(struct v8_process *process, uint64_t pc, bool is_return,

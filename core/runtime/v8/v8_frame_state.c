@@ -6,23 +6,32 @@
 #define BRANCHES_MAX 16
 #define WINDOW_SIZE 128
 
+#define BYTES(text) text, sizeof(text) - 1
+
 static const struct {
 	const char *bytes;
-	enum v8_frame_state state;
-} telling[] = {
-	{"\x55\x48\x89\xe5", V8_FRAME_ABSENT}, /* push rbp; mov rbp, rsp */
-	{"\x55\x48\x8b\xec", V8_FRAME_ABSENT},
-	{"\x48\x89\xe5", V8_FRAME_PUSHED}, /* mov rbp, rsp */
-	{"\x48\x8b\xec", V8_FRAME_PUSHED},
-	{"\x48\x89\xec", V8_FRAME_BUILT}, /* mov rsp, rbp */
-	{"\x48\x8b\xe5", V8_FRAME_BUILT},
-	{"\xc9", V8_FRAME_BUILT}, /* leave */
-	{"\x5d", V8_FRAME_BUILT}, /* pop rbp */
+	size_t size;
+	struct v8_frame frame;
+} frame_instructions[] = {
+	{BYTES("\x55\x48\x89\xe5"), {V8_FRAME_ABSENT}}, /* push rbp; mov rbp, rsp */
+	{BYTES("\x55\x48\x8b\xec"), {V8_FRAME_ABSENT}},
+	{BYTES("\x48\x89\xe5"), {V8_FRAME_ABSENT, 8}}, /* mov rbp, rsp */
+	{BYTES("\x48\x8b\xec"), {V8_FRAME_ABSENT, 8}},
+	{BYTES("\x48\x89\xec"), {V8_FRAME_BUILT}}, /* mov rsp, rbp */
+	{BYTES("\x48\x8b\xe5"), {V8_FRAME_BUILT}},
+	{BYTES("\x48\x8b\x6d\x00"), {V8_FRAME_BUILT}}, /* mov rbp, [rbp], before a tail call */
+	{BYTES("\xc9"), {V8_FRAME_BUILT}},	       /* leave */
+	{BYTES("\x5d"), {V8_FRAME_BUILT}},	       /* pop rbp */
+};
+
+struct search_path {
+	uint64_t pc;
+	int32_t popped; /* since the search began */
 };
 
 struct state_search {
 	struct target_memory *memory;
-	uint64_t branches[BRANCHES_MAX];
+	struct search_path branches[BRANCHES_MAX];
 	size_t branch_count, instructions;
 	uint8_t window[WINDOW_SIZE];
 	uint64_t window_start;
@@ -30,7 +39,7 @@ struct state_search {
 
 static const uint8_t *bytes_at(struct state_search *search, uint64_t pc)
 {
-	if (pc - search->window_start > WINDOW_SIZE - X86_INSTRUCTION_MAX) {
+	if (pc - search->window_start > WINDOW_SIZE - X86_INSTRUCTION_MAX - 1) {
 		if (!target_read(search->memory, pc, search->window, WINDOW_SIZE))
 			return NULL;
 		search->window_start = pc;
@@ -38,40 +47,66 @@ static const uint8_t *bytes_at(struct state_search *search, uint64_t pc)
 	return search->window + (pc - search->window_start);
 }
 
-static enum v8_frame_state follow(struct state_search *search, uint64_t pc)
+/* What a push, a pop or a short `add rsp` or `sub rsp` adds to the stack pointer. */
+static int32_t stack_change(const uint8_t *bytes)
 {
-	for (const uint8_t *bytes; search->instructions++ < INSTRUCTIONS_MAX && (bytes = bytes_at(search, pc));) {
-		for (size_t i = 0; i < ARRAY_SIZE(telling); i++)
-			if (*bytes == (uint8_t)*telling[i].bytes && memcmp(bytes, telling[i].bytes, strlen(telling[i].bytes)) == 0)
-				return telling[i].state;
+	uint8_t opcode = bytes[bytes[0] == 0x41];
 
-		struct x86_instruction next = x86_decode(bytes, X86_INSTRUCTION_MAX, pc);
+	if (opcode >> 4 == 5)
+		return opcode & 8 ? 8 : -8;
+	if (bytes[0] != 0x48 || bytes[1] != 0x83)
+		return 0;
+	return bytes[2] == 0xc4 ? (int8_t)bytes[3] : bytes[2] == 0xec ? -(int8_t)bytes[3] : 0;
+}
+
+/* A trap follows the first kind, and the second restores the registers that it saved. */
+static bool is_call_without_frame(const uint8_t *after)
+{
+	return *after == 0xcc || *after == 0x5f || *after == 0x5b;
+}
+
+static struct v8_frame follow(struct state_search *search, struct search_path path)
+{
+	const uint8_t *bytes;
+
+	while (search->instructions++ < INSTRUCTIONS_MAX && (bytes = bytes_at(search, path.pc))) {
+		for (size_t i = 0; i < ARRAY_SIZE(frame_instructions); i++)
+			if (*bytes == (uint8_t)*frame_instructions[i].bytes &&
+			    memcmp(bytes, frame_instructions[i].bytes,
+				   frame_instructions[i].size) == 0)
+				return (struct v8_frame){frame_instructions[i].frame.state,
+							 frame_instructions[i].frame.pushed +
+								 path.popped};
+
+		struct x86_instruction next = x86_decode(bytes, X86_INSTRUCTION_MAX, path.pc);
 
 		if (!next.size || next.flow == X86_TRAP || (next.flow == X86_JUMP && !next.target))
 			break;
 		if (next.flow == X86_RETURN)
-			return V8_FRAME_ABSENT;
+			return (struct v8_frame){V8_FRAME_ABSENT, path.popped};
 
-		/* Code without a frame calls only to abort, and then a trap follows. */
-		if (next.flow == X86_CALL)
-			return next.size < X86_INSTRUCTION_MAX && bytes[next.size] == 0xcc ? V8_FRAME_UNKNOWN : V8_FRAME_BUILT;
+		/* Code with no frame calls only to abort, or for the collector's write barrier. */
+		if (next.flow == X86_CALL && !is_call_without_frame(bytes + next.size))
+			return (struct v8_frame){V8_FRAME_BUILT};
 		if (next.flow == X86_BRANCH && search->branch_count < BRANCHES_MAX)
-			search->branches[search->branch_count++] = next.target;
+			search->branches[search->branch_count++] =
+				(struct search_path){next.target, path.popped};
 
 		/* In a loop, the way out is one of the branches. */
-		if (next.flow == X86_JUMP && next.target <= pc && search->branch_count)
+		if (next.flow == X86_JUMP && next.target <= path.pc && search->branch_count > 1)
 			break;
-		pc = next.flow == X86_JUMP ? next.target : pc + next.size;
+		path.popped += stack_change(bytes);
+		path.pc = next.flow == X86_JUMP ? next.target : path.pc + next.size;
 	}
-	return V8_FRAME_UNKNOWN;
+	return (struct v8_frame){V8_FRAME_UNKNOWN};
 }
 
-enum v8_frame_state v8_frame_state_at(struct target_memory *memory, uint64_t pc)
+struct v8_frame v8_frame_at(struct target_memory *memory, uint64_t pc)
 {
-	struct state_search search = {memory, {pc}, 1};
-	enum v8_frame_state state = V8_FRAME_UNKNOWN;
+	struct state_search search = {memory, {{pc}}, 1};
+	struct v8_frame frame = {V8_FRAME_UNKNOWN};
 
-	for (size_t i = 0; i < search.branch_count && state == V8_FRAME_UNKNOWN; i++)
-		state = follow(&search, search.branches[i]);
-	return state;
+	for (size_t i = 0; i < search.branch_count && frame.state == V8_FRAME_UNKNOWN; i++)
+		frame = follow(&search, search.branches[i]);
+	return frame;
 }

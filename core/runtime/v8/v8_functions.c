@@ -34,7 +34,8 @@ static uint64_t script_object(struct v8_process *process, uint64_t shared)
 	if (v8_field(process, holder, 8) != shared)
 		return 0;
 	for (uint64_t field = 2; field < DEBUG_INFO_FIELDS; field++)
-		if (v8_type(process, v8_field(process, holder, 8 * field)) == process->layout.is.script_type)
+		if (v8_type(process, v8_field(process, holder, 8 * field)) ==
+		    process->layout.is.script_type)
 			return v8_field(process, holder, 8 * field);
 	return 0;
 }
@@ -47,11 +48,13 @@ static const struct v8_script *read_script(struct v8_process *process, uint64_t 
 	uint64_t name_string = v8_field(process, object, SCRIPT_NAME);
 	autobuffer struct buffer name = {0};
 
-	if (!v8_add_name(process, name_string, &name) && v8_type(process, name_string) == V8_NO_TYPE)
+	if (!v8_add_name(process, name_string, &name) &&
+	    v8_type(process, name_string) == V8_NO_TYPE)
 		return NULL;
 
 	uint64_t key = hash_text(hash_combine(v8_field(process, object, SCRIPT_ID),
-					      v8_field32(process, source, STRING_LENGTH)), name.data);
+					      v8_field32(process, source, STRING_LENGTH)),
+				 name.data);
 	struct v8_script *script = map_get_pointer(&process->scripts, key);
 	autovec utf16_text text = {0};
 
@@ -84,8 +87,9 @@ static bool read_scope_info(struct v8_process *process, uint64_t info, struct bu
 	const struct v8_offsets *at = &process->layout.at;
 	uint32_t flags = v8_field32(process, info, at->scope_flags);
 	uint64_t locals = (uint32_t)v8_small_integer(v8_field(process, info, SCOPE_LOCAL_COUNT));
-	uint64_t next = at->scope_locals + 8 * (locals + (locals > SCOPE_INLINE_NAMES_MAX ? 1 : locals) +
-			     !!(flags & SCOPE_HAS_CLASS_VARIABLE));
+	uint64_t next =
+		at->scope_locals + 8 * (locals + (locals > SCOPE_INLINE_NAMES_MAX ? 1 : locals) +
+					!!(flags & SCOPE_HAS_CLASS_VARIABLE));
 	uint64_t names[2] = {0};
 
 	if (flags & SCOPE_HAS_NAME) {
@@ -112,7 +116,8 @@ static char *full_name(const struct v8_function *function, const char *name)
 
 	if (*name)
 		return class && !same_text(class, name) && !strchr(name, '.')
-			       ? xasprintf("%s.%s", class, name) : xstrdup(name);
+			       ? xasprintf("%s.%s", class, name)
+			       : xstrdup(name);
 	if (function->start <= 0)
 		return xstrdup("<module>");
 	if (!line)
@@ -135,7 +140,8 @@ static bool read_function(struct v8_process *process, struct v8_function *functi
 
 	if (!script) {
 		if (!is_compiled && v8_add_name(process, info, &name) && name.size)
-			function->name = scope_table_function(&process->stepped.scopes, name.data, V8_BUILTIN_PATH);
+			function->name = scope_table_function(&process->stepped.scopes, name.data,
+							      V8_BUILTIN_PATH);
 		return !function->bytecode;
 	}
 
@@ -143,12 +149,14 @@ static bool read_function(struct v8_process *process, struct v8_function *functi
 	bool is_top_level = v8_field32(process, function->shared, at->shared_literal_id) == 0;
 
 	function->script = is_compiled ? read_script(process, script) : NULL;
-	if (!function->script || (!is_top_level && !read_scope_info(process, info, &name, &function->start)))
+	if (!function->script ||
+	    (!is_top_level && !read_scope_info(process, info, &name, &function->start)))
 		return false;
 
 	autofree char *full = full_name(function, buffer_text(&name));
 
-	function->name = scope_table_function(&process->stepped.scopes, full, function->script->path);
+	function->name =
+		scope_table_function(&process->stepped.scopes, full, function->script->path);
 	return !process->stepped.memory.is_gone;
 }
 
@@ -182,14 +190,15 @@ struct v8_function *v8_function(struct v8_process *process, uint64_t shared)
 
 	struct v8_function new = {.shared = shared, .checked = clock_now()};
 
+	/* With no object there, the heap has been released since the sample, as before an exit. */
 	if (v8_type(process, shared) != process->layout.is.shared_type)
-		return process->stepped.memory.is_gone ? function : NULL;
+		return v8_field(process, shared, 0) ? NULL : function;
 	new.identity = identity_of(process, shared);
 
 	/* Bytecode that is moved or dropped leaves another address in the function's data. */
 	uint64_t data = v8_field(process, shared, SHARED_DATA);
 
-	new.bytecode = function && data == function->bytecode ? data : bytecode_of(process, shared);
+	new.bytecode = function &&data == function->bytecode ? data : bytecode_of(process, shared);
 	if (function && function->identity == new.identity) {
 		function->checked = new.checked;
 		function->bytecode = new.bytecode;
@@ -202,20 +211,26 @@ struct v8_function *v8_function(struct v8_process *process, uint64_t shared)
 	return function;
 }
 
-const struct script_scope *v8_scope_at(struct v8_process *process, const struct v8_function *function,
-				       int32_t position, const struct script_scope *caller)
+const struct script_scope *v8_scope_at(struct v8_process *process,
+				       const struct v8_function *function, int32_t position,
+				       const struct script_scope *caller)
 {
-	return scope_table_scope(&process->stepped.scopes, function->name,
-				 line_at(function->script, position < 0 ? MAX(function->start, 0) : position), caller);
+	return scope_table_scope(
+		&process->stepped.scopes, function->name,
+		line_at(function->script, position < 0 ? MAX(function->start, 0) : position),
+		caller);
 }
 
-const struct script_scope *v8_bytecode_scope(struct v8_process *process, struct v8_function *function,
-					     int32_t offset, const struct script_scope *caller)
+const struct script_scope *v8_bytecode_scope(struct v8_process *process,
+					     struct v8_function *function, int32_t offset,
+					     const struct script_scope *caller)
 {
 	if (!function->positions.count)
-		function->positions = v8_read_positions(
-			process, v8_field(process, function->bytecode, process->layout.at.bytecode_positions));
+		function->positions =
+			v8_read_positions(process, v8_field(process, function->bytecode,
+							    process->layout.at.bytecode_positions));
 	if (offset < 0 || !function->positions.count)
 		return scope_table_scope(&process->stepped.scopes, function->name, 0, caller);
-	return v8_scope_at(process, function, position_at(&function->positions, (uint32_t)offset).position, caller);
+	return v8_scope_at(process, function,
+			   position_at(&function->positions, (uint32_t)offset).position, caller);
 }

@@ -26,9 +26,12 @@ struct v8_function *v8_function(struct v8_process *process, uint64_t shared);
 
 /* An unknown position gives the function's first line. */
 never_null const struct script_scope *v8_scope_at(struct v8_process *process,
-						  const struct v8_function *function, int32_t position,
+						  const struct v8_function *function,
+						  int32_t position,
 						  const struct script_scope *caller);
 
 /* A negative offset gives no line. */
 never_null const struct script_scope *v8_bytecode_scope(struct v8_process *process,
-							struct v8_function *function, int32_t offset, const struct script_scope *caller);
+							struct v8_function *function,
+							int32_t offset,
+							const struct script_scope *caller);

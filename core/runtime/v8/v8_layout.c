@@ -53,7 +53,8 @@ static const struct {
 	bool is_optional;
 } constants[] = {
 	{IS(shared_type), "v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE"},
-	{IS(shared_wrapper_type), "v8dbg_type_SharedFunctionInfoWrapper__SHARED_FUNCTION_INFO_WRAPPER_TYPE", true},
+	{IS(shared_wrapper_type),
+	 "v8dbg_type_SharedFunctionInfoWrapper__SHARED_FUNCTION_INFO_WRAPPER_TYPE", true},
 	{IS(scope_info_type), "v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE"},
 	{IS(script_type), "v8dbg_type_Script__SCRIPT_TYPE"},
 	{IS(bytecode_type), "v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE"},
@@ -101,7 +102,8 @@ static bool read_constants(const struct dso *dso, struct v8_constants *found)
 
 bool v8_layout_read(const struct dso *dso, struct v8_layout *layout, char *version, size_t size)
 {
-	int32_t major = exported_number(dso, MAJOR_SYMBOL), minor = exported_number(dso, MINOR_SYMBOL);
+	int32_t major = exported_number(dso, MAJOR_SYMBOL),
+		minor = exported_number(dso, MINOR_SYMBOL);
 
 	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
 		if (versions[i].major != major || versions[i].minor != minor)
@@ -110,7 +112,8 @@ bool v8_layout_read(const struct dso *dso, struct v8_layout *layout, char *versi
 		bool is_usual = read_constants(dso, &layout->is);
 
 		layout->at = versions[i].at;
-		snprintf(version, size, "%s%s", versions[i].node, is_usual ? "" : " (an unusual build)");
+		snprintf(version, size, "%s%s", versions[i].node,
+			 is_usual ? "" : " (an unusual build)");
 		return is_usual;
 	}
 	snprintf(version, size, "with V8 %d.%d", major, minor);

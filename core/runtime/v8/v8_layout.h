@@ -1,4 +1,5 @@
-/* Where V8 keeps what is read here, in the 64-bit builds that Node uses: pointers are not compressed. */
+/* Where V8 keeps what is read here, in the 64-bit builds that Node uses: pointers are not
+ * compressed. */
 #pragma once
 
 #include "symbols/dso/dso.h"

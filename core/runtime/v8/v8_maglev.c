@@ -31,8 +31,8 @@ static uint64_t next_number(struct v8_process *process, uint64_t *address, size_
 }
 
 /* The table follows the instructions. Its header has the width of each of an entry's numbers. */
-static struct maglev_safepoint find_safepoint(struct v8_process *process, const struct v8_code *code,
-					      uint64_t pc)
+static struct maglev_safepoint find_safepoint(struct v8_process *process,
+					      const struct v8_code *code, uint64_t pc)
 {
 	uint64_t at = code->end + process->layout.at.safepoint_count;
 	uint64_t count = next_number(process, &at, 4), widths = next_number(process, &at, 4);
@@ -55,10 +55,12 @@ uint64_t v8_maglev_original_pc(struct v8_process *process, const struct v8_code 
 	return find_safepoint(process, code, pc).pc;
 }
 
-static int32_t entry_member(struct v8_process *process, uint64_t data, uint64_t deopt, unsigned member)
+static int32_t entry_member(struct v8_process *process, uint64_t data, uint64_t deopt,
+			    unsigned member)
 {
 	return v8_small_integer(v8_element(process, data,
-		process->layout.at.data_inlining + DATA_AFTER_INLINING + ENTRY_ELEMENTS * deopt + member));
+					   process->layout.at.data_inlining + DATA_AFTER_INLINING +
+						   ENTRY_ELEMENTS * deopt + member));
 }
 
 /* A check jumps to its exit. The exits are in a row at the end of the code. */
@@ -69,15 +71,21 @@ static int64_t deopt_at_exit(struct v8_process *process, const struct v8_code *c
 	uint64_t deopt = (target - first) / DEOPT_EXIT_SIZE;
 
 	return first > code->start && target >= first && target < code->end &&
-	       code->start + (uint32_t)entry_member(process, data, deopt, ENTRY_PC) == target
-		       ? (int64_t)deopt : NO_DEOPT;
+			       code->start + (uint32_t)entry_member(process, data, deopt,
+								    ENTRY_PC) ==
+				       target
+		       ? (int64_t)deopt
+		       : NO_DEOPT;
 }
 
-static int64_t next_deopt(struct v8_process *process, const struct v8_code *code, uint64_t data, uint64_t pc)
+static int64_t next_deopt(struct v8_process *process, const struct v8_code *code, uint64_t data,
+			  uint64_t pc)
 {
 	int64_t deopt = NO_DEOPT;
 
-	for (int i = 0; i < SEARCH_INSTRUCTIONS_MAX && deopt == NO_DEOPT && pc >= code->start && pc < code->end; i++) {
+	for (int i = 0; i < SEARCH_INSTRUCTIONS_MAX && deopt == NO_DEOPT && pc >= code->start &&
+			pc < code->end;
+	     i++) {
 		uint8_t bytes[X86_INSTRUCTION_MAX];
 
 		target_read(&process->stepped.memory, pc, bytes, sizeof(bytes));
@@ -95,7 +103,8 @@ static int64_t next_deopt(struct v8_process *process, const struct v8_code *code
 	return deopt;
 }
 
-/* A translation is a list of operations. It may repeat runs of those of an earlier one, its basis. */
+/* A translation is a list of operations. It may repeat runs of those of an earlier one, its basis.
+ */
 struct translation {
 	const char *operand_counts;
 	struct reader own, basis;
@@ -104,36 +113,44 @@ struct translation {
 
 struct operation {
 	size_t opcode;
-	uint64_t operands[OPERANDS_MAX]; /* all but a distance or a count of repeats end in a sign bit */
+	uint64_t operands[OPERANDS_MAX]; /* all but a distance or a count of repeats end in a sign
+					    bit */
 };
 
 static struct operation read_operation(const char *operand_counts, struct reader *reader)
 {
 	struct operation operation = {reader_u8(reader)};
 
-	for (int i = 0; operation.opcode < strlen(operand_counts) && i < operand_counts[operation.opcode] - '0'; i++)
+	for (int i = 0; operation.opcode < strlen(operand_counts) &&
+			i < operand_counts[operation.opcode] - '0';
+	     i++)
 		operation.operands[i] = reader_uleb(reader);
 	return operation;
 }
 
-/* The last opcode repeats as many operations as its operand says, and those after it as their number. */
+/* The last opcode repeats as many operations as its operand says, and those after it as their
+ * number. */
 static struct operation next_operation(struct translation *translation)
 {
-	struct operation repeated = read_operation(translation->operand_counts, &translation->basis);
+	struct operation repeated =
+		read_operation(translation->operand_counts, &translation->basis);
 	size_t opcodes = strlen(translation->operand_counts);
 
 	if (!translation->repeats_left) {
-		struct operation own = read_operation(translation->operand_counts, &translation->own);
+		struct operation own =
+			read_operation(translation->operand_counts, &translation->own);
 
 		if (own.opcode < opcodes - 1)
 			return own;
-		translation->repeats_left = own.opcode < opcodes ? own.operands[0] : own.opcode - opcodes;
+		translation->repeats_left =
+			own.opcode < opcodes ? own.operands[0] : own.opcode - opcodes;
 	}
 	translation->repeats_left--;
 	return repeated;
 }
 
-/* The frames come outermost first, each with its offset and its function's index in the literals. */
+/* The frames come outermost first, each with its offset and its function's index in the literals.
+ */
 static const struct script_scope *translated_scope(struct v8_process *process, uint64_t data,
 						   struct reader bytes, size_t start)
 {
@@ -149,17 +166,21 @@ static const struct script_scope *translated_scope(struct v8_process *process, u
 
 	reader_seek(&translation.basis, start - begin.operands[0]);
 	read_operation(at->operand_counts, &translation.basis);
-	while (left && !translation.own.failed && !(translation.repeats_left && translation.basis.failed)) {
+	while (left && !translation.own.failed &&
+	       !(translation.repeats_left && translation.basis.failed)) {
 		struct operation operation = next_operation(&translation);
 
 		left -= operation.opcode < at->frame_opcodes;
 		if (operation.opcode >= FIRST_CONTINUATION)
 			continue;
 
-		int32_t offset = operation.operands[0] & 1 ? 0 : (int32_t)(operation.operands[0] >> 1);
-		struct v8_function *function = v8_inlined_function(process, data, (int32_t)(operation.operands[1] >> 1));
+		int32_t offset =
+			operation.operands[0] & 1 ? 0 : (int32_t)(operation.operands[0] >> 1);
+		struct v8_function *function =
+			v8_inlined_function(process, data, (int32_t)(operation.operands[1] >> 1));
 
-		if (!function || (!scope && function != v8_inlined_function(process, data, OUTERMOST_FUNCTION)))
+		if (!function ||
+		    (!scope && function != v8_inlined_function(process, data, OUTERMOST_FUNCTION)))
 			return NULL;
 		scope = v8_bytecode_scope(process, function, offset, scope);
 	}
@@ -172,16 +193,19 @@ const struct script_scope *v8_maglev_scope(struct v8_process *process, const str
 	uint64_t data = v8_field(process, code->object, process->layout.at.code_data);
 	int64_t deopt = site->is_return ? find_safepoint(process, code, site->pc).deopt : NO_DEOPT;
 
-	if (deopt == NO_DEOPT && site->state == V8_FRAME_BUILT)
+	if (deopt == NO_DEOPT && site->frame.state == V8_FRAME_BUILT)
 		deopt = next_deopt(process, code, data, site->pc);
 	if (deopt == NO_DEOPT || !process->layout.at.operand_counts) {
-		struct v8_function *function = v8_inlined_function(process, data, OUTERMOST_FUNCTION);
+		struct v8_function *function =
+			v8_inlined_function(process, data, OUTERMOST_FUNCTION);
 
 		return function ? v8_bytecode_scope(process, function, -1, NULL) : NULL;
 	}
 
-	autobuffer struct buffer bytes = v8_bytes(process, v8_element(process, data, DATA_TRANSLATIONS));
+	autobuffer struct buffer bytes =
+		v8_bytes(process, v8_element(process, data, DATA_TRANSLATIONS));
 
-	return translated_scope(process, data, reader_over(bytes.data, bytes.size),
-				(uint32_t)entry_member(process, data, (uint64_t)deopt, ENTRY_TRANSLATION));
+	return translated_scope(
+		process, data, reader_over(bytes.data, bytes.size),
+		(uint32_t)entry_member(process, data, (uint64_t)deopt, ENTRY_TRANSLATION));
 }

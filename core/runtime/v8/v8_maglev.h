@@ -1,6 +1,7 @@
 /*
- * Maglev, V8's quick optimiser, keeps no table of positions before Node 25. What it does keep is how
- * to rebuild the interpreter's frames at each call and each check, and those name the inlined ones.
+ * Maglev, V8's quick optimiser, keeps no table of positions before Node 25. What it does keep is
+ * how to rebuild the interpreter's frames at each call and each check, and those name the inlined
+ * ones.
  */
 #pragma once
 
@@ -9,5 +10,6 @@
 /* A call's return address, even if deoptimisation has replaced it. */
 uint64_t v8_maglev_original_pc(struct v8_process *process, const struct v8_code *code, uint64_t pc);
 
-/* The scope at the site's call, or else at the next call or check. NULL if what it needs has moved. */
+/* The scope at the site's call, or else at the next call or check. NULL if what it needs has moved.
+ */
 const struct script_scope *v8_maglev_scope(struct v8_process *process, const struct v8_site *site);

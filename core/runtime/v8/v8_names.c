@@ -32,9 +32,11 @@ const char *v8_script_path(char *name)
 	char *to = name;
 
 	for (const char *from = name + strlen(FILE_URL); *from && *from != '?'; to++) {
-		bool is_escape = *from == '%' && isxdigit((unsigned char)from[1]) && isxdigit((unsigned char)from[2]);
+		bool is_escape = *from == '%' && isxdigit((unsigned char)from[1]) &&
+				 isxdigit((unsigned char)from[2]);
 
-		*to = (char)(is_escape ? strtol((char[]){from[1], from[2], '\0'}, NULL, 16) : *from);
+		*to = (char)(is_escape ? strtol((char[]){from[1], from[2], '\0'}, NULL, 16)
+				       : *from);
 		from += is_escape ? 3 : 1;
 	}
 	*to = '\0';
@@ -43,7 +45,8 @@ const char *v8_script_path(char *name)
 
 bool v8_is_node_file(const char *name)
 {
-	return same_text(name, "node") || same_text(name, "nodejs") || starts_with(name, "libnode.so");
+	return same_text(name, "node") || same_text(name, "nodejs") ||
+	       starts_with(name, "libnode.so");
 }
 
 bool v8_is_machinery(const struct library_info *library, const char *function)
@@ -59,5 +62,6 @@ bool v8_is_machinery(const struct library_info *library, const char *function)
 
 bool v8_is_installed_source(const char *path)
 {
-	return starts_with(path, "node:") || same_text(path, V8_BUILTIN_PATH) || strstr(path, "/node_modules/");
+	return starts_with(path, "node:") || same_text(path, V8_BUILTIN_PATH) ||
+	       strstr(path, "/node_modules/");
 }

@@ -40,8 +40,9 @@ int32_t v8_map_type(struct v8_process *process, uint64_t map)
 	uint64_t meta = v8_field(process, map, 0);
 
 	/* A moved object starts with its new address, which could pass for a map. */
-	if (!v8_is_object(meta) || (v8_field32(process, meta, MAP_TYPE) & 0xffff) !=
-			     (v8_field32(process, v8_field(process, meta, 0), MAP_TYPE) & 0xffff))
+	if (!v8_is_object(meta) ||
+	    (v8_field32(process, meta, MAP_TYPE) & 0xffff) !=
+		    (v8_field32(process, v8_field(process, meta, 0), MAP_TYPE) & 0xffff))
 		return V8_NO_TYPE;
 
 	uint16_t type = (uint16_t)v8_field32(process, map, MAP_TYPE);
@@ -74,7 +75,8 @@ struct buffer v8_bytes(struct v8_process *process, uint64_t array)
 {
 	const struct v8_constants *is = &process->layout.is;
 	int32_t type = v8_type(process, array);
-	uint64_t data = type == is->bytecode_type ? process->layout.at.bytecode_data : V8_ARRAY_DATA;
+	uint64_t data =
+		type == is->bytecode_type ? process->layout.at.bytecode_data : V8_ARRAY_DATA;
 
 	if (type != is->bytecode_type && type != is->byte_array_type &&
 	    type != is->trusted_byte_array_type)
@@ -122,7 +124,8 @@ static void split_pair(struct v8_process *process, struct string_part part, part
 		vec_push(left, (struct string_part){first, part.start, count, part.to});
 	if (count < part.count)
 		vec_push(left, (struct string_part){v8_field(process, part.string, STRING_SECOND),
-				     part.start + count - length, part.count - count, part.to + count});
+						    part.start + count - length, part.count - count,
+						    part.to + count});
 }
 
 static bool read_part(struct v8_process *process, struct string_part part, uint16_t *units,
@@ -137,7 +140,8 @@ static bool read_part(struct v8_process *process, struct string_part part, uint1
 		return false;
 	switch (type & STRING_FORM) {
 	case STRING_EXTERNAL:
-		characters = type & STRING_UNCACHED ? 0 : v8_field(process, part.string, STRING_SECOND);
+		characters =
+			type & STRING_UNCACHED ? 0 : v8_field(process, part.string, STRING_SECOND);
 		/* fall through */
 	case STRING_SEQUENTIAL:
 		return read_units(process, characters + (is_narrow ? 1 : 2) * part.start, is_narrow,
@@ -146,7 +150,8 @@ static bool read_part(struct v8_process *process, struct string_part part, uint1
 		split_pair(process, part, left);
 		return true;
 	case STRING_SLICE:
-		part.start += (uint32_t)v8_small_integer(v8_field(process, part.string, STRING_SECOND));
+		part.start +=
+			(uint32_t)v8_small_integer(v8_field(process, part.string, STRING_SECOND));
 		/* fall through */
 	case STRING_FORWARD:
 		part.string = v8_field(process, part.string, STRING_FIRST);
@@ -185,7 +190,8 @@ void utf16_add(struct buffer *utf8, const uint16_t *units, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		uint32_t character = units[i];
 
-		if (character >> 10 == 0xd800 >> 10 && i + 1 < count && units[i + 1] >> 10 == 0xdc00 >> 10)
+		if (character >> 10 == 0xd800 >> 10 && i + 1 < count &&
+		    units[i + 1] >> 10 == 0xdc00 >> 10)
 			character = 0x10000 + (character % 1024 << 10) + units[++i] % 1024;
 		script_text_add(utf8, &character, sizeof(character), sizeof(character));
 	}

@@ -31,7 +31,8 @@ struct position_table v8_read_positions(struct v8_process *process, uint64_t arr
 		uint64_t step = reader_uleb(&table);
 
 		packed += step >> 1 ^ -(step & 1);
-		vec_push(&entries, (struct position_entry){(uint32_t)offset, source_position_of(packed)});
+		vec_push(&entries,
+			 (struct position_entry){(uint32_t)offset, source_position_of(packed)});
 	}
 	if (table.failed || !entries.count)
 		return (struct position_table){0};

@@ -15,7 +15,8 @@ struct open_bracket {
 	const char *next_class;
 };
 
-/* Follows brackets only. It skips strings, comments and regular expressions, which may hide some. */
+/* Follows brackets only. It skips strings, comments and regular expressions, which may hide some.
+ */
 struct class_scanner {
 	const uint16_t *start, *at, *end;
 	struct arena *arena;
@@ -27,13 +28,14 @@ struct class_scanner {
 };
 
 /* After these, as after an operator, a slash starts a regular expression. */
-static const char *const operator_words[] = {"return", "typeof", "case", "in", "of", "do", "else",
-					     "void", "throw", "yield", "await", NULL};
+static const char *const operator_words[] = {"return", "typeof", "case",  "in",	   "of",    "do",
+					     "else",   "void",	 "throw", "yield", "await", NULL};
 
 static bool is_word_unit(uint16_t unit)
 {
 	return unit < 0x80 ? isalnum(unit) || unit == '_' || unit == '$'
-			   : unit != LINE_SEPARATOR && unit != PARAGRAPH_SEPARATOR && unit != 0xa0 && unit != 0xfeff;
+			   : unit != LINE_SEPARATOR && unit != PARAGRAPH_SEPARATOR &&
+				     unit != 0xa0 && unit != 0xfeff;
 }
 
 static bool accept(struct class_scanner *scanner, char unit)
@@ -49,12 +51,13 @@ static void open_bracket(struct class_scanner *scanner, char closer)
 	struct open_bracket *outer = &scanner->open[scanner->depth];
 
 	if (closer == ')' && outer->class)
-		vec_push(&scanner->members, (struct class_member){
-				 (uint32_t)(scanner->at - 1 - scanner->start), outer->class});
+		vec_push(&scanner->members,
+			 (struct class_member){(uint32_t)(scanner->at - 1 - scanner->start),
+					       outer->class});
 	scanner->failed |= scanner->depth + 1 == NESTING_MAX;
 	if (!scanner->failed)
-		scanner->open[++scanner->depth] =
-			(struct open_bracket){closer, closer == '}' ? take(outer->next_class) : NULL};
+		scanner->open[++scanner->depth] = (struct open_bracket){
+			closer, closer == '}' ? take(outer->next_class) : NULL};
 }
 
 /* Up to the closing quote, or in a template up to the next `${`. */
@@ -139,7 +142,8 @@ static void scan_token(struct class_scanner *scanner)
 	uint16_t unit = *scanner->at++;
 	bool after_class = scanner->after_class, after_value = scanner->after_value;
 
-	if ((unit < 0x80 ? isspace(unit) : !is_word_unit(unit)) || (unit == '/' && skip_comment(scanner)))
+	if ((unit < 0x80 ? isspace(unit) : !is_word_unit(unit)) ||
+	    (unit == '/' && skip_comment(scanner)))
 		return;
 	scanner->after_class = scanner->after_value = false;
 	if (is_word_unit(unit))
@@ -158,7 +162,8 @@ static void scan_token(struct class_scanner *scanner)
 		scanner->open[scanner->depth].next_class = NULL;
 }
 
-/* Whether a slash divides is a guess. A wrong one unbalances the brackets, and then none is named. */
+/* Whether a slash divides is a guess. A wrong one unbalances the brackets, and then none is named.
+ */
 static void find_members(const utf16_text *text, struct arena *arena, struct source_index *index)
 {
 	autofree struct class_scanner *scanner = xnew(struct class_scanner);
@@ -221,8 +226,10 @@ static int compare_members(const void *a, const void *b)
 const char *source_class(const struct source_index *index, int32_t position)
 {
 	const struct class_member *member =
-		index->member_count ? bsearch(&(struct class_member){(uint32_t)position}, index->members,
-			index->member_count, sizeof(*member), compare_members) : NULL;
+		index->member_count
+			? bsearch(&(struct class_member){(uint32_t)position}, index->members,
+				  index->member_count, sizeof(*member), compare_members)
+			: NULL;
 
 	return member ? member->class : NULL;
 }

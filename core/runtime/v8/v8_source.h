@@ -1,6 +1,6 @@
 /*
- * What a script's text says and V8 does not keep: where its lines start, and which class each of its
- * methods is in. A position is an index in the text's UTF-16 units.
+ * What a script's text says and V8 does not keep: where its lines start, and which class each of
+ * its methods is in. A position is an index in the text's UTF-16 units.
  */
 #pragma once
 

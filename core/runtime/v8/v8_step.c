@@ -29,7 +29,9 @@ static uint64_t slot_of(struct trace *trace, uint64_t below)
 
 static uint64_t shared_of(struct v8_process *process, uint64_t closure)
 {
-	return v8_is_object(closure) ? v8_field(process, closure, process->layout.at.function_shared) : 0;
+	return v8_is_object(closure)
+		       ? v8_field(process, closure, process->layout.at.function_shared)
+		       : 0;
 }
 
 static struct v8_function *if_runs(struct v8_process *process, uint64_t shared, uint64_t bytecode)
@@ -54,18 +56,25 @@ static uint64_t shared_at_sample(const struct reading *reading, uint64_t bytecod
 static struct v8_function *find_unoptimized(struct v8_process *process, struct trace *trace,
 					    uint64_t bytecode)
 {
-	struct v8_function *function = if_runs(process, map_get(&process->bytecodes, bytecode), bytecode);
+	struct v8_function *known = map_get_pointer(&process->bytecodes, bytecode);
+	struct v8_function *function = known ? if_runs(process, known->shared, bytecode) : NULL;
 
 	if (likely(function))
 		return function;
 
+	/* It has been moved or dropped since the sample, and no other has taken its place. */
+	if (v8_type(process, bytecode) != process->layout.is.bytecode_type)
+		return known;
+
 	uint64_t feedback = slot_of(trace, process->layout.at.frame_feedback);
 
-	function = if_runs(process, shared_at_sample(process->stepped.reading, bytecode), bytecode) ?: if_runs(process, shared_of(process, slot_of(trace, CLOSURE_SLOT)), bytecode);
+	function = if_runs(process, shared_at_sample(process->stepped.reading, bytecode), bytecode)
+			   ?: if_runs(process, shared_of(process, slot_of(trace, CLOSURE_SLOT)),
+				      bytecode);
 	if (!function && v8_is_object(feedback))
 		function = if_runs(process, v8_field(process, feedback, FEEDBACK_SHARED), bytecode);
 	if (function)
-		map_put(&process->bytecodes, bytecode, function->shared);
+		map_put_pointer(&process->bytecodes, bytecode, function);
 	return function;
 }
 
@@ -73,7 +82,8 @@ static const struct script_scope *baseline_scope(struct v8_process *process, str
 						 struct v8_site *site)
 {
 	uint64_t bytecode = slot_of(trace, BYTECODE_SLOT);
-	struct v8_function *function = v8_is_object(bytecode) ? find_unoptimized(process, trace, bytecode) : NULL;
+	struct v8_function *function =
+		v8_is_object(bytecode) ? find_unoptimized(process, trace, bytecode) : NULL;
 
 	return function ? v8_baseline_scope(process, site, function) : NULL;
 }
@@ -85,11 +95,13 @@ static const struct script_scope *interpreted_scope(struct v8_process *process, 
 	uint64_t slot = slot_of(trace, BYTECODE_OFFSET_SLOT);
 
 	/* It counts from the tagged pointer. A baseline frame has other things in that slot. */
-	int64_t offset = (int64_t)v8_small_integer(slot) + V8_HEAP_TAG - process->layout.at.bytecode_data;
+	int64_t offset =
+		(int64_t)v8_small_integer(slot) + V8_HEAP_TAG - process->layout.at.bytecode_data;
 
 	if (!function)
 		return process->stepped.unknown;
-	return v8_bytecode_scope(process, function, v8_is_object(slot) ? -1 : (int32_t)MAX(offset, 0), NULL);
+	return v8_bytecode_scope(process, function,
+				 v8_is_object(slot) ? -1 : (int32_t)MAX(offset, 0), NULL);
 }
 
 /* Those of builtins that have names are long-lived. */
@@ -97,7 +109,9 @@ static const struct script_scope *builtin_scope(struct v8_process *process, uint
 {
 	const struct v8_function *function = v8_function(process, shared_of(process, closure));
 
-	return function && function->name && !function->script ? v8_scope_at(process, function, -1, NULL) : NULL;
+	return function && function->name && !function->script
+		       ? v8_scope_at(process, function, -1, NULL)
+		       : NULL;
 }
 
 /* The interpreter's frames are among these. */
@@ -107,24 +121,31 @@ static const struct script_scope *scope_in_builtin(struct v8_process *process, s
 
 	if (type == 2 * (uint64_t)process->layout.is.builtin_exit_frame)
 		return stack_read(trace->stack, trace->cursor.fp + EXIT_FRAME_TARGET, &target)
-			       ? builtin_scope(process, target) : NULL;
+			       ? builtin_scope(process, target)
+			       : NULL;
 	if (!v8_is_object(type))
 		return NULL;
 
 	/* Every function's builtin has its count of arguments between these two slots. */
-	if (v8_is_object(bytecode) && (map_get(&process->bytecodes, bytecode) ||
+	if (v8_is_object(bytecode) &&
+	    (map_get(&process->bytecodes, bytecode) ||
 	     v8_type(process, bytecode) == process->layout.is.bytecode_type))
 		return interpreted_scope(process, trace, bytecode);
 
 	uint64_t shared = shared_of(process, slot_of(trace, CLOSURE_SLOT));
-	const struct v8_function *function = v8_is_object(shared) ? v8_function(process, shared) : NULL;
+	const struct v8_function *function =
+		v8_is_object(shared) ? v8_function(process, shared) : NULL;
 
 	if (function && !function->script)
 		return function->name ? v8_scope_at(process, function, -1, NULL) : NULL;
 
-	/* Unless it is only being built, this may be an interpreted frame whose bytecode has moved. */
-	return v8_is_object(bytecode) && slot_of(trace, BYTECODE_OFFSET_SLOT) % (UINT64_C(1) << 32) == 0 &&
-	       slot_of(trace, BYTECODE_OFFSET_SLOT) ? process->stepped.unknown : NULL;
+	/* Unless it is only being built, this may be an interpreted frame whose bytecode has moved.
+	 */
+	return v8_is_object(bytecode) &&
+			       slot_of(trace, BYTECODE_OFFSET_SLOT) % (UINT64_C(1) << 32) == 0 &&
+			       slot_of(trace, BYTECODE_OFFSET_SLOT)
+		       ? process->stepped.unknown
+		       : NULL;
 }
 
 static const struct script_scope *scope_of(struct v8_process *process, struct trace *trace,
@@ -137,7 +158,7 @@ static const struct script_scope *scope_of(struct v8_process *process, struct tr
 	case V8_TURBOFAN:
 		return v8_optimized_scope(process, site) ?: unknown;
 	case V8_BASELINE:
-		return has_frame ? baseline_scope(process, trace, site) ?: unknown : NULL;
+		return v8_is_baseline_prologue(site) || !has_frame ? NULL : baseline_scope(process, trace, site) ?: unknown;
 	case V8_REGEXP:
 		return scope_table_mark(&process->stepped.scopes, "[regular expression]");
 	case V8_BUILTIN:
@@ -154,8 +175,9 @@ static const struct script_scope *scope_of(struct v8_process *process, struct tr
 
 static bool is_v8_code(const struct v8_process *process, const struct cached_rule *cached)
 {
-	return cached && (cached->is_jit || (cached->dso == process->dso && cached->rule.form == RULE_NONE &&
-					     cached->rule.after_call));
+	return cached &&
+	       (cached->is_jit || (cached->dso == process->dso && cached->rule.form == RULE_NONE &&
+				   cached->rule.after_call));
 }
 
 static bool is_return_address(struct v8_process *process, struct trace *trace, uint64_t word)
@@ -172,28 +194,41 @@ static bool is_return_address(struct v8_process *process, struct trace *trace, u
 	/* A register or the stack may also have a pointer to the start of some code. */
 	return (known && known->scope) ||
 	       (target_read(&process->stepped.memory, word - sizeof(bytes), bytes, sizeof(bytes)) &&
-		arch_follows_call(&(struct code){bytes + sizeof(bytes), sizeof(bytes), 0, word}, &target));
+		arch_follows_call(&(struct code){bytes + sizeof(bytes), sizeof(bytes), 0, word},
+				  &target));
 }
 
-/* Returns 0 if it finds none. While a builtin moves arguments, it keeps the address in a register. */
+static bool is_native_return(struct trace *trace, uint64_t word)
+{
+	const struct cached_rule *cached = trace_rule(trace, word, true);
+
+	return cached && !cached->is_jit && cached->rule.after_call;
+}
+
+/* Returns 0 if it finds none. While a builtin moves arguments, it keeps the address in a register.
+ */
 static uint64_t find_return_address(struct v8_process *process, struct trace *trace,
-				    enum v8_frame_state state, uint64_t *slot)
+				    struct v8_frame shape, uint64_t *slot)
 {
 	const struct cursor *cursor = &trace->cursor;
 	uint64_t word;
 
-	*slot = cursor->sp + (state == V8_FRAME_PUSHED ? 8 : 0);
+	*slot = cursor->sp + (uint64_t)MAX(shape.pushed, 0);
 	if (stack_read(trace->stack, *slot, &word) &&
-	    (is_return_address(process, trace, word) || (state != V8_FRAME_UNKNOWN && trace_rule(trace, word, true) && !trace_rule(trace, word, true)->is_jit)))
+	    (is_return_address(process, trace, word) ||
+	     (shape.state == V8_FRAME_ABSENT && is_native_return(trace, word))))
 		return word;
-	if (state == V8_FRAME_UNKNOWN)
+	if (shape.state == V8_FRAME_UNKNOWN)
 		return 0;
 	*slot = 0;
 	for (unsigned number = 0; trace->count == 1 && number < ARCH_PC; number++)
-		if (regs_has(trace->regs, number) && is_return_address(process, trace, trace->regs->value[number]))
+		if (regs_has(trace->regs, number) &&
+		    is_return_address(process, trace, trace->regs->value[number]))
 			return trace->regs->value[number];
-	for (*slot = cursor->sp; *slot < MIN(cursor->sp + 8 * PUSHED_WORDS_MAX, cursor->fp); *slot += 8)
-		if (stack_read(trace->stack, *slot, &word) && is_return_address(process, trace, word))
+	for (*slot = cursor->sp; *slot < MIN(cursor->sp + 8 * PUSHED_WORDS_MAX, cursor->fp);
+	     *slot += 8)
+		if (stack_read(trace->stack, *slot, &word) &&
+		    is_return_address(process, trace, word))
 			return word;
 	return 0;
 }
@@ -202,7 +237,7 @@ static bool step_frameless(struct v8_process *process, struct trace *trace, stru
 			   struct trace_frame *frame)
 {
 	struct cursor *cursor = &trace->cursor;
-	uint64_t slot, pc = find_return_address(process, trace, site->state, &slot);
+	uint64_t slot, pc = find_return_address(process, trace, site->frame, &slot);
 
 	if (!pc)
 		return false;
@@ -228,7 +263,8 @@ static enum stack_status step_framed(struct v8_process *process, struct trace *t
 	frame->scope = site ? scope_of(process, trace, site, is_generated_code(frame->dso), true)
 			    : scope_table_mark(&process->stepped.scopes, "[WebAssembly]");
 	frame->cfa = cursor->fp + FRAME_RECORD_SIZE;
-	if (!stack_read(trace->stack, cursor->fp, &fp) || !stack_read(trace->stack, cursor->fp + 8, &pc))
+	if (!stack_read(trace->stack, cursor->fp, &fp) ||
+	    !stack_read(trace->stack, cursor->fp + 8, &pc))
 		return STACK_COPY_ENDED;
 	if (!trace_rule(trace, pc, true))
 		return STACK_NO_UNWIND_INFO;
@@ -237,7 +273,8 @@ static enum stack_status step_framed(struct v8_process *process, struct trace *t
 	return STEPPED;
 }
 
-enum stack_status v8_step(struct v8_process *process, struct trace *trace, struct trace_frame *frame)
+enum stack_status v8_step(struct v8_process *process, struct trace *trace,
+			  struct trace_frame *frame)
 {
 	struct cursor *cursor = &trace->cursor;
 	bool is_generated = is_generated_code(frame->dso);
@@ -246,17 +283,20 @@ enum stack_status v8_step(struct v8_process *process, struct trace *trace, struc
 		return NOT_STEPPED;
 
 	/* Its code is outside the heap, where a search for an object would be long and in vain. */
-	bool is_wasm = is_generated && slot_of(trace, TYPE_SLOT) == 2 * (uint64_t)process->layout.is.wasm_frame;
-	struct v8_site *site = is_wasm ? NULL : v8_site(process, cursor->pc, cursor->is_return, is_generated);
+	bool is_wasm = is_generated &&
+		       slot_of(trace, TYPE_SLOT) == 2 * (uint64_t)process->layout.is.wasm_frame;
+	struct v8_site *site =
+		is_wasm ? NULL : v8_site(process, cursor->pc, cursor->is_return, is_generated);
 	enum stack_status status = STEPPED;
 
 	if (process->stepped.memory.is_denied)
 		return NOT_STEPPED;
-	if (!site || site->state == V8_FRAME_BUILT)
+	if (!site || site->frame.state == V8_FRAME_BUILT)
 		status = step_framed(process, trace, site, frame);
 	else if (!step_frameless(process, trace, site, frame))
-		status = site->state == V8_FRAME_UNKNOWN ? step_framed(process, trace, site, frame)
-							 : STACK_NO_UNWIND_INFO;
+		status = site->frame.state == V8_FRAME_UNKNOWN
+				 ? step_framed(process, trace, site, frame)
+				 : STACK_NO_UNWIND_INFO;
 
 	/* V8 fakes calls, as when it resumes a function in the interpreter. */
 	cursor->by_guess |= status == STEPPED;

@@ -334,6 +334,7 @@ bool instant_reads_missed(const struct instant_reads *reads, uint32_t pid,
 {
 	const struct planned_process *process = read_plans_find(&reads->plans, pid);
 
-	return process && !process->is_denied && (process->plan.python.runtime || process->plan.string.address) &&
+	return process && !process->is_denied &&
+	       (process->plan.python.runtime || process->plan.string.address) &&
 	       (!reading || reading->frames_result > FRAMES_INCONSISTENT);
 }
