@@ -14,6 +14,7 @@ struct unwinder {
 	struct joiner *joiner; /* NULL with --no-join */
 	struct notices *notices;
 	bool live, reported_32bit;
+	uint64_t scope_epoch; /* in another, a scope's address may be reused */
 	void *allocation;
 };
 
@@ -21,6 +22,7 @@ struct unwind_thread {
 	VEC(struct walked_frame) frames;
 	enum stack_status status;
 	uint64_t version; /* of the address map: in another, a DSO's address may be reused */
+	uint64_t scope_epoch;
 };
 
 struct unwinder *unwinder_create(const struct unwinder_options *options, struct notices *notices)
@@ -88,11 +90,11 @@ static void publish(const struct trace *trace, enum stack_status status,
 	const struct trace_frame *next = trace->frames + count;
 
 	for (; known < shared; known++, next--)
-		if (frames[known].offset != next[-1].offset || frames[known].dso != next[-1].dso)
+		if (frames[known].offset != next[-1].offset || frames[known].dso != next[-1].dso || frames[known].scope != next[-1].scope)
 			break;
 	for (uint32_t depth = known; depth < count; depth++, next--)
 		frames[depth] =
-			(struct walked_frame){.dso = next[-1].dso, .offset = next[-1].offset};
+			(struct walked_frame){.dso = next[-1].dso, .offset = next[-1].offset, .scope = next[-1].scope};
 	thread->frames.count = count;
 	thread->status = status;
 	thread->version = version;
@@ -172,6 +174,10 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 		return;
 	}
 
+	if (unlikely(thread->scope_epoch != unwinder->scope_epoch))
+		unwind_thread_forget_stack_ids(thread);
+	thread->scope_epoch = unwinder->scope_epoch;
+
 	struct stack_view copy = {
 		.base = regs->value[ARCH_SP], .bytes = sample->stack, .size = sample->stack_size};
 
@@ -211,13 +217,9 @@ uint64_t unwinder_frame_end(const struct unwinder *unwinder, uint32_t depth)
 	return unwinder->trace.frames[unwinder->trace.count - 1 - depth].cfa;
 }
 
-const struct script_scope *unwinder_frame_scope(const struct unwinder *unwinder, uint32_t depth)
-{
-	return unwinder->trace.frames[unwinder->trace.count - 1 - depth].scope;
-}
-
 void unwinder_forget_stepper(struct unwinder *unwinder, const struct frame_stepper *stepper)
 {
+	unwinder->scope_epoch++;
 	if (unwinder->joiner)
 		joiner_forget_stepper(unwinder->joiner, stepper);
 }

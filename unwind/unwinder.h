@@ -36,10 +36,7 @@ void unwinder_adopt_chain(struct unwinder *unwinder, struct unwind_thread *threa
 /* The address just above a frame of the last walk, its CFA; 0 if that is unknown. */
 uint64_t unwinder_frame_end(const struct unwinder *unwinder, uint32_t depth);
 
-/* What a stepper found that frame to be running, or NULL. */
-const struct script_scope *unwinder_frame_scope(const struct unwinder *unwinder, uint32_t depth);
-
-/* Call it before a stepper or its scopes are freed: the joiner keeps both between samples. */
+/* Call it before a stepper or its scopes are freed: both are kept between samples. */
 void unwinder_forget_stepper(struct unwinder *unwinder, const struct frame_stepper *stepper);
 
 /*

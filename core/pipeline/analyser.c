@@ -161,10 +161,8 @@ static void on_tick(struct analyser *analyser, const struct record *record)
 	if (analysis->live)
 		copy_advisor_update(&analysis->maker.advisor, live_copy_size(analysis->live),
 				    analysis->has_waits);
-
-	/* A perf map has no times, so a change in it is dated by when its samples arrive. */
 	if (analysis->live && analysis->tasks.have_jit)
-		live_want_fresh_samples(analysis->live);
+		live_set_sample_delay(analysis->live, delay_advisor_update(&analysis->maker.delay, time));
 	if (time >= analyser->swept + SWEEP_INTERVAL) {
 		analyser->swept = time;
 		sweep(analysis, analyser->max_memory);

@@ -35,11 +35,12 @@ struct script_frame {
 	const struct script_function *function; /* valid until the next record */
 	uint32_t line;
 	uint32_t callers; /* how many of the walk's frames are outside it */
-	bool is_joined;	  /* it did not come from the sample itself */
 };
 
 struct script_stack {
 	VEC(struct script_frame) frames; /* innermost first */
+	bool has_scopes; /* the frames are instead those of the walk's own scopes */
+	bool can_wait; /* its generated code would have had the same names a little later */
 	enum script_status status;
 
 	/* Outer native frames to leave out, as the script frames among them are missing. */

@@ -15,6 +15,15 @@ struct script_scope {
 	uint32_t line;			   /* 0 if unknown */
 };
 
+static inline uint32_t scope_depth(const struct script_scope *scope)
+{
+	uint32_t depth = 0;
+
+	for (; scope; scope = scope->caller)
+		depth++;
+	return depth;
+}
+
 /* A zeroed struct is empty. */
 struct scope_table {
 	struct arena arena; /* a runtime keeps its own caches' entries here too */

@@ -38,23 +38,17 @@ static struct dso *find_generated_code(const struct walk *walk)
 	return NULL;
 }
 
-/* Returns how many of the frames are unknown. */
-static size_t add_scopes(const struct stepped_process *process, const struct runtime_sample *sample,
-			 struct script_stack *stack)
+static enum script_status status_of(const struct stepped_process *process, const struct walk *walk)
 {
-	size_t unknown = 0;
+	uint32_t named = 0, unknown = 0;
 
-	for (uint32_t depth = sample->walk->count; depth--;) {
-		for (const struct script_scope *scope =
-			     unwinder_frame_scope(sample->unwinder, depth);
-		     scope; scope = scope->caller) {
-			vec_push(&stack->frames,
-				 (struct script_frame){scope->function, scope->line, depth + 1,
-						       depth < sample->walk->joined});
-			unknown += scope->function == process->unknown->function;
-		}
+	for (uint32_t depth = 0; depth < walk->count; depth++) {
+		unknown += walk->frames[depth].scope == process->unknown;
+		named += walk->frames[depth].scope && walk->frames[depth].scope != process->unknown;
 	}
-	return unknown;
+	if (!unknown)
+		return named ? SCRIPT_READ : SCRIPT_NONE;
+	return !named && process->memory.is_gone ? SCRIPT_EXITED : SCRIPT_PARTLY_NAMED;
 }
 
 void stepped_add_frames(struct runtime_process *runtime_process,
@@ -73,15 +67,9 @@ void stepped_add_frames(struct runtime_process *runtime_process,
 	}
 	if (generated)
 		dso_mark_named_by_runtime(generated);
-
-	size_t unknown = add_scopes(process, sample, stack);
-
-	if (unknown && unknown == stack->frames.count && process->memory.is_gone) {
-		stack->frames.count = 0;
-		stack->status = SCRIPT_EXITED;
-	} else if (stack->frames.count) {
-		stack->status = unknown ? SCRIPT_PARTLY_NAMED : SCRIPT_READ;
-	}
+	stack->status = status_of(process, sample->walk);
+	stack->has_scopes = !script_is_missing(stack->status);
+	stack->can_wait = stack->status <= SCRIPT_READ && !(generated && dso_has_jit_names(generated));
 }
 
 void stepped_detach(struct runtime_process *runtime_process)

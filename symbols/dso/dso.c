@@ -220,6 +220,11 @@ void dso_mark_named_by_runtime(struct dso *dso)
 	atomic_store_explicit(&dso->is_named_by_runtime, true, memory_order_relaxed);
 }
 
+bool dso_has_jit_names(const struct dso *dso)
+{
+	return jit_progress(dso->jit) > jit_finished(dso->jit);
+}
+
 Elf *dso_elf(struct dso *dso)
 {
 	/* libelf allocates for every section that a file declares, so the headers must be valid. */

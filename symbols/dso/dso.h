@@ -127,6 +127,9 @@ uint64_t dso_jit_offset(struct dso *dso, uint64_t address, uint64_t time);
 /* A JIT DSO's code gets script frames, so it needs no notice about its lack of a perf map. */
 void dso_mark_named_by_runtime(struct dso *dso);
 
+/* Whether a JIT DSO's perf map or jitdump has listed any code. */
+bool dso_has_jit_names(const struct dso *dso);
+
 /* Returns a libelf handle; NULL if the file is missing, damaged or has no section headers. */
 Elf *dso_elf(struct dso *dso);
 

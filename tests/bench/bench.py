@@ -2,8 +2,10 @@
 import argparse
 import contextlib
 import re
+import shutil
 import statistics
 import tempfile
+import time
 from pathlib import Path
 from typing import Callable, Iterator
 
@@ -38,10 +40,9 @@ def printed(text: str) -> Figures:
     return {name: float(value) for name, value in re.findall(r"^(.+?):? +([\d.]+)$", text, re.M)}
 
 
-@row
-def screen() -> Figures:
-    """The screen open on Python at 999 Hz, against perf top --call-graph fp."""
-    with target(PYTHON) as pid:
+def against_top(workload: Command, warm_up: float = 0) -> Figures:
+    with target(workload) as pid:
+        time.sleep(warm_up)
         ours = Terminal([STACKTOP, "-p", pid])
         cost, peak = ours.percent_of_a_core(3, 10), ours.peak_mb()
         summary = ours.quit()
@@ -51,6 +52,37 @@ def screen() -> Figures:
         peer.quit()
     return {"stacktop % of a core": cost, "perf % of a core": peer_cost,
             "stacktop / perf": cost / peer_cost, "stacktop MB": peak, **quality(summary)}
+
+
+@row
+def screen() -> Figures:
+    """The screen open on Python at 999 Hz, against perf top --call-graph fp."""
+    return against_top(PYTHON)
+
+
+def screen_on_java(scene: str) -> Figures:
+    with tempfile.TemporaryDirectory() as folder:
+        run(["javac", "-d", folder, WORKLOADS / "Scenes.java"])
+        copy = shutil.copy(WORKLOADS / "Scenes.java", tempfile.mkdtemp(dir=folder))
+        return against_top(["java", "-cp", folder, "Scenes", scene, 0, copy], warm_up=10)
+
+
+@row
+def screen_java() -> Figures:
+    """The same on Java, in streams, collections and regular expressions."""
+    return screen_on_java("library")
+
+
+@row
+def screen_javac() -> Figures:
+    """The same on javac, which is still being compiled itself."""
+    return screen_on_java("javac")
+
+
+@row
+def screen_node() -> Figures:
+    """The same on Node, in streams and promises."""
+    return against_top(["node", WORKLOADS / "scenes.js", "streams", 0], warm_up=3)
 
 
 def against_record_and_report(workload: Command, call_graph: str) -> Figures:

@@ -6,10 +6,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.LongUnaryOperator;
 import java.util.stream.Collectors;
+import javax.tools.ToolProvider;
 
-/** Scenes SCENE WARM_UP_MILLISECONDS [JNI_LIBRARY]: prints "ready" once warm, and never ends. */
+/** Scenes SCENE WARM_UP_MILLISECONDS [FILE]: prints "ready" once warm, and never ends. */
 public class Scenes {
     static volatile long sink;
+    static String file; // a JNI library, or a source to compile in its own folder
 
     static long leaf(long x, int turns) {
         for (int i = 0; i < turns; i++) x = x * 3 + (x >> 7); // the hot line
@@ -188,6 +190,10 @@ public class Scenes {
         return x;
     }
 
+    static long javac(long x) {
+        return x + ToolProvider.getSystemJavaCompiler().run(null, null, null, file);
+    }
+
     static long play(String scene, long x) throws Exception {
         switch (scene) {
             case "split": return split(x);
@@ -198,12 +204,14 @@ public class Scenes {
             case "deep": return deep(x);
             case "waiting": return waiting(x);
             case "virtualThread": return virtualThread(x);
+            case "javac": return javac(x);
             default: throw new IllegalArgumentException(scene);
         }
     }
 
     public static void main(String[] arguments) throws Exception {
-        if (arguments.length > 2) System.load(arguments[2]);
+        file = arguments.length > 2 ? arguments[2] : "";
+        if (file.endsWith(".so")) System.load(file);
         long warm = System.nanoTime() + Long.parseLong(arguments[1]) * 1000000;
         while (System.nanoTime() < warm) sink = play(arguments[0], sink);
         System.out.println("ready");

@@ -1,5 +1,6 @@
 #include "core/pipeline/sample/sample_stack.h"
 
+#include "core/runtime/scope_table.h"
 #include "symbols/kernel/kallsyms.h"
 #include "unwind/rules/call_check.h"
 
@@ -131,16 +132,30 @@ static bool has_precise_user_leaf(const struct record_sample *sample)
 	return unlikely(sample->precise_ip) && !sample->in_kernel;
 }
 
-static uint32_t push_native_frames(struct stack_maker *maker, struct task *task,
-				   const struct record_sample *sample, const struct walk *walk)
+static uint32_t push_scope(struct profile_builder *builder, uint32_t stack, const struct script_scope *scope)
+{
+	if (scope->caller)
+		stack = push_scope(builder, stack, scope->caller);
+	return builder_push_script(builder, stack, scope->function, scope->line);
+}
+
+static uint32_t push_walked_frames(struct stack_maker *maker, struct task *task,
+				   const struct record_sample *sample, const struct walk *walk, bool with_scopes)
 {
 	uint32_t stack = walk->known ? walk->frames[walk->known - 1].stack_id : EMPTY_STACK;
 	struct walked_frame leaf;
 
 	for (struct walked_frame *frame = walk->frames + walk->known;
-	     frame < walk->frames + walk->count; frame++)
-		stack = frame->stack_id =
-			builder_push_code(maker->builder, stack, frame->dso, frame->offset);
+	     frame < walk->frames + walk->count; frame++) {
+		stack = builder_push_code(maker->builder, stack, frame->dso, frame->offset);
+
+		/* A scope that is left out must not match the next walk's. */
+		if (frame->scope && with_scopes)
+			stack = push_scope(maker->builder, stack, frame->scope);
+		else
+			frame->scope = NULL;
+		frame->stack_id = stack;
+	}
 	if (!has_precise_user_leaf(sample))
 		return stack;
 
@@ -178,6 +193,7 @@ static bool find_script_frames(struct stack_maker *maker, struct runtime_process
 	struct script_stack *script = &maker->script;
 
 	script->frames.count = script->dropped = 0;
+	script->has_scopes = script->can_wait = false;
 	script->status = SCRIPT_NONE;
 	runtime->file->runtime->add_frames(runtime, input, script);
 	labels->script = script->status;
@@ -186,7 +202,9 @@ static bool find_script_frames(struct stack_maker *maker, struct runtime_process
 		labels->joined -= MIN(labels->joined, script->dropped);
 	}
 	vec_each(frame, &script->frames)
-		labels->joined += frame->is_joined || frame->callers < input->walk->joined;
+		labels->joined += frame->callers < input->walk->joined;
+	for (uint32_t depth = 0; script->has_scopes && depth < input->walk->joined; depth++)
+		labels->joined += scope_depth(input->walk->frames[depth].scope);
 	return script->frames.count;
 }
 
@@ -247,9 +265,14 @@ static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 	labels->status =
 		is_unmapped && walk.status != STACK_NO_USER_STACK ? STACK_NO_MAPPING : walk.status;
 	labels->joined = walk.joined;
-	if (runtime && find_script_frames(maker, runtime, &input, labels))
+
+	bool has_script_frames = runtime && find_script_frames(maker, runtime, &input, labels);
+
+	delay_advisor_note(&maker->delay, walk.joined || walk.status == STACK_COPY_ENDED ||
+			   (task->process->has_jit && !(runtime && maker->script.can_wait)));
+	if (has_script_frames)
 		return push_merged_frames(maker, task, sample, &walk);
-	return push_native_frames(maker, task, sample, &walk);
+	return push_walked_frames(maker, task, sample, &walk, runtime && maker->script.has_scopes);
 }
 
 static uint32_t push_kernel_frames(struct stack_maker *maker, uint32_t stack,

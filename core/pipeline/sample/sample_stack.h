@@ -1,6 +1,7 @@
 /* Unwinds a sample, and interns its stack in the builder. This runs for every sample. */
 #pragma once
 
+#include "core/pipeline/sample/delay_advisor.h"
 #include "core/pipeline/sample/tasks.h"
 #include "core/profile/store/builder.h"
 #include "core/source/live/copy_size.h"
@@ -11,6 +12,7 @@ struct stack_maker {
 	struct dso *kernel;
 	struct notices *notices;
 	struct copy_advisor advisor;
+	struct delay_advisor delay;
 
 	/* For the samples of processes that have a runtime. */
 	uint32_t max_stack;

@@ -101,7 +101,7 @@ static void find_unload_counters(struct hotspot_process *process)
 			process->unload_counters[i] =
 				start + ALIGN_UP((size_t)(name - bytes) + length, 8);
 	}
-	hotspot_read_unloads(process, memory->since);
+	hotspot_read_unloads(process, clock_now());
 }
 
 static bool read_flag(struct hotspot_process *process, const char *wanted)

@@ -7,6 +7,12 @@
 #define FREE_SEGMENT 0xff
 #define SEGMENT_HOPS_MAX 4096
 
+/*
+ * Code that is in use is freed only by a collection, which is counted, or before Java 20 after
+ * several passes of the sweeper. So it is checked less often than samples come.
+ */
+#define IN_USE_CHECK_INTERVAL (300 * MILLISECOND)
+
 #define BLOB_NAME_MAX 64
 #define PC_DESCS_MAX (1 << 20)
 
@@ -194,16 +200,24 @@ static bool was_there_at_sample(const struct hotspot_process *process, const str
 
 static bool is_current(struct hotspot_process *process, struct code_blob *blob)
 {
+	struct target_memory *memory = &process->stepped.memory;
+
 	if (blob->is_freed || is_checked_for_sample(&process->stepped, blob->checked))
 		return !blob->is_freed;
+	hotspot_read_unloads(process, memory->since);
+	if (blob->is_in_use && blob->checked > process->unload_seen && process->unload_counters[0] &&
+	    memory->since < blob->checked + IN_USE_CHECK_INTERVAL)
+		return true;
 
 	uint64_t now = clock_now();
 
-	if (read_identity(process, blob->start, is_method(blob)) == blob->identity)
-		blob->checked = now;
-	else
-		blob->is_freed = !process->stepped.memory.is_gone;
-	return !blob->is_freed;
+	if (read_identity(process, blob->start, is_method(blob)) != blob->identity) {
+		blob->is_freed = !memory->is_gone;
+		return !blob->is_freed;
+	}
+	blob->checked = now;
+	blob->is_in_use = !is_method(blob) || !target_number(memory, blob->start + process->at.nmethod_state, 1);
+	return true;
 }
 
 struct code_blob *hotspot_blob_at(struct hotspot_process *process, uint64_t pc)

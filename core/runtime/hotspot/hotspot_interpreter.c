@@ -161,7 +161,7 @@ bool hotspot_may_be_interpreted_frame(struct hotspot_process *process, struct tr
 static const struct script_scope *scope_of(struct hotspot_process *process, uint64_t address,
 					   uint64_t bytecode, uint64_t newer_bytecode)
 {
-	const struct java_method *method = hotspot_method(process, address);
+	struct java_method *method = hotspot_method(process, address);
 
 	if (!method || (bytecode && !method->is_native && !is_within(method, bytecode)))
 		return process->stepped.unknown;
@@ -170,8 +170,10 @@ static const struct script_scope *scope_of(struct hotspot_process *process, uint
 
 	uint32_t index = bytecode ? (uint32_t)(bytecode - method->bytecode) : 0;
 
-	return scope_table_scope(&process->stepped.scopes, method->function,
-				 hotspot_method_line(process, method, index), NULL);
+	if (!method->last_scope || method->last_index != index)
+		method->last_scope = scope_table_scope(&process->stepped.scopes, method->function, hotspot_method_line(process, method, index), NULL);
+	method->last_index = index;
+	return method->last_scope;
 }
 
 static bool read_frame_record(struct trace *trace, uint64_t fp, struct java_caller *caller)

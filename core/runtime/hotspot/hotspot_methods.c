@@ -150,8 +150,11 @@ void hotspot_read_unloads(struct hotspot_process *process, uint64_t since)
 {
 	uint64_t sum = 0, count;
 
+	if (process->unloads_checked > since)
+		return;
+	process->unloads_checked = clock_now();
 	for (size_t i = 0; i < UNLOAD_COUNTERS; i++) {
-		target_read_since(&process->stepped.memory, since, process->unload_counters[i],
+		target_read_since(&process->stepped.memory, process->unloads_checked, process->unload_counters[i],
 				  &count, sizeof(count));
 		sum += count;
 	}
@@ -207,7 +210,7 @@ static bool is_current(struct hotspot_process *process, struct java_method *meth
 	return true;
 }
 
-const struct java_method *hotspot_method(struct hotspot_process *process, uint64_t address)
+struct java_method *hotspot_method(struct hotspot_process *process, uint64_t address)
 {
 	struct java_method *method = map_get_pointer(&process->methods, address);
 	uint64_t sampled = process->stepped.memory.since;

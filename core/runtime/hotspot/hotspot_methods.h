@@ -11,13 +11,17 @@ struct java_method {
 	bool is_native;
 	struct reader lines;
 
+	/* Callers stay at one bytecode. */
+	const struct script_scope *last_scope;
+	uint32_t last_index;
+
 	uint64_t header_hash;
 	uint64_t first_seen, checked; /* by clock_now */
 	uint64_t unloads;	      /* the JVM's count when it was last read in full */
 };
 
 /* NULL unless that is surely the method which was there at the sample. */
-const struct java_method *hotspot_method(struct hotspot_process *process, uint64_t address);
+struct java_method *hotspot_method(struct hotspot_process *process, uint64_t address);
 
 /* Updates the count of what may have freed code, as it was at `since` or later. */
 void hotspot_read_unloads(struct hotspot_process *process, uint64_t since);

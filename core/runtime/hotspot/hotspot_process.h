@@ -34,7 +34,7 @@ struct hotspot_process {
 	/* See hotspot_methods.c. */
 	uint64_t unload_counters[UNLOAD_COUNTERS]; /* their addresses; the first is 0 if there are
 						      none */
-	uint64_t unloads, unload_seen, next_counter_search;
+	uint64_t unloads, unloads_checked, unload_seen, next_counter_search;
 
 	struct map methods, blobs, sites; /* by address */
 	struct map recorded_scopes;	  /* by blob and offset */

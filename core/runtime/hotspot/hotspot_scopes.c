@@ -203,20 +203,11 @@ static bool is_in_loop_of(const struct flow_search *outer, const struct safepoin
 	return search.reached_goal;
 }
 
-static size_t depth_of(const struct script_scope *scope)
-{
-	size_t depth = 0;
-
-	for (; scope; scope = scope->caller)
-		depth++;
-	return depth;
-}
-
 /* The methods that both are in. Where their lines differ, that of `first` is kept. */
 static const struct script_scope *common_scope(const struct script_scope *first,
 					       const struct script_scope *second)
 {
-	size_t first_depth = depth_of(first), second_depth = depth_of(second);
+	size_t first_depth = scope_depth(first), second_depth = scope_depth(second);
 
 	for (; first_depth > second_depth; first_depth--)
 		first = first->caller;
@@ -245,7 +236,7 @@ scope_between_safepoints(struct hotspot_process *process, const struct code_blob
 			return NULL;
 		common = common ? common_scope(common, scope) : scope;
 		if ((search.may_leave || search.safepoint_count > 1) &&
-		    depth_of(scope) > depth_of(loop) &&
+		    scope_depth(scope) > scope_depth(loop) &&
 		    is_in_loop_of(&search, &search.safepoints[i], pc))
 			loop = scope;
 	}

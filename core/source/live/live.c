@@ -223,9 +223,9 @@ struct copy_size *live_copy_size(struct live *live)
 	return &live->copy_size;
 }
 
-void live_want_fresh_samples(struct live *live)
+void live_set_sample_delay(struct live *live, enum sample_delay delay)
 {
-	if (!atomic_exchange(&live->wants_fresh_samples, true))
+	if (atomic_exchange(&live->sample_delay, delay) != delay)
 		wakeup_signal(&live->wakeup);
 }
 

@@ -38,8 +38,14 @@ void live_get_status(struct live *live, struct live_status *status);
 /* For copy_advisor_update. */
 never_null struct copy_size *live_copy_size(struct live *live);
 
-/* From now on, samples of shallow stacks are sent as promptly as those of deep ones. */
-void live_want_fresh_samples(struct live *live);
+/* How long samples may wait in the rings. Larger bursts cost less for each sample. */
+enum sample_delay {
+	DELAY_BY_DEPTH, /* long for shallow stacks, and short for deep ones */
+	DELAY_SHORT,
+	DELAY_MEDIUM, /* at any depth */
+};
+
+void live_set_sample_delay(struct live *live, enum sample_delay delay);
 
 /* Starts sampling more events, written as for -e. Failures become notices. */
 void live_add_events(struct live *live, const char *events);

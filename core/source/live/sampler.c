@@ -10,6 +10,7 @@
 /* The time between rounds grows from BUSY_ROUND to IDLE_ROUND as the target stays quiet. */
 #define QUICK_ROUND (5 * MILLISECOND)
 #define BUSY_ROUND (50 * MILLISECOND)
+#define MEDIUM_ROUND (160 * MILLISECOND)
 #define SHALLOW_ROUND (240 * MILLISECOND)
 #define IDLE_ROUND (480 * MILLISECOND)
 #define SHALLOW_COPY (8 * KIB)
@@ -206,17 +207,22 @@ static bool must_poll_blocked_threads(const struct live *live)
 	return live->blocked.events.count;
 }
 
-/* Stacks that fit a small copy need no read of the live stack, so their samples can wait. */
-static bool samples_can_wait(const struct live *live, uint64_t now)
+static uint64_t round_length(const struct live *live, uint64_t now)
 {
+	enum sample_delay delay = live->sample_delay;
+
 	/* A script's thread must still exist when its name is read. */
 	bool readings_can_wait = now - live->last_task_record > SECOND &&
 				 live->reads.largest_reading <= SMALL_READING;
 
-	return live->events.copy_size <= SHALLOW_COPY && !live->sampling->capture &&
-	       (!live->reads.plans.by_pid.count || readings_can_wait) &&
-	       !live->wants_fresh_samples && !live->blocked.events.count &&
-	       now - live->started > SECOND;
+	if (delay == DELAY_SHORT || live->sampling->capture || live->blocked.events.count ||
+	    (live->reads.plans.by_pid.count && !readings_can_wait) || now - live->started <= SECOND)
+		return BUSY_ROUND;
+	if (delay == DELAY_MEDIUM)
+		return MEDIUM_ROUND;
+
+	/* Stacks that fit a small copy need no read of the live stack. */
+	return live->events.copy_size <= SHALLOW_COPY ? SHALLOW_ROUND : BUSY_ROUND;
 }
 
 static uint64_t time_to_sleep(const struct live *live, uint64_t now)
@@ -233,7 +239,7 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 		return 2 * QUICK_ROUND;
 	if (must_poll_blocked_threads(live))
 		return CLAMP(quiet / 16, QUICK_ROUND, IDLE_ROUND / 4);
-	return CLAMP(quiet / 2, samples_can_wait(live, now) ? SHALLOW_ROUND : BUSY_ROUND,
+	return CLAMP(quiet / 2, round_length(live, now),
 		     IDLE_ROUND);
 }
 

@@ -15,7 +15,8 @@ struct live {
 	const struct sampling *sampling;
 	struct notices *notices;
 	struct wakeup wakeup;
-	atomic_bool stopping, wants_fresh_samples;
+	atomic_bool stopping;
+	_Atomic(enum sample_delay) sample_delay;
 	_Atomic uint64_t last_silence_request;
 	struct copy_size copy_size;
 
