@@ -2,7 +2,7 @@
 # make run        install what is missing, build, and watch a small workload
 # make test       install what is missing, build, and run the tests
 # make check-runtimes
-#                 run the Python tests on every supported version, from conda-forge
+#                 test every supported Python, Java and Node, from conda-forge
 # make static     build build/stacktop-static, which needs no library
 # make bench      measure stacktop beside perf
 # make install    honours PREFIX and DESTDIR

@@ -1,12 +1,27 @@
-# make check-runtimes    run the Python tests on each supported version of CPython
+# make check-runtimes    run the tests of script frames on each supported version
+# make check-python, make check-java, make check-node
+#                        the same for one runtime
 #
-# micromamba installs the versions from conda-forge into build/pythons, once. Set STACKTOP_PYTHONS
-# to colon-separated paths to test those interpreters instead. A "t" marks a free-threaded build.
+# micromamba installs the versions from conda-forge into build/runtimes, once. Set STACKTOP_PYTHONS,
+# STACKTOP_JAVAS or STACKTOP_NODES to colon-separated paths to test those programs instead.
 
+# A "t" marks a free-threaded build. Node 22 had Maglev until 22.8.
 PYTHON_VERSIONS ?= 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.13t 3.14t
+JAVA_VERSIONS ?= 11 17 21 25
+NODE_VERSIONS ?= 18 20 22.8 22 24 25 26
 
-.PHONY: check-runtimes
-check-runtimes: setup-test
+check-python: CONDA_PACKAGE = python '$(PYTHON_VERSIONS)'
+check-java: CONDA_PACKAGE = openjdk '$(JAVA_VERSIONS)'
+check-node: CONDA_PACKAGE = nodejs '$(NODE_VERSIONS)'
+
+.PHONY: check-runtimes check-python check-java check-node
+check-python check-java check-node: check-%: setup-test
 	$(Q)$(MAKE) $(AGAIN) $(BUILD)/stacktop $(BENCH_PROGRAMS)
-	$(Q).make/with-pythons $(BUILD) '$(PYTHON_VERSIONS)' \
-		$(PYTHON) -m pytest -n 2 $(wildcard tests/e2e/test_python*.py) $(PYTEST_FLAGS)
+	$(Q).make/with-runtimes $(BUILD) $* $(CONDA_PACKAGE) \
+		$(PYTHON) -m pytest -n 2 $(wildcard tests/e2e/test_$**.py) $(PYTEST_FLAGS)
+
+# One at a time, and the rest still run after one fails.
+check-runtimes:
+	$(Q)status=0; for name in python java node; do \
+		$(MAKE) --no-print-directory check-$$name || status=1; \
+	done; exit $$status

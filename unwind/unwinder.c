@@ -90,11 +90,12 @@ static void publish(const struct trace *trace, enum stack_status status,
 	const struct trace_frame *next = trace->frames + count;
 
 	for (; known < shared; known++, next--)
-		if (frames[known].offset != next[-1].offset || frames[known].dso != next[-1].dso || frames[known].scope != next[-1].scope)
+		if (frames[known].offset != next[-1].offset || frames[known].dso != next[-1].dso ||
+		    frames[known].scope != next[-1].scope)
 			break;
 	for (uint32_t depth = known; depth < count; depth++, next--)
-		frames[depth] =
-			(struct walked_frame){.dso = next[-1].dso, .offset = next[-1].offset, .scope = next[-1].scope};
+		frames[depth] = (struct walked_frame){
+			.dso = next[-1].dso, .offset = next[-1].offset, .scope = next[-1].scope};
 	thread->frames.count = count;
 	thread->status = status;
 	thread->version = version;

@@ -162,7 +162,8 @@ static void on_tick(struct analyser *analyser, const struct record *record)
 		copy_advisor_update(&analysis->maker.advisor, live_copy_size(analysis->live),
 				    analysis->has_waits);
 	if (analysis->live && analysis->tasks.have_jit)
-		live_set_sample_delay(analysis->live, delay_advisor_update(&analysis->maker.delay, time));
+		live_set_sample_delay(analysis->live,
+				      delay_advisor_update(&analysis->maker.delay, time));
 	if (time >= analyser->swept + SWEEP_INTERVAL) {
 		analyser->swept = time;
 		sweep(analysis, analyser->max_memory);

@@ -39,7 +39,7 @@ struct script_frame {
 
 struct script_stack {
 	VEC(struct script_frame) frames; /* innermost first */
-	bool has_scopes; /* the frames are instead those of the walk's own scopes */
+	bool has_scopes;		 /* the frames are instead those of the walk's own scopes */
 	bool can_wait; /* its generated code would have had the same names a little later */
 	enum script_status status;
 

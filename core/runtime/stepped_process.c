@@ -69,7 +69,8 @@ void stepped_add_frames(struct runtime_process *runtime_process,
 		dso_mark_named_by_runtime(generated);
 	stack->status = status_of(process, sample->walk);
 	stack->has_scopes = !script_is_missing(stack->status);
-	stack->can_wait = stack->status <= SCRIPT_READ && !(generated && dso_has_jit_names(generated));
+	stack->can_wait =
+		stack->status <= SCRIPT_READ && !(generated && dso_has_jit_names(generated));
 }
 
 void stepped_detach(struct runtime_process *runtime_process)

@@ -17,6 +17,25 @@ static void assert_shortens(const char *name, int width, const char *expected)
 	assert_string_equal(shorter, expected);
 }
 
+TEST(a_java_name_keeps_its_class_and_method)
+{
+	static const struct {
+		int width;
+		const char *shorter;
+	} cases[] = {{42, "java.util.concurrent.ConcurrentHashMap.get"},
+		     {41, "…util.concurrent.ConcurrentHashMap.get"},
+		     {30, "…ConcurrentHashMap.get"},
+		     {21, "ConcurrentHashMap.get"},
+		     {15, "Concurrent….get"},
+		     {6, "get"}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		autofree char *shorter = script_name_shorten(cases[0].shorter, cases[i].width);
+
+		assert_string_equal(shorter, cases[i].shorter);
+	}
+}
+
 TEST(long_names_lose_what_says_least)
 {
 	const char *name = "std::vector<std::pair<int, std::__cxx11::list<int> > >::push_back";
@@ -286,6 +305,7 @@ TEST(the_messages_count_the_notices_that_were_not_kept)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_java_name_keeps_its_class_and_method),
 		cmocka_unit_test(long_names_lose_what_says_least),
 		cmocka_unit_test(widths_count_cells),
 		cmocka_unit_test(output_loses_its_controls_however_it_is_split),

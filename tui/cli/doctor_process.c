@@ -14,8 +14,9 @@ struct examination {
 	struct dso_cache *dsos;
 	struct map seen; /* the DSOs already examined; each holds a reference */
 	uint32_t pid;
-	uint32_t tid;	  /* a thread that is alive */
-	uint64_t address; /* in some code mapping, to try reading */
+	uint32_t tid;		 /* a thread that is alive */
+	uint64_t address;	 /* in some code mapping, to try reading */
+	bool has_jit, names_jit; /* the second, if a runtime whose frames are read does */
 };
 
 static const char *unwind_info(const struct dso_summary *summary)
@@ -98,7 +99,7 @@ static bool may_read_memory(const struct examination *examination)
 	       !remote_read_is_denied(errno);
 }
 
-static void examine_runtime(const struct examination *examination, struct dso *dso)
+static void examine_runtime(struct examination *examination, struct dso *dso)
 {
 	autofree struct runtime_file *file = runtime_inspect(dso);
 	const char *language = runtime_unread_language(dso_identity(dso)->name);
@@ -121,6 +122,7 @@ static void examine_runtime(const struct examination *examination, struct dso *d
 			      file->version);
 		print_fix("%s", memory_read_fix());
 	} else {
+		examination->names_jit |= file->runtime->begin_walk != NULL;
 		print_finding(HEALTH_OK, name,
 			      "version %s: its frames are read, with files and lines",
 			      file->version);
@@ -147,7 +149,7 @@ static void examine_mapping(void *context, const struct mapping_info *mapping)
 	}
 	map_put_pointer(&examination->seen, (uintptr_t)dso, dso);
 	if (dso_identity(dso)->kind == DSO_JIT) {
-		examine_jit(examination->pid);
+		examination->has_jit = true;
 		return;
 	}
 	examine_file(dso);
@@ -177,6 +179,8 @@ static void examine_mappings(struct examination *examination)
 
 	switch (proc_each_mapping(examination->pid, examine_mapping, examination)) {
 	case MAPS_READ:
+		if (examination->has_jit && !examination->names_jit)
+			examine_jit(examination->pid);
 		print_memory_finding("its memory", may_read_memory(examination),
 				     "may not be read, so");
 		break;

@@ -47,8 +47,33 @@ static void switch_to_awaited_event(struct ui *ui, const struct snapshot *snapsh
 	}
 }
 
+/* When a perf map arrives, the row of unnamed JIT code empties into the functions that it names. */
+static void follow_late_names(struct ui *ui, const struct snapshot *next)
+{
+	const struct row *row = ui_list(ui)->selected ? ui_selected(ui) : NULL;
+	const struct function *selected = row ? row->function : NULL, *hottest = NULL;
+
+	if (!selected || selected->kind != CODE_JIT ||
+	    !same_text(selected->name, selected->library))
+		return;
+
+	const struct function *left = snapshot_find(next, selected->id);
+
+	if (left && left->self[0] >= selected->self[0] / 2)
+		return;
+	vec_each(function, &next->functions)
+		if (function->kind == CODE_JIT &&
+		    (!hottest || function->self[0] > hottest->self[0]) &&
+		    !snapshot_find(ui->snapshot, function->id))
+			hottest = function;
+	if (hottest)
+		ui->carried = (typeof(ui->carried)){hottest->id};
+}
+
 void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 {
+	if (snapshot && ui->snapshot)
+		follow_late_names(ui, snapshot);
 	vec_each(pane, &ui->panes)
 		list_clear_rows(&pane->list);
 	map_each(slot, &ui->cache.branches)

@@ -6,6 +6,7 @@
 
 #include "core/profile/annotate/annotation.h"
 #include "tui/commands/navigation.h"
+#include "tui/rows/figures.h"
 #include "tui/views/view_table.h"
 #include "tui/widgets/name_fit.h"
 #include "tui/widgets/process_rows.h"
@@ -317,7 +318,9 @@ static void draw_heading(struct ui *ui, struct pen *pen)
 {
 	const struct annotation *annotation = state_of(ui)->shown;
 	const struct function *function = snapshot_find(ui->snapshot, annotation->function);
-	autofree char *name = name_shorten(annotation->name, MAX(COLS - 40, 12));
+	int width = MAX(COLS - 40, 12);
+	autofree char *name =
+		function ? function_label(function, width) : name_shorten(annotation->name, width);
 
 	pen_right(pen, STYLE_STRONG, COLS >= 60 ? SHARE_WIDTH : 0, "SELF");
 	pen_right(pen, STYLE_STRONG, SHARE_WIDTH, "TOTAL");
@@ -409,7 +412,7 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 		pen_printf(pen, STYLE_ACCENT, "%s:%u  ", path_basename(instruction->file),
 			   instruction->line);
 	if (callee) {
-		autofree char *name = name_shorten(callee->name, COLS / (warning ? 4 : 2));
+		autofree char *name = function_label(callee, COLS / (warning ? 4 : 2));
 
 		pen_text(pen, STYLE_QUIET, "Enter follows ");
 		pen_printf(pen, STYLE_STRONG, "%s  ", name);

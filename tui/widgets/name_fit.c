@@ -86,6 +86,24 @@ static char *keep_last_part(const char *name, int width)
 	return xasprintf("%.*s" ELLIPSIS "::%s", (int)length, name, last);
 }
 
+char *script_name_shorten(const char *name, int width)
+{
+	const char *rest = name, *dot;
+
+	while (text_width(rest) + (rest > name) > width && (dot = strchr(rest, '.')) &&
+	       strchr(dot + 1, '.'))
+		rest = dot + 1;
+	if (rest > name && text_width(rest) < width)
+		return xasprintf(ELLIPSIS "%s", rest);
+
+	const char *method = strrchr(rest, '.');
+	int room = method ? width - text_width(method) - 1 : 0;
+
+	if (text_width(rest) <= width || room < 4)
+		return xstrdup(text_width(rest) <= width || !method ? rest : method + 1);
+	return xasprintf("%.*s" ELLIPSIS "%s", (int)text_fit(rest, room), rest, method);
+}
+
 char *name_shorten(const char *name, int width)
 {
 	static const char *const noise[] = {"__cxx11::", "__1::", "(anonymous namespace)::"};

@@ -33,8 +33,8 @@ struct unwind_sample {
 };
 
 struct walked_frame {
-	struct dso *dso;   /* NULL where nothing is mapped; `offset` is then the address */
-	uint64_t offset;   /* inside the instruction: a return address minus one */
+	struct dso *dso; /* NULL where nothing is mapped; `offset` is then the address */
+	uint64_t offset; /* inside the instruction: a return address minus one */
 	const struct script_scope *scope; /* what a stepper found it to run, or NULL */
 	uint32_t stack_id; /* set by the unwinder's user: the interned stack that ends here */
 };

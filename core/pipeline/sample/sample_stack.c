@@ -132,7 +132,8 @@ static bool has_precise_user_leaf(const struct record_sample *sample)
 	return unlikely(sample->precise_ip) && !sample->in_kernel;
 }
 
-static uint32_t push_scope(struct profile_builder *builder, uint32_t stack, const struct script_scope *scope)
+static uint32_t push_scope(struct profile_builder *builder, uint32_t stack,
+			   const struct script_scope *scope)
 {
 	if (scope->caller)
 		stack = push_scope(builder, stack, scope->caller);
@@ -140,7 +141,8 @@ static uint32_t push_scope(struct profile_builder *builder, uint32_t stack, cons
 }
 
 static uint32_t push_walked_frames(struct stack_maker *maker, struct task *task,
-				   const struct record_sample *sample, const struct walk *walk, bool with_scopes)
+				   const struct record_sample *sample, const struct walk *walk,
+				   bool with_scopes)
 {
 	uint32_t stack = walk->known ? walk->frames[walk->known - 1].stack_id : EMPTY_STACK;
 	struct walked_frame leaf;
@@ -269,7 +271,8 @@ static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 	bool has_script_frames = runtime && find_script_frames(maker, runtime, &input, labels);
 
 	delay_advisor_note(&maker->delay, walk.joined || walk.status == STACK_COPY_ENDED ||
-			   (task->process->has_jit && !(runtime && maker->script.can_wait)));
+						  (task->process->has_jit &&
+						   !(runtime && maker->script.can_wait)));
 	if (has_script_frames)
 		return push_merged_frames(maker, task, sample, &walk);
 	return push_walked_frames(maker, task, sample, &walk, runtime && maker->script.has_scopes);

@@ -2,6 +2,8 @@
 
 #include "core/base/file.h"
 #include "core/base/user.h"
+#include "core/profile/annotate/package_source.h"
+#include "core/runtime/runtime.h"
 #include "symbols/files/process_fs.h"
 
 /* Times here are whole seconds, each rounded down. */
@@ -49,10 +51,34 @@ static struct error *open_without_process(const struct script_origin *origin, co
 	return error_new("%s is private, and the process that named it is not running", path);
 }
 
+/* `fs` and `folder` are the process's, or NULL if it is not running. */
+static struct error *open_path(const struct script_origin *origin, struct process_fs *fs,
+			       const char *folder, const char *path, int *fd)
+{
+	return fs ? open_in_process(fs, folder, path, fd) : open_without_process(origin, path, fd);
+}
+
+static struct error *open_package_source(const struct script_origin *origin, struct process_fs *fs,
+					 const char *folder, const char *path, int *fd)
+{
+	autovec source_paths paths = {0};
+
+	package_source_paths(fs ? origin->pid : 0, path, &paths);
+	vec_each(candidate, &paths) {
+		if (*fd < 0)
+			error_destroy(open_path(origin, fs, folder, *candidate, fd));
+		free(*candidate);
+	}
+	if (*fd >= 0)
+		return NULL;
+	return error_new("%s is not in %s, nor in its src/main/java", path,
+			 fs ? "the process's working folder or class path" : "this folder");
+}
+
 struct error *script_source_open(const struct script_origin *origin, const char *path, int *fd)
 {
 	*fd = -1;
-	if (path[0] == '<' && ends_with(path, ">"))
+	if ((path[0] == '<' && ends_with(path, ">")) || starts_with(path, "node:"))
 		return error_new("no source: the code of %s was not loaded from a file", path);
 
 	/* A process that started after the sample has only reused the pid. */
@@ -63,8 +89,8 @@ struct error *script_source_open(const struct script_origin *origin, const char 
 	bool has_process = fs;
 	time_t loaded = fs ? started : origin->run_started;
 	const char *since = fs ? "the process" : "the profile";
-	struct error *error =
-		fs ? open_in_process(fs, folder, path, fd) : open_without_process(origin, path, fd);
+	struct error *error = (runtime_is_package_source(path) ? open_package_source : open_path)(
+		origin, fs, folder, path, fd);
 	struct stat status;
 
 	process_fs_unref(fs);

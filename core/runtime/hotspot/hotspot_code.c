@@ -205,8 +205,8 @@ static bool is_current(struct hotspot_process *process, struct code_blob *blob)
 	if (blob->is_freed || is_checked_for_sample(&process->stepped, blob->checked))
 		return !blob->is_freed;
 	hotspot_read_unloads(process, memory->since);
-	if (blob->is_in_use && blob->checked > process->unload_seen && process->unload_counters[0] &&
-	    memory->since < blob->checked + IN_USE_CHECK_INTERVAL)
+	if (blob->is_in_use && blob->checked > process->unload_seen &&
+	    process->unload_counters[0] && memory->since < blob->checked + IN_USE_CHECK_INTERVAL)
 		return true;
 
 	uint64_t now = clock_now();
@@ -216,7 +216,8 @@ static bool is_current(struct hotspot_process *process, struct code_blob *blob)
 		return !blob->is_freed;
 	}
 	blob->checked = now;
-	blob->is_in_use = !is_method(blob) || !target_number(memory, blob->start + process->at.nmethod_state, 1);
+	blob->is_in_use = !is_method(blob) ||
+			  !target_number(memory, blob->start + process->at.nmethod_state, 1);
 	return true;
 }
 

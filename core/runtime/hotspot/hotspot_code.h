@@ -30,7 +30,7 @@ struct code_blob {
 
 	uint64_t identity;
 	uint64_t first_seen, checked; /* by clock_now */
-	bool is_in_use; /* as last checked: new calls still enter it */
+	bool is_in_use;		      /* as last checked: new calls still enter it */
 	bool is_freed;
 };
 

@@ -171,7 +171,9 @@ static const struct script_scope *scope_of(struct hotspot_process *process, uint
 	uint32_t index = bytecode ? (uint32_t)(bytecode - method->bytecode) : 0;
 
 	if (!method->last_scope || method->last_index != index)
-		method->last_scope = scope_table_scope(&process->stepped.scopes, method->function, hotspot_method_line(process, method, index), NULL);
+		method->last_scope =
+			scope_table_scope(&process->stepped.scopes, method->function,
+					  hotspot_method_line(process, method, index), NULL);
 	method->last_index = index;
 	return method->last_scope;
 }

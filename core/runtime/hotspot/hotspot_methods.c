@@ -154,8 +154,8 @@ void hotspot_read_unloads(struct hotspot_process *process, uint64_t since)
 		return;
 	process->unloads_checked = clock_now();
 	for (size_t i = 0; i < UNLOAD_COUNTERS; i++) {
-		target_read_since(&process->stepped.memory, process->unloads_checked, process->unload_counters[i],
-				  &count, sizeof(count));
+		target_read_since(&process->stepped.memory, process->unloads_checked,
+				  process->unload_counters[i], &count, sizeof(count));
 		sum += count;
 	}
 	if (sum <= process->unloads)

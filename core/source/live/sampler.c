@@ -239,8 +239,7 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 		return 2 * QUICK_ROUND;
 	if (must_poll_blocked_threads(live))
 		return CLAMP(quiet / 16, QUICK_ROUND, IDLE_ROUND / 4);
-	return CLAMP(quiet / 2, round_length(live, now),
-		     IDLE_ROUND);
+	return CLAMP(quiet / 2, round_length(live, now), IDLE_ROUND);
 }
 
 /* A task record ends the sleep at once, unless they arrive fast enough to be worth batching. */
