@@ -34,7 +34,7 @@ static inline struct stepped_process *stepped_process_of(struct runtime_process 
 /* Whether what was last checked then still holds for this sample. Nothing changes after an exit. */
 static inline bool is_checked_for_sample(const struct stepped_process *process, uint64_t checked)
 {
-	return checked > process->memory.since || process->memory.is_gone;
+	return checked > process->memory.sampled || process->memory.is_gone;
 }
 
 static inline bool is_generated_code(const struct dso *dso)

@@ -15,6 +15,13 @@ struct memory_line {
 	uint8_t bytes[LINE_SIZE];
 };
 
+void target_begin_sample(struct target_memory *memory, uint64_t time)
+{
+	memory->sampled = time;
+	if (time >= memory->fresh)
+		memory->fresh = clock_now();
+}
+
 static bool fetch(struct target_memory *memory, uint64_t address, void *bytes, size_t size)
 {
 	if (memory->is_denied || memory->is_gone)
@@ -37,7 +44,7 @@ static const struct memory_line *line_at(struct target_memory *memory, uint64_t 
 
 	struct memory_line *line = &memory->lines[hash_word(address) % LINE_COUNT];
 
-	if (line->address == address && line->fetched > since)
+	if (line->address == address && line->fetched >= MAX(since, 1))
 		return line;
 	line->address = address;
 	line->fetched = clock_now();

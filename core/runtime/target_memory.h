@@ -9,11 +9,14 @@
 /* Set `pid`; the rest starts as zero. */
 struct target_memory {
 	uint32_t pid;
-	uint32_t tid;	/* a thread to read through if the main one has exited */
-	uint64_t since; /* the time of the current sample */
+	uint32_t tid;	  /* a thread to read through if the main one has exited */
+	uint64_t sampled; /* the time of the current sample */
+	uint64_t fresh;	  /* a later time: what target_read gives was fetched since then */
 	bool is_denied, is_gone;
 	struct memory_line *lines;
 };
+
+void target_begin_sample(struct target_memory *memory, uint64_t time);
 
 /* Reads bytes that were fetched at `since` or later. On failure they are all zero. */
 bool target_read_since(struct target_memory *memory, uint64_t since, uint64_t address, void *bytes,
@@ -22,7 +25,7 @@ bool target_read_since(struct target_memory *memory, uint64_t since, uint64_t ad
 static inline bool target_read(struct target_memory *memory, uint64_t address, void *bytes,
 			       size_t size)
 {
-	return target_read_since(memory, memory->since, address, bytes, size);
+	return target_read_since(memory, memory->fresh, address, bytes, size);
 }
 
 /* An unsigned number of up to 8 bytes, or 0 if it cannot be read. */

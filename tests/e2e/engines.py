@@ -17,6 +17,9 @@ from machine import need_readable_memory
 from sampling import Caller, let_run, profiling, ready
 from terminal import terminal
 
+# These may come in any Java method.
+JVM_STUB = r";\[(safepoint|deoptimisation|intrinsic)\]$"
+
 in_the_matrix = pytest.mark.skipif("STACKTOP_JAVAS" not in os.environ
                                    and "STACKTOP_NODES" not in os.environ,
                                    reason="it is slow, and runs in make check-runtimes")
@@ -120,7 +123,7 @@ def chains_in(report, scene):
     for frames, weight in report.stacks:
         names = [re.sub(r"^Scenes[.$]| \(scenes\.js\)$", "", frame) for frame in frames]
         if "play" in names and scene in names:
-            found[";".join(names[names.index("play") + 1:])] += weight
+            found[re.sub(JVM_STUB, "", ";".join(names[names.index("play") + 1:]))] += weight
     assert sum(found.values()) > 100, report
     return found
 

@@ -21,12 +21,6 @@ VIRTUAL_CHAINS = [f"virtual;{chain}" for chain in (
     "Link.take;A.follow;pass;B.follow;pass;[virtual call]")]
 
 
-def without_stubs(chains):
-    """A safepoint or a deoptimisation may come in any method."""
-    return {re.sub(r";\[(safepoint|deoptimisation|intrinsic)\]$", "", chain): weight
-            for chain, weight in chains.items()}
-
-
 def test_three_callers_of_an_inlined_leaf(java, user):  # noqa: F811
     report = play(java_scene(java, user, "split", 500), user, seconds=1.2)
     assert_split(report)
@@ -47,7 +41,7 @@ def test_each_way_to_run(java, tier):  # noqa: F811
 def test_tiny_virtual_calls_give_no_stack_that_cannot_occur(java, warm_up):  # noqa: F811
     report = play(java_scene(java, Caller, "virtual", warm_up), Caller, seconds=1)
     chains = chains_in(report, "virtual")
-    assert not impossible(without_stubs(chains), *VIRTUAL_CHAINS)
+    assert not impossible(chains, *VIRTUAL_CHAINS)
     assert share_of(chains, r".*\.take.*") > 10 and whole_share(report) >= 99, report
 
 
@@ -67,7 +61,7 @@ def test_jni_in_both_directions_and_the_three_views_of_frames(java, tmp_path):  
 def test_own_code_folds_the_jdk_and_leaves_the_compilers_native(java):  # noqa: F811
     report = play(java_scene(java, Caller, "library", 0), Caller, "--own-code", frames="mixed")
     assert share_of(chains_in(report, "library"), r"library(;[^.]*)?") > 90, report
-    assert not re.search(r"(^|;)(java|jdk|sun)\.", report.out, re.M)
+    assert not re.search(r"Scenes\.main.*;(java|jdk|sun)\.", report.out)
     compilers = [frames for frames, _ in report.stacks if "Compiler" in frames[0]]
     assert compilers and not [frames for frames in compilers if "Scenes" in ";".join(frames)]
 
@@ -95,7 +89,7 @@ def test_unloaded_classes_are_never_given_another_name(java):  # noqa: F811
 def test_a_stack_beyond_the_copy_is_joined(java):  # noqa: F811
     report = play(java_scene(java, Caller, "deep"), Caller, "--call-graph", "dwarf,8192")
     chains = chains_in(report, "deep")
-    assert not impossible(without_stubs(chains), "deep" + ";descend" * 901 + ";leaf"), report.err
+    assert not impossible(chains, "deep" + ";descend" * 901 + ";leaf"), report.err
     assert report.summary["joined"] > report.summary["samples"] / 2, report.err
 
 

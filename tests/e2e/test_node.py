@@ -61,7 +61,8 @@ def test_young_closures(node, user):  # noqa: F811
 @in_the_matrix
 @pytest.mark.parametrize("tier", TIERS)
 def test_each_tier_has_its_functions_and_lines(node, tier):  # noqa: F811
-    flags = TIERS[tier]
+    known = subprocess.run([node, "--v8-options"], capture_output=True, text=True).stdout
+    flags = [flag for flag in TIERS[tier] if "maglev" not in flag or "  --maglev (" in known]
     if tier == "maglev" and "MAGLEV" not in subprocess.run(
             [node, *flags, "--trace-opt", "-e", "for (let i = 0; i < 1e7; i++) (x => x)(i)"],
             capture_output=True, text=True).stdout:

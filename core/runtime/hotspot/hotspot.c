@@ -157,7 +157,7 @@ static enum stack_status step(struct frame_stepper *stepper, struct trace *trace
 
 	if (!is_generated_code(frame->dso) || stepped->process.obstacle)
 		return NOT_STEPPED;
-	stepped->memory.since = trace->time;
+	target_begin_sample(&stepped->memory, trace->time);
 	if (unlikely(!process->heap_count))
 		read_process_for_sample(process);
 	if (unlikely(!process->heap_count)) {

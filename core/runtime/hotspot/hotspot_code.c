@@ -171,14 +171,14 @@ static bool read_blob(struct hotspot_process *process, struct code_blob *blob)
 static struct code_blob *add_blob(struct hotspot_process *process, uint64_t start)
 {
 	struct target_memory *memory = &process->stepped.memory;
-	uint64_t sampled = memory->since;
+	uint64_t fresh = memory->fresh;
 	struct code_blob new = {.start = start};
 
-	memory->since = new.first_seen = new.checked = clock_now();
+	memory->fresh = new.first_seen = new.checked = clock_now();
 
 	bool is_read = start && read_blob(process, &new);
 
-	memory->since = sampled;
+	memory->fresh = fresh;
 	if (!is_read)
 		return NULL;
 	if (is_method(&new))
@@ -193,7 +193,7 @@ static struct code_blob *add_blob(struct hotspot_process *process, uint64_t star
 /* Unloading a class frees code, and another method of the same shape may have taken its place. */
 static bool was_there_at_sample(const struct hotspot_process *process, const struct code_blob *blob)
 {
-	uint64_t sampled = process->stepped.memory.since;
+	uint64_t sampled = process->stepped.memory.sampled;
 
 	return !is_method(blob) || blob->first_seen < sampled || process->unload_seen < sampled;
 }
@@ -204,20 +204,21 @@ static bool is_current(struct hotspot_process *process, struct code_blob *blob)
 
 	if (blob->is_freed || is_checked_for_sample(&process->stepped, blob->checked))
 		return !blob->is_freed;
-	hotspot_read_unloads(process, memory->since);
+	hotspot_read_unloads(process, memory->fresh);
 	if (blob->is_in_use && blob->checked > process->unload_seen &&
-	    process->unload_counters[0] && memory->since < blob->checked + IN_USE_CHECK_INTERVAL)
+	    process->unload_counters[0] && memory->sampled < blob->checked + IN_USE_CHECK_INTERVAL)
 		return true;
-
-	uint64_t now = clock_now();
 
 	if (read_identity(process, blob->start, is_method(blob)) != blob->identity) {
 		blob->is_freed = !memory->is_gone;
 		return !blob->is_freed;
 	}
-	blob->checked = now;
-	blob->is_in_use = !is_method(blob) ||
-			  !target_number(memory, blob->start + process->at.nmethod_state, 1);
+	blob->checked = memory->fresh;
+
+	/* A collection that was counted after the sample may not have freed it yet. */
+	blob->is_in_use = process->unload_seen < memory->sampled &&
+			  (!is_method(blob) ||
+			   !target_number(memory, blob->start + process->at.nmethod_state, 1));
 	return true;
 }
 

@@ -150,7 +150,7 @@ void hotspot_read_unloads(struct hotspot_process *process, uint64_t since)
 {
 	uint64_t sum = 0, count;
 
-	if (process->unloads_checked > since)
+	if (process->unloads_checked >= since)
 		return;
 	process->unloads_checked = clock_now();
 	for (size_t i = 0; i < UNLOAD_COUNTERS; i++) {
@@ -198,22 +198,22 @@ static bool is_current(struct hotspot_process *process, struct java_method *meth
 		return true;
 	if (!process->unload_counters[0])
 		return false;
-	hotspot_read_unloads(process, stepped->memory.since);
+	hotspot_read_unloads(process, stepped->memory.fresh);
 	if (method->unloads != process->unloads)
 		return false;
-	if (stepped->memory.since < method->checked + RECHECK_INTERVAL)
+	if (stepped->memory.sampled < method->checked + RECHECK_INTERVAL)
 		return true;
 	if (header_hash(process, method->bytecode - process->at.constant_size) !=
 	    method->header_hash)
 		return stepped->memory.is_gone;
-	method->checked = clock_now();
+	method->checked = stepped->memory.fresh;
 	return true;
 }
 
 struct java_method *hotspot_method(struct hotspot_process *process, uint64_t address)
 {
 	struct java_method *method = map_get_pointer(&process->methods, address);
-	uint64_t sampled = process->stepped.memory.since;
+	uint64_t sampled = process->stepped.memory.sampled;
 
 	if (!method || !is_current(process, method)) {
 		method = read_method(process, address, method);
@@ -223,7 +223,7 @@ struct java_method *hotspot_method(struct hotspot_process *process, uint64_t add
 		/* If it may just have been freed, its bytes can be replaced with no further count.
 		 */
 		method->unloads = process->unload_seen < sampled ? process->unloads : UINT64_MAX;
-		method->checked = clock_now();
+		method->checked = process->stepped.memory.fresh;
 		map_put_pointer(&process->methods, address, method);
 	}
 	return method->first_seen < sampled || process->unload_seen < sampled ? method : NULL;

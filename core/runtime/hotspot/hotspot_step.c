@@ -185,6 +185,8 @@ static bool find_carrier(struct hotspot_process *process, struct trace *trace,
 
 		struct hotspot_site *site = hotspot_site(process, caller->pc, true);
 
+		if (!site)
+			break;
 		if (site->blob->kind == BLOB_INTERPRETER ||
 		    (site->blob->kind == BLOB_METHOD &&
 		     same_text(hotspot_site_scope(process, site)->function->name,
@@ -249,6 +251,35 @@ static bool find_stub_caller(struct hotspot_process *process, struct trace *trac
 	return false;
 }
 
+/* Whether a compiled caller's own frame ends where it should, if it starts at that stack pointer.
+ */
+static bool is_callers_sp(struct hotspot_process *process, struct trace *trace,
+			  const struct java_caller *caller)
+{
+	struct java_caller outer;
+
+	if (!is_java_call(process, trace, caller))
+		return false;
+
+	const struct hotspot_site *site = hotspot_site(process, caller->pc, true);
+
+	return site &&
+	       (site->blob->kind != BLOB_METHOD ||
+		try_java_call(process, trace, caller->sp + site->blob->frame_size, true, &outer));
+}
+
+/* Until an adapter sets the register for its caller's stack pointer, that has an older one. */
+static bool find_adapter_caller(struct hotspot_process *process, struct trace *trace,
+				struct java_caller *caller)
+{
+	if (!hotspot_find_frameless_caller(process, trace, caller))
+		return false;
+	if (is_callers_sp(process, trace, caller))
+		return true;
+	caller->sp = trace->cursor.sp + (caller->slot ? 8 : 0);
+	return is_callers_sp(process, trace, caller);
+}
+
 /* The stub through which C++ calls Java. It keeps rbp. */
 static enum stack_status leave_call_stub(struct trace *trace, struct trace_frame *frame,
 					 struct java_caller *caller)
@@ -271,6 +302,13 @@ static bool is_in_call_stub(struct hotspot_process *process, struct trace *trace
 	       !hotspot_in_code_cache(process, caller->pc);
 }
 
+static bool is_in_method(struct hotspot_process *process, uint64_t pc)
+{
+	const struct hotspot_site *site = hotspot_site(process, pc, true);
+
+	return site && site->blob->kind == BLOB_METHOD;
+}
+
 static enum stack_status leave_stub(struct hotspot_process *process, struct trace *trace,
 				    const struct hotspot_site *site, struct trace_frame *frame,
 				    struct java_caller *caller)
@@ -291,15 +329,14 @@ static enum stack_status leave_stub(struct hotspot_process *process, struct trac
 		found = try_java_call(process, trace, cursor->sp + 8, false, caller) ||
 			try_java_call(process, trace, cursor->sp + 16, false, caller);
 	} else if (stub->kind == BLOB_ADAPTER) {
-		found = hotspot_find_frameless_caller(process, trace, caller) &&
-			is_java_call(process, trace, caller);
+		found = find_adapter_caller(process, trace, caller);
 	} else {
 		found = find_stub_caller(process, trace, site, caller);
 	}
 
 	/* While it builds interpreted frames, their slots still hold what was there before. */
 	if (found && stub->kind == BLOB_DEOPTIMIZER)
-		found = hotspot_site(process, caller->pc, true)->blob->kind == BLOB_METHOD;
+		found = is_in_method(process, caller->pc);
 	return found ? STEPPED : no_caller(trace, stub->frame_size);
 }
 

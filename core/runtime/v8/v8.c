@@ -25,7 +25,7 @@ static enum stack_status step(struct frame_stepper *stepper, struct trace *trace
 {
 	struct stepped_process *stepped = container_of(stepper, struct stepped_process, stepper);
 
-	stepped->memory.since = trace->time;
+	target_begin_sample(&stepped->memory, trace->time);
 	return v8_step(v8_process_of(stepped), trace, frame);
 }
 

@@ -1,7 +1,5 @@
 #include "core/runtime/v8/v8_code.h"
 
-#include "core/base/clock.h"
-
 #define CODE_ALIGNMENT 32
 #define CODE_SIZE_MAX MIB
 #define CODE_KIND_MASK 15
@@ -10,28 +8,23 @@
 
 #define WRAPPER_SHARED 8
 
-/* The header has pointers that differ for each code object, and the collector overwrites its map. 0
- * if there is none. */
+/* The header has pointers that differ for each code object, and the collector overwrites its map.
+ */
 static uint64_t read_identity(struct v8_process *process, uint64_t start)
 {
 	uint8_t bytes[IDENTITY_SIZE];
 
 	target_read(&process->stepped.memory, start - process->layout.at.stream_size, bytes,
 		    sizeof(bytes));
-	return bytes[0] ? hash_bytes(0, bytes, sizeof(bytes)) : 0;
+	return hash_bytes(0, bytes, sizeof(bytes));
 }
 
 static bool is_current(struct v8_process *process, struct v8_code *code)
 {
 	if (code->is_gone || is_checked_for_sample(&process->stepped, code->checked))
 		return !code->is_gone;
-
-	uint64_t now = clock_now();
-	uint64_t identity = read_identity(process, code->start);
-
-	/* With no object there, the heap has been released since the sample, as before an exit. */
-	code->is_gone = identity && identity != code->identity;
-	code->checked = now;
+	code->checked = process->stepped.memory.fresh;
+	code->is_gone = read_identity(process, code->start) != code->identity;
 	return !code->is_gone;
 }
 
@@ -71,7 +64,8 @@ static enum v8_code_kind kind_of(const struct v8_layout *layout, int32_t kind)
 static struct v8_code *add_code(struct v8_process *process, uint64_t start)
 {
 	const struct v8_offsets *at = &process->layout.at;
-	uint64_t stream = start - at->stream_size + V8_HEAP_TAG, checked = clock_now();
+	uint64_t stream = start - at->stream_size + V8_HEAP_TAG,
+		 checked = process->stepped.memory.fresh;
 	uint64_t object = at->stream_code ? v8_field(process, stream, at->stream_code) : stream;
 	uint32_t size = v8_field32(process, object, at->code_size);
 
@@ -94,39 +88,48 @@ static struct v8_code *add_code(struct v8_process *process, uint64_t start)
 	return code;
 }
 
-static bool holds(struct v8_process *process, struct v8_code *code, uint64_t pc)
+static bool covers(const struct v8_code *code, uint64_t pc)
 {
-	return code && pc >= code->start && pc < code->end && is_current(process, code);
+	return code && pc >= code->start && pc < code->end;
 }
 
-static struct v8_code *find_code(struct v8_process *process, uint64_t pc)
+/* `known` is what was last found there, or NULL. */
+static struct v8_code *find_code(struct v8_process *process, uint64_t pc, struct v8_code *known)
 {
-	struct v8_code *code = map_get_pointer(&process->code_chunks, pc / CHUNK_SIZE);
-
-	if (holds(process, code, pc))
-		return code;
+	known = known ?: map_get_pointer(&process->code_chunks, pc / CHUNK_SIZE);
+	if (covers(known, pc) && is_current(process, known))
+		return known;
 
 	uint64_t start = find_start(process, pc);
+	struct v8_code *code = map_get_pointer(&process->codes, start);
 
-	code = map_get_pointer(&process->codes, start);
 	if (start && !(code && is_current(process, code)))
 		code = add_code(process, start);
-	return holds(process, code, pc) ? code : NULL;
+
+	if (!covers(code, pc))
+		code = NULL;
+	if (!covers(known, pc) || known->checked <= process->stepped.memory.sampled)
+		return code;
+
+	/* It may have gone after the sample. If only its header has changed, it has the same
+	 * bounds. */
+	return !code ? known : code->start == known->start && code->end == known->end ? code : NULL;
 }
 
 struct v8_site *v8_site(struct v8_process *process, uint64_t pc, bool is_return, bool is_generated)
 {
 	uint64_t key = is_return ? pc : ~pc;
 	struct v8_site *site = map_get_pointer(&process->sites, key);
+	struct v8_code *code =
+		is_generated ? find_code(process, pc - is_return, site ? site->code : NULL) : NULL;
 
-	if (likely(site && (site->code ? is_current(process, site->code) : !is_generated)))
+	if (likely(site && site->code == code && (code || !is_generated)))
 		return site;
 	if (!site) {
 		site = arena_alloc(&process->stepped.scopes.arena, sizeof(*site));
 		map_put_pointer(&process->sites, key, site);
 	}
-	*site = (struct v8_site){is_generated ? find_code(process, pc - is_return) : NULL, pc,
-				 is_return};
+	*site = (struct v8_site){code, pc, is_return};
 	if (v8_is_baseline_prologue(site))
 		site->frame.state = V8_FRAME_UNKNOWN;
 	else if (!is_return || !is_generated)

@@ -1,6 +1,5 @@
 #include "core/runtime/v8/v8_functions.h"
 
-#include "core/base/clock.h"
 #include "core/runtime/v8/v8_names.h"
 
 #define SHARED_DATA 8
@@ -188,7 +187,7 @@ struct v8_function *v8_function(struct v8_process *process, uint64_t shared)
 	if (function && is_checked_for_sample(&process->stepped, function->checked))
 		return function;
 
-	struct v8_function new = {.shared = shared, .checked = clock_now()};
+	struct v8_function new = {.shared = shared, .checked = process->stepped.memory.fresh};
 
 	/* With no object there, the heap has been released since the sample, as before an exit. */
 	if (v8_type(process, shared) != process->layout.is.shared_type)
