@@ -32,6 +32,7 @@ static const struct {
 	{"I2C/C2I adapters", BLOB_ADAPTER},
 	{"DeoptimizationBlob", BLOB_DEOPTIMIZER, "[deoptimisation]"},
 	{"UncommonTrapBlob", BLOB_DEOPTIMIZER, "[deoptimisation]"},
+	{"upcall_stub", BLOB_UPCALL},
 	{"SafepointBlob", BLOB_STUB, "[safepoint]"},
 	{"StubRoutines (continuation", BLOB_CONTINUATION, "[virtual thread switch]"},
 	{"StubRoutines", BLOB_STUB, "[intrinsic]"},

@@ -12,6 +12,7 @@ enum blob_kind {
 	BLOB_ADAPTER,	/* moves arguments between the interpreter's places and compiled code's */
 	BLOB_DEOPTIMIZER,
 	BLOB_CONTINUATION, /* mounts and unmounts virtual threads */
+	BLOB_UPCALL,	   /* through which C calls Java, with the foreign function interface */
 	BLOB_STUB,
 };
 

@@ -1,19 +1,15 @@
 /*
- * By default the compilers record the inlined methods only at safepoints: calls, and polls in
- * loops. The next record in the code is often that of a branch which never runs, and would show a
- * call that the program cannot make. So this follows the code from the instruction to each
- * safepoint that can come next, and keeps the methods that all of those are in.
+ * By default the compilers record the inlined methods only at calls, at polls in loops, and where a
+ * check fails. The next record in the code is often that of a branch which never runs, and would
+ * show a call that the program cannot make. So this finds each record that can come next, and keeps
+ * the methods that all of those are in.
  */
 #include "core/runtime/hotspot/hotspot_scopes.h"
 
+#include "core/runtime/hotspot/hotspot_flow.h"
 #include "core/runtime/hotspot/hotspot_methods.h"
-#include "unwind/arch/x86_flow.h"
 
 #define SCOPE_HEAD_MAX 15 /* three numbers: the caller's offset, the method and the index */
-#define SEARCH_INSTRUCTIONS_MAX 1024
-#define SEARCH_BRANCHES_MAX 64
-#define SEARCH_SAFEPOINTS_MAX 16
-#define SEARCH_WINDOW 256
 
 static const struct script_scope *read_scopes(struct hotspot_process *process,
 					      const struct code_blob *blob, uint32_t offset)
@@ -73,136 +69,6 @@ static const struct script_scope *own_scope(struct hotspot_process *process,
 				 is_entry ? hotspot_method_line(process, method, 0) : 0, NULL);
 }
 
-struct safepoint {
-	uint32_t scope;
-	uint64_t after_poll; /* where the code goes on, if it is a poll; otherwise 0 */
-};
-
-struct flow_search {
-	struct hotspot_process *process;
-	const struct code_blob *blob;
-	uint64_t goal; /* an instruction to look out for, or 0 */
-	bool reached_goal;
-	bool may_leave; /* some path returns, or could not be followed */
-
-	uint64_t starts[SEARCH_BRANCHES_MAX];
-	struct safepoint safepoints[SEARCH_SAFEPOINTS_MAX];
-	size_t start_count, safepoint_count, instructions;
-
-	uint8_t window[SEARCH_WINDOW];
-	uint64_t window_start, window_end;
-};
-
-static void add_start(struct flow_search *search, uint64_t address)
-{
-	for (size_t i = 0; i < search->start_count; i++)
-		if (search->starts[i] == address)
-			return;
-	if (search->start_count < SEARCH_BRANCHES_MAX)
-		search->starts[search->start_count++] = address;
-	else
-		search->may_leave = true;
-}
-
-static void add_safepoint(struct flow_search *search, struct safepoint safepoint)
-{
-	for (size_t i = 0; i < search->safepoint_count; i++)
-		if (search->safepoints[i].scope == safepoint.scope)
-			return;
-	if (search->safepoint_count < SEARCH_SAFEPOINTS_MAX)
-		search->safepoints[search->safepoint_count++] = safepoint;
-	else
-		search->may_leave = true;
-}
-
-/* Empty outside the method's own code. */
-static struct code code_at(struct flow_search *search, uint64_t pc)
-{
-	const struct code_blob *blob = search->blob;
-
-	if (pc < blob->code || pc >= blob->stubs || pc >= blob->code_end)
-		return (struct code){0};
-	if (pc < search->window_start ||
-	    MIN(pc + X86_INSTRUCTION_MAX, blob->code_end) > search->window_end) {
-		search->window_start = pc;
-		search->window_end = MIN(pc + SEARCH_WINDOW, blob->code_end);
-		hotspot_read_in_blob(search->process, blob, pc, search->window,
-				     search->window_end - pc);
-	}
-	return (struct code){search->window + (pc - search->window_start), 0,
-			     search->window_end - pc, pc};
-}
-
-/* Such a call is on a path that has never run, and does not return. */
-static bool deoptimizes(struct hotspot_process *process, uint64_t callee)
-{
-	const struct code_blob *blob = callee ? hotspot_blob_at(process, callee) : NULL;
-
-	return blob && blob->kind == BLOB_DEOPTIMIZER;
-}
-
-/* Whether the path ends at this instruction. A call's record is at its end, a poll's at its start.
- */
-static bool ends_at_safepoint(struct flow_search *search, const struct code *code,
-			      const struct x86_instruction *instruction)
-{
-	uint64_t next = code->address + instruction->size;
-	bool is_call = instruction->flow == X86_CALL;
-
-	if (!is_call && !hotspot_may_be_poll(code))
-		return false;
-
-	struct pc_desc record =
-		hotspot_pc_desc(search->process, search->blob, is_call ? next : code->address);
-
-	if (record.is_exact && !(is_call && deoptimizes(search->process, instruction->target)))
-		add_safepoint(search, (struct safepoint){record.scope, is_call ? 0 : next});
-	return record.is_exact;
-}
-
-static void follow(struct flow_search *search, uint64_t pc)
-{
-	for (;;) {
-		struct code code = code_at(search, pc);
-		struct x86_instruction instruction = x86_decode(code.at, code.after, pc);
-
-		search->reached_goal |= pc == search->goal;
-		if (!instruction.size || instruction.flow == X86_RETURN ||
-		    search->instructions++ > SEARCH_INSTRUCTIONS_MAX) {
-			search->may_leave = true;
-			return;
-		}
-		if (instruction.flow == X86_TRAP || ends_at_safepoint(search, &code, &instruction))
-			return;
-		pc += instruction.size;
-		if (instruction.flow == X86_BRANCH)
-			add_start(search, pc);
-		if (instruction.flow == X86_BRANCH || instruction.flow == X86_JUMP) {
-			add_start(search, instruction.target);
-			return;
-		}
-	}
-}
-
-static void search_from(struct flow_search *search, uint64_t pc)
-{
-	add_start(search, pc);
-	for (size_t i = 0; i < search->start_count && !search->reached_goal; i++)
-		follow(search, search->starts[i]);
-}
-
-/* Whether `pc` is in the loop of that poll, and so in the loop's method whatever else it leads to.
- */
-static bool is_in_loop_of(const struct flow_search *outer, const struct safepoint *poll,
-			  uint64_t pc)
-{
-	struct flow_search search = {outer->process, outer->blob, pc};
-
-	if (poll->after_poll)
-		search_from(&search, poll->after_poll);
-	return search.reached_goal;
-}
-
 /* The methods that both are in. Where their lines differ, that of `first` is kept. */
 static const struct script_scope *common_scope(const struct script_scope *first,
 					       const struct script_scope *second)
@@ -221,28 +87,46 @@ static const struct script_scope *common_scope(const struct script_scope *first,
 	return first;
 }
 
-static const struct script_scope *
-scope_between_safepoints(struct hotspot_process *process, const struct code_blob *blob, uint64_t pc)
+/* A loop that proves short no longer goes back from its poll, but keeps that just after itself. */
+static bool belongs_to_loop(struct hotspot_process *process, const struct code_blob *blob,
+			    const struct next_record *record, uint64_t pc, bool is_in_loop)
 {
-	struct flow_search search = {process, blob};
-	const struct script_scope *common = NULL, *loop = NULL;
+	return hotspot_leads_to(process, blob, record->after, pc) ||
+	       (is_in_loop && record->is_poll &&
+		!hotspot_leads_to(process, blob, record->after, record->at));
+}
 
-	search_from(&search, pc);
-	for (size_t i = 0; i < search.safepoint_count; i++) {
-		const struct script_scope *scope =
-			recorded_scope(process, blob, search.safepoints[i].scope);
+static const struct script_scope *scope_between_records(struct hotspot_process *process,
+							const struct code_blob *blob, uint64_t pc)
+{
+	struct next_records next = hotspot_next_records(process, blob, pc);
+	const struct script_scope *common = NULL, *loop = NULL;
+	bool is_certain = next.count == 1 && !next.may_leave && !next.may_repeat;
+
+	/* A loop with no record of its own could be any method's, whatever comes after it. */
+	bool has_evidence = !next.may_repeat;
+
+	for (const struct next_record *record = next.records; record < next.records + next.count;
+	     record++) {
+		const struct script_scope *scope = recorded_scope(process, blob, record->scope);
 
 		if (!scope)
 			return NULL;
 		common = common ? common_scope(common, scope) : scope;
-		if ((search.may_leave || search.safepoint_count > 1) &&
-		    scope_depth(scope) > scope_depth(loop) &&
-		    is_in_loop_of(&search, &search.safepoints[i], pc))
+		if (is_certain || (has_evidence && !record->is_poll) ||
+		    !belongs_to_loop(process, blob, record, pc, next.may_repeat))
+			continue;
+		has_evidence = true;
+
+		/* The instruction is in that poll's loop, and so in the loop's method. */
+		if (record->is_poll && scope_depth(scope) > scope_depth(loop))
 			loop = scope;
 	}
-	while (search.may_leave && common && common->caller)
+	while (next.may_leave && common && common->caller)
 		common = common->caller;
-	return loop ?: common ?: own_scope(process, blob, false);
+	if (!common || !has_evidence)
+		return own_scope(process, blob, false);
+	return loop ?: common;
 }
 
 static const struct script_scope *find_scope(struct hotspot_process *process,
@@ -253,7 +137,7 @@ static const struct script_scope *find_scope(struct hotspot_process *process,
 	if (site->state != FRAME_BUILT || blob->kind != BLOB_METHOD)
 		return own_scope(process, blob, is_in_prologue(site->state));
 	if (!site->has_debug_info && !process->has_exact_scopes)
-		return scope_between_safepoints(process, blob, site->pc);
+		return scope_between_records(process, blob, site->pc);
 
 	struct pc_desc record = hotspot_pc_desc(process, blob, site->pc + !site->is_return);
 

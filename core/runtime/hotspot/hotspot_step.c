@@ -54,6 +54,7 @@ static bool is_java_call(struct hotspot_process *process, struct trace *trace,
 	case BLOB_METHOD:
 		return site->has_debug_info || is_deoptimized(site->blob, caller->pc);
 	case BLOB_NATIVE_METHOD:
+	case BLOB_UPCALL:
 		return site->follows_call;
 	case BLOB_INTERPRETER:
 		return hotspot_may_be_interpreted_frame(process, trace, caller->sp, caller->fp);
@@ -280,7 +281,7 @@ static bool find_adapter_caller(struct hotspot_process *process, struct trace *t
 	return is_callers_sp(process, trace, caller);
 }
 
-/* The stub through which C++ calls Java. It keeps rbp. */
+/* The stubs through which native code calls Java keep rbp. */
 static enum stack_status leave_call_stub(struct trace *trace, struct trace_frame *frame,
 					 struct java_caller *caller)
 {
@@ -290,7 +291,8 @@ static enum stack_status leave_call_stub(struct trace *trace, struct trace_frame
 	return read_caller(trace, frame->cfa, true, caller) ? STEPPED : STACK_COPY_ENDED;
 }
 
-/* Whether the innermost frame is in that stub: it is short, and is then called from C++. */
+/* Whether the innermost frame is in the JVM's own such stub: it is short, and is then called from
+ * C++. */
 static bool is_in_call_stub(struct hotspot_process *process, struct trace *trace,
 			    struct java_caller *caller)
 {
@@ -317,7 +319,7 @@ static enum stack_status leave_stub(struct hotspot_process *process, struct trac
 	const struct code_blob *stub = site->blob;
 	bool found;
 
-	if (is_call_stub(process, cursor->pc))
+	if (is_call_stub(process, cursor->pc) || (stub->kind == BLOB_UPCALL && cursor->is_return))
 		return leave_call_stub(trace, frame, caller);
 	if (!cursor->is_return && is_in_call_stub(process, trace, caller))
 		return STEPPED;

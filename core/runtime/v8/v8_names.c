@@ -17,7 +17,7 @@ static const char *const engine_prefixes[] = {"Builtins_", "v8::internal::", NUL
 static const char *const node_prefixes[] = {
 	"v8::", "v8impl::", "v8_", "node::", "napi_", "uv_", "cppgc::", "heap::base::", "std::",
 	"unibrow::", "PushAllRegistersAndIterateStack", "non-virtual thunk to ", "libnode.so", "node+",
-	"nodejs+", NULL};
+	"nodejs+", "[libnode.so", "[node", NULL};
 
 /* clang-format on */
 
