@@ -248,7 +248,7 @@ const struct option_info option_table[] = {
 	{"hide", 0, "RE", VIEWERS, ANY, PATTERN(folding.hide),
 	 "fold such functions into their callers"},
 	{"frames", 0, "WHICH", PROFILERS, ANY, CUSTOM(frames),
-	 "with Python: show all, mixed, script or native"},
+	 "with a script: show all, mixed, script or native"},
 	{"own-code", 0, NULL, VIEWERS, ANY, FLAG(query.folding.own_code),
 	 "fold the system's code into yours"},
 	{"no-kernel", 0, NULL, VIEWERS, ANY, FLAG(query.folding.no_kernel),
