@@ -106,8 +106,8 @@ def test_a_virtual_thread_stands_under_its_carrier(java):  # noqa: F811
 def test_a_wait_has_its_line_in_a_container(java, user):  # noqa: F811
     command = java_scene(java, user, "waiting", 0, flags=["-XX:+PerfDisableSharedMem"])
     with playing(in_container(command, user), user) as target:
-        report = stacktop("report", "-p", only_child(target.pid), "-e", "off-cpu", "--duration", 0.3,
-                          "--format", "stacks", **user.options)
+        report = stacktop("report", "-p", only_child(target.pid), "-e", "off-cpu",
+                          "--duration", 0.3, "--format", "stacks", **user.options)
     assert re.search(rf"Scenes\.waiting .*Scenes\.java:{line_in('Scenes.java', 'the sleep')}\b",
                      report.out), report
 

@@ -1,4 +1,4 @@
-"""JavaScript frames, on a Node that was started first and with no flags, unless a test names one."""
+"""JavaScript frames, on a Node that was started first and has no flags, unless a test names one."""
 import re
 import subprocess
 
@@ -132,8 +132,9 @@ def test_a_wait_has_its_line(node):  # noqa: F811
 def test_the_screen_shows_a_module_in_a_folder_with_a_space(node, tmp_path):  # noqa: F811
     module = tmp_path / "my app/größe.mjs"
     module.parent.mkdir()
-    module.write_text("console.log('ready');\r\nfunction größe() {\r\n  for (let i = 0; i < 1e7; i++);"
-                      "\r\n}\r\nfor (;;) größe();\r\n", encoding="utf-8-sig")
+    module.write_text("console.log('ready');\r\nfunction größe() {\r\n"
+                      "  for (let i = 0; i < 1e7; i++);\r\n}\r\nfor (;;) größe();\r\n",
+                      encoding="utf-8-sig")
     with playing([node, module], Caller) as target, screen_on(target.pid, Caller) as screen:
         screen.expect(r"FUNCTION.*\n.* größe +größe\.mjs")
         screen.press("a")
