@@ -1,8 +1,5 @@
 #include "core/runtime/stepped_process.h"
 
-/* A target can make code without end. Beyond this, all is dropped and read again when needed. */
-#define CACHED_BYTES_MAX (32 * MIB)
-
 static void clear(struct stepped_process *process)
 {
 	if (process->unwinder)
@@ -25,7 +22,7 @@ struct frame_stepper *stepped_begin_walk(struct runtime_process *runtime_process
 
 	/* An earlier read may have failed only because the thread of its sample had exited. */
 	process->memory.is_gone = false;
-	if (unlikely(process->scopes.arena.bytes > CACHED_BYTES_MAX))
+	if (unlikely(!has_room_for_tables(process)))
 		clear(process);
 	return &process->stepper;
 }
@@ -57,7 +54,6 @@ void stepped_add_frames(struct runtime_process *runtime_process,
 	struct stepped_process *process = stepped_process_of(runtime_process);
 	struct dso *generated = find_generated_code(sample->walk);
 
-	process->reading = NULL;
 	if (process->memory.is_denied)
 		runtime_process->obstacle = SCRIPT_DENIED;
 	if (runtime_process->obstacle || !sample->walk->has_frame_ends) {

@@ -1,7 +1,7 @@
 /*
  * What the runtimes share whose frames are on the native stack. Each steps its own frames during
  * the walk and gives them scopes, from the sample's stack copy and from memory that it reads up to
- * about 50 ms later. So whatever it reads may have been moved or freed since the sample.
+ * 160 ms later. So whatever it reads may have been moved or freed since the sample.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ struct stepped_process {
 	struct scope_table scopes;
 	struct unwinder *unwinder; /* once it has had a sample */
 	struct notices *notices;
-	const struct reading *reading; /* during a sample's walk, if it has one */
+	const struct reading *reading; /* valid only during a sample's own walk; or NULL */
 };
 
 static inline struct stepped_process *stepped_process_of(struct runtime_process *process)
@@ -35,6 +35,15 @@ static inline struct stepped_process *stepped_process_of(struct runtime_process 
 static inline bool is_checked_for_sample(const struct stepped_process *process, uint64_t checked)
 {
 	return checked > process->memory.sampled || process->memory.is_gone;
+}
+
+/* A target can make code without end. Beyond this, all is dropped before the next sample. */
+#define CACHED_BYTES_MAX (32 * MIB)
+
+/* One sample must not add large tables without end either. */
+static inline bool has_room_for_tables(const struct stepped_process *process)
+{
+	return process->scopes.arena.bytes <= CACHED_BYTES_MAX;
 }
 
 static inline bool is_generated_code(const struct dso *dso)

@@ -225,6 +225,15 @@ bool dso_has_jit_names(const struct dso *dso)
 	return jit_progress(dso->jit) > jit_finished(dso->jit);
 }
 
+const char *dso_jit_name(const struct dso *dso, uint64_t address)
+{
+	struct symbol symbol;
+
+	return dso_has_jit_names(dso) && jit_latest_function(dso->jit, address, &symbol)
+		       ? symbol.name
+		       : NULL;
+}
+
 Elf *dso_elf(struct dso *dso)
 {
 	/* libelf allocates for every section that a file declares, so the headers must be valid. */

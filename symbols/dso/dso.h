@@ -130,6 +130,9 @@ void dso_mark_named_by_runtime(struct dso *dso);
 /* Whether a JIT DSO's perf map or jitdump has listed any code. */
 bool dso_has_jit_names(const struct dso *dso);
 
+/* What they last listed at that address, or NULL. It takes a lock only if they list any. */
+const char *dso_jit_name(const struct dso *dso, uint64_t address);
+
 /* Returns a libelf handle; NULL if the file is missing, damaged or has no section headers. */
 Elf *dso_elf(struct dso *dso);
 

@@ -21,7 +21,7 @@ def test_an_unknown_version_falls_back_with_the_real_pid(library, version, fix):
             let_run(target.pid, 0.1)
             report = profiler.interrupt()
         doctor = stacktop("doctor", "-p", target.pid)
-    assert f"no frames of {version} in process {target.pid}: " in report.err
+    assert re.search(rf"no frames of {version}: .*\(process {target.pid}\)", report.err)
     assert fix.format(target.pid) in report.err and "(unknown version)" in report.err
     assert report.share("first_caller", "[jit]_[j]") > 90
     assert f"jcmd {target.pid} " in doctor.out and "its frames are not read" in doctor.out

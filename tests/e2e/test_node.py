@@ -1,13 +1,14 @@
 """JavaScript frames, on a Node that was started first and has no flags, unless a test names one."""
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from engines import (assert_split, chains_in, impossible, in_container, in_the_matrix,  # noqa: F401
                      line_in, node, node_scene, only_child, play, playing, screen_on, script_share,
                      share_of, watch, whole_share)
-from harness import folded, needs_root, stacktop
+from harness import folded, needs_root, stacktop, workload
 from machine import need_working
 from sampling import Caller, user  # noqa: F401
 
@@ -120,6 +121,20 @@ def test_a_worker_in_a_container(node, user):  # noqa: F811
 def test_other_frames(node, scene, chain):  # noqa: F811
     report = play(node_scene(node, Caller, scene), Caller, "--call-graph", "dwarf,8192", seconds=1)
     assert share_of(chains_in(report, scene), re.escape(chain)) > 95, report.err
+
+
+def test_a_perf_map_names_webassembly(node, tmp_path):  # noqa: F811
+    flags = ["--perf-basic-prof", f"--logfile={tmp_path}/log", "--no-logfile-per-isolate"]
+    with playing(node_scene(node, Caller, "wasm", flags=flags), Caller) as target:
+        report = watch(target.pid, Caller, seconds=0.3, frames="mixed")
+        Path(f"/tmp/perf-{target.pid}.map").unlink()
+    assert re.search(r"wasm \(scenes\.js\);[^; ]*(wasm-function|spin)", report.out), report
+
+
+def test_a_second_runtime_gets_a_notice(node):  # noqa: F811
+    jvm = workload("future_engine.c", "-shared", "-fPIC", name="libjvm.so")
+    report = folded("--", "env", f"LD_PRELOAD={jvm}", node, "-e", "0")
+    assert re.search(r"no (Java|Node) frames in process \d+: only its first runtime", report.err)
 
 
 def test_a_wait_has_its_line(node):  # noqa: F811

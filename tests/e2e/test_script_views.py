@@ -131,6 +131,11 @@ def test_py_spy_text_has_files_and_lines():
     assert "get at shop/app.py:14\n" in stacks
 
 
+@pytest.mark.parametrize("path", ["./app.py", ".venv/a.py", "lib/a.mjs", "node:fs/promises"])
+def test_folded_text_has_script_files_of_each_kind(path):
+    assert [key[2] for key in script_functions("-", input=f"app;f ({path}) 1\n".encode())] == [path]
+
+
 @pytest.mark.parametrize("frame", ["f ()", "f (:1)", "f (.py)", "f(a.py)", "f (a.py:)",
                                    "f (a.py) x", "f (a.py:12345678901)", "app (deleted)",
                                    "f (a.py)_[j]"])

@@ -225,7 +225,9 @@ static const struct {
 	{"scripts-not-recorded",
 	 "no {} frames, as perf does not record them; stacktop record does"},
 	{"scripts-unknown-version",
-	 "no frames of {} {} in process {}: stacktop reads the usual builds of {}"},
+	 "no frames of {} {}: stacktop reads the usual builds of {} (process {})"},
+	{"scripts-second-runtime",
+	 "no {} frames in process {}: only its first runtime is read, which is {}"},
 	{"java-layout-unknown", "no Java frames in process {}, whose JVM does not describe {}"},
 	{"java-no-counters", "process {} runs with -XX:-UsePerfData, so code that is unloaded just "
 			     "after a sample may get the name of what replaces it"},

@@ -214,9 +214,10 @@ void draw_origin(const struct function *function, struct pen *pen)
 
 char *function_label(const struct function *function, int width)
 {
-	/* A group's name may be a query, where "<" and "::" mean something else. */
 	if (function->kind == CODE_SCRIPT)
 		return script_name_shorten(function->name, width);
+
+	/* A group's name may be a query, where "<" and "::" mean something else. */
 	return function->is_root ? xstrdup(function->name) : name_shorten(function->name, width);
 }
 

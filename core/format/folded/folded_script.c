@@ -49,7 +49,7 @@ static bool is_script_file(struct file_part file)
 {
 	autofree char *name = xstrndup(file.text, file.length);
 
-	return (*name != '.' && ends_with_any(name, script_suffixes)) ||
+	return (strrchr(name, '.') != name && ends_with_any(name, script_suffixes)) ||
 	       starts_with(name, "node:") || (*name == '<' && ends_with(name, ">"));
 }
 

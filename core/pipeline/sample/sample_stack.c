@@ -162,10 +162,12 @@ static uint32_t push_walked_frames(struct stack_maker *maker, struct task *task,
 		return stack;
 
 	uint32_t kept = find_precise_leaf(maker, task, sample->precise_ip, walk, &leaf);
+	const struct script_scope *replaced = kept < walk->count ? walk->frames[kept].scope : NULL;
 
-	return builder_push_code(maker->builder,
-				 kept ? walk->frames[kept - 1].stack_id : EMPTY_STACK, leaf.dso,
-				 leaf.offset);
+	stack = builder_push_code(maker->builder,
+				  kept ? walk->frames[kept - 1].stack_id : EMPTY_STACK, leaf.dso,
+				  leaf.offset);
+	return replaced ? push_scope(maker->builder, stack, replaced) : stack;
 }
 
 /* Fills `input`, and returns the runtime's stepper if it has one. */

@@ -94,13 +94,17 @@ static void on_mmap(struct stage *stage, struct process *process, const struct r
 
 	if (language)
 		state_of(stage, process)->unread_language = language;
-	if (process->runtime || dso_identity(mapping->dso)->missing)
+	if (dso_identity(mapping->dso)->missing)
 		return;
 
 	struct runtime_file *file =
 		runtime_in(scripts_of(stage), mapping->dso, record->mapping.inode);
 
-	if (!file)
+	if (file && process->runtime && process->runtime->file->runtime != file->runtime)
+		notice_warning(stage->analysis->notices, "scripts-second-runtime",
+			       file->runtime->name, process->pid,
+			       process->runtime->file->runtime->name);
+	if (!file || process->runtime)
 		return;
 	dso_add_process(mapping->dso, process->pid);
 	start_reading(scripts_of(stage), process,
@@ -178,7 +182,7 @@ static void report_process(struct stage *stage, const struct process *process,
 		notice_warning(notices, "scripts-not-recorded", file->runtime->name);
 	else if (process->runtime->obstacle == SCRIPT_UNKNOWN_VERSION)
 		notice_warning(notices, "scripts-unknown-version", file->runtime->name,
-			       file->version, process->pid, file->runtime->versions);
+			       file->version, file->runtime->versions, process->pid);
 }
 
 static bool on_sample(struct stage *stage, const struct stage_sample *sample)

@@ -34,7 +34,8 @@ static void add_from_command(uint32_t pid, const char *path, source_paths *paths
 
 	for (size_t size = 0; command && getdelim(&argument, &size, '\0', command) > 0;) {
 		/* As in `java App.java`. */
-		if (same_text(path_basename(argument), path_basename(path)))
+		if (same_text(path_basename(argument), path_basename(path)) &&
+		    ends_with(argument, path))
 			vec_push(paths, xstrdup(argument));
 		else if (is_class_path)
 			add_class_path(argument, path, paths);

@@ -62,15 +62,18 @@ static struct error *open_package_source(const struct script_origin *origin, str
 					 const char *folder, const char *path, int *fd)
 {
 	autovec source_paths paths = {0};
+	struct error *error = NULL;
 
 	package_source_paths(fs ? origin->pid : 0, path, &paths);
 	vec_each(candidate, &paths) {
-		if (*fd < 0)
-			error_destroy(open_path(origin, fs, folder, *candidate, fd));
+		if (*fd < 0 && !error)
+			error = open_path(origin, fs, folder, *candidate, fd);
+		if (error && (error->code == ENOENT || error->code == ENOTDIR))
+			error_destroy(take(error));
 		free(*candidate);
 	}
-	if (*fd >= 0)
-		return NULL;
+	if (*fd >= 0 || error)
+		return error;
 	return error_new("%s is not in %s, nor in its src/main/java", path,
 			 fs ? "the process's working folder or class path" : "this folder");
 }

@@ -31,8 +31,8 @@ const char *script_remedy(enum script_status status)
 	case SCRIPT_DENIED:
 		return DENIED_CAUSE "; sample with sudo";
 	case SCRIPT_UNKNOWN_VERSION:
-		return "stacktop does not read that version of the runtime; 'stacktop doctor -p "
-		       "PID' lists those that it does";
+		return "stacktop reads CPython 3.8 to 3.15, Java 11, 17, 21 and 25, and Node 18, "
+		       "20, 22 and 24 to 26; run it with one of those";
 	case SCRIPT_NOT_RECORDED:
 		return "a perf.data file has none; record with stacktop";
 	case SCRIPT_STARTING:

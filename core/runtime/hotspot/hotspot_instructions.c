@@ -8,12 +8,12 @@
 /* From `pop rbp` to `ret` there is at most a safepoint poll or a test for an exception. */
 #define EPILOGUE_TAIL_MAX 24
 
-struct instruction {
+struct instruction_pattern {
 	const char *start;
 	uint8_t size;
 };
 
-static const struct instruction epilogue_tail[] = {
+static const struct instruction_pattern epilogue_tail[] = {
 	{"\x49\x3b\xa7", 7}, /* cmp rsp, [r15 + x] */
 	{"\x49\x3b\x67", 4}, /* the same, with a short x */
 	{"\x0f\x87", 6},     /* ja */
@@ -34,7 +34,7 @@ static bool has_bytes(const struct code *code, size_t back, const char *bytes)
 }
 
 /* Whether the whole of an instruction that starts so is in the last `done` bytes. */
-static bool has_run(const struct code *code, size_t done, struct instruction instruction)
+static bool has_run(const struct code *code, size_t done, struct instruction_pattern instruction)
 {
 	for (size_t back = instruction.size; back <= done; back++)
 		if (has_bytes(code, back, instruction.start))
@@ -47,9 +47,9 @@ enum frame_state hotspot_prologue_state(const struct code *code, uint64_t done)
 {
 	done = MIN(done, code->before);
 
-	bool is_reserved = has_run(code, done, (struct instruction){"\x48\x83\xec", 4}) ||
-			   has_run(code, done, (struct instruction){"\x48\x81\xec", 7});
-	bool sets_rbp = has_run(code, done, (struct instruction){"\x48\x8b\xec", 3});
+	bool is_reserved = has_run(code, done, (struct instruction_pattern){"\x48\x83\xec", 4}) ||
+			   has_run(code, done, (struct instruction_pattern){"\x48\x81\xec", 7});
+	bool sets_rbp = has_run(code, done, (struct instruction_pattern){"\x48\x8b\xec", 3});
 
 	if (is_reserved)
 		return sets_rbp ? FRAME_BUILT : FRAME_RESERVED;
@@ -76,7 +76,7 @@ static bool releases_frame(const struct code *code, size_t back, uint64_t frame_
 static bool is_epilogue_tail(const struct code *code, size_t back)
 {
 	while (back) {
-		const struct instruction *next = epilogue_tail;
+		const struct instruction_pattern *next = epilogue_tail;
 
 		while (next->start && !has_bytes(code, back, next->start))
 			next++;
@@ -89,7 +89,7 @@ static bool is_epilogue_tail(const struct code *code, size_t back)
 
 static bool is_in_tail(const struct code *code)
 {
-	for (const struct instruction *next = epilogue_tail; next->start; next++)
+	for (const struct instruction_pattern *next = epilogue_tail; next->start; next++)
 		if (has_bytes(code, 0, next->start))
 			return true;
 	return false;

@@ -52,7 +52,6 @@ static const struct layout_row {
 	{AT(blob_mutable_data), "CodeBlob::_mutable_data", 25},
 	{AT(blob_relocation_size), "CodeBlob::_relocation_size", 25},
 
-	{AT(nmethod_size), "nmethod"},
 	{AT(nmethod_method), "CompiledMethod::_method", 11, 21},
 	{AT(nmethod_method), "nmethod::_method", 25},
 	{AT(nmethod_compile_id), "nmethod::_compile_id"},

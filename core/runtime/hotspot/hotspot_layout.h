@@ -37,7 +37,7 @@ struct hotspot_layout {
 	uint64_t blob_code_offset, blob_code_end_offset;  /* from 25 */
 	uint64_t blob_mutable_data, blob_relocation_size; /* from 25 */
 
-	uint64_t nmethod_size, nmethod_method, nmethod_compile_id, nmethod_state;
+	uint64_t nmethod_method, nmethod_compile_id, nmethod_state;
 	uint64_t nmethod_stubs, nmethod_original_pc;
 	uint64_t nmethod_entry; /* a pointer; from 25, an offset in the code */
 	uint64_t nmethod_deopt_handler, nmethod_deopt_handle_handler; /* from 25, offsets */

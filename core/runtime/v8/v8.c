@@ -33,6 +33,7 @@ static void clear_caches(struct stepped_process *stepped)
 {
 	struct v8_process *process = v8_process_of(stepped);
 
+	process->scanned = 0;
 	map_free(&process->types);
 	map_free(&process->scripts);
 	map_free(&process->functions);

@@ -4,6 +4,8 @@
 #define CODE_SIZE_MAX MIB
 #define CODE_KIND_MASK 15
 #define CHUNK_SIZE 256
+#define CHUNKS_MAX (256 * KIB)
+#define SEARCH_PAUSE (200 * MILLISECOND)
 #define IDENTITY_SIZE 64
 
 #define WRAPPER_SHARED 8
@@ -23,6 +25,7 @@ static bool is_current(struct v8_process *process, struct v8_code *code)
 {
 	if (code->is_gone || is_checked_for_sample(&process->stepped, code->checked))
 		return !code->is_gone;
+	code->last_seen = code->checked;
 	code->checked = process->stepped.memory.fresh;
 	code->is_gone = read_identity(process, code->start) != code->identity;
 	return !code->is_gone;
@@ -83,6 +86,8 @@ static struct v8_code *add_code(struct v8_process *process, uint64_t start)
 		.identity = read_identity(process, start),
 		.checked = checked};
 	map_put_pointer(&process->codes, start, code);
+	if (process->code_chunks.count > CHUNKS_MAX)
+		map_free(&process->code_chunks);
 	for (uint64_t chunk = start / CHUNK_SIZE; chunk <= code->end / CHUNK_SIZE; chunk++)
 		map_put_pointer(&process->code_chunks, chunk, code);
 	return code;
@@ -93,43 +98,58 @@ static bool covers(const struct v8_code *code, uint64_t pc)
 	return code && pc >= code->start && pc < code->end;
 }
 
-/* `known` is what was last found there, or NULL. */
-static struct v8_code *find_code(struct v8_process *process, uint64_t pc, struct v8_code *known)
+/* The code that was found there before may have gone only after the sample. */
+static struct v8_code *code_at_sample(const struct v8_process *process, struct v8_code *gone,
+				      struct v8_code *present)
 {
-	known = known ?: map_get_pointer(&process->code_chunks, pc / CHUNK_SIZE);
+	if (gone->checked <= process->stepped.memory.sampled ||
+	    !v8_is_recent(process, gone->last_seen))
+		return present;
+	if (!present)
+		return gone;
+
+	/* If only its header has changed, it has the same bounds. */
+	return present->start == gone->start && present->end == gone->end ? present : NULL;
+}
+
+static struct v8_code *find_code(struct v8_process *process, struct v8_site *site)
+{
+	uint64_t pc = site->pc - site->is_return, sampled = process->stepped.memory.sampled;
+	struct v8_code *known =
+		site->code ?: map_get_pointer(&process->code_chunks, pc / CHUNK_SIZE);
+
 	if (covers(known, pc) && is_current(process, known))
 		return known;
 
-	uint64_t start = find_start(process, pc);
+	uint64_t start = sampled < site->next_search ? 0 : find_start(process, pc);
 	struct v8_code *code = map_get_pointer(&process->codes, start);
 
+	if (!start && sampled >= site->next_search)
+		site->next_search = sampled + SEARCH_PAUSE;
 	if (start && !(code && is_current(process, code)))
 		code = add_code(process, start);
-
 	if (!covers(code, pc))
 		code = NULL;
-	if (!covers(known, pc) || known->checked <= process->stepped.memory.sampled)
-		return code;
-
-	/* It may have gone after the sample. If only its header has changed, it has the same
-	 * bounds. */
-	return !code ? known : code->start == known->start && code->end == known->end ? code : NULL;
+	return covers(known, pc) ? code_at_sample(process, known, code) : code;
 }
 
 struct v8_site *v8_site(struct v8_process *process, uint64_t pc, bool is_return, bool is_generated)
 {
 	uint64_t key = is_return ? pc : ~pc;
 	struct v8_site *site = map_get_pointer(&process->sites, key);
-	struct v8_code *code =
-		is_generated ? find_code(process, pc - is_return, site ? site->code : NULL) : NULL;
+	bool is_new = !site;
 
-	if (likely(site && site->code == code && (code || !is_generated)))
-		return site;
-	if (!site) {
-		site = arena_alloc(&process->stepped.scopes.arena, sizeof(*site));
+	if (is_new) {
+		site = arena_copy(&process->stepped.scopes.arena,
+				  &(struct v8_site){NULL, pc, is_return}, sizeof(*site));
 		map_put_pointer(&process->sites, key, site);
 	}
-	*site = (struct v8_site){code, pc, is_return};
+
+	struct v8_code *code = is_generated ? find_code(process, site) : NULL;
+
+	if (likely(!is_new && site->code == code && (code || !is_generated)))
+		return site;
+	*site = (struct v8_site){code, pc, is_return, .next_search = site->next_search};
 	if (v8_is_baseline_prologue(site))
 		site->frame.state = V8_FRAME_UNKNOWN;
 	else if (!is_return || !is_generated)

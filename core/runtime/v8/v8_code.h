@@ -23,7 +23,8 @@ struct v8_code {
 	struct position_table positions; /* of optimised code */
 
 	uint64_t identity;
-	uint64_t checked; /* by clock_now */
+	uint64_t checked;   /* by clock_now */
+	uint64_t last_seen; /* once it is gone: the last check that it passed */
 	bool is_gone;
 };
 
@@ -33,6 +34,7 @@ struct v8_site {
 	uint64_t pc;
 	bool is_return;
 	struct v8_frame frame;
+	uint64_t next_search; /* for its code, after a long one that failed */
 
 	const struct script_scope *scope;   /* see v8_scopes.h */
 	const struct v8_function *function; /* whose baseline code that scope is for */

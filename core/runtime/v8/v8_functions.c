@@ -12,6 +12,7 @@
 #define SCRIPT_ID 64
 #define STRING_LENGTH 12
 #define SOURCE_LENGTH_MAX (64 * MIB)
+#define SCANNED_MAX (512 * MIB)
 
 /* A ScopeInfo's optional parts follow its locals, in this order. */
 #define SCOPE_LOCAL_COUNT 24
@@ -59,14 +60,15 @@ static const struct v8_script *read_script(struct v8_process *process, uint64_t 
 
 	if (script)
 		return script;
-	if (v8_type(process, source) == V8_NO_TYPE)
+	if (v8_type(process, source) == V8_NO_TYPE || !has_room_for_tables(&process->stepped))
 		return NULL;
 	script = arena_alloc(arena, sizeof(*script));
 	script->path = arena_strdup(arena, v8_script_path(name.data));
 	script->line_offset = v8_small_integer(v8_field(process, object, SCRIPT_LINE_OFFSET));
-	if (v8_string(process, source, SOURCE_LENGTH_MAX, &text))
+	if (process->scanned < SCANNED_MAX && v8_string(process, source, SOURCE_LENGTH_MAX, &text))
 		script->index = source_index_create(&text, arena);
-	else if (!process->stepped.memory.is_gone)
+	process->scanned += text.capacity;
+	if (!script->index.line_count && !process->stepped.memory.is_gone)
 		notice_info(process->stepped.notices, "node-source-unreadable", script->path);
 	map_put_pointer(&process->scripts, key, script);
 	return script;

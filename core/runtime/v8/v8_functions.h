@@ -18,6 +18,7 @@ struct v8_function {
 	uint64_t shared, identity;
 	uint64_t checked;  /* by clock_now */
 	uint64_t bytecode; /* as it was then; 0 if it has none */
+	uint64_t last_run; /* the time of the last sample that was surely in that bytecode */
 	struct position_table positions;
 };
 

@@ -4,7 +4,7 @@
 
 #define MAP_TYPE 12
 #define CACHED_TYPES_MAX 4096
-#define BYTE_ARRAY_MAX (4 * MIB)
+#define BYTE_ARRAY_MAX MIB
 #define NAME_LENGTH_MAX 4096
 
 /* A string's type has these bits. */

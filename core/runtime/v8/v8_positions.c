@@ -20,7 +20,8 @@ struct source_position source_position_of(uint64_t packed)
 
 struct position_table v8_read_positions(struct v8_process *process, uint64_t array)
 {
-	autobuffer struct buffer bytes = v8_bytes(process, array);
+	autobuffer struct buffer bytes =
+		v8_bytes(process, has_room_for_tables(&process->stepped) ? array : 0);
 	autovec VEC(struct position_entry) entries = {0};
 	struct reader table = reader_over(bytes.data, bytes.size);
 	uint64_t offset = 0, packed = 0;

@@ -4,6 +4,9 @@
 
 #define LINE_SEPARATOR 0x2028
 #define PARAGRAPH_SEPARATOR 0x2029
+#define LINES_MAX (2 * MIB)
+#define MEMBERS_MAX (256 * KIB)
+#define CLASS_NAMES_MAX (4 * MIB) /* bytes */
 #define NESTING_MAX 1024
 #define WORD_MAX 256
 
@@ -21,7 +24,7 @@ struct class_scanner {
 	const uint16_t *start, *at, *end;
 	struct arena *arena;
 	struct open_bracket open[NESTING_MAX];
-	size_t depth;
+	size_t depth, name_bytes;
 	bool after_value; /* so a slash divides */
 	bool after_class, failed;
 	VEC(struct class_member) members;
@@ -54,7 +57,8 @@ static void open_bracket(struct class_scanner *scanner, char closer)
 		vec_push(&scanner->members,
 			 (struct class_member){(uint32_t)(scanner->at - 1 - scanner->start),
 					       outer->class});
-	scanner->failed |= scanner->depth + 1 == NESTING_MAX;
+	scanner->failed |=
+		scanner->depth + 1 == NESTING_MAX || scanner->members.count > MEMBERS_MAX;
 	if (!scanner->failed)
 		scanner->open[++scanner->depth] = (struct open_bracket){
 			closer, closer == '}' ? take(outer->next_class) : NULL};
@@ -133,6 +137,8 @@ static void read_word(struct class_scanner *scanner, bool after_class)
 		autobuffer struct buffer name = {0};
 
 		utf16_add(&name, first, length);
+		scanner->name_bytes += ALIGN_UP(name.size + 1, 8);
+		scanner->failed |= scanner->name_bytes > CLASS_NAMES_MAX;
 		scanner->open[scanner->depth].next_class = arena_strdup(scanner->arena, name.data);
 	}
 }
@@ -192,6 +198,8 @@ struct source_index source_index_create(const utf16_text *text, struct arena *ar
 		if (unit == '\n' || unit == LINE_SEPARATOR || unit == PARAGRAPH_SEPARATOR ||
 		    (unit == '\r' && (i + 1 == text->count || text->items[i + 1] != '\n')))
 			vec_push(&starts, i + 1);
+		if (starts.count > LINES_MAX)
+			return (struct source_index){0};
 	}
 
 	struct source_index index = {

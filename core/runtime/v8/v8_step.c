@@ -38,7 +38,7 @@ static struct v8_function *if_runs(struct v8_process *process, uint64_t shared, 
 {
 	struct v8_function *function = v8_is_object(shared) ? v8_function(process, shared) : NULL;
 
-	return function && function->bytecode == bytecode ? function : NULL;
+	return function && function->script && function->bytecode == bytecode ? function : NULL;
 }
 
 /* What the frame's closure led to at the sample; 0 if it was not read then. */
@@ -59,22 +59,29 @@ static struct v8_function *find_unoptimized(struct v8_process *process, struct t
 	struct v8_function *known = map_get_pointer(&process->bytecodes, bytecode);
 	struct v8_function *function = known ? if_runs(process, known->shared, bytecode) : NULL;
 
-	if (likely(function))
+	if (likely(function)) {
+		function->last_run = trace->time;
 		return function;
+	}
 
 	/* It has been moved or dropped since the sample, and no other has taken its place. */
 	if (v8_type(process, bytecode) != process->layout.is.bytecode_type)
-		return known;
+		return known && v8_is_recent(process, known->last_run) ? known : NULL;
 
 	uint64_t feedback = slot_of(trace, process->layout.at.frame_feedback);
 
-	function = if_runs(process, shared_at_sample(process->stepped.reading, bytecode), bytecode)
-			   ?: if_runs(process, shared_of(process, slot_of(trace, CLOSURE_SLOT)),
-				      bytecode);
+	function =
+		if_runs(process,
+			shared_at_sample(trace->regs ? process->stepped.reading : NULL, bytecode),
+			bytecode)
+			?: if_runs(process, shared_of(process, slot_of(trace, CLOSURE_SLOT)),
+				   bytecode);
 	if (!function && v8_is_object(feedback))
 		function = if_runs(process, v8_field(process, feedback, FEEDBACK_SHARED), bytecode);
-	if (function)
-		map_put_pointer(&process->bytecodes, bytecode, function);
+	if (!function)
+		return NULL;
+	function->last_run = trace->time;
+	map_put_pointer(&process->bytecodes, bytecode, function);
 	return function;
 }
 
@@ -248,6 +255,15 @@ static bool step_frameless(struct v8_process *process, struct trace *trace, stru
 	return true;
 }
 
+/* Only a perf map has the names of these functions. */
+static const struct script_scope *wasm_scope(struct v8_process *process,
+					     const struct trace_frame *frame)
+{
+	return scope_table_mark(&process->stepped.scopes,
+				dso_jit_name(frame->dso, frame->pc - frame->is_return)
+					?: "[WebAssembly]");
+}
+
 static enum stack_status step_framed(struct v8_process *process, struct trace *trace,
 				     struct v8_site *site, struct trace_frame *frame)
 {
@@ -261,7 +277,7 @@ static enum stack_status step_framed(struct v8_process *process, struct trace *t
 		return STACK_COPY_ENDED;
 	}
 	frame->scope = site ? scope_of(process, trace, site, is_generated_code(frame->dso), true)
-			    : scope_table_mark(&process->stepped.scopes, "[WebAssembly]");
+			    : wasm_scope(process, frame);
 	frame->cfa = cursor->fp + FRAME_RECORD_SIZE;
 	if (!stack_read(trace->stack, cursor->fp, &fp) ||
 	    !stack_read(trace->stack, cursor->fp + 8, &pc))
