@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import running, stacktop, workload
+from harness import folded, running, stacktop, workload
 from sampling import let_run, profiling
 from terminal import terminal
 
@@ -25,6 +25,13 @@ def test_an_unknown_version_falls_back_with_the_real_pid(library, version, fix):
     assert fix.format(target.pid) in report.err and "(unknown version)" in report.err
     assert report.share("first_caller", "[jit]_[j]") > 90
     assert f"jcmd {target.pid} " in doctor.out and "its frames are not read" in doctor.out
+
+
+def test_a_second_runtime_gets_a_notice():
+    engines = [str(workload("future_engine.c", "-shared", "-fPIC", name=name))
+               for name in ("libjvm.so", "libnode.so.999")]
+    report = folded("--", "env", f"LD_PRELOAD={':'.join(engines)}", workload("jit_files.c"), 0.1)
+    assert re.search(r"no Node frames in process \d+: only its first .* is Java", report.err)
 
 
 def test_the_selection_moves_to_the_code_that_a_late_map_names():

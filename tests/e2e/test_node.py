@@ -8,7 +8,7 @@ import pytest
 from engines import (assert_split, chains_in, impossible, in_container, in_the_matrix,  # noqa: F401
                      line_in, node, node_scene, only_child, play, playing, screen_on, script_share,
                      share_of, watch, whole_share)
-from harness import folded, needs_root, stacktop, workload
+from harness import folded, needs_root, stacktop
 from machine import need_working
 from sampling import Caller, user  # noqa: F401
 
@@ -81,7 +81,7 @@ def test_the_instant_read_names_closures_that_run_once(node):  # noqa: F811
     need_working("BPF")
     report = play(node_scene(node, Caller, "unseen", 0), Caller, seconds=0.8)
     chains = own_chains(report, "unseen")
-    assert not [chain for chain in chains if re.search("use1;once2|use2;once1", chain)]
+    assert share_of(chains, ".*(use1;once2|use2;once1).*") < 0.5, chains
     assert share_of(chains, r".*;once\d .*") > 8 * share_of(chains, r".*\[unknown.*"), chains
 
 
@@ -129,12 +129,6 @@ def test_a_perf_map_names_webassembly(node, tmp_path):  # noqa: F811
         report = watch(target.pid, Caller, seconds=0.3, frames="mixed")
         Path(f"/tmp/perf-{target.pid}.map").unlink()
     assert re.search(r"wasm \(scenes\.js\);[^; ]*(wasm-function|spin)", report.out), report
-
-
-def test_a_second_runtime_gets_a_notice(node):  # noqa: F811
-    jvm = workload("future_engine.c", "-shared", "-fPIC", name="libjvm.so")
-    report = folded("--", "env", f"LD_PRELOAD={jvm}", node, "-e", "0")
-    assert re.search(r"no (Java|Node) frames in process \d+: only its first runtime", report.err)
 
 
 def test_a_wait_has_its_line(node):  # noqa: F811

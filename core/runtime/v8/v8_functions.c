@@ -173,13 +173,15 @@ static uint64_t bytecode_of(struct v8_process *process, uint64_t shared)
 	return v8_type(process, data) == layout->is.bytecode_type ? data : 0;
 }
 
+/* A new function may get all the addresses of a freed one, but not its script's number. */
 static uint64_t identity_of(struct v8_process *process, uint64_t shared)
 {
 	const struct v8_offsets *at = &process->layout.at;
+	uint64_t script = v8_field(process, shared, at->shared_script);
 
-	return hash_combine(hash_combine(v8_field(process, shared, at->shared_name),
-					 v8_field(process, shared, at->shared_script)),
-			    v8_field32(process, shared, at->shared_literal_id));
+	return hash_combine(hash_combine(v8_field(process, shared, at->shared_name), script),
+			    v8_field(process, script, SCRIPT_ID) ^
+				    v8_field32(process, shared, at->shared_literal_id));
 }
 
 struct v8_function *v8_function(struct v8_process *process, uint64_t shared)
