@@ -85,8 +85,7 @@ struct runtime {
 	/* Whether a source file is in the standard library or in an installed package. */
 	bool (*is_installed_source)(const char *path);
 
-	/* Optional. Whether a source's path is only that of its package, as is each function's
-	 * name. */
+	/* Optional. Whether a path is only a package's, which its functions' names have too. */
 	bool (*is_package_source)(const char *path);
 };
 

@@ -1,5 +1,4 @@
-/* A JVM in which a stub is called by a compiled method with one inlined, and that by an interpreted
- * one. */
+/* A JVM with a stub, under a compiled method that has one inlined, under an interpreted one. */
 #include "core/runtime/hotspot/hotspot_process.h"
 #include "tests/fuzz/stepped_fuzz.h"
 

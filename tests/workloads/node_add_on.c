@@ -1,5 +1,4 @@
-/* throughC(callback, x) for scenes.js: works in C, and then calls back. It needs no header of
- * Node's. */
+/* throughC(callback, x) for scenes.js: works in C, and then calls back. It needs no header. */
 #include <stddef.h>
 
 typedef void *add_on_function(void *env, void *call);

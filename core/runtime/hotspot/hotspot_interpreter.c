@@ -15,8 +15,7 @@
 /* push rax; push rbp; mov rbp, rsp */
 #define FRAME_START "\x50\x55\x48\x8b\xec"
 
-/* Each is `pop RETURN; mov rsp, CALLER_SP`, after `leave`. The frame stays gone until `end` has
- * run. */
+/* After `leave`, each is `pop RETURN; mov rsp, CALLER_SP`, and then has no frame up to `end`. */
 static const struct frame_exit {
 	const char *start, *end;
 	uint8_t pop_size, return_register, caller_sp_register;

@@ -1,5 +1,4 @@
-/* Where V8 keeps what is read here, in the 64-bit builds that Node uses: pointers are not
- * compressed. */
+/* Where V8 keeps what is read here, in Node's 64-bit builds, whose pointers are not compressed. */
 #pragma once
 
 #include "symbols/dso/dso.h"

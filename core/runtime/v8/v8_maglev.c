@@ -128,8 +128,7 @@ static struct operation read_operation(const char *operand_counts, struct reader
 	return operation;
 }
 
-/* The last opcode repeats as many operations as its operand says, and those after it as their
- * number. */
+/* The last opcode has a count of repeats as its operand. Higher ones are such counts. */
 static struct operation next_operation(struct translation *translation)
 {
 	struct operation repeated =
