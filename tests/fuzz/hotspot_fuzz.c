@@ -76,8 +76,7 @@ static uint64_t add_blob(uint64_t heap, size_t segment, uint64_t name, uint64_t 
 	return start;
 }
 
-/* Returns the return address of its call to `callee`, which has no PcDesc. A loop's poll follows.
- */
+/* Returns the address after its call to `callee`, where a loop's poll has the only PcDesc. */
 static uint64_t add_nmethod(uint64_t heap, uint64_t outer, uint64_t inner, uint64_t callee)
 {
 	uint64_t blob = add_blob(heap, 0, ADD_TEXT("nmethod"), 4), code = blob + BLOB_CODE;

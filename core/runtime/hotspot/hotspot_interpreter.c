@@ -34,8 +34,7 @@ struct special_code {
 	uint64_t start, end;
 	const struct frame_exit *exit; /* NULL for a method's entry */
 
-	/* In an entry, where FRAME_START is, or `end` if it builds no frame. In an exit, its `pop`.
-	 */
+	/* In an entry, FRAME_START, or `end` if it builds no frame. In an exit, its `pop`. */
 	uint64_t mark;
 };
 
@@ -278,8 +277,7 @@ enum stack_status hotspot_find_interpreted_caller(struct hotspot_process *proces
 		return STACK_NO_UNWIND_INFO;
 	}
 
-	/* Only calls into the JVM return to such code, so a Java method's caller needs no search.
-	 */
+	/* Only calls into the JVM return to such code, so other callers need no search. */
 	bool calls_java = trace->count > 1 && frame[-1].scope && frame[-1].scope->function->path;
 	const struct special_code *part =
 		calls_java ? NULL : special_code_at(process->interpreter, cursor->pc);

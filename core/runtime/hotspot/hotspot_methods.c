@@ -220,8 +220,7 @@ struct java_method *hotspot_method(struct hotspot_process *process, uint64_t add
 		if (!method)
 			return NULL;
 
-		/* If it may just have been freed, its bytes can be replaced with no further count.
-		 */
+		/* If it was just freed, its bytes can be replaced with no further count. */
 		method->unloads = process->unload_seen < sampled ? process->unloads : UINT64_MAX;
 		method->checked = process->stepped.memory.fresh;
 		map_put_pointer(&process->methods, address, method);

@@ -10,8 +10,7 @@
 
 #define WRAPPER_SHARED 8
 
-/* The header has pointers that differ for each code object, and the collector overwrites its map.
- */
+/* The header's pointers differ for each code object, and the collector overwrites its map. */
 static uint64_t read_identity(struct v8_process *process, uint64_t start)
 {
 	uint8_t bytes[IDENTITY_SIZE];

@@ -1,5 +1,4 @@
-/* Whether V8's code has its frame at an instruction, judged by what it goes on to do. x86-64 only.
- */
+/* Whether V8's x86-64 code has its frame at an instruction, judged by what it does next. */
 #pragma once
 
 #include "core/runtime/target_memory.h"

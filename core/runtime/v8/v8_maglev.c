@@ -103,8 +103,7 @@ static int64_t next_deopt(struct v8_process *process, const struct v8_code *code
 	return deopt;
 }
 
-/* A translation is a list of operations. It may repeat runs of those of an earlier one, its basis.
- */
+/* A translation is a list of operations. It may repeat runs from an earlier one, its basis. */
 struct translation {
 	const char *operand_counts;
 	struct reader own, basis;
@@ -148,8 +147,7 @@ static struct operation next_operation(struct translation *translation)
 	return repeated;
 }
 
-/* The frames come outermost first, each with its offset and its function's index in the literals.
- */
+/* Frames come outermost first, each with its offset and its function's index in the literals. */
 static const struct script_scope *translated_scope(struct v8_process *process, uint64_t data,
 						   struct reader bytes, size_t start)
 {

@@ -10,6 +10,5 @@
 /* A call's return address, even if deoptimisation has replaced it. */
 uint64_t v8_maglev_original_pc(struct v8_process *process, const struct v8_code *code, uint64_t pc);
 
-/* The scope at the site's call, or else at the next call or check. NULL if what it needs has moved.
- */
+/* The scope at the site's call, or else at the next call or check. NULL if it has moved. */
 const struct script_scope *v8_maglev_scope(struct v8_process *process, const struct v8_site *site);

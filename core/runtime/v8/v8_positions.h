@@ -24,7 +24,6 @@ struct position_table v8_read_positions(struct v8_process *process, uint64_t arr
 /* That of the last entry at or before the offset. */
 struct source_position position_at(const struct position_table *table, uint32_t offset);
 
-/* The offset of the bytecode that baseline code runs at an offset of its own; negative if unknown.
- */
+/* The offset of the bytecode that runs at an offset in baseline code; negative if unknown. */
 int32_t v8_baseline_bytecode_offset(struct v8_process *process, struct reader code_sizes,
 				    struct reader bytecode, uint32_t offset);

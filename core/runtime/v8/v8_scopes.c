@@ -2,8 +2,7 @@
 
 #include "core/runtime/v8/v8_maglev.h"
 
-/* An entry in the list of inlined calls: where the call is, and the callee's index in the literals.
- */
+/* An entry for an inlined call: where the call is, and the callee's index in the literals. */
 #define INLINING_SIZE 16
 #define INLINING_FUNCTION 8
 

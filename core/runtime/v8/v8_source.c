@@ -18,8 +18,7 @@ struct open_bracket {
 	const char *next_class;
 };
 
-/* Follows brackets only. It skips strings, comments and regular expressions, which may hide some.
- */
+/* Follows brackets, except those in strings, comments and regular expressions. */
 struct class_scanner {
 	const uint16_t *start, *at, *end;
 	struct arena *arena;
@@ -168,8 +167,7 @@ static void scan_token(struct class_scanner *scanner)
 		scanner->open[scanner->depth].next_class = NULL;
 }
 
-/* Whether a slash divides is a guess. A wrong one unbalances the brackets, and then none is named.
- */
+/* Whether a slash divides is a guess. A wrong one unbalances the brackets: then none is named. */
 static void find_members(const utf16_text *text, struct arena *arena, struct source_index *index)
 {
 	autofree struct class_scanner *scanner = xnew(struct class_scanner);

@@ -146,8 +146,7 @@ static const struct script_scope *scope_in_builtin(struct v8_process *process, s
 	if (function && !function->script)
 		return function->name ? v8_scope_at(process, function, -1, NULL) : NULL;
 
-	/* Unless it is only being built, this may be an interpreted frame whose bytecode has moved.
-	 */
+	/* This may be an interpreted frame whose bytecode has moved. */
 	return v8_is_object(bytecode) &&
 			       slot_of(trace, BYTECODE_OFFSET_SLOT) % (UINT64_C(1) << 32) == 0 &&
 			       slot_of(trace, BYTECODE_OFFSET_SLOT)
@@ -212,8 +211,7 @@ static bool is_native_return(struct trace *trace, uint64_t word)
 	return cached && !cached->is_jit && cached->rule.after_call;
 }
 
-/* Returns 0 if it finds none. While a builtin moves arguments, it keeps the address in a register.
- */
+/* 0 if it finds none. While a builtin moves arguments, it keeps the address in a register. */
 static uint64_t find_return_address(struct v8_process *process, struct trace *trace,
 				    struct v8_frame shape, uint64_t *slot)
 {
