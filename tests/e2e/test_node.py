@@ -77,10 +77,14 @@ def test_each_tier_has_its_functions_and_lines(node, tier):  # noqa: F811
 
 
 @needs_root
-def test_the_instant_read_names_closures_that_run_once(node):  # noqa: F811
+def test_the_instant_read_names_closures_that_run_once(node, tmp_path):  # noqa: F811
+    """A full collection would free the functions themselves, so it is put off. The first samples
+    are left out, since they may come before the read is set up."""
     need_working("BPF")
-    report = play(node_scene(node, Caller, "unseen", 0), Caller, seconds=0.8)
-    chains = own_chains(report, "unseen")
+    flags, saved = ["--initial-old-space-size=1024"], tmp_path / "node.pb.gz"
+    with playing(node_scene(node, Caller, "unseen", 0, flags=flags), Caller) as target:
+        stacktop("record", "-p", target.pid, "-F", 2000, "--duration", 2, "-o", saved)
+    chains = own_chains(folded("--frames", "script", "--from", 1, saved), "unseen")
     assert share_of(chains, ".*(use1;once2|use2;once1).*") < 0.5, chains
     assert share_of(chains, r".*;once\d .*") > 8 * share_of(chains, r".*\[unknown.*"), chains
 

@@ -191,7 +191,11 @@ def test_a_program_that_embeds_libpython(user):  # noqa: F811
     report = scene(host, user, "through_c", "--frames", "mixed")
     assert_only(report, "spin_left", "<module>;through_c;repeat;through_c.<locals>.<lambda>;left")
     module = "<module> (scenes.py)"
-    assert report.share("host_application", module, of=[module]) == 100
+
+    # A few of libffi's instructions have wrong unwind rules, or none. A stack there says it is cut.
+    cut = sum(weight for frames, weight in report.stacks if frames[1].startswith("[cut")
+              and module in frames)
+    assert report.weight("host_application", module) + cut == report.weight(module) > 50 * cut
 
 
 def test_a_thread_in_a_pid_namespace(python, user):  # noqa: F811

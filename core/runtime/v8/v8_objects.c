@@ -142,7 +142,7 @@ static bool read_part(struct v8_process *process, struct string_part part, uint1
 	case STRING_EXTERNAL:
 		characters =
 			type & STRING_UNCACHED ? 0 : v8_field(process, part.string, STRING_SECOND);
-		/* fall through */
+		__attribute__((fallthrough));
 	case STRING_SEQUENTIAL:
 		return read_units(process, characters + (is_narrow ? 1 : 2) * part.start, is_narrow,
 				  part.count, units + part.to);
@@ -152,7 +152,7 @@ static bool read_part(struct v8_process *process, struct string_part part, uint1
 	case STRING_SLICE:
 		part.start +=
 			(uint32_t)v8_small_integer(v8_field(process, part.string, STRING_SECOND));
-		/* fall through */
+		__attribute__((fallthrough));
 	case STRING_FORWARD:
 		part.string = v8_field(process, part.string, STRING_FIRST);
 		vec_push(left, part);
