@@ -1,6 +1,7 @@
 # make            build build/stacktop; installs nothing
 # make run        install what is missing, build, and watch a small workload
 # make test       install what is missing, build, and run the tests
+# make check-slow run the tests that are too slow for make test
 # make check-runtimes
 #                 test every supported Python, Java and Node, from conda-forge
 # make static     build build/stacktop-static, which needs no library
@@ -23,7 +24,7 @@ say = $(if $(Q),@printf '  %-5s %s\n' '$(1)' '$(2)')
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all run test test-programs install uninstall clean print-flags
+.PHONY: all run test check-slow test-programs install uninstall clean print-flags
 all: $(BUILD)/stacktop
 
 include .make/dependencies.mk
@@ -102,6 +103,10 @@ test: setup-test
 	$(Q)$(MAKE) $(AGAIN) test-programs
 	$(if $(SANITIZE),,$(Q)$(MAKE) $(AGAIN) -s $(BUILD)/stacktop-static || echo "Its tests are skipped.")
 	$(Q).make/run-tests $(BUILD) $(PYTHON) -m pytest -n 2 tests $(PYTEST_FLAGS)
+
+check-slow: setup-test
+	$(Q)$(MAKE) $(AGAIN) test-programs
+	$(Q).make/run-tests $(BUILD) env STACKTOP_SLOW=1 $(PYTHON) -m pytest -m slow tests $(PYTEST_FLAGS)
 
 $(BUILD)/demo: tests/workloads/demo.c
 	$(call say,CC,$<)

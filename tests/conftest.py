@@ -19,6 +19,9 @@ def is_timed(item: pytest.Item) -> bool:
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Timed tests go last, so that no worker waits for the lock while others could run."""
     items.sort(key=is_timed)
+    for item in items:
+        if item.get_closest_marker("slow") and "STACKTOP_SLOW" not in os.environ:
+            item.add_marker(pytest.mark.skip("it is slow, and runs in make check-slow"))
 
 
 @pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
