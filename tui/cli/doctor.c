@@ -4,7 +4,7 @@
 #include <sys/utsname.h>
 
 #include "core/base/privilege.h"
-#include "core/source/live/task_set.h"
+#include "core/source/target/task_set.h"
 #include "symbols/download/debuginfod.h"
 #include "tui/cli/commands.h"
 

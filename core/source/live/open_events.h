@@ -8,9 +8,9 @@
 #include "core/base/thread.h"
 #include "core/bpf/instant_program.h"
 #include "core/source/event_set/event_set.h"
-#include "core/source/live/task_set.h"
 #include "core/source/perf_event/attr.h"
 #include "core/source/ring/ring.h"
+#include "core/source/target/task_set.h"
 
 /* With less of the stack, a pinned reader cannot tell that the thread has stayed where it was. */
 #define SMALLEST_COPY_FOR_READERS (4 * KIB)

@@ -1,4 +1,4 @@
-#include "core/source/live/thread_table.h"
+#include "core/source/target/thread_table.h"
 
 struct known_thread *thread_table_add(struct thread_table *tasks, uint32_t pid, uint32_t tid,
 				      bool sampled)

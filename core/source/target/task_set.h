@@ -3,9 +3,9 @@
 
 #include "core/base/notices.h"
 #include "core/model/sampling.h"
-#include "core/source/live/thread_table.h"
 #include "core/source/system/cpus.h"
 #include "core/source/system/procfs.h"
+#include "core/source/target/thread_table.h"
 
 enum task_set_kind {
 	TASKS_MACHINE, /* every task, perhaps only on some CPUs or in a cgroup */

@@ -1,4 +1,4 @@
-#include "core/source/live/task_set.h"
+#include "core/source/target/task_set.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
