@@ -34,9 +34,9 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpo
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer)
-INSTANT_BPF := $(BUILD)/obj/core/bpf/instant.bpf.o
+BPF_FOLDER := $(BUILD)/obj/core/bpf
 ALL_CPPFLAGS := -I. -D_GNU_SOURCE -DSTACKTOP_VERSION='"$(VERSION)"' $(UNPACKED_CPPFLAGS) \
-	-DINSTANT_BPF_PATH='"$(INSTANT_BPF)"' $(CPPFLAGS) $(LIBRARY_CPPFLAGS)
+	-DBPF_FOLDER='"$(BPF_FOLDER)"' $(CPPFLAGS) $(LIBRARY_CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
 
@@ -52,14 +52,15 @@ $(BUILD)/obj/%.o: %.c $(FEATURES) | check-dependencies
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-# BPF_COMPILE is empty if there is no libbpf, or no clang. The loader includes the object's bytes.
+# BPF_COMPILE is empty if there is no libbpf, or no clang. A loader includes the object's bytes.
 $(BUILD)/obj/%.bpf.o: %.bpf.c $(FEATURES)
 	$(call say,BPF,$<)
 	@mkdir -p $(@D)
 	$(Q)$(BPF_COMPILE) -I. $(filter-out -Wmissing-prototypes,$(WARNINGS)) -Wno-unused-parameter \
 		-MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/core/bpf/instant_program.o: $(if $(BPF_COMPILE),$(INSTANT_BPF))
+$(BPF_FOLDER)/instant_program.o: $(if $(BPF_COMPILE),$(BPF_FOLDER)/instant.bpf.o)
+$(BPF_FOLDER)/task_filter.o: $(if $(BPF_COMPILE),$(BPF_FOLDER)/task_filter.bpf.o)
 
 $(BUILD)/libcore.a: $(CORE_OBJECTS)
 $(BUILD)/libtui.a: $(TUI_OBJECTS)

@@ -1,11 +1,16 @@
 #include "core/base/thread.h"
 
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "core/base/clock.h"
 
 /* The demangler and libdw recurse on untrusted input, and musl gives a thread only 128 KiB. */
 #define STACK_SIZE (8 * MIB)
+
+/* The least that Linux allows. A waking thread with a shorter slice preempts. */
+#define SHORTEST_SLICE (100 * MICROSECOND)
 
 struct error *thread_start(const char *name, void *(*run)(void *), void *argument,
 			   struct thread *thread)
@@ -37,6 +42,20 @@ void thread_join(struct thread *thread)
 	if (thread->running)
 		pthread_join(thread->handle, NULL);
 	thread->running = false;
+}
+
+void thread_wake_promptly(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attr = {sizeof(attr), SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
+		  .runtime = SHORTEST_SLICE};
+
+	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
 void condition_init(pthread_cond_t *condition)

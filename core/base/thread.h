@@ -17,6 +17,9 @@ must_check struct error *thread_start(const char *name, void *(*run)(void *), vo
 /* Does nothing for a thread that never started, or has been joined. */
 void thread_join(struct thread *thread);
 
+/* Asks that the calling thread preempt others when it wakes. Linux honours that from 6.12. */
+void thread_wake_promptly(void);
+
 /* Initialises a condition variable whose deadlines are clock_now times. */
 void condition_init(pthread_cond_t *condition);
 

@@ -6,24 +6,17 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "core/base/map.h"
 #include "core/base/privilege.h"
+#include "core/bpf/embedded.h"
 
 /* Three of the sampler's rounds, at 999 Hz and 400 frames deep. */
 #define RING_SIZE_PER_CPU MIB
 #define LARGEST_RING (64 * MIB)
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
 
-/* The compiled instant.bpf.c. */
-extern const char instant_bpf_start[], instant_bpf_end[];
-__asm__(".pushsection .rodata\n"
-	".balign 8\n"
-	"instant_bpf_start: .incbin \"" INSTANT_BPF_PATH "\"\n"
-	"instant_bpf_end:\n"
-	".popsection");
+EMBED_BPF(instant);
 
 enum program_kind {
 	FOR_OVERFLOWS,
@@ -165,7 +158,7 @@ static int on_message(void *context, void *data, size_t size)
 
 static struct error *set_up(struct instant_program *program)
 {
-	struct stat space;
+	struct stat space = own_pid_namespace();
 
 	libbpf_set_print(NULL);
 	TRY(load(program, FOR_OVERFLOWS));
@@ -173,12 +166,8 @@ static struct error *set_up(struct instant_program *program)
 		ring_buffer__new(map_descriptor(program, "readings"), on_message, program, NULL);
 	if (!program->ring)
 		return bpf_error(errno);
-
-	/* Samples have the ids of our pid namespace. */
-	if (stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != INITIAL_PID_NAMESPACE) {
-		program->settings.namespace_device = space.st_dev;
-		program->settings.namespace_inode = space.st_ino;
-	}
+	program->settings.namespace_device = space.st_dev;
+	program->settings.namespace_inode = space.st_ino;
 	publish_settings(program);
 	return NULL;
 }
@@ -210,15 +199,17 @@ void instant_program_destroy(struct instant_program *program)
 	free(program);
 }
 
+static int program_descriptor(const struct instant_program *program, enum program_kind kind)
+{
+	return bpf_program__fd(
+		bpf_object__find_program_by_name(program->objects[kind], program_names[kind]));
+}
+
 static struct error *attach(struct instant_program *program, enum program_kind kind, int fd)
 {
 	if (!program->objects[kind])
 		TRY(load(program, kind));
-
-	int code = bpf_program__fd(
-		bpf_object__find_program_by_name(program->objects[kind], program_names[kind]));
-
-	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, code) < 0)
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_descriptor(program, kind)) < 0)
 		return error_errno(errno, "the BPF program does not attach");
 	return NULL;
 }
@@ -249,6 +240,14 @@ struct error *instant_program_attach(struct instant_program *program,
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		return hook_tracepoint(program, attr->config);
 	return attach(program, is_uprobe ? FOR_UPROBES : FOR_OVERFLOWS, fd);
+}
+
+struct error *instant_program_follow(struct instant_program *program,
+				     const struct task_filter *filter)
+{
+	int code = task_filter_chain(filter, program_descriptor(program, FOR_OVERFLOWS));
+
+	return code ? error_errno(code, "the BPF program does not attach") : NULL;
 }
 
 void instant_program_set_plan(struct instant_program *program, uint32_t pid,
@@ -294,6 +293,12 @@ void instant_program_destroy(struct instant_program *program)
 
 struct error *instant_program_attach(struct instant_program *program,
 				     const struct perf_event_attr *attr, bool is_uprobe, int fd)
+{
+	return NULL;
+}
+
+struct error *instant_program_follow(struct instant_program *program,
+				     const struct task_filter *filter)
 {
 	return NULL;
 }

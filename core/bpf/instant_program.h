@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/bpf/instant_maps.h"
+#include "core/bpf/task_filter.h"
 #include "core/instant/reading.h"
 
 /* The message is valid during the call. */
@@ -23,6 +24,10 @@ void instant_program_destroy(struct instant_program *program);
 must_check struct error *instant_program_attach(struct instant_program *program,
 						const struct perf_event_attr *attr, bool is_uprobe,
 						int fd);
+
+/* The same for every event that has this filter. */
+must_check struct error *instant_program_follow(struct instant_program *program,
+						const struct task_filter *filter);
 
 /*
  * A NULL `plan` removes the process's. In that of GUESSED_PID, the variable is relocated if the

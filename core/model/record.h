@@ -20,6 +20,7 @@ enum record_type {
 	RECORD_EXIT, /* of one thread; no body */
 	RECORD_SWITCH,
 	RECORD_LOSS,
+	RECORD_CPU_TIME,
 	RECORD_CODE,
 	RECORD_TICK, /* no body. No older record follows; live, it comes at least twice a second */
 };
@@ -65,8 +66,9 @@ struct record_event {
 	char name[128];
 	enum event_unit unit;
 	enum event_role role;
-	uint64_t period;    /* the usual weight of a sample, or 0 if that varies */
-	uint32_t frequency; /* samples a second, or 0 if it is sampled by period */
+	uint64_t period;     /* the usual weight of a sample, or 0 if that varies */
+	uint32_t frequency;  /* samples a second, or 0 if it is sampled by period */
+	bool sees_all_modes; /* it fires in the kernel as well as in user code */
 };
 
 struct record_sample {
@@ -148,6 +150,7 @@ struct record_switch {
 	struct record head;
 	bool out;
 	bool preempted; /* it leaves the CPU though it could still run */
+	bool lost; /* no switch, but records are missing: the state is unknown until the next */
 };
 
 enum loss_kind {
@@ -161,6 +164,13 @@ struct record_loss {
 	struct record head;
 	enum loss_kind kind;
 	uint64_t count;
+};
+
+/* Nanoseconds since the timer started. */
+struct record_cpu_time {
+	struct record head;
+	uint64_t counted; /* the target's CPU time, by the kernel's own count */
+	uint64_t missed;  /* the part of it with no samples; 0 if that is small, or may be chance */
 };
 
 #define record_as(kind, record) ((const struct record_##kind *)(const void *)(record))

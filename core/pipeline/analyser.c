@@ -190,6 +190,10 @@ static void analyse(struct analyser *analyser, const struct record *record)
 			record_as(loss, record)->count;
 		stages_call(analysis, loss);
 		break;
+	case RECORD_CPU_TIME:
+		builder_facts(analysis->builder)->cpu_time = record_as(cpu_time, record)->counted;
+		builder_facts(analysis->builder)->missed_time = record_as(cpu_time, record)->missed;
+		break;
 	case RECORD_CODE:
 		code_table_add(&analysis->maker.codes, &record_as(code, record)->copy);
 		break;

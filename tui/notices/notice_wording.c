@@ -33,6 +33,9 @@ static const struct {
 	{"cpu-not-sampled", "CPU {} came online, and is not sampled: {}"},
 	{"cpu-offline", "CPU {} went offline; sampling goes on"},
 	{"cpu-online", "CPU {} came online, and is sampled from now on"},
+	{"cpu-time-not-counted",
+	 "the samples are not checked against the target's CPU time, which takes a file "
+	 "descriptor for each thread (see ulimit -n), and with --no-inherit Linux 5.13"},
 	{"cycles-failed", "{}; falling back to cpu-clock"},
 	{"event-fails-on-some-cpus", "on some CPUs: {}"},
 	{"event-not-added", "{}"},
@@ -46,6 +49,10 @@ static const struct {
 	{"kernel-not-sampled",
 	 "without privilege, what happens in the kernel is not sampled: {}, or 'sudo sysctl "
 	 "kernel.perf_event_paranoid=1'"},
+	{"losing-in-queue",
+	 "samples are being lost, as unwinding falls behind: lower the rate with -F or -c"},
+	{"losing-in-ring",
+	 "samples are being lost, as a ring buffer is full: lower the rate with -F or -c"},
 	{"many-maps-unreadable",
 	 "/proc/{}/maps and {} more may not be read, so code that is already loaded there is "
 	 "[unknown] and has no callers: {}"},
@@ -137,7 +144,12 @@ static const struct {
 	 "nm, chooses among them"},
 	{"short-tasks",
 	 "the target has many short tasks, which are under-counted, since each task's timer "
-	 "starts with the task: raise -F, or use -a, whose timers never restart"},
+	 "starts with the task: raise -F, or for timers that never restart, {}"},
+	{"samples-slow-target", "sampling takes about {}% of the target's time, which distorts its "
+				"timings: lower the rate with -F or -c"},
+	{"switches-slow-target",
+	 "the target switches threads so often that following them takes about {}% of its time, "
+	 "which distorts its timings; -a costs it less"},
 	{"small-rings",
 	 "locked memory allows only {} KiB of buffer for each CPU, so samples may be lost: raise"
 	 " ulimit -l, or {}"},
@@ -146,11 +158,18 @@ static const struct {
 	 " raise ulimit -l, or {}"},
 	{"some-processes-refused", "{} of the processes may not be sampled: {}"},
 	{"switch-stacks-thinned",
-	 "{}: very frequent context switches, so stacks are thinned to 1 in {}; times stay exact, "
-	 "and short waits are divided among the stacks that are taken"},
+	 "{}: very frequent context switches, so stacks are thinned to 1 in {}; every switch is "
+	 "still timed, and short waits are divided among the stacks that are taken"},
 	{"tail-calls-not-timed",
 	 "{}: some tail calls cannot be followed, as into another library, so the time in them "
 	 "is left out"},
+	{"timer-missed-time",
+	 "the timer missed some of the target's CPU time: the target may run in bursts that "
+	 "are in step with timers, which a higher -F helps, or the machine's host may have paused "
+	 "it"},
+	{"timers-oversampled",
+	 "the target has many tasks for its CPU time, so the timers run up to 4 times as fast to "
+	 "catch the short ones, which costs it up to 5%; -F sets a fixed rate"},
 	{"task-records-lost",
 	 "the kernel had no room for some records of new tasks and mappings, so /proc was read "
 	 "again: samples from just before may lack names"},
@@ -159,6 +178,9 @@ static const struct {
 	 "keeping only the target's samples"},
 	{"user-has-no-process", "{} has no process yet"},
 	{"variable-partly-watched", "{}: only its first {} bytes are watched"},
+	{"waits-slow-target",
+	 "the target switches threads so often that timing its waits takes about {}% of its time, "
+	 "which distorts them; -e cpu costs it less, and -t times only some threads"},
 	{"waits-ignore-cpu-list", "waits are taken from every CPU, whatever -C says"},
 
 	/* Symbols and unwinding */

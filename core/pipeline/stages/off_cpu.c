@@ -1,7 +1,8 @@
 /*
  * Pairs context switches into waits, and charges each wait's time to the stack that the thread had
  * as it left the CPU. The times come from the switches alone, so they are exact whether or not
- * every wait has a stack. With ROLE_WALL, time on the CPU is counted as well.
+ * every wait has a stack. Time whose switches were lost is shown as lost. With ROLE_WALL, time on
+ * the CPU is counted as well.
  */
 #include "core/pipeline/stages/stage.h"
 
@@ -11,16 +12,24 @@
 /* A longer wait has its stack read from the thread, even when only some switches are sampled. */
 #define SHORT_WAIT (5 * MILLISECOND)
 
+/* A sample's weight makes up for this fraction of its thread's surplus or shortfall of samples. */
+#define CORRECTION_DIVISOR 4
+
+/* A thread's samples may run this many periods ahead of its time on the CPU, or behind it. */
+#define USUAL_SLACK 2
+#define CORRECTED_SLACK 8
+
 #define LABEL_KEY_STATE LABEL_KEY_FIELD "state"
 
 enum thread_state {
 	BLOCKED,
 	PREEMPTED,
 	RUNNING,
+	LOST,
 	NOT_KNOWN,
 };
 
-static const char *const state_names[] = {"blocked", "preempted", "running"};
+static const char *const state_names[] = {"blocked", "preempted", "running", "lost"};
 
 /* A stack and labels, by their numbers in the builder, and the time to charge to them. */
 struct wait {
@@ -57,6 +66,8 @@ struct off_cpu {
 	struct profile_builder *builder;
 	uint32_t event;
 	bool is_wall;
+	bool corrects_weights; /* the timer sees all CPU time, so any difference is chance */
+	int64_t overcharged;   /* by samples of threads that ended before they had run as long */
 	uint64_t flushed_at;
 	struct buffer labels;
 };
@@ -73,6 +84,7 @@ static struct stage *create(struct analysis *analysis, const struct record_event
 	off_cpu->builder = analysis->builder;
 	off_cpu->event = number;
 	off_cpu->is_wall = event->role == ROLE_WALL;
+	off_cpu->corrects_weights = event->sees_all_modes;
 	return &off_cpu->stage;
 }
 
@@ -132,7 +144,8 @@ static struct wait charge_wait(struct timeline *thread, const struct task *task,
 		stage_use_stack(off_cpu->stage.analysis, &thread->stack, task, &labels)};
 
 	if (!wait.stack) {
-		wait = stackless_entry(thread, task, thread->state, "[wait with no stack]");
+		wait = stackless_entry(thread, task, thread->state,
+				       thread->state == LOST ? "[lost]" : "[wait with no stack]");
 	} else {
 		if (thread->state == PREEMPTED)
 			wait.stack = builder_push_mark(off_cpu->builder, wait.stack, "[preempted]");
@@ -185,6 +198,9 @@ static void on_switch(struct stage *stage, struct task *task, const struct recor
 	struct timeline *thread = timeline_of(stage, task);
 	uint64_t time = stage->analysis->time;
 
+	if (thread->state == LOST)
+		charge_wait(thread, task, time);
+
 	/* After two switches out in a row, the first wait has no known end, and is not charged. */
 	if (record->out) {
 		count_running(thread, time);
@@ -192,13 +208,30 @@ static void on_switch(struct stage *stage, struct task *task, const struct recor
 	} else {
 		if (thread->state < RUNNING)
 			end_wait(thread, task, time);
+		if (record->lost)
+			count_running(thread, time);
 		drop_stack(thread);
-		enter(thread, RUNNING, time);
+		enter(thread, record->lost ? LOST : RUNNING, time);
 	}
 	thread->cpu = record->head.cpu;
 }
 
-/* The timer also runs during a switch, so cap its samples by the time that the thread has run. */
+static int64_t slack_periods(const struct timeline *thread)
+{
+	return thread->off_cpu->corrects_weights ? CORRECTED_SLACK : USUAL_SLACK;
+}
+
+/* A per-CPU timer hits short bursts by chance, and weights near its period keep the total exact. */
+static int64_t timer_weight(const struct timeline *thread, int64_t period)
+{
+	if (!thread->off_cpu->corrects_weights)
+		return CLAMP(thread->unsampled + USUAL_SLACK * period, 0, period);
+	if (llabs(thread->unsampled) < USUAL_SLACK * period)
+		return period;
+	return CLAMP(period + (thread->unsampled - period) / CORRECTION_DIVISOR, 0, 2 * period);
+}
+
+/* The timer also runs during a switch, so its samples follow the time that the thread has run. */
 static void count_timer_sample(struct analysis *analysis, struct timeline *thread,
 			       const struct stage_sample *sample)
 {
@@ -210,9 +243,12 @@ static void count_timer_sample(struct analysis *analysis, struct timeline *threa
 		enter(thread, RUNNING, time - MIN(time, record->weight));
 	count_running(thread, time);
 
-	int64_t weight = CLAMP(thread->unsampled + 2 * period, 0, period);
+	int64_t weight = thread->state == LOST ? period : timer_weight(thread, period);
 
-	thread->unsampled -= weight;
+	if (thread->state == LOST)
+		thread->charged_to += (uint64_t)weight;
+	else
+		thread->unsampled -= weight;
 	thread->timer_period = record->weight;
 	thread->cpu = record->head.cpu;
 	label_add_text(&analysis->added_labels, LABEL_KEY_STATE, state_names[RUNNING]);
@@ -286,15 +322,22 @@ static void flush_short_waits(struct timeline *thread, const struct task *task,
 static void flush_running(struct timeline *thread, const struct task *task, uint64_t time,
 			  bool last)
 {
-	int64_t excess = thread->unsampled - (last ? 0 : 2 * (int64_t)thread->timer_period);
+	struct off_cpu *off_cpu = thread->off_cpu;
+	int64_t excess = thread->unsampled;
 
-	if (!thread->off_cpu->is_wall ||
-	    excess < (int64_t)(last ? MICROSECOND : thread->timer_period))
+	/* One sample of a short thread also stands for others like it, which have none. */
+	if (last) {
+		excess -= off_cpu->overcharged;
+		off_cpu->overcharged = MAX(-excess, 0);
+	} else {
+		excess -= slack_periods(thread) * (int64_t)thread->timer_period;
+	}
+	if (!off_cpu->is_wall || excess < (int64_t)(last ? MICROSECOND : thread->timer_period))
 		return;
 
 	struct wait mark = stackless_entry(thread, task, RUNNING, "[running, not sampled]");
 
-	builder_add(thread->off_cpu->builder, time, mark.stack, mark.labels, 1, (uint64_t)excess);
+	builder_add(off_cpu->builder, time, mark.stack, mark.labels, 1, (uint64_t)excess);
 	thread->unsampled -= excess;
 }
 
@@ -309,8 +352,9 @@ static void flush_thread(struct timeline *thread, const struct task *task, bool 
 	count_running(thread, time);
 	if (thread->state < RUNNING && last)
 		end_wait(thread, task, time);
-	else if (thread->state < RUNNING &&
-		 (thread->stack.handle || time >= thread->since + TIME_TO_GET_STACK))
+	else if (thread->state == LOST ||
+		 (thread->state < RUNNING &&
+		  (thread->stack.handle || time >= thread->since + TIME_TO_GET_STACK)))
 		charge_wait(thread, task, time);
 	flush_short_waits(thread, task, BLOCKED, middle);
 	flush_short_waits(thread, task, PREEMPTED, middle);

@@ -42,8 +42,14 @@ struct event_part {
 	uint32_t pid;	  /* if not 0, open it on this process's tasks alone */
 	bool no_stack;	  /* its samples need no stack or call chain */
 	uint64_t leader;  /* if not 0, the config of an event of its PMU that must lead its group */
-	bool may_multiplex; /* it may share a counter: scale by the times that read(2) returns */
+	bool may_multiplex;   /* it may share a counter: scale by the times that read(2) returns */
+	bool lacks_privilege; /* it leaves out the kernel only because it must */
 };
+
+static inline bool event_part_sees_all_modes(const struct event_part *part)
+{
+	return !part->attr.exclude_kernel && !part->attr.exclude_user;
+}
 
 struct event {
 	const char *name;
@@ -89,10 +95,11 @@ never_null struct error *event_open_error(const struct event *event,
 /* The facts that explain why an event has no samples. */
 struct event_silence {
 	const struct event *event;
-	bool lost_to_set_id, has_short_tasks; /* see struct task_follow */
-	bool has_counts;		      /* the next two have been read */
-	uint64_t count;			      /* the sum of its descriptors' values */
-	uint64_t target_time;		      /* how long the target has run */
+	bool lost_to_set_id;  /* see struct task_follow */
+	bool has_short_tasks; /* see struct task_timers */
+	bool has_counts;      /* the next two have been read */
+	uint64_t count;	      /* the sum of its descriptors' values, for the target */
+	uint64_t target_time; /* how long the target has run */
 };
 
 /* The reason, with the fix, to follow "no samples of NAME: ". The caller frees it. */

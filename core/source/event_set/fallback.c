@@ -81,7 +81,8 @@ static struct error *weaken_until_it_opens(const struct event_resolver *resolver
 	if (attr->precise_ip < wanted.precise_ip && !spec->modifiers.most_precise)
 		notice_warning(resolver->notices, "precision-lowered", event->name,
 			       (unsigned)attr->precise_ip, (unsigned)wanted.precise_ip);
-	if (attr->exclude_kernel && !wanted.exclude_kernel && part->kind == SAMPLE_RUNNING)
+	part->lacks_privilege = attr->exclude_kernel && !wanted.exclude_kernel;
+	if (part->lacks_privilege && part->kind == SAMPLE_RUNNING)
 		notice_warning(resolver->notices, "kernel-not-sampled",
 			       privilege_fix(NEEDS_PERFMON));
 	return NULL;

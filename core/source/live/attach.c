@@ -41,8 +41,10 @@ void attach_found(struct open_events *events, thread_list *found)
 		uint32_t tid = (*task)->tid;
 		struct error *error = attach_task(events, *task);
 
-		if (thread_table_find(events->tasks, tid))
+		if (thread_table_find(events->tasks, tid)) {
+			cpu_clock_add_task(&events->clock, *task, descriptors_spare(events));
 			found->items[kept++] = *task;
+		}
 		if (error && is_refusal(error->code))
 			error_destroy(error);
 		else
@@ -107,6 +109,26 @@ static struct error *attach_and_rescan(struct open_events *events, thread_list *
 	return NULL;
 }
 
+/* With the filter, timers are per-CPU: they miss no short task, and add nothing to a switch. */
+static void filter_timers(struct open_events *events, const thread_list *found)
+{
+	const struct task_set *task_set = events->task_set;
+	struct task_filter *filter =
+		task_filter_create(task_set_has_only_threads(task_set) ? FOLLOW_NONE
+				   : task_set->descendants	       ? FOLLOW_ALL
+								       : FOLLOW_THREADS);
+	uint32_t checked = 0;
+
+	vec_each(task, found) {
+		if (filter && (*task)->pid != checked &&
+		    !task_filter_can_identify(filter, (*task)->pid))
+			task_filter_destroy(take(filter));
+		checked = (*task)->pid;
+		task_filter_set(filter, (*task)->tid, (*task)->sampled);
+	}
+	events->tasks->filter = filter;
+}
+
 struct error *attach_to_tasks(struct open_events *events)
 {
 	const struct task_set *task_set = events->task_set;
@@ -118,6 +140,8 @@ struct error *attach_to_tasks(struct open_events *events)
 						  task_set->pids.items[0], true));
 	else if (!events->machine_wide)
 		task_set_scan(events->task_set, events->tasks, &found);
+	if (!events->machine_wide && events->features.may_watch_machine)
+		filter_timers(events, &found);
 	if (found.count > 1 && events->features.may_watch_machine &&
 	    descriptors_wanted(events) > descriptors_limit()) {
 		notice_warning(events->notices, "too-few-descriptors", found.count,
@@ -145,6 +169,8 @@ void attach_new_task(struct open_events *events, const struct known_thread *pare
 {
 	bool raced = parent->attached_at && time < parent->attached_at + LONGEST_FORK;
 
+	cpu_clock_forget_task(&events->clock, child->tid);
+	child->started_by = parent->tid;
 	child->wakes_reader = parent->wakes_reader;
 	child->has_older_events = parent->has_older_events;
 	child->attached_at = MAX(child->attached_at, parent->attached_at);

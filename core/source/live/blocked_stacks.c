@@ -9,6 +9,9 @@
 /* A shorter wait is likely to end before its stack is read. */
 #define SHORTEST_WAIT (200 * MICROSECOND)
 
+/* Reading threads' states after losses may take a twentieth of the sampler's time. */
+#define RECOVERY_COST_RATIO 20
+
 void blocked_stacks_sampled(struct blocked_stacks *stacks, struct known_thread *task,
 			    const struct kernel_sample *sample)
 {
@@ -37,6 +40,8 @@ void blocked_stacks_switched(struct blocked_stacks *stacks, struct known_thread 
 {
 	task->waiting_since = record->out && !record->preempted ? record->head.time : 0;
 	task->blocked_since = 0;
+	task->has_switched = true;
+	task->has_lost_switches = record->lost;
 	if (!task->waiting_since) {
 		task->has_switch_frames = false;
 		task->switch_chain.count = 0;
@@ -72,11 +77,11 @@ static void send_switch(struct blocked_stacks *stacks, struct known_thread *task
 	blocked_stacks_switched(stacks, task, record);
 }
 
-void blocked_stacks_rescan(struct blocked_stacks *stacks, const struct task_set *task_set)
+static void read_states(struct blocked_stacks *stacks, const struct task_set *task_set,
+			bool only_lost)
 {
 	cleanup(map_free) struct map members = {0};
 
-	stacks->needs_rescan = false;
 	if (task_set->cgroup)
 		cgroup_add_members(task_set->cgroup, &members);
 	map_each(slot, &stacks->tasks->by_tid) {
@@ -85,7 +90,8 @@ void blocked_stacks_rescan(struct blocked_stacks *stacks, const struct task_set 
 			.head = {RECORD_SWITCH, -1, task->pid, task->tid, stacks->writer->time}};
 		struct proc_thread thread;
 
-		if (!task->sampled || (task_set->cgroup && !map_get(&members, task->pid)) ||
+		if (!task->sampled || (only_lost && !task->has_lost_switches) ||
+		    (task_set->cgroup && !map_get(&members, task->pid)) ||
 		    !proc_read_thread(task->pid, task->tid, &thread) || thread.dead)
 			continue;
 		send_switch(stacks, task, &record);
@@ -93,6 +99,47 @@ void blocked_stacks_rescan(struct blocked_stacks *stacks, const struct task_set 
 		if (thread.state != 'R')
 			send_switch(stacks, task, &record);
 	}
+}
+
+void blocked_stacks_rescan(struct blocked_stacks *stacks, const struct task_set *task_set)
+{
+	read_states(stacks, task_set, false);
+}
+
+void blocked_stacks_lose_thread(struct blocked_stacks *stacks, struct known_thread *task)
+{
+	struct record_switch record = {.head = {RECORD_SWITCH, -1, task->pid, task->tid},
+				       .lost = true};
+
+	if (!task->has_lost_switches)
+		send_switch(stacks, task, &record);
+	stacks->has_lost_threads = true;
+}
+
+void blocked_stacks_lose_all(struct blocked_stacks *stacks, uint64_t until)
+{
+	if (!stacks->events.count)
+		return;
+	stacks->gap_until = MAX(stacks->gap_until, until);
+	map_each(slot, &stacks->tasks->by_tid) {
+		struct known_thread *task = slot->pointer;
+
+		if (task->has_switched)
+			blocked_stacks_lose_thread(stacks, task);
+	}
+}
+
+void blocked_stacks_recover(struct blocked_stacks *stacks, const struct task_set *task_set)
+{
+	if (!stacks->has_lost_threads ||
+	    stacks->writer->time <= MAX(stacks->gap_until, stacks->next_recovery))
+		return;
+
+	uint64_t start = clock_now();
+
+	stacks->has_lost_threads = false;
+	read_states(stacks, task_set, true);
+	stacks->next_recovery = start + RECOVERY_COST_RATIO * (clock_now() - start);
 }
 
 void blocked_stacks_free(struct blocked_stacks *stacks)

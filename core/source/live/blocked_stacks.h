@@ -25,7 +25,9 @@ struct blocked_stacks {
 	struct instant_reads *reads;
 	id_list events; /* the numbers of the events that need the stacks */
 
-	bool needs_rescan; /* switches may have been lost */
+	bool has_lost_threads; /* some thread's state is unknown */
+	uint64_t gap_until;    /* switch records are incomplete until then */
+	uint64_t next_recovery;
 	bool reported_denial;
 
 	id_list pending; /* threads that may be in a wait with no stack */
@@ -39,9 +41,18 @@ void blocked_stacks_free(struct blocked_stacks *stacks);
 
 /*
  * Resets each thread's state from /proc, by sending a switch in, and then a switch out if the
- * thread is blocked. Call it at the start, and after switch records were lost.
+ * thread is blocked. Call it at the start.
  */
 void blocked_stacks_rescan(struct blocked_stacks *stacks, const struct task_set *task_set);
+
+/* Tells the analyser that the thread's state is unknown from the last record on. */
+void blocked_stacks_lose_thread(struct blocked_stacks *stacks, struct known_thread *task);
+
+/* The same for every thread, since any of them may have switched on a CPU whose ring was full. */
+void blocked_stacks_lose_all(struct blocked_stacks *stacks, uint64_t until);
+
+/* Once the gap has ended, resets the state of the threads that have not switched since. */
+void blocked_stacks_recover(struct blocked_stacks *stacks, const struct task_set *task_set);
 
 /* Call it when the kernel has taken the stack of a thread that is about to leave the CPU. */
 void blocked_stacks_sampled(struct blocked_stacks *stacks, struct known_thread *task,

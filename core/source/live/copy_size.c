@@ -2,7 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/source/live/open_events.h"
-#include "core/source/live/ring_budget.h"
+#include "core/source/ring/ring_budget.h"
 
 static const uint32_t sizes[COPY_STEPS] = {4096, 8192, 16384, 32768, LARGEST_COPY};
 

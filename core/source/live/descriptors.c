@@ -22,13 +22,25 @@ static size_t descriptors_besides_events(const struct open_events *events)
 	return SPARE_DESCRIPTORS + RING_KIND_COUNT * events->rings->cpus.count;
 }
 
+size_t descriptors_spare(const struct open_events *events)
+{
+	size_t limit = descriptors_limit();
+
+	return limit - MIN(limit, events->descriptor_count + events->clock.counters.count +
+					  events->tasks->descriptor_count +
+					  descriptors_besides_events(events));
+}
+
 size_t descriptors_wanted(const struct open_events *events)
 {
 	size_t open_count = 2, tasks = events->machine_wide ? 1 : events->tasks->by_tid.count;
 
 	vec_each(event, &events->event_set->events)
 		open_count += 2 * (*event)->parts.count;
-	return descriptors_besides_events(events) + open_count * tasks * events->rings->cpus.count;
+
+	/* The one more is for the CPU clock. */
+	return descriptors_besides_events(events) +
+	       (open_count * events->rings->cpus.count + 1) * tasks;
 }
 
 struct error *descriptors_explain(const struct open_events *events, const struct open_event *opened,
@@ -49,8 +61,11 @@ void descriptors_attach_program(struct open_events *events, const struct open_ev
 	if (!events->program || !opened->part || opened->part->no_stack)
 		return;
 
-	struct error *error = instant_program_attach(events->program, &opened->attr,
-						     opened->part->reach != REACH_INHERITED, fd);
+	struct error *error =
+		opened->is_filtered
+			? instant_program_follow(events->program, events->tasks->filter)
+			: instant_program_attach(events->program, &opened->attr,
+						 opened->part->reach != REACH_INHERITED, fd);
 
 	if (error)
 		notice_warning(events->notices, "instant-read-not-attached", opened->event->name,
@@ -68,8 +83,10 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 	struct perf_event_attr attr = opened->attr;
 	uint64_t id;
 
-	if (events->descriptor_count + descriptors_besides_events(events) >= descriptors_limit())
+	if (!descriptors_spare(events))
 		return EMFILE;
+	if (opened->pace.period)
+		attr.sample_period = timer_pace_period(&opened->pace);
 	attr.enable_on_exec = tid && events->task_set->kind == TASKS_COMMAND && !events->started;
 
 	/* An event of its own for the switches would make each wake-up slower. */
@@ -84,6 +101,11 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[opened->ring].fd) < 0 ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
 		return errno;
+
+	int code = opened->is_filtered ? task_filter_attach(events->tasks->filter, fd) : 0;
+
+	if (code)
+		return code;
 	descriptors_attach_program(events, opened, fd);
 	if (opened->enabled)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -121,8 +143,10 @@ int descriptors_open_on_task(struct open_events *events, struct open_event *open
 
 	int code = open_on_cpus(events, opened, task, only_cpu);
 
-	if (events->started || events->task_set->kind != TASKS_COMMAND)
+	if (events->started || events->task_set->kind != TASKS_COMMAND) {
 		task->attached_at = clock_now();
+		task->has_own_events = true;
+	}
 	return code;
 }
 

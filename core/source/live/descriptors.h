@@ -7,6 +7,9 @@
 
 size_t descriptors_limit(void);
 
+/* How many more may be opened. */
+size_t descriptors_spare(const struct open_events *events);
+
 /* How many descriptors the target needs, with two generations of each event. */
 size_t descriptors_wanted(const struct open_events *events);
 

@@ -24,10 +24,28 @@ static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 	record->samples = opened->thinning;
 	if (opened->scale > 1)
 		record->weight = (uint64_t)((double)record->weight * opened->scale);
+	if (opened->event == dispatch->coverage.timer)
+		dispatch->coverage.sampled += record->weight;
 	record->in_interrupt = event_in_interrupt(opened->event, &payload);
 	record->kind = opened->part->kind;
 	queue_writer_commit(writer, &record->head);
 	return true;
+}
+
+static bool is_of_target(const struct dispatch *dispatch, const struct open_event *opened,
+			 const struct known_thread *task, uint32_t tid)
+{
+	const struct task_follow *follow = &dispatch->follow;
+
+	/* Until its exec, a command runs our code. */
+	if (opened->is_filtered && follow->events->task_set->kind == TASKS_COMMAND &&
+	    !dispatch->task_records)
+		return false;
+	if (task)
+		return task->sampled;
+	if (opened->is_filtered)
+		return follow_has_just_exited(follow, tid);
+	return opened->part->kind != SAMPLE_SWITCHING && follows_all(follow);
 }
 
 static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened,
@@ -45,9 +63,13 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 	bool is_switch = opened->part->kind == SAMPLE_SWITCHING;
 
 	if (!open_events_accept(dispatch->follow.events, opened, task, sample.id, &sample.head) ||
-	    (task ? !task->sampled : is_switch || !follows_all(&dispatch->follow)))
+	    !is_of_target(dispatch, opened, task, sample.head.tid))
 		return;
-	dispatch->follow.timer_samples += opened->per_task && opened->event->unit == UNIT_CPU_TIME;
+	target_cost_add_sample(&dispatch->cost, opened, task, &sample);
+	if (!timer_pace_keeps(&opened->pace) || (is_switch && task->has_lost_switches))
+		return;
+	if (opened->pace.period)
+		dispatch->follow.timers.sampled_time += opened->pace.period;
 	sample.reading = instant_reads_of_sample(dispatch->reads, opened, &sample.head);
 	if (send_sample(dispatch, opened, &sample) && is_switch)
 		blocked_stacks_sampled(dispatch->follow.blocked, task, &sample);
@@ -58,16 +80,26 @@ static void dispatch_switch(struct dispatch *dispatch, struct known_thread *task
 {
 	if (!task || !task->sampled)
 		return;
-	blocked_stacks_switched(dispatch->follow.blocked, task, record);
+	if (record->out)
+		target_cost_add_switch(&dispatch->cost, dispatch->follow.events, task);
 
-	struct record *message =
-		queue_writer_reserve(dispatch->follow.writer, RECORD_SWITCH, sizeof(*record));
+	struct blocked_stacks *blocked = dispatch->follow.blocked;
+	struct record *message = record->head.time > blocked->gap_until
+					 ? queue_writer_reserve(dispatch->follow.writer,
+								RECORD_SWITCH, sizeof(*record))
+					 : NULL;
 
-	if (message)
-		queue_writer_commit(dispatch->follow.writer,
-				    memcpy(message, record, sizeof(*record)));
-	else
-		dispatch->follow.blocked->needs_rescan = true;
+	if (!message) {
+		blocked_stacks_lose_thread(blocked, task);
+		return;
+	}
+	queue_writer_commit(dispatch->follow.writer, memcpy(message, record, sizeof(*record)));
+	blocked_stacks_switched(blocked, task, record);
+}
+
+void dispatch_gap(void *context, uint64_t until)
+{
+	blocked_stacks_lose_all(((struct dispatch *)context)->follow.blocked, until);
 }
 
 /* Adds the kernel's count of lost records. Returns it less those that were counted twice. */
@@ -135,8 +167,12 @@ void dispatch_record(void *context, const struct perf_event_header *header)
 	size_t size = decode_side_record(layout, header, header->size, &record);
 
 	if (size && record.head.type == RECORD_LOSS) {
-		if (record.loss.kind == LOSS_KERNEL)
-			record.loss.count = count_loss(dispatch, record.loss.count);
+		if (record.loss.kind == LOSS_KERNEL) {
+			uint64_t known = MIN(record.loss.count, dispatch->lost_early);
+
+			dispatch->lost_early -= known;
+			record.loss.count = count_loss(dispatch, record.loss.count - known);
+		}
 		if (record.loss.count)
 			queue_writer_send(dispatch->follow.writer, &record.head, size);
 	} else if (size && opened) {
@@ -151,6 +187,7 @@ void dispatch_last_losses(struct dispatch *dispatch)
 
 	vec_each(opened, &dispatch->follow.events->all)
 		lost += descriptors_read(*opened).lost;
-	queue_writer_send_loss(dispatch->follow.writer, LOSS_KERNEL,
-			       count_loss(dispatch, lost - MIN(lost, reported)));
+	lost -= MIN(lost, reported);
+	dispatch->lost_early += lost;
+	queue_writer_send_loss(dispatch->follow.writer, LOSS_KERNEL, count_loss(dispatch, lost));
 }

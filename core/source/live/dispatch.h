@@ -1,21 +1,29 @@
 /* Decodes each record of the rings, and sends those of the target to the queue. */
 #pragma once
 
+#include "core/source/live/cpu_coverage.h"
 #include "core/source/live/instant_reads.h"
+#include "core/source/live/target_cost.h"
 #include "core/source/live/task_follow.h"
 
 struct dispatch {
 	struct task_follow follow;
 	struct instant_reads *reads;
 	struct buffer labels; /* of the current sample */
+	struct cpu_coverage coverage;
+	struct target_cost cost;
 
 	/* Since the start. */
 	uint64_t records, task_records, lost;
 	uint64_t lost_twice; /* counted twice by the kernel, and once in `lost` */
+	uint64_t lost_early; /* in `lost`, though the kernel has yet to write their record */
 };
 
 /* A record_handler, whose context is the dispatch. */
 void dispatch_record(void *context, const struct perf_event_header *header);
+
+/* For `on_gap` in struct rings. */
+void dispatch_gap(void *context, uint64_t until);
 
 /* The kernel reports a loss with the next record. This sends losses that no record followed. */
 void dispatch_last_losses(struct dispatch *dispatch);

@@ -6,8 +6,8 @@
 #include "core/base/privilege.h"
 #include "core/source/event_set/teardown.h"
 #include "core/source/live/attach.h"
-#include "core/source/live/ring_budget.h"
 #include "core/source/live/sampler.h"
+#include "core/source/ring/ring_budget.h"
 
 /* The ring size under the usual 8 MiB limit, on up to 200 CPUs. It allows 499 Hz. */
 #define SMALLEST_USUAL_RING (512 * KIB)
@@ -78,6 +78,7 @@ static struct error *open_rings(struct live *live)
 	uint64_t copy = live->sampling->call_graph == CALL_GRAPH_FP ? KIB : fixed ?: FIRST_COPY;
 
 	TRY(rings_open(&live->online, budget_record_rate(live->event_set) * copy, &live->rings));
+	live->rings.on_gap = dispatch_gap;
 	fit_default_rate(live);
 	copy_size_init(&live->copy_size, &live->events, fixed);
 	return NULL;
@@ -119,6 +120,8 @@ static struct error *attach(struct live *live, const struct event_context *conte
 		notice_info(live->notices, "user-has-no-process", live->status.target);
 	if (live->sampling->capture)
 		instant_reads_expect_string(&live->reads, context);
+	live->dispatch.follow.timers.new_tasks = live->tasks.sampled;
+	live->dispatch.cost.percent = -1;
 	return live_open_new_events(live);
 }
 
@@ -162,6 +165,8 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 					    &live->rings,
 					    .notices = notices,
 					    .call_graph = sampling->call_graph,
+					    .clock = {&live->task_set, &live->events.features},
+					    .oversampling = 1,
 					    .by_id_lock = PTHREAD_MUTEX_INITIALIZER};
 	live->blocked = (struct blocked_stacks){&live->tasks, &live->writer, notices, &live->reads};
 	instant_reads_init(&live->reads, &live->events, &live->writer, &live->wakeup);
@@ -192,6 +197,9 @@ void live_destroy(struct live *live)
 	event_set_destroy(live->event_set);
 	blocked_stacks_free(&live->blocked);
 	buffer_free(&live->writer.held);
+	target_cost_free(&live->dispatch.cost);
+	task_follow_free(&live->dispatch.follow);
+	task_filter_destroy(live->tasks.filter);
 	thread_table_free(&live->tasks);
 	task_set_free(&live->task_set);
 	vec_each(list, &live->wanted_events)

@@ -13,6 +13,7 @@ struct live_status {
 	int command_status; /* as in a shell: the exit code, or 128 plus the signal */
 	bool ring_was_full;
 	uint32_t slowdown; /* 1, or the factor by which the rate was lowered to keep up */
+	float target_cost; /* an estimate, in percent of the target's time; negative if unknown */
 };
 
 struct live;

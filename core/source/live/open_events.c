@@ -40,9 +40,11 @@ struct open_event *open_event_create(struct open_events *events, enum ring_kind 
 				     const struct event_part *part, struct perf_event_attr attr)
 {
 	const struct task_set *task_set = events->task_set;
-	bool only_threads = task_set->tids.count && !task_set->pids.count;
+	bool only_threads = task_set_has_only_threads(task_set);
 	enum part_reach reach = part ? part->reach : REACH_INHERITED;
-	bool per_task = reach != REACH_MACHINE && (!events->machine_wide || (part && part->pid));
+	bool is_filtered = events->tasks->filter && attr_is_timer(&attr);
+	bool per_task = reach != REACH_MACHINE && !is_filtered &&
+			(!events->machine_wide || (part && part->pid));
 
 	attr.inherit =
 		per_task && reach == REACH_INHERITED && (!only_threads || ring == RING_TASKS);
@@ -56,6 +58,7 @@ struct open_event *open_event_create(struct open_events *events, enum ring_kind 
 		.attr = attr,
 		.ring = ring,
 		.per_task = per_task,
+		.is_filtered = is_filtered,
 		.enabled = events->started,
 		.slowdown = 1,
 		.thinning = 1,
@@ -67,6 +70,12 @@ struct open_event *open_event_create(struct open_events *events, enum ring_kind 
 
 struct error *open_events_install(struct open_events *events, struct open_event *opened)
 {
+	if (attr_is_timer(&opened->attr))
+		opened->pace = timer_pace_of(opened->attr.sample_period,
+					     opened->per_task && opened->event->has_default_rate
+						     ? events->oversampling
+						     : 1);
+
 	struct error *error = descriptors_open(events, opened, ANY_CPU);
 
 	if (error)
@@ -118,6 +127,7 @@ static struct error *open_part(struct open_events *events, const struct event *e
 	opened->event_number = number;
 	limit_cpus(events->task_set, opened);
 	TRY(open_events_install(events, opened));
+	events->has_task_timers |= opened->per_task && opened->pace.period;
 	return part->may_multiplex && opened->per_task && opened->some_cpus
 		       ? open_clock(events, opened)
 		       : NULL;
@@ -189,10 +199,13 @@ void open_events_start(struct open_events *events)
 			descriptors_control(*opened, PERF_EVENT_IOC_ENABLE);
 		(*opened)->enabled = true;
 	}
+	cpu_clock_start(&events->clock);
 }
 
 void open_events_stop(struct open_events *events)
 {
+	cpu_clock_stop(&events->clock);
+
 	/* The tracker goes last, so that every sample has its mappings. */
 	for (size_t i = events->all.count; i-- > 0;)
 		descriptors_control(events->all.items[i], PERF_EVENT_IOC_DISABLE);
@@ -203,6 +216,7 @@ void open_events_free(struct open_events *events)
 	vec_each(opened, &events->all)
 		open_event_destroy(events, *opened);
 	vec_free(&events->all);
+	cpu_clock_free(&events->clock);
 	map_free(&events->by_id);
 	map_free(&events->machine_newest_ids);
 }

@@ -9,7 +9,9 @@
 #include "core/bpf/instant_program.h"
 #include "core/source/event_set/event_set.h"
 #include "core/source/perf_event/attr.h"
+#include "core/source/perf_event/timer_pace.h"
 #include "core/source/ring/ring.h"
+#include "core/source/target/cpu_clock.h"
 #include "core/source/target/task_set.h"
 
 /* With less of the stack, a pinned reader cannot tell that the thread has stayed where it was. */
@@ -36,6 +38,8 @@ struct open_event {
 	struct perf_event_attr attr;
 	enum ring_kind ring;
 	bool per_task, enabled;
+	bool is_filtered; /* it is a per-CPU timer, and samples only the target's tasks */
+	struct timer_pace pace;
 	bool has_samples; /* this or an earlier generation has sent one to the queue */
 	bool reported_scaling;
 	bool is_rate_final; /* lowering it for pinned readers has failed */
@@ -69,9 +73,11 @@ struct open_events {
 	struct notices *notices;
 	struct instant_program *program; /* for each descriptor that takes stacks, or NULL */
 	struct kernel_features features;
+	struct cpu_clock clock;
 	enum call_graph call_graph;
 	uint32_t copy_size;
-	bool machine_wide; /* events are open for every task, even if the target is smaller */
+	uint32_t oversampling; /* of per-task timers at the default rate */
+	bool machine_wide;     /* events are open for every task, even if the target is smaller */
 	bool started;
 
 	VEC(struct open_event *) all; /* the first is the tracker: see attr_of_tracker */
@@ -80,7 +86,7 @@ struct open_events {
 	struct map machine_newest_ids;
 	size_t descriptor_count;
 	uint32_t series_count;
-	bool has_switches;
+	bool has_switches, has_task_timers;
 	uint64_t closed_lost;	    /* records that closed descriptors lost */
 	uint64_t closed_lost_twice; /* see open_events_lost_twice */
 };

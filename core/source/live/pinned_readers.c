@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sched.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "core/base/clock.h"
@@ -17,9 +16,6 @@
 #define CACHED_PLANS 16
 #define CACHED_ATTRS 61
 #define COMPARED_STACK_MAX (16 * KIB)
-
-/* The least that Linux allows. From 6.12, a waking thread with a shorter slice preempts. */
-#define READER_SLICE (100 * MICROSECOND)
 
 struct cached_plan {
 	uint32_t pid;
@@ -174,19 +170,11 @@ static void read_preempted(struct pinned_reader *reader, const struct preempted_
 /* Both are best effort: the switch check rejects every read that they would have saved. */
 static void run_promptly_on(int cpu)
 {
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime, deadline, period;
-	} attr = {sizeof(attr), SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
-		  .runtime = READER_SLICE};
 	struct cpus only = {0};
 
 	cpus_add(&only, cpu);
 	syscall(SYS_sched_setaffinity, 0, sizeof(only.words), only.words);
-	syscall(SYS_sched_setattr, 0, &attr, 0);
+	thread_wake_promptly();
 }
 
 static void *run_reader(void *argument)

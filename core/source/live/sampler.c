@@ -17,13 +17,9 @@
 #define SMALL_READING (2 * KIB)
 #define MAINTENANCE_INTERVAL (2 * SECOND)
 #define RESCALE_INTERVAL (250 * MILLISECOND)
-#define SILENCE_INTERVAL SECOND
+#define FIRST_COUNTS (500 * MILLISECOND)
 #define PLAN_WAIT_MAX (100 * MILLISECOND)
 #define PLAN_WAIT_STEP (200 * MICROSECOND)
-
-/* Reading a descriptor can interrupt another CPU, so more than this are read only on request. */
-#define FEW_DESCRIPTORS 1024
-#define SILENCE_REQUEST_LIFETIME (10 * SECOND)
 
 static void announce_events(struct live *live)
 {
@@ -35,10 +31,12 @@ static void announce_events(struct live *live)
 			.role = event->role,
 			.period = event->period,
 			.frequency = event->frequency,
+			.sees_all_modes = event_part_sees_all_modes(event->parts.items),
 		};
 
 		snprintf(record.name, sizeof(record.name), "%s", event->name);
 		queue_writer_send(&live->writer, &record.head, sizeof(record));
+		cpu_coverage_add_event(&live->dispatch.coverage, &live->events, event);
 		if (event->role != ROLE_OFF_CPU && event->role != ROLE_WALL)
 			continue;
 		blocked_stacks_add_event(&live->blocked, (uint32_t)live->announced);
@@ -134,6 +132,13 @@ static void update_plans(struct live *live, uint64_t now)
 	blocked_stacks_read_again(&live->blocked, &planned);
 }
 
+/* Each sample that wakes a pinned reader costs the target several times as much. */
+static void update_task_timers(struct live *live, uint64_t now)
+{
+	task_timers_update(&live->dispatch.follow.timers, &live->events,
+			   !live->reads.readers && !live->rings.ever_overflowed, now);
+}
+
 static void do_maintenance(struct live *live, uint64_t now)
 {
 	if (live->rings.overflowed[RING_TASKS]) {
@@ -141,8 +146,11 @@ static void do_maintenance(struct live *live, uint64_t now)
 		follow_recover(&live->dispatch.follow);
 	}
 	update_plans(live, now);
-	live->blocked.needs_rescan |= live->rings.overflowed[RING_SAMPLES];
+	if (live->has_unread_losses && !live->rings.overflowed[RING_SAMPLES])
+		dispatch_last_losses(&live->dispatch);
+	live->has_unread_losses = live->rings.overflowed[RING_SAMPLES];
 	live->rings.overflowed[RING_SAMPLES] = false;
+	blocked_stacks_recover(&live->blocked, &live->task_set);
 	if (now >= live->next_rescale) {
 		live->next_rescale = now + RESCALE_INTERVAL;
 		open_events_rescale(&live->events);
@@ -151,8 +159,8 @@ static void do_maintenance(struct live *live, uint64_t now)
 		live->next_maintenance = now + MAINTENANCE_INTERVAL;
 		notice_from_error(live->notices, "proc-unreadable", proc_check_readable());
 		follow_cpus(live);
-		if (live->blocked.needs_rescan && live->blocked.events.count)
-			blocked_stacks_rescan(&live->blocked, &live->task_set);
+		follow_forget_exits(&live->dispatch.follow);
+		cpu_clock_close_unused(&live->events.clock, &live->tasks);
 		if (descriptors_close_unused(&live->events))
 			wakeup_signal(&live->wakeup);
 		if (live->task_set.kind == TASKS_USER)
@@ -160,7 +168,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 		live->targets_are_gone =
 			live->task_set.kind == TASKS_NAMED && !any_task_lives(live);
 	}
-	follow_check_short_tasks(&live->dispatch.follow);
+	update_task_timers(live, now);
 	add_wanted_events(live);
 	rate_control_update(&live->control, &live->events,
 			    (struct record_losses){live->dispatch.lost, live->writer.dropped}, now);
@@ -231,6 +239,8 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 
 	if (live->blocked.pending.count)
 		return MILLISECOND;
+	if (live->blocked.has_lost_threads)
+		return QUICK_ROUND;
 
 	/* Without BPF, some strings are read after their samples, so keep that delay short. */
 	if (live->sampling->capture && !live->reads.program)
@@ -262,94 +272,21 @@ static void sleep_for(struct live *live, uint64_t length)
 		wakeup_clear(&live->wakeup);
 }
 
-/* Waits for a command's exit status, not only for its exit record. */
-static bool targets_exited(struct live *live)
-{
-	if (command_has_ended(&live->command) && live->task_set.kind == TASKS_COMMAND)
-		return true;
-	return live->task_set.kind == TASKS_NAMED &&
-	       (!live->tasks.sampled || live->targets_are_gone);
-}
-
-/* During the run, the counts of an event that has samples are needed only for --around. */
-static void read_silence_counts(struct live *live, bool is_final, silence_list *silences)
-{
-	bool reads_all = is_final || live->sampling->around, needs_time = false;
-
-	if (!silences->items)
-		return;
-	vec_each(silence, silences)
-		silence->has_counts = true;
-	vec_each(opened, &live->events.all)
-		if ((*opened)->has_samples && !reads_all)
-			silences->items[(*opened)->event_number].has_counts = false;
-	vec_each(opened, &live->events.all) {
-		struct event_silence *silence = &silences->items[(*opened)->event_number];
-
-		if ((*opened)->event && silence->has_counts) {
-			silence->count += descriptors_read(*opened).value;
-			needs_time = true;
-		}
-	}
-
-	/* The tracker is open from the start, and runs whenever the target does. */
-	uint64_t time = needs_time ? descriptors_read(live->events.all.items[0]).time_running : 0;
-
-	vec_each(silence, silences)
-		silence->target_time = time;
-}
-
-static void publish_silences(struct live *live, bool is_final)
-{
-	const struct task_follow *follow = &live->dispatch.follow;
-	silence_list silences = {0};
-	bool is_wanted = live->events.descriptor_count <= FEW_DESCRIPTORS ||
-			 clock_now() < live->last_silence_request + SILENCE_REQUEST_LIFETIME;
-
-	vec_each(event, &live->sampled_events)
-		vec_push(&silences, (struct event_silence){*event, follow->lost_to_set_id,
-							   follow->has_short_tasks});
-	if (is_final || (live->started && is_wanted))
-		read_silence_counts(live, is_final, &silences);
-
-	HOLD(&live->shared_lock);
-	vec_free(&live->silences);
-	live->silences = silences;
-}
-
-void live_publish_status(struct live *live, bool is_final)
-{
-	bool have_exited = is_final && targets_exited(live);
-	uint32_t slowdown = rate_control_slowdown(&live->events);
-	uint64_t now = clock_now();
-
-	if (is_final || now >= live->next_silence_update ||
-	    live->silences.count != live->sampled_events.count) {
-		live->next_silence_update = now + SILENCE_INTERVAL;
-		publish_silences(live, is_final);
-	}
-
-	HOLD(&live->shared_lock);
-	live->status.targets_exited = have_exited;
-	live->status.command_ended = live->command.ended;
-	live->status.command_status = live->command.status;
-	live->status.ring_was_full = live->rings.ever_overflowed;
-	live->status.slowdown = slowdown;
-}
-
 static void run_rounds(struct live *live, uint64_t start)
 {
 	uint64_t end = live->sampling->duration ? start + live->sampling->duration : UINT64_MAX;
 
 	live->started = live->last_record = live->control.window_start =
 		live->control.stable_since = start;
-	live->next_silence_update = start + SILENCE_INTERVAL / 2;
+	live->next_silence_update = live->next_clock_read = start + FIRST_COUNTS;
 	live->next_maintenance = start + MAINTENANCE_INTERVAL / 2;
 	for (;;) {
 		uint64_t now = run_round(live);
 
-		if (targets_exited(live) || live->command.ended || live->stopping || now >= end)
+		if (live_targets_exited(live) || live->command.ended || live->stopping ||
+		    now >= end)
 			return;
+		live_check_figures(live, false);
 		do_maintenance(live, now);
 		live_publish_status(live, false);
 
@@ -377,12 +314,16 @@ struct error *live_run(struct live *live, struct queue *queue)
 
 	/* If permitted, raise this thread's priority: it does little, but must not be late. */
 	setpriority(PRIO_PROCESS, 0, -10);
+	thread_wake_promptly();
 	live->writer.queue = queue;
 	if (live->task_set.kind != TASKS_COMMAND)
 		thread_table_list(&live->tasks, &present);
 	follow_describe(&live->dispatch.follow, &present);
 	queue_writer_flush(&live->writer);
 	wait_for_plans(live);
+	update_task_timers(live, clock_now());
+	target_cost_start(&live->dispatch.cost, clock_now());
+	cpu_clock_open(&live->events.clock, &live->tasks, descriptors_spare(&live->events));
 
 	uint64_t start = clock_now();
 
@@ -398,8 +339,9 @@ struct error *live_run(struct live *live, struct queue *queue)
 
 	uint64_t end = drain(live);
 
-	follow_check_short_tasks(&live->dispatch.follow);
 	dispatch_last_losses(&live->dispatch);
+	task_timers_review(&live->dispatch.follow.timers, &live->events, end);
+	live_check_figures(live, true);
 	queue_writer_tick(&live->writer, end);
 	queue_writer_flush(&live->writer);
 	live_publish_status(live, true);

@@ -1,4 +1,4 @@
-/* The state shared by live.c, which sets up a run, and sampler.c, which is its thread. */
+/* The state shared by live.c, which sets up a run, sampler.c, its thread, and live_status.c. */
 #pragma once
 
 #include <poll.h>
@@ -45,11 +45,19 @@ struct live {
 	bool targets_are_gone;
 	VEC(struct pollfd) polled;
 	uint64_t started, last_record, last_task_record, next_maintenance, next_rescale;
-	uint64_t next_silence_update;
+	uint64_t next_silence_update, next_clock_read;
+	bool has_unread_losses; /* a ring was full, and the kernel may not have said so yet */
+	bool reported_losses;
 };
 
 /* An event that fails is left out with a notice, unless that would leave none. */
 must_check struct error *live_open_new_events(struct live *live);
+
+/* For a command this waits for its exit status, not only for its exit record. */
+bool live_targets_exited(struct live *live);
+
+/* After a drain: compares the samples with the target's CPU time, and reports loss and cost. */
+void live_check_figures(struct live *live, bool is_final);
 
 /* Updates what other threads may read. */
 void live_publish_status(struct live *live, bool is_final);

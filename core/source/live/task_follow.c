@@ -49,8 +49,9 @@ struct known_thread *follow_missed_thread(struct task_follow *follow,
 {
 	const struct task_set *task_set = follow->events->task_set;
 
-	if (!follow->may_have_lost_forks || !opened->per_task || !task_set->descendants ||
-	    task_set->tids.count)
+	if (!follow->may_have_lost_forks || !(opened->per_task || opened->is_filtered) ||
+	    !task_set->descendants || task_set->tids.count ||
+	    follow_has_just_exited(follow, head->tid))
 		return NULL;
 	describe_process(head->pid, follow->writer);
 	return thread_table_add(follow->events->tasks, head->pid, head->tid, true);
@@ -69,6 +70,7 @@ bool follow_fork(struct task_follow *follow, const struct known_thread *parent,
 
 	struct known_thread *child = thread_table_add(events->tasks, pid, fork->head.tid, sampled);
 
+	follow->timers.new_tasks += sampled;
 	if (parent)
 		attach_new_task(events, parent, child, fork->head.time);
 	return true;
@@ -128,10 +130,17 @@ bool follow_exit(struct task_follow *follow, uint32_t tid)
 	descriptors_close_on_task(events, task);
 	if (task->is_in_exec && follow_set_id(follow, task))
 		return false;
-	follow->exits++;
 	task = thread_table_find(events->tasks, tid);
-	if (task)
-		thread_table_remove(events->tasks, task);
+	if (!task)
+		return true;
+
+	struct known_thread *parent = thread_table_find(events->tasks, task->started_by);
+
+	if (parent && parent->sampled)
+		task_timers_child_ended(events, parent);
+	if (task->sampled && events->tasks->filter)
+		map_put(&follow->exited[0], tid, true);
+	thread_table_remove(events->tasks, task);
 	return true;
 }
 
@@ -188,21 +197,15 @@ void follow_recover(struct task_follow *follow)
 	follow_describe(follow, &tasks);
 }
 
-static bool has_task_timers(const struct open_events *events)
+void follow_forget_exits(struct task_follow *follow)
 {
-	vec_each(opened, &events->all)
-		if ((*opened)->per_task && (*opened)->event &&
-		    (*opened)->event->unit == UNIT_CPU_TIME)
-			return true;
-	return false;
+	map_free(&follow->exited[1]);
+	follow->exited[1] = follow->exited[0];
+	follow->exited[0] = (struct map){0};
 }
 
-void follow_check_short_tasks(struct task_follow *follow)
+void task_follow_free(struct task_follow *follow)
 {
-	/* Each task leaves half a period unsampled on average, so this is a tenth of the time. */
-	if (follow->has_short_tasks || follow->exits < 100 ||
-	    5 * follow->exits < follow->timer_samples || !has_task_timers(follow->events))
-		return;
-	follow->has_short_tasks = true;
-	notice_warning(follow->events->notices, "short-tasks");
+	map_free(&follow->exited[0]);
+	map_free(&follow->exited[1]);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/source/live/blocked_stacks.h"
-#include "core/source/live/open_events.h"
+#include "core/source/live/task_timers.h"
 
 struct task_follow {
 	struct open_events *events;
@@ -10,15 +10,19 @@ struct task_follow {
 	struct blocked_stacks *blocked;
 	bool may_have_lost_forks; /* a ring of task records has overflowed */
 	bool lost_to_set_id; /* the last task executed a set-ID program, and cannot be sampled */
-
-	/* Since the start. */
-	uint64_t exits, timer_samples; /* the samples are only those of per-task timers */
-	bool has_short_tasks;
+	struct task_timers timers;
+	struct map exited[2]; /* threads that ended lately, the older in the second */
 };
 
 static inline bool follows_all(const struct task_follow *follow)
 {
 	return follow->events->task_set->kind == TASKS_MACHINE;
+}
+
+/* After its exit record a task still frees its memory, and a per-CPU timer samples that. */
+static inline bool follow_has_just_exited(const struct task_follow *follow, uint32_t tid)
+{
+	return map_get(&follow->exited[0], tid) || map_get(&follow->exited[1], tid);
 }
 
 /* For a sample of an unknown thread: adds the thread if its fork record may have been lost. */
@@ -43,5 +47,7 @@ void follow_describe(struct task_follow *follow, const thread_list *tasks);
 /* After a full ring has lost task records: rebuilds them from /proc. */
 void follow_recover(struct task_follow *follow);
 
-/* Reports, once, that tasks start and end too fast for their timers. */
-void follow_check_short_tasks(struct task_follow *follow);
+/* Forgets the threads that had exited by the previous call. */
+void follow_forget_exits(struct task_follow *follow);
+
+void task_follow_free(struct task_follow *follow);

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "core/base/clock.h"
 #include "core/base/privilege.h"
 #include "core/source/perf_event/attr.h"
 #include "core/source/perf_event/decode.h"
@@ -22,6 +23,9 @@
 
 /* With less room than this, a record may not have fitted. */
 static const size_t largest_record[] = {[RING_SAMPLES] = 64 * KIB, [RING_TASKS] = PATH_MAX + 256};
+
+/* The same for a switch record, with the record of a loss that must precede it. */
+#define LARGEST_SMALL_RECORD 256
 
 const struct perf_event_attr ring_layout = {.sample_type = COMMON_SAMPLE_TYPE, .sample_id_all = 1};
 
@@ -211,14 +215,22 @@ static void build_heap(struct rings *rings, uint64_t horizon)
 /* A ring can fill while it is drained, so check for overflow at every record. */
 static void release(struct rings *rings, struct ring *ring, size_t size)
 {
-	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED);
+	uint64_t limit = ring->tail + ring->size;
 
-	if (head - ring->tail + largest_record[ring->kind] > ring->size)
-		rings->overflowed[ring->kind] = rings->ever_overflowed = true;
 	ring->tail += size;
 
 	/* Pairs with the kernel's read of the tail in perf_output_begin. */
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED);
+
+	if (likely(head + largest_record[ring->kind] <= limit))
+		return;
+	rings->overflowed[ring->kind] = rings->ever_overflowed = true;
+	if (ring->kind == RING_SAMPLES && head + LARGEST_SMALL_RECORD > limit) {
+		ring->full_at = ring->full_at ?: head;
+		ring->full_until = clock_now();
+	}
 }
 
 /*
@@ -235,6 +247,11 @@ void rings_drain(struct rings *rings, uint64_t horizon, record_handler *handle, 
 
 		handle(context, record);
 		release(rings, ring, MAX(record->size, sizeof(*record)));
+		if (unlikely(ring->full_at) && ring->tail >= ring->full_at) {
+			ring->full_at = 0;
+			if (rings->on_gap)
+				rings->on_gap(context, ring->full_until);
+		}
 		if (!peek_time(rings, ring, horizon))
 			rings->heap.items[0] = rings->heap.items[--rings->heap.count];
 		sift_down(rings, 0);

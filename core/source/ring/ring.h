@@ -28,6 +28,9 @@ struct ring {
 	size_t size;
 	uint64_t head, tail;
 	uint64_t next_time; /* of the record at the tail */
+
+	/* If not 0: even small records did not fit from this position on, until this time. */
+	uint64_t full_at, full_until;
 };
 
 struct cpu_rings {
@@ -44,6 +47,10 @@ struct rings {
 	VEC(struct ring *) heap; /* the rings that have records to read, the oldest on top */
 	bool overflowed[RING_KIND_COUNT]; /* for the reader to clear */
 	bool ever_overflowed;
+
+	/* If set, rings_drain calls it after the last record before a full ring of samples lost
+	 * some. */
+	void (*on_gap)(void *context, uint64_t until);
 	uint64_t unwrapped[RECORD_SIZE_MAX / sizeof(uint64_t)];
 };
 

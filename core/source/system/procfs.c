@@ -96,6 +96,18 @@ uint32_t proc_own_tid(uint32_t tid)
 	return line ? (uint32_t)strtoul(line, NULL, 10) : 0;
 }
 
+uint64_t proc_count_switches(uint32_t pid, uint32_t tid)
+{
+	static const char key[] = "voluntary_ctxt_switches:";
+	autofree char *text = file_read_text("/proc/%u/task/%u/status", pid, tid);
+	uint64_t count = 0;
+
+	/* The second match is the line "nonvoluntary_ctxt_switches". */
+	for (char *at = text ? strstr(text, "\nvoluntary_") : NULL; at && (at = strstr(at, key));)
+		count += strtoull(at + strlen(key), &at, 10);
+	return count;
+}
+
 /* Consumes a number and the one character that follows it. */
 static uint64_t take_number(char **text, int base)
 {

@@ -34,6 +34,9 @@ int64_t proc_process_of(uint32_t tid);
 /* The id that a thread has in its own pid namespace; 0 if it has exited. */
 uint32_t proc_own_tid(uint32_t tid);
 
+/* How often a thread has left the CPU; 0 if it has exited. */
+uint64_t proc_count_switches(uint32_t pid, uint32_t tid);
+
 enum maps_result {
 	MAPS_NONE,   /* a kernel thread, or a process that has exited */
 	MAPS_HIDDEN, /* permission to sample a process does not always cover its maps */

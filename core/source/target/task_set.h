@@ -34,6 +34,11 @@ must_check struct error *task_set_init(const struct target *target, bool may_wat
 				       struct notices *notices, struct task_set *task_set);
 void task_set_free(struct task_set *task_set);
 
+static inline bool task_set_has_only_threads(const struct task_set *task_set)
+{
+	return task_set->tids.count && !task_set->pids.count;
+}
+
 /* Whether the user named this task or its process, so that leaving it out would be a failure. */
 bool task_set_is_named(const struct task_set *task_set, const struct known_thread *task);
 

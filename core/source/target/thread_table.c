@@ -8,14 +8,16 @@ struct known_thread *thread_table_add(struct thread_table *tasks, uint32_t pid, 
 	if (task)
 		return task;
 	task = xnew(struct known_thread);
-	*task = (struct known_thread){.pid = pid, .tid = tid, .sampled = sampled};
+	*task = (struct known_thread){.pid = pid, .tid = tid, .sampled = sampled, .own_event = -1};
 	map_put_pointer(&tasks->by_tid, tid, task);
 	tasks->sampled += sampled;
+	task_filter_set(tasks->filter, tid, sampled);
 	return task;
 }
 
 static void free_thread(struct known_thread *task)
 {
+	close_descriptor(&task->own_event);
 	map_free(&task->newest_ids);
 	vec_free(&task->switch_chain);
 	free(task);
@@ -25,6 +27,8 @@ void thread_table_remove(struct thread_table *tasks, struct known_thread *task)
 {
 	map_remove(&tasks->by_tid, task->tid);
 	tasks->sampled -= task->sampled;
+	tasks->descriptor_count -= task->own_event >= 0;
+	task_filter_set(tasks->filter, task->tid, false);
 	free_thread(task);
 }
 

@@ -3,11 +3,21 @@
 
 #include "core/base/map.h"
 #include "core/base/vec.h"
+#include "core/bpf/task_filter.h"
 
 struct known_thread {
 	uint32_t pid, tid;
 	bool sampled; /* with -t, the other threads are followed only for the code that they map */
 	bool is_in_exec; /* it has called exec, and mapped nothing since */
+
+	/* For task_timers. */
+	uint32_t started_by; /* a thread, or 0 if unknown */
+	uint32_t ended_children;
+	int own_event; /* a descriptor that is closed with the thread, or -1 */
+
+	/* For target_cost. */
+	bool has_own_events; /* they were opened on it, and not just inherited */
+	uint64_t switch_count, switches_counted_at;
 
 	/* For pinned readers. A child inherits the first two, with the events. */
 	bool wakes_reader;
@@ -24,6 +34,8 @@ struct known_thread {
 	bool has_switch_stack;	    /* the kernel took its stack for the switch that comes next */
 	VEC(uint64_t) switch_chain; /* the kernel frames of that stack, if it is to be read again */
 	bool is_pending;	    /* it is in blocked_stacks.pending */
+	bool has_switched;	    /* the analyser follows its state */
+	bool has_lost_switches;	    /* the analyser has been told that its state is unknown */
 };
 
 typedef VEC(struct known_thread *) thread_list;
@@ -32,6 +44,8 @@ typedef VEC(struct known_thread *) thread_list;
 struct thread_table {
 	struct map by_tid;
 	size_t sampled;
+	size_t descriptor_count;    /* in `own_event` */
+	struct task_filter *filter; /* if not NULL, it is told of each sampled thread */
 };
 
 static inline struct known_thread *thread_table_find(const struct thread_table *tasks, uint32_t tid)

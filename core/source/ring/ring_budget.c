@@ -1,4 +1,4 @@
-#include "core/source/live/ring_budget.h"
+#include "core/source/ring/ring_budget.h"
 
 #include "core/base/clock.h"
 
@@ -65,6 +65,14 @@ uint32_t budget_frequency(const struct rings *rings, const struct event_set *eve
 		    fits(rings, copy_rate(events, steps[i]), LARGEST_RECORD))
 			return steps[i];
 	return frequency;
+}
+
+uint32_t budget_oversampling(const struct rings *rings, const struct event_set *events,
+			     uint32_t copy)
+{
+	uint64_t needed = copy_rate(events, UINT32_MAX) * copy * WAKEUP_DELAY / SECOND;
+
+	return (uint32_t)MAX((rings->sizes[RING_SAMPLES] - rings->wakeup_size) / MAX(needed, 1), 1);
 }
 
 uint32_t budget_largest_copy(const struct rings *rings, const struct event_set *events)

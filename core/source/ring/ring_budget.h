@@ -14,5 +14,9 @@ uint64_t budget_record_rate(const struct event_set *events);
 uint32_t budget_frequency(const struct rings *rings, const struct event_set *events,
 			  uint32_t frequency);
 
+/* How many times faster the events could run with this copy: at least 1. */
+uint32_t budget_oversampling(const struct rings *rings, const struct event_set *events,
+			     uint32_t copy);
+
 /* The largest stack copy that the rings can take at the events' rates. */
 uint32_t budget_largest_copy(const struct rings *rings, const struct event_set *events);
