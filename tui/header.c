@@ -60,7 +60,10 @@ static void describe_time(const struct ui *ui, struct buffer *text)
 	else if (ui->time.window.length)
 		buffer_printf(text, "last %g s", to_seconds(ui->time.window.length));
 	else
-		buffer_printf(text, "all %.1f s", to_seconds(snapshot->to - snapshot->from));
+		buffer_printf(text, "all %.1f s", to_seconds(snapshot_open_time(snapshot, 0)));
+	if (snapshot->columns->event.opened &&
+	    snapshot->columns->from == snapshot->columns->event.opened)
+		buffer_printf(text, ", added at %.1f s", to_seconds(snapshot->columns->from));
 }
 
 static void describe_state(const struct ui *ui, struct buffer *text)
@@ -132,13 +135,13 @@ static void draw_title(struct ui *ui, double own_cost, struct pen *pen)
 static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 {
 	const struct column *column = snapshot->columns;
-	double seconds = to_seconds(snapshot->to - snapshot->from);
-	double rate = seconds > 0 ? (double)column->weight / seconds : 0;
+	double seconds = to_seconds(snapshot_open_time(snapshot, 0));
+	double rate = seconds > 0 ? column_value(column, column->weight) / seconds : 0;
 
 	if (seconds <= 0) {
 		if (column->weight != column->samples)
 			add_item(pen, STYLE_STRONG, "%s",
-				 figure_weight(column->unit, column->weight).text);
+				 figure_weight(column, column->weight).text);
 		return;
 	}
 	if (column->unit == UNIT_CPU_TIME || column->unit == UNIT_WAIT_TIME)
@@ -146,8 +149,7 @@ static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 			   rate / (double)SECOND,
 			   column->unit == UNIT_CPU_TIME ? "cores" : "threads");
 	else
-		pen_printf(pen, STYLE_STRONG, "%s/s ",
-			   figure_weight(column->unit, (uint64_t)(rate + 0.5)).text);
+		pen_printf(pen, STYLE_STRONG, "%s/s ", figure_value(column->unit, rate).text);
 
 	float halves[ACTIVITY_BINS / 2];
 
@@ -172,11 +174,11 @@ static void add_share(struct buffer *text, double share, int decimals, const cha
 
 static void draw_stack_quality(const struct snapshot *snapshot, struct pen *pen)
 {
-	uint64_t all = 0, whole = snapshot->statuses[STACK_WHOLE],
-		 joined = snapshot->statuses[STACK_JOINED];
+	const uint64_t *parts = snapshot_status_parts(snapshot);
+	uint64_t all = 0, whole = parts[STACK_WHOLE], joined = parts[STACK_JOINED];
 
 	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++)
-		all += snapshot->statuses[status];
+		all += parts[status];
 	if (!all)
 		return;
 
@@ -199,7 +201,7 @@ static void draw_stack_quality(const struct snapshot *snapshot, struct pen *pen)
 /* The share of a script's samples that have its frames, unless all do. Messages says why. */
 static void draw_script_coverage(struct ui *ui, struct pen *pen)
 {
-	const struct script_coverage *scripts = &ui->snapshot->scripts;
+	const struct script_coverage *scripts = snapshot_script_parts(ui->snapshot);
 	uint64_t all = script_samples(scripts), missing = script_samples_missing(scripts);
 	int from = pen->x, decimals = COLS >= 100;
 

@@ -11,18 +11,21 @@ static const struct format_row {
 	void (*write)(const struct snapshot *snapshot, FILE *out);
 	void (*encode)(struct profile *profile, const struct query *query, struct buffer *out);
 
-	bool backtraces, by_line, collapse_self_calls; /* as in a query */
-	bool compares_one_event;   /* with a baseline it shows no other events */
+	bool backtraces, by_line, collapse_self_calls, call_costs; /* as in a query */
+	bool has_bare_weights;	 /* it prints them as they are, even if they were divided to fit */
+	bool compares_one_event; /* with a baseline it shows no other events */
 	bool counts_timer_samples; /* by default, not their nanoseconds */
 	bool all_frames; /* by default, since programs read it and expect the native ones */
 } formats[FORMAT_COUNT] = {
 	[FORMAT_TEXT] = {{"text", ".txt", "hot functions with their callers", .compares = true},
 			 write_text,
 			 .collapse_self_calls = true,
+			 .call_costs = true,
 			 .compares_one_event = true},
 	[FORMAT_FOLDED] = {{"folded", ".folded", "one line a stack, for flame graph tools",
 			    .one_event = true},
 			   write_folded,
+			   .has_bare_weights = true,
 			   .counts_timer_samples = true,
 			   .all_frames = true},
 	[FORMAT_STACKS] = {{"stacks", ".stacks", "backtraces with file and line, heaviest first",
@@ -33,6 +36,7 @@ static const struct format_row {
 	[FORMAT_JSON] = {{"json", ".json", "functions, threads and the call tree, for scripts",
 			  .compares = true},
 			 write_json,
+			 .has_bare_weights = true,
 			 .backtraces = true,
 			 .all_frames = true},
 	[FORMAT_SVG] = {{"svg", ".svg", "a flame graph with zoom and search", .one_event = true,
@@ -73,6 +77,15 @@ struct error *format_parse(const char *name, enum format *format)
 	return error_usage("unknown format '%s'; the formats are %s", name, buffer_text(&names));
 }
 
+static void explain_divided_weights(const struct snapshot *snapshot, struct notices *notices)
+{
+	for (const struct column *column = snapshot->columns;
+	     column < snapshot->columns + snapshot->column_count; column++)
+		if (column->exponent)
+			notice_warning(notices, "weights-divided", column->event.name,
+				       column->exponent);
+}
+
 struct export_data export_prepare(struct profile *profile, const struct query *query,
 				  enum format format)
 {
@@ -84,6 +97,7 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 	adapted.other_events &=
 		!row->info.one_event && !(row->compares_one_event && adapted.compare);
 	adapted.timeline_bins = 0;
+	adapted.call_costs = row->call_costs;
 	adapted.backtraces = row->backtraces ? SIZE_MAX : 0;
 	adapted.folding.by_line = row->by_line;
 	adapted.folding.collapse_self_calls = row->collapse_self_calls;
@@ -97,6 +111,8 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 		row->encode(profile, &adapted, &data.bytes);
 	else
 		data.snapshot = profile_snapshot(profile, &adapted);
+	if (row->has_bare_weights)
+		explain_divided_weights(data.snapshot, profile_notices(profile));
 	return data;
 }
 

@@ -82,7 +82,10 @@ uint64_t label_amount(struct label_list list, const char *key)
 {
 	struct figure digits;
 	const char *text = label_value(list, key, &digits) ?: "";
-	long long amount = strtoll(text, NULL, starts_with(text, "0x") ? 16 : 10);
 
-	return (uint64_t)MAX(amount, 0);
+	errno = 0;
+
+	uint64_t amount = strtoull(text, NULL, starts_with(text, "0x") ? 16 : 10);
+
+	return errno || text[strspn(text, " ")] == '-' ? 0 : amount;
 }

@@ -18,13 +18,25 @@ struct event_info {
 	enum event_unit unit;
 	uint64_t period;    /* the usual weight of a sample, or 0 */
 	uint32_t frequency; /* samples a second, or 0 */
+	uint64_t opened;    /* from time zero; 0 unless it was added during the run */
+	uint32_t exponent;  /* its weights were divided by ten to this power, to fit a file */
+	bool marks_untimed; /* a "calls:" event of a run that uses UNTIMED_MARK */
 };
+
+/* With --around, the leaf of other events' samples in a call whose return was not seen. */
+#define UNTIMED_MARK "[no return seen]"
 
 /* `wanted` is a name or a glob; "cycles" also finds "cycles:u", and a tracepoint needs no group. */
 bool event_matches(const struct event_info *event, const char *wanted);
 
 /* Whether the names are equal, or differ only in that one has its PMU: "cpu/cycles/P". */
 bool same_event(const char *a, const char *b);
+
+/* Counts stop at the largest value that pprof can hold. */
+static inline uint64_t add_saturating(uint64_t a, uint64_t b)
+{
+	return MIN(MIN(a, INT64_MAX) + MIN(b, INT64_MAX), INT64_MAX);
+}
 
 /* What samples are grouped by, besides their time and stack. */
 struct labels {

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/user.h"
+#include "tui/cli/weighted_cuts.h"
 #include "tui/notices/notice_wording.h"
 
 /* In a long run, the counts of omitted notices are printed at intervals that double. */
@@ -172,18 +173,24 @@ void run_print_summary(struct run *run)
 			continue;
 		buffer_printf(&reasons, "%s%s: %s", cut ? ", " : " (", stack_status_name(status),
 			      figure_count(count).text);
-		cut += count;
+		cut = add_saturating(cut, count);
 	}
-	explain_silent_events(run, whole + joined + cut);
+
+	uint64_t samples = add_saturating(whole + joined, cut);
+
+	if (samples == INT64_MAX)
+		notice_warning(run->notices, "sample-counts-saturated");
+	explain_silent_events(run, samples);
+	explain_weighted_cuts(run->profile, &run->options->query, run->notices);
 	if (run->options->session.sampling.call_graph == CALL_GRAPH_FP && cut > whole)
 		notice_warning(run->notices, "frame-pointer-stacks-cut");
 	explain_losses(run, losses);
 	print_notices(run, true);
 	explain_missing_scripts(run);
 	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",
-		figure_count(whole + joined + cut).text, figure_count(whole).text,
-		figure_count(joined).text, figure_count(cut).text, buffer_text(&reasons),
-		cut ? ")" : "", figure_count(losses[LOSS_KERNEL] + losses[LOSS_QUEUE]).text);
+		figure_count(samples).text, figure_count(whole).text, figure_count(joined).text,
+		figure_count(cut).text, buffer_text(&reasons), cut ? ")" : "",
+		figure_count(losses[LOSS_KERNEL] + losses[LOSS_QUEUE]).text);
 }
 
 int run_exit_status(struct run *run)

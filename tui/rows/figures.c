@@ -35,7 +35,7 @@ static struct plan make_plan(const struct ui *ui)
 		.events = 1,
 	};
 	int spare = COLS - NAME_ROOM - SHARE_WIDTH - plan.self - plan.change;
-	bool has_trend = (flags & VIEW_TREND_COLUMN) && snapshot->to > snapshot->from;
+	bool has_trend = (flags & VIEW_TREND_COLUMN) && snapshot_open_time(snapshot, 0);
 
 	for (; plan.events < snapshot->column_count; plan.events++) {
 		const struct column *column = &snapshot->columns[plan.events];
@@ -148,10 +148,10 @@ static void draw_change(struct pen *pen, int width, double change)
 
 static void draw_amount(struct pen *pen, int width, const struct column *column, uint64_t weight)
 {
-	struct figure amount = figure_weight(column->unit, weight);
+	struct figure amount = figure_weight(column, weight);
 
 	if (text_width(amount.text) >= width)
-		snprintf(amount.text, sizeof(amount.text), "%.2e", (double)weight);
+		snprintf(amount.text, sizeof(amount.text), "%.2e", column_value(column, weight));
 	pen_right(pen, STYLE_QUIET, width, weight ? amount.text : "");
 }
 
@@ -249,7 +249,7 @@ static const char *remedy_for_cut(const struct function *function)
 void describe_function(const struct ui *ui, const struct function *function, struct pen *pen)
 {
 	const char *remedy = function->is_root ? remedy_for_cut(function) : NULL;
-	enum event_unit unit = ui->snapshot->columns[0].unit;
+	const struct column *column = ui->snapshot->columns;
 
 	if (remedy) {
 		pen_text(pen, STYLE_WARM, remedy);
@@ -260,8 +260,8 @@ void describe_function(const struct ui *ui, const struct function *function, str
 		pen_printf(pen, STYLE_LIBRARY, "  %s", function->library_label);
 	if (function->self[0])
 		pen_printf(pen, STYLE_QUIET, "  self %s",
-			   figure_weight(unit, function->self[0]).text);
-	pen_printf(pen, STYLE_QUIET, "  total %s", figure_weight(unit, function->total[0]).text);
+			   figure_weight(column, function->self[0]).text);
+	pen_printf(pen, STYLE_QUIET, "  total %s", figure_weight(column, function->total[0]).text);
 
 	if (function->aliases) {
 		autofree char *aliases = text_sanitize(xstrdup(function->aliases));

@@ -44,7 +44,7 @@ static bool shows_load(const struct snapshot *snapshot)
 {
 	enum event_unit unit = snapshot->columns[0].unit;
 
-	return COLS >= 60 && snapshot->to > snapshot->from &&
+	return COLS >= 60 && snapshot_open_time(snapshot, 0) &&
 	       (unit == UNIT_CPU_TIME || unit == UNIT_WAIT_TIME);
 }
 
@@ -71,7 +71,8 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	/* Shares are of the filtered samples, so a row that is filtered out has none. */
 	figures_draw(ui, (struct weights){.total = selected ? weight : NULL}, pen);
 	if (shows_load(snapshot))
-		pen_share(pen, percent_of(weight[0], snapshot->to - snapshot->from));
+		pen_share(pen, 100 * column_value(snapshot->columns, weight[0]) /
+				       (double)snapshot_open_time(snapshot, 0));
 	if (row->pid)
 		snprintf(id, sizeof(id), "%u", is_process ? row->pid : row->tid);
 	pen_right(pen, STYLE_QUIET, COLS >= 40 ? ID_WIDTH : 0, id);

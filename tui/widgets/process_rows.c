@@ -17,7 +17,7 @@ uint64_t threads_weight(const struct snapshot *snapshot)
 	uint64_t all = 0;
 
 	vec_each(thread, &snapshot->threads)
-		all += thread->weight[0];
+		all = add_saturating(all, thread->weight[0]);
 	return all;
 }
 
@@ -47,7 +47,8 @@ struct process_row *process_rows(const struct snapshot *snapshot, struct arena *
 		process->thread_count++;
 		process->selected |= thread->selected;
 		for (uint32_t column = 0; column < snapshot->column_count; column++)
-			process->weight[column] += thread->weight[column];
+			process->weight[column] =
+				add_saturating(process->weight[column], thread->weight[column]);
 	}
 	for (size_t i = 0; i < *count; i++) {
 		all[i].threads = arena_alloc(arena, all[i].thread_count * sizeof(*all[i].threads));

@@ -141,8 +141,8 @@ static struct error *interpret_types(const struct pprof_foreign *foreign,
 	return NULL;
 }
 
-static void count_entry(struct pprof_foreign *foreign, struct profile_builder *builder,
-			const column_list *columns, const uint64_t *sums)
+static struct error *count_entry(struct pprof_foreign *foreign, struct profile_builder *builder,
+				 const column_list *columns, const uint64_t *sums)
 {
 	struct pprof_sample *sample = &foreign->sample;
 	struct run_facts *facts = builder_facts(builder);
@@ -159,10 +159,9 @@ static void count_entry(struct pprof_foreign *foreign, struct profile_builder *b
 			continue;
 		if (column->counted_by == columns->count && info->frequency)
 			samples = weight / info->period;
-		sample->labels.event = column->event;
-		builder_add(builder, sample->time, sample->stack,
-			    builder_labels(builder, &sample->labels), MAX(samples, 1), weight);
+		TRY(pprof_sample_add(sample, builder, column->event, MAX(samples, 1), weight));
 	}
+	return NULL;
 }
 
 static struct error *cut_too_early(void)
@@ -193,7 +192,7 @@ struct error *pprof_foreign_finish(struct pprof_foreign *foreign, struct pprof_t
 		if (error && !cut_off)
 			return error;
 		if (!error)
-			count_entry(foreign, tables->builder, &columns, entry->sums);
+			TRY(count_entry(foreign, tables->builder, &columns, entry->sums));
 		whole += !error;
 		error_destroy(error);
 	}

@@ -7,10 +7,8 @@
 #define FIELD_BYTES_MAX (4 * MIB)
 #define HELD_BYTES_MAX (1024 * MIB)
 
-struct declared_event {
-	uint32_t number;
-	uint64_t samples, weight; /* so far */
-};
+/* No sum of 128 bits needs more. */
+#define EXPONENT_MAX 40
 
 struct pprof_reader {
 	struct byte_stream *stream;
@@ -19,7 +17,7 @@ struct pprof_reader {
 	bool cut_off;
 
 	/* Only for files that stacktop wrote. */
-	VEC(struct declared_event) events;
+	VEC(uint32_t) events;	  /* each one's number in the builder */
 	struct map event_by_name; /* from a hash to a position plus one */
 	struct pprof_sample sample;
 	bool ended;
@@ -70,18 +68,21 @@ static struct error *read_event(struct pprof_reader *reader, struct reader messa
 	uint64_t fields[EVENT_FIELDS];
 
 	if (!protobuf_read_numbers(message, EVENT_FIELDS, fields) ||
-	    fields[EVENT_UNIT] > UNIT_BYTES)
+	    fields[EVENT_UNIT] > UNIT_BYTES || fields[EVENT_OPENED] > PPROF_TIME_MAX ||
+	    fields[EVENT_EXPONENT] > EXPONENT_MAX)
 		return pprof_malformed("an event");
 	if (reader->events.count == PPROF_EVENTS_MAX)
 		return pprof_too_many("events", PPROF_EVENTS_MAX);
 
 	struct event_info event = {.unit = (enum event_unit)fields[EVENT_UNIT],
 				   .period = fields[EVENT_PERIOD],
-				   .frequency = (uint32_t)fields[EVENT_FREQUENCY]};
+				   .frequency = (uint32_t)fields[EVENT_FREQUENCY],
+				   .opened = fields[EVENT_OPENED],
+				   .exponent = (uint32_t)fields[EVENT_EXPONENT],
+				   .marks_untimed = fields[EVENT_MARKS_UNTIMED]};
 
 	TRY(pprof_string(&reader->tables, fields[EVENT_NAME], &event.name));
-	vec_push(&reader->events,
-		 (struct declared_event){.number = builder_event(reader->tables.builder, &event)});
+	vec_push(&reader->events, builder_event(reader->tables.builder, &event));
 	map_put(&reader->event_by_name, hash_text(0, event.name), reader->events.count);
 	return NULL;
 }
@@ -93,7 +94,8 @@ static struct error *read_progress(struct pprof_reader *reader, struct reader me
 	const char *title;
 
 	if (!protobuf_read_numbers(message, PROGRESS_FIELDS, fields) ||
-	    fields[PROGRESS_DURATION] > PPROF_TIME_MAX)
+	    fields[PROGRESS_DURATION] > PPROF_TIME_MAX ||
+	    (fields[PROGRESS_LOST_IN_KERNEL] | fields[PROGRESS_LOST_IN_QUEUE]) > INT64_MAX)
 		return pprof_malformed("a progress record");
 	TRY(pprof_string(&reader->tables, fields[PROGRESS_TITLE], &title));
 	snprintf(facts->title, sizeof(facts->title), "%s", title);
@@ -108,8 +110,7 @@ static struct error *read_progress(struct pprof_reader *reader, struct reader me
 static struct error *read_sample(struct pprof_reader *reader, struct reader message)
 {
 	struct pprof_sample *sample = &reader->sample;
-	struct profile_builder *builder = reader->tables.builder;
-	struct run_facts *facts = builder_facts(builder);
+	struct run_facts *facts = builder_facts(reader->tables.builder);
 
 	TRY(pprof_sample_parse(sample, message));
 	TRY(pprof_sample_resolve(sample, &reader->tables));
@@ -120,20 +121,15 @@ static struct error *read_sample(struct pprof_reader *reader, struct reader mess
 		return error_new("damaged pprof profile: a sample has no %s",
 				 position ? "values" : "known event");
 
-	struct declared_event *event = &reader->events.items[position - 1];
 	uint64_t samples = sample->values.items[0];
 	uint64_t weight =
 		position < sample->values.count ? sample->values.items[position] : sample->weight;
 
-	TRY(pprof_count(samples, &event->samples));
-	TRY(pprof_count(weight, &event->weight));
 	/* The progress record that would cover this sample may have been cut off. */
 	if (facts->duration || sample->time)
 		facts->duration = MAX(facts->duration, sample->time + 1);
-	sample->labels.event = event->number;
-	builder_add(builder, sample->time, sample->stack, builder_labels(builder, &sample->labels),
-		    samples, weight);
-	return NULL;
+	return pprof_sample_add(sample, reader->tables.builder, reader->events.items[position - 1],
+				samples, weight);
 }
 
 static struct error *read_our_field(struct pprof_reader *reader, const struct protobuf_field *field)

@@ -9,6 +9,7 @@ void pprof_sample_free(struct pprof_sample *sample)
 	vec_free(&sample->values);
 	vec_free(&sample->raw_labels);
 	buffer_free(&sample->list);
+	vec_free(&sample->totals);
 }
 
 static bool parse_field(struct pprof_sample *sample, struct protobuf_field *field)
@@ -64,6 +65,18 @@ struct error *pprof_count(uint64_t value, uint64_t *total)
 	if (value > INT64_MAX - *total)
 		return error_new("the profile is past a limit: its values add up to 2^63 or more");
 	*total += value;
+	return NULL;
+}
+
+struct error *pprof_sample_add(struct pprof_sample *sample, struct profile_builder *builder,
+			       uint32_t event, uint64_t samples, uint64_t weight)
+{
+	vec_extend(&sample->totals, event + 1);
+	TRY(pprof_count(samples, &sample->totals.items[event].samples));
+	TRY(pprof_count(weight, &sample->totals.items[event].weight));
+	sample->labels.event = event;
+	builder_add(builder, sample->time, sample->stack, builder_labels(builder, &sample->labels),
+		    samples, weight);
 	return NULL;
 }
 

@@ -11,6 +11,10 @@ struct pprof_label {
 	uint64_t fields[PPROF_LABEL_FIELDS];
 };
 
+struct pprof_total {
+	uint64_t samples, weight;
+};
+
 /* Zero is empty. It keeps its memory from one sample to the next. */
 struct pprof_sample {
 	number_list locations, values;
@@ -23,6 +27,9 @@ struct pprof_sample {
 	uint64_t time, weight;
 	bool has_time;
 	struct buffer list; /* holds labels.list */
+
+	/* Of all that pprof_sample_add has added, by event. Events of one name are one event. */
+	VEC(struct pprof_total) totals;
 };
 
 void pprof_sample_free(struct pprof_sample *sample);
@@ -34,6 +41,11 @@ void pprof_sample_key(const struct pprof_sample *sample, struct buffer *key);
 
 must_check struct error *pprof_sample_resolve(struct pprof_sample *sample,
 					      struct pprof_tables *tables);
+
+/* Counts the resolved sample under an event of the builder. */
+must_check struct error *pprof_sample_add(struct pprof_sample *sample,
+					  struct profile_builder *builder, uint32_t event,
+					  uint64_t samples, uint64_t weight);
 
 /* Adds to a running total. Fails at 2^63, so that later sums and differences cannot overflow. */
 must_check struct error *pprof_count(uint64_t value, uint64_t *total);

@@ -6,7 +6,7 @@
 #include "core/format/pprof/pprof.h"
 #include "core/format/pprof/pprof_encoder.h"
 #include "core/format/pprof/pprof_tally.h"
-#include "core/profile/query/grouping.h"
+#include "core/profile/query/weighing.h"
 
 /* Every sample has a value in every column, so a glob of tracepoints cannot have one each. */
 #define PPROF_COLUMNS_MAX 16
@@ -25,7 +25,8 @@ struct pprof_writer {
 	struct gzip_writer *gzip;
 	struct buffer *compressed;
 	bool merged;
-	struct tally tally; /* if merged: the sums below, for each distinct sample */
+	VEC(wide_weight) sums; /* by event; empty if all are known to fit */
+	struct tally tally;    /* if merged: the sums below, for each distinct sample */
 };
 
 enum {
@@ -62,16 +63,38 @@ static void put_column(struct pprof_writer *writer, const struct event_info *eve
 	protobuf_put_number(tables, PROFILE_PERIOD, event->period);
 }
 
+/* The power of ten that this file divides the event's weights by. */
+static uint32_t exponent_of(const struct pprof_writer *writer, uint32_t event)
+{
+	return event < writer->sums.count ? weight_exponent(writer->sums.items[event]) : 0;
+}
+
+/* Other readers skip stacktop's fields but show comments. */
+printf_like(2, 3) static void put_comment(struct pprof_writer *writer, const char *format, ...)
+{
+	autofree char *comment = FORMATTED(format);
+
+	pprof_encode_string(&writer->encoder, PROFILE_COMMENT, comment, &writer->samples);
+}
+
 static void declare_event(struct pprof_writer *writer, uint32_t number, bool in_header)
 {
 	if (map_get(&writer->positions, number) || !query_has_event(&writer->query, number))
 		return;
 
-	struct event_info event = *profile_event(writer->profile, number);
+	struct event_info event =
+		weighed_event(&writer->query, profile_event(writer->profile, number));
 
-	if (writer->query.weight == WEIGH_SAMPLES || writer->query.weight == WEIGH_LABEL) {
-		event.unit = UNIT_EVENTS;
-		event.period = 0;
+	event.opened -= MIN(event.opened, writer->span.from);
+	event.exponent += exponent_of(writer, number);
+	if (event.opened)
+		put_comment(writer, "stacktop: %s was sampled only from %.1f s", event.name,
+			    to_seconds(event.opened));
+	if (event.exponent) {
+		put_comment(writer, "stacktop: the values of %s are divided by 10^%u", event.name,
+			    event.exponent);
+		notice_warning(profile_notices(writer->profile), "weights-divided", event.name,
+			       event.exponent);
 	}
 	map_put(&writer->positions, number, writer->positions.count + 1);
 	if (in_header && writer->column_count < PPROF_COLUMNS_MAX)
@@ -80,6 +103,9 @@ static void declare_event(struct pprof_writer *writer, uint32_t number, bool in_
 	protobuf_put_number(&writer->part, EVENT_UNIT, event.unit);
 	protobuf_put_number(&writer->part, EVENT_PERIOD, event.period);
 	protobuf_put_number(&writer->part, EVENT_FREQUENCY, event.frequency);
+	protobuf_put_number(&writer->part, EVENT_OPENED, event.opened);
+	protobuf_put_number(&writer->part, EVENT_EXPONENT, event.exponent);
+	protobuf_put_number(&writer->part, EVENT_MARKS_UNTIMED, event.marks_untimed);
 	protobuf_put_part(&writer->encoder.tables, PROFILE_EVENT, &writer->part);
 }
 
@@ -129,14 +155,12 @@ static void put_progress(struct pprof_writer *writer, uint64_t dropped, bool is_
 	if (!is_last)
 		return;
 
-	/* Other readers skip the progress records but show comments, so repeat the losses there. */
 	uint64_t lost = losses[LOSS_KERNEL] + losses[LOSS_QUEUE];
-	autofree char *comment =
-		xasprintf("stacktop: %" PRIu64 " samples lost, throttled %" PRIu64 " times", lost,
-			  losses[LOSS_THROTTLED]);
 
 	if (lost || losses[LOSS_THROTTLED])
-		pprof_encode_string(&writer->encoder, PROFILE_COMMENT, comment, out);
+		put_comment(writer,
+			    "stacktop: %" PRIu64 " samples lost, throttled %" PRIu64 " times", lost,
+			    losses[LOSS_THROTTLED]);
 	protobuf_put_number(out, PROFILE_DURATION, duration);
 	protobuf_put_number(out, PROFILE_END, true);
 }
@@ -166,6 +190,7 @@ void pprof_writer_destroy(struct pprof_writer *writer)
 	buffer_free(&writer->sample);
 	buffer_free(&writer->part);
 	tally_free(&writer->tally);
+	vec_free(&writer->sums);
 	free(writer);
 }
 
@@ -190,12 +215,9 @@ static void put_sample(struct pprof_writer *writer, uint64_t position, uint64_t 
 		compress(writer, GZIP_MORE);
 }
 
-static uint64_t weigh(const struct query *query, const struct sample_group *group)
+static wide_weight weight_of(const struct pprof_writer *writer, const struct sample_group *group)
 {
-	uint64_t each;
-
-	return weight_per_sample(query, group->labels, &each) ? each * group->samples
-							      : group->weight;
+	return weigh(weigher_for(&writer->query, group->labels), group->samples, group->weight);
 }
 
 void pprof_writer_add(void *context, const struct sample_group *group)
@@ -207,7 +229,7 @@ void pprof_writer_add(void *context, const struct sample_group *group)
 		declare_events(writer, false);
 
 	uint64_t position = map_get(&writer->positions, labels.event) - 1;
-	uint64_t weight = weigh(&writer->query, group);
+	uint64_t weight = scale_weight(weight_of(writer, group), exponent_of(writer, labels.event));
 
 	if (writer->merged && writer->query.by != BY_CPU)
 		labels.cpu = -1;
@@ -269,6 +291,37 @@ struct buffer pprof_writer_final_tables(struct pprof_writer *writer)
 	return tables;
 }
 
+/* A sample_visitor. */
+static void add_to_sum(void *context, const struct sample_group *group)
+{
+	struct pprof_writer *writer = context;
+
+	vec_extend(&writer->sums, group->labels->event + 1);
+	writer->sums.items[group->labels->event] += weight_of(writer, group);
+}
+
+/* Whether some event's weights might have to be divided, which takes another pass to find out. */
+static bool may_overflow(const struct profile *profile, const struct query *query)
+{
+	double weight = 0;
+
+	for (uint32_t event = 0; event < profile_event_count(profile); event++)
+		for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++)
+			weight += profile_stack_quality(profile, event)->weights[status];
+	return query->weight == WEIGH_LABEL || weight >= (double)(INT64_MAX / 2);
+}
+
+/* The start of the slice in which the first of the query's events was opened. */
+static uint64_t first_opened(const struct profile *profile, const struct query *query)
+{
+	uint64_t first = profile_facts(profile)->duration;
+
+	for (uint32_t event = 0; event < profile_event_count(profile); event++)
+		if (query_has_event(query, event))
+			first = MIN(first, profile_event(profile, event)->opened);
+	return first - first % SLICE_LENGTH;
+}
+
 static void write_whole(struct profile *profile, const struct query *query, bool merged,
 			struct buffer *out)
 {
@@ -280,6 +333,9 @@ static void write_whole(struct profile *profile, const struct query *query, bool
 	if (!merged)
 		writer->query.weight = WEIGH_DEFAULT;
 	profile_window(profile, &query->window, &writer->span.from, &writer->span.to);
+	writer->span.from = CLAMP(first_opened(profile, query), writer->span.from, writer->span.to);
+	if (may_overflow(profile, &writer->query))
+		profile_each_sample(profile, &writer->query, add_to_sum, writer);
 	put_header(writer);
 	put_progress(writer, 0, false);
 	profile_each_sample(profile, &writer->query, pprof_writer_add, writer);

@@ -65,6 +65,15 @@ static const char *json_bool(bool value)
 	return value ? "true" : "false";
 }
 
+static void put_statuses(struct json *json, const char *key, const uint64_t *values)
+{
+	fprintf(json->out, ",\n \"%s\": {", key);
+	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++)
+		fprintf(json->out, "%s\"%s\": %" PRIu64, status ? ", " : "",
+			stack_status_name(status), values[status]);
+	fputc('}', json->out);
+}
+
 static void put_run(struct json *json)
 {
 	const struct snapshot *snapshot = json->snapshot;
@@ -75,14 +84,12 @@ static void put_run(struct json *json)
 	fprintf(json->out,
 		",\n \"started\": %.3f, \"from\": %.3f, \"to\": %.3f,\n \"samples\": %" PRIu64
 		",\n \"lost\": {\"kernel\": %" PRIu64 ", \"queue\": %" PRIu64
-		"}, \"throttled\": %" PRIu64 ",\n \"statuses\": {",
+		"}, \"throttled\": %" PRIu64,
 		to_seconds(snapshot->facts.started), to_seconds(snapshot->from),
 		to_seconds(snapshot->to), snapshot->columns[0].samples, losses[LOSS_KERNEL],
 		losses[LOSS_QUEUE], losses[LOSS_THROTTLED]);
-	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++)
-		fprintf(json->out, "%s\"%s\": %" PRIu64, status ? ", " : "",
-			stack_status_name(status), snapshot->statuses[status]);
-	fputc('}', json->out);
+	put_statuses(json, "statuses", snapshot->statuses);
+	put_statuses(json, "status_weights", snapshot->status_weights);
 }
 
 static void put_scripts(struct json *json)
@@ -96,8 +103,10 @@ static void put_scripts(struct json *json)
 		if (!scripts->samples[status])
 			continue;
 		open_record(json);
-		fprintf(json->out, "\"status\": \"%s\", \"samples\": %" PRIu64,
-			script_status_name(status), scripts->samples[status]);
+		fprintf(json->out,
+			"\"status\": \"%s\", \"samples\": %" PRIu64 ", \"weight\": %" PRIu64,
+			script_status_name(status), scripts->samples[status],
+			json->snapshot->script_weights.samples[status]);
 		put_text(json, ", \"remedy\": ", script_remedy(status));
 	}
 }
@@ -115,6 +124,8 @@ static void put_events(struct json *json)
 			", \"baseline\": %s, \"samples\": %" PRIu64 ", \"weight\": %" PRIu64,
 			unit_names[column->unit], column->event.frequency, column->event.period,
 			json_bool(column->is_baseline), column->samples, column->weight);
+		fprintf(json->out, ", \"exponent\": %u, \"from\": %.3f", column->exponent,
+			to_seconds(column->is_baseline ? 0 : column->from));
 	}
 }
 

@@ -5,7 +5,7 @@
 static void write_title(const struct snapshot *snapshot, const struct backtrace *backtrace,
 			FILE *out)
 {
-	enum event_unit unit = snapshot->columns[0].unit;
+	const struct column *column = snapshot->columns;
 	uint32_t group = backtrace->leaf;
 
 	while (snapshot->nodes.items[group].parent != ROOT_NODE)
@@ -15,8 +15,8 @@ static void write_title(const struct snapshot *snapshot, const struct backtrace 
 
 	fprintf(out, "\n%.1f%%, %s sample%s", snapshot_share(snapshot, 0, backtrace->weight),
 		figure_count(backtrace->samples).text, backtrace->samples == 1 ? "" : "s");
-	if (unit != UNIT_EVENTS || backtrace->weight != backtrace->samples)
-		fprintf(out, ", %s", figure_weight(unit, backtrace->weight).text);
+	if (column->unit != UNIT_EVENTS || backtrace->weight != backtrace->samples)
+		fprintf(out, ", %s", figure_weight(column, backtrace->weight).text);
 	if (group != ROOT_NODE && root->is_root && !starts_with(root->name, CUT_PREFIX))
 		fprintf(out, ", in %s", root->name);
 	fputc('\n', out);

@@ -174,7 +174,7 @@ static void put_tooltip(const struct snapshot *snapshot, uint32_t node, FILE *ou
 	fputs("<title>", out);
 	put_escaped(function->name, out);
 	fprintf(out, "\n%.2f%% (%s), self %.2f%%", share,
-		figure_weight(snapshot->columns[0].unit, node_total(snapshot, node, 0)).text,
+		figure_weight(snapshot->columns, node_total(snapshot, node, 0)).text,
 		snapshot_share(snapshot, 0, node_self(snapshot, node, 0)));
 	if (snapshot->nodes.items[node].inlined)
 		fputs(", inlined", out);

@@ -8,8 +8,6 @@
 #define GROUPS_MAX 15
 #define CALLER_DEPTH_MAX 16
 #define CHANGES_MAX 15
-#define CALL_ROWS_MAX 20
-#define CALL_CELL_WIDTH 18
 
 /* In percentage points: anything less prints as zero. */
 #define CHANGE_MIN 0.05
@@ -103,7 +101,7 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 			uint64_t weight = rows.items[i].weights[column];
 
 			fprintf(out, "%8s%7.1f%%",
-				figure_weight(snapshot->columns[column].unit, weight).text,
+				figure_weight(&snapshot->columns[column], weight).text,
 				snapshot_share(snapshot, column, weight));
 		}
 		write_name_and_library(rows.items[i].function->name, "", out);
@@ -218,64 +216,6 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 	if (rows.count > FUNCTIONS_MAX)
 		fprintf(out, "\nThese are the hottest %d functions; --format json has them all.\n",
 			FUNCTIONS_MAX);
-}
-
-static void write_call_row(const struct snapshot *snapshot, uint32_t calls_column,
-			   const struct branch *branch, const char *relation, FILE *out)
-{
-	uint64_t calls = branch->total[calls_column];
-	autofree char *label = xasprintf("%s%s", relation, branch->function->name);
-
-	if (!calls)
-		return;
-	fprintf(out, "%12s", figure_count(calls).text);
-	for (uint32_t column = 0; column < snapshot->column_count; column++) {
-		enum event_unit unit = snapshot->columns[column].unit;
-		uint64_t weight = branch->total[column];
-
-		if (column == calls_column)
-			continue;
-		if (unit == UNIT_EVENTS)
-			fprintf(out, "%*.2f", CALL_CELL_WIDTH, (double)weight / (double)calls);
-		else
-			fprintf(out, "%*s", CALL_CELL_WIDTH,
-				figure_weight(unit, weight / calls).text);
-	}
-	write_name_and_library(label, branch->function->library_label, out);
-}
-
-static void write_call_table(const struct snapshot *snapshot, uint32_t calls_column,
-			     const struct function *function, FILE *out)
-{
-	struct branch *root = branch_create(snapshot, function, TO_CALLERS);
-	size_t count;
-	struct branch *callers = branch_children(root, &count);
-
-	fprintf(out, "\nPer call:\n%12s", "CALLS");
-	for (uint32_t column = 0; column < snapshot->column_count; column++) {
-		const char *name = snapshot->columns[column].event.name;
-
-		name = starts_with(name, AROUND_PREFIX) ? "TIME" : name;
-		if (column != calls_column)
-			fprintf(out, "%*s", CALL_CELL_WIDTH, text_tail(name, CALL_CELL_WIDTH - 1));
-	}
-	write_name_and_library("FUNCTION", "LIBRARY", out);
-	write_call_row(snapshot, calls_column, root, "", out);
-	for (size_t i = 0; i < MIN(count, CALL_ROWS_MAX); i++)
-		write_call_row(snapshot, calls_column, &callers[i], "  called by ", out);
-	if (count > CALL_ROWS_MAX)
-		fprintf(out, "%12s  and %zu more callers\n", "", count - CALL_ROWS_MAX);
-	branch_destroy(root);
-}
-
-/* For a run with --around: what one call of the function costs, by caller. */
-static void write_calls(const struct snapshot *snapshot, FILE *out)
-{
-	for (uint32_t column = 0; column < snapshot->column_count; column++)
-		if (starts_with(snapshot->columns[column].event.name, CALLS_PREFIX))
-			vec_each(function, &snapshot->functions)
-				if (function->listed && function->self[column])
-					write_call_table(snapshot, column, function, out);
 }
 
 /*

@@ -1,6 +1,7 @@
 #include "core/format/report/writers.h"
 
 #define NAME_WIDTH 48
+#define SMALL_DIVIDED_WEIGHT 10000000000
 
 static int by_name_descending(const void *left, const void *right, void *context)
 {
@@ -35,11 +36,38 @@ struct tree_step *tree_in_order(const struct snapshot *snapshot)
 	return order;
 }
 
-struct figure figure_weight(enum event_unit unit, uint64_t weight)
+static struct figure figure_exact(enum event_unit unit, uint64_t value)
 {
 	if (unit == UNIT_EVENTS)
-		return figure_count(weight);
-	return unit == UNIT_BYTES ? figure_bytes(weight) : figure_duration(weight);
+		return figure_count(value);
+	return unit == UNIT_BYTES ? figure_bytes(value) : figure_duration(value);
+}
+
+static struct figure figure_rounded(const char *prefix, enum event_unit unit, double value)
+{
+	bool is_time = unit == UNIT_CPU_TIME || unit == UNIT_WAIT_TIME;
+	const char *symbol = unit == UNIT_BYTES ? " B" : "";
+	struct figure figure;
+
+	snprintf(figure.text, sizeof(figure.text), "%s%.2e%s", prefix,
+		 is_time ? value / (double)SECOND : value, is_time ? " s" : symbol);
+	return figure;
+}
+
+struct figure figure_value(enum event_unit unit, double value)
+{
+	return value < (double)INT64_MAX ? figure_exact(unit, (uint64_t)(value + 0.5))
+					 : figure_rounded("", unit, value);
+}
+
+struct figure figure_weight(const struct column *column, uint64_t weight)
+{
+	if (!column->exponent || !weight)
+		return figure_exact(column->unit, weight);
+
+	/* Divided weights are rounded up, so a small sum of them is only a bound. */
+	return figure_rounded(weight < SMALL_DIVIDED_WEIGHT ? "<=" : "", column->unit,
+			      column_value(column, weight));
 }
 
 static void describe_filter(const char *flag, const char *pattern, struct buffer *line)
@@ -70,31 +98,35 @@ void describe_run(const struct snapshot *snapshot, struct buffer *line)
 void describe_column(const struct snapshot *snapshot, uint32_t column, struct buffer *line)
 {
 	const struct column *shown = &snapshot->columns[column];
+	uint64_t open_time = snapshot_open_time(snapshot, column);
 
 	buffer_printf(line, "%s%s", shown->is_baseline ? "baseline, " : "",
 		      shown->event.name ?: "no event");
 	if (shown->event.frequency)
 		buffer_printf(line, " at %u Hz", shown->event.frequency);
+	if (!shown->is_baseline && shown->from > snapshot->from)
+		buffer_printf(line, " from %.1f s", to_seconds(shown->from));
 	buffer_printf(line, ": %s sample%s", figure_count(shown->samples).text,
 		      shown->samples == 1 ? "" : "s");
 	if (shown->unit != UNIT_EVENTS || shown->weight != shown->samples)
-		buffer_printf(line, ", %s in all", figure_weight(shown->unit, shown->weight).text);
-	if (shown->unit == UNIT_CPU_TIME && !shown->is_baseline && snapshot->to > snapshot->from)
+		buffer_printf(line, ", %s in all", figure_weight(shown, shown->weight).text);
+	if (shown->unit == UNIT_CPU_TIME && !shown->is_baseline && open_time)
 		buffer_printf(line, ", %.2f cores",
-			      (double)shown->weight / (double)(snapshot->to - snapshot->from));
+			      column_value(shown, shown->weight) / (double)open_time);
 }
 
 void describe_stacks(const struct snapshot *snapshot, struct buffer *line)
 {
 	const uint64_t *losses = snapshot->facts.losses;
-	uint64_t samples = snapshot->columns[0].samples;
+	const uint64_t *parts = snapshot_status_parts(snapshot);
+	uint64_t all = snapshot->columns[0].weight ?: snapshot->columns[0].samples;
 
 	buffer_add_text(line, "stacks: ");
 	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++) {
-		if (!snapshot->statuses[status] || !samples)
+		if (!parts[status])
 			continue;
 
-		double share = 100.0 * (double)snapshot->statuses[status] / (double)samples;
+		double share = 100.0 * (double)parts[status] / (double)all;
 
 		buffer_printf(line, stack_is_cut(status) ? "%s%.1f%% cut (%s), " : "%s%.1f%% %s, ",
 			      share < 0.1 ? "<" : "", MAX(share, 0.1), stack_status_name(status));
@@ -107,7 +139,7 @@ void describe_stacks(const struct snapshot *snapshot, struct buffer *line)
 
 void describe_scripts(const struct snapshot *snapshot, const char *before, struct buffer *line)
 {
-	const struct script_coverage *scripts = &snapshot->scripts;
+	const struct script_coverage *scripts = snapshot_script_parts(snapshot);
 	uint64_t all = script_samples(scripts);
 	const char *separator = "script frames: ";
 

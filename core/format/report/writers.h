@@ -22,8 +22,11 @@ struct tree_step {
  */
 never_null struct tree_step *tree_in_order(const struct snapshot *snapshot);
 
-/* A weight in its unit: "1.42 s", "3.50 MiB" or "14,190". */
-struct figure figure_weight(enum event_unit unit, uint64_t weight);
+/* An amount in its unit: "1.42 s", "3.50 MiB", "14,190", or beyond 64 bits "1.84e+21". */
+struct figure figure_value(enum event_unit unit, double value);
+
+/* The same for one of a column's weights. */
+struct figure figure_weight(const struct column *column, uint64_t weight);
 
 /* Each adds a line of a heading, without its newline. */
 void describe_run(const struct snapshot *snapshot, struct buffer *line);
@@ -35,6 +38,9 @@ void describe_scripts(const struct snapshot *snapshot, const char *before, struc
 
 /* All of those lines, for plain text. */
 void write_heading(const struct snapshot *snapshot, FILE *out);
+
+/* The per-call table of --around, if the snapshot has calls. */
+void write_calls(const struct snapshot *snapshot, FILE *out);
 
 /* Ends a table's row with a name and, in a column of its own, the library. */
 void write_name_and_library(const char *name, const char *library, FILE *out);

@@ -61,13 +61,6 @@ char *cut_name(const struct labels *labels)
 	return xasprintf(CUT_PREFIX "%s]", stack_status_name(labels->status));
 }
 
-bool weight_per_sample(const struct query *query, const struct labels *labels, uint64_t *weight)
-{
-	*weight =
-		query->weight == WEIGH_LABEL ? label_amount(labels->list, query->weight_label) : 1;
-	return query->weight == WEIGH_LABEL || query->weight == WEIGH_SAMPLES;
-}
-
 function_id root_function_id(const char *name)
 {
 	return hash_text(UINT64_MAX - 1, name) ?: 1;

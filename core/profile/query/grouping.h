@@ -11,9 +11,6 @@ char *group_name(const struct query *query, const struct labels *labels);
 /* "[cut: reason]", which the caller frees; NULL for a stack that is not cut. */
 char *cut_name(const struct labels *labels);
 
-/* True if the query weighs by sample count or by a field. `weight` is then that of one sample. */
-bool weight_per_sample(const struct query *query, const struct labels *labels, uint64_t *weight);
-
 /* The id of the pseudo-function for a group or a cut of this name. */
 function_id root_function_id(const char *name);
 

@@ -52,6 +52,7 @@ struct query {
 
 	/* Optional parts of the snapshot. */
 	uint32_t timeline_bins; /* each thread's lane has this many bins; 0 for no lanes */
+	bool call_costs;	/* see call_costs.h */
 	size_t backtraces;	/* this many of the heaviest stacks; SIZE_MAX for all */
 };
 

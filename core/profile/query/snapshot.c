@@ -1,10 +1,14 @@
 #include "core/profile/query/snapshot.h"
 
+#include <math.h>
+
 #include "core/base/vec_map.h"
+#include "core/profile/query/call_costs.h"
 #include "core/profile/query/call_tree.h"
 #include "core/profile/query/grouping.h"
 #include "core/profile/query/selection.h"
 #include "core/profile/query/time_bins.h"
+#include "core/profile/query/weighing.h"
 
 #define NO_COLUMN UINT32_MAX
 
@@ -17,8 +21,8 @@ struct label_match {
 	uint32_t column;
 	bool selected;
 	bool through_root;
-	bool per_sample; /* each sample weighs `sample_weight` */
-	uint64_t sample_weight;
+	struct weigher weigher;
+	enum call_role call_role;
 
 	/* Positions plus one. Each is made at first use, so that no row or root is empty. */
 	uint32_t root, thread;
@@ -31,7 +35,9 @@ struct snapshot_build {
 	struct selection selection;
 	struct call_tree tree;
 	uint32_t column_events[COLUMNS_MAX];
-	bool in_baseline;
+	bool in_baseline, counts_calls;
+	uint32_t exponents[COLUMNS_MAX]; /* what this query divides weights by */
+	wide_weight sums[COLUMNS_MAX];	 /* before that division */
 
 	VEC(struct label_match) matches;
 	struct map match_of, thread_rows, label_rows; /* positions plus one */
@@ -43,14 +49,16 @@ static void add_column(struct snapshot_build *build, const struct dataset *datas
 	struct snapshot *snapshot = build->snapshot;
 	struct column column = {.event.name = "",
 				.is_baseline = dataset == &build->profile->baseline};
-	enum weighting weight = build->query->weight;
 
 	column.is_other_run = column.is_baseline && build->profile->baseline_is_foreign;
 	if (event < dataset->events.count)
 		column.event = dataset->events.items[event];
 	column.event.name = arena_strdup(&snapshot->arena, column.event.name);
-	column.unit =
-		weight == WEIGH_SAMPLES || weight == WEIGH_LABEL ? UNIT_EVENTS : column.event.unit;
+
+	struct event_info weighed = weighed_event(build->query, &column.event);
+
+	column.unit = weighed.unit;
+	column.exponent = weighed.exponent + build->exponents[snapshot->column_count];
 	build->column_events[snapshot->column_count] = event;
 	snapshot->columns[snapshot->column_count++] = column;
 }
@@ -79,6 +87,8 @@ static void choose_columns(struct snapshot_build *build)
 		vec_last(&snapshot->events).name =
 			arena_strdup(&snapshot->arena, sampled->events.items[event].name);
 		vec_push(&snapshot->event_samples, samples);
+		build->counts_calls |= build->query->call_costs &&
+				       call_role_of(&vec_last(&snapshot->events)) == CALL_COUNT;
 		if (query_has_event(build->query, event) && event != build->query->event &&
 		    (all_fit || samples) && snapshot->column_count < EVENT_COLUMNS_MAX)
 			add_column(build, sampled, event);
@@ -86,6 +96,22 @@ static void choose_columns(struct snapshot_build *build)
 	if (build->query->compare && profile->has_baseline)
 		add_column(build, &profile->baseline,
 			   baseline_event(&profile->baseline, snapshot->columns[0].event.name));
+}
+
+/* Leaves out the time before a column's event was opened. */
+static void set_times(struct snapshot *snapshot, struct span span, uint64_t history_from)
+{
+	snapshot->from = snapshot->to = span.to;
+	for (uint32_t i = 0; i < snapshot->column_count; i++) {
+		struct column *column = &snapshot->columns[i];
+
+		column->from =
+			CLAMP(column->is_baseline ? 0 : column->event.opened, span.from, span.to);
+		if (!column->is_baseline)
+			snapshot->from = MIN(snapshot->from, column->from);
+	}
+	snapshot->history_from =
+		CLAMP(snapshot->columns[0].event.opened, history_from, snapshot->facts.duration);
 }
 
 static uint32_t column_of(const struct snapshot_build *build, uint32_t event)
@@ -105,9 +131,11 @@ static struct label_match new_match(struct snapshot_build *build, const struct l
 		.column = column_of(build, labels->event),
 		.selected = selects_labels(&build->selection, labels, foreign),
 		.through_root = is_under_root(build->query, labels, build->query->through),
+		.weigher = weigher_for(build->query, labels),
 	};
 
-	match.per_sample = weight_per_sample(build->query, labels, &match.sample_weight);
+	if (!build->in_baseline && labels->event < build->snapshot->events.count)
+		match.call_role = call_role_of(&build->snapshot->events.items[labels->event]);
 	return match;
 }
 
@@ -117,9 +145,9 @@ static struct label_match *match_labels(struct snapshot_build *build, uint32_t i
 			       new_match(build, &build->profile->tables.labels.items[id]));
 }
 
-static uint64_t weight_of(const struct label_match *match, const struct entry *entry)
+static wide_weight weight_of(const struct label_match *match, const struct entry *entry)
 {
-	return match->per_sample ? entry->samples * match->sample_weight : entry->weight;
+	return weigh(match->weigher, entry->samples, entry->weight);
 }
 
 static uint32_t root_of(struct snapshot_build *build, struct label_match *match)
@@ -193,7 +221,7 @@ static uint32_t innermost_joined(struct snapshot_build *build, struct label_matc
 }
 
 static void count_backtrace(struct snapshot_build *build, struct label_match *match,
-			    const struct entry *entry, uint32_t leaf)
+			    const struct entry *entry, uint64_t weight, uint32_t leaf)
 {
 	struct snapshot *snapshot = build->snapshot;
 	enum stack_status status = match->labels->status;
@@ -212,7 +240,7 @@ static void count_backtrace(struct snapshot_build *build, struct label_match *ma
 	struct backtrace *backtrace = &snapshot->backtraces.items[*position - 1];
 
 	backtrace->samples += entry->samples;
-	backtrace->weight += weight_of(match, entry);
+	backtrace->weight += weight;
 
 	/* Collapsing may remove the joined frame. MAX picks the deeper node. */
 	if (status == STACK_JOINED && !build->query->folding.collapse_recursion) {
@@ -222,12 +250,13 @@ static void count_backtrace(struct snapshot_build *build, struct label_match *ma
 	}
 }
 
+/* Rows that the filters exclude are not in the column's sum, so they alone may saturate. */
 static void count_in_rows(struct snapshot_build *build, struct label_match *match,
-			  const struct entry *entry)
+			  const struct entry *entry, uint64_t weight)
 {
 	struct thread_row *thread = thread_of(build, match);
 
-	thread->weight[match->column] += weight_of(match, entry);
+	thread->weight[match->column] = add_saturating(thread->weight[match->column], weight);
 	if (match->column != 0)
 		return;
 	thread->samples += entry->samples;
@@ -235,16 +264,61 @@ static void count_in_rows(struct snapshot_build *build, struct label_match *matc
 	struct label_row *label = label_row_of(build, match);
 
 	if (label)
-		label->weight += weight_of(match, entry);
+		label->weight = add_saturating(label->weight, weight);
+}
+
+/* It looks at the stack as sampled, since the query may hide the mark. */
+static bool is_in_untimed_call(const struct tables *tables, uint32_t stack)
+{
+	const struct frame *leaf = &tables->frames.items[tables->stacks.items[stack].frame];
+
+	return !leaf->dso && leaf->sites &&
+	       same_text(tables->functions.items[leaf->sites[0].function].name, UNTIMED_MARK);
+}
+
+/* Every mean needs the timed calls, so they count even if their event has no column. */
+static void count_call_costs(struct snapshot_build *build, const struct slice *slice)
+{
+	vec_each(entry, &slice->entries) {
+		struct label_match *match = match_labels(build, entry->labels);
+		bool is_time = match->call_role == CALL_TIME;
+
+		if (!match->selected || (match->column == NO_COLUMN && !is_time) ||
+		    !selects_stack(&build->selection, entry->stack, match->through_root) ||
+		    is_in_untimed_call(&build->profile->tables, entry->stack))
+			continue;
+
+		uint32_t folded = fold_stack(build->tree.folded, entry->stack);
+		struct call_samples samples = {
+			.role = match->call_role,
+			.column = match->column,
+			.node = call_tree_node(&build->tree, root_of(build, match), folded),
+			.time = slice->start,
+			.samples = entry->samples,
+			.weight = (double)(is_time ? entry->weight : weight_of(match, entry)),
+		};
+
+		call_costs_count(build->snapshot, &samples);
+	}
+}
+
+static void count_statuses(struct snapshot *snapshot, const struct labels *labels, uint64_t samples,
+			   uint64_t weight)
+{
+	snapshot->statuses[labels->status] += samples;
+	snapshot->status_weights[labels->status] += weight;
+	if (snapshot->query.folding.frames == FRAMES_NATIVE)
+		return;
+	snapshot->scripts.samples[labels->script] += samples;
+	snapshot->script_weights.samples[labels->script] += weight;
 }
 
 static void count_slice(struct snapshot_build *build, const struct slice *slice)
 {
 	struct snapshot *snapshot = build->snapshot;
-	struct time_bins trend = time_bins_for(slice, snapshot->from, snapshot->to, TREND_BINS);
-	struct time_bins activity =
-		time_bins_for(slice, snapshot->from, snapshot->to, ACTIVITY_BINS);
-	uint64_t before = snapshot->columns[0].weight;
+	uint64_t from = snapshot->columns[0].from, before = snapshot->columns[0].weight;
+	struct time_bins trend = time_bins_for(slice, from, snapshot->to, TREND_BINS);
+	struct time_bins activity = time_bins_for(slice, from, snapshot->to, ACTIVITY_BINS);
 
 	vec_each(entry, &slice->entries) {
 		struct label_match *match = match_labels(build, entry->labels);
@@ -255,32 +329,34 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 		if (column == NO_COLUMN ||
 		    !selects_stack(&build->selection, entry->stack, match->through_root))
 			continue;
+
+		wide_weight exact = weight_of(match, entry);
+		uint64_t weight = scale_weight(exact, build->exponents[column]);
+
 		if (!build->in_baseline || !build->profile->baseline_is_foreign)
-			count_in_rows(build, match, entry);
+			count_in_rows(build, match, entry, weight);
 		if (!match->selected)
 			continue;
 
 		if (&vec_last(&slice->entries) - entry >= LOOKAHEAD)
 			fold_prefetch(build->tree.folded, entry[LOOKAHEAD].stack);
 
-		uint64_t weight = weight_of(match, entry);
 		uint32_t folded = fold_stack(build->tree.folded, entry->stack);
 		uint32_t leaf = call_tree_node(&build->tree, root_of(build, match), folded);
 
 		snapshot->selves.items[(size_t)leaf * snapshot->column_count + column] += weight;
 		snapshot->columns[column].samples += entry->samples;
 		snapshot->columns[column].weight += weight;
+		build->sums[column] += exact;
 		if (column != 0)
 			continue;
-		snapshot->statuses[match->labels->status] += entry->samples;
-		if (build->query->folding.frames != FRAMES_NATIVE)
-			snapshot->scripts.samples[match->labels->script] += entry->samples;
+		count_statuses(snapshot, match->labels, entry->samples, weight);
 		time_bins_add(snapshot->functions.items[snapshot->nodes.items[leaf].function].trend,
-			      &trend, weight);
+			      &trend, (float)weight);
 		if (build->query->backtraces)
-			count_backtrace(build, match, entry, leaf);
+			count_backtrace(build, match, entry, weight, leaf);
 	}
-	time_bins_add(snapshot->activity, &activity, snapshot->columns[0].weight - before);
+	time_bins_add(snapshot->activity, &activity, (float)(snapshot->columns[0].weight - before));
 }
 
 static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
@@ -296,7 +372,7 @@ static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
 		if (match->column == 0 &&
 		    selects_stack(&build->selection, entry->stack, match->through_root))
 			time_bins_add(thread_of(build, match)->lane, &bins,
-				      weight_of(match, entry));
+				      (float)weight_of(match, entry));
 	}
 }
 
@@ -345,7 +421,9 @@ static void build_free(struct snapshot_build *build)
 	vec_free(&build->backtrace_rows);
 }
 
-struct snapshot *profile_snapshot(struct profile *profile, const struct query *query)
+/* Returns NULL if the weights do not fit with these exponents, and sets those that they need. */
+static struct snapshot *try_snapshot(struct profile *profile, const struct query *query,
+				     uint32_t exponents[COLUMNS_MAX])
 {
 	struct snapshot *snapshot = xnew(struct snapshot);
 	cleanup(build_free) struct snapshot_build build = {profile, query, snapshot};
@@ -353,16 +431,18 @@ struct snapshot *profile_snapshot(struct profile *profile, const struct query *q
 
 	query_copy(query, &snapshot->query);
 	snapshot->facts = profile->facts;
-	snapshot->history_from = profile->history_from;
-	snapshot->from = span.from;
-	snapshot->to = span.to;
+	memcpy(build.exponents, exponents, sizeof(build.exponents));
 	choose_columns(&build);
+	set_times(snapshot, span, profile->history_from);
 	selection_init(&build.selection, profile, query);
 	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &query->folding, query->dso),
 		       build.selection.dso);
 
-	for (const struct slice *slice = span.first; slice != span.end; slice++)
+	for (const struct slice *slice = span.first; slice != span.end; slice++) {
 		count_slice(&build, slice);
+		if (build.counts_calls)
+			count_call_costs(&build, slice);
+	}
 	if (query->timeline_bins)
 		vec_each(slice, &profile->sampled.history.slices)
 			fill_lanes(&build, slice);
@@ -372,6 +452,12 @@ struct snapshot *profile_snapshot(struct profile *profile, const struct query *q
 	if (snapshot_baseline(snapshot))
 		vec_each(slice, &profile->baseline.history.slices)
 			count_slice(&build, slice);
+	for (uint32_t column = 0; column < snapshot->column_count; column++)
+		exponents[column] = weight_exponent(build.sums[column]);
+	if (memcmp(build.exponents, exponents, sizeof(build.exponents)) != 0) {
+		snapshot_destroy(snapshot);
+		return NULL;
+	}
 
 	call_tree_label_libraries(&build.tree);
 	call_tree_sum(&build.tree);
@@ -380,6 +466,21 @@ struct snapshot *profile_snapshot(struct profile *profile, const struct query *q
 	vec_sort(&snapshot->libraries, heavier_library_row);
 	keep_heaviest_backtraces(snapshot, query->backtraces);
 	return snapshot;
+}
+
+struct snapshot *profile_snapshot(struct profile *profile, const struct query *query)
+{
+	uint32_t exponents[COLUMNS_MAX] = {0};
+	struct snapshot *snapshot;
+
+	while (!(snapshot = try_snapshot(profile, query, exponents)))
+		continue;
+	return snapshot;
+}
+
+double column_value(const struct column *column, uint64_t weight)
+{
+	return (double)weight * pow(10, column->exponent);
 }
 
 void snapshot_destroy(struct snapshot *snapshot)
@@ -394,6 +495,7 @@ void snapshot_destroy(struct snapshot *snapshot)
 	vec_free(&snapshot->selves);
 	vec_free(&snapshot->totals);
 	vec_free(&snapshot->files);
+	map_free(&snapshot->call_costs);
 	vec_free(&snapshot->threads);
 	vec_free(&snapshot->label_rows);
 	vec_free(&snapshot->libraries);

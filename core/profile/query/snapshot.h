@@ -8,6 +8,7 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/base/map.h"
 #include "core/base/notices.h"
 #include "core/profile/query/query.h"
 #include "core/profile/store/profile.h"
@@ -22,6 +23,8 @@ struct column {
 	bool is_baseline;
 	bool is_other_run;	  /* a baseline from a file: its weights are in no thread's row */
 	uint64_t samples, weight; /* the sums over all that passed the filters */
+	uint32_t exponent;	  /* each weight is divided by ten to this power: see weighing.h */
+	uint64_t from;		  /* the snapshot's, or later if the event was opened later */
 };
 
 struct function {
@@ -37,7 +40,7 @@ struct function {
 	bool listed;		 /* shown in lists: not a root, and its library matches query.dso */
 	bool always_inlined;	 /* in every node */
 	uint32_t first_node;	 /* the rest follow by node.next_of_function */
-	float trend[TREND_BINS]; /* self weight over the window, oldest first */
+	float trend[TREND_BINS]; /* self weight over the open time, oldest first */
 	uint64_t self[COLUMNS_MAX];
 	uint64_t total[COLUMNS_MAX]; /* a stack counts once, however often it recurs */
 };
@@ -99,8 +102,8 @@ struct backtrace {
 struct snapshot {
 	struct query query;
 	struct run_facts facts;
-	uint64_t from, to; /* the time covered; the history is [history_from, facts.duration) */
-	uint64_t history_from;
+	uint64_t from, to;     /* the time covered; for a rate, see snapshot_open_time */
+	uint64_t history_from; /* the history of column 0 is [history_from, facts.duration) */
 
 	VEC(struct event_info) events; /* all that the profile has */
 	VEC(uint64_t) event_samples;   /* for each, over the whole history and with no filter */
@@ -109,13 +112,16 @@ struct snapshot {
 	struct column columns[COLUMNS_MAX];
 	uint64_t unfiltered_samples; /* in the window: distinguishes "no match" from "idle" */
 	uint64_t statuses[STACK_STATUS_COUNT]; /* samples */
+	uint64_t status_weights[STACK_STATUS_COUNT];
 	struct script_coverage scripts;	       /* all zero with FRAMES_NATIVE, which wants none */
-	float activity[ACTIVITY_BINS];	       /* weight over the window, oldest first */
+	struct script_coverage script_weights; /* the same by weight */
+	float activity[ACTIVITY_BINS];	       /* weight over the open time, oldest first */
 
 	VEC(struct function) functions; /* in no order; functions[0] is ROOT_NODE's */
 	VEC(struct node) nodes;
 	VEC(uint64_t) selves, totals; /* see node_self and node_total */
 	VEC(const char *) files;
+	struct map call_costs; /* by node, if the query wants them */
 
 	/* Heaviest first. */
 	VEC(struct thread_row) threads;
@@ -158,6 +164,27 @@ static inline uint32_t snapshot_baseline(const struct snapshot *snapshot)
 
 /* Adds a notice if the baseline is empty, or is not comparable with column 0. */
 void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *notices);
+
+/* The nanoseconds of the window in which a column's event was open: what a rate divides by. */
+static inline uint64_t snapshot_open_time(const struct snapshot *snapshot, uint32_t column)
+{
+	return snapshot->to - snapshot->columns[column].from;
+}
+
+/* A weight of the column, in the column's unit. */
+double column_value(const struct column *column, uint64_t weight);
+
+/* Column 0 by status, for shares: its weights, or its samples if nothing has any weight. */
+static inline const uint64_t *snapshot_status_parts(const struct snapshot *snapshot)
+{
+	return snapshot->columns[0].weight ? snapshot->status_weights : snapshot->statuses;
+}
+
+static inline const struct script_coverage *snapshot_script_parts(const struct snapshot *snapshot)
+{
+	return script_samples(&snapshot->script_weights) ? &snapshot->script_weights
+							 : &snapshot->scripts;
+}
 
 /* A weight as a percentage of its column. */
 static inline double snapshot_share(const struct snapshot *snapshot, uint32_t column,

@@ -13,10 +13,10 @@ struct time_bins {
 /* `bins` equal bins cover [from, to). A slice outside them goes in the last. */
 struct time_bins time_bins_for(const struct slice *slice, uint64_t from, uint64_t to, size_t bins);
 
-static inline void time_bins_add(float *bins, const struct time_bins *covered, uint64_t weight)
+static inline void time_bins_add(float *bins, const struct time_bins *covered, float weight)
 {
 	bool even = covered->last - covered->first >= ACTIVITY_BINS;
 
 	for (size_t bin = covered->first; bin <= covered->last; bin++)
-		bins[bin] += (float)weight * covered->shares[even ? 0 : bin - covered->first];
+		bins[bin] += weight * covered->shares[even ? 0 : bin - covered->first];
 }

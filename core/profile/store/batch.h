@@ -18,6 +18,20 @@ struct entry {
 	uint64_t samples, weight;
 };
 
+/* Adds `more` to an equal entry, unless a sum would not fit pprof's signed values. */
+static inline bool entry_merge(struct entry *entry, const struct entry *more)
+{
+	uint64_t samples = add_saturating(entry->samples, more->samples);
+	uint64_t weight = add_saturating(entry->weight, more->weight);
+
+	if (entry->stack != more->stack || entry->labels != more->labels || samples == INT64_MAX ||
+	    weight == INT64_MAX)
+		return false;
+	entry->samples = samples;
+	entry->weight = weight;
+	return true;
+}
+
 struct timed_entry {
 	uint64_t time; /* the start of its slice */
 	struct entry entry;

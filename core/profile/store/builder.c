@@ -298,6 +298,7 @@ void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack,
 		 uint64_t samples, uint64_t weight)
 {
 	struct batch *batch = builder->batch;
+	struct entry entry = {stack, labels, samples, weight};
 	uint64_t slice = time - time % SLICE_LENGTH;
 	uint64_t hash = hash_combine(slice, pair_key(stack, labels));
 	struct index_search search = index_search(&builder->entry_index, hash);
@@ -306,14 +307,10 @@ void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack,
 	while ((number = index_next(&search))) {
 		struct timed_entry *old = &batch->entries.items[number - 1];
 
-		if (old->time == slice && old->entry.stack == stack &&
-		    old->entry.labels == labels) {
-			old->entry.samples += samples;
-			old->entry.weight += weight;
+		if (old->time == slice && entry_merge(&old->entry, &entry))
 			return;
-		}
 	}
-	vec_push(&batch->entries, (struct timed_entry){slice, {stack, labels, samples, weight}});
+	vec_push(&batch->entries, (struct timed_entry){slice, entry});
 	index_add(&builder->entry_index, hash, (uint32_t)batch->entries.count);
 	if (batch->entries.count >= FULL_BATCH)
 		builder_flush(builder);

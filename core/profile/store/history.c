@@ -71,13 +71,9 @@ void history_compact(struct history *history, struct slice *slice)
 		uint32_t twin;
 
 		while ((twin = index_next(&search)))
-			if (entries[twin - 1].stack == entry->stack &&
-			    entries[twin - 1].labels == entry->labels)
+			if (entry_merge(&entries[twin - 1], entry))
 				break;
-		if (twin) {
-			entries[twin - 1].samples += entry->samples;
-			entries[twin - 1].weight += entry->weight;
-		} else {
+		if (!twin) {
 			entries[kept++] = *entry;
 			index_add(&index, hash, kept);
 		}

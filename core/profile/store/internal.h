@@ -23,7 +23,7 @@ struct profile {
 	struct notices *notices;
 	struct run_facts facts;
 	uint64_t history_from;
-	uint64_t statuses[STACK_STATUS_COUNT];
+	VEC(struct stack_quality) qualities; /* by sampled event */
 	struct script_coverage scripts;
 	struct tables tables;
 	struct string_pool event_names;

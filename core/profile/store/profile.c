@@ -35,6 +35,7 @@ void profile_destroy(struct profile *profile)
 	history_free(&profile->newest);
 	tables_free(&profile->tables);
 	vec_free(&profile->provisional);
+	vec_free(&profile->qualities);
 	string_pool_free(&profile->event_names);
 	free(profile);
 }
@@ -74,6 +75,21 @@ static void map_builder_ids(struct profile *profile, struct dataset *dataset,
 				      frame_of(tables, dataset, stack)));
 }
 
+static void count_quality(struct profile *profile, const struct labels *labels,
+			  const struct entry *entry)
+{
+	uint64_t *in_script = &profile->scripts.samples[labels->script];
+
+	*in_script = add_saturating(*in_script, entry->samples);
+	if (labels->event >= profile->qualities.count)
+		return;
+
+	struct stack_quality *quality = &profile->qualities.items[labels->event];
+
+	quality->samples[labels->status] += entry->samples;
+	quality->weights[labels->status] += (double)entry->weight;
+}
+
 static void absorb(struct profile *profile, struct dataset *dataset, struct batch *batch)
 {
 	/* Reclaim memory first: garbage collection does not renumber the entries in `newest`. */
@@ -86,6 +102,7 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 		collect_garbage(profile);
 
 	map_builder_ids(profile, dataset, batch);
+	vec_extend(&profile->qualities, profile->sampled.events.count);
 	vec_each(timed, &batch->entries) {
 		struct entry entry = timed->entry;
 
@@ -108,8 +125,7 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 		if (!profile->options.no_history)
 			history_add(&dataset->history, time, &entry);
 		history_add(&profile->newest, time, &entry);
-		profile->statuses[labels->status] += entry.samples;
-		profile->scripts.samples[labels->script] += entry.samples;
+		count_quality(profile, labels, &entry);
 	}
 	batch_destroy(batch);
 }
@@ -219,7 +235,16 @@ uint64_t profile_event_samples(const struct profile *profile, uint32_t event)
 
 uint64_t profile_status_count(const struct profile *profile, enum stack_status status)
 {
-	return profile->statuses[status];
+	uint64_t count = 0;
+
+	vec_each(quality, &profile->qualities)
+		count = add_saturating(count, quality->samples[status]);
+	return count;
+}
+
+const struct stack_quality *profile_stack_quality(const struct profile *profile, uint32_t event)
+{
+	return &profile->qualities.items[event];
 }
 
 const struct script_coverage *profile_script_coverage(const struct profile *profile)

@@ -10,6 +10,12 @@
 
 struct profile;
 
+/* How many samples have each status of their stack, and what they weigh. */
+struct stack_quality {
+	uint64_t samples[STACK_STATUS_COUNT];
+	double weights[STACK_STATUS_COUNT];
+};
+
 struct profile_options {
 	size_t max_memory;	       /* bytes; above it old samples lose detail. 0 is no limit */
 	struct symbolizer *symbolizer; /* borrowed; NULL if every frame comes with names */
@@ -58,7 +64,10 @@ struct symbolizer *profile_symbolizer(const struct profile *profile);
 struct notices *profile_notices(const struct profile *profile);
 size_t profile_bytes(const struct profile *profile);
 
-/* The number of samples of any event with this status in the whole run, cleared ones included. */
+/* Of one event in the whole run, cleared samples included. */
+const struct stack_quality *profile_stack_quality(const struct profile *profile, uint32_t event);
+
+/* The samples of all events with this status in the whole run. It saturates at INT64_MAX. */
 uint64_t profile_status_count(const struct profile *profile, enum stack_status status);
 
 /* The same samples, by whether they have their script frames. */
