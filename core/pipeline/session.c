@@ -1,6 +1,8 @@
 /* The profile's thread, and the inbox through which the feed and the main thread reach it. */
 #include "core/pipeline/session.h"
 
+#include <malloc.h>
+
 #include "core/base/thread.h"
 #include "core/base/wakeup.h"
 #include "core/pipeline/feed.h"
@@ -12,6 +14,8 @@
 
 /* Refreshing the snapshot takes at most 1/REFRESH_SHARE of the thread's time. */
 #define REFRESH_SHARE 4
+
+#define SMALL_MEMORY_CAP (1024 * MIB)
 
 #define JOB_POLL_INTERVAL (5 * MILLISECOND)
 
@@ -250,17 +254,27 @@ static void *run_profile(void *argument)
 	return NULL;
 }
 
+/* glibc otherwise raises this threshold as tables grow, and then keeps their freed copies. */
+static void release_freed_tables(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+#endif
+}
+
 static struct error *start(struct session *session)
 {
 	const struct session_config *config = session->config;
 	struct symbolizer_options naming = {config->no_inline, on_names_improved, session};
 
+	if (config->input && config->max_memory && config->max_memory < SMALL_MEMORY_CAP)
+		release_freed_tables();
 	TRY(wakeup_open(&session->has_work));
 	TRY(wakeup_open(&session->has_update));
 	session->symbolizer = symbolizer_create(&naming, session->notices);
 	session->profile =
 		profile_create(&(struct profile_options){config->max_memory, session->symbolizer,
-							 config->no_history},
+							 config->no_history, config->input != NULL},
 			       session->notices);
 	if (config->base) {
 		TRY(feed_create(config, config->base, absorb_baseline, session, session->notices,

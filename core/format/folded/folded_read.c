@@ -162,6 +162,8 @@ static struct error *add_stack(struct folded *folded, char *frames, uint64_t wei
 	struct labels labels = {.event = folded->event, .cpu = -1};
 	char *frame = strsep(&frames, ";");
 
+	if (builder_is_full(folded->builder))
+		builder_renew(folded->builder);
 	folded->stack = EMPTY_STACK;
 	folded->depth = 0;
 	if (!suffix_letter(frame) && !starts_with(frame, CUT_PREFIX) &&

@@ -1,5 +1,8 @@
 #include "core/format/pprof/pprof_foreign.h"
 
+#define EARLIER_MEMORY (64 * KIB)
+#define EARLIER_BYTES_MAX (UINT64_C(4096) * MIB)
+
 /* How one sample type's values become samples and weights. */
 struct value_column {
 	struct event_info info;
@@ -11,11 +14,24 @@ struct value_column {
 
 typedef VEC(struct value_column) column_list;
 
+struct pprof_foreign pprof_foreign_for(const struct profile_builder *builder,
+				       struct notices *notices)
+{
+	return (struct pprof_foreign){.tally_limit = 2 * builder_memory_share(builder),
+				      .earlier = {EARLIER_MEMORY, notices}};
+}
+
+size_t pprof_foreign_bytes(const struct pprof_foreign *foreign)
+{
+	return tally_bytes(&foreign->tally) + scratch_memory(&foreign->earlier);
+}
+
 void pprof_foreign_free(struct pprof_foreign *foreign)
 {
 	vec_free(&foreign->types);
 	vec_free(&foreign->totals);
 	tally_free(&foreign->tally);
+	scratch_free(&foreign->earlier);
 	pprof_sample_free(&foreign->sample);
 	buffer_free(&foreign->key);
 }
@@ -26,13 +42,32 @@ static struct error *wrong_value_count(size_t found, size_t expected)
 			 expected);
 }
 
+static size_t sums_size(const struct pprof_foreign *foreign)
+{
+	return (foreign->totals.count + 1) * sizeof(uint64_t);
+}
+
+static struct error *move_tally(struct pprof_foreign *foreign)
+{
+	vec_each(entry, &foreign->tally.entries) {
+		scratch_add(&foreign->earlier, &entry->key_size, sizeof(entry->key_size));
+		scratch_add(&foreign->earlier, entry->sums, sums_size(foreign));
+		scratch_add(&foreign->earlier, entry->key, entry->key_size);
+	}
+	tally_free(&foreign->tally);
+	if (foreign->earlier.size > EARLIER_BYTES_MAX)
+		return pprof_too_many("MiB of samples in a temporary file",
+				      EARLIER_BYTES_MAX / MIB);
+	return scratch_check(&foreign->earlier);
+}
+
 /* A tally entry holds the sum of each value, and then the number of records summed. */
 static struct error *add_sample(struct pprof_foreign *foreign, struct reader message)
 {
 	const number_list *values = &foreign->sample.values;
 
 	TRY(pprof_sample_parse(&foreign->sample, message));
-	if (!foreign->tally.entries.count)
+	if (!foreign->sample_count++)
 		vec_extend(&foreign->totals, values->count);
 	if (values->count != foreign->totals.count)
 		return wrong_value_count(values->count, foreign->totals.count);
@@ -50,7 +85,7 @@ static struct error *add_sample(struct pprof_foreign *foreign, struct reader mes
 		sums[i] += values->items[i];
 	}
 	sums[values->count]++;
-	return NULL;
+	return tally_bytes(&foreign->tally) > foreign->tally_limit ? move_tally(foreign) : NULL;
 }
 
 static struct error *read_type(struct reader message, struct pprof_type *type)
@@ -87,7 +122,7 @@ struct error *pprof_foreign_add(struct pprof_foreign *foreign, const struct prot
 }
 
 static struct error *interpret_type(const struct pprof_foreign *foreign,
-				    const struct pprof_tables *tables, size_t position,
+				    struct pprof_tables *tables, size_t position,
 				    struct value_column *column)
 {
 	const struct pprof_type *type = &foreign->types.items[position];
@@ -117,7 +152,7 @@ static struct error *interpret_type(const struct pprof_foreign *foreign,
 
 /* By convention a count comes before what it counts: samples and cpu, objects and space. */
 static struct error *interpret_types(const struct pprof_foreign *foreign,
-				     const struct pprof_tables *tables, column_list *columns)
+				     struct pprof_tables *tables, column_list *columns)
 {
 	size_t count = foreign->types.count, counter = count, first = count - 1;
 
@@ -164,6 +199,57 @@ static struct error *count_entry(struct pprof_foreign *foreign, struct profile_b
 	return NULL;
 }
 
+/* What the counting of the summed samples needs. */
+struct foreign_count {
+	struct pprof_tables *tables;
+	column_list columns;
+	bool cut_off;
+	size_t whole; /* how many had their names */
+};
+
+static void count_free(struct foreign_count *count)
+{
+	vec_free(&count->columns);
+}
+
+static struct error *resolve_entry(struct pprof_foreign *foreign, struct foreign_count *count,
+				   const struct tally_entry *entry)
+{
+	TRY(pprof_sample_parse(&foreign->sample, reader_over(entry->key, entry->key_size)));
+
+	struct error *error = pprof_sample_resolve(&foreign->sample, count->tables);
+
+	if (error && !count->cut_off)
+		return error;
+	if (error) {
+		error_destroy(error);
+		return NULL;
+	}
+	count->whole++;
+	return count_entry(foreign, count->tables->builder, &count->columns, entry->sums);
+}
+
+static struct error *resolve_earlier(struct pprof_foreign *foreign, struct foreign_count *count)
+{
+	struct scratch *earlier = &foreign->earlier;
+	size_t key_size;
+
+	for (uint64_t at = 0; at < earlier->size;) {
+		scratch_read(earlier, at, &key_size, sizeof(key_size));
+
+		size_t size = sums_size(foreign) + key_size;
+		autofree uint64_t *sums = xmalloc(size);
+
+		scratch_read(earlier, at + sizeof(key_size), sums, size);
+		TRY(scratch_check(earlier));
+		TRY(resolve_entry(
+			foreign, count,
+			&(struct tally_entry){sums + foreign->totals.count + 1, key_size, sums}));
+		at += sizeof(key_size) + size;
+	}
+	return NULL;
+}
+
 static struct error *cut_too_early(void)
 {
 	return error_new("the pprof profile is cut off before the names of its samples, so none of "
@@ -173,30 +259,20 @@ static struct error *cut_too_early(void)
 struct error *pprof_foreign_finish(struct pprof_foreign *foreign, struct pprof_tables *tables,
 				   bool cut_off, struct notices *notices)
 {
-	autovec column_list columns = {0};
-	size_t whole = 0;
+	cleanup(count_free) struct foreign_count count = {tables, .cut_off = cut_off};
 
 	if (!tables->strings.count || !foreign->types.count)
 		return cut_off ? cut_too_early()
 			       : error_new("damaged or cut-off pprof profile: it has no %s",
 					   foreign->types.count ? "strings" : "sample types");
-	if (foreign->tally.entries.count && foreign->totals.count != foreign->types.count)
+	if (foreign->sample_count && foreign->totals.count != foreign->types.count)
 		return wrong_value_count(foreign->totals.count, foreign->types.count);
-	TRY(error_context(interpret_types(foreign, tables, &columns), "%s",
+	TRY(error_context(interpret_types(foreign, tables, &count.columns), "%s",
 			  cut_off ? "cut off" : "its sample types"));
-	vec_each(entry, &foreign->tally.entries) {
-		TRY(pprof_sample_parse(&foreign->sample, reader_over(entry->key, entry->key_size)));
-
-		struct error *error = pprof_sample_resolve(&foreign->sample, tables);
-
-		if (error && !cut_off)
-			return error;
-		if (!error)
-			TRY(count_entry(foreign, tables->builder, &columns, entry->sums));
-		whole += !error;
-		error_destroy(error);
-	}
+	TRY(resolve_earlier(foreign, &count));
+	vec_each(entry, &foreign->tally.entries)
+		TRY(resolve_entry(foreign, &count, entry));
 	if (foreign->negative_values)
 		notice_warning(notices, "pprof-negative-values", foreign->negative_values);
-	return cut_off && !whole ? cut_too_early() : NULL;
+	return cut_off && !count.whole ? cut_too_early() : NULL;
 }

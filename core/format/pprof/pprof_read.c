@@ -165,7 +165,8 @@ static struct error *read_field(struct pprof_reader *reader, const struct protob
 	if (field->number == PROFILE_TIME)
 		builder_facts(reader->tables.builder)->started = field->value;
 	TRY(pprof_tables_add(&reader->tables, field));
-	if (pprof_tables_bytes(&reader->tables) + tally_bytes(&reader->foreign.tally) >
+	TRY(scratch_check(&reader->tables.scratch));
+	if (pprof_tables_bytes(&reader->tables) + pprof_foreign_bytes(&reader->foreign) >
 	    HELD_BYTES_MAX)
 		return pprof_too_many("MiB of distinct names and stacks", HELD_BYTES_MAX / MIB);
 	return reader->tables.is_ours ? read_our_field(reader, field)
@@ -220,10 +221,16 @@ static struct error *read_fields(struct pprof_reader *reader)
 	}
 }
 
-/* Replaces the error with one that also has the file name and the position. */
-static struct error *with_position(struct byte_stream *stream, struct error *error)
+/*
+ * Replaces the error with one that also has the file name and the position. A failed temporary
+ * file comes first, since it makes the profile look damaged.
+ */
+static struct error *explain(const struct pprof_reader *reader, struct error *error)
 {
-	struct error *placed = error ? byte_stream_error(stream, "%s", error->message) : NULL;
+	error = error_first(scratch_check(&reader->tables.scratch), error);
+
+	struct error *placed =
+		error ? byte_stream_error(reader->stream, "%s", error->message) : NULL;
 
 	error_destroy(error);
 	return placed;
@@ -232,10 +239,13 @@ static struct error *with_position(struct byte_stream *stream, struct error *err
 struct error *pprof_read(struct byte_stream *stream, struct profile_builder *builder,
 			 struct notices *notices)
 {
-	cleanup(reader_free) struct pprof_reader reader = {.stream = stream,
-							   .tables.builder = builder};
+	cleanup(reader_free) struct pprof_reader reader = {
+		.stream = stream,
+		.tables = pprof_tables_for(builder, notices),
+		.foreign = pprof_foreign_for(builder, notices),
+	};
 
-	TRY(with_position(stream, read_fields(&reader)));
+	TRY(explain(&reader, read_fields(&reader)));
 	TRY(byte_stream_check(stream));
 
 	bool is_ours = reader.tables.is_ours,
@@ -246,8 +256,8 @@ struct error *pprof_read(struct byte_stream *stream, struct profile_builder *bui
 	if (stopped)
 		return NULL;
 	if (!is_ours)
-		TRY(with_position(stream, pprof_foreign_finish(&reader.foreign, &reader.tables,
-							       cut_off, notices)));
+		TRY(explain(&reader, pprof_foreign_finish(&reader.foreign, &reader.tables, cut_off,
+							  notices)));
 	if (cut_off && is_ours)
 		notice_warning(notices, "recording-cut-off", byte_stream_name(stream));
 	else if (cut_off)

@@ -190,6 +190,7 @@ static void add_field(struct buffer *list, const struct file_label *label)
 
 struct error *pprof_sample_resolve(struct pprof_sample *sample, struct pprof_tables *tables)
 {
+	pprof_tables_make_room(tables);
 	sample->labels = (struct labels){.cpu = -1};
 	sample->event = NULL;
 	sample->time = sample->weight = 0;

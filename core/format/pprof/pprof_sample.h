@@ -39,6 +39,7 @@ must_check struct error *pprof_sample_parse(struct pprof_sample *sample, struct 
 /* Encodes the sample without its values, as a key for summing equal samples. */
 void pprof_sample_key(const struct pprof_sample *sample, struct buffer *key);
 
+/* It calls pprof_tables_make_room first. */
 must_check struct error *pprof_sample_resolve(struct pprof_sample *sample,
 					      struct pprof_tables *tables);
 

@@ -9,7 +9,6 @@
 #define STRING_LENGTH_MAX (64 * KIB)
 #define LINES_MAX 1024
 #define STACK_SITES_MAX (4 * STACK_DEPTH_MAX)
-#define BUILDER_BYTES_MAX (256 * MIB)
 #define KERNEL_START UINT64_C(0xffff000000000000)
 
 struct pprof_mapping {
@@ -19,8 +18,6 @@ struct pprof_mapping {
 
 struct pprof_function {
 	uint64_t name, signature, file, aliases;
-	bool resolved;
-	struct site_info names;
 };
 
 struct pprof_line {
@@ -29,10 +26,9 @@ struct pprof_line {
 
 struct pprof_location {
 	uint64_t mapping, address;
-	const struct pprof_line *lines; /* innermost first */
 	uint32_t line_count;
-	bool inlined, interned;
-	uint32_t number, renewals; /* its id in the builder, valid while `renewals` matches */
+	bool inlined;
+	struct pprof_line lines[]; /* innermost first */
 };
 
 struct error *pprof_malformed(const char *what)
@@ -52,19 +48,48 @@ static struct error *missing(const char *what, uint64_t id)
 			 what, id);
 }
 
+struct pprof_tables pprof_tables_for(struct profile_builder *builder, struct notices *notices)
+{
+	return (struct pprof_tables){builder, .scratch = {builder_memory_share(builder), notices}};
+}
+
+static void cache_free(struct pprof_cache *cache)
+{
+	map_free(&cache->strings);
+	map_free(&cache->mappings);
+	map_free(&cache->functions);
+	map_free(&cache->locations);
+	arena_free(&cache->arena);
+}
+
 void pprof_tables_free(struct pprof_tables *tables)
 {
-	vec_free(&tables->strings);
-	map_free(&tables->mappings);
-	map_free(&tables->functions);
-	map_free(&tables->locations);
-	arena_free(&tables->arena);
+	id_table_free(&tables->strings);
+	id_table_free(&tables->mappings);
+	id_table_free(&tables->functions);
+	id_table_free(&tables->locations);
+	scratch_free(&tables->scratch);
+	cache_free(&tables->cache);
 }
 
 size_t pprof_tables_bytes(const struct pprof_tables *tables)
 {
-	return vec_bytes(&tables->strings) + map_bytes(&tables->mappings) +
-	       map_bytes(&tables->functions) + map_bytes(&tables->locations) + tables->arena.bytes;
+	return tables->scratch.size + id_table_bytes(&tables->strings) +
+	       id_table_bytes(&tables->mappings) + id_table_bytes(&tables->functions) +
+	       id_table_bytes(&tables->locations);
+}
+
+void pprof_tables_make_room(struct pprof_tables *tables)
+{
+	const struct pprof_cache *cache = &tables->cache;
+	size_t cached = map_bytes(&cache->strings) + map_bytes(&cache->mappings) +
+			map_bytes(&cache->functions) + map_bytes(&cache->locations) +
+			cache->arena.bytes;
+
+	if (cached <= builder_memory_share(tables->builder) && !builder_is_full(tables->builder))
+		return;
+	builder_renew(tables->builder);
+	cache_free(&tables->cache);
 }
 
 static struct error *add_string(struct pprof_tables *tables, struct reader bytes)
@@ -75,20 +100,18 @@ static struct error *add_string(struct pprof_tables *tables, struct reader bytes
 		return pprof_too_many("strings", TABLE_ENTRIES_MAX);
 	if (!tables->strings.count && length)
 		return error_new("damaged pprof profile: its first string is not empty");
-	vec_push(&tables->strings,
-		 length ? arena_strndup(&tables->arena, (const char *)bytes.data, length) : "");
+	id_table_add(&tables->strings, &tables->scratch, tables->strings.count, bytes.data, length);
 	return NULL;
 }
 
-static struct error *add_entry(struct pprof_tables *tables, struct map *table, const char *what,
-			       uint64_t id, const void *entry, size_t size)
+static struct error *add_entry(struct pprof_tables *tables, struct id_table *table,
+			       const char *what, uint64_t id, const void *entry, size_t size)
 {
-	if (!id || map_get(table, id))
-		return error_new("damaged pprof profile: one of its %s has %s id (%" PRIu64 ")",
-				 what, id ? "another's" : "no", id);
 	if (table->count == TABLE_ENTRIES_MAX)
 		return pprof_too_many(what, TABLE_ENTRIES_MAX);
-	map_put_pointer(table, id, arena_copy(&tables->arena, entry, size));
+	if (!id || !id_table_add(table, &tables->scratch, id, entry, size))
+		return error_new("damaged pprof profile: one of its %s has %s id (%" PRIu64 ")",
+				 what, id ? "another's" : "no", id);
 	return NULL;
 }
 
@@ -159,10 +182,13 @@ static struct error *add_location(struct pprof_tables *tables, struct reader mes
 	if (message.failed)
 		return pprof_malformed("a location");
 	location.line_count = (uint32_t)lines.count;
-	if (lines.count)
-		location.lines =
-			arena_copy(&tables->arena, lines.items, lines.count * sizeof(*lines.items));
-	return add_entry(tables, &tables->locations, "locations", id, &location, sizeof(location));
+
+	autobuffer struct buffer record = {0};
+
+	buffer_add(&record, &location, sizeof(location));
+	vec_each(each, &lines)
+		buffer_add(&record, each, sizeof(*each));
+	return add_entry(tables, &tables->locations, "locations", id, record.data, record.size);
 }
 
 struct error *pprof_tables_add(struct pprof_tables *tables, const struct protobuf_field *field)
@@ -181,15 +207,31 @@ struct error *pprof_tables_add(struct pprof_tables *tables, const struct protobu
 	}
 }
 
-struct error *pprof_string(const struct pprof_tables *tables, uint64_t index, const char **text)
+/* The record with this id, or NULL. */
+static const void *get_cached(struct pprof_tables *tables, const struct id_table *table,
+			      struct map *cache, uint64_t id)
 {
-	*text = index < tables->strings.count ? tables->strings.items[index] : "";
-	return index && index >= tables->strings.count ? missing("string", index) : NULL;
+	void *record = map_get_pointer(cache, id);
+
+	if (record)
+		return record;
+	record = id_table_get(table, &tables->scratch, id, &tables->cache.arena);
+	if (record)
+		map_put_pointer(cache, id, record);
+	return record;
+}
+
+struct error *pprof_string(struct pprof_tables *tables, uint64_t index, const char **text)
+{
+	const char *found =
+		index ? get_cached(tables, &tables->strings, &tables->cache.strings, index) : "";
+
+	*text = found ?: "";
+	return found ? NULL : missing("string", index);
 }
 
 /* As pprof_string, but an empty string becomes NULL. */
-static struct error *optional_string(const struct pprof_tables *tables, uint64_t index,
-				     const char **text)
+static struct error *optional_string(struct pprof_tables *tables, uint64_t index, const char **text)
 {
 	TRY(pprof_string(tables, index, text));
 	if (!**text)
@@ -203,11 +245,12 @@ static bool is_kernel_file(const char *name)
 	       ends_with(name, ".ko");
 }
 
-static struct error *resolve_library(const struct pprof_tables *tables,
+static struct error *resolve_library(struct pprof_tables *tables,
 				     const struct pprof_location *location,
 				     struct location_info *info)
 {
-	const struct pprof_mapping *mapping = map_get_pointer(&tables->mappings, location->mapping);
+	const struct pprof_mapping *mapping =
+		get_cached(tables, &tables->mappings, &tables->cache.mappings, location->mapping);
 	struct library_info *library = &info->library;
 
 	library->name = "";
@@ -232,52 +275,62 @@ static struct error *resolve_library(const struct pprof_tables *tables,
 }
 
 /* Some writers leave the demangling to the reader. */
-static void demangle_function(struct pprof_tables *tables, struct pprof_function *function)
+static void demangle_function(struct pprof_tables *tables, struct site_info *names)
 {
 	autobuffer struct buffer text = {0};
-	struct site_info *names = &function->names;
+	struct arena *arena = &tables->cache.arena;
 
 	if (is_mangled(names->name)) {
 		names->signature = names->signature ?: names->name;
-		names->name =
-			arena_strdup(&tables->arena, demangle(names->name, NAME_SHORT, &text));
+		names->name = arena_strdup(arena, demangle(names->name, NAME_SHORT, &text));
 	}
 	if (names->signature && is_mangled(names->signature))
 		names->signature =
-			arena_strdup(&tables->arena, demangle(names->signature, NAME_FULL, &text));
+			arena_strdup(arena, demangle(names->signature, NAME_FULL, &text));
 }
 
-static struct error *resolve_function(struct pprof_tables *tables, struct pprof_function *function)
+static struct error *resolve_function(struct pprof_tables *tables, uint64_t id)
 {
-	struct site_info *names = &function->names;
+	struct arena *arena = &tables->cache.arena;
+	const struct pprof_function *function =
+		id_table_get(&tables->functions, &tables->scratch, id, arena);
+	struct site_info *names = arena_alloc(arena, sizeof(*names));
 
+	if (!function)
+		return missing("function", id);
 	TRY(optional_string(tables, function->name, &names->name));
 	if (function->signature != function->name)
 		TRY(optional_string(tables, function->signature, &names->signature));
 	TRY(optional_string(tables, function->aliases, &names->aliases));
 	TRY(optional_string(tables, function->file, &names->file));
 	if (names->name && !tables->is_ours)
-		demangle_function(tables, function);
-	function->resolved = true;
+		demangle_function(tables, names);
+	map_put_pointer(&tables->cache.functions, id, names);
 	return NULL;
 }
 
 static struct error *resolve_site(struct pprof_tables *tables, const struct pprof_line *line,
 				  struct site_info *site)
 {
-	struct pprof_function *function = map_get_pointer(&tables->functions, line->function);
-
-	if (!function)
-		return line->function ? missing("function", line->function) : NULL;
-	if (!function->resolved)
-		TRY(resolve_function(tables, function));
-	*site = function->names;
+	if (!line->function)
+		return NULL;
+	if (!map_get(&tables->cache.functions, line->function))
+		TRY(resolve_function(tables, line->function));
+	*site = *(const struct site_info *)map_get_pointer(&tables->cache.functions,
+							   line->function);
 	site->line = line->number <= INT32_MAX ? (uint32_t)line->number : 0;
 	return NULL;
 }
 
-static struct error *intern_location(struct pprof_tables *tables, struct pprof_location *location)
+/* Sets `interned` to its number of lines in the high half, and in the builder in the low half. */
+static struct error *intern_location(struct pprof_tables *tables, uint64_t id, uint64_t *interned)
 {
+	const struct pprof_location *location =
+		id_table_get(&tables->locations, &tables->scratch, id, &tables->cache.arena);
+
+	if (!location)
+		return missing("location", id);
+
 	uint32_t count = MAX(location->line_count, 1);
 	autofree struct site_info *sites = xcalloc(count, sizeof(*sites));
 	struct location_info info = {.sites = sites, .site_count = count};
@@ -293,9 +346,8 @@ static struct error *intern_location(struct pprof_tables *tables, struct pprof_l
 		sites[i].name = sites[i].name ?: nameless;
 		sites[i].inlined = i > 0 || location->inlined;
 	}
-	location->number = builder_location(tables->builder, &info);
-	location->renewals = tables->renewals;
-	location->interned = true;
+	*interned = (uint64_t)location->line_count << 32 | builder_location(tables->builder, &info);
+	map_put(&tables->cache.locations, id, *interned);
 	return NULL;
 }
 
@@ -303,23 +355,16 @@ struct error *pprof_stack(struct pprof_tables *tables, const number_list *ids, u
 {
 	size_t sites = 0;
 
-	if (builder_bytes(tables->builder) > BUILDER_BYTES_MAX) {
-		builder_renew(tables->builder);
-		tables->renewals++;
-	}
 	*stack = EMPTY_STACK;
 	for (size_t i = ids->count; i-- > 0;) {
-		struct pprof_location *location =
-			map_get_pointer(&tables->locations, ids->items[i]);
+		uint64_t interned = map_get(&tables->cache.locations, ids->items[i]);
 
-		if (!location)
-			return missing("location", ids->items[i]);
-		sites += location->line_count;
+		if (!interned)
+			TRY(intern_location(tables, ids->items[i], &interned));
+		sites += interned >> 32;
 		if (sites > STACK_SITES_MAX)
 			return pprof_too_many("inlined frames in one stack", STACK_SITES_MAX);
-		if (!location->interned || location->renewals != tables->renewals)
-			TRY(intern_location(tables, location));
-		*stack = builder_push_location(tables->builder, *stack, location->number);
+		*stack = builder_push_location(tables->builder, *stack, (uint32_t)interned);
 	}
 	return NULL;
 }

@@ -4,22 +4,25 @@
  */
 #pragma once
 
-#include "core/base/arena.h"
-#include "core/base/error.h"
-#include "core/base/map.h"
+#include "core/format/pprof/id_table.h"
 #include "core/format/pprof/protobuf.h"
 #include "core/profile/store/builder.h"
 
-/* To start, set `builder` and zero the rest. */
+/* What was lately read from the tables, by id. It is emptied when the builder is renewed. */
+struct pprof_cache {
+	struct map strings, mappings, functions, locations;
+	struct arena arena;
+};
+
 struct pprof_tables {
 	struct profile_builder *builder;
 	bool is_ours; /* stacktop wrote the file, so the fields from 100 up are stacktop's */
-	VEC(const char *) strings;
-	struct map mappings, functions, locations; /* by id */
-	struct arena arena;
-	uint32_t renewals; /* of the builder; each invalidates its location ids */
+	struct scratch scratch;
+	struct id_table strings, mappings, functions, locations;
+	struct pprof_cache cache;
 };
 
+struct pprof_tables pprof_tables_for(struct profile_builder *builder, struct notices *notices);
 void pprof_tables_free(struct pprof_tables *tables);
 size_t pprof_tables_bytes(const struct pprof_tables *tables);
 
@@ -27,10 +30,13 @@ size_t pprof_tables_bytes(const struct pprof_tables *tables);
 must_check struct error *pprof_tables_add(struct pprof_tables *tables,
 					  const struct protobuf_field *field);
 
-must_check struct error *pprof_string(const struct pprof_tables *tables, uint64_t index,
+/* Renews the builder if it or the cache is full, which invalidates strings and stacks. */
+void pprof_tables_make_room(struct pprof_tables *tables);
+
+must_check struct error *pprof_string(struct pprof_tables *tables, uint64_t index,
 				      const char **text);
 
-/* Interns a sample's locations, which come leaf first. It may renew the builder. */
+/* Interns a sample's locations, which come leaf first. */
 must_check struct error *pprof_stack(struct pprof_tables *tables, const number_list *ids,
 				     uint32_t *stack);
 

@@ -7,6 +7,12 @@
 
 #define FULL_BATCH 32768
 
+#define SHARES_IN_CAP 16
+#define LARGEST_SHARE (256 * MIB)
+
+/* About twice this many batches can be on their way to the profile. */
+#define BATCHES_IN_SHARE 4
+
 /* The assumed cost of keeping a DSO mapped, so that many new ones force a renewal. */
 #define DSO_BYTES (16 * KIB)
 
@@ -25,6 +31,8 @@ struct profile_builder {
 	struct batch *batch;
 	uint64_t batch_number; /* from 1 */
 	struct run_facts facts;
+	size_t share;	      /* of the memory cap, in bytes */
+	size_t renewed_bytes; /* what the held stacks took after the last renewal */
 
 	struct map events, locations, labels; /* hash -> number (plus one for events) */
 	VEC(struct batch_stack) stacks;	      /* by number, less one */
@@ -49,6 +57,7 @@ struct profile_builder *builder_create(batch_sink *sink, void *context)
 	builder->context = context;
 	builder->batch = xnew(struct batch);
 	builder->batch_number = 1;
+	builder->share = LARGEST_SHARE;
 	return builder;
 }
 
@@ -294,6 +303,12 @@ uint32_t builder_push_script(struct profile_builder *builder, uint32_t parent,
 	return builder_push_location(builder, parent, location);
 }
 
+static size_t batch_bytes(const struct batch *batch)
+{
+	return vec_bytes(&batch->locations) + vec_bytes(&batch->stacks) +
+	       vec_bytes(&batch->labels) + vec_bytes(&batch->entries) + batch->arena.bytes;
+}
+
 void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack, uint32_t labels,
 		 uint64_t samples, uint64_t weight)
 {
@@ -312,7 +327,8 @@ void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack,
 	}
 	vec_push(&batch->entries, (struct timed_entry){slice, entry});
 	index_add(&builder->entry_index, hash, (uint32_t)batch->entries.count);
-	if (batch->entries.count >= FULL_BATCH)
+	if (batch->entries.count >= FULL_BATCH ||
+	    batch_bytes(batch) > builder->share / BATCHES_IN_SHARE)
 		builder_flush(builder);
 }
 
@@ -339,6 +355,21 @@ size_t builder_bytes(const struct profile_builder *builder)
 	       map_bytes(&builder->labels) + map_bytes(&builder->locations) +
 	       map_bytes(&builder->script_locations) + map_bytes(&builder->script_sites) +
 	       builder->script_arena.bytes + builder->dsos.count * DSO_BYTES;
+}
+
+void builder_limit_memory(struct profile_builder *builder, size_t max_memory)
+{
+	builder->share = MIN(max_memory / SHARES_IN_CAP ?: SIZE_MAX, LARGEST_SHARE);
+}
+
+size_t builder_memory_share(const struct profile_builder *builder)
+{
+	return builder->share;
+}
+
+bool builder_is_full(const struct profile_builder *builder)
+{
+	return builder_bytes(builder) > builder->share + builder->renewed_bytes;
 }
 
 /* Interns the held stacks again, from the old tables. A shared prefix is pushed only once. */
@@ -381,4 +412,5 @@ void builder_renew(struct profile_builder *builder)
 	builder->batch->renewed = true;
 	renumber_held_stacks(builder, &old);
 	free_tables(&old);
+	builder->renewed_bytes = builder_bytes(builder);
 }

@@ -75,4 +75,13 @@ void builder_flush(struct profile_builder *builder);
 size_t builder_bytes(const struct profile_builder *builder);
 void builder_renew(struct profile_builder *builder);
 
+/*
+ * For a file, which is read faster than it is absorbed: keeps batches small beside the profile's
+ * cap, and sets the builder's share of it. A reader renews the builder once it is full, and may
+ * use as many bytes again for each of its own buffers.
+ */
+void builder_limit_memory(struct profile_builder *builder, size_t max_memory);
+size_t builder_memory_share(const struct profile_builder *builder);
+bool builder_is_full(const struct profile_builder *builder);
+
 void batch_destroy(struct batch *batch);

@@ -1,5 +1,9 @@
 #include "core/profile/store/internal.h"
 
+/* About what a query takes for each stack and each frame that it covers. */
+#define QUERY_BYTES_PER_STACK 128
+#define QUERY_BYTES_PER_FRAME 384
+
 static void drop_builder_ids(struct dataset *dataset)
 {
 	vec_free(&dataset->stacks);
@@ -262,9 +266,21 @@ struct symbolizer *profile_symbolizer(const struct profile *profile)
 	return profile->options.symbolizer;
 }
 
+/* The cap allows as much working space as the profile has, so half of a query's size is enough. */
+static size_t query_allowance(const struct profile *profile)
+{
+	const struct tables *tables = &profile->tables;
+
+	if (!profile->options.is_file)
+		return 0;
+	return (tables->stacks.count * QUERY_BYTES_PER_STACK +
+		tables->frames.count * QUERY_BYTES_PER_FRAME) /
+	       2;
+}
+
 size_t profile_bytes(const struct profile *profile)
 {
 	return tables_bytes(&profile->tables) + history_bytes(&profile->sampled.history) +
 	       history_bytes(&profile->baseline.history) + folded_trees_bytes(profile) +
-	       vec_bytes(&profile->sampled.stacks);
+	       vec_bytes(&profile->sampled.stacks) + query_allowance(profile);
 }

@@ -20,6 +20,7 @@ struct profile_options {
 	size_t max_memory;	       /* bytes; above it old samples lose detail. 0 is no limit */
 	struct symbolizer *symbolizer; /* borrowed; NULL if every frame comes with names */
 	bool no_history;	       /* keep only the totals and the latest batch, for sinks */
+	bool is_file; /* queries cover all of it, so their size counts towards the cap */
 };
 
 never_null struct profile *profile_create(const struct profile_options *options,
