@@ -85,23 +85,37 @@ static void describe_state(const struct ui *ui, struct buffer *text)
 		buffer_printf(text, "read %s", figure_bytes(status->bytes_read).text);
 }
 
+/* Our cost is measured, and the target's estimated. A narrow screen shows that only if it is high.
+ */
+static void draw_costs(double own, double target, struct pen *pen)
+{
+	bool is_high = target > HIGH_TARGET_COST;
+	autobuffer struct buffer text = {0};
+
+	buffer_printf(&text, "own cost %.1f%%", own);
+	if (target >= 0 && (COLS >= 80 || is_high))
+		buffer_printf(&text, ", %starget %s%.0f%%", COLS >= 110 ? "cost to " : "",
+			      target < 1 ? "<" : "~", MAX(target, 1));
+	buffer_add_text(&text, " ");
+
+	struct pen end = pen_take_end(pen, (int)text.size + 1);
+
+	pen_right(&end, own >= 10 || is_high ? STYLE_WARM : STYLE_QUIET, pen_room(&end), text.data);
+}
+
 static void draw_state(struct ui *ui, double own_cost, struct pen *pen)
 {
 	autobuffer struct buffer state = {0};
-	struct pen end;
 
 	describe_state(ui, &state);
 	if (state.size) {
-		end = pen_take_end(pen, MIN((int)state.size + 2, COLS / 2));
+		struct pen end = pen_take_end(pen, MIN((int)state.size + 2, COLS / 2));
+
 		pen_printf(&end, STYLE_ALERT, " %s ", state.data);
 		pen_take_end(pen, 1);
 	}
-	if (ui->status.is_live && !ui->status.finished && own_cost >= 0 && COLS >= 70) {
-		autofree char *cost = xasprintf("own cost %.1f%% ", own_cost);
-
-		end = pen_take_end(pen, text_width(cost) + 1);
-		pen_right(&end, own_cost >= 10 ? STYLE_WARM : STYLE_QUIET, pen_room(&end), cost);
-	}
+	if (ui->status.is_live && !ui->status.finished && own_cost >= 0 && COLS >= 70)
+		draw_costs(own_cost, ui->status.live.target_cost, pen);
 }
 
 static void draw_title(struct ui *ui, double own_cost, struct pen *pen)
@@ -217,6 +231,18 @@ static void draw_script_coverage(struct ui *ui, struct pen *pen)
 	ui_add_hotspot(ui, pen, from, ACTION_MESSAGES);
 }
 
+static void draw_missed_time(struct ui *ui, struct pen *pen)
+{
+	double missed = cpu_time_missed(&ui->snapshot->facts.cpu_time);
+	int from = pen->x;
+
+	if (missed <= 0)
+		return;
+	add_item(pen, STYLE_WARM, "%.0f%% %snot sampled", missed,
+		 COLS >= 120 ? "of CPU time " : "");
+	ui_add_hotspot(ui, pen, from, ACTION_MESSAGES);
+}
+
 static void draw_totals(struct ui *ui, struct pen *pen)
 {
 	const struct snapshot *snapshot = ui->snapshot;
@@ -238,6 +264,7 @@ static void draw_totals(struct ui *ui, struct pen *pen)
 		add_item(pen, STYLE_HOT, "%s lost", figure_count(lost).text);
 	if (losses[LOSS_THROTTLED])
 		add_item(pen, STYLE_HOT, "%s throttled", figure_count(losses[LOSS_THROTTLED]).text);
+	draw_missed_time(ui, pen);
 	draw_script_coverage(ui, pen);
 	draw_stack_quality(snapshot, pen);
 	if (!lost)

@@ -116,8 +116,8 @@ struct run_facts {
 	uint64_t started;  /* time zero, in nanoseconds since 1970; 0 if unknown */
 	uint64_t duration; /* up to the latest record; 0 if the input has no time */
 	uint64_t losses[LOSS_KIND_COUNT];
-	uint64_t cpu_time, missed_time; /* as in struct record_cpu_time; 0 if unknown */
-	char title[128];		/* what was profiled, or "" */
+	struct cpu_time cpu_time;
+	char title[128]; /* what was profiled, or "" */
 };
 
 /* Each hashes the whole contents, not the pointers. */

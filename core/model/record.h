@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/instant/reading.h"
+#include "core/model/cpu_time.h"
 #include "core/model/label.h"
 #include "symbols/dso/dso.h"
 #include "unwind/arch/regs.h"
@@ -166,11 +167,10 @@ struct record_loss {
 	uint64_t count;
 };
 
-/* Nanoseconds since the timer started. */
+/* Totals since the timer started. */
 struct record_cpu_time {
 	struct record head;
-	uint64_t counted; /* the target's CPU time, by the kernel's own count */
-	uint64_t missed;  /* the part of it with no samples; 0 if that is small, or may be chance */
+	struct cpu_time time;
 };
 
 #define record_as(kind, record) ((const struct record_##kind *)(const void *)(record))

@@ -191,8 +191,7 @@ static void analyse(struct analyser *analyser, const struct record *record)
 		stages_call(analysis, loss);
 		break;
 	case RECORD_CPU_TIME:
-		builder_facts(analysis->builder)->cpu_time = record_as(cpu_time, record)->counted;
-		builder_facts(analysis->builder)->missed_time = record_as(cpu_time, record)->missed;
+		builder_facts(analysis->builder)->cpu_time = record_as(cpu_time, record)->time;
 		break;
 	case RECORD_CODE:
 		code_table_add(&analysis->maker.codes, &record_as(code, record)->copy);

@@ -143,6 +143,16 @@ static void explain_losses(struct run *run, const uint64_t *losses)
 		notice_warning(run->notices, "loss-throttled", losses[LOSS_THROTTLED], fix);
 }
 
+static void report_missed_time(struct run *run, const struct cpu_time *time)
+{
+	double missed = cpu_time_missed(time);
+
+	if (missed > 0)
+		notice_warning(run->notices, "cpu-time-missed", (int)(missed + 0.5),
+			       figure_duration(time->counted).text,
+			       figure_duration(time->sampled).text);
+}
+
 static void explain_missing_scripts(const struct run *run)
 {
 	const struct script_coverage *scripts = profile_script_coverage(run->profile);
@@ -185,6 +195,7 @@ void run_print_summary(struct run *run)
 	if (run->options->session.sampling.call_graph == CALL_GRAPH_FP && cut > whole)
 		notice_warning(run->notices, "frame-pointer-stacks-cut");
 	explain_losses(run, losses);
+	report_missed_time(run, &profile_facts(run->profile)->cpu_time);
 	print_notices(run, true);
 	explain_missing_scripts(run);
 	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",

@@ -167,6 +167,8 @@ static const struct {
 	 "the timer missed some of the target's CPU time: the target may run in bursts that "
 	 "are in step with timers, which a higher -F helps, or the machine's host may have paused "
 	 "it"},
+	{"timer-period-too-long",
+	 "the target's threads run too briefly for the timer's period: raise -F"},
 	{"timers-oversampled",
 	 "the target has many tasks for its CPU time, so the timers run up to 4 times as fast to "
 	 "catch the short ones, which costs it up to 5%; -F sets a fixed rate"},
@@ -304,6 +306,8 @@ static const struct {
 	{"frame-pointer-stacks-cut", "most stacks are cut, as code without frame pointers ends the "
 				     "kernel's chain; leave out --call-graph fp"},
 
+	{"cpu-time-missed", "{}% of CPU time not sampled: the kernel counted {} for the target, "
+			    "and the samples cover {}"},
 	{"loss-discarded", "the kernel discarded {count} samples itself, though no ring was full"},
 	{"loss-ring-full", "the kernel lost {count} records because a ring was full; {}"},
 	{"loss-queue-full", "{count} samples were dropped because unwinding fell behind; {}"},

@@ -104,6 +104,9 @@ static struct error *read_progress(struct pprof_reader *reader, struct reader me
 	facts->losses[LOSS_KERNEL] = fields[PROGRESS_LOST_IN_KERNEL];
 	facts->losses[LOSS_QUEUE] = fields[PROGRESS_LOST_IN_QUEUE];
 	facts->losses[LOSS_THROTTLED] = fields[PROGRESS_THROTTLED];
+	facts->cpu_time =
+		(struct cpu_time){fields[PROGRESS_CPU_COUNTED], fields[PROGRESS_CPU_SAMPLED],
+				  fields[PROGRESS_CPU_STEP]};
 	return NULL;
 }
 

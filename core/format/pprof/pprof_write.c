@@ -142,6 +142,7 @@ static void put_progress(struct pprof_writer *writer, uint64_t dropped, bool is_
 	uint64_t end = MIN(facts->duration, writer->span.to ?: UINT64_MAX);
 	uint64_t duration = end - MIN(end, writer->span.from);
 	uint64_t losses[LOSS_KIND_COUNT] = {[LOSS_QUEUE] = dropped};
+	struct cpu_time cpu_time = cpu_time_since(&facts->cpu_time, &writer->span.cpu_time_before);
 
 	for (enum loss_kind kind = 0; kind < LOSS_KIND_COUNT; kind++)
 		losses[kind] += facts->losses[kind] - writer->span.losses_before[kind];
@@ -150,6 +151,9 @@ static void put_progress(struct pprof_writer *writer, uint64_t dropped, bool is_
 	protobuf_put_number(part, PROGRESS_LOST_IN_KERNEL, losses[LOSS_KERNEL]);
 	protobuf_put_number(part, PROGRESS_LOST_IN_QUEUE, losses[LOSS_QUEUE]);
 	protobuf_put_number(part, PROGRESS_THROTTLED, losses[LOSS_THROTTLED]);
+	protobuf_put_number(part, PROGRESS_CPU_COUNTED, cpu_time.counted);
+	protobuf_put_number(part, PROGRESS_CPU_SAMPLED, cpu_time.sampled);
+	protobuf_put_number(part, PROGRESS_CPU_STEP, cpu_time.step);
 	pprof_encode_string(&writer->encoder, PROGRESS_TITLE, facts->title, part);
 	protobuf_put_part(out, PROFILE_PROGRESS, part);
 	if (!is_last)

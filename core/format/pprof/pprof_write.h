@@ -10,8 +10,11 @@ void pprof_write_merged(struct profile *profile, const struct query *query, stru
 
 /* The part of a run that a file covers. All zero is the whole run. */
 struct pprof_span {
-	uint64_t from, to;			 /* `from` becomes the file's time zero */
-	uint64_t losses_before[LOSS_KIND_COUNT]; /* those that belong to earlier files */
+	uint64_t from, to; /* `from` becomes the file's time zero */
+
+	/* The parts of the run's totals that belong to earlier files. */
+	uint64_t losses_before[LOSS_KIND_COUNT];
+	struct cpu_time cpu_time_before;
 };
 
 /*

@@ -88,6 +88,10 @@ static void put_run(struct json *json)
 		to_seconds(snapshot->facts.started), to_seconds(snapshot->from),
 		to_seconds(snapshot->to), snapshot->columns[0].samples, losses[LOSS_KERNEL],
 		losses[LOSS_QUEUE], losses[LOSS_THROTTLED]);
+	if (snapshot->facts.cpu_time.counted)
+		fprintf(json->out,
+			",\n \"cpu_time\": {\"counted\": %" PRIu64 ", \"sampled\": %" PRIu64 "}",
+			snapshot->facts.cpu_time.counted, snapshot->facts.cpu_time.sampled);
 	put_statuses(json, "statuses", snapshot->statuses);
 	put_statuses(json, "status_weights", snapshot->status_weights);
 }

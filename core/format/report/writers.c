@@ -135,6 +135,11 @@ void describe_stacks(const struct snapshot *snapshot, struct buffer *line)
 	if (losses[LOSS_THROTTLED])
 		buffer_printf(line, ", throttled %s times",
 			      figure_count(losses[LOSS_THROTTLED]).text);
+
+	double missed = cpu_time_missed(&snapshot->facts.cpu_time);
+
+	if (missed > 0)
+		buffer_printf(line, ", %.0f%% of CPU time not sampled", missed);
 }
 
 void describe_scripts(const struct snapshot *snapshot, const char *before, struct buffer *line)

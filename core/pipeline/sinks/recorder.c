@@ -310,6 +310,7 @@ static void end_file(struct recorder *recorder)
 	begin_file(recorder, recorder->current->number + 1);
 	recorder->span.from = facts->duration - facts->duration % SLICE_LENGTH;
 	memcpy(recorder->span.losses_before, facts->losses, sizeof(facts->losses));
+	recorder->span.cpu_time_before = facts->cpu_time;
 }
 
 static bool on_batch(struct sink *sink, struct profile *profile)

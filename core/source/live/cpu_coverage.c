@@ -2,14 +2,6 @@
 
 #include "core/base/privilege.h"
 
-#define TOLERATED_PERCENT 5
-
-/* Even one thread's timer is up to a period behind on each CPU that it has used. */
-#define TOLERATED_PERIODS 5
-
-/* In standard deviations. */
-#define TOLERATED_CHANCE 3
-
 void cpu_coverage_add_event(struct cpu_coverage *coverage, const struct open_events *events,
 			    const struct event *event)
 {
@@ -34,18 +26,6 @@ static const struct open_event *find_timer(const struct cpu_coverage *coverage,
 	return NULL;
 }
 
-/* Whether a per-CPU timer hits a short burst is chance, and so is whether the kernel's tick does.
- */
-static bool is_significant(const struct open_events *events, const struct open_event *timer,
-			   uint64_t counted, uint64_t missed)
-{
-	uint64_t step = timer->attr.sample_period + cpu_clock_step(&events->clock);
-	double variance = timer->per_task ? 0 : (double)counted * (double)step;
-
-	return missed > counted / 100 * TOLERATED_PERCENT && missed > TOLERATED_PERIODS * step &&
-	       (double)missed * (double)missed > TOLERATED_CHANCE * TOLERATED_CHANCE * variance;
-}
-
 void cpu_coverage_update(struct cpu_coverage *coverage, const struct open_events *events,
 			 uint64_t counted, struct queue_writer *writer)
 {
@@ -53,13 +33,13 @@ void cpu_coverage_update(struct cpu_coverage *coverage, const struct open_events
 
 	if (!timer || events->clock.is_unreliable)
 		return;
-	counted -= MIN(counted, coverage->zero);
+	coverage->time.counted = counted - MIN(counted, coverage->zero);
 
-	uint64_t missed = counted - MIN(counted, coverage->sampled);
+	/* Whether a per-CPU timer hits a short burst is chance, and so is whether a tick does. */
+	if (!timer->per_task)
+		coverage->time.step = timer->attr.sample_period + cpu_clock_step(&events->clock);
 
-	coverage->missed = is_significant(events, timer, counted, missed) ? missed : 0;
-
-	struct record_cpu_time record = {{RECORD_CPU_TIME, .cpu = -1}, counted, coverage->missed};
+	struct record_cpu_time record = {{RECORD_CPU_TIME, .cpu = -1}, coverage->time};
 
 	queue_writer_send(writer, &record.head, sizeof(record));
 }
@@ -67,13 +47,16 @@ void cpu_coverage_update(struct cpu_coverage *coverage, const struct open_events
 void cpu_coverage_explain(const struct cpu_coverage *coverage, const struct open_events *events,
 			  bool has_short_tasks, bool has_losses)
 {
-	const struct open_event *timer = coverage->missed ? find_timer(coverage, events) : NULL;
+	const struct open_event *timer =
+		cpu_time_missed(&coverage->time) > 0 ? find_timer(coverage, events) : NULL;
 
 	if (!timer)
 		return;
 	if (has_short_tasks)
 		notice_warning(events->notices, "short-tasks",
 			       has_capability(NEEDS_BPF) ? "use -a" : privilege_fix(NEEDS_BPF));
+	else if (!has_losses && !timer->part->lacks_privilege && timer->per_task)
+		notice_warning(events->notices, "timer-period-too-long");
 	else if (!has_losses && !timer->part->lacks_privilege)
 		notice_warning(events->notices, "timer-missed-time");
 }

@@ -7,8 +7,7 @@
 struct cpu_coverage {
 	const struct event *timer; /* the first event that measures all CPU time, or NULL */
 	uint64_t zero;		   /* the kernel's count when that was added */
-	uint64_t sampled;	   /* the weight of its samples that reached the queue */
-	uint64_t missed;	   /* at the last update; 0 if too little to tell from chance */
+	struct cpu_time time;	   /* only samples that reach the queue are added */
 };
 
 /* Call it for each new event. */

@@ -25,7 +25,7 @@ static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 	if (opened->scale > 1)
 		record->weight = (uint64_t)((double)record->weight * opened->scale);
 	if (opened->event == dispatch->coverage.timer)
-		dispatch->coverage.sampled += record->weight;
+		dispatch->coverage.time.sampled += record->weight;
 	record->in_interrupt = event_in_interrupt(opened->event, &payload);
 	record->kind = opened->part->kind;
 	queue_writer_commit(writer, &record->head);

@@ -6,6 +6,9 @@
 #include "core/model/sampling.h"
 #include "core/source/live/copy_size.h"
 
+/* In percent. */
+#define HIGH_TARGET_COST 10
+
 struct live_status {
 	char target[128]; /* for a title: "postgres", "the whole machine" */
 	bool targets_exited;

@@ -3,6 +3,7 @@
 #include <sys/timerfd.h>
 
 #include "core/base/clock.h"
+#include "core/source/live/live.h"
 
 /* In nanoseconds, as measured on the machine of tests/bench/README.md. */
 #define SAMPLE_TIME 2000
@@ -13,8 +14,6 @@
 
 #define TIMER_TRIALS 5
 #define THREADS_EXAMINED 16
-
-#define HIGH_PERCENT 10
 
 /* A shorter time, as at the end of a run, says too little. */
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
@@ -106,7 +105,7 @@ void target_cost_update(struct target_cost *cost, const struct open_events *even
 	uint64_t spent = MIN(cost->in_samples + cost->in_switches, whole);
 
 	cost->percent = events->clock.is_unreliable ? -1 : 100 * (float)spent / (float)whole;
-	if (cost->percent > HIGH_PERCENT && !cost->has_warned) {
+	if (cost->percent > HIGH_TARGET_COST && !cost->has_warned) {
 		cost->has_warned = true;
 		if (cost->in_samples > cost->in_switches && !has_switch_records)
 			notice_warning(events->notices, "samples-slow-target", (int)cost->percent);
