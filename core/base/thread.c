@@ -58,6 +58,12 @@ void thread_wake_promptly(void)
 	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
+void thread_run_in_real_time(void)
+{
+	pthread_setschedparam(pthread_self(), SCHED_FIFO,
+			      &(struct sched_param){.sched_priority = 1});
+}
+
 void condition_init(pthread_cond_t *condition)
 {
 	pthread_condattr_t attributes;

@@ -20,6 +20,9 @@ void thread_join(struct thread *thread);
 /* Asks that the calling thread preempt others when it wakes. Linux honours that from 6.12. */
 void thread_wake_promptly(void);
 
+/* Makes the calling thread run before all ordinary ones, if that is allowed. */
+void thread_run_in_real_time(void);
+
 /* Initialises a condition variable whose deadlines are clock_now times. */
 void condition_init(pthread_cond_t *condition);
 

@@ -96,7 +96,7 @@ static struct error *try_rings(struct event_set **events)
 	cpus_online(&online);
 	raise_limit(RLIMIT_MEMLOCK);
 	TRY(event_set_create(&(struct event_context){.sampling = &defaults}, NULL, events));
-	TRY(rings_open(&online, budget_record_rate(*events) * FIRST_COPY, &rings));
+	TRY(rings_open(&online, budget_record_rate(*events) * FIRST_COPY, false, &rings));
 
 	uint32_t usual = event_set_default_frequency(*events);
 	uint32_t frequency = budget_frequency(&rings, *events, usual);

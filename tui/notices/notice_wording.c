@@ -16,6 +16,9 @@ static const struct {
 	const char *id, *text;
 } wordings[] = {
 	/* Sampling and perf.data */
+	{"backup-samples-used",
+	 "a burst filled a ring buffer, so some samples have only the top of their stacks, and may "
+	 "be cut: lower the rate with -c"},
 	{"block-request-events",
 	 "block:block_rq_* often fire in a kernel thread or an interrupt, not in the task that "
 	 "caused the I/O; to see that task, use block:block_bio_queue"},

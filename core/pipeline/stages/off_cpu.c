@@ -239,16 +239,17 @@ static void count_timer_sample(struct analysis *analysis, struct timeline *threa
 	int64_t period = (int64_t)record->weight;
 	uint64_t time = analysis->time;
 
-	if (thread->state == NOT_KNOWN)
+	/* After its exit record, a thread's last switch may not be seen. */
+	if (thread->state == NOT_KNOWN && !sample->task->exited)
 		enter(thread, RUNNING, time - MIN(time, record->weight));
 	count_running(thread, time);
 
-	int64_t weight = thread->state == LOST ? period : timer_weight(thread, period);
+	int64_t weight = thread->state < LOST ? timer_weight(thread, period) : period;
 
-	if (thread->state == LOST)
-		thread->charged_to += (uint64_t)weight;
-	else
+	if (thread->state < LOST)
 		thread->unsampled -= weight;
+	else
+		thread->charged_to += (uint64_t)weight;
 	thread->timer_period = record->weight;
 	thread->cpu = record->head.cpu;
 	label_add_text(&analysis->added_labels, LABEL_KEY_STATE, state_names[RUNNING]);

@@ -19,7 +19,9 @@ size_t descriptors_limit(void)
 
 static size_t descriptors_besides_events(const struct open_events *events)
 {
-	return SPARE_DESCRIPTORS + RING_KIND_COUNT * events->rings->cpus.count;
+	size_t kinds = RING_KIND_COUNT - !events->rings->sizes[RING_BACKUP];
+
+	return SPARE_DESCRIPTORS + kinds * events->rings->cpus.count;
 }
 
 size_t descriptors_spare(const struct open_events *events)
@@ -58,7 +60,8 @@ struct error *descriptors_explain(const struct open_events *events, const struct
 
 void descriptors_attach_program(struct open_events *events, const struct open_event *opened, int fd)
 {
-	if (!events->program || !opened->part || opened->part->no_stack)
+	if (!events->program || !opened->part || opened->part->no_stack ||
+	    opened->ring == RING_BACKUP)
 		return;
 
 	struct error *error =
@@ -78,7 +81,7 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 			   const struct known_thread *task, const struct cpu_rings *cpu)
 {
 	uint32_t tid = task ? task->tid : 0;
-	bool in_cgroup = !tid && events->task_set->cgroup && opened->ring == RING_SAMPLES;
+	bool in_cgroup = !tid && events->task_set->cgroup && opened->ring != RING_TASKS;
 	int pid = tid ? (int)tid : in_cgroup ? events->task_set->cgroup_fd : -1;
 	struct perf_event_attr attr = opened->attr;
 	uint64_t id;

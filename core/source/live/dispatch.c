@@ -48,6 +48,20 @@ static bool is_of_target(const struct dispatch *dispatch, const struct open_even
 	return opened->part->kind != SAMPLE_SWITCHING && follows_all(follow);
 }
 
+static bool is_needless_backup(struct dispatch *dispatch, struct open_event *opened, int cpu)
+{
+	if (opened->backup)
+		cpus_add(&opened->backup->just_sampled, cpu);
+	if (likely(opened->ring != RING_BACKUP))
+		return false;
+
+	bool has_sample = cpus_have(&opened->just_sampled, cpu);
+
+	cpus_remove(&opened->just_sampled, cpu);
+	dispatch->recovered += !has_sample;
+	return has_sample;
+}
+
 static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened,
 			    const struct perf_event_header *header)
 {
@@ -66,7 +80,9 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 	    !is_of_target(dispatch, opened, task, sample.head.tid))
 		return;
 	target_cost_add_sample(&dispatch->cost, opened, task, &sample);
-	if (!timer_pace_keeps(&opened->pace) || (is_switch && task->has_lost_switches))
+	if (!timer_pace_keeps(&opened->pace) ||
+	    is_needless_backup(dispatch, opened, sample.head.cpu) ||
+	    (is_switch && task->has_lost_switches))
 		return;
 	if (opened->pace.period)
 		dispatch->follow.timers.sampled_time += opened->pace.period;
@@ -102,10 +118,10 @@ void dispatch_gap(void *context, uint64_t until)
 	blocked_stacks_lose_all(((struct dispatch *)context)->follow.blocked, until);
 }
 
-/* Adds the kernel's count of lost records. Returns it less those that were counted twice. */
+/* Adds the kernel's count of lost records. Returns it less those counted twice or recovered. */
 static uint64_t count_loss(struct dispatch *dispatch, uint64_t reported)
 {
-	uint64_t twice = open_events_lost_twice(dispatch->follow.events);
+	uint64_t twice = open_events_lost_twice(dispatch->follow.events) + dispatch->recovered;
 	uint64_t repeats = MIN(reported, twice - MIN(twice, dispatch->lost_twice));
 
 	dispatch->lost_twice += repeats;
@@ -166,6 +182,8 @@ void dispatch_record(void *context, const struct perf_event_header *header)
 
 	size_t size = decode_side_record(layout, header, header->size, &record);
 
+	if (opened && opened->ring == RING_BACKUP)
+		return;
 	if (size && record.head.type == RECORD_LOSS) {
 		if (record.loss.kind == LOSS_KERNEL) {
 			uint64_t known = MIN(record.loss.count, dispatch->lost_early);
@@ -180,14 +198,21 @@ void dispatch_record(void *context, const struct perf_event_header *header)
 	}
 }
 
-void dispatch_last_losses(struct dispatch *dispatch)
+uint64_t dispatch_read_losses(const struct dispatch *dispatch)
 {
-	uint64_t lost = dispatch->follow.events->closed_lost,
-		 reported = dispatch->lost + dispatch->lost_twice;
+	uint64_t lost = dispatch->follow.events->closed_lost;
 
 	vec_each(opened, &dispatch->follow.events->all)
-		lost += descriptors_read(*opened).lost;
-	lost -= MIN(lost, reported);
-	dispatch->lost_early += lost;
-	queue_writer_send_loss(dispatch->follow.writer, LOSS_KERNEL, count_loss(dispatch, lost));
+		if ((*opened)->ring != RING_BACKUP)
+			lost += descriptors_read(*opened).lost;
+	return lost;
+}
+
+void dispatch_send_losses(struct dispatch *dispatch, uint64_t total)
+{
+	uint64_t unreported = total - MIN(total, dispatch->lost + dispatch->lost_twice);
+
+	dispatch->lost_early += unreported;
+	queue_writer_send_loss(dispatch->follow.writer, LOSS_KERNEL,
+			       count_loss(dispatch, unreported));
 }

@@ -15,7 +15,8 @@ struct dispatch {
 
 	/* Since the start. */
 	uint64_t records, task_records, lost;
-	uint64_t lost_twice; /* counted twice by the kernel, and once in `lost` */
+	uint64_t lost_twice; /* counted by the kernel but not in `lost`: repeats, and recovered */
+	uint64_t recovered;  /* lost in the kernel, and replaced by their backups */
 	uint64_t lost_early; /* in `lost`, though the kernel has yet to write their record */
 };
 
@@ -25,5 +26,9 @@ void dispatch_record(void *context, const struct perf_event_header *header);
 /* For `on_gap` in struct rings. */
 void dispatch_gap(void *context, uint64_t until);
 
-/* The kernel reports a loss with the next record. This sends losses that no record followed. */
-void dispatch_last_losses(struct dispatch *dispatch);
+/*
+ * The kernel reports a loss with the next record. To send losses that no record has followed, read
+ * their total, drain the rings of any backups, and pass the total on.
+ */
+uint64_t dispatch_read_losses(const struct dispatch *dispatch);
+void dispatch_send_losses(struct dispatch *dispatch, uint64_t total);

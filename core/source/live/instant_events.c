@@ -29,7 +29,8 @@ static bool reopen(struct open_events *events, struct open_event *opened, uint32
 static bool has_inherited_copies(const struct open_event *opened)
 {
 	return opened->event && !opened->replaced_at && !opened->part->no_stack &&
-	       opened->attr.inherit && opened->attr.type != PERF_TYPE_TRACEPOINT;
+	       opened->ring == RING_SAMPLES && opened->attr.inherit &&
+	       opened->attr.type != PERF_TYPE_TRACEPOINT;
 }
 
 void instant_events_attach(struct open_events *events, struct instant_program *program)

@@ -76,8 +76,12 @@ static struct error *open_rings(struct live *live)
 {
 	uint32_t fixed = live->sampling->copy_size;
 	uint64_t copy = live->sampling->call_graph == CALL_GRAPH_FP ? KIB : fixed ?: FIRST_COPY;
+	bool with_backup = false;
 
-	TRY(rings_open(&live->online, budget_record_rate(live->event_set) * copy, &live->rings));
+	vec_each(event, &live->event_set->events)
+		with_backup |= open_events_needs_backup(&live->events, *event);
+	TRY(rings_open(&live->online, budget_record_rate(live->event_set) * copy, with_backup,
+		       &live->rings));
 	live->rings.on_gap = dispatch_gap;
 	fit_default_rate(live);
 	copy_size_init(&live->copy_size, &live->events, fixed);

@@ -35,7 +35,7 @@ static void read_silence_counts(struct live *live, bool is_final, silence_list *
 	vec_each(opened, &live->events.all) {
 		struct event_silence *silence = &silences->items[(*opened)->event_number];
 
-		if (!(*opened)->event || !silence->has_counts)
+		if (!(*opened)->event || (*opened)->ring == RING_BACKUP || !silence->has_counts)
 			continue;
 		if ((*opened)->is_filtered)
 			silence->count = cpu_clock_read(&live->events.clock);
@@ -89,6 +89,9 @@ void live_check_figures(struct live *live, bool is_final)
 {
 	if (is_final || clock_now() >= live->next_clock_read)
 		compare_with_cpu_clock(live);
+
+	if (live->dispatch.recovered && live->rings.ever_overflowed)
+		notice_warning(live->notices, "backup-samples-used");
 
 	/* At the end, the losses are reported with their counts. */
 	if (is_final || live->reported_losses)

@@ -2,9 +2,13 @@
 
 #include "core/base/clock.h"
 #include "core/source/live/descriptors.h"
+#include "core/source/ring/ring_budget.h"
 
 /* Two generations overlap this long, so that the newer can be opened on tasks forked meanwhile. */
 #define OVERLAP (15 * MILLISECOND)
+
+/* A few frames, and small enough that a ring holds some 20 ms of the fastest page faults. */
+#define BACKUP_COPY 512
 
 #define WAKEUP_TIME_PER_DESCRIPTOR 150 /* nanoseconds */
 
@@ -111,6 +115,33 @@ static struct error *open_clock(struct open_events *events, struct open_event *c
 	return NULL;
 }
 
+bool open_events_needs_backup(const struct open_events *events, const struct event *event)
+{
+	return budget_expects_bursts(event) && event->period == 1 &&
+	       event->parts.items[0].attr.type == PERF_TYPE_SOFTWARE &&
+	       events->call_graph <= CALL_GRAPH_DWARF;
+}
+
+/* Call it before the event is installed, since the kernel serves the newer one first. */
+static void open_backup(struct open_events *events, struct open_event *opened)
+{
+	if (!open_events_needs_backup(events, opened->event) || events->copy_size <= BACKUP_COPY ||
+	    descriptors_wanted(events) > descriptors_limit() || !rings_add_backup(events->rings))
+		return;
+
+	struct open_event *backup = xmemdup(opened, sizeof(*opened));
+
+	backup->series = events->series_count++;
+	backup->ring = RING_BACKUP;
+	backup->attr.sample_stack_user = BACKUP_COPY;
+
+	/* If the cause is the event's too, that reports it. */
+	struct error *error = open_events_install(events, backup);
+
+	opened->backup = error ? NULL : backup;
+	error_destroy(error);
+}
+
 static struct error *open_part(struct open_events *events, const struct event *event,
 			       uint32_t number, const struct event_part *part,
 			       enum call_graph call_graph)
@@ -126,6 +157,7 @@ static struct error *open_part(struct open_events *events, const struct event *e
 	opened->event = event;
 	opened->event_number = number;
 	limit_cpus(events->task_set, opened);
+	open_backup(events, opened);
 	TRY(open_events_install(events, opened));
 	events->has_task_timers |= opened->per_task && opened->pace.period;
 	return part->may_multiplex && opened->per_task && opened->some_cpus
@@ -232,9 +264,9 @@ void open_events_cpu_online(struct open_events *events, int cpu, bool is_new)
 /* Not probes (slow to remove), watchpoints (few registers) or --around (needs every sample). */
 bool open_event_is_replaceable(const struct open_event *opened)
 {
-	return opened->event && !opened->replaced_at && opened->part->reach == REACH_INHERITED &&
-	       !opened->part->pid && opened->attr.type != PERF_TYPE_BREAKPOINT &&
-	       opened->event->role != ROLE_CALL_TIME;
+	return opened->event && opened->ring == RING_SAMPLES && !opened->replaced_at &&
+	       opened->part->reach == REACH_INHERITED && !opened->part->pid &&
+	       opened->attr.type != PERF_TYPE_BREAKPOINT && opened->event->role != ROLE_CALL_TIME;
 }
 
 /* Not a switch: the reader's preempting would cause another. Nor --around, as it would be timed. */
@@ -268,24 +300,32 @@ struct error *open_events_replace(struct open_events *events, struct open_event 
 	next->thinning = attr_slow_down(&next->attr, slowdown);
 	if (next->attr.sample_stack_user)
 		next->attr.sample_stack_user = events->copy_size;
+
+	/* A thinned event no longer samples what its backup does. */
+	if (next->backup && slowdown > 1) {
+		next->backup->enabled = false;
+		descriptors_control(take(next->backup), PERF_EVENT_IOC_DISABLE);
+	}
 	opened->lost_before_overlap = descriptors_read(opened).lost;
 	TRY(open_events_install(events, next));
+	opened->lost_before_replaced = descriptors_read(opened).lost;
 	opened->replaced_at = clock_now();
 	if (next->clock)
 		next->last_clock = descriptors_read(next->clock).time_running;
 	return NULL;
 }
 
-/* The records that both generations lost. `old` points into events->all. */
+/* The lost records that its successor wrote or lost too. `old` points into events->all. */
 static uint64_t lost_with_successor(const struct open_events *events, struct open_event *const *old)
 {
 	for (struct open_event *const *next = old + 1; next < events->all.items + events->all.count;
 	     next++)
 		if ((*next)->series == (*old)->series) {
-			uint64_t by_old = descriptors_read(*old).lost - (*old)->lost_before_overlap;
+			uint64_t by_old = descriptors_read(*old).lost;
 			uint64_t by_next = descriptors_read(*next).lost;
 
-			return MIN(by_old, by_next);
+			return MAX(MIN(by_old - (*old)->lost_before_overlap, by_next),
+				   by_old - (*old)->lost_before_replaced);
 		}
 	return 0;
 }

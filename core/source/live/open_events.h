@@ -49,7 +49,10 @@ struct open_event {
 	struct event_counts closed_counts; /* of descriptors that were closed with their tasks */
 	uint64_t opened_at;
 	uint64_t replaced_at, closed_at; /* or 0 */
-	uint64_t lost_before_overlap;	 /* the records that it had lost before it was replaced */
+
+	/* The records that it had lost before its replacement was opened, and by the end of that.
+	 */
+	uint64_t lost_before_overlap, lost_before_replaced;
 
 	uint32_t slowdown; /* the requested factor of rate reduction: a power of two */
 	uint32_t thinning; /* the samples that each one represents: about the slowdown */
@@ -59,6 +62,13 @@ struct open_event {
 	/* With `some_cpus`: a dummy event that measures the tasks' time on those CPUs. */
 	const struct open_event *clock;
 	uint64_t last_clock;
+
+	/*
+	 * A backup samples the same occurrences with little stack, into a ring of its own. The
+	 * kernel writes its sample second, and that is used only if the first was lost.
+	 */
+	struct open_event *backup;
+	struct cpus just_sampled; /* of a backup: the CPUs on which its next sample is not needed */
 
 	/* For rate_control. */
 	uint64_t samples;
@@ -118,6 +128,9 @@ void open_events_free(struct open_events *events);
 
 /* `is_new` is false for a CPU that was online before, and so has the events of tasks already. */
 void open_events_cpu_online(struct open_events *events, int cpu, bool is_new);
+
+/* Software events only: any other would take a second counter, or be slow to close. */
+bool open_events_needs_backup(const struct open_events *events, const struct event *event);
 
 bool open_event_is_replaceable(const struct open_event *opened);
 bool open_event_can_wake_reader(const struct open_event *opened);

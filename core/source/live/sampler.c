@@ -6,6 +6,7 @@
 #include "core/base/clock.h"
 #include "core/source/live/attach.h"
 #include "core/source/live/descriptors.h"
+#include "core/source/ring/ring_budget.h"
 
 /* The time between rounds grows from BUSY_ROUND to IDLE_ROUND as the target stays quiet. */
 #define QUICK_ROUND (5 * MILLISECOND)
@@ -36,6 +37,11 @@ static void announce_events(struct live *live)
 
 		snprintf(record.name, sizeof(record.name), "%s", event->name);
 		queue_writer_send(&live->writer, &record.head, sizeof(record));
+
+		/* An ordinary thread can wait a whole scheduler tick for the CPU, whatever its
+		 * priority. */
+		if (budget_expects_bursts(event))
+			thread_run_in_real_time();
 		cpu_coverage_add_event(&live->dispatch.coverage, &live->events, event);
 		if (event->role != ROLE_OFF_CPU && event->role != ROLE_WALL)
 			continue;
@@ -146,10 +152,6 @@ static void do_maintenance(struct live *live, uint64_t now)
 		follow_recover(&live->dispatch.follow);
 	}
 	update_plans(live, now);
-	if (live->has_unread_losses && !live->rings.overflowed[RING_SAMPLES])
-		dispatch_last_losses(&live->dispatch);
-	live->has_unread_losses = live->rings.overflowed[RING_SAMPLES];
-	live->rings.overflowed[RING_SAMPLES] = false;
 	blocked_stacks_recover(&live->blocked, &live->task_set);
 	if (now >= live->next_rescale) {
 		live->next_rescale = now + RESCALE_INTERVAL;
@@ -192,10 +194,23 @@ static uint64_t drain(struct live *live)
 	return now;
 }
 
+static uint64_t drain_with_losses(struct live *live)
+{
+	uint64_t lost = dispatch_read_losses(&live->dispatch), now = drain(live);
+
+	dispatch_send_losses(&live->dispatch, lost);
+	return now;
+}
+
 /* Moves the rings' records to the queue, and returns the time up to which they are drained. */
 static uint64_t run_round(struct live *live)
 {
-	uint64_t now = drain(live), start = now;
+	bool is_after_burst = live->had_full_ring && !live->rings.overflowed[RING_SAMPLES];
+
+	live->had_full_ring = live->rings.overflowed[RING_SAMPLES];
+	live->rings.overflowed[RING_SAMPLES] = false;
+
+	uint64_t now = is_after_burst ? drain_with_losses(live) : drain(live), start = now;
 
 	while (now - start < QUICK_ROUND && blocked_stacks_read(&live->blocked, now)) {
 		now = drain(live);
@@ -337,9 +352,8 @@ struct error *live_run(struct live *live, struct queue *queue)
 		run_rounds(live, start);
 	open_events_stop(&live->events);
 
-	uint64_t end = drain(live);
+	uint64_t end = drain_with_losses(live);
 
-	dispatch_last_losses(&live->dispatch);
 	task_timers_review(&live->dispatch.follow.timers, &live->events, end);
 	live_check_figures(live, true);
 	queue_writer_tick(&live->writer, end);

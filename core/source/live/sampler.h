@@ -46,7 +46,7 @@ struct live {
 	VEC(struct pollfd) polled;
 	uint64_t started, last_record, last_task_record, next_maintenance, next_rescale;
 	uint64_t next_silence_update, next_clock_read;
-	bool has_unread_losses; /* a ring was full, and the kernel may not have said so yet */
+	bool had_full_ring; /* in the round before the last */
 	bool reported_losses;
 };
 

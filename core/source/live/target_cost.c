@@ -10,7 +10,7 @@
 #define COPY_TIME_PER_KIB 300
 #define PINNED_READ_TIME 40000
 #define SWITCH_TIME 600 /* for a task that has any event */
-#define SWITCH_RECORDS_TIME 1000
+#define SWITCH_RECORDS_TIME 1700
 
 #define TIMER_TRIALS 5
 #define THREADS_EXAMINED 16

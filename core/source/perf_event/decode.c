@@ -481,6 +481,7 @@ static size_t store_switch(uint16_t misc, struct record_switch *record)
 	record->head.type = RECORD_SWITCH;
 	record->out = misc & PERF_RECORD_MISC_SWITCH_OUT;
 	record->preempted = record->out && misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+	record->lost = false;
 	return sizeof(*record);
 }
 

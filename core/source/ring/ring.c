@@ -12,6 +12,7 @@
 #define LARGEST_RING (64 * MIB)
 #define LARGEST_TOTAL (256 * MIB)
 #define LARGEST_TASK_RING (512 * KIB)
+#define LARGEST_BACKUP_RING (4 * MIB)
 
 /* A ring is sized to hold 1/8 of a second of samples. */
 #define RINGS_A_SECOND 8
@@ -22,7 +23,8 @@
 #define SMALL_WAKEUP_FRACTION 8
 
 /* With less room than this, a record may not have fitted. */
-static const size_t largest_record[] = {[RING_SAMPLES] = 64 * KIB, [RING_TASKS] = PATH_MAX + 256};
+static const size_t largest_record[] = {
+	[RING_SAMPLES] = 64 * KIB, [RING_TASKS] = PATH_MAX + 256, [RING_BACKUP] = 0};
 
 /* The same for a switch record, with the record of a loss that must precede it. */
 #define LARGEST_SMALL_RECORD 256
@@ -57,14 +59,18 @@ static int ring_open(const struct rings *rings, int cpu, enum ring_kind kind, st
 	return 0;
 }
 
+static void ring_close(struct ring *ring)
+{
+	if (!ring->control)
+		return;
+	munmap(take(ring->control), getpagesize() + ring->size);
+	close(ring->fd);
+}
+
 static void close_cpu(struct cpu_rings *cpu)
 {
-	for (struct ring *ring = cpu->rings; ring < cpu->rings + RING_KIND_COUNT; ring++) {
-		if (ring->control) {
-			munmap(ring->control, getpagesize() + ring->size);
-			close(ring->fd);
-		}
-	}
+	for (enum ring_kind kind = 0; kind < RING_KIND_COUNT; kind++)
+		ring_close(&cpu->rings[kind]);
 }
 
 static int open_cpu(struct rings *rings, int number)
@@ -73,7 +79,7 @@ static int open_cpu(struct rings *rings, int number)
 	int code = 0;
 
 	for (enum ring_kind kind = 0; !code && kind < RING_KIND_COUNT; kind++)
-		code = ring_open(rings, number, kind, &cpu.rings[kind]);
+		code = rings->sizes[kind] ? ring_open(rings, number, kind, &cpu.rings[kind]) : 0;
 	if (code)
 		close_cpu(&cpu);
 	else
@@ -100,7 +106,29 @@ struct error *rings_add_cpu(struct rings *rings, int cpu)
 	return explain(open_cpu(rings, cpu));
 }
 
-static int open_all(const struct cpus *cpus, size_t size, struct rings *rings)
+bool rings_add_backup(struct rings *rings)
+{
+	size_t *size = &rings->sizes[RING_BACKUP];
+
+	if (*size)
+		return true;
+	for (*size = LARGEST_BACKUP_RING; *size >= SMALLEST_RING; *size /= 2) {
+		int code = 0;
+
+		vec_each(cpu, &rings->cpus)
+			code = code
+				       ?: ring_open(rings, cpu->cpu, RING_BACKUP,
+						    &cpu->rings[RING_BACKUP]);
+		if (!code)
+			return true;
+		vec_each(cpu, &rings->cpus)
+			ring_close(&cpu->rings[RING_BACKUP]);
+	}
+	*size = 0;
+	return false;
+}
+
+static int open_all(const struct cpus *cpus, size_t size, bool with_backup, struct rings *rings)
 {
 	int code = 0;
 
@@ -110,6 +138,8 @@ static int open_all(const struct cpus *cpus, size_t size, struct rings *rings)
 								 : WAKEUP_FRACTION);
 	rings->sizes[RING_TASKS] =
 		CLAMP(size / 16, MAX(32 * KIB, (size_t)getpagesize()), LARGEST_TASK_RING);
+	rings->sizes[RING_BACKUP] =
+		with_backup && size > SMALLEST_RING ? MIN(size, LARGEST_BACKUP_RING) : 0;
 	for (int cpu = -1; !code && (cpu = cpus_next(cpus, cpu)) >= 0;)
 		code = open_cpu(rings, cpu);
 	if (code)
@@ -117,7 +147,8 @@ static int open_all(const struct cpus *cpus, size_t size, struct rings *rings)
 	return code;
 }
 
-struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second, struct rings *rings)
+struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second, bool with_backup,
+			 struct rings *rings)
 {
 	size_t size = 4 * SMALLEST_RING;
 
@@ -128,8 +159,8 @@ struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second, struc
 	/* The locked-memory limit is shared with the user's other profilers, so try each size. */
 	int code;
 
-	while ((code = open_all(cpus, size, rings)) && (code == EPERM || code == ENOMEM) &&
-	       size > SMALLEST_RING) {
+	while ((code = open_all(cpus, size, with_backup, rings)) &&
+	       (code == EPERM || code == ENOMEM) && size > SMALLEST_RING) {
 		size /= 2;
 		rings->are_limited = true;
 	}
@@ -181,15 +212,20 @@ static bool peek_time(struct rings *rings, struct ring *ring, uint64_t horizon)
 	return ring->next_time <= horizon;
 }
 
+/* A sample and its backup may have the same time, and the sample must come first. */
+static bool is_earlier(const struct ring *a, const struct ring *b)
+{
+	return a->next_time < b->next_time || (a->next_time == b->next_time && a->kind < b->kind);
+}
+
 static void sift_down(struct rings *rings, size_t at)
 {
 	struct ring **heap = rings->heap.items;
 
 	for (size_t child; (child = 2 * at + 1) < rings->heap.count; at = child) {
-		if (child + 1 < rings->heap.count &&
-		    heap[child + 1]->next_time < heap[child]->next_time)
+		if (child + 1 < rings->heap.count && is_earlier(heap[child + 1], heap[child]))
 			child++;
-		if (heap[at]->next_time <= heap[child]->next_time)
+		if (!is_earlier(heap[child], heap[at]))
 			return;
 
 		struct ring *older = heap[child];
@@ -202,7 +238,12 @@ static void sift_down(struct rings *rings, size_t at)
 static void build_heap(struct rings *rings, uint64_t horizon)
 {
 	vec_each(cpu, &rings->cpus) {
-		for (struct ring *ring = cpu->rings; ring < cpu->rings + RING_KIND_COUNT; ring++) {
+		/* Backwards, so that a backup is never seen before its sample. */
+		for (size_t kind = RING_KIND_COUNT; kind-- > 0;) {
+			struct ring *ring = &cpu->rings[kind];
+
+			if (!ring->control)
+				continue;
 			ring->head = ring_head(ring);
 			if (peek_time(rings, ring, horizon))
 				vec_push(&rings->heap, ring);

@@ -1,6 +1,6 @@
 /*
- * The kernel's ring buffers, read as one sequence in order of time. Each CPU has two, so that
- * samples can never displace the records that symbol names depend on.
+ * The kernel's ring buffers, read as one sequence in order of time. Each CPU has one for samples
+ * and one for tasks, so that samples can never displace the records that symbol names depend on.
  */
 #pragma once
 
@@ -15,8 +15,9 @@
 extern const struct perf_event_attr ring_layout;
 
 enum ring_kind {
-	RING_SAMPLES,
 	RING_TASKS, /* mmap, comm, fork and exit: any one of them makes it readable */
+	RING_SAMPLES,
+	RING_BACKUP, /* small samples, for when that one is full; open only if its size is not 0 */
 	RING_KIND_COUNT,
 };
 
@@ -56,7 +57,10 @@ struct rings {
 
 /* Rings for these CPUs, as large as the rate needs and locked memory allows. */
 must_check struct error *rings_open(const struct cpus *cpus, uint64_t bytes_a_second,
-				    struct rings *rings);
+				    bool with_backup, struct rings *rings);
+
+/* Adds the backup rings later, as large as locked memory still allows. False if it has no room. */
+bool rings_add_backup(struct rings *rings);
 must_check struct error *rings_add_cpu(struct rings *rings, int cpu);
 void rings_close(struct rings *rings);
 

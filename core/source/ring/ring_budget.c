@@ -16,6 +16,11 @@ static uint64_t event_rate(const struct event *event)
 	return event->role == ROLE_COUNT && event->frequency ? event->frequency : UNKNOWN_RATE;
 }
 
+bool budget_expects_bursts(const struct event *event)
+{
+	return event->role == ROLE_COUNT && !event->frequency && !event->parts.items[0].no_stack;
+}
+
 uint64_t budget_record_rate(const struct event_set *events)
 {
 	uint64_t rate = 0;

@@ -10,6 +10,9 @@
 /* Samples a second on one busy CPU, to size the rings by. */
 uint64_t budget_record_rate(const struct event_set *events);
 
+/* Whether each occurrence is sampled, so that a burst can fill any ring within a scheduler tick. */
+bool budget_expects_bursts(const struct event *event);
+
 /* The highest default rate, up to `frequency`, that leaves room for the largest stack copy. */
 uint32_t budget_frequency(const struct rings *rings, const struct event_set *events,
 			  uint32_t frequency);

@@ -30,5 +30,10 @@ static inline void cpus_add(struct cpus *cpus, int cpu)
 	cpus->words[cpu / 64] |= UINT64_C(1) << cpu % 64;
 }
 
+static inline void cpus_remove(struct cpus *cpus, int cpu)
+{
+	cpus->words[cpu / 64] &= ~(UINT64_C(1) << cpu % 64);
+}
+
 /* The first CPU after `previous`, or -1. */
 int cpus_next(const struct cpus *cpus, int previous);
