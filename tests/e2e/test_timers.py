@@ -105,7 +105,9 @@ def test_without_privilege_short_runs_are_mostly_caught_and_the_rest_is_told():
         fixed = folded("-F", 999, *scene, **nobody.options)
     assert "timers run up to 4 times as fast" in adaptive.err
     assert_near_truth(adaptive, 0.35, "child_work")
-    assert "many short tasks" in fixed.err and missed_percent(fixed) > 50, fixed
+    missing = 100 - 100 * fixed.weight() / truth(fixed.err)["process"]
+    assert "many short tasks" in fixed.err and missing > 25, fixed
+    assert missed_percent(fixed) == pytest.approx(missing, abs=6), fixed
 
 
 @pytest.mark.timed

@@ -84,8 +84,8 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 	    is_needless_backup(dispatch, opened, sample.head.cpu) ||
 	    (is_switch && task->has_lost_switches))
 		return;
-	if (opened->pace.period)
-		dispatch->follow.timers.sampled_time += opened->pace.period;
+	opened->has_fired = opened->pace.period;
+	dispatch->follow.timers.sampled_time += opened->pace.period;
 	sample.reading = instant_reads_of_sample(dispatch->reads, opened, &sample.head);
 	if (send_sample(dispatch, opened, &sample) && is_switch)
 		blocked_stacks_sampled(dispatch->follow.blocked, task, &sample);

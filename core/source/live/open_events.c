@@ -1,5 +1,7 @@
 #include "core/source/live/open_events.h"
 
+#include <sys/ioctl.h>
+
 #include "core/base/clock.h"
 #include "core/source/live/descriptors.h"
 #include "core/source/ring/ring_budget.h"
@@ -9,6 +11,10 @@
 
 /* A few frames, and small enough that a ring holds some 20 ms of the fastest page faults. */
 #define BACKUP_COPY 512
+
+/* A change of pace restarts the timer, which loses half a period, and interrupts each CPU. */
+#define PERIODS_PER_VARIATION 200
+#define VARIATION_INTERVAL_PER_CPU (15 * MILLISECOND)
 
 #define WAKEUP_TIME_PER_DESCRIPTOR 150 /* nanoseconds */
 
@@ -384,6 +390,27 @@ bool open_events_accept(struct open_events *events, const struct open_event *ope
 
 	return !older || (older->closed_at && older->closed_at < record->time) ||
 	       (!opened->attr.freq && opened->attr.sample_period == 1);
+}
+
+void open_events_vary_timers(struct open_events *events, uint64_t now)
+{
+	vec_each(each, &events->all) {
+		struct open_event *timer = *each;
+
+		if (timer->per_task || !timer->has_fired || timer->replaced_at ||
+		    now < timer->next_variation)
+			continue;
+		timer_pace_vary(&timer->pace);
+
+		uint64_t period = timer_pace_period(&timer->pace);
+
+		vec_each(descriptor, &timer->descriptors)
+			ioctl(descriptor->fd, PERF_EVENT_IOC_PERIOD, &period);
+		timer->has_fired = false;
+		timer->next_variation =
+			now + MAX(PERIODS_PER_VARIATION * period,
+				  timer->descriptors.count * VARIATION_INTERVAL_PER_CPU);
+	}
 }
 
 static void rescale(struct open_events *events, struct open_event *opened)

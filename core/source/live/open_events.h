@@ -40,7 +40,9 @@ struct open_event {
 	bool per_task, enabled;
 	bool is_filtered; /* it is a per-CPU timer, and samples only the target's tasks */
 	struct timer_pace pace;
-	bool has_samples; /* this or an earlier generation has sent one to the queue */
+	uint64_t next_variation; /* of the pace */
+	bool has_fired;		 /* for the target, since the last variation */
+	bool has_samples;	 /* this or an earlier generation has sent one to the queue */
 	bool reported_scaling;
 	bool is_rate_final; /* lowering it for pinned readers has failed */
 	bool some_cpus;	    /* it is open only on `cpus` */
@@ -155,6 +157,9 @@ uint64_t open_events_lost_twice(const struct open_events *events);
  */
 bool open_events_accept(struct open_events *events, const struct open_event *opened,
 			struct known_thread *task, uint64_t id, const struct record *record);
+
+/* Changes the pace of per-CPU timers now and then. An inherited timer's cannot be changed. */
+void open_events_vary_timers(struct open_events *events, uint64_t now);
 
 /* Updates the scale of each event that shares the PMU with others. */
 void open_events_rescale(struct open_events *events);

@@ -171,6 +171,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 			live->task_set.kind == TASKS_NAMED && !any_task_lives(live);
 	}
 	update_task_timers(live, now);
+	open_events_vary_timers(&live->events, now);
 	add_wanted_events(live);
 	rate_control_update(&live->control, &live->events,
 			    (struct record_losses){live->dispatch.lost, live->writer.dropped}, now);

@@ -5,8 +5,9 @@
 #include "core/base/hash.h"
 #include "core/source/perf_event/attr.h"
 
-/* The timer passes through every phase between once and twice this often in a second. */
+/* The timer passes through every phase this many times a second. */
 #define LEAST_EXTRA_HERTZ 8.0
+#define MOST_EXTRA_HERTZ 40.0
 
 /* The kernel's timers go no faster. */
 #define HIGHEST_FREQUENCY 100000
@@ -16,20 +17,27 @@ static uint64_t random_below(struct timer_pace *pace, uint64_t limit)
 	return hash_word(++pace->random) % limit;
 }
 
+void timer_pace_vary(struct timer_pace *pace)
+{
+	double asked = (double)SECOND / (double)pace->period;
+	double least = MIN(LEAST_EXTRA_HERTZ, asked / 4), most = MIN(MOST_EXTRA_HERTZ, asked / 2);
+	double extra = least + (most - least) * (double)random_below(pace, 1000) / 1000;
+
+	extra = CLAMP(pace->highest_frequency - asked, 0, extra);
+	pace->shortening = (uint64_t)((double)pace->period * extra / (asked + extra));
+}
+
 struct timer_pace timer_pace_of(uint64_t period, uint32_t oversampling)
 {
-	struct timer_pace pace = {period, .oversampling = oversampling, .random = clock_now()};
 	double limit =
 		(double)MIN(file_read_number(MAX_RATE_PATH, HIGHEST_FREQUENCY), HIGHEST_FREQUENCY);
-	double asked = (double)SECOND / (double)period;
-	double extra =
-		MIN(LEAST_EXTRA_HERTZ, asked / 4) * (1 + (double)random_below(&pace, 1000) / 1000);
+	double fastest = (double)SECOND / (double)period + MOST_EXTRA_HERTZ;
+	struct timer_pace pace = {period, .random = clock_now()};
 
-	while (pace.oversampling > 1 && (asked + extra) * pace.oversampling > limit)
-		pace.oversampling--;
-	if (asked + extra <= limit)
-		pace.shortening = (uint64_t)((double)period * extra / (asked + extra));
+	pace.oversampling = (uint32_t)CLAMP(limit / fastest, 1, oversampling);
+	pace.highest_frequency = limit / pace.oversampling;
 	pace.dropped.due = random_below(&pace, period);
+	timer_pace_vary(&pace);
 	return pace;
 }
 
