@@ -68,7 +68,7 @@ void write_calls(const struct snapshot *snapshot, FILE *out)
 	vec_each(function, &snapshot->functions) {
 		autovec caller_costs rows = call_costs_of(snapshot, function);
 
-		if (function->listed && rows.count)
+		if (function->listed && function->kind != CODE_MARK && rows.count)
 			write_table(snapshot, &rows, out);
 	}
 }

@@ -9,6 +9,14 @@ enum call_role call_role_of(const struct event_info *event)
 	return starts_with(event->name, AROUND_PREFIX) ? CALL_TIME : CALL_OTHER;
 }
 
+bool is_in_untimed_call(const struct tables *tables, uint32_t stack)
+{
+	const struct frame *leaf = &tables->frames.items[tables->stacks.items[stack].frame];
+
+	return !leaf->dso && leaf->sites &&
+	       same_text(tables->functions.items[leaf->sites[0].function].name, UNTIMED_MARK);
+}
+
 /* off-cpu and wall keep their own stacks, so they are exact for every call, timed or not. */
 static bool is_wait(const struct column *column)
 {

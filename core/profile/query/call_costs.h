@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/profile/query/snapshot.h"
+#include "core/profile/store/tables.h"
 
 /* The sums for the calls that end at one node, or at several. */
 struct call_cost {
@@ -21,6 +22,9 @@ enum call_role {
 };
 
 enum call_role call_role_of(const struct event_info *event);
+
+/* It looks at the stack as sampled, since the query may hide the mark. */
+bool is_in_untimed_call(const struct tables *tables, uint32_t stack);
 
 /* Samples of one event in one slice, at one node. */
 struct call_samples {

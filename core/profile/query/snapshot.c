@@ -6,6 +6,7 @@
 #include "core/profile/query/call_costs.h"
 #include "core/profile/query/call_tree.h"
 #include "core/profile/query/grouping.h"
+#include "core/profile/query/row_order.h"
 #include "core/profile/query/selection.h"
 #include "core/profile/query/time_bins.h"
 #include "core/profile/query/weighing.h"
@@ -267,15 +268,6 @@ static void count_in_rows(struct snapshot_build *build, struct label_match *matc
 		label->weight = add_saturating(label->weight, weight);
 }
 
-/* It looks at the stack as sampled, since the query may hide the mark. */
-static bool is_in_untimed_call(const struct tables *tables, uint32_t stack)
-{
-	const struct frame *leaf = &tables->frames.items[tables->stacks.items[stack].frame];
-
-	return !leaf->dso && leaf->sites &&
-	       same_text(tables->functions.items[leaf->sites[0].function].name, UNTIMED_MARK);
-}
-
 /* Every mean needs the timed calls, so they count even if their event has no column. */
 static void count_call_costs(struct snapshot_build *build, const struct slice *slice)
 {
@@ -376,40 +368,6 @@ static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
 	}
 }
 
-#define HEAVIER_FIRST(type, weight, tie)                                                           \
-	static int heavier_##type(const void *left, const void *right)                             \
-	{                                                                                          \
-		const struct type *a = left, *b = right;                                           \
-		return COMPARE(b->weight, a->weight) ?: (tie);                                     \
-	}
-
-HEAVIER_FIRST(thread_row, weight[0], COMPARE(a->tid, b->tid) ?: strcmp(a->comm, b->comm))
-HEAVIER_FIRST(label_row, weight, strcmp(a->text, b->text))
-HEAVIER_FIRST(library_row, self[0], strcmp(a->identity, b->identity))
-HEAVIER_FIRST(backtrace, weight, COMPARE(a->leaf, b->leaf))
-
-/* A partial sort: sorting a million to show a screenful would dominate the query's time. */
-static void keep_heaviest_backtraces(struct snapshot *snapshot, size_t wanted)
-{
-	struct backtrace *all = snapshot->backtraces.items;
-	size_t kept = 0;
-	bool has_cutoff = false;
-
-	for (size_t i = 0; i < snapshot->backtraces.count; i++) {
-		if (has_cutoff && heavier_backtrace(&all[i], &all[wanted - 1]) > 0)
-			continue;
-		all[kept++] = all[i];
-		if (kept / 2 >= wanted) {
-			qsort(all, kept, sizeof(*all), heavier_backtrace);
-			kept = wanted;
-			has_cutoff = true;
-		}
-	}
-	snapshot->backtraces.count = kept;
-	vec_sort(&snapshot->backtraces, heavier_backtrace);
-	snapshot->backtraces.count = MIN(kept, wanted);
-}
-
 static void build_free(struct snapshot_build *build)
 {
 	selection_free(&build->selection);
@@ -461,10 +419,7 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 
 	call_tree_label_libraries(&build.tree);
 	call_tree_sum(&build.tree);
-	vec_sort(&snapshot->threads, heavier_thread_row);
-	vec_sort(&snapshot->label_rows, heavier_label_row);
-	vec_sort(&snapshot->libraries, heavier_library_row);
-	keep_heaviest_backtraces(snapshot, query->backtraces);
+	snapshot_sort_rows(snapshot);
 	return snapshot;
 }
 

@@ -1,0 +1,7 @@
+/* The last step of a query. */
+#pragma once
+
+#include "core/profile/query/snapshot.h"
+
+/* Puts each list of rows heaviest first, and keeps only the backtraces that the query wants. */
+void snapshot_sort_rows(struct snapshot *snapshot);
