@@ -179,7 +179,8 @@ def test_text_has_callers_and_events_side_by_side(inputs):
     assert re.search(r"12\.5% +68\.8% +100\.0% +100\.0%  store +app", out)
     assert re.search(r"ksys_write .*\n.*called by write .*\n.*called by store .*\n"
                      r".*called by main .*\n.*in beta", out)
-    assert "inlined in parse" in out and "20.0% cut (copy ended)" in out
+    assert "inlined in parse" in out and "12.5% cut (copy ended)" in out
+    assert "20.0% cut" in export("text", inputs / "recording", "--weight", "samples").out
 
 
 def test_stacks_mark_joins_and_cuts(tmp_path):

@@ -149,6 +149,13 @@ def test_shares_of_stacks_go_by_weight_and_counts_by_samples(brief_cuts):
         screen.expect("84.0% whole, 10.0% joined, 6.0% cut")
 
 
+def test_the_share_with_script_frames_goes_by_weight():
+    profile = Profile().add(["app!a"], 1, 90, event="off-cpu", script="read")
+    profile.add(["app!b"], 9, 10, event="off-cpu", script="lost")
+    report = stacktop("report", "-", input=as_ours(profile, [("off-cpu", 2)], 1))
+    assert "script frames: 90.0% read, 10.0% missing" in report.out
+
+
 @pytest.fixture
 def huge_field(tmp_path):
     """By the field, `big` has 300 * 2^63, `half` a third of that, and `small` 7."""

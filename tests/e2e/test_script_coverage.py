@@ -26,7 +26,7 @@ def test_each_reason_survives_saving_and_has_a_remedy(tmp_path, status):
     saved = stacktop("report", profile_with(tmp_path, status), "--format", "pprof").raw
     report = stacktop("report", "-", "--format", "json", input=saved)
     read, other = json.loads(report.out)["scripts"]
-    assert read == {"status": "read", "samples": 75, "remedy": None}
+    assert read == {"status": "read", "samples": 75, "weight": 75_000_000, "remedy": None}
     assert (other["status"], other["samples"]) == (status, 25)
     assert REMEDIES[status] in other["remedy"]
     explanation, summary = report.err.splitlines()
