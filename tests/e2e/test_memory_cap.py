@@ -67,7 +67,7 @@ def test_a_baseline_counts_towards_the_cap(files):
     assert f"baseline, samples: {LINES:,} samples" in report.out
 
 
-@pytest.mark.parametrize("name", ["recording", "pprof"])
+@pytest.mark.parametrize("name", ["recording", pytest.param("pprof", marks=pytest.mark.slow)])
 def test_names_are_right_after_the_temporary_file(files, name, tmp_path):
     lines = folded(files / name, *CAP, env={**os.environ, "TMPDIR": tmp_path}).out.splitlines()
     kept = {line for line in lines if "leaf" in line}

@@ -290,6 +290,10 @@ static void count_call_costs(struct snapshot_build *build, const struct slice *s
 			.weight = (double)(is_time ? entry->weight : weight_of(match, entry)),
 		};
 
+		/* The sums need no division of their own, but a file's may have been divided. */
+		if (match->column != NO_COLUMN && (is_time || !match->weigher.per_sample))
+			samples.weight *=
+				pow(10, build->snapshot->columns[match->column].event.exponent);
 		call_costs_count(build->snapshot, &samples);
 	}
 }
