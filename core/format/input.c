@@ -80,9 +80,9 @@ static void enqueue(void *queue, const struct record *record, size_t size)
 }
 
 struct error *input_read_records(struct input *input, const struct sampling *sampling,
-				 struct queue *queue)
+				 size_t max_memory, struct queue *queue)
 {
-	return perf_data_read(input->stream, sampling, input->notices, enqueue, queue);
+	return perf_data_read(input->stream, sampling, max_memory, input->notices, enqueue, queue);
 }
 
 static void flush(void *builder)

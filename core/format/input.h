@@ -22,7 +22,7 @@ must_check struct error *input_identify(struct input *input, bool *holds_records
  * flushes the builder whenever a pipe is idle, and at the end.
  */
 must_check struct error *input_read_records(struct input *input, const struct sampling *sampling,
-					    struct queue *queue);
+					    size_t max_memory, struct queue *queue);
 must_check struct error *input_read_stacks(struct input *input, struct profile_builder *builder);
 
 /* Any thread. A stopped read returns soon, as at the end of the file. */

@@ -51,7 +51,8 @@ void analyser_destroy(struct analyser *analyser)
 
 static void on_event(struct analyser *analyser, const struct record_event *record)
 {
-	struct event_info info = {record->name, record->unit, record->period, record->frequency};
+	struct event_info info = {record->name, record->unit, record->period, record->frequency,
+				  .opened = analyser->analysis.time};
 
 	vec_push(&analyser->events, builder_event(analyser->analysis.builder, &info));
 	stages_add_event(&analyser->analysis, record, vec_last(&analyser->events));
@@ -178,6 +179,9 @@ static void analyse(struct analyser *analyser, const struct record *record)
 	switch (record->type) {
 	case RECORD_SAMPLE:
 		on_sample(analyser, record_as(sample, record));
+		/* One second of a file can hold any number of samples. */
+		if (!analysis->live && builder_is_full(analysis->builder))
+			renew_builder(analysis);
 		break;
 	case RECORD_EVENT:
 		on_event(analyser, record_as(event, record));

@@ -32,8 +32,10 @@ static struct error *open_source(struct feed *feed, const char *path)
 	while (config->max_memory && queue_size > MAX(config->max_memory / 4, SMALLEST_QUEUE))
 		queue_size /= 2;
 	TRY(queue_create(queue_size, &feed->queue));
-	if (path)
+	if (path) {
+		builder_limit_memory(feed->builder, config->max_memory);
 		return input_open(path, feed->notices, &feed->input);
+	}
 	TRY(live_create(&config->target, &config->sampling, feed->notices, &feed->live));
 	live_get_status(feed->live, &status);
 	snprintf(facts->title, sizeof(facts->title), "%s", status.target);
@@ -75,9 +77,9 @@ static void *fill_queue(void *argument)
 {
 	struct feed *feed = argument;
 
-	feed->source_error =
-		feed->live ? live_run(feed->live, feed->queue)
-			   : input_read_records(feed->input, &feed->config->sampling, feed->queue);
+	feed->source_error = feed->live ? live_run(feed->live, feed->queue)
+					: input_read_records(feed->input, &feed->config->sampling,
+							     feed->config->max_memory, feed->queue);
 	queue_close(feed->queue);
 	return NULL;
 }

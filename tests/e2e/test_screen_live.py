@@ -37,6 +37,7 @@ def test_callers_up_to_main_and_filters():
             screen.expect("▸ leaf", "▸ grind", "last 10 s", "cpu 999 Hz")
             screen.type(f"p{first.pid}\n")
             screen.expect(f"pid: {first.pid} split", "▸ leaf", without="grind")
+            screen.expect(r"(\d{3}|\d,\d{3}) of [\d,]+ samples")  # enough to rank the callers
             screen.type("/^leaf\n*")
             screen.expect(r"▾ leaf.*\n.*called by caller_60.*\n.*called by main",
                           "called by caller_30", r"own cost \d+\.\d%")

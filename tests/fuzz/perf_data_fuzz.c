@@ -44,8 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct byte_stream *stream = byte_stream_over("input", data, size);
 	struct seen seen = {0};
 
-	error_destroy(
-		perf_data_read(stream, &(struct sampling){.all_fields = true}, NULL, check, &seen));
+	error_destroy(perf_data_read(stream, &(struct sampling){.all_fields = true}, 0, NULL, check,
+				     &seen));
 	byte_stream_close(stream);
 	return 0;
 }

@@ -241,7 +241,11 @@ static const struct {
 			       "tens of microseconds, which is significant for calls this short"},
 	{"around-untimed-calls",
 	 "--around: {count} calls are counted but not timed, since no return was seen: they were "
-	 "still running, left by an exception or a jump, or lost a sample"},
+	 "still running, left by an exception or a jump, or lost a sample. Per-call figures leave "
+	 "them out, and their other events are under [no return seen]"},
+	{"around-untimed-charged",
+	 "--around: {count} calls with no return had too many samples to set aside, so the other "
+	 "events' per-call figures include some of theirs and are too high"},
 	{"capture-no-symbol",
 	 "--capture: no process of the target has a global named '{}'; it must be a string or a "
 	 "pointer to one, in a symbol table, and not thread-local"},
@@ -283,6 +287,11 @@ static const struct {
 	{"memory-cap-reached",
 	 "memory reached its cap of {bytes}, so old samples keep only their thread's name and the "
 	 "rarest of their stacks are merged; totals stay right. Raise it with --max-memory"},
+	{"no-temporary-file", "cannot create a temporary file in {} ({}), so reading this profile "
+			      "exceeds --max-memory; set TMPDIR"},
+	{"perf-data-order-needs-memory",
+	 "{}: too few records fit in memory to put them all in order, so some frames may be "
+	 "misnamed; raise --max-memory"},
 	{"output-stays-roots", "{} is private to root, since it cannot be given to user {}: {}"},
 	{"no-io-thread", "a slow disk may delay the profile: {}"},
 	{"output-too-slow", "the output is not keeping up, so samples are being left out of it"},
@@ -321,6 +330,11 @@ static const struct {
 	{"window-has-no-samples", "no samples lie in that time: the profile is {seconds} s long; "
 				  "widen --from, --to or --window"},
 	{"filters-match-nothing", "no match: none of the {count} samples passes the filters"},
+	{"weights-divided", "the weights of {} add up to 2^63 or more, so each is divided by 10^{} "
+			    "and rounded up; shares stay right"},
+	{"sample-counts-saturated",
+	 "the events' samples add up to 2^63 or more, so the counts below saturate at 2^63 - 1"},
+	{"stacks-by-weight", "{} by weight: {}; the counts below are of samples"},
 	{"weight-field-is-zero", "nothing to weigh: no sample has a field '{}' above zero"},
 	{"pattern-too-complex", "the pattern '{}' is too complex for some names, which count as "
 				"not matching; simplify it"},

@@ -122,7 +122,9 @@ static void strip_labels(struct tables *tables, struct entry *entry, bool keep_n
 /* Merges the older half of the entries into one slice with only thread names and heavy stacks. */
 static void summarise_oldest(struct profile *profile)
 {
-	struct history *history = &profile->sampled.history;
+	/* A baseline counts towards the cap too, so take from whichever is larger. */
+	struct history *sampled = &profile->sampled.history, *baseline = &profile->baseline.history;
+	struct history *history = baseline->entry_count > sampled->entry_count ? baseline : sampled;
 	struct tables *tables = &profile->tables;
 	size_t slices = 0, entries = 0;
 

@@ -136,7 +136,8 @@ char *event_explain_silence(const struct event_silence *silence)
 	if (!silence->has_counts)
 		return xstrdup("no sample has arrived yet");
 	if (event->parts.items[0].no_stack && silence->count)
-		return xstrdup("no sample fell within a call of the function of --around");
+		return xstrdup(
+			"no sample fell within a call of the function of --around that has ended");
 	if (!silence->target_time && !silence->count)
 		return xstrdup("the target was asleep the whole time; -e off-cpu shows where");
 	if (attr_is_timer(attr) && silence->count >= 4 * event->period && attr->exclude_kernel)

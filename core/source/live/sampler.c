@@ -22,12 +22,13 @@
 #define PLAN_WAIT_MAX (100 * MILLISECOND)
 #define PLAN_WAIT_STEP (200 * MICROSECOND)
 
-static void announce_events(struct live *live)
+/* `opened` is 0 for the events that are there from the start. */
+static void announce_events(struct live *live, uint64_t opened)
 {
 	for (; live->announced < live->sampled_events.count; live->announced++) {
 		const struct event *event = live->sampled_events.items[live->announced];
 		struct record_event record = {
-			.head = {.type = RECORD_EVENT, .cpu = -1},
+			.head = {.type = RECORD_EVENT, .cpu = -1, .time = opened},
 			.unit = event->unit,
 			.role = event->role,
 			.period = event->period,
@@ -73,8 +74,11 @@ static void add_wanted_events(struct live *live)
 		report_failed_add(live, event_set_add(live->event_set, *list));
 		free(*list);
 	}
+
+	uint64_t opened = clock_now();
+
 	report_failed_add(live, live_open_new_events(live));
-	announce_events(live);
+	announce_events(live, opened);
 }
 
 static void cpu_came_online(struct live *live, int cpu)
@@ -345,7 +349,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 
 	open_events_start(&live->events);
 	queue_writer_tick(&live->writer, start);
-	announce_events(live);
+	announce_events(live, 0);
 
 	struct error *error = live->command.pid ? command_release(&live->command) : NULL;
 

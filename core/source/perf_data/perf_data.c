@@ -53,7 +53,7 @@ struct perf_data {
 	bool started;
 	uint64_t now;
 	uint64_t late_count, unknown_event_count;
-	bool dropped_stacks, has_deferred_chains, has_undatable_jitdump;
+	bool split_round, dropped_stacks, has_deferred_chains, has_undatable_jitdump;
 };
 
 static void perf_data_free(struct perf_data *data)
@@ -307,6 +307,7 @@ static struct error *visit_record(void *context, const struct perf_record *recor
 	struct perf_data *data = context;
 
 	if (record->header.type == PERF_RECORD_FINISHED_ROUND || rounds_are_full(&data->rounds)) {
+		data->split_round |= record->header.type != PERF_RECORD_FINISHED_ROUND;
 		rounds_end(&data->rounds);
 		if (data->started)
 			send_tick(data);
@@ -332,6 +333,8 @@ static void report_problems(const struct perf_data *data)
 	if (data->late_count)
 		notice_warning(data->notices, "perf-data-out-of-order", data->name,
 			       data->late_count);
+	if (data->late_count && data->split_round && data->rounds.max_bytes < ROUND_BYTES_MAX)
+		notice_warning(data->notices, "perf-data-order-needs-memory", data->name);
 	if (data->unknown_event_count)
 		notice_warning(data->notices, "perf-data-unknown-event", data->name,
 			       data->unknown_event_count);
@@ -345,7 +348,8 @@ static void report_problems(const struct perf_data *data)
 }
 
 struct error *perf_data_read(struct byte_stream *stream, const struct sampling *sampling,
-			     struct notices *notices, record_emitter *emit, void *context)
+			     size_t max_memory, struct notices *notices, record_emitter *emit,
+			     void *context)
 {
 	cleanup(perf_data_free) struct perf_data data = {
 		.name = byte_stream_name(stream),
@@ -355,7 +359,9 @@ struct error *perf_data_read(struct byte_stream *stream, const struct sampling *
 		.notices = notices,
 		.emit = emit,
 		.context = context,
-		.rounds = {.emit = send_in_order, .context = &data},
+		.rounds = {.emit = send_in_order,
+			   .context = &data,
+			   .max_bytes = rounds_limit(max_memory)},
 	};
 	struct error *error = perf_file_read(stream, &data.header, notices, visit_record, &data);
 

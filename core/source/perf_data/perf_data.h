@@ -14,5 +14,5 @@ typedef void record_emitter(void *context, const struct record *record, size_t s
  * sample. If the file is damaged, the records before the damage are still sent.
  */
 must_check struct error *perf_data_read(struct byte_stream *stream, const struct sampling *sampling,
-					struct notices *notices, record_emitter *emit,
-					void *context);
+					size_t max_memory, struct notices *notices,
+					record_emitter *emit, void *context);

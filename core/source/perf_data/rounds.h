@@ -21,15 +21,22 @@ struct held_record {
 	uint32_t is_new : 1; /* it belongs to the current round */
 };
 
-/* Set the first two; the rest starts as zero. */
+/* Set the first three; the rest starts as zero. */
 struct rounds {
 	round_emitter *emit;
 	void *context;
+	size_t max_bytes; /* from rounds_limit */
 
 	VEC(uint64_t) words[2]; /* by `is_new` */
 	VEC(struct held_record) held;
 	uint64_t newest, safe_until;
 };
+
+/* Two rounds take at most a quarter of the memory cap, where 0 is no cap. */
+static inline size_t rounds_limit(size_t max_memory)
+{
+	return MIN(max_memory / 8 ?: SIZE_MAX, ROUND_BYTES_MAX);
+}
 
 void rounds_free(struct rounds *rounds);
 
@@ -38,7 +45,7 @@ never_null void *rounds_add(struct rounds *rounds, uint64_t time, size_t size);
 
 static inline bool rounds_are_full(const struct rounds *rounds)
 {
-	return rounds->words[true].count * sizeof(uint64_t) >= ROUND_BYTES_MAX;
+	return rounds->words[true].count * sizeof(uint64_t) >= rounds->max_bytes;
 }
 
 /* Ends a round, and sends the records that are now in order. Two calls send everything. */
