@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <signal.h>
 #include <sys/personality.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -12,9 +13,18 @@
 #include "core/base/clock.h"
 #include "core/base/privilege.h"
 #include "core/base/user.h"
+#include "core/source/system/process_tree.h"
 
 #define SIGTERM_TIMEOUT (2 * SECOND)
+#define SIGKILL_TIMEOUT SECOND
 #define NOT_EXECUTED 127
+
+/* While processes end, the time between looks at them doubles from the first to the longest. */
+#define FIRST_PAUSE MILLISECOND
+#define LONGEST_PAUSE (64 * MILLISECOND)
+
+/* Ctrl-C reaches the command too, which may be reaped this long before our handler has run. */
+#define INTERRUPT_DELAY (250 * MILLISECOND)
 
 struct exec_failure {
 	int code;
@@ -172,6 +182,19 @@ static _Noreturn void run_child(const struct target *target, const struct identi
 	_exit(NOT_EXECUTED);
 }
 
+/*
+ * A process group of its own would cost the command the terminal, and a process can leave a group.
+ * Instead its orphans become our children. But nothing says where an orphan came from, so we adopt
+ * none if others could arrive: as pid 1, or with a child from before our exec.
+ */
+static bool adopt_orphans(void)
+{
+	siginfo_t child;
+
+	return getpid() != 1 && waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0 &&
+	       errno == ECHILD && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
 struct error *command_fork(const struct target *target, bool fixed_addresses,
 			   struct child_command *command)
 {
@@ -191,6 +214,8 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 	if (sigismember(&ignored, SIGCHLD))
 		signal(SIGCHLD, SIG_DFL);
 
+	bool adopts_orphans = adopt_orphans();
+
 	/* None of our handlers may run in the child. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -208,8 +233,10 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 		close(control_fd[0]);
 		return error_errno(code, "cannot start %s (see ulimit -u)", arguments[0]);
 	}
-	*command = (struct child_command){
-		.name = arguments[0], .pid = pid, .control_fd = control_fd[0]};
+	*command = (struct child_command){.name = arguments[0],
+					  .pid = pid,
+					  .control_fd = control_fd[0],
+					  .adopts_orphans = adopts_orphans};
 	return NULL;
 }
 
@@ -228,36 +255,136 @@ struct error *command_release(struct child_command *command)
 	return cannot_run(command->name, failure.code);
 }
 
-static bool reap(struct child_command *command, int flags)
+/* Reaps the command, and the orphans that have exited. */
+static void reap(struct child_command *command)
 {
-	int status = 0;
+	pid_t wanted = command->adopts_orphans ? -1 : command->pid, pid;
 
-	if (!command->ended && RETRY(waitpid(command->pid, &status, flags)) != 0) {
+	for (int status = 0; (pid = waitpid(wanted, &status, WNOHANG)) > 0;) {
+		if (pid != command->pid || command->ended)
+			continue;
 		command->ended = true;
+		command->ended_at = clock_now();
 		command->status =
 			WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	}
-	return command->ended;
 }
 
 bool command_has_ended(struct child_command *command)
 {
-	return command->pid && reap(command, WNOHANG);
+	if (command->pid && !command->ended)
+		reap(command);
+	return command->ended;
 }
 
-void command_end(struct child_command *command)
+/* Until it is reaped the command keeps its pid, even if /proc hides it from us. */
+static bool signal_command(const struct child_command *command, int number)
 {
-	if (!command->pid)
-		return;
+	return !command->ended && kill(command->pid, number) == 0;
+}
+
+static bool signal_member(const struct child_command *command, const struct tree_process *member,
+			  int number)
+{
+	bool is_command = !command->ended && member->pid == (uint32_t)command->pid;
+
+	return !is_command && !member->has_exited && process_tree_signal(member, number);
+}
+
+/* Returns false if no process got the signal. 0 only checks that. */
+static bool signal_all(const struct child_command *command, const process_tree *tree, int number)
+{
+	bool sent = signal_command(command, number);
+
+	vec_each(member, tree)
+		sent |= signal_member(command, member, number);
+	return sent;
+}
+
+/*
+ * A process that was forked just as its parent got SIGTERM is an orphan by now. One whose parent
+ * lives is left alone: it may be part of that parent's clean-up.
+ */
+static void terminate_new_orphans(const struct child_command *command, const process_tree *tree,
+				  process_tree *terminated)
+{
+	vec_each(member, tree) {
+		if (member->parent_pid == (uint32_t)getpid() &&
+		    !process_tree_has(terminated, member)) {
+			signal_member(command, member, SIGTERM);
+			vec_push(terminated, *member);
+		}
+	}
+}
+
+/* A process that forks and exits during a scan of /proc is missed, but waitid knows of it. */
+static bool may_have_missed_orphans(const struct child_command *command, const process_tree *tree)
+{
+	siginfo_t child;
+
+	vec_each(member, tree)
+		if (!member->has_exited)
+			return false;
+	return command->adopts_orphans &&
+	       waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/* Returns how many processes are left: those that we may not signal, or that cannot exit yet. */
+static size_t end_processes(struct child_command *command)
+{
+	autovec process_tree tree = {0}, terminated = {0};
+	struct tree_process root;
+	size_t left = 0;
+
+	command->was_terminated = true;
+	if (!command->ended && process_tree_read((uint32_t)command->pid, &root))
+		vec_push(&tree, root);
+	process_tree_update(&tree, command->adopts_orphans);
+	signal_all(command, &tree, SIGTERM);
+	signal_all(command, &tree, SIGCONT);
+	terminated = tree;
+	vec_unshare(&terminated);
+
+	uint64_t kill_at = clock_now() + SIGTERM_TIMEOUT, pause = FIRST_PAUSE;
+
+	for (bool waits = true; waits; pause = MIN(2 * pause, LONGEST_PAUSE)) {
+		clock_sleep(pause);
+		process_tree_update(&tree, command->adopts_orphans);
+		reap(command);
+		terminate_new_orphans(command, &tree, &terminated);
+
+		uint64_t now = clock_now();
+
+		waits = (signal_all(command, &tree, now < kill_at ? 0 : SIGKILL) ||
+			 may_have_missed_orphans(command, &tree)) &&
+			now < kill_at + SIGKILL_TIMEOUT;
+	}
+	vec_each(member, &tree)
+		left += process_tree_read(member->pid, &root) && !root.has_exited &&
+			root.start_time == member->start_time;
+	return left ?: !command->ended;
+}
+
+size_t command_end(struct child_command *command)
+{
+	if (!command->pid || command->was_terminated)
+		return 0;
 	close_descriptor(&command->control_fd);
-	if (reap(command, WNOHANG))
-		return;
-	kill(command->pid, SIGTERM);
-	kill(command->pid, SIGCONT);
-	for (uint64_t deadline = clock_now() + SIGTERM_TIMEOUT; clock_now() < deadline;
-	     usleep(2000))
-		if (reap(command, WNOHANG))
-			return;
-	kill(command->pid, SIGKILL);
-	reap(command, 0);
+	if (!command_has_ended(command))
+		return end_processes(command);
+
+	/* What it left in the background may exit while the screen is open: leave no zombies. */
+	if (command->adopts_orphans) {
+		signal(SIGCHLD, SIG_IGN);
+		reap(command);
+	}
+	return 0;
+}
+
+size_t command_end_after_interrupt(struct child_command *command, uint64_t interrupted_at)
+{
+	if (command->ended && !command->was_terminated &&
+	    interrupted_at < command->ended_at + INTERRUPT_DELAY)
+		return end_processes(command);
+	return command_end(command);
 }

@@ -10,6 +10,9 @@ struct child_command {
 	int control_fd; /* a byte sent starts it, and the reason comes back if exec fails */
 	bool ended;	/* and reaped */
 	int status;	/* the exit code, or 128 plus the signal */
+	uint64_t ended_at;
+	bool adopts_orphans; /* every child of ours is the command or one of its orphans */
+	bool was_terminated;
 };
 
 /*
@@ -22,8 +25,15 @@ must_check struct error *command_fork(const struct target *target, bool fixed_ad
 /* Returns once it has called exec. */
 must_check struct error *command_release(struct child_command *command);
 
-/* Never waits. */
+/* Never waits. Call it often, since it also reaps the orphans. */
 bool command_has_ended(struct child_command *command);
 
-/* Sends SIGTERM, then SIGKILL after a timeout, and reaps the child. */
-void command_end(struct child_command *command);
+/*
+ * Sends SIGTERM to the command and all that it started, and SIGKILL after a timeout. Returns how
+ * many processes outlived that. If the command has exited by itself, what it left keeps running.
+ * Fork no other child before this call.
+ */
+size_t command_end(struct child_command *command);
+
+/* The same, but an exit after this time is taken to be the interrupt's doing. */
+size_t command_end_after_interrupt(struct child_command *command, uint64_t interrupted_at);
