@@ -2,6 +2,7 @@
 
 #include "tui/commands/actions.h"
 #include "tui/commands/navigation.h"
+#include "tui/commands/search_filter.h"
 
 #define WHEEL_ROWS 3
 
@@ -89,6 +90,19 @@ static void handle_dialog(struct ui *ui, const struct keystroke *stroke)
 	}
 }
 
+/* Outside a prompt, a paste is most likely a name to look for. */
+static void search_for_paste(struct ui *ui, const char *pasted)
+{
+	autofree char *name = xstrdup(pasted + strspn(pasted, " "));
+
+	for (size_t length = strlen(name); length && name[length - 1] == ' ';)
+		name[--length] = '\0';
+	if (!*name)
+		return;
+	search_open(ui, ACTION_SEARCH);
+	handle_dialog(ui, &(struct keystroke){.pasted = name});
+}
+
 void ui_input(struct ui *ui, const struct keystroke *stroke)
 {
 	if (stroke->gesture != GESTURE_RELEASE)
@@ -96,6 +110,8 @@ void ui_input(struct ui *ui, const struct keystroke *stroke)
 	ui_update_rows(ui);
 	if (ui->dialog)
 		handle_dialog(ui, stroke);
+	else if (stroke->pasted)
+		search_for_paste(ui, stroke->pasted);
 	else if (stroke->gesture)
 		handle_mouse(ui, stroke);
 	else

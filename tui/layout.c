@@ -138,5 +138,5 @@ void layout_draw(struct ui *ui, double own_cost)
 	if (ui->dialog)
 		dialog_draw(ui->dialog, &ui->theme);
 	attr_set(A_NORMAL, 0, NULL);
-	refresh();
+	terminal_refresh();
 }

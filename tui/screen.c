@@ -6,6 +6,7 @@
 #include "tui/config.h"
 #include "tui/key_routing.h"
 #include "tui/layout.h"
+#include "tui/term/interrupts.h"
 
 /* Refresh quickly at the start, so that the first figures appear at once. */
 #define STARTUP_TIME SECOND
@@ -15,15 +16,15 @@
 #define SNAPSHOT_WAIT (8 * MILLISECOND)
 
 #define PROGRESS_INTERVAL (200 * MILLISECOND)
+#define REPAIR_DELAY SECOND
 #define COST_INTERVAL (900 * MILLISECOND)
 
 struct loop {
 	struct ui ui;
 	struct wakeup notice_added;
-	int output;	      /* the pipe from a launched command, or -1 */
-	uint64_t draw_at;     /* 0 if the screen is up to date */
-	bool session_changed; /* since the last drawing */
-	double own_cost;      /* percent of a core; negative until known */
+	uint64_t draw_at; /* 0 if the screen is up to date */
+	bool has_noise;	  /* something else has written to the terminal since the last drawing */
+	double own_cost;  /* percent of a core; negative until known */
 	uint64_t cost_time, cost_cpu;
 };
 
@@ -112,10 +113,8 @@ static void read_session(struct loop *loop)
 	bool has_progress = ui->status.finished != had_finished ||
 			    strcmp(download.text, ui->status.download.text) != 0;
 
-	if (snapshot || job_done || (has_progress && !ui->time.paused)) {
-		loop->session_changed = true;
+	if (snapshot || job_done || (has_progress && !ui->time.paused))
 		draw_within(loop, 0);
-	}
 }
 
 /* Schedules a rate-limited redraw if the new messages are visible. */
@@ -131,24 +130,33 @@ static void messages_changed(struct loop *loop, bool header_changed)
 static void read_command_output(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
-	char bytes[8 * KIB];
 	bool had_unread = ui->messages.output.count > ui->messages.output_read;
-	ssize_t size = read(loop->output, bytes, sizeof(bytes));
 
-	/* A pseudo-terminal ends with EIO. */
-	if (size == 0 || (size < 0 && errno != EINTR && errno != EAGAIN))
-		loop->output = -1;
-	if (size <= 0)
-		return;
-	transcript_add(&ui->messages.output, bytes, (size_t)size);
+	output_reader_take(ui->options->command_output, &ui->messages.output);
 	messages_changed(loop, !had_unread);
+}
+
+/* Without a command, a write to /dev/tty is most likely another session's, so there is no hurry. */
+static void schedule_repair(struct loop *loop)
+{
+	const struct ui *ui = &loop->ui;
+
+	if (!ui->time.paused)
+		draw_within(loop, ui->options->command_output ? PROGRESS_INTERVAL : REPAIR_DELAY);
+}
+
+static void read_noise(struct loop *loop)
+{
+	loop->has_noise = terminal_read_noise();
+	if (loop->has_noise)
+		schedule_repair(loop);
 }
 
 static void read_keys(struct loop *loop)
 {
 	struct keystroke stroke;
 
-	while (!loop->ui.quitting && terminal_read(&stroke))
+	while (!loop->ui.quitting && keyboard_read(&stroke))
 		ui_input(&loop->ui, &stroke);
 	draw_within(loop, 0);
 }
@@ -170,15 +178,18 @@ static int milliseconds_to_sleep(const struct loop *loop, bool view_polls)
 static void wait_for_events(struct loop *loop, int timeout)
 {
 	struct ui *ui = &loop->ui;
+	const struct output_reader *reader = ui->options->command_output;
 	struct pollfd sources[] = {
 		{terminal_input_fd(), POLLIN},
 		{terminal_signal_fd(), POLLIN},
-		{loop->output, POLLIN},
+		{reader ? output_reader_fd(reader) : -1, POLLIN},
 		{loop->notice_added.fd, POLLIN},
 		{session_fd(ui->session), POLLIN},
+		{loop->has_noise ? -1 : terminal_noise_fd(), POLLIN},
+		{interrupts_fd(), POLLIN},
 	};
 	const struct pollfd *keys = &sources[0], *signals = &sources[1], *output = &sources[2],
-			    *notices = &sources[3], *session = &sources[4];
+			    *notices = &sources[3], *session = &sources[4], *noise = &sources[5];
 	int ready = poll(sources, ARRAY_SIZE(sources), timeout);
 
 	if (keys->revents & (POLLHUP | POLLERR | POLLNVAL))
@@ -186,9 +197,12 @@ static void wait_for_events(struct loop *loop, int timeout)
 	else if (keys->revents)
 		read_keys(loop);
 	if (signals->revents) {
-		ui->quitting |= !terminal_handle_signals();
+		terminal_handle_signals();
 		ui_requery(ui); /* a view's query can depend on the width */
 	}
+	ui->quitting |= interrupts_first_time() != 0;
+	if (noise->revents)
+		read_noise(loop);
 	if (output->revents)
 		read_command_output(loop);
 	if (notices->revents) {
@@ -210,12 +224,12 @@ static void draw_if_due(struct loop *loop)
 	loop->draw_at = 0;
 	measure_own_cost(loop);
 	ui_update_rows(ui);
-
-	/* A pipe's writer, such as ssh or stacktop record, writes on our terminal too. */
-	if (!ui->status.is_live && !ui->status.bytes_in_all && loop->session_changed)
-		terminal_redraw_all();
-	loop->session_changed = false;
 	layout_draw(ui, loop->own_cost);
+
+	/* Noise that came during the repair cannot be told from our own writes. */
+	if (loop->has_noise)
+		schedule_repair(loop);
+	loop->has_noise = false;
 	if (!ui->status.is_live && !ui->status.finished && ui->status.bytes_in_all &&
 	    !ui->time.paused)
 		draw_within(loop, PROGRESS_INTERVAL); /* for the percentage loaded */
@@ -257,7 +271,6 @@ struct error *screen_run(struct session *session, const struct screen_options *o
 {
 	struct loop loop = {
 		.ui = {session, options, notices, .started = clock_now()},
-		.output = options->command_output,
 		.own_cost = -1,
 		.cost_time = clock_now(),
 	};
@@ -275,6 +288,10 @@ struct error *screen_run(struct session *session, const struct screen_options *o
 	run_loop(&loop);
 	notices_set_wakeup(notices, NULL);
 	terminal_close();
+
+	/* Let a signal end a save that hangs, unless that would leave a command running. */
+	if (!options->command_output)
+		interrupts_release();
 	*notices_shown = MAX(ui->messages.notices_announced, ui->messages.notices_read);
 	wait_for_jobs(ui);
 	*save_failed = ui->query.save_failed;

@@ -9,8 +9,9 @@
 must_check struct error *screen_check(void);
 
 /*
- * Returns, with the terminal restored, when the user quits or a signal ends the run. Keys come from
- * /dev/tty if standard input is not the terminal. The first `notices_shown` notices were on screen.
+ * Returns, with the terminal restored, when the user quits or an interrupt comes: call
+ * interrupts_catch first. Keys come from /dev/tty if standard input is not the terminal. The first
+ * `notices_shown` notices were on screen.
  */
 must_check struct error *screen_run(struct session *session, const struct screen_options *options,
 				    struct notices *notices, size_t *notices_shown,

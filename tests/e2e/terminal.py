@@ -1,14 +1,18 @@
-"""Runs stacktop in a private tmux server, types keys into it, and reads its screen."""
+"""Runs stacktop in a private tmux server or on a bare terminal, types keys, and reads it."""
 import contextlib
+import fcntl
 import os
 import re
+import select
 import shlex
+import struct
 import subprocess
 import tempfile
+import termios
 import time
 from pathlib import Path
 
-from harness import STACKTOP, need, wait_until
+from harness import STACKTOP, need, running, wait_until
 
 
 class Terminal:
@@ -59,6 +63,10 @@ class Terminal:
 
     def type(self, text):
         self.tmux("send-keys", "-l", "--", text)
+
+    def paste(self, text):
+        """As a terminal does: between markers if the program has asked for them."""
+        self.tmux("set-buffer", "--", text, ";", "paste-buffer", "-p")
 
     def mouse(self, x, y, button=0, final="M"):
         self.type(f"\x1b[<{button};{x + 1};{y + 1}{final}")
@@ -118,3 +126,63 @@ def terminal(*arguments, size=(80, 24), env=None, config=None, program=STACKTOP)
         finally:
             with contextlib.suppress(subprocess.CalledProcessError):
                 screen.tmux("kill-server")
+
+
+class BareTerminal:
+    """A pseudo-terminal whose output is read only on request."""
+
+    def __init__(self, master, slave):
+        self.master, self.slave = master, slave
+        self.modes = termios.tcgetattr(slave)
+        self.output = b""
+        self.process = None
+
+    def type(self, data):
+        os.write(self.master, data)
+
+    def read(self):
+        """All the output so far."""
+        while select.select([self.master], [], [], 0)[0]:
+            self.output += os.read(self.master, 1 << 16)
+        return self.output
+
+    def expect(self, data):
+        wait_until(lambda: data in self.read())
+
+    def has_room(self):
+        return bool(select.select([], [self.slave], [], 0)[1])
+
+    def press_ctrl_s(self):
+        self.type(b"\x13")
+        wait_until(lambda: not self.has_room())
+
+    def fill(self):
+        """Leaves no room for output, as a frozen link does."""
+        writer = os.open(os.ttyname(self.slave), os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        while select.select([], [writer], [], 0.05)[1]:
+            with contextlib.suppress(BlockingIOError):
+                os.write(writer, b"." * 1000)
+        os.close(writer)
+
+    def ended(self):
+        """Waits for the exit without reading, checks the modes, and returns the status."""
+        status = self.process.wait(10)
+        assert termios.tcgetattr(self.slave) == self.modes
+        assert b"Sanitizer" not in self.read(), self.output
+        return status
+
+
+@contextlib.contextmanager
+def bare_terminal(*arguments, program=STACKTOP, **options):
+    master, slave = os.openpty()
+    fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    screen = BareTerminal(master, slave)
+    settings = {"stdin": slave, "stdout": slave, "stderr": slave, **options}
+    env = {**os.environ, "TERM": "xterm", "LC_ALL": "C.UTF-8", "XDG_CONFIG_HOME": "/nonexistent"}
+    try:
+        with running("setsid", "--ctty", program, *arguments, env=env, **settings) as process:
+            screen.process = process
+            yield screen
+    finally:
+        os.close(master)
+        os.close(slave)

@@ -112,7 +112,6 @@ static struct ui *open_screen(struct screen *screen)
 	struct ui *ui = &screen->ui;
 
 	screen->options.query = &screen->given;
-	screen->options.command_output = -1;
 	*ui = (struct ui){.options = &screen->options, .notices = notices_create()};
 	ui->status.is_live = true;
 	assert_ok(config_parse("", 0, &ui->config));

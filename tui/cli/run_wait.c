@@ -2,10 +2,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/signalfd.h>
 
 #include "core/base/text.h"
-#include "tui/cli/run.h"
+#include "tui/cli/run_finish.h"
+#include "tui/term/interrupts.h"
+#include "tui/term/stall_guard.h"
 
 #define PROGRESS_INTERVAL (500 * MILLISECOND)
 
@@ -13,40 +14,20 @@
 #define FIRST_LOG_DELAY SECOND
 #define LOG_INTERVAL (5 * SECOND)
 
-/* timeout(1) and sudo can deliver one interrupt twice. */
-#define REPEAT_TIME (100 * MILLISECOND)
-
 struct wait {
 	struct run *run;
-	int signals;
 	struct session_status status;
-	uint64_t interrupted_at; /* or 0 */
+	bool was_interrupted;
 	uint64_t show_at, log_at;
 	int columns_shown;
 	struct profile_job names; /* done once the symbol names are final */
 };
 
-/* SIGHUP stays ignored if it was ignored when stacktop started, as under nohup. */
-static sigset_t stop_signals(void)
-{
-	struct sigaction hangup;
-	sigset_t signals;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals, SIGHUP);
-	return signals;
-}
-
 void run_hold_signals(const struct options *options)
 {
-	sigset_t signals = stop_signals();
-
 	/* session_create reads the whole baseline, and Ctrl-C must be able to end that. */
 	if (!options->session.base)
-		pthread_sigmask(SIG_BLOCK, &signals, NULL);
+		interrupts_hold();
 }
 
 static void erase_progress(struct wait *wait)
@@ -75,7 +56,7 @@ static char *describe_progress(const struct wait *wait)
 {
 	const struct session_status *status = &wait->status;
 
-	if (status->finished || (wait->interrupted_at && *status->download.text))
+	if (status->finished || (wait->was_interrupted && *status->download.text))
 		return xasprintf("%s; Ctrl-C skips", *status->download.text
 							     ? status->download.text
 							     : "reading debug information");
@@ -110,26 +91,32 @@ static void report_progress(struct wait *wait)
 /* Returns the pending signal, or 0. */
 static int read_interrupt(struct wait *wait)
 {
-	struct signalfd_siginfo received;
+	int received = interrupts_take();
 
-	if (read(wait->signals, &received, sizeof(received)) <= 0 ||
-	    clock_now() < wait->interrupted_at + REPEAT_TIME)
-		return 0;
-	wait->interrupted_at = clock_now();
-	return (int)received.ssi_signo;
+	wait->was_interrupted |= received != 0;
+	return received;
 }
 
-/* Prints notices and progress, then sleeps until a session event, a signal or the next update. */
-static void poll_once(struct wait *wait)
+static void print_updates(struct wait *wait)
 {
 	struct run *run = wait->run;
-	struct pollfd waiters[] = {{session_fd(run->session), POLLIN}, {wait->signals, POLLIN}};
 
 	if (run->notices_printed < notices_count(run->notices) || clock_now() >= wait->show_at) {
 		erase_progress(wait);
 		run_print_notices(run);
 	}
 	report_progress(wait);
+}
+
+/* Prints notices and progress, then sleeps until a session event, a signal or the next update. */
+static void poll_once(struct wait *wait)
+{
+	struct run *run = wait->run;
+	struct pollfd waiters[] = {{session_fd(run->session), POLLIN}, {interrupts_fd(), POLLIN}};
+
+	/* On a stalled terminal the notices wait, so that the run can end and save its files. */
+	if (output_has_room(STDERR_FILENO))
+		print_updates(wait);
 	poll(waiters, ARRAY_SIZE(waiters), PROGRESS_INTERVAL / MILLISECOND);
 	if (waiters[0].revents)
 		snapshot_destroy(session_take_snapshot(run->session));
@@ -195,26 +182,21 @@ static void wait_for_names(struct wait *wait)
 struct error *run_wait(struct run *run, bool needs_names)
 {
 	const struct session_config *config = &run->options->session;
-	sigset_t signals = stop_signals();
-	autoclose int signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	struct wait wait = {run, signal_fd, .show_at = clock_now() + PROGRESS_INTERVAL};
+	struct wait wait = {run, .show_at = clock_now() + PROGRESS_INTERVAL};
 
+	/* No descriptor is needed, since a signal interrupts poll too. */
+	error_destroy(interrupts_catch(false));
 	if (!config->input && !config->target.command && !config->sampling.duration &&
-	    isatty(STDERR_FILENO) && !same_text(run->options->output, "-"))
+	    isatty(STDERR_FILENO) && output_has_room(STDERR_FILENO) &&
+	    !same_text(run->options->output, "-"))
 		print_message("sampling; press Ctrl-C to stop");
-	pthread_sigmask(signal_fd >= 0 ? SIG_BLOCK : SIG_UNBLOCK, &signals, NULL);
 	wait_for_samples(&wait);
 
 	/* Discard a Ctrl-C that ended the command first: it must not also skip the names. */
-	while (read_interrupt(&wait))
-		;
+	read_interrupt(&wait);
 	if (needs_names && !(config->input && wait.status.failure))
 		wait_for_names(&wait);
-	erase_progress(&wait);
-
-	/* Discard repeats too, which would kill the process once signals are unblocked. */
-	for (struct signalfd_siginfo late; read(signal_fd, &late, sizeof(late)) > 0;)
-		;
-	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-	return session_finish(run->session, &run->profile);
+	if (output_has_room(STDERR_FILENO))
+		erase_progress(&wait);
+	return run_finish(run);
 }

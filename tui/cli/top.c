@@ -4,17 +4,20 @@
 
 #include "tui/cli/commands.h"
 #include "tui/cli/file_events.h"
-#include "tui/cli/run.h"
+#include "tui/cli/run_finish.h"
 #include "tui/notices/notice_wording.h"
 #include "tui/screen.h"
+#include "tui/term/interrupts.h"
 
 /* The screen uses the terminal, so a launched command reads nothing and writes to a pipe. */
 struct command_streams {
 	int input, output[2];
+	struct output_reader *reader;
 };
 
 static void close_streams(struct command_streams *streams)
 {
+	output_reader_destroy(streams->reader);
 	close_descriptor(&streams->input);
 	close_descriptor(&streams->output[0]);
 	close_descriptor(&streams->output[1]);
@@ -74,10 +77,14 @@ struct error *command_top(struct options *options, int *status)
 	cleanup(run_free) struct run run = {0};
 
 	TRY(screen_check());
-	if (config->target.command)
+	if (config->target.command) {
 		TRY(open_streams(&config->target, &streams));
+		TRY(output_reader_start(streams.output[0], &streams.reader));
+		run_hold_signals(options);
+	}
 	TRY(run_start(options, &run));
 	close_descriptor(&streams.output[1]);
+	TRY(interrupts_catch(true));
 
 	autofree char *event = config->input ? first_event_name(&config->sampling) : NULL;
 	struct screen_options screen = {
@@ -86,7 +93,7 @@ struct error *command_top(struct options *options, int *status)
 		.event = event,
 		.file = config->input,
 		.symfs = config->symfs,
-		.command_output = streams.output[0],
+		.command_output = streams.reader,
 		.no_mouse = options->no_mouse,
 		.no_scripts = config->sampling.no_scripts && !config->input,
 	};
@@ -94,10 +101,11 @@ struct error *command_top(struct options *options, int *status)
 	struct error *error =
 		screen_run(run.session, &screen, run.notices, &run.notices_printed, &save_failed);
 
-	print_shown_errors(&run);
 	*status = save_failed ? EXIT_FAILURE : run_exit_status(&run);
 	session_stop(run.session);
-	TRY(error_first(error, session_finish(run.session, &run.profile)));
+	error = error_first(error, run_finish(&run));
+	print_shown_errors(&run);
+	TRY(error);
 	if (event)
 		TRY(choose_file_events(&config->sampling, run.profile, &options->query));
 	run_print_summary(&run);

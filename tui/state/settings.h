@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/profile/query/query.h"
+#include "tui/widgets/output_reader.h"
 
 struct screen_options {
 	const struct query *query; /* the filters to start with */
@@ -9,7 +10,7 @@ struct screen_options {
 	const char *event;	   /* the event to show first, by name, or NULL */
 	const char *file;	   /* the file being viewed, or NULL */
 	const char *symfs;	   /* where that file's binaries are, or NULL */
-	int command_output;	   /* where a launched command's output arrives, or -1 */
+	struct output_reader *command_output; /* NULL unless a command was launched */
 	bool no_mouse;
 	bool no_scripts; /* nothing is read for script frames */
 };

@@ -5,7 +5,7 @@ void ui_init(struct ui *ui, const struct pane *views)
 	const struct screen_options *options = ui->options;
 	const struct config *config = &ui->config;
 	struct query *query = &ui->filters.query;
-	bool is_finite = options->file || options->command_output >= 0;
+	bool is_finite = options->file || options->command_output;
 
 	for (; views->view; views++) {
 		vec_push(&ui->panes, *views);

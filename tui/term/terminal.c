@@ -9,6 +9,9 @@
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/base/wakeup.h"
+#include "tui/term/interrupts.h"
+#include "tui/term/stall_guard.h"
+#include "tui/term/tty_watch.h"
 
 /* Last, because it defines a macro for each capability's name. */
 #include <term.h>
@@ -17,21 +20,20 @@
 /* Presses and drags, in the SGR encoding: terminfo often offers only the old one. */
 #define MOUSE_ON "\033[?1002h\033[?1006h"
 #define MOUSE_OFF "\033[?1006l\033[?1002l"
-#define MOUSE_REPORT (KEY_MAX + 500)
-#define OLD_MOUSE_REPORT (KEY_MAX + 501)
-#define MOUSE_MODIFIERS (4 | 8 | 16) /* Shift, Alt and Control */
-#define SEQUENCE_WAIT_MS 25
 
-#define ENDING_SIGNALS (1U << SIGINT | 1U << SIGTERM | 1U << SIGHUP | 1U << SIGQUIT)
+/* Bracketed paste, which few terminfo entries list. A terminal without it ignores these. */
+#define PASTE_ON "\033[?2004h"
+#define PASTE_OFF "\033[?2004l"
 
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
-static const int handled_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
+static const int handled_signals[] = {SIGTSTP, SIGCONT, SIGWINCH};
 
 /* Static, because signal handlers need it and a process has only one terminal. */
 static struct {
 	SCREEN *screen;
 	FILE *input;
-	bool mouse;
+	bool mouse, paste;
+	struct tty_watch watch;
 	struct wakeup wakeup;
 	atomic_bool taken;
 	atomic_uint pending; /* a bit for each signal */
@@ -45,8 +47,23 @@ void terminal_restore(void)
 {
 	if (!atomic_exchange(&tty.taken, false))
 		return;
-	file_write_all(STDOUT_FILENO, tty.restore_bytes, tty.restore_size);
+
+	/* Discarding unsent frames makes room, so that a frozen link is restored when it recovers.
+	 */
+	if (!output_has_room(STDOUT_FILENO)) {
+		tcflush(STDOUT_FILENO, TCOFLUSH);
+		output_resume(STDOUT_FILENO);
+	}
+	if (output_has_room(STDOUT_FILENO))
+		file_write_all(STDOUT_FILENO, tty.restore_bytes, tty.restore_size);
 	tcsetattr(STDOUT_FILENO, TCSANOW, &tty.modes);
+}
+
+/* ncurses may be in the middle of a frame, whose rest must not reach the restored terminal. */
+static void on_stall(void)
+{
+	terminal_restore();
+	output_abandon(STDOUT_FILENO);
 }
 
 static void on_crash(int number, siginfo_t *info, void *context)
@@ -155,36 +172,16 @@ static void compose_restore_bytes(void)
 	tty.restore_size = 0;
 	if (tty.mouse)
 		tputs(MOUSE_OFF, 1, add_restore_byte);
+	if (tty.paste)
+		tputs(PASTE_OFF, 1, add_restore_byte);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (capability(names[i]))
 			tputs(capability(names[i]), 1, add_restore_byte);
 }
 
-/* Adds sequences that terminals commonly send even if their terminfo entry lacks them. */
-static void define_common_keys(void)
+static void send_mode(bool is_used, const char *mode)
 {
-	static const struct {
-		const char *sequence;
-		int code;
-	} keys[] = {
-		{"\033[A", KEY_UP},	      {"\033[B", KEY_DOWN},	 {"\033[C", KEY_RIGHT},
-		{"\033[D", KEY_LEFT},	      {"\033[H", KEY_HOME},	 {"\033[F", KEY_END},
-		{"\033OH", KEY_HOME},	      {"\033OF", KEY_END},	 {"\033[1~", KEY_HOME},
-		{"\033[4~", KEY_END},	      {"\033[11~", KEY_F(1)},	 {"\033[12~", KEY_F(2)},
-		{"\033[13~", KEY_F(3)},	      {"\033[14~", KEY_F(4)},	 {"\033[Z", KEY_BTAB},
-		{"\033[1;2D", KEY_SLEFT},     {"\033[1;2C", KEY_SRIGHT}, {"\033[<", MOUSE_REPORT},
-		{"\033[M", OLD_MOUSE_REPORT}, {"\033OM", KEY_ENTER},
-	};
-
-	define_key(NULL, KEY_MOUSE);
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (!key_defined(keys[i].sequence))
-			define_key(keys[i].sequence, keys[i].code);
-}
-
-static void send_mouse_mode(const char *mode)
-{
-	if (tty.mouse)
+	if (is_used)
 		file_write_all(STDOUT_FILENO, mode, strlen(mode));
 }
 
@@ -193,7 +190,8 @@ static void take_terminal(void)
 	atomic_store(&tty.taken, true);
 	reset_prog_mode();
 	clearok(curscr, true);
-	send_mouse_mode(MOUSE_ON);
+	send_mode(tty.mouse, MOUSE_ON);
+	send_mode(tty.paste, PASTE_ON);
 }
 
 static void release_terminal(void)
@@ -204,7 +202,8 @@ static void release_terminal(void)
 	/* If our parent stopped first, we are in the background, and SIGTTOU would stop us. */
 	sighandler_t before = signal(SIGTTOU, SIG_IGN);
 
-	send_mouse_mode(MOUSE_OFF);
+	send_mode(tty.mouse, MOUSE_OFF);
+	send_mode(tty.paste, PASTE_OFF);
 	endwin();
 	atomic_store(&tty.taken, false);
 	signal(SIGTTOU, before);
@@ -239,29 +238,31 @@ struct error *terminal_open(bool mouse)
 		return error_new("cannot set up the terminal; check TERM, or use stacktop report");
 	}
 	tty.mouse = mouse && capability("kmous");
+	tty.paste = starts_with(capability("cup"), "\033[");
 	compose_restore_bytes();
+	stall_guard_set_handler(on_stall);
+	tty_watch_open(&tty.watch, STDOUT_FILENO);
 	cbreak();
 	noecho();
 	nonl();
-	keypad(stdscr, true);
-	nodelay(stdscr, true);
 	leaveok(stdscr, true);
 	typeahead(-1);
-	set_escdelay(SEQUENCE_WAIT_MS);
 	curs_set(0);
-	define_common_keys();
+	keyboard_open(tty.mouse);
 	def_prog_mode();
 
 	/* Until its first endwin, ncurses makes a system call for each move of the cursor. */
 	endwin();
 	take_terminal();
-	refresh();
+	terminal_refresh();
 	return NULL;
 }
 
 void terminal_close(void)
 {
 	release_terminal();
+	stall_guard_set_handler(NULL);
+	tty_watch_close(&tty.watch);
 	delscreen(take(tty.screen));
 	undo_open();
 }
@@ -279,12 +280,13 @@ int terminal_signal_fd(void)
 static void suspend(void)
 {
 	release_terminal();
+	keyboard_reset();
 	signal(SIGTSTP, SIG_DFL);
 	raise(SIGTSTP);
 	catch_signal(SIGTSTP, NULL);
 }
 
-bool terminal_handle_signals(void)
+void terminal_handle_signals(void)
 {
 	struct winsize size;
 
@@ -292,113 +294,48 @@ bool terminal_handle_signals(void)
 
 	unsigned pending = atomic_exchange(&tty.pending, 0);
 
-	if (pending & 1U << SIGTSTP && !(pending & ENDING_SIGNALS))
+	if (pending & 1U << SIGTSTP && !interrupts_first_time())
 		suspend();
 
 	/* If killed while suspended, we are in the background: do not take the terminal. */
-	if ((pending | tty.pending) & ENDING_SIGNALS)
-		return false;
+	if (interrupts_first_time())
+		return;
 	if (pending & (1U << SIGTSTP | 1U << SIGCONT))
 		take_terminal();
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
 		resize_term(size.ws_row, size.ws_col);
 	clearok(curscr, true);
-	return true;
 }
 
-/* Reads a control sequence's numbers and returns its final byte, or ERR. */
-static int read_sequence(int numbers[3])
+int terminal_noise_fd(void)
 {
-	int byte, at = 0;
-
-	timeout(SEQUENCE_WAIT_MS);
-	while ((byte = getch()) >= ' ' && byte < '@') {
-		if (byte == ';')
-			at = MIN(at + 1, 2);
-		else if (byte >= '0' && byte <= '9' && numbers[at] < 100000)
-			numbers[at] = numbers[at] * 10 + byte - '0';
-	}
-	nodelay(stdscr, true);
-	return byte;
+	return tty.watch.fd;
 }
 
-/* Without SGR, a report is three bytes, each offset by 32. Button 3 means any release. */
-static int read_old_report(int numbers[3])
+bool terminal_read_noise(void)
 {
-	timeout(SEQUENCE_WAIT_MS);
-	for (int i = 0; i < 3; i++) {
-		int byte = getch();
-
-		numbers[i] = (byte == KEY_BACKSPACE ? 127 : byte) - ' ';
-	}
-	nodelay(stdscr, true);
-	if (numbers[1] < 1 || numbers[2] < 1)
-		return ERR;
-	if ((numbers[0] & ~MOUSE_MODIFIERS) != 3)
-		return 'M';
-	numbers[0] = 0;
-	return 'm';
+	return tty_watch_read(&tty.watch);
 }
 
-static bool read_mouse(bool is_old, struct keystroke *stroke)
+static void repaint(void)
 {
-	int numbers[3] = {0};
-	int final = is_old ? read_old_report(numbers) : read_sequence(numbers);
-	int button = numbers[0] & ~MOUSE_MODIFIERS;
+	/* The noise may have changed these too. Unlike a refresh, they are written through stdio.
+	 */
+	static const char *const names[] = {"sgr0", "civis"};
 
-	*stroke = (struct keystroke){.x = numbers[1] - 1, .y = numbers[2] - 1};
-	if (button == 0)
-		stroke->gesture = final == 'm' ? GESTURE_RELEASE : GESTURE_PRESS;
-	else if (button == 32)
-		stroke->gesture = GESTURE_DRAG;
-	else if (button == 64 || button == 65)
-		stroke->gesture = button == 64 ? GESTURE_WHEEL_UP : GESTURE_WHEEL_DOWN;
-	return tty.mouse && stroke->gesture && (final == 'm' || final == 'M');
-}
-
-/* An unknown key's sequence must not be read as Esc followed by several commands. */
-static bool skip_unknown_sequence(void)
-{
-	int next = getch(), numbers[3] = {0};
-	bool is_sequence = next == '[' || next == 'O';
-
-	if (is_sequence)
-		read_sequence(numbers);
-	else if (next != ERR)
-		ungetch(next);
-	return is_sequence;
-}
-
-static uint32_t normalise_key(uint32_t key)
-{
-	if (key == '\r' || key == SPECIAL_KEY(KEY_ENTER))
-		return '\n';
-	return key == 127 || key == '\b' ? SPECIAL_KEY(KEY_BACKSPACE) : key;
-}
-
-bool terminal_read(struct keystroke *stroke)
-{
-	wint_t code;
-	int kind;
-
-	while ((kind = get_wch(&code)) != ERR) {
-		if (kind == KEY_CODE_YES && (code == MOUSE_REPORT || code == OLD_MOUSE_REPORT)) {
-			if (read_mouse(code == OLD_MOUSE_REPORT, stroke))
-				return true;
-		} else if (code != ESCAPE_KEY || !skip_unknown_sequence()) {
-			uint32_t key = kind == KEY_CODE_YES ? SPECIAL_KEY(code) : code;
-
-			*stroke = (struct keystroke){.key = normalise_key(key)};
-			return true;
-		}
-	}
-	return false;
-}
-
-void terminal_redraw_all(void)
-{
-	/* The cursor has moved too. Unlike a refresh, this writes through stdio. */
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (capability(names[i]))
+			putp(capability(names[i]));
 	mvcur(-1, -1, 0, 0);
 	fflush(stdout);
 	redrawwin(stdscr);
+}
+
+void terminal_refresh(void)
+{
+	/* After endwin, the cursor is still the shell's, and the refresh writes everything. */
+	if (tty_watch_needs_repaint(&tty.watch) && !isendwin())
+		repaint();
+	refresh();
+	tty_watch_drawn(&tty.watch);
 }

@@ -77,6 +77,18 @@ static bool edit(struct buffer *text, uint32_t key)
 	return true;
 }
 
+/* Returns false if nothing was added. */
+static bool paste(struct buffer *text, const char *pasted)
+{
+	size_t before = text->size, length;
+
+	for (uint32_t character;
+	     text->size < LONGEST_TEXT && (length = text_decode(pasted, &character));
+	     pasted += length)
+		buffer_add(text, pasted, length);
+	return text->size > before;
+}
+
 static long movement(const struct dialog *dialog, const struct keystroke *stroke)
 {
 	if (stroke->gesture == GESTURE_WHEEL_UP || stroke->gesture == GESTURE_WHEEL_DOWN)
@@ -132,7 +144,8 @@ enum dialog_result dialog_input(struct dialog *dialog, const struct keystroke *s
 		dialog->cursor = (size_t)CLAMP((long)dialog->cursor + step, 0, last);
 		return has_choices ? DIALOG_UNCHANGED : DIALOG_MOVEMENT;
 	}
-	if (!edit(&dialog->text, stroke->key))
+	if (stroke->pasted ? !paste(&dialog->text, stroke->pasted)
+			   : !edit(&dialog->text, stroke->key))
 		return DIALOG_UNCHANGED;
 	dialog->cursor = 0;
 	dialog->warning = NULL;

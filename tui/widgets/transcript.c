@@ -56,6 +56,19 @@ void transcript_add(struct transcript *transcript, const char *bytes, size_t siz
 		add_byte(transcript, bytes[i]);
 }
 
+void transcript_move(struct transcript *from, struct transcript *to)
+{
+	to->count = MAX(to->count, from->count - MIN(from->count, TRANSCRIPT_LINES));
+	for (; to->count < from->count; to->count++) {
+		size_t slot = to->count % TRANSCRIPT_LINES;
+
+		free(to->lines[slot]);
+		to->lines[slot] = take(from->lines[slot]);
+	}
+	buffer_clear(&to->partial);
+	buffer_add_text(&to->partial, buffer_text(&from->partial));
+}
+
 void transcript_free(struct transcript *transcript)
 {
 	for (size_t i = 0; i < TRANSCRIPT_LINES; i++)

@@ -20,4 +20,7 @@ struct transcript {
 
 /* Escape sequences are dropped, and a carriage return starts its line again. */
 void transcript_add(struct transcript *transcript, const char *bytes, size_t size);
+
+/* Moves the lines that `to` lacks, and copies the unfinished one. `from` can then go on growing. */
+void transcript_move(struct transcript *from, struct transcript *to);
 void transcript_free(struct transcript *transcript);

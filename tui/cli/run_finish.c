@@ -1,0 +1,15 @@
+#include "tui/cli/run_finish.h"
+
+#include "tui/term/interrupts.h"
+
+struct error *run_finish(struct run *run)
+{
+	/* A signal's default action would leave the command running. */
+	if (!run->options->session.target.command)
+		interrupts_release();
+
+	struct error *error = session_finish(run->session, &run->profile);
+
+	interrupts_release();
+	return error;
+}
