@@ -15,6 +15,7 @@
 #include "core/base/user.h"
 #include "core/source/system/process_tree.h"
 
+#define CTRL_C_TIMEOUT (500 * MILLISECOND)
 #define SIGTERM_TIMEOUT (2 * SECOND)
 #define SIGKILL_TIMEOUT SECOND
 #define NOT_EXECUTED 127
@@ -182,6 +183,13 @@ static _Noreturn void run_child(const struct target *target, const struct identi
 	_exit(NOT_EXECUTED);
 }
 
+static bool has_children(void)
+{
+	siginfo_t child;
+
+	return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
 /*
  * A process group of its own would cost the command the terminal, and a process can leave a group.
  * Instead its orphans become our children. But nothing says where an orphan came from, so we adopt
@@ -189,10 +197,7 @@ static _Noreturn void run_child(const struct target *target, const struct identi
  */
 static bool adopt_orphans(void)
 {
-	siginfo_t child;
-
-	return getpid() != 1 && waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0 &&
-	       errno == ECHILD && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+	return getpid() != 1 && !has_children() && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
 struct error *command_fork(const struct target *target, bool fixed_addresses,
@@ -277,27 +282,23 @@ bool command_has_ended(struct child_command *command)
 	return command->ended;
 }
 
-/* Until it is reaped the command keeps its pid, even if /proc hides it from us. */
-static bool signal_command(const struct child_command *command, int number)
-{
-	return !command->ended && kill(command->pid, number) == 0;
-}
-
-static bool signal_member(const struct child_command *command, const struct tree_process *member,
-			  int number)
-{
-	bool is_command = !command->ended && member->pid == (uint32_t)command->pid;
-
-	return !is_command && !member->has_exited && process_tree_signal(member, number);
-}
+/* The command's processes, while they are being ended. */
+struct ending {
+	struct child_command *command;
+	process_tree tree;
+	process_tree terminated; /* those that have had SIGTERM */
+};
 
 /* Returns false if no process got the signal. 0 only checks that. */
-static bool signal_all(const struct child_command *command, const process_tree *tree, int number)
+static bool signal_all(const struct ending *ending, int number)
 {
-	bool sent = signal_command(command, number);
+	/* Until it is reaped the command keeps its pid, even if /proc hides it from us. */
+	pid_t root = ending->command->ended ? 0 : ending->command->pid;
+	bool sent = root && kill(root, number) == 0;
 
-	vec_each(member, tree)
-		sent |= signal_member(command, member, number);
+	vec_each(member, &ending->tree)
+		if (member->pid != (uint32_t)root && !member->has_exited)
+			sent |= process_tree_signal(member, number);
 	return sent;
 }
 
@@ -305,63 +306,71 @@ static bool signal_all(const struct child_command *command, const process_tree *
  * A process that was forked just as its parent got SIGTERM is an orphan by now. One whose parent
  * lives is left alone: it may be part of that parent's clean-up.
  */
-static void terminate_new_orphans(const struct child_command *command, const process_tree *tree,
-				  process_tree *terminated)
+static void terminate_new_orphans(struct ending *ending)
 {
-	vec_each(member, tree) {
+	vec_each(member, &ending->tree) {
 		if (member->parent_pid == (uint32_t)getpid() &&
-		    !process_tree_has(terminated, member)) {
-			signal_member(command, member, SIGTERM);
-			vec_push(terminated, *member);
+		    !process_tree_has(&ending->terminated, member)) {
+			process_tree_signal(member, SIGTERM);
+			vec_push(&ending->terminated, *member);
 		}
 	}
 }
 
-/* A process that forks and exits during a scan of /proc is missed, but waitid knows of it. */
-static bool may_have_missed_orphans(const struct child_command *command, const process_tree *tree)
+static size_t count_running(const process_tree *tree)
 {
-	siginfo_t child;
+	size_t count = 0;
 
 	vec_each(member, tree)
-		if (!member->has_exited)
-			return false;
-	return command->adopts_orphans &&
-	       waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+		count += !member->has_exited;
+	return count;
+}
+
+/* A process that forks and exits during a scan of /proc is missed, but waitid knows of it. */
+static bool may_have_missed_orphans(const struct ending *ending)
+{
+	return ending->command->adopts_orphans && !count_running(&ending->tree) && has_children();
+}
+
+/* Sends the signal again and again, until no process is left or the deadline has passed. */
+static void wait_for_exits(struct ending *ending, int number, uint64_t deadline)
+{
+	for (uint64_t pause = FIRST_PAUSE; clock_now() < deadline;
+	     pause = MIN(2 * pause, LONGEST_PAUSE)) {
+		if (!signal_all(ending, number) && !may_have_missed_orphans(ending))
+			return;
+		clock_sleep(pause);
+		reap(ending->command);
+		process_tree_update(&ending->tree, ending->command->adopts_orphans);
+		if (ending->terminated.count)
+			terminate_new_orphans(ending);
+	}
 }
 
 /* Returns how many processes are left: those that we may not signal, or that cannot exit yet. */
-static size_t end_processes(struct child_command *command)
+static size_t end_processes(struct child_command *command, uint64_t not_before)
 {
-	autovec process_tree tree = {0}, terminated = {0};
+	struct ending ending = {command};
 	struct tree_process root;
-	size_t left = 0;
 
 	command->was_terminated = true;
 	if (!command->ended && process_tree_read((uint32_t)command->pid, &root))
-		vec_push(&tree, root);
-	process_tree_update(&tree, command->adopts_orphans);
-	signal_all(command, &tree, SIGTERM);
-	signal_all(command, &tree, SIGCONT);
-	terminated = tree;
-	vec_unshare(&terminated);
+		vec_push(&ending.tree, root);
+	process_tree_update(&ending.tree, command->adopts_orphans);
+	wait_for_exits(&ending, 0, not_before);
+	signal_all(&ending, SIGTERM);
+	signal_all(&ending, SIGCONT);
+	vec_each(member, &ending.tree)
+		vec_push(&ending.terminated, *member);
+	wait_for_exits(&ending, 0, clock_now() + SIGTERM_TIMEOUT);
+	wait_for_exits(&ending, SIGKILL, clock_now() + SIGKILL_TIMEOUT);
+	process_tree_update(&ending.tree, command->adopts_orphans);
+	reap(command);
 
-	uint64_t kill_at = clock_now() + SIGTERM_TIMEOUT, pause = FIRST_PAUSE;
+	size_t left = count_running(&ending.tree);
 
-	for (bool waits = true; waits; pause = MIN(2 * pause, LONGEST_PAUSE)) {
-		clock_sleep(pause);
-		process_tree_update(&tree, command->adopts_orphans);
-		reap(command);
-		terminate_new_orphans(command, &tree, &terminated);
-
-		uint64_t now = clock_now();
-
-		waits = (signal_all(command, &tree, now < kill_at ? 0 : SIGKILL) ||
-			 may_have_missed_orphans(command, &tree)) &&
-			now < kill_at + SIGKILL_TIMEOUT;
-	}
-	vec_each(member, &tree)
-		left += process_tree_read(member->pid, &root) && !root.has_exited &&
-			root.start_time == member->start_time;
+	vec_free(&ending.tree);
+	vec_free(&ending.terminated);
 	return left ?: !command->ended;
 }
 
@@ -371,7 +380,7 @@ size_t command_end(struct child_command *command)
 		return 0;
 	close_descriptor(&command->control_fd);
 	if (!command_has_ended(command))
-		return end_processes(command);
+		return end_processes(command, 0);
 
 	/* What it left in the background may exit while the screen is open: leave no zombies. */
 	if (command->adopts_orphans) {
@@ -381,10 +390,10 @@ size_t command_end(struct child_command *command)
 	return 0;
 }
 
-size_t command_end_after_interrupt(struct child_command *command, uint64_t interrupted_at)
+size_t command_end_after_interrupt(struct child_command *command, struct interrupt interrupt)
 {
-	if (command->ended && !command->was_terminated &&
-	    interrupted_at < command->ended_at + INTERRUPT_DELAY)
-		return end_processes(command);
-	return command_end(command);
+	if (!interrupt.time || !command->pid || command->was_terminated ||
+	    (command->ended && command->ended_at + INTERRUPT_DELAY < interrupt.time))
+		return command_end(command);
+	return end_processes(command, interrupt.is_ctrl_c ? interrupt.time + CTRL_C_TIMEOUT : 0);
 }

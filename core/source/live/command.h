@@ -35,5 +35,13 @@ bool command_has_ended(struct child_command *command);
  */
 size_t command_end(struct child_command *command);
 
-/* The same, but an exit after this time is taken to be the interrupt's doing. */
-size_t command_end_after_interrupt(struct child_command *command, uint64_t interrupted_at);
+struct interrupt {
+	uint64_t time;	/* when a signal ended the run, or 0 */
+	bool is_ctrl_c; /* the command got it too */
+};
+
+/*
+ * The same, but a command that exited after the interrupt did not exit by itself. After Ctrl-C its
+ * processes get a moment to handle that before SIGTERM.
+ */
+size_t command_end_after_interrupt(struct child_command *command, struct interrupt interrupt);
