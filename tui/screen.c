@@ -266,6 +266,13 @@ static void run_loop(struct loop *loop)
 	}
 }
 
+/* A pipe's writer, such as ssh or stacktop record, writes on our terminal too. */
+static bool expects_noise(const struct ui *ui)
+{
+	return ui->options->command_output || (!ui->status.is_live && !ui->status.bytes_in_all) ||
+	       getenv("DEBUGINFOD_VERBOSE");
+}
+
 struct error *screen_run(struct session *session, const struct screen_options *options,
 			 struct notices *notices, size_t *notices_shown, bool *save_failed)
 {
@@ -279,10 +286,10 @@ struct error *screen_run(struct session *session, const struct screen_options *o
 
 	TRY(config_load(&ui->config));
 	TRY(wakeup_open(&notice_added));
-	TRY(terminal_open(ui->config.mouse && !options->no_mouse));
+	session_get_status(session, &ui->status);
+	TRY(terminal_open(ui->config.mouse && !options->no_mouse, expects_noise(ui)));
 	ui->theme = theme_choose((enum theme_choice)ui->config.theme, ui->config.ascii);
 	ui_init(ui, view_table);
-	session_get_status(session, &ui->status);
 	loop.notice_added = notice_added;
 	notices_set_wakeup(notices, &notice_added);
 	run_loop(&loop);

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import STACKTOP, folded, running, unprivileged, wait_until, workload
+from harness import STACKTOP, folded, need, running, unprivileged, wait_until, workload
 from sampling import is_sampling
 from terminal import BareTerminal, bare_terminal, terminal
 
@@ -123,18 +123,23 @@ def test_a_paste_is_text_and_never_keys(profile):
         assert screen.quit() == 0
 
 
-def test_a_paste_may_come_in_parts_or_lose_its_end(profile):
+def test_a_paste_may_come_in_parts(profile):
     with terminal("view", profile) as screen:
         screen.expect("▸ work")
         for part in ["\x1b[200~ir", "q", "_\x1b", "[20", "1~"]:
             screen.type(part)
             time.sleep(0.04)
         screen.expect("Search: irq_  ")
-        screen.type("\x1b[200~exit")
-        time.sleep(1.2)
-        wait_until(lambda: screen.press("Enter") or time.sleep(0.1) or "Quit" in screen.text()
-                   or time.sleep(1.2))
-        assert screen.quit() == 0
+
+
+@pytest.mark.slow
+def test_keys_work_again_if_the_end_of_a_paste_is_lost(profile):
+    with terminal("view", profile) as screen:
+        screen.expect("▸ work")
+        screen.type("\x1b[200~irq")
+        time.sleep(3)
+        screen.press("_")
+        screen.expect("Search: irq_  ")
 
 
 def test_the_shell_gets_plain_pastes_after_a_suspend_and_after_the_end(profile):
@@ -169,3 +174,19 @@ def test_the_screen_repairs_itself_without_being_cleared(name):
         screen.expect(r"\A stacktop .*exited", r"Quit.*\n\Z", without="noise", timeout=5)
         assert screen.flag("cursor_flag") == "0" and "\x1b[41m" not in screen.text(colours=True)
         assert b"\x1b[H\x1b[J" not in sent.read_bytes()
+
+
+@pytest.mark.slow
+def test_output_that_is_copied_to_dev_tty_as_by_sudo_causes_no_endless_repair(profile):
+    need("script")
+    with bare_terminal("-c", f"script -qc '{STACKTOP} view {profile}' /dev/null >/dev/tty",
+                       program="sh") as screen:
+        screen.expect(b"Quit")
+
+        def is_quiet():
+            before = len(screen.read())
+            time.sleep(2.5)
+            return len(screen.read()) == before
+        wait_until(is_quiet)
+        screen.type(b"q")
+        assert screen.ended() == 0

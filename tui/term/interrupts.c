@@ -17,6 +17,7 @@ static struct {
 	struct sigaction before[NSIG];
 	struct wakeup wakeup;
 	atomic_int pending;
+	atomic_bool first_was_ctrl_c;
 	_Atomic uint64_t first_time, last_time;
 } interrupts = {.wakeup.fd = -1};
 
@@ -43,8 +44,10 @@ static void on_interrupt(int number, siginfo_t *info, void *context)
 	(void)context;
 	if (interrupts.for_screen || !is_ctrl_c || interrupts.first_time)
 		stall_guard_start();
-	if (!interrupts.first_time)
+	if (!interrupts.first_time) {
+		interrupts.first_was_ctrl_c = is_ctrl_c;
 		interrupts.first_time = now;
+	}
 	if (!is_repeat) {
 		interrupts.last_time = now;
 		interrupts.pending = number;
@@ -105,4 +108,9 @@ int interrupts_take(void)
 uint64_t interrupts_first_time(void)
 {
 	return interrupts.first_time;
+}
+
+bool interrupts_first_was_ctrl_c(void)
+{
+	return interrupts.first_was_ctrl_c;
 }

@@ -24,3 +24,6 @@ int interrupts_take(void);
 
 /* When the first one came, or 0. */
 uint64_t interrupts_first_time(void);
+
+/* Whether the first one was typed, so that a launched command got it too. */
+bool interrupts_first_was_ctrl_c(void);

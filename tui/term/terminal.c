@@ -32,7 +32,7 @@ static const int handled_signals[] = {SIGTSTP, SIGCONT, SIGWINCH};
 static struct {
 	SCREEN *screen;
 	FILE *input;
-	bool mouse, paste;
+	bool mouse, paste, expects_noise;
 	struct tty_watch watch;
 	struct wakeup wakeup;
 	atomic_bool taken;
@@ -223,7 +223,7 @@ static void undo_open(void)
 	wakeup_close(&tty.wakeup);
 }
 
-struct error *terminal_open(bool mouse)
+struct error *terminal_open(bool mouse, bool expects_noise)
 {
 	TRY(open_input(&tty.input));
 	TRY(wakeup_open(&tty.wakeup));
@@ -241,6 +241,7 @@ struct error *terminal_open(bool mouse)
 	tty.paste = starts_with(capability("cup"), "\033[");
 	compose_restore_bytes();
 	stall_guard_set_handler(on_stall);
+	tty.expects_noise = expects_noise;
 	tty_watch_open(&tty.watch, STDOUT_FILENO);
 	cbreak();
 	noecho();
@@ -262,7 +263,6 @@ void terminal_close(void)
 {
 	release_terminal();
 	stall_guard_set_handler(NULL);
-	tty_watch_close(&tty.watch);
 	delscreen(take(tty.screen));
 	undo_open();
 }
@@ -334,7 +334,7 @@ static void repaint(void)
 void terminal_refresh(void)
 {
 	/* After endwin, the cursor is still the shell's, and the refresh writes everything. */
-	if (tty_watch_needs_repaint(&tty.watch) && !isendwin())
+	if (tty_watch_needs_repaint(&tty.watch, tty.expects_noise) && !isendwin())
 		repaint();
 	refresh();
 	tty_watch_drawn(&tty.watch);

@@ -7,7 +7,8 @@
 /* Call it before any thread starts: it may set TERMINFO, and installs the crash handlers. */
 must_check struct error *terminal_check(void);
 
-must_check struct error *terminal_open(bool mouse);
+/* With `expects_noise`, each refresh writes every cell if others' writes cannot be detected. */
+must_check struct error *terminal_open(bool mouse, bool expects_noise);
 void terminal_close(void);
 
 int terminal_input_fd(void);

@@ -21,11 +21,6 @@ void tty_watch_open(struct tty_watch *watch, int terminal_fd)
 		inotify_add_watch(watch->fd, "/dev/tty", IN_MODIFY) >= 0 && watch->device >= 0;
 }
 
-void tty_watch_close(struct tty_watch *watch)
-{
-	close_descriptor(&watch->fd);
-}
-
 struct writes {
 	bool to_device, to_dev_tty;
 };
@@ -55,10 +50,10 @@ bool tty_watch_read(struct tty_watch *watch)
 	       (writes.to_dev_tty && clock_now() > watch->drawn_at + COPY_DELAY);
 }
 
-bool tty_watch_needs_repaint(struct tty_watch *watch)
+bool tty_watch_needs_repaint(struct tty_watch *watch, bool is_likely)
 {
 	tty_watch_read(watch);
-	return watch->was_written || !watch->is_complete;
+	return watch->was_written || (is_likely && !watch->is_complete);
 }
 
 void tty_watch_drawn(struct tty_watch *watch)
