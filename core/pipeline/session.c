@@ -101,6 +101,8 @@ static void *run_feed(void *argument)
 
 	fail(session, feed_run(session->feed));
 	set_flag(session, &session->inbox.feed_ended);
+	if (session_live(session))
+		live_end_command_unless_stopped(session_live(session));
 	return NULL;
 }
 

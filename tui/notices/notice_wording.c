@@ -24,6 +24,9 @@ static const struct {
 	{"calls-ignore-cpu-list", "calls are timed on every CPU, whatever -C says"},
 	{"capture-without-bpf", "--capture is approximate where it is marked so, as some strings "
 				"are read a moment after their samples: {}"},
+	{"command-not-ended",
+	 "{} of the command's processes could not be ended: they belong to another user, or are "
+	 "blocked in the kernel"},
 	{"copy-resize-failed", "the stack copy keeps its size: {}"},
 	{"copy-size-limited",
 	 "at this rate the buffers allow stack copies of only {} KiB, so deep stacks may be cut:"

@@ -178,16 +178,31 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 	return error;
 }
 
+void live_end_command(struct live *live, struct interrupt interrupt)
+{
+	size_t left = command_end_after_interrupt(&live->command, interrupt);
+
+	if (left)
+		notice_warning(live->notices, "command-not-ended", left);
+}
+
+void live_end_command_unless_stopped(struct live *live)
+{
+	if (!live->stopping)
+		live_end_command(live, (struct interrupt){0});
+}
+
 void live_destroy(struct live *live)
 {
 	if (!live)
 		return;
 
+	live_end_command(live, (struct interrupt){0});
+
 	autoclose int delegate = event_set_delegate_teardown(live->event_set);
 
 	instant_reads_free(&live->reads);
 	open_events_free(&live->events);
-	command_end(&live->command);
 	rings_close(&live->rings);
 	event_set_destroy(live->event_set);
 	blocked_stacks_free(&live->blocked);

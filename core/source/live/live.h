@@ -4,6 +4,7 @@
 #include "core/base/queue.h"
 #include "core/model/record.h"
 #include "core/model/sampling.h"
+#include "core/source/live/command.h"
 #include "core/source/live/copy_size.h"
 
 struct live_status {
@@ -29,6 +30,13 @@ void live_destroy(struct live *live);
  * time zero. It drains the rings and returns after live_stop, the duration or the targets' exit.
  */
 must_check struct error *live_run(struct live *live, struct queue *queue);
+
+/*
+ * See command_end_after_interrupt. Call these once the records have been analysed, from one thread
+ * at a time. The second does nothing after live_stop, whose caller knows of any interrupt.
+ */
+void live_end_command(struct live *live, struct interrupt interrupt);
+void live_end_command_unless_stopped(struct live *live);
 
 /* The rest may be called from any thread. */
 
