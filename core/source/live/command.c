@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <signal.h>
 #include <sys/personality.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -12,9 +13,19 @@
 #include "core/base/clock.h"
 #include "core/base/privilege.h"
 #include "core/base/user.h"
+#include "core/source/system/process_tree.h"
 
+#define CTRL_C_TIMEOUT (500 * MILLISECOND)
 #define SIGTERM_TIMEOUT (2 * SECOND)
+#define SIGKILL_TIMEOUT SECOND
 #define NOT_EXECUTED 127
+
+/* While processes end, the time between looks at them doubles from the first to the longest. */
+#define FIRST_PAUSE MILLISECOND
+#define LONGEST_PAUSE (64 * MILLISECOND)
+
+/* Ctrl-C reaches the command too, which may be reaped this long before our handler has run. */
+#define INTERRUPT_DELAY (250 * MILLISECOND)
 
 struct exec_failure {
 	int code;
@@ -172,6 +183,23 @@ static _Noreturn void run_child(const struct target *target, const struct identi
 	_exit(NOT_EXECUTED);
 }
 
+static bool has_children(void)
+{
+	siginfo_t child;
+
+	return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/*
+ * A process group of its own would cost the command the terminal, and a process can leave a group.
+ * Instead its orphans become our children. But nothing says where an orphan came from, so we adopt
+ * none if others could arrive: as pid 1, or with a child from before our exec.
+ */
+static bool adopt_orphans(void)
+{
+	return getpid() != 1 && !has_children() && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
 struct error *command_fork(const struct target *target, bool fixed_addresses,
 			   struct child_command *command)
 {
@@ -191,6 +219,8 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 	if (sigismember(&ignored, SIGCHLD))
 		signal(SIGCHLD, SIG_DFL);
 
+	bool adopts_orphans = adopt_orphans();
+
 	/* None of our handlers may run in the child. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -208,8 +238,10 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 		close(control_fd[0]);
 		return error_errno(code, "cannot start %s (see ulimit -u)", arguments[0]);
 	}
-	*command = (struct child_command){
-		.name = arguments[0], .pid = pid, .control_fd = control_fd[0]};
+	*command = (struct child_command){.name = arguments[0],
+					  .pid = pid,
+					  .control_fd = control_fd[0],
+					  .adopts_orphans = adopts_orphans};
 	return NULL;
 }
 
@@ -228,36 +260,140 @@ struct error *command_release(struct child_command *command)
 	return cannot_run(command->name, failure.code);
 }
 
-static bool reap(struct child_command *command, int flags)
+/* Reaps the command, and the orphans that have exited. */
+static void reap(struct child_command *command)
 {
-	int status = 0;
+	pid_t wanted = command->adopts_orphans ? -1 : command->pid, pid;
 
-	if (!command->ended && RETRY(waitpid(command->pid, &status, flags)) != 0) {
+	for (int status = 0; (pid = waitpid(wanted, &status, WNOHANG)) > 0;) {
+		if (pid != command->pid || command->ended)
+			continue;
 		command->ended = true;
+		command->ended_at = clock_now();
 		command->status =
 			WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	}
-	return command->ended;
 }
 
 bool command_has_ended(struct child_command *command)
 {
-	return command->pid && reap(command, WNOHANG);
+	if (command->pid && !command->ended)
+		reap(command);
+	return command->ended;
 }
 
-void command_end(struct child_command *command)
+/* The command's processes, while they are being ended. */
+struct ending {
+	struct child_command *command;
+	process_tree tree;
+	process_tree terminated; /* those that have had SIGTERM */
+};
+
+/* Returns false if no process got the signal. 0 only checks that. */
+static bool signal_all(const struct ending *ending, int number)
 {
-	if (!command->pid)
-		return;
-	close_descriptor(&command->control_fd);
-	if (reap(command, WNOHANG))
-		return;
-	kill(command->pid, SIGTERM);
-	kill(command->pid, SIGCONT);
-	for (uint64_t deadline = clock_now() + SIGTERM_TIMEOUT; clock_now() < deadline;
-	     usleep(2000))
-		if (reap(command, WNOHANG))
+	/* Until it is reaped the command keeps its pid, even if /proc hides it from us. */
+	pid_t root = ending->command->ended ? 0 : ending->command->pid;
+	bool sent = root && kill(root, number) == 0;
+
+	vec_each(member, &ending->tree)
+		if (member->pid != (uint32_t)root && !member->has_exited)
+			sent |= process_tree_signal(member, number);
+	return sent;
+}
+
+/*
+ * A process that was forked just as its parent got SIGTERM is an orphan by now. One whose parent
+ * lives is left alone: it may be part of that parent's clean-up.
+ */
+static void terminate_new_orphans(struct ending *ending)
+{
+	vec_each(member, &ending->tree) {
+		if (member->parent_pid == (uint32_t)getpid() &&
+		    !process_tree_has(&ending->terminated, member)) {
+			process_tree_signal(member, SIGTERM);
+			vec_push(&ending->terminated, *member);
+		}
+	}
+}
+
+static size_t count_running(const process_tree *tree)
+{
+	size_t count = 0;
+
+	vec_each(member, tree)
+		count += !member->has_exited;
+	return count;
+}
+
+/* A process that forks and exits during a scan of /proc is missed, but waitid knows of it. */
+static bool may_have_missed_orphans(const struct ending *ending)
+{
+	return ending->command->adopts_orphans && !count_running(&ending->tree) && has_children();
+}
+
+/* Sends the signal again and again, until no process is left or the deadline has passed. */
+static void wait_for_exits(struct ending *ending, int number, uint64_t deadline)
+{
+	for (uint64_t pause = FIRST_PAUSE; clock_now() < deadline;
+	     pause = MIN(2 * pause, LONGEST_PAUSE)) {
+		if (!signal_all(ending, number) && !may_have_missed_orphans(ending))
 			return;
-	kill(command->pid, SIGKILL);
-	reap(command, 0);
+		clock_sleep(pause);
+		reap(ending->command);
+		process_tree_update(&ending->tree, ending->command->adopts_orphans);
+		if (ending->terminated.count)
+			terminate_new_orphans(ending);
+	}
+}
+
+/* Returns how many processes are left: those that we may not signal, or that cannot exit yet. */
+static size_t end_processes(struct child_command *command, uint64_t not_before)
+{
+	struct ending ending = {command};
+	struct tree_process root;
+
+	command->was_terminated = true;
+	if (!command->ended && process_tree_read((uint32_t)command->pid, &root))
+		vec_push(&ending.tree, root);
+	process_tree_update(&ending.tree, command->adopts_orphans);
+	wait_for_exits(&ending, 0, not_before);
+	signal_all(&ending, SIGTERM);
+	signal_all(&ending, SIGCONT);
+	vec_each(member, &ending.tree)
+		vec_push(&ending.terminated, *member);
+	wait_for_exits(&ending, 0, clock_now() + SIGTERM_TIMEOUT);
+	wait_for_exits(&ending, SIGKILL, clock_now() + SIGKILL_TIMEOUT);
+	process_tree_update(&ending.tree, command->adopts_orphans);
+	reap(command);
+
+	size_t left = count_running(&ending.tree);
+
+	vec_free(&ending.tree);
+	vec_free(&ending.terminated);
+	return left ?: !command->ended;
+}
+
+size_t command_end(struct child_command *command)
+{
+	if (!command->pid || command->was_terminated)
+		return 0;
+	close_descriptor(&command->control_fd);
+	if (!command_has_ended(command))
+		return end_processes(command, 0);
+
+	/* What it left in the background may exit while the screen is open: leave no zombies. */
+	if (command->adopts_orphans) {
+		signal(SIGCHLD, SIG_IGN);
+		reap(command);
+	}
+	return 0;
+}
+
+size_t command_end_after_interrupt(struct child_command *command, struct interrupt interrupt)
+{
+	if (!interrupt.time || !command->pid || command->was_terminated ||
+	    (command->ended && command->ended_at + INTERRUPT_DELAY < interrupt.time))
+		return command_end(command);
+	return end_processes(command, interrupt.is_ctrl_c ? interrupt.time + CTRL_C_TIMEOUT : 0);
 }

@@ -10,6 +10,9 @@ struct child_command {
 	int control_fd; /* a byte sent starts it, and the reason comes back if exec fails */
 	bool ended;	/* and reaped */
 	int status;	/* the exit code, or 128 plus the signal */
+	uint64_t ended_at;
+	bool adopts_orphans; /* every child of ours is the command or one of its orphans */
+	bool was_terminated;
 };
 
 /*
@@ -22,8 +25,23 @@ must_check struct error *command_fork(const struct target *target, bool fixed_ad
 /* Returns once it has called exec. */
 must_check struct error *command_release(struct child_command *command);
 
-/* Never waits. */
+/* Never waits. Call it often, since it also reaps the orphans. */
 bool command_has_ended(struct child_command *command);
 
-/* Sends SIGTERM, then SIGKILL after a timeout, and reaps the child. */
-void command_end(struct child_command *command);
+/*
+ * Sends SIGTERM to the command and all that it started, and SIGKILL after a timeout. Returns how
+ * many processes outlived that. If the command has exited by itself, what it left keeps running.
+ * Fork no other child before this call.
+ */
+size_t command_end(struct child_command *command);
+
+struct interrupt {
+	uint64_t time;	/* when a signal ended the run, or 0 */
+	bool is_ctrl_c; /* the command got it too */
+};
+
+/*
+ * The same, but a command that exited after the interrupt did not exit by itself. After Ctrl-C its
+ * processes get a moment to handle that before SIGTERM.
+ */
+size_t command_end_after_interrupt(struct child_command *command, struct interrupt interrupt);
