@@ -11,24 +11,30 @@
 #include "symbols/elf/plt.h"
 #include "symbols/elf/symbol_index.h"
 
-struct elf_names {
-	struct dso *dso;
-	struct symbol_index index;
-	struct symbol_tree tree; /* the functions that have been looked up */
+/* It points into the files, and is freed when they are closed. */
+struct function_index {
+	struct symbol_index symbols;
 	bool loaded;
 	bool complete;			   /* the index has the local functions too */
 	const struct elf_file *debug_file; /* the one that the index was made with */
 };
 
+struct elf_names {
+	struct dso *dso;
+	struct function_index *index; /* set for each lookup */
+	struct symbol_tree tree;      /* the functions that have been looked up */
+	bool had_debug_file;
+};
+
 static void add_entry(struct elf_names *names, uint64_t start, uint64_t size, const char *name,
 		      enum symbol_rank rank)
 {
-	vec_push(&names->index.entries, (struct index_entry){
-						.start = start,
-						.name = name,
-						.size = (uint32_t)MIN(size, UINT32_MAX),
-						.rank = rank,
-					});
+	vec_push(&names->index->symbols.entries, (struct index_entry){
+							 .start = start,
+							 .name = name,
+							 .size = (uint32_t)MIN(size, UINT32_MAX),
+							 .rank = rank,
+						 });
 }
 
 static void infer_name(struct elf_names *names, uint64_t start, const char *name)
@@ -98,15 +104,17 @@ static void load_index(struct elf_names *names, const struct elf_file *debug_fil
 {
 	struct dso *dso = names->dso;
 
-	names->index.entries.count = 0;
-	symbol_tree_clear(&names->tree);
-	names->complete = add_symbols(names, elf_symtab(debug_file)) ||
-			  add_symbols(names, elf_symtab(dso->file)) ||
-			  add_symbols(names, elf_symtab(dso_mini_debug_file(dso)));
+	names->index->symbols.entries.count = 0;
+	if (debug_file && !names->had_debug_file)
+		symbol_tree_clear(&names->tree);
+	names->index->complete = add_symbols(names, elf_symtab(debug_file)) ||
+				 add_symbols(names, elf_symtab(dso->file)) ||
+				 add_symbols(names, elf_symtab(dso_mini_debug_file(dso)));
 	add_symbols(names, elf_dynsym(dso->file));
-	symbol_index_sort(&names->index);
-	names->debug_file = debug_file;
-	names->loaded = true;
+	symbol_index_sort(&names->index->symbols);
+	names->index->debug_file = debug_file;
+	names->index->loaded = true;
+	names->had_debug_file = debug_file;
 }
 
 static struct symbol *create_symbol(struct elf_names *names, uint64_t start, uint64_t end,
@@ -145,7 +153,8 @@ static const struct symbol *name_stub(struct elf_names *names, uint64_t address)
 		return NULL;
 	if (stub.symbol)
 		demangle(stub.symbol, NAME_SHORT, &name);
-	else if (stub.resolver && symbol_index_find(&names->index, stub.resolver, &match) &&
+	else if (stub.resolver &&
+		 symbol_index_find(&names->index->symbols, stub.resolver, &match) &&
 		 match.first->start == stub.resolver)
 		buffer_add_text(&name, symbol_from_match(&match, &names->tree.arena)->name);
 	buffer_add_text(&name, name.size ? "@plt" : "[plt]");
@@ -164,7 +173,7 @@ static const struct symbol *name_unsized(struct elf_names *names, uint64_t addre
 
 	if (eh_frame_find(frame, start, &entry)) {
 		match->size = MIN(entry.end, match->to) - start;
-	} else if (names->complete && section && section->address <= start &&
+	} else if (names->index->complete && section && section->address <= start &&
 		   !eh_frame_find(frame, address, &entry)) {
 		match->size = MIN(section->address + section->size, match->to) - start;
 	}
@@ -194,7 +203,7 @@ static const struct symbol *name_address(struct elf_names *names, uint64_t addre
 	bool has_sections = names->dso->file->sections.count;
 	const struct symbol *symbol = name_go(names, address);
 	struct index_match match;
-	bool matched = symbol_index_find(&names->index, address, &match);
+	bool matched = symbol_index_find(&names->index->symbols, address, &match);
 
 	/* If sections identify the stubs, try them first, as mold gives stubs odd symbols. */
 	if (!symbol && (has_sections || !matched))
@@ -219,20 +228,44 @@ static void destroy_names(void *value)
 {
 	struct elf_names *names = value;
 
-	vec_free(&names->index.entries);
 	symbol_tree_free(&names->tree);
 	free(names);
+}
+
+static void *create_index(struct dso *dso)
+{
+	(void)dso;
+	return xnew(struct function_index);
+}
+
+static void destroy_index(void *value)
+{
+	vec_free(&((struct function_index *)value)->symbols.entries);
+	free(value);
+}
+
+const struct symbol *dso_known_function_at(struct dso *dso, uint64_t address)
+{
+	struct elf_names *names = dso_part(dso, PART_NAMES, create_names, destroy_names);
+
+	HOLD(&dso->parts[PART_NAMES].lock);
+	const struct symbol *symbol = symbol_tree_find(&names->tree, address);
+
+	return symbol && *symbol->name ? symbol : NULL;
 }
 
 const struct symbol *dso_function_at(struct dso *dso, uint64_t address)
 {
 	struct elf_names *names = dso_part(dso, PART_NAMES, create_names, destroy_names);
+	struct function_index *index =
+		dso_part(dso, PART_SYMBOL_INDEX, create_index, destroy_index);
 	const struct elf_file *debug_file = dso_debug_file(dso);
 
 	HOLD(&dso->parts[PART_NAMES].lock);
 	if (elf_file_changed(dso->file))
 		return symbol_tree_find(&names->tree, address);
-	if (!names->loaded || names->debug_file != debug_file)
+	names->index = index;
+	if (!index->loaded || index->debug_file != debug_file)
 		load_index(names, debug_file);
 
 	const struct symbol *symbol =

@@ -9,3 +9,6 @@
  * entry covers it. The result lasts as long as the DSO.
  */
 const struct symbol *dso_function_at(struct dso *dso, uint64_t address);
+
+/* Likewise, but only among those that have been returned before. It needs no hold on the files. */
+const struct symbol *dso_known_function_at(struct dso *dso, uint64_t address);

@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
+#include "symbols/dso/dso_files.h"
 #include "symbols/dso/go_table.h"
 #include "symbols/elf_names.h"
 #include "symbols/jit/jit.h"
@@ -23,6 +24,7 @@ struct symbolizer {
 	VEC(struct awaited_jit) awaited;
 	uint64_t jit_progress;
 	struct buffer text;
+	struct arena go_texts; /* of the last result, since its file may be closed meanwhile */
 };
 
 struct symbolizer *symbolizer_create(const struct symbolizer_options *options,
@@ -44,6 +46,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 		dso_unref(awaited->dso);
 	vec_free(&symbolizer->awaited);
 	buffer_free(&symbolizer->text);
+	arena_free(&symbolizer->go_texts);
 	free(symbolizer);
 }
 
@@ -117,7 +120,8 @@ static void name_jit(struct symbolizer *symbolizer, struct dso *dso, uint64_t of
 			 (struct awaited_jit){dso_ref(dso), progress, clock_now()});
 }
 
-static bool add_go_sites(struct dso *dso, uint64_t address, struct code_name *name)
+static bool add_go_sites(struct arena *texts, struct dso *dso, uint64_t address,
+			 struct code_name *name)
 {
 	struct code_site sites[INLINE_DEPTH_MAX];
 	size_t count = go_table_sites(dso_go_table(dso), address, INLINE_DEPTH_MAX, sites);
@@ -125,8 +129,12 @@ static bool add_go_sites(struct dso *dso, uint64_t address, struct code_name *na
 	/* C code that is linked in may have an entry too, but with no lines. */
 	if (!count || !sites[count - 1].file || !*sites[count - 1].name)
 		return false;
-	for (size_t i = 0; i < count; i++)
+	arena_free(texts);
+	for (size_t i = 0; i < count; i++) {
 		name->sites[i] = sites[count - 1 - i];
+		name->sites[i].name = arena_strdup(texts, name->sites[i].name);
+		name->sites[i].file = arena_strdup(texts, name->sites[i].file);
+	}
 	name->site_count = count;
 	return true;
 }
@@ -145,24 +153,35 @@ static void add_dwarf_sites(const struct address_lines *lines, bool nameless,
 		name->sites[name->site_count] = lines->sites[name->site_count];
 }
 
-static void name_file(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
-		      struct code_name *name)
+/* Returns whether the function lacks a real name. */
+static bool use_file_symbol(const struct symbol *symbol, uint64_t to_offset, struct code_name *name)
 {
-	uint64_t address;
+	if (!symbol)
+		return true;
+	use_symbol(symbol, name);
+	name->start += to_offset;
+	name->end += to_offset;
+	return symbol->nameless;
+}
 
-	if (!dso_offset_to_address(dso, offset, &address))
-		return;
+static void name_from_earlier_lookups(struct dso *dso, uint64_t offset, uint64_t address,
+				      struct code_name *name)
+{
+	bool nameless =
+		use_file_symbol(dso_known_function_at(dso, address), offset - address, name);
+	const struct address_lines *lines = dso_lines_get(dso, address);
 
+	if (lines)
+		add_dwarf_sites(lines, nameless, name);
+}
+
+static void name_from_files(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
+			    uint64_t address, struct code_name *name)
+{
 	/* Read this first, or a download that ends meanwhile could make a stale name final. */
 	bool awaits_download = dso_awaits_download(dso);
-	const struct symbol *symbol = dso_function_at(dso, address);
-	bool nameless = !symbol || symbol->nameless;
+	bool nameless = use_file_symbol(dso_function_at(dso, address), offset - address, name);
 
-	if (symbol) {
-		use_symbol(symbol, name);
-		name->start += offset - address;
-		name->end += offset - address;
-	}
 	if (elf_file_changed(dso->file))
 		return;
 	if (symbolizer->worker.options.no_inline) {
@@ -170,15 +189,30 @@ static void name_file(struct symbolizer *symbolizer, struct dso *dso, uint64_t o
 				    worker_request(&symbolizer->worker, dso, address);
 		return;
 	}
-	if (add_go_sites(dso, address, name) || !(awaits_download || dso_has_dwarf(dso)))
+	if (add_go_sites(&symbolizer->go_texts, dso, address, name))
 		return;
 
 	const struct address_lines *lines = awaits_download ? NULL : dso_lines_get(dso, address);
 
 	if (lines)
 		add_dwarf_sites(lines, nameless, name);
-	else
+	else if (awaits_download || dso_has_dwarf(dso))
 		name->provisional = worker_request(&symbolizer->worker, dso, address);
+}
+
+static void name_file(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
+		      struct code_name *name)
+{
+	uint64_t address;
+
+	if (!dso_offset_to_address(dso, offset, &address))
+		return;
+	if (dso_hold_files(dso)) {
+		name_from_files(symbolizer, dso, offset, address, name);
+		dso_drop_files(dso);
+	} else {
+		name_from_earlier_lookups(dso, offset, address, name);
+	}
 }
 
 void symbolizer_name(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
@@ -201,6 +235,13 @@ void symbolizer_name(struct symbolizer *symbolizer, struct dso *dso, uint64_t of
 	}
 	if (!name->sites[0].name)
 		use_library_name(symbolizer, name);
+}
+
+void symbolizer_drop_files(struct symbolizer *symbolizer, struct dso *dso)
+{
+	if (dso_is_retired(dso))
+		worker_finish_dso(&symbolizer->worker, dso);
+	dso_drop_files(dso);
 }
 
 uint64_t symbolizer_progress(struct symbolizer *symbolizer)

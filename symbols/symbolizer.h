@@ -38,6 +38,12 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 void symbolizer_name(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
 		     struct code_name *name);
 
+/*
+ * As dso_drop_files. If the DSO is retired, the worker also drops its own hold, as soon as it has
+ * done the work requested so far. Those offsets can be named again after that.
+ */
+void symbolizer_drop_files(struct symbolizer *symbolizer, struct dso *dso);
+
 /* Changes whenever a provisional name may have improved. Cheap enough for every redraw. */
 uint64_t symbolizer_progress(struct symbolizer *symbolizer);
 

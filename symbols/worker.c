@@ -1,7 +1,9 @@
 #include "symbols/worker.h"
 
 #include "core/base/clock.h"
+#include "symbols/dso/dso_files.h"
 #include "symbols/dwarf/dwarf_reader.h"
+#include "symbols/elf_names.h"
 
 /* Each progress report makes the profile look up its provisional names again. */
 #define REPORT_INTERVAL (250 * MILLISECOND)
@@ -12,10 +14,11 @@
 /* A reader can hold hundreds of megabytes, and new addresses grow rare as a run goes on. */
 #define READER_LIFETIME (60 * SECOND)
 
-/* The pending requests for one DSO. */
+/* The pending requests for one DSO. It has a hold on the DSO's files. */
 struct job {
 	struct dso *dso;
 	struct map addresses;	     /* a set; under the worker's lock */
+	bool is_finishing;	     /* likewise; see worker_finish_dso */
 	struct dwarf_reader *reader; /* only the worker thread uses this and the rest */
 	bool reader_tried;
 	uint64_t used_at;
@@ -46,6 +49,7 @@ static void destroy_job(struct job *job)
 {
 	dwarf_reader_destroy(job->reader);
 	map_free(&job->addresses);
+	dso_drop_files(job->dso);
 	dso_unref(job->dso);
 	free(job);
 }
@@ -65,9 +69,6 @@ void worker_free(struct worker *worker)
 	worker_abandon(worker);
 	thread_join(&worker->thread);
 	downloader_destroy(worker->downloader);
-	map_each(slot, &worker->jobs)
-		destroy_job(slot->pointer);
-	map_free(&worker->jobs);
 	pthread_cond_destroy(&worker->has_work);
 	pthread_cond_destroy(&worker->is_idle);
 	pthread_mutex_destroy(&worker->lock);
@@ -94,9 +95,13 @@ static void run_job(struct worker *worker, struct job *job, const struct map *ad
 	if (dso_awaits_download(job->dso))
 		dso_download_debug_file(job->dso, worker->downloader);
 	map_each(slot, addresses) {
-		if (worker->abandon || worker->options.no_inline)
+		if (worker->abandon)
 			break;
-		read_lines(worker, job, slot->key);
+
+		/* A download renames the functions, and the files may close after this job. */
+		dso_function_at(job->dso, slot->key);
+		if (!worker->options.no_inline)
+			read_lines(worker, job, slot->key);
 		if (clock_now() - worker->reported_at > REPORT_INTERVAL)
 			report_progress(worker);
 	}
@@ -125,7 +130,8 @@ static struct job *take_stale_job(struct worker *worker)
 	map_each(slot, &worker->jobs) {
 		struct job *job = slot->pointer;
 
-		if (clock_now() - job->used_at > READER_LIFETIME) {
+		if (!job->addresses.count &&
+		    (job->is_finishing || clock_now() - job->used_at > READER_LIFETIME)) {
 			map_remove(&worker->jobs, slot->key);
 			return job;
 		}
@@ -141,9 +147,12 @@ static void *run(void *argument)
 	worker->reported_at = clock_now();
 	HOLD(&worker->lock);
 	while (!worker->abandon) {
-		struct job *job = next_job(worker);
+		struct job *job = take_stale_job(worker);
 
 		if (job) {
+			pthread_mutex_unlock(&worker->lock);
+			destroy_job(job);
+		} else if ((job = next_job(worker))) {
 			cleanup(map_free) struct map addresses = job->addresses;
 
 			job->addresses = (struct map){0};
@@ -156,9 +165,6 @@ static void *run(void *argument)
 			pthread_cond_broadcast(&worker->is_idle);
 			pthread_mutex_unlock(&worker->lock);
 			report_progress(worker);
-		} else if ((job = take_stale_job(worker))) {
-			pthread_mutex_unlock(&worker->lock);
-			destroy_job(job);
 		} else {
 			condition_wait_until(&worker->has_work, &worker->lock,
 					     clock_now() + READER_LIFETIME);
@@ -167,6 +173,9 @@ static void *run(void *argument)
 		}
 		pthread_mutex_lock(&worker->lock);
 	}
+	map_each(slot, &worker->jobs)
+		destroy_job(slot->pointer);
+	map_free(&worker->jobs);
 	return NULL;
 }
 
@@ -186,15 +195,29 @@ bool worker_request(struct worker *worker, struct dso *dso, uint64_t address)
 
 	struct job *job = map_get_pointer(&worker->jobs, (uintptr_t)dso);
 
+	if (!job && !dso_hold_files(dso))
+		return false;
 	if (!job) {
 		job = xnew(struct job);
 		job->dso = dso_ref(dso);
 		map_put_pointer(&worker->jobs, (uintptr_t)dso, job);
 	}
 	map_put(&job->addresses, address, true);
+	job->is_finishing = dso_is_retired(dso);
 	worker->busy = true;
 	pthread_cond_signal(&worker->has_work);
 	return true;
+}
+
+void worker_finish_dso(struct worker *worker, struct dso *dso)
+{
+	HOLD(&worker->lock);
+	struct job *job = map_get_pointer(&worker->jobs, (uintptr_t)dso);
+
+	if (job) {
+		job->is_finishing = true;
+		pthread_cond_signal(&worker->has_work);
+	}
 }
 
 void worker_settle(struct worker *worker)

@@ -31,6 +31,9 @@ void worker_free(struct worker *worker);
 /* The result will be in dso_lines_get. A repeat is harmless. False if no result will come. */
 bool worker_request(struct worker *worker, struct dso *dso, uint64_t address);
 
+/* Makes it drop its hold on the DSO's files once it has no request left for them. */
+void worker_finish_dso(struct worker *worker, struct dso *dso);
+
 /* Waits until it is not busy. */
 void worker_settle(struct worker *worker);
 

@@ -1,28 +1,43 @@
 #include "core/pipeline/analyser.h"
 
+#include "core/pipeline/sample/unmapped.h"
 #include "core/pipeline/stages/stage.h"
 
 /* Each batch wakes another thread, so after the first second they are sent less often. */
 #define FIRST_FLUSH_INTERVAL (50 * MILLISECOND)
 #define FLUSH_INTERVAL (400 * MILLISECOND)
 #define SWEEP_INTERVAL SECOND
+#define RETIRE_INTERVAL (100 * MILLISECOND)
 #define LARGEST_BUILDER (24 * MIB)
+
+/*
+ * A profile with no history frees the labels of exited threads, and stacks and DSOs that are no
+ * longer sampled, only when the builder is renewed.
+ */
+#define RENEW_INTERVAL (10 * SECOND)
 
 struct analyser {
 	struct analysis analysis;
 	size_t max_memory;
+	bool no_history;
 	VEC(uint32_t) events; /* each one's number in the builder, by its number in the records */
 	bool started;
-	uint64_t flushed, swept; /* when each was last done, from time zero */
+	uint64_t flushed, swept, retired, renewed; /* when each was last done, from time zero */
 };
 
 struct analyser *analyser_create(const struct analyser_options *options,
 				 struct profile_builder *builder, struct notices *notices)
 {
 	struct analyser *analyser = xnew(struct analyser);
-	struct dso_cache *dsos = dso_cache_create(&options->dsos, notices);
+	struct dso_cache_options caching = options->dsos;
+
+	if (options->live)
+		caching.max_copied = options->max_memory / 2 ?: SIZE_MAX;
+
+	struct dso_cache *dsos = dso_cache_create(&caching, notices);
 
 	analyser->max_memory = options->max_memory;
+	analyser->no_history = options->no_history;
 	analyser->analysis = (struct analysis){
 		.tasks.dsos = dsos,
 		.builder = builder,
@@ -75,6 +90,7 @@ static void on_sample(struct analyser *analyser, const struct record_sample *rec
 	struct stage_sample sample = {record, stage_task(analysis, &record->head),
 				      analyser->events.items[record->event]};
 
+	sample.task->process->active_at = record->head.time;
 	tasks_inherit_jit(&analysis->tasks, sample.task->process);
 	extend_duration(analysis);
 	stages_offer_sample(analysis, &sample);
@@ -124,12 +140,46 @@ static void renew_builder(struct analysis *analysis)
 	}
 }
 
-static void sweep(struct analysis *analysis, size_t max_memory)
+static void sweep(struct analyser *analyser)
 {
+	struct analysis *analysis = &analyser->analysis;
+	size_t largest = MIN(analyser->max_memory / 16 ?: SIZE_MAX, LARGEST_BUILDER);
+
 	tasks_sweep(&analysis->tasks);
 	dso_cache_sweep(analysis->tasks.dsos);
-	if (builder_bytes(analysis->builder) > MIN(max_memory / 16 ?: SIZE_MAX, LARGEST_BUILDER))
+	if (builder_bytes(analysis->builder) > largest ||
+	    (analyser->no_history && analysis->time >= analyser->renewed + RENEW_INTERVAL)) {
+		analyser->renewed = analysis->time;
 		renew_builder(analysis);
+	}
+}
+
+static void before_unmapping(struct tasks *tasks, uint32_t pid)
+{
+	stages_call(container_of(tasks, struct analysis, tasks), before_change, pid);
+}
+
+static void send_retired(struct analysis *analysis, dso_list *retired)
+{
+	vec_each(dso, retired)
+		builder_retire_dso(analysis->builder, *dso);
+	vec_free(retired);
+}
+
+static void retire_unused_dsos(struct analysis *analysis, uint64_t tick_time)
+{
+	struct tasks *tasks = &analysis->tasks;
+	dso_list retired = {0};
+
+	unmapped_remove(tasks, tick_time, before_unmapping);
+	if (dso_cache_begin_check(tasks->dsos, clock_now()))
+		unmapped_find(tasks);
+
+	bool is_urgent = dso_cache_retire(tasks->dsos, clock_now(), &retired);
+
+	send_retired(analysis, &retired);
+	if (is_urgent)
+		builder_flush(analysis->builder);
 }
 
 /* The first tick is the profile's time zero. */
@@ -154,6 +204,10 @@ static void on_tick(struct analyser *analyser, const struct record *record)
 
 	extend_duration(analysis);
 	stages_call(analysis, tick);
+	if (analysis->live && time >= analyser->retired + RETIRE_INTERVAL) {
+		analyser->retired = time;
+		retire_unused_dsos(analysis, record->time);
+	}
 	if (time >= analyser->flushed + (time < SECOND ? FIRST_FLUSH_INTERVAL : FLUSH_INTERVAL)) {
 		analyser->flushed = time;
 		builder_flush(analysis->builder);
@@ -166,7 +220,7 @@ static void on_tick(struct analyser *analyser, const struct record *record)
 				      delay_advisor_update(&analysis->maker.delay, time));
 	if (time >= analyser->swept + SWEEP_INTERVAL) {
 		analyser->swept = time;
-		sweep(analysis, analyser->max_memory);
+		sweep(analyser);
 	}
 }
 
@@ -217,5 +271,11 @@ void analyser_run(struct analyser *analyser, struct queue *queue)
 			analyse(analyser, record);
 	analysis->time = builder_facts(analysis->builder)->duration;
 	stages_finish(analysis);
+	if (analysis->live) {
+		dso_list retired = {0};
+
+		dso_cache_retire_all(analysis->tasks.dsos, &retired);
+		send_retired(analysis, &retired);
+	}
 	builder_flush(analysis->builder);
 }

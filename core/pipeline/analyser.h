@@ -11,6 +11,7 @@ struct analyser_options {
 	const struct sampling *sampling;
 	struct live *live; /* NULL for a file */
 	size_t max_memory; /* the whole program's, or 0 */
+	bool no_history;   /* as in profile_options */
 };
 
 struct analyser;

@@ -22,6 +22,12 @@ struct script_code {
 struct code_table {
 	struct map current, previous;
 	size_t bytes; /* of `current` */
+
+	/* Code is of no use once its process has ended. */
+	struct map bytes_by_pid;
+	size_t ended_bytes;
+	bool is_mostly_ended;
+	uint64_t next_early_renewal; /* the earliest time for a renewal for that reason */
 };
 
 void code_table_add(struct code_table *table, const struct code_copy *copy);
@@ -29,10 +35,14 @@ void code_table_add(struct code_table *table, const struct code_copy *copy);
 /* NULL if it is not there. */
 struct script_code *code_table_find(const struct code_table *table, uint64_t fingerprint);
 
+/* Call it once for each code, at its first use. */
+void code_table_set_owner(struct code_table *table, const struct script_code *code, uint32_t pid);
+void code_table_end_process(struct code_table *table, uint32_t pid, uint64_t time);
+
 /*
- * A target can make code without end. If the table is large, this starts a new generation and
- * returns true: the caller must then have all code sent again. The generation before is kept for
- * the samples that are on their way.
+ * A target can make code without end. If the table is large, or is mostly of ended processes, this
+ * starts a new generation and returns true: the caller must then have all code sent again. The
+ * generation before is kept for the samples that are on their way.
  */
 bool code_table_renew(struct code_table *table);
 void code_table_free(struct code_table *table);

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "core/base/hash.h"
+#include "symbols/dso/dso_private.h"
 
 struct treap_node {
 	struct mapping mapping;
@@ -29,6 +30,12 @@ static uint64_t new_version(void)
 	return atomic_fetch_add_explicit(&issued, 1, memory_order_relaxed) + 1;
 }
 
+static void hold_mapping(const struct mapping *mapping)
+{
+	if (mapping->dso)
+		dso_ref(mapping->dso)->mappings++;
+}
+
 static struct treap_node *node_create(const struct mapping *mapping)
 {
 	struct treap_node *node = xnew(struct treap_node);
@@ -38,7 +45,7 @@ static struct treap_node *node_create(const struct mapping *mapping)
 				    .priority =
 					    (uint32_t)hash_combine((uintptr_t)node, mapping->start),
 				    .count = 1};
-	dso_ref(mapping->dso);
+	hold_mapping(mapping);
 	return node;
 }
 
@@ -55,6 +62,8 @@ static void node_unref(struct treap_node *node)
 		return;
 	node_unref(node->below);
 	node_unref(node->above);
+	if (node->mapping.dso)
+		node->mapping.dso->mappings--;
 	dso_unref(node->mapping.dso);
 	free(node);
 }
@@ -71,7 +80,7 @@ static struct treap_node *unshare_node(struct treap_node *node)
 	copy->references = 1;
 	node_ref(copy->below);
 	node_ref(copy->above);
-	dso_ref(copy->mapping.dso);
+	hold_mapping(&copy->mapping);
 	return copy;
 }
 
@@ -218,6 +227,21 @@ void address_map_insert(struct address_map *map, const struct mapping *mapping)
 	cut_at(map, mapping->end);
 	if (!replace(map, mapping))
 		map->version = new_version();
+}
+
+void address_map_remove(struct address_map *map, uint64_t start, uint64_t end)
+{
+	struct treap_node *below, *within, *above;
+
+	cut_at(map, start);
+	cut_at(map, end);
+	split(map->root, start, &below, &above);
+	split(above, end, &within, &above);
+	map->root = concatenate(below, above);
+	map->last_found = NULL;
+	if (within)
+		map->version = new_version();
+	node_unref(within);
 }
 
 const struct mapping *address_map_find(struct address_map *map, uint64_t address)

@@ -32,6 +32,9 @@ bool address_map_is_unchanged_copy(const struct address_map *a, const struct add
 /* Replaces any mappings that it overlaps, and takes its own reference to the DSO. */
 void address_map_insert(struct address_map *map, const struct mapping *mapping);
 
+/* Unmaps [start, end). */
+void address_map_remove(struct address_map *map, uint64_t start, uint64_t end);
+
 /* Valid until the map next changes. NULL if nothing is mapped there. */
 const struct mapping *address_map_find(struct address_map *map, uint64_t address);
 

@@ -148,6 +148,7 @@ static void try_debuglink(struct search *search)
 
 static struct elf_file *finish_search(struct search *search)
 {
+	dso_watch_file(search->dso, search->found);
 	if (search->found)
 		error_destroy(search->rejection);
 	else
@@ -175,6 +176,7 @@ struct elf_file *debug_file_at(struct dso *dso, const char *path)
 		error_destroy(error);
 	else
 		dso_set_problem(dso, error);
+	dso_watch_file(dso, file);
 	return file;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/privilege.h"
+#include "symbols/dso/dso_files.h"
 #include "symbols/dso/jit_watcher.h"
 #include "symbols/jit/jit.h"
 #include "symbols/kernel/kallsyms.h"
@@ -20,6 +21,9 @@ struct dso *dso_create(enum dso_kind kind, const char *path, struct elf_file *fi
 	dso->file = file;
 	for (size_t i = 0; i < PART_COUNT; i++)
 		pthread_mutex_init(&dso->parts[i].lock, NULL);
+	pthread_mutex_init(&dso->holds_lock, NULL);
+	dso->holds = file != NULL;
+	dso_watch_file(dso, file);
 	if (file)
 		dso->identity.build_id = file->build_id;
 	if (file && file->damaged)
@@ -34,18 +38,39 @@ struct dso *dso_ref(struct dso *dso)
 	return dso;
 }
 
+static void free_part(struct lazy *part)
+{
+	if (part->value)
+		part->destroy(take(part->value));
+	part->made = false;
+}
+
+void dso_free_file_data(struct dso *dso)
+{
+	if (dso->unwind_data)
+		dso->destroy_unwind_data(take(dso->unwind_data));
+	elf_end(take(dso->elf));
+	for (struct lazy *part = dso->parts; part < dso->parts + PART_NAMES; part++)
+		free_part(part);
+}
+
+void dso_watch_file(struct dso *dso, const struct elf_file *file)
+{
+	if (file)
+		image_watch(&file->image, file == dso->file ? dso->identity.path : file->path,
+			    &dso->use, file != dso->file);
+}
+
 void dso_unref(struct dso *dso)
 {
 	if (!dso || --dso->references)
 		return;
-	if (dso->unwind_data)
-		dso->destroy_unwind_data(dso->unwind_data);
-	elf_end(dso->elf);
+	dso_free_file_data(dso);
 	for (struct lazy *part = dso->parts; part < dso->parts + PART_COUNT; part++) {
-		if (part->value)
-			part->destroy(part->value);
+		free_part(part);
 		pthread_mutex_destroy(&part->lock);
 	}
+	pthread_mutex_destroy(&dso->holds_lock);
 	jit_destroy(dso->jit);
 	dso_unref(dso->jit_parent);
 	kernel_destroy(dso->kernel);
@@ -87,8 +112,12 @@ void dso_report_problem(struct dso *dso, struct notices *notices)
 {
 	if (dso->problem_reported)
 		return;
-	if (dso->file && elf_file_changed(dso->file))
-		dso_set_problem(dso, error_new("it was truncated or overwritten while in use"));
+	if (dso_hold_files(dso)) {
+		if (elf_file_changed(dso->file))
+			dso_set_problem(dso,
+					error_new("it was truncated or overwritten while in use"));
+		dso_drop_files(dso);
+	}
 
 	const char *path = dso->identity.path, *problem = dso->problem;
 
@@ -143,8 +172,14 @@ uint64_t dso_key(const struct dso *dso, uint64_t inode)
 {
 	const struct dso_identity *file = &dso->identity;
 
-	return hash_bytes(hash_text(file->build_id.size ? 0 : inode, file->path),
-			  file->build_id.bytes, file->build_id.size);
+	if (file->build_id.size)
+		return hash_bytes(hash_text(0, file->path), file->build_id.bytes,
+				  file->build_id.size);
+
+	/* A deleted file's inode is given to a new one. */
+	struct timespec written = dso->file ? dso->file->status.st_mtim : (struct timespec){0};
+
+	return hash_bytes(hash_text(inode, file->path), &written, sizeof(written));
 }
 
 bool dso_load_bias(const struct dso *dso, const struct mapping_info *mapping, uint64_t *bias)

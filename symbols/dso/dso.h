@@ -4,12 +4,14 @@
  *
  * The cache belongs to the analyser thread. A DSO is reference counted and may be passed to other
  * threads, where `struct dso_identity`, the conversions and dso_ref/dso_unref are safe.
+ * What reads its file needs a hold there: see dso_files.h.
  */
 #pragma once
 
 #include <libelf.h>
 
 #include "core/base/notices.h"
+#include "core/base/vec.h"
 #include "symbols/files/mapping_info.h"
 
 enum dso_kind {
@@ -31,6 +33,7 @@ struct dso_identity {
 struct dso_cache_options {
 	bool offline;	   /* from a recording: its pids and kernel may not be this machine's */
 	const char *symfs; /* where an offline profile's binaries are, or NULL */
+	size_t max_copied; /* unless it is 0, a releaser runs with this limit (releaser.h) */
 };
 
 struct dso;
@@ -69,6 +72,29 @@ void dso_cache_forget_process(struct dso_cache *cache, uint32_t pid);
 
 /* Frees DSOs that have been unused for a while. Call it about once a second. */
 void dso_cache_sweep(struct dso_cache *cache);
+
+/*
+ * The kernel reports no munmap, so a DSO in an address map may have been unloaded. This puts in
+ * doubt those that are due for a check, and returns whether there are any. The caller then looks
+ * for each in its processes, and confirms it at the first that still has it.
+ */
+bool dso_cache_begin_check(struct dso_cache *cache, uint64_t now);
+bool dso_is_in_doubt(const struct dso *dso);
+
+/* `mapping` is where the process has it. It needs only the ids, the addresses and the offset. */
+void dso_cache_confirm(struct dso_cache *cache, struct dso *dso,
+		       const struct mapping_info *mapping);
+
+typedef VEC(struct dso *) dso_list;
+
+/*
+ * Ends a check, and lists the DSOs that are in no address map, and either deleted or unused for
+ * some seconds. Each comes with a reference and the cache's hold. Returns whether any is deleted.
+ */
+bool dso_cache_retire(struct dso_cache *cache, uint64_t now, dso_list *retired);
+
+/* Likewise lists every DSO, once the run has ended and its address maps are gone. */
+void dso_cache_retire_all(struct dso_cache *cache, dso_list *retired);
 
 struct dso *dso_ref(struct dso *dso);
 void dso_unref(struct dso *dso); /* NULL is allowed */

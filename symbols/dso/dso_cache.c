@@ -1,10 +1,12 @@
 #include "core/base/clock.h"
+#include "symbols/dso/dso_files.h"
 #include "symbols/dso/jit_watcher.h"
 #include "symbols/dso/locate.h"
+#include "symbols/dso/open_dsos.h"
+#include "symbols/files/releaser.h"
 #include "symbols/jit/jit.h"
 #include "symbols/kernel/kallsyms.h"
 
-#define DELETED " (deleted)"
 #define SWEEPS_KEPT 30
 
 /* A process may map one file thousands of times in a row, so a result is reused this long. */
@@ -26,6 +28,8 @@ struct dso_cache {
 	struct dso *kernel, *vdso;
 	VEC(struct dso *) dsos; /* a reference each */
 	struct map by_key;	/* borrowed from `dsos` */
+	struct open_dsos open;
+	struct releaser *releaser; /* or NULL */
 	struct process_table processes;
 	uint64_t recent_key, recent_at;
 	struct dso *recent; /* borrowed too */
@@ -44,6 +48,9 @@ struct dso_cache *dso_cache_create(const struct dso_cache_options *options, stru
 	if (!options->offline)
 		cache->kernel->identity.build_id = kernel_build_id();
 	cache->vdso = dso_create(DSO_VDSO, "[vdso]", own_vdso());
+	if (options->max_copied)
+		notice_from_error(notices, "releaser-failed",
+				  releaser_create(options->max_copied, notices, &cache->releaser));
 	return cache;
 }
 
@@ -52,7 +59,9 @@ void dso_cache_destroy(struct dso_cache *cache)
 	if (!cache)
 		return;
 	jit_watcher_destroy(cache->jit_watcher);
+	releaser_destroy(cache->releaser);
 	process_table_free(&cache->processes);
+	vec_free(&cache->open.list);
 	vec_each(dso, &cache->dsos)
 		dso_unref(*dso);
 	vec_free(&cache->dsos);
@@ -100,21 +109,62 @@ static struct dso *add_dso(struct dso_cache *cache, const char *path, struct elf
 	return dso;
 }
 
+static void set_mapped_file(struct dso *dso, const struct stat *status)
+{
+	dso->file_key = file_key(status, dso->identity.path);
+	dso->inode = status->st_ino;
+}
+
+/*
+ * Gives the cache a hold on the DSO, if it has none. False if the files are closed, unless `opened`
+ * is the same file: then its image is taken.
+ */
+static bool ensure_open(struct dso_cache *cache, struct dso *dso, struct elf_file *opened)
+{
+	if (!dso->is_retired)
+		return true;
+	if (!(opened ? dso_reopen_files_from(dso, opened) : dso_hold_files(dso)))
+		return false;
+	if (opened && !opened->image.data)
+		set_mapped_file(dso, &opened->status);
+	open_dsos_add(&cache->open, dso);
+	return true;
+}
+
+/* NULL unless there is a DSO for the key, and its files are open. */
+static struct dso *find_open(struct dso_cache *cache, uint64_t key)
+{
+	struct dso *dso = map_get_pointer(&cache->by_key, key);
+
+	return dso && ensure_open(cache, dso, NULL) ? dso : NULL;
+}
+
+static bool can_share(const struct dso *dso, const struct elf_file *file)
+{
+	/* A file rewritten in place also changes in its old DSO, and would compare equal. */
+	return dso->inode != file->status.st_ino &&
+	       dso->file->status.st_uid == file->status.st_uid && files_are_copies(dso->file, file);
+}
+
 /* Takes ownership of the file. */
 static struct dso *intern_file(struct dso_cache *cache, struct process_fs *fs, const char *path,
 			       struct elf_file *file)
 {
 	uint64_t by_id = build_id_key(KEY_BUILD_ID, &file->build_id, path);
 	uint64_t by_file = file_key(&file->status, path);
-	struct dso *dso = map_get_pointer(&cache->by_key, by_id);
+	struct dso *dso = map_get_pointer(&cache->by_key, by_file);
 
-	/* A file rewritten in place also changes in its old DSO, and would compare equal. */
-	if (dso && dso->file->status.st_ino != file->status.st_ino &&
-	    files_are_copies(dso->file, file)) {
+	if (dso && !ensure_open(cache, dso, file))
+		dso = NULL;
+	if (!dso && (dso = find_open(cache, by_id)) && !can_share(dso, file))
+		dso = NULL;
+	if (dso) {
 		elf_file_destroy(file);
 	} else {
 		dso = add_dso(cache, path, file);
 		dso->fs = process_fs_for_binary(fs, &file->status);
+		set_mapped_file(dso, &file->status);
+		open_dsos_add(&cache->open, dso);
 		map_put_pointer(&cache->by_key, by_id, dso);
 	}
 	map_put_pointer(&cache->by_key, by_file, dso);
@@ -131,13 +181,15 @@ static struct error *try_candidate(struct dso_cache *cache, struct process_fs *f
 
 	TRY(process_fs_open(candidate->fs, candidate->path, candidate->rule, &status, &fd));
 
-	struct dso *known = map_get_pointer(&cache->by_key, file_key(&status, mapping->path));
+	uint64_t key = file_key(&status, mapping->path);
+	struct dso *known = find_open(cache, key);
 
 	if (!known)
 		TRY(elf_file_map(fd, mapping->path, &file));
 	if (!file_matches_mapping(known ? known->file : file, &status, candidate, mapping))
 		return error_new("%s is not the file that was mapped", candidate->path);
 	*dso = known ?: intern_file(cache, candidate->fs ?: fs, mapping->path, take(file));
+	dso_note_file(*dso, key, status.st_ino, fd);
 	return NULL;
 }
 
@@ -170,18 +222,28 @@ static struct error *search_candidates(struct dso_cache *cache, const struct pro
 	return failure ?: error_new("the recording does not say which one it was");
 }
 
+/* Without a build id, a mapping has only an inode, which a new file may take once we let it go. */
+static bool identifies_file(const struct mapping_info *mapping, const struct dso *dso)
+{
+	const struct watched_image *image = dso->file ? image_watched(&dso->file->image) : NULL;
+
+	return mapping->build_id.size || !image || !image->is_copy;
+}
+
 /* The result is borrowed. If no matching file is found, the DSO is marked as missing. */
 static struct dso *file_dso(struct dso_cache *cache, const struct process_files *process,
 			    const struct mapping_info *mapping)
 {
 	uint64_t key = mapping_key(mapping);
-	struct dso *dso = map_get_pointer(&cache->by_key, key);
+	struct dso *dso = cache->offline ? map_get_pointer(&cache->by_key, key) : NULL;
 
-	if (dso && cache->offline)
+	if (dso)
 		return dso;
 
 	struct error *error = search_candidates(cache, process, mapping, &dso);
 
+	if (!dso && (dso = find_open(cache, key)) && !identifies_file(mapping, dso))
+		dso = NULL;
 	if (!dso) {
 		dso = add_dso(cache, mapping->path, NULL);
 		dso->identity.build_id = mapping->build_id;
@@ -255,17 +317,15 @@ static struct error *open_file(struct dso_cache *cache, struct process_fs *fs, c
 	struct elf_file *file = NULL;
 
 	TRY(elf_file_open(fs, path, rule, &file));
-	*dso = map_get_pointer(&cache->by_key, file_key(&file->status, known_as));
-	if (*dso)
-		elf_file_destroy(file);
-	else
-		*dso = intern_file(cache, fs, known_as, file);
+	*dso = intern_file(cache, fs, known_as, file);
 	return NULL;
 }
 
 static char *without_deleted(const char *path)
 {
-	return xstrndup(path, strlen(path) - (ends_with(path, DELETED) ? strlen(DELETED) : 0));
+	return xstrndup(path,
+			strlen(path) -
+				(ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0));
 }
 
 /* If all of a program's text moved to huge pages before we attached, no mapping names its file. */
@@ -378,6 +438,7 @@ struct dso *dso_cache_map(struct dso_cache *cache, const struct mapping_info *ma
 	struct dso *dso = user_dso(cache, &plain, offset);
 
 	dso->idle_sweeps = 0;
+	dso_mark_used(dso);
 	return dso_ref(dso);
 }
 
@@ -414,6 +475,11 @@ void dso_cache_forget_process(struct dso_cache *cache, uint32_t pid)
 	process_table_forget(&cache->processes, pid);
 }
 
+static bool has_expired(const struct dso *dso)
+{
+	return dso->idle_sweeps > (dso->is_retired ? 0 : SWEEPS_KEPT);
+}
+
 void dso_cache_sweep(struct dso_cache *cache)
 {
 	autovec VEC(uint64_t) expired_keys = {0};
@@ -423,14 +489,59 @@ void dso_cache_sweep(struct dso_cache *cache)
 	vec_each(dso, &cache->dsos)
 		(*dso)->idle_sweeps = (*dso)->references > 1 ? 0 : (*dso)->idle_sweeps + 1;
 	map_each(slot, &cache->by_key)
-		if (((struct dso *)slot->pointer)->idle_sweeps > SWEEPS_KEPT)
+		if (has_expired(slot->pointer))
 			vec_push(&expired_keys, slot->key);
 	vec_each(key, &expired_keys)
 		map_remove(&cache->by_key, *key);
 	for (size_t i = cache->dsos.count; i--;) {
-		if (cache->dsos.items[i]->idle_sweeps > SWEEPS_KEPT) {
+		if (has_expired(cache->dsos.items[i])) {
+			if (!cache->dsos.items[i]->is_retired)
+				open_dsos_remove(&cache->open, cache->dsos.items[i]);
 			dso_unref(cache->dsos.items[i]);
 			cache->dsos.items[i] = cache->dsos.items[--cache->dsos.count];
 		}
 	}
+}
+
+bool dso_cache_begin_check(struct dso_cache *cache, uint64_t now)
+{
+	return open_dsos_begin_check(&cache->open, now);
+}
+
+bool dso_is_in_doubt(const struct dso *dso)
+{
+	return dso->is_in_doubt;
+}
+
+void dso_cache_confirm(struct dso_cache *cache, struct dso *dso, const struct mapping_info *mapping)
+{
+	struct mapping_info named = *mapping;
+	struct dso *found = NULL;
+
+	dso_mark_used(dso);
+	if (!dso->has_copies)
+		return;
+
+	/* Opening this process's file lets the DSO move to it, from one that is no longer used. */
+	named.path = dso->identity.path;
+	named.build_id = dso->identity.build_id;
+	error_destroy(search_candidates(
+		cache, process_table_get(&cache->processes, mapping->pid, true), &named, &found));
+}
+
+bool dso_cache_retire(struct dso_cache *cache, uint64_t now, dso_list *retired)
+{
+	cache->recent = NULL;
+	return open_dsos_retire(&cache->open, now, retired);
+}
+
+void dso_cache_retire_all(struct dso_cache *cache, dso_list *retired)
+{
+	cache->recent = NULL;
+	open_dsos_retire_all(&cache->open, retired);
+	vec_each(shared, &cache->processes.filesystems)
+		if (shared->pinned && cache->releaser)
+			releaser_unpin_at(cache->releaser, shared->fs,
+					  (shared->processes ? clock_now() : shared->left_at) +
+						  ROOT_KEPT);
 }

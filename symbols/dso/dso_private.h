@@ -19,6 +19,10 @@ enum dso_part {
 	PART_EH_FRAME,
 	PART_GO_TABLE,
 	PART_DEBUG_FILES,
+	PART_SYMBOL_INDEX,
+	PART_DWARF_STATE,
+
+	/* These have no pointer into a file, and are kept when the files are closed. */
 	PART_NAMES,
 	PART_LINES,
 	PART_COUNT,
@@ -32,9 +36,13 @@ struct dso {
 	_Atomic(char *) problem;
 	atomic_bool problem_reported, has_several_roots;
 	struct lazy parts[PART_COUNT];
+	struct file_use use;
+	atomic_bool is_retired;
+	pthread_mutex_t holds_lock;
+	unsigned holds; /* see dso_files.h */
 
 	/* These are set before any other thread sees the DSO. */
-	struct elf_file *file;
+	struct elf_file *file; /* its image and sections are there only under a hold */
 	struct process_fs *fs; /* of the first process to map it; NULL for a recording */
 	char *symfs;
 	bool offline;
@@ -45,6 +53,11 @@ struct dso {
 
 	/* Only the analyser thread uses these. */
 	unsigned idle_sweeps;
+	unsigned mappings;	  /* how many nodes of address maps have it */
+	uint64_t seen_at;	  /* when a process last had the file that `file` maps */
+	uint64_t file_key, inode; /* of that file */
+	bool has_copies;	  /* some process has had another file, with the same content */
+	bool is_in_doubt;	  /* see dso_cache_begin_check */
 	Elf *elf;
 	struct jit_watcher *jit_watcher; /* the cache's, or NULL */
 	bool is_watched;
@@ -52,12 +65,18 @@ struct dso {
 	void (*destroy_unwind_data)(void *data);
 };
 
-/* Takes ownership of the file, which may be NULL. */
+/* Takes ownership of the file, which may be NULL. With a file, the DSO starts with one hold. */
 never_null struct dso *dso_create(enum dso_kind kind, const char *path, struct elf_file *file);
 
 /* Returns the part, created on the first call. `make` may return NULL, and may use other parts. */
 void *dso_part(struct dso *dso, enum dso_part part, void *(*make)(struct dso *dso),
 	       void (*destroy)(void *value));
+
+/* Frees all that points into the files, and closes the debug files. */
+void dso_free_file_data(struct dso *dso);
+
+/* Tells the releaser of the DSO's file, or of a debug file that is closed no later. */
+void dso_watch_file(struct dso *dso, const struct elf_file *file);
 
 /* Keeps the first reason why names are missing, and destroys the error. Ignores NULL. */
 void dso_set_problem(struct dso *dso, struct error *error);

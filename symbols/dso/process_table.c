@@ -2,11 +2,11 @@
 
 #include "core/base/remote_memory.h"
 #include "symbols/dso/jit_watcher.h"
+#include "symbols/files/releaser.h"
 #include "symbols/jit/jit.h"
 
 #define HUGE_PAGE (2 * MIB)
 #define PINNED_MAX 32
-#define SWEEPS_PINNED 10
 #define COMPARED_BYTES ((size_t)256)
 
 static struct shared_fs *find_shared(struct process_table *table, const struct process_fs *fs)
@@ -21,8 +21,10 @@ static void drop_fs(struct process_table *table, struct process_files *process)
 {
 	struct shared_fs *shared = process->fs ? find_shared(table, process->fs) : NULL;
 
-	if (shared)
+	if (shared) {
 		shared->processes--;
+		shared->left_at = clock_now();
+	}
 	process_fs_unref(take(process->fs));
 }
 
@@ -50,7 +52,6 @@ void process_table_refresh(struct process_table *table, struct process_files *pr
 		shared = &vec_last(&table->filesystems);
 	}
 	shared->processes++;
-	shared->idle_sweeps = 0;
 
 	/* A root that is not pinned is reached through the process's own pid. */
 	process->fs =
@@ -101,7 +102,7 @@ void process_table_sweep(struct process_table *table)
 	size_t kept = 0;
 
 	vec_each(shared, &table->filesystems) {
-		if (shared->processes || ++shared->idle_sweeps < SWEEPS_PINNED) {
+		if (shared->processes || clock_now() < shared->left_at + ROOT_KEPT) {
 			table->filesystems.items[kept++] = *shared;
 			continue;
 		}
@@ -159,6 +160,8 @@ struct dso *process_moved_text(const struct process_files *process,
 			       const struct mapping_info *mapping, uint64_t *offset)
 {
 	vec_each(loaded, &process->loaded_dsos) {
+		if (loaded->dso->is_retired)
+			continue;
 		vec_each(segment, &loaded->dso->file->segments) {
 			uint64_t start = loaded->bias + segment->address;
 			uint64_t end = start + segment->memory_size;

@@ -21,7 +21,8 @@ struct process_files {
 
 struct shared_fs {
 	struct process_fs *fs;
-	unsigned processes, idle_sweeps;
+	unsigned processes;
+	uint64_t left_at; /* when a process last left it */
 	bool pinned;
 };
 

@@ -5,21 +5,35 @@
 #include "symbols/dso/debug_files.h"
 #include "symbols/elf/demangle.h"
 
-struct line_cache {
+struct dwarf_state {
 	atomic_bool awaits_download, has_dwarf;
+};
+
+struct line_cache {
 	struct map entries; /* by address */
 	struct arena arena;
 	struct string_pool texts;
 };
 
+static void *create_state(struct dso *dso)
+{
+	struct dwarf_state *state = xnew(struct dwarf_state);
+
+	state->has_dwarf = dso_file_with(dso, "info");
+	state->awaits_download = !state->has_dwarf && !dso_debug_file(dso) &&
+				 dso->identity.build_id.size && download_possible();
+	return state;
+}
+
+static struct dwarf_state *state_of(struct dso *dso)
+{
+	return dso_part(dso, PART_DWARF_STATE, create_state, free);
+}
+
 static void *create_lines(struct dso *dso)
 {
-	struct line_cache *lines = xnew(struct line_cache);
-
-	lines->has_dwarf = dso_file_with(dso, "info");
-	lines->awaits_download = !lines->has_dwarf && !dso_debug_file(dso) &&
-				 dso->identity.build_id.size && download_possible();
-	return lines;
+	(void)dso;
+	return xnew(struct line_cache);
 }
 
 static void destroy_lines(void *value)
@@ -78,7 +92,7 @@ void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *si
 
 bool dso_awaits_download(struct dso *dso)
 {
-	return lines_of(dso)->awaits_download;
+	return state_of(dso)->awaits_download;
 }
 
 void dso_download_debug_file(struct dso *dso, struct downloader *downloader)
@@ -88,11 +102,11 @@ void dso_download_debug_file(struct dso *dso, struct downloader *downloader)
 
 	if (file)
 		dso_adopt_debug_file(dso, file);
-	lines_of(dso)->has_dwarf = dso_file_with(dso, "info");
-	lines_of(dso)->awaits_download = false;
+	state_of(dso)->has_dwarf = dso_file_with(dso, "info");
+	state_of(dso)->awaits_download = false;
 }
 
 bool dso_has_dwarf(struct dso *dso)
 {
-	return lines_of(dso)->has_dwarf;
+	return state_of(dso)->has_dwarf;
 }

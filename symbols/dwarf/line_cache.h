@@ -19,6 +19,8 @@ const struct address_lines *dso_lines_get(struct dso *dso, uint64_t address);
 /* Demangles and copies the sites. */
 void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *sites, size_t count);
 
+/* The rest needs a hold on the DSO's files. */
+
 /* Whether the DSO lacks a debug file, and a download is possible and has not been tried. */
 bool dso_awaits_download(struct dso *dso);
 void dso_download_debug_file(struct dso *dso, struct downloader *downloader);

@@ -153,13 +153,41 @@ struct error *elf_file_open(struct process_fs *fs, const char *path, enum open_r
 	return elf_file_map(fd, path, file);
 }
 
+void elf_file_close(struct elf_file *file)
+{
+	image_free(&file->image);
+	vec_free(&file->sections);
+}
+
+static bool same_time(struct timespec a, struct timespec b)
+{
+	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+bool elf_file_reopen(struct elf_file *closed, struct elf_file *opened)
+{
+	const struct stat *old = &closed->status, *new = &opened->status;
+
+	/* A program can set the time of modification, but not that of the last change. */
+	if (old->st_size != new->st_size || old->st_uid != new->st_uid ||
+	    !same_time(old->st_mtim, new->st_mtim) ||
+	    memcmp(closed->head, opened->head, sizeof(closed->head)) != 0 ||
+	    !(closed->build_id.size ? build_id_matches(&closed->build_id, &opened->build_id)
+				    : same_time(old->st_ctim, new->st_ctim)))
+		return false;
+	closed->image = opened->image;
+	closed->sections = opened->sections;
+	opened->image = (struct image){0};
+	opened->sections = (typeof(opened->sections)){0};
+	return true;
+}
+
 void elf_file_destroy(struct elf_file *file)
 {
 	if (!file)
 		return;
-	image_free(&file->image);
+	elf_file_close(file);
 	vec_free(&file->segments);
-	vec_free(&file->sections);
 	free(file->path);
 	free(file);
 }

@@ -47,6 +47,15 @@ must_check struct error *elf_file_open(struct process_fs *fs, const char *path, 
 				       struct elf_file **file);
 void elf_file_destroy(struct elf_file *file);
 
+/* Unmaps the file. It then has no bytes and no sections, and its other fields stay as they are. */
+void elf_file_close(struct elf_file *file);
+
+/*
+ * If `opened` is the file that `closed` was, and has not changed, this moves its bytes and sections
+ * to `closed`. The inode is not compared, since a new file may have been given the same one.
+ */
+bool elf_file_reopen(struct elf_file *closed, struct elf_file *opened);
+
 static inline void elf_file_cleanup(struct elf_file **file)
 {
 	elf_file_destroy(*file);

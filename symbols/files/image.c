@@ -1,7 +1,6 @@
 #include "symbols/files/image.h"
 
 #include <signal.h>
-#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "core/base/thread.h"
@@ -9,13 +8,17 @@
 /* Each image takes two of the 65,530 mappings that a process may have by default. */
 #define IMAGES_MAX 24000
 
+#define COPIED_AT_ONCE (4 * MIB)
+
 struct guard {
 	_Atomic uintptr_t start, end; /* `end` is 0 while the guard is free */
 	atomic_bool truncated;
+	struct watched_image *watched; /* or NULL */
 };
 
 /* A signal handler has no argument and can take no lock, so it reads a fixed global table. */
 static struct guard guards[IMAGES_MAX];
+static size_t guards_used; /* no later one has ever been claimed */
 static pthread_mutex_t guards_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction previous_action;
 static size_t page_size;
@@ -76,6 +79,7 @@ static struct guard *claim_guard(uintptr_t start, size_t size)
 		guard->truncated = false;
 		guard->start = start;
 		guard->end = start + size;
+		guards_used = MAX(guards_used, (size_t)(guard - guards) + 1);
 		return guard;
 	}
 	return NULL;
@@ -111,10 +115,17 @@ struct error *image_map(int fd, size_t size, struct image *image)
 	return NULL;
 }
 
+static void free_guard(struct guard *guard)
+{
+	HOLD(&guards_lock);
+	free(take(guard->watched));
+	guard->end = 0;
+}
+
 void image_free(struct image *image)
 {
 	if (image->guard) {
-		image->guard->end = 0;
+		free_guard(image->guard);
 		munmap((void *)image->data, reserved_size(image->size));
 	}
 	free(image->heap);
@@ -123,11 +134,78 @@ void image_free(struct image *image)
 
 void image_release_pages(const struct image *image)
 {
-	if (image->guard)
+	/* A copy's pages would come back as zeros. */
+	HOLD(&guards_lock);
+	if (image->guard && !(image->guard->watched && image->guard->watched->is_copy))
 		madvise((void *)image->data, image->size, MADV_DONTNEED);
 }
 
 bool image_truncated(const struct image *image)
 {
 	return image->guard && image->guard->truncated;
+}
+
+void image_watch(const struct image *image, const char *path, const struct file_use *use,
+		 bool is_debug_file)
+{
+	struct watched_image watched = {image->data, image->size, path, use, is_debug_file};
+
+	HOLD(&guards_lock);
+	if (image->guard)
+		image->guard->watched = xmemdup(&watched, sizeof(watched));
+}
+
+const struct watched_image *image_watched(const struct image *image)
+{
+	return image->guard ? image->guard->watched : NULL;
+}
+
+void image_each_watched(void (*visit)(void *context, struct watched_image *image), void *context)
+{
+	HOLD(&guards_lock);
+	for (struct guard *guard = guards; guard < guards + guards_used; guard++)
+		if (guard->watched)
+			visit(context, guard->watched);
+}
+
+/* Takes ownership of `pages`. */
+static bool replace_pages(const struct watched_image *image, void *pages)
+{
+	if (mremap(pages, image->size, image->size, MREMAP_MAYMOVE | MREMAP_FIXED, image->data) !=
+	    MAP_FAILED)
+		return true;
+	munmap(pages, image->size);
+	return false;
+}
+
+bool image_copy_to_memory(struct watched_image *image)
+{
+	uint8_t *copy = mmap(NULL, image->size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	if (copy == MAP_FAILED)
+		return false;
+
+	/* In parts, so that the file and its copy are not both resident. */
+	for (size_t at = 0; at < image->size; at += COPIED_AT_ONCE) {
+		size_t size = MIN(image->size - at, COPIED_AT_ONCE);
+
+		memcpy(copy + at, image->data + at, size);
+		madvise((void *)(image->data + at), size, MADV_DONTNEED);
+	}
+	mprotect(copy, image->size, PROT_READ);
+	return image->is_copy = replace_pages(image, copy);
+}
+
+bool image_move_to_file(const struct image *image, int fd)
+{
+	HOLD(&guards_lock);
+	struct watched_image *watched = image->guard->watched;
+	void *pages = mmap(NULL, image->size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (pages == MAP_FAILED || !replace_pages(watched, pages))
+		return false;
+	watched->deleted_since = 0;
+	watched->is_copy = watched->reported = false;
+	return true;
 }

@@ -8,6 +8,9 @@
 
 #include "core/base/error.h"
 
+/* What /proc and the kernel's records add to the path of a deleted file. */
+#define DELETED_SUFFIX " (deleted)"
+
 struct process_fs;
 
 enum open_rule {

@@ -1,5 +1,6 @@
 #include "core/runtime/code_table.h"
 
+#include "core/base/clock.h"
 #include "tests/unit/unit.h"
 
 #define TABLE cleanup(code_table_free) struct code_table table = {0}
@@ -76,10 +77,41 @@ TEST(code_that_is_sent_again_joins_the_new_generation)
 	assert_int_equal(first_line_of(&table, 5), 10);
 }
 
+/* A process that has 1 MiB of code. */
+static void add_process(struct code_table *table, uint32_t pid)
+{
+	for (uint64_t i = 0; i < MIB / CODE_LINES_MAX; i++) {
+		add(table, pair_key(pid, i), 1);
+		code_table_set_owner(table, code_table_find(table, pair_key(pid, i)), pid);
+	}
+}
+
+TEST(a_generation_ends_once_most_of_its_processes_have)
+{
+	TABLE;
+
+	for (uint32_t pid = 1; pid <= 3; pid++)
+		add_process(&table, pid);
+	code_table_end_process(&table, 1, SECOND);
+	assert_false(code_table_renew(&table));
+	code_table_end_process(&table, 2, SECOND);
+	assert_true(code_table_renew(&table));
+
+	/* Samples of the process that remains may still be on their way. */
+	add_process(&table, 4);
+	code_table_end_process(&table, 4, 2 * SECOND);
+	assert_false(code_table_renew(&table));
+	add_process(&table, 5);
+	code_table_end_process(&table, 5, 60 * SECOND);
+	assert_true(code_table_renew(&table));
+	assert_int_equal(first_line_of(&table, pair_key(1, 0)), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(code_that_every_reader_sends_is_kept_and_counted_once),
+		cmocka_unit_test(a_generation_ends_once_most_of_its_processes_have),
 		cmocka_unit_test(code_outlasts_one_renewal_but_not_two),
 		cmocka_unit_test(code_that_is_sent_again_joins_the_new_generation),
 	};

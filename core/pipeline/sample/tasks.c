@@ -19,6 +19,7 @@ static void process_unref(struct tasks *tasks, struct process *process)
 		return;
 	tasks->on_process_end(tasks, process);
 	vec_free(&process->slots);
+	vec_free(&process->unmapped);
 	if (process->runtime)
 		process->runtime->file->runtime->detach(process->runtime);
 	address_map_destroy(process->map);
@@ -178,6 +179,17 @@ static void undo_false_exit(struct tasks *tasks, struct process *process, uint32
 	process->running++;
 }
 
+/* The addresses were mapped again, perhaps after /proc was read. */
+static void cancel_removal(struct process *process, const struct mapping *mapping)
+{
+	size_t kept = 0;
+
+	vec_each(range, &process->unmapped)
+		if (range->end <= mapping->start || range->start >= mapping->end)
+			process->unmapped.items[kept++] = *range;
+	process->unmapped.count = kept;
+}
+
 static void on_mmap(struct tasks *tasks, const struct record_mmap *record)
 {
 	struct mapping_info info = record->mapping;
@@ -199,6 +211,7 @@ static void on_mmap(struct tasks *tasks, const struct record_mmap *record)
 
 		process->has_jit |= dso_identity(mapping.dso)->kind == DSO_JIT;
 		tasks->have_jit |= process->has_jit;
+		cancel_removal(process, &mapping);
 		address_map_insert(process->map, &mapping);
 	}
 	dso_unref(mapping.dso);
@@ -208,8 +221,10 @@ static void on_exit_record(struct tasks *tasks, const struct record *record)
 {
 	struct task *task = map_get_pointer(&tasks->by_tid, record->tid);
 
-	if (task && task->process->pid == record->pid)
-		end_task(tasks, task);
+	if (!task || task->process->pid != record->pid)
+		return;
+	task->process->active_at = record->time;
+	end_task(tasks, task);
 }
 
 void tasks_update(struct tasks *tasks, const struct record *record)

@@ -8,6 +8,11 @@
 /* One pointer for each stage of the analyser, to its state for a thread or a process. */
 typedef VEC(void *) stage_slots;
 
+struct unmapped_range {
+	uint64_t start, end;
+	uint64_t gone_at; /* by this time */
+};
+
 /* One address space: exec makes a new one. */
 struct process {
 	uint32_t pid;
@@ -16,6 +21,8 @@ struct process {
 	struct runtime_process *runtime; /* NULL unless it has one whose frames we know */
 	uint32_t running;		 /* its threads that have not exited */
 	uint32_t references;
+	VEC(struct unmapped_range) unmapped; /* still in `map`: see unmapped.h */
+	uint64_t active_at;		     /* the time of its last sample or exit */
 	bool ended;
 	bool began_with_exec; /* so the kernel has reported all of its mappings */
 	bool has_jit;

@@ -5,6 +5,7 @@
 #include "core/base/vec_map.h"
 #include "core/profile/annotate/listing.h"
 #include "core/profile/query/visit.h"
+#include "symbols/dso/dso_files.h"
 
 /* For a function that is inlined in many places, only the hottest copies are disassembled. */
 #define LISTINGS_MAX 8
@@ -35,6 +36,7 @@ struct annotation_build {
 	struct annotation *annotation;
 	VEC(struct hit) hits;
 	struct map hit_positions, line_positions; /* positions plus one */
+	struct map closed_dsos;			  /* those that could not be reopened */
 	struct buffer warning;
 
 	bool is_script;
@@ -194,14 +196,11 @@ static bool listing_contains(const struct listing *listing, const struct hit *hi
 	       hit->offset < listing->end;
 }
 
-static const struct listing *listing_for(struct annotation_build *build, const struct hit *hit)
+static const struct listing *create_listing(struct annotation_build *build, const struct hit *hit)
 {
 	struct annotator *annotator = build->annotator;
 	struct code_name name;
 
-	vec_each(listing, &annotator->listings)
-		if (listing_contains(*listing, hit))
-			return *listing;
 	symbolizer_name(build->symbolizer, hit->dso, hit->offset, &name);
 	build->annotation->provisional |= name.provisional;
 	if (hit->offset < name.start || hit->offset >= name.end) {
@@ -211,6 +210,33 @@ static const struct listing *listing_for(struct annotation_build *build, const s
 	vec_push(&annotator->listings, listing_create(build->symbolizer, hit->dso, name.start,
 						      name.end, build->annotation->name));
 	return vec_last(&annotator->listings);
+}
+
+static const struct listing *listing_for(struct annotation_build *build, const struct hit *hit)
+{
+	const struct dso_identity *identity = dso_identity(hit->dso);
+
+	vec_each(listing, &build->annotator->listings)
+		if (listing_contains(*listing, hit))
+			return *listing;
+	if (identity->kind != DSO_FILE || identity->missing)
+		return create_listing(build, hit);
+	if (map_get(&build->closed_dsos, (uintptr_t)hit->dso))
+		return NULL;
+
+	struct error *error = error_context(dso_reopen_files(hit->dso), "no instructions");
+
+	if (error) {
+		warn(build, error->message);
+		error_destroy(error);
+		map_put(&build->closed_dsos, (uintptr_t)hit->dso, true);
+		return NULL;
+	}
+
+	const struct listing *listing = create_listing(build, hit);
+
+	symbolizer_drop_files(build->symbolizer, hit->dso);
+	return listing;
 }
 
 static void copy_instruction(struct annotation_build *build,
@@ -325,6 +351,7 @@ struct annotation *annotator_run(struct annotator *annotator, struct profile *pr
 	vec_free(&build.hits);
 	map_free(&build.hit_positions);
 	map_free(&build.line_positions);
+	map_free(&build.closed_dsos);
 	buffer_free(&build.warning);
 	return annotation;
 }

@@ -84,6 +84,22 @@ bool name_frame(struct profile *profile, uint32_t id)
 	return share_names(tables, id, &name) || copy_names(tables, id, &name);
 }
 
+void name_retired_dsos(struct profile *profile, const dso_list *retired)
+{
+	const struct tables *tables = &profile->tables;
+	cleanup(map_free) struct map sampled = {0};
+
+	vec_each(dso, retired)
+		if (map_get(&tables->dsos, (uintptr_t)*dso))
+			map_put(&sampled, (uintptr_t)*dso, true);
+	for (uint32_t id = 1; sampled.count && id < tables->frames.count; id++)
+		if (!tables->frames.items[id].sites &&
+		    map_get(&sampled, (uintptr_t)tables->frames.items[id].dso))
+			name_frame(profile, id);
+	vec_each(dso, retired)
+		symbolizer_drop_files(profile->options.symbolizer, *dso);
+}
+
 static void rename_provisional(struct profile *profile)
 {
 	autofree bool *renamed = xcalloc(profile->tables.frames.count, sizeof(*renamed));

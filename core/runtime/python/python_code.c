@@ -60,9 +60,11 @@ bool python_name_frame(struct python_process *process, struct code_table *codes,
 	*frame = (struct script_frame){code ? &code->function : &unknown_code};
 	if (!code)
 		return true;
-	if (!code->function.name)
+	if (!code->function.name) {
+		code_table_set_owner(codes, code, process->pid);
 		code->function = script_function_of(function_name(process, &code->copy),
 						    text_of(&code->copy, CODE_PART_FILE));
+	}
 	frame->line = line_of(process, code, read->instruction);
 	return !same_text(code->function.path, INIT_SHIM_FILE);
 }
