@@ -94,6 +94,7 @@ static struct error *analyse_records(struct feed *feed)
 		.sampling = &config->sampling,
 		.live = feed->live,
 		.max_memory = config->max_memory,
+		.no_history = config->no_history,
 	};
 	struct thread source = {0};
 

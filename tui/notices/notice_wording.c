@@ -171,6 +171,10 @@ static const struct {
 	 NO_FILE "; reading a deleted or replaced file takes CAP_SYS_ADMIN"},
 	{"recording-lacks-build-ids", "the recording has no build ids for some files, so they are "
 				      "not verified: record with perf's --buildid-all"},
+	{"file-not-released",
+	 "{} stays open, and keeps its disk space, while its names are needed: "
+	 "it does not fit in memory; raise --max-memory"},
+	{"releaser-failed", "deleted files may stay open for some seconds: {}"},
 	{"symbol-thread-failed", "no inlined frames or lines: {}"},
 
 	{"jit-no-map",

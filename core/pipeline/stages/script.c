@@ -11,6 +11,9 @@
 #define NAME_INTERVAL SECOND
 #define FIRST_NAME_RETRY (20 * MILLISECOND)
 
+/* A build makes new programs without end. */
+#define OTHER_FILES_MAX 4096
+
 /* A process's state, if it has an interpreter. */
 struct script_process {
 	const char *unread_language; /* until that has been reported */
@@ -21,14 +24,11 @@ struct script_thread {
 	uint64_t next_name_read;
 };
 
-struct inspected_file {
-	struct runtime_file *runtime; /* or NULL */
-};
-
 struct scripts {
 	struct stage stage;
 	struct instant_reads *reads; /* NULL for a file */
-	struct map files;	     /* by dso_key */
+	struct map files;	     /* each runtime_file, by dso_key */
+	struct map other_files;	     /* the keys of those with no runtime */
 	bool reported_denial;
 };
 
@@ -73,14 +73,15 @@ static void start_reading(struct scripts *scripts, struct process *process,
 static struct runtime_file *runtime_in(struct scripts *scripts, struct dso *dso, uint64_t inode)
 {
 	uint64_t key = dso_key(dso, inode);
-	struct inspected_file *file = map_get_pointer(&scripts->files, key);
+	struct runtime_file *file = map_get_pointer(&scripts->files, key);
 
-	if (!file) {
-		file = xnew(struct inspected_file);
-		file->runtime = runtime_inspect(dso);
-		map_put_pointer(&scripts->files, key, file);
-	}
-	return file->runtime;
+	if (file || map_get(&scripts->other_files, key))
+		return file;
+	file = runtime_inspect(dso);
+	if (scripts->other_files.count == OTHER_FILES_MAX)
+		map_free(&scripts->other_files);
+	map_put(file ? &scripts->files : &scripts->other_files, key, (uintptr_t)file ?: true);
+	return file;
 }
 
 static void on_mmap(struct stage *stage, struct process *process, const struct record_mmap *record)
@@ -125,6 +126,7 @@ static void on_fork(struct stage *stage, struct process *parent, struct process 
 
 static void on_process_end(struct stage *stage, struct process *process, void *state)
 {
+	code_table_end_process(&stage->analysis->maker.codes, process->pid, stage->analysis->time);
 	if (((struct script_process *)state)->is_planned)
 		instant_reads_post(scripts_of(stage)->reads,
 				   &(struct plan_change){CHANGE_END, process->pid});
@@ -215,10 +217,9 @@ static void finish(struct stage *stage)
 {
 	struct scripts *scripts = scripts_of(stage);
 
-	map_each(slot, &scripts->files) {
-		free(((struct inspected_file *)slot->pointer)->runtime);
+	map_each(slot, &scripts->files)
 		free(slot->pointer);
-	}
+	map_free(&scripts->other_files);
 	map_free(&scripts->files);
 }
 

@@ -32,6 +32,7 @@ struct batch {
 	VEC(struct labels) labels;
 	VEC(struct timed_entry) entries;
 	VEC(struct dso *) dsos; /* a reference to each that `stacks` has */
+	dso_list retired;	/* each with a reference and a hold: see dso_files.h */
 	struct run_facts facts;
 	struct arena arena;
 };

@@ -86,6 +86,9 @@ void batch_destroy(struct batch *batch)
 	vec_each(dso, &batch->dsos)
 		dso_unref(*dso);
 	vec_free(&batch->dsos);
+	vec_each(dso, &batch->retired)
+		dso_unref(*dso);
+	vec_free(&batch->retired);
 	vec_free(&batch->events);
 	vec_free(&batch->locations);
 	vec_free(&batch->stacks);
@@ -322,6 +325,11 @@ void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack,
 struct run_facts *builder_facts(struct profile_builder *builder)
 {
 	return &builder->facts;
+}
+
+void builder_retire_dso(struct profile_builder *builder, struct dso *dso)
+{
+	vec_push(&builder->batch->retired, dso);
 }
 
 void builder_flush(struct profile_builder *builder)

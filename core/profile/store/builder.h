@@ -65,6 +65,9 @@ void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack,
 /* For the producer to fill in; they go with each batch. */
 struct run_facts *builder_facts(struct profile_builder *builder);
 
+/* Takes a reference and a hold, which the profile drops once it has named the DSO's frames. */
+void builder_retire_dso(struct profile_builder *builder, struct dso *dso);
+
 /* Sends the open batch, even if it has only the facts. */
 void builder_flush(struct profile_builder *builder);
 

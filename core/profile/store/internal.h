@@ -46,6 +46,9 @@ struct profile {
 bool name_frame(struct profile *profile, uint32_t id);
 void refresh_names(struct profile *profile);
 
+/* Names the frames of these DSOs, and drops a hold on each. */
+void name_retired_dsos(struct profile *profile, const dso_list *retired);
+
 static inline const struct frame *named_frame(struct profile *profile, uint32_t frame)
 {
 	if (unlikely(!profile->tables.frames.items[frame].sites))

@@ -86,6 +86,7 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 		collect_garbage(profile);
 
 	map_builder_ids(profile, dataset, batch);
+	name_retired_dsos(profile, &batch->retired);
 	vec_each(timed, &batch->entries) {
 		struct entry entry = timed->entry;
 

@@ -23,13 +23,21 @@ struct event_resolver *event_resolver_create(const struct event_context *context
 	return resolver;
 }
 
+bool event_resolver_close_files(struct event_resolver *resolver)
+{
+	bool had_any = resolver->descriptors.count;
+
+	vec_each(fd, &resolver->descriptors)
+		close_descriptor(fd);
+	vec_free(&resolver->descriptors);
+	return had_any;
+}
+
 void event_resolver_destroy(struct event_resolver *resolver)
 {
 	if (!resolver)
 		return;
-	vec_each(fd, &resolver->descriptors)
-		close_descriptor(fd);
-	vec_free(&resolver->descriptors);
+	event_resolver_close_files(resolver);
 	close_descriptor(&resolver->tracefs);
 	pmu_list_free(&resolver->pmus);
 	arena_free(&resolver->arena);

@@ -11,6 +11,9 @@ never_null struct event_resolver *event_resolver_create(const struct event_conte
 							struct notices *notices);
 void event_resolver_destroy(struct event_resolver *resolver);
 
+/* Closes the files that uprobes are opened by. Returns whether there were any. */
+bool event_resolver_close_files(struct event_resolver *resolver);
+
 /* Appends the event, or for a glob several. They must be freed before the resolver is. */
 must_check struct error *event_resolve(struct event_resolver *resolver,
 				       const struct event_spec *spec, event_list *events);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "core/base/clock.h"
+#include "core/source/event_set/teardown.h"
 #include "core/source/live/attach.h"
 #include "core/source/live/descriptors.h"
 
@@ -371,6 +372,19 @@ static void wait_for_plans(struct live *live)
 	update_plans(live, clock_now());
 }
 
+/* A uprobe holds its file, and the profile may stay open long after the run. */
+static void remove_probes(struct live *live)
+{
+	if (!event_resolver_close_files(live->event_set->resolver))
+		return;
+
+	autoclose int delegate = event_set_delegate_teardown(live->event_set);
+
+	vec_each(opened, &live->events.all)
+		if ((*opened)->part && (*opened)->part->reach != REACH_INHERITED)
+			descriptors_close(&live->events, *opened);
+}
+
 struct error *live_run(struct live *live, struct queue *queue)
 {
 	autovec thread_list present = {0};
@@ -403,5 +417,6 @@ struct error *live_run(struct live *live, struct queue *queue)
 	queue_writer_tick(&live->writer, end);
 	queue_writer_flush(&live->writer);
 	live_publish_status(live, true);
+	remove_probes(live);
 	return error;
 }
