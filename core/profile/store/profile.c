@@ -107,6 +107,7 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 
 	map_builder_ids(profile, dataset, batch);
 	vec_extend(&profile->qualities, profile->sampled.events.count);
+	name_retired_dsos(profile, &batch->retired);
 	vec_each(timed, &batch->entries) {
 		struct entry entry = timed->entry;
 
