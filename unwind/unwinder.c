@@ -2,9 +2,9 @@
 
 #include "core/base/vec.h"
 #include "unwind/join/joiner.h"
+#include "unwind/join/outer_stack.h"
 #include "unwind/walk/libunwind.h"
 
-#define COPY_MAX 65528 /* the kernel's limit */
 #define COPY_SLACK 512
 #define COPY_FOR_JOINS (16 * KIB)
 
@@ -12,6 +12,7 @@ struct unwinder {
 	struct rule_cache rules;
 	struct trace trace;
 	struct joiner *joiner; /* NULL with --no-join */
+	struct page_store pages;
 	struct notices *notices;
 	bool live, reported_32bit;
 	uint64_t scope_epoch; /* in another, a scope's address may be reused */
@@ -39,7 +40,7 @@ struct unwinder *unwinder_create(const struct unwinder_options *options, struct 
 					 .method = options->method,
 					 .capacity = MAX(options->max_stack, 1)};
 	if (!options->no_join)
-		unwinder->joiner = joiner_create(&unwinder->trace, options->live, notices);
+		unwinder->joiner = joiner_create();
 	unwinder->trace.frames = xcalloc(unwinder->trace.capacity, sizeof(struct trace_frame));
 	return unwinder;
 }
@@ -49,6 +50,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	joiner_destroy(unwinder->joiner);
+	page_store_free(&unwinder->pages);
 	libunwind_destroy(unwinder->trace.libunwind);
 	free(unwinder->trace.frames);
 	free(unwinder->allocation);
@@ -126,25 +128,29 @@ static struct cursor cursor_from(const struct user_regs *regs)
 			       .fp_unknown = !has_fp};
 }
 
-/* A whole stack is better than a joined one, and a longer copy has more frames to join at. */
-static uint32_t wanted_copy(const struct trace *trace, const struct join *join)
+/* A whole stack is better than a joined one. Beyond the largest copy, reading pages is cheaper. */
+static uint32_t wanted_copy(const struct walk *walk, size_t copied)
 {
-	uint64_t top = trace->cursor.sp, sp = trace->stack->base;
+	uint64_t depth = walk->end - walk->sp;
 
-	if (join->status == STACK_COPY_ENDED)
-		return COPY_MAX;
-	if (join->added && trace->count > 1)
-		top = trace->frames[trace->count - 2].cfa;
-
-	uint64_t depth = top - sp;
+	if (walk->wanted_end)
+		return WALK_COPY_MAX;
 
 	/* A deep stack's size varies widely, and the copy size adapts slowly, so leave a margin. */
-	if (depth <= COPY_MAX)
+	if (depth <= WALK_COPY_MAX)
 		return (uint32_t)MIN(depth + (depth > COPY_FOR_JOINS ? depth / 2 : COPY_SLACK),
-				     COPY_MAX);
-	if (join->added)
-		return join->is_confirmed ? COPY_FOR_JOINS : COPY_MAX;
-	return (uint32_t)MIN(trace->stack->size, COPY_MAX); /* it ended on some other stack */
+				     WALK_COPY_MAX);
+	if (walk->joined)
+		return COPY_FOR_JOINS;
+	return (uint32_t)MIN(copied, WALK_COPY_MAX); /* it ended on some other stack */
+}
+
+/* An address that the stack surely reaches, beyond those that the trace could read. */
+static uint64_t wanted_end(const struct trace *trace, const struct outer_stack *stack)
+{
+	uint64_t next = MAX(stack->copy.base + stack->copy.size, stack->missed) + sizeof(uint64_t);
+
+	return MAX(next, trace->frames[trace->count - 1].cfa);
 }
 
 /* The result has at most the leaf. */
@@ -179,24 +185,32 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 		unwind_thread_forget_stack_ids(thread);
 	thread->scope_epoch = unwinder->scope_epoch;
 
-	struct stack_view copy = {
-		.base = regs->value[ARCH_SP], .bytes = sample->stack, .size = sample->stack_size};
+	struct outer_stack stack;
 
-	trace->stack = &copy;
+	page_store_advance(&unwinder->pages, sample->time);
+	outer_stack_init(&stack, sample, &unwinder->pages, trace);
+	trace->stack = &stack.view;
 	trace->cursor = cursor_from(regs);
 
-	struct join join = {.status = trace_run(trace)};
+	enum stack_status status = trace_run(trace);
+	uint32_t own = MIN(stack.own_frames ?: trace->count, trace->count);
+	uint64_t wanted = status == STACK_COPY_ENDED ? wanted_end(trace, &stack) : 0;
 
-	if (unwinder->joiner && join.status == STACK_WHOLE)
-		joiner_remember(unwinder->joiner, sample->tid, trace);
-	else if (unwinder->joiner && join.status == STACK_COPY_ENDED)
-		join = joiner_complete(unwinder->joiner, sample->tid, trace);
-	if (!copy.size && stack_is_cut(join.status) && !join.added)
-		join.status = STACK_NO_USER_STACK;
-	publish(trace, join.status, thread, walk);
-	walk->joined = join.added;
+	if (unwinder->joiner && (status == STACK_WHOLE || status == STACK_MAX_STACK))
+		joiner_remember(unwinder->joiner, sample->tid, trace, status);
+	else if (unwinder->joiner && status == STACK_COPY_ENDED)
+		status = joiner_complete(unwinder->joiner, sample->tid, trace);
+	if (status == STACK_WHOLE && own < trace->count)
+		status = STACK_JOINED;
+	if (!sample->stack_size && stack_is_cut(status) && own == trace->count)
+		status = STACK_NO_USER_STACK;
+	publish(trace, status, thread, walk);
+	walk->joined = trace->count - own;
 	walk->has_frame_ends = true;
-	walk->wanted_copy = wanted_copy(trace, &join);
+	walk->sp = stack.copy.base;
+	walk->end = trace->cursor.sp;
+	walk->wanted_end = wanted;
+	walk->wanted_copy = wanted_copy(walk, sample->stack_size);
 	trace->stack = NULL;
 }
 
@@ -225,12 +239,17 @@ void unwinder_forget_stepper(struct unwinder *unwinder, const struct frame_stepp
 		joiner_forget_stepper(unwinder->joiner, stepper);
 }
 
-uint64_t unwinder_watch(struct unwinder *unwinder)
+void unwinder_add_page(struct unwinder *unwinder, const struct stack_page *page)
 {
-	return unwinder->joiner ? joiner_watch(unwinder->joiner) : 0;
+	page_store_add(&unwinder->pages, page);
+}
+
+bool unwinder_joins(const struct unwinder *unwinder)
+{
+	return unwinder->joiner;
 }
 
 bool unwinder_is_warming_up(const struct unwinder *unwinder, uint32_t tid)
 {
-	return unwinder->joiner && joiner_is_warming_up(unwinder->joiner, tid);
+	return unwinder->live && unwinder->joiner && joiner_is_warming_up(unwinder->joiner, tid);
 }

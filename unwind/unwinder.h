@@ -39,12 +39,12 @@ uint64_t unwinder_frame_end(const struct unwinder *unwinder, uint32_t depth);
 /* Call it before a stepper or its scopes are freed: both are kept between samples. */
 void unwinder_forget_stepper(struct unwinder *unwinder, const struct frame_stepper *stepper);
 
-/*
- * Reads the threads whose stacks are being joined, to see whether their callers change between
- * samples. Call it when idle, and again after the nanoseconds that it returns; 0 means not until
- * there have been more samples.
- */
-uint64_t unwinder_watch(struct unwinder *unwinder);
+/* Keeps a page for the samples whose readings refer to it. */
+void unwinder_add_page(struct unwinder *unwinder, const struct stack_page *page);
 
-/* Whether a cut sample of this thread may yet be joined, if it is walked again in about 10 ms. */
+/* False with --no-join. */
+bool unwinder_joins(const struct unwinder *unwinder);
+
+/* Whether a cut sample of this thread may yet be joined, if it is walked again after JOIN_WARM_UP.
+ */
 bool unwinder_is_warming_up(const struct unwinder *unwinder, uint32_t tid);

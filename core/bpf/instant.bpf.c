@@ -7,6 +7,7 @@
 #include "core/instant/plan_run.h"
 
 #define PROCESSES_MAX 16384
+#define DEEP_PROCESSES_MAX 1024
 #define THREAD_SLOTS 16384
 #define SENT_SLOTS 65536
 #define PID_LEVELS_MAX 8
@@ -14,6 +15,7 @@
 
 /* rbp in `struct pt_regs`. Only x86-64 has plans that use it. In the kernel it leads nowhere. */
 #define FRAME_POINTER_REGISTER 4
+#define STACK_POINTER_REGISTER 19
 
 /* The verifier follows every turn of a loop, so the steps are taken in batches. */
 #define BATCH_STEPS 64
@@ -21,8 +23,15 @@
 /* Trying a thread takes under 100 ns, so a thread with no frames spends 5 % in searches at most. */
 #define SEARCH_PAUSE 2000
 
+/* Reading a page takes about 0.3 µs, so a CPU spends under a tenth of its time on that. */
+#define PAGE_PAUSE 4000
+
+#define COPY_PAGES_MAX 17
+
 /* The helpers that read memory are only for programs with a GPL-compatible licence. */
 char licence[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct instant_constants constants;
 
 /* The probes of user functions can be preempted, and interrupted by a timer's program. */
 struct cpu_state {
@@ -49,6 +58,13 @@ struct {
 	__uint(value_size, sizeof(struct read_plan));
 	__uint(max_entries, PROCESSES_MAX);
 } plans SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(struct stack_plan));
+	__uint(max_entries, DEEP_PROCESSES_MAX);
+} stack_plans SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -89,6 +105,10 @@ RUN_INLINE uint64_t *host_sent_slot(struct plan_run *run, uint64_t fingerprint)
 RUN_INLINE bool host_send(struct plan_run *run, const struct instant_message *message,
 			  uint64_t size)
 {
+	if (message->type == INSTANT_STACK_PAGE &&
+	    bpf_ringbuf_query(&readings, BPF_RB_AVAIL_DATA) >
+		    bpf_ringbuf_query(&readings, BPF_RB_RING_SIZE) / 4 * 3)
+		return false;
 	return bpf_ringbuf_output(&readings, (void *)message, size, BPF_RB_NO_WAKEUP) == 0;
 }
 
@@ -188,6 +208,63 @@ RUN_STEP int read_frames(uint32_t cpu)
 	return 0;
 }
 
+/* Where the helper is missing, only a sample in user code on x86-64 has the right one. */
+RUN_INLINE uint64_t user_stack_pointer(uint64_t sampled)
+{
+	if (!constants.has_task_regs)
+		return sampled;
+	return kernel_word(bpf_task_pt_regs(bpf_get_current_task_btf()) + constants.sp_offset);
+}
+
+/* The kernel's copy ends early at a page that is not present. */
+RUN_INLINE uint64_t end_of_copy(uint64_t sp, uint64_t size, uint64_t top)
+{
+	uint64_t address = sp;
+	char byte;
+
+	for (int page = 0; page < COPY_PAGES_MAX && address < sp + size && address < top; page++) {
+		if (bpf_probe_read_user(&byte, 1, (const void *)address))
+			return address;
+		address = (address | (STACK_PAGE - 1)) + 1;
+	}
+	return sp + size;
+}
+
+RUN_STEP int read_page(uint32_t cpu)
+{
+	RUN_DECLARE(run);
+
+	return stack_read_page(run);
+}
+
+RUN_STEP int read_pages(uint32_t cpu)
+{
+	for (int page = 0; page < BATCH_STEPS; page++)
+		if (!read_page(cpu))
+			return false;
+	return true;
+}
+
+RUN_STEP int read_stack(uint32_t cpu, uint64_t sampled_sp, uint64_t copy_size)
+{
+	RUN_DECLARE(run);
+	const struct stack_plan *plan = look_up(&stack_plans, run->reading.pid);
+
+	if (!plan || !copy_size)
+		return 0;
+
+	uint64_t sp = user_stack_pointer(sampled_sp), end = stack_read_end(plan, sp);
+
+	if (!sp || sp >= NO_STACK_TOP)
+		return 0;
+	run->page_pause = PAGE_PAUSE;
+	run->misses_untouched_pages = true;
+	stack_begin(run, end_of_copy(sp, copy_size, end), end);
+	for (int batch = 0; batch < READING_PAGES_MAX / BATCH_STEPS && read_pages(cpu); batch++)
+		continue;
+	return 0;
+}
+
 /*
  * A read that fails or does not fit is sent empty, so that its sample is not paired with an earlier
  * reading. A guess that fails is not: it is usually in a process that is not profiled.
@@ -195,19 +272,21 @@ RUN_STEP int read_frames(uint32_t cpu)
 RUN_INLINE void send_reading(struct plan_run *run, bool is_guess)
 {
 	struct reading *reading = &run->reading;
-	uint64_t size = plan_end(run);
+	uint64_t size = at_most(reading->head.size, sizeof(*reading) + sizeof(run->found));
 
 	reading->ended = bpf_ktime_get_ns();
 	if ((is_guess && size == sizeof(*reading)) || host_send(run, &reading->head, size))
 		return;
 	run_end_frames(run, FRAMES_LOST);
-	reading->string_address = 0;
+	reading->string_address = reading->page_count = 0;
+	reading->is_stack_skipped = reading->first_page != 0;
 	reading->head.size = sizeof(*reading);
 	host_send(run, &reading->head, sizeof(*reading));
 }
 
 /* A tracepoint's program runs in every process, so it would slow others if it guessed frames. */
-RUN_INLINE void read_instant(bool precedes, bool guesses_frames, uint64_t frame_pointer)
+RUN_INLINE void read_instant(bool precedes, bool guesses_frames, uint64_t frame_pointer,
+			     uint64_t stack_pointer)
 {
 	const struct instant_settings *shared = look_up(&settings, 0);
 	struct bpf_pidns_info ids;
@@ -237,6 +316,8 @@ RUN_INLINE void read_instant(bool precedes, bool guesses_frames, uint64_t frame_
 	if (!own && !guesses_frames)
 		state->run.plan.python.runtime = state->run.plan.frames_id = 0;
 	read_frames(cpu);
+	plan_end(&state->run);
+	read_stack(cpu, stack_pointer, shared->copy_size);
 	send_reading(&state->run, !own);
 	state->is_busy = false;
 }
@@ -245,18 +326,18 @@ RUN_INLINE void read_instant(bool precedes, bool guesses_frames, uint64_t frame_
 
 SEC("perf_event") int stacktop_count(const uint64_t *context)
 {
-	read_instant(false, true, context[FRAME_POINTER_REGISTER]);
+	read_instant(false, true, context[FRAME_POINTER_REGISTER], context[STACK_POINTER_REGISTER]);
 	return 1;
 }
 
 SEC("tracepoint/any") int stacktop_trace(void *context)
 {
-	read_instant(true, false, 0);
+	read_instant(true, false, 0, 0);
 	return 1;
 }
 
 SEC("kprobe/any") int stacktop_probe(const uint64_t *context)
 {
-	read_instant(true, true, context[FRAME_POINTER_REGISTER]);
+	read_instant(true, true, context[FRAME_POINTER_REGISTER], context[STACK_POINTER_REGISTER]);
 	return 1;
 }

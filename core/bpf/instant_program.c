@@ -17,6 +17,13 @@
 #define LARGEST_RING (64 * MIB)
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
+/* In the kernel's `struct pt_regs`. */
+#ifdef __aarch64__
+#define SP_OFFSET (31 * 8)
+#else
+#define SP_OFFSET (19 * 8)
+#endif
+
 /* The compiled instant.bpf.c. */
 extern const char instant_bpf_start[], instant_bpf_end[];
 __asm__(".pushsection .rodata\n"
@@ -39,6 +46,7 @@ struct instant_program {
 	struct bpf_object *objects[PROGRAM_KINDS];
 	struct map hooks; /* tracepoint id -> 1 + the descriptor with its program */
 	struct instant_settings settings;
+	struct instant_constants constants;
 	bool has_kernel_layout;
 	struct ring_buffer *ring;
 	instant_handler *handle;
@@ -130,6 +138,17 @@ static void size_maps(struct bpf_object *object)
 				 (uint32_t)ring_size);
 }
 
+/* 0, or a negative errno. */
+static int prepare_map(struct instant_program *program, enum program_kind kind, struct bpf_map *map)
+{
+	if (bpf_map__is_internal(map))
+		return bpf_map__set_initial_value(map, &program->constants,
+						  sizeof(program->constants));
+	if (kind == FOR_OVERFLOWS)
+		return 0;
+	return bpf_map__reuse_fd(map, map_descriptor(program, bpf_map__name(map)));
+}
+
 static struct error *load(struct instant_program *program, enum program_kind kind)
 {
 	struct bpf_object *object = bpf_object__open_mem(
@@ -144,8 +163,7 @@ static struct error *load(struct instant_program *program, enum program_kind kin
 			bpf_object__find_program_by_name(object, program_names[each]),
 			each == kind);
 	size_maps(object);
-	bpf_object__for_each_map(map, object) if (kind != FOR_OVERFLOWS && !result) result =
-		bpf_map__reuse_fd(map, map_descriptor(program, bpf_map__name(map)));
+	bpf_object__for_each_map(map, object) result = result ?: prepare_map(program, kind, map);
 	result = result ?: bpf_object__load(object);
 	if (result)
 		bpf_object__close(take(object));
@@ -168,7 +186,11 @@ static struct error *set_up(struct instant_program *program)
 	struct stat space;
 
 	libbpf_set_print(NULL);
-	TRY(load(program, FOR_OVERFLOWS));
+	program->constants = (struct instant_constants){true, SP_OFFSET};
+	error_destroy(load(program, FOR_OVERFLOWS));
+	program->constants.has_task_regs = program->objects[FOR_OVERFLOWS] != NULL;
+	if (!program->constants.has_task_regs)
+		TRY(load(program, FOR_OVERFLOWS));
 	program->ring =
 		ring_buffer__new(map_descriptor(program, "readings"), on_message, program, NULL);
 	if (!program->ring)
@@ -246,6 +268,8 @@ static struct error *hook_tracepoint(struct instant_program *program, uint64_t i
 struct error *instant_program_attach(struct instant_program *program,
 				     const struct perf_event_attr *attr, bool is_uprobe, int fd)
 {
+	if (attr->sample_stack_user && attr->sample_stack_user < program->settings.copy_size)
+		instant_program_set_copy_size(program, attr->sample_stack_user);
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		return hook_tracepoint(program, attr->config);
 	return attach(program, is_uprobe ? FOR_UPROBES : FOR_OVERFLOWS, fd);
@@ -263,6 +287,28 @@ void instant_program_set_plan(struct instant_program *program, uint32_t pid,
 		bpf_map_update_elem(map_descriptor(program, "plans"), &pid, plan, BPF_ANY);
 	else
 		bpf_map_delete_elem(map_descriptor(program, "plans"), &pid);
+}
+
+void instant_program_set_stack_plan(struct instant_program *program, uint32_t pid,
+				    const struct stack_plan *plan)
+{
+	if (plan->reach)
+		bpf_map_update_elem(map_descriptor(program, "stack_plans"), &pid, plan, BPF_ANY);
+	else
+		bpf_map_delete_elem(map_descriptor(program, "stack_plans"), &pid);
+}
+
+void instant_program_set_copy_size(struct instant_program *program, uint32_t size)
+{
+	if (program->settings.copy_size == size)
+		return;
+	program->settings.copy_size = size;
+	publish_settings(program);
+}
+
+bool instant_program_finds_all_stacks(const struct instant_program *program)
+{
+	return program->constants.has_task_regs;
 }
 
 void instant_program_set_epoch(struct instant_program *program, uint64_t epoch)
@@ -301,6 +347,20 @@ struct error *instant_program_attach(struct instant_program *program,
 void instant_program_set_plan(struct instant_program *program, uint32_t pid,
 			      const struct read_plan *plan)
 {
+}
+
+void instant_program_set_stack_plan(struct instant_program *program, uint32_t pid,
+				    const struct stack_plan *plan)
+{
+}
+
+void instant_program_set_copy_size(struct instant_program *program, uint32_t size)
+{
+}
+
+bool instant_program_finds_all_stacks(const struct instant_program *program)
+{
+	return false;
 }
 
 void instant_program_set_epoch(struct instant_program *program, uint64_t epoch)

@@ -30,6 +30,16 @@ must_check struct error *instant_program_attach(struct instant_program *program,
  */
 void instant_program_set_plan(struct instant_program *program, uint32_t pid,
 			      const struct read_plan *plan);
+
+/* A process needs a plan too, if only an empty one. A `plan` with no reach removes its own. */
+void instant_program_set_stack_plan(struct instant_program *program, uint32_t pid,
+				    const struct stack_plan *plan);
+
+/* Stacks are read from here on. Attaching an event with a smaller copy lowers it. */
+void instant_program_set_copy_size(struct instant_program *program, uint32_t size);
+
+/* Whether it can find the stack of a sample in the kernel. */
+bool instant_program_finds_all_stacks(const struct instant_program *program);
 void instant_program_set_epoch(struct instant_program *program, uint64_t epoch);
 
 /* Calls the handler for each new message. It makes no system call. */

@@ -26,6 +26,9 @@
 /* Trying a thread takes 2 µs, so a thread with no frames spends 2 % of its time in searches. */
 #define SEARCH_PAUSE (100 * MICROSECOND)
 
+/* Reading a page takes under 1 µs, so a CPU spends about a tenth of its time on that at most. */
+#define PAGE_PAUSE (8 * MICROSECOND)
+
 struct thread_slot {
 	struct thread_hint hint;
 	uint64_t frames_id;	  /* a new plan may be the first to name the namespace */
@@ -214,4 +217,18 @@ struct reading *memory_reader_read(struct memory_reader *reader, const struct re
 			pid, run->hint.own_tid, run->hint.interpreter, run->hint.state};
 	run->reading.ended = clock_now();
 	return &run->reading;
+}
+
+void memory_reader_add_stack(struct memory_reader *reader, const struct stack_plan *plan,
+			     uint64_t sp, uint64_t copied, bool is_waiting)
+{
+	struct plan_run *run = &reader->run;
+
+	if (!plan->reach)
+		return;
+	run->page_pause = is_waiting ? PAGE_PAUSE : 0;
+	stack_begin(run, sp + copied, stack_read_end(plan, sp));
+	while (stack_read_page(run))
+		continue;
+	run->reading.ended = clock_now();
 }

@@ -5,7 +5,7 @@
 #include "core/instant/read_plan.h"
 #include "core/instant/reading.h"
 
-/* Takes a `struct code_copy`. False if there is no room for it. */
+/* Takes a `struct code_copy` or a `struct stack_page`. False if there is no room for it. */
 typedef bool code_sink(void *context, const struct instant_message *message);
 
 /* The id that a thread has in its own pid namespace. */
@@ -22,3 +22,10 @@ void memory_reader_destroy(struct memory_reader *reader);
 never_null struct reading *memory_reader_read(struct memory_reader *reader,
 					      const struct read_plan *plan, uint64_t epoch,
 					      uint32_t pid, uint32_t tid);
+
+/*
+ * Adds to that result the stack beyond a copy of `copied` bytes at `sp`. If the thread is waiting
+ * for us, `is_waiting`, then long or frequent reads are skipped.
+ */
+void memory_reader_add_stack(struct memory_reader *reader, const struct stack_plan *plan,
+			     uint64_t sp, uint64_t copied, bool is_waiting);

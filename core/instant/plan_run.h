@@ -52,6 +52,8 @@ struct plan_run {
 	uint64_t epoch;		/* a new one gives all code new fingerprints */
 	uint64_t search_pause;	/* for each thread that a failed search has tried */
 	uint64_t frame_pointer; /* the sample's, or 0 */
+	uint64_t page_pause;	/* the time in which one page of a stack may be read, on average */
+	uint64_t misses_untouched_pages; /* so an unreadable page need not be a stack's end */
 
 	uint64_t serial; /* of this read */
 	uint64_t phase;
@@ -67,6 +69,7 @@ struct plan_run {
 	struct cframe outer;
 	uint64_t file, file_hash; /* of the last code */
 	uint64_t unreadable;	  /* the address of the last failed read */
+	uint64_t pages_left, paused_until;
 	struct seen_code seen[RUN_SEEN_CODES];
 
 	/* The target's bytes. `frames` has the page at `page`, and then room for a single frame. */
@@ -75,7 +78,9 @@ struct plan_run {
 	uint64_t object[RUN_OBJECT_WORDS], text[RUN_OBJECT_WORDS];
 
 	struct reading reading;
-	struct reading_frame found[READING_FRAMES_MAX + READING_TEXT_MAX / 16];
+	struct reading_frame
+		found[READING_FRAMES_MAX + READING_TEXT_MAX / 16 + READING_PAGES_MAX / 2];
+	struct stack_page stack_page;
 	struct code_copy copy;
 	uint8_t copy_bytes[CODE_NAME_MAX + CODE_FILE_MAX + CODE_LINES_MAX + 8];
 };
@@ -88,6 +93,8 @@ RUN_INLINE uint64_t host_read_string(struct plan_run *run, uint64_t address, cha
 
 /* The slot for this fingerprint in a direct-mapped table of those whose code has been sent. */
 RUN_INLINE uint64_t *host_sent_slot(struct plan_run *run, uint64_t fingerprint);
+
+/* A stack page is refused early, to leave room for readings. */
 RUN_INLINE bool host_send(struct plan_run *run, const struct instant_message *message,
 			  uint64_t size);
 

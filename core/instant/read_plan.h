@@ -63,6 +63,15 @@ struct v8_plan {
 	uint64_t function_shared; /* the offset in a closure; 0 if there is no plan */
 };
 
+#define STACK_TOPS 128
+#define NO_STACK_TOP (UINT64_MAX / 2)
+
+/* For the stack beyond the kernel's copy. It is kept apart from the rest, since it is large. */
+struct stack_plan {
+	uint64_t reach;		   /* the most bytes above the stack pointer; 0 for no plan */
+	uint64_t tops[STACK_TOPS]; /* where known stacks end, ascending; then NO_STACK_TOP */
+};
+
 struct read_plan {
 	struct string_plan string;
 	struct python_plan python;

@@ -6,6 +6,9 @@
 #define READING_FRAMES_MAX 2048
 #define READING_TEXT_MAX 448 /* includes the NUL */
 
+#define STACK_PAGE 4096
+#define READING_PAGES_MAX 1536
+
 #define CODE_NAME_MAX 512
 #define CODE_FILE_MAX 1024
 #define CODE_LINES_MAX 32768
@@ -13,9 +16,10 @@
 enum instant_type {
 	INSTANT_READING,
 	INSTANT_CODE,
+	INSTANT_STACK_PAGE,
 };
 
-/* The start of a `struct reading` or a `struct code_copy`. */
+/* The start of a `struct reading`, a `struct code_copy` or a `struct stack_page`. */
 struct instant_message {
 	uint32_t type;
 	uint32_t size; /* of it all: a multiple of 8 */
@@ -55,7 +59,7 @@ struct reading_frame {
 	uint32_t kind;
 };
 
-/* Its frames follow, innermost first, and then the captured text if there is any. */
+/* Its frames follow, innermost first, then any captured text, then its pages' fingerprints. */
 struct reading {
 	struct instant_message head;
 	uint32_t pid, tid, cpu;
@@ -70,6 +74,11 @@ struct reading {
 	uint32_t frame_count;
 	uint16_t frames_result;
 	uint16_t precedes; /* the sample's time is surely later */
+
+	/* The stack beyond the kernel's copy. */
+	uint64_t first_page;
+	uint32_t page_count;
+	uint32_t is_stack_skipped; /* pages were left out, to limit the cost or for lack of room */
 };
 
 static inline const struct reading_frame *reading_frames(const struct reading *reading)
@@ -83,6 +92,24 @@ static inline const char *reading_text(const struct reading *reading)
 		       ? (const char *)(reading_frames(reading) + reading->frame_count)
 		       : 0;
 }
+
+/* Each is that of a stack_page that was sent earlier, or 0 if the page was unreadable. */
+static inline const uint64_t *reading_pages(const struct reading *reading)
+{
+	return (const uint64_t *)reading + reading->head.size / 8 - reading->page_count;
+}
+
+/* In each period, of about half a second, pages have new fingerprints and are sent again. */
+static inline uint64_t stack_page_period(uint64_t time)
+{
+	return time >> 29;
+}
+
+struct stack_page {
+	struct instant_message head;
+	uint64_t fingerprint, period;
+	uint64_t words[STACK_PAGE / 8];
+};
 
 enum code_part {
 	CODE_PART_NAME,

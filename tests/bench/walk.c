@@ -3,7 +3,8 @@
  *
  * Samples a command with the largest copy, and measures the unwinder on those very samples:
  *  - how many reach the root, and how many libunwind walks differently, which it prints;
- *  - with each whole sample's copy cut to BYTES, how many are joined, and how many of them wrongly;
+ *  - with each whole sample's copy cut to BYTES, how many are joined, and how many of them wrongly,
+ *    with instant reads ("live", which needs BPF) and without;
  *  - unless -q, what a warm frame costs, beside libunwind's cached step.
  */
 #include <inttypes.h>
@@ -11,7 +12,9 @@
 
 #include "core/base/clock.h"
 #include "core/base/map.h"
+#include "core/source/live/instant_reads.h"
 #include "core/source/live/live.h"
+#include "unwind/join/stack_planner.h"
 #include "unwind/unwinder.h"
 
 #define MAX_STACK 4096
@@ -24,6 +27,7 @@ struct walker {
 	struct unwinder *unwinder;
 	struct unwind_thread *memory;
 	struct walk walk;
+	bool uses_readings;
 	uint64_t cut, joined, wrong; /* among the shrunken copies */
 };
 
@@ -47,6 +51,7 @@ struct bench {
 	struct dso_cache *dsos;
 	struct map current;		/* address maps by pid */
 	VEC(struct address_map *) maps; /* all of them, since kept samples need theirs */
+	struct map planners;		/* by pid */
 	struct walker walkers[WALKER_COUNT];
 	VEC(struct kept) kept;
 	uint64_t samples, whole, different;
@@ -94,7 +99,9 @@ static const struct walk *walk(struct walker *walker, const struct kept *sample,
 				      .map = sample->map,
 				      .regs = &record->regs,
 				      .stack = sample_stack(record),
-				      .stack_size = MIN(record->stack_size, copy)};
+				      .stack_size = MIN(record->stack_size, copy),
+				      .reading = walker->uses_readings ? sample_reading(record)
+								       : NULL};
 
 	unwind_thread_forget_stack_ids(walker->memory);
 	unwinder_walk(walker->unwinder, walker->memory, &input, &walker->walk);
@@ -138,6 +145,22 @@ static void print_walk(const char *name, const struct walk *walk)
 	fputc('\n', stderr);
 }
 
+static void plan_reads(struct bench *bench, const struct record *sample, const struct walk *walk)
+{
+	struct stack_planner *planner = map_get_pointer(&bench->planners, sample->pid);
+
+	if (!planner && !walk_needs_stack_plan(walk))
+		return;
+	if (!planner)
+		map_put_pointer(&bench->planners, sample->pid,
+				planner = xnew(struct stack_planner));
+	stack_planner_note(planner, walk, sample->time);
+	if (planner->has_changed)
+		instant_reads_post_stacks(live_instant_reads(bench->live), sample->pid,
+					  &planner->plan, false);
+	planner->has_changed = false;
+}
+
 static void add_sample(struct bench *bench, const struct record_sample *record)
 {
 	struct kept sample = {(struct record_sample *)record, map_of(bench, record->head.pid)};
@@ -152,6 +175,7 @@ static void add_sample(struct bench *bench, const struct record_sample *record)
 		print_walk("libunwind", reference);
 	}
 	try_join(&bench->walkers[JOIN_LIVE], &sample, bench->shrink, cached);
+	plan_reads(bench, &record->head, &bench->walkers[JOIN_LIVE].walk);
 	try_join(&bench->walkers[JOIN_REMEMBERED], &sample, bench->shrink, cached);
 	if (bench->kept.count < KEPT_MAX) {
 		sample.record = xmemdup(record, size_of(record));
@@ -163,6 +187,9 @@ static void add_record(struct bench *bench, const struct record *record)
 {
 	if (record->type == RECORD_SAMPLE && record_as(sample, record)->regs.valid)
 		add_sample(bench, record_as(sample, record));
+	else if (record->type == RECORD_STACK_PAGE)
+		unwinder_add_page(bench->walkers[JOIN_LIVE].unwinder,
+				  &record_as(stack_page, record)->page);
 	else if (record->type == RECORD_MMAP)
 		add_mapping(bench, record_as(mmap, record));
 	else if (record->type == RECORD_COMM && record_as(comm, record)->exec)
@@ -187,7 +214,7 @@ static void capture(struct bench *bench)
 
 	if (pthread_create(&sampler, NULL, run_sampler, bench))
 		check(error_new("cannot start a thread"));
-	while (queue_wait_for(bench->queue, unwinder_watch(bench->walkers[JOIN_LIVE].unwinder)))
+	while (queue_wait(bench->queue))
 		for (const struct record *record; (record = queue_peek(bench->queue));
 		     queue_release(bench->queue))
 			add_record(bench, record);
@@ -261,10 +288,10 @@ static void create_walkers(struct bench *bench)
 			.method = i == REFERENCE ? UNWIND_LIBUNWIND : UNWIND_AUTO,
 			.max_stack = MAX_STACK,
 			.no_join = i == CACHED || i == REFERENCE,
-			.live = i == JOIN_LIVE,
 		};
 
 		bench->walkers[i].unwinder = unwinder_create(&options, NULL);
+		bench->walkers[i].uses_readings = i == JOIN_LIVE;
 		bench->walkers[i].memory = unwind_thread_create();
 	}
 }
@@ -279,6 +306,9 @@ static void release(struct bench *bench)
 		free(sample->record);
 	vec_each(map, &bench->maps)
 		address_map_destroy(*map);
+	map_each(slot, &bench->planners)
+		free(slot->pointer);
+	map_free(&bench->planners);
 	vec_free(&bench->kept);
 	vec_free(&bench->maps);
 	map_free(&bench->current);
@@ -311,6 +341,7 @@ int main(int argc, char **argv)
 				.command_fds = {STDIN_FILENO, STDERR_FILENO, STDERR_FILENO}};
 
 	check(live_create(&target, &sampling, NULL, &bench.live));
+	live_instant_reads(bench.live)->assumed_copy = (uint32_t)bench.shrink;
 	check(queue_create(32 * MIB, &bench.queue));
 	bench.dsos = dso_cache_create(&(struct dso_cache_options){0}, NULL);
 	create_walkers(&bench);

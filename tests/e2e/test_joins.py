@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from chains import MAIN, assert_chain, count, measure, profile
-from harness import WORKLOADS, folded, need, running, unprivileged, workload
+from harness import WORKLOADS, folded, need, needs_root, running, unprivileged, workload
 from sampling import let_run
 
 RECURSION = "(;recurse){1000}"
@@ -30,7 +30,7 @@ def test_joined(kind, cc):
 
 
 def test_the_first_samples_of_a_deep_thread_are_joined_too():
-    """They arrive before the joiner has seen whether the callers are stable."""
+    """They arrive before its stack is read."""
     with running(workload("beyond_copy.c"), 60, "recursion") as target:
         let_run(target.pid, 0.1)
         report = deep("-p", target.pid, "--duration", 0.3)
@@ -76,8 +76,7 @@ def turns(seconds, stay):
 
 @pytest.mark.timed
 @pytest.mark.parametrize("stay, seconds, least_right", [
-    (0.0005, 1, 0), (0.005, 1.5, 0),  # too brief to be observed reliably, so they may all be cut
-    (0.04, 3, 0.5), (1, 2, 0.8)])
+    (0.0005, 1, 0.5), (0.005, 1.5, 0.5), (0.04, 1.5, 0.5), (1, 2, 0.8)])
 def test_callers_that_alternate_are_joined_right_or_cut(stay, seconds, least_right):
     right, wrong = turns(seconds, stay)
     assert right >= least_right and wrong <= 1 / 50, (right, wrong)
@@ -104,9 +103,10 @@ def test_compiler():
     assert share >= 0.99, summary
 
 
+@needs_root
 def test_error_rate_on_shrunken_copies():
     need("clang++")
     figures = measure("-s", 16384, *COMPILE, "-fsyntax-only")
-    for source in ("live", "remembered"):
-        assert figures[f"{source} joined"] >= 100, figures
-        assert figures[f"{source} wrong"] <= figures[f"{source} joined"] / 50, figures
+    assert figures["live joined"] >= 100, figures
+    assert figures["live wrong"] <= figures["live joined"] / 500, figures
+    assert figures["remembered wrong"] <= figures["live joined"] / 500, figures

@@ -1,7 +1,6 @@
 /*
- * Records which callers each of one thread's frames was observed with, and when. A frame is
- * identified by its function and its address on the stack. That pair is a join point: a stack that
- * was cut there can be completed with the callers that were observed around the same time.
+ * Remembers one thread's complete stacks, for samples that have no instant reading. A frame is
+ * identified by its function and its address on the stack.
  */
 #pragma once
 
@@ -11,41 +10,20 @@ struct caller_cache;
 
 never_null struct caller_cache *caller_cache_create(void);
 void caller_cache_destroy(struct caller_cache *cache);
-void caller_cache_clear(struct caller_cache *cache);
 
-/* Clears it if it holds more than `limit` frames, plus a few times its longest chain. */
+/* Forgets the chains if it holds more than `limit` frames, plus a few times its longest chain. */
 void caller_cache_trim(struct caller_cache *cache, size_t limit);
 
+/* Adds a stack that reaches the root, leaf first. */
+void caller_cache_add(struct caller_cache *cache, const struct trace_frame *frames, uint32_t count);
+
 /*
- * Adds a stack, leaf first. Only the first `seen` frames were observed at `time`; the rest came
- * from this cache and are not evidence. Returns whether an observed frame has new callers.
+ * The chain of callers of a cut stack, or 0. Its outermost frame must have been seen with no other
+ * chain, and each of its functions must have been seen under that one. Valid until the next trim.
  */
-bool caller_cache_add(struct caller_cache *cache, const struct trace_frame *frames, uint32_t count,
-		      uint32_t seen, uint64_t time);
-
-enum caller_confidence {
-	CALLERS_UNKNOWN,   /* not observed near that time */
-	CALLERS_AMBIGUOUS, /* the frame may have had other callers then */
-	CALLERS_LIKELY,	   /* observed shortly before or after */
-	CALLERS_CONFIRMED, /* observed both before and after */
-};
-
-struct cached_callers {
-	enum caller_confidence confidence;
-	uint32_t chain;	     /* for caller_cache_copy; valid until the next trim or clear */
-	bool is_established; /* observed several times, over long enough to notice rapid changes */
-};
-
-/* The frame's callers at `time`. */
-struct cached_callers caller_cache_lookup(const struct caller_cache *cache,
-					  const struct trace_frame *frame, uint64_t time);
+uint32_t caller_cache_lookup(struct caller_cache *cache, const struct trace_frame *frames,
+			     uint32_t count);
 
 /* Copies as many of a chain's frames as fit, innermost first, and returns its whole length. */
 uint32_t caller_cache_copy(const struct caller_cache *cache, uint32_t chain, uint32_t room,
 			   struct trace_frame *frames);
-
-/* The outermost of `frames` that was last observed with another caller, `old_caller`; or NULL. */
-const struct trace_frame *caller_cache_find_conflict(const struct caller_cache *cache,
-						     const struct trace_frame *frames,
-						     uint32_t count,
-						     struct trace_frame *old_caller);

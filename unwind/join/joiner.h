@@ -1,7 +1,6 @@
 /*
- * Completes stacks that are deeper than the kernel's copy. Each deep thread has a caller cache,
- * filled from its whole samples and from reads of its live stack. A cut stack is joined to the
- * cached callers of its last frame only if those were stable at the time of the sample.
+ * Completes a stack that is deeper than the kernel's copy and has no instant reading, from the
+ * thread's complete stacks. Each deep thread has a caller cache.
  */
 #pragma once
 
@@ -9,24 +8,16 @@
 
 struct joiner;
 
-/* `template` supplies the rule cache, the libunwind state and the frame limit. */
-never_null struct joiner *joiner_create(const struct trace *template, bool live,
-					struct notices *notices);
+never_null struct joiner *joiner_create(void);
 void joiner_destroy(struct joiner *joiner);
 void joiner_forget_stepper(struct joiner *joiner, const struct frame_stepper *stepper);
 
-/* Adds a whole trace to the caller cache. */
-void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *trace);
+/* Takes a trace that reached the root or the frame limit. */
+void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *trace,
+		     enum stack_status status);
 
-struct join {
-	enum stack_status status;
-	uint32_t added;	   /* frames */
-	bool is_confirmed; /* the same callers were seen before the sample and after it */
-};
+/* Adds the outer frames to a trace whose copy ended, if it can, and returns how it ends then. */
+enum stack_status joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *trace);
 
-/* Adds the outer frames to a trace whose copy ended, if it can. */
-struct join joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *trace);
-
-/* As unwinder_watch and unwinder_is_warming_up. */
-uint64_t joiner_watch(struct joiner *joiner);
+/* As unwinder_is_warming_up. */
 bool joiner_is_warming_up(const struct joiner *joiner, uint32_t tid);

@@ -96,7 +96,6 @@ static bool step_frameless(struct trace *trace, struct trace_frame *frame)
 	if (!is_frameless(trace, frame, word))
 		return false;
 	frame->cfa = cfa;
-	frame->return_slot = slot;
 	cursor_return(cursor, word, cfa, cursor->fp);
 	cursor->fp_unknown = fp_unknown;
 	return true;
@@ -131,7 +130,6 @@ static enum stack_status step_framed(struct trace *trace, struct trace_frame *fr
 
 	if (!cached || belongs_to_outer_frame(cached, frame))
 		return STACK_NO_UNWIND_INFO;
-	frame->return_slot = cursor->fp + WORD;
 	cursor_return(cursor, word, frame->cfa, fp);
 	return STEPPED;
 }

@@ -84,7 +84,7 @@ static bool recover_register(struct trace *trace, uint32_t position, unsigned nu
 {
 	while (position--) {
 		const struct trace_frame *frame = &trace->frames[position];
-		uint64_t sp = position ? frame[-1].cfa : trace->stack->base;
+		uint64_t sp = position ? frame[-1].cfa : trace->regs->value[ARCH_SP];
 		int32_t offset;
 
 		if (frame->form == RULE_SIGNAL)
@@ -114,7 +114,7 @@ static bool read_popped(struct libunwind *self, uint64_t address, uint64_t *valu
 	const struct trace_frame *leaf = self->trace->frames;
 	int32_t offset;
 
-	if (self->trace->stack->base - address > ARCH_RED_ZONE || !leaf->cfa)
+	if (self->trace->regs->value[ARCH_SP] - address > ARCH_RED_ZONE || !leaf->cfa)
 		return false;
 	for (unsigned number = 0; number < ARCH_REG_COUNT; number++)
 		if (rule_find_register(leaf->dso, leaf->offset, number, &offset) ==

@@ -6,8 +6,10 @@ static const struct {
 	const char *name, *remedy;
 } statuses[STACK_STATUS_COUNT] = {
 	[STACK_WHOLE] = {"whole", NULL},
-	[STACK_JOINED] = {"joined", "the outer frames were read from the thread or remembered from "
-				    "its recent samples; --no-join turns this off"},
+	[STACK_JOINED] =
+		{"joined",
+		 "the outer frames were read from the thread at the sample, or else "
+		 "seen above the same functions in its other samples; --no-join turns this off"},
 	[STACK_COPY_ENDED] = {"copy ended",
 			      "the stack is deeper than the kernel's copy; try --call-graph "
 			      "auto,65528, as root or as the target's parent"},

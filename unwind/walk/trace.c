@@ -49,8 +49,8 @@ static void run_plain_frames(struct trace *trace)
 		if (unlikely(cfa <= sp || !rule->return_offset ||
 			     !stack_holds(&stack, return_slot) || !stack_holds(&stack, fp_slot)))
 			break;
-		*frame = (struct trace_frame){cached->dso, cached->offset,	pc,	    cfa,
-					      return_slot, rule->into_function, rule->form, true};
+		*frame = (struct trace_frame){cached->dso,	   cached->offset, pc,	cfa,
+					      rule->into_function, rule->form,	   true};
 		if (rule->fp_offset)
 			memcpy(&fp, stack.bytes + (fp_slot - stack.base), sizeof(fp));
 		memcpy(&pc, stack.bytes + (return_slot - stack.base), sizeof(pc));
@@ -115,7 +115,6 @@ static enum stack_status step_by_rule(struct trace *trace, const struct rule *ru
 	if ((fp_saved && !stack_read(trace->stack, fp_slot, &fp)) ||
 	    (rule->return_offset && !stack_read(trace->stack, return_slot, &address)))
 		return STACK_COPY_ENDED;
-	frame->return_slot = rule->return_offset ? return_slot : 0;
 	cursor_return(cursor, address, frame->cfa, fp);
 	cursor->fp_unknown = fp_unknown;
 	return STEPPED;

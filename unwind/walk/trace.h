@@ -5,7 +5,7 @@
 #include "unwind/rules/rule_cache.h"
 #include "unwind/walk/walk.h"
 
-/* Stack memory: a sample's copy, or a window that moves over a live thread's. */
+/* Stack memory: a sample's copy, or a window that moves over that and the pages beyond it. */
 struct stack_view {
 	uint64_t base;
 	const uint8_t *bytes;
@@ -41,8 +41,7 @@ struct trace_frame {
 	struct dso *dso;
 	uint64_t offset;
 	uint64_t pc;
-	uint64_t cfa;	      /* 0 if unknown */
-	uint64_t return_slot; /* where the caller's `pc` was read, or 0 */
+	uint64_t cfa; /* 0 if unknown */
 	uint32_t into_function;
 	uint8_t form;
 	bool is_return;
@@ -67,7 +66,7 @@ struct trace {
 	struct frame_stepper *stepper; /* or NULL */
 	uint64_t time;
 	struct stack_view *stack;
-	const struct user_regs *regs; /* in the first frame; NULL if only the cursor is known */
+	const struct user_regs *regs; /* in the first frame */
 
 	struct cursor cursor;	    /* in the last frame */
 	struct trace_frame *frames; /* leaf first */

@@ -1,9 +1,15 @@
 /* The input and the result of unwinding one sample. */
 #pragma once
 
+#include "core/instant/reading.h"
 #include "symbols/dso/address_map.h"
 #include "unwind/arch/regs.h"
 #include "unwind/walk/stack_status.h"
+
+#define WALK_COPY_MAX 65528 /* the kernel's limit */
+
+/* From a thread's first cut sample, the time in which its stack should have been seen complete. */
+#define JOIN_WARM_UP 500000000 /* nanoseconds */
 
 enum unwind_method {
 	UNWIND_AUTO,  /* call frame information, and a checked frame pointer where there is none */
@@ -15,7 +21,7 @@ struct unwinder_options {
 	enum unwind_method method;
 	uint32_t max_stack; /* frames */
 	bool no_join;
-	bool live; /* the threads are on this machine now, so their memory may be read */
+	bool live; /* the threads are on this machine now, so their later samples may be complete */
 };
 
 /* Both belong to a runtime, which generates code that has no unwind tables. See trace.h. */
@@ -30,6 +36,7 @@ struct unwind_sample {
 	const uint8_t *stack;	      /* from the stack pointer up */
 	size_t stack_size;
 	struct frame_stepper *stepper; /* or NULL */
+	const struct reading *reading; /* or NULL */
 };
 
 struct walked_frame {
@@ -53,9 +60,8 @@ struct walk {
 	enum stack_status status;
 	bool has_frame_ends; /* see unwinder_frame_end; a chain from the kernel has none */
 
-	/*
-	 * The size of the kernel's stack copy with which this thread's stacks would be whole, or
-	 * joined to confirmed callers.
-	 */
-	uint32_t wanted_copy;
+	uint32_t wanted_copy; /* the size of the kernel's stack copy that would serve it best */
+
+	/* The part of the stack that was walked. If the bytes ran out, how far they should go. */
+	uint64_t sp, end, wanted_end;
 };

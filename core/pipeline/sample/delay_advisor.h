@@ -1,7 +1,8 @@
 /*
  * Chooses how long samples may wait, once some process has generated code. A perf map has no times,
- * so a change in it is dated by when its samples arrive; joins and a runtime's names depend on late
- * reads. So the wait is short, unless nearly all recent samples needed none of those.
+ * so a change in it is dated by when its samples arrive; a runtime's names depend on late reads;
+ * deep stacks need a prompt plan, and fill the ring of readings. So the wait is short, unless
+ * nearly all recent samples needed none of those.
  */
 #pragma once
 

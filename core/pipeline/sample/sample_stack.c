@@ -41,6 +41,7 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 		.regs = &sample->regs,
 		.stack = sample_stack(sample),
 		.stack_size = sample->stack_size,
+		.reading = sample_reading(sample),
 		.stepper = stepper,
 	};
 
@@ -52,7 +53,11 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 		return;
 	}
 	unwinder_walk(maker->unwinder, task->unwind, &input, walk);
+	if (maker->is_second_walk)
+		return;
 	copy_advisor_note(&maker->advisor, walk->wanted_copy);
+	if (maker->on_walk)
+		maker->on_walk(maker->on_walk_context, task->process, walk, input.time);
 }
 
 /* 0 where the bounds are unknown, so that such code of one DSO counts as one function. */
@@ -272,7 +277,7 @@ static uint32_t user_stack(struct stack_maker *maker, struct task *task,
 
 	bool has_script_frames = runtime && find_script_frames(maker, runtime, &input, labels);
 
-	delay_advisor_note(&maker->delay, walk.joined || walk.status == STACK_COPY_ENDED ||
+	delay_advisor_note(&maker->delay, walk.joined || walk.wanted_end ||
 						  (task->process->has_jit &&
 						   !(runtime && maker->script.can_wait)));
 	if (has_script_frames)

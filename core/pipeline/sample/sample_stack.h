@@ -13,6 +13,12 @@ struct stack_maker {
 	struct notices *notices;
 	struct copy_advisor advisor;
 	struct delay_advisor delay;
+	bool is_second_walk; /* of a postponed sample, which tells nothing new */
+
+	/* Called after each walk of a stack copy, unless it is NULL. */
+	void (*on_walk)(void *context, struct process *process, const struct walk *walk,
+			uint64_t time);
+	void *on_walk_context;
 
 	/* For the samples of processes that have a runtime. */
 	uint32_t max_stack;

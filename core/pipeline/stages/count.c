@@ -1,6 +1,7 @@
 /*
- * The last stage: counts each sample under its own stack. A sample that is cut during the joiner's
- * warm-up is copied and unwound again afterwards, so that no later sample waits for it.
+ * The last stage: counts each sample under its own stack. A thread's first cut samples come before
+ * the copy has grown or its stack is read, so they are kept and unwound again once it has been seen
+ * complete.
  */
 #include "core/pipeline/stages/stage.h"
 
@@ -38,8 +39,12 @@ static void count_oldest(struct counter *counter)
 	struct stage_sample sample = {old.record, stage_task(analysis, &old.record->head),
 				      old.event};
 	struct labels labels = stage_labels(analysis, &sample, label_list_in(&old.added_labels));
+
+	analysis->maker.is_second_walk = true;
+
 	uint32_t stack = make_stack(&analysis->maker, sample.task, old.record, &labels);
 
+	analysis->maker.is_second_walk = false;
 	builder_add(analysis->builder, old.time, stack, builder_labels(analysis->builder, &labels),
 		    old.record->samples, old.weight);
 	vec_remove_first(&counter->postponed);
@@ -56,7 +61,7 @@ static bool is_warming_up(const struct stage *stage, const struct record_sample 
 static void count_ready(struct counter *counter)
 {
 	while (counter->postponed.count &&
-	       !is_warming_up(&counter->stage, counter->postponed.items->record))
+	       counter->stage.analysis->time > counter->postponed.items->time + JOIN_WARM_UP)
 		count_oldest(counter);
 }
 
@@ -122,13 +127,12 @@ static void on_tick(struct stage *stage)
 	count_ready(counter);
 }
 
-/* No record is waiting now, so sleep through the rest of the warm-up, which takes about 10 ms. */
 static void after_last_record(struct stage *stage)
 {
 	struct counter *counter = (struct counter *)stage;
 
-	for (count_ready(counter); counter->postponed.count; count_ready(counter))
-		clock_sleep(unwinder_watch(stage->analysis->maker.unwinder));
+	while (counter->postponed.count)
+		count_oldest(counter);
 	vec_free(&counter->postponed);
 }
 

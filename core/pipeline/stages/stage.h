@@ -135,4 +135,4 @@ uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *hel
 			 const struct task *task, struct labels *labels);
 
 extern const struct stage_type script_stage, capture_stage, off_cpu_stage, call_timer_stage,
-	count_stage;
+	deep_stacks_stage, count_stage;

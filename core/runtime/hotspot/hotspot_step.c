@@ -137,7 +137,6 @@ enum stack_status hotspot_step(struct hotspot_process *process, struct trace *tr
 	if (caller.sp < cursor->sp + (cursor->is_return ? 8 : 0))
 		return STACK_BAD_FRAME;
 	frame->cfa = caller.slot ? caller.slot + 8 : caller.sp;
-	frame->return_slot = caller.slot;
 	cursor_return(cursor, caller.pc, caller.sp, caller.fp);
 	return STEPPED;
 }

@@ -247,7 +247,6 @@ static bool step_frameless(struct v8_process *process, struct trace *trace, stru
 	if (!pc)
 		return false;
 	frame->scope = scope_of(process, trace, site, false, false);
-	frame->return_slot = slot;
 	frame->cfa = slot ? slot + 8 : cursor->sp;
 	cursor_return(cursor, pc, frame->cfa, cursor->fp);
 	return true;
@@ -282,7 +281,6 @@ static enum stack_status step_framed(struct v8_process *process, struct trace *t
 		return STACK_COPY_ENDED;
 	if (!trace_rule(trace, pc, true))
 		return STACK_NO_UNWIND_INFO;
-	frame->return_slot = cursor->fp + 8;
 	cursor_return(cursor, pc, frame->cfa, fp);
 	return STEPPED;
 }

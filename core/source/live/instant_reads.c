@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "core/base/clock.h"
+#include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
 #include "core/source/live/instant_events.h"
 #include "core/source/probe/symbol_search.h"
@@ -25,6 +26,8 @@ void instant_reads_free(struct instant_reads *reads)
 	map_each(slot, &reads->plans.by_pid)
 		free(slot->pointer);
 	map_free(&reads->plans.by_pid);
+	vec_each(change, &reads->posted)
+		free(change->stacks);
 	vec_free(&reads->posted);
 	pthread_mutex_destroy(&reads->plans.lock);
 }
@@ -33,8 +36,17 @@ void instant_reads_post(struct instant_reads *reads, const struct plan_change *c
 {
 	HOLD(&reads->plans.lock);
 	vec_push(&reads->posted, *change);
-	if (change->kind != CHANGE_END)
+	if (change->kind < CHANGE_STACKS || change->stacks)
 		wakeup_signal(reads->sampler);
+}
+
+void instant_reads_post_stacks(struct instant_reads *reads, uint32_t pid,
+			       const struct stack_plan *plan, bool is_worth_readers)
+{
+	instant_reads_post(
+		reads, &(struct plan_change){CHANGE_STACKS, pid,
+					     .stacks = plan ? xmemdup(plan, sizeof(*plan)) : NULL,
+					     .is_worth_readers = is_worth_readers});
 }
 
 void instant_reads_next_epoch(struct instant_reads *reads)
@@ -42,13 +54,18 @@ void instant_reads_next_epoch(struct instant_reads *reads)
 	reads->plans.epoch++;
 }
 
-static bool send_code(void *context, const struct instant_message *message)
+/* Sends a code copy or a stack page. A page is dropped before samples would be. */
+static bool send_copy(void *context, const struct instant_message *message)
 {
 	struct instant_reads *reads = context;
-	struct record head = {.type = RECORD_CODE, .cpu = -1};
+	const struct queue *queue = reads->writer->queue;
+	bool is_page = message->type == INSTANT_STACK_PAGE;
+	struct record head = {.type = is_page ? RECORD_STACK_PAGE : RECORD_CODE, .cpu = -1};
 
+	if (is_page && queue_backlog(queue) > queue_capacity(queue) / 2)
+		return false;
 	buffer_clear(&reads->scratch);
-	buffer_add(&reads->scratch, &head, offsetof(struct record_code, copy));
+	buffer_add(&reads->scratch, &head, sizeof(head));
 	buffer_add(&reads->scratch, message, message->size);
 	queue_writer_send(reads->writer, (const void *)reads->scratch.data, reads->scratch.size);
 	return true;
@@ -58,8 +75,8 @@ static void on_message(void *context, const struct instant_message *message)
 {
 	struct instant_reads *reads = context;
 
-	if (message->type == INSTANT_CODE) {
-		send_code(reads, message);
+	if (message->type != INSTANT_READING) {
+		send_copy(reads, message);
 		return;
 	}
 	reads->largest_reading = MAX(reads->largest_reading, message->size);
@@ -125,9 +142,13 @@ static bool is_denied(const struct instant_reads *reads, const struct plan_chang
 static void set_process(struct instant_reads *reads, uint32_t pid, struct planned_process *process)
 {
 	struct read_plans *plans = &reads->plans;
+	const struct planned_process *old = read_plans_find(plans, pid);
 
 	if (reads->program)
 		instant_program_set_plan(reads->program, pid, process ? &process->plan : NULL);
+	if (reads->program && ((old && old->stacks.reach) || (process && process->stacks.reach)))
+		instant_program_set_stack_plan(
+			reads->program, pid, process ? &process->stacks : &(struct stack_plan){0});
 
 	HOLD(&plans->lock);
 	free(read_plans_find(plans, pid));
@@ -148,6 +169,56 @@ static void explain_no_readers(const struct instant_reads *reads)
 		 events->copy_size < SMALLEST_COPY_FOR_READERS)
 		notice_warning(events->notices, "scripts-need-stack-copy",
 			       reads->why_no_program->message);
+}
+
+static void explain_unread_stacks(const struct instant_reads *reads,
+				  const struct planned_process *process)
+{
+	struct notices *notices = reads->events->notices;
+
+	if (process->is_denied)
+		notice_warning(notices, "live-stack-denied", memory_read_fix());
+	else if (reads->program && !instant_program_finds_all_stacks(reads->program))
+		notice_warning(notices, "deep-stacks-old-kernel");
+	else if (!reads->program &&
+		 (reads->cannot_pin || reads->events->copy_size < SMALLEST_COPY_FOR_READERS))
+		notice_warning(notices, "deep-stacks-need-bpf", reads->why_no_program->message);
+}
+
+static void end_stack_plan(struct instant_reads *reads, uint32_t pid)
+{
+	const struct planned_process *old = read_plans_find(&reads->plans, pid);
+	struct planned_process *process = NULL;
+
+	if (old && (old->plan.frames_id || old->plan.string.address)) {
+		process = xmemdup(old, sizeof(*old));
+		process->stacks.reach = 0;
+	}
+	if (old)
+		set_process(reads, pid, process);
+}
+
+/* Returns whether the process's stacks are now read further than before. */
+static bool set_stack_plan(struct instant_reads *reads, const struct plan_change *change)
+{
+	const struct planned_process *old = read_plans_find(&reads->plans, change->pid);
+	bool reads_further = !old || old->stacks.reach < change->stacks->reach;
+
+	start_back_end(reads);
+	if (!reads->program && !old && !change->is_worth_readers)
+		return false;
+
+	struct planned_process *process =
+		old ? xmemdup(old, sizeof(*old)) : xnew(struct planned_process);
+
+	process->stacks = *change->stacks;
+	if (!old)
+		process->is_denied = is_denied(reads, change);
+	if (change->is_worth_readers)
+		explain_unread_stacks(reads, process);
+	set_process(reads, change->pid, process);
+	reads->has_new_plans = true;
+	return reads_further;
 }
 
 static void apply_change(struct instant_reads *reads, struct plan_change *change)
@@ -241,10 +312,32 @@ static void apply_posted(struct instant_reads *reads, struct map *planned)
 	memset(&reads->posted, 0, sizeof(reads->posted));
 	pthread_mutex_unlock(&reads->plans.lock);
 	vec_each(change, &changes) {
-		apply_change(reads, change);
-		if (change->kind == CHANGE_FRAMES)
+		bool reads_more = change->kind == CHANGE_FRAMES;
+
+		if (change->kind != CHANGE_STACKS)
+			apply_change(reads, change);
+		else if (change->stacks)
+			reads_more = set_stack_plan(reads, change);
+		else
+			end_stack_plan(reads, change->pid);
+		if (reads_more)
 			map_put(planned, change->pid, true);
+		free(change->stacks);
 	}
+}
+
+/* 0 if no event copies the stack. */
+static uint32_t smallest_copy(const struct open_events *events)
+{
+	uint32_t least = 0;
+
+	vec_each(opened, &events->all) {
+		uint32_t size = (*opened)->closed_at ? 0 : (*opened)->attr.sample_stack_user;
+
+		if (size && (!least || size < least))
+			least = size;
+	}
+	return least;
 }
 
 void instant_reads_update(struct instant_reads *reads, uint64_t now, struct map *planned)
@@ -254,6 +347,9 @@ void instant_reads_update(struct instant_reads *reads, uint64_t now, struct map 
 		reads->program_epoch = reads->plans.epoch;
 		instant_program_set_epoch(reads->program, reads->program_epoch);
 	}
+	if (reads->program)
+		instant_program_set_copy_size(reads->program,
+					      reads->assumed_copy ?: smallest_copy(reads->events));
 	if (reads->why_no_program && !reads->cannot_pin)
 		update_readers(reads, now);
 	if (reads->has_new_plans) {
@@ -317,16 +413,21 @@ const struct reading *instant_reads_of_sample(struct instant_reads *reads,
 }
 
 const struct reading *instant_reads_of_blocked(struct instant_reads *reads, uint32_t pid,
-					       uint32_t tid)
+					       uint32_t tid, uint64_t sp, size_t copied)
 {
 	const struct planned_process *process = read_plans_find(&reads->plans, pid);
 
 	if (!process)
 		return NULL;
 	if (!reads->blocked_reader)
-		reads->blocked_reader = memory_reader_create(send_code, reads, proc_own_tid);
-	return memory_reader_read(reads->blocked_reader, &process->plan, reads->plans.epoch, pid,
-				  tid);
+		reads->blocked_reader = memory_reader_create(send_copy, reads, proc_own_tid);
+
+	const struct reading *reading = memory_reader_read(reads->blocked_reader, &process->plan,
+							   reads->plans.epoch, pid, tid);
+
+	if (sp)
+		memory_reader_add_stack(reads->blocked_reader, &process->stacks, sp, copied, false);
+	return reading;
 }
 
 bool instant_reads_missed(const struct instant_reads *reads, uint32_t pid,
@@ -334,7 +435,10 @@ bool instant_reads_missed(const struct instant_reads *reads, uint32_t pid,
 {
 	const struct planned_process *process = read_plans_find(&reads->plans, pid);
 
-	return process && !process->is_denied &&
-	       (process->plan.python.runtime || process->plan.string.address) &&
+	if (!process || process->is_denied)
+		return false;
+	if (reading && reading->is_stack_skipped)
+		return true;
+	return (process->plan.python.runtime || process->plan.string.address) &&
 	       (!reading || reading->frames_result > FRAMES_INCONSISTENT);
 }

@@ -13,6 +13,7 @@
 enum plan_change_kind {
 	CHANGE_STRING,
 	CHANGE_FRAMES, /* the rest of the plan, but for the namespace */
+	CHANGE_STACKS,
 	CHANGE_END,
 };
 
@@ -20,6 +21,8 @@ struct plan_change {
 	enum plan_change_kind kind;
 	uint32_t pid;
 	struct read_plan plan;
+	struct stack_plan *stacks; /* owned; NULL ends that plan */
+	bool is_worth_readers;
 };
 
 struct instant_reads {
@@ -36,6 +39,8 @@ struct instant_reads {
 	struct pinned_readers *readers;
 	bool cannot_pin;
 	bool has_new_plans;
+	_Atomic uint32_t
+		assumed_copy; /* if not 0, stacks are read as if beyond a copy this small */
 
 	struct memory_reader *blocked_reader;
 	struct reading_match match;
@@ -53,15 +58,19 @@ void instant_reads_free(struct instant_reads *reads);
 /* Prepares for --capture, before the events are opened. */
 void instant_reads_expect_string(struct instant_reads *reads, const struct event_context *context);
 
-/* These two are for the analyser's thread. */
+/* These three are for the analyser's thread. */
 void instant_reads_post(struct instant_reads *reads, const struct plan_change *change);
+
+/* A NULL `plan` ends the process's. Unless it `is_worth_readers`, it is only for BPF. */
+void instant_reads_post_stacks(struct instant_reads *reads, uint32_t pid,
+			       const struct stack_plan *plan, bool is_worth_readers);
 
 /* All code gets new fingerprints from now on, and is sent again. */
 void instant_reads_next_epoch(struct instant_reads *reads);
 
 /* The rest is for the sampler. */
 
-/* Applies the posted changes. Adds, as keys, the processes that got a plan for frames. */
+/* Applies the posted changes. Adds, as keys, the processes that got more to read. */
 void instant_reads_update(struct instant_reads *reads, uint64_t now, struct map *planned);
 
 /* Call these around each draining of the rings. */
@@ -73,7 +82,7 @@ const struct reading *instant_reads_of_sample(struct instant_reads *reads,
 					      const struct open_event *opened,
 					      const struct record *sample);
 const struct reading *instant_reads_of_blocked(struct instant_reads *reads, uint32_t pid,
-					       uint32_t tid);
+					       uint32_t tid, uint64_t sp, size_t copied);
 
 /* Whether a switch's `reading` was due but is missing, so that the waiting thread must be read. */
 bool instant_reads_missed(const struct instant_reads *reads, uint32_t pid,

@@ -13,7 +13,7 @@
 #include "core/source/ring/switch_check.h"
 #include "core/source/system/procfs.h"
 
-#define QUEUE_SIZE (512 * KIB)
+#define QUEUE_SIZE MIB
 #define CACHED_PLANS 16
 #define CACHED_ATTRS 61
 #define COMPARED_STACK_MAX (16 * KIB)
@@ -25,7 +25,7 @@ struct cached_plan {
 	uint32_t pid;
 	bool exists;
 	uint64_t version;
-	struct read_plan plan;
+	struct planned_process process;
 };
 
 struct cached_attr {
@@ -96,7 +96,8 @@ void pinned_readers_destroy(struct pinned_readers *readers)
 static bool send_message(void *context, const struct instant_message *message)
 {
 	struct pinned_reader *reader = context;
-	void *room = queue_reserve(reader->queue, message->size, 0);
+	size_t spare = message->type == INSTANT_STACK_PAGE ? QUEUE_SIZE / 4 : 0;
+	void *room = queue_reserve(reader->queue, message->size, spare);
 
 	if (!room)
 		return false;
@@ -106,7 +107,7 @@ static bool send_message(void *context, const struct instant_message *message)
 }
 
 /* It takes the lock only after a plan has changed. */
-static const struct read_plan *plan_of(struct pinned_reader *reader, uint32_t pid)
+static const struct planned_process *plans_of(struct pinned_reader *reader, uint32_t pid)
 {
 	struct read_plans *plans = reader->all->plans;
 	struct cached_plan *cached = &reader->plans[pid % CACHED_PLANS];
@@ -117,9 +118,9 @@ static const struct read_plan *plan_of(struct pinned_reader *reader, uint32_t pi
 
 		*cached = (struct cached_plan){pid, process, plans->version};
 		if (process)
-			cached->plan = process->plan;
+			cached->process = *process;
 	}
-	return cached->exists ? &cached->plan : NULL;
+	return cached->exists ? &cached->process : NULL;
 }
 
 static bool decode_at(struct pinned_reader *reader, uint64_t position, struct kernel_sample *sample)
@@ -139,35 +140,35 @@ static bool decode_at(struct pinned_reader *reader, uint64_t position, struct ke
  * On a busy CPU the reader may have to wait its turn, which often comes at the thread's next system
  * call. That can be soon enough for the switch check, but the thread has changed its stack by then.
  */
-static bool stack_is_unchanged(struct pinned_reader *reader, uint64_t position)
+static bool stack_is_unchanged(struct pinned_reader *reader, const struct kernel_sample *sample)
 {
-	struct kernel_sample sample;
-
-	if (!decode_at(reader, position, &sample))
-		return false;
-
-	size_t size = MIN(sample.stack.size, sizeof(reader->stack));
-	ssize_t got = remote_read(sample.head.tid, sample.regs.value[ARCH_SP], reader->stack, size);
+	size_t size = MIN(sample->stack.size, sizeof(reader->stack));
+	ssize_t got =
+		remote_read(sample->head.tid, sample->regs.value[ARCH_SP], reader->stack, size);
 
 	/* The read that follows will report a denial. */
 	if (got < 0)
 		return remote_read_is_denied(errno);
-	return size && got == (ssize_t)size && memcmp(reader->stack, sample.stack.data, size) == 0;
+	return size && got == (ssize_t)size && memcmp(reader->stack, sample->stack.data, size) == 0;
 }
 
 static void read_preempted(struct pinned_reader *reader, const struct preempted_sample *preempted)
 {
-	const struct record *sample = &preempted->head;
-	const struct read_plan *plan = plan_of(reader, sample->pid);
+	const struct record *head = &preempted->head;
+	const struct planned_process *process = plans_of(reader, head->pid);
+	struct kernel_sample sample;
 
-	if (!plan || !stack_is_unchanged(reader, preempted->position))
+	if (!process || !decode_at(reader, preempted->position, &sample) ||
+	    !stack_is_unchanged(reader, &sample))
 		return;
 
 	struct reading *reading = memory_reader_read(
-		reader->memory, plan, reader->all->plans->epoch, sample->pid, sample->tid);
+		reader->memory, &process->plan, reader->all->plans->epoch, head->pid, head->tid);
 
+	memory_reader_add_stack(reader->memory, &process->stacks, sample.regs.value[ARCH_SP],
+				sample.stack.size, true);
 	reading->cpu = (uint32_t)reader->cpu;
-	reading->sample_time = sample->time;
+	reading->sample_time = head->time;
 	send_message(reader, &reading->head);
 }
 

@@ -22,5 +22,8 @@ void pinned_readers_update(struct pinned_readers *readers);
 /* Whether a reader polls the sample ring at this position in `rings.cpus`. NULL has none. */
 bool pinned_readers_poll(const struct pinned_readers *readers, size_t position);
 
-/* Passes on each code copy, and each reading that counts. Call it before draining the rings. */
+/*
+ * Passes on each code copy and stack page, and each reading that counts. Call it before draining
+ * the rings.
+ */
 void pinned_readers_drain(struct pinned_readers *readers, instant_handler *handle, void *context);

@@ -9,6 +9,7 @@
 
 struct planned_process {
 	struct read_plan plan;
+	struct stack_plan stacks;
 	bool is_denied; /* its memory may not be read */
 	uint64_t since; /* samples from this time on should have a reading; 0 until that is so */
 };

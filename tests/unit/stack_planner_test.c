@@ -1,0 +1,84 @@
+#include "unwind/join/stack_planner.h"
+
+#include "core/base/clock.h"
+#include "tests/unit/unit.h"
+
+#define TOP UINT64_C(0x7f0000000000)
+
+static void note_whole(struct stack_planner *planner, uint64_t top, uint64_t depth, uint64_t time)
+{
+	stack_planner_note(planner, &(struct walk){.sp = top - depth, .end = top}, time);
+}
+
+static void note_cut(struct stack_planner *planner, uint64_t sp, uint64_t bytes, uint64_t time)
+{
+	struct walk walk = {.status = STACK_COPY_ENDED,
+			    .sp = sp,
+			    .end = sp + bytes,
+			    .wanted_end = sp + bytes + 8};
+
+	stack_planner_note(planner, &walk, time);
+}
+
+TEST(a_stack_that_fits_the_copy_needs_no_plan)
+{
+	assert_false(walk_needs_stack_plan(&(struct walk){.sp = TOP - 40 * KIB, .end = TOP}));
+}
+
+TEST(a_stack_that_outgrows_a_known_top_is_read_further)
+{
+	struct stack_planner planner = {0};
+
+	note_whole(&planner, TOP, 100 * KIB, 0);
+	assert_int_equal(planner.plan.tops[0], TOP);
+	note_cut(&planner, TOP - 100 * KIB, 300 * KIB, 0);
+	assert_int_equal(planner.plan.tops[0], NO_STACK_TOP);
+	assert_true(planner.plan.reach > 300 * KIB);
+}
+
+TEST(the_tops_of_many_threads_stay_in_order)
+{
+	struct stack_planner planner = {0};
+
+	for (uint64_t i = 0; i < 1000; i++) {
+		uint64_t top = TOP - i * 7919 % 1000 * MIB;
+		bool is_listed = false;
+
+		note_whole(&planner, top, KIB, 0);
+		for (size_t at = 0; at + 1 < STACK_TOPS; at++) {
+			assert_true(planner.plan.tops[at] <= planner.plan.tops[at + 1]);
+			is_listed |= planner.plan.tops[at] == top;
+		}
+		assert_true(is_listed);
+	}
+	assert_int_equal(planner.plan.tops[STACK_TOPS - 1], NO_STACK_TOP);
+}
+
+TEST(readers_are_only_for_cuts_that_a_larger_copy_does_not_cure)
+{
+	struct stack_planner cured = {0}, lasting = {0}, deep = {0};
+
+	for (uint64_t time = 0; time < SECOND; time += MILLISECOND) {
+		if (time < 50 * MILLISECOND)
+			note_cut(&cured, TOP - 40 * KIB, 32 * KIB, time);
+		else
+			note_whole(&cured, TOP, 40 * KIB, time);
+		note_cut(&lasting, TOP - 40 * KIB, 8 * KIB, time);
+	}
+	note_cut(&deep, TOP - MIB, WALK_COPY_MAX, 0);
+	assert_true(!cured.is_worth_readers && lasting.is_worth_readers && deep.is_worth_readers);
+	assert_false(stack_planner_is_idle(&cured, 5 * SECOND));
+	assert_true(stack_planner_is_idle(&cured, 11 * SECOND));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_stack_that_fits_the_copy_needs_no_plan),
+		cmocka_unit_test(a_stack_that_outgrows_a_known_top_is_read_further),
+		cmocka_unit_test(the_tops_of_many_threads_stay_in_order),
+		cmocka_unit_test(readers_are_only_for_cuts_that_a_larger_copy_does_not_cure),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,133 @@
+#include "unwind/join/stack_planner.h"
+
+#include "core/base/clock.h"
+#include "core/base/hash.h"
+
+/* While a stack's top is not known, this much is read. It grows if a walk goes further. */
+#define FIRST_REACH (256 * KIB)
+#define REACH_MAX ((uint64_t)READING_PAGES_MAX * STACK_PAGE)
+
+/* A plan takes effect some 50 ms later, so it is made before the largest copy is outgrown. */
+#define NEARLY_TOO_DEEP (48 * KIB)
+#define IDLE_TIME (10 * SECOND)
+
+/* The kernel shortens the largest copy by the rest of its record. */
+#define BEYOND_ANY_COPY (62 * KIB)
+
+/* If cuts are still this frequent after the copy has had time to grow, it will not. */
+#define GROWTH_TIME (100 * MILLISECOND)
+#define WALKS_PER_CUT 20
+
+static bool ran_out(const struct walk *walk)
+{
+	return walk->wanted_end;
+}
+
+bool walk_needs_stack_plan(const struct walk *walk)
+{
+	return ran_out(walk) || walk->joined ||
+	       (walk->end - walk->sp >= NEARLY_TOO_DEEP && walk->end - walk->sp <= WALK_COPY_MAX);
+}
+
+/* The number of tops that are at or below the address. */
+static uint32_t tops_up_to(const struct stack_planner *planner, uint64_t address)
+{
+	uint32_t low = 0, high = planner->top_count;
+
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+
+		if (planner->plan.tops[middle] <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* A stack spans this range, so any top inside it was that of an earlier stack. */
+static void remove_tops(struct stack_planner *planner, uint64_t sp, uint64_t end)
+{
+	uint64_t *tops = planner->plan.tops;
+	uint32_t first = tops_up_to(planner, sp), next = tops_up_to(planner, end - 1);
+
+	if (first >= next)
+		return;
+	memmove(tops + first, tops + next, (planner->top_count - next) * sizeof(*tops));
+	for (; first < next; first++)
+		tops[--planner->top_count] = NO_STACK_TOP;
+	planner->has_changed = true;
+}
+
+static void add_top(struct stack_planner *planner, uint64_t sp, uint64_t top)
+{
+	uint64_t *tops = planner->plan.tops;
+
+	remove_tops(planner, sp, top);
+
+	uint32_t at = tops_up_to(planner, sp);
+
+	if (tops[at] - top < STACK_PAGE)
+		return;
+
+	/* The last slot stays unused. In a full table, any top gives way to one in use. */
+	if (planner->top_count == STACK_TOPS - 1) {
+		uint64_t old = tops[hash_word(top ^ planner->walks) % planner->top_count];
+
+		remove_tops(planner, old - 1, old + 1);
+		at = tops_up_to(planner, sp);
+	}
+	memmove(tops + at + 1, tops + at, (planner->top_count++ - at) * sizeof(*tops));
+	tops[at] = top;
+	planner->has_changed = true;
+}
+
+static void reach_to(struct stack_planner *planner, uint64_t depth)
+{
+	uint64_t reach = MIN(MAX(planner->plan.reach, FIRST_REACH), REACH_MAX);
+
+	while (reach < MIN(depth, REACH_MAX))
+		reach = MIN(4 * reach, REACH_MAX);
+	planner->has_changed |= reach != planner->plan.reach;
+	planner->plan.reach = reach;
+}
+
+static void judge_readers(struct stack_planner *planner, const struct walk *walk, uint64_t time)
+{
+	bool is_worth = ran_out(walk) && walk->wanted_end - walk->sp > BEYOND_ANY_COPY;
+
+	planner->walks++;
+	planner->cuts += ran_out(walk) && time >= planner->counted_since + GROWTH_TIME;
+	if (time >= planner->counted_since + 2 * GROWTH_TIME) {
+		is_worth |= planner->cuts > planner->walks / WALKS_PER_CUT;
+		planner->counted_since = time;
+		planner->walks = planner->cuts = 0;
+	}
+	planner->has_changed |= is_worth && !planner->is_worth_readers;
+	planner->is_worth_readers |= is_worth;
+}
+
+void stack_planner_note(struct stack_planner *planner, const struct walk *walk, uint64_t time)
+{
+	if (!planner->plan.reach) {
+		for (size_t i = 0; i < STACK_TOPS; i++)
+			planner->plan.tops[i] = NO_STACK_TOP;
+		planner->counted_since = time;
+		reach_to(planner, 0);
+	}
+	if (walk_needs_stack_plan(walk))
+		planner->last_need = MAX(planner->last_need, time);
+	judge_readers(planner, walk, time);
+	if (ran_out(walk) && walk->wanted_end - walk->sp <= REACH_MAX) {
+		remove_tops(planner, walk->sp, walk->wanted_end);
+		reach_to(planner, walk->wanted_end - walk->sp);
+	} else if (!ran_out(walk) && !stack_is_cut(walk->status) && walk->end > walk->sp &&
+		   walk->end - walk->sp <= REACH_MAX) {
+		add_top(planner, walk->sp, walk->end);
+	}
+}
+
+bool stack_planner_is_idle(const struct stack_planner *planner, uint64_t time)
+{
+	return time > planner->last_need + IDLE_TIME;
+}

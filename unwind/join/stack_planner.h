@@ -1,0 +1,27 @@
+/* Decides, from one process's walks, whether and how far instant reads follow its stacks. */
+#pragma once
+
+#include "core/instant/read_plan.h"
+#include "unwind/walk/walk.h"
+
+/* A zeroed struct has no plan. */
+struct stack_planner {
+	struct stack_plan plan;
+	uint32_t top_count;
+	bool has_changed; /* cleared by its user */
+
+	/* Without BPF every sample pays for a read, so that waits until a larger copy is no cure.
+	 */
+	bool is_worth_readers;
+	uint64_t last_need;
+	uint64_t counted_since;
+	uint32_t walks, cuts;
+};
+
+/* Whether a process that has no plan should get one after this walk. */
+bool walk_needs_stack_plan(const struct walk *walk);
+
+void stack_planner_note(struct stack_planner *planner, const struct walk *walk, uint64_t time);
+
+/* Whether the process's stacks have fitted the copy for so long that the plan should end. */
+bool stack_planner_is_idle(const struct stack_planner *planner, uint64_t time);
