@@ -3,6 +3,7 @@
 #include "core/base/vec.h"
 #include "unwind/join/joiner.h"
 #include "unwind/join/outer_stack.h"
+#include "unwind/join/stale_frames.h"
 #include "unwind/walk/libunwind.h"
 
 #define COPY_SLACK 512
@@ -13,6 +14,7 @@ struct unwinder {
 	struct trace trace;
 	struct joiner *joiner; /* NULL with --no-join */
 	struct page_store pages;
+	struct checked_calls checked_calls;
 	struct notices *notices;
 	bool live, reported_32bit;
 	uint64_t scope_epoch; /* in another, a scope's address may be reused */
@@ -196,6 +198,12 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 	uint32_t own = MIN(stack.own_frames ?: trace->count, trace->count);
 	uint64_t wanted = status == STACK_COPY_ENDED ? wanted_end(trace, &stack) : 0;
 
+	/* Only a pinned reader knows its sample's time. */
+	if (own < trace->count && sample->reading->sample_time &&
+	    has_stale_frames(&unwinder->checked_calls, trace, own)) {
+		trace->count = own;
+		status = STACK_COPY_ENDED;
+	}
 	if (unwinder->joiner && (status == STACK_WHOLE || status == STACK_MAX_STACK))
 		joiner_remember(unwinder->joiner, sample->tid, trace, status);
 	else if (unwinder->joiner && status == STACK_COPY_ENDED)

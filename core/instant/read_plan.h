@@ -66,8 +66,17 @@ struct v8_plan {
 #define STACK_TOPS 128
 #define NO_STACK_TOP (UINT64_MAX / 2)
 
+/* What a stack plan is worth. Loading BPF costs us once, and readers slow every sample. */
+enum stack_need {
+	STACK_NEED_SLIGHT, /* a larger copy may do, so only a back end that runs anyway follows it
+			    */
+	STACK_NEED_BPF,
+	STACK_NEED_READERS,
+};
+
 /* For the stack beyond the kernel's copy. It is kept apart from the rest, since it is large. */
 struct stack_plan {
+	enum stack_need need;
 	uint64_t reach;		   /* the most bytes above the stack pointer; 0 for no plan */
 	uint64_t tops[STACK_TOPS]; /* where known stacks end, ascending; then NO_STACK_TOP */
 };

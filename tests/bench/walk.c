@@ -155,9 +155,10 @@ static void plan_reads(struct bench *bench, const struct record *sample, const s
 		map_put_pointer(&bench->planners, sample->pid,
 				planner = xnew(struct stack_planner));
 	stack_planner_note(planner, walk, sample->time);
+	planner->plan.need = STACK_NEED_BPF; /* these copies do not grow */
 	if (planner->has_changed)
 		instant_reads_post_stacks(live_instant_reads(bench->live), sample->pid,
-					  &planner->plan, false);
+					  &planner->plan);
 	planner->has_changed = false;
 }
 

@@ -54,7 +54,7 @@ TEST(the_tops_of_many_threads_stay_in_order)
 	assert_int_equal(planner.plan.tops[STACK_TOPS - 1], NO_STACK_TOP);
 }
 
-TEST(readers_are_only_for_cuts_that_a_larger_copy_does_not_cure)
+TEST(reads_are_only_for_cuts_that_a_larger_copy_does_not_cure)
 {
 	struct stack_planner cured = {0}, lasting = {0}, deep = {0};
 
@@ -66,9 +66,14 @@ TEST(readers_are_only_for_cuts_that_a_larger_copy_does_not_cure)
 		note_cut(&lasting, TOP - 40 * KIB, 8 * KIB, time);
 	}
 	note_cut(&deep, TOP - MIB, WALK_COPY_MAX, 0);
-	assert_true(!cured.is_worth_readers && lasting.is_worth_readers && deep.is_worth_readers);
+	assert_int_equal(cured.plan.need, STACK_NEED_SLIGHT);
+	assert_int_equal(lasting.plan.need, STACK_NEED_READERS);
+	assert_int_equal(deep.plan.need, STACK_NEED_READERS);
 	assert_false(stack_planner_is_idle(&cured, 5 * SECOND));
 	assert_true(stack_planner_is_idle(&cured, 11 * SECOND));
+	note_cut(&cured, TOP - 40 * KIB, 8 * KIB, 2 * SECOND);
+	note_whole(&cured, TOP, KIB, 2 * SECOND);
+	assert_true(cured.plan.need >= STACK_NEED_BPF);
 }
 
 int main(void)
@@ -77,7 +82,7 @@ int main(void)
 		cmocka_unit_test(a_stack_that_fits_the_copy_needs_no_plan),
 		cmocka_unit_test(a_stack_that_outgrows_a_known_top_is_read_further),
 		cmocka_unit_test(the_tops_of_many_threads_stay_in_order),
-		cmocka_unit_test(readers_are_only_for_cuts_that_a_larger_copy_does_not_cure),
+		cmocka_unit_test(reads_are_only_for_cuts_that_a_larger_copy_does_not_cure),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

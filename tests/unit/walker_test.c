@@ -133,6 +133,57 @@ TEST(a_short_copy_is_cut_until_the_rest_has_been_seen)
 	assert_int_equal(walk.joined, count - 1);
 }
 
+/* Moves all but the start of the copy into the pages of a pinned reader's reading. */
+static struct walk walk_with_pages(void)
+{
+	static uint64_t fingerprint;
+	struct {
+		struct reading head;
+		uint64_t pages[sizeof(the.copy) / STACK_PAGE + 1];
+	} reading = {{.sample_time = 1}};
+	struct unwind_sample sample = the.sample;
+	uint64_t sp = the.regs.value[ARCH_SP], end = sp + sample.stack_size;
+	struct walk walk;
+
+	reading.head.first_page = sp - sp % STACK_PAGE;
+	for (uint64_t at = sp; at < end; at += STACK_PAGE - at % STACK_PAGE) {
+		struct stack_page page = {.fingerprint = ++fingerprint};
+
+		memcpy((char *)page.words + at % STACK_PAGE, the.copy + (at - sp),
+		       MIN(STACK_PAGE - at % STACK_PAGE, end - at));
+		unwinder_add_page(the.unwinder, &page);
+		reading.pages[reading.head.page_count++] = page.fingerprint;
+	}
+	reading.head.head.size = (uint32_t)sizeof(reading.head) + 8 * reading.head.page_count;
+	sample.tid = 2; /* so that no other test's stack is remembered */
+	sample.stack_size = 64;
+	sample.reading = &reading.head;
+	unwinder_walk(the.unwinder, the.memory, &sample, &walk);
+	return walk;
+}
+
+TEST(a_readings_pages_continue_the_copy_unless_their_calls_do_not_connect)
+{
+	outer(5000);
+
+	struct walk walk = walk_with_pages();
+
+	assert_noted_chain(&walk, STACK_JOINED);
+	assert_int_equal(walk.joined, walk.count - 1);
+
+	/* As if `middle` had returned, and `outer` had then made a call to some other function. */
+	for (size_t at = 0; at < the.sample.stack_size; at += 8) {
+		uint64_t word;
+
+		memcpy(&word, the.copy + at, 8);
+		if (arch_strip_return_address(word) == the.returns[1])
+			memcpy(the.copy + at, &the.returns[2], 8);
+	}
+	walk = walk_with_pages();
+	assert_int_equal(walk.status, STACK_COPY_ENDED);
+	assert_int_equal(walk.count, 1);
+}
+
 /* A blocked thread has only sp and pc. */
 TEST(a_frame_pointer_that_was_not_sampled_is_found_or_the_stack_is_cut)
 {
@@ -165,6 +216,7 @@ int main(void)
 		cmocka_unit_test(stack_ids_last_while_the_outer_frames_do),
 		cmocka_unit_test(the_wanted_copy_is_enough),
 		cmocka_unit_test(a_short_copy_is_cut_until_the_rest_has_been_seen),
+		cmocka_unit_test(a_readings_pages_continue_the_copy_unless_their_calls_do_not_connect),
 		cmocka_unit_test(a_frame_pointer_that_was_not_sampled_is_found_or_the_stack_is_cut),
 		cmocka_unit_test(a_chain_from_the_kernel_is_cut_where_it_leaves_the_code),
 	};

@@ -158,6 +158,11 @@ class TestRoot:
         report = folded("-e", "uprobe:leaf", "--", workload("split.c"), 0.5)
         assert report.share("main", "caller_60", "leaf") == pytest.approx(33, abs=5)
 
+    def test_a_stack_beyond_the_copy(self):
+        report = folded(*PLAIN, "--", workload("brief_turns.c"), 6, "call", 100)
+        assert report.share("seldom", "descend", of=["seldom_leaf"]) > 50, report.err
+        assert "Linux 5.15" not in report.err
+
     def test_bpf_capture(self):
         report = folded("--capture", "current_request", "--by", "capture", "--",
                         workload("requests.c"), 2, 5000)

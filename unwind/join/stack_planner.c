@@ -14,7 +14,7 @@
 /* The kernel shortens the largest copy by the rest of its record. */
 #define BEYOND_ANY_COPY (62 * KIB)
 
-/* If cuts are still this frequent after the copy has had time to grow, it will not. */
+/* Cuts that go on after the copy has had time to grow need BPF, or readers if frequent. */
 #define GROWTH_TIME (100 * MILLISECOND)
 #define WALKS_PER_CUT 20
 
@@ -23,10 +23,14 @@ static bool ran_out(const struct walk *walk)
 	return walk->wanted_end;
 }
 
+static bool is_nearly_too_deep(const struct walk *walk)
+{
+	return walk->end - walk->sp >= NEARLY_TOO_DEEP && walk->end - walk->sp <= WALK_COPY_MAX;
+}
+
 bool walk_needs_stack_plan(const struct walk *walk)
 {
-	return ran_out(walk) || walk->joined ||
-	       (walk->end - walk->sp >= NEARLY_TOO_DEEP && walk->end - walk->sp <= WALK_COPY_MAX);
+	return ran_out(walk) || walk->joined || is_nearly_too_deep(walk);
 }
 
 /* The number of tops that are at or below the address. */
@@ -92,19 +96,28 @@ static void reach_to(struct stack_planner *planner, uint64_t depth)
 	planner->plan.reach = reach;
 }
 
-static void judge_readers(struct stack_planner *planner, const struct walk *walk, uint64_t time)
+static void raise_need(struct stack_planner *planner, enum stack_need need)
 {
-	bool is_worth = ran_out(walk) && walk->wanted_end - walk->sp > BEYOND_ANY_COPY;
+	planner->has_changed |= need > planner->plan.need;
+	planner->plan.need = MAX(planner->plan.need, need);
+}
 
+static void judge_need(struct stack_planner *planner, const struct walk *walk, uint64_t time)
+{
+	bool is_lasting_cut = ran_out(walk) && time >= planner->first_need + GROWTH_TIME;
+
+	if (is_lasting_cut || is_nearly_too_deep(walk))
+		raise_need(planner, STACK_NEED_BPF);
+	if (ran_out(walk) && walk->wanted_end - walk->sp > BEYOND_ANY_COPY)
+		raise_need(planner, STACK_NEED_READERS);
 	planner->walks++;
-	planner->cuts += ran_out(walk) && time >= planner->counted_since + GROWTH_TIME;
-	if (time >= planner->counted_since + 2 * GROWTH_TIME) {
-		is_worth |= planner->cuts > planner->walks / WALKS_PER_CUT;
-		planner->counted_since = time;
-		planner->walks = planner->cuts = 0;
-	}
-	planner->has_changed |= is_worth && !planner->is_worth_readers;
-	planner->is_worth_readers |= is_worth;
+	planner->cuts += is_lasting_cut;
+	if (time < planner->counted_since + 2 * GROWTH_TIME)
+		return;
+	if (planner->cuts > planner->walks / WALKS_PER_CUT)
+		raise_need(planner, STACK_NEED_READERS);
+	planner->counted_since = time;
+	planner->walks = planner->cuts = 0;
 }
 
 void stack_planner_note(struct stack_planner *planner, const struct walk *walk, uint64_t time)
@@ -112,12 +125,12 @@ void stack_planner_note(struct stack_planner *planner, const struct walk *walk, 
 	if (!planner->plan.reach) {
 		for (size_t i = 0; i < STACK_TOPS; i++)
 			planner->plan.tops[i] = NO_STACK_TOP;
-		planner->counted_since = time;
+		planner->first_need = planner->counted_since = time;
 		reach_to(planner, 0);
 	}
 	if (walk_needs_stack_plan(walk))
 		planner->last_need = MAX(planner->last_need, time);
-	judge_readers(planner, walk, time);
+	judge_need(planner, walk, time);
 	if (ran_out(walk) && walk->wanted_end - walk->sp <= REACH_MAX) {
 		remove_tops(planner, walk->sp, walk->wanted_end);
 		reach_to(planner, walk->wanted_end - walk->sp);

@@ -9,12 +9,8 @@ struct stack_planner {
 	struct stack_plan plan;
 	uint32_t top_count;
 	bool has_changed; /* cleared by its user */
-
-	/* Without BPF every sample pays for a read, so that waits until a larger copy is no cure.
-	 */
-	bool is_worth_readers;
 	uint64_t last_need;
-	uint64_t counted_since;
+	uint64_t first_need, counted_since;
 	uint32_t walks, cuts;
 };
 

@@ -45,7 +45,7 @@ static struct stage *create(struct analysis *analysis)
 
 static void on_process_end(struct stage *stage, struct process *process, void *state)
 {
-	instant_reads_post_stacks(deep_stacks_of(stage)->reads, process->pid, NULL, false);
+	instant_reads_post_stacks(deep_stacks_of(stage)->reads, process->pid, NULL);
 	map_remove(&deep_stacks_of(stage)->planned, (uintptr_t)process);
 	free(state);
 }
@@ -63,7 +63,7 @@ static void on_tick(struct stage *stage)
 			vec_push(&idle, process);
 		else if (planner->has_changed)
 			instant_reads_post_stacks(deep_stacks_of(stage)->reads, process->pid,
-						  &planner->plan, planner->is_worth_readers);
+						  &planner->plan);
 		planner->has_changed = false;
 	}
 	vec_each(process, &idle)

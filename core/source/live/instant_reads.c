@@ -41,12 +41,11 @@ void instant_reads_post(struct instant_reads *reads, const struct plan_change *c
 }
 
 void instant_reads_post_stacks(struct instant_reads *reads, uint32_t pid,
-			       const struct stack_plan *plan, bool is_worth_readers)
+			       const struct stack_plan *plan)
 {
 	instant_reads_post(
 		reads, &(struct plan_change){CHANGE_STACKS, pid,
-					     .stacks = plan ? xmemdup(plan, sizeof(*plan)) : NULL,
-					     .is_worth_readers = is_worth_readers});
+					     .stacks = plan ? xmemdup(plan, sizeof(*plan)) : NULL});
 }
 
 void instant_reads_next_epoch(struct instant_reads *reads)
@@ -204,8 +203,9 @@ static bool set_stack_plan(struct instant_reads *reads, const struct plan_change
 	const struct planned_process *old = read_plans_find(&reads->plans, change->pid);
 	bool reads_further = !old || old->stacks.reach < change->stacks->reach;
 
-	start_back_end(reads);
-	if (!reads->program && !old && !change->is_worth_readers)
+	if (change->stacks->need != STACK_NEED_SLIGHT)
+		start_back_end(reads);
+	if (!reads->program && !old && change->stacks->need != STACK_NEED_READERS)
 		return false;
 
 	struct planned_process *process =
@@ -214,7 +214,7 @@ static bool set_stack_plan(struct instant_reads *reads, const struct plan_change
 	process->stacks = *change->stacks;
 	if (!old)
 		process->is_denied = is_denied(reads, change);
-	if (change->is_worth_readers)
+	if (change->stacks->need == STACK_NEED_READERS)
 		explain_unread_stacks(reads, process);
 	set_process(reads, change->pid, process);
 	reads->has_new_plans = true;

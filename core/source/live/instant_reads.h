@@ -22,7 +22,6 @@ struct plan_change {
 	uint32_t pid;
 	struct read_plan plan;
 	struct stack_plan *stacks; /* owned; NULL ends that plan */
-	bool is_worth_readers;
 };
 
 struct instant_reads {
@@ -61,9 +60,9 @@ void instant_reads_expect_string(struct instant_reads *reads, const struct event
 /* These three are for the analyser's thread. */
 void instant_reads_post(struct instant_reads *reads, const struct plan_change *change);
 
-/* A NULL `plan` ends the process's. Unless it `is_worth_readers`, it is only for BPF. */
+/* A NULL `plan` ends the process's. */
 void instant_reads_post_stacks(struct instant_reads *reads, uint32_t pid,
-			       const struct stack_plan *plan, bool is_worth_readers);
+			       const struct stack_plan *plan);
 
 /* All code gets new fingerprints from now on, and is sent again. */
 void instant_reads_next_epoch(struct instant_reads *reads);
