@@ -9,6 +9,13 @@
 /* After a pause, this much reading is allowed at once. See `page_pause`. */
 #define STACK_BURST 20000000 /* nanoseconds */
 
+/* The barrier keeps the compiler from dropping the bound, which the verifier needs. */
+RUN_INLINE uint64_t stack_top_at(const struct stack_plan *plan, uint64_t index)
+{
+	__asm__ volatile("" : "+r"(index));
+	return plan->tops[index % STACK_TOPS];
+}
+
 /* The end of the range to read: the next known top of a stack, if that is within reach. */
 RUN_INLINE uint64_t stack_read_end(const struct stack_plan *plan, uint64_t sp)
 {
@@ -16,9 +23,9 @@ RUN_INLINE uint64_t stack_read_end(const struct stack_plan *plan, uint64_t sp)
 
 	/* Without branches, which the verifier would follow one by one. */
 	for (uint64_t step = STACK_TOPS / 2; step; step /= 2)
-		below += step & -((plan->tops[(below + step - 1) % STACK_TOPS] - sp - 1) >> 63);
+		below += step & -((stack_top_at(plan, below + step - 1) - sp - 1) >> 63);
 
-	uint64_t top = plan->tops[below % STACK_TOPS];
+	uint64_t top = stack_top_at(plan, below);
 
 	return top - sp < plan->reach ? top : sp + plan->reach;
 }
@@ -47,11 +54,13 @@ RUN_INLINE uint64_t stack_page_fingerprint(const struct stack_page *page)
 	const uint64_t factor = 0x9e3779b97f4a7c15ULL;
 	uint64_t a = 0, b = 0, c = 0, d = 0;
 
-	for (const uint64_t *word = page->words; word < page->words + STACK_PAGE / 8; word += 4) {
-		a = (a + word[0]) * factor;
-		b = (b + word[1]) * factor;
-		c = (c + word[2]) * factor;
-		d = (d + word[3]) * factor;
+	for (int at = 0; at < STACK_PAGE / 8; at += 8) {
+		const uint64_t *word = page->words + at;
+
+		a = ((a + word[0]) * factor + word[4]) * factor;
+		b = ((b + word[1]) * factor + word[5]) * factor;
+		c = ((c + word[2]) * factor + word[6]) * factor;
+		d = ((d + word[3]) * factor + word[7]) * factor;
 	}
 	return run_mix(run_mix(run_mix(run_mix(run_mix(1, page->period), a), b), c), d) ?: 1;
 }

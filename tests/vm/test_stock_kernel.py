@@ -159,7 +159,7 @@ class TestRoot:
         assert report.share("main", "caller_60", "leaf") == pytest.approx(33, abs=5)
 
     def test_a_stack_beyond_the_copy(self):
-        report = folded(*PLAIN, "--", workload("brief_turns.c"), 6, "call", 100)
+        report = folded(*PLAIN, "-F", 199, "--", workload("brief_turns.c"), 10, "call", 100)
         assert report.share("seldom", "descend", of=["seldom_leaf"]) > 50, report.err
         assert "Linux 5.15" not in report.err
 

@@ -3,8 +3,8 @@
 #include "core/base/clock.h"
 #include "core/base/hash.h"
 
-/* While a stack's top is not known, this much is read. It grows if a walk goes further. */
-#define FIRST_REACH (256 * KIB)
+/* Where a stack's top is not known, reads go this many times as far as a walk has wanted to. */
+#define REACH_FACTOR 4
 #define REACH_MAX ((uint64_t)READING_PAGES_MAX * STACK_PAGE)
 
 /* A plan takes effect some 50 ms later, so it is made before the largest copy is outgrown. */
@@ -88,10 +88,10 @@ static void add_top(struct stack_planner *planner, uint64_t sp, uint64_t top)
 
 static void reach_to(struct stack_planner *planner, uint64_t depth)
 {
-	uint64_t reach = MIN(MAX(planner->plan.reach, FIRST_REACH), REACH_MAX);
+	uint64_t reach = MAX(planner->plan.reach, STACK_PAGE);
 
-	while (reach < MIN(depth, REACH_MAX))
-		reach = MIN(4 * reach, REACH_MAX);
+	while (reach < MIN(REACH_FACTOR * depth, REACH_MAX))
+		reach = MIN(2 * reach, REACH_MAX);
 	planner->has_changed |= reach != planner->plan.reach;
 	planner->plan.reach = reach;
 }
@@ -131,6 +131,8 @@ void stack_planner_note(struct stack_planner *planner, const struct walk *walk, 
 	if (walk_needs_stack_plan(walk))
 		planner->last_need = MAX(planner->last_need, time);
 	judge_need(planner, walk, time);
+	if (is_nearly_too_deep(walk))
+		reach_to(planner, WALK_COPY_MAX);
 	if (ran_out(walk) && walk->wanted_end - walk->sp <= REACH_MAX) {
 		remove_tops(planner, walk->sp, walk->wanted_end);
 		reach_to(planner, walk->wanted_end - walk->sp);
