@@ -77,7 +77,8 @@ enum stack_need {
 /* For the stack beyond the kernel's copy. It is kept apart from the rest, since it is large. */
 struct stack_plan {
 	enum stack_need need;
-	uint64_t reach;		   /* the most bytes above the stack pointer; 0 for no plan */
+	bool is_extended; /* since it was last posted, so blocked threads are worth reading again */
+	uint64_t reach;	  /* the most bytes above the stack pointer; 0 for no plan */
 	uint64_t tops[STACK_TOPS]; /* where known stacks end, ascending; then NO_STACK_TOP */
 };
 

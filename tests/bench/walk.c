@@ -159,7 +159,7 @@ static void plan_reads(struct bench *bench, const struct record *sample, const s
 	if (planner->has_changed)
 		instant_reads_post_stacks(live_instant_reads(bench->live), sample->pid,
 					  &planner->plan);
-	planner->has_changed = false;
+	planner->has_changed = planner->plan.is_extended = false;
 }
 
 static void add_sample(struct bench *bench, const struct record_sample *record)

@@ -92,13 +92,13 @@ static void reach_to(struct stack_planner *planner, uint64_t depth)
 
 	while (reach < MIN(REACH_FACTOR * depth, REACH_MAX))
 		reach = MIN(2 * reach, REACH_MAX);
-	planner->has_changed |= reach != planner->plan.reach;
+	planner->plan.is_extended |= reach != planner->plan.reach;
 	planner->plan.reach = reach;
 }
 
 static void raise_need(struct stack_planner *planner, enum stack_need need)
 {
-	planner->has_changed |= need > planner->plan.need;
+	planner->plan.is_extended |= need > planner->plan.need;
 	planner->plan.need = MAX(planner->plan.need, need);
 }
 
@@ -140,6 +140,7 @@ void stack_planner_note(struct stack_planner *planner, const struct walk *walk, 
 		   walk->end - walk->sp <= REACH_MAX) {
 		add_top(planner, walk->sp, walk->end);
 	}
+	planner->has_changed |= planner->plan.is_extended;
 }
 
 bool stack_planner_is_idle(const struct stack_planner *planner, uint64_t time)

@@ -64,7 +64,7 @@ static void on_tick(struct stage *stage)
 		else if (planner->has_changed)
 			instant_reads_post_stacks(deep_stacks_of(stage)->reads, process->pid,
 						  &planner->plan);
-		planner->has_changed = false;
+		planner->has_changed = planner->plan.is_extended = false;
 	}
 	vec_each(process, &idle)
 		on_process_end(stage, *process, take(*stage_slot(stage, &(*process)->slots)));

@@ -197,16 +197,14 @@ static void end_stack_plan(struct instant_reads *reads, uint32_t pid)
 		set_process(reads, pid, process);
 }
 
-/* Returns whether the process's stacks are now read further than before. */
-static bool set_stack_plan(struct instant_reads *reads, const struct plan_change *change)
+static void set_stack_plan(struct instant_reads *reads, const struct plan_change *change)
 {
 	const struct planned_process *old = read_plans_find(&reads->plans, change->pid);
-	bool reads_further = !old || old->stacks.reach < change->stacks->reach;
 
 	if (change->stacks->need != STACK_NEED_SLIGHT)
 		start_back_end(reads);
 	if (!reads->program && !old && change->stacks->need != STACK_NEED_READERS)
-		return false;
+		return;
 
 	struct planned_process *process =
 		old ? xmemdup(old, sizeof(*old)) : xnew(struct planned_process);
@@ -218,7 +216,6 @@ static bool set_stack_plan(struct instant_reads *reads, const struct plan_change
 		explain_unread_stacks(reads, process);
 	set_process(reads, change->pid, process);
 	reads->has_new_plans = true;
-	return reads_further;
 }
 
 static void apply_change(struct instant_reads *reads, struct plan_change *change)
@@ -312,15 +309,14 @@ static void apply_posted(struct instant_reads *reads, struct map *planned)
 	memset(&reads->posted, 0, sizeof(reads->posted));
 	pthread_mutex_unlock(&reads->plans.lock);
 	vec_each(change, &changes) {
-		bool reads_more = change->kind == CHANGE_FRAMES;
-
 		if (change->kind != CHANGE_STACKS)
 			apply_change(reads, change);
 		else if (change->stacks)
-			reads_more = set_stack_plan(reads, change);
+			set_stack_plan(reads, change);
 		else
 			end_stack_plan(reads, change->pid);
-		if (reads_more)
+		if (change->kind == CHANGE_FRAMES ||
+		    (change->stacks && change->stacks->is_extended))
 			map_put(planned, change->pid, true);
 		free(change->stacks);
 	}

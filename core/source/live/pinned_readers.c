@@ -158,8 +158,13 @@ static void read_preempted(struct pinned_reader *reader, const struct preempted_
 	const struct planned_process *process = plans_of(reader, head->pid);
 	struct kernel_sample sample;
 
-	if (!process || !decode_at(reader, preempted->position, &sample) ||
-	    !stack_is_unchanged(reader, &sample))
+	if (!process || !decode_at(reader, preempted->position, &sample))
+		return;
+
+	/* Under a huge untouched frame there is no copy to compare. See stale_frames.h. */
+	bool is_only_for_stack = !process->plan.frames_id && !process->plan.string.address;
+
+	if ((sample.stack.size || !is_only_for_stack) && !stack_is_unchanged(reader, &sample))
 		return;
 
 	struct reading *reading = memory_reader_read(
