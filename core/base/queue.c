@@ -154,7 +154,7 @@ void queue_release(struct queue *queue)
 	atomic_store_explicit(&queue->tail, queue->peeked_end, memory_order_release);
 }
 
-bool queue_wait_for(struct queue *queue, uint64_t timeout)
+bool queue_wait(struct queue *queue)
 {
 	bool closed = atomic_load(&queue->closed);
 
@@ -164,11 +164,6 @@ bool queue_wait_for(struct queue *queue, uint64_t timeout)
 		return false;
 	if (atomic_exchange(&queue->producer_waits, false))
 		wakeup_signal(&queue->has_room);
-	wakeup_wait(&queue->has_messages, timeout);
+	wakeup_wait(&queue->has_messages, 0);
 	return true;
-}
-
-bool queue_wait(struct queue *queue)
-{
-	return queue_wait_for(queue, 0);
 }

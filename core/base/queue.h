@@ -42,6 +42,3 @@ void queue_release(struct queue *queue);
 
 /* Sleeps until there may be a message. Returns false once the queue is closed and empty. */
 bool queue_wait(struct queue *queue);
-
-/* As queue_wait, but returns after about `timeout` nanoseconds. 0 means no timeout. */
-bool queue_wait_for(struct queue *queue, uint64_t timeout);

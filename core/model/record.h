@@ -21,6 +21,7 @@ enum record_type {
 	RECORD_SWITCH,
 	RECORD_LOSS,
 	RECORD_CODE,
+	RECORD_STACK_PAGE,
 	RECORD_TICK, /* no body. No older record follows; live, it comes at least twice a second */
 };
 
@@ -122,6 +123,12 @@ static inline const struct reading *sample_reading(const struct record_sample *s
 struct record_code {
 	struct record head;
 	struct code_copy copy;
+};
+
+/* Likewise. */
+struct record_stack_page {
+	struct record head;
+	struct stack_page page;
 };
 
 /* Executable mappings only. `mapping.path` is not set: the path follows. */

@@ -193,6 +193,9 @@ static void analyse(struct analyser *analyser, const struct record *record)
 	case RECORD_CODE:
 		code_table_add(&analysis->maker.codes, &record_as(code, record)->copy);
 		break;
+	case RECORD_STACK_PAGE:
+		unwinder_add_page(analysis->maker.unwinder, &record_as(stack_page, record)->page);
+		break;
 	case RECORD_SWITCH:
 		stages_call(analysis, context_switch, stage_task(analysis, record),
 			    record_as(switch, record));
@@ -211,7 +214,7 @@ void analyser_run(struct analyser *analyser, struct queue *queue)
 	struct analysis *analysis = &analyser->analysis;
 
 	stages_start(analysis);
-	while (queue_wait_for(queue, unwinder_watch(analysis->maker.unwinder)))
+	while (queue_wait(queue))
 		for (const struct record *record; (record = queue_peek(queue));
 		     queue_release(queue))
 			analyse(analyser, record);

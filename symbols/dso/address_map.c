@@ -190,11 +190,6 @@ struct address_map *address_map_copy(const struct address_map *map)
 	return copy;
 }
 
-bool address_map_is_unchanged_copy(const struct address_map *a, const struct address_map *b)
-{
-	return a->root == b->root;
-}
-
 void address_map_destroy(struct address_map *map)
 {
 	if (!map)

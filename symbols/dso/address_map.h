@@ -26,9 +26,6 @@ never_null struct address_map *address_map_create(void);
 never_null struct address_map *address_map_copy(const struct address_map *map);
 void address_map_destroy(struct address_map *map);
 
-/* Whether one was copied from the other, and neither has changed since. */
-bool address_map_is_unchanged_copy(const struct address_map *a, const struct address_map *b);
-
 /* Replaces any mappings that it overlaps, and takes its own reference to the DSO. */
 void address_map_insert(struct address_map *map, const struct mapping *mapping);
 

@@ -134,23 +134,6 @@ TEST(a_write_to_a_large_queue_faults_in_one_small_page)
 	queue_destroy(queue);
 }
 
-/* Rounded to milliseconds, the joiner's random reads fall in step with callers that alternate. */
-TEST(a_wait_can_be_shorter_than_a_millisecond)
-{
-	uint64_t waited = UINT64_MAX;
-	struct queue *queue;
-
-	assert_ok(queue_create(CAPACITY, &queue));
-	for (int i = 0; i < 2000 && waited >= MILLISECOND; i++) {
-		uint64_t start = clock_now();
-
-		assert_true(queue_wait_for(queue, 100 * MICROSECOND));
-		waited = clock_now() - start;
-	}
-	assert_in_range(waited, 100 * MICROSECOND, MILLISECOND - 1);
-	queue_destroy(queue);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -159,7 +142,6 @@ int main(void)
 		cmocka_unit_test(spare_room_is_left_for_reservations_that_need_none),
 		cmocka_unit_test(an_empty_queue_starts_again_at_its_beginning),
 		cmocka_unit_test(a_write_to_a_large_queue_faults_in_one_small_page),
-		cmocka_unit_test(a_wait_can_be_shorter_than_a_millisecond),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

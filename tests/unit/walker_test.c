@@ -216,7 +216,8 @@ int main(void)
 		cmocka_unit_test(stack_ids_last_while_the_outer_frames_do),
 		cmocka_unit_test(the_wanted_copy_is_enough),
 		cmocka_unit_test(a_short_copy_is_cut_until_the_rest_has_been_seen),
-		cmocka_unit_test(a_readings_pages_continue_the_copy_unless_their_calls_do_not_connect),
+		cmocka_unit_test(
+			a_readings_pages_continue_the_copy_unless_their_calls_do_not_connect),
 		cmocka_unit_test(a_frame_pointer_that_was_not_sampled_is_found_or_the_stack_is_cut),
 		cmocka_unit_test(a_chain_from_the_kernel_is_cut_where_it_leaves_the_code),
 	};

@@ -120,7 +120,8 @@ static const struct {
 	{"rate-lowered-for-readers",
 	 "sampling {} at {} Hz, as reading among this many threads without BPF slows them; threads "
 	 "that run only briefly may be missed, and -F sets the rate"},
-	{"reader-not-started", "samples lack script frames, and --capture is approximate: {}"},
+	{"reader-not-started",
+	 "samples lack script frames, deep stacks are cut, and --capture is approximate: {}"},
 	{"scripts-need-bpf", "script frames are not read on the whole machine without BPF ({}); "
 			     "name the process with -p"},
 	{"scripts-need-stack-copy",
@@ -208,6 +209,11 @@ static const struct {
 	 "32-bit processes show no callers; if they have frame pointers, use --call-graph fp"},
 	{"live-stack-denied", "some stacks are deeper than the kernel's copy, and reading the rest "
 			      "from the process is not allowed: {}"},
+	{"deep-stacks-need-bpf", "some stacks are deeper than the kernel's copy, and are cut; "
+				 "without BPF ({}), reading the "
+				 "rest needs a process as the target and a copy of 4 KiB"},
+	{"deep-stacks-old-kernel", "some stacks are deeper than the kernel's copy, and may be cut: "
+				   "reading the rest needs Linux 5.15 with BTF"},
 
 	/* The analyser */
 	{"around-short-calls", "--around: each call's time includes the probes' own, from a few to "

@@ -117,8 +117,8 @@ static bool read_stack(struct blocked_stacks *stacks, const struct known_thread 
 	if (proc_read_blocked(task->pid, task->tid, &stack->sp, &stack->pc))
 		size = stack->sp ? remote_read(task->tid, stack->sp, bytes, STACK_SIZE) : 0;
 	if (size >= 0) {
-		const struct reading *reading =
-			instant_reads_of_blocked(stacks->reads, task->pid, task->tid);
+		const struct reading *reading = instant_reads_of_blocked(
+			stacks->reads, task->pid, task->tid, stack->sp, (size_t)size);
 
 		stack->size = (size_t)size;
 		if (reading)

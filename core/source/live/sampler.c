@@ -221,7 +221,7 @@ static uint64_t round_length(const struct live *live, uint64_t now)
 	if (delay == DELAY_MEDIUM)
 		return MEDIUM_ROUND;
 
-	/* Stacks that fit a small copy need no read of the live stack. */
+	/* Stacks that fit a small copy are unlikely to need a stack plan soon. */
 	return live->events.copy_size <= SHALLOW_COPY ? SHALLOW_ROUND : BUSY_ROUND;
 }
 
