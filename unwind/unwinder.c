@@ -131,28 +131,48 @@ static struct cursor cursor_from(const struct user_regs *regs)
 }
 
 /* A whole stack is better than a joined one. Beyond the largest copy, reading pages is cheaper. */
-static uint32_t wanted_copy(const struct walk *walk, size_t copied)
+static uint32_t wanted_copy(const struct walk *walk, const struct stack_view *copy)
 {
 	uint64_t depth = walk->end - walk->sp;
 
-	if (walk->wanted_end)
+	if (walk->wanted_end && !walk->left_at)
 		return WALK_COPY_MAX;
+	if (walk->left_at)
+		depth = walk->left_at - copy->base;
 
 	/* A deep stack's size varies widely, and the copy size adapts slowly, so leave a margin. */
 	if (depth <= WALK_COPY_MAX)
 		return (uint32_t)MIN(depth + (depth > COPY_FOR_JOINS ? depth / 2 : COPY_SLACK),
 				     WALK_COPY_MAX);
-	if (walk->joined)
-		return COPY_FOR_JOINS;
-	return (uint32_t)MIN(copied, WALK_COPY_MAX); /* it ended on some other stack */
+	return walk->joined ? COPY_FOR_JOINS : (uint32_t)MIN(copy->size, WALK_COPY_MAX);
+}
+
+/* Finds where the frames, of which the first `count` were stepped, go on in another stack. */
+static void find_other_stack(const struct trace *trace, uint32_t count, struct walk *walk)
+{
+	const uint64_t largest_stack = (uint64_t)READING_PAGES_MAX * STACK_PAGE;
+	uint64_t end = walk->sp;
+
+	if (likely(walk->end - walk->sp <= largest_stack))
+		return;
+	for (uint32_t i = 0; i < count && trace->frames[i].cfa; end = trace->frames[i++].cfa) {
+		if (trace->frames[i].cfa - end > largest_stack) {
+			walk->left_at = end;
+			walk->sp = trace->frames[i].cfa;
+			return;
+		}
+	}
 }
 
 /* An address that the stack surely reaches, beyond those that the trace could read. */
 static uint64_t wanted_end(const struct trace *trace, const struct outer_stack *stack)
 {
-	uint64_t next = MAX(stack->copy.base + stack->copy.size, stack->missed) + sizeof(uint64_t);
+	const struct stack_view *copy = &stack->copy;
+	uint64_t reached =
+		trace->cursor.sp < copy->base ? trace->cursor.sp : copy->base + copy->size;
 
-	return MAX(next, trace->frames[trace->count - 1].cfa);
+	return MAX(MAX(reached, stack->missed) + sizeof(uint64_t),
+		   trace->frames[trace->count - 1].cfa);
 }
 
 /* The result has at most the leaf. */
@@ -195,7 +215,7 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 	trace->cursor = cursor_from(regs);
 
 	enum stack_status status = trace_run(trace);
-	uint32_t own = MIN(stack.own_frames ?: trace->count, trace->count);
+	uint32_t stepped = trace->count, own = MIN(stack.own_frames ?: stepped, stepped);
 	uint64_t wanted = status == STACK_COPY_ENDED ? wanted_end(trace, &stack) : 0;
 
 	/* Only a pinned reader knows its sample's time. */
@@ -218,7 +238,8 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 	walk->sp = stack.copy.base;
 	walk->end = trace->cursor.sp;
 	walk->wanted_end = wanted;
-	walk->wanted_copy = wanted_copy(walk, sample->stack_size);
+	find_other_stack(trace, MIN(stepped, trace->count), walk);
+	walk->wanted_copy = wanted_copy(walk, &stack.copy);
 	trace->stack = NULL;
 }
 

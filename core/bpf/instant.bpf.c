@@ -253,13 +253,17 @@ RUN_STEP int read_stack(uint32_t cpu, uint64_t sampled_sp, uint64_t copy_size)
 	if (!plan || !copy_size)
 		return 0;
 
-	uint64_t sp = user_stack_pointer(sampled_sp), end = stack_read_end(plan, sp);
+	uint64_t sp = user_stack_pointer(sampled_sp);
 
 	if (!sp || sp >= NO_STACK_TOP)
 		return 0;
+
+	uint64_t other = stack_linked_to(plan, sp, copy_size);
+	uint64_t end = stack_read_end(plan, other ?: sp);
+
 	run->page_pause = PAGE_PAUSE;
 	run->misses_untouched_pages = true;
-	stack_begin(run, end_of_copy(sp, copy_size, end), end);
+	stack_begin(run, other ?: end_of_copy(sp, copy_size, end), end);
 	for (int batch = 0; batch < READING_PAGES_MAX / BATCH_STEPS && read_pages(cpu); batch++)
 		continue;
 	return 0;

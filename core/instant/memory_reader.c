@@ -227,7 +227,10 @@ void memory_reader_add_stack(struct memory_reader *reader, const struct stack_pl
 	if (!plan->reach)
 		return;
 	run->page_pause = is_waiting ? PAGE_PAUSE : 0;
-	stack_begin(run, sp + copied, stack_read_end(plan, sp));
+
+	uint64_t other = stack_linked_to(plan, sp, copied);
+
+	stack_begin(run, other ?: sp + copied, stack_read_end(plan, other ?: sp));
 	while (stack_read_page(run))
 		continue;
 	run->reading.ended = clock_now();

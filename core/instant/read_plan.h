@@ -64,14 +64,20 @@ struct v8_plan {
 };
 
 #define STACK_TOPS 128
+#define STACK_LINKS 16
 #define NO_STACK_TOP (UINT64_MAX / 2)
 
 /* What a stack plan is worth. Loading BPF costs us once, and readers slow every sample. */
 enum stack_need {
-	STACK_NEED_SLIGHT, /* a larger copy may do, so only a back end that runs anyway follows it
-			    */
+	STACK_NEED_SLIGHT, /* a larger copy may do, so it starts no back end */
 	STACK_NEED_BPF,
 	STACK_NEED_READERS,
+};
+
+/* A stack that goes on in another, as a signal handler's own does. Unused if `to` is 0. */
+struct stack_link {
+	uint64_t from; /* the end of its last frame */
+	uint64_t to;   /* the lowest stack pointer seen in the other */
 };
 
 /* For the stack beyond the kernel's copy. It is kept apart from the rest, since it is large. */
@@ -80,6 +86,7 @@ struct stack_plan {
 	bool is_extended; /* since it was last posted, so blocked threads are worth reading again */
 	uint64_t reach;	  /* the most bytes above the stack pointer; 0 for no plan */
 	uint64_t tops[STACK_TOPS]; /* where known stacks end, ascending; then NO_STACK_TOP */
+	struct stack_link links[STACK_LINKS];
 };
 
 struct read_plan {

@@ -30,6 +30,15 @@ RUN_INLINE uint64_t stack_read_end(const struct stack_plan *plan, uint64_t sp)
 	return top - sp < plan->reach ? top : sp + plan->reach;
 }
 
+/* Where the stack goes on, if the copy reaches a link to another. Otherwise 0. */
+RUN_INLINE uint64_t stack_linked_to(const struct stack_plan *plan, uint64_t sp, uint64_t copied)
+{
+	for (int i = 0; i < STACK_LINKS; i++)
+		if (plan->links[i].from - sp <= copied)
+			return plan->links[i].to;
+	return 0;
+}
+
 /* Call it after plan_end. The kernel has copied the bytes from `sp` to `copy_end`. */
 RUN_INLINE void stack_begin(struct plan_run *run, uint64_t copy_end, uint64_t end)
 {

@@ -196,10 +196,11 @@ def test_the_rate_is_lowered_with_weights_to_match():
 @needs_two_cpus
 @pytest.mark.timed
 def test_a_loss_during_a_change_of_copy_size_counts_once():
+    """With a period of 1, the backup ring would hold all the faults of the stall."""
     if not counts_losses_by_event:
         pytest.skip("before Linux 6.0 a loss is reported only for a whole ring")
-    report = folded("-e", "page-faults", "-c", 1, "--no-join", "--", "taskset", "-c", 0,
+    report = folded("-e", "page-faults", "-c", 2, "--no-join", "--", "taskset", "-c", 0,
                     workload("family.c"), "dive", 8000, **shim(stall=600))
     lost = report.summary["lost"]
     assert lost > 500, report
-    assert report.weight("take_faults", "touch") + lost == pytest.approx(8000, abs=200), report
+    assert report.weight("take_faults", "touch") + 2 * lost == pytest.approx(8000, abs=200), report

@@ -84,8 +84,9 @@ def test_doctor_on_an_unknown_version():
 
 
 def reads_instants(pid):
+    """Of our BPF programs, only the instant read has a ring buffer: type 27."""
     return bool(thread_status(pid, "instant-read")) or any(
-        "bpf" in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
+        "map_type:\t27\n" in info.read_text() for info in Path(f"/proc/{pid}/fdinfo").iterdir())
 
 
 def test_nothing_is_read_with_frames_native(user):  # noqa: F811

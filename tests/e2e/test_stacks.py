@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from chains import CHAIN, MAIN, THREAD, assert_chain, count, measure, profile
-from harness import WORKLOADS, folded, need, needs_root, workload
+from harness import WORKLOADS, folded, need, needs_root, unprivileged, workload
 from machine import need_working
 
 # A process that is starting or exiting has no chain, and on a busy machine that can take 10 ms.
@@ -142,6 +142,13 @@ def test_frame(kind, cc):
     # Neither waiting for the signal nor an exiting child, which has no user stack left, counts.
     assert_chain(report, FRAMES[kind], among=r"(?!.*;interrupted$|\[cut: no user stack).*")
     assert kind != "prologue" or count(report, ".*;saves_registers") > 0, report
+
+
+@pytest.mark.timed
+def test_a_handler_on_its_own_stack_gets_its_callers_without_privilege():
+    with unprivileged() as user:
+        report = profile("--", user.copy(workload("frames.c")), 1, "altstack", **user.options)
+    assert count(report, FRAMES["altstack"]) > 0.9 * count(report, ".*;leaf"), report
 
 
 @needs_root

@@ -280,5 +280,7 @@ def test_no_sample_is_lost_or_counted_twice_when_the_copy_size_changes():
 
 @pytest.mark.parametrize("rate", [499, 1], ids=["few samples", "none"])
 def test_tasks_too_short_for_their_timers_are_reported(rate):
-    report = folded("-F", rate, "--", "sh", "-c", "for i in $(seq 300); do env true; done")
+    with unprivileged() as nobody:
+        report = folded("-F", rate, "--", "sh", "-c", "for i in $(seq 300); do env true; done",
+                        **nobody.options)
     assert "many short tasks" in report.err and "idle" not in report.err, report

@@ -67,13 +67,20 @@ void page_store_free(struct page_store *store)
 	evict(store, 0);
 }
 
+/* The page of the stack pointer begins with frames that have returned. */
+static uint64_t usable_start(const struct outer_stack *stack, uint64_t address)
+{
+	uint64_t start = address - address % STACK_PAGE;
+
+	return stack->copy.base - start < STACK_PAGE ? stack->copy.base : start;
+}
+
 static struct stored_page *page_at(const struct outer_stack *stack, uint64_t address)
 {
 	const struct reading *reading = stack->reading;
 	uint64_t number = (address - reading->first_page) / STACK_PAGE;
 
-	/* The first page may begin below the stack pointer, with frames that have returned. */
-	if (number >= reading->page_count || address < stack->copy.base)
+	if (number >= reading->page_count || address < usable_start(stack, address))
 		return NULL;
 	return map_get_pointer(&stack->store->by_fingerprint, reading_pages(reading)[number]);
 }
@@ -94,7 +101,7 @@ static bool move_view(struct stack_view *view, uint64_t address)
 		return false;
 	}
 
-	uint64_t base = MAX(address - address % STACK_PAGE, stack->copy.base);
+	uint64_t base = usable_start(stack, address);
 
 	*view = (struct stack_view){base, page->bytes + base % STACK_PAGE,
 				    STACK_PAGE - base % STACK_PAGE, move_view};

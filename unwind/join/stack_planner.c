@@ -86,6 +86,20 @@ static void add_top(struct stack_planner *planner, uint64_t sp, uint64_t top)
 	planner->has_changed = true;
 }
 
+static void add_link(struct stack_planner *planner, uint64_t from, uint64_t to)
+{
+	struct stack_link *links = planner->plan.links, *link = links;
+
+	while (link < links + STACK_LINKS && link->from != from)
+		link++;
+	if (link == links + STACK_LINKS)
+		link = &links[planner->added_links++ % STACK_LINKS];
+	else if (to - link->to < planner->plan.reach / 2)
+		return;
+	*link = (struct stack_link){from, to - to % STACK_PAGE};
+	planner->plan.is_extended = true;
+}
+
 static void reach_to(struct stack_planner *planner, uint64_t depth)
 {
 	uint64_t reach = MAX(planner->plan.reach, STACK_PAGE);
@@ -108,7 +122,7 @@ static void judge_need(struct stack_planner *planner, const struct walk *walk, u
 
 	if (is_lasting_cut || is_nearly_too_deep(walk))
 		raise_need(planner, STACK_NEED_BPF);
-	if (ran_out(walk) && walk->wanted_end - walk->sp > BEYOND_ANY_COPY)
+	if (ran_out(walk) && (walk->left_at || walk->wanted_end - walk->sp > BEYOND_ANY_COPY))
 		raise_need(planner, STACK_NEED_READERS);
 	planner->walks++;
 	planner->cuts += is_lasting_cut;
@@ -133,6 +147,10 @@ void stack_planner_note(struct stack_planner *planner, const struct walk *walk, 
 	judge_need(planner, walk, time);
 	if (is_nearly_too_deep(walk))
 		reach_to(planner, WALK_COPY_MAX);
+	if (walk->left_at) {
+		reach_to(planner, STACK_PAGE);
+		add_link(planner, walk->left_at, walk->sp);
+	}
 	if (ran_out(walk) && walk->wanted_end - walk->sp <= REACH_MAX) {
 		remove_tops(planner, walk->sp, walk->wanted_end);
 		reach_to(planner, walk->wanted_end - walk->sp);

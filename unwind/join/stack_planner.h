@@ -7,7 +7,7 @@
 /* A zeroed struct has no plan. */
 struct stack_planner {
 	struct stack_plan plan;
-	uint32_t top_count;
+	uint32_t top_count, added_links;
 	bool has_changed; /* its user clears this, and `plan.is_extended` */
 	uint64_t last_need;
 	uint64_t first_need, counted_since;

@@ -64,4 +64,7 @@ struct walk {
 
 	/* The part of the stack that was walked. If the bytes ran out, how far they should go. */
 	uint64_t sp, end, wanted_end;
+
+	/* If not 0, it left that stack here for another, and the three above are of the other. */
+	uint64_t left_at;
 };
