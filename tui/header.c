@@ -85,8 +85,7 @@ static void describe_state(const struct ui *ui, struct buffer *text)
 		buffer_printf(text, "read %s", figure_bytes(status->bytes_read).text);
 }
 
-/* Our cost is measured, and the target's estimated. A narrow screen shows that only if it is high.
- */
+/* Our cost is measured, the target's estimated. A narrow screen shows that only if high. */
 static void draw_costs(double own, double target, struct pen *pen)
 {
 	bool is_high = target > HIGH_TARGET_COST;

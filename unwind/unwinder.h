@@ -45,6 +45,5 @@ void unwinder_add_page(struct unwinder *unwinder, const struct stack_page *page)
 /* False with --no-join. */
 bool unwinder_joins(const struct unwinder *unwinder);
 
-/* Whether a cut sample of this thread may yet be joined, if it is walked again after JOIN_WARM_UP.
- */
+/* Whether a cut sample of this thread may be joined if walked again after JOIN_WARM_UP. */
 bool unwinder_is_warming_up(const struct unwinder *unwinder, uint32_t tid);

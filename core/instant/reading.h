@@ -40,8 +40,7 @@ enum frames_result {
 
 enum reading_frame_kind {
 	FRAME_CODE,	/* `value` is the fingerprint of a code_copy that was sent earlier */
-	FRAME_UNCOPIED, /* `value` is the address of the part of its code that was unreadable, or 0
-			 */
+	FRAME_UNCOPIED, /* `value` is the address of its unreadable code, or 0 */
 
 	/*
 	 * It ends a run of frames that one native call runs. `value` is an address in that call's

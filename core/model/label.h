@@ -55,8 +55,7 @@ const char *label_format(const struct label *label, struct figure *digits);
 /* As label_format, for the first label with this key. NULL if there is none. */
 const char *label_value(struct label_list list, const char *key, struct figure *digits);
 
-/* The value for this key as a weight. One that is negative, as errors are, or exceeds 64 bits is 0.
- */
+/* The value for this key as a weight: 0 if it is negative, as errors are, or over 64 bits. */
 uint64_t label_amount(struct label_list list, const char *key);
 
 /* The key as the user sees it: a field has no prefix. */

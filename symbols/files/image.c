@@ -194,7 +194,8 @@ bool image_copy_to_memory(struct watched_image *image)
 		madvise((void *)(image->data + at), size, MADV_DONTNEED);
 	}
 	mprotect(copy, image->size, PROT_READ);
-	return image->is_copy = replace_pages(image, copy);
+	image->is_copy = replace_pages(image, copy);
+	return image->is_copy;
 }
 
 bool image_move_to_file(const struct image *image, int fd)

@@ -15,8 +15,8 @@ from binaries import run, split_off
 from causes import need_working
 from harness import (ROOT, STACKTOP, WORKLOADS, folded, need, needs_root, running, stacktop,
                      wait_until, workload)
-from sampling import (has_mapped, is_sampling, let_run, profiling, read_until_ready, ready,
-                      user)  # noqa: F401
+from sampling import has_mapped, is_sampling, let_run, profiling, read_until_ready, ready
+from sampling import user  # noqa: F401
 from terminal import terminal
 
 INLINED = ["middle_[i]", "inner_[i]"]

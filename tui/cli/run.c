@@ -1,5 +1,7 @@
 #include "tui/cli/run.h"
 
+#include <math.h>
+
 #include "core/base/text.h"
 #include "core/base/user.h"
 #include "tui/cli/weighted_cuts.h"
@@ -148,7 +150,7 @@ static void report_missed_time(struct run *run, const struct cpu_time *time)
 	double missed = cpu_time_missed(time);
 
 	if (missed > 0)
-		notice_warning(run->notices, "cpu-time-missed", (int)(missed + 0.5),
+		notice_warning(run->notices, "cpu-time-missed", (int)rint(missed),
 			       figure_duration(time->counted).text,
 			       figure_duration(time->sampled).text);
 }

@@ -48,8 +48,7 @@ void terminal_restore(void)
 	if (!atomic_exchange(&tty.taken, false))
 		return;
 
-	/* Discarding unsent frames makes room, so that a frozen link is restored when it recovers.
-	 */
+	/* Discarding unsent frames makes room to restore a frozen link when it recovers. */
 	if (!output_has_room(STDOUT_FILENO)) {
 		tcflush(STDOUT_FILENO, TCOFLUSH);
 		output_resume(STDOUT_FILENO);
@@ -319,8 +318,7 @@ bool terminal_read_noise(void)
 
 static void repaint(void)
 {
-	/* The noise may have changed these too. Unlike a refresh, they are written through stdio.
-	 */
+	/* Other output may have changed these too. Unlike a refresh, they go through stdio. */
 	static const char *const names[] = {"sgr0", "civis"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)

@@ -19,8 +19,8 @@ struct deep_thread {
 	uint64_t last_sample, first_cut;
 	bool was_cut;
 
-	/* The highest stack pointer from which a walk reached the frame limit, and when one last
-	 * did. */
+	/* The highest stack pointer of a walk that hit the frame limit, and the latest such time.
+	 */
 	uint64_t limit_sp, limit_time;
 };
 

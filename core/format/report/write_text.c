@@ -65,8 +65,7 @@ static void write_titles(const struct snapshot *snapshot, const char *first, con
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
 			const char *name = snapshot->columns[column].event.name;
 
-			/* The end of a long name is the distinctive part:
-			 * "syscalls:sys_enter_read". */
+			/* A long name differs at its end: "syscalls:sys_enter_read". */
 			fprintf(out, "%*s", EVENT_WIDTH, text_tail(name, EVENT_WIDTH - 1));
 		}
 		fputc('\n', out);

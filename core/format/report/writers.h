@@ -1,5 +1,4 @@
-/* The report writers that export.c calls, and their helpers. The caller checks the stream for
- * errors. */
+/* The report writers that export.c calls, and their helpers. The caller checks the stream. */
 #pragma once
 
 #include "core/base/text.h"

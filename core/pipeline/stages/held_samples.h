@@ -15,8 +15,7 @@ struct held_samples {
 	struct buffer text;
 };
 
-/* Copies the labels, which must have a comm. It may merge with a sample from position `first` on.
- */
+/* Copies the labels, which need a comm. It may merge with a sample from position `first` on. */
 void held_samples_add(struct held_samples *held, size_t first, uint64_t time,
 		      const struct labels *labels, uint64_t samples, uint64_t weight);
 

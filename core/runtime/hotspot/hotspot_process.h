@@ -32,8 +32,7 @@ struct hotspot_process {
 	bool reported_inlining;
 
 	/* See hotspot_methods.c. */
-	uint64_t unload_counters[UNLOAD_COUNTERS]; /* their addresses; the first is 0 if there are
-						      none */
+	uint64_t unload_counters[UNLOAD_COUNTERS]; /* their addresses, or 0 first if none */
 	uint64_t unloads, unloads_checked, unload_seen, next_counter_search;
 
 	struct map methods, blobs, sites; /* by address */

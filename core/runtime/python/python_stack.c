@@ -49,8 +49,7 @@ static bool runs_script(const struct python_process *process, const struct walk 
 	return (hides_callers && !process->file->has_other_code) || count_evals(process, walk);
 }
 
-/* These search the first `count` frames from the inside, and return the found one's depth plus 1.
- */
+/* These search the first `count` frames from the inside, and return the depth plus 1. */
 
 static uint32_t find_eval(const struct python_process *process, const struct walk *walk,
 			  uint32_t count)

@@ -11,8 +11,7 @@ enum v8_frame_state {
 
 struct v8_frame {
 	enum v8_frame_state state;
-	int32_t pushed; /* without a frame: the bytes below the return address, as far as is known
-			 */
+	int32_t pushed; /* without a frame: the known bytes below the return address */
 };
 
 struct v8_frame v8_frame_at(struct target_memory *memory, uint64_t pc);

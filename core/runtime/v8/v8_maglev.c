@@ -112,8 +112,7 @@ struct translation {
 
 struct operation {
 	size_t opcode;
-	uint64_t operands[OPERANDS_MAX]; /* all but a distance or a count of repeats end in a sign
-					    bit */
+	uint64_t operands[OPERANDS_MAX]; /* a sign bit ends all but distances and repeats */
 };
 
 static struct operation read_operation(const char *operand_counts, struct reader *reader)

@@ -52,8 +52,7 @@ struct open_event {
 	uint64_t opened_at;
 	uint64_t replaced_at, closed_at; /* or 0 */
 
-	/* The records that it had lost before its replacement was opened, and by the end of that.
-	 */
+	/* Its lost records before and after its replacement was opened. */
 	uint64_t lost_before_overlap, lost_before_replaced;
 
 	uint32_t slowdown; /* the requested factor of rate reduction: a power of two */

@@ -40,8 +40,7 @@ static void announce_events(struct live *live, uint64_t opened)
 		snprintf(record.name, sizeof(record.name), "%s", event->name);
 		queue_writer_send(&live->writer, &record.head, sizeof(record));
 
-		/* An ordinary thread can wait a whole scheduler tick for the CPU, whatever its
-		 * priority. */
+		/* An ordinary thread of any priority can wait a whole tick for the CPU. */
 		if (budget_expects_bursts(event))
 			thread_run_in_real_time();
 		cpu_coverage_add_event(&live->dispatch.coverage, &live->events, event);

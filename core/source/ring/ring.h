@@ -49,8 +49,7 @@ struct rings {
 	bool overflowed[RING_KIND_COUNT]; /* for the reader to clear */
 	bool ever_overflowed;
 
-	/* If set, rings_drain calls it after the last record before a full ring of samples lost
-	 * some. */
+	/* If set, rings_drain calls it at the point where a full ring of samples lost some. */
 	void (*on_gap)(void *context, uint64_t until);
 	uint64_t unwrapped[RECORD_SIZE_MAX / sizeof(uint64_t)];
 };
