@@ -200,7 +200,7 @@ static void wait_for_events(struct loop *loop, int timeout)
 		terminal_handle_signals();
 		ui_requery(ui); /* a view's query can depend on the width */
 	}
-	ui->quitting |= interrupts_first_time() != 0;
+	ui->quitting |= interrupts_first().time != 0;
 	if (noise->revents)
 		read_noise(loop);
 	if (output->revents)
@@ -296,9 +296,12 @@ struct error *screen_run(struct session *session, const struct screen_options *o
 	notices_set_wakeup(notices, NULL);
 	terminal_close();
 
-	/* Let a signal end a save that hangs, unless that would leave a command running. */
-	if (!options->command_output)
+	/* Let a signal end a save that hangs. That must not leave a command running. */
+	if (ui->query.jobs.count) {
+		if (options->command_output)
+			session_end_command(session, interrupts_first());
 		interrupts_release();
+	}
 	*notices_shown = MAX(ui->messages.notices_announced, ui->messages.notices_read);
 	wait_for_jobs(ui);
 	*save_failed = ui->query.save_failed;

@@ -1,5 +1,7 @@
 #include "unwind/unwinder.h"
 
+#include "core/base/clock.h"
+#include "core/base/remote_memory.h"
 #include "core/base/vec.h"
 #include "unwind/join/joiner.h"
 #include "unwind/join/outer_stack.h"
@@ -8,6 +10,9 @@
 
 #define COPY_SLACK 512
 #define COPY_FOR_JOINS (16 * KIB)
+
+#define LATE_READ_MAX MIB
+#define LATE_READ_COST_RATIO 20
 
 struct unwinder {
 	struct rule_cache rules;
@@ -18,6 +23,7 @@ struct unwinder {
 	struct notices *notices;
 	bool live, reported_32bit;
 	uint64_t scope_epoch; /* in another, a scope's address may be reused */
+	uint64_t next_late_read;
 	void *allocation;
 };
 
@@ -226,7 +232,7 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 	}
 	if (unwinder->joiner && (status == STACK_WHOLE || status == STACK_MAX_STACK))
 		joiner_remember(unwinder->joiner, sample->tid, trace, status);
-	else if (unwinder->joiner && status == STACK_COPY_ENDED)
+	else if (unwinder->joiner && status == STACK_COPY_ENDED && !sample->is_backup)
 		status = joiner_complete(unwinder->joiner, sample->tid, trace);
 	if (status == STACK_WHOLE && own < trace->count)
 		status = STACK_JOINED;
@@ -276,6 +282,27 @@ void unwinder_add_page(struct unwinder *unwinder, const struct stack_page *page)
 bool unwinder_joins(const struct unwinder *unwinder)
 {
 	return unwinder->joiner;
+}
+
+void unwinder_read_callers(struct unwinder *unwinder, const struct unwind_sample *sample)
+{
+	uint64_t start = clock_now(), sp = sample->regs->value[ARCH_SP];
+	size_t copied = sample->stack_size;
+
+	if (start < unwinder->next_late_read || !regs_has(sample->regs, ARCH_SP))
+		return;
+
+	autofree uint8_t *bytes = memcpy(xmalloc(copied + LATE_READ_MAX), sample->stack, copied);
+	ssize_t added = remote_read(sample->tid, sp + copied, bytes + copied, LATE_READ_MAX);
+	struct stack_view stack = {sp, bytes, copied + (size_t)MAX(added, 0)};
+	struct trace *trace = begin_trace(unwinder, sample);
+
+	trace->stack = &stack;
+	trace->cursor = cursor_from(sample->regs);
+	if (added > 0 && trace_run(trace) == STACK_WHOLE)
+		joiner_remember_late(unwinder->joiner, sample->tid, trace);
+	trace->stack = NULL;
+	unwinder->next_late_read = start + LATE_READ_COST_RATIO * (clock_now() - start);
 }
 
 bool unwinder_is_warming_up(const struct unwinder *unwinder, uint32_t tid)

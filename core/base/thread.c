@@ -55,13 +55,15 @@ void thread_wake_promptly(void)
 	} attr = {sizeof(attr), SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
 		  .runtime = SHORTEST_SLICE};
 
-	syscall(SYS_sched_setattr, 0, &attr, 0);
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
 void thread_run_in_real_time(void)
 {
-	pthread_setschedparam(pthread_self(), SCHED_FIFO,
-			      &(struct sched_param){.sched_priority = 1});
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		pthread_setschedparam(pthread_self(), SCHED_FIFO,
+				      &(struct sched_param){.sched_priority = 1});
 }
 
 void condition_init(pthread_cond_t *condition)

@@ -393,6 +393,15 @@ void session_stop(struct session *session)
 	feed_stop(session->feed);
 }
 
+void session_end_command(struct session *session, struct interrupt interrupt)
+{
+	if (!session_live(session))
+		return;
+	session_stop(session);
+	thread_join(&session->feed_thread);
+	live_end_command(session_live(session), interrupt);
+}
+
 void session_skip_downloads(struct session *session)
 {
 	symbolizer_skip_downloads(session->symbolizer);

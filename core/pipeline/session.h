@@ -74,6 +74,9 @@ struct live *session_live(struct session *session);
 /* Ends sampling or reading early. Any thread may call it. */
 void session_stop(struct session *session);
 
+/* Stops sampling, waits for its samples to be analysed, and ends a launched command. */
+void session_end_command(struct session *session, struct interrupt interrupt);
+
 /* See symbolizer_skip_downloads and symbolizer_skip_slow_work. Any thread may call these. */
 void session_skip_downloads(struct session *session);
 void session_skip_slow_names(struct session *session);

@@ -45,6 +45,13 @@ def test_a_brief_caller_is_read_without_privilege(how):
     assert_joined(report, 0.3, 1 / 50)
 
 
+@pytest.mark.timed
+def test_a_caller_that_ends_before_the_reads_start_is_not_given_to_the_next():
+    """Of 50 turns of 5 ms, the first 8 have another caller."""
+    report = profile("-F", 999, "--", turns(), 0.149, "first", 200)
+    assert count(report, ".*;often;.*") / count(report, ".*;often_leaf.*") < 0.88, report.err
+
+
 @needs_root
 def test_a_brief_caller_is_read_at_a_tracepoint():
     report = folded("--no-kernel", "--no-inline", "-e", "syscalls:sys_enter_clock_gettime", "--",
@@ -81,4 +88,6 @@ def test_a_stack_beyond_max_stack_says_so():
 
 
 def test_a_stack_that_is_too_long_to_read_at_every_sample_is_never_wrong():
-    assert_joined(profile("-F", 999, "--", turns(), 0.7, "call", 2000), 0)
+    report = profile("-F", 999, "--", turns(), 0.7, "call", 2000)
+    assert_joined(report, 0)
+    assert "too deep to read at every sample" in report.err

@@ -190,3 +190,26 @@ def test_output_that_is_copied_to_dev_tty_as_by_sudo_causes_no_endless_repair(pr
         wait_until(is_quiet)
         screen.type(b"q")
         assert screen.ended() == 0
+
+
+def test_a_signal_ends_a_save_that_hangs_and_the_command_with_it():
+    with terminal("--", "sh", "-c", 'echo $$ >own; exec "$0" 60', workload("split.c")) as screen:
+        screen.expect("leaf")
+        os.mkfifo(screen.folder / "pipe")
+        screen.type("wfolded\n\x15pipe\n")
+        screen.expect("exists")
+        screen.type("\nq")
+        command = int((screen.folder / "own").read_text())
+        wait_until(lambda: not os.path.exists(f"/proc/{command}"))
+        os.kill(screen.pid, signal.SIGTERM)
+        assert screen.ended() == 128 + signal.SIGTERM
+
+
+def test_a_paste_is_still_text_after_a_reset_of_the_terminal():
+    script = 'until [ -e go ]; do sleep 0.02; done; printf "\\033c" >/dev/tty; exec "$0" 60'
+    with terminal("--", "sh", "-c", script, workload("split.c")) as screen:
+        screen.expect("Quit")
+        (screen.folder / "go").touch()
+        screen.expect("leaf", "Quit")
+        screen.paste("irq_exit")
+        screen.expect("Search: irq_exit")

@@ -9,7 +9,7 @@ import pytest
 
 from harness import STACKTOP, folded, needs_root, running, stacktop, unprivileged, workload
 from machine import need_working
-from sampling import hold, needs_two_cpus, profiling, ready, user  # noqa: F401
+from sampling import hold, needs_two_cpus, profiling, read_until_ready, ready, user  # noqa: F401
 from terminal import terminal
 
 ON_ONE_CPU = ("taskset", "-c", "0")
@@ -159,7 +159,7 @@ def test_a_gap_in_the_switch_records_is_shown_as_lost(user):  # noqa: F811
     assert report.summary["lost"] and "samples are being lost" in report.err, report
     assert report.weight("state=running") < cpu, report
     assert 6 * 0.5e6 < report.weight("[lost]") < 6 * 1.5e6, report
-    assert report.weight() == pytest.approx(6 * 2e6, rel=0.05), report
+    assert report.weight() == pytest.approx(6 * 2e6 + 0.8e6, rel=0.03), report
 
 
 @pytest.mark.timed
@@ -187,3 +187,32 @@ def test_a_burst_of_page_faults_is_kept(user, wrapper):  # noqa: F811
                           program=wrapper[0], **options)
         assert 9500 <= report.weight("main", "touch_pages") <= 10010, report
         assert report.weight("main", "touch_pages") + report.summary["lost"] <= 10100, report
+
+
+def test_backup_samples_are_not_given_to_an_earlier_caller(user):  # noqa: F811
+    program = user.copy(workload("timers.c"))
+    with ready(program, "bursts", 1500, **user.process_options) as target, \
+            profiling("-e", "page-faults", "-p", target.pid, **user.options) as profiler:
+        hold(profiler.process)
+        target.stdin.write(b"\n")
+        read_until_ready(target)
+        profiler.signal(signal.SIGCONT)
+        profiler.wait_for_message("only the top of their stacks")
+        hold(profiler.process)
+        target.stdin.write(b"\n")
+        target.stdout.read()
+        profiler.signal(signal.SIGCONT)
+        report = profiler.finish()
+    assert "copies of only" not in report.err, report
+    assert 0 < report.weight("first_faults") <= 3010, report
+    kept = report.weight("touch_pages")
+    assert kept > 4000 and kept + report.summary["lost"] == pytest.approx(4500, abs=20), report
+
+
+@needs_root
+def test_a_real_time_policy_is_kept():
+    if subprocess.run(["chrt", "-f", "10", "true"]).returncode:
+        pytest.skip("real-time policies are not allowed here")
+    report = stacktop("-f", 10, STACKTOP, "report", "-e", "page-faults", "--", "sh", "-c",
+                      "cut -d ' ' -f 40,41 /proc/$PPID/task/*/stat", program="chrt")
+    assert set(re.findall(r"^\d+ \d$", report.err, re.M)) == {"10 1"}, report

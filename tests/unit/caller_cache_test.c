@@ -64,6 +64,20 @@ TEST(a_function_that_was_seen_elsewhere_does_not_count)
 	assert_int_equal(caller_of(*state, LEAF_B), 0);
 }
 
+TEST(a_possible_chain_prevents_joins_but_allows_none)
+{
+	struct trace_frame frames[] = {
+		{.pc = LEAF_B, .cfa = 0x900}, shared, {.pc = A, .cfa = 0x2000}, {.pc = 0x900}};
+
+	caller_cache_add_possible(*state, frames, ARRAY_SIZE(frames));
+	assert_int_equal(caller_of(*state, LEAF_B), 0);
+	see(*state, A, LEAF_B);
+	assert_int_equal(caller_of(*state, LEAF_B), A);
+	frames[2].pc = B;
+	caller_cache_add_possible(*state, frames, ARRAY_SIZE(frames));
+	assert_int_equal(caller_of(*state, LEAF_B), 0);
+}
+
 TEST(a_frame_that_has_had_two_callers_is_not_joined)
 {
 	see(*state, A, LEAF_A);
@@ -91,6 +105,7 @@ int main(void)
 #define WITH_CALLER_CACHE(test) cmocka_unit_test_setup_teardown(test, create, destroy)
 		WITH_CALLER_CACHE(only_functions_that_were_seen_under_a_caller_are_joined_to_it),
 		WITH_CALLER_CACHE(a_function_that_was_seen_elsewhere_does_not_count),
+		WITH_CALLER_CACHE(a_possible_chain_prevents_joins_but_allows_none),
 		WITH_CALLER_CACHE(a_frame_that_has_had_two_callers_is_not_joined),
 		WITH_CALLER_CACHE(a_trim_forgets_the_functions_too),
 	};

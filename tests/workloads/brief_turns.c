@@ -2,7 +2,8 @@
  * brief_turns SECONDS HOW DEPTH [LEAST]: two callers take turns above DEPTH frames of 1 KiB, or a
  * random number from LEAST. `often` works for 5 ms in `often_leaf`, and `seldom` for 1 ms in
  * `seldom_leaf`. HOW is "call", "random" for a random order, "longjmp" to leave by that, "thread"
- * or "fiber" to take each turn on a new one, or "alone" for no `seldom`.
+ * or "fiber" to take each turn on a new one, "alone" for no `seldom`, or "first" for `at_first`
+ * to call `often_leaf` for 40 ms before `often` does.
  */
 #include <pthread.h>
 #include <setjmp.h>
@@ -10,6 +11,8 @@
 #include <ucontext.h>
 
 #include "tests/workloads/workload.h"
+
+#define FIRST_TURNS 8
 
 typedef void action(void);
 
@@ -46,6 +49,12 @@ static FRAME void descend(int left, action *leaf)
 
 CALLER(often, 0.005, 0)
 CALLER(seldom, 0.001, 1)
+
+static FRAME void at_first(void)
+{
+	descend(depth, often_leaf);
+	turns[1]++;
+}
 
 static action *volatile next;
 
@@ -88,6 +97,8 @@ int main(int argc, char **argv)
 		long choice = !strcmp(how, "random") ? random() : turn;
 
 		next = choice % 2 && strcmp(how, "alone") != 0 ? seldom : often;
+		if (!strcmp(how, "first"))
+			next = turn < FIRST_TURNS ? at_first : often;
 		depth = least + (int)(random() % (most - least + 1));
 		take_turn();
 	}

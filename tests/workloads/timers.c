@@ -7,8 +7,11 @@
  *   hopping THREADS US                   each runs child_work once on CPU 0, and once on CPU 1
  *   in-step SECONDS HERTZ                child_work for 30 % of each cycle, then parent_work
  *   kernel SECONDS                       half in parent_work, and half in system calls
- *   switching SECONDS                    two threads pass a byte, while four wake now and then
+ *   switching SECONDS                    two threads pass a byte, while four wake now and then,
+ *                                        and one more sleeps for the last 40 %
  *   faults COUNT                         touch_pages faults in that many pages
+ *   bursts COUNT                         the same under first_faults, and after a second line
+ *                                        of input, under that again and under more_faults
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -139,11 +142,18 @@ static void *wake_now_and_then(void *unused)
 	return unused;
 }
 
+static void *late_sleeper(void *unused)
+{
+	pthread_setname_np(pthread_self(), "late");
+	pause();
+	return unused;
+}
+
 static void pass_bytes(double seconds)
 {
 	double end = seconds_now() + seconds;
 	pthread_t thread;
-	char byte = 0;
+	char byte = 0, has_sleeper = 0;
 
 	if (pipe(there) < 0 || pipe(back) < 0)
 		exit(1);
@@ -152,7 +162,8 @@ static void pass_bytes(double seconds)
 		pthread_create(&thread, NULL, wake_now_and_then, NULL);
 	while (seconds_now() < end && write(there[1], &byte, 1) == 1 &&
 	       read(back[0], &byte, 1) == 1)
-		continue;
+		if (!has_sleeper && seconds_now() > end - seconds * 0.4)
+			has_sleeper = !pthread_create(&thread, NULL, late_sleeper, NULL);
 }
 
 FRAME static void touch_pages(long count)
@@ -166,6 +177,47 @@ FRAME static void touch_pages(long count)
 		memory[at] = 1;
 }
 
+FRAME static void descend(int depth, long count)
+{
+	char locals[300];
+
+	__asm__ volatile("" : : "r"(locals) : "memory");
+	if (depth)
+		descend(depth - 1, count);
+	else
+		touch_pages(count);
+	NO_TAIL_CALL();
+}
+
+FRAME static void first_faults(long count)
+{
+	descend(3, count);
+	totals->parent++; /* so that the two are not merged */
+}
+
+FRAME static void more_faults(long count)
+{
+	descend(3, count);
+	totals->child++;
+}
+
+static void await_start(void)
+{
+	puts("ready");
+	fflush(stdout);
+	getchar();
+}
+
+static void take_bursts(long count)
+{
+	for (volatile int turn = 0; turn < 2; turn++) {
+		first_faults(count);
+		if (!turn)
+			await_start();
+	}
+	more_faults(count);
+}
+
 int main(int argc, char **argv)
 {
 	double numbers[3] = {0};
@@ -177,9 +229,7 @@ int main(int argc, char **argv)
 	child_seconds = numbers[1] / 1e6;
 	totals = mmap(NULL, sizeof(*totals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		      0);
-	puts("ready");
-	fflush(stdout);
-	getchar();
+	await_start();
 	if (!strcmp(mode, "threads") || !strcmp(mode, "processes"))
 		start_children(mode[0] == 'p', numbers[0], numbers[2] / 1e6);
 	else if (!strcmp(mode, "hopping"))
@@ -192,6 +242,8 @@ int main(int argc, char **argv)
 		pass_bytes(numbers[0]);
 	else if (!strcmp(mode, "faults"))
 		touch_pages((long)numbers[0]);
+	else if (!strcmp(mode, "bursts"))
+		take_bursts((long)numbers[0]);
 	else
 		return 2;
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &all);

@@ -9,10 +9,8 @@ struct error *run_finish(struct run *run)
 		interrupts_release();
 
 	struct error *error = session_finish(run->session, &run->profile);
-	struct interrupt interrupt = {interrupts_first_time(), interrupts_first_was_ctrl_c()};
 
-	if (session_live(run->session))
-		live_end_command(session_live(run->session), interrupt);
+	session_end_command(run->session, interrupts_first());
 	interrupts_release();
 	return error;
 }

@@ -243,9 +243,11 @@ static const struct {
 	 "32-bit processes show no callers; if they have frame pointers, use --call-graph fp"},
 	{"live-stack-denied", "some stacks are deeper than the kernel's copy, and reading the rest "
 			      "from the process is not allowed: {}"},
-	{"deep-stacks-need-bpf", "some stacks are deeper than the kernel's copy, and are cut; "
-				 "without BPF ({}), reading the "
-				 "rest needs a process as the target and a copy of 4 KiB"},
+	{"deep-stacks-need-bpf",
+	 "some stacks are deeper than the kernel's copy, and are cut; without BPF ({}), reading "
+	 "the rest needs a process as the target and a copy of 4 KiB"},
+	{"deep-stacks-skipped", "some stacks are cut, as they are too deep to read at every sample "
+				"without slowing the target: lower the rate with -F or -c"},
 	{"deep-stacks-old-kernel", "some stacks are deeper than the kernel's copy, and may be cut: "
 				   "reading the rest needs Linux 5.15 with BTF"},
 
@@ -255,7 +257,8 @@ static const struct {
 	{"around-untimed-calls",
 	 "--around: {count} calls are counted but not timed, since no return was seen: they were "
 	 "still running, left by an exception or a jump, or lost a sample. Per-call figures leave "
-	 "them out, and their other events are under [no return seen]"},
+	 "them out, and other events from their entry on are under [no return seen], which may "
+	 "include work done after they left"},
 	{"around-untimed-charged",
 	 "--around: {count} calls with no return had too many samples to set aside, so the other "
 	 "events' per-call figures include some of theirs and are too high"},
@@ -297,9 +300,9 @@ static const struct {
 	{"pprof-cut-off", "{} is cut off; showing its complete samples"},
 	{"pprof-negative-values", "{count} negative values were left out; to see a difference, "
 				  "give the two profiles as FILE and --base FILE"},
-	{"memory-cap-reached",
-	 "memory reached its cap of {bytes}, so old samples keep only their thread's name and the "
-	 "rarest of their stacks are merged; totals stay right. Raise it with --max-memory"},
+	{"memory-cap-reached", "memory reached its cap of {bytes}, so old samples have no label "
+			       "but their thread's name, and the rarest stacks are merged under "
+			       "[others]; totals stay right. Raise it with --max-memory"},
 	{"no-temporary-file", "cannot create a temporary file in {} ({}), so reading this profile "
 			      "exceeds --max-memory; set TMPDIR"},
 	{"perf-data-order-needs-memory",

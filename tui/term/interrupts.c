@@ -105,12 +105,7 @@ int interrupts_take(void)
 	return atomic_exchange(&interrupts.pending, 0);
 }
 
-uint64_t interrupts_first_time(void)
+struct interrupt interrupts_first(void)
 {
-	return interrupts.first_time;
-}
-
-bool interrupts_first_was_ctrl_c(void)
-{
-	return interrupts.first_was_ctrl_c;
+	return (struct interrupt){interrupts.first_time, interrupts.first_was_ctrl_c};
 }

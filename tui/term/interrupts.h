@@ -1,7 +1,7 @@
 /* The signals that end a run. SIGHUP stays ignored if it was when we started, as under nohup. */
 #pragma once
 
-#include "core/base/error.h"
+#include "core/source/live/command.h"
 
 /* Keeps them pending until interrupts_catch. A command that is forked meanwhile is not affected. */
 void interrupts_hold(void);
@@ -22,8 +22,5 @@ int interrupts_fd(void);
 /* Returns the latest signal since the last call, or 0. A quick repeat does not count. */
 int interrupts_take(void);
 
-/* When the first one came, or 0. */
-uint64_t interrupts_first_time(void);
-
-/* Whether the first one was typed, so that a launched command got it too. */
-bool interrupts_first_was_ctrl_c(void);
+/* The first one that came; zeroed if none has. */
+struct interrupt interrupts_first(void);

@@ -293,11 +293,11 @@ void terminal_handle_signals(void)
 
 	unsigned pending = atomic_exchange(&tty.pending, 0);
 
-	if (pending & 1U << SIGTSTP && !interrupts_first_time())
+	if (pending & 1U << SIGTSTP && !interrupts_first().time)
 		suspend();
 
 	/* If killed while suspended, we are in the background: do not take the terminal. */
-	if (interrupts_first_time())
+	if (interrupts_first().time)
 		return;
 	if (pending & (1U << SIGTSTP | 1U << SIGCONT))
 		take_terminal();
@@ -319,13 +319,15 @@ bool terminal_read_noise(void)
 static void repaint(void)
 {
 	/* Other output may have changed these too. Unlike a refresh, they go through stdio. */
-	static const char *const names[] = {"sgr0", "civis"};
+	static const char *const names[] = {"sgr0", "civis", "smkx"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (capability(names[i]))
 			putp(capability(names[i]));
 	mvcur(-1, -1, 0, 0);
 	fflush(stdout);
+	send_mode(tty.mouse, MOUSE_ON);
+	send_mode(tty.paste, PASTE_ON);
 	redrawwin(stdscr);
 }
 

@@ -11,6 +11,7 @@ struct chain_node {
 	struct trace_frame frame;
 	uint32_t caller; /* always a lower id */
 	uint32_t length;
+	bool is_certain; /* see caller_cache_add_possible */
 };
 
 struct caller_cache {
@@ -95,7 +96,8 @@ static uint32_t intern_node(struct caller_cache *cache, uint32_t caller,
 	return id;
 }
 
-void caller_cache_add(struct caller_cache *cache, const struct trace_frame *frames, uint32_t count)
+static void add_chain(struct caller_cache *cache, const struct trace_frame *frames, uint32_t count,
+		      bool is_certain)
 {
 	uint32_t caller = 0;
 
@@ -107,7 +109,23 @@ void caller_cache_add(struct caller_cache *cache, const struct trace_frame *fram
 		if (!*id || !node_matches(&cache->nodes.items[*id], caller, frame, frame == frames))
 			*id = intern_node(cache, caller, frame, frame == frames);
 		caller = *id;
+		if (is_certain && !cache->nodes.items[caller].is_certain) {
+			cache->nodes.items[caller].is_certain = true;
+			if (caller < cache->is_under.count)
+				cache->listed_chain = 0;
+		}
 	}
+}
+
+void caller_cache_add(struct caller_cache *cache, const struct trace_frame *frames, uint32_t count)
+{
+	add_chain(cache, frames, count, true);
+}
+
+void caller_cache_add_possible(struct caller_cache *cache, const struct trace_frame *frames,
+			       uint32_t count)
+{
+	add_chain(cache, frames, count, false);
 }
 
 static void list_functions_under(struct caller_cache *cache, uint32_t chain)
@@ -127,7 +145,7 @@ static void list_functions_under(struct caller_cache *cache, uint32_t chain)
 		const struct chain_node *node = &cache->nodes.items[id];
 
 		cache->is_under.items[id] = cache->is_under.items[node->caller];
-		if (cache->is_under.items[id])
+		if (cache->is_under.items[id] && node->is_certain)
 			map_put(&cache->functions, frame_function(&node->frame), true);
 	}
 }

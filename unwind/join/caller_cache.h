@@ -17,6 +17,10 @@ void caller_cache_trim(struct caller_cache *cache, size_t limit);
 /* Adds a stack that reaches the root, leaf first. */
 void caller_cache_add(struct caller_cache *cache, const struct trace_frame *frames, uint32_t count);
 
+/* The same for a stack that may be wrong. It can prevent a join, but never allows one. */
+void caller_cache_add_possible(struct caller_cache *cache, const struct trace_frame *frames,
+			       uint32_t count);
+
 /*
  * The chain of callers of a cut stack, or 0. Its outermost frame must have been seen with no other
  * chain, and each of its functions must have been seen under that one. Valid until the next trim.

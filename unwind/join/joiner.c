@@ -121,6 +121,12 @@ void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *tr
 	thread->limit_time = trace->time;
 }
 
+void joiner_remember_late(struct joiner *joiner, uint32_t tid, const struct trace *trace)
+{
+	caller_cache_add_possible(find_thread(joiner, tid, trace, true)->cache, trace->frames,
+				  trace->count);
+}
+
 /* Reading thousands of frames at every sample costs too much, so some stand for the rest. */
 static bool is_beyond_limit(const struct deep_thread *thread, const struct trace *trace)
 {

@@ -16,6 +16,9 @@ void joiner_forget_stepper(struct joiner *joiner, const struct frame_stepper *st
 void joiner_remember(struct joiner *joiner, uint32_t tid, const struct trace *trace,
 		     enum stack_status status);
 
+/* Takes a trace that reached the root in memory that was read after its sample. */
+void joiner_remember_late(struct joiner *joiner, uint32_t tid, const struct trace *trace);
+
 /* Adds the outer frames to a trace whose copy ended, if it can, and returns how it ends then. */
 enum stack_status joiner_complete(struct joiner *joiner, uint32_t tid, struct trace *trace);
 

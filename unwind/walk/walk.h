@@ -37,6 +37,7 @@ struct unwind_sample {
 	size_t stack_size;
 	struct frame_stepper *stepper; /* or NULL */
 	const struct reading *reading; /* or NULL */
+	bool is_backup; /* the samples of its burst are all short, so its callers may be unseen */
 };
 
 struct walked_frame {

@@ -12,6 +12,7 @@
 #define REPLACED_FRAMES_MAX 2
 
 #define KERNEL_ADDRESSES_MAX 65536
+#define SKIPPED_READS_REPORTED 10
 
 void label_task(const struct task *task, struct labels *labels)
 {
@@ -30,11 +31,11 @@ void stack_maker_free(struct stack_maker *maker)
 	vec_free(&maker->script.frames);
 }
 
-static void walk_user_stack(struct stack_maker *maker, struct task *task,
-			    const struct record_sample *sample, struct frame_stepper *stepper,
-			    struct walk *walk)
+static struct unwind_sample unwind_input(const struct task *task,
+					 const struct record_sample *sample,
+					 struct frame_stepper *stepper)
 {
-	struct unwind_sample input = {
+	return (struct unwind_sample){
 		.tid = sample->head.tid,
 		.time = sample->head.time,
 		.map = task->process->map,
@@ -43,7 +44,26 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 		.stack_size = sample->stack_size,
 		.reading = sample_reading(sample),
 		.stepper = stepper,
+		.is_backup = sample->is_backup,
 	};
+}
+
+void read_callers(struct stack_maker *maker, const struct task *task,
+		  const struct record_sample *sample)
+{
+	const struct runtime_process *runtime = task->process->runtime;
+	struct unwind_sample input = unwind_input(task, sample, NULL);
+
+	/* A runtime's stepper follows one sample at a time, and not a mixture of two instants. */
+	if (!runtime || !runtime->file->runtime->begin_walk)
+		unwinder_read_callers(maker->unwinder, &input);
+}
+
+static void walk_user_stack(struct stack_maker *maker, struct task *task,
+			    const struct record_sample *sample, struct frame_stepper *stepper,
+			    struct walk *walk)
+{
+	struct unwind_sample input = unwind_input(task, sample, stepper);
 
 	if (unlikely(!task->unwind))
 		task->unwind = unwind_thread_create();
@@ -53,8 +73,11 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 		return;
 	}
 	unwinder_walk(maker->unwinder, task->unwind, &input, walk);
-	if (maker->is_second_walk)
+	if (maker->is_second_walk || sample->is_backup)
 		return;
+	if (unlikely(walk->status == STACK_COPY_ENDED) && input.reading &&
+	    input.reading->is_stack_skipped && ++maker->skipped_reads == SKIPPED_READS_REPORTED)
+		notice_warning(maker->notices, "deep-stacks-skipped");
 	copy_advisor_note(&maker->advisor, walk->wanted_copy);
 	if (maker->on_walk)
 		maker->on_walk(maker->on_walk_context, task->process, walk, input.time);

@@ -13,7 +13,8 @@ struct stack_maker {
 	struct notices *notices;
 	struct copy_advisor advisor;
 	struct delay_advisor delay;
-	bool is_second_walk; /* of a postponed sample, which tells nothing new */
+	bool is_second_walk;	/* of a postponed sample, which tells nothing new */
+	uint64_t skipped_reads; /* that left a stack cut */
 
 	/* Called after each walk of a stack copy, unless it is NULL. */
 	void (*on_walk)(void *context, struct process *process, const struct walk *walk,
@@ -36,6 +37,10 @@ struct stack_maker {
  */
 uint32_t make_stack(struct stack_maker *maker, struct task *task,
 		    const struct record_sample *sample, struct labels *labels);
+
+/* See unwinder_read_callers. */
+void read_callers(struct stack_maker *maker, const struct task *task,
+		  const struct record_sample *sample);
 
 /* Frees what it owns, but for the unwinder. */
 void stack_maker_free(struct stack_maker *maker);

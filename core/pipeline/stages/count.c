@@ -80,12 +80,13 @@ void stage_count(struct analysis *analysis, const struct stage_sample *sample, u
 	bool is_joinable =
 		labels.status == STACK_COPY_ENDED || labels.status == STACK_NO_USER_STACK;
 
-	if (likely(!is_joinable) || !is_warming_up(&counter->stage, record) ||
+	if (likely(!is_joinable) || record->is_backup || !is_warming_up(&counter->stage, record) ||
 	    counter->postponed_bytes > POSTPONED_BYTES_MAX) {
 		builder_add(analysis->builder, analysis->time, stack,
 			    builder_labels(analysis->builder, &labels), record->samples, weight);
 		return;
 	}
+	read_callers(&analysis->maker, sample->task, record);
 	vec_push(&counter->postponed,
 		 (struct postponed_sample){xmemdup(record, record_size(record)), sample->event,
 					   analysis->time, weight});

@@ -116,6 +116,18 @@ void blocked_stacks_lose_thread(struct blocked_stacks *stacks, struct known_thre
 	stacks->has_lost_threads = true;
 }
 
+void blocked_stacks_forked(struct blocked_stacks *stacks, const struct known_thread *parent,
+			   uint32_t tid)
+{
+	struct known_thread *child = thread_table_find(stacks->tasks, tid);
+
+	if (!child || !child->sampled || !parent->has_switched)
+		return;
+	child->has_switched = true;
+	if (parent->has_lost_switches)
+		blocked_stacks_lose_thread(stacks, child);
+}
+
 void blocked_stacks_lose_all(struct blocked_stacks *stacks, uint64_t until)
 {
 	if (!stacks->events.count)

@@ -48,7 +48,11 @@ void blocked_stacks_rescan(struct blocked_stacks *stacks, const struct task_set 
 /* Tells the analyser that the thread's state is unknown from the last record on. */
 void blocked_stacks_lose_thread(struct blocked_stacks *stacks, struct known_thread *task);
 
-/* The same for every thread, since any of them may have switched on a CPU whose ring was full. */
+/* Call it after a fork's record is sent: the new thread's switches may be lost too. */
+void blocked_stacks_forked(struct blocked_stacks *stacks, const struct known_thread *parent,
+			   uint32_t tid);
+
+/* Loses every thread, since any of them may have switched on a CPU whose ring was full. */
 void blocked_stacks_lose_all(struct blocked_stacks *stacks, uint64_t until);
 
 /* Once the gap has ended, resets the state of the threads that have not switched since. */

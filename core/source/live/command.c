@@ -374,7 +374,7 @@ static size_t end_processes(struct child_command *command, uint64_t not_before)
 	return left ?: !command->ended;
 }
 
-size_t command_end(struct child_command *command)
+static size_t end_unless_exited(struct child_command *command)
 {
 	if (!command->pid || command->was_terminated)
 		return 0;
@@ -390,10 +390,10 @@ size_t command_end(struct child_command *command)
 	return 0;
 }
 
-size_t command_end_after_interrupt(struct child_command *command, struct interrupt interrupt)
+size_t command_end(struct child_command *command, struct interrupt interrupt)
 {
 	if (!interrupt.time || !command->pid || command->was_terminated ||
 	    (command->ended && command->ended_at + INTERRUPT_DELAY < interrupt.time))
-		return command_end(command);
+		return end_unless_exited(command);
 	return end_processes(command, interrupt.is_ctrl_c ? interrupt.time + CTRL_C_TIMEOUT : 0);
 }

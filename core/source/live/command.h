@@ -28,20 +28,14 @@ must_check struct error *command_release(struct child_command *command);
 /* Never waits. Call it often, since it also reaps the orphans. */
 bool command_has_ended(struct child_command *command);
 
-/*
- * Sends SIGTERM to the command and all that it started, and SIGKILL after a timeout. Returns how
- * many processes outlived that. If the command has exited by itself, what it left keeps running.
- * Fork no other child before this call.
- */
-size_t command_end(struct child_command *command);
-
 struct interrupt {
 	uint64_t time;	/* when a signal ended the run, or 0 */
 	bool is_ctrl_c; /* the command got it too */
 };
 
 /*
- * The same, but a command that exited after the interrupt did not exit by itself. After Ctrl-C its
- * processes get a moment to handle that before SIGTERM.
+ * Sends SIGTERM to the command and all that it started, and SIGKILL after a timeout. Returns how
+ * many processes outlived that. After Ctrl-C they first get a moment to handle it. If the command
+ * exited before any interrupt, what it left keeps running. Fork no other child before this call.
  */
-size_t command_end_after_interrupt(struct child_command *command, struct interrupt interrupt);
+size_t command_end(struct child_command *command, struct interrupt interrupt);

@@ -27,6 +27,7 @@ static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 	if (opened->event == dispatch->coverage.timer)
 		dispatch->coverage.time.sampled += record->weight;
 	record->in_interrupt = event_in_interrupt(opened->event, &payload);
+	record->is_backup = opened->ring == RING_BACKUP;
 	record->kind = opened->part->kind;
 	queue_writer_commit(writer, &record->head);
 	return true;
@@ -163,6 +164,8 @@ static void dispatch_side_record(struct dispatch *dispatch, const struct open_ev
 	if (type == RECORD_EXIT && !follow_exit(&dispatch->follow, record->head.tid))
 		return;
 	queue_writer_send(dispatch->follow.writer, &record->head, size);
+	if (type == RECORD_FORK && task)
+		blocked_stacks_forked(dispatch->follow.blocked, task, record->head.tid);
 }
 
 void dispatch_record(void *context, const struct perf_event_header *header)

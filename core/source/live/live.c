@@ -189,7 +189,7 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 
 void live_end_command(struct live *live, struct interrupt interrupt)
 {
-	size_t left = command_end_after_interrupt(&live->command, interrupt);
+	size_t left = command_end(&live->command, interrupt);
 
 	if (left)
 		notice_warning(live->notices, "command-not-ended", left);

@@ -36,7 +36,7 @@ void live_destroy(struct live *live);
 must_check struct error *live_run(struct live *live, struct queue *queue);
 
 /*
- * See command_end_after_interrupt. Call these once the records have been analysed, from one thread
+ * See command_end. Call these once the records have been analysed, from one thread
  * at a time. The second does nothing after live_stop, whose caller knows of any interrupt.
  */
 void live_end_command(struct live *live, struct interrupt interrupt);

@@ -15,6 +15,9 @@
 #define TIMER_TRIALS 5
 #define THREADS_EXAMINED 16
 
+/* A target that uses less than this part of a CPU is measured against that part. */
+#define LEAST_LOAD 5
+
 /* A shorter time, as at the end of a run, says too little. */
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
 
@@ -50,11 +53,13 @@ void target_cost_add_sample(struct target_cost *cost, const struct open_event *o
 			    const struct known_thread *task, const struct kernel_sample *sample)
 {
 	bool interrupts = opened->pace.period || opened->part->may_multiplex;
+	uint64_t *sum =
+		opened->part->kind == SAMPLE_SWITCHING ? &cost->in_switches : &cost->in_samples;
 
-	cost->in_samples += SAMPLE_TIME + sample->stack.size * COPY_TIME_PER_KIB / KIB +
-			    (interrupts ? cost->timer_restart : 0);
+	*sum += SAMPLE_TIME + sample->stack.size * COPY_TIME_PER_KIB / KIB +
+		(interrupts ? cost->timer_restart : 0);
 	if (task && task->wakes_reader && open_event_can_wake_reader(opened))
-		cost->in_samples += PINNED_READ_TIME;
+		*sum += PINNED_READ_TIME;
 	if (task && cost->busy_threads.count < THREADS_EXAMINED)
 		map_put(&cost->busy_threads, task->tid, true);
 }
@@ -101,13 +106,14 @@ void target_cost_update(struct target_cost *cost, const struct open_events *even
 	if (!has_switch_records && !events->machine_wide)
 		add_unrecorded_switches(cost, events, now);
 
-	uint64_t whole = MAX(cpu_time - MIN(cpu_time, cost->cpu_time), now - cost->updated);
+	uint64_t whole =
+		MAX(cpu_time - MIN(cpu_time, cost->cpu_time), (now - cost->updated) / LEAST_LOAD);
 	uint64_t spent = MIN(cost->in_samples + cost->in_switches, whole);
 
 	cost->percent = events->clock.is_unreliable ? -1 : 100 * (float)spent / (float)whole;
 	if (cost->percent > HIGH_TARGET_COST && !cost->has_warned) {
 		cost->has_warned = true;
-		if (cost->in_samples > cost->in_switches && !has_switch_records)
+		if (cost->in_samples > cost->in_switches)
 			notice_warning(events->notices, "samples-slow-target", (int)cost->percent);
 		else if (has_switch_records)
 			notice_warning(events->notices, "waits-slow-target", (int)cost->percent);
