@@ -235,6 +235,20 @@ static void draw_if_due(struct loop *loop)
 		draw_within(loop, PROGRESS_INTERVAL); /* for the percentage loaded */
 }
 
+/* Lets another signal end a save that hangs. That must not leave a command running. */
+static void allow_signals(struct ui *ui)
+{
+	interrupts_take();
+	if (ui->options->command_output)
+		session_end_command(ui->session, interrupts_first());
+	interrupts_release();
+
+	int number = interrupts_take();
+
+	if (number)
+		raise(number);
+}
+
 static void wait_for_jobs(struct ui *ui)
 {
 	struct pollfd session = {session_fd(ui->session), POLLIN};
@@ -296,12 +310,8 @@ struct error *screen_run(struct session *session, const struct screen_options *o
 	notices_set_wakeup(notices, NULL);
 	terminal_close();
 
-	/* Let a signal end a save that hangs. That must not leave a command running. */
-	if (ui->query.jobs.count) {
-		if (options->command_output)
-			session_end_command(session, interrupts_first());
-		interrupts_release();
-	}
+	if (ui->query.jobs.count)
+		allow_signals(ui);
 	*notices_shown = MAX(ui->messages.notices_announced, ui->messages.notices_read);
 	wait_for_jobs(ui);
 	*save_failed = ui->query.save_failed;

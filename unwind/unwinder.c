@@ -299,7 +299,8 @@ void unwinder_read_callers(struct unwinder *unwinder, const struct unwind_sample
 
 	trace->stack = &stack;
 	trace->cursor = cursor_from(sample->regs);
-	if (added > 0 && trace_run(trace) == STACK_WHOLE)
+	if (added > 0 && trace_run(trace) == STACK_WHOLE &&
+	    !has_stale_frames(&unwinder->checked_calls, trace, 1))
 		joiner_remember_late(unwinder->joiner, sample->tid, trace);
 	trace->stack = NULL;
 	unwinder->next_late_read = start + LATE_READ_COST_RATIO * (clock_now() - start);

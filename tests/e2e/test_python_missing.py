@@ -1,4 +1,5 @@
 """What stacktop says when it has no script frames, and that others do not pay for those it has."""
+import contextlib
 import json
 import os
 import re
@@ -85,8 +86,11 @@ def test_doctor_on_an_unknown_version():
 
 def reads_instants(pid):
     """Of our BPF programs, only the instant read has a ring buffer: type 27."""
-    return bool(thread_status(pid, "instant-read")) or any(
-        "map_type:\t27\n" in info.read_text() for info in Path(f"/proc/{pid}/fdinfo").iterdir())
+    for info in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if "map_type:\t27\n" in info.read_text():
+                return True
+    return bool(thread_status(pid, "instant-read"))
 
 
 def test_nothing_is_read_with_frames_native(user):  # noqa: F811

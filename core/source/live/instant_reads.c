@@ -13,14 +13,15 @@ void instant_reads_init(struct instant_reads *reads, struct open_events *events,
 {
 	*reads = (struct instant_reads){events, writer, sampler};
 	pthread_mutex_init(&reads->plans.lock, NULL);
+	pthread_mutex_init(&reads->load_lock, NULL);
 }
 
 void instant_reads_free(struct instant_reads *reads)
 {
 	pinned_readers_destroy(reads->readers);
-	instant_program_destroy(reads->program);
+	instant_program_destroy(reads->loaded);
 	memory_reader_destroy(reads->blocked_reader);
-	error_destroy(reads->why_no_program);
+	error_destroy(reads->load_error);
 	reading_match_free(&reads->match);
 	buffer_free(&reads->scratch);
 	map_each(slot, &reads->plans.by_pid)
@@ -30,6 +31,7 @@ void instant_reads_free(struct instant_reads *reads)
 		free(change->stacks);
 	vec_free(&reads->posted);
 	pthread_mutex_destroy(&reads->plans.lock);
+	pthread_mutex_destroy(&reads->load_lock);
 }
 
 void instant_reads_post(struct instant_reads *reads, const struct plan_change *change)
@@ -38,14 +40,6 @@ void instant_reads_post(struct instant_reads *reads, const struct plan_change *c
 	vec_push(&reads->posted, *change);
 	if (change->kind < CHANGE_STACKS || change->stacks)
 		wakeup_signal(reads->sampler);
-}
-
-void instant_reads_post_stacks(struct instant_reads *reads, uint32_t pid,
-			       const struct stack_plan *plan)
-{
-	instant_reads_post(
-		reads, &(struct plan_change){CHANGE_STACKS, pid,
-					     .stacks = plan ? xmemdup(plan, sizeof(*plan)) : NULL});
 }
 
 void instant_reads_next_epoch(struct instant_reads *reads)
@@ -82,11 +76,31 @@ static void on_message(void *context, const struct instant_message *message)
 	reading_match_add(&reads->match, (const struct reading *)message);
 }
 
+static void load_program(struct instant_reads *reads)
+{
+	HOLD(&reads->load_lock);
+	if (!reads->loaded && !reads->load_error)
+		reads->load_error = instant_program_create(on_message, reads, &reads->loaded);
+}
+
+void instant_reads_post_stacks(struct instant_reads *reads, uint32_t pid,
+			       const struct stack_plan *plan)
+{
+	/* Deep stacks could fill the rings while the sampler waited for the verifier. */
+	if (plan && plan->need != STACK_NEED_SLIGHT)
+		load_program(reads);
+	instant_reads_post(
+		reads, &(struct plan_change){CHANGE_STACKS, pid,
+					     .stacks = plan ? xmemdup(plan, sizeof(*plan)) : NULL});
+}
+
 static void start_back_end(struct instant_reads *reads)
 {
 	if (reads->program || reads->why_no_program)
 		return;
-	reads->why_no_program = instant_program_create(on_message, reads, &reads->program);
+	load_program(reads);
+	reads->program = reads->loaded;
+	reads->why_no_program = reads->load_error;
 	if (reads->program) {
 		instant_events_attach(reads->events, reads->program);
 		return;

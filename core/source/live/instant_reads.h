@@ -31,15 +31,21 @@ struct instant_reads {
 	struct read_plans plans;
 	VEC(struct plan_change) posted; /* guarded by the lock of `plans` */
 
+	/* One of these two is set once, by the analyser or the sampler. */
+	pthread_mutex_t load_lock;
+	struct instant_program *loaded;
+	struct error *load_error;
+
+	/* The same, once the sampler has started to use them. */
 	struct instant_program *program;
 	struct error *why_no_program;
+
 	struct read_plan guess; /* for a new process, which is usually like the last */
 	uint64_t program_epoch;
 	struct pinned_readers *readers;
 	bool cannot_pin;
 	bool has_new_plans;
-	_Atomic uint32_t
-		assumed_copy; /* if not 0, stacks are read as if beyond a copy this small */
+	_Atomic uint32_t assumed_copy; /* if not 0, stacks are read beyond a copy this small */
 
 	struct memory_reader *blocked_reader;
 	struct reading_match match;
