@@ -284,13 +284,13 @@ bool unwinder_joins(const struct unwinder *unwinder)
 	return unwinder->joiner;
 }
 
-void unwinder_read_callers(struct unwinder *unwinder, const struct unwind_sample *sample)
+uint64_t unwinder_read_callers(struct unwinder *unwinder, const struct unwind_sample *sample)
 {
 	uint64_t start = clock_now(), sp = sample->regs->value[ARCH_SP];
 	size_t copied = sample->stack_size;
 
 	if (start < unwinder->next_late_read || !regs_has(sample->regs, ARCH_SP))
-		return;
+		return 0;
 
 	autofree uint8_t *bytes = memcpy(xmalloc(copied + LATE_READ_MAX), sample->stack, copied);
 	ssize_t added = remote_read(sample->tid, sp + copied, bytes + copied, LATE_READ_MAX);
@@ -299,11 +299,15 @@ void unwinder_read_callers(struct unwinder *unwinder, const struct unwind_sample
 
 	trace->stack = &stack;
 	trace->cursor = cursor_from(sample->regs);
-	if (added > 0 && trace_run(trace) == STACK_WHOLE &&
-	    !has_stale_frames(&unwinder->checked_calls, trace, 1))
+
+	bool is_whole = added > 0 && trace_run(trace) == STACK_WHOLE &&
+			!has_stale_frames(&unwinder->checked_calls, trace, 1);
+
+	if (is_whole)
 		joiner_remember_late(unwinder->joiner, sample->tid, trace);
 	trace->stack = NULL;
 	unwinder->next_late_read = start + LATE_READ_COST_RATIO * (clock_now() - start);
+	return is_whole ? trace->cursor.sp : 0;
 }
 
 bool unwinder_is_warming_up(const struct unwinder *unwinder, uint32_t tid)

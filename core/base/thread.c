@@ -9,6 +9,8 @@
 /* The demangler and libdw recurse on untrusted input, and musl gives a thread only 128 KiB. */
 #define STACK_SIZE (8 * MIB)
 
+#define RAISED_NICE (-10)
+
 /* The least that Linux allows. A waking thread with a shorter slice preempts. */
 #define SHORTEST_SLICE (100 * MICROSECOND)
 
@@ -42,6 +44,19 @@ void thread_join(struct thread *thread)
 	if (thread->running)
 		pthread_join(thread->handle, NULL);
 	thread->running = false;
+}
+
+void thread_set_priority(int nice)
+{
+	setpriority(PRIO_PROCESS, 0, nice);
+}
+
+int thread_raise_priority(void)
+{
+	int before = getpriority(PRIO_PROCESS, 0);
+
+	thread_set_priority(MIN(before, RAISED_NICE));
+	return before;
 }
 
 void thread_wake_promptly(void)

@@ -17,6 +17,10 @@ must_check struct error *thread_start(const char *name, void *(*run)(void *), vo
 /* Does nothing for a thread that never started, or has been joined. */
 void thread_join(struct thread *thread);
 
+/* Both act on the calling thread, if that is permitted. The first returns its earlier nice. */
+int thread_raise_priority(void);
+void thread_set_priority(int nice);
+
 /* Asks that the calling thread preempt others when it wakes. Linux honours that from 6.12. */
 void thread_wake_promptly(void);
 

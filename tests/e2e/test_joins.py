@@ -88,6 +88,7 @@ def test_the_one_sample_of_a_long_wait_is_joined():
     assert count(report, f"{MAIN}{RECURSION};wait_once.*") >= 0.8 * report.weight(), report
 
 
+@pytest.mark.slow
 @pytest.mark.timed
 def test_compiler():
     need("clang++")

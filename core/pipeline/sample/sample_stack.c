@@ -55,8 +55,17 @@ void read_callers(struct stack_maker *maker, const struct task *task,
 	struct unwind_sample input = unwind_input(task, sample, NULL);
 
 	/* A runtime's stepper follows one sample at a time, and not a mixture of two instants. */
-	if (!runtime || !runtime->file->runtime->begin_walk)
-		unwinder_read_callers(maker->unwinder, &input);
+	if (runtime && runtime->file->runtime->begin_walk)
+		return;
+
+	struct walk walk = {.status = STACK_COPY_ENDED,
+			    .sp = sample->regs.value[ARCH_SP],
+			    .end = sample->regs.value[ARCH_SP] + sample->stack_size,
+			    .wanted_end = unwinder_read_callers(maker->unwinder, &input)};
+
+	/* Its true depth tells at once whether a larger copy will do. */
+	if (walk.wanted_end > walk.end && maker->on_walk)
+		maker->on_walk(maker->on_walk_context, task->process, &walk, input.time);
 }
 
 static void walk_user_stack(struct stack_maker *maker, struct task *task,

@@ -79,8 +79,13 @@ static void on_message(void *context, const struct instant_message *message)
 static void load_program(struct instant_reads *reads)
 {
 	HOLD(&reads->load_lock);
-	if (!reads->loaded && !reads->load_error)
-		reads->load_error = instant_program_create(on_message, reads, &reads->loaded);
+	if (reads->loaded || reads->load_error)
+		return;
+
+	int nice = thread_raise_priority();
+
+	reads->load_error = instant_program_create(on_message, reads, &reads->loaded);
+	thread_set_priority(nice);
 }
 
 void instant_reads_post_stacks(struct instant_reads *reads, uint32_t pid,

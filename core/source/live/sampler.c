@@ -1,8 +1,6 @@
 /* The sampler thread: rounds of draining the rings, with maintenance and sleep between them. */
 #include "core/source/live/sampler.h"
 
-#include <sys/resource.h>
-
 #include "core/base/clock.h"
 #include "core/source/event_set/teardown.h"
 #include "core/source/live/attach.h"
@@ -345,8 +343,8 @@ struct error *live_run(struct live *live, struct queue *queue)
 {
 	autovec thread_list present = {0};
 
-	/* If permitted, raise this thread's priority: it does little, but must not be late. */
-	setpriority(PRIO_PROCESS, 0, -10);
+	/* This thread does little, but must not be late. */
+	thread_raise_priority();
 	thread_wake_promptly();
 	live->writer.queue = queue;
 	if (live->task_set.kind != TASKS_COMMAND)
