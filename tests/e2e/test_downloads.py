@@ -130,6 +130,7 @@ def test_a_server_that_is_down_is_named_and_the_cache_still_serves(stripped):
         assert is_named(stripped.profile(down))
 
 
+@pytest.mark.slow
 def test_a_slow_download_goes_on_and_shows_its_progress(stripped):
     with server(stripped.files, seconds=7) as slow:
         report = stripped.profile(slow.url)

@@ -53,6 +53,14 @@ def test_a_caller_that_ends_before_the_reads_start_is_not_given_to_the_next():
 
 
 @needs_root
+def test_the_pages_meet_the_largest_copy_wherever_it_ends():
+    """The kernel shortens that copy, and the stack moves through a page."""
+    report = profile("-F", 999, "--call-graph", "auto,65528", "--from", 0.5, "--",
+                     workload("beyond_copy.c"), 1, "shifting")
+    assert report.weight() > 200 and not count(report, r"\[cut: copy ended.*"), report.err
+
+
+@needs_root
 def test_a_brief_caller_is_read_at_a_tracepoint():
     report = folded("--no-kernel", "--no-inline", "-e", "syscalls:sys_enter_clock_gettime", "--",
                     turns(), 0.5, "call", 80)

@@ -88,13 +88,10 @@ def test_the_one_sample_of_a_long_wait_is_joined():
     assert count(report, f"{MAIN}{RECURSION};wait_once.*") >= 0.8 * report.weight(), report
 
 
-@pytest.mark.slow
 @pytest.mark.timed
 def test_compiler():
     need("clang++")
-    # Three times over, since the cut stacks of one are too few to give a steady share.
-    summary = deep("--", "sh", "-c", '"$@" && "$@" && "$@"', "sh", *COMPILE, "-O1", "-c", "-o",
-                   "/dev/null").summary
+    summary = deep("--", *COMPILE, "-O1", "-c", "-o", "/dev/null").summary
     assert summary["joined"] > 0
     share = (summary["whole"] + summary["joined"]) / summary["samples"]
     version = subprocess.check_output(["clang++", "-dumpversion"], text=True).strip()

@@ -90,6 +90,7 @@ def test_a_file_that_was_moved_is_not_written_again(held, tmp_path):
     assert not first.exists() and "cut off" not in folded(tmp_path / "collected").err
 
 
+@pytest.mark.slow
 def test_only_so_many_files_wait_for_names(held, tmp_path):
     with recording(held, "--rotate", 0.1, "-o", tmp_path / "p") as recorder:
         wait_until(lambda: len(files_in(tmp_path)) >= 24, timeout=60)
@@ -119,6 +120,7 @@ def test_final_names_do_not_depend_on_the_memory_cap(held, tmp_path):
     assert is_named(folded(path, "--comm", "named", "--to", 1))
 
 
+@pytest.mark.slow
 def test_a_stalled_reader_loses_samples_that_the_recording_counts(tmp_path):
     log = tmp_path / "log"
     with running(workload("many_stacks.c"), 600) as target, log.open("w") as errors, running(

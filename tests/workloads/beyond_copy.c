@@ -3,7 +3,8 @@
  * "alternate", two callers with equal frames take turns of STAY seconds. Only the name of the leaf
  * tells them apart: every byte of the stack between is the same. With "tail-call", the second goes
  * through an indirect jump. With "library", STAY is a library that is loaded once the stack has
- * been deep, and that the later deep stacks pass through. With "wait", it sleeps once.
+ * been deep, and that the later deep stacks pass through. With "wait", it sleeps once. With
+ * "shifting", the stack starts at each part of a page in turn.
  */
 #include <dlfcn.h>
 #include <string.h>
@@ -108,6 +109,16 @@ static FRAME void through_library(const char *path, double seconds)
 	NO_TAIL_CALL();
 }
 
+static FRAME void shift(void)
+{
+	static size_t turn;
+	char gap[1 + turn++ % 32 * 128];
+
+	__asm__ volatile("" : : "r"(gap) : "memory");
+	recurse(DEPTH);
+	NO_TAIL_CALL();
+}
+
 static FRAME void wait_once(void)
 {
 	usleep(500000);
@@ -128,6 +139,8 @@ int main(int argc, char **argv)
 	while (cpu_seconds() < seconds) {
 		if (!strcmp(kind, "recursion")) {
 			recurse(DEPTH);
+		} else if (!strcmp(kind, "shifting")) {
+			shift();
 		} else if (!strcmp(kind, "touched")) {
 			touched();
 		} else if (!strcmp(kind, "untouched")) {

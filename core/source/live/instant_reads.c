@@ -8,6 +8,9 @@
 #include "core/source/live/instant_events.h"
 #include "core/source/probe/symbol_search.h"
 
+/* A record holds 64 KiB, so the kernel shortens the largest copy by its frames and fields. */
+#define SURELY_COPIED_MAX (56 * KIB)
+
 void instant_reads_init(struct instant_reads *reads, struct open_events *events,
 			struct queue_writer *writer, const struct wakeup *sampler)
 {
@@ -352,7 +355,7 @@ static uint32_t smallest_copy(const struct open_events *events)
 		if (size && (!least || size < least))
 			least = size;
 	}
-	return least;
+	return MIN(least, SURELY_COPIED_MAX);
 }
 
 void instant_reads_update(struct instant_reads *reads, uint64_t now, struct map *planned)
