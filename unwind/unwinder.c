@@ -141,8 +141,9 @@ static uint32_t wanted_copy(const struct walk *walk, const struct stack_view *co
 {
 	uint64_t depth = walk->end - walk->sp;
 
+	/* A copy that is empty, as at a fault on the stack's top page, would be so at any size. */
 	if (walk->wanted_end && !walk->left_at)
-		return WALK_COPY_MAX;
+		return copy->size ? WALK_COPY_MAX : 0;
 	if (walk->left_at)
 		depth = walk->left_at - copy->base;
 

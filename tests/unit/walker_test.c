@@ -113,6 +113,15 @@ TEST(the_wanted_copy_is_enough)
 	assert_int_equal(walk_sample().status, STACK_WHOLE);
 }
 
+TEST(a_short_copy_asks_for_a_larger_one_but_an_empty_copy_does_not)
+{
+	outer(5000);
+	the.sample.stack_size = 64;
+	assert_int_equal(walk_sample().wanted_copy, WALK_COPY_MAX);
+	the.sample.stack_size = 0;
+	assert_int_equal(walk_sample().wanted_copy, 0);
+}
+
 TEST(a_short_copy_is_cut_until_the_rest_has_been_seen)
 {
 	outer(20000);
@@ -215,6 +224,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(stack_ids_last_while_the_outer_frames_do),
 		cmocka_unit_test(the_wanted_copy_is_enough),
+		cmocka_unit_test(a_short_copy_asks_for_a_larger_one_but_an_empty_copy_does_not),
 		cmocka_unit_test(a_short_copy_is_cut_until_the_rest_has_been_seen),
 		cmocka_unit_test(
 			a_readings_pages_continue_the_copy_unless_their_calls_do_not_connect),
