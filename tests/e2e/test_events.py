@@ -109,6 +109,12 @@ def test_an_event_with_no_samples_says_why(event, reason):
     assert reason in folded("-e", event, "--", causes(), "touch").err
 
 
+def test_a_long_period_of_a_task_s_own_timer_is_not_blamed_on_short_tasks():
+    with unprivileged() as user:
+        report = folded("-F", 1, "--", "sleep", 0.05, **user.options)
+    assert "period is too long" in report.err and "short tasks" not in report.err, report
+
+
 def test_a_sleeping_target_is_reported_as_asleep():
     with waiting("touch") as target:
         assert "asleep" in folded("-p", target.pid, "--duration", 0.2).err

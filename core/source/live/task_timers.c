@@ -18,6 +18,9 @@
 /* On a large machine a task is still unlikely to use more CPUs than this. */
 #define CPUS_PER_TASK 4U
 
+/* With fewer, it is a long period that loses time, not short tasks. */
+#define FEWEST_SHORT_TASKS 4
+
 #define MEMORY (10 * SECOND)
 
 static bool is_task_timer(const struct open_event *opened)
@@ -63,13 +66,15 @@ void task_timers_review(struct task_timers *timers, const struct open_events *ev
 	uint64_t new_timers = timers->new_tasks * MIN(events->rings->cpus.count, CPUS_PER_TASK);
 
 	timers->at_risk = timers->at_risk * kept + (double)(new_timers * period) / 2;
+	timers->tasks = timers->tasks * kept + (double)timers->new_tasks;
 	timers->sampled = timers->sampled * kept + (double)timers->sampled_time;
 	timers->new_tasks = timers->sampled_time = 0;
 	timers->updated = now;
 
 	double tolerated = (timers->sampled + (double)EXPECTED_TIME) * TOLERATED_LOSS;
 
-	timers->has_short_tasks = timers->at_risk > tolerated / (timers->has_short_tasks ? 2 : 1);
+	timers->has_short_tasks = timers->tasks >= FEWEST_SHORT_TASKS &&
+				  timers->at_risk > tolerated / (timers->has_short_tasks ? 2 : 1);
 }
 
 void task_timers_update(struct task_timers *timers, struct open_events *events, bool may_speed_up,

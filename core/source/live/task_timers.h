@@ -10,9 +10,10 @@ struct task_timers {
 	uint64_t new_tasks, sampled_time; /* since the last update */
 	uint64_t updated;
 
-	/* Recent sums, in nanoseconds, in which older parts count for less. */
-	double at_risk, sampled;
-	bool has_short_tasks; /* the loss may be significant */
+	/* Recent sums, in which older parts count for less. */
+	double tasks;
+	double at_risk, sampled; /* in nanoseconds */
+	bool has_short_tasks;	 /* the loss may be significant */
 };
 
 /* Call it when a task that `parent` started has ended. */
