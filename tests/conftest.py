@@ -1,6 +1,7 @@
 """Isolates the tests from the user's environment, and the `timed` tests from all others."""
 import fcntl
 import os
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,11 @@ import pytest
 for name in list(os.environ):
     if name.startswith(("SUDO_", "DEBUGINFOD_")):
         del os.environ[name]
+
+# A shell starts a background job with these ignored, which every process of a test would inherit.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def is_timed(item: pytest.Item) -> bool:

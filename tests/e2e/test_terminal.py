@@ -26,7 +26,7 @@ def is_restored(output):
                for on, off in [(PASTE_ON, PASTE_OFF), (b"\x1b[?1049h", LEAVE_SCREEN)])
 
 
-@pytest.mark.threads
+# Not for TSan, which runs no signal handler until the blocked write has returned.
 @pytest.mark.parametrize("stall, end", [(CTRL_S, signal.SIGTERM), (FROZEN, signal.SIGHUP)])
 def test_a_stalled_screen_holds_up_neither_the_command_nor_the_exit(stall, end):
     script = ("until [ -e go ]; do sleep 0.02; done; sleep 0.1; seq 200000; touch printed; "
