@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import socket
+import statistics
 import subprocess
 import tempfile
 import time
@@ -359,11 +360,10 @@ def test_a_rotated_recording_of_process_churn_stays_the_same_size(folder):
              "rm app$i; /usr/bin/python3 -c 'import json'; done")
     with running(STACKTOP, "record", *FAST, "--no-inline", "--rotate", 2, "--keep", 2, "-o",
                  folder / "saved.pb.gz", "--", "sh", "-c", churn, cwd=folder) as record:
-        peaks = []
-        for _ in range(5):
-            sizes = [time.sleep(0.5) or anonymous_memory(record.pid) for _ in range(22)]
-            peaks.append(max(sizes))
+        time.sleep(60)  # until the caches of fixed size have touched their pages
+        sizes = [statistics.median(time.sleep(0.5) or anonymous_memory(record.pid)
+                                   for _ in range(60)) for _ in range(4)]
         record.terminate()
         record.wait(60)
-    assert peaks[4] - peaks[2] < 1 << 20, peaks
+    assert sizes[3] - sizes[0] < 2 << 20, sizes  # 23 KB a second
     assert stacktop("report", min(folder.glob("saved-*"))).summary["samples"] > 100
