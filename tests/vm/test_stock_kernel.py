@@ -25,6 +25,9 @@ def nap():
 spin(), nap()"""]
 PLAIN = ["--no-kernel", "--no-inline"]
 
+# Root has a timer on each of 16 CPUs, and the emulator drops most of 16,000 interrupts a second.
+LOW_RATE = 49
+
 
 @pytest.fixture(scope="module", autouse=True)
 def accounts():
@@ -141,7 +144,8 @@ class TestParanoid2WithYama1:
 
 
 class TestRoot:
-    @pytest.mark.parametrize("event", ["cpu", "syscalls:sys_enter_clock_gettime/period=100/"])
+    @pytest.mark.parametrize("event", [f"cpu/freq={LOW_RATE}/",
+                                       "syscalls:sys_enter_clock_gettime/period=100/"])
     def test_python_frames(self, event):
         report = folded("-e", event, "--frames", "script", "--", *PYTHON)
         assert report.share("<module> (<string>)", "spin (<string>)") > 50, report
@@ -175,8 +179,9 @@ class TestRoot:
     def test_the_manuals_recipe_for_containers(self, capabilities, works):
         with server() as pid:
             report = stacktop(f"--bounding-set=-all,{FROM_DOCKER},{capabilities}", STACKTOP,
-                              "report", "--format", "folded", *PLAIN, "-p", pid, "--duration", 2,
-                              program=shutil.which("setpriv"), status=0 if works else 1)
+                              "report", "--format", "folded", *PLAIN, "-F", LOW_RATE, "-p", pid,
+                              "--duration", 4, program=shutil.which("setpriv"),
+                              status=0 if works else 1)
         if works:
             assert notices(report) == []
             assert_chain(report, WHOLE_CHAIN)

@@ -171,9 +171,9 @@ static const struct {
 	 "{}: some tail calls cannot be followed, as into another library, so the time in them "
 	 "is left out"},
 	{"timer-missed-time",
-	 "the timer missed some of the target's CPU time: the target may run in bursts that "
-	 "are in step with timers, which a higher -F helps, or the machine's host may have paused "
-	 "it"},
+	 "the timer missed some of the target's CPU time: lower -F if this is a virtual machine on "
+	 "a "
+	 "busy host, or raise it if the target runs in bursts that are in step with timers"},
 	{"timer-period-too-long",
 	 "the target's threads run too briefly for the timer's period: raise -F"},
 	{"timers-oversampled",
