@@ -231,7 +231,10 @@ void memory_reader_add_stack(struct memory_reader *reader, const struct stack_pl
 	uint64_t other = stack_linked_to(plan, sp, copied);
 
 	stack_begin(run, other ?: sp + copied, stack_read_end(plan, other ?: sp));
+
+	/* The main stack is mapped only as far as it has been touched, which may be above `sp`. */
+	run->misses_untouched_pages = !copied;
 	while (stack_read_page(run))
-		continue;
+		run->misses_untouched_pages &= !run->stack_page.fingerprint && !reader->is_denied;
 	run->reading.ended = clock_now();
 }

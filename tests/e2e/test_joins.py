@@ -37,10 +37,11 @@ def test_the_first_samples_of_a_deep_thread_are_joined_too():
     assert report.summary["joined"] > 0 and "copy ended" not in report.err, report
 
 
-def test_joined_without_privilege():
+@pytest.mark.parametrize("kind", ["recursion", "untouched-leaf"])
+def test_joined_without_privilege(kind):
     with unprivileged() as user:
-        report = deep("--", user.copy(workload("beyond_copy.c")), 1, "recursion", **user.options)
-    assert_chain(report, CHAINS["recursion"])
+        report = deep("--", user.copy(workload("beyond_copy.c")), 1, kind, **user.options)
+    assert_chain(report, CHAINS[kind])
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
