@@ -2,6 +2,7 @@
 #include "tui/screen.h"
 
 #include <poll.h>
+#include <signal.h>
 
 #include "tui/config.h"
 #include "tui/key_routing.h"
