@@ -13,8 +13,9 @@ public class Scenes {
     static volatile long sink;
     static String file; // a JNI library, or a source to compile in its own folder
 
+    /** Each turn waits for two products, so its inlined copies are as fast at any alignment. */
     static long leaf(long x, int turns) {
-        for (int i = 0; i < turns; i++) x = x * 3 + (x >> 7); // the hot line
+        for (int i = 0; i < turns; i++) x = x * x * x + 7; // the hot line
         return x;
     }
 
