@@ -216,3 +216,10 @@ def test_a_real_time_policy_is_kept():
     report = stacktop("-f", 10, STACKTOP, "report", "-e", "page-faults", "--", "sh", "-c",
                       "cut -d ' ' -f 40,41 /proc/$PPID/task/*/stat", program="chrt")
     assert set(re.findall(r"^\d+ \d$", report.err, re.M)) == {"10 1"}, report
+
+
+@needs_root
+def test_a_sleeping_target_loses_no_samples_when_the_kernel_skips_ticks():
+    with running("sleep", 60) as target:
+        report = folded("-F", 40000, "-p", target.pid, "--duration", 0.5)
+    assert report.summary["lost"] == 0, report

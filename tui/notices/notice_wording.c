@@ -174,6 +174,9 @@ static const struct {
 	 "the timer missed some of the target's CPU time: lower -F if this is a virtual machine on "
 	 "a "
 	 "busy host, or raise it if the target runs in bursts that are in step with timers"},
+	{"timer-ticks-skipped",
+	 "the kernel discarded some samples itself, which a lower -F avoids; the timer runs for "
+	 "all tasks, so they are not counted as the target's"},
 	{"timer-period-too-long",
 	 "the target's threads run too briefly for the timer's period: raise -F"},
 	{"timers-oversampled",

@@ -122,10 +122,19 @@ void dispatch_gap(void *context, uint64_t until)
 /* Adds the kernel's count of lost records. Returns it less those counted twice or recovered. */
 static uint64_t count_loss(struct dispatch *dispatch, uint64_t reported)
 {
-	uint64_t twice = open_events_lost_twice(dispatch->follow.events) + dispatch->recovered;
+	const struct open_events *events = dispatch->follow.events;
+	uint64_t twice = open_events_lost_twice(events) + dispatch->recovered;
 	uint64_t repeats = MIN(reported, twice - MIN(twice, dispatch->lost_twice));
 
 	dispatch->lost_twice += repeats;
+
+	/* A timer's skipped ticks never reach the filter. cpu_coverage.h finds the target's part.
+	 */
+	if (reported > repeats && events->has_filtered_timers && !events->rings->ever_overflowed) {
+		dispatch->skipped += reported - repeats;
+		notice_info(events->notices, "timer-ticks-skipped");
+		return 0;
+	}
 	dispatch->lost += reported - repeats;
 	return reported - repeats;
 }
@@ -213,7 +222,8 @@ uint64_t dispatch_read_losses(const struct dispatch *dispatch)
 
 void dispatch_send_losses(struct dispatch *dispatch, uint64_t total)
 {
-	uint64_t unreported = total - MIN(total, dispatch->lost + dispatch->lost_twice);
+	uint64_t known = dispatch->lost + dispatch->lost_twice + dispatch->skipped;
+	uint64_t unreported = total - MIN(total, known);
 
 	dispatch->lost_early += unreported;
 	queue_writer_send_loss(dispatch->follow.writer, LOSS_KERNEL,

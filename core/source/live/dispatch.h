@@ -18,6 +18,7 @@ struct dispatch {
 	uint64_t lost_twice; /* counted by the kernel but not in `lost`: repeats, and recovered */
 	uint64_t recovered;  /* lost in the kernel, and replaced by their backups */
 	uint64_t lost_early; /* in `lost`, though the kernel has yet to write their record */
+	uint64_t skipped;    /* not in `lost`, since they may be ticks in any task */
 };
 
 /* A record_handler, whose context is the dispatch. */

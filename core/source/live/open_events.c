@@ -166,6 +166,7 @@ static struct error *open_part(struct open_events *events, const struct event *e
 	open_backup(events, opened);
 	TRY(open_events_install(events, opened));
 	events->has_task_timers |= opened->per_task && opened->pace.period;
+	events->has_filtered_timers |= opened->is_filtered;
 	return part->may_multiplex && opened->per_task && opened->some_cpus
 		       ? open_clock(events, opened)
 		       : NULL;

@@ -97,7 +97,7 @@ struct open_events {
 	struct map machine_newest_ids;
 	size_t descriptor_count;
 	uint32_t series_count;
-	bool has_switches, has_task_timers;
+	bool has_switches, has_task_timers, has_filtered_timers;
 	uint64_t closed_lost;	    /* records that closed descriptors lost */
 	uint64_t closed_lost_twice; /* see open_events_lost_twice */
 };
