@@ -12,6 +12,7 @@
 struct memory_line {
 	uint64_t address;
 	uint64_t fetched; /* by clock_now, just before the read; 0 if the line is empty */
+	bool is_readable;
 	uint8_t bytes[LINE_SIZE];
 };
 
@@ -44,13 +45,17 @@ static const struct memory_line *line_at(struct target_memory *memory, uint64_t 
 
 	struct memory_line *line = &memory->lines[hash_word(address) % LINE_COUNT];
 
-	if (line->address == address && line->fetched >= MAX(since, 1))
-		return line;
-	line->address = address;
-	line->fetched = clock_now();
-	if (!fetch(memory, address, line->bytes, LINE_SIZE))
-		line->fetched = 0;
-	return line->fetched ? line : NULL;
+	/* Keep a failure for one burst, or each entry of a bad table would cost a system call. */
+	uint64_t oldest = MAX(since, line->is_readable ? 1 : MAX(memory->fresh, 1));
+
+	if (line->address != address || line->fetched < oldest) {
+		line->address = address;
+		line->fetched = clock_now();
+		line->is_readable = fetch(memory, address, line->bytes, LINE_SIZE);
+		if (memory->is_gone)
+			line->fetched = 0; /* another thread may still be alive to read through */
+	}
+	return line->is_readable ? line : NULL;
 }
 
 static bool read_lines(struct target_memory *memory, uint64_t since, uint64_t address,
