@@ -5,9 +5,9 @@
 #include "core/base/clock.h"
 #include "core/base/map.h"
 #include "core/base/vec.h"
-#include "symbols/dso/go_table.h"
 #include "unwind/rules/call_check.h"
 #include "unwind/rules/cfi.h"
+#include "unwind/rules/go_rule.h"
 #include "unwind/rules/trampoline_rule.h"
 
 #define RULES_MAX 80000 /* for one DSO; the table is cleared when it is full */
@@ -41,28 +41,6 @@ static void table_destroy(void *data)
 static struct rule_table *table_of(struct dso *dso)
 {
 	return dso_unwind_data(dso, sizeof(struct rule_table), table_destroy);
-}
-
-static void compile_go(const struct go_frame *go, bool is_return, struct rule *rule)
-{
-	int32_t size = (int32_t)MIN(go->sp_delta, INT32_MAX / 2);
-
-	rule->after_call = true; /* the runtime fakes calls, to preempt and to panic */
-	if (go->top_frame || (go->writes_sp && is_return && size <= FRAME_RECORD_SIZE)) {
-		/* systemstack and mcall run their callee on another stack, which ends here. */
-		rule->form = RULE_ROOT;
-	} else if (go->writes_sp) {
-		rule->form = RULE_NONE;
-	} else if (ARCH_HAS_LINK_REGISTER) {
-		rule->form = RULE_SP;
-		rule->cfa_offset = size;
-		rule->return_offset = -size;
-	} else {
-		rule->form = RULE_SP;
-		rule->cfa_offset = size + 8;
-		rule->return_offset = -8;
-		rule->fp_offset = size ? -FRAME_RECORD_SIZE : 0;
-	}
 }
 
 /* No linker emits CFI for the PLT on aarch64, and lld does not on x86-64 either. */
@@ -105,7 +83,6 @@ static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bo
 	uint64_t address = code.address - is_return, target;
 	struct rule rule = {.form = RULE_NONE, .after_call = true};
 	struct eh_frame_entry entry;
-	struct go_frame go;
 
 	if (!code.at)
 		return rule;
@@ -113,11 +90,8 @@ static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bo
 		rule.form = RULE_SIGNAL;
 		return rule;
 	}
-	if (go_table_frame(dso_go_table(dso), address, &go)) {
-		rule.into_function = (uint32_t)(address - go.start);
-		compile_go(&go, is_return, &rule);
+	if (go_rule_compile(dso, address, is_return, &rule))
 		return rule;
-	}
 
 	bool has_entry = eh_frame_find(dso_eh_frame(dso), address, &entry);
 	bool described = cfi_compile(cfi, dso, has_entry ? &entry : NULL, address, &rule) ||

@@ -4,6 +4,7 @@
 
 #include "symbols/dso/eh_frame.h"
 #include "unwind/rules/call_check.h"
+#include "unwind/walk/frame_registers.h"
 
 #define WORD sizeof(uint64_t)
 
@@ -70,44 +71,6 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 	return 0;
 }
 
-static bool sampled_register(const struct trace *trace, unsigned number, uint64_t *value)
-{
-	if (!regs_has(trace->regs, number))
-		return false;
-	*value = trace->regs->value[number];
-	return true;
-}
-
-/* The rules follow only sp and fp. Any other register is wherever an inner frame last saved it. */
-static bool recover_register(struct trace *trace, uint32_t position, unsigned number,
-			     uint64_t *value)
-{
-	while (position--) {
-		const struct trace_frame *frame = &trace->frames[position];
-		uint64_t sp = position ? frame[-1].cfa : trace->regs->value[ARCH_SP];
-		int32_t offset;
-
-		if (frame->form == RULE_SIGNAL)
-			return stack_read(trace->stack, sp + arch_signal_slot(number), value);
-		if (!(ARCH_CALLEE_SAVED >> number & 1))
-			return false;
-
-		/* A trampoline leaves every callee-saved register but fp alone. */
-		if (frame->form == RULE_SP && number != ARCH_FP &&
-		    dso_identity(frame->dso)->kind == DSO_JIT)
-			continue;
-
-		enum saved_place place =
-			rule_find_register(frame->dso, frame->offset, number, &offset);
-
-		if (place == SAVED_UNKNOWN)
-			return false;
-		if (place == SAVED_ON_STACK && frame->cfa + (uint64_t)offset >= sp)
-			return stack_read(trace->stack, frame->cfa + (uint64_t)offset, value);
-	}
-	return sampled_register(trace, number, value);
-}
-
 /* The copy starts at sp. A slot just below has been popped, back into its register. */
 static bool read_popped(struct libunwind *self, uint64_t address, uint64_t *value)
 {
@@ -120,7 +83,7 @@ static bool read_popped(struct libunwind *self, uint64_t address, uint64_t *valu
 		if (rule_find_register(leaf->dso, leaf->offset, number, &offset) ==
 			    SAVED_ON_STACK &&
 		    leaf->cfa + (uint64_t)offset == address)
-			return sampled_register(self->trace, number, value);
+			return register_in_sample(self->trace, number, value);
 	return false;
 }
 
@@ -182,7 +145,7 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 		*value = start->sp;
 	else if (number == ARCH_FP && !start->fp_unknown)
 		*value = start->fp;
-	else if (!recover_register(self->trace, self->first, (unsigned)number, value))
+	else if (!register_in_frame(self->trace, self->first, (unsigned)number, value))
 		return -UNW_EBADREG;
 	return 0;
 }
