@@ -81,7 +81,7 @@ struct record_sample {
 	enum sample_kind kind;
 	bool in_kernel;
 	bool in_interrupt; /* an interrupt caused the event, not the task that it interrupted */
-	bool is_backup;	   /* its ring was full, so it has only the top of the stack */
+	bool is_backup;	   /* a buffer was full, so it has only the top of the stack */
 	struct user_regs regs;
 	uint64_t precise_ip; /* where the event happened, if the stack starts elsewhere; or 0 */
 

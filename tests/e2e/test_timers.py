@@ -9,7 +9,8 @@ import pytest
 
 from harness import STACKTOP, folded, needs_root, running, stacktop, unprivileged, workload
 from machine import need_working
-from sampling import hold, needs_two_cpus, profiling, read_until_ready, ready, user  # noqa: F401
+from sampling import (hold, needs_two_cpus, profiling, read_until_ready, ready, shim,  # noqa: F401
+                      user)
 from terminal import terminal
 
 ON_ONE_CPU = ("taskset", "-c", "0")
@@ -187,6 +188,17 @@ def test_a_burst_of_page_faults_is_kept(user, wrapper):  # noqa: F811
                           program=wrapper[0], **options)
         assert 9500 <= report.weight("main", "touch_pages") <= 10010, report
         assert report.weight("main", "touch_pages") + report.summary["lost"] <= 10100, report
+
+
+@needs_root
+@pytest.mark.timed
+def test_a_burst_is_kept_while_the_analyser_reads_a_file():
+    """Each copy runs to the end of the environment, so that whole ones would overfill the queue."""
+    options = shim(slow_file=500)
+    options["env"]["PADDING"] = "x" * 20000
+    report = folded("-e", "page-faults", "--", workload("timers.c"), "faults", 10000, **options)
+    assert 10000 <= report.weight("main", "touch_pages") <= 10010, report
+    assert "only the top of their stacks" in report.err, report
 
 
 def test_backup_samples_are_not_given_to_an_earlier_caller(user):  # noqa: F811

@@ -9,7 +9,9 @@
  *   SHIM_HIDDEN_MAPS=1  refuses to open any /proc/PID/maps
  *   SHIM_PERSONALITY=1  refuses to change the personality, as Docker's seccomp profile does
  *   SHIM_STALL=300      pauses for so many ms as a second generation of samples opens on CPU 1
+ *   SHIM_SLOW_FILE=500  pauses for so many ms as the first file's unwind tables are read
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/fcntl.h>
 #include <stdarg.h>
@@ -23,6 +25,7 @@
 
 int open(const char *path, int flags, ...);
 int personality(unsigned long persona);
+void *dwarf_getcfi_elf(void *elf);
 
 static long setting(const char *name, long fallback)
 {
@@ -79,6 +82,18 @@ int personality(unsigned long persona)
 		return (int)syscall(SYS_personality, persona);
 	errno = EPERM;
 	return -1;
+}
+
+void *dwarf_getcfi_elf(void *elf)
+{
+	static void *(*real)(void *);
+
+	if (!real) {
+		real = dlsym(RTLD_NEXT, "dwarf_getcfi_elf");
+		nanosleep(&(struct timespec){.tv_nsec = setting("SHIM_SLOW_FILE", 0) * 1000000},
+			  NULL);
+	}
+	return real(elf);
 }
 
 static bool is_hidden(const char *path)

@@ -3,10 +3,25 @@
 #include "core/source/live/descriptors.h"
 #include "core/source/perf_event/decode.h"
 
+/* A burst can fill the queue too, while the analyser reads a new file. Short samples still fit. */
+static bool shorten_if_behind(struct dispatch *dispatch, const struct open_event *opened,
+			      struct kernel_sample *sample)
+{
+	const struct queue *queue = dispatch->follow.writer->queue;
+
+	if (likely(!opened->backup) || sample->stack.size <= BACKUP_COPY ||
+	    queue_backlog(queue) < queue_capacity(queue) / 2)
+		return false;
+	sample->stack.size = BACKUP_COPY;
+	dispatch->has_shortened = true;
+	return true;
+}
+
 /* False if it was dropped. */
 static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
-			const struct kernel_sample *sample)
+			struct kernel_sample *sample)
 {
+	bool is_shortened = shorten_if_behind(dispatch, opened, sample);
 	struct event_payload payload = {sample->raw.data, (uint32_t)sample->raw.size,
 					sample->address, sample->source};
 	struct queue_writer *writer = dispatch->follow.writer;
@@ -27,7 +42,7 @@ static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 	if (opened->event == dispatch->coverage.timer)
 		dispatch->coverage.time.sampled += record->weight;
 	record->in_interrupt = event_in_interrupt(opened->event, &payload);
-	record->is_backup = opened->ring == RING_BACKUP;
+	record->is_backup = is_shortened || opened->ring == RING_BACKUP;
 	record->kind = opened->part->kind;
 	queue_writer_commit(writer, &record->head);
 	return true;
@@ -128,8 +143,7 @@ static uint64_t count_loss(struct dispatch *dispatch, uint64_t reported)
 
 	dispatch->lost_twice += repeats;
 
-	/* A timer's skipped ticks never reach the filter. cpu_coverage.h finds the target's part.
-	 */
+	/* Skipped ticks never reach the filter. cpu_coverage.h finds the target's part of them. */
 	if (reported > repeats && events->has_filtered_timers && !events->rings->ever_overflowed) {
 		dispatch->skipped += reported - repeats;
 		notice_info(events->notices, "timer-ticks-skipped");

@@ -10,7 +10,6 @@
 #define OVERLAP (15 * MILLISECOND)
 
 /* A few frames, and small enough that a ring holds some 20 ms of the fastest page faults. */
-#define BACKUP_COPY 512
 
 /* A change of pace restarts the timer, which loses half a period, and interrupts each CPU. */
 #define PERIODS_PER_VARIATION 200

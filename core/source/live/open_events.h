@@ -17,6 +17,9 @@
 /* With less of the stack, a pinned reader cannot tell that the thread has stayed where it was. */
 #define SMALLEST_COPY_FOR_READERS (4 * KIB)
 
+/* The stack bytes that a backup sample has. */
+#define BACKUP_COPY 512
+
 struct descriptor {
 	int fd;
 	int cpu;

@@ -12,7 +12,7 @@
 #define LARGEST_RING (64 * MIB)
 #define LARGEST_TOTAL (256 * MIB)
 #define LARGEST_TASK_RING (512 * KIB)
-#define LARGEST_BACKUP_RING (4 * MIB)
+#define LARGEST_BACKUP_RING (8 * MIB) /* 10,000 samples, however late the sampler wakes */
 
 /* A ring is sized to hold 1/8 of a second of samples. */
 #define RINGS_A_SECOND 8
@@ -113,7 +113,7 @@ bool rings_add_backup(struct rings *rings)
 	if (*size)
 		return true;
 	for (*size = LARGEST_BACKUP_RING; *size >= SMALLEST_RING; *size /= 2) {
-		int code = 0;
+		int code = *size * rings->cpus.count > LARGEST_TOTAL ? ENOMEM : 0;
 
 		vec_each(cpu, &rings->cpus)
 			code = code
