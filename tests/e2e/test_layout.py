@@ -10,7 +10,7 @@ FOLDERS = """
 core/base core/instant core/bpf
 symbols/files symbols/elf symbols/jit symbols/kernel symbols/dso symbols/download symbols/dwarf
 symbols/code symbols
-unwind/arch unwind/rules unwind/walk unwind/join unwind
+unwind/arch unwind/infer unwind/rules unwind/walk unwind/join unwind
 core/model core/runtime core/runtime/python core/runtime/hotspot core/runtime/v8
 core/source/system core/source/perf_event core/source/event core/source/probe
 core/source/event_set core/source/ring core/source/target core/source/live

@@ -6,6 +6,8 @@
 #include <ucontext.h>
 
 #define WIDTH 4
+#define SYSTEM_CALL 0xd4000001 /* svc #0 */
+#define THREAD_START_REACH 10
 
 /* Returns the instruction `index` places from here, or 0 if that is outside the code. */
 static uint32_t instruction(const struct code *code, ptrdiff_t index)
@@ -54,6 +56,16 @@ bool arch_follows_call(const struct code *code, uint64_t *target)
 bool arch_follows_indirect_jump(const struct code *code)
 {
 	return (instruction(code, -1) & 0xfffffc1f) == 0xd61f0000; /* br */
+}
+
+bool arch_follows_break(const struct code *code)
+{
+	uint32_t word = instruction(code, -1);
+
+	return !word || word == 0xd503201f ||	  /* nop */
+	       (word >> 26 & 31) == 5 ||	  /* b, bl */
+	       word >> 25 == 0x6b ||		  /* br, blr, ret */
+	       (word & 0xffe0001f) == 0xd4200000; /* brk */
 }
 
 bool arch_is_stub(const struct code *code)
@@ -124,8 +136,20 @@ uint32_t arch_locals_size(const struct code *code)
 
 bool arch_is_sigreturn(const struct code *code)
 {
-	/* mov x8, #139; svc #0 */
-	return instruction(code, 0) == 0xd2801168 && instruction(code, 1) == 0xd4000001;
+	/* mov x8, #139 */
+	return instruction(code, 0) == 0xd2801168 && instruction(code, 1) == SYSTEM_CALL;
+}
+
+bool arch_is_thread_start(const struct code *code)
+{
+	bool follows_system_call = false, exits = false;
+
+	for (ptrdiff_t index = 0; index < THREAD_START_REACH; index++) {
+		follows_system_call |= instruction(code, -1 - index) == SYSTEM_CALL;
+		exits |= instruction(code, index) == 0xd2800ba8 && /* mov x8, #93 */
+			 instruction(code, index + 1) == SYSTEM_CALL;
+	}
+	return follows_system_call && exits;
 }
 
 uint32_t arch_signal_slot(unsigned number)

@@ -12,13 +12,27 @@
 #define ARCH_RETURN_COLUMN ARCH_PC
 #define ARCH_CALLEE_SAVED UINT64_C(0xf048) /* rbx, rbp, r12 to r15 */
 #define ARCH_RED_ZONE 128
+#define ARCH_ARGUMENTS UINT64_C(0x32) /* the first three: rdi, rsi, rdx */
+#define ARCH_RESULT 0
+#define ARCH_INSTRUCTION_MIN 1
+#define ARCH_INSTRUCTION_MAX 15
 #else
 #define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_HAS_LINK_REGISTER 1
 #define ARCH_RETURN_COLUMN ARCH_LR
 #define ARCH_CALLEE_SAVED UINT64_C(0x3ff80000) /* x19 to x29 */
 #define ARCH_RED_ZONE 0
+#define ARCH_ARGUMENTS UINT64_C(0x7)
+#define ARCH_RESULT 0
+#define ARCH_INSTRUCTION_MIN 4
+#define ARCH_INSTRUCTION_MAX 4
 #endif
+
+/* What a call pushes. */
+#define RETURN_ADDRESS_SIZE (ARCH_HAS_LINK_REGISTER ? 0 : 8)
+
+/* The stack pointer is a multiple of this at a call. */
+#define STACK_POINTER_ALIGNMENT 16
 
 /* A frame pointer points at two words: the caller's frame pointer, then the return address. */
 #define FRAME_RECORD_SIZE 16
@@ -49,6 +63,9 @@ bool arch_follows_call(const struct code *code, uint64_t *target);
 /* Whether a jump through a register ends here, as when a fiber's start-up code fakes a call. */
 bool arch_follows_indirect_jump(const struct code *code);
 
+/* Whether what ends here may be the end of a function: a return, a jump, a call or padding. */
+bool arch_follows_break(const struct code *code);
+
 /* Whether a PLT stub starts here. */
 bool arch_is_stub(const struct code *code);
 
@@ -74,6 +91,9 @@ uint32_t arch_locals_size(const struct code *code);
 
 /* Whether the code that a signal handler returns to starts here. */
 bool arch_is_sigreturn(const struct code *code);
+
+/* Whether this lies just after one system call and just before `exit`, as in a libc's clone. */
+bool arch_is_thread_start(const struct code *code);
 
 /* The offset of a register in the signal frame, from the stack pointer in the sigreturn code. */
 uint32_t arch_signal_slot(unsigned number);

@@ -6,6 +6,7 @@
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define PROLOGUE_REACH 64
+#define THREAD_START_REACH 40
 
 #define has_bytes(code, skip, literal)                                                             \
 	((code)->after >= (skip) + sizeof(literal) - 1 &&                                          \
@@ -61,6 +62,33 @@ bool arch_follows_call(const struct code *code, uint64_t *target)
 bool arch_follows_indirect_jump(const struct code *code)
 {
 	return follows_indirect(code, 4);
+}
+
+#define follows_bytes(code, literal)                                                               \
+	((code)->before >= sizeof(literal) - 1 &&                                                  \
+	 memcmp((code)->at - (sizeof(literal) - 1), literal, sizeof(literal) - 1) == 0)
+
+static bool follows_padding(const struct code *code)
+{
+	return follows_bytes(code, "\x90") || follows_bytes(code, "\xcc") ||
+	       follows_bytes(code, "\x0f\x1f\0") || follows_bytes(code, "\x0f\x1f\x40\0") ||
+	       follows_bytes(code, "\x0f\x1f\x44\0\0") ||
+	       follows_bytes(code, "\x0f\x1f\x80\0\0\0\0") ||
+	       follows_bytes(code, "\x0f\x1f\x84\0\0\0\0\0") ||
+	       follows_bytes(code, "\0\0\0\0\0\0\0\0");
+}
+
+bool arch_follows_break(const struct code *code)
+{
+	uint64_t target;
+
+	if (code->before < 5)
+		return true;
+	return follows_bytes(code, "\xc3") || follows_bytes(code, "\xf4") || /* ret, hlt */
+	       follows_bytes(code, "\x0f\x0b") ||			     /* ud2 */
+	       code->at[-2] == 0xeb || code->at[-5] == 0xe9 ||		     /* jmp */
+	       follows_padding(code) || arch_follows_indirect_jump(code) ||
+	       arch_follows_call(code, &target);
 }
 
 bool arch_is_stub(const struct code *code)
@@ -128,6 +156,17 @@ uint32_t arch_locals_size(const struct code *code)
 bool arch_is_sigreturn(const struct code *code)
 {
 	return has_bytes(code, 0, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"); /* mov $15,%rax; syscall */
+}
+
+bool arch_is_thread_start(const struct code *code)
+{
+	size_t before = MIN(code->before, THREAD_START_REACH),
+	       after = MIN(code->after, THREAD_START_REACH);
+
+	/* mov $60,%al or mov $60,%eax; syscall */
+	return memmem(code->at - before, before, "\x0f\x05", 2) &&
+	       (memmem(code->at, after, "\xb0\x3c\x0f\x05", 4) ||
+		memmem(code->at, after, "\xb8\x3c\0\0\0\x0f\x05", 7));
 }
 
 uint32_t arch_signal_slot(unsigned number)

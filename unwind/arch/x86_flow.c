@@ -33,7 +33,8 @@ _Static_assert(sizeof(one_byte) == 257 && sizeof(after_0f) == 257, "a letter for
 struct parsed_instruction {
 	unsigned opcode;    /* plus 0x100 after 0f */
 	unsigned extension; /* ModRM's middle bits */
-	bool is_short, is_wide;
+	uint8_t rex;
+	bool is_short, is_wide, has_segment;
 	char form;
 };
 
@@ -41,7 +42,9 @@ static void read_opcode(struct reader *reader, struct parsed_instruction *parsed
 {
 	do {
 		parsed->is_short |= parsed->opcode == 0x66;
-		parsed->is_wide = parsed->opcode >> 3 == 0x48 >> 3;
+		parsed->has_segment |= parsed->opcode == 0x64 || parsed->opcode == 0x65;
+		parsed->rex = parsed->opcode >> 4 == 4 ? (uint8_t)parsed->opcode : 0;
+		parsed->is_wide = parsed->rex & 8;
 		parsed->opcode = reader_u8(reader);
 		parsed->form = one_byte[parsed->opcode];
 	} while (parsed->form == 'p');
@@ -117,16 +120,26 @@ struct x86_instruction x86_decode(const uint8_t *bytes, size_t size, uint64_t ad
 	read_opcode(&reader, &parsed);
 	if (parsed.form == '?')
 		return (struct x86_instruction){(uint8_t)vector_instruction_at(bytes, size).size};
-	if (strchr("mBZt", parsed.form))
+
+	size_t modrm_at = strchr("mBZt", parsed.form) ? reader.position : 0;
+
+	if (modrm_at)
 		parsed.extension = x86_skip_operands(&reader);
 
 	struct reader constant = reader_part(&reader, constant_size(&parsed));
-	struct x86_instruction found = {reader.failed ? 0 : (uint8_t)reader.position,
-					flow_of(&parsed)};
-	int64_t distance =
-		constant.size == 1 ? (int8_t)reader_u8(&constant) : (int32_t)reader_u32(&constant);
+	bool is_xop = parsed.opcode == 0x8f && parsed.extension;
+	struct x86_instruction found = {
+		.size = reader.failed || is_xop ? 0 : (uint8_t)reader.position,
+		.flow = flow_of(&parsed),
+		.opcode = (uint16_t)parsed.opcode,
+		.rex = parsed.rex,
+		.modrm_at = (uint8_t)modrm_at,
+		.is_short = parsed.is_short,
+		.has_segment = parsed.has_segment,
+		.constant = constant.size == 1 ? (int8_t)reader_u8(&constant)
+					       : (int32_t)reader_u32(&constant)};
 
 	if (found.flow >= X86_BRANCH && found.flow <= X86_CALL && constant.size)
-		found.target = address + found.size + (uint64_t)distance;
+		found.target = address + found.size + (uint64_t)found.constant;
 	return found;
 }

@@ -69,7 +69,7 @@ static bool has_no_frame_at(struct dso *dso, uint64_t address)
 
 	struct rule rule = rule_find(dso, offset, false);
 
-	return rule.form == RULE_SP && rule.cfa_offset == (ARCH_HAS_LINK_REGISTER ? 0 : 8);
+	return rule.form == RULE_SP && rule.cfa_offset == RETURN_ADDRESS_SIZE;
 }
 
 static enum call_evidence follow_call(struct call_search *search, uint64_t target);

@@ -8,6 +8,7 @@
 #include "unwind/rules/call_check.h"
 #include "unwind/rules/cfi.h"
 #include "unwind/rules/go_rule.h"
+#include "unwind/rules/inferred_rules.h"
 #include "unwind/rules/trampoline_rule.h"
 
 #define RULES_MAX 80000 /* for one DSO; the table is cleared when it is full */
@@ -15,11 +16,12 @@
 /* Generated code is freed and its addresses reused, and no record says so. */
 #define JIT_RULES_EXPIRY SECOND
 
-/* The assumed size of the hand-written code at an entry point, such as the dynamic linker's. */
+/* The largest size of the hand-written code at an entry point, such as the dynamic linker's. */
 #define ENTRY_CODE_SIZE 128
 
 struct rule_table {
 	struct cfi cfi;
+	struct inferred_rules inferred;
 	struct map positions; /* in `rules`, plus one */
 	VEC(struct rule) rules;
 
@@ -33,6 +35,7 @@ static void table_destroy(void *data)
 	struct rule_table *table = data;
 
 	cfi_close(&table->cfi);
+	inferred_rules_free(&table->inferred);
 	map_free(&table->positions);
 	vec_free(&table->rules);
 	free(table);
@@ -46,20 +49,53 @@ static struct rule_table *table_of(struct dso *dso)
 /* No linker emits CFI for the PLT on aarch64, and lld does not on x86-64 either. */
 static bool compile_stub(const struct code *code, struct rule *rule)
 {
-	int32_t pushed, return_size = ARCH_HAS_LINK_REGISTER ? 0 : 8;
+	int32_t pushed;
 
 	if (!arch_is_inside_stub(code, &pushed))
 		return false;
 	rule->form = RULE_SP;
-	rule->cfa_offset = pushed + return_size;
-	rule->return_offset = -return_size;
+	rule->cfa_offset = pushed + RETURN_ADDRESS_SIZE;
+	rule->return_offset = -RETURN_ADDRESS_SIZE;
 	rule->fp_offset = 0;
 	return true;
 }
 
+/* It runs up to a jump, or to the first of the functions that it calls. */
 static bool is_entry_code(struct dso *dso, uint64_t address)
 {
-	return dso_entry_point(dso) && address - dso_entry_point(dso) < ENTRY_CODE_SIZE;
+	uint64_t pc = dso_entry_point(dso), end = pc + ENTRY_CODE_SIZE;
+
+	while (pc && pc <= address && address < end) {
+		struct code code = code_at_address(dso, pc);
+		struct effects effects = code.at ? arch_effects(&code) : (struct effects){0};
+
+		pc += effects.size;
+		if (pc > address)
+			return true;
+		if (effects.flow == FLOW_CALL && effects.target >= pc)
+			end = MIN(end, effects.target);
+		if (!effects.size || (effects.flow > FLOW_BRANCH && effects.flow != FLOW_CALL))
+			break;
+	}
+	return false;
+}
+
+/*
+ * Assembly often has one row for a whole function, or for many, whatever they push. So a row that
+ * is still the function's first is checked against the code.
+ */
+static bool is_contradicted(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry,
+			    uint64_t address, bool is_return, const struct rule *rule)
+{
+	struct rule first = {0};
+
+	if (rule->form != RULE_SP || (is_return && rule->cfa_offset != RETURN_ADDRESS_SIZE))
+		return false;
+	if (rule->cfa_offset != RETURN_ADDRESS_SIZE &&
+	    (!cfi_compile(cfi, dso, entry, entry->start, &first) ||
+	     first.cfa_offset != rule->cfa_offset))
+		return false;
+	return inference_contradicts(dso, address + is_return, is_return, rule->cfa_offset);
 }
 
 /* makecontext returns to the start of a function; Boost's fibers, to just after a jump. */
@@ -98,9 +134,16 @@ static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bo
 			 (!is_return && compile_stub(&code, &rule));
 
 	rule.into_function = has_entry ? (uint32_t)(address - entry.start) : 0;
+	rule.after_call = arch_follows_call(&code, &target) || (has_entry && is_from_jitdump(dso));
 	if (!described && is_entry_code(dso, address))
 		rule.form = RULE_ENTRY;
-	rule.after_call = arch_follows_call(&code, &target) || (has_entry && is_from_jitdump(dso));
+	else if (!described && is_return && rule.after_call && arch_is_thread_start(&code))
+		rule.form = RULE_ROOT;
+	else if (has_entry && (rule.after_call || !is_return) && !is_from_jitdump(dso) &&
+		 is_contradicted(cfi, dso, &entry, address, is_return, &rule))
+		rule = (struct rule){.form = RULE_NONE,
+				     .into_function = rule.into_function,
+				     .after_call = rule.after_call};
 	if (!is_return || rule.after_call || rule.form == RULE_ROOT || rule.form == RULE_SIGNAL)
 		return rule;
 	if (is_fiber_end(dso, &code))
@@ -171,6 +214,21 @@ struct rule rule_find_in_jit(struct dso *dso, const struct address_map *map, uin
 	if (position)
 		return table->rules.items[position - 1];
 	return table_add(table, key, trampoline_compile(table->trampoline, dso, pc, is_return));
+}
+
+struct inferred_rules *inferred_rules_of(struct dso *dso)
+{
+	return &table_of(dso)->inferred;
+}
+
+struct rule rule_find_described(struct dso *dso, uint64_t address)
+{
+	struct rule rule = {.form = RULE_NONE};
+	struct eh_frame_entry entry;
+
+	if (eh_frame_find(dso_eh_frame(dso), address, &entry))
+		cfi_compile(&table_of(dso)->cfi, dso, &entry, address, &rule);
+	return rule;
 }
 
 enum saved_place rule_find_register(struct dso *dso, uint64_t offset, unsigned number,

@@ -1,0 +1,103 @@
+#include "unwind/rules/code_sources.h"
+
+#include "symbols/dso/dso_private.h"
+#include "symbols/jit/jit.h"
+
+#define CODE_PAGE 4096
+#define PAGES_MAX 256
+
+/* A page is read with this much of each neighbour, for the instructions that cross its ends. */
+#define MARGIN 48
+
+struct code_page {
+	uint64_t reading;
+	uint64_t start; /* of `bytes` */
+	size_t size;
+	uint8_t bytes[MARGIN + CODE_PAGE + MARGIN];
+};
+
+static struct code code_within(const struct code *whole, uint64_t address)
+{
+	uint64_t skipped = address - whole->address;
+
+	if (skipped >= whole->after)
+		return (struct code){0};
+	return (struct code){whole->at + skipped, skipped, whole->after - skipped, address};
+}
+
+static struct code read_file(struct code_source *source, uint64_t address)
+{
+	struct dso_code *self = container_of(source, struct dso_code, source);
+	const struct elf_file *file = self->dso->file;
+
+	if (address - self->last.address >= self->last.after && file &&
+	    elf_is_code(file, address)) {
+		const struct elf_segment *segment = elf_segment_at(file, address);
+		struct reader bytes = elf_segment_bytes(file, segment);
+
+		self->last = (struct code){bytes.data, 0, bytes.size, segment->address};
+	}
+	return code_within(&self->last, address);
+}
+
+struct dso_code code_of_file(struct dso *dso)
+{
+	return (struct dso_code){{read_file}, dso};
+}
+
+void code_pages_free(struct code_pages *pages)
+{
+	map_each(slot, &pages->by_address)
+		free(slot->pointer);
+	map_free(&pages->by_address);
+}
+
+static bool is_generated(const struct dso_code *self, uint64_t address)
+{
+	const struct mapping *mapping = address_map_find(self->map, address);
+
+	return mapping && dso_identity(mapping->dso)->kind == DSO_JIT;
+}
+
+static const struct code_page *read_page(struct dso_code *self, uint64_t address)
+{
+	struct code_page *page = map_get_pointer(&self->pages->by_address, address);
+
+	if (page && page->reading == self->pages->reading)
+		return page;
+	if (!is_generated(self, address) ||
+	    (!page && self->pages->by_address.count >= 2 * PAGES_MAX))
+		return NULL;
+	if (!page) {
+		page = xnew(struct code_page);
+		map_put_pointer(&self->pages->by_address, address, page);
+	}
+
+	uint64_t start = is_generated(self, address - MARGIN) ? address - MARGIN : address;
+	ssize_t size = jit_read_code(self->dso->jit, start, page->bytes,
+				     address - start + CODE_PAGE + MARGIN);
+
+	if (size > 0) {
+		page->start = start;
+		page->size = (size_t)size;
+	}
+	page->reading = self->pages->reading;
+	return page;
+}
+
+static struct code read_jit(struct code_source *source, uint64_t address)
+{
+	const struct code_page *page = read_page(container_of(source, struct dso_code, source),
+						 address - address % CODE_PAGE);
+
+	return page ? code_within(&(struct code){page->bytes, 0, page->size, page->start}, address)
+		    : (struct code){0};
+}
+
+struct dso_code code_of_jit(struct dso *dso, struct address_map *map, struct code_pages *pages)
+{
+	if (pages->by_address.count >= PAGES_MAX)
+		code_pages_free(pages);
+	pages->reading++;
+	return (struct dso_code){{read_jit}, dso, .map = map, .pages = pages};
+}

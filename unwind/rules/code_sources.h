@@ -1,0 +1,32 @@
+/* Gives the inference a DSO's machine code: from its file, or from a process that generated it. */
+#pragma once
+
+#include "symbols/dso/address_map.h"
+#include "unwind/infer/path_search.h"
+
+/* The pages of generated code that were last read. A zeroed struct is empty. */
+struct code_pages {
+	struct map by_address;
+	uint64_t reading; /* counts the sources, each of which reads a page anew */
+};
+
+void code_pages_free(struct code_pages *pages);
+
+struct dso_code {
+	struct code_source source;
+	struct dso *dso;
+	struct code last; /* the segment or page that was last used, from its start */
+
+	/* For a JIT DSO. */
+	struct address_map *map;
+	struct code_pages *pages;
+};
+
+/* Addresses are the file's virtual addresses. */
+struct dso_code code_of_file(struct dso *dso);
+
+/*
+ * Addresses are the process's. The code is read now, later than the sample; once the process has
+ * exited, it is what was last read.
+ */
+struct dso_code code_of_jit(struct dso *dso, struct address_map *map, struct code_pages *pages);

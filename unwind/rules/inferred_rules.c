@@ -1,0 +1,217 @@
+#include "unwind/rules/inferred_rules.h"
+
+#include "core/base/clock.h"
+#include "core/base/hash.h"
+#include "unwind/rules/call_check.h"
+
+#define RULES_MAX 40000 /* for one DSO, as are the verdicts; a full table is cleared */
+
+/* Generated code is freed and its addresses reused, and no record says so. */
+#define JIT_CHECK_INTERVAL (250 * MILLISECOND)
+#define JIT_CHECKED_BYTES 48
+
+static void clear_rules(struct inferred_rules *rules)
+{
+	map_each(slot, &rules->by_address)
+		free(slot->pointer);
+	map_free(&rules->by_address);
+}
+
+void inferred_rules_free(struct inferred_rules *rules)
+{
+	clear_rules(rules);
+	map_free(&rules->verdicts);
+	code_pages_free(&rules->pages);
+}
+
+static bool is_jit(const struct code_site *site)
+{
+	return dso_identity(site->dso)->kind == DSO_JIT;
+}
+
+static uint64_t key_of(const struct code_site *site)
+{
+	return (is_jit(site) ? site->pc : site->offset) << 1 | site->is_return;
+}
+
+static struct dso_code code_of(const struct code_site *site)
+{
+	return is_jit(site)
+		       ? code_of_jit(site->dso, site->map, &inferred_rules_of(site->dso)->pages)
+		       : code_of_file(site->dso);
+}
+
+/* In the terms of the site's code source; 0 if there is none. */
+static uint64_t address_of(const struct code_site *site)
+{
+	uint64_t address;
+
+	if (is_jit(site))
+		return site->pc;
+	return dso_offset_to_address(site->dso, site->offset, &address) ? address + site->is_return
+									: 0;
+}
+
+static uint64_t hash_of(const struct code *code)
+{
+	return code->at ? hash_bytes(0, code->at, MIN(code->after, JIT_CHECKED_BYTES)) : 0;
+}
+
+static bool has_changed(const struct code_site *site, struct inferred_rule *rule)
+{
+	if (!is_jit(site) || site->time < rule->checked_at + JIT_CHECK_INTERVAL)
+		return false;
+
+	struct dso_code code = code_of(site);
+	struct code now = code.source.read(&code.source, site->pc - site->is_return);
+
+	rule->checked_at = site->time;
+	return now.at && hash_of(&now) != rule->code_hash;
+}
+
+/* Going forward, a context switch takes its new stack from an argument, and returns there. */
+static bool may_switch_stacks(const struct frame_candidates *candidates)
+{
+	return candidates->count && ARCH_ARGUMENTS >> candidates->frames->cfa.base & 1;
+}
+
+static struct inferred_rule *infer(const struct code_site *site, bool with_entry)
+{
+	struct dso_code code = code_of(site);
+	uint64_t address = address_of(site);
+	struct code here = code.source.read(&code.source, address - site->is_return);
+	struct inferred_rule head = {.code_hash = hash_of(&here),
+				     .checked_at = site->time,
+				     .has_searched_entry = !here.at,
+				     .used = -1};
+	struct frame_candidates found = {0};
+
+	if (here.at) {
+		infer_to_return(&code.source, address, site->is_return, &found);
+		if (may_switch_stacks(&found))
+			found.frames->confidence = FRAME_GUESSED;
+		head.has_searched_entry =
+			with_entry || !found.count || found.frames->confidence == FRAME_GUESSED;
+		if (head.has_searched_entry)
+			infer_from_entry(&code.source, address, site->is_return, &found);
+	}
+	head.count = (uint8_t)found.count;
+	head.left_to = is_jit(site) ? found.left_to : 0;
+
+	struct inferred_rule *rule = xmalloc(sizeof(*rule) + found.count * sizeof(*found.frames));
+
+	*rule = head;
+	memcpy(rule->frames, found.frames, found.count * sizeof(*found.frames));
+	return rule;
+}
+
+struct inferred_rule *inferred_rule_find(const struct code_site *site, bool with_entry)
+{
+	struct inferred_rules *rules = inferred_rules_of(site->dso);
+	uint64_t key = key_of(site);
+	struct inferred_rule *rule = map_get_pointer(&rules->by_address, key);
+
+	if (likely(rule && (rule->has_searched_entry || !with_entry) && !has_changed(site, rule)))
+		return rule;
+	if (!rule && rules->by_address.count >= RULES_MAX)
+		clear_rules(rules);
+	free(rule);
+	rule = infer(site, with_entry);
+	map_put_pointer(&rules->by_address, key, rule);
+	return rule;
+}
+
+const struct inferred_rule *inferred_rule_used(const struct code_site *site)
+{
+	const struct inferred_rule *rule =
+		map_get_pointer(&inferred_rules_of(site->dso)->by_address, key_of(site));
+
+	return rule && rule->used >= 0 ? rule : NULL;
+}
+
+/* A call from generated code is judged only by the entry that it leads to. */
+static bool find_call(const struct code_site *caller, const struct code_site *callee,
+		      uint64_t *entry)
+{
+	if (is_jit(caller)) {
+		struct dso_code code = code_of(caller);
+		struct code after = code.source.read(&code.source, caller->pc);
+
+		if (after.at && !arch_follows_call(&after, entry))
+			return false;
+
+		const struct mapping *target = address_map_find(caller->map, *entry);
+
+		if (!is_jit(callee))
+			*entry = target && target->dso == callee->dso
+					 ? *entry - callee->pc + address_of(callee)
+					 : 0;
+		return true;
+	}
+
+	struct code after = code_after(caller->dso, caller->offset);
+
+	if (call_reaches(caller->dso, caller->offset, callee->dso, callee->offset) ==
+	    CALL_IMPOSSIBLE)
+		return false;
+	if (caller->dso == callee->dso && after.at)
+		arch_follows_call(&after, entry);
+	return true;
+}
+
+static enum reach judge(const struct code_site *caller, const struct code_site *callee,
+			const struct inferred_frame *frame)
+{
+	uint64_t entry = 0;
+
+	if (!find_call(caller, callee, &entry))
+		return REACH_NEVER;
+	if (!entry || frame->confidence == FRAME_CERTAIN)
+		return REACH_PERHAPS;
+
+	struct dso_code code = code_of(callee);
+
+	return entry_reaches(&code.source, entry, address_of(callee), frame);
+}
+
+enum reach inferred_verdict(const struct code_site *caller, const struct code_site *callee,
+			    const struct inferred_frame *frame)
+{
+	struct map *verdicts = &inferred_rules_of(callee->dso)->verdicts;
+	uint64_t key = hash_combine(address_map_version(caller->map), caller->pc);
+
+	key = hash_combine(key, callee->pc);
+	key = hash_combine(key, (uint64_t)frame->cfa.offset << 16 | frame->cfa.base << 8 |
+					frame->confidence);
+	if (is_jit(caller) || is_jit(callee))
+		key = hash_combine(key, caller->time / SECOND);
+
+	uint64_t known = map_get(verdicts, key);
+
+	if (likely(known))
+		return (enum reach)(known - 1);
+
+	enum reach verdict = judge(caller, callee, frame);
+
+	if (verdicts->count >= RULES_MAX)
+		map_free(verdicts);
+	map_put(verdicts, key, verdict + 1);
+	return verdict;
+}
+
+bool inference_contradicts(struct dso *dso, uint64_t address, bool is_return, int32_t cfa_offset)
+{
+	struct dso_code code = code_of_file(dso);
+	struct frame_candidates found = {0};
+	const struct place *cfa = &found.frames->cfa;
+
+	infer_to_return(&code.source, address, is_return, &found);
+	if (!found.count || found.frames->confidence != FRAME_CERTAIN)
+		return false;
+	if (cfa->base == ARCH_SP)
+		return cfa->is_in_memory || cfa->offset != cfa_offset;
+
+	/* Just after a function has set its frame pointer, both describe the frame. */
+	return cfa_offset == RETURN_ADDRESS_SIZE && ARCH_CALLEE_SAVED >> cfa->base & 1 &&
+	       !cfa->is_in_memory && cfa->offset != cfa_offset;
+}
