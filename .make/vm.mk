@@ -8,12 +8,12 @@
 # under VM: this machine's own packages and architectures are left as they are.
 
 VM ?= build/vm
-ARM64_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py \
+ARM64_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py tests/e2e/test_no_tables.py \
 	tests/e2e/test_python_events.py::test_a_commands_wait_with_any_back_end
 AMD64_TESTS ?= tests/vm/test_stock_kernel.py
 
 VM_PACKAGES := $(REQUIRED_PACKAGES) busybox gcc libc6-dev python3-pytest
-VM_PACKAGES_arm64 := linux-image-cloud-arm64 libcmocka-dev openssl
+VM_PACKAGES_arm64 := linux-image-cloud-arm64 libcmocka-dev openssl musl-tools libopenblas0-pthread
 VM_PACKAGES_amd64 := linux-image-amd64 $(OPTIONAL_PACKAGES) make sudo util-linux coreutils \
 	findutils grep sed dash
 VM_HOST_PACKAGES_arm64 := clang lld qemu-system-arm
@@ -27,7 +27,8 @@ ARM64_ROOT := $(abspath $(VM))/arm64/root
 ARM64_PKG_CONFIG := env PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
 	PKG_CONFIG_LIBDIR=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_ROOT)/usr/share/pkgconfig \
 	pkg-config
-ARM64_PROGRAMS := stacktop bench/walk unit/walker_test unit/address_map_test unit/caller_cache_test
+ARM64_PROGRAMS := stacktop bench/walk bench/hidden_tables unit/walker_test \
+	unit/address_map_test unit/caller_cache_test
 
 .PHONY: check-vm check-vm-arm64 check-vm-amd64
 check-vm:

@@ -40,6 +40,13 @@ static bool agrees(const struct inferred_frame *frame, const struct rule *rule)
 	       (fp.base == BASE_UNKNOWN || is_in_both || is_saved_at(fp, rule->fp_offset, ARCH_FP));
 }
 
+/* A walk sees this at once, and tries the next candidate. */
+static bool is_misaligned(const struct inferred_frame *frame, const struct rule *rule)
+{
+	return frame->cfa.base == ARCH_SP && rule->form == RULE_SP &&
+	       (frame->cfa.offset - rule->cfa_offset) % STACK_POINTER_ALIGNMENT;
+}
+
 static void compare(struct dso *dso, uint64_t address, bool is_return, struct tally *tally)
 {
 	struct rule rule = rule_find_described(dso, address - is_return);
@@ -50,10 +57,12 @@ static void compare(struct dso *dso, uint64_t address, bool is_return, struct ta
 
 	uint64_t start = clock_now();
 	const struct inferred_rule *inferred = inferred_rule_find(&site, false);
-	const struct inferred_frame *frame = inferred->frames;
+	const struct inferred_frame *frame = inferred->frames, *end = frame + inferred->count;
 
 	tally->nanoseconds += clock_now() - start;
-	if (!inferred->count || frame->confidence == FRAME_GUESSED) {
+	while (frame < end && frame->confidence == FRAME_LIKELY && is_misaligned(frame, &rule))
+		frame++;
+	if (frame == end || frame->confidence == FRAME_GUESSED) {
 		tally->missing++;
 	} else if (frame->cfa.base != (rule.form == RULE_SP ? ARCH_SP : ARCH_FP)) {
 		tally->other_base++;

@@ -1,5 +1,6 @@
-"""Builds pprof files from their specification, sharing nothing with stacktop's writer."""
+"""Builds and reads pprof files from their specification, sharing nothing with stacktop's writer."""
 import gzip
+from collections import Counter
 
 
 def varint(value):
@@ -82,3 +83,51 @@ class Profile:
     def save(self, path):
         path.write_bytes(gzip.compress(self.raw()))
         return path
+
+
+def read_varint(data, at):
+    value = shift = 0
+    while data[at] & 0x80:
+        value, shift, at = value | (data[at] & 0x7f) << shift, shift + 7, at + 1
+    return value | data[at] << shift, at + 1
+
+
+def read_varints(data):
+    at = 0
+    while at < len(data):
+        value, at = read_varint(data, at)
+        yield value
+
+
+def read_fields(data):
+    """A message that has only varints and strings of bytes, as (number, value)."""
+    at = 0
+    while at < len(data):
+        key, at = read_varint(data, at)
+        value, at = read_varint(data, at)
+        if key & 7 == 2:
+            value, at = data[at:at + value], at + value
+        yield key >> 3, value
+
+
+def address_stacks(path):
+    """The samples of each stack: (file's name, offset) from the leaf out, and then how it ends."""
+    top = list(read_fields(gzip.decompress(path.read_bytes())))
+    strings = [value.decode(errors="replace") for number, value in top if number == 6]
+    mappings, locations = ({fields[1]: fields for fields in (
+        dict(read_fields(value)) for number, value in top if number == wanted)}
+        for wanted in (3, 4))
+
+    def place(location):
+        mapping = mappings.get(location.get(2), {})
+        return (strings[mapping.get(5, 0)].rpartition("/")[2],
+                location.get(3, 0) - mapping.get(2, 0) + mapping.get(4, 0))
+
+    stacks = Counter()
+    for fields in (list(read_fields(value)) for number, value in top if number == 2):
+        sample = dict(fields)
+        labels = (dict(read_fields(value)) for number, value in fields if number == 3)
+        end = next(strings[label[2]] for label in labels if strings[label[1]] == "stack")
+        frames = (place(locations[each]) for each in read_varints(sample.get(1, b"")))
+        stacks[(*frames, end)] += next(read_varints(sample[2]))
+    return stacks

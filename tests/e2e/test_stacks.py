@@ -79,15 +79,6 @@ def test_frame_pointers_lead_through_a_function_that_looks_like_a_stub(cc):
     assert_chain(profile("--", program, SECONDS), f"{MAIN};via_hook;{CHAIN}")
 
 
-def test_an_ancestors_frame_pointer_does_not_make_a_stack_whole():
-    library = workload("no_tables.c", "-DLIBRARY", "-shared", "-fPIC", *NO_TABLES, name="lib.so")
-    report = profile("--", workload("no_tables.c", library), SECONDS)
-    # A link register still gives the direct caller.
-    known = "between;crunch" if platform.machine() == "aarch64" else "crunch"
-    assert_chain(report, rf"\[cut: no unwind info\];{known}")
-    assert not report.weight("main", "crunch"), report
-
-
 @compilers
 def test_two_files_with_one_build_id(cc):
     same = "-Wl,--build-id=0x0123456789abcdef"
@@ -117,17 +108,10 @@ def test_dwarf_alone_does_not_follow_frame_pointers():
 
 
 @x86_only
-@compilers
-def test_code_with_no_tables_or_frame_pointers_is_cut(cc):
-    report = profile("--", workload("chain.c", *NO_TABLES, cc=cc), SECONDS)
-    assert_chain(report, r"\[cut: no unwind info\];(middle;)?leaf")
-
-
-@x86_only
 @pytest.mark.parametrize("name", ["loops", "divides"])
-def test_rules_that_cannot_be_evaluated_cut_only_their_stack(name):
+def test_rules_that_cannot_be_evaluated_are_not_used(name):
     report = profile("--", workload("bad_rules.c"), SECONDS, name)
-    assert_chain(report, rf"\[cut: no unwind info\];{name}")
+    assert_chain(report, f"{MAIN};{name}")
 
 
 def test_max_stack_keeps_the_innermost_frames():

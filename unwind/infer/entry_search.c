@@ -1,7 +1,29 @@
 #include "unwind/infer/entry_search.h"
 
 #define FUNCTION_SIZE_MAX (16 * KIB)
+#define SYNCHRONIZING_BYTES 48
 #define PROLOGUE_MAX 32 /* instructions */
+
+/*
+ * Byte patterns also match inside instructions. Decoding from a little earlier soon falls into step
+ * with the real ones, wherever it starts.
+ */
+static bool is_after_break(const struct code *code)
+{
+	struct effects last = {.flow = FLOW_TRAP};
+	size_t left = ARCH_INSTRUCTION_MIN == 1 ? MIN(code->before, SYNCHRONIZING_BYTES) : 0;
+
+	while (left) {
+		struct code at = {code->at - left, code->before - left, code->after + left,
+				  code->address - left};
+
+		last = arch_effects(&at);
+		if (last.size > left)
+			return left == 1 && last.flow == FLOW_TRAP; /* an odd number of zeros */
+		left -= last.size ?: 1;
+	}
+	return !last.size || last.is_padding || last.flow > FLOW_BRANCH;
+}
 
 /*
  * A prologue saves a register of the caller's, or makes room. On x86-64 that leaves the stack
@@ -42,7 +64,7 @@ uint64_t entry_before(struct code_source *source, uint64_t limit, uint64_t pc)
 
 		if (!code.at)
 			break;
-		if (arch_follows_break(&code) && builds_frame(source, at))
+		if (arch_follows_break(&code) && is_after_break(&code) && builds_frame(source, at))
 			return at;
 	}
 	return 0;

@@ -149,7 +149,7 @@ static void add_indirect_jump(struct code_source *source, struct path *path,
 	if (is_popped && !ARCH_HAS_LINK_REGISTER)
 		add_return(source, path, FRAME_LIKELY, candidates);
 	machine_return(&path->state);
-	add_return(source, path, path->has_popped ? FRAME_LIKELY : FRAME_GUESSED, candidates);
+	add_return(source, path, path->is_doubtful ? FRAME_GUESSED : FRAME_LIKELY, candidates);
 }
 
 void infer_to_return(struct code_source *source, uint64_t pc, bool is_return,

@@ -7,6 +7,9 @@
 #define CALL_COST 1
 #define DOUBT_COST 64
 
+/* Compilers move such calls away from their functions, next to those of others. */
+#define COLD_DISTANCE (4 * KIB)
+
 static size_t path_size(const struct path *path)
 {
 	return offsetof(struct path, state.stores) +
@@ -98,7 +101,8 @@ static void pass_call(struct path_search *search, struct path *path, uint64_t ta
 	note_call(path, target);
 	path->has_popped = false;
 	path->cost += search->goal ? 0 : CALL_COST;
-	if (path->pc != search->goal && effects_at(search->source, path->pc).is_padding)
+	if (path->pc != search->goal &&
+	    (path->is_far || effects_at(search->source, path->pc).is_padding))
 		add_doubtful(search, path, path->pc);
 	else
 		add_pending(search, path, path->pc);
@@ -106,10 +110,15 @@ static void pass_call(struct path_search *search, struct path *path, uint64_t ta
 
 static void take_jump(struct path_search *search, const struct path *path, uint64_t target)
 {
-	if (search->source->read(search->source, target).at)
-		add_pending(search, path, target);
-	else
+	if (!search->source->read(search->source, target).at) {
 		search->left_to = search->left_to ?: target;
+		return;
+	}
+
+	struct path *taken = add_pending(search, path, target);
+
+	if (taken && target - path->pc + COLD_DISTANCE > 2 * COLD_DISTANCE)
+		taken->is_far = target < search->start;
 }
 
 /* Whether the short loop from `start` to `end` moves sp, as one that probes a large frame does. */
@@ -141,7 +150,6 @@ static void pass_branch(struct path_search *search, struct path *path, uint64_t 
 /* A switch's table is not read. Its cases follow the jump, and start with the same frame. */
 static void pass_table_jump(struct path_search *search, const struct path *path)
 {
-	search->is_incomplete = true;
 	add_doubtful(search, path, path->pc);
 	if (search->goal && !search->at_table_jump)
 		search->at_table_jump = xmemdup(path, path_size(path));
@@ -185,14 +193,11 @@ static enum path_end end_block(struct path_search *search, struct path *path,
 		return PATH_TAIL_CALL;
 	case FLOW_TABLE_JUMP:
 	case FLOW_INDIRECT:
-		if (effects->flow == FLOW_TABLE_JUMP && !path->has_popped) {
-			pass_table_jump(search, path);
-			break;
-		}
 		search->is_incomplete = true;
-		if (!path->has_popped && search->goal)
+		if (!path->has_popped)
 			pass_table_jump(search, path);
-		return PATH_INDIRECT;
+		return effects->flow == FLOW_INDIRECT || path->has_popped ? PATH_INDIRECT
+									  : PATH_NONE;
 	case FLOW_NEXT:
 	case FLOW_TRAP:
 		break;
@@ -232,6 +237,7 @@ void path_search_start(struct path_search *search, uint64_t pc, bool follows_cal
 {
 	struct path path = {.pc = pc};
 
+	search->start = pc;
 	machine_init(&path.state);
 	if (follows_call) {
 		struct code code = search->source->read(search->source, pc);

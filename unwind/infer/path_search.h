@@ -21,7 +21,8 @@ struct path {
 	uint64_t pc;
 	uint32_t cost;
 	bool is_doubtful;    /* it passed a jump table, or what may be the end of a function */
-	bool has_popped;     /* the last change of sp since a branch or call raised it */
+	bool is_far;	     /* its last long jump led to below its start, where cold code lies */
+	bool has_popped;     /* the last change of sp since any call raised it */
 	unsigned call_count; /* of the calls in a row with one sp, only the last is listed */
 	struct passed_call calls[PATH_CALLS_MAX];
 	struct machine_state state; /* last, since only its used part is copied */
@@ -38,6 +39,7 @@ struct path_search {
 	bool is_incomplete; /* some code that can be reached was not searched */
 	uint64_t left_to;   /* the first jump's target that is outside the source */
 
+	uint64_t start;
 	VEC(struct path *) pending;
 	struct map visited; /* the starts of blocks */
 	struct path *at_table_jump;

@@ -109,11 +109,11 @@ static enum call_evidence follow_call(struct call_search *search, uint64_t targe
 
 	/*
 	 * A library may call itself through its PLT, but a program does not. A function that is
-	 * only an indirect jump resembles a stub, but has its own unwind entry.
+	 * only an indirect jump resembles a stub, but has its own unwind entry, if any function
+	 * has.
 	 */
 	if (arch_is_stub(&entry) && !(is_known && called.start == target))
-		return dso != search->callee || dso_is_library(dso) ? CALL_POSSIBLE
-								    : CALL_IMPOSSIBLE;
+		return wanted->end && !dso_is_library(dso) ? CALL_IMPOSSIBLE : CALL_POSSIBLE;
 	if (!is_known)
 		return CALL_POSSIBLE;
 	if (wanted->end && called.start == wanted->start)

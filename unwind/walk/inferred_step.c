@@ -69,10 +69,15 @@ static bool is_confirmed(struct trace *trace, const struct code_site *site,
 	if (!cached->rule.after_call)
 		return false;
 
+	/* Only a private helper is called with the stack misaligned. Half of all errors seem to be.
+	 */
 	struct code_site returns_to = site_of_return(trace, cached, caller->pc);
+	bool needs_proof =
+		candidate->confidence == FRAME_GUESSED ||
+		(candidate->confidence == FRAME_LIKELY && caller->sp % STACK_POINTER_ALIGNMENT);
 
 	return inferred_verdict(&returns_to, site, candidate) >=
-	       (candidate->confidence == FRAME_GUESSED ? REACH_FOUND : REACH_PERHAPS);
+	       (needs_proof ? REACH_FOUND : REACH_PERHAPS);
 }
 
 /* Start-up code clears both the frame pointer and the return address. */
