@@ -124,10 +124,12 @@ def test_a_stack_deeper_than_the_copy_is_joined(tmp_path):
 
 
 @x86_only
-@pytest.mark.parametrize("source, mode",
-                         [(live, "unlisted"), (recorded, "renamed"), (recorded, "resized")])
-def test_other_code_is_not_taken_for_a_trampoline(source, mode, tmp_path):
-    assert_chain(source(tmp_path, program("BARE", "-DDECOY"), mode), f"{CUT};[^;]+;innermost",
+@pytest.mark.parametrize("source, mode, callers", [
+    (live, "unlisted", f"{MAIN};run;{UNNAMED};evaluate"), (recorded, "renamed", CUT),
+    (recorded, "resized", CUT)])
+def test_other_code_is_not_taken_for_a_trampoline(source, mode, callers, tmp_path):
+    """Live, it is stepped by its own instructions. A recording does not have them."""
+    assert_chain(source(tmp_path, program("BARE", "-DDECOY"), mode), f"{callers};[^;]+;innermost",
                  percent=100, among=".*innermost")
 
 

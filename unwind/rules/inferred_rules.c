@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/hash.h"
+#include "symbols/dso/dso_private.h"
 #include "unwind/rules/call_check.h"
 
 #define RULES_MAX 40000 /* for one DSO, as are the verdicts; a full table is cleared */
@@ -75,32 +76,43 @@ static bool may_switch_stacks(const struct frame_candidates *candidates)
 	return candidates->count && ARCH_ARGUMENTS >> candidates->frames->cfa.base & 1;
 }
 
+/* An interpreter's stack grows between its jumps, so its frame pointer is better than a doubt. */
+static bool needs_certainty(const struct code_site *site)
+{
+	return is_jit(site) && site->dso->jit_runtime;
+}
+
+/* Returns whether a search for the entry can add no more. */
+static bool find_candidates(const struct code_site *site, struct code_source *source,
+			    bool with_entry, struct frame_candidates *found)
+{
+	infer_to_return(source, address_of(site), site->is_return, found);
+	if (may_switch_stacks(found))
+		found->frames->confidence = FRAME_GUESSED;
+	if (needs_certainty(site)) {
+		found->count = found->count && found->frames->confidence == FRAME_CERTAIN;
+		return true;
+	}
+	if (!with_entry && found->count && found->frames->confidence > FRAME_GUESSED)
+		return false;
+	infer_from_entry(source, address_of(site), site->is_return, found);
+	return true;
+}
+
 static struct inferred_rule *infer(const struct code_site *site, bool with_entry)
 {
 	struct dso_code code = code_of(site);
-	uint64_t address = address_of(site);
-	struct code here = code.source.read(&code.source, address - site->is_return);
-	struct inferred_rule head = {.code_hash = hash_of(&here),
-				     .checked_at = site->time,
-				     .has_searched_entry = !here.at,
-				     .used = -1};
+	struct code here = code.source.read(&code.source, address_of(site) - site->is_return);
 	struct frame_candidates found = {0};
-
-	if (here.at) {
-		infer_to_return(&code.source, address, site->is_return, &found);
-		if (may_switch_stacks(&found))
-			found.frames->confidence = FRAME_GUESSED;
-		head.has_searched_entry =
-			with_entry || !found.count || found.frames->confidence == FRAME_GUESSED;
-		if (head.has_searched_entry)
-			infer_from_entry(&code.source, address, site->is_return, &found);
-	}
-	head.count = (uint8_t)found.count;
-	head.left_to = is_jit(site) ? found.left_to : 0;
-
+	bool is_final = !here.at || find_candidates(site, &code.source, with_entry, &found);
 	struct inferred_rule *rule = xmalloc(sizeof(*rule) + found.count * sizeof(*found.frames));
 
-	*rule = head;
+	*rule = (struct inferred_rule){.left_to = is_jit(site) ? found.left_to : 0,
+				       .code_hash = hash_of(&here),
+				       .checked_at = site->time,
+				       .is_final = is_final,
+				       .used = -1,
+				       .count = (uint8_t)found.count};
 	memcpy(rule->frames, found.frames, found.count * sizeof(*found.frames));
 	return rule;
 }
@@ -111,7 +123,7 @@ struct inferred_rule *inferred_rule_find(const struct code_site *site, bool with
 	uint64_t key = key_of(site);
 	struct inferred_rule *rule = map_get_pointer(&rules->by_address, key);
 
-	if (likely(rule && (rule->has_searched_entry || !with_entry) && !has_changed(site, rule)))
+	if (likely(rule && (rule->is_final || !with_entry) && !has_changed(site, rule)))
 		return rule;
 	if (!rule && rules->by_address.count >= RULES_MAX)
 		clear_rules(rules);

@@ -25,7 +25,7 @@ struct code_site {
 struct inferred_rule {
 	uint64_t left_to; /* generated code jumps out to this address of the process, or 0 */
 	uint64_t code_hash, checked_at; /* of generated code */
-	bool has_searched_entry;
+	bool is_final;			/* a search for the entry would add nothing */
 	int8_t used; /* the frame that the last walk here accepted, or -1; the walk sets it */
 	uint8_t count;
 	struct inferred_frame frames[]; /* the best first */

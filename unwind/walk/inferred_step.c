@@ -191,7 +191,7 @@ enum stack_status inferred_step(struct trace *trace, struct trace_frame *frame)
 
 	if (status == NOT_STEPPED && rule->left_to)
 		status = step_hosted(trace, frame, rule->left_to);
-	if (status == NOT_STEPPED && !rule->has_searched_entry) {
+	if (status == NOT_STEPPED && !rule->is_final) {
 		rule = inferred_rule_find(&site, true);
 		status = try_candidates(trace, frame, &site, rule);
 	}
