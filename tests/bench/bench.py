@@ -1,6 +1,7 @@
 """Runs stacktop beside perf, and prints the median of each figure. README.md has the method."""
 import argparse
 import contextlib
+import random
 import re
 import shutil
 import statistics
@@ -125,6 +126,50 @@ def joins() -> Figures:
     """Wrong joins on clang, when the copies of whole stacks are shrunk to 16 KB."""
     figures = printed(run([BUILD / "bench/walk", "-q", "-s", 16384, *COMPILE.split()]).out)
     return {name: figures[name] for name in figures if re.match("live|remembered", name)}
+
+
+@row
+def no_tables() -> Figures:
+    """Libraries whose hot code has no usable unwind tables, against perf with DWARF."""
+    calls, libc = compiled("library_calls"), compiled("libc_calls", "musl-gcc")
+    figures: Figures = {}
+    with scratch_file() as file:
+        video = file.with_suffix(".yuv")
+        video.write_bytes(random.Random(1).randbytes(60 * 640 * 360 * 3 // 2))
+        commands: dict[str, Command] = {
+            "OpenSSL": "openssl speed -seconds 2 -bytes 16384 -evp aes-128-gcm".split(),
+            "GMP": [calls, 2, "multiply_numbers"],
+            "OpenBLAS": ["env", "OPENBLAS_NUM_THREADS=1", calls, 2, "multiply_matrices"],
+            "x264": ["x264", "--threads", 1, "--input-res", "640x360", "-o", "/dev/null", video],
+            "musl": [libc, 2, "prints"],
+            "PCRE2": [calls, 2, "match_pattern"]}
+        for name, command in commands.items():
+            ours = run([STACKTOP, "report", "--no-inline", "--", *command])
+            run(["perf", "record", "-q", "-N", "-F", 999, "--call-graph", "dwarf,65528", "-o", file,
+                 "--", *command])
+            stacks = run(["perf", "script", "-i", file, "-F", "ip,sym", "--no-inline"]).out
+            rooted = [bool(re.search(r" (main|__libc_start_\w+)$", stack, re.M))
+                      for stack in stacks.strip().split("\n\n")]
+            figures[f"{name} whole or joined %"] = quality(ours.err)["whole or joined %"]
+            figures[f"{name} perf to main %"] = 100 * statistics.mean(rooted)
+    return figures
+
+
+@row
+def hidden_tables() -> Figures:
+    """Frames inferred at every eleventh instruction of a file, against the file's own tables."""
+    figures: Figures = {}
+    for name in ("libc.so.6", "libstdc++.so.6", "/usr/bin/python3"):
+        path = run(["gcc", f"-print-file-name={name}"]).out.strip() if ".so" in name else name
+        out = run([BUILD / "bench/hidden_tables", 11, path]).out
+        right, wrong, missing, other, nanoseconds = (
+            sum(map(int, re.findall(rf"{key}=(\d+)", out)))
+            for key in ("right", "wrong", "missing", "other_base", "nanoseconds"))
+        total = right + wrong + missing + other
+        figures |= {f"{name} places": total, f"{name} wrong %": 100 * wrong / total,
+                    f"{name} missing %": 100 * missing / total,
+                    f"{name} µs": nanoseconds / total / 1000}
+    return figures
 
 
 @row

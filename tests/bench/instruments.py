@@ -28,9 +28,9 @@ def words(command: Command) -> list[str]:
     return [str(word) for word in command]
 
 
-def compiled(name: str) -> Path:
+def compiled(name: str, compiler: str = "gcc") -> Path:
     output = BUILD / "bench" / name
-    subprocess.run(words(["gcc", "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}",
+    subprocess.run(words([compiler, "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}",
                           WORKLOADS / f"{name}.c", "-o", output]), check=True)
     return output
 

@@ -156,5 +156,6 @@ def test_inferred_frames_agree_with_tables():
      os.devnull]], ids=["perl", "g++"])
 def test_real_stacks_with_their_tables_hidden(tmp_path, command):
     counts, places = compare(tmp_path, *command)
+    print(counts)  # for tests/bench/README.md
     assert counts["steps"] > 3000 and counts["wrong"] < 0.001 * counts["steps"], (counts, places)
     assert counts["whole"] >= 0.95 * counts["whole with tables"], (counts, places)

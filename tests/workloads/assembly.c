@@ -11,7 +11,8 @@
 
 #define FUNCTION(name, code)                                                                       \
 	void name(long rounds);                                                                    \
-	__asm__(".text\n.p2align 4\n.type " #name ", %function\n" #name ":\n" code "\n"            \
+	__asm__(".text\n.p2align 4\n.globl " #name "\n.type " #name ", %function\n" #name          \
+		":\n" code "\n"                                                                    \
 		".size " #name ", . - " #name)
 
 void returns_or_exits(void);
@@ -25,9 +26,10 @@ void *hidden_sp;
 #define SWITCH_FRAME 3 /* words, of which the last is the return address */
 
 /* It uses rbp for data, and its locals hold a return address that is not its own. */
-FUNCTION(pushes, "push %rbx; push %rbp; push %r12; sub $96, %rsp\n"
-		 "mov 8(%rbp), %rax; mov %rax, (%rsp); mov %rax, 8(%rsp); mov %rdi, %rbp\n" LOOP
-		 "add $96, %rsp; pop %r12; pop %rbp; pop %rbx; ret\npushes_end:");
+FUNCTION(pushes,
+	 "push %rbx; push %rbp; push %r12; sub $96, %rsp\n"
+	 "mov 8(%rbp), %rax; mov %rax, (%rsp); mov %rax, 8(%rsp); mov %rdi, %rbp\n" LOOP
+	 "add $96, %rsp; pop %r12; pop %rbp; pop %rbx; ret\n.globl pushes_end; pushes_end:");
 FUNCTION(helper, "push %rbx; xor %ebx, %ebx\n" LOOP "pop %rbx; ret");
 FUNCTION(sp_in_register, "push %rbx; mov %rsp, %rbx; sub $300, %rsp; and $-256, %rsp\n"
 			 "call helper; mov %rbx, %rsp; pop %rbx; ret");
@@ -60,7 +62,8 @@ __asm__(".p2align 4\n.type switch_stack, %function\nswitch_stack:\n"
 
 FUNCTION(pushes, "stp x19, x29, [sp, #-32]!; str x30, [sp, #16]; sub sp, sp, #96\n"
 		 "ldr x30, [x29, #8]; stp x30, x30, [sp]; mov x29, x0\n" LOOP
-		 "add sp, sp, #96; ldr x30, [sp, #16]; ldp x19, x29, [sp], #32; ret\npushes_end:");
+		 "add sp, sp, #96; ldr x30, [sp, #16]; ldp x19, x29, [sp], #32; ret\n.globl "
+		 "pushes_end; pushes_end:");
 FUNCTION(helper, "str x19, [sp, #-16]!; mov x19, #0\n" LOOP "ldr x19, [sp], #16; ret");
 FUNCTION(sp_in_register, "stp x19, x30, [sp, #-16]!; mov x19, sp; sub x9, sp, #300\n"
 			 "and sp, x9, #-256; bl helper; mov sp, x19; ldp x19, x30, [sp], #16; ret");

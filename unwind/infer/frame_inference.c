@@ -149,7 +149,12 @@ static void add_indirect_jump(struct code_source *source, struct path *path,
 	if (is_popped && !ARCH_HAS_LINK_REGISTER)
 		add_return(source, path, FRAME_LIKELY, candidates);
 	machine_return(&path->state);
-	add_return(source, path, path->is_doubtful ? FRAME_GUESSED : FRAME_LIKELY, candidates);
+
+	/* If it is no tail call, x86-64's stack is misaligned. A link register gives no such sign.
+	 */
+	bool is_likely = !path->is_doubtful && (path->has_popped || !ARCH_HAS_LINK_REGISTER);
+
+	add_return(source, path, is_likely ? FRAME_LIKELY : FRAME_GUESSED, candidates);
 }
 
 void infer_to_return(struct code_source *source, uint64_t pc, bool is_return,
