@@ -4,7 +4,7 @@
 #include "core/base/remote_memory.h"
 #include "core/base/vec.h"
 #include "unwind/join/joiner.h"
-#include "unwind/join/outer_stack.h"
+#include "unwind/join/other_stacks.h"
 #include "unwind/join/stale_frames.h"
 #include "unwind/walk/libunwind.h"
 
@@ -20,6 +20,8 @@ struct unwinder {
 	struct joiner *joiner; /* NULL with --no-join */
 	struct page_store pages;
 	struct checked_calls checked_calls;
+	struct wanted_word wanted[WALK_OTHER_WORDS];
+	struct walk_switches switches;
 	struct notices *notices;
 	bool live, reported_32bit;
 	uint64_t scope_epoch; /* in another, a scope's address may be reused */
@@ -120,6 +122,7 @@ static struct trace *begin_trace(struct unwinder *unwinder, const struct unwind_
 	trace->stepper = sample->stepper;
 	trace->time = sample->time;
 	trace->regs = sample->regs;
+	trace->reading = sample->reading;
 	trace->count = 0;
 	return trace;
 }
@@ -199,6 +202,54 @@ static void walk_without_stack(struct unwinder *unwinder, struct unwind_thread *
 	publish(trace, is_32bit ? STACK_NO_UNWIND_INFO : STACK_NO_USER_STACK, thread, walk);
 }
 
+static void begin_stack(struct unwinder *unwinder, const struct unwind_sample *sample,
+			struct outer_stack *stack)
+{
+	struct trace *trace = &unwinder->trace;
+
+	outer_stack_init(stack, sample, &unwinder->pages, trace, unwinder->wanted);
+	trace->stack = &stack->view;
+	trace->cursor = cursor_from(sample->regs);
+}
+
+/* Fills `switches` for a trace that has made some. The trace is the same afterwards. */
+static void describe_switches(struct unwinder *unwinder, const struct unwind_sample *sample,
+			      struct outer_stack *stack, enum stack_status status)
+{
+	struct trace *trace = &unwinder->trace;
+
+	other_stacks_describe(stack, status, sample->tid, &unwinder->switches);
+	if (status != STACK_OTHER_STACK || trace->switches.go_frame || sample->stepper ||
+	    !unwinder->live || !unwinder->joiner)
+		return;
+
+	uint64_t start = clock_now();
+
+	if (start < unwinder->next_late_read)
+		return;
+	begin_stack(unwinder, sample, stack);
+	other_stacks_explore(stack, trace, sample->tid, &unwinder->switches);
+	begin_stack(unwinder, sample, stack);
+	trace_run(trace);
+	unwinder->next_late_read = start + LATE_READ_COST_RATIO * (clock_now() - start);
+}
+
+/* One stack serves many goroutines or fibers in turn, so its earlier callers prove nothing. */
+static bool has_switched(const struct trace *trace)
+{
+	return trace->switches.count && trace->switches.first_frame <= trace->count;
+}
+
+static enum stack_status use_joiner(struct joiner *joiner, const struct unwind_sample *sample,
+				    struct trace *trace, enum stack_status status)
+{
+	if (status == STACK_WHOLE || status == STACK_MAX_STACK)
+		joiner_remember(joiner, sample->tid, trace, status);
+	else if (status == STACK_COPY_ENDED && !sample->is_backup)
+		return joiner_complete(joiner, sample->tid, trace);
+	return status;
+}
+
 void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 		   const struct unwind_sample *sample, struct walk *walk)
 {
@@ -217,11 +268,13 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 	struct outer_stack stack;
 
 	page_store_advance(&unwinder->pages, sample->time);
-	outer_stack_init(&stack, sample, &unwinder->pages, trace);
-	trace->stack = &stack.view;
-	trace->cursor = cursor_from(regs);
+	begin_stack(unwinder, sample, &stack);
 
 	enum stack_status status = trace_run(trace);
+
+	if (unlikely(trace->switches.count))
+		describe_switches(unwinder, sample, &stack, status);
+
 	uint32_t stepped = trace->count, own = MIN(stack.own_frames ?: stepped, stepped);
 	uint64_t wanted = status == STACK_COPY_ENDED ? wanted_end(trace, &stack) : 0;
 
@@ -229,12 +282,13 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 	if (own < trace->count && sample->reading->sample_time &&
 	    has_stale_frames(&unwinder->checked_calls, trace, own)) {
 		trace->count = own;
-		status = STACK_COPY_ENDED;
+		status = has_switched(trace) ? STACK_OTHER_STACK : STACK_COPY_ENDED;
 	}
-	if (unwinder->joiner && (status == STACK_WHOLE || status == STACK_MAX_STACK))
-		joiner_remember(unwinder->joiner, sample->tid, trace, status);
-	else if (unwinder->joiner && status == STACK_COPY_ENDED && !sample->is_backup)
-		status = joiner_complete(unwinder->joiner, sample->tid, trace);
+
+	bool is_switched = has_switched(trace);
+
+	if (unwinder->joiner && !is_switched)
+		status = use_joiner(unwinder->joiner, sample, trace, status);
 	if (status == STACK_WHOLE && own < trace->count)
 		status = STACK_JOINED;
 	if (!sample->stack_size && stack_is_cut(status) && own == trace->count)
@@ -245,6 +299,11 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 	walk->sp = stack.copy.base;
 	walk->end = trace->cursor.sp;
 	walk->wanted_end = wanted;
+	if (unlikely(is_switched)) {
+		walk->switches = &unwinder->switches;
+		walk->end = trace->switches.left + SWITCH_FRAME_MAX;
+		stepped = trace->switches.first_frame - 1;
+	}
 	find_other_stack(trace, MIN(stepped, trace->count), walk);
 	walk->wanted_copy = wanted_copy(walk, &stack.copy);
 	trace->stack = NULL;
@@ -285,7 +344,8 @@ bool unwinder_joins(const struct unwinder *unwinder)
 	return unwinder->joiner;
 }
 
-uint64_t unwinder_read_callers(struct unwinder *unwinder, const struct unwind_sample *sample)
+uint64_t unwinder_read_callers(struct unwinder *unwinder, const struct unwind_sample *sample,
+			       const struct walk_switches **switches)
 {
 	uint64_t start = clock_now(), sp = sample->regs->value[ARCH_SP];
 	size_t copied = sample->stack_size;
@@ -299,16 +359,28 @@ uint64_t unwinder_read_callers(struct unwinder *unwinder, const struct unwind_sa
 	struct trace *trace = begin_trace(unwinder, sample);
 
 	trace->stack = &stack;
+	trace->reading = NULL;
 	trace->cursor = cursor_from(sample->regs);
 
-	bool is_whole = added > 0 && trace_run(trace) == STACK_WHOLE &&
-			!has_stale_frames(&unwinder->checked_calls, trace, 1);
+	enum stack_status status = added > 0 ? trace_run(trace) : STACK_COPY_ENDED;
+	uint64_t end = 0;
 
-	if (is_whole)
+	if (added > 0 && trace->switches.count) {
+		struct outer_stack outer;
+
+		end = trace->switches.left + SWITCH_FRAME_MAX;
+		begin_stack(unwinder, sample, &outer);
+		outer.copy.bytes = bytes;
+		outer.copy.size = MIN(stack.size, end - sp);
+		if (other_stacks_explore(&outer, trace, sample->tid, &unwinder->switches))
+			*switches = &unwinder->switches;
+	} else if (status == STACK_WHOLE && !has_stale_frames(&unwinder->checked_calls, trace, 1)) {
 		joiner_remember_late(unwinder->joiner, sample->tid, trace);
+		end = trace->cursor.sp;
+	}
 	trace->stack = NULL;
 	unwinder->next_late_read = start + LATE_READ_COST_RATIO * (clock_now() - start);
-	return is_whole ? trace->cursor.sp : 0;
+	return end;
 }
 
 bool unwinder_is_warming_up(const struct unwinder *unwinder, uint32_t tid)

@@ -48,9 +48,10 @@ bool unwinder_joins(const struct unwinder *unwinder);
 /*
  * Reads the callers of a cut sample that will be walked again. They may have changed since, so they
  * only keep it from being joined to others that come later still. It ends the last walk.
- * Returns where the stack ends, or 0 if that was not found.
+ * Returns where the stack ends, or 0 if that was not found. Sets `switches` as a walk does.
  */
-uint64_t unwinder_read_callers(struct unwinder *unwinder, const struct unwind_sample *sample);
+uint64_t unwinder_read_callers(struct unwinder *unwinder, const struct unwind_sample *sample,
+			       const struct walk_switches **switches);
 
 /* Whether a cut sample of this thread may be joined if walked again after JOIN_WARM_UP. */
 bool unwinder_is_warming_up(const struct unwinder *unwinder, uint32_t tid);

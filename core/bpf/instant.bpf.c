@@ -16,6 +16,8 @@
 /* rbp in `struct pt_regs`. Only x86-64 has plans that use it. In the kernel it leads nowhere. */
 #define FRAME_POINTER_REGISTER 4
 #define STACK_POINTER_REGISTER 19
+#define GO_REGISTER 1
+#define BASE_REGISTER 5
 
 /* The verifier follows every turn of a loop, so the steps are taken in batches. */
 #define BATCH_STEPS 64
@@ -209,11 +211,11 @@ RUN_STEP int read_frames(uint32_t cpu)
 }
 
 /* Where the helper is missing, only a sample in user code on x86-64 has the right one. */
-RUN_INLINE uint64_t user_stack_pointer(uint64_t sampled)
+RUN_INLINE uint64_t user_register(uint64_t offset, uint64_t sampled)
 {
 	if (!constants.has_task_regs)
 		return sampled;
-	return kernel_word(bpf_task_pt_regs(bpf_get_current_task_btf()) + constants.sp_offset);
+	return kernel_word(bpf_task_pt_regs(bpf_get_current_task_btf()) + offset);
 }
 
 /* The kernel's copy ends early at a page that is not present. */
@@ -245,6 +247,37 @@ RUN_STEP int read_pages(uint32_t cpu)
 	return true;
 }
 
+RUN_STEP int step_other_stacks(uint32_t cpu)
+{
+	RUN_DECLARE(run);
+	const struct stack_plan *plan = look_up(&stack_plans, run->reading.pid);
+
+	return plan && other_stacks_step(run, plan);
+}
+
+RUN_STEP int take_other_steps(uint32_t cpu)
+{
+	for (int step = 0; step < BATCH_STEPS; step++)
+		if (!step_other_stacks(cpu))
+			return false;
+	return true;
+}
+
+RUN_STEP int read_other_stacks(uint32_t cpu)
+{
+	RUN_DECLARE(run);
+	struct thread_hint *hint = look_up(&thread_hints, run->reading.tid % THREAD_SLOTS);
+
+	if (!hint)
+		return 0;
+	run->other.go_register = user_register(8 * GO_REGISTER, 0);
+	run->other.base_register = user_register(8 * BASE_REGISTER, 0);
+	for (int batch = 0; batch < OTHER_STEPS_MAX / BATCH_STEPS && take_other_steps(cpu); batch++)
+		continue;
+	*hint = run->hint;
+	return 0;
+}
+
 RUN_STEP int read_stack(uint32_t cpu, uint64_t sampled_sp, uint64_t copy_size)
 {
 	RUN_DECLARE(run);
@@ -253,7 +286,7 @@ RUN_STEP int read_stack(uint32_t cpu, uint64_t sampled_sp, uint64_t copy_size)
 	if (!plan || !copy_size)
 		return 0;
 
-	uint64_t sp = user_stack_pointer(sampled_sp);
+	uint64_t sp = user_register(constants.sp_offset, sampled_sp);
 
 	if (!sp || sp >= NO_STACK_TOP)
 		return 0;
@@ -263,7 +296,11 @@ RUN_STEP int read_stack(uint32_t cpu, uint64_t sampled_sp, uint64_t copy_size)
 
 	run->page_pause = PAGE_PAUSE;
 	run->misses_untouched_pages = true;
-	stack_begin(run, other ?: end_of_copy(sp, copy_size, end), end);
+	run->other.sp = sp;
+	other_stacks_begin(run, plan, copy_size, other ? sp : end);
+	if (plan->go.thread_goroutine || plan->other_count)
+		read_other_stacks(cpu);
+	other_stacks_end(run, other ?: end_of_copy(sp, copy_size, end), end);
 	for (int batch = 0; batch < READING_PAGES_MAX / BATCH_STEPS && read_pages(cpu); batch++)
 		continue;
 	return 0;
@@ -282,7 +319,7 @@ RUN_INLINE void send_reading(struct plan_run *run, bool is_guess)
 	if ((is_guess && size == sizeof(*reading)) || host_send(run, &reading->head, size))
 		return;
 	run_end_frames(run, FRAMES_LOST);
-	reading->string_address = reading->page_count = 0;
+	reading->string_address = reading->span_size = reading->page_count = 0;
 	reading->is_stack_skipped = reading->first_page != 0;
 	reading->head.size = sizeof(*reading);
 	host_send(run, &reading->head, sizeof(*reading));

@@ -219,22 +219,29 @@ struct reading *memory_reader_read(struct memory_reader *reader, const struct re
 	return &run->reading;
 }
 
-void memory_reader_add_stack(struct memory_reader *reader, const struct stack_plan *plan,
-			     uint64_t sp, uint64_t copied, bool is_waiting)
+uint64_t memory_reader_add_stack(struct memory_reader *reader, const struct stack_plan *plan,
+				 const struct sampled_stack *stack, bool is_waiting)
 {
 	struct plan_run *run = &reader->run;
+	uint64_t sp = stack->sp, copied = stack->copied;
 
 	if (!plan->reach)
-		return;
+		return sp + copied;
 	run->page_pause = is_waiting ? PAGE_PAUSE : 0;
 
 	uint64_t other = stack_linked_to(plan, sp, copied);
 
-	stack_begin(run, other ?: sp + copied, stack_read_end(plan, other ?: sp));
+	run->other = (struct other_stacks_run){sp, stack->go_register, stack->base_register};
+	other_stacks_begin(run, plan, copied, stack_read_end(plan, sp));
+	for (int step = 0; step < OTHER_STEPS_MAX && other_stacks_step(run, plan); step++)
+		continue;
+	reader->thread->hint = run->hint;
+	other_stacks_end(run, other ?: sp + copied, stack_read_end(plan, other ?: sp));
 
 	/* The main stack is mapped only as far as it has been touched, which may be above `sp`. */
 	run->misses_untouched_pages = !copied;
 	while (stack_read_page(run))
 		run->misses_untouched_pages &= !run->stack_page.fingerprint && !reader->is_denied;
 	run->reading.ended = clock_now();
+	return run->other.own_end;
 }

@@ -23,9 +23,15 @@ never_null struct reading *memory_reader_read(struct memory_reader *reader,
 					      const struct read_plan *plan, uint64_t epoch,
 					      uint32_t pid, uint32_t tid);
 
+struct sampled_stack {
+	uint64_t sp, copied;
+	uint64_t go_register, base_register; /* see struct other_stacks_run */
+};
+
 /*
- * Adds to that result the stack beyond a copy of `copied` bytes at `sp`. If the thread is waiting
- * for us, `is_waiting`, then long or frequent reads are skipped.
+ * Adds to that result the stack beyond the sample's copy, and those that it goes on in. If the
+ * thread is waiting for us, `is_waiting`, then long or frequent reads are skipped. Returns where
+ * the sample's own stack ends, as far as that is known.
  */
-void memory_reader_add_stack(struct memory_reader *reader, const struct stack_plan *plan,
-			     uint64_t sp, uint64_t copied, bool is_waiting);
+uint64_t memory_reader_add_stack(struct memory_reader *reader, const struct stack_plan *plan,
+				 const struct sampled_stack *stack, bool is_waiting);

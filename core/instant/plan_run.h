@@ -26,6 +26,9 @@ struct thread_hint {
 	uint32_t tid, own_tid;
 	uint64_t interpreter, state;
 	uint64_t next_search; /* the time before which a search would cost too much */
+
+	/* The same for Go's record of the thread. */
+	uint64_t go_thread, next_go_search;
 };
 
 enum run_phase {
@@ -43,6 +46,29 @@ struct seen_code {
 /* See BOUNDARY_ENTRY_FLAG. */
 struct cframe {
 	uint64_t address, frame, previous;
+};
+
+enum other_phase {
+	OTHER_GO_REGISTER,
+	OTHER_GO_HINT,
+	OTHER_GO_SEARCH,
+	OTHER_GO_OUTER,
+	OTHER_LISTED, /* the plan's `others` */
+};
+
+/* See other_stack_read.h. */
+struct other_stacks_run {
+	/* The host sets these from the sample. The last two are r14 and rbx on x86-64, or 0. */
+	uint64_t sp, go_register, base_register;
+
+	uint64_t phase;
+	uint64_t copy_end, own_end; /* of the sample's own stack */
+	uint64_t next, end;	    /* the range that is being copied */
+	uint64_t rest, rest_end;    /* a range that is left to be read as pages */
+	uint64_t is_rest_needed;    /* more than the sample's own stack is */
+	uint64_t position;	    /* in the plan's `others` */
+	uint64_t searched;	    /* the next address to search for a call into C */
+	uint64_t word;
 };
 
 struct plan_run {
@@ -70,6 +96,7 @@ struct plan_run {
 	uint64_t file, file_hash; /* of the last code */
 	uint64_t unreadable;	  /* the address of the last failed read */
 	uint64_t pages_left, paused_until;
+	struct other_stacks_run other;
 	struct seen_code seen[RUN_SEEN_CODES];
 
 	/* The target's bytes. `frames` has the page at `page`, and then room for a single frame. */
@@ -79,7 +106,7 @@ struct plan_run {
 
 	struct reading reading;
 	struct reading_frame
-		found[READING_FRAMES_MAX + READING_TEXT_MAX / 16 + READING_PAGES_MAX / 2];
+		found[READING_FRAMES_MAX + READING_TEXT_MAX / 16 + READING_SPANS_MAX / 16 + READING_PAGES_MAX / 2];
 	struct stack_page stack_page;
 	struct code_copy copy;
 	uint8_t copy_bytes[CODE_NAME_MAX + CODE_FILE_MAX + CODE_LINES_MAX + 8];
@@ -123,6 +150,12 @@ RUN_INLINE bool run_read(struct plan_run *run, uint64_t address, void *to, uint6
 		return true;
 	run->unreadable = address;
 	return false;
+}
+
+/* 0 if it cannot be read. */
+RUN_INLINE uint64_t run_word_at(struct plan_run *run, uint64_t address)
+{
+	return host_read(run, address, &run->other.word, 8) ? run->other.word : 0;
 }
 
 RUN_INLINE uint64_t run_mix(uint64_t hash, uint64_t word)

@@ -1,14 +1,14 @@
 /*
  * Follows a plan: call plan_begin, then plan_step until it returns false, then plan_end. For a
- * stack plan, go on with stack_begin, and stack_read_page until it returns false.
+ * stack plan, go on as other_stack_read.h says, then call stack_read_page until it returns false.
  *
  * A RUN_STEP function is one that the verifier checks only once. In BPF it cannot take a pointer,
  * so the host defines how it finds the run: RUN_STEP, RUN_PARAMETER, RUN_ARGUMENT and RUN_DECLARE.
  */
 #pragma once
 
+#include "core/instant/other_stack_read.h"
 #include "core/instant/python_frame_read.h"
-#include "core/instant/stack_page_read.h"
 #include "core/instant/v8_closure_read.h"
 
 /* With its mitigations, a call in the kernel costs as much as following a frame. */

@@ -80,6 +80,30 @@ struct stack_link {
 	uint64_t to;   /* the lowest stack pointer seen in the other */
 };
 
+/* Offsets in Go's record of a thread, and where a call into C leaves its goroutine. */
+struct go_plan {
+	uint32_t thread_goroutine; /* 0 if there is no plan */
+	uint32_t thread_vdso_sp;
+	uint64_t c_call, c_call_size; /* the code of asmcgocall */
+	uint64_t c_call_goroutine;    /* the offset in its frame */
+};
+
+#define OTHER_STACKS 128
+
+enum other_stack_kind {
+	OTHER_AT_ADDRESS,
+	OTHER_BY_SLOT,	   /* the word at `address` is the other stack's pointer */
+	OTHER_BY_REGISTER, /* rbx is, while a call made with its stack pointer at `address` lasts */
+};
+
+/* A part of another stack that one thread's walks have needed. */
+struct other_stack {
+	uint64_t address;
+	uint32_t tid;
+	uint32_t size : 30; /* after a pointer, it counts only if the stack's top is not known */
+	uint32_t kind : 2;
+};
+
 /* For the stack beyond the kernel's copy. It is kept apart from the rest, since it is large. */
 struct stack_plan {
 	enum stack_need need;
@@ -87,6 +111,11 @@ struct stack_plan {
 	uint64_t reach;	  /* the most bytes above the stack pointer; 0 for no plan */
 	uint64_t tops[STACK_TOPS]; /* where known stacks end, ascending; then NO_STACK_TOP */
 	struct stack_link links[STACK_LINKS];
+
+	/* For stacks that go on in another after a switch. */
+	struct go_plan go;
+	uint64_t other_count;
+	struct other_stack others[OTHER_STACKS];
 };
 
 struct read_plan {

@@ -8,6 +8,7 @@
 
 #define STACK_PAGE 4096
 #define READING_PAGES_MAX 1536
+#define READING_SPANS_MAX (24 * 1024) /* bytes */
 
 #define CODE_NAME_MAX 512
 #define CODE_FILE_MAX 1024
@@ -58,7 +59,19 @@ struct reading_frame {
 	uint32_t kind;
 };
 
-/* Its frames follow, innermost first, then any captured text, then its pages' fingerprints. */
+/* What Go's runtime had saved of a thread's two stacks. All 0 if the thread was not found. */
+struct go_reading {
+	uint64_t system_sp;	     /* where a switch to the system stack begins */
+	uint64_t saved_sp, saved_pc; /* where the goroutine last left its own */
+	uint64_t low, high;	     /* the goroutine's stack; 0 if the thread has none */
+};
+
+/* A part of another stack. Its bytes follow. */
+struct stack_span {
+	uint64_t address, size;
+};
+
+/* Its frames follow, innermost first, then any captured text, spans and pages' fingerprints. */
 struct reading {
 	struct instant_message head;
 	uint32_t pid, tid, cpu;
@@ -78,6 +91,10 @@ struct reading {
 	uint64_t first_page;
 	uint32_t page_count;
 	uint32_t is_stack_skipped; /* pages were left out, to limit the cost or for lack of room */
+
+	/* The stacks that it goes on in. */
+	uint64_t span_size; /* bytes, of all spans */
+	struct go_reading go;
 };
 
 static inline const struct reading_frame *reading_frames(const struct reading *reading)
@@ -96,6 +113,17 @@ static inline const char *reading_text(const struct reading *reading)
 static inline const uint64_t *reading_pages(const struct reading *reading)
 {
 	return (const uint64_t *)reading + reading->head.size / 8 - reading->page_count;
+}
+
+/* The spans end where the pages' fingerprints begin. */
+static inline const struct stack_span *reading_spans(const struct reading *reading)
+{
+	return (const struct stack_span *)(reading_pages(reading) - reading->span_size / 8);
+}
+
+static inline const struct stack_span *stack_span_next(const struct stack_span *span)
+{
+	return (const struct stack_span *)((const uint64_t *)(span + 1) + span->size / 8);
 }
 
 /* In each period, of about half a second, pages have new fingerprints and are sent again. */

@@ -85,16 +85,41 @@ static struct stored_page *page_at(const struct outer_stack *stack, uint64_t add
 	return map_get_pointer(&stack->store->by_fingerprint, reading_pages(reading)[number]);
 }
 
+static bool move_to_span(struct outer_stack *stack, uint64_t address)
+{
+	const void *end = reading_pages(stack->reading);
+
+	for (const struct stack_span *span = reading_spans(stack->reading); (const void *)span < end;
+	     span = stack_span_next(span)) {
+		struct stack_view view = {span->address, (const uint8_t *)(span + 1), span->size,
+					  stack->view.move};
+
+		if (stack_holds(&view, address)) {
+			stack->view = view;
+			stack->own_frames = stack->own_frames ?: stack->trace->count;
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool move_view(struct stack_view *view, uint64_t address)
 {
 	struct outer_stack *stack = container_of(view, struct outer_stack, view);
 
 	if (stack_holds(&stack->copy, address)) {
-		*view = stack->copy;
+		*view = (struct stack_view){stack->copy.base, stack->copy.bytes, stack->copy.size, view->move};
 		return true;
 	}
 
-	struct stored_page *page = page_at(stack, address);
+	uint32_t switches = stack->trace->switches.count;
+
+	if (stack->wanted_count < WALK_OTHER_WORDS)
+		stack->wanted[stack->wanted_count++] = (struct wanted_word){address, switches};
+	if (stack->reading && move_to_span(stack, address))
+		return true;
+
+	struct stored_page *page = stack->reading ? page_at(stack, address) : NULL;
 
 	if (!page) {
 		stack->missed = address;
@@ -104,18 +129,17 @@ static bool move_view(struct stack_view *view, uint64_t address)
 	uint64_t base = usable_start(stack, address);
 
 	*view = (struct stack_view){base, page->bytes + base % STACK_PAGE,
-				    STACK_PAGE - base % STACK_PAGE, move_view};
+				    STACK_PAGE - base % STACK_PAGE, view->move};
 	page->uses++;
 	stack->own_frames = stack->own_frames ?: stack->trace->count;
 	return stack_holds(view, address);
 }
 
 void outer_stack_init(struct outer_stack *stack, const struct unwind_sample *sample,
-		      struct page_store *store, const struct trace *trace)
+		      struct page_store *store, const struct trace *trace, struct wanted_word *wanted)
 {
-	bool has_pages = sample->reading && sample->reading->page_count;
 	struct stack_view copy = {sample->regs->value[ARCH_SP], sample->stack, sample->stack_size,
-				  has_pages ? move_view : NULL};
+				  move_view};
 
-	*stack = (struct outer_stack){copy, copy, sample->reading, store, trace};
+	*stack = (struct outer_stack){copy, copy, sample->reading, store, trace, .wanted = wanted};
 }

@@ -18,6 +18,10 @@
 #define GROWTH_TIME (100 * MILLISECOND)
 #define WALKS_PER_CUT 20
 
+/* No copy helps with a stack switch, so a few of those cuts start readers at once. */
+#define SWITCH_CUTS_MIN 8
+#define WALKS_PER_SWITCH_CUT 50
+
 static bool ran_out(const struct walk *walk)
 {
 	return walk->wanted_end;
@@ -30,7 +34,7 @@ static bool is_nearly_too_deep(const struct walk *walk)
 
 bool walk_needs_stack_plan(const struct walk *walk)
 {
-	return ran_out(walk) || walk->joined || is_nearly_too_deep(walk);
+	return ran_out(walk) || walk->joined || walk->switches || is_nearly_too_deep(walk);
 }
 
 /* The number of tops that are at or below the address. */
@@ -134,6 +138,34 @@ static void judge_need(struct stack_planner *planner, const struct walk *walk, u
 	planner->walks = planner->cuts = 0;
 }
 
+static void note_switches(struct stack_planner *planner, const struct walk *walk, uint64_t time)
+{
+	const struct walk_switches *switches = walk->switches;
+	struct stack_plan *plan = &planner->plan;
+	bool has_changed = switch_planner_note(&planner->switches, plan, switches, time);
+	bool is_cut = walk->status == STACK_OTHER_STACK || ran_out(walk);
+	uint64_t depth = switches->end - switches->sp;
+
+	planner->has_changed |= has_changed;
+	plan->is_extended |= has_changed && is_cut;
+	if (switches->pointer.address && depth && depth <= REACH_MAX) {
+		if (switches->is_end_known)
+			add_top(planner, switches->sp, switches->end);
+		else
+			remove_tops(planner, switches->sp, switches->end);
+		if (depth > plan->reach / 2)
+			reach_to(planner, depth);
+	}
+	if (!is_cut || (!plan->go.thread_goroutine && !plan->other_count))
+		return;
+	raise_need(planner, STACK_NEED_BPF);
+	if (++planner->switch_cuts < SWITCH_CUTS_MIN)
+		return;
+	if (planner->walks_since_count < SWITCH_CUTS_MIN * WALKS_PER_SWITCH_CUT)
+		raise_need(planner, STACK_NEED_READERS);
+	planner->switch_cuts = planner->walks_since_count = 0;
+}
+
 void stack_planner_note(struct stack_planner *planner, const struct walk *walk, uint64_t time)
 {
 	if (!planner->plan.reach) {
@@ -145,6 +177,9 @@ void stack_planner_note(struct stack_planner *planner, const struct walk *walk, 
 	if (walk_needs_stack_plan(walk))
 		planner->last_need = MAX(planner->last_need, time);
 	judge_need(planner, walk, time);
+	planner->walks_since_count++;
+	if (walk->switches)
+		note_switches(planner, walk, time);
 	if (is_nearly_too_deep(walk))
 		reach_to(planner, WALK_COPY_MAX);
 	if (walk->left_at) {
@@ -154,7 +189,7 @@ void stack_planner_note(struct stack_planner *planner, const struct walk *walk, 
 	if (ran_out(walk) && walk->wanted_end - walk->sp <= REACH_MAX) {
 		remove_tops(planner, walk->sp, walk->wanted_end);
 		reach_to(planner, walk->wanted_end - walk->sp);
-	} else if (!ran_out(walk) && !stack_is_cut(walk->status) && walk->end > walk->sp &&
+	} else if (!ran_out(walk) && (walk->switches || !stack_is_cut(walk->status)) && walk->end > walk->sp &&
 		   walk->end - walk->sp <= REACH_MAX) {
 		add_top(planner, walk->sp, walk->end);
 	}

@@ -1,8 +1,7 @@
 /* Decides, from one process's walks, whether and how far instant reads follow its stacks. */
 #pragma once
 
-#include "core/instant/read_plan.h"
-#include "unwind/walk/walk.h"
+#include "unwind/join/switch_planner.h"
 
 /* A zeroed struct has no plan. */
 struct stack_planner {
@@ -12,6 +11,8 @@ struct stack_planner {
 	uint64_t last_need;
 	uint64_t first_need, counted_since;
 	uint32_t walks, cuts;
+	uint64_t switch_cuts, walks_since_count;
+	struct switch_planner switches;
 };
 
 /* Whether a process that has no plan should get one after this walk. */

@@ -3,8 +3,9 @@
 #include <dwarf.h>
 
 #include "symbols/dso/debug_files.h"
-#include "unwind/arch/code.h"
+#include "unwind/rules/call_check.h"
 #include "unwind/rules/eh_frame_image.h"
+#include "unwind/rules/ocaml_rule.h"
 
 struct expression {
 	Dwarf_Op *ops;
@@ -175,6 +176,28 @@ static enum rule_form compile_cfa(Dwarf_Frame *row, uint64_t address, struct rul
 	return compile_plt(&cfa, address, rule) ? RULE_SP : RULE_COMPLEX;
 }
 
+/* OCaml marks the frames that change stacks as signal frames, so that debuggers allow the jump. */
+static bool compile_switch(Dwarf_Frame *row, struct rule *rule)
+{
+	struct expression cfa;
+	int32_t slot;
+
+	if (dwarf_frame_cfa(row, &cfa.ops, &cfa.count) != 0 || (cfa.count != 3 && cfa.count != 5) ||
+	    !is_based_on(cfa.ops, ARCH_SP, &slot) || slot < 0 || slot > INT16_MAX)
+		return false;
+	for (size_t i = 1; i < cfa.count; i += 2)
+		if (cfa.ops[i].atom != DW_OP_deref || cfa.ops[i + 1].atom != DW_OP_plus_uconst ||
+		    (i + 2 < cfa.count && cfa.ops[i + 1].number))
+			return false;
+	if (!narrow(cfa.ops[cfa.count - 1].number, &rule->cfa_offset) ||
+	    locate(row, ARCH_RETURN_COLUMN, &rule->return_offset) != SAVED_ON_STACK ||
+	    locate(row, ARCH_FP, &rule->fp_offset) == SAVED_UNKNOWN)
+		return false;
+	rule->slot_offset = (int16_t)slot;
+	rule->switch_kind = cfa.count == 3 ? SWITCH_BY_SLOT : SWITCH_BY_TWO_SLOTS;
+	return true;
+}
+
 static enum rule_form compile_row(Dwarf_Frame *row, uint64_t address, struct rule *rule)
 {
 	bool is_signal;
@@ -186,6 +209,8 @@ static enum rule_form compile_row(Dwarf_Frame *row, uint64_t address, struct rul
 
 	enum rule_form form = compile_cfa(row, address, rule);
 
+	if (is_signal && form != RULE_SIGNAL && compile_switch(row, rule))
+		return RULE_SWITCH;
 	if (is_signal || form == RULE_SIGNAL)
 		return is_signal && form == RULE_SIGNAL ? RULE_SIGNAL : RULE_COMPLEX;
 
@@ -273,6 +298,24 @@ static bool has_plain_cfa(Dwarf_Frame *row)
 	return dwarf_frame_cfa(row, &cfa.ops, &cfa.count) == 0 && cfa.count == 1;
 }
 
+/* -fsplit-stack's __morestack builds a usual frame, but its CFA is a word higher: it skips a call. */
+static bool is_split_stack_frame(struct dso *dso, const struct eh_frame_entry *entry,
+				 const struct rule *rule)
+{
+	static const uint8_t prologue[] = {0x55, 0x48, 0x89, 0xe5};
+	const int32_t size = FRAME_RECORD_SIZE + sizeof(uint64_t);
+
+	if (ARCH_HAS_LINK_REGISTER || rule->form != RULE_FP || rule->cfa_offset != size ||
+	    rule->fp_offset != -size)
+		return false;
+
+	/* It may come after an endbr64. */
+	struct code code = code_at_address(dso, entry->start);
+
+	return code.after >= 8 &&
+	       memcmp(code.at + (code.at[0] == 0xf3 ? 4 : 0), prologue, sizeof(prologue)) == 0;
+}
+
 bool cfi_compile(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry,
 		 uint64_t address, struct rule *rule)
 {
@@ -281,6 +324,7 @@ bool cfi_compile(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *
 
 	if (known && known->start <= address && address < known->end) {
 		*rule = known->rule;
+		ocaml_rule_correct(dso, entry, address, rule);
 		return true;
 	}
 
@@ -292,11 +336,17 @@ bool cfi_compile(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *
 	compiled.form = compile_row(row, address, &compiled);
 	if (compiled.form == RULE_COMPLEX && !is_safe_to_evaluate(row))
 		return false;
+	if (entry && is_split_stack_frame(dso, entry, &compiled)) {
+		compiled.form = RULE_SWITCH;
+		compiled.switch_kind = SWITCH_BY_FP;
+	}
 
 	/* The rule for a PLT's expression depends on the address. */
 	if (entry && has_plain_cfa(row))
 		keep_row(cfi, dso, entry, row, address, &compiled);
 	*rule = compiled;
+	if (entry)
+		ocaml_rule_correct(dso, entry, address, rule);
 	return true;
 }
 

@@ -16,6 +16,27 @@ enum rule_form {
 	RULE_ROOT,	/* there is no caller */
 	RULE_FIBER_END, /* a fake return address that ends a fiber's stack */
 	RULE_INVALID,	/* not a return address at all */
+	RULE_SWITCH,	/* the caller may be on another stack; `switch_kind` says how to find it */
+};
+
+enum switch_kind {
+	SWITCH_NONE,
+	SWITCH_BY_FP,	     /* CFA = fp + cfa_offset */
+	SWITCH_BY_SLOT,	     /* CFA = *(sp + slot_offset) + cfa_offset */
+	SWITCH_BY_TWO_SLOTS, /* CFA = **(sp + slot_offset) + cfa_offset */
+
+	/* Go's. The offsets are those of RULE_SP, for the stack that the function was called on. */
+	SWITCH_GO_SYSTEM,    /* systemstack, asmcgocall */
+	SWITCH_GO_ALIGNED, /* asmcgocall on the system stack: sp was saved at sp + slot_offset */
+	SWITCH_GO_GROWTH,    /* morestack */
+	SWITCH_GO_CALLBACK,  /* cgocallback: from the system stack to the goroutine's */
+	SWITCH_GO_VDSO,	     /* it keeps its stack pointer in r12 */
+	SWITCH_GO_SCHEDULER, /* what follows belongs to no goroutine */
+	SWITCH_GO_UNKNOWN,
+
+	/* These two are in ordinary rules. */
+	SWITCH_GO_MARK,	  /* systemstack_switch: the saved pc of a goroutine that has switched */
+	SWITCH_GO_YIELDS, /* it takes the thread from its goroutine, and does not return */
 };
 
 struct rule {
@@ -27,6 +48,8 @@ struct rule {
 	bool is_corrected; /* the file's own rule is known to be wrong */
 	bool after_call;   /* for a return address: a call ends there, or the code cannot be read */
 	bool distrusts_fp; /* with RULE_NONE: following the frame pointer could skip a caller */
+	uint8_t switch_kind;
+	int16_t slot_offset;
 };
 
 /*

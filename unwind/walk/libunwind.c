@@ -5,6 +5,7 @@
 #include "symbols/dso/eh_frame.h"
 #include "unwind/rules/call_check.h"
 #include "unwind/walk/frame_registers.h"
+#include "unwind/walk/stack_switch.h"
 
 #define WORD sizeof(uint64_t)
 
@@ -32,7 +33,7 @@ struct libunwind {
 	const struct trace_frame *frame;
 	struct eh_frame_row table;
 	uint32_t reads;
-	bool copy_ended;
+	uint64_t missed; /* an address that could not be read, or 0 */
 };
 
 static bool find_entry(const struct trace_frame *frame, uint64_t *bias,
@@ -125,7 +126,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
 	if ((!stack_holds(stack, address) && read_file(self->frame, address, value)) ||
 	    stack_read(stack, address, value) || read_popped(self, address, value))
 		return 0;
-	self->copy_ended = true;
+	self->missed = address ?: 1;
 	return -UNW_EINVAL;
 }
 
@@ -234,20 +235,24 @@ enum stack_status libunwind_step(struct trace *trace, struct trace_frame *frame)
 	self->trace = trace;
 	self->frame = frame;
 	self->reads = 0;
-	self->copy_ended = false;
+	self->missed = 0;
 	if (!self->space || cursor->sp_is_floor || !place_cursor(self, trace->count - 1))
 		return STACK_NO_UNWIND_INFO;
 
 	int result = unw_step(&self->cursor);
 
+	bool may_switch = frame->form == RULE_COMPLEX;
+
+	if (result < 0 && self->missed && may_switch)
+		switch_note_if_far(trace, self->missed);
 	if (result < 0)
-		return self->copy_ended ? STACK_COPY_ENDED : STACK_NO_UNWIND_INFO;
+		return self->missed ? STACK_COPY_ENDED : STACK_NO_UNWIND_INFO;
 	if (result == 0 && frame->form == RULE_ROOT)
 		return STACK_WHOLE;
 	if (unw_get_reg(&self->cursor, UNW_REG_IP, &pc) < 0 ||
 	    unw_get_reg(&self->cursor, UNW_REG_SP, &sp) < 0)
 		return STACK_BAD_FRAME;
-	if (frame->form != RULE_SIGNAL && sp < cursor->sp + cursor->is_return)
+	if (!(may_switch && switch_note_if_far(trace, sp - WORD)) && frame->form != RULE_SIGNAL && sp < cursor->sp + cursor->is_return)
 		return STACK_BAD_FRAME;
 	frame->cfa = sp;
 

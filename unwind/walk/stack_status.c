@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+#if defined(__x86_64__)
+#define UNREAD_STACKS ""
+#else
+#define UNREAD_STACKS "; Go's are read only on x86-64"
+#endif
+
 static const struct {
 	const char *name, *remedy;
 } statuses[STACK_STATUS_COUNT] = {
@@ -29,6 +35,11 @@ static const struct {
 		{"no mapping",
 		 "no code is known at this address: the process's /proc/PID/maps could not be "
 		 "read, or records of its mappings were lost; see stacktop doctor -p"},
+	[STACK_OTHER_STACK] =
+		{"other stack",
+		 "the callers are on another stack, which was not read at this sample; reads start "
+		 "after the first such samples, in a live run without --no-join or --call-graph fp, "
+		 "as root or as the target's parent" UNREAD_STACKS},
 };
 
 const char *stack_status_name(enum stack_status status)

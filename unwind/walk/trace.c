@@ -1,7 +1,9 @@
 #include "unwind/walk/trace.h"
 
 #include "unwind/walk/frame_pointer.h"
+#include "unwind/walk/go_switch.h"
 #include "unwind/walk/libunwind.h"
+#include "unwind/walk/stack_switch.h"
 
 #define STACK_ALIGNMENT 16
 #define FRAME_SIZE_MAX (1024 * MIB)
@@ -195,6 +197,9 @@ static enum stack_status step(struct trace *trace, const struct rule *rule,
 		return step_over_signal(trace, frame);
 	case RULE_COMPLEX:
 		return libunwind_step(trace, frame);
+	case RULE_SWITCH:
+		return rule->switch_kind < SWITCH_GO_SYSTEM ? switch_step(trace, rule)
+							    : go_switch_step(trace, rule, frame);
 	case RULE_ROOT:
 		return STACK_WHOLE;
 	case RULE_FIBER_END:
@@ -243,6 +248,7 @@ enum stack_status trace_run(struct trace *trace)
 	enum stack_status status = STEPPED;
 
 	libunwind_begin(trace->libunwind);
+	trace->switches.count = 0;
 	for (trace->count = trace->last_stepped = 0; status == STEPPED;) {
 		if (is_plain(trace))
 			run_plain_frames(trace);
@@ -266,7 +272,7 @@ enum stack_status trace_run(struct trace *trace)
 		}
 		status = step(trace, &rule, frame);
 	}
-	return status;
+	return status == STACK_COPY_ENDED && trace->switches.count ? STACK_OTHER_STACK : status;
 }
 
 enum stack_status trace_adopt(struct trace *trace, const uint64_t *addresses, size_t count)
@@ -288,6 +294,12 @@ enum stack_status trace_adopt(struct trace *trace, const uint64_t *addresses, si
 		record(&trace->frames[trace->count++], cached, pc, is_return, trace->time);
 		if (cached->rule.form == RULE_ROOT || cached->rule.form == RULE_ENTRY)
 			return STACK_WHOLE;
+
+		struct rule rule = cached->rule;
+		enum stack_status status = is_return ? go_switch_in_chain(trace, &rule) : STEPPED;
+
+		if (status != STEPPED)
+			return status;
 	}
 	if (count <= 1)
 		return STACK_NO_USER_STACK;

@@ -57,6 +57,21 @@ static inline uint64_t frame_function(const struct trace_frame *frame)
 	return frame->pc - frame->is_return - frame->into_function + (uintptr_t)frame->scope;
 }
 
+/* The most that a function which switches stacks keeps at the top of the new one. */
+#define SWITCH_FRAME_MAX 96
+
+/* How a trace has gone from one stack to another. */
+struct trace_switches {
+	uint32_t count;	      /* includes one that could not be completed */
+	uint32_t first_frame; /* the number, from 1, of the frame that made the first */
+	uint64_t left;	      /* the stack pointer in that frame */
+	uint64_t slot;	      /* where the first stack has the second's pointer, or 0 */
+	uint64_t entered, second_left; /* the part of the second stack; 0 if unknown */
+
+	const struct trace_frame *go_frame; /* the last of Go's that switched, or NULL */
+	struct go_reading go;		    /* as it was when the current frame was called */
+};
+
 struct trace {
 	struct rule_cache *rules;
 	struct libunwind *libunwind;
@@ -67,6 +82,8 @@ struct trace {
 	uint64_t time;
 	struct stack_view *stack;
 	const struct user_regs *regs; /* in the first frame */
+	const struct reading *reading; /* or NULL */
+	struct trace_switches switches;
 
 	struct cursor cursor;	    /* in the last frame */
 	struct trace_frame *frames; /* leaf first */

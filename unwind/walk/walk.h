@@ -1,6 +1,7 @@
 /* The input and the result of unwinding one sample. */
 #pragma once
 
+#include "core/instant/read_plan.h"
 #include "core/instant/reading.h"
 #include "symbols/dso/address_map.h"
 #include "unwind/arch/regs.h"
@@ -47,6 +48,26 @@ struct walked_frame {
 	uint32_t stack_id; /* set by the unwinder's user: the interned stack that ends here */
 };
 
+#define WALK_OTHER_WORDS 64
+
+/* How a walk went on in other stacks, or tried to: what later reads of its thread should fetch. */
+struct walk_switches {
+	uint32_t tid;
+
+	/* If Go switched: its file, and what the mapping adds to the file's addresses. */
+	struct dso *go;
+	uint64_t go_bias;
+
+	/* The second stack, if the first has a pointer to it. Otherwise the address is 0. */
+	struct other_stack pointer;
+	uint64_t sp, end;
+	bool is_end_known; /* if not, it reaches at least that far */
+
+	/* Words that it needed of other stacks than that. */
+	uint32_t word_count;
+	uint64_t words[WALK_OTHER_WORDS];
+};
+
 /* Valid until the thread's next walk. */
 struct walk {
 	struct walked_frame *frames; /* outermost first */
@@ -68,4 +89,7 @@ struct walk {
 
 	/* If not 0, it left that stack here for another, and the three above are of the other. */
 	uint64_t left_at;
+
+	/* NULL unless it met a stack switch, where the part that is described above ends. */
+	const struct walk_switches *switches;
 };

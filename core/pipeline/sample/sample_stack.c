@@ -60,8 +60,9 @@ void read_callers(struct stack_maker *maker, const struct task *task,
 
 	struct walk walk = {.status = STACK_COPY_ENDED,
 			    .sp = sample->regs.value[ARCH_SP],
-			    .end = sample->regs.value[ARCH_SP] + sample->stack_size,
-			    .wanted_end = unwinder_read_callers(maker->unwinder, &input)};
+			    .end = sample->regs.value[ARCH_SP] + sample->stack_size};
+
+	walk.wanted_end = unwinder_read_callers(maker->unwinder, &input, &walk.switches);
 
 	/* Its true depth tells at once whether a larger copy will do. */
 	if (walk.wanted_end > walk.end && maker->on_walk)
@@ -84,7 +85,7 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 	unwinder_walk(maker->unwinder, task->unwind, &input, walk);
 	if (maker->is_second_walk || sample->is_backup)
 		return;
-	if (unlikely(walk->status == STACK_COPY_ENDED) && input.reading &&
+	if (unlikely(walk->status == STACK_COPY_ENDED || walk->status == STACK_OTHER_STACK) && input.reading &&
 	    input.reading->is_stack_skipped && ++maker->skipped_reads == SKIPPED_READS_REPORTED)
 		notice_warning(maker->notices, "deep-stacks-skipped");
 	copy_advisor_note(&maker->advisor, walk->wanted_copy);

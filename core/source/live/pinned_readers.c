@@ -136,9 +136,9 @@ static bool decode_at(struct pinned_reader *reader, uint64_t position, struct ke
  * On a busy CPU the reader may have to wait its turn, which often comes at the thread's next system
  * call. That can be soon enough for the switch check, but the thread has changed its stack by then.
  */
-static bool stack_is_unchanged(struct pinned_reader *reader, const struct kernel_sample *sample)
+static bool stack_is_unchanged(struct pinned_reader *reader, const struct kernel_sample *sample, uint64_t depth)
 {
-	size_t size = MIN(sample->stack.size, sizeof(reader->stack));
+	size_t size = MIN(MIN(sample->stack.size, sizeof(reader->stack)), depth);
 	ssize_t got =
 		remote_read(sample->head.tid, sample->regs.value[ARCH_SP], reader->stack, size);
 
@@ -146,6 +146,18 @@ static bool stack_is_unchanged(struct pinned_reader *reader, const struct kernel
 	if (got < 0)
 		return remote_read_is_denied(errno);
 	return size && got == (ssize_t)size && memcmp(reader->stack, sample->stack.data, size) == 0;
+}
+
+static struct sampled_stack stack_of(const struct kernel_sample *sample)
+{
+	const uint64_t *regs = sample->regs.value;
+	struct sampled_stack stack = {regs[ARCH_SP], sample->stack.size};
+
+#if defined(__x86_64__)
+	stack.go_register = regs[14];
+	stack.base_register = regs[3];
+#endif
+	return stack;
 }
 
 static void read_preempted(struct pinned_reader *reader, const struct preempted_sample *preempted)
@@ -160,14 +172,25 @@ static void read_preempted(struct pinned_reader *reader, const struct preempted_
 	/* Under a huge untouched frame there is no copy to compare. See stale_frames.h. */
 	bool is_only_for_stack = !process->plan.frames_id && !process->plan.string.address;
 
-	if ((sample.stack.size || !is_only_for_stack) && !stack_is_unchanged(reader, &sample))
+	bool must_compare = sample.stack.size || !is_only_for_stack;
+
+	/* A small stack's copy runs on into memory that other threads change, so find its end first. */
+	bool compares_last = is_only_for_stack &&
+			     (process->stacks.go.thread_goroutine || process->stacks.other_count);
+
+	if (must_compare && !compares_last && !stack_is_unchanged(reader, &sample, UINT64_MAX))
 		return;
 
 	struct reading *reading = memory_reader_read(
 		reader->memory, &process->plan, reader->all->plans->epoch, head->pid, head->tid);
+	struct sampled_stack stack = stack_of(&sample);
+	uint64_t end = memory_reader_add_stack(reader->memory, &process->stacks, &stack, true);
 
-	memory_reader_add_stack(reader->memory, &process->stacks, sample.regs.value[ARCH_SP],
-				sample.stack.size, true);
+	if (must_compare && compares_last) {
+		if (!stack_is_unchanged(reader, &sample, end - stack.sp))
+			return;
+		reading->ended = clock_now();
+	}
 	reading->cpu = (uint32_t)reader->cpu;
 	reading->sample_time = head->time;
 	send_message(reader, &reading->head);
