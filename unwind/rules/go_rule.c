@@ -51,6 +51,16 @@ static bool restores_sp_from_slot(const struct code *code, int16_t *slot)
 	return memcmp(code->at, from_slot, 4) == 0 && memcmp(code->at + 5, from_top + 4, 3) == 0;
 }
 
+/* Whether the call that ends here only saves the goroutine's state, before the switch. */
+static bool follows_save(struct dso *dso, const struct code *code)
+{
+	struct go_frame callee;
+	uint64_t target;
+
+	return arch_follows_call(code, &target) && go_table_frame(dso_go_table(dso), target, &callee) &&
+	       same_text(callee.name, "gosave_systemstack_switch");
+}
+
 static void compile_switch(struct dso *dso, const struct go_frame *go, uint64_t address,
 			   bool is_return, struct rule *rule)
 {
@@ -63,6 +73,8 @@ static void compile_switch(struct dso *dso, const struct go_frame *go, uint64_t 
 		*rule = (struct rule){.form = RULE_NONE};
 		return;
 	}
+	if (is_return && follows_save(dso, &next))
+		return;
 	if (is_return && kind == SWITCH_GO_SYSTEM && restores_sp_from_slot(&next, &rule->slot_offset))
 		kind = SWITCH_GO_ALIGNED;
 	rule->form = RULE_SWITCH;
