@@ -319,8 +319,8 @@ RUN_INLINE void send_reading(struct plan_run *run, bool is_guess)
 	if ((is_guess && size == sizeof(*reading)) || host_send(run, &reading->head, size))
 		return;
 	run_end_frames(run, FRAMES_LOST);
+	reading->is_stack_skipped = reading->first_page || reading->span_size;
 	reading->string_address = reading->span_size = reading->page_count = 0;
-	reading->is_stack_skipped = reading->first_page != 0;
 	reading->head.size = sizeof(*reading);
 	host_send(run, &reading->head, sizeof(*reading));
 }

@@ -32,14 +32,15 @@ RUN_INLINE void span_read(struct plan_run *run)
 	uint64_t address = other->next;
 	uint64_t size = at_most(other->end - address, STACK_PAGE - address % STACK_PAGE);
 	uint64_t used = at_most(reading->head.size - sizeof(*reading), sizeof(run->found));
-	struct stack_span *span = (void *)((char *)run->found + (used & -8ULL));
+	struct stack_span *span = (void *)((char *)run->found + used);
 
 	other->next += size;
-	if (reading->span_size + sizeof(*span) + size > READING_SPANS_MAX ||
+	if (!stack_may_read(run) || reading->span_size + sizeof(*span) + size > READING_SPANS_MAX ||
 	    !host_read(run, address, span + 1, at_most(size, STACK_PAGE))) {
 		other->next = other->end;
 		return;
 	}
+	run->paused_until += run->page_pause * size / STACK_PAGE;
 	*span = (struct stack_span){address, size};
 	reading->span_size += sizeof(*span) + size;
 	reading->head.size += sizeof(*span) + size;

@@ -39,20 +39,28 @@ RUN_INLINE uint64_t stack_linked_to(const struct stack_plan *plan, uint64_t sp, 
 	return 0;
 }
 
-/* Call it after plan_end. The kernel has copied the bytes from `sp` to `copy_end`. */
-RUN_INLINE void stack_begin(struct plan_run *run, uint64_t copy_end, uint64_t end)
+/* False while reads have used up their share of the time. */
+RUN_INLINE bool stack_may_read(struct plan_run *run)
 {
-	uint64_t now = run->reading.began, start = copy_end & -(uint64_t)STACK_PAGE;
+	uint64_t now = run->reading.began;
 
-	run->pages_left = 0;
-	if (copy_end >= end)
-		return;
 	if (run->paused_until > now + STACK_BURST) {
 		run->reading.is_stack_skipped = true;
-		return;
+		return false;
 	}
 	if (run->paused_until < now)
 		run->paused_until = now;
+	return true;
+}
+
+/* Call it after plan_end. The kernel has copied the bytes from `sp` to `copy_end`. */
+RUN_INLINE void stack_begin(struct plan_run *run, uint64_t copy_end, uint64_t end)
+{
+	uint64_t start = copy_end & -(uint64_t)STACK_PAGE;
+
+	run->pages_left = 0;
+	if (copy_end >= end || !stack_may_read(run))
+		return;
 	run->reading.first_page = start;
 	run->pages_left = at_most((end - start + STACK_PAGE - 1) / STACK_PAGE, READING_PAGES_MAX);
 }

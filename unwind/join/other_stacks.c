@@ -54,6 +54,7 @@ void other_stacks_describe(const struct outer_stack *stack, enum stack_status st
 
 	memset(switches, 0, offsetof(struct walk_switches, words));
 	switches->tid = tid;
+	switches->is_blocked = !regs_has(trace->regs, ARCH_FP);
 	if (made->go_frame) {
 		describe_go(made->go_frame, switches);
 		return;

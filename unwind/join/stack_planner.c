@@ -158,7 +158,7 @@ static void note_switches(struct stack_planner *planner, const struct walk *walk
 	}
 	if (!is_cut || (!plan->go.thread_goroutine && !plan->other_count))
 		return;
-	raise_need(planner, STACK_NEED_BPF);
+	raise_need(planner, switches->is_blocked ? STACK_NEED_READERS : STACK_NEED_BPF);
 	if (++planner->switch_cuts < SWITCH_CUTS_MIN)
 		return;
 	if (planner->walks_since_count < SWITCH_CUTS_MIN * WALKS_PER_SWITCH_CUT)

@@ -53,6 +53,7 @@ struct walked_frame {
 /* How a walk went on in other stacks, or tried to: what later reads of its thread should fetch. */
 struct walk_switches {
 	uint32_t tid;
+	bool is_blocked; /* the thread was read while it waited, so it has few samples */
 
 	/* If Go switched: its file, and what the mapping adds to the file's addresses. */
 	struct dso *go;

@@ -1,4 +1,4 @@
-/* Has instant reads take the rest of a process's stacks, while they are deeper than the copy. */
+/* Has instant reads take the rest of a process's stacks, while they go on beyond the copy. */
 #include "core/pipeline/stages/stage.h"
 #include "core/source/live/instant_reads.h"
 #include "core/source/live/live.h"
@@ -27,7 +27,13 @@ static void on_walk(void *context, struct process *process, const struct walk *w
 		*stage_slot(&deep->stage, &process->slots) = planner = xnew(struct stack_planner);
 		map_put_pointer(&deep->planned, (uintptr_t)process, process);
 	}
+
+	bool is_first_go = walk->switches && walk->switches->go && !planner->switches.has_seen_go;
+
 	stack_planner_note(planner, walk, time);
+	if (is_first_go && !planner->plan.go.thread_goroutine)
+		notice_warning(deep->stage.analysis->notices, "go-stacks-unknown-layout",
+			       dso_identity(walk->switches->go)->name);
 }
 
 static struct stage *create(struct analysis *analysis)
