@@ -10,20 +10,21 @@
 PYTHON_VERSIONS ?= 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.13t 3.14t
 JAVA_VERSIONS ?= 11 17 21 25
 NODE_VERSIONS ?= 18 20 22.8 22 24 25 26
-GO_VERSIONS ?= 1.17 1.21 1.24 1.26
+GO_VERSIONS ?= 1.17 1.21 1.26
 OCAML_VERSIONS ?= 5.3
 
 check-python: CONDA_PACKAGE = python '$(PYTHON_VERSIONS)'
 check-java: CONDA_PACKAGE = openjdk '$(JAVA_VERSIONS)'
 check-node: CONDA_PACKAGE = nodejs '$(NODE_VERSIONS)'
-check-go: CONDA_PACKAGE = go '$(GO_VERSIONS)'
+check-go: CONDA_PACKAGE = go-nocgo '$(GO_VERSIONS)'
 check-ocaml: CONDA_PACKAGE = ocaml '$(OCAML_VERSIONS)'
+check-go check-ocaml: EVERY_TEST = STACKTOP_SLOW=1
 
 .PHONY: check-runtimes check-python check-java check-node check-go check-ocaml
 check-python check-java check-node check-go check-ocaml: check-%: setup-test
 	$(Q)$(MAKE) $(AGAIN) $(BUILD)/stacktop $(BENCH_PROGRAMS)
 	$(Q).make/with-runtimes $(BUILD) $* $(CONDA_PACKAGE) \
-		$(PYTHON) -m pytest -n 2 $(wildcard tests/e2e/test_$**.py) $(PYTEST_FLAGS)
+		$(EVERY_TEST) $(PYTHON) -m pytest -n 2 $(wildcard tests/e2e/test_$**.py) $(PYTEST_FLAGS)
 
 # One at a time, and the rest still run after one fails.
 check-runtimes:

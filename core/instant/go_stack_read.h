@@ -51,7 +51,8 @@ RUN_INLINE uint64_t go_search(struct plan_run *run, const struct go_plan *plan)
 		return 0;
 	}
 
-	/* Without branches, which the verifier would follow one by one. Code is at low addresses. */
+	/* Without branches, which the verifier would follow one by one. Code is at low addresses.
+	 */
 	uint64_t found = size / 8;
 
 	for (int i = RUN_OBJECT_WORDS - 1; i >= 0; i--) {
@@ -69,18 +70,19 @@ RUN_INLINE uint64_t go_search(struct plan_run *run, const struct go_plan *plan)
 	return run_word_at(run, other->searched + plan->c_call_goroutine);
 }
 
-/* While C code calls back into Go, the system stack's top word is its earlier stack pointer. */
-RUN_INLINE bool go_want_c_frames(struct plan_run *run, const uint64_t *system)
+/*
+ * Where the frames end of C code that has called back into Go, or 0 if none has. The word at the
+ * system stack's saved pointer is then its earlier one.
+ */
+RUN_INLINE uint64_t go_c_frames_end(struct plan_run *run, const uint64_t *system)
 {
 	uint64_t sp = system[GO_SAVED_SP], earlier = run_word_at(run, sp);
 	uint64_t end = system[GO_STACK_HIGH];
 
 	if (earlier - sp + GO_SYSTEM_STACK_MAX > 2 * GO_SYSTEM_STACK_MAX)
-		return false;
-	if (earlier <= sp && end < sp + GO_FOREIGN_STACK_REACH)
-		end = sp + GO_FOREIGN_STACK_REACH;
-	span_want(run, sp, end);
-	return true;
+		return 0;
+	return earlier <= sp && end < sp + GO_FOREIGN_STACK_REACH ? sp + GO_FOREIGN_STACK_REACH
+								  : end;
 }
 
 /* False if the sample is on neither of this thread's stacks, so that it is another thread. */
@@ -105,11 +107,14 @@ RUN_INLINE bool go_read_thread(struct plan_run *run, const struct go_plan *plan,
 	run->reading.go = (struct go_reading){system[GO_SAVED_SP], goroutine[GO_SAVED_SP],
 					      goroutine[GO_SAVED_PC], goroutine[GO_STACK_LOW],
 					      goroutine[GO_STACK_HIGH]};
-	other->phase = OTHER_LISTED;
+
+	uint64_t c_end = go_c_frames_end(run, system);
+
+	other->phase = c_end ? OTHER_GO_OUTER : OTHER_LISTED;
 	other->own_end = is_on_goroutine ? goroutine[GO_STACK_HIGH] : system[GO_STACK_HIGH];
+	other->outer_end = is_on_goroutine ? goroutine[GO_STACK_HIGH] : c_end;
 	if (is_on_goroutine) {
-		if (go_want_c_frames(run, system))
-			other->phase = OTHER_GO_OUTER;
+		span_want(run, system[GO_SAVED_SP], c_end);
 		return true;
 	}
 

@@ -73,8 +73,8 @@ RUN_INLINE bool other_stacks_step(struct plan_run *run, const struct stack_plan 
 	} else if (other->phase < OTHER_GO_OUTER) {
 		go_step(run, &plan->go);
 	} else if (other->phase == OTHER_GO_OUTER) {
-		/* After the C frames the walk comes back, perhaps beyond the copy. */
-		span_want(run, other->copy_end, other->own_end);
+		/* In a callback the walk comes back to this stack, perhaps beyond the copy. */
+		span_want(run, other->copy_end, other->outer_end);
 		other->phase = OTHER_LISTED;
 	} else {
 		const struct other_stack *entry = other_stacks_next(run, plan);

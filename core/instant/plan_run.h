@@ -63,6 +63,7 @@ struct other_stacks_run {
 
 	uint64_t phase;
 	uint64_t copy_end, own_end; /* of the sample's own stack */
+	uint64_t outer_end;	    /* of the same, for OTHER_GO_OUTER */
 	uint64_t next, end;	    /* the range that is being copied */
 	uint64_t rest, rest_end;    /* a range that is left to be read as pages */
 	uint64_t is_rest_needed;    /* more than the sample's own stack is */
@@ -105,8 +106,8 @@ struct plan_run {
 	uint64_t object[RUN_OBJECT_WORDS], text[RUN_OBJECT_WORDS];
 
 	struct reading reading;
-	struct reading_frame
-		found[READING_FRAMES_MAX + READING_TEXT_MAX / 16 + READING_SPANS_MAX / 16 + READING_PAGES_MAX / 2];
+	struct reading_frame found[READING_FRAMES_MAX + READING_TEXT_MAX / 16 +
+				   READING_SPANS_MAX / 16 + READING_PAGES_MAX / 2];
 	struct stack_page stack_page;
 	struct code_copy copy;
 	uint8_t copy_bytes[CODE_NAME_MAX + CODE_FILE_MAX + CODE_LINES_MAX + 8];

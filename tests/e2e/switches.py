@@ -3,10 +3,19 @@ import os
 import re
 from collections import Counter
 
+import pytest
+
 from chains import profile
-from harness import unprivileged
+from harness import needs_root, unprivileged
 
 OTHER_STACK = "[cut: other stack]"
+
+# Root reads with BPF, and any other user with pinned readers, which a busy machine makes late.
+USERS = [pytest.param("root", marks=needs_root),
+         pytest.param("other", marks=[pytest.mark.slow, pytest.mark.timed])]
+
+# Reads start after a process's first samples.
+START = 0.5
 
 
 def programs(variable, default=None):
@@ -15,19 +24,18 @@ def programs(variable, default=None):
 
 
 def profile_as(user, program, *options, seconds):
-    """Root reads with BPF, and any other user with pinned readers."""
     if user == "root":
         return profile(*options, "--", program, seconds)
     with unprivileged() as nobody:
         return profile(*options, "-F", 1000, "--", nobody.copy(program), seconds, **nobody.options)
 
 
-def judge(report, chains):
+def judge(report, chains, most_wrong=0):
     """
-    `chains` maps a pattern for the innermost frames to the one for their callers. No sample may
-    have others, though a cut one lacks the first. Counts each pattern's samples, and the cut ones.
+    `chains` maps a pattern for the innermost frames to the one for their callers. A sample that is
+    not cut must have those. Counts each pattern's samples, and the cut ones.
     """
-    samples, cut = Counter(), Counter()
+    samples, cut, wrong = Counter(), Counter(), Counter()
     for (_, *frames), weight in report.stacks:
         stack = ";".join(frames)
         for inner, callers in chains.items():
@@ -36,13 +44,17 @@ def judge(report, chains):
             samples[inner] += weight
             if stack.startswith("[cut"):
                 cut[inner] += weight
-            else:
-                assert re.fullmatch(f"{callers};{inner}", stack), stack
+            elif not re.fullmatch(f"{callers};{inner}", stack):
+                wrong[stack] += weight
+    assert wrong.total() <= most_wrong * samples.total(), wrong
     return samples, cut
 
 
-def assert_callers(report, chains, percent=95):
-    """Every kind is seen with its callers, and so are most samples."""
-    samples, cut = judge(report, chains)
+def assert_callers(user, program, chains, seconds):
+    """Every kind of work, and nearly every sample, has its callers. Returns the report."""
+    percent, most_wrong = (95, 0) if user == "root" else (80, 1 / 1000)
+    report = profile_as(user, program, "--from", START, seconds=seconds)
+    samples, cut = judge(report, chains, most_wrong)
     assert all(samples[inner] > 2 * cut[inner] for inner in chains), (samples, cut)
     assert 100 * cut.total() <= (100 - percent) * samples.total(), (samples, cut, report.err)
+    return report

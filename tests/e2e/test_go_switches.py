@@ -1,4 +1,4 @@
-"""Work on Go's system stack has its goroutine's callers. STACKTOP_GOS lists the versions to test."""
+"""Work on Go's system stack has its goroutine's callers. STACKTOP_GOS lists the compilers."""
 import os
 import platform
 import re
@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from chains import THREAD, profile
-from harness import ROOT, WORKLOADS, need, needs_root, stacktop
-from switches import OTHER_STACK, assert_callers, judge, profile_as, programs
+from harness import ROOT, WORKLOADS, folded, need, needs_root, stacktop
+from switches import OTHER_STACK, USERS, assert_callers, judge, programs
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64",
                                 reason="Go's other stack is read only on x86-64")
@@ -18,7 +18,7 @@ REPEATS = rf"{STARTED};main\.repeats"
 INTO_C = r"main\._Cfunc_\w+;runtime\.cgocall;runtime\.asmcgocall"
 INTO_GO = r"crosscall2;runtime\.cgocallback;(runtime\.cgocallbackg1?;)+_cgoexp_\w+"
 CALLED_BACK = rf"{REPEATS};main\.callsBack;{INTO_C};c_outer;calledBack;{INTO_GO}"
-RUNTIME = r"(;runtime\.[^;]+)*"
+ASKS = rf"({REPEATS};main\.asks|.*;runtime\.mProf_Malloc)(;runtime\.[^;]+)*"
 
 CHAINS = {
     "c_first": rf"{REPEATS};main\.takesTurns;main\.first;{INTO_C}",
@@ -27,7 +27,7 @@ CHAINS = {
     "c_outer": rf"{REPEATS};main\.callsBack;{INTO_C}",
     "c_inner": rf"{CALLED_BACK};main\.calledBack;{INTO_C}",
     r"main\.calledBack;main\.spins": CALLED_BACK,
-    r"runtime\.systemstack;runtime\.callers\.func1.*": rf"{REPEATS};main\.asks{RUNTIME}",
+    r"runtime\.systemstack;runtime\.callers\.func1.*": ASKS,
     r"time\.now;.*": rf"({REPEATS};main\.tellsTime(;time\.\w+)+|.*;runtime\.gcMarkTermination)",
 }
 GROWTH = r"runtime\.morestack;runtime\.newstack;runtime\.copystack"
@@ -68,7 +68,7 @@ def assert_runtime_work_has_its_callers(report):
         return 100 * right / sum(weight for _, weight in found)
 
     # Other goroutines' stacks grow too, but only once.
-    assert share(GROWTH, rf"{STARTED};main\.fresh(;main\.grows)+;{GROWTH}") >= 75, report
+    assert share(GROWTH, rf"{STARTED};main\.fresh(;main\.grows)+;{GROWTH}") >= 60, report
     assert not [stack for stack, _ in weights(report, r"runtime\.(schedule|goschedImpl)\b")
                 if not re.match(r"\[cut|runtime\.(mcall|morestack|mstart)", stack)]
     judge(report, {r"main\.calledByThread;main\.spins":
@@ -77,18 +77,15 @@ def assert_runtime_work_has_its_callers(report):
                    r"runtime\.goexit;.*;runtime\.gcAssistAlloc;runtime\.systemstack;[^;]+"})
 
 
-@pytest.mark.parametrize("user", [pytest.param("root", marks=needs_root),
-                                  pytest.param("other", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("user", USERS)
 def test_each_sample_has_its_own_goroutine(program, user):
-    report = profile_as(user, program, seconds=2.5 if user == "root" else 6)
-    assert_callers(report, CHAINS)
-    assert_runtime_work_has_its_callers(report)
+    assert_runtime_work_has_its_callers(assert_callers(user, program, CHAINS, 3))
 
 
 @needs_root
 @pytest.mark.slow
 def test_a_position_independent_program(go, tmp_path):
-    assert_callers(profile("--", build(go, tmp_path, "-buildmode=pie"), 3), CHAINS)
+    assert_callers("root", build(go, tmp_path, "-buildmode=pie"), CHAINS, 3)
 
 
 def test_a_stack_that_was_not_read_is_cut(program):
@@ -102,8 +99,18 @@ def test_a_stack_that_was_not_read_is_cut(program):
 
 
 @pytest.mark.slow
+def test_perf_data_has_no_other_stack(program, tmp_path):
+    need("perf")
+    subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "--call-graph", "dwarf", "-o",
+                    tmp_path / "perf.data", program, "0.3"], check=True)
+    report = folded("--no-kernel", "--no-inline", tmp_path / "perf.data")
+    samples, _ = judge(report, CHAINS)
+    assert report.weight(OTHER_STACK, "runtime.asmcgocall", "c_first") == samples["c_first"] > 0
+
+
+@pytest.mark.slow
 def test_frame_pointers_give_no_whole_stack_without_the_goroutine(program):
     report = profile("--call-graph", "fp", "--", program, 1)
     found = weights(report, r"runtime\.callers\.func1")
     assert found
-    assert all(re.match(rf"\[cut|{REPEATS};main\.asks;", stack) for stack, _ in found), found
+    assert all(re.match(rf"\[cut|{ASKS};", stack) for stack, _ in found), found

@@ -1,4 +1,4 @@
-"""OCaml 5's stacks go on from C to a fiber and to its parents. STACKTOP_OCAMLS lists the versions."""
+"""OCaml 5's stacks go on from C to a fiber and to its parents. STACKTOP_OCAMLS lists programs."""
 import os
 import shutil
 import subprocess
@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from chains import MAIN
-from harness import WORKLOADS, needs_root
-from switches import OTHER_STACK, assert_callers, profile_as, programs
+from harness import WORKLOADS
+from switches import OTHER_STACK, USERS, assert_callers, profile_as, programs
 
 
 def function(name):
@@ -45,9 +45,9 @@ def program(request, tmp_path_factory):
     return folder / "fibers"
 
 
-@pytest.mark.parametrize("user", [pytest.param("root", marks=needs_root), "other"])
+@pytest.mark.parametrize("user", USERS)
 def test_each_sample_has_its_own_fiber(program, user):
-    assert_callers(profile_as(user, program, seconds=6), CHAINS)
+    assert_callers(user, program, CHAINS, 4)
 
 
 def test_a_stack_that_was_not_read_is_cut(program):

@@ -4,8 +4,8 @@ import platform
 import pytest
 
 from chains import MAIN, profile
-from harness import need, needs_root, workload
-from switches import assert_callers, judge, profile_as
+from harness import need, workload
+from switches import USERS, assert_callers, judge
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64",
                                 reason="gcc has no -fsplit-stack for this machine")
@@ -19,10 +19,9 @@ def segments():
     return workload("segments.c", "-fsplit-stack", "-fuse-ld=gold")
 
 
-@pytest.mark.parametrize("user", [pytest.param("root", marks=needs_root),
-                                  pytest.param("other", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("user", USERS)
 def test_each_sample_has_its_own_callers(user):
-    assert_callers(profile_as(user, segments(), seconds=2 if user == "root" else 5), CHAINS)
+    assert_callers(user, segments(), CHAINS, 1.2)
 
 
 def test_a_segment_that_was_not_read_is_cut():

@@ -66,8 +66,8 @@ void other_stacks_describe(const struct outer_stack *stack, enum stack_status st
 		find_pointer(stack, switches);
 	switches->is_end_known = made->second_left || !stack_is_cut(status);
 	if (switches->is_end_known)
-		switches->end = made->second_left ? made->second_left + SWITCH_FRAME_MAX
-						  : trace->cursor.sp;
+		switches->end =
+			made->second_left ? made->second_left + SWITCH_FRAME_MAX : trace->cursor.sp;
 	else
 		switches->end = status == STACK_OTHER_STACK ? stack->missed + WORD : 0;
 
@@ -92,7 +92,8 @@ static bool move_late_view(struct stack_view *view, uint64_t address)
 	uint64_t start = address - address % OTHER_BLOCK;
 
 	if (sampled->move(sampled, address))
-		*view = (struct stack_view){sampled->base, sampled->bytes, sampled->size, view->move};
+		*view = (struct stack_view){sampled->base, sampled->bytes, sampled->size,
+					    view->move};
 	else if (late->blocks++ < LATE_BLOCKS_MAX &&
 		 remote_read(late->tid, start, late->block, OTHER_BLOCK) == OTHER_BLOCK)
 		*view = (struct stack_view){start, late->block, OTHER_BLOCK, view->move};

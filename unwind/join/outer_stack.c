@@ -89,8 +89,8 @@ static bool move_to_span(struct outer_stack *stack, uint64_t address)
 {
 	const void *end = reading_pages(stack->reading);
 
-	for (const struct stack_span *span = reading_spans(stack->reading); (const void *)span < end;
-	     span = stack_span_next(span)) {
+	for (const struct stack_span *span = reading_spans(stack->reading);
+	     (const void *)span < end; span = stack_span_next(span)) {
 		struct stack_view view = {span->address, (const uint8_t *)(span + 1), span->size,
 					  stack->view.move};
 
@@ -108,7 +108,8 @@ static bool move_view(struct stack_view *view, uint64_t address)
 	struct outer_stack *stack = container_of(view, struct outer_stack, view);
 
 	if (stack_holds(&stack->copy, address)) {
-		*view = (struct stack_view){stack->copy.base, stack->copy.bytes, stack->copy.size, view->move};
+		*view = (struct stack_view){stack->copy.base, stack->copy.bytes, stack->copy.size,
+					    view->move};
 		return true;
 	}
 
@@ -136,7 +137,8 @@ static bool move_view(struct stack_view *view, uint64_t address)
 }
 
 void outer_stack_init(struct outer_stack *stack, const struct unwind_sample *sample,
-		      struct page_store *store, const struct trace *trace, struct wanted_word *wanted)
+		      struct page_store *store, const struct trace *trace,
+		      struct wanted_word *wanted)
 {
 	struct stack_view copy = {sample->regs->value[ARCH_SP], sample->stack, sample->stack_size,
 				  move_view};

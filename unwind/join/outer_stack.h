@@ -37,4 +37,5 @@ struct outer_stack {
 };
 
 void outer_stack_init(struct outer_stack *stack, const struct unwind_sample *sample,
-		      struct page_store *store, const struct trace *trace, struct wanted_word *wanted);
+		      struct page_store *store, const struct trace *trace,
+		      struct wanted_word *wanted);

@@ -189,8 +189,8 @@ void stack_planner_note(struct stack_planner *planner, const struct walk *walk, 
 	if (ran_out(walk) && walk->wanted_end - walk->sp <= REACH_MAX) {
 		remove_tops(planner, walk->sp, walk->wanted_end);
 		reach_to(planner, walk->wanted_end - walk->sp);
-	} else if (!ran_out(walk) && (walk->switches || !stack_is_cut(walk->status)) && walk->end > walk->sp &&
-		   walk->end - walk->sp <= REACH_MAX) {
+	} else if (!ran_out(walk) && (walk->switches || !stack_is_cut(walk->status)) &&
+		   walk->end > walk->sp && walk->end - walk->sp <= REACH_MAX) {
 		add_top(planner, walk->sp, walk->end);
 	}
 	planner->has_changed |= planner->plan.is_extended;

@@ -28,8 +28,9 @@ static struct code find_function(struct dso *dso, const char *name)
 /* The first occurrence of the bytes that has `following` more bytes after it, or NULL. */
 static const uint8_t *find_bytes(const struct code *code, const char *bytes, size_t following)
 {
-	return code->after > following ? memmem(code->at, code->after - following, bytes, strlen(bytes))
-				       : NULL;
+	return code->after > following
+		       ? memmem(code->at, code->after - following, bytes, strlen(bytes))
+		       : NULL;
 }
 
 /* The 32-bit displacement of the first instruction that begins with these bytes, or 0. */
@@ -62,13 +63,13 @@ bool go_layout_find(struct dso *dso, uint64_t bias, struct go_plan *plan)
 
 	/* These confirm the offsets that go_stack_read.h takes as fixed. */
 	if (ARCH_HAS_LINK_REGISTER ||
-	    !find_bytes(&code, "\x49\x8b\x5e\x30", 0) ||	    /* mov g.m(%r14), %rbx */
+	    !find_bytes(&code, "\x49\x8b\x5e\x30", 0) ||	   /* mov g.m(%r14), %rbx */
 	    !find_bytes(&code, "\x48\x8b\x13\x48\x8b\x62\x38", 0)) /* m.g0, then its sched.sp */
 		return false;
 
 	struct go_plan found = {
 		.thread_goroutine = find_offset(&code, "\x4c\x3b\xb3"), /* cmp m.curg(%rbx), %r14 */
-		.thread_vdso_sp = find_offset(&code, "\x48\x89\x93"),	/* mov %rdx, m.vdsoSP(%rbx) */
+		.thread_vdso_sp = find_offset(&code, "\x48\x89\x93"), /* mov %rdx, m.vdsoSP(%rbx) */
 	};
 
 	if (!found.thread_goroutine || !found.thread_vdso_sp)

@@ -8,16 +8,11 @@ static const struct {
 	const char *name;
 	enum switch_kind kind;
 } switches[] = {
-	{"runtime.systemstack", SWITCH_GO_SYSTEM},
-	{"runtime.asmcgocall", SWITCH_GO_SYSTEM},
-	{"runtime.morestack", SWITCH_GO_GROWTH},
-	{"runtime.cgocallback", SWITCH_GO_CALLBACK},
-	{"runtime.nanotime1", SWITCH_GO_VDSO},
-	{"runtime.walltime", SWITCH_GO_VDSO},
-	{"runtime.vgetrandom1", SWITCH_GO_VDSO},
-	{"time.now", SWITCH_GO_VDSO},
-	{"runtime.mcall", SWITCH_GO_SCHEDULER},
-	{"gogo", SWITCH_GO_SCHEDULER},
+	{"runtime.systemstack", SWITCH_GO_SYSTEM}, {"runtime.asmcgocall", SWITCH_GO_SYSTEM},
+	{"runtime.morestack", SWITCH_GO_GROWTH},   {"runtime.cgocallback", SWITCH_GO_CALLBACK},
+	{"runtime.nanotime1", SWITCH_GO_VDSO},	   {"runtime.walltime", SWITCH_GO_VDSO},
+	{"runtime.vgetrandom1", SWITCH_GO_VDSO},   {"time.now", SWITCH_GO_VDSO},
+	{"runtime.mcall", SWITCH_GO_SCHEDULER},	   {"gogo", SWITCH_GO_SCHEDULER},
 };
 
 static enum switch_kind switch_of(const struct go_frame *go)
@@ -32,7 +27,8 @@ static enum switch_kind role_of(const struct go_frame *go)
 {
 	if (same_text(go->name, "runtime.systemstack_switch"))
 		return SWITCH_GO_MARK;
-	if (same_text(go->name, "runtime.goschedImpl") || same_text(go->name, "runtime.preemptPark"))
+	if (same_text(go->name, "runtime.goschedImpl") ||
+	    same_text(go->name, "runtime.preemptPark"))
 		return SWITCH_GO_YIELDS;
 	return SWITCH_NONE;
 }
@@ -57,7 +53,8 @@ static bool follows_save(struct dso *dso, const struct code *code)
 	struct go_frame callee;
 	uint64_t target;
 
-	return arch_follows_call(code, &target) && go_table_frame(dso_go_table(dso), target, &callee) &&
+	return arch_follows_call(code, &target) &&
+	       go_table_frame(dso_go_table(dso), target, &callee) &&
 	       same_text(callee.name, "gosave_systemstack_switch");
 }
 
@@ -75,7 +72,8 @@ static void compile_switch(struct dso *dso, const struct go_frame *go, uint64_t 
 	}
 	if (is_return && follows_save(dso, &next))
 		return;
-	if (is_return && kind == SWITCH_GO_SYSTEM && restores_sp_from_slot(&next, &rule->slot_offset))
+	if (is_return && kind == SWITCH_GO_SYSTEM &&
+	    restores_sp_from_slot(&next, &rule->slot_offset))
 		kind = SWITCH_GO_ALIGNED;
 	rule->form = RULE_SWITCH;
 	rule->switch_kind = kind;

@@ -30,7 +30,8 @@ static bool has_popped_fp(struct dso *dso, const struct eh_frame_entry *entry,
  * A function that lacks stack space runs "push $n; call; pop %r10; jmp" before it has a frame, but
  * is described as having one. The address is the call's last byte.
  */
-static bool grows_stack(struct dso *dso, const struct eh_frame_entry *entry, const struct code *code)
+static bool grows_stack(struct dso *dso, const struct eh_frame_entry *entry,
+			const struct code *code)
 {
 	const uint8_t *at = code->at;
 	int32_t distance = (int8_t)at[4];
@@ -51,7 +52,8 @@ static bool grows_stack(struct dso *dso, const struct eh_frame_entry *entry, con
 void ocaml_rule_correct(struct dso *dso, const struct eh_frame_entry *entry, uint64_t address,
 			struct rule *rule)
 {
-	if (ARCH_HAS_LINK_REGISTER || rule->form != RULE_SP || rule->fp_offset || rule->cfa_offset == 8)
+	if (ARCH_HAS_LINK_REGISTER || rule->form != RULE_SP || rule->fp_offset ||
+	    rule->cfa_offset == 8)
 		return;
 
 	struct code code = code_at_address(dso, address);

@@ -27,7 +27,7 @@ enum switch_kind {
 
 	/* Go's. The offsets are those of RULE_SP, for the stack that the function was called on. */
 	SWITCH_GO_SYSTEM,    /* systemstack, asmcgocall */
-	SWITCH_GO_ALIGNED, /* asmcgocall on the system stack: sp was saved at sp + slot_offset */
+	SWITCH_GO_ALIGNED,   /* asmcgocall on the system stack: sp was saved at sp + slot_offset */
 	SWITCH_GO_GROWTH,    /* morestack */
 	SWITCH_GO_CALLBACK,  /* cgocallback: from the system stack to the goroutine's */
 	SWITCH_GO_VDSO,	     /* it keeps its stack pointer in r12 */

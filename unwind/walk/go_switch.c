@@ -85,7 +85,8 @@ static enum stack_status step_to_goroutine(struct trace *trace, const struct rul
 	if (rule->switch_kind == SWITCH_GO_SYSTEM) {
 		trace->cursor.fp_unknown = true;
 		return switch_at(trace, go->saved_pc, false) == SWITCH_GO_MARK
-			       ? return_to_caller(trace, rule, frame, sp + (uint64_t)rule->cfa_offset)
+			       ? return_to_caller(trace, rule, frame,
+						  sp + (uint64_t)rule->cfa_offset)
 			       : STACK_OTHER_STACK;
 	}
 
@@ -111,7 +112,8 @@ static enum stack_status step_to_c(struct trace *trace, const struct rule *rule,
 	if (sp < go->low || sp >= go->high)
 		return STACK_OTHER_STACK;
 	go->saved_sp = sp + (uint64_t)rule->cfa_offset;
-	if (!stack_read(trace->stack, go->saved_sp + (uint64_t)rule->return_offset, &go->saved_pc) ||
+	if (!stack_read(trace->stack, go->saved_sp + (uint64_t)rule->return_offset,
+			&go->saved_pc) ||
 	    !stack_read(trace->stack, system_sp, &go->system_sp))
 		return STACK_COPY_ENDED;
 	return return_to_caller(trace, rule, frame, system_sp + (uint64_t)rule->cfa_offset);
@@ -147,9 +149,11 @@ enum stack_status go_switch_step(struct trace *trace, const struct rule *rule,
 		return step_from_vdso(trace, rule, frame);
 	if (kind == SWITCH_GO_ALIGNED)
 		return stack_read(trace->stack, sp + (uint64_t)rule->slot_offset, &sp)
-			       ? return_to_caller(trace, rule, frame, sp + (uint64_t)rule->cfa_offset)
+			       ? return_to_caller(trace, rule, frame,
+						  sp + (uint64_t)rule->cfa_offset)
 			       : STACK_COPY_ENDED;
-	if ((!frame->is_return || kind == SWITCH_GO_CALLBACK) && has_not_switched(trace, rule, frame))
+	if ((!frame->is_return || kind == SWITCH_GO_CALLBACK) &&
+	    has_not_switched(trace, rule, frame))
 		return switch_return(trace, rule, sp + (uint64_t)rule->cfa_offset);
 	if (belongs_to_no_goroutine(trace, rule))
 		return STACK_WHOLE;

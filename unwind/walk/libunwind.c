@@ -252,7 +252,8 @@ enum stack_status libunwind_step(struct trace *trace, struct trace_frame *frame)
 	if (unw_get_reg(&self->cursor, UNW_REG_IP, &pc) < 0 ||
 	    unw_get_reg(&self->cursor, UNW_REG_SP, &sp) < 0)
 		return STACK_BAD_FRAME;
-	if (!(may_switch && switch_note_if_far(trace, sp - WORD)) && frame->form != RULE_SIGNAL && sp < cursor->sp + cursor->is_return)
+	if (!(may_switch && switch_note_if_far(trace, sp - WORD)) && frame->form != RULE_SIGNAL &&
+	    sp < cursor->sp + cursor->is_return)
 		return STACK_BAD_FRAME;
 	frame->cfa = sp;
 

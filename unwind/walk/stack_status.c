@@ -38,7 +38,8 @@ static const struct {
 	[STACK_OTHER_STACK] =
 		{"other stack",
 		 "the callers are on another stack, which was not read at this sample; reads start "
-		 "after the first such samples, in a live run without --no-join or --call-graph fp, "
+		 "after the first such samples, in a live run without --no-join or --call-graph "
+		 "fp, "
 		 "as root or as the target's parent" UNREAD_STACKS},
 };
 

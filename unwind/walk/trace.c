@@ -232,7 +232,8 @@ static enum stack_status end_outside_code(struct trace *trace)
 
 	/* A zero return address ends a fiber, but just above a leaf it suggests a wrong rule. */
 	if (!cursor->pc && trace->switches.count && trace->reading && trace->reading->sample_time)
-		return STACK_OTHER_STACK; /* or a pinned reader came after those frames had returned */
+		return STACK_OTHER_STACK; /* or a pinned reader came after those frames had returned
+					   */
 	return !cursor->pc && trace->count > 1 ? end_at_fiber_root(cursor) : STACK_BAD_FRAME;
 }
 

@@ -62,10 +62,10 @@ static inline uint64_t frame_function(const struct trace_frame *frame)
 
 /* How a trace has gone from one stack to another. */
 struct trace_switches {
-	uint32_t count;	      /* includes one that could not be completed */
-	uint32_t first_frame; /* the number, from 1, of the frame that made the first */
-	uint64_t left;	      /* the stack pointer in that frame */
-	uint64_t slot;	      /* where the first stack has the second's pointer, or 0 */
+	uint32_t count;		       /* includes one that could not be completed */
+	uint32_t first_frame;	       /* the number, from 1, of the frame that made the first */
+	uint64_t left;		       /* the stack pointer in that frame */
+	uint64_t slot;		       /* where the first stack has the second's pointer, or 0 */
 	uint64_t entered, second_left; /* the part of the second stack; 0 if unknown */
 
 	const struct trace_frame *go_frame; /* the last of Go's that switched, or NULL */
@@ -81,7 +81,7 @@ struct trace {
 	struct frame_stepper *stepper; /* or NULL */
 	uint64_t time;
 	struct stack_view *stack;
-	const struct user_regs *regs; /* in the first frame */
+	const struct user_regs *regs;  /* in the first frame */
 	const struct reading *reading; /* or NULL */
 	struct trace_switches switches;
 

@@ -85,8 +85,9 @@ static void walk_user_stack(struct stack_maker *maker, struct task *task,
 	unwinder_walk(maker->unwinder, task->unwind, &input, walk);
 	if (maker->is_second_walk || sample->is_backup)
 		return;
-	if (unlikely(walk->status == STACK_COPY_ENDED || walk->status == STACK_OTHER_STACK) && input.reading &&
-	    input.reading->is_stack_skipped && ++maker->skipped_reads == SKIPPED_READS_REPORTED)
+	if (unlikely(walk->status == STACK_COPY_ENDED || walk->status == STACK_OTHER_STACK) &&
+	    input.reading && input.reading->is_stack_skipped &&
+	    ++maker->skipped_reads == SKIPPED_READS_REPORTED)
 		notice_warning(maker->notices, "deep-stacks-skipped");
 	copy_advisor_note(&maker->advisor, walk->wanted_copy);
 	if (maker->on_walk)

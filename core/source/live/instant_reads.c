@@ -444,7 +444,8 @@ const struct reading *instant_reads_of_blocked(struct instant_reads *reads, uint
 							   reads->plans.epoch, pid, tid);
 
 	if (sp)
-		memory_reader_add_stack(reads->blocked_reader, &process->stacks, &(struct sampled_stack){sp, copied}, false);
+		memory_reader_add_stack(reads->blocked_reader, &process->stacks,
+					&(struct sampled_stack){sp, copied}, false);
 	return reading;
 }
 

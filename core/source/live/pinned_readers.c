@@ -136,7 +136,8 @@ static bool decode_at(struct pinned_reader *reader, uint64_t position, struct ke
  * On a busy CPU the reader may have to wait its turn, which often comes at the thread's next system
  * call. That can be soon enough for the switch check, but the thread has changed its stack by then.
  */
-static bool stack_is_unchanged(struct pinned_reader *reader, const struct kernel_sample *sample, uint64_t depth)
+static bool stack_is_unchanged(struct pinned_reader *reader, const struct kernel_sample *sample,
+			       uint64_t depth)
 {
 	size_t size = MIN(MIN(sample->stack.size, sizeof(reader->stack)), depth);
 	ssize_t got =
@@ -174,7 +175,8 @@ static void read_preempted(struct pinned_reader *reader, const struct preempted_
 
 	bool must_compare = sample.stack.size || !is_only_for_stack;
 
-	/* A small stack's copy runs on into memory that other threads change, so find its end first. */
+	/* A small stack's copy runs on into memory that other threads change, so find its end
+	 * first. */
 	bool compares_last = is_only_for_stack &&
 			     (process->stacks.go.thread_goroutine || process->stacks.other_count);
 
