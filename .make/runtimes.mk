@@ -24,7 +24,8 @@ check-go check-ocaml: EVERY_TEST = STACKTOP_SLOW=1
 check-python check-java check-node check-go check-ocaml: check-%: setup-test
 	$(Q)$(MAKE) $(AGAIN) $(BUILD)/stacktop $(BENCH_PROGRAMS)
 	$(Q).make/with-runtimes $(BUILD) $* $(CONDA_PACKAGE) \
-		$(EVERY_TEST) $(PYTHON) -m pytest -n 2 $(wildcard tests/e2e/test_$**.py) $(PYTEST_FLAGS)
+		$(EVERY_TEST) $(PYTHON) -m pytest -n 2 \
+		$(wildcard tests/e2e/test_$**.py) $(PYTEST_FLAGS)
 
 # One at a time, and the rest still run after one fails.
 check-runtimes:

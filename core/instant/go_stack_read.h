@@ -51,8 +51,7 @@ RUN_INLINE uint64_t go_search(struct plan_run *run, const struct go_plan *plan)
 		return 0;
 	}
 
-	/* Without branches, which the verifier would follow one by one. Code is at low addresses.
-	 */
+	/* Without branches, which the verifier would follow one by one. */
 	uint64_t found = size / 8;
 
 	for (int i = RUN_OBJECT_WORDS - 1; i >= 0; i--) {

@@ -138,7 +138,7 @@ func allocates() {
 	sink = list
 }
 
-// Some rounds last long enough to be preempted.
+// It does not always yield, so that it is also preempted.
 //
 //go:noinline
 func repeats(work func()) {
@@ -160,7 +160,8 @@ func main() {
 	seconds, _ := strconv.ParseFloat(os.Args[1], 64)
 	runtime.GOMAXPROCS(2)
 	C.c_start()
-	for _, work := range []func(){takesTurns, deep, callsBack, asks, tellsTime, startsFresh, allocates} {
+	works := []func(){takesTurns, deep, callsBack, asks, tellsTime, startsFresh, allocates}
+	for _, work := range works {
 		for i := 0; i < 6; i++ {
 			go repeats(work)
 		}

@@ -298,8 +298,7 @@ static bool has_plain_cfa(Dwarf_Frame *row)
 	return dwarf_frame_cfa(row, &cfa.ops, &cfa.count) == 0 && cfa.count == 1;
 }
 
-/* -fsplit-stack's __morestack builds a usual frame, but its CFA is a word higher: it skips a call.
- */
+/* -fsplit-stack's __morestack has a usual frame, but its CFA is a word higher, to skip a call. */
 static bool is_split_stack_frame(struct dso *dso, const struct eh_frame_entry *entry,
 				 const struct rule *rule)
 {

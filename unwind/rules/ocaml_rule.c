@@ -34,7 +34,7 @@ static bool grows_stack(struct dso *dso, const struct eh_frame_entry *entry,
 			const struct code *code)
 {
 	const uint8_t *at = code->at;
-	int32_t distance = (int8_t)at[4];
+	int32_t distance = at[4] < 128 ? at[4] : at[4] - 256;
 
 	if (at[-4] != 0xe8 || at[1] != 0x41 || at[2] != 0x5a || (at[3] != 0xeb && at[3] != 0xe9))
 		return false;

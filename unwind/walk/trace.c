@@ -230,10 +230,11 @@ static enum stack_status end_outside_code(struct trace *trace)
 		return STACK_NO_UNWIND_INFO;
 	}
 
-	/* A zero return address ends a fiber, but just above a leaf it suggests a wrong rule. */
+	/* A pinned reader may have come after the other stack's frames had returned. */
 	if (!cursor->pc && trace->switches.count && trace->reading && trace->reading->sample_time)
-		return STACK_OTHER_STACK; /* or a pinned reader came after those frames had returned
-					   */
+		return STACK_OTHER_STACK;
+
+	/* A zero return address ends a fiber, but just above a leaf it suggests a wrong rule. */
 	return !cursor->pc && trace->count > 1 ? end_at_fiber_root(cursor) : STACK_BAD_FRAME;
 }
 
