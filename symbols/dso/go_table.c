@@ -2,6 +2,8 @@
 
 #include "core/base/search.h"
 #include "symbols/dso/dso_private.h"
+#include "symbols/dso/go_module.h"
+#include "symbols/elf/relocations.h"
 
 /* The table's magic numbers, named for the release that introduced each layout. */
 #define GO_1_16 0xfffffffa
@@ -15,9 +17,15 @@
 #define FUNCDATA_INLINE_TREE 3
 #define ABSENT UINT32_MAX
 
-/* Word indexes in runtime.moduledata. Go 1.20 added two words before `rodata`. */
+/* Word indexes in runtime.moduledata. */
+#define MODULE_MIN_PC 20
+#define MODULE_MAX_PC 21
 #define MODULE_TEXT 22
-#define MODULE_RODATA 37
+
+/* How many inline trees must be valid at an address, and how many functions are searched for them.
+ */
+#define TREES_CHECKED 32
+#define FUNCTIONS_SEARCHED 4096
 
 struct go_table {
 	uint32_t version;
@@ -25,7 +33,11 @@ struct go_table {
 	bool is_64_bit;
 	uint64_t count, text;
 	struct reader names, units, files, values, functions;
-	struct reader function_data; /* where the inline trees are; empty if that is unknown */
+	uint8_t *relocated_functions; /* the bytes of `functions`, if they are a copy */
+
+	const struct elf_file *file;
+	uint64_t tree_base; /* add it to a function's inline_tree, for an address */
+	bool has_trees;	    /* false if that base is unknown */
 };
 
 /* The fields of runtime._func that we use. The tables are offsets in `values`, or 0. */
@@ -33,8 +45,14 @@ struct go_function {
 	uint64_t start, end;
 	uint32_t name, unit;
 	uint32_t sp_table, file_table, line_table, inline_table;
-	uint32_t inline_tree;
+	uint64_t inline_tree;
 	uint8_t flags;
+};
+
+/* The fields of runtime.inlinedCall that we use. */
+struct inlined_call {
+	uint32_t name;
+	uint64_t call_site; /* the address of an instruction in the caller */
 };
 
 static uint32_t u32_at(struct reader reader, uint64_t position)
@@ -46,23 +64,28 @@ static uint32_t u32_at(struct reader reader, uint64_t position)
 	return reader.failed ? ABSENT : value;
 }
 
-static uint64_t word_at(const struct go_table *table, struct reader reader, uint64_t position)
-{
-	reader_array(&reader, position, table->is_64_bit ? 8 : 4);
-	return reader_word(&reader, table->is_64_bit);
-}
-
 static const char *string_at(struct reader strings, uint32_t offset)
 {
 	reader_seek(&strings, offset);
 	return reader_string(&strings);
 }
 
+/* Go 1.18 replaced the table's pointers with 32-bit offsets. */
+static bool has_wide_fields(const struct go_table *table)
+{
+	return table->version == GO_1_16 && table->is_64_bit;
+}
+
+static uint64_t field_at(const struct go_table *table, struct reader reader, uint64_t position)
+{
+	reader_array(&reader, position, has_wide_fields(table) ? 8 : 4);
+	return reader_word(&reader, has_wide_fields(table));
+}
+
 /* The function list has two fields a row: where the code starts, and where its record is. */
 static uint64_t list_field(const struct go_table *table, uint64_t position)
 {
-	return table->version == GO_1_16 ? word_at(table, table->functions, position)
-					 : u32_at(table->functions, position);
+	return field_at(table, table->functions, position);
 }
 
 static uint64_t start_of(const struct go_table *table, uint64_t position)
@@ -76,7 +99,7 @@ static bool read_function(const struct go_table *table, uint64_t position,
 	struct reader record = reader_from(table->functions, list_field(table, 2 * position + 1));
 
 	*function = (struct go_function){start_of(table, position), start_of(table, position + 1)};
-	reader_word(&record, table->version == GO_1_16 && table->is_64_bit); /* the start again */
+	reader_word(&record, has_wide_fields(table)); /* the start again */
 	function->name = reader_u32(&record);
 	reader_skip(&record, 8); /* the size of the arguments, and the call of deferreturn */
 	function->sp_table = reader_u32(&record);
@@ -92,10 +115,16 @@ static bool read_function(const struct go_table *table, uint64_t position,
 
 	uint64_t data_count = reader_u8(&record);
 	struct reader tables = reader_part(&record, (uint64_t)table_count * sizeof(uint32_t));
-	struct reader data = reader_part(&record, data_count * sizeof(uint32_t));
+	size_t field_size = has_wide_fields(table) ? 8 : 4;
 
-	function->inline_table = u32_at(tables, PCDATA_INLINE_INDEX);
-	function->inline_tree = u32_at(data, FUNCDATA_INLINE_TREE);
+	reader_skip(&record, data_count ? record.position % field_size : 0); /* padding */
+
+	struct reader data = reader_part(&record, data_count * field_size);
+
+	if (table_count > PCDATA_INLINE_INDEX && data_count > FUNCDATA_INLINE_TREE) {
+		function->inline_table = u32_at(tables, PCDATA_INLINE_INDEX);
+		function->inline_tree = field_at(table, data, FUNCDATA_INLINE_TREE);
+	}
 	return !record.failed;
 }
 
@@ -172,20 +201,31 @@ static struct code_site site_at(const struct go_table *table, const struct go_fu
 	};
 }
 
-/* Reads runtime.inlinedCall, and moves the address to an instruction in the caller. */
+/* False unless the entry has the start of a name, and a call site in the function. */
+static bool read_inlined_call(const struct go_table *table, const struct go_function *function,
+			      uint32_t index, struct inlined_call *call)
+{
+	struct reader tree = elf_bytes_at(table->file, table->tree_base + function->inline_tree);
+	uint64_t words = table->version == GO_1_20 ? 4 : 5, name_at = words == 4 ? 1 : 3;
+
+	call->name = u32_at(tree, index * words + name_at);
+	call->call_site = function->start + u32_at(tree, index * words + name_at + 1);
+	return *string_at(table->names, call->name) && !*string_at(table->names, call->name - 1) &&
+	       call->call_site < function->end;
+}
+
+/* Finds the inlined function at the address, and moves the address to its caller. */
 static bool step_out(const struct go_table *table, const struct go_function *function,
 		     uint64_t *address, uint32_t *name)
 {
 	uint32_t index = value_at(table, function, function->inline_table, *address);
-	struct reader tree = reader_from(table->function_data, function->inline_tree);
-	uint64_t words = table->version == GO_1_20 ? 4 : 5, name_at = words == 4 ? 1 : 3;
+	struct inlined_call call;
 
-	if (index == ABSENT)
+	if (!table->has_trees || index == ABSENT ||
+	    !read_inlined_call(table, function, index, &call))
 		return false;
-	*name = u32_at(tree, index * words + name_at);
-	if (!*string_at(table->names, *name))
-		return false;
-	*address = function->start + u32_at(tree, index * words + name_at + 1);
+	*name = call.name;
+	*address = call.call_site;
 	return true;
 }
 
@@ -237,6 +277,12 @@ static bool read_header(struct reader bytes, struct go_table *table)
 	       table->count < table->functions.size / 8;
 }
 
+static bool is_go(const struct elf_file *file)
+{
+	return elf_section_named(file, ".gopclntab") || elf_section_named(file, ".go.buildinfo") ||
+	       elf_note(file, "Go", GO_BUILD_ID_NOTE).size;
+}
+
 /* The address of the table, or 0. A C linker may have merged its section into another. */
 static uint64_t locate_table(const struct elf_file *file, struct go_table *table)
 {
@@ -244,9 +290,6 @@ static uint64_t locate_table(const struct elf_file *file, struct go_table *table
 
 	if (section)
 		return read_header(section->bytes, table) ? section->address : 0;
-	if (!elf_note(file, "Go", GO_BUILD_ID_NOTE).size &&
-	    !elf_section_named(file, ".go.buildinfo"))
-		return 0;
 	vec_each(segment, &file->segments) {
 		struct reader bytes = elf_segment_bytes(file, segment);
 
@@ -258,51 +301,113 @@ static uint64_t locate_table(const struct elf_file *file, struct go_table *table
 	return 0;
 }
 
-/* runtime.moduledata starts with pointers to the table and to its names. */
-static struct reader locate_module(const struct elf_file *file, const struct go_table *table,
-				   uint64_t address)
+/* The address of a part of the table at `address`. */
+static uint64_t address_of(const struct go_table *table, uint64_t address, struct reader part)
 {
-	uint64_t names = address + (uint64_t)(table->names.data - elf_bytes_at(file, address).data);
+	return address + (uint64_t)(part.data - elf_bytes_at(table->file, address).data);
+}
 
-	vec_each(segment, &file->segments) {
-		struct reader bytes = elf_segment_bytes(file, segment);
+/* Whether the inline trees are at `base`, judged by the first call in each of the first few. */
+static bool try_tree_base(struct go_table *table, uint64_t base)
+{
+	size_t checked = 0;
+	bool all_zero = true; /* zeros are a valid entry */
 
-		if (segment->type != PT_LOAD || !(segment->flags & PF_W))
+	table->tree_base = base;
+	for (size_t i = 0; i < MIN(table->count, FUNCTIONS_SEARCHED) && checked < TREES_CHECKED;
+	     i++) {
+		struct go_function function;
+		struct inlined_call call;
+
+		if (!read_function(table, i, &function) || !function.inline_table)
 			continue;
-		while (reader_left(&bytes)) {
-			size_t at = bytes.position;
 
-			if (reader_word(&bytes, table->is_64_bit) == address &&
-			    word_at(table, bytes, 0) == names)
-				return reader_from(bytes, at);
-		}
+		/* The first call is the function's own, so nothing is inlined at its site. */
+		if (!read_inlined_call(table, &function, 0, &call) ||
+		    value_at(table, &function, function.inline_table, call.call_site) != ABSENT)
+			return false;
+		all_zero &= !call.name;
+		checked++;
 	}
-	return (struct reader){0};
+	return !checked || !all_zero;
+}
+
+/* Before Go 1.18 the table has addresses, and needs nothing from the module. */
+static void resolve_pointers(struct go_table *table, uint64_t address)
+{
+	if (!start_of(table, 0)) {
+		table->relocated_functions = elf_relocated_copy(
+			table->file, address_of(table, address, table->functions),
+			table->functions);
+		table->functions.data = table->relocated_functions;
+	}
+	table->has_trees = try_tree_base(table, 0);
+}
+
+/* The module's `text`, if the bounds of the code beside it agree with the table; otherwise 0. */
+static uint64_t module_text(const struct go_table *table, const struct go_module *module)
+{
+	uint64_t text = module->words[MODULE_TEXT], first = module->words[MODULE_MIN_PC];
+
+	return first == text + list_field(table, 0) && first < module->words[MODULE_MAX_PC] ? text
+											    : 0;
+}
+
+/* Finds what the table's offsets are from. `gofunc` is word 38, 40 or 43 so far, so each is tried.
+ */
+static void resolve_offsets(struct go_table *table, uint64_t address)
+{
+	struct go_module module = go_module_find(table->file, table->is_64_bit, address,
+						 address_of(table, address, table->names));
+
+	table->text = table->text ?: module_text(table, &module);
+	for (size_t i = MODULE_TEXT + 1; i < GO_MODULE_WORDS && !table->has_trees; i++)
+		table->has_trees = try_tree_base(table, module.words[i]);
+}
+
+static void destroy_table(void *value)
+{
+	free(((struct go_table *)value)->relocated_functions);
+	free(value);
+}
+
+static bool read_table(const struct elf_file *file, struct go_table *table)
+{
+	uint64_t address = locate_table(file, table);
+
+	if (!address)
+		return false;
+	table->file = file;
+	if (table->version == GO_1_16) {
+		resolve_pointers(table, address);
+		return start_of(table, 0);
+	}
+	resolve_offsets(table, address);
+	return table->text;
 }
 
 static void *find_table(struct dso *dso)
 {
-	struct go_table table;
-	uint64_t address = locate_table(dso->file, &table);
-
-	if (!address)
+	if (!is_go(dso->file))
 		return NULL;
-	if (table.version != GO_1_16) {
-		struct reader module = locate_module(dso->file, &table, address);
-		uint64_t rodata_at = MODULE_RODATA + (table.version == GO_1_20 ? 2 : 0);
-		uint64_t rodata = word_at(&table, module, rodata_at);
-		uint64_t function_data = word_at(&table, module, rodata_at + 1);
 
-		table.text = table.text ?: word_at(&table, module, MODULE_TEXT);
-		if (!table.text)
-			return NULL;
-		if (rodata && rodata <= function_data && elf_segment_at(dso->file, rodata))
-			table.function_data = elf_bytes_at(dso->file, function_data);
+	struct go_table *table = xnew(struct go_table);
+
+	if (!read_table(dso->file, table)) {
+		dso_set_problem(dso,
+				error_new("its Go function table has an unknown layout (Go 1.16 "
+					  "to 1.27 are known), so stacks may be cut too"));
+		destroy_table(table);
+		return NULL;
 	}
-	return xmemdup(&table, sizeof(table));
+	if (!table->has_trees)
+		dso_set_problem(
+			dso, error_new("its Go runtime has an unknown layout (Go 1.16 to 1.27 "
+				       "are known), so inlined functions count as their callers"));
+	return table;
 }
 
 const struct go_table *dso_go_table(struct dso *dso)
 {
-	return dso_part(dso, PART_GO_TABLE, find_table, free);
+	return dso_part(dso, PART_GO_TABLE, find_table, destroy_table);
 }
