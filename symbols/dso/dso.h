@@ -46,9 +46,9 @@ void dso_cache_destroy(struct dso_cache *cache);
 /*
  * Returns a new reference to a mapping's DSO, and the offset in it of the mapping's start. The file
  * is opened now, while the process may still exist, and no descriptor is kept. Anonymous memory
- * belongs to the process's JIT DSO, with the start address as the offset, unless it is a file's
- * text moved to huge pages. Kernel and module mappings, as in perf.data, update the kernel DSO's
- * layout and return that DSO.
+ * and scratch files belong to the process's JIT DSO, with the start address as the offset, unless
+ * they hold a file's text moved to huge pages. Kernel and module mappings, as in perf.data, update
+ * the kernel DSO's layout and return that DSO.
  */
 never_null struct dso *dso_cache_map(struct dso_cache *cache, const struct mapping_info *mapping,
 				     uint64_t *offset);

@@ -1,5 +1,6 @@
 #include "core/base/clock.h"
 #include "symbols/dso/dso_files.h"
+#include "symbols/dso/generated_code.h"
 #include "symbols/dso/jit_watcher.h"
 #include "symbols/dso/locate.h"
 #include "symbols/dso/open_dsos.h"
@@ -193,16 +194,26 @@ static struct error *try_candidate(struct dso_cache *cache, struct process_fs *f
 	return NULL;
 }
 
-static struct error *search_candidates(struct dso_cache *cache, const struct process_files *process,
-				       const struct mapping_info *mapping, struct dso **dso)
+static candidate_list list_candidates(const struct dso_cache *cache,
+				      const struct process_files *process,
+				      const struct mapping_info *mapping)
 {
-	cleanup(candidates_free) candidate_list candidates = {0};
-	struct error *failure = NULL;
+	candidate_list candidates = {0};
 
 	if (cache->offline)
 		recorded_candidates(cache->symfs, mapping, &candidates);
 	else
 		live_candidates(&cache->processes, process, mapping, &candidates);
+	return candidates;
+}
+
+static struct error *search_candidates(struct dso_cache *cache, const struct process_files *process,
+				       const struct mapping_info *mapping, struct dso **dso)
+{
+	cleanup(candidates_free) candidate_list candidates =
+		list_candidates(cache, process, mapping);
+	struct error *failure = NULL;
+
 	vec_each(candidate, &candidates) {
 		struct error *error = try_candidate(cache, process->fs, candidate, mapping, dso);
 
@@ -349,31 +360,33 @@ static void find_program(struct dso_cache *cache, struct process_files *process)
 		process_add_loaded_dso(process, dso, entry - dso->file->entry);
 }
 
-static struct dso *anonymous_dso(struct dso_cache *cache, struct process_files *process,
-				 const struct mapping_info *mapping, uint64_t *offset)
+static struct dso *moved_text(struct dso_cache *cache, struct process_files *process,
+			      const struct mapping_info *mapping, uint64_t *offset)
 {
 	if (process->fs && !process->program_searched)
 		find_program(cache, process);
+	return process_moved_text(process, mapping, offset);
+}
+
+static struct dso *anonymous_dso(struct dso_cache *cache, struct process_files *process,
+				 const struct mapping_info *mapping, uint64_t *offset)
+{
 	*offset = mapping->start;
-	return process_moved_text(process, mapping, offset) ?: jit_dso(cache, process);
+	return moved_text(cache, process, mapping, offset) ?: jit_dso(cache, process);
 }
 
-static bool is_anonymous(const char *path)
+/* For a mapping with no ELF file: the DSO of its code if the file serves as memory, or NULL. */
+static struct dso *memory_file_dso(struct dso_cache *cache, struct process_files *process,
+				   const struct mapping_info *mapping, uint64_t *offset)
 {
-	static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV",
-					       "[heap]", "[stack",	   "[anon"};
+	cleanup(candidates_free) candidate_list candidates =
+		list_candidates(cache, process, mapping);
 
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (starts_with(path, prefixes[i]))
-			return true;
-	return !*path;
-}
+	if (is_scratch_file(process, mapping, &candidates))
+		return anonymous_dso(cache, process, mapping, offset);
 
-/* Files that runtimes and huge-page libraries use as memory. A memfd may also be a real binary. */
-static bool may_be_memory(const char *path)
-{
-	return starts_with(path, "/memfd:") || starts_with(path, "/dev/shm/") ||
-	       strstr(path, "hugepages/") || strstr(path, "libhugetlbfs");
+	/* Text that was copied to huge pages may start with its ELF header. */
+	return may_be_memory(mapping->path) ? moved_text(cache, process, mapping, offset) : NULL;
 }
 
 static void note_file(struct process_files *process, struct dso *dso,
@@ -413,9 +426,10 @@ static struct dso *user_dso(struct dso_cache *cache, const struct mapping_info *
 		return fileless_dso(cache, mapping->path);
 
 	struct dso *dso = recent_file_dso(cache, process, mapping);
+	struct dso *memory = dso->file ? NULL : memory_file_dso(cache, process, mapping, offset);
 
-	if (!dso->file && may_be_memory(mapping->path))
-		return anonymous_dso(cache, process, mapping, offset);
+	if (memory)
+		return memory;
 	note_file(process, dso, mapping);
 	return dso;
 }

@@ -10,6 +10,7 @@
 #include "core/base/remote_memory.h"
 #include "core/base/thread.h"
 #include "symbols/files/image.h"
+#include "symbols/jit/jit_names.h"
 #include "symbols/jit/jit_table.h"
 
 #define CHECKED_TAIL ((size_t)256)
@@ -34,6 +35,7 @@ struct jit {
 	pthread_mutex_t lock;
 	struct followed_file map, dump;
 	struct jit_table table;
+	struct jit_names names;
 	char *problem;
 	bool has_file;
 
@@ -120,6 +122,7 @@ void jit_destroy(struct jit *jit)
 	process_fs_unref(jit->fs);
 	symbol_tree_free(&jit->table.tree);
 	symbol_tree_free(&jit->history.tree);
+	jit_names_free(&jit->names);
 	pthread_mutex_destroy(&jit->lock);
 	free(jit->prefix);
 	free(jit->map.path);
@@ -228,6 +231,14 @@ void jit_read_files(struct jit *jit, struct jit_watches *watches)
 	jit->progress = jit->table.additions + is_last_read;
 }
 
+static bool find_demangled(struct jit *jit, uint64_t offset, struct symbol *symbol)
+{
+	if (!jit_table_find(&jit->table, offset, symbol))
+		return false;
+	jit_demangle(&jit->names, symbol);
+	return true;
+}
+
 bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 		     struct symbol *symbol)
 {
@@ -236,7 +247,7 @@ bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 		jit_read_files(jit, NULL);
 
 	HOLD(&jit->lock);
-	if (!jit_table_find(&jit->table, offset, symbol))
+	if (!find_demangled(jit, offset, symbol))
 		return false;
 	if (jit->offline && jit->map.position && !*jit->prefix)
 		notice_warning(notices, "jit-map-unverified");
@@ -249,7 +260,7 @@ bool jit_function_at_time(struct jit *jit, uint64_t address, uint64_t time, stru
 		jit_read_files(jit, NULL);
 
 	HOLD(&jit->lock);
-	return jit_table_find(&jit->table, jit_table_offset(&jit->table, address, time), symbol);
+	return find_demangled(jit, jit_table_offset(&jit->table, address, time), symbol);
 }
 
 static bool find_latest(struct jit *jit, uint64_t address, struct symbol *symbol)

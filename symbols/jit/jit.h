@@ -32,7 +32,7 @@ struct jit_watches {
 /* Reads what has been added to the files, and renews `watches` unless that is NULL. */
 void jit_read_files(struct jit *jit, struct jit_watches *watches);
 
-/* These find a function by offset, or by address and time. The name lasts as long as `jit`. */
+/* These find a function by offset, or by address and time. Its demangled name lasts with `jit`. */
 bool jit_function_at(struct jit *jit, uint64_t offset, struct notices *notices,
 		     struct symbol *symbol);
 bool jit_function_at_time(struct jit *jit, uint64_t address, uint64_t time, struct symbol *symbol);

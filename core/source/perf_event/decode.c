@@ -435,7 +435,7 @@ static size_t read_mmap(const struct perf_event_header *header, struct reader *b
 		uint32_t protection = reader_u32(body);
 
 		executable &= !protection || protection & PROT_EXEC;
-		reader_u32(body);
+		mapping.is_shared = reader_u32(body) & MAP_SHARED;
 	}
 
 	const char *path = reader_string(body);

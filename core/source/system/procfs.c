@@ -124,6 +124,7 @@ static bool parse_mapping(char *line, struct mapping_info *mapping)
 	mapping->end = take_number(&line, 16);
 	if (strnlen(line, 5) < 5 || line[2] != 'x')
 		return false;
+	mapping->is_shared = line[3] == 's';
 	line += 5;
 	mapping->file_offset = take_number(&line, 16);
 	mapping->device_major = (uint32_t)take_number(&line, 16);
