@@ -110,8 +110,7 @@ static const struct {
 	 " cause"},
 	{"probe-attaches-late",
 	 "a probe in {} attaches to each new thread a moment after it starts, and may miss its "
-	 "first "
-	 "calls; -a misses none, but slows every process that has the library"},
+	 "first calls; -a misses none, but slows every process that has the library"},
 	{"probe-follows-ifunc",
 	 "{}: probing the version for this processor, which related functions may share"},
 	{"probe-in-loop", "{}: the function loops back to its first instruction, so each iteration "
@@ -172,8 +171,7 @@ static const struct {
 	 "is left out"},
 	{"timer-missed-time",
 	 "the timer missed some of the target's CPU time: lower -F if this is a virtual machine on "
-	 "a "
-	 "busy host, or raise it if the target runs in bursts that are in step with timers"},
+	 "a busy host, or raise it if the target runs in bursts that are in step with timers"},
 	{"timer-ticks-skipped",
 	 "the kernel discarded some samples itself, which a lower -F avoids; the timer runs for "
 	 "all tasks, so they are not counted as the target's"},
