@@ -328,6 +328,16 @@ struct error *process_fs_open(struct process_fs *fs, const char *path, enum open
 	return NULL;
 }
 
+DIR *process_fs_open_folder(struct process_fs *fs, const char *path)
+{
+	bool inside = process_fs_is_foreign(fs);
+	autoclose int root = inside ? open_root(fs->root_holder ?: fs) : -1;
+	autoclose int found = inside && root < 0 ? -1 : find_file(root, path, OPEN_SUGGESTED);
+	autofree char *link = xasprintf("/proc/self/fd/%d", found);
+
+	return found < 0 ? NULL : opendir(link);
+}
+
 time_t process_start_time(uint32_t pid)
 {
 	autofree char *text = file_read_text("/proc/%u/stat", pid);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <dirent.h>
 #include <sys/stat.h>
 
 #include "core/base/error.h"
@@ -51,6 +52,9 @@ void process_fs_unref(struct process_fs *fs);		  /* NULL is allowed */
  */
 must_check struct error *process_fs_open(struct process_fs *fs, const char *path,
 					 enum open_rule rule, struct stat *status, int *fd);
+
+/* Opens a folder in the target's root, to list it with our own credentials; or returns NULL. */
+DIR *process_fs_open_folder(struct process_fs *fs, const char *path);
 
 /* In seconds since 1970; 0 if the process has gone. */
 time_t process_start_time(uint32_t pid);

@@ -3,6 +3,8 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "symbols/dso/dso.h"
+#include "symbols/files/packages.h"
 
 enum health {
 	HEALTH_OK,
@@ -25,6 +27,10 @@ void print_memory_finding(const char *subject, bool readable, const char *refusa
 
 /* Checks privilege, counters, limits, kernel symbols, reading memory, and each kind of probe. */
 enum health examine_machine(void);
+
+/* Prints a fix if the file has a known debug package. `packages` is opened at first use. */
+void suggest_debug_package(uint32_t pid, const struct dso_identity *file,
+			   struct packages **packages);
 
 /* Checks that the process can be sampled, and that its files have unwind info and symbols. */
 enum health examine_process(uint32_t pid);

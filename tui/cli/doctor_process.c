@@ -12,7 +12,8 @@
 
 struct examination {
 	struct dso_cache *dsos;
-	struct map seen; /* the DSOs already examined; each holds a reference */
+	struct map seen;	   /* the DSOs already examined; each holds a reference */
+	struct packages *packages; /* or NULL */
 	uint32_t pid;
 	uint32_t tid;		 /* a thread that is alive */
 	uint64_t address;	 /* in some code mapping, to try reading */
@@ -37,7 +38,7 @@ static const char *symbols(const struct dso_summary *summary)
 	return summary->dynsym ? "exported functions only (stripped)" : "none (stripped)";
 }
 
-static void suggest_symbols(const struct dso_identity *file)
+static void suggest_symbols(struct examination *examination, const struct dso_identity *file)
 {
 	struct build_id_text id = build_id_text(&file->build_id);
 
@@ -47,9 +48,10 @@ static void suggest_symbols(const struct dso_identity *file)
 			  id.text, id.text + 2);
 	else
 		print_fix("build it with -g, and do not strip it");
+	suggest_debug_package(examination->tid ?: examination->pid, file, &examination->packages);
 }
 
-static void examine_file(struct dso *dso)
+static void examine_file(struct examination *examination, struct dso *dso)
 {
 	const struct dso_identity *file = dso_identity(dso);
 	struct dso_summary summary;
@@ -76,7 +78,7 @@ static void examine_file(struct dso *dso)
 	if (!unwinds)
 		print_fix("build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer");
 	if (!named)
-		suggest_symbols(file);
+		suggest_symbols(examination, file);
 }
 
 static void examine_jit(uint32_t pid)
@@ -152,7 +154,7 @@ static void examine_mapping(void *context, const struct mapping_info *mapping)
 		examination->has_jit = true;
 		return;
 	}
-	examine_file(dso);
+	examine_file(examination, dso);
 	examine_runtime(examination, dso);
 }
 
@@ -215,6 +217,7 @@ enum health examine_process(uint32_t pid)
 	map_each(slot, &examination.seen)
 		dso_unref(slot->pointer);
 	map_free(&examination.seen);
+	packages_close(examination.packages);
 	dso_cache_destroy(examination.dsos);
 	return health;
 }
