@@ -26,6 +26,7 @@ static const struct setting {
 	{"frames", offsetof(struct config, frames), frames_mode_names},
 	{"own-code", offsetof(struct config, own_code), YES_OR_NO},
 	{"kernel", offsetof(struct config, kernel), YES_OR_NO},
+	{"fold-unnamed", offsetof(struct config, fold_unnamed), YES_OR_NO},
 	{"collapse-recursion", offsetof(struct config, collapse_recursion), YES_OR_NO},
 	{"window", offsetof(struct config, window), .is_seconds = true, .may_be_all = true},
 	{"refresh", offsetof(struct config, refresh), .is_seconds = true},

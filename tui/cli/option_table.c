@@ -253,6 +253,8 @@ const struct option_info option_table[] = {
 	 "fold the system's code into yours"},
 	{"no-kernel", 0, NULL, VIEWERS, ANY, FLAG(query.folding.no_kernel),
 	 "fold the kernel into its user caller"},
+	{"fold-unnamed", 0, NULL, VIEWERS, ANY, FLAG(query.folding.unnamed),
+	 "fold unnamed functions into their named callers"},
 	{"collapse-recursion", 0, NULL, VIEWERS, ANY, FLAG(query.folding.collapse_recursion),
 	 "show each function once in a stack"},
 	{"window", 0, "SECONDS|all", VIEWERS, ANY, CUSTOM(window), "only the last so many seconds"},

@@ -46,6 +46,7 @@ ACTION(ACTION_OWN_CODE, {'o'}, filters_toggle, "own code only: fold libraries an
 ACTION(ACTION_FRAMES, {'f'}, filters_cycle_frames, "a script's frames: mixed, script, native or all")
 ACTION(ACTION_KERNEL, {'K'}, filters_toggle, "kernel frames on or off")
 ACTION(ACTION_HIDE, {'x'}, filters_hide, "hide this function: fold it into its callers")
+ACTION(ACTION_UNNAMED, {'u'}, filters_toggle, "fold unnamed functions into their named callers")
 ACTION(ACTION_RECURSION, {'R'}, filters_toggle, "collapse recursion, or show it")
 ACTION(ACTION_INLINES, {'I'}, filters_toggle, "inlined frames on or off")
 

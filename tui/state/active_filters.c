@@ -29,6 +29,7 @@ static struct filter_fields fields_of(struct filters *filters, enum active_filte
 		[ACTIVE_OWN_CODE] = {"own code", .flag = &folding->own_code},
 		[ACTIVE_NO_KERNEL] = {"no kernel", .flag = &folding->no_kernel},
 		[ACTIVE_NO_INLINE] = {"no inlines", .flag = &folding->no_inline},
+		[ACTIVE_UNNAMED] = {"unnamed folded", .flag = &folding->unnamed},
 		[ACTIVE_RECURSION] = {"no recursion", .flag = &folding->collapse_recursion},
 	};
 

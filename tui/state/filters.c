@@ -145,6 +145,7 @@ void filters_toggle(struct ui *ui, enum action action)
 	bool *flag = action == ACTION_OWN_CODE	? &folding->own_code
 		     : action == ACTION_KERNEL	? &folding->no_kernel
 		     : action == ACTION_INLINES ? &folding->no_inline
+		     : action == ACTION_UNNAMED ? &folding->unnamed
 						: &folding->collapse_recursion;
 
 	*flag = !*flag;

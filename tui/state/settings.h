@@ -29,7 +29,7 @@ struct config {
 	int sort;   /* enum sort_key */
 	int view;   /* a position in the view table */
 	int frames; /* a position in frames_mode_names */
-	int ascii, mouse, callees, own_code, kernel, collapse_recursion;
+	int ascii, mouse, callees, own_code, kernel, fold_unnamed, collapse_recursion;
 	uint64_t window; /* nanoseconds; 0 is all */
 	uint64_t refresh;
 };

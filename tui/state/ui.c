@@ -17,6 +17,7 @@ void ui_init(struct ui *ui, const struct pane *views)
 		filters_set_frames(&ui->filters, (enum frames_mode)(FRAMES_ALL + config->frames));
 	query->folding.own_code |= config->own_code;
 	query->folding.no_kernel |= !config->kernel;
+	query->folding.unnamed |= config->fold_unnamed;
 	query->folding.collapse_recursion |= config->collapse_recursion;
 	ui->time.window.length =
 		options->window_given || is_finite ? query->window.length : config->window;

@@ -15,7 +15,7 @@ struct visit {
 	struct folded_tree *folded;
 	struct map shown_frames; /* by frame id: the frame without its hidden sites */
 	struct arena arena;
-	VEC(uint32_t) path; /* the current stack's frame ids, innermost first */
+	VEC(uint32_t) path; /* the current stack, and then its callers' stacks */
 	frame_list frames;
 	struct labels labels; /* `joined` counts only the frames that are shown */
 };
@@ -103,10 +103,12 @@ static struct dso *find_runtime(const struct visit *visit)
 	const struct tables *tables = &visit->profile->tables;
 	struct dso *runtime = NULL;
 
-	for (size_t at = visit->path.count;
-	     at-- > 0 && !is_script_frame(tables, visit->path.items[at]);) {
-		struct dso *dso = tables->frames.items[visit->path.items[at]].dso;
+	for (size_t at = visit->path.count; at-- > 0;) {
+		uint32_t frame = tables->stacks.items[visit->path.items[at]].frame;
+		struct dso *dso = tables->frames.items[frame].dso;
 
+		if (is_script_frame(tables, frame))
+			break;
 		if (dso && dso_identity(dso)->kind == DSO_FILE)
 			runtime = dso;
 	}
@@ -121,12 +123,12 @@ static void list_frames(struct visit *visit, uint32_t stack, struct sample_group
 	visit->labels = *group->labels;
 	visit->path.count = visit->frames.count = 0;
 	for (uint32_t at = stack; at; at = stacks[at].parent)
-		vec_push(&visit->path, stacks[at].frame);
+		vec_push(&visit->path, at);
 	for (uint32_t depth = 1; depth <= visit->path.count; depth++) {
-		const struct sampled_frame *frame =
-			show_frame(visit, visit->path.items[visit->path.count - depth], content);
+		uint32_t at = visit->path.items[visit->path.count - depth];
+		const struct sampled_frame *frame = show_frame(visit, stacks[at].frame, content);
 
-		if (frame->location.site_count)
+		if (frame->location.site_count && !folds_as_unnamed(&visit->folded->unnamed, at))
 			vec_push(&visit->frames, *frame);
 		else if (depth <= group->labels->joined)
 			visit->labels.joined--;
