@@ -37,6 +37,7 @@ static void folded_tree_destroy(struct folded_tree *tree)
 	vec_free(&tree->of_stack);
 	vec_free(&tree->visibility);
 	vec_free(&tree->contents);
+	vec_free(&tree->unnamed);
 	vec_free(&tree->path);
 	free(tree);
 }
@@ -63,8 +64,9 @@ void unfold_frames(struct profile *profile, const bool *renamed)
 	struct folded_tree **trees = profile->folded_trees;
 
 	for (size_t i = 0; i < FOLDED_TREES; i++) {
-		/* These test a function's file and aliases, which any frame may update. */
-		if (trees[i] && (trees[i]->folding.own_code || trees[i]->hide))
+		/* These test a function's file, aliases or callers, which any frame may update. */
+		if (trees[i] &&
+		    (trees[i]->folding.own_code || trees[i]->hide || trees[i]->folding.unnamed))
 			folded_tree_destroy(take(trees[i]));
 		else if (trees[i])
 			invalidate_stacks(trees[i], renamed);
@@ -80,7 +82,8 @@ size_t folded_trees_bytes(const struct profile *profile)
 
 		if (tree)
 			bytes += vec_bytes(&tree->nodes) + index_bytes(&tree->index) +
-				 vec_bytes(&tree->of_stack) + vec_bytes(&tree->contents);
+				 vec_bytes(&tree->of_stack) + vec_bytes(&tree->contents) +
+				 vec_bytes(&tree->unnamed);
 	}
 	return bytes;
 }
@@ -134,6 +137,8 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 	vec_extend(&tree->of_stack, profile->tables.stacks.count);
 	if (profile->tables.has_scripts)
 		find_script_stacks(tree);
+	if (folding->unnamed)
+		find_unnamed_frames(profile, &tree->unnamed);
 	tree->generation++;
 	return tree;
 }
@@ -190,6 +195,8 @@ static uint32_t push_frame(struct folded_tree *tree, uint32_t node, uint32_t sta
 	const struct frame *frame =
 		named_frame(tree->profile, tree->profile->tables.stacks.items[stack].frame);
 
+	if (folds_as_unnamed(&tree->unnamed, stack))
+		return node;
 	for (uint32_t i = 0; i < frame->site_count; i++)
 		if (!folds_away(tree, &frame->sites[i], content))
 			node = fold_call(tree, node, &frame->sites[i]);

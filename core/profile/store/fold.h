@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/base/pattern.h"
+#include "core/profile/store/fold_unnamed.h"
 #include "core/profile/store/internal.h"
 
 struct folded_node {
@@ -33,6 +34,7 @@ struct folded_tree {
 	VEC(uint32_t) of_stack;	 /* by stack: its node plus one, or 0 if it is not folded yet */
 	VEC(uint8_t) visibility; /* by function and stack_content */
 	VEC(uint8_t) contents;	 /* by stack; empty if the profile has no script frames */
+	unnamed_frames unnamed;	 /* empty unless the folding asks for it */
 	VEC(uint32_t) path;
 	uint32_t generation; /* incremented for each query */
 };

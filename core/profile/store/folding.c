@@ -26,6 +26,6 @@ bool folding_equal(const struct folding *a, const struct folding *b)
 	       (size == 0 || memcmp(a->hidden.items, b->hidden.items, size) == 0) &&
 	       a->frames == b->frames && a->own_code == b->own_code &&
 	       a->no_kernel == b->no_kernel && a->no_inline == b->no_inline &&
-	       a->collapse_recursion == b->collapse_recursion &&
+	       a->unnamed == b->unnamed && a->collapse_recursion == b->collapse_recursion &&
 	       a->collapse_self_calls == b->collapse_self_calls && a->by_line == b->by_line;
 }

@@ -35,6 +35,7 @@ struct folding {
 	bool own_code;
 	bool no_kernel;
 	bool no_inline;
+	bool unnamed; /* see fold_unnamed.h */
 	bool collapse_recursion;
 	bool collapse_self_calls; /* only direct recursion, which hides no other function */
 	bool by_line;		  /* calls from different lines of a function are different nodes */
