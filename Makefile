@@ -3,7 +3,7 @@
 # make test       install what is missing, build, and run the tests
 # make check-slow run the tests that are too slow for make test
 # make check-runtimes
-#                 test every supported Python, Java and Node, from conda-forge
+#                 test every supported Python, Java, Node, Go and OCaml, from conda-forge
 # make static     build build/stacktop-static, which needs no library
 # make bench      measure stacktop beside perf
 # make install    honours PREFIX and DESTDIR

@@ -76,7 +76,8 @@ static void examine_file(struct examination *examination, struct dso *dso)
 		      symbols(&summary), *summary.debug_file ? ", from " : "", summary.debug_file,
 		      summary.is_32_bit ? "; 32-bit, so only leaves are named" : "");
 	if (!unwinds)
-		print_fix("build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer");
+		print_fix("its frames are found from its instructions; if stacks are cut there, "
+			  "build it with -fasynchronous-unwind-tables");
 	if (!named)
 		suggest_symbols(examination, file);
 }

@@ -242,14 +242,17 @@ static const struct {
 
 	{"unwind-32-bit",
 	 "32-bit processes show no callers; if they have frame pointers, use --call-graph fp"},
-	{"live-stack-denied", "some stacks are deeper than the kernel's copy, and reading the rest "
+	{"live-stack-denied", "some stacks go on beyond the kernel's copy, and reading the rest "
 			      "from the process is not allowed: {}"},
 	{"deep-stacks-need-bpf",
-	 "some stacks are deeper than the kernel's copy, and are cut; without BPF ({}), reading "
+	 "some stacks go on beyond the kernel's copy, and are cut; without BPF ({}), reading "
 	 "the rest needs a process as the target and a copy of 4 KiB"},
 	{"deep-stacks-skipped", "some stacks are cut, as they are too deep to read at every sample "
 				"without slowing the target: lower the rate with -F or -c"},
-	{"deep-stacks-old-kernel", "some stacks are deeper than the kernel's copy, and may be cut: "
+	{"go-stacks-unknown-layout",
+	 "{} has a Go runtime that stacktop does not know, so C calls and "
+	 "the runtime's own work are cut from their goroutines"},
+	{"deep-stacks-old-kernel", "some stacks go on beyond the kernel's copy, and may be cut: "
 				   "reading the rest needs Linux 5.15 with BTF"},
 
 	/* The analyser */

@@ -11,7 +11,7 @@ enum rule_form {
 	RULE_SAVED_SP,	/* CFA = *(sp + cfa_offset) + 8: assembly that saved sp on entry */
 	RULE_SIGNAL,	/* the kernel has saved every register on the stack */
 	RULE_COMPLEX,	/* call frame information that fits none of these; libunwind steps it */
-	RULE_NONE,	/* nothing is known, so only a frame pointer can help */
+	RULE_NONE,	/* no table describes it: see inferred_rules.h */
 	RULE_ENTRY,	/* the same, at the file's entry point: a root if fp is zero */
 	RULE_ROOT,	/* there is no caller */
 	RULE_FIBER_END, /* a fake return address that ends a fiber's stack */

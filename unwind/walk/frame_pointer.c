@@ -1,7 +1,6 @@
 #include "unwind/walk/frame_pointer.h"
 
 #include "unwind/rules/call_check.h"
-#include "unwind/walk/inferred_step.h"
 
 #define WORD sizeof(uint64_t)
 #define FRAME_SIZE_MAX (8 * MIB)
@@ -138,10 +137,7 @@ static enum stack_status step_framed(struct trace *trace, struct trace_frame *fr
 enum stack_status frame_pointer_step(struct trace *trace, struct trace_frame *frame)
 {
 	struct cursor *cursor = &trace->cursor;
-	enum stack_status inferred = inferred_step(trace, frame);
 
-	if (inferred != NOT_STEPPED)
-		return inferred;
 	if (cursor->is_return || !step_frameless(trace, frame)) {
 		enum stack_status status = step_framed(trace, frame);
 

@@ -19,10 +19,11 @@ static const struct {
 	[STACK_COPY_ENDED] = {"copy ended",
 			      "the stack is deeper than the kernel's copy; try --call-graph "
 			      "auto,65528, as root or as the target's parent"},
-	[STACK_NO_UNWIND_INFO] =
-		{"no unwind info",
-		 "this code has neither unwind tables nor a frame pointer; build "
-		 "it with -fasynchronous-unwind-tables, or see stacktop doctor -p"},
+	[STACK_NO_UNWIND_INFO] = {"no unwind info", "this code has no unwind tables, and its "
+						    "instructions could not be read or led to no "
+						    "caller that could be confirmed; build it with "
+						    "-fasynchronous-unwind-tables, or see "
+						    "stacktop doctor -p"},
 	[STACK_BAD_FRAME] = {"bad frame",
 			     "the next frame made no sense, so the walk stopped rather than guess; "
 			     "with --call-graph fp, use auto instead"},
@@ -38,9 +39,8 @@ static const struct {
 	[STACK_OTHER_STACK] =
 		{"other stack",
 		 "the callers are on another stack, which was not read at this sample; reads start "
-		 "after the first such samples, in a live run without --no-join or --call-graph "
-		 "fp, "
-		 "as root or as the target's parent" UNREAD_STACKS},
+		 "after the first such samples, in a live run without --no-join or "
+		 "--call-graph fp, as root or as the target's parent" UNREAD_STACKS},
 };
 
 const char *stack_status_name(enum stack_status status)

@@ -2,10 +2,10 @@
 
 #include "unwind/walk/frame_pointer.h"
 #include "unwind/walk/go_switch.h"
+#include "unwind/walk/inferred_step.h"
 #include "unwind/walk/libunwind.h"
 #include "unwind/walk/stack_switch.h"
 
-#define STACK_ALIGNMENT 16
 #define FRAME_SIZE_MAX (1024 * MIB)
 #define KERNEL_CHAIN_MAX 127 /* kernel.perf_event_max_stack, unless it was changed */
 
@@ -142,8 +142,8 @@ static enum stack_status step_over_signal(struct trace *trace, struct trace_fram
 /* A fiber's first function is entered as if by a call, so with the stack aligned. */
 static enum stack_status end_at_fiber_root(const struct cursor *cursor)
 {
-	return !cursor->by_guess && cursor->sp % STACK_ALIGNMENT == 0 ? STACK_WHOLE
-								      : STACK_BAD_FRAME;
+	return !cursor->by_guess && cursor->sp % STACK_POINTER_ALIGNMENT == 0 ? STACK_WHOLE
+									      : STACK_BAD_FRAME;
 }
 
 static enum stack_status drop_bad_frame(struct trace *trace)
@@ -176,9 +176,12 @@ static enum stack_status step_without_rule(struct trace *trace, const struct rul
 
 	if (status != NOT_STEPPED)
 		return status;
-	return trace->method == UNWIND_DWARF || rule->distrusts_fp
-		       ? STACK_NO_UNWIND_INFO
-		       : frame_pointer_step(trace, frame);
+	if (trace->method == UNWIND_DWARF)
+		return STACK_NO_UNWIND_INFO;
+	status = inferred_step(trace, frame);
+	if (status != NOT_STEPPED)
+		return status;
+	return rule->distrusts_fp ? STACK_NO_UNWIND_INFO : frame_pointer_step(trace, frame);
 }
 
 static enum stack_status step(struct trace *trace, const struct rule *rule,

@@ -13,8 +13,8 @@
 #define JOIN_WARM_UP 500000000 /* nanoseconds */
 
 enum unwind_method {
-	UNWIND_AUTO,  /* call frame information, and a checked frame pointer where there is none */
-	UNWIND_DWARF, /* call frame information alone */
+	UNWIND_AUTO,	  /* call frame information, or else the instructions or a frame pointer */
+	UNWIND_DWARF,	  /* call frame information alone */
 	UNWIND_LIBUNWIND, /* libunwind for every frame: the reference */
 };
 
