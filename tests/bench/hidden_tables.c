@@ -50,7 +50,7 @@ static bool is_misaligned(const struct inferred_frame *frame, const struct rule 
 static void compare(struct dso *dso, uint64_t address, bool is_return, struct tally *tally)
 {
 	struct rule rule = rule_find_described(dso, address - is_return);
-	struct code_site site = {dso, .is_return = is_return};
+	struct frame_site site = {dso, .is_return = is_return};
 
 	if (rule.form > RULE_FP || !dso_address_to_offset(dso, address - is_return, &site.offset))
 		return;

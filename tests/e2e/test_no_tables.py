@@ -65,7 +65,6 @@ def test_compiled_code_with_no_tables_or_frame_pointers(cc):
 
 
 MUSL_MAIN = f"_start(;{ANY}){{1,2}};main"
-MUSL_PRINTS = f"prints;snprintf;vsnprintf;vfprintf{BELOW}"
 
 
 @pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
@@ -84,7 +83,7 @@ def test_a_wait_in_musl_without_root():
     with unprivileged() as nobody:
         program = nobody.copy(workload("libc_calls.c", cc="musl-gcc"))
         report = folded("-e", "off-cpu", "--", program, 0.3, "sleeps", **nobody.options)
-    assert report.share("main", "sleeps", "usleep") > 90 and not report.summary["cut"], report
+    assert count(report, f"{MUSL_MAIN};sleeps;usleep{BELOW}") > 290000, report
 
 
 def assert_whole_under(report, caller, among=".*"):

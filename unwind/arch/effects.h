@@ -6,7 +6,7 @@
 
 #include "unwind/arch/code.h"
 
-enum flow {
+enum control_flow {
 	FLOW_NEXT,
 	FLOW_BRANCH, /* to `target`, or to the next */
 	FLOW_JUMP,
@@ -38,7 +38,7 @@ struct effect {
 struct effects {
 	uint8_t size; /* 0 if the instruction is not known, or does not fit */
 	bool is_padding;
-	enum flow flow;
+	enum control_flow flow;
 	uint64_t target;
 	unsigned count;
 	struct effect list[3]; /* in order */

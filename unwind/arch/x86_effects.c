@@ -230,7 +230,7 @@ static bool follows_addition(const struct code *code, unsigned reg)
 	return code->at[-1] >> 6 == 3 && dwarf_number(code->at[-1], code->at[-3] & REX_B) == reg;
 }
 
-static enum flow indirect_flow(const struct code *code, const struct operands *operands)
+static enum control_flow indirect_flow(const struct code *code, const struct operands *operands)
 {
 	const uint8_t notrack = 0x3e;
 
@@ -258,7 +258,7 @@ static void describe_plain(const struct x86_instruction *found, const struct ope
 
 struct effects arch_effects(const struct code *code)
 {
-	static const enum flow flows[] = {
+	static const enum control_flow flows[] = {
 		[X86_NEXT] = FLOW_NEXT, [X86_BRANCH] = FLOW_BRANCH, [X86_JUMP] = FLOW_JUMP,
 		[X86_CALL] = FLOW_CALL, [X86_RETURN] = FLOW_RETURN, [X86_TRAP] = FLOW_TRAP,
 	};

@@ -25,17 +25,17 @@ void inferred_rules_free(struct inferred_rules *rules)
 	code_pages_free(&rules->pages);
 }
 
-static bool is_jit(const struct code_site *site)
+static bool is_jit(const struct frame_site *site)
 {
 	return dso_identity(site->dso)->kind == DSO_JIT;
 }
 
-static uint64_t key_of(const struct code_site *site)
+static uint64_t key_of(const struct frame_site *site)
 {
 	return (is_jit(site) ? site->pc : site->offset) << 1 | site->is_return;
 }
 
-static struct dso_code code_of(const struct code_site *site)
+static struct dso_code code_of(const struct frame_site *site)
 {
 	return is_jit(site)
 		       ? code_of_jit(site->dso, site->map, &inferred_rules_of(site->dso)->pages)
@@ -43,7 +43,7 @@ static struct dso_code code_of(const struct code_site *site)
 }
 
 /* In the terms of the site's code source; 0 if there is none. */
-static uint64_t address_of(const struct code_site *site)
+static uint64_t address_of(const struct frame_site *site)
 {
 	uint64_t address;
 
@@ -58,7 +58,7 @@ static uint64_t hash_of(const struct code *code)
 	return code->at ? hash_bytes(0, code->at, MIN(code->after, JIT_CHECKED_BYTES)) : 0;
 }
 
-static bool has_changed(const struct code_site *site, struct inferred_rule *rule)
+static bool has_changed(const struct frame_site *site, struct inferred_rule *rule)
 {
 	if (!is_jit(site) || site->time < rule->checked_at + JIT_CHECK_INTERVAL)
 		return false;
@@ -77,13 +77,13 @@ static bool may_switch_stacks(const struct frame_candidates *candidates)
 }
 
 /* An interpreter's stack grows between its jumps, so its frame pointer is better than a doubt. */
-static bool needs_certainty(const struct code_site *site)
+static bool needs_certainty(const struct frame_site *site)
 {
 	return is_jit(site) && site->dso->jit_runtime;
 }
 
 /* Returns whether a search for the entry can add no more. */
-static bool find_candidates(const struct code_site *site, struct code_source *source,
+static bool find_candidates(const struct frame_site *site, struct code_source *source,
 			    bool with_entry, struct frame_candidates *found)
 {
 	infer_to_return(source, address_of(site), site->is_return, found);
@@ -99,7 +99,7 @@ static bool find_candidates(const struct code_site *site, struct code_source *so
 	return true;
 }
 
-static struct inferred_rule *infer(const struct code_site *site, bool with_entry)
+static struct inferred_rule *infer(const struct frame_site *site, bool with_entry)
 {
 	struct dso_code code = code_of(site);
 	struct code here = code.source.read(&code.source, address_of(site) - site->is_return);
@@ -117,7 +117,7 @@ static struct inferred_rule *infer(const struct code_site *site, bool with_entry
 	return rule;
 }
 
-struct inferred_rule *inferred_rule_find(const struct code_site *site, bool with_entry)
+struct inferred_rule *inferred_rule_find(const struct frame_site *site, bool with_entry)
 {
 	struct inferred_rules *rules = inferred_rules_of(site->dso);
 	uint64_t key = key_of(site);
@@ -133,7 +133,7 @@ struct inferred_rule *inferred_rule_find(const struct code_site *site, bool with
 	return rule;
 }
 
-const struct inferred_rule *inferred_rule_used(const struct code_site *site)
+const struct inferred_rule *inferred_rule_used(const struct frame_site *site)
 {
 	const struct inferred_rule *rule =
 		map_get_pointer(&inferred_rules_of(site->dso)->by_address, key_of(site));
@@ -142,7 +142,7 @@ const struct inferred_rule *inferred_rule_used(const struct code_site *site)
 }
 
 /* A call from generated code is judged only by the entry that it leads to. */
-static bool find_call(const struct code_site *caller, const struct code_site *callee,
+static bool find_call(const struct frame_site *caller, const struct frame_site *callee,
 		      uint64_t *entry)
 {
 	if (is_jit(caller)) {
@@ -171,7 +171,7 @@ static bool find_call(const struct code_site *caller, const struct code_site *ca
 	return true;
 }
 
-static enum reach judge(const struct code_site *caller, const struct code_site *callee,
+static enum reach judge(const struct frame_site *caller, const struct frame_site *callee,
 			const struct inferred_frame *frame)
 {
 	uint64_t entry = 0;
@@ -186,7 +186,7 @@ static enum reach judge(const struct code_site *caller, const struct code_site *
 	return entry_reaches(&code.source, entry, address_of(callee), frame);
 }
 
-enum reach inferred_verdict(const struct code_site *caller, const struct code_site *callee,
+enum reach inferred_verdict(const struct frame_site *caller, const struct frame_site *callee,
 			    const struct inferred_frame *frame)
 {
 	struct map *verdicts = &inferred_rules_of(callee->dso)->verdicts;

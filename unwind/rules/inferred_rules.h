@@ -13,7 +13,7 @@ struct inferred_rules {
 };
 
 /* An instruction about to run, or a return address. */
-struct code_site {
+struct frame_site {
 	struct dso *dso;
 	uint64_t offset; /* as in a rule */
 	uint64_t pc;
@@ -38,13 +38,13 @@ void inferred_rules_free(struct inferred_rules *rules);
  * Infers the site's frames once. The slow search for its function's entry is made only when
  * `with_entry` asks for it. The result is valid until the next call for that DSO.
  */
-never_null struct inferred_rule *inferred_rule_find(const struct code_site *site, bool with_entry);
+never_null struct inferred_rule *inferred_rule_find(const struct frame_site *site, bool with_entry);
 
 /* NULL unless the last walk through the site accepted one of its frames. */
-const struct inferred_rule *inferred_rule_used(const struct code_site *site);
+const struct inferred_rule *inferred_rule_used(const struct frame_site *site);
 
 /* Whether the call that returns to `caller` can have made that frame at `callee`. It is cached. */
-enum reach inferred_verdict(const struct code_site *caller, const struct code_site *callee,
+enum reach inferred_verdict(const struct frame_site *caller, const struct frame_site *callee,
 			    const struct inferred_frame *frame);
 
 /* What a file's call frame information says at an address, even if the code contradicts it. */

@@ -11,7 +11,7 @@ bool register_in_sample(const struct trace *trace, unsigned number, uint64_t *va
 static enum saved_place find_inferred(const struct trace *trace, const struct trace_frame *frame,
 				      unsigned number, int32_t *cfa_offset)
 {
-	struct code_site site = site_of_frame(trace, frame);
+	struct frame_site site = site_of_frame(trace, frame);
 	const struct inferred_rule *rule = inferred_rule_used(&site);
 
 	if (!rule)

@@ -15,9 +15,9 @@ bool register_in_frame(struct trace *trace, uint32_t position, unsigned number, 
 /* The same for the frame that is being stepped. */
 bool register_at_cursor(struct trace *trace, unsigned number, uint64_t *value);
 
-static inline struct code_site site_of_frame(const struct trace *trace,
-					     const struct trace_frame *frame)
+static inline struct frame_site site_of_frame(const struct trace *trace,
+					      const struct trace_frame *frame)
 {
-	return (struct code_site){frame->dso,	    frame->offset, frame->pc,
-				  frame->is_return, trace->map,	   trace->time};
+	return (struct frame_site){frame->dso,	     frame->offset, frame->pc,
+				   frame->is_return, trace->map,    trace->time};
 }

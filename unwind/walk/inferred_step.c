@@ -48,14 +48,14 @@ static enum stack_status follow(struct trace *trace, const struct inferred_frame
 	return STEPPED;
 }
 
-static struct code_site site_of_return(const struct trace *trace, const struct cached_rule *cached,
-				       uint64_t address)
+static struct frame_site site_of_return(const struct trace *trace, const struct cached_rule *cached,
+					uint64_t address)
 {
-	return (struct code_site){cached->dso, cached->offset, address,
-				  true,	       trace->map,     trace->time};
+	return (struct frame_site){cached->dso, cached->offset, address,
+				   true,	trace->map,	trace->time};
 }
 
-static bool is_confirmed(struct trace *trace, const struct code_site *site,
+static bool is_confirmed(struct trace *trace, const struct frame_site *site,
 			 const struct inferred_frame *candidate, const struct cursor *caller)
 {
 	const struct cached_rule *cached = trace_rule(trace, caller->pc, true);
@@ -71,7 +71,7 @@ static bool is_confirmed(struct trace *trace, const struct code_site *site,
 
 	/* Only a private helper is called with the stack misaligned. Half of all errors seem to be.
 	 */
-	struct code_site returns_to = site_of_return(trace, cached, caller->pc);
+	struct frame_site returns_to = site_of_return(trace, cached, caller->pc);
 	bool needs_proof =
 		candidate->confidence == FRAME_GUESSED ||
 		(candidate->confidence == FRAME_LIKELY && caller->sp % STACK_POINTER_ALIGNMENT);
@@ -89,7 +89,7 @@ static bool is_root(const struct inferred_frame *candidate, const struct cursor 
 }
 
 static enum stack_status try_candidates(struct trace *trace, struct trace_frame *frame,
-					const struct code_site *site, struct inferred_rule *rule)
+					const struct frame_site *site, struct inferred_rule *rule)
 {
 	rule->used = -1;
 	for (int8_t i = 0; i < rule->count; i++) {
@@ -179,7 +179,7 @@ static bool is_new_thread(struct trace *trace, const struct trace_frame *frame)
 
 enum stack_status inferred_step(struct trace *trace, struct trace_frame *frame)
 {
-	struct code_site site = site_of_frame(trace, frame);
+	struct frame_site site = site_of_frame(trace, frame);
 
 	if (trace->stepper && dso_identity(frame->dso)->kind == DSO_JIT)
 		return NOT_STEPPED;
