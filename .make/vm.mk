@@ -13,7 +13,7 @@ ARM64_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py tests/e2e/test_n
 AMD64_TESTS ?= tests/vm/test_stock_kernel.py
 
 VM_PACKAGES := $(REQUIRED_PACKAGES) busybox gcc libc6-dev python3-pytest
-VM_PACKAGES_arm64 := linux-image-cloud-arm64 libcmocka-dev openssl musl-tools libopenblas0-pthread
+VM_PACKAGES_arm64 := linux-image-cloud-arm64 libcmocka-dev openssl dash musl-tools libopenblas0-pthread
 VM_PACKAGES_amd64 := linux-image-amd64 $(OPTIONAL_PACKAGES) make sudo util-linux coreutils \
 	findutils grep sed dash
 VM_HOST_PACKAGES_arm64 := clang lld qemu-system-arm

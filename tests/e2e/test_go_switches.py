@@ -35,7 +35,7 @@ GROWTH = r"runtime\.morestack;runtime\.newstack;runtime\.copystack"
 
 def build(go, folder, *flags):
     need(go, "gcc")
-    environment = {**os.environ, "GOCACHE": str(ROOT / "build/go-cache"), "GOPATH": str(folder),
+    environment = {**os.environ, "GOCACHE": str(ROOT / "build/go"), "GOPATH": str(folder),
                    "CGO_ENABLED": "1", "CC": "gcc"}
     subprocess.run([go, "build", *flags, "-o", folder / "switches", WORKLOADS / "switches.go"],
                    check=True, env=environment, cwd=folder)

@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
+from binaries import run
 from chains import CHAIN, MAIN, assert_chain, count, profile
-from harness import STACKTOP, folded, need, unprivileged, workload
+from harness import folded, need, unprivileged, workload
 from hidden_tables import compare, compare_rules
 
 SECONDS = 0.25
@@ -64,7 +65,8 @@ def test_compiled_code_with_no_tables_or_frame_pointers(cc):
     assert_each_is_right(report, ".*;leaf", f"{MAIN};start;{CHAIN}")
 
 
-MUSL_MAIN = f"_start(;{ANY}){{1,2}};main"
+# On aarch64, _start jumps to the C library and leaves no frame.
+MUSL_MAIN = f"(?!{CUT})(_start;)?{ANY};main"
 
 
 @pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
@@ -143,7 +145,8 @@ def test_luajit(flag):
 
 
 def test_inferred_frames_agree_with_tables():
-    counts = compare_rules(7, STACKTOP)
+    """Python needs this library, and gcc's tables are exact in prologues too."""
+    counts = compare_rules(17, run("gcc", "-print-file-name=libsqlite3.so.0").strip())
     assert counts["right"] > 10000 and counts["wrong"] < 0.001 * counts["right"], counts
     assert counts["missing"] < 0.05 * counts["right"], counts
 

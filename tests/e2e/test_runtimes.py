@@ -17,7 +17,7 @@ def assert_rooted(report):
 @pytest.mark.parametrize("flags", ["", "-s -w"], ids=["plain", "stripped"])
 def test_go(flags, tmp_path):
     need("go")
-    environment = {**os.environ, "GOCACHE": str(ROOT / "build/go-cache"), "GOPATH": str(tmp_path)}
+    environment = {**os.environ, "GOCACHE": str(ROOT / "build/go"), "GOPATH": str(tmp_path)}
     subprocess.run(["go", "build", f"-ldflags={flags}", "-o", tmp_path / "chain",
                     WORKLOADS / "chain.go"], check=True, env=environment, cwd=tmp_path)
     report = profile("--", tmp_path / "chain", 400)

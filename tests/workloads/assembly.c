@@ -87,7 +87,7 @@ FUNCTION(unknowable, "adrp x9, hidden_sp; str x30, [x9, :lo12:hidden_sp]; ldr x3
 __asm__(".p2align 4\n.type switch_stack, %function\nswitch_stack:\n"
 	"stp x29, x30, [sp, #-16]!; mov x9, #50000\n1: subs x9, x9, #1; b.ne 1b\n"
 	"mov x9, sp; str x9, [x0]; mov sp, x1; mov x9, #50000\n1: subs x9, x9, #1; b.ne 1b\n"
-	"ldp x29, x30, [sp], #16; ret\n.size switch_stack, . - switch_stack");
+	"ldp x29, x9, [sp], #16; mov x30, #0; ret x9\n.size switch_stack, . - switch_stack");
 
 #endif
 

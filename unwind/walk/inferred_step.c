@@ -34,13 +34,17 @@ static enum stack_status follow(struct trace *trace, const struct inferred_frame
 	if (status != STEPPED)
 		return status;
 	cfa += (uint64_t)candidate->cfa_addend;
-	if (cfa - trace->cursor.sp > FRAME_SIZE_MAX || cfa % WORD ||
-	    (cfa == trace->cursor.sp && trace->cursor.is_return))
+	if (cfa - trace->cursor.sp > FRAME_SIZE_MAX || cfa % WORD)
 		return NOT_STEPPED;
 	*caller = (struct cursor){.sp = cfa};
 	status = read_place(trace, candidate->return_address, cfa, &address);
 	if (status != STEPPED)
 		return status;
+
+	/* A caller has no frame only if it keeps its return address in a register. */
+	if (cfa == trace->cursor.sp && trace->cursor.is_return &&
+	    (candidate->confidence != FRAME_CERTAIN || address == trace->cursor.pc))
+		return NOT_STEPPED;
 	status = read_place(trace, candidate->saved[saved_register_index(ARCH_FP)], cfa, &fp);
 	cursor_return(caller, address, cfa, fp);
 	caller->fp_unknown = status != STEPPED;
