@@ -5,15 +5,22 @@
 #include "symbols/dso/debug_files.h"
 #include "symbols/dso/eh_frame.h"
 #include "symbols/dso/go_table.h"
-#include "symbols/elf/demangle.h"
+#include "symbols/elf/demangle_ada.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/machine_code.h"
+#include "symbols/elf/name_label.h"
+#include "symbols/elf/namesakes.h"
 #include "symbols/elf/plt.h"
-#include "symbols/elf/symbol_index.h"
+#include "symbols/elf/shared_code.h"
+#include "symbols/elf/symbol_suffix.h"
+#include "symbols/unsized_symbols.h"
 
 /* It points into the files, and is freed when they are closed. */
 struct function_index {
 	struct symbol_index symbols;
+	struct namesakes namesakes;
+	struct ada_units ada;
+	struct map unsized; /* by the start of an entry with no size: its function's symbol */
 	bool loaded;
 	bool complete;			   /* the index has the local functions too */
 	const struct elf_file *debug_file; /* the one that the index was made with */
@@ -26,23 +33,13 @@ struct elf_names {
 	bool had_debug_file;
 };
 
-static void add_entry(struct elf_names *names, uint64_t start, uint64_t size, const char *name,
-		      enum symbol_rank rank)
-{
-	vec_push(&names->index->symbols.entries, (struct index_entry){
-							 .start = start,
-							 .name = name,
-							 .size = (uint32_t)MIN(size, UINT32_MAX),
-							 .rank = rank,
-						 });
-}
-
 static void infer_name(struct elf_names *names, uint64_t start, const char *name)
 {
 	struct eh_frame_entry entry;
 
 	if (eh_frame_find(dso_eh_frame(names->dso), start, &entry) && entry.start == start)
-		add_entry(names, start, 0, name, RANK_INFERRED);
+		vec_push(&names->index->symbols.entries,
+			 (struct index_entry){start, name, .rank = RANK_INFERRED});
 }
 
 /*
@@ -79,42 +76,133 @@ static bool is_function(const struct elf_file *file, const struct elf_symbol *sy
 	       !strchr("$.", *symbol->name);
 }
 
+/* Returns whether any function is local. `strip -x` leaves a table with none. */
 static bool add_symbols(struct elf_names *names, struct elf_symbols symbols)
 {
 	const struct elf_file *file = names->dso->file;
+	bool has_local = false, in_source_file = true;
 
 	if (symbols.damaged)
 		dso_set_problem(names->dso, error_new("its symbol table is damaged"));
 	for (size_t i = 0; i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+		bool is_local = symbol.binding == STB_LOCAL;
 
+		/* GNU ld lists the symbols that it has made local under a file with no name. */
+		if (symbol.type == STT_FILE)
+			in_source_file = *symbol.name;
 		if (!is_function(file, &symbol))
 			continue;
-		add_entry(names, symbol.address, symbol.size, symbol.name, rank_of(&symbol));
+		has_local |= is_local;
+		vec_push(&names->index->symbols.entries,
+			 (struct index_entry){
+				 .start = symbol.address,
+				 .name = symbol.name,
+				 .size = (uint32_t)MIN(symbol.size, UINT32_MAX),
+				 .rank = rank_of(&symbol),
+				 .is_weak = symbol.binding == STB_WEAK,
+				 .is_private = is_local && in_source_file && !symbol.hidden,
+			 });
 		if (symbol.type == STT_GNU_IFUNC)
 			add_implementations(names, &symbol);
 		else if (names->dso->identity.kind == DSO_VDSO)
 			infer_name(names, code_jump_target(file, symbol.address, symbol.size),
 				   symbol.name);
 	}
-	return symbols.count > 0;
+	return has_local;
+}
+
+static struct elf_symbols choose_symtab(struct dso *dso, const struct elf_file *debug_file)
+{
+	struct elf_symbols symtab = elf_symtab(debug_file);
+	bool damaged = symtab.damaged;
+
+	if (!symtab.count)
+		symtab = elf_symtab(dso->file);
+	damaged |= symtab.damaged;
+	if (!symtab.count)
+		symtab = elf_symtab(dso_mini_debug_file(dso));
+	symtab.damaged |= damaged;
+	return symtab;
+}
+
+static void clear_index(struct function_index *index)
+{
+	vec_free(&index->symbols.entries);
+	namesakes_free(&index->namesakes);
+	ada_units_free(&index->ada);
+	map_free(&index->unsized);
+	*index = (struct function_index){0};
 }
 
 static void load_index(struct elf_names *names, const struct elf_file *debug_file)
 {
-	struct dso *dso = names->dso;
+	struct function_index *index = names->index;
+	struct elf_symbols symtab = choose_symtab(names->dso, debug_file);
+	struct elf_symbols dynsym = elf_dynsym(names->dso->file);
 
-	names->index->symbols.entries.count = 0;
+	clear_index(index);
 	if (debug_file && !names->had_debug_file)
 		symbol_tree_clear(&names->tree);
-	names->index->complete = add_symbols(names, elf_symtab(debug_file)) ||
-				 add_symbols(names, elf_symtab(dso->file)) ||
-				 add_symbols(names, elf_symtab(dso_mini_debug_file(dso)));
-	add_symbols(names, elf_dynsym(dso->file));
-	symbol_index_sort(&names->index->symbols);
-	names->index->debug_file = debug_file;
-	names->index->loaded = true;
+	index->complete = add_symbols(names, symtab) || !dynsym.count;
+	add_symbols(names, dynsym);
+	symbol_index_sort(&index->symbols);
+	index->namesakes = (struct namesakes){symtab, dynsym};
+	index->ada = (struct ada_units){symtab, dynsym};
+	index->debug_file = debug_file;
+	index->loaded = true;
 	names->had_debug_file = debug_file;
+}
+
+static void add_label(struct symbol *symbol, const char *label, struct arena *arena)
+{
+	struct code_site site = {symbol->name, symbol->signature, symbol->aliases};
+
+	symbol->plain = arena_copy(arena, &site, sizeof(site));
+	site_add_label(&site, label, arena);
+	symbol->name = site.name;
+	symbol->signature = site.signature;
+	symbol->aliases = site.aliases;
+}
+
+/* A cold part or a clone gets the names of its function, which may be known by an alias. */
+static struct index_match owner_of(struct function_index *index, const struct index_match *part)
+{
+	uint64_t start =
+		namesakes_owner(&index->namesakes, index_match_best(part)->name, part->first->start);
+	struct index_match owner;
+
+	if (start != part->first->start && symbol_index_find(&index->symbols, start, &owner) &&
+	    owner.first->start == start)
+		return owner;
+	return *part;
+}
+
+static struct symbol *name_match(struct elf_names *names, const struct index_match *part)
+{
+	struct function_index *index = names->index;
+	const struct elf_file *file = names->dso->file;
+	enum sharing sharing = sharing_of(file, part, index_match_best(part));
+	struct index_match function = sharing ? *part : owner_of(index, part);
+	const struct index_entry *best = index_match_best(&function);
+	const char *shown = namesakes_dispatcher(&index->namesakes, best->name) ?: best->name;
+	struct symbol *symbol =
+		symbol_from_match(&function, shown, &index->ada, &names->tree.arena);
+	autobuffer struct buffer label = {0};
+
+	symbol->entry = best->start;
+	symbol->start = part->first->start;
+	symbol->end = symbol->start + part->size;
+	symbol->sharing = sharing ?: sharing_of(file, &function, best);
+	symbol->is_local = best->rank == RANK_LOCAL || best->is_private ||
+			   symbol_base_of(best->name).suffixes;
+	if (symbol->sharing)
+		buffer_add_text(&label, SHARED_LABEL);
+	else if (symbol->is_local)
+		namesakes_label(&index->namesakes, best->name, best->start, &label);
+	if (label.size && *symbol->name)
+		add_label(symbol, label.data, &names->tree.arena);
+	return symbol;
 }
 
 static struct symbol *create_symbol(struct elf_names *names, uint64_t start, uint64_t end,
@@ -152,35 +240,29 @@ static const struct symbol *name_stub(struct elf_names *names, uint64_t address)
 	if (!plt_find(names->dso->file, address, &stub))
 		return NULL;
 	if (stub.symbol)
-		demangle(stub.symbol, NAME_SHORT, &name);
+		demangle_function(stub.symbol, &names->index->ada, NAME_SHORT, &name);
 	else if (stub.resolver &&
 		 symbol_index_find(&names->index->symbols, stub.resolver, &match) &&
 		 match.first->start == stub.resolver)
-		buffer_add_text(&name, symbol_from_match(&match, &names->tree.arena)->name);
+		demangle_function(index_match_best(&match)->name, NULL, NAME_SHORT, &name);
 	buffer_add_text(&name, name.size ? "@plt" : "[plt]");
 	return cache_symbol(names, 0, UINT64_MAX,
 			    create_symbol(names, stub.start, stub.end, name.data));
 }
 
-/* A symbol with no size extends to the end of its unwind entry, or else to the next symbol. */
 static const struct symbol *name_unsized(struct elf_names *names, uint64_t address,
-					 struct index_match *match)
+					 struct index_match match)
 {
-	const struct elf_section *section = elf_code_section_at(names->dso->file, address);
-	const struct eh_frame *frame = dso_eh_frame(names->dso);
-	uint64_t start = match->first->start;
-	struct eh_frame_entry entry;
+	struct function_index *index = names->index;
+	uint64_t start = match.first->start;
+	const struct symbol *symbol = map_get_pointer(&index->unsized, start);
 
-	if (eh_frame_find(frame, start, &entry)) {
-		match->size = MIN(entry.end, match->to) - start;
-	} else if (names->index->complete && section && section->address <= start &&
-		   !eh_frame_find(frame, address, &entry)) {
-		match->size = MIN(section->address + section->size, match->to) - start;
+	if (!symbol) {
+		find_unsized_function(names->dso, &index->symbols, index->complete, &match);
+		symbol = name_match(names, &match);
+		map_put_pointer(&index->unsized, start, symbol);
 	}
-	if (address - start >= match->size)
-		return NULL;
-	return cache_symbol(names, match->from, match->to,
-			    symbol_from_match(match, &names->tree.arena));
+	return address < symbol->end ? cache_symbol(names, match.from, match.to, symbol) : NULL;
 }
 
 static const struct symbol *name_stripped(struct elf_names *names, uint64_t address,
@@ -209,10 +291,9 @@ static const struct symbol *name_address(struct elf_names *names, uint64_t addre
 	if (!symbol && (has_sections || !matched))
 		symbol = name_stub(names, address);
 	if (!symbol && matched && match.size)
-		symbol = cache_symbol(names, match.from, match.to,
-				      symbol_from_match(&match, &names->tree.arena));
+		symbol = cache_symbol(names, match.from, match.to, name_match(names, &match));
 	if (!symbol && matched)
-		symbol = name_unsized(names, address, &match);
+		symbol = name_unsized(names, address, match);
 	return symbol ?: name_stripped(names, address, &match);
 }
 
@@ -240,7 +321,7 @@ static void *create_index(struct dso *dso)
 
 static void destroy_index(void *value)
 {
-	vec_free(&((struct function_index *)value)->symbols.entries);
+	clear_index(value);
 	free(value);
 }
 
@@ -252,6 +333,16 @@ const struct symbol *dso_known_function_at(struct dso *dso, uint64_t address)
 	const struct symbol *symbol = symbol_tree_find(&names->tree, address);
 
 	return symbol && *symbol->name ? symbol : NULL;
+}
+
+const char *dso_demangle(struct dso *dso, const char *symbol, enum name_form form,
+			 struct buffer *name)
+{
+	struct function_index *index =
+		dso_part(dso, PART_SYMBOL_INDEX, create_index, destroy_index);
+
+	HOLD(&dso->parts[PART_NAMES].lock);
+	return demangle_function(symbol, &index->ada, form, name);
 }
 
 const struct symbol *dso_function_at(struct dso *dso, uint64_t address)

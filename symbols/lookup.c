@@ -1,46 +1,47 @@
 #include "symbols/lookup.h"
 
+#include <ctype.h>
+
 #include "symbols/dso/debug_files.h"
 #include "symbols/dso/eh_frame.h"
 #include "symbols/dso/go_table.h"
 #include "symbols/elf/demangle.h"
-#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/demangle_ada.h"
+#include "symbols/elf/symbol_suffix.h"
 
 struct name_search {
 	const char *name;
 	char *last_word; /* a cheap filter: a matching mangled name must contain it */
 	struct buffer demangled;
+	struct ada_units ada;
 	unsigned score; /* of those found so far; 0 if there are none */
 	symbol_list *found;
 };
 
 static char *last_word(const char *name)
 {
-	size_t end = strcspn(name, "<"), start = end;
+	size_t end = strcspn(name, "<#'"), start = end;
 
-	while (start && !strchr(":~ ", name[start - 1]))
+	while (start && (isalnum((unsigned char)name[start - 1]) || name[start - 1] == '_'))
 		start--;
 	return strstr(name, "operator") ? xstrdup("") : xstrndup(name + start, end - start);
 }
 
-/* The compiler's specialized copies of a function, which callers call instead of it. */
-static bool is_clone_suffix(const char *suffix)
+/* Clones count, since callers call them instead of the function. A fragment is never called. */
+static bool has_name(struct name_search *search, const char *symbol)
 {
-	static const char *const kinds[] = {".constprop.", ".isra.", ".part.", ".lto_priv.",
-					    ".llvm."};
+	if (!strstr(symbol, search->last_word))
+		return false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (starts_with(suffix, kinds[i]))
-			return true;
-	return false;
-}
+	struct symbol_base base = symbol_base_of(symbol);
 
-static bool has_name(struct name_search *search, const char *name)
-{
-	if (starts_with(name, search->name) && is_clone_suffix(name + strlen(search->name)))
+	if (base.suffixes & SUFFIX_FRAGMENT || strstr(symbol, ".resolver"))
+		return false;
+	if (base.length == strlen(search->name) && starts_with(symbol, search->name))
 		return true;
-	return is_mangled(name) && strstr(name, search->last_word) &&
-	       same_text(demangle(name, NAME_SHORT, &search->demangled), search->name);
+	return (is_mangled(symbol) || is_ada_symbol(&search->ada, symbol)) &&
+	       same_text(demangle_function(symbol, &search->ada, NAME_SHORT, &search->demangled),
+			 search->name);
 }
 
 static unsigned score_of(struct name_search *search, const struct elf_symbol *symbol)
@@ -49,8 +50,7 @@ static unsigned score_of(struct name_search *search, const struct elf_symbol *sy
 	bool exact = length == strlen(search->name) && starts_with(symbol->name, search->name);
 	bool old = symbol->old_version || (symbol->name[length] && symbol->name[length + 1] != '@');
 
-	if (!exact && (!has_name(search, symbol->name) || strstr(symbol->name, ".cold") ||
-		       strstr(symbol->name, ".resolver")))
+	if (!exact && !has_name(search, symbol->name))
 		return 0;
 
 	/* Prefer the function to its ".part." clone: it calls that, so both would count twice. */
@@ -128,14 +128,22 @@ void dso_find_symbols(struct dso *dso, const char *name, symbol_list *symbols)
 	if (!dso->file)
 		return;
 
-	struct name_search search = {.name = name, .last_word = last_word(name), .found = symbols};
+	autofree char *untagged = remove_abi_tags(xstrdup(name));
+	struct elf_symbols symtab = elf_symtab(dso_debug_file(dso));
+	struct name_search search = {
+		.name = untagged,
+		.last_word = last_word(untagged),
+		.ada = {symtab.count ? symtab : elf_symtab(dso->file), elf_dynsym(dso->file)},
+		.found = symbols,
+	};
 
 	search_table(&search, dso->file, elf_dynsym(dso->file));
 	search_table(&search, dso->file, elf_symtab(dso->file));
-	search_table(&search, dso->file, elf_symtab(dso_debug_file(dso)));
+	search_table(&search, dso->file, symtab);
 	search_table(&search, dso->file, elf_symtab(dso_mini_debug_file(dso)));
 	free(search.last_word);
 	buffer_free(&search.demangled);
+	ada_units_free(&search.ada);
 	if (!symbols->count)
 		search_go(dso_go_table(dso), name, symbols);
 	vec_sort(symbols, globals_first);

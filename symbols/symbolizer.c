@@ -139,18 +139,15 @@ static bool add_go_sites(struct arena *texts, struct dso *dso, uint64_t address,
 	return true;
 }
 
-/* The real function keeps its name from the symbol table, so that its row does not change. */
-static void add_dwarf_sites(const struct address_lines *lines, bool nameless,
-			    struct code_name *name)
+static void use_dwarf_sites(const struct address_lines *lines, struct code_name *name)
 {
+	const char *location = name->sites[0].name;
+
 	if (!lines->site_count)
 		return;
-	if (nameless && lines->sites[0].name)
-		name->sites[0] = lines->sites[0];
-	name->sites[0].file = lines->sites[0].file;
-	name->sites[0].line = lines->sites[0].line;
-	for (; name->site_count < lines->site_count; name->site_count++)
-		name->sites[name->site_count] = lines->sites[name->site_count];
+	name->site_count = lines->site_count;
+	memcpy(name->sites, lines->sites, lines->site_count * sizeof(*name->sites));
+	name->sites[0].name = name->sites[0].name ?: location;
 }
 
 /* Returns whether the function lacks a real name. */
@@ -167,12 +164,11 @@ static bool use_file_symbol(const struct symbol *symbol, uint64_t to_offset, str
 static void name_from_earlier_lookups(struct dso *dso, uint64_t offset, uint64_t address,
 				      struct code_name *name)
 {
-	bool nameless =
-		use_file_symbol(dso_known_function_at(dso, address), offset - address, name);
 	const struct address_lines *lines = dso_lines_get(dso, address);
 
+	use_file_symbol(dso_known_function_at(dso, address), offset - address, name);
 	if (lines)
-		add_dwarf_sites(lines, nameless, name);
+		use_dwarf_sites(lines, name);
 }
 
 static void name_from_files(struct symbolizer *symbolizer, struct dso *dso, uint64_t offset,
@@ -195,7 +191,7 @@ static void name_from_files(struct symbolizer *symbolizer, struct dso *dso, uint
 	const struct address_lines *lines = awaits_download ? NULL : dso_lines_get(dso, address);
 
 	if (lines)
-		add_dwarf_sites(lines, nameless, name);
+		use_dwarf_sites(lines, name);
 	else if (awaits_download || dso_has_dwarf(dso))
 		name->provisional = worker_request(&symbolizer->worker, dso, address);
 }

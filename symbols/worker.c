@@ -2,8 +2,8 @@
 
 #include "core/base/clock.h"
 #include "symbols/dso/dso_files.h"
-#include "symbols/dwarf/dwarf_reader.h"
 #include "symbols/elf_names.h"
+#include "symbols/site_names.h"
 
 /* Each progress report makes the profile look up its provisional names again. */
 #define REPORT_INTERVAL (250 * MILLISECOND)
@@ -76,6 +76,7 @@ void worker_free(struct worker *worker)
 
 static void read_lines(struct worker *worker, struct job *job, uint64_t address)
 {
+	cleanup(arena_free) struct arena texts = {0};
 	struct code_site sites[INLINE_DEPTH_MAX];
 
 	if (dso_lines_get(job->dso, address))
@@ -84,7 +85,7 @@ static void read_lines(struct worker *worker, struct job *job, uint64_t address)
 		job->reader = dwarf_reader_create(job->dso, worker->downloader, &worker->abandon);
 	job->reader_tried = true;
 
-	size_t count = job->reader ? dwarf_reader_sites(job->reader, address, sites) : 0;
+	size_t count = job->reader ? name_sites(job->dso, job->reader, address, &texts, sites) : 0;
 
 	if (!worker->abandon)
 		dso_lines_put(job->dso, address, sites, count);

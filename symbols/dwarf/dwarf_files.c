@@ -21,6 +21,26 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute)
 	return dwarf_formudata(dwarf_attr(die, attribute, &found), &number) == 0 ? number : 0;
 }
 
+bool die_to_origin(Dwarf_Die *die)
+{
+	Dwarf_Attribute link;
+	Dwarf_Die origin;
+
+	if ((!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
+	     !dwarf_attr(die, DW_AT_specification, &link)) ||
+	    !dwarf_formref_die(&link, &origin))
+		return false;
+	*die = origin;
+	return true;
+}
+
+Dwarf_Die die_declaration(Dwarf_Die die)
+{
+	for (int i = 0; i < LONGEST_ORIGIN_CHAIN && die_to_origin(&die); i++)
+		continue;
+	return die;
+}
+
 /* Adds only the sections that names and lines need. Variable locations are large, and unused. */
 static struct error *add_sections(struct elf_view *view, const char *suffix,
 				  const atomic_bool *abandon)

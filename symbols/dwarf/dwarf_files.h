@@ -6,6 +6,8 @@
 #include "symbols/download/download.h"
 #include "symbols/dso/dso_private.h"
 
+#define LONGEST_ORIGIN_CHAIN 8
+
 /* A zeroed struct is closed. */
 struct dwarf_file {
 	Dwarf *dwarf;
@@ -28,3 +30,9 @@ void dwarf_file_close(struct dwarf_file *file);
 /* Unlike dwarf_attr_integrate, these never make libdw open a file. NULL or 0 if it is absent. */
 const char *die_text(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute);
+
+/* Moves to the entry that this one is an instance or the definition of. False if there is none. */
+bool die_to_origin(Dwarf_Die *die);
+
+/* Follows those links to their end. */
+Dwarf_Die die_declaration(Dwarf_Die die);

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "core/base/arena.h"
+#include "core/base/map.h"
 #include "core/base/search.h"
 #include "symbols/dwarf/dwarf_files.h"
 #include "symbols/dwarf/dwarf_scopes.h"
@@ -10,7 +11,6 @@
 
 #define DAMAGED "its DWARF is damaged"
 #define DEEPEST_NESTING 128
-#define LONGEST_ORIGIN_CHAIN 8
 
 /* Code that a unit or a function covers. */
 struct unit_span {
@@ -30,6 +30,8 @@ struct unit {
 	uint64_t split_base;
 	uint64_t discarded_end; /* the line table also has rows of discarded code, up to here */
 	VEC(Dwarf_Die) functions;
+	struct map outlined; /* by the address of a declaration's entry: some of its code */
+	uint64_t language;
 	struct dwarf_scopes scopes;
 	span_list spans;
 };
@@ -41,6 +43,8 @@ struct dwarf_reader {
 	VEC(struct unit) units;
 	span_list spans;    /* built here, as clang writes no .debug_aranges */
 	struct arena texts; /* of the last result */
+	struct map declaring_units; /* by Dwarf_CU: units that were read only for their scopes */
+	struct dwarf_definitions *definitions; /* NULL until it is needed */
 };
 
 struct range_walk {
@@ -136,21 +140,40 @@ struct dwarf_reader *dwarf_reader_create(struct dso *dso, struct downloader *dow
 	return reader;
 }
 
+static void unit_free(struct unit *unit)
+{
+	dwarf_file_close(&unit->split);
+	vec_free(&unit->functions);
+	map_free(&unit->outlined);
+	vec_free(&unit->scopes.list);
+	vec_free(&unit->spans);
+}
+
 void dwarf_reader_destroy(struct dwarf_reader *reader)
 {
 	if (!reader)
 		return;
-	vec_each(unit, &reader->units) {
-		dwarf_file_close(&unit->split);
-		vec_free(&unit->functions);
-		vec_free(&unit->scopes.list);
-		vec_free(&unit->spans);
+	vec_each(unit, &reader->units)
+		unit_free(unit);
+	map_each(slot, &reader->declaring_units) {
+		unit_free(slot->pointer);
+		free(slot->pointer);
 	}
+	map_free(&reader->declaring_units);
+	dwarf_definitions_destroy(reader->definitions);
 	vec_free(&reader->units);
 	vec_free(&reader->spans);
 	dwarf_file_close(&reader->file);
 	arena_free(&reader->texts);
 	free(reader);
+}
+
+const struct dwarf_definitions *dwarf_reader_definitions(struct dwarf_reader *reader)
+{
+	if (!reader->definitions)
+		reader->definitions =
+			dwarf_definitions_create(&reader->file, reader->dso->file, reader->abandon);
+	return reader->definitions;
 }
 
 static bool may_hold_functions(int tag)
@@ -172,8 +195,11 @@ static void index_functions(struct dwarf_reader *reader, struct unit *unit, Dwar
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_subprogram &&
-		    add_spans(reader, unit, &die, unit->functions.count, &unit->spans))
+		    add_spans(reader, unit, &die, unit->functions.count, &unit->spans)) {
 			vec_push(&unit->functions, die);
+			map_put(&unit->outlined, (uintptr_t)die_declaration(die).addr,
+				vec_last(&unit->spans).start);
+		}
 		if (tag == DW_TAG_subprogram)
 			dwarf_scopes_add_function(&unit->scopes, &die);
 		if (depth < DEEPEST_NESTING && may_hold_functions(tag)) {
@@ -184,6 +210,16 @@ static void index_functions(struct dwarf_reader *reader, struct unit *unit, Dwar
 	}
 	if (result < 0)
 		dso_set_problem(reader->dso, error_new(DAMAGED));
+}
+
+static void index_root(struct dwarf_reader *reader, struct unit *unit, Dwarf_Die *root)
+{
+	unit->language = die_number(root, DW_AT_language);
+	unit->scopes.is_ada = unit->language == DW_LANG_Ada83 || unit->language == DW_LANG_Ada95;
+	unit->scopes.is_fortran =
+		unit->language == DW_LANG_Fortran90 || unit->language == DW_LANG_Fortran95 ||
+		unit->language == DW_LANG_Fortran03 || unit->language == DW_LANG_Fortran08;
+	index_functions(reader, unit, root, 0);
 }
 
 /* If libdw mistakes a skeleton for a split unit, it finds the line table only by its offset. */
@@ -214,7 +250,7 @@ static void index_unit(struct dwarf_reader *reader, struct unit *unit)
 
 		dwarf_formaddr(dwarf_attr(&unit->die, DW_AT_low_pc, &low), &unit->split_base);
 	}
-	index_functions(reader, unit, &root, 0);
+	index_root(reader, unit, &root);
 	vec_sort(&unit->spans, compare_spans);
 }
 
@@ -247,26 +283,83 @@ static bool find_inlined(const struct unit *unit, Dwarf_Die *scope, uint64_t add
 	return false;
 }
 
-/* Prefers a mangled name, which includes the namespaces. In C, a linkage name is only an alias. */
-static const char *function_name(struct dwarf_reader *reader, const struct unit *unit,
-				 Dwarf_Die die)
+/* With link-time optimization, a function is declared in another unit than has its code. */
+static const char *qualified_name(struct dwarf_reader *reader, const struct unit *unit,
+				  Dwarf_Die *declaration, const char *name)
 {
-	const char *name = NULL;
+	Dwarf_Die root;
 
+	if (declaration->cu != unit->functions.items[0].cu &&
+	    dwarf_diecu(declaration, &root, NULL, NULL)) {
+		struct unit *other = map_get_pointer(&reader->declaring_units, (uintptr_t)root.cu);
+
+		if (!other) {
+			other = xnew(struct unit);
+			map_put_pointer(&reader->declaring_units, (uintptr_t)root.cu, other);
+			index_root(reader, other, &root);
+		}
+		unit = other;
+	}
+	return dwarf_scopes_qualify(&unit->scopes, declaration, name, &reader->texts);
+}
+
+/* A mangled name includes the namespaces. In C, a linkage name is only an alias. */
+static const char *mangled_name(Dwarf_Die die)
+{
 	for (int i = 0; i < LONGEST_ORIGIN_CHAIN; i++) {
 		const char *linkage = die_text(&die, DW_AT_linkage_name)
 					      ?: die_text(&die, DW_AT_MIPS_linkage_name);
-		Dwarf_Attribute origin;
 
 		if (linkage && is_mangled(linkage))
 			return linkage;
-		name = name ?: die_text(&die, DW_AT_name);
-		if ((!dwarf_attr(&die, DW_AT_abstract_origin, &origin) &&
-		     !dwarf_attr(&die, DW_AT_specification, &origin)) ||
-		    !dwarf_formref_die(&origin, &die))
+		if (!die_to_origin(&die))
 			break;
 	}
-	return name ? dwarf_scopes_qualify(&unit->scopes, &die, name, &reader->texts) : NULL;
+	return NULL;
+}
+
+static const char *source_name(Dwarf_Die die)
+{
+	const char *name = die_text(&die, DW_AT_name);
+
+	for (int i = 0; !name && i < LONGEST_ORIGIN_CHAIN && die_to_origin(&die); i++)
+		name = die_text(&die, DW_AT_name);
+	return name && *name ? name : NULL;
+}
+
+static struct dwarf_site describe_function(struct dwarf_reader *reader, const struct unit *unit,
+					   Dwarf_Die die)
+{
+	Dwarf_Die declaration = die_declaration(die);
+	bool is_external = dwarf_hasattr(&declaration, DW_AT_external);
+	const char *name = source_name(die);
+	struct dwarf_site site = {mangled_name(die)};
+	autobuffer struct buffer label = {0};
+
+	if (!name)
+		return site;
+
+	/* An external function that is not mangled is extern "C". */
+	if (!site.name)
+		site.name = is_external ? name : qualified_name(reader, unit, &declaration, name);
+	if (unit->language == DW_LANG_Rust)
+		site.closure = *name == '{' ? qualified_name(reader, unit, &declaration, name) : NULL;
+	else if (dwarf_definitions_label(dwarf_reader_definitions(reader), &declaration, &label))
+		site.label = arena_strdup(&reader->texts, buffer_text(&label));
+	else if (!is_external)
+		site.outlined_entry = map_get(&unit->outlined, (uintptr_t)declaration.addr);
+	return site;
+}
+
+/* gold leaves the entries of both functions when it folds them. An assembler lists aliases so. */
+static bool has_twin(const struct unit *unit, const struct unit_span *span)
+{
+	const Dwarf_Die *functions = unit->functions.items;
+
+	return unit->language != DW_LANG_Mips_Assembler && span > unit->spans.items &&
+	       span[-1].start == span->start && span[-1].end == span->end &&
+	       die_declaration(functions[span[-1].owner]).addr !=
+		       die_declaration(functions[span->owner]).addr;
 }
 
 static const char *full_path(struct dwarf_reader *reader, struct unit *unit, const char *path)
@@ -282,7 +375,7 @@ static const char *full_path(struct dwarf_reader *reader, struct unit *unit, con
 }
 
 static void place_at_call(struct dwarf_reader *reader, struct unit *unit, Dwarf_Die *call,
-			  struct code_site *site)
+			  struct dwarf_site *site)
 {
 	uint64_t file = die_number(call, DW_AT_call_file);
 
@@ -310,7 +403,7 @@ static Dwarf_Line *line_at(const struct unit *unit, uint64_t address)
 }
 
 static void place_at_address(struct dwarf_reader *reader, struct unit *unit, uint64_t address,
-			     struct code_site *site)
+			     struct dwarf_site *site)
 {
 	Dwarf_Line *line = line_at(unit, address);
 	int number;
@@ -326,34 +419,35 @@ static void place_at_address(struct dwarf_reader *reader, struct unit *unit, uin
 	site->file = full_path(reader, unit, dwarf_linesrc(line, NULL, NULL));
 }
 
-size_t dwarf_reader_sites(struct dwarf_reader *reader, uint64_t address,
-			  struct code_site sites[INLINE_DEPTH_MAX])
+void dwarf_reader_sites(struct dwarf_reader *reader, uint64_t address, struct dwarf_sites *sites)
 {
 	const struct unit_span *span = find_span(&reader->spans, address);
-	size_t last = 0;
+	struct dwarf_site *last = sites->items;
 
+	sites->count = span != NULL;
+	sites->is_shared = false;
 	if (!span)
-		return 0;
+		return;
 
 	struct unit *unit = &reader->units.items[span->owner];
 
 	arena_free(&reader->texts);
 	if (!unit->indexed)
 		index_unit(reader, unit);
-	sites[0] = (struct code_site){0};
+	*last = (struct dwarf_site){0};
 	span = find_span(&unit->spans, address);
 	if (span) {
 		Dwarf_Die scope = unit->functions.items[span->owner], call;
 
-		sites[0].name = function_name(reader, unit, scope);
+		sites->is_shared = has_twin(unit, span);
+		*last = describe_function(reader, unit, scope);
 		for (; find_inlined(unit, &scope, address, 0, &call); scope = call) {
-			place_at_call(reader, unit, &call, &sites[last]);
-			if (last + 1 == INLINE_DEPTH_MAX)
-				return INLINE_DEPTH_MAX;
-			sites[++last] =
-				(struct code_site){.name = function_name(reader, unit, call)};
+			place_at_call(reader, unit, &call, last);
+			if (sites->count == INLINE_DEPTH_MAX)
+				return;
+			last = &sites->items[sites->count++];
+			*last = describe_function(reader, unit, call);
 		}
 	}
-	place_at_address(reader, unit, address, &sites[last]);
-	return last + 1;
+	place_at_address(reader, unit, address, last);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/dso/dso_private.h"
+#include "symbols/dwarf/dwarf_definitions.h"
 #include "symbols/dwarf/line_cache.h"
 
 struct dwarf_reader;
@@ -11,9 +12,24 @@ struct dwarf_reader *dwarf_reader_create(struct dso *dso, struct downloader *dow
 					 const atomic_bool *abandon);
 void dwarf_reader_destroy(struct dwarf_reader *reader);
 
-/*
- * The functions at an address, the real one first, with names that are still mangled and NULL where
- * unknown. The text lasts until the next call.
- */
-size_t dwarf_reader_sites(struct dwarf_reader *reader, uint64_t address,
-			  struct code_site sites[INLINE_DEPTH_MAX]);
+/* Read at first use, and lasts as long as the reader. */
+never_null const struct dwarf_definitions *dwarf_reader_definitions(struct dwarf_reader *reader);
+
+/* One function at an address. What is unknown is NULL or 0. */
+struct dwarf_site {
+	const char *name; /* still mangled */
+	const char *file;
+	uint32_t line;
+	const char *label;	 /* as from dwarf_definitions_label; NULL if that does not know it */
+	const char *closure;	 /* for a Rust closure, its path: "shop::main::{closure#1}" */
+	uint64_t outlined_entry; /* of its copy that is not inlined, for a static one with no label */
+};
+
+struct dwarf_sites {
+	size_t count;
+	bool is_shared;				   /* its unit has several functions there */
+	struct dwarf_site items[INLINE_DEPTH_MAX]; /* the real function first */
+};
+
+/* The text lasts until the next call. */
+void dwarf_reader_sites(struct dwarf_reader *reader, uint64_t address, struct dwarf_sites *sites);

@@ -2,9 +2,12 @@
 
 #include <dwarf.h>
 
+#include "core/base/hash.h"
 #include "core/base/search.h"
+#include "symbols/dwarf/dwarf_files.h"
 
 #define DEEPEST_NAME 32
+#define SCOPES_COMPARED_MAX 65536
 
 void dwarf_scopes_enter(struct dwarf_scopes *scopes, const Dwarf_Die *scope)
 {
@@ -26,19 +29,63 @@ void dwarf_scopes_leave(struct dwarf_scopes *scopes)
 	scopes->list.count -= !scope->last_function;
 }
 
-/* Returns NULL for a scope that is not part of a name, such as a block. */
-static const char *scope_name(Dwarf_Die die, const char *inner)
+/* Returns the position plus one of the innermost scope around this one that is not a block. */
+static uint32_t named_outer(const struct dwarf_scopes *scopes, const struct dwarf_scope *scope)
 {
-	int tag = dwarf_tag(&die);
-	const char *name = dwarf_diename(&die);
+	uint32_t at = scope->outer;
 
-	if (tag == DW_TAG_lexical_block || tag == DW_TAG_module)
+	while (at && dwarf_tag(&scopes->list.items[at - 1].die) == DW_TAG_lexical_block)
+		at = scopes->list.items[at - 1].outer;
+	return at;
+}
+
+static uint64_t source_position(Dwarf_Die *die)
+{
+	return pair_key((uint32_t)die_number(die, DW_AT_decl_line),
+			(uint32_t)die_number(die, DW_AT_decl_column));
+}
+
+/* Counts from 1, in the order of the source. Unlike a line, that survives most edits. */
+static unsigned unnamed_type_number(const struct dwarf_scopes *scopes, struct dwarf_scope *type)
+{
+	struct dwarf_scope *all = scopes->list.items;
+	uint32_t outer = named_outer(scopes, type);
+	size_t end = MIN(scopes->list.count, outer + SCOPES_COMPARED_MAX);
+	uint64_t position = source_position(&type->die);
+	uint64_t file = die_number(&type->die, DW_AT_decl_file);
+
+	type->number = 1;
+	for (struct dwarf_scope *other = all + outer; other < all + end; other++) {
+		if (outer && (uintptr_t)other->die.addr > all[outer - 1].last_function)
+			break;
+		if (dwarf_tag(&other->die) == dwarf_tag(&type->die) &&
+		    !dwarf_hasattr(&other->die, DW_AT_name) && named_outer(scopes, other) == outer &&
+		    die_number(&other->die, DW_AT_decl_file) == file)
+			type->number += (COMPARE(source_position(&other->die), position)
+						 ?: COMPARE(other, type)) < 0;
+	}
+	return type->number;
+}
+
+/* Returns NULL for a scope that is not part of a name, such as a block. The caller frees it. */
+static char *scope_name(const struct dwarf_scopes *scopes, struct dwarf_scope *scope,
+			const char *inner)
+{
+	int tag = dwarf_tag(&scope->die);
+	const char *name = dwarf_diename(&scope->die);
+
+	if (tag == DW_TAG_lexical_block || (tag == DW_TAG_module && !scopes->is_fortran) ||
+	    (tag == DW_TAG_subprogram && scopes->is_ada))
 		return NULL;
 	if (name)
-		return name;
+		return xstrdup(name);
 	if (tag == DW_TAG_namespace)
-		return "(anonymous namespace)";
-	return starts_with(inner, "operator()") ? "{lambda}" : "{unnamed type}";
+		return xstrdup("(anonymous namespace)");
+
+	const char *kind = starts_with(inner, "operator()") ? "lambda" : "unnamed type";
+	unsigned number = scope->number ?: unnamed_type_number(scopes, scope);
+
+	return number > 1 ? xasprintf("{%s#%u}", kind, number) : xasprintf("{%s}", kind);
 }
 
 /* Returns the position plus one of the innermost scope around the entry, or 0. */
@@ -68,15 +115,11 @@ static uint32_t scope_outside(const struct dwarf_scopes *scopes, const struct dw
 const char *dwarf_scopes_qualify(const struct dwarf_scopes *scopes, Dwarf_Die *declaration,
 				 const char *name, struct arena *arena)
 {
-	/* An external function that is not mangled is extern "C". */
-	if (dwarf_hasattr(declaration, DW_AT_external))
-		return name;
-
 	uint32_t at = scope_around(scopes, (uintptr_t)declaration->addr);
 
 	for (int depth = 0; at && depth < DEEPEST_NAME; depth++) {
-		const struct dwarf_scope *scope = &scopes->list.items[at - 1];
-		const char *outer = scope_name(scope->die, name);
+		struct dwarf_scope *scope = &scopes->list.items[at - 1];
+		autofree char *outer = scope_name(scopes, scope, name);
 		autofree char *longer = outer ? xasprintf("%s::%s", outer, name) : NULL;
 
 		name = longer ? arena_strdup(arena, longer) : name;

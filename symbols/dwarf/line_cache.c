@@ -3,7 +3,6 @@
 #include "core/base/map.h"
 #include "core/base/string_pool.h"
 #include "symbols/dso/debug_files.h"
-#include "symbols/elf/demangle.h"
 
 struct dwarf_state {
 	atomic_bool awaits_download, has_dwarf;
@@ -61,15 +60,13 @@ const struct address_lines *dso_lines_get(struct dso *dso, uint64_t address)
 
 static struct code_site keep_site(struct string_pool *texts, const struct code_site *site)
 {
-	struct code_site kept = {.file = string_pool_intern(texts, site->file), .line = site->line};
-	autobuffer struct buffer text = {0};
-
-	if (!site->name || !*site->name)
-		return kept;
-	kept.name = string_pool_intern(texts, demangle(site->name, NAME_SHORT, &text));
-	if (!same_text(demangle(site->name, NAME_FULL, &text), kept.name))
-		kept.signature = string_pool_intern(texts, text.data);
-	return kept;
+	return (struct code_site){
+		.name = string_pool_intern(texts, site->name),
+		.signature = string_pool_intern(texts, site->signature),
+		.aliases = string_pool_intern(texts, site->aliases),
+		.file = string_pool_intern(texts, site->file),
+		.line = site->line,
+	};
 }
 
 void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *sites, size_t count)
@@ -80,13 +77,9 @@ void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *si
 	struct address_lines *entry =
 		arena_alloc(&lines->arena, sizeof(*entry) + count * sizeof(*sites));
 
-	/* An inlined function with no name makes no frame: its code counts as its caller's. */
-	for (size_t i = 0; i < count; i++) {
-		struct code_site site = keep_site(&lines->texts, &sites[i]);
-
-		if (site.name || i == 0)
-			entry->sites[entry->site_count++] = site;
-	}
+	entry->site_count = count;
+	for (size_t i = 0; i < count; i++)
+		entry->sites[i] = keep_site(&lines->texts, &sites[i]);
 	map_put_pointer(&lines->entries, address, entry);
 }
 

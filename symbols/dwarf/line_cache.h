@@ -16,7 +16,7 @@ struct address_lines {
 /* Returns NULL if the address has not been read yet. The result lasts as long as the DSO. */
 const struct address_lines *dso_lines_get(struct dso *dso, uint64_t address);
 
-/* Demangles and copies the sites. */
+/* Copies the sites. */
 void dso_lines_put(struct dso *dso, uint64_t address, const struct code_site *sites, size_t count);
 
 /* The rest needs a hold on the DSO's files. */

@@ -104,7 +104,7 @@ struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t positi
 		reader_copy(&entry, sizeof(raw), &raw);
 	} else {
 		reader_copy(&entry, sizeof(narrow), &narrow);
-		raw = (Elf64_Sym){narrow.st_name,  narrow.st_info,  0,
+		raw = (Elf64_Sym){narrow.st_name,  narrow.st_info, narrow.st_other,
 				  narrow.st_shndx, narrow.st_value, narrow.st_size};
 	}
 
@@ -117,6 +117,7 @@ struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t positi
 		.type = ELF64_ST_TYPE(raw.st_info),
 		.binding = ELF64_ST_BIND(raw.st_info),
 		.defined = named && raw.st_shndx != SHN_UNDEF && raw.st_shndx != SHN_ABS,
+		.hidden = ELF64_ST_VISIBILITY(raw.st_other) != STV_DEFAULT,
 		.old_version = reader_u16(&version) & VERSION_HIDDEN,
 	};
 }

@@ -1,7 +1,6 @@
 #include "symbols/elf/symbol_index.h"
 
 #include "core/base/search.h"
-#include "symbols/elf/demangle.h"
 #include "symbols/elf/elf_symbols.h"
 
 /* How many entries back to search for a function that contains smaller ones. */
@@ -97,7 +96,22 @@ bool symbol_index_find(const struct symbol_index *index, uint64_t address,
 	return match->size == 0;
 }
 
-static unsigned rank_of(const struct index_entry *entry)
+struct index_match symbol_index_group(const struct symbol_index *index,
+				      const struct index_entry *entry)
+{
+	const struct index_entry *entries = index->entries.items;
+	struct index_match group = {entry};
+	size_t end = (size_t)(entry - entries);
+
+	if (end == index->entries.count)
+		return group;
+	while (end < index->entries.count && entries[end].start == entry->start)
+		end++;
+	take_group(index, end, &group);
+	return group;
+}
+
+enum symbol_rank index_entry_rank(const struct index_entry *entry)
 {
 	const char *version = strchr(entry->name, '@');
 
@@ -108,7 +122,7 @@ static unsigned rank_of(const struct index_entry *entry)
 /* Lower is better. A short public name is the familiar one; a long local one is most specific. */
 static uint64_t name_penalty(const struct index_entry *entry)
 {
-	uint64_t rank = rank_of(entry), length = MIN(symbol_name_length(entry->name), UINT16_MAX);
+	uint64_t rank = index_entry_rank(entry), length = MIN(symbol_name_length(entry->name), UINT16_MAX);
 	uint64_t underscores = MIN(strspn(entry->name, "_"), UINT8_MAX);
 	uint64_t internal = starts_with(entry->name, "__GI_") || strstr(entry->name, ".localalias");
 
@@ -127,12 +141,12 @@ static bool has_line(const char *lines, const char *line)
 }
 
 static const char *list_aliases(const struct index_match *match, const char *shown,
-				struct arena *arena)
+				struct ada_units *ada, struct arena *arena)
 {
 	autobuffer struct buffer lines = {0}, alias = {0};
 
 	for (size_t i = 0; i < MIN(match->count, ALIASES_MAX); i++) {
-		const char *name = demangle(match->first[i].name, NAME_SHORT, &alias);
+		const char *name = demangle_function(match->first[i].name, ada, NAME_SHORT, &alias);
 
 		if (*name && !same_text(name, shown) && !has_line(buffer_text(&lines), name))
 			buffer_printf(&lines, "%s\n", name);
@@ -140,24 +154,30 @@ static const char *list_aliases(const struct index_match *match, const char *sho
 	return lines.size ? arena_strndup(arena, lines.data, lines.size - 1) : NULL;
 }
 
-struct symbol *symbol_from_match(const struct index_match *match, struct arena *arena)
+const struct index_entry *index_match_best(const struct index_match *match)
 {
-	struct symbol *symbol = arena_alloc(arena, sizeof(*symbol));
 	const struct index_entry *best = match->first;
-	autobuffer struct buffer text = {0};
 
 	for (const struct index_entry *entry = best + 1; entry < match->first + match->count;
 	     entry++)
 		if ((COMPARE(name_penalty(entry), name_penalty(best))
 			     ?: strcmp(entry->name, best->name)) < 0)
 			best = entry;
+	return best;
+}
 
-	symbol->start = best->start;
-	symbol->end = best->start + match->size;
-	symbol->name = arena_strdup(arena, demangle(best->name, NAME_SHORT, &text));
-	if (!same_text(demangle(best->name, NAME_FULL, &text), symbol->name))
+struct symbol *symbol_from_match(const struct index_match *match, const char *shown,
+				 struct ada_units *ada, struct arena *arena)
+{
+	struct symbol *symbol = arena_alloc(arena, sizeof(*symbol));
+	autobuffer struct buffer text = {0};
+
+	symbol->start = match->first->start;
+	symbol->end = symbol->start + match->size;
+	symbol->name = arena_strdup(arena, demangle_function(shown, ada, NAME_SHORT, &text));
+	if (!same_text(demangle_function(shown, ada, NAME_FULL, &text), symbol->name))
 		symbol->signature = arena_strdup(arena, text.data);
-	if (match->count > 1)
-		symbol->aliases = list_aliases(match, symbol->name, arena);
+	if (match->count > 1 || shown != match->first->name)
+		symbol->aliases = list_aliases(match, symbol->name, ada, arena);
 	return symbol;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/base/vec.h"
+#include "symbols/elf/demangle.h"
 #include "symbols/elf/symbol_tree.h"
 
 /* Of several names for one address, the one with the lowest rank is shown. */
@@ -22,6 +23,8 @@ struct index_entry {
 	uint32_t size;	  /* 0 if unknown */
 	uint16_t module;  /* for the kernel: the module's id, or 0 */
 	uint8_t rank;
+	bool is_weak : 1;
+	bool is_private : 1; /* known only in its own source file */
 };
 
 struct symbol_index {
@@ -46,4 +49,15 @@ void symbol_index_sort(struct symbol_index *index);
 bool symbol_index_find(const struct symbol_index *index, uint64_t address,
 		       struct index_match *match);
 
-never_null struct symbol *symbol_from_match(const struct index_match *match, struct arena *arena);
+/* The entries that start where this one does. The count is 0 if it is the end of the index. */
+struct index_match symbol_index_group(const struct symbol_index *index,
+				      const struct index_entry *entry);
+
+enum symbol_rank index_entry_rank(const struct index_entry *entry);
+
+/* The entry whose name is shown. */
+const struct index_entry *index_match_best(const struct index_match *match);
+
+/* The match's other names become aliases of `shown`, a symbol. `ada` may be NULL. */
+never_null struct symbol *symbol_from_match(const struct index_match *match, const char *shown,
+					    struct ada_units *ada, struct arena *arena);

@@ -5,13 +5,26 @@
 
 #include "core/base/arena.h"
 
-/* A function, ready to show. */
+/* Whether a linker or compiler folded several identical functions into this code. */
+enum sharing {
+	NOT_SHARED,
+	PROBABLY_SHARED, /* only DWARF could tell its names from aliases */
+	SHARED,
+};
+
+/* A function, or one contiguous part of it, ready to show. */
 struct symbol {
 	uint64_t start, end;
 	const char *name;
 	const char *signature, *aliases; /* as in struct code_site */
 	const char *module;		 /* the kernel module, or NULL */
 	bool nameless;			 /* it has no symbol, and `name` is only a location */
+
+	/* These are for ELF files only. */
+	bool is_local;
+	enum sharing sharing;
+	uint64_t entry;		       /* the start of the function that it is a part of */
+	const struct code_site *plain; /* its names without their label; NULL if they have none */
 };
 
 /* One function at an address: the real one, or one that was inlined there. */

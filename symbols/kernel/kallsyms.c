@@ -10,6 +10,7 @@
 #include "core/base/thread.h"
 #include "core/bpf/kernel_lookup.h"
 #include "symbols/elf/symbol_index.h"
+#include "symbols/elf/symbol_suffix.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
@@ -251,6 +252,7 @@ static const struct symbol *look_up(struct kernel *kernel, uint64_t address)
 
 	if (!kernel_lookup(kernel->lookup, address, &found))
 		return NULL;
+	found.name[symbol_base_of(found.name).length] = '\0';
 	kernel->last_looked_up = (struct symbol){
 		.start = found.start,
 		.end = found.end,
@@ -278,7 +280,7 @@ static const struct symbol *find(struct kernel *kernel, uint64_t address)
 	if (address - start >= match.size || start == kernel->etext)
 		return NULL;
 
-	struct symbol *symbol = symbol_from_match(&match, &kernel->tree.arena);
+	struct symbol *symbol = symbol_from_match(&match, index_match_best(&match)->name, NULL, &kernel->tree.arena);
 
 	if (match.first->module)
 		symbol->module = kernel->modules.strings.items[match.first->module - 1];

@@ -275,7 +275,7 @@ static struct error *resolve_library(struct pprof_tables *tables,
 }
 
 /* Some writers leave the demangling to the reader. */
-static void demangle_function(struct pprof_tables *tables, struct site_info *names)
+static void demangle_names(struct pprof_tables *tables, struct site_info *names)
 {
 	autobuffer struct buffer text = {0};
 	struct arena *arena = &tables->cache.arena;
@@ -304,7 +304,7 @@ static struct error *resolve_function(struct pprof_tables *tables, uint64_t id)
 	TRY(optional_string(tables, function->aliases, &names->aliases));
 	TRY(optional_string(tables, function->file, &names->file));
 	if (names->name && !tables->is_ours)
-		demangle_function(tables, names);
+		demangle_names(tables, names);
 	map_put_pointer(&tables->cache.functions, id, names);
 	return NULL;
 }

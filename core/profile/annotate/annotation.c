@@ -6,6 +6,7 @@
 #include "core/profile/annotate/listing.h"
 #include "core/profile/query/visit.h"
 #include "symbols/dso/dso_files.h"
+#include "symbols/elf/name_label.h"
 
 /* For a function that is inlined in many places, only the hottest copies are disassembled. */
 #define LISTINGS_MAX 8
@@ -26,6 +27,7 @@ struct hit {
 	uint64_t offset;
 	const char *file;
 	uint32_t line;
+	uint32_t site; /* how deeply the function is inlined there */
 	struct spot_weight weight;
 };
 
@@ -137,6 +139,7 @@ static void add_hit(struct annotation_build *build, const struct sample_group *g
 			.offset = frame->location.offset,
 			.file = arena_strdup(&annotation->arena, info->file),
 			.line = info->line,
+			.site = site,
 			.weight.callee = callee});
 
 	annotation->name = annotation->name ?: arena_strdup(&annotation->arena, info->name);
@@ -196,6 +199,16 @@ static bool listing_contains(const struct listing *listing, const struct hit *hi
 	       hit->offset < listing->end;
 }
 
+/* A saved profile may have another name for the code: that of an older release, for example. */
+static const char *present_name(const struct code_name *code, const struct hit *hit,
+				const char *sampled)
+{
+	for (size_t i = 0; i < code->site_count; i++)
+		if (same_text(code->sites[i].name, sampled))
+			return sampled;
+	return hit->site < code->site_count ? code->sites[hit->site].name : sampled;
+}
+
 static const struct listing *create_listing(struct annotation_build *build, const struct hit *hit)
 {
 	struct annotator *annotator = build->annotator;
@@ -207,8 +220,11 @@ static const struct listing *create_listing(struct annotation_build *build, cons
 		warn(build, "no symbol or unwind entry says where this code begins and ends");
 		return NULL;
 	}
-	vec_push(&annotator->listings, listing_create(build->symbolizer, hit->dso, name.start,
-						      name.end, build->annotation->name));
+
+	autofree char *function = xstrdup(present_name(&name, hit, build->annotation->name));
+
+	vec_push(&annotator->listings,
+		 listing_create(build->symbolizer, hit->dso, name.start, name.end, function));
 	return vec_last(&annotator->listings);
 }
 
@@ -339,6 +355,8 @@ struct annotation *annotator_run(struct annotator *annotator, struct profile *pr
 	build.script.run_started = (time_t)(started / SECOND);
 	build.script.sampled = (time_t)((started + build.latest_time) / SECOND);
 	if (build.hits.count) {
+		if (ends_with(annotation->name, " [" SHARED_LABEL "]"))
+			warn(&build, "identical functions share this code, and the lines may be those of any");
 		if (build.symbolizer)
 			add_instructions(&build);
 		add_lines(&build);

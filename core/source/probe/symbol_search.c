@@ -11,6 +11,7 @@
 #include "core/base/map.h"
 #include "core/base/privilege.h"
 #include "core/base/text.h"
+#include "core/source/probe/shown_name.h"
 #include "core/source/system/procfs.h"
 
 #define LIBRARY_FOLDERS                                                                            \
@@ -65,7 +66,7 @@ static const symbol_list *definitions_in(struct searcher *searcher, struct dso *
 
 	if (!symbols) {
 		symbols = xnew(symbol_list);
-		dso_find_symbols(dso, searcher->symbol, symbols);
+		find_shown_function(dso, searcher->symbol, symbols);
 		map_put_pointer(&searcher->definitions, (uintptr_t)dso_ref(dso), symbols);
 	}
 	return symbols;
