@@ -168,8 +168,8 @@ static void add_label(struct symbol *symbol, const char *label, struct arena *ar
 /* A cold part or a clone gets the names of its function, which may be known by an alias. */
 static struct index_match owner_of(struct function_index *index, const struct index_match *part)
 {
-	uint64_t start =
-		namesakes_owner(&index->namesakes, index_match_best(part)->name, part->first->start);
+	uint64_t start = namesakes_owner(&index->namesakes, index_match_best(part)->name,
+					 part->first->start);
 	struct index_match owner;
 
 	if (start != part->first->start && symbol_index_find(&index->symbols, start, &owner) &&
@@ -194,8 +194,8 @@ static struct symbol *name_match(struct elf_names *names, const struct index_mat
 	symbol->start = part->first->start;
 	symbol->end = symbol->start + part->size;
 	symbol->sharing = sharing ?: sharing_of(file, &function, best);
-	symbol->is_local = best->rank == RANK_LOCAL || best->is_private ||
-			   symbol_base_of(best->name).suffixes;
+	symbol->is_local =
+		best->rank == RANK_LOCAL || best->is_private || symbol_base_of(best->name).suffixes;
 	if (symbol->sharing)
 		buffer_add_text(&label, SHARED_LABEL);
 	else if (symbol->is_local)

@@ -33,9 +33,9 @@ static const char *number_closures(const char *name, const char *path, struct ar
 		if (starts_with(part + strcspn(part, "#"), "#0}"))
 			continue;
 
-		autofree char *numbered = xasprintf("%.*s%.*s}%s", (int)left, name,
-						    (int)strcspn(part, "}"), part,
-						    at + strlen(RUST_CLOSURE));
+		autofree char *numbered =
+			xasprintf("%.*s%.*s}%s", (int)left, name, (int)strcspn(part, "}"), part,
+				  at + strlen(RUST_CLOSURE));
 
 		name = arena_strdup(arena, numbered);
 	}
@@ -55,7 +55,8 @@ static struct code_site plain_names(const struct symbol *symbol)
 static struct code_site dwarf_names(struct dso *dso, const char *mangled, struct arena *arena)
 {
 	autobuffer struct buffer text = {0};
-	struct code_site site = {arena_strdup(arena, dso_demangle(dso, mangled, NAME_SHORT, &text))};
+	struct code_site site = {
+		arena_strdup(arena, dso_demangle(dso, mangled, NAME_SHORT, &text))};
 
 	if (!same_text(dso_demangle(dso, mangled, NAME_FULL, &text), site.name))
 		site.signature = arena_strdup(arena, text.data);

@@ -111,7 +111,8 @@ static struct index_match earlier_function(struct extent_search *search, struct 
 		    search->address - start_of(before) > CODE_EXTENT_MAX)
 			break;
 		if (before.size) {
-			while (start_of(group) < MIN(start_of(before) + before.size, search->address))
+			while (start_of(group) <
+			       MIN(start_of(before) + before.size, search->address))
 				group = group_after(search, group);
 			break;
 		}

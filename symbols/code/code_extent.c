@@ -4,7 +4,7 @@
 
 #define CALLER_DISTANCE MIB
 #define FUNCTION_ALIGNMENT 16
-#define JUMPS_TRIED_MAX 64
+#define JUMPS_TRIED_MAX 256
 
 #define X86_CALL_OPCODE 0xe8
 #define ARM64_NOP 0xd503201f
@@ -21,7 +21,9 @@ struct code_walk {
 	const uint8_t *bytes; /* from the start to the limit, as is `reached` */
 	bool *reached;
 	bool is_cautious;
-	VEC(struct code_step) forward_jumps; /* that caution kept it from following */
+	VEC(struct code_step) doubtful; /* jumps and returns from calls, which caution left out */
+	const bool *reached_before;	/* while one of those is tried */
+	bool leads_back;		/* to that code */
 };
 
 static uint64_t arm64_target(uint64_t address, uint32_t word, unsigned shift, unsigned bits)
@@ -72,8 +74,8 @@ static struct code_step decode_x86(struct reader code, uint64_t address)
 	return (struct code_step){
 		.next = address + found.size,
 		.target = found.flow == X86_CALL ? 0 : found.target,
-		.continues =
-			found.flow == X86_NEXT || found.flow == X86_BRANCH || found.flow == X86_CALL,
+		.continues = found.flow == X86_NEXT || found.flow == X86_BRANCH ||
+			     found.flow == X86_CALL,
 		.is_call = found.flow == X86_CALL,
 		.is_padding = is_x86_padding(reader_over(code.data, found.size)),
 	};
@@ -107,7 +109,8 @@ static struct code_step decode(const struct code_walk *walk, uint64_t address)
 static uint64_t skip_padding(const struct code_walk *walk, uint64_t address)
 {
 	for (struct code_step step; !is_reached(walk, address) &&
-				    (step = decode(walk, address)).is_padding && step.next > address;)
+				    (step = decode(walk, address)).is_padding &&
+				    step.next > address;)
 		address = step.next;
 	return address;
 }
@@ -127,35 +130,43 @@ static void explore(struct code_walk *walk, uint64_t first)
 		uint64_t address = pending.items[--pending.count];
 		struct code_step step = decode(walk, address);
 
+		walk->leads_back |= walk->reached_before && is_reached(walk, address) &&
+				    address != walk->bounds.start &&
+				    walk->reached_before[address - walk->bounds.start];
 		if (step.next == address || is_reached(walk, address) ||
 		    (address != walk->bounds.start && map_get(walk->bounds.called, address)))
 			continue;
 		memset(walk->reached + (address - walk->bounds.start), true, step.next - address);
 		if (walk->is_cautious && !step.continues && step.target >= step.next)
-			vec_push(&walk->forward_jumps, step);
+			vec_push(&walk->doubtful, step);
 		else if (step.target)
 			vec_push(&pending, step.target);
-		if (step.continues && !(walk->is_cautious && may_end_function(walk, &step)))
+		if (walk->is_cautious && may_end_function(walk, &step))
+			vec_push(&walk->doubtful, (struct code_step){step.next, step.next});
+		else if (step.continues)
 			vec_push(&pending, step.next);
 	}
 }
 
-/* A loop is often entered by a jump to its test, which branches back to just after that jump. */
-static void try_forward_jump(struct code_walk *walk, struct code_step jump)
+/*
+ * Keeps the code at the target only if it leads back: into what is reached, or to just after the
+ * jump, as does a loop that is entered at its test.
+ */
+static void try_doubtful(struct code_walk *walk, struct code_step jump)
 {
+	size_t size = walk->bounds.limit - walk->bounds.start, count = walk->doubtful.count;
 	uint64_t skipped = skip_padding(walk, jump.next);
-	size_t jump_count = walk->forward_jumps.count;
+	bool skips_code = skipped < jump.target && !is_reached(walk, skipped);
+	autofree bool *before = xmemdup(walk->reached, size);
 
-	if (is_reached(walk, skipped) || skipped >= jump.target)
-		return;
-
-	autofree bool *before = xmemdup(walk->reached, walk->bounds.limit - walk->bounds.start);
-
+	walk->reached_before = before;
+	walk->leads_back = false;
 	explore(walk, jump.target);
-	if (is_reached(walk, skipped))
+	walk->reached_before = NULL;
+	if (walk->leads_back || (skips_code && is_reached(walk, skipped)))
 		return;
-	memcpy(walk->reached, before, walk->bounds.limit - walk->bounds.start);
-	walk->forward_jumps.count = jump_count;
+	memcpy(walk->reached, before, size);
+	walk->doubtful.count = count;
 }
 
 static struct code_walk walk_from_start(const struct elf_file *file,
@@ -163,7 +174,8 @@ static struct code_walk walk_from_start(const struct elf_file *file,
 {
 	struct reader code = elf_bytes_at(file, bounds->start);
 	size_t size = MIN(MIN(code.size, CODE_EXTENT_MAX), bounds->limit - bounds->start);
-	struct code_walk walk = {file, *bounds, code.data, xcalloc(size, sizeof(bool)), is_cautious};
+	struct code_walk walk = {file, *bounds, code.data, xcalloc(size, sizeof(bool)),
+				 is_cautious};
 
 	walk.bounds.limit = bounds->start + size;
 	explore(&walk, bounds->start);
@@ -173,7 +185,7 @@ static struct code_walk walk_from_start(const struct elf_file *file,
 static void walk_free(struct code_walk *walk)
 {
 	free(walk->reached);
-	vec_free(&walk->forward_jumps);
+	vec_free(&walk->doubtful);
 }
 
 uint64_t code_reach(const struct elf_file *file, const struct code_bounds *bounds)
@@ -191,8 +203,8 @@ uint64_t code_certain_end(const struct elf_file *file, const struct code_bounds 
 	cleanup(walk_free) struct code_walk walk = walk_from_start(file, bounds, true);
 	uint64_t end = bounds->start;
 
-	for (size_t i = 0; i < MIN(walk.forward_jumps.count, JUMPS_TRIED_MAX); i++)
-		try_forward_jump(&walk, walk.forward_jumps.items[i]);
+	for (size_t i = 0; i < MIN(walk.doubtful.count, JUMPS_TRIED_MAX); i++)
+		try_doubtful(&walk, walk.doubtful.items[i]);
 	for (uint64_t at = end; is_reached(&walk, at); at = skip_padding(&walk, end))
 		end = at + 1;
 	return end;

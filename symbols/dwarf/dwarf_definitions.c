@@ -28,8 +28,8 @@ struct definition {
 struct dwarf_definitions {
 	struct map by_entry; /* by the address of its declaration's entry: a definition */
 	struct map sources;  /* by key: a list */
-	struct map bodies;   /* a set: hashes of a name and its code's address, or 0 if it has none */
-	struct map starts;   /* by address: a hash of a function there, odd if it is static */
+	struct map bodies; /* a set: hashes of a name and its code's address, or 0 if it has none */
+	struct map starts; /* by address: a hash of a function there, odd if it is static */
 	struct map overlaps; /* a set of addresses */
 	struct string_pool texts;
 	struct arena arena;
@@ -132,7 +132,8 @@ static void scan_scope(struct unit_scan *scan, Dwarf_Die *parent, uint64_t scope
 
 		if (tag == DW_TAG_subprogram)
 			add_function(scan, &die, scope);
-		if (depth == DEEPEST_SCOPE || (tag != DW_TAG_namespace && !(is_class && is_private)))
+		if (depth == DEEPEST_SCOPE ||
+		    (tag != DW_TAG_namespace && !(is_class && is_private)))
 			continue;
 
 		const char *name = die_text(&die, DW_AT_name);
@@ -182,7 +183,8 @@ struct dwarf_definitions *dwarf_definitions_create(const struct dwarf_file *file
 
 	if (elf_view_bytes(file->view, ".debug_info").size > LARGEST_INFO)
 		return scan.definitions;
-	while (!*abandon && dwarf_get_units(file->dwarf, next, &next, NULL, &type, &unit, NULL) == 0 &&
+	while (!*abandon &&
+	       dwarf_get_units(file->dwarf, next, &next, NULL, &type, &unit, NULL) == 0 &&
 	       unit.addr) {
 		if ((type != DW_UT_compile && type != DW_UT_partial) || !is_c_or_cplusplus(&unit))
 			continue;

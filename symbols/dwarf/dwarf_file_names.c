@@ -61,7 +61,8 @@ static void read_table(struct line_header *header, file_name_list *names)
 
 	uint64_t count = reader_uleb(bytes);
 
-	for (uint64_t row = 0; row < MIN(count, FILES_MAX) && column_count && !bytes->failed; row++) {
+	for (uint64_t row = 0; row < MIN(count, FILES_MAX) && column_count && !bytes->failed;
+	     row++) {
 		struct reader columns = first_column;
 		const char *path = "";
 

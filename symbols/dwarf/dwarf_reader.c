@@ -41,8 +41,8 @@ struct dwarf_reader {
 	const atomic_bool *abandon;
 	struct dwarf_file file;
 	VEC(struct unit) units;
-	span_list spans;    /* built here, as clang writes no .debug_aranges */
-	struct arena texts; /* of the last result */
+	span_list spans;	    /* built here, as clang writes no .debug_aranges */
+	struct arena texts;	    /* of the last result */
 	struct map declaring_units; /* by Dwarf_CU: units that were read only for their scopes */
 	struct dwarf_definitions *definitions; /* NULL until it is needed */
 };
@@ -343,7 +343,8 @@ static struct dwarf_site describe_function(struct dwarf_reader *reader, const st
 	if (!site.name)
 		site.name = is_external ? name : qualified_name(reader, unit, &declaration, name);
 	if (unit->language == DW_LANG_Rust)
-		site.closure = *name == '{' ? qualified_name(reader, unit, &declaration, name) : NULL;
+		site.closure =
+			*name == '{' ? qualified_name(reader, unit, &declaration, name) : NULL;
 	else if (dwarf_definitions_label(dwarf_reader_definitions(reader), &declaration, &label))
 		site.label = arena_strdup(&reader->texts, buffer_text(&label));
 	else if (!is_external)

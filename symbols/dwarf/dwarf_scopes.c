@@ -59,7 +59,8 @@ static unsigned unnamed_type_number(const struct dwarf_scopes *scopes, struct dw
 		if (outer && (uintptr_t)other->die.addr > all[outer - 1].last_function)
 			break;
 		if (dwarf_tag(&other->die) == dwarf_tag(&type->die) &&
-		    !dwarf_hasattr(&other->die, DW_AT_name) && named_outer(scopes, other) == outer &&
+		    !dwarf_hasattr(&other->die, DW_AT_name) &&
+		    named_outer(scopes, other) == outer &&
 		    die_number(&other->die, DW_AT_decl_file) == file)
 			type->number += (COMPARE(source_position(&other->die), position)
 						 ?: COMPARE(other, type)) < 0;

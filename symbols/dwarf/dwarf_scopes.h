@@ -13,15 +13,15 @@ struct dwarf_scope {
 	Dwarf_Die die;
 	uintptr_t last_function; /* the address of its entry; 0 if there is none */
 	uint32_t outer;		 /* a position plus one, or 0 */
-	uint32_t number; /* of a lambda among those of its function; 0 until it is needed */
+	uint32_t number;	 /* of a lambda among those of its function; 0 until it is needed */
 };
 
 /* A zeroed struct is empty. One walk over the unit fills it, in the order of its entries. */
 struct dwarf_scopes {
 	VEC(struct dwarf_scope) list;
-	uint32_t open; /* a position plus one, or 0 */
+	uint32_t open;	 /* a position plus one, or 0 */
 	bool is_fortran; /* its modules are part of a name, unlike clang's */
-	bool is_ada; /* its names have their scopes already */
+	bool is_ada;	 /* its names have their scopes already */
 };
 
 void dwarf_scopes_enter(struct dwarf_scopes *scopes, const Dwarf_Die *scope);

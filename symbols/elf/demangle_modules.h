@@ -1,4 +1,5 @@
-/* Demangles OCaml and Fortran names, which are only a module and a function. libiberty has neither. */
+/* Demangles OCaml and Fortran names, which are only a module and a function. libiberty has neither.
+ */
 #pragma once
 
 #include "core/base/text.h"

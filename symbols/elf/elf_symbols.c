@@ -104,7 +104,7 @@ struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t positi
 		reader_copy(&entry, sizeof(raw), &raw);
 	} else {
 		reader_copy(&entry, sizeof(narrow), &narrow);
-		raw = (Elf64_Sym){narrow.st_name,  narrow.st_info, narrow.st_other,
+		raw = (Elf64_Sym){narrow.st_name,  narrow.st_info,  narrow.st_other,
 				  narrow.st_shndx, narrow.st_value, narrow.st_size};
 	}
 

@@ -9,8 +9,8 @@ static const char *with_label(const char *text, const char *label, struct arena 
 
 void site_add_label(struct code_site *site, const char *label, struct arena *arena)
 {
-	autofree char *aliases =
-		site->aliases ? xasprintf("%s\n%s", site->name, site->aliases) : xstrdup(site->name);
+	autofree char *aliases = site->aliases ? xasprintf("%s\n%s", site->name, site->aliases)
+					       : xstrdup(site->name);
 
 	site->aliases = arena_strdup(arena, aliases);
 	site->name = with_label(site->name, label, arena);

@@ -27,17 +27,16 @@ static void add_symbol(struct namesakes *namesakes, const struct elf_symbol *sym
 	bool is_global = symbol->binding != STB_LOCAL || symbol->hidden;
 	bool has_file = unit && (!is_global || (symbol->binding == STB_LOCAL && base.suffixes));
 
-	vec_push(&namesakes->symbols,
-		 (struct namesake){
-			 .name = symbol->name,
-			 .address = symbol->address,
-			 .file = has_file ? file : "",
-			 .unit = has_file ? unit : 0,
-			 .previous = (uint32_t)map_get(&namesakes->last, key),
-			 .suffixes = (uint8_t)base.suffixes,
-			 .is_global = is_global && !base.suffixes,
-			 .is_ifunc = symbol->type == STT_GNU_IFUNC,
-		 });
+	vec_push(&namesakes->symbols, (struct namesake){
+					      .name = symbol->name,
+					      .address = symbol->address,
+					      .file = has_file ? file : "",
+					      .unit = has_file ? unit : 0,
+					      .previous = (uint32_t)map_get(&namesakes->last, key),
+					      .suffixes = (uint8_t)base.suffixes,
+					      .is_global = is_global && !base.suffixes,
+					      .is_ifunc = symbol->type == STT_GNU_IFUNC,
+				      });
 	map_put(&namesakes->last, key, namesakes->symbols.count);
 }
 
@@ -128,6 +127,11 @@ static const struct namesake *first_in_file(const peer_list *peers, const struct
 {
 	const struct namesake *first = NULL;
 
+	/* One symbol twice is two functions, even where the table does not name their files. */
+	vec_each(peer, peers)
+		if ((*peer)->unit == part->unit && (*peer)->address != part->address &&
+		    same_text((*peer)->name, part->name))
+			return part;
 	vec_each(peer, peers) {
 		if ((*peer)->unit == part->unit && !((*peer)->suffixes & PART))
 			return *peer;
@@ -195,7 +199,8 @@ void namesakes_label(struct namesakes *namesakes, const char *symbol, uint64_t a
 		return;
 	vec_each(each, &peers) {
 		const struct namesake *peer = *each;
-		bool is_earlier = (peer < own || peer->is_global) && same_text(peer->file, own->file);
+		bool is_earlier =
+			(peer < own || peer->is_global) && same_text(peer->file, own->file);
 
 		if (peer->address == address || (has_namesake && !is_earlier) ||
 		    owner_of(&peers, peer) != peer)
@@ -214,7 +219,7 @@ const char *namesakes_dispatcher(struct namesakes *namesakes, const char *symbol
 {
 	autovec peer_list peers = {0};
 
-	if (strchr(symbol, '.'))
+	if (memchr(symbol, '.', symbol_base_of(symbol).length))
 		list_peers(namesakes, symbol, strcspn(symbol, "."), &peers);
 	vec_each(peer, &peers)
 		if ((*peer)->is_ifunc)

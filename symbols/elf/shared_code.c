@@ -21,11 +21,20 @@ static bool linker_can_fold(const struct elf_file *file)
 	       elf_section_named(file, ".note.bolt_info");
 }
 
+/* Rust's older mangling ends in "17h", 16 digits and "E". Only that hash tells closures apart. */
+static bool has_hash(const char *symbol, size_t length)
+{
+	return length > 20 && starts_with(symbol + length - 20, "17h");
+}
+
 /* The variants of a constructor or destructor have different symbols, and the same signature. */
-static bool have_one_signature(const char *a, const char *b)
+static bool are_one_function(const char *a, const char *b)
 {
 	autobuffer struct buffer first = {0}, second = {0};
+	size_t length = symbol_base_of(a).length;
 
+	if (has_hash(a, length))
+		return strncmp(a, b, length) == 0;
 	return same_text(demangle(a, NAME_FULL, &first), demangle(b, NAME_FULL, &second));
 }
 
@@ -66,7 +75,7 @@ enum sharing sharing_of(const struct elf_file *file, const struct index_match *m
 		if (same_text(entry->name, shown->name)) {
 			has_other |= entry->is_private && shown->is_private;
 		} else if (is_mangled(entry->name) && is_mangled(shown->name)) {
-			if (!have_one_signature(entry->name, shown->name))
+			if (!are_one_function(entry->name, shown->name))
 				return SHARED;
 		} else {
 			has_other = true;

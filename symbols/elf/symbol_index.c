@@ -122,7 +122,8 @@ enum symbol_rank index_entry_rank(const struct index_entry *entry)
 /* Lower is better. A short public name is the familiar one; a long local one is most specific. */
 static uint64_t name_penalty(const struct index_entry *entry)
 {
-	uint64_t rank = index_entry_rank(entry), length = MIN(symbol_name_length(entry->name), UINT16_MAX);
+	uint64_t rank = index_entry_rank(entry),
+		 length = MIN(symbol_name_length(entry->name), UINT16_MAX);
 	uint64_t underscores = MIN(strspn(entry->name, "_"), UINT8_MAX);
 	uint64_t internal = starts_with(entry->name, "__GI_") || strstr(entry->name, ".localalias");
 

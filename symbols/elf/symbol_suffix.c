@@ -9,13 +9,11 @@ static const struct {
 	const char *text;
 	enum suffix_kind kind;
 } suffixes[] = {
-	{".cold", SUFFIX_FRAGMENT},   {".warm", SUFFIX_FRAGMENT},
-	{".__part", SUFFIX_FRAGMENT}, {".eh", SUFFIX_FRAGMENT},
-	{".part", SUFFIX_CLONE},      {".isra", SUFFIX_CLONE},
-	{".constprop", SUFFIX_CLONE}, {".specialized", SUFFIX_CLONE},
-	{".simdclone", SUFFIX_CLONE}, {".argelim", SUFFIX_CLONE},
-	{".argprom", SUFFIX_CLONE},   {".localalias", SUFFIX_CLONE},
-	{".org", SUFFIX_CLONE},	      {".lto_priv", SUFFIX_UNIQUE},
+	{".cold", SUFFIX_FRAGMENT},   {".warm", SUFFIX_FRAGMENT},     {".__part", SUFFIX_FRAGMENT},
+	{".eh", SUFFIX_FRAGMENT},     {".part", SUFFIX_CLONE},	      {".isra", SUFFIX_CLONE},
+	{".constprop", SUFFIX_CLONE}, {".specialized", SUFFIX_CLONE}, {".simdclone", SUFFIX_CLONE},
+	{".argelim", SUFFIX_CLONE},   {".argprom", SUFFIX_CLONE},     {".localalias", SUFFIX_CLONE},
+	{".org", SUFFIX_CLONE},	      {".lto_priv", SUFFIX_UNIQUE},   {".ifunc", SUFFIX_CLONE},
 	{".llvm", SUFFIX_UNIQUE},     {".__uniq", SUFFIX_UNIQUE},
 };
 

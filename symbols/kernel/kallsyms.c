@@ -280,7 +280,8 @@ static const struct symbol *find(struct kernel *kernel, uint64_t address)
 	if (address - start >= match.size || start == kernel->etext)
 		return NULL;
 
-	struct symbol *symbol = symbol_from_match(&match, index_match_best(&match)->name, NULL, &kernel->tree.arena);
+	struct symbol *symbol = symbol_from_match(&match, index_match_best(&match)->name, NULL,
+						  &kernel->tree.arena);
 
 	if (match.first->module)
 		symbol->module = kernel->modules.strings.items[match.first->module - 1];

@@ -6,7 +6,9 @@
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
+#include "symbols/code/code_extent.h"
 #include "symbols/elf/demangle.h"
+#include "symbols/elf/demangle_ada.h"
 #include "symbols/elf/machine_code.h"
 #include "symbols/elf/symbol_index.h"
 #include "symbols/jit/jit_table.h"
@@ -103,6 +105,12 @@ TEST(names_are_demangled)
 		{"_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write",
 		 "core::fmt::write"},
 		{"_RNvCs1234_7mycrate3foo", "mycrate::foo", "mycrate::foo"},
+		{"_ZN1S3strB5cxx11Ev.isra.0.cold", "S::str", "S::str()"},
+		{"_D4shop4Cart5totalMxFiZv", "shop.Cart.total", "shop.Cart.total(int) const"},
+		{"camlStdlib__List__$2b$21_12", "Stdlib.List.+!_12", "Stdlib.List.+!_12"},
+		{"camlStdlib__List.a__b_12", "Stdlib.List.a__b_12", "Stdlib.List.a__b_12"},
+		{"__shop_MOD_total.part.0", "shop::total", "shop::total"},
+		{"script.cold", "script.cold", "script.cold"},
 		{"_Zebra", "_Zebra", "_Zebra"},
 		{"memcpy@GLIBC_2.2.5", "memcpy", "memcpy"},
 	};
@@ -123,6 +131,51 @@ TEST(a_name_that_doubles_at_every_step_is_cut_short)
 		buffer_printf(&symbol, "S_IS%c_S%c_E", *digit, *digit);
 	assert_true(ends_with(demangle(symbol.data, NAME_FULL, &text), "..."));
 	assert_in_range(text.size, KIB, 32 * KIB);
+}
+
+TEST(a_d_name_that_doubles_at_every_step_stays_mangled)
+{
+	autobuffer struct buffer symbol = {0}, text = {0};
+
+	/* Each argument is an associative array from the one before to the same. */
+	buffer_add_text(&symbol, "_D1fFHHiii");
+	for (int i = 0; i < 60; i++) {
+		buffer_add_text(&symbol, "HQgQi");
+		if (i == 0) {
+			buffer_add_text(&symbol, "Zv");
+			assert_true(starts_with(demangle(symbol.data, NAME_FULL, &text), "f(int["));
+			symbol.size -= 2;
+		}
+	}
+	buffer_add_text(&symbol, "Zv");
+	assert_string_equal(demangle(symbol.data, NAME_FULL, &text), symbol.data);
+}
+
+TEST(an_ada_name_may_grow_by_only_one_attribute)
+{
+	autobuffer struct buffer text = {0};
+
+	assert_true(demangle_ada("shop__cartSO", &text));
+	assert_string_equal(text.data, "shop.cart'Output");
+	assert_false(demangle_ada("aSO__aSO__aSO__aSO__aSO__aSO__aSO", &text));
+}
+
+TEST(an_aarch64_function_ends_before_its_tail_callee)
+{
+	/* cbz x0,+12; subs x0,x0,#1; b.ne -4; b +4; and the callee: add x0,x0,#1; ret; bl -8 */
+	static const uint32_t code[] = {0xb4000060, 0xf1000400, 0x54ffffe1, 0x14000001,
+					0x91000400, 0xd65f03c0, 0x97fffffe};
+	struct elf_segment segment = {PT_LOAD, PF_X, 0, 0x5000, sizeof(code), sizeof(code)};
+	struct elf_file file = {.image = {(const uint8_t *)code, sizeof(code)},
+				.machine = EM_AARCH64,
+				.segments = {&segment, 1}};
+	cleanup(map_free) struct map called = {0};
+	struct code_bounds bounds = {0x5000, UINT64_MAX, &called};
+
+	assert_int_equal(code_certain_end(&file, &bounds), 0x5010);
+	assert_int_equal(code_reach(&file, &bounds), 0x5018);
+	code_find_called(&file, 0x5000, &called);
+	assert_int_equal(code_reach(&file, &bounds), 0x5010);
 }
 
 static const char *jit_name(const struct jit_table *table, uint64_t offset)
@@ -341,6 +394,9 @@ int main(void)
 		cmocka_unit_test(a_function_holds_its_labels_and_yields_to_inner_functions),
 		cmocka_unit_test(names_are_demangled),
 		cmocka_unit_test(a_name_that_doubles_at_every_step_is_cut_short),
+		cmocka_unit_test(a_d_name_that_doubles_at_every_step_stays_mangled),
+		cmocka_unit_test(an_ada_name_may_grow_by_only_one_attribute),
+		cmocka_unit_test(an_aarch64_function_ends_before_its_tail_callee),
 		cmocka_unit_test(replaced_jit_code_keeps_its_name),
 		cmocka_unit_test(a_sample_right_behind_a_jitdumps_mapping_sees_replaced_code),
 		cmocka_unit_test(kernel_modules_and_bpf_programs_have_names),

@@ -356,7 +356,8 @@ struct annotation *annotator_run(struct annotator *annotator, struct profile *pr
 	build.script.sampled = (time_t)((started + build.latest_time) / SECOND);
 	if (build.hits.count) {
 		if (ends_with(annotation->name, " [" SHARED_LABEL "]"))
-			warn(&build, "identical functions share this code, and the lines may be those of any");
+			warn(&build, "identical functions share this code, and the lines may be "
+				     "those of any");
 		if (build.symbolizer)
 			add_instructions(&build);
 		add_lines(&build);

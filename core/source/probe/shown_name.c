@@ -11,8 +11,8 @@ static char *plain_name(const char *name)
 	const char *end = name + length_without_label(name);
 	struct buffer plain = {0};
 
-	for (const char *at, *close; (at = strstr(name, "{closure#")) &&
-				     (close = strchr(at, '}')) && close < end;
+	for (const char *at, *close;
+	     (at = strstr(name, "{closure#")) && (close = strchr(at, '}')) && close < end;
 	     name = close + 1)
 		buffer_printf(&plain, "%.*s{{closure}}", (int)(at - name), name);
 	buffer_printf(&plain, "%.*s", (int)(end - name), name);
