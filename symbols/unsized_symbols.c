@@ -110,9 +110,10 @@ static struct index_match earlier_function(struct extent_search *search, struct 
 		if (start_of(before) < search->section_start ||
 		    search->address - start_of(before) > CODE_EXTENT_MAX)
 			break;
+		if (search->address - start_of(before) < before.size)
+			return before;
 		if (before.size) {
-			while (start_of(group) <
-			       MIN(start_of(before) + before.size, search->address))
+			while (start_of(group) - start_of(before) < before.size)
 				group = group_after(search, group);
 			break;
 		}
@@ -142,8 +143,9 @@ void find_unsized_function(struct dso *dso, const struct symbol_index *index, bo
 
 	do {
 		function = next;
-		end = function_end(&search, function, &next);
-	} while (next.count && start_of(next) <= address);
+		end = function.size ? start_of(function) + function.size
+				    : function_end(&search, function, &next);
+	} while (!function.size && next.count && start_of(next) <= address);
 	match->first = function.first;
 	match->count = function.count;
 	match->size = end - start_of(function);

@@ -100,7 +100,9 @@ def test_the_rows_survive_saving_and_filters_and_match_another_build(app, tmp_pa
 
     other = namesakes(tmp_path, "-O1", cc="clang")
     compared = stacktop("report", "-F", 4000, "--base", saved, "--", other).out
-    assert compared.count(LEFT) == compared.count(RIGHT) == 1, compared
+    rows = re.findall(r"([\d.]+)% +([\d.]+)% +(outlined.*?)  ", compared)
+    assert {name for _, _, name in rows} == {LEFT, RIGHT}, compared
+    assert all(float(base) and float(now) for base, now, _ in rows), compared
 
 
 def test_an_unprivileged_user_gets_the_same_rows(app):
@@ -128,8 +130,9 @@ def test_annotate_shows_one_namesake(app):
         screen.expect(r"\d%.* [0-9a-f]+  \w+ .*")
 
 
-def test_an_older_profile_keeps_its_names_and_its_instructions(app, tmp_path):
+def test_an_older_profile_keeps_its_names_and_its_instructions(tmp_path):
     need_working("capstone")
+    app = namesakes(tmp_path)
     name, extent = symbols(app, "outlined.*")[0]
     profile = ScriptProfile()
     text = profile.string
@@ -258,7 +261,7 @@ def test_a_symbol_with_no_size_ends_with_its_own_code(strip, tmp_path):
 def test_local_labels_with_a_dot(assembler, tmp_path):
     run(*assembler, "-felf64", WORKLOADS / "local_labels.asm", "-o", tmp_path / "labels.o")
     run("gcc", "-shared", tmp_path / "labels.o", "-o", tmp_path / "lib.so")
-    labels = ["kernel", "untyped", "private", "last"]
+    labels = ["kernel", "sized", "untyped", "private", "last"]
     assert "kernel.loop" in run("nm", tmp_path / "lib.so")
     assert names_between(tmp_path / "lib.so", labels) == {name: {name} for name in labels[:-1]}
 

@@ -5,6 +5,11 @@
 	jnz %%again
 %endmacro
 
+%macro numbered_label 1
+.step%1:
+	nop
+%endmacro
+
 section .text
 global kernel:function, untyped, last
 kernel:
@@ -16,6 +21,15 @@ kernel:
 	dec rsi
 	jnz .loop
 	ret
+global sized:function (sized.end - sized)
+sized:
+%assign step 0
+%rep 100
+	numbered_label step
+%assign step step + 1
+%endrep
+	ret
+.end:
 untyped:
 	nop
 .loop:
