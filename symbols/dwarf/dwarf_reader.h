@@ -22,8 +22,7 @@ struct dwarf_site {
 	uint32_t line;
 	const char *label;   /* as from dwarf_definitions_label; NULL if that does not know it */
 	const char *closure; /* for a Rust closure, its path: "shop::main::{closure#1}" */
-	uint64_t outlined_entry; /* of its copy that is not inlined, for a static one with no label
-				  */
+	uint64_t outlined_entry; /* of a copy not inlined, if it is static and has no label */
 };
 
 struct dwarf_sites {

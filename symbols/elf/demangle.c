@@ -60,7 +60,7 @@ static bool demangle_cplusplus_or_rust(const char *symbol, enum name_form form, 
 char *remove_abi_tags(char *name)
 {
 	for (char *tag = name, *end; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 	return name;
 }
 

@@ -25,8 +25,7 @@ static size_t unit_length(const struct elf_symbol *symbol)
 	if (symbol->type != STT_OBJECT || !islower((unsigned char)*name))
 		return 0;
 
-	/* A unit's elaboration counter, and the binder's checksums of its body and specification.
-	 */
+	/* A unit's elaboration counter, and the binder's checksums of its sources. */
 	if (ends_with(name, "_E"))
 		return strlen(name) - 2;
 	return symbol->size == 4 && (ends_with(name, "B") || ends_with(name, "S"))

@@ -1,5 +1,4 @@
-/* Demangles OCaml and Fortran names, which are only a module and a function. libiberty has neither.
- */
+/* Demangles OCaml and Fortran names. libiberty has neither. */
 #pragma once
 
 #include "core/base/text.h"

@@ -13,8 +13,7 @@ struct namesake {
 	uint64_t address;
 	const char *file;  /* the name of its source file; "" if it is unknown or global */
 	uint32_t unit;	   /* which entry named that file; 0 likewise */
-	uint32_t previous; /* the last before it with the same base name: a position plus one, or 0
-			    */
+	uint32_t previous; /* the one before with its base name: a position plus one, or 0 */
 	uint8_t suffixes;
 	bool is_global, is_ifunc;
 };

@@ -10,8 +10,7 @@ enum suffix_kind {
 	SUFFIX_UNIQUE = 4,   /* keeps a static function's symbol apart from others: ".lto_priv.0" */
 };
 
-/* Takes the last suffix off the first `*length` bytes and returns its kind, or 0 if none is left.
- */
+/* Takes the last suffix off the first `*length` bytes. Returns its kind, or 0 if none. */
 unsigned symbol_remove_suffix(const char *symbol, size_t *length);
 
 struct symbol_base {

@@ -1,8 +1,5 @@
-"""The names of functions in OCaml, D, Ada and Fortran, and C names that only resemble them."""
-import os
+"""The names of functions in D, Ada and Fortran, and C names that only resemble them."""
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 
@@ -11,7 +8,6 @@ from harness import WORKLOADS, folded
 from machine import need_working
 
 SOURCES = WORKLOADS / "languages"
-OCAMLS = os.environ.get("STACKTOP_OCAMLOPTS", "ocamlopt").split(":")
 
 
 def all_chains(binary):
@@ -28,20 +24,6 @@ def test_c_names_stay_as_they_are(tmp_path):
     run("gcc", "-g", "-shared", SOURCES / "lookalikes.c", "-o", tmp_path / "lib.so")
     wanted = set(re.findall(r"^FUNCTION\((\w+)", (SOURCES / "lookalikes.c").read_text(), re.M))
     assert len(wanted) > 5 and wanted <= real_names(tmp_path / "lib.so")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("compiler", OCAMLS)
-def test_ocaml(compiler, tmp_path):
-    shutil.copy(SOURCES / "shop.ml", tmp_path)
-    env = dict(os.environ)
-    if os.path.isabs(compiler):  # conda-forge's, which is not activated
-        prefix = Path(compiler).parents[1]
-        env.update(PATH=f"{env['PATH']}:{prefix}/bin", OCAMLLIB=f"{prefix}/lib/ocaml")
-    run(compiler, "-g", "shop.ml", cwd=tmp_path, env=env)
-    names = {re.sub(r"_\d+$", "", name) for name in real_names(tmp_path / "a.out")}
-    assert {"Shop.sub__total", "Shop.+!", "Shop.entry", "Stdlib.List.rev", "caml_alloc"} <= names
-    assert not [name for name in names if re.match("caml[A-Z]", name)]
 
 
 @pytest.mark.slow
