@@ -98,7 +98,8 @@ def test_the_rows_survive_saving_and_filters_and_match_another_build(app, tmp_pa
     both = report.weight(LEFT) + report.weight(RIGHT)
     assert folded(saved, "--focus", "^outlined$").weight() == both
 
-    other = namesakes(tmp_path, "-O1", cc="clang")
+    # A comparison lists only what has changed, so in this build each has a share that differs.
+    other = namesakes(tmp_path, "-O1", "-DINLINED_ROUNDS=1", cc="clang")
     compared = stacktop("report", "-F", 4000, "--base", saved, "--", other).out
     rows = re.findall(r"([\d.]+)% +([\d.]+)% +(outlined.*?)  ", compared)
     assert {name for _, _, name in rows} == {LEFT, RIGHT}, compared

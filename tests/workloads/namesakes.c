@@ -4,6 +4,10 @@
  */
 #include "tests/workloads/workload.h"
 
+#ifndef INLINED_ROUNDS
+#define INLINED_ROUNDS 400000
+#endif
+
 static volatile long sink;
 
 __attribute__((cold, noinline)) static void rare(void)
@@ -23,7 +27,7 @@ __attribute__((noinline)) static void outlined(long rounds)
 
 static inline __attribute__((always_inline)) void inlined(void)
 {
-	SPIN(400000);
+	SPIN(INLINED_ROUNDS);
 }
 
 FRAME double ENTRY(void)
