@@ -1,6 +1,6 @@
 #include "symbols/code/code_extent.h"
 
-#include "unwind/arch/x86_flow.h"
+#include "symbols/code/x86_flow.h"
 
 #define CALLER_DISTANCE MIB
 #define FUNCTION_ALIGNMENT 16

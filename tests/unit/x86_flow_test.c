@@ -1,5 +1,5 @@
+#include "symbols/code/x86_flow.h"
 #include "tests/unit/unit.h"
-#include "unwind/arch/x86_flow.h"
 
 #define AT 0x1000
 #define BYTES(text) (const uint8_t *)(text), sizeof(text) - 1

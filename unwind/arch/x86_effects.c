@@ -3,7 +3,7 @@
 #if defined(__x86_64__)
 
 #include "core/base/reader.h"
-#include "unwind/arch/x86_flow.h"
+#include "symbols/code/x86_flow.h"
 
 #define WORD 8
 

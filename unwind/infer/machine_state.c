@@ -63,10 +63,16 @@ static bool is_on_stack(const struct machine_state *state, const struct effect *
 	       value_distance(&state->regs[effect->base], &state->regs[ARCH_SP], &distance);
 }
 
-/* Most stores are of data, which no return depends on. A push may be of a return address. */
+/*
+ * Most stores are of data, which no return depends on. A push may be of a return address, and after
+ * a tail call, a register that was restored from the stack is saved again.
+ */
 static bool is_worth_keeping(const struct effect *effect, const struct value *value)
 {
+	bool is_from_stack = value->base == ARCH_SP || value->base == ARCH_FP;
+
 	return (value->base < BASE_UNKNOWN && !value->loads) || effect->reg == ARCH_RETURN_COLUMN ||
+	       (is_from_stack && ARCH_CALLEE_SAVED >> effect->reg & 1) ||
 	       (effect->base == ARCH_SP && effect->offset < 0);
 }
 

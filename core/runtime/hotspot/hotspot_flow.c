@@ -1,6 +1,6 @@
 #include "core/runtime/hotspot/hotspot_flow.h"
 
-#include "unwind/arch/x86_flow.h"
+#include "symbols/code/x86_flow.h"
 
 #define INSTRUCTIONS_MAX 1024
 #define BRANCHES_MAX 64

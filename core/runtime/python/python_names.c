@@ -92,10 +92,10 @@ static bool is_interpreter_function(const char *function)
 {
 	const char *offset = skip_interpreter_file(function);
 
-	/* A compiler's clones have suffixes, such as ".cold". */
+	/* A name may end in a label, such as " [call.c]", or in older profiles in ".cold". */
 	return (offset && starts_with(offset, "+0x")) || is_api_function(function) ||
 	       starts_with_any(function, internal_prefixes) ||
-	       is_listed(function, strcspn(function, "."), internal_names);
+	       is_listed(function, strcspn(function, ". "), internal_names);
 }
 
 /* A C++ namespace may be called "py" too, but its names have no single colon. */

@@ -1,6 +1,6 @@
 #include "core/runtime/v8/v8_frame_state.h"
 
-#include "unwind/arch/x86_flow.h"
+#include "symbols/code/x86_flow.h"
 
 #define INSTRUCTIONS_MAX 512
 #define BRANCHES_MAX 16

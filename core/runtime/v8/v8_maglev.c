@@ -1,6 +1,6 @@
 #include "core/runtime/v8/v8_maglev.h"
 
-#include "unwind/arch/x86_flow.h"
+#include "symbols/code/x86_flow.h"
 
 #define NO_DEOPT (-1)
 #define SEARCH_INSTRUCTIONS_MAX 256

@@ -1,4 +1,4 @@
-#include "unwind/arch/x86_flow.h"
+#include "symbols/code/x86_flow.h"
 
 #include "core/base/reader.h"
 #include "symbols/code/vector_instruction.h"
