@@ -172,11 +172,9 @@ static void read_preempted(struct pinned_reader *reader, const struct preempted_
 
 	/* Under a huge untouched frame there is no copy to compare. See stale_frames.h. */
 	bool is_only_for_stack = !process->plan.frames_id && !process->plan.string.address;
-
 	bool must_compare = sample.stack.size || !is_only_for_stack;
 
-	/* A small stack's copy runs on into memory that other threads change, so find its end
-	 * first. */
+	/* A small stack's copy runs on into memory that others change, so find its end first. */
 	bool compares_last = is_only_for_stack &&
 			     (process->stacks.go.thread_goroutine || process->stacks.other_count);
 
