@@ -55,11 +55,11 @@ RUN_INLINE uint64_t go_search(struct plan_run *run, const struct go_plan *plan)
 	uint64_t found = size / 8;
 
 	for (int i = RUN_OBJECT_WORDS - 1; i >= 0; i--) {
-		uint64_t into = words[i] - plan->c_call, is_call;
+		uint64_t into = words[i] - plan->c_call;
+		uint64_t mask = (uint64_t)((int64_t)((into - plan->c_call_size) & ~into) >> 63);
 
-		is_call = (into - plan->c_call_size) & ~into;
-		__asm__ volatile("" : "+r"(is_call));
-		found ^= (found ^ (uint64_t)i) & -(is_call >> 63);
+		__asm__ volatile("" : "+r"(mask)); /* or else the compiler makes a branch of it */
+		found ^= (found ^ (uint64_t)i) & mask;
 	}
 	if (found >= size / 8) {
 		other->searched += size;
