@@ -17,6 +17,11 @@ typedef VEC(const struct namesake *) peer_list;
 /* What link-time optimizers and BOLT give as the source file. */
 static const char *const made_up_files[] = {"", "<artificial>", "ld-temp.o", "bolt-pseudo.o", NULL};
 
+static uint64_t key_of(const char *symbol)
+{
+	return hash_bytes(0, symbol, symbol_base_of(symbol).length);
+}
+
 static void add_symbol(struct namesakes *namesakes, const struct elf_symbol *symbol,
 		       const char *file, uint32_t unit)
 {
@@ -40,7 +45,27 @@ static void add_symbol(struct namesakes *namesakes, const struct elf_symbol *sym
 	map_put(&namesakes->last, key, namesakes->symbols.count);
 }
 
-static void add_table(struct namesakes *namesakes, const struct elf_symbols *symbols)
+static bool may_be_code(const struct elf_symbol *symbol)
+{
+	return symbol->defined && symbol->type != STT_OBJECT && symbol->type != STT_TLS &&
+	       !symbol_is_too_long(symbol->name);
+}
+
+/* Most global symbols have no part and no static namesake, and need not be kept. */
+static void find_wanted(const struct elf_symbols *symbols, struct map *wanted)
+{
+	for (size_t i = 0; i < symbols->count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(symbols, i);
+
+		if (symbol.type != STT_FILE && may_be_code(&symbol) &&
+		    (symbol.binding == STB_LOCAL || symbol.type == STT_GNU_IFUNC ||
+		     strchr(symbol.name, '.')))
+			map_put(wanted, key_of(symbol.name), true);
+	}
+}
+
+static void add_table(struct namesakes *namesakes, const struct elf_symbols *symbols,
+		      const struct map *wanted)
 {
 	const char *file = "";
 	uint32_t unit = 0;
@@ -51,11 +76,21 @@ static void add_table(struct namesakes *namesakes, const struct elf_symbols *sym
 		if (symbol.type == STT_FILE) {
 			file = symbol_is_too_long(symbol.name) ? "" : path_basename(symbol.name);
 			unit = is_any_of(file, made_up_files) ? 0 : (uint32_t)i + 1;
-		} else if (symbol.defined && symbol.type != STT_OBJECT && symbol.type != STT_TLS &&
-			   !symbol_is_too_long(symbol.name)) {
+		} else if (may_be_code(&symbol) && map_get(wanted, key_of(symbol.name))) {
 			add_symbol(namesakes, &symbol, file, unit);
 		}
 	}
+}
+
+static void load(struct namesakes *namesakes)
+{
+	cleanup(map_free) struct map wanted = {0};
+
+	find_wanted(&namesakes->symtab, &wanted);
+	find_wanted(&namesakes->dynsym, &wanted);
+	add_table(namesakes, &namesakes->symtab, &wanted);
+	add_table(namesakes, &namesakes->dynsym, &wanted);
+	namesakes->loaded = true;
 }
 
 void namesakes_free(struct namesakes *namesakes)
@@ -67,11 +102,8 @@ void namesakes_free(struct namesakes *namesakes)
 static void list_peers(struct namesakes *namesakes, const char *base, size_t length,
 		       peer_list *peers)
 {
-	if (!namesakes->loaded) {
-		add_table(namesakes, &namesakes->symtab);
-		add_table(namesakes, &namesakes->dynsym);
-	}
-	namesakes->loaded = true;
+	if (!namesakes->loaded)
+		load(namesakes);
 
 	uint32_t at = (uint32_t)map_get(&namesakes->last, hash_bytes(0, base, length));
 
