@@ -8,6 +8,7 @@
 /* Some of the work is quadratic in the number of symbols with one base name. */
 #define PEERS_MAX 1024
 #define SUFFIXES_MAX 8
+#define PARTS_COMPARED 8
 
 #define PART (SUFFIX_FRAGMENT | SUFFIX_CLONE)
 
@@ -40,6 +41,7 @@ static void add_symbol(struct namesakes *namesakes, const struct elf_symbol *sym
 					      .previous = (uint32_t)map_get(&namesakes->last, key),
 					      .suffixes = (uint8_t)base.suffixes,
 					      .is_global = is_global && !base.suffixes,
+					      .is_function = symbol->type == STT_FUNC,
 					      .is_ifunc = symbol->type == STT_GNU_IFUNC,
 				      });
 	map_put(&namesakes->last, key, namesakes->symbols.count);
@@ -82,6 +84,35 @@ static void add_table(struct namesakes *namesakes, const struct elf_symbols *sym
 	}
 }
 
+static bool is_repeated_in_unit(const struct namesakes *namesakes, const struct namesake *symbol)
+{
+	const struct namesake *peer = symbol;
+
+	for (int i = 0; i < PARTS_COMPARED && peer->previous; i++) {
+		peer = &namesakes->symbols.items[peer->previous - 1];
+		if (peer->unit == symbol->unit && peer->address != symbol->address &&
+		    same_text(peer->name, symbol->name))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * lld, mold and gold list an object that names no source file, as those of a stripped archive do,
+ * under the file before it. One file cannot have a function twice, so that gives it away.
+ */
+static void forget_false_files(struct namesakes *namesakes)
+{
+	cleanup(map_free) struct map mixed = {0};
+
+	vec_each(symbol, &namesakes->symbols)
+		if (symbol->unit && symbol->is_function && is_repeated_in_unit(namesakes, symbol))
+			map_put(&mixed, symbol->unit, true);
+	vec_each(symbol, &namesakes->symbols)
+		if (symbol->unit && map_get(&mixed, symbol->unit))
+			symbol->file = "";
+}
+
 static void load(struct namesakes *namesakes)
 {
 	cleanup(map_free) struct map wanted = {0};
@@ -90,6 +121,7 @@ static void load(struct namesakes *namesakes)
 	find_wanted(&namesakes->dynsym, &wanted);
 	add_table(namesakes, &namesakes->symtab, &wanted);
 	add_table(namesakes, &namesakes->dynsym, &wanted);
+	forget_false_files(namesakes);
 	namesakes->loaded = true;
 }
 

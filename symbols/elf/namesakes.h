@@ -15,7 +15,7 @@ struct namesake {
 	uint32_t unit;	   /* which entry named that file; 0 likewise */
 	uint32_t previous; /* the one before with its base name: a position plus one, or 0 */
 	uint8_t suffixes;
-	bool is_global, is_ifunc;
+	bool is_global, is_function, is_ifunc;
 };
 
 /* Set the tables and zero the rest. They are read at first need. */

@@ -77,6 +77,15 @@ def test_inlined_namesakes_differ_and_copies_from_a_header_do_not(app):
     assert len(symbols(app, "cpu_seconds")) == 2 and real(app, "cpu_seconds") == {"cpu_seconds"}
 
 
+@pytest.mark.parametrize("linker", ["lld", slow("mold"), slow("gold")])
+def test_an_object_with_no_file_name_does_not_take_the_one_before(linker, tmp_path):
+    need(f"ld.{linker}")
+    namesakes(tmp_path)
+    run("strip", "-g", "right.c.o", cwd=tmp_path)
+    run("gcc", f"-fuse-ld={linker}", "left.c.o", "right.c.o", "-o", "app", cwd=tmp_path)
+    assert real(tmp_path / "app", "outlined.*") == {"outlined", "outlined [#2]"}
+
+
 def test_source_files_of_one_name(tmp_path):
     binary = namesakes(tmp_path, "-g", files=("a/util.c", "b/util.c"))
     assert real(binary, "outlined.*") == {"outlined [a/util.c]", "outlined [b/util.c]"}
