@@ -45,14 +45,20 @@ static char *bare_name(const char *symbol)
 	return xstrndup(symbol + prefix, length - MIN(length, prefix));
 }
 
-/* An alias in C is nearly always weak, versioned, or named after its function. */
+/* A C library gives many functions a second name, as its memcpy is its memmove. */
+static bool is_reserved(const char *symbol)
+{
+	return starts_with(symbol, "__") || starts_with(symbol, "_IO_");
+}
+
+/* Any other alias in C is nearly always weak, versioned, or named after its function. */
 static bool looks_like_alias(const struct index_entry *a, const struct index_entry *b)
 {
 	autofree char *first = bare_name(a->name), *second = bare_name(b->name);
 
 	return a->is_weak || b->is_weak || strchr(a->name, '@') || strchr(b->name, '@') ||
-	       strstr(first, second) || strstr(second, first) ||
-	       is_mangled(a->name) != is_mangled(b->name);
+	       is_reserved(a->name) || is_reserved(b->name) || strstr(first, second) ||
+	       strstr(second, first) || is_mangled(a->name) != is_mangled(b->name);
 }
 
 static bool is_current_function(const struct index_entry *entry)

@@ -86,6 +86,14 @@ def test_an_object_with_no_file_name_does_not_take_the_one_before(linker, tmp_pa
     assert real(tmp_path / "app", "outlined.*") == {"outlined", "outlined [#2]"}
 
 
+def test_a_static_c_librarys_aliases_are_not_shared_code(tmp_path):
+    need("ld.lld")
+    binary = namesakes(tmp_path)
+    run("gcc", "-static", "-fuse-ld=lld", "left.c.o", "right.c.o", "-o", binary, cwd=tmp_path)
+    starts = [extent[0] for _, extent in symbols(binary, r"__mem\w+|_IO_\w+")]
+    assert not [chain for chain in Names(binary, starts).chains if "[shared]" in chain[0]]
+
+
 def test_source_files_of_one_name(tmp_path):
     binary = namesakes(tmp_path, "-g", files=("a/util.c", "b/util.c"))
     assert real(binary, "outlined.*") == {"outlined [a/util.c]", "outlined [b/util.c]"}
