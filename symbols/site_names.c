@@ -52,6 +52,12 @@ static struct code_site plain_names(const struct symbol *symbol)
 	return symbol->plain ? *symbol->plain : shown_names(symbol);
 }
 
+/* The symbol table takes the copies of a header's function for namesakes. */
+static struct code_site symbol_names(const struct symbol *symbol, const struct dwarf_site *found)
+{
+	return found->is_in_header ? plain_names(symbol) : shown_names(symbol);
+}
+
 static struct code_site dwarf_names(struct dso *dso, const char *mangled, struct arena *arena)
 {
 	autobuffer struct buffer text = {0};
@@ -84,7 +90,7 @@ static struct code_site name_inlined(struct dso *dso, const struct dwarf_site *f
 		found->outlined_entry ? dso_function_at(dso, found->outlined_entry) : NULL;
 
 	if (copy && !copy->nameless && !copy->sharing)
-		return tell_apart(shown_names(copy), found, arena);
+		return tell_apart(symbol_names(copy, found), found, arena);
 	return tell_apart(dwarf_names(dso, found->name, arena), found, arena);
 }
 
@@ -95,7 +101,7 @@ static struct code_site name_real(const struct symbol *symbol, const struct dwar
 	struct code_site site = plain_names(symbol);
 
 	if (!found->label)
-		return tell_apart(shown_names(symbol), found, arena);
+		return tell_apart(symbol_names(symbol, found), found, arena);
 	if (!symbol->is_local)
 		return site;
 

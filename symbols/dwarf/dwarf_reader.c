@@ -327,6 +327,18 @@ static const char *source_name(Dwarf_Die die)
 	return name && *name ? name : NULL;
 }
 
+static bool is_in_header(const struct unit *unit, Dwarf_Die *declaration)
+{
+	if (declaration->cu != unit->functions.items[0].cu ||
+	    !dwarf_hasattr(declaration, DW_AT_decl_file))
+		return false;
+
+	const char *path =
+		dwarf_filesrc(unit->files, die_number(declaration, DW_AT_decl_file), NULL, NULL);
+
+	return path && starts_with(strrchr(path_basename(path), '.') ?: "", ".h");
+}
+
 static struct dwarf_site describe_function(struct dwarf_reader *reader, const struct unit *unit,
 					   Dwarf_Die die)
 {
@@ -349,6 +361,7 @@ static struct dwarf_site describe_function(struct dwarf_reader *reader, const st
 		site.label = arena_strdup(&reader->texts, buffer_text(&label));
 	else if (!is_external)
 		site.outlined_entry = map_get(&unit->outlined, (uintptr_t)declaration.addr);
+	site.is_in_header = !site.label && !is_external && is_in_header(unit, &declaration);
 	return site;
 }
 

@@ -23,6 +23,7 @@ struct dwarf_site {
 	const char *label;   /* as from dwarf_definitions_label; NULL if that does not know it */
 	const char *closure; /* for a Rust closure, its path: "shop::main::{closure#1}" */
 	uint64_t outlined_entry; /* of a copy not inlined, if it is static and has no label */
+	bool is_in_header;	 /* likewise, so other units may have copies of it */
 };
 
 struct dwarf_sites {

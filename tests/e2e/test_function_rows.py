@@ -77,6 +77,13 @@ def test_inlined_namesakes_differ_and_copies_from_a_header_do_not(app):
     assert len(symbols(app, "cpu_seconds")) == 2 and real(app, "cpu_seconds") == {"cpu_seconds"}
 
 
+@pytest.mark.parametrize("cc", ["gcc", slow("clang")])
+def test_copies_from_a_header_share_a_row_with_split_dwarf(cc, tmp_path):
+    binary = namesakes(tmp_path, "-g", "-gsplit-dwarf", cc=cc)
+    assert len(symbols(binary, "cpu_seconds")) == 2
+    assert real(binary, "cpu_seconds") == {"cpu_seconds"}
+
+
 @pytest.mark.parametrize("linker", ["lld", slow("mold"), slow("gold")])
 def test_an_object_with_no_file_name_does_not_take_the_one_before(linker, tmp_path):
     need(f"ld.{linker}")
