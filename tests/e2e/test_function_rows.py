@@ -1,7 +1,9 @@
 """One function has one name, and two functions have two: parts, labels, namesakes, folded code."""
+import os
 import platform
 import re
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ from machine import need_working
 from pprof_file import field, message
 from script_file import ScriptProfile
 from terminal import terminal
+from test_downloads import server
 
 only_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it is written for x86-64")
 LEFT, RIGHT = "outlined [left.c]", "outlined [right.c]"
@@ -153,6 +156,29 @@ def test_annotate_shows_one_namesake(app):
         screen.expect(re.escape(f"of {RIGHT}"), r"\d%.*SPIN\(rounds\)", without="left.c")
         screen.press("F5")
         screen.expect(r"\d%.* [0-9a-f]+  \w+ .*")
+
+
+def test_the_selection_follows_a_row_whose_label_changes(tmp_path):
+    need_working("libdebuginfod")
+    binary = namesakes(tmp_path, "-g", "-DINLINED_ROUNDS=800000")
+    released = threading.Event()
+
+    class HeldFiles(dict):
+        def get(self, *arguments):
+            released.wait(60)
+            return super().get(*arguments)
+
+    files = HeldFiles({f"/buildid/{build_id(binary)}/debuginfo": binary.read_bytes()})
+    run("strip", "-g", binary)
+    with server(files) as held, terminal("--", binary, size=(140, 40), env={
+            "PATH": os.environ["PATH"], "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
+            "DEBUGINFOD_URLS": held.url, "DEBUGINFOD_TIMEOUT": "600"}) as screen:
+        screen.expect("exited", "#2")
+        screen.type("/outlined.*#2\n")
+        screen.expect(r"^ outlined \[#2\]  app")
+        released.set()
+        screen.expect(re.escape("inlined [right.c]"), re.escape(LEFT))
+        screen.expect(f"^ {re.escape(RIGHT)}  app")
 
 
 def test_an_older_profile_keeps_its_names_and_its_instructions(tmp_path):

@@ -1,4 +1,5 @@
 #include "core/profile/query/branch.h"
+#include "symbols/elf/name_label.h"
 #include "tui/state/ui.h"
 
 void ui_requery(struct ui *ui)
@@ -70,10 +71,45 @@ static void follow_late_names(struct ui *ui, const struct snapshot *next)
 		ui->carried = (typeof(ui->carried)){hottest->id};
 }
 
+static bool differ_only_in_label(const struct function *a, const struct function *b)
+{
+	size_t length = length_without_label(a->name);
+
+	return length == length_without_label(b->name) && strncmp(a->name, b->name, length) == 0 &&
+	       same_text(a->library, b->library);
+}
+
+/* DWARF may add, change or remove a label. The namesake that gained the row's weight is the one. */
+static void follow_new_label(struct ui *ui, const struct snapshot *next)
+{
+	const struct row *row = ui_list(ui)->selected ? ui_selected(ui) : NULL;
+	const struct function *selected = row ? row->function : NULL;
+	uint64_t least_error = UINT64_MAX;
+
+	if (!selected || selected->kind != CODE_USER || snapshot_find(next, selected->id))
+		return;
+	vec_each(function, &next->functions) {
+		if (!differ_only_in_label(selected, function))
+			continue;
+
+		const struct function *before = snapshot_find(ui->snapshot, function->id);
+		uint64_t had = before ? before->total[0] : 0, wanted = selected->total[0];
+		uint64_t gain = function->total[0] - MIN(had, function->total[0]);
+		uint64_t error = MAX(gain, wanted) - MIN(gain, wanted);
+
+		if (gain > wanted / 2 && error < least_error) {
+			least_error = error;
+			ui->carried = (typeof(ui->carried)){function->id};
+		}
+	}
+}
+
 void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 {
-	if (snapshot && ui->snapshot)
+	if (snapshot && ui->snapshot) {
 		follow_late_names(ui, snapshot);
+		follow_new_label(ui, snapshot);
+	}
 	vec_each(pane, &ui->panes)
 		list_clear_rows(&pane->list);
 	map_each(slot, &ui->cache.branches)
