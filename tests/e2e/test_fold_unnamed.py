@@ -100,3 +100,10 @@ def test_the_key_and_the_setting(tmp_path):
         screen.expect("deflate", without=r"\+0x")
         screen.click("unnamed folded")
         screen.expect(re.escape(Z2), without="unnamed folded")
+
+
+def test_an_unnamed_row_tells_of_the_key_and_why_it_stays(tmp_path):
+    with terminal("view", save(tmp_path, (app("main") + libz(Z1), 30))) as screen:
+        screen.expect_detail(".*no symbol: u folds it")
+        screen.press("u")
+        screen.expect_detail(".*no named caller in its file")

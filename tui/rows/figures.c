@@ -256,7 +256,14 @@ void describe_function(const struct ui *ui, const struct function *function, str
 		return;
 	}
 	pen_text(pen, STYLE_STRONG, function->signature);
-	if (*function->library_label)
+
+	/* Such a name already has the library's, which leaves room for the advice. */
+	if (function->kind == CODE_USER && *function->library &&
+	    is_unnamed(function->name, function->library))
+		pen_text(pen, STYLE_WARM,
+			 ui->snapshot->query.folding.unnamed ? "  no named caller in its file"
+							     : "  no symbol: u folds it");
+	else if (*function->library_label)
 		pen_printf(pen, STYLE_LIBRARY, "  %s", function->library_label);
 	if (function->self[0])
 		pen_printf(pen, STYLE_QUIET, "  self %s",

@@ -13,6 +13,9 @@ static const char *const notes[] = {
 	"of the samples that pass the filters in the header. TREND is SELF across the window.",
 	"A whole stack reaches the start of its thread. A joined one has outer frames from an "
 	"earlier sample or from the live thread. A cut one says why it ends.",
+	"parse [json.c] is one of several static functions of that name. hash [shared] is code "
+	"that identical functions share. libz.so+0x4910 has no symbol; stacktop doctor -p PID "
+	"says how to get one.",
 	"Click a row, a tab, a box, a filter or the function bar. A second click expands or zooms.",
 };
 

@@ -5,19 +5,6 @@ static const char *library_name(const struct tables *tables, const struct known_
 	return tables->libraries.items[function->library].name;
 }
 
-/* Whether the name is only a place, as in "libz.so.1+0x4910" and "[libz.so.1]". */
-static bool is_place(const char *name, const char *library)
-{
-	size_t length = strlen(library);
-
-	/* Folded text does not always say which library that is. */
-	if (!length)
-		return *name == '[' || strstr(name, "+0x");
-	if (starts_with(name, library))
-		return starts_with(name + length, "+0x") || (*name == '[' && !name[length]);
-	return *name == '[' && starts_with(name + 1, library) && same_text(name + 1 + length, "]");
-}
-
 static struct unnamed_frame judge_frame(const struct tables *tables, const struct frame *frame,
 					uint32_t named_caller)
 {
@@ -30,7 +17,7 @@ static struct unnamed_frame judge_frame(const struct tables *tables, const struc
 		return (struct unnamed_frame){named_caller};
 	if (function->kind != CODE_USER)
 		return (struct unnamed_frame){0};
-	if (frame->site_count > 1 || !is_place(function->name, library))
+	if (frame->site_count > 1 || !is_unnamed(function->name, library))
 		return (struct unnamed_frame){number};
 	if (!named_caller || !*library)
 		return (struct unnamed_frame){0};

@@ -29,3 +29,15 @@ bool folding_equal(const struct folding *a, const struct folding *b)
 	       a->unnamed == b->unnamed && a->collapse_recursion == b->collapse_recursion &&
 	       a->collapse_self_calls == b->collapse_self_calls && a->by_line == b->by_line;
 }
+
+bool is_unnamed(const char *name, const char *library)
+{
+	size_t length = strlen(library);
+
+	/* Folded text does not always say which library that is. */
+	if (!length)
+		return *name == '[' || strstr(name, "+0x");
+	if (starts_with(name, library))
+		return starts_with(name + length, "+0x") || (*name == '[' && !name[length]);
+	return *name == '[' && starts_with(name + 1, library) && same_text(name + 1 + length, "]");
+}

@@ -44,3 +44,6 @@ struct folding {
 void folding_copy(const struct folding *folding, struct folding *copy);
 void folding_free(struct folding *folding);
 bool folding_equal(const struct folding *a, const struct folding *b);
+
+/* Whether a function's name is only a place, as in "libz.so.1+0x4910" and "[libz.so.1]". */
+bool is_unnamed(const char *name, const char *library);
