@@ -170,15 +170,19 @@ def test_the_selection_follows_a_row_whose_label_changes(tmp_path):
 
     files = HeldFiles({f"/buildid/{build_id(binary)}/debuginfo": binary.read_bytes()})
     run("strip", "-g", binary)
-    with server(files) as held, terminal("--", binary, size=(140, 40), env={
-            "PATH": os.environ["PATH"], "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
-            "DEBUGINFOD_URLS": held.url, "DEBUGINFOD_TIMEOUT": "600"}) as screen:
+
+    # By total, the inlined functions come in above the row and move it.
+    with server(files) as held, terminal(
+            "--", binary, size=(140, 40), config="sort = total\n", env={
+                "PATH": os.environ["PATH"], "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
+                "DEBUGINFOD_URLS": held.url, "DEBUGINFOD_TIMEOUT": "600"}) as screen:
         screen.expect("exited", "#2")
         screen.type("/outlined.*#2\n")
         screen.expect(r"^ outlined \[#2\]  app")
         released.set()
         screen.expect(re.escape("inlined [right.c]"), re.escape(LEFT))
-        screen.expect(f"^ {re.escape(RIGHT)}  app")
+        screen.press("a")
+        screen.expect(re.escape(f"of {RIGHT}"))
 
 
 def test_an_older_profile_keeps_its_names_and_its_instructions(tmp_path):
