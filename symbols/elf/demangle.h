@@ -23,5 +23,5 @@ const char *demangle_function(const char *symbol, struct ada_units *ada, enum na
 /* False for Ada, whose symbols look like C's. */
 bool is_mangled(const char *symbol);
 
-/* Removes each "[abi:TAG]", in place. */
+/* Removes each ABI tag, such as [abi:cxx11], in place. */
 char *remove_abi_tags(char *name);

@@ -45,7 +45,7 @@ def real(binary, pattern, *flags):
 def namesakes(folder, *flags, cc="gcc", files=("left.c", "right.c")):
     for file, entry in zip(files, (["-DENTRY=first", "-DWITH_MAIN"], ["-DENTRY=second"])):
         (folder / file).parent.mkdir(exist_ok=True)
-        shutil.copy(WORKLOADS / "namesakes.c", folder / file)
+        shutil.copy(WORKLOADS / "same_names.c", folder / file)
         run(cc, "-O2", f"-I{ROOT}", *flags, *entry, "-c", file, "-o", f"{file}.o", cwd=folder)
     run(cc, "-O2", *flags, *(f"{file}.o" for file in files), "-o", "app", cwd=folder)
     return folder / "app"
