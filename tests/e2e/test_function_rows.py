@@ -177,8 +177,12 @@ def test_the_selection_follows_a_row_whose_label_changes(tmp_path):
                 "PATH": os.environ["PATH"], "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
                 "DEBUGINFOD_URLS": held.url, "DEBUGINFOD_TIMEOUT": "600"}) as screen:
         screen.expect("exited", "#2")
-        screen.type("/outlined.*#2\n")
-        screen.expect(r"^ outlined \[#2\]  app")
+
+        # A message about the download may cover the line that describes the selection.
+        screen.type("/outlined.*#2\na")
+        screen.expect(re.escape("of outlined [#2]"))
+        screen.press("Escape")
+        screen.expect("FUNCTION", without="of outlined")
         released.set()
         screen.expect(re.escape("inlined [right.c]"), re.escape(LEFT))
         screen.press("a")
