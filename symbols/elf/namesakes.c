@@ -8,6 +8,7 @@
 /* Some of the work is quadratic in the number of symbols with one base name. */
 #define PEERS_MAX 1024
 #define SUFFIXES_MAX 8
+#define PARTS_COMPARED 8
 
 #define PART (SUFFIX_FRAGMENT | SUFFIX_CLONE)
 
@@ -16,6 +17,11 @@ typedef VEC(const struct namesake *) peer_list;
 
 /* What link-time optimizers and BOLT give as the source file. */
 static const char *const made_up_files[] = {"", "<artificial>", "ld-temp.o", "bolt-pseudo.o", NULL};
+
+static uint64_t key_of(const char *symbol)
+{
+	return hash_bytes(0, symbol, symbol_base_of(symbol).length);
+}
 
 static void add_symbol(struct namesakes *namesakes, const struct elf_symbol *symbol,
 		       const char *file, uint32_t unit)
@@ -35,12 +41,33 @@ static void add_symbol(struct namesakes *namesakes, const struct elf_symbol *sym
 					      .previous = (uint32_t)map_get(&namesakes->last, key),
 					      .suffixes = (uint8_t)base.suffixes,
 					      .is_global = is_global && !base.suffixes,
+					      .is_function = symbol->type == STT_FUNC,
 					      .is_ifunc = symbol->type == STT_GNU_IFUNC,
 				      });
 	map_put(&namesakes->last, key, namesakes->symbols.count);
 }
 
-static void add_table(struct namesakes *namesakes, const struct elf_symbols *symbols)
+static bool may_be_code(const struct elf_symbol *symbol)
+{
+	return symbol->defined && symbol->type != STT_OBJECT && symbol->type != STT_TLS &&
+	       !symbol_is_too_long(symbol->name);
+}
+
+/* Most global symbols have no part and no static namesake, and need not be kept. */
+static void find_wanted(const struct elf_symbols *symbols, struct map *wanted)
+{
+	for (size_t i = 0; i < symbols->count; i++) {
+		struct elf_symbol symbol = elf_symbol_at(symbols, i);
+
+		if (symbol.type != STT_FILE && may_be_code(&symbol) &&
+		    (symbol.binding == STB_LOCAL || symbol.type == STT_GNU_IFUNC ||
+		     strchr(symbol.name, '.')))
+			map_put(wanted, key_of(symbol.name), true);
+	}
+}
+
+static void add_table(struct namesakes *namesakes, const struct elf_symbols *symbols,
+		      const struct map *wanted)
 {
 	const char *file = "";
 	uint32_t unit = 0;
@@ -51,11 +78,51 @@ static void add_table(struct namesakes *namesakes, const struct elf_symbols *sym
 		if (symbol.type == STT_FILE) {
 			file = symbol_is_too_long(symbol.name) ? "" : path_basename(symbol.name);
 			unit = is_any_of(file, made_up_files) ? 0 : (uint32_t)i + 1;
-		} else if (symbol.defined && symbol.type != STT_OBJECT && symbol.type != STT_TLS &&
-			   !symbol_is_too_long(symbol.name)) {
+		} else if (may_be_code(&symbol) && map_get(wanted, key_of(symbol.name))) {
 			add_symbol(namesakes, &symbol, file, unit);
 		}
 	}
+}
+
+static bool is_repeated_in_unit(const struct namesakes *namesakes, const struct namesake *symbol)
+{
+	const struct namesake *peer = symbol;
+
+	for (int i = 0; i < PARTS_COMPARED && peer->previous; i++) {
+		peer = &namesakes->symbols.items[peer->previous - 1];
+		if (peer->unit == symbol->unit && peer->address != symbol->address &&
+		    same_text(peer->name, symbol->name))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * lld, mold and gold list an object that names no source file, as those of a stripped archive do,
+ * under the file before it. One file cannot have a function twice, so that gives it away.
+ */
+static void forget_false_files(struct namesakes *namesakes)
+{
+	cleanup(map_free) struct map mixed = {0};
+
+	vec_each(symbol, &namesakes->symbols)
+		if (symbol->unit && symbol->is_function && is_repeated_in_unit(namesakes, symbol))
+			map_put(&mixed, symbol->unit, true);
+	vec_each(symbol, &namesakes->symbols)
+		if (symbol->unit && map_get(&mixed, symbol->unit))
+			symbol->file = "";
+}
+
+static void load(struct namesakes *namesakes)
+{
+	cleanup(map_free) struct map wanted = {0};
+
+	find_wanted(&namesakes->symtab, &wanted);
+	find_wanted(&namesakes->dynsym, &wanted);
+	add_table(namesakes, &namesakes->symtab, &wanted);
+	add_table(namesakes, &namesakes->dynsym, &wanted);
+	forget_false_files(namesakes);
+	namesakes->loaded = true;
 }
 
 void namesakes_free(struct namesakes *namesakes)
@@ -67,11 +134,8 @@ void namesakes_free(struct namesakes *namesakes)
 static void list_peers(struct namesakes *namesakes, const char *base, size_t length,
 		       peer_list *peers)
 {
-	if (!namesakes->loaded) {
-		add_table(namesakes, &namesakes->symtab);
-		add_table(namesakes, &namesakes->dynsym);
-	}
-	namesakes->loaded = true;
+	if (!namesakes->loaded)
+		load(namesakes);
 
 	uint32_t at = (uint32_t)map_get(&namesakes->last, hash_bytes(0, base, length));
 

@@ -1,7 +1,9 @@
 """One function has one name, and two functions have two: parts, labels, namesakes, folded code."""
+import os
 import platform
 import re
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ from machine import need_working
 from pprof_file import field, message
 from script_file import ScriptProfile
 from terminal import terminal
+from test_downloads import server
 
 only_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it is written for x86-64")
 LEFT, RIGHT = "outlined [left.c]", "outlined [right.c]"
@@ -42,7 +45,7 @@ def real(binary, pattern, *flags):
 def namesakes(folder, *flags, cc="gcc", files=("left.c", "right.c")):
     for file, entry in zip(files, (["-DENTRY=first", "-DWITH_MAIN"], ["-DENTRY=second"])):
         (folder / file).parent.mkdir(exist_ok=True)
-        shutil.copy(WORKLOADS / "namesakes.c", folder / file)
+        shutil.copy(WORKLOADS / "same_names.c", folder / file)
         run(cc, "-O2", f"-I{ROOT}", *flags, *entry, "-c", file, "-o", f"{file}.o", cwd=folder)
     run(cc, "-O2", *flags, *(f"{file}.o" for file in files), "-o", "app", cwd=folder)
     return folder / "app"
@@ -75,6 +78,30 @@ def test_inlined_namesakes_differ_and_copies_from_a_header_do_not(app):
     assert chains(app, "first") == {("first",), ("first", "inlined [left.c]")}
     assert chains(app, "second") == {("second",), ("second", "inlined [right.c]")}
     assert len(symbols(app, "cpu_seconds")) == 2 and real(app, "cpu_seconds") == {"cpu_seconds"}
+
+
+@pytest.mark.parametrize("cc", ["gcc", slow("clang")])
+def test_copies_from_a_header_share_a_row_with_split_dwarf(cc, tmp_path):
+    binary = namesakes(tmp_path, "-g", "-gsplit-dwarf", cc=cc)
+    assert len(symbols(binary, "cpu_seconds")) == 2
+    assert real(binary, "cpu_seconds") == {"cpu_seconds"}
+
+
+@pytest.mark.parametrize("linker", ["lld", slow("mold"), slow("gold")])
+def test_an_object_with_no_file_name_does_not_take_the_one_before(linker, tmp_path):
+    need(f"ld.{linker}")
+    namesakes(tmp_path)
+    run("strip", "-g", "right.c.o", cwd=tmp_path)
+    run("gcc", f"-fuse-ld={linker}", "left.c.o", "right.c.o", "-o", "app", cwd=tmp_path)
+    assert real(tmp_path / "app", "outlined.*") == {"outlined", "outlined [#2]"}
+
+
+def test_a_static_c_librarys_aliases_are_not_shared_code(tmp_path):
+    need("ld.lld")
+    binary = namesakes(tmp_path)
+    run("gcc", "-static", "-fuse-ld=lld", "left.c.o", "right.c.o", "-o", binary, cwd=tmp_path)
+    starts = [extent[0] for _, extent in symbols(binary, r"__mem\w+|_IO_\w+")]
+    assert not [chain for chain in Names(binary, starts).chains if "[shared]" in chain[0]]
 
 
 def test_source_files_of_one_name(tmp_path):
@@ -129,6 +156,37 @@ def test_annotate_shows_one_namesake(app):
         screen.expect(re.escape(f"of {RIGHT}"), r"\d%.*SPIN\(rounds\)", without="left.c")
         screen.press("F5")
         screen.expect(r"\d%.* [0-9a-f]+  \w+ .*")
+
+
+def test_the_selection_follows_a_row_whose_label_changes(tmp_path):
+    need_working("libdebuginfod")
+    binary = namesakes(tmp_path, "-g", "-DINLINED_ROUNDS=800000")
+    released = threading.Event()
+
+    class HeldFiles(dict):
+        def get(self, *arguments):
+            released.wait(60)
+            return super().get(*arguments)
+
+    files = HeldFiles({f"/buildid/{build_id(binary)}/debuginfo": binary.read_bytes()})
+    run("strip", "-g", binary)
+
+    # By total, the inlined functions come in above the row and move it.
+    with server(files) as held, terminal(
+            "--", binary, size=(140, 40), config="sort = total\n", env={
+                "PATH": os.environ["PATH"], "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
+                "DEBUGINFOD_URLS": held.url, "DEBUGINFOD_TIMEOUT": "600"}) as screen:
+        screen.expect("exited", "#2")
+
+        # A message about the download may cover the line that describes the selection.
+        screen.type("/outlined.*#2\na")
+        screen.expect(re.escape("of outlined [#2]"))
+        screen.press("Escape")
+        screen.expect("FUNCTION", without="of outlined")
+        released.set()
+        screen.expect(re.escape("inlined [right.c]"), re.escape(LEFT))
+        screen.press("a")
+        screen.expect(re.escape(f"of {RIGHT}"))
 
 
 def test_an_older_profile_keeps_its_names_and_its_instructions(tmp_path):
