@@ -258,6 +258,15 @@ def test_folded_code_is_marked_and_has_no_inlined_frames(cc, flags):
     assert any(chain[1:] for chain in chains(binary, "store|_Z5storev")) == ("-g" in flags.split())
 
 
+@pytest.mark.parametrize("function, calls", [("red", 2), slow("store", 1)])
+def test_a_probe_says_when_it_counts_the_calls_of_folded_functions(function, calls):
+    need_working("uprobes")
+    binary = workload("identical.c", "-ffunction-sections", "-Wl,--icf=all", "-fuse-ld=lld",
+                      cc="clang")
+    report = folded("-e", f"uprobe:{function}", "--", binary)
+    assert report.weight() == calls and ("their calls count too" in report.err) == (calls > 1)
+
+
 def test_static_functions_that_gcc_folds_are_marked():
     binary = workload("identical.c", "-g")
     assert chains(binary, "left|right") == {("right [shared]",)}

@@ -167,6 +167,11 @@ class TestRoot:
         assert report.share("seldom", "descend", of=["seldom_leaf"]) > 50, report.err
         assert "Linux 5.15" not in report.err
 
+    def test_a_stack_that_goes_on_in_others(self):
+        program = workload("segments.c", "-fsplit-stack", "-fuse-ld=gold")
+        report = folded(*PLAIN, "-F", 199, "--", program, 10)
+        assert report.share("main", "first", of=["first_leaf"]) > 50, report.err
+
     def test_bpf_capture(self):
         report = folded("--capture", "current_request", "--by", "capture", "--",
                         workload("requests.c"), 2, 5000)

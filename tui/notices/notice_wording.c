@@ -113,6 +113,9 @@ static const struct {
 	 "first calls; -a misses none, but slows every process that has the library"},
 	{"probe-follows-ifunc",
 	 "{}: probing the version for this processor, which related functions may share"},
+	{"probe-in-shared-code",
+	 "{}: other functions have the same address, as when a linker folds identical ones, so "
+	 "their calls count too"},
 	{"probe-in-loop", "{}: the function loops back to its first instruction, so each iteration "
 			  "counts as a call"},
 	{"probe-left-out", "{}: one in {} is left out: {}"},

@@ -11,6 +11,7 @@
 #include "core/source/probe/probe.h"
 #include "core/source/probe/returns.h"
 #include "core/source/probe/symbol_search.h"
+#include "symbols/elf_names.h"
 
 /* Each is a descriptor for each CPU, and each of those is slow to close. */
 #define FUNCTIONS_MAX 16
@@ -132,6 +133,13 @@ static struct error *add_returns(struct event_resolver *resolver, const struct s
 	return NULL;
 }
 
+static bool is_shared(const struct symbol_place *place)
+{
+	const struct symbol *symbol = dso_function_at(place->dso, place->symbol.address);
+
+	return symbol && symbol->sharing;
+}
+
 static struct error *probe_place(struct event_resolver *resolver, const char *name,
 				 struct symbol_place *place, struct event *event)
 {
@@ -147,6 +155,8 @@ static struct error *probe_place(struct event_resolver *resolver, const char *na
 				 "cannot be told from loop iterations: time its caller");
 	if (plan.is_in_loop)
 		notice_warning(resolver->notices, "probe-in-loop", event->name);
+	if (is_shared(place))
+		notice_warning(resolver->notices, "probe-in-shared-code", event->name);
 	TRY(make_entry(resolver, place, plan.offset, &entry));
 	vec_push(&event->parts, entry);
 	return is_timed ? add_returns(resolver, place, entry, event) : NULL;
