@@ -37,6 +37,13 @@ def test_assembly_has_its_true_caller(kind, below):
     assert_each_is_right(report, f".*;{leaf}", f"{CALLERS};{kind}{below}")
 
 
+@x86_only
+@pytest.mark.parametrize("kind, below", [("cold_part", "")])
+def test_misleading_code_has_its_true_caller(kind, below):
+    report = profile("--", workload("misleading_code.c"), SECONDS, kind)
+    assert_each_is_right(report, f".*;{kind}{below}", f"{MAIN};between;{kind}{below}")
+
+
 def test_generated_code_has_its_true_caller_without_root():
     with unprivileged() as nobody:
         report = profile("--", nobody.copy(workload("assembly.c")), 2 * SECONDS, "generated",

@@ -130,7 +130,8 @@ static bool leaves_stack(const struct machine_state *state)
 static bool add_return(struct code_source *source, const struct path *path,
 		       enum confidence confidence, struct frame_candidates *candidates)
 {
-	struct inferred_frame frame = {.confidence = confidence};
+	struct inferred_frame frame = {.confidence = confidence,
+				       .assumes_return = path->call_count};
 
 	if (leaves_stack(&path->state) || !describe_return(&path->state, &frame) ||
 	    !has_plausible_calls(source, path))

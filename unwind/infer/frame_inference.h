@@ -30,6 +30,7 @@ struct inferred_frame {
 	struct place return_address;
 	struct place saved[SAVED_REGISTERS]; /* the caller's registers, in order of number */
 	uint8_t confidence;
+	bool assumes_return; /* it is right only if the calls on the way to its return come back */
 };
 
 static inline unsigned saved_register_index(unsigned number)

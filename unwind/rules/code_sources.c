@@ -45,6 +45,20 @@ struct dso_code code_of_file(struct dso *dso)
 	return (struct dso_code){{read_file}, dso};
 }
 
+static struct code read_function(struct code_source *source, uint64_t address)
+{
+	return code_within(&container_of(source, struct dso_code, source)->last, address);
+}
+
+struct dso_code code_of_function(struct dso *dso, uint64_t start, uint64_t end)
+{
+	struct dso_code file = code_of_file(dso);
+	struct code code = read_file(&file.source, start);
+
+	return (struct dso_code){
+		{read_function}, dso, {code.at, 0, MIN(code.after, end - start), start}};
+}
+
 void code_pages_free(struct code_pages *pages)
 {
 	map_each(slot, &pages->by_address)

@@ -15,7 +15,7 @@ void code_pages_free(struct code_pages *pages);
 struct dso_code {
 	struct code_source source;
 	struct dso *dso;
-	struct code last; /* the segment or page that was last used, from its start */
+	struct code last; /* of a file: the segment that was last used, or the one function */
 
 	/* For a JIT DSO. */
 	struct address_map *map;
@@ -24,6 +24,9 @@ struct dso_code {
 
 /* Addresses are the file's virtual addresses. */
 struct dso_code code_of_file(struct dso *dso);
+
+/* The same, with nothing outside the function. */
+struct dso_code code_of_function(struct dso *dso, uint64_t start, uint64_t end);
 
 /*
  * Addresses are the process's. The code is read now, later than the sample; once the process has

@@ -3,7 +3,6 @@
 #include "core/base/clock.h"
 #include "core/base/hash.h"
 #include "symbols/dso/dso_private.h"
-#include "unwind/rules/call_check.h"
 
 #define RULES_MAX 40000 /* for one DSO, as are the verdicts; a full table is cleared */
 
@@ -211,19 +210,41 @@ enum reach inferred_verdict(const struct frame_site *caller, const struct frame_
 	return verdict;
 }
 
-bool inference_contradicts(struct dso *dso, uint64_t address, bool is_return, int32_t cfa_offset)
+static bool has_other_cfa(struct code_source *source, uint64_t address, bool is_return,
+			  int32_t cfa_offset, bool *assumes_return)
 {
-	struct dso_code code = code_of_file(dso);
 	struct frame_candidates found = {0};
 	const struct place *cfa = &found.frames->cfa;
 
-	infer_to_return(&code.source, address, is_return, &found);
+	infer_to_return(source, address, is_return, &found);
 	if (!found.count || found.frames->confidence != FRAME_CERTAIN)
 		return false;
+	*assumes_return = found.frames->assumes_return;
 	if (cfa->base == ARCH_SP)
 		return cfa->is_in_memory || cfa->offset != cfa_offset;
 
 	/* Just after a function has set its frame pointer, both describe the frame. */
 	return cfa_offset == RETURN_ADDRESS_SIZE && ARCH_CALLEE_SAVED >> cfa->base & 1 &&
 	       !cfa->is_in_memory && cfa->offset != cfa_offset;
+}
+
+bool inference_contradicts(struct dso *dso, const struct extent *function, uint64_t address,
+			   bool is_return, int32_t cfa_offset)
+{
+	struct dso_code code = code_of_file(dso);
+	bool assumes_return;
+
+	if (!has_other_cfa(&code.source, address, is_return, cfa_offset, &assumes_return))
+		return false;
+	if (!assumes_return)
+		return true;
+
+	/*
+	 * A call that never returns is followed by unrelated code. Cold parts, whose first rows
+	 * have a frame, are full of such calls, and many other functions end with one.
+	 */
+	if (cfa_offset != RETURN_ADDRESS_SIZE)
+		return false;
+	code = code_of_function(dso, function->start, function->end);
+	return has_other_cfa(&code.source, address, is_return, cfa_offset, &assumes_return);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/infer/frame_inference.h"
+#include "unwind/rules/call_check.h"
 #include "unwind/rules/code_sources.h"
 #include "unwind/rules/rule.h"
 
@@ -51,4 +52,5 @@ enum reach inferred_verdict(const struct frame_site *caller, const struct frame_
 struct rule rule_find_described(struct dso *dso, uint64_t address);
 
 /* Whether the code at a file's address surely has another CFA than sp + `cfa_offset`. */
-bool inference_contradicts(struct dso *dso, uint64_t address, bool is_return, int32_t cfa_offset);
+bool inference_contradicts(struct dso *dso, const struct extent *function, uint64_t address,
+			   bool is_return, int32_t cfa_offset);

@@ -95,7 +95,8 @@ static bool is_contradicted(struct cfi *cfi, struct dso *dso, const struct eh_fr
 	    (!cfi_compile(cfi, dso, entry, entry->start, &first) ||
 	     first.cfa_offset != rule->cfa_offset))
 		return false;
-	return inference_contradicts(dso, address + is_return, is_return, rule->cfa_offset);
+	return inference_contradicts(dso, &(struct extent){entry->start, entry->end},
+				     address + is_return, is_return, rule->cfa_offset);
 }
 
 /* makecontext returns to the start of a function; Boost's fibers, to just after a jump. */

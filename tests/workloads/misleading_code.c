@@ -1,0 +1,50 @@
+/*
+ * misleading_code SECONDS KIND: main > between > KIND, whose instructions suggest a frame that it
+ * does not have. Where that frame's return address would be, there is one from an earlier call to
+ * `stale`, whose own frame would lead on to main. x86-64 only.
+ */
+#include <string.h>
+#include <sys/mman.h>
+
+#include "tests/workloads/workload.h"
+
+#define FUNCTION(name, code)                                                                       \
+	void name(void);                                                                           \
+	__asm__(".text\n.globl " #name "\n.type " #name ", %function\n" #name ":\n" code "\n"      \
+		".size " #name ", . - " #name)
+
+#define LOOP "mov $200000, %edi\n1: dec %edi; jnz 1b\n"
+#define STALE "lea stale_return(%rip), %rax\n"
+
+FUNCTION(idle, "ret");
+FUNCTION(stale, "push %rax; call idle\nstale_return: pop %rax; ret");
+
+/* Its table is right. Its last call never returns, and another function's cold part follows. */
+FUNCTION(cold_part,
+	 ".cfi_startproc\nsub $40, %rsp\n.cfi_def_cfa_offset 48\n" STALE
+	 "mov %rax, 24(%rsp); jmp 2f\n.cfi_endproc\n"
+	 ".cfi_startproc\n.cfi_def_cfa_offset 48\n2:" LOOP "call leave_cold\n.cfi_endproc\n"
+	 "add $24, %rsp; ret\n"
+	 "leave_cold: add $48, %rsp; ret");
+
+static FRAME void between(void (*function)(void))
+{
+	function();
+	NO_TAIL_CALL();
+}
+
+int main(int argc, char **argv)
+{
+	const struct {
+		const char *name;
+		void (*function)(void);
+	} kinds[] = {
+		{"cold_part", cold_part},
+	};
+	double seconds = seconds_argument(argc, argv);
+
+	for (size_t i = 0; argc > 2 && i < sizeof(kinds) / sizeof(*kinds); i++)
+		while (strcmp(argv[2], kinds[i].name) == 0 && cpu_seconds() < seconds)
+			between(kinds[i].function);
+	return 0;
+}
