@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (unsigned i = 0; i < found.count; i++) {
 		check(&found.frames[i]);
 		promise(!i || found.frames[i].confidence <= found.frames[i - 1].confidence);
-		entry_reaches(&code.source, START, pc, &found.frames[i]);
+		entry_reaches(&code.source, START, pc, choice & 1, &found.frames[i]);
 	}
 	return 0;
 }

@@ -3,6 +3,7 @@
  * does not have. Where that frame's return address would be, there is one from an earlier call to
  * `stale`, whose own frame would lead on to main. x86-64 only.
  */
+#include <setjmp.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -27,9 +28,22 @@ FUNCTION(cold_part,
 	 "add $24, %rsp; ret\n"
 	 "leave_cold: add $48, %rsp; ret");
 
+static jmp_buf back;
+
+static FRAME __attribute__((used)) void escape(void)
+{
+	SPIN(200000);
+	longjmp(back, 1);
+}
+
+/* The arguments of a call that never returns are never popped, and a branch leads past it. */
+FUNCTION(pushed_arguments, "sub $40, %rsp\n" STALE "mov %rax, 24(%rsp); test %rax, %rax; jz 2f\n"
+			   "push %rax; push %rax; call escape\n2: add $40, %rsp; ret");
+
 static FRAME void between(void (*function)(void))
 {
-	function();
+	if (!setjmp(back))
+		function();
 	NO_TAIL_CALL();
 }
 
@@ -40,6 +54,7 @@ int main(int argc, char **argv)
 		void (*function)(void);
 	} kinds[] = {
 		{"cold_part", cold_part},
+		{"pushed_arguments", pushed_arguments},
 	};
 	double seconds = seconds_argument(argc, argv);
 

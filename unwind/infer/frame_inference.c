@@ -272,7 +272,7 @@ void infer_from_entry(struct code_source *source, uint64_t pc, bool is_return,
 	for (int tries = 0; tries < ENTRIES_MAX && (entry = entry_before(source, entry, pc));
 	     tries++) {
 		cleanup(path_search_free) struct path_search search = {source, pc, SEARCH_BUDGET,
-								       true};
+								       is_return, true};
 
 		if (find_path(&search, entry, &path)) {
 			add_entered(&path.state, candidates);
@@ -287,10 +287,11 @@ void infer_from_entry(struct code_source *source, uint64_t pc, bool is_return,
 	add_return(source, &path, FRAME_GUESSED, candidates);
 }
 
-enum reach entry_reaches(struct code_source *source, uint64_t entry, uint64_t pc,
+enum reach entry_reaches(struct code_source *source, uint64_t entry, uint64_t pc, bool is_return,
 			 const struct inferred_frame *frame)
 {
-	cleanup(path_search_free) struct path_search search = {source, pc, SEARCH_BUDGET};
+	cleanup(path_search_free) struct path_search search = {source, pc, SEARCH_BUDGET,
+							       is_return};
 	struct inferred_frame entered;
 	struct path path;
 

@@ -60,5 +60,5 @@ enum reach {
 };
 
 /* Whether a call to `entry` can lead to `pc` with that frame. */
-enum reach entry_reaches(struct code_source *source, uint64_t entry, uint64_t pc,
+enum reach entry_reaches(struct code_source *source, uint64_t entry, uint64_t pc, bool is_return,
 			 const struct inferred_frame *frame);

@@ -45,7 +45,7 @@ static void add_doubtful(struct path_search *search, const struct path *from, ui
 /* A return is most often at a function's end, so with no goal the highest address is nearest. */
 static uint64_t distance_left(const struct path_search *search, const struct path *path)
 {
-	return search->goal - path->pc;
+	return search->goal - search->is_goal_return - path->pc;
 }
 
 static bool is_better(const struct path_search *search, const struct path *a, const struct path *b)
@@ -86,14 +86,16 @@ static bool is_misaligned_for_call(const struct path *path)
 }
 
 /*
+ * Returns whether the call is the goal.
+ *
  * Code that restores sp from a register after a call knows that the callee keeps that register. So
  * only a search from the entry, which has no such evidence, forgets those that the ABI does not
  * keep.
  */
-static void pass_call(struct path_search *search, struct path *path, uint64_t target)
+static bool pass_call(struct path_search *search, struct path *path, uint64_t target)
 {
 	if (search->needs_aligned_calls && is_misaligned_for_call(path))
-		return;
+		return false;
 	for (unsigned reg = 0; search->goal && reg < ARCH_REG_COUNT; reg++)
 		if (reg != ARCH_SP && !(ARCH_CALLEE_SAVED >> reg & 1))
 			machine_clobber(&path->state, reg);
@@ -101,11 +103,13 @@ static void pass_call(struct path_search *search, struct path *path, uint64_t ta
 	note_call(path, target);
 	path->has_popped = false;
 	path->cost += search->goal ? 0 : CALL_COST;
-	if (path->pc != search->goal &&
-	    (path->is_far || effects_at(search->source, path->pc).is_padding))
+	if (search->goal && path->pc == search->goal)
+		return true;
+	if (path->is_far || effects_at(search->source, path->pc).is_padding)
 		add_doubtful(search, path, path->pc);
 	else
 		add_pending(search, path, path->pc);
+	return false;
 }
 
 static void take_jump(struct path_search *search, const struct path *path, uint64_t target)
@@ -183,8 +187,7 @@ static enum path_end end_block(struct path_search *search, struct path *path,
 		take_jump(search, path, effects->target);
 		break;
 	case FLOW_CALL:
-		pass_call(search, path, effects->target);
-		break;
+		return pass_call(search, path, effects->target) ? PATH_GOAL : PATH_NONE;
 	case FLOW_RETURN:
 		return PATH_RETURN;
 	case FLOW_TAIL_CALL:
@@ -211,7 +214,7 @@ static enum path_end run_block(struct path_search *search, struct path *path)
 
 	map_put(&search->visited, path->pc, true);
 	for (; search->budget; search->budget--) {
-		if (path->pc == search->goal)
+		if (path->pc == search->goal && !search->is_goal_return)
 			return PATH_GOAL;
 		if (code.after < ARCH_INSTRUCTION_MAX)
 			code = search->source->read(search->source, path->pc);

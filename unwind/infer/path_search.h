@@ -34,6 +34,7 @@ struct path_search {
 	uint32_t budget; /* in instructions */
 
 	/* With a goal: */
+	bool is_goal_return; /* only the call before it reaches it: a jump may have less pushed */
 	bool needs_aligned_calls; /* a path ends at a call that the ABI would not allow */
 
 	bool is_incomplete; /* some code that can be reached was not searched */
@@ -45,7 +46,8 @@ struct path_search {
 	struct path *at_table_jump;
 };
 
-/* `follows_call` says that `pc` is a return address. Set the first four fields before. */
+/* `follows_call` says that `pc` is a return address. Set the fields up to `needs_aligned_calls`
+ * first. */
 void path_search_start(struct path_search *search, uint64_t pc, bool follows_call);
 void path_search_free(struct path_search *search);
 

@@ -170,6 +170,12 @@ static bool find_call(const struct frame_site *caller, const struct frame_site *
 	return true;
 }
 
+/* A runtime patches its calls, so the one before a return address may now lead elsewhere. */
+static bool may_mislead(const struct frame_site *site, const struct inferred_frame *frame)
+{
+	return frame->confidence != FRAME_CERTAIN || (frame->assumes_return && !is_jit(site));
+}
+
 static enum reach judge(const struct frame_site *caller, const struct frame_site *callee,
 			const struct inferred_frame *frame)
 {
@@ -177,12 +183,12 @@ static enum reach judge(const struct frame_site *caller, const struct frame_site
 
 	if (!find_call(caller, callee, &entry))
 		return REACH_NEVER;
-	if (!entry || frame->confidence == FRAME_CERTAIN)
+	if (!entry || !may_mislead(callee, frame))
 		return REACH_PERHAPS;
 
 	struct dso_code code = code_of(callee);
 
-	return entry_reaches(&code.source, entry, address_of(callee), frame);
+	return entry_reaches(&code.source, entry, address_of(callee), callee->is_return, frame);
 }
 
 enum reach inferred_verdict(const struct frame_site *caller, const struct frame_site *callee,
@@ -191,7 +197,7 @@ enum reach inferred_verdict(const struct frame_site *caller, const struct frame_
 	struct map *verdicts = &inferred_rules_of(callee->dso)->verdicts;
 	uint64_t key = hash_combine(address_map_version(caller->map), caller->pc);
 
-	key = hash_combine(key, callee->pc);
+	key = hash_combine(key, callee->pc << 1 | callee->is_return);
 	key = hash_combine(key, (uint64_t)frame->cfa.offset << 16 | frame->cfa.base << 8 |
 					frame->confidence);
 	if (is_jit(caller) || is_jit(callee))
