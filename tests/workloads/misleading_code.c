@@ -18,7 +18,8 @@
 #define STALE "lea stale_return(%rip), %rax\n"
 
 FUNCTION(idle, "ret");
-FUNCTION(stale, "push %rax; call idle\nstale_return: pop %rax; ret");
+FUNCTION(stale, "push %rax; call idle\nstale_return: call *%rax\n"
+		"indirect_return: pop %rax; ret");
 
 /* Its table is right. Its last call never returns, and another function's cold part follows. */
 FUNCTION(cold_part,
@@ -40,6 +41,11 @@ static FRAME __attribute__((used)) void escape(void)
 FUNCTION(pushed_arguments, "sub $40, %rsp\n" STALE "mov %rax, 24(%rsp); test %rax, %rax; jz 2f\n"
 			   "push %rax; push %rax; call escape\n2: add $40, %rsp; ret");
 
+/* It makes no call, so its stack is aligned as it would be for a tail call. Its loop is a case. */
+FUNCTION(computed_goto, "sub $32, %rsp; lea indirect_return(%rip), %rax; mov %rax, (%rsp)\n"
+			"lea 2f(%rip), %rax; jmp 3f\n2:" LOOP "lea 4f(%rip), %rax\n"
+			"3: jmp *%rax\n4: add $32, %rsp; ret");
+
 static FRAME void between(void (*function)(void))
 {
 	if (!setjmp(back))
@@ -55,6 +61,7 @@ int main(int argc, char **argv)
 	} kinds[] = {
 		{"cold_part", cold_part},
 		{"pushed_arguments", pushed_arguments},
+		{"computed_goto", computed_goto},
 	};
 	double seconds = seconds_argument(argc, argv);
 

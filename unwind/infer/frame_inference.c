@@ -19,6 +19,13 @@ static bool is_same_place(struct place a, struct place b)
 	return a.base == b.base && a.offset == b.offset && a.is_in_memory == b.is_in_memory;
 }
 
+static bool is_unchanged(const struct machine_state *state, unsigned number)
+{
+	struct value original = value_of_register(number);
+
+	return value_equals(&state->regs[number], &original);
+}
+
 static void add_candidate(struct frame_candidates *candidates, const struct inferred_frame *frame)
 {
 	for (unsigned i = 0; i < candidates->count; i++) {
@@ -140,42 +147,6 @@ static bool add_return(struct code_source *source, const struct path *path,
 	return true;
 }
 
-/* A jump to the word that was just popped is a return. Any other may be a tail call. */
-static void add_indirect_jump(struct code_source *source, struct path *path,
-			      struct frame_candidates *candidates)
-{
-	struct place target = place_of(&path->state.regs[ARCH_PC], &path->state.regs[ARCH_SP]);
-	bool is_popped = target.base == BASE_CFA && target.offset == -(int32_t)sizeof(uint64_t);
-
-	if (is_popped && !ARCH_HAS_LINK_REGISTER)
-		add_return(source, path, FRAME_LIKELY, candidates);
-	machine_return(&path->state);
-
-	/* If it is no tail call, x86-64's stack is misaligned. A link register gives no such sign.
-	 */
-	bool is_likely = !path->is_doubtful && (path->has_popped || !ARCH_HAS_LINK_REGISTER);
-
-	add_return(source, path, is_likely ? FRAME_LIKELY : FRAME_GUESSED, candidates);
-}
-
-void infer_to_return(struct code_source *source, uint64_t pc, bool is_return,
-		     struct frame_candidates *candidates)
-{
-	cleanup(path_search_free) struct path_search search = {source, 0, SEARCH_BUDGET};
-	struct path path;
-	enum path_end end;
-
-	path_search_start(&search, pc, is_return);
-	while ((end = path_search_next(&search, &path))) {
-		if (end == PATH_INDIRECT)
-			add_indirect_jump(source, &path, candidates);
-		else if (add_return(source, &path, path.is_doubtful ? FRAME_LIKELY : FRAME_CERTAIN,
-				    candidates))
-			break;
-	}
-	candidates->left_to = search.left_to;
-}
-
 /* From the entry. The state is that at the pc, in terms of the caller's registers. */
 
 static bool cfa_distance(const struct value *value, int32_t *distance)
@@ -195,8 +166,7 @@ static struct place where_saved(const struct machine_state *state, unsigned numb
 		if (value_equals(&state->stores[i].value, &original) &&
 		    cfa_distance(&state->stores[i].address, &offset) && offset >= top)
 			return (struct place){offset, BASE_CFA, true};
-	return value_equals(&state->regs[number], &original) ? (struct place){0, (uint8_t)number}
-							     : lost;
+	return is_unchanged(state, number) ? (struct place){0, (uint8_t)number} : lost;
 }
 
 static bool base_cfa_on(const struct machine_state *state, unsigned number,
@@ -263,22 +233,85 @@ static bool find_path(struct path_search *search, uint64_t entry, struct path *p
 	return end == PATH_GOAL;
 }
 
-void infer_from_entry(struct code_source *source, uint64_t pc, bool is_return,
-		      struct frame_candidates *candidates)
+/* Finds the nearest function's entry that leads to `pc`, and the path from it. */
+static bool find_entered(struct code_source *source, uint64_t pc, bool is_return, struct path *path)
 {
 	uint64_t entry = pc + !is_return;
-	struct path path;
 
 	for (int tries = 0; tries < ENTRIES_MAX && (entry = entry_before(source, entry, pc));
 	     tries++) {
 		cleanup(path_search_free) struct path_search search = {source, pc, SEARCH_BUDGET,
 								       is_return, true};
 
-		if (find_path(&search, entry, &path)) {
-			add_entered(&path.state, candidates);
-			break;
-		}
+		if (find_path(&search, entry, path))
+			return true;
 	}
+	return false;
+}
+
+/*
+ * Whether the function still has a frame at the jump that ends the path, as at a computed goto. If
+ * the path left that frame alone, it is a candidate.
+ */
+static bool jumps_within_frame(struct code_source *source, const struct path *path,
+			       struct frame_candidates *candidates)
+{
+	struct path entered;
+
+	if (!find_entered(source, path->last, false, &entered) ||
+	    is_unchanged(&entered.state, ARCH_SP))
+		return false;
+	if (is_unchanged(&path->state, ARCH_SP) && is_unchanged(&path->state, ARCH_FP) &&
+	    !path->call_count)
+		add_entered(&entered.state, candidates);
+	return true;
+}
+
+/* A jump to the word that was just popped is a return. Any other may be a tail call. */
+static void add_indirect_jump(struct code_source *source, struct path *path, bool is_first,
+			      struct frame_candidates *candidates)
+{
+	struct place target = place_of(&path->state.regs[ARCH_PC], &path->state.regs[ARCH_SP]);
+	bool is_popped = target.base == BASE_CFA && target.offset == -(int32_t)sizeof(uint64_t);
+
+	if (is_popped && !ARCH_HAS_LINK_REGISTER)
+		add_return(source, path, FRAME_LIKELY, candidates);
+
+	/* The search for an entry is too slow for every jump. An old link register looks valid. */
+	bool is_likely = !path->is_doubtful &&
+			 (path->has_popped || (!ARCH_HAS_LINK_REGISTER && is_first &&
+					       !jumps_within_frame(source, path, candidates)));
+
+	machine_return(&path->state);
+	add_return(source, path, is_likely ? FRAME_LIKELY : FRAME_GUESSED, candidates);
+}
+
+void infer_to_return(struct code_source *source, uint64_t pc, bool is_return,
+		     struct frame_candidates *candidates)
+{
+	cleanup(path_search_free) struct path_search search = {source, 0, SEARCH_BUDGET};
+	struct path path;
+	enum path_end end;
+	unsigned jumps = 0;
+
+	path_search_start(&search, pc, is_return);
+	while ((end = path_search_next(&search, &path))) {
+		if (end == PATH_INDIRECT)
+			add_indirect_jump(source, &path, !jumps++, candidates);
+		else if (add_return(source, &path, path.is_doubtful ? FRAME_LIKELY : FRAME_CERTAIN,
+				    candidates))
+			break;
+	}
+	candidates->left_to = search.left_to;
+}
+
+void infer_from_entry(struct code_source *source, uint64_t pc, bool is_return,
+		      struct frame_candidates *candidates)
+{
+	struct path path;
+
+	if (find_entered(source, pc, is_return, &path))
+		add_entered(&path.state, candidates);
 	if (is_return)
 		return;
 	path = (struct path){0};

@@ -224,6 +224,7 @@ static enum path_end run_block(struct path_search *search, struct path *path)
 		if (!effects.size)
 			break;
 		apply(path, &effects);
+		path->last = path->pc;
 		path->pc += effects.size;
 		if (effects.flow != FLOW_NEXT) {
 			search->budget--;

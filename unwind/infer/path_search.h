@@ -19,6 +19,7 @@ struct passed_call {
 
 struct path {
 	uint64_t pc;
+	uint64_t last; /* the instruction before `pc` on this path */
 	uint32_t cost;
 	bool is_doubtful;    /* it passed a jump table, or what may be the end of a function */
 	bool is_far;	     /* its last long jump led to below its start, where cold code lies */
