@@ -23,6 +23,10 @@ static const struct example {
 	{CODE(PADDING CALL_AWAY, "\x55\x5d\xc3"), true, NONE},
 	/* push rbx; jmp over; then a block that pushes two arguments for a call | and loops */
 	{CODE(PADDING "\x53\x74\x02\xeb\xfe\x50\x50" CALL_AWAY, "\xeb\xfe"), true, 32},
+	/* | jz 1f; call; call; jmp 2f; 1: push rax; push rax; call; xor; 2: jz; add $40,rsp; ret */
+	{CODE("", "\x74\x0c" CALL_AWAY CALL_AWAY "\xeb\x09\x50\x50" CALL_AWAY
+		  "\x31\xc0\x74\x00\x48\x83\xc4\x28\xc3"),
+	 false, 48},
 	/* | mov $1,ah; mov $1,ch; pop rbx; ret: those share their numbers with rsp and rbp */
 	{CODE("", "\xb4\x01\xb5\x01\x5b\xc3"), false, 16},
 	/* | mov $64,eax; add rax,rsp; ret */

@@ -2,10 +2,12 @@
 
 #define PENDING_MAX 256
 #define PROBE_LOOP_MAX 32
+#define POP_DISTANCE_MAX 8 /* instructions */
 
 /* A call may never return, and the code after it is then unrelated. */
 #define CALL_COST 1
 #define DOUBT_COST 64
+#define UNPOPPED_COST 4096 /* for one that seems to leave its arguments on the stack */
 
 /* Compilers move such calls away from their functions, next to those of others. */
 #define COLD_DISTANCE (4 * KIB)
@@ -77,6 +79,40 @@ static void note_call(struct path *path, uint64_t target)
 	path->calls[path->call_count++] = (struct passed_call){*sp, target};
 }
 
+/* Whether sp is lower than at the path's last call, or else at its start. */
+static bool has_pushed(const struct path *path)
+{
+	struct value before = path->call_count ? path->calls[path->call_count - 1].sp
+					       : value_of_register(ARCH_SP);
+	int32_t change;
+
+	return value_distance(&path->state.regs[ARCH_SP], &before, &change) && change < 0;
+}
+
+static int64_t sp_change(const struct effects *effects)
+{
+	int64_t change = 0;
+
+	for (unsigned i = 0; i < effects->count; i++)
+		if (effects->list[i].kind == EFFECT_ADD && effects->list[i].reg == ARCH_SP)
+			change += effects->list[i].offset;
+	return change;
+}
+
+static bool pops_soon(struct code_source *source, uint64_t pc)
+{
+	for (int count = 0; count < POP_DISTANCE_MAX; count++) {
+		struct effects effects = effects_at(source, pc);
+
+		if (!effects.size || effects.is_padding || effects.flow != FLOW_NEXT)
+			break;
+		if (sp_change(&effects))
+			return sp_change(&effects) > 0;
+		pc += effects.size;
+	}
+	return false;
+}
+
 static bool is_misaligned_for_call(const struct path *path)
 {
 	const struct value *sp = &path->state.regs[ARCH_SP];
@@ -100,9 +136,12 @@ static bool pass_call(struct path_search *search, struct path *path, uint64_t ta
 		if (reg != ARCH_SP && !(ARCH_CALLEE_SAVED >> reg & 1))
 			machine_clobber(&path->state, reg);
 	machine_clobber(&path->state, ARCH_RETURN_COLUMN);
+	if (!search->goal)
+		path->cost += has_pushed(path) && !pops_soon(search->source, path->pc)
+				      ? UNPOPPED_COST
+				      : CALL_COST;
 	note_call(path, target);
 	path->has_popped = false;
-	path->cost += search->goal ? 0 : CALL_COST;
 	if (search->goal && path->pc == search->goal)
 		return true;
 	if (path->is_far || effects_at(search->source, path->pc).is_padding)
@@ -136,9 +175,7 @@ static bool loop_moves_sp(struct code_source *source, uint64_t start, uint64_t e
 		start += effects.size;
 		if (!effects.size || (effects.flow != FLOW_NEXT && start != end))
 			return false;
-		for (unsigned i = 0; i < effects.count; i++)
-			if (effects.list[i].kind == EFFECT_ADD && effects.list[i].reg == ARCH_SP)
-				moved += effects.list[i].offset;
+		moved += sp_change(&effects);
 	}
 	return moved;
 }
