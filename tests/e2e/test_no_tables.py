@@ -39,7 +39,8 @@ def test_assembly_has_its_true_caller(kind, below):
 
 @x86_only
 @pytest.mark.parametrize("kind, below", [
-    ("cold_part", ""), ("pushed_arguments", ";escape"), ("computed_goto", "")])
+    ("cold_part", ""), ("pushed_arguments", ";escape"), ("zeros", ";escape"),
+    ("computed_goto", "")])
 def test_misleading_code_has_its_true_caller(kind, below):
     report = profile("--", workload("misleading_code.c"), SECONDS, kind)
     assert_each_is_right(report, f".*;{kind}{below}", f"{MAIN};between;{kind}{below}")

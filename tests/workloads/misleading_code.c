@@ -41,6 +41,11 @@ static FRAME __attribute__((used)) void escape(void)
 FUNCTION(pushed_arguments, "sub $40, %rsp\n" STALE "mov %rax, 24(%rsp); test %rax, %rax; jz 2f\n"
 			   "push %rax; push %rax; call escape\n2: add $40, %rsp; ret");
 
+/* The same with zeros for a return address and a frame pointer, as at a root. */
+FUNCTION(zeros, "push %rbp; sub $32, %rsp; movq $0, 16(%rsp); movq $0, 24(%rsp)\n"
+		"test %rsp, %rsp; jz 2f; push %rax; push %rax; call escape\n"
+		"2: add $32, %rsp; pop %rbp; ret");
+
 /* It makes no call, so its stack is aligned as it would be for a tail call. Its loop is a case. */
 FUNCTION(computed_goto, "sub $32, %rsp; lea indirect_return(%rip), %rax; mov %rax, (%rsp)\n"
 			"lea 2f(%rip), %rax; jmp 3f\n2:" LOOP "lea 4f(%rip), %rax\n"
@@ -61,6 +66,7 @@ int main(int argc, char **argv)
 	} kinds[] = {
 		{"cold_part", cold_part},
 		{"pushed_arguments", pushed_arguments},
+		{"zeros", zeros},
 		{"computed_goto", computed_goto},
 	};
 	double seconds = seconds_argument(argc, argv);

@@ -31,12 +31,15 @@ static void add_candidate(struct frame_candidates *candidates, const struct infe
 	for (unsigned i = 0; i < candidates->count; i++) {
 		struct inferred_frame *known = &candidates->frames[i];
 
-		if (is_same_place(known->cfa, frame->cfa) &&
-		    is_same_place(known->return_address, frame->return_address)) {
-			if (frame->confidence > known->confidence)
-				*known = *frame;
+		if (!is_same_place(known->cfa, frame->cfa) ||
+		    !is_same_place(known->return_address, frame->return_address))
+			continue;
+		if (frame->confidence <= known->confidence) {
+			known->assumes_return &= frame->assumes_return;
 			return;
 		}
+		memmove(known, known + 1, (--candidates->count - i) * sizeof(*known));
+		break;
 	}
 
 	unsigned at = 0;

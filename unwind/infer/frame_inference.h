@@ -19,7 +19,7 @@ struct place {
 enum confidence {
 	FRAME_GUESSED, /* needs a direct call that leads here */
 	FRAME_LIKELY,  /* needs a call that may lead here */
-	FRAME_CERTAIN, /* the code itself will return this way */
+	FRAME_CERTAIN, /* the code has a plain path that returns this way */
 };
 
 #define SAVED_REGISTERS __builtin_popcountll(ARCH_CALLEE_SAVED)
@@ -30,7 +30,7 @@ struct inferred_frame {
 	struct place return_address;
 	struct place saved[SAVED_REGISTERS]; /* the caller's registers, in order of number */
 	uint8_t confidence;
-	bool assumes_return; /* it is right only if the calls on the way to its return come back */
+	bool assumes_return; /* only a path past a call shows it, and a call may never return */
 };
 
 static inline unsigned saved_register_index(unsigned number)

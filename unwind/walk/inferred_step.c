@@ -73,9 +73,9 @@ static bool is_confirmed(struct trace *trace, const struct frame_site *site,
 	if (!cached->rule.after_call)
 		return false;
 
-	/* Only a private helper is called with the stack misaligned. Half of all errors seem to be.
-	 */
 	struct frame_site returns_to = site_of_return(trace, cached, caller->pc);
+
+	/* Only a private helper is called with the stack misaligned. */
 	bool needs_proof =
 		candidate->confidence == FRAME_GUESSED ||
 		(candidate->confidence == FRAME_LIKELY && caller->sp % STACK_POINTER_ALIGNMENT);
@@ -84,10 +84,13 @@ static bool is_confirmed(struct trace *trace, const struct frame_site *site,
 	       (needs_proof ? REACH_FOUND : REACH_PERHAPS);
 }
 
-/* Start-up code clears both the frame pointer and the return address. */
+/*
+ * Start-up code clears both the frame pointer and the return address. Zeros are common, and no call
+ * confirms these, so the frame must not rest on an assumption.
+ */
 static bool is_root(const struct inferred_frame *candidate, const struct cursor *caller)
 {
-	return !caller->pc && !caller->fp && !caller->fp_unknown &&
+	return !caller->pc && !caller->fp && !caller->fp_unknown && !candidate->assumes_return &&
 	       caller->sp % STACK_POINTER_ALIGNMENT == 0 &&
 	       candidate->confidence >= (ARCH_HAS_LINK_REGISTER ? FRAME_LIKELY : FRAME_CERTAIN);
 }
