@@ -38,17 +38,21 @@ static const struct example {
 	{CODE("", "\x48\x01\xd0\xff\xe0\x48\x83\xc4\x18\xc3"), false, 32},
 	/* | pop rbx; jmp *rax; another block, which still has the frame: pop rbx; ret */
 	{CODE("", "\x5b\xff\xe0\x5b\xc3"), false, 16},
+	/* | xchg rbx,rsp, with rsp as the second operand; pop rbp; ret */
+	{CODE("", "\x48\x87\xdc\x5d\xc3"), false, NONE},
 	/* push rbx | mov rsp,(rdi); mov (rsi),rsp; pop rbp; pop rbx; ret */
 	{CODE(PADDING "\x53", "\x48\x89\x27\x48\x8b\x26\x5d\x5b\xc3"), false, 16},
 };
 
 static const struct example *current;
+static size_t reads;
 
 static struct code read_example(struct code_source *source, uint64_t address)
 {
 	uint64_t at = address - START;
 
 	(void)source;
+	reads++;
 	return at < current->size ? (struct code){(const uint8_t *)current->bytes + at, at,
 						  current->size - at, address}
 				  : (struct code){0};
@@ -68,12 +72,17 @@ static int frame_size_of(const struct example *example)
 	return found.frames->cfa.offset;
 }
 
-TEST(each_example_has_its_frame_or_none)
+static void need_x86(void)
 {
 	if (ARCH_HAS_LINK_REGISTER) {
 		print_message("the examples are x86-64 code\n");
 		skip();
 	}
+}
+
+TEST(each_example_has_its_frame_or_none)
+{
+	need_x86();
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
 		int size = frame_size_of(&examples[i]);
 
@@ -82,9 +91,36 @@ TEST(each_example_has_its_frame_or_none)
 	}
 }
 
+/* Each of many returns follows a misaligned call, to a long function that has none. */
+TEST(the_work_on_callees_is_bounded)
+{
+	enum {
+		RETURNS = 2000,
+		JUMPS = 4000
+	};
+	static char bytes[2 * JUMPS + 1 + 5 + 3 * RETURNS];
+	int32_t distance = -(2 * JUMPS + 1 + 5);
+	char *at = bytes;
+
+	need_x86();
+	for (int i = 0; i < JUMPS; i++)
+		at = mempcpy(at, "\xeb\0", 2); /* jmp next */
+	at = mempcpy(at, "\xcc\xe8", 2);
+	at = mempcpy(at, &distance, sizeof(distance));
+	for (int i = 0; i < RETURNS; i++)
+		at = mempcpy(at, "\x74\x01\xc3", 3); /* jz over; ret */
+	reads = 0;
+	assert_int_equal(
+		frame_size_of(&(struct example){bytes, sizeof(bytes), 2 * JUMPS + 6, true}), NONE);
+	assert_in_range(reads, 1, 500000);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(each_example_has_its_frame_or_none)};
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_example_has_its_frame_or_none),
+		cmocka_unit_test(the_work_on_callees_is_bounded),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

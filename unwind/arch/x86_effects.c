@@ -17,6 +17,8 @@ enum {
 /*
  * The general register that each opcode writes: `r` for ModRM's reg, `m` for its r/m, `o` for the
  * one in the opcode, and `a` for rax. A capital is a byte. `g` and `G` depend on ModRM's reg.
+ * Implied results, as of mul or movs, and those of VEX instructions are left out: code does not
+ * go on to use such a register as a stack address.
  */
 static const char one_byte_writes[] = "MmRraa..MmRraa..MmRraa..MmRraa.."
 				      "MmRraa..MmRraa..MmRraa.........."
@@ -254,6 +256,12 @@ static void describe_plain(const struct x86_instruction *found, const struct ope
 			    found->constant);
 	else
 		effects_clobber(effects, written_register(found, operands));
+
+	/* An exchange writes both of its operands. */
+	if (found->opcode == 0x87)
+		effects_clobber(effects, operands->rm);
+	else if (found->opcode >> 3 == 0x90 >> 3 && operands->in_opcode != ARCH_RESULT)
+		effects_clobber(effects, ARCH_RESULT);
 }
 
 struct effects arch_effects(const struct code *code)
@@ -274,8 +282,7 @@ struct effects arch_effects(const struct code *code)
 	effects.is_padding = (found.opcode == 0x90 && !found.rex && code->at[0] != 0xf3) ||
 			     found.opcode == 0x11f || found.opcode == 0xcc;
 
-	/* Two zeros would be an addition to memory, but are the unused end of a segment or buffer.
-	 */
+	/* Two zeros would be an addition to memory, but are the unused end of the code. */
 	if (found.size == 2 && !code->at[0] && !code->at[1]) {
 		effects.flow = FLOW_TRAP;
 	} else if (found.flow == X86_RETURN) {

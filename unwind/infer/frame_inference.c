@@ -6,6 +6,7 @@
 #define SEARCH_BUDGET 20000
 #define CALLEE_BUDGET 2000
 
+#define RETURNS_MAX 64 /* each may need a search of its callees */
 #define ENTRIES_MAX 4
 
 #define each_saved_register(number)                                                                \
@@ -298,7 +299,8 @@ void infer_to_return(struct code_source *source, uint64_t pc, bool is_return,
 	unsigned jumps = 0;
 
 	path_search_start(&search, pc, is_return);
-	while ((end = path_search_next(&search, &path))) {
+	for (int count = 0; count < RETURNS_MAX && (end = path_search_next(&search, &path));
+	     count++) {
 		if (end == PATH_INDIRECT)
 			add_indirect_jump(source, &path, !jumps++, candidates);
 		else if (add_return(source, &path, path.is_doubtful ? FRAME_LIKELY : FRAME_CERTAIN,
