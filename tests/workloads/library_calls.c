@@ -58,7 +58,7 @@ static FRAME void match_pattern(void)
 			exit(3);
 		found = make_room(4, NULL);
 		for (size_t i = 0; i < sizeof(text); i++)
-			text[i] = "abc de q12 "[i * i % 11];
+			text[i] = "abc de q12 "[i % 11];
 	}
 	match(compiled, text, sizeof(text), 0, 0, found, NULL);
 	NO_TAIL_CALL();
