@@ -46,6 +46,13 @@ def test_misleading_code_has_its_true_caller(kind, below):
     assert_each_is_right(report, f".*;{kind}{below}", f"{MAIN};between;{kind}{below}")
 
 
+@x86_only
+def test_generated_code_that_is_replaced_gets_its_new_frame():
+    report = profile("--", workload("misleading_code.c"), SECONDS, "reuse_code")
+    assert_each_is_right(report, r".*;replace;.*_\[j\]",
+                         rf"{MAIN};reuse_code;replace;call_version;\[jit\]_\[j\]")
+
+
 def test_generated_code_has_its_true_caller_without_root():
     with unprivileged() as nobody:
         report = profile("--", nobody.copy(workload("assembly.c")), 2 * SECONDS, "generated",

@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/workloads/workload.h"
 
@@ -19,7 +20,7 @@
 
 FUNCTION(idle, "ret");
 FUNCTION(stale, "push %rax; call idle\nstale_return: call *%rax\n"
-		"indirect_return: pop %rax; ret");
+		".globl indirect_return; indirect_return: pop %rax; ret");
 
 /* Its table is right. Its last call never returns, and another function's cold part follows. */
 FUNCTION(cold_part,
@@ -51,11 +52,48 @@ FUNCTION(computed_goto, "sub $32, %rsp; lea indirect_return(%rip), %rax; mov %ra
 			"lea 2f(%rip), %rax; jmp 3f\n2:" LOOP "lea 4f(%rip), %rax\n"
 			"3: jmp *%rax\n4: add $32, %rsp; ret");
 
+/*
+ * Two versions of a generated function, which differ only far from their loop. The second's locals
+ * have a stale return address where the first had its own.
+ */
+#define VERSION(name, size, slot)                                                                  \
+	FUNCTION(name, "sub $" size ", %rsp; mov %rdi, " slot "(%rsp)\n" LOOP                      \
+		       ".fill 100, 1, 0xf8; add $" size ", %rsp; ret")
+VERSION(first_version, "8", "-8");
+VERSION(second_version, "40", "8");
+
 static FRAME void between(void (*function)(void))
 {
 	if (!setjmp(back))
 		function();
 	NO_TAIL_CALL();
+}
+
+static FRAME void call_version(const void *version, void *room, double until)
+{
+	extern const char indirect_return[];
+
+	memcpy(room, version, 200);
+	while (cpu_seconds() < until)
+		((void (*)(const void *))room)(indirect_return);
+}
+
+static FRAME void replace(void *room, double until)
+{
+	call_version(second_version, room, until);
+	NO_TAIL_CALL();
+}
+
+/* The profiler reads generated code a little after its samples, so each version stays a while. */
+static FRAME void reuse_code(double seconds)
+{
+	void *room = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	call_version(first_version, room, seconds / 2);
+	usleep(400000);
+	replace(room, seconds);
+	usleep(500000);
 }
 
 int main(int argc, char **argv)
@@ -71,6 +109,8 @@ int main(int argc, char **argv)
 	};
 	double seconds = seconds_argument(argc, argv);
 
+	if (argc > 2 && strcmp(argv[2], "reuse_code") == 0)
+		reuse_code(seconds);
 	for (size_t i = 0; argc > 2 && i < sizeof(kinds) / sizeof(*kinds); i++)
 		while (strcmp(argv[2], kinds[i].name) == 0 && cpu_seconds() < seconds)
 			between(kinds[i].function);

@@ -1,5 +1,6 @@
 #include "unwind/rules/code_sources.h"
 
+#include "core/base/hash.h"
 #include "symbols/dso/dso_private.h"
 #include "symbols/jit/jit.h"
 
@@ -73,6 +74,18 @@ static bool is_generated(const struct dso_code *self, uint64_t address)
 	return mapping && dso_identity(mapping->dso)->kind == DSO_JIT;
 }
 
+static void add_to_version(struct code_version *version, uint64_t address,
+			   const struct code_page *page)
+{
+	for (int i = 0; i < CODE_SOURCE_PAGES; i++) {
+		if (!version->pages[i]) {
+			version->pages[i] = address;
+			version->hash = hash_bytes(version->hash, page->bytes, page->size);
+			return;
+		}
+	}
+}
+
 static const struct code_page *read_page(struct dso_code *self, uint64_t address)
 {
 	struct code_page *page = map_get_pointer(&self->pages->by_address, address);
@@ -96,6 +109,8 @@ static const struct code_page *read_page(struct dso_code *self, uint64_t address
 		page->size = (size_t)size;
 	}
 	page->reading = self->pages->reading;
+	if (page->size)
+		add_to_version(&self->version, address, page);
 	return page;
 }
 
@@ -114,4 +129,12 @@ struct dso_code code_of_jit(struct dso *dso, struct address_map *map, struct cod
 		code_pages_free(pages);
 	pages->reading++;
 	return (struct dso_code){{read_jit}, dso, .map = map, .pages = pages};
+}
+
+bool code_has_changed(struct dso_code *code, const struct code_version *version)
+{
+	for (int i = 0; i < CODE_SOURCE_PAGES && version->pages[i]; i++)
+		if (!read_jit(&code->source, version->pages[i]).at)
+			return false;
+	return code->version.hash != version->hash;
 }

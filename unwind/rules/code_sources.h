@@ -12,6 +12,14 @@ struct code_pages {
 
 void code_pages_free(struct code_pages *pages);
 
+#define CODE_SOURCE_PAGES 4
+
+/* The first few pages of generated code that a source has read, to tell later if they changed. */
+struct code_version {
+	uint64_t pages[CODE_SOURCE_PAGES]; /* their addresses; the rest are 0 */
+	uint64_t hash;
+};
+
 struct dso_code {
 	struct code_source source;
 	struct dso *dso;
@@ -20,6 +28,7 @@ struct dso_code {
 	/* For a JIT DSO. */
 	struct address_map *map;
 	struct code_pages *pages;
+	struct code_version version;
 };
 
 /* Addresses are the file's virtual addresses. */
@@ -33,3 +42,6 @@ struct dso_code code_of_function(struct dso *dso, uint64_t start, uint64_t end);
  * exited, it is what was last read.
  */
 struct dso_code code_of_jit(struct dso *dso, struct address_map *map, struct code_pages *pages);
+
+/* `code` must not have read anything yet. Pages that cannot be read count as unchanged. */
+bool code_has_changed(struct dso_code *code, const struct code_version *version);

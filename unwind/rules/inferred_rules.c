@@ -8,7 +8,6 @@
 
 /* Generated code is freed and its addresses reused, and no record says so. */
 #define JIT_CHECK_INTERVAL (250 * MILLISECOND)
-#define JIT_CHECKED_BYTES 48
 
 static void clear_rules(struct inferred_rules *rules)
 {
@@ -52,21 +51,15 @@ static uint64_t address_of(const struct frame_site *site)
 									: 0;
 }
 
-static uint64_t hash_of(const struct code *code)
-{
-	return code->at ? hash_bytes(0, code->at, MIN(code->after, JIT_CHECKED_BYTES)) : 0;
-}
-
 static bool has_changed(const struct frame_site *site, struct inferred_rule *rule)
 {
 	if (!is_jit(site) || site->time < rule->checked_at + JIT_CHECK_INTERVAL)
 		return false;
 
 	struct dso_code code = code_of(site);
-	struct code now = code.source.read(&code.source, site->pc - site->is_return);
 
 	rule->checked_at = site->time;
-	return now.at && hash_of(&now) != rule->code_hash;
+	return !rule->version.pages[0] || code_has_changed(&code, &rule->version);
 }
 
 /* Going forward, a context switch takes its new stack from an argument, and returns there. */
@@ -107,7 +100,7 @@ static struct inferred_rule *infer(const struct frame_site *site, bool with_entr
 	struct inferred_rule *rule = xmalloc(sizeof(*rule) + found.count * sizeof(*found.frames));
 
 	*rule = (struct inferred_rule){.left_to = is_jit(site) ? found.left_to : 0,
-				       .code_hash = hash_of(&here),
+				       .version = code.version,
 				       .checked_at = site->time,
 				       .is_final = is_final,
 				       .used = -1,

@@ -25,9 +25,10 @@ struct frame_site {
 
 struct inferred_rule {
 	uint64_t left_to; /* generated code jumps out to this address of the process, or 0 */
-	uint64_t code_hash, checked_at; /* of generated code */
-	bool is_final;			/* a search for the entry would add nothing */
-	int8_t used; /* the frame that the last walk here accepted, or -1; the walk sets it */
+	struct code_version version; /* of generated code */
+	uint64_t checked_at;
+	bool is_final; /* a search for the entry would add nothing */
+	int8_t used;   /* the frame that the last walk here accepted, or -1; the walk sets it */
 	uint8_t count;
 	struct inferred_frame frames[]; /* the best first */
 };
