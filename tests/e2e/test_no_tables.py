@@ -53,6 +53,13 @@ def test_generated_code_that_is_replaced_gets_its_new_frame():
                          rf"{MAIN};reuse_code;replace;call_version;\[jit\]_\[j\]")
 
 
+@x86_only
+@pytest.mark.parametrize("fp", [1])
+def test_a_function_that_follows_the_entry_is_no_root(fp):
+    program = workload("bare_entry.c", "-nostdlib", "-static", f"-DFRAME_POINTER={fp}")
+    assert_each_is_right(profile("--", program), ".*leaf", "_start;outer;leaf")
+
+
 def test_generated_code_has_its_true_caller_without_root():
     with unprivileged() as nobody:
         report = profile("--", nobody.copy(workload("assembly.c")), 2 * SECONDS, "generated",

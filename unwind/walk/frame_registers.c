@@ -31,7 +31,7 @@ static enum saved_place find_saved(const struct trace *trace, const struct trace
 {
 	if (!(ARCH_CALLEE_SAVED >> number & 1))
 		return number == ARCH_RETURN_COLUMN ? SAVED_UNKNOWN : SAVED_NOWHERE;
-	if (frame->form == RULE_NONE)
+	if (frame->form == RULE_NONE || frame->form == RULE_ENTRY)
 		return find_inferred(trace, frame, number, cfa_offset);
 
 	/* A trampoline leaves every callee-saved register but fp alone. */

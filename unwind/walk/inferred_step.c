@@ -184,18 +184,29 @@ static bool is_new_thread(struct trace *trace, const struct trace_frame *frame)
 	return code.at && arch_is_thread_start(&code);
 }
 
+/* A library's entry point may be any of its functions, unless it is the dynamic linker. */
+static bool may_start_process(const struct trace *trace, const struct trace_frame *frame)
+{
+	return frame->form == RULE_ENTRY &&
+	       (!dso_is_library(frame->dso) || (!trace->cursor.fp && !trace->cursor.fp_unknown));
+}
+
 enum stack_status inferred_step(struct trace *trace, struct trace_frame *frame)
 {
 	struct frame_site site = site_of_frame(trace, frame);
 
 	if (trace->stepper && dso_identity(frame->dso)->kind == DSO_JIT)
 		return NOT_STEPPED;
-	if (frame->form == RULE_ENTRY && !dso_is_library(frame->dso))
-		return STACK_WHOLE;
 
 	struct inferred_rule *rule = inferred_rule_find(&site, false);
 	enum stack_status status = try_candidates(trace, frame, &site, rule);
 
+	/* Nothing marks the end of the entry's code, but a function that follows it has a caller.
+	 */
+	if (status != STEPPED && may_start_process(trace, frame)) {
+		frame->cfa = 0;
+		return STACK_WHOLE;
+	}
 	if (status == NOT_STEPPED && rule->left_to)
 		status = step_hosted(trace, frame, rule->left_to);
 	if (status == NOT_STEPPED && !rule->is_final) {
