@@ -301,6 +301,8 @@ void infer_to_return(struct code_source *source, uint64_t pc, bool is_return,
 	path_search_start(&search, pc, is_return);
 	for (int count = 0; count < RETURNS_MAX && (end = path_search_next(&search, &path));
 	     count++) {
+		if (end == PATH_INDIRECT && candidates->skips_jumps)
+			continue;
 		if (end == PATH_INDIRECT)
 			add_indirect_jump(source, &path, !jumps++, candidates);
 		else if (add_return(source, &path, path.is_doubtful ? FRAME_LIKELY : FRAME_CERTAIN,

@@ -40,6 +40,7 @@ static inline unsigned saved_register_index(unsigned number)
 
 /* The best first. */
 struct frame_candidates {
+	bool skips_jumps; /* set by a caller that wants certainty, which no indirect jump gives */
 	unsigned count;
 	struct inferred_frame frames[FRAME_CANDIDATES_MAX];
 	uint64_t left_to; /* see path_search.h */

@@ -95,7 +95,7 @@ static struct inferred_rule *infer(const struct frame_site *site, bool with_entr
 {
 	struct dso_code code = code_of(site);
 	struct code here = code.source.read(&code.source, address_of(site) - site->is_return);
-	struct frame_candidates found = {0};
+	struct frame_candidates found = {.skips_jumps = needs_certainty(site)};
 	bool is_final = !here.at || find_candidates(site, &code.source, with_entry, &found);
 	struct inferred_rule *rule = xmalloc(sizeof(*rule) + found.count * sizeof(*found.frames));
 
@@ -212,7 +212,7 @@ enum reach inferred_verdict(const struct frame_site *caller, const struct frame_
 static bool has_other_cfa(struct code_source *source, uint64_t address, bool is_return,
 			  int32_t cfa_offset, bool *assumes_return)
 {
-	struct frame_candidates found = {0};
+	struct frame_candidates found = {.skips_jumps = true};
 	const struct place *cfa = &found.frames->cfa;
 
 	infer_to_return(source, address, is_return, &found);
