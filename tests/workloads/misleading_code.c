@@ -1,7 +1,7 @@
 /*
  * misleading_code SECONDS KIND: main > between > KIND, whose instructions suggest a frame that it
- * does not have. Where that frame's return address would be, there is one from an earlier call to
- * `stale`, whose own frame would lead on to main. x86-64 only.
+ * does not have. Where that frame's return address would be, there is one that points into
+ * `stale`, which never runs. x86-64 only.
  */
 #include <setjmp.h>
 #include <string.h>

@@ -9,10 +9,6 @@
 #define RETURNS_MAX 64 /* each may need a search of its callees */
 #define ENTRIES_MAX 4
 
-#define each_saved_register(number)                                                                \
-	for (unsigned number = 0; (number) < ARCH_REG_COUNT; (number)++)                           \
-		if (ARCH_CALLEE_SAVED >> (number)&1)
-
 static const struct place lost = {.base = BASE_UNKNOWN};
 
 static bool is_same_place(struct place a, struct place b)
@@ -83,8 +79,10 @@ static bool describe_return(const struct machine_state *state, struct inferred_f
 	frame->cfa = (struct place){cfa->offsets[0], (uint8_t)cfa->base, cfa->loads};
 	frame->cfa_addend = cfa->offsets[1];
 	frame->return_address = place_of(&state->regs[ARCH_PC], cfa);
-	each_saved_register(number) frame->saved[saved_register_index(number)] =
-		place_of(&state->regs[number], cfa);
+	for (unsigned number = 0; number < ARCH_REG_COUNT; number++)
+		if (ARCH_CALLEE_SAVED >> number & 1)
+			frame->saved[saved_register_index(number)] =
+				place_of(&state->regs[number], cfa);
 
 	/* Whatever is below the stack pointer has been overwritten, or soon may be. */
 	if (cfa->base == ARCH_SP && !cfa->loads &&
@@ -213,8 +211,9 @@ static void add_entered(const struct machine_state *state, struct frame_candidat
 		frame.return_address = where_saved(state, ARCH_RETURN_COLUMN);
 	if (frame.return_address.base == BASE_UNKNOWN)
 		return;
-	each_saved_register(number) frame.saved[saved_register_index(number)] =
-		where_saved(state, number);
+	for (unsigned number = 0; number < ARCH_REG_COUNT; number++)
+		if (ARCH_CALLEE_SAVED >> number & 1)
+			frame.saved[saved_register_index(number)] = where_saved(state, number);
 
 	/* A frame pointer is right even if another path has called alloca, but may not be known. */
 	bool has_fp = base_cfa_on(state, ARCH_FP, &frame) && saved_fp->is_in_memory &&

@@ -99,7 +99,7 @@ static enum stack_status try_candidates(struct trace *trace, struct trace_frame 
 					const struct frame_site *site, struct inferred_rule *rule)
 {
 	rule->used = -1;
-	for (int8_t i = 0; i < rule->count; i++) {
+	for (int i = 0; i < rule->count; i++) {
 		const struct inferred_frame *candidate = &rule->frames[i];
 		struct cursor caller = {0};
 		enum stack_status status = follow(trace, candidate, &caller);
@@ -114,7 +114,7 @@ static enum stack_status try_candidates(struct trace *trace, struct trace_frame 
 			status = STACK_WHOLE;
 		else if (!is_confirmed(trace, site, candidate, &caller))
 			continue;
-		rule->used = i;
+		rule->used = (int8_t)i;
 		frame->cfa = caller.sp;
 		trace->cursor = caller;
 		return status;
