@@ -37,6 +37,29 @@ def test_assembly_has_its_true_caller(kind, below):
     assert_each_is_right(report, f".*;{leaf}", f"{CALLERS};{kind}{below}")
 
 
+@x86_only
+@pytest.mark.parametrize("kind, below", [
+    ("cold_part", ""), ("pushed_arguments", ";escape"), ("zeros", ";escape"),
+    ("computed_goto", "")])
+def test_misleading_code_has_its_true_caller(kind, below):
+    report = profile("--", workload("misleading_code.c"), SECONDS, kind)
+    assert_each_is_right(report, f".*;{kind}{below}", f"{MAIN};between;{kind}{below}")
+
+
+@x86_only
+def test_generated_code_that_is_replaced_gets_its_new_frame():
+    report = profile("--", workload("misleading_code.c"), SECONDS, "reuse_code")
+    assert_each_is_right(report, r".*;replace;.*_\[j\]",
+                         rf"{MAIN};reuse_code;replace;call_version;\[jit\]_\[j\]")
+
+
+@x86_only
+@pytest.mark.parametrize("fp", [1])
+def test_a_function_that_follows_the_entry_is_no_root(fp):
+    program = workload("bare_entry.c", "-nostdlib", "-static", f"-DFRAME_POINTER={fp}")
+    assert_each_is_right(profile("--", program), ".*leaf", "_start;outer;leaf")
+
+
 def test_generated_code_has_its_true_caller_without_root():
     with unprivileged() as nobody:
         report = profile("--", nobody.copy(workload("assembly.c")), 2 * SECONDS, "generated",

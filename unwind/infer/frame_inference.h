@@ -19,7 +19,7 @@ struct place {
 enum confidence {
 	FRAME_GUESSED, /* needs a direct call that leads here */
 	FRAME_LIKELY,  /* needs a call that may lead here */
-	FRAME_CERTAIN, /* the code itself will return this way */
+	FRAME_CERTAIN, /* the code has a plain path that returns this way */
 };
 
 #define SAVED_REGISTERS __builtin_popcountll(ARCH_CALLEE_SAVED)
@@ -30,6 +30,7 @@ struct inferred_frame {
 	struct place return_address;
 	struct place saved[SAVED_REGISTERS]; /* the caller's registers, in order of number */
 	uint8_t confidence;
+	bool assumes_return; /* only a path past a call shows it, and a call may never return */
 };
 
 static inline unsigned saved_register_index(unsigned number)
@@ -39,6 +40,7 @@ static inline unsigned saved_register_index(unsigned number)
 
 /* The best first. */
 struct frame_candidates {
+	bool skips_jumps; /* set by a caller that wants certainty, which no indirect jump gives */
 	unsigned count;
 	struct inferred_frame frames[FRAME_CANDIDATES_MAX];
 	uint64_t left_to; /* see path_search.h */
@@ -59,5 +61,5 @@ enum reach {
 };
 
 /* Whether a call to `entry` can lead to `pc` with that frame. */
-enum reach entry_reaches(struct code_source *source, uint64_t entry, uint64_t pc,
+enum reach entry_reaches(struct code_source *source, uint64_t entry, uint64_t pc, bool is_return,
 			 const struct inferred_frame *frame);

@@ -2,10 +2,12 @@
 
 #define PENDING_MAX 256
 #define PROBE_LOOP_MAX 32
+#define POP_DISTANCE_MAX 8 /* instructions */
 
 /* A call may never return, and the code after it is then unrelated. */
 #define CALL_COST 1
 #define DOUBT_COST 64
+#define UNPOPPED_COST 4096 /* for one that seems to leave its arguments on the stack */
 
 /* Compilers move such calls away from their functions, next to those of others. */
 #define COLD_DISTANCE (4 * KIB)
@@ -45,7 +47,7 @@ static void add_doubtful(struct path_search *search, const struct path *from, ui
 /* A return is most often at a function's end, so with no goal the highest address is nearest. */
 static uint64_t distance_left(const struct path_search *search, const struct path *path)
 {
-	return search->goal - path->pc;
+	return search->goal - search->is_goal_return - path->pc;
 }
 
 static bool is_better(const struct path_search *search, const struct path *a, const struct path *b)
@@ -77,6 +79,40 @@ static void note_call(struct path *path, uint64_t target)
 	path->calls[path->call_count++] = (struct passed_call){*sp, target};
 }
 
+/* Whether sp is lower than at the path's last call, or else at its start. */
+static bool has_pushed(const struct path *path)
+{
+	struct value before = path->call_count ? path->calls[path->call_count - 1].sp
+					       : value_of_register(ARCH_SP);
+	int32_t change;
+
+	return value_distance(&path->state.regs[ARCH_SP], &before, &change) && change < 0;
+}
+
+static int64_t sp_change(const struct effects *effects)
+{
+	int64_t change = 0;
+
+	for (unsigned i = 0; i < effects->count; i++)
+		if (effects->list[i].kind == EFFECT_ADD && effects->list[i].reg == ARCH_SP)
+			change += effects->list[i].offset;
+	return change;
+}
+
+static bool pops_soon(struct code_source *source, uint64_t pc)
+{
+	for (int count = 0; count < POP_DISTANCE_MAX; count++) {
+		struct effects effects = effects_at(source, pc);
+
+		if (!effects.size || effects.is_padding || effects.flow != FLOW_NEXT)
+			break;
+		if (sp_change(&effects))
+			return sp_change(&effects) > 0;
+		pc += effects.size;
+	}
+	return false;
+}
+
 static bool is_misaligned_for_call(const struct path *path)
 {
 	const struct value *sp = &path->state.regs[ARCH_SP];
@@ -86,26 +122,33 @@ static bool is_misaligned_for_call(const struct path *path)
 }
 
 /*
+ * Returns whether the call is the goal.
+ *
  * Code that restores sp from a register after a call knows that the callee keeps that register. So
  * only a search from the entry, which has no such evidence, forgets those that the ABI does not
  * keep.
  */
-static void pass_call(struct path_search *search, struct path *path, uint64_t target)
+static bool pass_call(struct path_search *search, struct path *path, uint64_t target)
 {
 	if (search->needs_aligned_calls && is_misaligned_for_call(path))
-		return;
+		return false;
 	for (unsigned reg = 0; search->goal && reg < ARCH_REG_COUNT; reg++)
 		if (reg != ARCH_SP && !(ARCH_CALLEE_SAVED >> reg & 1))
 			machine_clobber(&path->state, reg);
 	machine_clobber(&path->state, ARCH_RETURN_COLUMN);
+	if (!search->goal)
+		path->cost += has_pushed(path) && !pops_soon(search->source, path->pc)
+				      ? UNPOPPED_COST
+				      : CALL_COST;
 	note_call(path, target);
 	path->has_popped = false;
-	path->cost += search->goal ? 0 : CALL_COST;
-	if (path->pc != search->goal &&
-	    (path->is_far || effects_at(search->source, path->pc).is_padding))
+	if (search->goal && path->pc == search->goal)
+		return true;
+	if (path->is_far || effects_at(search->source, path->pc).is_padding)
 		add_doubtful(search, path, path->pc);
 	else
 		add_pending(search, path, path->pc);
+	return false;
 }
 
 static void take_jump(struct path_search *search, const struct path *path, uint64_t target)
@@ -132,9 +175,7 @@ static bool loop_moves_sp(struct code_source *source, uint64_t start, uint64_t e
 		start += effects.size;
 		if (!effects.size || (effects.flow != FLOW_NEXT && start != end))
 			return false;
-		for (unsigned i = 0; i < effects.count; i++)
-			if (effects.list[i].kind == EFFECT_ADD && effects.list[i].reg == ARCH_SP)
-				moved += effects.list[i].offset;
+		moved += sp_change(&effects);
 	}
 	return moved;
 }
@@ -183,8 +224,7 @@ static enum path_end end_block(struct path_search *search, struct path *path,
 		take_jump(search, path, effects->target);
 		break;
 	case FLOW_CALL:
-		pass_call(search, path, effects->target);
-		break;
+		return pass_call(search, path, effects->target) ? PATH_GOAL : PATH_NONE;
 	case FLOW_RETURN:
 		return PATH_RETURN;
 	case FLOW_TAIL_CALL:
@@ -211,7 +251,7 @@ static enum path_end run_block(struct path_search *search, struct path *path)
 
 	map_put(&search->visited, path->pc, true);
 	for (; search->budget; search->budget--) {
-		if (path->pc == search->goal)
+		if (path->pc == search->goal && !search->is_goal_return)
 			return PATH_GOAL;
 		if (code.after < ARCH_INSTRUCTION_MAX)
 			code = search->source->read(search->source, path->pc);
@@ -221,6 +261,7 @@ static enum path_end run_block(struct path_search *search, struct path *path)
 		if (!effects.size)
 			break;
 		apply(path, &effects);
+		path->last = path->pc;
 		path->pc += effects.size;
 		if (effects.flow != FLOW_NEXT) {
 			search->budget--;

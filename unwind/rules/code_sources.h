@@ -12,21 +12,36 @@ struct code_pages {
 
 void code_pages_free(struct code_pages *pages);
 
+#define CODE_SOURCE_PAGES 4
+
+/* The first few pages of generated code that a source has read, to tell later if they changed. */
+struct code_version {
+	uint64_t pages[CODE_SOURCE_PAGES]; /* their addresses; the rest are 0 */
+	uint64_t hash;
+};
+
 struct dso_code {
 	struct code_source source;
 	struct dso *dso;
-	struct code last; /* the segment or page that was last used, from its start */
+	struct code last; /* of a file: the segment that was last used, or the one function */
 
 	/* For a JIT DSO. */
 	struct address_map *map;
 	struct code_pages *pages;
+	struct code_version version;
 };
 
 /* Addresses are the file's virtual addresses. */
 struct dso_code code_of_file(struct dso *dso);
+
+/* The same, with nothing outside the function. */
+struct dso_code code_of_function(struct dso *dso, uint64_t start, uint64_t end);
 
 /*
  * Addresses are the process's. The code is read now, later than the sample; once the process has
  * exited, it is what was last read.
  */
 struct dso_code code_of_jit(struct dso *dso, struct address_map *map, struct code_pages *pages);
+
+/* `code` must not have read anything yet. Pages that cannot be read count as unchanged. */
+bool code_has_changed(struct dso_code *code, const struct code_version *version);

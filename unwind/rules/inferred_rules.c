@@ -3,13 +3,11 @@
 #include "core/base/clock.h"
 #include "core/base/hash.h"
 #include "symbols/dso/dso_private.h"
-#include "unwind/rules/call_check.h"
 
 #define RULES_MAX 40000 /* for one DSO, as are the verdicts; a full table is cleared */
 
 /* Generated code is freed and its addresses reused, and no record says so. */
 #define JIT_CHECK_INTERVAL (250 * MILLISECOND)
-#define JIT_CHECKED_BYTES 48
 
 static void clear_rules(struct inferred_rules *rules)
 {
@@ -53,21 +51,15 @@ static uint64_t address_of(const struct frame_site *site)
 									: 0;
 }
 
-static uint64_t hash_of(const struct code *code)
-{
-	return code->at ? hash_bytes(0, code->at, MIN(code->after, JIT_CHECKED_BYTES)) : 0;
-}
-
 static bool has_changed(const struct frame_site *site, struct inferred_rule *rule)
 {
 	if (!is_jit(site) || site->time < rule->checked_at + JIT_CHECK_INTERVAL)
 		return false;
 
 	struct dso_code code = code_of(site);
-	struct code now = code.source.read(&code.source, site->pc - site->is_return);
 
 	rule->checked_at = site->time;
-	return now.at && hash_of(&now) != rule->code_hash;
+	return !rule->version.pages[0] || code_has_changed(&code, &rule->version);
 }
 
 /* Going forward, a context switch takes its new stack from an argument, and returns there. */
@@ -103,12 +95,12 @@ static struct inferred_rule *infer(const struct frame_site *site, bool with_entr
 {
 	struct dso_code code = code_of(site);
 	struct code here = code.source.read(&code.source, address_of(site) - site->is_return);
-	struct frame_candidates found = {0};
+	struct frame_candidates found = {.skips_jumps = needs_certainty(site)};
 	bool is_final = !here.at || find_candidates(site, &code.source, with_entry, &found);
 	struct inferred_rule *rule = xmalloc(sizeof(*rule) + found.count * sizeof(*found.frames));
 
 	*rule = (struct inferred_rule){.left_to = is_jit(site) ? found.left_to : 0,
-				       .code_hash = hash_of(&here),
+				       .version = code.version,
 				       .checked_at = site->time,
 				       .is_final = is_final,
 				       .used = -1,
@@ -171,6 +163,12 @@ static bool find_call(const struct frame_site *caller, const struct frame_site *
 	return true;
 }
 
+/* A runtime patches its calls, so the one before a return address may now lead elsewhere. */
+static bool may_mislead(const struct frame_site *site, const struct inferred_frame *frame)
+{
+	return frame->confidence != FRAME_CERTAIN || (frame->assumes_return && !is_jit(site));
+}
+
 static enum reach judge(const struct frame_site *caller, const struct frame_site *callee,
 			const struct inferred_frame *frame)
 {
@@ -178,12 +176,12 @@ static enum reach judge(const struct frame_site *caller, const struct frame_site
 
 	if (!find_call(caller, callee, &entry))
 		return REACH_NEVER;
-	if (!entry || frame->confidence == FRAME_CERTAIN)
+	if (!entry || !may_mislead(callee, frame))
 		return REACH_PERHAPS;
 
 	struct dso_code code = code_of(callee);
 
-	return entry_reaches(&code.source, entry, address_of(callee), frame);
+	return entry_reaches(&code.source, entry, address_of(callee), callee->is_return, frame);
 }
 
 enum reach inferred_verdict(const struct frame_site *caller, const struct frame_site *callee,
@@ -192,7 +190,7 @@ enum reach inferred_verdict(const struct frame_site *caller, const struct frame_
 	struct map *verdicts = &inferred_rules_of(callee->dso)->verdicts;
 	uint64_t key = hash_combine(address_map_version(caller->map), caller->pc);
 
-	key = hash_combine(key, callee->pc);
+	key = hash_combine(key, callee->pc << 1 | callee->is_return);
 	key = hash_combine(key, (uint64_t)frame->cfa.offset << 16 | frame->cfa.base << 8 |
 					frame->confidence);
 	if (is_jit(caller) || is_jit(callee))
@@ -211,19 +209,41 @@ enum reach inferred_verdict(const struct frame_site *caller, const struct frame_
 	return verdict;
 }
 
-bool inference_contradicts(struct dso *dso, uint64_t address, bool is_return, int32_t cfa_offset)
+static bool has_other_cfa(struct code_source *source, uint64_t address, bool is_return,
+			  int32_t cfa_offset, bool *assumes_return)
 {
-	struct dso_code code = code_of_file(dso);
-	struct frame_candidates found = {0};
+	struct frame_candidates found = {.skips_jumps = true};
 	const struct place *cfa = &found.frames->cfa;
 
-	infer_to_return(&code.source, address, is_return, &found);
+	infer_to_return(source, address, is_return, &found);
 	if (!found.count || found.frames->confidence != FRAME_CERTAIN)
 		return false;
+	*assumes_return = found.frames->assumes_return;
 	if (cfa->base == ARCH_SP)
 		return cfa->is_in_memory || cfa->offset != cfa_offset;
 
 	/* Just after a function has set its frame pointer, both describe the frame. */
 	return cfa_offset == RETURN_ADDRESS_SIZE && ARCH_CALLEE_SAVED >> cfa->base & 1 &&
 	       !cfa->is_in_memory && cfa->offset != cfa_offset;
+}
+
+bool inference_contradicts(struct dso *dso, const struct extent *function, uint64_t address,
+			   bool is_return, int32_t cfa_offset)
+{
+	struct dso_code code = code_of_file(dso);
+	bool assumes_return;
+
+	if (!has_other_cfa(&code.source, address, is_return, cfa_offset, &assumes_return))
+		return false;
+	if (!assumes_return)
+		return true;
+
+	/*
+	 * A call that never returns is followed by unrelated code. Cold parts, whose first rows
+	 * have a frame, are full of such calls, and many other functions end with one.
+	 */
+	if (cfa_offset != RETURN_ADDRESS_SIZE)
+		return false;
+	code = code_of_function(dso, function->start, function->end);
+	return has_other_cfa(&code.source, address, is_return, cfa_offset, &assumes_return);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/infer/frame_inference.h"
+#include "unwind/rules/call_check.h"
 #include "unwind/rules/code_sources.h"
 #include "unwind/rules/rule.h"
 
@@ -24,9 +25,10 @@ struct frame_site {
 
 struct inferred_rule {
 	uint64_t left_to; /* generated code jumps out to this address of the process, or 0 */
-	uint64_t code_hash, checked_at; /* of generated code */
-	bool is_final;			/* a search for the entry would add nothing */
-	int8_t used; /* the frame that the last walk here accepted, or -1; the walk sets it */
+	struct code_version version; /* of generated code */
+	uint64_t checked_at;
+	bool is_final; /* a search for the entry would add nothing */
+	int8_t used;   /* the frame that the last walk here accepted, or -1; the walk sets it */
 	uint8_t count;
 	struct inferred_frame frames[]; /* the best first */
 };
@@ -51,4 +53,5 @@ enum reach inferred_verdict(const struct frame_site *caller, const struct frame_
 struct rule rule_find_described(struct dso *dso, uint64_t address);
 
 /* Whether the code at a file's address surely has another CFA than sp + `cfa_offset`. */
-bool inference_contradicts(struct dso *dso, uint64_t address, bool is_return, int32_t cfa_offset);
+bool inference_contradicts(struct dso *dso, const struct extent *function, uint64_t address,
+			   bool is_return, int32_t cfa_offset);

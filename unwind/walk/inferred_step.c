@@ -73,9 +73,9 @@ static bool is_confirmed(struct trace *trace, const struct frame_site *site,
 	if (!cached->rule.after_call)
 		return false;
 
-	/* Only a private helper is called with the stack misaligned. Half of all errors seem to be.
-	 */
 	struct frame_site returns_to = site_of_return(trace, cached, caller->pc);
+
+	/* Only a private helper is called with the stack misaligned. */
 	bool needs_proof =
 		candidate->confidence == FRAME_GUESSED ||
 		(candidate->confidence == FRAME_LIKELY && caller->sp % STACK_POINTER_ALIGNMENT);
@@ -84,10 +84,13 @@ static bool is_confirmed(struct trace *trace, const struct frame_site *site,
 	       (needs_proof ? REACH_FOUND : REACH_PERHAPS);
 }
 
-/* Start-up code clears both the frame pointer and the return address. */
+/*
+ * Start-up code clears both the frame pointer and the return address. Zeros are common, and no call
+ * confirms these, so the frame must not rest on an assumption.
+ */
 static bool is_root(const struct inferred_frame *candidate, const struct cursor *caller)
 {
-	return !caller->pc && !caller->fp && !caller->fp_unknown &&
+	return !caller->pc && !caller->fp && !caller->fp_unknown && !candidate->assumes_return &&
 	       caller->sp % STACK_POINTER_ALIGNMENT == 0 &&
 	       candidate->confidence >= (ARCH_HAS_LINK_REGISTER ? FRAME_LIKELY : FRAME_CERTAIN);
 }
@@ -96,7 +99,7 @@ static enum stack_status try_candidates(struct trace *trace, struct trace_frame 
 					const struct frame_site *site, struct inferred_rule *rule)
 {
 	rule->used = -1;
-	for (int8_t i = 0; i < rule->count; i++) {
+	for (int i = 0; i < rule->count; i++) {
 		const struct inferred_frame *candidate = &rule->frames[i];
 		struct cursor caller = {0};
 		enum stack_status status = follow(trace, candidate, &caller);
@@ -111,7 +114,7 @@ static enum stack_status try_candidates(struct trace *trace, struct trace_frame 
 			status = STACK_WHOLE;
 		else if (!is_confirmed(trace, site, candidate, &caller))
 			continue;
-		rule->used = i;
+		rule->used = (int8_t)i;
 		frame->cfa = caller.sp;
 		trace->cursor = caller;
 		return status;
@@ -181,18 +184,29 @@ static bool is_new_thread(struct trace *trace, const struct trace_frame *frame)
 	return code.at && arch_is_thread_start(&code);
 }
 
+/* A library's entry point may be any of its functions, unless it is the dynamic linker. */
+static bool may_start_process(const struct trace *trace, const struct trace_frame *frame)
+{
+	return frame->form == RULE_ENTRY &&
+	       (!dso_is_library(frame->dso) || (!trace->cursor.fp && !trace->cursor.fp_unknown));
+}
+
 enum stack_status inferred_step(struct trace *trace, struct trace_frame *frame)
 {
 	struct frame_site site = site_of_frame(trace, frame);
 
 	if (trace->stepper && dso_identity(frame->dso)->kind == DSO_JIT)
 		return NOT_STEPPED;
-	if (frame->form == RULE_ENTRY && !dso_is_library(frame->dso))
-		return STACK_WHOLE;
 
 	struct inferred_rule *rule = inferred_rule_find(&site, false);
 	enum stack_status status = try_candidates(trace, frame, &site, rule);
 
+	/* Nothing marks the end of the entry's code, but a function that follows it has a caller.
+	 */
+	if (status != STEPPED && may_start_process(trace, frame)) {
+		frame->cfa = 0;
+		return STACK_WHOLE;
+	}
 	if (status == NOT_STEPPED && rule->left_to)
 		status = step_hosted(trace, frame, rule->left_to);
 	if (status == NOT_STEPPED && !rule->is_final) {
