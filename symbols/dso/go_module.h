@@ -1,5 +1,4 @@
-/* Finds runtime.moduledata in a Go binary. Its layout has no version: check each word that is used.
- */
+/* Finds runtime.moduledata in a Go binary. Its layout has no version: check each word used. */
 #pragma once
 
 #include "symbols/elf/elf_file.h"

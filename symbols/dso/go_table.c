@@ -22,8 +22,7 @@
 #define MODULE_MAX_PC 21
 #define MODULE_TEXT 22
 
-/* How many inline trees must be valid at an address, and how many functions are searched for them.
- */
+/* How many inline trees must be valid at an address, and how many functions are searched. */
 #define TREES_CHECKED 32
 #define FUNCTIONS_SEARCHED 4096
 
@@ -353,8 +352,7 @@ static uint64_t module_text(const struct go_table *table, const struct go_module
 											    : 0;
 }
 
-/* Finds what the table's offsets are from. `gofunc` is word 38, 40 or 43 so far, so each is tried.
- */
+/* Finds the bases of the table's offsets. `gofunc` is word 38, 40 or 43 so far: each is tried. */
 static void resolve_offsets(struct go_table *table, uint64_t address)
 {
 	struct go_module module = go_module_find(table->file, table->is_64_bit, address,

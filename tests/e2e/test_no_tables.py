@@ -54,7 +54,7 @@ def test_generated_code_that_is_replaced_gets_its_new_frame():
 
 
 @x86_only
-@pytest.mark.parametrize("fp", [1])
+@pytest.mark.parametrize("fp", [0, 1])
 def test_a_function_that_follows_the_entry_is_no_root(fp):
     program = workload("bare_entry.c", "-nostdlib", "-static", f"-DFRAME_POINTER={fp}")
     assert_each_is_right(profile("--", program), ".*leaf", "_start;outer;leaf")
@@ -123,8 +123,8 @@ def test_libraries_of_assembly_and_generated_code(kind, entry):
     if subprocess.run([program, "0.001", kind]).returncode == 3:
         pytest.skip(f"the library with {entry} is not installed")
     report = profile("--", program, 0.6, kind, env={**os.environ, "OPENBLAS_NUM_THREADS": "1"})
-    inside = count(report, f"{MAIN};{kind};{entry}{BELOW}")
-    assert inside >= 0.9 * 0.6 * 4000 and report.summary["cut"] <= 0.03 * inside, report
+    assert_chain(report, f"{MAIN};{kind};{entry}{BELOW}",
+                 among=r"(?!.*(_dl_|dlopen|;exit|;main$|;main;.*_\[k\]|no user stack)).*")
     assert count(report, f"(?!{MAIN};{kind};{entry})(?!{CUT}).*(gmpn_|gemm_|_\\[j\\]).*") <= 2
 
 

@@ -9,7 +9,8 @@ package main
 void calledBack(void);
 void calledByThread(void);
 
-#define FRAME static __attribute__((noipa, used))
+// cgo compiles this twice, so the functions are weak.
+#define FRAME __attribute__((noipa, weak))
 #define SPIN() for (long left = 100000; left > 0; left--) __asm__ volatile("" : "+r"(left))
 
 FRAME void c_first(void) { SPIN(); }

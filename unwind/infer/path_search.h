@@ -47,8 +47,7 @@ struct path_search {
 	struct path *at_table_jump;
 };
 
-/* `follows_call` says that `pc` is a return address. Set the fields up to `needs_aligned_calls`
- * first. */
+/* Set the fields up to `needs_aligned_calls` first. `follows_call`: `pc` is a return address. */
 void path_search_start(struct path_search *search, uint64_t pc, bool follows_call);
 void path_search_free(struct path_search *search);
 

@@ -12,7 +12,7 @@ enum rule_form {
 	RULE_SIGNAL,	/* the kernel has saved every register on the stack */
 	RULE_COMPLEX,	/* call frame information that fits none of these; libunwind steps it */
 	RULE_NONE,	/* no table describes it: see inferred_rules.h */
-	RULE_ENTRY,	/* the same, at the file's entry point: a root if fp is zero */
+	RULE_ENTRY,	/* the same, at the file's entry point: a root if it has no caller */
 	RULE_ROOT,	/* there is no caller */
 	RULE_FIBER_END, /* a fake return address that ends a fiber's stack */
 	RULE_INVALID,	/* not a return address at all */

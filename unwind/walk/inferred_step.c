@@ -201,8 +201,7 @@ enum stack_status inferred_step(struct trace *trace, struct trace_frame *frame)
 	struct inferred_rule *rule = inferred_rule_find(&site, false);
 	enum stack_status status = try_candidates(trace, frame, &site, rule);
 
-	/* Nothing marks the end of the entry's code, but a function that follows it has a caller.
-	 */
+	/* Nothing marks the end of the entry's code, but a function after it has a caller. */
 	if (status != STEPPED && may_start_process(trace, frame)) {
 		frame->cfa = 0;
 		return STACK_WHOLE;

@@ -210,7 +210,7 @@ static enum stack_status step(struct trace *trace, const struct rule *rule,
 	case RULE_INVALID:
 		return drop_bad_frame(trace);
 	case RULE_ENTRY:
-		if (!trace->cursor.fp && !trace->cursor.fp_unknown)
+		if (trace->method == UNWIND_DWARF && !trace->cursor.fp && !trace->cursor.fp_unknown)
 			return STACK_WHOLE;
 		break;
 	case RULE_NONE:

@@ -13,7 +13,7 @@ static bool shorten_if_behind(struct dispatch *dispatch, const struct open_event
 	    queue_backlog(queue) < queue_capacity(queue) / 2)
 		return false;
 	sample->stack.size = BACKUP_COPY;
-	dispatch->has_shortened = true;
+	dispatch->shortened++;
 	return true;
 }
 

@@ -19,7 +19,7 @@ struct dispatch {
 	uint64_t recovered;  /* lost in the kernel, and replaced by their backups */
 	uint64_t lost_early; /* in `lost`, though the kernel has yet to write their record */
 	uint64_t skipped;    /* not in `lost`, since they may be ticks in any task */
-	bool has_shortened;  /* samples, to fit the queue */
+	uint64_t shortened;  /* to fit the queue */
 };
 
 /* A record_handler, whose context is the dispatch. */

@@ -90,8 +90,7 @@ void live_check_figures(struct live *live, bool is_final)
 	if (is_final || clock_now() >= live->next_clock_read)
 		compare_with_cpu_clock(live);
 
-	if (live->dispatch.has_shortened ||
-	    (live->dispatch.recovered && live->rings.ever_overflowed))
+	if (live->dispatch.shortened || (live->dispatch.recovered && live->rings.ever_overflowed))
 		notice_warning(live->notices, "backup-samples-used");
 
 	/* At the end, the losses are reported with their counts. */

@@ -175,8 +175,12 @@ static void do_maintenance(struct live *live, uint64_t now)
 	update_task_timers(live, now);
 	open_events_vary_timers(&live->events, now);
 	add_wanted_events(live);
-	rate_control_update(&live->control, &live->events,
-			    (struct record_losses){live->dispatch.lost, live->writer.dropped}, now);
+
+	/* If samples go on being shortened, fewer whole ones are better. */
+	struct record_losses losses = {live->dispatch.lost,
+				       live->writer.dropped + live->dispatch.shortened};
+
+	rate_control_update(&live->control, &live->events, losses, now);
 	copy_size_apply(&live->copy_size, &live->events, now);
 }
 
