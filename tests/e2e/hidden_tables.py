@@ -15,14 +15,15 @@ PT_GNU_EH_FRAME = 0x6474e550
 def compare_rules(stride, *files):
     """The sums of what tests/bench/hidden_tables counts."""
     counts = Counter()
-    for key, count in re.findall(r"(\w+)=(\d+)", run(BUILD / "bench/hidden_tables", stride, *files)):
+    printed = run(BUILD / "bench/hidden_tables", stride, *files)
+    for key, count in re.findall(r"(\w+)=(\d+)", printed):
         counts[key] += int(count)
     return counts
 
 
 def hide_tables(path):
     data = bytearray(path.read_bytes())
-    (first,), (size, count) = struct.unpack_from("<Q", data, 32), struct.unpack_from("<HH", data, 54)
+    first, size, count = struct.unpack_from("<Q14xHH", data, 32)  # the program headers
     for at in range(first, first + size * count, size):
         if struct.unpack_from("<I", data, at) == (PT_GNU_EH_FRAME,):
             struct.pack_into("<I", data, at, 0)

@@ -62,7 +62,9 @@ def test_joined_through_a_library_that_came_after_the_first_cut():
 
 def test_no_join():
     report = deep("--no-join", "--", workload("beyond_copy.c"), 1, "recursion")
-    assert_chain(report, r"\[cut: copy ended\](;recurse)+;middle;leaf")
+    cut = r"\[cut: copy ended\](;recurse)+"
+    assert_chain(report, f"{cut};middle;leaf", percent=100, among=".*;leaf")
+    assert_chain(report, f"{cut}(;middle;leaf)?|{MAIN}(;recurse)+")  # or on the way
     assert report.summary["joined"] == 0
 
 

@@ -116,6 +116,7 @@ static FRAME void fibers(long rounds)
 	fiber_sp = top - SWITCH_FRAME;
 	for (long i = 0; i < rounds / 10000; i++)
 		switch_stack(&main_sp, fiber_sp);
+	fiber_sp = NULL;
 }
 
 static void (*copy_of_pushes(void))(long)

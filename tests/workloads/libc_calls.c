@@ -65,13 +65,13 @@ static FRAME void in_thread(void)
 static FRAME void handler(int number)
 {
 	(void)number;
-	prints(); /* NOLINT(bugprone-signal-handler): only raise() sends the signal */
+	prints();
 	NO_TAIL_CALL();
 }
 
 static FRAME void in_handler(void)
 {
-	signal(SIGUSR1, handler);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL);
 	raise(SIGUSR1);
 	NO_TAIL_CALL();
 }
