@@ -90,6 +90,28 @@ static size_t reserved_size(size_t size)
 	return ALIGN_UP(size + 1, (size_t)getpagesize()) + (size_t)getpagesize();
 }
 
+/* Takes ownership of `pages`. */
+static bool replace_pages(const void *address, size_t size, void *pages)
+{
+	if (mremap(pages, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, address) != MAP_FAILED)
+		return true;
+	munmap(pages, size);
+	return false;
+}
+
+/*
+ * The kernel writes any tracer's uprobe breakpoints into private mappings, where they would be read
+ * as the file's code. But FUSE with direct I/O and sealed memfds may refuse a shared one.
+ */
+static bool replace_with_file(const void *address, size_t size, int fd)
+{
+	void *pages = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+
+	if (pages == MAP_FAILED)
+		pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	return pages != MAP_FAILED && replace_pages(address, size, pages);
+}
+
 struct error *image_map(int fd, size_t size, struct image *image)
 {
 	size_t reserved = reserved_size(size);
@@ -98,7 +120,7 @@ struct error *image_map(int fd, size_t size, struct image *image)
 	*image = (struct image){0};
 	if (base == MAP_FAILED)
 		return error_errno(errno, "cannot map it");
-	if (size && mmap(base, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED) {
+	if (size && !replace_with_file(base, size, fd)) {
 		int code = errno;
 
 		munmap(base, reserved);
@@ -168,16 +190,6 @@ void image_each_watched(void (*visit)(void *context, struct watched_image *image
 			visit(context, guard->watched);
 }
 
-/* Takes ownership of `pages`. */
-static bool replace_pages(const struct watched_image *image, void *pages)
-{
-	if (mremap(pages, image->size, image->size, MREMAP_MAYMOVE | MREMAP_FIXED, image->data) !=
-	    MAP_FAILED)
-		return true;
-	munmap(pages, image->size);
-	return false;
-}
-
 bool image_copy_to_memory(struct watched_image *image)
 {
 	uint8_t *copy = mmap(NULL, image->size, PROT_READ | PROT_WRITE,
@@ -194,7 +206,7 @@ bool image_copy_to_memory(struct watched_image *image)
 		madvise((void *)(image->data + at), size, MADV_DONTNEED);
 	}
 	mprotect(copy, image->size, PROT_READ);
-	image->is_copy = replace_pages(image, copy);
+	image->is_copy = replace_pages(image->data, image->size, copy);
 	return image->is_copy;
 }
 
@@ -202,9 +214,8 @@ bool image_move_to_file(const struct image *image, int fd)
 {
 	HOLD(&guards_lock);
 	struct watched_image *watched = image->guard->watched;
-	void *pages = mmap(NULL, image->size, PROT_READ, MAP_PRIVATE, fd, 0);
 
-	if (pages == MAP_FAILED || !replace_pages(watched, pages))
+	if (!replace_with_file(image->data, image->size, fd))
 		return false;
 	watched->deleted_since = 0;
 	watched->is_copy = watched->reported = false;

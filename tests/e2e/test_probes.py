@@ -147,6 +147,13 @@ def code_of(pid):
         return memory.read(end - start)
 
 
+def test_another_tracers_breakpoints_are_not_read_as_code(timing):
+    """The kernel sets them in every private mapping of the file, even one that is only read."""
+    with waiting("none") as target, attached(target.pid, "--around", "touch"):
+        report = folded("--around", "touch", "-e", "page-faults", "--", causes(), "touch")
+    assert report.weight("main", "heavy", "touch") == pytest.approx(60, abs=4)
+
+
 def test_nothing_is_left_after_kill_9(timing):
     # Its own build, since other tests' probes reach every process of their program.
     with waiting("spawn", workload("causes.c", "-DKILLED")) as target:
