@@ -62,9 +62,10 @@ def test_the_pages_meet_the_largest_copy_wherever_it_ends():
 
 @needs_root
 def test_a_brief_caller_is_read_at_a_tracepoint():
-    report = folded("--no-kernel", "--no-inline", "-e", "syscalls:sys_enter_clock_gettime", "--",
-                    turns(), 0.5, "call", 80)
-    assert_joined(report, 0.1)
+    """Every hit would be some 500 MB of copies a second, and a full queue drops the pages."""
+    report = folded("--no-kernel", "--no-inline", "-e", "syscalls:sys_enter_clock_gettime", "-c",
+                    20, "--", turns(), 1, "call", 80)
+    assert_joined(report, 0.5)
 
 
 def recorded(folder, *arguments):

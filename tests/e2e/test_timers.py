@@ -193,9 +193,10 @@ def test_a_burst_of_page_faults_is_kept(user, wrapper):  # noqa: F811
 @needs_root
 @pytest.mark.timed
 def test_a_burst_is_kept_while_the_analyser_reads_a_file():
-    """Each copy runs to the end of the environment, so that whole ones would overfill the queue."""
+    """The environment's pointers lengthen each copy, so that whole ones would overfill the queue.
+    Its text would not always: a copy ends at any untouched page in the random gap before that."""
     options = shim(slow_file=500)
-    options["env"]["PADDING"] = "x" * 20000
+    options["env"].update((f"PADDING{number}", "") for number in range(2500))
     report = folded("-e", "page-faults", "--", workload("timers.c"), "faults", 10000, **options)
     assert 10000 <= report.weight("main", "touch_pages") <= 10010, report
     assert "only the top of their stacks" in report.err, report
