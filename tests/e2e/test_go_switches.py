@@ -18,7 +18,8 @@ REPEATS = rf"{STARTED};main\.repeats"
 INTO_C = r"main\._Cfunc_\w+;runtime\.cgocall;runtime\.asmcgocall"
 INTO_GO = r"crosscall2;runtime\.cgocallback;(runtime\.cgocallbackg1?;)+_cgoexp_\w+"
 CALLED_BACK = rf"{REPEATS};main\.callsBack;{INTO_C};c_outer;calledBack;{INTO_GO}"
-ASKS = rf"({REPEATS};main\.asks|.*;runtime\.mProf_Malloc)(;runtime\.[^;]+)*"
+# The runtime also asks for callers, when it samples an allocation and when it starts a thread.
+ASKS = rf"({REPEATS};main\.asks|.*;runtime\.(mProf_Malloc|mcommoninit))(;runtime\.[^;]+)*"
 
 CHAINS = {
     "c_first": rf"{REPEATS};main\.takesTurns;main\.first;{INTO_C}",
