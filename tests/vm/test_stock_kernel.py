@@ -103,7 +103,8 @@ class TestUserWithSudo:
 
     def test_the_suggested_command_writes_a_file_that_the_user_can_open(self):
         with server() as pid:
-            refusal = stacktop("record", "-p", pid, "--duration", 2, status=1, **user())
+            refusal = stacktop("record", "-p", pid, "-F", LOW_RATE, "--duration", 5, status=1,
+                               **user())
             assert "perf_event_paranoid is 3" in refusal.err
             shell(re.search(r"^  (sudo .*)", refusal.err, re.M)[1], **user())
         assert_chain(folded(*PLAIN, "stacktop.pb.gz", **user()), WHOLE_CHAIN)
@@ -118,8 +119,9 @@ class TestParanoid2WithYama1:
     def test_a_default_run_on_16_cpus_has_no_warning(self):
         assert os.cpu_count() == 16
         # On one CPU, whatever stalls the profiler stalls the target too, and so fills no ring.
+        # Emulated, the target's exec alone is 5 % of 2 s, and is kernel time that is not sampled.
         report = stacktop("-c", 0, STACKTOP, "report", "--format", "folded", *PLAIN, "--",
-                          workload("wide_frame.c"), 2, program="taskset", **user())
+                          workload("wide_frame.c"), 3, program="taskset", **user())
         assert [line for line in notices(report) if "in the kernel is not" not in line] == []
         assert_chain(report, f"{MAIN};wide;{CHAIN}", among=".*;leaf")
 
