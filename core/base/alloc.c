@@ -1,5 +1,6 @@
 #include "core/base/alloc.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
@@ -118,4 +119,11 @@ char *xvasprintf(const char *format, va_list arguments)
 char *xasprintf(const char *format, ...)
 {
 	return FORMATTED(format);
+}
+
+void alloc_trim(void)
+{
+#ifdef HAVE_MALLOC_TRIM
+	malloc_trim(0);
+#endif
 }

@@ -35,6 +35,9 @@ never_null void *xmalloc_small_pages(size_t size);
 /* Returns one zeroed object. */
 #define xnew(type) ((type *)xcalloc(1, sizeof(type)))
 
+/* After much has been freed: gives the heap's free pages back to the kernel. */
+void alloc_trim(void);
+
 /* Allocates the reserve. `last_resort` runs if that is used up too, and must not return. */
 void alloc_keep_reserve(void (*last_resort)(void));
 

@@ -16,8 +16,8 @@ static size_t bytes_of(const struct code_copy *copy)
 
 struct script_code *code_table_find(const struct code_table *table, uint64_t fingerprint)
 {
-	return map_get_pointer(&table->current, fingerprint)
-		       ?: map_get_pointer(&table->previous, fingerprint);
+	return map_get_pointer(&table->current.by_fingerprint, fingerprint)
+		       ?: map_get_pointer(&table->previous.by_fingerprint, fingerprint);
 }
 
 void code_table_add(struct code_table *table, const struct code_copy *copy)
@@ -25,13 +25,13 @@ void code_table_add(struct code_table *table, const struct code_copy *copy)
 	size_t size = offsetof(struct script_code, copy) + copy->head.size;
 
 	/* Each reader thread sends it once. */
-	if (map_get(&table->current, copy->fingerprint))
+	if (map_get(&table->current.by_fingerprint, copy->fingerprint))
 		return;
 
-	struct script_code *code = xcalloc(1, size);
+	struct script_code *code = arena_alloc(&table->current.memory, size);
 
 	memcpy(&code->copy, copy, copy->head.size);
-	map_put_pointer(&table->current, copy->fingerprint, code);
+	map_put_pointer(&table->current.by_fingerprint, copy->fingerprint, code);
 	table->bytes += bytes_of(copy);
 }
 
@@ -52,16 +52,16 @@ void code_table_end_process(struct code_table *table, uint32_t pid, uint64_t tim
 	}
 }
 
-static void free_generation(struct map *generation)
+static void free_generation(struct code_generation *generation)
 {
-	map_each(slot, generation) {
+	map_each(slot, &generation->by_fingerprint) {
 		struct script_code *code = slot->pointer;
 
 		free((void *)code->function.name);
 		free((void *)code->function.path);
-		free(code);
 	}
-	map_free(generation);
+	map_free(&generation->by_fingerprint);
+	arena_free(&generation->memory);
 }
 
 bool code_table_renew(struct code_table *table)
@@ -70,6 +70,7 @@ bool code_table_renew(struct code_table *table)
 		return false;
 	free_generation(&table->previous);
 	map_free(&table->bytes_by_pid);
+	alloc_trim();
 	*table = (struct code_table){.previous = table->current,
 				     .next_early_renewal = table->next_early_renewal};
 	return true;

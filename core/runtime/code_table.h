@@ -1,6 +1,7 @@
 /* The code that instant reads have copied from the target, by fingerprint. */
 #pragma once
 
+#include "core/base/arena.h"
 #include "core/base/map.h"
 #include "core/model/model.h"
 
@@ -18,9 +19,14 @@ struct script_code {
 	struct code_copy copy;
 };
 
+struct code_generation {
+	struct map by_fingerprint;
+	struct arena memory; /* among longer-lived objects, freed code would fragment the heap */
+};
+
 /* A zeroed struct is empty. */
 struct code_table {
-	struct map current, previous;
+	struct code_generation current, previous;
 	size_t bytes; /* of `current` */
 
 	/* Code is of no use once its process has ended. */

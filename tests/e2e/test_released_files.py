@@ -361,9 +361,11 @@ def test_a_rotated_recording_of_process_churn_stays_the_same_size(folder):
     with running(STACKTOP, "record", *FAST, "--no-inline", "--rotate", 2, "--keep", 2, "-o",
                  folder / "saved.pb.gz", "--", "sh", "-c", churn, cwd=folder) as record:
         time.sleep(60)  # until the caches of fixed size have touched their pages
-        sizes = [statistics.median(time.sleep(0.5) or anonymous_memory(record.pid)
-                                   for _ in range(60)) for _ in range(4)]
+
+        # The code of ended Pythons is freed every few seconds, so each mean spans many such cycles.
+        sizes = [statistics.mean(time.sleep(0.1) or anonymous_memory(record.pid)
+                                 for _ in range(600)) for _ in range(3)]
         record.terminate()
         record.wait(60)
-    assert sizes[3] - sizes[0] < 2 << 20, sizes  # 23 KB a second
+    assert sizes[2] - sizes[0] < 2 << 20, sizes  # 17 KB a second
     assert stacktop("report", min(folder.glob("saved-*"))).summary["samples"] > 100

@@ -1,6 +1,4 @@
 /* Keeps a profile under its memory cap: merges old slices, then old stacks. Totals never change. */
-#include <malloc.h>
-
 #include "core/base/text.h"
 #include "core/profile/store/internal.h"
 
@@ -171,9 +169,7 @@ void enforce_memory_cap(struct profile *profile)
 	notice_warning(profile->notices, "memory-cap-reached", profile->options.max_memory);
 	summarise_oldest(profile);
 	collect_garbage(profile);
-#ifdef HAVE_MALLOC_TRIM
-	malloc_trim(0);
-#endif
+	alloc_trim();
 
 	/* Back off in case little was freed, as when the builder's ids keep everything alive. */
 	bytes = profile_bytes(profile);
