@@ -238,6 +238,17 @@ static struct error *reader_start(struct pinned_reader *reader)
 	return thread_start("instant-read", run_reader, reader, &reader->thread);
 }
 
+static bool any_ring_needs_draining(const struct rings *rings)
+{
+	vec_each(cpu, &rings->cpus) {
+		const struct ring *ring = &cpu->rings[RING_SAMPLES];
+
+		if (ring_head(ring) >= ring_drained(ring) + rings->wakeup_size)
+			return true;
+	}
+	return false;
+}
+
 void pinned_readers_update(struct pinned_readers *readers)
 {
 	const struct rings *rings = readers->events->rings;
@@ -258,6 +269,10 @@ void pinned_readers_update(struct pinned_readers *readers)
 			reader_destroy(take(reader));
 		notice_from_error(readers->events->notices, "reader-not-started", error);
 		vec_push(&readers->by_position, reader);
+
+		/* A small ring would overflow while the threads for many CPUs were started. */
+		if (any_ring_needs_draining(rings))
+			return;
 	}
 }
 

@@ -16,7 +16,7 @@ must_check struct error *pinned_readers_create(struct open_events *events, struc
 					       struct pinned_readers **readers);
 void pinned_readers_destroy(struct pinned_readers *readers);
 
-/* Starts a reader for each CPU that has none yet. Call it each round, as the events change. */
+/* Starts readers for CPUs that have none yet, until a ring needs draining. Call it each round. */
 void pinned_readers_update(struct pinned_readers *readers);
 
 /* Whether a reader polls the sample ring at this position in `rings.cpus`. NULL has none. */
