@@ -31,8 +31,16 @@ public class Scenes {
         return leaf(x, 10000) + 3;
     }
 
+    static int random = 1;
+
+    /** In a fixed order a round takes about 250 us, and could keep in step with a fixed timer. */
     static long split(long x) {
-        return ten(thirty(sixty(x)));
+        for (int i = 0; i < 3; i++) {
+            random = random * 1664525 + 1013904223;
+            int choice = (random >>> 8) % 3;
+            x = choice == 0 ? sixty(x) : choice == 1 ? thirty(x) : ten(x);
+        }
+        return x;
     }
 
     /** Each kind calls only the next, and each call site sees too many kinds to be inlined. */
