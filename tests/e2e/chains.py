@@ -11,6 +11,11 @@ MAIN = rf"_start(?:;{LIBC}){{1,2}};main"
 THREAD = rf"{LIBC};{LIBC}"
 CHAIN = "outer;middle;leaf"
 
+# A launched command is sampled while exec frees its copy of our memory, which takes 4 ms under
+# ASan. It has no user stack then.
+IN_EXEC = r"\[cut: no user stack\];.*"
+EXEC_SAMPLES = 20
+
 
 def profile(*arguments, **options):
     return folded("-F", 4000, "--no-kernel", "--no-inline", *arguments, **options)
@@ -23,7 +28,7 @@ def count(report, pattern):
 
 
 def assert_chain(report, pattern, percent=95, among=".*"):
-    total = count(report, among)
+    total = count(report, among) - min(count(report, rf"(?={among}$){IN_EXEC}"), EXEC_SAMPLES)
     assert total >= 100, report
     assert 100 * count(report, pattern) / total >= percent, report
 
