@@ -11,7 +11,7 @@ static const struct format_row {
 	void (*write)(const struct snapshot *snapshot, FILE *out);
 	void (*encode)(struct profile *profile, const struct query *query, struct buffer *out);
 
-	bool backtraces, by_line, collapse_self_calls, call_costs; /* as in a query */
+	bool backtraces, by_line, collapse_self_calls, call_costs, durations; /* as in a query */
 	bool has_bare_weights;	 /* it prints them as they are, even if they were divided to fit */
 	bool compares_one_event; /* with a baseline it shows no other events */
 	bool counts_timer_samples; /* by default, not their nanoseconds */
@@ -21,6 +21,7 @@ static const struct format_row {
 			 write_text,
 			 .collapse_self_calls = true,
 			 .call_costs = true,
+			 .durations = true,
 			 .compares_one_event = true},
 	[FORMAT_FOLDED] = {{"folded", ".folded", "one line a stack, for flame graph tools",
 			    .one_event = true},
@@ -38,6 +39,7 @@ static const struct format_row {
 			 write_json,
 			 .has_bare_weights = true,
 			 .backtraces = true,
+			 .durations = true,
 			 .all_frames = true},
 	[FORMAT_SVG] = {{"svg", ".svg", "a flame graph with zoom and search", .one_event = true,
 			 .compares = true},
@@ -98,6 +100,7 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 		!row->info.one_event && !(row->compares_one_event && adapted.compare);
 	adapted.timeline_bins = 0;
 	adapted.call_costs = row->call_costs;
+	adapted.durations = row->durations;
 	adapted.backtraces = row->backtraces ? SIZE_MAX : 0;
 	adapted.folding.by_line = row->by_line;
 	adapted.folding.collapse_self_calls = row->collapse_self_calls;

@@ -37,7 +37,10 @@ struct sampling {
 	uint64_t duration; /* nanoseconds, or 0 for no limit */
 	const char *capture;
 	const char *around;
-	bool no_scripts; /* --frames native: nothing is read for script frames */
+	uint64_t longer_than; /* --longer-than, or 0. Samples inside calls keep their own stacks */
+	bool wakers;
+	bool masks_literals; /* in captured text */
+	bool no_scripts;     /* --frames native: nothing is read for script frames */
 
 	/* The tracepoint fields that samples carry: those named here, or all of them. */
 	VEC(const char *) fields;

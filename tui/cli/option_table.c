@@ -197,23 +197,23 @@ SETTER(max_memory)
 #define SAMPLERS (FOR(TOP) | FOR(REPORT) | FOR(RECORD))
 #define VIEWERS (FOR(TOP) | FOR(REPORT) | FOR(VIEW))
 #define PROFILERS (SAMPLERS | FOR(VIEW))
-#define EVERY (PROFILERS | FOR(EVENTS) | FOR(DOCTOR))
+#define EVERY (PROFILERS | FOR(DUMP) | FOR(EVENTS) | FOR(DOCTOR))
 #define LIVE true
 #define ANY false
 
 /* clang-format off */
 const struct option_info option_table[] = {
 	{.help = "Target (default: the whole machine, or without privilege your own processes)"},
-	{"all-cpus", 'a', NULL, SAMPLERS, LIVE, FLAG(session.target.all), "the whole machine"},
-	{"pid", 'p', "PID,...", PROFILERS | FOR(DOCTOR), ANY, LIST(pids),
+	{"all-cpus", 'a', NULL, SAMPLERS | FOR(DUMP), LIVE, FLAG(session.target.all), "the whole machine"},
+	{"pid", 'p', "PID,...", PROFILERS | FOR(DUMP) | FOR(DOCTOR), ANY, LIST(pids),
 	 "processes by number or name, with descendants"},
-	{"tid", 't', "TID,...", PROFILERS, ANY, LIST(tids), "threads"},
-	{"uid", 'u', "USER", SAMPLERS, LIVE, TEXT(session.target.user), "a user's processes"},
+	{"tid", 't', "TID,...", PROFILERS | FOR(DUMP), ANY, LIST(tids), "threads"},
+	{"uid", 'u', "USER", SAMPLERS | FOR(DUMP), LIVE, TEXT(session.target.user), "a user's processes"},
 	{"cpu", 'C', "CPUS", SAMPLERS, LIVE, LIST(cpus), "these CPUs, such as 0,2-3"},
-	{"cgroup", 'G', "CGROUP", SAMPLERS, LIVE, TEXT(session.target.cgroup), "a control group"},
+	{"cgroup", 'G', "CGROUP", SAMPLERS | FOR(DUMP), LIVE, TEXT(session.target.cgroup), "a control group"},
 	{"as", 0, "USER", SAMPLERS, LIVE, TEXT(session.target.command_user),
 	 "run the command as this user"},
-	{"no-inherit", 0, NULL, SAMPLERS, LIVE, FLAG(session.target.no_inherit),
+	{"no-inherit", 0, NULL, SAMPLERS | FOR(DUMP), LIVE, FLAG(session.target.no_inherit),
 	 "new threads, but no descendants"},
 	{"duration", 0, "SECONDS", SAMPLERS, LIVE, SECONDS(session.sampling.duration),
 	 "stop after this long"},
@@ -228,30 +228,32 @@ const struct option_info option_table[] = {
 	 "auto (default), dwarf, fp or lbr"},
 	{"stacks", 'g', NULL, PROFILERS, ANY, CUSTOM(nothing),
 	 "accepted, as in perf; stacks are always on"},
-	{"max-stack", 0, "N", PROFILERS, ANY, COUNT(session.sampling.max_stack),
+	{"max-stack", 0, "N", PROFILERS | FOR(DUMP), ANY, COUNT(session.sampling.max_stack),
 	 "frames in a stack (default 4096)"},
 	{"no-join", 0, NULL, PROFILERS, ANY, FLAG(session.no_join),
 	 "leave a stack cut where the copy ends"},
-	{"no-inline", 0, NULL, PROFILERS, ANY, CUSTOM(no_inline),
+	{"no-inline", 0, NULL, PROFILERS | FOR(DUMP), ANY, CUSTOM(no_inline),
 	 "no inlined frames, files or lines"},
 	{"unwinder", 0, "libunwind", PROFILERS, ANY, CUSTOM(unwinder),
 	 "walk with the slow reference"},
-	{"capture", 0, "SYMBOL", SAMPLERS, LIVE, TEXT(session.sampling.capture),
+	{"capture", 0, "SYMBOL", SAMPLERS | FOR(DUMP), LIVE, TEXT(session.sampling.capture),
 	 "label samples with this global's string"},
 	{"around", 0, "[DSO:]FUNCTION", SAMPLERS, LIVE, TEXT(session.sampling.around),
 	 "time and events per call of a function"},
+	{"wakers", 0, NULL, PROFILERS, ANY, FLAG(session.sampling.wakers),
+	 "follow each wait with the stack that ended it"},
 
 	{.help = "Filter (on a FILE also -p, -t and -e)"},
-	{"comm", 0, "RE", VIEWERS, ANY, PATTERN(comm), "threads or processes with such a name"},
+	{"comm", 0, "RE", VIEWERS | FOR(DUMP), ANY, PATTERN(comm), "threads or processes with such a name"},
 	{"dso", 0, "RE", VIEWERS, ANY, PATTERN(dso), "stacks through such a library"},
-	{"focus", 0, "RE", VIEWERS, ANY, PATTERN(focus), "stacks through such a function"},
-	{"hide", 0, "RE", VIEWERS, ANY, PATTERN(folding.hide),
+	{"focus", 0, "RE", VIEWERS | FOR(DUMP), ANY, PATTERN(focus), "stacks through such a function"},
+	{"hide", 0, "RE", VIEWERS | FOR(DUMP), ANY, PATTERN(folding.hide),
 	 "fold such functions into their callers"},
-	{"frames", 0, "WHICH", PROFILERS, ANY, CUSTOM(frames),
+	{"frames", 0, "WHICH", PROFILERS | FOR(DUMP), ANY, CUSTOM(frames),
 	 "with a script: show all, mixed, script or native"},
-	{"own-code", 0, NULL, VIEWERS, ANY, FLAG(query.folding.own_code),
+	{"own-code", 0, NULL, VIEWERS | FOR(DUMP), ANY, FLAG(query.folding.own_code),
 	 "fold the system's code into yours"},
-	{"no-kernel", 0, NULL, VIEWERS, ANY, FLAG(query.folding.no_kernel),
+	{"no-kernel", 0, NULL, VIEWERS | FOR(DUMP), ANY, FLAG(query.folding.no_kernel),
 	 "fold the kernel into its user caller"},
 	{"fold-unnamed", 0, NULL, VIEWERS, ANY, FLAG(query.folding.unnamed),
 	 "fold unnamed functions into their named callers"},
@@ -270,7 +272,7 @@ const struct option_info option_table[] = {
 	{.help = "Output"},
 	{"format", 0, "FORMAT", FOR(TOP) | FOR(REPORT), ANY, CUSTOM(format),
 	 "text, folded, stacks, json, svg, dot or pprof"},
-	{"output", 'o', "FILE", SAMPLERS, ANY, TEXT(output), "write here; - is standard output"},
+	{"output", 'o', "FILE", SAMPLERS | FOR(DUMP), ANY, TEXT(output), "write here; - is standard output"},
 	{"rotate", 0, "SECONDS", FOR(RECORD), LIVE, SECONDS(rotate),
 	 "record: start a new file this often"},
 	{"keep", 0, "N", FOR(RECORD), LIVE, COUNT(keep), "record: keep only the newest N files"},
@@ -298,6 +300,7 @@ static const char usage[] =
 	"  stacktop report [OPTION...] [FILE | -- COMMAND...]  a report or an export\n"
 	"  stacktop record [OPTION...] [-- COMMAND...]         save to stacktop.pb.gz\n"
 	"  stacktop view   [OPTION...] FILE                    the same screen, on a file\n"
+	"  stacktop dump   [OPTION...]                         every thread's stack now\n"
 	"  stacktop events [PATTERN]                           what can be sampled here\n"
 	"  stacktop doctor [-p PID]                            what works, and the fixes\n"
 	"\n"

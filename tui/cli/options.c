@@ -16,6 +16,7 @@
 static const char *const command_names[COMMAND_COUNT] = {
 	[COMMAND_TOP] = "top",	 [COMMAND_REPORT] = "report", [COMMAND_RECORD] = "record",
 	[COMMAND_VIEW] = "view", [COMMAND_EVENTS] = "events", [COMMAND_DOCTOR] = "doctor",
+	[COMMAND_DUMP] = "dump",
 };
 
 static int getopt_value(const struct option_info *option)

@@ -1,6 +1,7 @@
 /* A lane for each thread over the whole history. A span chosen here applies to every view. */
 #include <math.h>
 
+#include "core/profile/query/lanes.h"
 #include "tui/state/ui.h"
 #include "tui/views/view_table.h"
 #include "tui/widgets/process_rows.h"
@@ -76,7 +77,7 @@ static void build(struct ui *ui, struct list *list)
 					    .pid = thread->pid,
 					    .tid = thread->tid});
 		for (uint32_t bin = 0; bin < snapshot->query.timeline_bins; bin++)
-			peak = MAX(peak, thread->lane[bin]);
+			peak = MAX(peak, thread->lane->weights[bin]);
 	}
 
 	/* Use a stable order if all lanes are visible; otherwise the busiest come first. */
@@ -165,8 +166,8 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 
 	draw_label(ui, row, pen);
 	for (int cell = 0; cell < axis.cells; cell++) {
-		float weight = thread->lane[(size_t)cell * snapshot->query.timeline_bins /
-					    (size_t)axis.cells];
+		float weight = thread->lane->weights[(size_t)cell * snapshot->query.timeline_bins /
+						     (size_t)axis.cells];
 		uint64_t time = time_at(axis, cell + 0.5);
 		bool counts = thread->selected && time >= snapshot->from && time < snapshot->to;
 		enum style style = counts ? STYLE_WARM : STYLE_FAINT;

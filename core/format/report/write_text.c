@@ -271,6 +271,7 @@ void write_text(const struct snapshot *snapshot, FILE *out)
 		return;
 	}
 	write_calls(snapshot, out);
+	write_durations(snapshot, out);
 	write_groups(snapshot, out);
 	write_functions(snapshot, out);
 

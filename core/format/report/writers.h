@@ -41,5 +41,8 @@ void write_heading(const struct snapshot *snapshot, FILE *out);
 /* The per-call table of --around, if the snapshot has calls. */
 void write_calls(const struct snapshot *snapshot, FILE *out);
 
+/* Count, median, p99 and maximum by caller, if the snapshot has durations. */
+void write_durations(const struct snapshot *snapshot, FILE *out);
+
 /* Ends a table's row with a name and, in a column of its own, the library. */
 void write_name_and_library(const char *name, const char *library, FILE *out);

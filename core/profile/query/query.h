@@ -52,8 +52,10 @@ struct query {
 
 	/* Optional parts of the snapshot. */
 	uint32_t timeline_bins; /* each thread's lane has this many bins; 0 for no lanes */
-	bool call_costs;	/* see call_costs.h */
-	size_t backtraces;	/* this many of the heaviest stacks; SIZE_MAX for all */
+	uint64_t timeline_from, timeline_to; /* what lanes cover; with `to` 0, the whole history */
+	bool durations;			     /* see durations.h */
+	bool call_costs;		     /* see call_costs.h */
+	size_t backtraces; /* this many of the heaviest stacks; SIZE_MAX for all */
 };
 
 void query_copy(const struct query *query, struct query *copy);

@@ -5,7 +5,9 @@
 #include "core/base/vec_map.h"
 #include "core/profile/query/call_costs.h"
 #include "core/profile/query/call_tree.h"
+#include "core/profile/query/durations.h"
 #include "core/profile/query/grouping.h"
+#include "core/profile/query/lanes.h"
 #include "core/profile/query/row_order.h"
 #include "core/profile/query/selection.h"
 #include "core/profile/query/time_bins.h"
@@ -166,11 +168,10 @@ static uint32_t root_of(struct snapshot_build *build, struct label_match *match)
 static struct thread_row new_thread_row(struct snapshot *snapshot, const struct labels *labels)
 {
 	struct thread_row row = {.pid = labels->pid, .tid = labels->tid};
-	size_t lane = snapshot->query.timeline_bins * sizeof(*row.lane);
 
 	row.comm = arena_strdup(&snapshot->arena, labels->comm ?: "");
 	row.process = arena_strdup(&snapshot->arena, labels->process) ?: row.comm;
-	row.lane = lane ? arena_alloc(&snapshot->arena, lane) : NULL;
+	row.lane = snapshot->query.timeline_bins ? lane_create(snapshot) : NULL;
 	return row;
 }
 
@@ -344,6 +345,8 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 		snapshot->columns[column].samples += entry->samples;
 		snapshot->columns[column].weight += weight;
 		build->sums[column] += exact;
+		if (build->query->durations && !build->in_baseline)
+			durations_count(snapshot, leaf, column, match->labels, entry->samples);
 		if (column != 0)
 			continue;
 		count_statuses(snapshot, match->labels, entry->samples, weight);
@@ -357,18 +360,15 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 
 static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
 {
-	const struct snapshot *snapshot = build->snapshot;
-	struct time_bins bins =
-		time_bins_for(slice, snapshot->history_from, snapshot->facts.duration,
-			      build->query->timeline_bins);
-
 	vec_each(entry, &slice->entries) {
 		struct label_match *match = match_labels(build, entry->labels);
 
-		if (match->column == 0 &&
+		if (match->column != NO_COLUMN &&
 		    selects_stack(&build->selection, entry->stack, match->through_root))
-			time_bins_add(thread_of(build, match)->lane, &bins,
-				      (float)weight_of(match, entry));
+			lane_add(build->snapshot, thread_of(build, match)->lane,
+				 &(struct lane_samples){slice, match->labels, match->column,
+							entry->samples,
+							(double)weight_of(match, entry)});
 	}
 }
 
@@ -455,6 +455,7 @@ void snapshot_destroy(struct snapshot *snapshot)
 	vec_free(&snapshot->totals);
 	vec_free(&snapshot->files);
 	map_free(&snapshot->call_costs);
+	durations_destroy(snapshot->durations);
 	vec_free(&snapshot->threads);
 	vec_free(&snapshot->label_rows);
 	vec_free(&snapshot->libraries);

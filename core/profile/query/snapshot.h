@@ -70,7 +70,7 @@ struct thread_row {
 	bool selected;
 	uint64_t samples;
 	uint64_t weight[COLUMNS_MAX];
-	float *lane; /* query.timeline_bins weights over the whole history, or NULL */
+	struct lane *lane; /* see lanes.h; NULL unless the query wants it */
 };
 
 /* One value of the query's label. */
@@ -121,7 +121,8 @@ struct snapshot {
 	VEC(struct node) nodes;
 	VEC(uint64_t) selves, totals; /* see node_self and node_total */
 	VEC(const char *) files;
-	struct map call_costs; /* by node, if the query wants them */
+	struct map call_costs;	     /* by node, if the query wants them */
+	struct durations *durations; /* see durations.h; NULL if there are none */
 
 	/* Heaviest first. */
 	VEC(struct thread_row) threads;

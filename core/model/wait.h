@@ -1,0 +1,69 @@
+/* The labels and marks of waits and of timed calls. Saved profiles use the same keys. */
+#pragma once
+
+#include "core/model/label.h"
+
+/* "blocked", "preempted", "running" or "lost". */
+#define LABEL_KEY_STATE LABEL_KEY_FIELD "state"
+
+/* A wait_reason_name. A wait that has no stack has none. */
+#define LABEL_KEY_REASON LABEL_KEY_FIELD "reason"
+
+/* The symbol of the lock that was waited for, as "queue" or "queue+0x28", or else its address. */
+#define LABEL_KEY_LOCK LABEL_KEY_FIELD "lock"
+
+/* The thread that ended the wait, as "COMM-TID"; or "timer" or "interrupt". */
+#define LABEL_KEY_WAKER LABEL_KEY_FIELD "waker"
+
+/*
+ * Each sample with this label ends one wait or one --around call, which took this many nanoseconds,
+ * after round_duration. A wait's length is not known while its earlier parts are charged, so those
+ * have no such label.
+ */
+#define LABEL_KEY_DURATION "duration"
+
+/* Beside a duration, as the number 1: the sample's weight is only the last part of its wait. */
+#define LABEL_KEY_CONTINUED "continued"
+
+/* With --around, on the samples of other events: the duration of the call that they are in. */
+#define LABEL_KEY_CALL_DURATION "call_duration"
+
+/*
+ * With --wakers, a blocked stack goes on with a mark that starts with one of these. The first is
+ * followed by the waker's frames.
+ */
+#define WOKEN_BY_PREFIX "[woken by "
+#define NO_WAKER_PREFIX "[no waker: "
+
+/* The name of the event that finds wakers, for live_add_events. It has no samples of its own. */
+#define WAKERS_EVENT "wakers"
+
+enum wait_reason {
+	REASON_OTHER,
+	REASON_LOCK,
+	REASON_CONDITION,
+	REASON_DISK,
+	REASON_NETWORK,
+	REASON_PIPE,
+	REASON_TERMINAL,
+	REASON_POLL,
+	REASON_SLEEP,
+	REASON_CHILD,
+	REASON_PAGE_FAULT,
+	REASON_GIL,
+	REASON_FUTEX, /* a lock or a condition, and the stack does not show which */
+	REASON_PREEMPTED,
+	REASON_RUNNING,
+	REASON_COUNT,
+};
+
+const char *wait_reason_name(enum wait_reason reason);
+
+/* The reason in these labels, or REASON_COUNT if they have none. */
+enum wait_reason wait_reason_in(struct label_list list);
+
+/*
+ * Few distinct values keep a profile small: 35 in each decade, which are within 5 %, and from
+ * 100 ms on three digits. Never 0.
+ */
+uint64_t round_duration(uint64_t nanoseconds);
