@@ -1,5 +1,7 @@
 #include "tui/commands/navigation.h"
 
+#include "tui/commands/actions.h"
+
 void navigate_rows(struct ui *ui, enum action action)
 {
 	struct list *list = ui_list(ui);
@@ -44,6 +46,16 @@ void navigate_fold(struct ui *ui, enum action action)
 	}
 	ui_select_key(ui, list->rows.items[list->cursor].key);
 	list->reveal_children = action != ACTION_COLLAPSE;
+}
+
+/* In a view with no scale to change, + and - do what Right and Left do. */
+void navigate_magnify(struct ui *ui, enum action action)
+{
+	const struct view *view = ui_view(ui);
+
+	action = action == ACTION_MAGNIFY ? ACTION_EXPAND : ACTION_COLLAPSE;
+	if (!(view->act && view->act(ui, action)))
+		action_info(action)->run(ui, action);
 }
 
 /* Closes any overlay and pager, and carries the selected function over to `tab`. */

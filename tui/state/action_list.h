@@ -13,8 +13,10 @@ ACTION(ACTION_SEARCH, {F(3), '/'}, search_open, "search as you type: regex, smar
 ACTION(ACTION_NEXT_MATCH, {'n'}, search_again, "go to the next match")
 ACTION(ACTION_PREVIOUS_MATCH, {'N'}, search_again, "go to the previous match")
 
-ACTION(ACTION_EXPAND, {K(RIGHT), 'l', '+'}, navigate_fold, "expand: who calls this function?", .section = "Look closer")
-ACTION(ACTION_COLLAPSE, {K(LEFT), 'h', '-'}, navigate_fold, "collapse, or go to the row's parent")
+ACTION(ACTION_EXPAND, {K(RIGHT), 'l'}, navigate_fold, "expand: who calls this function?", .section = "Look closer")
+ACTION(ACTION_COLLAPSE, {K(LEFT), 'h'}, navigate_fold, "collapse, or go to the row's parent")
+ACTION(ACTION_MAGNIFY, {'+'}, navigate_magnify, "expand; in Timeline, magnify around the cursor")
+ACTION(ACTION_REDUCE, {'-'}, navigate_magnify, "collapse; in Timeline, show more time")
 ACTION(ACTION_EXPAND_HOTTEST, {'*'}, navigate_fold, "expand the hottest path")
 ACTION(ACTION_EXPAND_ALL, {'E'}, navigate_fold, "expand all")
 ACTION(ACTION_COLLAPSE_ALL, {'C'}, navigate_fold, "collapse all")
