@@ -215,7 +215,7 @@ const struct option_info option_table[] = {
 	 "run the command as this user"},
 	{"no-inherit", 0, NULL, SAMPLERS | FOR(DUMP), LIVE, FLAG(session.target.no_inherit),
 	 "new threads, but no descendants"},
-	{"duration", 0, "SECONDS", SAMPLERS, LIVE, SECONDS(session.sampling.duration),
+	{"duration", 0, "SECONDS", SAMPLERS | FOR(DUMP), LIVE, SECONDS(session.sampling.duration),
 	 "stop after this long"},
 
 	{.help = "Sampling"},
@@ -300,7 +300,7 @@ static const char usage[] =
 	"  stacktop report [OPTION...] [FILE | -- COMMAND...]  a report or an export\n"
 	"  stacktop record [OPTION...] [-- COMMAND...]         save to stacktop.pb.gz\n"
 	"  stacktop view   [OPTION...] FILE                    the same screen, on a file\n"
-	"  stacktop dump   [OPTION...]                         every thread's stack now\n"
+	"  stacktop dump   [OPTION...] [PID]                   every thread's stack now\n"
 	"  stacktop events [PATTERN]                           what can be sampled here\n"
 	"  stacktop doctor [-p PID]                            what works, and the fixes\n"
 	"\n"

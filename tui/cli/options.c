@@ -101,6 +101,11 @@ static struct error *add_operand(struct options *options, const char *word)
 		options->pattern = word;
 		return NULL;
 	}
+	if (command == COMMAND_DUMP) {
+		const struct option_info *pids = option_for('p');
+
+		return pids->apply(options, (char *)options + pids->offset, word);
+	}
 	for (size_t i = 0; command == COMMAND_TOP && i < COMMAND_COUNT; i++)
 		if (text_distance(word, command_names[i]) <= 2 && i != COMMAND_TOP)
 			return error_usage("unexpected '%s'; did you mean 'stacktop %s ...'?", word,
