@@ -25,6 +25,12 @@
 /* Beside a duration, as the number 1: the sample's weight is only the last part of its wait. */
 #define LABEL_KEY_CONTINUED "continued"
 
+/*
+ * With --wakers, one wait may be split among several wakers' stacks. Each part that is charged once
+ * the wait has ended, the last one included, has the whole wait's length, after round_duration.
+ */
+#define LABEL_KEY_WAIT_LENGTH "wait_length"
+
 /* With --around, on the samples of other events: the duration of the call that they are in. */
 #define LABEL_KEY_CALL_DURATION "call_duration"
 
