@@ -23,7 +23,7 @@ struct unwinder {
 	struct wanted_word wanted[WALK_OTHER_WORDS];
 	struct walk_switches switches;
 	struct notices *notices;
-	bool live, reported_32bit;
+	bool live, joins_only_reads, reported_32bit;
 	uint64_t scope_epoch; /* in another, a scope's address may be reused */
 	uint64_t next_late_read;
 	void *allocation;
@@ -45,6 +45,7 @@ struct unwinder *unwinder_create(const struct unwinder_options *options, struct 
 	unwinder->allocation = allocation;
 	unwinder->notices = notices;
 	unwinder->live = options->live;
+	unwinder->joins_only_reads = options->joins_only_reads;
 	unwinder->trace = (struct trace){.rules = &unwinder->rules,
 					 .libunwind = libunwind_create(),
 					 .method = options->method,
@@ -287,7 +288,7 @@ void unwinder_walk(struct unwinder *unwinder, struct unwind_thread *thread,
 
 	bool is_switched = has_switched(trace);
 
-	if (unwinder->joiner && !is_switched)
+	if (unwinder->joiner && !unwinder->joins_only_reads && !is_switched)
 		status = use_joiner(unwinder->joiner, sample, trace, status);
 	if (status == STACK_WHOLE && own < trace->count)
 		status = STACK_JOINED;

@@ -91,6 +91,7 @@ static struct error *analyse_records(struct feed *feed)
 		.unwinder = {.method = config->unwinder,
 			     .max_stack = config->sampling.max_stack,
 			     .no_join = config->no_join,
+			     .joins_only_reads = config->joins_only_reads,
 			     .live = feed->live},
 		.dsos = {.offline = !feed->live, .symfs = config->symfs},
 		.sampling = &config->sampling,

@@ -30,7 +30,7 @@ struct session_config {
 	struct target target;
 	struct sampling sampling;
 	enum unwind_method unwinder;
-	bool no_join, no_inline;
+	bool no_join, joins_only_reads, no_inline;
 	const char *symfs;
 	size_t max_memory;
 	bool no_history;	   /* samples go only to the sinks, and queries find none */

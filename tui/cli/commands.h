@@ -9,5 +9,6 @@ typedef struct error *command_function(struct options *options, int *status);
 command_function command_top; /* and `view` */
 command_function command_report;
 command_function command_record;
+command_function command_dump;
 command_function command_events;
 command_function command_doctor;

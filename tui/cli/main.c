@@ -16,6 +16,7 @@ static command_function *const commands[COMMAND_COUNT] = {
 	[COMMAND_TOP] = command_top,	   [COMMAND_VIEW] = command_top,
 	[COMMAND_REPORT] = command_report, [COMMAND_RECORD] = command_record,
 	[COMMAND_EVENTS] = command_events, [COMMAND_DOCTOR] = command_doctor,
+	[COMMAND_DUMP] = command_dump,
 };
 
 static void exit_out_of_memory(void)

@@ -331,6 +331,12 @@ static const struct {
 	{"interrupted-reading", "interrupted: this is only the start of the file"},
 	{"interrupted-downloads",
 	 "interrupted: the remaining downloads were skipped, so names may be missing"},
+	{"dump-skipped-download",
+	 "some names and lines may be missing, since a download was too slow; to wait for it, add "
+	 "--duration 600"},
+	{"dump-skipped-names",
+	 "some lines and inlined functions are missing, since debug information was still being "
+	 "read; to wait for it, add --duration 60"},
 	{"interrupted-naming",
 	 "interrupted: some names, inlined functions and lines may be missing"},
 

@@ -22,6 +22,7 @@ struct unwinder_options {
 	enum unwind_method method;
 	uint32_t max_stack; /* frames */
 	bool no_join;
+	bool joins_only_reads; /* outer frames never come from the thread's other samples */
 	bool live; /* the threads are on this machine now, so their later samples may be complete */
 };
 

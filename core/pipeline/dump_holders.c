@@ -1,0 +1,116 @@
+#include "core/pipeline/dump_holders.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include "core/base/file.h"
+#include "core/base/remote_memory.h"
+#include "core/source/system/procfs.h"
+
+/* pthread_mutex_lock is at most this many frames from the system call, with inlined ones. */
+#define LOCK_FRAMES_MAX 5
+
+#define LOCKED_WITH_WAITERS 2
+
+/* How pthread_mutex_t starts. */
+struct glibc_mutex {
+	uint32_t word, count, owner;
+};
+
+struct mutex_waiter {
+	struct dumped_thread *thread;
+	uint64_t mutex, switches;
+};
+
+static bool is_in_mutex_lock(const struct dumped_thread *thread)
+{
+	for (size_t i = 0; i < MIN(thread->stack.frames.count, LOCK_FRAMES_MAX); i++)
+		if (strstr(thread->stack.frames.items[i].name, "pthread_mutex_lock"))
+			return thread->state == DUMP_BLOCKED && !thread->has_run;
+	return false;
+}
+
+/* The address that the thread is blocked on as glibc's mutexes block, with no timeout; or 0. */
+static uint64_t awaited_mutex(const struct dumped_thread *thread)
+{
+	autofree char *text = file_read_text("/proc/%u/task/%u/syscall", thread->pid, thread->tid);
+	char *rest = text;
+
+	if (!text || strtol(text, &rest, 10) != SYS_futex)
+		return 0;
+
+	uint64_t address = strtoull(rest, &rest, 16);
+	uint32_t operation = (uint32_t)strtoull(rest, &rest, 16) & (uint32_t)FUTEX_CMD_MASK;
+	uint32_t value = (uint32_t)strtoull(rest, &rest, 16);
+	uint64_t timeout = strtoull(rest, &rest, 16);
+
+	return operation == FUTEX_WAIT && value == LOCKED_WITH_WAITERS && !timeout ? address : 0;
+}
+
+/* A mutex has its owner's id in that thread's own pid namespace. */
+static void map_own_tids(const struct thread_dump *dump, uint32_t pid, struct map *tids)
+{
+	if (map_get(tids, pair_key(pid, 0)))
+		return;
+	map_put(tids, pair_key(pid, 0), true);
+
+	bool is_nested = proc_own_tid(pid) != pid;
+
+	vec_each(thread, &dump->threads)
+		if (thread->pid == pid)
+			map_put(tids,
+				pair_key(pid, is_nested ? proc_own_tid(thread->tid) : thread->tid),
+				thread->tid);
+}
+
+static uint32_t read_holder(const struct thread_dump *dump, const struct mutex_waiter *waiter,
+			    struct map *tids)
+{
+	const struct dumped_thread *thread = waiter->thread;
+	struct glibc_mutex mutex;
+
+	if (remote_read(thread->tid, waiter->mutex, &mutex, sizeof(mutex)) != sizeof(mutex) ||
+	    !mutex.word || !mutex.owner)
+		return 0;
+	map_own_tids(dump, thread->pid, tids);
+	return (uint32_t)map_get(tids, pair_key(thread->pid, mutex.owner));
+}
+
+static bool is_in_cycle(const struct thread_dump *dump, const struct dumped_thread *start,
+			size_t waiter_count)
+{
+	const struct dumped_thread *thread = start;
+
+	for (size_t step = 0; step < waiter_count && thread; step++)
+		if ((thread = thread_dump_find(dump, thread->lock_holder)) == start)
+			return true;
+	return false;
+}
+
+void dump_find_holders(struct thread_dump *dump)
+{
+	autovec VEC(struct mutex_waiter) waiters = {0};
+	cleanup(map_free) struct map tids = {0};
+
+	vec_each(thread, &dump->threads) {
+		if (!is_in_mutex_lock(thread))
+			continue;
+
+		uint64_t switches = proc_count_switches(thread->pid, thread->tid);
+		uint64_t mutex = awaited_mutex(thread);
+
+		if (mutex)
+			vec_push(&waiters, (struct mutex_waiter){thread, mutex, switches});
+	}
+	vec_each(waiter, &waiters)
+		waiter->thread->lock_holder = read_holder(dump, waiter, &tids);
+
+	/* A cycle is real only if none of its threads ran while the mutexes were being read. */
+	vec_each(waiter, &waiters)
+		if (awaited_mutex(waiter->thread) != waiter->mutex ||
+		    proc_count_switches(waiter->thread->pid, waiter->thread->tid) !=
+			    waiter->switches)
+			waiter->thread->lock_holder = 0;
+	vec_each(waiter, &waiters)
+		waiter->thread->is_deadlocked = is_in_cycle(dump, waiter->thread, waiters.count);
+}
