@@ -16,6 +16,9 @@
 #define LEAST_NAMING (300 * MILLISECOND)
 #define NAMES_POLL_INTERVAL (2 * MILLISECOND)
 
+/* A fixed rate is never raised for short tasks, and this one fits the smallest usual rings. */
+#define DUMP_FREQUENCY 499
+
 static struct error *configure(struct options *options)
 {
 	struct session_config *config = &options->session;
@@ -25,6 +28,7 @@ static struct error *configure(struct options *options)
 		return error_usage("'dump' needs a process, by number or name: stacktop dump 1234; "
 				   "or give -t, -u, -G or -a");
 	vec_push(&config->sampling.events, "wall");
+	config->sampling.frequency = DUMP_FREQUENCY;
 	config->sampling.all_fields = true;
 	config->sampling.duration = config->sampling.duration ?: LONGEST_SAMPLING;
 	config->joins_only_reads = true;

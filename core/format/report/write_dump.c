@@ -133,8 +133,11 @@ static int compare_details(const struct dump_row *a, const struct dump_row *b)
 static int compare_rows(const void *left, const void *right)
 {
 	const struct dump_row *a = left, *b = right;
-	int order = COMPARE(a->rank, b->rank) ?: COMPARE(b->group_size, a->group_size);
+	int order = COMPARE(a->rank, b->rank);
 
+	/* A script's threads matter more than its runtime's own. */
+	order = order ?: COMPARE(!a->thread->stack.script, !b->thread->stack.script);
+	order = order ?: COMPARE(b->group_size, a->group_size);
 	order = order ?: COMPARE(a->group_first_tid, b->group_first_tid);
 	order = order ?: compare_details(a, b);
 	return order ?: COMPARE(a->thread->tid, b->thread->tid);
