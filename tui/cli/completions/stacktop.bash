@@ -10,6 +10,11 @@ _stacktop_offer_paths() {
 	_stacktop_offer "$1"
 }
 
+_stacktop_offer_processes() {
+	# Any user can name a process, and compgen expands what it is given.
+	_stacktop_offer -W "$(ps -eo pid=,comm= | sed '/[^[:alnum:] _.-]/d')"
+}
+
 _stacktop() {
 	local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]} help i
 
@@ -28,6 +33,13 @@ _stacktop() {
 	# The shell splits --flag=value into three words.
 	[[ $word == = ]] && word=
 	[[ $flag == = ]] && flag=${COMP_WORDS[COMP_CWORD - 2]}
+
+	# It splits at a colon too.
+	if [[ ${COMP_WORDS[*]:0:COMP_CWORD+1} =~ --by(\ =)?\ field\ :(\ [a-z]+)?$ ]]; then
+		word=${word#:}
+		_stacktop_offer -W 'reason lock waker'
+		return 0
+	fi
 	help=$("${1/#\~/$HOME}" --help 2>/dev/null)
 
 	case $flag in
@@ -42,10 +54,7 @@ _stacktop() {
 		_stacktop_offer -W 'cpu off-cpu wall cycles instructions cache-misses branch-misses
 			page-faults context-switches'
 		;;
-	-p | --pid)
-		# Any user can name a process, and compgen expands what it is given.
-		_stacktop_offer -W "$(ps -eo pid=,comm= | sed '/[^[:alnum:] _.-]/d')"
-		;;
+	-p | --pid) _stacktop_offer_processes ;;
 	-u | --uid | --as) _stacktop_offer -u ;;
 	-o | --output | --base) _stacktop_offer_paths -f ;;
 	--symfs) _stacktop_offer_paths -d ;;
@@ -58,6 +67,8 @@ _stacktop() {
 			_stacktop_offer -W "$(sed -nE 's/^  stacktop ([a-z]+) .*/\1/p' <<<"$help" | sort -u)"
 		elif [[ ${COMP_WORDS[1]} == report || ${COMP_WORDS[1]} == view ]]; then
 			_stacktop_offer_paths -f
+		elif [[ ${COMP_WORDS[1]} == dump ]]; then
+			_stacktop_offer_processes
 		fi
 		;;
 	esac

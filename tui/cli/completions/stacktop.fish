@@ -18,6 +18,9 @@ function __stacktop_values -a name
             string join \n auto dwarf fp lbr
         case by
             string join \n comm pid tid cpu capture field: none
+            if commandline -ct | string match -q -- '*field:*'
+                string join \n field:reason field:lock field:waker
+            end
         case weight
             string join \n samples period field:
         case frames
@@ -43,6 +46,7 @@ end
 
 complete -c stacktop -f
 complete -c stacktop -n '__fish_seen_subcommand_from report view' -F
+complete -c stacktop -n '__fish_seen_subcommand_from dump' -a '(__stacktop_values pid)'
 complete -c stacktop -n 'not __stacktop_before_dashes' -a '(__stacktop_command_line)'
 
 for line in (command stacktop --help 2>/dev/null)

@@ -21,6 +21,8 @@ local -A values=(
 	symfs _directories
 )
 
+[[ $PREFIX == *field:* ]] && values[by]='(field\:reason field\:lock field\:waker)'
+
 local dashes=${words[(i)--]}
 if ((dashes < CURRENT)); then
 	shift $dashes words
@@ -44,6 +46,8 @@ if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then
 	_describe command subcommands
 elif [[ $words[2] == (report|view) ]]; then
 	_arguments -s $specs '*:profile:_files'
+elif [[ $words[2] == dump ]]; then
+	_arguments -s $specs "*:process:$values[pid]"
 else
 	_arguments -s $specs '*: :'
 fi
