@@ -19,10 +19,9 @@ static bool is_done(struct profile *profile, void *context)
 	job->checked_at = time;
 	thread_dump_choose(job->dump, profile, &(struct query){0});
 	vec_each(thread, &job->dump->threads) {
-		size_t depth = thread->stack.frames.count;
-		bool is_final = depth ? !thread->stack.may_improve : dump_find_obstacle(thread);
+		bool is_final = dump_diagnose(thread);
 
-		score += is_final ? GOOD_STACK_SCORE : depth;
+		score += is_final ? GOOD_STACK_SCORE : thread->stack.frames.count;
 		is_settled &= is_final;
 	}
 	if (score > job->best_score) {

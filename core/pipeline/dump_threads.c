@@ -87,46 +87,48 @@ struct error *dump_list_threads(const struct target *target, struct thread_dump 
 	return NULL;
 }
 
-static enum dump_obstacle obstacle_of(const struct dumped_thread *thread)
+/* Sets `is_denied`, and returns whether the thread is blocked with no user stack. */
+static bool probe_stack(struct dumped_thread *thread)
 {
 	uint64_t sp, pc;
 	uint8_t byte;
+	bool is_blocked = proc_read_blocked(thread->pid, thread->tid, &sp, &pc);
 
+	if (is_blocked && !sp)
+		return true;
+	thread->is_denied = (!is_blocked || remote_read(thread->tid, sp, &byte, 1) < 0) &&
+			    remote_read_is_denied(errno);
+	return false;
+}
+
+static enum dump_obstacle find_obstacle(struct dumped_thread *thread)
+{
 	if (thread->state == DUMP_EXITED)
 		return OBSTACLE_EXITED;
 	if (thread->state == DUMP_ZOMBIE)
 		return OBSTACLE_ZOMBIE;
-
-	bool is_blocked = proc_read_blocked(thread->pid, thread->tid, &sp, &pc);
-	bool is_denied = !is_blocked && remote_read_is_denied(errno);
-
-	if (is_blocked && !sp)
+	if (probe_stack(thread))
 		return OBSTACLE_KERNEL_THREAD;
-	if (is_blocked)
-		is_denied =
-			remote_read(thread->tid, sp, &byte, 1) < 0 && remote_read_is_denied(errno);
 	if (thread->state == DUMP_RUNNABLE && thread->has_run && !has_capability(NEEDS_PERFMON))
 		return OBSTACLE_IN_KERNEL;
-	if (is_denied)
+	if (thread->is_denied)
 		return OBSTACLE_DENIED;
 	return thread->state == DUMP_RUNNABLE ? OBSTACLE_NO_CPU : OBSTACLE_NOT_READ;
 }
 
-bool dump_find_obstacle(struct dumped_thread *thread)
+bool dump_diagnose(struct dumped_thread *thread)
 {
 	struct proc_thread now;
 
+	if (thread->stack.frames.count) {
+		if (stack_is_cut(thread->stack.status))
+			probe_stack(thread);
+		return !thread->stack.may_improve || (thread->is_denied && !thread->has_run);
+	}
 	if (proc_read_thread(thread->pid, thread->tid, &now))
 		thread->state = state_of(&now);
 	else if (proc_thread_has_ended(thread->pid, thread->tid))
 		thread->state = DUMP_EXITED;
-	thread->obstacle = obstacle_of(thread);
+	thread->obstacle = find_obstacle(thread);
 	return thread->state != DUMP_RUNNABLE && thread->obstacle != OBSTACLE_NOT_READ;
-}
-
-void dump_find_obstacles(struct thread_dump *dump)
-{
-	vec_each(thread, &dump->threads)
-		if (!thread->stack.frames.count)
-			dump_find_obstacle(thread);
 }

@@ -7,8 +7,8 @@
 /* Lists the target's threads as they are now, with zombies and those that may not be sampled. */
 must_check struct error *dump_list_threads(const struct target *target, struct thread_dump *dump);
 
-/* Sets the state and the obstacle of a thread that has no stack. False if it may yet get one. */
-bool dump_find_obstacle(struct dumped_thread *thread);
-
-/* Does that for each such thread. */
-void dump_find_obstacles(struct thread_dump *dump);
+/*
+ * Finds why the thread's stack is missing or cut, if it is, and the state of a thread with none.
+ * Returns false if more sampling may give it a better stack.
+ */
+bool dump_diagnose(struct dumped_thread *thread);

@@ -1,7 +1,7 @@
 /* Threads whose stacks are known, for stacktop dump. It prints "ready" once all have started. */
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdint.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -111,6 +111,52 @@ static FRAME void *read_zeros(void *name)
 	return NULL;
 }
 
+static FRAME void *wait_in_vfork(void *name)
+{
+	arrive(name);
+	if (!vfork()) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		while (for_ever)
+			pause();
+	}
+	return NULL;
+}
+
+static FRAME void *spin_a_while(void *unused)
+{
+	SPIN(1000000);
+	return unused;
+}
+
+static FRAME void *nap_a_while(void *unused)
+{
+	usleep(300);
+	return unused;
+}
+
+static FRAME void to_spin(void)
+{
+	descend(2000, spin_a_while, NULL);
+	NO_TAIL_CALL();
+}
+
+static FRAME void to_nap(void)
+{
+	descend(2000, nap_a_while, NULL);
+	NO_TAIL_CALL();
+}
+
+/* Its two stacks differ only at their ends, which are further apart than any copy is long. */
+static FRAME void *alternate(void *name)
+{
+	arrive(name);
+	while (for_ever) {
+		to_spin();
+		to_nap();
+	}
+	return NULL;
+}
+
 static void start_locks(void)
 {
 	pthread_barrier_init(&both_locked, NULL, 2);
@@ -141,6 +187,10 @@ int main(int argc, char **argv)
 			start(spin, *word);
 		if (!strcmp(*word, "kernel"))
 			start(read_zeros, *word);
+		if (!strcmp(*word, "alternate"))
+			start(alternate, *word);
+		if (!strcmp(*word, "vfork"))
+			start(wait_in_vfork, *word);
 		if (!strcmp(*word, "zombie") && !fork())
 			_exit(0);
 	}

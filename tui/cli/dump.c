@@ -9,8 +9,10 @@
 
 /* The limits that --duration replaces. Sampling passes the first only while stacks improve. */
 #define USUAL_PATIENCE (400 * MILLISECOND)
-#define LONGEST_SAMPLING (3 * SECOND)
 #define NAMES_DEADLINE (800 * MILLISECOND)
+
+/* Some threads never get a whole stack, so a --duration that is meant for names stops here. */
+#define LONGEST_SAMPLING (5 * SECOND)
 
 /* Debug information on this machine gets this long, after sampling and any download. */
 #define LEAST_NAMING (300 * MILLISECOND)
@@ -30,7 +32,7 @@ static struct error *configure(struct options *options)
 	vec_push(&config->sampling.events, "wall");
 	config->sampling.frequency = DUMP_FREQUENCY;
 	config->sampling.all_fields = true;
-	config->sampling.duration = config->sampling.duration ?: LONGEST_SAMPLING;
+	config->sampling.duration = MIN(config->sampling.duration ?: UINT64_MAX, LONGEST_SAMPLING);
 	config->joins_only_reads = true;
 	if (options->query.folding.frames == FRAMES_DEFAULT)
 		options->query.folding.frames = FRAMES_MIXED;
@@ -62,7 +64,8 @@ static void finish_dump(struct run *run, uint64_t deadline, struct thread_dump *
 
 	thread_dump_choose(dump, run->profile, &(struct query){0});
 	dump_find_holders(dump);
-	dump_find_obstacles(dump);
+	vec_each(thread, &dump->threads)
+		dump_diagnose(thread);
 	wait_for_names(run, deadline);
 	thread_dump_choose(dump, run->profile, &run->options->query);
 	vec_each(thread, &dump->threads)

@@ -60,6 +60,12 @@ static const char *plural(size_t count)
 	return count == 1 ? "" : "s";
 }
 
+/* Threads that take turns on a CPU with one stack are one group. */
+static enum dump_state group_state(const struct dumped_thread *thread)
+{
+	return thread->state == DUMP_RUNNABLE && !thread->obstacle ? DUMP_RUNNING : thread->state;
+}
+
 static enum dump_rank rank_of_wait(enum wait_reason reason)
 {
 	switch (reason) {
@@ -86,7 +92,7 @@ static enum dump_rank rank_of(const struct dump_row *row)
 	if (thread->is_deadlocked)
 		return RANK_DEADLOCKED;
 	if (thread->state <= DUMP_RUNNABLE)
-		return thread->state == DUMP_RUNNING ? RANK_RUNNING : RANK_RUNNABLE;
+		return group_state(thread) == DUMP_RUNNING ? RANK_RUNNING : RANK_RUNNABLE;
 	if (thread->lock_holder || row->holds_lock)
 		return row->holds_lock ? RANK_HOLDER : RANK_LOCK;
 	if (thread->state >= DUMP_ZOMBIE)
@@ -110,10 +116,11 @@ static uint64_t group_hash(const struct dump_row *row)
 {
 	const struct dumped_thread *thread = row->thread;
 	const struct dump_stack *stack = &thread->stack;
-	uint64_t hash = hash_word(pair_key(thread->state, thread->obstacle));
+	uint64_t hash = hash_word(pair_key(group_state(thread), thread->obstacle));
 
 	hash = hash_combine(hash, pair_key(row->rank, stack->reason));
 	hash = hash_combine(hash, pair_key(stack->status, stack->script));
+	hash = hash_combine(hash, thread->is_denied);
 	vec_each(frame, &stack->frames)
 		hash = hash_combine(hash, frame_hash(frame));
 	return hash;
@@ -280,7 +287,11 @@ static void write_limits(const struct dumped_thread *thread, FILE *out)
 			fprintf(out, ": %s", privilege_fix(NEEDS_PERFMON));
 		fputc('\n', out);
 	}
-	if (stack_is_cut(stack->status))
+	if (thread->is_denied &&
+	    (stack->status == STACK_NO_USER_STACK || stack->status == STACK_COPY_ENDED))
+		fprintf(out, "  " CUT_PREFIX "%s] %s: %s\n", stack_status_name(stack->status),
+			obstacle_texts[OBSTACLE_DENIED], memory_read_fix());
+	else if (stack_is_cut(stack->status))
 		fprintf(out, "  " CUT_PREFIX "%s] %s\n", stack_status_name(stack->status),
 			cut_remedy(stack->status));
 	if (stack->script > SCRIPT_READ)
@@ -291,10 +302,16 @@ static void write_limits(const struct dumped_thread *thread, FILE *out)
 static void write_group(const struct dump_row *rows, bool with_pids, FILE *out)
 {
 	const struct dumped_thread *thread = rows->thread;
-	size_t count = rows->group_size;
+	size_t count = rows->group_size, preempted = 0;
 
+	for (size_t i = 0; i < count; i++)
+		preempted += rows[i].thread->state != group_state(thread);
 	fprintf(out, "\n%s thread%s, %s", figure_count(count).text, plural(count),
-		state_names[thread->state]);
+		state_names[preempted == count ? DUMP_RUNNABLE : group_state(thread)]);
+	if (preempted == count)
+		fputs(" (preempted)", out);
+	else if (preempted)
+		fprintf(out, " (%s preempted)", figure_count(preempted).text);
 	if (thread->stack.reason != REASON_COUNT && thread->stack.reason != REASON_OTHER &&
 	    thread->state != DUMP_STOPPED)
 		fprintf(out, " (%s)", wait_reason_name(thread->stack.reason));

@@ -109,9 +109,10 @@ static bool may_improve(const struct labels *labels, enum dump_state state)
 	if (script > SCRIPT_READ && script != SCRIPT_DENIED && script != SCRIPT_UNKNOWN_VERSION)
 		return true;
 
-	/* A thread that stays blocked would be cut at the same place again. */
-	if (state == DUMP_BLOCKED && labels->status == STACK_NO_UNWIND_INFO)
-		return false;
+	/* A thread that stays blocked gains frames only if more of its memory is read. */
+	if (state == DUMP_BLOCKED)
+		return labels->status == STACK_COPY_ENDED || labels->status == STACK_OTHER_STACK ||
+		       labels->status == STACK_NO_USER_STACK;
 	return stack_is_cut(labels->status);
 }
 

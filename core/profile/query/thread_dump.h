@@ -53,7 +53,8 @@ struct dumped_thread {
 	enum dump_state state;
 	enum dump_obstacle obstacle;
 	struct dump_stack stack;
-	bool has_run;	  /* or seemed to: a thread that was runnable at the start counts */
+	bool has_run;	/* or seemed to: a thread that was runnable at the start counts */
+	bool is_denied; /* its memory may not be read; known only if its stack is missing or cut */
 	bool is_left_out; /* by the query's filters */
 
 	uint32_t lock_holder; /* a thread, or 0 if unknown */
