@@ -322,6 +322,12 @@ static void draw_unread(struct ui *ui, struct pen *pen)
 	ui_add_hotspot(ui, pen, from, ACTION_MESSAGES);
 }
 
+/* With their full names, the tabs would leave no room for the count of unread messages. */
+static const char *tab_name(const struct pane *pane)
+{
+	return COLS >= 72 && COLS < 94 && pane->short_name ? pane->short_name : pane->view->name;
+}
+
 /* Narrow tabs share their margins, so that none moves when another becomes the current one. */
 static void draw_tabs(struct ui *ui, struct pen *pen)
 {
@@ -331,12 +337,12 @@ static void draw_tabs(struct ui *ui, struct pen *pen)
 
 		if (pane == ui->tab && !ui->pager) {
 			tab.backdrop = STYLE_SELECTED;
-			pen_printf(&tab, STYLE_STRONG, " %s %s ", key.text, pane->view->name);
+			pen_printf(&tab, STYLE_STRONG, " %s %s ", key.text, tab_name(pane));
 		} else {
 			pen_skip(&tab, 1);
 			pen_printf(&tab, STYLE_KEY, "%s ", key.text);
 			if (COLS >= 72)
-				pen_printf(&tab, STYLE_QUIET, "%s ", pane->view->name);
+				pen_printf(&tab, STYLE_QUIET, "%s ", tab_name(pane));
 		}
 		ui_add_hotspot(ui, &tab, pen->x, pane->action);
 		pen->x = tab.x - (COLS < 100);

@@ -89,8 +89,9 @@ struct view {
 /* A row of the view table. The copy in ui->panes also has the view's rows and state. */
 struct pane {
 	const struct view *view;
-	enum action action; /* that opens it */
-	const char *tab;    /* its name in the config file, or NULL if it has no tab */
+	enum action action;	/* that opens it */
+	const char *tab;	/* its name in the config file, or NULL if it has no tab */
+	const char *short_name; /* on its tab when the screen is narrow, or NULL */
 	struct list list;
 	void *state;
 };

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "core/model/wait.h"
+
 /* Raise it only for a change that an older reader would get wrong. */
 #define PPROF_VERSION 1
 
@@ -121,3 +123,10 @@ enum {
 #define KEY_STACK "stack"
 #define KEY_JOINED "joined"
 #define KEY_SCRIPT "script"
+
+/* Whether the label is the length of a wait or a call: a number of nanoseconds. */
+static inline bool pprof_is_length(const char *key)
+{
+	return same_text(key, LABEL_KEY_DURATION) || same_text(key, LABEL_KEY_WAIT_LENGTH) ||
+	       same_text(key, LABEL_KEY_CALL_DURATION);
+}

@@ -197,7 +197,12 @@ static void encode_list(struct pprof_encoder *encoder, struct label_list list,
 		struct figure digits;
 		const char *value = label_format(&label, &digits);
 
-		if (starts_with(label.key, LABEL_KEY_FIELD) && is_plain_number(value))
+		if (pprof_is_length(label.key))
+			pprof_encode_number(encoder, label.key, label.number, "nanoseconds",
+					    sample);
+		else if (same_text(label.key, LABEL_KEY_CONTINUED))
+			pprof_encode_number(encoder, label.key, label.number, NULL, sample);
+		else if (starts_with(label.key, LABEL_KEY_FIELD) && is_plain_number(value))
 			pprof_encode_number(encoder, label.key, strtoull(value, NULL, 10), NULL,
 					    sample);
 		else

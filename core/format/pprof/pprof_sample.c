@@ -163,11 +163,24 @@ static bool take_label(struct pprof_sample *sample, const struct file_label *lab
 	return true;
 }
 
+static bool take_number(struct pprof_sample *sample, const struct file_label *label, uint64_t unit)
+{
+	if (!unit || !label->number || label->number > PPROF_TIME_MAX / unit)
+		return false;
+	label_add(&sample->list,
+		  &(struct label){label->key, LABEL_UNSIGNED, .number = label->number * unit});
+	return true;
+}
+
 /* As take_label, for those that may mean something else in another program's file. */
 static bool take_own_label(struct pprof_sample *sample, const struct file_label *label)
 {
 	if (strcmp(label->key, KEY_SCRIPT) == 0)
 		return script_status_parse(label->text, &sample->labels.script);
+	if (pprof_is_length(label->key))
+		return take_number(sample, label, pprof_time_unit(label->unit));
+	if (strcmp(label->key, LABEL_KEY_CONTINUED) == 0)
+		return take_number(sample, label, 1);
 	if (strcmp(label->key, KEY_WEIGHT) != 0)
 		return false;
 	sample->weight = label->number;

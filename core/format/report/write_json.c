@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/format/report/writers.h"
+#include "core/profile/query/durations.h"
 
 #define JSON_VERSION 1
 
@@ -195,6 +196,52 @@ static void put_threads(struct json *json)
 	}
 }
 
+static void put_function(struct json *json, const char *key, const struct function *function)
+{
+	if (function)
+		fprintf(json->out, ", \"%s\": %u", key,
+			json->function_rank[function - json->snapshot->functions.items]);
+	else
+		fprintf(json->out, ", \"%s\": null", key);
+}
+
+static void put_duration(struct json *json, const char *key, uint64_t duration)
+{
+	if (duration)
+		fprintf(json->out, ", \"%s\": %" PRIu64, key, duration);
+	else
+		fprintf(json->out, ", \"%s\": null", key);
+}
+
+static void put_durations(struct json *json)
+{
+	cleanup(duration_rows_free) duration_rows rows =
+		duration_rows_of(json->snapshot, DURATIONS_BY_MAX);
+
+	if (rows.count)
+		next_list(json, "durations");
+	vec_each(row, &rows) {
+		open_record(json);
+		fprintf(json->out, "\"event\": %u, \"kind\": \"%s\"", row->column,
+			row->is_call ? "call" : "wait");
+		put_text(json, ", \"reason\": ", row->is_call ? NULL : duration_row_kind(row));
+		put_function(json, "function", row->function);
+		put_function(json, "caller", row->caller);
+		fprintf(json->out,
+			", \"count\": %" PRIu64 ", \"unmeasured\": %" PRIu64
+			", \"total\": %" PRIu64,
+			row->count, row->unmeasured, row->total);
+		put_duration(json, "median", row->median);
+		put_duration(json, "p99", row->p99);
+		put_duration(json, "max", row->max);
+		fputs(", \"histogram\": [", json->out);
+		vec_each(bin, &row->bins)
+			fprintf(json->out, "%s[%" PRIu64 ", %" PRIu64 "]",
+				bin == row->bins.items ? "" : ", ", bin->duration, bin->count);
+		fputc(']', json->out);
+	}
+}
+
 /* A flat list, because a deep stack would exceed a JSON parser's nesting limit. */
 static void put_tree(struct json *json)
 {
@@ -253,6 +300,7 @@ void write_json(const struct snapshot *snapshot, FILE *out)
 	put_functions(&json);
 	put_libraries(&json);
 	put_threads(&json);
+	put_durations(&json);
 	put_tree(&json);
 	next_list(&json, "stacks");
 	vec_each(backtrace, &snapshot->backtraces) {

@@ -1,12 +1,19 @@
 #include "core/profile/query/call_costs.h"
 
 #include "core/base/vec_map.h"
+#include "core/model/wait.h"
 
 enum call_role call_role_of(const struct event_info *event)
 {
 	if (starts_with(event->name, CALLS_PREFIX))
 		return CALL_COUNT;
 	return starts_with(event->name, AROUND_PREFIX) ? CALL_TIME : CALL_OTHER;
+}
+
+bool is_waker_mark(const struct function *function)
+{
+	return !function->is_root && (starts_with(function->name, WOKEN_BY_PREFIX) ||
+				      starts_with(function->name, NO_WAKER_PREFIX));
 }
 
 bool is_in_untimed_call(const struct tables *tables, uint32_t stack)

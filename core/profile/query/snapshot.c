@@ -346,7 +346,8 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 		snapshot->columns[column].weight += weight;
 		build->sums[column] += exact;
 		if (build->query->durations && !build->in_baseline)
-			durations_count(snapshot, leaf, column, match->labels, entry->samples);
+			durations_count(snapshot, leaf, column, match->labels, entry->samples,
+					entry->weight);
 		if (column != 0)
 			continue;
 		count_statuses(snapshot, match->labels, entry->samples, weight);

@@ -1,11 +1,15 @@
 /* Keeps a profile under its memory cap: merges old slices, then old stacks. Totals never change. */
+#include "core/profile/store/reclaim.h"
+
 #include "core/base/text.h"
+#include "core/model/wait.h"
 #include "core/profile/store/internal.h"
 
 /* When memory is short, a slice may be as long as its age divided by this. */
 #define TIME_RESOLUTION 256
 
-#define MERGED_MARK "[old and rare: merged to save memory]"
+/* In choosing the stacks to keep, a wait or call of this length counts as much as a sample. */
+#define TIME_PER_SAMPLE MILLISECOND
 
 /* Copies what is in use to new tables, and maps old positions to new ones. */
 struct collector {
@@ -102,27 +106,106 @@ void collect_garbage(struct profile *profile)
 	vec_free(&collector.path);
 }
 
+static bool is_timed(const struct dataset *dataset, uint32_t event)
+{
+	return event < dataset->events.count && dataset->events.items[event].unit == UNIT_WAIT_TIME;
+}
+
+static bool has_timed_event(const struct dataset *dataset)
+{
+	for (uint32_t event = 0; event < dataset->events.count; event++)
+		if (is_timed(dataset, event))
+			return true;
+	return false;
+}
+
+/* Copies what durations and --longer-than need. Rounding limits the values that a file can give. */
+static void copy_wait_labels(struct label_list list, bool is_wait, struct buffer *kept)
+{
+	for (struct label label; label_next(&list, &label);) {
+		bool is_length = same_text(label.key, LABEL_KEY_DURATION) ||
+				 same_text(label.key, LABEL_KEY_WAIT_LENGTH) ||
+				 same_text(label.key, LABEL_KEY_CALL_DURATION);
+
+		if (is_length)
+			label.number = round_duration(label.number);
+		if (is_length || same_text(label.key, LABEL_KEY_CONTINUED) ||
+		    (is_wait && (same_text(label.key, LABEL_KEY_STATE) ||
+				 same_text(label.key, LABEL_KEY_REASON))))
+			label_add(kept, &label);
+	}
+}
+
+enum kept_labels {
+	KEEP_NAME = 1,
+	KEEP_WAIT = 2,
+};
+
+static void strip_labels(struct tables *tables, const struct dataset *dataset, struct entry *entry,
+			 unsigned keep)
+{
+	const struct labels *old = &tables->labels.items[entry->labels];
+	struct labels stripped = {
+		.event = old->event, .cpu = -1, .status = old->status, .script = old->script};
+	autobuffer struct buffer list = {0};
+
+	if (keep & KEEP_WAIT)
+		copy_wait_labels(old->list, is_timed(dataset, old->event), &list);
+	stripped.list = label_list_in(&list);
+	stripped.comm = keep & KEEP_NAME ? old->comm : "[others]";
+	entry->labels = tables_labels(tables, &stripped);
+}
+
 static int heavier_entry_first(const void *a, const void *b)
 {
 	return COMPARE(((const struct entry *)b)->samples, ((const struct entry *)a)->samples);
 }
 
-static void strip_labels(struct tables *tables, struct entry *entry, bool keep_name)
+static int heavier_stack_first(const void *left, const void *right, void *weights)
 {
-	const struct labels *old = &tables->labels.items[entry->labels];
-	struct labels stripped = {
-		.event = old->event, .cpu = -1, .status = old->status, .script = old->script};
+	const struct entry *a = left, *b = right;
 
-	stripped.comm = keep_name ? old->comm : "[others]";
-	entry->labels = tables_labels(tables, &stripped);
+	return COMPARE(map_get(weights, b->stack), map_get(weights, a->stack))
+		       ?: COMPARE(a->stack, b->stack);
 }
 
-/* Merges the older half of the entries into one slice with only thread names and heavy stacks. */
+/*
+ * Puts the entries to keep first, and returns how many they are. With durations, a stack is kept
+ * whole or not at all: without its rare entries, its p99 and maximum would be wrong.
+ */
+static size_t choose_kept(const struct tables *tables, const struct dataset *dataset,
+			  struct slice *slice, size_t most)
+{
+	const struct entry *entries = slice->entries.items;
+	cleanup(map_free) struct map weights = {0};
+
+	if (most >= slice->entries.count || !has_timed_event(dataset)) {
+		vec_sort(&slice->entries, heavier_entry_first);
+		return MIN(most, slice->entries.count);
+	}
+	vec_each(entry, &slice->entries) {
+		bool has_time = is_timed(dataset, tables->labels.items[entry->labels].event);
+		uint64_t weight =
+			MAX(entry->samples, has_time ? entry->weight / TIME_PER_SAMPLE : 0);
+
+		map_put(&weights, entry->stack,
+			add_saturating(map_get(&weights, entry->stack), weight ?: 1));
+	}
+	qsort_r(slice->entries.items, slice->entries.count, sizeof(*entries), heavier_stack_first,
+		&weights);
+	while (most && entries[most - 1].stack == entries[most].stack)
+		most--;
+	return most;
+}
+
+/* Merges the older half of the entries into one slice with few labels and only heavy stacks. */
 static void summarise_oldest(struct profile *profile)
 {
 	/* A baseline counts towards the cap too, so take from whichever is larger. */
-	struct history *sampled = &profile->sampled.history, *baseline = &profile->baseline.history;
-	struct history *history = baseline->entry_count > sampled->entry_count ? baseline : sampled;
+	struct dataset *sampled = &profile->sampled, *baseline = &profile->baseline;
+	struct dataset *dataset =
+		baseline->history.entry_count > sampled->history.entry_count ? baseline : sampled;
+	struct history *history = &dataset->history;
 	struct tables *tables = &profile->tables;
 	size_t slices = 0, entries = 0;
 
@@ -135,13 +218,21 @@ static void summarise_oldest(struct profile *profile)
 	uint32_t rest = tables_stack(tables, EMPTY_STACK, tables_mark_frame(tables, MERGED_MARK));
 
 	vec_each(entry, &slice->entries)
-		strip_labels(tables, entry, true);
+		strip_labels(tables, dataset, entry, KEEP_NAME | KEEP_WAIT);
 	history_compact(history, slice);
-	vec_sort(&slice->entries, heavier_entry_first);
-	for (size_t i = entries / 4; i < slice->entries.count; i++) {
+	for (size_t i = choose_kept(tables, dataset, slice, entries / 4); i < slice->entries.count;
+	     i++) {
 		slice->entries.items[i].stack = rest;
-		strip_labels(tables, &slice->entries.items[i], false);
+		strip_labels(tables, dataset, &slice->entries.items[i], KEEP_WAIT);
 	}
+	history_compact(history, slice);
+	if (slice->entries.count <= entries / 2)
+		return;
+
+	/* The durations themselves are what takes the room. */
+	vec_each(entry, &slice->entries)
+		if (entry->stack == rest)
+			strip_labels(tables, dataset, entry, 0);
 	history_compact(history, slice);
 }
 
