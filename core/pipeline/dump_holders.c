@@ -17,16 +17,11 @@ struct glibc_mutex {
 	uint32_t word, count, owner;
 };
 
-struct mutex_waiter {
-	struct dumped_thread *thread;
-	uint64_t mutex, switches;
-};
-
 static bool is_in_mutex_lock(const struct dumped_thread *thread)
 {
 	for (size_t i = 0; i < MIN(thread->stack.frames.count, LOCK_FRAMES_MAX); i++)
 		if (strstr(thread->stack.frames.items[i].name, "pthread_mutex_lock"))
-			return thread->state == DUMP_BLOCKED && !thread->has_run;
+			return true;
 	return false;
 }
 
@@ -63,17 +58,13 @@ static void map_own_tids(const struct thread_dump *dump, uint32_t pid, struct ma
 				thread->tid);
 }
 
-static uint32_t read_holder(const struct thread_dump *dump, const struct mutex_waiter *waiter,
-			    struct map *tids)
+/* 0 if it has none. */
+static uint32_t read_owner(const struct mutex_waiter *waiter)
 {
-	const struct dumped_thread *thread = waiter->thread;
 	struct glibc_mutex mutex;
+	ssize_t size = remote_read(waiter->thread->tid, waiter->mutex, &mutex, sizeof(mutex));
 
-	if (remote_read(thread->tid, waiter->mutex, &mutex, sizeof(mutex)) != sizeof(mutex) ||
-	    !mutex.word || !mutex.owner)
-		return 0;
-	map_own_tids(dump, thread->pid, tids);
-	return (uint32_t)map_get(tids, pair_key(thread->pid, mutex.owner));
+	return size == sizeof(mutex) && mutex.word ? mutex.owner : 0;
 }
 
 static bool is_in_cycle(const struct thread_dump *dump, const struct dumped_thread *start,
@@ -87,30 +78,41 @@ static bool is_in_cycle(const struct thread_dump *dump, const struct dumped_thre
 	return false;
 }
 
-void dump_find_holders(struct thread_dump *dump)
+void dump_find_waiters(struct thread_dump *dump, mutex_waiters *waiters)
 {
-	autovec VEC(struct mutex_waiter) waiters = {0};
+	vec_each(thread, &dump->threads) {
+		struct mutex_waiter waiter = {thread};
+
+		if (thread->state != DUMP_BLOCKED || !(waiter.mutex = awaited_mutex(thread)))
+			continue;
+		waiter.switches = proc_count_switches(thread->pid, thread->tid);
+		waiter.owner = read_owner(&waiter);
+		if (waiter.owner)
+			vec_push(waiters, waiter);
+	}
+}
+
+static bool is_unchanged(const struct mutex_waiter *waiter)
+{
+	const struct dumped_thread *thread = waiter->thread;
+
+	return read_owner(waiter) == waiter->owner && awaited_mutex(thread) == waiter->mutex &&
+	       proc_count_switches(thread->pid, thread->tid) == waiter->switches;
+}
+
+void dump_confirm_holders(struct thread_dump *dump, const mutex_waiters *waiters)
+{
 	cleanup(map_free) struct map tids = {0};
 
-	vec_each(thread, &dump->threads) {
-		if (!is_in_mutex_lock(thread))
+	vec_each(waiter, waiters) {
+		struct dumped_thread *thread = waiter->thread;
+
+		if (!is_in_mutex_lock(thread) || !is_unchanged(waiter))
 			continue;
-
-		uint64_t switches = proc_count_switches(thread->pid, thread->tid);
-		uint64_t mutex = awaited_mutex(thread);
-
-		if (mutex)
-			vec_push(&waiters, (struct mutex_waiter){thread, mutex, switches});
+		map_own_tids(dump, thread->pid, &tids);
+		thread->lock_holder =
+			(uint32_t)map_get(&tids, pair_key(thread->pid, waiter->owner));
 	}
-	vec_each(waiter, &waiters)
-		waiter->thread->lock_holder = read_holder(dump, waiter, &tids);
-
-	/* A cycle is real only if none of its threads ran while the mutexes were being read. */
-	vec_each(waiter, &waiters)
-		if (awaited_mutex(waiter->thread) != waiter->mutex ||
-		    proc_count_switches(waiter->thread->pid, waiter->thread->tid) !=
-			    waiter->switches)
-			waiter->thread->lock_holder = 0;
-	vec_each(waiter, &waiters)
-		waiter->thread->is_deadlocked = is_in_cycle(dump, waiter->thread, waiters.count);
+	vec_each(waiter, waiters)
+		waiter->thread->is_deadlocked = is_in_cycle(dump, waiter->thread, waiters->count);
 }

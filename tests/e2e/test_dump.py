@@ -105,6 +105,17 @@ def test_a_deadlock_a_queue_and_idle_threads(user):  # noqa: F811
     assert b"\033" not in dump.report.raw and "[cut" not in dump.report.out
 
 
+@pytest.mark.slow
+def test_the_holder_of_a_busy_mutex_is_never_shown_waiting_for_it():
+    with scene(Caller, "turns", running=4) as target:
+        dump = Dump(target.pid, "--no-inline", *PATIENT)
+    holders = re.findall(r"held by thread (\d+)", dump.report.out)
+    waiting = [str(tid) for group in dump.groups if group.has("pthread_mutex_lock")
+               for tid, _, _ in group.threads]
+    assert len(dump.tids) == 5 and "deadlock" not in dump.report.out
+    assert not set(holders) & set(waiting), dump
+
+
 def test_deep_stacks_are_whole(user):  # noqa: F811
     with scene(user, "deep-idle", "deep-spin", running=1) as target:
         dump = Dump("-p", target.pid, "--no-inline", *PATIENT, **user.options)

@@ -76,6 +76,18 @@ static FRAME void *join_queue(void *name)
 	return NULL;
 }
 
+static FRAME void *take_turns(void *name)
+{
+	arrive(name);
+	while (for_ever) {
+		pthread_mutex_lock(&queue_lock);
+		usleep(2000);
+		pthread_mutex_unlock(&queue_lock);
+		usleep(100);
+	}
+	return NULL;
+}
+
 static FRAME void descend(int depth, void *(*leaf)(void *), void *name)
 {
 	volatile char padding[200];
@@ -179,6 +191,8 @@ int main(int argc, char **argv)
 			start(idle, "idle");
 		if (!strcmp(*word, "locks"))
 			start_locks();
+		for (int i = 0; i < 4 && !strcmp(*word, "turns"); i++)
+			start(take_turns, *word);
 		if (!strcmp(*word, "deep-idle"))
 			start(deep_idle, *word);
 		if (!strcmp(*word, "deep-spin"))

@@ -58,12 +58,13 @@ static void wait_for_names(struct run *run, uint64_t deadline)
 }
 
 /* What /proc shows goes with the stacks only if it is read before the wait for names. */
-static void finish_dump(struct run *run, uint64_t deadline, struct thread_dump *dump)
+static void finish_dump(struct run *run, uint64_t deadline, const mutex_waiters *waiters,
+			struct thread_dump *dump)
 {
 	bool lacks_names = false;
 
 	thread_dump_choose(dump, run->profile, &(struct query){0});
-	dump_find_holders(dump);
+	dump_confirm_holders(dump, waiters);
 	vec_each(thread, &dump->threads)
 		dump_diagnose(thread);
 	wait_for_names(run, deadline);
@@ -95,21 +96,23 @@ static struct error *print_dump(const struct run *run, const struct thread_dump 
 struct error *command_dump(struct options *options, int *status)
 {
 	uint64_t limit = options->session.sampling.duration;
+	autovec mutex_waiters waiters = {0};
 
 	/* These outlive the run, whose threads use them. */
 	cleanup(thread_dump_free) struct thread_dump dump = {0};
 	struct dump_job job;
-	cleanup(run_free) struct run run = {0};
+	cleanup(run_free) struct run run = {.unwanted_notice = "waits-slow-target"};
 
 	(void)status;
 	TRY(configure(options));
 	run_hold_signals(options);
 	TRY(run_start(options, &run));
 	TRY(dump_list_threads(&options->session.target, &dump));
+	dump_find_waiters(&dump, &waiters);
 	dump_job_start(run.session, &dump, limit ?: USUAL_PATIENCE, &job);
 
 	struct error *failure = run_wait(&run, false);
 
-	finish_dump(&run, run.started + (limit ?: NAMES_DEADLINE), &dump);
+	finish_dump(&run, run.started + (limit ?: NAMES_DEADLINE), &waiters, &dump);
 	return error_first(failure, print_dump(&run, &dump));
 }

@@ -51,6 +51,10 @@ static void print_notices(struct run *run, bool with_counts)
 	for (size_t i = with_counts ? 0 : run->notices_printed; i < count; i++) {
 		uint64_t omitted = with_counts ? notices_omitted_after(run->notices, i) : 0;
 
+		if (same_text(notices_get(run->notices, i)->id, run->unwanted_notice)) {
+			run->notices_printed = MAX(run->notices_printed, i + 1);
+			continue;
+		}
 		if (i == run->notices_printed) {
 			autofree char *text = notice_text(run->notices, run->notices_printed++);
 

@@ -7,6 +7,7 @@
 struct run {
 	struct options *options;
 	struct notices *notices;
+	const char *unwanted_notice; /* the id of one that does not apply to the command, or NULL */
 	size_t notices_printed;
 	VEC(uint64_t) omitted_printed; /* by notice: the last "N more like this" that was printed */
 	uint64_t started, omitted_printed_at;

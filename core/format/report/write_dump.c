@@ -46,8 +46,7 @@ static const char *const state_names[] = {
 static const char *const obstacle_texts[] = {
 	[OBSTACLE_NO_CPU] =
 		"it got too little time on a CPU to be sampled; --duration waits longer",
-	[OBSTACLE_IN_KERNEL] = "it waited for a CPU, or ran only in the kernel, where sampling "
-			       "needs privilege",
+	[OBSTACLE_IN_KERNEL] = "it waited for a CPU, or ran in the kernel, which is not sampled",
 	[OBSTACLE_DENIED] = "its memory may not be read",
 	[OBSTACLE_NOT_READ] = "it could not be read in time; --duration waits longer",
 	[OBSTACLE_KERNEL_THREAD] = "it is a thread of the kernel, and did not run",
