@@ -16,13 +16,15 @@ static const struct format_row {
 	bool compares_one_event; /* with a baseline it shows no other events */
 	bool counts_timer_samples; /* by default, not their nanoseconds */
 	bool all_frames; /* by default, since programs read it and expect the native ones */
+	enum wait_style wait_style;
 } formats[FORMAT_COUNT] = {
 	[FORMAT_TEXT] = {{"text", ".txt", "hot functions with their callers", .compares = true},
 			 write_text,
 			 .collapse_self_calls = true,
 			 .call_costs = true,
 			 .durations = true,
-			 .compares_one_event = true},
+			 .compares_one_event = true,
+.wait_style = WAITS_IN_LIST},
 	[FORMAT_FOLDED] = {{"folded", ".folded", "one line a stack, for flame graph tools",
 			    .one_event = true},
 			   write_folded,
@@ -33,7 +35,8 @@ static const struct format_row {
 			    .one_event = true},
 			   write_stacks,
 			   .backtraces = true,
-			   .by_line = true},
+			   .by_line = true,
+.wait_style = WAITS_IN_TREE},
 	[FORMAT_JSON] = {{"json", ".json", "functions, threads and the call tree, for scripts",
 			  .compares = true},
 			 write_json,
@@ -43,8 +46,8 @@ static const struct format_row {
 			 .all_frames = true},
 	[FORMAT_SVG] = {{"svg", ".svg", "a flame graph with zoom and search", .one_event = true,
 			 .compares = true},
-			write_svg},
-	[FORMAT_DOT] = {{"dot", ".dot", "a call graph for Graphviz", .one_event = true}, write_dot},
+write_svg, .wait_style = WAITS_IN_TREE},
+	[FORMAT_DOT] = {{"dot", ".dot", "a call graph for Graphviz", .one_event = true}, write_dot, .wait_style = WAITS_IN_TREE},
 	[FORMAT_PPROF] = {{"pprof", ".pprof", "pprof merged over time, for a profile store",
 			   .is_binary = true},
 			  .encode = pprof_write_merged,
@@ -99,6 +102,7 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 	adapted.other_events &=
 		!row->info.one_event && !(row->compares_one_event && adapted.compare);
 	adapted.timeline_bins = 0;
+	adapted.wait_style = row->wait_style;
 	adapted.call_costs = row->call_costs;
 	adapted.durations = row->durations;
 	adapted.backtraces = row->backtraces ? SIZE_MAX : 0;

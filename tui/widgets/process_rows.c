@@ -46,7 +46,7 @@ struct process_row *process_rows(const struct snapshot *snapshot, struct arena *
 		}
 		process->thread_count++;
 		process->selected |= thread->selected;
-		for (uint32_t column = 0; column < snapshot->column_count; column++)
+		for (uint32_t column = 0; column < snapshot->weight_count; column++)
 			process->weight[column] =
 				add_saturating(process->weight[column], thread->weight[column]);
 	}

@@ -13,14 +13,21 @@ struct branch_tree {
 	origin_totals; /* by origin and column; without deeper calls of the function */
 };
 
+uint32_t branch_innermost(const struct branch *branch, struct branch_part part)
+{
+	const struct branch_tree *tree = branch->tree;
+
+	return tree->direction == TO_CALLERS ? tree->origin_nodes.items[part.origin] : part.node;
+}
+
 static void add_part(struct branch *branch, struct branch_part part)
 {
 	const struct branch_tree *tree = branch->tree;
 	const struct snapshot *snapshot = tree->snapshot;
 	const struct node *node = &snapshot->nodes.items[part.node];
 	bool to_callers = tree->direction == TO_CALLERS;
-	uint32_t innermost = to_callers ? tree->origin_nodes.items[part.origin] : part.node;
-	size_t columns = snapshot->column_count;
+	uint32_t innermost = branch_innermost(branch, part);
+	size_t columns = snapshot->weight_count;
 
 	for (uint32_t column = 0; column < columns; column++) {
 		branch->self[column] += node_self(snapshot, innermost, column);
@@ -43,7 +50,7 @@ static void start_callers(struct branch *root)
 	struct branch_tree *tree = root->tree;
 	const struct snapshot *snapshot = tree->snapshot;
 	const struct node *nodes = snapshot->nodes.items;
-	uint32_t columns = snapshot->column_count;
+	uint32_t columns = snapshot->weight_count;
 
 	for (uint32_t at = root->function->first_node; at; at = nodes[at].next_of_function) {
 		vec_push(&tree->origin_nodes, at);

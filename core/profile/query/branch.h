@@ -39,5 +39,8 @@ never_null struct branch *branch_create(const struct snapshot *snapshot,
 					const struct function *function, enum direction direction);
 void branch_destroy(struct branch *root);
 
+/* The node whose self weight one of the branch's parts has. */
+uint32_t branch_innermost(const struct branch *branch, struct branch_part part);
+
 /* Heaviest first. They are computed once, and live as long as the root. */
 struct branch *branch_children(struct branch *branch, size_t *count);

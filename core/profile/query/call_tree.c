@@ -41,7 +41,7 @@ static uint32_t add_node(struct call_tree *tree, struct node node)
 		function->always_inlined &= node.inlined;
 	}
 	vec_push(&snapshot->nodes, node);
-	vec_extend(&snapshot->selves, snapshot->nodes.count * snapshot->column_count);
+	vec_extend(&snapshot->selves, snapshot->nodes.count * snapshot->weight_count);
 	return position;
 }
 
@@ -301,7 +301,7 @@ static void enter(struct call_tree *tree, struct tree_walk *walk, uint32_t posit
 
 	node->recurs_from = walk->innermost[node->function];
 	walk->innermost[node->function] = position;
-	for (uint32_t column = 0; column < snapshot->column_count; column++) {
+	for (uint32_t column = 0; column < snapshot->weight_count; column++) {
 		uint64_t self = node_self(snapshot, position, column);
 		uint64_t total = node_total(snapshot, position, column);
 
@@ -332,7 +332,7 @@ void call_tree_sum(struct call_tree *tree)
 {
 	struct snapshot *snapshot = tree->snapshot;
 	const struct node *nodes = snapshot->nodes.items;
-	size_t columns = snapshot->column_count;
+	size_t columns = snapshot->weight_count;
 
 	snapshot->totals.count = snapshot->totals.capacity = snapshot->selves.count;
 	snapshot->totals.items = xmemdup(snapshot->selves.items, vec_bytes(&snapshot->totals));

@@ -1,11 +1,21 @@
 #include "core/profile/query/grouping.h"
 
 #include "core/base/hash.h"
+#include "core/model/sql_mask.h"
 
-static char *label_group(const char *key, const struct labels *labels)
+char *shown_label_value(const struct query *query, const char *key, const struct labels *labels)
 {
 	struct figure digits;
-	const char *value = label_value(labels->list, key, &digits);
+	char *value = xstrdup_or_null(label_value(labels->list, key, &digits));
+	bool masks = value && query->masks_literals && same_text(key, LABEL_KEY_CAPTURE);
+
+	return masks ? sql_mask(value) : value;
+}
+
+static char *label_group(const struct query *query, const struct labels *labels)
+{
+	const char *key = query->by_label;
+	autofree char *value = shown_label_value(query, key, labels);
 
 	if (value && starts_with(key, LABEL_KEY_FIELD))
 		return xasprintf("%s=%s", label_name(key), value);
@@ -47,7 +57,7 @@ char *group_name(const struct query *query, const struct labels *labels)
 	case BY_CPU:
 		return labels->cpu < 0 ? xstrdup("[no cpu]") : xasprintf("cpu%d", labels->cpu);
 	case BY_LABEL:
-		return label_group(query->by_label, labels);
+		return label_group(query, labels);
 	case BY_NOTHING:
 		break;
 	}

@@ -5,6 +5,9 @@
 
 #define CUT_PREFIX "[cut: "
 
+/* A label's value, masked if the query says so, or NULL. The caller frees it. */
+char *shown_label_value(const struct query *query, const char *key, const struct labels *labels);
+
 /* The name of the sample's group, which the caller frees; NULL if it has none. */
 char *group_name(const struct query *query, const struct labels *labels);
 

@@ -6,6 +6,8 @@ void query_copy(const struct query *query, struct query *copy)
 	vec_unshare(&copy->events);
 	vec_unshare(&copy->pids);
 	vec_unshare(&copy->tids);
+	vec_unshare(&copy->ignored);
+	copy->ignore = xstrdup_or_null(query->ignore);
 	copy->comm = xstrdup_or_null(query->comm);
 	copy->label_value = xstrdup_or_null(query->label_value);
 	copy->dso = xstrdup_or_null(query->dso);
@@ -21,6 +23,8 @@ void query_free(struct query *query)
 	vec_free(&query->events);
 	vec_free(&query->pids);
 	vec_free(&query->tids);
+	vec_free(&query->ignored);
+	free(query->ignore);
 	free(query->comm);
 	free(query->label_value);
 	free(query->dso);
@@ -44,5 +48,5 @@ bool query_has_event(const struct query *query, uint32_t event)
 bool query_filters(const struct query *query)
 {
 	return query->pids.count || query->tids.count || query->comm || query->label_value ||
-	       query->dso || query->focus || query->filter || query->through;
+	       query->dso || query->focus || query->filter || query->through || query->ignore || query->ignored.count || query->no_idle || query->longer_than;
 }

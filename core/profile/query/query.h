@@ -4,9 +4,9 @@
 #include "core/model/model.h"
 #include "core/profile/store/folding.h"
 
-/* One column for each event, and one for the baseline. */
+/* One column for each event, one for the baseline, and two for the parts of `wall`. */
 #define EVENT_COLUMNS_MAX 6
-#define COLUMNS_MAX (EVENT_COLUMNS_MAX + 1)
+#define COLUMNS_MAX (EVENT_COLUMNS_MAX + 3)
 
 /* What the root of each stack is. */
 enum grouping {
@@ -25,6 +25,13 @@ enum weighting {
 	WEIGH_LABEL,
 };
 
+/* How the screen or a format presents waits: see wait_stacks.h. */
+enum wait_style {
+	WAITS_AS_RECORDED, /* every frame, and the waker's part if there is one */
+	WAITS_IN_TREE,	   /* with `wakers`, a stack goes on with its waker's part */
+	WAITS_IN_LIST,	   /* with `wakers`, those parts are listed beside the tree */
+};
+
 /* It owns its strings and vectors. The patterns are those of core/base/pattern.h, or NULL. */
 struct query {
 	uint32_t event;	      /* column 0, by its number in the profile */
@@ -40,11 +47,19 @@ struct query {
 	char *focus;  /* the stack passes through a function whose name or an alias matches */
 	char *filter; /* as `focus`, typed on the screen; both must match */
 	function_id through; /* the stack passes through this function, unless 0 */
+	char *ignore;	     /* the stack passes through no function that matches */
+	VEC(function_id) ignored; /* nor through any of these */
+	bool no_idle;		  /* see idle_threads.h */
+	uint64_t longer_than;	  /* nanoseconds, or 0: see longer_than.h */
 
 	const char *label; /* a key, not owned: the snapshot lists its values. Or NULL */
 	char *label_value; /* that label's value matches */
+	bool masks_literals; /* in captured text */
 
 	struct folding folding;
+	enum wait_style wait_style;
+	bool wakers;
+	bool wait_frames; /* a wait keeps its frames below the call that blocked */
 	enum grouping by;
 	char *by_label; /* a key */
 	enum weighting weight;
@@ -72,6 +87,18 @@ static inline const char *query_dso_subject(const struct query *query, const cha
 					    const char *identity)
 {
 	return query->dso && strchr(query->dso, '/') ? identity : name;
+}
+
+static inline bool query_stacks_have_wakers(const struct query *query)
+{
+	return query->wait_style == WAITS_AS_RECORDED ||
+	       (query->wakers && query->wait_style == WAITS_IN_TREE);
+}
+
+/* Whether it is off-cpu or wall. */
+static inline bool is_wait_event(const struct event_info *event)
+{
+	return event->unit == UNIT_WAIT_TIME && !starts_with(event->name, AROUND_PREFIX);
 }
 
 static inline bool query_is_by_capture(const struct query *query)

@@ -2,14 +2,17 @@
 #pragma once
 
 #include "core/base/pattern.h"
-#include "core/profile/query/query.h"
+#include "core/profile/query/longer_than.h"
 #include "core/profile/store/internal.h"
 
 struct selection {
 	struct profile *profile;
 	const struct query *query;
-	struct pattern *comm, *label_value, *dso, *focus, *filter;
+	struct pattern *comm, *label_value, *dso, *focus, *filter, *ignore;
+	const struct dataset *dataset;
+	struct map idle; /* see idle_threads.h */
 	uint8_t needed;			    /* the MATCH_ flags that a stack must have */
+	uint8_t of_wakers; /* the flags that frames in a waker's part may give */
 	VEC(uint8_t) of_stack, of_function; /* cached MATCH_ flags; 0 if not computed yet */
 	VEC(uint32_t) path;
 };
@@ -17,6 +20,17 @@ struct selection {
 void selection_init(struct selection *selection, struct profile *profile,
 		    const struct query *query);
 void selection_free(struct selection *selection);
+
+/* Finds the idle threads among the samples that are about to be selected. */
+void selection_find_idle(struct selection *selection, struct span span);
+
+static inline bool is_idle_thread(const struct selection *selection, const struct labels *labels)
+{
+	return map_get(&selection->idle, pair_key(labels->pid, labels->tid));
+}
+
+/* Applies `longer_than` and `no_idle`. What they drop is in no row, as with a filter on stacks. */
+struct length_verdict judge_sample(const struct selection *selection, const struct labels *labels);
 
 bool selects_labels(const struct selection *selection, const struct labels *labels,
 		    bool ignore_ids);

@@ -11,9 +11,10 @@
 #include "core/profile/query/row_order.h"
 #include "core/profile/query/selection.h"
 #include "core/profile/query/time_bins.h"
+#include "core/profile/query/wait_reasons.h"
+#include "core/profile/query/wait_stacks.h"
+#include "core/profile/query/waker_list.h"
 #include "core/profile/query/weighing.h"
-
-#define NO_COLUMN UINT32_MAX
 
 /* Entries to prefetch ahead. Much further ahead, a stack's callers are often not folded yet. */
 #define LOOKAHEAD 3
@@ -22,13 +23,17 @@
 struct label_match {
 	const struct labels *labels;
 	uint32_t column;
+	bool is_kept; /* see judge_sample */
 	bool selected;
 	bool through_root;
 	struct weigher weigher;
 	enum call_role call_role;
+	enum wait_kind wait_kind;
+	bool is_blocked, is_idle;
+	uint32_t part; /* of `wall`: see wait_summary. Or 0 */
 
 	/* Positions plus one. Each is made at first use, so that no row or root is empty. */
-	uint32_t root, thread;
+	uint32_t root, thread, label_row;
 };
 
 struct snapshot_build {
@@ -45,6 +50,8 @@ struct snapshot_build {
 	VEC(struct label_match) matches;
 	struct map match_of, thread_rows, label_rows; /* positions plus one */
 	VEC(uint32_t) backtrace_rows;		      /* two for each leaf: see count_backtrace */
+	struct map folded_waits; /* by stack and kind of wait: the folded node plus one */
+	struct map idle_seen;
 };
 
 static void add_column(struct snapshot_build *build, const struct dataset *dataset, uint32_t event)
@@ -101,6 +108,25 @@ static void choose_columns(struct snapshot_build *build)
 			   baseline_event(&profile->baseline, snapshot->columns[0].event.name));
 }
 
+static void choose_wait_column(struct snapshot *snapshot)
+{
+	struct wait_summary *waits = &snapshot->waits;
+
+	snapshot->weight_count = snapshot->column_count;
+	waits->column = NO_COLUMN;
+	if (snapshot->query.wait_style == WAITS_AS_RECORDED)
+		return;
+	for (uint32_t column = snapshot->column_count; column-- > 0;)
+		if (is_wait_event(&snapshot->columns[column].event) &&
+		    !snapshot->columns[column].is_baseline)
+			waits->column = column;
+	if (waits->column != NO_COLUMN &&
+	    starts_with(snapshot->columns[waits->column].event.name, "wall")) {
+		waits->running = snapshot->weight_count++;
+		waits->waiting = snapshot->weight_count++;
+	}
+}
+
 /* Leaves out the time before a column's event was opened. */
 static void set_times(struct snapshot *snapshot, struct span span, uint64_t history_from)
 {
@@ -126,17 +152,40 @@ static uint32_t column_of(const struct snapshot_build *build, uint32_t event)
 	return NO_COLUMN;
 }
 
+/* Lost time is neither running nor waiting. */
+static void match_wait(const struct snapshot_build *build, struct label_match *match)
+{
+	const struct wait_summary *waits = &build->snapshot->waits;
+	struct figure digits;
+	const char *state = label_value(match->labels->list, LABEL_KEY_STATE, &digits);
+
+	match->wait_kind = wait_kind_of(match->labels);
+	if (match->column != waits->column || match->column == NO_COLUMN)
+		return;
+	match->is_blocked = same_text(state, "blocked");
+	match->is_idle = is_idle_thread(&build->selection, match->labels);
+	if (match->wait_kind != NOT_A_WAIT)
+		match->part = waits->waiting;
+	else if (same_text(state, "running"))
+		match->part = waits->running;
+}
+
 static struct label_match new_match(struct snapshot_build *build, const struct labels *labels)
 {
 	bool foreign = build->in_baseline && build->profile->baseline_is_foreign;
+	struct length_verdict verdict = judge_sample(&build->selection, labels);
 	struct label_match match = {
 		.labels = labels,
+		.is_kept = verdict.is_kept,
 		.column = column_of(build, labels->event),
 		.selected = selects_labels(&build->selection, labels, foreign),
 		.through_root = is_under_root(build->query, labels, build->query->through),
 		.weigher = weigher_for(build->query, labels),
 	};
 
+	if (verdict.each && !match.weigher.per_sample)
+		match.weigher = (struct weigher){true, verdict.each};
+	match_wait(build, &match);
 	if (!build->in_baseline && labels->event < build->snapshot->events.count)
 		match.call_role = call_role_of(&build->snapshot->events.items[labels->event]);
 	return match;
@@ -151,6 +200,29 @@ static struct label_match *match_labels(struct snapshot_build *build, uint32_t i
 static wide_weight weight_of(const struct label_match *match, const struct entry *entry)
 {
 	return weigh(match->weigher, entry->samples, entry->weight);
+}
+
+static bool selects_entry(struct snapshot_build *build, const struct label_match *match,
+			  const struct entry *entry)
+{
+	return match->is_kept && selects_stack(&build->selection, entry->stack, match->through_root);
+}
+
+static uint32_t fold_entry(struct snapshot_build *build, const struct label_match *match,
+			   const struct entry *entry)
+{
+	if (match->wait_kind == NOT_A_WAIT || build->query->wait_style == WAITS_AS_RECORDED)
+		return fold_stack(build->tree.folded, entry->stack);
+
+	uint64_t key = pair_key(match->wait_kind, entry->stack);
+	uint64_t found = map_get(&build->folded_waits, key);
+
+	if (!found) {
+		found = 1 + (uint64_t)fold_wait(build->tree.folded, &build->selection, entry->stack,
+						match->wait_kind);
+		map_put(&build->folded_waits, key, found);
+	}
+	return (uint32_t)(found - 1);
 }
 
 static uint32_t root_of(struct snapshot_build *build, struct label_match *match)
@@ -195,14 +267,18 @@ static struct thread_row *thread_of(struct snapshot_build *build, struct label_m
 /* The row of the value that the samples have for query.label, or NULL. */
 static struct label_row *label_row_of(struct snapshot_build *build, struct label_match *match)
 {
-	struct figure digits;
+	struct snapshot *snapshot = build->snapshot;
 	const char *key = build->query->label;
-	const char *text = key ? label_value(match->labels->list, key, &digits) : NULL;
+	autofree char *text =
+		key && !match->label_row ? shown_label_value(build->query, key, match->labels) : NULL;
 
-	if (!text)
-		return NULL;
-	return vec_find_or_add(&build->snapshot->label_rows, &build->label_rows, hash_text(0, text),
-			       (struct label_row){arena_strdup(&build->snapshot->arena, text)});
+	if (text) {
+		const struct label_row *row = vec_find_or_add(&snapshot->label_rows, &build->label_rows, hash_text(0, text),
+			       (struct label_row){arena_strdup(&snapshot->arena, text)});
+
+		match->label_row = (uint32_t)(row - snapshot->label_rows.items) + 1;
+	}
+	return match->label_row ? &snapshot->label_rows.items[match->label_row - 1] : NULL;
 }
 
 /* The node of the innermost joined frame, or 0 if every joined frame is hidden. */
@@ -259,6 +335,8 @@ static void count_in_rows(struct snapshot_build *build, struct label_match *matc
 	struct thread_row *thread = thread_of(build, match);
 
 	thread->weight[match->column] = add_saturating(thread->weight[match->column], weight);
+	if (match->part)
+		thread->weight[match->part] = add_saturating(thread->weight[match->part], weight);
 	if (match->column != 0)
 		return;
 	thread->samples += entry->samples;
@@ -277,11 +355,11 @@ static void count_call_costs(struct snapshot_build *build, const struct slice *s
 		bool is_time = match->call_role == CALL_TIME;
 
 		if (!match->selected || (match->column == NO_COLUMN && !is_time) ||
-		    !selects_stack(&build->selection, entry->stack, match->through_root) ||
+		    !selects_entry(build, match, entry) ||
 		    is_in_untimed_call(&build->profile->tables, entry->stack))
 			continue;
 
-		uint32_t folded = fold_stack(build->tree.folded, entry->stack);
+		uint32_t folded = fold_entry(build, match, entry);
 		struct call_samples samples = {
 			.role = match->call_role,
 			.column = match->column,
@@ -310,6 +388,30 @@ static void count_statuses(struct snapshot *snapshot, const struct labels *label
 	snapshot->script_weights.samples[labels->script] += weight;
 }
 
+static void count_idle_thread(struct snapshot_build *build, const struct label_match *match,
+			      const struct entry *entry)
+{
+	if (!match->selected || !selects_stack(&build->selection, entry->stack, match->through_root))
+		return;
+	map_put(&build->idle_seen, pair_key(match->labels->pid, match->labels->tid), true);
+	build->snapshot->waits.idle_threads = (uint32_t)build->idle_seen.count;
+}
+
+static void count_wait(struct snapshot_build *build, const struct label_match *match,
+		       struct entry weighed, uint32_t leaf)
+{
+	struct snapshot *snapshot = build->snapshot;
+
+	if (match->part)
+		snapshot->selves.items[(size_t)leaf * snapshot->weight_count + match->part] +=
+			weighed.weight;
+	if (match->is_idle)
+		snapshot->waits.of_idle += weighed.weight;
+	wait_reasons_count(snapshot, leaf, match->labels, weighed.weight);
+	if (match->is_blocked && build->query->wakers && build->query->wait_style == WAITS_IN_LIST)
+		waker_list_count(snapshot, build->tree.folded, &build->selection, leaf, &weighed);
+}
+
 static void count_slice(struct snapshot_build *build, const struct slice *slice)
 {
 	struct snapshot *snapshot = build->snapshot;
@@ -323,8 +425,9 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 
 		if (column == 0)
 			snapshot->unfiltered_samples += entry->samples;
-		if (column == NO_COLUMN ||
-		    !selects_stack(&build->selection, entry->stack, match->through_root))
+		if (match->is_idle)
+			count_idle_thread(build, match, entry);
+		if (column == NO_COLUMN || !selects_entry(build, match, entry))
 			continue;
 
 		wide_weight exact = weight_of(match, entry);
@@ -338,13 +441,16 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 		if (&vec_last(&slice->entries) - entry >= LOOKAHEAD)
 			fold_prefetch(build->tree.folded, entry[LOOKAHEAD].stack);
 
-		uint32_t folded = fold_stack(build->tree.folded, entry->stack);
+		uint32_t folded = fold_entry(build, match, entry);
 		uint32_t leaf = call_tree_node(&build->tree, root_of(build, match), folded);
 
-		snapshot->selves.items[(size_t)leaf * snapshot->column_count + column] += weight;
+		snapshot->selves.items[(size_t)leaf * snapshot->weight_count + column] += weight;
 		snapshot->columns[column].samples += entry->samples;
 		snapshot->columns[column].weight += weight;
 		build->sums[column] += exact;
+		if (column == snapshot->waits.column)
+			count_wait(build, match,
+				   (struct entry){entry->stack, entry->labels, .weight = weight}, leaf);
 		if (build->query->durations && !build->in_baseline)
 			durations_count(snapshot, leaf, column, match->labels, entry->samples,
 					entry->weight);
@@ -364,8 +470,7 @@ static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
 	vec_each(entry, &slice->entries) {
 		struct label_match *match = match_labels(build, entry->labels);
 
-		if (match->column != NO_COLUMN &&
-		    selects_stack(&build->selection, entry->stack, match->through_root))
+		if (match->column != NO_COLUMN && selects_entry(build, match, entry))
 			lane_add(build->snapshot, thread_of(build, match)->lane,
 				 &(struct lane_samples){slice, match->labels, match->column,
 							entry->samples,
@@ -382,6 +487,27 @@ static void build_free(struct snapshot_build *build)
 	map_free(&build->thread_rows);
 	map_free(&build->label_rows);
 	vec_free(&build->backtrace_rows);
+	map_free(&build->folded_waits);
+	map_free(&build->idle_seen);
+}
+
+static void count_baseline(struct snapshot_build *build)
+{
+	struct profile *profile = build->profile;
+	const struct history *history = &profile->baseline.history;
+
+	build->in_baseline = true;
+	build->selection.dataset = &profile->baseline;
+	if (profile->baseline_is_foreign)
+		call_tree_match_by_name(&build->tree);
+
+	/* Another run has other threads. */
+	if (profile->baseline_is_foreign && build->query->no_idle && history->slices.count)
+		selection_find_idle(&build->selection,
+				    (struct span){.first = history->slices.items,
+						  .end = &vec_last(&history->slices) + 1});
+	vec_each(slice, &history->slices)
+		count_slice(build, slice);
 }
 
 /* Returns NULL if the weights do not fit with these exponents, and sets those that they need. */
@@ -396,8 +522,11 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	snapshot->facts = profile->facts;
 	memcpy(build.exponents, exponents, sizeof(build.exponents));
 	choose_columns(&build);
+	choose_wait_column(snapshot);
 	set_times(snapshot, span, profile->history_from);
 	selection_init(&build.selection, profile, query);
+	if (query->no_idle || snapshot->waits.column != NO_COLUMN)
+		selection_find_idle(&build.selection, span);
 	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &query->folding, query->dso),
 		       build.selection.dso);
 
@@ -409,12 +538,8 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	if (query->timeline_bins)
 		vec_each(slice, &profile->sampled.history.slices)
 			fill_lanes(&build, slice);
-	build.in_baseline = true;
-	if (snapshot_baseline(snapshot) && profile->baseline_is_foreign)
-		call_tree_match_by_name(&build.tree);
 	if (snapshot_baseline(snapshot))
-		vec_each(slice, &profile->baseline.history.slices)
-			count_slice(&build, slice);
+		count_baseline(&build);
 	for (uint32_t column = 0; column < snapshot->column_count; column++)
 		exponents[column] = weight_exponent(build.sums[column]);
 	if (memcmp(build.exponents, exponents, sizeof(build.exponents)) != 0) {
@@ -457,6 +582,8 @@ void snapshot_destroy(struct snapshot *snapshot)
 	vec_free(&snapshot->files);
 	map_free(&snapshot->call_costs);
 	durations_destroy(snapshot->durations);
+	wait_reasons_destroy(snapshot->waits.reasons);
+	waker_list_destroy(snapshot->waits.wakers);
 	vec_free(&snapshot->threads);
 	vec_free(&snapshot->label_rows);
 	vec_free(&snapshot->libraries);
@@ -471,6 +598,19 @@ const struct function *snapshot_find(const struct snapshot *snapshot, function_i
 		if (function->id == id)
 			return function;
 	return NULL;
+}
+
+bool snapshot_has_go_waits(const struct snapshot *snapshot)
+{
+	static const char *const names[] = {"runtime.futex", "runtime.mcall", "runtime.mstart",
+					    "runtime.epollwait", "runtime.usleep", NULL};
+
+	if (snapshot->waits.column == NO_COLUMN)
+		return false;
+	vec_each(function, &snapshot->functions)
+		if (function->total[snapshot->waits.column] && starts_with_any(function->name, names))
+			return true;
+	return false;
 }
 
 void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *notices)

@@ -3,7 +3,8 @@
  * thread. All of its text is valid UTF-8 and safe for a terminal.
  *
  * Every weight comes in `column_count` columns. Column 0 is the query's event; a figure that is
- * not by column, such as a count of samples, refers to column 0.
+ * not by column, such as a count of samples, refers to column 0. After those, an array of weights
+ * may have the two parts of `wall`: see wait_summary.
  */
 #pragma once
 
@@ -99,6 +100,21 @@ struct backtrace {
 	uint64_t samples, weight;
 };
 
+#define NO_COLUMN UINT32_MAX
+
+/* What is known of the waits, unless the query has them as recorded. */
+struct wait_summary {
+	uint32_t column; /* the first of off-cpu or wall, or NO_COLUMN */
+
+	/* For `wall`: where an array of weights has these parts of that column's; or 0. */
+	uint32_t running, waiting;
+
+	uint32_t idle_threads; /* that pass the other filters, whether or not no_idle drops them */
+	uint64_t of_idle, on_locks; /* parts of that column's weight */
+	struct wait_reasons *reasons; /* see wait_reasons.h; NULL if no wait has one */
+	struct waker_list *wakers;    /* see waker_list.h; NULL unless the query lists them */
+};
+
 struct snapshot {
 	struct query query;
 	struct run_facts facts;
@@ -109,6 +125,7 @@ struct snapshot {
 	VEC(uint64_t) event_samples;   /* for each, over the whole history and with no filter */
 
 	uint32_t column_count;
+	uint32_t weight_count; /* the columns, and the parts of `wall` */
 	struct column columns[COLUMNS_MAX];
 	uint64_t unfiltered_samples; /* in the window: distinguishes "no match" from "idle" */
 	uint64_t statuses[STACK_STATUS_COUNT]; /* samples */
@@ -123,6 +140,7 @@ struct snapshot {
 	VEC(const char *) files;
 	struct map call_costs;	     /* by node, if the query wants them */
 	struct durations *durations; /* see durations.h; NULL if there are none */
+	struct wait_summary waits;
 
 	/* Heaviest first. */
 	VEC(struct thread_row) threads;
@@ -139,12 +157,12 @@ void snapshot_destroy(struct snapshot *snapshot);
 
 static inline uint64_t node_self(const struct snapshot *snapshot, uint32_t node, uint32_t column)
 {
-	return snapshot->selves.items[(size_t)node * snapshot->column_count + column];
+	return snapshot->selves.items[(size_t)node * snapshot->weight_count + column];
 }
 
 static inline uint64_t node_total(const struct snapshot *snapshot, uint32_t node, uint32_t column)
 {
-	return snapshot->totals.items[(size_t)node * snapshot->column_count + column];
+	return snapshot->totals.items[(size_t)node * snapshot->weight_count + column];
 }
 
 static inline const struct function *node_function(const struct snapshot *snapshot, uint32_t node)
@@ -154,6 +172,9 @@ static inline const struct function *node_function(const struct snapshot *snapsh
 
 /* NULL if no sample has it. It searches the whole list. */
 const struct function *snapshot_find(const struct snapshot *snapshot, function_id id);
+
+/* Whether it has waits of a Go program, whose goroutines wait without blocking a thread. */
+bool snapshot_has_go_waits(const struct snapshot *snapshot);
 
 /* The baseline's column, or 0 if there is none. */
 static inline uint32_t snapshot_baseline(const struct snapshot *snapshot)

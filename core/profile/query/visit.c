@@ -1,8 +1,8 @@
 #include "core/profile/query/visit.h"
 
 #include "core/profile/query/grouping.h"
-#include "core/profile/query/selection.h"
-#include "core/profile/store/fold.h"
+#include "core/profile/query/wait_stacks.h"
+#include "core/profile/query/weighing.h"
 
 typedef VEC(struct sampled_frame) frame_list;
 
@@ -18,6 +18,7 @@ struct visit {
 	VEC(uint32_t) path; /* the current stack, and then its callers' stacks */
 	frame_list frames;
 	struct labels labels; /* `joined` counts only the frames that are shown */
+	struct buffer masked; /* its list, with literals masked */
 };
 
 static void visit_free(struct visit *visit)
@@ -27,6 +28,7 @@ static void visit_free(struct visit *visit)
 	arena_free(&visit->arena);
 	vec_free(&visit->path);
 	vec_free(&visit->frames);
+	buffer_free(&visit->masked);
 }
 
 static const struct sampled_frame *show_frame(struct visit *visit, uint32_t id,
@@ -146,6 +148,46 @@ static void list_frames(struct visit *visit, uint32_t stack, struct sample_group
 	group->frame_count = (uint32_t)visit->frames.count;
 }
 
+static void mask_capture(struct visit *visit)
+{
+	struct label_list rest = visit->labels.list;
+	autofree char *text =
+		shown_label_value(visit->selection.query, LABEL_KEY_CAPTURE, &visit->labels);
+
+	buffer_clear(&visit->masked);
+	for (struct label label; label_next(&rest, &label);) {
+		if (same_text(label.key, LABEL_KEY_CAPTURE))
+			label.text = text;
+		label_add(&visit->masked, &label);
+	}
+	visit->labels.list = label_list_in(&visit->masked);
+}
+
+/* False if the query drops the entry. */
+static bool make_group(struct visit *visit, const struct entry *entry, struct sample_group *group)
+{
+	const struct query *query = visit->selection.query;
+	const struct labels *labels = group->labels;
+
+	if (!query_has_event(query, labels->event))
+		return false;
+
+	struct length_verdict verdict = judge_sample(&visit->selection, labels);
+	uint32_t stack = entry->stack;
+
+	if (!verdict.is_kept || !selects_labels(&visit->selection, labels, false) ||
+	    !selects_stack(&visit->selection, stack, is_under_root(query, labels, query->through)))
+		return false;
+	if (verdict.each)
+		group->weight = scale_weight((wide_weight)verdict.each * entry->samples, 0);
+	if (!query_stacks_have_wakers(query) && wait_kind_of(labels) != NOT_A_WAIT)
+		stack = wait_parts_of(&visit->profile->tables, stack).waiter;
+	list_frames(visit, stack, group);
+	if (query->masks_literals)
+		mask_capture(visit);
+	return true;
+}
+
 static void visit_history(struct profile *profile, const struct query *query,
 			  const struct history *history, sample_visitor *visitor, void *context)
 {
@@ -154,19 +196,16 @@ static void visit_history(struct profile *profile, const struct query *query,
 
 	visit.folded = folded_tree_for(profile, &query->folding, query->dso);
 	selection_init(&visit.selection, profile, query);
+	if (query->no_idle)
+		selection_find_idle(&visit.selection, span);
 	for (const struct slice *slice = span.first; slice != span.end; slice++) {
 		vec_each(entry, &slice->entries) {
 			const struct labels *labels = &profile->tables.labels.items[entry->labels];
 			struct sample_group group = {slice->start, labels, entry->samples,
 						     entry->weight};
 
-			if (!query_has_event(query, labels->event) ||
-			    !selects_labels(&visit.selection, labels, false) ||
-			    !selects_stack(&visit.selection, entry->stack,
-					   is_under_root(query, labels, query->through)))
-				continue;
-			list_frames(&visit, entry->stack, &group);
-			visitor(context, &group);
+			if (make_group(&visit, entry, &group))
+				visitor(context, &group);
 		}
 	}
 }

@@ -174,12 +174,21 @@ static uint32_t child_of(struct folded_tree *tree, uint32_t parent, const struct
 	return id;
 }
 
+/* A waker is another thread, so a function that it shares with the waiter does not recur. */
+static bool starts_waker(const struct folded_tree *tree, uint32_t node)
+{
+	const struct known_function *function =
+		&tree->profile->tables.functions.items[tree->nodes.items[node].site.function];
+
+	return function->kind == CODE_MARK && is_waker_mark(function->name);
+}
+
 uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site *site)
 {
 	const struct folded_node *nodes = tree->nodes.items;
 
 	if (tree->folding.collapse_recursion) {
-		for (uint32_t at = caller; at; at = nodes[at].parent)
+		for (uint32_t at = caller; at && !starts_waker(tree, at); at = nodes[at].parent)
 			if (nodes[at].site.function == site->function)
 				return child_of(tree, nodes[at].parent, site);
 	} else if (tree->folding.collapse_self_calls &&
@@ -189,7 +198,7 @@ uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site 
 	return child_of(tree, caller, site);
 }
 
-static uint32_t push_frame(struct folded_tree *tree, uint32_t node, uint32_t stack,
+uint32_t fold_frame(struct folded_tree *tree, uint32_t node, uint32_t stack,
 			   enum stack_content content)
 {
 	const struct frame *frame =
@@ -213,7 +222,7 @@ static uint32_t fold_script_callers(struct folded_tree *tree, uint32_t stack,
 	for (uint32_t at = stack; at; at = tree->profile->tables.stacks.items[at].parent)
 		vec_push(&tree->path, at);
 	while (tree->path.count > base)
-		node = push_frame(tree, node, tree->path.items[--tree->path.count], content);
+		node = fold_frame(tree, node, tree->path.items[--tree->path.count], content);
 	return node;
 }
 
@@ -233,7 +242,7 @@ uint32_t fold_prefix(struct folded_tree *tree, uint32_t prefix, uint32_t stack)
 					  ? fold_script_callers(tree, parent, content)
 					  : of_stack[parent] - 1;
 
-		of_stack[at] = 1 + push_frame(tree, caller, at, content);
+		of_stack[at] = 1 + fold_frame(tree, caller, at, content);
 	}
 	return of_stack[prefix] - 1;
 }

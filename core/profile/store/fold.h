@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/base/pattern.h"
+#include "core/model/wait.h"
 #include "core/profile/store/fold_unnamed.h"
 #include "core/profile/store/internal.h"
 
@@ -51,6 +52,15 @@ static inline enum stack_content stack_content(const struct folded_tree *tree, u
 	return stack < tree->contents.count ? tree->contents.items[stack] : STACK_NATIVE;
 }
 
+/* Whether a frame of this name starts the waker's part of a stack. */
+static inline bool is_waker_mark(const char *name)
+{
+	return starts_with(name, WOKEN_BY_PREFIX) || starts_with(name, NO_WAKER_PREFIX);
+}
+
+/* Whether it is the function of --around. */
+bool is_timed_function(const struct profile *profile, const struct known_function *function);
+
 /* Whether the folding hides a site. Collapsing recursion is left to fold_call. */
 bool folds_away(struct folded_tree *tree, const struct site *site, enum stack_content content);
 
@@ -60,6 +70,10 @@ bool folds_away(struct folded_tree *tree, const struct site *site, enum stack_co
  * result may be an ancestor of `caller`.
  */
 uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site *site);
+
+/* The node for a call from `node` to the innermost frame of `stack`. */
+uint32_t fold_frame(struct folded_tree *tree, uint32_t node, uint32_t stack,
+		    enum stack_content content);
 
 /* The node of `prefix`, which is `stack` or its outer part. 0 if every frame folds away. */
 uint32_t fold_prefix(struct folded_tree *tree, uint32_t prefix, uint32_t stack);

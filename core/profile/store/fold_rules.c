@@ -31,8 +31,7 @@ static bool has_line(const char *lines, const char *wanted)
 	return false;
 }
 
-/* The calls of --around are the self weight of its function, and would pass for its caller's. */
-static bool is_timed_function(const struct profile *profile, const struct known_function *function)
+bool is_timed_function(const struct profile *profile, const struct known_function *function)
 {
 	vec_each(event, &profile->sampled.events) {
 		if (!starts_with(event->name, CALLS_PREFIX))
@@ -66,6 +65,8 @@ static bool hides_beside_script(const struct folded_tree *tree,
 
 	if (function->kind == CODE_SCRIPT)
 		return mode == FRAMES_NATIVE;
+
+	/* The calls of --around are its function's self weight, and would pass for its caller's. */
 	if (mode == FRAMES_NATIVE || function->kind == CODE_MARK ||
 	    is_timed_function(tree->profile, function))
 		return false;

@@ -1,0 +1,121 @@
+#include "core/profile/query/wait_reasons.h"
+
+#include "core/base/vec_map.h"
+#include "core/model/wait.h"
+
+/* A reason with this percentage of a row's waits stands for them all. */
+#define ONLY_REASON_SHARE 99
+
+struct node_reason {
+	enum wait_reason reason;
+	const char *lock; /* or NULL */
+	uint64_t key;	  /* of those two */
+	uint64_t weight;
+	uint32_t next; /* of the same node: its position plus one, or 0 */
+};
+
+struct wait_reasons {
+	VEC(struct node_reason) all;
+	struct map by_node_and_key, first_of_node; /* positions plus one */
+};
+
+static struct node_reason new_reason(struct snapshot *snapshot, uint32_t node,
+				     struct node_reason reason)
+{
+	struct wait_reasons *reasons = snapshot->waits.reasons;
+
+	reason.lock = arena_strdup(&snapshot->arena, reason.lock);
+	reason.next = (uint32_t)map_get(&reasons->first_of_node, node);
+	map_put(&reasons->first_of_node, node, reasons->all.count + 1);
+	return reason;
+}
+
+void wait_reasons_count(struct snapshot *snapshot, uint32_t node, const struct labels *labels,
+			uint64_t weight)
+{
+	struct node_reason found = {wait_reason_in(labels->list)};
+	struct figure digits;
+
+	if (found.reason == REASON_COUNT || found.reason == REASON_RUNNING)
+		return;
+	if (found.reason == REASON_LOCK || found.reason == REASON_FUTEX)
+		found.lock = label_value(labels->list, LABEL_KEY_LOCK, &digits);
+	found.key = hash_text(found.reason, found.lock ?: "");
+	if (found.reason == REASON_LOCK)
+		snapshot->waits.on_locks += weight;
+	if (!snapshot->waits.reasons)
+		snapshot->waits.reasons = xnew(struct wait_reasons);
+
+	struct wait_reasons *reasons = snapshot->waits.reasons;
+	uint64_t key = hash_combine(found.key, node);
+
+	if (!map_get(&reasons->by_node_and_key, key)) {
+		found = new_reason(snapshot, node, found);
+		vec_push(&reasons->all, found);
+		map_put(&reasons->by_node_and_key, key, reasons->all.count);
+	}
+	reasons->all.items[map_get(&reasons->by_node_and_key, key) - 1].weight += weight;
+}
+
+void wait_reasons_destroy(struct wait_reasons *reasons)
+{
+	if (!reasons)
+		return;
+	vec_free(&reasons->all);
+	map_free(&reasons->by_node_and_key);
+	map_free(&reasons->first_of_node);
+	free(reasons);
+}
+
+char *reason_of_nodes(const struct snapshot *snapshot, const uint32_t *nodes, size_t count)
+{
+	const struct wait_reasons *reasons = snapshot->waits.reasons;
+	const struct node_reason *heaviest = NULL;
+	cleanup(map_free) struct map sums = {0};
+	uint64_t all = 0, most = 0;
+
+	for (size_t i = 0; reasons && i < count; i++) {
+		for (uint64_t at = map_get(&reasons->first_of_node, nodes[i]); at;) {
+			const struct node_reason *reason = &reasons->all.items[at - 1];
+			uint64_t sum = map_get(&sums, reason->key) + reason->weight;
+
+			if (sum)
+				map_put(&sums, reason->key, sum);
+			heaviest = sum > most ? reason : heaviest;
+			most = MAX(most, sum);
+			all += reason->weight;
+			at = reason->next;
+		}
+	}
+	if (!heaviest)
+		return NULL;
+
+	double share = 100 * (double)most / (double)all;
+	struct buffer text = {0};
+
+	if (share < ONLY_REASON_SHARE)
+		buffer_printf(&text, MIXED_REASONS "%.0f%% ", share);
+	buffer_add_text(&text, wait_reason_name(heaviest->reason));
+	if (heaviest->lock)
+		buffer_printf(&text, " %s", heaviest->lock);
+	return text.data;
+}
+
+char *reason_of_function(const struct snapshot *snapshot, const struct function *function)
+{
+	autovec VEC(uint32_t) nodes = {0};
+
+	for (uint32_t at = function->first_node; at && snapshot->waits.reasons;
+	     at = snapshot->nodes.items[at].next_of_function)
+		vec_push(&nodes, at);
+	return reason_of_nodes(snapshot, nodes.items, nodes.count);
+}
+
+char *reason_of_branch(const struct snapshot *snapshot, const struct branch *branch)
+{
+	autovec VEC(uint32_t) nodes = {0};
+
+	for (size_t i = 0; i < branch->parts.count && snapshot->waits.reasons; i++)
+		vec_push(&nodes, branch_innermost(branch, branch->parts.items[i]));
+	return reason_of_nodes(snapshot, nodes.items, nodes.count);
+}
