@@ -44,6 +44,16 @@ static struct empty_reason why_empty(struct ui *ui)
 		return own;
 	if (!snapshot->unfiltered_samples)
 		return why_no_samples(ui);
+	if (snapshot->waits.lacks_durations && !ui->status.is_live)
+		return REASON("No durations",
+			      "The file has none: it has no waits or --around calls that ended, or "
+			      "an older release saved it. Esc undoes the last filter.");
+	if (snapshot->query.longer_than)
+		return REASON("None so long",
+			      "No wait or call that passes the filters above took so long. One "
+			      "counts only once it has ended. L changes the limit.");
+	if (snapshot->query.no_idle && snapshot->waits.idle_threads && !snapshot->threads.count)
+		return REASON("All idle", "Every thread only waited for work. z brings them back.");
 	return REASON("No match", "There are samples, but the filters above hide them all. Esc "
 				  "undoes the last filter.");
 }

@@ -1,6 +1,7 @@
 #include "tui/header.h"
 
 #include "tui/commands/actions.h"
+#include "tui/hints.h"
 #include "tui/rows/figures.h"
 #include "tui/widgets/process_rows.h"
 
@@ -362,6 +363,7 @@ int header_draw(struct ui *ui, double own_cost)
 			draw_totals(ui, &pen);
 	}
 	draw_filters(ui, &pen, MAX(LINES / 4, 1));
+	pen.y = hints_draw(ui, pen.y + 1) - 1;
 	if (LINES >= 8) {
 		pen = ui_pen(ui, pen.y + 1);
 		draw_tabs(ui, &pen);

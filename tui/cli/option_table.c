@@ -2,6 +2,7 @@
 
 #include "core/base/pattern.h"
 #include "tui/cli/values.h"
+#include "tui/state/length_text.h"
 
 #define SETTER(name)                                                                               \
 	static struct error *set_##name(struct options *options __attribute__((unused)),           \
@@ -71,6 +72,11 @@ SETTER(count)
 SETTER(period)
 {
 	return parse_number(argument, 1, INT64_MAX, &options->session.sampling.period);
+}
+
+SETTER(longer_than)
+{
+	return parse_length(argument, &options->query.longer_than);
 }
 
 SETTER(nothing)
@@ -247,6 +253,10 @@ const struct option_info option_table[] = {
 	{"comm", 0, "RE", VIEWERS | FOR(DUMP), ANY, PATTERN(comm), "threads or processes with such a name"},
 	{"dso", 0, "RE", VIEWERS, ANY, PATTERN(dso), "stacks through such a library"},
 	{"focus", 0, "RE", VIEWERS | FOR(DUMP), ANY, PATTERN(focus), "stacks through such a function"},
+	{"ignore", 0, "RE", VIEWERS, ANY, PATTERN(ignore), "drop the stacks through such a function"},
+	{"no-idle", 0, NULL, VIEWERS, ANY, FLAG(query.no_idle), "drop threads that only wait for work"},
+	{"longer-than", 0, "DURATION", PROFILERS, ANY, CUSTOM(longer_than),
+	 "only such slow waits, or --around calls: 100ms"},
 	{"hide", 0, "RE", VIEWERS | FOR(DUMP), ANY, PATTERN(folding.hide),
 	 "fold such functions into their callers"},
 	{"frames", 0, "WHICH", PROFILERS | FOR(DUMP), ANY, CUSTOM(frames),
@@ -255,6 +265,10 @@ const struct option_info option_table[] = {
 	 "fold the system's code into yours"},
 	{"no-kernel", 0, NULL, VIEWERS | FOR(DUMP), ANY, FLAG(query.folding.no_kernel),
 	 "fold the kernel into its user caller"},
+	{"wait-frames", 0, NULL, VIEWERS, ANY, FLAG(query.wait_frames),
+	 "show a wait's frames below the call that blocked"},
+	{"mask-literals", 0, NULL, PROFILERS, ANY, FLAG(query.masks_literals),
+	 "group captured SQL with its values masked"},
 	{"fold-unnamed", 0, NULL, VIEWERS, ANY, FLAG(query.folding.unnamed),
 	 "fold unnamed functions into their named callers"},
 	{"collapse-recursion", 0, NULL, VIEWERS, ANY, FLAG(query.folding.collapse_recursion),

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "tui/cli/option_table.h"
 #include "tui/cli/values.h"
+#include "tui/cli/wait_flags.h"
 
 #define DEFAULT_LIVE_MEMORY (512 * MIB)
 #define DEFAULT_FILE_MEMORY (8192 * MIB)
@@ -200,7 +201,7 @@ static struct error *check(struct options *options)
 				   frames_mode_name(frames));
 	if (query_is_by_capture(&options->query) && !session->input && !session->sampling.capture)
 		return error_usage("--by capture needs --capture SYMBOL");
-	return session->input ? check_file(options) : NULL;
+	return session->input ? check_file(options) : check_live_wait_flags(options);
 }
 
 struct error *options_parse(int argc, char **argv, struct options *options)
@@ -223,6 +224,9 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 	if (options->help || options->version)
 		return NULL;
 	options->query.compare = session->base;
+	options->query.wakers = session->sampling.wakers;
+	session->sampling.longer_than = options->query.longer_than;
+	session->sampling.masks_literals = options->query.masks_literals;
 	session->sampling.no_scripts = options->query.folding.frames == FRAMES_NATIVE;
 	if (!session->max_memory)
 		session->max_memory = session->input ? DEFAULT_FILE_MEMORY : DEFAULT_LIVE_MEMORY;

@@ -13,6 +13,7 @@ static struct error *create_recorder(struct options *options, struct notices *no
 		.rotate = options->rotate,
 		.keep = options->keep,
 		.max_backlog = options->session.max_memory / 4,
+		.longer_than = options->query.longer_than,
 	};
 
 	if (strcmp(saving.path, "-") == 0) {

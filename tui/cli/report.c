@@ -2,9 +2,12 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
+#include "core/model/wait.h"
+#include "core/profile/query/selection.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/file_events.h"
 #include "tui/cli/run.h"
+#include "tui/cli/wait_flags.h"
 
 static bool writes_to_stdout(const struct options *options)
 {
@@ -118,6 +121,8 @@ static struct error *write_report(struct run *run)
 	struct options *options = run->options;
 
 	TRY(choose_event(run, &options->query));
+	if (options->session.input)
+		TRY(check_file_wait_flags(&options->query, run->profile));
 	if (options->query.folding.frames == FRAMES_DEFAULT)
 		options->query.folding.frames = format_frames(options->format);
 
@@ -129,6 +134,10 @@ static struct error *write_report(struct run *run)
 	export_free(&data);
 	TRY(error);
 	explain_result(run, &options->query);
+	if (options->session.input && options->query.wakers &&
+	    !profile_has_label(run->profile, LABEL_KEY_WAKER))
+		print_message(
+			"the file has no wakers; 'stacktop record -e off-cpu --wakers' saves them");
 	run_print_summary(run);
 	return NULL;
 }

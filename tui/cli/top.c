@@ -66,6 +66,11 @@ static void print_shown_errors(struct run *run)
 	}
 }
 
+static bool has_target(const struct target *target)
+{
+	return target->pids || target->tids || target->cgroup || target->command;
+}
+
 struct error *command_top(struct options *options, int *status)
 {
 	struct session_config *config = &options->session;
@@ -96,6 +101,7 @@ struct error *command_top(struct options *options, int *status)
 		.command_output = streams.reader,
 		.no_mouse = options->no_mouse,
 		.no_scripts = config->sampling.no_scripts && !config->input,
+		.has_no_target = !config->input && !has_target(&config->target),
 	};
 	bool save_failed = false;
 	struct error *error =

@@ -4,6 +4,7 @@
 #include "tui/commands/pickers.h"
 #include "tui/commands/save.h"
 #include "tui/commands/search_filter.h"
+#include "tui/commands/wait_commands.h"
 
 #define K(name) SPECIAL_KEY(KEY_##name)
 #define F(number) SPECIAL_KEY(KEY_F(number))

@@ -1,6 +1,8 @@
 #include "tui/commands/pickers.h"
 
+#include "core/model/wait.h"
 #include "tui/commands/navigation.h"
+#include "tui/commands/wait_commands.h"
 #include "tui/widgets/process_rows.h"
 
 #define HINT "type to narrow; Enter applies"
@@ -119,8 +121,12 @@ static void capture_picked(struct ui *ui, struct choice choice)
 
 void pick_capture(struct ui *ui, enum action action)
 {
-	static const struct prompt prompt = {{"Captured text", HINT, true, "all that match"},
+	static const struct prompt masked = {{"Captured text", HINT, true, "all that match"},
 					     capture_picked};
+	static const struct prompt plain = {{"Captured text",
+					     "type to narrow; Esc, then M masks SQL values", true,
+					     "all that match"},
+					    capture_picked};
 	const struct row *row = ui_selected(ui);
 
 	(void)action;
@@ -130,7 +136,8 @@ void pick_capture(struct ui *ui, enum action action)
 		return;
 	}
 
-	struct dialog *dialog = open_with_all(ui, &prompt, "any text");
+	struct dialog *dialog =
+		open_with_all(ui, ui->filters.query.masks_literals ? &masked : &plain, "any text");
 	uint64_t all = threads_weight(ui->snapshot);
 
 	vec_each(capture, &ui->snapshot->label_rows)
@@ -149,10 +156,7 @@ static void event_picked(struct ui *ui, struct choice choice)
 		ui_requery(ui);
 		return;
 	}
-	live_add_events(session_live(ui->session), choice.label);
-	ui->query.events_known = ui->snapshot->events.count;
-	if (ui->time.paused)
-		time_pause(ui, ACTION_PAUSE);
+	ui_add_event(ui, choice.label);
 }
 
 static void suggest_events(const struct snapshot *snapshot, struct dialog *dialog)
@@ -186,7 +190,7 @@ void pick_event(struct ui *ui, enum action action)
 	static const struct prompt extensible = {
 		{"Event", "or type any event, as for -e", true, "add"}, event_picked};
 	const struct snapshot *snapshot = ui->snapshot;
-	bool can_add = ui->status.is_live && !ui->status.finished;
+	bool can_add = ui_is_sampling(ui);
 
 	(void)action;
 	if (!snapshot)
@@ -208,14 +212,19 @@ void pick_event(struct ui *ui, enum action action)
 
 static void grouping_picked(struct ui *ui, struct choice choice)
 {
+	bool is_field = choice.is_typed || !same_text(choice.label, LABEL_KEY_CAPTURE);
+
+	if (!choice.is_typed && same_text(choice.label, label_name(LABEL_KEY_WAKER)) &&
+	    !waits_show_wakers(ui))
+		return;
+
 	struct query *query = &filters_change(ui)->query;
 	struct pane *tree = ui_pane_opened_by(ui, ACTION_TREE);
 
 	query->by = choice.is_typed ? BY_LABEL : (enum grouping)choice.value;
 	free(take(query->by_label));
 	if (query->by == BY_LABEL)
-		query->by_label =
-			xasprintf("%s%s", choice.is_typed ? LABEL_KEY_FIELD : "", choice.label);
+		query->by_label = xasprintf("%s%s", is_field ? LABEL_KEY_FIELD : "", choice.label);
 	if (!(ui->tab->view->flags & VIEW_REGROUPS_IN_PLACE))
 		navigate_view(ui, ACTION_TREE);
 
@@ -223,6 +232,14 @@ static void grouping_picked(struct ui *ui, struct choice choice)
 	list_free(&tree->list);
 	tree->list.all_collapsed = true;
 	ui->carried.function = 0;
+}
+
+static void add_grouping(const struct query *query, struct dialog *dialog, struct choice choice)
+{
+	dialog_add(dialog, choice,
+		   choice.value == query->by &&
+			   (query->by != BY_LABEL ||
+			    same_text(label_name(query->by_label), choice.label)));
 }
 
 void pick_grouping(struct ui *ui, enum action action)
@@ -237,13 +254,19 @@ void pick_grouping(struct ui *ui, enum action action)
 		{LABEL_KEY_CAPTURE, "the text that --capture read", .value = BY_LABEL},
 		{"nothing", "merge all stacks", .value = BY_NOTHING},
 	};
+	static const struct choice of_waits[] = {
+		{"reason", "why it waited", .value = BY_LABEL},
+		{"lock", "the lock that it waited for", .value = BY_LABEL},
+		{"waker", "the thread that ended the wait", .value = BY_LABEL},
+	};
 	struct dialog *dialog = ui_open_dialog(ui, &prompt, NULL);
+	bool has_waits = ui->snapshot && ui->snapshot->waits.column == 0;
 
 	(void)action;
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		dialog_add(dialog, choices[i],
-			   choices[i].value == BY_LABEL ? query_is_by_capture(&ui->filters.query)
-							: choices[i].value == ui->filters.query.by);
+		add_grouping(&ui->filters.query, dialog, choices[i]);
+	for (size_t i = 0; has_waits && i < ARRAY_SIZE(of_waits); i++)
+		add_grouping(&ui->filters.query, dialog, of_waits[i]);
 }
 
 static void sort_picked(struct ui *ui, struct choice choice)

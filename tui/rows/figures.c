@@ -2,15 +2,19 @@
 
 #include <math.h>
 
+#include "core/profile/query/wait_reasons.h"
 #include "tui/widgets/name_fit.h"
 
 #define AMOUNT_WIDTH 11
 #define CHANGE_WIDTH 8
+#define PART_WIDTH 9
+#define REASON_ROOM 14
 #define NAME_ROOM 34 /* reserved for names, however many events there are */
 
 /* Column widths; 0 omits the column. */
 struct plan {
 	int self, change, amount, bar, trend;
+	int part;	 /* of each of the two parts of `wall` */
 	int width;	 /* in total, with the gaps */
 	uint32_t events; /* how many of the snapshot's columns are shown */
 };
@@ -18,6 +22,12 @@ struct plan {
 static int event_width(const struct column *column)
 {
 	return CLAMP(text_width(column->event.name) + 2, SHARE_WIDTH + 1, COLS >= 140 ? 24 : 14);
+}
+
+static bool shows_reasons(const struct ui *ui)
+{
+	return ui->snapshot->waits.column == 0 && ui->snapshot->waits.reasons &&
+	       ui_view(ui)->flags & VIEW_SHOWS_WAKERS;
 }
 
 static struct plan make_plan(const struct ui *ui)
@@ -32,9 +42,12 @@ static struct plan make_plan(const struct ui *ui)
 	struct plan plan = {
 		.self = (flags & VIEW_SELF_COLUMN) && COLS >= 36 ? SHARE_WIDTH : 0,
 		.change = has_change && COLS >= 50 ? CHANGE_WIDTH : 0,
+		.part = snapshot->waits.column == 0 && snapshot->waits.running && COLS >= 70
+				? PART_WIDTH
+				: 0,
 		.events = 1,
 	};
-	int spare = COLS - NAME_ROOM - SHARE_WIDTH - plan.self - plan.change;
+	int spare = COLS - NAME_ROOM - SHARE_WIDTH - plan.self - plan.change - 2 * plan.part;
 	bool has_trend = (flags & VIEW_TREND_COLUMN) && snapshot_open_time(snapshot, 0);
 
 	for (; plan.events < snapshot->column_count; plan.events++) {
@@ -44,13 +57,17 @@ static struct plan make_plan(const struct ui *ui)
 			break;
 		spare -= event_width(column);
 	}
+
+	int for_reasons = shows_reasons(ui) ? REASON_ROOM : 0;
+
+	spare -= for_reasons;
 	if (has_trend && spare >= 22)
 		spare -= plan.trend = TREND_BINS;
 	if (spare >= (plan.trend ? 34 : 22))
 		spare -= plan.bar = spare >= 90 ? 20 : 10;
-	if (spare >= (flags & VIEW_SELF_COLUMN ? 44 : 24))
+	if (!plan.part && spare >= (flags & VIEW_SELF_COLUMN ? 44 : 24))
 		spare -= plan.amount = AMOUNT_WIDTH;
-	plan.width = COLS - NAME_ROOM - spare + 2 + !!plan.bar + !!plan.trend;
+	plan.width = COLS - NAME_ROOM - for_reasons - spare + 2 + !!plan.bar + !!plan.trend;
 	return plan;
 }
 
@@ -69,28 +86,42 @@ static bool measures_self(const struct ui *ui)
 	return ui_view(ui)->flags & VIEW_SORTED && ui->sort != SORT_TOTAL;
 }
 
+struct origin_pens {
+	struct pen reason, library, file;
+};
+
 /* The widths depend only on the room after the figures, so the heading and the rows agree. */
-static void take_origin(struct pen *pen, struct pen *library, struct pen *file)
+static struct origin_pens take_origin(const struct ui *ui, struct pen *pen, bool has_reason)
 {
 	int room = pen_room(pen);
+	int reason = !shows_reasons(ui) ? 0
+		     : room >= 100	? 34
+		     : room >= 52	? 26
+		     : room >= 36	? 18
+					: 0;
+	struct origin_pens pens;
 
-	*file = pen_take_end(pen, room >= 120 ? 30 : 0);
-	*library = pen_take_end(pen, room >= 80 ? 24 : room >= 64 ? 20 : room >= 44 ? 14 : 0);
-	pen_skip(file, 1);
-	pen_skip(library, 1);
+	room -= reason;
+	pens.file = pen_take_end(pen, room >= 120 ? 30 : 0);
+	pens.library = pen_take_end(pen, room >= 80 ? 24 : room >= 64 ? 20 : room >= 44 ? 14 : 0);
+	pens.reason = pen_take_end(pen, has_reason ? reason : 0);
+	pen_skip(&pens.file, 1);
+	pen_skip(&pens.library, 1);
+	pen_skip(&pens.reason, 1);
+	return pens;
 }
 
 static void draw_name_heading(struct ui *ui, const char *title, bool sorted, struct pen *pen)
 {
 	bool by_name = sorted && ui->sort == SORT_NAME,
 	     by_library = sorted && ui->sort == SORT_LIBRARY;
-	struct pen library, file;
+	struct origin_pens pens = take_origin(ui, pen, true);
 
-	take_origin(pen, &library, &file);
 	pen_skip(pen, 2);
 	heading(ui, pen, MIN(text_width(title) + by_name, pen_room(pen)), title, by_name);
-	heading(ui, &library, 7 + by_library, "LIBRARY", by_library);
-	pen_text(&file, STYLE_STRONG, "FILE");
+	pen_text(&pens.reason, STYLE_STRONG, "REASON");
+	heading(ui, &pens.library, 7 + by_library, "LIBRARY", by_library);
+	pen_text(&pens.file, STYLE_STRONG, "FILE");
 }
 
 void figures_heading(struct ui *ui, struct pen *pen)
@@ -109,6 +140,8 @@ void figures_heading(struct ui *ui, struct pen *pen)
 		  is_time			? "TIME"
 		  : columns->unit == UNIT_BYTES ? "BYTES"
 						: "COUNT");
+	pen_right(pen, STYLE_STRONG, plan.part, "RUNNING");
+	pen_right(pen, STYLE_STRONG, plan.part, "WAITING");
 	for (uint32_t i = 1; i < plan.events; i++) {
 		const char *name = columns[i].event.name, *colon = strchr(name, ':');
 		int from = pen->x, width = event_width(&columns[i]) - 1;
@@ -150,7 +183,7 @@ static void draw_amount(struct pen *pen, int width, const struct column *column,
 {
 	struct figure amount = figure_weight(column, weight);
 
-	if (text_width(amount.text) >= width)
+	if (text_width(amount.text) >= width + (width == PART_WIDTH))
 		snprintf(amount.text, sizeof(amount.text), "%.2e", column_value(column, weight));
 	pen_right(pen, STYLE_QUIET, width, weight ? amount.text : "");
 }
@@ -182,6 +215,8 @@ void figures_draw(struct ui *ui, struct weights weights, struct pen *pen)
 		pen_share(pen, share);
 	draw_change(pen, plan.change, figures_change(snapshot, measure));
 	draw_amount(pen, plan.amount, snapshot->columns, measure[0]);
+	draw_amount(pen, plan.part, snapshot->columns, weights.total[snapshot->waits.running]);
+	draw_amount(pen, plan.part, snapshot->columns, weights.total[snapshot->waits.waiting]);
 	for (uint32_t i = 1; i < plan.events; i++) {
 		pen_skip(pen, event_width(&snapshot->columns[i]) - SHARE_WIDTH);
 		pen_share(pen, snapshot_share(snapshot, i, measure[i]));
@@ -202,14 +237,15 @@ void figures_draw(struct ui *ui, struct weights weights, struct pen *pen)
 	pen_skip(pen, 1);
 }
 
-void draw_origin(const struct function *function, struct pen *pen)
+void draw_origin(const struct ui *ui, const struct function *function, const char *reason,
+		 struct pen *pen)
 {
-	struct pen library, file;
+	struct origin_pens pens = take_origin(ui, pen, reason);
 
-	take_origin(pen, &library, &file);
-	pen_text(&library, function->kind == CODE_KERNEL ? STYLE_KERNEL : STYLE_LIBRARY,
+	pen_text(&pens.reason, STYLE_ACCENT, reason ?: "");
+	pen_text(&pens.library, function->kind == CODE_KERNEL ? STYLE_KERNEL : STYLE_LIBRARY,
 		 function->library_label);
-	pen_text(&file, STYLE_QUIET, path_basename(function->file ?: ""));
+	pen_text(&pens.file, STYLE_QUIET, path_basename(function->file ?: ""));
 }
 
 char *function_label(const struct function *function, int width)
@@ -265,6 +301,12 @@ void describe_function(const struct ui *ui, const struct function *function, str
 							     : "  no symbol: u folds it");
 	else if (*function->library_label)
 		pen_printf(pen, STYLE_LIBRARY, "  %s", function->library_label);
+
+	autofree char *reason =
+		shows_reasons(ui) ? reason_of_function(ui->snapshot, function) : NULL;
+
+	if (reason)
+		pen_printf(pen, STYLE_ACCENT, "  %s", reason);
 	if (function->self[0])
 		pen_printf(pen, STYLE_QUIET, "  self %s",
 			   figure_weight(column, function->self[0]).text);

@@ -18,8 +18,12 @@ void figures_draw(struct ui *ui, struct weights weights, struct pen *pen);
 /* In percentage points, against the baseline; 0 if there is none. */
 double figures_change(const struct snapshot *snapshot, const uint64_t *weights);
 
-/* Draws a function's library and file in the last columns, and removes those from the pen. */
-void draw_origin(const struct function *function, struct pen *pen);
+/*
+ * Draws a function's library and file in the last columns, and removes those from the pen. Before
+ * them comes the reason for the row's waits, unless that is NULL.
+ */
+void draw_origin(const struct ui *ui, const struct function *function, const char *reason,
+		 struct pen *pen);
 
 /* Like name_shorten, but leaves a group's name whole. */
 never_null char *function_label(const struct function *function, int width);

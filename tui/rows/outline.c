@@ -1,5 +1,7 @@
 #include "tui/rows/outline.h"
 
+#include "core/profile/query/wait_reasons.h"
+
 /* A chain of single callers or callees expands automatically, up to this depth. */
 #define LONGEST_CHAIN 250
 #define SMALLEST_UNFOLDED_SHARE 0.1
@@ -103,7 +105,11 @@ void outline_draw_name(struct ui *ui, const struct row *row, bool labelled, stru
 	const struct branch *branch = row->item;
 	bool to_callers = row->kind == TO_CALLERS;
 
-	draw_origin(row->function, pen);
+	/* A sole caller has the same waits as the row above it. */
+	bool is_sole_caller = to_callers && (row->is_only_child || row->number);
+	autofree char *reason = is_sole_caller ? NULL : reason_of_branch(ui->snapshot, branch);
+
+	draw_origin(ui, row->function, reason, pen);
 	list_draw_guides(ui_list(ui), row, pen);
 	if (labelled && pen_room(pen) > 20)
 		pen_text(pen, STYLE_QUIET,

@@ -25,6 +25,11 @@ static struct filter_fields fields_of(struct filters *filters, enum active_filte
 		[ACTIVE_DSO] = {"dso", &query->dso},
 		[ACTIVE_CAPTURE] = {"capture", &query->label_value},
 		[ACTIVE_FOCUS] = {"focus", &query->focus},
+		[ACTIVE_IGNORED] = {"ignore", &query->ignore, &query->ignored.count},
+		[ACTIVE_NO_IDLE] = {"no idle", .flag = &query->no_idle},
+		[ACTIVE_WAKERS] = {"wakers", .flag = &query->wakers},
+		[ACTIVE_WAIT_FRAMES] = {"wait frames", .flag = &query->wait_frames},
+		[ACTIVE_MASKED] = {"masked", .flag = &query->masks_literals},
 		[ACTIVE_HIDDEN] = {"hide", &folding->hide, &folding->hidden.count},
 		[ACTIVE_OWN_CODE] = {"own code", .flag = &folding->own_code},
 		[ACTIVE_NO_KERNEL] = {"no kernel", .flag = &folding->no_kernel},
@@ -100,6 +105,11 @@ static void add_frames(const struct ui *ui, struct buffer *label)
 		add_value(label, "frames", frames_mode_name(mode));
 }
 
+static bool counts_idle_threads(const struct snapshot *snapshot)
+{
+	return snapshot && snapshot->waits.column != NO_COLUMN;
+}
+
 char *active_filter_label(struct ui *ui, enum active_filter filter)
 {
 	struct filter_fields fields = fields_of(&ui->filters, filter);
@@ -113,6 +123,12 @@ char *active_filter_label(struct ui *ui, enum active_filter filter)
 		add_tasks(ui, filter == ACTIVE_TIDS, &label);
 	} else if (filter == ACTIVE_SPAN) {
 		add_span(ui->filters.query.window, &label);
+	} else if (filter == ACTIVE_LONGER_THAN && ui->filters.query.longer_than) {
+		buffer_printf(&label, "longer than %s",
+			      figure_duration(ui->filters.query.longer_than).text);
+	} else if (filter == ACTIVE_NO_IDLE && ui->filters.query.no_idle &&
+		   counts_idle_threads(ui->snapshot)) {
+		buffer_printf(&label, "%u idle dropped", ui->snapshot->waits.idle_threads);
 	} else if (filter == ACTIVE_FRAMES) {
 		add_frames(ui, &label);
 	} else if (fields.pattern && *fields.pattern) {
@@ -120,8 +136,9 @@ char *active_filter_label(struct ui *ui, enum active_filter filter)
 	} else if (fields.flag && *fields.flag) {
 		buffer_add_text(&label, fields.name);
 	}
-	if (filter == ACTIVE_HIDDEN && fields.count && *fields.count)
-		buffer_printf(&label, "%s%zu hidden", label.size ? ", " : "", *fields.count);
+	if ((filter == ACTIVE_HIDDEN || filter == ACTIVE_IGNORED) && fields.count && *fields.count)
+		buffer_printf(&label, "%s%zu %s", label.size ? ", " : "", *fields.count,
+			      filter == ACTIVE_HIDDEN ? "hidden" : "ignored");
 	return label.data;
 }
 
@@ -135,6 +152,8 @@ void active_filter_remove(struct filters *filters, enum active_filter filter)
 		*fields.count = 0;
 	if (fields.flag)
 		*fields.flag = false;
+	if (filter == ACTIVE_LONGER_THAN)
+		filters->query.longer_than = 0;
 	if (filter == ACTIVE_ZOOM)
 		filters->query.through = 0;
 	if (filter == ACTIVE_FRAMES)

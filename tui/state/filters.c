@@ -141,14 +141,20 @@ void filters_undo(struct ui *ui, enum action action)
 
 void filters_toggle(struct ui *ui, enum action action)
 {
-	struct folding *folding = &filters_change(ui)->query.folding;
-	bool *flag = action == ACTION_OWN_CODE	? &folding->own_code
-		     : action == ACTION_KERNEL	? &folding->no_kernel
-		     : action == ACTION_INLINES ? &folding->no_inline
-		     : action == ACTION_UNNAMED ? &folding->unnamed
-						: &folding->collapse_recursion;
+	struct query *query = &filters_change(ui)->query;
+	bool *const flags[ACTION_COUNT] = {
+		[ACTION_OWN_CODE] = &query->folding.own_code,
+		[ACTION_KERNEL] = &query->folding.no_kernel,
+		[ACTION_INLINES] = &query->folding.no_inline,
+		[ACTION_UNNAMED] = &query->folding.unnamed,
+		[ACTION_RECURSION] = &query->folding.collapse_recursion,
+		[ACTION_WAIT_FRAMES] = &query->wait_frames,
+		[ACTION_MASK] = &query->masks_literals,
+	};
 
-	*flag = !*flag;
+	*flags[action] = !*flags[action];
+	if (action == ACTION_MASK && ui->status.is_live && ui->options->query->masks_literals)
+		ui_flash(ui, STYLE_WARM, "With --mask-literals, the values are not kept");
 }
 
 enum frames_mode filters_frames(const struct filters *filters)
@@ -198,5 +204,22 @@ void filters_hide(struct ui *ui, enum action action)
 	if (function->id == filters->query.through)
 		active_filter_remove(filters, ACTIVE_ZOOM);
 	ui_flash(ui, STYLE_PLAIN, "%s now counts in its callers; Esc brings it back",
+		 function->name);
+}
+
+void filters_ignore(struct ui *ui, enum action action)
+{
+	const struct function *function = ui_selected_frame(ui);
+
+	(void)action;
+	if (!function)
+		return;
+
+	struct filters *filters = filters_change(ui);
+
+	vec_push(&filters->query.ignored, function->id);
+	if (function->id == filters->query.through)
+		active_filter_remove(filters, ACTIVE_ZOOM);
+	ui_flash(ui, STYLE_PLAIN, "The stacks through %s are dropped; Esc brings them back",
 		 function->name);
 }

@@ -42,4 +42,5 @@ void filters_set_frames(struct filters *filters, enum frames_mode mode);
 /* Shows the functions of the selected row's process or thread. */
 void filters_zoom_task(struct ui *ui);
 
-action_handler filters_zoom, filters_undo, filters_toggle, filters_cycle_frames, filters_hide;
+action_handler filters_zoom, filters_undo, filters_toggle, filters_cycle_frames, filters_hide,
+	filters_ignore;

@@ -20,10 +20,25 @@ void ui_compose_query(struct ui *ui, struct query *query)
 	query->window = time_window_shown(ui);
 	query->folding.frames = filters_frames(&ui->filters);
 	query->folding.by_line |= !!(view->flags & VIEW_BY_LINE);
+	query->wait_style = view->flags & VIEW_WAKERS_IN_STACKS ? WAITS_IN_TREE : WAITS_IN_LIST;
 	if (view->filter != FILTER_ROWS)
 		filters_set_pattern(&query->filter, ui->filters.filter);
 	if (view->extend_query)
 		view->extend_query(ui, query);
+}
+
+bool ui_is_sampling(const struct ui *ui)
+{
+	return ui->status.is_live && !ui->status.finished;
+}
+
+void ui_add_event(struct ui *ui, const char *event)
+{
+	live_add_events(session_live(ui->session), event);
+	ui->query.events_known = ui->snapshot->events.count;
+	ui->query.adds_waits = false;
+	if (ui->time.paused)
+		time_pause(ui, ACTION_PAUSE);
 }
 
 void ui_compose_shown(struct ui *ui, struct query *query)
@@ -104,6 +119,16 @@ static void follow_new_label(struct ui *ui, const struct snapshot *next)
 	}
 }
 
+static void run_deferred_action(struct ui *ui)
+{
+	enum action action = ui->query.deferred;
+
+	ui->query.deferred = ACTION_NONE;
+	ui_update_rows(ui);
+	if (ui_view(ui)->act)
+		ui_view(ui)->act(ui, action);
+}
+
 void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 {
 	if (snapshot && ui->snapshot) {
@@ -124,6 +149,8 @@ void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 		ui->query.has_baseline |= snapshot_baseline(snapshot) != 0;
 	if (snapshot)
 		switch_to_awaited_event(ui, snapshot);
+	if (snapshot && ui->query.deferred && snapshot->query.timeline_bins)
+		run_deferred_action(ui);
 }
 
 void ui_post_job(struct ui *ui, struct profile_job job, void (*finish)(struct ui *, void *))

@@ -14,11 +14,14 @@ struct query_state {
 	uint32_t event;
 	char *wanted_event;  /* to switch to once the profile has it, or NULL */
 	size_t events_known; /* if not 0: switch to the next event that appears */
+	bool adds_waits;     /* that event is off-cpu */
+	bool has_wakers;     /* they have been asked for, so they are running if they can */
 	bool comparing, has_baseline;
-	bool changed;	     /* the query differs from the one last sent */
-	bool awaiting;	     /* the snapshot for the latest change has not arrived */
-	uint64_t generation; /* counts the changes sent */
-	uint64_t refresh;    /* the interval last sent */
+	bool changed;	      /* the query differs from the one last sent */
+	bool awaiting;	      /* the snapshot for the latest change has not arrived */
+	enum action deferred; /* for the view, once that snapshot has arrived */
+	uint64_t generation;  /* counts the changes sent */
+	uint64_t refresh;     /* the interval last sent */
 	VEC(struct pending_job *) jobs;
 	bool save_failed; /* the most recent save failed */
 };
@@ -33,6 +36,12 @@ struct snapshot_cache {
 /* Call it after a change to anything that ui_compose_query reads. */
 void ui_requery(struct ui *ui);
 void ui_compose_query(struct ui *ui, struct query *query);
+
+/* Whether events can still be added. */
+bool ui_is_sampling(const struct ui *ui);
+
+/* Starts sampling an event, and switches to it once it appears. There must be a snapshot. */
+void ui_add_event(struct ui *ui, const char *event);
 
 /* Like ui_compose_query, but without the samples that are newer than the snapshot. */
 void ui_compose_shown(struct ui *ui, struct query *query);

@@ -12,7 +12,8 @@ struct screen_options {
 	const char *symfs;	   /* where that file's binaries are, or NULL */
 	struct output_reader *command_output; /* NULL unless a command was launched */
 	bool no_mouse;
-	bool no_scripts; /* nothing is read for script frames */
+	bool no_scripts;    /* nothing is read for script frames */
+	bool has_no_target; /* the whole machine, or all of a user's processes */
 };
 
 enum sort_key {

@@ -22,6 +22,7 @@ void ui_init(struct ui *ui, const struct pane *views)
 	ui->time.window.length =
 		options->window_given || is_finite ? query->window.length : config->window;
 	ui->query.event = query->event;
+	ui->query.has_wakers = query->wakers;
 	ui->query.comparing = query->compare;
 	filters_set_pattern(&ui->query.wanted_event, options->event);
 	ui->sort = query->compare ? SORT_CHANGE : (enum sort_key)config->sort;

@@ -1,6 +1,8 @@
 /* One function with its callers and its callees together, each call with its line. */
+#include "core/profile/query/wait_reasons.h"
 #include "tui/commands/navigation.h"
 #include "tui/rows/outline.h"
+#include "tui/rows/waker_rows.h"
 
 /* Row kinds. The outline's rows use the values of enum direction. */
 enum {
@@ -43,6 +45,11 @@ static void build(struct ui *ui, struct list *list)
 				    .text = function->name,
 				    .function = function,
 				    .kind = ROW_FUNCTION});
+
+	struct row wakers = {hash_text(function->id, "wakers") | 1, "Wakers", .kind = ROW_SECTION};
+
+	if (has_waker_rows(ui, function) && list_add_parent(list, wakers, true))
+		add_waker_rows(ui, function);
 	add_section(ui, function, TO_CALLERS);
 	add_section(ui, function, TO_CALLEES);
 }
@@ -52,13 +59,17 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	const struct function *function = row->function;
 	const struct branch *branch = row->item;
 
-	if (row->kind == ROW_SECTION) {
+	if (is_waker_row(row)) {
+		draw_waker_row(ui, row, pen);
+	} else if (row->kind == ROW_SECTION) {
 		figures_draw(ui, (struct weights){0}, pen);
 		list_draw_guides(ui_list(ui), row, pen);
 		pen_text(pen, row->can_expand ? STYLE_ACCENT : STYLE_QUIET, row->text);
 	} else if (row->kind == ROW_FUNCTION) {
+		autofree char *reason = reason_of_function(ui->snapshot, function);
+
 		figures_draw(ui, (struct weights){function->self, function->total}, pen);
-		draw_origin(function, pen);
+		draw_origin(ui, function, reason, pen);
 		draw_function_name(function, function->always_inlined, pen);
 	} else {
 		const uint64_t *self = row->kind == TO_CALLEES ? branch->self : NULL;
@@ -72,6 +83,8 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 {
 	const struct branch *branch = row->item;
 
+	if (is_waker_row(row))
+		describe_waker_row(row, pen);
 	if (!row->function)
 		return;
 	if (branch && branch->file)
@@ -101,6 +114,8 @@ static bool act(struct ui *ui, enum action action)
 		toggle_direction(ui);
 	else if (action == ACTION_ZOOM && row && row->kind == ROW_FUNCTION)
 		navigate_view(ui, ACTION_ANNOTATE);
+	else if (action == ACTION_ZOOM && is_waker_row(row))
+		zoom_to_waker(ui);
 	else
 		return false;
 	return true;
@@ -108,7 +123,7 @@ static bool act(struct ui *ui, enum action action)
 
 const struct view zoom_view = {
 	.name_column = "CALLERS AND CALLEES",
-	.flags = VIEW_SELF_COLUMN | VIEW_BY_LINE,
+	.flags = VIEW_SHOWS_WAKERS | VIEW_SELF_COLUMN | VIEW_BY_LINE,
 	.build = build,
 	.draw_heading = figures_heading,
 	.draw_row = draw_row,

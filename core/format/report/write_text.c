@@ -2,6 +2,7 @@
 #include "core/format/report/writers.h"
 #include "core/profile/query/branch.h"
 #include "core/profile/query/grouping.h"
+#include "core/profile/query/wait_reasons.h"
 
 #define FUNCTIONS_MAX 50
 #define FUNCTIONS_WITH_CALLERS 10
@@ -18,6 +19,10 @@
 
 /* A share takes 8 characters, so an event's two take 16. */
 #define EVENT_WIDTH 16
+
+/* Of each of the two parts of `wall`, and of a name that a reason follows. */
+#define PART_WIDTH 10
+#define WAIT_NAME_WIDTH 24
 
 static const char *const group_titles[] = {
 	[BY_COMM] = "COMMAND", [BY_PID] = "PROCESS", [BY_TID] = "THREAD",
@@ -57,6 +62,24 @@ static void write_share(const struct snapshot *snapshot, uint32_t column, const 
 	fprintf(out, "%7.1f%%", snapshot_share(snapshot, column, weights[column]));
 }
 
+static void write_parts(const struct snapshot *snapshot, const uint64_t *weights, FILE *out)
+{
+	const struct wait_summary *waits = &snapshot->waits;
+
+	if (!waits->running)
+		return;
+	write_amount(&snapshot->columns[waits->column], weights[waits->running], PART_WIDTH, out);
+	write_amount(&snapshot->columns[waits->column], weights[waits->waiting], PART_WIDTH, out);
+}
+
+static void write_name_and_reason(const char *name, const char *reason, const char *library,
+				  FILE *out)
+{
+	autofree char *both = reason ? xasprintf("%-*s  %s", WAIT_NAME_WIDTH, name, reason) : NULL;
+
+	write_name_and_library(both ?: name, library, out);
+}
+
 static void write_titles(const struct snapshot *snapshot, const char *first, const char *second,
 			 FILE *out)
 {
@@ -72,6 +95,8 @@ static void write_titles(const struct snapshot *snapshot, const char *first, con
 	}
 	for (uint32_t column = 0; column < snapshot->column_count; column++)
 		fprintf(out, "%8s%8s", first, second);
+	if (snapshot->waits.running)
+		fprintf(out, "%*s%*s", PART_WIDTH, "RUNNING", PART_WIDTH, "WAITING");
 }
 
 static void write_groups(const struct snapshot *snapshot, FILE *out)
@@ -82,7 +107,7 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 	for (uint32_t node = nodes[ROOT_NODE].first_child; node; node = nodes[node].next_sibling) {
 		const struct function *group = node_function(snapshot, node);
 		const uint64_t *weights =
-			&snapshot->totals.items[(size_t)node * snapshot->column_count];
+			&snapshot->totals.items[(size_t)node * snapshot->weight_count];
 
 		if (group->is_root)
 			vec_push(&rows,
@@ -103,6 +128,7 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 				figure_weight(&snapshot->columns[column], weight).text,
 				snapshot_share(snapshot, column, weight));
 		}
+		write_parts(snapshot, rows.items[i].weights, out);
 		write_name_and_library(rows.items[i].function->name, "", out);
 	}
 	if (rows.count > GROUPS_MAX)
@@ -113,6 +139,7 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 struct caller_printer {
 	const struct snapshot *snapshot;
 	double threshold;
+	bool is_mixed; /* the function waited for several reasons */
 	struct buffer indent;
 	FILE *out;
 };
@@ -138,7 +165,14 @@ static void write_caller(struct caller_printer *printer, const struct branch *ca
 		fprintf(printer->out, "%8s", "");
 		write_share(printer->snapshot, column, caller->total, printer->out);
 	}
-	write_name_and_library(label, function->library_label, printer->out);
+	write_parts(printer->snapshot, caller->total, printer->out);
+
+	/* Where the callers part, so may the reasons. */
+	autofree char *reason = printer->is_mixed && *connector
+					? reason_of_branch(printer->snapshot, caller)
+					: NULL;
+
+	write_name_and_reason(label, reason, function->library_label, printer->out);
 }
 
 /* Indents only where there are several callers, so a long chain stays in one column. */
@@ -167,13 +201,14 @@ static void write_callers(struct caller_printer *printer, struct branch *branch,
 }
 
 static void write_caller_tree(const struct snapshot *snapshot, const struct function *function,
-			      FILE *out)
+			      bool is_mixed, FILE *out)
 {
 	struct branch *root = branch_create(snapshot, function, TO_CALLERS);
 	struct caller_printer printer = {
 		.snapshot = snapshot,
 		.threshold = MAX(CALLER_SHARE_MIN,
 				 CALLER_PART_MIN * peak_share(snapshot, function->total)),
+		.is_mixed = is_mixed,
 		.out = out,
 	};
 
@@ -197,18 +232,22 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 		return;
 	vec_sort(&rows, hottest_first);
 	write_titles(snapshot, "SELF", "TOTAL", out);
-	write_name_and_library("FUNCTION", "LIBRARY", out);
+	write_name_and_reason("FUNCTION", snapshot->waits.reasons ? "REASON" : NULL, "LIBRARY",
+			      out);
 	for (size_t i = 0; i < MIN(rows.count, FUNCTIONS_MAX); i++) {
 		const struct function *function = rows.items[i].function;
+		autofree char *reason = reason_of_function(snapshot, function);
 
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
 			write_share(snapshot, column, function->self, out);
 			write_share(snapshot, column, function->total, out);
 		}
-		write_name_and_library(function->name, function->library_label, out);
+		write_parts(snapshot, function->total, out);
+		write_name_and_reason(function->name, reason, function->library_label, out);
 		if (i == 0 ||
 		    (i < FUNCTIONS_WITH_CALLERS && rows.items[i].share >= CALLER_SHARE_MIN)) {
-			write_caller_tree(snapshot, function, out);
+			write_caller_tree(snapshot, function,
+					  reason && starts_with(reason, MIXED_REASONS), out);
 			fputc('\n', out);
 		}
 	}
@@ -271,6 +310,7 @@ void write_text(const struct snapshot *snapshot, FILE *out)
 		return;
 	}
 	write_calls(snapshot, out);
+	write_wakers(snapshot, out);
 	write_durations(snapshot, out);
 	write_groups(snapshot, out);
 	write_functions(snapshot, out);

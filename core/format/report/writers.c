@@ -70,6 +70,23 @@ struct figure figure_weight(const struct column *column, uint64_t weight)
 			      column_value(column, weight));
 }
 
+static size_t count_characters(const char *text)
+{
+	size_t count = 0;
+
+	for (; *text; text++)
+		count += (*text & 0xc0) != 0x80;
+	return count;
+}
+
+void write_amount(const struct column *column, uint64_t weight, int width, FILE *out)
+{
+	struct figure amount = figure_weight(column, weight);
+	const char *text = weight ? amount.text : "-";
+
+	fprintf(out, "%*s", width + (int)(strlen(text) - count_characters(text)), text);
+}
+
 static void describe_filter(const char *flag, const char *pattern, struct buffer *line)
 {
 	if (pattern) {
@@ -93,6 +110,13 @@ void describe_run(const struct snapshot *snapshot, struct buffer *line)
 	describe_filter("--focus", query->focus, line);
 	describe_filter("--focus", query->filter, line);
 	describe_filter("--hide", query->folding.hide, line);
+	describe_filter("--ignore", query->ignore, line);
+	if (query->ignored.count)
+		buffer_printf(line, ", %zu ignored", query->ignored.count);
+	if (query->no_idle)
+		buffer_add_text(line, ", --no-idle");
+	if (query->longer_than)
+		buffer_printf(line, ", longer than %s", figure_duration(query->longer_than).text);
 }
 
 void describe_column(const struct snapshot *snapshot, uint32_t column, struct buffer *line)
@@ -165,6 +189,29 @@ void describe_scripts(const struct snapshot *snapshot, const char *before, struc
 	}
 }
 
+/* Adds lines on what the figures of waits leave out, and on idle threads. */
+static void describe_waits(const struct snapshot *snapshot, struct buffer *lines)
+{
+	const struct wait_summary *waits = &snapshot->waits;
+	const char *plural = waits->idle_threads == 1 ? "" : "s";
+
+	if (waits->column == NO_COLUMN)
+		return;
+
+	double idle = snapshot_share(snapshot, waits->column, waits->of_idle);
+
+	if (snapshot->query.no_idle)
+		buffer_printf(lines, "\n%u idle thread%s left out", waits->idle_threads, plural);
+	else if (idle >= LARGE_IDLE_SHARE &&
+		 waits->of_idle < snapshot->columns[waits->column].weight)
+		buffer_printf(
+			lines,
+			"\n%u idle thread%s: %.1f%% of the time; --no-idle leaves such threads out",
+			waits->idle_threads, plural, idle);
+	if (snapshot_has_go_waits(snapshot))
+		buffer_add_text(lines, "\n" GO_WAITS_NOTE);
+}
+
 void write_heading(const struct snapshot *snapshot, FILE *out)
 {
 	autobuffer struct buffer lines = {0};
@@ -177,15 +224,14 @@ void write_heading(const struct snapshot *snapshot, FILE *out)
 	}
 	describe_stacks(snapshot, &lines);
 	describe_scripts(snapshot, "\n", &lines);
+	describe_waits(snapshot, &lines);
 	fprintf(out, "%s\n", buffer_text(&lines));
 }
 
 void write_name_and_library(const char *name, const char *library, FILE *out)
 {
-	size_t width = 0;
+	size_t width = count_characters(name);
 
-	for (const char *byte = name; *byte; byte++)
-		width += (*byte & 0xc0) != 0x80;
 	if (*library)
 		fprintf(out, "  %s%*s  %s\n", name, (int)(NAME_WIDTH - MIN(width, NAME_WIDTH)), "",
 			library);

@@ -27,6 +27,14 @@ struct figure figure_value(enum event_unit unit, double value);
 /* The same for one of a column's weights. */
 struct figure figure_weight(const struct column *column, uint64_t weight);
 
+/* The same, right-aligned in `width` characters. */
+void write_amount(const struct column *column, uint64_t weight, int width, FILE *out);
+
+/* Idle threads are pointed out from this percentage of the profile. */
+#define LARGE_IDLE_SHARE 25
+
+#define GO_WAITS_NOTE "Go: these are its threads' waits. Parked goroutines are not seen."
+
 /* Each adds a line of a heading, without its newline. */
 void describe_run(const struct snapshot *snapshot, struct buffer *line);
 void describe_column(const struct snapshot *snapshot, uint32_t column, struct buffer *line);
@@ -43,6 +51,9 @@ void write_calls(const struct snapshot *snapshot, FILE *out);
 
 /* Count, median, p99 and maximum by caller, if the snapshot has durations. */
 void write_durations(const struct snapshot *snapshot, FILE *out);
+
+/* Who ended the heaviest waits, if the snapshot lists wakers. */
+void write_wakers(const struct snapshot *snapshot, FILE *out);
 
 /* Ends a table's row with a name and, in a column of its own, the library. */
 void write_name_and_library(const char *name, const char *library, FILE *out);

@@ -318,12 +318,13 @@ static bool on_batch(struct sink *sink, struct profile *profile)
 	struct recorder *recorder = container_of(sink, struct recorder, sink);
 	uint64_t now = profile_facts(profile)->duration, period = recorder->options.rotate;
 	bool is_backlogged = io_thread_backlog(recorder->io) > recorder->options.max_backlog;
+	struct query query = {.other_events = true, .longer_than = recorder->options.longer_than};
 
 	recorder->profile = profile;
 	/* Do this first: the new samples' frames would make the symbolizer busy again. */
 	rewrite_named_files(recorder);
-	profile_each_new_sample(profile, &(struct query){.other_events = true},
-				is_backlogged ? drop_samples : add_samples, recorder);
+	profile_each_new_sample(profile, &query, is_backlogged ? drop_samples : add_samples,
+				recorder);
 	if (now >= recorder->span.from + FLUSH_INTERVAL)
 		current_writer(recorder);
 	if (!recorder->current->writer || is_backlogged)

@@ -13,6 +13,7 @@ struct recorder_options {
 	uint64_t rotate;    /* nanoseconds in each file, whose name gets its time; 0 for one file */
 	uint32_t keep;	    /* how many of those files to keep; 0 for all */
 	size_t max_backlog; /* bytes that may wait for the output before samples are dropped */
+	uint64_t longer_than; /* as in a query: only such waits and calls are saved */
 };
 
 struct recorder_totals {

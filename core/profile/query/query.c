@@ -48,5 +48,6 @@ bool query_has_event(const struct query *query, uint32_t event)
 bool query_filters(const struct query *query)
 {
 	return query->pids.count || query->tids.count || query->comm || query->label_value ||
-	       query->dso || query->focus || query->filter || query->through || query->ignore || query->ignored.count || query->no_idle || query->longer_than;
+	       query->dso || query->focus || query->filter || query->through || query->ignore ||
+	       query->ignored.count || query->no_idle || query->longer_than;
 }

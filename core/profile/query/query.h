@@ -46,14 +46,14 @@ struct query {
 	char *dso;    /* the stack passes through a library that matches: see query_dso_subject */
 	char *focus;  /* the stack passes through a function whose name or an alias matches */
 	char *filter; /* as `focus`, typed on the screen; both must match */
-	function_id through; /* the stack passes through this function, unless 0 */
-	char *ignore;	     /* the stack passes through no function that matches */
+	function_id through;	  /* the stack passes through this function, unless 0 */
+	char *ignore;		  /* the stack passes through no function that matches */
 	VEC(function_id) ignored; /* nor through any of these */
 	bool no_idle;		  /* see idle_threads.h */
 	uint64_t longer_than;	  /* nanoseconds, or 0: see longer_than.h */
 
-	const char *label; /* a key, not owned: the snapshot lists its values. Or NULL */
-	char *label_value; /* that label's value matches */
+	const char *label;   /* a key, not owned: the snapshot lists its values. Or NULL */
+	char *label_value;   /* that label's value matches */
 	bool masks_literals; /* in captured text */
 
 	struct folding folding;

@@ -75,6 +75,16 @@ void selection_free(struct selection *selection)
 	vec_free(&selection->path);
 }
 
+bool profile_has_label(const struct profile *profile, const char *key)
+{
+	struct figure digits;
+
+	vec_each(labels, &profile->tables.labels)
+		if (label_value(labels->list, key, &digits))
+			return true;
+	return false;
+}
+
 void selection_find_idle(struct selection *selection, struct span span)
 {
 	map_free(&selection->idle);
@@ -129,7 +139,8 @@ bool selects_labels(const struct selection *selection, const struct labels *labe
 			     allows_id(query->tids.items, query->tids.count, labels->tid)))
 		return false;
 	return (allows_text(selection->comm, labels->comm) ||
-		allows_text(selection->comm, labels->process)) && allows_label_value(selection, labels);
+		allows_text(selection->comm, labels->process)) &&
+	       allows_label_value(selection, labels);
 }
 
 static uint8_t function_flags(struct selection *selection, uint32_t number)

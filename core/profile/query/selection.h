@@ -10,9 +10,9 @@ struct selection {
 	const struct query *query;
 	struct pattern *comm, *label_value, *dso, *focus, *filter, *ignore;
 	const struct dataset *dataset;
-	struct map idle; /* see idle_threads.h */
+	struct map idle;		    /* see idle_threads.h */
 	uint8_t needed;			    /* the MATCH_ flags that a stack must have */
-	uint8_t of_wakers; /* the flags that frames in a waker's part may give */
+	uint8_t of_wakers;		    /* the flags that frames in a waker's part may give */
 	VEC(uint8_t) of_stack, of_function; /* cached MATCH_ flags; 0 if not computed yet */
 	VEC(uint32_t) path;
 };
@@ -20,6 +20,9 @@ struct selection {
 void selection_init(struct selection *selection, struct profile *profile,
 		    const struct query *query);
 void selection_free(struct selection *selection);
+
+/* Whether any sample has such a label. It may search them all. */
+bool profile_has_label(const struct profile *profile, const char *key);
 
 /* Finds the idle threads among the samples that are about to be selected. */
 void selection_find_idle(struct selection *selection, struct span span);

@@ -108,12 +108,16 @@ static void choose_columns(struct snapshot_build *build)
 			   baseline_event(&profile->baseline, snapshot->columns[0].event.name));
 }
 
-static void choose_wait_column(struct snapshot *snapshot)
+static void choose_wait_column(struct snapshot *snapshot, const struct profile *profile)
 {
 	struct wait_summary *waits = &snapshot->waits;
 
 	snapshot->weight_count = snapshot->column_count;
 	waits->column = NO_COLUMN;
+	waits->lacks_durations =
+		snapshot->query.longer_than && !profile_has_label(profile, LABEL_KEY_DURATION);
+	waits->lacks_wakers =
+		snapshot->query.wakers && !profile_has_label(profile, LABEL_KEY_WAKER);
 	if (snapshot->query.wait_style == WAITS_AS_RECORDED)
 		return;
 	for (uint32_t column = snapshot->column_count; column-- > 0;)
@@ -205,7 +209,8 @@ static wide_weight weight_of(const struct label_match *match, const struct entry
 static bool selects_entry(struct snapshot_build *build, const struct label_match *match,
 			  const struct entry *entry)
 {
-	return match->is_kept && selects_stack(&build->selection, entry->stack, match->through_root);
+	return match->is_kept &&
+	       selects_stack(&build->selection, entry->stack, match->through_root);
 }
 
 static uint32_t fold_entry(struct snapshot_build *build, const struct label_match *match,
@@ -269,12 +274,14 @@ static struct label_row *label_row_of(struct snapshot_build *build, struct label
 {
 	struct snapshot *snapshot = build->snapshot;
 	const char *key = build->query->label;
-	autofree char *text =
-		key && !match->label_row ? shown_label_value(build->query, key, match->labels) : NULL;
+	autofree char *text = key && !match->label_row
+				      ? shown_label_value(build->query, key, match->labels)
+				      : NULL;
 
 	if (text) {
-		const struct label_row *row = vec_find_or_add(&snapshot->label_rows, &build->label_rows, hash_text(0, text),
-			       (struct label_row){arena_strdup(&snapshot->arena, text)});
+		const struct label_row *row = vec_find_or_add(
+			&snapshot->label_rows, &build->label_rows, hash_text(0, text),
+			(struct label_row){arena_strdup(&snapshot->arena, text)});
 
 		match->label_row = (uint32_t)(row - snapshot->label_rows.items) + 1;
 	}
@@ -391,7 +398,8 @@ static void count_statuses(struct snapshot *snapshot, const struct labels *label
 static void count_idle_thread(struct snapshot_build *build, const struct label_match *match,
 			      const struct entry *entry)
 {
-	if (!match->selected || !selects_stack(&build->selection, entry->stack, match->through_root))
+	if (!match->selected ||
+	    !selects_stack(&build->selection, entry->stack, match->through_root))
 		return;
 	map_put(&build->idle_seen, pair_key(match->labels->pid, match->labels->tid), true);
 	build->snapshot->waits.idle_threads = (uint32_t)build->idle_seen.count;
@@ -450,7 +458,8 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 		build->sums[column] += exact;
 		if (column == snapshot->waits.column)
 			count_wait(build, match,
-				   (struct entry){entry->stack, entry->labels, .weight = weight}, leaf);
+				   (struct entry){entry->stack, entry->labels, .weight = weight},
+				   leaf);
 		if (build->query->durations && !build->in_baseline)
 			durations_count(snapshot, leaf, column, match->labels, entry->samples,
 					entry->weight);
@@ -522,7 +531,7 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	snapshot->facts = profile->facts;
 	memcpy(build.exponents, exponents, sizeof(build.exponents));
 	choose_columns(&build);
-	choose_wait_column(snapshot);
+	choose_wait_column(snapshot, profile);
 	set_times(snapshot, span, profile->history_from);
 	selection_init(&build.selection, profile, query);
 	if (query->no_idle || snapshot->waits.column != NO_COLUMN)
@@ -602,13 +611,14 @@ const struct function *snapshot_find(const struct snapshot *snapshot, function_i
 
 bool snapshot_has_go_waits(const struct snapshot *snapshot)
 {
-	static const char *const names[] = {"runtime.futex", "runtime.mcall", "runtime.mstart",
+	static const char *const names[] = {"runtime.futex",	 "runtime.mcall",  "runtime.mstart",
 					    "runtime.epollwait", "runtime.usleep", NULL};
 
 	if (snapshot->waits.column == NO_COLUMN)
 		return false;
 	vec_each(function, &snapshot->functions)
-		if (function->total[snapshot->waits.column] && starts_with_any(function->name, names))
+		if (function->total[snapshot->waits.column] &&
+		    starts_with_any(function->name, names))
 			return true;
 	return false;
 }

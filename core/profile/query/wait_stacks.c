@@ -11,14 +11,9 @@ static const char *const thread_starts[] = {"start_thread", "clone",	       "__c
 					    "__libc_start", "libc_start_main", NULL};
 
 /* In a static program, only its name shows that a function is the C library's. */
-static const char *const static_helpers[] = {"__lll_lock_wait",
-					     "__lll_lock_wake",
-					     "__futex_abstimed_wait",
-					     "__syscall_cancel",
-					     "__internal_syscall_cancel",
-					     "__syscall_cp",
-					     "__timedwait",
-					     NULL};
+static const char *const static_helpers[] = {
+	"__lll_lock_wait",	     "__lll_lock_wake", "__futex_abstimed_wait", "__syscall_cancel",
+	"__internal_syscall_cancel", "__syscall_cp",	"__timedwait",		 NULL};
 
 /* Every wait or wake-up of a kernel thread ends in these. */
 static const char *const scheduler[] = {"schedule",	    "__schedule",     "io_schedule",

@@ -68,7 +68,8 @@ static uint64_t find_waking(struct snapshot *snapshot, struct folded_tree *tree,
 	const struct tables *tables = &tree->profile->tables;
 	struct wait_parts parts = wait_parts_of(tables, entry->stack);
 	autofree char *capture = parts.capture ? capture_mark_name(selection, parts.capture) : NULL;
-	uint32_t folded = parts.mark ? fold_waker(tree, selection->query, 0, entry->stack, parts) : 0;
+	uint32_t folded =
+		parts.mark ? fold_waker(tree, selection->query, 0, entry->stack, parts) : 0;
 	struct figure digits;
 	struct waking found = {
 		.node = node,
@@ -78,9 +79,11 @@ static uint64_t find_waking(struct snapshot *snapshot, struct folded_tree *tree,
 						       LABEL_KEY_WAKER, &digits)),
 		.path = path_of(snapshot, tree, folded),
 	};
-	uint64_t key = hash_combine(hash_combine(pair_key(node, folded), (uintptr_t)found.mark),
-				    hash_combine((uintptr_t)found.capture, (uintptr_t)found.thread));
-	const struct waking *waking = vec_find_or_add(&list->wakings, &list->by_contents, key, found);
+	uint64_t key =
+		hash_combine(hash_combine(pair_key(node, folded), (uintptr_t)found.mark),
+			     hash_combine((uintptr_t)found.capture, (uintptr_t)found.thread));
+	const struct waking *waking =
+		vec_find_or_add(&list->wakings, &list->by_contents, key, found);
 
 	list->has_marks |= parts.mark != 0;
 	return (uint64_t)(waking - list->wakings.items) + 1;
@@ -94,8 +97,8 @@ void waker_list_count(struct snapshot *snapshot, struct folded_tree *tree,
 
 	struct waker_list *list = snapshot->waits.wakers;
 	uint64_t key = pair_key(entry->stack, entry->labels);
-	uint64_t position =
-		map_get(&list->by_entry, key) ?: find_waking(snapshot, tree, selection, node, entry);
+	uint64_t position = map_get(&list->by_entry, key)
+				    ?: find_waking(snapshot, tree, selection, node, entry);
 
 	map_put(&list->by_entry, key, position);
 	list->wakings.items[position - 1].weight += entry->weight;
@@ -224,7 +227,8 @@ char *waker_title(const struct waker_row *row)
 	if (row->tid && row->thread_count == 1)
 		buffer_printf(&title, "woken by %s", row->thread);
 	else
-		buffer_add(&title, row->mark + 1, strlen(row->mark + 1) - ends_with(row->mark, "]"));
+		buffer_add(&title, row->mark + 1,
+			   strlen(row->mark + 1) - ends_with(row->mark, "]"));
 	if (row->thread_count > 1)
 		buffer_printf(&title, " (%u threads)", row->thread_count);
 	if (row->path->own)

@@ -199,7 +199,7 @@ uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site 
 }
 
 uint32_t fold_frame(struct folded_tree *tree, uint32_t node, uint32_t stack,
-			   enum stack_content content)
+		    enum stack_content content)
 {
 	const struct frame *frame =
 		named_frame(tree->profile, tree->profile->tables.stacks.items[stack].frame);
