@@ -253,7 +253,7 @@ const struct option_info option_table[] = {
 	{"comm", 0, "RE", VIEWERS | FOR(DUMP), ANY, PATTERN(comm), "threads or processes with such a name"},
 	{"dso", 0, "RE", VIEWERS, ANY, PATTERN(dso), "stacks through such a library"},
 	{"focus", 0, "RE", VIEWERS | FOR(DUMP), ANY, PATTERN(focus), "stacks through such a function"},
-	{"ignore", 0, "RE", VIEWERS, ANY, PATTERN(ignore), "drop the stacks through such a function"},
+	{"ignore", 0, "RE", VIEWERS | FOR(DUMP), ANY, PATTERN(ignore), "drop the stacks through such a function"},
 	{"no-idle", 0, NULL, VIEWERS, ANY, FLAG(query.no_idle), "drop threads that only wait for work"},
 	{"longer-than", 0, "DURATION", PROFILERS, ANY, CUSTOM(longer_than),
 	 "only such slow waits, or --around calls: 100ms"},

@@ -172,7 +172,7 @@ static uint8_t function_flags(struct selection *selection, uint32_t number)
 		*flags |= MATCH_IGNORE;
 	vec_each(id, &selection->query->ignored)
 		*flags |= *id == function->id ? MATCH_IGNORE : 0;
-	if (is_waker_mark(function->name))
+	if (starts_waker_part(function->name))
 		*flags |= MATCH_WAKER_MARK;
 	return *flags;
 }

@@ -56,7 +56,7 @@ struct wait_parts wait_parts_of(const struct tables *tables, uint32_t stack)
 	for (uint32_t at = stack; at; at = caller_of(tables, at)) {
 		const char *name = mark_name(tables, at);
 
-		if (is_waker_mark(name))
+		if (starts_waker_part(name))
 			return (struct wait_parts){caller_of(tables, at), at, capture};
 		capture = starts_with(name, CAPTURE_PREFIX) ? at : 0;
 	}

@@ -180,7 +180,7 @@ static bool starts_waker(const struct folded_tree *tree, uint32_t node)
 	const struct known_function *function =
 		&tree->profile->tables.functions.items[tree->nodes.items[node].site.function];
 
-	return function->kind == CODE_MARK && is_waker_mark(function->name);
+	return function->kind == CODE_MARK && starts_waker_part(function->name);
 }
 
 uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site *site)

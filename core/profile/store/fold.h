@@ -53,7 +53,7 @@ static inline enum stack_content stack_content(const struct folded_tree *tree, u
 }
 
 /* Whether a frame of this name starts the waker's part of a stack. */
-static inline bool is_waker_mark(const char *name)
+static inline bool starts_waker_part(const char *name)
 {
 	return starts_with(name, WOKEN_BY_PREFIX) || starts_with(name, NO_WAKER_PREFIX);
 }
