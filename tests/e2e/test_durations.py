@@ -8,7 +8,7 @@ import pytest
 from harness import folded, need, stacktop
 from pprof_file import Profile, field, message
 from terminal import terminal
-from test_figures import as_ours
+from test_figures import as_ours, per_call
 
 US, MS = 10**3, 10**6
 LIBC = "/lib/libc.so.6!"
@@ -120,6 +120,25 @@ def test_the_table_of_calls_shows_the_stall_that_the_mean_hides(calls):
                      r" +410 +634 us +100 us +2\.00 ms +200 ms +handle .*\n"
                      r" +400 +600 us +100 us +100 us +200 ms +called by serve .*\n"
                      r" +10( +2\.00 ms){4} +called by warm", stacktop("report", calls).out)
+
+
+def test_a_mean_has_the_samples_in_callees_and_is_absent_if_their_caller_is_unknown(tmp_path):
+    profile = Recording(("around:handle", 2), ("calls:handle", 0), ("wall", 2), ("faults", 0))
+    profile.calls("main;serve;handle", 10, 8 * MS).calls("main;warm;handle", 10, 2 * MS)
+    inside = {"call_duration": 8 * MS}
+    profile.put("faults", "main;serve;handle;parse;copy", 30, 30, **inside)
+    profile.put("faults", "main;warm;handle", 10, 10, call_duration=2 * MS)
+    profile.put("faults", "main;warm;handle;never_returned", 500, 500)
+    profile.waits("main;serve;handle;lock;[woken by a];main;warm;handle", 10, 6 * MS, **inside)
+    profile.waits("main;idle", 1, 900 * MS)
+
+    def means():
+        rows = per_call(stacktop("report", profile.save(tmp_path / "saved")).out)
+        return {name: row[-2:] for name, row in rows.items()}
+
+    assert means() == {"handle": [3, 2], "serve": [6, 3], "warm": [0, 1]}
+    profile.waits("[short wait]", 20, 1 * MS, **inside)
+    assert means() == {"handle": [4, 2], "serve": [None, 3], "warm": [None, 1]}
 
 
 @pytest.mark.parametrize("kind", ["recording", "pprof"])

@@ -7,11 +7,12 @@
 #include "core/profile/query/snapshot.h"
 #include "core/profile/store/tables.h"
 
-/* The sums for the calls that end at one node, or at several. */
+/* The sums for some calls, with the samples in their callees. */
 struct call_cost {
 	uint64_t calls, timed;
 	double weight[COLUMNS_MAX];
 	uint64_t measured[COLUMNS_MAX]; /* the calls that `weight` covers */
+	double unplaced[COLUMNS_MAX];	/* weight that may be theirs, but has no stack to show it */
 };
 
 /* What an event is to --around. */
@@ -24,7 +25,7 @@ enum call_role {
 enum call_role call_role_of(const struct event_info *event);
 
 /* Whether the frames below this one are those of a wait's waker. */
-bool is_waker_mark(const struct function *function);
+bool starts_waker_frames(const struct function *function);
 
 /* It looks at the stack as sampled, since the query may hide the mark. */
 bool is_in_untimed_call(const struct tables *tables, uint32_t stack);
@@ -36,6 +37,7 @@ struct call_samples {
 	uint32_t node;
 	uint64_t time, samples;
 	double weight;
+	struct label_list labels;
 };
 
 void call_costs_count(struct snapshot *snapshot, const struct call_samples *samples);

@@ -13,6 +13,7 @@
 /* What one set of labels says, parsed once. */
 struct parsed_labels {
 	bool is_wait, is_continued;
+	bool stands_for_parts; /* with --longer-than, which drops the wait's earlier parts */
 	bool is_share; /* one waker's share of a wait that another sample counts */
 	enum wait_reason reason;
 	uint64_t duration;
@@ -53,6 +54,9 @@ static struct parsed_labels parse_kind(struct label_list list)
 	return (struct parsed_labels){
 		.is_wait = is_preempted || same_text(state, "blocked"),
 		.is_continued = label_amount(list, LABEL_KEY_CONTINUED),
+		.stands_for_parts = label_amount(list, LABEL_KEY_CONTINUED) &&
+				    !label_amount(list, LABEL_KEY_WAIT_LENGTH) &&
+				    !label_amount(list, LABEL_KEY_CALL_DURATION),
 		.is_share = !duration && label_amount(list, LABEL_KEY_WAIT_LENGTH),
 		.reason = is_preempted ? REASON_PREEMPTED : wait_reason_in(list),
 		.duration = duration ? round_duration(duration) : 0,
@@ -91,7 +95,7 @@ static uint32_t row_node(const struct snapshot *snapshot, uint32_t leaf)
 	uint32_t node = leaf;
 
 	for (uint32_t at = leaf; at != ROOT_NODE; at = nodes[at].parent)
-		if (is_waker_mark(node_function(snapshot, at)))
+		if (starts_waker_frames(node_function(snapshot, at)))
 			node = nodes[at].parent;
 
 	uint32_t entry = nodes[outermost_that(snapshot, node, is_kernel)].parent;
@@ -144,6 +148,9 @@ void durations_count(struct snapshot *snapshot, uint32_t node, uint32_t column,
 		(struct timed_stack){node, column, reason});
 	uint32_t position = (uint32_t)(stack - all->stacks.items);
 
+	if (snapshot->query.longer_than && kind->stands_for_parts &&
+	    __builtin_mul_overflow(kind->duration, samples, &weight))
+		weight = UINT64_MAX;
 	add_to(&stack->total, weight);
 	if (kind->is_share)
 		return;

@@ -374,6 +374,7 @@ static void count_call_costs(struct snapshot_build *build, const struct slice *s
 			.time = slice->start,
 			.samples = entry->samples,
 			.weight = (double)(is_time ? entry->weight : weight_of(match, entry)),
+			.labels = match->labels->list,
 		};
 
 		/* The sums need no division of their own, but a file's may have been divided. */
