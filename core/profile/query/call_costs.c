@@ -180,7 +180,8 @@ caller_costs call_costs_of(const struct snapshot *snapshot, const struct functio
 		has_durations |= ((const struct node_cost *)slot->pointer)->has_durations;
 	map_each(slot, &snapshot->call_costs) {
 		struct call_cost cost = cost_at(snapshot, slot->pointer, has_durations);
-		uint32_t node = (uint32_t)slot->key, call = enclosing_call(snapshot, function, node);
+		uint32_t node = (uint32_t)slot->key,
+			 call = enclosing_call(snapshot, function, node);
 
 		/* If the timed function is hidden, its calls are spread over other functions. */
 		if (call != node && (cost.calls || cost.timed))

@@ -14,7 +14,7 @@
 struct parsed_labels {
 	bool is_wait, is_continued;
 	bool stands_for_parts; /* with --longer-than, which drops the wait's earlier parts */
-	bool is_share; /* one waker's share of a wait that another sample counts */
+	bool is_share;	       /* one waker's share of a wait that another sample counts */
 	enum wait_reason reason;
 	uint64_t duration;
 };
