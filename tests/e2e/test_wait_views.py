@@ -37,6 +37,11 @@ class Recording(ScriptProfile):
             self.head += field(101, message(self.string(name), unit))
         self.head += field(102, message(2000 * MS))
 
+    def label(self, key, value):
+        if key in ("duration", "wait_length", "call_duration"):
+            return field(3, message(self.string(key), 0, value, self.string("nanoseconds")))
+        return super().label(key, value)
+
     def put(self, tid, stack, weight, samples=1, event=None, state="blocked", **labels):
         event = event or self.events[0]
         labels = {f"field:{key}" if key in ("state", "reason", "lock", "waker") else key: value
@@ -238,8 +243,10 @@ def test_captured_statements_are_grouped_without_their_values(tmp_path):
         screen.expect(" end ")
         screen.press("M")
         screen.expect("masked")
-        screen.press("x", "Escape")
-        screen.expect("masked", " run ", without="hidden")
+        screen.press("t")
+        screen.expect("all threads", r"t1 ")
+        screen.press("Escape")
+        screen.expect("masked", without="all threads")
         screen.press("c")
         screen.expect(r"SELECT f\(\?\)")
         screen.press(*"SELECT", "Enter")
