@@ -159,6 +159,35 @@ bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *sym
 	return symbols.count;
 }
 
+bool dso_loads_address(const struct dso *dso, uint64_t address)
+{
+	if (!dso->file)
+		return false;
+	vec_each(segment, &dso->file->segments)
+		if (segment->type == PT_LOAD && address - segment->address < segment->memory_size)
+			return true;
+	return false;
+}
+
+bool dso_name_variable(struct dso *dso, uint64_t address, struct buffer *name, uint64_t *offset)
+{
+	const struct elf_symbols tables[] = {elf_dynsym(dso->file), elf_symtab(dso->file),
+					     elf_symtab(dso_debug_file(dso))};
+
+	for (const struct elf_symbols *table = tables; table < tables + ARRAY_SIZE(tables);
+	     table++) {
+		for (size_t i = 0; i < table->count; i++) {
+			struct elf_symbol symbol = elf_symbol_at(table, i);
+
+			*offset = address - symbol.address;
+			if (symbol.defined && symbol.type == STT_OBJECT && *offset < symbol.size &&
+			    !symbol_is_too_long(symbol.name))
+				return *demangle(symbol.name, NAME_SHORT, name);
+		}
+	}
+	return false;
+}
+
 bool dso_dynamic_names_have(const struct dso *dso, const char *text)
 {
 	struct reader names = elf_dynsym(dso->file).names;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/base/reader.h"
+#include "core/base/text.h"
 #include "core/base/vec.h"
 #include "symbols/dso/dso.h"
 
@@ -38,6 +39,12 @@ bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *sym
 
 /* Looks only at what the file itself exports, which is quick enough to ask of every program. */
 bool dso_find_export(const struct dso *dso, const char *name, struct found_symbol *symbol);
+
+/* Whether a virtual address is in one of the file's segments, initialised or not. It is quick. */
+bool dso_loads_address(const struct dso *dso, uint64_t address);
+
+/* Finds the variable at a virtual address: its demangled name, and the address's offset in it. */
+bool dso_name_variable(struct dso *dso, uint64_t address, struct buffer *name, uint64_t *offset);
 
 /* Whether the text is part of a dynamic symbol's name, a version's or a needed library's. */
 bool dso_dynamic_names_have(const struct dso *dso, const char *text);

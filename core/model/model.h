@@ -23,6 +23,9 @@ struct event_info {
 	bool marks_untimed; /* a "calls:" event of a run that uses UNTIMED_MARK */
 };
 
+/* Before the outermost frame of a stack that is cut, with a stack_status_name. */
+#define CUT_PREFIX "[cut: "
+
 /* With --around, the leaf of other events' samples in a call whose return was not seen. */
 #define UNTIMED_MARK "[no return seen]"
 

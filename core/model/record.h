@@ -6,7 +6,7 @@
 
 #include "core/instant/reading.h"
 #include "core/model/cpu_time.h"
-#include "core/model/label.h"
+#include "core/model/wait.h"
 #include "symbols/dso/dso.h"
 #include "unwind/arch/regs.h"
 
@@ -48,6 +48,7 @@ enum event_role {
 	ROLE_OFF_CPU,	/* each is the stack of a wait, whose length comes from the switches */
 	ROLE_WALL,	/* as ROLE_OFF_CPU, with a timer's samples for the time on the CPU */
 	ROLE_CALL_TIME, /* a function's entries and returns, to be paired */
+	ROLE_WAKERS,	/* each is the stack that ends a wait. The event is in no profile */
 };
 
 /* What the thread was doing at a sample. */
@@ -56,6 +57,7 @@ enum sample_kind {
 	SAMPLE_RETURNING, /* from the function of ROLE_CALL_TIME */
 	SAMPLE_SWITCHING, /* it was about to leave the CPU */
 	SAMPLE_BLOCKED,	  /* it had left the CPU already, and its stack was read from memory */
+	SAMPLE_WAKING,	  /* it woke a thread of the target, and may not be of the target itself */
 };
 
 /* An event of ROLE_CALL_TIME is "around:FUNCTION", and the analyser adds "calls:FUNCTION". */
@@ -80,8 +82,10 @@ struct record_sample {
 	uint64_t weight;  /* in the event's unit, scaled for thinning and multiplexing */
 	enum sample_kind kind;
 	bool in_kernel;
-	bool in_interrupt; /* an interrupt caused the event, not the task that it interrupted */
-	bool is_backup;	   /* a buffer was full, so it has only the top of the stack */
+	bool in_interrupt;  /* an interrupt caused the event, not the task that it interrupted */
+	bool is_backup;	    /* a buffer was full, so it has only the top of the stack */
+	uint8_t reason;	    /* of SAMPLE_BLOCKED: the wait_reason that its system call shows */
+	uint32_t woken_tid; /* of SAMPLE_WAKING */
 	struct user_regs regs;
 	uint64_t precise_ip; /* where the event happened, if the stack starts elsewhere; or 0 */
 
@@ -114,6 +118,11 @@ static inline const uint8_t *sample_stack(const struct record_sample *sample)
 {
 	return (const uint8_t *)sample_labels(sample).data + ALIGN_UP(sample->labels_size, 8) +
 	       sample->reading_size;
+}
+
+static inline size_t sample_size(const struct record_sample *sample)
+{
+	return (size_t)(sample_stack(sample) - (const uint8_t *)sample) + sample->stack_size;
 }
 
 /* NULL if it has none. */

@@ -39,13 +39,21 @@ struct sampling {
 	const char *around;
 	uint64_t longer_than; /* --longer-than, or 0. Samples inside calls keep their own stacks */
 	bool wakers;
-	bool masks_literals; /* in captured text */
-	bool no_scripts;     /* --frames native: nothing is read for script frames */
+	uint64_t longest_waker_delay; /* a wait is charged before its end after this; or 0 for never
+				       */
+	bool masks_literals;	      /* in captured text */
+	bool no_scripts;	      /* --frames native: nothing is read for script frames */
 
 	/* The tracepoint fields that samples carry: those named here, or all of them. */
 	VEC(const char *) fields;
 	bool all_fields;
 };
+
+/* Whether samples are charged to the stack of the --around call that they are in. */
+static inline bool sampling_charges_calls(const struct sampling *sampling)
+{
+	return sampling->around && !sampling->longer_than;
+}
 
 /* Whether samples are to carry the field. */
 static inline bool sampling_wants_field(const struct sampling *sampling, const char *name)

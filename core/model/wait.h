@@ -41,6 +41,9 @@
 #define WOKEN_BY_PREFIX "[woken by "
 #define NO_WAKER_PREFIX "[no waker: "
 
+/* With --capture, a mark with the waker's text comes before its frames. */
+#define CAPTURE_PREFIX "[capture: "
+
 /* The name of the event that finds wakers, for live_add_events. It has no samples of its own. */
 #define WAKERS_EVENT "wakers"
 

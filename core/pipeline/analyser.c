@@ -16,11 +16,16 @@
  */
 #define RENEW_INTERVAL (10 * SECOND)
 
+struct source_event {
+	uint32_t number; /* in the builder */
+	enum event_role role;
+};
+
 struct analyser {
 	struct analysis analysis;
 	size_t max_memory;
 	bool no_history;
-	VEC(uint32_t) events; /* each one's number in the builder, by its number in the records */
+	VEC(struct source_event) events; /* by their numbers in the records */
 	bool started;
 	uint64_t flushed, swept, retired, renewed; /* when each was last done, from time zero */
 };
@@ -68,9 +73,12 @@ static void on_event(struct analyser *analyser, const struct record_event *recor
 {
 	struct event_info info = {record->name, record->unit, record->period, record->frequency,
 				  .opened = analyser->analysis.time};
+	uint32_t number = record->role == ROLE_WAKERS
+				  ? UINT32_MAX
+				  : builder_event(analyser->analysis.builder, &info);
 
-	vec_push(&analyser->events, builder_event(analyser->analysis.builder, &info));
-	stages_add_event(&analyser->analysis, record, vec_last(&analyser->events));
+	vec_push(&analyser->events, (struct source_event){number, record->role});
+	stages_add_event(&analyser->analysis, record, number);
 }
 
 /* Extends the profile's duration to the current record. */
@@ -88,8 +96,15 @@ static void on_sample(struct analyser *analyser, const struct record_sample *rec
 	if (record->event >= analyser->events.count)
 		return;
 
-	struct stage_sample sample = {record, stage_task(analysis, &record->head),
-				      analyser->events.items[record->event]};
+	struct source_event event = analyser->events.items[record->event];
+
+	/* An interrupt may be in any thread of the machine, whose exit we would never see. */
+	bool is_stray =
+		event.role == ROLE_WAKERS && !map_get(&analysis->tasks.by_tid, record->head.tid);
+	struct stage_sample sample = {record,
+				      is_stray ? tasks_get(&analysis->tasks, 0, 0)
+					       : stage_task(analysis, &record->head),
+				      event.number, event.role};
 
 	sample.task->process->active_at = record->head.time;
 	tasks_inherit_jit(&analysis->tasks, sample.task->process);

@@ -2,6 +2,7 @@
 
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
+#include "core/source/system/blocked_call.h"
 #include "core/source/target/task_set.h"
 
 static enum dump_state state_of(const struct proc_thread *thread)
@@ -90,13 +91,13 @@ struct error *dump_list_threads(const struct target *target, struct thread_dump 
 /* Sets `is_denied`, and returns whether the thread is blocked with no user stack. */
 static bool probe_stack(struct dumped_thread *thread)
 {
-	uint64_t sp, pc;
+	struct blocked_call call;
 	uint8_t byte;
-	bool is_blocked = proc_read_blocked(thread->pid, thread->tid, &sp, &pc);
+	bool is_blocked = blocked_call_read(thread->pid, thread->tid, &call);
 
-	if (is_blocked && !sp)
+	if (is_blocked && !call.sp)
 		return true;
-	thread->is_denied = (!is_blocked || remote_read(thread->tid, sp, &byte, 1) < 0) &&
+	thread->is_denied = (!is_blocked || remote_read(thread->tid, call.sp, &byte, 1) < 0) &&
 			    remote_read_is_denied(errno);
 	return false;
 }

@@ -17,7 +17,8 @@ core/source/event_set core/source/ring core/source/target core/source/live
 core/source/perf_data
 core/profile/store core/profile/query core/profile/annotate
 core/format/io core/format/report core/format/folded core/format/pprof core/format
-core/pipeline/sample core/pipeline/stages core/pipeline/sinks core/pipeline
+core/pipeline/sample core/pipeline/waits core/pipeline/stages
+core/pipeline/sinks core/pipeline
 tui/notices tui/term tui/widgets tui/state tui/rows tui/commands tui/views tui tui/cli
 """.split()
 SOURCES = {path.relative_to(ROOT): path.read_text() for top in ("core", "symbols", "unwind", "tui")

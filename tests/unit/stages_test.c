@@ -96,6 +96,7 @@ static void switch_at(struct bench *bench, uint64_t time, bool out)
 static void renew_at(struct bench *bench, uint64_t time)
 {
 	bench->analysis.time = time;
+	stages_call(&bench->analysis, tick);
 	stages_call(&bench->analysis, flush);
 	builder_renew(bench->analysis.builder);
 }

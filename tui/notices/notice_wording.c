@@ -194,6 +194,8 @@ static const struct {
 	{"waits-slow-target",
 	 "the target switches threads so often that timing its waits takes about {}% of its time, "
 	 "which distorts them; -e cpu costs it less, and -t times only some threads"},
+	{"waker-outside-target", "some wakers, such as {}, have no stack, since they are not in "
+				 "the target: name them with -p too, or use -a"},
 	{"waits-ignore-cpu-list", "waits are taken from every CPU, whatever -C says"},
 
 	/* Symbols and unwinding */

@@ -6,6 +6,9 @@
 /* Registers are identified by their DWARF numbers. */
 #if defined(__x86_64__)
 enum {
+	ARCH_ARG0 = 5, /* of a system call */
+	ARCH_ARG1 = 4,
+	ARCH_ARG2 = 1,
 	ARCH_FP = 6,
 	ARCH_SP = 7,
 	ARCH_PC = 16,
@@ -14,6 +17,9 @@ enum {
 #define ARCH_NAME "x86_64"
 #elif defined(__aarch64__)
 enum {
+	ARCH_ARG0 = 0,
+	ARCH_ARG1 = 1,
+	ARCH_ARG2 = 2,
 	ARCH_FP = 29,
 	ARCH_LR = 30,
 	ARCH_SP = 31,

@@ -4,6 +4,7 @@
  */
 #include "core/base/privilege.h"
 #include "core/base/remote_memory.h"
+#include "core/model/sql_mask.h"
 #include "core/pipeline/stages/stage.h"
 #include "core/source/live/instant_reads.h"
 #include "core/source/live/live.h"
@@ -193,7 +194,12 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 	const char *text = reading && reading->string_address == process->location.address
 				   ? reading_text(reading)
 				   : late_text(capture, &sample->record->head, process);
+	char masked[sizeof(process->late_text)];
 
+	if (stage->analysis->sampling->masks_literals) {
+		snprintf(masked, sizeof(masked), "%s", text);
+		text = sql_mask(masked);
+	}
 	if (*text)
 		label_add_text(&stage->analysis->added_labels, LABEL_KEY_CAPTURE, text);
 	return false;

@@ -27,11 +27,6 @@ static struct stage *create(struct analysis *analysis)
 	return &xnew(struct counter)->stage;
 }
 
-static size_t record_size(const struct record_sample *record)
-{
-	return (size_t)(sample_stack(record) - (const uint8_t *)record) + record->stack_size;
-}
-
 static void count_oldest(struct counter *counter)
 {
 	struct analysis *analysis = counter->stage.analysis;
@@ -48,7 +43,7 @@ static void count_oldest(struct counter *counter)
 	builder_add(analysis->builder, old.time, stack, builder_labels(analysis->builder, &labels),
 		    old.record->samples, old.weight);
 	vec_remove_first(&counter->postponed);
-	counter->postponed_bytes -= record_size(old.record);
+	counter->postponed_bytes -= sample_size(old.record);
 	buffer_free(&old.added_labels);
 	free(old.record);
 }
@@ -80,19 +75,21 @@ void stage_count(struct analysis *analysis, const struct stage_sample *sample, u
 	bool is_joinable =
 		labels.status == STACK_COPY_ENDED || labels.status == STACK_NO_USER_STACK;
 
+	/* A postponed sample would miss the call that it is in. */
 	if (likely(!is_joinable) || record->is_backup || !is_warming_up(&counter->stage, record) ||
-	    counter->postponed_bytes > POSTPONED_BYTES_MAX) {
-		builder_add(analysis->builder, analysis->time, stack,
-			    builder_labels(analysis->builder, &labels), record->samples, weight);
+	    counter->postponed_bytes > POSTPONED_BYTES_MAX || analysis->call_timer) {
+		stage_charge(
+			analysis, sample->task,
+			&(struct charge){analysis->time, stack, labels, record->samples, weight});
 		return;
 	}
 	read_callers(&analysis->maker, sample->task, record);
 	vec_push(&counter->postponed,
-		 (struct postponed_sample){xmemdup(record, record_size(record)), sample->event,
+		 (struct postponed_sample){xmemdup(record, sample_size(record)), sample->event,
 					   analysis->time, weight});
 	label_add_list(&vec_last(&counter->postponed).added_labels,
 		       label_list_in(&analysis->added_labels));
-	counter->postponed_bytes += record_size(record);
+	counter->postponed_bytes += sample_size(record);
 }
 
 static bool on_sample(struct stage *stage, const struct stage_sample *sample)

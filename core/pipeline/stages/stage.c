@@ -2,7 +2,7 @@
 
 /* In the order that they are offered a sample: those that only add labels come first. */
 static const struct stage_type *const stage_types[] = {
-	&script_stage,	   &capture_stage,     &off_cpu_stage,
+	&script_stage,	   &capture_stage,     &wakers_stage, &off_cpu_stage,
 	&call_timer_stage, &deep_stacks_stage, &count_stage,
 };
 
@@ -102,6 +102,16 @@ struct labels stage_labels(struct analysis *analysis, const struct stage_sample 
 		labels.list = label_list_in(&analysis->merged_labels);
 	}
 	return labels;
+}
+
+void stage_charge(struct analysis *analysis, struct task *task, const struct charge *charge)
+{
+	struct stage *timer = analysis->call_timer;
+
+	if (likely(!timer) || !timer->type->charge(timer, task, charge))
+		builder_add(analysis->builder, charge->time, charge->stack,
+			    builder_labels(analysis->builder, &charge->labels), charge->samples,
+			    charge->weight);
 }
 
 struct held_stack stage_hold_stack(struct analysis *analysis, const struct stage_sample *sample)

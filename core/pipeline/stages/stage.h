@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/pipeline/sample/sample_stack.h"
+#include "core/pipeline/waits/held_samples.h"
 
 struct live;
 struct sampling;
@@ -17,10 +18,11 @@ struct analysis {
 	struct notices *notices;
 	struct stack_maker maker;
 	const struct sampling *sampling;
-	struct live *live;  /* NULL for a file */
-	uint64_t time_zero; /* on the records' clock */
-	uint64_t time;	    /* of the current record, from the profile's time zero */
-	bool has_waits;	    /* some event measures time off the CPU */
+	struct live *live;		   /* NULL for a file */
+	uint64_t time_zero;		   /* on the records' clock */
+	uint64_t time;			   /* of the current record, from the profile's time zero */
+	bool has_waits;			   /* some event measures time off the CPU */
+	struct stage *wakers, *call_timer; /* NULL until their events start */
 
 	VEC(struct stage *) stages;  /* in the order that they are offered a sample */
 	struct buffer added_labels;  /* those that earlier stages added to the current sample */
@@ -39,6 +41,7 @@ struct stage_sample {
 	const struct record_sample *record;
 	struct task *task;
 	uint32_t event; /* its number in the builder */
+	enum event_role role;
 };
 
 /* Any callback may be NULL. */
@@ -53,6 +56,9 @@ struct stage_type {
 
 	/* Returns true to take the sample, so that no later stage sees it. */
 	bool (*sample)(struct stage *stage, const struct stage_sample *sample);
+
+	/* Returns true to take what stage_charge was given. Only the call timer's is called. */
+	bool (*charge)(struct stage *stage, struct task *task, const struct charge *charge);
 
 	/* Before the process replaces a mapping, renames a thread or calls exec. */
 	void (*before_change)(struct stage *stage, uint32_t pid);
@@ -116,6 +122,9 @@ void stage_end_task(struct stage *stage, struct task *task);
 struct labels stage_labels(struct analysis *analysis, const struct stage_sample *sample,
 			   struct label_list first);
 
+/* Adds to the builder, unless the task is in a timed call: that holds it until its return. */
+void stage_charge(struct analysis *analysis, struct task *task, const struct charge *charge);
+
 /* Counts the sample under its own stack, with the added labels, as the last stage does. */
 void stage_count(struct analysis *analysis, const struct stage_sample *sample, uint64_t weight);
 
@@ -134,5 +143,5 @@ struct held_stack stage_hold_stack(struct analysis *analysis, const struct stage
 uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *held,
 			 const struct task *task, struct labels *labels);
 
-extern const struct stage_type script_stage, capture_stage, off_cpu_stage, call_timer_stage,
-	deep_stacks_stage, count_stage;
+extern const struct stage_type script_stage, capture_stage, wakers_stage, off_cpu_stage,
+	call_timer_stage, deep_stacks_stage, count_stage;

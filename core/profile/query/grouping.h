@@ -3,8 +3,6 @@
 
 #include "core/profile/query/query.h"
 
-#define CUT_PREFIX "[cut: "
-
 /* A label's value, masked if the query says so, or NULL. The caller frees it. */
 char *shown_label_value(const struct query *query, const char *key, const struct labels *labels);
 

@@ -19,6 +19,7 @@
 struct script_site {
 	struct script_function function;
 	uint32_t line;
+	bool is_mark; /* it has only a name */
 };
 
 /*
@@ -40,13 +41,15 @@ struct profile_builder {
 	struct index entry_index; /* of the open batch */
 	struct map dsos; /* each held, so its address stays unique -> the last batch with it */
 
-	/* Script frames keep their text, since a held stack may need it after a renewal. */
+	/* Script frames and marks keep their text, since a held stack may need it after a renewal.
+	 */
 	struct map script_locations; /* by the hash of a function and a line */
 	struct map script_sites;     /* by location */
 	struct arena script_arena;
 
 	VEC(uint32_t) held; /* stacks, by handle less one; EMPTY_STACK if the handle is free */
 	VEC(stack_handle) free_handles;
+	VEC(uint32_t) path; /* scratch space */
 };
 
 struct profile_builder *builder_create(batch_sink *sink, void *context)
@@ -83,6 +86,7 @@ void builder_destroy(struct profile_builder *builder)
 	map_free(&builder->events);
 	vec_free(&builder->held);
 	vec_free(&builder->free_handles);
+	vec_free(&builder->path);
 	index_free(&builder->entry_index);
 	batch_destroy(builder->batch);
 	free(builder);
@@ -271,8 +275,54 @@ uint32_t builder_push_mark(struct profile_builder *builder, uint32_t parent, con
 {
 	struct site_info site = {.name = name};
 	struct location_info mark = {.kind = CODE_MARK, .sites = &site, .site_count = 1};
+	uint32_t location = builder_location(builder, &mark);
 
-	return builder_push_location(builder, parent, builder_location(builder, &mark));
+	if (!map_get(&builder->script_sites, location)) {
+		struct arena *arena = &builder->script_arena;
+		struct script_site kept = {{arena_strdup(arena, name)}, .is_mark = true};
+
+		map_put_pointer(&builder->script_sites, location,
+				arena_copy(arena, &kept, sizeof(kept)));
+	}
+	return builder_push_location(builder, parent, location);
+}
+
+uint32_t builder_push_frames(struct profile_builder *builder, uint32_t parent, uint32_t stack,
+			     uint32_t callers)
+{
+	for (; stack != callers; stack = builder->stacks.items[stack - 1].parent)
+		vec_push(&builder->path, stack);
+	while (builder->path.count) {
+		struct batch_stack frame =
+			builder->stacks.items[builder->path.items[--builder->path.count] - 1];
+
+		frame.parent = parent;
+		parent = push(builder, frame);
+	}
+	return parent;
+}
+
+bool builder_frame(const struct profile_builder *builder, uint32_t stack, struct built_frame *frame)
+{
+	if (stack == EMPTY_STACK)
+		return false;
+
+	const struct batch_stack *own = &builder->stacks.items[stack - 1];
+	const struct script_site *site =
+		own->location ? map_get_pointer(&builder->script_sites, own->location) : NULL;
+
+	*frame = (struct built_frame){own->parent, own->dso, own->offset,
+				      site && !site->is_mark ? &site->function : NULL};
+	return true;
+}
+
+uint32_t builder_user_stack(const struct profile_builder *builder, uint32_t stack)
+{
+	struct built_frame frame;
+
+	while (builder_frame(builder, stack, &frame) && frame.dso && dso_kernel(frame.dso))
+		stack = frame.callers;
+	return stack;
 }
 
 static uint32_t add_script_location(struct profile_builder *builder,
@@ -380,6 +430,16 @@ bool builder_is_full(const struct profile_builder *builder)
 	return builder_bytes(builder) > builder->share + builder->renewed_bytes;
 }
 
+static uint32_t push_again(struct profile_builder *builder, uint32_t parent,
+			   const struct batch_stack *frame, const struct script_site *site)
+{
+	if (!site)
+		return builder_push_code(builder, parent, frame->dso, frame->offset);
+	if (site->is_mark)
+		return builder_push_mark(builder, parent, site->function.name);
+	return builder_push_script(builder, parent, &site->function, site->line);
+}
+
 /* Interns the held stacks again, from the old tables. A shared prefix is pushed only once. */
 static void renumber_held_stacks(struct profile_builder *builder, const struct profile_builder *old)
 {
@@ -393,14 +453,10 @@ static void renumber_held_stacks(struct profile_builder *builder, const struct p
 		while (path.count) {
 			uint32_t at = path.items[--path.count];
 			const struct batch_stack *frame = &old->stacks.items[at - 1];
-			const struct script_site *site =
-				map_get_pointer(&old->script_sites, frame->location);
-			uint32_t parent = renumbered[frame->parent];
 
-			renumbered[at] = site ? builder_push_script(builder, parent,
-								    &site->function, site->line)
-					      : builder_push_code(builder, parent, frame->dso,
-								  frame->offset);
+			renumbered[at] =
+				push_again(builder, renumbered[frame->parent], frame,
+					   map_get_pointer(&old->script_sites, frame->location));
 		}
 		*held = renumbered[*held];
 	}

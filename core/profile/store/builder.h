@@ -41,10 +41,28 @@ uint32_t builder_push_script(struct profile_builder *builder, uint32_t parent,
 /* A frame of kind CODE_MARK. */
 uint32_t builder_push_mark(struct profile_builder *builder, uint32_t parent, const char *name);
 
+/* The frames of `stack` that are not in `callers`, which is one of its outer parts. */
+uint32_t builder_push_frames(struct profile_builder *builder, uint32_t parent, uint32_t stack,
+			     uint32_t callers);
+
+/* A stack's innermost frame. It is code if it has a DSO. */
+struct built_frame {
+	uint32_t callers;
+	struct dso *dso;
+	uint64_t offset;
+	const struct script_function *script; /* or NULL */
+};
+
+/* False for the empty stack. */
+bool builder_frame(const struct profile_builder *builder, uint32_t stack,
+		   struct built_frame *frame);
+
+/* The stack less the kernel's frames at its end. */
+uint32_t builder_user_stack(const struct profile_builder *builder, uint32_t stack);
+
 /*
- * A handle keeps a stack across builder_renew, which invalidates stack numbers. The stack must be
- * made by builder_push_code and builder_push_script alone. Handle 0 is the empty stack, and need
- * not be released.
+ * A handle keeps a stack across builder_renew, which invalidates stack numbers. No frame of it may
+ * come from builder_push_location. Handle 0 is the empty stack, and need not be released.
  */
 typedef uint32_t stack_handle;
 

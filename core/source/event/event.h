@@ -38,10 +38,12 @@ struct event_part {
 	struct perf_event_attr attr;
 	enum sample_kind kind; /* SAMPLE_SWITCHING needs `context_switch` records too */
 	enum part_reach reach;
-	const char *cpus; /* a list as for -C, if the PMU covers only those; or NULL */
-	uint32_t pid;	  /* if not 0, open it on this process's tasks alone */
-	bool no_stack;	  /* its samples need no stack or call chain */
-	uint64_t leader;  /* if not 0, the config of an event of its PMU that must lead its group */
+	const char *cpus;    /* a list as for -C, if the PMU covers only those; or NULL */
+	uint32_t pid;	     /* if not 0, open it on this process's tasks alone */
+	bool no_stack;	     /* its samples need no stack or call chain */
+	bool no_user_stack;  /* they have the kernel's call chain alone */
+	bool sees_outsiders; /* it is open on each CPU, for the tasks outside the target too */
+	uint64_t leader; /* if not 0, the config of an event of its PMU that must lead its group */
 	bool may_multiplex;   /* it may share a counter: scale by the times that read(2) returns */
 	bool lacks_privilege; /* it leaves out the kernel only because it must */
 };

@@ -31,8 +31,7 @@ static struct error *add_event(struct event_set *set, const struct event_spec *s
 	if (starts_with(event->name, "block:block_rq_"))
 		notice_info(set->resolver->notices, "block-request-events");
 
-	/* With --around, samples are charged to the stack of the call that they fall in. */
-	if (set->resolver->context.sampling->around && event->role == ROLE_COUNT)
+	if (sampling_charges_calls(set->resolver->context.sampling) && event->role == ROLE_COUNT)
 		vec_each(part, &event->parts)
 			part->no_stack = true;
 	vec_push(&set->events, event);
@@ -93,7 +92,7 @@ static struct error *fail_if_none_added(struct event_set *set, size_t count_befo
 static void trim_fields(struct event_set *set, size_t first)
 {
 	for (size_t i = first; i < set->events.count; i++)
-		if (set->events.items[i]->tracepoint)
+		if (set->events.items[i]->tracepoint && set->events.items[i]->role != ROLE_WAKERS)
 			tracepoint_drop_unwanted_fields(set->resolver->context.sampling,
 							set->events.items[i]->tracepoint);
 }
@@ -126,24 +125,44 @@ static struct error *check_field(const struct event_set *set, const char *name)
 			   known.size ? known.data : " none");
 }
 
-static struct error *add_around(struct event_set *set, const char *function)
+/* The run fails without it. */
+static struct error *add_needed_event(struct event_set *set, char *name)
 {
-	autofree char *name = xasprintf(AROUND_PREFIX "%s", function);
-
 	note_failure(set, NULL);
 	TRY(add_spec(set, &(struct event_spec){.text = name, .name = name, .label = name}));
 	return take(set->failure);
 }
 
+static bool has_role(const struct event_set *set, enum event_role role)
+{
+	vec_each(event, &set->events)
+		if ((*event)->role == role)
+			return true;
+	return false;
+}
+
+static struct error *add_wakers(struct event_set *set)
+{
+	if (!has_role(set, ROLE_OFF_CPU) && !has_role(set, ROLE_WALL))
+		return error_usage("wakers are found for waits: add -e off-cpu or -e wall");
+	return add_needed_event(set, (char[]){WAKERS_EVENT});
+}
+
 static struct error *add_first_events(struct event_set *set, const struct sampling *sampling)
 {
+	autofree char *around =
+		sampling->around ? xasprintf(AROUND_PREFIX "%s", sampling->around) : NULL;
+	bool is_about_waits = sampling->wakers || (sampling->longer_than && !around);
+
 	vec_each(list, &sampling->events)
 		TRY(add_list(set, *list));
-	if (sampling->around)
-		TRY(add_around(set, sampling->around));
-	else if (!sampling->events.count)
-		TRY(add_list(set, "cpu"));
+	if (around)
+		TRY(add_needed_event(set, around));
+	if (!sampling->events.count && (is_about_waits || !around))
+		TRY(add_list(set, is_about_waits ? "off-cpu" : "cpu"));
 	TRY(fail_if_none_added(set, 0));
+	if (sampling->wakers || has_role(set, ROLE_WAKERS))
+		TRY(add_wakers(set));
 	vec_each(field, &sampling->fields)
 		TRY(check_field(set, *field));
 	trim_fields(set, 0);

@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/source/event/tracepoint.h"
 #include "core/source/probe/probe.h"
+#include "core/source/system/procfs.h"
 
 /* The kernel's timers go no faster. */
 #define SHORTEST_TIMER_PERIOD (10 * MICROSECOND)
@@ -277,6 +278,39 @@ static struct error *find_tracepoints(struct event_resolver *resolver,
 	return search.error;
 }
 
+static void add_waking_part(struct event *event, const struct tracepoint *tracepoint,
+			    struct event_part part)
+{
+	part.attr = (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT,
+					     .config = tracepoint->id,
+					     .sample_type = PERF_SAMPLE_RAW};
+	part.kind = SAMPLE_WAKING;
+	vec_push(&event->parts, part);
+}
+
+/* wakeups.h says what each part is for. */
+static struct error *make_wakers_event(struct event_resolver *resolver, struct event *event)
+{
+	struct tracepoint *switches;
+
+	event->role = ROLE_WAKERS;
+	event->kernel_only = true;
+	TRY(tracefs_open(&resolver->tracefs));
+	TRY(tracepoint_load(resolver->tracefs, "sched:sched_waking", &event->tracepoint));
+	add_waking_part(event, event->tracepoint, (struct event_part){0});
+	add_waking_part(event, event->tracepoint,
+			(struct event_part){.sees_outsiders = true, .no_user_stack = true});
+	if (proc_has_machine_ids()) {
+		add_waking_part(event, event->tracepoint,
+				(struct event_part){.sees_outsiders = true});
+		return NULL;
+	}
+	TRY(tracepoint_load(resolver->tracefs, "sched:sched_switch", &switches));
+	add_waking_part(event, switches, (struct event_part){.no_stack = true});
+	tracepoint_destroy(switches);
+	return NULL;
+}
+
 static struct error *find_events(struct event_resolver *resolver, const struct event_spec *spec,
 				 event_list *events)
 {
@@ -292,6 +326,8 @@ static struct error *find_events(struct event_resolver *resolver, const struct e
 		event->unit = UNIT_WAIT_TIME;
 		return probe_calls(resolver, where, event);
 	}
+	if (same_text(spec->name, WAKERS_EVENT))
+		return make_wakers_event(resolver, event);
 	TRY(make_counting_event(resolver, spec, event));
 	if (event->parts.count)
 		return NULL;
@@ -370,7 +406,7 @@ void event_choose_rate(const struct event_resolver *resolver, const struct event
 	uint32_t frequency =
 		spec->frequency ?: sampling->frequency ?: resolver->context.default_frequency;
 
-	if (first->kind == SAMPLE_SWITCHING || event->role == ROLE_CALL_TIME ||
+	if (first->kind != SAMPLE_RUNNING || event->role == ROLE_CALL_TIME ||
 	    (!period && !spec->frequency && counts_exactly(&resolver->context, first)))
 		period = 1;
 	event->frequency = period ? 0 : frequency;

@@ -39,7 +39,7 @@ void blocked_stacks_switched(struct blocked_stacks *stacks, struct known_thread 
 			     const struct record_switch *record)
 {
 	task->waiting_since = record->out && !record->preempted ? record->head.time : 0;
-	task->blocked_since = 0;
+	task->blocked_since = task->woken_at = 0;
 	task->has_switched = true;
 	task->has_lost_switches = record->lost;
 	if (!task->waiting_since) {
@@ -173,11 +173,12 @@ static bool read_stack(struct blocked_stacks *stacks, const struct known_thread 
 
 	ssize_t size = -1;
 
-	if (proc_read_blocked(task->pid, task->tid, &stack->sp, &stack->pc))
-		size = stack->sp ? remote_read(task->tid, stack->sp, bytes, STACK_SIZE) : 0;
+	if (blocked_call_read(task->pid, task->tid, &stack->call))
+		size = stack->call.sp ? remote_read(task->tid, stack->call.sp, bytes, STACK_SIZE)
+				      : 0;
 	if (size >= 0) {
 		const struct reading *reading = instant_reads_of_blocked(
-			stacks->reads, task->pid, task->tid, stack->sp, (size_t)size);
+			stacks->reads, task->pid, task->tid, stack->call.sp, (size_t)size);
 
 		stack->size = (size_t)size;
 		if (reading)
@@ -223,7 +224,7 @@ static void send_stack(struct blocked_stacks *stacks, const struct known_thread 
 {
 	struct kernel_sample sample = {
 		.head = {.type = RECORD_SAMPLE, .cpu = -1, task->pid, task->tid},
-		.ip = stack->pc,
+		.ip = stack->call.pc,
 		.asks_for_stack = true,
 		.kernel_chain = reader_over(task->switch_chain.items,
 					    task->switch_chain.count * sizeof(uint64_t)),
@@ -231,9 +232,14 @@ static void send_stack(struct blocked_stacks *stacks, const struct known_thread 
 		.reading = stack->reading.size ? (const void *)stack->reading.data : NULL,
 	};
 
-	if (stack->sp) {
-		regs_set(&sample.regs, ARCH_SP, stack->sp);
-		regs_set(&sample.regs, ARCH_PC, stack->pc);
+	if (stack->call.sp) {
+		regs_set(&sample.regs, ARCH_SP, stack->call.sp);
+		regs_set(&sample.regs, ARCH_PC, stack->call.pc);
+	}
+	if (stack->call.has_arguments) {
+		regs_set(&sample.regs, ARCH_ARG0, stack->call.arguments[0]);
+		regs_set(&sample.regs, ARCH_ARG1, stack->call.arguments[1]);
+		regs_set(&sample.regs, ARCH_ARG2, stack->call.arguments[2]);
 	}
 	vec_each(event, &stacks->events) {
 		struct record_sample *record = (void *)queue_writer_reserve(
@@ -244,6 +250,7 @@ static void send_stack(struct blocked_stacks *stacks, const struct known_thread 
 		sample_record_store(&sample, NO_LABELS, record);
 		record->event = *event;
 		record->kind = SAMPLE_BLOCKED;
+		record->reason = stack->call.reason;
 		queue_writer_commit(stacks->writer, &record->head);
 	}
 }

@@ -7,13 +7,14 @@
 
 #include "core/source/live/instant_reads.h"
 #include "core/source/perf_event/decode.h"
+#include "core/source/system/blocked_call.h"
 
 #define BLOCKED_BATCH 32
 
 struct blocked_stack {
 	uint32_t tid;
 	uint64_t blocked_since;
-	uint64_t sp, pc; /* 0 if unreadable */
+	struct blocked_call call; /* all zero if unreadable */
 	size_t size;
 	struct buffer reading; /* empty if there is none */
 };

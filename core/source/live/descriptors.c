@@ -6,6 +6,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/reader.h"
+#include "core/source/target/waking_filter.h"
 
 /* Reserved for the analyser and the screen, which must open files to read symbols. */
 #define SPARE_DESCRIPTORS 32
@@ -61,7 +62,7 @@ struct error *descriptors_explain(const struct open_events *events, const struct
 void descriptors_attach_program(struct open_events *events, const struct open_event *opened, int fd)
 {
 	if (!events->program || !opened->part || opened->part->no_stack ||
-	    opened->ring == RING_BACKUP)
+	    opened->part->no_user_stack || opened->ring == RING_BACKUP)
 		return;
 
 	struct error *error =
@@ -81,7 +82,9 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 			   const struct known_thread *task, const struct cpu_rings *cpu)
 {
 	uint32_t tid = task ? task->tid : 0;
-	bool in_cgroup = !tid && events->task_set->cgroup && opened->ring != RING_TASKS;
+	bool sees_outsiders = opened->part && opened->part->sees_outsiders;
+	bool in_cgroup =
+		!tid && events->task_set->cgroup && opened->ring != RING_TASKS && !sees_outsiders;
 	int pid = tid ? (int)tid : in_cgroup ? events->task_set->cgroup_fd : -1;
 	struct perf_event_attr attr = opened->attr;
 	uint64_t id;
@@ -107,6 +110,8 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 
 	int code = opened->is_filtered ? task_filter_attach(events->tasks->filter, fd) : 0;
 
+	if (sees_outsiders && !opened->part->no_user_stack)
+		code = waking_filter_set(events->tasks, events->task_set->cgroup, fd);
 	if (code)
 		return code;
 	descriptors_attach_program(events, opened, fd);

@@ -19,13 +19,14 @@ static bool shorten_if_behind(struct dispatch *dispatch, const struct open_event
 
 /* False if it was dropped. */
 static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
-			struct kernel_sample *sample)
+			struct kernel_sample *sample, uint32_t woken_tid)
 {
 	bool is_shortened = shorten_if_behind(dispatch, opened, sample);
 	struct event_payload payload = {sample->raw.data, (uint32_t)sample->raw.size,
 					sample->address, sample->source};
 	struct queue_writer *writer = dispatch->follow.writer;
-	struct label_list labels = event_labels(opened->event, &payload, &dispatch->labels);
+	struct label_list labels =
+		woken_tid ? NO_LABELS : event_labels(opened->event, &payload, &dispatch->labels);
 	struct record_sample *record = (void *)queue_writer_reserve(
 		writer, RECORD_SAMPLE, sample_record_size(sample, labels));
 
@@ -44,6 +45,7 @@ static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 	record->in_interrupt = event_in_interrupt(opened->event, &payload);
 	record->is_backup = is_shortened || opened->ring == RING_BACKUP;
 	record->kind = opened->part->kind;
+	record->woken_tid = woken_tid;
 	queue_writer_commit(writer, &record->head);
 	return true;
 }
@@ -78,6 +80,22 @@ static bool is_needless_backup(struct dispatch *dispatch, struct open_event *ope
 	return has_sample;
 }
 
+static void dispatch_waking(struct dispatch *dispatch, struct open_event *opened,
+			    struct kernel_sample *sample)
+{
+	struct known_thread *woken =
+		wakeups_accept(&dispatch->wakeups, &dispatch->follow, opened, sample);
+	struct known_thread *waker =
+		thread_table_find(dispatch->follow.events->tasks, sample->head.tid);
+
+	if (waker)
+		target_cost_add_sample(&dispatch->cost, opened, waker, sample);
+	if (!woken)
+		return;
+	sample->reading = instant_reads_of_sample(dispatch->reads, opened, &sample->head);
+	send_sample(dispatch, opened, sample, woken->tid);
+}
+
 static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened,
 			    const struct perf_event_header *header)
 {
@@ -86,6 +104,10 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 	if (!opened->event || !decode_sample(&opened->attr, header, header->size, &sample))
 		return;
 	opened->samples++;
+	if (opened->part->kind == SAMPLE_WAKING) {
+		dispatch_waking(dispatch, opened, &sample);
+		return;
+	}
 
 	struct known_thread *task =
 		thread_table_find(dispatch->follow.events->tasks, sample.head.tid)
@@ -103,7 +125,7 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 	opened->has_fired = opened->pace.period;
 	dispatch->follow.timers.sampled_time += opened->pace.period;
 	sample.reading = instant_reads_of_sample(dispatch->reads, opened, &sample.head);
-	if (send_sample(dispatch, opened, &sample) && is_switch)
+	if (send_sample(dispatch, opened, &sample, 0) && is_switch)
 		blocked_stacks_sampled(dispatch->follow.blocked, task, &sample);
 }
 

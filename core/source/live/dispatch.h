@@ -4,7 +4,7 @@
 #include "core/source/live/cpu_coverage.h"
 #include "core/source/live/instant_reads.h"
 #include "core/source/live/target_cost.h"
-#include "core/source/live/task_follow.h"
+#include "core/source/live/wakeups.h"
 
 struct dispatch {
 	struct task_follow follow;
@@ -12,6 +12,7 @@ struct dispatch {
 	struct buffer labels; /* of the current sample */
 	struct cpu_coverage coverage;
 	struct target_cost cost;
+	struct wakeups wakeups;
 
 	/* Since the start. */
 	uint64_t records, task_records, lost;

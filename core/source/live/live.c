@@ -174,6 +174,7 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 					    .by_id_lock = PTHREAD_MUTEX_INITIALIZER};
 	live->blocked = (struct blocked_stacks){&live->tasks, &live->writer, notices, &live->reads};
 	instant_reads_init(&live->reads, &live->events, &live->writer, &live->wakeup);
+	live->dispatch.wakeups.is_in_namespace = !proc_has_machine_ids();
 	live->dispatch.reads = &live->reads;
 	live->dispatch.follow = (struct task_follow){&live->events, &live->writer, &live->blocked};
 
@@ -217,6 +218,7 @@ void live_destroy(struct live *live)
 	blocked_stacks_free(&live->blocked);
 	buffer_free(&live->writer.held);
 	target_cost_free(&live->dispatch.cost);
+	wakeups_free(&live->dispatch.wakeups);
 	task_follow_free(&live->dispatch.follow);
 	task_filter_destroy(live->tasks.filter);
 	thread_table_free(&live->tasks);

@@ -9,8 +9,6 @@
 /* Two generations overlap this long, so that the newer can be opened on tasks forked meanwhile. */
 #define OVERLAP (15 * MILLISECOND)
 
-/* A few frames, and small enough that a ring holds some 20 ms of the fastest page faults. */
-
 /* A change of pace restarts the timer, which loses half a period, and interrupts each CPU. */
 #define PERIODS_PER_VARIATION 200
 #define VARIATION_INTERVAL_PER_CPU (15 * MILLISECOND)
@@ -52,7 +50,7 @@ struct open_event *open_event_create(struct open_events *events, enum ring_kind 
 	bool only_threads = task_set_has_only_threads(task_set);
 	enum part_reach reach = part ? part->reach : REACH_INHERITED;
 	bool is_filtered = events->tasks->filter && attr_is_timer(&attr);
-	bool per_task = reach != REACH_MACHINE && !is_filtered &&
+	bool per_task = reach != REACH_MACHINE && !is_filtered && !(part && part->sees_outsiders) &&
 			(!events->machine_wide || (part && part->pid));
 
 	attr.inherit =
@@ -98,7 +96,8 @@ static void limit_cpus(const struct task_set *task_set, struct open_event *opene
 {
 	/* A wait or a call that starts on one CPU may end on any other. */
 	bool by_target = task_set->some_cpus && opened->part->kind != SAMPLE_SWITCHING &&
-			 opened->event->role != ROLE_CALL_TIME;
+			 opened->event->role != ROLE_CALL_TIME &&
+			 opened->event->role != ROLE_WAKERS;
 	bool by_part = opened->part->cpus && cpus_parse(opened->part->cpus, &opened->cpus);
 
 	opened->some_cpus = by_target || by_part;
@@ -154,7 +153,9 @@ static struct error *open_part(struct open_events *events, const struct event *e
 	struct perf_event_attr attr = part->attr;
 
 	attr_add_samples(&attr, &events->features);
-	if (!part->no_stack)
+	if (part->no_user_stack)
+		attr_add_kernel_stack(&attr);
+	else if (!part->no_stack)
 		attr_add_stacks(&attr, call_graph, events->copy_size);
 
 	struct open_event *opened = open_event_create(events, RING_SAMPLES, part, attr);
@@ -189,6 +190,8 @@ struct error *open_events_follow_switches(struct open_events *events)
 static struct error *add_part(struct open_events *events, const struct event *event,
 			      uint32_t number, const struct event_part *part)
 {
+	if (part->sees_outsiders && events->machine_wide && !events->task_set->cgroup)
+		return NULL;
 	if (part->kind == SAMPLE_SWITCHING) {
 		if (events->task_set->some_cpus)
 			notice_warning(events->notices, "waits-ignore-cpu-list");
@@ -275,12 +278,12 @@ bool open_event_is_replaceable(const struct open_event *opened)
 	       opened->attr.type != PERF_TYPE_BREAKPOINT && opened->event->role != ROLE_CALL_TIME;
 }
 
-/* Not a switch: the reader's preempting would cause another. Nor --around, as it would be timed. */
+/* Not a switch or a wake-up: the reader would cause another. Nor --around, as it would be timed. */
 bool open_event_can_wake_reader(const struct open_event *opened)
 {
 	return opened->event && opened->per_task && opened->part->reach == REACH_INHERITED &&
 	       opened->attr.sample_stack_user >= SMALLEST_COPY_FOR_READERS &&
-	       opened->part->kind != SAMPLE_SWITCHING && opened->event->role != ROLE_CALL_TIME;
+	       opened->part->kind == SAMPLE_RUNNING && opened->event->role != ROLE_CALL_TIME;
 }
 
 uint64_t open_events_wakeup_time(const struct open_events *events)

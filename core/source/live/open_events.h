@@ -17,7 +17,7 @@
 /* With less of the stack, a pinned reader cannot tell that the thread has stayed where it was. */
 #define SMALLEST_COPY_FOR_READERS (4 * KIB)
 
-/* The stack bytes that a backup sample has. */
+/* A backup sample's stack bytes: so few that a ring holds 20 ms of the fastest page faults. */
 #define BACKUP_COPY 512
 
 struct descriptor {

@@ -164,6 +164,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 		notice_from_error(live->notices, "proc-unreadable", proc_check_readable());
 		follow_cpus(live);
 		follow_forget_exits(&live->dispatch.follow);
+		wakeups_forget_outsiders(&live->dispatch.wakeups, &live->dispatch.follow);
 		cpu_clock_close_unused(&live->events.clock, &live->tasks);
 		if (descriptors_close_unused(&live->events))
 			wakeup_signal(&live->wakeup);

@@ -17,6 +17,11 @@ static void send_mapping(void *writer, const struct mapping_info *mapping)
 	queue_writer_send(writer, &record.head, sizeof(record.mmap) + size);
 }
 
+void follow_send_mappings(struct task_follow *follow, uint32_t pid)
+{
+	proc_each_mapping(pid, send_mapping, follow->writer);
+}
+
 /* Sends the records that the kernel would have written: threads, then mappings. */
 static enum maps_result describe_process(uint32_t pid, struct queue_writer *writer)
 {

@@ -44,6 +44,9 @@ bool follow_exit(struct task_follow *follow, uint32_t tid);
 /* Sends the names and mappings of these tasks' processes, read from /proc, as records. */
 void follow_describe(struct task_follow *follow, const thread_list *tasks);
 
+/* Likewise the mappings alone, of any process. */
+void follow_send_mappings(struct task_follow *follow, uint32_t pid);
+
 /* After a full ring has lost task records: rebuilds them from /proc. */
 void follow_recover(struct task_follow *follow);
 

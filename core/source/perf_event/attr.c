@@ -160,6 +160,12 @@ void attr_add_stacks(struct perf_event_attr *attr, enum call_graph call_graph, u
 	}
 }
 
+void attr_add_kernel_stack(struct perf_event_attr *attr)
+{
+	attr->exclude_callchain_user = 1;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+}
+
 void attr_add_samples(struct perf_event_attr *attr, const struct kernel_features *features)
 {
 	add_common(attr);

@@ -53,6 +53,7 @@ struct perf_event_attr attr_of_tracker(const struct kernel_features *features);
 /* Adds what every sample needs, and what its stack needs. */
 void attr_add_samples(struct perf_event_attr *attr, const struct kernel_features *features);
 void attr_add_stacks(struct perf_event_attr *attr, enum call_graph call_graph, uint32_t copy_size);
+void attr_add_kernel_stack(struct perf_event_attr *attr);
 
 /* Makes samples about `slowdown` times rarer, and returns the exact factor. */
 uint32_t attr_slow_down(struct perf_event_attr *attr, uint32_t slowdown);

@@ -1,8 +1,11 @@
 #include "core/source/system/procfs.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 #include "core/base/file.h"
+
+#define FIRST_PID_NAMESPACE 0xeffffffc /* its inode */
 
 struct error *proc_check_readable(void)
 {
@@ -159,21 +162,11 @@ enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *c
 	return MAPS_NONE;
 }
 
-bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc)
+bool proc_has_machine_ids(void)
 {
-	/* "running", or the call and its arguments if there is one, and then sp and pc. */
-	autofree char *text = file_read_text("/proc/%u/task/%u/syscall", pid, tid);
-	char *last = text ? strrchr(text, ' ') : NULL;
+	struct stat space;
 
-	if (!last) {
-		errno = text ? EAGAIN : errno;
-		return false;
-	}
-	*pc = strtoull(last, NULL, 16);
-	*last = '\0';
-	last = strrchr(text, ' ');
-	*sp = last ? strtoull(last, NULL, 16) : 0;
-	return true;
+	return stat("/proc/self/ns/pid", &space) != 0 || space.st_ino == FIRST_PID_NAMESPACE;
 }
 
 void cgroup_add_members(const char *cgroup, struct map *pids)

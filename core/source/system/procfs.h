@@ -47,8 +47,8 @@ enum maps_result {
 typedef void mapping_visitor(void *context, const struct mapping_info *mapping);
 enum maps_result proc_each_mapping(uint32_t pid, mapping_visitor *visit, void *context);
 
-/* Where a blocked thread entered the kernel. It fails with EAGAIN if the thread can run. */
-bool proc_read_blocked(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc);
+/* False in a pid namespace, where ids differ from those in the data of tracepoints. */
+bool proc_has_machine_ids(void);
 
 /* Adds, as keys, the processes in the cgroup with this folder and in those below it. */
 void cgroup_add_members(const char *cgroup, struct map *pids);

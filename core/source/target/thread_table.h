@@ -28,6 +28,11 @@ struct known_thread {
 	uint64_t attached_at;
 	struct map newest_ids; /* see open_events_accept */
 
+	/* For wakeups: the last that was sampled since its last switch. */
+	uint32_t woken_by;
+	bool has_waker_stack;
+	uint64_t woken_at;
+
 	uint64_t blocked_since;	    /* 0 unless it is blocked, and its stack is still wanted */
 	uint64_t waiting_since;	    /* 0 unless it is blocked */
 	bool has_switch_frames;	    /* the sample of its last switch has script frames */
