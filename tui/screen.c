@@ -276,6 +276,7 @@ static void run_loop(struct loop *loop)
 
 		bool view_polls = view->update && view->update(ui);
 
+		send_query(loop); /* the update may have changed it */
 		draw_if_due(loop);
 		wait_for_events(loop, milliseconds_to_sleep(loop, view_polls));
 	}

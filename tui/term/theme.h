@@ -28,6 +28,11 @@ enum style {
 	STYLE_LIBRARY,
 	STYLE_BAR,
 	STYLE_TREND,
+	STYLE_RUNNING, /* this and the next four: a thread's state */
+	STYLE_PREEMPTED,
+	STYLE_LOCK,
+	STYLE_DISK,
+	STYLE_NETWORK,
 	STYLE_BRAND,
 	STYLE_BADGE,
 	STYLE_ALERT,

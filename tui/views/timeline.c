@@ -1,24 +1,22 @@
-/* A lane for each thread over the whole history. A span chosen here applies to every view. */
-#include <math.h>
-
-#include "core/profile/query/lanes.h"
+/* A lane for each thread over time. A span chosen here applies to every view. */
 #include "tui/state/ui.h"
+#include "tui/views/timeline_lanes.h"
+#include "tui/views/timeline_spikes.h"
 #include "tui/views/view_table.h"
 #include "tui/widgets/process_rows.h"
 
-#define TICK_SPACING 12
-#define LABEL_WIDTH (COLS >= 100 ? 34 : COLS >= 60 ? 24 : COLS / 3)
-#define LANE_WIDTH MAX(COLS - LABEL_WIDTH - 1, 1)
-
-/* The time axis on screen. Each cell is one bin of the snapshot, except just after a resize. */
-struct axis {
-	int x, cells;
-	uint64_t from, length;
-};
+/* The legend and the keys, where the screen is tall enough. */
+#define FOOTER_LINES 2
 
 struct timeline_state {
 	uint64_t cursor, mark; /* times, or 0 for none */
-	double peak;	       /* the weight at which a cell is full */
+	struct magnification magnification;
+	struct spike spike; /* that of the last jump */
+	bool marks_spike;   /* the cursor has not moved since that jump */
+
+	/* Keys that came before the snapshot that they need. */
+	enum action deferred[8];
+	size_t deferred_count;
 };
 
 static struct timeline_state *state_of(const struct ui *ui)
@@ -26,33 +24,25 @@ static struct timeline_state *state_of(const struct ui *ui)
 	return ui_pane_of(ui, &timeline_view)->state;
 }
 
-static void clear_cursor(struct ui *ui)
+static struct axis shown_axis(const struct ui *ui)
 {
-	state_of(ui)->cursor = state_of(ui)->mark = 0;
+	return axis_of(ui->snapshot, state_of(ui)->magnification);
 }
 
-static struct axis axis_of(const struct snapshot *snapshot)
+static void reset(struct ui *ui)
 {
-	return (struct axis){LABEL_WIDTH, LANE_WIDTH, snapshot->history_from,
-			     MAX(snapshot->facts.duration - snapshot->history_from, 1)};
-}
-
-static uint64_t time_at(struct axis axis, double cell)
-{
-	return axis.from + (uint64_t)(cell * (double)axis.length / axis.cells);
-}
-
-static int cell_at(struct axis axis, uint64_t time)
-{
-	double cell = (double)(time - MIN(time, axis.from)) * axis.cells / (double)axis.length;
-
-	return (int)fmin(cell, axis.cells - 1);
+	*state_of(ui) = (struct timeline_state){0};
+	ui_requery(ui);
 }
 
 static void extend_query(struct ui *ui, struct query *query)
 {
-	(void)ui;
-	query->timeline_bins = (uint32_t)LANE_WIDTH;
+	axis_extend_query(state_of(ui)->magnification, query);
+}
+
+static int lanes_height(const struct ui *ui)
+{
+	return ui->body.height - (ui->body.height >= 4 * FOOTER_LINES ? FOOTER_LINES : 0);
 }
 
 static int by_pid_and_tid(const void *left, const void *right)
@@ -62,84 +52,82 @@ static int by_pid_and_tid(const void *left, const void *right)
 	return COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid) ?: strcmp(a->text, b->text);
 }
 
+static int least_idle_first(const void *left, const void *right)
+{
+	const struct thread_row *a = ((const struct row *)left)->item;
+	const struct thread_row *b = ((const struct row *)right)->item;
+
+	return COMPARE(b->lane->busy, a->lane->busy) ?: by_pid_and_tid(left, right);
+}
+
 static void build(struct ui *ui, struct list *list)
 {
 	const struct snapshot *snapshot = ui->snapshot;
-	float peak = 0;
 
-	vec_each(thread, &snapshot->threads) {
-		if (!thread->lane || !snapshot->facts.duration ||
-		    (!thread->selected && ui->filters.query.comm))
-			continue;
-		list_add(list, (struct row){.key = thread_key(thread),
-					    .text = thread_name(thread),
-					    .item = thread,
-					    .pid = thread->pid,
-					    .tid = thread->tid});
-		for (uint32_t bin = 0; bin < snapshot->query.timeline_bins; bin++)
-			peak = MAX(peak, thread->lane->weights[bin]);
-	}
+	if (!snapshot->lanes || !snapshot->facts.duration)
+		return;
+	vec_each(thread, &snapshot->threads)
+		if (thread->selected || !ui->filters.query.comm)
+			list_add(list, (struct row){.key = thread_key(thread),
+						    .text = thread_name(thread),
+						    .item = thread,
+						    .pid = thread->pid,
+						    .tid = thread->tid});
 
 	/* Use a stable order if all lanes are visible; otherwise the busiest come first. */
-	if (list->rows.count <= (size_t)ui->body.height)
+	if (list->rows.count <= (size_t)lanes_height(ui))
 		vec_sort(&list->rows, by_pid_and_tid);
-	state_of(ui)->peak = peak;
+	else if (lanes_have_states(snapshot->lanes))
+		vec_sort(&list->rows, least_idle_first);
 }
 
-/* Finds the marked cells, or else the cursor's. Returns false if there is no cursor. */
-static bool marked_cells(const struct ui *ui, struct axis axis, int *first, int *last)
+/* The cell of a time in the history, or of the nearest time that is. */
+static int64_t cell_in_history(const struct ui *ui, uint64_t time)
 {
-	int cursor = cell_at(axis, state_of(ui)->cursor);
-	int mark = state_of(ui)->mark ? cell_at(axis, state_of(ui)->mark) : cursor;
+	const struct snapshot *snapshot = ui->snapshot;
 
-	*first = MIN(cursor, mark);
-	*last = MAX(cursor, mark);
-	return state_of(ui)->cursor;
+	return axis_cell(shown_axis(ui),
+			 CLAMP(time, snapshot->history_from, snapshot->facts.duration - 1));
+}
+
+/* The marked cells, or else the cursor's. */
+static struct cell_range marked_cells(const struct ui *ui)
+{
+	const struct timeline_state *state = state_of(ui);
+	uint64_t one = state->cursor, other = state->mark ?: one;
+
+	if (!state->cursor)
+		return (struct cell_range){0, -1};
+	if (state->marks_spike) {
+		one = state->spike.span.from;
+		other = state->spike.span.to - 1;
+	}
+	return (struct cell_range){cell_in_history(ui, MIN(one, other)),
+				   cell_in_history(ui, MAX(one, other))};
 }
 
 static struct time_window marked_span(const struct ui *ui)
 {
-	struct axis axis = axis_of(ui->snapshot);
-	int first, last;
+	struct axis axis = shown_axis(ui);
+	struct cell_range cells = marked_cells(ui);
+	uint64_t from = axis_time(axis, (double)cells.first) / SLICE_LENGTH * SLICE_LENGTH;
+	uint64_t to = axis_time(axis, (double)cells.last + 1) + SLICE_LENGTH - 1;
 
-	marked_cells(ui, axis, &first, &last);
-
-	uint64_t from = time_at(axis, first) / SLICE_LENGTH * SLICE_LENGTH;
-	uint64_t to = (time_at(axis, last + 1) + SLICE_LENGTH - 1) / SLICE_LENGTH * SLICE_LENGTH;
-
-	return (struct time_window){from, MAX(to, from + SLICE_LENGTH)};
-}
-
-/* Rounds up to 1, 2 or 5 times a power of ten. */
-static uint64_t round_interval(uint64_t least)
-{
-	for (uint64_t power = SLICE_LENGTH;; power *= 10) {
-		if (least <= 5 * power)
-			return least <= power ? power : least <= 2 * power ? 2 * power : 5 * power;
-	}
+	return (struct time_window){from, MAX(to - to % SLICE_LENGTH, from + SLICE_LENGTH)};
 }
 
 static void draw_heading(struct ui *ui, struct pen *pen)
 {
-	struct axis axis = axis_of(ui->snapshot);
-	uint64_t step = round_interval(axis.length / (uint64_t)MAX(axis.cells / TICK_SPACING, 2));
-	struct pen label = pen_take(pen, axis.x);
+	struct pen label = pen_take(pen, LANE_LABEL_WIDTH);
 
 	pen_text(&label, STYLE_STRONG, COLS >= 60 ? "  TOTAL THREAD" : " THREAD");
-	for (uint64_t tick = (axis.from + step - 1) / step;
-	     tick <= (axis.from + axis.length) / step; tick++) {
-		autofree char *text = xasprintf("▏%g s", to_seconds(tick * step));
-
-		pen_skip(pen, axis.x + cell_at(axis, tick * step) - pen->x);
-		if (text_width(text) <= pen_room(pen))
-			pen_text(pen, STYLE_PLAIN, text);
-	}
+	axis_draw(ui->snapshot, shown_axis(ui), pen);
 }
 
 static void draw_label(struct ui *ui, const struct row *row, struct pen *pen)
 {
 	const struct thread_row *thread = row->item;
-	struct pen label = pen_take(pen, LABEL_WIDTH);
+	struct pen label = pen_take(pen, LANE_LABEL_WIDTH);
 
 	if (COLS >= 60 && thread->selected)
 		pen_share(&label, snapshot_share(ui->snapshot, 0, thread->weight[0]));
@@ -155,83 +143,271 @@ static void draw_label(struct ui *ui, const struct row *row, struct pen *pen)
 	pen_searchable(&label, thread->selected ? STYLE_PLAIN : STYLE_FAINT, row->text);
 }
 
-static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
+/* Omits a hint that does not fit completely. */
+static void draw_hint(struct pen *pen, const char *keys, const char *meaning)
 {
-	const struct snapshot *snapshot = ui->snapshot;
-	const struct thread_row *thread = row->item;
-	struct axis axis = axis_of(snapshot);
-	double peak = state_of(ui)->peak;
-	int first, last;
-	bool has_cursor = marked_cells(ui, axis, &first, &last);
+	if (text_width(keys) + 1 + text_width(meaning) > pen_room(pen))
+		return;
+	pen_text(pen, STYLE_KEY, keys);
+	pen_printf(pen, STYLE_QUIET, " %s", meaning);
+	pen_skip(pen, COLS >= 100 ? 3 : 2);
+}
 
-	draw_label(ui, row, pen);
-	for (int cell = 0; cell < axis.cells; cell++) {
-		float weight = thread->lane->weights[(size_t)cell * snapshot->query.timeline_bins /
-						     (size_t)axis.cells];
-		uint64_t time = time_at(axis, cell + 0.5);
-		bool counts = thread->selected && time >= snapshot->from && time < snapshot->to;
-		enum style style = counts ? STYLE_WARM : STYLE_FAINT;
+static void draw_hints(const struct timeline_state *state, struct pen *pen)
+{
+	bool is_peak = state->spike.kind == SPIKE_PEAK;
 
-		if (has_cursor && cell >= first && cell <= last)
-			style = STYLE_BADGE;
-		pen_text(pen, style, spark_glyph(peak > 0 ? weight / peak : 0));
+	if (state->marks_spike) {
+		draw_hint(pen, "Enter", "show its stacks");
+		draw_hint(pen, is_peak ? "P" : "S", is_peak ? "next peak" : "next slowest");
+	} else if (state->mark) {
+		draw_hint(pen, "Enter", "show this span in every view");
+		draw_hint(pen, "← →", "extend");
+	} else {
+		draw_hint(pen, "P", "peak");
+		draw_hint(pen, "S", "slowest wait");
 	}
+	draw_hint(pen, "+ -", "magnify");
+	if (!state->mark)
+		draw_hint(pen, "← →", "move");
+	if (!state->mark && !state->marks_spike) {
+		draw_hint(pen, "v", "mark a span");
+		draw_hint(pen, "Enter", "zoom");
+	}
+	if (state->cursor || state->magnification.cell_length)
+		draw_hint(pen, "Esc", "clear");
+}
+
+static void draw(struct ui *ui, struct list *list)
+{
+	struct axis axis = shown_axis(ui);
+	struct cell_range marked = marked_cells(ui);
+	int height = lanes_height(ui);
+
+	list_scroll(list, (size_t)height);
+	for (size_t i = list->top; i < MIN(list->rows.count, list->top + (size_t)height); i++) {
+		struct pen pen = ui_pen(ui, ui->body.y + (int)(i - list->top));
+
+		if (i == list->cursor)
+			pen_fill(&pen, STYLE_SELECTED);
+		draw_label(ui, &list->rows.items[i], &pen);
+		lane_draw(ui->snapshot, list->rows.items[i].item, axis, marked, &pen);
+	}
+	if (height == ui->body.height)
+		return;
+
+	struct pen legend = ui_pen(ui, ui->body.y + height), hints = ui_pen(ui, legend.y + 1);
+
+	pen_skip(&legend, 1);
+	lane_draw_legend(ui->snapshot, axis, &legend);
+	pen_skip(&hints, 1);
+	draw_hints(state_of(ui), &hints);
+}
+
+static void describe_spike(const struct snapshot *snapshot, const struct spike *spike,
+			   struct pen *pen)
+{
+	if (spike->kind == SPIKE_PEAK) {
+		pen_printf(pen, STYLE_STRONG, "Peak %zu: %s", spike->rank,
+			   lane_rate(snapshot, spike->size).text);
+		pen_printf(pen, STYLE_PLAIN, ", usually %s  ",
+			   lane_rate(snapshot, spike->usual).text);
+		return;
+	}
+	pen_printf(pen, STYLE_STRONG, "Slowest %zu: %s %s", spike->rank,
+		   figure_duration((uint64_t)MIN(spike->size, (double)INT64_MAX)).text,
+		   spike->is_call ? "call" : spike->reason ?: "wait");
+	pen_text(pen, STYLE_PLAIN, spike->is_idle ? " (idle)  " : "  ");
 }
 
 static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 {
-	struct time_window span = marked_span(ui);
+	const struct timeline_state *state = state_of(ui);
+	const struct thread_row *thread = row->item;
+	struct axis axis = shown_axis(ui);
+	struct cell_range cells = {0, axis.cells - 1};
 
-	if (state_of(ui)->mark) {
-		pen_printf(pen, STYLE_ACCENT, "%.1f-%.1f s", to_seconds(span.from),
-			   to_seconds(span.to));
-		pen_text(pen, STYLE_QUIET, "  ← → extend; Enter shows this span in every view");
+	if (state->marks_spike && row->key == state->spike.thread) {
+		describe_spike(ui->snapshot, &state->spike, pen);
+		axis_describe(ui->snapshot, state->spike.span, pen);
+		if (!state->spike.is_shared)
+			pen_printf(pen, STYLE_PLAIN, "  %s %u", row->text, row->tid);
 		return;
 	}
 	pen_printf(pen, STYLE_STRONG, "%s %u", row->text, row->tid);
-	if (state_of(ui)->cursor)
-		pen_printf(pen, STYLE_ACCENT, "  %.1f s", to_seconds(span.from));
-	pen_text(pen, STYLE_QUIET, "  ← → move; v or a drag marks a span; Enter zooms");
+	if (state->cursor) {
+		struct time_window span = marked_span(ui);
+
+		cells = marked_cells(ui);
+		span.to = state->mark || state->marks_spike ? span.to : 0;
+		pen_skip(pen, 2);
+		axis_describe(ui->snapshot, span, pen);
+	}
+	lane_describe(ui->snapshot, thread->lane, axis, cells, pen);
 }
 
-static void place_cursor(struct ui *ui, int cell)
+/* Moves a magnified axis so that `time` is in this cell, as far as the history allows. */
+static void pan(struct ui *ui, uint64_t time, int64_t cell)
 {
-	struct axis axis = axis_of(ui->snapshot);
+	struct magnification *magnification = &state_of(ui)->magnification;
 
-	state_of(ui)->cursor = MAX(time_at(axis, CLAMP(cell, 0, axis.cells - 1) + 0.5), 1);
+	if (!magnification->cell_length)
+		return;
+	magnification->from = time - MIN(time, (uint64_t)cell * magnification->cell_length);
+	magnification->from = shown_axis(ui).from;
+	ui_requery(ui);
+}
+
+static void place_cursor(struct ui *ui, int64_t cell)
+{
+	struct timeline_state *state = state_of(ui);
+	struct axis axis = shown_axis(ui);
+
+	cell = CLAMP(cell, cell_in_history(ui, 0), cell_in_history(ui, UINT64_MAX));
+	state->cursor = MAX(axis_time(axis, (double)cell + 0.5), 1);
+	state->marks_spike = false;
+	if (cell < 0 || cell >= axis.cells || state->magnification.from == FOLLOW_THE_PRESENT)
+		pan(ui, state->cursor, CLAMP(cell, 0, axis.cells - 1));
 }
 
 static void move_cursor(struct ui *ui, int cells)
 {
-	struct axis axis = axis_of(ui->snapshot);
-
 	if (state_of(ui)->cursor)
-		place_cursor(ui, cell_at(axis, state_of(ui)->cursor) + cells);
+		place_cursor(ui, cell_in_history(ui, state_of(ui)->cursor) + cells);
 	else
-		place_cursor(ui, cells < 0 ? axis.cells - 1 : 0);
+		place_cursor(ui, cells < 0 ? LANE_CELLS - 1 : 0);
+}
+
+/* Moves the axis and the cursor together. */
+static void pan_by(struct ui *ui, int cells)
+{
+	if (!state_of(ui)->cursor)
+		place_cursor(ui, LANE_CELLS / 2);
+
+	int64_t cell = CLAMP(cell_in_history(ui, state_of(ui)->cursor), 0, LANE_CELLS - 1);
+
+	move_cursor(ui, cells);
+	pan(ui, state_of(ui)->cursor, cell);
+}
+
+/* With no cursor, a live axis magnifies the present, and any other its middle. */
+static void set_cell_length(struct ui *ui, uint64_t length)
+{
+	struct timeline_state *state = state_of(ui);
+	struct axis axis = shown_axis(ui);
+	uint64_t history = ui->snapshot->facts.duration - ui->snapshot->history_from;
+
+	ui_requery(ui);
+	state->magnification = (struct magnification){0};
+	if (length > (history - 1) / (uint64_t)axis.cells)
+		return;
+	state->magnification.cell_length = length;
+	if (!state->cursor && !ui->status.finished && !ui->time.paused)
+		state->magnification.from = FOLLOW_THE_PRESENT;
+	else
+		pan(ui, state->cursor ?: axis.from + axis.length / 2, axis.cells / 2);
+}
+
+static void magnify(struct ui *ui)
+{
+	uint64_t length = axis_shorter_cell(shown_axis(ui));
+
+	if (length)
+		set_cell_length(ui, length);
+	else
+		ui_flash(ui, STYLE_WARM,
+			 "Samples are kept in slices of %s, so there is no more to see",
+			 figure_duration(SLICE_LENGTH).text);
+}
+
+static void reduce(struct ui *ui)
+{
+	if (state_of(ui)->magnification.cell_length)
+		set_cell_length(ui, axis_longer_cell(shown_axis(ui)));
+	else
+		ui_flash(ui, STYLE_WARM, "This is the whole history");
+}
+
+static void explain_no_spike(struct ui *ui, enum spike_kind kind)
+{
+	if (kind == SPIKE_PEAK)
+		ui_flash(ui, STYLE_WARM, "There is no peak: the load never rises above its median");
+	else if (ui->snapshot->lanes->wait_column < COLUMNS_MAX)
+		ui_flash(ui, STYLE_WARM,
+			 "No wait here has a known length: it has one once it ends");
+	else
+		ui_flash(ui, STYLE_WARM, "No waits or calls are timed: that needs %s",
+			 ui->status.is_live && !ui->status.finished
+				 ? "the event off-cpu or wall, which e adds"
+				 : "-e off-cpu, -e wall or --around");
+}
+
+static void jump(struct ui *ui, enum spike_kind kind)
+{
+	struct timeline_state *state = state_of(ui);
+	struct spike spike = spike_after(ui->snapshot, kind, &state->spike);
+
+	if (!spike.kind) {
+		explain_no_spike(ui, kind);
+		return;
+	}
+	state->spike = spike;
+	state->marks_spike = true;
+	state->mark = 0;
+	state->cursor = spike.span.from / 2 + spike.span.to / 2;
+	pan(ui, state->cursor, LANE_CELLS / 2);
+	ui_select_key(ui, spike.thread);
 }
 
 static void apply_span(struct ui *ui)
 {
 	filters_change(ui)->query.window = marked_span(ui);
-	clear_cursor(ui);
+	state_of(ui)->cursor = state_of(ui)->mark = 0;
 }
 
-static bool act(struct ui *ui, enum action action)
+/* One step to undo. The spike stays marked, so that Esc and the same key go on to the next. */
+static void show_spike(struct ui *ui)
+{
+	const struct spike *spike = &state_of(ui)->spike;
+	const struct lanes *lanes = ui->snapshot->lanes;
+
+	if (spike->is_shared && ui_selected(ui)->key == spike->thread) {
+		filters_change(ui);
+		filters_show_functions(ui);
+	} else {
+		filters_zoom_task(ui);
+	}
+	ui->filters.query.window = spike->span;
+
+	/* Any event but wall may have no samples in a wait or a call. */
+	if (!lanes->is_wall || lanes->wait_column != 0)
+		ui->query.event = spike->event;
+}
+
+static bool act_on_lanes(struct ui *ui, enum action action)
 {
 	struct timeline_state *state = state_of(ui);
+	bool is_magnified = state->magnification.cell_length;
 
-	if (!ui_list(ui)->rows.count)
-		return false;
 	if (action == ACTION_EXPAND || action == ACTION_COLLAPSE) {
 		move_cursor(ui, action == ACTION_EXPAND ? 1 : -1);
 	} else if ((action == ACTION_FIRST || action == ACTION_LAST) && state->cursor) {
-		place_cursor(ui, action == ACTION_FIRST ? 0 : COLS);
+		place_cursor(ui, action == ACTION_FIRST ? INT64_MIN : INT64_MAX);
+	} else if ((action == ACTION_STEP_BACK || action == ACTION_STEP_FORWARD) && is_magnified) {
+		pan_by(ui, (action == ACTION_STEP_BACK ? -1 : 1) * (LANE_CELLS + 1) / 2);
+	} else if (action == ACTION_MAGNIFY) {
+		magnify(ui);
+	} else if (action == ACTION_REDUCE) {
+		reduce(ui);
+	} else if (action == ACTION_NEXT_PEAK || action == ACTION_LONGEST_WAIT) {
+		jump(ui, action == ACTION_NEXT_PEAK ? SPIKE_PEAK : SPIKE_SLOW);
 	} else if (action == ACTION_MARK) {
 		move_cursor(ui, 0);
 		state->mark = state->mark ? 0 : state->cursor;
-	} else if (action == ACTION_UNDO && state->cursor) {
-		clear_cursor(ui);
+	} else if (action == ACTION_UNDO && (state->cursor || is_magnified)) {
+		reset(ui);
+	} else if (action == ACTION_ZOOM && state->marks_spike) {
+		show_spike(ui);
 	} else if (action == ACTION_ZOOM && state->cursor) {
 		apply_span(ui);
 	} else if (action == ACTION_ZOOM) {
@@ -242,20 +418,66 @@ static bool act(struct ui *ui, enum action action)
 	return true;
 }
 
+/* Whether the snapshot has lanes for the current filters, and all of a file that is loading. */
+static bool is_up_to_date(const struct ui *ui)
+{
+	return ui->snapshot && ui->snapshot->lanes && !ui->query.changed && !ui->query.awaiting &&
+	       (ui->status.finished || !ui->status.bytes_in_all);
+}
+
+static bool act(struct ui *ui, enum action action)
+{
+	struct timeline_state *state = state_of(ui);
+	bool is_jump = action == ACTION_NEXT_PEAK || action == ACTION_LONGEST_WAIT;
+	bool must_wait = state->deferred_count ? is_jump || action == ACTION_ZOOM
+					       : is_jump && !is_up_to_date(ui);
+
+	if (must_wait) {
+		if (state->deferred_count < ARRAY_SIZE(state->deferred))
+			state->deferred[state->deferred_count++] = action;
+		return true;
+	}
+	state->deferred_count = 0;
+	if (ui_list(ui)->rows.count)
+		return act_on_lanes(ui, action);
+	if (is_jump)
+		ui_flash(ui, STYLE_WARM, "There are no lanes to search");
+	return is_jump;
+}
+
+static bool update(struct ui *ui)
+{
+	struct timeline_state *state = state_of(ui);
+
+	if (!state->deferred_count || !is_up_to_date(ui))
+		return false;
+	for (size_t i = 0; i < state->deferred_count && ui_view(ui) == &timeline_view; i++) {
+		ui_update_rows(ui);
+		if (ui_list(ui)->rows.count)
+			act_on_lanes(ui, state->deferred[i]);
+	}
+	state->deferred_count = 0;
+	ui_requery(ui);
+	return false;
+}
+
 static bool handle_mouse(struct ui *ui, const struct keystroke *mouse)
 {
 	struct timeline_state *state = state_of(ui);
-	int cell = mouse->x - LABEL_WIDTH;
+	int cell = CLAMP(mouse->x - LANE_LABEL_WIDTH, 0, LANE_CELLS - 1);
 
-	if (!ui_list(ui)->rows.count || (mouse->gesture == GESTURE_PRESS && cell < 0))
+	if (!ui_list(ui)->rows.count)
 		return false;
 	if (mouse->gesture == GESTURE_PRESS) {
+		if (mouse->y >= ui->body.y + lanes_height(ui))
+			return true;
+		if (mouse->x < LANE_LABEL_WIDTH)
+			return false;
 		place_cursor(ui, cell);
 		state->mark = state->cursor;
 	} else if (state->mark) {
 		place_cursor(ui, cell);
-		if (mouse->gesture == GESTURE_RELEASE &&
-		    cell_at(axis_of(ui->snapshot), state->mark) != cell)
+		if (mouse->gesture == GESTURE_RELEASE && cell_in_history(ui, state->mark) != cell)
 			apply_span(ui);
 	}
 	return true;
@@ -275,11 +497,12 @@ const struct view timeline_view = {
 	.flags = VIEW_SHOWS_HISTORY,
 	.state_size = sizeof(struct timeline_state),
 	.filter = FILTER_THREADS,
-	.samples_cleared = clear_cursor,
+	.update = update,
+	.samples_cleared = reset,
 	.extend_query = extend_query,
 	.build = build,
 	.draw_heading = draw_heading,
-	.draw_row = draw_row,
+	.draw = draw,
 	.describe = describe,
 	.act = act,
 	.handle_mouse = handle_mouse,

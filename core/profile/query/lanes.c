@@ -1,22 +1,234 @@
 #include "core/profile/query/lanes.h"
 
-#include "core/profile/query/time_bins.h"
+#include "core/profile/query/call_costs.h"
+
+struct time_window lanes_range(const struct snapshot *snapshot, uint64_t from, uint64_t to,
+			       uint32_t bins)
+{
+	uint64_t first = snapshot->history_from, end = snapshot->facts.duration;
+	uint64_t step = to > from ? (to - from) / bins : 0;
+
+	if (!step || step * bins >= end - first)
+		return (struct time_window){first, MAX(end, first + 1)};
+
+	uint64_t last_bin = (end - 1) / step;
+	uint64_t bin = MAX(MIN(from / step, last_bin + 1 - bins), first / step);
+
+	return (struct time_window){bin * step, (bin + bins) * step};
+}
+
+void lanes_create(struct snapshot *snapshot, size_t slices)
+{
+	const struct query *query = &snapshot->query;
+	struct time_window range = lanes_range(snapshot, query->timeline_from, query->timeline_to,
+					       query->timeline_bins);
+	struct lanes *lanes = arena_alloc(&snapshot->arena, sizeof(*lanes));
+
+	lanes->from = range.from;
+	lanes->to = range.to;
+	lanes->loads = arena_alloc(&snapshot->arena, slices * sizeof(*lanes->loads));
+	lanes->wait_column = COLUMNS_MAX;
+	for (uint32_t i = snapshot->column_count; i-- > 0;) {
+		const struct column *column = &snapshot->columns[i];
+		bool is_wall = same_text(column->event.name, "wall");
+
+		if (!column->is_baseline && (is_wall || same_text(column->event.name, "off-cpu"))) {
+			lanes->wait_column = i;
+			lanes->is_wall = is_wall;
+		}
+	}
+	snapshot->lanes = lanes;
+}
+
+void lanes_enter_slice(struct snapshot *snapshot, const struct slice *slice)
+{
+	struct lanes *lanes = snapshot->lanes;
+	uint64_t end = slice->start + slice->length;
+
+	/* Only the part of a slice that lies in the history has samples. */
+	uint64_t from = MAX(slice->start, snapshot->history_from);
+	uint64_t to = MIN(end, snapshot->facts.duration);
+	uint64_t shown_from = MAX(from, lanes->from), shown_to = MIN(to, lanes->to);
+
+	lanes->loads[lanes->load_count++] = (struct slice_load){slice->start, end};
+	lanes->bins = time_bins_for(slice, lanes->from, lanes->to, snapshot->query.timeline_bins);
+	if (shown_from < shown_to)
+		lanes->visible = (double)(shown_to - shown_from) / (double)(to - from);
+	else /* a slice that starts at the very end goes in the last bin */
+		lanes->visible = from >= snapshot->facts.duration && lanes->to >= from;
+}
+
+void lanes_finish(struct snapshot *snapshot)
+{
+	struct lanes *lanes = snapshot->lanes;
+
+	vec_each(thread, &snapshot->threads) {
+		for (uint32_t bin = 0; bin < snapshot->query.timeline_bins; bin++) {
+			double sum = 0;
+
+			for (enum lane_state state = 0; state < LANE_STATE_COUNT; state++)
+				sum += lane_weight(thread->lane, state, bin);
+			lanes->highest = MAX(lanes->highest, sum);
+		}
+	}
+}
 
 struct lane *lane_create(struct snapshot *snapshot)
 {
-	struct lane *lane = arena_alloc(&snapshot->arena, sizeof(*lane));
-
-	lane->weights = arena_alloc(&snapshot->arena,
-				    snapshot->query.timeline_bins * sizeof(*lane->weights));
-	return lane;
+	return arena_alloc(&snapshot->arena, sizeof(struct lane));
 }
 
-void lane_add(struct snapshot *snapshot, struct lane *lane, const struct lane_samples *samples)
+static enum lane_state state_of(struct label_list list, enum wait_reason reason)
 {
-	struct time_bins bins =
-		time_bins_for(samples->slice, snapshot->history_from, snapshot->facts.duration,
-			      snapshot->query.timeline_bins);
+	struct figure digits;
+	const char *state = label_value(list, LABEL_KEY_STATE, &digits);
 
-	if (samples->column == 0)
-		time_bins_add(lane->weights, &bins, (float)samples->weight);
+	if (same_text(state, "running"))
+		return LANE_RUNNING;
+	if (same_text(state, "preempted"))
+		return LANE_PREEMPTED;
+	if (same_text(state, "lost"))
+		return LANE_LOST;
+	if (!same_text(state, "blocked"))
+		return LANE_NO_STATE;
+	switch (reason) {
+	case REASON_LOCK:
+	case REASON_GIL:
+		return LANE_LOCK;
+	case REASON_DISK:
+	case REASON_PAGE_FAULT:
+		return LANE_DISK;
+	case REASON_NETWORK:
+	case REASON_PIPE:
+		return LANE_NETWORK;
+	case REASON_CONDITION:
+	case REASON_TERMINAL:
+	case REASON_POLL:
+	case REASON_SLEEP:
+	case REASON_CHILD:
+		return LANE_IDLE;
+	default:
+		return LANE_OTHER_WAIT;
+	}
+}
+
+struct lane_labels lane_labels_of(const struct snapshot *snapshot, const struct labels *labels,
+				  uint32_t column, bool selected)
+{
+	struct lane_labels found = {
+		.state = LANE_NO_STATE,
+		.reason = REASON_COUNT,
+		.column = column,
+		.event = labels->event,
+		.selected = selected,
+		.is_call = call_role_of(&snapshot->columns[column].event) == CALL_TIME,
+	};
+
+	if (column == snapshot->lanes->wait_column) {
+		found.reason = wait_reason_in(labels->list);
+		found.state = state_of(labels->list, found.reason);
+		found.is_continued = label_amount(labels->list, LABEL_KEY_CONTINUED);
+	}
+	if (found.is_call || column == snapshot->lanes->wait_column)
+		found.duration = label_amount(labels->list, LABEL_KEY_DURATION);
+	return found;
+}
+
+static void keep_if_long(struct long_waits *longest, const struct long_wait *wait)
+{
+	size_t at = longest->count;
+
+	while (at && longest->items[at - 1].duration < wait->duration)
+		at--;
+	if (at == LONGEST_KEPT)
+		return;
+	longest->count = MIN(longest->count + 1, LONGEST_KEPT);
+	memmove(&longest->items[at + 1], &longest->items[at],
+		(longest->count - 1 - at) * sizeof(*wait));
+	longest->items[at] = *wait;
+}
+
+/* The earliest time at which a wait or call that ended in this slice can have started. */
+static uint64_t earliest_start(const struct slice_load *slice, const struct lane_labels *labels,
+			       const struct entry *entry)
+{
+	if (!labels->is_call && !labels->is_continued)
+		return slice->from;
+
+	uint64_t last_part = labels->is_call ? 0 : entry->weight / MAX(entry->samples, 1);
+	uint64_t end = slice->from + MIN(last_part, slice->to - slice->from);
+
+	return MIN(end - MIN(end, labels->duration), slice->from);
+}
+
+static void add_wait(struct snapshot *snapshot, struct lane *lane, const struct lane_labels *labels,
+		     const struct entry *entry)
+{
+	const struct slice_load *slice = &snapshot->lanes->loads[snapshot->lanes->load_count - 1];
+	struct long_waits *longest = &snapshot->lanes->longest;
+	bool is_voluntary = labels->state == LANE_IDLE || labels->state == LANE_NETWORK ||
+			    labels->state == LANE_OTHER_WAIT;
+
+	if (labels->state != LANE_NO_STATE)
+		lane->tracked = add_saturating(lane->tracked, entry->weight);
+	if (is_voluntary)
+		lane->voluntary.time = add_saturating(lane->voluntary.time, entry->weight);
+	if (!labels->duration || !labels->selected)
+		return;
+	if (is_voluntary) {
+		lane->voluntary.ended += (double)entry->samples;
+		lane->voluntary.ended_time += (double)entry->samples * (double)labels->duration;
+		if (!lane->voluntary.longest)
+			lane->voluntary.longest = arena_alloc(&snapshot->arena, sizeof(*longest));
+		longest = lane->voluntary.longest;
+	}
+
+	uint64_t from = earliest_start(slice, labels, entry) / SLICE_LENGTH * SLICE_LENGTH;
+
+	keep_if_long(longest, &(struct long_wait){lane, labels->duration, from, slice->to,
+						  labels->event, labels->reason, labels->is_call});
+}
+
+static void add_load(const struct snapshot *snapshot, struct lane *lane, double weight)
+{
+	struct lanes *lanes = snapshot->lanes;
+	struct slice_load *load = &lanes->loads[lanes->load_count - 1];
+	uint64_t elapsed = load->from - MIN(load->from, snapshot->history_from);
+
+	if (lane->last_load != lanes->load_count)
+		lane->last_busy = 0;
+	lane->last_load = lanes->load_count;
+	lane->last_busy += weight;
+	load->weight += weight;
+
+	double mean = elapsed ? (lane->busy - lane->last_busy) / (double)elapsed : 0;
+	double rise = lane->last_busy - mean * (double)(load->to - load->from);
+
+	if (!load->riser || rise > load->rise) {
+		load->riser = lane;
+		load->rise = rise;
+	}
+}
+
+void lane_add(struct snapshot *snapshot, struct lane *lane, const struct lane_labels *labels,
+	      const struct entry *entry, double weight)
+{
+	struct lanes *lanes = snapshot->lanes;
+	float **bins = &lane->weights[labels->state];
+
+	add_wait(snapshot, lane, labels, entry);
+	if (labels->column != 0)
+		return;
+	if (labels->state != LANE_IDLE) {
+		lane->busy += weight;
+		if (labels->selected)
+			add_load(snapshot, lane, weight);
+	}
+	if (lanes->visible <= 0)
+		return;
+	if (!*bins)
+		*bins = arena_alloc(&snapshot->arena,
+				    snapshot->query.timeline_bins * sizeof(**bins));
+	lanes->states |= 1U << labels->state;
+	time_bins_add(*bins, &lanes->bins, (float)(weight * lanes->visible));
 }

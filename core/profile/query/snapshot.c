@@ -31,6 +31,7 @@ struct label_match {
 	enum wait_kind wait_kind;
 	bool is_blocked, is_idle;
 	uint32_t part; /* of `wall`: see wait_summary. Or 0 */
+	struct lane_labels lane; /* if the query wants lanes */
 
 	/* Positions plus one. Each is made at first use, so that no row or root is empty. */
 	uint32_t root, thread, label_row;
@@ -192,6 +193,8 @@ static struct label_match new_match(struct snapshot_build *build, const struct l
 	match_wait(build, &match);
 	if (!build->in_baseline && labels->event < build->snapshot->events.count)
 		match.call_role = call_role_of(&build->snapshot->events.items[labels->event]);
+	if (build->snapshot->lanes && match.column != NO_COLUMN)
+		match.lane = lane_labels_of(build->snapshot, labels, match.column, match.selected);
 	return match;
 }
 
@@ -477,14 +480,13 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 
 static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
 {
+	lanes_enter_slice(build->snapshot, slice);
 	vec_each(entry, &slice->entries) {
 		struct label_match *match = match_labels(build, entry->labels);
 
 		if (match->column != NO_COLUMN && selects_entry(build, match, entry))
-			lane_add(build->snapshot, thread_of(build, match)->lane,
-				 &(struct lane_samples){slice, match->labels, match->column,
-							entry->samples,
-							(double)weight_of(match, entry)});
+			lane_add(build->snapshot, thread_of(build, match)->lane, &match->lane,
+				 entry, (double)weight_of(match, entry));
 	}
 }
 
@@ -534,6 +536,8 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	choose_columns(&build);
 	choose_wait_column(snapshot, profile);
 	set_times(snapshot, span, profile->history_from);
+	if (query->timeline_bins)
+		lanes_create(snapshot, profile->sampled.history.slices.count);
 	selection_init(&build.selection, profile, query);
 	if (query->no_idle || snapshot->waits.column != NO_COLUMN)
 		selection_find_idle(&build.selection, span);
@@ -545,9 +549,11 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 		if (build.counts_calls)
 			count_call_costs(&build, slice);
 	}
-	if (query->timeline_bins)
+	if (snapshot->lanes) {
 		vec_each(slice, &profile->sampled.history.slices)
 			fill_lanes(&build, slice);
+		lanes_finish(snapshot);
+	}
 	if (snapshot_baseline(snapshot))
 		count_baseline(&build);
 	for (uint32_t column = 0; column < snapshot->column_count; column++)

@@ -141,6 +141,7 @@ struct snapshot {
 	VEC(const char *) files;
 	struct map call_costs;	     /* by node, if the query wants them */
 	struct durations *durations; /* see durations.h; NULL if there are none */
+	struct lanes *lanes;	     /* see lanes.h; NULL unless the query wants them */
 	struct wait_summary waits;
 
 	/* Heaviest first. */

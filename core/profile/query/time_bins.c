@@ -1,5 +1,7 @@
 #include "core/profile/query/time_bins.h"
 
+#include <math.h>
+
 struct time_bins time_bins_for(const struct slice *slice, uint64_t from, uint64_t to, size_t bins)
 {
 	struct time_bins covered = {.first = bins - 1, .last = bins - 1, .shares = {1}};
@@ -8,11 +10,12 @@ struct time_bins time_bins_for(const struct slice *slice, uint64_t from, uint64_
 	if (start >= end)
 		return covered;
 
-	double scale = (double)bins / (double)(to - from);
-	double low = (double)(start - from) * scale, high = (double)(end - from) * scale;
+	/* Multiply first: a slice that ends on a bin's edge must leave nothing in the next bin. */
+	double low = (double)(start - from) * (double)bins / (double)(to - from);
+	double high = (double)(end - from) * (double)bins / (double)(to - from);
 
 	covered.first = MIN((size_t)low, bins - 1);
-	covered.last = MIN((size_t)high, bins - 1);
+	covered.last = CLAMP((size_t)ceil(high) - 1, covered.first, bins - 1);
 	if (covered.last - covered.first >= ACTIVITY_BINS) {
 		covered.shares[0] = 1.0F / (float)(covered.last - covered.first + 1);
 		return covered;

@@ -1,0 +1,216 @@
+#include "tui/views/timeline_lanes.h"
+
+#include <math.h>
+
+#include "core/format/report/writers.h"
+#include "core/profile/query/weighing.h"
+
+/* An idle thread wakes now and then. Under this share of a cell, it is still drawn as idle. */
+#define NOTICEABLE 0.01
+
+static const struct {
+	const char *name;
+	enum style style;
+	const char *most, *some; /* in place of a colour: for at least half of a cell, and less */
+} states[LANE_STATE_COUNT] = {
+	[LANE_RUNNING] = {"running", STYLE_RUNNING, "R", "r"},
+	[LANE_PREEMPTED] = {"preempted", STYLE_PREEMPTED, "P", "p"},
+	[LANE_LOCK] = {"lock", STYLE_LOCK, "L", "l"},
+	[LANE_DISK] = {"disk", STYLE_DISK, "D", "d"},
+	[LANE_NETWORK] = {"net/pipe", STYLE_NETWORK, "N", "n"},
+	[LANE_OTHER_WAIT] = {"other", STYLE_QUIET, "O", "o"},
+	[LANE_LOST] = {"lost", STYLE_HOT, "?", "?"},
+	[LANE_IDLE] = {"idle", STYLE_FAINT, "·", "·"},
+	[LANE_NO_STATE] = {"no state", STYLE_WARM, "#", "-"},
+};
+
+static double bin_length(const struct snapshot *snapshot)
+{
+	return (double)(snapshot->lanes->to - snapshot->lanes->from) /
+	       snapshot->query.timeline_bins;
+}
+
+/* Whether the weights are nanoseconds that threads spent in states. */
+static bool weighs_states_by_time(const struct snapshot *snapshot)
+{
+	return lanes_have_states(snapshot->lanes) && snapshot->columns[0].unit == UNIT_WAIT_TIME &&
+	       !snapshot->columns[0].event.exponent;
+}
+
+/* Each cell is one bin, except until the snapshot for a new axis arrives. -1 if there is none. */
+static int64_t bin_at(const struct snapshot *snapshot, struct axis axis, int64_t cell)
+{
+	const struct lanes *lanes = snapshot->lanes;
+	struct axis bins = {(int)snapshot->query.timeline_bins, lanes->from,
+			    lanes->to - lanes->from};
+	int64_t bin = axis_cell(bins, axis_time(axis, (double)cell + 0.5));
+
+	return bin >= 0 && bin < bins.cells ? bin : -1;
+}
+
+/* A cell has the colour of its main state, and the height of all that is not idle. */
+struct cell {
+	enum lane_state state;
+	double height;
+};
+
+static struct cell cell_of(const struct snapshot *snapshot, const struct lane *lane, int64_t bin)
+{
+	double full =
+		weighs_states_by_time(snapshot) ? bin_length(snapshot) : snapshot->lanes->highest;
+	double busy = 0, most = 0;
+	enum lane_state main_state = LANE_NO_STATE;
+
+	if (bin < 0 || full <= 0)
+		return (struct cell){LANE_NO_STATE};
+	for (enum lane_state state = 0; state < LANE_STATE_COUNT; state++) {
+		double weight = state == LANE_IDLE ? 0 : lane_weight(lane, state, (size_t)bin);
+
+		busy += weight;
+		main_state = weight > most ? state : main_state;
+		most = MAX(most, weight);
+	}
+	if (busy < NOTICEABLE * full && lane_weight(lane, LANE_IDLE, (size_t)bin) > busy)
+		return (struct cell){LANE_IDLE, 1};
+	return (struct cell){main_state, busy / full};
+}
+
+static const char *glyph_of(struct cell cell, bool as_letter)
+{
+	if (cell.height <= 0 || !(as_letter || cell.state == LANE_IDLE || cell.state == LANE_LOST))
+		return spark_glyph(cell.height);
+	return cell.height >= 0.5 ? states[cell.state].most : states[cell.state].some;
+}
+
+static bool needs_letters(const struct theme *theme)
+{
+	return !theme->colours || theme->ascii;
+}
+
+static void draw_state_cell(struct pen *pen, struct cell cell, bool counts, bool is_marked)
+{
+	const struct theme *theme = pen->theme;
+	struct look look = theme_look(theme, states[cell.state].style,
+				      is_marked ? STYLE_SELECTED : STYLE_PLAIN);
+
+	if (!counts && !is_marked && cell.state != LANE_IDLE)
+		look.attributes |= A_DIM;
+
+	/* With 8 colours, the mark's background replaces the state's colour. */
+	pen_paint(pen, look,
+		  glyph_of(cell, needs_letters(theme) || (is_marked && theme->colours == 8)));
+}
+
+void lane_draw(const struct snapshot *snapshot, const struct thread_row *thread, struct axis axis,
+	       struct cell_range marked, struct pen *pen)
+{
+	bool has_states = lanes_have_states(snapshot->lanes);
+
+	/* The selection's background would hide both the mark and some of the colours. */
+	if (has_states && pen->backdrop != STYLE_PLAIN)
+		pen_fill(pen, STYLE_PLAIN);
+	for (int at = 0; at < axis.cells; at++) {
+		struct cell cell = cell_of(snapshot, thread->lane, bin_at(snapshot, axis, at));
+		uint64_t time = axis_time(axis, at + 0.5);
+		bool counts = thread->selected && time >= snapshot->from && time < snapshot->to;
+		bool is_marked = at >= marked.first && at <= marked.last;
+		enum style style = counts ? STYLE_WARM : STYLE_FAINT;
+
+		if (has_states)
+			draw_state_cell(pen, cell, counts, is_marked);
+		else
+			pen_text(pen, is_marked ? STYLE_BADGE : style, spark_glyph(cell.height));
+	}
+}
+
+struct figure lane_rate(const struct snapshot *snapshot, double rate)
+{
+	struct event_info event = weighed_event(&snapshot->query, &snapshot->columns[0].event);
+	struct figure figure;
+
+	rate *= pow(10, event.exponent);
+	if (event.unit == UNIT_CPU_TIME || event.unit == UNIT_WAIT_TIME)
+		snprintf(figure.text, sizeof(figure.text), rate < 1e9 ? "%.2f %s" : "%.3g %s", rate,
+			 event.unit == UNIT_CPU_TIME ? "cores" : "threads");
+	else
+		snprintf(figure.text, sizeof(figure.text), "%.29s/s",
+			 figure_value(event.unit, rate * (double)SECOND).text);
+	return figure;
+}
+
+void lane_draw_legend(const struct snapshot *snapshot, struct axis axis, struct pen *pen)
+{
+	const struct lanes *lanes = snapshot->lanes;
+	autofree char *scale =
+		xasprintf("%s a cell%s ", figure_duration(axis.length / (uint64_t)axis.cells).text,
+			  axis.is_magnified ? ", magnified" : "");
+
+	if (!lanes_have_states(lanes) && lanes->highest > 0) {
+		pen_text(pen, STYLE_WARM, spark_glyph(1));
+		pen_printf(pen, STYLE_QUIET, " %s",
+			   lane_rate(snapshot, lanes->highest / bin_length(snapshot)).text);
+	}
+	for (enum lane_state state = 0; state < LANE_NO_STATE; state++) {
+		if (!(lanes->states >> state & 1))
+			continue;
+		pen_text(pen, states[state].style,
+			 glyph_of((struct cell){state, 1}, needs_letters(pen->theme)));
+		pen_printf(pen, STYLE_QUIET, " %s", states[state].name);
+		pen_skip(pen, 2);
+	}
+	if (text_width(scale) < pen_room(pen))
+		pen_right(pen, STYLE_QUIET, pen_room(pen), scale);
+}
+
+/* The greatest first, and only whole ones. */
+static void describe_shares(double weights[LANE_STATE_COUNT], double whole, struct pen *pen)
+{
+	for (const char *gap = "  ";; gap = ", ") {
+		enum lane_state most = 0;
+
+		for (enum lane_state state = 0; state < LANE_STATE_COUNT; state++)
+			most = weights[state] > weights[most] ? state : most;
+		if (weights[most] <= 0)
+			return;
+
+		double share = 100 * weights[most] / whole;
+		autofree char *text = xasprintf("%s%s %s%.0f%%", gap, states[most].name,
+						share < 0.5 ? "<" : "", MAX(share, 1));
+
+		if (text_width(text) > pen_room(pen))
+			return;
+		pen_text(pen, STYLE_PLAIN, text);
+		weights[most] = 0;
+	}
+}
+
+void lane_describe(const struct snapshot *snapshot, const struct lane *lane, struct axis axis,
+		   struct cell_range cells, struct pen *pen)
+{
+	double weights[LANE_STATE_COUNT] = {0}, sum = 0;
+
+	if (cells.first < 0 || cells.last >= axis.cells || snapshot->lanes->from != axis.from ||
+	    snapshot->lanes->to != axis.from + axis.length ||
+	    snapshot->query.timeline_bins != (uint32_t)axis.cells)
+		return;
+	for (enum lane_state state = 0; state < LANE_STATE_COUNT; state++) {
+		for (int64_t bin = cells.first; bin <= cells.last; bin++)
+			weights[state] += lane_weight(lane, state, (size_t)bin);
+		sum += weights[state];
+	}
+
+	uint64_t from = MAX(axis_time(axis, (double)cells.first), snapshot->history_from);
+	uint64_t to = MIN(axis_time(axis, (double)cells.last + 1), snapshot->facts.duration);
+
+	if (to <= from || sum <= 0)
+		return;
+
+	/* Under off-cpu, time on a CPU has no weight, so the shares add up to less than 100%. */
+	if (weighs_states_by_time(snapshot) && !snapshot->lanes->is_wall)
+		describe_shares(weights, MAX(sum, (double)(to - from)), pen);
+	else if (lanes_have_states(snapshot->lanes))
+		describe_shares(weights, sum, pen);
+	else
+		pen_printf(pen, STYLE_PLAIN, "  %s",
+			   lane_rate(snapshot, sum / (double)(to - from)).text);
+}
