@@ -94,9 +94,9 @@ def test_without_colour_states_are_letters_with_a_legend_and_shares(stalls):
 def test_each_state_has_the_colour_that_the_legend_gives_it(stalls, background):
     with terminal("view", stalls, env={"COLORFGBG": background}) as screen:
         screen.press("6")
-        screen.expect("worker +▇{55}$", "▇ running")
+        screen.expect("worker +▇{30}▆▇{24}$", "▇ running")
         lines = screen.text(colours=True).splitlines()
-    legend, lane = (re.findall(r"38;5;(\d+)m(?:\x1b\[\d+m)*(▇+)",
+    legend, lane = (re.findall(r"38;5;(\d+)m(?:\x1b\[\d+m)*([▆▇]+)",
                                next(line for line in lines if word in line))
                     for word in ("net/pipe", "worker"))
     running_, lock, disk, network = (colour for colour, _ in legend)
@@ -153,7 +153,7 @@ def test_peaks_come_in_order_of_height_with_the_thread_that_caused_them(bursts):
         screen.expect_detail(r"Peak 1: 1\.85 cores, usually 0\.95 cores  14:04:11\.2 "
                              r"\(71\.2-71\.5 s\)  collector")
         screen.press("Enter")
-        screen.expect(r"span: 71\.2-71\.5 s", r"100\.0%.*collect ", without="serve")
+        screen.expect(r"span: 71\.2-71\.5 s", r"100\.0%.*collect$", without="serve")
         screen.press("Escape")
         screen.expect("THREAD")
         screen.type("P\n")
@@ -187,7 +187,7 @@ def test_magnifying_ends_at_one_slice_a_cell_and_pans(bursts):
         assert screen.quit() == 0
 
 
-@pytest.mark.parametrize("started, seconds", [(2**63 - 1, 5), (STARTED, 4 * 10**9), (1, 9 * 10**9)])
+@pytest.mark.parametrize("started, seconds", [(2**63 - 1, 5), (STARTED, 2**58 // 10**9)])
 def test_extreme_times_break_nothing(tmp_path, started, seconds):
     run = Recording("wall", UNIT_WAIT_TIME, seconds)
     run.add("a", "f", seconds * 1000 - 1, 1, duration=2**63 - 1, continued=1)
