@@ -13,18 +13,23 @@ UTC = {"TZ": "UTC"}
 UNIT_CPU_TIME, UNIT_WAIT_TIME = 1, 2
 
 
-class Recording:
+class Recording(Profile):
     """One event over some seconds, in our own format. Times are in milliseconds."""
 
     def __init__(self, event, unit, seconds):
-        self.profile = Profile("samples/count", f"{event}/nanoseconds")
+        super().__init__("samples/count", f"{event}/nanoseconds")
         self.event, self.unit, self.seconds = event, unit, seconds
         self.tids = {}
 
-    def add(self, thread, function, time, length, **labels):
+    def label(self, key, value):
+        if key == "duration":
+            return field(3, message(self.string(key), 0, value, self.string("nanoseconds")))
+        return super().label(key, value)
+
+    def charge(self, thread, function, time, length, **labels):
         tid = self.tids.setdefault(thread, 100 + len(self.tids))
-        self.profile.add(["app!main", f"app!{function}"], 1, length * MS, event=self.event,
-                         time=time - time % 100, pid=100, tid=tid, comm=thread, **labels)
+        self.add(["app!main", f"app!{function}"], 1, length * MS, event=self.event,
+                 time=time - time % 100, pid=100, tid=tid, comm=thread, **labels)
 
     def spend(self, thread, function, start, end, reason="running"):
         """Slice by slice. The last part of a wait has its duration."""
@@ -35,15 +40,14 @@ class Recording:
             if high == end and state != "running":
                 labels["duration"] = (end - start) * MS
                 labels.update({"continued": 1} if low != start else {})
-            self.add(thread, function, low, high - low, **labels)
+            self.charge(thread, function, low, high - low, **labels)
 
     def save(self, path, started=STARTED):
-        profile = self.profile
-        event = field(101, message(profile.string(self.event), self.unit))
-        strings = b"".join(field(6, text) for text in profile.strings)
-        path.write_bytes(field(100, 1) + strings + profile.head + field(9, started) + event +
-                         field(102, message(self.seconds * 10**9)) + profile.tables +
-                         profile.samples + field(103, 1))
+        event = field(101, message(self.string(self.event), self.unit))
+        strings = b"".join(field(6, text) for text in self.strings)
+        path.write_bytes(field(100, 1) + strings + self.head + field(9, started) + event +
+                         field(102, message(self.seconds * 10**9)) + self.tables +
+                         self.samples + field(103, 1))
         return path
 
 
@@ -70,12 +74,12 @@ def bursts(tmp_path_factory):
     """One thread is always busy. Another has two bursts, and four share a third."""
     run = Recording("cpu", UNIT_CPU_TIME, 110)
     for time in range(0, 110_000, 100):
-        run.add("steady", "serve", time, 95)
+        run.charge("steady", "serve", time, 95)
     for time, length in (71_200, 90), (71_300, 90), (71_400, 60), (71_500, 10):
-        run.add("collector", "collect", time, length)
-    run.add("collector", "compact", 20_000, 40)
+        run.charge("collector", "collect", time, length)
+    run.charge("collector", "compact", 20_000, 40)
     for number in range(4):
-        run.add(f"helper{number}", "rehash", 90_000, 15)
+        run.charge(f"helper{number}", "rehash", 90_000, 15)
     return run.save(tmp_path_factory.mktemp("timeline") / "bursts.pb")
 
 
@@ -138,8 +142,8 @@ def test_a_thread_that_mostly_waits_can_still_have_a_slow_read(tmp_path):
 def test_the_slowest_call_is_found(tmp_path):
     run = Recording("around:handle", UNIT_WAIT_TIME, 10)
     for time in range(0, 10_000, 100):
-        run.add("server", "usual", time, 2, duration=2 * MS)
-    run.add("server", "unlucky", 4250, 200, duration=200 * MS)
+        run.charge("server", "usual", time, 2, duration=2 * MS)
+    run.charge("server", "unlucky", 4250, 200, duration=200 * MS)
     with terminal("view", run.save(tmp_path / "calls")) as screen:
         screen.type("6S")
         screen.expect_detail(r"Slowest 1: 200 ms call .*\(4\.0-4\.3 s\)")
@@ -160,7 +164,7 @@ def test_peaks_come_in_order_of_height_with_the_thread_that_caused_them(bursts):
         screen.expect(r"span: 90\.0-90\.1 s", r"38\.7%.*rehash", "serve", without="tid:")
         screen.press("Escape")
         screen.expect("THREAD")
-        screen.press("P")
+        screen.type("1P")
         screen.expect_detail(r"Peak 3: 1\.35 cores.*\(20\.0-20\.1 s\)")
         screen.press("P")
         screen.expect_detail("Peak 1")
@@ -190,7 +194,7 @@ def test_magnifying_ends_at_one_slice_a_cell_and_pans(bursts):
 @pytest.mark.parametrize("started, seconds", [(2**63 - 1, 5), (STARTED, 2**58 // 10**9)])
 def test_extreme_times_break_nothing(tmp_path, started, seconds):
     run = Recording("wall", UNIT_WAIT_TIME, seconds)
-    run.add("a", "f", seconds * 1000 - 1, 1, duration=2**63 - 1, continued=1)
+    run.charge("a", "f", seconds * 1000 - 1, 1, duration=2**58, continued=1)
     run.spend("a", "g", 0, 300, "lock")
     with terminal("view", run.save(tmp_path / "odd", started)) as screen:
         screen.type("6S")

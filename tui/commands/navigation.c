@@ -97,19 +97,17 @@ void navigate_view(struct ui *ui, enum action action)
 	ui->rows_are_stale = true;
 }
 
-/* Opens the Timeline, whose own handler acts once it has a snapshot with lanes. */
-static void act_in_timeline(struct ui *ui, enum action action)
+/* From any other view, the jump opens the Timeline first. */
+void navigate_spike(struct ui *ui, enum action action)
 {
 	navigate_view(ui, ACTION_TIMELINE);
-	ui->query.deferred = action;
+	ui_view(ui)->act(ui, action);
 }
 
 /* The default handler of the actions that only some views support. */
 void ui_explain_action(struct ui *ui, enum action action)
 {
-	if (action == ACTION_NEXT_PEAK || action == ACTION_LONGEST_WAIT)
-		act_in_timeline(ui, action);
-	else if (action == ACTION_MARK)
+	if (action == ACTION_MARK)
 		ui_flash(ui, STYLE_WARM, "Spans of time are marked in the Timeline view: press 6");
 	else
 		ui_flash(ui, STYLE_WARM, "Callers and callees are in the Functions view: press 1");

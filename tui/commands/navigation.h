@@ -3,5 +3,5 @@
 
 #include "tui/state/ui.h"
 
-action_handler navigate_rows, navigate_fold, navigate_magnify, navigate_tabs, navigate_view,
-	ui_explain_action, ui_repaint, ui_quit;
+action_handler navigate_rows, navigate_fold, navigate_magnify, navigate_spike, navigate_tabs,
+	navigate_view, ui_explain_action, ui_repaint, ui_quit;

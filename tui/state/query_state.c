@@ -119,16 +119,6 @@ static void follow_new_label(struct ui *ui, const struct snapshot *next)
 	}
 }
 
-static void run_deferred_action(struct ui *ui)
-{
-	enum action action = ui->query.deferred;
-
-	ui->query.deferred = ACTION_NONE;
-	ui_update_rows(ui);
-	if (ui_view(ui)->act)
-		ui_view(ui)->act(ui, action);
-}
-
 void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 {
 	if (snapshot && ui->snapshot) {
@@ -149,8 +139,6 @@ void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 		ui->query.has_baseline |= snapshot_baseline(snapshot) != 0;
 	if (snapshot)
 		switch_to_awaited_event(ui, snapshot);
-	if (snapshot && ui->query.deferred && snapshot->query.timeline_bins)
-		run_deferred_action(ui);
 }
 
 void ui_post_job(struct ui *ui, struct profile_job job, void (*finish)(struct ui *, void *))

@@ -17,11 +17,10 @@ struct query_state {
 	bool adds_waits;     /* that event is off-cpu */
 	bool has_wakers;     /* they have been asked for, so they are running if they can */
 	bool comparing, has_baseline;
-	bool changed;	      /* the query differs from the one last sent */
-	bool awaiting;	      /* the snapshot for the latest change has not arrived */
-	enum action deferred; /* for the view, once that snapshot has arrived */
-	uint64_t generation;  /* counts the changes sent */
-	uint64_t refresh;     /* the interval last sent */
+	bool changed;	     /* the query differs from the one last sent */
+	bool awaiting;	     /* the snapshot for the latest change has not arrived */
+	uint64_t generation; /* counts the changes sent */
+	uint64_t refresh;    /* the interval last sent */
 	VEC(struct pending_job *) jobs;
 	bool save_failed; /* the most recent save failed */
 };

@@ -8,12 +8,12 @@
 /* A wait stands out if it is this many times the mean of at least as many others. */
 #define OUTLIER_FACTOR 10
 
-struct candidate {
+struct found_spike {
 	struct spike spike;
 	const struct lane *lane;
 };
 
-typedef VEC(struct candidate) candidate_list;
+typedef VEC(struct found_spike) spike_list;
 
 struct ranked_load {
 	double rate;
@@ -76,7 +76,7 @@ static bool take_peak(const struct lanes *lanes, bool *taken, double least, size
 }
 
 /* A peak lasts while the rate is at least halfway from the median to its top. */
-static void list_peaks(const struct snapshot *snapshot, candidate_list *found)
+static void list_peaks(const struct snapshot *snapshot, spike_list *found)
 {
 	const struct lanes *lanes = snapshot->lanes;
 	autofree struct ranked_load *ranked = xcalloc(lanes->load_count + 1, sizeof(*ranked));
@@ -108,7 +108,7 @@ static void list_peaks(const struct snapshot *snapshot, candidate_list *found)
 				top->rise / (double)(top->to - top->from) <= (rate - usual) / 2,
 		};
 
-		vec_push(found, (struct candidate){peak, top->riser});
+		vec_push(found, (struct found_spike){peak, top->riser});
 	}
 }
 
@@ -136,7 +136,7 @@ static bool is_idle(const struct snapshot *snapshot, const struct long_wait *wai
 }
 
 static void add_waits(const struct snapshot *snapshot, const struct long_waits *waits,
-		      bool are_voluntary, candidate_list *found)
+		      bool are_voluntary, spike_list *found)
 {
 	for (size_t i = 0; waits && i < waits->count; i++) {
 		const struct long_wait *wait = &waits->items[i];
@@ -151,7 +151,7 @@ static void add_waits(const struct snapshot *snapshot, const struct long_waits *
 			.is_idle = are_voluntary && is_idle(snapshot, wait),
 		};
 
-		vec_push(found, (struct candidate){slow, wait->lane});
+		vec_push(found, (struct found_spike){slow, wait->lane});
 	}
 }
 
@@ -175,14 +175,14 @@ static int by_rank(const void *left, const void *right)
 	return compare_rank(a, b) ?: COMPARE(a->thread, b->thread) ?: COMPARE(b->is_call, a->is_call);
 }
 
-static void name_threads(const struct snapshot *snapshot, candidate_list *found)
+static void name_threads(const struct snapshot *snapshot, spike_list *found)
 {
 	cleanup(map_free) struct map keys = {0};
 
 	vec_each(thread, &snapshot->threads)
 		map_put(&keys, (uintptr_t)thread->lane, thread_key(thread));
-	vec_each(candidate, found)
-		candidate->spike.thread = map_get(&keys, (uintptr_t)candidate->lane);
+	vec_each(each, found)
+		each->spike.thread = map_get(&keys, (uintptr_t)each->lane);
 }
 
 /* A peak may have grown since, and any span may have widened as old slices merged. */
@@ -194,7 +194,7 @@ static bool is_same(const struct spike *a, const struct spike *b)
 }
 
 /* The position after that of `last`, or if it is gone, after where it would be. */
-static size_t position_after(const candidate_list *found, const struct spike *last)
+static size_t position_after(const spike_list *found, const struct spike *last)
 {
 	size_t at = found->count;
 
@@ -210,7 +210,7 @@ static size_t position_after(const candidate_list *found, const struct spike *la
 struct spike spike_after(const struct snapshot *snapshot, enum spike_kind kind,
 			 const struct spike *last)
 {
-	autovec candidate_list found = {0};
+	autovec spike_list found = {0};
 
 	if (kind == SPIKE_PEAK) {
 		list_peaks(snapshot, &found);
