@@ -332,7 +332,7 @@ static void explain_no_spike(struct ui *ui, enum spike_kind kind)
 {
 	if (kind == SPIKE_PEAK)
 		ui_flash(ui, STYLE_WARM, "There is no peak: the load never rises above its median");
-	else if (ui->snapshot->lanes->wait_column < COLUMNS_MAX)
+	else if (ui->snapshot->waits.column != NO_COLUMN)
 		ui_flash(ui, STYLE_WARM,
 			 "No wait here has a known length: it has one once it ends");
 	else
@@ -369,18 +369,19 @@ static void apply_span(struct ui *ui)
 static void show_spike(struct ui *ui)
 {
 	const struct spike *spike = &state_of(ui)->spike;
-	const struct lanes *lanes = ui->snapshot->lanes;
+	const struct wait_summary *waits = &ui->snapshot->waits;
 
 	if (spike->is_shared && ui_selected(ui)->key == spike->thread) {
 		filters_change(ui);
 		filters_show_functions(ui);
 	} else {
 		filters_zoom_task(ui);
+		ui->filters.query.no_idle = false; /* within its wait, the thread may seem idle */
 	}
 	ui->filters.query.window = spike->span;
 
 	/* Any event but wall may have no samples in a wait or a call. */
-	if (!lanes->is_wall || lanes->wait_column != 0)
+	if (!waits->running || waits->column != 0)
 		ui->query.event = spike->event;
 }
 

@@ -18,10 +18,10 @@ static const struct {
 	[LANE_LOCK] = {"lock", STYLE_LOCK, "L", "l"},
 	[LANE_DISK] = {"disk", STYLE_DISK, "D", "d"},
 	[LANE_NETWORK] = {"net/pipe", STYLE_NETWORK, "N", "n"},
-	[LANE_OTHER_WAIT] = {"other", STYLE_QUIET, "O", "o"},
+	[LANE_OTHER_WAIT] = {"other", STYLE_QUIET, "─", "─"},
 	[LANE_LOST] = {"lost", STYLE_HOT, "?", "?"},
 	[LANE_IDLE] = {"idle", STYLE_FAINT, "·", "·"},
-	[LANE_NO_STATE] = {"no state", STYLE_WARM, "#", "-"},
+	[LANE_NO_STATE] = {"no state", STYLE_WARM, "#", "+"},
 };
 
 static double bin_length(const struct snapshot *snapshot)
@@ -48,7 +48,13 @@ static int64_t bin_at(const struct snapshot *snapshot, struct axis axis, int64_t
 	return bin >= 0 && bin < bins.cells ? bin : -1;
 }
 
-/* A cell has the colour of its main state, and the height of all that is not idle. */
+/* A wait of unknown cause is most often an idle thread's, so it must not hide the rest either. */
+static bool is_background(enum lane_state state)
+{
+	return state == LANE_IDLE || state == LANE_OTHER_WAIT;
+}
+
+/* A cell has the colour of its main state, and the height of all that is not background. */
 struct cell {
 	enum lane_state state;
 	double height;
@@ -64,20 +70,25 @@ static struct cell cell_of(const struct snapshot *snapshot, const struct lane *l
 	if (bin < 0 || full <= 0)
 		return (struct cell){LANE_NO_STATE};
 	for (enum lane_state state = 0; state < LANE_STATE_COUNT; state++) {
-		double weight = state == LANE_IDLE ? 0 : lane_weight(lane, state, (size_t)bin);
+		double weight = is_background(state) ? 0 : lane_weight(lane, state, (size_t)bin);
 
 		busy += weight;
 		main_state = weight > most ? state : main_state;
 		most = MAX(most, weight);
 	}
-	if (busy < NOTICEABLE * full && lane_weight(lane, LANE_IDLE, (size_t)bin) > busy)
-		return (struct cell){LANE_IDLE, 1};
+
+	double idle = lane_weight(lane, LANE_IDLE, (size_t)bin);
+	double other = lane_weight(lane, LANE_OTHER_WAIT, (size_t)bin);
+
+	if (busy < NOTICEABLE * full && idle + other > busy)
+		return (struct cell){idle >= other ? LANE_IDLE : LANE_OTHER_WAIT, 1};
 	return (struct cell){main_state, busy / full};
 }
 
 static const char *glyph_of(struct cell cell, bool as_letter)
 {
-	if (cell.height <= 0 || !(as_letter || cell.state == LANE_IDLE || cell.state == LANE_LOST))
+	if (cell.height <= 0 ||
+	    !(as_letter || is_background(cell.state) || cell.state == LANE_LOST))
 		return spark_glyph(cell.height);
 	return cell.height >= 0.5 ? states[cell.state].most : states[cell.state].some;
 }
@@ -93,7 +104,7 @@ static void draw_state_cell(struct pen *pen, struct cell cell, bool counts, bool
 	struct look look = theme_look(theme, states[cell.state].style,
 				      is_marked ? STYLE_SELECTED : STYLE_PLAIN);
 
-	if (!counts && !is_marked && cell.state != LANE_IDLE)
+	if (!counts && !is_marked && !is_background(cell.state))
 		look.attributes |= A_DIM;
 
 	/* With 8 colours, the mark's background replaces the state's colour. */
@@ -206,7 +217,7 @@ void lane_describe(const struct snapshot *snapshot, const struct lane *lane, str
 		return;
 
 	/* Under off-cpu, time on a CPU has no weight, so the shares add up to less than 100%. */
-	if (weighs_states_by_time(snapshot) && !snapshot->lanes->is_wall)
+	if (weighs_states_by_time(snapshot) && !snapshot->waits.running)
 		describe_shares(weights, MAX(sum, (double)(to - from)), pen);
 	else if (lanes_have_states(snapshot->lanes))
 		describe_shares(weights, sum, pen);

@@ -119,9 +119,8 @@ static void list_peaks(const struct snapshot *snapshot, spike_list *found)
 static bool is_idle(const struct snapshot *snapshot, const struct long_wait *wait)
 {
 	const struct lane *lane = wait->lane;
-	uint64_t life = snapshot->lanes->is_wall
-				? lane->tracked
-				: snapshot->facts.duration - snapshot->history_from;
+	uint64_t life = snapshot->waits.running ? lane->tracked
+						: snapshot->facts.duration - snapshot->history_from;
 	double others = lane->voluntary.ended - 1, duration = (double)wait->duration;
 
 	if (wait->reason == REASON_POLL || wait->reason == REASON_TERMINAL)

@@ -27,16 +27,6 @@ void lanes_create(struct snapshot *snapshot, size_t slices)
 	lanes->from = range.from;
 	lanes->to = range.to;
 	lanes->loads = arena_alloc(&snapshot->arena, slices * sizeof(*lanes->loads));
-	lanes->wait_column = COLUMNS_MAX;
-	for (uint32_t i = snapshot->column_count; i-- > 0;) {
-		const struct column *column = &snapshot->columns[i];
-		bool is_wall = same_text(column->event.name, "wall");
-
-		if (!column->is_baseline && (is_wall || same_text(column->event.name, "off-cpu"))) {
-			lanes->wait_column = i;
-			lanes->is_wall = is_wall;
-		}
-	}
 	snapshot->lanes = lanes;
 }
 
@@ -124,14 +114,19 @@ struct lane_labels lane_labels_of(const struct snapshot *snapshot, const struct 
 		.is_call = call_role_of(&snapshot->columns[column].event) == CALL_TIME,
 	};
 
-	if (column == snapshot->lanes->wait_column) {
+	if (column == snapshot->waits.column) {
 		found.reason = wait_reason_in(labels->list);
 		found.state = state_of(labels->list, found.reason);
 		found.is_continued = label_amount(labels->list, LABEL_KEY_CONTINUED);
 	}
-	if (found.is_call || column == snapshot->lanes->wait_column)
+	if (found.is_call || column == snapshot->waits.column)
 		found.duration = label_amount(labels->list, LABEL_KEY_DURATION);
 	return found;
+}
+
+static bool is_voluntary_wait(enum lane_state state)
+{
+	return state == LANE_IDLE || state == LANE_NETWORK || state == LANE_OTHER_WAIT;
 }
 
 static void keep_if_long(struct long_waits *longest, const struct long_wait *wait)
@@ -166,8 +161,7 @@ static void add_wait(struct snapshot *snapshot, struct lane *lane, const struct 
 {
 	const struct slice_load *slice = &snapshot->lanes->loads[snapshot->lanes->load_count - 1];
 	struct long_waits *longest = &snapshot->lanes->longest;
-	bool is_voluntary = labels->state == LANE_IDLE || labels->state == LANE_NETWORK ||
-			    labels->state == LANE_OTHER_WAIT;
+	bool is_voluntary = is_voluntary_wait(labels->state);
 
 	if (labels->state != LANE_NO_STATE)
 		lane->tracked = add_saturating(lane->tracked, entry->weight);
@@ -219,7 +213,7 @@ void lane_add(struct snapshot *snapshot, struct lane *lane, const struct lane_la
 	add_wait(snapshot, lane, labels, entry);
 	if (labels->column != 0)
 		return;
-	if (labels->state != LANE_IDLE) {
+	if (!is_voluntary_wait(labels->state)) {
 		lane->busy += weight;
 		if (labels->selected)
 			add_load(snapshot, lane, weight);

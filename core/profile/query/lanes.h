@@ -41,7 +41,7 @@ struct lane {
 	float *weights[LANE_STATE_COUNT];
 
 	/* The rest is of the whole history. */
-	double busy;	  /* the weight that is not LANE_IDLE */
+	double busy;	  /* the weight that is not in voluntary waits */
 	uint64_t tracked; /* the time in any state */
 
 	/* Waits that the thread asked for, such as a sleep or a read: they may be mere idleness. */
@@ -56,7 +56,7 @@ struct lane {
 	double last_busy; /* the part of `busy` that is in that slice */
 };
 
-/* The weight in one slice that is not LANE_IDLE, of the selected threads. */
+/* The weight in one slice that is not in voluntary waits, of the selected threads. */
 struct slice_load {
 	uint64_t from, to;
 	double weight;
@@ -69,9 +69,6 @@ struct lanes {
 	uint64_t from, to; /* what the bins cover */
 	unsigned states;   /* a bit for each that is in any bin */
 	double highest;	   /* the greatest weight in one bin of one lane */
-
-	uint32_t wait_column; /* the first of off-cpu or wall; otherwise COLUMNS_MAX */
-	bool is_wall;
 
 	struct slice_load *loads; /* oldest first */
 	size_t load_count;
