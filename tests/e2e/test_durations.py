@@ -103,6 +103,15 @@ def test_a_row_is_the_call_that_blocked_with_its_caller_and_reason(waits):
                      r"pthread_mutex_lock in update\n", stacktop("report", waits).out)
 
 
+def test_a_slow_wait_keeps_its_whole_time_under_longer_than(tmp_path):
+    profile = Recording(("wall", 2)).waits("main;read", 9, 1 * MS)
+    profile.put("wall", "main;read", 2, 200 * MS, state="blocked", reason="lock")
+    profile.put("wall", "main;read", 1, 50 * MS, 200, state="blocked", reason="lock",
+                duration=250 * MS, continued=1)
+    rows = durations(profile.save(tmp_path / "saved"), "--longer-than", "100ms")
+    assert figures(rows["lock", "read", "main"]) == [1, *[250 * MS] * 4]
+
+
 def test_waits_that_were_not_sampled_make_the_figures_estimates(tmp_path):
     profile = Recording(("wall", 2)).waits("main;read", 10, 50 * US).waits("main;read", 20, 9 * MS)
     profile.put("wall", "main;read", 9990, 9990 * 50 * US, state="blocked", reason="lock")

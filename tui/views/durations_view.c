@@ -282,6 +282,13 @@ static void describe_place(const struct function *function, struct pen *pen)
 		pen_printf(pen, STYLE_QUIET, "  %s", function->file);
 }
 
+/* Whether most of the row's time is missing from its durations, as when a thread is stuck. */
+static bool is_still_waiting(const struct duration_row *row)
+{
+	return !row->is_call && row->count &&
+	       (double)row->total > 2 * duration_row_sum(row) + SECOND;
+}
+
 static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 {
 	const struct duration_row *figures = row->item;
@@ -290,6 +297,9 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 		pen_text(pen, STYLE_WARM, ESTIMATE_NOTE);
 	else if (durations_lost_stacks(ui->snapshot))
 		pen_text(pen, STYLE_WARM, MERGED_NOTE);
+	else if (is_still_waiting(figures))
+		pen_text(pen, STYLE_WARM,
+			 "Most of TOTAL is in waits that have not ended, which MAX leaves out.");
 	else
 		describe_place(figures->caller ?: figures->function, pen);
 }

@@ -89,16 +89,6 @@ static void write_titles(const struct call_table *table)
 	write_name_and_library("FUNCTION", "LIBRARY", out);
 }
 
-/* Whether the durations add up to more than the time, beyond what rounding explains. */
-static bool has_nested_calls(const struct duration_row *calls)
-{
-	double sum = 0;
-
-	vec_each(bin, &calls->bins)
-		sum += (double)bin->duration * (double)bin->count;
-	return sum > 1.1 * (double)calls->total;
-}
-
 static void write_table(const struct snapshot *snapshot, const caller_costs *rows, FILE *out)
 {
 	const struct function *function = rows->items[0].function;
@@ -115,7 +105,9 @@ static void write_table(const struct snapshot *snapshot, const caller_costs *row
 	if (rows->count > 1 + CALLERS_MAX)
 		fprintf(out, "%*s  and %zu more callers\n", COUNT_WIDTH, "",
 			rows->count - 1 - CALLERS_MAX);
-	if (has_nested_calls(&calls))
+
+	/* Rounding cannot explain so large a difference. */
+	if (duration_row_sum(&calls) > 1.1 * (double)calls.total)
 		fputs("It calls itself: MEDIAN, P99 and MAX include the nested calls, and MEAN "
 		      "does "
 		      "not.\n",

@@ -2,6 +2,7 @@
 
 #include "core/base/vec_map.h"
 #include "core/model/wait.h"
+#include "core/profile/store/fold.h"
 
 /* A mean is unknown if this fraction of it may be missing. */
 #define UNPLACED_MAX 0.05
@@ -11,12 +12,6 @@ enum call_role call_role_of(const struct event_info *event)
 	if (starts_with(event->name, CALLS_PREFIX))
 		return CALL_COUNT;
 	return starts_with(event->name, AROUND_PREFIX) ? CALL_TIME : CALL_OTHER;
-}
-
-bool starts_waker_frames(const struct function *function)
-{
-	return !function->is_root && (starts_with(function->name, WOKEN_BY_PREFIX) ||
-				      starts_with(function->name, NO_WAKER_PREFIX));
 }
 
 bool is_in_untimed_call(const struct tables *tables, uint32_t stack)
@@ -125,7 +120,7 @@ static uint32_t enclosing_call(const struct snapshot *snapshot, const struct fun
 	uint32_t call = 0;
 
 	for (; node != ROOT_NODE; node = snapshot->nodes.items[node].parent) {
-		if (starts_waker_frames(node_function(snapshot, node)))
+		if (starts_waker_part(node_function(snapshot, node)->name))
 			call = 0;
 		else if (!call && node_function(snapshot, node) == function)
 			call = node;

@@ -24,9 +24,6 @@ enum call_role {
 
 enum call_role call_role_of(const struct event_info *event);
 
-/* Whether the frames below this one are those of a wait's waker. */
-bool starts_waker_frames(const struct function *function);
-
 /* It looks at the stack as sampled, since the query may hide the mark. */
 bool is_in_untimed_call(const struct tables *tables, uint32_t stack);
 

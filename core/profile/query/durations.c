@@ -2,6 +2,7 @@
 
 #include "core/base/vec_map.h"
 #include "core/profile/query/call_costs.h"
+#include "core/profile/store/fold.h"
 #include "core/profile/store/reclaim.h"
 
 /* When only some switches are sampled, every longer wait is still measured. */
@@ -95,7 +96,7 @@ static uint32_t row_node(const struct snapshot *snapshot, uint32_t leaf)
 	uint32_t node = leaf;
 
 	for (uint32_t at = leaf; at != ROOT_NODE; at = nodes[at].parent)
-		if (starts_waker_frames(node_function(snapshot, at)))
+		if (starts_waker_part(node_function(snapshot, at)->name))
 			node = nodes[at].parent;
 
 	uint32_t entry = nodes[outermost_that(snapshot, node, is_kernel)].parent;
@@ -412,6 +413,15 @@ struct duration_row durations_of_calls(const struct snapshot *snapshot,
 bool durations_lost_stacks(const struct snapshot *snapshot)
 {
 	return snapshot->durations && snapshot->durations->lost_stacks;
+}
+
+double duration_row_sum(const struct duration_row *row)
+{
+	double sum = 0;
+
+	vec_each(bin, &row->bins)
+		sum += (double)bin->duration * (double)bin->count;
+	return sum;
 }
 
 void duration_row_free(struct duration_row *row)

@@ -67,6 +67,9 @@ struct duration_row durations_of_calls(const struct snapshot *snapshot,
 /* Whether the memory cap has taken old waits or calls out of their rows. */
 bool durations_lost_stacks(const struct snapshot *snapshot);
 
+/* The sum of its durations. Unlike `total`, it counts a nested call's time again. */
+double duration_row_sum(const struct duration_row *row);
+
 void duration_row_free(struct duration_row *row);
 void duration_rows_free(duration_rows *rows);
 
