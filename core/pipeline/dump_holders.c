@@ -1,10 +1,9 @@
 #include "core/pipeline/dump_holders.h"
 
 #include <linux/futex.h>
-#include <sys/syscall.h>
 
-#include "core/base/file.h"
 #include "core/base/remote_memory.h"
+#include "core/source/system/blocked_call.h"
 #include "core/source/system/procfs.h"
 
 /* pthread_mutex_lock is at most this many frames from the system call, with inlined ones. */
@@ -17,6 +16,7 @@ struct glibc_mutex {
 	uint32_t word, count, owner;
 };
 
+/* Not pthread_mutex_timedlock, whose wait ends by itself. */
 static bool is_in_mutex_lock(const struct dumped_thread *thread)
 {
 	for (size_t i = 0; i < MIN(thread->stack.frames.count, LOCK_FRAMES_MAX); i++)
@@ -25,21 +25,16 @@ static bool is_in_mutex_lock(const struct dumped_thread *thread)
 	return false;
 }
 
-/* The address that the thread is blocked on as glibc's mutexes block, with no timeout; or 0. */
+/* The address that the thread is blocked on as glibc's mutexes block, or 0. */
 static uint64_t awaited_mutex(const struct dumped_thread *thread)
 {
-	autofree char *text = file_read_text("/proc/%u/task/%u/syscall", thread->pid, thread->tid);
-	char *rest = text;
+	struct blocked_call call;
 
-	if (!text || strtol(text, &rest, 10) != SYS_futex)
+	if (!blocked_call_read(thread->pid, thread->tid, &call) || call.reason != REASON_FUTEX ||
+	    ((uint32_t)call.arguments[1] & (uint32_t)FUTEX_CMD_MASK) != FUTEX_WAIT ||
+	    (uint32_t)call.arguments[2] != LOCKED_WITH_WAITERS)
 		return 0;
-
-	uint64_t address = strtoull(rest, &rest, 16);
-	uint32_t operation = (uint32_t)strtoull(rest, &rest, 16) & (uint32_t)FUTEX_CMD_MASK;
-	uint32_t value = (uint32_t)strtoull(rest, &rest, 16);
-	uint64_t timeout = strtoull(rest, &rest, 16);
-
-	return operation == FUTEX_WAIT && value == LOCKED_WITH_WAITERS && !timeout ? address : 0;
+	return call.arguments[0];
 }
 
 /* A mutex has its owner's id in that thread's own pid namespace. */

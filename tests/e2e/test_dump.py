@@ -90,18 +90,21 @@ def test_a_deadlock_a_queue_and_idle_threads(user):  # noqa: F811
     assert "21 threads" in dump.title and "2 in a deadlock" in dump.title
 
     deadlock = dump.group("left")
-    assert deadlock is dump.group("right") and deadlock.title.endswith("in a deadlock")
+    assert deadlock is dump.group("right")
+    assert deadlock.title == "2 threads, blocked (lock), in a deadlock"
     assert deadlock.has("pthread_mutex_lock", "lock_both")
     assert line_of("dumped.c", "/* deadlocks */") in deadlock.text
-    for waiter, holder in [("left", "right"), ("right", "left"), ("queued", "holder")]:
-        assert dump.thread(waiter)[1].endswith(f"held by thread {dump.thread(holder)[0]}")
+    for waiter, lock, holder in [("left", "second_lock", "right"), ("right", "first_lock", "left"),
+                                 ("queued", "queue_lock", "holder")]:
+        holder_id = dump.thread(holder)[0]
+        assert dump.thread(waiter)[1] == f", waiting for {lock}, held by thread {holder_id}"
     assert "deadlock" not in dump.group("queued").text
     assert dump.group("holder").has("idle", "hold_queue")
     assert dump.group("spinner").title.startswith("1 thread, runn")
     assert dump.group("spinner").has("spin")
 
     assert dump.group("idle") is dump.group(r'?[2J\"a b?')
-    assert dump.group("idle").title.startswith("13 threads, blocked")
+    assert dump.group("idle").title == "13 threads, blocked (sleep)"
     assert b"\033" not in dump.report.raw and "[cut" not in dump.report.out
 
 

@@ -74,6 +74,7 @@ static enum dump_rank rank_of_wait(enum wait_reason reason)
 	case REASON_DISK:
 	case REASON_PAGE_FAULT:
 		return RANK_DISK;
+	case REASON_CHILD:
 	case REASON_CONDITION:
 	case REASON_POLL:
 	case REASON_SLEEP:
@@ -201,6 +202,16 @@ static void write_totals(const struct thread_dump *dump, const char *title, FILE
 	write_count(stackless, "with no stack", out);
 	write_count(left_out, "left out by the filters", out);
 	fputc('\n', out);
+}
+
+static bool has_go_frames(const struct thread_dump *dump)
+{
+	vec_each(thread, &dump->threads)
+		vec_each(frame, &thread->stack.frames)
+			if (same_text(frame->name, "runtime.goexit") ||
+			    same_text(frame->name, "runtime.mstart"))
+				return true;
+	return false;
 }
 
 /* A thread chooses its own name, which must not pass for the rest of the line. */
@@ -333,6 +344,8 @@ void write_dump(const struct thread_dump *dump, const char *title, FILE *out)
 		has_many_processes |= thread->pid != dump->threads.items[0].pid;
 	sort_threads(dump, &rows);
 	write_totals(dump, title, out);
+	if (has_go_frames(dump))
+		fputs("Go: these are its threads. Parked goroutines are not seen.\n", out);
 	for (size_t i = 0; i < rows.count; i += rows.items[i].group_size)
 		write_group(&rows.items[i], has_many_processes, out);
 }
