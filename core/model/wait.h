@@ -44,6 +44,9 @@
 /* With --capture, a mark with the waker's text comes before its frames. */
 #define CAPTURE_PREFIX "[capture: "
 
+/* The script frame of a Python thread that is in the interpreter's wait for its lock. */
+#define GIL_WAIT_NAME "[waiting for the GIL]"
+
 /* The name of the event that finds wakers, for live_add_events. It has no samples of its own. */
 #define WAKERS_EVENT "wakers"
 

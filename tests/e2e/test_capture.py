@@ -1,9 +1,11 @@
 """--capture: each sample has the string that its process held at that moment."""
+import contextlib
 import os
 import pwd
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -175,3 +177,37 @@ def test_postgresql_disk_writes_go_to_the_statement_that_causes_them(database):
     assert roots(report, "XLogFlush").get(f"{writing}:", 0) >= 290, report
     assert sum(weight for frames, weight in report.stacks
                if frames[0].startswith(reading)) < report.weight() / 100
+
+
+@needs_root
+def test_a_row_locks_waiters_lead_to_the_holding_statement(database):
+    """They queue behind each other, and a timer wakes each one to look for a deadlock."""
+    need_working("BPF", "tracefs", "libtraceevent")
+
+    def psql(*statements):
+        return running(database.programs / "psql", "--quiet",
+                       *(word for text in statements for word in ("-c", text)),
+                       stdout=subprocess.DEVNULL, **database.as_owner)
+
+    def has_waiting(count, kind):
+        return lambda: 0 == database.run(
+            "psql", "-c", f"SELECT 1 / (count(*) = {count})::int FROM pg_stat_activity "
+            f"WHERE wait_event_type = '{kind}' AND backend_type = 'client backend'", check=False)
+
+    holding = "SELECT pg_sleep(60)"
+    database.run("psql", "-c", "CREATE TABLE stock AS SELECT 0 AS total")
+    with attached(database.pid, "--wakers", "--capture", "debug_query_string", "--focus",
+                  "^ProcSleep$") as profiler, contextlib.ExitStack() as clients:
+        clients.enter_context(psql("BEGIN", "UPDATE stock SET total = 1", holding))
+        wait_until(has_waiting(1, "Timeout"))
+        waiters = [clients.enter_context(psql("SET deadlock_timeout = 100",
+                                              f"UPDATE stock SET total = {total}"))
+                   for total in range(3)]
+        wait_until(has_waiting(3, "Lock"))
+        time.sleep(1)
+        database.run("psql", "-c", "SELECT pg_cancel_backend(pid) FROM pg_stat_activity "
+                     "WHERE wait_event = 'PgSleep'")
+        assert [waiter.wait(timeout=30) for waiter in waiters] == [0, 0, 0]
+        profiler.send_signal(signal.SIGINT)
+        report = finished(profiler)
+    assert report.share("[woken by postgres]", f"[capture: {holding}]") > 80, report

@@ -13,12 +13,14 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/workloads/workload.h"
 
 #define WORKERS 4
+#define PAGE 4096
 
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
@@ -314,6 +316,36 @@ static void loopback(void)
 	pthread_join(thread, NULL);
 }
 
+FRAME static void touch_page(const volatile char *page)
+{
+	(void)*page;
+}
+
+FRAME static void read_page(int fd, char *page)
+{
+	must(pread(fd, page, PAGE, 0) == PAGE);
+}
+
+/* Reads a file of ours that is never in the cache, in turn with a call and by a fault. */
+static void disk(const char *path)
+{
+	int fd = open(path, O_RDWR | O_CREAT | O_EXCL, 0600);
+	char page[PAGE] = "data";
+
+	must(fd >= 0 && write(fd, page, PAGE) == PAGE && fsync(fd) == 0);
+	for (int i = 0; i < 50; i++) {
+		posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+		read_page(fd, page);
+		posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+
+		char *mapped = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, 0);
+
+		must(mapped != MAP_FAILED);
+		touch_page(mapped);
+		munmap(mapped, PAGE);
+	}
+}
+
 FRAME static void usual_pause(void)
 {
 	usleep(100);
@@ -371,6 +403,8 @@ int main(int argc, char **argv)
 		retry();
 	} else if (strcmp(scene, "loopback") == 0) {
 		loopback();
+	} else if (strcmp(scene, "disk") == 0 && argc > 2) {
+		disk(argv[2]);
 	} else if (strcmp(scene, "stall") == 0) {
 		stall((int)argument);
 	} else if (strcmp(scene, "receive") == 0) {

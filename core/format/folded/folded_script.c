@@ -9,7 +9,7 @@ static const char *const script_suffixes[] = {".py", ".js", ".mjs", ".cjs", ".ts
 
 /* Java's are not here, since its methods cannot be told from native functions in this format. */
 static const char *const runtime_work[] = {"[garbage collection]",
-					   "[waiting for the GIL]",
+					   GIL_WAIT_NAME,
 					   "[unknown Python code]",
 					   "[regular expression]",
 					   "[WebAssembly]",

@@ -250,7 +250,7 @@ const waker_spans *wakers_divide(struct stage *stage, struct task *task,
 		return &thread->parts;
 	thread->is_divided = true;
 	if (thread->waker->lacks_stack && !wakers->reported_outsider)
-		notice_warning(analysis->notices, "waker-outside-target", thread->waker->name);
+		notice_info(analysis->notices, "waker-outside-target", thread->waker->name);
 	wakers->reported_outsider |= thread->waker->lacks_stack;
 
 	struct task *waking = map_get_pointer(&analysis->tasks.by_tid, thread->waker->tid);

@@ -184,7 +184,8 @@ static uint32_t examine_callers(const struct profile_builder *builder, uint32_t 
 	     depth++, stack = frame.callers) {
 		const char *name = caller_name(&frame, &text);
 
-		if (is_in_condition && is_interpreter(&frame, name))
+		if ((frame.script && same_text(frame.script->name, GIL_WAIT_NAME)) ||
+		    (is_in_condition && is_interpreter(&frame, name)))
 			return REASON_GIL;
 		if (!depth && frame.dso && same_text(dso_identity(frame.dso)->name, "libc.so.6") &&
 		    !same_text(name, "syscall"))

@@ -10,7 +10,7 @@
 
 #define NOT_FOUND UINT32_MAX
 
-static const struct script_function gil_mark = {.name = "[waiting for the GIL]"};
+static const struct script_function gil_mark = {.name = GIL_WAIT_NAME};
 static const struct script_function collector_mark = {.name = "[garbage collection]"};
 
 static bool is_within(const struct walked_frame *frame, const struct extent *functions,
