@@ -31,6 +31,7 @@ public class Scenes {
         return leaf(x, 10000) + 3;
     }
 
+    /** java.util.Random would add frames to the chains that are judged. */
     static int random = 1;
 
     /** In a fixed order a round takes about 250 us, and could keep in step with a fixed timer. */

@@ -224,7 +224,7 @@ static void *run_reader(void *argument)
 			run_promptly_on(reader->cpu);
 		for (size_t i = 0; i < count; i++)
 			read_preempted(reader, &samples[i]);
-		if (reader->ring.head >= ring_drained(&reader->ring) + reader->wakeup_size ||
+		if (ring_needs_draining(&reader->ring, reader->wakeup_size) ||
 		    queue_backlog(reader->queue) >= QUEUE_SIZE / 4)
 			wakeup_signal(reader->all->sampler);
 	}
@@ -240,12 +240,9 @@ static struct error *reader_start(struct pinned_reader *reader)
 
 static bool any_ring_needs_draining(const struct rings *rings)
 {
-	vec_each(cpu, &rings->cpus) {
-		const struct ring *ring = &cpu->rings[RING_SAMPLES];
-
-		if (ring_head(ring) >= ring_drained(ring) + rings->wakeup_size)
+	vec_each(cpu, &rings->cpus)
+		if (ring_needs_draining(&cpu->rings[RING_SAMPLES], rings->wakeup_size))
 			return true;
-	}
 	return false;
 }
 

@@ -76,6 +76,11 @@ static inline uint64_t ring_drained(const struct ring *ring)
 	return __atomic_load_n(&ring->control->data_tail, __ATOMIC_RELAXED);
 }
 
+static inline bool ring_needs_draining(const struct ring *ring, size_t wakeup_size)
+{
+	return ring_head(ring) >= ring_drained(ring) + wakeup_size;
+}
+
 /* Copies bytes that may wrap around the ring's end. */
 void ring_copy(const struct ring *ring, uint64_t position, void *to, size_t size);
 
