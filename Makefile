@@ -2,6 +2,7 @@
 # make run        install what is missing, build, and watch a small workload
 # make test       install what is missing, build, and run the tests
 # make check-slow run the tests that are too slow for make test
+# make check-asan run all of make test under ASan and UBSan
 # make check-runtimes
 #                 test every supported Python, Java, Node, Go and OCaml, from conda-forge
 # make static     build build/stacktop-static, which needs no library
@@ -24,7 +25,7 @@ say = $(if $(Q),@printf '  %-5s %s\n' '$(1)' '$(2)')
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all run test check-slow test-programs install uninstall clean print-flags
+.PHONY: all run test check-slow check-asan test-programs install uninstall clean print-flags
 all: $(BUILD)/stacktop
 
 include .make/dependencies.mk
@@ -108,6 +109,9 @@ test: setup-test
 check-slow: setup-test
 	$(Q)$(MAKE) $(AGAIN) test-programs
 	$(Q).make/run-tests $(BUILD) env STACKTOP_SLOW=1 $(PYTHON) -m pytest -m slow tests $(PYTEST_FLAGS)
+
+check-asan:
+	$(Q)$(MAKE) test BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g1'
 
 $(BUILD)/demo: tests/workloads/demo.c
 	$(call say,CC,$<)

@@ -97,6 +97,7 @@ def test_a_file_is_downloaded_only_with_a_server_set_and_only_once(stripped):
 
 
 @pytest.mark.parametrize("stall_after", [0, 1000])
+@pytest.mark.slow
 def test_a_stalled_server_is_tried_once_and_the_next_is_used(stripped, stall_after):
     with server(stripped.files, stall_after) as stalled, server(stripped.files) as good:
         report = stripped.profile(stalled.url.replace("//", "//user:secret@"), good.url)

@@ -89,6 +89,7 @@ def test_big_little(on_processor, driver, configs):
 @pytest.mark.parametrize("share", [1, 2])
 @pytest.mark.parametrize("pmus, flags", [(HYBRID, []), (INTEL, ["-C", 1])], ids=["hybrid", "-C"])
 @pytest.mark.timed
+@pytest.mark.slow
 def test_multiplexing_is_scaled_on_some_cpus(on_processor, pmus, flags, share):
     with running(workload("split.c"), 60) as target:
         os.sched_setaffinity(target.pid, {1})

@@ -92,6 +92,7 @@ def test_the_one_sample_of_a_long_wait_is_joined():
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_compiler():
     need("clang++")
     summary = deep("--", *COMPILE, "-O1", "-c", "-o", "/dev/null").summary

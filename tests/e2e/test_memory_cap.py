@@ -56,6 +56,7 @@ def assert_within_cap(files, *arguments):
 
 
 @pytest.mark.parametrize("name", ["folded", "recording", "pprof", "perf"])
+@pytest.mark.slow
 def test_the_peak_follows_the_cap(files, name):
     report = assert_within_cap(files, files / name, "--format", "folded")
     assert report.weight() == report.summary["samples"] == LINES

@@ -294,6 +294,7 @@ def test_a_perf_map_is_followed_as_it_grows(tmp_path):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_a_perf_map_that_changes_often_with_a_small_copy(tmp_path):
     with with_own_map(tmp_path, "true", workload("jit_files.c"), 1.2, "turns") as command:
         report = folded("--no-kernel", "--call-graph", "auto,4096", "--", *command)

@@ -107,6 +107,7 @@ def is_open(pid, path):
     return False
 
 
+@pytest.mark.slow
 def test_final_names_do_not_depend_on_the_memory_cap(held, tmp_path):
     """The distinct stacks of the second process soon take more than an eighth of the cap."""
     path = tmp_path / "p"

@@ -137,6 +137,7 @@ def test_a_handler_on_its_own_stack_gets_its_callers_without_privilege():
 
 @needs_root
 @compilers
+@pytest.mark.slow
 def test_a_parent_that_waits_in_vfork(cc):
     """A timer may miss the parent altogether, as each child takes its place on the CPU."""
     report = folded("-e", "context-switches", "--no-kernel", "--no-inline", "--",

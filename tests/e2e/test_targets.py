@@ -159,6 +159,7 @@ def set_id():
 
 @needs_root
 @pytest.mark.parametrize("flags", [[], ["-a", "--comm", "^set-id$"]], ids=["command", "machine"])
+@pytest.mark.slow
 def test_the_exec_of_a_set_id_program_is_not_treated_as_an_exit(set_id, flags):
     """It lasts beyond the time for which a dead process's mappings are kept."""
     program = set_id[1].rename(set_id[1].with_name("set-id"))
