@@ -18,15 +18,13 @@ static bool is_call_time(const struct event_info *event)
 static const struct event_info *find_event(const struct ui *ui,
 					   bool (*is_wanted)(const struct event_info *))
 {
-	const struct snapshot *snapshot = ui->snapshot;
+	const struct event_info *found = NULL;
 
-	if (ui->query.event < snapshot->events.count &&
-	    is_wanted(&snapshot->events.items[ui->query.event]))
-		return &snapshot->events.items[ui->query.event];
-	vec_each(event, &snapshot->events)
-		if (is_wanted(event))
-			return event;
-	return NULL;
+	vec_each(event, &ui->snapshot->events)
+		if (is_wanted(event) &&
+		    (!found || event - ui->snapshot->events.items == ui->query.event))
+			found = event;
+	return found;
 }
 
 static void show_event(struct ui *ui, const struct event_info *event)
