@@ -5,7 +5,7 @@
 
 /* A target that uses fewer cores than this mostly waits. It takes a while to tell. */
 #define BUSY_CORES 0.4
-#define TIME_TO_JUDGE SECOND
+#define TIME_TO_JUDGE (700 * MILLISECOND)
 
 /* In percent of the profile. */
 #define LARGE_LOCK_SHARE 10

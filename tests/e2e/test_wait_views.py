@@ -138,6 +138,7 @@ def test_only_merely_idle_threads_are_dropped(tmp_path):
     profile.put(4, "c:read", 60, reason="disk")
     profile.always(5, "c:poll", 80, reason="poll")
     profile.always(6, "c:accept", reason="network")
+    profile.put(6, "c:accept", 1, time=1900, reason="network", duration=2000 * MS, continued=1)
     profile.always(7, "c:recv", reason="network", duration=100 * MS)
     profile.always(8, "c:poll", 50, reason="poll").always(8, "[preempted]", 50, state="preempted")
     profile.always(1000, "c:epoll_wait", reason="poll", capture="UPDATE t")

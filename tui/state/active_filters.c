@@ -107,7 +107,7 @@ static void add_frames(const struct ui *ui, struct buffer *label)
 
 static bool counts_idle_threads(const struct snapshot *snapshot)
 {
-	return snapshot && snapshot->waits.column != NO_COLUMN;
+	return snapshot && snapshot->waits.idle_threads;
 }
 
 char *active_filter_label(struct ui *ui, enum active_filter filter)

@@ -5,6 +5,7 @@
 #include "core/profile/query/waker_list.h"
 
 #define WAITS_MAX 8
+#define SITES_SEARCHED 200
 #define WAKERS_MAX 4
 #define FRAMES_MAX 10
 
@@ -89,8 +90,17 @@ static void write_waker(const struct snapshot *snapshot, const struct waker_row 
 		write_path(snapshot, waker, out);
 }
 
-/* Returns false if no waker is known. */
-static bool write_site(const struct snapshot *snapshot, const struct wait_site *site, FILE *out)
+static const struct waker_row *heaviest_known(const waker_rows *wakers)
+{
+	vec_each(waker, wakers)
+		if (waker->thread)
+			return waker;
+	return NULL;
+}
+
+/* Writes nothing, and returns false, unless its heaviest known waker is of the kind asked for. */
+static bool write_site(const struct snapshot *snapshot, const struct wait_site *site,
+		       bool by_thread, FILE *out)
 {
 	cleanup(arena_free) struct arena arena = {0};
 	autofree bool *chosen = xcalloc(snapshot->nodes.count, sizeof(*chosen));
@@ -105,20 +115,23 @@ static bool write_site(const struct snapshot *snapshot, const struct wait_site *
 
 	autovec waker_rows wakers = wakers_of_nodes(snapshot, chosen, &arena);
 	autofree char *reason = reason_of_nodes(snapshot, nodes.items, nodes.count);
+	const struct waker_row *known = heaviest_known(&wakers);
 	uint64_t rest = 0;
 	size_t shown = 0;
 
-	if (!wakers.count || !wakers.items[0].mark)
+	if (!known || (known->tid != 0) != by_thread)
 		return false;
 	write_weight(snapshot, site->weight, out);
 	fprintf(out, "  %s in %s", site->call->name, site->caller->name);
 	fprintf(out, reason ? " (%s)\n" : "\n", reason);
 	vec_each(waker, &wakers) {
-		if (!shown || ((shown < WAKERS_MAX || !waker->mark) &&
-			       (double)waker->weight >= WAKER_PART_MIN * (double)site->weight))
-			write_waker(snapshot, waker, !shown++, out);
+		if (waker == known ||
+		    ((shown < WAKERS_MAX || !waker->mark) &&
+		     (double)waker->weight >= WAKER_PART_MIN * (double)site->weight))
+			write_waker(snapshot, waker, waker == known, out);
 		else
 			rest += waker->weight;
+		shown++;
 	}
 	if (rest) {
 		write_weight(snapshot, rest, out);
@@ -136,11 +149,18 @@ void write_wakers(const struct snapshot *snapshot, FILE *out)
 	size_t shown = 0;
 
 	fprintf(out, "\n%10s%8s  WAIT, AND WHO ENDED IT\n", "TIME", "TOTAL");
-	vec_each(site, &sites) {
-		double share = snapshot_share(snapshot, snapshot->waits.column, site->weight);
 
-		if (shown == WAITS_MAX || (shown && share < WAIT_SHARE_MIN))
-			break;
-		shown += write_site(snapshot, site, out);
+	/* The waits that another thread ended come first: timers and interrupts hold nothing. */
+	for (int by_thread = 1; by_thread >= 0; by_thread--) {
+		for (size_t i = 0; i < MIN(sites.count, SITES_SEARCHED) && shown < WAITS_MAX; i++) {
+			const struct wait_site *site = &sites.items[i];
+
+			if (shown && snapshot_share(snapshot, snapshot->waits.column,
+						    site->weight) < WAIT_SHARE_MIN)
+				break;
+			shown += write_site(snapshot, site, by_thread, out);
+		}
 	}
+	if (!shown)
+		fprintf(out, "%18s  none of the heaviest waits has a known waker\n", "");
 }

@@ -26,7 +26,10 @@ enum activity {
 struct thread_times {
 	uint64_t key;
 	double times[ACTIVITY_COUNT];
-	double ended_unclear; /* the lengths of the unclear waits that ended */
+
+	/* The lengths of unclear waits that ended. The run's end ends them too, so the last slice's
+	 * are apart. */
+	double ended_unclear, ended_in_last;
 
 	/* A thread may start or end within its first and last slices, so those are set apart. */
 	const struct slice *first, *last;
@@ -112,11 +115,15 @@ static void count_entry(struct idle_search *search, const struct slice *slice,
 	if (labels->event != search->event)
 		return;
 	thread->times[found->activity] += weight;
+	if (thread->last != slice) {
+		thread->ended_unclear += thread->ended_in_last;
+		thread->ended_in_last = thread->in_last = 0;
+	}
 	if (found->activity == ACTIVITY_UNCLEAR)
-		thread->ended_unclear += (double)entry->samples * (double)found->duration;
+		thread->ended_in_last += (double)entry->samples * (double)found->duration;
 	thread->first = thread->first ?: slice;
 	thread->in_first += thread->first == slice ? weight : 0;
-	thread->in_last = weight + (thread->last == slice ? thread->in_last : 0);
+	thread->in_last += weight;
 	thread->last = slice;
 }
 
