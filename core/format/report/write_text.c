@@ -75,8 +75,13 @@ static void write_parts(const struct snapshot *snapshot, const uint64_t *weights
 static void write_name_and_reason(const char *name, const char *reason, const char *library,
 				  FILE *out)
 {
-	autofree char *both = reason ? xasprintf("%-*s  %s", WAIT_NAME_WIDTH, name, reason) : NULL;
+	autofree char *both = NULL;
 
+	/* Outside its column, a reason could pass for a part of the name. */
+	if (reason && strlen(name) > WAIT_NAME_WIDTH)
+		both = xasprintf("%s (%s)", name, reason);
+	else if (reason)
+		both = xasprintf("%-*s  %s", WAIT_NAME_WIDTH, name, reason);
 	write_name_and_library(both ?: name, library, out);
 }
 
