@@ -102,7 +102,8 @@ def test_a_call_with_no_return_is_left_out_of_every_mean(tmp_path):
     assert {name: row[:2] for name, row in rows.items()} == {
         "attempt": [120, 50], "steady": [40, 40], "flaky": [40, 10], "doomed": [40, 0]}
     for name in "attempt", "steady", "flaky":
-        faults, waited, time = rows[name][2:]
+        faults, waited, time, median, p99, longest = rows[name][2:]
+        assert 2 <= median <= p99 <= longest, rows
         assert 4 <= faults < 4.5 and waited >= 1.5 and time >= 2, rows
     assert rows["doomed"][2] is None and rows["doomed"][4] is None
 

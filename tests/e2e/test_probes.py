@@ -176,7 +176,7 @@ def test_around_gives_the_faults_of_each_call_by_caller(timing):
 
 def test_the_report_gives_figures_for_one_call(timing):
     out = stacktop("report", "--around", "touch", "-e", "page-faults", "--", causes(), "touch").out
-    rows = re.findall(r"^ +20 +([\d.]+) +[\d.]+ \S*s +called by (\w+)", out, re.MULTILINE)
+    rows = re.findall(r"^ +20 +([\d.]+)(?: +[\d.]+ \S*s){4} +called by (\w+)", out, re.MULTILINE)
     assert {caller: round(float(faults)) for faults, caller in rows} == {"light": 1, "heavy": 3}
 
 

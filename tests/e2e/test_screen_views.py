@@ -92,7 +92,7 @@ def test_each_view_shows_the_same_profile(shop, size):
         screen.press("7")
         screen.expect(rows(("30.0%", "web", "1,500 samples"), ("#0", "memcpy", "at app.c:10"),
                            ("#1", "parse"), ("#2", "serve"), ("#3", "main")))
-        screen.press("Tab", "Enter")
+        screen.press("Tab", "Tab", "Enter")
         screen.expect("zoom: memcpy", rows(("Callers",), ("75.0%", "parse", "10"),
                                            ("25.0%", "render", "10"), ("No callees",)))
         screen.press("a")
@@ -250,7 +250,7 @@ def test_a_comparison_omits_changes_that_the_baseline_has_no_data_for(shop, tmp_
 def test_what_a_pipes_writer_prints_does_not_stay_on_screen(shop):
     script = f"{{ cat {shop}; read go <go; yes noise | head -30 >/dev/tty; }} | {STACKTOP} view -"
     with terminal("-c", f"mkfifo go; {script}", program="sh") as screen:
-        screen.expect("Functions")
+        screen.expect("1 Funcs")
         (screen.folder / "go").write_text("\n")
         screen.expect("5,000 samples", "F10", r"\A.*stacktop", without="noise")
 
