@@ -139,6 +139,17 @@ def test_a_thread_that_mostly_waits_can_still_have_a_slow_read(tmp_path):
         screen.expect_detail(r"client 101  0\.0 s  net/pipe 80%$")
 
 
+def test_waits_of_unknown_cause_hide_no_work_and_make_no_peak(tmp_path):
+    run = Recording("wall", UNIT_WAIT_TIME, 11)
+    run.spend("pool", "park", 0, 4000, "futex")
+    run.spend("pool", "work", 4000, 4040)
+    run.spend("pool", "park", 4040, 11_000, "futex")
+    with terminal("view", run.save(tmp_path / "pool", started=0)) as screen:
+        screen.type("6P")
+        screen.expect("pool +─{20}▁─{34}$", "─ other")
+        screen.expect_detail(r"Peak 1: 0\.40 threads, usually 0\.00 threads  4\.0-4\.1 s  pool")
+
+
 def test_the_slowest_call_is_found(tmp_path):
     run = Recording("around:handle", UNIT_WAIT_TIME, 10)
     for time in range(0, 10_000, 100):
