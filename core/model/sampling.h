@@ -1,6 +1,7 @@
 /* What to sample and how, as the user asked for it. */
 #pragma once
 
+#include "core/base/clock.h"
 #include "core/base/vec.h"
 
 /* A zeroed struct is the default target. */
@@ -26,6 +27,9 @@ enum call_graph {
 
 #define DEFAULT_MAX_STACK 4096
 #define LARGEST_COPY 65528 /* of a stack: a record's size has 16 bits */
+
+/* A `longest_waker_delay` for a profile that is looked at while the run goes on. */
+#define WATCHED_WAKER_DELAY (5 * SECOND)
 
 struct sampling {
 	VEC(const char *) events; /* each -e, which may be a list; none means "cpu" */

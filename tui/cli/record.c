@@ -41,6 +41,7 @@ struct error *command_record(struct options *options, int *status)
 	options->session.no_history = true;
 	/* The file's reader may group or weigh by any field. */
 	options->session.sampling.all_fields = true;
+	options->session.sampling.longest_waker_delay = options->rotate ? WATCHED_WAKER_DELAY : 0;
 	run_hold_signals(options);
 
 	struct error *failure =

@@ -87,6 +87,7 @@ struct error *command_top(struct options *options, int *status)
 		TRY(output_reader_start(streams.output[0], &streams.reader));
 		run_hold_signals(options);
 	}
+	config->sampling.longest_waker_delay = WATCHED_WAKER_DELAY;
 	TRY(run_start(options, &run));
 	close_descriptor(&streams.output[1]);
 	TRY(interrupts_catch(true));

@@ -309,9 +309,10 @@ static const struct {
 	{"pprof-cut-off", "{} is cut off; showing its complete samples"},
 	{"pprof-negative-values", "{count} negative values were left out; to see a difference, "
 				  "give the two profiles as FILE and --base FILE"},
-	{"memory-cap-reached", "memory reached its cap of {bytes}, so old samples have no label "
-			       "but their thread's name, and the rarest stacks are merged under "
-			       "[others]; totals stay right. Raise it with --max-memory"},
+	{"memory-cap-reached",
+	 "memory reached its cap of {bytes}, so old samples keep only their thread's name and "
+	 "their waits' reasons and durations, and the rarest stacks are merged under [others]; "
+	 "totals stay right. Raise it with --max-memory"},
 	{"no-temporary-file", "cannot create a temporary file in {} ({}), so reading this profile "
 			      "exceeds --max-memory; set TMPDIR"},
 	{"perf-data-order-needs-memory",

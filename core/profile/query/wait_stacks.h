@@ -22,8 +22,6 @@ struct wait_parts {
 	uint32_t capture; /* ends with the waker's "[capture: ...]" */
 };
 
-#define CAPTURE_PREFIX "[capture: "
-
 struct wait_parts wait_parts_of(const struct tables *tables, uint32_t stack);
 
 /* The name of the mark that a stack ends with. */
