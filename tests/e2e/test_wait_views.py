@@ -172,7 +172,9 @@ def test_wakers_are_shown_only_on_request(contended):
     assert re.search(r"400 ms .* woken by t9-9 in lookup\n", report)
     assert set(selves(contended, "-e", "off-cpu", "--wakers")) == {
         "pthread_mutex_lock", "pthread_cond_wait", "usleep"}
-    stacks = text(contended, "--wakers", "--format", "stacks", "--collapse-recursion")
+    stacks = text(contended, "--wakers", "--format", "stacks", "--collapse-recursion",
+                  "--mask-literals")
+    assert "[capture: UPDATE t SET a = ?]" in stacks and "a = 7" not in stacks
     assert re.search("pthread_mutex_unlock refresh start_thread clone3 .capture: .woken "
                      "pthread_mutex_lock lookup", " ".join(re.findall(r"#\d+ +(\S+)", stacks)))
 
@@ -264,7 +266,11 @@ def test_the_screen_leads_to_the_holder(contended):
         screen.press("W")
         screen.expect(r"woken by t3-3 in refresh\n.*\[capture: UPDATE t SET a = 7\]\n"
                       r".* pthread_mutex_unlock\n.* called by refresh$")
-        screen.press("Down", "Enter")
+        screen.press("b")
+        screen.expect("ΔSELF", r"^ +\d+\.\d% +├─. woken by t3-3")
+        screen.press("B")
+        screen.expect("woken by t3-3", without="ΔSELF")
+        screen.press("Home", "Down", "Enter")
         screen.expect("tid: 3", r"100\.0% +100\.0%.* usleep +sleep")
         screen.press("Escape")
         screen.expect("woken by t3-3")

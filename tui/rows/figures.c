@@ -213,13 +213,19 @@ void figures_draw(struct ui *ui, struct weights weights, struct pen *pen)
 		pen_percentage(pen, total >= 0.5 ? STYLE_PLAIN : STYLE_QUIET, total);
 	else
 		pen_share(pen, share);
-	draw_change(pen, plan.change, figures_change(snapshot, measure));
+	if (weights.is_one_column)
+		pen_skip(pen, plan.change);
+	else
+		draw_change(pen, plan.change, figures_change(snapshot, measure));
 	draw_amount(pen, plan.amount, snapshot->columns, measure[0]);
 	draw_amount(pen, plan.part, snapshot->columns, weights.total[snapshot->waits.running]);
 	draw_amount(pen, plan.part, snapshot->columns, weights.total[snapshot->waits.waiting]);
 	for (uint32_t i = 1; i < plan.events; i++) {
 		pen_skip(pen, event_width(&snapshot->columns[i]) - SHARE_WIDTH);
-		pen_share(pen, snapshot_share(snapshot, i, measure[i]));
+		if (weights.is_one_column)
+			pen_skip(pen, SHARE_WIDTH);
+		else
+			pen_share(pen, snapshot_share(snapshot, i, measure[i]));
 	}
 	pen_skip(pen, plan.bar ? 2 : 1);
 	pen_bar(pen, is_nested ? STYLE_FAINT : STYLE_BAR, plan.bar, bar);

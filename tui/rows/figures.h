@@ -9,6 +9,7 @@ struct weights {
 	const uint64_t *self;  /* NULL leaves that cell blank */
 	const uint64_t *total; /* NULL leaves them all blank */
 	const float *trend;    /* or NULL */
+	bool is_one_column; /* the baseline's and the other events' are not known, and stay blank */
 };
 
 /* The current view's flags select the columns. */

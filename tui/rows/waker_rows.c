@@ -89,7 +89,10 @@ void draw_waker_row(struct ui *ui, const struct row *row, struct pen *pen)
 
 	weights[0] = row->kind == ROW_FRAME ? waker->path_weights[row->number] : waker->weight;
 	weights[ui->snapshot->waits.waiting] = weights[0];
-	figures_draw(ui, (struct weights){.total = row->kind == ROW_CAPTURE ? NULL : weights}, pen);
+	figures_draw(ui,
+		     (struct weights){.total = row->kind == ROW_CAPTURE ? NULL : weights,
+				      .is_one_column = true},
+		     pen);
 	list_draw_guides(ui_list(ui), row, pen);
 	if (row->kind == ROW_FRAME)
 		draw_frame(waker, row->number, pen);
