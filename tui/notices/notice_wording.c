@@ -196,6 +196,8 @@ static const struct {
 	 "which distorts them; -e cpu costs it less, and -t times only some threads"},
 	{"waker-outside-target", "some wakers, such as {}, have no stack, since they are not in "
 				 "the target: name them with -p too, or use -a"},
+	{"wakers-delay-waits",
+	 "with wakers, a wait is shown once it has ended, or after {seconds} s"},
 	{"waits-ignore-cpu-list", "waits are taken from every CPU, whatever -C says"},
 
 	/* Symbols and unwinding */

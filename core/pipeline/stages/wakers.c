@@ -48,6 +48,9 @@ static struct stage *create(struct analysis *analysis, const struct record_event
 	(void)number;
 	if (event->role != ROLE_WAKERS)
 		return NULL;
+	if (analysis->sampling->longest_waker_delay)
+		notice_info(analysis->notices, "wakers-delay-waits",
+			    analysis->sampling->longest_waker_delay);
 	analysis->wakers = &xnew(struct wakers)->stage;
 	return analysis->wakers;
 }
