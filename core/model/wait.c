@@ -29,6 +29,12 @@ enum wait_reason wait_reason_in(struct label_list list)
 	return reason;
 }
 
+bool is_length_label(const char *key)
+{
+	return same_text(key, LABEL_KEY_DURATION) || same_text(key, LABEL_KEY_WAIT_LENGTH) ||
+	       same_text(key, LABEL_KEY_CALL_DURATION);
+}
+
 uint64_t round_duration(uint64_t nanoseconds)
 {
 	bool is_long = nanoseconds >= 100 * MILLISECOND;

@@ -74,6 +74,9 @@ const char *wait_reason_name(enum wait_reason reason);
 /* The reason in these labels, or REASON_COUNT if they have none. */
 enum wait_reason wait_reason_in(struct label_list list);
 
+/* Whether the label is the length of a wait or a call: a number of nanoseconds. */
+bool is_length_label(const char *key);
+
 /*
  * Few distinct values keep a profile small: 35 in each decade, which are within 5 %, and from
  * 100 ms on three digits. Never 0.

@@ -27,7 +27,7 @@ static int event_width(const struct column *column)
 static bool shows_reasons(const struct ui *ui)
 {
 	return ui->snapshot->waits.column == 0 && ui->snapshot->waits.reasons &&
-	       ui_view(ui)->flags & VIEW_SHOWS_WAKERS;
+	       ui_view(ui)->flags & VIEW_SHOWS_REASONS;
 }
 
 static struct plan make_plan(const struct ui *ui)
@@ -179,11 +179,13 @@ static void draw_change(struct pen *pen, int width, double change)
 	pen_right(pen, style, width, text);
 }
 
-static void draw_amount(struct pen *pen, int width, const struct column *column, uint64_t weight)
+/* `gap` is how many of the columns must stay blank. */
+static void draw_amount(struct pen *pen, int width, int gap, const struct column *column,
+			uint64_t weight)
 {
 	struct figure amount = figure_weight(column, weight);
 
-	if (text_width(amount.text) >= width + (width == PART_WIDTH))
+	if (text_width(amount.text) > width - gap)
 		snprintf(amount.text, sizeof(amount.text), "%.2e", column_value(column, weight));
 	pen_right(pen, STYLE_QUIET, width, weight ? amount.text : "");
 }
@@ -217,9 +219,9 @@ void figures_draw(struct ui *ui, struct weights weights, struct pen *pen)
 		pen_skip(pen, plan.change);
 	else
 		draw_change(pen, plan.change, figures_change(snapshot, measure));
-	draw_amount(pen, plan.amount, snapshot->columns, measure[0]);
-	draw_amount(pen, plan.part, snapshot->columns, weights.total[snapshot->waits.running]);
-	draw_amount(pen, plan.part, snapshot->columns, weights.total[snapshot->waits.waiting]);
+	draw_amount(pen, plan.amount, 1, snapshot->columns, measure[0]);
+	draw_amount(pen, plan.part, 0, snapshot->columns, weights.total[snapshot->waits.running]);
+	draw_amount(pen, plan.part, 0, snapshot->columns, weights.total[snapshot->waits.waiting]);
 	for (uint32_t i = 1; i < plan.events; i++) {
 		pen_skip(pen, event_width(&snapshot->columns[i]) - SHARE_WIDTH);
 		if (weights.is_one_column)

@@ -38,8 +38,9 @@ enum view_flags {
 	VIEW_SAVES_AS_SVG = 1 << 8,	 /* SVG is preselected in the save dialog */
 	VIEW_BY_LINE = 1 << 9,		 /* its query keeps calls from different lines apart */
 	VIEW_MAGNIFIES = 1 << 10,	 /* it enlarges a zoomed flame box, and keeps all samples */
-	VIEW_SHOWS_WAKERS = 1 << 20,	 /* it can show who ended waits */
-	VIEW_WAKERS_IN_STACKS = 1 << 21, /* and does so as further frames */
+	VIEW_SHOWS_WAKERS = 1 << 11,	 /* it can show who ended waits */
+	VIEW_WAKERS_IN_STACKS = 1 << 12, /* and does so as further frames */
+	VIEW_SHOWS_REASONS = 1 << 13,	 /* in a REASON column, or in the detail line */
 };
 
 struct empty_reason {

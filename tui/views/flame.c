@@ -285,8 +285,8 @@ static bool handle_mouse(struct ui *ui, const struct keystroke *mouse)
 
 const struct view flame_view = {
 	.name = "Flame",
-	.flags = VIEW_SHOWS_WAKERS | VIEW_WAKERS_IN_STACKS | VIEW_REGROUPS_IN_PLACE |
-		 VIEW_ZOOMS_IN_PLACE | VIEW_MAGNIFIES | VIEW_SAVES_AS_SVG,
+	.flags = VIEW_SHOWS_WAKERS | VIEW_SHOWS_REASONS | VIEW_WAKERS_IN_STACKS |
+		 VIEW_REGROUPS_IN_PLACE | VIEW_ZOOMS_IN_PLACE | VIEW_MAGNIFIES | VIEW_SAVES_AS_SVG,
 	.state_size = sizeof(struct flame_state),
 	.build = build,
 	.draw = draw,

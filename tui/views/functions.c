@@ -158,7 +158,8 @@ static bool act(struct ui *ui, enum action action)
 const struct view functions_view = {
 	.name = "Functions",
 	.name_column = "FUNCTION",
-	.flags = VIEW_SHOWS_WAKERS | VIEW_SELF_COLUMN | VIEW_TREND_COLUMN | VIEW_SORTED,
+	.flags = VIEW_SHOWS_WAKERS | VIEW_SELF_COLUMN | VIEW_SHOWS_REASONS | VIEW_TREND_COLUMN |
+		 VIEW_SORTED,
 	.filter = FILTER_ROWS,
 	.state_size = sizeof(struct functions_state),
 	.when_zoomed = &zoom_view,

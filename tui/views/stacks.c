@@ -128,7 +128,8 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 
 const struct view stacks_view = {
 	.name = "Stacks",
-	.flags = VIEW_SHOWS_WAKERS | VIEW_WAKERS_IN_STACKS | VIEW_REGROUPS_IN_PLACE | VIEW_BY_LINE,
+	.flags = VIEW_SHOWS_WAKERS | VIEW_SHOWS_REASONS | VIEW_WAKERS_IN_STACKS |
+		 VIEW_REGROUPS_IN_PLACE | VIEW_BY_LINE,
 	.extend_query = extend_query,
 	.build = build,
 	.draw_heading = draw_heading,

@@ -33,7 +33,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 const struct view tree_view = {
 	.name = "Tree",
 	.name_column = "CALL TREE",
-	.flags = VIEW_SHOWS_WAKERS | VIEW_WAKERS_IN_STACKS | VIEW_SELF_COLUMN |
+	.flags = VIEW_SHOWS_WAKERS | VIEW_WAKERS_IN_STACKS | VIEW_SELF_COLUMN | VIEW_SHOWS_REASONS |
 		 VIEW_ZOOMS_IN_PLACE | VIEW_SEARCH_EXPANDS,
 	.build = build,
 	.draw_heading = figures_heading,

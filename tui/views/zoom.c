@@ -123,7 +123,7 @@ static bool act(struct ui *ui, enum action action)
 
 const struct view zoom_view = {
 	.name_column = "CALLERS AND CALLEES",
-	.flags = VIEW_SHOWS_WAKERS | VIEW_SELF_COLUMN | VIEW_BY_LINE,
+	.flags = VIEW_SHOWS_WAKERS | VIEW_SELF_COLUMN | VIEW_SHOWS_REASONS | VIEW_BY_LINE,
 	.build = build,
 	.draw_heading = figures_heading,
 	.draw_row = draw_row,

@@ -123,10 +123,3 @@ enum {
 #define KEY_STACK "stack"
 #define KEY_JOINED "joined"
 #define KEY_SCRIPT "script"
-
-/* Whether the label is the length of a wait or a call: a number of nanoseconds. */
-static inline bool pprof_is_length(const char *key)
-{
-	return same_text(key, LABEL_KEY_DURATION) || same_text(key, LABEL_KEY_WAIT_LENGTH) ||
-	       same_text(key, LABEL_KEY_CALL_DURATION);
-}

@@ -197,7 +197,7 @@ static void encode_list(struct pprof_encoder *encoder, struct label_list list,
 		struct figure digits;
 		const char *value = label_format(&label, &digits);
 
-		if (pprof_is_length(label.key))
+		if (is_length_label(label.key))
 			pprof_encode_number(encoder, label.key, label.number, "nanoseconds",
 					    sample);
 		else if (same_text(label.key, LABEL_KEY_CONTINUED))

@@ -177,7 +177,7 @@ static bool take_own_label(struct pprof_sample *sample, const struct file_label 
 {
 	if (strcmp(label->key, KEY_SCRIPT) == 0)
 		return script_status_parse(label->text, &sample->labels.script);
-	if (pprof_is_length(label->key))
+	if (is_length_label(label->key))
 		return take_number(sample, label, pprof_time_unit(label->unit));
 	if (strcmp(label->key, LABEL_KEY_CONTINUED) == 0)
 		return take_number(sample, label, 1);

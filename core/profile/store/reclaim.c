@@ -123,9 +123,7 @@ static bool has_timed_event(const struct dataset *dataset)
 static void copy_wait_labels(struct label_list list, bool is_wait, struct buffer *kept)
 {
 	for (struct label label; label_next(&list, &label);) {
-		bool is_length = same_text(label.key, LABEL_KEY_DURATION) ||
-				 same_text(label.key, LABEL_KEY_WAIT_LENGTH) ||
-				 same_text(label.key, LABEL_KEY_CALL_DURATION);
+		bool is_length = is_length_label(label.key);
 
 		if (is_length)
 			label.number = round_duration(label.number);
