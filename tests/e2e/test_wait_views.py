@@ -225,6 +225,13 @@ def test_flags_with_nothing_to_apply_to_are_explained(tmp_path):
     assert "the file has no wakers" in stacktop("report", old, "--wakers").err
 
 
+def test_wakers_alone_give_the_filters_their_waits():
+    """--mask-literals is checked last, so its refusal shows that the others passed."""
+    assert "needs --capture" in stacktop("report", "--wakers", "--no-idle", "--longer-than", "1ms",
+                                         "--mask-literals", "--", "true", status=2).err
+    assert "needs -e off-cpu" in stacktop("report", "--no-idle", "--", "true", status=2).err
+
+
 def test_parked_goroutines_are_said_to_be_missing(contended, tmp_path):
     profile = Recording(("off-cpu", WAIT_TIME)).put(1, "runtime.mcall;runtime.futex.abi0", 5)
     path = profile.save(tmp_path / "go.pb.gz")

@@ -15,7 +15,10 @@ static bool names_event(const struct sampling *sampling, const char *name)
 struct error *check_live_wait_flags(const struct options *options)
 {
 	const struct sampling *sampling = &options->session.sampling;
-	bool has_waits = names_event(sampling, "off-cpu") || names_event(sampling, "wall");
+
+	/* --wakers selects off-cpu, or is itself refused if -e names no waits. */
+	bool has_waits = sampling->wakers || names_event(sampling, "off-cpu") ||
+			 names_event(sampling, "wall");
 
 	if (options->query.longer_than && !has_waits && !sampling->around)
 		return error_usage("--longer-than needs -e off-cpu, -e wall or --around FUNCTION");
