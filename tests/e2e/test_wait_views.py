@@ -129,6 +129,12 @@ def test_wall_has_columns_for_running_and_waiting(tmp_path):
         screen.expect("RUNNING +WAITING", row, "read +disk")
 
 
+@pytest.mark.parametrize("labels", [{}, {"state": "RUNNABLE"}])
+def test_wall_without_states_has_no_such_columns(tmp_path, labels):
+    path = Profile("wall/nanoseconds").add(["app!a"], 5 * MS, **labels).save(tmp_path / "foreign")
+    assert "RUNNING" not in text(path)
+
+
 def test_only_merely_idle_threads_are_dropped(tmp_path):
     profile = Recording(("off-cpu", WAIT_TIME))
     for tid in 1, 2, 3, 4:

@@ -30,7 +30,7 @@ struct label_match {
 	enum call_role call_role;
 	enum wait_kind wait_kind;
 	bool is_blocked, is_idle;
-	uint32_t part; /* of `wall`: see wait_summary. Or 0 */
+	uint32_t part;		 /* of `wall`: see wait_summary. Or 0 */
 	struct lane_labels lane; /* if the query wants lanes */
 
 	/* Positions plus one. Each is made at first use, so that no row or root is empty. */
@@ -109,8 +109,23 @@ static void choose_columns(struct snapshot_build *build)
 			   baseline_event(&profile->baseline, snapshot->columns[0].event.name));
 }
 
-static void choose_wait_column(struct snapshot *snapshot, const struct profile *profile)
+/* Another tool's `wall` does not say whether a thread ran or waited. */
+static bool has_states(const struct profile *profile, uint32_t event)
 {
+	struct figure digits;
+
+	vec_each(labels, &profile->tables.labels)
+		if (labels->event == event &&
+		    (wait_kind_of(labels) != NOT_A_WAIT ||
+		     same_text(label_value(labels->list, LABEL_KEY_STATE, &digits), "running")))
+			return true;
+	return false;
+}
+
+static void choose_wait_column(struct snapshot_build *build)
+{
+	struct snapshot *snapshot = build->snapshot;
+	const struct profile *profile = build->profile;
 	struct wait_summary *waits = &snapshot->waits;
 
 	snapshot->weight_count = snapshot->column_count;
@@ -126,7 +141,8 @@ static void choose_wait_column(struct snapshot *snapshot, const struct profile *
 		    !snapshot->columns[column].is_baseline)
 			waits->column = column;
 	if (waits->column != NO_COLUMN &&
-	    starts_with(snapshot->columns[waits->column].event.name, "wall")) {
+	    starts_with(snapshot->columns[waits->column].event.name, "wall") &&
+	    has_states(profile, build->column_events[waits->column])) {
 		waits->running = snapshot->weight_count++;
 		waits->waiting = snapshot->weight_count++;
 	}
@@ -534,7 +550,7 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	snapshot->facts = profile->facts;
 	memcpy(build.exponents, exponents, sizeof(build.exponents));
 	choose_columns(&build);
-	choose_wait_column(snapshot, profile);
+	choose_wait_column(&build);
 	set_times(snapshot, span, profile->history_from);
 	if (query->timeline_bins)
 		lanes_create(snapshot, profile->sampled.history.slices.count);
