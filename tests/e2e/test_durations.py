@@ -103,6 +103,18 @@ def test_a_row_is_the_call_that_blocked_with_its_caller_and_reason(waits):
                      r"pthread_mutex_lock in update\n", stacktop("report", waits).out)
 
 
+@pytest.mark.parametrize("flags", [(), ("--wait-frames",)])
+def test_rows_name_the_same_call_as_the_list_of_functions(tmp_path, flags):
+    profile = Recording(("wall", 2)).waits(f"{LIBC}clone3;{LIBC}start_thread;{LIBC}pause", 1, MS)
+    profile.waits(f"main;{LIBC}fread;{LIBC}memcpy", 1, 2 * MS, "page fault")
+    profile.waits("main;sem_wait;__futex_abstimed_wait_common", 1, 3 * MS)
+    path = profile.save(tmp_path / "saved")
+    expected = [("sem_wait", "main"), ("memcpy", "fread"), ("pause", "start_thread")]
+    assert [key[1:] for key in durations(path, *flags)] == expected
+    table = stacktop("report", path, *flags).out.partition("Per wait")[2]
+    assert re.findall(r"(\w+) in (\w+)\n", table) == expected
+
+
 def test_a_slow_wait_keeps_its_whole_time_under_longer_than(tmp_path):
     profile = Recording(("wall", 2)).waits("main;read", 9, 1 * MS)
     profile.put("wall", "main;read", 2, 200 * MS, state="blocked", reason="lock")

@@ -2,7 +2,6 @@
 
 #include "core/base/vec_map.h"
 #include "core/profile/query/call_costs.h"
-#include "core/profile/store/fold.h"
 #include "core/profile/store/reclaim.h"
 
 /* When only some switches are sampled, every longer wait is still measured. */
@@ -14,8 +13,7 @@
 /* What one set of labels says, parsed once. */
 struct parsed_labels {
 	bool is_wait, is_continued;
-	bool stands_for_parts; /* with --longer-than, which drops the wait's earlier parts */
-	bool is_share;	       /* one waker's share of a wait that another sample counts */
+	bool is_share; /* one waker's share of a wait that another sample counts */
 	enum wait_reason reason;
 	uint64_t duration;
 };
@@ -34,7 +32,6 @@ struct durations {
 	VEC(struct timed_stack) stacks;
 	VEC(struct parsed_labels) kinds;
 	struct map stack_of, kind_of, bin_of; /* positions plus one */
-	struct map row_nodes;		      /* by leaf: see row_node */
 	struct map threads_seen;	      /* (stack, tid) */
 	bool has_durations[COLUMNS_MAX];
 	bool lost_stacks;
@@ -55,64 +52,10 @@ static struct parsed_labels parse_kind(struct label_list list)
 	return (struct parsed_labels){
 		.is_wait = is_preempted || same_text(state, "blocked"),
 		.is_continued = label_amount(list, LABEL_KEY_CONTINUED),
-		.stands_for_parts = label_amount(list, LABEL_KEY_CONTINUED) &&
-				    !label_amount(list, LABEL_KEY_WAIT_LENGTH) &&
-				    !label_amount(list, LABEL_KEY_CALL_DURATION),
 		.is_share = !duration && label_amount(list, LABEL_KEY_WAIT_LENGTH),
 		.reason = is_preempted ? REASON_PREEMPTED : wait_reason_in(list),
 		.duration = duration ? round_duration(duration) : 0,
 	};
-}
-
-static bool is_c_library(const struct function *function)
-{
-	return starts_with(function->library, "libc.so") ||
-	       starts_with(function->library, "libc-2.") ||
-	       starts_with(function->library, "libpthread") ||
-	       starts_with(function->library, "ld-musl");
-}
-
-/* The outermost of the frames from `node` out that all pass the test; `node` if it fails. */
-static uint32_t outermost_that(const struct snapshot *snapshot, uint32_t node,
-			       bool (*test)(const struct function *))
-{
-	const struct node *nodes = snapshot->nodes.items;
-
-	while (test(node_function(snapshot, node)) &&
-	       test(node_function(snapshot, nodes[node].parent)))
-		node = nodes[node].parent;
-	return node;
-}
-
-static bool is_kernel(const struct function *function)
-{
-	return function->kind == CODE_KERNEL;
-}
-
-/* The call that blocked: not the waker's frames, the kernel's, or those inside the C library. */
-static uint32_t row_node(const struct snapshot *snapshot, uint32_t leaf)
-{
-	const struct node *nodes = snapshot->nodes.items;
-	uint32_t node = leaf;
-
-	for (uint32_t at = leaf; at != ROOT_NODE; at = nodes[at].parent)
-		if (starts_waker_part(node_function(snapshot, at)->name))
-			node = nodes[at].parent;
-
-	uint32_t entry = nodes[outermost_that(snapshot, node, is_kernel)].parent;
-
-	if (is_kernel(node_function(snapshot, node)) && !node_function(snapshot, entry)->is_root)
-		node = entry;
-	return outermost_that(snapshot, node, is_c_library);
-}
-
-static uint32_t cached_row_node(struct snapshot *snapshot, uint32_t leaf)
-{
-	struct map *cache = &snapshot->durations->row_nodes;
-
-	if (!map_get(cache, leaf))
-		map_put(cache, leaf, (uint64_t)row_node(snapshot, leaf) + 1);
-	return (uint32_t)(map_get(cache, leaf) - 1);
 }
 
 static bool is_merged(const struct function *function)
@@ -142,16 +85,12 @@ void durations_count(struct snapshot *snapshot, uint32_t node, uint32_t column,
 	all->lost_stacks |= is_merged(node_function(snapshot, node));
 	if (!is_call && !kind->is_wait)
 		return;
-	node = is_call ? node : cached_row_node(snapshot, node);
 
 	struct timed_stack *stack = vec_find_or_add(
 		&all->stacks, &all->stack_of, pair_key(node, column * (REASON_COUNT + 1) + reason),
 		(struct timed_stack){node, column, reason});
 	uint32_t position = (uint32_t)(stack - all->stacks.items);
 
-	if (snapshot->query.longer_than && kind->stands_for_parts &&
-	    __builtin_mul_overflow(kind->duration, samples, &weight))
-		weight = UINT64_MAX;
 	add_to(&stack->total, weight);
 	if (kind->is_share)
 		return;
@@ -182,7 +121,6 @@ void durations_destroy(struct durations *durations)
 	map_free(&durations->stack_of);
 	map_free(&durations->kind_of);
 	map_free(&durations->bin_of);
-	map_free(&durations->row_nodes);
 	map_free(&durations->threads_seen);
 	free(durations);
 }

@@ -45,7 +45,7 @@ enum duration_order {
 	DURATIONS_BY_COUNT,
 };
 
-/* Counts equal samples that end at a node. The weight is in the event's own unit. */
+/* Counts equal samples. A wait's node is the call that blocked. The weight is in nanoseconds. */
 void durations_count(struct snapshot *snapshot, uint32_t node, uint32_t column,
 		     const struct labels *labels, uint64_t samples, uint64_t weight);
 

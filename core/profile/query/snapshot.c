@@ -24,6 +24,7 @@ struct label_match {
 	const struct labels *labels;
 	uint32_t column;
 	bool is_kept; /* see judge_sample */
+	struct length_verdict length;
 	bool selected;
 	bool through_root;
 	struct weigher weigher;
@@ -51,7 +52,8 @@ struct snapshot_build {
 	VEC(struct label_match) matches;
 	struct map match_of, thread_rows, label_rows; /* positions plus one */
 	VEC(uint32_t) backtrace_rows;		      /* two for each leaf: see count_backtrace */
-	struct map folded_waits; /* by stack and kind of wait: the folded node plus one */
+	struct map folded_waits;   /* by stack and kind of wait: the folded node plus one */
+	struct map blocking_calls; /* the same, for durations */
 	struct map idle_seen;
 };
 
@@ -194,18 +196,18 @@ static void match_wait(const struct snapshot_build *build, struct label_match *m
 static struct label_match new_match(struct snapshot_build *build, const struct labels *labels)
 {
 	bool foreign = build->in_baseline && build->profile->baseline_is_foreign;
-	struct length_verdict verdict = judge_sample(&build->selection, labels);
 	struct label_match match = {
 		.labels = labels,
-		.is_kept = verdict.is_kept,
+		.is_kept = judge_sample(&build->selection, labels).is_kept,
+		.length = judge_length(build->selection.dataset, labels, build->query->longer_than),
 		.column = column_of(build, labels->event),
 		.selected = selects_labels(&build->selection, labels, foreign),
 		.through_root = is_under_root(build->query, labels, build->query->through),
 		.weigher = weigher_for(build->query, labels),
 	};
 
-	if (verdict.each && !match.weigher.per_sample)
-		match.weigher = (struct weigher){true, verdict.each};
+	if (match.length.each && !match.weigher.per_sample)
+		match.weigher = (struct weigher){true, match.length.each};
 	match_wait(build, &match);
 	if (!build->in_baseline && labels->event < build->snapshot->events.count)
 		match.call_role = call_role_of(&build->snapshot->events.items[labels->event]);
@@ -440,6 +442,32 @@ static void count_wait(struct snapshot_build *build, const struct label_match *m
 		waker_list_count(snapshot, build->tree.folded, &build->selection, leaf, &weighed);
 }
 
+static uint32_t blocking_call(struct snapshot_build *build, const struct label_match *match,
+			      uint32_t stack, uint32_t folded)
+{
+	uint64_t key = pair_key(match->wait_kind, stack);
+
+	if (!map_get(&build->blocking_calls, key))
+		map_put(&build->blocking_calls, key,
+			1 + (uint64_t)fold_blocking_call(build->tree.folded, stack,
+							 match->wait_kind, folded));
+	return (uint32_t)(map_get(&build->blocking_calls, key) - 1);
+}
+
+static void count_duration(struct snapshot_build *build, struct label_match *match,
+			   const struct entry *entry, uint32_t folded)
+{
+	uint64_t time = entry->weight;
+
+	if (match->length.each && __builtin_mul_overflow(match->length.each, entry->samples, &time))
+		time = UINT64_MAX;
+	if (match->wait_kind != NOT_A_WAIT && match->call_role != CALL_TIME)
+		folded = blocking_call(build, match, entry->stack, folded);
+	durations_count(build->snapshot,
+			call_tree_node(&build->tree, root_of(build, match), folded), match->column,
+			match->labels, entry->samples, time);
+}
+
 static void count_slice(struct snapshot_build *build, const struct slice *slice)
 {
 	struct snapshot *snapshot = build->snapshot;
@@ -481,8 +509,7 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 				   (struct entry){entry->stack, entry->labels, .weight = weight},
 				   leaf);
 		if (build->query->durations && !build->in_baseline)
-			durations_count(snapshot, leaf, column, match->labels, entry->samples,
-					entry->weight);
+			count_duration(build, match, entry, folded);
 		if (column != 0)
 			continue;
 		count_statuses(snapshot, match->labels, entry->samples, weight);
@@ -516,6 +543,7 @@ static void build_free(struct snapshot_build *build)
 	map_free(&build->label_rows);
 	vec_free(&build->backtrace_rows);
 	map_free(&build->folded_waits);
+	map_free(&build->blocking_calls);
 	map_free(&build->idle_seen);
 }
 

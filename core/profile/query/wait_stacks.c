@@ -157,11 +157,33 @@ static uint32_t without_inlined_helpers(const struct folded_tree *tree, uint32_t
 	return node;
 }
 
+static uint32_t fold_trimmed(struct folded_tree *tree, uint32_t trimmed, enum wait_kind kind)
+{
+	uint32_t node = fold_stack(tree, trimmed);
+
+	return kind == WAIT_IN_CALL ? without_inlined_helpers(tree, node) : node;
+}
+
+static bool ends_preempted(const struct tables *tables, uint32_t stack)
+{
+	return same_text(mark_name(tables, stack), "[preempted]");
+}
+
+uint32_t fold_blocking_call(struct folded_tree *tree, uint32_t stack, enum wait_kind kind,
+			    uint32_t shown)
+{
+	uint32_t waiter = wait_parts_of(&tree->profile->tables, stack).waiter;
+
+	if (ends_preempted(&tree->profile->tables, waiter))
+		return shown;
+	return fold_trimmed(tree, trim_stack(tree->profile, waiter, kind), kind);
+}
+
 static uint32_t fold_waiter(struct folded_tree *tree, struct selection *selection, uint32_t stack,
 			    enum wait_kind kind)
 {
 	const struct tables *tables = &tree->profile->tables;
-	bool is_preempted = same_text(mark_name(tables, stack), "[preempted]");
+	bool is_preempted = ends_preempted(tables, stack);
 	uint32_t whole = is_preempted ? caller_of(tables, stack) : stack;
 
 	if (selection->query->wait_frames || !whole)
@@ -174,10 +196,7 @@ static uint32_t fold_waiter(struct folded_tree *tree, struct selection *selectio
 		return fold_stack(tree, stack);
 	if (is_preempted)
 		return fold_frame(tree, fold_prefix(tree, trimmed, trimmed), stack, STACK_NATIVE);
-
-	uint32_t node = fold_stack(tree, trimmed);
-
-	return kind == WAIT_IN_CALL ? without_inlined_helpers(tree, node) : node;
+	return fold_trimmed(tree, trimmed, kind);
 }
 
 uint32_t fold_waker(struct folded_tree *tree, const struct query *query, uint32_t caller,

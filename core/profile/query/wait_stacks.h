@@ -34,6 +34,13 @@ never_null char *capture_mark_name(const struct selection *selection, uint32_t s
 uint32_t fold_wait(struct folded_tree *tree, struct selection *selection, uint32_t stack,
 		   enum wait_kind kind);
 
+/*
+ * The call that blocked, whatever frames the query shows. `shown` is fold_wait's result, and is
+ * kept for a preempted thread, which made no call.
+ */
+uint32_t fold_blocking_call(struct folded_tree *tree, uint32_t stack, enum wait_kind kind,
+			    uint32_t shown);
+
 /* Folds the waker's own frames, without the marks, under the node `caller`. */
 uint32_t fold_waker(struct folded_tree *tree, const struct query *query, uint32_t caller,
 		    uint32_t stack, struct wait_parts parts);
