@@ -150,6 +150,20 @@ def test_waits_of_unknown_cause_hide_no_work_and_make_no_peak(tmp_path):
         screen.expect_detail(r"Peak 1: 0\.40 threads, usually 0\.00 threads  4\.0-4\.1 s  pool")
 
 
+def test_a_thread_that_is_idle_only_in_the_window_keeps_its_lane(tmp_path):
+    run = Recording("wall", UNIT_WAIT_TIME, 6)
+    run.spend("stalled", "take_lock", 0, 1000, "lock")
+    run.spend("stalled", "park", 1000, 6000, "condition")
+    run.spend("busy", "compute", 0, 6000)
+    run.spend("spare", "park", 0, 6000, "condition")
+    with terminal("view", run.save(tmp_path / "old"), "--from", "4", "--no-idle") as screen:
+        screen.expect("2 idle dropped")
+        screen.press("6")
+        screen.expect("THREAD", "stalled +▇", without="spare")
+        screen.press("S")
+        screen.expect_detail(r"Slowest 1: 1\.00 s lock .* stalled")
+
+
 def test_the_slowest_call_is_found(tmp_path):
     run = Recording("around:handle", UNIT_WAIT_TIME, 10)
     for time in range(0, 10_000, 100):

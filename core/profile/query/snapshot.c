@@ -7,6 +7,7 @@
 #include "core/profile/query/call_tree.h"
 #include "core/profile/query/durations.h"
 #include "core/profile/query/grouping.h"
+#include "core/profile/query/idle_threads.h"
 #include "core/profile/query/lanes.h"
 #include "core/profile/query/row_order.h"
 #include "core/profile/query/selection.h"
@@ -24,6 +25,7 @@ struct label_match {
 	const struct labels *labels;
 	uint32_t column;
 	bool is_kept; /* see judge_sample */
+	bool is_in_lanes;
 	struct length_verdict length;
 	bool selected;
 	bool through_root;
@@ -55,6 +57,7 @@ struct snapshot_build {
 	struct map folded_waits;   /* by stack and kind of wait: the folded node plus one */
 	struct map blocking_calls; /* the same, for durations */
 	struct map idle_seen;
+	struct map always_idle; /* over the whole history, if the lanes need that */
 };
 
 static void add_column(struct snapshot_build *build, const struct dataset *dataset, uint32_t event)
@@ -209,6 +212,12 @@ static struct label_match new_match(struct snapshot_build *build, const struct l
 	if (match.length.each && !match.weigher.per_sample)
 		match.weigher = (struct weigher){true, match.length.each};
 	match_wait(build, &match);
+
+	/* Lanes cover the whole history, so a thread that is idle only in the window keeps its own.
+	 */
+	match.is_in_lanes = match.is_kept ||
+			    (match.length.is_kept &&
+			     !map_get(&build->always_idle, pair_key(labels->pid, labels->tid)));
 	if (!build->in_baseline && labels->event < build->snapshot->events.count)
 		match.call_role = call_role_of(&build->snapshot->events.items[labels->event]);
 	if (build->snapshot->lanes && match.column != NO_COLUMN)
@@ -527,7 +536,8 @@ static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
 	vec_each(entry, &slice->entries) {
 		struct label_match *match = match_labels(build, entry->labels);
 
-		if (match->column != NO_COLUMN && selects_entry(build, match, entry))
+		if (match->column != NO_COLUMN && match->is_in_lanes &&
+		    selects_stack(&build->selection, entry->stack, match->through_root))
 			lane_add(build->snapshot, thread_of(build, match)->lane, &match->lane,
 				 entry, (double)weight_of(match, entry));
 	}
@@ -545,6 +555,15 @@ static void build_free(struct snapshot_build *build)
 	map_free(&build->folded_waits);
 	map_free(&build->blocking_calls);
 	map_free(&build->idle_seen);
+	map_free(&build->always_idle);
+}
+
+static struct span whole_span(const struct history *history)
+{
+	if (!history->slices.count)
+		return (struct span){0};
+	return (struct span){.first = history->slices.items,
+			     .end = &vec_last(&history->slices) + 1};
 }
 
 static void count_baseline(struct snapshot_build *build)
@@ -558,10 +577,8 @@ static void count_baseline(struct snapshot_build *build)
 		call_tree_match_by_name(&build->tree);
 
 	/* Another run has other threads. */
-	if (profile->baseline_is_foreign && build->query->no_idle && history->slices.count)
-		selection_find_idle(&build->selection,
-				    (struct span){.first = history->slices.items,
-						  .end = &vec_last(&history->slices) + 1});
+	if (profile->baseline_is_foreign && build->query->no_idle)
+		selection_find_idle(&build->selection, whole_span(history));
 	vec_each(slice, &history->slices)
 		count_slice(build, slice);
 }
@@ -585,6 +602,9 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	selection_init(&build.selection, profile, query);
 	if (query->no_idle || snapshot->waits.column != NO_COLUMN)
 		selection_find_idle(&build.selection, span);
+	if (query->no_idle && snapshot->lanes)
+		find_idle_threads(&profile->tables, &profile->sampled,
+				  whole_span(&profile->sampled.history), &build.always_idle);
 	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &query->folding, query->dso),
 		       build.selection.dso);
 
