@@ -164,6 +164,15 @@ def test_a_thread_that_is_idle_only_in_the_window_keeps_its_lane(tmp_path):
         screen.expect_detail(r"Slowest 1: 1\.00 s lock .* stalled")
 
 
+def test_a_slow_wait_covers_its_whole_time_under_longer_than(stalls):
+    with terminal("view", stalls, "--longer-than", "500ms",
+                  env={**UTC, "NO_COLOR": "1", "LC_ALL": "C"}) as screen:
+        screen.press("6")
+        screen.expect(r"worker +LL {28}D$", r"poller +\.{50}N{5}$", r"spare +\.{55}$")
+        screen.press("P")
+        screen.expect_detail(r"Peak 1: 1\.00 threads.*\(10\.0-12\.0 s\)  worker")
+
+
 def test_the_slowest_call_is_found(tmp_path):
     run = Recording("around:handle", UNIT_WAIT_TIME, 10)
     for time in range(0, 10_000, 100):

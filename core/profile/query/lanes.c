@@ -48,10 +48,37 @@ void lanes_enter_slice(struct snapshot *snapshot, const struct slice *slice)
 		lanes->visible = from >= snapshot->facts.duration && lanes->to >= from;
 }
 
+static void offer_riser(struct slice_load *load, const struct lane *lane, double rise)
+{
+	if (!load->riser || rise > load->rise) {
+		load->riser = lane;
+		load->rise = rise;
+	}
+}
+
+static void sum_spread_loads(struct lanes *lanes)
+{
+	struct spread_wait last_to_end = {0};
+	double waits = 0;
+
+	for (size_t i = 0; i < lanes->load_count; i++) {
+		struct slice_load *load = &lanes->loads[i];
+		double length = (double)(load->to - load->from);
+
+		waits += load->spread_change;
+		load->weight += waits * length;
+		if (load->spread.end > last_to_end.end)
+			last_to_end = load->spread;
+		if (i < last_to_end.end)
+			offer_riser(load, last_to_end.lane, length);
+	}
+}
+
 void lanes_finish(struct snapshot *snapshot)
 {
 	struct lanes *lanes = snapshot->lanes;
 
+	sum_spread_loads(lanes);
 	vec_each(thread, &snapshot->threads) {
 		for (uint32_t bin = 0; bin < snapshot->query.timeline_bins; bin++) {
 			double sum = 0;
@@ -196,33 +223,97 @@ static void add_load(const struct snapshot *snapshot, struct lane *lane, double 
 	load->weight += weight;
 
 	double mean = elapsed ? (lane->busy - lane->last_busy) / (double)elapsed : 0;
-	double rise = lane->last_busy - mean * (double)(load->to - load->from);
 
-	if (!load->riser || rise > load->rise) {
-		load->riser = lane;
-		load->rise = rise;
+	offer_riser(load, lane, lane->last_busy - mean * (double)(load->to - load->from));
+}
+
+/* Marks only where the waits start and end, so that the cost does not grow with their length. */
+static void spread_load(struct lanes *lanes, const struct lane *lane, uint64_t from, double waits)
+{
+	size_t last = lanes->load_count - 1, first = 0;
+
+	for (size_t high = last; first < high;) {
+		size_t middle = first + (high - first) / 2;
+
+		if (lanes->loads[middle].to > from)
+			high = middle;
+		else
+			first = middle + 1;
 	}
+	if (first == last)
+		return;
+
+	struct slice_load *load = &lanes->loads[first];
+
+	load->weight -= waits * (double)(from - MIN(from, load->from));
+	load->spread_change += waits;
+	load->spread = (struct spread_wait){lane, last};
+	lanes->loads[last].spread_change -= waits;
+}
+
+static void add_to_bins(struct snapshot *snapshot, struct lane *lane, enum lane_state state,
+			const struct time_bins *covered, double weight)
+{
+	float **bins = &lane->weights[state];
+
+	if (!*bins)
+		*bins = arena_alloc(&snapshot->arena,
+				    snapshot->query.timeline_bins * sizeof(**bins));
+	snapshot->lanes->states |= 1U << state;
+	time_bins_add(*bins, covered, (float)weight);
+}
+
+/*
+ * With --longer-than, and in a file saved with it, a wait's last part has the weight of the whole.
+ * Adds what came before the current slice where it belongs, and returns the weight that is left.
+ */
+static double spread_earlier_parts(struct snapshot *snapshot, struct lane *lane,
+				   const struct lane_labels *labels, const struct entry *entry,
+				   double weight)
+{
+	struct lanes *lanes = snapshot->lanes;
+	const struct slice_load *slice = &lanes->loads[lanes->load_count - 1];
+	double waits = (double)entry->samples;
+
+	if (!labels->is_continued || !entry->samples || weight != waits * (double)labels->duration)
+		return weight;
+
+	/* A merged slice may have had earlier parts too. */
+	uint64_t length = slice->to - slice->from;
+	uint64_t last_part = length > SLICE_LENGTH ? length : entry->weight / entry->samples;
+	uint64_t inside = MIN(MIN(last_part, length), labels->duration);
+	uint64_t start = slice->from - MIN(slice->from, labels->duration - inside);
+	uint64_t from = MAX(start, snapshot->history_from);
+	uint64_t shown_from = MAX(from, lanes->from), shown_to = MIN(slice->from, lanes->to);
+
+	if (!is_voluntary_wait(labels->state) && labels->selected)
+		spread_load(lanes, lane, from, waits);
+	if (shown_from < shown_to) {
+		struct slice shown = {.start = shown_from, .length = shown_to - shown_from};
+		struct time_bins covered = time_bins_for(&shown, lanes->from, lanes->to,
+							 snapshot->query.timeline_bins);
+
+		add_to_bins(snapshot, lane, labels->state, &covered, waits * (double)shown.length);
+	}
+	return waits * (double)inside;
 }
 
 void lane_add(struct snapshot *snapshot, struct lane *lane, const struct lane_labels *labels,
 	      const struct entry *entry, double weight)
 {
 	struct lanes *lanes = snapshot->lanes;
-	float **bins = &lane->weights[labels->state];
 
 	add_wait(snapshot, lane, labels, entry);
 	if (labels->column != 0)
 		return;
+
+	double in_slice = spread_earlier_parts(snapshot, lane, labels, entry, weight);
+
 	if (!is_voluntary_wait(labels->state)) {
 		lane->busy += weight;
 		if (labels->selected)
-			add_load(snapshot, lane, weight);
+			add_load(snapshot, lane, in_slice);
 	}
-	if (lanes->visible <= 0)
-		return;
-	if (!*bins)
-		*bins = arena_alloc(&snapshot->arena,
-				    snapshot->query.timeline_bins * sizeof(**bins));
-	lanes->states |= 1U << labels->state;
-	time_bins_add(*bins, &lanes->bins, (float)(weight * lanes->visible));
+	if (lanes->visible > 0)
+		add_to_bins(snapshot, lane, labels->state, &lanes->bins, in_slice * lanes->visible);
 }

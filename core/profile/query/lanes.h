@@ -62,6 +62,13 @@ struct slice_load {
 	double weight;
 	const struct lane *riser; /* the lane that is furthest above its own mean so far */
 	double rise;
+
+	/* For lanes_finish: the waits whose earlier parts are spread over several slices. */
+	double spread_change; /* how many more of them are in this slice than in the one before */
+	struct spread_wait {
+		const struct lane *lane;
+		size_t end; /* the position of its last slice */
+	} spread;	    /* of those that start here, the last to end */
 };
 
 /* What the lanes share. Like them, it lives in the snapshot's arena. */
