@@ -1,5 +1,7 @@
 #include "core/model/sql_mask.h"
 
+#include <strings.h>
+
 #include "core/base/text.h"
 
 #define MASK '?'
@@ -14,7 +16,19 @@ struct masker {
 	char *start, *out;
 	const char *in, *end;
 	const char *last_newline; /* or NULL */
+
+	/* A comment has begun whose end is not known, so what follows may be prose or SQL. */
+	bool may_be_comment;
 };
+
+/* Words that SQL may have directly before a string: prefixes, keywords and types. */
+static const char *const words_before_strings[] = {
+	"b",	  "e",	   "n",	     "x",	"and",	    "as",	"between",   "binary",
+	"by",	  "case",  "date",   "default", "distinct", "else",	"escape",    "for",
+	"from",	  "glob",  "having", "ilike",	"in",	    "interval", "is",	     "json",
+	"jsonb",  "like",  "match",  "not",	"on",	    "or",	"password",  "regexp",
+	"return", "rlike", "select", "text",	"then",	    "time",	"timestamp", "timestamptz",
+	"to",	  "uuid",  "when",   "where",	"zone"};
 
 static bool is_digit(char c)
 {
@@ -112,6 +126,35 @@ static const char *after_number(const struct masker *masker, const char *at)
 	return at;
 }
 
+static bool is_possessive(const struct masker *masker, const char *quote)
+{
+	return masker->may_be_comment && peek(masker, quote + 1) == 's' &&
+	       peek(masker, quote + 2) == ' ';
+}
+
+/* Whether the next quote belongs to a word, as in "don't". In SQL itself none does. */
+static bool is_apostrophe(const struct masker *masker)
+{
+	const char *word = masker->out;
+
+	if (!masker->may_be_comment)
+		return false;
+	while (word > masker->start && (is_letter(word[-1]) || is_digit(word[-1])))
+		word--;
+
+	size_t size = (size_t)(masker->out - word);
+
+	if (!size)
+		return false;
+	if (is_possessive(masker, masker->in))
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(words_before_strings); i++)
+		if (strlen(words_before_strings[i]) == size &&
+		    strncasecmp(word, words_before_strings[i], size) == 0)
+			return false;
+	return *word != '_'; /* MySQL names a character set so, as in _utf8'x' */
+}
+
 /* NULL if no literal starts here. */
 static const char *after_literal(const struct masker *masker)
 {
@@ -120,26 +163,36 @@ static const char *after_literal(const struct masker *masker)
 	if (*at == MASK)
 		return at + 1;
 	if (*at == '\'')
-		return after_quoted(masker, at, false);
-	if (is_one_of(*at, "eEbBxXnN") && peek(masker, at + 1) == '\'')
+		return is_apostrophe(masker) ? NULL : after_quoted(masker, at, false);
+	if (is_one_of(*at, "eEbBxXnN") && peek(masker, at + 1) == '\'' &&
+	    !is_possessive(masker, at + 1))
 		return after_quoted(masker, at + 1, is_one_of(*at, "eE"));
-	return *at == '$' ? after_dollar_quoted(masker, at) : after_number(masker, at);
+	if (*at == '$')
+		return after_dollar_quoted(masker, at);
+	at = after_number(masker, at);
+
+	/* A number takes its apostrophe with it, as in "90's". */
+	return at && masker->may_be_comment && peek(masker, at) == '\'' ? at + 1 : at;
 }
 
 /* The end of a name, a parameter, a comment or one other character. */
-static const char *after_kept(const struct masker *masker)
+static const char *after_kept(struct masker *masker)
 {
 	const char *at = masker->in;
 
-	if (is_one_of(*at, "\"`"))
+	/* In prose these need not be closed, and all the values after them would be kept. */
+	if (!masker->may_be_comment && is_one_of(*at, "\"`"))
 		return after_quoted(masker, at, false);
-	if (*at == '/' && peek(masker, at + 1) == '*')
+	if (!masker->may_be_comment && *at == '/' && peek(masker, at + 1) == '*')
 		return after_text(masker, at + 2, "*/", 2);
+	if (*at == '-' && peek(masker, at + 1) == '-') {
+		if (masker->last_newline && at < masker->last_newline)
+			return after_text(masker, at, "\n", 1);
 
-	/* Once line breaks have become spaces, the end of such a comment is not known. */
-	if (*at == '-' && peek(masker, at + 1) == '-' && masker->last_newline &&
-	    at < masker->last_newline)
-		return after_text(masker, at, "\n", 1);
+		/* Once line breaks have become spaces, the end of such a comment is not known. */
+		masker->may_be_comment = true;
+		return at + 2;
+	}
 	if (!is_letter(*at) && *at != '$')
 		return at + 1;
 	while (at < masker->end && (is_letter(*at) || is_digit(*at) || *at == '$'))

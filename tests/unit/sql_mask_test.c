@@ -16,6 +16,12 @@ TEST(literals_are_masked_and_names_are_not)
 		{"\"t 1\".c2 /* it's 3 */ = 4 -- it's\n+ 5",
 		 "\"t 1\".c2 /* it's 3 */ = ? -- it's\n+ ?"},
 		{"name = 'cut sho (approximate)", "name = ? (approximate)"},
+		{"-- don't SELECT x = 'secret'", "-- don't SELECT x = ?"},
+		{"-- users' date's 90's B's x = 'a b'", "-- users' date's ?s B's x = ?"},
+		{"-- it's x LIKE'a' OR y = E'b' OR z = _utf8'c'",
+		 "-- it's x LIKE? OR y = ? OR z = _utf8?"},
+		{"-- a \" in src/*.c x = 'secret'", "-- a \" in src/*.c x = ?"},
+		{"x = inet'::1' AND y = 's t'", "x = inet? AND y = ?"},
 		{"", ""},
 	};
 
