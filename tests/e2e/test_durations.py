@@ -143,6 +143,15 @@ def test_the_table_of_calls_shows_the_stall_that_the_mean_hides(calls):
                      r" +10( +2\.00 ms){4} +called by warm", stacktop("report", calls).out)
 
 
+def test_only_the_most_called_functions_have_tables(tmp_path):
+    profile = Recording(("around:handle", 2), ("calls:handle", 0))
+    for count in range(1, 26):
+        profile.calls(f"main;f{count}", count, MS)
+    report = stacktop("report", profile.save(tmp_path / "saved")).out
+    assert re.findall(r"Per call:\n.*\n +(\d+) ", report) == [str(n) for n in range(25, 5, -1)]
+    assert "Only the 20 most called of 25 functions have a table" in report
+
+
 def test_a_mean_has_the_samples_in_callees_and_is_absent_if_their_caller_is_unknown(tmp_path):
     profile = Recording(("around:handle", 2), ("calls:handle", 0), ("wall", 2), ("faults", 0))
     profile.calls("main;serve;handle", 10, 8 * MS).calls("main;warm;handle", 10, 2 * MS)

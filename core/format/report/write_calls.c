@@ -3,6 +3,7 @@
 #include "core/format/report/writers.h"
 #include "core/profile/query/call_costs.h"
 
+#define TABLES_MAX 20
 #define CALLERS_MAX 20
 #define COUNT_WIDTH 12
 #define CELL_WIDTH 18
@@ -114,14 +115,41 @@ static void write_table(const struct snapshot *snapshot, const caller_costs *row
 		      out);
 }
 
+struct called_function {
+	const struct function *function;
+	uint64_t calls;
+};
+
+static int most_called_first(const void *left, const void *right)
+{
+	const struct called_function *a = left, *b = right;
+
+	return COMPARE(b->calls, a->calls) ?: COMPARE(a->function, b->function);
+}
+
 void write_calls(const struct snapshot *snapshot, FILE *out)
 {
+	autovec VEC(struct called_function) called = {0};
+
 	if (!snapshot->call_costs.count)
 		return;
 	vec_each(function, &snapshot->functions) {
-		autovec caller_costs rows = call_costs_of(snapshot, function);
+		uint64_t calls = call_count_of(snapshot, function);
 
-		if (function->listed && function->kind != CODE_MARK && rows.count)
+		if (function->listed && function->kind != CODE_MARK && calls)
+			vec_push(&called, (struct called_function){function, calls});
+	}
+	if (called.count > TABLES_MAX)
+		vec_sort(&called, most_called_first);
+	for (size_t i = 0; i < MIN(called.count, TABLES_MAX); i++) {
+		autovec caller_costs rows = call_costs_of(snapshot, called.items[i].function);
+
+		if (rows.count)
 			write_table(snapshot, &rows, out);
 	}
+	if (called.count > TABLES_MAX)
+		fprintf(out,
+			"\nOnly the %d most called of %zu functions have a table; --focus selects "
+			"others.\n",
+			TABLES_MAX, called.count);
 }

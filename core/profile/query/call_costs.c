@@ -101,16 +101,17 @@ static int most_calls_first(const void *left, const void *right)
 		       ?: strcmp(a->function->name, b->function->name);
 }
 
-static bool has_calls(const struct snapshot *snapshot, const struct function *function)
+uint64_t call_count_of(const struct snapshot *snapshot, const struct function *function)
 {
+	uint64_t calls = 0;
+
 	for (uint32_t node = function->first_node; node;
 	     node = snapshot->nodes.items[node].next_of_function) {
 		const struct node_cost *cost = map_get_pointer(&snapshot->call_costs, node);
 
-		if (cost && cost->calls)
-			return true;
+		calls = add_saturating(calls, cost ? cost->calls : 0);
 	}
-	return false;
+	return calls;
 }
 
 /* The function's innermost frame in the node's stack, not counting a waker's frames; or 0. */
@@ -168,7 +169,7 @@ caller_costs call_costs_of(const struct snapshot *snapshot, const struct functio
 	caller_costs rows = {0};
 	bool has_durations = false;
 
-	if (!has_calls(snapshot, function))
+	if (!call_count_of(snapshot, function))
 		return rows;
 	vec_push(&rows, (struct caller_cost){function});
 	map_each(slot, &snapshot->call_costs)

@@ -46,7 +46,12 @@ struct caller_cost {
 
 typedef VEC(struct caller_cost) caller_costs;
 
-/* The function itself, and then each of its callers, most calls first. Empty if it has no calls. */
+uint64_t call_count_of(const struct snapshot *snapshot, const struct function *function);
+
+/*
+ * The function itself, and then each of its callers, most calls first. Empty if it has no calls.
+ * It reads the costs of every function, so the caller must limit how many it asks for.
+ */
 caller_costs call_costs_of(const struct snapshot *snapshot, const struct function *function);
 
 /* The mean of a column for one call. Returns false if that is unknown. */
