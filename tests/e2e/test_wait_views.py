@@ -255,14 +255,14 @@ def test_captured_statements_are_grouped_without_their_values(tmp_path):
     assert "SELECT f(?);run 2\n" in folded(path, "--by", "capture", "--mask-literals").out
     text(path, "--mask-literals", "--format", "recording", "-o", tmp_path / "masked.pb.gz")
     assert "SELECT f(?);run 2\n" in folded(tmp_path / "masked.pb.gz", "--by", "capture").out
-    with terminal("view", path) as screen:
+    with terminal("view", path, "--by", "capture") as screen:
         screen.expect(" end ")
-        screen.press("M")
-        screen.expect("masked")
-        screen.press("t")
-        screen.expect("all threads", r"t1 ")
-        screen.press("Escape")
-        screen.expect("masked", without="all threads")
+
+        # The picker lists the last snapshot's texts, and the tree shows when those are masked.
+        screen.press("2", "M")
+        screen.expect("masked", r"SELECT f\(\?\)")
+        screen.press("1")
+        screen.expect(" end ", without="SELECT")
         screen.press("c")
         screen.expect(r"SELECT f\(\?\)")
         screen.press(*"SELECT", "Enter")
