@@ -57,6 +57,11 @@ static bool draw_wait_hint(struct ui *ui, int y)
 
 	if (waits->lacks_wakers) {
 		draw_hint(ui, y, why_no_wakers(ui), ACTION_NONE, "");
+	} else if (waits->lacks_reasons && !ui->status.is_live) {
+		draw_hint(
+			ui, y,
+			"The file does not say why its threads waited, so none is dropped as idle.",
+			ACTION_NONE, "");
 	} else if (idle >= LARGE_IDLE_SHARE && waits->of_idle < snapshot->columns[0].weight) {
 		autofree char *fact =
 			xasprintf("%.0f%% of this is %u idle thread%s.", MIN(idle, 99),

@@ -85,6 +85,17 @@ static void measure_own_cost(struct loop *loop)
 	loop->cost_cpu = cpu;
 }
 
+/* Whether the file lacks what -e, --no-idle or --longer-than asked for. */
+static bool file_fails_options(const struct ui *ui)
+{
+	const struct wait_summary *waits = &ui->snapshot->waits;
+	const struct query *given = ui->options->query;
+
+	return ui->query.wanted_event ||
+	       (ui->options->file && ((given->no_idle && waits->lacks_reasons) ||
+				      (given->longer_than && waits->lacks_durations)));
+}
+
 static void read_session(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
@@ -104,9 +115,9 @@ static void read_session(struct loop *loop)
 	if (snapshot && snapshot->columns[0].samples && !ui->query.changed)
 		snapshot_explain_baseline(snapshot, ui->notices);
 
-	/* The file has been read and lacks the event that -e named. The caller reports that. */
+	/* Only a file that has been read to its end can be refused. The caller says why. */
 	ui->quitting |=
-		earlier.finished && ui->snapshot && ui->query.wanted_event && !ui->time.paused;
+		earlier.finished && ui->snapshot && file_fails_options(ui) && !ui->time.paused;
 	if (ui->status.finished && !had_finished && ui->status.failure)
 		ui_flash(ui, STYLE_HOT, "%s", ui->status.failure);
 

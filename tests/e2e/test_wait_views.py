@@ -231,6 +231,18 @@ def test_flags_with_nothing_to_apply_to_are_explained(tmp_path):
     assert "the file has no wakers" in stacktop("report", old, "--wakers").err
 
 
+def test_the_screen_explains_filters_that_the_file_cannot_serve(tmp_path):
+    old = Recording(("off-cpu", WAIT_TIME)).put(1, LOCK, 5).save(tmp_path / "old.pb.gz")
+    for flag, words in ("--longer-than=1ms", "has no durations"), ("--no-idle", "not say why"):
+        with terminal("view", old, flag) as screen:
+            assert screen.ended() == 2
+            assert words in screen.errors
+    with terminal("view", old) as screen:
+        screen.expect("pthread_mutex_lock")
+        screen.press("z")
+        screen.expect("none is dropped as idle")
+
+
 def test_wakers_alone_give_the_filters_their_waits():
     """--mask-literals is checked last, so its refusal shows that the others passed."""
     assert "needs --capture" in stacktop("report", "--wakers", "--no-idle", "--longer-than", "1ms",

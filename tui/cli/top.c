@@ -5,6 +5,7 @@
 #include "tui/cli/commands.h"
 #include "tui/cli/file_events.h"
 #include "tui/cli/run_finish.h"
+#include "tui/cli/wait_flags.h"
 #include "tui/notices/notice_wording.h"
 #include "tui/screen.h"
 #include "tui/term/interrupts.h"
@@ -107,7 +108,9 @@ struct error *command_top(struct options *options, int *status)
 	bool save_failed = false;
 	struct error *error =
 		screen_run(run.session, &screen, run.notices, &run.notices_printed, &save_failed);
+	struct session_status at_exit;
 
+	session_get_status(run.session, &at_exit);
 	*status = save_failed ? EXIT_FAILURE : run_exit_status(&run);
 	session_stop(run.session);
 	error = error_first(error, run_finish(&run));
@@ -115,6 +118,8 @@ struct error *command_top(struct options *options, int *status)
 	TRY(error);
 	if (event)
 		TRY(choose_file_events(&config->sampling, run.profile, &options->query));
+	if (config->input && at_exit.finished)
+		TRY(check_file_wait_flags(&options->query, run.profile));
 	run_print_summary(&run);
 	return NULL;
 }

@@ -20,7 +20,7 @@ static struct pattern *optional_pattern(const struct profile *profile, const cha
 	return text ? pattern_report_to(pattern_create(text), profile_notices(profile)) : NULL;
 }
 
-static bool has_wait_event(const struct dataset *dataset)
+bool has_wait_event(const struct dataset *dataset)
 {
 	vec_each(event, &dataset->events)
 		if (is_wait_event(event))

@@ -21,6 +21,8 @@ void selection_init(struct selection *selection, struct profile *profile,
 		    const struct query *query);
 void selection_free(struct selection *selection);
 
+bool has_wait_event(const struct dataset *dataset);
+
 /* Whether any sample has such a label. It may search them all. */
 bool profile_has_label(const struct profile *profile, const char *key);
 

@@ -137,6 +137,9 @@ static void choose_wait_column(struct snapshot_build *build)
 	waits->column = NO_COLUMN;
 	waits->lacks_durations =
 		snapshot->query.longer_than && !profile_has_label(profile, LABEL_KEY_DURATION);
+	waits->lacks_reasons =
+		snapshot->query.no_idle && !(has_wait_event(&profile->sampled) &&
+					     profile_has_label(profile, LABEL_KEY_REASON));
 	waits->lacks_wakers =
 		snapshot->query.wakers && !profile_has_label(profile, LABEL_KEY_WAKER);
 	if (snapshot->query.wait_style == WAITS_AS_RECORDED)

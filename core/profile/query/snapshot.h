@@ -110,10 +110,13 @@ struct wait_summary {
 	uint32_t running, waiting;
 
 	uint32_t idle_threads; /* that pass the other filters, whether or not no_idle drops them */
-	uint64_t of_idle, on_locks;	    /* parts of that column's weight */
-	bool lacks_durations, lacks_wakers; /* the query needs them, and the profile has none */
-	struct wait_reasons *reasons;	    /* see wait_reasons.h; NULL if no wait has one */
-	struct waker_list *wakers;	    /* see waker_list.h; NULL unless the query lists them */
+	uint64_t of_idle, on_locks; /* parts of that column's weight */
+
+	/* The query needs them, and the profile has none. */
+	bool lacks_durations, lacks_reasons, lacks_wakers;
+
+	struct wait_reasons *reasons; /* see wait_reasons.h; NULL if no wait has one */
+	struct waker_list *wakers;    /* see waker_list.h; NULL unless the query lists them */
 };
 
 struct snapshot {
