@@ -2,6 +2,7 @@
 #include "core/profile/query/branch.h"
 #include "core/profile/query/visit.h"
 #include "core/profile/store/profile.h"
+#include "core/profile/store/reclaim.h"
 #include "tests/unit/unit.h"
 
 struct fixture {
@@ -315,6 +316,27 @@ TEST(under_a_memory_cap_totals_and_recent_detail_survive)
 		81);
 }
 
+TEST(a_stack_with_too_many_entries_is_merged_alone)
+{
+	FIXTURE(MIB);
+
+	builder_event(fixture.builder, &(struct event_info){"off-cpu", .unit = UNIT_WAIT_TIME});
+	for (int second = 0; second < 200; second++) {
+		for (int i = 0; i < 40; i++) {
+			autofree char *comm = xasprintf("thread %d", second * 40 + i);
+			struct labels labels = {.event = 1, .comm = comm};
+
+			builder_add(fixture.builder, (uint64_t)second * SECOND, EMPTY_STACK,
+				    builder_labels(fixture.builder, &labels), 1, MILLISECOND);
+		}
+		add(&fixture, second, 1, "k", 1);
+		builder_renew(fixture.builder);
+	}
+	run_query(&fixture, (struct query){.other_events = true});
+	assert_true(function(&fixture, MERGED_MARK)->self[1] > 0);
+	assert_int_equal(function(&fixture, "k")->self[0], 200);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -326,6 +348,7 @@ int main(void)
 		cmocka_unit_test(a_baseline_keeps_functions_that_have_vanished),
 		cmocka_unit_test(children_sum_to_their_parent_in_random_profiles),
 		cmocka_unit_test(under_a_memory_cap_totals_and_recent_detail_survive),
+		cmocka_unit_test(a_stack_with_too_many_entries_is_merged_alone),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -167,6 +167,26 @@ static int heavier_stack_first(const void *left, const void *right, void *weight
 		       ?: COMPARE(a->stack, b->stack);
 }
 
+/* Takes each stack's run of entries in turn, and skips those that no longer fit. */
+static size_t put_fitting_first(struct entry *entries, size_t count, size_t most)
+{
+	size_t kept = 0;
+
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && entries[end].stack == entries[first].stack)
+			end++;
+		if (end - first > most - kept)
+			continue;
+		for (size_t i = first; i < end; i++) {
+			struct entry skipped = entries[kept];
+
+			entries[kept++] = entries[i];
+			entries[i] = skipped;
+		}
+	}
+	return kept;
+}
+
 /*
  * Puts the entries to keep first, and returns how many they are. With durations, a stack is kept
  * whole or not at all: without its rare entries, its p99 and maximum would be wrong.
@@ -174,7 +194,7 @@ static int heavier_stack_first(const void *left, const void *right, void *weight
 static size_t choose_kept(const struct tables *tables, const struct dataset *dataset,
 			  struct slice *slice, size_t most)
 {
-	const struct entry *entries = slice->entries.items;
+	struct entry *entries = slice->entries.items;
 	cleanup(map_free) struct map weights = {0};
 
 	if (most >= slice->entries.count || !has_timed_event(dataset)) {
@@ -191,9 +211,7 @@ static size_t choose_kept(const struct tables *tables, const struct dataset *dat
 	}
 	qsort_r(slice->entries.items, slice->entries.count, sizeof(*entries), heavier_stack_first,
 		&weights);
-	while (most && entries[most - 1].stack == entries[most].stack)
-		most--;
-	return most;
+	return put_fitting_first(entries, slice->entries.count, most);
 }
 
 /* Merges the older half of the entries into one slice with few labels and only heavy stacks. */
