@@ -168,6 +168,7 @@ def test_a_waker_in_a_process_that_is_not_profiled():
 
 
 @needs_root
+@pytest.mark.timed
 def test_wakers_change_no_waits_time():
     need_working("tracefs", "libtraceevent")
     with ready(waits(), "queue", 60) as target:
@@ -177,6 +178,17 @@ def test_wakers_change_no_waits_time():
     for frames, weight in report.stacks:
         totals[frames[0]] += weight
     assert len(totals) == 12 and min(totals.values()) > 0.97 * max(totals.values()), totals
+
+
+@needs_root
+def test_a_thread_that_wakes_its_joiner_as_it_exits_is_no_stranger():
+    """Only the joiner is sampled. Its name and its mappings must outlast the wake-up."""
+    need_working("tracefs", "libtraceevent")
+    with ready(waits(), "join") as target, profiling("--wakers", "-t", target.pid) as run:
+        target.stdin.write(b"12345")
+        report = run.finish()
+    assert report.share("waits", "_start", of=["waits"]) > 90, report
+    assert woken_in(report, "after_join", "[woken by timer]") > 50, report
 
 
 def test_wakers_say_that_they_need_privilege():

@@ -316,6 +316,22 @@ static void loopback(void)
 	pthread_join(thread, NULL);
 }
 
+FRAME static void after_join(void)
+{
+	usleep(100000);
+	NO_TAIL_CALL();
+}
+
+static void join(void)
+{
+	static const struct job receiver = {"receiver", receive};
+	pthread_t thread = start(&receiver);
+
+	say_ready();
+	pthread_join(thread, NULL);
+	after_join();
+}
+
 FRAME static void touch_page(const volatile char *page)
 {
 	(void)*page;
@@ -405,6 +421,8 @@ int main(int argc, char **argv)
 		loopback();
 	} else if (strcmp(scene, "disk") == 0 && argc > 2) {
 		disk(argv[2]);
+	} else if (strcmp(scene, "join") == 0) {
+		join();
 	} else if (strcmp(scene, "stall") == 0) {
 		stall((int)argument);
 	} else if (strcmp(scene, "receive") == 0) {

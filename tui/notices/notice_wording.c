@@ -198,6 +198,9 @@ static const struct {
 				 "the target: name them with -p too, or use -a"},
 	{"wakers-delay-waits",
 	 "with wakers, a wait is shown once it has ended, or after {seconds} s"},
+	{"wakers-in-namespace",
+	 "in a pid namespace, a wait that began before sampling has no waker, and a waker outside "
+	 "the target has no stack: run stacktop on the host"},
 	{"waits-ignore-cpu-list", "waits are taken from every CPU, whatever -C says"},
 
 	/* Symbols and unwinding */

@@ -37,6 +37,8 @@ struct task {
 	struct process *process;
 	struct unwind_thread *unwind; /* NULL until it is first sampled */
 	stage_slots slots;	      /* kept across exec */
+	uint64_t stack_pointer;	      /* at its last sample, or 0 */
+	bool is_in_call;	      /* of --around */
 	bool exited;
 	bool reapable; /* it has exited, and the next sweep frees it */
 };

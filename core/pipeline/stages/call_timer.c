@@ -33,6 +33,7 @@ struct call {
 	size_t first_held;
 	size_t first_outside; /* the first whose stack pointer is above the call, or SIZE_MAX */
 	bool charged_early;
+	bool may_be_left; /* a sample with its own stack was above it */
 };
 
 /* A thread's state. The innermost call is last, and so are its samples. */
@@ -138,7 +139,8 @@ static void pop_call(struct call_timer *timer, struct call_thread *thread, uint6
 			    duration);
 	builder_release_stack(builder, call->stack.handle);
 	buffer_free(&call->labels);
-	if (--thread->calls.count == 0)
+	thread->task->is_in_call = --thread->calls.count;
+	if (!thread->calls.count)
 		charge_held(timer, &thread->inside, 0, EMPTY_STACK, duration);
 }
 
@@ -160,11 +162,6 @@ static void abandon_below(struct call_timer *timer, struct call_thread *thread,
 		abandon_call(timer, thread);
 }
 
-static uint64_t stack_pointer_of(const struct record_sample *sample)
-{
-	return sample->regs.valid >> ARCH_SP & 1 ? sample->regs.value[ARCH_SP] : 0;
-}
-
 static void on_entry(struct call_timer *timer, struct call_thread *thread,
 		     const struct stage_sample *sample)
 {
@@ -172,7 +169,7 @@ static void on_entry(struct call_timer *timer, struct call_thread *thread,
 	struct call call = {
 		.entered = analysis->time,
 		.cpu = sample->record->head.cpu,
-		.stack_pointer = stack_pointer_of(sample->record),
+		.stack_pointer = sample->task->stack_pointer,
 		.stack = stage_hold_stack(analysis, sample),
 		.first_outside = SIZE_MAX,
 	};
@@ -184,12 +181,13 @@ static void on_entry(struct call_timer *timer, struct call_thread *thread,
 	call.first_held = thread->held.all.count;
 	label_add_list(&call.labels, label_list_in(&analysis->added_labels));
 	vec_push(&thread->calls, call);
+	sample->task->is_in_call = true;
 }
 
 static void on_return(struct call_timer *timer, struct call_thread *thread,
 		      const struct stage_sample *sample)
 {
-	uint64_t stack_pointer = stack_pointer_of(sample->record);
+	uint64_t stack_pointer = sample->task->stack_pointer;
 
 	/* At a return, the stack pointer is back where it was at the entry. */
 	abandon_below(timer, thread, stack_pointer);
@@ -218,8 +216,7 @@ static void hold_sample(struct call_timer *timer, struct call_thread *thread,
 	struct analysis *analysis = timer->stage.analysis;
 	struct call *call = &vec_last(&thread->calls);
 	struct labels labels = stage_labels(analysis, sample, label_list_in(&call->labels));
-	bool is_above =
-		call->stack_pointer && stack_pointer_of(sample->record) > call->stack_pointer;
+	bool is_above = call->stack_pointer && sample->task->stack_pointer > call->stack_pointer;
 
 	if (thread->held.all.count - call->first_held >= HELD_SAMPLES_MAX) {
 		charge_held(timer, &thread->held, call->first_held,
@@ -239,25 +236,25 @@ static void hold_sample(struct call_timer *timer, struct call_thread *thread,
 					  sample->record->samples, sample->record->weight});
 }
 
-/* In a call that goes on and on, they get its duration so far. */
-static void limit_samples_inside(struct call_timer *timer, struct call_thread *thread)
+static void on_charge(struct stage *stage, struct task *task, const struct charge *charge)
 {
-	uint64_t so_far = time_in(timer, thread->calls.items);
-
-	if (so_far >= timer->stage.analysis->sampling->longer_than &&
-	    (so_far >= LONGEST_HOLD || thread->inside.all.count >= HELD_SAMPLES_MAX))
-		charge_held(timer, &thread->inside, 0, EMPTY_STACK, round_duration(so_far));
-}
-
-static bool on_charge(struct stage *stage, struct task *task, const struct charge *charge)
-{
+	struct call_timer *timer = container_of(stage, struct call_timer, stage);
 	struct call_thread *thread = *stage_slot(stage, &task->slots);
+	struct call *outermost = thread->calls.items;
+	uint64_t so_far = time_in(timer, outermost),
+		 wanted = stage->analysis->sampling->longer_than;
 
-	if (!thread || !thread->calls.count)
-		return false;
+	outermost->may_be_left |=
+		outermost->stack_pointer && task->stack_pointer > outermost->stack_pointer;
 	held_samples_add(&thread->inside, stage->analysis->builder, 0, charge);
-	limit_samples_inside(container_of(stage, struct call_timer, stage), thread);
-	return true;
+	if (so_far < wanted ||
+	    (so_far < LONGEST_HOLD && thread->inside.all.count < HELD_SAMPLES_MAX))
+		return;
+
+	/* In a call that goes on and on, they get its duration so far. */
+	outermost->charged_early |= wanted && !outermost->may_be_left;
+	charge_held(timer, &thread->inside, 0, EMPTY_STACK,
+		    outermost->may_be_left ? 0 : round_duration(so_far));
 }
 
 static bool on_sample(struct stage *stage, const struct stage_sample *sample)

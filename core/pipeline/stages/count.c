@@ -77,7 +77,7 @@ void stage_count(struct analysis *analysis, const struct stage_sample *sample, u
 
 	/* A postponed sample would miss the call that it is in. */
 	if (likely(!is_joinable) || record->is_backup || !is_warming_up(&counter->stage, record) ||
-	    counter->postponed_bytes > POSTPONED_BYTES_MAX || analysis->call_timer) {
+	    counter->postponed_bytes > POSTPONED_BYTES_MAX || sample->task->is_in_call) {
 		stage_charge(
 			analysis, sample->task,
 			&(struct charge){analysis->time, stack, labels, record->samples, weight});

@@ -114,7 +114,8 @@ static void end_woken_wait(struct timeline *thread, uint64_t time)
 		return;
 	}
 
-	struct thread_wait spare = {.labels = thread->timed_out.labels};
+	struct thread_wait spare = {.labels = thread->timed_out.labels,
+				    .lock_label = thread->timed_out.lock_label};
 
 	charge_timeout(thread);
 	waker_spans_add(&thread->timeout, *parts->items);
@@ -181,7 +182,11 @@ static void on_switch(struct stage *stage, struct task *task, const struct recor
 		if (thread->timeout.count)
 			resume_after_timeout(thread, time);
 	} else {
-		if (thread->wait.state < RUNNING)
+		/* A record with no CPU is the source's own, and does not show that the wait ended.
+		 */
+		if (thread->wait.state < RUNNING && record->head.cpu < 0)
+			wait_charge_so_far(charger, &thread->wait, task, time);
+		else if (thread->wait.state < RUNNING)
 			end_wait(thread, time, true);
 		if (record->lost)
 			count_running(thread, time);
@@ -298,12 +303,13 @@ static uint64_t chargeable_until(const struct analysis *analysis, const struct t
 		return time;
 	if (!wait->stack.handle && length < TIME_TO_GET_STACK)
 		return 0;
-	if (!analysis->wakers || wait->state != BLOCKED)
-		return time;
 
-	/* Its waker is known only at its end. A lock's holder matters most, so keep a part for it.
-	 */
-	return length < held ? 0 : wait_is_for_lock(wait) ? time - held : time;
+	/* Its waker is known only at its end. A holder matters most, so keep a part for it. */
+	if (analysis->wakers && wait->state == BLOCKED)
+		time = length < held ? 0 : wait_is_for_lock(wait) ? time - held : time;
+
+	/* The sample of the slice in which it ends is the one with the duration. */
+	return time - time % SLICE_LENGTH;
 }
 
 /* Charges the thread's time up to now. The `last` call leaves nothing uncharged. */
@@ -333,12 +339,11 @@ static void on_task_end(struct stage *stage, struct task *task, void *state)
 	(void)stage;
 	thread->task = task;
 	flush_thread(thread, true);
-	wait_drop_stack(&thread->off_cpu->charger, &thread->wait);
+	wait_free(&thread->off_cpu->charger, &thread->wait);
+	wait_free(&thread->off_cpu->charger, &thread->timed_out);
 	short_waits_free(&thread->short_waits[BLOCKED]);
 	short_waits_free(&thread->short_waits[PREEMPTED]);
 	waker_spans_free(&thread->timeout);
-	buffer_free(&thread->wait.labels);
-	buffer_free(&thread->timed_out.labels);
 	free(thread);
 }
 

@@ -69,6 +69,8 @@ void stages_add_event(struct analysis *analysis, const struct record_event *even
 void stages_offer_sample(struct analysis *analysis, const struct stage_sample *sample)
 {
 	analysis->added_labels.size = 0;
+	sample->task->stack_pointer =
+		regs_has(&sample->record->regs, ARCH_SP) ? sample->record->regs.value[ARCH_SP] : 0;
 	vec_each(stage, &analysis->stages)
 		if ((*stage)->type->sample && (*stage)->type->sample(*stage, sample))
 			return;
@@ -106,9 +108,9 @@ struct labels stage_labels(struct analysis *analysis, const struct stage_sample 
 
 void stage_charge(struct analysis *analysis, struct task *task, const struct charge *charge)
 {
-	struct stage *timer = analysis->call_timer;
-
-	if (likely(!timer) || !timer->type->charge(timer, task, charge))
+	if (unlikely(task->is_in_call))
+		analysis->call_timer->type->charge(analysis->call_timer, task, charge);
+	else
 		builder_add(analysis->builder, charge->time, charge->stack,
 			    builder_labels(analysis->builder, &charge->labels), charge->samples,
 			    charge->weight);

@@ -18,10 +18,11 @@ struct analysis {
 	struct notices *notices;
 	struct stack_maker maker;
 	const struct sampling *sampling;
-	struct live *live;		   /* NULL for a file */
-	uint64_t time_zero;		   /* on the records' clock */
-	uint64_t time;			   /* of the current record, from the profile's time zero */
-	bool has_waits;			   /* some event measures time off the CPU */
+	struct live *live;  /* NULL for a file */
+	uint64_t time_zero; /* on the records' clock */
+	uint64_t time;	    /* of the current record, from the profile's time zero */
+	bool has_waits;	    /* some event measures time off the CPU */
+
 	struct stage *wakers, *call_timer; /* NULL until their events start */
 
 	VEC(struct stage *) stages;  /* in the order that they are offered a sample */
@@ -57,8 +58,8 @@ struct stage_type {
 	/* Returns true to take the sample, so that no later stage sees it. */
 	bool (*sample)(struct stage *stage, const struct stage_sample *sample);
 
-	/* Returns true to take what stage_charge was given. Only the call timer's is called. */
-	bool (*charge)(struct stage *stage, struct task *task, const struct charge *charge);
+	/* Only for the call timer: takes what stage_charge was given for a task in a call. */
+	void (*charge)(struct stage *stage, struct task *task, const struct charge *charge);
 
 	/* Before the process replaces a mapping, renames a thread or calls exec. */
 	void (*before_change)(struct stage *stage, uint32_t pid);

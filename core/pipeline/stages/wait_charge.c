@@ -15,6 +15,13 @@ void wait_drop_stack(struct wait_charger *charger, struct thread_wait *wait)
 	wait->stack.handle = 0;
 }
 
+void wait_free(struct wait_charger *charger, struct thread_wait *wait)
+{
+	wait_drop_stack(charger, wait);
+	buffer_free(&wait->labels);
+	buffer_free(&wait->lock_label);
+}
+
 /* With no symbols for libc, a join is known by its futex: it is shared, and holds a thread's id. */
 static bool is_join(const struct analysis *analysis, const struct task *task,
 		    const struct wait_cause *cause)
@@ -44,8 +51,10 @@ void wait_take_sample(struct wait_charger *charger, struct thread_wait *wait,
 	wait->lock = cause.lock ? hash_combine(cause.is_shared ? 0 : process->pid, cause.lock) : 0;
 	wait->is_one_of_many = sample->record->samples > 1;
 	buffer_clear(&wait->labels);
+	buffer_clear(&wait->lock_label);
 	if (cause.lock)
-		lock_names_add_label(&charger->lock_names, process->map, cause.lock, &wait->labels);
+		lock_names_add_label(&charger->lock_names, process->map, cause.lock,
+				     &wait->lock_label);
 	label_add_list(&wait->labels, label_list_in(&analysis->added_labels));
 	label_add_list(&wait->labels, sample_labels(sample->record));
 }
@@ -85,8 +94,10 @@ struct charge wait_describe(struct wait_charger *charger, const struct thread_wa
 					  wait->state == LOST ? "[lost]" : "[wait with no stack]");
 	buffer_clear(&charger->labels);
 	wait_add_state(&charger->labels, wait->state);
-	if (wait->state == BLOCKED)
+	if (wait->state == BLOCKED) {
 		label_add_text(&charger->labels, LABEL_KEY_REASON, wait_reason_name(wait->reason));
+		label_add_list(&charger->labels, label_list_in(&wait->lock_label));
+	}
 	label_add_list(&charger->labels, label_list_in(&wait->labels));
 	charge.labels.list = label_list_in(&charger->labels);
 	if (wait->state == PREEMPTED)
@@ -126,9 +137,6 @@ static void charge_slices(struct wait_charger *charger, struct thread_wait *wait
 void wait_charge_so_far(struct wait_charger *charger, struct thread_wait *wait, struct task *task,
 			uint64_t time)
 {
-	/* The sample of the slice in which it ends is the one with the duration. */
-	if (wait->state != LOST)
-		time -= time % SLICE_LENGTH;
 	if (wait->charged_to < time)
 		charge_slices(charger, wait, task,
 			      wait_describe(charger, wait, task, STILL_WAITING_MARK), time);

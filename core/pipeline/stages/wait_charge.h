@@ -25,7 +25,7 @@ struct thread_wait {
 
 	/* These are set from its sample, which comes just before it begins or some time after. */
 	struct held_stack stack;
-	struct buffer labels;
+	struct buffer labels, lock_label;
 	enum wait_reason reason;
 	uint64_t lock;	     /* as in struct ended_wait */
 	bool is_one_of_many; /* only some switches were being sampled */
@@ -46,6 +46,7 @@ void wait_charger_free(struct wait_charger *charger);
 void wait_take_sample(struct wait_charger *charger, struct thread_wait *wait,
 		      const struct stage_sample *sample);
 void wait_drop_stack(struct wait_charger *charger, struct thread_wait *wait);
+void wait_free(struct wait_charger *charger, struct thread_wait *wait);
 
 static inline bool wait_is_for_lock(const struct thread_wait *wait)
 {
@@ -70,7 +71,7 @@ struct charge wait_describe_mark(struct wait_charger *charger, const struct task
 void wait_add_label(struct wait_charger *charger, struct charge *charge, const char *key,
 		    uint64_t number);
 
-/* Charges a wait that goes on, up to `time`. */
+/* Charges a wait that is not known to end, up to `time`. */
 void wait_charge_so_far(struct wait_charger *charger, struct thread_wait *wait, struct task *task,
 			uint64_t time);
 

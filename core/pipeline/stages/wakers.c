@@ -9,13 +9,15 @@
 
 #include "core/model/sampling.h"
 #include "core/pipeline/waits/wait_classifier.h"
+#include "core/source/system/procfs.h"
 
 /* A thread can be woken just before it leaves the CPU. An earlier wake-up is of another wait. */
 #define EARLIEST_WAKING (100 * MICROSECOND)
 
 /* Time before the oldest span that is kept goes to the last waker. */
 #define SPANS_KEPT ((size_t)256)
-#define LOCKS_KEPT 1024
+#define LOCKS_KEPT 256
+#define HISTORY_LIFETIME (60 * SECOND)
 
 #define CAPTURES_KEPT 4
 
@@ -39,7 +41,8 @@ struct woken_thread {
 struct wakers {
 	struct stage stage;
 	struct map locks, older_locks; /* each lock's history */
-	bool reported_outsider;
+	uint64_t aged_at;
+	bool is_in_namespace, reported_outsider;
 };
 
 static struct stage *create(struct analysis *analysis, const struct record_event *event,
@@ -51,7 +54,11 @@ static struct stage *create(struct analysis *analysis, const struct record_event
 	if (analysis->sampling->longest_waker_delay)
 		notice_info(analysis->notices, "wakers-delay-waits",
 			    analysis->sampling->longest_waker_delay);
-	analysis->wakers = &xnew(struct wakers)->stage;
+
+	struct wakers *wakers = xnew(struct wakers);
+
+	wakers->is_in_namespace = !proc_has_machine_ids();
+	analysis->wakers = &wakers->stage;
 	return analysis->wakers;
 }
 
@@ -109,6 +116,11 @@ static uint32_t thread_frames(struct stage *stage, const struct stage_sample *sa
 	struct profile_builder *builder = analysis->builder;
 	struct labels labels = {0};
 	uint32_t own = make_stack(&analysis->maker, sample->task, sample->record, &labels);
+
+	/* Every task outside our pid namespace has the idle task's id. */
+	if (!sample->task->tid && container_of(stage, struct wakers, stage)->is_in_namespace)
+		labels.comm = "a task outside the pid namespace";
+
 	uint32_t stack = push_mark(builder, EMPTY_STACK, WOKEN_BY_PREFIX, labels.comm);
 	const char *capture =
 		capture_during(thread_of(stage, sample->task), woken->left_at, analysis->time)
@@ -214,7 +226,23 @@ static void free_histories(struct map *locks)
 	map_free(locks);
 }
 
-/* The histories of the locks that have been used least recently are dropped. */
+/* Drops the histories of the locks that have not been used since the last call. */
+static void age_histories(struct wakers *wakers)
+{
+	free_histories(&wakers->older_locks);
+	wakers->older_locks = wakers->locks;
+	wakers->locks = (struct map){0};
+	wakers->aged_at = wakers->stage.analysis->time;
+}
+
+static void on_tick(struct stage *stage)
+{
+	struct wakers *wakers = container_of(stage, struct wakers, stage);
+
+	if (stage->analysis->time >= wakers->aged_at + HISTORY_LIFETIME)
+		age_histories(wakers);
+}
+
 static waker_spans *history_of_lock(struct wakers *wakers, uint64_t lock)
 {
 	waker_spans *history = map_get_pointer(&wakers->locks, lock);
@@ -223,11 +251,8 @@ static waker_spans *history_of_lock(struct wakers *wakers, uint64_t lock)
 		return history;
 	history = map_get_pointer(&wakers->older_locks, lock) ?: xnew(waker_spans);
 	map_remove(&wakers->older_locks, lock);
-	if (wakers->locks.count >= LOCKS_KEPT) {
-		free_histories(&wakers->older_locks);
-		wakers->older_locks = wakers->locks;
-		wakers->locks = (struct map){0};
-	}
+	if (wakers->locks.count >= LOCKS_KEPT)
+		age_histories(wakers);
 	map_put_pointer(&wakers->locks, lock, history);
 	return history;
 }
@@ -301,6 +326,7 @@ const struct stage_type wakers_stage = {
 	.create_for_event = create,
 	.sample = on_sample,
 	.context_switch = on_switch,
+	.tick = on_tick,
 	.task_end = on_task_end,
 	.finish = finish,
 };

@@ -16,7 +16,7 @@
 /* The assumed cost of keeping a DSO mapped, so that many new ones force a renewal. */
 #define DSO_BYTES (16 * KIB)
 
-struct script_site {
+struct kept_site {
 	struct script_function function;
 	uint32_t line;
 	bool is_mark; /* it has only a name */
@@ -44,8 +44,8 @@ struct profile_builder {
 	/* Script frames and marks keep their text, since a held stack may need it after a renewal.
 	 */
 	struct map script_locations; /* by the hash of a function and a line */
-	struct map script_sites;     /* by location */
-	struct arena script_arena;
+	struct map kept_sites;	     /* by location */
+	struct arena site_arena;
 
 	VEC(uint32_t) held; /* stacks, by handle less one; EMPTY_STACK if the handle is free */
 	VEC(stack_handle) free_handles;
@@ -72,8 +72,8 @@ static void free_tables(struct profile_builder *builder)
 	map_free(&builder->locations);
 	map_free(&builder->labels);
 	map_free(&builder->script_locations);
-	map_free(&builder->script_sites);
-	arena_free(&builder->script_arena);
+	map_free(&builder->kept_sites);
+	arena_free(&builder->site_arena);
 	vec_free(&builder->stacks);
 	index_free(&builder->stack_index);
 }
@@ -277,11 +277,11 @@ uint32_t builder_push_mark(struct profile_builder *builder, uint32_t parent, con
 	struct location_info mark = {.kind = CODE_MARK, .sites = &site, .site_count = 1};
 	uint32_t location = builder_location(builder, &mark);
 
-	if (!map_get(&builder->script_sites, location)) {
-		struct arena *arena = &builder->script_arena;
-		struct script_site kept = {{arena_strdup(arena, name)}, .is_mark = true};
+	if (!map_get(&builder->kept_sites, location)) {
+		struct arena *arena = &builder->site_arena;
+		struct kept_site kept = {{arena_strdup(arena, name)}, .is_mark = true};
 
-		map_put_pointer(&builder->script_sites, location,
+		map_put_pointer(&builder->kept_sites, location,
 				arena_copy(arena, &kept, sizeof(kept)));
 	}
 	return builder_push_location(builder, parent, location);
@@ -308,8 +308,8 @@ bool builder_frame(const struct profile_builder *builder, uint32_t stack, struct
 		return false;
 
 	const struct batch_stack *own = &builder->stacks.items[stack - 1];
-	const struct script_site *site =
-		own->location ? map_get_pointer(&builder->script_sites, own->location) : NULL;
+	const struct kept_site *site =
+		own->location ? map_get_pointer(&builder->kept_sites, own->location) : NULL;
 
 	*frame = (struct built_frame){own->parent, own->dso, own->offset,
 				      site && !site->is_mark ? &site->function : NULL};
@@ -328,17 +328,17 @@ uint32_t builder_user_stack(const struct profile_builder *builder, uint32_t stac
 static uint32_t add_script_location(struct profile_builder *builder,
 				    const struct script_function *function, uint32_t line)
 {
-	struct arena *arena = &builder->script_arena;
+	struct arena *arena = &builder->site_arena;
 	const char *path = function->path;
 	struct site_info site = {.name = function->name, .file = path, .line = line};
 	struct location_info location = {
 		CODE_SCRIPT, {script_file_name(path ?: ""), path}, .sites = &site, .site_count = 1};
-	struct script_site kept = {
+	struct kept_site kept = {
 		{arena_strdup(arena, function->name), arena_strdup(arena, path), function->hash},
 		line};
 	uint32_t number = builder_location(builder, &location);
 
-	map_put_pointer(&builder->script_sites, number, arena_copy(arena, &kept, sizeof(kept)));
+	map_put_pointer(&builder->kept_sites, number, arena_copy(arena, &kept, sizeof(kept)));
 	return number;
 }
 
@@ -411,8 +411,8 @@ size_t builder_bytes(const struct profile_builder *builder)
 {
 	return vec_bytes(&builder->stacks) + index_bytes(&builder->stack_index) +
 	       map_bytes(&builder->labels) + map_bytes(&builder->locations) +
-	       map_bytes(&builder->script_locations) + map_bytes(&builder->script_sites) +
-	       builder->script_arena.bytes + builder->dsos.count * DSO_BYTES;
+	       map_bytes(&builder->script_locations) + map_bytes(&builder->kept_sites) +
+	       builder->site_arena.bytes + builder->dsos.count * DSO_BYTES;
 }
 
 void builder_limit_memory(struct profile_builder *builder, size_t max_memory)
@@ -431,7 +431,7 @@ bool builder_is_full(const struct profile_builder *builder)
 }
 
 static uint32_t push_again(struct profile_builder *builder, uint32_t parent,
-			   const struct batch_stack *frame, const struct script_site *site)
+			   const struct batch_stack *frame, const struct kept_site *site)
 {
 	if (!site)
 		return builder_push_code(builder, parent, frame->dso, frame->offset);
@@ -456,7 +456,7 @@ static void renumber_held_stacks(struct profile_builder *builder, const struct p
 
 			renumbered[at] =
 				push_again(builder, renumbered[frame->parent], frame,
-					   map_get_pointer(&old->script_sites, frame->location));
+					   map_get_pointer(&old->kept_sites, frame->location));
 		}
 		*held = renumbered[*held];
 	}
@@ -469,8 +469,8 @@ void builder_renew(struct profile_builder *builder)
 	struct profile_builder old = *builder;
 
 	builder->dsos = builder->locations = builder->labels = (struct map){0};
-	builder->script_locations = builder->script_sites = (struct map){0};
-	builder->script_arena = (struct arena){0};
+	builder->script_locations = builder->kept_sites = (struct map){0};
+	builder->site_arena = (struct arena){0};
 	builder->stacks = (typeof(builder->stacks)){0};
 	builder->stack_index = (struct index){0};
 	builder->batch->renewed = true;

@@ -152,14 +152,13 @@ static struct error *add_first_events(struct event_set *set, const struct sampli
 {
 	autofree char *around =
 		sampling->around ? xasprintf(AROUND_PREFIX "%s", sampling->around) : NULL;
-	bool is_about_waits = sampling->wakers || (sampling->longer_than && !around);
 
 	vec_each(list, &sampling->events)
 		TRY(add_list(set, *list));
 	if (around)
 		TRY(add_needed_event(set, around));
-	if (!sampling->events.count && (is_about_waits || !around))
-		TRY(add_list(set, is_about_waits ? "off-cpu" : "cpu"));
+	if (!sampling->events.count && (sampling->wakers || !around))
+		TRY(add_list(set, sampling->wakers ? "off-cpu" : "cpu"));
 	TRY(fail_if_none_added(set, 0));
 	if (sampling->wakers || has_role(set, ROLE_WAKERS))
 		TRY(add_wakers(set));

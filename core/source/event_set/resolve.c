@@ -308,6 +308,7 @@ static struct error *make_wakers_event(struct event_resolver *resolver, struct e
 	TRY(tracepoint_load(resolver->tracefs, "sched:sched_switch", &switches));
 	add_waking_part(event, switches, (struct event_part){.no_stack = true});
 	tracepoint_destroy(switches);
+	notice_warning(resolver->notices, "wakers-in-namespace");
 	return NULL;
 }
 

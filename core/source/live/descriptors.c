@@ -37,12 +37,14 @@ size_t descriptors_spare(const struct open_events *events)
 size_t descriptors_wanted(const struct open_events *events)
 {
 	size_t open_count = 2, tasks = events->machine_wide ? 1 : events->tasks->by_tid.count;
+	size_t on_machine = 0;
 
 	vec_each(event, &events->event_set->events)
-		open_count += 2 * (*event)->parts.count;
+		vec_each(part, &(*event)->parts)
+			*(part->sees_outsiders ? &on_machine : &open_count) += 2;
 
 	/* The one more is for the CPU clock. */
-	return descriptors_besides_events(events) +
+	return descriptors_besides_events(events) + on_machine * events->rings->cpus.count +
 	       (open_count * events->rings->cpus.count + 1) * tasks;
 }
 

@@ -143,7 +143,7 @@ bool follow_exit(struct task_follow *follow, uint32_t tid)
 
 	if (parent && parent->sampled)
 		task_timers_child_ended(events, parent);
-	if (task->sampled && events->tasks->filter)
+	if (task->sampled)
 		map_put(&follow->exited[0], tid, true);
 	thread_table_remove(events->tasks, task);
 	return true;

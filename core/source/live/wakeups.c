@@ -23,6 +23,14 @@ static uint32_t woken_id(const struct event *event, const struct kernel_sample *
 	return 0;
 }
 
+static bool has_process(const struct thread_table *tasks, uint32_t pid)
+{
+	map_each(slot, &tasks->by_tid)
+		if (((const struct known_thread *)slot->pointer)->pid == pid)
+			return true;
+	return false;
+}
+
 static void describe_outsider(struct wakeups *wakeups, struct task_follow *follow,
 			      const struct record *head)
 {
@@ -37,7 +45,8 @@ static void describe_outsider(struct wakeups *wakeups, struct task_follow *follo
 		snprintf(record.comm, COMM_SIZE, "pid %u", head->pid);
 
 	/* As an exec, it replaces whatever the analyser knew of the process. */
-	record.exec = !map_get(&wakeups->outside_processes, head->pid);
+	record.exec = !map_get(&wakeups->outside_processes, head->pid) &&
+		      !has_process(follow->events->tasks, head->pid);
 	map_put(&wakeups->outside_threads, head->tid, head->pid);
 	map_put(&wakeups->outside_processes, head->pid, true);
 	queue_writer_send(follow->writer, &record.head, sizeof(record));

@@ -146,7 +146,10 @@ bool blocked_call_read(uint32_t pid, uint32_t tid, struct blocked_call *call)
 	call->has_arguments = count == ARRAY_SIZE(words);
 	if (call->has_arguments)
 		memcpy(call->arguments, words, sizeof(call->arguments));
-	call->reason = reason_of_call(pid, tid, number, call->arguments)
-			       ?: reason_of_state(pid, tid, number);
+
+	/* A 32-bit process numbers its calls differently. */
+	if (call->sp > UINT32_MAX || call->pc > UINT32_MAX)
+		call->reason = reason_of_call(pid, tid, number, call->arguments);
+	call->reason = call->reason ?: reason_of_state(pid, tid, number);
 	return true;
 }
