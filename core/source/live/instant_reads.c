@@ -371,6 +371,7 @@ void instant_reads_update(struct instant_reads *reads, uint64_t now, struct map 
 	if (reads->why_no_program && !reads->cannot_pin)
 		update_readers(reads, now);
 	if (reads->has_new_plans) {
+		HOLD(&reads->plans.lock);
 		reads->has_new_plans = false;
 		now = clock_now();
 		map_each(slot, &reads->plans.by_pid) {
