@@ -126,8 +126,8 @@ static FRAME void *read_zeros(void *name)
 static FRAME void *wait_in_vfork(void *name)
 {
 	arrive(name);
-	if (!vfork()) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (!vfork()) { /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+		prctl(PR_SET_PDEATHSIG, SIGKILL); /* NOLINT(clang-analyzer-unix.Vfork) */
 		while (for_ever)
 			pause();
 	}
