@@ -186,6 +186,40 @@ def slowdown() -> Figures:
 
 
 @row
+def waits() -> Figures:
+    """How much slower two threads pass a byte, against the switch records alone."""
+    workload = [compiled("waits"), "pass", 3]
+    with scratch_file() as data:
+        floor = printed(run(["perf", "record", "-N", "-e", "dummy", "--switch-events", "-o", data,
+                             "--", *workload]).err)["rounds"]
+    figures = {"perf / alone": printed(run(workload).err)["rounds"] / floor}
+    for flags in ["-e off-cpu", "-e wall", "--wakers"]:
+        ours = run([STACKTOP, "report", "--no-inline", *flags.split(), "--", *workload])
+        figures[f"{flags} / perf"] = floor / printed(ours.err)["rounds"]
+        figures[f"{flags} lost"] = quality(ours.err)["lost"]
+    return figures
+
+
+@row
+def dump() -> Figures:
+    """The elapsed time of a dump: 14 threads of C, and 1,000 of Python."""
+    script = ("import threading, time\n"
+              "for _ in range(999): threading.Thread(target=time.sleep, args=[600]).start()\n"
+              "while True: pass")
+    targets: dict[str, Command] = {"C": [compiled("waits"), "queue", 600],
+                                   "Python": [PYTHON[0], "-c", script]}
+    figures = {}
+    for name, command in targets.items():
+        with target(command) as pid:
+            time.sleep(1)
+            started = time.monotonic()
+            missing = run([STACKTOP, "dump", pid]).out.count("[no stack]")
+            figures[f"{name} s"] = time.monotonic() - started
+            figures[f"{name} groups with no stack"] = missing
+    return figures
+
+
+@row
 def scripts() -> Figures:
     """Two Python chains that take turns every 100 us, at 999 Hz, against py-spy --native."""
     return script_frames.measure(idle_threads=0, depth=0)

@@ -138,6 +138,24 @@ TEST(a_stack_is_not_lent_to_the_next_wait)
 	assert_true(bench.time_at_depth[2] == 300 && bench.time_at_depth[0] == 50);
 }
 
+TEST(thinned_waits_are_shared_out_with_their_wakers)
+{
+	struct bench bench;
+
+	start(&bench, ROLE_OFF_CPU);
+	stages_add_event(&bench.analysis, &(struct record_event){.role = ROLE_WAKERS}, UINT32_MAX);
+	for (uint64_t time = 0; time < 7000; time += 1000) {
+		if (!time)
+			take_stack(&bench, time, 1, 7);
+		switch_at(&bench, time, true);
+		sample_at(&bench, time + 50,
+			  (struct record_sample){.kind = SAMPLE_WAKING, .woken_tid = TID}, 2);
+		switch_at(&bench, time + 100, false);
+	}
+	finish(&bench, SECOND);
+	assert_int_equal(bench.time_at_depth[1 + 2], 700);
+}
+
 TEST(thinned_waits_are_shared_out_by_time)
 {
 	struct bench bench;
@@ -256,6 +274,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_wait_keeps_its_stack_when_the_builder_is_renewed),
 		cmocka_unit_test(a_stack_is_not_lent_to_the_next_wait),
+		cmocka_unit_test(thinned_waits_are_shared_out_with_their_wakers),
 		cmocka_unit_test(thinned_waits_are_shared_out_by_time),
 		cmocka_unit_test(a_wait_whose_end_was_lost_is_not_guessed_at),
 		cmocka_unit_test(nested_calls_keep_their_stacks_when_the_builder_is_renewed),

@@ -40,6 +40,14 @@ static void must(bool is_true)
 	}
 }
 
+static double wall_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
 static void say_ready(void)
 {
 	must(puts("ready") >= 0 && fflush(stdout) == 0);
@@ -332,6 +340,34 @@ static void join(void)
 	after_join();
 }
 
+static int replies[2];
+
+static void echo(void)
+{
+	for (;;) {
+		read_byte(ends[0]);
+		write_byte(replies[1]);
+	}
+}
+
+/* Two threads on one CPU pass a byte to and fro. It prints how often they did. */
+FRAME static void pass_bytes(double seconds)
+{
+	static const struct job other = {"echo", echo};
+	cpu_set_t one;
+	long rounds = 0;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	must(sched_setaffinity(0, sizeof(one), &one) == 0 && pipe(ends) == 0 && pipe(replies) == 0);
+	start(&other);
+	for (double end = wall_seconds() + seconds; wall_seconds() < end; rounds++) {
+		write_byte(ends[1]);
+		read_byte(replies[0]);
+	}
+	fprintf(stderr, "rounds %ld\n", rounds);
+}
+
 FRAME static void touch_page(const volatile char *page)
 {
 	(void)*page;
@@ -423,6 +459,8 @@ int main(int argc, char **argv)
 		disk(argv[2]);
 	} else if (strcmp(scene, "join") == 0) {
 		join();
+	} else if (strcmp(scene, "pass") == 0) {
+		pass_bytes(argument);
 	} else if (strcmp(scene, "stall") == 0) {
 		stall((int)argument);
 	} else if (strcmp(scene, "receive") == 0) {

@@ -101,26 +101,38 @@ static void resume_after_timeout(struct timeline *thread, uint64_t time)
 	waker_spans_trim(&thread->timeout, 0);
 }
 
-static void end_woken_wait(struct timeline *thread, uint64_t time)
+/* Sets the wait aside, since it may be tried again. */
+static void keep_timed_out(struct timeline *thread, struct waker_span timeout)
+{
+	charge_timeout(thread);
+
+	struct thread_wait spare = thread->timed_out;
+
+	waker_spans_add(&thread->timeout, timeout);
+	thread->timed_out = thread->wait;
+	thread->wait = spare;
+}
+
+/* The unsampled waits are taken to be like it. */
+static void keep_as_example(struct timeline *thread, uint64_t length, const waker_spans *parts)
 {
 	struct wait_charger *charger = &thread->off_cpu->charger;
-	struct thread_wait *wait = &thread->wait;
-	const waker_spans *parts = wakers_divide(
-		charger->analysis->wakers, thread->task,
-		&(struct ended_wait){wait->since, wait_is_for_lock(wait), wait->lock});
+	const struct thread_wait *wait = &thread->wait;
+	const struct waker_span *longest = NULL;
 
-	if (parts->count != 1 || !parts->items->waker->is_timer || !wait_is_for_lock(wait)) {
-		wait_charge_rest(charger, wait, thread->task, time, parts, UNSEEN_WAKER_MARK);
-		return;
-	}
+	for (size_t i = 0; parts && i < parts->count; i++)
+		if (!longest ||
+		    parts->items[i].to - parts->items[i].from > longest->to - longest->from)
+			longest = &parts->items[i];
 
-	struct thread_wait spare = {.labels = thread->timed_out.labels,
-				    .lock_label = thread->timed_out.lock_label};
+	struct charge example =
+		longest ? wait_describe_woken(charger, wait, thread->task, longest->waker)
+			: wait_describe(charger, wait, thread->task, UNSEEN_WAKER_MARK);
 
-	charge_timeout(thread);
-	waker_spans_add(&thread->timeout, *parts->items);
-	thread->timed_out = *wait;
-	*wait = spare;
+	example.samples = 1;
+	example.weight = length;
+	held_samples_add(&thread->short_waits[wait->state].sampled, charger->analysis->builder, 0,
+			 &example);
 }
 
 /* `is_woken` is false for a wait that ends with the run. */
@@ -128,26 +140,26 @@ static void end_wait(struct timeline *thread, uint64_t time, bool is_woken)
 {
 	struct wait_charger *charger = &thread->off_cpu->charger;
 	struct thread_wait *wait = &thread->wait;
-	struct short_waits *short_waits = &thread->short_waits[wait->state];
 	uint64_t length = time - MIN(time, wait->since);
+	const waker_spans *parts = NULL;
 
 	if (!length)
 		return;
 	if (!wait->stack.handle && wait->charged_to == wait->since && length < TIME_TO_GET_STACK) {
-		short_waits_add_unsampled(short_waits, length);
+		short_waits_add_unsampled(&thread->short_waits[wait->state], length);
 		return;
 	}
-	if (wait->stack.handle && wait->is_one_of_many && length < SHORT_WAIT) {
-		struct charge like = wait_describe(charger, wait, thread->task, UNSEEN_WAKER_MARK);
-
-		like.samples = 1;
-		like.weight = length;
-		held_samples_add(&short_waits->sampled, charger->analysis->builder, 0, &like);
-	}
 	if (charger->analysis->wakers && wait->state == BLOCKED && is_woken)
-		end_woken_wait(thread, time);
+		parts = wakers_divide(
+			charger->analysis->wakers, thread->task,
+			&(struct ended_wait){wait->since, wait_is_for_lock(wait), wait->lock});
+	if (wait->stack.handle && wait->is_one_of_many && length < SHORT_WAIT)
+		keep_as_example(thread, length, parts);
+	if (parts && parts->count == 1 && parts->items->waker->is_timer && wait_is_for_lock(wait))
+		keep_timed_out(thread, *parts->items);
 	else
-		wait_charge_rest(charger, wait, thread->task, time, NULL, STILL_WAITING_MARK);
+		wait_charge_rest(charger, wait, thread->task, time, parts,
+				 is_woken ? UNSEEN_WAKER_MARK : STILL_WAITING_MARK);
 }
 
 static void count_running(struct timeline *thread, uint64_t time)

@@ -142,8 +142,8 @@ void wait_charge_so_far(struct wait_charger *charger, struct thread_wait *wait, 
 			      wait_describe(charger, wait, task, STILL_WAITING_MARK), time);
 }
 
-static struct charge describe_part(struct wait_charger *charger, const struct thread_wait *wait,
-				   const struct task *task, const struct waker *waker)
+struct charge wait_describe_woken(struct wait_charger *charger, const struct thread_wait *wait,
+				  const struct task *task, const struct waker *waker)
 {
 	struct profile_builder *builder = charger->analysis->builder;
 	struct charge charge = wait_describe(charger, wait, task, NULL);
@@ -165,7 +165,7 @@ void wait_charge_rest(struct wait_charger *charger, struct thread_wait *wait, st
 		count ? (struct charge){0} : wait_describe(charger, wait, task, no_waker);
 
 	for (size_t i = 0; i < count; i++) {
-		charge = describe_part(charger, wait, task, parts->items[i].waker);
+		charge = wait_describe_woken(charger, wait, task, parts->items[i].waker);
 		if (has_length)
 			wait_add_label(charger, &charge, LABEL_KEY_WAIT_LENGTH, duration);
 		if (i + 1 < count)

@@ -56,12 +56,16 @@ static inline bool wait_is_for_lock(const struct thread_wait *wait)
 /* Adds the state's label, and its reason if that is the state itself. */
 void wait_add_state(struct buffer *labels, enum thread_state state);
 
-/* The next two have no time or weight yet. Their labels are valid until the next call. */
+/* The next three have no time or weight yet. Their labels are valid until the next call. */
 
 /* The wait's own stack and labels. With --wakers, the mark `no_waker` follows, unless it is NULL.
  */
 struct charge wait_describe(struct wait_charger *charger, const struct thread_wait *wait,
 			    const struct task *task, const char *no_waker);
+
+/* Likewise, followed by its waker. */
+struct charge wait_describe_woken(struct wait_charger *charger, const struct thread_wait *wait,
+				  const struct task *task, const struct waker *waker);
 
 /* Time with no stack is charged to a mark frame, whose name is the reason. */
 struct charge wait_describe_mark(struct wait_charger *charger, const struct task *task,

@@ -54,7 +54,9 @@ void target_cost_add_sample(struct target_cost *cost, const struct open_event *o
 {
 	bool interrupts = opened->pace.period || opened->part->may_multiplex;
 	uint64_t *sum =
-		opened->part->kind == SAMPLE_SWITCHING ? &cost->in_switches : &cost->in_samples;
+		opened->part->kind == SAMPLE_SWITCHING || opened->part->kind == SAMPLE_WAKING
+			? &cost->in_switches
+			: &cost->in_samples;
 
 	*sum += SAMPLE_TIME + sample->stack.size * COPY_TIME_PER_KIB / KIB +
 		(interrupts ? cost->timer_restart : 0);
