@@ -13,7 +13,8 @@
 /* A function further out than this says nothing about the wait. */
 #define CALLERS_EXAMINED 20
 
-/* glibc's mutexes wait while their word has this value. Its conditions use another operation. */
+/* glibc's mutexes wait while their word has this value. A semaphore's is 0, and a join is shared.
+ */
 #define CONTENDED_MUTEX 2
 
 /* A finding is a reason and these flags. It is never 0. */
@@ -232,8 +233,8 @@ struct wait_cause classify_wait(struct wait_classifier *classifier, uint32_t sta
 	cause.lock = regs->value[ARCH_ARG0];
 	cause.is_shared = !(second & FUTEX_PRIVATE_FLAG);
 	cause.futex_value = (uint32_t)regs->value[ARCH_ARG2];
-	if (finding & IN_GLIBC && (second & FUTEX_CMD_MASK) == FUTEX_WAIT &&
-	    cause.futex_value == CONTENDED_MUTEX)
+	if (finding & IN_GLIBC && cause.futex_value == CONTENDED_MUTEX &&
+	    (!cause.is_shared || (second & FUTEX_CMD_MASK) == FUTEX_WAIT))
 		cause.reason = REASON_LOCK;
 	return cause;
 }
