@@ -9,8 +9,12 @@
 
 VM ?= build/vm
 ARM64_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py tests/e2e/test_no_tables.py \
-	tests/e2e/test_python_events.py::test_a_commands_wait_with_any_back_end
-AMD64_TESTS ?= tests/vm/test_stock_kernel.py
+	tests/e2e/test_python_events.py::test_a_commands_wait_with_any_back_end \
+	tests/e2e/test_waits.py::test_reasons_and_locks_of_waits_that_begin_in_the_run
+AMD64_TESTS ?= tests/e2e/test_waits.py::test_a_queue_of_waiters_leads_to_the_holder \
+	tests/e2e/test_waits.py::test_reasons_and_locks_of_waits_that_begin_in_the_run \
+	tests/e2e/test_waits.py::test_reasons_and_locks_of_waits_from_before_the_attach \
+	tests/vm/test_stock_kernel.py
 
 VM_PACKAGES := $(REQUIRED_PACKAGES) busybox gcc libc6-dev python3-pytest
 VM_PACKAGES_arm64 := linux-image-cloud-arm64 libcmocka-dev openssl dash musl-tools libopenblas0-pthread

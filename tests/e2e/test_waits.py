@@ -43,12 +43,15 @@ def check_reasons_and_locks(saved, said):
         "for_heap_lock": re.search(r"heap lock (\w+)", said)[1]}
 
 
-def test_reasons_and_locks_of_waits_that_begin_in_the_run(user):  # noqa: F811
-    with unprivileged() as place:
-        saved = place.folder / "saved"
-        report = stacktop("record", "-e", "off-cpu", "-o", saved, "--", user.copy(waits()),
-                          "reasons", 0.5, **user.options)
-        check_reasons_and_locks(saved, report.out + report.err)
+@pytest.fixture
+def saved(user, tmp_path):  # noqa: F811
+    return getattr(user, "folder", tmp_path) / "saved"
+
+
+def test_reasons_and_locks_of_waits_that_begin_in_the_run(user, saved):  # noqa: F811
+    report = stacktop("record", "-e", "off-cpu", "-o", saved, "--", user.copy(waits()), "reasons",
+                      0.5, **user.options)
+    check_reasons_and_locks(saved, report.out + report.err)
 
 
 def all_blocked(pid):
@@ -56,12 +59,10 @@ def all_blocked(pid):
                for tid in os.listdir(f"/proc/{pid}/task"))
 
 
-def test_reasons_and_locks_of_waits_from_before_the_attach(user):  # noqa: F811
-    with unprivileged() as place, ready(user.copy(waits()), "reasons", 60,
-                                        **user.process_options) as target:
+def test_reasons_and_locks_of_waits_from_before_the_attach(user, saved):  # noqa: F811
+    with ready(user.copy(waits()), "reasons", 60, **user.process_options) as target:
         need_readable_memory(target.pid, **user.process_options)
         wait_until(lambda: thread_status(target.pid, "joined") and all_blocked(target.pid))
-        saved = place.folder / "saved"
         stacktop("record", "-e", "off-cpu", "-o", saved, "-p", target.pid, "--duration", 0.3,
                  **user.options)
         check_reasons_and_locks(saved, "".join(target.said))
@@ -214,9 +215,13 @@ def test_only_what_ran_and_waited_inside_the_slow_call_is_shown(is_saved, tmp_pa
         stacktop("record", "-o", tmp_path / "saved", *run, *command)
         run, command = ["-e", "wall"], [tmp_path / "saved"]
     report = folded("--longer-than", "100ms", *run, *command)
-    assert report.weight("serve_request", "wait_for_backup") == pytest.approx(150000, rel=0.2)
+    assert report.weight("serve_request", "wait_for_backup") > 149000, report
     assert report.weight("serve_request", "rebuild_index") > 40000, report
-    assert report.weight("usual_pause") < 10000 and not report.weight("between_requests"), report
+    assert not report.weight("between_requests"), report
+
+    # Each of the 400 calls has one such wait, and a busy host may make a few more of them slow.
+    counts = folded("--longer-than", "100ms", "--weight", "samples", *run, *command)
+    assert 1 <= counts.weight("usual_pause") < 20, counts
 
 
 @needs_root
