@@ -331,7 +331,9 @@ def test_a_root_folder_is_released(shell, folder, target_exits):
         if target_exits:
             shell.exit()
         wait_until(lambda: unmounts(enter, disk), 10)
-        screen.expect("▸ inner", "▸ middle")
+        screen.expect("▸ inner")
+        screen.press("Home", "Right")
+        screen.expect("▾ inner", r"\bmiddle\b")
         assert screen.quit() == 0
 
 

@@ -35,8 +35,8 @@ def assert_near_truth(report, tolerance, *names):
 @needs_root
 @pytest.mark.timed
 @pytest.mark.parametrize("scene", [
-    ("threads", 1.5, 300, 300),
-    pytest.param(("processes", 2, 300, 300), marks=pytest.mark.slow),
+    ("threads", 2.5, 300, 300),
+    pytest.param(("processes", 10, 300, 300), marks=pytest.mark.slow),
     pytest.param(("threads", 15, 12000, 600), marks=pytest.mark.slow)], ids=str)
 def test_short_tasks_and_their_parent_get_their_time(scene):
     need_working("BPF")
