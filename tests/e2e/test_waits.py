@@ -146,7 +146,7 @@ def test_a_wait_that_times_out_and_is_tried_again_is_owed_to_the_holder(namespac
                       "report", "--format", "folded", "--wakers", "--", waits(), "retry",
                       program="unshare")
     assert woken_in(report, "lock_with_timeouts", "retry") > 50, report
-    assert "not in the target" not in report.out + report.err, report
+    assert not report.weight("[woken by waiter]", "[cut: not in the target]"), report
 
 
 @needs_root
@@ -163,8 +163,8 @@ def test_a_waker_in_a_process_that_is_not_profiled():
     with ready(waits(), "receive") as receiver, profiling("--wakers", "-p", receiver.pid) as run:
         with running(waits(), "send", stdout=receiver.stdin):
             report = run.finish()
-    assert woken_in(report, "receive", "[woken by sender]") == 100, report
-    assert woken_in(report, "receive", "send_slowly") == 100, report
+    assert woken_in(report, "read", "[woken by sender]") == 100, report
+    assert woken_in(report, "read", "send_slowly") == 100, report
     assert {frames[0] for frames, _ in report.stacks} == {"waits"}, report
 
 

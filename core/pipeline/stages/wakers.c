@@ -130,9 +130,14 @@ static uint32_t thread_frames(struct stage *stage, const struct stage_sample *sa
 	snprintf(waker->name, sizeof(waker->name), "%.48s-%u", labels.comm, waker->tid);
 	if (capture)
 		stack = push_mark(builder, stack, CAPTURE_PREFIX, capture);
-	waker->lacks_stack = !sample->task->exited && sample->record->user_count &&
-			     !sample->record->stack_size &&
-			     analysis->sampling->call_graph <= CALL_GRAPH_DWARF;
+
+	/* A thread that is exiting has lost its own events, and is sampled like an outsider. */
+	bool has_no_copy =
+		sample->record->user_count && analysis->sampling->call_graph <= CALL_GRAPH_DWARF;
+
+	waker->lacks_stack = has_no_copy && !sample->task->exited;
+	if (has_no_copy)
+		labels.status = STACK_NO_USER_STACK;
 	if (waker->lacks_stack)
 		stack = push_mark(builder, stack, CUT_PREFIX, "not in the target");
 	else if (stack_is_cut(labels.status))
