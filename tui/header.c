@@ -234,9 +234,11 @@ static void draw_script_coverage(struct ui *ui, struct pen *pen)
 static void draw_missed_time(struct ui *ui, struct pen *pen)
 {
 	double missed = cpu_time_missed(&ui->snapshot->facts.cpu_time);
+	const struct event_info *shown = &ui->snapshot->columns[0].event;
 	int from = pen->x;
 
-	if (missed <= 0)
+	/* Waits are timed by their switches, whatever a timer beside them has missed. */
+	if (missed <= 0 || (shown->unit == UNIT_WAIT_TIME && !shown->frequency))
 		return;
 	add_item(pen, STYLE_WARM, "%.0f%% %snot sampled", missed,
 		 COLS >= 120 ? "of CPU time " : "");

@@ -136,6 +136,17 @@ def test_time_in_the_kernel_is_said_to_be_missing_live_and_in_a_file():
             screen.expect(f"{missed_percent(recorded)}% not sampled")
 
 
+def test_what_the_timer_missed_is_not_said_of_waits():
+    with unprivileged() as nobody:
+        stacktop("record", "-e", "cpu,off-cpu", "-o", "saved", "--", "sh", "-c",
+                 f"sleep 0.05; exec {nobody.copy(workload('timers.c'))} kernel 0.6",
+                 **nobody.options)
+        with terminal("view", nobody.folder / "saved") as screen:
+            screen.expect("% not sampled")
+            screen.press("O")
+            screen.expect("off-cpu", without="% not sampled")
+
+
 @needs_root
 @pytest.mark.timed
 @pytest.mark.parametrize("event", ["cpu", "cpu-clock:u"])
