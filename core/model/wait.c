@@ -13,6 +13,25 @@ static const char *const reason_names[REASON_COUNT] = {
 	[REASON_RUNNING] = "running",
 };
 
+static const char *const state_names[THREAD_NOT_KNOWN] = {"blocked", "preempted", "running",
+							  "lost"};
+
+const char *thread_state_name(enum thread_state state)
+{
+	return state_names[state];
+}
+
+enum thread_state thread_state_in(struct label_list list)
+{
+	struct figure digits;
+	const char *name = label_value(list, LABEL_KEY_STATE, &digits);
+	enum thread_state state = 0;
+
+	while (state < THREAD_NOT_KNOWN && !same_text(name, state_names[state]))
+		state++;
+	return state;
+}
+
 const char *wait_reason_name(enum wait_reason reason)
 {
 	return reason_names[reason];

@@ -3,7 +3,7 @@
 
 #include "core/model/label.h"
 
-/* "blocked", "preempted", "running" or "lost". */
+/* A thread_state_name. */
 #define LABEL_KEY_STATE LABEL_KEY_FIELD "state"
 
 /* A wait_reason_name. A wait that has no stack has none. */
@@ -49,6 +49,19 @@
 
 /* The name of the event that finds wakers, for live_add_events. It has no samples of its own. */
 #define WAKERS_EVENT "wakers"
+
+enum thread_state {
+	THREAD_BLOCKED,
+	THREAD_PREEMPTED,
+	THREAD_RUNNING,
+	THREAD_LOST,
+	THREAD_NOT_KNOWN, /* it has no name */
+};
+
+const char *thread_state_name(enum thread_state state);
+
+/* The state in these labels, or THREAD_NOT_KNOWN if they have none. */
+enum thread_state thread_state_in(struct label_list list);
 
 enum wait_reason {
 	REASON_OTHER,

@@ -3,13 +3,12 @@
 #include <linux/futex.h>
 
 #include "core/base/remote_memory.h"
+#include "core/pipeline/waits/wait_classifier.h"
 #include "core/source/system/blocked_call.h"
 #include "core/source/system/procfs.h"
 
 /* pthread_mutex_lock is at most this many frames from the system call, with inlined ones. */
 #define LOCK_FRAMES_MAX 5
-
-#define LOCKED_WITH_WAITERS 2
 
 /* How pthread_mutex_t starts. */
 struct glibc_mutex {
@@ -32,7 +31,7 @@ static uint64_t awaited_mutex(const struct dumped_thread *thread)
 
 	if (!blocked_call_read(thread->pid, thread->tid, &call) || call.reason != REASON_FUTEX ||
 	    ((uint32_t)call.arguments[1] & (uint32_t)FUTEX_CMD_MASK) != FUTEX_WAIT ||
-	    (uint32_t)call.arguments[2] != LOCKED_WITH_WAITERS)
+	    (uint32_t)call.arguments[2] != CONTENDED_MUTEX)
 		return 0;
 	return call.arguments[0];
 }

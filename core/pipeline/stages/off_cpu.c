@@ -28,7 +28,7 @@ struct timeline {
 	struct thread_wait timed_out;
 	waker_spans timeout;
 
-	struct short_waits short_waits[RUNNING];
+	struct short_waits short_waits[THREAD_RUNNING];
 	struct run_time run_time;
 };
 
@@ -61,7 +61,7 @@ static struct timeline *timeline_of(struct stage *stage, struct task *task)
 
 	if (unlikely(!*slot)) {
 		struct timeline thread = {.off_cpu = container_of(stage, struct off_cpu, stage),
-					  .wait = {NOT_KNOWN, .cpu = -1},
+					  .wait = {THREAD_NOT_KNOWN, .cpu = -1},
 					  .run_time.period = MILLISECOND};
 
 		*slot = xmemdup(&thread, sizeof(thread));
@@ -89,7 +89,8 @@ static void resume_after_timeout(struct timeline *thread, uint64_t time)
 	struct thread_wait *wait = &thread->wait, *earlier = &thread->timed_out;
 	uint64_t running = time - MIN(time, thread->timeout.items->to);
 
-	if (wait->state != BLOCKED || wait->lock != earlier->lock || running > LONGEST_RETRY ||
+	if (wait->state != THREAD_BLOCKED || wait->lock != earlier->lock ||
+	    running > LONGEST_RETRY ||
 	    builder_held_stack(builder, wait->stack.handle) !=
 		    builder_held_stack(builder, earlier->stack.handle)) {
 		charge_timeout(thread);
@@ -149,7 +150,7 @@ static void end_wait(struct timeline *thread, uint64_t time, bool is_woken)
 		short_waits_add_unsampled(&thread->short_waits[wait->state], length);
 		return;
 	}
-	if (charger->analysis->wakers && wait->state == BLOCKED && is_woken)
+	if (charger->analysis->wakers && wait->state == THREAD_BLOCKED && is_woken)
 		parts = wakers_divide(
 			charger->analysis->wakers, thread->task,
 			&(struct ended_wait){wait->since, wait_is_for_lock(wait), wait->lock});
@@ -166,7 +167,7 @@ static void count_running(struct timeline *thread, uint64_t time)
 {
 	struct thread_wait *wait = &thread->wait;
 
-	if (wait->state == RUNNING && time > wait->charged_to) {
+	if (wait->state == THREAD_RUNNING && time > wait->charged_to) {
 		thread->run_time.unsampled += (int64_t)(time - wait->charged_to);
 		wait->charged_to = time;
 	}
@@ -184,26 +185,26 @@ static void on_switch(struct stage *stage, struct task *task, const struct recor
 	struct wait_charger *charger = &thread->off_cpu->charger;
 	uint64_t time = stage->analysis->time;
 
-	if (thread->wait.state == LOST)
+	if (thread->wait.state == THREAD_LOST)
 		wait_charge_so_far(charger, &thread->wait, task, time);
 
 	/* After two switches out in a row, the first wait has no known end, and is not charged. */
 	if (record->out) {
 		count_running(thread, time);
-		enter(thread, record->preempted ? PREEMPTED : BLOCKED, time);
+		enter(thread, record->preempted ? THREAD_PREEMPTED : THREAD_BLOCKED, time);
 		if (thread->timeout.count)
 			resume_after_timeout(thread, time);
 	} else {
 		/* A record with no CPU is the source's own, and does not show that the wait ended.
 		 */
-		if (thread->wait.state < RUNNING && record->head.cpu < 0)
+		if (thread->wait.state < THREAD_RUNNING && record->head.cpu < 0)
 			wait_charge_so_far(charger, &thread->wait, task, time);
-		else if (thread->wait.state < RUNNING)
+		else if (thread->wait.state < THREAD_RUNNING)
 			end_wait(thread, time, true);
 		if (record->lost)
 			count_running(thread, time);
 		wait_drop_stack(charger, &thread->wait);
-		enter(thread, record->lost ? LOST : RUNNING, time);
+		enter(thread, record->lost ? THREAD_LOST : THREAD_RUNNING, time);
 	}
 	thread->wait.cpu = record->head.cpu;
 }
@@ -215,16 +216,16 @@ static void count_timer_sample(struct analysis *analysis, struct timeline *threa
 	uint64_t time = analysis->time, period = sample->record->weight, weight = period;
 
 	/* After its exit record, a thread's last switch may not be seen. */
-	if (thread->wait.state == NOT_KNOWN && !sample->task->exited)
-		enter(thread, RUNNING, time - MIN(time, period));
+	if (thread->wait.state == THREAD_NOT_KNOWN && !sample->task->exited)
+		enter(thread, THREAD_RUNNING, time - MIN(time, period));
 	count_running(thread, time);
-	if (thread->wait.state < LOST)
+	if (thread->wait.state < THREAD_LOST)
 		weight = run_time_weigh(&thread->run_time, &thread->off_cpu->timer, period);
 	else
 		thread->wait.charged_to += weight;
 	thread->run_time.period = period;
 	thread->wait.cpu = sample->record->head.cpu;
-	wait_add_state(&analysis->added_labels, RUNNING);
+	wait_add_state(&analysis->added_labels, THREAD_RUNNING);
 	stage_count(analysis, sample, weight);
 }
 
@@ -255,7 +256,7 @@ static void flush_sums(struct timeline *thread, uint64_t time, bool last)
 	struct off_cpu *off_cpu = thread->off_cpu;
 	struct profile_builder *builder = off_cpu->stage.analysis->builder;
 
-	for (enum thread_state state = BLOCKED; state < RUNNING; state++) {
+	for (enum thread_state state = THREAD_BLOCKED; state < THREAD_RUNNING; state++) {
 		struct short_waits *waits = &thread->short_waits[state];
 
 		if (waits->sampled.all.count)
@@ -270,7 +271,7 @@ static void flush_sums(struct timeline *thread, uint64_t time, bool last)
 	if (!off_cpu->is_wall || !missed)
 		return;
 
-	struct charge mark = wait_describe_mark(&off_cpu->charger, thread->task, RUNNING,
+	struct charge mark = wait_describe_mark(&off_cpu->charger, thread->task, THREAD_RUNNING,
 						thread->wait.cpu, "[running, not sampled]");
 
 	charge_to_thread(thread, &(struct charge){time, mark.stack, mark.labels, 1, missed});
@@ -296,10 +297,10 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 	} else if (kind == SAMPLE_RUNNING) {
 		count_timer_sample(analysis, thread, sample);
 	} else if (kind == SAMPLE_SWITCHING) {
-		if (thread->wait.state < RUNNING)
-			enter(thread, NOT_KNOWN, analysis->time);
+		if (thread->wait.state < THREAD_RUNNING)
+			enter(thread, THREAD_NOT_KNOWN, analysis->time);
 		wait_take_sample(&off_cpu->charger, &thread->wait, sample);
-	} else if (thread->wait.state == BLOCKED && sample->record->regs.valid) {
+	} else if (thread->wait.state == THREAD_BLOCKED && sample->record->regs.valid) {
 		wait_take_sample(&off_cpu->charger, &thread->wait, sample);
 	}
 	return is_own;
@@ -311,13 +312,13 @@ static uint64_t chargeable_until(const struct analysis *analysis, const struct t
 	uint64_t time = analysis->time, length = time - MIN(time, wait->since);
 	uint64_t held = analysis->sampling->longest_waker_delay ?: UINT64_MAX;
 
-	if (wait->state == LOST)
+	if (wait->state == THREAD_LOST)
 		return time;
 	if (!wait->stack.handle && length < TIME_TO_GET_STACK)
 		return 0;
 
 	/* Its waker is known only at its end. A holder matters most, so keep a part for it. */
-	if (analysis->wakers && wait->state == BLOCKED)
+	if (analysis->wakers && wait->state == THREAD_BLOCKED)
 		time = length < held ? 0 : wait_is_for_lock(wait) ? time - held : time;
 
 	/* The sample of the slice in which it ends is the one with the duration. */
@@ -334,9 +335,9 @@ static void flush_thread(struct timeline *thread, bool last)
 	count_running(thread, time);
 	if (last || (thread->timeout.count && time > thread->timeout.items->to + LONGEST_RETRY))
 		charge_timeout(thread);
-	if (wait->state < RUNNING && last)
+	if (wait->state < THREAD_RUNNING && last)
 		end_wait(thread, time, false);
-	else if (wait->state < RUNNING || wait->state == LOST)
+	else if (wait->state < THREAD_RUNNING || wait->state == THREAD_LOST)
 		wait_charge_so_far(&thread->off_cpu->charger, wait, thread->task,
 				   chargeable_until(analysis, wait));
 
@@ -353,8 +354,8 @@ static void on_task_end(struct stage *stage, struct task *task, void *state)
 	flush_thread(thread, true);
 	wait_free(&thread->off_cpu->charger, &thread->wait);
 	wait_free(&thread->off_cpu->charger, &thread->timed_out);
-	short_waits_free(&thread->short_waits[BLOCKED]);
-	short_waits_free(&thread->short_waits[PREEMPTED]);
+	short_waits_free(&thread->short_waits[THREAD_BLOCKED]);
+	short_waits_free(&thread->short_waits[THREAD_PREEMPTED]);
 	waker_spans_free(&thread->timeout);
 	free(thread);
 }

@@ -1,7 +1,5 @@
 #include "core/pipeline/stages/wait_charge.h"
 
-static const char *const state_names[] = {"blocked", "preempted", "running", "lost"};
-
 void wait_charger_free(struct wait_charger *charger)
 {
 	wait_classifier_clear(&charger->classifier);
@@ -61,9 +59,9 @@ void wait_take_sample(struct wait_charger *charger, struct thread_wait *wait,
 
 void wait_add_state(struct buffer *labels, enum thread_state state)
 {
-	label_add_text(labels, LABEL_KEY_STATE, state_names[state]);
-	if (state == PREEMPTED || state == RUNNING)
-		label_add_text(labels, LABEL_KEY_REASON, state_names[state]);
+	label_add_text(labels, LABEL_KEY_STATE, thread_state_name(state));
+	if (state == THREAD_PREEMPTED || state == THREAD_RUNNING)
+		label_add_text(labels, LABEL_KEY_REASON, thread_state_name(state));
 }
 
 struct charge wait_describe_mark(struct wait_charger *charger, const struct task *task,
@@ -71,7 +69,7 @@ struct charge wait_describe_mark(struct wait_charger *charger, const struct task
 {
 	struct charge charge = {
 		.stack = builder_push_mark(charger->analysis->builder, EMPTY_STACK,
-					   state == PREEMPTED ? "[preempted]" : mark),
+					   state == THREAD_PREEMPTED ? "[preempted]" : mark),
 		.labels = {.event = charger->event, .cpu = cpu, .status = STACK_NO_USER_STACK},
 	};
 
@@ -91,18 +89,19 @@ struct charge wait_describe(struct wait_charger *charger, const struct thread_wa
 	charge.stack = stage_use_stack(charger->analysis, &wait->stack, task, &charge.labels);
 	if (!charge.stack)
 		return wait_describe_mark(charger, task, wait->state, wait->cpu,
-					  wait->state == LOST ? "[lost]" : "[wait with no stack]");
+					  wait->state == THREAD_LOST ? "[lost]"
+								     : "[wait with no stack]");
 	buffer_clear(&charger->labels);
 	wait_add_state(&charger->labels, wait->state);
-	if (wait->state == BLOCKED) {
+	if (wait->state == THREAD_BLOCKED) {
 		label_add_text(&charger->labels, LABEL_KEY_REASON, wait_reason_name(wait->reason));
 		label_add_list(&charger->labels, label_list_in(&wait->lock_label));
 	}
 	label_add_list(&charger->labels, label_list_in(&wait->labels));
 	charge.labels.list = label_list_in(&charger->labels);
-	if (wait->state == PREEMPTED)
+	if (wait->state == THREAD_PREEMPTED)
 		charge.stack = builder_push_mark(builder, charge.stack, "[preempted]");
-	if (wait->state != BLOCKED || !charger->analysis->wakers)
+	if (wait->state != THREAD_BLOCKED || !charger->analysis->wakers)
 		return charge;
 
 	/* The waker follows the call that blocked, and not the scheduler's frames. */

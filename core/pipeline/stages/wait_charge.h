@@ -8,14 +8,6 @@
 #define STILL_WAITING_MARK NO_WAKER_PREFIX "still waiting]"
 #define UNSEEN_WAKER_MARK NO_WAKER_PREFIX "not sampled]"
 
-enum thread_state {
-	BLOCKED,
-	PREEMPTED,
-	RUNNING,
-	LOST,
-	NOT_KNOWN,
-};
-
 /* The time that a thread spends in one state. */
 struct thread_wait {
 	enum thread_state state;

@@ -13,10 +13,6 @@
 /* A function further out than this says nothing about the wait. */
 #define CALLERS_EXAMINED 20
 
-/* glibc's mutexes wait while their word has this value. A semaphore's is 0, and a join is shared.
- */
-#define CONTENDED_MUTEX 2
-
 /* A finding is a reason and these flags. It is never 0. */
 enum {
 	REASON_MASK = 0xff,

@@ -5,6 +5,10 @@
 #include "core/model/wait.h"
 #include "core/profile/store/builder.h"
 
+/* glibc's mutexes wait while their word has this value. A semaphore's is 0, and a join is shared.
+ */
+#define CONTENDED_MUTEX 2
+
 /* A zeroed struct with a builder is ready. */
 struct wait_classifier {
 	const struct profile_builder *builder;

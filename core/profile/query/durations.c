@@ -44,13 +44,12 @@ static bool is_call_column(const struct snapshot *snapshot, uint32_t column)
 
 static struct parsed_labels parse_kind(struct label_list list)
 {
-	struct figure digits;
-	const char *state = label_value(list, LABEL_KEY_STATE, &digits);
+	enum thread_state state = thread_state_in(list);
 	uint64_t duration = label_amount(list, LABEL_KEY_DURATION);
-	bool is_preempted = same_text(state, "preempted");
+	bool is_preempted = state == THREAD_PREEMPTED;
 
 	return (struct parsed_labels){
-		.is_wait = is_preempted || same_text(state, "blocked"),
+		.is_wait = is_preempted || state == THREAD_BLOCKED,
 		.is_continued = label_amount(list, LABEL_KEY_CONTINUED),
 		.is_share = !duration && label_amount(list, LABEL_KEY_WAIT_LENGTH),
 		.reason = is_preempted ? REASON_PREEMPTED : wait_reason_in(list),

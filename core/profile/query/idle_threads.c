@@ -54,11 +54,11 @@ struct idle_search {
 static enum activity activity_of_wait(const struct labels *labels)
 {
 	struct figure digits;
-	const char *state = label_value(labels->list, LABEL_KEY_STATE, &digits);
+	enum thread_state state = thread_state_in(labels->list);
 
-	if (same_text(state, "running"))
+	if (state == THREAD_RUNNING)
 		return ACTIVITY_RUNNING;
-	if (same_text(state, "preempted"))
+	if (state == THREAD_PREEMPTED)
 		return ACTIVITY_PREEMPTED;
 
 	/* A server process that has captured text is in the middle of a statement. */

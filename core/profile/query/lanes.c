@@ -1,5 +1,6 @@
 #include "core/profile/query/lanes.h"
 
+#include "core/base/search.h"
 #include "core/profile/query/call_costs.h"
 
 struct time_window lanes_range(const struct snapshot *snapshot, uint64_t from, uint64_t to,
@@ -97,16 +98,15 @@ struct lane *lane_create(struct snapshot *snapshot)
 
 static enum lane_state state_of(struct label_list list, enum wait_reason reason)
 {
-	struct figure digits;
-	const char *state = label_value(list, LABEL_KEY_STATE, &digits);
+	enum thread_state state = thread_state_in(list);
 
-	if (same_text(state, "running"))
+	if (state == THREAD_RUNNING)
 		return LANE_RUNNING;
-	if (same_text(state, "preempted"))
+	if (state == THREAD_PREEMPTED)
 		return LANE_PREEMPTED;
-	if (same_text(state, "lost"))
+	if (state == THREAD_LOST)
 		return LANE_LOST;
-	if (!same_text(state, "blocked"))
+	if (state != THREAD_BLOCKED)
 		return LANE_NO_STATE;
 	switch (reason) {
 	case REASON_LOCK:
@@ -230,16 +230,9 @@ static void add_load(const struct snapshot *snapshot, struct lane *lane, double 
 /* Marks only where the waits start and end, so that the cost does not grow with their length. */
 static void spread_load(struct lanes *lanes, const struct lane *lane, uint64_t from, double waits)
 {
-	size_t last = lanes->load_count - 1, first = 0;
+	size_t last = lanes->load_count - 1;
+	size_t first = count_leading(at, last, lanes->loads[at].to <= from);
 
-	for (size_t high = last; first < high;) {
-		size_t middle = first + (high - first) / 2;
-
-		if (lanes->loads[middle].to > from)
-			high = middle;
-		else
-			first = middle + 1;
-	}
 	if (first == last)
 		return;
 

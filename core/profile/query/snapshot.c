@@ -117,12 +117,9 @@ static void choose_columns(struct snapshot_build *build)
 /* Another tool's `wall` does not say whether a thread ran or waited. */
 static bool has_states(const struct profile *profile, uint32_t event)
 {
-	struct figure digits;
-
 	vec_each(labels, &profile->tables.labels)
-		if (labels->event == event &&
-		    (wait_kind_of(labels) != NOT_A_WAIT ||
-		     same_text(label_value(labels->list, LABEL_KEY_STATE, &digits), "running")))
+		if (labels->event == event && (wait_kind_of(labels) != NOT_A_WAIT ||
+					       thread_state_in(labels->list) == THREAD_RUNNING))
 			return true;
 	return false;
 }
@@ -185,17 +182,16 @@ static uint32_t column_of(const struct snapshot_build *build, uint32_t event)
 static void match_wait(const struct snapshot_build *build, struct label_match *match)
 {
 	const struct wait_summary *waits = &build->snapshot->waits;
-	struct figure digits;
-	const char *state = label_value(match->labels->list, LABEL_KEY_STATE, &digits);
+	enum thread_state state = thread_state_in(match->labels->list);
 
 	match->wait_kind = wait_kind_of(match->labels);
 	if (match->column != waits->column || match->column == NO_COLUMN)
 		return;
-	match->is_blocked = same_text(state, "blocked");
+	match->is_blocked = state == THREAD_BLOCKED;
 	match->is_idle = is_idle_thread(&build->selection, match->labels);
 	if (match->wait_kind != NOT_A_WAIT)
 		match->part = waits->waiting;
-	else if (same_text(state, "running"))
+	else if (state == THREAD_RUNNING)
 		match->part = waits->running;
 }
 

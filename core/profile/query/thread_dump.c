@@ -184,10 +184,9 @@ static void consider_sample(void *context, const struct sample_group *group)
 	struct dump_build *build = context;
 	const struct labels *labels = group->labels;
 	struct dumped_thread *thread = thread_dump_find(build->dump, labels->tid);
-	struct figure digits;
-	const char *state = label_value(labels->list, LABEL_KEY_STATE, &digits);
+	enum thread_state state = thread_state_in(labels->list);
 
-	if (!thread || thread->pid != labels->pid || same_text(state, "lost"))
+	if (!thread || thread->pid != labels->pid || state == THREAD_LOST)
 		return;
 
 	struct dump_choice *choice = &build->choices[thread - build->dump->threads.items];
@@ -196,9 +195,9 @@ static void consider_sample(void *context, const struct sample_group *group)
 		.cut_depth = labels->status == STACK_COPY_ENDED ? group->frame_count : 0,
 		.time = group->time,
 		.weight = group->weight,
-		.state = same_text(state, "blocked")	 ? DUMP_BLOCKED
-			 : same_text(state, "preempted") ? DUMP_RUNNABLE
-							 : DUMP_RUNNING,
+		.state = state == THREAD_BLOCKED     ? DUMP_BLOCKED
+			 : state == THREAD_PREEMPTED ? DUMP_RUNNABLE
+						     : DUMP_RUNNING,
 	};
 	struct dump_candidate *best =
 		next.state == DUMP_BLOCKED ? &choice->blocked : &choice->runnable;

@@ -22,13 +22,12 @@ static const char *const scheduler[] = {"schedule",	    "__schedule",     "io_sc
 
 enum wait_kind wait_kind_of(const struct labels *labels)
 {
-	struct figure digits;
-	const char *state = label_value(labels->list, LABEL_KEY_STATE, &digits);
+	enum thread_state state = thread_state_in(labels->list);
 
-	if (same_text(state, "blocked"))
+	if (state == THREAD_BLOCKED)
 		return wait_reason_in(labels->list) == REASON_PAGE_FAULT ? WAIT_IN_PLACE
 									 : WAIT_IN_CALL;
-	return same_text(state, "preempted") ? WAIT_IN_PLACE : NOT_A_WAIT;
+	return state == THREAD_PREEMPTED ? WAIT_IN_PLACE : NOT_A_WAIT;
 }
 
 static uint32_t caller_of(const struct tables *tables, uint32_t stack)
