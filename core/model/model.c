@@ -57,6 +57,29 @@ bool event_matches(const struct event_info *event, const char *wanted)
 	       name_matches(plain, imprecise) || (colon && same_text(colon + 1, wanted));
 }
 
+static const char *append_text(char **end, const char *text)
+{
+	char *start = *end;
+
+	if (text)
+		*end = stpcpy(start, text) + 1;
+	return text ? start : NULL;
+}
+
+struct labels *labels_clone(const struct labels *labels)
+{
+	size_t texts = strlen(labels->comm ?: "") + strlen(labels->process ?: "") + 2;
+	struct labels *copy = xmalloc(sizeof(*copy) + texts + labels->list.size);
+	char *end = (char *)(copy + 1);
+
+	*copy = *labels;
+	copy->comm = append_text(&end, labels->comm);
+	copy->process = append_text(&end, labels->process);
+	if (labels->list.size)
+		copy->list.data = memcpy(end, labels->list.data, labels->list.size);
+	return copy;
+}
+
 uint64_t labels_hash(const struct labels *labels)
 {
 	uint64_t hash = hash_word(pair_key(labels->pid, labels->tid));

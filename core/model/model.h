@@ -21,6 +21,7 @@ struct event_info {
 	uint64_t opened;    /* from time zero; 0 unless it was added during the run */
 	uint32_t exponent;  /* its weights were divided by ten to this power, to fit a file */
 	bool marks_untimed; /* a "calls:" event of a run that uses UNTIMED_MARK */
+	bool is_gauge;	    /* its weights are what is still held: see builder_release */
 };
 
 /* Before the outermost frame of a stack that is cut, with a stack_status_name. */
@@ -122,6 +123,9 @@ struct run_facts {
 	struct cpu_time cpu_time;
 	char title[128]; /* what was profiled, or "" */
 };
+
+/* A copy that owns all that it points to, for one call of free(). */
+never_null struct labels *labels_clone(const struct labels *labels);
 
 /* Each hashes the whole contents, not the pointers. */
 uint64_t labels_hash(const struct labels *labels);

@@ -49,7 +49,14 @@ enum event_role {
 	ROLE_WALL,	/* as ROLE_OFF_CPU, with a timer's samples for the time on the CPU */
 	ROLE_CALL_TIME, /* a function's entries and returns, to be paired */
 	ROLE_WAKERS,	/* each is the stack that ends a wait. The event is in no profile */
+	ROLE_HEAP,	/* each is an allocation, which counts until it is freed */
+	ROLE_RSS,	/* each is a page fault, whose memory counts while it is resident */
 };
+
+static inline bool role_is_gauge(enum event_role role)
+{
+	return role == ROLE_HEAP || role == ROLE_RSS;
+}
 
 /* What the thread was doing at a sample. */
 enum sample_kind {
@@ -86,6 +93,7 @@ struct record_sample {
 	bool is_backup;	    /* a buffer was full, so it has only the top of the stack */
 	uint8_t reason;	    /* of SAMPLE_BLOCKED: the wait_reason that its system call shows */
 	uint32_t woken_tid; /* of SAMPLE_WAKING */
+	uint64_t address;   /* of ROLE_RSS: the one that faulted. Of ROLE_HEAP: the block's id */
 	struct user_regs regs;
 	uint64_t precise_ip; /* where the event happened, if the stack starts elsewhere; or 0 */
 

@@ -71,8 +71,12 @@ void analyser_destroy(struct analyser *analyser)
 
 static void on_event(struct analyser *analyser, const struct record_event *record)
 {
-	struct event_info info = {record->name, record->unit, record->period, record->frequency,
-				  .opened = analyser->analysis.time};
+	struct event_info info = {record->name,
+				  record->unit,
+				  record->period,
+				  record->frequency,
+				  .opened = analyser->analysis.time,
+				  .is_gauge = role_is_gauge(record->role)};
 	uint32_t number = record->role == ROLE_WAKERS
 				  ? UINT32_MAX
 				  : builder_event(analyser->analysis.builder, &info);

@@ -17,7 +17,7 @@ core/source/event_set core/source/ring core/source/target core/source/live
 core/source/perf_data
 core/profile/store core/profile/query core/profile/annotate
 core/format/io core/format/report core/format/folded core/format/pprof core/format
-core/pipeline/sample core/pipeline/waits core/pipeline/stages
+core/pipeline/sample core/pipeline/waits core/pipeline/memory core/pipeline/stages
 core/pipeline/sinks core/pipeline
 tui/notices tui/term tui/widgets tui/state tui/rows tui/commands tui/views tui tui/cli
 """.split()

@@ -15,6 +15,10 @@
 static const struct {
 	const char *id, *text;
 } wordings[] = {
+	/* Memory */
+	{"held-at-exit",
+	 "the target has ended, so {} has what its last processes still held as they exited"},
+
 	/* Sampling and perf.data */
 	{"backup-samples-used",
 	 "a burst filled a ring buffer, so some samples have only the top of their stacks, and may "

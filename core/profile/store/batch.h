@@ -45,8 +45,9 @@ struct batch {
 	VEC(struct batch_stack) stacks;
 	VEC(struct labels) labels;
 	VEC(struct timed_entry) entries;
-	VEC(struct dso *) dsos; /* a reference to each that `stacks` has */
-	dso_list retired;	/* each with a reference and a hold: see dso_files.h */
+	VEC(struct timed_entry) releases; /* of gauges, to subtract from earlier batches' entries */
+	VEC(struct dso *) dsos;		  /* a reference to each that `stacks` has */
+	dso_list retired;		  /* each with a reference and a hold: see dso_files.h */
 	struct run_facts facts;
 	struct arena arena;
 };

@@ -107,6 +107,7 @@ void batch_destroy(struct batch *batch)
 	vec_free(&batch->stacks);
 	vec_free(&batch->labels);
 	vec_free(&batch->entries);
+	vec_free(&batch->releases);
 	arena_free(&batch->arena);
 	free(batch);
 }
@@ -383,6 +384,13 @@ void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack,
 	if (batch->entries.count >= FULL_BATCH ||
 	    batch_bytes(batch) > builder->share / BATCHES_IN_SHARE)
 		builder_flush(builder);
+}
+
+void builder_release(struct profile_builder *builder, uint64_t time, uint32_t stack,
+		     uint32_t labels, uint64_t samples, uint64_t weight)
+{
+	vec_push(&builder->batch->releases, (struct timed_entry){time - time % SLICE_LENGTH,
+								 {stack, labels, samples, weight}});
 }
 
 struct run_facts *builder_facts(struct profile_builder *builder)

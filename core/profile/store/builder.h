@@ -80,6 +80,13 @@ uint32_t builder_labels(struct profile_builder *builder, const struct labels *la
 void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack, uint32_t labels,
 		 uint64_t samples, uint64_t weight);
 
+/*
+ * For a gauge: takes back some of what was added with this time, stack and labels. So the profile
+ * has only what is still held, at the time that it was first held.
+ */
+void builder_release(struct profile_builder *builder, uint64_t time, uint32_t stack,
+		     uint32_t labels, uint64_t samples, uint64_t weight);
+
 /* For the producer to fill in; they go with each batch. */
 struct run_facts *builder_facts(struct profile_builder *builder);
 

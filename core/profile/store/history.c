@@ -93,6 +93,31 @@ void history_add(struct history *history, uint64_t time, const struct entry *ent
 		history_compact(history, slice);
 }
 
+void history_subtract(struct history *history, uint64_t time, const struct entry *entry)
+{
+	struct slice *slice = slice_at(history, time);
+	struct entry left = *entry;
+
+	for (size_t i = slice->entries.count; i-- > 0 && left.weight;) {
+		struct entry *held = &slice->entries.items[i];
+
+		if (held->stack != left.stack || held->labels != left.labels)
+			continue;
+
+		uint64_t samples = MIN(held->samples, left.samples);
+		uint64_t weight = MIN(held->weight, left.weight);
+
+		held->samples -= samples;
+		held->weight -= weight;
+		left.samples -= samples;
+		left.weight -= weight;
+		if (!held->weight) {
+			*held = slice->entries.items[--slice->entries.count];
+			history->entry_count--;
+		}
+	}
+}
+
 /* Moves the entries of `count` slices into the first of them. */
 static void merge(struct history *history, struct slice *first, size_t count)
 {

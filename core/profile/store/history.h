@@ -15,6 +15,7 @@ struct history {
 };
 
 void history_add(struct history *history, uint64_t time, const struct entry *entry);
+void history_subtract(struct history *history, uint64_t time, const struct entry *entry);
 void history_free(struct history *history);
 size_t history_bytes(const struct history *history);
 

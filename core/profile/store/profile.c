@@ -132,6 +132,14 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 		history_add(&profile->newest, time, &entry);
 		count_quality(profile, labels, &entry);
 	}
+	vec_each(timed, &batch->releases) {
+		struct entry entry = timed->entry;
+
+		entry.stack = dataset->stacks.items[entry.stack];
+		entry.labels = dataset->labels.items[entry.labels];
+		if (timed->time >= profile->history_from)
+			history_subtract(&dataset->history, timed->time, &entry);
+	}
 	batch_destroy(batch);
 }
 
