@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/profile/query/thread_dump.h"
+#include "core/profile/query/waits/thread_dump.h"
 
 struct mutex_waiter {
 	struct dumped_thread *thread;

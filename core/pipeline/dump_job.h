@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/pipeline/session.h"
-#include "core/profile/query/thread_dump.h"
+#include "core/profile/query/waits/thread_dump.h"
 
 struct dump_job {
 	struct profile_job job;

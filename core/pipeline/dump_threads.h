@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/sampling.h"
-#include "core/profile/query/thread_dump.h"
+#include "core/profile/query/waits/thread_dump.h"
 
 /* Lists the target's threads as they are now, with zombies and those that may not be sampled. */
 must_check struct error *dump_list_threads(const struct target *target, struct thread_dump *dump);

@@ -15,7 +15,8 @@ core/model core/runtime core/runtime/python core/runtime/hotspot core/runtime/v8
 core/source/system core/source/perf_event core/source/event core/source/probe
 core/source/event_set core/source/ring core/source/target core/source/live
 core/source/perf_data
-core/profile/store core/profile/query core/profile/annotate
+core/profile/store core/profile/query core/profile/query/waits core/profile/snapshot
+core/profile/annotate
 core/format/io core/format/report core/format/folded core/format/pprof core/format
 core/pipeline/sample core/pipeline/waits core/pipeline/memory core/pipeline/stages
 core/pipeline/sinks core/pipeline

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/profile/query/wait_reasons.h"
+#include "core/profile/query/waits/wait_reasons.h"
 #include "tui/widgets/name_fit.h"
 
 #define AMOUNT_WIDTH 11

@@ -1,6 +1,6 @@
 #include "tui/rows/outline.h"
 
-#include "core/profile/query/wait_reasons.h"
+#include "core/profile/query/waits/wait_reasons.h"
 
 /* A chain of single callers or callees expands automatically, up to this depth. */
 #define LONGEST_CHAIN 250

@@ -1,6 +1,6 @@
 #include "tui/rows/waker_rows.h"
 
-#include "core/profile/query/waker_list.h"
+#include "core/profile/query/waits/waker_list.h"
 
 #define WAKERS_MAX 100
 

@@ -1,5 +1,5 @@
 /* The hottest functions, each of which expands into its callers, its callees or its wakers. */
-#include "core/profile/query/wait_reasons.h"
+#include "core/profile/query/waits/wait_reasons.h"
 #include "tui/commands/search_filter.h"
 #include "tui/commands/wait_commands.h"
 #include "tui/rows/order.h"

@@ -1,5 +1,5 @@
 /* One function with its callers and its callees together, each call with its line. */
-#include "core/profile/query/wait_reasons.h"
+#include "core/profile/query/waits/wait_reasons.h"
 #include "tui/commands/navigation.h"
 #include "tui/rows/outline.h"
 #include "tui/rows/waker_rows.h"

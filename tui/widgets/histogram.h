@@ -1,7 +1,7 @@
 /* A histogram of durations, with one line for each range. */
 #pragma once
 
-#include "core/profile/query/durations.h"
+#include "core/profile/query/waits/durations.h"
 #include "tui/term/pen.h"
 
 struct histogram_range {

@@ -1,7 +1,7 @@
 /* The words and figures of a row of durations, which the text report and the screen share. */
 #pragma once
 
-#include "core/profile/query/durations.h"
+#include "core/profile/query/waits/durations.h"
 
 #define ESTIMATE_NOTE "~ is an estimate: only some of these short waits were sampled."
 #define MERGED_NOTE "The rows lack the old waits and calls that --max-memory merged."

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "core/format/report/writers.h"
-#include "core/profile/query/durations.h"
+#include "core/profile/query/waits/durations.h"
 
 #define JSON_VERSION 1
 

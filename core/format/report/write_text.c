@@ -2,7 +2,7 @@
 #include "core/format/report/writers.h"
 #include "core/profile/query/branch.h"
 #include "core/profile/query/grouping.h"
-#include "core/profile/query/wait_reasons.h"
+#include "core/profile/query/waits/wait_reasons.h"
 
 #define FUNCTIONS_MAX 50
 #define FUNCTIONS_WITH_CALLERS 10

@@ -1,8 +1,8 @@
 /* The text report's table of who ended the heaviest waits. */
 #include "core/base/vec_map.h"
 #include "core/format/report/writers.h"
-#include "core/profile/query/wait_reasons.h"
-#include "core/profile/query/waker_list.h"
+#include "core/profile/query/waits/wait_reasons.h"
+#include "core/profile/query/waits/waker_list.h"
 
 #define WAITS_MAX 8
 #define SITES_SEARCHED 200

@@ -1,4 +1,4 @@
-#include "core/profile/query/wait_reasons.h"
+#include "core/profile/query/waits/wait_reasons.h"
 
 #include "core/base/vec_map.h"
 #include "core/model/wait.h"

@@ -1,4 +1,4 @@
-#include "core/profile/query/waker_list.h"
+#include "core/profile/query/waits/waker_list.h"
 
 #include "core/base/vec_map.h"
 #include "core/model/wait.h"

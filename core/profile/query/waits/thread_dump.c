@@ -1,4 +1,4 @@
-#include "core/profile/query/thread_dump.h"
+#include "core/profile/query/waits/thread_dump.h"
 
 #include "core/base/pattern.h"
 #include "core/profile/query/visit.h"

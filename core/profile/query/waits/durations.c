@@ -1,4 +1,4 @@
-#include "core/profile/query/durations.h"
+#include "core/profile/query/waits/durations.h"
 
 #include "core/base/vec_map.h"
 #include "core/profile/query/call_costs.h"
