@@ -86,6 +86,7 @@ uint64_t labels_hash(const struct labels *labels)
 
 	hash = hash_combine(hash, pair_key(labels->event, (uint32_t)labels->cpu));
 	hash = hash_combine(hash, pair_key(labels->script << 16 | labels->status, labels->joined));
+	hash = hash_combine(hash, labels->identity_id);
 	hash = hash_text(hash_text(hash, labels->comm), labels->process);
 	return labels->list.size ? hash_bytes(hash, labels->list.data, labels->list.size) : hash;
 }

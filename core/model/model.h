@@ -3,6 +3,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/hash.h"
+#include "core/model/identity.h"
 #include "core/model/record.h"
 #include "core/model/script_status.h"
 #include "unwind/walk/stack_status.h"
@@ -53,6 +54,11 @@ struct labels {
 	const char *comm;	/* the thread's name at the time; NULL if the input has none */
 	const char *process;	/* the process's name at the time; NULL means `comm` */
 	struct label_list list; /* fields, captured strings and the like */
+
+	/* The process's at the time. A producer sets only the id, and the profile finds the rest.
+	 */
+	identity_id identity_id;
+	const struct identity *identity; /* NULL if it is not known */
 };
 
 enum code_kind {

@@ -68,6 +68,7 @@ struct node {
 struct thread_row {
 	uint32_t pid, tid;
 	const char *comm, *process;
+	const struct identity *identity; /* the latest of its process; NULL if it has none */
 	bool selected;
 	uint64_t samples;
 	uint64_t weight[COLUMNS_MAX];
@@ -146,6 +147,9 @@ struct snapshot {
 	struct durations *durations; /* see durations.h; NULL if there are none */
 	struct lanes *lanes;	     /* see lanes.h; NULL unless the query wants them */
 	struct wait_summary waits;
+
+	/* The latest of each process with a row, and of its ancestors. Parents come first. */
+	VEC(const struct identity *) identities;
 
 	/* Heaviest first. */
 	VEC(struct thread_row) threads;

@@ -3,6 +3,7 @@
 #include "core/base/vec_map.h"
 #include "core/profile/query/grouping.h"
 #include "core/profile/snapshot/snapshot_columns.h"
+#include "core/profile/snapshot/snapshot_identities.h"
 
 /* Lost time is neither running nor waiting. */
 static void match_wait(const struct snapshot_build *build, struct label_match *match)
@@ -84,11 +85,13 @@ struct thread_row *match_thread(struct snapshot_build *build, struct label_match
 	const struct labels *labels = match->labels;
 
 	if (!match->thread) {
-		uint64_t key =
-			hash_combine((uintptr_t)labels->comm, pair_key(labels->pid, labels->tid));
+		uint64_t started = labels->identity ? labels->identity->started : 0;
+		uint64_t key = hash_combine(hash_combine((uintptr_t)labels->comm, started),
+					    pair_key(labels->pid, labels->tid));
 		struct thread_row *row = vec_find_or_add(&snapshot->threads, &build->thread_rows,
 							 key, new_thread_row(snapshot, labels));
 
+		row->identity = row->identity ?: row_identity(build, labels);
 		row->selected |= match->selected;
 		match->thread = (uint32_t)(row - snapshot->threads.items) + 1;
 	}

@@ -211,6 +211,7 @@ static void build_free(struct snapshot_build *build)
 	vec_free(&build->backtrace_rows);
 	map_free(&build->folded_waits);
 	map_free(&build->blocking_calls);
+	map_free(&build->identities);
 	map_free(&build->idle_seen);
 	map_free(&build->always_idle);
 }
@@ -316,6 +317,7 @@ void snapshot_destroy(struct snapshot *snapshot)
 	durations_destroy(snapshot->durations);
 	wait_reasons_destroy(snapshot->waits.reasons);
 	waker_list_destroy(snapshot->waits.wakers);
+	vec_free(&snapshot->identities);
 	vec_free(&snapshot->threads);
 	vec_free(&snapshot->label_rows);
 	vec_free(&snapshot->libraries);

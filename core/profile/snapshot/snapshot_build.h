@@ -20,6 +20,7 @@ struct snapshot_build {
 	VEC(uint32_t) backtrace_rows;		      /* two for each leaf: see count_backtrace */
 	struct map folded_waits;   /* by stack and kind of wait: the folded node plus one */
 	struct map blocking_calls; /* the same, for durations */
+	struct map identities;	   /* by id: the snapshot's copy */
 	struct map idle_seen;
 	struct map always_idle; /* over the whole history, if the lanes need that */
 };

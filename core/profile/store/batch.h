@@ -44,6 +44,8 @@ struct batch {
 	VEC(struct location_info) locations;
 	VEC(struct batch_stack) stacks;
 	VEC(struct labels) labels;
+	VEC(struct identity) identities;
+	VEC(identity_id) latest; /* each became the latest of its process, in this order */
 	VEC(struct timed_entry) entries;
 	VEC(struct timed_entry) releases; /* of gauges, to subtract from earlier batches' entries */
 	VEC(struct dso *) dsos;		  /* a reference to each that `stacks` has */

@@ -37,6 +37,8 @@ struct profile_builder {
 
 	struct map events, locations, labels; /* hash -> number (plus one for events) */
 	VEC(struct batch_stack) stacks;	      /* by number, less one */
+	struct map identities;		      /* the ids that were sent */
+	size_t identity_bytes; /* of their text, which the profile keeps until a renewal */
 	struct index stack_index;
 	struct index entry_index; /* of the open batch */
 	struct map dsos; /* each held, so its address stays unique -> the last batch with it */
@@ -71,6 +73,7 @@ static void free_tables(struct profile_builder *builder)
 	map_free(&builder->dsos);
 	map_free(&builder->locations);
 	map_free(&builder->labels);
+	map_free(&builder->identities);
 	map_free(&builder->script_locations);
 	map_free(&builder->kept_sites);
 	arena_free(&builder->site_arena);
@@ -106,6 +109,8 @@ void batch_destroy(struct batch *batch)
 	vec_free(&batch->locations);
 	vec_free(&batch->stacks);
 	vec_free(&batch->labels);
+	vec_free(&batch->identities);
+	vec_free(&batch->latest);
 	vec_free(&batch->entries);
 	vec_free(&batch->releases);
 	arena_free(&batch->arena);
@@ -184,6 +189,27 @@ uint32_t builder_location(struct profile_builder *builder, const struct location
 	copy.library.build_id = keep_text(builder, copy.library.build_id);
 	vec_push(&builder->batch->locations, copy);
 	return number;
+}
+
+identity_id builder_identity(struct profile_builder *builder, const struct identity *identity)
+{
+	struct identity copy = *identity;
+	uint32_t number;
+
+	copy.id = identity_hash(identity);
+	copy.parent = NULL;
+	vec_push(&builder->batch->latest, copy.id);
+	if (!assign_number(&builder->identities, copy.id, &number))
+		return copy.id;
+	for (size_t i = 0; i < IDENTITY_TEXTS; i++) {
+		const char **text = identity_text(&copy, i);
+
+		*text = keep_text(builder, *text);
+		builder->identity_bytes += strlen(*text ?: "");
+	}
+	builder->identity_bytes += sizeof(copy);
+	vec_push(&builder->batch->identities, copy);
+	return copy.id;
 }
 
 uint32_t builder_labels(struct profile_builder *builder, const struct labels *labels)
@@ -420,6 +446,7 @@ size_t builder_bytes(const struct profile_builder *builder)
 	return vec_bytes(&builder->stacks) + index_bytes(&builder->stack_index) +
 	       map_bytes(&builder->labels) + map_bytes(&builder->locations) +
 	       map_bytes(&builder->script_locations) + map_bytes(&builder->kept_sites) +
+	       map_bytes(&builder->identities) + builder->identity_bytes +
 	       builder->site_arena.bytes + builder->dsos.count * DSO_BYTES;
 }
 
@@ -478,6 +505,8 @@ void builder_renew(struct profile_builder *builder)
 
 	builder->dsos = builder->locations = builder->labels = (struct map){0};
 	builder->script_locations = builder->kept_sites = (struct map){0};
+	builder->identities = (struct map){0};
+	builder->identity_bytes = 0;
 	builder->site_arena = (struct arena){0};
 	builder->stacks = (typeof(builder->stacks)){0};
 	builder->stack_index = (struct index){0};

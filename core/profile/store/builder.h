@@ -70,6 +70,12 @@ stack_handle builder_hold_stack(struct profile_builder *builder, uint32_t stack)
 uint32_t builder_held_stack(const struct profile_builder *builder, stack_handle handle);
 void builder_release_stack(struct profile_builder *builder, stack_handle handle);
 
+/*
+ * Makes this the latest identity of its process, and returns the id for labels. After a renewal the
+ * profile may forget an identity that no sample has, so add again those that are still in use.
+ */
+identity_id builder_identity(struct profile_builder *builder, const struct identity *identity);
+
 /* Never 0. */
 uint32_t builder_labels(struct profile_builder *builder, const struct labels *labels);
 

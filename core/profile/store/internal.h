@@ -16,6 +16,7 @@ struct dataset {
 
 	/* From the builder's ids to positions in the tables. */
 	VEC(uint32_t) stacks, frames, labels;
+	VEC(identity_id) identities; /* all that the builder has sent */
 };
 
 struct profile {

@@ -9,6 +9,7 @@ static void drop_builder_ids(struct dataset *dataset)
 	vec_free(&dataset->stacks);
 	vec_free(&dataset->frames);
 	vec_free(&dataset->labels);
+	vec_free(&dataset->identities);
 }
 
 static void dataset_free(struct dataset *dataset)
@@ -52,6 +53,19 @@ static uint32_t frame_of(struct tables *tables, const struct dataset *dataset,
 	if (stack->dso)
 		return tables_code_frame(tables, stack->dso, stack->offset);
 	return tables_mark_frame(tables, "[unknown]");
+}
+
+/* A baseline's pids are another run's, so its identities are the latest of no process. */
+static void absorb_identities(struct profile *profile, struct dataset *dataset,
+			      const struct batch *batch)
+{
+	struct identity_table *table = &profile->tables.identities;
+
+	vec_each(identity, &batch->identities)
+		vec_push(&dataset->identities, identity_table_add(table, identity)->id);
+	if (dataset == &profile->sampled)
+		vec_each(id, &batch->latest)
+			identity_table_set_latest(table, *id);
 }
 
 static void map_builder_ids(struct profile *profile, struct dataset *dataset,
@@ -105,6 +119,7 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 	else if (batch->renewed)
 		collect_garbage(profile);
 
+	absorb_identities(profile, dataset, batch);
 	map_builder_ids(profile, dataset, batch);
 	vec_extend(&profile->qualities, profile->sampled.events.count);
 	name_retired_dsos(profile, &batch->retired);

@@ -58,11 +58,19 @@ static uint32_t keep_stack(struct collector *collector, uint32_t id)
 	return collector->stacks[id];
 }
 
+static void keep_identity(struct collector *collector, identity_id id)
+{
+	identity_table_keep(&collector->new->identities, &collector->old->identities, id);
+}
+
 static uint32_t keep_labels(struct collector *collector, uint32_t id)
 {
-	if (id && !collector->labels[id])
-		collector->labels[id] =
-			tables_labels(collector->new, &collector->old->labels.items[id]);
+	const struct labels *labels = &collector->old->labels.items[id];
+
+	if (id && !collector->labels[id]) {
+		keep_identity(collector, labels->identity_id);
+		collector->labels[id] = tables_labels(collector->new, labels);
+	}
 	return collector->labels[id];
 }
 
@@ -82,6 +90,8 @@ static void keep_dataset(struct collector *collector, struct dataset *dataset)
 		*frame = keep_frame(collector, *frame);
 	vec_each(labels, &dataset->labels)
 		*labels = keep_labels(collector, *labels);
+	vec_each(id, &dataset->identities)
+		keep_identity(collector, *id);
 }
 
 void collect_garbage(struct profile *profile)

@@ -22,6 +22,7 @@ void tables_free(struct tables *tables)
 	vec_free(&tables->functions);
 	vec_free(&tables->libraries);
 	vec_free(&tables->labels);
+	identity_table_free(&tables->identities);
 	string_pool_free(&tables->strings);
 	arena_free(&tables->arena);
 	index_free(&tables->stack_index);
@@ -44,7 +45,7 @@ size_t tables_bytes(const struct tables *tables)
 	       index_bytes(&tables->code_index) + map_bytes(&tables->named_frames) +
 	       map_bytes(&tables->function_numbers) + map_bytes(&tables->label_numbers) +
 	       map_bytes(&tables->label_lists) + map_bytes(&tables->lineless_frames) +
-	       tables->dsos.count * DSO_BYTES;
+	       identity_table_bytes(&tables->identities) + tables->dsos.count * DSO_BYTES;
 }
 
 uint32_t tables_stack(struct tables *tables, uint32_t parent, uint32_t frame)
@@ -94,6 +95,7 @@ uint32_t tables_labels(struct tables *tables, const struct labels *labels)
 	copy.comm = intern(tables, labels->comm);
 	copy.process = intern(tables, labels->process);
 	copy.list = intern_list(tables, labels->list);
+	copy.identity = identity_table_find(&tables->identities, labels->identity_id);
 	id = (uint32_t)tables->labels.count;
 	vec_push(&tables->labels, copy);
 	map_put(&tables->label_numbers, hash, id);

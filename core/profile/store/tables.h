@@ -8,6 +8,7 @@
 #include "core/base/string_pool.h"
 #include "core/model/model.h"
 #include "core/profile/store/folding.h"
+#include "core/profile/store/identity_table.h"
 
 /* One function, shared by all the sites that are in it. */
 struct known_function {
@@ -49,6 +50,7 @@ struct tables {
 	VEC(struct known_function) functions;
 	VEC(struct library_info) libraries;
 	VEC(struct labels) labels;
+	struct identity_table identities;
 	struct string_pool strings;
 	struct arena arena; /* of sites and label lists */
 	bool has_scripts;   /* some function is a script's */
