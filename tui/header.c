@@ -43,10 +43,12 @@ static void describe_event(const struct ui *ui, struct buffer *text)
 	buffer_add_text(text, event->name ?: "");
 	if (event->frequency)
 		buffer_printf(text, " %u Hz", event->frequency);
-	if (ui->status.is_live && ui->status.live.slowdown > 1)
-		buffer_printf(text, " slowed %ux", ui->status.live.slowdown);
 	if (ui->snapshot->events.count > 1)
 		buffer_printf(text, " +%zu", ui->snapshot->events.count - 1);
+	if (ui->status.is_live && ui->status.live.slowdown > 1)
+		buffer_printf(text, "%s sampled 1 in %u",
+			      ui->snapshot->events.count > 1 ? ", one" : "",
+			      ui->status.live.slowdown);
 }
 
 static void describe_time(const struct ui *ui, struct buffer *text)
@@ -159,11 +161,11 @@ static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 		return;
 	}
 	if (column->unit == UNIT_CPU_TIME || column->unit == UNIT_WAIT_TIME)
-		pen_printf(pen, STYLE_STRONG, "%.*f %s ", rate < (double)SECOND / 10 ? 3 : 2,
+		pen_printf(pen, STYLE_STRONG, "%.*f %s ", rate < 0.0995 * (double)SECOND ? 3 : 2,
 			   rate / (double)SECOND,
 			   column->unit == UNIT_CPU_TIME ? "cores" : "threads");
 	else
-		pen_printf(pen, STYLE_STRONG, "%s/s ", figure_value(column->unit, rate).text);
+		pen_printf(pen, STYLE_STRONG, "%s ", figure_rate(column->unit, rate).text);
 
 	float halves[ACTIVITY_BINS / 2];
 

@@ -134,35 +134,36 @@ struct figure figure_count(uint64_t count)
 	return figure;
 }
 
+/* The limits are where a value rounds up, so that 9.996 is "10.0" and not "10.00". */
 static struct figure three_digits(double value, const char *unit)
 {
 	struct figure figure;
-	int decimals = value >= 100 || same_text(unit, "B") ? 0 : value >= 10 ? 1 : 2;
+	int decimals = value >= 99.95 || same_text(unit, "B") ? 0 : value >= 9.995 ? 1 : 2;
 
 	snprintf(figure.text, sizeof(figure.text), "%.*f %s", decimals, value, unit);
 	return figure;
 }
 
+/* Takes the next unit as soon as the value would round to `step`. NULL ends the units. */
+static struct figure in_best_unit(double value, double step, const char *const *units)
+{
+	for (; value >= step - 0.5 && units[1]; units++)
+		value = MAX(value / step, 1);
+	return three_digits(value, *units);
+}
+
 struct figure figure_duration(uint64_t nanoseconds)
 {
-	double value = (double)nanoseconds;
+	static const char *const units[] = {"us", "ms", "s", NULL};
 
-	if (nanoseconds < MILLISECOND)
-		return three_digits(value / MICROSECOND, "us");
-	if (nanoseconds < SECOND)
-		return three_digits(value / MILLISECOND, "ms");
-	return three_digits(value / SECOND, "s");
+	return in_best_unit((double)nanoseconds / MICROSECOND, 1000, units);
 }
 
 struct figure figure_bytes(uint64_t bytes)
 {
-	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-	double value = (double)bytes;
-	size_t unit = 0;
+	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", NULL};
 
-	for (; value >= 1024 && unit + 1 < ARRAY_SIZE(units); unit++)
-		value /= 1024;
-	return three_digits(value, units[unit]);
+	return in_best_unit((double)bytes, 1024, units);
 }
 
 size_t text_distance(const char *a, const char *b)

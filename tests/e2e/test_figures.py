@@ -212,3 +212,36 @@ def test_a_user_with_no_privilege_gets_shares_by_weight():
         report = as_json(saved)
         whole = 100 * report["status_weights"]["whole"] / report["events"][0]["weight"]
         assert f"{whole:.1f}% whole" in stacktop("report", saved).out
+
+
+def with_events(path, *names, seconds=1):
+    """In each event, `parse` has one count of its own, and calls `read`, which has three."""
+    profile = Profile()
+    for at, name in enumerate(names):
+        for stack, count in (["app!parse"], 1), (["app!parse", "app!read"], 3):
+            profile.add(stack, count, *(count * (i == at) for i in range(len(names))), event=name)
+    path.write_bytes(as_ours(profile, [(name,) for name in names], seconds))
+    return path
+
+
+@pytest.mark.parametrize("names, titles", [
+    ("around:libc.so.6:malloc calls:libc.so.6:malloc", "around:malloc calls:malloc"),
+    ("around:handle_request calls:handle_request", "around calls"),
+    ("syscalls:sys_enter_read syscalls:sys_exit_read", "sys_enter_read sys_exit_read"),
+    ("cpu_core/branch-misses/P cpu_atom/branch-misses/P", "core/branch-mis atom/branch-mis")])
+def test_long_events_have_headings_that_differ(tmp_path, names, titles):
+    text = stacktop("report", with_events(tmp_path / "saved", *names.split())).out
+    assert re.search(r"(.*)\n +SELF +TOTAL", text)[1].split() == titles.split()
+
+
+def test_a_second_events_column_says_whether_it_is_self_or_total(tmp_path):
+    saved = with_events(tmp_path / "saved", "cycles", "page-faults")
+    with terminal("view", saved) as screen:
+        screen.expect("TOTAL +page-faults self ", r"25.0% +100.0% +25.0% .*parse")
+    with terminal("view", saved, config="sort = total") as screen:
+        screen.expect("TOTAL▾ page-faults total ", r"25.0% +100.0% +100.0% .*parse")
+
+
+def test_a_rare_event_has_a_rate_above_zero(tmp_path):
+    with terminal("view", with_events(tmp_path / "saved", "faults", seconds=16)) as screen:
+        screen.expect(r"^ 0\.25/s ")

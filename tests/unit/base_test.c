@@ -109,6 +109,29 @@ TEST(many_notices_of_one_kind_are_counted)
 	notices_destroy(notices);
 }
 
+TEST(a_figure_that_rounds_up_keeps_three_digits)
+{
+	static const struct {
+		uint64_t value;
+		const char *text;
+	} durations[] = {{9994, "9.99 us"},	{9996, "10.0 us"},	{99960, "100 us"},
+			 {999499, "999 us"},	{999500, "1.00 ms"},	{999499999, "999 ms"},
+			 {999999999, "1.00 s"}, {9999999999, "10.0 s"}, {1234000000000, "1234 s"}},
+	  sizes[] = {{1023, "1023 B"},
+		     {10239, "10.0 KiB"},
+		     {102399, "100 KiB"},
+		     {MIB - 513, "1023 KiB"},
+		     {MIB - 1, "1.00 MiB"},
+		     {1024 * MIB - 1, "1.00 GiB"},
+		     {MIB * MIB - 1, "1.00 TiB"},
+		     {UINT64_MAX, "16.0 EiB"}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(durations); i++)
+		assert_string_equal(figure_duration(durations[i].value).text, durations[i].text);
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
+		assert_string_equal(figure_bytes(sizes[i].value).text, sizes[i].text);
+}
+
 TEST(figures_read_well)
 {
 	assert_string_equal(figure_count(1234567).text, "1,234,567");
@@ -129,6 +152,7 @@ int main(void)
 		cmocka_unit_test(patterns_have_smart_case_and_match_as_plain_text_too),
 		cmocka_unit_test(a_notice_is_kept_once),
 		cmocka_unit_test(many_notices_of_one_kind_are_counted),
+		cmocka_unit_test(a_figure_that_rounds_up_keeps_three_digits),
 		cmocka_unit_test(figures_read_well),
 	};
 

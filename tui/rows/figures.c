@@ -19,9 +19,17 @@ struct plan {
 	uint32_t events; /* how many of the snapshot's columns are shown */
 };
 
-static int event_width(const struct column *column)
+/* Of a further event's name. At 80 columns, two such events fit. */
+static size_t title_room(const struct snapshot *snapshot)
 {
-	return CLAMP(text_width(column->event.name) + 2, SHARE_WIDTH + 1, COLS >= 140 ? 24 : 14);
+	return COLS >= 140 ? 22 : COLS >= 100 || snapshot->column_count <= 2 ? 14 : 9;
+}
+
+static int event_width(const struct snapshot *snapshot, uint32_t column)
+{
+	autofree char *title = column_title(snapshot, column, title_room(snapshot));
+
+	return 1 + text_width(title) + (int)strlen(" total");
 }
 
 static bool shows_reasons(const struct ui *ui)
@@ -51,11 +59,11 @@ static struct plan make_plan(const struct ui *ui)
 	bool has_trend = (flags & VIEW_TREND_COLUMN) && snapshot_open_time(snapshot, 0);
 
 	for (; plan.events < snapshot->column_count; plan.events++) {
-		const struct column *column = &snapshot->columns[plan.events];
+		int width = event_width(snapshot, plan.events);
 
-		if (column->is_baseline || spare < event_width(column))
+		if (snapshot->columns[plan.events].is_baseline || spare < width)
 			break;
-		spare -= event_width(column);
+		spare -= width;
 	}
 
 	int for_reasons = shows_reasons(ui) ? REASON_ROOM : 0;
@@ -143,12 +151,11 @@ void figures_heading(struct ui *ui, struct pen *pen)
 	pen_right(pen, STYLE_STRONG, plan.part, "RUNNING");
 	pen_right(pen, STYLE_STRONG, plan.part, "WAITING");
 	for (uint32_t i = 1; i < plan.events; i++) {
-		const char *name = columns[i].event.name, *colon = strchr(name, ':');
-		int from = pen->x, width = event_width(&columns[i]) - 1;
+		autofree char *name = column_title(ui->snapshot, i, title_room(ui->snapshot));
+		autofree char *title = xasprintf("%s %s", name, self ? "self" : "total");
+		int from = pen->x;
 
-		pen_skip(pen, 1);
-		pen_right(pen, STYLE_STRONG, width,
-			  colon && text_width(name) > width ? colon + 1 : name);
+		pen_right(pen, STYLE_STRONG, event_width(ui->snapshot, i), title);
 		ui_add_hotspot(ui, pen, from, ACTION_PICK_EVENT);
 	}
 	pen_skip(pen, plan.bar ? plan.bar + 2 : 1);
@@ -223,9 +230,11 @@ void figures_draw(struct ui *ui, struct weights weights, struct pen *pen)
 	draw_amount(pen, plan.part, 0, snapshot->columns, weights.total[snapshot->waits.running]);
 	draw_amount(pen, plan.part, 0, snapshot->columns, weights.total[snapshot->waits.waiting]);
 	for (uint32_t i = 1; i < plan.events; i++) {
-		pen_skip(pen, event_width(&snapshot->columns[i]) - SHARE_WIDTH);
+		pen_skip(pen, event_width(snapshot, i) - SHARE_WIDTH);
 		if (weights.is_one_column)
 			pen_skip(pen, SHARE_WIDTH);
+		else if (is_nested && measures_self(ui)) /* it has only a total */
+			pen_percentage(pen, STYLE_QUIET, snapshot_share(snapshot, i, measure[i]));
 		else
 			pen_share(pen, snapshot_share(snapshot, i, measure[i]));
 	}

@@ -144,8 +144,7 @@ struct figure lane_rate(const struct snapshot *snapshot, double rate)
 		snprintf(figure.text, sizeof(figure.text), rate < 1e9 ? "%.2f %s" : "%.3g %s", rate,
 			 event.unit == UNIT_CPU_TIME ? "cores" : "threads");
 	else
-		snprintf(figure.text, sizeof(figure.text), "%.29s/s",
-			 figure_value(event.unit, rate * (double)SECOND).text);
+		figure = figure_rate(event.unit, rate * (double)SECOND);
 	return figure;
 }
 

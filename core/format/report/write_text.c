@@ -91,10 +91,9 @@ static void write_titles(const struct snapshot *snapshot, const char *first, con
 	fputc('\n', out);
 	if (snapshot->column_count > 1) {
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
-			const char *name = snapshot->columns[column].event.name;
+			autofree char *title = column_title(snapshot, column, EVENT_WIDTH - 1);
 
-			/* A long name differs at its end: "syscalls:sys_enter_read". */
-			fprintf(out, "%*s", EVENT_WIDTH, text_tail(name, EVENT_WIDTH - 1));
+			fprintf(out, "%*s", EVENT_WIDTH, title);
 		}
 		fputc('\n', out);
 	}

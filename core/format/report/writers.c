@@ -70,6 +70,20 @@ struct figure figure_weight(const struct column *column, uint64_t weight)
 			      column_value(column, weight));
 }
 
+struct figure figure_rate(enum event_unit unit, double rate)
+{
+	struct figure figure;
+
+	/* A rare event must not round to nothing. */
+	if ((unit == UNIT_EVENTS || unit == UNIT_BYTES) && rate < 9.95)
+		snprintf(figure.text, sizeof(figure.text), "%.2g%s/s", rate,
+			 unit == UNIT_BYTES ? " B" : "");
+	else
+		snprintf(figure.text, sizeof(figure.text), "%.28s/s",
+			 figure_value(unit, rate).text);
+	return figure;
+}
+
 static size_t count_characters(const char *text)
 {
 	size_t count = 0;

@@ -30,6 +30,12 @@ struct figure figure_weight(const struct column *column, uint64_t weight);
 /* The same, right-aligned in `width` characters. */
 void write_amount(const struct column *column, uint64_t weight, int width, FILE *out);
 
+/* An amount each second: "3.50 MiB/s", "14,190/s", "0.25/s". */
+struct figure figure_rate(enum event_unit unit, double rate);
+
+/* The name of a column's event, shortened to `width` bytes so that it differs from the others'. */
+never_null char *column_title(const struct snapshot *snapshot, uint32_t column, size_t width);
+
 /* Idle threads are pointed out from this percentage of the profile. */
 #define LARGE_IDLE_SHARE 25
 
