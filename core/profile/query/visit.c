@@ -163,6 +163,19 @@ static void mask_capture(struct visit *visit)
 	visit->labels.list = label_list_in(&visit->masked);
 }
 
+static uint64_t identity_of(const struct tables *tables, const struct entry *entry)
+{
+	uint64_t hash = labels_hash(&tables->labels.items[entry->labels]);
+
+	for (uint32_t at = entry->stack; at; at = tables->stacks.items[at].parent) {
+		const struct frame *frame = &tables->frames.items[tables->stacks.items[at].frame];
+
+		hash = hash_combine(hash, frame->dso ? (uintptr_t)frame->dso : frame->names_hash);
+		hash = hash_combine(hash, frame->offset);
+	}
+	return hash;
+}
+
 /* False if the query drops the entry. */
 static bool make_group(struct visit *visit, const struct entry *entry, struct sample_group *group)
 {
@@ -182,6 +195,8 @@ static bool make_group(struct visit *visit, const struct entry *entry, struct sa
 		group->weight = scale_weight((wide_weight)verdict.each * entry->samples, 0);
 	if (!query_stacks_have_wakers(query) && wait_kind_of(labels) != NOT_A_WAIT)
 		stack = wait_parts_of(&visit->profile->tables, stack).waiter;
+	if (is_gauge_entry(visit->profile, &visit->profile->sampled, entry))
+		group->identity = identity_of(&visit->profile->tables, entry);
 	list_frames(visit, stack, group);
 	if (query->masks_literals)
 		mask_capture(visit);
@@ -219,5 +234,22 @@ void profile_each_sample(struct profile *profile, const struct query *query, sam
 void profile_each_new_sample(struct profile *profile, const struct query *query,
 			     sample_visitor *visit, void *context)
 {
-	visit_history(profile, query, &profile->newest, visit, context);
+	visit_history(profile, query, &profile->newest.sums, visit, context);
+}
+
+void profile_each_new_charge(struct profile *profile, const struct query *query,
+			     sample_visitor *visit, void *context)
+{
+	visit_history(profile, query, &profile->newest.charges, visit, context);
+}
+
+void profile_each_new_release(struct profile *profile, const struct query *query,
+			      sample_visitor *visit, void *context)
+{
+	visit_history(profile, query, &profile->newest.releases, visit, context);
+}
+
+bool profile_gauges_changed(const struct profile *profile)
+{
+	return profile->newest.charges.entry_count || profile->newest.releases.entry_count;
 }

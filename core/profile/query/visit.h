@@ -20,6 +20,9 @@ struct sample_group {
 	const struct sampled_frame *frames; /* outermost first; with no group or cut roots */
 	uint32_t frame_count;
 	struct dso *runtime; /* the binary that ran its script, even if that is hidden; or NULL */
+
+	/* Only for a gauge. Names may improve between a charge and its release, but this stays. */
+	uint64_t identity; /* a hash of the stack's addresses and the labels */
 };
 
 typedef void sample_visitor(void *context, const struct sample_group *group);
@@ -34,3 +37,10 @@ void profile_each_sample(struct profile *profile, const struct query *query, sam
 /* As profile_each_sample, for only the samples that the latest profile_absorb added. */
 void profile_each_new_sample(struct profile *profile, const struct query *query,
 			     sample_visitor *visit, void *context);
+
+/* The latest profile_absorb's changes to gauges, which profile_each_new_sample leaves out. */
+void profile_each_new_charge(struct profile *profile, const struct query *query,
+			     sample_visitor *visit, void *context);
+void profile_each_new_release(struct profile *profile, const struct query *query,
+			      sample_visitor *visit, void *context);
+bool profile_gauges_changed(const struct profile *profile);

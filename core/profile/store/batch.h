@@ -32,10 +32,35 @@ static inline bool entry_merge(struct entry *entry, const struct entry *more)
 	return true;
 }
 
+static inline int entry_compare(const struct entry *a, const struct entry *b)
+{
+	return COMPARE(a->stack, b->stack) ?: COMPARE(a->labels, b->labels);
+}
+
+static inline bool entry_is_empty(const struct entry *entry)
+{
+	return !entry->samples && !entry->weight;
+}
+
+/* Subtracts from both as much as both have, and returns that. */
+static inline struct entry entry_take(struct entry *held, struct entry *wanted)
+{
+	struct entry taken = {held->stack, held->labels, MIN(held->samples, wanted->samples),
+			      MIN(held->weight, wanted->weight)};
+
+	held->samples -= taken.samples;
+	held->weight -= taken.weight;
+	wanted->samples -= taken.samples;
+	wanted->weight -= taken.weight;
+	return taken;
+}
+
 struct timed_entry {
 	uint64_t time; /* the start of its slice */
 	struct entry entry;
 };
+
+typedef VEC(struct timed_entry) timed_entries;
 
 /* Each list continues where the last batch's ended. Events count from 0, and the rest from 1. */
 struct batch {
@@ -46,10 +71,11 @@ struct batch {
 	VEC(struct labels) labels;
 	VEC(struct identity) identities;
 	VEC(identity_id) latest; /* each became the latest of its process, in this order */
-	VEC(struct timed_entry) entries;
-	VEC(struct timed_entry) releases; /* of gauges, to subtract from earlier batches' entries */
-	VEC(struct dso *) dsos;		  /* a reference to each that `stacks` has */
-	dso_list retired;		  /* each with a reference and a hold: see dso_files.h */
+	timed_entries entries;
+	timed_entries releases;	     /* of gauges, to subtract from earlier batches' entries */
+	VEC(struct entry) cancelled; /* by labels: added and released within this batch */
+	VEC(struct dso *) dsos;	     /* a reference to each that `stacks` has */
+	dso_list retired;	     /* each with a reference and a hold: see dso_files.h */
 	struct run_facts facts;
 	struct arena arena;
 };

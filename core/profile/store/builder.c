@@ -3,6 +3,7 @@
 #include "core/base/index.h"
 #include "core/base/map.h"
 #include "core/base/text.h"
+#include "core/base/vec_map.h"
 #include "core/profile/store/batch.h"
 
 #define FULL_BATCH 32768
@@ -31,6 +32,7 @@ struct profile_builder {
 	void *context;
 	struct batch *batch;
 	uint64_t batch_number; /* from 1 */
+	uint64_t generation;   /* from 1 */
 	struct run_facts facts;
 	size_t share;	      /* of the memory cap, in bytes */
 	size_t renewed_bytes; /* what the held stacks took after the last renewal */
@@ -40,8 +42,9 @@ struct profile_builder {
 	struct map identities;		      /* the ids that were sent */
 	size_t identity_bytes; /* of their text, which the profile keeps until a renewal */
 	struct index stack_index;
-	struct index entry_index; /* of the open batch */
-	struct map dsos; /* each held, so its address stays unique -> the last batch with it */
+	struct index entry_index, release_index; /* of the open batch */
+	struct map cancelled; /* by labels: a position in the open batch's list, plus one */
+	struct map dsos;      /* each held, so its address stays unique -> the last batch with it */
 
 	/* Script frames and marks keep their text, since a held stack may need it after a renewal.
 	 */
@@ -61,7 +64,7 @@ struct profile_builder *builder_create(batch_sink *sink, void *context)
 	builder->sink = sink;
 	builder->context = context;
 	builder->batch = xnew(struct batch);
-	builder->batch_number = 1;
+	builder->batch_number = builder->generation = 1;
 	builder->share = LARGEST_SHARE;
 	return builder;
 }
@@ -91,6 +94,8 @@ void builder_destroy(struct profile_builder *builder)
 	vec_free(&builder->free_handles);
 	vec_free(&builder->path);
 	index_free(&builder->entry_index);
+	index_free(&builder->release_index);
+	map_free(&builder->cancelled);
 	batch_destroy(builder->batch);
 	free(builder);
 }
@@ -113,6 +118,7 @@ void batch_destroy(struct batch *batch)
 	vec_free(&batch->latest);
 	vec_free(&batch->entries);
 	vec_free(&batch->releases);
+	vec_free(&batch->cancelled);
 	arena_free(&batch->arena);
 	free(batch);
 }
@@ -386,37 +392,73 @@ uint32_t builder_push_script(struct profile_builder *builder, uint32_t parent,
 static size_t batch_bytes(const struct batch *batch)
 {
 	return vec_bytes(&batch->locations) + vec_bytes(&batch->stacks) +
-	       vec_bytes(&batch->labels) + vec_bytes(&batch->entries) + batch->arena.bytes;
+	       vec_bytes(&batch->labels) + vec_bytes(&batch->entries) +
+	       vec_bytes(&batch->releases) + batch->arena.bytes;
+}
+
+static uint64_t timed_hash(const struct timed_entry *timed)
+{
+	return hash_combine(timed->time, pair_key(timed->entry.stack, timed->entry.labels));
+}
+
+static void add_timed(struct profile_builder *builder, timed_entries *list, struct index *index,
+		      const struct timed_entry *timed)
+{
+	uint64_t hash = timed_hash(timed);
+	struct index_search search = index_search(index, hash);
+	uint32_t number;
+
+	while ((number = index_next(&search))) {
+		struct timed_entry *old = &list->items[number - 1];
+
+		if (old->time == timed->time && entry_merge(&old->entry, &timed->entry))
+			return;
+	}
+	vec_push(list, *timed);
+	index_add(index, hash, (uint32_t)list->count);
+	if (list->count >= FULL_BATCH ||
+	    batch_bytes(builder->batch) > builder->share / BATCHES_IN_SHARE)
+		builder_flush(builder);
 }
 
 void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack, uint32_t labels,
 		 uint64_t samples, uint64_t weight)
 {
+	struct timed_entry timed = {time - time % SLICE_LENGTH, {stack, labels, samples, weight}};
+
+	add_timed(builder, &builder->batch->entries, &builder->entry_index, &timed);
+}
+
+/* Takes what it can of a release from the open batch, and leaves the rest in `release`. */
+static void cancel(struct profile_builder *builder, struct timed_entry *release)
+{
 	struct batch *batch = builder->batch;
-	struct entry entry = {stack, labels, samples, weight};
-	uint64_t slice = time - time % SLICE_LENGTH;
-	uint64_t hash = hash_combine(slice, pair_key(stack, labels));
-	struct index_search search = index_search(&builder->entry_index, hash);
+	struct index_search search = index_search(&builder->entry_index, timed_hash(release));
 	uint32_t number;
 
 	while ((number = index_next(&search))) {
-		struct timed_entry *old = &batch->entries.items[number - 1];
+		struct timed_entry *open = &batch->entries.items[number - 1];
 
-		if (old->time == slice && entry_merge(&old->entry, &entry))
-			return;
+		if (open->time != release->time || entry_compare(&open->entry, &release->entry))
+			continue;
+
+		struct entry taken = entry_take(&open->entry, &release->entry);
+
+		taken.stack = EMPTY_STACK;
+		entry_merge(vec_find_or_add(&batch->cancelled, &builder->cancelled, taken.labels,
+					    (struct entry){.labels = taken.labels}),
+			    &taken);
 	}
-	vec_push(&batch->entries, (struct timed_entry){slice, entry});
-	index_add(&builder->entry_index, hash, (uint32_t)batch->entries.count);
-	if (batch->entries.count >= FULL_BATCH ||
-	    batch_bytes(batch) > builder->share / BATCHES_IN_SHARE)
-		builder_flush(builder);
 }
 
 void builder_release(struct profile_builder *builder, uint64_t time, uint32_t stack,
 		     uint32_t labels, uint64_t samples, uint64_t weight)
 {
-	vec_push(&builder->batch->releases, (struct timed_entry){time - time % SLICE_LENGTH,
-								 {stack, labels, samples, weight}});
+	struct timed_entry release = {time - time % SLICE_LENGTH, {stack, labels, samples, weight}};
+
+	cancel(builder, &release);
+	if (!entry_is_empty(&release.entry))
+		add_timed(builder, &builder->batch->releases, &builder->release_index, &release);
 }
 
 struct run_facts *builder_facts(struct profile_builder *builder)
@@ -438,6 +480,8 @@ void builder_flush(struct profile_builder *builder)
 	builder->batch = xnew(struct batch);
 	builder->batch_number++;
 	index_clear(&builder->entry_index);
+	index_clear(&builder->release_index);
+	map_free(&builder->cancelled);
 	builder->sink(builder->context, sealed);
 }
 
@@ -448,6 +492,11 @@ size_t builder_bytes(const struct profile_builder *builder)
 	       map_bytes(&builder->script_locations) + map_bytes(&builder->kept_sites) +
 	       map_bytes(&builder->identities) + builder->identity_bytes +
 	       builder->site_arena.bytes + builder->dsos.count * DSO_BYTES;
+}
+
+uint64_t builder_generation(const struct profile_builder *builder)
+{
+	return builder->generation;
 }
 
 void builder_limit_memory(struct profile_builder *builder, size_t max_memory)
@@ -511,6 +560,7 @@ void builder_renew(struct profile_builder *builder)
 	builder->stacks = (typeof(builder->stacks)){0};
 	builder->stack_index = (struct index){0};
 	builder->batch->renewed = true;
+	builder->generation++;
 	renumber_held_stacks(builder, &old);
 	free_tables(&old);
 	builder->renewed_bytes = builder_bytes(builder);

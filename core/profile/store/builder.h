@@ -88,7 +88,7 @@ void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack,
 
 /*
  * For a gauge: takes back some of what was added with this time, stack and labels. So the profile
- * has only what is still held, at the time that it was first held.
+ * has only what is still held, at the time that it was first held. A full batch is flushed.
  */
 void builder_release(struct profile_builder *builder, uint64_t time, uint32_t stack,
 		     uint32_t labels, uint64_t samples, uint64_t weight);
@@ -108,6 +108,9 @@ void builder_flush(struct profile_builder *builder);
  */
 size_t builder_bytes(const struct profile_builder *builder);
 void builder_renew(struct profile_builder *builder);
+
+/* It changes with each renewal, and is never 0. */
+uint64_t builder_generation(const struct profile_builder *builder);
 
 /*
  * For a file, which is read faster than it is absorbed: keeps batches small beside the profile's

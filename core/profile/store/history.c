@@ -80,6 +80,7 @@ void history_compact(struct history *history, struct slice *slice)
 	}
 	history->entry_count -= slice->entries.count - kept;
 	slice->entries.count = slice->distinct = kept;
+	slice->is_sorted = false;
 	vec_trim(&slice->entries);
 }
 
@@ -88,34 +89,73 @@ void history_add(struct history *history, uint64_t time, const struct entry *ent
 	struct slice *slice = slice_at(history, time);
 
 	vec_push(&slice->entries, *entry);
+	slice->is_sorted = false;
 	history->entry_count++;
 	if (slice->entries.count > MAX(WORTH_COMPACTING, slice->distinct * 2))
 		history_compact(history, slice);
 }
 
-void history_subtract(struct history *history, uint64_t time, const struct entry *entry)
+struct slice *history_slice_with(const struct history *history, uint64_t time)
 {
-	struct slice *slice = slice_at(history, time);
-	struct entry left = *entry;
+	size_t at = first_reaching(history, time, slice_last);
 
-	for (size_t i = slice->entries.count; i-- > 0 && left.weight;) {
-		struct entry *held = &slice->entries.items[i];
+	if (at == history->slices.count || history->slices.items[at].start > time)
+		return NULL;
+	return &history->slices.items[at];
+}
 
-		if (held->stack != left.stack || held->labels != left.labels)
-			continue;
+static int by_stack_and_labels(const void *left, const void *right)
+{
+	return entry_compare(left, right);
+}
 
-		uint64_t samples = MIN(held->samples, left.samples);
-		uint64_t weight = MIN(held->weight, left.weight);
-
-		held->samples -= samples;
-		held->weight -= weight;
-		left.samples -= samples;
-		left.weight -= weight;
-		if (!held->weight) {
-			*held = slice->entries.items[--slice->entries.count];
-			history->entry_count--;
-		}
+void history_subtract(struct history *history, struct slice *slice, struct entry *entry)
+{
+	if (!slice->is_sorted) {
+		history_compact(history, slice);
+		vec_sort(&slice->entries, by_stack_and_labels);
+		slice->is_sorted = true;
 	}
+
+	struct entry *held = bsearch(entry, slice->entries.items, slice->entries.count,
+				     sizeof(*entry), by_stack_and_labels);
+
+	if (!held)
+		return;
+	entry_take(held, entry);
+
+	/* Whatever is held has a sample, and nothing else has. */
+	held->samples = held->weight ? MAX(held->samples, 1) : 0;
+	slice->has_empty |= !held->weight;
+}
+
+static void drop_empty_entries(struct history *history, struct slice *slice)
+{
+	size_t kept = 0;
+
+	vec_each(entry, &slice->entries)
+		if (!entry_is_empty(entry))
+			slice->entries.items[kept++] = *entry;
+	history->entry_count -= slice->entries.count - kept;
+	slice->entries.count = slice->distinct = kept;
+	slice->has_empty = false;
+	if (!kept)
+		vec_free(&slice->entries);
+	else if (kept < slice->entries.capacity / 2)
+		vec_trim(&slice->entries);
+}
+
+void history_drop_empty(struct history *history)
+{
+	size_t kept = 0;
+
+	vec_each(slice, &history->slices) {
+		if (slice->has_empty)
+			drop_empty_entries(history, slice);
+		if (slice->entries.count)
+			history->slices.items[kept++] = *slice;
+	}
+	history->slices.count = kept;
 }
 
 /* Moves the entries of `count` slices into the first of them. */
@@ -125,6 +165,7 @@ static void merge(struct history *history, struct slice *first, size_t count)
 		vec_each(entry, &slice->entries)
 			vec_push(&first->entries, *entry);
 		vec_free(&slice->entries);
+		first->is_summarised |= slice->is_summarised;
 		first->length = slice->start + slice->length - first->start;
 	}
 	if (count > 1)

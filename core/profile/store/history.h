@@ -6,7 +6,10 @@
 struct slice {
 	uint64_t start, length;
 	VEC(struct entry) entries;
-	size_t distinct; /* how many entries there were when equal ones were last merged */
+	size_t distinct;    /* how many entries there were when equal ones were last merged */
+	bool is_sorted;	    /* by entry_compare; whatever changes a stack or labels must reset it */
+	bool has_empty;	    /* until history_drop_empty */
+	bool is_summarised; /* the memory cap has replaced some of its stacks or labels */
 };
 
 struct history {
@@ -15,9 +18,18 @@ struct history {
 };
 
 void history_add(struct history *history, uint64_t time, const struct entry *entry);
-void history_subtract(struct history *history, uint64_t time, const struct entry *entry);
 void history_free(struct history *history);
 size_t history_bytes(const struct history *history);
+
+/* The slice that contains the time, or NULL. */
+struct slice *history_slice_with(const struct history *history, uint64_t time);
+
+/*
+ * Subtracts from the slice's equal entry, and leaves in `entry` what that did not have. Entries
+ * that become empty stay, so call history_drop_empty after the last of these.
+ */
+void history_subtract(struct history *history, struct slice *slice, struct entry *entry);
+void history_drop_empty(struct history *history);
 
 /* Finds the slices [*first, *end) whose middle is in [from, to). */
 void history_find(const struct history *history, uint64_t from, uint64_t to, size_t *first,

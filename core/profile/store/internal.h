@@ -24,6 +24,7 @@ struct profile {
 	struct notices *notices;
 	struct run_facts facts;
 	uint64_t history_from;
+	uint64_t gauges_from; /* earlier charges were cleared, so their releases are ignored */
 	VEC(struct stack_quality) qualities; /* by sampled event */
 	struct script_coverage scripts;
 	struct tables tables;
@@ -32,7 +33,11 @@ struct profile {
 	struct dataset sampled, baseline;
 	bool has_baseline;
 	bool baseline_is_foreign; /* from another run, so its pids are not these */
-	struct history newest;	  /* a copy of the latest batch, for sinks */
+
+	/* A copy of the latest batch, for sinks. */
+	struct {
+		struct history sums, charges, releases; /* the last two are of gauges */
+	} newest;
 
 	VEC(bool) provisional;	 /* by frame: its names may improve */
 	uint64_t names_progress; /* symbolizer_progress at the last renaming */
@@ -40,6 +45,24 @@ struct profile {
 	struct folded_tree *folded_trees[FOLDED_TREES]; /* most recently used first */
 	size_t coarsen_at, shrink_at; /* the size in bytes at which to reclaim memory again */
 };
+
+static inline bool is_gauge_entry(const struct profile *profile, const struct dataset *dataset,
+				  const struct entry *entry)
+{
+	uint32_t event = profile->tables.labels.items[entry->labels].event;
+
+	return event < dataset->events.count && dataset->events.items[event].is_gauge;
+}
+
+/* gauges.c */
+
+/* `entry` is in the tables' numbers. Call history_drop_empty after a batch's last release. */
+void gauge_charge(struct profile *profile, uint64_t time, const struct entry *entry);
+void gauge_release(struct profile *profile, struct dataset *dataset, uint64_t time,
+		   struct entry entry);
+
+/* Empties the history up to `history_from`, and the gauges of a baseline that was taken from it. */
+void clear_history(struct profile *profile);
 
 /* naming.c */
 
@@ -62,6 +85,13 @@ static inline const struct frame *named_frame(struct profile *profile, uint32_t 
 /* Frees every stack, frame, label and DSO that no sample refers to. */
 void collect_garbage(struct profile *profile);
 void enforce_memory_cap(struct profile *profile);
+
+/* With no_history, which keeps only gauges: merges their old slices, and loses no other detail. */
+void coarsen_gauges(struct profile *profile);
+
+/* As history_subtract, from the entries that the memory cap may have merged this one into. */
+void subtract_from_summary(struct profile *profile, struct dataset *dataset, struct slice *slice,
+			   struct entry *entry);
 
 /* fold.c */
 

@@ -20,6 +20,13 @@ static void dataset_free(struct dataset *dataset)
 	history_free(&dataset->history);
 }
 
+static void drop_newest(struct profile *profile)
+{
+	history_free(&profile->newest.sums);
+	history_free(&profile->newest.charges);
+	history_free(&profile->newest.releases);
+}
+
 struct profile *profile_create(const struct profile_options *options, struct notices *notices)
 {
 	struct profile *profile = xnew(struct profile);
@@ -37,7 +44,7 @@ void profile_destroy(struct profile *profile)
 	drop_folded_trees(profile);
 	dataset_free(&profile->sampled);
 	dataset_free(&profile->baseline);
-	history_free(&profile->newest);
+	drop_newest(profile);
 	tables_free(&profile->tables);
 	vec_free(&profile->provisional);
 	vec_free(&profile->qualities);
@@ -108,53 +115,67 @@ static void count_quality(struct profile *profile, const struct labels *labels,
 	quality->weights[labels->status] += (double)entry->weight;
 }
 
+static struct entry renumbered(const struct dataset *dataset, struct entry entry)
+{
+	entry.stack = dataset->stacks.items[entry.stack];
+	entry.labels = dataset->labels.items[entry.labels];
+	return entry;
+}
+
+/* These counts are of all that was sampled, so no release lowers them. */
+static void count_samples(struct profile *profile, struct dataset *dataset, struct entry entry)
+{
+	const struct labels *labels = &profile->tables.labels.items[entry.labels];
+
+	if (labels->event < dataset->event_samples.count)
+		dataset->event_samples.items[labels->event] += entry.samples;
+	if (dataset == &profile->sampled)
+		count_quality(profile, labels, &entry);
+}
+
+static void add_entry(struct profile *profile, struct dataset *dataset, uint64_t time,
+		      struct entry entry)
+{
+	count_samples(profile, dataset, entry);
+	if (dataset == &profile->baseline) {
+		if (!entry_is_empty(&entry))
+			history_add(&dataset->history, 0, &entry);
+	} else if (is_gauge_entry(profile, dataset, &entry)) {
+		gauge_charge(profile, time, &entry);
+	} else {
+		/* Samples that were in flight at the last clear go in the first slice. */
+		time = MAX(time, profile->history_from);
+		if (!profile->options.no_history)
+			history_add(&dataset->history, time, &entry);
+		history_add(&profile->newest.sums, time, &entry);
+	}
+}
+
 static void absorb(struct profile *profile, struct dataset *dataset, struct batch *batch)
 {
 	/* Reclaim memory first: garbage collection does not renumber the entries in `newest`. */
-	history_free(&profile->newest);
+	drop_newest(profile);
 	if (batch->renewed)
 		drop_builder_ids(dataset);
-	if (!profile->options.no_history)
+	if (!profile->options.no_history) {
 		enforce_memory_cap(profile);
-	else if (batch->renewed)
+	} else if (batch->renewed) {
+		coarsen_gauges(profile);
 		collect_garbage(profile);
+	}
 
 	absorb_identities(profile, dataset, batch);
 	map_builder_ids(profile, dataset, batch);
 	vec_extend(&profile->qualities, profile->sampled.events.count);
 	name_retired_dsos(profile, &batch->retired);
-	vec_each(timed, &batch->entries) {
-		struct entry entry = timed->entry;
-
-		entry.stack = dataset->stacks.items[entry.stack];
-		entry.labels = dataset->labels.items[entry.labels];
-
-		const struct labels *labels = &profile->tables.labels.items[entry.labels];
-		uint32_t event = labels->event;
-
-		if (event < dataset->event_samples.count)
-			dataset->event_samples.items[event] += entry.samples;
-		if (dataset == &profile->baseline) {
-			history_add(&dataset->history, 0, &entry);
-			continue;
-		}
-
-		/* Samples that were in flight at the last clear go in the first slice. */
-		uint64_t time = MAX(timed->time, profile->history_from);
-
-		if (!profile->options.no_history)
-			history_add(&dataset->history, time, &entry);
-		history_add(&profile->newest, time, &entry);
-		count_quality(profile, labels, &entry);
-	}
-	vec_each(timed, &batch->releases) {
-		struct entry entry = timed->entry;
-
-		entry.stack = dataset->stacks.items[entry.stack];
-		entry.labels = dataset->labels.items[entry.labels];
-		if (timed->time >= profile->history_from)
-			history_subtract(&dataset->history, timed->time, &entry);
-	}
+	vec_each(timed, &batch->entries)
+		add_entry(profile, dataset, timed->time, renumbered(dataset, timed->entry));
+	vec_each(entry, &batch->cancelled)
+		count_samples(profile, dataset, renumbered(dataset, *entry));
+	vec_each(timed, &batch->releases)
+		gauge_release(profile, dataset, timed->time, renumbered(dataset, timed->entry));
+	if (batch->releases.count)
+		history_drop_empty(&dataset->history);
 	batch_destroy(batch);
 }
 
@@ -202,28 +223,32 @@ struct span window_span(const struct profile *profile, const struct time_window 
 	return span;
 }
 
-void profile_take_baseline(struct profile *profile, const struct time_window *window)
+static void copy_to_baseline(struct profile *profile, const struct time_window *window, bool gauges)
 {
-	struct dataset *baseline = &profile->baseline;
 	struct span span = window_span(profile, window, &profile->sampled.history);
 
-	dataset_free(baseline);
-	vec_each(event, &profile->sampled.events)
-		vec_push(&baseline->events, *event);
 	for (const struct slice *slice = span.first; slice != span.end; slice++)
 		vec_each(entry, &slice->entries)
-			history_add(&baseline->history, 0, entry);
+			if (is_gauge_entry(profile, &profile->sampled, entry) == gauges)
+				history_add(&profile->baseline.history, 0, entry);
+}
+
+void profile_take_baseline(struct profile *profile, const struct time_window *window)
+{
+	dataset_free(&profile->baseline);
+	vec_each(event, &profile->sampled.events)
+		vec_push(&profile->baseline.events, *event);
+	copy_to_baseline(profile, window, false);
+	copy_to_baseline(profile, &(struct time_window){.to = window->to}, true);
 	profile->has_baseline = true;
 	profile->baseline_is_foreign = false;
 }
 
 void profile_clear(struct profile *profile)
 {
-	history_free(&profile->sampled.history);
-	history_free(&profile->newest);
-	vec_each(samples, &profile->sampled.event_samples)
-		*samples = 0;
+	drop_newest(profile);
 	profile->history_from = profile->facts.duration - profile->facts.duration % SLICE_LENGTH;
+	clear_history(profile);
 	collect_garbage(profile);
 }
 

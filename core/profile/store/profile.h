@@ -19,7 +19,7 @@ struct stack_quality {
 struct profile_options {
 	size_t max_memory;	       /* bytes; above it old samples lose detail. 0 is no limit */
 	struct symbolizer *symbolizer; /* borrowed; NULL if every frame comes with names */
-	bool no_history;	       /* keep only the totals and the latest batch, for sinks */
+	bool no_history;	       /* keep only totals, gauges and the latest batch */
 	bool is_file; /* queries cover all of it, so their size counts towards the cap */
 };
 
@@ -33,7 +33,7 @@ void profile_absorb(struct profile *profile, struct batch *batch);
 /* The same for a second builder, whose samples become the baseline. */
 void profile_absorb_baseline(struct profile *profile, struct batch *batch);
 
-/* Replaces the baseline with a copy of the samples in the window. */
+/* Replaces the baseline with a copy of the samples in the window; of a gauge, all until its end. */
 void profile_take_baseline(struct profile *profile, const struct time_window *window);
 
 /* Drops every sample but the baseline's. The history starts again from now. */
@@ -65,7 +65,7 @@ struct symbolizer *profile_symbolizer(const struct profile *profile);
 struct notices *profile_notices(const struct profile *profile);
 size_t profile_bytes(const struct profile *profile);
 
-/* Of one event in the whole run, cleared samples included. */
+/* Of one event in the whole run, cleared and released samples included. */
 const struct stack_quality *profile_stack_quality(const struct profile *profile, uint32_t event);
 
 /* The samples of all events with this status in the whole run. It saturates at INT64_MAX. */

@@ -11,6 +11,9 @@
 /* In choosing the stacks to keep, a wait or call of this length counts as much as a sample. */
 #define TIME_PER_SAMPLE MILLISECOND
 
+/* Likewise for memory, where one sample may be a block of any size. */
+#define BYTES_PER_SAMPLE (4 * KIB)
+
 /* Copies what is in use to new tables, and maps old positions to new ones. */
 struct collector {
 	const struct tables *old;
@@ -81,6 +84,7 @@ static void keep_dataset(struct collector *collector, struct dataset *dataset)
 			entry->stack = keep_stack(collector, entry->stack);
 			entry->labels = keep_labels(collector, entry->labels);
 		}
+		slice->is_sorted = false;
 	}
 
 	/* A later batch may refer to any id of the builder. */
@@ -121,10 +125,18 @@ static bool is_timed(const struct dataset *dataset, uint32_t event)
 	return event < dataset->events.count && dataset->events.items[event].unit == UNIT_WAIT_TIME;
 }
 
-static bool has_timed_event(const struct dataset *dataset)
+/* The weight that counts as a sample in choosing the stacks to keep; 0 if only samples count. */
+static uint64_t weight_per_sample(const struct dataset *dataset, uint32_t event)
+{
+	if (event < dataset->events.count && dataset->events.items[event].unit == UNIT_BYTES)
+		return BYTES_PER_SAMPLE;
+	return is_timed(dataset, event) ? TIME_PER_SAMPLE : 0;
+}
+
+static bool ranks_by_weight(const struct dataset *dataset)
 {
 	for (uint32_t event = 0; event < dataset->events.count; event++)
-		if (is_timed(dataset, event))
+		if (weight_per_sample(dataset, event))
 			return true;
 	return false;
 }
@@ -207,14 +219,14 @@ static size_t choose_kept(const struct tables *tables, const struct dataset *dat
 	struct entry *entries = slice->entries.items;
 	cleanup(map_free) struct map weights = {0};
 
-	if (most >= slice->entries.count || !has_timed_event(dataset)) {
+	if (most >= slice->entries.count || !ranks_by_weight(dataset)) {
 		vec_sort(&slice->entries, heavier_entry_first);
 		return MIN(most, slice->entries.count);
 	}
 	vec_each(entry, &slice->entries) {
-		bool has_time = is_timed(dataset, tables->labels.items[entry->labels].event);
-		uint64_t weight =
-			MAX(entry->samples, has_time ? entry->weight / TIME_PER_SAMPLE : 0);
+		uint64_t unit =
+			weight_per_sample(dataset, tables->labels.items[entry->labels].event);
+		uint64_t weight = MAX(entry->samples, unit ? entry->weight / unit : 0);
 
 		map_put(&weights, entry->stack,
 			add_saturating(map_get(&weights, entry->stack), weight ?: 1));
@@ -222,6 +234,11 @@ static size_t choose_kept(const struct tables *tables, const struct dataset *dat
 	qsort_r(slice->entries.items, slice->entries.count, sizeof(*entries), heavier_stack_first,
 		&weights);
 	return put_fitting_first(entries, slice->entries.count, most);
+}
+
+static uint32_t merged_stack(struct tables *tables)
+{
+	return tables_stack(tables, EMPTY_STACK, tables_mark_frame(tables, MERGED_MARK));
 }
 
 /* Merges the older half of the entries into one slice with few labels and only heavy stacks. */
@@ -241,8 +258,9 @@ static void summarise_oldest(struct profile *profile)
 		return;
 
 	struct slice *slice = history_merge_oldest(history, slices);
-	uint32_t rest = tables_stack(tables, EMPTY_STACK, tables_mark_frame(tables, MERGED_MARK));
+	uint32_t rest = merged_stack(tables);
 
+	slice->is_summarised = true;
 	vec_each(entry, &slice->entries)
 		strip_labels(tables, dataset, entry, KEEP_NAME | KEEP_WAIT);
 	history_compact(history, slice);
@@ -260,6 +278,26 @@ static void summarise_oldest(struct profile *profile)
 		if (entry->stack == rest)
 			strip_labels(tables, dataset, entry, 0);
 	history_compact(history, slice);
+}
+
+/* Follows the steps of summarise_oldest. A stack's own entry goes first, so it is never too high.
+ */
+void subtract_from_summary(struct profile *profile, struct dataset *dataset, struct slice *slice,
+			   struct entry *entry)
+{
+	static const unsigned steps[] = {KEEP_NAME | KEEP_WAIT, KEEP_WAIT, 0};
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps) && entry->weight; i++) {
+		if (i > 0)
+			entry->stack = merged_stack(&profile->tables);
+		strip_labels(&profile->tables, dataset, entry, steps[i]);
+		history_subtract(&dataset->history, slice, entry);
+	}
+}
+
+void coarsen_gauges(struct profile *profile)
+{
+	history_coarsen(&profile->sampled.history, profile->facts.duration, TIME_RESOLUTION);
 }
 
 void enforce_memory_cap(struct profile *profile)
