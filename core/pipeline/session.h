@@ -33,7 +33,7 @@ struct session_config {
 	bool no_join, joins_only_reads, no_inline;
 	const char *symfs;
 	size_t max_memory;
-	bool no_history;	   /* samples go only to the sinks, and queries find none */
+	bool no_history;	   /* samples go to the sinks, and queries find only gauges */
 	struct sink *const *sinks; /* a list that ends with NULL, or NULL */
 };
 

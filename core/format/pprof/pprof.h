@@ -26,6 +26,8 @@ enum {
 	PROFILE_EVENT = 101,
 	PROFILE_PROGRESS = 102,
 	PROFILE_END = 103,
+	PROFILE_HOLDER = 120,
+	PROFILE_CHANGE = 121,
 };
 
 enum {
@@ -96,7 +98,17 @@ enum {
 	EVENT_OPENED,
 	EVENT_EXPONENT,
 	EVENT_MARKS_UNTIMED,
+	EVENT_IS_GAUGE,
 	EVENT_FIELDS
+};
+
+enum {
+	CHANGE_HOLDER = 1,
+	CHANGE_TIME,
+	CHANGE_SAMPLES,
+	CHANGE_WEIGHT,
+	CHANGE_IS_RELEASE,
+	CHANGE_FIELDS
 };
 
 enum {
@@ -110,6 +122,16 @@ enum {
 	PROGRESS_CPU_STEP,
 	PROGRESS_FIELDS,
 };
+
+/* The sample types of heap profiles, which pprof has flags for. */
+#define TYPE_ALLOC_SPACE "alloc_space"
+#define TYPE_INUSE_SPACE "inuse_space"
+#define TYPE_INUSE_OBJECTS "inuse_objects"
+
+static inline bool is_gauge_type(const char *name)
+{
+	return same_text(name, TYPE_INUSE_SPACE) || same_text(name, TYPE_INUSE_OBJECTS);
+}
 
 /* The keys of labels, besides those of core/model/label.h. */
 #define KEY_TIME "time"

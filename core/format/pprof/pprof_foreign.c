@@ -132,6 +132,7 @@ static struct error *interpret_type(const struct pprof_foreign *foreign,
 	TRY(pprof_string(tables, type->fields[TYPE_NAME], &info->name));
 	TRY(pprof_string(tables, type->fields[TYPE_UNIT], &unit));
 	info->name = *info->name ? info->name : "samples";
+	info->is_gauge = is_gauge_type(info->name);
 	column->is_event =
 		position || foreign->types.count == 1 || strcmp(info->name, "samples") != 0;
 	column->scale = pprof_time_unit(unit) ?: 1;

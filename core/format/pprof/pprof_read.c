@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/format/pprof/change_reader.h"
 #include "core/format/pprof/pprof_foreign.h"
 
 #define FIELD_BYTES_MAX (4 * MIB)
@@ -20,6 +21,8 @@ struct pprof_reader {
 	VEC(uint32_t) events;	  /* each one's number in the builder */
 	struct map event_by_name; /* from a hash to a position plus one */
 	struct pprof_sample sample;
+	struct map gauges; /* by number in the builder */
+	struct change_reader changes;
 	bool ended;
 };
 
@@ -30,6 +33,8 @@ static void reader_free(struct pprof_reader *reader)
 	vec_free(&reader->events);
 	map_free(&reader->event_by_name);
 	pprof_sample_free(&reader->sample);
+	map_free(&reader->gauges);
+	change_reader_free(&reader->changes);
 }
 
 static bool has_proper_type(const struct protobuf_field *field)
@@ -82,7 +87,14 @@ static struct error *read_event(struct pprof_reader *reader, struct reader messa
 				   .marks_untimed = fields[EVENT_MARKS_UNTIMED]};
 
 	TRY(pprof_string(&reader->tables, fields[EVENT_NAME], &event.name));
+
+	/* Earlier releases saved other programs' heap profiles without the field. */
+	event.is_gauge = fields[EVENT_IS_GAUGE] || is_gauge_type(event.name);
 	vec_push(&reader->events, builder_event(reader->tables.builder, &event));
+
+	/* Of two events with one name, the builder keeps the first. */
+	if (event.is_gauge && !map_get(&reader->event_by_name, hash_text(0, event.name)))
+		map_put(&reader->gauges, vec_last(&reader->events), true);
 	map_put(&reader->event_by_name, hash_text(0, event.name), reader->events.count);
 	return NULL;
 }
@@ -123,6 +135,8 @@ static struct error *read_sample(struct pprof_reader *reader, struct reader mess
 	if (!position || !sample->values.count)
 		return error_new("damaged pprof profile: a sample has no %s",
 				 position ? "values" : "known event");
+	if (change_reader_has_event(&reader->changes, reader->events.items[position - 1]))
+		return NULL;
 
 	uint64_t samples = sample->values.items[0];
 	uint64_t weight =
@@ -133,6 +147,19 @@ static struct error *read_sample(struct pprof_reader *reader, struct reader mess
 		facts->duration = MAX(facts->duration, sample->time + 1);
 	return pprof_sample_add(sample, reader->tables.builder, reader->events.items[position - 1],
 				samples, weight);
+}
+
+static struct error *read_holder(struct pprof_reader *reader, struct reader message)
+{
+	TRY(pprof_sample_parse(&reader->sample, message));
+	TRY(pprof_sample_resolve(&reader->sample, &reader->tables));
+
+	uint64_t position = map_get(&reader->event_by_name, hash_text(0, reader->sample.event));
+
+	if (!position || !map_get(&reader->gauges, reader->events.items[position - 1]))
+		return error_new("damaged pprof profile: a holder's event is no known gauge");
+	change_reader_add_holder(&reader->changes, message, reader->events.items[position - 1]);
+	return NULL;
 }
 
 static struct error *read_our_field(struct pprof_reader *reader, const struct protobuf_field *field)
@@ -147,6 +174,11 @@ static struct error *read_our_field(struct pprof_reader *reader, const struct pr
 		return read_progress(reader, field->bytes);
 	case PROFILE_SAMPLE:
 		return read_sample(reader, field->bytes);
+	case PROFILE_HOLDER:
+		return read_holder(reader, field->bytes);
+	case PROFILE_CHANGE:
+		return change_reader_apply(&reader->changes, field->bytes, &reader->sample,
+					   &reader->tables);
 	case PROFILE_END:
 		reader->ended = true;
 		return NULL;
@@ -169,7 +201,8 @@ static struct error *read_field(struct pprof_reader *reader, const struct protob
 		builder_facts(reader->tables.builder)->started = field->value;
 	TRY(pprof_tables_add(&reader->tables, field));
 	TRY(scratch_check(&reader->tables.scratch));
-	if (pprof_tables_bytes(&reader->tables) + pprof_foreign_bytes(&reader->foreign) >
+	if (pprof_tables_bytes(&reader->tables) + pprof_foreign_bytes(&reader->foreign) +
+		    reader->changes.bytes >
 	    HELD_BYTES_MAX)
 		return pprof_too_many("MiB of distinct names and stacks", HELD_BYTES_MAX / MIB);
 	return reader->tables.is_ours ? read_our_field(reader, field)

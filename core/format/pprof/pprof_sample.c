@@ -68,12 +68,18 @@ struct error *pprof_count(uint64_t value, uint64_t *total)
 	return NULL;
 }
 
-struct error *pprof_sample_add(struct pprof_sample *sample, struct profile_builder *builder,
-			       uint32_t event, uint64_t samples, uint64_t weight)
+struct error *pprof_sample_count(struct pprof_sample *sample, uint32_t event, uint64_t samples,
+				 uint64_t weight)
 {
 	vec_extend(&sample->totals, event + 1);
 	TRY(pprof_count(samples, &sample->totals.items[event].samples));
-	TRY(pprof_count(weight, &sample->totals.items[event].weight));
+	return pprof_count(weight, &sample->totals.items[event].weight);
+}
+
+struct error *pprof_sample_add(struct pprof_sample *sample, struct profile_builder *builder,
+			       uint32_t event, uint64_t samples, uint64_t weight)
+{
+	TRY(pprof_sample_count(sample, event, samples, weight));
 	sample->labels.event = event;
 	builder_add(builder, sample->time, sample->stack, builder_labels(builder, &sample->labels),
 		    samples, weight);

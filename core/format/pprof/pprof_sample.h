@@ -43,6 +43,10 @@ void pprof_sample_key(const struct pprof_sample *sample, struct buffer *key);
 must_check struct error *pprof_sample_resolve(struct pprof_sample *sample,
 					      struct pprof_tables *tables);
 
+/* Adds only to `totals`. */
+must_check struct error *pprof_sample_count(struct pprof_sample *sample, uint32_t event,
+					    uint64_t samples, uint64_t weight);
+
 /* Counts the resolved sample under an event of the builder. */
 must_check struct error *pprof_sample_add(struct pprof_sample *sample,
 					  struct profile_builder *builder, uint32_t event,

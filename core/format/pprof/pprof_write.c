@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/format/io/gzip_writer.h"
+#include "core/format/pprof/change_writer.h"
 #include "core/format/pprof/pprof.h"
 #include "core/format/pprof/pprof_encoder.h"
 #include "core/format/pprof/pprof_tally.h"
@@ -20,13 +21,15 @@ struct pprof_writer {
 	struct map positions; /* from an event's number to its position in the file, plus one */
 	uint32_t column_count;
 	struct buffer samples, final_tables, sample, part;
+	struct change_writer changes;
+	struct tally
+		tally; /* if merged, or for a level: the sums below, for each distinct sample */
 
 	/* Only for a file that is written all at once. */
 	struct gzip_writer *gzip;
 	struct buffer *compressed;
 	bool merged;
 	VEC(wide_weight) sums; /* by event; empty if all are known to fit */
-	struct tally tally;    /* if merged: the sums below, for each distinct sample */
 };
 
 enum {
@@ -49,10 +52,41 @@ static void put_type(struct pprof_writer *writer, uint32_t field, const char *na
 	protobuf_put_part(&writer->encoder.tables, field, &writer->part);
 }
 
+static bool has_event(const struct pprof_writer *writer, const char *name)
+{
+	for (uint32_t event = 0; event < profile_event_count(writer->profile); event++)
+		if (query_has_event(&writer->query, event) &&
+		    same_text(profile_event(writer->profile, event)->name, name))
+			return true;
+	return false;
+}
+
+/* The name that pprof knows such an event by, or NULL. */
+static const char *usual_type(const struct pprof_writer *writer, const struct event_info *event)
+{
+	if (event->unit != UNIT_BYTES)
+		return NULL;
+	if (!event->is_gauge)
+		return same_text(event->name, "alloc") ? TYPE_ALLOC_SPACE : NULL;
+	if (same_text(event->name, "heap") ||
+	    (same_text(event->name, "rss") && !has_event(writer, "heap")))
+		return TYPE_INUSE_SPACE;
+	return NULL;
+}
+
+/* pprof's columns need distinct names, and folded text's event has that of the first. */
+static const char *type_name(const struct pprof_writer *writer, const struct event_info *event)
+{
+	const char *usual = usual_type(writer, event);
+
+	if (usual && !has_event(writer, usual))
+		return usual;
+	return same_text(event->name, "samples") ? "weight" : event->name;
+}
+
 static void put_column(struct pprof_writer *writer, const struct event_info *event)
 {
-	/* pprof's columns need distinct names, and folded text's event has that of the first. */
-	const char *name = same_text(event->name, "samples") ? "weight" : event->name;
+	const char *name = type_name(writer, event);
 	struct buffer *tables = &writer->encoder.tables;
 
 	put_type(writer, PROFILE_SAMPLE_TYPE, name, event->unit);
@@ -106,6 +140,7 @@ static void declare_event(struct pprof_writer *writer, uint32_t number, bool in_
 	protobuf_put_number(&writer->part, EVENT_OPENED, event.opened);
 	protobuf_put_number(&writer->part, EVENT_EXPONENT, event.exponent);
 	protobuf_put_number(&writer->part, EVENT_MARKS_UNTIMED, event.marks_untimed);
+	protobuf_put_number(&writer->part, EVENT_IS_GAUGE, event.is_gauge);
 	protobuf_put_part(&writer->encoder.tables, PROFILE_EVENT, &writer->part);
 }
 
@@ -193,6 +228,7 @@ void pprof_writer_destroy(struct pprof_writer *writer)
 	buffer_free(&writer->final_tables);
 	buffer_free(&writer->sample);
 	buffer_free(&writer->part);
+	change_writer_free(&writer->changes);
 	tally_free(&writer->tally);
 	vec_free(&writer->sums);
 	free(writer);
@@ -224,35 +260,113 @@ static wide_weight weight_of(const struct pprof_writer *writer, const struct sam
 	return weigh(weigher_for(&writer->query, group->labels), group->samples, group->weight);
 }
 
-void pprof_writer_add(void *context, const struct sample_group *group)
+/* Whatever came before the file is at its time zero. */
+static uint64_t milliseconds_of(const struct pprof_writer *writer, const struct sample_group *group)
 {
-	struct pprof_writer *writer = context;
+	return (group->time - MIN(group->time, writer->span.from)) / MILLISECOND;
+}
+
+/* Puts the stack and all labels but the time in `writer->sample`. */
+static void begin_sample(struct pprof_writer *writer, const struct sample_group *group)
+{
 	struct labels labels = *group->labels;
 
 	if (!map_get(&writer->positions, labels.event))
 		declare_events(writer, false);
-
-	uint64_t position = map_get(&writer->positions, labels.event) - 1;
-	uint64_t weight = scale_weight(weight_of(writer, group), exponent_of(writer, labels.event));
-
 	if (writer->merged && writer->query.by != BY_CPU)
 		labels.cpu = -1;
 	pprof_encode_stack(&writer->encoder, group, &writer->sample);
 	pprof_encode_labels(&writer->encoder, &labels,
 			    profile_event(writer->profile, labels.event)->name, &writer->sample);
-	if (writer->merged) {
-		uint64_t *sums = tally_sums(&writer->tally, &writer->sample, SUM_COUNT);
+}
 
-		sums[SUM_EVENT] = position;
-		sums[SUM_SAMPLES] += group->samples;
-		sums[SUM_WEIGHT] += weight;
-		buffer_clear(&writer->sample);
+static void add_group(struct pprof_writer *writer, const struct sample_group *group, bool to_tally)
+{
+	uint32_t event = group->labels->event;
+
+	begin_sample(writer, group);
+	if (!writer->merged)
+		pprof_encode_number(&writer->encoder, KEY_TIME, milliseconds_of(writer, group),
+				    "milliseconds", &writer->sample);
+
+	uint64_t position = map_get(&writer->positions, event) - 1;
+	uint64_t weight = scale_weight(weight_of(writer, group), exponent_of(writer, event));
+
+	if (!to_tally) {
+		put_sample(writer, position, group->samples, weight);
 		return;
 	}
-	pprof_encode_number(&writer->encoder, KEY_TIME,
-			    (group->time - MIN(group->time, writer->span.from)) / MILLISECOND,
-			    "milliseconds", &writer->sample);
-	put_sample(writer, position, group->samples, weight);
+
+	uint64_t *sums = tally_sums(&writer->tally, &writer->sample, SUM_COUNT);
+
+	sums[SUM_EVENT] = position;
+	sums[SUM_SAMPLES] += group->samples;
+	sums[SUM_WEIGHT] += weight;
+	buffer_clear(&writer->sample);
+}
+
+static void put_tally(struct pprof_writer *writer)
+{
+	vec_each(entry, &writer->tally.entries) {
+		buffer_add(&writer->sample, entry->key, entry->key_size);
+		put_sample(writer, entry->sums[SUM_EVENT], entry->sums[SUM_SAMPLES],
+			   entry->sums[SUM_WEIGHT]);
+	}
+	tally_free(&writer->tally);
+}
+
+void pprof_writer_add(void *context, const struct sample_group *group)
+{
+	struct pprof_writer *writer = context;
+
+	add_group(writer, group, writer->merged);
+}
+
+static bool is_of_gauge(const struct pprof_writer *writer, const struct sample_group *group)
+{
+	return profile_event(writer->profile, group->labels->event)->is_gauge;
+}
+
+static void add_change(struct pprof_writer *writer, const struct sample_group *group, int sign)
+{
+	change_writer_add(&writer->changes,
+			  &(struct gauge_change){group->holder_key, milliseconds_of(writer, group),
+						 sign * (int64_t)group->samples,
+						 sign * (int64_t)group->weight});
+}
+
+void pprof_writer_charge(void *context, const struct sample_group *group)
+{
+	struct pprof_writer *writer = context;
+
+	if (!is_of_gauge(writer, group))
+		return;
+	if (!change_writer_has_holder(&writer->changes, group->holder_key)) {
+		begin_sample(writer, group);
+		change_writer_add_holder(&writer->changes, group->holder_key, &writer->sample);
+	}
+	add_change(writer, group, 1);
+}
+
+void pprof_writer_release(void *writer, const struct sample_group *group)
+{
+	add_change(writer, group, -1);
+}
+
+/* A sample_visitor. Only what is older than the file has many equal samples. */
+static void add_held(void *context, const struct sample_group *group)
+{
+	struct pprof_writer *writer = context;
+
+	if (is_of_gauge(writer, group))
+		add_group(writer, group, !milliseconds_of(writer, group));
+}
+
+void pprof_writer_add_levels(struct pprof_writer *writer, struct profile *profile,
+			     const struct query *query)
+{
+	profile_each_sample(profile, query, add_held, writer);
+	put_tally(writer);
 }
 
 static void move_bytes(struct buffer *from, struct buffer *to)
@@ -275,6 +389,7 @@ struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t
 			   encoder->tables.size);
 	move_bytes(&encoder->tables, &chunk.tables);
 	move_bytes(&encoder->provisional_tables, &chunk.tables);
+	change_writer_flush(&writer->changes, &chunk.tables);
 	move_bytes(&writer->samples, &chunk.samples);
 	return chunk;
 }
@@ -343,11 +458,7 @@ static void write_whole(struct profile *profile, const struct query *query, bool
 	put_header(writer);
 	put_progress(writer, 0, false);
 	profile_each_sample(profile, &writer->query, pprof_writer_add, writer);
-	vec_each(entry, &writer->tally.entries) {
-		buffer_add(&writer->sample, entry->key, entry->key_size);
-		put_sample(writer, entry->sums[SUM_EVENT], entry->sums[SUM_SAMPLES],
-			   entry->sums[SUM_WEIGHT]);
-	}
+	put_tally(writer);
 	put_progress(writer, 0, true);
 	compress(writer, GZIP_FINISH);
 	pprof_writer_destroy(writer);

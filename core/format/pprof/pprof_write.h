@@ -19,7 +19,8 @@ struct pprof_span {
 
 /*
  * A piece of a recording, not compressed. `tables` defines all that `samples` refers to and goes
- * first, so the chunks so far always make a readable profile.
+ * first, so the chunks so far always make a readable profile. It also has the changes to gauges,
+ * which the final file does without.
  */
 struct pprof_chunk {
 	struct buffer tables, samples;
@@ -39,6 +40,17 @@ void pprof_writer_destroy(struct pprof_writer *writer);
 
 /* A sample_visitor, whose context is the writer. */
 void pprof_writer_add(void *context, const struct sample_group *group);
+
+/*
+ * These sample_visitors keep a gauge's level in fields that only stacktop reads, for a file that is
+ * cut off or still being written. The first skips other events.
+ */
+void pprof_writer_charge(void *context, const struct sample_group *group);
+void pprof_writer_release(void *writer, const struct sample_group *group);
+
+/* Before the last chunk: adds all that the gauges hold as ordinary samples, for any reader. */
+void pprof_writer_add_levels(struct pprof_writer *writer, struct profile *profile,
+			     const struct query *query);
 
 /*
  * Returns all that was added since the last chunk; the caller frees its buffers. `dropped` is how

@@ -28,6 +28,7 @@ struct recording_file {
 	/* These belong to the profile's thread. */
 	struct pprof_writer *writer; /* NULL until the file has content */
 	uint64_t dropped;
+	bool has_levels; /* what gauges held when it began */
 
 	/* These belong to the I/O thread, from the file's first task on. */
 	struct output_file *output; /* NULL until it is opened, and for the options' stream */
@@ -276,6 +277,32 @@ static void drop_samples(void *context, const struct sample_group *group)
 	recorder->current->dropped += group->samples;
 }
 
+static struct query saved_samples(const struct recorder *recorder)
+{
+	return (struct query){.other_events = true, .longer_than = recorder->options.longer_than};
+}
+
+/* No change is dropped when the output is slow, since the level would stay wrong. */
+static void add_gauge_changes(struct recorder *recorder)
+{
+	struct query query = saved_samples(recorder);
+	struct recording_file *file = recorder->current;
+
+	if (file->has_levels) {
+		profile_each_new_charge(recorder->profile, &query, pprof_writer_charge,
+					file->writer);
+		profile_each_new_release(recorder->profile, &query, pprof_writer_release,
+					 file->writer);
+		return;
+	}
+	file->has_levels = true;
+	profile_each_sample(recorder->profile, &query, pprof_writer_charge, file->writer);
+
+	/* Flush at once: until then, the file says that nothing is held. */
+	if (file->number > 1)
+		recorder->flushed_at = 0;
+}
+
 static void rewrite_oldest(struct recorder *recorder)
 {
 	struct recording_file *file = recorder->waiting.items[0];
@@ -304,7 +331,9 @@ static void rewrite_named_files(struct recorder *recorder)
 static void end_file(struct recorder *recorder)
 {
 	const struct run_facts *facts = profile_facts(recorder->profile);
+	struct query query = saved_samples(recorder);
 
+	pprof_writer_add_levels(recorder->current->writer, recorder->profile, &query);
 	flush(recorder, true);
 	vec_push(&recorder->waiting, recorder->current);
 	begin_file(recorder, recorder->current->number + 1);
@@ -318,15 +347,17 @@ static bool on_batch(struct sink *sink, struct profile *profile)
 	struct recorder *recorder = container_of(sink, struct recorder, sink);
 	uint64_t now = profile_facts(profile)->duration, period = recorder->options.rotate;
 	bool is_backlogged = io_thread_backlog(recorder->io) > recorder->options.max_backlog;
-	struct query query = {.other_events = true, .longer_than = recorder->options.longer_than};
+	struct query query = saved_samples(recorder);
 
 	recorder->profile = profile;
 	/* Do this first: the new samples' frames would make the symbolizer busy again. */
 	rewrite_named_files(recorder);
 	profile_each_new_sample(profile, &query, is_backlogged ? drop_samples : add_samples,
 				recorder);
-	if (now >= recorder->span.from + FLUSH_INTERVAL)
+	if (now >= recorder->span.from + FLUSH_INTERVAL || profile_gauges_changed(profile))
 		current_writer(recorder);
+	if (recorder->current->writer)
+		add_gauge_changes(recorder);
 	if (!recorder->current->writer || is_backlogged)
 		return !recorder->failure;
 	if (period && now / period > recorder->periods) {

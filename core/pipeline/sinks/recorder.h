@@ -1,7 +1,8 @@
 /*
  * The sink that saves a run as it goes, so that a kill or a full disk loses only the last moments.
  * Frames are written with the best names so far. Once a finished file's names are final, it is
- * replaced by a copy that has them. The recorder needs no history in the profile.
+ * replaced by a copy that has them. The recorder needs no history in the profile. Each
+ * file has all that a gauge holds, including what was charged before the file began.
  */
 #pragma once
 

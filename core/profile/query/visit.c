@@ -163,7 +163,7 @@ static void mask_capture(struct visit *visit)
 	visit->labels.list = label_list_in(&visit->masked);
 }
 
-static uint64_t identity_of(const struct tables *tables, const struct entry *entry)
+static uint64_t holder_key_of(const struct tables *tables, const struct entry *entry)
 {
 	uint64_t hash = labels_hash(&tables->labels.items[entry->labels]);
 
@@ -196,7 +196,7 @@ static bool make_group(struct visit *visit, const struct entry *entry, struct sa
 	if (!query_stacks_have_wakers(query) && wait_kind_of(labels) != NOT_A_WAIT)
 		stack = wait_parts_of(&visit->profile->tables, stack).waiter;
 	if (is_gauge_entry(visit->profile, &visit->profile->sampled, entry))
-		group->identity = identity_of(&visit->profile->tables, entry);
+		group->holder_key = holder_key_of(&visit->profile->tables, entry);
 	list_frames(visit, stack, group);
 	if (query->masks_literals)
 		mask_capture(visit);

@@ -22,7 +22,7 @@ struct sample_group {
 	struct dso *runtime; /* the binary that ran its script, even if that is hidden; or NULL */
 
 	/* Only for a gauge. Names may improve between a charge and its release, but this stays. */
-	uint64_t identity; /* a hash of the stack's addresses and the labels */
+	uint64_t holder_key; /* a hash of the stack's addresses and the labels */
 };
 
 typedef void sample_visitor(void *context, const struct sample_group *group);
