@@ -2,10 +2,13 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <strings.h>
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
 #include "core/base/user.h"
+#include "core/format/io/text_lines.h"
 
 #define LARGEST_FILE (64 * KIB)
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -41,6 +44,16 @@ static char *trim(char *text)
 	return text + strspn(text, " \t");
 }
 
+static const char *unquote(char *text)
+{
+	size_t length = strlen(text);
+
+	if (length < 2 || !strchr("\"'", text[0]) || text[length - 1] != text[0])
+		return text;
+	text[length - 1] = '\0';
+	return text + 1;
+}
+
 static const char *word_at(const struct setting *setting, int position)
 {
 	return setting->words ? setting->words[position] : view_table[position].tab;
@@ -51,7 +64,7 @@ static struct error *parse_word(const struct setting *setting, const char *value
 	autobuffer struct buffer words = {0};
 
 	for (int i = 0; word_at(setting, i); i++) {
-		if (strcmp(value, word_at(setting, i)) == 0) {
+		if (strcasecmp(value, word_at(setting, i)) == 0) {
 			*choice = i;
 			return NULL;
 		}
@@ -67,7 +80,7 @@ static struct error *parse_seconds(const struct setting *setting, const char *va
 	char *end;
 	double seconds = strtod(value, &end);
 
-	if (setting->may_be_all && strcmp(value, "all") == 0)
+	if (setting->may_be_all && strcasecmp(value, "all") == 0)
 		*time = 0;
 	else if (!*end && seconds >= 0.1 && seconds <= 86400)
 		*time = (uint64_t)(seconds * (double)SECOND);
@@ -83,11 +96,17 @@ static struct error *parse_line(char *line, struct config *config)
 
 	line[strcspn(line, "#")] = '\0';
 
+	/* Text pasted from a web page has no-break spaces. */
+	for (char *at = line; (at = strstr(at, "\u00a0"));)
+		at[0] = at[1] = ' ';
+
 	char *value = text_sanitize(line);
-	const char *name = trim(strsep(&value, "="));
+	char *name = trim(strsep(&value, "="));
 
 	if (!value)
 		return *name ? error_new("expected NAME = VALUE, not '%.40s'", name) : NULL;
+	for (char *at = name; *at; at++)
+		*at = *at >= 'A' && *at <= 'Z' ? (char)(*at - 'A' + 'a') : *at;
 	for (size_t i = 1; i < ARRAY_SIZE(settings); i++)
 		if (text_distance(name, settings[i].name) < text_distance(name, nearest->name))
 			nearest = &settings[i];
@@ -97,8 +116,21 @@ static struct error *parse_line(char *line, struct config *config)
 
 	void *field = (char *)config + nearest->offset;
 
-	return nearest->is_seconds ? parse_seconds(nearest, trim(value), field)
-				   : parse_word(nearest, trim(value), field);
+	return nearest->is_seconds ? parse_seconds(nearest, unquote(trim(value)), field)
+				   : parse_word(nearest, unquote(trim(value)), field);
+}
+
+static struct error *parse_lines(struct lines *lines, struct config *config)
+{
+	for (bool found;;) {
+		TRY(lines_next(lines, &found));
+		if (!found)
+			return NULL;
+		if (strlen(lines->text.data) < lines->text.size)
+			return error_new("it is not text");
+		TRY(error_context(parse_line(lines->text.data, config), "line %" PRIu64,
+				  lines->number));
+	}
 }
 
 struct error *config_parse(const char *text, size_t size, struct config *config)
@@ -110,15 +142,14 @@ struct error *config_parse(const char *text, size_t size, struct config *config)
 				  .refresh = SECOND};
 	if (size > LARGEST_FILE)
 		return error_new("it is larger than 64 KiB, so it is no config file");
-	if (memchr(text, '\0', size))
-		return error_new("it is not UTF-8 text");
 
-	autofree char *copy = xstrndup(text, size);
-	char *rest = copy + (starts_with(copy, "\xef\xbb\xbf") ? 3 : 0);
+	struct byte_stream *stream = byte_stream_over("its text", text, size);
+	struct lines lines = lines_over(stream);
+	struct error *error = parse_lines(&lines, config);
 
-	for (int number = 1; rest; number++)
-		TRY(error_context(parse_line(strsep(&rest, "\n"), config), "line %d", number));
-	return NULL;
+	lines_free(&lines);
+	byte_stream_close(stream);
+	return error;
 }
 
 /* Under sudo, uses the invoking user's file unless root has one. */

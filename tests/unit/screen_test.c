@@ -257,6 +257,24 @@ TEST(each_tab_is_reached_by_its_key_by_tab_and_by_the_config)
 	}
 }
 
+TEST(a_config_may_have_any_case_line_ending_and_encoding)
+{
+	static const char *const texts[] = {
+		"View = Tree\nWINDOW = All", "view =\u00a0\"tree\"\nwindow = 'all'",
+		"# mine\rview = tree\rwindow = all\r",
+		"\xef\xbb\xbf# caf\xe9\r\nview = tree\r\nwindow = all\r\n"};
+	static const char utf16[] = "\xff\xfev\0i\0e\0w\0=\0t\0r\0e\0e\0";
+	struct config config;
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		assert_ok(config_parse(texts[i], strlen(texts[i]), &config));
+		assert_string_equal(view_table[config.view].tab, "tree");
+		assert_int_equal(config.window, 0);
+	}
+	assert_ok(config_parse(utf16, sizeof(utf16) - 1, &config));
+	assert_string_equal(view_table[config.view].tab, "tree");
+}
+
 TEST(the_most_severe_new_notice_is_flashed)
 {
 	cleanup(close_screen) struct screen screen = {0};
@@ -316,6 +334,7 @@ int main(void)
 		cmocka_unit_test(a_grouping_switches_to_tree_unless_the_view_shows_groups),
 		cmocka_unit_test(no_view_keeps_rows_of_an_old_snapshot),
 		cmocka_unit_test(each_tab_is_reached_by_its_key_by_tab_and_by_the_config),
+		cmocka_unit_test(a_config_may_have_any_case_line_ending_and_encoding),
 		cmocka_unit_test(the_most_severe_new_notice_is_flashed),
 		cmocka_unit_test(a_pause_delays_notices_but_not_errors),
 		cmocka_unit_test(the_messages_count_the_notices_that_were_not_kept),
