@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 
+#include "core/profile/query/missing_fields.h"
 #include "tui/config.h"
 #include "tui/key_routing.h"
 #include "tui/layout.h"
@@ -96,6 +97,12 @@ static bool file_fails_options(const struct ui *ui)
 				      (given->longer_than && waits->lacks_durations)));
 }
 
+/* The first samples of a live run or a pipe may lack a field that later ones have. */
+static bool has_run_a_while(const struct ui *ui)
+{
+	return !ui->status.bytes_in_all && clock_now() > ui->started + 2 * STARTUP_TIME;
+}
+
 static void read_session(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
@@ -114,6 +121,9 @@ static void read_session(struct loop *loop)
 	/* The first snapshots of a file may not have its events and samples yet. */
 	if (snapshot && snapshot->columns[0].samples && !ui->query.changed)
 		snapshot_explain_baseline(snapshot, ui->notices);
+	if (ui->snapshot && ui->snapshot->columns[0].samples &&
+	    (earlier.finished || has_run_a_while(ui)))
+		snapshot_explain_fields(ui->snapshot, earlier.finished, ui->notices);
 
 	/* Only a file that has been read to its end can be refused. The caller says why. */
 	ui->quitting |=

@@ -11,6 +11,7 @@ from harness import folded, needs_root, running, wait_until, workload
 from machine import KERNEL
 from sampling import (cpu_time, family, hold, let_run, needs_two_cpus, profiling, shim,
                       thread_status)
+from terminal import terminal
 
 counts_losses_by_event = KERNEL >= (6, 0)
 
@@ -204,3 +205,11 @@ def test_a_loss_during_a_change_of_copy_size_counts_once():
     lost = report.summary["lost"]
     assert lost > 500, report
     assert report.weight("take_faults", "touch") + 2 * lost == pytest.approx(8000, abs=200), report
+
+
+@pytest.mark.slow
+@pytest.mark.timed
+def test_the_header_says_how_few_events_are_sampled():
+    with terminal("-e", "page-faults", "-c", 1, "--unwinder", "libunwind", "--max-memory", "16M",
+                  "--", workload("family.c"), "flood", 2000000, size=(120, 24)) as screen:
+        screen.expect(r"\A.*page-faults sampled 1 in \d+")

@@ -99,5 +99,5 @@ def test_completions_keep_in_step_with_the_help(offered, tmp_path):
         choices = set(re.findall(r"[a-z]+:?", meaning)) - {"or"}
         assert offered(f"report {flag} ") == choices
     (tmp_path / "saved.pb.gz").touch()
-    assert offered("view sav") == {"saved.pb.gz"}
+    assert offered("view sav") == offered("sav") == {"saved.pb.gz"}
     assert "stacktop" in offered("record -- stackt")

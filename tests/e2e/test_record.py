@@ -146,7 +146,7 @@ def test_stream_is_readable_at_once_and_ends_when_its_reader_closes(busy):
 
         wait_until(has_samples)
         recorder.stdout.close()
-        assert recorder.wait(20) == 1 and b"Broken pipe" in recorder.stderr.read()
+        assert recorder.wait(20) == -signal.SIGPIPE and b"pipe" not in recorder.stderr.read()
 
 
 def test_stream_makes_a_live_view(tmp_path, busy):

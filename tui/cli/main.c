@@ -39,7 +39,7 @@ static void prepare_process(void)
 	/* Not LC_NUMERIC: exports use a decimal point in every locale. */
 	setlocale(LC_CTYPE, "");
 
-	/* Report a closed pipe or a file size limit as an error, instead of dying. */
+	/* Dying at a closed pipe or a file size limit would leave a command running. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	alloc_keep_reserve(exit_out_of_memory);
@@ -67,7 +67,19 @@ static struct error *dispatch(int argc, char **argv, struct options *options, in
 		puts("stacktop " STACKTOP_VERSION);
 	else
 		TRY(commands[options->command](options, status));
-	return fflush(stdout) != 0 ? error_errno(errno, "cannot write to standard output") : NULL;
+	return fflush(stdout) != 0 || ferror(stdout)
+		       ? error_errno(errno ?: EIO, "cannot write to standard output")
+		       : NULL;
+}
+
+/* Ends as other programs in a pipeline do, unless there is a failure of the command's to report. */
+static int end_at_closed_pipe(int status)
+{
+	if (status != EXIT_SUCCESS)
+		return status;
+	signal(SIGPIPE, SIG_DFL);
+	raise(SIGPIPE);
+	return 128 + SIGPIPE; /* our parent has blocked it */
 }
 
 int main(int argc, char **argv)
@@ -81,6 +93,10 @@ int main(int argc, char **argv)
 
 	if (!error)
 		return status;
+	if (is_closed_pipe(error)) {
+		error_destroy(error);
+		return end_at_closed_pipe(status);
+	}
 	print_message(error->message);
 	if (error->usage)
 		fputs("Try 'stacktop --help'.\n", stderr);

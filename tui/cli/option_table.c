@@ -292,7 +292,7 @@ const struct option_info option_table[] = {
 	{"keep", 0, "N", FOR(RECORD), LIVE, COUNT(keep), "record: keep only the newest N files"},
 
 	{.help = "Other"},
-	{"symfs", 0, "DIR", FOR(REPORT) | FOR(VIEW), ANY, TEXT(session.symfs),
+	{"symfs", 0, "DIR", VIEWERS, ANY, TEXT(session.symfs),
 	 "where a FILE's binaries are"},
 	{"max-memory", 0, "SIZE", PROFILERS, ANY, CUSTOM(max_memory),
 	 "coarsen old history past this (default 512M)"},
@@ -318,7 +318,8 @@ static const char usage[] =
 	"  stacktop events [PATTERN]                           what can be sampled here\n"
 	"  stacktop doctor [-p PID]                            what works, and the fixes\n"
 	"\n"
-	"FILE is pprof, perf.data or folded text; - is standard input.\n";
+	"FILE is pprof, perf.data or folded text; - is standard input.\n"
+	"A FILE alone is viewed, or without a terminal reported.\n";
 
 static const char examples[] = "\nExamples:\n"
 			       "  stacktop -p postgres\n"

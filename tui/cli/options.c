@@ -1,6 +1,8 @@
 #include "tui/cli/options.h"
 
+#include <fcntl.h>
 #include <getopt.h>
+#include <sys/stat.h>
 
 #include "core/base/text.h"
 #include "tui/cli/option_table.h"
@@ -13,6 +15,8 @@
 /* getopt's value for a flag with no letter is this plus its position in the table. */
 #define FIRST_LONG_ONLY 256
 #define OPERAND 1
+
+#define WHERE_OPERANDS_GO "a command to run goes after --, and a process after -p"
 
 static const char *const command_names[COMMAND_COUNT] = {
 	[COMMAND_TOP] = "top",	 [COMMAND_REPORT] = "report", [COMMAND_RECORD] = "record",
@@ -90,11 +94,48 @@ static struct error *apply_flag(struct options *options, const struct option_inf
 			     name);
 }
 
+/* Profiles on a FAT or network file system are executable too, so this reads the first bytes. */
+static bool is_program(const char *path, const struct stat *file)
+{
+	if (!S_ISREG(file->st_mode) || !(file->st_mode & 0111))
+		return false;
+
+	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char start[5] = "";
+
+	return read(fd, start, 4) > 0 &&
+	       (starts_with(start, "#!") || starts_with(start, "\177ELF"));
+}
+
+/* With no command word, an operand may also be a mistyped one, or a program that lacks its --. */
+static struct error *check_bare_file(const char *word)
+{
+	struct stat file;
+	bool exists = stat(word, &file) == 0;
+
+	/* Any other failure is reported when the file is opened. */
+	if (same_text(word, "-") || (!exists && errno != ENOENT))
+		return NULL;
+	if (exists && is_program(word, &file))
+		return error_usage("'%s' is a program; to run it: stacktop -- %s", word, word);
+	if (exists && !S_ISDIR(file.st_mode))
+		return NULL;
+	for (size_t i = 0; i < COMMAND_COUNT; i++)
+		if (text_distance(word, command_names[i]) <= 2 && i != COMMAND_TOP)
+			return error_usage("unexpected '%s'; did you mean 'stacktop %s ...'?", word,
+					   command_names[i]);
+	return error_usage("there is no file '%s'; " WHERE_OPERANDS_GO, word);
+}
+
 static struct error *add_operand(struct options *options, const char *word)
 {
 	enum subcommand command = options->command;
+	bool takes_file =
+		command == COMMAND_TOP || command == COMMAND_REPORT || command == COMMAND_VIEW;
 
-	if ((command == COMMAND_REPORT || command == COMMAND_VIEW) && !options->session.input) {
+	if (takes_file && !options->session.input) {
+		if (command == COMMAND_TOP)
+			TRY(check_bare_file(word));
 		options->session.input = word;
 		return NULL;
 	}
@@ -107,14 +148,9 @@ static struct error *add_operand(struct options *options, const char *word)
 
 		return pids->apply(options, (char *)options + pids->offset, word);
 	}
-	for (size_t i = 0; command == COMMAND_TOP && i < COMMAND_COUNT; i++)
-		if (text_distance(word, command_names[i]) <= 2 && i != COMMAND_TOP)
-			return error_usage("unexpected '%s'; did you mean 'stacktop %s ...'?", word,
-					   command_names[i]);
-	return error_usage(
-		"unexpected '%s'; a command to run goes after --, a process after -p, and "
-		"one file after 'view' or 'report'",
-		word);
+	return error_usage("unexpected '%s'; only 'view' and 'report' take a file, and only "
+			   "one; " WHERE_OPERANDS_GO,
+			   word);
 }
 
 static struct error *parse_arguments(int argc, char **argv, struct options *options)
@@ -188,6 +224,8 @@ static struct error *check(struct options *options)
 			"--as needs a command after --; to sample a user's processes, use -u");
 	if (options->command == COMMAND_VIEW && !session->input)
 		return error_usage("'view' needs a file: stacktop view stacktop.pb.gz");
+	if (options->command == COMMAND_TOP && session->symfs && !session->input)
+		return error_usage("--symfs needs a file");
 	if (session->sampling.frequency && session->sampling.period)
 		return error_usage("give -F or -c, not both");
 	if (options->query.window.to && options->query.window.from >= options->query.window.to)

@@ -53,9 +53,11 @@ struct error *command_record(struct options *options, int *status)
 		notice_info(run.notices, "wrote-recordings", totals.files, path);
 	else if (totals.bytes)
 		notice_info(run.notices, "wrote-recording", path, totals.bytes, path);
-	if (totals.files || write_failure)
+	if (!is_closed_pipe(write_failure) && (totals.files || write_failure))
 		run_print_summary(&run);
 	if (run.session)
 		*status = run_exit_status(&run);
+	if (is_closed_pipe(write_failure))
+		return error_first(failure, write_failure);
 	return error_first(error_context(write_failure, "the recording ended early"), failure);
 }

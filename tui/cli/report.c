@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "core/model/wait.h"
+#include "core/profile/query/missing_fields.h"
 #include "core/profile/query/selection.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/file_events.h"
@@ -92,9 +93,6 @@ static void explain_no_match(struct notices *notices, const struct snapshot *sna
 		notice_warning(notices, "window-has-no-samples", snapshot->facts.duration);
 	else if (!snapshot->columns[0].samples)
 		notice_warning(notices, "filters-match-nothing", snapshot->unfiltered_samples);
-	else if (!snapshot->columns[0].weight && snapshot->query.weight == WEIGH_LABEL)
-		notice_warning(notices, "weight-field-is-zero",
-			       label_name(snapshot->query.weight_label));
 	else if (snapshot->query.dso && !lists_a_function(snapshot))
 		notice_warning(notices, "library-is-hidden");
 }
@@ -103,7 +101,8 @@ static void explain_no_match(struct notices *notices, const struct snapshot *sna
 static void explain_result(struct run *run, const struct query *query)
 {
 	bool needs_check = query_filters(query) || query->window.from || query->window.to ||
-			   query->window.length || query->weight == WEIGH_LABEL || query->compare;
+			   query->window.length || query->weight == WEIGH_LABEL ||
+			   query->by == BY_LABEL || query->compare;
 
 	if (!needs_check || query->event >= profile_event_count(run->profile) ||
 	    !profile_event_samples(run->profile, query->event))
@@ -112,6 +111,7 @@ static void explain_result(struct run *run, const struct query *query)
 	struct snapshot *snapshot = profile_snapshot(run->profile, query);
 
 	explain_no_match(run->notices, snapshot);
+	snapshot_explain_fields(snapshot, true, run->notices);
 	snapshot_explain_baseline(snapshot, run->notices);
 	snapshot_destroy(snapshot);
 }
@@ -132,8 +132,9 @@ static struct error *write_report(struct run *run)
 				      : export_write_file(&data, options->output, run->notices);
 
 	export_free(&data);
+	if (!error || is_closed_pipe(error))
+		explain_result(run, &options->query);
 	TRY(error);
-	explain_result(run, &options->query);
 	if (options->session.input && options->query.wakers &&
 	    !profile_has_label(run->profile, LABEL_KEY_WAKER))
 		print_message(

@@ -1,6 +1,7 @@
 #include "tui/cli/run.h"
 
 #include <math.h>
+#include <poll.h>
 
 #include "core/base/text.h"
 #include "core/base/user.h"
@@ -18,6 +19,13 @@ void print_message(const char *message)
 	autofree char *safe = text_sanitize_lines(xstrdup(message));
 
 	fprintf(stderr, "stacktop: %s\n", safe);
+}
+
+bool is_closed_pipe(const struct error *error)
+{
+	struct pollfd output = {STDOUT_FILENO};
+
+	return error && error->code == EPIPE && poll(&output, 1, 0) > 0;
 }
 
 /* Root will own the files that the command writes, which a user of sudo rarely intends. */

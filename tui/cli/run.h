@@ -39,3 +39,6 @@ int run_exit_status(struct run *run);
 
 /* Prints "stacktop: message", sanitized, on standard error. */
 void print_message(const char *message);
+
+/* Whether a write failed only because standard output's reader has left, as head does. */
+bool is_closed_pipe(const struct error *error);

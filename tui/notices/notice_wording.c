@@ -376,6 +376,10 @@ static const struct {
 	{"sample-counts-saturated",
 	 "the events' samples add up to 2^63 or more, so the counts below saturate at 2^63 - 1"},
 	{"stacks-by-weight", "{} by weight: {}; the counts below are of samples"},
+	{"field-missing", "no sample has a field '{}' (their fields: {}); 'stacktop events' lists "
+			  "each tracepoint's"},
+	{"field-missing-so-far",
+	 "no sample so far has a field '{}'; 'stacktop events' lists each tracepoint's"},
 	{"weight-field-is-zero", "nothing to weigh: no sample has a field '{}' above zero"},
 	{"pattern-too-complex", "the pattern '{}' is too complex for some names, which count as "
 				"not matching; simplify it"},

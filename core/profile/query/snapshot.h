@@ -120,6 +120,12 @@ struct wait_summary {
 	struct waker_list *wakers;    /* see waker_list.h; NULL unless the query lists them */
 };
 
+/* See missing_fields.h. */
+struct missing_fields {
+	bool by, weight;
+	const char *others; /* if either is missing, the fields that samples do have */
+};
+
 struct snapshot {
 	struct query query;
 	struct run_facts facts;
@@ -147,6 +153,7 @@ struct snapshot {
 	struct durations *durations; /* see durations.h; NULL if there are none */
 	struct lanes *lanes;	     /* see lanes.h; NULL unless the query wants them */
 	struct wait_summary waits;
+	struct missing_fields missing_fields;
 
 	/* The latest of each process with a row, and of its ancestors. Parents come first. */
 	VEC(const struct identity *) identities;

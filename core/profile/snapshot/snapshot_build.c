@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/profile/query/idle_threads.h"
+#include "core/profile/query/missing_fields.h"
 #include "core/profile/query/row_order.h"
 #include "core/profile/query/time_bins.h"
 #include "core/profile/query/waits/durations.h"
@@ -288,6 +289,7 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	call_tree_label_libraries(&build.tree);
 	call_tree_sum(&build.tree);
 	snapshot_sort_rows(snapshot);
+	find_missing_fields(profile, snapshot);
 	return snapshot;
 }
 

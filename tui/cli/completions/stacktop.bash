@@ -65,6 +65,7 @@ _stacktop() {
 			_stacktop_offer -W "$(sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p' <<<"$help")"
 		elif ((COMP_CWORD == 1)); then
 			_stacktop_offer -W "$(sed -nE 's/^  stacktop ([a-z]+) .*/\1/p' <<<"$help" | sort -u)"
+			((${#COMPREPLY[@]})) || _stacktop_offer_paths -f
 		elif [[ ${COMP_WORDS[1]} == report || ${COMP_WORDS[1]} == view ]]; then
 			_stacktop_offer_paths -f
 		elif [[ ${COMP_WORDS[1]} == dump ]]; then

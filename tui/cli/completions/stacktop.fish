@@ -46,6 +46,7 @@ end
 
 complete -c stacktop -f
 complete -c stacktop -n '__fish_seen_subcommand_from report view' -F
+complete -c stacktop -n 'test (count (commandline -opc)) = 1; and string length -q -- (commandline -ct)' -F
 complete -c stacktop -n '__fish_seen_subcommand_from dump' -a '(__stacktop_values pid)'
 complete -c stacktop -n 'not __stacktop_before_dashes' -a '(__stacktop_command_line)'
 

@@ -43,7 +43,7 @@ for line in ${(f)"$(_call_program options $words[1] --help)"}; do
 done
 
 if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then
-	_describe command subcommands
+	_describe command subcommands || _files
 elif [[ $words[2] == (report|view) ]]; then
 	_arguments -s $specs '*:profile:_files'
 elif [[ $words[2] == dump ]]; then
