@@ -20,7 +20,8 @@ core/profile/annotate
 core/format/io core/format/report core/format/folded core/format/pprof core/format
 core/pipeline/sample core/pipeline/waits core/pipeline/memory core/pipeline/stages
 core/pipeline/sinks core/pipeline
-tui/notices tui/term tui/widgets tui/state tui/rows tui/commands tui/views tui tui/cli
+tui/notices tui/term tui/widgets tui/state tui/rows tui/commands tui/views/timeline
+tui/views tui tui/cli
 """.split()
 SOURCES = {path.relative_to(ROOT): path.read_text() for top in ("core", "symbols", "unwind", "tui")
            for path in (ROOT / top).rglob("*.[ch]")}

@@ -1,7 +1,7 @@
 /* A lane for each thread over time. A span chosen here applies to every view. */
 #include "tui/state/ui.h"
-#include "tui/views/timeline_lanes.h"
-#include "tui/views/timeline_spikes.h"
+#include "tui/views/timeline/timeline_lanes.h"
+#include "tui/views/timeline/timeline_spikes.h"
 #include "tui/views/view_table.h"
 #include "tui/widgets/process_rows.h"
 

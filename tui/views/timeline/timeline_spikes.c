@@ -1,4 +1,4 @@
-#include "tui/views/timeline_spikes.h"
+#include "tui/views/timeline/timeline_spikes.h"
 
 #include "tui/widgets/process_rows.h"
 

@@ -1,4 +1,4 @@
-#include "tui/views/timeline_axis.h"
+#include "tui/views/timeline/timeline_axis.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/profile/query/lanes.h"
-#include "tui/views/timeline_axis.h"
+#include "tui/views/timeline/timeline_axis.h"
 
 /* From `first` to `last`, which may lie beyond the axis. There are none if `first` is greater. */
 struct cell_range {

@@ -1,4 +1,4 @@
-#include "tui/views/timeline_lanes.h"
+#include "tui/views/timeline/timeline_lanes.h"
 
 #include <math.h>
 
