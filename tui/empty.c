@@ -3,6 +3,17 @@
 #define WIDEST_TEXT 72
 #define REASON(...) ((struct empty_reason){__VA_ARGS__})
 
+static struct empty_reason why_nothing_is_held(const struct snapshot *snapshot, bool was_sampled)
+{
+	if (snapshot->from > snapshot->history_from || snapshot->to < snapshot->facts.duration)
+		return REASON("Nothing held", "Nothing that was allocated in this window of time "
+					      "is still held. ] makes it longer.");
+	return REASON("Nothing held",
+		      was_sampled ? "All the memory that was sampled has been freed again."
+				  : "The file has only what was still held at its end, and that "
+				    "was nothing.");
+}
+
 /* A NULL detail means that the event has never had a sample: explain_silence has the cause. */
 static struct empty_reason why_no_samples(const struct ui *ui)
 {
@@ -14,6 +25,8 @@ static struct empty_reason why_no_samples(const struct ui *ui)
 
 	if (!status->is_live && !status->finished)
 		return REASON("Loading…", "");
+	if (snapshot_is_gauge(snapshot) && (ever || !status->is_live))
+		return why_nothing_is_held(snapshot, ever);
 	if (status->is_live && (status->live.targets_exited || status->live.command_ended))
 		return REASON("The target exited",
 			      ever ? "It had no samples in this window; ] makes the window longer."

@@ -60,7 +60,7 @@ static void describe_time(const struct ui *ui, struct buffer *text)
 	if (time_has_span(ui) || ui->time.window.to)
 		buffer_printf(text, "%.1f-%.1f s", to_seconds(snapshot->from),
 			      to_seconds(snapshot->to));
-	else if (ui->time.window.length)
+	else if (ui->time.window.length && !time_compares_levels(ui))
 		buffer_printf(text, "last %g s", to_seconds(ui->time.window.length));
 	else
 		buffer_printf(text, "all %.1f s", to_seconds(snapshot_open_time(snapshot, 0)));
@@ -148,24 +148,43 @@ static void draw_title(struct ui *ui, double own_cost, struct pen *pen)
 	add_item(pen, STYLE_PLAIN, "%s", buffer_text(&time));
 }
 
+static void draw_level(const struct snapshot *snapshot, struct pen *pen)
+{
+	const struct column *column = snapshot->columns;
+	autobuffer struct buffer words = {0};
+
+	describe_level(snapshot, 0, &words);
+	pen_printf(pen, STYLE_STRONG, "%s %s ", figure_weight(column, column->weight).text,
+		   COLS >= 70 ? words.data : "held");
+	if (snapshot_compares_amounts(snapshot))
+		pen_printf(pen, STYLE_WARM, "(%s) ",
+			   figure_growth(column->unit, snapshot_total_growth(snapshot)).text);
+}
+
 static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 {
 	const struct column *column = snapshot->columns;
 	double seconds = to_seconds(snapshot_open_time(snapshot, 0));
 	double rate = seconds > 0 ? column_value(column, column->weight) / seconds : 0;
 
-	if (seconds <= 0) {
+	if (snapshot_is_gauge(snapshot)) {
+		draw_level(snapshot, pen);
+		if (seconds <= 0 || (COLS < 100 && is_part_of_level(snapshot, 0))) {
+			pen_skip(pen, 1);
+			return;
+		}
+	} else if (seconds <= 0) {
 		if (column->weight != column->samples)
 			add_item(pen, STYLE_STRONG, "%s",
 				 figure_weight(column, column->weight).text);
 		return;
-	}
-	if (column->unit == UNIT_CPU_TIME || column->unit == UNIT_WAIT_TIME)
+	} else if (column->unit == UNIT_CPU_TIME || column->unit == UNIT_WAIT_TIME) {
 		pen_printf(pen, STYLE_STRONG, "%.*f %s ", rate < 0.0995 * (double)SECOND ? 3 : 2,
 			   rate / (double)SECOND,
 			   column->unit == UNIT_CPU_TIME ? "cores" : "threads");
-	else
+	} else {
 		pen_printf(pen, STYLE_STRONG, "%s ", figure_rate(column->unit, rate).text);
+	}
 
 	float halves[ACTIVITY_BINS / 2];
 

@@ -89,7 +89,9 @@ static bool lists_a_function(const struct snapshot *snapshot)
 
 static void explain_no_match(struct notices *notices, const struct snapshot *snapshot)
 {
-	if (!snapshot->unfiltered_samples)
+	if (!snapshot->unfiltered_samples && snapshot_is_gauge(snapshot))
+		notice_warning(notices, "window-holds-nothing", snapshot->facts.duration);
+	else if (!snapshot->unfiltered_samples)
 		notice_warning(notices, "window-has-no-samples", snapshot->facts.duration);
 	else if (!snapshot->columns[0].samples)
 		notice_warning(notices, "filters-match-nothing", snapshot->unfiltered_samples);
@@ -105,7 +107,8 @@ static void explain_result(struct run *run, const struct query *query)
 			   query->by == BY_LABEL || query->compare;
 
 	if (!needs_check || query->event >= profile_event_count(run->profile) ||
-	    !profile_event_samples(run->profile, query->event))
+	    !profile_event_samples(run->profile, query->event) ||
+	    profile_gauge_is_empty(run->profile, query->event))
 		return;
 
 	struct snapshot *snapshot = profile_snapshot(run->profile, query);

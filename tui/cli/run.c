@@ -106,12 +106,31 @@ static void report_silent(struct run *run, struct buffer *names, size_t count, c
 	buffer_clear(names);
 }
 
+/* Returns whether there was one. A live gauge that never had a sample has another cause. */
+static bool explain_empty_gauges(struct run *run)
+{
+	bool found = false;
+
+	for (uint32_t event = 0; event < profile_event_count(run->profile); event++) {
+		const char *name = profile_event(run->profile, event)->name;
+
+		if (!profile_gauge_is_empty(run->profile, event))
+			continue;
+		found = true;
+		if (profile_event_samples(run->profile, event))
+			notice_info(run->notices, "gauge-all-freed", name);
+		else if (run->options->session.input)
+			notice_info(run->notices, "gauge-saved-empty", name);
+	}
+	return found;
+}
+
 static void explain_silent_events(struct run *run, uint64_t samples)
 {
 	struct live *live = session_live(run->session);
 	bool was_cleared = profile_history_from(run->profile) > 0;
 
-	if (!live && !samples)
+	if (!explain_empty_gauges(run) && !live && !samples)
 		notice_warning(run->notices, "file-has-no-samples", run->options->session.input);
 	if (!live || (was_cleared && samples))
 		return;

@@ -35,6 +35,7 @@ void explain_weighted_cuts(const struct profile *profile, const struct query *qu
 	if (query->weight == WEIGH_SAMPLES || query->weight == WEIGH_LABEL)
 		return;
 	for (uint32_t event = 0; event < profile_event_count(profile); event++)
-		explain_event(profile_event(profile, event)->name,
-			      profile_stack_quality(profile, event), notices);
+		if (!profile_event(profile, event)->is_gauge) /* its sums include what was freed */
+			explain_event(profile_event(profile, event)->name,
+				      profile_stack_quality(profile, event), notices);
 }

@@ -16,6 +16,10 @@ static const struct {
 	const char *id, *text;
 } wordings[] = {
 	/* Memory */
+	{"gauge-all-freed", "{} holds nothing: all the memory that it sampled was freed again"},
+	{"gauge-saved-empty", "{} holds nothing: the file has only what was still held at its end"},
+	{"window-holds-nothing", "nothing that was allocated in that time is still held: the "
+				 "profile is {seconds} s long; widen --from, --to or --window"},
 	{"held-at-exit",
 	 "the target has ended, so {} has what its last processes still held as they exited"},
 

@@ -7,6 +7,7 @@
 
 #define AMOUNT_WIDTH 11
 #define CHANGE_WIDTH 8
+#define GROWTH_WIDTH 12
 #define PART_WIDTH 9
 #define REASON_ROOM 14
 #define NAME_ROOM 34 /* reserved for names, however many events there are */
@@ -29,7 +30,9 @@ static int event_width(const struct snapshot *snapshot, uint32_t column)
 {
 	autofree char *title = column_title(snapshot, column, title_room(snapshot));
 
-	return 1 + text_width(title) + (int)strlen(" total");
+	int width = 1 + text_width(title) + (int)strlen(" total");
+
+	return snapshot->columns[column].unit == UNIT_BYTES ? MAX(width, AMOUNT_WIDTH) : width;
 }
 
 static bool shows_reasons(const struct ui *ui)
@@ -47,9 +50,10 @@ static struct plan make_plan(const struct ui *ui)
 	/* The threads of another run cannot be matched with ours. */
 	bool has_change = baseline && !(ui_view(ui)->filter == FILTER_THREADS &&
 					snapshot->columns[baseline].is_other_run);
+	int change_width = snapshot_compares_amounts(snapshot) ? GROWTH_WIDTH : CHANGE_WIDTH;
 	struct plan plan = {
 		.self = (flags & VIEW_SELF_COLUMN) && COLS >= 36 ? SHARE_WIDTH : 0,
-		.change = has_change && COLS >= 50 ? CHANGE_WIDTH : 0,
+		.change = has_change && COLS >= 50 ? change_width : 0,
 		.part = snapshot->waits.column == 0 && snapshot->waits.running && COLS >= 70
 				? PART_WIDTH
 				: 0,
@@ -58,6 +62,11 @@ static struct plan make_plan(const struct ui *ui)
 	int spare = COLS - NAME_ROOM - SHARE_WIDTH - plan.self - plan.change - 2 * plan.part;
 	bool has_trend = (flags & VIEW_TREND_COLUMN) && snapshot_open_time(snapshot, 0);
 
+	/* For memory, these two matter more than other events do. */
+	if (snapshot->columns[0].unit == UNIT_BYTES && spare >= 0)
+		spare -= plan.amount = AMOUNT_WIDTH;
+	if (snapshot_is_gauge(snapshot) && has_trend && spare >= TREND_BINS)
+		spare -= plan.trend = TREND_BINS;
 	for (; plan.events < snapshot->column_count; plan.events++) {
 		int width = event_width(snapshot, plan.events);
 
@@ -69,11 +78,11 @@ static struct plan make_plan(const struct ui *ui)
 	int for_reasons = shows_reasons(ui) ? REASON_ROOM : 0;
 
 	spare -= for_reasons;
-	if (has_trend && spare >= 22)
+	if (has_trend && !plan.trend && spare >= 22)
 		spare -= plan.trend = TREND_BINS;
 	if (spare >= (plan.trend ? 34 : 22))
 		spare -= plan.bar = spare >= 90 ? 20 : 10;
-	if (!plan.part && spare >= (flags & VIEW_SELF_COLUMN ? 44 : 24))
+	if (!plan.part && !plan.amount && spare >= (flags & VIEW_SELF_COLUMN ? 44 : 24))
 		spare -= plan.amount = AMOUNT_WIDTH;
 	plan.width = COLS - NAME_ROOM - for_reasons - spare + 2 + !!plan.bar + !!plan.trend;
 	return plan;
@@ -137,17 +146,13 @@ void figures_heading(struct ui *ui, struct pen *pen)
 	struct plan plan = make_plan(ui);
 	const struct column *columns = ui->snapshot->columns;
 	bool sorted = ui_view(ui)->flags & VIEW_SORTED, self = measures_self(ui);
-	bool is_time = columns->unit == UNIT_CPU_TIME || columns->unit == UNIT_WAIT_TIME;
 
 	if (plan.self || self)
 		heading(ui, pen, SHARE_WIDTH, "SELF", sorted && ui->sort == SORT_SELF);
 	if (plan.self || !self)
 		heading(ui, pen, SHARE_WIDTH, "TOTAL", sorted && ui->sort == SORT_TOTAL);
 	heading(ui, pen, plan.change, self ? "ΔSELF" : "ΔTOTAL", sorted && ui->sort == SORT_CHANGE);
-	pen_right(pen, STYLE_STRONG, plan.amount,
-		  is_time			? "TIME"
-		  : columns->unit == UNIT_BYTES ? "BYTES"
-						: "COUNT");
+	pen_right(pen, STYLE_STRONG, plan.amount, amount_title(columns));
 	pen_right(pen, STYLE_STRONG, plan.part, "RUNNING");
 	pen_right(pen, STYLE_STRONG, plan.part, "WAITING");
 	for (uint32_t i = 1; i < plan.events; i++) {
@@ -171,19 +176,35 @@ void figures_heading(struct ui *ui, struct pen *pen)
 double figures_change(const struct snapshot *snapshot, const uint64_t *weights)
 {
 	uint32_t baseline = snapshot_baseline(snapshot);
+	const struct column *now = snapshot->columns, *before = now + baseline;
 
+	if (snapshot_compares_amounts(snapshot))
+		return 100 * snapshot_growth(snapshot, weights) /
+		       fmax(fmax(column_value(now, now->weight),
+				 column_value(before, before->weight)),
+			    1);
 	return snapshot_share(snapshot, 0, weights[0]) -
 	       snapshot_share(snapshot, baseline, weights[baseline]);
 }
 
-static void draw_change(struct pen *pen, int width, double change)
+struct figure figure_change(const struct snapshot *snapshot, const uint64_t *weights)
 {
-	enum style style = fabs(change) < 0.5 ? STYLE_QUIET : change > 0 ? STYLE_HOT : STYLE_GOOD;
-	char text[16] = "=";
+	struct figure figure;
 
-	if (fabs(change) >= 0.05)
-		snprintf(text, sizeof(text), "%+.1f%%", change);
-	pen_right(pen, style, width, text);
+	if (snapshot_compares_amounts(snapshot))
+		return figure_growth(snapshot->columns[0].unit, snapshot_growth(snapshot, weights));
+	snprintf(figure.text, sizeof(figure.text), "%+.1f%%", figures_change(snapshot, weights));
+	return figure;
+}
+
+static void draw_change(struct pen *pen, int width, const struct snapshot *snapshot,
+			const uint64_t *weights)
+{
+	double change = figures_change(snapshot, weights);
+	enum style style = fabs(change) < 0.5 ? STYLE_QUIET : change > 0 ? STYLE_HOT : STYLE_GOOD;
+	bool is_shown = fabs(change) >= 0.05 || snapshot_compares_amounts(snapshot);
+
+	pen_right(pen, style, width, is_shown ? figure_change(snapshot, weights).text : "=");
 }
 
 /* `gap` is how many of the columns must stay blank. */
@@ -225,14 +246,18 @@ void figures_draw(struct ui *ui, struct weights weights, struct pen *pen)
 	if (weights.is_one_column)
 		pen_skip(pen, plan.change);
 	else
-		draw_change(pen, plan.change, figures_change(snapshot, measure));
+		draw_change(pen, plan.change, snapshot, measure);
 	draw_amount(pen, plan.amount, 1, snapshot->columns, measure[0]);
 	draw_amount(pen, plan.part, 0, snapshot->columns, weights.total[snapshot->waits.running]);
 	draw_amount(pen, plan.part, 0, snapshot->columns, weights.total[snapshot->waits.waiting]);
 	for (uint32_t i = 1; i < plan.events; i++) {
-		pen_skip(pen, event_width(snapshot, i) - SHARE_WIDTH);
+		int width = snapshot->columns[i].unit == UNIT_BYTES ? AMOUNT_WIDTH : SHARE_WIDTH;
+
+		pen_skip(pen, event_width(snapshot, i) - width);
 		if (weights.is_one_column)
-			pen_skip(pen, SHARE_WIDTH);
+			pen_skip(pen, width);
+		else if (snapshot->columns[i].unit == UNIT_BYTES)
+			draw_amount(pen, width, 1, &snapshot->columns[i], measure[i]);
 		else if (is_nested && measures_self(ui)) /* it has only a total */
 			pen_percentage(pen, STYLE_QUIET, snapshot_share(snapshot, i, measure[i]));
 		else

@@ -16,8 +16,14 @@ struct weights {
 void figures_heading(struct ui *ui, struct pen *pen);
 void figures_draw(struct ui *ui, struct weights weights, struct pen *pen);
 
-/* In percentage points, against the baseline; 0 if there is none. */
+/*
+ * In percentage points, against the baseline; 0 if there is none. Between levels it is the growth,
+ * as a percentage of the larger total.
+ */
 double figures_change(const struct snapshot *snapshot, const uint64_t *weights);
+
+/* The change as text: "+1.5%", or between levels "+3.50 MiB". */
+struct figure figure_change(const struct snapshot *snapshot, const uint64_t *weights);
 
 /*
  * Draws a function's library and file in the last columns, and removes those from the pen. Before

@@ -2,6 +2,14 @@
 
 #include <math.h>
 
+/* Between levels, what grew comes first and what shrank last. */
+static double change_rank(const struct snapshot *snapshot, const uint64_t *weights)
+{
+	double change = figures_change(snapshot, weights);
+
+	return snapshot_compares_amounts(snapshot) ? change : fabs(change);
+}
+
 static int compare_chosen(const struct ui *ui, const struct sortable *a, const struct sortable *b)
 {
 	switch (ui->sort) {
@@ -12,8 +20,8 @@ static int compare_chosen(const struct ui *ui, const struct sortable *a, const s
 	case SORT_LIBRARY:
 		return strcasecmp(a->library, b->library);
 	case SORT_CHANGE:
-		return COMPARE(fabs(figures_change(ui->snapshot, b->self)),
-			       fabs(figures_change(ui->snapshot, a->self)));
+		return COMPARE(change_rank(ui->snapshot, b->self),
+			       change_rank(ui->snapshot, a->self));
 	default:
 		return 0;
 	}

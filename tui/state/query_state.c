@@ -11,6 +11,7 @@ void ui_compose_query(struct ui *ui, struct query *query)
 {
 	const struct view *view = ui_base_pane(ui)->view;
 
+	time_follow_event(ui);
 	query_copy(&ui->filters.query, query);
 	query->event = ui->query.event;
 	query->through = filters_zoomed_function(ui);
@@ -139,6 +140,7 @@ void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 		ui->query.has_baseline |= snapshot_baseline(snapshot) != 0;
 	if (snapshot)
 		switch_to_awaited_event(ui, snapshot);
+	ui->query.changed |= time_follow_event(ui);
 }
 
 void ui_post_job(struct ui *ui, struct profile_job job, void (*finish)(struct ui *, void *))

@@ -13,6 +13,26 @@ struct time_window time_window_shown(const struct ui *ui)
 	return window;
 }
 
+bool time_follow_event(struct ui *ui)
+{
+	struct time_state *time = &ui->time;
+	uint64_t length = time->window.length;
+
+	if (!ui->snapshot || ui->query.event >= ui->snapshot->events.count ||
+	    ui->snapshot->events.items[ui->query.event].is_gauge == time->is_for_gauge)
+		return false;
+	time->is_for_gauge = !time->is_for_gauge;
+	time->window.length = time->other_length;
+	time->other_length = length;
+	return time->window.length != length;
+}
+
+bool time_compares_levels(const struct ui *ui)
+{
+	return ui->snapshot && snapshot_compares_amounts(ui->snapshot) &&
+	       !ui->snapshot->columns[snapshot_baseline(ui->snapshot)].is_other_run;
+}
+
 static bool check_has_times(struct ui *ui)
 {
 	if (ui->status.is_live || (ui->snapshot && ui->snapshot->facts.duration))
@@ -49,6 +69,11 @@ void time_resize(struct ui *ui, enum action action)
 
 	if (!check_has_times(ui))
 		return;
+	if (time_compares_levels(ui)) {
+		ui_flash(ui, STYLE_WARM,
+			 "The baseline is compared with all that is held; B turns it off");
+		return;
+	}
 
 	uint64_t history =
 		ui->snapshot ? ui->snapshot->facts.duration - ui->snapshot->history_from : 0;
@@ -132,14 +157,15 @@ static void baseline_taken(struct ui *ui, void *query)
 	free(query);
 	ui->query.has_baseline = true;
 	compare(ui, true);
-	ui_flash(ui, STYLE_PLAIN,
-		 "Baseline taken: Δ is how each share has changed since; B turns it off");
+	ui_flash(ui, STYLE_PLAIN, "Baseline taken: Δ is how %s since; B turns it off",
+		 ui->time.is_for_gauge ? "much more is held" : "each share has changed");
 }
 
 void time_baseline(struct ui *ui, enum action action)
 {
 	(void)action;
-	if (!ui->snapshot || !ui->snapshot->unfiltered_samples) {
+	if (!ui->snapshot ||
+	    !(ui->snapshot->unfiltered_samples || snapshot_is_gauge(ui->snapshot))) {
 		ui_flash(ui, STYLE_WARM, "There are no samples to take as a baseline");
 		return;
 	}

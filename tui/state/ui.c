@@ -21,6 +21,7 @@ void ui_init(struct ui *ui, const struct pane *views)
 	query->folding.collapse_recursion |= config->collapse_recursion;
 	ui->time.window.length =
 		options->window_given || is_finite ? query->window.length : config->window;
+	ui->time.other_length = query->window.length;
 	ui->query.event = query->event;
 	ui->query.has_wakers = query->wakers;
 	ui->query.comparing = query->compare;

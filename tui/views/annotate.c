@@ -314,14 +314,21 @@ static void build(struct ui *ui, struct list *list)
 	}
 }
 
+static int amount_width(const struct ui *ui)
+{
+	return ui->snapshot->columns[0].event.unit == UNIT_BYTES && COLS >= 70 ? 11 : 0;
+}
+
 static void draw_heading(struct ui *ui, struct pen *pen)
 {
 	const struct annotation *annotation = state_of(ui)->shown;
 	const struct function *function = snapshot_find(ui->snapshot, annotation->function);
-	int width = MAX(COLS - 40, 12);
+	int width = MAX(COLS - 40 - amount_width(ui), 12);
 	autofree char *name =
 		function ? function_label(function, width) : name_shorten(annotation->name, width);
 
+	pen_right(pen, STYLE_STRONG, amount_width(ui),
+		  snapshot_is_gauge(ui->snapshot) ? "HELD" : "BYTES");
 	pen_right(pen, STYLE_STRONG, COLS >= 60 ? SHARE_WIDTH : 0, "SELF");
 	pen_right(pen, STYLE_STRONG, SHARE_WIDTH, "TOTAL");
 	pen_text(pen, STYLE_QUIET, " of ");
@@ -334,12 +341,14 @@ static void draw_heading(struct ui *ui, struct pen *pen)
 static void draw_weight(const struct ui *ui, const struct spot_weight *weight, struct pen *pen)
 {
 	uint64_t all = state_of(ui)->shown->total;
+	struct pen amount = pen_take(pen, amount_width(ui));
 	struct pen self = pen_take(pen, COLS >= 60 ? SHARE_WIDTH : 0);
 	struct pen total = pen_take(pen, SHARE_WIDTH + 1),
 		   bar = pen_take(pen, COLS >= 100 ? 11 : 0);
 
 	if (!weight || !weight->total)
 		return;
+	pen_right(&amount, STYLE_QUIET, amount_width(ui), figure_bytes(weight->total).text);
 	pen_share(&self, percent_of(weight->self, all));
 	pen_share(&total, percent_of(weight->total, all));
 	pen_bar(&bar, STYLE_BAR, 10, percent_of(weight->total, all) / 100);

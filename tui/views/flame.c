@@ -174,8 +174,8 @@ static void describe(struct ui *ui, const struct row *row, struct pen *pen)
 
 	pen_printf(pen, STYLE_WARM, "%.1f%%  ", snapshot_share(ui->snapshot, 0, branch->total[0]));
 	if (snapshot_baseline(ui->snapshot))
-		pen_printf(pen, STYLE_WARM, "Δ %+.1f%%  ",
-			   figures_change(ui->snapshot, branch->total));
+		pen_printf(pen, STYLE_WARM, "Δ %s  ",
+			   figure_change(ui->snapshot, branch->total).text);
 	describe_function(ui, row->function, pen);
 }
 

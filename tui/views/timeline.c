@@ -207,6 +207,10 @@ static void draw(struct ui *ui, struct list *list)
 static void describe_spike(const struct snapshot *snapshot, const struct spike *spike,
 			   struct pen *pen)
 {
+	if (spike->kind == SPIKE_PEAK && snapshot_is_gauge(snapshot)) {
+		pen_printf(pen, STYLE_STRONG, "Steepest rise %zu  ", spike->rank);
+		return;
+	}
 	if (spike->kind == SPIKE_PEAK) {
 		pen_printf(pen, STYLE_STRONG, "Peak %zu: %s", spike->rank,
 			   lane_rate(snapshot, spike->size).text);

@@ -142,6 +142,9 @@ static void put_node(const struct graph *graph, uint32_t rank, FILE *out)
 	put_line(function->name, NAME_CHARACTERS_MAX, out);
 	if (*function->library_label)
 		put_line(function->library_label, NAME_CHARACTERS_MAX, out);
+	if (graph->snapshot->columns[0].unit == UNIT_BYTES)
+		put_line(figure_weight(graph->snapshot->columns, function->total[0]).text,
+			 NAME_CHARACTERS_MAX, out);
 	if (self > 0)
 		fprintf(out, "self %.1f%%, ", self);
 	fprintf(out, "total %.1f%%\", fontsize=%.0f, fillcolor=\"0.04 %.2f 1\"%s];\n",

@@ -131,6 +131,8 @@ static void put_events(struct json *json)
 			json_bool(column->is_baseline), column->samples, column->weight);
 		fprintf(json->out, ", \"exponent\": %u, \"from\": %.3f", column->exponent,
 			to_seconds(column->is_baseline ? 0 : column->from));
+		if (column->event.is_gauge)
+			fputs(", \"gauge\": true", json->out);
 	}
 }
 

@@ -118,13 +118,27 @@ static double share_of(const struct snapshot *snapshot, uint32_t node, uint32_t 
 	return snapshot_share(snapshot, column, node_total(snapshot, node, column));
 }
 
-/* A comparison takes the mean of both shares, so that what has vanished can be seen too. */
+/* What a comparison compares: a share of the column; or for levels, of the mean of both columns. */
+static double size_of(const struct snapshot *snapshot, uint32_t node, uint32_t column)
+{
+	const struct column *now = snapshot->columns, *base = now + snapshot_baseline(snapshot);
+
+	if (!snapshot_compares_amounts(snapshot))
+		return share_of(snapshot, node, column);
+
+	double both = column_value(now, now->weight) + column_value(base, base->weight);
+
+	return both > 0
+		       ? 200 * column_value(now + column, node_total(snapshot, node, column)) / both
+		       : 0;
+}
+
+/* A comparison takes the mean of both sizes, so that what has vanished can be seen too. */
 static double width_of(const struct snapshot *snapshot, uint32_t node)
 {
 	if (node == ROOT_NODE)
 		return 100;
-	return (share_of(snapshot, node, 0) +
-		share_of(snapshot, node, snapshot_baseline(snapshot))) /
+	return (size_of(snapshot, node, 0) + size_of(snapshot, node, snapshot_baseline(snapshot))) /
 	       2;
 }
 
@@ -150,8 +164,7 @@ static unsigned colour_of(const struct snapshot *snapshot, uint32_t node)
 	unsigned shade = hash_text(0, function->name) % 50;
 
 	if (base)
-		return colour_of_change(share_of(snapshot, node, base),
-					share_of(snapshot, node, 0));
+		return colour_of_change(size_of(snapshot, node, base), size_of(snapshot, node, 0));
 	if (function->kind == CODE_MARK)
 		return rgb(215, 215, 215);
 	if (function->kind == CODE_KERNEL)
@@ -178,7 +191,14 @@ static void put_tooltip(const struct snapshot *snapshot, uint32_t node, FILE *ou
 		snapshot_share(snapshot, 0, node_self(snapshot, node, 0)));
 	if (snapshot->nodes.items[node].inlined)
 		fputs(", inlined", out);
-	if (base)
+	if (snapshot_compares_amounts(snapshot))
+		fprintf(out, "\n%s from %s in the baseline",
+			figure_growth(snapshot->columns[0].unit,
+				      snapshot_growth(snapshot, node_totals(snapshot, node)))
+				.text,
+			figure_weight(&snapshot->columns[base], node_total(snapshot, node, base))
+				.text);
+	else if (base)
 		fprintf(out, "\n%+.2f points from %.2f%% in the baseline",
 			share - share_of(snapshot, node, base), share_of(snapshot, node, base));
 	if (*function->library_label) {
@@ -245,8 +265,8 @@ static void put_heading(const struct snapshot *snapshot, size_t left_out, double
 	put_line("y=\"46\"", &line, out);
 	if (base) {
 		describe_column(snapshot, base, &line);
-		buffer_add_text(&line,
-				". Red grew and blue shrank; a width is the mean of both shares.");
+		buffer_printf(&line, ". Red grew and blue shrank; a width is the mean of both %s.",
+			      snapshot_compares_amounts(snapshot) ? "amounts" : "shares");
 	} else {
 		buffer_add_text(&line,
 				"Orange is user code, yellow inlined, green JIT, blue the kernel.");

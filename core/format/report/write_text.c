@@ -20,6 +20,9 @@
 /* A share takes 8 characters, so an event's two take 16. */
 #define EVENT_WIDTH 16
 
+/* Memory has its amount after those. */
+#define AMOUNT_WIDTH 12
+
 /* Of each of the two parts of `wall`, and of a name that a reason follows. */
 #define PART_WIDTH 10
 #define WAIT_NAME_WIDTH 24
@@ -62,6 +65,19 @@ static void write_share(const struct snapshot *snapshot, uint32_t column, const 
 	fprintf(out, "%7.1f%%", snapshot_share(snapshot, column, weights[column]));
 }
 
+static int amount_width(const struct snapshot *snapshot, uint32_t column)
+{
+	return snapshot->columns[column].unit == UNIT_BYTES ? AMOUNT_WIDTH : 0;
+}
+
+static void write_total(const struct snapshot *snapshot, uint32_t column, const uint64_t *totals,
+			FILE *out)
+{
+	write_share(snapshot, column, totals, out);
+	if (amount_width(snapshot, column))
+		write_amount(&snapshot->columns[column], totals[column], AMOUNT_WIDTH, out);
+}
+
 static void write_parts(const struct snapshot *snapshot, const uint64_t *weights, FILE *out)
 {
 	const struct wait_summary *waits = &snapshot->waits;
@@ -85,20 +101,26 @@ static void write_name_and_reason(const char *name, const char *reason, const ch
 	write_name_and_library(both ?: name, library, out);
 }
 
-static void write_titles(const struct snapshot *snapshot, const char *first, const char *second,
-			 FILE *out)
+static void write_titles(const struct snapshot *snapshot, bool of_groups, FILE *out)
 {
 	fputc('\n', out);
 	if (snapshot->column_count > 1) {
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
 			autofree char *title = column_title(snapshot, column, EVENT_WIDTH - 1);
 
-			fprintf(out, "%*s", EVENT_WIDTH, title);
+			fprintf(out, "%*s", EVENT_WIDTH + amount_width(snapshot, column), title);
 		}
 		fputc('\n', out);
 	}
-	for (uint32_t column = 0; column < snapshot->column_count; column++)
-		fprintf(out, "%8s%8s", first, second);
+	for (uint32_t column = 0; column < snapshot->column_count; column++) {
+		int amount = amount_width(snapshot, column);
+
+		fprintf(out, "%8s%8s%*s",
+			!of_groups ? "SELF"
+			: amount   ? ""
+				   : "WEIGHT",
+			"TOTAL", amount, amount ? amount_title(&snapshot->columns[column]) : "");
+	}
 	if (snapshot->waits.running)
 		fprintf(out, "%*s%*s", PART_WIDTH, "RUNNING", PART_WIDTH, "WAITING");
 }
@@ -110,8 +132,7 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 
 	for (uint32_t node = nodes[ROOT_NODE].first_child; node; node = nodes[node].next_sibling) {
 		const struct function *group = node_function(snapshot, node);
-		const uint64_t *weights =
-			&snapshot->totals.items[(size_t)node * snapshot->weight_count];
+		const uint64_t *weights = node_totals(snapshot, node);
 
 		if (group->is_root)
 			vec_push(&rows,
@@ -120,17 +141,18 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 	if (rows.count < (snapshot->query.by == BY_COMM ? 2 : 1))
 		return;
 	vec_sort(&rows, hottest_first);
-	write_titles(snapshot, "WEIGHT", "TOTAL", out);
+	write_titles(snapshot, true, out);
 	fprintf(out, "  %s\n",
 		query_is_by_capture(&snapshot->query) ? "CAPTURE"
 						      : group_titles[snapshot->query.by]);
 	for (size_t i = 0; i < MIN(rows.count, GROUPS_MAX); i++) {
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
-			uint64_t weight = rows.items[i].weights[column];
+			const uint64_t *weights = rows.items[i].weights;
+			struct figure amount =
+				figure_weight(&snapshot->columns[column], weights[column]);
 
-			fprintf(out, "%8s%7.1f%%",
-				figure_weight(&snapshot->columns[column], weight).text,
-				snapshot_share(snapshot, column, weight));
+			fprintf(out, "%8s", amount_width(snapshot, column) ? "" : amount.text);
+			write_total(snapshot, column, weights, out);
 		}
 		write_parts(snapshot, rows.items[i].weights, out);
 		write_name_and_library(rows.items[i].function->name, "", out);
@@ -167,7 +189,7 @@ static void write_caller(struct caller_printer *printer, const struct branch *ca
 
 	for (uint32_t column = 0; column < printer->snapshot->column_count; column++) {
 		fprintf(printer->out, "%8s", "");
-		write_share(printer->snapshot, column, caller->total, printer->out);
+		write_total(printer->snapshot, column, caller->total, printer->out);
 	}
 	write_parts(printer->snapshot, caller->total, printer->out);
 
@@ -235,7 +257,7 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 	if (!rows.count)
 		return;
 	vec_sort(&rows, hottest_first);
-	write_titles(snapshot, "SELF", "TOTAL", out);
+	write_titles(snapshot, false, out);
 	write_name_and_reason("FUNCTION", snapshot->waits.reasons ? "REASON" : NULL, "LIBRARY",
 			      out);
 	for (size_t i = 0; i < MIN(rows.count, FUNCTIONS_MAX); i++) {
@@ -244,7 +266,7 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
 			write_share(snapshot, column, function->self, out);
-			write_share(snapshot, column, function->total, out);
+			write_total(snapshot, column, function->total, out);
 		}
 		write_parts(snapshot, function->total, out);
 		write_name_and_reason(function->name, reason, function->library_label, out);
@@ -309,6 +331,10 @@ static void write_comparison(const struct snapshot *snapshot, FILE *out)
 void write_text(const struct snapshot *snapshot, FILE *out)
 {
 	write_heading(snapshot, out);
+	if (snapshot_compares_amounts(snapshot)) {
+		write_growth(snapshot, out);
+		return;
+	}
 	if (snapshot_baseline(snapshot)) {
 		write_comparison(snapshot, out);
 		return;

@@ -1,5 +1,7 @@
 #include "core/format/report/writers.h"
 
+#include <math.h>
+
 #define NAME_WIDTH 48
 #define SMALL_DIVIDED_WEIGHT 10000000000
 
@@ -70,6 +72,16 @@ struct figure figure_weight(const struct column *column, uint64_t weight)
 			      column_value(column, weight));
 }
 
+struct figure figure_growth(enum event_unit unit, double growth)
+{
+	struct figure figure = {"="};
+
+	if (fabs(growth) >= 0.5)
+		snprintf(figure.text, sizeof(figure.text), "%c%.29s", growth > 0 ? '+' : '-',
+			 figure_value(unit, fabs(growth)).text);
+	return figure;
+}
+
 struct figure figure_rate(enum event_unit unit, double rate)
 {
 	struct figure figure;
@@ -133,6 +145,40 @@ void describe_run(const struct snapshot *snapshot, struct buffer *line)
 		buffer_printf(line, ", longer than %s", figure_duration(query->longer_than).text);
 }
 
+bool is_part_of_level(const struct snapshot *snapshot, uint32_t column)
+{
+	const struct column *shown = &snapshot->columns[column];
+
+	return !shown->is_baseline &&
+	       (shown->from > shown->event.opened || snapshot->to < snapshot->facts.duration);
+}
+
+void describe_level(const struct snapshot *snapshot, uint32_t column, struct buffer *line)
+{
+	uint64_t from = snapshot->columns[column].from, length = snapshot->query.window.length;
+
+	if (!is_part_of_level(snapshot, column))
+		buffer_add_text(line, "held");
+	else if (snapshot->to < snapshot->facts.duration)
+		buffer_printf(line, "allocated from %.1f to %.1f s and still held",
+			      to_seconds(from), to_seconds(snapshot->to));
+	else if (length && snapshot->to - from + SLICE_LENGTH > length &&
+		 snapshot->to - from < length + SLICE_LENGTH)
+		buffer_printf(line, "allocated in the last %g s and still held",
+			      to_seconds(length));
+	else
+		buffer_printf(line, "allocated after %.1f s and still held", to_seconds(from));
+}
+
+const char *amount_title(const struct column *column)
+{
+	if (column->unit == UNIT_CPU_TIME || column->unit == UNIT_WAIT_TIME)
+		return "TIME";
+	if (column->unit != UNIT_BYTES)
+		return "COUNT";
+	return column->event.is_gauge ? "HELD" : "BYTES";
+}
+
 void describe_column(const struct snapshot *snapshot, uint32_t column, struct buffer *line)
 {
 	const struct column *shown = &snapshot->columns[column];
@@ -146,8 +192,12 @@ void describe_column(const struct snapshot *snapshot, uint32_t column, struct bu
 		buffer_printf(line, " from %.1f s", to_seconds(shown->from));
 	buffer_printf(line, ": %s sample%s", figure_count(shown->samples).text,
 		      shown->samples == 1 ? "" : "s");
-	if (shown->unit != UNIT_EVENTS || shown->weight != shown->samples)
+	if (shown->event.is_gauge) {
+		buffer_printf(line, ", %s ", figure_weight(shown, shown->weight).text);
+		describe_level(snapshot, column, line);
+	} else if (shown->unit != UNIT_EVENTS || shown->weight != shown->samples) {
 		buffer_printf(line, ", %s in all", figure_weight(shown, shown->weight).text);
+	}
 	if (shown->unit == UNIT_CPU_TIME && !shown->is_baseline && open_time)
 		buffer_printf(line, ", %.2f cores",
 			      column_value(shown, shown->weight) / (double)open_time);

@@ -30,6 +30,9 @@ struct figure figure_weight(const struct column *column, uint64_t weight);
 /* The same, right-aligned in `width` characters. */
 void write_amount(const struct column *column, uint64_t weight, int width, FILE *out);
 
+/* A change of an amount: "+3.50 MiB", "-12", or "=". */
+struct figure figure_growth(enum event_unit unit, double growth);
+
 /* An amount each second: "3.50 MiB/s", "14,190/s", "0.25/s". */
 struct figure figure_rate(enum event_unit unit, double rate);
 
@@ -40,6 +43,15 @@ never_null char *column_title(const struct snapshot *snapshot, uint32_t column, 
 #define LARGE_IDLE_SHARE 25
 
 #define GO_WAITS_NOTE "Go: these are its threads' waits. Parked goroutines are not seen."
+
+/* Whether a gauge's column leaves out what was allocated at some time of the run. */
+bool is_part_of_level(const struct snapshot *snapshot, uint32_t column);
+
+/* What a gauge's figures are: "held", or "allocated in the last 10 s and still held". */
+void describe_level(const struct snapshot *snapshot, uint32_t column, struct buffer *line);
+
+/* The heading of a column of amounts. */
+const char *amount_title(const struct column *column);
 
 /* Each adds a line of a heading, without its newline. */
 void describe_run(const struct snapshot *snapshot, struct buffer *line);
@@ -57,6 +69,9 @@ void write_calls(const struct snapshot *snapshot, FILE *out);
 
 /* Count, median, p99 and maximum by caller, if the snapshot has durations. */
 void write_durations(const struct snapshot *snapshot, FILE *out);
+
+/* Which functions hold more or less than in the baseline: see snapshot_compares_amounts. */
+void write_growth(const struct snapshot *snapshot, FILE *out);
 
 /* Who ended the heaviest waits, if the snapshot lists wakers. */
 void write_wakers(const struct snapshot *snapshot, FILE *out);

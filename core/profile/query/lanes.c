@@ -43,6 +43,8 @@ void lanes_enter_slice(struct snapshot *snapshot, const struct slice *slice)
 
 	lanes->loads[lanes->load_count++] = (struct slice_load){slice->start, end};
 	lanes->bins = time_bins_for(slice, lanes->from, lanes->to, snapshot->query.timeline_bins);
+	lanes->earlier =
+		from < to ? (double)(CLAMP(lanes->from, from, to) - from) / (double)(to - from) : 0;
 	if (shown_from < shown_to)
 		lanes->visible = (double)(shown_to - shown_from) / (double)(to - from);
 	else /* a slice that starts at the very end goes in the last bin */
@@ -75,12 +77,31 @@ static void sum_spread_loads(struct lanes *lanes)
 	}
 }
 
+static float *bins_of(struct snapshot *snapshot, struct lane *lane, enum lane_state state)
+{
+	float **bins = &lane->weights[state];
+
+	if (!*bins)
+		*bins = arena_alloc(&snapshot->arena,
+				    snapshot->query.timeline_bins * sizeof(**bins));
+	snapshot->lanes->states |= 1U << state;
+	return *bins;
+}
+
+static void accumulate(struct snapshot *snapshot, struct lane *lane)
+{
+	time_bins_accumulate(bins_of(snapshot, lane, LANE_NO_STATE), snapshot->query.timeline_bins,
+			     lane->earlier);
+}
+
 void lanes_finish(struct snapshot *snapshot)
 {
 	struct lanes *lanes = snapshot->lanes;
 
 	sum_spread_loads(lanes);
 	vec_each(thread, &snapshot->threads) {
+		if (snapshot_is_gauge(snapshot))
+			accumulate(snapshot, thread->lane);
 		for (uint32_t bin = 0; bin < snapshot->query.timeline_bins; bin++) {
 			double sum = 0;
 
@@ -247,13 +268,7 @@ static void spread_load(struct lanes *lanes, const struct lane *lane, uint64_t f
 static void add_to_bins(struct snapshot *snapshot, struct lane *lane, enum lane_state state,
 			const struct time_bins *covered, double weight)
 {
-	float **bins = &lane->weights[state];
-
-	if (!*bins)
-		*bins = arena_alloc(&snapshot->arena,
-				    snapshot->query.timeline_bins * sizeof(**bins));
-	snapshot->lanes->states |= 1U << state;
-	time_bins_add(*bins, covered, (float)weight);
+	time_bins_add(bins_of(snapshot, lane, state), covered, (float)weight);
 }
 
 /*
@@ -307,6 +322,7 @@ void lane_add(struct snapshot *snapshot, struct lane *lane, const struct lane_la
 		if (labels->selected)
 			add_load(snapshot, lane, in_slice);
 	}
+	lane->earlier += in_slice * lanes->earlier;
 	if (lanes->visible > 0)
 		add_to_bins(snapshot, lane, labels->state, &lanes->bins, in_slice * lanes->visible);
 }

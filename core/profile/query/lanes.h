@@ -40,6 +40,8 @@ struct lane {
 	/* Column 0, in query.timeline_bins bins. NULL for a state that is in none of them. */
 	float *weights[LANE_STATE_COUNT];
 
+	double earlier; /* the weight before the first bin */
+
 	/* The rest is of the whole history. */
 	double busy;	  /* the weight that is not in voluntary waits */
 	uint64_t tracked; /* the time in any state */
@@ -84,6 +86,7 @@ struct lanes {
 	/* For lane_add: the current slice, and the part of its weight that is within the bins. */
 	struct time_bins bins;
 	double visible;
+	double earlier; /* the part that is before them */
 };
 
 /* What one set of labels means to a lane. It is found once, since that compares strings. */

@@ -29,6 +29,31 @@ bool snapshot_has_go_waits(const struct snapshot *snapshot)
 	return false;
 }
 
+bool snapshot_compares_amounts(const struct snapshot *snapshot)
+{
+	const struct column *baseline = &snapshot->columns[snapshot_baseline(snapshot)];
+
+	return baseline->is_baseline && baseline->event.is_gauge && snapshot_is_gauge(snapshot) &&
+	       baseline->unit == snapshot->columns[0].unit;
+}
+
+static double growth(const struct snapshot *snapshot, uint64_t now, uint64_t before)
+{
+	return column_value(snapshot->columns, now) -
+	       column_value(&snapshot->columns[snapshot_baseline(snapshot)], before);
+}
+
+double snapshot_growth(const struct snapshot *snapshot, const uint64_t *weights)
+{
+	return growth(snapshot, weights[0], weights[snapshot_baseline(snapshot)]);
+}
+
+double snapshot_total_growth(const struct snapshot *snapshot)
+{
+	return growth(snapshot, snapshot->columns[0].weight,
+		      snapshot->columns[snapshot_baseline(snapshot)].weight);
+}
+
 void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *notices)
 {
 	const struct column *current = &snapshot->columns[0];
@@ -41,7 +66,7 @@ void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *
 	bool has_folded = same_text(current->event.name, "samples") ||
 			  same_text(baseline->event.name, "samples");
 
-	if (!baseline->samples)
+	if (!baseline->samples && !snapshot_compares_amounts(snapshot))
 		notice_warning(notices, "baseline-no-match");
 	else if (same_event(current->event.name, baseline->event.name))
 		return;

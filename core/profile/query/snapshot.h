@@ -181,6 +181,12 @@ static inline uint64_t node_total(const struct snapshot *snapshot, uint32_t node
 	return snapshot->totals.items[(size_t)node * snapshot->weight_count + column];
 }
 
+/* By column. */
+static inline const uint64_t *node_totals(const struct snapshot *snapshot, uint32_t node)
+{
+	return &snapshot->totals.items[(size_t)node * snapshot->weight_count];
+}
+
 static inline const struct function *node_function(const struct snapshot *snapshot, uint32_t node)
 {
 	return &snapshot->functions.items[snapshot->nodes.items[node].function];
@@ -199,6 +205,21 @@ static inline uint32_t snapshot_baseline(const struct snapshot *snapshot)
 
 	return snapshot->columns[last].is_baseline ? last : 0;
 }
+
+/* Whether column 0 is a level. Its trends and lanes then have what is still held of all so far. */
+static inline bool snapshot_is_gauge(const struct snapshot *snapshot)
+{
+	return snapshot->columns[0].event.is_gauge;
+}
+
+/* Whether the baseline is compared by amounts, as two levels are, and not by shares. */
+bool snapshot_compares_amounts(const struct snapshot *snapshot);
+
+/* If so: column 0 less the baseline, in their unit. `weights` is by column. */
+double snapshot_growth(const struct snapshot *snapshot, const uint64_t *weights);
+
+/* The same for all that passed the filters. */
+double snapshot_total_growth(const struct snapshot *snapshot);
 
 /* Adds a notice if the baseline is empty, or is not comparable with column 0. */
 void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *notices);

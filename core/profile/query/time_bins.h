@@ -20,3 +20,12 @@ static inline void time_bins_add(float *bins, const struct time_bins *covered, f
 	for (size_t bin = covered->first; bin <= covered->last; bin++)
 		bins[bin] += weight * covered->shares[even ? 0 : bin - covered->first];
 }
+
+/* Turns what each bin added into the level at its end. */
+static inline void time_bins_accumulate(float *bins, size_t count, double level)
+{
+	for (size_t bin = 0; bin < count; bin++) {
+		level += bins[bin];
+		bins[bin] = (float)level;
+	}
+}

@@ -10,6 +10,7 @@
 #include "core/profile/query/waits/wait_reasons.h"
 #include "core/profile/query/waits/waker_list.h"
 #include "core/profile/snapshot/snapshot_columns.h"
+#include "core/profile/snapshot/snapshot_levels.h"
 #include "core/profile/snapshot/snapshot_waits.h"
 
 /* Entries to prefetch ahead. Much further ahead, a stack's callers are often not folded yet. */
@@ -248,7 +249,8 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 {
 	struct snapshot *snapshot = xnew(struct snapshot);
 	cleanup(build_free) struct snapshot_build build = {profile, query, snapshot};
-	struct span span = window_span(profile, &query->window, &profile->sampled.history);
+	struct time_window window = counted_window(profile, query);
+	struct span span = window_span(profile, &window, &profile->sampled.history);
 
 	query_copy(query, &snapshot->query);
 	snapshot->facts = profile->facts;
@@ -286,6 +288,7 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 		return NULL;
 	}
 
+	accumulate_trends(snapshot);
 	call_tree_label_libraries(&build.tree);
 	call_tree_sum(&build.tree);
 	snapshot_sort_rows(snapshot);

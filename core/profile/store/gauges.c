@@ -72,3 +72,14 @@ void clear_history(struct profile *profile)
 		empty_entries(profile, &profile->baseline, slice, true);
 	history_drop_empty(&profile->baseline.history);
 }
+
+bool profile_gauge_is_empty(const struct profile *profile, uint32_t event)
+{
+	if (!profile_event(profile, event)->is_gauge)
+		return false;
+	vec_each(slice, &profile->sampled.history.slices)
+		vec_each(entry, &slice->entries)
+			if (profile->tables.labels.items[entry->labels].event == event)
+				return false;
+	return true;
+}

@@ -65,6 +65,9 @@ struct symbolizer *profile_symbolizer(const struct profile *profile);
 struct notices *profile_notices(const struct profile *profile);
 size_t profile_bytes(const struct profile *profile);
 
+/* Whether it is a gauge that holds nothing. This may search all samples. */
+bool profile_gauge_is_empty(const struct profile *profile, uint32_t event);
+
 /* Of one event in the whole run, cleared and released samples included. */
 const struct stack_quality *profile_stack_quality(const struct profile *profile, uint32_t event);
 

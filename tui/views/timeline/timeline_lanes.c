@@ -134,6 +134,13 @@ void lane_draw(const struct snapshot *snapshot, const struct thread_row *thread,
 	}
 }
 
+struct figure lane_amount(const struct snapshot *snapshot, double weight)
+{
+	struct event_info event = weighed_event(&snapshot->query, &snapshot->columns[0].event);
+
+	return figure_value(event.unit, weight * pow(10, event.exponent));
+}
+
 struct figure lane_rate(const struct snapshot *snapshot, double rate)
 {
 	struct event_info event = weighed_event(&snapshot->query, &snapshot->columns[0].event);
@@ -157,8 +164,12 @@ void lane_draw_legend(const struct snapshot *snapshot, struct axis axis, struct 
 
 	if (!lanes_have_states(lanes) && lanes->highest > 0) {
 		pen_text(pen, STYLE_WARM, spark_glyph(1));
-		pen_printf(pen, STYLE_QUIET, " %s",
-			   lane_rate(snapshot, lanes->highest / bin_length(snapshot)).text);
+		if (snapshot_is_gauge(snapshot))
+			pen_printf(pen, STYLE_QUIET, " %s allocated by then and still held",
+				   lane_amount(snapshot, lanes->highest).text);
+		else
+			pen_printf(pen, STYLE_QUIET, " %s",
+				   lane_rate(snapshot, lanes->highest / bin_length(snapshot)).text);
 	}
 	for (enum lane_state state = 0; state < LANE_NO_STATE; state++) {
 		if (!(lanes->states >> state & 1))
@@ -220,6 +231,11 @@ void lane_describe(const struct snapshot *snapshot, const struct lane *lane, str
 		describe_shares(weights, MAX(sum, (double)(to - from)), pen);
 	else if (lanes_have_states(snapshot->lanes))
 		describe_shares(weights, sum, pen);
+	else if (snapshot_is_gauge(snapshot))
+		pen_printf(
+			pen, STYLE_PLAIN, "  %s by then",
+			lane_amount(snapshot, lane_weight(lane, LANE_NO_STATE, (size_t)cells.last))
+				.text);
 	else
 		pen_printf(pen, STYLE_PLAIN, "  %s",
 			   lane_rate(snapshot, sum / (double)(to - from)).text);
