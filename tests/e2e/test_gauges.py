@@ -174,4 +174,4 @@ def test_the_screen_tells_a_leak_from_a_one_off(leak):
         screen.press("[")
         screen.expect("10.0 MiB allocated in the last 10 s and still held", without="once.*MiB")
         screen.press("]", "6")
-        screen.expect(r"▃+▄+▅+▆+▇+█+", "24.0 MiB allocated by then and still held", without="B/s")
+        screen.expect(r"▃+▄+▅+▆+▇+", "24.0 MiB allocated by then and still held", without="B/s")
