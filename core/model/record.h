@@ -91,6 +91,7 @@ struct record_sample {
 	bool in_kernel;
 	bool in_interrupt;  /* an interrupt caused the event, not the task that it interrupted */
 	bool is_backup;	    /* a buffer was full, so it has only the top of the stack */
+	bool was_mapped;    /* of ROLE_RSS: a page was at the address already */
 	uint8_t reason;	    /* of SAMPLE_BLOCKED: the wait_reason that its system call shows */
 	uint32_t woken_tid; /* of SAMPLE_WAKING */
 	uint64_t address;   /* of ROLE_RSS: the one that faulted. Of ROLE_HEAP: the block's id */

@@ -12,6 +12,7 @@
 
 static const char *const titles[FAMILY_COUNT] = {
 	[FAMILY_TIME] = "Time",
+	[FAMILY_MEMORY] = "Memory",
 	[FAMILY_SOFTWARE] = "Software events",
 	[FAMILY_HARDWARE] = "Hardware counters",
 	[FAMILY_CACHE] = "Cache counters",

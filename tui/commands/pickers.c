@@ -165,6 +165,7 @@ static void suggest_events(const struct snapshot *snapshot, struct dialog *dialo
 		{"cpu", "add: time on a CPU"},
 		{"off-cpu", "add: time asleep or waiting for a CPU"},
 		{"wall", "add: both of those together"},
+		{"rss", "add: memory made resident from now on, and still so"},
 		{"page-faults", "add: first touches of memory, and paging"},
 		{"context-switches", "add: each time a thread leaves its CPU"},
 		{"block:block_bio_queue", "add: disk I/O, where it is caused"},

@@ -22,6 +22,25 @@ static const struct {
 				 "profile is {seconds} s long; widen --from, --to or --window"},
 	{"held-at-exit",
 	 "the target has ended, so {} has what its last processes still held as they exited"},
+	{"rss-around", "with --around, rss has what was first touched within the calls, under its "
+		       "own stacks, whatever their duration"},
+	{"rss-checked-before-exit",
+	 "rss was last checked {} before the exit: memory returned after that still shows, and "
+	 "memory touched after that is under [not checked]"},
+	{"rss-faults-lost", "some page faults were lost, so rss has their memory under [no fault "
+			    "seen], or under an earlier toucher of the same address"},
+	{"rss-no-fault", "rss has [no fault seen] for memory that came with no sampled fault, as "
+			 "by MAP_POPULATE, mlock or the merging of huge pages"},
+	{"rss-no-user-fault", "rss has [no fault seen] for memory that the kernel filled, as by "
+			      "read() or MAP_POPULATE; to see the stacks of reads, {}"},
+	{"rss-no-pagemap", "the page map of process {} cannot be read, so rss has all that it "
+			   "touched under [not checked], even if that was returned: {}"},
+	{"rss-no-scanner", "rss cannot check what is still resident, and has all that was touched "
+			   "under [not checked]: {}"},
+	{"rss-old-kernel", "before Linux 5.11, rss takes any fault on a resident page, as after "
+			   "fork or mprotect, for a first touch"},
+	{"rss-stacks-thinned", "{}: page faults are frequent, so only some have their stacks taken "
+			       "and the sizes are estimates; -c 1 takes all, but slows the target"},
 
 	/* Sampling and perf.data */
 	{"backup-samples-used",

@@ -144,5 +144,5 @@ struct held_stack stage_hold_stack(struct analysis *analysis, const struct stage
 uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *held,
 			 const struct task *task, struct labels *labels);
 
-extern const struct stage_type script_stage, capture_stage, wakers_stage, off_cpu_stage,
+extern const struct stage_type script_stage, capture_stage, wakers_stage, off_cpu_stage, rss_stage,
 	call_timer_stage, deep_stacks_stage, count_stage;

@@ -98,6 +98,8 @@ struct label_list event_labels(const struct event *event, const struct event_pay
 			       struct buffer *labels)
 {
 	labels->size = 0;
+	if (event->role == ROLE_RSS)
+		return label_list_in(labels);
 	if (!event->tracepoint) {
 		add_access(labels, payload);
 		return label_list_in(labels);

@@ -13,6 +13,9 @@ struct error *event_family_each(struct event_resolver *resolver, enum event_fami
 		visit(context, "off-cpu", "time blocked, or waiting for a CPU");
 		visit(context, "wall", "time on and off a CPU together");
 		break;
+	case FAMILY_MEMORY:
+		visit(context, "rss", "memory made resident and still so, by first touch");
+		break;
 	case FAMILY_SOFTWARE:
 		generic_event_each(PERF_TYPE_SOFTWARE, visit, context);
 		break;

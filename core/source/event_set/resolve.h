@@ -30,6 +30,7 @@ void event_lower_frequency(const struct event_resolver *resolver, uint32_t frequ
 
 enum event_family {
 	FAMILY_TIME,
+	FAMILY_MEMORY,
 	FAMILY_SOFTWARE,
 	FAMILY_HARDWARE,
 	FAMILY_CACHE,

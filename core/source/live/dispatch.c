@@ -17,6 +17,18 @@ static bool shorten_if_behind(struct dispatch *dispatch, const struct open_event
 	return true;
 }
 
+/*
+ * The weight is the number of faults that the stack stands for. Without the addresses of the other
+ * faults, their pages are counted as having had none, so then it stands only for itself.
+ */
+static void describe_fault(const struct open_event *opened, const struct kernel_sample *sample,
+			   struct record_sample *record)
+{
+	record->address = sample->address;
+	record->was_mapped = sample->page_size;
+	record->weight = opened->has_only_addresses ? 0 : opened->backup ? sample->period : 1;
+}
+
 /* False if it was dropped. */
 static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 			struct kernel_sample *sample, uint32_t woken_tid)
@@ -46,6 +58,8 @@ static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 	record->is_backup = is_shortened || opened->ring == RING_BACKUP;
 	record->kind = opened->part->kind;
 	record->woken_tid = woken_tid;
+	if (opened->event->role == ROLE_RSS)
+		describe_fault(opened, sample, record);
 	queue_writer_commit(writer, &record->head);
 	return true;
 }
@@ -76,7 +90,7 @@ static bool is_needless_backup(struct dispatch *dispatch, struct open_event *ope
 	bool has_sample = cpus_have(&opened->just_sampled, cpu);
 
 	cpus_remove(&opened->just_sampled, cpu);
-	dispatch->recovered += !has_sample;
+	dispatch->recovered += !has_sample && !opened->has_only_addresses;
 	return has_sample;
 }
 
@@ -230,6 +244,8 @@ void dispatch_record(void *context, const struct perf_event_header *header)
 
 	size_t size = decode_side_record(layout, header, header->size, &record);
 
+	if (opened && opened->has_only_addresses && header->type == PERF_RECORD_LOST)
+		notice_warning(dispatch->follow.events->notices, "rss-faults-lost");
 	if (opened && opened->ring == RING_BACKUP)
 		return;
 	if (size && record.head.type == RECORD_LOSS) {

@@ -121,16 +121,27 @@ static struct error *open_clock(struct open_events *events, struct open_event *c
 
 bool open_events_needs_backup(const struct open_events *events, const struct event *event)
 {
+	if (event->role == ROLE_RSS)
+		return true;
 	return budget_expects_bursts(event) && event->period == 1 &&
 	       event->parts.items[0].attr.type == PERF_TYPE_SOFTWARE &&
 	       events->call_graph <= CALL_GRAPH_DWARF;
 }
 
+static bool needs_addresses(const struct open_event *opened)
+{
+	return opened->event->role == ROLE_RSS && opened->attr.sample_period > 1;
+}
+
 /* Call it before the event is installed, since the kernel serves the newer one first. */
 static void open_backup(struct open_events *events, struct open_event *opened)
 {
-	if (!open_events_needs_backup(events, opened->event) || events->copy_size <= BACKUP_COPY ||
-	    descriptors_wanted(events) > descriptors_limit() || !rings_add_backup(events->rings))
+	bool is_useful =
+		needs_addresses(opened) || (opened->attr.sample_stack_user > BACKUP_COPY &&
+					    open_events_needs_backup(events, opened->event));
+
+	if (!is_useful || descriptors_wanted(events) > descriptors_limit() ||
+	    !rings_add_backup(events->rings))
 		return;
 
 	struct open_event *backup = xmemdup(opened, sizeof(*opened));
@@ -138,12 +149,41 @@ static void open_backup(struct open_events *events, struct open_event *opened)
 	backup->series = events->series_count++;
 	backup->ring = RING_BACKUP;
 	backup->attr.sample_stack_user = BACKUP_COPY;
+	backup->attr.sample_period = backup->slowdown = backup->thinning = 1;
+	backup->has_only_addresses = needs_addresses(opened);
+	if (backup->has_only_addresses) {
+		backup->attr.sample_type &=
+			~(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN);
+		backup->attr.sample_regs_user = backup->attr.sample_stack_user = 0;
+	}
 
 	/* If the cause is the event's too, that reports it. */
 	struct error *error = open_events_install(events, backup);
 
 	opened->backup = error ? NULL : backup;
 	error_destroy(error);
+}
+
+static void enable_backup(struct open_event *backup, bool enabled)
+{
+	if (!backup)
+		return;
+	backup->enabled = enabled;
+	descriptors_control(backup, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+}
+
+/* For an rss event whose thinning starts or ends. */
+static void swap_backups(struct open_events *events, struct open_event *next)
+{
+	struct open_event *old = take(next->backup);
+
+	next->backup = take(next->other_backup);
+	if (next->backup)
+		enable_backup(next->backup, true);
+	else
+		open_backup(events, next);
+	enable_backup(old, false);
+	next->other_backup = old;
 }
 
 static struct error *open_part(struct open_events *events, const struct event *event,
@@ -157,6 +197,7 @@ static struct error *open_part(struct open_events *events, const struct event *e
 		attr_add_kernel_stack(&attr);
 	else if (!part->no_stack)
 		attr_add_stacks(&attr, call_graph, events->copy_size);
+	attr.exclude_callchain_kernel |= event->role == ROLE_RSS;
 
 	struct open_event *opened = open_event_create(events, RING_SAMPLES, part, attr);
 
@@ -311,10 +352,10 @@ struct error *open_events_replace(struct open_events *events, struct open_event 
 		next->attr.sample_stack_user = events->copy_size;
 
 	/* A thinned event no longer samples what its backup does. */
-	if (next->backup && slowdown > 1) {
-		next->backup->enabled = false;
-		descriptors_control(take(next->backup), PERF_EVENT_IOC_DISABLE);
-	}
+	if (needs_addresses(next) != needs_addresses(opened))
+		swap_backups(events, next);
+	else if (slowdown > 1 && !needs_addresses(next))
+		enable_backup(take(next->backup), false);
 	opened->lost_before_overlap = descriptors_read(opened).lost;
 	TRY(open_events_install(events, next));
 	opened->lost_before_replaced = descriptors_read(opened).lost;

@@ -72,6 +72,13 @@ struct open_event {
 	 * kernel writes its sample second, and that is used only if the first was lost.
 	 */
 	struct open_event *backup;
+
+	/*
+	 * While rss is thinned, its backup has only addresses, which show that a page has a new
+	 * toucher. This is then the usual backup, and otherwise that one: disabled, or NULL.
+	 */
+	struct open_event *other_backup;
+	bool has_only_addresses;
 	struct cpus just_sampled; /* of a backup: the CPUs on which its next sample is not needed */
 
 	/* For rate_control. */

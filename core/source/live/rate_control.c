@@ -30,6 +30,8 @@ static void change_rate(struct open_events *events, struct open_event *opened, u
 		notice_from_error(events->notices, "rate-change-failed", error);
 	else if (slowdown > opened->slowdown && opened->part->kind == SAMPLE_SWITCHING)
 		notice_warning(events->notices, "switch-stacks-thinned", name, thinning);
+	else if (slowdown > opened->slowdown && opened->event->stack_rate_max)
+		notice_info(events->notices, "rss-stacks-thinned", name);
 	else if (slowdown > opened->slowdown)
 		notice_warning(events->notices, "rate-lowered", name, thinning);
 }
@@ -120,6 +122,9 @@ void rate_control_update(struct rate_control *control, struct open_events *event
 			opened->rate_ceiling =
 				MIN(opened->rate_ceiling ?: UINT64_MAX,
 				    SWITCH_STACK_RATE_MAX * MIN(events->rings->cpus.count, 8));
+		else if (opened->event->stack_rate_max)
+			opened->rate_ceiling = MIN(opened->rate_ceiling ?: UINT64_MAX,
+						   opened->event->stack_rate_max);
 		else if (is_stable && opened->slowdown == 1)
 			opened->rate_ceiling = 0;
 

@@ -287,6 +287,9 @@ static void sleep_for(struct live *live, uint64_t length)
 					 (size_t)(cpu - live->rings.cpus.items)))
 			vec_push(&live->polled,
 				 (struct pollfd){cpu->rings[RING_SAMPLES].fd, POLLIN});
+		if (cpu->rings[RING_BACKUP].control)
+			vec_push(&live->polled,
+				 (struct pollfd){cpu->rings[RING_BACKUP].fd, POLLIN});
 		if (length > 2 * QUICK_ROUND)
 			vec_push(&live->polled, (struct pollfd){cpu->rings[RING_TASKS].fd, POLLIN});
 	}

@@ -10,6 +10,7 @@
 
 /* Enumerators in newer headers, which these macros hide. */
 #define PERF_FORMAT_LOST (1U << 4)
+#define PERF_SAMPLE_DATA_PAGE_SIZE (1U << 22)
 #define PERF_SAMPLE_WEIGHT_STRUCT (1U << 24)
 #define PERF_SAMPLE_BRANCH_HW_INDEX (1U << 17)
 #define PERF_SAMPLE_BRANCH_COUNTERS (1U << 19)

@@ -9,6 +9,9 @@
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |             \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
+/* A sample's fields from TRANSACTION to CGROUP, which we do not read. */
+#define BEFORE_PAGE_SIZE (PERF_SAMPLE_DATA_PAGE_SIZE - PERF_SAMPLE_TRANSACTION)
+
 static uint64_t word_if(struct reader *reader, uint64_t present)
 {
 	return present ? reader_u64(reader) : 0;
@@ -273,6 +276,8 @@ bool decode_sample(const struct perf_event_attr *attr, const void *bytes, size_t
 	if (type & PERF_SAMPLE_WEIGHT_STRUCT)
 		sample->latency = (uint32_t)sample->latency;
 	sample->source = word_if(&body, type & PERF_SAMPLE_DATA_SRC);
+	if (!(type & BEFORE_PAGE_SIZE))
+		sample->page_size = word_if(&body, type & PERF_SAMPLE_DATA_PAGE_SIZE);
 	return header.type == PERF_RECORD_SAMPLE && !body.failed;
 }
 

@@ -27,8 +27,9 @@ struct kernel_sample {
 	bool in_kernel, in_user; /* neither, in a guest */
 	bool asks_for_stack;	 /* its event has PERF_SAMPLE_STACK_USER; the copy may be empty */
 	uint64_t id, ip;
-	uint64_t period;		     /* the sample's own, or else the event's, or else 1 */
-	uint64_t address, latency, source;   /* PERF_SAMPLE_ADDR, _WEIGHT and _DATA_SRC */
+	uint64_t period;		   /* the sample's own, or else the event's, or else 1 */
+	uint64_t address, latency, source; /* PERF_SAMPLE_ADDR, _WEIGHT and _DATA_SRC */
+	uint64_t page_size; /* PERF_SAMPLE_DATA_PAGE_SIZE, if it directly follows those */
 	uint64_t time_enabled, time_running; /* PERF_SAMPLE_READ, as are the counters */
 	struct reader counters;		     /* for decode_counter */
 	struct reader raw;

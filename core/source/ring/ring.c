@@ -38,7 +38,8 @@ static int ring_open(const struct rings *rings, int cpu, enum ring_kind kind, st
 	struct perf_event_attr attr = attr_of_dummy();
 
 	attr.watermark = 1;
-	attr.wakeup_watermark = kind == RING_TASKS ? 1 : (uint32_t)rings->wakeup_size;
+	attr.wakeup_watermark =
+		kind == RING_TASKS ? 1 : (uint32_t)MIN(rings->wakeup_size, size / WAKEUP_FRACTION);
 
 	autoclose int fd = open_perf_event(&attr, getpid(), cpu, 0);
 

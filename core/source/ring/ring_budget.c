@@ -18,7 +18,8 @@ static uint64_t event_rate(const struct event *event)
 
 bool budget_expects_bursts(const struct event *event)
 {
-	return event->role == ROLE_COUNT && !event->frequency && !event->parts.items[0].no_stack;
+	return (event->role == ROLE_COUNT || event->role == ROLE_RSS) && !event->frequency &&
+	       !event->parts.items[0].no_stack;
 }
 
 uint64_t budget_record_rate(const struct event_set *events)

@@ -51,7 +51,7 @@ _stacktop() {
 	--unwinder) _stacktop_offer -W libunwind ;;
 	--window) _stacktop_offer -W all ;;
 	-e | --event)
-		_stacktop_offer -W 'cpu off-cpu wall cycles instructions cache-misses branch-misses
+		_stacktop_offer -W 'cpu off-cpu wall rss cycles instructions cache-misses branch-misses
 			page-faults context-switches'
 		;;
 	-p | --pid) _stacktop_offer_processes ;;

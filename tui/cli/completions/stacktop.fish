@@ -30,7 +30,7 @@ function __stacktop_values -a name
         case window
             echo all
         case event
-            string join \n cpu off-cpu wall cycles instructions cache-misses branch-misses \
+            string join \n cpu off-cpu wall rss cycles instructions cache-misses branch-misses \
                 page-faults context-switches
         case pid
             __fish_complete_pids

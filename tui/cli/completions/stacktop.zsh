@@ -11,7 +11,7 @@ local -A values=(
 	frames '(all mixed script native)'
 	unwinder '(libunwind)'
 	window '(all)'
-	event '(cpu off-cpu wall cycles instructions cache-misses branch-misses page-faults
+	event '(cpu off-cpu wall rss cycles instructions cache-misses branch-misses page-faults
 		context-switches)'
 	pid '_alternative "processes\:process\:_pids" "names\:name\:_process_names -a"'
 	uid _users
