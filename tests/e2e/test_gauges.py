@@ -41,8 +41,9 @@ class Recording(Profile):
         return self.put(2, self.stack(event, function) + self.label("time", second * 1000) +
                         field(2, b"".join(map(varint, values))))
 
-    def holder(self, function, event="heap"):
-        return self.put(HOLDER, self.stack(event, function))
+    def holder(self, function, event="heap", number=None):
+        self.holders += 1
+        return self.put(HOLDER, self.stack(event, function) + field(120, number or self.holders))
 
     def change(self, holder, second, weight):
         return self.put(CHANGE, message(holder, second * 1000, 1, abs(weight), int(weight < 0)))
@@ -150,6 +151,7 @@ def test_the_streamed_file_in_the_corpus_opens():
     (lambda file: file.change(1, 0, -11), "more is released than was held"),
     (lambda file: file.change(1, 0, 2**63 - 5), "2^63 or more"),
     (lambda file: file.change(1, 2**50, 1), "a gauge's change"),
+    (lambda file: file.holder("g", number=1), "missing or in use"),
     (lambda file: file.holder("f", "cpu"), "no known gauge")])
 def test_a_bad_change_is_refused(tmp_path, damage, words):
     path = damage(Recording("heap", "cpu").holder("f").change(1, 0, 10)).save(tmp_path / "bad")

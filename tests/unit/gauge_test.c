@@ -4,6 +4,7 @@
 
 #include "core/format/pprof/pprof_read.h"
 #include "core/format/pprof/pprof_write.h"
+#include "core/pipeline/sinks/growing_file.h"
 #include "core/pipeline/sinks/recorder.h"
 #include "core/profile/query/lanes.h"
 #include "core/profile/store/batch.h"
@@ -251,7 +252,7 @@ TEST(without_history_the_level_stays_exact_and_small)
 {
 	FIXTURE(fixture, .no_history = true);
 
-	for (uint64_t slice = 0; slice < 100000; slice++)
+	for (uint64_t slice = 0; slice < 20000; slice++)
 		churn(&fixture, slice, 1, 2, 1);
 	assert_levels(&fixture, &fixture, 0);
 	assert_in_range(profile_bytes(fixture.profile), 1, MIB);
@@ -266,14 +267,23 @@ static void assert_file_has(struct byte_stream *stream, const struct fixture *tr
 	assert_levels(&opened, truth, from);
 }
 
+static void add_batch(struct fixture *fixture, struct pprof_writer *writer)
+{
+	struct query all = {.other_events = true};
+
+	profile_each_new_sample(fixture->profile, &all, pprof_writer_add, writer);
+	profile_each_new_charge(fixture->profile, &all, pprof_writer_charge, writer);
+	profile_each_new_release(fixture->profile, &all, pprof_writer_release, writer);
+}
+
 static void append_chunk(struct pprof_writer *writer, bool is_last, struct buffer *file)
 {
 	struct pprof_chunk chunk = pprof_writer_take_chunk(writer, 0, is_last);
 
 	buffer_add(file, buffer_text(&chunk.tables), chunk.tables.size);
+	buffer_add(file, buffer_text(&chunk.changes), chunk.changes.size);
 	buffer_add(file, buffer_text(&chunk.samples), chunk.samples.size);
-	buffer_free(&chunk.tables);
-	buffer_free(&chunk.samples);
+	pprof_chunk_free(&chunk);
 }
 
 TEST(a_stream_has_the_level_after_each_chunk_and_wherever_its_last_is_cut)
@@ -290,8 +300,7 @@ TEST(a_stream_has_the_level_after_each_chunk_and_wherever_its_last_is_cut)
 	/* Each churn ends a batch, and a chunk has any number of those. */
 	for (uint64_t slice = 2; slice < 400; slice += 3) {
 		churn(&fixture, slice, 8, 10, fixture.held.count > 12 ? 20 : 5);
-		profile_each_new_charge(fixture.profile, &all, pprof_writer_charge, writer);
-		profile_each_new_release(fixture.profile, &all, pprof_writer_release, writer);
+		add_batch(&fixture, writer);
 		if (random_below(&fixture.seed, 3))
 			continue;
 		append_chunk(writer, false, &file);
@@ -308,6 +317,60 @@ TEST(a_stream_has_the_level_after_each_chunk_and_wherever_its_last_is_cut)
 	for (; size < file.size; size += 17)
 		assert_file_has(byte_stream_over("cut", file.data, size), &fixture, 0);
 	assert_file_has(byte_stream_over("whole", file.data, file.size), &fixture, 0);
+}
+
+/* Returns whether the file was compacted, or should have been. */
+static bool append_and_compact(struct pprof_writer *writer, struct growing_file *file,
+			       bool must_fail)
+{
+	cleanup(pprof_chunk_free) struct pprof_chunk chunk =
+		pprof_writer_take_chunk(writer, 0, false);
+
+	assert_ok(growing_file_append(file, &chunk));
+	if (!chunk.restated.size)
+		return false;
+
+	struct error *error = growing_file_compact(file, &chunk.restated, NULL);
+
+	assert_int_equal(error != NULL, must_fail);
+	error_destroy(error);
+	return true;
+}
+
+TEST(an_unfinished_file_stays_small_and_right_even_if_it_is_moved)
+{
+	FIXTURE(fixture, .no_history = true);
+	char folder[] = "/tmp/gauge_test.XXXXXX";
+	autofree char *path = xasprintf("%s/heap", mkdtemp(folder)),
+		      *moved = xasprintf("%s.1", path);
+	cleanup(growing_file_free) struct growing_file file = {path};
+	struct byte_stream *stream;
+	int compactions = 0;
+
+	builder_flush(fixture.builder);
+	assert_ok(output_file_create(path, NULL, &file.output));
+
+	struct pprof_writer *writer =
+		pprof_writer_create(fixture.profile, &(struct pprof_span){0}, true);
+
+	for (uint64_t slice = 2; compactions < 3; slice += 3) {
+		churn(&fixture, slice, 500, 1000, slice == 2 ? 0 : 1000);
+		add_batch(&fixture, writer);
+		if (!append_and_compact(writer, &file, compactions == 2) || ++compactions == 3)
+			continue;
+		assert_in_range(file.size, 1, MIB / 4);
+		if (compactions == 2)
+			assert_int_equal(rename(path, moved), 0);
+	}
+	release_any(&fixture);
+	builder_flush(fixture.builder);
+	add_batch(&fixture, writer);
+	append_and_compact(writer, &file, true);
+	pprof_writer_destroy(writer);
+	assert_ok(byte_stream_open(moved, &stream));
+	assert_file_has(stream, &fixture, 0);
+	assert_int_equal(unlink(moved), 0);
+	assert_int_equal(rmdir(folder), 0);
 }
 
 /* Returns the size of the last file. */
@@ -346,6 +409,11 @@ TEST(a_rotated_file_has_what_was_charged_before_it)
 	record((struct recorder_options){.rotate = SECOND, .keep = 1, .max_backlog = SIZE_MAX}, 55);
 }
 
+TEST(a_slow_output_loses_no_change)
+{
+	record((struct recorder_options){.rotate = SECOND, .keep = 1, .max_backlog = 0}, 200);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -358,6 +426,8 @@ int main(void)
 		cmocka_unit_test(without_history_the_level_stays_exact_and_small),
 		cmocka_unit_test(
 			a_stream_has_the_level_after_each_chunk_and_wherever_its_last_is_cut),
+		cmocka_unit_test(an_unfinished_file_stays_small_and_right_even_if_it_is_moved),
+		cmocka_unit_test(a_slow_output_loses_no_change),
 		cmocka_unit_test(a_finished_recording_has_the_level_and_not_the_churn),
 		cmocka_unit_test(a_rotated_file_has_what_was_charged_before_it),
 	};

@@ -358,6 +358,8 @@ static const struct {
 	 "output was too slow; lower the rate with -F or -c, or raise --max-memory"},
 	{"recording-not-rewritten",
 	 "the recording is complete, but may lack names that were found late: {}"},
+	{"recording-not-compacted",
+	 "the recording goes on, but keeps growing with memory that was freed again: {}"},
 	{"recording-names-too-slow", "{} files were waiting for downloads or debug information, so "
 				     "the oldest keep the names known so far"},
 	{"old-recording-not-removed", "{}"},

@@ -25,15 +25,23 @@ void change_reader_free(struct change_reader *reader)
 	map_free(&reader->events);
 }
 
-void change_reader_add_holder(struct change_reader *reader, struct reader message, uint32_t event)
+struct error *change_reader_add_holder(struct change_reader *reader, struct reader message,
+				       uint32_t event)
 {
+	uint64_t fields[SAMPLE_HOLDER + 1];
+
+	if (!protobuf_read_numbers(message, ARRAY_SIZE(fields), fields) || !fields[SAMPLE_HOLDER] ||
+	    map_get(&reader->holders, fields[SAMPLE_HOLDER]))
+		return error_new("damaged pprof profile: a holder's number is missing or in use");
+
 	struct holder *holder = xmalloc(sizeof(*holder) + message.size);
 
 	*holder = (struct holder){event, .size = message.size};
 	memcpy(holder->message, message.data, message.size);
-	map_put_pointer(&reader->holders, ++reader->holder_count, holder);
+	map_put_pointer(&reader->holders, fields[SAMPLE_HOLDER], holder);
 	map_put(&reader->events, event, true);
 	reader->bytes += holder_bytes(holder);
+	return NULL;
 }
 
 static struct error *resolve(struct holder *holder, struct pprof_sample *sample,

@@ -6,15 +6,15 @@
 /* Zero is empty. */
 struct change_reader {
 	struct map holders; /* by number; only those that hold something, or have had no release */
-	uint64_t holder_count;
-	size_t bytes;	   /* that they take */
-	struct map events; /* those that have had a holder, by their number in the builder */
+	size_t bytes;	    /* that they take */
+	struct map events;  /* those that have had a holder, by their number in the builder */
 };
 
 void change_reader_free(struct change_reader *reader);
 
 /* `event` is the number in the builder of the gauge that the message names. */
-void change_reader_add_holder(struct change_reader *reader, struct reader message, uint32_t event);
+must_check struct error *change_reader_add_holder(struct change_reader *reader,
+						  struct reader message, uint32_t event);
 
 /* Charges or releases in the tables' builder. It overwrites `sample`. */
 must_check struct error *change_reader_apply(struct change_reader *reader, struct reader message,

@@ -12,6 +12,7 @@
 struct change_writer {
 	struct map holders;    /* by holder_key */
 	struct map pending;    /* by holder and time: the sum of the changes that are not written */
+	struct map written;    /* the same for those that are */
 	uint64_t holder_count; /* written so far */
 };
 
@@ -33,5 +34,8 @@ void change_writer_add_holder(struct change_writer *writer, uint64_t holder_key,
 /* Changes that cancel take no memory, so they may wait any time for the next flush. */
 void change_writer_add(struct change_writer *writer, const struct gauge_change *change);
 
-/* Appends fields of the profile. */
+/* Appends the pending changes, as fields of the profile. */
 void change_writer_flush(struct change_writer *writer, struct buffer *out);
+
+/* After a flush: appends the fewest fields that can replace all that were written so far. */
+void change_writer_restate(const struct change_writer *writer, struct buffer *out);

@@ -39,7 +39,8 @@ enum {
 enum {
 	SAMPLE_LOCATION = 1,
 	SAMPLE_VALUE,
-	SAMPLE_LABEL
+	SAMPLE_LABEL,
+	SAMPLE_HOLDER = 120, /* only in a holder: its number */
 };
 
 enum {

@@ -158,8 +158,8 @@ static struct error *read_holder(struct pprof_reader *reader, struct reader mess
 
 	if (!position || !map_get(&reader->gauges, reader->events.items[position - 1]))
 		return error_new("damaged pprof profile: a holder's event is no known gauge");
-	change_reader_add_holder(&reader->changes, message, reader->events.items[position - 1]);
-	return NULL;
+	return change_reader_add_holder(&reader->changes, message,
+					reader->events.items[position - 1]);
 }
 
 static struct error *read_our_field(struct pprof_reader *reader, const struct protobuf_field *field)

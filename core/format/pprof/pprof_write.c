@@ -13,6 +13,9 @@
 #define PPROF_COLUMNS_MAX 16
 #define UNCOMPRESSED_MAX (64 * KIB)
 
+/* Fewer bytes of changes than this are not worth a copy of the file. */
+#define WORTH_RESTATING MIB
+
 struct pprof_writer {
 	const struct profile *profile;
 	struct query query; /* borrows its strings */
@@ -22,6 +25,8 @@ struct pprof_writer {
 	uint32_t column_count;
 	struct buffer samples, final_tables, sample, part;
 	struct change_writer changes;
+	uint64_t change_bytes, restated_bytes; /* since the last restatement, and in it */
+	uint64_t other_bytes;		       /* that a restatement does not replace */
 	struct tally
 		tally; /* if merged, or for a level: the sums below, for each distinct sample */
 
@@ -375,6 +380,29 @@ static void move_bytes(struct buffer *from, struct buffer *to)
 	buffer_free(from);
 }
 
+void pprof_chunk_free(struct pprof_chunk *chunk)
+{
+	buffer_free(&chunk->tables);
+	buffer_free(&chunk->changes);
+	buffer_free(&chunk->samples);
+	buffer_free(&chunk->restated);
+}
+
+/* It waits until changes are half of the file, so that all copies together take linear time. */
+static void restate_if_due(struct pprof_writer *writer, struct pprof_chunk *chunk)
+{
+	writer->change_bytes += chunk->changes.size;
+	writer->other_bytes += chunk->tables.size + chunk->final_size;
+	if (writer->change_bytes <
+	    MAX(WORTH_RESTATING, writer->other_bytes + writer->restated_bytes))
+		return;
+	change_writer_restate(&writer->changes, &chunk->restated);
+	buffer_add(&chunk->restated, chunk->samples.data + chunk->final_size,
+		   chunk->samples.size - chunk->final_size);
+	writer->restated_bytes = chunk->restated.size;
+	writer->change_bytes = 0;
+}
+
 struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t dropped,
 					   bool is_last)
 {
@@ -389,8 +417,10 @@ struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t
 			   encoder->tables.size);
 	move_bytes(&encoder->tables, &chunk.tables);
 	move_bytes(&encoder->provisional_tables, &chunk.tables);
-	change_writer_flush(&writer->changes, &chunk.tables);
+	change_writer_flush(&writer->changes, &chunk.changes);
 	move_bytes(&writer->samples, &chunk.samples);
+	if (encoder->profile && !is_last)
+		restate_if_due(writer, &chunk);
 	return chunk;
 }
 

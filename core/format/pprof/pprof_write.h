@@ -19,14 +19,23 @@ struct pprof_span {
 
 /*
  * A piece of a recording, not compressed. `tables` defines all that `samples` refers to and goes
- * first, so the chunks so far always make a readable profile. It also has the changes to gauges,
- * which the final file does without.
+ * first, so the chunks so far always make a readable profile.
  */
 struct pprof_chunk {
 	struct buffer tables, samples;
+	struct buffer changes; /* to gauges; they go between those two, and not in the final file */
+
+	/*
+	 * Only with `tracks_names`, once changes are most of the file; otherwise empty. It can
+	 * replace all changes and progress records so far, this chunk's included.
+	 */
+	struct buffer restated;
+
 	size_t final_size; /* of `samples`, without a progress record that a later one replaces */
 	bool is_last;
 };
+
+void pprof_chunk_free(struct pprof_chunk *chunk);
 
 struct pprof_writer;
 
@@ -53,7 +62,7 @@ void pprof_writer_add_levels(struct pprof_writer *writer, struct profile *profil
 			     const struct query *query);
 
 /*
- * Returns all that was added since the last chunk; the caller frees its buffers. `dropped` is how
+ * Returns all that was added since the last chunk; the caller frees it. `dropped` is how
  * many samples were left out of this file so far, which it counts as lost.
  */
 struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t dropped,

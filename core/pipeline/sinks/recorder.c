@@ -1,12 +1,8 @@
 #include "core/pipeline/sinks/recorder.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <zlib.h>
 
-#include "core/format/io/gzip_writer.h"
-#include "core/format/io/output_file.h"
-#include "core/format/pprof/pprof_write.h"
+#include "core/pipeline/sinks/growing_file.h"
 #include "core/pipeline/sinks/io_thread.h"
 
 /* Batches come at least once a second, so the file is never 2 s behind. */
@@ -15,10 +11,6 @@
 /* A finished file holds memory and descriptors while it waits for names, and for its rewrite. */
 #define WAITING_FILES_MAX 16
 #define REWRITES_MAX 64
-
-struct byte_range {
-	uint64_t start, size; /* before compression */
-};
 
 struct recording_file {
 	struct recorder *recorder;
@@ -30,15 +22,12 @@ struct recording_file {
 	uint64_t dropped;
 	bool has_levels; /* what gauges held when it began */
 
-	/* These belong to the I/O thread, from the file's first task on. */
-	struct output_file *output; /* NULL until it is opened, and for the options' stream */
-	struct gzip_writer *gzip;
-	uint64_t size; /* before compression */
-	VEC(struct byte_range) samples;
+	/* This belongs to the I/O thread, from the file's first task on. */
+	struct growing_file written;
 
 	/* These belong to the last task, which rewrites the file and frees it. */
 	struct buffer bytes; /* the final tables, and then each range of samples in turn */
-	struct output_file *copy;
+	struct growing_file copy;
 	gzFile reader;
 	size_t ranges_copied;
 };
@@ -72,10 +61,8 @@ struct append_task {
 static void destroy_file(struct recording_file *file)
 {
 	gzclose(file->reader);
-	gzip_writer_destroy(file->gzip);
-	output_file_destroy(file->copy);
-	output_file_destroy(file->output);
-	vec_free(&file->samples);
+	growing_file_free(&file->copy);
+	growing_file_free(&file->written);
 	buffer_free(&file->bytes);
 	free(file->path);
 	free(file);
@@ -85,25 +72,13 @@ static void destroy_file(struct recording_file *file)
 
 static struct error *open_file(struct recording_file *file)
 {
-	if (file->output || file->recorder->options.stream)
+	struct growing_file *written = &file->written;
+
+	written->path = file->path;
+	written->stream = file->recorder->options.stream;
+	if (written->output || written->stream)
 		return NULL;
-	return output_file_create(file->path, file->recorder->notices, &file->output);
-}
-
-/* Empties `bytes`. */
-static struct error *write_compressed(struct recording_file *file, struct buffer *bytes,
-				      enum gzip_mode mode)
-{
-	FILE *out =
-		file->recorder->options.stream ?: output_file_stream(file->copy ?: file->output);
-	autobuffer struct buffer compressed = {0};
-
-	file->gzip = file->gzip ?: gzip_writer_create();
-	gzip_compress(file->gzip, bytes, mode, &compressed);
-	if (mode == GZIP_FINISH)
-		gzip_writer_destroy(take(file->gzip));
-	fwrite(compressed.data, 1, compressed.size, out);
-	return error_context(output_flush(out), "%s", file->path);
+	return output_file_create(file->path, file->recorder->notices, &written->output);
 }
 
 static void count_finished_file(struct recorder *recorder, const struct recording_file *file)
@@ -111,7 +86,7 @@ static void count_finished_file(struct recorder *recorder, const struct recordin
 	free(recorder->totals.path);
 	recorder->totals = (struct recorder_totals){file->number, xstrdup(file->path)};
 	if (recorder->can_rewrite)
-		recorder->totals.bytes = (uint64_t)ftello(output_file_stream(file->output));
+		recorder->totals.bytes = (uint64_t)ftello(output_file_stream(file->written.output));
 	if (recorder->options.keep)
 		vec_push(&recorder->kept_paths, xstrdup(file->path));
 	if (recorder->kept_paths.count > recorder->options.keep) {
@@ -119,21 +94,19 @@ static void count_finished_file(struct recorder *recorder, const struct recordin
 
 		vec_remove_first(&recorder->kept_paths);
 		notice_from_error(recorder->notices, "old-recording-not-removed",
-				  output_file_remove_beside(file->output, oldest));
+				  output_file_remove_beside(file->written.output, oldest));
 	}
 }
 
 static struct error *append(struct recording_file *file, struct pprof_chunk *chunk)
 {
+	struct notices *notices = file->recorder->notices;
+
 	TRY(open_file(file));
-	if (chunk->final_size && file->recorder->can_rewrite)
-		vec_push(&file->samples,
-			 (struct byte_range){file->size + chunk->tables.size, chunk->final_size});
-	file->size += chunk->tables.size + chunk->samples.size;
-	TRY(write_compressed(file, &chunk->tables, GZIP_MORE));
-	TRY(write_compressed(file, &chunk->samples, chunk->is_last ? GZIP_FINISH : GZIP_FLUSH));
-	if (file->output)
-		TRY(output_file_publish(file->output));
+	TRY(growing_file_append(&file->written, chunk));
+	if (chunk->restated.size)
+		notice_from_error(notices, "recording-not-compacted",
+				  growing_file_compact(&file->written, &chunk->restated, notices));
 	if (chunk->is_last)
 		count_finished_file(file->recorder, file);
 	return NULL;
@@ -147,52 +120,34 @@ static bool run_append(void *context)
 	/* Data after a gap would turn a file that is only cut off into a damaged one. */
 	if (!recorder->failure)
 		recorder->failure = append(task->file, &task->chunk);
-	buffer_free(&task->chunk.tables);
-	buffer_free(&task->chunk.samples);
+	pprof_chunk_free(&task->chunk);
 	return true;
 }
 
-static struct error *check_not_moved(const struct recording_file *file)
-{
-	if (output_file_is_replaceable(file->output) && output_file_is_at_its_path(file->output))
-		return NULL;
-	return error_new("%s was moved or removed", file->path);
-}
-
-/* Reads through the descriptor that wrote the file, since its path may come to name another. */
 static struct error *begin_copy(struct recording_file *file)
 {
-	TRY(check_not_moved(file));
-
-	autoclose int fd = fcntl(fileno(output_file_stream(file->output)), F_DUPFD_CLOEXEC, 0);
-
-	if (fd < 0 || lseek(fd, 0, SEEK_SET) < 0 || !(file->reader = gzdopen(fd, "r")))
-		return error_errno(errno, "cannot read %s", file->path);
-	take_descriptor(&fd);
-	return output_file_create(file->path, file->recorder->notices, &file->copy);
+	TRY(growing_file_open_reader(&file->written, &file->reader));
+	file->copy.path = file->path;
+	return output_file_create(file->path, file->recorder->notices, &file->copy.output);
 }
 
 static struct error *copy_next_range(struct recording_file *file)
 {
-	if (!file->copy)
+	if (!file->copy.output)
 		TRY(begin_copy(file));
 
-	struct byte_range range = file->samples.items[file->ranges_copied++];
-	bool is_last = file->ranges_copied == file->samples.count;
-	autofree char *samples = xmalloc(range.size + 1);
+	struct byte_range range = file->written.samples.items[file->ranges_copied++];
+	bool is_last = file->ranges_copied == file->written.samples.count;
 
-	/* Reading one byte past the end makes zlib verify the checksum. */
-	if (gzseek(file->reader, (z_off_t)range.start, SEEK_SET) < 0 ||
-	    gzread(file->reader, samples, (unsigned)range.size + is_last) != (int)range.size)
-		return error_new("%s was changed, or cannot be read", file->path);
-	buffer_add(&file->bytes, samples, range.size);
-	TRY(write_compressed(file, &file->bytes, is_last ? GZIP_FINISH : GZIP_MORE));
+	TRY(growing_file_read(&file->written, file->reader, range, is_last, &file->bytes));
+	TRY(growing_file_write(&file->copy, &file->bytes, is_last ? GZIP_FINISH : GZIP_MORE));
 	if (!is_last)
 		return NULL;
-	TRY(check_not_moved(file));
-	TRY(output_file_publish(file->copy));
+	TRY(growing_file_check_not_moved(&file->written));
+	TRY(output_file_publish(file->copy.output));
 	if (file->number == file->recorder->totals.files)
-		file->recorder->totals.bytes = (uint64_t)ftello(output_file_stream(file->copy));
+		file->recorder->totals.bytes =
+			(uint64_t)ftello(output_file_stream(file->copy.output));
 	return NULL;
 }
 
@@ -207,7 +162,7 @@ static bool run_rewrite(void *context)
 	if (recorder->can_rewrite && file->number <= finished && !was_removed) {
 		struct error *error = copy_next_range(file);
 
-		if (!error && file->ranges_copied < file->samples.count)
+		if (!error && file->ranges_copied < file->written.samples.count)
 			return false;
 		notice_from_error(recorder->notices, "recording-not-rewritten", error);
 	}
@@ -248,7 +203,8 @@ static void flush(struct recorder *recorder, bool is_last)
 
 	recorder->flushed_at = clock_now();
 	io_thread_post(recorder->io, run_append, xmemdup(&task, sizeof(task)),
-		       task.chunk.tables.size + task.chunk.samples.size);
+		       task.chunk.tables.size + task.chunk.changes.size + task.chunk.samples.size +
+			       task.chunk.restated.size);
 }
 
 static struct pprof_writer *current_writer(struct recorder *recorder)
@@ -395,7 +351,7 @@ struct error *recorder_create(const struct recorder_options *options, struct not
 	if (recorder->failure)
 		return recorder_finish(&recorder->sink, &(struct recorder_totals){0});
 	recorder->can_rewrite =
-		!options->stream && output_file_is_replaceable(recorder->current->output);
+		!options->stream && output_file_is_replaceable(recorder->current->written.output);
 	*sink = &recorder->sink;
 	return NULL;
 }
