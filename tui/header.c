@@ -3,6 +3,7 @@
 #include "tui/commands/actions.h"
 #include "tui/hints.h"
 #include "tui/rows/figures.h"
+#include "tui/rows/usage_meters.h"
 #include "tui/widgets/process_rows.h"
 
 #define GAP 3
@@ -186,13 +187,15 @@ static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 		pen_printf(pen, STYLE_STRONG, "%s ", figure_rate(column->unit, rate).text);
 	}
 
-	float halves[ACTIVITY_BINS / 2];
+	/* The resident size needs some of the sparkline's room. */
+	int cols = COLS - (snapshot->usage.resident.peak ? 20 : 0);
+	int merged = cols >= 120 ? 1 : cols >= 70 ? 2 : 4;
+	float bins[ACTIVITY_BINS] = {0};
 
-	for (size_t i = 0; i < ARRAY_SIZE(halves); i++)
-		halves[i] = snapshot->activity[2 * i] + snapshot->activity[2 * i + 1];
+	for (int i = 0; i < ACTIVITY_BINS; i++)
+		bins[i / merged] += snapshot->activity[i];
 	if (COLS >= 70) {
-		pen_spark(pen, STYLE_BAR, COLS >= 120 ? snapshot->activity : halves,
-			  COLS >= 120 ? ACTIVITY_BINS : ACTIVITY_BINS / 2);
+		pen_spark(pen, STYLE_BAR, bins, ACTIVITY_BINS / merged);
 		pen_skip(pen, 2);
 	}
 }
@@ -289,7 +292,15 @@ static void draw_totals(struct ui *ui, struct pen *pen)
 		add_item(pen, STYLE_HOT, "%s throttled", figure_count(losses[LOSS_THROTTLED]).text);
 	draw_missed_time(ui, pen);
 	draw_script_coverage(ui, pen);
-	draw_stack_quality(snapshot, pen);
+
+	/* That every stack is whole matters less than the size. */
+	bool are_whole = snapshot->statuses[STACK_WHOLE] == samples;
+
+	if (!are_whole)
+		draw_stack_quality(snapshot, pen);
+	draw_resident_size(&snapshot->usage.resident, pen);
+	if (are_whole)
+		draw_stack_quality(snapshot, pen);
 	if (!lost)
 		add_item(pen, STYLE_QUIET, "0 lost");
 }
@@ -380,8 +391,12 @@ int header_draw(struct ui *ui, double own_cost)
 	struct pen pen = ui_pen(ui, 0);
 
 	draw_title(ui, own_cost, &pen);
-	if (LINES >= 10) {
+	if (LINES >= 16 && ui->snapshot && ui->snapshot->usage.memory_total) {
 		pen = ui_pen(ui, 1);
+		draw_machine_meter(&ui->snapshot->usage, &pen);
+	}
+	if (LINES >= 10) {
+		pen = ui_pen(ui, pen.y + 1);
 		if (ui->snapshot)
 			draw_totals(ui, &pen);
 	}

@@ -12,6 +12,7 @@ static const struct format_row {
 	void (*encode)(struct profile *profile, const struct query *query, struct buffer *out);
 
 	bool backtraces, by_line, collapse_self_calls, call_costs, durations; /* as in a query */
+	bool thread_weights;						      /* likewise */
 	bool has_bare_weights;	 /* it prints them as they are, even if they were divided to fit */
 	bool compares_one_event; /* with a baseline it shows no other events */
 	bool counts_timer_samples; /* by default, not their nanoseconds */
@@ -22,6 +23,7 @@ static const struct format_row {
 			 write_text,
 			 .collapse_self_calls = true,
 			 .call_costs = true,
+			 .thread_weights = true,
 			 .durations = true,
 			 .compares_one_event = true,
 			 .wait_style = WAITS_IN_LIST},
@@ -108,6 +110,8 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 	adapted.wait_style = row->wait_style;
 	adapted.call_costs = row->call_costs;
 	adapted.durations = row->durations;
+	adapted.thread_weights = row->thread_weights;
+	adapted.processes = false;
 	adapted.backtraces = row->backtraces ? SIZE_MAX : 0;
 	adapted.folding.by_line = row->by_line;
 	adapted.folding.collapse_self_calls = row->collapse_self_calls;

@@ -165,6 +165,7 @@ struct record_comm {
 	struct record head;
 	bool exec; /* the process has a new address space */
 	char comm[COMM_SIZE];
+	bool is_outsider; /* with `exec`: it woke the target, and is no part of it */
 };
 
 /* A new thread if `parent_pid` is the record's own pid, otherwise a new process. */

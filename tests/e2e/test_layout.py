@@ -15,13 +15,14 @@ core/model core/runtime core/runtime/python core/runtime/hotspot core/runtime/v8
 core/source/system core/source/perf_event core/source/event core/source/probe
 core/source/event_set core/source/ring core/source/target core/source/live
 core/source/perf_data
-core/profile/store core/profile/query core/profile/query/waits core/profile/snapshot
+core/profile/store core/profile/query core/profile/query/waits
+core/profile/query/processes core/profile/snapshot
 core/profile/annotate
 core/format/io core/format/report core/format/folded core/format/pprof core/format
 core/pipeline/sample core/pipeline/waits core/pipeline/memory core/pipeline/stages
 core/pipeline/sinks core/pipeline
 tui/notices tui/term tui/widgets tui/state tui/rows tui/commands tui/views/timeline
-tui/views tui tui/cli
+tui/views/processes tui/views tui tui/cli
 """.split()
 SOURCES = {path.relative_to(ROOT): path.read_text() for top in ("core", "symbols", "unwind", "tui")
            for path in (ROOT / top).rglob("*.[ch]")}

@@ -293,8 +293,8 @@ void pick_sort(struct ui *ui, enum action action)
 	(void)action;
 	if (!(ui_view(ui)->flags & VIEW_SORTED)) {
 		ui_flash(ui, STYLE_WARM,
-			 "This view has one order; Functions, Libraries and Durations can be "
-			 "sorted");
+			 "This view has one order; Functions, Processes, Libraries and "
+			 "Durations can be sorted");
 		return;
 	}
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/profile/query/processes/thread_weights.h"
 #include "core/profile/query/waits/wait_reasons.h"
 #include "tui/widgets/name_fit.h"
 
@@ -10,7 +11,9 @@
 #define GROWTH_WIDTH 12
 #define PART_WIDTH 9
 #define REASON_ROOM 14
-#define NAME_ROOM 34 /* reserved for names, however many events there are */
+#define PROCESS_COLUMNS_ROOM 110
+#define LIBRARY_FROM 44 /* the least room after the figures that has a LIBRARY column */
+#define NAME_ROOM 34	/* reserved for names, however many events there are */
 
 /* Column widths; 0 omits the column. */
 struct plan {
@@ -39,6 +42,22 @@ static bool shows_reasons(const struct ui *ui)
 {
 	return ui->snapshot->waits.column == 0 && ui->snapshot->waits.reasons &&
 	       ui_view(ui)->flags & VIEW_SHOWS_REASONS;
+}
+
+static int process_width(const struct ui *ui)
+{
+	if (!(ui_view(ui)->flags & VIEW_MAIN_PROCESS) ||
+	    !snapshot_has_several_processes(ui->snapshot))
+		return 0;
+	return COLS >= 140 ? 30 : COLS >= 110 ? 22 : 17;
+}
+
+/* The room that text columns need beyond the name's, before bars and amounts get any. */
+static int text_room(const struct ui *ui)
+{
+	if (ui_view(ui)->flags & VIEW_PROCESS_COLUMNS)
+		return PROCESS_COLUMNS_ROOM;
+	return (shows_reasons(ui) ? REASON_ROOM : 0) + process_width(ui);
 }
 
 static struct plan make_plan(const struct ui *ui)
@@ -75,16 +94,16 @@ static struct plan make_plan(const struct ui *ui)
 		spare -= width;
 	}
 
-	int for_reasons = shows_reasons(ui) ? REASON_ROOM : 0;
+	int for_text = text_room(ui);
 
-	spare -= for_reasons;
+	spare -= for_text;
 	if (has_trend && !plan.trend && spare >= 22)
 		spare -= plan.trend = TREND_BINS;
 	if (spare >= (plan.trend ? 34 : 22))
 		spare -= plan.bar = spare >= 90 ? 20 : 10;
 	if (!plan.part && !plan.amount && spare >= (flags & VIEW_SELF_COLUMN ? 44 : 24))
 		spare -= plan.amount = AMOUNT_WIDTH;
-	plan.width = COLS - NAME_ROOM - for_reasons - spare + 2 + !!plan.bar + !!plan.trend;
+	plan.width = COLS - NAME_ROOM - for_text - spare + 2 + !!plan.bar + !!plan.trend;
 	return plan;
 }
 
@@ -104,7 +123,7 @@ static bool measures_self(const struct ui *ui)
 }
 
 struct origin_pens {
-	struct pen reason, library, file;
+	struct pen reason, process, library, file;
 };
 
 /* The widths depend only on the room after the figures, so the heading and the rows agree. */
@@ -119,11 +138,22 @@ static struct origin_pens take_origin(const struct ui *ui, struct pen *pen, bool
 	struct origin_pens pens;
 
 	room -= reason;
+
+	/* Only on the whole machine does the process matter more than the library. */
+	int least = ui->snapshot->usage.memory_total ? NAME_ROOM - 4 : LIBRARY_FROM;
+	int process = room - process_width(ui) >= least ? process_width(ui) : 0;
+
+	room -= process;
 	pens.file = pen_take_end(pen, room >= 120 ? 30 : 0);
-	pens.library = pen_take_end(pen, room >= 80 ? 24 : room >= 64 ? 20 : room >= 44 ? 14 : 0);
+	pens.library = pen_take_end(pen, room >= 80		? 24
+					 : room >= 64		? 20
+					 : room >= LIBRARY_FROM ? 14
+								: 0);
+	pens.process = pen_take_end(pen, process);
 	pens.reason = pen_take_end(pen, has_reason ? reason : 0);
 	pen_skip(&pens.file, 1);
 	pen_skip(&pens.library, 1);
+	pen_skip(&pens.process, 1);
 	pen_skip(&pens.reason, 1);
 	return pens;
 }
@@ -137,6 +167,7 @@ static void draw_name_heading(struct ui *ui, const char *title, bool sorted, str
 	pen_skip(pen, 2);
 	heading(ui, pen, MIN(text_width(title) + by_name, pen_room(pen)), title, by_name);
 	pen_text(&pens.reason, STYLE_STRONG, "REASON");
+	pen_text(&pens.process, STYLE_STRONG, "PROCESS");
 	heading(ui, &pens.library, 7 + by_library, "LIBRARY", by_library);
 	pen_text(&pens.file, STYLE_STRONG, "FILE");
 }
@@ -277,6 +308,27 @@ void figures_draw(struct ui *ui, struct weights weights, struct pen *pen)
 			pen_bar(&cell, STYLE_BAR, plan.trend, bar);
 	}
 	pen_skip(pen, 1);
+}
+
+void draw_main_process(struct ui *ui, const struct function *function, struct pen row)
+{
+	struct pen pen = take_origin(ui, &row, false).process;
+	uint64_t key = (uintptr_t)function + measures_self(ui);
+
+	if (!pen_room(&pen))
+		return;
+
+	struct main_process *process = map_get_pointer(&ui->cache.main_processes, key);
+
+	if (!process) {
+		process = xnew(struct main_process);
+		*process = main_process_of(ui->snapshot, function, !measures_self(ui));
+		map_put_pointer(&ui->cache.main_processes, key, process);
+	}
+
+	autofree char *text = main_process_text(process, (size_t)pen_room(&pen));
+
+	pen_text(&pen, process->name ? STYLE_QUIET : STYLE_FAINT, text);
 }
 
 void draw_origin(const struct ui *ui, const struct function *function, const char *reason,

@@ -32,6 +32,9 @@ struct figure figure_change(const struct snapshot *snapshot, const uint64_t *wei
 void draw_origin(const struct ui *ui, const struct function *function, const char *reason,
 		 struct pen *pen);
 
+/* Fills in the PROCESS column, if there is one. Call it before draw_origin, with the same pen. */
+void draw_main_process(struct ui *ui, const struct function *function, struct pen row);
+
 /* Like name_shorten, but leaves a group's name whole. */
 never_null char *function_label(const struct function *function, int width);
 

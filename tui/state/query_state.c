@@ -22,6 +22,7 @@ void ui_compose_query(struct ui *ui, struct query *query)
 	query->folding.frames = filters_frames(&ui->filters);
 	query->folding.by_line |= !!(view->flags & VIEW_BY_LINE);
 	query->wait_style = view->flags & VIEW_WAKERS_IN_STACKS ? WAITS_IN_TREE : WAITS_IN_LIST;
+	query->thread_weights = view->flags & (VIEW_MAIN_PROCESS | VIEW_PROCESS_COLUMNS);
 	if (view->filter != FILTER_ROWS)
 		filters_set_pattern(&query->filter, ui->filters.filter);
 	if (view->extend_query)
@@ -131,6 +132,9 @@ void ui_set_snapshot(struct ui *ui, struct snapshot *snapshot)
 	map_each(slot, &ui->cache.branches)
 		branch_destroy(slot->pointer);
 	map_free(&ui->cache.branches);
+	map_each(slot, &ui->cache.main_processes)
+		free(slot->pointer);
+	map_free(&ui->cache.main_processes);
 	vec_free(&ui->cache.sorted);
 	snapshot_destroy(ui->snapshot);
 	ui->snapshot = snapshot;

@@ -28,6 +28,7 @@ struct query_state {
 /* Computed from the snapshot on demand, and freed with it. */
 struct snapshot_cache {
 	struct map branches;
+	struct map main_processes; /* by function and measure; each is allocated */
 	VEC(const struct function *) sorted;
 	enum sort_key sorted_by;
 };

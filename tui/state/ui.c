@@ -133,6 +133,7 @@ static bool has_something_to_show(const struct view *view, const struct snapshot
 {
 	return snapshot && (snapshot->columns[0].samples || snapshot_baseline(snapshot) ||
 			    (view->filter == FILTER_THREADS && snapshot->unfiltered_samples) ||
+			    (view->flags & VIEW_PROCESS_COLUMNS && snapshot->processes.count) ||
 			    view->flags & VIEW_SHOWS_HISTORY);
 }
 

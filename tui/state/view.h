@@ -41,6 +41,8 @@ enum view_flags {
 	VIEW_SHOWS_WAKERS = 1 << 11,	 /* it can show who ended waits */
 	VIEW_WAKERS_IN_STACKS = 1 << 12, /* and does so as further frames */
 	VIEW_SHOWS_REASONS = 1 << 13,	 /* in a REASON column, or in the detail line */
+	VIEW_MAIN_PROCESS = 1 << 16,	 /* says which process a function is mostly from */
+	VIEW_PROCESS_COLUMNS = 1 << 17,	 /* has many columns of its own, and rows with no samples */
 };
 
 struct empty_reason {

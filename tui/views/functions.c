@@ -92,6 +92,7 @@ static void draw_row(struct ui *ui, const struct row *row, struct pen *pen)
 	autofree char *reason = reason_of_function(ui->snapshot, function);
 
 	figures_draw(ui, (struct weights){function->self, function->total, function->trend}, pen);
+	draw_main_process(ui, function, *pen);
 	draw_origin(ui, function, reason, pen);
 	list_draw_guides(ui_list(ui), row, pen);
 	draw_function_name(function, function->always_inlined, pen);
@@ -159,7 +160,7 @@ const struct view functions_view = {
 	.name = "Functions",
 	.name_column = "FUNCTION",
 	.flags = VIEW_SHOWS_WAKERS | VIEW_SELF_COLUMN | VIEW_SHOWS_REASONS | VIEW_TREND_COLUMN |
-		 VIEW_SORTED,
+		 VIEW_SORTED | VIEW_MAIN_PROCESS,
 	.filter = FILTER_ROWS,
 	.state_size = sizeof(struct functions_state),
 	.when_zoomed = &zoom_view,

@@ -26,6 +26,7 @@ enum {
 	PROFILE_EVENT = 101,
 	PROFILE_PROGRESS = 102,
 	PROFILE_END = 103,
+	PROFILE_USAGE = 110,
 	PROFILE_HOLDER = 120,
 	PROFILE_CHANGE = 121,
 };
@@ -133,6 +134,19 @@ static inline bool is_gauge_type(const char *name)
 {
 	return same_text(name, TYPE_INUSE_SPACE) || same_text(name, TYPE_INUSE_OBJECTS);
 }
+
+enum {
+	USAGE_TIME = 1,
+	USAGE_PID,
+	USAGE_RESIDENT,
+	USAGE_PEAK,
+	USAGE_PROCESSES,
+	USAGE_STATE,
+	USAGE_NAME,
+	USAGE_MEMORY_TOTAL,
+	USAGE_CPU, /* one for each cpu_part */
+	USAGE_FIELDS = USAGE_CPU + 4,
+};
 
 /* The keys of labels, besides those of core/model/label.h. */
 #define KEY_TIME "time"

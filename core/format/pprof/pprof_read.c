@@ -4,6 +4,7 @@
 
 #include "core/format/pprof/change_reader.h"
 #include "core/format/pprof/pprof_foreign.h"
+#include "core/format/pprof/pprof_usage.h"
 
 #define FIELD_BYTES_MAX (4 * MIB)
 #define HELD_BYTES_MAX (1024 * MIB)
@@ -179,6 +180,8 @@ static struct error *read_our_field(struct pprof_reader *reader, const struct pr
 	case PROFILE_CHANGE:
 		return change_reader_apply(&reader->changes, field->bytes, &reader->sample,
 					   &reader->tables);
+	case PROFILE_USAGE:
+		return pprof_read_usage(&reader->tables, field->bytes);
 	case PROFILE_END:
 		reader->ended = true;
 		return NULL;

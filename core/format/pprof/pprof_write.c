@@ -7,6 +7,8 @@
 #include "core/format/pprof/pprof.h"
 #include "core/format/pprof/pprof_encoder.h"
 #include "core/format/pprof/pprof_tally.h"
+#include "core/format/pprof/pprof_usage.h"
+#include "core/profile/query/processes/usage_summary.h"
 #include "core/profile/query/weighing.h"
 
 /* Every sample has a value in every column, so a glob of tracepoints cannot have one each. */
@@ -17,12 +19,13 @@
 #define WORTH_RESTATING MIB
 
 struct pprof_writer {
-	const struct profile *profile;
+	struct profile *profile;
 	struct query query; /* borrows its strings */
 	struct pprof_span span;
 	struct pprof_encoder encoder;
 	struct map positions; /* from an event's number to its position in the file, plus one */
 	uint32_t column_count;
+	uint32_t usage_cursor;
 	struct buffer samples, final_tables, sample, part;
 	struct change_writer changes;
 	uint64_t change_bytes, restated_bytes; /* since the last restatement, and in it */
@@ -172,6 +175,20 @@ static void put_header(struct pprof_writer *writer)
 	protobuf_put_number(tables, PROFILE_TIME, started ? started + writer->span.from : 0);
 	put_type(writer, PROFILE_SAMPLE_TYPE, "samples", UNIT_EVENTS);
 	declare_events(writer, true);
+}
+
+/* A usage_visitor. */
+static void put_reading(void *context, const struct usage_reading *reading)
+{
+	struct pprof_writer *writer = context;
+
+	pprof_encode_usage(&writer->encoder, reading, writer->span.from, &writer->samples);
+}
+
+static void put_new_usage(struct pprof_writer *writer)
+{
+	profile_each_usage(writer->profile, &writer->query, writer->span.from, writer->span.to,
+			   &writer->usage_cursor, put_reading, writer);
 }
 
 /* Adds a progress record after the samples, and with `is_last` the end of the file. */
@@ -406,6 +423,8 @@ static void restate_if_due(struct pprof_writer *writer, struct pprof_chunk *chun
 struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t dropped,
 					   bool is_last)
 {
+	put_new_usage(writer);
+
 	struct pprof_encoder *encoder = &writer->encoder;
 	struct pprof_chunk chunk = {.final_size = writer->samples.size, .is_last = is_last};
 
@@ -487,6 +506,8 @@ static void write_whole(struct profile *profile, const struct query *query, bool
 		profile_each_sample(profile, &writer->query, add_to_sum, writer);
 	put_header(writer);
 	put_progress(writer, 0, false);
+	if (!merged)
+		put_new_usage(writer);
 	profile_each_sample(profile, &writer->query, pprof_writer_add, writer);
 	put_tally(writer);
 	put_progress(writer, 0, true);

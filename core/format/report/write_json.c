@@ -97,6 +97,35 @@ static void put_run(struct json *json)
 	put_statuses(json, "status_weights", snapshot->status_weights);
 }
 
+/* Leaves the object open. */
+static void put_size(struct json *json, const char *before, const struct size_trend *size)
+{
+	fprintf(json->out, "%s{\"first\": %" PRIu64 ", \"last\": %" PRIu64 ", \"peak\": %" PRIu64,
+		before, size->first, size->last, size->peak);
+	for (size_t i = 0; i < TREND_BINS; i++)
+		fprintf(json->out, "%s%" PRIu64, i ? ", " : ", \"trend\": [", size->bins[i]);
+	fputc(']', json->out);
+}
+
+static void put_usage(struct json *json)
+{
+	static const char *const keys[CPU_PART_COUNT] = {"user", "system", "io_wait", "steal"};
+	const struct usage_summary *usage = &json->snapshot->usage;
+
+	if (usage->resident.peak) {
+		put_size(json, ",\n \"resident\": ", &usage->resident);
+		fprintf(json->out, ", \"processes\": %u, \"exited\": %s}",
+			usage->resident.processes, json_bool(usage->resident.has_exited));
+	}
+	if (!usage->memory_total)
+		return;
+	put_size(json, ",\n \"machine\": {\"memory\": ", &usage->memory);
+	fprintf(json->out, ", \"total\": %" PRIu64 "}", usage->memory_total);
+	for (enum cpu_part part = 0; usage->has_cpu && part < CPU_PART_COUNT; part++)
+		fprintf(json->out, ", \"%s\": %.1f", keys[part], usage->cpu[part]);
+	fputc('}', json->out);
+}
+
 static void put_scripts(struct json *json)
 {
 	const struct script_coverage *scripts = &json->snapshot->scripts;
@@ -297,6 +326,7 @@ void write_json(const struct snapshot *snapshot, FILE *out)
 		.snapshot = snapshot, .out = out, .function_rank = ranks, .list_end = ""};
 
 	put_run(&json);
+	put_usage(&json);
 	put_scripts(&json);
 	put_events(&json);
 	put_functions(&json);

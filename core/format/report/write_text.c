@@ -2,6 +2,7 @@
 #include "core/format/report/writers.h"
 #include "core/profile/query/branch.h"
 #include "core/profile/query/grouping.h"
+#include "core/profile/query/processes/thread_weights.h"
 #include "core/profile/query/waits/wait_reasons.h"
 
 #define FUNCTIONS_MAX 50
@@ -26,6 +27,9 @@
 /* Of each of the two parts of `wall`, and of a name that a reason follows. */
 #define PART_WIDTH 10
 #define WAIT_NAME_WIDTH 24
+
+/* Of a library that a process follows. */
+#define LIBRARY_WIDTH 20
 
 static const char *const group_titles[] = {
 	[BY_COMM] = "COMMAND", [BY_PID] = "PROCESS", [BY_TID] = "THREAD",
@@ -244,6 +248,22 @@ static void write_caller_tree(const struct snapshot *snapshot, const struct func
 	branch_destroy(root);
 }
 
+/* A function's library and then its main process, or for NULL their titles. The caller frees it. */
+static char *origin_of(const struct snapshot *snapshot, const struct function *function)
+{
+	const char *library = function ? function->library_label : "LIBRARY";
+
+	if (!snapshot_has_several_processes(snapshot))
+		return xstrdup(library);
+	if (!function)
+		return xasprintf("%-*s  PROCESS", LIBRARY_WIDTH, library);
+
+	struct main_process process = main_process_of(snapshot, function, false);
+	autofree char *text = main_process_text(&process, SIZE_MAX);
+
+	return *text ? xasprintf("%-*s  %s", LIBRARY_WIDTH, library, text) : xstrdup(library);
+}
+
 static void write_functions(const struct snapshot *snapshot, FILE *out)
 {
 	autovec row_list rows = {0};
@@ -257,19 +277,22 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 	if (!rows.count)
 		return;
 	vec_sort(&rows, hottest_first);
+
+	autofree char *titles = origin_of(snapshot, NULL);
+
 	write_titles(snapshot, false, out);
-	write_name_and_reason("FUNCTION", snapshot->waits.reasons ? "REASON" : NULL, "LIBRARY",
-			      out);
+	write_name_and_reason("FUNCTION", snapshot->waits.reasons ? "REASON" : NULL, titles, out);
 	for (size_t i = 0; i < MIN(rows.count, FUNCTIONS_MAX); i++) {
 		const struct function *function = rows.items[i].function;
 		autofree char *reason = reason_of_function(snapshot, function);
+		autofree char *origin = origin_of(snapshot, function);
 
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
 			write_share(snapshot, column, function->self, out);
 			write_total(snapshot, column, function->total, out);
 		}
 		write_parts(snapshot, function->total, out);
-		write_name_and_reason(function->name, reason, function->library_label, out);
+		write_name_and_reason(function->name, reason, origin, out);
 		if (i == 0 ||
 		    (i < FUNCTIONS_WITH_CALLERS && rows.items[i].share >= CALLER_SHARE_MIN)) {
 			write_caller_tree(snapshot, function,

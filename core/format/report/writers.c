@@ -288,6 +288,7 @@ void write_heading(const struct snapshot *snapshot, FILE *out)
 	}
 	describe_stacks(snapshot, &lines);
 	describe_scripts(snapshot, "\n", &lines);
+	describe_usage(snapshot, &lines);
 	describe_waits(snapshot, &lines);
 	fprintf(out, "%s\n", buffer_text(&lines));
 }

@@ -61,6 +61,11 @@ void describe_stacks(const struct snapshot *snapshot, struct buffer *line);
 /* Adds `before` and a line on script frames, but only if some are missing. */
 void describe_scripts(const struct snapshot *snapshot, const char *before, struct buffer *line);
 
+/* Adds lines on the target's size and the machine's load, each after a newline, if it has them. */
+void describe_usage(const struct snapshot *snapshot, struct buffer *lines);
+
+extern const char *const cpu_part_names[CPU_PART_COUNT];
+
 /* All of those lines, for plain text. */
 void write_heading(const struct snapshot *snapshot, FILE *out);
 

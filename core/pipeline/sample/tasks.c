@@ -155,6 +155,7 @@ static void on_exec(struct tasks *tasks, const struct record_comm *record)
 		add_process(tasks, record->head.pid, record->comm, address_map_create());
 
 	process->began_with_exec = true;
+	process->is_outsider = record->is_outsider;
 	add_task(tasks, process, record->head.tid, record->comm)->slots = slots;
 }
 

@@ -25,6 +25,7 @@ struct process {
 	uint64_t active_at;		     /* the time of its last sample or exit */
 	bool ended;
 	bool began_with_exec; /* so the kernel has reported all of its mappings */
+	bool is_outsider;     /* known only because it woke the target */
 	bool has_jit;
 	uint64_t forked_at; /* until its JIT mappings have been copied from the parent; then 0 */
 	stage_slots slots;

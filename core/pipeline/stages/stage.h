@@ -146,3 +146,4 @@ uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *hel
 
 extern const struct stage_type script_stage, capture_stage, wakers_stage, off_cpu_stage, rss_stage,
 	call_timer_stage, deep_stacks_stage, count_stage;
+extern const struct stage_type process_sizes_stage, machine_meter_stage;

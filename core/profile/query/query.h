@@ -70,6 +70,8 @@ struct query {
 	uint64_t timeline_from, timeline_to; /* what lanes cover; with `to` 0, the whole history */
 	bool durations;			     /* see durations.h */
 	bool call_costs;		     /* see call_costs.h */
+	bool processes;			     /* see process_status */
+	bool thread_weights;		     /* see thread_weights.h */
 	size_t backtraces; /* this many of the heaviest stacks; SIZE_MAX for all */
 };
 

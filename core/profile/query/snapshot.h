@@ -11,6 +11,7 @@
 #include "core/base/arena.h"
 #include "core/base/map.h"
 #include "core/base/notices.h"
+#include "core/model/usage.h"
 #include "core/profile/query/query.h"
 #include "core/profile/store/profile.h"
 
@@ -67,6 +68,7 @@ struct node {
  */
 struct thread_row {
 	uint32_t pid, tid;
+	uint32_t number; /* its position before the rows were sorted */
 	const char *comm, *process;
 	const struct identity *identity; /* the latest of its process; NULL if it has none */
 	bool selected;
@@ -126,6 +128,34 @@ struct missing_fields {
 	const char *others; /* if either is missing, the fields that samples do have */
 };
 
+/* A size in bytes over the window. `peak` is 0 if it is not known. */
+struct size_trend {
+	uint64_t first, last, peak;
+	uint64_t bins[TREND_BINS]; /* at the end of each, oldest first */
+	uint32_t processes;	   /* how many `last` is the sum of */
+	bool has_exited;	   /* `last` is then from before the exit, or 0 if none was read */
+};
+
+struct usage_summary {
+	struct size_trend resident; /* the target's; or if the query has one pid, that process's */
+
+	/* The machine's, unless `memory_total` is 0. */
+	struct size_trend memory;
+	uint64_t memory_total;
+	bool has_cpu;
+	double cpu[CPU_PART_COUNT]; /* in percent of all CPUs */
+};
+
+/* A process of the target as of the window's end, whether or not it has samples. */
+struct process_status {
+	uint32_t pid;
+	char state; /* STATE_EXITED if it did so in the window */
+	bool selected;
+	const char *name;
+	uint64_t resident;
+	const struct identity *identity; /* as in thread_row */
+};
+
 struct snapshot {
 	struct query query;
 	struct run_facts facts;
@@ -154,6 +184,9 @@ struct snapshot {
 	struct lanes *lanes;	     /* see lanes.h; NULL unless the query wants them */
 	struct wait_summary waits;
 	struct missing_fields missing_fields;
+	struct usage_summary usage;
+	struct thread_weights *thread_weights; /* see thread_weights.h; NULL if there are none */
+	VEC(struct process_status) processes;  /* in no order; if the query wants them */
 
 	/* The latest of each process with a row, and of its ancestors. Parents come first. */
 	VEC(const struct identity *) identities;

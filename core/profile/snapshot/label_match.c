@@ -71,7 +71,9 @@ uint32_t match_root(struct snapshot_build *build, struct label_match *match)
 
 static struct thread_row new_thread_row(struct snapshot *snapshot, const struct labels *labels)
 {
-	struct thread_row row = {.pid = labels->pid, .tid = labels->tid};
+	struct thread_row row = {.pid = labels->pid,
+				 .tid = labels->tid,
+				 .number = (uint32_t)snapshot->threads.count};
 
 	row.comm = arena_strdup(&snapshot->arena, labels->comm ?: "");
 	row.process = arena_strdup(&snapshot->arena, labels->process) ?: row.comm;

@@ -4,6 +4,8 @@
 
 #include "core/profile/query/idle_threads.h"
 #include "core/profile/query/missing_fields.h"
+#include "core/profile/query/processes/thread_weights.h"
+#include "core/profile/query/processes/usage_summary.h"
 #include "core/profile/query/row_order.h"
 #include "core/profile/query/time_bins.h"
 #include "core/profile/query/waits/durations.h"
@@ -183,6 +185,8 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 		count_statuses(snapshot, match->labels, entry->samples, weight);
 		time_bins_add(snapshot->functions.items[snapshot->nodes.items[leaf].function].trend,
 			      &trend, (float)weight);
+		if (build->query->thread_weights)
+			thread_weights_add(snapshot, leaf, match_thread(build, match), weight);
 		if (build->query->backtraces)
 			count_backtrace(build, match, entry, weight, leaf);
 	}
@@ -292,7 +296,9 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	call_tree_label_libraries(&build.tree);
 	call_tree_sum(&build.tree);
 	snapshot_sort_rows(snapshot);
+	thread_weights_finish(snapshot);
 	find_missing_fields(profile, snapshot);
+	usage_summarise(profile, snapshot);
 	return snapshot;
 }
 
@@ -324,6 +330,8 @@ void snapshot_destroy(struct snapshot *snapshot)
 	waker_list_destroy(snapshot->waits.wakers);
 	vec_free(&snapshot->identities);
 	vec_free(&snapshot->threads);
+	vec_free(&snapshot->processes);
+	thread_weights_destroy(snapshot->thread_weights);
 	vec_free(&snapshot->label_rows);
 	vec_free(&snapshot->libraries);
 	vec_free(&snapshot->backtraces);

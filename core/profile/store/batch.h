@@ -4,6 +4,7 @@
 #include "core/base/arena.h"
 #include "core/base/vec.h"
 #include "core/model/model.h"
+#include "core/model/usage.h"
 
 struct batch_stack {
 	uint32_t parent;
@@ -76,6 +77,7 @@ struct batch {
 	VEC(struct entry) cancelled; /* by labels: added and released within this batch */
 	VEC(struct dso *) dsos;	     /* a reference to each that `stacks` has */
 	dso_list retired;	     /* each with a reference and a hold: see dso_files.h */
+	VEC(struct usage_reading) usage;
 	struct run_facts facts;
 	struct arena arena;
 };

@@ -119,6 +119,7 @@ void batch_destroy(struct batch *batch)
 	vec_free(&batch->entries);
 	vec_free(&batch->releases);
 	vec_free(&batch->cancelled);
+	vec_free(&batch->usage);
 	arena_free(&batch->arena);
 	free(batch);
 }
@@ -459,6 +460,17 @@ void builder_release(struct profile_builder *builder, uint64_t time, uint32_t st
 	cancel(builder, &release);
 	if (!entry_is_empty(&release.entry))
 		add_timed(builder, &builder->batch->releases, &builder->release_index, &release);
+}
+
+void builder_add_usage(struct profile_builder *builder, const struct usage_reading *reading)
+{
+	struct batch *batch = builder->batch;
+
+	vec_push(&batch->usage, *reading);
+	if (reading->pid != USAGE_MACHINE)
+		text_sanitize(vec_last(&batch->usage).name);
+	if (batch->usage.count >= FULL_BATCH)
+		builder_flush(builder);
 }
 
 struct run_facts *builder_facts(struct profile_builder *builder)

@@ -9,6 +9,7 @@
 
 #include "core/base/vec.h"
 #include "core/model/model.h"
+#include "core/model/usage.h"
 
 /* The stack with no frames: the parent of every outermost frame. */
 #define EMPTY_STACK 0
@@ -92,6 +93,9 @@ void builder_add(struct profile_builder *builder, uint64_t time, uint32_t stack,
  */
 void builder_release(struct profile_builder *builder, uint64_t time, uint32_t stack,
 		     uint32_t labels, uint64_t samples, uint64_t weight);
+
+/* A full batch is flushed. */
+void builder_add_usage(struct profile_builder *builder, const struct usage_reading *reading);
 
 /* For the producer to fill in; they go with each batch. */
 struct run_facts *builder_facts(struct profile_builder *builder);

@@ -4,6 +4,7 @@
 #include "core/profile/store/history.h"
 #include "core/profile/store/profile.h"
 #include "core/profile/store/tables.h"
+#include "core/profile/store/usage_log.h"
 
 /* Cached trees: the screen alternates with and without lines, and may undo a change of folding. */
 #define FOLDED_TREES 3
@@ -27,6 +28,7 @@ struct profile {
 	uint64_t gauges_from; /* earlier charges were cleared, so their releases are ignored */
 	VEC(struct stack_quality) qualities; /* by sampled event */
 	struct script_coverage scripts;
+	struct usage_log usage;
 	struct tables tables;
 	struct string_pool event_names;
 

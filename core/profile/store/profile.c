@@ -46,6 +46,7 @@ void profile_destroy(struct profile *profile)
 	dataset_free(&profile->baseline);
 	drop_newest(profile);
 	tables_free(&profile->tables);
+	usage_log_free(&profile->usage);
 	vec_free(&profile->provisional);
 	vec_free(&profile->qualities);
 	string_pool_free(&profile->event_names);
@@ -182,6 +183,8 @@ static void absorb(struct profile *profile, struct dataset *dataset, struct batc
 void profile_absorb(struct profile *profile, struct batch *batch)
 {
 	profile->facts = batch->facts;
+	vec_each(reading, &batch->usage)
+		usage_log_add(&profile->usage, *reading);
 	absorb(profile, &profile->sampled, batch);
 }
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -200,6 +201,14 @@ static bool adopt_orphans(void)
 	return getpid() != 1 && !has_children() && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
+static uint64_t own_peak(void)
+{
+	struct rusage usage = {0};
+
+	getrusage(RUSAGE_SELF, &usage);
+	return (uint64_t)usage.ru_maxrss * KIB;
+}
+
 struct error *command_fork(const struct target *target, bool fixed_addresses,
 			   struct child_command *command)
 {
@@ -241,6 +250,7 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 	*command = (struct child_command){.name = arguments[0],
 					  .pid = pid,
 					  .control_fd = control_fd[0],
+					  .own_peak = own_peak(),
 					  .adopts_orphans = adopts_orphans};
 	return NULL;
 }
@@ -264,12 +274,15 @@ struct error *command_release(struct child_command *command)
 static void reap(struct child_command *command)
 {
 	pid_t wanted = command->adopts_orphans ? -1 : command->pid, pid;
+	struct rusage usage;
 
-	for (int status = 0; (pid = waitpid(wanted, &status, WNOHANG)) > 0;) {
+	for (int status = 0; (pid = wait4(wanted, &status, WNOHANG, &usage)) > 0;) {
 		if (pid != command->pid || command->ended)
 			continue;
 		command->ended = true;
 		command->ended_at = clock_now();
+		if ((uint64_t)usage.ru_maxrss * KIB > command->own_peak + MIB)
+			command->peak = (uint64_t)usage.ru_maxrss * KIB;
 		command->status =
 			WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	}

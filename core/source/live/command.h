@@ -11,6 +11,11 @@ struct child_command {
 	bool ended;	/* and reaped */
 	int status;	/* the exit code, or 128 plus the signal */
 	uint64_t ended_at;
+
+	/* The most bytes resident in it, or in a descendant that it waited for; 0 if unknown. */
+	uint64_t peak;
+	uint64_t own_peak; /* ours at the fork, which the kernel counts as the child's too */
+
 	bool adopts_orphans; /* every child of ours is the command or one of its orphans */
 	bool was_terminated;
 };

@@ -247,6 +247,15 @@ void live_get_status(struct live *live, struct live_status *status)
 	*status = live->status;
 }
 
+struct live_scope live_scope(const struct live *live)
+{
+	const struct task_set *tasks = &live->task_set;
+	bool is_machine = tasks->kind == TASKS_MACHINE && !tasks->cgroup;
+
+	return (struct live_scope){is_machine || tasks->kind == TASKS_USER, !is_machine,
+				   tasks->cgroup};
+}
+
 struct copy_size *live_copy_size(struct live *live)
 {
 	return &live->copy_size;

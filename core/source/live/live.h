@@ -14,10 +14,18 @@ struct live_status {
 	char target[128]; /* for a title: "postgres", "the whole machine" */
 	bool targets_exited;
 	bool command_ended;
-	int command_status; /* as in a shell: the exit code, or 128 plus the signal */
+	int command_status;    /* as in a shell: the exit code, or 128 plus the signal */
+	uint64_t command_peak; /* see child_command; 0 unless the command is the target */
 	bool ring_was_full;
 	uint32_t slowdown; /* 1, or the factor by which the rate was lowered to keep up */
 	float target_cost; /* an estimate, in percent of the target's time; negative if unknown */
+};
+
+/* Which figures from /proc describe the target. */
+struct live_scope {
+	bool is_wide;	    /* the machine's do: the target is all of it, some CPUs or a user */
+	bool has_size;	    /* the sum of its processes' sizes does */
+	const char *cgroup; /* a folder: only the processes in it belong to the target. Or NULL */
 };
 
 struct live;
@@ -46,6 +54,8 @@ void live_end_command_unless_stopped(struct live *live);
 
 void live_stop(struct live *live);
 void live_get_status(struct live *live, struct live_status *status);
+
+struct live_scope live_scope(const struct live *live);
 
 /* For copy_advisor_update. */
 never_null struct copy_size *live_copy_size(struct live *live);

@@ -121,6 +121,8 @@ void live_publish_status(struct live *live, bool is_final)
 	live->status.targets_exited = have_exited;
 	live->status.command_ended = live->command.ended;
 	live->status.command_status = live->command.status;
+	if (live->task_set.kind == TASKS_COMMAND && live->task_set.descendants)
+		live->status.command_peak = live->command.peak;
 	live->status.ring_was_full = live->rings.ever_overflowed;
 	live->status.slowdown = slowdown;
 	live->status.target_cost = live->dispatch.cost.percent;

@@ -47,6 +47,7 @@ static void describe_outsider(struct wakeups *wakeups, struct task_follow *follo
 	/* As an exec, it replaces whatever the analyser knew of the process. */
 	record.exec = !map_get(&wakeups->outside_processes, head->pid) &&
 		      !has_process(follow->events->tasks, head->pid);
+	record.is_outsider = true;
 	map_put(&wakeups->outside_threads, head->tid, head->pid);
 	map_put(&wakeups->outside_processes, head->pid, true);
 	queue_writer_send(follow->writer, &record.head, sizeof(record));
