@@ -61,6 +61,7 @@ $(BUILD)/obj/%.bpf.o: %.bpf.c $(FEATURES)
 		-MMD -MP -c -o $@ $<
 
 $(BPF_FOLDER)/instant_program.o: $(if $(BPF_COMPILE),$(BPF_FOLDER)/instant.bpf.o)
+$(BPF_FOLDER)/heap_program.o: $(if $(BPF_COMPILE),$(BPF_FOLDER)/heap.bpf.o)
 $(BPF_FOLDER)/task_filter.o: $(if $(BPF_COMPILE),$(BPF_FOLDER)/task_filter.bpf.o)
 
 $(BUILD)/libcore.a: $(CORE_OBJECTS)

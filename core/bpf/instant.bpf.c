@@ -325,8 +325,15 @@ RUN_INLINE void send_reading(struct plan_run *run, bool is_guess)
 	host_send(run, &reading->head, sizeof(*reading));
 }
 
+/* When the program runs. */
+enum timing {
+	AT_OVERFLOW,
+	BEFORE_SAMPLES,
+	AFTER_SAMPLES,
+};
+
 /* A tracepoint's program runs in every process, so it would slow others if it guessed frames. */
-RUN_INLINE void read_instant(bool precedes, bool guesses_frames, uint64_t frame_pointer,
+RUN_INLINE void read_instant(enum timing timing, bool guesses_frames, uint64_t frame_pointer,
 			     uint64_t stack_pointer)
 {
 	const struct instant_settings *shared = look_up(&settings, 0);
@@ -351,7 +358,8 @@ RUN_INLINE void read_instant(bool precedes, bool guesses_frames, uint64_t frame_
 					      .tid = ids.pid,
 					      .cpu = cpu,
 					      .began = bpf_ktime_get_ns(),
-					      .precedes = precedes};
+					      .precedes = timing == BEFORE_SAMPLES,
+					      .is_shared = timing == AFTER_SAMPLES};
 	if (!own)
 		relocate_guess(&state->run.plan.string, shared);
 	if (!own && !guesses_frames)
@@ -367,18 +375,28 @@ RUN_INLINE void read_instant(bool precedes, bool guesses_frames, uint64_t frame_
 
 SEC("perf_event") int stacktop_count(const uint64_t *context)
 {
-	read_instant(false, true, context[FRAME_POINTER_REGISTER], context[STACK_POINTER_REGISTER]);
+	read_instant(AT_OVERFLOW, true, context[FRAME_POINTER_REGISTER],
+		     context[STACK_POINTER_REGISTER]);
 	return 1;
 }
 
 SEC("tracepoint/any") int stacktop_trace(void *context)
 {
-	read_instant(true, false, 0, 0);
+	read_instant(BEFORE_SAMPLES, false, 0, 0);
 	return 1;
 }
 
 SEC("kprobe/any") int stacktop_probe(const uint64_t *context)
 {
-	read_instant(true, true, context[FRAME_POINTER_REGISTER], context[STACK_POINTER_REGISTER]);
+	read_instant(BEFORE_SAMPLES, true, context[FRAME_POINTER_REGISTER],
+		     context[STACK_POINTER_REGISTER]);
 	return 1;
+}
+
+/* Another program has written the samples, and this one gives its result. */
+SEC("kprobe/any") int stacktop_chain(const uint64_t *context)
+{
+	read_instant(AFTER_SAMPLES, true, context[FRAME_POINTER_REGISTER],
+		     context[STACK_POINTER_REGISTER]);
+	return 0;
 }

@@ -29,10 +29,12 @@ enum program_kind {
 	FOR_OVERFLOWS,
 	FOR_TRACEPOINTS,
 	FOR_UPROBES,
+	AFTER_PROBES,
 	PROGRAM_KINDS,
 };
 
-static const char *const program_names[] = {"stacktop_count", "stacktop_trace", "stacktop_probe"};
+static const char *const program_names[] = {"stacktop_count", "stacktop_trace", "stacktop_probe",
+					    "stacktop_chain"};
 
 /* Verifying takes time, so each kind is loaded when it is needed. They share the first's maps. */
 struct instant_program {
@@ -41,6 +43,7 @@ struct instant_program {
 	struct instant_settings settings;
 	struct instant_constants constants;
 	bool has_kernel_layout;
+	uint32_t chain_attach_type;
 	struct ring_buffer *ring;
 	instant_handler *handle;
 	void *context;
@@ -155,6 +158,9 @@ static struct error *load(struct instant_program *program, enum program_kind kin
 		bpf_program__set_autoload(
 			bpf_object__find_program_by_name(object, program_names[each]),
 			each == kind);
+	bpf_program__set_expected_attach_type(
+		bpf_object__find_program_by_name(object, program_names[AFTER_PROBES]),
+		program->chain_attach_type);
 	size_maps(object);
 	bpf_object__for_each_map(map, object) result = result ?: prepare_map(program, kind, map);
 	result = result ?: bpf_object__load(object);
@@ -272,6 +278,16 @@ struct error *instant_program_follow(struct instant_program *program,
 	int code = task_filter_chain(filter, program_descriptor(program, FOR_OVERFLOWS));
 
 	return code ? error_errno(code, "the BPF program does not attach") : NULL;
+}
+
+struct error *instant_program_after_probes(struct instant_program *program, uint32_t attach_type,
+					   int *fd)
+{
+	program->chain_attach_type = attach_type;
+	if (!program->objects[AFTER_PROBES])
+		TRY(load(program, AFTER_PROBES));
+	*fd = program_descriptor(program, AFTER_PROBES);
+	return NULL;
 }
 
 void instant_program_set_plan(struct instant_program *program, uint32_t pid,

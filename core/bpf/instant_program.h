@@ -29,6 +29,12 @@ must_check struct error *instant_program_attach(struct instant_program *program,
 must_check struct error *instant_program_follow(struct instant_program *program,
 						const struct task_filter *filter);
 
+#ifdef HAVE_LIBBPF
+/* The program for a probe's own to call once it has written its samples. Their types must agree. */
+must_check struct error *instant_program_after_probes(struct instant_program *program,
+						      uint32_t attach_type, int *fd);
+#endif
+
 /*
  * A NULL `plan` removes the process's. In that of GUESSED_PID, the variable is relocated if the
  * size of the program's code matches. If there are too many, the process's samples get no reading.

@@ -85,7 +85,8 @@ struct reading {
 	uint64_t string_address; /* of the captured variable, perhaps guessed; 0 if not read */
 	uint32_t frame_count;
 	uint16_t frames_result;
-	uint16_t precedes; /* the sample's time is surely later */
+	uint8_t precedes;  /* the sample's time is surely later */
+	uint8_t is_shared; /* by the samples of several events */
 
 	/* The stack beyond the kernel's copy. */
 	uint64_t first_page;

@@ -20,6 +20,7 @@ enum record_type {
 	RECORD_FORK,
 	RECORD_EXIT, /* of one thread; no body */
 	RECORD_SWITCH,
+	RECORD_FREE,
 	RECORD_LOSS,
 	RECORD_CPU_TIME,
 	RECORD_CODE,
@@ -90,6 +91,7 @@ struct record_sample {
 	enum sample_kind kind;
 	bool in_kernel;
 	bool in_interrupt;  /* an interrupt caused the event, not the task that it interrupted */
+	bool in_allocator;  /* its innermost frame is of malloc or the like */
 	bool is_backup;	    /* a buffer was full, so it has only the top of the stack */
 	bool was_mapped;    /* of ROLE_RSS: a page was at the address already */
 	uint8_t reason;	    /* of SAMPLE_BLOCKED: the wait_reason that its system call shows */
@@ -179,6 +181,12 @@ struct record_switch {
 	bool out;
 	bool preempted; /* it leaves the CPU though it could still run */
 	bool lost; /* no switch, but records are missing: the state is unknown until the next */
+};
+
+/* Of a block that ROLE_HEAP has sampled. It comes after the sample, though perhaps late. */
+struct record_free {
+	struct record head;
+	uint64_t id;
 };
 
 enum loss_kind {

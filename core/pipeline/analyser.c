@@ -148,6 +148,14 @@ static void on_task_record(struct analysis *analysis, const struct record *recor
 			    process);
 }
 
+static void on_free(struct analysis *analysis, const struct record_free *record)
+{
+	struct process *process = map_get_pointer(&analysis->tasks.by_pid, record->head.pid);
+
+	if (process)
+		stages_call(analysis, block_freed, process, record->id);
+}
+
 static void renew_builder(struct analysis *analysis)
 {
 	stages_call(analysis, flush);
@@ -279,6 +287,9 @@ static void analyse(struct analyser *analyser, const struct record *record)
 	case RECORD_SWITCH:
 		stages_call(analysis, context_switch, stage_task(analysis, record),
 			    record_as(switch, record));
+		break;
+	case RECORD_FREE:
+		on_free(analysis, record_as(free, record));
 		break;
 	case RECORD_COMM:
 	case RECORD_MMAP:

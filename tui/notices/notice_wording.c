@@ -20,6 +20,30 @@ static const struct {
 	{"gauge-saved-empty", "{} holds nothing: the file has only what was still held at its end"},
 	{"window-holds-nothing", "nothing that was allocated in that time is still held: the "
 				 "profile is {seconds} s long; widen --from, --to or --window"},
+	{"allocations-slow-target",
+	 "the target allocates {count} times a second, so about {}% of its time goes to the "
+	 "probes, "
+	 "whatever the rate of samples: keep the run short, or use -e rss"},
+	{"allocations-unseen",
+	 "some allocations are unseen, since the allocator returned by a way that has no probe: "
+	 "compare with -e rss"},
+	{"allocator-not-probed", "the allocations of {} are unseen, as it cannot be probed: {}"},
+	{"allocator-partly-probed",
+	 "calls of these in {} are unseen, as they cannot be probed: {}"},
+	{"allocator-probed-late",
+	 "a new process or allocator gets its probes some milliseconds after it starts, so its "
+	 "first allocations are unseen"},
+	{"heap-before-attach",
+	 "memory that was allocated before sampling began is unseen: heap has only what is new"},
+	{"heap-table-full", "heap is inexact, since the kernel's table of sampled blocks was full: "
+			    "sample less, with -c BYTES"},
+	{"no-allocator-found",
+	 "{} has no malloc that can be probed, so its allocations are unseen: it may be static and "
+	 "stripped, 32-bit, or have an allocator of its own; use -e rss"},
+	{"runtime-has-own-heap",
+	 "{} are not allocated with malloc, so alloc and heap do not see them: use -e rss"},
+	{"too-many-allocators", "only {} processes are probed at a time, so the allocations of the "
+				"others are unseen: name fewer with -p, or use -e rss"},
 	{"held-at-exit",
 	 "the target has ended, so {} has what its last processes still held as they exited"},
 	{"rss-around", "with --around, rss has what was first touched within the calls, under its "

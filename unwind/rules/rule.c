@@ -80,6 +80,19 @@ static bool is_entry_code(struct dso *dso, uint64_t address)
 	return false;
 }
 
+/* While the kernel handles a probe, the thread is one byte into the probed instruction. */
+static bool is_past_breakpoint(struct dso *dso, uint64_t function, uint64_t address)
+{
+	for (uint64_t pc = function, size = 1; size && pc < address; pc += size) {
+		struct code code = code_at_address(dso, pc);
+
+		size = code.at ? arch_effects(&code).size : 0;
+		if (pc + 1 == address)
+			return size > 1;
+	}
+	return false;
+}
+
 /*
  * Assembly often has one row for a whole function, or for many, whatever they push. So a row that
  * is still the function's first is checked against the code.
@@ -96,7 +109,8 @@ static bool is_contradicted(struct cfi *cfi, struct dso *dso, const struct eh_fr
 	     first.cfa_offset != rule->cfa_offset))
 		return false;
 	return inference_contradicts(dso, &(struct extent){entry->start, entry->end},
-				     address + is_return, is_return, rule->cfa_offset);
+				     address + is_return, is_return, rule->cfa_offset) &&
+	       (is_return || !is_past_breakpoint(dso, entry->start, address));
 }
 
 /* makecontext returns to the start of a function; Boost's fibers, to just after a jump. */

@@ -1,5 +1,6 @@
 #include "core/pipeline/sample/sample_stack.h"
 
+#include "core/pipeline/sample/allocator_frames.h"
 #include "core/runtime/scope_table.h"
 #include "symbols/kernel/kallsyms.h"
 #include "unwind/rules/call_check.h"
@@ -350,6 +351,8 @@ uint32_t make_stack(struct stack_maker *maker, struct task *task,
 		label_task(task, labels);
 		stack = user_stack(maker, task, sample, labels);
 	}
+	if (unlikely(sample->in_allocator))
+		stack = without_allocator_frames(maker->builder, stack);
 	stack = push_kernel_frames(maker, stack, sample);
 	return stack ?: builder_push_code(maker->builder, EMPTY_STACK, NULL, 0);
 }

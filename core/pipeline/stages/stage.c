@@ -2,9 +2,9 @@
 
 /* In the order that they are offered a sample: those that only add labels come first. */
 static const struct stage_type *const stage_types[] = {
-	&script_stage,	      &capture_stage,	 &wakers_stage,	     &off_cpu_stage,
-	&rss_stage,	      &call_timer_stage, &deep_stacks_stage, &process_sizes_stage,
-	&machine_meter_stage, &count_stage,
+	&script_stage,	      &capture_stage,	    &wakers_stage,     &off_cpu_stage,
+	&heap_stage,	      &rss_stage,	    &call_timer_stage, &deep_stacks_stage,
+	&process_sizes_stage, &machine_meter_stage, &count_stage,
 };
 
 static int compare_stages(const void *a, const void *b)

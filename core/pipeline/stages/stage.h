@@ -71,6 +71,7 @@ struct stage_type {
 	void (*exec)(struct stage *stage, struct task *task);
 	void (*mmap)(struct stage *stage, struct process *process,
 		     const struct record_mmap *record);
+	void (*block_freed)(struct stage *stage, struct process *process, uint64_t id);
 	void (*loss)(struct stage *stage);
 	void (*tick)(struct stage *stage);
 
@@ -144,6 +145,6 @@ struct held_stack stage_hold_stack(struct analysis *analysis, const struct stage
 uint32_t stage_use_stack(struct analysis *analysis, const struct held_stack *held,
 			 const struct task *task, struct labels *labels);
 
-extern const struct stage_type script_stage, capture_stage, wakers_stage, off_cpu_stage, rss_stage,
-	call_timer_stage, deep_stacks_stage, count_stage;
+extern const struct stage_type script_stage, capture_stage, wakers_stage, off_cpu_stage, heap_stage,
+	rss_stage, call_timer_stage, deep_stacks_stage, count_stage;
 extern const struct stage_type process_sizes_stage, machine_meter_stage;

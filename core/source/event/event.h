@@ -67,6 +67,13 @@ struct event {
 
 	struct tracepoint *tracepoint; /* or NULL */
 	bool kernel_only;	       /* it fires only in kernel mode */
+
+	/* Of `alloc` and `heap`, whose samples a BPF program writes. A 0 leaves it the choice. */
+	struct {
+		bool is_set;
+		uint64_t interval; /* bytes for each sample */
+		uint32_t rate;	   /* samples a second on each CPU */
+	} allocations;
 };
 
 /* What a sample holds besides its stack. Fields that the attribute omits are zero. */

@@ -133,6 +133,10 @@ char *event_explain_silence(const struct event_silence *silence)
 		return xasprintf("it fires only in the kernel, %s", why_no_kernel);
 	if (event->role == ROLE_OFF_CPU || event->role == ROLE_WALL)
 		return xstrdup("no thread of the target was seen to leave the CPU");
+	if (event->allocations.is_set)
+		return xstrdup(
+			"no call of malloc or the like was seen; -e rss sees any memory that "
+			"becomes resident");
 	if (!silence->has_counts)
 		return xstrdup("no sample has arrived yet");
 	if (event->parts.items[0].no_stack && silence->count)

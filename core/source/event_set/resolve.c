@@ -1,6 +1,7 @@
 #include "core/source/event_set/resolve.h"
 
 #include "core/base/clock.h"
+#include "core/base/privilege.h"
 #include "core/source/event/tracepoint.h"
 #include "core/source/perf_event/attr.h"
 #include "core/source/probe/probe.h"
@@ -337,6 +338,29 @@ static struct error *make_rss_event(const struct event_resolver *resolver,
 	return NULL;
 }
 
+static struct error *make_allocation_event(const struct event_resolver *resolver,
+					   const struct event_spec *spec, struct event *event)
+{
+	if (spec->terms.count)
+		return error_usage("%s has no term '%s': it takes period=N, freq=N and name=NAME",
+				   spec->name, spec->terms.items[0].name);
+	if (!has_capability(NEEDS_SYS_ADMIN))
+		return error_append(
+			error_privilege(NEEDS_SYS_ADMIN, "probes in the allocator need root"),
+			"; -e rss needs no privilege");
+	event->role = same_text(spec->name, "heap") ? ROLE_HEAP : ROLE_COUNT;
+	event->unit = UNIT_BYTES;
+	event->allocations.is_set = true;
+	event->allocations.interval = spec->frequency ? 0 : spec->period ?: resolver->context.sampling->period;
+	event->allocations.rate = spec->frequency ?: resolver->context.sampling->frequency;
+	vec_push(&event->parts, (struct event_part){{.type = PERF_TYPE_SOFTWARE,
+						     .config = PERF_COUNT_SW_BPF_OUTPUT,
+						     .sample_period = 1,
+						     .sample_type = PERF_SAMPLE_RAW},
+						    .reach = REACH_MACHINE});
+	return NULL;
+}
+
 static struct error *find_events(struct event_resolver *resolver, const struct event_spec *spec,
 				 event_list *events)
 {
@@ -352,6 +376,8 @@ static struct error *find_events(struct event_resolver *resolver, const struct e
 		event->unit = UNIT_WAIT_TIME;
 		return probe_calls(resolver, where, event);
 	}
+	if (same_text(spec->name, "alloc") || same_text(spec->name, "heap"))
+		return make_allocation_event(resolver, spec, event);
 	if (same_text(spec->name, WAKERS_EVENT))
 		return make_wakers_event(resolver, event);
 	if (same_text(spec->name, "rss"))
@@ -493,7 +519,8 @@ struct error *event_resolve(struct event_resolver *resolver, const struct event_
 			request_addresses(resolver->context.sampling, spec, &part->attr);
 			choose_leader(resolver, part);
 		}
-		event_choose_rate(resolver, spec, event);
+		if (!event->allocations.is_set)
+			event_choose_rate(resolver, spec, event);
 	}
 	return NULL;
 }

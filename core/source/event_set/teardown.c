@@ -15,32 +15,33 @@ static size_t count_slow_closes(const struct event_set *set)
 		const struct event *event = *each;
 
 		vec_each(part, &event->parts)
-			count += part->reach != REACH_INHERITED
+			count += part->reach != REACH_INHERITED && !event->allocations.is_set
 					 ? cpus
 					 : event->tracepoint && event->kernel_only;
 	}
 	return count;
 }
 
-static bool is_perf_event(uint32_t fd)
+static bool is_event_or_link(uint32_t fd)
 {
 	autofree char *path = xasprintf("/proc/self/fd/%u", fd);
 	char target[64] = "";
 
 	return readlink(path, target, sizeof(target) - 1) > 0 &&
-	       same_text(target, "anon_inode:[perf_event]");
+	       (same_text(target, "anon_inode:[perf_event]") ||
+		same_text(target, "anon_inode:bpf_link"));
 }
 
-int event_set_delegate_teardown(const struct event_set *set)
+int event_set_delegate_teardown(const struct event_set *set, size_t links)
 {
 	autovec id_list open = {0}, others = {0};
 	int ends[2];
 
-	if (!set || count_slow_closes(set) <= FEW_SLOW_CLOSES || pipe2(ends, O_CLOEXEC) < 0)
+	if (!set || count_slow_closes(set) + links <= FEW_SLOW_CLOSES || pipe2(ends, O_CLOEXEC) < 0)
 		return -1;
 	proc_list_descriptors(&open);
 	vec_each(fd, &open)
-		if ((int)*fd != ends[0] && !is_perf_event(*fd))
+		if ((int)*fd != ends[0] && !is_event_or_link(*fd))
 			vec_push(&others, *fd);
 	if (fork() == 0) {
 		char byte;

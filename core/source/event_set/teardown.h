@@ -9,6 +9,6 @@
 /*
  * If closing would be slow, forks a child that holds a copy of every perf descriptor, so that ours
  * close at once. Close the result after them: the child then exits, and does the slow closes.
- * Returns -1 if there is no child. `set` may be NULL.
+ * Returns -1 if there is no child. `set` may be NULL. `links` is how many BPF links have probes.
  */
-int event_set_delegate_teardown(const struct event_set *set);
+int event_set_delegate_teardown(const struct event_set *set, size_t links);

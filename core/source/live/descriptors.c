@@ -61,17 +61,24 @@ struct error *descriptors_explain(const struct open_events *events, const struct
 				pid, code);
 }
 
+static struct error *attach_program(struct open_events *events, const struct open_event *opened,
+				    int fd)
+{
+	if (opened->is_filtered)
+		return instant_program_follow(events->program, events->tasks->filter);
+	if (opened->event->allocations.is_set)
+		return heap_program_chain(events->heap.program, events->program);
+	return instant_program_attach(events->program, &opened->attr,
+				      opened->part->reach != REACH_INHERITED, fd);
+}
+
 void descriptors_attach_program(struct open_events *events, const struct open_event *opened, int fd)
 {
 	if (!events->program || !opened->part || opened->part->no_stack ||
 	    opened->part->no_user_stack || opened->ring == RING_BACKUP)
 		return;
 
-	struct error *error =
-		opened->is_filtered
-			? instant_program_follow(events->program, events->tasks->filter)
-			: instant_program_attach(events->program, &opened->attr,
-						 opened->part->reach != REACH_INHERITED, fd);
+	struct error *error = attach_program(events, opened, fd);
 
 	if (error)
 		notice_warning(events->notices, "instant-read-not-attached", opened->event->name,
@@ -114,6 +121,8 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 
 	if (sees_outsiders && !opened->part->no_user_stack)
 		code = waking_filter_set(events->tasks, events->task_set->cgroup, fd);
+	if (opened->event && opened->event->allocations.is_set)
+		code = heap_source_set_output(&events->heap, opened->event, cpu->cpu, fd);
 	if (code)
 		return code;
 	descriptors_attach_program(events, opened, fd);

@@ -29,6 +29,15 @@ static void describe_fault(const struct open_event *opened, const struct kernel_
 	record->weight = opened->has_only_addresses ? 0 : opened->backup ? sample->period : 1;
 }
 
+static void describe_allocation(const struct kernel_sample *sample, struct record_sample *record)
+{
+	struct reader raw = sample->raw;
+
+	record->in_allocator = true;
+	record->address = reader_u64(&raw);
+	record->weight = reader_u64(&raw);
+}
+
 /* False if it was dropped. */
 static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 			struct kernel_sample *sample, uint32_t woken_tid)
@@ -60,6 +69,8 @@ static bool send_sample(struct dispatch *dispatch, struct open_event *opened,
 	record->woken_tid = woken_tid;
 	if (opened->event->role == ROLE_RSS)
 		describe_fault(opened, sample, record);
+	if (opened->event->allocations.is_set)
+		describe_allocation(sample, record);
 	queue_writer_commit(writer, &record->head);
 	return true;
 }
@@ -189,6 +200,17 @@ static uint64_t count_loss(struct dispatch *dispatch, uint64_t reported)
 	return reported - repeats;
 }
 
+static void send_free(void *writer, const struct record_free *record)
+{
+	queue_writer_send(writer, &record->head, sizeof(*record));
+}
+
+void dispatch_frees(struct dispatch *dispatch, uint64_t until)
+{
+	heap_source_each_free(&dispatch->follow.events->heap, until, send_free,
+			      dispatch->follow.writer);
+}
+
 static void dispatch_side_record(struct dispatch *dispatch, const struct open_event *opened,
 				 uint64_t id, const union side_record *record, size_t size)
 {
@@ -222,6 +244,9 @@ static void dispatch_side_record(struct dispatch *dispatch, const struct open_ev
 		task->is_in_exec = type == RECORD_COMM;
 	if (type == RECORD_EXIT && !follow_exit(&dispatch->follow, record->head.tid))
 		return;
+	if (type == RECORD_EXIT)
+		dispatch_frees(dispatch, record->head.time);
+	heap_source_follow(&events->heap, &record->head);
 	queue_writer_send(dispatch->follow.writer, &record->head, size);
 	if (type == RECORD_FORK && task)
 		blocked_stacks_forked(dispatch->follow.blocked, task, record->head.tid);

@@ -26,6 +26,9 @@ struct dispatch {
 /* A record_handler, whose context is the dispatch. */
 void dispatch_record(void *context, const struct perf_event_header *header);
 
+/* Sends the frees of sampled blocks, which have a ring of their own. Call it after a drain. */
+void dispatch_frees(struct dispatch *dispatch, uint64_t until);
+
 /* For `on_gap` in struct rings. */
 void dispatch_gap(void *context, uint64_t until);
 

@@ -209,7 +209,8 @@ void live_destroy(struct live *live)
 
 	live_end_command(live, (struct interrupt){0});
 
-	autoclose int delegate = event_set_delegate_teardown(live->event_set);
+	autoclose int delegate =
+		event_set_delegate_teardown(live->event_set, heap_source_stop(&live->events.heap));
 
 	instant_reads_free(&live->reads);
 	open_events_free(&live->events);

@@ -81,6 +81,7 @@ static void compare_with_cpu_clock(struct live *live)
 	cpu_coverage_explain(&dispatch->coverage, &live->events,
 			     dispatch->follow.timers.has_short_tasks,
 			     dispatch->lost || live->writer.dropped);
+	target_cost_add_probes(&dispatch->cost, heap_source_read_counts(&live->events.heap));
 	target_cost_update(&dispatch->cost, &live->events, live->blocked.events.count, counted,
 			   now);
 }

@@ -260,9 +260,15 @@ struct error *open_events_add_event(struct open_events *events, const struct eve
 
 	if (event->role == ROLE_CALL_TIME && events->task_set->some_cpus)
 		notice_warning(events->notices, "calls-ignore-cpu-list");
+	if (event->allocations.is_set)
+		error = heap_source_add_event(&events->heap, events->event_set->resolver,
+					      events->task_set, event);
 	vec_each(part, &event->parts)
 		if (!error)
 			error = add_part(events, event, number, part);
+	if (!error && event->allocations.is_set)
+		error = heap_source_watch(&events->heap, event, events->task_set, events->tasks,
+					  events->started);
 	while (error && events->all.count > count) {
 		open_event_destroy(events, events->all.items[--events->all.count]);
 		events->has_switches = had_switches;
@@ -282,11 +288,13 @@ void open_events_start(struct open_events *events)
 		(*opened)->enabled = true;
 	}
 	cpu_clock_start(&events->clock);
+	heap_source_set_running(&events->heap, true);
 }
 
 void open_events_stop(struct open_events *events)
 {
 	cpu_clock_stop(&events->clock);
+	heap_source_set_running(&events->heap, false);
 
 	/* The tracker goes last, so that every sample has its mappings. */
 	for (size_t i = events->all.count; i-- > 0;)
@@ -299,6 +307,7 @@ void open_events_free(struct open_events *events)
 		open_event_destroy(events, *opened);
 	vec_free(&events->all);
 	cpu_clock_free(&events->clock);
+	heap_source_free(&events->heap);
 	map_free(&events->by_id);
 	map_free(&events->machine_newest_ids);
 }

@@ -8,6 +8,7 @@
 #include "core/base/thread.h"
 #include "core/bpf/instant_program.h"
 #include "core/source/event_set/event_set.h"
+#include "core/source/heap/heap_source.h"
 #include "core/source/perf_event/attr.h"
 #include "core/source/perf_event/timer_pace.h"
 #include "core/source/ring/ring.h"
@@ -93,6 +94,7 @@ struct open_events {
 	struct event_set *event_set;
 	struct notices *notices;
 	struct instant_program *program; /* for each descriptor that takes stacks, or NULL */
+	struct heap_source heap;
 	struct kernel_features features;
 	struct cpu_clock clock;
 	enum call_graph call_graph;

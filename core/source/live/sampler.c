@@ -170,6 +170,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 			wakeup_signal(&live->wakeup);
 		if (live->task_set.kind == TASKS_USER)
 			follow_user(live);
+		heap_source_catch_up(&live->events.heap, &live->tasks);
 		live->targets_are_gone =
 			live->task_set.kind == TASKS_NAMED && !any_task_lives(live);
 	}
@@ -193,6 +194,7 @@ static uint64_t drain(struct live *live)
 	instant_reads_collect(&live->reads);
 	rings_drain(&live->rings, now, dispatch_record, &live->dispatch);
 	instant_reads_expire(&live->reads, now);
+	dispatch_frees(&live->dispatch, now);
 	if (live->dispatch.records != before.records)
 		live->last_record = now;
 	if (live->dispatch.task_records != before.task_records) {
@@ -337,11 +339,14 @@ static void wait_for_plans(struct live *live)
 /* A uprobe holds its file, and the profile may stay open long after the run. */
 static void remove_probes(struct live *live)
 {
-	if (!event_resolver_close_files(live->event_set->resolver))
+	size_t links = heap_source_stop(&live->events.heap);
+
+	if (!event_resolver_close_files(live->event_set->resolver) && !live->events.heap.program)
 		return;
 
-	autoclose int delegate = event_set_delegate_teardown(live->event_set);
+	autoclose int delegate = event_set_delegate_teardown(live->event_set, links);
 
+	heap_source_remove_probes(&live->events.heap);
 	vec_each(opened, &live->events.all)
 		if ((*opened)->part && (*opened)->part->reach != REACH_INHERITED)
 			descriptors_close(&live->events, *opened);

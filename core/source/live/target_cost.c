@@ -11,6 +11,8 @@
 #define PINNED_READ_TIME 40000
 #define SWITCH_TIME 600 /* for a task that has any event */
 #define SWITCH_RECORDS_TIME 1700
+#define PROBE_TIME 700
+#define SINGLE_STEP_TIME 10000
 
 #define TIMER_TRIALS 5
 #define THREADS_EXAMINED 16
@@ -82,6 +84,12 @@ void target_cost_add_switch(struct target_cost *cost, const struct open_events *
 	cost->in_switches += SWITCH_RECORDS_TIME + switch_time(cost, events, task);
 }
 
+void target_cost_add_probes(struct target_cost *cost, struct heap_counts counts)
+{
+	cost->in_probes += counts.hits * PROBE_TIME + counts.stepped_hits * SINGLE_STEP_TIME;
+	cost->allocations += counts.calls;
+}
+
 /* A thread that switches often also runs often, so only some with samples are examined. */
 static void add_unrecorded_switches(struct target_cost *cost, const struct open_events *events,
 				    uint64_t now)
@@ -110,19 +118,25 @@ void target_cost_update(struct target_cost *cost, const struct open_events *even
 
 	uint64_t whole =
 		MAX(cpu_time - MIN(cpu_time, cost->cpu_time), (now - cost->updated) / LEAST_LOAD);
-	uint64_t spent = MIN(cost->in_samples + cost->in_switches, whole);
+	uint64_t spent = MIN(cost->in_samples + cost->in_switches + cost->in_probes, whole);
 
 	cost->percent = events->clock.is_unreliable ? -1 : 100 * (float)spent / (float)whole;
 	if (cost->percent > HIGH_TARGET_COST && !cost->has_warned) {
 		cost->has_warned = true;
-		if (cost->in_samples > cost->in_switches)
+		if (cost->in_probes &&
+		    3 * cost->in_probes > MAX(cost->in_samples, cost->in_switches))
+			notice_warning(events->notices, "allocations-slow-target",
+				       cost->allocations * MILLISECOND /
+					       ((now - cost->updated) / 1000),
+				       (int)cost->percent);
+		else if (cost->in_samples > cost->in_switches)
 			notice_warning(events->notices, "samples-slow-target", (int)cost->percent);
 		else if (has_switch_records)
 			notice_warning(events->notices, "waits-slow-target", (int)cost->percent);
 		else
 			notice_warning(events->notices, "switches-slow-target", (int)cost->percent);
 	}
-	cost->in_samples = cost->in_switches = 0;
+	cost->in_samples = cost->in_switches = cost->in_probes = cost->allocations = 0;
 	cost->updated = now;
 	cost->cpu_time = cpu_time;
 	map_free(&cost->busy_threads);

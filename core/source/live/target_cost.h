@@ -12,7 +12,8 @@ struct target_cost {
 	uint64_t timer_restart; /* measured here, since a hypervisor makes it ten times slower */
 
 	/* Since the last update. */
-	uint64_t in_samples, in_switches;
+	uint64_t in_samples, in_switches, in_probes;
+	uint64_t allocations;
 	struct map busy_threads; /* as keys: those with samples */
 
 	uint64_t updated, cpu_time; /* at the last update */
@@ -30,6 +31,8 @@ void target_cost_add_sample(struct target_cost *cost, const struct open_event *o
 /* Call it for each record of a switch out. */
 void target_cost_add_switch(struct target_cost *cost, const struct open_events *events,
 			    const struct known_thread *task);
+
+void target_cost_add_probes(struct target_cost *cost, struct heap_counts counts);
 
 /*
  * Sets `percent`, and warns once if it is high. It is a share of the target's CPU time, or of one

@@ -1,23 +1,16 @@
 #include "core/source/probe/symbol_search.h"
 
 #include <gelf.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <linux/magic.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include "core/base/map.h"
 #include "core/base/privilege.h"
 #include "core/base/text.h"
+#include "core/source/probe/command_files.h"
 #include "core/source/probe/shown_name.h"
 #include "core/source/system/procfs.h"
-
-#define LIBRARY_FOLDERS                                                                            \
-	"/usr/local/lib:/usr/lib/" ARCH_NAME "-linux-gnu:/lib/" ARCH_NAME "-linux-gnu:"            \
-	"/usr/lib64:/lib64:/usr/lib:/lib"
-#define LIBRARIES_MAX 512
 
 bool code_layout_read(struct dso *dso, struct code_layout *layout)
 {
@@ -152,154 +145,27 @@ static void search_mapping(void *context, const struct mapping_info *mapping)
 		search->places.items[i].file = identify_file(dso, path, mapping);
 }
 
-/* A new reference, or NULL if that is not an ELF file. */
-static struct dso *open_file(struct dso_cache *dsos, const char *path)
+static void search_file(void *context, const struct command_file *file)
 {
-	autofree char *real = realpath(path, NULL);
-	struct stat file;
-	uint64_t offset;
+	struct searcher *searcher = context;
 
-	if (!real || stat(real, &file) < 0 || !S_ISREG(file.st_mode))
-		return NULL;
-
-	struct mapping_info mapping = {
-		.pid = getpid(),
-		.tid = getpid(),
-		.end = file.st_size,
-		.device_major = major(file.st_dev),
-		.device_minor = minor(file.st_dev),
-		.inode = file.st_ino,
-		.path = real,
-	};
-	cleanup(release_dso) struct dso *dso = dso_cache_map(dsos, &mapping, &offset);
-
-	return dso_elf(dso) ? dso_ref(dso) : NULL;
-}
-
-/* The first file that matches `pattern` in a list of folders, or NULL. */
-static char *find_in_folders(const char *folders, const char *pattern)
-{
-	autofree char *copy = xstrdup(folders ?: "");
-
-	for (char *rest = copy; rest;) {
-		const char *folder = strsep(&rest, ":");
-		autofree char *path = xasprintf("%s/%s", folder, pattern);
-		cleanup(globfree) glob_t found = {0};
-
-		if (*folder && glob(path, 0, NULL, &found) == 0)
-			return xstrdup(found.gl_pathv[0]);
-	}
-	return NULL;
-}
-
-static char *find_program(const char *name)
-{
-	return strchr(name, '/') ? xstrdup(name) : find_in_folders(getenv("PATH"), name);
-}
-
-static char *find_library(const char *own_folders, const char *pattern)
-{
-	if (strchr(pattern, '/'))
-		return xstrdup(pattern);
-	return find_in_folders(getenv("LD_LIBRARY_PATH"), pattern)
-		       ?: find_in_folders(own_folders, pattern)
-				  ?: find_in_folders(LIBRARY_FOLDERS, pattern);
-}
-
-typedef VEC(char *) path_list;
-
-/* Takes ownership of the path. */
-static void add_path(path_list *paths, char *path)
-{
-	bool wanted = path && paths->count < LIBRARIES_MAX;
-
-	vec_each(known, paths)
-		wanted = wanted && !same_text(*known, path);
-	if (wanted)
-		vec_push(paths, path);
-	else
-		free(path);
-}
-
-static void add_run_path(struct buffer *folders, const char *run_path, const char *file)
-{
-	for (const char *origin; (origin = strstr(run_path, "$ORIGIN"));
-	     run_path = origin + strlen("$ORIGIN"))
-		buffer_printf(folders, "%.*s%.*s", (int)(origin - run_path), run_path,
-			      (int)(path_basename(file) - file), file);
-	buffer_printf(folders, "%s:", run_path);
-}
-
-/* The libraries that a file is linked with. Unlike ldd, this runs nothing. */
-static void add_needed(struct dso *dso, path_list *paths)
-{
-	Elf *elf = dso_elf(dso);
-	autobuffer struct buffer folders = {0};
-	autovec VEC(const char *) names = {0};
-	GElf_Shdr header;
-	GElf_Dyn entry;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
-			continue;
-		for (int i = 0; gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++) {
-			const char *text = elf_strptr(elf, header.sh_link, entry.d_un.d_val);
-
-			if (text && entry.d_tag == DT_NEEDED)
-				vec_push(&names, text);
-			else if (text && (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH))
-				add_run_path(&folders, text, dso_identity(dso)->path);
-		}
-	}
-	vec_each(name, &names)
-		add_path(paths, find_library(folders.data, *name));
-}
-
-/* `needed` gets the file's libraries, unless it is NULL. */
-static void search_file(struct searcher *searcher, char *path, bool is_command, path_list *needed)
-{
-	struct dso *dso = path ? open_file(searcher->search->dsos, path) : NULL;
-
-	if (!dso)
-		return;
-	if (!searcher->library || is_named(path, searcher->library))
-		add_places(searcher, (struct symbol_place){.dso = dso,
-							   .path = path,
-							   .file = (uintptr_t)dso,
-							   .is_command = is_command});
-	if (needed)
-		add_needed(dso, needed);
-	dso_unref(dso);
-}
-
-static void search_command(struct searcher *searcher, const char *command)
-{
-	autovec path_list paths = {0};
-	autofree char *preloaded = xstrdup(getenv("LD_PRELOAD") ?: "");
-
-	add_path(&paths, find_program(command));
-	for (char *rest = preloaded, *name; paths.count && (name = strsep(&rest, ": "));)
-		if (*name)
-			add_path(&paths, find_library(NULL, name));
-	for (size_t i = 0; i < paths.count; i++)
-		search_file(searcher, paths.items[i], i == 0, &paths);
-	vec_each(path, &paths)
-		free(*path);
+	if (!searcher->library || is_named(file->path, searcher->library))
+		add_places(searcher, (struct symbol_place){.dso = file->dso,
+							   .path = (char *)file->path,
+							   .file = (uintptr_t)file->dso,
+							   .is_command = file->is_program});
 }
 
 /* A file that the target may load later, or that any process may have. */
 static void search_named_file(struct searcher *searcher)
 {
-	const char *name = searcher->library;
-	autofree char *versioned = xasprintf("%s.so.[0-9]*", name);
-	autofree char *plain = xasprintf("%s.so", name);
-	autofree char *path = find_program(name)
-				      ?: find_library(NULL, name)
-						 ?: find_library(NULL, versioned)
-							    ?: find_library(NULL, plain);
+	autofree char *path = find_program_or_library(searcher->library);
+	cleanup(release_dso) struct dso *dso =
+		path ? open_elf_file(searcher->search->dsos, path) : NULL;
 
 	searcher->library = NULL;
-	search_file(searcher, path, false, NULL);
+	if (dso)
+		search_file(searcher, &(struct command_file){path, dso});
 }
 
 struct error *symbol_search_run(const struct event_context *context, const char *where,
@@ -320,7 +186,7 @@ struct error *symbol_search_run(const struct event_context *context, const char 
 			"with no process as the target, say where '%s' is, as in libc:%s", where,
 			where);
 	if (context->command)
-		search_command(&searcher, context->command);
+		command_each_file(search->dsos, context->command, search_file, &searcher);
 	for (size_t i = 0; i < context->pid_count; i++)
 		if (proc_each_mapping(context->pids[i], search_mapping, &searcher) == MAPS_HIDDEN)
 			searcher.hidden_pid = context->pids[i];

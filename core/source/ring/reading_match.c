@@ -76,8 +76,10 @@ const struct reading *reading_match_find(struct reading_match *match, const stru
 	if (!nearest)
 		return NULL;
 
-	/* A tracepoint has one reading for all of its events. An overflow has its own. */
-	nearest->used_by |= nearest->reading.precedes ? bit : UINT64_MAX;
+	/* A tracepoint or a probe has one reading for all of its events. An overflow has its own.
+	 */
+	nearest->used_by |=
+		nearest->reading.precedes || nearest->reading.is_shared ? bit : UINT64_MAX;
 	return &nearest->reading;
 }
 

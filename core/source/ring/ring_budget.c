@@ -18,6 +18,8 @@ static uint64_t event_rate(const struct event *event)
 
 bool budget_expects_bursts(const struct event *event)
 {
+	if (event->allocations.is_set)
+		return true;
 	return (event->role == ROLE_COUNT || event->role == ROLE_RSS) && !event->frequency &&
 	       !event->parts.items[0].no_stack;
 }

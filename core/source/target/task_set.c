@@ -194,6 +194,7 @@ struct error *task_set_init(const struct target *target, bool may_watch_machine,
 	}
 	if (target->command && !wide) {
 		task_set->kind = TASKS_COMMAND;
+		task_set->command = target->command[0];
 		snprintf(task_set->title, sizeof(task_set->title), "%s",
 			 path_basename(target->command[0]));
 		return NULL;

@@ -16,8 +16,9 @@ enum task_set_kind {
 
 struct task_set {
 	enum task_set_kind kind;
-	id_list pids; /* whole processes */
-	id_list tids; /* single threads */
+	id_list pids;	     /* whole processes */
+	id_list tids;	     /* single threads */
+	const char *command; /* of TASKS_COMMAND: its argv[0] */
 	uid_t uid;
 	bool descendants;
 	bool some_cpus; /* sample only on `cpus` */
