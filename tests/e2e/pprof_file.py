@@ -131,3 +131,22 @@ def address_stacks(path):
         frames = (place(locations[each]) for each in read_varints(sample.get(1, b"")))
         stacks[(*frames, end)] += next(read_varints(sample[2]))
     return stacks
+
+
+def script_lines(path, event, script):
+    """An event's weight by the innermost line of the script; 0 for stacks that are not in it."""
+    top = list(read_fields(gzip.decompress(path.read_bytes())))
+    strings = [value.decode(errors="replace") for number, value in top if number == 6]
+    functions, locations = ({fields[1]: fields for fields in (
+        dict(read_fields(value)) for number, value in top if number == wanted)}
+        for wanted in (5, 4))
+    weights = Counter()
+    for fields in (list(read_fields(value)) for number, value in top if number == 2):
+        labels = (dict(read_fields(value)) for number, value in fields if number == 3)
+        if not any(strings[label[1]] == "event" and strings[label[2]] == event for label in labels):
+            continue
+        lines = (dict(read_fields(locations[each][4])) for each in read_varints(dict(fields)[1]))
+        line = next((line.get(2, 0) for line in lines
+                     if strings[functions[line[1]].get(4, 0)].endswith(script)), 0)
+        weights[line] += sum(list(read_varints(dict(fields)[2]))[1:])
+    return weights

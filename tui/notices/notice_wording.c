@@ -22,8 +22,7 @@ static const struct {
 				 "profile is {seconds} s long; widen --from, --to or --window"},
 	{"allocations-slow-target",
 	 "the target allocates {count} times a second, so about {}% of its time goes to the "
-	 "probes, "
-	 "whatever the rate of samples: keep the run short, or use -e rss"},
+	 "probes, whatever the rate of samples: keep the run short, or use -e rss"},
 	{"allocations-unseen",
 	 "some allocations are unseen, since the allocator returned by a way that has no probe: "
 	 "compare with -e rss"},

@@ -76,11 +76,27 @@ static void keep_if_nearer(void *context, const char *name,
 	}
 }
 
+static bool is_about_memory(const char *name)
+{
+	static const char *const words[] = {"malloc", "free", "mem",	     "memory",	   "leak",
+					    "leaks",  "ram",  "allocations", "inuse_space"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (same_text(name, words[i]))
+			return true;
+	return false;
+}
+
 struct error *event_unknown(struct event_resolver *resolver, const char *name)
 {
 	autofree char *wanted = lower_case(name);
 	struct nearest nearest = {.wanted = wanted, .distance = strlen(name) / 3 + 2};
 
+	if (is_about_memory(wanted))
+		return error_usage(
+			"unknown event '%s': for memory, use heap (not yet freed), alloc "
+			"(all that is allocated) or rss (resident; needs no root)",
+			name);
 	for (enum event_family family = 0; family < FAMILY_COUNT; family++)
 		error_destroy(event_family_each(resolver, family, keep_if_nearer, &nearest));
 
