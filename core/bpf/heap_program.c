@@ -101,8 +101,8 @@ static int on_free(void *context, void *data, size_t size)
 
 static struct error *load_error(int code)
 {
-	if (code == EPERM && !has_capability(NEEDS_SYS_ADMIN))
-		return error_privilege(NEEDS_SYS_ADMIN, "probes in the allocator need root");
+	if (code == EPERM)
+		return error_privilege(NEEDS_BPF, "BPF is not permitted");
 	return error_errno(code, "the kernel refuses the BPF program, which needs Linux 5.15");
 }
 

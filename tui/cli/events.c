@@ -59,37 +59,37 @@ static void print_row(struct event_listing *listing, const char *name, const cha
 		printf("  %-32s %s\n", name, who);
 }
 
-static const char *allowed_users(const struct event_listing *listing, bool kernel_only)
+static const char *allowed_users(const struct event_listing *listing, const struct event *event)
 {
-	if (listing->paranoid > (kernel_only ? 1 : 2))
+	if (event->allocations.is_set || listing->paranoid > (event->kernel_only ? 1 : 2))
 		return "root";
 	return listing->paranoid > 1 ? "anyone (no kernel)" : "anyone";
 }
 
-static struct error *try_event(struct event_listing *listing, const char *name, bool *kernel_only)
+static struct error *try_event(struct event_listing *listing, const char *name, const char **users)
 {
 	cleanup(event_specs_free) event_specs specs = {0};
 	cleanup(event_list_free) event_list events = {0};
 
 	TRY(event_specs_parse(name, &specs));
 	TRY(event_resolve(listing->resolver, &specs.items[0], &events));
-	*kernel_only = events.items[0]->kernel_only;
+	*users = allowed_users(listing, events.items[0]);
 	return event_try(listing->resolver, &specs.items[0], events.items[0]);
 }
 
 static void list_event(void *context, const char *name, const char *description)
 {
 	struct event_listing *listing = context;
-	bool kernel_only = false;
+	const char *users = NULL;
 
 	if (!is_wanted(listing, name))
 		return;
 	listing->matches++;
 
-	struct error *error = try_event(listing, name, &kernel_only);
+	struct error *error = try_event(listing, name, &users);
 
 	if (!error)
-		print_row(listing, name, allowed_users(listing, kernel_only), description);
+		print_row(listing, name, users, description);
 	listing->unavailable += error != NULL;
 	listing->first_failure = error_first(listing->first_failure, error);
 }

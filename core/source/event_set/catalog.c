@@ -15,8 +15,8 @@ struct error *event_family_each(struct event_resolver *resolver, enum event_fami
 		break;
 	case FAMILY_MEMORY:
 		visit(context, "rss", "memory made resident and still so, by first touch");
-		visit(context, "heap", "bytes from malloc and not yet freed; needs root");
-		visit(context, "alloc", "bytes from malloc, freed or not; needs root");
+		visit(context, "heap", "bytes from malloc and not yet freed");
+		visit(context, "alloc", "bytes from malloc, freed or not");
 		break;
 	case FAMILY_SOFTWARE:
 		generic_event_each(PERF_TYPE_SOFTWARE, visit, context);

@@ -1,7 +1,6 @@
 #include "core/source/event_set/resolve.h"
 
 #include "core/base/clock.h"
-#include "core/base/privilege.h"
 #include "core/source/event/tracepoint.h"
 #include "core/source/perf_event/attr.h"
 #include "core/source/probe/probe.h"
@@ -344,10 +343,6 @@ static struct error *make_allocation_event(const struct event_resolver *resolver
 	if (spec->terms.count)
 		return error_usage("%s has no term '%s': it takes period=N, freq=N and name=NAME",
 				   spec->name, spec->terms.items[0].name);
-	if (!has_capability(NEEDS_SYS_ADMIN))
-		return error_append(
-			error_privilege(NEEDS_SYS_ADMIN, "probes in the allocator need root"),
-			"; -e rss needs no privilege");
 	event->role = same_text(spec->name, "heap") ? ROLE_HEAP : ROLE_COUNT;
 	event->unit = UNIT_BYTES;
 	event->allocations.is_set = true;

@@ -1,5 +1,6 @@
 #include "core/source/heap/heap_source.h"
 
+#include "core/base/privilege.h"
 #include "core/source/probe/probe_traits.h"
 
 /* Samples a second on each CPU, and on all of them, unless the user sets a rate. */
@@ -22,6 +23,10 @@ struct error *heap_source_add_event(struct heap_source *source,
 {
 	const struct pmu *pmu = pmu_find(&resolver->pmus, "uprobe");
 
+	if (!has_capability(NEEDS_SYS_ADMIN))
+		return error_append(
+			error_privilege(NEEDS_SYS_ADMIN, "probes in the allocator need root"),
+			"; -e rss needs no privilege");
 	if (task_set->kind == TASKS_MACHINE)
 		return error_new(
 			"probes in every process's allocator would slow the whole machine: "

@@ -50,6 +50,7 @@ static const char *const prefixes[] = {"", "je_", "_rjem_"};
 struct allocator_search {
 	struct dso *dso;
 	bool is_program; /* its allocator need not be exported */
+	uint64_t memset_address;
 	struct map seen; /* functions by address, since many have several names */
 	heap_probe_list others, calls;
 	struct buffer left_out;
@@ -64,13 +65,6 @@ static bool find_function(const struct allocator_search *search, const char *pre
 		return symbol->kind == SYMBOL_FUNCTION;
 	return search->is_program && dso_find_symbol(search->dso, whole, symbol) &&
 	       symbol->kind == SYMBOL_FUNCTION;
-}
-
-static unsigned argument_register(unsigned position)
-{
-	static const unsigned registers[] = {NO_REGISTER, ARCH_ARG0, ARCH_ARG1, ARCH_ARG2};
-
-	return registers[position];
 }
 
 static uint16_t offset_of_register(unsigned reg)
@@ -101,17 +95,17 @@ static void add_probe(const struct allocator_search *search, const struct probe_
 static void add_entry(struct allocator_search *search, const struct allocator_function *function,
 		      const flow_graph *graph)
 {
-	unsigned size = argument_register(function->size), out = argument_register(function->out);
-	unsigned count = argument_register(function->count);
-	unsigned freed = argument_register(function->freed);
-	uint64_t one = 1, used = one << size | one << count | one << freed | one << out;
-	struct probe_point point = probe_point_of_entry(graph, used & ~(one << NO_REGISTER));
+	unsigned one = 1, used = one << function->size | one << function->count |
+				 one << function->freed | one << function->out;
+	unsigned registers[1 + PROBED_ARGUMENTS] = {NO_REGISTER};
+	struct probe_point point = probe_point_of_entry(graph, used >> 1, registers + 1);
 
 	add_probe(search, &point,
-		  (struct heap_site){
-			  function->size ? SITE_CALL : SITE_FREE, .size = offset_of_register(size),
-			  .count = offset_of_register(count), .freed = offset_of_register(freed),
-			  .out = offset_of_register(out)},
+		  (struct heap_site){function->size ? SITE_CALL : SITE_FREE,
+				     .size = offset_of_register(registers[function->size]),
+				     .count = offset_of_register(registers[function->count]),
+				     .freed = offset_of_register(registers[function->freed]),
+				     .out = offset_of_register(registers[function->out])},
 		  function->size ? &search->calls : &search->others);
 }
 
@@ -142,7 +136,7 @@ static void add_function(struct allocator_search *search, const char *prefix, co
 	if (!find_function(search, prefix, name, &symbol) || map_get(&search->seen, symbol.address))
 		return;
 	map_put(&search->seen, symbol.address, true);
-	if (!flow_graph_build(search->dso, symbol.address, &graph) ||
+	if (!flow_graph_build(search->dso, symbol.address, search->memset_address, &graph) ||
 	    !graph.items->traits.is_safe) {
 		buffer_printf(&search->left_out, "%s%s%s", search->left_out.size ? ", " : "",
 			      prefix, name);
@@ -180,6 +174,8 @@ void allocator_plan_make(struct dso *dso, struct allocator_plan *plan)
 	for (size_t i = 0; is_native(dso) && i < ARRAY_SIZE(prefixes); i++) {
 		if (!find_function(&search, prefixes[i], "malloc", &symbol))
 			continue;
+		if (find_function(&search, "", "memset", &symbol))
+			search.memset_address = symbol.address;
 		for (size_t j = 0; j < ARRAY_SIZE(c_functions); j++)
 			add_function(&search, prefixes[i], c_functions[j].name, &c_functions[j]);
 	}

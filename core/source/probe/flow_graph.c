@@ -64,7 +64,7 @@ static bool call_returns(struct dso *dso, const struct flow_node *call, unsigned
 	return !call->effects.target || !never_returns(dso, call->effects.target);
 }
 
-static void decode(const struct dso *dso, struct flow_node *node)
+static void decode(const struct dso *dso, uint64_t memset_address, struct flow_node *node)
 {
 	struct code code = code_at(dso, node->address);
 
@@ -74,13 +74,15 @@ static void decode(const struct dso *dso, struct flow_node *node)
 		return;
 	}
 	node->traits = probe_traits_of(&code, &node->effects);
-	if (node->effects.flow == FLOW_JUMP && is_stub(dso, node->effects.target))
+	if (node->effects.flow == FLOW_JUMP &&
+	    (node->effects.target == memset_address || is_stub(dso, node->effects.target)))
 		node->effects.flow = FLOW_TAIL_CALL;
 }
 
 struct graph_builder {
 	struct dso *dso;
 	flow_graph *graph;
+	uint64_t memset_address;
 	struct map positions;  /* by address, plus one */
 	VEC(unsigned) strings; /* by position: the addresses loaded since the last branch */
 };
@@ -101,7 +103,7 @@ static void add_successors(struct graph_builder *builder, size_t position)
 	struct flow_node node = builder->graph->items[position];
 	unsigned strings = builder->strings.items[position];
 
-	decode(builder->dso, &node);
+	decode(builder->dso, builder->memset_address, &node);
 
 	enum control_flow flow = node.effects.flow;
 
@@ -116,9 +118,9 @@ static void add_successors(struct graph_builder *builder, size_t position)
 		builder->graph->items[node.target].is_target = true;
 }
 
-bool flow_graph_build(struct dso *dso, uint64_t entry, flow_graph *graph)
+bool flow_graph_build(struct dso *dso, uint64_t entry, uint64_t memset_address, flow_graph *graph)
 {
-	struct graph_builder builder = {dso, graph};
+	struct graph_builder builder = {dso, graph, memset_address};
 
 	node_at(&builder, entry, 0);
 	for (size_t i = 0; i < graph->count && graph->count <= NODES_MAX; i++)

@@ -20,5 +20,8 @@ struct flow_node {
 /* The entry comes first. */
 typedef VEC(struct flow_node) flow_graph;
 
-/* False if the function is too large. */
-bool flow_graph_build(struct dso *dso, uint64_t entry, flow_graph *graph);
+/*
+ * False if the function is too large. A jump to the file's own memset, if that is not 0, counts as
+ * one to the PLT: a probe in it would slow all of its callers.
+ */
+bool flow_graph_build(struct dso *dso, uint64_t entry, uint64_t memset_address, flow_graph *graph);

@@ -1,39 +1,61 @@
 #include "core/source/probe/probe_points.h"
 
-static struct probe_point entry_at(const struct flow_node *node, int64_t pushed)
+/* What a function's first instructions have done. */
+struct entry_state {
+	int64_t pushed;
+	uint64_t holders[PROBED_ARGUMENTS]; /* a bit for each register that has the argument */
+};
+
+static void move_argument(const struct effect *effect, uint64_t *holders)
 {
-	return (struct probe_point){node->address, !node->traits.is_emulated, CONDITION_ALWAYS,
-				    .frame = {ARCH_SP, pushed}};
+	uint64_t written = UINT64_C(1) << effect->reg & ~(UINT64_C(1) << NO_REGISTER);
+	bool is_copy =
+		effect->kind == EFFECT_ADD && !effect->offset && *holders >> effect->base & 1;
+
+	*holders = is_copy ? *holders | written : *holders & ~written;
 }
 
-/* False if the instruction changes an argument, or the stack pointer by an unknown amount. */
-static bool can_skip(const struct flow_node *node, uint64_t arguments, int64_t *pushed)
+/* False if the instruction loses a wanted argument, or the position of the frame. */
+static bool skip(const struct flow_node *node, unsigned wanted, struct entry_state *state)
 {
 	if (node->effects.flow != FLOW_NEXT || !node->traits.is_exact)
 		return false;
-	for (unsigned i = 0; i < node->effects.count; i++) {
-		const struct effect *effect = &node->effects.list[i];
-
-		if (effect->kind == EFFECT_ADD && effect->reg == ARCH_SP && effect->base == ARCH_SP)
-			*pushed -= effect->offset;
-		else if (effect->kind != EFFECT_STORE &&
-			 (effect->reg == ARCH_SP || arguments >> effect->reg & 1))
+	for (const struct effect *effect = node->effects.list;
+	     effect < node->effects.list + node->effects.count; effect++) {
+		if (effect->kind == EFFECT_STORE)
+			continue;
+		if (effect->reg == ARCH_SP &&
+		    (effect->kind != EFFECT_ADD || effect->base != ARCH_SP))
 			return false;
+		if (effect->reg == ARCH_SP)
+			state->pushed -= effect->offset;
+		for (unsigned i = 0; i < PROBED_ARGUMENTS; i++) {
+			move_argument(effect, &state->holders[i]);
+			if (wanted >> i & 1 && !state->holders[i])
+				return false;
+		}
 	}
 	return true;
 }
 
-struct probe_point probe_point_of_entry(const flow_graph *graph, uint64_t arguments)
+struct probe_point probe_point_of_entry(const flow_graph *graph, unsigned wanted,
+					unsigned registers[PROBED_ARGUMENTS])
 {
+	const struct entry_state start = {0, {1 << ARCH_ARG0, 1 << ARCH_ARG1, 1 << ARCH_ARG2}};
 	const struct flow_node *node = graph->items;
-	int64_t pushed = 0;
+	struct entry_state state = start;
 
-	while (!node->traits.is_emulated) {
-		if (!can_skip(node, arguments, &pushed) || graph->items[node->next].is_target)
-			return entry_at(graph->items, 0);
+	while (!node->traits.is_emulated && skip(node, wanted, &state) &&
+	       !graph->items[node->next].is_target)
 		node = &graph->items[node->next];
+	if (!node->traits.is_emulated) {
+		node = graph->items;
+		state = start;
 	}
-	return entry_at(node, pushed);
+	for (unsigned i = 0; i < PROBED_ARGUMENTS; i++)
+		registers[i] = state.holders[i] ? __builtin_ctzll(state.holders[i]) : NO_REGISTER;
+	return (struct probe_point){node->address, !node->traits.is_emulated, CONDITION_ALWAYS,
+				    .frame = {ARCH_SP, state.pushed}};
 }
 
 /* A value at the function's return, in terms of the registers before one instruction. */

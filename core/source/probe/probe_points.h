@@ -23,8 +23,11 @@ struct probe_point {
 
 typedef VEC(struct probe_point) probe_point_list;
 
-/* `arguments` has a bit for each register that must still have its value from the call. */
-struct probe_point probe_point_of_entry(const flow_graph *graph, uint64_t arguments);
+#define PROBED_ARGUMENTS 3
+
+/* `wanted` has a bit for each argument. `registers` gets those that hold them at the point. */
+struct probe_point probe_point_of_entry(const flow_graph *graph, unsigned wanted,
+					unsigned registers[PROBED_ARGUMENTS]);
 
 enum result_kind {
 	RESULT_IN_REGISTER,

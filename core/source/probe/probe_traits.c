@@ -12,7 +12,7 @@ static const char one_byte_is_exact[] = ".x.x.x...x.x.x...x.x.x...x.x.x.."
 					".x.xxx.x.x.x.x..x..............."
 					"........xx..............xxxxxxxx"
 					".x.....x.x.......x.x............"
-					"...............................x";
+					".......................x.......x";
 
 static const char after_0f_is_exact[] = "................xxxxxxxxx.....xx"
 					"........xx......................"
@@ -39,8 +39,6 @@ static bool is_exact(const struct x86_instruction *found, unsigned modrm)
 		return is_on_memory;
 	case 0xf6:
 		return extension == 0;
-	case 0xf7: /* not a multiplication or a division */
-		return extension < 4;
 	case 0x11e: /* endbr64 */
 		return modrm == 0xfa;
 	default:
@@ -93,6 +91,12 @@ struct probe_traits probe_traits_of(const struct code *code, struct effects *eff
 		traits.taken |= (uint32_t)condition_holds(found.opcode & 15, flags) << flags;
 	if (zeroes_register(&found, modrm))
 		effects->list[0].kind = EFFECT_CONSTANT;
+
+	/* A multiplication or a division. */
+	if (found.opcode == 0xf7 && (modrm >> 3 & 7) >= 4) {
+		effects_clobber(effects, ARCH_RESULT);
+		effects_clobber(effects, ARCH_ARG2);
+	}
 	return traits;
 }
 
