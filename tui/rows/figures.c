@@ -49,7 +49,13 @@ static int process_width(const struct ui *ui)
 	if (!(ui_view(ui)->flags & VIEW_MAIN_PROCESS) ||
 	    !snapshot_has_several_processes(ui->snapshot))
 		return 0;
-	return COLS >= 140 ? 30 : COLS >= 110 ? 22 : 17;
+	if (COLS >= 100)
+		return COLS >= 140 ? 30 : 22;
+
+	/* It takes the room of the trend, which says more if the processes have one name. */
+	return ui->snapshot->usage.memory_total || ui->snapshot->thread_weights->has_several_names
+		       ? 17
+		       : 0;
 }
 
 /* The room that text columns need beyond the name's, before bars and amounts get any. */

@@ -457,6 +457,7 @@ static size_t read_comm(uint16_t misc, struct reader *body, struct record_comm *
 {
 	record->head.type = RECORD_COMM;
 	record->exec = misc & PERF_RECORD_MISC_COMM_EXEC;
+	record->is_outsider = false;
 	read_task(body, &record->head);
 
 	const char *comm = reader_string(body);

@@ -55,7 +55,7 @@ static struct column_widths plan_columns(const struct ui *ui, int room)
 	}
 	if (widths.of[PROCESS_FUNCTION])
 		widths.of[PROCESS_FUNCTION] =
-			MIN(FUNCTION_WIDTH_MIN + MAX(spare, 0) / 4, FUNCTION_WIDTH_MAX);
+			MIN(FUNCTION_WIDTH_MIN + MAX(spare, 0) / 3, FUNCTION_WIDTH_MAX);
 	return widths;
 }
 
@@ -195,7 +195,7 @@ void draw_process_row(struct ui *ui, const struct row *row, struct pen *pen)
 		struct pen *cell = &pens.of[PROCESS_FUNCTION];
 		autofree char *name = function_label(entry->hottest, pen_room(cell));
 
-		pen_text(cell, entry->hottest->kind == CODE_KERNEL ? STYLE_KERNEL : STYLE_LIBRARY,
+		pen_text(cell, entry->hottest->kind == CODE_KERNEL ? STYLE_KERNEL : STYLE_QUIET,
 			 name);
 	}
 }

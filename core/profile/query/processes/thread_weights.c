@@ -58,6 +58,7 @@ void thread_weights_finish(struct snapshot *snapshot)
 			continue;
 		first = first ?: &threads[i];
 		weights->has_several_processes |= threads[i].pid != first->pid;
+		weights->has_several_names |= !same_text(name_of(&threads[i]), name_of(first));
 	}
 	vec_each(part, &weights->all)
 		part->thread = positions[part->thread];

@@ -15,7 +15,7 @@ struct thread_weights {
 	VEC(struct thread_weight) all;
 	VEC(uint32_t) first; /* by node, like `next` */
 	struct map positions;
-	bool has_several_processes;
+	bool has_several_processes, has_several_names; /* among the selected threads */
 };
 
 /* While the snapshot is built. The second follows the sorting of its threads. */
