@@ -54,7 +54,7 @@ def test_the_manual_lists_every_environment_variable():
 
 def test_the_manual_explains_every_marker_frame():
     markers = in_source(r'"(\[[a-z][a-zA-Z ,:]*\])"')
-    not_frames = {"[heap]", "[uprobes]", "[vsyscall]"}  # names in /proc/PID/maps
+    not_frames = {"[heap]", "[uprobes]", "[vsyscall]", "[never]"}  # words in /proc and /sys
     text = "".join(PAGES[page] for page in USER_PAGES)
     assert len(markers) > 10
     assert not [marker for marker in markers - not_frames if marker not in text]

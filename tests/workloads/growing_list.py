@@ -1,8 +1,8 @@
-"""Keeps 20 KiB in a list for each MiB that it frees again, from a line on its input."""
+"""Keeps 20 KiB in a list for each MiB that it frees again: growing_list.py ROUNDS"""
 import mmap
 import signal
+import sys
 
-ROUNDS = 1000
 kept = []
 
 
@@ -18,7 +18,7 @@ def keep():
 
 print("ready", flush=True)
 input()
-for _ in range(ROUNDS):
+for _ in range(int(sys.argv[1])):
     churn()
     keep()
 print("done", flush=True)

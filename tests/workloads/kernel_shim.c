@@ -14,6 +14,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/fcntl.h>
+#include <linux/ioctl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,7 @@
 #include "tests/workloads/shim.h"
 
 int open(const char *path, int flags, ...);
+int ioctl(int fd, unsigned long request, ...);
 int personality(unsigned long persona);
 void *dwarf_getcfi_elf(void *elf);
 
@@ -42,6 +44,8 @@ static long version_needed(const struct perf_event_attr *attr)
 		return 513;
 	if (attr_has_flag(attr, ATTR_BUILD_ID))
 		return 512;
+	if (attr->sample_type & PERF_SAMPLE_DATA_PAGE_SIZE)
+		return 511;
 	if (attr->context_switch)
 		return 403;
 	return attr->use_clockid ? 401 : 0;
@@ -73,6 +77,21 @@ static long open_event(system_call *real, const long *words)
 	if (!code)
 		return real(SYS_perf_event_open, words[0], words[1], words[2], words[3], words[4]);
 	errno = code;
+	return -1;
+}
+
+int ioctl(int fd, unsigned long request, ...)
+{
+	bool is_pagemap_scan = _IOC_TYPE(request) == 'f' && _IOC_NR(request) == 16;
+	va_list list;
+
+	va_start(list, request);
+	long argument = va_arg(list, long);
+	va_end(list);
+
+	if (!is_pagemap_scan || setting("SHIM_KERNEL", 9999) >= 607)
+		return (int)syscall(SYS_ioctl, fd, request, argument);
+	errno = ENOTTY;
 	return -1;
 }
 

@@ -50,6 +50,7 @@ TOUCHER(after_children)
 TOUCHER(in_thread)
 
 static char *old_blocks[2];
+static const char *next_word; /* on the command line, after the scene's name */
 
 static void say(const char *text)
 {
@@ -98,7 +99,7 @@ FRAME static void file_reader(const volatile char *block, size_t size)
 /* What is kept takes the addresses that were just returned, as at the top of a heap. */
 FRAME static void leak(void)
 {
-	size_t rounds = strtoul(getenv("ROUNDS") ?: "400", NULL, 10);
+	size_t rounds = strtoul(next_word, NULL, 10);
 	char *top = map(rounds * KEPT + MIB);
 
 	for (size_t round = 0; round < rounds; round++, top += KEPT) {
@@ -174,8 +175,6 @@ static void remap(void)
 
 static void populate(void)
 {
-	rest();
-	rest();
 	map_with(BLOCK, MAP_POPULATE);
 }
 
@@ -255,8 +254,7 @@ static void hide(void)
 
 static void leave(void)
 {
-	rest();
-	rest();
+	usleep(500000);
 	exit(0);
 }
 
@@ -298,10 +296,12 @@ int main(int argc, char **argv)
 
 	for (int i = 0; argc > 1 && strcmp(argv[1], "wait") == 0 && i < 2; i++)
 		old_blocks[i] = before_attach(map(BLOCK), BLOCK);
-	for (int i = 1; i < argc; i++)
+	for (int i = 1; i < argc; i++) {
+		next_word = argv[i + 1] ?: "";
 		for (size_t scene = 0; scene < sizeof(scenes) / sizeof(*scenes); scene++)
 			if (strcmp(argv[i], scenes[scene].name) == 0)
 				scenes[scene].run();
+	}
 	say("done");
 	pause();
 }

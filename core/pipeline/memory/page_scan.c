@@ -18,7 +18,7 @@
 /* PAGEMAP_SCAN, from Linux 6.7. It holds the target's mmap lock until it has found so many. */
 #define PAGES_PER_QUERY 8192
 #define REGIONS_PER_QUERY 256
-#define QUERY _IOWR('f', 16, struct query)
+#define QUERY _IOWR('f', 16, struct pagemap_query)
 
 enum category {
 	IS_FILE = 1 << 2,
@@ -27,12 +27,12 @@ enum category {
 	IS_HUGE = 1 << 6
 };
 
-struct query {
+struct pagemap_query {
 	uint64_t size, flags, start, end, walk_end, regions, region_count, max_pages;
 	uint64_t inverted, required, any_of, returned;
 };
 
-struct region {
+struct pagemap_region {
 	uint64_t start, end, categories;
 };
 
@@ -148,7 +148,7 @@ static int read_without_queries(struct scanning *scanning, struct page_range ran
 	return code;
 }
 
-static int add_region(struct scanning *scanning, const struct region *region)
+static int add_region(struct scanning *scanning, const struct pagemap_region *region)
 {
 	struct page_scan *scan = scanning->scan;
 	struct page_range range = {region->start / scanning->page_size,
@@ -165,8 +165,8 @@ static int add_region(struct scanning *scanning, const struct region *region)
 
 static int read_range(struct scanning *scanning, struct page_range range)
 {
-	struct region regions[REGIONS_PER_QUERY] = {0};
-	struct query query = {
+	struct pagemap_region regions[REGIONS_PER_QUERY] = {0};
+	struct pagemap_query query = {
 		.size = sizeof(query),
 		.start = range.start * scanning->page_size,
 		.end = range.end * scanning->page_size,
@@ -239,7 +239,8 @@ struct page_scan *page_scan_read(const struct scan_request *request)
 	struct scanning scanning = {request, scan, pagemap, (uint64_t)getpagesize()};
 
 	scan->error = pagemap < 0 ? errno : 0;
-	scan->has_zero_pages = ioctl(pagemap, QUERY, &(struct query){sizeof(struct query)}) < 0;
+	scan->has_zero_pages =
+		ioctl(pagemap, QUERY, &(struct pagemap_query){sizeof(struct pagemap_query)}) < 0;
 	scan->knows_shared = request->wants_shared || scan->has_zero_pages;
 	scan->error = scan->error ?: read_pages(&scanning);
 	if (scan->error == ENOENT)

@@ -43,7 +43,9 @@ struct scanner {
 	pthread_mutex_t lock;
 	pthread_cond_t wakeup;
 	VEC(struct watch *) watches; /* only the thread removes any */
-	bool is_stopping, is_urgent;
+	uint64_t due;		     /* of the next round */
+	uint64_t rested_at;	     /* only an urgent scan comes before this */
+	bool is_stopping;
 };
 
 /* A hash of the fields of /proc/PID/stat that change with the resident pages; 0 if there are none.
@@ -167,10 +169,12 @@ static void watch_destroy(struct watch *watch)
 	free(watch);
 }
 
-/* Returns when the next round is due. It is called with the lock. */
-static uint64_t run_round(struct scanner *scanner)
+/* It is called with the lock. */
+static void run_round(struct scanner *scanner)
 {
-	uint64_t due = UINT64_MAX, cost = 0;
+	uint64_t due = clock_now() + LONGEST_SLEEP, cost = 0;
+
+	scanner->due = UINT64_MAX;
 
 	/* Newest first, as a process's first scan is the most urgent. */
 	for (size_t i = scanner->watches.count; i-- > 0 && !scanner->is_stopping;) {
@@ -190,8 +194,10 @@ static uint64_t run_round(struct scanner *scanner)
 		}
 		due = MIN(due, watch->due);
 	}
-	return clock_now() + CLAMP(MAX(due - MIN(due, clock_now()), cost * REST_FACTOR),
-				   SHORTEST_INTERVAL, LONGEST_SLEEP);
+	scanner->rested_at =
+		clock_now() + CLAMP(cost * REST_FACTOR, SHORTEST_INTERVAL, LONGEST_SLEEP);
+	if (scanner->due)
+		scanner->due = MAX(MIN(scanner->due, due), scanner->rested_at);
 }
 
 static void *run(void *argument)
@@ -200,12 +206,10 @@ static void *run(void *argument)
 
 	HOLD(&scanner->lock);
 	while (!scanner->is_stopping) {
-		scanner->is_urgent = false;
-
-		uint64_t due = run_round(scanner);
-
-		if (!scanner->is_stopping && !scanner->is_urgent)
-			condition_wait_until(&scanner->wakeup, &scanner->lock, due);
+		if (clock_now() < scanner->due)
+			condition_wait_until(&scanner->wakeup, &scanner->lock, scanner->due);
+		else
+			run_round(scanner);
 	}
 	return NULL;
 }
@@ -247,9 +251,10 @@ struct watch *scanner_watch(struct scanner *scanner, uint32_t pid, bool is_urgen
 
 	HOLD(&scanner->lock);
 	vec_push(&scanner->watches, watch);
-	scanner->is_urgent |= is_urgent;
-	if (is_urgent)
+	if (is_urgent || scanner->rested_at < scanner->due) {
+		scanner->due = is_urgent ? 0 : scanner->rested_at ?: 1;
 		pthread_cond_signal(&scanner->wakeup);
+	}
 	return watch;
 }
 
