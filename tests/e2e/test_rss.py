@@ -27,7 +27,7 @@ def wait_for_scans(pid):
     def sleeps():
         found = re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", thread_status(pid, "page-scan"))
         return int(found[1]) if found else 0
-    wanted = wait_until(sleeps) + 4
+    wanted = wait_until(sleeps) + 5
     wait_until(lambda: sleeps() >= wanted)
 
 
@@ -39,10 +39,13 @@ def attached(who, commands, *flags, **options):
         pids = ",".join(str(target.pid) for target in targets)
         profiler = stack.enter_context(
             profiling("-e", "rss", *flags, "-p", pids, **who.options, **options))
-        wait_for_scans(profiler.process.pid)
         for target in targets:
-            release(target)
-        assert all(target.stdout.readline() == b"done\n" for target in targets)
+            line = b"ready\n"
+            while line == b"ready\n":
+                wait_for_scans(profiler.process.pid)
+                release(target)
+                line = target.stdout.readline()
+            assert line == b"done\n"
         wait_for_scans(profiler.process.pid)
         return profiler.interrupt()
 

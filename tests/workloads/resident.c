@@ -1,6 +1,7 @@
 /*
  * Makes memory resident in known amounts: resident [wait] SCENE... After its scenes it prints
- * "done" and sleeps. With "wait", it prints "ready" and reads a byte first.
+ * "done" and sleeps. With "wait", it prints "ready" and reads a byte at the start, and wherever
+ * a scan should come.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -58,10 +59,20 @@ static void say(const char *text)
 	fflush(stdout);
 }
 
-/* Long enough for a scan, on all but a stalled machine. */
+static void wait_for_byte(void)
+{
+	say("ready");
+	if (read(STDIN_FILENO, &(char){0}, 1) < 0)
+		abort();
+}
+
+/* Leaves time for a scan. */
 static void rest(void)
 {
-	usleep(100000);
+	if (old_blocks[0])
+		wait_for_byte();
+	else
+		usleep(300000);
 }
 
 /* With a hole on each side, so that it is a mapping of its own. */
@@ -254,7 +265,7 @@ static void hide(void)
 
 static void leave(void)
 {
-	usleep(500000);
+	rest();
 	exit(0);
 }
 
@@ -262,12 +273,6 @@ static void touch_and_exit(void)
 {
 	keep(map(BLOCK), BLOCK);
 	_exit(0);
-}
-
-static void wait_for_byte(void)
-{
-	say("ready");
-	getchar();
 }
 
 int main(int argc, char **argv)

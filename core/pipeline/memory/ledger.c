@@ -60,6 +60,12 @@ struct holding *ledger_charge(struct ledger *ledger, struct account *account,
 	return holding;
 }
 
+struct charge ledger_describe(const struct ledger *ledger, const struct holding *holding)
+{
+	return (struct charge){holding->slice, builder_held_stack(ledger->builder, holding->stack),
+			       *holding->labels};
+}
+
 static void destroy_holding(struct ledger *ledger, struct holding *holding)
 {
 	if (map_get_pointer(&ledger->current, holding->key) == holding)

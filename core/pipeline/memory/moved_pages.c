@@ -3,106 +3,117 @@
 /* Allocators copy smaller blocks. */
 #define SMALLEST_MOVE 8
 
-/* The part of a destination that vanished pages must account for. */
+/* The part of a destination's unexplained pages that must be accounted for. */
 #define EXPLAINED_SHARE 0.75
 
-static int compare_sizes(const void *a, const void *b)
-{
-	const struct page_range *first = a, *second = b;
+struct source {
+	struct page_range span;
+	uint64_t pages; /* 0 once it is used */
+};
 
-	return COMPARE(range_size(*second), range_size(*first))
-		       ?: COMPARE(first->start, second->start);
+typedef VEC(struct source) source_list;
+
+static bool has_mapping(const struct page_scan *scan, struct page_range mapping)
+{
+	const struct page_range *found = ranges_find(&scan->mappings, mapping.start);
+
+	return found && found->start == mapping.start && found->end == mapping.end;
 }
 
-/* Neighbouring blocks may both have moved, so a run ends where a mapping began. */
-static page_ranges list_sources(const struct page_scan *before, const page_ranges *vanished)
+static uint64_t count_within(const page_ranges *set, struct page_range limits)
 {
-	page_ranges sources = {0};
+	autovec page_ranges found = ranges_within(set, limits);
 
-	vec_each(run, vanished) {
-		struct page_range left = *run;
-		const struct page_range *mapping;
+	return ranges_size(&found);
+}
 
-		while (left.start < left.end &&
-		       (mapping = ranges_find(&before->movable, left.start)) &&
-		       ranges_find(&before->movable, mapping->end) && mapping->end < left.end) {
-			vec_push(&sources, (struct page_range){left.start, mapping->end});
-			left.start = mapping->end;
-		}
-		if (!ranges_find(&before->file, left.start))
-			vec_push(&sources, left);
+/* The kernel merges neighbouring blocks until they move, so a source may be part of a mapping. */
+static source_list list_sources(const struct page_changes *changes)
+{
+	source_list sources = {0};
+
+	vec_each(mapping, &changes->before->movable) {
+		autovec page_ranges gone = ranges_within(&changes->gone, *mapping);
+		uint64_t pages = ranges_size(&gone);
+
+		if (pages < SMALLEST_MOVE || has_mapping(changes->after, *mapping))
+			continue;
+
+		bool is_whole = pages == count_within(&changes->before->resident, *mapping);
+
+		vec_push(&sources, (struct source){{is_whole ? mapping->start : gone.items[0].start,
+						    vec_last(&gone).end},
+						   pages});
 	}
-	vec_sort(&sources, compare_sizes);
 	return sources;
 }
 
-static bool can_explain(const page_ranges *sources, uint64_t room, uint64_t wanted)
+/* The largest that would end on a resident page. */
+static struct source *choose_source(const struct page_changes *changes, source_list *sources,
+				    struct page_range mapping)
 {
-	uint64_t found = 0;
+	struct source *best = NULL;
 
 	vec_each(source, sources)
-		found += range_size(*source) <= room ? range_size(*source) : 0;
-	return wanted >= SMALLEST_MOVE && (double)found >= EXPLAINED_SHARE * (double)wanted;
+		if (source->pages > (best ? best->pages : 0) &&
+		    range_size(source->span) <= range_size(mapping) &&
+		    ranges_find(&changes->after->resident,
+				mapping.start + range_size(source->span) - 1))
+			best = source;
+	return best;
 }
 
-/* Consumes the sources from their starts, and the range likewise. */
-static void fill(struct page_range *range, uint64_t room, page_ranges *sources, size_t *next,
-		 page_moves *moves)
+static uint64_t end_of_unexplained(const struct page_changes *changes, struct page_range mapping)
 {
-	while (range_size(*range) && *next < sources->count) {
-		struct page_range *source = &sources->items[*next];
-		uint64_t size = range_size(*source) <= room
-					? MIN(range_size(*source), range_size(*range))
-					: 0;
+	uint64_t end = mapping.start;
 
-		if (size)
-			vec_push(moves, (struct page_move){{source->start, source->start + size},
-							   range->start});
+	for (uint64_t last = mapping.end; end < last;) {
+		uint64_t middle = end + (last - end) / 2;
+
+		if (page_owners_count(&changes->unexplained, (struct page_range){middle, last}))
+			end = middle + 1;
 		else
-			++*next;
-		source->start += size;
-		range->start += size;
+			last = middle;
 	}
+	return end;
 }
 
-static void move_into(struct page_range mapping, page_ranges *sources,
-		      struct page_owners *unexplained, page_moves *moves)
+static bool find_move(const struct page_changes *changes, source_list *sources,
+		      struct page_range mapping, struct page_move *move)
 {
-	autovec owned_ranges destinations = page_owners_take(unexplained, mapping);
-	size_t next = 0;
+	/* Another block was here since the last scan, so faults at these addresses may be its own.
+	 */
+	bool was_used = count_within(&changes->missing, mapping);
 
-	vec_each(each, &destinations) {
-		fill(&each->range, range_size(mapping), sources, &next, moves);
-		if (range_size(each->range))
-			page_owners_put(unexplained, each->range, each->owner);
-	}
+	if (has_mapping(changes->before, mapping) ||
+	    !(was_used || page_owners_have(&changes->unexplained, mapping.start) ||
+	      ranges_find(&changes->before->resident, mapping.start)))
+		return false;
+
+	uint64_t wanted = page_owners_count(&changes->unexplained, mapping);
+	struct source *source =
+		wanted >= SMALLEST_MOVE ? choose_source(changes, sources, mapping) : NULL;
+
+	if (!source || (double)(source->pages + ranges_size(&changes->missing)) <
+			       EXPLAINED_SHARE * (double)wanted)
+		return false;
+
+	uint64_t end = mapping.start + range_size(source->span);
+	uint64_t grown_end = was_used ? mapping.end : end_of_unexplained(changes, mapping);
+
+	*move = (struct page_move){source->span, mapping.start, {end, MAX(end, grown_end)}};
+	source->pages = 0;
+	return true;
 }
 
-static bool is_new(const struct page_scan *before, struct page_range mapping)
+page_moves find_moves(const struct page_changes *changes)
 {
-	const struct page_range *old = ranges_find(&before->mappings, mapping.start);
-
-	return !old || old->start != mapping.start || old->end != mapping.end;
-}
-
-page_moves find_moves(const struct page_scan *before, const struct page_scan *scan,
-		      const page_ranges *vanished, struct page_owners *unexplained)
-{
-	autovec page_ranges destinations = {0};
+	autovec source_list sources = list_sources(changes);
 	page_moves moves = {0};
+	struct page_move move;
 
-	vec_each(mapping, &scan->movable)
-		if (page_owners_have(unexplained, mapping->start) && is_new(before, *mapping))
-			vec_push(&destinations, *mapping);
-	if (!destinations.count)
-		return moves;
-
-	autovec page_ranges sources = list_sources(before, vanished);
-
-	vec_sort(&destinations, compare_sizes);
-	vec_each(mapping, &destinations)
-		if (can_explain(&sources, range_size(*mapping),
-				page_owners_count(unexplained, *mapping)))
-			move_into(*mapping, &sources, unexplained, &moves);
+	vec_each(mapping, &changes->after->movable)
+		if (sources.count && find_move(changes, &sources, *mapping, &move))
+			vec_push(&moves, move);
 	return moves;
 }

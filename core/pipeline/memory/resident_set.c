@@ -9,10 +9,11 @@
 struct update {
 	struct resident_set *set;
 	const struct page_scan *before, *scan;
-	struct page_owners unexplained; /* new pages with no fault yet */
-	owned_ranges found;		/* touched and resident */
-	struct page_owners missing;	/* touched and not resident */
-	page_ranges vanished;		/* those, and the pages that only `before` has */
+	uint64_t time; /* from time zero */
+	struct page_changes changes;
+	struct page_owners found,
+		missing;      /* the touches whose pages are resident, and the others */
+	page_ranges vanished; /* the pages that only `before` has */
 };
 
 void resident_set_inherit(struct resident_set *set, const struct resident_set *parent)
@@ -76,9 +77,9 @@ static struct charge charge_of(const struct resident_set *set, const struct touc
 			       toucher->faults * set->context->sizes.bytes};
 }
 
-static void explain(struct update *update, struct page_range range)
+static void forget(struct page_owners *table, struct page_range range)
 {
-	free(page_owners_take(&update->unexplained, range).items);
+	free(page_owners_take(table, range).items);
 }
 
 /* A write to a shared mapping of a file faults too, but copies nothing. */
@@ -89,7 +90,7 @@ static bool is_same_file_page(const struct update *update, const struct toucher 
 	       ranges_find(&update->before->resident, page);
 }
 
-static void sort_touch(struct update *update, struct owned_range touch)
+static void sort_touch(struct update *update, struct owned_range touch, page_ranges *faulted)
 {
 	const struct toucher *toucher = touch.owner.pointer;
 	autovec page_ranges found = ranges_within(&update->scan->resident, touch.range);
@@ -98,13 +99,28 @@ static void sort_touch(struct update *update, struct owned_range touch)
 	vec_each(range, &found) {
 		if (is_same_file_page(update, toucher, range->start))
 			continue;
-		vec_push(&update->found, (struct owned_range){*range, touch.owner});
-		explain(update, *range);
+		page_owners_put(&update->found, *range, touch.owner);
+		forget(&update->changes.unexplained, *range);
+		if (!toucher->was_mapped)
+			ranges_append(faulted, *range);
 	}
 	vec_each(range, &missing) {
 		page_owners_put(&update->missing, *range, touch.owner);
-		vec_push(&update->vanished, *range);
+		ranges_append(&update->changes.missing, *range);
 	}
+}
+
+static void sort_touches(struct update *update)
+{
+	autovec owned_ranges touched = page_owners_take_all(&update->set->touches.pages);
+	autovec page_ranges faulted = {0};
+
+	vec_each(each, &touched)
+		sort_touch(update, *each, &faulted);
+
+	autovec page_ranges untouched = ranges_without(&update->scan->resident, &faulted);
+
+	update->changes.gone = ranges_without(&update->before->resident, &untouched);
 }
 
 static void charge_extents(struct update *update, struct page_range touched,
@@ -113,10 +129,11 @@ static void charge_extents(struct update *update, struct page_range touched,
 	struct resident_set *set = update->set;
 
 	for (uint64_t page = touched.start;
-	     page < touched.end && update->unexplained.groups.count;) {
+	     page < touched.end && update->changes.unexplained.groups.count;) {
 		struct page_range extent = fault_extent(&set->context->sizes, update->scan,
-							&update->unexplained, page);
-		autovec owned_ranges claimed = page_owners_take(&update->unexplained, extent);
+							&update->changes.unexplained, page);
+		autovec owned_ranges claimed =
+			page_owners_take(&update->changes.unexplained, extent);
 
 		vec_each(each, &claimed)
 			hold(set, each->range, charge_of(set, toucher, 0));
@@ -141,7 +158,9 @@ static bool charge_huge_page(struct update *update, struct page_range touched,
 
 static void charge_found(struct update *update)
 {
-	vec_each(each, &update->found) {
+	autovec owned_ranges found = page_owners_take_all(&update->found);
+
+	vec_each(each, &found) {
 		const struct toucher *toucher = each->owner.pointer;
 
 		if (charge_huge_page(update, each->range, toucher))
@@ -152,37 +171,69 @@ static void charge_found(struct update *update)
 	}
 }
 
-static struct page_range moved(struct page_range range, const struct page_move *move)
-{
-	return (struct page_range){range.start - move->from.start + move->to,
-				   range.end - move->from.start + move->to};
-}
-
-static void follow_move(struct update *update, const struct page_move *move)
+/* The faults of these pages cannot be told from others, so they go to the block's last toucher. */
+static void charge_grown(struct update *update, struct page_range grown, const struct holding *last)
 {
 	struct resident_set *set = update->set;
-	autovec owned_ranges held = page_owners_take(&set->held, move->from);
-	autovec owned_ranges touched = page_owners_take(&update->missing, move->from);
+	autovec page_ranges resident = ranges_within(&update->scan->resident, grown);
 
-	release(set, moved(move->from, move));
-	vec_each(each, &held)
-		page_owners_put(&set->held, moved(each->range, move), each->owner);
-	vec_each(each, &touched)
-		hold(set, moved(each->range, move),
-		     charge_of(set, each->owner.pointer, range_size(each->range)));
+	vec_each(range, &resident) {
+		forget(&update->found, *range);
+		if (!last) {
+			release(set, *range);
+			page_owners_put(&update->changes.unexplained, *range,
+					(struct page_owner){0});
+			continue;
+		}
+
+		struct charge charge = ledger_describe(&set->context->ledger, last);
+
+		charge.time = update->time;
+		charge.samples = range_size(*range);
+		charge.weight = set->context->sizes.bytes;
+		forget(&update->changes.unexplained, *range);
+		hold(set, *range, charge);
+	}
 }
 
-static void release_vanished(struct update *update)
+static void follow_move(struct update *update, const struct page_move *move,
+			const owned_ranges *held)
 {
-	ranges_sort(&update->vanished);
+	uint64_t shift = move->to - move->from.start;
+	struct page_range to = {move->to, move->from.end + shift};
+	autovec page_ranges resident = ranges_within(&update->scan->resident, to);
+	autovec page_ranges absent = ranges_without(&(page_ranges){&to, 1, 1}, &resident);
+	autovec page_ranges moved = ranges_within(&update->before->resident, move->from);
 
-	autovec page_moves moves =
-		find_moves(update->before, update->scan, &update->vanished, &update->unexplained);
+	release(update->set, to);
+	vec_each(range, &moved) {
+		struct page_range now = {range->start + shift, range->end + shift};
+
+		forget(&update->found, now);
+		forget(&update->changes.unexplained, now);
+	}
+	vec_each(each, held)
+		page_owners_put(
+			&update->set->held,
+			(struct page_range){each->range.start + shift, each->range.end + shift},
+			each->owner);
+	charge_grown(update, move->grown, held->count ? vec_last(held).owner.pointer : NULL);
+	vec_each(range, &absent)
+		release(update->set, *range);
+}
+
+/* One block may move to where another was, so all are taken up before any is put down. */
+static void follow_moves(struct update *update)
+{
+	autovec page_moves moves = find_moves(&update->changes);
+	autovec VEC(owned_ranges) held = {0};
 
 	vec_each(move, &moves)
-		follow_move(update, move);
-	vec_each(range, &update->vanished)
-		release(update->set, *range);
+		vec_push(&held, page_owners_take(&update->set->held, move->from));
+	for (size_t i = 0; i < moves.count; i++) {
+		follow_move(update, &moves.items[i], &held.items[i]);
+		vec_free(&held.items[i]);
+	}
 }
 
 static void keep_unfinished_faults(struct update *update)
@@ -200,10 +251,10 @@ static void keep_unfinished_faults(struct update *update)
 }
 
 /* Leaves out what may be older than the run, or than the fork. */
-static void charge_unexplained(struct update *update, struct charge charge)
+static void charge_unexplained(struct update *update, const struct labels *labels)
 {
 	struct resident_set *set = update->set;
-	autovec owned_ranges left = page_owners_take_all(&update->unexplained);
+	autovec owned_ranges left = page_owners_take_all(&update->changes.unexplained);
 	autovec page_ranges ranges = {0};
 
 	vec_each(each, &left)
@@ -216,9 +267,12 @@ static void charge_unexplained(struct update *update, struct charge charge)
 	}
 	if (!ranges.count)
 		return;
-	charge.stack = builder_push_mark(set->context->ledger.builder, EMPTY_STACK, NO_FAULT_MARK);
-	charge.samples = 1;
-	charge.weight = set->context->sizes.bytes;
+
+	struct charge charge = {
+		update->time,
+		builder_push_mark(set->context->ledger.builder, EMPTY_STACK, NO_FAULT_MARK),
+		*labels, 1, set->context->sizes.bytes};
+
 	vec_each(range, &ranges)
 		hold(set, *range, charge);
 	set->context->bytes_without_fault += ranges_size(&ranges) * charge.weight;
@@ -245,27 +299,29 @@ static void find_new_pages(struct update *update)
 	autovec page_ranges added = ranges_without(&update->scan->resident, &old);
 
 	vec_each(range, &added)
-		page_owners_put(&update->unexplained, *range, (struct page_owner){0});
+		page_owners_put(&update->changes.unexplained, *range, (struct page_owner){0});
 	update->vanished = ranges_without(&old, &update->scan->resident);
 }
 
-void resident_set_update(struct resident_set *set, struct page_scan *scan,
-			 const struct charge *no_fault)
+void resident_set_update(struct resident_set *set, struct page_scan *scan, uint64_t time,
+			 const struct labels *no_fault)
 {
-	struct update update = {set, set->scan ?: scan, scan};
-	autovec owned_ranges touched = page_owners_take_all(&set->touches.pages);
+	const struct page_scan *before = set->scan ?: scan;
+	struct update update = {set, before, scan, time, {before, scan}};
 
 	remove_zero_pages(set, scan);
 	find_new_pages(&update);
-	vec_each(each, &touched)
-		sort_touch(&update, *each);
+	sort_touches(&update);
+	follow_moves(&update);
 	charge_found(&update);
-	release_vanished(&update);
+	vec_each(range, &update.vanished)
+		release(set, *range);
 	keep_unfinished_faults(&update);
 	if (no_fault)
-		charge_unexplained(&update, *no_fault);
-	page_owners_free(&update.unexplained);
-	vec_free(&update.found);
+		charge_unexplained(&update, no_fault);
+	page_owners_free(&update.changes.unexplained);
+	vec_free(&update.changes.gone);
+	vec_free(&update.changes.missing);
 	vec_free(&update.vanished);
 	page_scan_unref(set->scan);
 	set->scan = scan;

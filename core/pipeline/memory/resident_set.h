@@ -41,11 +41,11 @@ void resident_set_inherit(struct resident_set *set, const struct resident_set *p
 bool resident_set_may_grow(const struct resident_set *set, uint64_t page, bool was_mapped);
 
 /*
- * Takes over a scan that is newer than every fault so far. Pages that came with no fault get the
- * time and labels of `no_fault`, or are not counted if that is NULL.
+ * Takes over a scan that is newer than every fault so far. `time` is from time zero. Pages that
+ * came with no fault get the labels `no_fault`, or are not counted if that is NULL.
  */
-void resident_set_update(struct resident_set *set, struct page_scan *scan,
-			 const struct charge *no_fault);
+void resident_set_update(struct resident_set *set, struct page_scan *scan, uint64_t time,
+			 const struct labels *no_fault);
 
 /* If there can be no scan: charges the faults since the last one, under UNCHECKED_MARK. */
 void resident_set_charge_unchecked(struct resident_set *set);

@@ -20,7 +20,7 @@
 #define RESCAN_REST_FACTOR 1000
 
 /* Scans that the analyser has not reached yet. */
-#define WAITING_SCANS_MAX 32
+#define WAITING_SCANS_MAX 64
 
 struct watch {
 	/* Under the lock. */
@@ -153,6 +153,8 @@ static uint64_t check(struct scanner *scanner, struct watch *watch, size_t watch
 		scan->ended + (scan->error ? RESCAN_INTERVAL : MAX(interval, cost * REST_FACTOR));
 
 	HOLD(&scanner->lock);
+	if (scan->is_repeat && watch->scans.count && vec_last(&watch->scans)->is_repeat)
+		page_scan_unref(watch->scans.items[--watch->scans.count]);
 	if (!watch->scans.count)
 		watch->first_ended = scan->ended;
 	vec_push(&watch->scans, scan);

@@ -106,14 +106,13 @@ static void update_set(struct rss *rss, struct rss_process *state, struct page_s
 	struct analysis *analysis = rss->stage.analysis;
 	const struct task *leader = map_get_pointer(&analysis->tasks.by_tid, state->process->pid);
 	struct task unknown = {.tid = state->process->pid, .process = state->process};
-	struct charge no_fault = {analysis->time, .labels = {.event = rss->event, .cpu = -1}};
+	struct labels no_fault = {.event = rss->event, .cpu = -1};
 
 	memcpy(unknown.comm, state->process->name, COMM_SIZE);
-	label_task(leader && leader->process == state->process ? leader : &unknown,
-		   &no_fault.labels);
+	label_task(leader && leader->process == state->process ? leader : &unknown, &no_fault);
 
 	/* After the end, faults are no longer sampled. */
-	resident_set_update(&state->set, scan,
+	resident_set_update(&state->set, scan, analysis->time,
 			    rss->has_ended || analysis->sampling->around ? NULL : &no_fault);
 }
 

@@ -149,7 +149,8 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 		return;
 	opened->has_fired = opened->pace.period;
 	dispatch->follow.timers.sampled_time += opened->pace.period;
-	sample.reading = instant_reads_of_sample(dispatch->reads, opened, &sample.head);
+	if (!opened->has_only_addresses)
+		sample.reading = instant_reads_of_sample(dispatch->reads, opened, &sample.head);
 	if (send_sample(dispatch, opened, &sample, 0) && is_switch)
 		blocked_stacks_sampled(dispatch->follow.blocked, task, &sample);
 }
