@@ -153,9 +153,12 @@ def test_a_python_list_that_grows_is_found_by_its_line(user, tmp_path):  # noqa:
     path = getattr(user, "folder", tmp_path) / "saved.pb.gz"
     attached(user, [[DEBIAN_PYTHON, script, rounds]], "--format", "pprof", "-o", path)
     report = folded(path)
-    assert report.share("keep (growing_list.py)") >= 90, report
+
+    # Without privilege, how many samples are read too late for their frames depends on the load.
+    whole = () if user is Caller else ["<module> (growing_list.py)"]
+    assert report.share("keep (growing_list.py)", of=whole) >= 90, report
     assert report.weight() == pytest.approx(rounds * KEPT, rel=0.15), report
-    with terminal("view", path, "--frames", "script") as screen:
+    with terminal("view", path, "--frames", "script", "--focus", "^keep$") as screen:
         screen.expect(r"keep +growing_list\.py")
         screen.press("a")
         screen.expect(r"(100\.0|9\d\.\d)% .* kept\.append")

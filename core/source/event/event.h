@@ -60,7 +60,8 @@ struct event {
 	uint64_t period; /* these two are as in struct record_event */
 	uint32_t frequency;
 	uint32_t stack_rate_max; /* of ROLE_RSS: beyond so many a second, it is thinned; or 0 */
-	bool has_default_rate;	 /* it has a frequency, and the user did not choose it */
+	bool has_default_rate;	 /* it has a frequency or that limit, and the user did not choose it
+				  */
 
 	/* Without privilege, a SAMPLE_SWITCHING part has exclude_kernel set, and never samples. */
 	VEC(struct event_part) parts;

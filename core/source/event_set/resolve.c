@@ -451,6 +451,7 @@ static void choose_rss_rate(const struct sampling *sampling, const struct event_
 			    uint64_t period, struct event *event)
 {
 	event->parts.items[0].attr.sample_period = period ?: 1;
+	event->has_default_rate = !period && !spec->frequency && !sampling->frequency;
 	event->stack_rate_max = period ? 0 : spec->frequency ?: sampling->frequency ?: RSS_STACK_RATE;
 }
 

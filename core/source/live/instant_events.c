@@ -114,6 +114,14 @@ static uint32_t affordable_slowdown(const struct open_events *events,
 	return slowdown;
 }
 
+/* For an event with no frequency. */
+static uint32_t affordable_rate(const struct open_events *events)
+{
+	return (uint32_t)(SECOND / 100 * PAUSED_PERCENT_MAX /
+			  (USUAL_PAUSE + open_events_wakeup_time(events)))
+		       ?: 1;
+}
+
 void instant_events_choose_wakeups(struct open_events *events, const struct read_plans *plans,
 				   uint64_t now)
 {
@@ -137,6 +145,8 @@ void instant_events_choose_wakeups(struct open_events *events, const struct read
 		uint32_t slowdown = plans->by_pid.count ? affordable_slowdown(events, opened)
 							: opened->slowdown;
 
+		if (opened->event->stack_rate_max && opened->event->has_default_rate)
+			opened->reader_rate_max = plans->by_pid.count ? affordable_rate(events) : 0;
 		if (must_reopen || slowdown > opened->slowdown)
 			opened->is_rate_final |= !reopen(events, opened, slowdown);
 		if (opened->replaced_at && slowdown > opened->slowdown)

@@ -59,9 +59,10 @@ struct open_event {
 	/* Its lost records before and after its replacement was opened. */
 	uint64_t lost_before_overlap, lost_before_replaced;
 
-	uint32_t slowdown; /* the requested factor of rate reduction: a power of two */
-	uint32_t thinning; /* the samples that each one represents: about the slowdown */
-	double scale;	   /* of weights, where the PMU is shared between events */
+	uint32_t reader_rate_max; /* of rss: what pinned readers can afford a second, or 0 */
+	uint32_t slowdown;	  /* the requested factor of rate reduction: a power of two */
+	uint32_t thinning;	  /* the samples that each one represents: about the slowdown */
+	double scale;		  /* of weights, where the PMU is shared between events */
 	struct event_counts last_counts;
 
 	/* With `some_cpus`: a dummy event that measures the tasks' time on those CPUs. */

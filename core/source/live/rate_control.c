@@ -123,8 +123,9 @@ void rate_control_update(struct rate_control *control, struct open_events *event
 				MIN(opened->rate_ceiling ?: UINT64_MAX,
 				    SWITCH_STACK_RATE_MAX * MIN(events->rings->cpus.count, 8));
 		else if (opened->event->stack_rate_max)
-			opened->rate_ceiling = MIN(opened->rate_ceiling ?: UINT64_MAX,
-						   opened->event->stack_rate_max);
+			opened->rate_ceiling =
+				MIN(opened->rate_ceiling ?: UINT64_MAX,
+				    opened->reader_rate_max ?: opened->event->stack_rate_max);
 		else if (is_stable && opened->slowdown == 1)
 			opened->rate_ceiling = 0;
 
