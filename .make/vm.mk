@@ -8,18 +8,21 @@
 # under VM: this machine's own packages and architectures are left as they are.
 
 VM ?= build/vm
+HEAP_TESTS := tests/e2e/test_heap.py::test_each_function_is_exact_when_every_byte_is_sampled \
+	tests/e2e/test_heap.py::test_nothing_is_left_in_the_kernel_after_a_kill
 ARM64_TESTS ?= tests/e2e/test_stacks.py tests/e2e/test_joins.py tests/e2e/test_no_tables.py \
-	tests/e2e/test_python_events.py::test_a_commands_wait_with_any_back_end \
+	tests/e2e/test_python_events.py::test_a_commands_wait_with_any_back_end $(HEAP_TESTS) \
 	tests/e2e/test_waits.py::test_reasons_and_locks_of_waits_that_begin_in_the_run
 AMD64_TESTS ?= tests/e2e/test_waits.py::test_a_queue_of_waiters_leads_to_the_holder \
 	tests/e2e/test_waits.py::test_reasons_and_locks_of_waits_that_begin_in_the_run \
 	tests/e2e/test_waits.py::test_reasons_and_locks_of_waits_from_before_the_attach \
-	tests/vm/test_stock_kernel.py
+	tests/vm/test_stock_kernel.py $(HEAP_TESTS)
 
 VM_PACKAGES := $(REQUIRED_PACKAGES) busybox gcc libc6-dev python3-pytest
-VM_PACKAGES_arm64 := linux-image-cloud-arm64 libcmocka-dev openssl dash musl-tools libopenblas0-pthread
+VM_PACKAGES_arm64 := linux-image-cloud-arm64 libcmocka-dev openssl dash musl-tools \
+	libopenblas0-pthread libbpf-dev
 VM_PACKAGES_amd64 := linux-image-amd64 $(OPTIONAL_PACKAGES) make sudo util-linux coreutils \
-	findutils grep sed dash
+	findutils grep sed dash libjemalloc2
 VM_HOST_PACKAGES_arm64 := clang lld qemu-system-arm
 VM_HOST_PACKAGES_amd64 := $(BUILD_PACKAGES) qemu-system-x86
 

@@ -11,7 +11,7 @@
 #define INLINE static __always_inline
 
 #define THREAD_SLOTS 16384
-#define STRATA 1024
+#define STRATA 128
 
 /* rflags in `struct pt_regs`. Only x86-64 has probes with a condition. */
 #define FLAGS_OFFSET (18 * 8)
@@ -26,6 +26,9 @@
 #define WINDOW (1000000000 / WINDOWS_A_SECOND)
 #define SHIFT_MAX 40
 
+/* In a burst. Fewer would leave most of its bytes to one or two samples. */
+#define SAMPLES_IN_DOUBLING 12
+
 /* The least interval doubles with each of these steps, so that the table never fills. */
 #define BLOCKS_IN_STEP (HEAP_BLOCKS_MAX / 20)
 #define FIRST_STEP_SHIFT 9
@@ -33,7 +36,8 @@
 /* A free's record, with its header, for each block and for those of one more round. */
 #define FREES_SIZE (HEAP_BLOCKS_MAX * 64)
 
-#define ONE (UINT64_C(1) << 32)
+/* A stratum from a burst is given up once the interval is this many times shorter. */
+#define STALE_STRATUM 16
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -46,14 +50,18 @@ struct call {
 	struct heap_block block; /* that block, if it was sampled */
 };
 
-struct size_class {
-	uint64_t window_start, samples, shift;
+/*
+ * A stretch of one caller's bytes, of which one at random is sampled and stands for them all. That
+ * is as fair as sampling each byte by chance, and much more precise. Its length is fixed from its
+ * start: a change that a sample brought about would bias the rest.
+ */
+struct stratum {
+	uint64_t length, position, sampled_byte;
 };
 
-struct cpu_state {
-	struct size_class classes[SIZE_CLASSES];
-	uint64_t strata[STRATA]; /* the intervals that have passed, with 32 bits of fraction */
-	uint64_t seed;
+struct size_class {
+	uint64_t window_start, samples, shift;
+	struct stratum strata[STRATA]; /* by a hash of the caller */
 };
 
 #define MAP(name, map_type, key_type, value_type, count, flags)                                    \
@@ -68,7 +76,7 @@ struct cpu_state {
 MAP(settings, ARRAY, uint32_t, struct heap_settings, 1, BPF_F_MMAPABLE);
 MAP(sites, ARRAY, uint32_t, struct heap_site, HEAP_SITES_MAX, 0);
 MAP(calls, ARRAY, uint32_t, struct call, THREAD_SLOTS, 0);
-MAP(cpu_states, PERCPU_ARRAY, uint32_t, struct cpu_state, 1, 0);
+MAP(classes, PERCPU_ARRAY, uint32_t, struct size_class, SIZE_CLASSES, 0);
 MAP(counts, PERCPU_ARRAY, uint32_t, struct heap_counts, 1, 0);
 MAP(blocks, HASH, struct heap_key, struct heap_block, HEAP_BLOCKS_MAX, 0);
 MAP(outputs, PERF_EVENT_ARRAY, uint32_t, uint32_t, 1, 0); /* the loader sets its size */
@@ -194,7 +202,7 @@ INLINE uint64_t class_of(uint64_t size)
 {
 	uint64_t class = 0;
 
-	size = size < ONE ? size : ONE - 1;
+	size = size < UINT32_MAX ? size : UINT32_MAX;
 	for (int step = SIZE_CLASSES / 2; step; step /= 2) {
 		if (size >> 2 * step) {
 			size >>= 2 * step;
@@ -204,15 +212,15 @@ INLINE uint64_t class_of(uint64_t size)
 	return class;
 }
 
-/* Keeps the class near its share of the rate. That depends only on the past, so it adds no bias. */
+/* Keeps the class near its share of the rate. */
 INLINE void adapt_interval(struct size_class *class, uint64_t least, uint64_t rate, uint64_t now)
 {
-	uint64_t budget = rate / (WINDOWS_A_SECOND * USUAL_ACTIVE_CLASSES) + 4;
+	uint64_t budget = rate / (WINDOWS_A_SECOND * USUAL_ACTIVE_CLASSES) + SAMPLES_IN_DOUBLING;
 	uint64_t windows = (now - class->window_start) / WINDOW;
 
 	if (class->samples > budget) {
 		class->shift += class->shift < SHIFT_MAX;
-		class->samples -= budget / 8 + 1;
+		class->samples -= SAMPLES_IN_DOUBLING;
 	}
 	if (windows) {
 		if (class->samples < windows * budget / 3)
@@ -233,43 +241,58 @@ INLINE uint64_t interval_of(const struct heap_settings *shared, const struct siz
 	return interval > least ? interval : least;
 }
 
-/*
- * One random byte is sampled in each interval's worth of a caller's bytes, where a caller is known
- * by its stack pointer. That is as fair as sampling each byte by chance, and much more precise.
+/* Moves on by up to `size` bytes. Returns their weight, and leaves in `size` those beyond its end.
  */
-INLINE uint64_t count_sampled_bytes(struct cpu_state *cpu, uint64_t caller, uint64_t share)
+INLINE uint64_t advance(struct stratum *stratum, uint64_t *size)
 {
-	uint64_t slot = mix(caller) % STRATA, from = cpu->strata[slot], found = 0;
+	uint64_t from = stratum->position;
+	uint64_t left = from < stratum->length ? stratum->length - from : 0;
+	uint64_t taken = *size < left ? *size : left;
 
-	cpu->strata[slot] = from + share;
-	for (uint64_t i = 0; i < 2; i++) {
-		uint64_t start = (from & -ONE) + i * ONE;
+	stratum->position += taken;
+	*size -= taken;
+	return stratum->sampled_byte - from < taken ? stratum->length : 0;
+}
 
-		found += start + mix(start + slot + cpu->seed) - from < share;
-	}
-	return found;
+/* `size` is less than the interval. */
+INLINE uint64_t sample_bytes(struct stratum *stratum, uint64_t size, uint64_t interval)
+{
+	uint64_t weight = stratum->length < STALE_STRATUM * interval ? advance(stratum, &size) : 0;
+
+	if (!size)
+		return weight;
+
+	uint64_t random = (uint64_t)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
+
+	*stratum = (struct stratum){interval, 0, random % interval};
+	return weight + advance(stratum, &size);
+}
+
+/* Most call stacks differ in their depth or in their last return address. */
+INLINE uint64_t identify_caller(const struct hit *hit, const struct call *call)
+{
+	uint64_t address = read_register(hit, hit->settings->link_offset);
+
+	if (hit->settings->link_offset == SITE_NONE)
+		bpf_probe_read_user(&address, sizeof(address), (const void *)call->frame);
+	return call->frame ^ address << 20;
 }
 
 /* The bytes that the allocation stands for, or 0 if it is not sampled. */
 INLINE uint64_t weigh(const struct hit *hit, const struct call *call, uint64_t size)
 {
-	struct cpu_state *cpu = look_up(&cpu_states, 0);
 	uint64_t number = class_of(size);
+	struct size_class *class = look_up(&classes, number);
 
-	if (!cpu || !size)
+	if (!class || !size)
 		return 0;
-
-	struct size_class *class = &cpu->classes[number % SIZE_CLASSES];
-
-	cpu->seed = cpu->seed ?: mix(call->time) << 16;
 	adapt_interval(class, 2 * number, hit->settings->rate, call->time);
 
 	uint64_t interval = interval_of(hit->settings, class), weight = size;
 
 	if (size < interval)
-		weight = interval * count_sampled_bytes(cpu, call->frame ^ number << 56,
-							size < ONE ? size * ONE / interval
-								   : size / (interval / ONE));
+		weight = sample_bytes(&class->strata[mix(identify_caller(hit, call)) % STRATA],
+				      size, interval);
 	class->samples += weight != 0;
 	return weight;
 }

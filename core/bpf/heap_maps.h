@@ -57,7 +57,7 @@ struct heap_settings {
 	uint64_t is_running;
 	uint64_t has_heap; /* frees are matched */
 	uint64_t cpu_count;
-	uint64_t pc_offset; /* in `struct pt_regs` */
+	uint64_t pc_offset, link_offset; /* as in a site; the second is SITE_NONE on x86-64 */
 
 	uint64_t fixed_interval; /* bytes for each sample, or 0 to keep to `rate` */
 	uint64_t rate;		 /* samples a second on each CPU */

@@ -200,6 +200,36 @@ def waits() -> Figures:
     return figures
 
 
+def pair_cost(prefix: Command, program: Path, size: int) -> float:
+    return printed(run([*prefix, program, "pairs", 1_000_000, size]).err)["nanoseconds"] / 1000
+
+
+@row
+def heap() -> Figures:
+    """What a malloc and a free cost the target, in microseconds, beside heaptrack."""
+    musl = compiled("allocations", "musl-gcc").rename(BUILD / "bench/allocations-musl")
+    glibc = compiled("allocations")
+    ours: Command = [STACKTOP, "report", "--no-inline", "-e", "heap", "--"]
+    with scratch_file() as data:
+        peer = pair_cost(["heaptrack", "-o", data], glibc, 100)
+    small = pair_cost(ours, glibc, 100)
+    return {"us": small, "/ heaptrack": small / peer, "heaptrack us": peer,
+            "20 KB us": pair_cost(ours, glibc, 20_000),
+            "musl us": pair_cost(ours, musl, 100),
+            "jemalloc us": pair_cost(["env", "LD_PRELOAD=libjemalloc.so.2", *ours], glibc, 100)}
+
+
+@row
+def heap_long() -> Figures:
+    """Our memory after ten million and after a hundred million allocations, 2 % of them kept."""
+    figures = {}
+    for name, rounds in [("10 M", 1_000), ("100 M", 10_000)]:
+        command = f"sleep 1; exec {compiled('allocations')} leak {rounds} 100 </dev/null 2>&1"
+        with target(["sh", "-c", command]) as pid:
+            figures[f"{name} MB"] = run([STACKTOP, "report", "-e", "heap", "-p", pid]).peak_mb
+    return figures
+
+
 @row
 def dump() -> Figures:
     """The elapsed time of a dump: 14 threads of C, and 1,000 of Python."""

@@ -107,7 +107,7 @@ def attached(pid, path, *flags):
 
 
 @pytest.mark.parametrize("allocator", ["glibc", "musl", "jemalloc", "static glibc", "static musl"])
-def test_each_function_of_the_family_is_exact_when_every_byte_is_sampled(allocator, tmp_path):
+def test_each_function_is_exact_when_every_byte_is_sampled(allocator, tmp_path):
     heap, alloc, report = record(tmp_path, "-c", 1, "--", linked_to(allocator), "family")
     forms = ["malloc", "calloc", "realloc_of_null", "reallocarray", "aligned_alloc",
              "small_alignment", "memalign", "posix_memalign", "valloc"]
@@ -158,6 +158,18 @@ def test_a_block_that_another_thread_frees_or_resizes_is_no_leak(allocator, tmp_
     assert heap["pass_blocks"] == 0, report
     assert alloc["pass_blocks"] == pytest.approx(3 * 20_000 * mean, rel=0.1), report
     assert "unseen" not in report.err
+
+
+@pytest.mark.slow
+def test_more_blocks_than_the_kernels_table_holds_are_sampled_more_sparsely(tmp_path):
+    heap, _, report = record(tmp_path, "-c", 1, "--", linked_to("glibc"), "hoard", 300_000, 100)
+    assert heap["hoard"] == pytest.approx(300_000 * 100, rel=0.01), report
+    assert report.summary["samples"] < 100_000 and "inexact" not in report.err
+
+
+def test_alloc_is_counted_within_the_calls_of_a_function():
+    report = folded("-e", "alloc", "-c", 1, "--around", "keep", "--", linked_to("glibc"), "leak", 50)
+    assert report.weight("keep") == report.weight() == 50 * KEPT, report
 
 
 def test_a_python_list_that_grows_is_found_by_its_line(tmp_path):

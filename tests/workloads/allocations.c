@@ -180,6 +180,16 @@ static FRAME void children(void)
 	}
 }
 
+/* Keeps every block, at a pace at which each could be sampled. */
+static FRAME void hoard(long count, size_t size)
+{
+	for (long i = 0; i < count; i++) {
+		used(malloc(size));
+		if (i % 100 == 0)
+			usleep(1000);
+	}
+}
+
 static void *idle(void *nothing)
 {
 	pause();
@@ -213,6 +223,8 @@ int main(int argc, char **argv)
 		threads(count);
 	else if (strcmp(scene, "children") == 0)
 		children();
+	else if (strcmp(scene, "hoard") == 0)
+		hoard(count, size);
 	else if (strcmp(scene, "pairs") == 0)
 		pairs(count, size);
 	pause_for_test();

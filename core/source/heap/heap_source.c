@@ -4,7 +4,7 @@
 #include "core/source/probe/probe_traits.h"
 
 /* Samples a second on each CPU, and on all of them, unless the user sets a rate. */
-#define RATE_PER_CPU 4000
+#define RATE_PER_CPU 2000
 #define RATE_IN_ALL 16000
 #define LEAST_RATE 500
 
@@ -41,6 +41,8 @@ struct error *heap_source_add_event(struct heap_source *source,
 	struct heap_settings *settings = heap_program_settings(source->program);
 
 	settings->pc_offset = probe_register_offset(ARCH_PC);
+	settings->link_offset =
+		ARCH_HAS_LINK_REGISTER ? probe_register_offset(ARCH_RETURN_COLUMN) : SITE_NONE;
 	settings->has_heap |= event->role == ROLE_HEAP;
 	settings->fixed_interval = event->allocations.interval ?: settings->fixed_interval;
 	settings->rate = event->allocations.rate ?: settings->rate ?: default_rate();

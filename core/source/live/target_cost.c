@@ -123,8 +123,7 @@ void target_cost_update(struct target_cost *cost, const struct open_events *even
 	cost->percent = events->clock.is_unreliable ? -1 : 100 * (float)spent / (float)whole;
 	if (cost->percent > HIGH_TARGET_COST && !cost->has_warned) {
 		cost->has_warned = true;
-		if (cost->in_probes &&
-		    3 * cost->in_probes > MAX(cost->in_samples, cost->in_switches))
+		if (cost->in_probes > MAX(cost->in_samples, cost->in_switches))
 			notice_warning(events->notices, "allocations-slow-target",
 				       cost->allocations * MILLISECOND /
 					       ((now - cost->updated) / 1000),

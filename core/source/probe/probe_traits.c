@@ -102,7 +102,7 @@ struct probe_traits probe_traits_of(const struct code *code, struct effects *eff
 
 uint16_t probe_register_offset(unsigned number)
 {
-	static const uint8_t words[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0};
+	static const uint8_t words[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16};
 
 	return words[number] * sizeof(uint64_t);
 }
