@@ -152,11 +152,13 @@ static void draw_title(struct ui *ui, double own_cost, struct pen *pen)
 static void draw_level(const struct snapshot *snapshot, struct pen *pen)
 {
 	const struct column *column = snapshot->columns;
+	const uint64_t *losses = snapshot->facts.losses;
+	bool has_room = COLS >= (losses[LOSS_KERNEL] || losses[LOSS_QUEUE] ? 120 : 70);
 	autobuffer struct buffer words = {0};
 
 	describe_level(snapshot, 0, &words);
 	pen_printf(pen, STYLE_STRONG, "%s %s ", figure_weight(column, column->weight).text,
-		   COLS >= 70 ? words.data : "held");
+		   has_room ? words.data : "held");
 	if (snapshot_compares_amounts(snapshot))
 		pen_printf(pen, STYLE_WARM, "(%s) ",
 			   figure_growth(column->unit, snapshot_total_growth(snapshot)).text);

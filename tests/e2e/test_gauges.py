@@ -1,11 +1,13 @@
-"""Levels in files, reports and on the screen, from recordings whose figures are known."""
+"""Levels in files, reports and on the screen, from recordings and targets with known figures."""
+import contextlib
 import gzip
 import json
 import re
+import subprocess
 
 import pytest
 
-from harness import ROOT, folded, stacktop
+from harness import ROOT, STACKTOP, folded, running, stacktop, wait_until, workload
 from pprof_file import Profile, field, message, read_fields, varint
 from terminal import terminal
 from test_pprof import go_pprof, go_totals, our_totals
@@ -120,11 +122,13 @@ def test_a_baseline_shows_growth_in_bytes_though_no_share_changed(tmp_path):
     text = stacktop("report", now, "--base", before).out
     assert "+4.00 MiB since the baseline" in text
     assert re.search(r"\+3.00 MiB +3.00 MiB +6.00 MiB  large\n +\+1.00 MiB .* small", text)
-    assert re.search(r"Shrank, self\n.*\n +-3.00 MiB", stacktop("report", before, "--base", now).out)
+    text = stacktop("report", before, "--base", now).out
+    assert re.search(r"Shrank, self\n.*\n +-3.00 MiB", text)
     assert "+3.00 MiB from 3.00 MiB in the baseline" in stacktop(
         "report", now, "--base", before, "--format", "svg").out
     with terminal("view", now, "--base", before) as screen:
-        screen.expect(r"8.00 MiB held \(\+4.00 MiB\)", r"\+3.00 MiB .* large.*\n.*\+1.00 MiB .* small")
+        screen.expect(r"8.00 MiB held \(\+4.00 MiB\)",
+                      r"\+3.00 MiB .* large.*\n.*\+1.00 MiB .* small")
 
 
 def test_a_streamed_level_counts_once_and_can_be_a_baseline(tmp_path):
@@ -177,3 +181,52 @@ def test_the_screen_tells_a_leak_from_a_one_off(leak):
         screen.expect("10.0 MiB allocated in the last 10 s and still held", without="once.*MiB")
         screen.press("]", "6")
         screen.expect(r"▃+▄+▅+▆+▇+", "24.0 MiB allocated by then and still held", without="B/s")
+
+
+@contextlib.contextmanager
+def holding():
+    """A target, and a function that gives it the commands of hold_pages.c."""
+    with running(workload("hold_pages.c"), stdin=subprocess.PIPE, bufsize=0) as target:
+        yield target, lambda commands: target.stdin.write(commands.encode())
+
+
+def held_in(path):
+    report = folded(path, status=None)
+    return {name: round(report.weight(name) / MIB) for name in ("keep", "borrow")}
+
+
+def test_live_all_that_is_held_shows_and_a_baseline_gives_its_growth():
+    with holding() as (target, tell), terminal("-p", target.pid, "-e", "rss,cpu", size=(120, 24),
+                                               config="window = 1\n") as screen:
+        screen.expect(r"rss \+1 +all")
+        tell("kb")
+        screen.expect(r"all ([2-9]|\d\d)\.", r"1.00 MiB .* keep", r"1.00 MiB .* borrow")
+        screen.press("b")
+        screen.expect("ΔSELF")
+        tell("kkf")
+        screen.expect(r"\+2.00 MiB +3.00 MiB .* keep.*\n.*-1.00 MiB .* borrow")
+        screen.press("B", "F2", "Down", "Enter")
+        screen.expect(r"cpu .* last 1 s")
+
+
+@pytest.mark.parametrize("ending", ["kill", pytest.param("rotate", marks=pytest.mark.slow)])
+def test_a_recording_has_the_level_however_it_ends(tmp_path, ending):
+    def latest():
+        return max(tmp_path.glob("*.pb.gz"), default=None)
+
+    flags = ["--rotate", 1] if ending == "rotate" else []
+    with holding() as (target, tell), running(
+            STACKTOP, "record", "-p", target.pid, "-e", "rss", "-o", tmp_path / "rss.pb.gz", *flags,
+            stderr=subprocess.DEVNULL) as recorder:
+        wait_until(latest)
+        tell("kb")
+        wait_until(lambda: held_in(latest()) == {"keep": 1, "borrow": 1})
+        first = latest()
+        wait_until(lambda: not flags or latest() != first)
+        tell("kf")
+        wait_until(lambda: held_in(latest()) == {"keep": 2, "borrow": 0})
+        recorder.terminate() if flags else recorder.kill()
+        recorder.wait()
+    assert held_in(latest()) == {"keep": 2, "borrow": 0}
+    if flags:
+        assert go_totals(latest(), "-unit=B") == our_totals(latest())

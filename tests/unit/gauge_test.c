@@ -204,7 +204,7 @@ TEST(after_a_clear_no_release_takes_from_a_later_charge)
 	charge(&fixture, old);
 	charge(&fixture, recent);
 	builder_flush(fixture.builder);
-	profile_take_baseline(fixture.profile, &(struct time_window){0});
+	profile_take_baseline(fixture.profile, &(struct time_window){0}, 0);
 	charge(&fixture, in_flight);
 	profile_clear(fixture.profile);
 	charge(&fixture, later);
@@ -226,7 +226,7 @@ TEST(a_baseline_has_all_that_was_held_whatever_the_window)
 	charge(&fixture, (struct block){0, 30});
 	charge(&fixture, (struct block){5 * SECOND, 5});
 	builder_flush(fixture.builder);
-	profile_take_baseline(fixture.profile, &query.window);
+	profile_take_baseline(fixture.profile, &query.window, 0);
 	release(&fixture, (struct block){0, 30});
 	charge(&fixture, (struct block){9 * SECOND, 100});
 	assert_int_equal(run_query(&fixture, query)->columns[1].weight, 735);

@@ -234,7 +234,7 @@ TEST(a_baseline_keeps_functions_that_have_vanished)
 
 	add(&fixture, 0, 1, "ma", 3);
 	builder_flush(fixture.builder);
-	profile_take_baseline(fixture.profile, &(struct time_window){0});
+	profile_take_baseline(fixture.profile, &(struct time_window){0}, 0);
 	profile_clear(fixture.profile);
 	add(&fixture, 1, 1, "mb", 5);
 	assert_int_equal(snapshot_baseline(run_query(&fixture, (struct query){.compare = true})),

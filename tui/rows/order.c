@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-/* Between levels, what grew comes first and what shrank last. */
+/* Between levels, what grew comes before what shrank, which is at most 100 %. */
 static double change_rank(const struct snapshot *snapshot, const uint64_t *weights)
 {
 	double change = figures_change(snapshot, weights);
 
-	return snapshot_compares_amounts(snapshot) ? change : fabs(change);
+	return fabs(change) + (change > 0 && snapshot_compares_amounts(snapshot) ? 100 : 0);
 }
 
 static int compare_chosen(const struct ui *ui, const struct sortable *a, const struct sortable *b)

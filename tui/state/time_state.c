@@ -146,15 +146,21 @@ static void compare(struct ui *ui, bool on)
 	ui_requery(ui);
 }
 
-static void baseline_job(struct profile *profile, void *query)
+struct baseline_request {
+	struct time_window window;
+	uint64_t gauges_to;
+};
+
+static void baseline_job(struct profile *profile, void *context)
 {
-	profile_take_baseline(profile, &((struct query *)query)->window);
+	const struct baseline_request *request = context;
+
+	profile_take_baseline(profile, &request->window, request->gauges_to);
 }
 
-static void baseline_taken(struct ui *ui, void *query)
+static void baseline_taken(struct ui *ui, void *request)
 {
-	query_free(query);
-	free(query);
+	free(request);
 	ui->query.has_baseline = true;
 	compare(ui, true);
 	ui_flash(ui, STYLE_PLAIN, "Baseline taken: Δ is how %s since; B turns it off",
@@ -170,10 +176,14 @@ void time_baseline(struct ui *ui, enum action action)
 		return;
 	}
 
-	struct query *query = xnew(struct query);
+	struct baseline_request *request = xnew(struct baseline_request);
+	cleanup(query_free) struct query shown = {0};
 
-	ui_compose_shown(ui, query);
-	ui_post_job(ui, (struct profile_job){baseline_job, query}, baseline_taken);
+	/* A gauge has had releases since the screen was drawn, so it needs the later charges too.
+	 */
+	ui_compose_shown(ui, &shown);
+	*request = (struct baseline_request){shown.window, time_window_shown(ui).to};
+	ui_post_job(ui, (struct profile_job){baseline_job, request}, baseline_taken);
 }
 
 void time_compare(struct ui *ui, enum action action)

@@ -236,13 +236,14 @@ static void copy_to_baseline(struct profile *profile, const struct time_window *
 				history_add(&profile->baseline.history, 0, entry);
 }
 
-void profile_take_baseline(struct profile *profile, const struct time_window *window)
+void profile_take_baseline(struct profile *profile, const struct time_window *window,
+			   uint64_t gauges_to)
 {
 	dataset_free(&profile->baseline);
 	vec_each(event, &profile->sampled.events)
 		vec_push(&profile->baseline.events, *event);
 	copy_to_baseline(profile, window, false);
-	copy_to_baseline(profile, &(struct time_window){.to = window->to}, true);
+	copy_to_baseline(profile, &(struct time_window){.to = gauges_to}, true);
 	profile->has_baseline = true;
 	profile->baseline_is_foreign = false;
 }

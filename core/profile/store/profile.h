@@ -33,8 +33,12 @@ void profile_absorb(struct profile *profile, struct batch *batch);
 /* The same for a second builder, whose samples become the baseline. */
 void profile_absorb_baseline(struct profile *profile, struct batch *batch);
 
-/* Replaces the baseline with a copy of the samples in the window; of a gauge, all until its end. */
-void profile_take_baseline(struct profile *profile, const struct time_window *window);
+/*
+ * Replaces the baseline with a copy of the samples in the window. Of gauges it takes all that is
+ * held from before `gauges_to`, where 0 sets no limit.
+ */
+void profile_take_baseline(struct profile *profile, const struct time_window *window,
+			   uint64_t gauges_to);
 
 /* Drops every sample but the baseline's. The history starts again from now. */
 void profile_clear(struct profile *profile);
