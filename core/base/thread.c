@@ -39,6 +39,15 @@ struct error *thread_start(const char *name, void *(*run)(void *), void *argumen
 	return NULL;
 }
 
+struct error *thread_start_detached(const char *name, void *(*run)(void *), void *argument)
+{
+	struct thread thread = {0};
+
+	TRY(thread_start(name, run, argument, &thread));
+	pthread_detach(thread.handle);
+	return NULL;
+}
+
 void thread_join(struct thread *thread)
 {
 	if (thread->running)

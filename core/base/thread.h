@@ -14,6 +14,10 @@ struct thread {
 must_check struct error *thread_start(const char *name, void *(*run)(void *), void *argument,
 				      struct thread *thread);
 
+/* For a thread that may block for ever, so that nothing can wait for its end. */
+must_check struct error *thread_start_detached(const char *name, void *(*run)(void *),
+					       void *argument);
+
 /* Does nothing for a thread that never started, or has been joined. */
 void thread_join(struct thread *thread);
 

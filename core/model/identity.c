@@ -1,5 +1,9 @@
 #include "core/model/identity.h"
 
+const char *const identity_keys[IDENTITY_TEXTS] = {
+	NULL,	       LABEL_KEY_CMDLINE, LABEL_KEY_USER, LABEL_KEY_CGROUP, LABEL_KEY_CONTAINER,
+	LABEL_KEY_UNIT};
+
 const char **identity_text(struct identity *identity, size_t position)
 {
 	const char **texts[IDENTITY_TEXTS] = {&identity->name,	    &identity->cmdline,
@@ -7,6 +11,21 @@ const char **identity_text(struct identity *identity, size_t position)
 					      &identity->container, &identity->unit};
 
 	return texts[position];
+}
+
+size_t identity_key_position(const char *key)
+{
+	for (size_t i = 1; i < IDENTITY_TEXTS; i++)
+		if (same_text(key, identity_keys[i]))
+			return i;
+	return 0;
+}
+
+const char *identity_value(const struct identity *identity, const char *key)
+{
+	size_t position = identity ? identity_key_position(key) : 0;
+
+	return position ? *identity_text((struct identity *)identity, position) : NULL;
 }
 
 identity_id identity_hash(const struct identity *identity)

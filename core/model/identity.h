@@ -3,6 +3,13 @@
 
 #include "core/base/hash.h"
 
+/* The keys of an identity's texts, for --by and in saved profiles. */
+#define LABEL_KEY_CMDLINE "cmdline"
+#define LABEL_KEY_USER "user"
+#define LABEL_KEY_CGROUP "cgroup"
+#define LABEL_KEY_CONTAINER "container"
+#define LABEL_KEY_UNIT "unit"
+
 /* A hash of an identity's contents. 0 means none. */
 typedef uint64_t identity_id;
 
@@ -30,6 +37,15 @@ struct identity {
 
 /* The address of each text in turn, for code that treats them all alike. */
 const char **identity_text(struct identity *identity, size_t position);
+
+/* The key of each text. The name, at position 0, has none. */
+extern const char *const identity_keys[IDENTITY_TEXTS];
+
+/* The position of the text with this key, or 0. */
+size_t identity_key_position(const char *key);
+
+/* NULL if `identity` is, or has no text with this key. */
+const char *identity_value(const struct identity *identity, const char *key);
 
 identity_id identity_hash(const struct identity *identity);
 

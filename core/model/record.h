@@ -25,6 +25,7 @@ enum record_type {
 	RECORD_CPU_TIME,
 	RECORD_CODE,
 	RECORD_STACK_PAGE,
+	RECORD_IDENTITY,
 	RECORD_TICK, /* no body. No older record follows; live, it comes at least twice a second */
 };
 
@@ -175,6 +176,20 @@ struct record_fork {
 	struct record head;
 	uint32_t parent_pid, parent_tid;
 };
+
+/* What was read of a process, with the keys of identity.h. What it lacks stays as it was. */
+struct record_identity {
+	struct record head;
+	uint64_t born;	     /* the time of the fork or exec that it was read after, or 0 */
+	uint32_t parent_pid; /* or 0 */
+	uint32_t labels_size;
+	char labels[];
+};
+
+static inline struct label_list identity_labels(const struct record_identity *record)
+{
+	return (struct label_list){record->labels, record->labels_size};
+}
 
 struct record_switch {
 	struct record head;

@@ -27,6 +27,7 @@ struct analyser {
 	bool no_history;
 	VEC(struct source_event) events; /* by their numbers in the records */
 	bool started;
+	uint64_t renewals;
 	uint64_t flushed, swept, retired, renewed; /* when each was last done, from time zero */
 };
 
@@ -93,6 +94,17 @@ static void extend_duration(struct analysis *analysis)
 	facts->duration = MAX(facts->duration, analysis->time);
 }
 
+/* As stage_task, for a record that may lead to a charge, whose labels need the identity. */
+static struct task *charged_task(struct analysis *analysis, const struct record *record)
+{
+	struct task *task = stage_task(analysis, record);
+	struct lineage *lineage = task->process->lineage;
+
+	if (unlikely(!lineage->identity.id) && record->pid)
+		lineage_publish(lineage, analysis->builder);
+	return task;
+}
+
 static void on_sample(struct analyser *analyser, const struct record_sample *record)
 {
 	struct analysis *analysis = &analyser->analysis;
@@ -107,7 +119,7 @@ static void on_sample(struct analyser *analyser, const struct record_sample *rec
 		event.role == ROLE_WAKERS && !map_get(&analysis->tasks.by_tid, record->head.tid);
 	struct stage_sample sample = {record,
 				      is_stray ? tasks_get(&analysis->tasks, 0, 0)
-					       : stage_task(analysis, &record->head),
+					       : charged_task(analysis, &record->head),
 				      event.number, event.role};
 
 	sample.task->process->active_at = record->head.time;
@@ -138,6 +150,9 @@ static void on_task_record(struct analysis *analysis, const struct record *recor
 
 	struct process *process = map_get_pointer(processes, record->pid);
 
+	if ((record->type == RECORD_COMM || record->type == RECORD_IDENTITY) && process &&
+	    process->lineage->identity.id)
+		lineage_publish(process->lineage, analysis->builder);
 	if (record->type == RECORD_COMM && record_as(comm, record)->exec)
 		stages_call(analysis, exec, stage_task(analysis, record));
 	if (record->type == RECORD_MMAP && process)
@@ -156,10 +171,16 @@ static void on_free(struct analysis *analysis, const struct record_free *record)
 		stages_call(analysis, block_freed, process, record->id);
 }
 
-static void renew_builder(struct analysis *analysis)
+static void renew_builder(struct analyser *analyser)
 {
+	struct analysis *analysis = &analyser->analysis;
+
 	stages_call(analysis, flush);
 	builder_renew(analysis->builder);
+	analyser->renewals++;
+	map_each(slot, &analysis->tasks.by_pid)
+		lineage_republish(((struct process *)slot->pointer)->lineage, analysis->builder,
+				  analyser->renewals);
 	map_each(slot, &analysis->tasks.by_tid) {
 		struct task *task = slot->pointer;
 
@@ -178,7 +199,7 @@ static void sweep(struct analyser *analyser)
 	if (builder_bytes(analysis->builder) > largest ||
 	    (analyser->no_history && analysis->time >= analyser->renewed + RENEW_INTERVAL)) {
 		analyser->renewed = analysis->time;
-		renew_builder(analysis);
+		renew_builder(analyser);
 	}
 }
 
@@ -213,7 +234,7 @@ static void retire_unused_dsos(struct analysis *analysis, uint64_t tick_time)
 /* The first tick is the profile's time zero. */
 static void start_clock(struct analysis *analysis, uint64_t time)
 {
-	analysis->time_zero = time;
+	analysis->time_zero = analysis->tasks.time_zero = time;
 	analysis->time = 0;
 	if (analysis->live)
 		builder_facts(analysis->builder)->started =
@@ -262,7 +283,7 @@ static void analyse(struct analyser *analyser, const struct record *record)
 		on_sample(analyser, record_as(sample, record));
 		/* One second of a file can hold any number of samples. */
 		if (!analysis->live && builder_is_full(analysis->builder))
-			renew_builder(analysis);
+			renew_builder(analyser);
 		break;
 	case RECORD_EVENT:
 		on_event(analyser, record_as(event, record));
@@ -285,7 +306,7 @@ static void analyse(struct analyser *analyser, const struct record *record)
 		unwinder_add_page(analysis->maker.unwinder, &record_as(stack_page, record)->page);
 		break;
 	case RECORD_SWITCH:
-		stages_call(analysis, context_switch, stage_task(analysis, record),
+		stages_call(analysis, context_switch, charged_task(analysis, record),
 			    record_as(switch, record));
 		break;
 	case RECORD_FREE:
@@ -295,6 +316,7 @@ static void analyse(struct analyser *analyser, const struct record *record)
 	case RECORD_MMAP:
 	case RECORD_FORK:
 	case RECORD_EXIT:
+	case RECORD_IDENTITY:
 		on_task_record(analysis, record);
 		break;
 	}

@@ -13,7 +13,8 @@ symbols/code symbols
 unwind/arch unwind/infer unwind/rules unwind/walk unwind/join unwind
 core/model core/runtime core/runtime/python core/runtime/hotspot core/runtime/v8
 core/source/system core/source/perf_event core/source/event core/source/probe
-core/source/event_set core/source/ring core/source/target core/source/heap core/source/live
+core/source/event_set core/source/ring core/source/target core/source/identity
+core/source/heap core/source/live
 core/source/perf_data
 core/profile/store core/profile/query core/profile/query/waits
 core/profile/query/processes core/profile/snapshot

@@ -153,10 +153,20 @@ static bool parse_field(struct options *options, const char *argument, char **ke
 
 SETTER(by)
 {
-	static const char *const names[] = {"comm",	  "pid",  "tid", "cpu", LABEL_KEY_CAPTURE,
-					    "field:NAME", "none", NULL};
-	static const enum grouping groupings[] = {BY_COMM,  BY_PID,   BY_TID,	 BY_CPU,
-						  BY_LABEL, BY_LABEL, BY_NOTHING};
+	static const char *const names[] = {"comm",
+					    "pid",
+					    "tid",
+					    "cpu",
+					    LABEL_KEY_CMDLINE,
+					    LABEL_KEY_USER,
+					    LABEL_KEY_CGROUP,
+					    LABEL_KEY_CONTAINER,
+					    LABEL_KEY_UNIT,
+					    LABEL_KEY_CAPTURE,
+					    "field:NAME",
+					    "none",
+					    NULL};
+	static const enum grouping groupings[] = {BY_COMM, BY_PID, BY_TID, BY_CPU};
 	struct query *query = &options->query;
 	int choice;
 
@@ -164,7 +174,10 @@ SETTER(by)
 	if (parse_field(options, argument, &query->by_label))
 		return NULL;
 	TRY(parse_choice(argument, names, &choice));
-	query->by = groupings[choice];
+	if ((size_t)choice < ARRAY_SIZE(groupings))
+		query->by = groupings[choice];
+	else if (same_text(argument, "none"))
+		query->by = BY_NOTHING;
 	replace_text(&query->by_label, query->by == BY_LABEL ? argument : NULL);
 	return NULL;
 }

@@ -65,6 +65,12 @@ static const struct {
 	{"rss-stacks-thinned", "{}: page faults are frequent, so only some have their stacks taken "
 			       "and the sizes are estimates; -c 1 takes all, but slows the target"},
 
+	/* Processes */
+	{"cmdlines-not-read", "command lines, users and cgroups are not read: {}"},
+	{"titles-read-seldom",
+	 "so many processes rewrite their titles that each is read only every {seconds} s, and a "
+	 "sample may have an older one: name fewer processes with -p"},
+
 	/* Sampling and perf.data */
 	{"backup-samples-used",
 	 "a burst filled a ring buffer, so some samples have only the top of their stacks, and may "

@@ -21,6 +21,7 @@ void label_task(const struct task *task, struct labels *labels)
 
 	labels->pid = task->process->pid;
 	labels->tid = task->tid;
+	labels->identity_id = task->process->lineage->identity.id;
 	labels->comm = task->script_name ?: task->comm;
 	labels->process = strcmp(process, labels->comm) != 0 ? process : NULL;
 }

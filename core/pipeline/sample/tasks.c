@@ -22,19 +22,21 @@ static void process_unref(struct tasks *tasks, struct process *process)
 	vec_free(&process->unmapped);
 	if (process->runtime)
 		process->runtime->file->runtime->detach(process->runtime);
+	lineage_unref(process->lineage);
 	address_map_destroy(process->map);
 	free(process);
 }
 
-/* Replaces any earlier process with this pid. */
-static struct process *add_process(struct tasks *tasks, uint32_t pid, const char *name,
+/* Replaces any earlier process with this pid. It takes the map and the reference. */
+static struct process *add_process(struct tasks *tasks, struct lineage *lineage,
 				   struct address_map *map)
 {
+	uint32_t pid = lineage->identity.pid;
 	struct process *earlier = map_get_pointer(&tasks->by_pid, pid);
 	struct process *process = xnew(struct process);
 
-	*process = (struct process){.pid = pid, .map = map, .references = 1};
-	set_name(process->name, name);
+	*process = (struct process){.pid = pid, .lineage = lineage, .map = map, .references = 1};
+	set_name(process->name, lineage->identity.name);
 	map_put_pointer(&tasks->by_pid, pid, process);
 	if (earlier) {
 		end_process(tasks, earlier);
@@ -48,7 +50,7 @@ static struct process *get_process(struct tasks *tasks, uint32_t pid)
 	struct process *process = map_get_pointer(&tasks->by_pid, pid);
 
 	return process
-		       ?: add_process(tasks, pid, pid ? "[unknown]" : "swapper",
+		       ?: add_process(tasks, lineage_create(pid, pid ? "[unknown]" : "swapper"),
 				      address_map_create());
 }
 
@@ -102,8 +104,11 @@ static void on_fork(struct tasks *tasks, const struct record_fork *fork)
 	set_name(comm, parent->comm);
 	if (fork->head.pid != fork->parent_pid) {
 		bool has_jit = process->has_jit;
+		uint64_t started = fork->head.time - MIN(fork->head.time, tasks->time_zero);
 
-		process = add_process(tasks, fork->head.pid, comm, address_map_copy(process->map));
+		process = add_process(tasks,
+				      lineage_fork(process->lineage, fork->head.pid, comm, started),
+				      address_map_copy(process->map));
 		process->has_jit = has_jit;
 		process->forked_at = has_jit ? fork->head.time ?: 1 : 0;
 	}
@@ -151,8 +156,14 @@ static void on_exec(struct tasks *tasks, const struct record_comm *record)
 				end_task(tasks, slot->pointer);
 	leader->slots = (stage_slots){0};
 
-	struct process *process =
-		add_process(tasks, record->head.pid, record->comm, address_map_create());
+	struct lineage *lineage = leader->process->lineage;
+	char name[COMM_SIZE];
+
+	set_name(name, record->comm);
+	lineage->references++;
+	lineage_exec(lineage, name);
+
+	struct process *process = add_process(tasks, lineage, address_map_create());
 
 	process->began_with_exec = true;
 	process->is_outsider = record->is_outsider;
@@ -165,8 +176,22 @@ static void on_comm(struct tasks *tasks, const struct record_comm *record)
 	struct task *task = tasks_get(tasks, pid, tid);
 
 	set_name(task->comm, record->comm);
-	if (tid == pid || strcmp(task->process->name, "[unknown]") == 0)
+	if (tid == pid || strcmp(task->process->name, "[unknown]") == 0) {
 		set_name(task->process->name, record->comm);
+		lineage_rename(task->process->lineage, task->process->name);
+	}
+}
+
+static void on_identity(struct tasks *tasks, const struct record_identity *record)
+{
+	struct process *process = map_get_pointer(&tasks->by_pid, record->head.pid);
+	struct process *parent =
+		record->parent_pid ? map_get_pointer(&tasks->by_pid, record->parent_pid) : NULL;
+
+	/* The pid may have gone to a process outside the target. */
+	if (process && !(process->ended && record->born > process->active_at))
+		lineage_update(process->lineage, record,
+			       parent && !parent->ended ? parent->lineage : NULL);
 }
 
 /* The kernel writes an exit record for a task that executes a set-ID program, though it runs on. */
@@ -238,6 +263,8 @@ void tasks_update(struct tasks *tasks, const struct record *record)
 		on_comm(tasks, record_as(comm, record));
 	else if (record->type == RECORD_MMAP)
 		on_mmap(tasks, record_as(mmap, record));
+	else if (record->type == RECORD_IDENTITY)
+		on_identity(tasks, record_as(identity, record));
 	else if (record->type == RECORD_EXIT)
 		on_exit_record(tasks, record);
 }

@@ -3,6 +3,7 @@
 
 #include "core/base/map.h"
 #include "core/model/record.h"
+#include "core/pipeline/sample/lineage.h"
 #include "core/runtime/runtime.h"
 
 /* One pointer for each stage of the analyser, to its state for a thread or a process. */
@@ -17,6 +18,7 @@ struct unmapped_range {
 struct process {
 	uint32_t pid;
 	char name[COMM_SIZE];
+	struct lineage *lineage; /* a reference; kept across exec */
 	struct address_map *map;
 	struct runtime_process *runtime; /* NULL unless it has one whose frames we know */
 	uint32_t running;		 /* its threads that have not exited */
@@ -47,7 +49,8 @@ struct task {
 struct tasks {
 	struct dso_cache *dsos;
 	struct map by_tid, by_pid;
-	bool have_jit; /* some process has had generated code */
+	uint64_t time_zero; /* of the profile, on the records' clock */
+	bool have_jit;	    /* some process has had generated code */
 
 	/* These empty `slots`, at an exit and again before freeing: records may come between. */
 	void (*on_task_end)(struct tasks *tasks, struct task *task);
@@ -56,7 +59,7 @@ struct tasks {
 
 void tasks_free(struct tasks *tasks);
 
-/* Applies a fork, comm, mmap or exit record. */
+/* Applies a fork, comm, mmap, identity or exit record. */
 void tasks_update(struct tasks *tasks, const struct record *record);
 
 /* Creates the thread if no record has reported it yet, with its process's name. */

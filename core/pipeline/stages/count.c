@@ -12,6 +12,7 @@ struct postponed_sample {
 	struct record_sample *record;
 	uint32_t event;
 	uint64_t time, weight;
+	identity_id identity_id;
 	struct buffer added_labels;
 };
 
@@ -40,6 +41,7 @@ static void count_oldest(struct counter *counter)
 	uint32_t stack = make_stack(&analysis->maker, sample.task, old.record, &labels);
 
 	analysis->maker.is_second_walk = false;
+	labels.identity_id = old.identity_id;
 	builder_add(analysis->builder, old.time, stack, builder_labels(analysis->builder, &labels),
 		    old.record->samples, old.weight);
 	vec_remove_first(&counter->postponed);
@@ -86,7 +88,7 @@ void stage_count(struct analysis *analysis, const struct stage_sample *sample, u
 	read_callers(&analysis->maker, sample->task, record);
 	vec_push(&counter->postponed,
 		 (struct postponed_sample){xmemdup(record, sample_size(record)), sample->event,
-					   analysis->time, weight});
+					   analysis->time, weight, labels.identity_id});
 	label_add_list(&vec_last(&counter->postponed).added_labels,
 		       label_list_in(&analysis->added_labels));
 	counter->postponed_bytes += sample_size(record);

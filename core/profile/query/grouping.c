@@ -3,10 +3,27 @@
 #include "core/base/hash.h"
 #include "core/model/sql_mask.h"
 
+const char *recorded_label_value(const struct labels *labels, const char *key,
+				 struct figure *digits)
+{
+	char field[32];
+
+	if (!identity_key_position(key))
+		return label_value(labels->list, key, digits);
+	if (labels->identity)
+		return identity_value(labels->identity, key);
+	snprintf(field, sizeof(field), LABEL_KEY_FIELD "%s", key);
+	return label_value(labels->list, field, digits);
+}
+
 char *shown_label_value(const struct query *query, const char *key, const struct labels *labels)
 {
 	struct figure digits;
-	char *value = xstrdup_or_null(label_value(labels->list, key, &digits));
+
+	if (query->no_cmdline && is_cmdline_key(key))
+		return NULL;
+
+	char *value = xstrdup_or_null(recorded_label_value(labels, key, &digits));
 	bool masks = value && query->masks_literals && same_text(key, LABEL_KEY_CAPTURE);
 
 	return masks ? sql_mask(value) : value;
@@ -16,7 +33,11 @@ static char *label_group(const struct query *query, const struct labels *labels)
 {
 	const char *key = query->by_label;
 	autofree char *value = shown_label_value(query, key, labels);
+	const char *name = labels->process ?: labels->comm;
 
+	/* As in ps, a kernel thread has its name in brackets. */
+	if (name && same_text(key, LABEL_KEY_CMDLINE) && (!value || !*value))
+		return value ? xasprintf("[%s]", name) : xasprintf("%s [no cmdline]", name);
 	if (value && starts_with(key, LABEL_KEY_FIELD))
 		return xasprintf("%s=%s", label_name(key), value);
 	return value && *value ? xstrdup(value) : xasprintf("[no %s]", label_name(key));
@@ -78,7 +99,11 @@ function_id root_function_id(const char *name)
 
 bool is_under_root(const struct query *query, const struct labels *labels, function_id id)
 {
-	autofree char *group = id ? group_name(query, labels) : NULL;
+	struct query shown = *query; /* the id is that of a root on the screen */
+
+	shown.no_cmdline = false;
+
+	autofree char *group = id ? group_name(&shown, labels) : NULL;
 	autofree char *cut = id ? cut_name(labels) : NULL;
 
 	return (group && root_function_id(group) == id) || (cut && root_function_id(cut) == id);

@@ -6,6 +6,16 @@
 /* A label's value, masked if the query says so, or NULL. The caller frees it. */
 char *shown_label_value(const struct query *query, const char *key, const struct labels *labels);
 
+/* The same as it was recorded, in `labels` or in `digits`. */
+const char *recorded_label_value(const struct labels *labels, const char *key,
+				 struct figure *digits);
+
+/* It is a field in a file that another tool has rewritten. */
+static inline bool is_cmdline_key(const char *key)
+{
+	return same_text(label_name(key), LABEL_KEY_CMDLINE);
+}
+
 /* The name of the sample's group, which the caller frees; NULL if it has none. */
 char *group_name(const struct query *query, const struct labels *labels);
 

@@ -54,6 +54,7 @@ struct query {
 
 	const char *label;   /* a key, not owned: the snapshot lists its values. Or NULL */
 	char *label_value;   /* that label's value matches */
+	bool no_cmdline;     /* for saving: no command line, and no title, is in the result */
 	bool masks_literals; /* in captured text */
 
 	struct folding folding;

@@ -1,6 +1,7 @@
 #include "core/profile/query/selection.h"
 
 #include "core/model/sql_mask.h"
+#include "core/profile/query/grouping.h"
 #include "core/profile/query/idle_threads.h"
 #include "core/profile/store/fold.h"
 
@@ -80,7 +81,7 @@ bool profile_has_label(const struct profile *profile, const char *key)
 	struct figure digits;
 
 	vec_each(labels, &profile->tables.labels)
-		if (label_value(labels->list, key, &digits))
+		if (recorded_label_value(labels, key, &digits))
 			return true;
 	return false;
 }

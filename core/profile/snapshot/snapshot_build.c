@@ -258,6 +258,8 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 
 	query_copy(query, &snapshot->query);
 	snapshot->facts = profile->facts;
+	if (query->no_cmdline)
+		snapshot->facts.title[0] = '\0';
 	memcpy(build.exponents, exponents, sizeof(build.exponents));
 	choose_columns(&build);
 	choose_wait_column(&build);

@@ -4,6 +4,8 @@ static struct identity *copy_identity(struct snapshot *snapshot, const struct id
 {
 	struct identity *copy = arena_copy(&snapshot->arena, identity, sizeof(*identity));
 
+	if (snapshot->query.no_cmdline)
+		copy->cmdline = NULL;
 	for (size_t i = 0; i < IDENTITY_TEXTS; i++) {
 		const char **text = identity_text(copy, i);
 

@@ -198,14 +198,13 @@ uint32_t builder_location(struct profile_builder *builder, const struct location
 	return number;
 }
 
-identity_id builder_identity(struct profile_builder *builder, const struct identity *identity)
+identity_id builder_past_identity(struct profile_builder *builder, const struct identity *identity)
 {
 	struct identity copy = *identity;
 	uint32_t number;
 
 	copy.id = identity_hash(identity);
 	copy.parent = NULL;
-	vec_push(&builder->batch->latest, copy.id);
 	if (!assign_number(&builder->identities, copy.id, &number))
 		return copy.id;
 	for (size_t i = 0; i < IDENTITY_TEXTS; i++) {
@@ -217,6 +216,12 @@ identity_id builder_identity(struct profile_builder *builder, const struct ident
 	builder->identity_bytes += sizeof(copy);
 	vec_push(&builder->batch->identities, copy);
 	return copy.id;
+}
+
+identity_id builder_identity(struct profile_builder *builder, const struct identity *identity)
+{
+	vec_push(&builder->batch->latest, builder_past_identity(builder, identity));
+	return vec_last(&builder->batch->latest);
 }
 
 uint32_t builder_labels(struct profile_builder *builder, const struct labels *labels)

@@ -77,6 +77,9 @@ void builder_release_stack(struct profile_builder *builder, stack_handle handle)
  */
 identity_id builder_identity(struct profile_builder *builder, const struct identity *identity);
 
+/* The same for one that a file's sample has, which is the latest only if there is no other. */
+identity_id builder_past_identity(struct profile_builder *builder, const struct identity *identity);
+
 /* Never 0. */
 uint32_t builder_labels(struct profile_builder *builder, const struct labels *labels);
 

@@ -17,7 +17,9 @@ struct dataset {
 
 	/* From the builder's ids to positions in the tables. */
 	VEC(uint32_t) stacks, frames, labels;
-	VEC(identity_id) identities; /* all that the builder has sent */
+
+	/* Those sent since the builder's renewal, and before it: a held sample may have one. */
+	VEC(identity_id) identities, older_identities;
 };
 
 struct profile {

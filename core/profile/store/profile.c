@@ -9,12 +9,15 @@ static void drop_builder_ids(struct dataset *dataset)
 	vec_free(&dataset->stacks);
 	vec_free(&dataset->frames);
 	vec_free(&dataset->labels);
-	vec_free(&dataset->identities);
+	vec_free(&dataset->older_identities);
+	dataset->older_identities = dataset->identities;
+	dataset->identities = (typeof(dataset->identities)){0};
 }
 
 static void dataset_free(struct dataset *dataset)
 {
 	drop_builder_ids(dataset);
+	vec_free(&dataset->older_identities);
 	vec_free(&dataset->events);
 	vec_free(&dataset->event_samples);
 	history_free(&dataset->history);
@@ -71,9 +74,13 @@ static void absorb_identities(struct profile *profile, struct dataset *dataset,
 
 	vec_each(identity, &batch->identities)
 		vec_push(&dataset->identities, identity_table_add(table, identity)->id);
-	if (dataset == &profile->sampled)
-		vec_each(id, &batch->latest)
-			identity_table_set_latest(table, *id);
+	if (dataset != &profile->sampled)
+		return;
+	vec_each(identity, &batch->identities)
+		if (!latest_identity(table, identity))
+			identity_table_set_latest(table, identity->id);
+	vec_each(id, &batch->latest)
+		identity_table_set_latest(table, *id);
 }
 
 static void map_builder_ids(struct profile *profile, struct dataset *dataset,

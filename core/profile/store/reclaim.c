@@ -96,6 +96,8 @@ static void keep_dataset(struct collector *collector, struct dataset *dataset)
 		*labels = keep_labels(collector, *labels);
 	vec_each(id, &dataset->identities)
 		keep_identity(collector, *id);
+	vec_each(id, &dataset->older_identities)
+		keep_identity(collector, *id);
 }
 
 void collect_garbage(struct profile *profile)

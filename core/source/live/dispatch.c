@@ -147,6 +147,7 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 	    is_needless_backup(dispatch, opened, sample.head.cpu) ||
 	    (is_switch && task->has_lost_switches))
 		return;
+	identity_watch_precede(&dispatch->identities, &sample.head);
 	opened->has_fired = opened->pace.period;
 	dispatch->follow.timers.sampled_time += opened->pace.period;
 	if (!opened->has_only_addresses)
@@ -160,8 +161,10 @@ static void dispatch_switch(struct dispatch *dispatch, struct known_thread *task
 {
 	if (!task || !task->sampled)
 		return;
-	if (record->out)
+	if (record->out) {
 		target_cost_add_switch(&dispatch->cost, dispatch->follow.events, task);
+		identity_watch_precede(&dispatch->identities, &record->head);
+	}
 
 	struct blocked_stacks *blocked = dispatch->follow.blocked;
 	struct record *message = record->head.time > blocked->gap_until
@@ -248,6 +251,7 @@ static void dispatch_side_record(struct dispatch *dispatch, const struct open_ev
 	if (type == RECORD_EXIT)
 		dispatch_frees(dispatch, record->head.time);
 	heap_source_follow(&events->heap, &record->head);
+	identity_watch_precede(&dispatch->identities, &record->head);
 	queue_writer_send(dispatch->follow.writer, &record->head, size);
 	if (type == RECORD_FORK && task)
 		blocked_stacks_forked(dispatch->follow.blocked, task, record->head.tid);

@@ -1,6 +1,7 @@
 /* Decodes each record of the rings, and sends those of the target to the queue. */
 #pragma once
 
+#include "core/source/identity/identity_watch.h"
 #include "core/source/live/cpu_coverage.h"
 #include "core/source/live/instant_reads.h"
 #include "core/source/live/target_cost.h"
@@ -13,6 +14,7 @@ struct dispatch {
 	struct cpu_coverage coverage;
 	struct target_cost cost;
 	struct wakeups wakeups;
+	struct identity_watch identities;
 
 	/* Since the start. */
 	uint64_t records, task_records, lost;

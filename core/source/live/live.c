@@ -155,6 +155,11 @@ static struct error *set_up(struct live *live, const struct target *target)
 	return attach(live, &context);
 }
 
+static void send_identity(void *writer, const struct record *record, size_t size)
+{
+	queue_writer_send(writer, record, size);
+}
+
 struct error *live_create(const struct target *target, const struct sampling *sampling,
 			  struct notices *notices, struct live **result)
 {
@@ -175,6 +180,9 @@ struct error *live_create(const struct target *target, const struct sampling *sa
 	live->blocked = (struct blocked_stacks){&live->tasks, &live->writer, notices, &live->reads};
 	instant_reads_init(&live->reads, &live->events, &live->writer, &live->wakeup);
 	live->dispatch.wakeups.is_in_namespace = !proc_has_machine_ids();
+	live->dispatch.identities = (struct identity_watch){
+		&live->rings,  &live->tasks, notices, identity_reader_create(&live->wakeup),
+		send_identity, &live->writer};
 	live->dispatch.reads = &live->reads;
 	live->dispatch.follow = (struct task_follow){&live->events, &live->writer, &live->blocked};
 
@@ -212,6 +220,7 @@ void live_destroy(struct live *live)
 	autoclose int delegate =
 		event_set_delegate_teardown(live->event_set, heap_source_stop(&live->events.heap));
 
+	identity_watch_free(&live->dispatch.identities);
 	instant_reads_free(&live->reads);
 	open_events_free(&live->events);
 	rings_close(&live->rings);

@@ -45,6 +45,7 @@ static void announce_events(struct live *live, uint64_t opened)
 		if (event->role != ROLE_OFF_CPU && event->role != ROLE_WALL)
 			continue;
 		blocked_stacks_add_event(&live->blocked, (uint32_t)live->announced);
+		identity_watch_want_all(&live->dispatch.identities);
 
 		/* Before exec, a command is blocked waiting for us. Do not count that wait. */
 		if (live->task_set.kind != TASKS_COMMAND || live->command.control_fd < 0)
@@ -152,6 +153,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 	if (live->rings.overflowed[RING_TASKS]) {
 		live->rings.overflowed[RING_TASKS] = false;
 		follow_recover(&live->dispatch.follow);
+		identity_watch_distrust(&live->dispatch.identities);
 	}
 	update_plans(live, now);
 	blocked_stacks_recover(&live->blocked, &live->task_set);
@@ -163,6 +165,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 		live->next_maintenance = now + MAINTENANCE_INTERVAL;
 		notice_from_error(live->notices, "proc-unreadable", proc_check_readable());
 		follow_cpus(live);
+		identity_watch_next_period(&live->dispatch.identities);
 		follow_forget_exits(&live->dispatch.follow);
 		wakeups_forget_outsiders(&live->dispatch.wakeups, &live->dispatch.follow);
 		cpu_clock_close_unused(&live->events.clock, &live->tasks);
@@ -188,11 +191,14 @@ static void do_maintenance(struct live *live, uint64_t now)
 
 static uint64_t drain(struct live *live)
 {
+	identity_watch_begin_drain(&live->dispatch.identities);
+
 	uint64_t now = clock_now();
 	struct dispatch before = live->dispatch;
 
 	instant_reads_collect(&live->reads);
 	rings_drain(&live->rings, now, dispatch_record, &live->dispatch);
+	identity_watch_end_drain(&live->dispatch.identities);
 	instant_reads_expire(&live->reads, now);
 	dispatch_frees(&live->dispatch, now);
 	if (live->dispatch.records != before.records)
@@ -249,6 +255,7 @@ static uint64_t round_length(const struct live *live, uint64_t now)
 				 live->reads.largest_reading <= SMALL_READING;
 
 	if (delay == DELAY_SHORT || live->sampling->capture || live->blocked.events.count ||
+	    identity_watch_has_titles(&live->dispatch.identities) ||
 	    (live->reads.plans.by_pid.count && !readings_can_wait) || now - live->started <= SECOND)
 		return BUSY_ROUND;
 	if (delay == DELAY_MEDIUM)
@@ -277,8 +284,8 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 	return CLAMP(quiet / 2, round_length(live, now), IDLE_ROUND);
 }
 
-/* A task record ends the sleep at once, unless they arrive fast enough to be worth batching. */
-static void sleep_for(struct live *live, uint64_t length)
+/* A ring of samples that is filling ends the sleep, and with `until_task_record` so does that. */
+static void sleep_for(struct live *live, uint64_t length, bool until_task_record)
 {
 	struct timespec timeout = to_timespec(length);
 
@@ -292,12 +299,26 @@ static void sleep_for(struct live *live, uint64_t length)
 		if (cpu->rings[RING_BACKUP].control)
 			vec_push(&live->polled,
 				 (struct pollfd){cpu->rings[RING_BACKUP].fd, POLLIN});
-		if (length > 2 * QUICK_ROUND)
+		if (until_task_record)
 			vec_push(&live->polled, (struct pollfd){cpu->rings[RING_TASKS].fd, POLLIN});
 	}
 	if (ppoll(live->polled.items, live->polled.count, &timeout, NULL) > 0 &&
 	    live->polled.items[0].revents)
 		wakeup_clear(&live->wakeup);
+}
+
+/* The samples wait in the rings while their processes are read, unless a ring needs the room. */
+static void read_identities(struct live *live)
+{
+	uint64_t wait = identity_watch_request(&live->dispatch.identities);
+
+	vec_each(cpu, &live->rings.cpus)
+		if (ring_needs_draining(&cpu->rings[RING_SAMPLES],
+					live->rings.wakeup_size * 3 / 2) ||
+		    ring_needs_draining(&cpu->rings[RING_TASKS], live->rings.sizes[RING_TASKS] / 4))
+			return;
+	if (wait)
+		sleep_for(live, wait, false);
 }
 
 static void run_rounds(struct live *live, uint64_t start)
@@ -309,6 +330,8 @@ static void run_rounds(struct live *live, uint64_t start)
 	live->next_silence_update = live->next_clock_read = start + FIRST_COUNTS;
 	live->next_maintenance = start + MAINTENANCE_INTERVAL / 2;
 	for (;;) {
+		read_identities(live);
+
 		uint64_t now = run_round(live);
 
 		if (live_targets_exited(live) || live->command.ended || live->stopping ||
@@ -321,7 +344,10 @@ static void run_rounds(struct live *live, uint64_t start)
 		bool retiring = open_events_retire(&live->events, now);
 		uint64_t length = time_to_sleep(live, now);
 
-		sleep_for(live, MIN(end - now, retiring ? MIN(length, QUICK_ROUND) : length));
+		length = MIN(end - now, retiring ? MIN(length, QUICK_ROUND) : length);
+
+		/* Task records that arrive fast are worth batching. */
+		sleep_for(live, length, length > 2 * QUICK_ROUND);
 	}
 }
 

@@ -1,0 +1,385 @@
+#include "core/source/identity/identity_watch.h"
+
+#include "core/base/clock.h"
+#include "core/model/identity.h"
+#include "core/source/perf_event/decode.h"
+
+/* The least time between reads of a sampled process, and the most reads a second of them all. */
+#define STEADY_INTERVAL (200 * MILLISECOND)
+#define STEADY_RATE 20
+#define TITLE_INTERVAL (30 * MILLISECOND)
+#define TITLE_RATE 100
+
+/* The user and the cgroup seldom change, and are read only at every so many steady intervals. */
+#define WHOLE_EVERY 10
+
+/* Titles that are read less often than this get a notice. */
+#define STALE_TITLE SECOND
+
+#define WAIT_FOR_ANY (2 * MILLISECOND)
+#define WAIT_FOR_EACH (100 * MICROSECOND)
+#define LONGEST_WAIT (50 * MILLISECOND)
+
+/* Times are those of the records. */
+struct watched_process {
+	uint32_t pid;
+	uint64_t born;	 /* its last fork or exec; 0 if that was before the run */
+	uint64_t exited; /* of its main thread, if that is later, and no sample has followed */
+	uint64_t sampled;
+	uint64_t period; /* the last in which it was sampled */
+
+	bool is_wanted, is_requested;
+	uint64_t changed; /* the first fork, exec or exit that was seen after the request; or 0 */
+	uint64_t requested_born; /* `born` at the request */
+
+	uint64_t read, read_whole; /* when; 0 if not since it was born */
+	uint64_t cmdline_hash;
+	bool rewrites_title, is_kernel_thread;
+
+	struct record_identity *held; /* read, but not yet sent */
+	uint64_t held_from; /* samples after this are nearer to it than to the one before */
+};
+
+static struct watched_process *get_process(struct identity_watch *watch, uint32_t pid)
+{
+	struct watched_process *process = map_get_pointer(&watch->processes, pid);
+
+	if (!process) {
+		process = xnew(struct watched_process);
+		*process = (struct watched_process){pid, .period = UINT64_MAX};
+		map_put_pointer(&watch->processes, pid, process);
+	}
+	return process;
+}
+
+static void want(struct identity_watch *watch, struct watched_process *process)
+{
+	if (!process->is_wanted)
+		vec_push(&watch->wanted, process->pid);
+	process->is_wanted = true;
+}
+
+/* Only the target's processes are read: a command's own ancestors are not. */
+static void want_if_unread(struct identity_watch *watch, uint32_t pid)
+{
+	struct watched_process *process = map_get_pointer(&watch->processes, pid);
+
+	if (pid && (process ? !process->read : !!thread_table_find(watch->tasks, pid)))
+		want(watch, get_process(watch, pid));
+}
+
+static void note_change(struct identity_watch *watch, const struct record *record)
+{
+	struct watched_process *process = get_process(watch, record->pid);
+
+	if (record->time <= process->born)
+		return;
+	process->changed = MIN(process->changed ?: UINT64_MAX, record->time);
+	if (record->type == RECORD_EXIT) {
+		process->exited = MAX(process->exited, record->time);
+		watch->has_ended_processes = true;
+		return;
+	}
+	process->born = record->time;
+	process->read = process->read_whole = process->cmdline_hash = 0;
+	process->rewrites_title = process->is_kernel_thread = false;
+
+	/* A forked child starts with its parent's identity, and most only go on to exec. */
+	if (record->type == RECORD_FORK)
+		want_if_unread(watch, record_as(fork, record)->parent_pid);
+	else
+		want(watch, process);
+}
+
+static bool changes_process(const struct record *record)
+{
+	if (!record->pid || record->pid != record->tid)
+		return false;
+	return record->type == RECORD_FORK || record->type == RECORD_EXIT ||
+	       (record->type == RECORD_COMM && record_as(comm, record)->exec);
+}
+
+static uint64_t class_interval(const struct refresh_class *class, uint64_t least, uint64_t rate)
+{
+	return MAX(least, MAX(class->active, class->active_before) * SECOND / rate);
+}
+
+static uint64_t steady_interval(const struct identity_watch *watch)
+{
+	return class_interval(&watch->steady, STEADY_INTERVAL, STEADY_RATE);
+}
+
+static uint64_t title_interval(const struct identity_watch *watch)
+{
+	return class_interval(&watch->rewriting, TITLE_INTERVAL, TITLE_RATE);
+}
+
+static void note_activity(struct identity_watch *watch, const struct record *record, uint64_t now)
+{
+	struct watched_process *process = map_get_pointer(&watch->processes, record->pid);
+
+	if (!process && (!record->pid || !thread_table_find(watch->tasks, record->tid)))
+		return;
+	process = process ?: get_process(watch, record->pid);
+	process->sampled = MAX(process->sampled, record->time);
+	if (process->is_kernel_thread)
+		return;
+	if (process->read && process->period != watch->period) {
+		process->period = watch->period;
+		(process->rewrites_title ? &watch->rewriting : &watch->steady)->active++;
+	}
+	if (!process->read ||
+	    now >= process->read + (process->rewrites_title ? title_interval(watch)
+							    : steady_interval(watch)))
+		want(watch, process);
+}
+
+static void look_at(struct identity_watch *watch, const struct ring *ring, uint64_t position,
+		    const struct perf_event_header *header, uint64_t now)
+{
+	uint64_t start[16]; /* enough for a sample's ids, and for all of the other types */
+	size_t size = MIN(header->size, sizeof(start));
+	union side_record record;
+
+	if (header->type == PERF_RECORD_MMAP2)
+		return;
+	ring_copy(ring, position, start, size);
+	if (header->type == PERF_RECORD_SAMPLE)
+		record.head = decode_sample_head(&ring_layout, start, size);
+	else if (!decode_side_record(&ring_layout, start, size, &record))
+		return;
+	if (changes_process(&record.head))
+		note_change(watch, &record.head);
+	else if (record.head.type == RECORD_SAMPLE ||
+		 (record.head.type == RECORD_SWITCH && record.context_switch.out))
+		note_activity(watch, &record.head, now);
+}
+
+static void look_ahead(struct identity_watch *watch, enum ring_kind kind)
+{
+	uint64_t now = clock_now();
+
+	vec_extend(&watch->positions, watch->rings->cpus.count * RING_KIND_COUNT);
+	for (size_t cpu = 0; cpu < watch->rings->cpus.count; cpu++) {
+		const struct ring *ring = &watch->rings->cpus.items[cpu].rings[kind];
+		uint64_t *position = &watch->positions.items[cpu * RING_KIND_COUNT + kind];
+		uint64_t head = ring_head(ring);
+		struct perf_event_header header;
+
+		for (*position = MAX(*position, ring->tail); *position < head;
+		     *position += MAX(header.size, sizeof(header))) {
+			ring_copy(ring, *position, &header, sizeof(header));
+			look_at(watch, ring, *position, &header, now);
+		}
+	}
+}
+
+/* The main thread can exit alone, and exec of a set-ID program writes an exit record too. */
+static bool has_ended(const struct watched_process *process)
+{
+	return process->exited > MAX(process->born, process->sampled);
+}
+
+static void request(struct identity_watch *watch, struct watched_process *process, uint64_t now)
+{
+	bool is_whole = !process->read_whole ||
+			now >= process->read_whole + WHOLE_EVERY * steady_interval(watch);
+
+	process->is_wanted = false;
+	if (process->is_requested || has_ended(process))
+		return;
+	process->is_requested = true;
+	process->requested_born = process->born;
+	process->changed = 0;
+	vec_push(&watch->requests, (struct identity_request){process->pid, is_whole});
+}
+
+/* Servers mark a title that they have set: "postgres: checkpointer", "nginx: worker process". */
+static bool looks_rewritten(const char *cmdline)
+{
+	size_t length = strcspn(cmdline, " ");
+
+	return length && cmdline[length - 1] == ':';
+}
+
+static void note_cmdline(struct watched_process *process, const char *cmdline)
+{
+	uint64_t hash = hash_text(0, cmdline);
+
+	if (!process->rewrites_title &&
+	    (looks_rewritten(cmdline) ||
+	     (process->cmdline_hash && hash != process->cmdline_hash))) {
+		process->rewrites_title = true;
+		process->period = UINT64_MAX;
+	}
+	process->is_kernel_thread = !*cmdline;
+	process->cmdline_hash = hash;
+}
+
+/* Takes the answer's record, unless it may describe a later program or process. */
+static void accept_answer(struct identity_watch *watch, struct identity_request *answer)
+{
+	struct watched_process *process = get_process(watch, answer->pid);
+	uint64_t time = answer->record->head.time;
+	struct figure unused;
+	const char *cmdline =
+		label_value(identity_labels(answer->record), LABEL_KEY_CMDLINE, &unused);
+	bool is_current = process->born == process->requested_born;
+
+	process->is_requested = false;
+	if (!is_current)
+		want(watch, process);
+	if ((process->changed && process->changed <= time) || process->held)
+		return;
+	process->held = take(answer->record);
+	process->held->born = process->requested_born;
+	process->held_from = is_current && process->read ? process->read / 2 + time / 2 : 0;
+	vec_push(&watch->holding, process->pid);
+	want_if_unread(watch, process->held->parent_pid);
+	if (!is_current)
+		return;
+	process->read = time;
+	process->read_whole = answer->is_whole ? time : process->read_whole;
+	if (cmdline)
+		note_cmdline(process, cmdline);
+}
+
+void identity_watch_begin_drain(struct identity_watch *watch)
+{
+	autovec identity_requests answers = identity_reader_take(watch->reader);
+
+	/* In this order, so that every record from before the end of a read has been seen. */
+	look_ahead(watch, RING_TASKS);
+	vec_each(answer, &answers) {
+		accept_answer(watch, answer);
+		free(answer->record);
+	}
+}
+
+uint64_t identity_watch_request(struct identity_watch *watch)
+{
+	uint64_t now = clock_now();
+
+	if (watch->has_failed)
+		return 0;
+	identity_watch_begin_drain(watch);
+	look_ahead(watch, RING_SAMPLES);
+	vec_each(pid, &watch->wanted)
+		request(watch, get_process(watch, *pid), now);
+	watch->wanted.count = 0;
+
+	size_t count = watch->requests.count;
+	struct error *error = count ? identity_reader_post(watch->reader, &watch->requests) : NULL;
+
+	watch->has_failed = error;
+	notice_from_error(watch->notices, "cmdlines-not-read", error);
+	return count ? MIN(WAIT_FOR_ANY + count * WAIT_FOR_EACH, LONGEST_WAIT) : 0;
+}
+
+void identity_watch_want_all(struct identity_watch *watch)
+{
+	map_each(slot, &watch->tasks->by_tid) {
+		struct watched_process *process =
+			get_process(watch, ((struct known_thread *)slot->pointer)->pid);
+
+		if (!process->read)
+			want(watch, process);
+	}
+}
+
+static void send_held(struct identity_watch *watch, struct watched_process *process)
+{
+	autofree struct record_identity *record = take(process->held);
+
+	/* The queue gives it the time of the record before. */
+	record->head.time = 0;
+	watch->send(watch->context, &record->head, sizeof(*record) + record->labels_size);
+}
+
+static void send_if_due(struct identity_watch *watch, uint32_t pid, uint64_t time, bool is_sample)
+{
+	struct watched_process *process = map_get_pointer(&watch->processes, pid);
+
+	if (process && process->held && time > process->held->born &&
+	    (!is_sample || time >= process->held_from))
+		send_held(watch, process);
+}
+
+void identity_watch_precede(struct identity_watch *watch, const struct record *record)
+{
+	if (changes_process(record)) {
+		/* It may have reached its ring after the look ahead. */
+		note_change(watch, record);
+		if (record->type == RECORD_FORK)
+			send_if_due(watch, record_as(fork, record)->parent_pid, record->time,
+				    false);
+		send_if_due(watch, record->pid, record->time, false);
+	} else if (watch->holding.count && record->type != RECORD_MMAP) {
+		send_if_due(watch, record->pid, record->time, true);
+	}
+}
+
+void identity_watch_end_drain(struct identity_watch *watch)
+{
+	vec_each(pid, &watch->holding)
+		send_if_due(watch, *pid, UINT64_MAX, false);
+	watch->holding.count = 0;
+}
+
+void identity_watch_distrust(struct identity_watch *watch)
+{
+	map_each(slot, &watch->processes) {
+		struct watched_process *process = slot->pointer;
+
+		process->changed = 1;
+		process->read = process->read_whole = process->cmdline_hash = 0;
+		process->is_kernel_thread = false;
+	}
+	watch->has_ended_processes = true;
+}
+
+static void forget_ended(struct identity_watch *watch)
+{
+	cleanup(map_free) struct map all = watch->processes;
+	cleanup(map_free) struct map running = {0};
+
+	watch->processes = (struct map){0};
+	watch->has_ended_processes = false;
+	map_each(slot, &watch->tasks->by_tid)
+		map_put(&running, ((struct known_thread *)slot->pointer)->pid, true);
+	map_each(slot, &all) {
+		struct watched_process *process = slot->pointer;
+
+		if (map_get(&running, process->pid) || process->is_requested || process->is_wanted)
+			map_put_pointer(&watch->processes, process->pid, process);
+		else
+			free(process);
+	}
+}
+
+void identity_watch_next_period(struct identity_watch *watch)
+{
+	if (title_interval(watch) > STALE_TITLE && !watch->reported_stale) {
+		watch->reported_stale = true;
+		notice_info(watch->notices, "titles-read-seldom", title_interval(watch));
+	}
+	watch->period++;
+	watch->steady = (struct refresh_class){0, watch->steady.active};
+	watch->rewriting = (struct refresh_class){0, watch->rewriting.active};
+	if (watch->has_ended_processes)
+		forget_ended(watch);
+}
+
+void identity_watch_free(struct identity_watch *watch)
+{
+	identity_reader_destroy(watch->reader);
+	map_each(slot, &watch->processes) {
+		free(((struct watched_process *)slot->pointer)->held);
+		free(slot->pointer);
+	}
+	map_free(&watch->processes);
+	vec_free(&watch->positions);
+	vec_free(&watch->wanted);
+	vec_free(&watch->holding);
+	vec_free(&watch->requests);
+}
