@@ -33,6 +33,7 @@ identity_id identity_hash(const struct identity *identity)
 	struct identity copy = *identity;
 	uint64_t hash = hash_combine(identity_key(identity), identity_parent_key(identity));
 
+	hash = hash_combine(hash, identity->ended);
 	for (size_t i = 0; i < IDENTITY_TEXTS; i++)
 		hash = hash_text(hash, *identity_text(&copy, i));
 	return hash ?: 1;

@@ -21,6 +21,7 @@ struct identity {
 
 	/* The fork's time from time zero, or 0 if it came earlier. It tells reused pids apart. */
 	uint64_t started, parent_started;
+	uint64_t ended; /* when its last thread exited; 0 while it runs, or if that is unknown */
 
 	const char *name;      /* as the kernel has it, such as "cc1" */
 	const char *cmdline;   /* the arguments, with spaces between. "" for a kernel thread */

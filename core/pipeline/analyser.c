@@ -140,6 +140,15 @@ static bool replaces_mapping(const struct map *processes, const struct record *r
 	return address_map_overlaps(process->map, mapping->start, mapping->end);
 }
 
+static bool changes_published_identity(const struct process *process, const struct record *record)
+{
+	/* What is older than the run is listed from its start. */
+	if (!process->lineage->identity.id)
+		return record->type == RECORD_IDENTITY && !record_as(identity, record)->born;
+	return record->type == RECORD_COMM || record->type == RECORD_IDENTITY ||
+	       (record->type == RECORD_EXIT && process->ended);
+}
+
 static void on_task_record(struct analysis *analysis, const struct record *record)
 {
 	struct map *processes = &analysis->tasks.by_pid;
@@ -150,8 +159,7 @@ static void on_task_record(struct analysis *analysis, const struct record *recor
 
 	struct process *process = map_get_pointer(processes, record->pid);
 
-	if ((record->type == RECORD_COMM || record->type == RECORD_IDENTITY) && process &&
-	    process->lineage->identity.id)
+	if (process && changes_published_identity(process, record))
 		lineage_publish(process->lineage, analysis->builder);
 	if (record->type == RECORD_COMM && record_as(comm, record)->exec)
 		stages_call(analysis, exec, stage_task(analysis, record));
@@ -189,12 +197,26 @@ static void renew_builder(struct analyser *analyser)
 	}
 }
 
+/* Those with no sample are listed too, unless they are gone by the next sweep. */
+static void publish_unsampled(struct analysis *analysis)
+{
+	map_each(slot, &analysis->tasks.by_pid) {
+		struct process *process = slot->pointer;
+
+		if (process->pid && !process->ended && !process->lineage->identity.id)
+			lineage_publish(process->lineage, analysis->builder);
+	}
+	analysis->tasks.has_new_processes = false;
+}
+
 static void sweep(struct analyser *analyser)
 {
 	struct analysis *analysis = &analyser->analysis;
 	size_t largest = MIN(analyser->max_memory / 16 ?: SIZE_MAX, LARGEST_BUILDER);
 
 	tasks_sweep(&analysis->tasks);
+	if (analysis->live && analysis->tasks.has_new_processes)
+		publish_unsampled(analysis);
 	dso_cache_sweep(analysis->tasks.dsos);
 	if (builder_bytes(analysis->builder) > largest ||
 	    (analyser->no_history && analysis->time >= analyser->renewed + RENEW_INTERVAL)) {

@@ -292,7 +292,7 @@ const struct option_info option_table[] = {
 	{"to", 0, "SECONDS", VIEWERS, ANY, SECONDS(query.window.to),
 	 "until this long after the start"},
 	{"by", 0, "WHAT", VIEWERS, ANY, CUSTOM(by),
-	 "comm, pid, tid, cpu, capture, field:NAME, none"},
+	 "comm, pid, tid, cmdline, user, cgroup and more"},
 	{"weight", 0, "WHAT", VIEWERS, ANY, CUSTOM(weight), "samples, period or field:NAME"},
 	{"base", 0, "FILE", VIEWERS, ANY, TEXT(session.base), "compare with this profile"},
 
@@ -300,6 +300,8 @@ const struct option_info option_table[] = {
 	{"format", 0, "FORMAT", FOR(TOP) | FOR(REPORT), ANY, CUSTOM(format),
 	 "text, folded, stacks, json, svg, dot or pprof"},
 	{"output", 'o', "FILE", SAMPLERS | FOR(DUMP), ANY, TEXT(output), "write here; - is standard output"},
+	{"no-cmdline", 0, NULL, PROFILERS, ANY, FLAG(query.no_cmdline),
+	 "save no command lines: they can hold secrets"},
 	{"rotate", 0, "SECONDS", FOR(RECORD), LIVE, SECONDS(rotate),
 	 "record: start a new file this often"},
 	{"keep", 0, "N", FOR(RECORD), LIVE, COUNT(keep), "record: keep only the newest N files"},

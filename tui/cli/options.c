@@ -237,6 +237,10 @@ static struct error *check(struct options *options)
 		return error_usage("a recording keeps all frames or the native ones; give --frames "
 				   "%s to 'view' or 'report'",
 				   frames_mode_name(frames));
+	if (options->command == COMMAND_REPORT && options->query.no_cmdline &&
+	    query_is_by_cmdline(&options->query))
+		return error_usage(
+			"--by cmdline would write the command lines that --no-cmdline leaves out");
 	if (query_is_by_capture(&options->query) && !session->input && !session->sampling.capture)
 		return error_usage("--by capture needs --capture SYMBOL");
 	return session->input ? check_file(options) : check_live_wait_flags(options);

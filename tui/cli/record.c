@@ -14,6 +14,7 @@ static struct error *create_recorder(struct options *options, struct notices *no
 		.keep = options->keep,
 		.max_backlog = options->session.max_memory / 4,
 		.longer_than = options->query.longer_than,
+		.no_cmdline = options->query.no_cmdline,
 	};
 
 	if (strcmp(saving.path, "-") == 0) {

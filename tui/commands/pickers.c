@@ -28,6 +28,24 @@ static void task_picked(struct ui *ui, struct choice choice)
 		filters_set_exact(&filters->query.comm, choice.value ? NULL : choice.label);
 }
 
+static char *describe_process(const struct process_row *process)
+{
+	const struct identity *identity = process->threads[0]->identity;
+	struct buffer note = {0};
+
+	buffer_printf(&note, "pid %u", process->pid);
+	if (!identity)
+		return note.data;
+
+	const char *parts[] = {identity->user, identity->container, identity->cmdline,
+			       identity->unit};
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (parts[i] && *parts[i])
+			buffer_printf(&note, "  %s", parts[i]);
+	return note.data;
+}
+
 static void add_processes(struct ui *ui, struct dialog *dialog, uint32_t current)
 {
 	uint64_t all = threads_weight(ui->snapshot);
@@ -35,7 +53,7 @@ static void add_processes(struct ui *ui, struct dialog *dialog, uint32_t current
 	struct process_row *processes = process_rows(ui->snapshot, &dialog->arena, &count);
 
 	for (struct process_row *process = processes; process < processes + count; process++) {
-		autofree char *note = xasprintf("pid %u", process->pid);
+		autofree char *note = describe_process(process);
 
 		dialog_add(dialog,
 			   (struct choice){process->name, process->pid ? note : NULL,
@@ -50,7 +68,9 @@ static void add_threads(struct ui *ui, struct dialog *dialog, uint32_t current)
 	uint64_t all = threads_weight(ui->snapshot);
 
 	vec_each(thread, &ui->snapshot->threads) {
-		autofree char *note = xasprintf("tid %u in %s", thread->tid, process_name(thread));
+		autofree char *note =
+			xasprintf("tid %u in %s  %s", thread->tid, process_name(thread),
+				  identity_value(thread->identity, LABEL_KEY_CMDLINE) ?: "");
 
 		dialog_add(dialog,
 			   (struct choice){thread_name(thread), thread->tid ? note : NULL,
@@ -213,7 +233,8 @@ void pick_event(struct ui *ui, enum action action)
 
 static void grouping_picked(struct ui *ui, struct choice choice)
 {
-	bool is_field = choice.is_typed || !same_text(choice.label, LABEL_KEY_CAPTURE);
+	bool is_field = choice.is_typed || (!same_text(choice.label, LABEL_KEY_CAPTURE) &&
+					    !identity_key_position(choice.label));
 
 	if (!choice.is_typed && same_text(choice.label, label_name(LABEL_KEY_WAKER)) &&
 	    !waits_show_wakers(ui))
@@ -252,6 +273,11 @@ void pick_grouping(struct ui *ui, enum action action)
 		{"pid", "process", .value = BY_PID},
 		{"tid", "thread", .value = BY_TID},
 		{"cpu", "where it ran", .value = BY_CPU},
+		{LABEL_KEY_CMDLINE, "the command line, or a server's title", .value = BY_LABEL},
+		{LABEL_KEY_USER, "who runs the process", .value = BY_LABEL},
+		{LABEL_KEY_CGROUP, "the process's control group", .value = BY_LABEL},
+		{LABEL_KEY_CONTAINER, "docker, podman, Kubernetes and others", .value = BY_LABEL},
+		{LABEL_KEY_UNIT, "of systemd", .value = BY_LABEL},
 		{LABEL_KEY_CAPTURE, "the text that --capture read", .value = BY_LABEL},
 		{"nothing", "merge all stacks", .value = BY_NOTHING},
 	};

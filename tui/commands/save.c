@@ -8,6 +8,9 @@
 /* How long a save waits for a symbol server before it uses the names known so far. */
 #define DOWNLOAD_WAIT (2 * SECOND)
 
+/* The row after the formats. */
+#define CMDLINE_CHOICE FORMAT_COUNT
+
 struct saving {
 	struct notices *notices;
 	struct query query;
@@ -78,6 +81,7 @@ static void start_saving(struct ui *ui, enum format format, const char *path)
 	*saving = (struct saving){ui->notices, .format = format, xstrdup(path),
 				  clock_now() + DOWNLOAD_WAIT};
 	ui_compose_shown(ui, query);
+	query->no_cmdline = ui->saves_no_cmdline;
 	query->through = ui->filters.query.through;
 	query->folding.frames = ui->filters.query.folding.frames;
 	filters_set_pattern(&query->filter, ui->filters.filter);
@@ -103,6 +107,8 @@ static void path_entered(struct ui *ui, struct choice choice)
 	}
 }
 
+static void open_formats(struct ui *ui);
+
 static void format_picked(struct ui *ui, struct choice choice)
 {
 	static const struct prompt prompt = {{"Save as", "Enter saves; Esc cancels"}, path_entered};
@@ -110,6 +116,11 @@ static void format_picked(struct ui *ui, struct choice choice)
 	struct tm local;
 	char stamp[32] = "";
 
+	if (choice.value == CMDLINE_CHOICE) {
+		ui->saves_no_cmdline = !ui->saves_no_cmdline;
+		open_formats(ui);
+		return;
+	}
 	if (localtime_r(&now, &local))
 		strftime(stamp, sizeof(stamp), "-%Y%m%d-%H%M%S", &local);
 
@@ -119,18 +130,28 @@ static void format_picked(struct ui *ui, struct choice choice)
 	ui_open_dialog(ui, &prompt, name)->value = choice.value;
 }
 
-void save_open(struct ui *ui, enum action action)
+static void open_formats(struct ui *ui)
 {
 	static const struct prompt prompt = {{"Save what is on screen", "type to narrow", true},
 					     format_picked};
 	enum format usual =
 		ui->tab->view->flags & VIEW_SAVES_AS_SVG ? FORMAT_SVG : FORMAT_RECORDING;
+	struct choice cmdlines = {ui->saves_no_cmdline ? "[ ] cmdlines" : "[x] cmdlines",
+				  ui->saves_no_cmdline ? "left out; Enter saves command lines too"
+						       : "can hold secrets; Enter leaves them out",
+				  .value = CMDLINE_CHOICE};
 	struct dialog *dialog = ui_open_dialog(ui, &prompt, NULL);
 
-	(void)action;
 	for (enum format format = 0; format < FORMAT_COUNT; format++)
 		dialog_add(dialog,
 			   (struct choice){format_info(format)->name, format_info(format)->summary,
 					   .value = format},
 			   format == usual);
+	dialog_add(dialog, cmdlines, false);
+}
+
+void save_open(struct ui *ui, enum action action)
+{
+	(void)action;
+	open_formats(ui);
 }

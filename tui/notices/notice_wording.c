@@ -66,6 +66,17 @@ static const struct {
 			       "and the sizes are estimates; -c 1 takes all, but slows the target"},
 
 	/* Processes */
+	{"cmdlines-missed",
+	 "{count} samples have no command line: their processes ended before it was read, or /proc "
+	 "hides it"},
+	{"identity-missing", "no sample has a {}: perf.data, folded text and older recordings lack "
+			     "it, and --no-cmdline "
+			     "leaves command lines out; 'stacktop record' saves it"},
+	{"no-sample-in-service",
+	 "no sample is known to be from a {}; --by cgroup shows the cgroups"},
+	{"recording-has-many-cmdlines",
+	 "the recording has so many command lines that only stacktop will see the later ones; for "
+	 "other pprof tools, use --rotate, or convert it with 'stacktop report --format pprof'"},
 	{"cmdlines-not-read", "command lines, users and cgroups are not read: {}"},
 	{"titles-read-seldom",
 	 "so many processes rewrite their titles that each is read only every {seconds} s, and a "

@@ -16,6 +16,7 @@ void ui_compose_query(struct ui *ui, struct query *query)
 	query->event = ui->query.event;
 	query->through = filters_zoomed_function(ui);
 	query->other_events = true;
+	query->no_cmdline = false;
 	query->label = LABEL_KEY_CAPTURE;
 	query->compare = ui->query.comparing;
 	query->window = time_window_shown(ui);

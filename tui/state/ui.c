@@ -13,6 +13,7 @@ void ui_init(struct ui *ui, const struct pane *views)
 	}
 	ui->tab = &ui->panes.items[config->view];
 	query_copy(options->query, query);
+	ui->saves_no_cmdline = query->no_cmdline;
 	if (query->folding.frames == FRAMES_DEFAULT)
 		filters_set_frames(&ui->filters, (enum frames_mode)(FRAMES_ALL + config->frames));
 	query->folding.own_code |= config->own_code;

@@ -53,6 +53,7 @@ struct ui {
 
 	struct dialog *dialog; /* or NULL */
 	const struct prompt *prompt;
+	bool saves_no_cmdline;
 	struct message_log messages;
 	struct {
 		int y, height;

@@ -172,8 +172,8 @@ void pprof_encode_number(struct pprof_encoder *encoder, const char *key, uint64_
 	protobuf_put_part(sample, SAMPLE_LABEL, &encoder->part);
 }
 
-static void encode_text(struct pprof_encoder *encoder, const char *key, const char *text,
-			struct buffer *sample)
+void pprof_encode_text(struct pprof_encoder *encoder, const char *key, const char *text,
+		       struct buffer *sample)
 {
 	if (!text)
 		return;
@@ -206,20 +206,20 @@ static void encode_list(struct pprof_encoder *encoder, struct label_list list,
 			pprof_encode_number(encoder, label.key, strtoull(value, NULL, 10), NULL,
 					    sample);
 		else
-			encode_text(encoder, label.key, value, sample);
+			pprof_encode_text(encoder, label.key, value, sample);
 	}
 }
 
 void pprof_encode_labels(struct pprof_encoder *encoder, const struct labels *labels,
 			 const char *event, struct buffer *sample)
 {
-	encode_text(encoder, KEY_EVENT, event, sample);
-	encode_text(encoder, KEY_STACK, stack_status_name(labels->status), sample);
+	pprof_encode_text(encoder, KEY_EVENT, event, sample);
+	pprof_encode_text(encoder, KEY_STACK, stack_status_name(labels->status), sample);
 	if (labels->script != SCRIPT_NONE)
-		encode_text(encoder, KEY_SCRIPT, script_status_name(labels->script), sample);
-	encode_text(encoder, KEY_COMM, labels->comm, sample);
+		pprof_encode_text(encoder, KEY_SCRIPT, script_status_name(labels->script), sample);
+	pprof_encode_text(encoder, KEY_COMM, labels->comm, sample);
 	if (!same_text(labels->process, labels->comm))
-		encode_text(encoder, KEY_PROCESS, labels->process, sample);
+		pprof_encode_text(encoder, KEY_PROCESS, labels->process, sample);
 	if (labels->pid)
 		pprof_encode_number(encoder, KEY_PID, labels->pid, NULL, sample);
 	if (labels->tid)

@@ -37,6 +37,8 @@ void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group
 			struct buffer *sample);
 void pprof_encode_labels(struct pprof_encoder *encoder, const struct labels *labels,
 			 const char *event, struct buffer *sample);
+void pprof_encode_text(struct pprof_encoder *encoder, const char *key, const char *text,
+		       struct buffer *sample);
 void pprof_encode_number(struct pprof_encoder *encoder, const char *key, uint64_t number,
 			 const char *unit, struct buffer *sample);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/format/pprof/change_reader.h"
+#include "core/format/pprof/identity_lookup.h"
 #include "core/format/pprof/pprof_foreign.h"
 #include "core/format/pprof/pprof_usage.h"
 
@@ -182,6 +183,9 @@ static struct error *read_our_field(struct pprof_reader *reader, const struct pr
 					   &reader->tables);
 	case PROFILE_USAGE:
 		return pprof_read_usage(&reader->tables, field->bytes);
+	case PROFILE_IDENTITY:
+	case PROFILE_LATEST_IDENTITY:
+		return pprof_add_identity(&reader->tables, field);
 	case PROFILE_END:
 		reader->ended = true;
 		return NULL;

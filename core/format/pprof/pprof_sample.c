@@ -1,5 +1,7 @@
 #include "core/format/pprof/pprof_sample.h"
 
+#include "core/format/pprof/identity_lookup.h"
+
 #define LABELS_MAX 256
 #define FIELDS_BYTES_MAX (256 * KIB)
 
@@ -23,6 +25,9 @@ static bool parse_field(struct pprof_sample *sample, struct protobuf_field *fiel
 		vec_push(&sample->raw_labels, (struct pprof_label){0});
 		return protobuf_read_numbers(field->bytes, PPROF_LABEL_FIELDS,
 					     vec_last(&sample->raw_labels).fields);
+	case SAMPLE_IDENTITY:
+		sample->identity = field->value;
+		return true;
 	default:
 		return true;
 	}
@@ -33,6 +38,7 @@ struct error *pprof_sample_parse(struct pprof_sample *sample, struct reader mess
 	struct protobuf_field field;
 
 	sample->locations.count = sample->values.count = sample->raw_labels.count = 0;
+	sample->identity = 0;
 	while (protobuf_next(&message, &field)) {
 		if (!parse_field(sample, &field))
 			return pprof_malformed("a sample");
@@ -181,6 +187,8 @@ static bool take_number(struct pprof_sample *sample, const struct file_label *la
 /* As take_label, for those that may mean something else in another program's file. */
 static bool take_own_label(struct pprof_sample *sample, const struct file_label *label)
 {
+	if (sample->identity && identity_key_position(label->key))
+		return true;
 	if (strcmp(label->key, KEY_SCRIPT) == 0)
 		return script_status_parse(label->text, &sample->labels.script);
 	if (is_length_label(label->key))
@@ -227,6 +235,8 @@ struct error *pprof_sample_resolve(struct pprof_sample *sample, struct pprof_tab
 		if (sample->list.size > FIELDS_BYTES_MAX)
 			return pprof_too_many("bytes of labels on one sample", FIELDS_BYTES_MAX);
 	}
+	if (tables->is_ours && sample->identity)
+		TRY(pprof_identity(tables, sample->identity, &sample->labels.identity_id));
 	sample->labels.list = label_list_in(&sample->list);
 	sample->labels.cpu = MAX(sample->labels.cpu, -1);
 	sample->labels.joined = (uint32_t)MIN(sample->labels.joined, sample->locations.count);

@@ -19,6 +19,7 @@ struct pprof_total {
 struct pprof_sample {
 	number_list locations, values;
 	VEC(struct pprof_label) raw_labels;
+	uint64_t identity; /* its number in a file that stacktop wrote, or 0 */
 
 	/* From pprof_sample_resolve. */
 	struct labels labels; /* all but the event */

@@ -59,6 +59,7 @@ static void cache_free(struct pprof_cache *cache)
 	map_free(&cache->mappings);
 	map_free(&cache->functions);
 	map_free(&cache->locations);
+	map_free(&cache->identities);
 	arena_free(&cache->arena);
 }
 
@@ -68,6 +69,7 @@ void pprof_tables_free(struct pprof_tables *tables)
 	id_table_free(&tables->mappings);
 	id_table_free(&tables->functions);
 	id_table_free(&tables->locations);
+	id_table_free(&tables->identities);
 	scratch_free(&tables->scratch);
 	cache_free(&tables->cache);
 }
@@ -76,7 +78,7 @@ size_t pprof_tables_bytes(const struct pprof_tables *tables)
 {
 	return tables->scratch.size + id_table_bytes(&tables->strings) +
 	       id_table_bytes(&tables->mappings) + id_table_bytes(&tables->functions) +
-	       id_table_bytes(&tables->locations);
+	       id_table_bytes(&tables->locations) + id_table_bytes(&tables->identities);
 }
 
 void pprof_tables_make_room(struct pprof_tables *tables)
@@ -84,7 +86,7 @@ void pprof_tables_make_room(struct pprof_tables *tables)
 	const struct pprof_cache *cache = &tables->cache;
 	size_t cached = map_bytes(&cache->strings) + map_bytes(&cache->mappings) +
 			map_bytes(&cache->functions) + map_bytes(&cache->locations) +
-			cache->arena.bytes;
+			map_bytes(&cache->identities) + cache->arena.bytes;
 
 	if (cached <= builder_memory_share(tables->builder) && !builder_is_full(tables->builder))
 		return;

@@ -10,7 +10,7 @@
 
 /* What was lately read from the tables, by id. It is emptied when the builder is renewed. */
 struct pprof_cache {
-	struct map strings, mappings, functions, locations;
+	struct map strings, mappings, functions, locations, identities;
 	struct arena arena;
 };
 
@@ -18,7 +18,7 @@ struct pprof_tables {
 	struct profile_builder *builder;
 	bool is_ours; /* stacktop wrote the file, so the fields from 100 up are stacktop's */
 	struct scratch scratch;
-	struct id_table strings, mappings, functions, locations;
+	struct id_table strings, mappings, functions, locations, identities;
 	struct pprof_cache cache;
 };
 

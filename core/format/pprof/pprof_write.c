@@ -4,6 +4,7 @@
 
 #include "core/format/io/gzip_writer.h"
 #include "core/format/pprof/change_writer.h"
+#include "core/format/pprof/identity_records.h"
 #include "core/format/pprof/pprof.h"
 #include "core/format/pprof/pprof_encoder.h"
 #include "core/format/pprof/pprof_tally.h"
@@ -30,6 +31,7 @@ struct pprof_writer {
 	struct change_writer changes;
 	uint64_t change_bytes, restated_bytes; /* since the last restatement, and in it */
 	uint64_t other_bytes;		       /* that a restatement does not replace */
+	struct identity_records identities;
 	struct tally
 		tally; /* if merged, or for a level: the sums below, for each distinct sample */
 
@@ -169,6 +171,9 @@ static void put_header(struct pprof_writer *writer)
 	struct buffer *tables = &writer->encoder.tables;
 	uint64_t started = profile_facts(writer->profile)->started;
 
+	writer->identities = (struct identity_records){writer->profile, writer->span.from,
+						       writer->span.no_cmdline,
+						       .keeps_all_labels = writer->gzip};
 	protobuf_put_number(tables, PROFILE_VERSION, PPROF_VERSION);
 	/* String 0 must be "". Its index is zero, so no field is added for it. */
 	pprof_encode_string(&writer->encoder, PROFILE_COMMENT, "", tables);
@@ -211,7 +216,8 @@ static void put_progress(struct pprof_writer *writer, uint64_t dropped, bool is_
 	protobuf_put_number(part, PROGRESS_CPU_COUNTED, cpu_time.counted);
 	protobuf_put_number(part, PROGRESS_CPU_SAMPLED, cpu_time.sampled);
 	protobuf_put_number(part, PROGRESS_CPU_STEP, cpu_time.step);
-	pprof_encode_string(&writer->encoder, PROGRESS_TITLE, facts->title, part);
+	pprof_encode_string(&writer->encoder, PROGRESS_TITLE,
+			    writer->span.no_cmdline ? "" : facts->title, part);
 	protobuf_put_part(out, PROFILE_PROGRESS, part);
 	if (!is_last)
 		return;
@@ -251,6 +257,7 @@ void pprof_writer_destroy(struct pprof_writer *writer)
 	buffer_free(&writer->sample);
 	buffer_free(&writer->part);
 	change_writer_free(&writer->changes);
+	identity_records_free(&writer->identities);
 	tally_free(&writer->tally);
 	vec_free(&writer->sums);
 	free(writer);
@@ -259,6 +266,7 @@ void pprof_writer_destroy(struct pprof_writer *writer)
 static void compress(struct pprof_writer *writer, enum gzip_mode mode)
 {
 	gzip_compress(writer->gzip, &writer->encoder.tables, GZIP_MORE, writer->compressed);
+	gzip_compress(writer->gzip, &writer->identities.out, GZIP_MORE, writer->compressed);
 	gzip_compress(writer->gzip, &writer->samples, mode, writer->compressed);
 }
 
@@ -300,6 +308,8 @@ static void begin_sample(struct pprof_writer *writer, const struct sample_group 
 	pprof_encode_stack(&writer->encoder, group, &writer->sample);
 	pprof_encode_labels(&writer->encoder, &labels,
 			    profile_event(writer->profile, labels.event)->name, &writer->sample);
+	identity_records_label(&writer->identities, &writer->encoder, labels.identity,
+			       &writer->sample);
 }
 
 static void add_group(struct pprof_writer *writer, const struct sample_group *group, bool to_tally)
@@ -426,17 +436,25 @@ struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t
 	put_new_usage(writer);
 
 	struct pprof_encoder *encoder = &writer->encoder;
-	struct pprof_chunk chunk = {.final_size = writer->samples.size, .is_last = is_last};
+	struct buffer *identities = &writer->identities.out;
+	struct pprof_chunk chunk = {.is_last = is_last};
 
+	identity_records_update(&writer->identities);
+	chunk.final_size = identities->size + writer->samples.size;
 	put_progress(writer, dropped, is_last);
 	if (is_last)
-		chunk.final_size = writer->samples.size;
+		chunk.final_size = identities->size + writer->samples.size;
 	if (encoder->profile)
 		buffer_add(&writer->final_tables, buffer_text(&encoder->tables),
 			   encoder->tables.size);
 	move_bytes(&encoder->tables, &chunk.tables);
 	move_bytes(&encoder->provisional_tables, &chunk.tables);
+
+	/* Changes refer to identities too, and come before the copy that the final file keeps. */
+	if (writer->changes.pending.count)
+		buffer_add(&chunk.tables, buffer_text(identities), identities->size);
 	change_writer_flush(&writer->changes, &chunk.changes);
+	move_bytes(identities, &chunk.samples);
 	move_bytes(&writer->samples, &chunk.samples);
 	if (encoder->profile && !is_last)
 		restate_if_due(writer, &chunk);
@@ -500,6 +518,7 @@ static void write_whole(struct profile *profile, const struct query *query, bool
 	/* A recording keeps the counts and the fields, so that its reader can weigh it any way. */
 	if (!merged)
 		writer->query.weight = WEIGH_DEFAULT;
+	writer->span.no_cmdline = query->no_cmdline;
 	profile_window(profile, &query->window, &writer->span.from, &writer->span.to);
 	writer->span.from = CLAMP(first_opened(profile, query), writer->span.from, writer->span.to);
 	if (may_overflow(profile, &writer->query))

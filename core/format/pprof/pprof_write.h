@@ -15,6 +15,8 @@ struct pprof_span {
 	/* The parts of the run's totals that belong to earlier files. */
 	uint64_t losses_before[LOSS_KIND_COUNT];
 	struct cpu_time cpu_time_before;
+
+	bool no_cmdline; /* as in a query */
 };
 
 /*

@@ -20,6 +20,7 @@ struct json {
 	const struct snapshot *snapshot;
 	FILE *out;
 	uint32_t *function_rank; /* from a position in the snapshot to one in the output */
+	struct map processes;	 /* from an identity's id to its position in the output, plus one */
 	const char *list_end;	 /* the text that closes the current list */
 };
 
@@ -212,6 +213,54 @@ static void put_libraries(struct json *json)
 	}
 }
 
+static void put_process_index(struct json *json, const char *key, const struct identity *identity)
+{
+	uint64_t found = identity ? map_get(&json->processes, identity->id) : 0;
+
+	if (found)
+		fprintf(json->out, ", \"%s\": %" PRIu64, key, found - 1);
+	else
+		fprintf(json->out, ", \"%s\": null", key);
+}
+
+static void put_time(struct json *json, const char *key, uint64_t time)
+{
+	if (time)
+		fprintf(json->out, ", \"%s\": %.6f", key, to_seconds(time));
+	else
+		fprintf(json->out, ", \"%s\": null", key);
+}
+
+static void put_process(struct json *json, const struct identity *identity)
+{
+	map_put(&json->processes, identity->id, json->processes.count + 1);
+	open_record(json);
+	fprintf(json->out, "\"pid\": %u, \"ppid\": %u", identity->pid, identity->parent_pid);
+	put_process_index(json, "parent", identity->parent);
+	put_text(json, ", \"name\": ", identity->name);
+	for (size_t i = 1; i < IDENTITY_TEXTS; i++) {
+		fprintf(json->out, ", \"%s\": ", identity_keys[i]);
+		put_text(json, "", identity_value(identity, identity_keys[i]));
+	}
+	put_time(json, "started", identity->started);
+	put_time(json, "ended", identity->ended);
+}
+
+/* Those of the selected threads, and their ancestors. */
+static void put_processes(struct json *json)
+{
+	cleanup(map_free) struct map wanted = {0};
+
+	vec_each(row, &json->snapshot->threads)
+		for (const struct identity *at = row->selected ? row->identity : NULL;
+		     at && !map_get(&wanted, at->id); at = at->parent)
+			map_put(&wanted, at->id, true);
+	next_list(json, "processes");
+	vec_each(identity, &json->snapshot->identities)
+		if (map_get(&wanted, (*identity)->id))
+			put_process(json, *identity);
+}
+
 static void put_threads(struct json *json)
 {
 	next_list(json, "threads");
@@ -224,6 +273,7 @@ static void put_threads(struct json *json)
 		put_text(json, ", \"process\": ", row->process);
 		fprintf(json->out, ", \"samples\": %" PRIu64, row->samples);
 		put_weights(json, "weight", row->weight);
+		put_process_index(json, "process_index", row->identity);
 	}
 }
 
@@ -331,7 +381,9 @@ void write_json(const struct snapshot *snapshot, FILE *out)
 	put_events(&json);
 	put_functions(&json);
 	put_libraries(&json);
+	put_processes(&json);
 	put_threads(&json);
+	map_free(&json.processes);
 	put_durations(&json);
 	put_tree(&json);
 	next_list(&json, "stacks");

@@ -1,4 +1,6 @@
 /* The default report: the hot functions, the hottest with their callers, each event in columns. */
+#include <ctype.h>
+
 #include "core/format/report/writers.h"
 #include "core/profile/query/branch.h"
 #include "core/profile/query/grouping.h"
@@ -34,6 +36,16 @@
 static const char *const group_titles[] = {
 	[BY_COMM] = "COMMAND", [BY_PID] = "PROCESS", [BY_TID] = "THREAD",
 	[BY_CPU] = "CPU",      [BY_LABEL] = "FIELD", [BY_NOTHING] = "ROOT"};
+
+static void write_group_title(const struct query *query, FILE *out)
+{
+	bool has_own_key = query->by == BY_LABEL && !starts_with(query->by_label, LABEL_KEY_FIELD);
+
+	fputs("  ", out);
+	for (const char *at = has_own_key ? query->by_label : group_titles[query->by]; *at; at++)
+		fputc(toupper(*at), out);
+	fputc('\n', out);
+}
 
 struct text_row {
 	const struct function *function;
@@ -146,9 +158,7 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 		return;
 	vec_sort(&rows, hottest_first);
 	write_titles(snapshot, true, out);
-	fprintf(out, "  %s\n",
-		query_is_by_capture(&snapshot->query) ? "CAPTURE"
-						      : group_titles[snapshot->query.by]);
+	write_group_title(&snapshot->query, out);
 	for (size_t i = 0; i < MIN(rows.count, GROUPS_MAX); i++) {
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
 			const uint64_t *weights = rows.items[i].weights;

@@ -64,6 +64,7 @@ void lineage_unref(struct lineage *lineage)
 
 void lineage_exec(struct lineage *lineage, const char *name)
 {
+	lineage->identity.ended = 0;
 	clear_texts(&lineage->identity);
 	set_text(&lineage->identity.name, name);
 }

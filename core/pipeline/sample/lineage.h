@@ -1,6 +1,6 @@
 /*
  * What the analyser knows of one process across exec, and of its ancestors. A builder is told only
- * of those that are sampled, and of their ancestors.
+ * of those that are sampled or last a while, and of their ancestors.
  */
 #pragma once
 

@@ -38,6 +38,7 @@ static struct process *add_process(struct tasks *tasks, struct lineage *lineage,
 	*process = (struct process){.pid = pid, .lineage = lineage, .map = map, .references = 1};
 	set_name(process->name, lineage->identity.name);
 	map_put_pointer(&tasks->by_pid, pid, process);
+	tasks->has_new_processes = true;
 	if (earlier) {
 		end_process(tasks, earlier);
 		process_unref(tasks, earlier);
@@ -95,6 +96,11 @@ struct task *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid)
 	return add_task(tasks, process, tid, process->name);
 }
 
+static uint64_t run_time_of(const struct tasks *tasks, const struct record *record)
+{
+	return record->time - MIN(record->time, tasks->time_zero);
+}
+
 static void on_fork(struct tasks *tasks, const struct record_fork *fork)
 {
 	struct task *parent = tasks_get(tasks, fork->parent_pid, fork->parent_tid);
@@ -104,7 +110,7 @@ static void on_fork(struct tasks *tasks, const struct record_fork *fork)
 	set_name(comm, parent->comm);
 	if (fork->head.pid != fork->parent_pid) {
 		bool has_jit = process->has_jit;
-		uint64_t started = fork->head.time - MIN(fork->head.time, tasks->time_zero);
+		uint64_t started = run_time_of(tasks, &fork->head);
 
 		process = add_process(tasks,
 				      lineage_fork(process->lineage, fork->head.pid, comm, started),
@@ -202,6 +208,7 @@ static void undo_false_exit(struct tasks *tasks, struct process *process, uint32
 	if (!task || !task->exited || task->process != process)
 		return;
 	task->exited = task->reapable = process->ended = false;
+	process->lineage->identity.ended = 0;
 	process->running++;
 }
 
@@ -251,6 +258,8 @@ static void on_exit_record(struct tasks *tasks, const struct record *record)
 		return;
 	task->process->active_at = record->time;
 	end_task(tasks, task);
+	if (task->process->ended)
+		task->process->lineage->identity.ended = run_time_of(tasks, record);
 }
 
 void tasks_update(struct tasks *tasks, const struct record *record)

@@ -49,8 +49,9 @@ struct task {
 struct tasks {
 	struct dso_cache *dsos;
 	struct map by_tid, by_pid;
-	uint64_t time_zero; /* of the profile, on the records' clock */
-	bool have_jit;	    /* some process has had generated code */
+	uint64_t time_zero;	/* of the profile, on the records' clock */
+	bool has_new_processes; /* for the owner to clear */
+	bool have_jit;		/* some process has had generated code */
 
 	/* These empty `slots`, at an exit and again before freeing: records may come between. */
 	void (*on_task_end)(struct tasks *tasks, struct task *task);

@@ -346,6 +346,7 @@ struct error *recorder_create(const struct recorder_options *options, struct not
 
 	*recorder =
 		(struct recorder){{on_batch, on_end}, *options, notices, io_thread_create(notices)};
+	recorder->span.no_cmdline = options->no_cmdline;
 	begin_file(recorder, 1);
 	recorder->failure = open_file(recorder->current);
 	if (recorder->failure)

@@ -15,6 +15,7 @@ struct recorder_options {
 	uint32_t keep;	    /* how many of those files to keep; 0 for all */
 	size_t max_backlog; /* bytes that may wait for the output before samples are dropped */
 	uint64_t longer_than; /* as in a query: only such waits and calls are saved */
+	bool no_cmdline;      /* as in a query */
 };
 
 struct recorder_totals {

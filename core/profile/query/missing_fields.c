@@ -6,7 +6,8 @@
 
 static bool is_missing(const struct profile *profile, const char *key)
 {
-	return starts_with(key, LABEL_KEY_FIELD) && !profile_has_label(profile, key);
+	return (starts_with(key, LABEL_KEY_FIELD) || identity_key_position(key)) &&
+	       !profile_has_label(profile, key);
 }
 
 static const char *list_fields(const struct profile *profile, struct arena *arena)
@@ -53,13 +54,26 @@ static void explain_field(const struct snapshot *snapshot, const char *key, bool
 		notice_warning(notices, "field-missing-so-far", label_name(key));
 }
 
+static void explain_identity(const char *key, struct notices *notices)
+{
+	if (same_text(key, LABEL_KEY_CONTAINER) || same_text(key, LABEL_KEY_UNIT))
+		notice_warning(notices, "no-sample-in-service", key);
+	else
+		notice_warning(notices, "identity-missing", key);
+}
+
 void snapshot_explain_fields(const struct snapshot *snapshot, bool is_complete,
 			     struct notices *notices)
 {
 	const struct query *query = &snapshot->query;
 
-	if (snapshot->missing_fields.by)
+	if (snapshot->missing_fields.by && identity_key_position(query->by_label))
+		explain_identity(query->by_label, notices);
+	else if (snapshot->missing_fields.by)
 		explain_field(snapshot, query->by_label, is_complete, notices);
+	else if (is_complete &&
+		 snapshot->missing_fields.without_cmdline * 100 > snapshot->columns[0].samples)
+		notice_info(notices, "cmdlines-missed", snapshot->missing_fields.without_cmdline);
 	if (snapshot->missing_fields.weight)
 		explain_field(snapshot, query->weight_label, is_complete, notices);
 	else if (is_complete && query->weight == WEIGH_LABEL && snapshot->columns[0].samples &&

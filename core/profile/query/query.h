@@ -104,6 +104,11 @@ static inline bool is_wait_event(const struct event_info *event)
 	return event->unit == UNIT_WAIT_TIME && !starts_with(event->name, AROUND_PREFIX);
 }
 
+static inline bool query_is_by_cmdline(const struct query *query)
+{
+	return query->by == BY_LABEL && same_text(query->by_label, LABEL_KEY_CMDLINE);
+}
+
 static inline bool query_is_by_capture(const struct query *query)
 {
 	return query->by == BY_LABEL && same_text(query->by_label, LABEL_KEY_CAPTURE);

@@ -124,6 +124,7 @@ struct wait_summary {
 
 /* See missing_fields.h. */
 struct missing_fields {
+	uint64_t without_cmdline; /* samples, if the query groups by that */
 	bool by, weight;
 	const char *others; /* if either is missing, the fields that samples do have */
 };

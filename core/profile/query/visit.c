@@ -18,7 +18,7 @@ struct visit {
 	VEC(uint32_t) path; /* the current stack, and then its callers' stacks */
 	frame_list frames;
 	struct labels labels; /* `joined` counts only the frames that are shown */
-	struct buffer masked; /* its list, with literals masked */
+	struct buffer masked; /* its list, with literals masked or without a command line */
 };
 
 static void visit_free(struct visit *visit)
@@ -148,17 +148,18 @@ static void list_frames(struct visit *visit, uint32_t stack, struct sample_group
 	group->frame_count = (uint32_t)visit->frames.count;
 }
 
-static void mask_capture(struct visit *visit)
+static void mask_labels(struct visit *visit)
 {
 	struct label_list rest = visit->labels.list;
-	autofree char *text =
-		shown_label_value(visit->selection.query, LABEL_KEY_CAPTURE, &visit->labels);
+	const struct query *query = visit->selection.query;
+	autofree char *text = shown_label_value(query, LABEL_KEY_CAPTURE, &visit->labels);
 
 	buffer_clear(&visit->masked);
 	for (struct label label; label_next(&rest, &label);) {
 		if (same_text(label.key, LABEL_KEY_CAPTURE))
 			label.text = text;
-		label_add(&visit->masked, &label);
+		if (!query->no_cmdline || !is_cmdline_key(label.key))
+			label_add(&visit->masked, &label);
 	}
 	visit->labels.list = label_list_in(&visit->masked);
 }
@@ -198,8 +199,8 @@ static bool make_group(struct visit *visit, const struct entry *entry, struct sa
 	if (is_gauge_entry(visit->profile, &visit->profile->sampled, entry))
 		group->holder_key = holder_key_of(&visit->profile->tables, entry);
 	list_frames(visit, stack, group);
-	if (query->masks_literals)
-		mask_capture(visit);
+	if (query->masks_literals || query->no_cmdline)
+		mask_labels(visit);
 	return true;
 }
 

@@ -130,6 +130,8 @@ static void count_call_costs(struct snapshot_build *build, const struct slice *s
 static void count_statuses(struct snapshot *snapshot, const struct labels *labels, uint64_t samples,
 			   uint64_t weight)
 {
+	if (labels->identity && !labels->identity->cmdline && query_is_by_cmdline(&snapshot->query))
+		snapshot->missing_fields.without_cmdline += samples;
 	snapshot->statuses[labels->status] += samples;
 	snapshot->status_weights[labels->status] += weight;
 	if (snapshot->query.folding.frames == FRAMES_NATIVE)

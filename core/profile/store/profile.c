@@ -321,6 +321,11 @@ struct notices *profile_notices(const struct profile *profile)
 	return profile->notices;
 }
 
+const struct identity_table *profile_identities(const struct profile *profile)
+{
+	return &profile->tables.identities;
+}
+
 struct symbolizer *profile_symbolizer(const struct profile *profile)
 {
 	return profile->options.symbolizer;

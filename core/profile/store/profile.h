@@ -8,6 +8,7 @@
 #include "core/profile/store/script_coverage.h"
 #include "symbols/symbolizer.h"
 
+struct identity_table;
 struct profile;
 
 /* How many samples have each status of their stack, and what they weigh. */
@@ -67,6 +68,7 @@ const struct event_info *profile_event(const struct profile *profile, uint32_t e
 uint64_t profile_event_samples(const struct profile *profile, uint32_t event);
 struct symbolizer *profile_symbolizer(const struct profile *profile);
 struct notices *profile_notices(const struct profile *profile);
+const struct identity_table *profile_identities(const struct profile *profile);
 size_t profile_bytes(const struct profile *profile);
 
 /* Whether it is a gauge that holds nothing. This may search all samples. */

@@ -3,11 +3,6 @@
 #define ID_LENGTH 64
 #define SHORT_ID_LENGTH 12 /* as `docker ps` prints it */
 
-static bool has_suffix(const char *text, const char *suffix)
-{
-	return same_text(text + strlen(text) - MIN(strlen(text), strlen(suffix)), suffix);
-}
-
 /* The runtime of a container whose cgroup is named `prefix` and an id, in `parent`; or NULL. */
 static const char *runtime_of(const char *prefix, const char *parent, bool in_pod)
 {
@@ -22,7 +17,7 @@ static const char *runtime_of(const char *prefix, const char *parent, bool in_po
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (same_text(prefix, prefixes[i].prefix))
 			return prefixes[i].runtime;
-	if (has_suffix(prefix, ":cri-containerd:"))
+	if (ends_with(prefix, ":cri-containerd:"))
 		return "containerd";
 	if (*prefix)
 		return NULL;
@@ -36,7 +31,7 @@ static const char *runtime_of(const char *prefix, const char *parent, bool in_po
 
 static char *container_in(const char *name, const char *parent, bool in_pod)
 {
-	size_t length = strlen(name) - (has_suffix(name, ".scope") ? strlen(".scope") : 0);
+	size_t length = strlen(name) - (ends_with(name, ".scope") ? strlen(".scope") : 0);
 
 	if (starts_with(name, "lxc.payload."))
 		return xasprintf("lxc:%s", name + strlen("lxc.payload."));
@@ -56,8 +51,8 @@ static char *container_in(const char *name, const char *parent, bool in_pod)
 
 static bool is_unit(const char *name)
 {
-	return has_suffix(name, ".service") || has_suffix(name, ".scope") ||
-	       has_suffix(name, ".socket") || has_suffix(name, ".mount");
+	return ends_with(name, ".service") || ends_with(name, ".scope") ||
+	       ends_with(name, ".socket") || ends_with(name, ".mount");
 }
 
 /* Containers and units both nest, and the innermost says the most. */

@@ -18,7 +18,7 @@
 
 #define WAIT_FOR_ANY (2 * MILLISECOND)
 #define WAIT_FOR_EACH (100 * MICROSECOND)
-#define LONGEST_WAIT (50 * MILLISECOND)
+#define LONGEST_WAIT (200 * MILLISECOND)
 
 /* Times are those of the records. */
 struct watched_process {
@@ -276,15 +276,10 @@ uint64_t identity_watch_request(struct identity_watch *watch)
 	return count ? MIN(WAIT_FOR_ANY + count * WAIT_FOR_EACH, LONGEST_WAIT) : 0;
 }
 
-void identity_watch_want_all(struct identity_watch *watch)
+void identity_watch_want(struct identity_watch *watch, const thread_list *threads)
 {
-	map_each(slot, &watch->tasks->by_tid) {
-		struct watched_process *process =
-			get_process(watch, ((struct known_thread *)slot->pointer)->pid);
-
-		if (!process->read)
-			want(watch, process);
-	}
+	vec_each(thread, threads)
+		want(watch, get_process(watch, (*thread)->pid));
 }
 
 static void send_held(struct identity_watch *watch, struct watched_process *process)

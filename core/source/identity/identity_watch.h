@@ -39,8 +39,8 @@ void identity_watch_free(struct identity_watch *watch);
 /* Starts the reads that the undrained records need. Returns how long they are worth waiting for. */
 uint64_t identity_watch_request(struct identity_watch *watch);
 
-/* Makes the next request read all processes of the target that have not been read. */
-void identity_watch_want_all(struct identity_watch *watch);
+/* Makes the next request read the processes of these threads, which a scan has found. */
+void identity_watch_want(struct identity_watch *watch, const thread_list *threads);
 
 /* Call these around each drain, and the second before each sample or task record is sent. */
 void identity_watch_begin_drain(struct identity_watch *watch);

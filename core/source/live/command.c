@@ -115,7 +115,7 @@ static void redirect_standard_streams(const int fds[3])
 }
 
 /* The user of --as. It is looked up before the fork, since the lookup is not async-signal-safe. */
-struct identity {
+struct credentials {
 	bool is_other; /* not our own user; the rest is used only then */
 	struct user user;
 	group_list groups;
@@ -123,48 +123,48 @@ struct identity {
 	struct arena strings;
 };
 
-static void identity_free(struct identity *identity)
+static void credentials_free(struct credentials *credentials)
 {
-	user_free(&identity->user);
-	vec_free(&identity->groups);
-	vec_free(&identity->environment);
-	arena_free(&identity->strings);
+	user_free(&credentials->user);
+	vec_free(&credentials->groups);
+	vec_free(&credentials->environment);
+	arena_free(&credentials->strings);
 }
 
-static void set_variable(struct identity *identity, const char *name, const char *value)
+static void set_variable(struct credentials *credentials, const char *name, const char *value)
 {
 	autofree char *variable = value ? xasprintf("%s=%s", name, value) : NULL;
 
 	if (variable)
-		vec_push(&identity->environment, arena_strdup(&identity->strings, variable));
+		vec_push(&credentials->environment, arena_strdup(&credentials->strings, variable));
 }
 
-static struct error *find_identity(const char *name, struct identity *identity)
+static struct error *find_credentials(const char *name, struct credentials *credentials)
 {
-	TRY(user_find(name, &identity->user));
-	identity->is_other = identity->user.uid != geteuid();
-	if (identity->is_other && geteuid() != 0)
+	TRY(user_find(name, &credentials->user));
+	credentials->is_other = credentials->user.uid != geteuid();
+	if (credentials->is_other && geteuid() != 0)
 		return error_privilege(NEEDS_SETUID, "only root can run a command as %s", name);
-	user_groups(&identity->user, &identity->groups);
+	user_groups(&credentials->user, &credentials->groups);
 	for (char **variable = environ; *variable; variable++)
 		if (!starts_with(*variable, "HOME=") && !starts_with(*variable, "USER=") &&
 		    !starts_with(*variable, "LOGNAME="))
-			vec_push(&identity->environment, *variable);
-	set_variable(identity, "HOME", identity->user.home ?: "/");
-	set_variable(identity, "USER", identity->user.name);
-	set_variable(identity, "LOGNAME", identity->user.name);
-	vec_push(&identity->environment, NULL);
+			vec_push(&credentials->environment, *variable);
+	set_variable(credentials, "HOME", credentials->user.home ?: "/");
+	set_variable(credentials, "USER", credentials->user.name);
+	set_variable(credentials, "LOGNAME", credentials->user.name);
+	vec_push(&credentials->environment, NULL);
 	return NULL;
 }
 
-static bool change_user(const struct identity *identity)
+static bool change_user(const struct credentials *credentials)
 {
-	return setgroups(identity->groups.count, identity->groups.items) == 0 &&
-	       setgid(identity->user.gid) == 0 && setuid(identity->user.uid) == 0;
+	return setgroups(credentials->groups.count, credentials->groups.items) == 0 &&
+	       setgid(credentials->user.gid) == 0 && setuid(credentials->user.uid) == 0;
 }
 
 /* Change the user last, so that we keep the right to open events on the process. */
-static _Noreturn void run_child(const struct target *target, const struct identity *identity,
+static _Noreturn void run_child(const struct target *target, const struct credentials *credentials,
 				bool fixed_addresses, int control_fd)
 {
 	struct exec_failure failure = {0};
@@ -175,10 +175,10 @@ static _Noreturn void run_child(const struct target *target, const struct identi
 		personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
 	if (RETRY(read(control_fd, &go, 1)) != 1)
 		_exit(NOT_EXECUTED);
-	failure.in_user_change = identity->is_other && !change_user(identity);
+	failure.in_user_change = credentials->is_other && !change_user(credentials);
 	if (!failure.in_user_change)
 		execvpe(target->command[0], target->command,
-			identity->is_other ? identity->environment.items : environ);
+			credentials->is_other ? credentials->environment.items : environ);
 	failure.code = errno;
 	send(control_fd, &failure, sizeof(failure), MSG_NOSIGNAL);
 	_exit(NOT_EXECUTED);
@@ -215,12 +215,12 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 	char *const *arguments = target->command;
 	int code = check_program(arguments[0]), control_fd[2];
 	sigset_t ignored = inherited_ignores(), all, before;
-	cleanup(identity_free) struct identity identity = {0};
+	cleanup(credentials_free) struct credentials credentials = {0};
 
 	if (code)
 		return cannot_run(arguments[0], code);
 	if (target->command_user)
-		TRY(error_context(find_identity(target->command_user, &identity), "--as"));
+		TRY(error_context(find_credentials(target->command_user, &credentials), "--as"));
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control_fd) < 0)
 		return error_errno(errno, "cannot start %s (see ulimit -n)", arguments[0]);
 
@@ -238,7 +238,7 @@ struct error *command_fork(const struct target *target, bool fixed_addresses,
 	if (pid == 0) {
 		close(control_fd[0]);
 		reset_signals(&ignored);
-		run_child(target, &identity, fixed_addresses, control_fd[1]);
+		run_child(target, &credentials, fixed_addresses, control_fd[1]);
 	}
 	code = errno;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -45,7 +45,6 @@ static void announce_events(struct live *live, uint64_t opened)
 		if (event->role != ROLE_OFF_CPU && event->role != ROLE_WALL)
 			continue;
 		blocked_stacks_add_event(&live->blocked, (uint32_t)live->announced);
-		identity_watch_want_all(&live->dispatch.identities);
 
 		/* Before exec, a command is blocked waiting for us. Do not count that wait. */
 		if (live->task_set.kind != TASKS_COMMAND || live->command.control_fd < 0)
@@ -119,6 +118,7 @@ static void follow_user(struct live *live)
 	task_set_scan_user(&live->task_set, &live->tasks, &found);
 	attach_found(&live->events, &found);
 	follow_describe(&live->dispatch.follow, &found);
+	identity_watch_want(&live->dispatch.identities, &found);
 }
 
 /* A task that exits just as it is attached leaves no record of that. */
@@ -318,7 +318,7 @@ static void read_identities(struct live *live)
 		    ring_needs_draining(&cpu->rings[RING_TASKS], live->rings.sizes[RING_TASKS] / 4))
 			return;
 	if (wait)
-		sleep_for(live, wait, false);
+		sleep_for(live, MIN(wait, QUICK_ROUND), false);
 }
 
 static void run_rounds(struct live *live, uint64_t start)
@@ -349,6 +349,21 @@ static void run_rounds(struct live *live, uint64_t start)
 		/* Task records that arrive fast are worth batching. */
 		sleep_for(live, length, length > 2 * QUICK_ROUND);
 	}
+}
+
+static void describe_present(struct live *live, const thread_list *present)
+{
+	identity_watch_want(&live->dispatch.identities, present);
+
+	uint64_t deadline = clock_now() + identity_watch_request(&live->dispatch.identities);
+
+	follow_describe(&live->dispatch.follow, present);
+	queue_writer_flush(&live->writer);
+
+	uint64_t now = clock_now();
+
+	if (now < deadline)
+		wakeup_wait(&live->wakeup, deadline - now);
 }
 
 /* Lets the analyser find the runtimes of existing tasks before the first sample. */
@@ -388,8 +403,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 	live->writer.queue = queue;
 	if (live->task_set.kind != TASKS_COMMAND)
 		thread_table_list(&live->tasks, &present);
-	follow_describe(&live->dispatch.follow, &present);
-	queue_writer_flush(&live->writer);
+	describe_present(live, &present);
 	wait_for_plans(live);
 	update_task_timers(live, clock_now());
 	target_cost_start(&live->dispatch.cost, clock_now());

@@ -45,7 +45,7 @@ _stacktop() {
 	case $flag in
 	--format) _stacktop_offer -W 'text folded stacks json svg dot pprof' ;;
 	--call-graph) _stacktop_offer -W 'auto dwarf fp lbr' ;;
-	--by) _stacktop_offer -W 'comm pid tid cpu capture field: none' ;;
+	--by) _stacktop_offer -W 'comm pid tid cpu cmdline user cgroup container unit capture field: none' ;;
 	--weight) _stacktop_offer -W 'samples period field:' ;;
 	--frames) _stacktop_offer -W 'all mixed script native' ;;
 	--unwinder) _stacktop_offer -W libunwind ;;

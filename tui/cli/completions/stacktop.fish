@@ -17,7 +17,7 @@ function __stacktop_values -a name
         case call-graph
             string join \n auto dwarf fp lbr
         case by
-            string join \n comm pid tid cpu capture field: none
+            string join \n comm pid tid cpu cmdline user cgroup container unit capture field: none
             if commandline -ct | string match -q -- '*field:*'
                 string join \n field:reason field:lock field:waker
             end

@@ -6,7 +6,7 @@ local line name letter argument text
 local -A values=(
 	format '(text folded stacks json svg dot pprof)'
 	call-graph '(auto dwarf fp lbr)'
-	by '(comm pid tid cpu capture field\: none)'
+	by '(comm pid tid cpu cmdline user cgroup container unit capture field\: none)'
 	weight '(samples period field\:)'
 	frames '(all mixed script native)'
 	unwinder '(libunwind)'
