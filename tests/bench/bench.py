@@ -332,6 +332,27 @@ def idle() -> Figures:
     return {"% of a core": cost}
 
 
+def threads_cpu(pid: int, name: str) -> float:
+    return sum(int((task / "schedstat").read_text().split()[0]) / 1e9
+               for task in Path(f"/proc/{pid}/task").iterdir()
+               if (task / "comm").read_text().strip() == name)
+
+
+@row
+def identities() -> Figures:
+    """Reading command lines on the whole machine, with 2,000 processes that all run every 5 s."""
+    with target([compiled("titles"), "crowd", 2000]):
+        time.sleep(3)
+        ours = Terminal([STACKTOP, "-a"])
+        ours.read(5)
+        before = threads_cpu(ours.pid, "identity")
+        whole = ours.percent_of_a_core(0, 20)
+        reading = threads_cpu(ours.pid, "identity") - before
+        ours.quit()
+    return {"first 5 s: reader ms": 1000 * before, "reader % of a core": 100 * reading / 20,
+            "stacktop % of a core": whole}
+
+
 @row
 def build() -> Figures:
     """A parallel build: 500 runs of gcc, which are 1,500 short processes."""

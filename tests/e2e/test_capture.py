@@ -211,3 +211,28 @@ def test_a_row_locks_waiters_lead_to_the_holding_statement(database):
         profiler.send_signal(signal.SIGINT)
         report = finished(profiler)
     assert report.share("[woken by postgres]", f"[capture: {holding}]") > 80, report
+
+
+@needs_root
+def test_postgresql_waits_and_work_have_the_backends_title(database):
+    def psql(*statements):
+        return running(database.programs / "psql", "--quiet",
+                       *(word for text in statements for word in ("-c", text)),
+                       stdout=subprocess.DEVNULL, **database.as_owner)
+
+    database.run("psql", "-c", "CREATE TABLE seats AS SELECT 0 AS total")
+    spin = ("DO $$ DECLARE stop timestamptz := clock_timestamp() + '1.5 s'; BEGIN "
+            "WHILE clock_timestamp() < stop LOOP END LOOP; END $$")
+    locked = ("SELECT 1 / count(*) FROM pg_locks WHERE relation = 'seats'::regclass "
+              "AND mode = 'RowExclusiveLock'")
+    with attached(database.pid, "-e", "wall", "--by", "cmdline") as profiler:
+        with psql("BEGIN", "UPDATE seats SET total = 1", spin, "COMMIT") as holder:
+            wait_until(lambda: database.run("psql", "-c", locked, check=False) == 0)
+            with psql("UPDATE seats SET total = 2") as waiter:
+                assert (holder.wait(timeout=30), waiter.wait(timeout=30)) == (0, 0)
+        profiler.send_signal(signal.SIGINT)
+        report = finished(profiler)
+    for function, state in [("ProcSleep", "UPDATE waiting"), ("ExecuteDoStmt", "DO")]:
+        titles = roots(report, function)
+        assert titles[f"postgres: postgres postgres [local] {state}"] > 0.8 * sum(titles.values())
+    assert report.weight("postgres: checkpointer")

@@ -60,7 +60,7 @@ static void run_jobs(long count, const char *program)
 	}
 }
 
-static void run_job(void)
+FRAME static void run_job(void)
 {
 	struct timespec start, now;
 

@@ -13,6 +13,9 @@
 /* The user and the cgroup seldom change, and are read only at every so many steady intervals. */
 #define WHOLE_EVERY 10
 
+/* A forked child this young may be about to set its title. */
+#define YOUNG_CHILD (200 * MILLISECOND)
+
 /* Titles that are read less often than this get a notice. */
 #define STALE_TITLE SECOND
 
@@ -34,7 +37,7 @@ struct watched_process {
 
 	uint64_t read, read_whole; /* when; 0 if not since it was born */
 	uint64_t cmdline_hash;
-	bool rewrites_title, is_kernel_thread;
+	bool is_forked, rewrites_title, is_kernel_thread;
 
 	struct record_identity *held; /* read, but not yet sent */
 	uint64_t held_from; /* samples after this are nearer to it than to the one before */
@@ -55,7 +58,7 @@ static struct watched_process *get_process(struct identity_watch *watch, uint32_
 static void want(struct identity_watch *watch, struct watched_process *process)
 {
 	if (!process->is_wanted)
-		vec_push(&watch->wanted, process->pid);
+		vec_push(&watch->wanted, process);
 	process->is_wanted = true;
 }
 
@@ -81,6 +84,7 @@ static void note_change(struct identity_watch *watch, const struct record *recor
 		return;
 	}
 	process->born = record->time;
+	process->is_forked = record->type == RECORD_FORK;
 	process->read = process->read_whole = process->cmdline_hash = 0;
 	process->rewrites_title = process->is_kernel_thread = false;
 
@@ -114,7 +118,7 @@ static uint64_t title_interval(const struct identity_watch *watch)
 	return class_interval(&watch->rewriting, TITLE_INTERVAL, TITLE_RATE);
 }
 
-static void note_activity(struct identity_watch *watch, const struct record *record, uint64_t now)
+static void note_activity(struct identity_watch *watch, const struct record *record)
 {
 	struct watched_process *process = map_get_pointer(&watch->processes, record->pid);
 
@@ -122,20 +126,12 @@ static void note_activity(struct identity_watch *watch, const struct record *rec
 		return;
 	process = process ?: get_process(watch, record->pid);
 	process->sampled = MAX(process->sampled, record->time);
-	if (process->is_kernel_thread)
-		return;
-	if (process->read && process->period != watch->period) {
-		process->period = watch->period;
-		(process->rewrites_title ? &watch->rewriting : &watch->steady)->active++;
-	}
-	if (!process->read ||
-	    now >= process->read + (process->rewrites_title ? title_interval(watch)
-							    : steady_interval(watch)))
+	if (!process->is_kernel_thread && process->sampled > process->read)
 		want(watch, process);
 }
 
 static void look_at(struct identity_watch *watch, const struct ring *ring, uint64_t position,
-		    const struct perf_event_header *header, uint64_t now)
+		    const struct perf_event_header *header)
 {
 	uint64_t start[16]; /* enough for a sample's ids, and for all of the other types */
 	size_t size = MIN(header->size, sizeof(start));
@@ -152,13 +148,11 @@ static void look_at(struct identity_watch *watch, const struct ring *ring, uint6
 		note_change(watch, &record.head);
 	else if (record.head.type == RECORD_SAMPLE ||
 		 (record.head.type == RECORD_SWITCH && record.context_switch.out))
-		note_activity(watch, &record.head, now);
+		note_activity(watch, &record.head);
 }
 
 static void look_ahead(struct identity_watch *watch, enum ring_kind kind)
 {
-	uint64_t now = clock_now();
-
 	vec_extend(&watch->positions, watch->rings->cpus.count * RING_KIND_COUNT);
 	for (size_t cpu = 0; cpu < watch->rings->cpus.count; cpu++) {
 		const struct ring *ring = &watch->rings->cpus.items[cpu].rings[kind];
@@ -169,7 +163,7 @@ static void look_ahead(struct identity_watch *watch, enum ring_kind kind)
 		for (*position = MAX(*position, ring->tail); *position < head;
 		     *position += MAX(header.size, sizeof(header))) {
 			ring_copy(ring, *position, &header, sizeof(header));
-			look_at(watch, ring, *position, &header, now);
+			look_at(watch, ring, *position, &header);
 		}
 	}
 }
@@ -180,18 +174,35 @@ static bool has_ended(const struct watched_process *process)
 	return process->exited > MAX(process->born, process->sampled);
 }
 
-static void request(struct identity_watch *watch, struct watched_process *process, uint64_t now)
+/* Also counts the process as active. */
+static bool is_due(struct identity_watch *watch, struct watched_process *process, uint64_t now)
+{
+	bool has_title = process->rewrites_title ||
+			 (process->is_forked && process->read < process->born + YOUNG_CHILD);
+
+	if (!process->read)
+		return true;
+	if (process->period != watch->period)
+		(has_title ? &watch->rewriting : &watch->steady)->active++;
+	process->period = watch->period;
+	return now >= process->read + (has_title ? title_interval(watch) : steady_interval(watch));
+}
+
+/* False if it must wait. It stays wanted, as it may have set a title and then blocked for long. */
+static bool request(struct identity_watch *watch, struct watched_process *process, uint64_t now)
 {
 	bool is_whole = !process->read_whole ||
 			now >= process->read_whole + WHOLE_EVERY * steady_interval(watch);
 
-	process->is_wanted = false;
-	if (process->is_requested || has_ended(process))
-		return;
+	if (has_ended(process) || (process->read && process->read >= process->sampled))
+		return true;
+	if (process->is_requested || !is_due(watch, process, now))
+		return false;
 	process->is_requested = true;
 	process->requested_born = process->born;
 	process->changed = 0;
 	vec_push(&watch->requests, (struct identity_request){process->pid, is_whole});
+	return true;
 }
 
 /* Servers mark a title that they have set: "postgres: checkpointer", "nginx: worker process". */
@@ -227,7 +238,7 @@ static void accept_answer(struct identity_watch *watch, struct identity_request 
 	bool is_current = process->born == process->requested_born;
 
 	process->is_requested = false;
-	if (!is_current)
+	if ((!is_current && !process->is_forked) || process->held)
 		want(watch, process);
 	if ((process->changed && process->changed <= time) || process->held)
 		return;
@@ -256,6 +267,18 @@ void identity_watch_begin_drain(struct identity_watch *watch)
 	}
 }
 
+static void request_wanted(struct identity_watch *watch, uint64_t now)
+{
+	size_t kept = 0;
+
+	vec_each(process, &watch->wanted) {
+		(*process)->is_wanted = !request(watch, *process, now);
+		if ((*process)->is_wanted)
+			watch->wanted.items[kept++] = *process;
+	}
+	watch->wanted.count = kept;
+}
+
 uint64_t identity_watch_request(struct identity_watch *watch)
 {
 	uint64_t now = clock_now();
@@ -264,9 +287,7 @@ uint64_t identity_watch_request(struct identity_watch *watch)
 		return 0;
 	identity_watch_begin_drain(watch);
 	look_ahead(watch, RING_SAMPLES);
-	vec_each(pid, &watch->wanted)
-		request(watch, get_process(watch, *pid), now);
-	watch->wanted.count = 0;
+	request_wanted(watch, now);
 
 	size_t count = watch->requests.count;
 	struct error *error = count ? identity_reader_post(watch->reader, &watch->requests) : NULL;

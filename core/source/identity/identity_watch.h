@@ -11,6 +11,8 @@
 #include "core/source/ring/ring.h"
 #include "core/source/target/thread_table.h"
 
+struct watched_process;
+
 /* Processes whose reads share a budget. */
 struct refresh_class {
 	uint32_t active, active_before; /* those sampled in this period, and in the last */
@@ -25,9 +27,10 @@ struct identity_watch {
 	void *context;
 
 	struct map processes;
-	VEC(uint64_t) positions;       /* by CPU and kind of ring: how far it has looked */
-	VEC(uint32_t) wanted, holding; /* pids: to be read, and with a record to send */
-	identity_requests requests;    /* scratch space */
+	VEC(uint64_t) positions;	      /* by CPU and kind of ring: how far it has looked */
+	VEC(struct watched_process *) wanted; /* to be read, once that is due */
+	VEC(uint32_t) holding;		      /* the pids with a record to send */
+	identity_requests requests;	      /* scratch space */
 	struct refresh_class steady, rewriting;
 	uint64_t period; /* its number */
 	bool has_ended_processes;
