@@ -1,6 +1,5 @@
 """-e rss: memory that became resident during the run and still is, by its first toucher."""
 import contextlib
-import os
 import re
 from pathlib import Path
 

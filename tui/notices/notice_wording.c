@@ -50,6 +50,8 @@ static const struct {
 	{"rss-checked-before-exit",
 	 "rss was last checked {} before the exit: memory returned after that still shows, and "
 	 "memory touched after that is under [not checked]"},
+	{"rss-checked-seldom",
+	 "the target is so large that rss is brought up to date only every {}, and at the end"},
 	{"rss-faults-lost", "some page faults were lost, so rss has their memory under [no fault "
 			    "seen], or under an earlier toucher of the same address"},
 	{"rss-no-fault", "rss has [no fault seen] for memory that came with no sampled fault, as "

@@ -8,6 +8,7 @@ struct page_scan {
 	int error;	     /* if not 0, an errno, and the sets are empty. ESRCH after an exit */
 	uint64_t began, ended;
 	uint64_t complete_at; /* pages that were first touched after this time may be missing */
+	uint64_t interval;    /* until the next scan, if the scanner made this one */
 	bool is_repeat;	      /* nothing has changed since the scan before, so the sets are empty */
 
 	page_ranges resident;

@@ -149,8 +149,8 @@ static uint64_t check(struct scanner *scanner, struct watch *watch, size_t watch
 	uint64_t interval = MAX(CLAMP(idle, SHORTEST_INTERVAL, IDLE_INTERVAL),
 				watch_count * INTERVAL_PER_PROCESS);
 
-	watch->due =
-		scan->ended + (scan->error ? RESCAN_INTERVAL : MAX(interval, cost * REST_FACTOR));
+	scan->interval = scan->error ? RESCAN_INTERVAL : MAX(interval, cost * REST_FACTOR);
+	watch->due = scan->ended + scan->interval;
 
 	HOLD(&scanner->lock);
 	if (scan->is_repeat && watch->scans.count && vec_last(&watch->scans)->is_repeat)

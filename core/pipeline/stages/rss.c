@@ -12,6 +12,7 @@
 
 /* Less than this with no fault is usual: the kernel fills some pages at exec. */
 #define REPORTED_WITHOUT_FAULT MIB
+#define REPORTED_INTERVAL (3 * SECOND)
 
 struct rss_process {
 	struct resident_set set;
@@ -20,7 +21,8 @@ struct rss_process {
 	uint64_t created_at, checked_at; /* on the records' clock */
 	uint32_t parent_pid;		 /* 0 unless it was forked during the run */
 	page_ranges touched;		 /* since the last tick, for scanner_add_touched */
-	bool cannot_scan;
+	int scan_error; /* the errno of its last scan, unless that came after its exit */
+	bool reported_error;
 };
 
 struct rss {
@@ -30,7 +32,7 @@ struct rss {
 	uint32_t event;
 	uint64_t unchecked_time; /* the longest before an exit, since the last fork or exec */
 	bool has_started, has_ended, has_no_scanner;
-	bool sees_kernel, reported_no_fault;
+	bool sees_kernel, reported_no_fault, reported_interval;
 };
 
 static struct rss *rss_of(struct stage *stage)
@@ -80,7 +82,6 @@ static struct rss_process *add_state(struct rss *rss, struct process *process,
 		.watch = scanner_watch(rss->scanner, process->pid, !scan),
 		.created_at = record_time(rss),
 		.checked_at = record_time(rss),
-		.cannot_scan = rss->has_no_scanner,
 	};
 	return *stage_slot(&rss->stage, &process->slots) = state;
 }
@@ -118,18 +119,30 @@ static void update_set(struct rss *rss, struct rss_process *state, struct page_s
 
 static void apply_scan(struct rss *rss, struct rss_process *state, struct page_scan *scan)
 {
-	if (scan->error && scan->error != ESRCH && !state->cannot_scan)
-		notice_warning(rss->stage.analysis->notices, "rss-no-pagemap", state->process->pid,
-			       is_refusal(scan->error) ? privilege_fix(NEEDS_SYS_PTRACE)
-						       : strerror(scan->error));
 	if (scan->error != ESRCH)
-		state->cannot_scan = scan->error;
+		state->scan_error = scan->error;
+	if (!scan->error && scan->interval >= REPORTED_INTERVAL && !rss->reported_interval) {
+		rss->reported_interval = true;
+		notice_info(rss->stage.analysis->notices, "rss-checked-seldom",
+			    figure_duration(scan->interval).text);
+	}
 	if (!scan->error)
 		state->checked_at = scan->began;
 	if (scan->error || scan->is_repeat)
 		page_scan_unref(scan);
 	else
 		update_set(rss, state, scan);
+}
+
+static void charge_unchecked(struct rss *rss, struct rss_process *state)
+{
+	if (state->scan_error && state->set.touches.touchers.count && !state->reported_error) {
+		state->reported_error = true;
+		notice_warning(rss->stage.analysis->notices, "rss-no-pagemap", state->process->pid,
+			       is_refusal(state->scan_error) ? privilege_fix(NEEDS_SYS_PTRACE)
+							     : strerror(state->scan_error));
+	}
+	resident_set_charge_unchecked(&state->set);
 }
 
 /* A scan waits until the faults from before its end have been seen. */
@@ -234,8 +247,8 @@ static void on_tick(struct stage *stage)
 		if (!state)
 			continue;
 		apply_scans(rss, state);
-		if (state->cannot_scan)
-			resident_set_charge_unchecked(&state->set);
+		if (state->scan_error || rss->has_no_scanner)
+			charge_unchecked(rss, state);
 		scanner_add_touched(rss->scanner, state->watch, &state->touched, record_time(rss));
 		vec_free(&state->touched);
 	}
@@ -262,7 +275,7 @@ static void on_process_end(struct stage *stage, struct process *process, void *p
 	(void)process;
 	if (!rss->has_ended) {
 		apply_scans(rss, state);
-		resident_set_charge_unchecked(&state->set);
+		charge_unchecked(rss, state);
 		leave_parent(rss, state);
 		rss->unchecked_time =
 			MAX(rss->unchecked_time,
@@ -298,7 +311,7 @@ static void check_at_end(struct rss *rss, struct rss_process *state)
 	if (!scan && !state->set.touches.touchers.count && !state->set.held.groups.count)
 		return;
 	apply_scan(rss, state, scan ?: scanner_scan_now(rss->scanner, state->watch));
-	resident_set_charge_unchecked(&state->set);
+	charge_unchecked(rss, state);
 }
 
 static void after_last_record(struct stage *stage)

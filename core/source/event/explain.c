@@ -131,6 +131,8 @@ char *event_explain_silence(const struct event_silence *silence)
 		return xstrdup("no task ran for as long as the timer's period");
 	if (event->kernel_only && attr->exclude_kernel)
 		return xasprintf("it fires only in the kernel, %s", why_no_kernel);
+	if (event->role == ROLE_RSS)
+		return xstrdup("no memory that became resident during the run is still resident");
 	if (event->role == ROLE_OFF_CPU || event->role == ROLE_WALL)
 		return xstrdup("no thread of the target was seen to leave the CPU");
 	if (event->allocations.is_set)

@@ -172,18 +172,33 @@ static void enable_backup(struct open_event *backup, bool enabled)
 	descriptors_control(backup, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
 }
 
-/* For an rss event whose thinning starts or ends. */
-static void swap_backups(struct open_events *events, struct open_event *next)
+static void swap_backups(struct open_event *opened)
 {
-	struct open_event *old = take(next->backup);
+	struct open_event *old = opened->backup;
 
-	next->backup = take(next->other_backup);
-	if (next->backup)
-		enable_backup(next->backup, true);
-	else
-		open_backup(events, next);
+	opened->backup = opened->other_backup;
+	opened->other_backup = old;
+	enable_backup(opened->backup, true);
 	enable_backup(old, false);
-	next->other_backup = old;
+}
+
+/* For a generation of rss that starts or ends its thinning. */
+static struct error *install_with_other_backup(struct open_events *events, struct open_event *next,
+					       struct open_event *previous)
+{
+	swap_backups(next);
+	if (!next->backup)
+		open_backup(events, next);
+
+	struct open_event *other = next->backup;
+	struct error *error = open_events_install(events, next);
+
+	if (error) {
+		previous->other_backup = other;
+		enable_backup(previous->backup, true);
+		enable_backup(other, false);
+	}
+	return error;
 }
 
 static struct error *open_part(struct open_events *events, const struct event *event,
@@ -361,12 +376,12 @@ struct error *open_events_replace(struct open_events *events, struct open_event 
 		next->attr.sample_stack_user = events->copy_size;
 
 	/* A thinned event no longer samples what its backup does. */
-	if (needs_addresses(next) != needs_addresses(opened))
-		swap_backups(events, next);
-	else if (slowdown > 1 && !needs_addresses(next))
+	if (slowdown > 1 && !needs_addresses(next))
 		enable_backup(take(next->backup), false);
 	opened->lost_before_overlap = descriptors_read(opened).lost;
-	TRY(open_events_install(events, next));
+	TRY(needs_addresses(next) == needs_addresses(opened)
+		    ? open_events_install(events, next)
+		    : install_with_other_backup(events, next, opened));
 	opened->lost_before_replaced = descriptors_read(opened).lost;
 	opened->replaced_at = clock_now();
 	if (next->clock)
