@@ -29,6 +29,7 @@ struct usage_reading {
 	uint64_t time;
 	uint64_t resident; /* after an exit, the last that was read. The machine's: memory in use */
 	uint64_t peak;	   /* the most that is known of since the previous reading */
+	uint64_t started;  /* as in the process's identity */
 	uint32_t pid;
 	uint32_t processes; /* the target's: how many `resident` is the sum of */
 	uint32_t serial;    /* set by the profile: later readings have greater ones */

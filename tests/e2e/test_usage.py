@@ -182,3 +182,26 @@ def test_processes_sort_and_group_and_leave_blank_what_is_not_known(made):
         screen.expect("3 processes", without="leaky|cache")
         screen.press("Enter")
         screen.expect("pid: 21 and 2 more")
+
+
+def test_the_tree_has_sums_and_a_process_with_no_samples_live_and_saved(tmp_path):
+    def check(screen):
+        screen.press("4")
+        screen.type("srss\n")
+        screen.expect(r"PID.*\n +- .* \S+ +S 9[6-8]\.\dM . known_sizes family$",
+                      row("known_sizes family", "toil"))
+        screen.press("F5")
+        screen.expect(rf" {family.pid} .* 16\dM ▾ known_sizes family  4 processes +toil$",
+                      r" 1[23]\dM ├─▾ known_sizes family  2 processes +toil$",
+                      r" 9[6-8]\.\dM │ └── known_sizes family$")
+
+    with sized("family") as family:
+        with terminal("-p", family.pid, size=(120, 24)) as screen:
+            screen.expect(r"toil +worker")
+            check(screen)
+            screen.type("\\sizes fam\n")
+            screen.expect("comm: sizes fam", "4 processes")
+        stacktop("record", "-p", family.pid, "--duration", 0.5, "-o", tmp_path / "run")
+    with terminal("view", tmp_path / "run", size=(120, 24)) as screen:
+        screen.expect("toil")
+        check(screen)

@@ -96,6 +96,7 @@ static void filter_changed(struct ui *ui, const char *text)
 	enum filter_target target = ui_view(ui)->filter;
 
 	filters_set_pattern(filter_of(&ui->filters, target), text);
+	ui->filters.query.comm_or_cmdline |= target == FILTER_THREADS;
 	ui_select_key(ui, 0);
 	ui->query.changed |= target != FILTER_ROWS;
 }
@@ -126,7 +127,7 @@ void filter_open(struct ui *ui, enum action action)
 	static const struct prompt prompts[] = {
 		[FILTER_STACKS] = FILTER_PROMPT("Filter stacks by function"),
 		[FILTER_ROWS] = FILTER_PROMPT("Filter functions"),
-		[FILTER_THREADS] = FILTER_PROMPT("Filter by process or thread name"),
+		[FILTER_THREADS] = FILTER_PROMPT("Filter by name or command line"),
 		[FILTER_LIBRARIES] = FILTER_PROMPT("Filter libraries"),
 	};
 	enum filter_target target = ui_view(ui)->filter;

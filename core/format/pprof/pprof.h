@@ -159,7 +159,8 @@ enum {
 	USAGE_NAME,
 	USAGE_MEMORY_TOTAL,
 	USAGE_CPU, /* one for each cpu_part */
-	USAGE_FIELDS = USAGE_CPU + 4,
+	USAGE_STARTED = USAGE_CPU + 4,
+	USAGE_FIELDS
 };
 
 /* The keys of labels, besides those of core/model/label.h. */

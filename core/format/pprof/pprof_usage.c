@@ -14,6 +14,8 @@ void pprof_encode_usage(struct pprof_encoder *encoder, const struct usage_readin
 	protobuf_put_number(&part, USAGE_TIME,
 			    (reading->time - MIN(reading->time, time_zero)) / MILLISECOND);
 	protobuf_put_number(&part, USAGE_PID, reading->pid);
+	protobuf_put_number(&part, USAGE_STARTED,
+			    reading->started - MIN(reading->started, time_zero));
 	protobuf_put_number(&part, USAGE_RESIDENT, reading->resident / KIB);
 	if (reading->peak > reading->resident)
 		protobuf_put_number(&part, USAGE_PEAK, reading->peak / KIB);
@@ -54,6 +56,7 @@ struct error *pprof_read_usage(struct pprof_tables *tables, struct reader messag
 		.time = fields[USAGE_TIME] * MILLISECOND,
 		.resident = fields[USAGE_RESIDENT] * KIB,
 		.peak = MAX(fields[USAGE_PEAK], fields[USAGE_RESIDENT]) * KIB,
+		.started = fields[USAGE_STARTED],
 		.pid = (uint32_t)fields[USAGE_PID],
 		.processes = (uint32_t)fields[USAGE_PROCESSES],
 		.state = (char)fields[USAGE_STATE],

@@ -11,6 +11,7 @@
 #include "core/format/pprof/pprof_usage.h"
 #include "core/profile/query/processes/usage_summary.h"
 #include "core/profile/query/weighing.h"
+#include "core/profile/store/usage_log.h"
 
 /* Every sample has a value in every column, so a glob of tracepoints cannot have one each. */
 #define PPROF_COLUMNS_MAX 16
@@ -187,6 +188,8 @@ static void put_reading(void *context, const struct usage_reading *reading)
 {
 	struct pprof_writer *writer = context;
 
+	identity_records_add_process(&writer->identities,
+				     usage_identity(profile_identities(writer->profile), reading));
 	pprof_encode_usage(&writer->encoder, reading, writer->span.from, &writer->samples);
 }
 

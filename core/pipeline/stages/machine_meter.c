@@ -34,7 +34,8 @@ static void read_after(struct stage *stage, uint64_t interval)
 	    (last->memory_total && now.all_ticks == last->all_ticks))
 		return;
 
-	struct usage_reading reading = {time, now.memory_used, now.memory_used, USAGE_MACHINE,
+	struct usage_reading reading = {time, now.memory_used, now.memory_used,
+					.pid = USAGE_MACHINE,
 					.machine.memory_total = now.memory_total};
 	uint64_t all = now.all_ticks - MIN(last->all_ticks, now.all_ticks);
 

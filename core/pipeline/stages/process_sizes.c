@@ -91,8 +91,9 @@ static void send_process(struct process_sizes *sizes, const struct process *proc
 			 struct proc_size size)
 {
 	struct analysis *analysis = sizes->stage.analysis;
-	struct usage_reading reading = {analysis->time, size.resident, size.peak, process->pid,
-					.state = size.state};
+	struct usage_reading reading = {analysis->time, size.resident,
+					size.peak,	process->lineage->identity.started,
+					process->pid,	.state = size.state};
 
 	memcpy(reading.name, process->name, COMM_SIZE);
 	builder_add_usage(analysis->builder, &reading);
@@ -198,8 +199,8 @@ static void send_sum(struct process_sizes *sizes, char state)
 	if (!sizes->scope.has_size || !peak ||
 	    (sum == sent->resident && peak == sum && count == sent->processes && !state))
 		return;
-	*sent = (struct usage_reading){analysis->time, sum,   peak,
-				       USAGE_TARGET,   count, .state = state};
+	*sent = (struct usage_reading){analysis->time,	   sum,		  peak, .pid = USAGE_TARGET,
+				       .processes = count, .state = state};
 	builder_add_usage(analysis->builder, sent);
 }
 

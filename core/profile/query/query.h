@@ -42,7 +42,8 @@ struct query {
 	struct time_window window;
 
 	VEC(uint32_t) pids, tids;
-	char *comm;   /* the thread's name or the process's matches */
+	char *comm;	      /* the thread's name or the process's matches */
+	bool comm_or_cmdline; /* or else the process's latest command line does */
 	char *dso;    /* the stack passes through a library that matches: see query_dso_subject */
 	char *focus;  /* the stack passes through a function whose name or an alias matches */
 	char *filter; /* as `focus`, typed on the screen; both must match */

@@ -132,6 +132,15 @@ static bool allows_label_value(const struct selection *selection, const struct l
 	       allows_text(selection->label_value, masked);
 }
 
+static bool allows_cmdline(const struct selection *selection, const struct labels *labels)
+{
+	const struct identity *latest =
+		latest_identity(&selection->profile->tables.identities, labels->identity);
+
+	return selection->query->comm_or_cmdline && latest &&
+	       allows_text(selection->comm, latest->cmdline);
+}
+
 bool selects_labels(const struct selection *selection, const struct labels *labels, bool ignore_ids)
 {
 	const struct query *query = selection->query;
@@ -140,7 +149,8 @@ bool selects_labels(const struct selection *selection, const struct labels *labe
 			     allows_id(query->tids.items, query->tids.count, labels->tid)))
 		return false;
 	return (allows_text(selection->comm, labels->comm) ||
-		allows_text(selection->comm, labels->process)) &&
+		allows_text(selection->comm, labels->process) ||
+		allows_cmdline(selection, labels)) &&
 	       allows_label_value(selection, labels);
 }
 

@@ -12,6 +12,7 @@
 #include "core/profile/query/waits/wait_reasons.h"
 #include "core/profile/query/waits/waker_list.h"
 #include "core/profile/snapshot/snapshot_columns.h"
+#include "core/profile/snapshot/snapshot_identities.h"
 #include "core/profile/snapshot/snapshot_levels.h"
 #include "core/profile/snapshot/snapshot_waits.h"
 
@@ -303,6 +304,9 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	thread_weights_finish(snapshot);
 	find_missing_fields(profile, snapshot);
 	usage_summarise(profile, snapshot);
+	vec_each(process, &snapshot->processes)
+		process->identity =
+			row_identity(&build, &(struct labels){.identity = process->identity});
 	return snapshot;
 }
 

@@ -100,6 +100,18 @@ static void keep_dataset(struct collector *collector, struct dataset *dataset)
 		keep_identity(collector, *id);
 }
 
+/* A process that lives is listed even if it has no samples. */
+static void keep_live_processes(struct collector *collector, const struct usage_log *usage)
+{
+	map_each(slot, &usage->by_pid) {
+		const struct usage_reading *last = &vec_last((const usage_series *)slot->pointer);
+		const struct identity *identity = usage_identity(&collector->old->identities, last);
+
+		if (identity && last->state != STATE_EXITED)
+			keep_identity(collector, identity->id);
+	}
+}
+
 void collect_garbage(struct profile *profile)
 {
 	cleanup(tables_free) struct tables old = profile->tables;
@@ -112,6 +124,7 @@ void collect_garbage(struct profile *profile)
 	tables_init(&profile->tables);
 	keep_dataset(&collector, &profile->sampled);
 	keep_dataset(&collector, &profile->baseline);
+	keep_live_processes(&collector, &profile->usage);
 
 	autovec typeof(profile->provisional) provisional = profile->provisional;
 

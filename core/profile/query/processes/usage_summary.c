@@ -9,7 +9,11 @@ static bool is_process(const struct usage_reading *reading)
 
 static bool selects_process(const struct selection *selection, const struct usage_reading *reading)
 {
-	struct labels labels = {.pid = reading->pid, .tid = reading->pid, .comm = reading->name};
+	struct labels labels = {
+		.pid = reading->pid,
+		.tid = reading->pid,
+		.comm = reading->name,
+		.identity = usage_identity(&selection->profile->tables.identities, reading)};
 
 	return selects_labels(selection, &labels, false);
 }
@@ -76,6 +80,7 @@ static void list_processes(struct profile *profile, struct snapshot *snapshot)
 				 .name = arena_strdup(&snapshot->arena, reading->name),
 				 .state = reading->state,
 				 .resident = reading->resident,
+				 .identity = usage_identity(&profile->tables.identities, reading),
 				 .selected = selects_process(&selection, reading),
 			 });
 	}

@@ -3,7 +3,10 @@
 
 #include "core/profile/query/snapshot.h"
 
-/* Fills in snapshot->usage, and snapshot->processes if the query wants them. */
+/*
+ * Fills in snapshot->usage, and snapshot->processes if the query wants them. Their identities are
+ * still the profile's, for the caller to replace.
+ */
 void usage_summarise(struct profile *profile, struct snapshot *snapshot);
 
 static inline int64_t size_growth(const struct size_trend *trend)
