@@ -32,8 +32,11 @@ static void describe_target(const struct ui *ui, struct buffer *text)
 							   : path_basename(file ?: ""));
 	for (size_t i = 0; ui->snapshot && i < ui->snapshot->threads.count; i++)
 		map_put(&seen, ui->snapshot->threads.items[i].pid, 1);
-	if (seen.count > 1 && COLS >= 100)
-		buffer_printf(text, ", %zu processes", seen.count);
+
+	size_t count = MAX(seen.count, ui->snapshot ? ui->snapshot->usage.resident.processes : 0);
+
+	if (count > 1 && COLS >= 100)
+		buffer_printf(text, ", %zu processes", count);
 	text->size = strlen(text_sanitize(text->data));
 }
 
@@ -189,17 +192,18 @@ static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 		pen_printf(pen, STYLE_STRONG, "%s ", figure_rate(column->unit, rate).text);
 	}
 
-	/* The resident size needs some of the sparkline's room. */
+	/* The resident size needs the sparkline's room. */
 	int cols = COLS - (snapshot->usage.resident.peak ? 20 : 0);
-	int merged = cols >= 120 ? 1 : cols >= 70 ? 2 : 4;
+	int merged = cols >= 120 ? 1 : 2;
 	float bins[ACTIVITY_BINS] = {0};
 
 	for (int i = 0; i < ACTIVITY_BINS; i++)
 		bins[i / merged] += snapshot->activity[i];
-	if (COLS >= 70) {
+	if (cols >= 70) {
 		pen_spark(pen, STYLE_BAR, bins, ACTIVITY_BINS / merged);
-		pen_skip(pen, 2);
+		pen_skip(pen, 1);
 	}
+	pen_skip(pen, COLS >= 70);
 }
 
 /* A share that would round to zero is shown as "<0.1%" or "<1%". */

@@ -69,7 +69,7 @@ static struct figure size_label(const struct size_trend *trend)
 	struct figure label = {"RSS"};
 
 	if (trend->processes > 1 && COLS >= 140)
-		snprintf(label.text, sizeof(label.text), "RSS, sum of %u", trend->processes);
+		snprintf(label.text, sizeof(label.text), "RSS, sum of %u:", trend->processes);
 	else if (trend->processes > 1)
 		label = (struct figure){"RSS sum"};
 	return label;
@@ -81,7 +81,7 @@ static bool take_cells(struct pen *pen, int width, struct pen *cells)
 	if (pen_room(pen) < width + 1)
 		return false;
 	*cells = pen_take_end(pen, width + 1);
-	pen_take_end(pen, 1);
+	pen_take_end(pen, 2);
 	return true;
 }
 

@@ -6,7 +6,8 @@
 
 #define TAIL_WIDTH_MIN 6
 
-/* Returns the last part of its path, and what follows; or NULL. An output file does not count. */
+/* Returns the last part of its path, and what follows; or NULL. Only a linker is known by its
+ * output. */
 static const char *first_file(const char *arguments)
 {
 	for (const char *word = arguments; *word; word += strspn(word, " ")) {
@@ -14,6 +15,8 @@ static const char *first_file(const char *arguments)
 		const char *slash = memrchr(word, '/', length), *name = slash ? slash + 1 : word;
 		const char *dot = memrchr(name, '.', length - (size_t)(name - word));
 
+		if (starts_with(word, "-plugin ") && strstr(word, " -o "))
+			return strstr(word, " -o ") + 1;
 		if (starts_with(word, "-o "))
 			length += 1 + strcspn(word + length + 1, " ");
 		else if (*word != '-' && dot && dot > name && isalpha((uint8_t)dot[1]))

@@ -33,12 +33,13 @@ static struct column_widths plan_columns(const struct ui *ui, int room)
 	const struct process_entries *entries = &state->entries;
 	bool user_matters =
 		entries->has_several_users || COLS >= 100 || state->order == PROCESS_USER;
+	int gap = COLS >= 100;
 	const int wanted[PROCESS_COLUMN_COUNT] = {
 		[PROCESS_WEIGHT] = shows_load(ui->snapshot) ? SHARE_WIDTH : 0,
-		[PROCESS_PID] = entries->largest_id > 99999 ? 8 : 6,
+		[PROCESS_PID] = entries->largest_id > 99999 ? 8 + gap : 6 + gap,
 		[PROCESS_USER] = entries->has_users && user_matters ? (COLS >= 140 ? 13 : 9) : 0,
 		[PROCESS_STATE] = entries->has_states ? 2 + (state->order == PROCESS_STATE) : 0,
-		[PROCESS_RESIDENT] = entries->has_states ? 6 : 0,
+		[PROCESS_RESIDENT] = entries->has_states ? 6 + gap : 0,
 		[PROCESS_FUNCTION] = FUNCTION_WIDTH_MIN,
 	};
 	const enum process_column priorities[] = {

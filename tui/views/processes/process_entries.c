@@ -238,7 +238,7 @@ static void count_process(struct process_entries *all, const struct process_entr
 
 static struct process_entries link_children(struct entries_build *build, enum process_column order)
 {
-	struct process_entries all = {0};
+	struct process_entries all = {.weight = threads_weight(build->snapshot)};
 	const char *user = NULL;
 
 	sort_entries(build->entries.items, build->entries.count, order);

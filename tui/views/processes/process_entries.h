@@ -59,6 +59,7 @@ struct process_entry {
 struct process_entries {
 	struct process_entry *first; /* at the top level */
 	uint32_t processes;	     /* that are shown */
+	uint64_t weight;	     /* of all, in column 0 */
 	uint32_t largest_id;
 	bool has_states, has_users, has_several_users;
 };

@@ -4,18 +4,19 @@
 /* A list with no more processes than this starts with their threads shown. */
 #define FEW_PROCESSES 3
 
-/* A row's sole thread says nothing more, unless the row has the sums of other processes too. */
-static bool is_listed(const struct process_entry *entry)
+/* A sole thread says nothing more than its row, unless it is a notable part of the row's sums. */
+static bool is_listed(const struct processes_state *state, const struct process_entry *entry)
 {
 	const struct process_entry *parent = entry->parent;
 
 	return entry->kind != ENTRY_THREAD || parent->threads > 1 ||
-	       (parent->processes > 1 && entry->weight[0] * 100 >= parent->weight[0]);
+	       (parent->processes > 1 && entry->weight[0] > state->entries.weight / 100);
 }
 
-static const struct process_entry *next_listed(const struct process_entry *entry)
+static const struct process_entry *next_listed(const struct processes_state *state,
+					       const struct process_entry *entry)
 {
-	while (entry && !is_listed(entry))
+	while (entry && !is_listed(state, entry))
 		entry = entry->next_sibling;
 	return entry;
 }
@@ -43,9 +44,9 @@ static void add_rows(const struct processes_state *state, struct list *list,
 		     const struct process_entry *entry, uint32_t depth, uint64_t guides)
 {
 	for (const struct process_entry *next; entry; entry = next) {
-		const struct process_entry *child = next_listed(entry->first_child);
+		const struct process_entry *child = next_listed(state, entry->first_child);
 
-		next = next_listed(entry->next_sibling);
+		next = next_listed(state, entry->next_sibling);
 
 		struct row row = {.key = entry->key,
 				  .text = row_text(state, list, entry),
