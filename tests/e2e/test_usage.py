@@ -188,12 +188,12 @@ def test_the_tree_has_sums_and_a_process_with_no_samples_live_and_saved(tmp_path
     def check(screen):
         screen.press("4")
         screen.type("srss\n")
-        screen.expect(r"PID.*\n +- .* \S+ +S 9[6-8]\.\dM . known_sizes family$",
-                      row("known_sizes family", "toil"))
+        screen.expect(r"PID.*\n +- .* \S+ +S +9[6-8]\.\dM +. known_sizes family \(hoarder\)$",
+                      r"known_sizes family \(worker\) +toil$")
         screen.press("F5")
-        screen.expect(rf" {family.pid} .* 16\dM ▾ known_sizes family  4 processes +toil$",
-                      r" 1[23]\dM ├─▾ known_sizes family  2 processes +toil$",
-                      r" 9[6-8]\.\dM │ └── known_sizes family$")
+        screen.expect(rf" {family.pid} .* 16\dM +▾ known_sizes family  4 processes +toil$",
+                      r" 1[23]\dM +├─▾ known_sizes family \(worker\)  2 processes +toil$",
+                      r" 9[6-8]\.\dM +│ └── known_sizes family \(hoarder\)$")
 
     with sized("family") as family:
         with terminal("-p", family.pid, size=(120, 24)) as screen:

@@ -37,6 +37,18 @@ static const char *without_folder(const char *cmdline)
 	return slash && strchr("/.", *cmdline) ? slash + 1 : cmdline;
 }
 
+/* A kernel thread is in brackets, as in ps. A process that has renamed itself shows both. */
+static const char *command_of(const char *name, const char *cmdline, struct arena *arena)
+{
+	if (!cmdline || strstr(cmdline, name))
+		return cmdline ? without_folder(cmdline) : name;
+
+	autofree char *text = *cmdline ? xasprintf("%s (%s)", without_folder(cmdline), name)
+				       : xasprintf("[%s]", name);
+
+	return arena_strdup(arena, text);
+}
+
 static void set_identity(struct entries_build *build, struct process_entry *process,
 			 const struct identity *identity)
 {
@@ -44,14 +56,8 @@ static void set_identity(struct entries_build *build, struct process_entry *proc
 		return;
 	process->identity = identity;
 	process->user = identity->user;
-	process->name = process->command = identity->name ?: process->name;
-	if (identity->cmdline && *identity->cmdline) {
-		process->command = without_folder(identity->cmdline);
-	} else if (identity->cmdline) {
-		autofree char *marked = xasprintf("[%s]", process->name); /* as in ps */
-
-		process->command = arena_strdup(build->arena, marked);
-	}
+	process->name = identity->name ?: process->name;
+	process->command = command_of(process->name, identity->cmdline, build->arena);
 	map_put_pointer(&build->by_identity, (uintptr_t)identity, process);
 }
 
@@ -128,8 +134,8 @@ static const char *group_name_of(const struct process_entry *process, enum proce
 	if (layout == LAYOUT_BY_NAME)
 		return process->name;
 	if (!process->identity || !process->identity->cgroup)
-		return "[not known]";
-	return identity_service(process->identity) ?: "[no container or unit]";
+		return "(not known)";
+	return identity_service(process->identity) ?: "(no container or unit)";
 }
 
 static void link_to_groups(struct entries_build *build, enum process_layout layout)
