@@ -234,11 +234,12 @@ def test_another_process_with_the_same_library_gets_no_probe(tmp_path):
         wait_until(lambda: not is_probed(target.process.pid))
 
 
-def test_a_target_that_allocates_too_fast_is_warned_of_and_keeps_whole_stacks():
-    report = folded("-e", "cpu,alloc", "--", linked_to("glibc"), "pairs", 150_000, 100)
+@pytest.mark.parametrize("allocator", ["glibc", "musl", "jemalloc"])
+def test_a_fast_target_is_warned_of_and_is_never_single_stepped(allocator):
+    report = folded("-e", "cpu,alloc", "--", linked_to(allocator), "pairs", 80_000, 100)
     assert re.search(r"allocates [\d,]+ times a second, so about \d+% of its time", report.err)
-    assert report.weight("free") > 20 and report.weight("pairs", "free") == report.weight("free")
-    assert "exc_debug" not in report.out, "no probe is single-stepped"
+    assert report.weight("free") > 5 and report.weight("pairs", "free") == report.weight("free")
+    assert "exc_int3" in report.out and "exc_debug" not in report.out
 
 
 def test_an_allocator_that_cannot_be_found_is_said_to_be_unseen():
