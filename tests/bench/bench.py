@@ -338,6 +338,10 @@ def threads_cpu(pid: int, name: str) -> float:
                if (task / "comm").read_text().strip() == name)
 
 
+def tasks_started() -> int:
+    return int(Path("/proc/stat").read_text().split("processes ")[1].split()[0])
+
+
 @row
 def identities() -> Figures:
     """Reading command lines on the whole machine, with 2,000 processes that all run every 5 s."""
@@ -345,12 +349,13 @@ def identities() -> Figures:
         time.sleep(3)
         ours = Terminal([STACKTOP, "-a"])
         ours.read(5)
-        before = threads_cpu(ours.pid, "identity")
+        before, tasks = threads_cpu(ours.pid, "identity"), tasks_started()
         whole = ours.percent_of_a_core(0, 20)
         reading = threads_cpu(ours.pid, "identity") - before
+        tasks = tasks_started() - tasks
         ours.quit()
     return {"first 5 s: reader ms": 1000 * before, "reader % of a core": 100 * reading / 20,
-            "stacktop % of a core": whole}
+            "stacktop % of a core": whole, "other tasks started a second": tasks / 20}
 
 
 @row

@@ -232,7 +232,7 @@ def test_postgresql_waits_and_work_have_the_backends_title(database):
                 assert (holder.wait(timeout=30), waiter.wait(timeout=30)) == (0, 0)
         profiler.send_signal(signal.SIGINT)
         report = finished(profiler)
-    for function, state in [("ProcSleep", "UPDATE waiting"), ("ExecuteDoStmt", "DO")]:
+    for function, state in [("ProcSleep", "UPDATE waiting"), ("plpgsql_inline_handler", "DO")]:
         titles = roots(report, function)
         assert titles[f"postgres: postgres postgres [local] {state}"] > 0.8 * sum(titles.values())
     assert report.weight("postgres: checkpointer")

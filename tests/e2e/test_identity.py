@@ -214,7 +214,7 @@ def test_the_screen_searches_groups_and_saves_without_command_lines(recording):
         screen.press("y")
         screen.type("cmdline\r")
         screen.expect(SECRET)
-        screen.press("s")
+        screen.press("F9")
         screen.type("secrets\r")
         screen.expect(r"\[ \] cmdlines +left out")
         screen.type("json\r")
@@ -246,5 +246,4 @@ def test_endless_titles_take_bounded_memory(titles, tmp_path, command):
         early = max(resident_after(5) for _ in range(12))
         late = resident_after(60)
         assert profiler.wait(60) == 0
-    print(early, late)
     assert late < early + 6 * 1024

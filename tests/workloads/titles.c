@@ -5,7 +5,7 @@
  *   phases ROUNDS PAD   takes turns at two titles, each in a function of its own
  *   churn SECONDS PAD   four processes that never repeat a title, as long as PAD
  *   burn SECONDS ...    burns CPU
- *   crowd COUNT         so many processes, of which each runs for 1 ms every 5 s
+ *   crowd COUNT         so many processes, of which each runs briefly every 5 s
  */
 #include <stdio.h>
 #include <string.h>
@@ -96,7 +96,7 @@ static void crowd(long count)
 		index++;
 	usleep((useconds_t)(index * 5000000 / count));
 	for (;;) {
-		BURN(0.001);
+		SPIN(200000);
 		sleep(5);
 	}
 }

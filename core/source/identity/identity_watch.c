@@ -24,7 +24,7 @@
 #define LONGEST_WAIT (200 * MILLISECOND)
 
 /* Times are those of the records. */
-struct watched_process {
+struct identity_entry {
 	uint32_t pid;
 	uint64_t born;	 /* its last fork or exec; 0 if that was before the run */
 	uint64_t exited; /* of its main thread, if that is later, and no sample has followed */
@@ -43,19 +43,19 @@ struct watched_process {
 	uint64_t held_from; /* samples after this are nearer to it than to the one before */
 };
 
-static struct watched_process *get_process(struct identity_watch *watch, uint32_t pid)
+static struct identity_entry *get_process(struct identity_watch *watch, uint32_t pid)
 {
-	struct watched_process *process = map_get_pointer(&watch->processes, pid);
+	struct identity_entry *process = map_get_pointer(&watch->processes, pid);
 
 	if (!process) {
-		process = xnew(struct watched_process);
-		*process = (struct watched_process){pid, .period = UINT64_MAX};
+		process = xnew(struct identity_entry);
+		*process = (struct identity_entry){pid, .period = UINT64_MAX};
 		map_put_pointer(&watch->processes, pid, process);
 	}
 	return process;
 }
 
-static void want(struct identity_watch *watch, struct watched_process *process)
+static void want(struct identity_watch *watch, struct identity_entry *process)
 {
 	if (!process->is_wanted)
 		vec_push(&watch->wanted, process);
@@ -65,7 +65,7 @@ static void want(struct identity_watch *watch, struct watched_process *process)
 /* Only the target's processes are read: a command's own ancestors are not. */
 static void want_if_unread(struct identity_watch *watch, uint32_t pid)
 {
-	struct watched_process *process = map_get_pointer(&watch->processes, pid);
+	struct identity_entry *process = map_get_pointer(&watch->processes, pid);
 
 	if (pid && (process ? !process->read : !!thread_table_find(watch->tasks, pid)))
 		want(watch, get_process(watch, pid));
@@ -73,7 +73,7 @@ static void want_if_unread(struct identity_watch *watch, uint32_t pid)
 
 static void note_change(struct identity_watch *watch, const struct record *record)
 {
-	struct watched_process *process = get_process(watch, record->pid);
+	struct identity_entry *process = get_process(watch, record->pid);
 
 	if (record->time <= process->born)
 		return;
@@ -120,7 +120,7 @@ static uint64_t title_interval(const struct identity_watch *watch)
 
 static void note_activity(struct identity_watch *watch, const struct record *record)
 {
-	struct watched_process *process = map_get_pointer(&watch->processes, record->pid);
+	struct identity_entry *process = map_get_pointer(&watch->processes, record->pid);
 
 	if (!process && (!record->pid || !thread_table_find(watch->tasks, record->tid)))
 		return;
@@ -169,13 +169,13 @@ static void look_ahead(struct identity_watch *watch, enum ring_kind kind)
 }
 
 /* The main thread can exit alone, and exec of a set-ID program writes an exit record too. */
-static bool has_ended(const struct watched_process *process)
+static bool has_ended(const struct identity_entry *process)
 {
 	return process->exited > MAX(process->born, process->sampled);
 }
 
 /* Also counts the process as active. */
-static bool is_due(struct identity_watch *watch, struct watched_process *process, uint64_t now)
+static bool is_due(struct identity_watch *watch, struct identity_entry *process, uint64_t now)
 {
 	bool has_title = process->rewrites_title ||
 			 (process->is_forked && process->read < process->born + YOUNG_CHILD);
@@ -189,7 +189,7 @@ static bool is_due(struct identity_watch *watch, struct watched_process *process
 }
 
 /* False if it must wait. It stays wanted, as it may have set a title and then blocked for long. */
-static bool request(struct identity_watch *watch, struct watched_process *process, uint64_t now)
+static bool request(struct identity_watch *watch, struct identity_entry *process, uint64_t now)
 {
 	bool is_whole = !process->read_whole ||
 			now >= process->read_whole + WHOLE_EVERY * steady_interval(watch);
@@ -213,7 +213,7 @@ static bool looks_rewritten(const char *cmdline)
 	return length && cmdline[length - 1] == ':';
 }
 
-static void note_cmdline(struct watched_process *process, const char *cmdline)
+static void note_cmdline(struct identity_entry *process, const char *cmdline)
 {
 	uint64_t hash = hash_text(0, cmdline);
 
@@ -230,7 +230,7 @@ static void note_cmdline(struct watched_process *process, const char *cmdline)
 /* Takes the answer's record, unless it may describe a later program or process. */
 static void accept_answer(struct identity_watch *watch, struct identity_request *answer)
 {
-	struct watched_process *process = get_process(watch, answer->pid);
+	struct identity_entry *process = get_process(watch, answer->pid);
 	uint64_t time = answer->record->head.time;
 	struct figure unused;
 	const char *cmdline =
@@ -303,7 +303,7 @@ void identity_watch_want(struct identity_watch *watch, const thread_list *thread
 		want(watch, get_process(watch, (*thread)->pid));
 }
 
-static void send_held(struct identity_watch *watch, struct watched_process *process)
+static void send_held(struct identity_watch *watch, struct identity_entry *process)
 {
 	autofree struct record_identity *record = take(process->held);
 
@@ -314,7 +314,7 @@ static void send_held(struct identity_watch *watch, struct watched_process *proc
 
 static void send_if_due(struct identity_watch *watch, uint32_t pid, uint64_t time, bool is_sample)
 {
-	struct watched_process *process = map_get_pointer(&watch->processes, pid);
+	struct identity_entry *process = map_get_pointer(&watch->processes, pid);
 
 	if (process && process->held && time > process->held->born &&
 	    (!is_sample || time >= process->held_from))
@@ -345,7 +345,7 @@ void identity_watch_end_drain(struct identity_watch *watch)
 void identity_watch_distrust(struct identity_watch *watch)
 {
 	map_each(slot, &watch->processes) {
-		struct watched_process *process = slot->pointer;
+		struct identity_entry *process = slot->pointer;
 
 		process->changed = 1;
 		process->read = process->read_whole = process->cmdline_hash = 0;
@@ -364,7 +364,7 @@ static void forget_ended(struct identity_watch *watch)
 	map_each(slot, &watch->tasks->by_tid)
 		map_put(&running, ((struct known_thread *)slot->pointer)->pid, true);
 	map_each(slot, &all) {
-		struct watched_process *process = slot->pointer;
+		struct identity_entry *process = slot->pointer;
 
 		if (map_get(&running, process->pid) || process->is_requested || process->is_wanted)
 			map_put_pointer(&watch->processes, process->pid, process);
@@ -390,7 +390,7 @@ void identity_watch_free(struct identity_watch *watch)
 {
 	identity_reader_destroy(watch->reader);
 	map_each(slot, &watch->processes) {
-		free(((struct watched_process *)slot->pointer)->held);
+		free(((struct identity_entry *)slot->pointer)->held);
 		free(slot->pointer);
 	}
 	map_free(&watch->processes);

@@ -11,7 +11,7 @@
 #include "core/source/ring/ring.h"
 #include "core/source/target/thread_table.h"
 
-struct watched_process;
+struct identity_entry;
 
 /* Processes whose reads share a budget. */
 struct refresh_class {
@@ -28,7 +28,7 @@ struct identity_watch {
 
 	struct map processes;
 	VEC(uint64_t) positions;	      /* by CPU and kind of ring: how far it has looked */
-	VEC(struct watched_process *) wanted; /* to be read, once that is due */
+	VEC(struct identity_entry *) wanted; /* to be read, once that is due */
 	VEC(uint32_t) holding;		      /* the pids with a record to send */
 	identity_requests requests;	      /* scratch space */
 	struct refresh_class steady, rewriting;
