@@ -5,8 +5,8 @@
 #include "core/source/identity/identity_files.h"
 
 /* Exec reports itself before it sets up the arguments. The delay doubles with each try. */
-#define FIRST_RETRY (250 * MICROSECOND)
-#define TRIES_MAX 10
+#define FIRST_RETRY (600 * MICROSECOND)
+#define TRIES_MAX 8
 
 /* After this long in one read, a thread counts as blocked. */
 #define LONGEST_READ (50 * MILLISECOND)
