@@ -226,13 +226,13 @@ static void follow_move(struct update *update, const struct page_move *move,
 static void follow_moves(struct update *update)
 {
 	autovec page_moves moves = find_moves(&update->changes);
-	autovec VEC(owned_ranges) held = {0};
+	autofree owned_ranges *held = xcalloc(moves.count + 1, sizeof(*held));
 
-	vec_each(move, &moves)
-		vec_push(&held, page_owners_take(&update->set->held, move->from));
+	for (size_t i = 0; i < moves.count; i++)
+		held[i] = page_owners_take(&update->set->held, moves.items[i].from);
 	for (size_t i = 0; i < moves.count; i++) {
-		follow_move(update, &moves.items[i], &held.items[i]);
-		vec_free(&held.items[i]);
+		follow_move(update, &moves.items[i], &held[i]);
+		vec_free(&held[i]);
 	}
 }
 
