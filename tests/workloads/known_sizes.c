@@ -44,10 +44,12 @@ static void run_child(int has_hoarder, int ready)
 	hold(is_hoarder ? 96 : 32);
 	if (write(ready, "", 1) != 1)
 		exit(1);
-	while (is_hoarder)
-		pause();
-	for (;; usleep(2000))
-		toil();
+	for (;; usleep(2000)) {
+		if (is_hoarder)
+			pause();
+		else
+			toil();
+	}
 }
 
 static void start_family(void)
