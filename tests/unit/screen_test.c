@@ -7,6 +7,7 @@
 #include "tui/key_routing.h"
 #include "tui/term/pen.h"
 #include "tui/term/terminal.h"
+#include "tui/widgets/command_label.h"
 #include "tui/widgets/name_fit.h"
 #include "tui/widgets/transcript.h"
 
@@ -52,6 +53,44 @@ TEST(long_names_lose_what_says_least)
 	assert_shortens("<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", 22,
 			"<Vec<…> as Drop>::drop");
 	assert_shortens("a_long_name_in_plain_c", 8, "a_long_name_in_plain_c");
+}
+
+#define CC1(file, temporary)                                                                       \
+	"/usr/lib/gcc/cc1 -quiet -include config.h -MMD out/" file ".d -DNDEBUG src/" file         \
+	".c -quiet -dumpbase " file ".c -dumpbase-ext .c -O2 -o /tmp/" temporary ".s"
+
+TEST(a_command_line_keeps_what_tells_it_from_the_others)
+{
+	static const struct {
+		const char *line;
+		int width;
+		const char *shorter;
+	} cases[] = {
+		{CC1("parse", "ccAAAAAA"), 22, "cc1 … src/parse.c"},
+		{CC1("text/lexer", "ccBBBBBB"), 20, "cc1 … text/lexer.c"},
+		{CC1("a_very_long_name", "ccCCCCCC"), 22, "cc1 a_very_long_name.c"},
+		{"as -I . --64 -o out/parse.o /tmp/ccAAAAAA.s", 22, "as … out/parse.o"},
+		{"as -I . --64 -o out/lexer.o /tmp/ccBBBBBB.s", 50,
+		 "as -I . --64 -o out/lexer.o /tmp/ccBBBBBB.s"},
+		{"/usr/bin/ld -plugin lto.so -o out/app parse.o lexer.o", 22, "ld … out/app"},
+		{"aarch64-linux-gnu-gcc -O2 -c -o main.o main.c", 22, "linux-gnu-gcc … main.c"},
+		{"python3 -u /opt/tools/run.py --verbose job1", 22, "python3 … job1"},
+		{"python3 -u /opt/tools/run.py --verbose job2", 34,
+		 "python3 … /opt/tools/run.py job2"},
+		{"postgres: ann shop [local] UPDATE waiting", 30, "postgres: … UPDATE waiting"},
+		{"postgres: ann shop [local] idle", 30, "postgres: … idle"},
+		{"/usr/sbin/nginx worker process", 12, "nginx worker process"},
+		{" ", 0, " "},
+	};
+	cleanup(word_counts_free) struct word_counts counts = {0};
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++)
+		word_counts_add(&counts, i / 2, cases[i / 2].line);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		autofree char *shorter = command_label(&counts, cases[i].line, cases[i].width);
+
+		assert_string_equal(shorter, cases[i].shorter);
+	}
 }
 
 TEST(widths_count_cells)
@@ -324,6 +363,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_java_name_keeps_its_class_and_method),
 		cmocka_unit_test(long_names_lose_what_says_least),
+		cmocka_unit_test(a_command_line_keeps_what_tells_it_from_the_others),
 		cmocka_unit_test(widths_count_cells),
 		cmocka_unit_test(output_loses_its_controls_however_it_is_split),
 		cmocka_unit_test(every_action_has_help_and_keys_of_its_own),

@@ -6,7 +6,7 @@ void navigate_rows(struct ui *ui, enum action action)
 {
 	struct list *list = ui_list(ui);
 	bool by_page = action == ACTION_PAGE_UP || action == ACTION_PAGE_DOWN;
-	size_t step = by_page ? (size_t)MAX(ui->body.height - 1, 1) : 1;
+	size_t step = by_page ? MAX(list->height ?: (size_t)ui->body.height, 2) - 1 : 1;
 	bool is_up = action == ACTION_UP || action == ACTION_PAGE_UP;
 
 	/* A pager shows no cursor, so start from the edge, where each step scrolls. */

@@ -38,6 +38,8 @@ void ui_free(struct ui *ui)
 	ui_set_snapshot(ui, NULL);
 	vec_each(pane, &ui->panes) {
 		list_free(&pane->list);
+		if (pane->view->free_state)
+			pane->view->free_state(pane->state);
 		free(pane->state);
 	}
 	vec_free(&ui->panes);

@@ -59,8 +59,9 @@ struct view {
 	const char *name_column; /* for figures_heading: the title over the function names */
 	unsigned flags;
 	enum filter_target filter;
-	size_t state_size;		/* of its private state, which starts as zeros */
-	const struct view *when_zoomed; /* replaces this view while a function is zoomed into */
+	size_t state_size;		 /* of its private state, which starts as zeros */
+	void (*free_state)(void *state); /* frees what that state owns */
+	const struct view *when_zoomed;	 /* replaces this view while a function is zoomed into */
 
 	/* For an overlay: `enter` sets ui->overlay, and `close` clears it. */
 	void (*enter)(struct ui *ui);

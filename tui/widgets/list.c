@@ -114,6 +114,7 @@ void list_scroll(struct list *list, size_t height)
 	       rows[last + 1].depth > rows[list->cursor].depth)
 		last++;
 	list->reveal_children = false;
+	list->height = height;
 
 	/* After a jump, centre the cursor. */
 	if (list->cursor + 1 < list->top || list->cursor > list->top + height)

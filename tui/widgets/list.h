@@ -35,6 +35,7 @@ struct list {
 	double full_bar;    /* the percentage at which a row's bar is full */
 	uint64_t selected;  /* a row's key; while 0, the cursor stays on the first row */
 	size_t cursor, top;
+	size_t height; /* the rows that fit, as of the last list_scroll */
 	struct map folds;
 	enum unfolding unfolding;
 	bool all_collapsed;   /* no row is expanded by default any more */

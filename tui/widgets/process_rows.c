@@ -9,7 +9,10 @@ static uint64_t process_key(const struct thread_row *thread)
 
 uint64_t thread_key(const struct thread_row *thread)
 {
-	return hash_text(pair_key(thread->pid, thread->tid) + 1, thread->comm) | 1;
+	uint64_t started = thread->identity ? thread->identity->started : 0;
+
+	return hash_text(hash_combine(pair_key(thread->pid, thread->tid), started), thread->comm) |
+	       1;
 }
 
 uint64_t threads_weight(const struct snapshot *snapshot)

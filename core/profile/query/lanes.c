@@ -29,6 +29,7 @@ void lanes_create(struct snapshot *snapshot, size_t slices)
 	lanes->to = range.to;
 	lanes->loads = arena_alloc(&snapshot->arena, slices * sizeof(*lanes->loads));
 	snapshot->lanes = lanes;
+	concurrency_create(snapshot);
 }
 
 void lanes_enter_slice(struct snapshot *snapshot, const struct slice *slice)
@@ -112,9 +113,9 @@ void lanes_finish(struct snapshot *snapshot)
 	}
 }
 
-struct lane *lane_create(struct snapshot *snapshot)
+struct lane *lane_create(struct snapshot *snapshot, const struct process_life *life)
 {
-	return arena_alloc(&snapshot->arena, sizeof(struct lane));
+	return arena_copy(&snapshot->arena, &(struct lane){.life = life}, sizeof(struct lane));
 }
 
 static enum lane_state state_of(struct label_list list, enum wait_reason reason)
@@ -311,6 +312,7 @@ void lane_add(struct snapshot *snapshot, struct lane *lane, const struct lane_la
 {
 	struct lanes *lanes = snapshot->lanes;
 
+	lane->first_slice = lane->first_slice ?: lanes->loads[lanes->load_count - 1].to;
 	add_wait(snapshot, lane, labels, entry);
 	if (labels->column != 0)
 		return;

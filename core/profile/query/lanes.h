@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/wait.h"
-#include "core/profile/query/snapshot.h"
+#include "core/profile/query/concurrency.h"
 #include "core/profile/query/time_bins.h"
 
 #define LONGEST_KEPT 30
@@ -43,8 +43,10 @@ struct lane {
 	double earlier; /* the weight before the first bin */
 
 	/* The rest is of the whole history. */
-	double busy;	  /* the weight that is not in voluntary waits */
-	uint64_t tracked; /* the time in any state */
+	const struct process_life *life; /* of its process */
+	uint64_t first_slice;		 /* the end of the first that has its samples */
+	double busy;			 /* the weight that is not in voluntary waits */
+	uint64_t tracked;		 /* the time in any state */
 
 	/* Waits that the thread asked for, such as a sleep or a read: they may be mere idleness. */
 	struct {
@@ -79,6 +81,8 @@ struct lanes {
 	unsigned states;   /* a bit for each that is in any bin */
 	double highest;	   /* the greatest weight in one bin of one lane */
 
+	struct concurrency concurrency;
+
 	struct slice_load *loads; /* oldest first */
 	size_t load_count;
 	struct long_waits longest; /* calls, and waits that are not voluntary */
@@ -110,7 +114,7 @@ void lanes_create(struct snapshot *snapshot, size_t slices);
 void lanes_enter_slice(struct snapshot *snapshot, const struct slice *slice);
 void lanes_finish(struct snapshot *snapshot);
 
-never_null struct lane *lane_create(struct snapshot *snapshot);
+never_null struct lane *lane_create(struct snapshot *snapshot, const struct process_life *life);
 struct lane_labels lane_labels_of(const struct snapshot *snapshot, const struct labels *labels,
 				  uint32_t column, bool selected);
 

@@ -69,15 +69,33 @@ uint32_t match_root(struct snapshot_build *build, struct label_match *match)
 	return match->root - 1;
 }
 
-static struct thread_row new_thread_row(struct snapshot *snapshot, const struct labels *labels)
+struct process_life *match_life(struct snapshot_build *build, struct label_match *match)
 {
-	struct thread_row row = {.pid = labels->pid,
-				 .tid = labels->tid,
+	const struct labels *labels = match->labels;
+
+	if (!match->life)
+		match->life = concurrency_life(
+			&build->concurrency, build->snapshot, labels->pid,
+			latest_identity(&build->profile->tables.identities, labels->identity));
+	return match->life;
+}
+
+static void name_row(struct snapshot *snapshot, const struct labels *labels, struct thread_row *row)
+{
+	row->comm = arena_strdup(&snapshot->arena, labels->comm ?: "");
+	row->process = arena_strdup(&snapshot->arena, labels->process) ?: row->comm;
+}
+
+static struct thread_row new_thread_row(struct snapshot_build *build, struct label_match *match)
+{
+	struct snapshot *snapshot = build->snapshot;
+	struct thread_row row = {.pid = match->labels->pid,
+				 .tid = match->labels->tid,
 				 .number = (uint32_t)snapshot->threads.count};
 
-	row.comm = arena_strdup(&snapshot->arena, labels->comm ?: "");
-	row.process = arena_strdup(&snapshot->arena, labels->process) ?: row.comm;
-	row.lane = snapshot->query.timeline_bins ? lane_create(snapshot) : NULL;
+	name_row(snapshot, match->labels, &row);
+	row.lane = snapshot->query.timeline_bins ? lane_create(snapshot, match_life(build, match))
+						 : NULL;
 	return row;
 }
 
@@ -88,12 +106,21 @@ struct thread_row *match_thread(struct snapshot_build *build, struct label_match
 
 	if (!match->thread) {
 		uint64_t started = labels->identity ? labels->identity->started : 0;
-		uint64_t key = hash_combine(hash_combine((uintptr_t)labels->comm, started),
-					    pair_key(labels->pid, labels->tid));
+
+		/* A main thread has one lane, although it has its parent's name until exec. */
+		bool has_one_lane =
+			snapshot->lanes && labels->identity && labels->tid == labels->pid;
+		uint64_t key = hash_combine(
+			hash_combine(has_one_lane ? 0 : (uintptr_t)labels->comm, started),
+			pair_key(labels->pid, labels->tid));
 		struct thread_row *row = vec_find_or_add(&snapshot->threads, &build->thread_rows,
-							 key, new_thread_row(snapshot, labels));
+							 key, new_thread_row(build, match));
 
 		row->identity = row->identity ?: row_identity(build, labels);
+		if (has_one_lane && row->identity &&
+		    same_text(labels->identity->name, row->identity->name) &&
+		    !same_text(labels->comm, row->comm))
+			name_row(snapshot, labels, row);
 		row->selected |= match->selected;
 		match->thread = (uint32_t)(row - snapshot->threads.items) + 1;
 	}

@@ -18,8 +18,9 @@ struct label_match {
 	enum call_role call_role;
 	enum wait_kind wait_kind;
 	bool is_blocked, is_idle;
-	uint32_t part;		 /* of `wall`: see wait_summary. Or 0 */
-	struct lane_labels lane; /* if the query wants lanes */
+	uint32_t part;		   /* of `wall`: see wait_summary. Or 0 */
+	struct lane_labels lane;   /* if the query wants lanes */
+	struct process_life *life; /* see match_life */
 
 	/* Positions plus one. Each is made at first use, so that no row or root is empty. */
 	uint32_t root, thread, label_row;
@@ -32,6 +33,9 @@ struct label_match *match_labels(struct snapshot_build *build, uint32_t id);
 
 /* The node of the samples' group, or of their cut. */
 uint32_t match_root(struct snapshot_build *build, struct label_match *match);
+
+/* Only if the query wants lanes. */
+struct process_life *match_life(struct snapshot_build *build, struct label_match *match);
 
 struct thread_row *match_thread(struct snapshot_build *build, struct label_match *match);
 

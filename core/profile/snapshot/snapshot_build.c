@@ -196,17 +196,32 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 	time_bins_add(snapshot->activity, &activity, (float)(snapshot->columns[0].weight - before));
 }
 
+/* How long the samples' thread ran, or was ready to. */
+static double work_of(const struct snapshot_build *build, const struct label_match *match,
+		      const struct entry *entry)
+{
+	enum lane_state state = match->lane.state;
+	bool is_work = state == LANE_NO_STATE || state == LANE_RUNNING || state == LANE_PREEMPTED;
+
+	return match->column == 0 && is_work && build->snapshot->lanes->concurrency.is_known
+		       ? (double)entry->weight
+		       : 0;
+}
+
 static void fill_lanes(struct snapshot_build *build, const struct slice *slice)
 {
 	lanes_enter_slice(build->snapshot, slice);
 	vec_each(entry, &slice->entries) {
 		struct label_match *match = match_labels(build, entry->labels);
 
+		concurrency_add(&build->concurrency, match_life(build, match), slice,
+				work_of(build, match, entry));
 		if (match->column != NO_COLUMN && match->is_in_lanes &&
 		    selects_stack(&build->selection, entry->stack, match->through_root))
 			lane_add(build->snapshot, match_thread(build, match)->lane, &match->lane,
 				 entry, (double)weight_of(match, entry));
 	}
+	concurrency_end_slice(&build->concurrency, build->snapshot, slice);
 }
 
 static void build_free(struct snapshot_build *build)
@@ -221,6 +236,7 @@ static void build_free(struct snapshot_build *build)
 	map_free(&build->folded_waits);
 	map_free(&build->blocking_calls);
 	map_free(&build->identities);
+	concurrency_build_free(&build->concurrency);
 	map_free(&build->idle_seen);
 	map_free(&build->always_idle);
 }

@@ -21,6 +21,7 @@ struct snapshot_build {
 	struct map folded_waits;   /* by stack and kind of wait: the folded node plus one */
 	struct map blocking_calls; /* the same, for durations */
 	struct map identities;	   /* by id: the snapshot's copy */
+	struct concurrency_build concurrency;
 	struct map idle_seen;
 	struct map always_idle; /* over the whole history, if the lanes need that */
 };

@@ -9,23 +9,23 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 
-struct axis axis_of(const struct snapshot *snapshot, struct magnification magnification)
+struct axis axis_of(const struct snapshot *snapshot, struct magnification magnification, int cells)
 {
 	struct query query = {0};
 
-	axis_extend_query(magnification, &query);
+	axis_extend_query(magnification, cells, &query);
 
 	struct time_window range =
 		lanes_range(snapshot, query.timeline_from, query.timeline_to, query.timeline_bins);
 
-	return (struct axis){LANE_CELLS, range.from, range.to - range.from,
+	return (struct axis){cells, range.from, range.to - range.from,
 			     range.from > snapshot->history_from ||
 				     range.to < snapshot->facts.duration};
 }
 
-void axis_extend_query(struct magnification magnification, struct query *query)
+void axis_extend_query(struct magnification magnification, int cells, struct query *query)
 {
-	query->timeline_bins = (uint32_t)LANE_CELLS;
+	query->timeline_bins = (uint32_t)cells;
 	query->timeline_from = magnification.from;
 	query->timeline_to = magnification.from + magnification.cell_length * query->timeline_bins;
 }

@@ -4,9 +4,6 @@
 #include "core/profile/query/snapshot.h"
 #include "tui/term/pen.h"
 
-#define LANE_LABEL_WIDTH (COLS >= 100 ? 34 : COLS >= 60 ? 24 : COLS / 3)
-#define LANE_CELLS MAX(COLS - LANE_LABEL_WIDTH - 1, 1)
-
 /* As `from`: the axis ends at the newest samples, and moves with them. */
 #define FOLLOW_THE_PRESENT (UINT64_MAX / 2)
 
@@ -22,8 +19,8 @@ struct axis {
 	bool is_magnified;
 };
 
-struct axis axis_of(const struct snapshot *snapshot, struct magnification magnification);
-void axis_extend_query(struct magnification magnification, struct query *query);
+struct axis axis_of(const struct snapshot *snapshot, struct magnification magnification, int cells);
+void axis_extend_query(struct magnification magnification, int cells, struct query *query);
 
 /* Each also works beyond the ends of the axis. */
 uint64_t axis_time(struct axis axis, double cell);

@@ -24,7 +24,7 @@ static const struct {
 	[LANE_NO_STATE] = {"no state", STYLE_WARM, "#", "+"},
 };
 
-static double bin_length(const struct snapshot *snapshot)
+double lane_bin_length(const struct snapshot *snapshot)
 {
 	return (double)(snapshot->lanes->to - snapshot->lanes->from) /
 	       snapshot->query.timeline_bins;
@@ -37,8 +37,7 @@ static bool weighs_states_by_time(const struct snapshot *snapshot)
 	       !snapshot->columns[0].event.exponent;
 }
 
-/* Each cell is one bin, except until the snapshot for a new axis arrives. -1 if there is none. */
-static int64_t bin_at(const struct snapshot *snapshot, struct axis axis, int64_t cell)
+int64_t lane_bin_at(const struct snapshot *snapshot, struct axis axis, int64_t cell)
 {
 	const struct lanes *lanes = snapshot->lanes;
 	struct axis bins = {(int)snapshot->query.timeline_bins, lanes->from,
@@ -46,6 +45,11 @@ static int64_t bin_at(const struct snapshot *snapshot, struct axis axis, int64_t
 	int64_t bin = axis_cell(bins, axis_time(axis, (double)cell + 0.5));
 
 	return bin >= 0 && bin < bins.cells ? bin : -1;
+}
+
+bool is_mostly_alone(const struct snapshot *snapshot, const float *alone_bins, int64_t bin)
+{
+	return alone_bins && bin >= 0 && alone_bins[bin] >= lane_bin_length(snapshot) / 2;
 }
 
 /* A wait of unknown cause is most often an idle thread's, so it must not hide the rest either. */
@@ -62,8 +66,8 @@ struct cell {
 
 static struct cell cell_of(const struct snapshot *snapshot, const struct lane *lane, int64_t bin)
 {
-	double full =
-		weighs_states_by_time(snapshot) ? bin_length(snapshot) : snapshot->lanes->highest;
+	double full = weighs_states_by_time(snapshot) ? lane_bin_length(snapshot)
+						      : snapshot->lanes->highest;
 	double busy = 0, most = 0;
 	enum lane_state main_state = LANE_NO_STATE;
 
@@ -112,23 +116,46 @@ static void draw_state_cell(struct pen *pen, struct cell cell, bool counts, bool
 		  glyph_of(cell, needs_letters(theme) || (is_marked && theme->colours == 8)));
 }
 
-void lane_draw(const struct snapshot *snapshot, const struct thread_row *thread, struct axis axis,
-	       struct cell_range marked, struct pen *pen)
+static bool is_alive_in(const struct process_life *life, struct axis axis, int cell)
 {
-	bool has_states = lanes_have_states(snapshot->lanes);
+	struct time_window span = life_span(life);
+
+	return (life->started || life->ended) && span.from < axis_time(axis, cell + 1) &&
+	       span.to > axis_time(axis, cell);
+}
+
+/* A slice can cover several cells, and its samples lie only in those where the process lived. */
+static bool is_dead_in(const struct process_life *life, struct axis axis, int cell)
+{
+	return life_is_whole(life) && life->started < life->sampled_to &&
+	       life->ended > life->first_slice && !is_alive_in(life, axis, cell);
+}
+
+void lane_draw(const struct snapshot *snapshot, const struct thread_row *thread, struct axis axis,
+	       struct cell_range marked, bool shows_life, struct pen *pen)
+{
+	const struct process_life *life = thread->lane->life;
+	bool has_states = lanes_have_states(snapshot->lanes),
+	     is_gauge = snapshot_is_gauge(snapshot);
 
 	/* The selection's background would hide both the mark and some of the colours. */
 	if (has_states && pen->backdrop != STYLE_PLAIN)
 		pen_fill(pen, STYLE_PLAIN);
 	for (int at = 0; at < axis.cells; at++) {
-		struct cell cell = cell_of(snapshot, thread->lane, bin_at(snapshot, axis, at));
+		int64_t bin = lane_bin_at(snapshot, axis, at);
+		struct cell cell = cell_of(snapshot, thread->lane,
+					   !is_gauge && is_dead_in(life, axis, at) ? -1 : bin);
 		uint64_t time = axis_time(axis, at + 0.5);
 		bool counts = thread->selected && time >= snapshot->from && time < snapshot->to;
 		bool is_marked = at >= marked.first && at <= marked.last;
-		enum style style = counts ? STYLE_WARM : STYLE_FAINT;
+		bool is_alone = shows_life && is_mostly_alone(snapshot, life->alone_bins, bin);
+		enum style style = !counts ? STYLE_FAINT : is_alone ? STYLE_ALONE : STYLE_WARM;
 
 		if (has_states)
 			draw_state_cell(pen, cell, counts, is_marked);
+		else if (cell.height <= 0 && shows_life && thread->tid == thread->pid &&
+			 is_alive_in(life, axis, at))
+			pen_text(pen, is_marked ? STYLE_BADGE : STYLE_FAINT, "·");
 		else
 			pen_text(pen, is_marked ? STYLE_BADGE : style, spark_glyph(cell.height));
 	}
@@ -169,7 +196,8 @@ void lane_draw_legend(const struct snapshot *snapshot, struct axis axis, struct 
 				   lane_amount(snapshot, lanes->highest).text);
 		else
 			pen_printf(pen, STYLE_QUIET, " %s",
-				   lane_rate(snapshot, lanes->highest / bin_length(snapshot)).text);
+				   lane_rate(snapshot, lanes->highest / lane_bin_length(snapshot))
+					   .text);
 	}
 	for (enum lane_state state = 0; state < LANE_NO_STATE; state++) {
 		if (!(lanes->states >> state & 1))

@@ -9,8 +9,18 @@ struct cell_range {
 	int64_t first, last;
 };
 
+#define STYLE_ALONE STYLE_ACCENT
+
+/* Each cell is one bin, except until the snapshot for a new axis arrives. -1 if there is none. */
+int64_t lane_bin_at(const struct snapshot *snapshot, struct axis axis, int64_t cell);
+double lane_bin_length(const struct snapshot *snapshot);
+
+/* For at least half of the bin. False for NULL, and for -1. */
+bool is_mostly_alone(const struct snapshot *snapshot, const float *alone_bins, int64_t bin);
+
+/* With `shows_life`, it marks where the process ran alone, and where it lived without running. */
 void lane_draw(const struct snapshot *snapshot, const struct thread_row *thread, struct axis axis,
-	       struct cell_range marked, struct pen *pen);
+	       struct cell_range marked, bool shows_life, struct pen *pen);
 
 /* The states that are on screen, or the rate of a full cell; then the time that a cell covers. */
 void lane_draw_legend(const struct snapshot *snapshot, struct axis axis, struct pen *pen);
