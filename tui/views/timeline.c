@@ -231,9 +231,6 @@ static bool act_on_lanes(struct ui *ui, enum action action)
 		reduce(ui);
 	} else if (action == ACTION_NEXT_PEAK || action == ACTION_LONGEST_WAIT) {
 		jump(ui, action == ACTION_NEXT_PEAK ? SPIKE_PEAK : SPIKE_SLOW);
-	} else if (action == ACTION_EXPAND_ALL || action == ACTION_COLLAPSE_ALL) {
-		state->shows_whole_command =
-			action == ACTION_EXPAND_ALL && !state->shows_whole_command;
 	} else if (action == ACTION_MARK) {
 		move_cursor(ui, 0);
 		state->mark = state->mark ? 0 : state->cursor;
@@ -271,6 +268,11 @@ static bool act(struct ui *ui, enum action action)
 		return true;
 	}
 	state->deferred_count = 0;
+	if (action == ACTION_EXPAND_ALL || action == ACTION_COLLAPSE_ALL) {
+		state->shows_whole_command =
+			action == ACTION_EXPAND_ALL && !state->shows_whole_command;
+		return true;
+	}
 	if (action == ACTION_SORT) {
 		pick_order(ui);
 		return true;
