@@ -34,6 +34,7 @@ ARM64_ROOT := $(abspath $(VM))/arm64/root
 ARM64_PKG_CONFIG := env PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
 	PKG_CONFIG_LIBDIR=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_ROOT)/usr/share/pkgconfig \
 	pkg-config
+ARM64_WITHOUT := libtraceevent libpfm capstone libdebuginfod
 ARM64_PROGRAMS := stacktop bench/walk bench/hidden_tables unit/walker_test \
 	unit/address_map_test unit/caller_cache_test
 
@@ -43,7 +44,8 @@ check-vm:
 	$(Q)$(MAKE) --no-print-directory check-vm-arm64
 
 check-vm-arm64: $(VM)/arm64/root.cpio
-	$(Q)$(MAKE) $(AGAIN) BUILD=$(VM)/arm64/build PKG_CONFIG='$(ARM64_PKG_CONFIG)' WITHOUT=all \
+	$(Q)$(MAKE) $(AGAIN) BUILD=$(VM)/arm64/build PKG_CONFIG='$(ARM64_PKG_CONFIG)' \
+		WITHOUT="$(ARM64_WITHOUT)" CPPFLAGS=--sysroot=$(ARM64_ROOT) \
 		CC='clang --target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT)' LDFLAGS=-fuse-ld=lld \
 		UNPACKED=none $(ARM64_PROGRAMS:%=$(VM)/arm64/build/%)
 	$(Q).make/vm-run $(VM)/arm64 arm64 $(VM)/arm64/build $(ARM64_TESTS)

@@ -41,6 +41,9 @@
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
+/* bpf_get_attach_cookie, which older headers lack. */
+static uint64_t (*const get_attach_cookie)(void *context) = (void *)174;
+
 /* A thread's outermost call of the allocator. */
 struct call {
 	uint64_t tid; /* 0 if there is none */
@@ -345,7 +348,7 @@ INLINE bool on_result(const struct hit *hit, struct call *call, uint32_t tid)
 /* A result of 1 would make a probe that is a perf event write a sample of its own. */
 SEC("kprobe/any") int stacktop_heap(void *context)
 {
-	uint64_t cookie = bpf_get_attach_cookie(context);
+	uint64_t cookie = get_attach_cookie(context);
 	uint32_t tid = (uint32_t)bpf_get_current_pid_tgid();
 	struct hit hit = {context, look_up(&sites, (uint32_t)cookie), look_up(&settings, 0),
 			  look_up(&counts, 0), cookie >> 32};

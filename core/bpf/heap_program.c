@@ -42,10 +42,14 @@ static int map_descriptor(const struct heap_program *program, const char *name)
 	return bpf_object__find_map_fd_by_name(program->object, name);
 }
 
+static struct bpf_program *only_program(const struct heap_program *program)
+{
+	return bpf_object__find_program_by_name(program->object, "stacktop_heap");
+}
+
 static int create_link(const struct heap_program *program, struct link_request request)
 {
-	request.program =
-		(uint32_t)bpf_program__fd(bpf_object__next_program(program->object, NULL));
+	request.program = (uint32_t)bpf_program__fd(only_program(program));
 	return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
 }
 
@@ -85,7 +89,7 @@ static int load(struct heap_program *program)
 	program->object = object;
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "outputs"),
 				 HEAP_OUTPUTS * (uint32_t)libbpf_num_possible_cpus());
-	bpf_program__set_expected_attach_type(bpf_object__next_program(object, NULL),
+	bpf_program__set_expected_attach_type(only_program(program),
 					      program->has_uprobe_links ? ATTACH_TO_UPROBES : 0);
 	return bpf_object__load(object);
 }
