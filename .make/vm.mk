@@ -35,6 +35,7 @@ ARM64_PKG_CONFIG := env PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
 	PKG_CONFIG_LIBDIR=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_ROOT)/usr/share/pkgconfig \
 	pkg-config
 ARM64_WITHOUT := libtraceevent libpfm capstone libdebuginfod
+ARM64_CPPFLAGS := --sysroot=$(ARM64_ROOT) -idirafter $(ARM64_ROOT)/usr/include/aarch64-linux-gnu
 ARM64_PROGRAMS := stacktop bench/walk bench/hidden_tables unit/walker_test \
 	unit/address_map_test unit/caller_cache_test
 
@@ -45,7 +46,7 @@ check-vm:
 
 check-vm-arm64: $(VM)/arm64/root.cpio
 	$(Q)$(MAKE) $(AGAIN) BUILD=$(VM)/arm64/build PKG_CONFIG='$(ARM64_PKG_CONFIG)' \
-		WITHOUT="$(ARM64_WITHOUT)" CPPFLAGS=--sysroot=$(ARM64_ROOT) \
+		WITHOUT="$(ARM64_WITHOUT)" CPPFLAGS='$(ARM64_CPPFLAGS)' \
 		CC='clang --target=aarch64-linux-gnu --sysroot=$(ARM64_ROOT)' LDFLAGS=-fuse-ld=lld \
 		UNPACKED=none $(ARM64_PROGRAMS:%=$(VM)/arm64/build/%)
 	$(Q).make/vm-run $(VM)/arm64 arm64 $(VM)/arm64/build $(ARM64_TESTS)

@@ -80,6 +80,8 @@ TEST(a_command_line_keeps_what_tells_it_from_the_others)
 		{"postgres: ann shop [local] UPDATE waiting", 30, "postgres: … UPDATE waiting"},
 		{"postgres: ann shop [local] idle", 30, "postgres: … idle"},
 		{"/usr/sbin/nginx worker process", 12, "nginx worker process"},
+		{"nginx: worker process is shutting down", 24, "nginx: … shutting down"},
+		{"[kworker/0:1]", 20, "[kworker/0:1]"},
 		{" ", 0, " "},
 	};
 	cleanup(word_counts_free) struct word_counts counts = {0};

@@ -41,7 +41,8 @@ static struct command split_command(const char *line)
 	struct command command = {xstrdup(line)};
 	char *rest = command.copy, *first = strsep(&rest, " ");
 
-	command.program = *path_basename(first) ? path_basename(first) : first;
+	/* A kernel thread's name is in brackets, and is no path. */
+	command.program = *first != '[' && *path_basename(first) ? path_basename(first) : first;
 	for (char *word; (word = strsep(&rest, " "));)
 		if (*word)
 			vec_push(&command.words, (struct word){word});
@@ -179,18 +180,32 @@ static char *join_shown(const struct command *command, const char *first_gap)
 	return text.data;
 }
 
+/* A server says at the end of its title what it is doing. */
+static char *shorten_title(const char *title, const char *program, int width)
+{
+	const char *rest = title + strlen(program);
+	const char *tail = text_tail(
+		rest, (size_t)MAX(width - text_width(program) - text_width(GAP), SHORTEST_PROGRAM));
+	const char *space = strchr(tail, ' ');
+
+	return xasprintf("%s" GAP "%s", program,
+			 tail > rest && tail[-1] != ' ' && space ? space + 1 : tail);
+}
+
 char *command_label(const struct word_counts *counts, const char *line, int width)
 {
 	cleanup(command_free) struct command command = split_command(line);
 
 	judge_words(counts, &command);
 
-	char *whole = xstrdup(line + (command.program - command.copy));
+	const char *whole = line + (command.program - command.copy);
 	struct word *word = best_word(&command, UINT64_MAX, INT_MAX);
 
+	if (!word && text_width(whole) > width && command.words.count &&
+	    ends_with(command.program, ":"))
+		return shorten_title(whole, command.program, width);
 	if (!word || text_width(whole) <= width)
-		return whole;
-	free(whole);
+		return xstrdup(whole);
 
 	int least = text_width(path_ending(word->text, 0));
 

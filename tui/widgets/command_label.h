@@ -15,5 +15,8 @@ void word_counts_free(struct word_counts *counts);
 /* Counts a process's line once, however often it is added. */
 void word_counts_add(struct word_counts *counts, uint64_t process, const char *line);
 
-/* The result is wider than `width` only if the end is the best part to cut. */
+/*
+ * The result is wider than `width` only if the end is the best part to cut. With empty counts, it
+ * keeps the source file or else the output.
+ */
 never_null char *command_label(const struct word_counts *counts, const char *line, int width);

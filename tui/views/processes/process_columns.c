@@ -2,7 +2,7 @@
 
 #include "tui/rows/figures.h"
 #include "tui/rows/usage_meters.h"
-#include "tui/widgets/command_fit.h"
+#include "tui/widgets/command_label.h"
 
 #define COMMAND_ROOM 22 /* the least that the other columns leave */
 #define FUNCTION_WIDTH_MIN 14
@@ -156,7 +156,10 @@ static void draw_command(const struct ui *ui, const struct row *row, struct pen 
 	/* The note may take the room of arguments, but not that of the name. */
 	int room = pen_room(pen) - text_width(note.text);
 	bool has_note = room >= MIN(text_width(row->text), COMMAND_ROOM);
-	autofree char *text = command_shorten(row->text, has_note ? room : pen_room(pen));
+	autofree char *text = entry->kind == ENTRY_PROCESS
+				      ? command_label(&(struct word_counts){0}, row->text,
+						      has_note ? room : pen_room(pen))
+				      : xstrdup(row->text);
 
 	pen_searchable(pen, style, text);
 	pen_text(pen, STYLE_FAINT, has_note ? note.text : "");
