@@ -48,6 +48,12 @@ def workload(source, *flags, cc="gcc", name=None):
     return output
 
 
+def with_compilers(kinds):
+    """Each kind with gcc and with clang. One of the two, by turns, is left to check-slow."""
+    return [pytest.param(kind, cc, marks=[pytest.mark.slow] if (i + j) % 2 else [])
+            for i, kind in enumerate(kinds) for j, cc in enumerate(["gcc", "clang"])]
+
+
 class Report:
     """A finished run of stacktop, in which no sanitizer found a fault."""
 

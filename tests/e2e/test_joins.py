@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from chains import MAIN, assert_chain, count, measure, profile
-from harness import WORKLOADS, folded, need, needs_root, running, unprivileged, workload
+from harness import (WORKLOADS, folded, need, needs_root, running, unprivileged, with_compilers,
+                     workload)
 from sampling import let_run
 
 RECURSION = "(;recurse){1000}"
@@ -21,8 +22,7 @@ def deep(*arguments, **options):
     return profile("-F", 999, *arguments, **options)
 
 
-@pytest.mark.parametrize("cc", ["gcc", "clang"])
-@pytest.mark.parametrize("kind", CHAINS)
+@pytest.mark.parametrize("kind, cc", with_compilers(CHAINS))
 def test_joined(kind, cc):
     report = deep("--", workload("beyond_copy.c", cc=cc), 1, kind)
     assert_chain(report, CHAINS[kind])

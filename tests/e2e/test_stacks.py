@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from chains import CHAIN, MAIN, THREAD, assert_chain, count, measure, profile
-from harness import WORKLOADS, folded, need, needs_root, unprivileged, workload
+from harness import WORKLOADS, folded, need, needs_root, unprivileged, with_compilers, workload
 from machine import need_working
 
 # A process that is starting or exiting has no chain, and on a busy machine that can take 10 ms.
@@ -51,8 +51,7 @@ FRAMES = {
 }
 
 
-@compilers
-@pytest.mark.parametrize("kind", BINARIES)
+@pytest.mark.parametrize("kind, cc", with_compilers(BINARIES))
 def test_binary(kind, cc):
     if kind in ("lld", "mold"):
         need(f"ld.{kind}")
@@ -119,8 +118,7 @@ def test_max_stack_keeps_the_innermost_frames():
                  rf"\[cut: max-stack\];{CHAIN}")
 
 
-@compilers
-@pytest.mark.parametrize("kind", FRAMES)
+@pytest.mark.parametrize("kind, cc", with_compilers(FRAMES))
 def test_frame(kind, cc):
     report = profile("--", workload("frames.c", cc=cc), SECONDS, kind)
     # Neither waiting for the signal nor an exiting child, which has no user stack left, counts.
