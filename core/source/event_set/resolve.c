@@ -2,15 +2,13 @@
 
 #include "core/base/clock.h"
 #include "core/source/event/tracepoint.h"
+#include "core/source/event_set/memory_events.h"
 #include "core/source/perf_event/attr.h"
 #include "core/source/probe/probe.h"
 #include "core/source/system/procfs.h"
 
 /* The kernel's timers go no faster. */
 #define SHORTEST_TIMER_PERIOD (10 * MICROSECOND)
-
-/* Stacks a second. Most faults of a busy allocator are on memory that it soon returns. */
-#define RSS_STACK_RATE 10000
 
 struct event_resolver *event_resolver_create(const struct event_context *context,
 					     const char *pmu_root, struct notices *notices)
@@ -316,46 +314,6 @@ static struct error *make_wakers_event(struct event_resolver *resolver, struct e
 	return NULL;
 }
 
-/* A fault is sampled before it is handled, so its page has a size only if it was mapped already. */
-static struct error *make_rss_event(const struct event_resolver *resolver,
-				    const struct event_spec *spec, struct event *event)
-{
-	struct perf_event_attr trial = attr_of_dummy();
-
-	if (spec->terms.count)
-		return error_usage("rss has no term '%s': it takes period=N, freq=N and name=NAME",
-				   spec->terms.items[0].name);
-	event->role = ROLE_RSS;
-	event->unit = UNIT_BYTES;
-	add_software_part(event, PERF_COUNT_SW_PAGE_FAULTS, SAMPLE_RUNNING);
-	trial.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE;
-	if (attr_try_here(&trial, -1) == EINVAL) {
-		notice_warning(resolver->notices, "rss-old-kernel");
-		trial.sample_type = PERF_SAMPLE_ADDR;
-	}
-	event->parts.items[0].attr.sample_type = trial.sample_type;
-	return NULL;
-}
-
-static struct error *make_allocation_event(const struct event_resolver *resolver,
-					   const struct event_spec *spec, struct event *event)
-{
-	if (spec->terms.count)
-		return error_usage("%s has no term '%s': it takes period=N, freq=N and name=NAME",
-				   spec->name, spec->terms.items[0].name);
-	event->role = same_text(spec->name, "heap") ? ROLE_HEAP : ROLE_COUNT;
-	event->unit = UNIT_BYTES;
-	event->allocations.is_set = true;
-	event->allocations.interval = spec->frequency ? 0 : spec->period ?: resolver->context.sampling->period;
-	event->allocations.rate = spec->frequency ?: resolver->context.sampling->frequency;
-	vec_push(&event->parts, (struct event_part){{.type = PERF_TYPE_SOFTWARE,
-						     .config = PERF_COUNT_SW_BPF_OUTPUT,
-						     .sample_period = 1,
-						     .sample_type = PERF_SAMPLE_RAW},
-						    .reach = REACH_MACHINE});
-	return NULL;
-}
-
 static struct error *find_events(struct event_resolver *resolver, const struct event_spec *spec,
 				 event_list *events)
 {
@@ -371,12 +329,10 @@ static struct error *find_events(struct event_resolver *resolver, const struct e
 		event->unit = UNIT_WAIT_TIME;
 		return probe_calls(resolver, where, event);
 	}
-	if (same_text(spec->name, "alloc") || same_text(spec->name, "heap"))
-		return make_allocation_event(resolver, spec, event);
+	if (is_memory_event_name(spec->name))
+		return memory_event_make(resolver, spec, event);
 	if (same_text(spec->name, WAKERS_EVENT))
 		return make_wakers_event(resolver, event);
-	if (same_text(spec->name, "rss"))
-		return make_rss_event(resolver, spec, event);
 	TRY(make_counting_event(resolver, spec, event));
 	if (event->parts.count)
 		return NULL;
@@ -446,15 +402,6 @@ static bool counts_exactly(const struct event_context *context, const struct eve
 	return !context->sampling->frequency && (context->command || context->pid_count);
 }
 
-/* A frequency is only a limit: the kernel's own adjustment of a period misses whole bursts. */
-static void choose_rss_rate(const struct sampling *sampling, const struct event_spec *spec,
-			    uint64_t period, struct event *event)
-{
-	event->parts.items[0].attr.sample_period = period ?: 1;
-	event->has_default_rate = !period && !spec->frequency && !sampling->frequency;
-	event->stack_rate_max = period ? 0 : spec->frequency ?: sampling->frequency ?: RSS_STACK_RATE;
-}
-
 void event_choose_rate(const struct event_resolver *resolver, const struct event_spec *spec,
 		       struct event *event)
 {
@@ -464,8 +411,8 @@ void event_choose_rate(const struct event_resolver *resolver, const struct event
 	uint32_t frequency =
 		spec->frequency ?: sampling->frequency ?: resolver->context.default_frequency;
 
-	if (event->role == ROLE_RSS) {
-		choose_rss_rate(sampling, spec, period, event);
+	if (event_is_of_memory(event)) {
+		memory_event_choose_rate(sampling, spec, event);
 		return;
 	}
 	if (first->kind != SAMPLE_RUNNING || event->role == ROLE_CALL_TIME ||
@@ -515,8 +462,7 @@ struct error *event_resolve(struct event_resolver *resolver, const struct event_
 			request_addresses(resolver->context.sampling, spec, &part->attr);
 			choose_leader(resolver, part);
 		}
-		if (!event->allocations.is_set)
-			event_choose_rate(resolver, spec, event);
+		event_choose_rate(resolver, spec, event);
 	}
 	return NULL;
 }
