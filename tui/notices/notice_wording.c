@@ -45,8 +45,8 @@ static const struct {
 				"others are unseen: name fewer with -p, or use -e rss"},
 	{"held-at-exit",
 	 "the target has ended, so {} has what its last processes still held as they exited"},
-	{"rss-around", "with --around, rss has what was first touched within the calls, under its "
-		       "own stacks, whatever their duration"},
+	{"gauge-around", "with --around, {} has the memory that was gained within the calls, under "
+			 "its own stacks, whatever their duration"},
 	{"rss-checked-before-exit",
 	 "rss was last checked {} before the exit: memory returned after that still shows, and "
 	 "memory touched after that is under [not checked]"},

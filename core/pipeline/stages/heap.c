@@ -1,7 +1,5 @@
 /* Counts each sampled allocation until it is freed. The kernel has matched the frees already. */
-#include "core/pipeline/memory/ledger.h"
-#include "core/pipeline/stages/stage.h"
-#include "core/source/live/live.h"
+#include "core/pipeline/stages/gauge.h"
 
 struct heap_gauge {
 	struct stage stage;
@@ -32,7 +30,7 @@ static struct stage *create_for_event(struct analysis *analysis, const struct re
 
 	struct heap_gauge *heap = xnew(struct heap_gauge);
 
-	heap->ledger = (struct ledger){analysis->builder, &analysis->tasks};
+	heap->ledger = gauge_start(analysis, "heap");
 	heap->event = number;
 	return &heap->stage;
 }
@@ -54,18 +52,14 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 
 	if (sample->event != heap_of(stage)->event)
 		return false;
-	if (analysis->call_timer && !sample->task->is_in_call)
+	if (!gauge_wants(analysis, sample))
 		return true;
 
 	struct process_heap *own = heap_of_process(stage, sample->task->process);
-	struct charge charge = {
-		analysis->time,
-		.labels = stage_labels(analysis, sample, label_list_in(&analysis->added_labels)),
-		.samples = record->samples,
-		.weight = record->weight,
-	};
+	struct charge charge = gauge_describe(analysis, sample);
 
-	charge.stack = make_stack(&analysis->maker, sample->task, record, &charge.labels);
+	charge.samples = record->samples;
+	charge.weight = record->weight;
 
 	struct sampled_block block = {ledger_charge(&heap_of(stage)->ledger, own->account, &charge),
 				      record->weight};
@@ -122,12 +116,7 @@ static void flush(struct stage *stage)
 
 static void after_last_record(struct stage *stage)
 {
-	struct live_status status = {0};
-
-	if (stage->analysis->live)
-		live_get_status(stage->analysis->live, &status);
-	if (ledger_close(&heap_of(stage)->ledger, status.targets_exited || status.command_ended))
-		notice_info(stage->analysis->notices, "held-at-exit", "heap");
+	gauge_end(stage->analysis, &heap_of(stage)->ledger, "heap");
 }
 
 const struct stage_type heap_stage = {

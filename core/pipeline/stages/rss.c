@@ -6,7 +6,7 @@
 #include "core/model/sampling.h"
 #include "core/pipeline/memory/resident_set.h"
 #include "core/pipeline/memory/scanner.h"
-#include "core/pipeline/stages/stage.h"
+#include "core/pipeline/stages/gauge.h"
 #include "core/source/event/event.h"
 #include "core/source/live/live.h"
 
@@ -54,14 +54,11 @@ static struct stage *create(struct analysis *analysis, const struct record_event
 	struct rss *rss = xnew(struct rss);
 	struct error *error = scanner_create(&rss->scanner);
 
-	rss->context =
-		(struct rss_context){{analysis->builder, &analysis->tasks}, page_sizes_read()};
+	rss->context = (struct rss_context){gauge_start(analysis, "rss"), page_sizes_read()};
 	rss->event = number;
 	rss->sees_kernel = event->sees_all_modes;
 	rss->has_no_scanner = error;
 	notice_from_error(analysis->notices, "rss-no-scanner", error);
-	if (analysis->sampling->around)
-		notice_info(analysis->notices, "rss-around");
 	return &rss->stage;
 }
 
@@ -155,15 +152,13 @@ static void apply_scans(struct rss *rss, struct rss_process *state)
 
 static struct charge describe_fault(struct analysis *analysis, const struct stage_sample *sample)
 {
-	struct charge charge = {analysis->time};
+	if (!sample->record->weight || !gauge_wants(analysis, sample))
+		return (struct charge){analysis->time};
 
-	if (!sample->record->weight || (analysis->sampling->around && !sample->task->is_in_call))
-		return charge;
-	charge.labels = stage_labels(analysis, sample, label_list_in(&analysis->added_labels));
-	charge.stack =
-		builder_user_stack(analysis->builder, make_stack(&analysis->maker, sample->task,
-								 sample->record, &charge.labels))
-			?: builder_push_code(analysis->builder, EMPTY_STACK, NULL, 0);
+	struct charge charge = gauge_describe(analysis, sample);
+
+	charge.stack = builder_user_stack(analysis->builder, charge.stack)
+			       ?: builder_push_code(analysis->builder, EMPTY_STACK, NULL, 0);
 	charge.samples = sample->record->weight;
 	return charge;
 }
@@ -318,7 +313,6 @@ static void after_last_record(struct stage *stage)
 {
 	struct rss *rss = rss_of(stage);
 	struct analysis *analysis = stage->analysis;
-	struct live_status status;
 
 	scanner_stop(rss->scanner);
 	on_tick(stage);
@@ -326,12 +320,9 @@ static void after_last_record(struct stage *stage)
 	map_each(slot, &analysis->tasks.by_pid)
 		if (find_state(rss, slot->pointer))
 			check_at_end(rss, find_state(rss, slot->pointer));
-	live_get_status(analysis->live, &status);
-	if (!ledger_close(&rss->context.ledger, status.targets_exited || status.command_ended))
-		return;
-	notice_info(analysis->notices, "held-at-exit", "rss");
-	notice_info(analysis->notices, "rss-checked-before-exit",
-		    figure_duration(rss->unchecked_time).text);
+	if (gauge_end(analysis, &rss->context.ledger, "rss"))
+		notice_info(analysis->notices, "rss-checked-before-exit",
+			    figure_duration(rss->unchecked_time).text);
 }
 
 static void finish(struct stage *stage)
