@@ -172,6 +172,13 @@ def test_alloc_is_counted_within_the_calls_of_a_function():
     assert report.weight("keep") == report.weight() == 50 * KEPT, report
 
 
+def test_heap_is_not_emptied_by_a_limit_on_the_calls_length():
+    report = folded("-e", "heap", "-c", 1, "--around", "keep", "--longer-than", "10s", "--",
+                    linked_to("glibc"), "leak", 50)
+    assert report.weight("keep") == report.weight() == 50 * KEPT, report
+    assert "whatever their duration" in report.err
+
+
 def test_a_python_list_that_grows_is_found_by_its_line(tmp_path):
     script = tmp_path / "grow.py"
     script.write_text("import os, time\n"

@@ -13,10 +13,16 @@ static bool is_beside_timed_calls(const struct dataset *dataset, uint32_t event)
 	       call_role_of(&dataset->events.items[event]) == CALL_OTHER;
 }
 
+/* Memory is charged before its call ends, so it has no duration. */
+static bool is_gauge(const struct dataset *dataset, uint32_t event)
+{
+	return event < dataset->events.count && dataset->events.items[event].is_gauge;
+}
+
 struct length_verdict judge_length(const struct dataset *dataset, const struct labels *labels,
 				   uint64_t limit)
 {
-	if (!limit)
+	if (!limit || is_gauge(dataset, labels->event))
 		return (struct length_verdict){true};
 
 	uint64_t least = round_duration(limit);

@@ -9,6 +9,6 @@ struct length_verdict {
 	uint64_t each; /* if not 0, each sample weighs this, whatever its own weight */
 };
 
-/* `dataset` has the samples. With no limit, all are kept as they are. */
+/* `dataset` has the samples. With no limit, and of a gauge, all are kept as they are. */
 struct length_verdict judge_length(const struct dataset *dataset, const struct labels *labels,
 				   uint64_t limit);
