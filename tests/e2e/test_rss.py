@@ -1,5 +1,6 @@
 """-e rss: memory that became resident during the run and still is, by its first toucher."""
 import contextlib
+import os
 import re
 from pathlib import Path
 
@@ -120,6 +121,15 @@ def test_a_child_has_only_its_own_pages_until_it_exits_or_calls_exec():
     assert_sizes(report, in_parent=BLOCK, in_child=BLOCK, copied_by_child=BLOCK / 2,
                  in_exited_child=0, before_exec=0, after_children=0, in_thread=BLOCK)
     assert report.weight(NO_FAULT) < MIB, report
+
+
+def test_memory_that_is_touched_on_another_cpu_is_not_said_to_have_had_no_fault():
+    sampled, *others = sorted(os.sched_getaffinity(0))
+    if not others:
+        pytest.skip("needs two CPUs")
+    command = ["taskset", "-c", others[0], *scenes(Caller, "wait", "drop")]
+    report = attached(Caller, [command], *EXACT, "-C", sampled)
+    assert report.weight() == 0 and NO_FAULT not in report.err, report
 
 
 def test_a_page_map_that_cannot_be_read_is_reported_and_its_pages_are_marked():

@@ -32,6 +32,7 @@ struct rss {
 	uint32_t event;
 	uint64_t unchecked_time; /* the longest before an exit, since the last fork or exec */
 	bool has_started, has_ended, has_no_scanner;
+	bool skips_faults; /* by the user's choice, so memory without one is not the target's */
 	bool sees_kernel, reported_no_fault, reported_interval;
 };
 
@@ -57,6 +58,8 @@ static struct stage *create(struct analysis *analysis, const struct record_event
 	rss->context = (struct rss_context){gauge_start(analysis, "rss"), page_sizes_read()};
 	rss->event = number;
 	rss->sees_kernel = event->sees_all_modes;
+	rss->skips_faults =
+		analysis->sampling->around || live_scope(analysis->live).splits_processes;
 	rss->has_no_scanner = error;
 	notice_from_error(analysis->notices, "rss-no-scanner", error);
 	return &rss->stage;
@@ -111,7 +114,7 @@ static void update_set(struct rss *rss, struct rss_process *state, struct page_s
 
 	/* After the end, faults are no longer sampled. */
 	resident_set_update(&state->set, scan, analysis->time,
-			    rss->has_ended || analysis->sampling->around ? NULL : &no_fault);
+			    rss->has_ended || rss->skips_faults ? NULL : &no_fault);
 }
 
 static void apply_scan(struct rss *rss, struct rss_process *state, struct page_scan *scan)

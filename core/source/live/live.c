@@ -263,7 +263,7 @@ struct live_scope live_scope(const struct live *live)
 	bool is_machine = tasks->kind == TASKS_MACHINE && !tasks->cgroup;
 
 	return (struct live_scope){is_machine || tasks->kind == TASKS_USER, !is_machine,
-				   tasks->cgroup};
+				   tasks->cgroup, tasks->some_cpus || tasks->tids.count};
 }
 
 struct copy_size *live_copy_size(struct live *live)

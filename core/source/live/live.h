@@ -26,6 +26,7 @@ struct live_scope {
 	bool is_wide;	    /* the machine's do: the target is all of it, some CPUs or a user */
 	bool has_size;	    /* the sum of its processes' sizes does */
 	const char *cgroup; /* a folder: only the processes in it belong to the target. Or NULL */
+	bool splits_processes; /* some of a process's threads or CPUs may be left out */
 };
 
 struct live;
