@@ -222,6 +222,26 @@ def test_a_child_frees_only_its_own_copy_and_takes_its_heap_with_it(tmp_path):
     assert "its first allocations are unseen" in profiler.err
 
 
+def test_the_probes_follow_an_exec_in_another_thread_than_the_main_one(tmp_path):
+    path = tmp_path / "exec.pb.gz"
+    with paused("exec-in-thread") as target:
+        with attached(target.process.pid, path, "-c", 1) as profiler:
+            target.step()
+            wait_until(lambda: is_probed(target.process.pid) and
+                       has_placed_probes(profiler.pid, target.process.pid))
+            target.step()
+    assert by_function(path, "heap")["keep"] == 50 * KEPT
+
+
+def test_a_process_without_its_main_thread_is_said_to_be_unseen():
+    with paused("no-main-thread") as target:
+        pid = target.process.pid
+        target.process.stdin.write(b"x")
+        wait_until(lambda: "zombie" in Path(f"/proc/{pid}/status").read_text())
+        report = folded("-e", "heap", "-p", pid, "--duration", 0.1)
+    assert f"the main thread of process {pid} has exited" in report.err
+
+
 def test_nothing_is_left_in_the_kernel_after_a_kill(tmp_path):
     with paused("leak", 100) as target:
         with attached(target.process.pid, tmp_path / "killed.pb.gz") as profiler:

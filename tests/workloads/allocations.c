@@ -190,6 +190,21 @@ static FRAME void hoard(long count, size_t size)
 	}
 }
 
+static void *exec_leak(void *program)
+{
+	execl(program, program, "leak", "50", NULL);
+	abort();
+}
+
+/* Runs the function in a second thread, and ends the first. */
+static void leave_main_thread(void *(*function)(void *), void *argument)
+{
+	pthread_t other;
+
+	pthread_create(&other, NULL, function, argument);
+	pthread_exit(NULL);
+}
+
 static void *idle(void *nothing)
 {
 	pause();
@@ -227,6 +242,10 @@ int main(int argc, char **argv)
 		hoard(count, size);
 	else if (strcmp(scene, "pairs") == 0)
 		pairs(count, size);
+	else if (strcmp(scene, "exec-in-thread") == 0)
+		leave_main_thread(exec_leak, argv[0]);
+	else if (strcmp(scene, "no-main-thread") == 0)
+		leave_main_thread(idle, NULL);
 	pause_for_test();
 	return 0;
 }

@@ -32,6 +32,10 @@ static const struct {
 	{"allocator-probed-late",
 	 "a new process or allocator gets its probes some milliseconds after it starts, so its "
 	 "first allocations are unseen"},
+	{"allocator-without-main-thread",
+	 "the main thread of process {} has exited, so the kernel places no new probe in it and "
+	 "its "
+	 "allocations are unseen: launch it under stacktop, or use -e rss"},
 	{"heap-before-attach",
 	 "memory that was allocated before sampling began is unseen: heap has only what is new"},
 	{"heap-table-full", "heap is inexact, since the kernel's table of sampled blocks was full: "

@@ -14,11 +14,15 @@ static bool do_posted_work(struct heap_probes *probes)
 	pthread_mutex_lock(&probes->lock);
 
 	cleanup(map_free) struct map changed = probes->changed;
+	cleanup(map_free) struct map main_exits = probes->main_exits;
 	cleanup(map_free) struct map execs = probes->execs;
 	bool quit = probes->quit;
 
-	probes->changed = probes->execs = (struct map){0};
+	probes->changed = probes->main_exits = probes->execs = (struct map){0};
 	pthread_mutex_unlock(&probes->lock);
+	map_each(slot, &main_exits)
+		probed_processes_note_main_exit(&probes->processes, (uint32_t)slot->key,
+						slot->value);
 	map_each(slot, &execs)
 		probed_processes_note_exec(&probes->processes, (uint32_t)slot->key, slot->value);
 	map_each(slot, &changed)
@@ -68,6 +72,12 @@ void heap_probes_post_change(struct heap_probes *probes, uint32_t pid)
 	HOLD(&probes->lock);
 	map_put(&probes->changed, pid, true);
 	wakeup_signal(&probes->has_work);
+}
+
+void heap_probes_post_main_exit(struct heap_probes *probes, uint32_t pid, uint64_t time)
+{
+	HOLD(&probes->lock);
+	map_put(&probes->main_exits, pid, time);
 }
 
 void heap_probes_post_exec(struct heap_probes *probes, uint32_t pid, uint64_t time)

@@ -13,9 +13,9 @@ struct heap_probes {
 	struct thread thread;
 	struct wakeup has_work;
 
-	pthread_mutex_t lock; /* guards the rest */
-	struct map changed;   /* pids, as keys */
-	struct map execs;     /* from a pid to the time */
+	pthread_mutex_t lock;	      /* guards the rest */
+	struct map changed;	      /* pids, as keys */
+	struct map main_exits, execs; /* from a pid to the time */
 	bool quit;
 };
 
@@ -24,6 +24,7 @@ must_check struct error *heap_probes_start(struct heap_probes *probes);
 
 /* The process is new, or has mapped another file. */
 void heap_probes_post_change(struct heap_probes *probes, uint32_t pid);
+void heap_probes_post_main_exit(struct heap_probes *probes, uint32_t pid, uint64_t time);
 void heap_probes_post_exec(struct heap_probes *probes, uint32_t pid, uint64_t time);
 
 /* Ends the thread, if it runs. The probes stay. */

@@ -105,6 +105,8 @@ void heap_source_follow(struct heap_source *source, const struct record *record)
 {
 	if (likely(!source->probes.thread.running))
 		return;
+	if (record->type == RECORD_EXIT && record->pid == record->tid)
+		heap_probes_post_main_exit(&source->probes, record->pid, record->time);
 	if (record->type == RECORD_COMM && record_as(comm, record)->exec)
 		heap_probes_post_exec(&source->probes, record->pid, record->time);
 	if ((record->type == RECORD_FORK && record->pid == record->tid) ||

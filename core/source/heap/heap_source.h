@@ -35,7 +35,7 @@ must_check struct error *heap_source_watch(struct heap_source *source, const str
 
 void heap_source_set_running(struct heap_source *source, bool is_running);
 
-/* For each fork, exec and mapping of the target. */
+/* For each fork, exec, exit and mapping of the target. */
 void heap_source_follow(struct heap_source *source, const struct record *record);
 
 /* Probes the processes that came with no fork record. */

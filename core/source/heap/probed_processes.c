@@ -23,12 +23,13 @@ struct probed_process {
 	descriptor_list links;
 	char name[COMM_SIZE];
 	uint64_t without_allocator_since; /* or 0 */
+	uint64_t main_thread_ended;	  /* when, or 0 */
 };
 
 struct process_scan {
 	struct probed_processes *all;
 	struct probed_process *process;
-	bool has_allocator;
+	bool has_allocator, lacks_main_thread;
 };
 
 static void place_probes(struct process_scan *scan, const char *path, const char *name,
@@ -60,6 +61,12 @@ static void add_file(struct process_scan *scan, int fd, const char *name,
 	scan->has_allocator |= file->plan.probes.count > 0;
 	if (!file->plan.probes.count || map_get(&scan->process->files, file->key))
 		return;
+
+	/* The kernel would take the probes, but put none in the process. */
+	if (proc_thread_has_ended(scan->process->pid, scan->process->pid)) {
+		scan->lacks_main_thread = true;
+		return;
+	}
 	map_put(&scan->process->files, file->key, true);
 	place_probes(scan, path, name, &file->plan);
 }
@@ -178,6 +185,8 @@ void probed_processes_scan(struct probed_processes *all, uint32_t pid)
 	bool is_unseen = result == MAPS_READ && !scan.has_allocator &&
 			 proc_read_thread(pid, pid, &thread) && !thread.dead;
 
+	if (scan.lacks_main_thread && !has_exited(scan.process))
+		notice_warning(all->notices, "allocator-without-main-thread", pid);
 	if (result == MAPS_HIDDEN)
 		notice_warning(all->notices, "allocator-not-probed", "a process",
 			       privilege_fix(NEEDS_SYS_PTRACE));
@@ -203,9 +212,35 @@ void probed_processes_add_command(struct probed_processes *all, uint32_t pid, co
 	dso_cache_destroy(dsos);
 }
 
+void probed_processes_note_main_exit(struct probed_processes *all, uint32_t pid, uint64_t time)
+{
+	struct probed_process *process = map_get_pointer(&all->by_pid, pid);
+
+	if (process && !process->main_thread_ended)
+		process->main_thread_ended = time;
+}
+
+/* They are closed now, or the program would run twice at each of the probes that replace them. */
+static void remove_probes(struct probed_processes *all, struct probed_process *process)
+{
+	vec_each(link, &process->links)
+		close(*link);
+	all->link_count -= process->links.count;
+	vec_free(&process->links);
+	map_free(&process->files);
+}
+
 void probed_processes_note_exec(struct probed_processes *all, uint32_t pid, uint64_t time)
 {
+	struct probed_process *process = map_get_pointer(&all->by_pid, pid);
+
 	map_put(&all->ended, pid, time);
+
+	/* Probes go with the main thread, which an exec in another thread replaces. */
+	if (process && process->main_thread_ended && process->main_thread_ended < time) {
+		remove_probes(all, process);
+		process->main_thread_ended = 0;
+	}
 }
 
 void probed_processes_sweep(struct probed_processes *all)

@@ -22,6 +22,8 @@ void probed_processes_scan(struct probed_processes *all, uint32_t pid);
 /* The same for a command that has not called exec, in the files that it will map. */
 void probed_processes_add_command(struct probed_processes *all, uint32_t pid, const char *command);
 
+/* Where both have happened, note the exit of the main thread before the exec. */
+void probed_processes_note_main_exit(struct probed_processes *all, uint32_t pid, uint64_t time);
 void probed_processes_note_exec(struct probed_processes *all, uint32_t pid, uint64_t time);
 
 /* Forgets the processes that have exited, and their blocks. */
