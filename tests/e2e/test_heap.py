@@ -274,6 +274,12 @@ def test_an_allocator_that_cannot_be_found_is_said_to_be_unseen():
     assert "allocations has no malloc that can be probed" in report.err and not report.out
 
 
+def test_a_second_heap_event_is_refused_and_leaves_the_first_its_samples():
+    report = folded("-e", "heap,heap/name=again/", "-c", 1, "--", linked_to("glibc"), "leak")
+    assert report.weight("keep") == KEPT and "already open under another name" in report.err, report
+    assert "no samples" not in report.err
+
+
 def test_without_privilege_or_a_target_the_error_offers_rss():
     with unprivileged() as user:
         report = folded("-e", "heap", "--", "true", status=1, **user.options)

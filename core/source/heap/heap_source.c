@@ -17,6 +17,11 @@ static uint64_t default_rate(void)
 	return CLAMP(RATE_IN_ALL / sysconf(_SC_NPROCESSORS_ONLN), LEAST_RATE, RATE_PER_CPU);
 }
 
+static enum heap_output output_of(const struct event *event)
+{
+	return event->role == ROLE_HEAP ? OUTPUT_HEAP : OUTPUT_ALLOC;
+}
+
 struct error *heap_source_add_event(struct heap_source *source,
 				    const struct event_resolver *resolver,
 				    const struct task_set *task_set, const struct event *event)
@@ -33,6 +38,8 @@ struct error *heap_source_add_event(struct heap_source *source,
 			"name the processes with -p or -u, or use -e rss");
 	if (!pmu)
 		return error_new("this kernel has no uprobes (CONFIG_UPROBE_EVENTS): use -e rss");
+	if (source->is_open[output_of(event)])
+		return error_new("it is already open under another name");
 	if (!source->program)
 		TRY(heap_program_create(pmu->type, &source->program));
 	source->probes.processes.program = source->program;
@@ -51,8 +58,7 @@ struct error *heap_source_add_event(struct heap_source *source,
 
 int heap_source_set_output(struct heap_source *source, const struct event *event, int cpu, int fd)
 {
-	return heap_program_set_output(
-		source->program, event->role == ROLE_HEAP ? OUTPUT_HEAP : OUTPUT_ALLOC, cpu, fd);
+	return heap_program_set_output(source->program, output_of(event), cpu, fd);
 }
 
 static void list_processes(const struct thread_table *tasks, struct map *pids)
@@ -72,6 +78,7 @@ struct error *heap_source_watch(struct heap_source *source, const struct event *
 	struct probed_processes *processes = &source->probes.processes;
 	const char *command = has_begun ? NULL : task_set->command;
 
+	source->is_open[output_of(event)] = true;
 	if (event->role == ROLE_HEAP && !command)
 		notice_warning(processes->notices, "heap-before-attach");
 	if (source->probes.thread.running)

@@ -15,6 +15,7 @@ struct heap_source {
 	struct map processes; /* as keys: those that `probes` was told of */
 	heap_free_list frees; /* taken from the ring, and not yet visited */
 	struct heap_counts counts;
+	bool is_open[HEAP_OUTPUTS]; /* each has room for one event */
 };
 
 /* Call it before the event's descriptors are opened. */
