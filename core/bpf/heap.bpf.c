@@ -47,7 +47,7 @@ static uint64_t (*const get_attach_cookie)(void *context) = (void *)174;
 /* A thread's outermost call of the allocator. */
 struct call {
 	uint64_t tid; /* 0 if there is none */
-	uint64_t frame, time, entry;
+	uint64_t pid, frame, time, entry;
 	uint64_t size, count, out;
 	uint64_t resized;	 /* the address of a block that it replaces */
 	struct heap_block block; /* that block, if it was sampled */
@@ -137,15 +137,20 @@ INLINE struct heap_block take_block(const struct hit *hit, uint64_t address)
 	return block;
 }
 
-INLINE void send_free(const struct hit *hit, uint64_t id)
+INLINE void send_free_of(const struct hit *hit, uint64_t pid, uint64_t id)
 {
 	if (!id)
 		return;
 
-	struct heap_free message = {id, bpf_ktime_get_ns(), hit->pid};
+	struct heap_free message = {id, bpf_ktime_get_ns(), pid};
 
 	hit->counts->unmatched +=
 		bpf_ringbuf_output(&frees, &message, sizeof(message), BPF_RB_NO_WAKEUP) != 0;
+}
+
+INLINE void send_free(const struct hit *hit, uint64_t id)
+{
+	send_free_of(hit, hit->pid, id);
 }
 
 INLINE void put_block(const struct hit *hit, uint64_t address, const struct heap_block *block)
@@ -173,10 +178,11 @@ INLINE void on_call(const struct hit *hit, struct call *call, uint32_t tid)
 
 	/* In a tail call, as from realloc to malloc, another function has the same frame. */
 	if (call->tid != tid || frame != call->frame || entry == call->entry) {
-		if (call->tid == tid)
-			send_free(hit, call->block.id);
+		/* A realloc that is under way, here or in a thread with the same slot, is lost. */
+		if (call->tid)
+			send_free_of(hit, call->pid, call->block.id);
 		hit->counts->calls++;
-		*call = (struct call){tid, frame, now, entry};
+		*call = (struct call){tid, hit->pid, frame, now, entry};
 	}
 	call->size = read_register(hit, site->size);
 	call->count = site->count == SITE_NONE ? 1 : read_register(hit, site->count);
