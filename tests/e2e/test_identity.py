@@ -75,6 +75,14 @@ def test_a_sample_has_the_title_of_its_time(titles):
         assert weights[f"server {function}"] > 0.6 * sum(weights.values()), weights
 
 
+@pytest.mark.slow
+def test_titles_are_read_without_a_sample(titles):
+    with terminal("-F", 1, "--", titles, "settle", 60, "." * 40, size=(120, 24)) as screen:
+        screen.expect("F10")
+        screen.press("4")
+        screen.expect("server: waiting", "server: child")
+
+
 def test_ancestors_are_saved_under_the_lines_that_they_ran(titles, recording, tmp_path):
     converted = tmp_path / "converted.pb.gz"
     stacktop("report", recording, "--format", "pprof", "--comm", "titles", "-o", converted)

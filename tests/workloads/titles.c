@@ -4,6 +4,7 @@
  *   job N               burns CPU until it is 20 ms old, or for at least 5 ms
  *   phases ROUNDS PAD   takes turns at two titles, each in a function of its own
  *   churn SECONDS PAD   four processes that never repeat a title, as long as PAD
+ *   settle SECONDS PAD  it and a child set their titles, too briefly for a sample, and wait
  *   burn SECONDS ...    burns CPU
  *   crowd COUNT         so many processes, of which each runs briefly every 5 s
  */
@@ -88,6 +89,14 @@ static void churn(long seconds)
 	}
 }
 
+static void settle(unsigned seconds)
+{
+	set_title("server: starting", 0);
+	usleep(300000);
+	set_title(fork() ? "server: waiting" : "server: child", 0);
+	sleep(seconds);
+}
+
 static void crowd(long count)
 {
 	long index = 1;
@@ -116,6 +125,8 @@ int main(int argc, char **argv)
 		run_job();
 	} else if (strcmp(argv[1], "churn") == 0) {
 		churn((long)amount);
+	} else if (strcmp(argv[1], "settle") == 0) {
+		settle((unsigned)amount);
 	} else if (strcmp(argv[1], "crowd") == 0) {
 		crowd((long)amount);
 	} else if (strcmp(argv[1], "burn") == 0) {

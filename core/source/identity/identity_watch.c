@@ -13,8 +13,13 @@
 /* The user and the cgroup seldom change, and are read only at every so many steady intervals. */
 #define WHOLE_EVERY 10
 
-/* A forked child this young may be about to set its title. */
+/* A process this young may be about to set its title or its user. */
 #define YOUNG_CHILD (200 * MILLISECOND)
+
+/* A title can change between samples, so a period also reads this many that have no new one. */
+#define IDLE_TITLE_READS 32
+#define IDLE_STEADY_READS 4
+#define IDLE_WHOLE_INTERVAL (60 * SECOND)
 
 /* Titles that are read less often than this get a notice. */
 #define STALE_TITLE SECOND
@@ -32,6 +37,7 @@ struct identity_entry {
 	uint64_t period; /* the last in which it was sampled */
 
 	bool is_wanted, is_requested;
+	bool is_polled;	  /* it is wanted though it has no new sample */
 	uint64_t changed; /* the first fork, exec or exit that was seen after the request; or 0 */
 	uint64_t requested_born; /* `born` at the request */
 
@@ -180,7 +186,7 @@ static bool is_due(struct identity_watch *watch, struct identity_entry *process,
 	bool has_title = process->rewrites_title ||
 			 (process->is_forked && process->read < process->born + YOUNG_CHILD);
 
-	if (!process->read)
+	if (!process->read || process->is_polled)
 		return true;
 	if (process->period != watch->period)
 		(has_title ? &watch->rewriting : &watch->steady)->active++;
@@ -191,13 +197,16 @@ static bool is_due(struct identity_watch *watch, struct identity_entry *process,
 /* False if it must wait. It stays wanted, as it may have set a title and then blocked for long. */
 static bool request(struct identity_watch *watch, struct identity_entry *process, uint64_t now)
 {
-	bool is_whole = !process->read_whole ||
-			now >= process->read_whole + WHOLE_EVERY * steady_interval(watch);
+	uint64_t whole_interval =
+		process->is_polled ? IDLE_WHOLE_INTERVAL : WHOLE_EVERY * steady_interval(watch);
+	bool is_whole = !process->read_whole || now >= process->read_whole + whole_interval;
 
-	if (has_ended(process) || (process->read && process->read >= process->sampled))
+	if (has_ended(process) ||
+	    (process->read && process->read >= process->sampled && !process->is_polled))
 		return true;
 	if (process->is_requested || !is_due(watch, process, now))
 		return false;
+	process->is_polled = false;
 	process->is_requested = true;
 	process->requested_born = process->born;
 	process->changed = 0;
@@ -373,6 +382,41 @@ static void forget_ended(struct identity_watch *watch)
 	}
 }
 
+static bool is_idle(const struct identity_watch *watch, const struct identity_entry *process)
+{
+	return !process->is_wanted && !process->is_requested && !process->is_kernel_thread &&
+	       !has_ended(process) && thread_table_find(watch->tasks, process->pid);
+}
+
+/* Wants the idle processes that were last read young, or never, and the others in rotation. */
+static void poll_idle(struct identity_watch *watch)
+{
+	uint64_t titles = 0, others = 0;
+
+	map_each(slot, &watch->processes) {
+		const struct identity_entry *process = slot->pointer;
+
+		if (!process->is_kernel_thread)
+			++*(process->rewrites_title ? &titles : &others);
+	}
+
+	uint64_t title_periods = titles / IDLE_TITLE_READS + 1;
+	uint64_t other_periods = others / IDLE_STEADY_READS + 1;
+
+	map_each(slot, &watch->processes) {
+		struct identity_entry *process = slot->pointer;
+		uint64_t periods = process->rewrites_title ? title_periods : other_periods;
+		bool was_young = process->born && process->read < process->born + YOUNG_CHILD;
+
+		if ((!was_young && (process->pid + watch->period) % periods) ||
+		    !is_idle(watch, process))
+			continue;
+		process->read_whole = was_young ? 0 : process->read_whole;
+		process->is_polled = true;
+		want(watch, process);
+	}
+}
+
 void identity_watch_next_period(struct identity_watch *watch)
 {
 	if (title_interval(watch) > STALE_TITLE && !watch->reported_stale) {
@@ -384,6 +428,7 @@ void identity_watch_next_period(struct identity_watch *watch)
 	watch->rewriting = (struct refresh_class){0, watch->rewriting.active};
 	if (watch->has_ended_processes)
 		forget_ended(watch);
+	poll_idle(watch);
 }
 
 void identity_watch_free(struct identity_watch *watch)
