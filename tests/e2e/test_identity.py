@@ -83,6 +83,13 @@ def test_titles_are_read_without_a_sample(titles):
         screen.expect("server: waiting", "server: child")
 
 
+@pytest.mark.slow
+def test_a_crowd_is_read_seldom_and_the_user_is_told(titles):
+    report = folded("-F", 10000, "--duration", 20, "--", titles, "crowd", 600)
+    assert "each command line is read only every" in report.err
+    assert "state and RSS are read only every" in report.err
+
+
 def test_ancestors_are_saved_under_the_lines_that_they_ran(titles, recording, tmp_path):
     converted = tmp_path / "converted.pb.gz"
     stacktop("report", recording, "--format", "pprof", "--comm", "titles", "-o", converted)

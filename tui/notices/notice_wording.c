@@ -84,6 +84,13 @@ static const struct {
 	 "the recording has so many command lines that only stacktop will see the later ones; for "
 	 "other pprof tools, use --rotate, or convert it with 'stacktop report --format pprof'"},
 	{"cmdlines-not-read", "command lines, users and cgroups are not read: {}"},
+	{"cmdlines-read-seldom",
+	 "so many processes are active that each command line is read only every {seconds} s, and "
+	 "a "
+	 "rewritten title may be shown that late: name fewer processes with -p"},
+	{"sizes-read-seldom",
+	 "so many processes are active that each one's state and RSS are read only every {seconds} "
+	 "s: name fewer processes with -p"},
 	{"titles-read-seldom",
 	 "so many processes rewrite their titles that each is read only every {seconds} s, and a "
 	 "sample may have an older one: name fewer processes with -p"},

@@ -19,6 +19,9 @@
 #define READS_IN_ROUND 18
 #define ACTIVE_READS 12
 
+/* Active processes that are read less often than this get a notice. */
+#define STALE_SIZE (10 * SECOND)
+
 /* New processes may also use saved-up reads, or a burst of forks would look like slow growth. */
 #define SAVED_READS_MAX 2048
 #define READS_SAVED_IN_ROUND 4
@@ -41,7 +44,7 @@ struct due_process {
 /* The processes that were read longest ago, those first. */
 struct shortlist {
 	struct due_process items[READS_IN_ROUND];
-	size_t count;
+	size_t count, offered;
 };
 
 struct process_sizes {
@@ -50,7 +53,7 @@ struct process_sizes {
 	struct map members; /* of the scope's cgroup */
 	uint64_t next_round, next_members;
 	size_t saved_reads;
-	bool has_ended;
+	bool has_ended, reported_stale;
 
 	uint64_t sum, peak;	   /* `peak` is the most of any one process since `sent` */
 	uint32_t count;		   /* of the processes in `sum` */
@@ -135,6 +138,7 @@ static void shortlist_offer(struct shortlist *list, struct due_process candidate
 {
 	size_t at = list->count;
 
+	list->offered++;
 	if (at == READS_IN_ROUND && candidate.read_at >= list->items[--at].read_at)
 		return;
 	list->count = at + 1;
@@ -160,11 +164,22 @@ static bool may_have_changed(const struct process *process, const struct process
 	       known->size.state == 'R' || known->size.state == 'D';
 }
 
+static void report_if_stale(struct process_sizes *sizes, size_t active)
+{
+	uint64_t interval = active * LONGEST_ROUND / ACTIVE_READS;
+
+	if (interval <= STALE_SIZE || sizes->reported_stale)
+		return;
+	sizes->reported_stale = true;
+	notice_info(sizes->stage.analysis->notices, "sizes-read-seldom", interval);
+}
+
 static void read_processes(struct process_sizes *sizes, uint64_t idle_interval)
 {
 	struct analysis *analysis = sizes->stage.analysis;
 	uint64_t now = analysis->time_zero + analysis->time;
 	struct shortlist active = {0}, idle = {0};
+	size_t overdue = 0;
 
 	map_each(slot, &analysis->tasks.by_pid) {
 		struct process *process = slot->pointer;
@@ -179,10 +194,13 @@ static void read_processes(struct process_sizes *sizes, uint64_t idle_interval)
 			read_process(sizes, process);
 		} else if (may_have_changed(process, known)) {
 			shortlist_offer(&active, (struct due_process){process, known->read_at});
+			overdue += known->read_at && now > known->read_at + STALE_SIZE;
 		} else if (now >= known->read_at + idle_interval) {
 			shortlist_offer(&idle, (struct due_process){process, known->read_at});
 		}
 	}
+	if (overdue > READS_IN_ROUND)
+		report_if_stale(sizes, active.offered);
 	read_shortlists(sizes, &active, &idle);
 	sizes->saved_reads = MIN(sizes->saved_reads + READS_SAVED_IN_ROUND, SAVED_READS_MAX);
 }

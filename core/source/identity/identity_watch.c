@@ -23,6 +23,7 @@
 
 /* Titles that are read less often than this get a notice. */
 #define STALE_TITLE SECOND
+#define STALE_CMDLINE (5 * SECOND) /* for one that is idle, or is not known to change */
 
 #define WAIT_FOR_ANY (2 * MILLISECOND)
 #define WAIT_FOR_EACH (100 * MICROSECOND)
@@ -180,6 +181,20 @@ static bool has_ended(const struct identity_entry *process)
 	return process->exited > MAX(process->born, process->sampled);
 }
 
+static void report_stale_titles(struct identity_watch *watch, uint64_t interval)
+{
+	if (!watch->reported_titles)
+		notice_info(watch->notices, "titles-read-seldom", interval);
+	watch->reported_titles = true;
+}
+
+static void report_stale_cmdlines(struct identity_watch *watch, uint64_t interval)
+{
+	if (!watch->reported_cmdlines)
+		notice_info(watch->notices, "cmdlines-read-seldom", interval);
+	watch->reported_cmdlines = true;
+}
+
 /* Also counts the process as active. */
 static bool is_due(struct identity_watch *watch, struct identity_entry *process, uint64_t now)
 {
@@ -191,7 +206,13 @@ static bool is_due(struct identity_watch *watch, struct identity_entry *process,
 	if (process->period != watch->period)
 		(has_title ? &watch->rewriting : &watch->steady)->active++;
 	process->period = watch->period;
-	return now >= process->read + (has_title ? title_interval(watch) : steady_interval(watch));
+
+	uint64_t interval = has_title ? title_interval(watch) : steady_interval(watch);
+	bool must_wait = now < process->read + interval;
+
+	if (must_wait && !has_title && now > process->read + STALE_CMDLINE)
+		report_stale_cmdlines(watch, interval);
+	return !must_wait;
 }
 
 /* False if it must wait. It stays wanted, as it may have set a title and then blocked for long. */
@@ -389,7 +410,7 @@ static bool is_idle(const struct identity_watch *watch, const struct identity_en
 }
 
 /* Wants the idle processes that were last read young, or never, and the others in rotation. */
-static void poll_idle(struct identity_watch *watch)
+static void poll_idle(struct identity_watch *watch, uint64_t period_length)
 {
 	uint64_t titles = 0, others = 0;
 
@@ -403,6 +424,8 @@ static void poll_idle(struct identity_watch *watch)
 	uint64_t title_periods = titles / IDLE_TITLE_READS + 1;
 	uint64_t other_periods = others / IDLE_STEADY_READS + 1;
 
+	if (title_periods * period_length > STALE_CMDLINE)
+		report_stale_titles(watch, title_periods * period_length);
 	map_each(slot, &watch->processes) {
 		struct identity_entry *process = slot->pointer;
 		uint64_t periods = process->rewrites_title ? title_periods : other_periods;
@@ -417,18 +440,16 @@ static void poll_idle(struct identity_watch *watch)
 	}
 }
 
-void identity_watch_next_period(struct identity_watch *watch)
+void identity_watch_next_period(struct identity_watch *watch, uint64_t length)
 {
-	if (title_interval(watch) > STALE_TITLE && !watch->reported_stale) {
-		watch->reported_stale = true;
-		notice_info(watch->notices, "titles-read-seldom", title_interval(watch));
-	}
+	if (title_interval(watch) > STALE_TITLE)
+		report_stale_titles(watch, title_interval(watch));
 	watch->period++;
 	watch->steady = (struct refresh_class){0, watch->steady.active};
 	watch->rewriting = (struct refresh_class){0, watch->rewriting.active};
 	if (watch->has_ended_processes)
 		forget_ended(watch);
-	poll_idle(watch);
+	poll_idle(watch, length);
 }
 
 void identity_watch_free(struct identity_watch *watch)

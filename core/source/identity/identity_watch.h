@@ -27,14 +27,14 @@ struct identity_watch {
 	void *context;
 
 	struct map processes;
-	VEC(uint64_t) positions;	      /* by CPU and kind of ring: how far it has looked */
+	VEC(uint64_t) positions;	     /* by CPU and kind of ring: how far it has looked */
 	VEC(struct identity_entry *) wanted; /* to be read, once that is due */
-	VEC(uint32_t) holding;		      /* the pids with a record to send */
-	identity_requests requests;	      /* scratch space */
+	VEC(uint32_t) holding;		     /* the pids with a record to send */
+	identity_requests requests;	     /* scratch space */
 	struct refresh_class steady, rewriting;
 	uint64_t period; /* its number */
 	bool has_ended_processes;
-	bool has_failed, reported_stale;
+	bool has_failed, reported_titles, reported_cmdlines;
 };
 
 void identity_watch_free(struct identity_watch *watch);
@@ -53,8 +53,8 @@ void identity_watch_end_drain(struct identity_watch *watch);
 /* After task records were lost, any pid may have become another program. */
 void identity_watch_distrust(struct identity_watch *watch);
 
-/* Call it every few seconds, between drains. */
-void identity_watch_next_period(struct identity_watch *watch);
+/* Call it between drains, at intervals of `length`, which is a few seconds. */
+void identity_watch_next_period(struct identity_watch *watch, uint64_t length);
 
 /* Whether a process that is being sampled rewrites its title, so that rounds should be short. */
 static inline bool identity_watch_has_titles(const struct identity_watch *watch)

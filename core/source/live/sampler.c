@@ -165,7 +165,7 @@ static void do_maintenance(struct live *live, uint64_t now)
 		live->next_maintenance = now + MAINTENANCE_INTERVAL;
 		notice_from_error(live->notices, "proc-unreadable", proc_check_readable());
 		follow_cpus(live);
-		identity_watch_next_period(&live->dispatch.identities);
+		identity_watch_next_period(&live->dispatch.identities, MAINTENANCE_INTERVAL);
 		follow_forget_exits(&live->dispatch.follow);
 		wakeups_forget_outsiders(&live->dispatch.wakeups, &live->dispatch.follow);
 		cpu_clock_close_unused(&live->events.clock, &live->tasks);
