@@ -197,6 +197,16 @@ def test_a_name_service_that_never_answers(titles, tmp_path):
     assert roots(report)["0"] > report.weight() / 2
 
 
+def test_a_blocked_read_delays_neither_the_others_nor_the_exit(titles):
+    if b"libasan" in STACKTOP.read_bytes():
+        pytest.skip("the sanitizer's library must be loaded first")
+    shim = workload("blocked_cmdline.c", "-shared", "-fPIC")
+    with running(titles, "burn", 60) as one, running(titles, "burn", 60) as two:
+        report = folded("--by", "cmdline", "--duration", 0.6, "-p", f"{one.pid},{two.pid}",
+                        env={**os.environ, "LD_PRELOAD": str(shim)}, timeout=30)
+    assert set(roots(report)) == {f"{titles} burn 60", "titles [no cmdline]"}
+
+
 @needs_root
 def test_a_containers_cgroup(titles, tmp_path):
     places = [Path("/sys/fs/cgroup", name) for name in ["unified", ""]]

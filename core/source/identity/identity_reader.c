@@ -126,16 +126,19 @@ static void *run(void *argument)
 	return NULL;
 }
 
+static bool all_are_blocked(const struct identity_reader *reader)
+{
+	return reader->reading == reader->threads &&
+	       clock_now() > reader->last_start + LONGEST_READ;
+}
+
 static struct error *add_requests(struct identity_reader *reader, identity_requests *requests)
 {
 	HOLD(&reader->lock);
-	bool all_are_blocked = reader->reading == reader->threads &&
-			       clock_now() > reader->last_start + LONGEST_READ;
-
 	vec_each(request, requests)
 		vec_push(&reader->waiting, *request);
 	requests->count = 0;
-	if (!all_are_blocked || reader->threads == THREADS_MAX)
+	if (!reader->waiting.count || !all_are_blocked(reader) || reader->threads == THREADS_MAX)
 		return NULL;
 	TRY(thread_start_detached("identity", run, reader));
 	reader->threads++;
@@ -144,9 +147,11 @@ static struct error *add_requests(struct identity_reader *reader, identity_reque
 
 struct error *identity_reader_post(struct identity_reader *reader, identity_requests *requests)
 {
+	bool has_new = requests->count;
 	struct error *error = add_requests(reader, requests);
 
-	pthread_cond_signal(&reader->changed);
+	if (has_new)
+		pthread_cond_signal(&reader->changed);
 	return error;
 }
 

@@ -29,7 +29,10 @@ never_null struct identity_reader *identity_reader_create(const struct wakeup *d
 /* A thread that is blocked is left to end by itself. */
 void identity_reader_destroy(struct identity_reader *reader);
 
-/* Empties `requests`. Fails if there is no thread to read them. */
+/*
+ * Empties `requests`. Call it often, even with none, so that a blocked thread is replaced.
+ * Fails if there is no thread to read them.
+ */
 must_check struct error *identity_reader_post(struct identity_reader *reader,
 					      identity_requests *requests);
 

@@ -320,7 +320,7 @@ uint64_t identity_watch_request(struct identity_watch *watch)
 	request_wanted(watch, now);
 
 	size_t count = watch->requests.count;
-	struct error *error = count ? identity_reader_post(watch->reader, &watch->requests) : NULL;
+	struct error *error = identity_reader_post(watch->reader, &watch->requests);
 
 	watch->has_failed = error;
 	notice_from_error(watch->notices, "cmdlines-not-read", error);
