@@ -26,6 +26,15 @@ char *file_read_text(const char *path_format, ...)
 	return NULL;
 }
 
+ssize_t file_read_start(const char *path, char *text, size_t size)
+{
+	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : RETRY(read(fd, text, size - 1));
+
+	text[MAX(length, 0)] = '\0';
+	return length;
+}
+
 long long file_read_number(const char *path, long long fallback)
 {
 	autofree char *text = file_read_text("%s", path);

@@ -1,7 +1,5 @@
 #include "core/source/identity/identity_files.h"
 
-#include <fcntl.h>
-
 #include "core/base/file.h"
 #include "core/model/identity.h"
 #include "core/source/identity/cgroup_names.h"
@@ -31,10 +29,8 @@ static ssize_t add_cmdline(uint32_t id, struct buffer *labels)
 
 	snprintf(path, sizeof(path), "/proc/%u/cmdline", id);
 
-	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
-
 	/* In one read, so that it cannot have parts of two titles far apart in time. */
-	ssize_t size = fd < 0 ? -1 : RETRY(read(fd, text, CMDLINE_MAX + 2));
+	ssize_t size = file_read_start(path, text, CMDLINE_MAX + 3);
 	size_t length = size > 0 ? join_arguments(text, (size_t)size) : 0;
 
 	text[length] = '\0';
@@ -45,21 +41,11 @@ static ssize_t add_cmdline(uint32_t id, struct buffer *labels)
 	return size;
 }
 
-static uint64_t task_flags(uint32_t pid)
-{
-	autofree char *text = file_read_text("/proc/%u/stat", pid);
-	const char *at = text ? strrchr(text, ')') : NULL;
-
-	/* "(comm) state ppid pgrp session tty tpgid flags" */
-	for (int field = 0; at && field < 7; field++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoull(at, NULL, 10) : PF_EXITING;
-}
-
 /* Handles a task with no arguments in its memory. False if it may have them soon. */
 static bool add_absent_cmdline(uint32_t pid, struct buffer *labels)
 {
-	uint64_t flags = task_flags(pid);
+	struct proc_thread thread;
+	uint32_t flags = proc_read_thread(pid, pid, &thread) ? thread.flags : PF_EXITING;
 	autovec id_list tids = {0};
 
 	if (flags & PF_KTHREAD)

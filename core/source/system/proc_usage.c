@@ -1,19 +1,7 @@
 #include "core/source/system/proc_usage.h"
 
-#include <fcntl.h>
-
 #include "core/base/file.h"
 #include "core/source/system/procfs.h"
-
-/* One read and no allocation, for files whose first lines are enough. */
-static bool read_start(const char *path, char *text, size_t size)
-{
-	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? -1 : RETRY(read(fd, text, size - 1));
-
-	text[MAX(length, 0)] = '\0';
-	return length > 0;
-}
 
 static uint64_t kilobytes_after(const char *text, const char *key)
 {
@@ -39,7 +27,7 @@ static bool read_status(uint32_t tid, struct proc_size *size)
 	char path[32], text[4 * KIB];
 
 	snprintf(path, sizeof(path), "/proc/%u/status", tid);
-	if (!read_start(path, text, sizeof(text)))
+	if (file_read_start(path, text, sizeof(text)) <= 0)
 		return false;
 
 	/* A long list of groups comes before the sizes. */
@@ -69,7 +57,7 @@ static bool read_ticks(struct proc_machine *machine)
 					      CPU_IO_WAIT, CPU_SYSTEM, CPU_SYSTEM, CPU_STEAL};
 	char text[256], *at = text + strlen("cpu ");
 
-	if (!read_start("/proc/stat", text, sizeof(text)) || !starts_with(text, "cpu "))
+	if (file_read_start("/proc/stat", text, sizeof(text)) <= 0 || !starts_with(text, "cpu "))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		uint64_t ticks = strtoull(at, &at, 10);
@@ -86,7 +74,7 @@ bool proc_read_machine(struct proc_machine *machine)
 	char text[256];
 
 	*machine = (struct proc_machine){0};
-	if (!read_ticks(machine) || !read_start("/proc/meminfo", text, sizeof(text)))
+	if (!read_ticks(machine) || file_read_start("/proc/meminfo", text, sizeof(text)) <= 0)
 		return false;
 	machine->memory_total = kilobytes_after(text, "MemTotal:");
 	machine->memory_used = machine->memory_total -

@@ -55,16 +55,23 @@ bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread)
 {
 	autofree char *text = file_read_text("/proc/%u/task/%u/stat", pid, tid);
 
-	/* "tid (comm) state ppid", where the name may hold anything. */
+	/* "tid (comm) state ppid pgrp session tty tpgid flags", where the name may hold anything.
+	 */
 	const char *open = text ? strchr(text, '(') : NULL;
 	const char *close = open ? strrchr(open, ')') : NULL;
 
 	if (!close || strlen(close) < 5)
 		return false;
+
+	const char *flags = close;
+
+	for (int field = 0; flags && field < 7; field++)
+		flags = strchr(flags + 1, ' ');
 	*thread = (struct proc_thread){
 		.state = close[2],
 		.dead = close[2] == 'Z' || close[2] == 'X',
 		.parent_pid = (uint32_t)strtoul(close + 4, NULL, 10),
+		.flags = flags ? (uint32_t)strtoul(flags, NULL, 10) : 0,
 	};
 	memcpy(thread->comm, open + 1, MIN((size_t)(close - open - 1), COMM_SIZE - 1));
 	return true;

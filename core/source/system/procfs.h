@@ -21,6 +21,7 @@ struct proc_thread {
 	char state; /* 'R', 'S', 'D' and so on */
 	bool dead;  /* a zombie */
 	uint32_t parent_pid;
+	uint32_t flags; /* the kernel's PF_ bits */
 };
 
 bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread);

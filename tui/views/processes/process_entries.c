@@ -183,8 +183,7 @@ static void add_to_group(struct process_entry *group, const struct process_entry
 
 static void sum_process(struct process_entry *process)
 {
-	each_sum(sum, process)
-	{
+	each_sum(sum, process) {
 		if (sum->kind == ENTRY_GROUP)
 			add_to_group(sum, process);
 		sum->processes++;
@@ -196,10 +195,9 @@ static void sum_thread(struct entries_build *build, size_t position)
 {
 	const uint64_t *weight = build->snapshot->threads.items[position].weight;
 
-	each_sum(sum, build->threads[position]) for (uint32_t column = 0;
-						     column < build->snapshot->weight_count;
-						     column++) sum->weight[column] =
-		add_saturating(sum->weight[column], weight[column]);
+	each_sum(sum, build->threads[position])
+		for (uint32_t column = 0; column < build->snapshot->weight_count; column++)
+			sum->weight[column] = add_saturating(sum->weight[column], weight[column]);
 }
 
 static void add_to_function(struct map *sums, struct process_entry *entry,
