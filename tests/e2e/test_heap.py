@@ -70,7 +70,8 @@ def paused(*arguments):
 def is_probed(pid):
     """Whether some of its C library's code is no longer the file's, as with a breakpoint."""
     maps = Path(f"/proc/{pid}/maps").read_text()
-    start, end, offset, path = re.search(r"(\w+)-(\w+) r-xp (\w+) .* (/.*/libc\.so.*)", maps).groups()
+    found = re.search(r"(\w+)-(\w+) r-xp (\w+) .* (/.*/libc\.so.*)", maps)
+    start, end, offset, path = found.groups()
     size = int(end, 16) - int(start, 16)
     with open(f"/proc/{pid}/mem", "rb", 0) as memory, open(path, "rb") as file:
         return (os.pread(memory.fileno(), size, int(start, 16)) !=
@@ -81,7 +82,8 @@ def is_loaded(program):
     """Asks the kernel for the first BPF program from this id on."""
     bpf, get_next_id = {"x86_64": 321, "aarch64": 280}[os.uname().machine], 11
     request = (ctypes.c_uint32 * 3)(int(program) - 1)
-    return ctypes.CDLL(None).syscall(bpf, get_next_id, request, 12) == 0 and request[1] == int(program)
+    status = ctypes.CDLL(None).syscall(bpf, get_next_id, request, 12)
+    return status == 0 and request[1] == int(program)
 
 
 def has_placed_probes(profiler, pid):
@@ -168,7 +170,8 @@ def test_more_blocks_than_the_kernels_table_holds_are_sampled_more_sparsely(tmp_
 
 
 def test_alloc_is_counted_within_the_calls_of_a_function():
-    report = folded("-e", "alloc", "-c", 1, "--around", "keep", "--", linked_to("glibc"), "leak", 50)
+    program = linked_to("glibc")
+    report = folded("-e", "alloc", "-c", 1, "--around", "keep", "--", program, "leak", 50)
     assert report.weight("keep") == report.weight() == 50 * KEPT, report
 
 
