@@ -5,9 +5,13 @@
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
-/* Puts the compiled NAME.bpf.c between NAME_bpf_start and NAME_bpf_end. */
+/*
+ * Puts the compiled NAME.bpf.c between NAME_bpf_start and NAME_bpf_end. Unless they are hidden,
+ * aarch64 reaches them through the GOT, which lld links wrongly for a local label.
+ */
 #define EMBED_BPF(name)                                                                            \
-	extern const char name##_bpf_start[], name##_bpf_end[];                                    \
+	extern __attribute__((visibility("hidden"))) const char name##_bpf_start[],                \
+		name##_bpf_end[];                                                                  \
 	__asm__(".pushsection .rodata\n"                                                           \
 		".balign 8\n" #name "_bpf_start: .incbin \"" BPF_FOLDER "/" #name                  \
 		".bpf.o\"\n" #name "_bpf_end:\n"                                                   \
