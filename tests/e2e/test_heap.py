@@ -13,6 +13,7 @@ import pytest
 from harness import (STACKTOP, folded, need, needs_root, running, stacktop, unprivileged,
                      wait_until, workload)
 from pprof_file import script_lines
+from sampling import hold, thread_status
 
 pytestmark = needs_root
 
@@ -243,6 +244,30 @@ def test_a_process_without_its_main_thread_is_said_to_be_unseen():
         wait_until(lambda: "zombie" in Path(f"/proc/{pid}/status").read_text())
         report = folded("-e", "heap", "-p", pid, "--duration", 0.1)
     assert f"the main thread of process {pid} has exited" in report.err
+
+
+def test_ctrl_c_keeps_what_the_command_held_though_its_shell_has_not_exited(tmp_path):
+    path = tmp_path / "interrupted.pb.gz"
+    with running(STACKTOP, "record", "-e", "heap,rss", "-o", path, "--", "sh", "-c",
+                 f"trap : INT; echo $$; {linked_to('glibc')} leak 50 2>&1; echo; read line",
+                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+                 start_new_session=True) as profiler:
+        shell = int(profiler.stdout.readline())
+        assert profiler.stdout.read(1) == b"."
+        child = int(Path(f"/proc/{shell}/task/{shell}/children").read_text())
+        wait_until(lambda: has_placed_probes(profiler.pid, child))
+        profiler.stdin.write(b"x")
+        assert profiler.stdout.read(1) == b"."
+
+        # The exit comes first, as it often does.
+        hold(profiler)
+        os.killpg(profiler.pid, signal.SIGINT)
+        profiler.stdout.readline()
+        profiler.send_signal(signal.SIGCONT)
+        wait_until(lambda: not thread_status(profiler.pid, "sampler"))
+        profiler.communicate()
+    assert by_function(path, "heap")["keep"] == pytest.approx(50 * KEPT, rel=0.15)
+    assert folded(path, "-e", "rss").weight("keep") > 0
 
 
 def test_nothing_is_left_in_the_kernel_after_a_kill(tmp_path):

@@ -31,7 +31,8 @@ bool gauge_end(struct analysis *analysis, struct ledger *ledger, const char *nam
 	struct live_status status;
 
 	live_get_status(analysis->live, &status);
-	if (!ledger_close(ledger, status.targets_exited || status.command_ended))
+	if (!ledger_close(ledger, status.targets_exited || status.command_ended ||
+					  status.command_interrupted))
 		return false;
 	notice_info(analysis->notices, "held-at-exit", name);
 	return true;

@@ -14,8 +14,10 @@ struct live_status {
 	char target[128]; /* for a title: "postgres", "the whole machine" */
 	bool targets_exited;
 	bool command_ended;
-	int command_status;    /* as in a shell: the exit code, or 128 plus the signal */
-	uint64_t command_peak; /* see child_command; 0 unless the command is the target */
+	bool command_interrupted; /* it is ended with the run, and after Ctrl-C may be exiting
+				     already */
+	int command_status;	  /* as in a shell: the exit code, or 128 plus the signal */
+	uint64_t command_peak;	  /* see child_command; 0 unless the command is the target */
 	bool ring_was_full;
 	uint32_t slowdown; /* 1, or the factor by which the rate was lowered to keep up */
 	float target_cost; /* an estimate, in percent of the target's time; negative if unknown */

@@ -121,6 +121,8 @@ void live_publish_status(struct live *live, bool is_final)
 	HOLD(&live->shared_lock);
 	live->status.targets_exited = have_exited;
 	live->status.command_ended = live->command.ended;
+	live->status.command_interrupted =
+		is_final && live->stopping && live->task_set.kind == TASKS_COMMAND;
 	live->status.command_status = live->command.status;
 	if (live->task_set.kind == TASKS_COMMAND && live->task_set.descendants)
 		live->status.command_peak = live->command.peak;
