@@ -319,3 +319,8 @@ def test_without_privilege_or_a_target_the_error_offers_rss():
 def test_a_word_for_memory_suggests_the_events(name):
     error = folded("-e", name, "--", "true", status=2).err
     assert all(event in error for event in ("heap", "alloc", "rss"))
+
+
+@pytest.mark.parametrize("name", ["rss", "heap"])
+def test_the_kernels_memory_cannot_be_asked_for(name):
+    assert "takes no :k" in folded("-e", f"{name}:k", "--", "true", status=2).err

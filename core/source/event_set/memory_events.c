@@ -45,6 +45,8 @@ struct error *memory_event_make(const struct event_resolver *resolver,
 	if (spec->terms.count)
 		return error_usage("%s has no term '%s': it takes period=N, freq=N and name=NAME",
 				   spec->name, spec->terms.items[0].name);
+	if (spec->modifiers.kernel && !spec->modifiers.user)
+		return error_usage("%s is of a process's own memory, and takes no :k", spec->name);
 	event->unit = UNIT_BYTES;
 	if (same_text(spec->name, "rss"))
 		make_rss_event(resolver, event);

@@ -37,6 +37,10 @@ static void *run(void *argument)
 	uint64_t worked = 0, swept = clock_now();
 
 	thread_raise_priority();
+	map_each(slot, &probes->first)
+		probed_processes_scan(processes, (uint32_t)slot->key);
+	map_free(&probes->first);
+	processes->is_running = true;
 	while (do_posted_work(probes)) {
 		if (clock_now() >= swept + SWEEP_INTERVAL) {
 			probed_processes_sweep(processes);
@@ -58,12 +62,13 @@ struct error *heap_probes_start(struct heap_probes *probes)
 {
 	TRY(wakeup_open(&probes->has_work));
 	pthread_mutex_init(&probes->lock, NULL);
-	probes->processes.is_running = true;
 
 	struct error *error = thread_start("heap-probes", run, probes, &probes->thread);
 
-	if (error)
+	if (error) {
 		wakeup_close(&probes->has_work);
+		map_free(&probes->first);
+	}
 	return error;
 }
 

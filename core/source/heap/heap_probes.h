@@ -10,6 +10,7 @@
 
 struct heap_probes {
 	struct probed_processes processes; /* the thread's, while it runs */
+	struct map first;		   /* likewise: the pids, as keys, that it begins with */
 	struct thread thread;
 	struct wakeup has_work;
 

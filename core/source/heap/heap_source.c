@@ -83,16 +83,16 @@ struct error *heap_source_watch(struct heap_source *source, const struct event *
 		notice_warning(processes->notices, "heap-before-attach");
 	if (source->probes.thread.running)
 		return NULL;
-	if (!has_begun)
-		list_processes(tasks, &source->processes);
+	list_processes(tasks, &source->processes);
 	map_each(slot, &source->processes) {
 		if (command)
 			probed_processes_add_command(processes, (uint32_t)slot->key, command);
-		else
+		else if (!has_begun)
 			probed_processes_scan(processes, (uint32_t)slot->key);
+		else
+			map_put(&source->probes.first, slot->key, true);
 	}
 	TRY(heap_probes_start(&source->probes));
-	heap_source_catch_up(source, tasks);
 	heap_source_set_running(source, has_begun);
 	return NULL;
 }
