@@ -251,6 +251,21 @@ def test_the_screen_searches_groups_and_saves_without_command_lines(recording):
     assert "titles [no cmdline]" in saved and SECRET not in saved
 
 
+def test_a_saved_filter_does_not_quote_a_command_line_that_is_left_out(recording):
+    with terminal("view", "--no-cmdline", recording, size=(250, 30)) as screen:
+        screen.expect("F10", "main")
+        screen.press("4", "F4")
+        screen.type(f"{SECRET}\r")
+        screen.expect(f"comm: {SECRET}")
+        screen.press("F9")
+        screen.type("svg\r")
+        screen.press("C-u")
+        screen.type("saved.svg\r")
+        screen.expect("Saved saved.svg")
+        saved = (screen.folder / "saved.svg").read_text()
+    assert "__libc_start_main" in saved and SECRET not in saved
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("command", [["record"], ["report", "--max-memory", "16M"]], ids=str)
 def test_endless_titles_take_bounded_memory(titles, tmp_path, command):

@@ -131,7 +131,11 @@ void describe_run(const struct snapshot *snapshot, struct buffer *line)
 		buffer_printf(line, ", %s", figure_duration(snapshot->to - snapshot->from).text);
 	if (snapshot->to > snapshot->from && snapshot->from)
 		buffer_printf(line, " from %.1f s", to_seconds(snapshot->from));
-	describe_filter("--comm", query->comm, line);
+	if (query->comm && query->comm_or_cmdline && query->no_cmdline)
+		buffer_add_text(line,
+				", some processes"); /* the pattern may quote a command line */
+	else
+		describe_filter("--comm", query->comm, line);
 	describe_filter("--dso", query->dso, line);
 	describe_filter("--focus", query->focus, line);
 	describe_filter("--focus", query->filter, line);
