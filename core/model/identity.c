@@ -28,6 +28,13 @@ const char *identity_value(const struct identity *identity, const char *key)
 	return position ? *identity_text((struct identity *)identity, position) : NULL;
 }
 
+bool is_title(const char *cmdline)
+{
+	size_t length = strcspn(cmdline, " ");
+
+	return length && cmdline[length - 1] == ':';
+}
+
 identity_id identity_hash(const struct identity *identity)
 {
 	struct identity copy = *identity;

@@ -48,6 +48,9 @@ size_t identity_key_position(const char *key);
 /* NULL if `identity` is, or has no text with this key. */
 const char *identity_value(const struct identity *identity, const char *key);
 
+/* Servers mark a title that they have set: "postgres: checkpointer", "nginx: worker process". */
+bool is_title(const char *cmdline);
+
 identity_id identity_hash(const struct identity *identity);
 
 /* The same for every identity of one process, across exec. */

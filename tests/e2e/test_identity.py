@@ -80,7 +80,7 @@ def test_titles_are_read_without_a_sample(titles):
     with terminal("-F", 1, "--", titles, "settle", 60, "." * 40, size=(120, 24)) as screen:
         screen.expect("F10")
         screen.press("4")
-        screen.expect("server: waiting", "server: child")
+        screen.expect("server: waiting", "server: child", without=r"\(titles\)")
 
 
 @pytest.mark.slow

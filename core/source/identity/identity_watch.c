@@ -235,21 +235,12 @@ static bool request(struct identity_watch *watch, struct identity_entry *process
 	return true;
 }
 
-/* Servers mark a title that they have set: "postgres: checkpointer", "nginx: worker process". */
-static bool looks_rewritten(const char *cmdline)
-{
-	size_t length = strcspn(cmdline, " ");
-
-	return length && cmdline[length - 1] == ':';
-}
-
 static void note_cmdline(struct identity_entry *process, const char *cmdline)
 {
 	uint64_t hash = hash_text(0, cmdline);
 
 	if (!process->rewrites_title &&
-	    (looks_rewritten(cmdline) ||
-	     (process->cmdline_hash && hash != process->cmdline_hash))) {
+	    (is_title(cmdline) || (process->cmdline_hash && hash != process->cmdline_hash))) {
 		process->rewrites_title = true;
 		process->period = UINT64_MAX;
 	}

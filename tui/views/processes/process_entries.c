@@ -37,10 +37,13 @@ static const char *without_folder(const char *cmdline)
 	return slash && strchr("/.", *cmdline) ? slash + 1 : cmdline;
 }
 
-/* A kernel thread is in brackets, as in ps. A process that has renamed itself shows both. */
+/*
+ * A kernel thread is in brackets, as in ps. A process that has renamed itself shows both, unless it
+ * has a title, which needs the room.
+ */
 static const char *command_of(const char *name, const char *cmdline, struct arena *arena)
 {
-	if (!cmdline || strstr(cmdline, name))
+	if (!cmdline || strstr(cmdline, name) || is_title(cmdline))
 		return cmdline ? without_folder(cmdline) : name;
 
 	autofree char *text = *cmdline ? xasprintf("%s (%s)", without_folder(cmdline), name)
