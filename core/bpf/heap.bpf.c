@@ -317,7 +317,7 @@ INLINE bool send_sample(const struct hit *hit, enum heap_output output, struct h
 /* Returns whether a sample was taken. */
 INLINE bool on_result(const struct hit *hit, struct call *call, uint32_t tid)
 {
-	if (call->tid != tid || !condition_holds(hit) || frame_of(hit) != call->frame)
+	if (call->tid != tid || frame_of(hit) != call->frame)
 		return false;
 
 	uint64_t address = read_register(hit, hit->site->result) + hit->site->result_offset;
@@ -364,11 +364,13 @@ SEC("kprobe/any") int stacktop_heap(void *context)
 		return 0;
 	hit.counts->hits++;
 	hit.counts->stepped_hits += hit.site->is_stepped;
+	if (!condition_holds(&hit))
+		return 0;
 	if (hit.site->kind == SITE_FREE)
 		send_free(&hit, take_block(&hit, read_register(&hit, hit.site->freed)).id);
-	else if (hit.site->kind == SITE_CALL)
+	if (hit.site->size != SITE_NONE)
 		on_call(&hit, call, tid);
-	else if (on_result(&hit, call, tid))
+	if (hit.site->kind == SITE_RESULT && on_result(&hit, call, tid))
 		bpf_tail_call(context, &next_program, 0);
 	return 0;
 }

@@ -28,7 +28,7 @@ enum {
 
 enum heap_site_kind {
 	SITE_CALL,
-	SITE_RESULT,
+	SITE_RESULT, /* with a `size`, it stands for the call too */
 	SITE_FREE,
 };
 

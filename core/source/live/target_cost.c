@@ -11,7 +11,7 @@
 #define PINNED_READ_TIME 40000
 #define SWITCH_TIME 600 /* for a task that has any event */
 #define SWITCH_RECORDS_TIME 1700
-#define PROBE_TIME 700
+#define PROBE_TIME 1200
 #define SINGLE_STEP_TIME 10000
 
 #define TIMER_TRIALS 5

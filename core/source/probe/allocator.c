@@ -52,7 +52,7 @@ struct allocator_search {
 	bool is_program; /* its allocator need not be exported */
 	uint64_t memset_address;
 	struct map seen; /* functions by address, since many have several names */
-	heap_probe_list others, calls;
+	heap_probe_list frees, results, calls;
 	struct buffer left_out;
 };
 
@@ -86,8 +86,8 @@ static void add_probe(const struct allocator_search *search, const struct probe_
 
 	/* Functions that end in the same tail call have the same probes there. */
 	vec_each(other, probes)
-		if (other->offset == probe.offset &&
-		    memcmp(&other->site, &probe.site, sizeof(site)) == 0)
+		if (other->offset == probe.offset && other->site.kind == site.kind &&
+		    other->site.condition == point->condition)
 			return;
 	vec_push(probes, probe);
 }
@@ -106,25 +106,39 @@ static void add_entry(struct allocator_search *search, const struct allocator_fu
 				     .count = offset_of_register(registers[function->count]),
 				     .freed = offset_of_register(registers[function->freed]),
 				     .out = offset_of_register(registers[function->out])},
-		  function->size ? &search->calls : &search->others);
+		  function->size ? &search->calls : &search->frees);
 }
 
-static void add_results(struct allocator_search *search, const struct allocator_function *function,
-			const flow_graph *graph)
+static void add_points(struct allocator_search *search, const probe_point_list *points)
+{
+	vec_each(point, points)
+		add_probe(search, point,
+			  (struct heap_site){point->has_result ? SITE_RESULT : SITE_CALL,
+					     .size = offset_of_register(point->size),
+					     .count = SITE_NONE, .freed = SITE_NONE,
+					     .out = SITE_NONE,
+					     .result = offset_of_register(point->result.reg),
+					     .result_offset = (int32_t)point->result.offset},
+			  point->has_result ? &search->results : &search->calls);
+}
+
+static void add_allocation(struct allocator_search *search,
+			   const struct allocator_function *function, const flow_graph *graph,
+			   uint64_t end)
 {
 	autovec probe_point_list points = {0};
 
-	probe_points_of_result(graph,
-			       function->out	 ? RESULT_IN_MEMORY
-			       : function->count ? RESULT_CLEARED
-						 : RESULT_IN_REGISTER,
-			       &points);
-	vec_each(point, &points)
-		add_probe(search, point,
-			  (struct heap_site){SITE_RESULT,
-					     .result = offset_of_register(point->result.reg),
-					     .result_offset = (int32_t)point->result.offset},
-			  &search->others);
+	/* The others may call malloc themselves, which must then know that it is nested. */
+	if (!same_text(function->name, "malloc") || !probe_points_with_size(graph, end, &points)) {
+		points.count = 0;
+		add_entry(search, function, graph);
+		probe_points_of_result(graph,
+				       function->out	 ? RESULT_IN_MEMORY
+				       : function->count ? RESULT_CLEARED
+							 : RESULT_IN_REGISTER,
+				       &points);
+	}
+	add_points(search, &points);
 }
 
 static void add_function(struct allocator_search *search, const char *prefix, const char *name,
@@ -142,9 +156,10 @@ static void add_function(struct allocator_search *search, const char *prefix, co
 			      prefix, name);
 		return;
 	}
-	add_entry(search, function, &graph);
 	if (function->size)
-		add_results(search, function, &graph);
+		add_allocation(search, function, &graph, symbol.address + symbol.size);
+	else
+		add_entry(search, function, &graph);
 }
 
 static void add_operators(struct allocator_search *search)
@@ -179,12 +194,15 @@ void allocator_plan_make(struct dso *dso, struct allocator_plan *plan)
 		for (size_t j = 0; j < ARRAY_SIZE(c_functions); j++)
 			add_function(&search, prefixes[i], c_functions[j].name, &c_functions[j]);
 	}
-	if (search.calls.count && (!search.is_program || dso_dynamic_names_have(dso, "libc.so") ||
-				   find_function(&search, "", "mallocx", &symbol)))
+	if (search.results.count && (!search.is_program || dso_dynamic_names_have(dso, "libc.so") ||
+				     find_function(&search, "", "mallocx", &symbol)))
 		add_operators(&search);
+	vec_each(result, &search.results)
+		vec_push(&search.frees, *result);
 	vec_each(call, &search.calls)
-		vec_push(&search.others, *call);
-	*plan = (struct allocator_plan){search.others, search.left_out.data};
+		vec_push(&search.frees, *call);
+	*plan = (struct allocator_plan){search.frees, search.left_out.data};
+	vec_free(&search.results);
 	vec_free(&search.calls);
 	map_free(&search.seen);
 }

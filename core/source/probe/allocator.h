@@ -5,7 +5,7 @@
 #include "symbols/dso/dso.h"
 
 struct allocator_plan {
-	heap_probe_list probes; /* calls come last, so that none is seen without its result */
+	heap_probe_list probes; /* frees, results, then calls: none is seen without its end */
 	char *left_out;		/* the functions that cannot be probed, or NULL */
 };
 

@@ -74,6 +74,8 @@ static void decode(const struct dso *dso, uint64_t memset_address, struct flow_n
 		return;
 	}
 	node->traits = probe_traits_of(&code, &node->effects);
+	node->is_local_call = node->effects.flow == FLOW_CALL && node->effects.target &&
+			      !is_stub(dso, node->effects.target);
 	if (node->effects.flow == FLOW_JUMP &&
 	    (node->effects.target == memset_address || is_stub(dso, node->effects.target)))
 		node->effects.flow = FLOW_TAIL_CALL;

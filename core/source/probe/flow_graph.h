@@ -12,6 +12,7 @@ struct flow_node {
 	struct effects effects;
 	struct probe_traits traits;
 	uint32_t next, target; /* the positions of its successors, or NO_NODE */
+	bool is_local_call;    /* to a known address that is not in the PLT */
 	bool is_target;	       /* of a jump or a branch */
 };
 

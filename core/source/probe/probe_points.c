@@ -1,19 +1,12 @@
 #include "core/source/probe/probe_points.h"
 
+#include "core/base/map.h"
+
 /* What a function's first instructions have done. */
 struct entry_state {
 	int64_t pushed;
 	uint64_t holders[PROBED_ARGUMENTS]; /* a bit for each register that has the argument */
 };
-
-static void move_argument(const struct effect *effect, uint64_t *holders)
-{
-	uint64_t written = UINT64_C(1) << effect->reg & ~(UINT64_C(1) << NO_REGISTER);
-	bool is_copy =
-		effect->kind == EFFECT_ADD && !effect->offset && *holders >> effect->base & 1;
-
-	*holders = is_copy ? *holders | written : *holders & ~written;
-}
 
 /* False if the instruction loses a wanted argument, or the position of the frame. */
 static bool skip(const struct flow_node *node, unsigned wanted, struct entry_state *state)
@@ -30,7 +23,7 @@ static bool skip(const struct flow_node *node, unsigned wanted, struct entry_sta
 		if (effect->reg == ARCH_SP)
 			state->pushed -= effect->offset;
 		for (unsigned i = 0; i < PROBED_ARGUMENTS; i++) {
-			move_argument(effect, &state->holders[i]);
+			holders_apply(effect, &state->holders[i]);
 			if (wanted >> i & 1 && !state->holders[i])
 				return false;
 		}
@@ -55,123 +48,32 @@ struct probe_point probe_point_of_entry(const flow_graph *graph, unsigned wanted
 	for (unsigned i = 0; i < PROBED_ARGUMENTS; i++)
 		registers[i] = state.holders[i] ? __builtin_ctzll(state.holders[i]) : NO_REGISTER;
 	return (struct probe_point){node->address, !node->traits.is_emulated, CONDITION_ALWAYS,
-				    .frame = {ARCH_SP, state.pushed}};
+				    .frame = {ARCH_SP, state.pushed}, .size = NO_REGISTER};
 }
 
-/* A value at the function's return, in terms of the registers before one instruction. */
-struct outcome {
-	enum {
-		NO_RETURN, /* no path from here is known to return */
-		KNOWN,
-		UNKNOWN,
-	} state;
-	struct register_sum sum;
-};
-
-struct node_outcomes {
-	struct outcome frame, result;
-	bool is_visited, has_point;
-};
-
-struct result_search {
+struct point_search {
 	const flow_graph *graph;
-	enum result_kind kind;
-	struct node_outcomes *nodes;
+	struct node_outcomes *outcomes;
+	uint64_t *holders; /* of the size; NULL if no probe is to read it */
 	probe_point_list *points;
-	VEC(uint32_t) pending;
+	struct map visited;    /* as keys: twice a position, plus 1 if no probe has read the size */
+	VEC(uint64_t) pending; /* likewise */
+	VEC(uint32_t) ends;    /* the nodes that run first after a probe has seen a result */
+	bool has_failed;
 };
 
-static bool same_outcome(struct outcome a, struct outcome b)
+static bool is_known(const struct point_search *search, uint32_t position)
 {
-	return a.state == b.state && a.sum.reg == b.sum.reg && a.sum.offset == b.sum.offset;
-}
-
-static struct outcome either(struct outcome a, struct outcome b)
-{
-	if (a.state == NO_RETURN || same_outcome(a, b))
-		return b;
-	return b.state == NO_RETURN ? a : (struct outcome){UNKNOWN};
-}
-
-static struct outcome before_effect(const struct effect *effect, struct outcome after)
-{
-	if (after.state != KNOWN || after.sum.reg == NO_REGISTER || effect->kind == EFFECT_STORE ||
-	    effect->reg != after.sum.reg)
-		return after;
-	if (effect->kind == EFFECT_CONSTANT ||
-	    (effect->kind == EFFECT_ADD && effect->base != NO_REGISTER))
-		return (struct outcome){KNOWN, {effect->base, after.sum.offset + effect->offset}};
-	return (struct outcome){UNKNOWN};
-}
-
-static struct outcome before_node(const struct flow_node *node, struct outcome after)
-{
-	unsigned reg = after.sum.reg;
-
-	if (after.state == KNOWN && reg != NO_REGISTER && reg != ARCH_SP) {
-		bool is_kept = node->effects.flow == FLOW_CALL	 ? ARCH_CALLEE_SAVED >> reg & 1
-			       : node->effects.flow == FLOW_NEXT ? node->traits.is_exact
-								 : node->traits.is_emulated;
-
-		if (!is_kept)
-			return (struct outcome){UNKNOWN};
-	}
-	for (unsigned i = node->effects.count; i-- > 0;)
-		after = before_effect(&node->effects.list[i], after);
-	return after;
-}
-
-static struct node_outcomes outcomes_at(const struct result_search *search, uint32_t position)
-{
-	return position == NO_NODE ? (struct node_outcomes){0} : search->nodes[position];
-}
-
-static struct node_outcomes compute(const struct result_search *search,
-				    const struct flow_node *node)
-{
-	const struct outcome own_frame = {KNOWN, {ARCH_SP}}, unknown = {UNKNOWN};
-	enum control_flow flow = node->effects.flow;
-
-	if (flow == FLOW_RETURN)
-		return (struct node_outcomes){own_frame, {KNOWN, {ARCH_RESULT}}};
-	if (flow == FLOW_TAIL_CALL && search->kind == RESULT_CLEARED)
-		return (struct node_outcomes){own_frame, {KNOWN, {ARCH_ARG0}}};
-	if (flow > FLOW_RETURN && flow != FLOW_TRAP)
-		return (struct node_outcomes){unknown, unknown};
-
-	struct node_outcomes next = outcomes_at(search, node->next);
-	struct node_outcomes target = outcomes_at(search, node->target);
-
-	return (struct node_outcomes){
-		before_node(node, either(next.frame, target.frame)),
-		search->kind == RESULT_IN_MEMORY
-			? unknown
-			: before_node(node, either(next.result, target.result))};
-}
-
-/* Each outcome only moves towards UNKNOWN, so this ends. */
-static void compute_all(struct result_search *search)
-{
-	for (bool changed = true; changed;) {
-		changed = false;
-		for (size_t i = search->graph->count; i-- > 0;) {
-			struct node_outcomes *old = &search->nodes[i];
-			struct node_outcomes new = compute(search, &search->graph->items[i]);
-
-			new.frame = either(old->frame, new.frame);
-			new.result = either(old->result, new.result);
-			changed |= !same_outcome(old->frame, new.frame) ||
-				   !same_outcome(old->result, new.result);
-			*old = new;
-		}
-	}
-}
-
-static bool is_known(const struct result_search *search, uint32_t position)
-{
-	const struct node_outcomes *node = &search->nodes[position];
+	const struct node_outcomes *node = &search->outcomes[position];
 
 	return node->frame.state == KNOWN && node->result.state == KNOWN;
+}
+
+/* A constant result is a failure, which is rare. */
+static bool is_failure(const struct point_search *search, uint32_t position)
+{
+	return is_known(search, position) &&
+	       search->outcomes[position].result.sum.reg == NO_REGISTER;
 }
 
 /* The first emulated instruction from here on that every path runs, or NO_NODE. */
@@ -185,70 +87,161 @@ static uint32_t next_emulated(const flow_graph *graph, uint32_t position)
 	return position;
 }
 
-/* The probe is on `at`, and tells the outcomes of `of`. */
-static void add_point(struct result_search *search, uint32_t at, uint32_t of, uint32_t condition)
+static void visit_later(struct point_search *search, uint32_t position, bool needs_size)
 {
-	const struct flow_node *node = &search->graph->items[at];
+	uint64_t key = (uint64_t)position * 2 + needs_size;
 
-	if (at == of && search->nodes[at].has_point)
-		return;
-	search->nodes[at].has_point |= at == of;
-	vec_push(search->points,
-		 (struct probe_point){node->address, !node->traits.is_emulated, condition,
-				      search->nodes[of].frame.sum, search->nodes[of].result.sum});
+	if (position != NO_NODE && !map_get(&search->visited, key)) {
+		map_put(&search->visited, key, true);
+		vec_push(&search->pending, key);
+	}
 }
 
-/* With nothing emulated to come, the earliest instruction is shared with the fewest paths. */
-static void cover(struct result_search *search, uint32_t position)
+static struct probe_point point_at(struct point_search *search, uint32_t at, uint32_t of,
+				   bool needs_size)
+{
+	const struct flow_node *node = &search->graph->items[at];
+	uint64_t holders = needs_size ? search->holders[at] : 0;
+
+	search->has_failed |= (needs_size && !holders) || search->outcomes[of].frame.state != KNOWN;
+	return (struct probe_point){node->address,
+				    !node->traits.is_emulated,
+				    CONDITION_ALWAYS,
+				    search->outcomes[of].frame.sum,
+				    search->outcomes[of].result.sum,
+				    .size = holders ? (unsigned)__builtin_ctzll(holders)
+						    : NO_REGISTER};
+}
+
+/* The probe is on `at`, and tells the outcomes of `of`. */
+static void add_result(struct point_search *search, uint32_t at, uint32_t of, uint32_t condition,
+		       bool needs_size)
+{
+	struct probe_point point = point_at(search, at, of, needs_size);
+
+	point.condition = condition;
+	point.has_result = true;
+	vec_push(search->points, point);
+	vec_push(&search->ends, at == of ? search->graph->items[at].next : of);
+	vec_push(&search->ends, at == of ? search->graph->items[at].target : of);
+}
+
+static void cover(struct point_search *search, uint32_t position, bool needs_size)
 {
 	const struct flow_node *nodes = search->graph->items;
 	uint32_t emulated = next_emulated(search->graph, position);
 
+	/* Paths join after a jump, and should share one probe if there is a cheap place for it. */
+	if (emulated != NO_NODE && nodes[emulated].effects.flow == FLOW_JUMP &&
+	    next_emulated(search->graph, nodes[emulated].target) != NO_NODE) {
+		visit_later(search, nodes[emulated].target, needs_size);
+		return;
+	}
 	if (emulated != NO_NODE)
 		position = emulated;
+
+	/* With nothing emulated to come, the earliest instruction is shared with the fewest paths.
+	 */
 	while (nodes[position].effects.flow == FLOW_NEXT && !nodes[position].traits.is_exact)
 		position = nodes[position].next;
-	add_point(search, position, position, CONDITION_ALWAYS);
+	add_result(search, position, position, CONDITION_ALWAYS, needs_size);
 }
 
-/*
- * A probe on a branch costs the calls that go the other way too. It is not worth that for a
- * constant result, which is a failure.
- */
-static void follow_edge(struct result_search *search, uint32_t from, uint32_t to, bool is_taken)
+/* Whether a probe at the next emulated instruction could still read all that is needed. */
+static bool can_wait(const struct point_search *search, uint32_t position, bool needs_size)
+{
+	uint32_t emulated = next_emulated(search->graph, position);
+
+	return emulated != NO_NODE && (!needs_size || search->holders[emulated]);
+}
+
+/* A probe on a branch costs the calls that go the other way too, so it is the last choice. */
+static void follow_edge(struct point_search *search, uint32_t from, uint32_t to, bool is_taken,
+			bool needs_size)
 {
 	const struct flow_node *node = &search->graph->items[from];
+	bool is_branch = node->effects.flow == FLOW_BRANCH;
 
 	if (to == NO_NODE)
 		return;
-	if (node->effects.flow == FLOW_BRANCH && node->traits.is_emulated && is_known(search, to) &&
-	    search->nodes[to].result.sum.reg != NO_REGISTER &&
-	    next_emulated(search->graph, to) == NO_NODE)
-		add_point(search, from, to, is_taken ? node->traits.taken : ~node->traits.taken);
-	else
-		vec_push(&search->pending, to);
+	if (!node->traits.is_emulated || is_failure(search, to) ||
+	    can_wait(search, to, needs_size)) {
+		visit_later(search, to, needs_size);
+	} else if (is_branch && is_known(search, to)) {
+		add_result(search, from, to, is_taken ? node->traits.taken : ~node->traits.taken,
+			   needs_size);
+	} else {
+		if (needs_size)
+			vec_push(search->points, point_at(search, from, from, true));
+		search->has_failed |= needs_size && is_branch;
+		visit_later(search, to, false);
+	}
+}
+
+static void visit(struct point_search *search, uint32_t position, bool needs_size)
+{
+	const struct flow_node *node = &search->graph->items[position];
+
+	if (needs_size && is_failure(search, position))
+		return;
+	if (is_known(search, position)) {
+		cover(search, position, needs_size);
+		return;
+	}
+	search->has_failed |=
+		needs_size && node->effects.flow > FLOW_RETURN && node->effects.flow != FLOW_TRAP;
+	follow_edge(search, position, node->next, false, needs_size);
+	follow_edge(search, position, node->target, true, needs_size);
+}
+
+/* A second probe that reads the size would count the call again. */
+static bool may_count_twice(struct point_search *search)
+{
+	cleanup(map_free) struct map later = {0};
+
+	while (search->ends.count) {
+		uint32_t position = search->ends.items[--search->ends.count];
+
+		if (position == NO_NODE || map_get(&later, search->graph->items[position].address))
+			continue;
+		map_put(&later, search->graph->items[position].address, true);
+		vec_push(&search->ends, search->graph->items[position].next);
+		vec_push(&search->ends, search->graph->items[position].target);
+	}
+	vec_each(point, search->points)
+		if (point->size != NO_REGISTER && map_get(&later, point->address))
+			return true;
+	return false;
+}
+
+/* Frees the search. */
+static bool run_search(struct point_search *search)
+{
+	visit_later(search, 0, search->holders);
+	while (search->pending.count) {
+		uint64_t key = search->pending.items[--search->pending.count];
+
+		visit(search, (uint32_t)(key / 2), key % 2);
+	}
+
+	bool succeeded = !search->has_failed && !may_count_twice(search);
+
+	free(search->outcomes);
+	free(search->holders);
+	map_free(&search->visited);
+	vec_free(&search->pending);
+	vec_free(&search->ends);
+	return succeeded;
 }
 
 void probe_points_of_result(const flow_graph *graph, enum result_kind kind,
 			    probe_point_list *points)
 {
-	autofree struct node_outcomes *nodes = xcalloc(graph->count, sizeof(*nodes));
-	struct result_search search = {graph, kind, nodes, points};
+	run_search(&(struct point_search){graph, flow_outcomes(graph, kind), NULL, points});
+}
 
-	compute_all(&search);
-	vec_push(&search.pending, 0);
-	while (search.pending.count) {
-		uint32_t position = search.pending.items[--search.pending.count];
-
-		if (nodes[position].is_visited)
-			continue;
-		nodes[position].is_visited = true;
-		if (is_known(&search, position)) {
-			cover(&search, position);
-		} else {
-			follow_edge(&search, position, graph->items[position].next, false);
-			follow_edge(&search, position, graph->items[position].target, true);
-		}
-	}
-	vec_free(&search.pending);
+bool probe_points_with_size(const flow_graph *graph, uint64_t end, probe_point_list *points)
+{
+	return run_search(&(struct point_search){graph, flow_outcomes(graph, RESULT_IN_REGISTER),
+						 flow_argument_holders(graph, end), points});
 }

@@ -5,13 +5,7 @@
  */
 #pragma once
 
-#include "core/source/probe/flow_graph.h"
-
-/* A register plus a constant. With NO_REGISTER, the constant alone. */
-struct register_sum {
-	unsigned reg;
-	int64_t offset;
-};
+#include "core/source/probe/flow_values.h"
 
 struct probe_point {
 	uint64_t address;
@@ -19,6 +13,8 @@ struct probe_point {
 	uint32_t condition;	    /* as in struct heap_site */
 	struct register_sum frame;  /* the stack pointer as it was at the function's entry */
 	struct register_sum result; /* what it will return */
+	bool has_result;
+	unsigned size; /* see probe_points_with_size; or NO_REGISTER */
 };
 
 typedef VEC(struct probe_point) probe_point_list;
@@ -29,12 +25,14 @@ typedef VEC(struct probe_point) probe_point_list;
 struct probe_point probe_point_of_entry(const flow_graph *graph, unsigned wanted,
 					unsigned registers[PROBED_ARGUMENTS]);
 
-enum result_kind {
-	RESULT_IN_REGISTER,
-	RESULT_CLEARED,	  /* likewise, but a tail call is to memset, which returns its argument */
-	RESULT_IN_MEMORY, /* so no probe may come before a store */
-};
-
 /* A call meets at least one of the points, unless it leaves by a jump that cannot be followed. */
 void probe_points_of_result(const flow_graph *graph, enum result_kind kind,
 			    probe_point_list *points);
+
+/*
+ * For malloc, which ends at `end`: points that need no probe at the entry, and so save a trap. Each
+ * call meets one that has the register with its size; on most paths that one has the result too.
+ * Code beyond the function's own may have other callers, so it gets no such point. False, with
+ * useless points, if there is no cheap place for one on some path.
+ */
+bool probe_points_with_size(const flow_graph *graph, uint64_t end, probe_point_list *points);

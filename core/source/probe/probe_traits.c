@@ -39,6 +39,8 @@ static bool is_exact(const struct x86_instruction *found, unsigned modrm)
 		return is_on_memory;
 	case 0xf6:
 		return extension == 0;
+	case 0x1b1: /* cmpxchg */
+		return true;
 	case 0x11e: /* endbr64 */
 		return modrm == 0xfa;
 	default:
@@ -91,6 +93,9 @@ struct probe_traits probe_traits_of(const struct code *code, struct effects *eff
 		traits.taken |= (uint32_t)condition_holds(found.opcode & 15, flags) << flags;
 	if (zeroes_register(&found, modrm))
 		effects->list[0].kind = EFFECT_CONSTANT;
+
+	if (found.opcode == 0x1b1)
+		effects_clobber(effects, ARCH_RESULT);
 
 	/* A multiplication or a division. */
 	if (found.opcode == 0xf7 && (modrm >> 3 & 7) >= 4) {
