@@ -6,6 +6,9 @@
 
 #define ROUND (200 * MILLISECOND)
 
+/* While every file is in use. Each wake-up is a large part of what an idle target costs us. */
+#define QUIET_ROUND (600 * MILLISECOND)
+
 /* With more files than this, those in use are checked for deletion in turns. */
 #define CHECKS_PER_ROUND 128
 
@@ -29,6 +32,7 @@ struct releaser {
 	/* These belong to the thread, and describe the current round. */
 	uint64_t now, check_interval;
 	size_t copied, mapped_count, overdue_count;
+	bool is_quiet;
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t wake;
@@ -77,6 +81,7 @@ static void examine(void *context, struct watched_image *image)
 		image->deleted_since = is_deleted(image) ? now : 0;
 		image->next_check = now + releaser->check_interval;
 	}
+	releaser->is_quiet &= !image->deleted_since && !image->use->unused_since;
 	releaser->mapped_count++;
 	releaser->overdue_count += is_overdue(image, now);
 }
@@ -99,6 +104,7 @@ static void check_images(struct releaser *releaser)
 {
 	releaser->now = clock_now();
 	releaser->check_interval = releaser->mapped_count / CHECKS_PER_ROUND * ROUND;
+	releaser->is_quiet = !releaser->check_interval;
 	releaser->copied = releaser->mapped_count = releaser->overdue_count = 0;
 	image_each_watched(examine, releaser);
 	if (releaser->overdue_count)
@@ -123,10 +129,12 @@ static void unpin_roots(struct releaser *releaser, uint64_t now)
 /* False when the thread should end. */
 static bool wait_for_round(struct releaser *releaser)
 {
-	uint64_t next = releaser->now + ROUND;
-
 	HOLD(&releaser->lock);
 	unpin_roots(releaser, releaser->now);
+
+	uint64_t next = releaser->now +
+			(releaser->is_quiet && !releaser->roots.count ? QUIET_ROUND : ROUND);
+
 	while (!releaser->quit && clock_now() < next)
 		condition_wait_until(&releaser->wake, &releaser->lock, next);
 	return !releaser->quit;

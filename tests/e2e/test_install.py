@@ -96,8 +96,8 @@ def test_completions_keep_in_step_with_the_help(offered, tmp_path):
     assert offered("") == set(re.findall(r"^  stacktop ([a-z]+)", text, re.M))
     assert offered("report --") == set(re.findall(r"^ {2,6}(?:-\w, )?(--[\w-]+)", options, re.M))
     for flag in ["--format", "--call-graph", "--by", "--weight"]:
-        meaning = re.search(rf"{flag} \S+ +(.*)", options)[1].replace("(default)", "")
-        choices = set(re.findall(r"[a-z]+:?", meaning)) - {"or"}
+        meaning = re.search(rf"{flag} \S+ +(.*(\n {{20}}.*)*)", options)[1]
+        choices = set(re.findall(r"[a-z]+:?", meaning.replace("(default)", ""))) - {"or"}
         assert offered(f"report {flag} ") == choices
     (tmp_path / "saved.pb.gz").touch()
     assert offered("view sav") == offered("sav") == {"saved.pb.gz"}

@@ -121,7 +121,7 @@ def test_after_its_exit_a_process_is_not_shown_another_containers_source():
     with started(["unshare", "--mount", *line], Caller) as other, started(line, Caller) as target:
         release(target)
         with terminal("-p", f"{other.pid},{target.pid}", size=(200, 24)) as screen:
-            screen.expect(r"FUNCTION.*\n.* compute +scenes\.py")
+            screen.expect(r"FUNCTION.*\n.* compute +python\S+( \d+%)? +scenes\.py")
             target.kill()
             target.wait()
             screen.press("a")

@@ -59,9 +59,9 @@ static void print_row(struct event_listing *listing, const char *name, const cha
 		printf("  %-32s %s\n", name, who);
 }
 
-static const char *allowed_users(const struct event_listing *listing, const struct event *event)
+static const char *allowed_users(const struct event_listing *listing, bool kernel_only)
 {
-	if (event->allocations.is_set || listing->paranoid > (event->kernel_only ? 1 : 2))
+	if (listing->paranoid > (kernel_only ? 1 : 2))
 		return "root";
 	return listing->paranoid > 1 ? "anyone (no kernel)" : "anyone";
 }
@@ -73,7 +73,9 @@ static struct error *try_event(struct event_listing *listing, const char *name, 
 
 	TRY(event_specs_parse(name, &specs));
 	TRY(event_resolve(listing->resolver, &specs.items[0], &events));
-	*users = allowed_users(listing, events.items[0]);
+	*users = events.items[0]->allocations.is_set
+			 ? "root"
+			 : allowed_users(listing, events.items[0]->kernel_only);
 	return event_try(listing->resolver, &specs.items[0], events.items[0]);
 }
 

@@ -60,6 +60,8 @@ static void offer_sudo(char **argv, const struct target *target)
 
 static struct error *dispatch(int argc, char **argv, struct options *options, int *status)
 {
+	bool was_terminal = isatty(STDOUT_FILENO);
+
 	TRY(options_parse(argc, argv, options));
 	if (options->help)
 		print_help(stdout);
@@ -67,7 +69,9 @@ static struct error *dispatch(int argc, char **argv, struct options *options, in
 		puts("stacktop " STACKTOP_VERSION);
 	else
 		TRY(commands[options->command](options, status));
-	return fflush(stdout) != 0 || ferror(stdout)
+
+	/* A stalled terminal's output is dropped on purpose. */
+	return fflush(stdout) != 0 || (ferror(stdout) && !was_terminal)
 		       ? error_errno(errno ?: EIO, "cannot write to standard output")
 		       : NULL;
 }

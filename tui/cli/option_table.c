@@ -292,7 +292,8 @@ const struct option_info option_table[] = {
 	{"to", 0, "SECONDS", VIEWERS, ANY, SECONDS(query.window.to),
 	 "until this long after the start"},
 	{"by", 0, "WHAT", VIEWERS, ANY, CUSTOM(by),
-	 "comm, pid, tid, cmdline, user, cgroup and more"},
+	 "comm, pid, tid, cpu, cmdline, user, cgroup,\n"
+	 "container, unit, capture, field:NAME or none"},
 	{"weight", 0, "WHAT", VIEWERS, ANY, CUSTOM(weight), "samples, period or field:NAME"},
 	{"base", 0, "FILE", VIEWERS, ANY, TEXT(session.base), "compare with this profile"},
 
@@ -350,7 +351,12 @@ static void print_option(FILE *out, const struct option_info *option)
 	width += fprintf(out, "--%s", option->name);
 	if (option->argument)
 		width += fprintf(out, " %s", option->argument);
-	fprintf(out, "%*s%s\n", MAX(HELP_COLUMN - width, 1), "", option->help);
+	for (const char *line = option->help; *line; width = 0) {
+		int length = (int)strcspn(line, "\n");
+
+		fprintf(out, "%*s%.*s\n", MAX(HELP_COLUMN - width, 1), "", length, line);
+		line += length + (line[length] != '\0');
+	}
 }
 
 void print_help(FILE *out)

@@ -14,6 +14,7 @@
 #include "core/base/clock.h"
 #include "core/base/privilege.h"
 #include "core/base/user.h"
+#include "core/source/system/proc_usage.h"
 #include "core/source/system/process_tree.h"
 
 #define CTRL_C_TIMEOUT (500 * MILLISECOND)
@@ -203,10 +204,11 @@ static bool adopt_orphans(void)
 
 static uint64_t own_peak(void)
 {
-	struct rusage usage = {0};
+	struct proc_size size = {0};
 
-	getrusage(RUSAGE_SELF, &usage);
-	return (uint64_t)usage.ru_maxrss * KIB;
+	/* Not getrusage, which also has the peak of what our own parent forked. */
+	proc_read_size((uint32_t)getpid(), &size);
+	return size.peak;
 }
 
 struct error *command_fork(const struct target *target, bool fixed_addresses,
