@@ -27,6 +27,7 @@ def threads_waiting(text):
     return float(re.search(r"([\d.]+) threads", text.splitlines()[1])[1])
 
 
+@pytest.mark.slow
 def test_an_event_added_on_the_screen_counts_from_then(tmp_path):
     saved = tmp_path / "saved.pb.gz"
     with running(workload("idle_threads.c")) as target, terminal(

@@ -203,6 +203,7 @@ def test_around_gives_calls_and_time(timing, function, tmp_path):
     assert spent.weight() < elapsed and "not timed" not in run.err
 
 
+@pytest.mark.slow
 def test_a_long_call_keeps_its_stack_when_the_tables_are_renewed(timing, tmp_path):
     saved = tmp_path / "around"
     stacktop("record", "-o", saved, "--around", "probed", "--max-memory", "16M", "--",

@@ -238,7 +238,8 @@ def test_a_real_time_policy_is_kept():
     if subprocess.run(["chrt", "-f", "10", "true"]).returncode:
         pytest.skip("real-time policies are not allowed here")
     report = stacktop("-f", 10, STACKTOP, "report", "-e", "page-faults", "--", "sh", "-c",
-                      "cut -d ' ' -f 40,41 /proc/$PPID/task/*/stat", program="chrt")
+                      "cat /proc/$PPID/task/*/stat 2>/dev/null | cut -d ' ' -f 40,41",
+                      program="chrt")
     assert set(re.findall(r"^\d+ \d$", report.err, re.M)) == {"10 1"}, report
 
 

@@ -76,6 +76,7 @@ def test_with_no_frame_pointer_guesses(tmp_path):
 @x86_only
 @sources
 @forms
+@pytest.mark.slow
 def test_a_stop_at_each_instruction(source, form, tmp_path):
     report = source(tmp_path, program(form), "step")
     assert_chain(report, rf"{MAIN};run;{FIRST};evaluate;{SECOND};[^;]+;on_step;stop_\d",

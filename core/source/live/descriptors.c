@@ -121,7 +121,7 @@ static int open_descriptor(struct open_events *events, struct open_event *opened
 
 	if (sees_outsiders && !opened->part->no_user_stack)
 		code = waking_filter_set(events->tasks, events->task_set->cgroup, fd);
-	if (opened->event && opened->event->allocations.is_set)
+	if (opened->part && opened->event->allocations.is_set)
 		code = heap_source_set_output(&events->heap, opened->event, cpu->cpu, fd);
 	if (code)
 		return code;
