@@ -7,6 +7,7 @@ import shutil
 import statistics
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, Iterator
 
@@ -332,30 +333,23 @@ def idle() -> Figures:
     return {"% of a core": cost}
 
 
-def threads_cpu(pid: int, name: str) -> float:
-    return sum(int((task / "schedstat").read_text().split()[0]) / 1e9
-               for task in Path(f"/proc/{pid}/task").iterdir()
-               if (task / "comm").read_text().strip() == name)
-
-
-def tasks_started() -> int:
-    return int(Path("/proc/stat").read_text().split("processes ")[1].split()[0])
-
-
 @row
 def identities() -> Figures:
-    """Reading command lines on the whole machine, with 2,000 processes that all run every 5 s."""
+    """Reading /proc on the whole machine, with 2,000 processes that all run every 5 s."""
     with target([compiled("titles"), "crowd", 2000]):
         time.sleep(3)
         ours = Terminal([STACKTOP, "-a"])
-        ours.read(5)
-        before, tasks = threads_cpu(ours.pid, "identity"), tasks_started()
-        whole = ours.percent_of_a_core(0, 20)
-        reading = threads_cpu(ours.pid, "identity") - before
-        tasks = tasks_started() - tasks
+        ours.read(7)
+        with ThreadPoolExecutor() as pool:
+            profile = pool.submit(run, [STACKTOP, "report", "-p", ours.pid, "--duration", 20,
+                                        "--format", "folded"])
+            ours.read(21)
         ours.quit()
-    return {"first 5 s: reader ms": 1000 * before, "reader % of a core": 100 * reading / 20,
-            "stacktop % of a core": whole, "other tasks started a second": tasks / 20}
+    stacks = [line.rpartition(" ") for line in profile.result().out.splitlines()]
+    parts = {"identities": "^identity;|;identity_watch", "sizes": "read_processes|machine_meter"}
+    return {f"{name}, % of a core":
+            sum(int(count) for stack, _, count in stacks if re.search(pattern, stack)) / 200
+            for name, pattern in {**parts, "both": "|".join(parts.values())}.items()}
 
 
 @row

@@ -39,6 +39,7 @@ struct identity_entry {
 
 	bool is_wanted, is_requested;
 	bool is_polled;	  /* it is wanted though it has no new sample */
+	bool is_deferred; /* it is to be wanted again in the next period */
 	uint64_t changed; /* the first fork, exec or exit that was seen after the request; or 0 */
 	uint64_t requested_born; /* `born` at the request */
 
@@ -196,10 +197,15 @@ static void report_stale_cmdlines(struct identity_watch *watch, uint64_t interva
 }
 
 /* Also counts the process as active. */
+static bool may_have_title(const struct identity_entry *process)
+{
+	return process->rewrites_title ||
+	       (process->is_forked && process->read < process->born + YOUNG_CHILD);
+}
+
 static bool is_due(struct identity_watch *watch, struct identity_entry *process, uint64_t now)
 {
-	bool has_title = process->rewrites_title ||
-			 (process->is_forked && process->read < process->born + YOUNG_CHILD);
+	bool has_title = may_have_title(process);
 
 	if (!process->read || process->is_polled)
 		return true;
@@ -288,12 +294,29 @@ void identity_watch_begin_drain(struct identity_watch *watch)
 	}
 }
 
+static bool is_urgent(const struct identity_entry *process)
+{
+	return !process->read || process->is_requested || process->is_polled ||
+	       may_have_title(process);
+}
+
+/*
+ * Among many active processes, those that are not urgent are looked at once a period, together:
+ * a long list and a wake-up for each read would cost more than the reads.
+ */
 static void request_wanted(struct identity_watch *watch, uint64_t now)
 {
+	bool is_crowded = steady_interval(watch) > STALE_CMDLINE;
+	bool is_new_period = watch->requested_period != watch->period;
 	size_t kept = 0;
 
+	watch->requested_period = watch->period;
 	vec_each(process, &watch->wanted) {
-		(*process)->is_wanted = !request(watch, *process, now);
+		bool can_wait = is_crowded && !is_urgent(*process);
+		bool is_left = (can_wait && !is_new_period) || !request(watch, *process, now);
+
+		(*process)->is_deferred = is_left && can_wait;
+		(*process)->is_wanted = is_left && !can_wait;
 		if ((*process)->is_wanted)
 			watch->wanted.items[kept++] = *process;
 	}
@@ -440,6 +463,9 @@ void identity_watch_next_period(struct identity_watch *watch, uint64_t length)
 	watch->rewriting = (struct refresh_class){0, watch->rewriting.active};
 	if (watch->has_ended_processes)
 		forget_ended(watch);
+	map_each(slot, &watch->processes)
+		if (((struct identity_entry *)slot->pointer)->is_deferred)
+			want(watch, slot->pointer);
 	poll_idle(watch, length);
 }
 

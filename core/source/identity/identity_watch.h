@@ -32,7 +32,8 @@ struct identity_watch {
 	VEC(uint32_t) holding;		     /* the pids with a record to send */
 	identity_requests requests;	     /* scratch space */
 	struct refresh_class steady, rewriting;
-	uint64_t period; /* its number */
+	uint64_t period;	   /* its number */
+	uint64_t requested_period; /* that of the last requests */
 	bool has_ended_processes;
 	bool has_failed, reported_titles, reported_cmdlines;
 };
