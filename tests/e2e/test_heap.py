@@ -156,7 +156,7 @@ def test_a_small_leak_shows_beside_much_that_is_freed(piece, rounds, tmp_path):
 @pytest.mark.threads
 @pytest.mark.parametrize("allocator", ["glibc", "musl", "jemalloc"])
 def test_a_block_that_another_thread_frees_or_resizes_is_no_leak(allocator, tmp_path):
-    heap, alloc, report = record(tmp_path, "--call-graph", "dwarf,2048", "--",
+    heap, alloc, report = record(tmp_path, "--call-graph", "auto,2048", "--",
                                  linked_to(allocator), "threads", 20_000)
     mean = sum(8 << shift for shift in range(16)) / 16 / 2
     assert heap["pass_blocks"] == 0, report

@@ -1,29 +1,30 @@
 #include "core/source/probe/flow_values.h"
 
-static bool same_outcome(struct outcome a, struct outcome b)
+static bool same_outcome(struct flow_outcome a, struct flow_outcome b)
 {
 	return a.state == b.state && a.sum.reg == b.sum.reg && a.sum.offset == b.sum.offset;
 }
 
-static struct outcome either(struct outcome a, struct outcome b)
+static struct flow_outcome either(struct flow_outcome a, struct flow_outcome b)
 {
 	if (a.state == NO_RETURN || same_outcome(a, b))
 		return b;
-	return b.state == NO_RETURN ? a : (struct outcome){UNKNOWN};
+	return b.state == NO_RETURN ? a : (struct flow_outcome){UNKNOWN};
 }
 
-static struct outcome before_effect(const struct effect *effect, struct outcome after)
+static struct flow_outcome before_effect(const struct effect *effect, struct flow_outcome after)
 {
 	if (after.state != KNOWN || after.sum.reg == NO_REGISTER || effect->kind == EFFECT_STORE ||
 	    effect->reg != after.sum.reg)
 		return after;
 	if (effect->kind == EFFECT_CONSTANT ||
 	    (effect->kind == EFFECT_ADD && effect->base != NO_REGISTER))
-		return (struct outcome){KNOWN, {effect->base, after.sum.offset + effect->offset}};
-	return (struct outcome){UNKNOWN};
+		return (struct flow_outcome){KNOWN,
+					     {effect->base, after.sum.offset + effect->offset}};
+	return (struct flow_outcome){UNKNOWN};
 }
 
-static struct outcome before_node(const struct flow_node *node, struct outcome after)
+static struct flow_outcome before_node(const struct flow_node *node, struct flow_outcome after)
 {
 	unsigned reg = after.sum.reg;
 
@@ -33,7 +34,7 @@ static struct outcome before_node(const struct flow_node *node, struct outcome a
 								 : node->traits.is_emulated;
 
 		if (!is_kept)
-			return (struct outcome){UNKNOWN};
+			return (struct flow_outcome){UNKNOWN};
 	}
 	for (unsigned i = node->effects.count; i-- > 0;)
 		after = before_effect(&node->effects.list[i], after);
@@ -48,7 +49,7 @@ static struct node_outcomes outcomes_at(const struct node_outcomes *nodes, uint3
 static struct node_outcomes compute(const struct node_outcomes *nodes, enum result_kind kind,
 				    const struct flow_node *node)
 {
-	const struct outcome own_frame = {KNOWN, {ARCH_SP}}, unknown = {UNKNOWN};
+	const struct flow_outcome own_frame = {KNOWN, {ARCH_SP}}, unknown = {UNKNOWN};
 	enum control_flow flow = node->effects.flow;
 
 	if (flow == FLOW_RETURN)

@@ -10,7 +10,7 @@ struct register_sum {
 };
 
 /* A value at the function's return. */
-struct outcome {
+struct flow_outcome {
 	enum {
 		NO_RETURN, /* no path from here is known to return */
 		KNOWN,
@@ -20,8 +20,8 @@ struct outcome {
 };
 
 struct node_outcomes {
-	struct outcome frame; /* the stack pointer, which is then as it was at the entry */
-	struct outcome result;
+	struct flow_outcome frame; /* the stack pointer, which is then as it was at the entry */
+	struct flow_outcome result;
 };
 
 enum result_kind {
