@@ -5,7 +5,7 @@ REQUIRED_PACKAGES := libncurses-dev libunwind-dev libelf-dev libdw-dev zlib1g-de
 
 # Without one, its feature says which package is missing.
 OPTIONAL_PACKAGES := libtraceevent-dev libpfm4-dev libcapstone-dev libbpf-dev clang \
-	libdebuginfod-dev
+	libdebuginfod-dev libjansson-dev libcurl4-openssl-dev
 
 HASH := \#
 BUILD_PACKAGES := gcc libc6-dev pkg-config $(REQUIRED_PACKAGES) $(OPTIONAL_PACKAGES)

@@ -34,7 +34,7 @@ ARM64_ROOT := $(abspath $(VM))/arm64/root
 ARM64_PKG_CONFIG := env PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
 	PKG_CONFIG_LIBDIR=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_ROOT)/usr/share/pkgconfig \
 	pkg-config
-ARM64_WITHOUT := libtraceevent libpfm capstone libdebuginfod
+ARM64_WITHOUT := libtraceevent libpfm capstone libdebuginfod jansson libcurl
 ARM64_CPPFLAGS := --sysroot=$(ARM64_ROOT) -idirafter $(ARM64_ROOT)/usr/include/aarch64-linux-gnu
 ARM64_PROGRAMS := stacktop bench/walk bench/hidden_tables unit/walker_test \
 	unit/address_map_test unit/caller_cache_test

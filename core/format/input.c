@@ -2,6 +2,7 @@
 
 #include "core/format/folded/folded_read.h"
 #include "core/format/io/text_lines.h"
+#include "core/format/json/json_read.h"
 #include "core/format/pprof/pprof_read.h"
 #include "core/source/perf_data/perf_data.h"
 #include "core/source/perf_data/perf_file.h"
@@ -97,10 +98,13 @@ struct error *input_read_stacks(struct input *input, struct profile_builder *bui
 	/* In UTF-16, a word such as "php" also parses as three fields of pprof. */
 	bool is_pprof = pprof_recognise(head) && encoding_detect(head).width == 1;
 
+	bool is_json = json_recognise(input->stream);
+
 	byte_stream_on_idle(input->stream, flush, builder);
 
-	struct error *error =
-		(is_pprof ? pprof_read : folded_read)(input->stream, builder, input->notices);
+	struct error *error = (is_json	  ? json_read
+			       : is_pprof ? pprof_read
+					  : folded_read)(input->stream, builder, input->notices);
 
 	byte_stream_on_idle(input->stream, NULL, NULL);
 	builder_flush(builder);

@@ -23,6 +23,7 @@ struct event_info {
 	uint32_t exponent;  /* its weights were divided by ten to this power, to fit a file */
 	bool marks_untimed; /* a "calls:" event of a run that uses UNTIMED_MARK */
 	bool is_gauge;	    /* its weights are what is still held: see builder_release */
+	bool is_uncounted;  /* its file has only weights, so its counts of samples mean nothing */
 };
 
 /* Before the outermost frame of a stack that is cut, with a stack_status_name. */

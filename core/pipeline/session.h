@@ -25,7 +25,9 @@ struct profile_job {
 };
 
 struct session_config {
-	const char *input; /* a file, "-" for standard input, or NULL to sample `target` */
+	VEC(const char *)
+	files;		   /* to add up; "-" is standard input. With none it samples `target` */
+	const char *input; /* the first of them, or NULL */
 	const char *base;  /* a file to compare with, or NULL */
 	struct target target;
 	struct sampling sampling;

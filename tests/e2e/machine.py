@@ -14,7 +14,7 @@ KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 # Each optional library by its name in `stacktop doctor`, and the macro that the build defines.
 LIBRARIES = {"libtraceevent": "HAVE_LIBTRACEEVENT", "libpfm4": "HAVE_LIBPFM",
-             "capstone": "HAVE_CAPSTONE", "libbpf": "HAVE_LIBBPF",
+             "capstone": "HAVE_CAPSTONE", "libbpf": "HAVE_LIBBPF", "libjansson": "HAVE_JANSSON",
              "libdebuginfod": "HAVE_LIBDEBUGINFOD"}
 
 

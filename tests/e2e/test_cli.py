@@ -92,7 +92,7 @@ def test_a_signal_ends_the_run_with_its_results(stop):
     ("/", "there is no file '/'"),
     ("/bin/sh -c true", "stacktop -- /bin/sh"),
     ("-F 99 /dev/null", "is for sampling"),
-    ("/dev/null /dev/null", "only one"),
+    ("- -", "only one"),
     ("--symfs /", "needs a file"),
 ])
 def test_wrong_usage_names_the_cause(arguments, message):

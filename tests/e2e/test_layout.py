@@ -19,11 +19,12 @@ core/source/perf_data
 core/profile/store core/profile/query core/profile/query/waits
 core/profile/query/processes core/profile/snapshot
 core/profile/annotate
-core/format/io core/format/report core/format/folded core/format/pprof core/format
+core/format/io core/format/report core/format/folded core/format/pprof
+core/format/text core/format/json core/format/share core/format
 core/pipeline/sample core/pipeline/waits core/pipeline/memory core/pipeline/stages
-core/pipeline/sinks core/pipeline
+core/pipeline/sinks core/pipeline/sinks/push core/pipeline
 tui/notices tui/term tui/widgets tui/state tui/rows tui/commands tui/views/timeline
-tui/views/processes tui/views tui tui/cli
+tui/views/processes tui/views tui tui/options tui/cli
 """.split()
 SOURCES = {path.relative_to(ROOT): path.read_text() for top in ("core", "symbols", "unwind", "tui")
            for path in (ROOT / top).rglob("*.[ch]")}

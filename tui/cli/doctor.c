@@ -59,6 +59,8 @@ static void check_libraries(void)
 		 "disassembly and, on x86, --around"},
 		{IS_BUILT(HAVE_LIBBPF), "libbpf", "libbpf-dev clang",
 		 "script frames and --capture at every sample"},
+		{IS_BUILT(HAVE_JANSSON), "libjansson", "libjansson-dev",
+		 "opening speedscope's JSON and .cpuprofile"},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/text.h"
-#include "tui/cli/options.h"
+#include "tui/options/options.h"
 
 /* The first name given to -e, which the caller frees; NULL if there is none. */
 char *first_event_name(const struct sampling *sampling);

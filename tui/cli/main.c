@@ -5,18 +5,19 @@
 #include "core/base/file.h"
 #include "core/base/user.h"
 #include "tui/cli/commands.h"
-#include "tui/cli/option_table.h"
 #include "tui/cli/run.h"
 #include "tui/cli/sudo_line.h"
+#include "tui/options/option_table.h"
 #include "tui/screen.h"
 
 #define EXIT_USAGE 2
 
 static command_function *const commands[COMMAND_COUNT] = {
-	[COMMAND_TOP] = command_top,	   [COMMAND_VIEW] = command_top,
-	[COMMAND_REPORT] = command_report, [COMMAND_RECORD] = command_record,
-	[COMMAND_EVENTS] = command_events, [COMMAND_DOCTOR] = command_doctor,
-	[COMMAND_DUMP] = command_dump,
+	[COMMAND_TOP] = command_top,	       [COMMAND_VIEW] = command_top,
+	[COMMAND_REPORT] = command_report,     [COMMAND_RECORD] = command_record,
+	[COMMAND_EVENTS] = command_events,     [COMMAND_DOCTOR] = command_doctor,
+	[COMMAND_DUMP] = command_dump,	       [COMMAND_DIFF] = command_diff,
+	[COMMAND_ANNOTATE] = command_annotate,
 };
 
 static void exit_out_of_memory(void)

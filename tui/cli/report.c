@@ -8,7 +8,7 @@
 #include "tui/cli/commands.h"
 #include "tui/cli/file_events.h"
 #include "tui/cli/run.h"
-#include "tui/cli/wait_flags.h"
+#include "tui/options/wait_flags.h"
 
 static bool writes_to_stdout(const struct options *options)
 {

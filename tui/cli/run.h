@@ -1,7 +1,7 @@
 /* What the commands that profile share: starting, waiting, notices and the summary. */
 #pragma once
 
-#include "tui/cli/options.h"
+#include "tui/options/options.h"
 
 /* Zero it, then call run_start. run_free prints the remaining notices. */
 struct run {

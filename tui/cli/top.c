@@ -5,8 +5,8 @@
 #include "tui/cli/commands.h"
 #include "tui/cli/file_events.h"
 #include "tui/cli/run_finish.h"
-#include "tui/cli/wait_flags.h"
 #include "tui/notices/notice_wording.h"
+#include "tui/options/wait_flags.h"
 #include "tui/screen.h"
 #include "tui/term/interrupts.h"
 

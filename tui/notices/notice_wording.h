@@ -1,4 +1,4 @@
-/* The text for each notice id. */
+/* Turns a notice into text, with the tables of wordings.h. */
 #pragma once
 
 #include "core/base/notices.h"

@@ -1,6 +1,7 @@
 /* The whole snapshot for scripts, one record a line. man/stacktop-profile.5 has the schema. */
 #include <inttypes.h>
 
+#include "core/format/io/json_string.h"
 #include "core/format/report/writers.h"
 #include "core/profile/query/waits/durations.h"
 
@@ -26,17 +27,8 @@ struct json {
 
 static void put_text(struct json *json, const char *before, const char *text)
 {
-	fprintf(json->out, "%s%s", before, text ? "\"" : "null");
-	for (const char *at = text; at && *at; at++) {
-		if (*at == '"' || *at == '\\')
-			fprintf(json->out, "\\%c", *at);
-		else if ((uint8_t)*at < ' ')
-			fprintf(json->out, "\\u%04x", *at);
-		else
-			fputc(*at, json->out);
-	}
-	if (text)
-		fputc('"', json->out);
+	fputs(before, json->out);
+	write_json_string(text, json->out);
 }
 
 static void put_weights(struct json *json, const char *key, const uint64_t *weights)

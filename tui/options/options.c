@@ -1,13 +1,13 @@
-#include "tui/cli/options.h"
+#include "tui/options/options.h"
 
 #include <fcntl.h>
 #include <getopt.h>
 #include <sys/stat.h>
 
 #include "core/base/text.h"
-#include "tui/cli/option_table.h"
-#include "tui/cli/values.h"
-#include "tui/cli/wait_flags.h"
+#include "tui/options/option_table.h"
+#include "tui/options/values.h"
+#include "tui/options/wait_flags.h"
 
 #define DEFAULT_LIVE_MEMORY (512 * MIB)
 #define DEFAULT_FILE_MEMORY (8192 * MIB)
@@ -21,7 +21,7 @@
 static const char *const command_names[COMMAND_COUNT] = {
 	[COMMAND_TOP] = "top",	 [COMMAND_REPORT] = "report", [COMMAND_RECORD] = "record",
 	[COMMAND_VIEW] = "view", [COMMAND_EVENTS] = "events", [COMMAND_DOCTOR] = "doctor",
-	[COMMAND_DUMP] = "dump",
+	[COMMAND_DUMP] = "dump", [COMMAND_DIFF] = "diff",     [COMMAND_ANNOTATE] = "annotate",
 };
 
 static int getopt_value(const struct option_info *option)
@@ -127,19 +127,31 @@ static struct error *check_bare_file(const char *word)
 	return error_usage("there is no file '%s'; " WHERE_OPERANDS_GO, word);
 }
 
+static struct error *add_file(struct options *options, const char *word)
+{
+	struct session_config *session = &options->session;
+
+	if (options->command == COMMAND_TOP)
+		TRY(check_bare_file(word));
+	if (options->command == COMMAND_DIFF && !session->base) {
+		session->base = word;
+		return NULL;
+	}
+	if (options->command == COMMAND_DIFF && session->input)
+		return error_usage(
+			"unexpected '%s'; 'diff' compares two files, and its filters are "
+			"flags, such as --focus",
+			word);
+	session->input = session->input ?: word;
+	vec_push(&session->files, word);
+	return NULL;
+}
+
 static struct error *add_operand(struct options *options, const char *word)
 {
 	enum subcommand command = options->command;
-	bool takes_file =
-		command == COMMAND_TOP || command == COMMAND_REPORT || command == COMMAND_VIEW;
 
-	if (takes_file && !options->session.input) {
-		if (command == COMMAND_TOP)
-			TRY(check_bare_file(word));
-		options->session.input = word;
-		return NULL;
-	}
-	if (command == COMMAND_EVENTS && !options->pattern) {
+	if ((command == COMMAND_EVENTS || command == COMMAND_ANNOTATE) && !options->pattern) {
 		options->pattern = word;
 		return NULL;
 	}
@@ -148,9 +160,10 @@ static struct error *add_operand(struct options *options, const char *word)
 
 		return pids->apply(options, (char *)options + pids->offset, word);
 	}
-	return error_usage("unexpected '%s'; only 'view' and 'report' take a file, and only "
-			   "one; " WHERE_OPERANDS_GO,
-			   word);
+	if (command == COMMAND_RECORD || command == COMMAND_EVENTS || command == COMMAND_DOCTOR)
+		return error_usage("unexpected '%s'; '%s' opens no file; " WHERE_OPERANDS_GO, word,
+				   command_names[command]);
+	return add_file(options, word);
 }
 
 static struct error *parse_arguments(int argc, char **argv, struct options *options)
@@ -205,8 +218,13 @@ static struct error *check_file(struct options *options)
 		return error_usage(
 			"%s is for sampling, and '%s' is a file that was sampled already",
 			options->sampling_flag, session->input);
-	if (same_text(session->input, "-") && same_text(session->base, "-"))
-		return error_usage("only one of the two profiles can be standard input");
+
+	size_t streams = same_text(session->base, "-");
+
+	vec_each(file, &session->files)
+		streams += same_text(*file, "-");
+	if (streams > 1)
+		return error_usage("only one of the profiles can be standard input");
 	TRY(filter_by_ids(session->target.pids, false, &options->query));
 	return filter_by_ids(session->target.tids, true, &options->query);
 }
@@ -214,7 +232,7 @@ static struct error *check_file(struct options *options)
 static struct error *check(struct options *options)
 {
 	struct session_config *session = &options->session;
-	bool runs_commands = options->command <= COMMAND_RECORD;
+	bool runs_commands = options->command <= COMMAND_ANNOTATE;
 	enum frames_mode frames = options->query.folding.frames;
 
 	if (session->target.command && !runs_commands)
@@ -224,6 +242,13 @@ static struct error *check(struct options *options)
 			"--as needs a command after --; to sample a user's processes, use -u");
 	if (options->command == COMMAND_VIEW && !session->input)
 		return error_usage("'view' needs a file: stacktop view stacktop.pb.gz");
+	if (options->command == COMMAND_DIFF && !session->input)
+		return error_usage("'diff' needs two files: stacktop diff OLD NEW");
+	if (options->command == COMMAND_ANNOTATE && !options->pattern)
+		return error_usage("'annotate' needs a function: stacktop annotate FUNCTION FILE");
+	if (!options->push &&
+	    (options->labels.count || options->push_text || options->push_interval))
+		return error_usage("--label, --push-every and --push-text need --push URL");
 	if (options->command == COMMAND_TOP && session->symfs && !session->input)
 		return error_usage("--symfs needs a file");
 	if (session->sampling.frequency && session->sampling.period)
@@ -280,5 +305,7 @@ void options_free(struct options *options)
 	query_free(&options->query);
 	vec_free(&options->session.sampling.events);
 	vec_free(&options->session.sampling.fields);
+	vec_free(&options->labels);
+	vec_free(&options->session.files);
 	arena_free(&options->strings);
 }

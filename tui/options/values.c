@@ -1,4 +1,4 @@
-#include "tui/cli/values.h"
+#include "tui/options/values.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -61,6 +61,17 @@ struct error *parse_size(const char *text, size_t least, size_t *bytes)
 		return error_usage("'%s' is not a size of at least %s; write it as 64M or 2G", text,
 				   figure_bytes(least).text);
 	*bytes = (size_t)value;
+	return NULL;
+}
+
+struct error *parse_percent(const char *text, double *percent)
+{
+	char *end;
+
+	*percent = strtod(text, &end);
+	if (end == text || (size_t)(end - text) > strspn(text, "0123456789.") ||
+	    (*end && !same_text(end, "%")))
+		return error_usage("'%s' is not a percentage, such as 10%%", text);
 	return NULL;
 }
 

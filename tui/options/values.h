@@ -12,5 +12,8 @@ must_check struct error *parse_seconds(const char *text, bool may_be_zero, uint6
 /* Bytes, perhaps with K, M or G. */
 must_check struct error *parse_size(const char *text, size_t least, size_t *bytes);
 
+/* A number that is not negative, with or without a percent sign: 10%, 2.5. */
+must_check struct error *parse_percent(const char *text, double *percent);
+
 /* The position of `text` in a list that ends with NULL. */
 must_check struct error *parse_choice(const char *text, const char *const *choices, int *choice);

@@ -1,7 +1,7 @@
 /* Every flag: its names, the commands that take it, its line of help and its effect. */
 #pragma once
 
-#include "tui/cli/options.h"
+#include "tui/options/options.h"
 
 #define FOR(command) (1U << COMMAND_##command)
 

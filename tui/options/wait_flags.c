@@ -1,4 +1,4 @@
-#include "tui/cli/wait_flags.h"
+#include "tui/options/wait_flags.h"
 
 #include "core/model/wait.h"
 #include "core/profile/query/selection.h"

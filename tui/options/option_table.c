@@ -1,7 +1,7 @@
-#include "tui/cli/option_table.h"
+#include "tui/options/option_table.h"
 
 #include "core/base/pattern.h"
-#include "tui/cli/values.h"
+#include "tui/options/values.h"
 #include "tui/state/length_text.h"
 
 #define SETTER(name)                                                                               \
@@ -208,14 +208,26 @@ SETTER(format)
 	return format_parse(argument, &options->format);
 }
 
+SETTER(fail_above)
+{
+	options->fail_above_text = argument;
+	return parse_percent(argument, &options->fail_above);
+}
+
+SETTER(label)
+{
+	vec_push(&options->labels, argument);
+	return NULL;
+}
+
 SETTER(max_memory)
 {
 	return parse_size(argument, 16 * MIB, &options->session.max_memory);
 }
 
-#define SAMPLERS (FOR(TOP) | FOR(REPORT) | FOR(RECORD))
-#define VIEWERS (FOR(TOP) | FOR(REPORT) | FOR(VIEW))
-#define PROFILERS (SAMPLERS | FOR(VIEW))
+#define SAMPLERS (FOR(TOP) | FOR(REPORT) | FOR(RECORD) | FOR(ANNOTATE))
+#define VIEWERS (FOR(TOP) | FOR(REPORT) | FOR(VIEW) | FOR(DIFF) | FOR(ANNOTATE))
+#define PROFILERS (SAMPLERS | VIEWERS)
 #define EVERY (PROFILERS | FOR(DUMP) | FOR(EVENTS) | FOR(DOCTOR))
 #define LIVE true
 #define ANY false
@@ -295,17 +307,29 @@ const struct option_info option_table[] = {
 	 "comm, pid, tid, cpu, cmdline, user, cgroup,\n"
 	 "container, unit, capture, field:NAME or none"},
 	{"weight", 0, "WHAT", VIEWERS, ANY, CUSTOM(weight), "samples, period or field:NAME"},
-	{"base", 0, "FILE", VIEWERS, ANY, TEXT(session.base), "compare with this profile"},
+	{"base", 0, "FILE", FOR(TOP) | FOR(REPORT) | FOR(VIEW), ANY, TEXT(session.base), "compare with this profile"},
+	{"fail-above", 0, "PERCENT", FOR(DIFF), ANY, CUSTOM(fail_above),
+	 "diff: exit with 3 if the total grew by more: 10%"},
 
 	{.help = "Output"},
-	{"format", 0, "FORMAT", FOR(TOP) | FOR(REPORT), ANY, CUSTOM(format),
-	 "text, folded, stacks, json, svg, dot or pprof"},
-	{"output", 'o', "FILE", SAMPLERS | FOR(DUMP), ANY, TEXT(output), "write here; - is standard output"},
+	{"format", 0, "FORMAT", FOR(TOP) | FOR(REPORT) | FOR(DIFF), ANY, CUSTOM(format),
+	 "text, folded, stacks, json, svg, dot, speedscope\n"
+	 "or pprof; by default, from the extension of -o"},
+	{"output", 'o', "FILE", SAMPLERS | FOR(DUMP) | FOR(DIFF), ANY, TEXT(output),
+	 "write here; - is standard output"},
+	{"limit", 0, "N", FOR(TOP) | FOR(REPORT) | FOR(DIFF) | FOR(ANNOTATE), ANY, COUNT(query.row_limit),
+	 "rows in each table of a text report"},
+	{"assembly", 0, NULL, FOR(ANNOTATE), ANY, FLAG(assembly), "annotate: instructions, not source lines"},
 	{"no-cmdline", 0, NULL, PROFILERS, ANY, FLAG(query.no_cmdline),
 	 "save no command lines: they can hold secrets"},
 	{"rotate", 0, "SECONDS", FOR(RECORD), LIVE, SECONDS(rotate),
 	 "record: start a new file this often"},
 	{"keep", 0, "N", FOR(RECORD), LIVE, COUNT(keep), "record: keep only the newest N files"},
+	{"push", 0, "URL", FOR(RECORD), LIVE, TEXT(push), "record: send profiles to a Pyroscope server"},
+	{"label", 0, "KEY=VALUE", FOR(RECORD), LIVE, CUSTOM(label), "add this label to what is pushed"},
+	{"push-every", 0, "SECONDS", FOR(RECORD), LIVE, SECONDS(push_interval), "push this often (default 15)"},
+	{"push-text", 0, "WHAT,...", FOR(RECORD), LIVE, TEXT(push_text),
+	 "also push cmdline or capture, which can be secret"},
 
 	{.help = "Other"},
 	{"symfs", 0, "DIR", VIEWERS, ANY, TEXT(session.symfs),
@@ -326,21 +350,25 @@ static const char usage[] =
 	"stacktop: top for call stacks\n"
 	"\n"
 	"Usage:\n"
-	"  stacktop        [OPTION...] [-- COMMAND...]         the live view\n"
-	"  stacktop report [OPTION...] [FILE | -- COMMAND...]  a report or an export\n"
-	"  stacktop record [OPTION...] [-- COMMAND...]         save to stacktop.pb.gz\n"
-	"  stacktop view   [OPTION...] FILE                    the same screen, on a file\n"
-	"  stacktop dump   [OPTION...] [PID]                   every thread's stack now\n"
-	"  stacktop events [PATTERN]                           what can be sampled here\n"
-	"  stacktop doctor [-p PID]                            what works, and the fixes\n"
+	"  stacktop          [OPTION...] [-- COMMAND...]     the live view\n"
+	"  stacktop report   [OPTION...] [FILE... | -- ...]  a report or an export\n"
+	"  stacktop record   [OPTION...] [-- COMMAND...]     save to stacktop.pb.gz\n"
+	"  stacktop view     [OPTION...] FILE...             the same screen, on files\n"
+	"  stacktop diff     [OPTION...] OLD NEW             what changed, in amounts\n"
+	"  stacktop annotate FUNCTION [FILE... | -- ...]     its hot lines, as text\n"
+	"  stacktop dump     [OPTION...] [PID]               every thread's stack now\n"
+	"  stacktop events   [PATTERN]                       what can be sampled here\n"
+	"  stacktop doctor   [-p PID]                        what works, and the fixes\n"
 	"\n"
-	"FILE is pprof, perf.data or folded text; - is standard input.\n"
+	"FILE is pprof, perf.data, folded text, the text of perf script, bcc or bpftrace,\n"
+	"speedscope's JSON or a .cpuprofile; - is standard input. Several files add up.\n"
 	"A FILE alone is viewed, or without a terminal reported.\n";
 
 static const char examples[] = "\nExamples:\n"
 			       "  stacktop -p postgres\n"
 			       "  stacktop -e off-cpu -p 1234\n"
-			       "  stacktop report --format svg -o flame.svg -- make\n"
+			       "  stacktop report -o flame.svg -- make\n"
+			       "  stacktop diff --fail-above 10% old.pb.gz new.pb.gz\n"
 			       "\nOn the screen, ? lists the keys. The manual is stacktop(1).\n";
 
 static void print_option(FILE *out, const struct option_info *option)

@@ -1,7 +1,7 @@
 /* Checks that the flags for waits have something to apply to. */
 #pragma once
 
-#include "tui/cli/options.h"
+#include "tui/options/options.h"
 
 /* Before sampling starts. */
 must_check struct error *check_live_wait_flags(const struct options *options);
