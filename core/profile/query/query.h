@@ -74,6 +74,7 @@ struct query {
 	bool call_costs;		     /* see call_costs.h */
 	bool processes;			     /* see process_status */
 	bool thread_weights;		     /* see thread_weights.h */
+	bool source_lines;		     /* see hot_lines.h */
 	uint32_t row_limit; /* for each table of a text report, or 0 for the usual number */
 	size_t backtraces;  /* this many of the heaviest stacks; SIZE_MAX for all */
 };
