@@ -25,7 +25,7 @@ struct dataset {
 struct profile {
 	struct profile_options options;
 	struct notices *notices;
-	struct run_facts facts;
+	struct run_facts facts, baseline_facts;
 	uint64_t history_from;
 	uint64_t gauges_from; /* earlier charges were cleared, so their releases are ignored */
 	VEC(struct stack_quality) qualities; /* by sampled event */

@@ -198,6 +198,7 @@ void profile_absorb(struct profile *profile, struct batch *batch)
 void profile_absorb_baseline(struct profile *profile, struct batch *batch)
 {
 	profile->has_baseline = profile->baseline_is_foreign = true;
+	profile->baseline_facts = batch->facts;
 	absorb(profile, &profile->baseline, batch);
 }
 
@@ -243,6 +244,17 @@ static void copy_to_baseline(struct profile *profile, const struct time_window *
 				history_add(&profile->baseline.history, 0, entry);
 }
 
+static struct run_facts facts_of_window(const struct profile *profile,
+					const struct time_window *window)
+{
+	struct span span = window_span(profile, window, &profile->sampled.history);
+	struct run_facts facts = {.duration = span.to - span.from};
+
+	facts.started = profile->facts.started ? profile->facts.started + span.from : 0;
+	memcpy(facts.title, profile->facts.title, sizeof(facts.title));
+	return facts;
+}
+
 void profile_take_baseline(struct profile *profile, const struct time_window *window,
 			   uint64_t gauges_to)
 {
@@ -251,6 +263,7 @@ void profile_take_baseline(struct profile *profile, const struct time_window *wi
 		vec_push(&profile->baseline.events, *event);
 	copy_to_baseline(profile, window, false);
 	copy_to_baseline(profile, &(struct time_window){.to = gauges_to}, true);
+	profile->baseline_facts = facts_of_window(profile, window);
 	profile->has_baseline = true;
 	profile->baseline_is_foreign = false;
 }
@@ -266,6 +279,11 @@ void profile_clear(struct profile *profile)
 const struct run_facts *profile_facts(const struct profile *profile)
 {
 	return &profile->facts;
+}
+
+const struct run_facts *profile_baseline_facts(const struct profile *profile)
+{
+	return profile->has_baseline ? &profile->baseline_facts : NULL;
 }
 
 uint64_t profile_history_from(const struct profile *profile)

@@ -62,6 +62,10 @@ void profile_name_code(struct profile *profile, struct dso *dso, uint64_t offset
 		       struct site_info *sites, struct location_info *location);
 
 const struct run_facts *profile_facts(const struct profile *profile);
+
+/* NULL without a baseline. One taken from this run has only a title, a start and a duration. */
+const struct run_facts *profile_baseline_facts(const struct profile *profile);
+
 uint64_t profile_history_from(const struct profile *profile);
 size_t profile_event_count(const struct profile *profile);
 const struct event_info *profile_event(const struct profile *profile, uint32_t event);
