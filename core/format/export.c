@@ -12,7 +12,7 @@ static const struct format_row {
 	void (*encode)(struct profile *profile, const struct query *query, struct buffer *out);
 
 	bool backtraces, by_line, collapse_self_calls, call_costs, durations; /* as in a query */
-	bool thread_weights;						      /* likewise */
+	bool thread_weights, source_lines;				      /* likewise */
 	bool has_bare_weights;	 /* it prints them as they are, even if they were divided to fit */
 	bool compares_one_event; /* with a baseline it shows no other events */
 	bool counts_timer_samples; /* by default, not their nanoseconds */
@@ -24,6 +24,7 @@ static const struct format_row {
 			 .collapse_self_calls = true,
 			 .call_costs = true,
 			 .thread_weights = true,
+			 .source_lines = true,
 			 .durations = true,
 			 .compares_one_event = true,
 			 .wait_style = WAITS_IN_LIST},
@@ -49,6 +50,7 @@ static const struct format_row {
 	[FORMAT_SVG] = {{"svg", ".svg", "a flame graph with zoom and search", .one_event = true,
 			 .compares = true},
 			write_svg,
+			.source_lines = true,
 			.wait_style = WAITS_IN_TREE},
 	[FORMAT_DOT] = {{"dot", ".dot", "a call graph for Graphviz", .one_event = true},
 			write_dot,
@@ -87,6 +89,23 @@ struct error *format_parse(const char *name, enum format *format)
 	return error_usage("unknown format '%s'; the formats are %s", name, buffer_text(&names));
 }
 
+bool format_for_path(const char *path, enum format *format)
+{
+	size_t length = strlen(path), longest = 0;
+
+	for (enum format candidate = 0; candidate < FORMAT_COUNT; candidate++) {
+		const char *extension = formats[candidate].info.extension;
+		size_t size = strlen(extension);
+
+		if (size > longest && size <= length &&
+		    strcasecmp(path + length - size, extension) == 0) {
+			*format = candidate;
+			longest = size;
+		}
+	}
+	return longest;
+}
+
 static void explain_divided_weights(const struct snapshot *snapshot, struct notices *notices)
 {
 	for (const struct column *column = snapshot->columns;
@@ -111,6 +130,7 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 	adapted.call_costs = row->call_costs;
 	adapted.durations = row->durations;
 	adapted.thread_weights = row->thread_weights;
+	adapted.source_lines = row->source_lines;
 	adapted.processes = false;
 	adapted.backtraces = row->backtraces ? SIZE_MAX : 0;
 	adapted.folding.by_line = row->by_line;

@@ -29,6 +29,9 @@ struct format_info {
 const struct format_info *format_info(enum format format);
 must_check struct error *format_parse(const char *name, enum format *format);
 
+/* Goes by the longest extension that ends the path, in any case. If none does, `format` stays. */
+bool format_for_path(const char *path, enum format *format);
+
 /* What FRAMES_DEFAULT means in this format. */
 enum frames_mode format_frames(enum format format);
 
