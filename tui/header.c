@@ -40,7 +40,7 @@ static void describe_target(const struct ui *ui, struct buffer *text)
 	text->size = strlen(text_sanitize(text->data));
 }
 
-static void describe_event(const struct ui *ui, struct buffer *text)
+static void describe_shown_event(const struct ui *ui, struct buffer *text)
 {
 	const struct event_info *event = &ui->snapshot->columns[0].event;
 
@@ -134,7 +134,7 @@ static void draw_title(struct ui *ui, double own_cost, struct pen *pen)
 	pen_skip(pen, 1);
 	describe_target(ui, &target);
 	if (ui->snapshot) {
-		describe_event(ui, &event);
+		describe_shown_event(ui, &event);
 		describe_time(ui, &time);
 	}
 
@@ -164,7 +164,7 @@ static void draw_level(const struct snapshot *snapshot, struct pen *pen)
 		   has_room ? words.data : "held");
 	if (snapshot_compares_amounts(snapshot))
 		pen_printf(pen, STYLE_WARM, "(%s) ",
-			   figure_growth(column->unit, snapshot_total_growth(snapshot)).text);
+			   figure_growth(snapshot, snapshot_total_change(snapshot)).text);
 }
 
 static void draw_load(const struct snapshot *snapshot, struct pen *pen)
@@ -180,7 +180,7 @@ static void draw_load(const struct snapshot *snapshot, struct pen *pen)
 			return;
 		}
 	} else if (seconds <= 0) {
-		if (column->weight != column->samples)
+		if (column->weight != column->samples || column->event.is_uncounted)
 			add_item(pen, STYLE_STRONG, "%s",
 				 figure_weight(column, column->weight).text);
 		return;
@@ -275,21 +275,49 @@ static void draw_missed_time(struct ui *ui, struct pen *pen)
 	ui_add_hotspot(ui, pen, from, ACTION_MESSAGES);
 }
 
-static void draw_totals(struct ui *ui, struct pen *pen)
+static void draw_sample_count(const struct snapshot *snapshot, struct pen *pen)
 {
-	const struct snapshot *snapshot = ui->snapshot;
-	const uint64_t *losses = snapshot->facts.losses;
-	uint64_t lost = losses[LOSS_KERNEL] + losses[LOSS_QUEUE],
-		 samples = snapshot->columns->samples;
+	uint64_t samples = snapshot->columns->samples;
 
-	pen_skip(pen, 1);
-	draw_load(snapshot, pen);
 	if (samples == snapshot->unfiltered_samples)
 		add_item(pen, STYLE_PLAIN, "%s sample%s", figure_count(samples).text,
 			 samples == 1 ? "" : "s");
 	else
 		add_item(pen, STYLE_PLAIN, "%s of %s samples", figure_count(samples).text,
 			 figure_count(snapshot->unfiltered_samples).text);
+}
+
+static void draw_comparison(const struct snapshot *snapshot, struct pen *pen)
+{
+	const struct comparison *comparison = &snapshot->comparison;
+	autobuffer struct buffer change = {0};
+
+	describe_change(snapshot, snapshot_total_change(snapshot), &change);
+	pen_printf(pen, STYLE_ACCENT, " Δ %s  ", basis_name(comparison->basis));
+	pen_text(pen, STYLE_STRONG, change.data);
+	pen_skip(pen, GAP);
+	if (snapshot_judges_noise(snapshot))
+		add_item(pen, STYLE_QUIET, isnan(snapshot_total_change(snapshot).noise) ? "noise unknown" : "~ may be noise");
+	add_item(pen, STYLE_QUIET, "%s", basis_reason_text(comparison->reason));
+}
+
+/* A level's growth is beside it among the totals. */
+static bool has_comparison_line(const struct snapshot *snapshot)
+{
+	return snapshot && snapshot->comparison.basis != BASIS_NONE &&
+	       (snapshot->comparison.basis != BASIS_LEVELS || snapshot_judges_noise(snapshot));
+}
+
+static void draw_totals(struct ui *ui, struct pen *pen)
+{
+	const struct snapshot *snapshot = ui->snapshot;
+	const uint64_t *losses = snapshot->facts.losses;
+	uint64_t lost = losses[LOSS_KERNEL] + losses[LOSS_QUEUE];
+
+	pen_skip(pen, 1);
+	draw_load(snapshot, pen);
+	if (!snapshot->columns->event.is_uncounted)
+		draw_sample_count(snapshot, pen);
 
 	/* Draw losses first, so that a narrow screen does not omit them. */
 	if (lost)
@@ -300,7 +328,7 @@ static void draw_totals(struct ui *ui, struct pen *pen)
 	draw_script_coverage(ui, pen);
 
 	/* That every stack is whole matters less than the size. */
-	bool are_whole = snapshot->statuses[STACK_WHOLE] == samples;
+	bool are_whole = snapshot->statuses[STACK_WHOLE] == snapshot->columns->samples;
 
 	if (!are_whole)
 		draw_stack_quality(snapshot, pen);
@@ -400,6 +428,10 @@ int header_draw(struct ui *ui, double own_cost)
 	if (LINES >= 16 && ui->snapshot && ui->snapshot->usage.memory_total) {
 		pen = ui_pen(ui, 1);
 		draw_machine_meter(&ui->snapshot->usage, &pen);
+	}
+	if (LINES >= 14 && has_comparison_line(ui->snapshot)) {
+		pen = ui_pen(ui, pen.y + 1);
+		draw_comparison(ui->snapshot, &pen);
 	}
 	if (LINES >= 10) {
 		pen = ui_pen(ui, pen.y + 1);

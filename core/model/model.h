@@ -38,6 +38,12 @@ bool event_matches(const struct event_info *event, const char *wanted);
 /* Whether the names are equal, or differ only in that one has its PMU: "cpu/cycles/P". */
 bool same_event(const char *a, const char *b);
 
+/* Whether it came with no name or unit, as folded text does. */
+static inline bool is_bare_count(const struct event_info *event)
+{
+	return event->unit == UNIT_EVENTS && same_text(event->name, "samples");
+}
+
 /* Counts stop at the largest value that pprof can hold. */
 static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 {
@@ -122,12 +128,20 @@ struct time_window {
 	uint64_t from, to, length;
 };
 
+/* How much of its target's life a profile covers. The values are in saved profiles. */
+enum run_extent {
+	EXTENT_UNKNOWN,
+	EXTENT_RUN,	/* a command, from its start to its exit */
+	EXTENT_STRETCH, /* a part: of a service, or of a command that had not ended */
+};
+
 /* Metadata of the whole run. */
 struct run_facts {
 	uint64_t started;  /* time zero, in nanoseconds since 1970; 0 if unknown */
 	uint64_t duration; /* up to the latest record; 0 if the input has no time */
 	uint64_t losses[LOSS_KIND_COUNT];
 	struct cpu_time cpu_time;
+	enum run_extent extent;
 	char title[128]; /* what was profiled, or "" */
 };
 

@@ -6,6 +6,7 @@
 #include "core/profile/query/missing_fields.h"
 #include "core/profile/query/selection.h"
 #include "tui/cli/commands.h"
+#include "tui/cli/diff.h"
 #include "tui/cli/file_events.h"
 #include "tui/cli/run.h"
 #include "tui/options/wait_flags.h"
@@ -21,6 +22,14 @@ static bool is_file(const char *path, const struct stat *file)
 
 	return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
 	       other.st_ino == file->st_ino;
+}
+
+static bool is_input(const struct session_config *config, const struct stat *file)
+{
+	vec_each(path, &config->files)
+		if (is_file(*path, file))
+			return true;
+	return is_file(config->base, file);
 }
 
 /* Checked before sampling, so that a long run is not wasted. */
@@ -40,9 +49,7 @@ static struct error *check_output(const struct options *options)
 
 	if (exists && S_ISDIR(existing.st_mode))
 		return error_errno(EISDIR, "cannot write %s", options->output);
-	if (exists && S_ISREG(existing.st_mode) &&
-	    (is_file(options->session.input, &existing) ||
-	     is_file(options->session.base, &existing)))
+	if (exists && S_ISREG(existing.st_mode) && is_input(&options->session, &existing))
 		return error_usage("-o would overwrite the profile %s; choose another name",
 				   options->output);
 	if (access(exists && !S_ISREG(existing.st_mode) ? path : dirname(path), W_OK) != 0)
@@ -71,9 +78,9 @@ static struct error *choose_event(struct run *run, struct query *query)
 			query->event = event;
 	if (config->input)
 		TRY(choose_file_events(&config->sampling, run->profile, query));
-	if ((query->events.count ?: count) > 1 && format->one_event) {
+	if ((query->events.count ?: count) > 1 && (format->one_event || query->by_amount)) {
 		list_events(run->profile, &known);
-		notice_info(run->notices, "format-shows-one-event", format->name,
+		notice_info(run->notices, "format-shows-one-event", query->by_amount ? "diff" : format->name,
 			    profile_event(run->profile, query->event)->name, buffer_text(&known));
 	}
 	return NULL;
@@ -119,9 +126,10 @@ static void explain_result(struct run *run, const struct query *query)
 	snapshot_destroy(snapshot);
 }
 
-static struct error *write_report(struct run *run)
+static struct error *write_report(struct run *run, int *status)
 {
 	struct options *options = run->options;
+	bool is_diff = options->command == COMMAND_DIFF;
 
 	TRY(choose_event(run, &options->query));
 	if (options->session.input)
@@ -129,21 +137,29 @@ static struct error *write_report(struct run *run)
 	if (options->query.folding.frames == FRAMES_DEFAULT)
 		options->query.folding.frames = format_frames(options->format);
 
-	struct export_data data = export_prepare(run->profile, &options->query, options->format);
+	cleanup(export_free) struct export_data data =
+		export_prepare(run->profile, &options->query, options->format);
+
+	if (is_diff)
+		TRY(diff_check(options, data.snapshot));
+
 	struct error *error = writes_to_stdout(options)
 				      ? export_write(&data, stdout)
 				      : export_write_file(&data, options->output, run->notices);
 
-	export_free(&data);
 	if (!error || is_closed_pipe(error))
 		explain_result(run, &options->query);
-	TRY(error);
-	if (options->session.input && options->query.wakers &&
+	if (!error && options->session.input && options->query.wakers &&
 	    !profile_has_label(run->profile, LABEL_KEY_WAKER))
 		print_message(
 			"the file has no wakers; 'stacktop record -e off-cpu --wakers' saves them");
-	run_print_summary(run);
-	return NULL;
+	if (!error)
+		run_print_summary(run);
+
+	/* The verdict is the last line, and a reader that leaves early does not change it. */
+	if (is_diff && (!error || is_closed_pipe(error)))
+		*status = diff_judge(options, data.snapshot);
+	return error;
 }
 
 struct error *command_report(struct options *options, int *status)
@@ -168,5 +184,5 @@ struct error *command_report(struct options *options, int *status)
 	if (failure && (options->session.input || !has_samples))
 		return failure;
 	*status = run_exit_status(&run);
-	return error_first(failure, write_report(&run));
+	return error_first(failure, write_report(&run, status));
 }

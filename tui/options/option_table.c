@@ -208,6 +208,16 @@ SETTER(format)
 	return format_parse(argument, &options->format);
 }
 
+SETTER(compare)
+{
+	static const char *const bases[] = {"totals", "rates", NULL};
+	int choice;
+
+	TRY(parse_choice(argument, bases, &choice));
+	options->query.basis = (enum comparison_basis)(BASIS_TOTALS + choice);
+	return NULL;
+}
+
 SETTER(fail_above)
 {
 	options->fail_above_text = argument;
@@ -308,6 +318,8 @@ const struct option_info option_table[] = {
 	 "container, unit, capture, field:NAME or none"},
 	{"weight", 0, "WHAT", VIEWERS, ANY, CUSTOM(weight), "samples, period or field:NAME"},
 	{"base", 0, "FILE", FOR(TOP) | FOR(REPORT) | FOR(VIEW), ANY, TEXT(session.base), "compare with this profile"},
+	{"compare", 0, "totals|rates", FOR(DIFF), ANY, CUSTOM(compare),
+	 "diff: the default is rates only for a service"},
 	{"fail-above", 0, "PERCENT", FOR(DIFF), ANY, CUSTOM(fail_above),
 	 "diff: exit with 3 if the total grew by more: 10%"},
 

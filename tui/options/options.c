@@ -287,6 +287,10 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 			break;
 		}
 	}
+
+	/* Two builds may have different names, and then no stack of one would be in the other. */
+	if (options->command == COMMAND_DIFF)
+		options->query = (struct query){.by_amount = true, .by = BY_NOTHING};
 	TRY(parse_arguments(argc, argv, options));
 	if (options->help || options->version)
 		return NULL;

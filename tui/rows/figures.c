@@ -18,6 +18,8 @@
 /* Column widths; 0 omits the column. */
 struct plan {
 	int self, change, amount, bar, trend;
+	int growth; /* the change of the amount, beside that of the share */
+	int sides; /* of each of the old and the new amount */
 	int part;	 /* of each of the two parts of `wall` */
 	int width;	 /* in total, with the gaps */
 	uint32_t events; /* how many of the snapshot's columns are shown */
@@ -87,8 +89,13 @@ static struct plan make_plan(const struct ui *ui)
 	int spare = COLS - NAME_ROOM - SHARE_WIDTH - plan.self - plan.change - 2 * plan.part;
 	bool has_trend = (flags & VIEW_TREND_COLUMN) && snapshot_open_time(snapshot, 0);
 
+	if (plan.change && snapshot_judges_noise(snapshot) && spare >= AMOUNT_WIDTH)
+		spare -= 2 * (plan.sides = AMOUNT_WIDTH);
+	else if (plan.change == CHANGE_WIDTH && snapshot->comparison.basis != BASIS_NONE && spare >= 0)
+		spare -= plan.growth = GROWTH_WIDTH;
+
 	/* For memory, these two matter more than other events do. */
-	if (snapshot->columns[0].unit == UNIT_BYTES && spare >= 0)
+	if (snapshot->columns[0].unit == UNIT_BYTES && !plan.sides && spare >= 0)
 		spare -= plan.amount = AMOUNT_WIDTH;
 	if (snapshot_is_gauge(snapshot) && has_trend && spare >= TREND_BINS)
 		spare -= plan.trend = TREND_BINS;
@@ -107,7 +114,7 @@ static struct plan make_plan(const struct ui *ui)
 		spare -= plan.trend = TREND_BINS;
 	if (spare >= (plan.trend ? 34 : 22))
 		spare -= plan.bar = spare >= 90 ? 20 : 10;
-	if (!plan.part && !plan.amount && spare >= (flags & VIEW_SELF_COLUMN ? 44 : 24))
+	if (!plan.part && !plan.amount && !plan.sides && spare >= (flags & VIEW_SELF_COLUMN ? 44 : 24))
 		spare -= plan.amount = AMOUNT_WIDTH;
 	plan.width = COLS - NAME_ROOM - for_text - spare + 2 + !!plan.bar + !!plan.trend;
 	return plan;
@@ -189,6 +196,9 @@ void figures_heading(struct ui *ui, struct pen *pen)
 	if (plan.self || !self)
 		heading(ui, pen, SHARE_WIDTH, "TOTAL", sorted && ui->sort == SORT_TOTAL);
 	heading(ui, pen, plan.change, self ? "ΔSELF" : "ΔTOTAL", sorted && ui->sort == SORT_CHANGE);
+	pen_right(pen, STYLE_STRONG, plan.growth, ui->snapshot->comparison.basis == BASIS_RATES ? "ΔRATE" : "ΔAMOUNT");
+	pen_right(pen, STYLE_STRONG, plan.sides, "OLD");
+	pen_right(pen, STYLE_STRONG, plan.sides, "NEW");
 	pen_right(pen, STYLE_STRONG, plan.amount, amount_title(columns));
 	pen_right(pen, STYLE_STRONG, plan.part, "RUNNING");
 	pen_right(pen, STYLE_STRONG, plan.part, "WAITING");
@@ -212,36 +222,55 @@ void figures_heading(struct ui *ui, struct pen *pen)
 
 double figures_change(const struct snapshot *snapshot, const uint64_t *weights)
 {
-	uint32_t baseline = snapshot_baseline(snapshot);
-	const struct column *now = snapshot->columns, *before = now + baseline;
+	if (!snapshot_compares_amounts(snapshot))
+		return snapshot_share_change(snapshot, weights);
 
-	if (snapshot_compares_amounts(snapshot))
-		return 100 * snapshot_growth(snapshot, weights) /
-		       fmax(fmax(column_value(now, now->weight),
-				 column_value(before, before->weight)),
-			    1);
-	return snapshot_share(snapshot, 0, weights[0]) -
-	       snapshot_share(snapshot, baseline, weights[baseline]);
+	struct change total = snapshot_total_change(snapshot);
+	double larger = fmax(total.before, total.now);
+
+	return larger > 0 ? 100 * change_growth(snapshot_change(snapshot, weights)) / larger : 0;
+}
+
+bool figures_change_is_noise(const struct snapshot *snapshot, const uint64_t *weights)
+{
+	return snapshot_judges_noise(snapshot) &&
+	       !change_exceeds_noise(snapshot_change(snapshot, weights));
 }
 
 struct figure figure_change(const struct snapshot *snapshot, const uint64_t *weights)
 {
+	struct change change = snapshot_change(snapshot, weights);
+	bool is_marked = change.now != change.before && figures_change_is_noise(snapshot, weights);
 	struct figure figure;
 
 	if (snapshot_compares_amounts(snapshot))
-		return figure_growth(snapshot->columns[0].unit, snapshot_growth(snapshot, weights));
-	snprintf(figure.text, sizeof(figure.text), "%+.1f%%", figures_change(snapshot, weights));
+		snprintf(figure.text, sizeof(figure.text), "%s%.29s", is_marked ? "~" : "",
+			 figure_growth(snapshot, change).text);
+	else
+		snprintf(figure.text, sizeof(figure.text), "%+.1f%%",
+			 figures_change(snapshot, weights));
 	return figure;
 }
 
-static void draw_change(struct pen *pen, int width, const struct snapshot *snapshot,
+static enum style style_of_change(double percent)
+{
+	return fabs(percent) < 0.5 ? STYLE_QUIET : percent > 0 ? STYLE_HOT : STYLE_GOOD;
+}
+
+static void draw_change(struct pen *pen, const struct plan *plan, const struct snapshot *snapshot,
 			const uint64_t *weights)
 {
-	double change = figures_change(snapshot, weights);
-	enum style style = fabs(change) < 0.5 ? STYLE_QUIET : change > 0 ? STYLE_HOT : STYLE_GOOD;
-	bool is_shown = fabs(change) >= 0.05 || snapshot_compares_amounts(snapshot);
+	double points = figures_change(snapshot, weights);
+	bool is_shown = fabs(points) >= 0.05 || snapshot_compares_amounts(snapshot);
+	struct change change = snapshot_change(snapshot, weights);
 
-	pen_right(pen, style, width, is_shown ? figure_change(snapshot, weights).text : "=");
+	if (!plan->change)
+		return;
+	pen_right(pen, figures_change_is_noise(snapshot, weights) ? STYLE_FAINT : style_of_change(points),
+		  plan->change, is_shown ? figure_change(snapshot, weights).text : "=");
+	pen_right(pen, STYLE_PLAIN, plan->growth, figure_growth(snapshot, change).text);
+	pen_right(pen, STYLE_QUIET, plan->sides, figure_compared(snapshot, change.before).text);
+	pen_right(pen, STYLE_QUIET, plan->sides, figure_compared(snapshot, change.now).text);
 }
 
 /* `gap` is how many of the columns must stay blank. */
@@ -281,9 +310,9 @@ void figures_draw(struct ui *ui, struct weights weights, struct pen *pen)
 	else
 		pen_share(pen, share);
 	if (weights.is_one_column)
-		pen_skip(pen, plan.change);
+		pen_skip(pen, plan.change + plan.growth + 2 * plan.sides);
 	else
-		draw_change(pen, plan.change, snapshot, measure);
+		draw_change(pen, &plan, snapshot, measure);
 	draw_amount(pen, plan.amount, 1, snapshot->columns, measure[0]);
 	draw_amount(pen, plan.part, 0, snapshot->columns, weights.total[snapshot->waits.running]);
 	draw_amount(pen, plan.part, 0, snapshot->columns, weights.total[snapshot->waits.waiting]);

@@ -1,7 +1,7 @@
 /* The columns of figures, and the names beside them, that most views share. */
 #pragma once
 
-#include "core/format/report/writers.h"
+#include "core/format/report/changes.h"
 #include "tui/state/ui.h"
 
 /* Each array is indexed by the snapshot's columns. */
@@ -17,12 +17,15 @@ void figures_heading(struct ui *ui, struct pen *pen);
 void figures_draw(struct ui *ui, struct weights weights, struct pen *pen);
 
 /*
- * In percentage points, against the baseline; 0 if there is none. Between levels it is the growth,
+ * In percentage points, against the baseline; 0 if there is none. Between amounts it is the growth,
  * as a percentage of the larger total.
  */
 double figures_change(const struct snapshot *snapshot, const uint64_t *weights);
 
-/* The change as text: "+1.5%", or between levels "+3.50 MiB". */
+/* Whether the snapshot judges that, and sampling alone may explain the change. */
+bool figures_change_is_noise(const struct snapshot *snapshot, const uint64_t *weights);
+
+/* The change as text: "+1.5%", or between amounts "+3.50 MiB", with a ~ if it may be noise. */
 struct figure figure_change(const struct snapshot *snapshot, const uint64_t *weights);
 
 /*

@@ -2,12 +2,18 @@
 
 #include <math.h>
 
-/* Between levels, what grew comes before what shrank, which is at most 100 %. */
+/*
+ * A change is at most 100 %. What is beyond the noise comes before what is not, and between
+ * levels, where a leak is sought, what grew comes before what shrank.
+ */
 static double change_rank(const struct snapshot *snapshot, const uint64_t *weights)
 {
 	double change = figures_change(snapshot, weights);
+	bool is_first = snapshot_judges_noise(snapshot)
+				? !figures_change_is_noise(snapshot, weights)
+				: change > 0 && snapshot_compares_amounts(snapshot);
 
-	return fabs(change) + (change > 0 && snapshot_compares_amounts(snapshot) ? 100 : 0);
+	return fabs(change) + (is_first ? 100 : 0);
 }
 
 static int compare_chosen(const struct ui *ui, const struct sortable *a, const struct sortable *b)

@@ -29,7 +29,7 @@ bool time_follow_event(struct ui *ui)
 
 bool time_compares_levels(const struct ui *ui)
 {
-	return ui->snapshot && snapshot_compares_amounts(ui->snapshot) &&
+	return ui->snapshot && ui->snapshot->comparison.basis == BASIS_LEVELS &&
 	       !ui->snapshot->columns[snapshot_baseline(ui->snapshot)].is_other_run;
 }
 
@@ -164,7 +164,7 @@ static void baseline_taken(struct ui *ui, void *request)
 	ui->query.has_baseline = true;
 	compare(ui, true);
 	ui_flash(ui, STYLE_PLAIN, "Baseline taken: Δ is how %s since; B turns it off",
-		 ui->time.is_for_gauge ? "much more is held" : "each share has changed");
+		 ui->time.is_for_gauge ? "much more is held" : ui->filters.query.by_amount ? "each rate has changed" : "each share has changed");
 }
 
 void time_baseline(struct ui *ui, enum action action)

@@ -118,6 +118,8 @@ static struct look look_of(struct ui *ui, const struct row *row)
 
 	double share = snapshot_share(snapshot, 0, box->branch->total[0]);
 
+	if (figures_change_is_noise(snapshot, box->branch->total))
+		return theme_flame_change(&ui->theme, 0);
 	return theme_flame_change(&ui->theme, figures_change(snapshot, box->branch->total) /
 						      fmax(share * GREATEST_CHANGE, 1));
 }

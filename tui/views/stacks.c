@@ -77,8 +77,12 @@ static void draw_stack(struct ui *ui, const struct row *row, struct pen *pen)
 		pen_text(pen, STYLE_QUIET, " in ");
 	}
 	pen_searchable(pen, STYLE_ACCENT, row->text);
-	pen_printf(pen, STYLE_QUIET, "  %s sample%s, %u deep, ", figure_count(stack->samples).text,
-		   stack->samples == 1 ? "" : "s", row->number);
+	if (ui->snapshot->columns->event.is_uncounted)
+		pen_printf(pen, STYLE_QUIET, "  %s", figure_weight(ui->snapshot->columns, stack->weight).text);
+	else
+		pen_printf(pen, STYLE_QUIET, "  %s sample%s", figure_count(stack->samples).text,
+			   stack->samples == 1 ? "" : "s");
+	pen_printf(pen, STYLE_QUIET, ", %u deep, ", row->number);
 	pen_printf(pen, stack_is_cut(stack->status) ? STYLE_WARM : STYLE_QUIET, "%s%s",
 		   stack_is_cut(stack->status) ? "cut: " : "", stack_status_name(stack->status));
 }

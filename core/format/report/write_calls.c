@@ -101,11 +101,11 @@ static void write_table(const struct snapshot *snapshot, const caller_costs *row
 	vec_each(row, rows)
 		table.shows_timed |= row->cost.timed != row->cost.calls;
 	write_titles(&table);
-	for (size_t i = 0; i < MIN(rows->count, 1 + CALLERS_MAX); i++)
+	for (size_t i = 0; i < MIN(rows->count, 1 + row_limit(snapshot, CALLERS_MAX)); i++)
 		write_row(&table, &rows->items[i], i > 0);
-	if (rows->count > 1 + CALLERS_MAX)
+	if (rows->count > 1 + row_limit(snapshot, CALLERS_MAX))
 		fprintf(out, "%*s  and %zu more callers\n", COUNT_WIDTH, "",
-			rows->count - 1 - CALLERS_MAX);
+			rows->count - 1 - row_limit(snapshot, CALLERS_MAX));
 
 	/* Rounding cannot explain so large a difference. */
 	if (duration_row_sum(&calls) > 1.1 * (double)calls.total)
@@ -139,17 +139,17 @@ void write_calls(const struct snapshot *snapshot, FILE *out)
 		if (function->listed && function->kind != CODE_MARK && calls)
 			vec_push(&called, (struct called_function){function, calls});
 	}
-	if (called.count > TABLES_MAX)
+	if (called.count > row_limit(snapshot, TABLES_MAX))
 		vec_sort(&called, most_called_first);
-	for (size_t i = 0; i < MIN(called.count, TABLES_MAX); i++) {
+	for (size_t i = 0; i < MIN(called.count, row_limit(snapshot, TABLES_MAX)); i++) {
 		autovec caller_costs rows = call_costs_of(snapshot, called.items[i].function);
 
 		if (rows.count)
 			write_table(snapshot, &rows, out);
 	}
-	if (called.count > TABLES_MAX)
+	if (called.count > row_limit(snapshot, TABLES_MAX))
 		fprintf(out,
-			"\nOnly the %d most called of %zu functions have a table; --focus selects "
+			"\nOnly the %zu most called of %zu functions have a table; --focus selects "
 			"others.\n",
-			TABLES_MAX, called.count);
+			row_limit(snapshot, TABLES_MAX), called.count);
 }

@@ -49,7 +49,7 @@ void write_durations(const struct snapshot *snapshot, FILE *out)
 	bool has_estimates = false;
 
 	vec_each(row, &rows) {
-		if (row->is_call || ++waits > ROWS_MAX)
+		if (row->is_call || ++waits > row_limit(snapshot, ROWS_MAX))
 			continue;
 		if (waits == 1)
 			fprintf(out,
@@ -58,9 +58,9 @@ void write_durations(const struct snapshot *snapshot, FILE *out)
 		write_row(row, out);
 		has_estimates |= row->unmeasured > 0;
 	}
-	if (waits > ROWS_MAX)
+	if (waits > row_limit(snapshot, ROWS_MAX))
 		fprintf(out, "%10s  and %zu more; --format json has them all\n", "",
-			waits - ROWS_MAX);
+			waits - row_limit(snapshot, ROWS_MAX));
 	if (has_estimates)
 		fputs(ESTIMATE_NOTE "\n", out);
 	if (rows.count && durations_lost_stacks(snapshot))

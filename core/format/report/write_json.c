@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "core/format/io/json_string.h"
-#include "core/format/report/writers.h"
+#include "core/format/report/changes.h"
 #include "core/profile/query/waits/durations.h"
 
 #define JSON_VERSION 1
@@ -155,6 +155,8 @@ static void put_events(struct json *json)
 			to_seconds(column->is_baseline ? 0 : column->from));
 		if (column->event.is_gauge)
 			fputs(", \"gauge\": true", json->out);
+		if (column->event.is_uncounted)
+			fputs(", \"uncounted\": true", json->out);
 	}
 }
 
@@ -315,6 +317,63 @@ static void put_durations(struct json *json)
 	}
 }
 
+static void put_real(struct json *json, const char *key, double value)
+{
+	if (isfinite(value))
+		fprintf(json->out, ", \"%s\": %.15g", key, value);
+	else
+		fprintf(json->out, ", \"%s\": null", key);
+}
+
+static void put_change(struct json *json, const char *key, struct change change)
+{
+	fprintf(json->out, ", \"%s\": {\"beyond_noise\": %s", key,
+		json_bool(change_exceeds_noise(change)));
+	put_real(json, "old", change.before);
+	put_real(json, "new", change.now);
+	put_real(json, "change", change_growth(change));
+	put_real(json, "percent", change_percent(change));
+	put_real(json, "noise", change.noise);
+	fputc('}', json->out);
+}
+
+static void put_diff(struct json *json)
+{
+	const struct comparison *comparison = &json->snapshot->comparison;
+
+	put_text(json, ",\n \"diff\": {\"basis\": ", basis_name(comparison->basis));
+	put_text(json, ", \"reason\": ", basis_reason_text(comparison->reason));
+	put_text(json, ", \"unit\": ", unit_names[comparison->unit]);
+	put_real(json, "old_seconds", to_seconds(comparison->before.length));
+	put_real(json, "new_seconds", to_seconds(comparison->now.length));
+	put_change(json, "total", snapshot_total_change(json->snapshot));
+	fputc('}', json->out);
+}
+
+static void put_changed_function(struct json *json, const struct function *function)
+{
+	open_record(json);
+	put_text(json, "\"name\": ", function->name);
+	put_text(json, ", \"library\": ", function->library);
+	put_function(json, "function", function);
+	put_change(json, "self", snapshot_change(json->snapshot, function->self));
+	put_change(json, "total", snapshot_change(json->snapshot, function->total));
+}
+
+/* By the change of self, and then those of which only the total changed. */
+static void put_changes(struct json *json)
+{
+	autovec changed_functions by_self = find_changes(json->snapshot, false);
+	autovec changed_functions by_total = find_changes(json->snapshot, true);
+
+	next_list(json, "changes");
+	vec_each(row, &by_self)
+		put_changed_function(json, row->function);
+	vec_each(row, &by_total)
+		if (change_growth(snapshot_change(json->snapshot, row->function->self)) == 0)
+			put_changed_function(json, row->function);
+}
+
 /* A flat list, because a deep stack would exceed a JSON parser's nesting limit. */
 static void put_tree(struct json *json)
 {
@@ -368,10 +427,14 @@ void write_json(const struct snapshot *snapshot, FILE *out)
 		.snapshot = snapshot, .out = out, .function_rank = ranks, .list_end = ""};
 
 	put_run(&json);
+	if (snapshot_judges_noise(snapshot))
+		put_diff(&json);
 	put_usage(&json);
 	put_scripts(&json);
 	put_events(&json);
 	put_functions(&json);
+	if (snapshot_judges_noise(snapshot))
+		put_changes(&json);
 	put_libraries(&json);
 	put_processes(&json);
 	put_threads(&json);

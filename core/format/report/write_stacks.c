@@ -13,9 +13,11 @@ static void write_title(const struct snapshot *snapshot, const struct backtrace 
 
 	const struct function *root = node_function(snapshot, group);
 
-	fprintf(out, "\n%.1f%%, %s sample%s", snapshot_share(snapshot, 0, backtrace->weight),
-		figure_count(backtrace->samples).text, backtrace->samples == 1 ? "" : "s");
-	if (column->unit != UNIT_EVENTS || backtrace->weight != backtrace->samples)
+	fprintf(out, "\n%.1f%%", snapshot_share(snapshot, 0, backtrace->weight));
+	if (!column->event.is_uncounted)
+		fprintf(out, ", %s sample%s", figure_count(backtrace->samples).text,
+			backtrace->samples == 1 ? "" : "s");
+	if (column->event.is_uncounted || column->unit != UNIT_EVENTS || backtrace->weight != backtrace->samples)
 		fprintf(out, ", %s", figure_weight(column, backtrace->weight).text);
 	if (group != ROOT_NODE && root->is_root && !starts_with(root->name, CUT_PREFIX))
 		fprintf(out, ", in %s", root->name);
@@ -65,7 +67,11 @@ static void write_backtrace(const struct snapshot *snapshot, const struct backtr
 
 void write_stacks(const struct snapshot *snapshot, FILE *out)
 {
+	size_t count = snapshot->backtraces.count, shown = MIN(count, row_limit(snapshot, SIZE_MAX));
+
 	write_heading(snapshot, out);
-	vec_each(backtrace, &snapshot->backtraces)
-		write_backtrace(snapshot, backtrace, out);
+	for (size_t i = 0; i < shown; i++)
+		write_backtrace(snapshot, &snapshot->backtraces.items[i], out);
+	if (shown < count)
+		fprintf(out, "\nThese are the heaviest %zu of %zu stacks.\n", shown, count);
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "core/base/hash.h"
-#include "core/format/report/writers.h"
+#include "core/format/report/changes.h"
 
 #define WIDTH 1200
 #define ROW_HEIGHT 17
@@ -113,33 +113,36 @@ static void put_escaped(const char *text, FILE *out)
 	}
 }
 
-static double share_of(const struct snapshot *snapshot, uint32_t node, uint32_t column)
-{
-	return snapshot_share(snapshot, column, node_total(snapshot, node, column));
-}
+/* A frame of the graph. Widths and positions are percentages. */
+struct svg_frame {
+	struct branch *branch;
+	uint32_t depth;
+	double width;
+};
 
-/* What a comparison compares: a share of the column; or for levels, of the mean of both columns. */
-static double size_of(const struct snapshot *snapshot, uint32_t node, uint32_t column)
+typedef VEC(struct svg_frame) svg_frames;
+
+/* What a comparison compares: both shares, or both amounts as percentages of the totals' mean. */
+static struct change sizes_of(const struct snapshot *snapshot, const uint64_t *weights)
 {
-	const struct column *now = snapshot->columns, *base = now + snapshot_baseline(snapshot);
+	uint32_t base = snapshot_baseline(snapshot);
 
 	if (!snapshot_compares_amounts(snapshot))
-		return share_of(snapshot, node, column);
+		return (struct change){snapshot_share(snapshot, base, weights[base]),
+				       snapshot_share(snapshot, 0, weights[0])};
 
-	double both = column_value(now, now->weight) + column_value(base, base->weight);
+	struct change total = snapshot_total_change(snapshot), own = snapshot_change(snapshot, weights);
+	double scale = total.before + total.now > 0 ? 200 / (total.before + total.now) : 0;
 
-	return both > 0
-		       ? 200 * column_value(now + column, node_total(snapshot, node, column)) / both
-		       : 0;
+	return (struct change){scale * own.before, scale * own.now, scale * own.noise};
 }
 
 /* A comparison takes the mean of both sizes, so that what has vanished can be seen too. */
-static double width_of(const struct snapshot *snapshot, uint32_t node)
+static double width_of(const struct snapshot *snapshot, const struct branch *branch)
 {
-	if (node == ROOT_NODE)
-		return 100;
-	return (size_of(snapshot, node, 0) + size_of(snapshot, node, snapshot_baseline(snapshot))) /
-	       2;
+	struct change sizes = sizes_of(snapshot, branch->total);
+
+	return (sizes.before + sizes.now) / 2;
 }
 
 static unsigned rgb(unsigned red, unsigned green, unsigned blue)
@@ -147,9 +150,15 @@ static unsigned rgb(unsigned red, unsigned green, unsigned blue)
 	return red << 16 | green << 8 | blue;
 }
 
-static unsigned colour_of_change(double before, double now)
+static unsigned colour_of_change(const struct snapshot *snapshot, struct change sizes)
 {
-	double change = now + before > 0 ? (now - before) / (now + before) : 0;
+	bool is_change = snapshot_judges_noise(snapshot) ? change_exceeds_noise(sizes) : sizes.now != sizes.before;
+	double change = is_change ? change_growth(sizes) / (sizes.now + sizes.before) : 0;
+
+	/* A small change that is beyond the noise must not look like one within it. */
+	if (snapshot_judges_noise(snapshot))
+		change = copysign(sqrt(fabs(change)), change);
+
 	unsigned strength = (unsigned)(130 * fabs(change));
 	unsigned strong = 230 + strength / 6, weak = 230 - strength;
 
@@ -157,14 +166,13 @@ static unsigned colour_of_change(double before, double now)
 }
 
 /* The hue shows the kind of code; the shade only distinguishes neighbours. */
-static unsigned colour_of(const struct snapshot *snapshot, uint32_t node)
+static unsigned colour_of(const struct snapshot *snapshot, const struct branch *branch)
 {
-	const struct function *function = node_function(snapshot, node);
-	uint32_t base = snapshot_baseline(snapshot);
+	const struct function *function = branch->function;
 	unsigned shade = hash_text(0, function->name) % 50;
 
-	if (base)
-		return colour_of_change(size_of(snapshot, node, base), size_of(snapshot, node, 0));
+	if (snapshot_baseline(snapshot))
+		return colour_of_change(snapshot, sizes_of(snapshot, branch->total));
 	if (function->kind == CODE_MARK)
 		return rgb(215, 215, 215);
 	if (function->kind == CODE_KERNEL)
@@ -173,38 +181,48 @@ static unsigned colour_of(const struct snapshot *snapshot, uint32_t node)
 		return rgb(130 + shade, 210, 130 + shade / 2);
 	if (function->kind == CODE_SCRIPT)
 		return rgb(95 + shade, 205 + shade / 3, 200 + shade / 3);
-	if (snapshot->nodes.items[node].inlined)
+	if (branch->inlined)
 		return rgb(250, 210 + shade / 2, 130);
 	return rgb(250, 140 + shade, 90 + shade / 2);
 }
 
-static void put_tooltip(const struct snapshot *snapshot, uint32_t node, FILE *out)
+static void describe_comparison(const struct snapshot *snapshot, const uint64_t *weights,
+				struct buffer *text)
 {
-	const struct function *function = node_function(snapshot, node);
 	uint32_t base = snapshot_baseline(snapshot);
-	double share = share_of(snapshot, node, 0);
+	struct change change = snapshot_change(snapshot, weights);
 
-	fputs("<title>", out);
-	put_escaped(function->name, out);
-	fprintf(out, "\n%.2f%% (%s), self %.2f%%", share,
-		figure_weight(snapshot->columns, node_total(snapshot, node, 0)).text,
-		snapshot_share(snapshot, 0, node_self(snapshot, node, 0)));
-	if (snapshot->nodes.items[node].inlined)
-		fputs(", inlined", out);
-	if (snapshot_compares_amounts(snapshot))
-		fprintf(out, "\n%s from %s in the baseline",
-			figure_growth(snapshot->columns[0].unit,
-				      snapshot_growth(snapshot, node_totals(snapshot, node)))
-				.text,
-			figure_weight(&snapshot->columns[base], node_total(snapshot, node, base))
-				.text);
-	else if (base)
-		fprintf(out, "\n%+.2f points from %.2f%% in the baseline",
-			share - share_of(snapshot, node, base), share_of(snapshot, node, base));
-	if (*function->library_label) {
-		fputc('\n', out);
-		put_escaped(function->library_label, out);
+	if (snapshot_judges_noise(snapshot))
+		describe_change(snapshot, change, text);
+	else if (snapshot_compares_amounts(snapshot))
+		buffer_printf(text, "%s from %s in the baseline", figure_growth(snapshot, change).text,
+			      figure_compared(snapshot, change.before).text);
+	else
+		buffer_printf(text, "%+.2f points from %.2f%% in the baseline",
+			      snapshot_share_change(snapshot, weights),
+			      snapshot_share(snapshot, base, weights[base]));
+}
+
+static void put_tooltip(const struct snapshot *snapshot, const struct branch *branch, FILE *out)
+{
+	const struct function *function = branch->function;
+	struct hot_line line = branch_hot_line(snapshot, branch);
+	autobuffer struct buffer text = {0};
+
+	buffer_printf(&text, "%s\n%.2f%% (%s), self %.2f%%%s", function->name,
+		      snapshot_share(snapshot, 0, branch->total[0]),
+		      figure_weight(snapshot->columns, branch->total[0]).text,
+		      snapshot_share(snapshot, 0, branch->self[0]), branch->inlined ? ", inlined" : "");
+	if (snapshot_baseline(snapshot)) {
+		buffer_add_byte(&text, '\n');
+		describe_comparison(snapshot, branch->total, &text);
 	}
+	if (*function->library_label)
+		buffer_printf(&text, "\n%s", function->library_label);
+	if (line.file)
+		buffer_printf(&text, "\nhottest at %s:%u", line.file, line.line);
+	fputs("<title>", out);
+	put_escaped(text.data, out);
 	fputs("</title>", out);
 }
 
@@ -227,18 +245,17 @@ static void put_label(const char *name, double width, FILE *out)
 	}
 }
 
-static void put_frame(const struct snapshot *snapshot, struct tree_step step, double x, FILE *out)
+static void put_frame(const struct snapshot *snapshot, const struct svg_frame *frame, double x, FILE *out)
 {
-	double width = width_of(snapshot, step.node);
-	uint32_t y = HEADING_HEIGHT + step.depth * ROW_HEIGHT;
+	uint32_t y = HEADING_HEIGHT + frame->depth * ROW_HEIGHT;
 
 	fputs("<g class=\"f\">", out);
-	put_tooltip(snapshot, step.node, out);
+	put_tooltip(snapshot, frame->branch, out);
 	fprintf(out,
 		"<rect x=\"%.7g%%\" y=\"%u\" width=\"%.7g%%\" height=\"%d\" fill=\"#%06x\"/>"
 		"<text x=\"%.4g%%\" dx=\"3\" y=\"%u\">",
-		x, y, width, ROW_HEIGHT - 1, colour_of(snapshot, step.node), x, y + 12);
-	put_label(node_function(snapshot, step.node)->name, width, out);
+		x, y, frame->width, ROW_HEIGHT - 1, colour_of(snapshot, frame->branch), x, y + 12);
+	put_label(frame->branch->function->name, frame->width, out);
 	fputs("</text></g>\n", out);
 }
 
@@ -250,11 +267,27 @@ static void put_line(const char *attributes, struct buffer *line, FILE *out)
 	buffer_clear(line);
 }
 
-static void put_heading(const struct snapshot *snapshot, size_t left_out, double narrowest,
-			FILE *out)
+static void describe_colours(const struct snapshot *snapshot, struct buffer *line)
+{
+	if (snapshot_judges_noise(snapshot)) {
+		buffer_printf(line, "Comparing %s: ", basis_name(snapshot->comparison.basis));
+		describe_change(snapshot, snapshot_total_change(snapshot), line);
+		buffer_add_text(line, ". Red grew, blue shrank, grey is within the noise; a width "
+				      "is the mean of old and new.");
+	} else if (snapshot_baseline(snapshot)) {
+		describe_column(snapshot, snapshot_baseline(snapshot), line);
+		buffer_printf(line, ". Red grew and blue shrank; a width is the mean of both %s.",
+			      snapshot_compares_amounts(snapshot) ? "amounts" : "shares");
+	} else {
+		buffer_add_text(line,
+				"Orange is user code, yellow inlined, green JIT, blue the kernel.");
+	}
+}
+
+/* `narrowest` is 0 if no frame is left out. */
+static void put_heading(const struct snapshot *snapshot, double narrowest, FILE *out)
 {
 	autobuffer struct buffer line = {0};
-	uint32_t base = snapshot_baseline(snapshot);
 
 	describe_run(snapshot, &line);
 	put_line("y=\"24\" id=\"heading\"", &line, out);
@@ -263,17 +296,9 @@ static void put_heading(const struct snapshot *snapshot, size_t left_out, double
 	describe_stacks(snapshot, &line);
 	describe_scripts(snapshot, "; ", &line);
 	put_line("y=\"46\"", &line, out);
-	if (base) {
-		describe_column(snapshot, base, &line);
-		buffer_printf(&line, ". Red grew and blue shrank; a width is the mean of both %s.",
-			      snapshot_compares_amounts(snapshot) ? "amounts" : "shares");
-	} else {
-		buffer_add_text(&line,
-				"Orange is user code, yellow inlined, green JIT, blue the kernel.");
-	}
-	if (left_out)
-		buffer_printf(&line, " %s frames under %.2g%% are left out.",
-			      figure_count(left_out).text, narrowest);
+	describe_colours(snapshot, &line);
+	if (narrowest > 0)
+		buffer_printf(&line, " Frames under %.2g%% are left out.", narrowest);
 	put_line("y=\"64\" class=\"note\"", &line, out);
 	put_line("y=\"87\" id=\"details\"", &line, out);
 	fputs("<foreignObject id=\"search\" x=\"100%\" y=\"8\" width=\"262\" height=\"26\" "
@@ -283,14 +308,44 @@ static void put_heading(const struct snapshot *snapshot, size_t left_out, double
 	      out);
 }
 
+static int by_name_descending(const void *left, const void *right)
+{
+	const struct function *a = ((const struct svg_frame *)right)->branch->function;
+	const struct function *b = ((const struct svg_frame *)left)->branch->function;
+
+	return strcmp(a->name, b->name) ?: COMPARE(a->id, b->id);
+}
+
+/* In pre-order, by name. A frame that is too narrow to draw is listed, but its callees are not. */
+static svg_frames list_frames(const struct snapshot *snapshot, struct branch *root)
+{
+	autovec svg_frames pending = {0};
+	svg_frames frames = {0};
+
+	vec_push(&pending, (struct svg_frame){root, 0, 100});
+	while (pending.count) {
+		struct svg_frame frame = pending.items[--pending.count];
+		size_t first = pending.count, count = 0;
+		struct branch *callees =
+			frame.width >= FRAME_PERCENT_MIN ? branch_children(frame.branch, &count) : NULL;
+
+		vec_push(&frames, frame);
+		for (size_t i = 0; i < count; i++)
+			vec_push(&pending, (struct svg_frame){&callees[i], frame.depth + 1,
+							      width_of(snapshot, &callees[i])});
+		qsort(pending.items + first, count, sizeof(frame), by_name_descending);
+	}
+	return frames;
+}
+
 /* Frames over about 1 % wide are always kept, even if they exceed FRAMES_MAX. */
-static double narrowest_width(const struct snapshot *snapshot)
+static double narrowest_width(const svg_frames *frames)
 {
 	for (double width = FRAME_PERCENT_MIN;; width *= 1.25) {
 		size_t count = 0;
 
-		for (uint32_t node = 0; node < snapshot->nodes.count; node++)
-			count += width_of(snapshot, node) >= width;
+		vec_each(frame, frames)
+			count += frame->width >= width;
 		if (count <= FRAMES_MAX || width > 1)
 			return width;
 	}
@@ -298,15 +353,16 @@ static double narrowest_width(const struct snapshot *snapshot)
 
 void write_svg(const struct snapshot *snapshot, FILE *out)
 {
-	autofree struct tree_step *steps = tree_in_order(snapshot);
-	double narrowest = narrowest_width(snapshot);
+	struct branch *root = branch_create(snapshot, snapshot->functions.items, TO_CALLEES);
+	autovec svg_frames frames = list_frames(snapshot, root);
+	double narrowest = narrowest_width(&frames);
 	size_t count = 0;
 	uint32_t rows = 0;
 
-	for (size_t i = 0; i < snapshot->nodes.count; i++) {
-		if (width_of(snapshot, steps[i].node) >= narrowest) {
-			rows = MAX(rows, steps[i].depth + 1);
-			steps[count++] = steps[i];
+	vec_each(frame, &frames) {
+		if (frame->width >= narrowest) {
+			rows = MAX(rows, frame->depth + 1);
+			frames.items[count++] = *frame;
 		}
 	}
 	fprintf(out,
@@ -314,16 +370,17 @@ void write_svg(const struct snapshot *snapshot, FILE *out)
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\">\n"
 		"<style>\n%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 		WIDTH, HEADING_HEIGHT + (rows + 1) * ROW_HEIGHT, style);
-	put_heading(snapshot, snapshot->nodes.count - count, narrowest, out);
+	put_heading(snapshot, count < frames.count ? narrowest : 0, out);
 
 	autofree double *next_x = xcalloc(rows + 1, sizeof(*next_x)); /* at each depth */
 
-	for (size_t i = 0; i < count; i++) {
-		double x = next_x[steps[i].depth];
+	for (const struct svg_frame *frame = frames.items; frame < frames.items + count; frame++) {
+		double x = next_x[frame->depth];
 
-		put_frame(snapshot, steps[i], x, out);
-		next_x[steps[i].depth] = x + width_of(snapshot, steps[i].node);
-		next_x[steps[i].depth + 1] = x;
+		put_frame(snapshot, frame, x, out);
+		next_x[frame->depth] = x + frame->width;
+		next_x[frame->depth + 1] = x;
 	}
 	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
+	branch_destroy(root);
 }

@@ -1,7 +1,7 @@
 /* The default report: the hot functions, the hottest with their callers, each event in columns. */
 #include <ctype.h>
 
-#include "core/format/report/writers.h"
+#include "core/format/report/changes.h"
 #include "core/profile/query/branch.h"
 #include "core/profile/query/grouping.h"
 #include "core/profile/query/processes/thread_weights.h"
@@ -11,10 +11,6 @@
 #define FUNCTIONS_WITH_CALLERS 10
 #define GROUPS_MAX 15
 #define CALLER_DEPTH_MAX 16
-#define CHANGES_MAX 15
-
-/* In percentage points: anything less prints as zero. */
-#define CHANGE_MIN 0.05
 
 /* A caller is shown if it has this percentage of the total and this fraction of its function. */
 #define CALLER_SHARE_MIN 0.5
@@ -30,8 +26,9 @@
 #define PART_WIDTH 10
 #define WAIT_NAME_WIDTH 24
 
-/* Of a library that a process follows. */
+/* Of a library, and of a hot line after it, that a process follows. */
 #define LIBRARY_WIDTH 20
+#define ORIGIN_WIDTH 44
 
 static const char *const group_titles[] = {
 	[BY_COMM] = "COMMAND", [BY_PID] = "PROCESS", [BY_TID] = "THREAD",
@@ -144,6 +141,7 @@ static void write_titles(const struct snapshot *snapshot, bool of_groups, FILE *
 static void write_groups(const struct snapshot *snapshot, FILE *out)
 {
 	const struct node *nodes = snapshot->nodes.items;
+	size_t limit = row_limit(snapshot, GROUPS_MAX);
 	autovec row_list rows = {0};
 
 	for (uint32_t node = nodes[ROOT_NODE].first_child; node; node = nodes[node].next_sibling) {
@@ -159,7 +157,7 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 	vec_sort(&rows, hottest_first);
 	write_titles(snapshot, true, out);
 	write_group_title(&snapshot->query, out);
-	for (size_t i = 0; i < MIN(rows.count, GROUPS_MAX); i++) {
+	for (size_t i = 0; i < MIN(rows.count, limit); i++) {
 		for (uint32_t column = 0; column < snapshot->column_count; column++) {
 			const uint64_t *weights = rows.items[i].weights;
 			struct figure amount =
@@ -171,9 +169,9 @@ static void write_groups(const struct snapshot *snapshot, FILE *out)
 		write_parts(snapshot, rows.items[i].weights, out);
 		write_name_and_library(rows.items[i].function->name, "", out);
 	}
-	if (rows.count > GROUPS_MAX)
+	if (rows.count > limit)
 		fprintf(out, "%*s  and %zu more\n", (int)snapshot->column_count * EVENT_WIDTH, "",
-			rows.count - GROUPS_MAX);
+			rows.count - limit);
 }
 
 struct caller_printer {
@@ -211,8 +209,10 @@ static void write_caller(struct caller_printer *printer, const struct branch *ca
 	autofree char *reason = printer->is_mixed && *connector
 					? reason_of_branch(printer->snapshot, caller)
 					: NULL;
+	autofree char *origin = library_and_line(printer->snapshot, function->library_label,
+						 branch_hot_line(printer->snapshot, caller));
 
-	write_name_and_reason(label, reason, function->library_label, printer->out);
+	write_name_and_reason(label, reason, origin, printer->out);
 }
 
 /* Indents only where there are several callers, so a long chain stays in one column. */
@@ -258,24 +258,28 @@ static void write_caller_tree(const struct snapshot *snapshot, const struct func
 	branch_destroy(root);
 }
 
-/* A function's library and then its main process, or for NULL their titles. The caller frees it. */
+/* A function's library, hot line and main process, or for NULL their titles. Free it. */
 static char *origin_of(const struct snapshot *snapshot, const struct function *function)
 {
-	const char *library = function ? function->library_label : "LIBRARY";
+	autofree char *place = function ? library_and_line(snapshot, function->library_label,
+							   function_hot_line(snapshot, function))
+					: library_and_line_titles(snapshot);
+	int width = snapshot_has_lines(snapshot) ? ORIGIN_WIDTH : LIBRARY_WIDTH;
 
 	if (!snapshot_has_several_processes(snapshot))
-		return xstrdup(library);
+		return take(place);
 	if (!function)
-		return xasprintf("%-*s  PROCESS", LIBRARY_WIDTH, library);
+		return xasprintf("%-*s  PROCESS", width, place);
 
 	struct main_process process = main_process_of(snapshot, function, false);
 	autofree char *text = main_process_text(&process, SIZE_MAX);
 
-	return *text ? xasprintf("%-*s  %s", LIBRARY_WIDTH, library, text) : xstrdup(library);
+	return *text ? xasprintf("%-*s  %s", width, place, text) : take(place);
 }
 
 static void write_functions(const struct snapshot *snapshot, FILE *out)
 {
+	size_t limit = row_limit(snapshot, FUNCTIONS_MAX);
 	autovec row_list rows = {0};
 
 	vec_each(function, &snapshot->functions)
@@ -292,7 +296,7 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 
 	write_titles(snapshot, false, out);
 	write_name_and_reason("FUNCTION", snapshot->waits.reasons ? "REASON" : NULL, titles, out);
-	for (size_t i = 0; i < MIN(rows.count, FUNCTIONS_MAX); i++) {
+	for (size_t i = 0; i < MIN(rows.count, limit); i++) {
 		const struct function *function = rows.items[i].function;
 		autofree char *reason = reason_of_function(snapshot, function);
 		autofree char *origin = origin_of(snapshot, function);
@@ -310,68 +314,18 @@ static void write_functions(const struct snapshot *snapshot, FILE *out)
 			fputc('\n', out);
 		}
 	}
-	if (rows.count > FUNCTIONS_MAX)
-		fprintf(out, "\nThese are the hottest %d functions; --format json has them all.\n",
-			FUNCTIONS_MAX);
-}
-
-/*
- * What grew (`sign` is 1) or shrank (-1) since the baseline. Each side is a share of its own total,
- * so runs of different lengths and rates are comparable.
- */
-static size_t write_changes(const struct snapshot *snapshot, bool by_total, int sign, FILE *out)
-{
-	uint32_t base = snapshot_baseline(snapshot);
-	autovec row_list rows = {0};
-
-	vec_each(function, &snapshot->functions) {
-		const uint64_t *weights = by_total ? function->total : function->self;
-		double change = sign * (snapshot_share(snapshot, 0, weights[0]) -
-					snapshot_share(snapshot, base, weights[base]));
-
-		if (function->listed && change >= CHANGE_MIN)
-			vec_push(&rows, (struct text_row){function, weights, change});
-	}
-	if (!rows.count)
-		return 0;
-	vec_sort(&rows, hottest_first);
-	fprintf(out, "\n%s, %s\n%8s%8s%8s", sign > 0 ? "Grew" : "Shrank",
-		by_total ? "total (with what it calls)" : "self", "CHANGE", "BASE", "NOW");
-	write_name_and_library("FUNCTION", "LIBRARY", out);
-	for (struct text_row *row = rows.items; row < rows.items + MIN(rows.count, CHANGES_MAX);
-	     row++) {
-		fprintf(out, "%+7.1f%%", sign * row->share);
-		write_share(snapshot, base, row->weights, out);
-		write_share(snapshot, 0, row->weights, out);
-		write_name_and_library(row->function->name, row->function->library_label, out);
-	}
-	if (rows.count > CHANGES_MAX)
-		fprintf(out, "%24s  and %zu more\n", "", rows.count - CHANGES_MAX);
-	return rows.count;
-}
-
-static void write_comparison(const struct snapshot *snapshot, FILE *out)
-{
-	size_t changes = 0;
-
-	for (int by_total = 0; by_total <= 1; by_total++)
-		for (int sign = 1; sign >= -1; sign -= 2)
-			changes += write_changes(snapshot, by_total, sign, out);
-	if (!changes)
-		fputs("\nNo function's share has changed.\n", out);
+	if (rows.count > limit)
+		fprintf(out, "\nThese are the hottest %zu of %zu functions; --limit shows more.\n",
+			limit, rows.count);
 }
 
 void write_text(const struct snapshot *snapshot, FILE *out)
 {
-	write_heading(snapshot, out);
-	if (snapshot_compares_amounts(snapshot)) {
-		write_growth(snapshot, out);
-		return;
-	}
 	if (snapshot_baseline(snapshot)) {
-		write_comparison(snapshot, out);
+		(snapshot_judges_noise(snapshot) ? write_diff : write_base)(snapshot, out);
 		return;
 	}
+	write_heading(snapshot, out);
 	write_calls(snapshot, out);
 	write_wakers(snapshot, out);
 	write_durations(snapshot, out);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define NAME_WIDTH 48
+#define LIBRARY_WIDTH 20
 #define SMALL_DIVIDED_WEIGHT 10000000000
 
 static int by_name_descending(const void *left, const void *right, void *context)
@@ -72,16 +73,6 @@ struct figure figure_weight(const struct column *column, uint64_t weight)
 			      column_value(column, weight));
 }
 
-struct figure figure_growth(enum event_unit unit, double growth)
-{
-	struct figure figure = {"="};
-
-	if (fabs(growth) >= 0.5)
-		snprintf(figure.text, sizeof(figure.text), "%c%.29s", growth > 0 ? '+' : '-',
-			 figure_value(unit, fabs(growth)).text);
-	return figure;
-}
-
 struct figure figure_rate(enum event_unit unit, double rate)
 {
 	struct figure figure;
@@ -122,15 +113,8 @@ static void describe_filter(const char *flag, const char *pattern, struct buffer
 	}
 }
 
-void describe_run(const struct snapshot *snapshot, struct buffer *line)
+void describe_filters(const struct query *query, struct buffer *line)
 {
-	const struct query *query = &snapshot->query;
-
-	buffer_add_text(line, snapshot->facts.title[0] ? snapshot->facts.title : "Profile");
-	if (snapshot->to > snapshot->from)
-		buffer_printf(line, ", %s", figure_duration(snapshot->to - snapshot->from).text);
-	if (snapshot->to > snapshot->from && snapshot->from)
-		buffer_printf(line, " from %.1f s", to_seconds(snapshot->from));
 	if (query->comm && query->comm_or_cmdline && query->no_cmdline)
 		buffer_add_text(line,
 				", some processes"); /* the pattern may quote a command line */
@@ -147,6 +131,16 @@ void describe_run(const struct snapshot *snapshot, struct buffer *line)
 		buffer_add_text(line, ", --no-idle");
 	if (query->longer_than)
 		buffer_printf(line, ", longer than %s", figure_duration(query->longer_than).text);
+}
+
+void describe_run(const struct snapshot *snapshot, struct buffer *line)
+{
+	buffer_add_text(line, snapshot->facts.title[0] ? snapshot->facts.title : "Profile");
+	if (snapshot->to > snapshot->from)
+		buffer_printf(line, ", %s", figure_duration(snapshot->to - snapshot->from).text);
+	if (snapshot->to > snapshot->from && snapshot->from)
+		buffer_printf(line, " from %.1f s", to_seconds(snapshot->from));
+	describe_filters(&snapshot->query, line);
 }
 
 bool is_part_of_level(const struct snapshot *snapshot, uint32_t column)
@@ -183,28 +177,42 @@ const char *amount_title(const struct column *column)
 	return column->event.is_gauge ? "HELD" : "BYTES";
 }
 
-void describe_column(const struct snapshot *snapshot, uint32_t column, struct buffer *line)
+/* Whether its weight says more than its count of samples. */
+static bool has_amount(const struct column *column)
+{
+	return column->event.is_gauge || column->event.is_uncounted ||
+	       column->unit != UNIT_EVENTS || column->weight != column->samples;
+}
+
+void describe_event(const struct snapshot *snapshot, uint32_t column, struct buffer *line)
 {
 	const struct column *shown = &snapshot->columns[column];
-	uint64_t open_time = snapshot_open_time(snapshot, column);
+	uint64_t open_time = shown->is_baseline ? snapshot->comparison.before.length : snapshot_open_time(snapshot, column);
 
-	buffer_printf(line, "%s%s", shown->is_baseline ? "baseline, " : "",
-		      shown->event.name ?: "no event");
+	buffer_add_text(line, shown->event.name ?: "no event");
 	if (shown->event.frequency)
 		buffer_printf(line, " at %u Hz", shown->event.frequency);
 	if (!shown->is_baseline && shown->from > snapshot->from)
 		buffer_printf(line, " from %.1f s", to_seconds(shown->from));
-	buffer_printf(line, ": %s sample%s", figure_count(shown->samples).text,
-		      shown->samples == 1 ? "" : "s");
-	if (shown->event.is_gauge) {
-		buffer_printf(line, ", %s ", figure_weight(shown, shown->weight).text);
+	buffer_add_text(line, ": ");
+	if (!shown->event.is_uncounted)
+		buffer_printf(line, "%s sample%s%s", figure_count(shown->samples).text,
+			      shown->samples == 1 ? "" : "s", has_amount(shown) ? ", " : "");
+	if (has_amount(shown))
+		buffer_printf(line, "%s %s", figure_weight(shown, shown->weight).text,
+			      shown->event.is_gauge ? "" : "in all");
+	if (shown->event.is_gauge)
 		describe_level(snapshot, column, line);
-	} else if (shown->unit != UNIT_EVENTS || shown->weight != shown->samples) {
-		buffer_printf(line, ", %s in all", figure_weight(shown, shown->weight).text);
-	}
-	if (shown->unit == UNIT_CPU_TIME && !shown->is_baseline && open_time)
+	if (shown->unit == UNIT_CPU_TIME && open_time)
 		buffer_printf(line, ", %.2f cores",
 			      column_value(shown, shown->weight) / (double)open_time);
+}
+
+void describe_column(const struct snapshot *snapshot, uint32_t column, struct buffer *line)
+{
+	if (snapshot->columns[column].is_baseline)
+		buffer_add_text(line, "baseline, ");
+	describe_event(snapshot, column, line);
 }
 
 void describe_stacks(const struct snapshot *snapshot, struct buffer *line)
@@ -306,4 +314,28 @@ void write_name_and_library(const char *name, const char *library, FILE *out)
 			library);
 	else
 		fprintf(out, "  %s\n", name);
+}
+
+char *library_and_line(const struct snapshot *snapshot, const char *library, struct hot_line line)
+{
+	if (!line.file || !snapshot_has_lines(snapshot))
+		return xstrdup(library);
+	return xasprintf("%-*s  %s:%u", LIBRARY_WIDTH, library, script_file_name(line.file),
+			 line.line);
+}
+
+char *library_and_line_titles(const struct snapshot *snapshot)
+{
+	return snapshot_has_lines(snapshot) ? xasprintf("%-*s  HOT LINE", LIBRARY_WIDTH, "LIBRARY")
+				   : xstrdup("LIBRARY");
+}
+
+void write_function_cells(const struct snapshot *snapshot, const struct function *function,
+			  FILE *out)
+{
+	autofree char *origin = function ? library_and_line(snapshot, function->library_label,
+							    function_hot_line(snapshot, function))
+					 : library_and_line_titles(snapshot);
+
+	write_name_and_library(function ? function->name : "FUNCTION", origin, out);
 }

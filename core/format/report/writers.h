@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/text.h"
+#include "core/profile/query/hot_lines.h"
 #include "core/profile/query/snapshot.h"
 
 void write_text(const struct snapshot *snapshot, FILE *out);
@@ -30,9 +31,6 @@ struct figure figure_weight(const struct column *column, uint64_t weight);
 /* The same, right-aligned in `width` characters. */
 void write_amount(const struct column *column, uint64_t weight, int width, FILE *out);
 
-/* A change of an amount: "+3.50 MiB", "-12", or "=". */
-struct figure figure_growth(enum event_unit unit, double growth);
-
 /* An amount each second: "3.50 MiB/s", "14,190/s", "0.25/s". */
 struct figure figure_rate(enum event_unit unit, double rate);
 
@@ -56,7 +54,11 @@ const char *amount_title(const struct column *column);
 /* Each adds a line of a heading, without its newline. */
 void describe_run(const struct snapshot *snapshot, struct buffer *line);
 void describe_column(const struct snapshot *snapshot, uint32_t column, struct buffer *line);
+void describe_event(const struct snapshot *snapshot, uint32_t column, struct buffer *line);
 void describe_stacks(const struct snapshot *snapshot, struct buffer *line);
+
+/* Adds ", --focus RE" and the like. */
+void describe_filters(const struct query *query, struct buffer *line);
 
 /* Adds `before` and a line on script frames, but only if some are missing. */
 void describe_scripts(const struct snapshot *snapshot, const char *before, struct buffer *line);
@@ -75,11 +77,25 @@ void write_calls(const struct snapshot *snapshot, FILE *out);
 /* Count, median, p99 and maximum by caller, if the snapshot has durations. */
 void write_durations(const struct snapshot *snapshot, FILE *out);
 
-/* Which functions hold more or less than in the baseline: see snapshot_compares_amounts. */
-void write_growth(const struct snapshot *snapshot, FILE *out);
-
 /* Who ended the heaviest waits, if the snapshot lists wakers. */
 void write_wakers(const struct snapshot *snapshot, FILE *out);
 
 /* Ends a table's row with a name and, in a column of its own, the library. */
 void write_name_and_library(const char *name, const char *library, FILE *out);
+
+/* A library, and in a column after it "file.c:12", if the snapshot has any lines. Free it. */
+never_null char *library_and_line(const struct snapshot *snapshot, const char *library,
+				  struct hot_line line);
+
+/* The titles of those columns. */
+never_null char *library_and_line_titles(const struct snapshot *snapshot);
+
+/* Ends a row with a function's name, library and hottest line; or for NULL, with their titles. */
+void write_function_cells(const struct snapshot *snapshot, const struct function *function,
+			  FILE *out);
+
+/* How many rows a table may have. */
+static inline size_t row_limit(const struct snapshot *snapshot, size_t usual)
+{
+	return snapshot->query.row_limit ?: usual;
+}

@@ -20,20 +20,26 @@ uint32_t branch_innermost(const struct branch *branch, struct branch_part part)
 	return tree->direction == TO_CALLERS ? tree->origin_nodes.items[part.origin] : part.node;
 }
 
-static void add_part(struct branch *branch, struct branch_part part)
+uint64_t branch_part_total(const struct branch *branch, struct branch_part part, uint32_t column)
 {
 	const struct branch_tree *tree = branch->tree;
-	const struct snapshot *snapshot = tree->snapshot;
-	const struct node *node = &snapshot->nodes.items[part.node];
-	bool to_callers = tree->direction == TO_CALLERS;
-	uint32_t innermost = branch_innermost(branch, part);
-	size_t columns = snapshot->weight_count;
+	size_t columns = tree->snapshot->weight_count;
 
-	for (uint32_t column = 0; column < columns; column++) {
+	return tree->direction == TO_CALLERS
+		       ? tree->origin_totals.items[part.origin * columns + column]
+		       : node_total(tree->snapshot, part.node, column);
+}
+
+static void add_part(struct branch *branch, struct branch_part part)
+{
+	const struct snapshot *snapshot = branch->tree->snapshot;
+	const struct node *node = &snapshot->nodes.items[part.node];
+	bool to_callers = branch->tree->direction == TO_CALLERS;
+	uint32_t innermost = branch_innermost(branch, part);
+
+	for (uint32_t column = 0; column < snapshot->weight_count; column++) {
 		branch->self[column] += node_self(snapshot, innermost, column);
-		branch->total[column] +=
-			to_callers ? tree->origin_totals.items[part.origin * columns + column]
-				   : node_total(snapshot, part.node, column);
+		branch->total[column] += branch_part_total(branch, part, column);
 	}
 	branch->has_children |= (to_callers ? node->parent : node->first_child) != ROOT_NODE;
 	vec_push(&branch->parts, part);
@@ -129,7 +135,10 @@ static void add_call(struct branch *branch, struct map *positions, uint32_t call
 		     struct branch_part reached)
 {
 	const struct snapshot *snapshot = branch->tree->snapshot;
-	const struct node *nodes = snapshot->nodes.items, *caller = &nodes[nodes[callee].parent];
+	const struct node *nodes = snapshot->nodes.items;
+
+	/* The root has no line, so this merges a function's lines. */
+	const struct node *caller = &nodes[snapshot->query.source_lines ? ROOT_NODE : nodes[callee].parent];
 	uint64_t key =
 		hash_combine(pair_key(caller->file, caller->line), nodes[reached.node].function);
 	struct branch *child =

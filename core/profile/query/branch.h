@@ -27,10 +27,11 @@ struct branch {
 	uint64_t total[COLUMNS_MAX];
 	uint64_t self[COLUMNS_MAX]; /* of `total`, what was sampled in its innermost frame */
 
+	VEC(struct branch_part) parts;
+
 	/* Private: use branch_children. */
 	bool expanded;
 	VEC(struct branch) children;
-	VEC(struct branch_part) parts;
 	struct branch_tree *tree;
 };
 
@@ -41,6 +42,9 @@ void branch_destroy(struct branch *root);
 
 /* The node whose self weight one of the branch's parts has. */
 uint32_t branch_innermost(const struct branch *branch, struct branch_part part);
+
+/* What one of its parts adds to the branch's total. */
+uint64_t branch_part_total(const struct branch *branch, struct branch_part part, uint32_t column);
 
 /* Heaviest first. They are computed once, and live as long as the root. */
 struct branch *branch_children(struct branch *branch, size_t *count);

@@ -32,12 +32,22 @@ enum wait_style {
 	WAITS_IN_LIST,	   /* with `wakers`, those parts are listed beside the tree */
 };
 
+/* What the amounts of a comparison are. */
+enum comparison_basis {
+	BASIS_NONE,
+	BASIS_TOTALS,
+	BASIS_RATES,
+	BASIS_LEVELS, /* of a gauge */
+};
+
 /* It owns its strings and vectors. The patterns are those of core/base/pattern.h, or NULL. */
 struct query {
 	uint32_t event;	      /* column 0, by its number in the profile */
 	bool other_events;    /* the others too, as further columns, as many as fit */
 	VEC(uint32_t) events; /* if not empty, limits other_events to these */
 	bool compare;	      /* the baseline too, if there is one, as the last column */
+	bool by_amount; /* changes are judged by amounts, not by shares: see comparison.h */
+	enum comparison_basis basis; /* totals or rates; BASIS_NONE lets the profiles decide */
 
 	struct time_window window;
 

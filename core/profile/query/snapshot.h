@@ -12,6 +12,7 @@
 #include "core/base/map.h"
 #include "core/base/notices.h"
 #include "core/model/usage.h"
+#include "core/profile/query/comparison.h"
 #include "core/profile/query/query.h"
 #include "core/profile/store/profile.h"
 
@@ -183,6 +184,7 @@ struct snapshot {
 	struct map call_costs;	     /* by node, if the query wants them */
 	struct durations *durations; /* see durations.h; NULL if there are none */
 	struct lanes *lanes;	     /* see lanes.h; NULL unless the query wants them */
+	struct comparison comparison; /* all zero without a baseline */
 	struct wait_summary waits;
 	struct missing_fields missing_fields;
 	struct usage_summary usage;
@@ -246,18 +248,6 @@ static inline bool snapshot_is_gauge(const struct snapshot *snapshot)
 	return snapshot->columns[0].event.is_gauge;
 }
 
-/* Whether the baseline is compared by amounts, as two levels are, and not by shares. */
-bool snapshot_compares_amounts(const struct snapshot *snapshot);
-
-/* If so: column 0 less the baseline, in their unit. `weights` is by column. */
-double snapshot_growth(const struct snapshot *snapshot, const uint64_t *weights);
-
-/* The same for all that passed the filters. */
-double snapshot_total_growth(const struct snapshot *snapshot);
-
-/* Adds a notice if the baseline is empty, or is not comparable with column 0. */
-void snapshot_explain_baseline(const struct snapshot *snapshot, struct notices *notices);
-
 /* The nanoseconds of the window in which a column's event was open: what a rate divides by. */
 static inline uint64_t snapshot_open_time(const struct snapshot *snapshot, uint32_t column)
 {
@@ -286,4 +276,13 @@ static inline double snapshot_share(const struct snapshot *snapshot, uint32_t co
 	uint64_t all = snapshot->columns[column].weight;
 
 	return all ? 100.0 * (double)weight / (double)all : 0;
+}
+
+/* Column 0's share less the baseline's, in percentage points. `weights` is by column. */
+static inline double snapshot_share_change(const struct snapshot *snapshot, const uint64_t *weights)
+{
+	uint32_t baseline = snapshot_baseline(snapshot);
+
+	return snapshot_share(snapshot, 0, weights[0]) -
+	       snapshot_share(snapshot, baseline, weights[baseline]);
 }

@@ -12,6 +12,7 @@
 #include "core/profile/query/waits/wait_reasons.h"
 #include "core/profile/query/waits/waker_list.h"
 #include "core/profile/snapshot/snapshot_columns.h"
+#include "core/profile/snapshot/snapshot_comparison.h"
 #include "core/profile/snapshot/snapshot_identities.h"
 #include "core/profile/snapshot/snapshot_levels.h"
 #include "core/profile/snapshot/snapshot_waits.h"
@@ -156,7 +157,14 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 			snapshot->unfiltered_samples += entry->samples;
 		if (match->is_idle)
 			count_idle_thread(build, match, entry);
-		if (column == NO_COLUMN || !selects_entry(build, match, entry))
+		if (column == NO_COLUMN)
+			continue;
+
+		bool is_selected = selects_entry(build, match, entry);
+
+		if (build->query->compare)
+			count_sampling_error(build, match, entry, is_selected && match->selected);
+		if (!is_selected)
 			continue;
 
 		wide_weight exact = weight_of(match, entry);
@@ -241,18 +249,10 @@ static void build_free(struct snapshot_build *build)
 	map_free(&build->always_idle);
 }
 
-static struct span whole_span(const struct history *history)
-{
-	if (!history->slices.count)
-		return (struct span){0};
-	return (struct span){.first = history->slices.items,
-			     .end = &vec_last(&history->slices) + 1};
-}
-
 static void count_baseline(struct snapshot_build *build)
 {
 	struct profile *profile = build->profile;
-	const struct history *history = &profile->baseline.history;
+	struct span span = baseline_span(build);
 
 	build->in_baseline = true;
 	build->selection.dataset = &profile->baseline;
@@ -261,9 +261,10 @@ static void count_baseline(struct snapshot_build *build)
 
 	/* Another run has other threads. */
 	if (profile->baseline_is_foreign && build->query->no_idle)
-		selection_find_idle(&build->selection, whole_span(history));
-	vec_each(slice, &history->slices)
+		selection_find_idle(&build->selection, span);
+	for (const struct slice *slice = span.first; slice != span.end; slice++)
 		count_slice(build, slice);
+	finish_comparison(build, span);
 }
 
 /* Returns NULL if the weights do not fit with these exponents, and sets those that they need. */
@@ -291,7 +292,8 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	if (query->no_idle && snapshot->lanes)
 		find_idle_threads(&profile->tables, &profile->sampled,
 				  whole_span(&profile->sampled.history), &build.always_idle);
-	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &query->folding, query->dso),
+	snapshot->query.folding.by_line |= query->source_lines;
+	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &snapshot->query.folding, query->dso),
 		       build.selection.dso);
 
 	for (const struct slice *slice = span.first; slice != span.end; slice++) {

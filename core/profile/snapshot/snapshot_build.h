@@ -25,3 +25,11 @@ struct snapshot_build {
 	struct map idle_seen;
 	struct map always_idle; /* over the whole history, if the lanes need that */
 };
+
+static inline struct span whole_span(const struct history *history)
+{
+	if (!history->slices.count)
+		return (struct span){0};
+	return (struct span){.first = history->slices.items,
+			     .end = &vec_last(&history->slices) + 1};
+}

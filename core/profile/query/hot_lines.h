@@ -1,0 +1,23 @@
+/*
+ * The line that stands for a function or a call in a report. With query.source_lines the tree is
+ * folded by line, but a function's lines share one branch, as they do in a tree without lines.
+ */
+#pragma once
+
+#include "core/profile/query/branch.h"
+
+struct hot_line {
+	const char *file; /* NULL if it is not known */
+	uint32_t line;
+};
+
+static inline bool snapshot_has_lines(const struct snapshot *snapshot)
+{
+	return snapshot->query.source_lines && snapshot->files.count > 1;
+}
+
+/* The line with the most self weight; or if the function has none, with the most in total. */
+struct hot_line function_hot_line(const struct snapshot *snapshot, const struct function *function);
+
+/* The line of the branch's own function with the most of its weight. For a caller, the call. */
+struct hot_line branch_hot_line(const struct snapshot *snapshot, const struct branch *branch);
