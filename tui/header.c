@@ -297,7 +297,9 @@ static void draw_comparison(const struct snapshot *snapshot, struct pen *pen)
 	pen_text(pen, STYLE_STRONG, change.data);
 	pen_skip(pen, GAP);
 	if (snapshot_judges_noise(snapshot))
-		add_item(pen, STYLE_QUIET, isnan(snapshot_total_change(snapshot).noise) ? "noise unknown" : "~ may be noise");
+		add_item(pen, STYLE_QUIET,
+			 isnan(snapshot_total_change(snapshot).noise) ? "noise unknown"
+								      : "~ may be noise");
 	add_item(pen, STYLE_QUIET, "%s", basis_reason_text(comparison->reason));
 }
 

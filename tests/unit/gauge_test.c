@@ -213,8 +213,8 @@ TEST(after_a_clear_no_release_takes_from_a_later_charge)
 	release(&fixture, in_flight);
 	release(&fixture, recent);
 	assert_int_equal(level(&fixture), 1000);
-	assert_true(snapshot_total_growth(run_query(&fixture, (struct query){.compare = true})) ==
-		    1000);
+	assert_true(change_growth(snapshot_total_change(
+			    run_query(&fixture, (struct query){.compare = true}))) == 1000);
 }
 
 TEST(a_baseline_has_all_that_was_held_whatever_the_window)
@@ -230,7 +230,7 @@ TEST(a_baseline_has_all_that_was_held_whatever_the_window)
 	release(&fixture, (struct block){0, 30});
 	charge(&fixture, (struct block){9 * SECOND, 100});
 	assert_int_equal(run_query(&fixture, query)->columns[1].weight, 735);
-	assert_true(snapshot_total_growth(fixture.snapshot) == 70);
+	assert_true(change_growth(snapshot_total_change(fixture.snapshot)) == 70);
 }
 
 TEST(a_magnified_lane_starts_at_the_level_before_it)

@@ -13,9 +13,10 @@ static struct error *check_gate(const struct snapshot *snapshot)
 	struct change total = snapshot_total_change(snapshot);
 
 	if (snapshot->comparison.reason == SINCE_RUN_AND_STRETCH)
-		return error_new("one profile is a whole run of a command, and the other was stopped "
-				 "or cut off before its end; record it again, or choose with "
-				 "--compare totals or --compare rates");
+		return error_new(
+			"one profile is a whole run of a command, and the other was stopped "
+			"or cut off before its end; record it again, or choose with "
+			"--compare totals or --compare rates");
 	if (snapshot_is_gauge(snapshot))
 		return NULL;
 	if (!snapshot->unfiltered_samples)
@@ -35,16 +36,18 @@ struct error *diff_check(const struct options *options, const struct snapshot *s
 	if (!snapshot_baseline(snapshot) || !*snapshot->columns[0].event.name ||
 	    !*snapshot->columns[snapshot_baseline(snapshot)].event.name)
 		return error_new("%s holds no samples", *snapshot->columns[0].event.name
-								 ? options->session.base
-								 : options->session.input);
+								? options->session.base
+								: options->session.input);
 	if (comparison->basis == BASIS_NONE)
 		return error_new(
 			"the amounts of %s in %s and of %s in %s cannot be compared; choose an "
-			"event of both with -e, or compare shares with 'stacktop report NEW --base OLD'",
+			"event of both with -e, or compare shares with 'stacktop report NEW --base "
+			"OLD'",
 			snapshot->columns[snapshot_baseline(snapshot)].event.name,
 			options->session.base, snapshot->columns[0].event.name,
 			options->session.input);
-	if (comparison->reason == SINCE_NO_TIME && (has_window || options->query.basis == BASIS_RATES))
+	if (comparison->reason == SINCE_NO_TIME &&
+	    (has_window || options->query.basis == BASIS_RATES))
 		return error_new("%s has no samples with a time%s, so only its whole totals can be "
 				 "compared",
 				 comparison->now.length ? options->session.base
@@ -57,7 +60,8 @@ static const char *verdict_on(struct change total, double limit)
 {
 	if (change_percent(total) <= limit)
 		return "passed: the total grew by no more than";
-	return change_exceeds_noise(total) ? NULL : "passed, as noise may explain the growth beyond";
+	return change_exceeds_noise(total) ? NULL
+					   : "passed, as noise may explain the growth beyond";
 }
 
 int diff_judge(const struct options *options, const struct snapshot *snapshot)

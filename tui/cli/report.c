@@ -80,7 +80,8 @@ static struct error *choose_event(struct run *run, struct query *query)
 		TRY(choose_file_events(&config->sampling, run->profile, query));
 	if ((query->events.count ?: count) > 1 && (format->one_event || query->by_amount)) {
 		list_events(run->profile, &known);
-		notice_info(run->notices, "format-shows-one-event", query->by_amount ? "diff" : format->name,
+		notice_info(run->notices, "format-shows-one-event",
+			    query->by_amount ? "diff" : format->name,
 			    profile_event(run->profile, query->event)->name, buffer_text(&known));
 	}
 	return NULL;

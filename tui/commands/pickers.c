@@ -224,8 +224,10 @@ void pick_event(struct ui *ui, enum action action)
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const char *name = snapshot->events.items[i].name;
 		uint64_t samples = snapshot->event_samples.items[i];
-		autofree char *note = samples && snapshot->events.items[i].is_uncounted ? xstrdup("weights only") : samples ? xasprintf("%s samples", figure_count(samples).text)
-					      : text_sanitize(explain_silence(ui, name));
+		autofree char *note =
+			samples && snapshot->events.items[i].is_uncounted ? xstrdup("weights only")
+			: samples ? xasprintf("%s samples", figure_count(samples).text)
+				  : text_sanitize(explain_silence(ui, name));
 
 		dialog_add(dialog, (struct choice){name, note, .value = i}, i == ui->query.event);
 	}

@@ -40,9 +40,12 @@ const struct wording report_wordings[] = {
 	{"baseline-no-match",
 	 "no sample of the baseline passes the filters, so every function appears new"},
 	{"baseline-other-event", "the baseline has no event {}, so its {} is compared instead"},
-	{"baseline-period-assumed", "one profile has only counts of samples, so its amounts assume that it was sampled at the other's rate"},
-	{"baseline-incomplete", "the baseline lacks some of its samples, so its amounts are too low and growth is overstated; 'stacktop report' on it says why"},
-	{"baseline-only-shares", "the two events have no amounts in common, so their shares are compared"},
+	{"baseline-period-assumed", "one profile has only counts of samples, so its amounts assume "
+				    "that it was sampled at the other's rate"},
+	{"baseline-incomplete", "the baseline lacks some of its samples, so its amounts are too "
+				"low and growth is overstated; 'stacktop report' on it says why"},
+	{"baseline-only-shares",
+	 "the two events have no amounts in common, so their shares are compared"},
 	{"baseline-own-code", "folded text names no libraries, so own code is not the same on both "
 			      "sides, and some changes are false"},
 

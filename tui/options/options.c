@@ -229,6 +229,23 @@ static struct error *check_file(struct options *options)
 	return filter_by_ids(session->target.tids, true, &options->query);
 }
 
+static struct error *choose_format(struct options *options)
+{
+	enum subcommand command = options->command;
+
+	if (command != COMMAND_TOP && command != COMMAND_REPORT && command != COMMAND_DIFF)
+		return NULL;
+	if (options->output && !options->format_given)
+		format_for_path(options->output, &options->format);
+	if (!options->query.row_limit)
+		return NULL;
+	options->format_given = true;
+	if (options->format != FORMAT_TEXT && options->format != FORMAT_STACKS)
+		return error_usage("--limit is for text and stacks; %s always has every row",
+				   format_info(options->format)->name);
+	return NULL;
+}
+
 static struct error *check(struct options *options)
 {
 	struct session_config *session = &options->session;
@@ -301,6 +318,7 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 	session->sampling.no_scripts = options->query.folding.frames == FRAMES_NATIVE;
 	if (!session->max_memory)
 		session->max_memory = session->input ? DEFAULT_FILE_MEMORY : DEFAULT_LIVE_MEMORY;
+	TRY(choose_format(options));
 	return check(options);
 }
 

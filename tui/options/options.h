@@ -27,7 +27,7 @@ struct options {
 	const char *pattern; /* the first operand of `events` or `annotate`, or NULL */
 
 	enum format format;
-	bool format_given;
+	bool format_given;  /* or implied by --limit, so there is no screen */
 	const char *output; /* -o, or NULL */
 	uint64_t rotate;    /* nanoseconds, or 0 */
 	uint32_t keep;	    /* files, or 0 for all */

@@ -18,8 +18,8 @@
 /* Column widths; 0 omits the column. */
 struct plan {
 	int self, change, amount, bar, trend;
-	int growth; /* the change of the amount, beside that of the share */
-	int sides; /* of each of the old and the new amount */
+	int growth;	 /* the change of the amount, beside that of the share */
+	int sides;	 /* of each of the old and the new amount */
 	int part;	 /* of each of the two parts of `wall` */
 	int width;	 /* in total, with the gaps */
 	uint32_t events; /* how many of the snapshot's columns are shown */
@@ -91,7 +91,8 @@ static struct plan make_plan(const struct ui *ui)
 
 	if (plan.change && snapshot_judges_noise(snapshot) && spare >= AMOUNT_WIDTH)
 		spare -= 2 * (plan.sides = AMOUNT_WIDTH);
-	else if (plan.change == CHANGE_WIDTH && snapshot->comparison.basis != BASIS_NONE && spare >= 0)
+	else if (plan.change == CHANGE_WIDTH && snapshot->comparison.basis != BASIS_NONE &&
+		 spare >= 0)
 		spare -= plan.growth = GROWTH_WIDTH;
 
 	/* For memory, these two matter more than other events do. */
@@ -114,7 +115,8 @@ static struct plan make_plan(const struct ui *ui)
 		spare -= plan.trend = TREND_BINS;
 	if (spare >= (plan.trend ? 34 : 22))
 		spare -= plan.bar = spare >= 90 ? 20 : 10;
-	if (!plan.part && !plan.amount && !plan.sides && spare >= (flags & VIEW_SELF_COLUMN ? 44 : 24))
+	if (!plan.part && !plan.amount && !plan.sides &&
+	    spare >= (flags & VIEW_SELF_COLUMN ? 44 : 24))
 		spare -= plan.amount = AMOUNT_WIDTH;
 	plan.width = COLS - NAME_ROOM - for_text - spare + 2 + !!plan.bar + !!plan.trend;
 	return plan;
@@ -196,7 +198,8 @@ void figures_heading(struct ui *ui, struct pen *pen)
 	if (plan.self || !self)
 		heading(ui, pen, SHARE_WIDTH, "TOTAL", sorted && ui->sort == SORT_TOTAL);
 	heading(ui, pen, plan.change, self ? "ΔSELF" : "ΔTOTAL", sorted && ui->sort == SORT_CHANGE);
-	pen_right(pen, STYLE_STRONG, plan.growth, ui->snapshot->comparison.basis == BASIS_RATES ? "ΔRATE" : "ΔAMOUNT");
+	pen_right(pen, STYLE_STRONG, plan.growth,
+		  ui->snapshot->comparison.basis == BASIS_RATES ? "ΔRATE" : "ΔAMOUNT");
 	pen_right(pen, STYLE_STRONG, plan.sides, "OLD");
 	pen_right(pen, STYLE_STRONG, plan.sides, "NEW");
 	pen_right(pen, STYLE_STRONG, plan.amount, amount_title(columns));
@@ -266,7 +269,9 @@ static void draw_change(struct pen *pen, const struct plan *plan, const struct s
 
 	if (!plan->change)
 		return;
-	pen_right(pen, figures_change_is_noise(snapshot, weights) ? STYLE_FAINT : style_of_change(points),
+	pen_right(pen,
+		  figures_change_is_noise(snapshot, weights) ? STYLE_FAINT
+							     : style_of_change(points),
 		  plan->change, is_shown ? figure_change(snapshot, weights).text : "=");
 	pen_right(pen, STYLE_PLAIN, plan->growth, figure_growth(snapshot, change).text);
 	pen_right(pen, STYLE_QUIET, plan->sides, figure_compared(snapshot, change.before).text);

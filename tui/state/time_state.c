@@ -164,7 +164,9 @@ static void baseline_taken(struct ui *ui, void *request)
 	ui->query.has_baseline = true;
 	compare(ui, true);
 	ui_flash(ui, STYLE_PLAIN, "Baseline taken: Δ is how %s since; B turns it off",
-		 ui->time.is_for_gauge ? "much more is held" : ui->filters.query.by_amount ? "each rate has changed" : "each share has changed");
+		 ui->time.is_for_gauge	       ? "much more is held"
+		 : ui->filters.query.by_amount ? "each rate has changed"
+					       : "each share has changed");
 }
 
 void time_baseline(struct ui *ui, enum action action)

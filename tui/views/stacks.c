@@ -78,7 +78,8 @@ static void draw_stack(struct ui *ui, const struct row *row, struct pen *pen)
 	}
 	pen_searchable(pen, STYLE_ACCENT, row->text);
 	if (ui->snapshot->columns->event.is_uncounted)
-		pen_printf(pen, STYLE_QUIET, "  %s", figure_weight(ui->snapshot->columns, stack->weight).text);
+		pen_printf(pen, STYLE_QUIET, "  %s",
+			   figure_weight(ui->snapshot->columns, stack->weight).text);
 	else
 		pen_printf(pen, STYLE_QUIET, "  %s sample%s", figure_count(stack->samples).text,
 			   stack->samples == 1 ? "" : "s");

@@ -101,6 +101,7 @@ void write_diff(const struct snapshot *snapshot, FILE *out)
 		has_unnamed |= write_table(snapshot, by_total, out);
 	if (has_unnamed)
 		fputs("\nCode with no symbol is named by its offset, so between two builds it may "
-		      "show as both\nnew and gone; --fold-unnamed charges it to its named callers.\n",
+		      "show as both\nnew and gone; --fold-unnamed charges it to its named "
+		      "callers.\n",
 		      out);
 }

@@ -17,7 +17,8 @@ static void write_title(const struct snapshot *snapshot, const struct backtrace 
 	if (!column->event.is_uncounted)
 		fprintf(out, ", %s sample%s", figure_count(backtrace->samples).text,
 			backtrace->samples == 1 ? "" : "s");
-	if (column->event.is_uncounted || column->unit != UNIT_EVENTS || backtrace->weight != backtrace->samples)
+	if (column->event.is_uncounted || column->unit != UNIT_EVENTS ||
+	    backtrace->weight != backtrace->samples)
 		fprintf(out, ", %s", figure_weight(column, backtrace->weight).text);
 	if (group != ROOT_NODE && root->is_root && !starts_with(root->name, CUT_PREFIX))
 		fprintf(out, ", in %s", root->name);
@@ -67,7 +68,8 @@ static void write_backtrace(const struct snapshot *snapshot, const struct backtr
 
 void write_stacks(const struct snapshot *snapshot, FILE *out)
 {
-	size_t count = snapshot->backtraces.count, shown = MIN(count, row_limit(snapshot, SIZE_MAX));
+	size_t count = snapshot->backtraces.count,
+	       shown = MIN(count, row_limit(snapshot, SIZE_MAX));
 
 	write_heading(snapshot, out);
 	for (size_t i = 0; i < shown; i++)

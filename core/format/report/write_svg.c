@@ -131,7 +131,8 @@ static struct change sizes_of(const struct snapshot *snapshot, const uint64_t *w
 		return (struct change){snapshot_share(snapshot, base, weights[base]),
 				       snapshot_share(snapshot, 0, weights[0])};
 
-	struct change total = snapshot_total_change(snapshot), own = snapshot_change(snapshot, weights);
+	struct change total = snapshot_total_change(snapshot),
+		      own = snapshot_change(snapshot, weights);
 	double scale = total.before + total.now > 0 ? 200 / (total.before + total.now) : 0;
 
 	return (struct change){scale * own.before, scale * own.now, scale * own.noise};
@@ -152,7 +153,8 @@ static unsigned rgb(unsigned red, unsigned green, unsigned blue)
 
 static unsigned colour_of_change(const struct snapshot *snapshot, struct change sizes)
 {
-	bool is_change = snapshot_judges_noise(snapshot) ? change_exceeds_noise(sizes) : sizes.now != sizes.before;
+	bool is_change = snapshot_judges_noise(snapshot) ? change_exceeds_noise(sizes)
+							 : sizes.now != sizes.before;
 	double change = is_change ? change_growth(sizes) / (sizes.now + sizes.before) : 0;
 
 	/* A small change that is beyond the noise must not look like one within it. */
@@ -195,7 +197,8 @@ static void describe_comparison(const struct snapshot *snapshot, const uint64_t 
 	if (snapshot_judges_noise(snapshot))
 		describe_change(snapshot, change, text);
 	else if (snapshot_compares_amounts(snapshot))
-		buffer_printf(text, "%s from %s in the baseline", figure_growth(snapshot, change).text,
+		buffer_printf(text, "%s from %s in the baseline",
+			      figure_growth(snapshot, change).text,
 			      figure_compared(snapshot, change.before).text);
 	else
 		buffer_printf(text, "%+.2f points from %.2f%% in the baseline",
@@ -212,7 +215,8 @@ static void put_tooltip(const struct snapshot *snapshot, const struct branch *br
 	buffer_printf(&text, "%s\n%.2f%% (%s), self %.2f%%%s", function->name,
 		      snapshot_share(snapshot, 0, branch->total[0]),
 		      figure_weight(snapshot->columns, branch->total[0]).text,
-		      snapshot_share(snapshot, 0, branch->self[0]), branch->inlined ? ", inlined" : "");
+		      snapshot_share(snapshot, 0, branch->self[0]),
+		      branch->inlined ? ", inlined" : "");
 	if (snapshot_baseline(snapshot)) {
 		buffer_add_byte(&text, '\n');
 		describe_comparison(snapshot, branch->total, &text);
@@ -245,7 +249,8 @@ static void put_label(const char *name, double width, FILE *out)
 	}
 }
 
-static void put_frame(const struct snapshot *snapshot, const struct svg_frame *frame, double x, FILE *out)
+static void put_frame(const struct snapshot *snapshot, const struct svg_frame *frame, double x,
+		      FILE *out)
 {
 	uint32_t y = HEADING_HEIGHT + frame->depth * ROW_HEIGHT;
 
@@ -326,8 +331,9 @@ static svg_frames list_frames(const struct snapshot *snapshot, struct branch *ro
 	while (pending.count) {
 		struct svg_frame frame = pending.items[--pending.count];
 		size_t first = pending.count, count = 0;
-		struct branch *callees =
-			frame.width >= FRAME_PERCENT_MIN ? branch_children(frame.branch, &count) : NULL;
+		struct branch *callees = frame.width >= FRAME_PERCENT_MIN
+						 ? branch_children(frame.branch, &count)
+						 : NULL;
 
 		vec_push(&frames, frame);
 		for (size_t i = 0; i < count; i++)

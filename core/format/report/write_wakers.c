@@ -152,7 +152,9 @@ void write_wakers(const struct snapshot *snapshot, FILE *out)
 
 	/* The waits that another thread ended come first: timers and interrupts hold nothing. */
 	for (int by_thread = 1; by_thread >= 0; by_thread--) {
-		for (size_t i = 0; i < MIN(sites.count, SITES_SEARCHED) && shown < row_limit(snapshot, WAITS_MAX); i++) {
+		for (size_t i = 0;
+		     i < MIN(sites.count, SITES_SEARCHED) && shown < row_limit(snapshot, WAITS_MAX);
+		     i++) {
 			const struct wait_site *site = &sites.items[i];
 
 			if (shown && snapshot_share(snapshot, snapshot->waits.column,

@@ -187,7 +187,8 @@ static bool has_amount(const struct column *column)
 void describe_event(const struct snapshot *snapshot, uint32_t column, struct buffer *line)
 {
 	const struct column *shown = &snapshot->columns[column];
-	uint64_t open_time = shown->is_baseline ? snapshot->comparison.before.length : snapshot_open_time(snapshot, column);
+	uint64_t open_time = shown->is_baseline ? snapshot->comparison.before.length
+						: snapshot_open_time(snapshot, column);
 
 	buffer_add_text(line, shown->event.name ?: "no event");
 	if (shown->event.frequency)
@@ -327,7 +328,7 @@ char *library_and_line(const struct snapshot *snapshot, const char *library, str
 char *library_and_line_titles(const struct snapshot *snapshot)
 {
 	return snapshot_has_lines(snapshot) ? xasprintf("%-*s  HOT LINE", LIBRARY_WIDTH, "LIBRARY")
-				   : xstrdup("LIBRARY");
+					    : xstrdup("LIBRARY");
 }
 
 void write_function_cells(const struct snapshot *snapshot, const struct function *function,

@@ -138,7 +138,8 @@ static void add_call(struct branch *branch, struct map *positions, uint32_t call
 	const struct node *nodes = snapshot->nodes.items;
 
 	/* The root has no line, so this merges a function's lines. */
-	const struct node *caller = &nodes[snapshot->query.source_lines ? ROOT_NODE : nodes[callee].parent];
+	const struct node *caller =
+		&nodes[snapshot->query.source_lines ? ROOT_NODE : nodes[callee].parent];
 	uint64_t key =
 		hash_combine(pair_key(caller->file, caller->line), nodes[reached.node].function);
 	struct branch *child =

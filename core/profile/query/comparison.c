@@ -29,7 +29,7 @@ struct change snapshot_change(const struct snapshot *snapshot, const uint64_t *w
 	bool is_unknown = before->error.is_unknown || now->error.is_unknown;
 
 	return (struct change){before->scale * old, now->scale * new,
-			       is_unknown ? NAN : NOISE_DEVIATIONS * deviation};
+			       is_unknown ? NAN : NOISE_DEVIATIONS *deviation};
 }
 
 struct change snapshot_total_change(const struct snapshot *snapshot)

@@ -46,7 +46,7 @@ struct query {
 	bool other_events;    /* the others too, as further columns, as many as fit */
 	VEC(uint32_t) events; /* if not empty, limits other_events to these */
 	bool compare;	      /* the baseline too, if there is one, as the last column */
-	bool by_amount; /* changes are judged by amounts, not by shares: see comparison.h */
+	bool by_amount;	      /* changes are judged by amounts, not by shares: see comparison.h */
 	enum comparison_basis basis; /* totals or rates; BASIS_NONE lets the profiles decide */
 
 	struct time_window window;

@@ -181,9 +181,9 @@ struct snapshot {
 	VEC(struct node) nodes;
 	VEC(uint64_t) selves, totals; /* see node_self and node_total */
 	VEC(const char *) files;
-	struct map call_costs;	     /* by node, if the query wants them */
-	struct durations *durations; /* see durations.h; NULL if there are none */
-	struct lanes *lanes;	     /* see lanes.h; NULL unless the query wants them */
+	struct map call_costs;	      /* by node, if the query wants them */
+	struct durations *durations;  /* see durations.h; NULL if there are none */
+	struct lanes *lanes;	      /* see lanes.h; NULL unless the query wants them */
 	struct comparison comparison; /* all zero without a baseline */
 	struct wait_summary waits;
 	struct missing_fields missing_fields;

@@ -60,8 +60,8 @@ static void finish_error(const struct column *column, struct compared_side *side
 	/* The kernel's count is of the whole run, and of one timer. */
 	if (column->unit == UNIT_CPU_TIME && time->counted &&
 	    fabs(error->unfiltered - (double)time->sampled) <= (double)time->sampled / 100)
-		error->of_total = fabs((double)time->counted - error->unfiltered) +
-				  (double)event->period;
+		error->of_total =
+			fabs((double)time->counted - error->unfiltered) + (double)event->period;
 }
 
 /* Each of the two has the other's unit, or else a count of samples that can be given that unit. */
@@ -93,7 +93,8 @@ static enum basis_reason reason_for_basis(const struct snapshot *snapshot)
 {
 	const struct comparison *comparison = &snapshot->comparison;
 	const struct time_window *window = &snapshot->query.window;
-	enum run_extent before = comparison->before.facts.extent, now = comparison->now.facts.extent;
+	enum run_extent before = comparison->before.facts.extent,
+			now = comparison->now.facts.extent;
 	bool is_other_run = snapshot->columns[snapshot_baseline(snapshot)].is_other_run;
 
 	if (snapshot_is_gauge(snapshot))
@@ -108,9 +109,9 @@ static enum basis_reason reason_for_basis(const struct snapshot *snapshot)
 	    (window->from && !snapshot->query.by_amount))
 		return SINCE_PART_OF_TIME;
 	if (before == EXTENT_STRETCH || now == EXTENT_STRETCH)
-		return before == now				       ? SINCE_TWO_STRETCHES
+		return before == now				   ? SINCE_TWO_STRETCHES
 		       : before == EXTENT_RUN || now == EXTENT_RUN ? SINCE_RUN_AND_STRETCH
-								       : SINCE_ONE_STRETCH;
+								   : SINCE_ONE_STRETCH;
 	return before == EXTENT_RUN && now == EXTENT_RUN ? SINCE_TWO_RUNS : SINCE_NOT_SAID;
 }
 
