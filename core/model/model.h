@@ -128,13 +128,6 @@ struct time_window {
 	uint64_t from, to, length;
 };
 
-/* How much of its target's life a profile covers. The values are in saved profiles. */
-enum run_extent {
-	EXTENT_UNKNOWN,
-	EXTENT_RUN,	/* a command, from its start to its exit */
-	EXTENT_STRETCH, /* a part: of a service, or of a command that had not ended */
-};
-
 /* Metadata of the whole run. */
 struct run_facts {
 	uint64_t started;  /* time zero, in nanoseconds since 1970; 0 if unknown */

@@ -23,6 +23,7 @@ enum record_type {
 	RECORD_FREE,
 	RECORD_LOSS,
 	RECORD_CPU_TIME,
+	RECORD_EXTENT,
 	RECORD_CODE,
 	RECORD_STACK_PAGE,
 	RECORD_IDENTITY,
@@ -221,6 +222,18 @@ struct record_loss {
 struct record_cpu_time {
 	struct record head;
 	struct cpu_time time;
+};
+
+/* How much of its target's life a profile covers. The values are in saved profiles. */
+enum run_extent {
+	EXTENT_UNKNOWN,
+	EXTENT_RUN,	/* a command, from its start to its exit */
+	EXTENT_STRETCH, /* a part: of a service, or of a command that had not ended */
+};
+
+struct record_extent {
+	struct record head;
+	enum run_extent extent;
 };
 
 #define record_as(kind, record) ((const struct record_##kind *)(const void *)(record))

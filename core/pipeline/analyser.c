@@ -321,6 +321,9 @@ static void analyse(struct analyser *analyser, const struct record *record)
 	case RECORD_CPU_TIME:
 		builder_facts(analysis->builder)->cpu_time = record_as(cpu_time, record)->time;
 		break;
+	case RECORD_EXTENT:
+		builder_facts(analysis->builder)->extent = record_as(extent, record)->extent;
+		break;
 	case RECORD_CODE:
 		code_table_add(&analysis->maker.codes, &record_as(code, record)->copy);
 		break;

@@ -393,6 +393,17 @@ static void remove_probes(struct live *live)
 			descriptors_close(&live->events, *opened);
 }
 
+/* A command that a signal ended has not done all of its work. */
+static void send_extent(struct live *live)
+{
+	bool is_whole = live->task_set.kind == TASKS_COMMAND && live->command.ended &&
+			!live->stopping && live->command.status <= 128;
+	struct record_extent record = {{RECORD_EXTENT, .cpu = -1},
+				       is_whole ? EXTENT_RUN : EXTENT_STRETCH};
+
+	queue_writer_send(&live->writer, &record.head, sizeof(record));
+}
+
 struct error *live_run(struct live *live, struct queue *queue)
 {
 	autovec thread_list present = {0};
@@ -414,6 +425,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 	open_events_start(&live->events);
 	queue_writer_tick(&live->writer, start);
 	announce_events(live, 0);
+	send_extent(live);
 
 	struct error *error = live->command.pid ? command_release(&live->command) : NULL;
 
@@ -425,6 +437,7 @@ struct error *live_run(struct live *live, struct queue *queue)
 
 	task_timers_review(&live->dispatch.follow.timers, &live->events, end);
 	live_check_figures(live, true);
+	send_extent(live);
 	queue_writer_tick(&live->writer, end);
 	queue_writer_flush(&live->writer);
 	live_publish_status(live, true);

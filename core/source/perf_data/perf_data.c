@@ -66,10 +66,23 @@ static void perf_data_free(struct perf_data *data)
 	buffer_free(&data->labels);
 }
 
+/* perf enables its events at exec only for a command. It does not say whether that ended. */
+static void send_extent(struct perf_data *data)
+{
+	struct record_extent record = {{RECORD_EXTENT, .cpu = -1}, EXTENT_STRETCH};
+
+	vec_each(attr, &data->header.attrs)
+		if (attr->attr.enable_on_exec)
+			return;
+	data->emit(data->context, &record.head, sizeof(record));
+}
+
 static void send_tick(struct perf_data *data)
 {
 	struct record tick = {.type = RECORD_TICK, .cpu = -1, .time = data->now};
 
+	if (!data->started)
+		send_extent(data);
 	data->started = true;
 	data->emit(data->context, &tick, sizeof(tick));
 }
