@@ -10,7 +10,7 @@ must_check struct error *feed_create(const struct session_config *config, const 
 				     batch_sink *sink, void *context, struct notices *notices,
 				     struct feed **feed);
 
-/* Destroy the profile first: its DSOs may depend on the feed. */
+/* If it is live, destroy the profile first: its DSOs depend on the feed. */
 void feed_destroy(struct feed *feed);
 
 /* Returns at the end of the source. The calling thread is the analyser. */

@@ -6,6 +6,7 @@
 #include "core/base/thread.h"
 #include "core/base/wakeup.h"
 #include "core/pipeline/feed.h"
+#include "core/pipeline/file_sum.h"
 #include "core/pipeline/sinks/io_thread.h"
 
 /* With this many batches queued the feed blocks. A live run's sampler then drops and counts. */
@@ -44,6 +45,7 @@ struct session {
 	struct symbolizer *symbolizer;
 	struct profile *profile;
 	struct feed *feed, *base_feed;
+	struct file_sum *sum; /* in place of `feed`, for several files */
 	struct thread feed_thread, profile_thread;
 	struct wakeup has_work, has_update;
 
@@ -103,7 +105,7 @@ static void *run_feed(void *argument)
 {
 	struct session *session = argument;
 
-	fail(session, feed_run(session->feed));
+	fail(session, session->sum ? file_sum_run(session->sum) : feed_run(session->feed));
 	set_flag(session, &session->inbox.feed_ended);
 	if (session_live(session))
 		live_end_command_unless_stopped(session_live(session));
@@ -125,12 +127,12 @@ static void absorb(struct session *session, struct batch *batch)
 	profile_absorb(session->profile, batch);
 	for (struct sink *const *sink = session->config->sinks; sink && *sink; sink++)
 		if (!(*sink)->on_batch(*sink, session->profile))
-			feed_stop(session->feed);
+			session_stop(session);
 	if (alloc_exhausted()) {
 		fail(session,
 		     error_new("memory ran out, so the run ended early; raise ulimit -v, or "
 			       "lower --max-memory"));
-		feed_stop(session->feed);
+		session_stop(session);
 	}
 }
 
@@ -283,8 +285,12 @@ static struct error *start(struct session *session)
 				&session->base_feed));
 		TRY(feed_run(session->base_feed));
 	}
-	TRY(feed_create(config, config->input, deliver_batch, session, session->notices,
-			&session->feed));
+	if (config->files.count > 1)
+		TRY(file_sum_create(config, deliver_batch, session, session->notices,
+				    &session->sum));
+	else
+		TRY(feed_create(config, config->input, deliver_batch, session, session->notices,
+				&session->feed));
 	TRY(thread_start("profile", run_profile, session, &session->profile_thread));
 	return thread_start("analyser", run_feed, session, &session->feed_thread);
 }
@@ -320,14 +326,14 @@ void session_destroy(struct session *session)
 {
 	if (!session)
 		return;
-	if (session->feed)
-		feed_stop(session->feed);
+	session_stop(session);
 	join_threads(session);
 	if (session->symbolizer)
 		symbolizer_destroy(session->symbolizer);
 	profile_destroy(session->profile);
 	feed_destroy(session->feed);
 	feed_destroy(session->base_feed);
+	file_sum_destroy(session->sum);
 	snapshot_destroy(session->snapshot);
 	query_free(&session->inbox.query);
 	query_free(&session->current.query);
@@ -353,7 +359,10 @@ void session_get_status(struct session *session, struct session_status *status)
 		status->finished = session->finished;
 		status->failure = session->failure ? session->failure->message : NULL;
 	}
-	feed_get_status(session->feed, status);
+	if (session->sum)
+		file_sum_get_status(session->sum, status);
+	else
+		feed_get_status(session->feed, status);
 	status->download = symbolizer_download_progress(session->symbolizer);
 }
 
@@ -385,12 +394,15 @@ void session_post(struct session *session, struct profile_job *job)
 
 struct live *session_live(struct session *session)
 {
-	return feed_live(session->feed);
+	return session->sum ? NULL : feed_live(session->feed);
 }
 
 void session_stop(struct session *session)
 {
-	feed_stop(session->feed);
+	if (session->sum)
+		file_sum_stop(session->sum);
+	else if (session->feed)
+		feed_stop(session->feed);
 }
 
 void session_end_command(struct session *session, struct interrupt interrupt)

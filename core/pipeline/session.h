@@ -25,8 +25,8 @@ struct profile_job {
 };
 
 struct session_config {
-	VEC(const char *)
-	files;		   /* to add up; "-" is standard input. With none it samples `target` */
+	/* To add up; "-" is standard input. With none it samples `target`. */
+	VEC(const char *) files;
 	const char *input; /* the first of them, or NULL */
 	const char *base;  /* a file to compare with, or NULL */
 	struct target target;
@@ -44,7 +44,7 @@ struct session_status {
 	bool finished;	     /* the run has ended; `live` and `failure` have the reason */
 	const char *failure; /* or NULL; it lives as long as the session */
 	struct live_status live;
-	uint64_t bytes_read, bytes_in_all; /* of a file; the second is 0 for a stream */
+	uint64_t bytes_read, bytes_in_all; /* of the files; the second is 0 with a stream */
 	struct download_progress download;
 };
 

@@ -130,7 +130,7 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 	struct live *live = session_live(run->session);
 	bool was_cleared = profile_history_from(run->profile) > 0;
 
-	if (!explain_empty_gauges(run) && !live && !samples)
+	if (!explain_empty_gauges(run) && run->options->session.files.count == 1 && !samples)
 		notice_warning(run->notices, "file-has-no-samples", run->options->session.input);
 	if (!live || (was_cleared && samples))
 		return;

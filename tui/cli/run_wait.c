@@ -141,7 +141,9 @@ static void wait_for_samples(struct wait *wait)
 
 		if (!received)
 			continue;
-		if (!wait->status.is_live)
+		if (run->options->session.files.count > 1)
+			notice_warning(run->notices, "sum-interrupted");
+		else if (!wait->status.is_live)
 			notice_warning(run->notices, "interrupted-reading");
 
 		/* Ctrl-C is also the usual way to end sampling, so it keeps later downloads. */

@@ -72,6 +72,16 @@ static bool has_target(const struct target *target)
 	return target->pids || target->tids || target->cgroup || target->command;
 }
 
+/* NULL unless there are several files. */
+static char *title_of_sum(const struct session_config *config)
+{
+	if (config->files.count < 2)
+		return NULL;
+	return xasprintf("%s and %zu more",
+			 same_text(config->input, "-") ? "standard input" : config->input,
+			 config->files.count - 1);
+}
+
 struct error *command_top(struct options *options, int *status)
 {
 	struct session_config *config = &options->session;
@@ -94,11 +104,12 @@ struct error *command_top(struct options *options, int *status)
 	TRY(interrupts_catch(true));
 
 	autofree char *event = config->input ? first_event_name(&config->sampling) : NULL;
+	autofree char *title = title_of_sum(config);
 	struct screen_options screen = {
 		.query = &options->query,
 		.window_given = options->window_given,
 		.event = event,
-		.file = config->input,
+		.file = title ?: config->input,
 		.symfs = config->symfs,
 		.command_output = streams.reader,
 		.no_mouse = options->no_mouse,

@@ -395,11 +395,12 @@ uint32_t builder_push_script(struct profile_builder *builder, uint32_t parent,
 	return builder_push_location(builder, parent, location);
 }
 
-static size_t batch_bytes(const struct batch *batch)
+size_t batch_bytes(const struct batch *batch)
 {
 	return vec_bytes(&batch->locations) + vec_bytes(&batch->stacks) +
 	       vec_bytes(&batch->labels) + vec_bytes(&batch->entries) +
-	       vec_bytes(&batch->releases) + batch->arena.bytes;
+	       vec_bytes(&batch->releases) + vec_bytes(&batch->identities) +
+	       vec_bytes(&batch->usage) + batch->arena.bytes;
 }
 
 static uint64_t timed_hash(const struct timed_entry *timed)

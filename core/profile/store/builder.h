@@ -128,4 +128,5 @@ void builder_limit_memory(struct profile_builder *builder, size_t max_memory);
 size_t builder_memory_share(const struct profile_builder *builder);
 bool builder_is_full(const struct profile_builder *builder);
 
+size_t batch_bytes(const struct batch *batch);
 void batch_destroy(struct batch *batch);
