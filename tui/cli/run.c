@@ -125,12 +125,20 @@ static bool explain_empty_gauges(struct run *run)
 	return found;
 }
 
+static bool has_samples(const struct profile *profile)
+{
+	for (uint32_t event = 0; event < profile_event_count(profile); event++)
+		if (profile_event_samples(profile, event))
+			return true;
+	return false;
+}
+
 static void explain_silent_events(struct run *run, uint64_t samples)
 {
 	struct live *live = session_live(run->session);
 	bool was_cleared = profile_history_from(run->profile) > 0;
 
-	if (!explain_empty_gauges(run) && run->options->session.files.count == 1 && !samples)
+	if (!explain_empty_gauges(run) && run->options->session.files.count == 1 && !has_samples(run->profile))
 		notice_warning(run->notices, "file-has-no-samples", run->options->session.input);
 	if (!live || (was_cleared && samples))
 		return;
@@ -202,12 +210,29 @@ static void explain_missing_scripts(const struct run *run)
 	}
 }
 
+/* Names the events that have weights but no count of samples. Returns whether all are such. */
+static bool list_uncounted(const struct profile *profile, struct buffer *names)
+{
+	size_t count = 0;
+
+	for (uint32_t event = 0; event < profile_event_count(profile); event++) {
+		const struct event_info *info = profile_event(profile, event);
+
+		if (info->is_uncounted && count++ < SILENT_NAMES_MAX)
+			buffer_printf(names, "%s%s", count > 1 ? ", " : "", info->name);
+	}
+	if (count > SILENT_NAMES_MAX)
+		buffer_printf(names, " and %zu more", count - SILENT_NAMES_MAX);
+	return count && count == profile_event_count(profile);
+}
+
 void run_print_summary(struct run *run)
 {
 	const uint64_t *losses = profile_facts(run->profile)->losses;
 	uint64_t whole = profile_status_count(run->profile, STACK_WHOLE);
 	uint64_t joined = profile_status_count(run->profile, STACK_JOINED), cut = 0;
-	autobuffer struct buffer reasons = {0};
+	autobuffer struct buffer reasons = {0}, uncounted = {0};
+	bool has_only_weights = list_uncounted(run->profile, &uncounted);
 
 	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++) {
 		uint64_t count = profile_status_count(run->profile, status);
@@ -231,6 +256,10 @@ void run_print_summary(struct run *run)
 	report_missed_time(run, &profile_facts(run->profile)->cpu_time);
 	print_notices(run, true);
 	explain_missing_scripts(run);
+	if (uncounted.size)
+		fprintf(stderr, "stacktop: weights, but no count of samples, for %s\n", uncounted.data);
+	if (has_only_weights)
+		return;
 	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",
 		figure_count(samples).text, figure_count(whole).text, figure_count(joined).text,
 		figure_count(cut).text, buffer_text(&reasons), cut ? ")" : "",

@@ -2,6 +2,12 @@
 #include "tui/notices/wordings.h"
 
 const struct wording file_wordings[] = {
+	{"json-long-steps", "{} is so long that its times are kept in steps of {}"},
+	{"speedscope-fractions", "{}: weights that are not whole numbers are rounded"},
+	{"speedscope-has-only-order", "{} has the order of each thread's samples but not their "
+				      "times, so the timeline leaves out the time between them"},
+	{"cpuprofile-by-clock", "{}: V8 samples by the clock, so a blocking call counts as CPU "
+				"time; {} in (idle) is left out"},
 	{"sum-same-file", "{} is given more than once, and its samples count each time"},
 	{"sum-overlap", "{} and {} cover the same time of one run, whose samples count twice"},
 	{"sum-has-no-time", "{} has no times, so the sum has no timeline and no rates; to keep "

@@ -5,7 +5,7 @@
 #include "core/base/notices.h"
 #include "core/profile/store/builder.h"
 
-/* Whether the stream begins as JSON does. It consumes nothing. */
+/* Whether the stream begins as JSON does. Peek its first bytes before. It consumes nothing. */
 bool json_recognise(struct byte_stream *stream);
 
 /* The caller flushes the builder afterwards. */

@@ -319,8 +319,9 @@ uint64_t profile_status_count(const struct profile *profile, enum stack_status s
 {
 	uint64_t count = 0;
 
-	vec_each(quality, &profile->qualities)
-		count = add_saturating(count, quality->samples[status]);
+	for (size_t event = 0; event < profile->qualities.count; event++)
+		if (!profile->sampled.events.items[event].is_uncounted)
+		count = add_saturating(count, profile->qualities.items[event].samples[status]);
 	return count;
 }
 

@@ -81,7 +81,7 @@ bool profile_gauge_is_empty(const struct profile *profile, uint32_t event);
 /* Of one event in the whole run, cleared and released samples included. */
 const struct stack_quality *profile_stack_quality(const struct profile *profile, uint32_t event);
 
-/* The samples of all events with this status in the whole run. It saturates at INT64_MAX. */
+/* The samples of all counted events with this status, in the whole run. At most INT64_MAX. */
 uint64_t profile_status_count(const struct profile *profile, enum stack_status status);
 
 /* The same samples, by whether they have their script frames. */
