@@ -83,11 +83,23 @@ static void choose_title(const part_list *parts, struct run_facts *facts)
 	text_sanitize(facts->title);
 }
 
+/* Whole runs add up to whole runs. With any stretch, only rates mean anything. */
+static enum run_extent choose_extent(const part_list *parts)
+{
+	enum run_extent extent = EXTENT_RUN;
+
+	vec_each(part, parts)
+		if (extent != EXTENT_STRETCH && (*part)->facts.extent != EXTENT_RUN)
+			extent = (*part)->facts.extent;
+	return extent;
+}
+
 void sum_batches_place(struct sum_batches *sum, part_list *parts)
 {
 	sum->placement = sum_place(parts, sum->notices);
 	sum_events_settle(&sum->events, parts, sum->placement.has_time, sum->notices);
 	sum->facts.started = sum->placement.started;
+	sum->facts.extent = choose_extent(parts);
 	choose_title(parts, &sum->facts);
 	sum->tasks.notices = sum->notices;
 	sum->part = NULL;

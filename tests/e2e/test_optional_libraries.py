@@ -64,6 +64,13 @@ def test_capture_falls_back_to_pinned_readers():
     assert report.weight("write a row") and ("is approximate" in report.err) != exact, report
 
 
+def test_json_profiles():
+    report = folded("-", status=None, input=b'''{"shared": {"frames": [{"name": "f"}]}, "profiles":
+        [{"type": "sampled", "unit": "none", "samples": [[0]], "weights": [7]}]}''')
+    assert_named_if_missing("libjansson", "libjansson-dev", report.err)
+    assert (report.out == "f 7\n") == built_with("libjansson"), report
+
+
 def test_downloads(tmp_path):
     binary = named(tmp_path)
     split_off(binary, tmp_path / "away/named.debug", link=False)

@@ -138,7 +138,8 @@ static void explain_silent_events(struct run *run, uint64_t samples)
 	struct live *live = session_live(run->session);
 	bool was_cleared = profile_history_from(run->profile) > 0;
 
-	if (!explain_empty_gauges(run) && run->options->session.files.count == 1 && !has_samples(run->profile))
+	if (!explain_empty_gauges(run) && run->options->session.files.count == 1 &&
+	    !has_samples(run->profile))
 		notice_warning(run->notices, "file-has-no-samples", run->options->session.input);
 	if (!live || (was_cleared && samples))
 		return;
@@ -257,7 +258,8 @@ void run_print_summary(struct run *run)
 	print_notices(run, true);
 	explain_missing_scripts(run);
 	if (uncounted.size)
-		fprintf(stderr, "stacktop: weights, but no count of samples, for %s\n", uncounted.data);
+		fprintf(stderr, "stacktop: weights, but no count of samples, for %s\n",
+			uncounted.data);
 	if (has_only_weights)
 		return;
 	fprintf(stderr, "stacktop: %s samples, %s whole, %s joined, %s cut%s%s, %s lost\n",

@@ -132,11 +132,10 @@ static struct error *read_tree(const json_t *root, const char *name, struct span
 	const char *other = explain_other(root);
 
 	if (has_key(root, "profiles") && (has_key(root, "shared") || has_key(root, "$schema")))
-		return json_place(speedscope_read(root, name, log, notices),
-				  "%s: damaged speedscope profile: ", name);
+		return json_place(speedscope_read(root, name, log, notices), "%s: at ", name);
 	if (!other && (has_key(root, "nodes") || has_key(wrapped, "nodes")))
-		return json_place(cpuprofile_read(wrapped ?: root, name, log, notices),
-				  "%s: damaged .cpuprofile: %s", name, wrapped ? ".profile" : "");
+		return json_place(cpuprofile_read(wrapped ?: root, name, log, notices), "%s: at %s",
+				  name, wrapped ? ".profile" : "");
 	return error_new("%s is %s", name,
 			 other ?: "JSON, but neither a speedscope profile nor a .cpuprofile");
 }

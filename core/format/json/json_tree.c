@@ -76,7 +76,7 @@ static size_t supply_text(void *out, size_t room, void *context)
 
 static struct error *explain_syntax(const struct byte_stream *stream, const json_error_t *problem)
 {
-	autofree char *cause = text_sanitize(xstrdup(problem->text));
+	autofree char *cause = text_sanitize(xasprintf("not valid JSON: %s", problem->text));
 	bool is_cut_off = json_error_code(problem) == json_error_premature_end_of_input;
 
 	return error_new("%s: line %d, column %d: %s", byte_stream_name(stream), problem->line,

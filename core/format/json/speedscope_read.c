@@ -267,9 +267,11 @@ static struct labels thread_labels(struct speedscope *file, const char *name)
 	}
 	if (file->is_py_spy) {
 		take_id(&rest, "Process ", &labels.pid);
-		if (take_id(&rest, "Thread ", &labels.tid) && *rest == '"' && strlen(rest) > 2 &&
-		    ends_with(rest, "\""))
-			labels.comm = arena_strndup(&file->log->arena, rest + 1, strlen(rest) - 2);
+		if (take_id(&rest, "Thread ", &labels.tid) && *rest == '"' &&
+		    ends_with(rest + 1, "\""))
+			labels.comm = strlen(rest) > 2 ? arena_strndup(&file->log->arena, rest + 1,
+								       strlen(rest) - 2)
+						       : "python";
 	}
 	labels.tid = labels.tid ?: (uint32_t)file->log->threads.count + 1;
 	return labels;

@@ -248,7 +248,7 @@ static struct run_facts facts_of_window(const struct profile *profile,
 					const struct time_window *window)
 {
 	struct span span = window_span(profile, window, &profile->sampled.history);
-	struct run_facts facts = {.duration = span.to - span.from};
+	struct run_facts facts = {.duration = span.to - span.from, .extent = EXTENT_STRETCH};
 
 	facts.started = profile->facts.started ? profile->facts.started + span.from : 0;
 	memcpy(facts.title, profile->facts.title, sizeof(facts.title));
@@ -321,7 +321,8 @@ uint64_t profile_status_count(const struct profile *profile, enum stack_status s
 
 	for (size_t event = 0; event < profile->qualities.count; event++)
 		if (!profile->sampled.events.items[event].is_uncounted)
-		count = add_saturating(count, profile->qualities.items[event].samples[status]);
+			count = add_saturating(count,
+					       profile->qualities.items[event].samples[status]);
 	return count;
 }
 

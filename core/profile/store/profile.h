@@ -63,7 +63,7 @@ void profile_name_code(struct profile *profile, struct dso *dso, uint64_t offset
 
 const struct run_facts *profile_facts(const struct profile *profile);
 
-/* NULL without a baseline. One taken from this run has only a title, a start and a duration. */
+/* NULL without a baseline. One taken from this run has no losses and no CPU time. */
 const struct run_facts *profile_baseline_facts(const struct profile *profile);
 
 uint64_t profile_history_from(const struct profile *profile);
