@@ -1,9 +1,11 @@
 """What `report` makes of a file: choosing events, comparing, and saying why it shows nothing."""
+import re
 import shutil
 
 import pytest
 
-from harness import folded, stacktop, workload
+from harness import ROOT, folded, stacktop, workload
+from pprof_file import Profile
 from terminal import terminal
 
 
@@ -67,3 +69,41 @@ def test_missing_frame_pointers_are_reported():
     assert report.share("[cut: bad frame]", of=["leaf"]) > 90
     assert report.summary["joined"] == 0
     assert "leave out --call-graph fp" in report.err
+
+
+def line_of(source, comment):
+    lines = (ROOT / "tests/workloads" / source).read_text().splitlines()
+    return f"{source}:{next(i for i, line in enumerate(lines, 1) if comment in line)}"
+
+
+def test_text_and_svg_have_the_line_of_each_function_and_of_each_call(tmp_path):
+    """`main` calls `dispatch` from two lines, and the lighter one leads to `edited`."""
+    path, svg = tmp_path / "phases.pb.gz", tmp_path / "flame.SVG"
+    stacktop("record", "-o", path, "-F", 4000, "--", workload("phases.c", "-g"), 0.06, 0.02)
+    out = stacktop("report", path).out
+    stacktop("report", path, "-o", svg)
+    for name in "untouched", "edited":
+        own, call = line_of("phases.c", f"{name}'s line"), line_of("phases.c", f"call for {name}")
+        assert re.search(rf"%  {name} .* {own}\n.*by dispatch.*\n.*by main .* {call}\n", out), out
+        assert re.search(rf"<title>{name}\n[^<]*/{own}</title>", svg.read_text())
+    assert svg.read_text().count("<title>dispatch\n") == 1
+
+
+def test_a_recursive_function_has_the_line_that_was_sampled():
+    profile = Profile("hits/count").add(["app!walk|inner", "app!other|walk|walk"], 5)
+    assert re.search(r"%  walk .* app.c:10\n", stacktop("report", "-", input=profile.raw()).out)
+
+
+def test_limit_counts_the_rows_of_text_and_stacks():
+    text = "".join(f"app;f{number} {100 - number}\n" for number in range(80)).encode()
+    for flags, rows in ([], 50), (["--limit", 3], 3), (["--limit", 500], 80):
+        assert len(re.findall(r"%  f\d", stacktop("report", "-", *flags, input=text).out)) == rows
+    assert stacktop("report", "-", "--format", "stacks", "--limit", 2, input=text).out.count("#0") == 2
+    assert "every row" in stacktop("report", "-", "--limit", 2, "-o", "x.json", status=2).err
+
+
+def test_format_wins_over_the_extension(recording, tmp_path):
+    stacktop("report", recording, "--format", "text", "-o", tmp_path / "a.svg")
+    stacktop("report", recording, "-o", tmp_path / "b.out")
+    assert (tmp_path / "a.svg").read_text() == (tmp_path / "b.out").read_text()
+    assert "FUNCTION" in (tmp_path / "b.out").read_text()

@@ -15,6 +15,9 @@ static void write_side(const struct snapshot *snapshot, const char *name,
 	if (side->length)
 		buffer_printf(&line, "%s, ", figure_duration(side->length).text);
 	describe_event(snapshot, column, &line);
+	if (side->cut_samples)
+		buffer_printf(&line, ", %.1f%% of stacks cut",
+			      MAX(percent_of(side->cut_samples, snapshot->columns[column].samples), 0.1));
 	fprintf(out, "%s: %s\n", name, line.data);
 }
 

@@ -24,6 +24,7 @@ struct compared_side {
 	struct run_facts facts;
 	uint64_t length; /* of the time compared; 0 if its file has none */
 	double scale;	 /* turns a weight into the comparison's amount */
+	uint64_t cut_samples; /* their outer functions' totals are too low */
 	struct sampling_error error;
 };
 

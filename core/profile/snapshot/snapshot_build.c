@@ -163,7 +163,7 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 		bool is_selected = selects_entry(build, match, entry);
 
 		if (build->query->compare)
-			count_sampling_error(build, match, entry, is_selected && match->selected);
+			count_compared(build, match, entry, is_selected && match->selected);
 		if (!is_selected)
 			continue;
 

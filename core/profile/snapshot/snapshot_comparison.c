@@ -28,12 +28,12 @@ static double inexactness(const struct event_info *event, const struct label_mat
 	return event->unit == UNIT_EVENTS && event->period && each >= 1 ? 1 - 1 / each : 1;
 }
 
-void count_sampling_error(struct snapshot_build *build, const struct label_match *match,
+void count_compared(struct snapshot_build *build, const struct label_match *match,
 			  const struct entry *entry, bool passes_filters)
 {
 	struct comparison *comparison = &build->snapshot->comparison;
-	struct sampling_error *error =
-		build->in_baseline ? &comparison->before.error : &comparison->now.error;
+	struct compared_side *side = build->in_baseline ? &comparison->before : &comparison->now;
+	struct sampling_error *error = &side->error;
 	const struct event_info *event = &build->snapshot->columns[match->column].event;
 
 	if ((match->column != 0 && !build->in_baseline) || !entry->samples)
@@ -43,6 +43,8 @@ void count_sampling_error(struct snapshot_build *build, const struct label_match
 	double part = passes_filters ? inexactness(event, match, entry) : 0;
 	double each = event->is_uncounted ? (double)event->period : weight / (double)entry->samples;
 
+	if (passes_filters && stack_is_cut(match->labels->status))
+		side->cut_samples += entry->samples;
 	error->unfiltered += weight;
 	error->variance += part * each * weight;
 	error->estimated += part > 0 ? weight : 0;
