@@ -70,7 +70,10 @@ def thread_status(pid, name, file="status"):
 
 def is_sampling(pid):
     """Whether the sampler thread has enabled its events, and waits for their samples."""
-    return "poll" in thread_status(pid, "sampler", "wchan")
+    polls = "poll" in thread_status(pid, "sampler", "wchan")
+
+    # Before that it polls one descriptor, for the processes' identities. Now it adds the rings.
+    return polls and thread_status(pid, "sampler", "syscall").split()[2:3] not in ([], ["0x1"])
 
 
 class Profiler:

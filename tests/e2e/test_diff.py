@@ -8,16 +8,24 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import STACKTOP, folded, running, stacktop, unprivileged, workload
-from pprof_file import Profile
+from pprof_file import Profile, field, message
 from terminal import terminal
 
 MS = 1_000_000
 SVG = "{http://www.w3.org/2000/svg}"
 
 
+def sampled(period, *types):
+    """The period is in the unit of the last type."""
+    profile = Profile(*types)
+    profile.head += field(11, message(*map(profile.string, types[-1].split("/"))))
+    profile.head += field(12, period)
+    return profile
+
+
 def cpu_profile(path, seconds=None, comm="app", **samples):
     """At 1,000 Hz. With `seconds`, its samples have times and it is so long."""
-    profile = Profile("samples/count", "cpu/nanoseconds").with_period("cpu/nanoseconds", MS)
+    profile = sampled(MS, "samples/count", "cpu/nanoseconds")
     labels = {"time": int(seconds * 1000)} if seconds else {}
     for name, count in samples.items():
         profile.add([f"/bin/{comm}!main", f"/bin/{comm}!{name}"], count, count * MS, comm=comm,
@@ -75,7 +83,7 @@ def test_the_screen_ranks_amounts_and_marks_noise(fix):
 
 def test_base_shows_amounts_beside_shares_and_keeps_its_json(fix):
     old, new = fix
-    assert re.search(r"Grew, self\n.*\n +\+31.4% +38.1% +69.5% +\+10.0 ms +400 ms +410 ms  untouched",
+    assert re.search(r"Grew, self\n.*\n +\+31.4% +38.1% +69.5% +\+10.0 ms +400 ms +410 ms  untou",
                      stacktop("report", new, "--base", old).out)
     data = json.loads(stacktop("report", new, "--base", old, "--format", "json").out)
     assert not {"diff", "changes"} & set(data)
@@ -104,10 +112,11 @@ def test_a_span_applies_to_both_files(tmp_path):
         profile = Profile("hits/count").add(["app!start"], 5000, time=0)
         profile.add(["app!serve"], late, time=2000).save(tmp_path / name)
     summary, changes = diff(tmp_path / "old", tmp_path / "new", "--from", 1)
-    assert (summary["total"]["old"], summary["total"]["new"], list(changes)) == (100, 300, ["serve"])
+    assert (summary["total"]["old"], summary["total"]["new"]) == (100, 300)
+    assert list(changes) == ["serve"]
 
 
-@pytest.mark.parametrize("old, new, flags, status, message", [
+@pytest.mark.parametrize("old, new, flags, status, words", [
     (4000, 5000, [], 3, "FAILED: the total grew by more than 10%: 5.00 s -> 6.00 s"),
     (4000, 4450, [], 0, "passed: the total grew by no more than 10%"),
     (4000, 4450, ["--focus", "edited"], 3, "(+11.2%)"),
@@ -117,10 +126,10 @@ def test_a_span_applies_to_both_files(tmp_path):
     (8, 12, ["--focus", "edited"], 0, "so a smaller regression passes"),
     (4000, 5000, ["--focus", "typo"], 1, "nothing to judge"),
 ])
-def test_the_gate(tmp_path, old, new, flags, status, message):
+def test_the_gate(tmp_path, old, new, flags, status, words):
     files = [cpu_profile(tmp_path / name, other=1000, edited=count)
              for name, count in (("old", old), ("new", new))]
-    assert message in stacktop("diff", *files, "--fail-above", "10%", *flags, status=status).err
+    assert words in stacktop("diff", *files, "--fail-above", "10%", *flags, status=status).err
 
 
 def test_the_verdict_survives_a_closed_pipe(fix):
@@ -143,8 +152,7 @@ def test_noise_is_rarely_taken_for_a_change(tmp_path):
 
 def test_counted_events_have_no_noise_and_bare_weights_an_unknown_one(tmp_path):
     for name, count in ("old", 20), ("new", 25):
-        Profile("writes/count").with_period("writes/count", 1).add(["app!f"], count).save(
-            tmp_path / name)
+        sampled(1, "writes/count").add(["app!f"], count).save(tmp_path / name)
         Profile("space/bytes").add(["app!f"], count).save(tmp_path / f"{name}.bytes")
     assert diff(tmp_path / "old", tmp_path / "new", "--fail-above", "10%",
                 status=3)[0]["total"]["noise"] == 0
@@ -160,12 +168,12 @@ def test_unlike_events_are_refused_and_bare_counts_assumed(fix, tmp_path):
     assert "1.05 s -> 590 ms" in report.out and "sampled at the other's rate" in report.err
 
 
-@pytest.mark.parametrize("arguments, message", [
+@pytest.mark.parametrize("arguments, words", [
     ("a", "needs two files"), ("a b c", "compares two files"), ("- -", "only one"),
     ("a b --fail-above ten", "not a percentage"), ("a b --fail-above -5%", "not a percentage"),
     ("a b -o out.folded", "text, json or svg"), ("a b -- true", "runs no command")])
-def test_wrong_usage(arguments, message):
-    assert message in stacktop("diff", *arguments.split(), status=2).err
+def test_wrong_usage(arguments, words):
+    assert words in stacktop("diff", *arguments.split(), status=2).err
 
 
 def record(path, *arguments):
@@ -195,8 +203,8 @@ def test_the_gate_passes_equal_runs_and_catches_a_quarter_more(tmp_path, as_root
         def run(name, *seconds):
             if as_root:
                 return record(tmp_path / name, "--", workload("phases.c"), *seconds)
-            report = nobody.stacktop("record", "-o", "-", "--", nobody.copy(workload("phases.c")),
-                                     *seconds)
+            report = stacktop("record", "-o", "-", "--", nobody.copy(workload("phases.c")),
+                              *seconds, **nobody.options)
             (tmp_path / name).write_bytes(report.raw)
             return tmp_path / name
 

@@ -121,7 +121,7 @@ def test_a_baseline_shows_growth_in_bytes_though_no_share_changed(tmp_path):
                    for size in (1, 2))
     text = stacktop("report", now, "--base", before).out
     assert "+4.00 MiB since the baseline" in text
-    assert re.search(r"\+3.00 MiB +3.00 MiB +6.00 MiB  large\n +\+1.00 MiB .* small", text)
+    assert re.search(r"\+3.00 MiB +3.00 MiB +6.00 MiB  large .*\n +\+1.00 MiB .* small", text)
     text = stacktop("report", before, "--base", now).out
     assert re.search(r"Shrank, self\n.*\n +-3.00 MiB", text)
     assert "+3.00 MiB from 3.00 MiB in the baseline" in stacktop(

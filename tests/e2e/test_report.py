@@ -98,7 +98,8 @@ def test_limit_counts_the_rows_of_text_and_stacks():
     text = "".join(f"app;f{number} {100 - number}\n" for number in range(80)).encode()
     for flags, rows in ([], 50), (["--limit", 3], 3), (["--limit", 500], 80):
         assert len(re.findall(r"%  f\d", stacktop("report", "-", *flags, input=text).out)) == rows
-    assert stacktop("report", "-", "--format", "stacks", "--limit", 2, input=text).out.count("#0") == 2
+    stacks = stacktop("report", "-", "--format", "stacks", "--limit", 2, input=text).out
+    assert stacks.count("#0") == 2
     assert "every row" in stacktop("report", "-", "--limit", 2, "-o", "x.json", status=2).err
 
 

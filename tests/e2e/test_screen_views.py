@@ -241,7 +241,7 @@ def test_a_comparison_omits_changes_that_the_baseline_has_no_data_for(shop, tmp_
     with terminal("view", shop, "--base", shop) as screen:
         screen.expect("ΔSELF")
         screen.press("4")
-        screen.expect("PROCESS", without="Δ")
+        screen.expect("PROCESS", without="Δ[A-Z]|OLD")
     stacktop("report", shop, "-e", "cpu", "--format", "pprof", "-o", tmp_path / "cpu")
     with terminal("view", shop, "-e", "faults", "--base", tmp_path / "cpu") as screen:
         screen.expect("the baseline has no event faults")

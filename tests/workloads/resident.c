@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,12 +22,21 @@
 #define BLOCK (4 * MIB)
 #define KEPT (20 * KIB)
 
+/* Pages in one burst of faults, and the microseconds after it. The smallest ring holds several. */
+#define BURST 64
+#define BURST_PAUSE 1000
+
+static bool is_paced = true;
+
 /* A function that writes to every page itself. */
 #define TOUCHER(name)                                                                              \
 	FRAME static char *name(char *block, size_t size)                                          \
 	{                                                                                          \
-		for (size_t at = 0; at < size; at += 4 * KIB)                                      \
-			((volatile char *)block)[at] = 1;                                          \
+		for (size_t page = 0; page < size / (4 * KIB); page++) {                           \
+			((volatile char *)block)[page * 4 * KIB] = 1;                              \
+			if (is_paced && page % BURST == BURST - 1)                                 \
+				usleep(BURST_PAUSE);                                               \
+		}                                                                                  \
 		return block;                                                                      \
 	}
 
@@ -113,6 +123,7 @@ FRAME static void leak(void)
 	size_t rounds = strtoul(next_word, NULL, 10);
 	char *top = map(rounds * KEPT + MIB);
 
+	is_paced = false;
 	for (size_t round = 0; round < rounds; round++, top += KEPT) {
 		madvise(churn(top, MIB), MIB, MADV_DONTNEED);
 		keep(top, KEPT);
@@ -271,6 +282,7 @@ static void leave(void)
 
 static void touch_and_exit(void)
 {
+	is_paced = false;
 	keep(map(BLOCK), BLOCK);
 	_exit(0);
 }

@@ -31,8 +31,3 @@ uint64_t thread_key(const struct thread_row *thread);
 
 /* The total weight of all threads, selected or not: the denominator of their shares. */
 uint64_t threads_weight(const struct snapshot *snapshot);
-
-static inline double percent_of(uint64_t part, uint64_t all)
-{
-	return all ? 100.0 * (double)part / (double)all : 0;
-}

@@ -269,13 +269,16 @@ static inline const struct script_coverage *snapshot_script_parts(const struct s
 							 : &snapshot->scripts;
 }
 
+static inline double percent_of(uint64_t part, uint64_t all)
+{
+	return all ? 100.0 * (double)part / (double)all : 0;
+}
+
 /* A weight as a percentage of its column. */
 static inline double snapshot_share(const struct snapshot *snapshot, uint32_t column,
 				    uint64_t weight)
 {
-	uint64_t all = snapshot->columns[column].weight;
-
-	return all ? 100.0 * (double)weight / (double)all : 0;
+	return percent_of(weight, snapshot->columns[column].weight);
 }
 
 /* Column 0's share less the baseline's, in percentage points. `weights` is by column. */
