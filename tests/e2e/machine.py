@@ -15,7 +15,10 @@ KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 # Each optional library by its name in `stacktop doctor`, and the macro that the build defines.
 LIBRARIES = {"libtraceevent": "HAVE_LIBTRACEEVENT", "libpfm4": "HAVE_LIBPFM",
              "capstone": "HAVE_CAPSTONE", "libbpf": "HAVE_LIBBPF", "libjansson": "HAVE_JANSSON",
-             "libdebuginfod": "HAVE_LIBDEBUGINFOD"}
+             "libdebuginfod": "HAVE_LIBDEBUGINFOD", "libcurl": "HAVE_LIBCURL"}
+
+# Those that stacktop loads only when it needs them.
+LOADED = {"libdebuginfod": "libdebuginfod.so.1", "libcurl": "libcurl.so.4"}
 
 
 def built_with(library):
@@ -39,8 +42,8 @@ def is_loadable(library):
 
 def is_available(feature):
     """Whether an optional library or a kernel feature should work in stacktop here."""
-    if feature == "libdebuginfod":
-        return built_with(feature) and is_loadable("libdebuginfod.so.1")
+    if feature in LOADED:
+        return built_with(feature) and is_loadable(LOADED[feature])
     if feature in LIBRARIES:
         return built_with(feature)
     return kernel_allows(feature) and (feature != "BPF" or built_with("libbpf"))

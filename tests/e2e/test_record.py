@@ -155,3 +155,10 @@ def test_stream_makes_a_live_view(tmp_path, busy):
         with terminal("view", tmp_path / "pipe") as screen:
             screen.expect("leaf", "caller_60")
             assert recorder.poll() is None
+
+
+@pytest.mark.parametrize("name, warns", [("flame.svg", True), ("run.pprof", False)])
+def test_a_name_that_suggests_a_report_still_gets_a_recording(tmp_path, name, warns):
+    report = stacktop("record", "-o", tmp_path / name, "--", "true")
+    assert (tmp_path / name).read_bytes().startswith(b"\x1f\x8b")
+    assert (f"stacktop report -o {tmp_path / name}" in report.err) == warns

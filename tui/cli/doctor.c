@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "core/base/privilege.h"
+#include "core/pipeline/sinks/push/push_http.h"
 #include "core/source/target/task_set.h"
 #include "symbols/download/debuginfod.h"
 #include "tui/cli/commands.h"
@@ -72,6 +73,7 @@ static void check_libraries(void)
 	}
 	print_outcome("libdebuginfod", debuginfod_load(),
 		      "loaded, for symbols from the servers in DEBUGINFOD_URLS");
+	print_outcome("libcurl", libcurl_load(), "loaded, for record --push");
 	if (!IS_BUILT(HAVE_RUST_DEMANGLER))
 		print_finding(HEALTH_LIMITED, "libiberty",
 			      "too old to demangle Rust's names: build with that of binutils 2.34 "

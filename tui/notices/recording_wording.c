@@ -24,6 +24,9 @@ const struct wording recording_wordings[] = {
 	{"recording-names-too-slow", "{} files were waiting for downloads or debug information, so "
 				     "the oldest keep the names known so far"},
 	{"old-recording-not-removed", "{}"},
+	{"recording-named-as-report",
+	 "{} will be a binary recording, and not a report in the {} format; for that, use: "
+	 "stacktop report -o {}"},
 	{"wrote-recording", "wrote {} ({bytes}); open it with: stacktop view {}"},
 	{"wrote-recordings", "wrote {count} files; the last is {}"},
 	{"interrupted-reading", "interrupted: this is only the start of the file"},
