@@ -5,6 +5,7 @@
 #include "core/base/thread.h"
 #include "core/pipeline/feed.h"
 #include "core/pipeline/sum_batches.h"
+#include "core/pipeline/sum_dsos.h"
 
 /* Batches are held up to this size, or this part of the memory cap if that is less. */
 #define HELD_BYTES_MAX (64 * MIB)
@@ -26,6 +27,7 @@ struct file_sum {
 	struct notices *notices;
 	VEC(struct summed_file) files;
 	struct sum_batches batches;
+	struct sum_dsos dsos;
 	size_t held_bytes;
 	struct error *failure; /* of the current file's survey */
 	uint64_t bytes_in_all; /* 0 if a file is a stream */
@@ -108,6 +110,7 @@ void file_sum_destroy(struct file_sum *sum)
 	}
 	vec_free(&sum->files);
 	sum_batches_free(&sum->batches);
+	sum_dsos_free(&sum->dsos);
 	pthread_mutex_destroy(&sum->lock);
 	free(sum);
 }
@@ -123,7 +126,10 @@ static bool has_room(const struct file_sum *sum, const struct summed_file *file)
 static struct error *hold(struct file_sum *sum, struct summed_file *file, struct batch *batch)
 {
 	vec_push(&file->batches, batch);
-	sum->held_bytes += file->is_held ? sizeof(*batch) + batch_bytes(batch) : 0;
+	if (file->is_held) {
+		sum_dsos_share(&sum->dsos, batch, sum->notices);
+		sum->held_bytes += sizeof(*batch) + batch_bytes(batch);
+	}
 	if (file->is_held && has_room(sum, file))
 		return NULL;
 	drop_batches(file);
@@ -148,13 +154,19 @@ static void survey_batch(void *context, struct batch *batch)
 	sum->failure = error_first(sum->failure, error);
 }
 
-/* A batch_sink. */
-static void send_batch(void *context, struct batch *batch)
+static void send_batch(struct file_sum *sum, struct batch *batch)
+{
+	sum_batches_convert(&sum->batches, batch);
+	sum->sink(sum->context, batch);
+}
+
+/* A batch_sink, for the second reading. */
+static void pass_batch(void *context, struct batch *batch)
 {
 	struct file_sum *sum = context;
 
-	sum_batches_convert(&sum->batches, batch);
-	sum->sink(sum->context, batch);
+	sum_dsos_share(&sum->dsos, batch, sum->notices);
+	send_batch(sum, batch);
 }
 
 static bool is_stopped(struct file_sum *sum)
@@ -236,7 +248,7 @@ static struct error *send_file(struct file_sum *sum, struct summed_file *file)
 		return NULL;
 	sum_batches_begin(&sum->batches, &file->part);
 	if (!file->is_held)
-		return read_file(sum, file, send_batch);
+		return read_file(sum, file, pass_batch);
 	vec_each(batch, &file->batches)
 		send_batch(sum, *batch);
 	vec_free(&file->batches);

@@ -4,6 +4,7 @@ import resource
 import signal
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -159,10 +160,13 @@ def test_a_bad_file_is_named(tmp_path, content, cause):
     assert "wrong" in report.err and cause in report.err and not report.out
 
 
+def allow_few_descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24))
+
+
 def test_hundreds_of_files_need_few_descriptors(tmp_path):
     files = saved(tmp_path, *(busy(NOON + host, "f") for host in range(300)))
-    report = folded("--by", "pid", *files,
-                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24)))
+    report = folded("--by", "pid", *files, preexec_fn=allow_few_descriptors)
     assert len(report.stacks) == 300 and report.weight() == 600
 
 
@@ -216,4 +220,9 @@ def test_perf_data_files_keep_their_names(tmp_path):
     for file in files:
         subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "500", "--call-graph",
                         "dwarf", "-o", file, workload("split.c"), "0.2"], check=True)
-    assert folded(*files).weight("main") == sum(folded(file).weight("main") for file in files) > 0
+    expected = Counter()
+    for file in files:
+        expected.update({tuple(frames): 20 * weight for frames, weight in folded(file).stacks})
+    report = folded(*files * 20, preexec_fn=allow_few_descriptors)
+    assert {tuple(frames): weight for frames, weight in report.stacks} == expected
+    assert report.weight("main") and "Too many open files" not in report.err
