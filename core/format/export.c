@@ -1,6 +1,7 @@
 #include "core/format/export.h"
 
 #include "core/format/io/output_file.h"
+#include "core/format/pprof/pprof_sample.h"
 #include "core/format/pprof/pprof_write.h"
 #include "core/format/report/writers.h"
 
@@ -115,6 +116,22 @@ static void explain_divided_weights(const struct snapshot *snapshot, struct noti
 				       column->exponent);
 }
 
+static enum weighting choose_weight(const struct format_row *row, const struct query *query,
+				    const struct profile *profile)
+{
+	const struct event_info *event = profile_event(profile, query->event);
+	bool has_counts = !event->is_uncounted || weighs_whole_periods(event);
+
+	if (query->weight == WEIGH_SAMPLES && !has_counts) {
+		notice_warning(profile_notices(profile), "no-counts-to-weigh", event->name);
+		return WEIGH_PERIOD;
+	}
+	if (query->weight == WEIGH_DEFAULT && row->counts_timer_samples && has_counts &&
+	    event->unit == UNIT_CPU_TIME)
+		return WEIGH_SAMPLES;
+	return query->weight;
+}
+
 struct export_data export_prepare(struct profile *profile, const struct query *query,
 				  enum format format)
 {
@@ -137,10 +154,8 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 	adapted.folding.collapse_self_calls = row->collapse_self_calls;
 	if (query->folding.frames == FRAMES_DEFAULT)
 		adapted.folding.frames = format_frames(format);
-	if (row->counts_timer_samples && query->weight == WEIGH_DEFAULT &&
-	    query->event < profile_event_count(profile) &&
-	    profile_event(profile, query->event)->unit == UNIT_CPU_TIME)
-		adapted.weight = WEIGH_SAMPLES;
+	if (query->event < profile_event_count(profile))
+		adapted.weight = choose_weight(row, query, profile);
 	if (row->encode)
 		row->encode(profile, &adapted, &data.bytes);
 	else

@@ -7,9 +7,10 @@ import subprocess
 import pytest
 
 from harness import ROOT, WORKLOADS, folded, need, stacktop, workload
-from pprof_file import Profile, field, message, varint
+from pprof_file import Profile, field, message, read_fields, varint
 
 VERSION_1 = ROOT / "tests/fuzz/corpus/pprof/version-1.pb.gz"
+VERSION_2 = VERSION_1.with_name("version-2.pb.gz")
 
 
 def go_pprof(*arguments):
@@ -78,6 +79,7 @@ def test_go_reads_ours(recording, tmp_path, kind):
     for label in ["comm:[split]", "event:[cpu]", "stack:[whole]", "pid:[", "tid:["]:
         assert label in raw
     assert "page-faults/count" in raw
+    assert gzip.decompress(path.read_bytes()).startswith(field(100, 1))
     assert ("time:[" in raw) == (kind == "recording")
 
 
@@ -94,6 +96,94 @@ def test_go_keeps_cpu_0(tmp_path):
     assert go_totals(path, "-tagfocus=cpu=0") == {"first": (3, 3)}
     rewritten = go_pprof("-proto", path)
     assert folded("-", "--by", "cpu", input=rewritten).out == folded(path, "--by", "cpu").out
+
+
+@pytest.mark.parametrize("kind", ["recording", "pprof"])
+def test_go_keeps_names_apart(tmp_path, kind):
+    names = ["<A as T>::f", "<B as T>::f", "sum<int>", "sum<long>", "a::operator()", "<module>",
+             "(anonymous namespace)::g", "run::{lambda(int)#1}"]
+    profile = Profile("hits/count")
+    for weight, name in enumerate(names, 1):
+        profile.add([f"/app!{name}"], weight)
+    path = tmp_path / "saved"
+    stacktop("report", profile.save(tmp_path / "p"), "--format", kind, "-o", path)
+    expected = {name: (weight, weight) for weight, name in enumerate(names, 1)}
+    assert go_totals(path) == our_totals(path) == expected
+
+
+def go_program(path):
+    return re.match(r"File: (.*)", go_pprof("-top", path).decode())[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["recording", "pprof"])
+@pytest.mark.parametrize("busy, program", [("/opt/server!main", "server"),
+                                           ("/lib/libjvm.so!run", "name")])
+def test_go_names_the_busiest_program(tmp_path, kind, busy, program):
+    profile = Profile("hits/count").add(["/lib/ld-linux-x86-64.so.2!_dl_start"], 9, comm="name")
+    for time in range(4000):
+        profile.add(["/bin/sh!main"], 1, comm="sh", time=100 * time)
+    profile.add(["/lib/libc.so.6!clone", busy], 5000, comm="name", time=400_000)
+    path = tmp_path / "saved"
+    stacktop("report", profile.save(tmp_path / "p"), "--format", kind, "-o", path)
+    assert go_program(path) == program
+
+
+def test_go_names_the_program_of_a_recording_and_of_a_stream(tmp_path):
+    """The first page faults are the dynamic loader's."""
+    command = ["-e", "page-faults", "-c", 1, "--", workload("split.c", "-g"), 0.05]
+    stacktop("record", "-o", tmp_path / "file", *command)
+    (tmp_path / "stream").write_bytes(stacktop("record", "-o", "-", *command).raw)
+    assert go_program(tmp_path / "file") == go_program(tmp_path / "stream") == "split"
+
+
+def sample_types(data):
+    fields = list(read_fields(gzip.decompress(data)))
+    strings = [value.decode() for number, value in fields if number == 6]
+    return [strings[dict(read_fields(value))[1]] for number, value in fields if number == 1]
+
+
+def uncounted_profile(period):
+    profile = Profile("cpu/nanoseconds")
+    profile.add(["/app!slow"], 70_000_000).add(["/app!fast"], 30_000_000)
+    kind = message(profile.string("cpu"), profile.string("nanoseconds"))
+    return profile.raw() + field(11, kind) + field(12, period)
+
+
+@pytest.mark.parametrize("period, stacks", [
+    (10_000_000, "fast 3\nslow 7\n"),
+    *((period, "fast 30000000\nslow 70000000\n") for period in [0, 1, 1_000_000_000])])
+def test_no_count_or_rate_is_invented(period, stacks):
+    foreign = uncounted_profile(period)
+    saved = [stacktop("report", "-", "--format", kind, input=foreign).raw
+             for kind in ["pprof", "recording"]]
+    assert [sample_types(data) for data in saved] == [["cpu"], ["cpu"]]
+    for data in [foreign, *saved]:
+        assert folded("-", input=data).out == stacks
+        by_samples = folded("-", "--weight", "samples", input=data)
+        assert by_samples.out == stacks
+        assert ("no count of samples" in by_samples.err) == (period != 10_000_000)
+        rates = re.findall(r"at (\d+) Hz", stacktop("report", "-", input=data).out)
+        assert rates == (["100"] if period == 10_000_000 else [])
+
+
+def test_an_uncounted_event_beside_a_counted_one(tmp_path):
+    profile = Profile("delay/nanoseconds", "hits/count").add(["/app!main"], 9000, 4)
+    path = tmp_path / "saved"
+    stacktop("report", profile.save(tmp_path / "p"), "--format", "pprof", "-o", path)
+    assert go_totals(path, "-sample_index=samples") == {"main": (4, 4)}
+    assert go_totals(path, "-sample_index=delay", "-unit=ns") == {"main": (9000, 9000)}
+    assert "no count" in folded(path, "-e", "delay", "--weight", "samples").err
+    assert folded(path, "-e", "hits", "--weight", "samples").out == "main 4\n"
+
+
+def test_a_count_may_follow_what_it_counts():
+    data = Profile("cpu/nanoseconds", "samples/count").add(["/app!main"], 9000, 4).raw()
+    assert folded("-", "-e", "cpu", input=data).out == "main 4\n"
+
+
+def test_version_2_still_opens():
+    assert folded(VERSION_2).out == "fast 30000000\nslow 70000000\n"
 
 
 def test_more_events_than_columns(tmp_path):
@@ -119,9 +209,9 @@ def test_version_1_still_opens():
 
 
 def test_newer_version_is_refused():
-    newer = field(100, 2) + gzip.decompress(VERSION_1.read_bytes())[len(field(100, 1)):]
+    newer = field(100, 3) + gzip.decompress(VERSION_1.read_bytes())[len(field(100, 1)):]
     report = folded("-", input=gzip.compress(newer), status=1)
-    assert "version 2" in report.err and "newer stacktop" in report.err and not report.out
+    assert "version 3" in report.err and "newer stacktop" in report.err and not report.out
 
 
 def test_nameless_code_units_and_negative_values():

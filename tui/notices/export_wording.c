@@ -7,5 +7,7 @@ const struct wording export_wordings[] = {
 	{"pprof-cut-off", "{} is cut off; showing its complete samples"},
 	{"pprof-negative-values", "{count} negative values were left out; to see a difference, "
 				  "give the two profiles as FILE and --base FILE"},
+	{"no-counts-to-weigh", "the file has no count of samples for {}, so --weight samples is "
+			       "ignored and its own values are shown"},
 	{0},
 };

@@ -7,7 +7,10 @@
 #include "core/model/wait.h"
 
 /* Raise it only for a change that an older reader would get wrong. */
-#define PPROF_VERSION 1
+#define PPROF_VERSION 2
+
+/* A file with no uncounted event keeps this version, so that older readers open it. */
+#define PPROF_VERSION_COUNTED 1
 
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -115,6 +118,7 @@ enum {
 	EVENT_EXPONENT,
 	EVENT_MARKS_UNTIMED,
 	EVENT_IS_GAUGE,
+	EVENT_IS_UNCOUNTED,
 	EVENT_FIELDS
 };
 

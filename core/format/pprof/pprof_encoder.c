@@ -5,6 +5,9 @@
 /* Numbers of up to this many digits fit pprof's signed ones. */
 #define DIGITS_MAX 18
 
+/* Among the mappings' hashes, the key of the main program's extra mapping. */
+#define PROGRAM_KEY 1
+
 void pprof_encoder_free(struct pprof_encoder *encoder)
 {
 	vec_each(location, &encoder->provisional)
@@ -17,6 +20,7 @@ void pprof_encoder_free(struct pprof_encoder *encoder)
 	map_free(&encoder->mappings);
 	map_free(&encoder->functions);
 	map_free(&encoder->locations);
+	pprof_programs_free(&encoder->programs);
 }
 
 void pprof_encode_string(struct pprof_encoder *encoder, uint32_t field, const char *text,
@@ -47,15 +51,11 @@ static bool assign_id(struct map *ids, uint64_t key, uint64_t *id)
 	return true;
 }
 
-static uint64_t encode_mapping(struct pprof_encoder *encoder, const struct location_info *location)
+static void put_mapping(struct pprof_encoder *encoder, uint64_t id, enum code_kind kind,
+			const struct library_info *library, struct buffer *out)
 {
-	const struct library_info *library = &location->library;
 	struct buffer *part = &encoder->part;
-	uint64_t id, key = hash_text(location->kind, library->name);
 
-	key = hash_text(hash_text(key, library->path), library->build_id);
-	if (!assign_id(&encoder->mappings, key, &id))
-		return id;
 	protobuf_put_number(part, MAPPING_ID, id);
 	/* It starts at 0 and has no end, so an address is an offset in the file. */
 	protobuf_put_number(part, MAPPING_LIMIT, UINT64_MAX);
@@ -64,11 +64,32 @@ static uint64_t encode_mapping(struct pprof_encoder *encoder, const struct locat
 	/* These keep pprof from looking for the binary to name the frames again. */
 	for (uint32_t flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINES; flag++)
 		protobuf_put_number(part, flag, true);
-	protobuf_put_number(part, MAPPING_KIND, location->kind);
+	protobuf_put_number(part, MAPPING_KIND, kind);
 	put_string(encoder, MAPPING_NAME, library->name);
 	protobuf_put_number(part, MAPPING_HAS_PATH, library->path != NULL);
-	protobuf_put_part(&encoder->tables, PROFILE_MAPPING, part);
+	protobuf_put_part(out, PROFILE_MAPPING, part);
+}
+
+static uint64_t encode_mapping(struct pprof_encoder *encoder, const struct location_info *location)
+{
+	const struct library_info *library = &location->library;
+	uint64_t id, key = hash_text(location->kind, library->name);
+
+	key = hash_text(hash_text(key, library->path), library->build_id);
+	if (assign_id(&encoder->mappings, key, &id))
+		put_mapping(encoder, id, location->kind, library, &encoder->tables);
 	return id;
+}
+
+void pprof_encode_program(struct pprof_encoder *encoder, struct buffer *out)
+{
+	struct library_info program = pprof_main_program(&encoder->programs);
+	uint64_t id;
+
+	if (!program.name)
+		return;
+	assign_id(&encoder->mappings, PROGRAM_KEY, &id);
+	put_mapping(encoder, id, CODE_USER, &program, out);
 }
 
 static uint64_t encode_function(struct pprof_encoder *encoder, const struct site_info *site)
@@ -80,7 +101,7 @@ static uint64_t encode_function(struct pprof_encoder *encoder, const struct site
 		return id;
 	protobuf_put_number(&encoder->part, FUNCTION_ID, id);
 	put_string(encoder, FUNCTION_NAME, site->name);
-	put_string(encoder, FUNCTION_SIGNATURE, site->signature ?: site->name);
+	put_string(encoder, FUNCTION_SIGNATURE, pprof_system_name(site));
 	put_string(encoder, FUNCTION_FILE, site->file);
 	put_string(encoder, FUNCTION_ALIASES, site->aliases);
 	protobuf_put_part(&encoder->tables, PROFILE_FUNCTION, &encoder->part);
@@ -153,7 +174,9 @@ void pprof_encode_renamed(struct pprof_encoder *encoder, bool all, struct buffer
 void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group *group,
 			struct buffer *sample)
 {
-	/* Assign ids outermost first: pprof takes the first mapping to be the main program. */
+	pprof_programs_add(&encoder->programs, group);
+
+	/* Encode the new locations first, since that uses `part` too. */
 	for (uint32_t i = 0; i < group->frame_count; i++)
 		location_id(encoder, &group->frames[i]);
 	for (uint32_t i = group->frame_count; i-- > 0;)

@@ -3,6 +3,7 @@
 
 #include "core/base/map.h"
 #include "core/base/string_pool.h"
+#include "core/format/pprof/pprof_program.h"
 #include "core/format/pprof/protobuf.h"
 #include "core/profile/query/visit.h"
 
@@ -19,6 +20,7 @@ struct pprof_encoder {
 	struct map mappings, functions, locations; /* from a hash to an id */
 	uint64_t location_count;
 	struct buffer part;
+	struct pprof_programs programs; /* of the stacks so far */
 
 	/* If `profile` is set, locations with provisional names stay out of `tables`. */
 	struct profile *profile;
@@ -27,6 +29,21 @@ struct pprof_encoder {
 };
 
 void pprof_encoder_free(struct pprof_encoder *encoder);
+
+/*
+ * A function's system_name, or NULL. Where it equals the name, pprof strips all in <> and (), which
+ * merges "<A as T>::f" with "<B as T>::f".
+ */
+static inline const char *pprof_system_name(const struct site_info *site)
+{
+	return same_text(site->signature, site->name) ? NULL : site->signature;
+}
+
+/*
+ * Encodes into `out` a mapping for the main program so far, if that is known. It must come first:
+ * see pprof_insert_first_mapping. No location refers to it. Its strings go to `tables`.
+ */
+void pprof_encode_program(struct pprof_encoder *encoder, struct buffer *out);
 
 /* Adds a field that holds the text's index in the string table. NULL is "". */
 void pprof_encode_string(struct pprof_encoder *encoder, uint32_t field, const char *text,

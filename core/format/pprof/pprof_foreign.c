@@ -3,6 +3,9 @@
 #define EARLIER_MEMORY (64 * KIB)
 #define EARLIER_BYTES_MAX (UINT64_C(4096) * MIB)
 
+/* No timer is faster. Some writers give a period of 1 for want of one. */
+#define SHORTEST_PERIOD (10 * MICROSECOND)
+
 /* How one sample type's values become samples and weights. */
 struct value_column {
 	struct event_info info;
@@ -30,6 +33,7 @@ void pprof_foreign_free(struct pprof_foreign *foreign)
 {
 	vec_free(&foreign->types);
 	vec_free(&foreign->totals);
+	vec_free(&foreign->divisors);
 	tally_free(&foreign->tally);
 	scratch_free(&foreign->earlier);
 	pprof_sample_free(&foreign->sample);
@@ -61,14 +65,27 @@ static struct error *move_tally(struct pprof_foreign *foreign)
 	return scratch_check(&foreign->earlier);
 }
 
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
 /* A tally entry holds the sum of each value, and then the number of records summed. */
 static struct error *add_sample(struct pprof_foreign *foreign, struct reader message)
 {
 	const number_list *values = &foreign->sample.values;
 
 	TRY(pprof_sample_parse(&foreign->sample, message));
-	if (!foreign->sample_count++)
+	if (!foreign->sample_count++) {
 		vec_extend(&foreign->totals, values->count);
+		vec_extend(&foreign->divisors, values->count);
+	}
 	if (values->count != foreign->totals.count)
 		return wrong_value_count(values->count, foreign->totals.count);
 	buffer_clear(&foreign->key);
@@ -83,6 +100,8 @@ static struct error *add_sample(struct pprof_foreign *foreign, struct reader mes
 		}
 		TRY(pprof_count(values->items[i], &foreign->totals.items[i]));
 		sums[i] += values->items[i];
+		foreign->divisors.items[i] =
+			common_divisor(values->items[i], foreign->divisors.items[i]);
 	}
 	sums[values->count]++;
 	return tally_bytes(&foreign->tally) > foreign->tally_limit ? move_tally(foreign) : NULL;
@@ -151,20 +170,55 @@ static struct error *interpret_type(const struct pprof_foreign *foreign,
 	return NULL;
 }
 
+/* Whether the value at `position` counts the samples of `of`. A column of zeros does not. */
+static bool is_count_of(const struct pprof_foreign *foreign, size_t position, size_t of)
+{
+	return position < foreign->types.count &&
+	       (!foreign->sample_count || foreign->totals.items[position] ||
+		!foreign->totals.items[of]);
+}
+
+/* The position of the type that is named as the count of samples, or the number of types. */
+static size_t find_samples_type(const column_list *columns)
+{
+	vec_each(column, columns)
+		if (column->info.unit == UNIT_EVENTS && same_text(column->info.name, "samples"))
+			return (size_t)(column - columns->items);
+	return columns->count;
+}
+
+/* Profile stores write a fixed period whatever the rate was, so the values must bear it out. */
+static void mark_uncounted(const struct pprof_foreign *foreign, size_t position,
+			   struct value_column *column)
+{
+	struct event_info *info = &column->info;
+
+	info->is_uncounted = true;
+	column->counted_by = foreign->types.count;
+	if (info->frequency && (info->period < SHORTEST_PERIOD || !foreign->sample_count ||
+				foreign->divisors.items[position] % foreign->period)) {
+		info->frequency = 0;
+		info->period = 0;
+	}
+}
+
 /* By convention a count comes before what it counts: samples and cpu, objects and space. */
 static struct error *interpret_types(const struct pprof_foreign *foreign,
 				     struct pprof_tables *tables, column_list *columns)
 {
-	size_t count = foreign->types.count, counter = count, first = count - 1;
+	size_t count = foreign->types.count, first = count - 1;
 
 	vec_extend(columns, count);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
+		TRY(interpret_type(foreign, tables, i, &columns->items[i]));
+	for (size_t i = 0, counter = find_samples_type(columns); i < count; i++) {
 		struct value_column *column = &columns->items[i];
 
-		TRY(interpret_type(foreign, tables, i, column));
 		if (column->info.unit == UNIT_EVENTS && (i == 0 || columns->items[0].is_event))
 			counter = i;
 		column->counted_by = counter;
+		if (!is_count_of(foreign, counter, i))
+			mark_uncounted(foreign, i, column);
 		if (column->is_event && foreign->default_type &&
 		    foreign->types.items[i].fields[TYPE_NAME] == foreign->default_type)
 			first = i;
@@ -193,8 +247,8 @@ static struct error *count_entry(struct pprof_foreign *foreign, struct profile_b
 
 		if (!column->is_event || !weight)
 			continue;
-		if (column->counted_by == columns->count && info->frequency)
-			samples = weight / info->period;
+		if (info->is_uncounted && weighs_whole_periods(info))
+			samples = implied_samples(info, weight);
 		TRY(pprof_sample_add(sample, builder, column->event, MAX(samples, 1), weight));
 	}
 	return NULL;

@@ -20,7 +20,7 @@ struct pprof_foreign {
 	size_t tally_limit;	/* in bytes; a larger tally is moved to `earlier` */
 	struct scratch earlier; /* for each entry: the key's size, the sums and the key */
 	uint64_t sample_count;
-	number_list totals; /* of each value */
+	number_list totals, divisors; /* of each value: its sum and its greatest common divisor */
 	uint64_t negative_values;
 	struct pprof_sample sample;
 	struct buffer key;

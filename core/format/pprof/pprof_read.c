@@ -20,8 +20,10 @@ struct pprof_reader {
 	bool cut_off;
 
 	/* Only for files that stacktop wrote. */
-	VEC(uint32_t) events;	  /* each one's number in the builder */
-	struct map event_by_name; /* from a hash to a position plus one */
+	VEC(uint32_t) events;	      /* each one's number in the builder */
+	struct map event_by_name;     /* from a hash to a position plus one */
+	VEC(struct event_info) infos; /* by position; without their names */
+	bool has_counts; /* some event is counted, so the first value is the number of samples */
 	struct pprof_sample sample;
 	struct map gauges; /* by number in the builder */
 	struct change_reader changes;
@@ -33,6 +35,7 @@ static void reader_free(struct pprof_reader *reader)
 	pprof_tables_free(&reader->tables);
 	pprof_foreign_free(&reader->foreign);
 	vec_free(&reader->events);
+	vec_free(&reader->infos);
 	map_free(&reader->event_by_name);
 	pprof_sample_free(&reader->sample);
 	map_free(&reader->gauges);
@@ -86,8 +89,11 @@ static struct error *read_event(struct pprof_reader *reader, struct reader messa
 				   .frequency = (uint32_t)fields[EVENT_FREQUENCY],
 				   .opened = fields[EVENT_OPENED],
 				   .exponent = (uint32_t)fields[EVENT_EXPONENT],
-				   .marks_untimed = fields[EVENT_MARKS_UNTIMED]};
+				   .marks_untimed = fields[EVENT_MARKS_UNTIMED],
+				   .is_uncounted = fields[EVENT_IS_UNCOUNTED]};
 
+	vec_push(&reader->infos, event);
+	reader->has_counts |= !event.is_uncounted;
 	TRY(pprof_string(&reader->tables, fields[EVENT_NAME], &event.name));
 
 	/* Earlier releases saved other programs' heap profiles without the field. */
@@ -140,9 +146,12 @@ static struct error *read_sample(struct pprof_reader *reader, struct reader mess
 	if (change_reader_has_event(&reader->changes, reader->events.items[position - 1]))
 		return NULL;
 
-	uint64_t samples = sample->values.items[0];
+	const struct event_info *event = &reader->infos.items[position - 1];
+	uint64_t column = position - !reader->has_counts;
 	uint64_t weight =
-		position < sample->values.count ? sample->values.items[position] : sample->weight;
+		column < sample->values.count ? sample->values.items[column] : sample->weight;
+	uint64_t samples =
+		event->is_uncounted ? implied_samples(event, weight) : sample->values.items[0];
 
 	/* The progress record that would cover this sample may have been cut off. */
 	if (facts->duration || sample->time)

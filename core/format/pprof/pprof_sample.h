@@ -53,6 +53,18 @@ must_check struct error *pprof_sample_add(struct pprof_sample *sample,
 					  struct profile_builder *builder, uint32_t event,
 					  uint64_t samples, uint64_t weight);
 
+/* Whether an uncounted event's weights are whole numbers of its timer's periods. */
+static inline bool weighs_whole_periods(const struct event_info *event)
+{
+	return event->frequency && event->period;
+}
+
+/* What stands in for the count of an uncounted event's sample. */
+static inline uint64_t implied_samples(const struct event_info *event, uint64_t weight)
+{
+	return weighs_whole_periods(event) ? MAX(weight / event->period, 1) : 1;
+}
+
 /* Adds to a running total. Fails at 2^63, so that later sums and differences cannot overflow. */
 must_check struct error *pprof_count(uint64_t value, uint64_t *total);
 

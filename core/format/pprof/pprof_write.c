@@ -27,6 +27,8 @@ struct pprof_writer {
 	struct pprof_encoder encoder;
 	struct map positions; /* from an event's number to its position in the file, plus one */
 	uint32_t column_count;
+	bool has_counts;    /* the file has the column of samples */
+	bool names_program; /* the first mapping is written */
 	uint32_t usage_cursor;
 	struct buffer samples, final_tables, sample, part;
 	struct change_writer changes;
@@ -152,6 +154,7 @@ static void declare_event(struct pprof_writer *writer, uint32_t number, bool in_
 	protobuf_put_number(&writer->part, EVENT_EXPONENT, event.exponent);
 	protobuf_put_number(&writer->part, EVENT_MARKS_UNTIMED, event.marks_untimed);
 	protobuf_put_number(&writer->part, EVENT_IS_GAUGE, event.is_gauge);
+	protobuf_put_number(&writer->part, EVENT_IS_UNCOUNTED, event.is_uncounted);
 	protobuf_put_part(&writer->encoder.tables, PROFILE_EVENT, &writer->part);
 }
 
@@ -167,19 +170,32 @@ static void declare_events(struct pprof_writer *writer, bool in_header)
 		declare_event(writer, number, in_header);
 }
 
+static bool has_event_that(const struct pprof_writer *writer, bool is_uncounted)
+{
+	for (uint32_t event = 0; event < profile_event_count(writer->profile); event++)
+		if (query_has_event(&writer->query, event) &&
+		    profile_event(writer->profile, event)->is_uncounted == is_uncounted)
+			return true;
+	return false;
+}
+
 static void put_header(struct pprof_writer *writer)
 {
 	struct buffer *tables = &writer->encoder.tables;
 	uint64_t started = profile_facts(writer->profile)->started;
+	bool has_uncounted = has_event_that(writer, true);
 
+	writer->has_counts = !has_uncounted || has_event_that(writer, false);
 	writer->identities = (struct identity_records){writer->profile, writer->span.from,
 						       writer->span.no_cmdline,
 						       .keeps_all_labels = writer->gzip};
-	protobuf_put_number(tables, PROFILE_VERSION, PPROF_VERSION);
+	protobuf_put_number(tables, PROFILE_VERSION,
+			    has_uncounted ? PPROF_VERSION : PPROF_VERSION_COUNTED);
 	/* String 0 must be "". Its index is zero, so no field is added for it. */
 	pprof_encode_string(&writer->encoder, PROFILE_COMMENT, "", tables);
 	protobuf_put_number(tables, PROFILE_TIME, started ? started + writer->span.from : 0);
-	put_type(writer, PROFILE_SAMPLE_TYPE, "samples", UNIT_EVENTS);
+	if (writer->has_counts)
+		put_type(writer, PROFILE_SAMPLE_TYPE, "samples", UNIT_EVENTS);
 	declare_events(writer, true);
 }
 
@@ -266,8 +282,19 @@ void pprof_writer_destroy(struct pprof_writer *writer)
 	free(writer);
 }
 
+/* `tables` are the encoder's, or come before those. */
+static bool name_program(struct pprof_writer *writer, struct buffer *tables)
+{
+	autobuffer struct buffer mapping = {0};
+
+	pprof_encode_program(&writer->encoder, &mapping);
+	return pprof_insert_first_mapping(tables, &mapping);
+}
+
 static void compress(struct pprof_writer *writer, enum gzip_mode mode)
 {
+	if (!writer->names_program)
+		writer->names_program = name_program(writer, &writer->encoder.tables);
 	gzip_compress(writer->gzip, &writer->encoder.tables, GZIP_MORE, writer->compressed);
 	gzip_compress(writer->gzip, &writer->identities.out, GZIP_MORE, writer->compressed);
 	gzip_compress(writer->gzip, &writer->samples, mode, writer->compressed);
@@ -279,7 +306,8 @@ static void put_sample(struct pprof_writer *writer, uint64_t position, uint64_t 
 {
 	if (position >= writer->column_count)
 		pprof_encode_number(&writer->encoder, KEY_WEIGHT, weight, NULL, &writer->sample);
-	protobuf_put_varint(&writer->part, samples);
+	if (writer->has_counts)
+		protobuf_put_varint(&writer->part, samples);
 	for (uint32_t column = 0; column < writer->column_count; column++)
 		protobuf_put_varint(&writer->part, column == position ? weight : 0);
 	protobuf_put_part(&writer->sample, SAMPLE_VALUE, &writer->part);
@@ -326,16 +354,17 @@ static void add_group(struct pprof_writer *writer, const struct sample_group *gr
 
 	uint64_t position = map_get(&writer->positions, event) - 1;
 	uint64_t weight = scale_weight(weight_of(writer, group), exponent_of(writer, event));
+	uint64_t samples = profile_event(writer->profile, event)->is_uncounted ? 0 : group->samples;
 
 	if (!to_tally) {
-		put_sample(writer, position, group->samples, weight);
+		put_sample(writer, position, samples, weight);
 		return;
 	}
 
 	uint64_t *sums = tally_sums(&writer->tally, &writer->sample, SUM_COUNT);
 
 	sums[SUM_EVENT] = position;
-	sums[SUM_SAMPLES] += group->samples;
+	sums[SUM_SAMPLES] += samples;
 	sums[SUM_WEIGHT] += weight;
 	buffer_clear(&writer->sample);
 }
@@ -433,6 +462,23 @@ static void restate_if_due(struct pprof_writer *writer, struct pprof_chunk *chun
 	writer->change_bytes = 0;
 }
 
+/* A stream names the program of its first samples. The final file chooses again, by all. */
+static void take_tables(struct pprof_writer *writer, struct buffer *tables)
+{
+	struct pprof_encoder *encoder = &writer->encoder;
+	autobuffer struct buffer program = {0};
+
+	if (!writer->names_program)
+		pprof_encode_program(encoder, &program);
+	if (encoder->profile)
+		buffer_add(&writer->final_tables, buffer_text(&encoder->tables),
+			   encoder->tables.size);
+	move_bytes(&encoder->tables, tables);
+	move_bytes(&encoder->provisional_tables, tables);
+	if (!writer->names_program)
+		writer->names_program = pprof_insert_first_mapping(tables, &program);
+}
+
 struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t dropped,
 					   bool is_last)
 {
@@ -447,11 +493,7 @@ struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t
 	put_progress(writer, dropped, is_last);
 	if (is_last)
 		chunk.final_size = identities->size + writer->samples.size;
-	if (encoder->profile)
-		buffer_add(&writer->final_tables, buffer_text(&encoder->tables),
-			   encoder->tables.size);
-	move_bytes(&encoder->tables, &chunk.tables);
-	move_bytes(&encoder->provisional_tables, &chunk.tables);
+	take_tables(writer, &chunk.tables);
 
 	/* Changes refer to identities too, and come before the copy that the final file keeps. */
 	if (writer->changes.pending.count)
@@ -476,6 +518,7 @@ struct buffer pprof_writer_final_tables(struct pprof_writer *writer)
 
 	writer->final_tables = (struct buffer){0};
 	pprof_encode_renamed(&writer->encoder, true, &tables);
+	name_program(writer, &tables);
 	move_bytes(&writer->encoder.tables, &tables);
 	return tables;
 }
@@ -487,6 +530,22 @@ static void add_to_sum(void *context, const struct sample_group *group)
 
 	vec_extend(&writer->sums, group->labels->event + 1);
 	writer->sums.items[group->labels->event] += weight_of(writer, group);
+}
+
+/* A sample_visitor. */
+static void add_to_programs(void *programs, const struct sample_group *group)
+{
+	pprof_programs_add(programs, group);
+}
+
+/* Takes a pass of its own, for samples that are written before the last has been seen. */
+static void name_program_ahead(struct pprof_writer *writer)
+{
+	struct pprof_encoder *encoder = &writer->encoder;
+
+	profile_each_sample(writer->profile, &writer->query, add_to_programs, &encoder->programs);
+	pprof_encode_program(encoder, &encoder->tables);
+	writer->names_program = true;
 }
 
 /* Whether some event's weights might have to be divided, which takes another pass to find out. */
@@ -527,6 +586,8 @@ static void write_whole(struct profile *profile, const struct query *query, bool
 	if (may_overflow(profile, &writer->query))
 		profile_each_sample(profile, &writer->query, add_to_sum, writer);
 	put_header(writer);
+	if (!merged)
+		name_program_ahead(writer);
 	put_progress(writer, 0, false);
 	if (!merged)
 		put_new_usage(writer);
