@@ -1,4 +1,4 @@
-/* Opens a profile of any kind, detected from its content: pprof, perf.data or folded text. */
+/* Opens a profile of any kind, detected from its content: perf.data, pprof, JSON or text. */
 #pragma once
 
 #include "core/base/notices.h"

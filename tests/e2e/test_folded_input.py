@@ -1,6 +1,8 @@
 """Opening folded text, as stacktop writes it and as people save it."""
 import gzip
+import json
 import signal
+import struct
 import subprocess
 import zlib
 
@@ -76,6 +78,45 @@ def test_a_differential_file_is_reported():
     assert "two numbers" in reread("a;b 1 2\na;c 3 4\n").err
 
 
+@pytest.mark.parametrize("text", ["a (a.py:1) 6\n 10\n", " 10\na (a.py:1) 6\n", "a (a.py) 6\n10\n"])
+def test_a_line_may_have_no_frames(text):
+    assert lines(reread(text).out) == ["[no stack] 10", "a (a.py) 6"]
+
+
+def functions(text):
+    report = stacktop("report", "--format", "json", "-", input=text.encode())
+    return {row["name"]: (row["self"][0], row["total"][0])
+            for row in json.loads(report.out)["functions"] if row["listed"]}, report.err
+
+
+@pytest.mark.parametrize("root", ["main", "start_thread", "java/lang/Thread.run", "app`run",
+                                  "server::Worker::loop()"])
+def test_a_first_frame_that_is_evidently_a_function_has_its_row(root):
+    text = f"{root} 70\n{root};work 30\n"
+    rows, err = functions(text)
+    assert rows == {root: (70, 100), "work": (30, 30)}
+    assert f'"{root}" is taken as a function' in err and reread(text).out == text
+
+
+def test_a_doubtful_first_frame_is_reported_as_a_thread():
+    rows, err = functions("serve 70\nserve;work 30\n")
+    assert rows == {"work": (30, 30)} and '"serve" is taken as a thread\'s name' in err
+
+
+@pytest.mark.parametrize("root", ["app", "main"])
+def test_a_name_before_the_start_of_a_stack_is_a_thread(root):
+    rows, err = functions(f"{root};_start;work 3\n{root};work 1\n")
+    assert rows == {"_start": (0, 3), "work": (4, 4)} and "is taken as" not in err
+
+
+@pytest.mark.parametrize("text", [
+    "[unknown];f 1\n", "{main};f 1\n", "@[x]: 1\n", "version: 1\n", "events: 4\n", "app 7 1\n",
+    "Attaching 2 probes 3\n", "heap profile: 2\n", "app;f 12 3.000000: x: 7\n", "add 1\ndd 2\n",
+    "app;main;- 1\n", "sbcl;-;two-arg-minus 1\n"])
+def test_folded_text_that_resembles_another_kind_stays_as_it_is(text):
+    assert reread(text).out == text
+
+
 def test_control_characters_do_not_get_through():
     report = reread("a;\x1b[2Jb\x07 1\n")
     assert report.weight() == 1 and "\x1b" not in report.out + report.err
@@ -96,7 +137,18 @@ REFUSED = {
     "is empty": b"",
     'line 2: "a;c 1,234" does not end in a weight': b"a;b 1\na;c 1,234\n",
     'line 3: "a;c -4" does not end': b"a;b 1\r\n\r\na;c -4\r\n",
-    "not pprof, perf.data or folded text": b"Dear reader,\n",
+    'line 1: "a;b 1,234" does not end in a weight': b"a;b 1,234\na;c 1\n",
+    'line 2: "Dear reader," begins no profile; stacktop opens pprof, perf.data, the output of '
+    'perf script, bcc or bpftrace, speedscope JSON, .cpuprofile, and folded': b"\nDear reader,\n",
+    'line 1: "1" begins no profile': b"1\n2\n3\n",
+    "line 1: this binary data begins no profile": b"\xff\xd8\xff\xe0\0\x10JFIF\0",
+    "jfrconv -o collapsed": b"FLR\0\0\2\0\1" + bytes(60),
+    "callgrind_annotate": b"# callgrind format\nversion: 1\npid: 7\nevents: Ir\nfn=main\n1 20\n",
+    "CPU profile, which has no names; convert it with go tool pprof -proto":
+        struct.pack("<8Q", 0, 3, 0, 10000, 0, 0, 1, 0),
+    "a gperftools CPU profile": struct.pack("<8I", 0, 3, 0, 10000, 0, 0, 1, 0),
+    "heap profile, which has no names; convert it with go tool pprof -proto":
+        b"heap profile:   1:  64 [   1:  64] @ heapprofile\n 1: 64 [ 1: 64] @ 0x401130\n",
     "line 2: a NUL byte": b"a;b 1\na\0;c 1\n",
     "add up to more than": b"a;b 99999999999999999999999\n",
     "deeper than the limit": b"a" + b";f" * 70000 + b" 1\n",

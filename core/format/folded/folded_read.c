@@ -2,25 +2,22 @@
 
 #include <ctype.h>
 
+#include "core/format/folded/folded_bcc.h"
+#include "core/format/folded/folded_root.h"
 #include "core/format/folded/folded_script.h"
-#include "core/format/io/text_lines.h"
 #include "core/profile/query/grouping.h"
 
-#define BLANKS " \t\f\v"
-#define QUOTE_LENGTH 60
-
-/* Sums of weights must fit the signed numbers of pprof and of a comparison. */
-#define TOTAL_WEIGHT_MAX (UINT64_C(1) << 62)
-
 struct folded {
-	struct lines lines;
+	struct lines *lines;
 	struct profile_builder *builder;
 	struct notices *notices;
 	uint32_t event;
 	uint64_t total_weight;
 	uint64_t stack_count;
 	uint64_t two_number_count; /* lines that end in two numbers, as in a differential file */
-	bool warned_rounding, warned_latin1;
+	bool warned_rounding;
+	struct folded_roots roots;
+	struct folded_bcc bcc;
 
 	/* The stack being built. Its last location is open, as inlined frames may follow. */
 	uint32_t stack, depth;
@@ -32,21 +29,10 @@ struct folded {
 
 static void folded_free(struct folded *folded)
 {
-	lines_free(&folded->lines);
+	folded_roots_free(&folded->roots);
+	folded_bcc_free(&folded->bcc);
 	vec_free(&folded->sites);
 	map_free(&folded->programs);
-}
-
-static bool is_blank(char character)
-{
-	return character && strchr(BLANKS, character);
-}
-
-static size_t trimmed_length(const char *text, size_t length)
-{
-	while (length && is_blank(text[length - 1]))
-		length--;
-	return length;
 }
 
 /* Where the last word starts, if it is a number with a blank before it; otherwise 0. */
@@ -132,7 +118,7 @@ static struct error *add_frame(struct folded *folded, char *frame)
 		folded->depth++;
 	}
 	if (folded->depth > STACK_DEPTH_MAX || folded->sites.count >= STACK_DEPTH_MAX)
-		return lines_error(&folded->lines, "deeper than the limit of %s frames",
+		return lines_error(folded->lines, "deeper than the limit of %s frames",
 				   figure_count(STACK_DEPTH_MAX).text);
 	if (!suffix && folded_is_script(frame, &folded->programs))
 		push_script_frame(folded, frame);
@@ -166,8 +152,9 @@ static struct error *add_stack(struct folded *folded, char *frames, uint64_t wei
 		builder_renew(folded->builder);
 	folded->stack = EMPTY_STACK;
 	folded->depth = 0;
-	if (!suffix_letter(frame) && !starts_with(frame, CUT_PREFIX) &&
-	    !folded_is_script(frame, &folded->programs)) {
+	if ((*frame || frames) && !suffix_letter(frame) && !starts_with(frame, CUT_PREFIX) &&
+	    !folded_is_script(frame, &folded->programs) &&
+	    folded_root_is_thread(&folded->roots, frame, frames)) {
 		labels.comm = frame;
 		frame = strsep(&frames, ";");
 	}
@@ -189,15 +176,15 @@ static struct error *parse_weight(struct folded *folded, const char *text, uint6
 
 	*weight = strtoull(text, &end, 10);
 	if (*weight >= TOTAL_WEIGHT_MAX - folded->total_weight)
-		return lines_error(&folded->lines, "the weights add up to more than 2^62");
+		return lines_error(folded->lines, "the weights add up to more than 2^62");
 	if (*end == '.' && end[1 + strspn(end + 1, "0")]) {
 		*weight += end[1] >= '5';
 		if (!folded->warned_rounding) {
 			autofree char *quote = xstrndup(text, 32);
 
 			notice_warning(folded->notices, "folded-fraction",
-				       byte_stream_name(folded->lines.stream), quote,
-				       folded->lines.number);
+				       byte_stream_name(folded->lines->stream), quote,
+				       folded->lines->number);
 		}
 		folded->warned_rounding = true;
 	}
@@ -207,94 +194,74 @@ static struct error *parse_weight(struct folded *folded, const char *text, uint6
 
 static struct error *reject_line(const struct folded *folded, const char *text)
 {
-	size_t length = strlen(text), skipped = length - MIN(length, QUOTE_LENGTH);
-	autofree char *quote =
-		text_sanitize(xasprintf("%s%s", skipped ? "..." : "", text + skipped));
+	autofree char *quote = line_quote(text);
 
-	return lines_error(
-		&folded->lines,
-		"%s\"%s\" does not end in a weight; a folded line reads "
-		"\"comm;outermost;leaf 42\", with plain digits%s",
-		folded->stack_count ? "" : "not pprof, perf.data or folded text: ", quote,
-		folded->stack_count ? "" : " (in place of perf script's text, open perf.data)");
+	return lines_error(folded->lines,
+			   "\"%s\" does not end in a weight; a folded line reads "
+			   "\"comm;outermost;leaf 42\", with plain digits",
+			   quote);
 }
 
-static void report_truncation(const struct folded *folded)
+bool folded_is_comment(const char *line)
 {
-	if (byte_stream_ending(folded->lines.stream) != STREAM_STOPPED)
-		notice_warning(folded->notices, "folded-truncated",
-			       byte_stream_name(folded->lines.stream), folded->lines.number);
+	const char *text = line + strspn(line, BLANKS);
+
+	return !*text || (*text == '#' && (!find_weight(text, strlen(text)) || !strchr(text, ';')));
 }
 
-static struct error *check_text(struct folded *folded)
+bool folded_has_weight(const char *line)
 {
-	struct lines *lines = &folded->lines;
-
-	if (strlen(lines->text.data) != lines->text.size)
-		return lines_error(lines, folded->stack_count
-						  ? "a NUL byte: the text is damaged"
-						  : "not pprof, perf.data or folded text");
-	if (lines_assume_latin1(lines) && !folded->warned_latin1) {
-		folded->warned_latin1 = true;
-		notice_warning(folded->notices, "folded-latin1", byte_stream_name(lines->stream),
-			       lines->number);
-	}
-	return NULL;
+	return find_weight(line, strlen(line));
 }
 
 static struct error *read_line(struct folded *folded)
 {
-	TRY(check_text(folded));
-
-	char *text = folded->lines.text.data + strspn(folded->lines.text.data, BLANKS);
-	size_t length = strlen(text);
+	struct lines *lines = folded->lines;
+	char *line = lines->text.data, *text = line + strspn(line, BLANKS);
+	size_t weight_start = find_weight(line, lines->text.size);
 	uint64_t weight;
 
-	/* DOS marks the end of a file with Ctrl-Z. */
-	length = trimmed_length(text, length - ends_with(text, "\x1a"));
-	text[length] = '\0';
-
-	size_t weight_start = find_weight(text, length);
-
-	if (!length || (*text == '#' && (!weight_start || !strchr(text, ';'))))
+	if (folded_is_comment(line) ||
+	    (!weight_start && bcc_report_warning(lines, folded->notices)))
 		return NULL;
-	if (!weight_start && !folded->lines.terminated && folded->stack_count) {
-		report_truncation(folded);
+	if (!weight_start && !lines->terminated && folded->stack_count) {
+		lines_report_cut(lines, folded->notices);
 		return NULL;
 	}
-	if (!weight_start)
+
+	/* py-spy's line for samples with no frames is " 10", and an editor may strip the blank. */
+	if (!weight_start && !(folded->stack_count && consists_of(line, DIGITS)))
 		return reject_line(folded, text);
-	TRY(parse_weight(folded, text + weight_start, &weight));
-	length = trimmed_length(text, weight_start);
+	TRY(parse_weight(folded, line + weight_start, &weight));
+
+	size_t length = trimmed_length(text, (size_t)(line + weight_start - text));
+
 	text[length] = '\0';
 	folded->stack_count++;
 	folded->two_number_count += find_weight(text, length) != 0;
-	return weight ? add_stack(folded, text, weight) : NULL;
+	return weight ? add_stack(folded, folded_bcc_rewrite(&folded->bcc, text), weight) : NULL;
 }
 
-struct error *folded_read(struct byte_stream *stream, struct profile_builder *builder,
+struct error *folded_read(struct lines *lines, struct profile_builder *builder,
 			  struct notices *notices)
 {
+	const char *name = byte_stream_name(lines->stream);
 	cleanup(folded_free) struct folded folded = {
-		.lines = lines_over(stream),
+		.lines = lines,
 		.builder = builder,
 		.notices = notices,
 		.event = builder_event(builder, &(struct event_info){.name = "samples"}),
 	};
 
 	for (bool found;;) {
-		TRY(lines_next(&folded.lines, &found));
-
-		/* Even if the last line looks whole, its weight may lack digits. */
-		if (!folded.lines.terminated && byte_stream_ending(stream) != STREAM_WHOLE) {
-			report_truncation(&folded);
-			break;
-		}
+		TRY(lines_next_clean(lines, notices, &found));
 		if (!found)
 			break;
 		TRY(read_line(&folded));
 	}
 	if (folded.stack_count > 1 && folded.two_number_count == folded.stack_count)
-		notice_warning(notices, "folded-two-numbers", byte_stream_name(stream));
+		notice_warning(notices, "folded-two-numbers", name);
+	folded_roots_report(&folded.roots, name, notices);
+	folded_bcc_report(&folded.bcc, name, notices);
 	return NULL;
 }

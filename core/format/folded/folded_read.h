@@ -4,10 +4,16 @@
  */
 #pragma once
 
-#include "core/base/byte_stream.h"
-#include "core/base/notices.h"
+#include "core/format/io/text_lines.h"
 #include "core/profile/store/builder.h"
 
+/* Sums of weights must fit the signed numbers of pprof and of a comparison. */
+#define TOTAL_WEIGHT_MAX (UINT64_C(1) << 62)
+
+/* Each takes a line with no blanks at its end. An empty line counts as a comment. */
+bool folded_is_comment(const char *line);
+bool folded_has_weight(const char *line);
+
 /* The caller flushes the builder afterwards. */
-must_check struct error *folded_read(struct byte_stream *stream, struct profile_builder *builder,
+must_check struct error *folded_read(struct lines *lines, struct profile_builder *builder,
 				     struct notices *notices);

@@ -6,6 +6,7 @@
 #define BYTE_ORDER_MARK_UTF8 "\xef\xbb\xbf"
 #define REPLACEMENT_UTF8 "\xef\xbf\xbd"
 #define WIDEST_UNIT 4
+#define QUOTE_LENGTH 60
 
 static uint32_t read_unit(struct reader *reader, struct encoding encoding)
 {
@@ -50,6 +51,8 @@ void lines_free(struct lines *lines)
 	if (lines->converter && lines->converter != (iconv_t)-1)
 		iconv_close(lines->converter);
 	buffer_free(&lines->text);
+	buffer_free(&lines->marked);
+	buffer_free(&lines->replay);
 }
 
 /* Waits for `wanted` bytes, and returns the UTF-8 for as many buffered ones as can be converted. */
@@ -109,17 +112,11 @@ static void drop_byte_order_mark(struct buffer *text)
 	}
 }
 
-struct error *lines_next(struct lines *lines, bool *found)
+static bool read_from_stream(struct lines *lines)
 {
 	char ending;
 	bool is_half_of_crlf;
 
-	if (lines->converter == (iconv_t)-1)
-		return error_new("%s: iconv cannot read %s here; convert the file to UTF-8",
-				 byte_stream_name(lines->stream), lines->encoding.name);
-	buffer_clear(&lines->text);
-	buffer_add_text(&lines->text, "");
-	lines->number++;
 	do {
 		ending = read_text(lines);
 		is_half_of_crlf = lines->after_return && ending == '\n' && !lines->text.size;
@@ -127,12 +124,58 @@ struct error *lines_next(struct lines *lines, bool *found)
 	} while (is_half_of_crlf);
 
 	drop_byte_order_mark(&lines->text);
-	lines->terminated = ending != 0;
-	*found = ending || lines->text.size;
+	return ending != 0;
+}
+
+static bool read_from_replay(struct lines *lines)
+{
+	const char *start = lines->replay.data + lines->replayed;
+	size_t left = lines->replay.size - lines->replayed;
+	const char *ending = memchr(start, '\n', left);
+
+	buffer_add(&lines->text, start, ending ? (size_t)(ending - start) : left);
+	lines->replayed += lines->text.size + (ending != NULL);
+	return ending;
+}
+
+struct error *lines_next(struct lines *lines, bool *found)
+{
+	if (lines->converter == (iconv_t)-1)
+		return error_new("%s: iconv cannot read %s here; convert the file to UTF-8",
+				 byte_stream_name(lines->stream), lines->encoding.name);
+	buffer_clear(&lines->text);
+	buffer_add_text(&lines->text, "");
+	lines->number++;
+	lines->terminated = lines->replayed < lines->replay.size ? read_from_replay(lines)
+								 : read_from_stream(lines);
+	*found = lines->terminated || lines->text.size;
 	if (lines->text.size > LINE_LENGTH_MAX)
 		return lines_error(lines, "longer than the limit of %s",
 				   figure_bytes(LINE_LENGTH_MAX).text);
-	return ending ? NULL : byte_stream_check(lines->stream);
+	if (lines->is_marked) {
+		buffer_add(&lines->marked, lines->text.data, lines->text.size);
+		buffer_add_text(&lines->marked, lines->terminated ? "\n" : "");
+	}
+	return lines->terminated ? NULL : byte_stream_check(lines->stream);
+}
+
+void lines_mark(struct lines *lines)
+{
+	buffer_clear(&lines->marked);
+	lines->is_marked = true;
+	lines->marked_number = lines->number;
+}
+
+void lines_rewind(struct lines *lines)
+{
+	buffer_add(&lines->marked, buffer_text(&lines->replay) + lines->replayed,
+		   lines->replay.size - lines->replayed);
+	buffer_free(&lines->replay);
+	lines->replay = lines->marked;
+	lines->replayed = 0;
+	lines->marked = (struct buffer){0};
+	lines->is_marked = false;
+	lines->number = lines->marked_number;
 }
 
 struct error *lines_error(const struct lines *lines, const char *format, ...)
@@ -152,11 +195,8 @@ static bool is_utf8(const char *text)
 	return !*text;
 }
 
-bool lines_assume_latin1(struct lines *lines)
+static void convert_from_latin1(struct lines *lines)
 {
-	if (is_utf8(lines->text.data))
-		return false;
-
 	autobuffer struct buffer bytes = lines->text;
 
 	lines->text = (struct buffer){0};
@@ -165,5 +205,59 @@ bool lines_assume_latin1(struct lines *lines)
 			buffer_add_byte(&lines->text, 0xc0 | *byte >> 6);
 		buffer_add_byte(&lines->text, *byte >= 0x80 ? *byte & 0xbf : *byte);
 	}
-	return true;
+}
+
+bool lines_broke_off(const struct lines *lines)
+{
+	return byte_stream_ending(lines->stream) != STREAM_WHOLE;
+}
+
+void lines_report_cut(const struct lines *lines, struct notices *notices)
+{
+	if (byte_stream_ending(lines->stream) != STREAM_STOPPED)
+		notice_warning(notices, "folded-truncated", byte_stream_name(lines->stream),
+			       lines->number);
+}
+
+void lines_report_loss(const struct lines *lines, struct notices *notices)
+{
+	autofree char *warning = text_sanitize(xstrndup(lines->text.data, 2 * QUOTE_LENGTH));
+
+	notice_warning(notices, "text-tool-lost", byte_stream_name(lines->stream), lines->number,
+		       warning);
+}
+
+struct error *lines_next_clean(struct lines *lines, struct notices *notices, bool *found)
+{
+	struct buffer *text = &lines->text;
+
+	TRY(lines_next(lines, found));
+
+	/* Even if the last line looks whole, its number may lack digits. */
+	if (!lines->terminated && lines_broke_off(lines)) {
+		lines_report_cut(lines, notices);
+		*found = false;
+		return NULL;
+	}
+	if (strlen(text->data) != text->size)
+		return lines_error(lines, "a NUL byte: the text is damaged");
+	if (!is_utf8(text->data)) {
+		convert_from_latin1(lines);
+		if (!lines->warned_latin1)
+			notice_warning(notices, "folded-latin1", byte_stream_name(lines->stream),
+				       lines->number);
+		lines->warned_latin1 |= notices != NULL;
+	}
+
+	/* DOS marks the end of a file with Ctrl-Z. */
+	text->size = trimmed_length(text->data, text->size - ends_with(text->data, "\x1a"));
+	text->data[text->size] = '\0';
+	return NULL;
+}
+
+char *line_quote(const char *text)
+{
+	const char *start = text + strspn(text, BLANKS), *tail = text_tail(start, QUOTE_LENGTH);
+
+	return text_sanitize(xasprintf("%s%s", tail > start ? "..." : "", tail));
 }

@@ -4,9 +4,13 @@
 #include <iconv.h>
 
 #include "core/base/byte_stream.h"
+#include "core/base/notices.h"
 #include "core/base/text.h"
 
 #define LINE_LENGTH_MAX (16 * MIB)
+#define BLANKS " \t\f\v"
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdef"
 
 struct encoding {
 	const char *name; /* for iconv */
@@ -23,6 +27,13 @@ struct lines {
 	iconv_t converter;     /* NULL for UTF-8 */
 	struct reader pending; /* UTF-8 not yet split into lines, in the stream or in `converted` */
 	char converted[4 * KIB];
+	bool warned_latin1;
+
+	/* The lines since lines_mark, and those that lines_rewind has yet to give again. */
+	bool is_marked;
+	uint64_t marked_number;
+	struct buffer marked, replay;
+	size_t replayed;
 };
 
 /* Goes by a byte-order mark, or by the zero bytes in the first two characters. */
@@ -34,9 +45,50 @@ void lines_free(struct lines *lines);
 /* Moves to the next line, if there is one. */
 must_check struct error *lines_next(struct lines *lines, bool *found);
 
+/*
+ * As lines_next, for a profile. The line is UTF-8 with no blanks at its end, and a NUL is an error.
+ * Latin-1 is converted, and a line in which the stream broke off is dropped, each with a notice.
+ */
+must_check struct error *lines_next_clean(struct lines *lines, struct notices *notices,
+					  bool *found);
+
+/* Whether the reading was stopped, or met the end of truncated gzip data. */
+bool lines_broke_off(const struct lines *lines);
+
+/* Adds the notice that the current line is cut off, unless the reading was stopped. */
+void lines_report_cut(const struct lines *lines, struct notices *notices);
+
+/* Passes on the current line, in which the tool that wrote the text says that it lost data. */
+void lines_report_loss(const struct lines *lines, struct notices *notices);
+
+/*
+ * After a rewind, the lines that followed the last mark are read again, even from a pipe. They are
+ * kept in `marked` until then, so the caller must bound its size.
+ */
+void lines_mark(struct lines *lines);
+void lines_rewind(struct lines *lines);
+
 /* Returns an error that reads "NAME: line NUMBER: message". */
 never_null struct error *lines_error(const struct lines *lines, const char *format, ...)
 	printf_like(2, 3);
 
-/* If the line is not UTF-8, rereads it as Latin-1 and returns true. */
-bool lines_assume_latin1(struct lines *lines);
+/* The end of a line, short and safe enough for a message. The caller frees it. */
+never_null char *line_quote(const char *text);
+
+static inline bool is_blank(char character)
+{
+	return character == ' ' || character == '\t' || character == '\f' || character == '\v';
+}
+
+static inline size_t trimmed_length(const char *text, size_t length)
+{
+	while (length && is_blank(text[length - 1]))
+		length--;
+	return length;
+}
+
+/* Whether the text is not empty, and has only these characters. */
+static inline bool consists_of(const char *text, const char *characters)
+{
+	return *text && !text[strspn(text, characters)];
+}

@@ -1,0 +1,23 @@
+/* Decides whether a folded line begins with a thread's name, as ours do, or with a function. */
+#pragma once
+
+#include "core/base/notices.h"
+
+/* What a file's first frames were taken for. A zeroed struct is ready for use. */
+struct folded_roots {
+	char *first_thread, *first_function;
+	bool has_sure_thread; /* a name stood before the start of a stack */
+	bool has_main, main_is_thread;
+};
+
+void folded_roots_free(struct folded_roots *roots);
+
+/* Whether programs or threads begin in a function of this name. */
+bool is_start_function(const char *name);
+
+/* `rest` is the line's other frames, or NULL. True unless `first` is evidently a function. */
+bool folded_root_is_thread(struct folded_roots *roots, const char *first, const char *rest);
+
+/* Says what was assumed, unless the file itself showed it. */
+void folded_roots_report(const struct folded_roots *roots, const char *file,
+			 struct notices *notices);
