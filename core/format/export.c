@@ -4,11 +4,13 @@
 #include "core/format/pprof/pprof_sample.h"
 #include "core/format/pprof/pprof_write.h"
 #include "core/format/report/writers.h"
+#include "core/format/share/annotation_write.h"
+#include "core/format/share/speedscope_write.h"
 
 static const struct format_row {
 	struct format_info info;
 
-	/* A format has one of these: it prints a snapshot, or encodes the profile's samples. */
+	/* A format but speedscope has one: it prints a snapshot, or encodes the samples. */
 	void (*write)(const struct snapshot *snapshot, FILE *out);
 	void (*encode)(struct profile *profile, const struct query *query, struct buffer *out);
 
@@ -56,6 +58,9 @@ static const struct format_row {
 	[FORMAT_DOT] = {{"dot", ".dot", "a call graph for Graphviz", .one_event = true},
 			write_dot,
 			.wait_style = WAITS_IN_TREE},
+	[FORMAT_SPEEDSCOPE] = {{"speedscope", ".speedscope.json", "each thread in order of time",
+				.one_event = true},
+			       .wait_style = WAITS_IN_TREE},
 	[FORMAT_PPROF] = {{"pprof", ".pprof", "pprof merged over time, for a profile store",
 			   .is_binary = true},
 			  .encode = pprof_write_merged,
@@ -107,6 +112,20 @@ bool format_for_path(const char *path, enum format *format)
 	return longest;
 }
 
+bool format_is_misnamed(enum format format, const char *path)
+{
+	enum format named = format;
+
+	format_for_path(path, &named);
+	if (named == FORMAT_TEXT)
+		return format != FORMAT_TEXT && format != FORMAT_FOLDED && format != FORMAT_STACKS;
+	if (named == FORMAT_JSON)
+		return format != FORMAT_JSON && format != FORMAT_SPEEDSCOPE;
+	if (named == FORMAT_PPROF || named == FORMAT_RECORDING)
+		return format != FORMAT_PPROF && format != FORMAT_RECORDING;
+	return named != format;
+}
+
 static void explain_divided_weights(const struct snapshot *snapshot, struct notices *notices)
 {
 	for (const struct column *column = snapshot->columns;
@@ -156,7 +175,9 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 		adapted.folding.frames = format_frames(format);
 	if (query->event < profile_event_count(profile))
 		adapted.weight = choose_weight(row, query, profile);
-	if (row->encode)
+	if (format == FORMAT_SPEEDSCOPE)
+		data.speedscope = speedscope_collect(profile, &adapted);
+	else if (row->encode)
 		row->encode(profile, &adapted, &data.bytes);
 	else
 		data.snapshot = profile_snapshot(profile, &adapted);
@@ -168,12 +189,18 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 void export_free(struct export_data *data)
 {
 	snapshot_destroy(take(data->snapshot));
+	speedscope_export_destroy(take(data->speedscope));
+	annotation_destroy(take(data->annotation));
 	buffer_free(&data->bytes);
 }
 
 struct error *export_write(const struct export_data *data, FILE *out)
 {
-	if (data->snapshot)
+	if (data->annotation)
+		write_annotation(data->snapshot, data->annotation, data->assembly, out);
+	else if (data->speedscope)
+		write_speedscope(data->speedscope, out);
+	else if (data->snapshot)
 		formats[data->format].write(data->snapshot, out);
 	else
 		fwrite(data->bytes.data, 1, data->bytes.size, out);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/text.h"
+#include "core/profile/annotate/annotation.h"
 #include "core/profile/query/snapshot.h"
 #include "core/profile/store/profile.h"
 
@@ -12,6 +13,7 @@ enum format {
 	FORMAT_JSON,
 	FORMAT_SVG,
 	FORMAT_DOT,
+	FORMAT_SPEEDSCOPE,
 	FORMAT_PPROF,	  /* merged over time, for a profile store */
 	FORMAT_RECORDING, /* pprof with time and every label, as `record` writes it */
 	FORMAT_COUNT,
@@ -32,14 +34,24 @@ must_check struct error *format_parse(const char *name, enum format *format);
 /* Goes by the longest extension that ends the path, in any case. If none does, `format` stays. */
 bool format_for_path(const char *path, enum format *format);
 
+/* Whether the path's extension would make a reader expect another kind of content. */
+bool format_is_misnamed(enum format format, const char *path);
+
 /* What FRAMES_DEFAULT means in this format. */
 enum frames_mode format_frames(enum format format);
 
 /* An export that no longer needs the profile, so that any thread can write it. Zero is empty. */
 struct export_data {
 	enum format format;
-	struct snapshot *snapshot; /* or NULL, if the file is in `bytes` */
+
+	/* It has one of these. */
+	struct snapshot *snapshot;
+	struct speedscope_export *speedscope;
 	struct buffer bytes;
+
+	/* If the caller adds this to FORMAT_TEXT, it is written in place of the tables. */
+	struct annotation *annotation; /* owned; of the snapshot's query */
+	bool assembly;
 };
 
 /* Adapts the query to the format and runs it, with the best names so far. It does no I/O. */

@@ -6,6 +6,7 @@
 
 #include "core/profile/annotate/annotation.h"
 #include "tui/commands/navigation.h"
+#include "tui/commands/save.h"
 #include "tui/rows/figures.h"
 #include "tui/views/view_table.h"
 #include "tui/widgets/name_fit.h"
@@ -160,13 +161,11 @@ static bool update(struct ui *ui)
 /* Whether instructions are listed in address order, and not under their lines. */
 static bool shows_assembly(const struct annotate_state *state)
 {
-	bool has_source = false;
+	const struct annotation *shown = state->shown;
 
-	if (!state->shown || !state->shown->instructions.count)
+	if (!shown || !shown->instructions.count)
 		return false;
-	vec_each(line, &state->shown->lines)
-		has_source |= line->text != NULL;
-	return !state->shown->lines.count || state->toggled == has_source;
+	return !shown->lines.count || state->toggled == annotation_has_source(shown);
 }
 
 static const char *direction_label(struct ui *ui)
@@ -227,15 +226,11 @@ static void add_heading(struct list *list, const char *text, const struct annota
 
 static void build_assembly(struct list *list, const struct annotation *annotation)
 {
-	cleanup(map_free) struct map lines = {0};
 	const struct annotated_line *previous = NULL;
 	uint64_t next_offset = annotation->instructions.items[0].code.offset;
 
-	vec_each(line, &annotation->lines)
-		map_put_pointer(&lines, line_key(line->file, line->number), line);
 	vec_each(instruction, &annotation->instructions) {
-		const struct annotated_line *line =
-			map_get_pointer(&lines, line_key(instruction->file, instruction->line));
+		const struct annotated_line *line = annotation_line_of(annotation, instruction);
 
 		if (instruction->code.offset != next_offset)
 			add_heading(list, "…", NULL);
@@ -316,7 +311,7 @@ static void build(struct ui *ui, struct list *list)
 
 static int amount_width(const struct ui *ui)
 {
-	return ui->snapshot->columns[0].event.unit == UNIT_BYTES && COLS >= 70 ? 11 : 0;
+	return ui->snapshot->columns[0].unit == UNIT_BYTES && COLS >= 70 ? 11 : 0;
 }
 
 static void draw_heading(struct ui *ui, struct pen *pen)
@@ -395,8 +390,7 @@ static const struct function *callee_of(const struct ui *ui, const struct row *r
 	const struct annotated_instruction *instruction = row->item;
 	const struct spot_weight *weight = weight_of(row);
 
-	/* Ignore a rare callee: it is usually an interrupt. */
-	if (weight && weight->callee && weight->callee_total >= weight->total / 10)
+	if (weight && spot_callee(weight))
 		return snapshot_find(ui->snapshot, weight->callee);
 	if (!weight || row->kind != ROW_INSTRUCTION || !instruction->target_name)
 		return NULL;
@@ -464,6 +458,8 @@ static bool act(struct ui *ui, enum action action)
 			show_last_call(ui);
 		else
 			close_view(ui);
+	} else if (action == ACTION_SAVE) {
+		save_open_with(ui, vec_last(&state->calls).function);
 	} else if (action == ACTION_DIRECTION) {
 		state->toggled = !state->toggled;
 		state->select_hottest = ui->rows_are_stale = true;

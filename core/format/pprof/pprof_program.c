@@ -31,7 +31,8 @@ void pprof_programs_add(struct pprof_programs *programs, const struct sample_gro
 {
 	struct arena *arena = &programs->arena;
 	struct library_info library = outermost_executable(group);
-	const char *process = group->labels->process ?: group->labels->comm;
+	const struct labels *labels = group->labels;
+	const char *process = labels ? labels->process ?: labels->comm : NULL;
 	struct program_candidate *candidate = vec_find_or_add(
 		&programs->candidates, &programs->positions,
 		hash_text(hash_text(0, process), library.path),

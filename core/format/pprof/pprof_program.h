@@ -20,6 +20,8 @@ struct pprof_programs {
 };
 
 void pprof_programs_free(struct pprof_programs *programs);
+
+/* The group's labels may be NULL. */
 void pprof_programs_add(struct pprof_programs *programs, const struct sample_group *group);
 
 /*

@@ -5,6 +5,7 @@
 #include "core/base/vec_map.h"
 #include "core/profile/annotate/listing.h"
 #include "core/profile/query/visit.h"
+#include "core/profile/query/weighing.h"
 #include "symbols/dso/dso_files.h"
 #include "symbols/elf/name_label.h"
 
@@ -28,7 +29,8 @@ struct hit {
 	const char *file;
 	uint32_t line;
 	uint32_t site; /* how deeply the function is inlined there */
-	struct spot_weight weight;
+	wide_weight self, total;
+	struct spot_weight weight; /* the same, once they are known to fit */
 };
 
 /* The state of one annotator_run. */
@@ -36,12 +38,13 @@ struct annotation_build {
 	struct annotator *annotator;
 	struct symbolizer *symbolizer;
 	struct annotation *annotation;
+	const struct query *query;
 	VEC(struct hit) hits;
 	struct map hit_positions, line_positions; /* positions plus one */
 	struct map closed_dsos;			  /* those that could not be reopened */
 	struct buffer warning;
 
-	bool is_script;
+	bool is_script, has_library_file;
 	struct script_origin
 		script; /* of the latest sample, whose process most likely still runs */
 	uint64_t latest_time;
@@ -90,6 +93,32 @@ void annotation_destroy(struct annotation *annotation)
 	free(annotation);
 }
 
+struct error *annotation_check(const struct annotation *annotation)
+{
+	if (annotation->lines.count || annotation->instructions.count)
+		return NULL;
+	return error_new("cannot annotate %s: %s", annotation->name ?: "it",
+			 annotation->warning ?: "it has no lines and no instructions");
+}
+
+bool annotation_has_source(const struct annotation *annotation)
+{
+	vec_each(line, &annotation->lines)
+		if (line->text)
+			return true;
+	return false;
+}
+
+const struct annotated_line *annotation_line_of(const struct annotation *annotation,
+						const struct annotated_instruction *instruction)
+{
+	if (!instruction->file || !annotation->lines.count)
+		return NULL;
+	return bsearch(&(struct annotated_line){instruction->file, instruction->line},
+		       annotation->lines.items, annotation->lines.count,
+		       sizeof(struct annotated_line), listing_earlier_line);
+}
+
 static struct build_id parse_build_id(const char *hex)
 {
 	struct build_id id = {0};
@@ -127,6 +156,8 @@ static void add_hit(struct annotation_build *build, const struct sample_group *g
 	const struct sampled_frame *frame = &group->frames[depth];
 	const struct site_info *info = &frame->location.sites[site];
 	struct annotation *annotation = build->annotation;
+	wide_weight weight =
+		weigh(weigher_for(build->query, group->labels), group->samples, group->weight);
 	bool is_leaf = depth + 1 == group->frame_count;
 	function_id callee = site + 1 < frame->location.site_count ? frame->functions[site + 1]
 			     : is_leaf				   ? 0
@@ -137,7 +168,7 @@ static void add_hit(struct annotation_build *build, const struct sample_group *g
 			.dso = frame->dso
 				       ?: find_binary(build->annotator, &frame->location.library),
 			.offset = frame->location.offset,
-			.file = arena_strdup(&annotation->arena, info->file),
+			.file = copy_sanitized(&annotation->arena, info->file),
 			.line = info->line,
 			.site = site,
 			.weight.callee = callee});
@@ -147,9 +178,30 @@ static void add_hit(struct annotation_build *build, const struct sample_group *g
 	build->script.pid = group->labels->pid;
 	build->script.runtime = group->runtime ?: build->script.runtime;
 	build->latest_time = group->time;
-	annotation->total += group->weight;
-	hit->weight.total += group->weight;
-	hit->weight.self += is_leaf ? group->weight : 0;
+	build->has_library_file |= frame->location.library.path != NULL;
+	hit->total += weight;
+	hit->self += is_leaf ? weight : 0;
+}
+
+static void scale_hits(struct annotation_build *build, const struct profile *profile)
+{
+	struct annotation *annotation = build->annotation;
+	const struct query *query = build->query;
+	wide_weight sum = 0;
+
+	vec_each(hit, &build->hits)
+		sum += hit->total;
+
+	uint32_t exponent = weight_exponent(sum);
+
+	vec_each(hit, &build->hits) {
+		hit->weight.self = scale_weight(hit->self, exponent);
+		hit->weight.total = scale_weight(hit->total, exponent);
+		annotation->self += hit->weight.self;
+		annotation->total += hit->weight.total;
+	}
+	annotation->exponent =
+		exponent + weighed_event(query, profile_event(profile, query->event)).exponent;
 }
 
 static void visit_sample(void *context, const struct sample_group *group)
@@ -331,6 +383,9 @@ static void add_lines(struct annotation_build *build)
 		warn(build, "the profile has no line numbers for this function");
 	else if (annotation->provisional)
 		warn(build, "reading debug information for the source lines");
+	else if (!build->has_library_file)
+		warn(build, "the profile has only this function's name, with no lines and no "
+			    "binary; 'stacktop record' saves both");
 	else if (!dso)
 		warn(build, "no lines, and the binary is not here: give a copy with --symfs DIR");
 	else if (dso_identity(dso)->kind == DSO_FILE)
@@ -341,7 +396,7 @@ struct annotation *annotator_run(struct annotator *annotator, struct profile *pr
 				 const struct query *query, function_id function)
 {
 	struct annotation *annotation = xnew(struct annotation);
-	struct annotation_build build = {annotator, profile_symbolizer(profile), annotation};
+	struct annotation_build build = {annotator, profile_symbolizer(profile), annotation, query};
 	struct query one_event = *query;
 	uint64_t started = profile_facts(profile)->started;
 
@@ -350,11 +405,12 @@ struct annotation *annotator_run(struct annotator *annotator, struct profile *pr
 	one_event.other_events = false;
 	one_event.folding.collapse_recursion = false;
 	profile_each_sample(profile, &one_event, visit_sample, &build);
-	vec_sort(&build.hits, heavier_hit);
 	build.script.symfs = annotator->symfs;
 	build.script.run_started = (time_t)(started / SECOND);
 	build.script.sampled = (time_t)((started + build.latest_time) / SECOND);
 	if (build.hits.count) {
+		scale_hits(&build, profile);
+		vec_sort(&build.hits, heavier_hit);
 		if (ends_with(annotation->name, " [" SHARED_LABEL "]"))
 			warn(&build, "identical functions share this code, and the lines may be "
 				     "those of any");

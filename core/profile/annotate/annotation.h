@@ -13,6 +13,12 @@ struct spot_weight {
 	uint64_t callee_total; /* the weight under that callee */
 };
 
+/* That callee, or 0 if it is rare: it is then usually an interrupt. */
+static inline function_id spot_callee(const struct spot_weight *weight)
+{
+	return weight->callee_total >= weight->total / 10 ? weight->callee : 0;
+}
+
 struct annotated_line {
 	const char *file;
 	uint32_t number;
@@ -34,8 +40,9 @@ struct annotated_instruction {
 /* Immutable, independent of the profile, and safe for a terminal. */
 struct annotation {
 	function_id function;
-	const char *name; /* NULL if it has no samples */
-	uint64_t total;
+	const char *name;      /* NULL if it has no samples */
+	uint64_t self, total;  /* as the query weighs samples */
+	uint32_t exponent;     /* each weight is divided by ten to this power: see weighing.h */
 	const char *warning;   /* what is missing or doubtful, and why; or NULL */
 	bool provisional;      /* debug information is still loading: run it again later */
 	annotated_lines lines; /* by file and number, with some context */
@@ -44,6 +51,16 @@ struct annotation {
 };
 
 void annotation_destroy(struct annotation *annotation);
+
+/* An error with the reason, if it has neither lines nor instructions. */
+must_check struct error *annotation_check(const struct annotation *annotation);
+
+/* Whether the text of any line could be read. */
+bool annotation_has_source(const struct annotation *annotation);
+
+/* NULL if the instruction has no line. */
+const struct annotated_line *annotation_line_of(const struct annotation *annotation,
+						const struct annotated_instruction *instruction);
 
 /* Caches disassembly between requests. One thread at a time may use it. */
 struct annotator;

@@ -11,11 +11,6 @@
 #define LONGEST_LINE 400
 #define TAB_WIDTH 4
 
-static const char *copy_sanitized(struct arena *arena, const char *text)
-{
-	return text ? text_sanitize(arena_strdup(arena, text)) : NULL;
-}
-
 /* The innermost site that is the function, or NULL. */
 static const struct code_site *find_site(const struct code_name *code, const char *name)
 {
@@ -157,7 +152,7 @@ static void merge_file(const struct buffer *source, uint32_t context,
 		vec_push(merged, *next++);
 }
 
-static int earlier_line(const void *left, const void *right)
+int listing_earlier_line(const void *left, const void *right)
 {
 	const struct annotated_line *a = left, *b = right;
 
@@ -171,7 +166,7 @@ struct error *listing_add_source(const struct dso *dso, const struct script_orig
 	struct error *error = NULL;
 
 	annotation->lines = (annotated_lines){0};
-	vec_sort(&with_code, earlier_line);
+	vec_sort(&with_code, listing_earlier_line);
 	for (size_t first = 0, end = 0; first < with_code.count; first = end) {
 		const struct annotated_line *lines = with_code.items;
 		autobuffer struct buffer source = {0};

@@ -1,8 +1,14 @@
 /* For annotation: the instructions of one copy of a function, and the text of its source. */
 #pragma once
 
+#include "core/base/text.h"
 #include "core/profile/annotate/annotation.h"
 #include "core/profile/annotate/script_source.h"
+
+static inline const char *copy_sanitized(struct arena *arena, const char *text)
+{
+	return text ? text_sanitize(arena_strdup(arena, text)) : NULL;
+}
 
 /* One symbol's code: the annotated function, a part or clone of it, or one that inlines it. */
 struct listing {
@@ -18,6 +24,9 @@ struct listing {
 never_null struct listing *listing_create(struct symbolizer *symbolizer, struct dso *dso,
 					  uint64_t start, uint64_t end, const char *name);
 void listing_destroy(struct listing *listing);
+
+/* The order of an annotation's lines. */
+int listing_earlier_line(const void *left, const void *right);
 
 /*
  * Sorts the annotation's lines, fills in their text, and adds the lines around them. It processes

@@ -1,0 +1,17 @@
+/* speedscope's JSON: one profile for each thread, with its stacks in order of their slices. */
+#pragma once
+
+#include "core/profile/query/visit.h"
+
+struct speedscope_export;
+
+/*
+ * Collects the query's own event. The result is independent of the profile. A notice says how exact
+ * the order is.
+ */
+never_null struct speedscope_export *speedscope_collect(struct profile *profile,
+							const struct query *query);
+void speedscope_export_destroy(struct speedscope_export *file); /* accepts NULL */
+
+/* The caller checks the stream. */
+void write_speedscope(const struct speedscope_export *file, FILE *out);
