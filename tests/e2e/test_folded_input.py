@@ -141,7 +141,8 @@ REFUSED = {
     'line 2: "Dear reader," begins no profile; stacktop opens pprof, perf.data, the output of '
     'perf script, bcc or bpftrace, speedscope JSON, .cpuprofile, and folded': b"\nDear reader,\n",
     'line 1: "1" begins no profile': b"1\n2\n3\n",
-    "line 1: this binary data begins no profile": b"\xff\xd8\xff\xe0\0\x10JFIF\0",
+    'line 1: "all:" begins no profile': b"all:\n\tcc -o app (x)\nsizes:\n  small\n  12\n",
+    "line 1: this data, which has a NUL byte, begins no": b"\xff\xd8\xff\xe0\0\x10JFIF\0",
     "jfrconv -o collapsed": b"FLR\0\0\2\0\1" + bytes(60),
     "callgrind_annotate": b"# callgrind format\nversion: 1\npid: 7\nevents: Ir\nfn=main\n1 20\n",
     "CPU profile, which has no names; convert it with go tool pprof -proto":

@@ -81,6 +81,8 @@ FRAMES = {
     "8 JS:*get a: b (x) /a.js:1+2 (/tmp/perf-7.map)": ("JS:*get a: b (x) /a.js:1+2", "[jit]", "jit"),
     "9 main.(*T).Run (/opt/app)": ("main.(*T).Run", "app", "user"),
     "a ext4_read+0x1 (/lib/modules/6.1/ext4.ko.xz)": ("ext4_read", "[ext4]", "kernel"),
+    "c0001000 poll ([my_driver])": ("poll", "[my_driver]", "kernel"),
+    "d __vdso_time ([vdso])": ("__vdso_time", "[vdso]", "user"),
     "b schedule (/boot/vmlinux-6.1)": ("schedule", "[kernel]", "kernel"),
     "ffffffff81000000 vfs_read": ("vfs_read", "[kernel]", "kernel"),
 }
@@ -90,6 +92,11 @@ def test_frames_get_their_names_and_libraries():
     text = "app 1 cycles:\n" + "".join(f"\t{frame}\n" for frame in FRAMES)
     assert {(row["name"], row["library"], row["kind"]) for row in as_json(text)["functions"]
             if row["listed"]} == set(FRAMES.values())
+
+
+def test_garbage_at_the_root_is_not_the_kernel():
+    text = "app 1 cycles:\n\t10 main (/opt/app)\n\tfffd8118e8240489 [unknown] ([unknown])\n"
+    assert stacks(text) == ["app;[unknown];main 1"]
 
 
 def test_inlined_frames_and_source_lines():

@@ -2,6 +2,7 @@
 
 #include "core/format/folded/folded_bcc.h"
 #include "core/format/folded/folded_read.h"
+#include "core/format/folded/folded_root.h"
 #include "core/format/text/text_samples.h"
 #include "core/model/wait.h"
 
@@ -249,14 +250,24 @@ static struct error *read_line(void *reader, char *line)
 	return NULL;
 }
 
+/* stackcount's last line before a number is its task, or with one process, a function. */
+static bool could_end_stack(const char *line)
+{
+	const char *text = line + strspn(line, BLANKS);
+
+	if (text == line || folded_has_weight(line))
+		return false;
+	return find_id(text, " [", "]") || is_start_function(text) || is_kernel_entry(text) ||
+	       same_text(text, "[unknown]") || strstr(text, "+0x");
+}
+
 bool bcc_recognise(const char *line, const char *previous)
 {
 	const char *text = line + strspn(line, BLANKS);
 	struct event_info event;
 
 	if (text > line && consists_of(text, DIGITS))
-		return is_blank(*previous) && !folded_has_weight(previous) &&
-		       !consists_of(previous, BLANKS HEX_DIGITS);
+		return could_end_stack(previous);
 	return !folded_has_weight(line) &&
 	       (parse_title(text, &event) || (text > line && is_task_line(text)) ||
 		(text > line && starts_with(text, "-- ") && ends_with(text, " --")));

@@ -137,6 +137,7 @@ static struct error *end_sample(struct perf_script *script)
 
 static struct error *add_frame(struct perf_script *script, char *text)
 {
+	struct text_samples *samples = &script->samples;
 	struct printed_frame frame;
 
 	/* The fields "insnlen" and "insn" follow the library. */
@@ -145,7 +146,14 @@ static struct error *add_frame(struct perf_script *script, char *text)
 	if (instruction)
 		*instruction = '\0';
 	script->has_paths = ends_with(text, ")");
-	return frame_parse_perf(text, &frame) ? text_add_frame(&script->samples, &frame) : NULL;
+	if (!frame_parse_perf(text, &frame))
+		return NULL;
+
+	/* A walk by frame pointers often ends in garbage, which may look like a kernel address. */
+	if (frame.kind == CODE_KERNEL && !*frame.symbol && samples->frames.count &&
+	    vec_last(&samples->frames).kind != CODE_KERNEL)
+		frame = (struct printed_frame){frame.address, "", ""};
+	return text_add_frame(samples, &frame);
 }
 
 static struct error *begin_sample(struct perf_script *script, char *line,
@@ -370,12 +378,22 @@ bool perf_script_recognise(const char *line, const char *previous)
 	if (head.evidence == HEAD_HAS_TIME)
 		return head.has_tid || head.event.length || head.frame || ends_with(line, ":");
 
-	/* bcc also prints addresses, but further to the right than perf's first field. */
-	if (head.frame && !head.has_payload && strpbrk(head.frame, BLANKS))
-		return head.frame > line + strspn(line, BLANKS) || *line == '\t' ||
-		       head.frame + strspn(head.frame, HEX_DIGITS) == line + ADDRESS_WIDTH;
-	return frame_has_address(line) &&
-	       (*line == '\t' || perf_script_parse_head(previous).evidence == HEAD_HAS_EVENT);
+	if (head.frame && head.frame > line + strspn(line, BLANKS))
+		return !head.has_payload && strpbrk(head.frame, BLANKS);
+	if (!frame_has_address(line))
+		return false;
+
+	/* bcc also prints addresses, but with other padding, and with no library. */
+	size_t address_end = strspn(line, BLANKS) + strspn(line + strspn(line, BLANKS), HEX_DIGITS);
+
+	if (address_end == ADDRESS_WIDTH && (*line == '\t' || line[address_end]))
+		return true;
+	if (ends_with(line, ")"))
+		return strstr(line, " (/") || strstr(line, " ([");
+
+	struct perf_script_head before = perf_script_parse_head(previous);
+
+	return is_blank(*line) && before.evidence == HEAD_HAS_EVENT && before.has_tid;
 }
 
 struct error *perf_script_read(struct lines *lines, struct profile_builder *builder,

@@ -59,9 +59,19 @@ static bool is_module(const char *name)
 	return ends_with(name, ".ko") || strstr(name, ".ko.");
 }
 
+/* A module whose file perf did not find has its name in brackets, as these have. */
+static bool is_kernel_file(const char *name)
+{
+	static const char *const user_names[] = {"[vdso",     "[vsyscall]", "[vectors]",
+						 "[sigpage]", "[heap]",	    "[stack",
+						 "[anon",     "[uprobes]",  NULL};
+
+	return starts_with(name, "vmlinux") || is_module(name) ||
+	       (*name == '[' && !starts_with_any(name, user_names));
+}
+
 static enum code_kind kind_of(const struct printed_frame *frame)
 {
-	static const char *const kernels[] = {"[kernel.", "[guest.kernel", "vmlinux", NULL};
 	const char *name = path_basename(frame->path);
 
 	if ((starts_with(name, "perf-") && ends_with(name, ".map")) ||
@@ -69,7 +79,7 @@ static enum code_kind kind_of(const struct printed_frame *frame)
 		return CODE_JIT;
 	if (frame->address >= KERNEL_START && frame->address < KERNEL_END)
 		return CODE_KERNEL;
-	return starts_with_any(name, kernels) || is_module(name) ? CODE_KERNEL : CODE_USER;
+	return is_kernel_file(name) ? CODE_KERNEL : CODE_USER;
 }
 
 static bool is_address(const char *symbol)

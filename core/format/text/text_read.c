@@ -133,7 +133,7 @@ static struct error *search_kind(struct kind_search *search, struct lines *lines
 		bool has_nul = strlen(buffer_text(&lines->text)) != lines->text.size;
 
 		if (error && has_nul && !search->line_count)
-			search->refusal = not_a_profile(lines, "this binary data");
+			search->refusal = not_a_profile(lines, "this data, which has a NUL byte,");
 		if (error)
 			return error_first(take(search->refusal), error);
 		if (!found)
