@@ -12,7 +12,7 @@ from harness import NOBODY, folded, need, needs_root, stacktop, workload
 from pprof_file import Profile
 
 SVG = "{http://www.w3.org/2000/svg}"
-FORMATS = ["text", "folded", "stacks", "json", "svg", "dot", "pprof", "recording"]
+FORMATS = ["text", "folded", "stacks", "json", "svg", "dot", "speedscope", "pprof", "recording"]
 MAIN, PARSE, STORE = "/opt/app!main", "/opt/app!parse|peek", "/opt/app!store"
 WRITE, SYSCALL = "/usr/lib/libc.so.6!write", "[kernel.kallsyms]!ksys_write"
 
@@ -121,6 +121,11 @@ def totals_in(kind, report, flags):
     if kind == "dot":
         nodes = re.findall(r'label="(.*?)\\n.*total ([\d.]+)%', report.out)
         return {name: float(share) for name, share in nodes}
+    if kind == "speedscope":
+        data = json.loads(report.out)
+        names = [frame["name"] for frame in data["shared"]["frames"]]
+        return totals([([names[i] for i in stack], weight) for thread in data["profiles"]
+                       for stack, weight in zip(thread["samples"], thread["weights"])])
     if kind == "folded":
         return totals(report.stacks)
     # A saved profile has been narrowed and folded, but its reader chooses the roots again.
@@ -131,8 +136,9 @@ def totals_in(kind, report, flags):
     return totals(folded("-", *again, input=report.raw).stacks)
 
 
-def check_formats(path, flags, expected):
+def check_formats(path, flags, stacks):
     """Without a --weight, some formats count samples and others their period."""
+    expected, threads = totals(stacks), {frames[0] for frames, _ in stacks}
     flags = flags if "--weight" in flags else [*flags, "--weight", "samples"]
     flags = flags if "-e" in flags or path.name not in ("pprof", "recording") else [
         *flags, "-e", "cpu"]
@@ -141,8 +147,11 @@ def check_formats(path, flags, expected):
         assert found, kind
         for name, share in found.items():
             assert share == pytest.approx(expected[name], abs=1), (kind, name)
+        wanted = {name for name, share in expected.items() if share > 2}
+        if kind == "speedscope":  # which has threads in place of these roots
+            wanted -= threads
         if kind != "text":
-            assert {name for name, share in expected.items() if share > 2} <= set(found), kind
+            assert wanted <= set(found), kind
 
 
 @pytest.mark.parametrize("source, flags", [
@@ -151,7 +160,7 @@ def check_formats(path, flags, expected):
 def test_filter_on_every_format(inputs, source, flags):
     report = folded(inputs / source, *flags.split())
     assert sorted(report.out.splitlines()) == sorted({**BY_NAME, **BY_LABEL}[flags])
-    check_formats(inputs / source, flags.split(), totals(report.stacks))
+    check_formats(inputs / source, flags.split(), report.stacks)
 
 
 def test_filters_on_every_format_of_perf_data(tmp_path):
@@ -170,7 +179,7 @@ def test_filters_on_every_format_of_perf_data(tmp_path):
     assert narrowed.weight("main", "leaf") and narrowed.weight("caller_60")
     assert not narrowed.weight("caller_10") and not narrowed.weight("caller_30")
     assert all(re.fullmatch(r"split-\d+", frames[0]) for frames, _ in narrowed.stacks)
-    check_formats(data, flags, totals(narrowed.stacks))
+    check_formats(data, flags, narrowed.stacks)
 
 
 def test_text_has_callers_and_events_side_by_side(inputs):

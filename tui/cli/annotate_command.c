@@ -76,15 +76,16 @@ static function_matches find_matches(const struct run *run, const struct snapsho
 	return matches;
 }
 
-/* One a line, with its total share, as FUNCTION takes it. */
+/* One a line, with its share, as FUNCTION takes it. */
 static void list_functions(const struct snapshot *snapshot, const function_matches *functions,
-			   struct buffer *lines)
+			   bool by_self, struct buffer *lines)
 {
 	for (size_t i = 0; i < MIN(functions->count, NAMES_LISTED); i++) {
-		autofree char *name = qualified_function_name(functions->items[i]);
+		const struct function *function = functions->items[i];
+		autofree char *name = qualified_function_name(function);
+		uint64_t weight = by_self ? function->self[0] : function->total[0];
 
-		buffer_printf(lines, "\n  %5.1f%%  %s",
-			      snapshot_share(snapshot, 0, functions->items[i]->total[0]), name);
+		buffer_printf(lines, "\n  %5.1f%%  %s", snapshot_share(snapshot, 0, weight), name);
 	}
 }
 
@@ -116,7 +117,7 @@ static struct error *explain_no_function(const struct run *run, const struct sna
 	if (!hottest.count)
 		return error_new("there are no samples of %s to annotate", event);
 	vec_sort(&hottest, hotter_function);
-	list_functions(snapshot, &hottest, &lines);
+	list_functions(snapshot, &hottest, true, &lines);
 	return error_new("no function with samples of %s matches '%s'; the hottest are:%s", event,
 			 wanted, lines.data);
 }
@@ -130,7 +131,7 @@ static void explain_choice(const struct run *run, const struct snapshot *snapsho
 		      "%s functions match '%s', and the heaviest is shown; for another, give its "
 		      "name as it is here:",
 		      figure_count(matches->count).text, run->options->pattern);
-	list_functions(snapshot, matches, &text);
+	list_functions(snapshot, matches, false, &text);
 	print_message(text.data);
 }
 
@@ -160,6 +161,9 @@ static void explain_gaps(const struct run *run, const struct annotation *annotat
 	if (annotation->warning && !is_seen)
 		notice_warning(run->notices, "annotation-incomplete", annotation->name,
 			       annotation->warning);
+	if (annotation->lines.count && !annotation_has_source(annotation) &&
+	    !strstr(annotation->warning ?: "", "--symfs"))
+		notice_info(run->notices, "annotation-source-elsewhere");
 	if (annotation->provisional)
 		notice_warning(run->notices, "annotation-names-pending");
 	if (run->options->assembly && !annotation->instructions.count)

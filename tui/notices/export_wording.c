@@ -16,6 +16,8 @@ const struct wording export_wordings[] = {
 	 "this profile has no times, so speedscope's Time Order means nothing; "
 	 "use Left Heavy or Sandwich"},
 	{"annotation-incomplete", "{}: {}"},
+	{"annotation-source-elsewhere", "if the source is elsewhere, annotate a saved profile with "
+					"--symfs DIR, which looks for its path under DIR"},
 	{"annotation-names-pending",
 	 "debug information was still loading, so lines may be missing; "
 	 "run it again"},

@@ -259,12 +259,16 @@ static void write_function(const struct snapshot *snapshot, const struct functio
 	autofree char *name = qualified_function_name(function);
 	const struct column *column = &snapshot->columns[0];
 
-	fprintf(out, "\n%s%s\n%.1f%% of all %s (%s) with what it calls, %.1f%% (%s) in itself\n",
-		name, function->always_inlined ? ", inlined" : "",
+	fprintf(out, "\n%s%s\n", name, function->always_inlined ? ", inlined" : "");
+	fprintf(out, "%.1f%% of all %s (%s) with what it calls, ",
 		snapshot_share(snapshot, 0, function->total[0]), column->event.name,
-		figure_weight(column, function->total[0]).text,
-		snapshot_share(snapshot, 0, function->self[0]),
-		figure_weight(column, function->self[0]).text);
+		figure_weight(column, function->total[0]).text);
+	if (function->self[0])
+		fprintf(out, "%.1f%% (%s) in itself\n",
+			snapshot_share(snapshot, 0, function->self[0]),
+			figure_weight(column, function->self[0]).text);
+	else
+		fputs("none in itself\n", out);
 }
 
 void write_annotation(const struct snapshot *snapshot, const struct annotation *annotation,
