@@ -6,7 +6,7 @@ import pytest
 
 from harness import ROOT, WORKLOADS, folded, need, stacktop, workload
 from pprof_file import Profile
-from script_file import ScriptProfile, native, script
+from script_file import MARK, ScriptProfile, native, script
 from terminal import terminal
 
 RELEASE = "1.25.0"
@@ -82,6 +82,11 @@ def test_the_user_is_told_how_exact_the_order_is():
         assert words in stacktop("report", "-", "--format", "speedscope", input=data).err
 
 
+def test_captured_text_in_a_frame_is_masked():
+    data = ScriptProfile().sample(native("", "[capture: select 'secret']", kind=MARK), 1).raw()
+    assert threads_in(exported(data, "--mask-literals")) == {"app": [["[capture: select ?]", MS]]}
+
+
 def test_the_save_key_offers_it_and_doubts_another_formats_extension(tmp_path):
     (tmp_path / "p").write_bytes(two_threads())
     with terminal("view", tmp_path / "p") as screen:
@@ -89,7 +94,7 @@ def test_the_save_key_offers_it_and_doubts_another_formats_extension(tmp_path):
         screen.type("wspeed\n")
         screen.expect(r"\.speedscope\.json")
         screen.type("\x15out.SVG\n")
-        screen.expect("another format's extension")
+        screen.expect("another format's: Enter saves")
         screen.type("\x15out.json\n")
         screen.expect("Saved out.json")
         assert threads_in(json.loads(screen.file("out.json"))) == THREADS
@@ -105,8 +110,8 @@ def speedscope():
     if not package.exists():
         need("npm")
         folder.mkdir(parents=True, exist_ok=True)
-        run = subprocess.run(["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit",
-                              "--fetch-retries=0", "--fetch-timeout=30000",
+        run = subprocess.run(["npm", "install", "--prefix", folder, "--ignore-scripts",
+                              "--no-audit", "--fetch-retries=0", "--fetch-timeout=30000",
                               f"speedscope@{RELEASE}"], capture_output=True, text=True)
         if run.returncode:
             pytest.skip(f"npm could not install speedscope: {run.stderr[:200]}")

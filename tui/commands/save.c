@@ -142,8 +142,8 @@ static const char *doubt_about(enum format format, const char *path)
 
 	if (!format_is_misnamed(format, path))
 		return exists ? "exists: Enter replaces it" : NULL;
-	return exists ? "another format's file: Enter replaces it"
-		      : "another format's extension: Enter uses it";
+	return exists ? "exists, as another format: Enter replaces it"
+		      : "another format's: Enter saves";
 }
 
 static void confirm_path(struct ui *ui, struct choice choice, struct save_subject subject)
