@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -111,6 +112,28 @@ def test_programs_are_services_up_to_a_limit():
     assert services["program-3"].weight("program-3", "touch") >= 20
     assert services["[others]"].weight("program-69", "touch") >= 20
     assert server.weight() == report.summary["samples"]
+
+
+@pytest.mark.slow
+def test_a_container_or_a_unit_is_one_service():
+    need_no_service()
+    places = [Path("/sys/fs/cgroup", name) for name in ["unified", ""]]
+    root = next((root for root in places if os.access(root / "cgroup.procs", os.W_OK)), None)
+    if not root:
+        pytest.skip("no cgroup can be made here")
+    own = f"{os.getpid():012x}"
+    services = {f"libpod-{own}{'e' * 52}.scope": f"podman:{own}", f"session-{own}.scope": "split",
+                f"test@{own}.service": "test@.service"}
+    with contextlib.ExitStack() as stack, pyroscope() as server:
+        pids = []
+        for name in services:
+            (root / name).mkdir()
+            stack.callback((root / name).rmdir)
+            for _ in range(2):
+                pids.append(str(stack.enter_context(running(workload("split.c"), 60)).pid))
+                (root / name / "cgroup.procs").write_text(pids[-1])
+        push(server.url, "-p", ",".join(pids), "--duration", 1)
+    assert sorted(profile.service for profile in server.profiles) == sorted(services.values())
 
 
 @pytest.mark.slow

@@ -18,8 +18,8 @@ static bool is_transient(const char *unit)
 /* A template's instance may be a counter, an id or a connection: "sshd@7-10.0.0.1:22-...". */
 static void add_unit(const char *unit, struct buffer *name)
 {
-	const char *at = strchr(unit, '@'), *suffix = strrchr(unit, '.');
-	const char *digit = strpbrk(at ?: "", "0123456789");
+	const char *at = strchrnul(unit, '@'), *suffix = strrchr(unit, '.');
+	const char *digit = strpbrk(at, "0123456789");
 
 	if (digit && suffix > digit && at + 1 + strspn(at + 1, "0123456789abcdef.:-_") >= suffix)
 		buffer_printf(name, "%.*s%s", (int)(at + 1 - unit), unit, suffix);
