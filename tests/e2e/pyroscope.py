@@ -36,6 +36,7 @@ class Pushed:
         self.time, self.duration = dict(top)[9], dict(top).get(10, 0)
         assert -3600 < self.time / 1e9 - time.time() < 600, "not in the ingestion window"
         mappings = {dict(read_fields(mapping))[1] for mapping in all_of(top, 3)}
+        self.program = strings[dict(read_fields(all_of(top, 3)[0])).get(5, 0)]
         names = {fields[1]: strings[fields[2]]
                  for fields in (dict(read_fields(each)) for each in all_of(top, 5))}
         locations = {}

@@ -83,7 +83,7 @@ def test_the_pushes_add_up_to_the_recording(tmp_path):
     assert server.weight("caller_60", type=CPU) > 0
     assert number("with N samples; 0 dropped", report.err) == report.summary["samples"]
     times = [profile for profile in server.profiles if profile.type == CPU]
-    assert len(times) > 1
+    assert len(times) > 1 and any(profile.program.endswith("/split") for profile in times)
     assert all(after.time + 10**6 > before.time + before.duration
                for before, after in zip(times, times[1:]))
     assert {(each.labels["host"], each.labels["env"], each.labels["zone"])

@@ -10,9 +10,9 @@
 #define SITE_BYTES 64
 #define LOCATION_BYTES 128
 
-/* The room that is set aside for the rows that sum up the rest. */
+/* The room that is set aside for the rows that sum up the rest, and the program's mapping. */
 #define SUMMARY_ROWS_MAX 2000
-#define SUMMARY_BYTES (SUMMARY_ROWS_MAX * (ROW_BYTES + 3 * ID_BYTES) + KIB)
+#define SUMMARY_BYTES (SUMMARY_ROWS_MAX * (ROW_BYTES + 3 * ID_BYTES) + 8 * KIB)
 
 struct row_writer {
 	const struct push_interval *interval;
@@ -113,9 +113,8 @@ static size_t most_bytes_of(const struct location_info *location)
 	size_t bytes = LOCATION_BYTES + length_of(library->name) + length_of(library->path) +
 		       length_of(library->build_id);
 
-	/* The encoder may derive a system name from the name. */
 	for (uint32_t i = 0; i < location->site_count; i++)
-		bytes += SITE_BYTES + 2 * length_of(location->sites[i].name) +
+		bytes += SITE_BYTES + length_of(location->sites[i].name) +
 			 length_of(location->sites[i].file);
 	return bytes;
 }
@@ -145,9 +144,10 @@ static void add_to_stack(struct row_writer *writer, const struct push_frame *fra
 }
 
 /* Emits the stack, and empties it. */
-static void put_sample(struct row_writer *writer, uint64_t weight)
+static void put_sample(struct row_writer *writer, uint64_t samples, uint64_t weight)
 {
-	struct sample_group group = {.frames = writer->stack.items,
+	struct sample_group group = {.samples = samples,
+				     .frames = writer->stack.items,
 				     .frame_count = (uint32_t)writer->stack.count};
 
 	pprof_encode_stack(&writer->encoder, &group, &writer->sample);
@@ -164,7 +164,7 @@ static void put_row(struct row_writer *writer, const struct tally_entry *row)
 
 	for (size_t i = 0; i < depth_of(row); i++)
 		add_to_stack(writer, frame_at(writer, positions[i]));
-	put_sample(writer, row->sums[ROW_WEIGHT]);
+	put_sample(writer, row->sums[ROW_SAMPLES], row->sums[ROW_WEIGHT]);
 }
 
 static uint32_t number_if_encoded(const struct row_writer *writer, uint32_t position)
@@ -204,8 +204,16 @@ static void put_summaries(struct row_writer *writer)
 		add_to_stack(writer, &mark);
 		if (ends[1])
 			add_to_stack(writer, frame_at(writer, ends[1] - 1));
-		put_sample(writer, summary->sums[0]);
+		put_sample(writer, 0, summary->sums[0]);
 	}
+}
+
+static void name_program(struct pprof_encoder *encoder)
+{
+	autobuffer struct buffer mapping = {0};
+
+	pprof_encode_program(encoder, &mapping);
+	pprof_insert_first_mapping(&encoder->tables, &mapping);
 }
 
 struct push_profile push_profile_encode(const struct push_interval *interval,
@@ -232,6 +240,7 @@ struct push_profile push_profile_encode(const struct push_interval *interval,
 		}
 	}
 	put_summaries(&writer);
+	name_program(&writer.encoder);
 	buffer_add(&profile.bytes, writer.encoder.tables.data, writer.encoder.tables.size);
 	buffer_add(&profile.bytes, buffer_text(&writer.samples), writer.samples.size);
 	return profile;
