@@ -120,6 +120,10 @@ def test_bccs_ids_and_losses_are_kept():
     assert "[Missed ...]: 1 in all" in report.err and "could not be displayed" in report.err
 
 
+def test_the_waker_is_a_field():
+    assert stacks(OFFWAKETIME, "--by", "field:waker")[0].startswith("waker=cat;main;")
+
+
 def test_stackcount():
     body = "  b'ip_output'\n  ffffffff81001000 tcp_write+0x1\n    b'app' [7]\n    12\n\nDetaching...\n"
     for title in 'Tracing 1 functions for "ip_output"... Hit Ctrl-C to end.\n', "":

@@ -90,7 +90,7 @@ def functions(text):
 
 
 @pytest.mark.parametrize("root", ["main", "start_thread", "java/lang/Thread.run", "app`run",
-                                  "server::Worker::loop()"])
+                                  "server::Worker::loop()", "run<0000000000401130>"])
 def test_a_first_frame_that_is_evidently_a_function_has_its_row(root):
     text = f"{root} 70\n{root};work 30\n"
     rows, err = functions(text)
@@ -145,10 +145,10 @@ REFUSED = {
     "line 1: this data, which has a NUL byte, begins no": b"\xff\xd8\xff\xe0\0\x10JFIF\0",
     "jfrconv -o collapsed": b"FLR\0\0\2\0\1" + bytes(60),
     "callgrind_annotate": b"# callgrind format\nversion: 1\npid: 7\nevents: Ir\nfn=main\n1 20\n",
-    "CPU profile, which has no names; convert it with go tool pprof -proto":
+    "CPU profile, which has no names; convert it with google-pprof --collapsed":
         struct.pack("<8Q", 0, 3, 0, 10000, 0, 0, 1, 0),
     "a gperftools CPU profile": struct.pack("<8I", 0, 3, 0, 10000, 0, 0, 1, 0),
-    "heap profile, which has no names; convert it with go tool pprof -proto":
+    "heap profile, which has no names; convert it with google-pprof --collapsed":
         b"heap profile:   1:  64 [   1:  64] @ heapprofile\n 1: 64 [ 1: 64] @ 0x401130\n",
     "line 2: a NUL byte": b"a;b 1\na\0;c 1\n",
     "add up to more than": b"a;b 99999999999999999999999\n",

@@ -50,6 +50,7 @@ HEADS = {
     "a: b 7  1234        500 cpu_core/cycles/u: ": ("a: b 7-1234", "cycles:u", 500),
     "app  1234 [003]        500 ": ("app-1234", "events", 500),
     "pool 2    10.000000: cycles: ": ("pool 2", "cycles", 1),
+    "pool 2 cycles: ": ("pool 2", "cycles", 1),
     "pool 2 ": ("pool 2", "samples", 1),
     "123  1234 ": ("123-1234", "samples", 1),
     ":-1    -1/-1    [000]    10.000000: cycles: ": (":-1", "cycles", 1),
@@ -89,13 +90,13 @@ FRAMES = {
 
 
 def test_frames_get_their_names_and_libraries():
-    text = "app 1 cycles:\n" + "".join(f"\t{frame}\n" for frame in FRAMES)
+    text = "app     1 cycles:\n" + "".join(f"\t{frame}\n" for frame in FRAMES)
     assert {(row["name"], row["library"], row["kind"]) for row in as_json(text)["functions"]
             if row["listed"]} == set(FRAMES.values())
 
 
 def test_garbage_at_the_root_is_not_the_kernel():
-    text = "app 1 cycles:\n\t10 main (/opt/app)\n\tfffd8118e8240489 [unknown] ([unknown])\n"
+    text = "app     1 cycles:\n\t10 main (/opt/app)\n\tfffd8118e8240489 [unknown] ([unknown])\n"
     assert stacks(text) == ["app;[unknown];main 1"]
 
 
@@ -113,6 +114,11 @@ def test_samples_with_no_call_chain():
             "              dd   200    10.100000: a:b: n = 3 ffffffff81000000 f ([kernel.kallsyms])\n")
     assert stacks(text) == ["dd;[cut: no user stack];add 10"]
     assert stacks(text, "-e", "a:b") == ["dd;[cut: no user stack];f_[k] 1"]
+
+
+def test_a_tracepoint_needs_neither_time_nor_frames():
+    text = f"app   100 [000] a:b: n = 3\napp   100 cycles:\n{CHAIN}"
+    assert events(text) == {"a:b": ("events", 1), "cycles": ("events", 1)}
 
 
 def test_records_and_warnings_are_no_samples_and_loss_is_counted():

@@ -4,6 +4,7 @@
 #include "core/model/model.h"
 
 #define COMM_LENGTH_MAX 15
+#define SEARCHED_STACKS_MAX 1000
 
 static const char *const start_functions[] = {"main",
 					      "_start",
@@ -55,6 +56,10 @@ static bool looks_like_function(const char *name)
 
 	if (is_start_function(name) || starts_with_any(name, prefixes))
 		return true;
+
+	/* google-pprof writes "main<0000000000401130>". */
+	if (strstr(name, "<00000000") && ends_with(name, ">"))
+		return true;
 	if (strchr(word, '='))
 		return false;
 	return (is_qualified && strlen(name) > COMM_LENGTH_MAX) || strchr(word, '`') ||
@@ -78,7 +83,7 @@ bool folded_root_is_thread(struct folded_roots *roots, const char *first, const 
 
 	if (!*example)
 		*example = line_quote(first);
-	if (is_thread && !roots->has_sure_thread)
+	if (is_thread && !roots->has_sure_thread && roots->searched_stacks++ < SEARCHED_STACKS_MAX)
 		roots->has_sure_thread = has_start(rest);
 	return is_thread;
 }

@@ -7,6 +7,7 @@
 struct folded_roots {
 	char *first_thread, *first_function;
 	bool has_sure_thread; /* a name stood before the start of a stack */
+	uint64_t searched_stacks;
 	bool has_main, main_is_thread;
 };
 

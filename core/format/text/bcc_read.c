@@ -72,7 +72,7 @@ static void clear_stack(struct bcc *bcc)
 	text_clear_frames(&bcc->samples);
 	bcc->part = PART_TARGET;
 	bcc->part_start = 0;
-	bcc->comm[0] = '\0';
+	bcc->comm[0] = bcc->waker[0] = '\0';
 	bcc->id = 0;
 	bcc->is_broken = false;
 }
@@ -178,6 +178,7 @@ static struct error *add_frame(struct bcc *bcc, char *text)
 static struct error *count_stack(struct bcc *bcc, const char *digits)
 {
 	struct text_samples *samples = &bcc->samples;
+	autobuffer struct buffer fields = {0};
 	uint64_t number;
 
 	if (!bcc->scale) {
@@ -188,6 +189,9 @@ static struct error *count_stack(struct bcc *bcc, const char *digits)
 	struct labels labels = {bcc->event, bcc->id, bcc->id, -1,
 				.comm = bcc->comm[0] ? bcc->comm : NULL};
 
+	if (bcc->waker[0])
+		label_add_text(&fields, LABEL_KEY_WAKER, bcc->waker);
+	labels.list = label_list_in(&fields);
 	read_decimal(digits, &number);
 	text_find_kernel(samples, bcc->part_start, samples->frames.count);
 	if (bcc->is_broken || bcc->part == PART_WAKER)

@@ -232,7 +232,7 @@ static void parse_untimed(const char *line, struct leading_words *words, struct 
 		words->count = position;
 	}
 	take_period(words, head);
-	take_task(words, head->evidence == HEAD_NAME_ONLY, head);
+	take_task(words, true, head);
 	find_frame(rest, head);
 }
 

@@ -119,7 +119,7 @@ static struct error *count_sample(struct perf_script *script)
 								: event.usual_weight);
 }
 
-/* A line that has no time is a head only if frames follow it, or if others like it had frames. */
+/* A line with few fields is a head only if frames follow it, or if others like it had frames. */
 static struct error *end_sample(struct perf_script *script)
 {
 	const struct perf_script_head *head = &script->head;
@@ -129,6 +129,7 @@ static struct error *end_sample(struct perf_script *script)
 	if (!is_open)
 		return NULL;
 	if (script->samples.frames.count || head->evidence == HEAD_HAS_TIME ||
+	    (head->evidence == HEAD_HAS_EVENT && head->has_tid) ||
 	    (script->has_heads && (head->has_tid || head->has_period)))
 		return count_sample(script);
 	text_skip_earlier_line(&script->samples, script->head_number, script->head_line.data);

@@ -5,7 +5,7 @@
 #include "core/base/notices.h"
 #include "core/profile/store/builder.h"
 
-#define GPERFTOOLS_CONVERTER "go tool pprof -proto PROGRAM FILE > out.pb.gz"
+#define GPERFTOOLS_CONVERTER "google-pprof --collapsed PROGRAM FILE > out.folded"
 
 /*
  * Reads folded text, or the output of perf script, bcc or bpftrace. Anything else is refused as no
