@@ -150,6 +150,7 @@ def test_too_many_stacks_are_trimmed_with_their_total():
     assert "totals stay right" in report.err
 
 
+@pytest.mark.slow
 def test_a_deep_stack_keeps_its_root_and_its_leaf():
     with pyroscope() as server:
         report = push(server.url, *FAULTS, "--max-stack", 2000, "--call-graph", "dwarf,65528",
@@ -208,8 +209,8 @@ def test_script_frames_have_their_file(tmp_path):
 
 
 @pytest.mark.parametrize("asked", [
-    "", pytest.param("cmdline", marks=pytest.mark.slow),
-    pytest.param("capture", marks=pytest.mark.slow), "capture,cmdline"])
+    "", *(pytest.param(each, marks=pytest.mark.slow)
+          for each in ["cmdline", "capture", "capture,cmdline"])])
 def test_command_lines_and_captured_text_are_sent_only_on_request(asked, tmp_path):
     with pyroscope() as server:
         push(server.url, "-o", tmp_path / "run", "-F", 999, "--capture", "current_request",
@@ -307,6 +308,7 @@ def test_a_refusal_is_not_retried_and_its_text_is_made_safe(credentials):
     assert report.err.endswith(f"no profile reached {server.url}\n")
 
 
+@pytest.mark.slow
 def test_a_redirect_is_not_followed():
     with pyroscope() as other, pyroscope(
             lambda _: (307, {"Location": other.url + PATH}, b"")) as server:
@@ -314,6 +316,7 @@ def test_a_redirect_is_not_followed():
     assert not other.requests and "redirect" in report.err
 
 
+@pytest.mark.slow
 def test_a_web_page_is_no_delivery():
     with pyroscope(lambda _: (200, {"Content-Type": "text/html"}, b"<p>Log in")) as server:
         assert "a web page" in push(server.url, status=1).err
