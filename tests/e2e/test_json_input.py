@@ -199,10 +199,12 @@ def test_what_node_writes(tmp_path):
     (tmp_path / "app.js").write_text(
         "// The first line.\nfunction spin() { let s = 0; for (let i = 0; i < 3e8; i++) s += i; }\n"
         "setTimeout(() => spin(), 100);\n")
-    subprocess.run(["node", "--cpu-prof", "--cpu-prof-name=out", "app.js"], cwd=tmp_path, check=True)
+    subprocess.run(["node", "--cpu-prof", "--cpu-prof-name=out", "app.js"], cwd=tmp_path,
+                   check=True)
     document = json.loads((tmp_path / "out").read_text())
     names = {each["id"]: each["callFrame"]["functionName"] for each in document["nodes"]}
     sampled_names = [names[each] for each in document["samples"]]
     report = folded(tmp_path / "out")
     assert report.weight() == len(sampled_names) - sampled_names.count("(idle)")
-    assert report.weight("<anonymous>:3 (app.js)", "spin (app.js)") == sampled_names.count("spin") > 0
+    spinning = report.weight("<anonymous>:3 (app.js)", "spin (app.js)")
+    assert spinning == sampled_names.count("spin") > 0

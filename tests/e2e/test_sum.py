@@ -218,8 +218,8 @@ def test_perf_data_files_keep_their_names(tmp_path):
     need("perf")
     files = [tmp_path / "a.data", tmp_path / "b.data"]
     for file in files:
-        subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "500", "--call-graph",
-                        "dwarf", "-o", file, workload("split.c"), "0.2"], check=True)
+        subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "500", "-o", file,
+                        "--call-graph", "dwarf", workload("split.c"), "0.2"], check=True)
     expected = Counter()
     for file in files:
         expected.update({tuple(frames): 20 * weight for frames, weight in folded(file).stacks})

@@ -368,6 +368,8 @@ struct error *cpuprofile_read(const json_t *root, const char *name, struct span_
 	double length = 0;
 
 	TRY(read_nodes(&file, root));
+	if (!file.nodes.items)
+		return error_new(".nodes: empty");
 	TRY(read_length(root, &length));
 	vec_push(&log->threads,
 		 (struct logged_thread){{"cpu", UNIT_CPU_TIME}, {.cpu = -1}, has_time});
