@@ -7,7 +7,7 @@ import pytest
 
 from harness import folded, need, stacktop
 from machine import need_working
-from pprof_file import script_lines
+from pprof_file import Profile, script_lines
 from terminal import terminal
 
 FRAMES = [{"name": "main", "file": "/src/app.py", "line": 3},
@@ -81,6 +81,20 @@ def test_samplers_have_counts_and_ids():
                  "--by", "tid", "-p", 40)
     assert weights(report) == {"worker-41;main (app.py)": 20_000, "worker-41": 10_000}
     assert report.summary["samples"] == 3 and "not their times" in report.err
+
+
+def test_our_own_export_comes_back(tmp_path):
+    source = Profile("wall/nanoseconds")
+    for frames, labels in [
+            (["/bin/db!0x400100", "/bin/db!serve"], {"tid": 10, "comm": "db"}),
+            (["/bin/db!flush"], {"tid": 12, "comm": "log in-2", "stack": "copy ended"})]:
+        source.add(frames, 5 * 10**6, pid=10, process="db", **labels)
+    source.save(tmp_path / "source")
+    (tmp_path / "text").write_text("pool-1;main;read_[k] 5\nweb;f (a.py);[garbage collection] 2\n")
+    for name, flags in [("source", ["--by", "tid"]), ("source", ["--by", "pid"]), ("text", [])]:
+        exported = stacktop("report", "--format", "speedscope", tmp_path / name).raw
+        assert folded(*flags, "-", input=exported).out == folded(*flags, tmp_path / name).out
+    assert "db-10;[cut: copy ended];flush 5000" in folded("--by", "pid", tmp_path / "source").out
 
 
 def test_years_are_kept_in_long_steps():

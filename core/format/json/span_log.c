@@ -24,7 +24,10 @@ struct error *span_log_call(struct span_log *log, uint32_t frame, uint32_t *call
 				 figure_count(STACK_DEPTH_MAX).text);
 	*call = (uint32_t)map_get(&log->call_numbers, pair_key(parent, frame));
 	if (!*call) {
-		vec_push(&log->calls, (struct logged_call){parent, frame, depth + 1});
+		enum stack_status status =
+			parent ? log->calls.items[parent - 1].status : log->frames.items[frame].cut;
+
+		vec_push(&log->calls, (struct logged_call){parent, frame, depth + 1, status});
 		*call = (uint32_t)log->calls.count;
 		map_put(&log->call_numbers, pair_key(parent, frame), *call);
 	}
@@ -54,7 +57,10 @@ static uint32_t push_frame(struct profile_builder *builder, uint32_t stack,
 			   const struct logged_frame *frame)
 {
 	struct site_info site = {.name = frame->name, .file = frame->file, .line = frame->line};
-	struct location_info location = {frame->kind, {""}, .sites = &site, .site_count = 1};
+	struct location_info location = {frame->kind,
+					 {path_basename(frame->library ?: ""), frame->library},
+					 .sites = &site,
+					 .site_count = 1};
 
 	if (frame->kind == CODE_SCRIPT)
 		return builder_push_script(builder, stack,
@@ -78,7 +84,9 @@ static uint32_t stack_of(struct span_log *log, struct profile_builder *builder, 
 	while (path.count) {
 		struct logged_call *call = path.items[--path.count];
 
-		stack = call->stack = push_frame(builder, stack, &log->frames.items[call->frame]);
+		if (call->parent || !call->status)
+			stack = push_frame(builder, stack, &log->frames.items[call->frame]);
+		call->stack = stack;
 		call->generation = generation;
 	}
 	return stack;
@@ -104,7 +112,11 @@ static void build_span(struct span_log *log, struct profile_builder *builder,
 {
 	const struct logged_thread *thread = &log->threads.items[span.thread];
 	uint32_t stack = stack_of(log, builder, span.call);
-	uint32_t labels = builder_labels(builder, &thread->labels);
+	struct labels with_status = thread->labels;
+
+	with_status.status = span.call ? log->calls.items[span.call - 1].status : STACK_WHOLE;
+
+	uint32_t labels = builder_labels(builder, &with_status);
 
 	do {
 		uint64_t passed = span.start % step;

@@ -18,10 +18,13 @@ struct logged_frame {
 	const char *name;
 	const char *file; /* or NULL */
 	uint32_t line;
+	const char *library;   /* the path of a binary, or NULL */
+	enum stack_status cut; /* unless it is 0, an outermost frame stands only for this status */
 };
 
 struct logged_call {
 	uint32_t parent, frame, depth;
+	enum stack_status status;
 	uint32_t stack; /* in that generation of the builder */
 	uint64_t generation;
 };

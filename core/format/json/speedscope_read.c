@@ -4,7 +4,11 @@
 #include <math.h>
 
 #include "core/format/json/speedscope_read.h"
+#include "core/profile/query/grouping.h"
 #include "core/runtime/v8/v8_names.h"
+
+/* Of a thread's name that is searched for ids. */
+#define NAME_LENGTH_MAX 4096
 
 struct value_unit {
 	const char *name, *event;
@@ -25,6 +29,8 @@ static const struct value_unit value_units[] = {
 struct speedscope {
 	struct span_log *log;
 	bool is_py_spy, is_rbspy; /* these write one entry for each sample */
+	bool is_ours;
+	bool names_have_ids; /* ours do, unless their source had none */
 	bool is_uncounted[UNIT_BYTES + 1];
 	bool has_fractions;
 	double time_zero; /* in nanoseconds */
@@ -65,6 +71,23 @@ static void find_scripts(struct speedscope *file)
 				frame->kind = CODE_SCRIPT;
 }
 
+/* We write a frame's library in place of a file that is not known, and a cut as a frame. */
+static void restore_own_frame(struct logged_frame *frame)
+{
+	if (frame->kind != CODE_SCRIPT && !frame->line)
+		frame->library = take(frame->file);
+	if (same_text(frame->library, "[kernel]"))
+		frame->kind = CODE_KERNEL;
+	if (same_text(frame->library, "[jit]"))
+		frame->kind = CODE_JIT;
+	for (enum stack_status status = 0; status < STACK_STATUS_COUNT && *frame->name == '[';
+	     status++) {
+		autofree char *name = cut_name(&(struct labels){.status = status});
+
+		frame->cut = same_text(name, frame->name) ? status : frame->cut;
+	}
+}
+
 static struct error *read_frames(struct speedscope *file, const json_t *shared)
 {
 	const json_t *frames;
@@ -83,6 +106,9 @@ static struct error *read_frames(struct speedscope *file, const json_t *shared)
 					       json_get_count(frame, "line")});
 	}
 	find_scripts(file);
+	if (file->is_ours)
+		vec_each(frame, &file->log->frames)
+			restore_own_frame(frame);
 	return NULL;
 }
 
@@ -255,12 +281,59 @@ static bool take_id(const char **text, const char *prefix, uint32_t *id)
 	return true;
 }
 
+/* Takes "-12" off the end of the name, and returns the number; or 0. */
+static uint32_t cut_id(char *name)
+{
+	char *dash = strrchr(name, '-');
+	const char *rest = dash ?: "";
+	uint32_t id = 0;
+
+	if (!take_id(&rest, "-", &id) || *rest || !id || dash[1] == '0')
+		return 0;
+	*dash = '\0';
+	return id;
+}
+
+static bool all_names_have_ids(const json_t *profiles)
+{
+	for (size_t i = 0; i < json_array_size(profiles); i++) {
+		autofree char *name =
+			xstrdup(json_get_text(json_array_get(profiles, i), "name") ?: "");
+
+		/* The idle task is the one that has none. */
+		if (!cut_id(name) && !starts_with(name, "swapper"))
+			return false;
+	}
+	return true;
+}
+
+/* "worker-12 in server-10", or for a main thread "server-10". */
+static void split_own_name(char *name, struct labels *labels)
+{
+	labels->comm = name;
+	labels->pid = labels->tid = cut_id(name);
+	for (char *in = name; labels->pid && (in = strstr(in, " in ")); in++) {
+		*in = '\0';
+
+		uint32_t tid = cut_id(name);
+
+		if (tid) {
+			labels->tid = tid;
+			labels->process = in + strlen(" in ");
+			return;
+		}
+		*in = ' ';
+	}
+}
+
 /* py-spy writes `Process 12 Thread 13 "name"`, and rbspy "rbspy profile - pid 12". */
 static struct labels thread_labels(struct speedscope *file, const char *name)
 {
 	struct labels labels = {.cpu = -1, .comm = name};
 	const char *rest = name ?: "";
 
+	if (name && file->names_have_ids)
+		split_own_name(arena_strndup(&file->log->arena, name, NAME_LENGTH_MAX), &labels);
 	if (file->is_rbspy && take_id(&rest, "rbspy profile - pid ", &labels.pid)) {
 		labels.tid = labels.pid;
 		labels.comm = "ruby";
@@ -273,7 +346,8 @@ static struct labels thread_labels(struct speedscope *file, const char *name)
 								       strlen(rest) - 2)
 						       : "python";
 	}
-	labels.tid = labels.tid ?: (uint32_t)file->log->threads.count + 1;
+	if (!labels.tid && !file->names_have_ids)
+		labels.tid = (uint32_t)file->log->threads.count + 1;
 	return labels;
 }
 
@@ -303,11 +377,13 @@ struct error *speedscope_read(const json_t *root, const char *name, struct span_
 {
 	const char *exporter = json_get_text(root, "exporter") ?: "";
 	struct speedscope file = {log, starts_with(exporter, "py-spy"),
-				  starts_with(exporter, "rbspy")};
+				  starts_with(exporter, "rbspy"),
+				  starts_with(exporter, "stacktop")};
 	const json_t *profiles;
 
 	TRY(json_place(read_frames(&file, json_object_get(root, "shared")), ".shared"));
 	TRY(json_get_list(root, "profiles", &profiles));
+	file.names_have_ids = file.is_ours && all_names_have_ids(profiles);
 	file.time_zero = find_time_zero(profiles);
 	for (size_t i = 0; i < json_array_size(profiles); i++)
 		TRY(json_place(read_profile(&file, json_array_get(profiles, i)), ".profiles[%zu]",
@@ -316,7 +392,7 @@ struct error *speedscope_read(const json_t *root, const char *name, struct span_
 		thread->event.is_uncounted = file.is_uncounted[thread->event.unit];
 	if (file.has_fractions)
 		notice_warning(notices, "speedscope-fractions", name);
-	if (log->duration && (file.is_py_spy || file.is_rbspy))
+	if (log->duration && (file.is_py_spy || file.is_rbspy || file.is_ours))
 		notice_info(notices, "speedscope-has-only-order", name);
 	return NULL;
 }
