@@ -125,9 +125,11 @@ def test_the_waker_is_a_field():
 
 
 def test_stackcount():
-    body = "  b'ip_output'\n  ffffffff81001000 tcp_write+0x1\n    b'app' [7]\n    12\n\nDetaching...\n"
+    body = "  b'ip_output'\n  ffffffff81001000 tcp_write+0x1\n    b'app' [7]\n    12\n\n"
     for title in 'Tracing 1 functions for "ip_output"... Hit Ctrl-C to end.\n', "":
-        assert stacks(title + body, "--by", "pid") == ["app-7;tcp_write_[k];ip_output_[k] 12"]
+        report = read(title + body + "Detaching...\n", "--by", "pid")
+        assert report.out == "app-7;tcp_write_[k];ip_output_[k] 12\n"
+        assert "skipped" not in report.err
 
 
 def test_bccs_folded_delimiters():

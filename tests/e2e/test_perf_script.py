@@ -79,7 +79,7 @@ FRAMES = {
     "5 [unknown] (/lib/libz.so.1)": ("[libz.so.1]", "libz.so.1", "user"),
     "6 [unknown] ([unknown])": ("[unknown]", "", "user"),
     "7 void a.B.run(int, long)+0x9 (/tmp/perf-7.map)": ("void a.B.run(int, long)", "[jit]", "jit"),
-    "8 JS:*get a: b (x) /a.js:1+2 (/tmp/perf-7.map)": ("JS:*get a: b (x) /a.js:1+2", "[jit]", "jit"),
+    "8 JS:*get a: b (x) a.js:1+2 (/tmp/perf-7.map)": ("JS:*get a: b (x) a.js:1+2", "[jit]", "jit"),
     "9 main.(*T).Run (/opt/app)": ("main.(*T).Run", "app", "user"),
     "a ext4_read+0x1 (/lib/modules/6.1/ext4.ko.xz)": ("ext4_read", "[ext4]", "kernel"),
     "c0001000 poll ([my_driver])": ("poll", "[my_driver]", "kernel"),
@@ -110,8 +110,8 @@ def test_inlined_frames_and_source_lines():
 
 
 def test_samples_with_no_call_chain():
-    text = ("              dd   200    10.000000:         10 cycles:      7f0000001000 add (/b/dd)\n"
-            "              dd   200    10.100000: a:b: n = 3 ffffffff81000000 f ([kernel.kallsyms])\n")
+    text = ("              dd   200    10.000000:         10 cycles:      7f0000001000 add (/dd)\n"
+            "              dd   200    10.100000: a:b: n = 3 ffffffff81000000 f (/vmlinux)\n")
     assert stacks(text) == ["dd;[cut: no user stack];add 10"]
     assert stacks(text, "-e", "a:b") == ["dd;[cut: no user stack];f_[k] 1"]
 
@@ -148,6 +148,7 @@ def test_a_chain_that_is_cut_off_is_left_out():
 def test_what_is_assumed_is_said():
     err = read(f"a 1 9.000000: cycles:\n{CHAIN}a 2 1.000000: cycles:\n{CHAIN}").err
     assert "-F +pid" in err and "-F +period" in err and "at time zero: 1 in all" in err
+    assert "may be cut" not in err and "may be cut" in read(TEXT.replace("main", "run")).err
 
 
 REFUSED = {
@@ -167,7 +168,8 @@ def test_bad_text_is_refused_with_its_cause(cause):
 
 @pytest.mark.slow
 def test_many_names_keep_their_total_under_a_memory_cap():
-    text = "".join(f"t{n} {n}/{n} 1.000: e:\n\t1 f{n} (/a)\n\t2 main (/a)\n\n" for n in range(300000))
+    text = "".join(f"t{n} {n}/{n} 1.000: e:\n\t1 f{n} (/a)\n\t2 main (/a)\n\n"
+                   for n in range(300000))
     assert read(text, "--max-memory", "16M").weight() == 300000
 
 

@@ -23,6 +23,9 @@ const struct wording text_input_wordings[] = {
 	 "perf script's output without its standard error"},
 	{"perf-script-early", "{}: samples from before the first one are placed at time zero: "
 			      "{count} in all; give several recordings as separate files"},
+	{"perf-script-maybe-cut",
+	 "{}: call chains that do not reach main or a thread's start may be cut, but count as "
+	 "whole, since the text does not say: {count} in all"},
 	{"perf-script-no-pid", "{} has one id for each sample, so each thread counts as a process; "
 			       "perf script -F +pid prints both"},
 	{"perf-script-no-period", "{} has no periods for {}, so each sample counts as 1; perf "

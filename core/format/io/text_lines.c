@@ -200,6 +200,7 @@ static void convert_from_latin1(struct lines *lines)
 	autobuffer struct buffer bytes = lines->text;
 
 	lines->text = (struct buffer){0};
+	buffer_add_text(&lines->text, "");
 	for (const uint8_t *byte = (uint8_t *)bytes.data; *byte; byte++) {
 		if (*byte >= 0x80)
 			buffer_add_byte(&lines->text, 0xc0 | *byte >> 6);

@@ -66,7 +66,7 @@ static bool is_event(struct head_word word)
 
 static bool is_cpu(struct head_word word)
 {
-	return *word.text == '[' && word.length > 2 && word.text[word.length - 1] == ']' &&
+	return word.length > 2 && *word.text == '[' && word.text[word.length - 1] == ']' &&
 	       strspn(word.text + 1, "-" DIGITS) == word.length - 2;
 }
 
@@ -140,15 +140,17 @@ static void drop_unused_fields(struct leading_words *words)
 static void take_task(struct leading_words *words, bool is_padded, struct perf_script_head *head)
 {
 	drop_unused_fields(words);
-	if (is_cpu(last_word(words, 0))) {
-		const char *digits = words->items[--words->count].text + 1;
-
-		head->cpu = *digits == '-' ? -1 : (int32_t)parse_id(digits);
-		is_padded = false;
-	}
 
 	struct head_word word = last_word(words, 0);
-	const char *slash = memchr(word.text, '/', word.length);
+
+	if (is_cpu(word)) {
+		head->cpu = word.text[1] == '-' ? -1 : (int32_t)parse_id(word.text + 1);
+		is_padded = false;
+		words->count--;
+		word = last_word(words, 0);
+	}
+
+	const char *slash = is_ids(word) ? memchr(word.text, '/', word.length) : NULL;
 
 	if (!is_ids(word) || (is_padded && !slash && words->count > 1 && word.width < TID_WIDTH &&
 			      word.width == word.length + 1))

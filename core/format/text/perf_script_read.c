@@ -2,6 +2,7 @@
 
 #include "core/base/string_pool.h"
 #include "core/format/folded/folded_read.h"
+#include "core/format/folded/folded_root.h"
 #include "core/format/text/perf_script_events.h"
 
 /* About nine years, as in a saved profile. */
@@ -33,7 +34,7 @@ struct perf_script {
 
 	bool has_origin;
 	uint64_t origin, time;
-	uint64_t early_count, broken_count;
+	uint64_t early_count, broken_count, doubtful_count;
 	uint32_t lone_id; /* of the last head that had only one */
 	bool has_lone_ids;
 
@@ -91,6 +92,15 @@ static struct error *advance_time(struct perf_script *script)
 	return NULL;
 }
 
+/* Whether the chain reaches a function in which a thread starts, or is all the kernel's. */
+static bool reaches_start(const struct text_samples *samples)
+{
+	for (size_t i = samples->frames.count; i-- > 0;)
+		if (is_start_function(text_symbol(samples, i)))
+			return true;
+	return vec_last(&samples->frames).kind == CODE_KERNEL;
+}
+
 static struct error *count_sample(struct perf_script *script)
 {
 	const struct perf_script_head *head = &script->head;
@@ -108,6 +118,8 @@ static struct error *count_sample(struct perf_script *script)
 
 	if (head->frame || !script->samples.frames.count)
 		labels.status = STACK_NO_USER_STACK;
+	else
+		script->doubtful_count += !reaches_start(&script->samples);
 	if (head->has_tid && !head->has_pid) {
 		script->has_lone_ids |= script->lone_id && script->lone_id != head->tid;
 		script->lone_id = head->tid;
@@ -364,6 +376,8 @@ static void report_doubts(const struct perf_script *script)
 		notice_warning(notices, "perf-script-broken", file, script->broken_count);
 	if (script->early_count)
 		notice_warning(notices, "perf-script-early", file, script->early_count);
+	if (script->doubtful_count)
+		notice_info(notices, "perf-script-maybe-cut", file, script->doubtful_count);
 	if (script->has_lone_ids)
 		notice_info(notices, "perf-script-no-pid", file);
 }
