@@ -181,7 +181,7 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 		row->encode(profile, &adapted, &data.bytes);
 	else
 		data.snapshot = profile_snapshot(profile, &adapted);
-	if (row->has_bare_weights)
+	if (data.snapshot && row->has_bare_weights)
 		explain_divided_weights(data.snapshot, profile_notices(profile));
 	return data;
 }

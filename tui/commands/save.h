@@ -6,4 +6,4 @@
 action_handler save_open;
 
 /* As save_open, but it offers this function's annotation, and not the selected one's; 0 is none. */
-void save_open_with(struct ui *ui, function_id function);
+void save_open_with(struct ui *ui, function_id id);

@@ -164,7 +164,7 @@ static void write_lines(const struct annotation_table *table)
 
 	vec_each(line, lines)
 		highest = MAX(highest, line->number);
-	for (size_t i = 0; i < lines->count; i++) {
+	for (size_t i = 0; i < table->rows.count; i++) {
 		const struct annotated_line *line = &lines->items[i];
 
 		if (!table->rows.items[i].is_shown || (!line->text && !line->weight.total))
@@ -205,7 +205,7 @@ static void write_instructions(const struct annotation_table *table)
 	const struct annotated_line *previous = NULL;
 	const char *library = NULL;
 
-	for (size_t i = 0; i < annotation->instructions.count; i++) {
+	for (size_t i = 0; i < table->rows.count; i++) {
 		const struct annotated_instruction *instruction =
 			&annotation->instructions.items[i];
 
