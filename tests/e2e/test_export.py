@@ -273,9 +273,9 @@ def test_comparison_is_normalised(tmp_path):
     before.write_text("app;main;same 500\napp;main;shrinks 400\napp;main;gone 100\n")
     now.write_text("app;main;same 5\napp;main;shrinks 2\napp;main;new 3\n")
     out = export("text", now, "--base", before).out
-    assert re.search(r"Grew, self\n.*\n +\+30\.0% +0\.0% +30\.0%  new\n\n", out)
-    assert re.search(r"Shrank, self\n.*\n +-20\.0% +40\.0% +20\.0%  shrinks\n"
-                     r" +-10\.0% +10\.0% +0\.0%  gone\n\n", out)
+    assert re.search(r"Grew, self\n.*\n +\+30\.0% +0\.0% +30\.0% +\+3 +0 +3  new\n\n", out)
+    assert re.search(r"Shrank, self\n.*\n +-20\.0% +40\.0% +20\.0% +-398 +400 +2  shrinks\n"
+                     r" +-10\.0% +10\.0% +0\.0% +-100 +100 +0  gone\n\n", out)
     assert "same" not in out
     assert "No function's share has changed" in export("text", now, "--base", now).out
     assert "--base is ignored" in export("dot", now, "--base", before).err

@@ -162,7 +162,7 @@ def test_no_count_or_rate_is_invented(period, stacks):
         assert folded("-", input=data).out == stacks
         by_samples = folded("-", "--weight", "samples", input=data)
         assert by_samples.out == stacks
-        assert ("no count of samples" in by_samples.err) == (period != 10_000_000)
+        assert ("is ignored" in by_samples.err) == (period != 10_000_000)
         rates = re.findall(r"at (\d+) Hz", stacktop("report", "-", input=data).out)
         assert rates == (["100"] if period == 10_000_000 else [])
 
@@ -173,7 +173,7 @@ def test_an_uncounted_event_beside_a_counted_one(tmp_path):
     stacktop("report", profile.save(tmp_path / "p"), "--format", "pprof", "-o", path)
     assert go_totals(path, "-sample_index=samples") == {"main": (4, 4)}
     assert go_totals(path, "-sample_index=delay", "-unit=ns") == {"main": (9000, 9000)}
-    assert "no count" in folded(path, "-e", "delay", "--weight", "samples").err
+    assert "is ignored" in folded(path, "-e", "delay", "--weight", "samples").err
     assert folded(path, "-e", "hits", "--weight", "samples").out == "main 4\n"
 
 
