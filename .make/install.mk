@@ -17,6 +17,10 @@ FRESH_GOALS ?= run
 INSTALLED := $(BUILD)/stacktop:755:$(BINDIR)/stacktop \
 	man/stacktop.1:644:$(MANDIR)/man1/stacktop.1 \
 	man/stacktop-profile.5:644:$(MANDIR)/man5/stacktop-profile.5 \
+	man/stacktop-screen.7:644:$(MANDIR)/man7/stacktop-screen.7 \
+	man/stacktop-formats.7:644:$(MANDIR)/man7/stacktop-formats.7 \
+	man/stacktop-diff.7:644:$(MANDIR)/man7/stacktop-diff.7 \
+	man/stacktop-push.7:644:$(MANDIR)/man7/stacktop-push.7 \
 	man/stacktop-events.7:644:$(MANDIR)/man7/stacktop-events.7 \
 	man/stacktop-stacks.7:644:$(MANDIR)/man7/stacktop-stacks.7 \
 	man/stacktop-scripts.7:644:$(MANDIR)/man7/stacktop-scripts.7 \

@@ -43,11 +43,13 @@ _stacktop() {
 	help=$("${1/#\~/$HOME}" --help 2>/dev/null)
 
 	case $flag in
-	--format) _stacktop_offer -W 'text folded stacks json svg dot pprof' ;;
+	--format) _stacktop_offer -W 'text folded stacks json svg dot speedscope pprof recording' ;;
 	--call-graph) _stacktop_offer -W 'auto dwarf fp lbr' ;;
 	--by) _stacktop_offer -W 'comm pid tid cpu cmdline user cgroup container unit capture field: none' ;;
 	--weight) _stacktop_offer -W 'samples period field:' ;;
 	--frames) _stacktop_offer -W 'all mixed script native' ;;
+	--compare) _stacktop_offer -W 'totals rates' ;;
+	--push-text) _stacktop_offer -W 'cmdline capture' ;;
 	--unwinder) _stacktop_offer -W libunwind ;;
 	--window) _stacktop_offer -W all ;;
 	-e | --event)
@@ -66,7 +68,7 @@ _stacktop() {
 		elif ((COMP_CWORD == 1)); then
 			_stacktop_offer -W "$(sed -nE 's/^  stacktop ([a-z]+) .*/\1/p' <<<"$help" | sort -u)"
 			((${#COMPREPLY[@]})) || _stacktop_offer_paths -f
-		elif [[ ${COMP_WORDS[1]} == report || ${COMP_WORDS[1]} == view ]]; then
+		elif [[ ${COMP_WORDS[1]} =~ ^(report|view|diff|annotate)$ ]]; then
 			_stacktop_offer_paths -f
 		elif [[ ${COMP_WORDS[1]} == dump ]]; then
 			_stacktop_offer_processes

@@ -13,7 +13,7 @@ end
 function __stacktop_values -a name
     switch $name
         case format
-            string join \n text folded stacks json svg dot pprof
+            string join \n text folded stacks json svg dot speedscope pprof recording
         case call-graph
             string join \n auto dwarf fp lbr
         case by
@@ -25,6 +25,10 @@ function __stacktop_values -a name
             string join \n samples period field:
         case frames
             string join \n all mixed script native
+        case compare
+            string join \n totals rates
+        case push-text
+            string join \n cmdline capture
         case unwinder
             echo libunwind
         case window
@@ -45,7 +49,7 @@ function __stacktop_values -a name
 end
 
 complete -c stacktop -f
-complete -c stacktop -n '__fish_seen_subcommand_from report view' -F
+complete -c stacktop -n '__fish_seen_subcommand_from report view diff annotate' -F
 complete -c stacktop -n 'test (count (commandline -opc)) = 1; and string length -q -- (commandline -ct)' -F
 complete -c stacktop -n '__fish_seen_subcommand_from dump' -a '(__stacktop_values pid)'
 complete -c stacktop -n 'not __stacktop_before_dashes' -a '(__stacktop_command_line)'

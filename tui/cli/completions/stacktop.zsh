@@ -4,11 +4,13 @@
 local -a subcommands specs match mbegin mend
 local line name letter argument text
 local -A values=(
-	format '(text folded stacks json svg dot pprof)'
+	format '(text folded stacks json svg dot speedscope pprof recording)'
 	call-graph '(auto dwarf fp lbr)'
 	by '(comm pid tid cpu cmdline user cgroup container unit capture field\: none)'
 	weight '(samples period field\:)'
 	frames '(all mixed script native)'
+	compare '(totals rates)'
+	push-text '(cmdline capture)'
 	unwinder '(libunwind)'
 	window '(all)'
 	event '(cpu off-cpu wall rss cycles instructions cache-misses branch-misses page-faults
@@ -44,7 +46,7 @@ done
 
 if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then
 	_describe command subcommands || _files
-elif [[ $words[2] == (report|view) ]]; then
+elif [[ $words[2] == (report|view|diff|annotate) ]]; then
 	_arguments -s $specs '*:profile:_files'
 elif [[ $words[2] == dump ]]; then
 	_arguments -s $specs "*:process:$values[pid]"
