@@ -27,6 +27,7 @@ INSTALLED := $(BUILD)/stacktop:755:$(BINDIR)/stacktop \
 	man/stacktop-memory.7:644:$(MANDIR)/man7/stacktop-memory.7 \
 	man/stacktop-processes.7:644:$(MANDIR)/man7/stacktop-processes.7 \
 	man/stacktop-internals.7:644:$(MANDIR)/man7/stacktop-internals.7 \
+	tui/cli/units/stacktop-push.service:644:$(DATADIR)/doc/stacktop/examples/stacktop-push.service \
 	tui/cli/completions/stacktop.bash:644:$(BASH_COMPLETION_DIR)/stacktop \
 	tui/cli/completions/stacktop.zsh:644:$(ZSH_COMPLETION_DIR)/_stacktop \
 	tui/cli/completions/stacktop.fish:644:$(FISH_COMPLETION_DIR)/stacktop.fish
