@@ -12,10 +12,10 @@ USER_PAGES = ["stacktop.1", "stacktop-events.7", "stacktop-stacks.7", "stacktop-
               "stacktop-formats.7", "stacktop-diff.7", "stacktop-push.7"]
 FLAG = r"(?<![\w-])(?:--[a-z][a-z-]+|-[a-zA-Z]\b)"
 
-# Flags of docker, gcc, Node, perf and sudo.
+# Flags of bcc, docker, gcc, Node, perf and sudo.
 OTHER_PROGRAMS_FLAGS = {
     "--cap-add", "-f", "--perf-basic-prof", "--interpreted-frames-native-stack", "--buildid-mmap",
-    "--itrace", "--threads", "-k", "-z", "--preserve-env"}
+    "--itrace", "--threads", "-k", "-z", "--preserve-env", "-d", "--cpu-prof"}
 
 
 def sources(*folders):
@@ -56,7 +56,8 @@ def test_the_manual_lists_every_environment_variable():
 
 def test_the_manual_explains_every_marker_frame():
     markers = in_source(r'"(\[[a-z][a-zA-Z ,:]*\])"')
-    not_frames = {"[heap]", "[uprobes]", "[vsyscall]", "[never]"}  # words in /proc and /sys
+    not_frames = {"[heap]", "[uprobes]", "[vsyscall]", "[never]",  # words in /proc and /sys
+                  "[vectors]", "[sigpage]"}
     text = "".join(PAGES[page] for page in USER_PAGES)
     assert len(markers) > 10
     assert not [marker for marker in markers - not_frames if marker not in text]

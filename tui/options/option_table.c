@@ -325,10 +325,11 @@ const struct option_info option_table[] = {
 
 	{.help = "Output"},
 	{"format", 0, "FORMAT", FOR(TOP) | FOR(REPORT) | FOR(DIFF), ANY, CUSTOM(format),
-	 "text, folded, stacks, json, svg, dot, speedscope\n"
-	 "or pprof; by default, from the extension of -o"},
+	 "text, folded, stacks, json, svg, dot, speedscope,\n"
+	 "pprof or recording"},
 	{"output", 'o', "FILE", SAMPLERS | FOR(DUMP) | FOR(DIFF), ANY, TEXT(output),
-	 "write here; - is standard output"},
+	 "write here, in the format of its extension;\n"
+	 "- is standard output"},
 	{"limit", 0, "N", FOR(TOP) | FOR(REPORT) | FOR(DIFF) | FOR(ANNOTATE), ANY, COUNT(query.row_limit),
 	 "rows in each table of a text report"},
 	{"assembly", 0, NULL, FOR(ANNOTATE), ANY, FLAG(assembly), "annotate: instructions, not source lines"},
