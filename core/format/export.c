@@ -169,7 +169,7 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 	adapted.source_lines = row->source_lines;
 	adapted.processes = false;
 	adapted.backtraces = row->backtraces ? SIZE_MAX : 0;
-	adapted.folding.by_line = row->by_line;
+	adapted.folding.by_line = row->by_line || row->source_lines;
 	adapted.folding.collapse_self_calls = row->collapse_self_calls;
 	if (query->folding.frames == FRAMES_DEFAULT)
 		adapted.folding.frames = format_frames(format);

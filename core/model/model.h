@@ -130,8 +130,9 @@ struct time_window {
 
 /* Metadata of the whole run. */
 struct run_facts {
-	uint64_t started;  /* time zero, in nanoseconds since 1970; 0 if unknown */
-	uint64_t duration; /* up to the latest record; 0 if the input has no time */
+	uint64_t started;	/* time zero, in nanoseconds since 1970; 0 if unknown */
+	uint64_t duration;	/* up to the latest record; 0 if the input has no time */
+	uint64_t stated_length; /* what its file says, which it may even if no sample has a time */
 	uint64_t losses[LOSS_KIND_COUNT];
 	struct cpu_time cpu_time;
 	enum run_extent extent;

@@ -102,9 +102,15 @@ def test_rates_can_be_asked_for_if_both_have_a_length(tmp_path):
     assert "for a service, add --compare rates" in stacktop("diff", old, new).out
     assert "500 ms/s -> 250 ms/s" in stacktop("diff", old, new, "--compare", "rates").out
     timeless = cpu_profile(tmp_path / "timeless", a=1)
-    for flags in (["--compare", "rates"], ["--to", 1]):
-        assert "timeless has no samples with a time" in stacktop(
-            "diff", timeless, new, *flags, status=1).err
+    for flags, words in (["--compare", "rates"], "how long it is"), (["--to", 1], "have no times"):
+        assert words in stacktop("diff", timeless, new, *flags, status=1).err
+    assert "ends at 2.0 s" in stacktop("diff", old, new, "--from", 5, status=1).err
+
+    # Go's profiles have a length, but no sample has a time.
+    stated = sampled(MS, "samples/count", "cpu/nanoseconds").add(["app!a"], 3000, 3000 * MS)
+    stated.head += field(10, 30_000 * MS)
+    assert "100 ms/s -> 250 ms/s" in stacktop("diff", stated.save(tmp_path / "stated"), new,
+                                              "--compare", "rates").out
 
 
 def test_a_span_applies_to_both_files(tmp_path):
@@ -188,7 +194,9 @@ def test_runs_are_compared_by_totals_and_stretches_by_rates(tmp_path):
         stretch = record(tmp_path / "stretch", "-p", service.pid, "--duration", 0.1)
     stopped = record(tmp_path / "stopped", "--duration", 0.1, "--", program, 100, 100)
     stacktop("report", run, "-o", tmp_path / "copy.pb.gz")
-    for old, new, words in [(run, tmp_path / "copy.pb.gz", "totals, since both are whole runs"),
+    stacktop("report", stretch, "--format", "pprof", "-o", tmp_path / "merged")
+    for old, new, words in [(tmp_path / "merged", stretch, "rates, since both are stretches"),
+                            (run, tmp_path / "copy.pb.gz", "totals, since both are whole runs"),
                             (stretch, stopped, "rates, since both are stretches"),
                             (run, stopped, "rates, since only one is a whole run")]:
         assert words in stacktop("diff", old, new).out

@@ -140,7 +140,8 @@ def test_encodings(encode):
     assert folded("-", input=encode(text)).out == "t;réad 3\n"
 
 
-@pytest.mark.parametrize("line", ["[unknown];main 3", "{closure};f 1", '{"a"};f 1', "[{x}];f 2"])
+@pytest.mark.parametrize("line", ["[unknown];main 3", "{closure};f 1", '{"a"};f 1', "[{x}];f 2",
+                                  '{"id": 7};f 3'])
 def test_folded_text_is_not_taken_for_json(line):
     assert folded("-", input=line.encode()).out == line + "\n"
 

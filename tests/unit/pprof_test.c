@@ -104,8 +104,9 @@ static struct profile *random_profile(uint64_t seed)
 		builder_event(builder,
 			      &(struct event_info){name, (enum event_unit)(i % 4), i, 7 * i});
 	}
-	*builder_facts(builder) =
-		(struct run_facts){seed, 3 * SECOND, {1, 2, 3}, {900, 200, 7}, "a title"};
+	*builder_facts(builder) = (struct run_facts){
+		seed,	       3 * SECOND,	     3 * SECOND,	{1, 2, 3},
+		{900, 200, 7}, .extent = EXTENT_RUN, .title = "a title"};
 	for (int i = 0; i < SAMPLES; i++)
 		add_random_sample(builder, events, &seed);
 	builder_flush(builder);

@@ -27,11 +27,27 @@ static struct error *check_gate(const struct snapshot *snapshot)
 	return NULL;
 }
 
+static struct error *check_time(const struct options *options, const char *path,
+				const struct compared_side *side)
+{
+	const struct time_window *window = &options->query.window;
+	bool has_window = window->from || window->to || window->length;
+
+	if (has_window && !side->facts.duration)
+		return error_new(
+			"the samples of %s have no times; leave out --from, --to and --window",
+			path);
+	if (has_window && !side->length)
+		return error_new("%s ends at %.1f s, before that span", path,
+				 to_seconds(side->facts.duration));
+	if (options->query.basis == BASIS_RATES && !side->length)
+		return error_new("%s does not say how long it is, so it has no rates", path);
+	return NULL;
+}
+
 struct error *diff_check(const struct options *options, const struct snapshot *snapshot)
 {
 	const struct comparison *comparison = &snapshot->comparison;
-	const struct time_window *window = &snapshot->query.window;
-	bool has_window = window->from || window->to || window->length;
 
 	if (!snapshot_baseline(snapshot) || !*snapshot->columns[0].event.name ||
 	    !*snapshot->columns[snapshot_baseline(snapshot)].event.name)
@@ -46,13 +62,8 @@ struct error *diff_check(const struct options *options, const struct snapshot *s
 			snapshot->columns[snapshot_baseline(snapshot)].event.name,
 			options->session.base, snapshot->columns[0].event.name,
 			options->session.input);
-	if (comparison->reason == SINCE_NO_TIME &&
-	    (has_window || options->query.basis == BASIS_RATES))
-		return error_new("%s has no samples with a time%s, so only its whole totals can be "
-				 "compared",
-				 comparison->now.length ? options->session.base
-							: options->session.input,
-				 has_window ? " in that span" : "");
+	TRY(check_time(options, options->session.base, &comparison->before));
+	TRY(check_time(options, options->session.input, &comparison->now));
 	return options->fail_above_text ? check_gate(snapshot) : NULL;
 }
 

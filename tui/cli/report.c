@@ -5,6 +5,7 @@
 #include "core/model/wait.h"
 #include "core/profile/query/missing_fields.h"
 #include "core/profile/query/selection.h"
+#include "tui/cli/annotate_command.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/diff.h"
 #include "tui/cli/file_events.h"
@@ -143,6 +144,8 @@ static struct error *write_report(struct run *run, int *status)
 
 	if (is_diff)
 		TRY(diff_check(options, data.snapshot));
+	if (options->command == COMMAND_ANNOTATE)
+		TRY(annotate_report(run, &data));
 
 	struct error *error = writes_to_stdout(options)
 				      ? export_write(&data, stdout)

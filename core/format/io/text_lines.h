@@ -42,7 +42,7 @@ struct encoding encoding_detect(struct reader head);
 struct lines lines_over(struct byte_stream *stream);
 void lines_free(struct lines *lines);
 
-/* Moves to the next line, if there is one. */
+/* Moves to the next line, if there is one. After one that is too long, it goes on with its rest. */
 must_check struct error *lines_next(struct lines *lines, bool *found);
 
 /*

@@ -44,9 +44,25 @@ static int next_token(struct json_head *head)
 	return character;
 }
 
+/* Whether the line ends in a weight, after further frames or a closing bracket. */
+static bool ends_as_folded_text(struct json_head *head)
+{
+	autobuffer struct buffer line = {0};
+	int character;
+
+	while ((character = next_character(head)) && character != '\n' && character != '\r')
+		buffer_add_byte(&line, (uint8_t)character);
+
+	const char *text = buffer_text(&line), *weight = strrchr(text, ' ');
+
+	return head->position < HEAD_MAX && weight && weight[1] &&
+	       !weight[1 + strspn(weight + 1, "0123456789")] && weight > text &&
+	       (strchr(text, ';') || strchr("}]", weight[-1]));
+}
+
 /*
- * Looks for an object's first key and its colon, perhaps in a list. Folded text may begin with a
- * bracket or a brace too, but not with those.
+ * Looks for an object's first key and its colon, perhaps in a list. Folded text begins so only if
+ * its root is captured JSON.
  */
 static bool read_first_key(struct byte_stream *stream, struct buffer *key)
 {
@@ -62,7 +78,7 @@ static bool read_first_key(struct byte_stream *stream, struct buffer *key)
 		return false;
 	while ((character = next_character(&head)) >= ' ' && character != '"')
 		buffer_add_byte(key, (uint8_t)character);
-	return character == '"' && next_token(&head) == ':';
+	return character == '"' && next_token(&head) == ':' && !ends_as_folded_text(&head);
 }
 
 bool json_recognise(struct byte_stream *stream)

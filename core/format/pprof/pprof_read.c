@@ -107,6 +107,19 @@ static struct error *read_event(struct pprof_reader *reader, struct reader messa
 	return NULL;
 }
 
+/* A file from before that field shows by its title whether it is of a running target. */
+static enum run_extent extent_in(uint64_t field, const char *title)
+{
+	static const char *const wide[] = {"the whole machine", "cgroup ", "CPU ", "user ", NULL};
+
+	if (field)
+		return field <= EXTENT_STRETCH ? (enum run_extent)field : EXTENT_UNKNOWN;
+	return starts_with_any(title, wide) || strstr(title, " (pid ") ||
+			       strstr(title, " (thread ") || ends_with(title, " more")
+		       ? EXTENT_STRETCH
+		       : EXTENT_UNKNOWN;
+}
+
 static struct error *read_progress(struct pprof_reader *reader, struct reader message)
 {
 	struct run_facts *facts = builder_facts(reader->tables.builder);
@@ -120,6 +133,7 @@ static struct error *read_progress(struct pprof_reader *reader, struct reader me
 	TRY(pprof_string(&reader->tables, fields[PROGRESS_TITLE], &title));
 	snprintf(facts->title, sizeof(facts->title), "%s", title);
 	text_sanitize(facts->title);
+	facts->extent = extent_in(fields[PROGRESS_EXTENT], title);
 	facts->duration = MAX(facts->duration, fields[PROGRESS_DURATION]);
 	facts->losses[LOSS_KERNEL] = fields[PROGRESS_LOST_IN_KERNEL];
 	facts->losses[LOSS_QUEUE] = fields[PROGRESS_LOST_IN_QUEUE];
@@ -215,6 +229,8 @@ static struct error *read_field(struct pprof_reader *reader, const struct protob
 	}
 	if (field->number == PROFILE_TIME)
 		builder_facts(reader->tables.builder)->started = field->value;
+	if (field->number == PROFILE_DURATION && field->value <= PPROF_TIME_MAX)
+		builder_facts(reader->tables.builder)->stated_length = field->value;
 	TRY(pprof_tables_add(&reader->tables, field));
 	TRY(scratch_check(&reader->tables.scratch));
 	if (pprof_tables_bytes(&reader->tables) + pprof_foreign_bytes(&reader->foreign) +

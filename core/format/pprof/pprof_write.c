@@ -215,6 +215,15 @@ static void put_new_usage(struct pprof_writer *writer)
 			   &writer->usage_cursor, put_reading, writer);
 }
 
+static enum run_extent extent_of(const struct pprof_writer *writer)
+{
+	const struct run_facts *facts = profile_facts(writer->profile);
+	const struct pprof_span *span = &writer->span;
+
+	return span->from || (span->to && span->to < facts->duration) ? EXTENT_STRETCH
+								      : facts->extent;
+}
+
 /* Adds a progress record after the samples, and with `is_last` the end of the file. */
 static void put_progress(struct pprof_writer *writer, uint64_t dropped, bool is_last)
 {
@@ -235,6 +244,7 @@ static void put_progress(struct pprof_writer *writer, uint64_t dropped, bool is_
 	protobuf_put_number(part, PROGRESS_CPU_COUNTED, cpu_time.counted);
 	protobuf_put_number(part, PROGRESS_CPU_SAMPLED, cpu_time.sampled);
 	protobuf_put_number(part, PROGRESS_CPU_STEP, cpu_time.step);
+	protobuf_put_number(part, PROGRESS_EXTENT, extent_of(writer));
 	pprof_encode_string(&writer->encoder, PROGRESS_TITLE,
 			    writer->span.no_cmdline ? "" : facts->title, part);
 	protobuf_put_part(out, PROFILE_PROGRESS, part);
@@ -247,7 +257,8 @@ static void put_progress(struct pprof_writer *writer, uint64_t dropped, bool is_
 		put_comment(writer,
 			    "stacktop: %" PRIu64 " samples lost, throttled %" PRIu64 " times", lost,
 			    losses[LOSS_THROTTLED]);
-	protobuf_put_number(out, PROFILE_DURATION, duration);
+	protobuf_put_number(out, PROFILE_DURATION,
+			    facts->duration ? duration : facts->stated_length);
 	protobuf_put_number(out, PROFILE_END, true);
 }
 

@@ -1,6 +1,7 @@
 /*
- * The line that stands for a function or a call in a report. With query.source_lines the tree is
- * folded by line, but a function's lines share one branch, as they do in a tree without lines.
+ * The line that stands for a function or a call in a report. The tree must be folded by line.
+ * With query.source_lines a function's lines still share one branch, as they do in a tree without
+ * lines.
  */
 #pragma once
 

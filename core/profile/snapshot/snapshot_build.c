@@ -292,9 +292,7 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	if (query->no_idle && snapshot->lanes)
 		find_idle_threads(&profile->tables, &profile->sampled,
 				  whole_span(&profile->sampled.history), &build.always_idle);
-	snapshot->query.folding.by_line |= query->source_lines;
-	call_tree_init(&build.tree, snapshot,
-		       folded_tree_for(profile, &snapshot->query.folding, query->dso),
+	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &query->folding, query->dso),
 		       build.selection.dso);
 
 	for (const struct slice *slice = span.first; slice != span.end; slice++) {

@@ -3,11 +3,10 @@
 struct span baseline_span(const struct snapshot_build *build)
 {
 	const struct profile *profile = build->profile;
-	const struct history *history = &profile->baseline.history;
-	struct span span = whole_span(history);
+	bool has_window = build->query->by_amount && profile->baseline_is_foreign;
 
-	span.to = profile->baseline_facts.duration;
-	return span;
+	return window_span(profile, has_window ? &build->query->window : &(struct time_window){0},
+			   &profile->baseline.history);
 }
 
 /* The part of an independent sample's variance that these samples have. 0 if they are exact. */
@@ -29,7 +28,7 @@ static double inexactness(const struct event_info *event, const struct label_mat
 }
 
 void count_compared(struct snapshot_build *build, const struct label_match *match,
-			  const struct entry *entry, bool passes_filters)
+		    const struct entry *entry, bool passes_filters)
 {
 	struct comparison *comparison = &build->snapshot->comparison;
 	struct compared_side *side = build->in_baseline ? &comparison->before : &comparison->now;
@@ -133,6 +132,11 @@ static enum comparison_basis basis_for(enum basis_reason reason, const struct qu
 	}
 }
 
+static uint64_t length_of(const struct run_facts *facts, uint64_t counted)
+{
+	return facts->duration ? counted : facts->stated_length;
+}
+
 void finish_comparison(struct snapshot_build *build, struct span baseline)
 {
 	struct snapshot *snapshot = build->snapshot;
@@ -142,9 +146,10 @@ void finish_comparison(struct snapshot_build *build, struct span baseline)
 	uint64_t opened = before->is_other_run ? before->event.opened : 0;
 
 	old->facts = build->profile->baseline_facts;
-	old->length = baseline.to - CLAMP(opened, baseline.from, baseline.to);
+	old->length =
+		length_of(&old->facts, baseline.to - CLAMP(opened, baseline.from, baseline.to));
 	new->facts = snapshot->facts;
-	new->length = snapshot_open_time(snapshot, 0);
+	new->length = length_of(&new->facts, snapshot_open_time(snapshot, 0));
 	if (build->query->no_cmdline)
 		old->facts.title[0] = '\0';
 	if (!choose_unit(comparison, before, now)) {

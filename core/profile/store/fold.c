@@ -193,7 +193,12 @@ uint32_t fold_call(struct folded_tree *tree, uint32_t caller, const struct site 
 				return child_of(tree, nodes[at].parent, site);
 	} else if (tree->folding.collapse_self_calls &&
 		   nodes[caller].site.function == site->function) {
-		return caller;
+		/* The innermost call has the line that was running. */
+		struct site innermost = *site;
+
+		innermost.inlined = nodes[caller].site.inlined;
+		return tree->folding.by_line ? child_of(tree, nodes[caller].parent, &innermost)
+					     : caller;
 	}
 	return child_of(tree, caller, site);
 }

@@ -210,12 +210,13 @@ static uint64_t nearest_slice(uint64_t time)
 struct span window_span(const struct profile *profile, const struct time_window *window,
 			const struct history *history)
 {
-	uint64_t duration = profile->facts.duration;
+	bool is_baseline = history == &profile->baseline.history;
+	uint64_t duration = (is_baseline ? &profile->baseline_facts : &profile->facts)->duration;
 	bool to_the_end = !window->to || window->to >= duration;
 	struct span span = {.to = to_the_end ? duration : nearest_slice(window->to)};
 	size_t first, end;
 
-	span.from = MAX(nearest_slice(window->from), profile->history_from);
+	span.from = MAX(nearest_slice(window->from), is_baseline ? 0 : profile->history_from);
 	if (!to_the_end && window->to > span.from - MIN(span.from, SLICE_LENGTH))
 		span.to = MAX(span.to, span.from + SLICE_LENGTH);
 	if (window->length && span.to > MAX(window->length, SLICE_LENGTH))
