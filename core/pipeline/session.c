@@ -278,7 +278,8 @@ static struct error *start(struct session *session)
 	session->symbolizer = symbolizer_create(&naming, session->notices);
 	session->profile =
 		profile_create(&(struct profile_options){config->max_memory, session->symbolizer,
-							 config->no_history, config->input != NULL},
+							 config->no_history, config->input != NULL,
+							 config->base_has_times},
 			       session->notices);
 	if (config->base) {
 		TRY(feed_create(config, config->base, absorb_baseline, session, session->notices,

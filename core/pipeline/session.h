@@ -27,8 +27,9 @@ struct profile_job {
 struct session_config {
 	/* To add up; "-" is standard input. With none it samples `target`. */
 	VEC(const char *) files;
-	const char *input; /* the first of them, or NULL */
-	const char *base;  /* a file to compare with, or NULL */
+	const char *input;   /* the first of them, or NULL */
+	const char *base;    /* a file to compare with, or NULL */
+	bool base_has_times; /* a query's window can then apply to it too */
 	struct target target;
 	struct sampling sampling;
 	enum unwind_method unwinder;

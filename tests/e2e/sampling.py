@@ -1,10 +1,12 @@
 """Helpers for the tests of targets, errors, faults and off-CPU time."""
 import contextlib
 import os
+import re
 import resource
 import select
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -70,10 +72,22 @@ def thread_status(pid, name, file="status"):
 
 def is_sampling(pid):
     """Whether the sampler thread has enabled its events, and waits for their samples."""
-    polls = "poll" in thread_status(pid, "sampler", "wchan")
+    def sleeps():
+        found = re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", thread_status(pid, "sampler"))
+        return int(found[1]) if found else 0
 
-    # Before that it polls one descriptor, for the processes' identities. Now it adds the rings.
-    return polls and thread_status(pid, "sampler", "syscall").split()[2:3] not in ([], ["0x1"])
+    def polls():
+        return "poll" in thread_status(pid, "sampler", "wchan")
+
+    if not polls():
+        return False
+    if thread_status(pid, "sampler", "syscall").split()[2:3] not in ([], ["0x1"]):
+        return True
+
+    # It polls one descriptor once before that too, for the processes' identities.
+    before = sleeps()
+    time.sleep(0.02)
+    return sleeps() > before and polls()
 
 
 class Profiler:

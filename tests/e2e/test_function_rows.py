@@ -128,7 +128,7 @@ def test_the_rows_survive_saving_and_filters_and_match_another_build(app, tmp_pa
     # A comparison lists only what has changed, so in this build each has a share that differs.
     other = namesakes(tmp_path, "-O1", "-DINLINED_ROUNDS=1", cc="clang")
     compared = stacktop("report", "-F", 4000, "--base", saved, "--", other).out
-    rows = re.findall(r"([\d.]+)% +([\d.]+)% +(outlined.*?)  ", compared)
+    rows = re.findall(r"([\d.]+)% +([\d.]+)% [^%\n]*  (outlined.*?)  ", compared)
     assert {name for _, _, name in rows} == {LEFT, RIGHT}, compared
     assert all(float(base) and float(now) for base, now, _ in rows), compared
 

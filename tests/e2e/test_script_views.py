@@ -94,7 +94,8 @@ def test_formats_for_programs_have_all_frames_and_the_others_mixed(shop, format)
 
 
 def test_text_starts_with_the_hottest_script_function(shop):
-    rows = re.findall(r"^ +([\d.]+)% +[\d.]+%  (\S+) +(\S+)$", stacktop("report", shop).out, re.M)
+    out = stacktop("report", shop).out
+    rows = re.findall(r"^ +([\d.]+)% +[\d.]+%  (\S+) +(\S+)(?: +\S+:\d+)?$", out, re.M)
     assert rows[:2] == [("40.0", "Cart.price", "app.py"), ("20.0", "deflate", "libz.so.1")]
     assert {("0.0", "run", "a/__init__.py"), ("0.0", "run", "b/__init__.py")} < set(rows)
 

@@ -312,6 +312,7 @@ struct error *options_parse(int argc, char **argv, struct options *options)
 	if (options->help || options->version)
 		return NULL;
 	options->query.compare = session->base;
+	session->base_has_times = options->query.by_amount;
 	options->query.wakers = session->sampling.wakers;
 	session->sampling.longer_than = options->query.longer_than;
 	session->sampling.masks_literals = options->query.masks_literals;

@@ -16,7 +16,8 @@ void gauge_release(struct profile *profile, struct dataset *dataset, uint64_t ti
 		   struct entry entry)
 {
 	bool is_baseline = dataset == &profile->baseline;
-	struct slice *slice = history_slice_with(&dataset->history, is_baseline ? 0 : time);
+	struct slice *slice = history_slice_with(&dataset->history,
+						 is_baseline ? baseline_time(profile, time) : time);
 
 	if (!slice || (!is_baseline && time < profile->gauges_from))
 		return;

@@ -58,6 +58,11 @@ static inline bool is_gauge_entry(const struct profile *profile, const struct da
 	return event < dataset->events.count && dataset->events.items[event].is_gauge;
 }
 
+static inline uint64_t baseline_time(const struct profile *profile, uint64_t time)
+{
+	return profile->options.baseline_has_times ? time : 0;
+}
+
 /* gauges.c */
 
 /* `entry` is in the tables' numbers. Call history_drop_empty after a batch's last release. */

@@ -147,7 +147,7 @@ static void add_entry(struct profile *profile, struct dataset *dataset, uint64_t
 	count_samples(profile, dataset, entry);
 	if (dataset == &profile->baseline) {
 		if (!entry_is_empty(&entry))
-			history_add(&dataset->history, 0, &entry);
+			history_add(&dataset->history, baseline_time(profile, time), &entry);
 	} else if (is_gauge_entry(profile, dataset, &entry)) {
 		gauge_charge(profile, time, &entry);
 	} else {

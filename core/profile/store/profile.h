@@ -21,7 +21,8 @@ struct profile_options {
 	size_t max_memory;	       /* bytes; above it old samples lose detail. 0 is no limit */
 	struct symbolizer *symbolizer; /* borrowed; NULL if every frame comes with names */
 	bool no_history;	       /* keep only totals, gauges and the latest batch */
-	bool is_file; /* queries cover all of it, so their size counts towards the cap */
+	bool is_file;		 /* queries cover all of it, so their size counts towards the cap */
+	bool baseline_has_times; /* or else it is one slice, which is smaller and faster */
 };
 
 never_null struct profile *profile_create(const struct profile_options *options,
