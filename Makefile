@@ -108,6 +108,7 @@ test: setup-test
 	$(Q).make/run-tests $(BUILD) $(PYTHON) -m pytest -n 2 tests $(PYTEST_FLAGS)
 
 check-slow: setup-test
+	$(Q)command -v npm >/dev/null || .make/install-packages npm
 	$(Q)$(MAKE) $(AGAIN) test-programs
 	$(Q).make/run-tests $(BUILD) env STACKTOP_SLOW=1 $(PYTHON) -m pytest -m slow tests $(PYTEST_FLAGS)
 
