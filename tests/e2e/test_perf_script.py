@@ -116,6 +116,34 @@ def test_samples_with_no_call_chain():
     assert stacks(text, "-e", "a:b") == ["dd;[cut: no user stack];f_[k] 1"]
 
 
+@pytest.mark.parametrize("field", ["               0", "    564ab436b098 table+0x0 (/opt/app)",
+                                   "      1e05080021 |OP N/A|LVL N/A or N/A|BLK  N/A"])
+def test_a_data_address_before_a_chain_is_no_frame(field):
+    head = f"app   100    10.000000: faults: {field}\n"
+    for text in head + CHAIN + head + "\n", (head + CHAIN + head + "\n").expandtabs():
+        assert stacks(text) == ["app;[cut: no user stack] 1", "app;main;work 1"]
+
+
+@pytest.mark.parametrize("fields", [" ABI:2    AX:0x1    BX:0x28 ", "        1f3a5040", " N/A 4K",
+                                    "               0 2M 4K", " ilen: 1 insn: c3",
+                                    " 0x401130/0x401180/P/-/-/0  0x401190/0x401100/M/-/-/3 "])
+def test_fields_after_the_frames_are_no_part_of_them(fields):
+    head = "app   100    10.000000: cycles: "
+    assert stacks(f"{head}\n{CHAIN[:-1]}{fields}\n" * 2) == ["app;main;work 2"]
+    assert stacks(f"{head}           401130 work+0x10 (/opt/app){fields}\n" * 2) == [
+        "app;[cut: no user stack];work 2"]
+
+
+def test_rates_are_not_made_of_too_little_time():
+    def report(*times):
+        text = "".join(f"app 1 {time:.6f}: 1000000 cpu-clock:\n{CHAIN}" for time in times)
+        return stacktop("report", "-", input=text.encode())
+
+    assert " 1.00 cores" in report(10).out and " 1.00 cores" in report(0, 0.001, 0.002).out
+    deltas = report(0, 0.3, 0.001, 0.002)
+    assert "4 samples" in deltas.out and "cores" not in deltas.out and "--deltatime" in deltas.err
+
+
 def test_a_tracepoint_needs_neither_time_nor_frames():
     text = f"app   100 [000] a:b: n = 3\napp   100 cycles:\n{CHAIN}"
     assert events(text) == {"a:b": ("events", 1), "cycles": ("events", 1)}

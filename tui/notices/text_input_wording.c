@@ -21,6 +21,8 @@ const struct wording text_input_wordings[] = {
 	{"perf-script-broken",
 	 "{}: samples with a foreign line in their call chain were left out: {count} in all; save "
 	 "perf script's output without its standard error"},
+	{"perf-script-deltas", "{}: its times start at zero and go back and forth, so there is no "
+			       "timeline and no rates; run perf script without --deltatime"},
 	{"perf-script-early", "{}: samples from before the first one are placed at time zero: "
 			      "{count} in all; give several recordings as separate files"},
 	{"perf-script-maybe-cut",

@@ -172,10 +172,65 @@ static void find_frame(struct head_word first, struct perf_script_head *head)
 	head->frame = starts_with_address ? first.text : NULL;
 	head->has_payload = first.length && !starts_with_address;
 
-	/* The field "addr" comes first, and looks the same. */
+	/* The fields "addr", "data_src" and "weight" come first, and look the same. */
 	for (struct head_word word = first; word.length; word = word_after(word))
 		if ((starts_with_address || has_path) && is_wide_address(word))
 			head->frame = word.text;
+}
+
+/* The last word of the first `length` characters, which do not end in a blank. */
+static struct head_word word_before(const char *line, size_t length)
+{
+	while (length && !is_blank(line[length - 1]))
+		length--;
+	return word_at(line + trimmed_length(line, length));
+}
+
+static bool is_page_size(struct head_word word)
+{
+	size_t digits = strspn(word.text, DIGITS);
+
+	return same_text(word.text, "N/A") ||
+	       (digits && word.length == digits + 1 && strchr("KMG", word.text[digits]));
+}
+
+/* The field "phys_addr" follows a symbol or a library, or a call chain on a line of its own. */
+static bool is_physical_address(const char *line, struct head_word word)
+{
+	size_t start = (size_t)(word.text - line), end = trimmed_length(line, start);
+	struct head_word before = word_before(line, end);
+
+	if (word.width != ADDRESS_WIDTH - 1 || word.width < word.length + 2 ||
+	    !has_only(word, HEX_DIGITS))
+		return false;
+	return !end || line[end - 1] == ')' || strstr(before.text, "+0x");
+}
+
+static void cut_at(char *line, const char *place)
+{
+	line[trimmed_length(line, (size_t)(place - line))] = '\0';
+}
+
+void perf_script_cut_last_fields(char *line)
+{
+	static const char *const starts[] = {" ABI:", " ilen: ", " insn: "};
+	const char *branch = strstr(line, "/-/-/");
+
+	if (branch)
+		cut_at(line, word_before(line, (size_t)(branch - line)).text);
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (strstr(line, starts[i]))
+			cut_at(line, strstr(line, starts[i]));
+
+	struct head_word last = word_before(line, strlen(line));
+
+	/* Of the data and of the code. */
+	for (int i = 0; i < 2 && last.text > line && is_page_size(last); i++) {
+		cut_at(line, last.text);
+		last = word_before(line, strlen(line));
+	}
+	if (is_physical_address(line, last))
+		cut_at(line, last.text);
 }
 
 /* Takes "EVENT:" if it is there, and returns the next word. */

@@ -36,3 +36,6 @@ struct perf_script_head {
 };
 
 struct perf_script_head perf_script_parse_head(const char *line);
+
+/* Cuts off the fields that follow the frames, such as registers. That may leave nothing. */
+void perf_script_cut_last_fields(char *line);

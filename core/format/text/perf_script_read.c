@@ -31,8 +31,10 @@ struct perf_script {
 	/* All heads in a file have the same fields, so a line with less evidence is none. */
 	enum head_evidence evidence;
 	bool has_heads, has_paths;
+	bool has_data_addresses; /* a head ended in what looked like a frame, but had a chain */
 
 	bool has_origin;
+	bool has_deltas; /* each time counts from the sample before */
 	uint64_t origin, time;
 	uint64_t early_count, broken_count, doubtful_count;
 	uint32_t lone_id; /* of the last head that had only one */
@@ -74,8 +76,8 @@ static const char *process_name(struct perf_script *script, const char *comm)
 	return script->names.strings.items[(uint32_t)name - 1];
 }
 
-/* Time zero is the first sample. */
-static struct error *advance_time(struct perf_script *script)
+/* Time zero is the first sample. The last lasts for `length`. */
+static struct error *advance_time(struct perf_script *script, uint64_t length)
 {
 	struct run_facts *facts = builder_facts(script->samples.builder);
 	uint64_t time = script->head.time;
@@ -83,12 +85,19 @@ static struct error *advance_time(struct perf_script *script)
 	if (!script->has_origin)
 		script->origin = time;
 	script->has_origin = true;
+
+	/* perf sorts by time, so one that starts at zero and then falls is a difference. */
+	script->has_deltas |= !script->origin && time < script->time;
+	if (script->has_deltas) {
+		script->time = facts->duration = 0;
+		return NULL;
+	}
 	script->early_count += script->origin - MIN(time, script->origin) > SLICE_LENGTH;
 	script->time = time - MIN(time, script->origin);
-	if (script->time >= DURATION_MAX)
+	if (script->time >= DURATION_MAX - SECOND)
 		return lines_error(script->samples.lines,
 				   "the last sample is over nine years after the first");
-	facts->duration = MAX(facts->duration, script->time + 1);
+	facts->duration = MAX(facts->duration, script->time + MIN(length, SECOND));
 	return NULL;
 }
 
@@ -109,7 +118,7 @@ static struct error *count_sample(struct perf_script *script)
 
 	TRY(script_events_find(&script->events, &script->samples, line, head, &event));
 	if (head->evidence == HEAD_HAS_TIME && !event.is_off_cpu)
-		TRY(advance_time(script));
+		TRY(advance_time(script, event.usual_weight));
 	line[head->comm.start + head->comm.length] = '\0';
 
 	const char *comm = head->comm.length ? line + head->comm.start : NULL;
@@ -153,11 +162,6 @@ static struct error *add_frame(struct perf_script *script, char *text)
 	struct text_samples *samples = &script->samples;
 	struct printed_frame frame;
 
-	/* The fields "insnlen" and "insn" follow the library. */
-	char *instruction = strstr(text, " ilen: ") ?: strstr(text, " insn: ");
-
-	if (instruction)
-		*instruction = '\0';
 	script->has_paths = ends_with(text, ")");
 	if (!frame_parse_perf(text, &frame))
 		return NULL;
@@ -254,12 +258,25 @@ static void skip_message(struct perf_script *script, const char *line)
 	text_skip_line(samples);
 }
 
-/* Comments, and the fields that perf prints on lines of their own. */
+/* Comments, and the source text of the field "srccode". */
 static bool is_unused(const char *line)
 {
-	static const char *const starts[] = {"#", "|", "ilen: ", "insn: ", "ABI:", NULL};
+	return strspn(line + strspn(line, BLANKS), "#|");
+}
 
-	return starts_with_any(line + strspn(line, BLANKS), starts);
+/* What a head has before a call chain is no frame, but a field such as "addr" or "weight". */
+static void drop_head_frame(struct perf_script *script)
+{
+	text_clear_frames(&script->samples);
+	script->head.frame = NULL;
+	script->has_data_addresses = true;
+	script->state = IN_CHAIN;
+}
+
+static bool begins_chain_after_address(const struct perf_script *script, const char *line)
+{
+	return script->state == AFTER_ONE_FRAME && is_blank(*line) && frame_has_address(line) &&
+	       (*line == '\t' || perf_script_parse_head(line).evidence < script->head.evidence);
 }
 
 /* A chain with a strange line in it may lack frames, or have those of the next sample. */
@@ -281,6 +298,8 @@ static struct error *skip_line(struct perf_script *script)
 
 static struct error *read_empty_line(struct perf_script *script)
 {
+	if (script->state == AFTER_ONE_FRAME && script->has_data_addresses)
+		drop_head_frame(script);
 	script->is_double_spaced |= script->state == IN_CHAIN && !script->samples.frames.count;
 	return script->is_double_spaced && script->state == IN_CHAIN ? NULL : end_sample(script);
 }
@@ -306,6 +325,8 @@ static bool begins_bare_chain(const struct perf_script *script, const char *line
 /* `line` is not empty, and is neither a comment nor one of perf's messages. */
 static struct error *read_data_line(struct perf_script *script, char *line)
 {
+	if (begins_chain_after_address(script, line))
+		drop_head_frame(script);
 	if (begins_bare_chain(script, line))
 		TRY(begin_sample(script, (char[]){""}, &(struct perf_script_head){.cpu = -1}));
 
@@ -346,6 +367,10 @@ static bool is_cut_off(const struct perf_script *script, const char *line)
 static struct error *read_line(void *reader, char *line)
 {
 	struct perf_script *script = reader;
+
+	if (*line != '\t' && !is_unused(line))
+		perf_script_cut_last_fields(line);
+
 	bool is_empty = !*line;
 
 	if (is_empty) {
@@ -374,6 +399,8 @@ static void report_doubts(const struct perf_script *script)
 
 	if (script->broken_count)
 		notice_warning(notices, "perf-script-broken", file, script->broken_count);
+	if (script->has_deltas)
+		notice_warning(notices, "perf-script-deltas", file);
 	if (script->early_count)
 		notice_warning(notices, "perf-script-early", file, script->early_count);
 	if (script->doubtful_count)
