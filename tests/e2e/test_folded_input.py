@@ -109,10 +109,20 @@ def test_a_name_before_the_start_of_a_stack_is_a_thread(root):
     assert rows == {"_start": (0, 3), "work": (4, 4)} and "is taken as" not in err
 
 
+def test_a_program_called_main_is_known_by_a_later_line():
+    rows, err = functions("main;[unknown];work 1\r\nsh;f 2\r\nmain;_start;main 3")
+    assert rows["main"] == (3, 3) and rows["work"] == (1, 1) and "is taken as" not in err
+
+
+def test_a_root_called_main_can_still_be_chosen_by_name():
+    assert reread("main;f 3\nsh;g 1\n", "--comm", "^main$").out == "main;f 3\n"
+
+
 @pytest.mark.parametrize("text", [
     "[unknown];f 1\n", "{main};f 1\n", "@[x]: 1\n", "version: 1\n", "events: 4\n", "app 7 1\n",
     "Attaching 2 probes 3\n", "heap profile: 2\n", "app;f 12 3.000000: x: 7\n", "add 1\ndd 2\n",
-    "app;main;- 1\n", "sbcl;-;two-arg-minus 1\n"])
+    "app;main;- 1\n", "sbcl;-;two-arg-minus 1\n", "sbcl;main;-;subtract 1\n", "ghc;f;--;g;h 1\n",
+    "sbcl;-;asm_exc_page_fault_[k] 1\n"])
 def test_folded_text_that_resembles_another_kind_stays_as_it_is(text):
     assert reread(text).out == text
 

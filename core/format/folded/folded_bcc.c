@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "core/format/folded/folded_root.h"
 #include "core/model/wait.h"
 
 #define KERNEL_SUFFIX "_[k]"
@@ -21,6 +22,20 @@ static bool could_be_kernel(const char *frames)
 			return false;
 	}
 	return *frames;
+}
+
+/* Only bcc has delimiters beside a missed stack, or beside the kernel's functions with no suffix.
+ */
+static bool shows_bcc(const char *frames)
+{
+	static const char *const switches[] = {"schedule", "__schedule", "try_to_wake_up", NULL};
+	autofree char *copy = xstrdup(frames);
+
+	for (char *rest = copy, *frame; (frame = strsep(&rest, ";"));)
+		if (starts_with(frame, BCC_MISSED_PREFIX) || is_any_of(frame, switches) ||
+		    (is_kernel_entry(frame) && !ends_with(frame, KERNEL_SUFFIX)))
+			return true;
+	return false;
 }
 
 static void add_frame(struct buffer *out, const char *frame, bool in_kernel)
@@ -69,7 +84,8 @@ char *folded_bcc_rewrite(struct folded_bcc *bcc, char *frames)
 	char *waker = strstr(frames, ";--;");
 
 	bcc->missed_stacks += strstr(frames, ";" BCC_MISSED_PREFIX) != NULL;
-	if (!waker && !find_kernel_delimiter(frames))
+	if ((!waker && !find_kernel_delimiter(frames)) ||
+	    !(bcc->has_delimiters || shows_bcc(frames)))
 		return frames;
 	bcc->has_delimiters = true;
 	buffer_clear(&bcc->rewritten);

@@ -17,7 +17,8 @@ void folded_bcc_free(struct folded_bcc *bcc);
 
 /*
  * Returns the frames as stacktop writes them: the kernel's, which follow "-", get their suffix, and
- * the waker's, which follow "--" innermost first, are turned round. It may overwrite `frames`.
+ * the waker's, which follow "--" innermost first, are turned round. Until a line shows that the
+ * file is bcc's, these are functions. It may overwrite `frames`.
  */
 char *folded_bcc_rewrite(struct folded_bcc *bcc, char *frames);
 

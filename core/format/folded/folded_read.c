@@ -157,6 +157,9 @@ static struct error *add_stack(struct folded *folded, char *frames, uint64_t wei
 	    folded_root_is_thread(&folded->roots, frame, frames)) {
 		labels.comm = frame;
 		frame = strsep(&frames, ";");
+	} else if (same_text(frame, "main")) {
+		/* It may still be a program's name, so a filter by name must find it. */
+		labels.process = "main";
 	}
 	if (frame && parse_cut(frame, &labels.status))
 		frame = strsep(&frames, ";");
@@ -257,6 +260,7 @@ struct error *folded_read(struct lines *lines, struct profile_builder *builder,
 		TRY(lines_next_clean(lines, notices, &found));
 		if (!found)
 			break;
+		TRY(folded_roots_look_ahead(&folded.roots, lines));
 		TRY(read_line(&folded));
 	}
 	if (folded.stack_count > 1 && folded.two_number_count == folded.stack_count)

@@ -1,10 +1,10 @@
 #include "core/format/folded/folded_root.h"
 
-#include "core/format/io/text_lines.h"
 #include "core/model/model.h"
 
 #define COMM_LENGTH_MAX 15
 #define SEARCHED_STACKS_MAX 1000
+#define SEARCHED_BYTES_MAX (4 * MIB)
 
 static const char *const start_functions[] = {"main",
 					      "_start",
@@ -33,6 +33,30 @@ void folded_roots_free(struct folded_roots *roots)
 bool is_start_function(const char *name)
 {
 	return is_any_of(name, start_functions);
+}
+
+bool is_kernel_entry(const char *symbol)
+{
+	static const char *const prefixes[] = {"entry_SYSCALL_",
+					       "entry_SYSENTER_",
+					       "asm_sysvec_",
+					       "asm_exc_",
+					       "asm_common_interrupt",
+					       "apic_timer_interrupt",
+					       "system_call_fastpath",
+					       "do_syscall_64",
+					       "ret_from_fork",
+					       "ret_from_intr",
+					       "secondary_startup_64",
+					       "common_startup_64",
+					       "el0t_64_",
+					       "el0_sync",
+					       "el0_svc",
+					       "__secondary_switched",
+					       "__primary_switched",
+					       NULL};
+
+	return starts_with_any(symbol, prefixes);
 }
 
 /* Whether any of these frames is the start of a stack, or says that the start is missing. */
@@ -66,19 +90,58 @@ static bool looks_like_function(const char *name)
 	       strstr(word, "+0x") || ends_with(word, ".main");
 }
 
-/* Go programs and Java threads are often called "main". The first such line decides for all. */
-static bool main_is_thread(struct folded_roots *roots, const char *rest)
+/* What follows the root "main" in a line, or NULL if it has another root. */
+static const char *after_main(const char *line)
 {
-	if (!roots->has_main)
-		roots->main_is_thread = has_start(rest) || (rest && strstr(rest, ".main"));
+	const char *text = line + strspn(line, BLANKS);
+
+	if (!starts_with(text, "main"))
+		return NULL;
+	text += strlen("main");
+	return *text == ';' || is_blank(*text) ? text + 1 : NULL;
+}
+
+/* Programs and Java threads are often called "main". A line may lack the start that shows it. */
+static bool shows_main_as_thread(const char *line)
+{
+	const char *rest = after_main(line);
+	autofree char *frames = xstrdup(rest ?: "");
+	char *weight = strrchr(frames, ' ');
+
+	if (weight)
+		*weight = '\0';
+	return has_start(frames) || strstr(frames, ".main");
+}
+
+struct error *folded_roots_look_ahead(struct folded_roots *roots, struct lines *lines)
+{
+	if (roots->has_main || !after_main(lines->text.data))
+		return NULL;
 	roots->has_main = true;
-	return roots->main_is_thread;
+	roots->main_is_thread = shows_main_as_thread(lines->text.data);
+
+	autobuffer struct buffer current = lines->text;
+	bool terminated = lines->terminated, found = terminated;
+
+	lines->text = (struct buffer){0};
+	lines_mark(lines);
+	for (size_t i = 0; found && !roots->main_is_thread && i < SEARCHED_STACKS_MAX &&
+			   lines->marked.size < SEARCHED_BYTES_MAX;
+	     i++) {
+		TRY(lines_next(lines, &found));
+		roots->main_is_thread = shows_main_as_thread(lines->text.data);
+	}
+	lines_rewind(lines);
+	buffer_clear(&lines->text);
+	buffer_add_text(&lines->text, current.data);
+	lines->terminated = terminated;
+	return NULL;
 }
 
 bool folded_root_is_thread(struct folded_roots *roots, const char *first, const char *rest)
 {
-	bool is_thread = same_text(first, "main") ? main_is_thread(roots, rest)
-						  : !looks_like_function(first);
+	bool is_thread =
+		same_text(first, "main") ? roots->main_is_thread : !looks_like_function(first);
 	char **example = is_thread ? &roots->first_thread : &roots->first_function;
 
 	if (!*example)

@@ -127,30 +127,6 @@ struct printed_frame frame_parse_symbol(char *text)
 	return frame;
 }
 
-bool is_kernel_entry(const char *symbol)
-{
-	static const char *const prefixes[] = {"entry_SYSCALL_",
-					       "entry_SYSENTER_",
-					       "asm_sysvec_",
-					       "asm_exc_",
-					       "asm_common_interrupt",
-					       "apic_timer_interrupt",
-					       "system_call_fastpath",
-					       "do_syscall_64",
-					       "ret_from_fork",
-					       "ret_from_intr",
-					       "secondary_startup_64",
-					       "common_startup_64",
-					       "el0t_64_",
-					       "el0_sync",
-					       "el0_svc",
-					       "__secondary_switched",
-					       "__primary_switched",
-					       NULL};
-
-	return starts_with_any(symbol, prefixes);
-}
-
 /* "[ext4]" for a module's file, or for its name in brackets. */
 static const char *kernel_library(const char *name, struct arena *arena)
 {

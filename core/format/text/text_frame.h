@@ -26,10 +26,6 @@ struct printed_frame frame_parse_symbol(char *text);
 /* Whether frame_parse_perf would take it. */
 bool frame_has_address(const char *text);
 
-/* Whether the kernel is entered through a function of this name, so that its callees are the
- * kernel's. */
-bool is_kernel_entry(const char *symbol);
-
 /* These return what the same frame is called in perf.data. Text that is made goes in `arena`. */
 struct library_info frame_library(const struct printed_frame *frame, struct arena *arena);
 struct site_info frame_site(const struct printed_frame *frame, const char *library,

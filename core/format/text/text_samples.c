@@ -1,6 +1,7 @@
 #include "core/format/text/text_samples.h"
 
 #include "core/format/folded/folded_read.h"
+#include "core/format/folded/folded_root.h"
 
 /* The names of one stack: as much as a line of folded text may have. */
 #define STACK_TEXT_MAX LINE_LENGTH_MAX
