@@ -4,8 +4,8 @@
 
 #include "core/base/thread.h"
 #include "core/pipeline/feed.h"
-#include "core/pipeline/sum_batches.h"
-#include "core/pipeline/sum_dsos.h"
+#include "core/pipeline/sum/sum_batches.h"
+#include "core/pipeline/sum/sum_dsos.h"
 
 /* Batches are held up to this size, or this part of the memory cap if that is less. */
 #define HELD_BYTES_MAX (64 * MIB)

@@ -22,7 +22,7 @@ core/profile/annotate
 core/format/io core/format/report core/format/folded core/format/pprof
 core/format/text core/format/json core/format/share core/format
 core/pipeline/sample core/pipeline/waits core/pipeline/memory core/pipeline/stages
-core/pipeline/sinks core/pipeline/sinks/push core/pipeline
+core/pipeline/sinks core/pipeline/sinks/push core/pipeline/sum core/pipeline
 tui/notices tui/term tui/widgets tui/state tui/rows tui/commands tui/views/timeline
 tui/views/processes tui/views tui tui/options tui/cli
 """.split()

@@ -1,4 +1,4 @@
-#include "core/pipeline/sum_events.h"
+#include "core/pipeline/sum/sum_events.h"
 
 #include "core/profile/query/weighing.h"
 

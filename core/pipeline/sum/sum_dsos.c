@@ -1,4 +1,4 @@
-#include "core/pipeline/sum_dsos.h"
+#include "core/pipeline/sum/sum_dsos.h"
 
 #include "symbols/kernel/kallsyms.h"
 

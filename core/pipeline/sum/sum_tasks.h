@@ -6,7 +6,7 @@
 
 #include "core/base/map.h"
 #include "core/base/notices.h"
-#include "core/pipeline/sum_part.h"
+#include "core/pipeline/sum/sum_part.h"
 #include "core/profile/store/batch.h"
 
 /* Above any pid of Linux, and round, so that the real id can still be read. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/notices.h"
-#include "core/pipeline/sum_part.h"
+#include "core/pipeline/sum/sum_part.h"
 
 struct placement {
 	bool has_time;	  /* if not, every sample is at time zero */

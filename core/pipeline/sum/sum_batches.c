@@ -1,4 +1,4 @@
-#include "core/pipeline/sum_batches.h"
+#include "core/pipeline/sum/sum_batches.h"
 
 void sum_batches_free(struct sum_batches *sum)
 {

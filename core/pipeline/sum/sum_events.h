@@ -4,7 +4,7 @@
 #include "core/base/map.h"
 #include "core/base/notices.h"
 #include "core/base/string_pool.h"
-#include "core/pipeline/sum_part.h"
+#include "core/pipeline/sum/sum_part.h"
 #include "core/profile/store/batch.h"
 
 struct summed_event {

@@ -1,9 +1,9 @@
 /* Turns the batches of several files into those of one builder, as a profile needs them. */
 #pragma once
 
-#include "core/pipeline/sum_events.h"
-#include "core/pipeline/sum_place.h"
-#include "core/pipeline/sum_tasks.h"
+#include "core/pipeline/sum/sum_events.h"
+#include "core/pipeline/sum/sum_place.h"
+#include "core/pipeline/sum/sum_tasks.h"
 
 /* Zero it, and set `notices`. Each file is surveyed, then all are placed, then each is converted.
  */

@@ -1,4 +1,4 @@
-#include "core/pipeline/sum_place.h"
+#include "core/pipeline/sum/sum_place.h"
 
 #include "core/base/map.h"
 

@@ -1,4 +1,4 @@
-#include "core/pipeline/sum_tasks.h"
+#include "core/pipeline/sum/sum_tasks.h"
 
 /* Ids for when no multiple of the step is left. No task of Linux has one. */
 #define FIRST_SPARE (RENUMBERING_STEP / 2)
