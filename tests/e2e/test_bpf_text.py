@@ -171,3 +171,7 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_bad_text_is_refused_with_its_cause(cause):
     assert cause in read(REFUSED[cause], status=1).err
+
+
+def test_a_comma_after_a_stack_is_no_part_of_the_name():
+    assert stacks("@[\n    work+2\n    main+3\n,app]: 4\n") == ["app;main;work 4"]

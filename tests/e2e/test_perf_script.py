@@ -52,6 +52,8 @@ HEADS = {
     "pool 2    10.000000: cycles: ": ("pool 2", "cycles", 1),
     "pool 2 cycles: ": ("pool 2", "cycles", 1),
     "pool 2 ": ("pool 2", "samples", 1),
+    "addr2line  1234    10.000000: cycles: ": ("addr2line-1234", "cycles", 1),
+    "#1  1234    10.000000: cycles: ": ("#1-1234", "cycles", 1),
     "123  1234 ": ("123-1234", "samples", 1),
     ":-1    -1/-1    [000]    10.000000: cycles: ": (":-1", "cycles", 1),
     "app  1234 [000] U     2026-01-02 03:04:05.000000    10.000000: cycles:k: ":
@@ -76,6 +78,8 @@ FRAMES = {
         ("std::function<int (int)>::operator()", "b.so", "user"),
     "3 _ZN2ns4spinEi+0x4 (/opt/app+0x1234)": ("ns::spin", "app", "user"),
     "4 memcpy@@GLIBC_2.14+0x4 (/lib/libc.so.6)": ("memcpy", "libc.so.6", "user"),
+    "4 memcpy@plt+0x0 (/opt/app)": ("memcpy@plt", "app", "user"),
+    "4 _ZN2ns4spinEi@plt+0x0 (/opt/app)": ("ns::spin@plt", "app", "user"),
     "5 [unknown] (/lib/libz.so.1)": ("[libz.so.1]", "libz.so.1", "user"),
     "6 [unknown] ([unknown])": ("[unknown]", "", "user"),
     "7 void a.B.run(int, long)+0x9 (/tmp/perf-7.map)": ("void a.B.run(int, long)", "[jit]", "jit"),

@@ -133,7 +133,7 @@ def test_gauges(tmp_path):
     late, early, other, other_late = saved(
         tmp_path, level(NOON + 10 * SECOND, 300), level(NOON, 100), level(NOON + 7, 4000),
         level(NOON + 7 + 2 * SECOND, 5000))
-    for files, total, notice in [([late, early], 300, f"from only the latest, {late}"),
+    for files, total, notice in [([late, early], 300, f"only the latest, {late}; what is older"),
                                  ([early, other], 4100, "taken to be of different hosts"),
                                  ([late, early, other_late, other], 5300, "levels of 2 runs")]:
         report = folded(*files)

@@ -24,9 +24,10 @@ const struct wording file_wordings[] = {
 	{"sum-other-frequency", "the files sampled {} at different rates, so their times add up; "
 				"folded text counts samples unless you give --weight period"},
 	{"sum-latest-level",
-	 "each file of a run has the whole level of {}, so it comes from only the latest, {}"},
-	{"sum-latest-levels",
-	 "{} is the sum of the levels of {count} runs, each from its latest file"},
+	 "each file of a run has the whole level of {}, so it comes from only the latest, {}; what "
+	 "is older counts as allocated at that file's start"},
+	{"sum-latest-levels", "{} is the sum of the levels of {count} runs, each from its latest "
+			      "file; what is older counts as allocated at that file's start"},
 	{"sum-levels-added",
 	 "{} is the sum of the levels in {count} files, taken to be of different hosts or "
 	 "processes; if they are of one process, open only the latest"},

@@ -2,7 +2,6 @@
 
 #include "core/model/model.h"
 
-#define COMM_LENGTH_MAX 15
 #define SEARCHED_STACKS_MAX 1000
 #define SEARCHED_BYTES_MAX (4 * MIB)
 

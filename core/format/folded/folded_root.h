@@ -3,6 +3,8 @@
 
 #include "core/format/io/text_lines.h"
 
+#define COMM_LENGTH_MAX 15
+
 /* What a file's first frames were taken for. A zeroed struct is ready for use. */
 struct folded_roots {
 	char *first_thread, *first_function;

@@ -234,6 +234,14 @@ static char *find_key_end(char *text)
 	return found;
 }
 
+/* A comma beside a stack needs no blank after it. Any other may be part of a name. */
+static char *find_separator(char *text)
+{
+	if (*text == ',')
+		return text;
+	return strstr(text, ", ") ?: ends_with(text, ",") ? strrchr(text, ',') : NULL;
+}
+
 /* The parts of a key that are on one line. A stack is empty here, and has the lines that follow. */
 static struct error *read_keys(struct bpftrace *trace, char *text)
 {
@@ -241,8 +249,7 @@ static struct error *read_keys(struct bpftrace *trace, char *text)
 
 	if (end)
 		*end = '\0';
-	for (char *comma; (comma = strstr(text, ", ")) || ends_with(text, ","); trace->position++) {
-		comma = comma ?: text + strlen(text) - 1;
+	for (char *comma; (comma = find_separator(text)); trace->position++) {
 		*comma = '\0';
 		add_key(trace, text);
 		text = comma + 1 + strspn(comma + 1, BLANKS);

@@ -76,7 +76,7 @@ static const char *process_name(struct perf_script *script, const char *comm)
 	return script->names.strings.items[(uint32_t)name - 1];
 }
 
-/* Time zero is the first sample. The last lasts for `length`. */
+/* Time zero is the first sample. The last lasts for `length`, which is 1 if it is not known. */
 static struct error *advance_time(struct perf_script *script, uint64_t length)
 {
 	struct run_facts *facts = builder_facts(script->samples.builder);
@@ -97,7 +97,8 @@ static struct error *advance_time(struct perf_script *script, uint64_t length)
 	if (script->time >= DURATION_MAX - SECOND)
 		return lines_error(script->samples.lines,
 				   "the last sample is over nine years after the first");
-	facts->duration = MAX(facts->duration, script->time + MIN(length, SECOND));
+	if (script->time || length > 1)
+		facts->duration = MAX(facts->duration, script->time + MIN(length, SECOND));
 	return NULL;
 }
 
@@ -233,6 +234,15 @@ static struct error *read_record(struct perf_script *script, const char *record)
 	return end_sample(script);
 }
 
+/* A thread may be called "addr2line" or "#1". */
+static bool is_timed_head(const char *line)
+{
+	struct perf_script_head head = perf_script_parse_head(line);
+
+	return head.evidence == HEAD_HAS_TIME && head.has_tid &&
+	       head.comm.length <= COMM_LENGTH_MAX;
+}
+
 /* What perf writes to its standard error, which is often saved with the rest. */
 static bool is_message(const char *line)
 {
@@ -242,7 +252,7 @@ static bool is_message(const char *line)
 					     "addr2line",	 "BFD: ",
 					     "unwind: ",	 NULL};
 
-	return starts_with_any(line, starts);
+	return starts_with_any(line, starts) && !is_timed_head(line);
 }
 
 /* perf's output is buffered and its messages are not, so they can land in the middle of a line. */
@@ -261,7 +271,7 @@ static void skip_message(struct perf_script *script, const char *line)
 /* Comments, and the source text of the field "srccode". */
 static bool is_unused(const char *line)
 {
-	return strspn(line + strspn(line, BLANKS), "#|");
+	return strspn(line + strspn(line, BLANKS), "#|") && !is_timed_head(line);
 }
 
 /* What a head has before a call chain is no frame, but a field such as "addr" or "weight". */

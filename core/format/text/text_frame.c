@@ -4,6 +4,7 @@
 #include "symbols/elf/demangle.h"
 
 #define UNKNOWN "[unknown]"
+#define PLT_SUFFIX "@plt"
 #define ADDRESS_DIGITS_MAX 16
 
 /* On 64-bit machines. Above the end are x86's vsyscall page, and perf's -1 for a failed walk. */
@@ -172,6 +173,15 @@ static const char *nameless(const char *library, struct arena *arena)
 	return *library ? arena_strdup(arena, name) : UNKNOWN;
 }
 
+/* A stub keeps its "@plt", which would be dropped as a symbol's version is. */
+static const char *name_symbol(const char *symbol, enum name_form form, struct buffer *text)
+{
+	demangle_function(symbol, NULL, form, text);
+	if (ends_with(symbol, PLT_SUFFIX) && !ends_with(buffer_text(text), PLT_SUFFIX))
+		buffer_add_text(text, PLT_SUFFIX);
+	return buffer_text(text);
+}
+
 struct site_info frame_site(const struct printed_frame *frame, const char *library,
 			    struct arena *arena)
 {
@@ -185,9 +195,9 @@ struct site_info frame_site(const struct printed_frame *frame, const char *libra
 
 	/* Only a name with no blanks or brackets can be an ELF symbol, with a version or suffix. */
 	bool is_symbol = !strpbrk(symbol, " (<[");
-	char *name = arena_strdup(
-		arena, is_symbol ? demangle_function(symbol, NULL, NAME_SHORT, &text) : symbol);
-	const char *full = is_symbol ? demangle_function(symbol, NULL, NAME_FULL, &text) : symbol;
+	char *name =
+		arena_strdup(arena, is_symbol ? name_symbol(symbol, NAME_SHORT, &text) : symbol);
+	const char *full = is_symbol ? name_symbol(symbol, NAME_FULL, &text) : symbol;
 
 	if (!is_symbol)
 		drop_parameters(name);
