@@ -97,6 +97,9 @@ def test_frequencies_add_by_time(tmp_path):
     report = stacktop("report", *files)
     assert report.out.count("50.0%   50.0%") == 2 and "Hz" not in report.out, report
     assert "at different rates" in report.err
+    uncounted = Profile("cpu/nanoseconds").add(["/app!main"], SECOND).save(tmp_path / "other")
+    report = folded(uncounted, *files)
+    assert report.weight() == 3 * SECOND and "counts samples" not in report.err
 
 
 def test_unlike_units_are_not_added(tmp_path):

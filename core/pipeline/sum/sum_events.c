@@ -151,7 +151,9 @@ static void explain_event(const struct summed_event *event, size_t file_count, b
 		notice_warning(notices, "sum-event-in-some", info->name, event->file_count,
 			       file_count,
 			       has_time ? ", and its rates count later time without it too" : "");
-	if (event->periods_differ && info->unit == UNIT_CPU_TIME)
+
+	/* With no count, every format shows the time. */
+	if (event->periods_differ && info->unit == UNIT_CPU_TIME && !info->is_uncounted)
 		notice_info(notices, "sum-other-frequency", info->name);
 }
 
