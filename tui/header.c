@@ -290,24 +290,34 @@ static void draw_sample_count(const struct snapshot *snapshot, struct pen *pen)
 static void draw_comparison(const struct snapshot *snapshot, struct pen *pen)
 {
 	const struct comparison *comparison = &snapshot->comparison;
+	struct change total = snapshot_total_change(snapshot);
 	autobuffer struct buffer change = {0};
 
-	describe_change(snapshot, snapshot_total_change(snapshot), &change);
 	pen_printf(pen, STYLE_ACCENT, " Δ %s  ", basis_name(comparison->basis));
+	if (comparison->basis == BASIS_NONE) {
+		add_item(pen, STYLE_WARM, "%s and %s have no amounts in common",
+			 snapshot->columns[snapshot_baseline(snapshot)].event.name,
+			 snapshot->columns->event.name);
+		return;
+	}
+	describe_change(snapshot, total, &change);
 	pen_text(pen, STYLE_STRONG, change.data);
 	pen_skip(pen, GAP);
-	if (snapshot_judges_noise(snapshot))
-		add_item(pen, STYLE_QUIET,
-			 isnan(snapshot_total_change(snapshot).noise) ? "noise unknown"
-								      : "~ may be noise");
+	if (snapshot_judges_noise(snapshot) && isnan(total.noise))
+		add_item(pen, STYLE_QUIET, "noise unknown");
+	else if (snapshot_judges_noise(snapshot) &&
+		 comparison->before.error.variance + comparison->now.error.variance > 0)
+		add_item(pen, STYLE_QUIET, "~ marks noise");
 	add_item(pen, STYLE_QUIET, "%s", basis_reason_text(comparison->reason));
 }
 
 /* A level's growth is beside it among the totals. */
 static bool has_comparison_line(const struct snapshot *snapshot)
 {
-	return snapshot && snapshot->comparison.basis != BASIS_NONE &&
-	       (snapshot->comparison.basis != BASIS_LEVELS || snapshot_judges_noise(snapshot));
+	if (!snapshot || !snapshot_baseline(snapshot))
+		return false;
+	return snapshot->query.by_amount || snapshot->comparison.basis == BASIS_TOTALS ||
+	       snapshot->comparison.basis == BASIS_RATES;
 }
 
 static void draw_totals(struct ui *ui, struct pen *pen)

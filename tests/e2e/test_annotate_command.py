@@ -10,6 +10,7 @@ from harness import ROOT, WORKLOADS, need, running, stacktop, unprivileged, work
 from machine import need_working
 from script_file import ScriptProfile, native, script
 from terminal import terminal
+from test_durations import Recording
 
 SOURCE = "".join(f"statement_{number}()\n" for number in range(1, 61))
 MOSTLY = r"(?:[89]\d|100)\.\d%"
@@ -77,6 +78,15 @@ def test_of_several_matches_the_heaviest_is_shown_and_each_can_be_named(shop):
     for arguments in [["run (b.py)"], ["run", "--dso", "b.py"]]:
         report = annotate(*arguments, shop)
         assert table(report) == ["100.0% 100.0% 5.00 ms b.py:8"] and "match" not in report.err
+
+
+def test_a_timed_call_has_no_hot_line(tmp_path):
+    path = Recording(("around:handle", 2), ("calls:handle", 0)).calls("main;handle", 3, 1000).save(
+        tmp_path / "calls")
+    text = stacktop("report", path).out
+    assert re.search(r"handle +app\n.*called by main +app +app.c:", text), text
+    assert stacktop("report", path, "--format", "svg").out.count("hottest at") == 1
+    assert "charged to the function's entry" in stacktop("annotate", "handle", path).out
 
 
 def test_what_is_missing_is_explained(shop):

@@ -10,6 +10,7 @@ import pytest
 from harness import STACKTOP, folded, running, stacktop, unprivileged, workload
 from pprof_file import Profile, field, message
 from terminal import terminal
+from test_durations import Recording
 
 MS = 1_000_000
 SVG = "{http://www.w3.org/2000/svg}"
@@ -81,6 +82,12 @@ def test_the_screen_ranks_amounts_and_marks_noise(fix):
                       r".*gone.*\n.* ~\+10.0 ms .*untouched")
 
 
+def test_the_screen_says_when_it_can_only_compare_shares(fix, tmp_path):
+    faults = Profile("faults/count").add(["app!main"], 5).save(tmp_path / "faults")
+    with terminal("diff", faults, fix[1]) as screen:
+        screen.expect("Δ shares +faults and cpu have no amounts in common")
+
+
 def test_base_shows_amounts_beside_shares_and_keeps_its_json(fix):
     old, new = fix
     assert re.search(r"Grew, self\n.*\n +\+31.4% +38.1% +69.5% +\+10.0 ms +400 ms +410 ms  untou",
@@ -136,6 +143,56 @@ def test_the_gate(tmp_path, old, new, flags, status, words):
     files = [cpu_profile(tmp_path / name, other=1000, edited=count)
              for name, count in (("old", old), ("new", new))]
     assert words in stacktop("diff", *files, "--fail-above", "10%", *flags, status=status).err
+
+
+def recording(path, event, progress={}, **samples):
+    """Of ours, a whole run of 10 s. `event` is its name, unit, period and frequency."""
+    profile = Recording(event[:2])
+    for name, count in samples.items():
+        profile.put(event[0], f"main;{name}", count, count * event[2])
+    profile.events = [event]
+    plain = field(102, message(10**10))
+    path.write_bytes(profile.save(path).read_bytes().replace(
+        plain, field(102, message(10**10, f9=1, **progress))))
+    return path
+
+
+@pytest.mark.parametrize("old, new, flags, status, words", [
+    ((1000, 1000), (500, 1250), [], 3, "1.00 s -> 1.25 s"),
+    ((500, 1000), (1000, 1000), [], 0, "goes by the kernel's own count"),
+    ((1000, 1000), (500, 1250), ["--focus", "edited"], 1, "the new one 60%"),
+    ((500, 1000), (1000, 1000), ["--focus", "edited"], 1, "cannot tell whether"),
+    ((500, 1000), (500, 1000), ["--focus", "edited"], 0, "no change"),
+    ((0, 0), (1000, 1000), [], 1, "no samples"),
+    ((1000, 1000), (1250, 1250), ["--to", 60], 3, "1.00 s -> 1.25 s"),
+])
+def test_the_gate_allows_for_missed_time(tmp_path, old, new, flags, status, words):
+    files = [recording(tmp_path / name, ("cpu", 1, MS, 1000), {"f6": counted * MS, "f7": seen * MS},
+                       edited=seen - seen // 10, other=seen // 10)
+             for name, (seen, counted) in (("old", old), ("new", new))]
+    assert words in stacktop("diff", *files, "--fail-above", "10%", *flags, status=status).err
+
+
+def test_lost_samples_do_not_pass_the_gate(tmp_path):
+    old = recording(tmp_path / "old", ("faults", 0, 1), a=1000)
+    new = recording(tmp_path / "new", ("faults", 0, 1), {"f2": 250}, a=1000)
+    assert "new one 20%" in stacktop("diff", old, new, "--fail-above", "10%", status=1).err
+
+
+def test_the_total_of_wall_is_exact_unless_it_is_another_programs(tmp_path):
+    for name, count in ("old", 50), ("new", 60):
+        recording(tmp_path / name, ("wall", 2, MS, 1000), a=count, b=count)
+        sampled(MS, "wall/nanoseconds").add(["app!a"], count * MS).save(tmp_path / f"{name}.other")
+    summary, changes = diff(tmp_path / "old", tmp_path / "new", "--fail-above", "10%", status=3)
+    assert summary["total"]["noise"] == 0 and not changes["a"]["self"]["beyond_noise"]
+    assert "allows for none" in stacktop("diff", tmp_path / "old.other", tmp_path / "new.other",
+                                         "--fail-above", "10%", status=3).err
+
+
+def test_heap_is_not_compared_with_rss(tmp_path):
+    files = [recording(tmp_path / name, (name, 3, 4096, 0, 0, 0, 0, 1), a=5)
+             for name in ("heap", "rss")]
+    assert "cannot be compared" in stacktop("diff", *files, status=1).err
 
 
 def test_the_verdict_survives_a_closed_pipe(fix):

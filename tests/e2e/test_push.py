@@ -292,6 +292,16 @@ def test_credentials_in_clear_text_to_another_host_are_warned_of(tmp_path):
     assert not server.requests
 
 
+@pytest.mark.slow
+def test_a_password_that_is_quoted_in_base64_is_masked():
+    def quote(handler):
+        return 401, {}, f"unknown key {handler.headers['Authorization'].split()[1]}.".encode()
+
+    with pyroscope(quote) as server:
+        report = push(server.url, env=settings(user="me", password=SECRET), status=1)
+    assert re.search(r"unknown key \*+=*\.", report.err), report.err
+
+
 @pytest.mark.parametrize("credentials", [
     {"token": SECRET},
     pytest.param({"user": "someone", "password": SECRET}, marks=pytest.mark.slow)])

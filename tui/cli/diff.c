@@ -2,6 +2,7 @@
 #include "tui/cli/diff.h"
 
 #include "core/format/report/changes.h"
+#include "core/profile/query/gate.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/run.h"
 
@@ -21,6 +22,8 @@ static struct error *check_gate(const struct snapshot *snapshot)
 		return NULL;
 	if (!snapshot->unfiltered_samples)
 		return error_new("the new profile has no samples to judge; record for longer");
+	if (snapshot->comparison.before.error.samples == 0)
+		return error_new("the old profile has no samples to judge by; record it again");
 	if (total.before == 0 && total.now == 0)
 		return error_new("no sample of either profile passes the filters, so there is "
 				 "nothing to judge; check them with 'stacktop report'");
@@ -67,35 +70,57 @@ struct error *diff_check(const struct options *options, const struct snapshot *s
 	return options->fail_above_text ? check_gate(snapshot) : NULL;
 }
 
-static const char *verdict_on(struct change total, double limit)
+static void explain_gate(const struct gate *gate, double limit)
 {
-	if (change_percent(total) <= limit)
-		return "passed: the total grew by no more than";
-	return change_exceeds_noise(total) ? NULL
-					   : "passed, as noise may explain the growth beyond";
+	double noise = 100 * gate->total.noise / gate->total.before;
+	autobuffer struct buffer text = {0};
+
+	if (gate->uses_kernel_count)
+		buffer_add_text(&text, "the samples miss part of the CPU time, so the gate goes by "
+				       "the kernel's own count");
+	else if (gate->verdict == GATE_UNDECIDED)
+		buffer_printf(&text,
+			      "the old profile lacks %.0f%% of its samples and the new one %.0f%%, "
+			      "which could reverse the verdict; record both in the same way",
+			      100 * gate->missing_before, 100 * gate->missing_now);
+	else if (gate->verdict == GATE_EXCEEDED && isnan(gate->total.noise))
+		buffer_add_text(&text,
+				"the noise is not known, so the gate allows for none; compare "
+				"two equal runs to see it");
+	else if (gate->verdict != GATE_EXCEEDED && gate->total.before > 0 && noise > limit)
+		buffer_printf(&text,
+			      "the noise is %.0f%% of the old total, so a smaller regression "
+			      "passes; record for longer, or with a higher -F",
+			      ceil(noise));
+	if (text.size)
+		print_message(text.data);
 }
 
 int diff_judge(const struct options *options, const struct snapshot *snapshot)
 {
-	struct change total = snapshot_total_change(snapshot);
-	const char *passed = verdict_on(total, options->fail_above);
+	static const struct {
+		const char *words;
+		int status;
+	} verdicts[] = {
+		[GATE_WITHIN_LIMIT] = {"passed: the total grew by no more than", EXIT_SUCCESS},
+		[GATE_WITHIN_NOISE] = {"passed, as noise may explain the growth beyond",
+				       EXIT_SUCCESS},
+		[GATE_EXCEEDED] = {"FAILED: the total grew by more than", EXIT_REGRESSION},
+		[GATE_UNDECIDED] = {"cannot tell whether the total grew by more than",
+				    EXIT_FAILURE},
+	};
 	autobuffer struct buffer line = {0};
 
 	if (!options->fail_above_text)
 		return EXIT_SUCCESS;
-	if (passed && total.before > 0 && 100 * total.noise / total.before > options->fail_above) {
-		autofree char *warning = xasprintf(
-			"the noise is %.0f%% of the old total, so a smaller regression passes; "
-			"record for longer, or with a higher -F",
-			ceil(100 * total.noise / total.before));
 
-		print_message(warning);
-	}
-	buffer_printf(&line, "%s %g%%: ", passed ?: "FAILED: the total grew by more than",
-		      options->fail_above);
-	describe_change(snapshot, total, &line);
+	struct gate gate = gate_judge(snapshot, options->fail_above);
+
+	explain_gate(&gate, options->fail_above);
+	buffer_printf(&line, "%s %g%%: ", verdicts[gate.verdict].words, options->fail_above);
+	describe_change(snapshot, gate.total, &line);
 	print_message(line.data);
-	return passed ? EXIT_SUCCESS : EXIT_REGRESSION;
+	return verdicts[gate.verdict].status;
 }
 
 struct error *command_diff(struct options *options, int *status)

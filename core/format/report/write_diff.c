@@ -16,8 +16,9 @@ static void write_side(const struct snapshot *snapshot, const char *name,
 		buffer_printf(&line, "%s, ", figure_duration(side->length).text);
 	describe_event(snapshot, column, &line);
 	if (side->cut_samples)
-		buffer_printf(&line, ", %.1f%% of stacks cut",
-			      MAX(percent_of(side->cut_samples, snapshot->columns[column].samples), 0.1));
+		buffer_printf(
+			&line, ", %.1f%% of stacks cut",
+			MAX(percent_of(side->cut_samples, snapshot->columns[column].samples), 0.1));
 	fprintf(out, "%s: %s\n", name, line.data);
 }
 
@@ -33,14 +34,17 @@ static void write_sides(const struct snapshot *snapshot, FILE *out)
 		      basis_reason_text(comparison->reason));
 	if (comparison->reason == SINCE_NOT_SAID)
 		buffer_add_text(&line, "; for a service, add --compare rates");
-	if (snapshot->to > snapshot->from && snapshot->from)
+	buffer_add_text(&line, ".\n\nIn all");
+	if (snapshot->to > snapshot->from && snapshot->from && !snapshot->query.window.length)
 		buffer_printf(&line, ", from %.1f s", to_seconds(snapshot->from));
 	describe_filters(&snapshot->query, &line);
-	buffer_add_text(&line, ".\n\nIn all: ");
+	buffer_add_text(&line, ": ");
 	describe_change(snapshot, total, &line);
 	fprintf(out, "%s\n", line.data);
 	if (isnan(total.noise))
-		fputs("The noise is not known: a profile does not say how it was sampled.\n", out);
+		fputs("The noise is not known, as a profile gives no fixed interval between "
+		      "samples.\n",
+		      out);
 }
 
 static void write_row(const struct snapshot *snapshot, const struct changed_function *row,

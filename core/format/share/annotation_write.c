@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/format/report/writers.h"
+#include "core/profile/query/hot_lines.h"
 
 #define HOT_ROWS 20
 #define CONTEXT_ROWS 2
@@ -283,6 +284,10 @@ void write_annotation(const struct snapshot *snapshot, const struct annotation *
 	write_heading(snapshot, out);
 	if (function)
 		write_function(snapshot, function, out);
+	if (annotation->self && leaves_have_no_line(snapshot, 0))
+		fputs("Note: whole calls are charged to the function's entry; for its hot lines, "
+		      "use -e cpu\n",
+		      out);
 	if (annotation->warning)
 		fprintf(out, "Note: %s\n", annotation->warning);
 	(assembly ? list_instructions : list_lines)(&table);

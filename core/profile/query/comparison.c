@@ -10,6 +10,9 @@ static double variance_of(const struct sampling_error *error, double weight)
 {
 	double each = error->estimated > 0 ? error->variance / error->estimated : 0;
 
+	if (error->is_timed)
+		return each *
+		       fmin(fmin(weight, error->estimated), fmax(error->unfiltered - weight, 0));
 	if (error->of_total <= 0 || error->unfiltered <= 0)
 		return each * fmin(weight, error->estimated);
 

@@ -14,16 +14,18 @@ struct snapshot;
 /* What a side's sampling error is computed from. Weights are in its column's own unit. */
 struct sampling_error {
 	bool is_unknown;
+	bool is_timed;	   /* `unfiltered` is exact, and samples only divide it, as with wall */
 	double variance;   /* of the column's weight, if each sample were independent */
 	double estimated;  /* the part of that weight which is not exact */
 	double unfiltered; /* the weight in the window, with no filter */
+	double samples;	   /* behind that weight */
 	double of_total;   /* the error of that, if the kernel's own count shows it; or 0 */
 };
 
 struct compared_side {
 	struct run_facts facts;
-	uint64_t length; /* of the time compared; 0 if its file has none */
-	double scale;	 /* turns a weight into the comparison's amount */
+	uint64_t length;      /* of the time compared; 0 if its file has none */
+	double scale;	      /* turns a weight into the comparison's amount */
 	uint64_t cut_samples; /* their outer functions' totals are too low */
 	struct sampling_error error;
 };

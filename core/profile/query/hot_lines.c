@@ -38,12 +38,21 @@ static uint32_t first_column_of(const struct snapshot *snapshot, const uint64_t 
 	return 0;
 }
 
+bool leaves_have_no_line(const struct snapshot *snapshot, uint32_t column)
+{
+	const char *name = snapshot->columns[column].event.name ?: "";
+
+	return starts_with(name, AROUND_PREFIX) || starts_with(name, CALLS_PREFIX);
+}
+
 struct hot_line function_hot_line(const struct snapshot *snapshot, const struct function *function)
 {
 	const struct node *nodes = snapshot->nodes.items;
 	uint32_t column = first_column_of(snapshot, function->total);
 	struct line_tally tally = {0};
 
+	if (function->self[column] && leaves_have_no_line(snapshot, column))
+		return (struct hot_line){0};
 	for (uint32_t at = function->first_node; at; at = nodes[at].next_of_function)
 		add_line(&tally, &nodes[at],
 			 function->self[column] ? node_self(snapshot, at, column)
@@ -55,9 +64,11 @@ struct hot_line branch_hot_line(const struct snapshot *snapshot, const struct br
 {
 	uint32_t column = first_column_of(snapshot, branch->total);
 	struct line_tally tally = {0};
+	bool skips_leaves = leaves_have_no_line(snapshot, column);
 
 	vec_each(part, &branch->parts)
-		add_line(&tally, &snapshot->nodes.items[part->node],
-			 branch_part_total(branch, *part, column));
+		if (!skips_leaves || !node_self(snapshot, part->node, column))
+			add_line(&tally, &snapshot->nodes.items[part->node],
+				 branch_part_total(branch, *part, column));
 	return take_heaviest(snapshot, &tally);
 }

@@ -17,6 +17,9 @@ static inline bool snapshot_has_lines(const struct snapshot *snapshot)
 	return snapshot->query.source_lines && snapshot->files.count > 1;
 }
 
+/* A timed call is charged to where its probe is, which says nothing of where its time went. */
+bool leaves_have_no_line(const struct snapshot *snapshot, uint32_t column);
+
 /* The line with the most self weight; or if the function has none, with the most in total. */
 struct hot_line function_hot_line(const struct snapshot *snapshot, const struct function *function);
 

@@ -45,8 +45,18 @@ void count_compared(struct snapshot_build *build, const struct label_match *matc
 	if (passes_filters && stack_is_cut(match->labels->status))
 		side->cut_samples += entry->samples;
 	error->unfiltered += weight;
+	error->samples += (double)entry->samples;
 	error->variance += part * each * weight;
 	error->estimated += part > 0 ? weight : 0;
+}
+
+/* Other programs' profiles of elapsed time are mostly sampled, at a rate that they do not give. */
+static bool has_unknown_error(const struct event_info *event)
+{
+	if (event->unit == UNIT_WAIT_TIME && !event->frequency)
+		return !same_text(event->name, "off-cpu") &&
+		       !starts_with(event->name, AROUND_PREFIX);
+	return !event->period && (event->is_uncounted || event->unit == UNIT_BYTES);
 }
 
 static void finish_error(const struct column *column, struct compared_side *side)
@@ -55,8 +65,8 @@ static void finish_error(const struct column *column, struct compared_side *side
 	const struct cpu_time *time = &side->facts.cpu_time;
 	struct sampling_error *error = &side->error;
 
-	error->is_unknown = column->exponent ||
-			    (!event->period && (event->is_uncounted || event->unit == UNIT_BYTES));
+	error->is_unknown = column->exponent || has_unknown_error(event);
+	error->is_timed = column->unit == UNIT_WAIT_TIME && event->frequency;
 
 	/* The kernel's count is of the whole run, and of one timer. */
 	if (column->unit == UNIT_CPU_TIME && time->counted &&
@@ -90,6 +100,13 @@ static bool choose_unit(struct comparison *comparison, const struct column *befo
 	return true;
 }
 
+static bool cuts_an_end(const struct time_window *window, const struct comparison *comparison)
+{
+	uint64_t longer = MAX(comparison->before.facts.duration, comparison->now.facts.duration);
+
+	return (window->to && window->to < longer) || (window->length && window->length < longer);
+}
+
 static enum basis_reason reason_for_basis(const struct snapshot *snapshot)
 {
 	const struct comparison *comparison = &snapshot->comparison;
@@ -106,7 +123,7 @@ static enum basis_reason reason_for_basis(const struct snapshot *snapshot)
 		return SINCE_ASKED;
 
 	/* A diff that only skips the start of two runs still has all the rest of their work. */
-	if (!is_other_run || window->to || window->length ||
+	if (!is_other_run || cuts_an_end(window, comparison) ||
 	    (window->from && !snapshot->query.by_amount))
 		return SINCE_PART_OF_TIME;
 	if (before == EXTENT_STRETCH || now == EXTENT_STRETCH)
@@ -152,7 +169,9 @@ void finish_comparison(struct snapshot_build *build, struct span baseline)
 	new->length = length_of(&new->facts, snapshot_open_time(snapshot, 0));
 	if (build->query->no_cmdline)
 		old->facts.title[0] = '\0';
-	if (!choose_unit(comparison, before, now)) {
+	if (!choose_unit(comparison, before, now) ||
+	    (build->query->by_amount &&
+	     same_text(before->event.name, "rss") != same_text(now->event.name, "rss"))) {
 		old->scale = new->scale = 0;
 		return;
 	}

@@ -22,11 +22,13 @@
 /* Enough of a secret to find it by, in a reply that may have cut or escaped the rest. */
 #define SECRET_PREFIX 8
 #define REPLY_SHOWN 240
+#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 struct push_client {
 	CURL *curl;
 	struct curl_slist *headers;
-	char *secrets[4]; /* each may be NULL */
+	char *secrets[4];    /* each may be NULL */
+	size_t basic_length; /* of "user:password", or 0 */
 	char failure[CURL_ERROR_SIZE];
 	char reply[REPLY_SHOWN + SECRET_PREFIX + 1]; /* its start */
 	size_t reply_size;
@@ -118,6 +120,8 @@ static void set_credentials(struct push_client *client, const struct push_server
 
 	for (size_t i = 0; i < ARRAY_SIZE(secrets); i++)
 		client->secrets[i] = xstrdup_or_null(secrets[i]);
+	if (server->user && server->password)
+		client->basic_length = strlen(server->user) + 1 + strlen(server->password);
 	add_header(client, "X-Scope-OrgID: ", server->tenant);
 	add_header(client, "Authorization: Bearer ", server->token);
 	SET(client, CURLOPT_USERNAME, server->user);
@@ -195,12 +199,24 @@ static void mask(char *text, const char *secret)
 		memset(at, '*', strnlen(at, length));
 }
 
+/* Basic authentication's form of the password, which a server may quote by itself. */
+static void mask_base64(char *text, size_t plain_length)
+{
+	size_t shortest = MIN(plain_length * 4 / 3, 2 * SECRET_PREFIX);
+
+	for (size_t length; *text; text += length ?: 1)
+		if ((length = strspn(text, BASE64_DIGITS)) >= shortest)
+			memset(text, '*', length);
+}
+
 /* A server may quote the request's headers. */
 static const char *shown_reply(struct push_client *client)
 {
 	char *text = client->reply, *encoded;
 
 	text[client->reply_size] = 0;
+	if (client->basic_length)
+		mask_base64(text, client->basic_length);
 	for (size_t i = 0; i < ARRAY_SIZE(client->secrets); i++)
 		if (client->secrets[i])
 			mask(text, client->secrets[i]);
