@@ -107,6 +107,7 @@ def test_a_slower_run_only_grows(tmp_path):
 def test_rates_can_be_asked_for_if_both_have_a_length(tmp_path):
     old, new = cpu_profile(tmp_path / "old", 2, a=1000), cpu_profile(tmp_path / "new", 8, a=2000)
     assert "for a service, add --compare rates" in stacktop("diff", old, new).out
+    assert "add --compare rates" in stacktop("diff", old, new, "--fail-above", 10, status=3).err
     assert "500 ms/s -> 250 ms/s" in stacktop("diff", old, new, "--compare", "rates").out
     timeless = cpu_profile(tmp_path / "timeless", a=1)
     for flags, words in (["--compare", "rates"], "how long it is"), (["--to", 1], "have no times"):

@@ -103,6 +103,10 @@ def test_limit_counts_the_rows_of_text_and_stacks():
     assert "every row" in stacktop("report", "-", "--limit", 2, "-o", "x.json", status=2).err
 
 
+def test_text_under_a_pictures_name_gets_a_warning(recording, tmp_path):
+    assert "as plain text" in stacktop("report", recording, "-o", tmp_path / "flame.html").err
+
+
 def test_format_wins_over_the_extension(recording, tmp_path):
     stacktop("report", recording, "--format", "text", "-o", tmp_path / "a.svg")
     stacktop("report", recording, "-o", tmp_path / "b.out")

@@ -116,6 +116,10 @@ int diff_judge(const struct options *options, const struct snapshot *snapshot)
 
 	struct gate gate = gate_judge(snapshot, options->fail_above);
 
+	if (snapshot->comparison.reason == SINCE_NOT_SAID)
+		print_message(
+			"the gate compares totals, as for two runs of a command; for stretches "
+			"of a service, add --compare rates");
 	explain_gate(&gate, options->fail_above);
 	buffer_printf(&line, "%s %g%%: ", verdicts[gate.verdict].words, options->fail_above);
 	describe_change(snapshot, gate.total, &line);

@@ -58,6 +58,17 @@ static struct error *check_output(const struct options *options)
 	return NULL;
 }
 
+/* Any other unknown extension is taken to mean text. */
+static void warn_if_named_as_other_kind(const struct options *options, struct notices *notices)
+{
+	static const char *const extensions[] = {".html", ".htm", ".png",  ".jpg", ".pdf",
+						 ".svgz", ".pb",  ".prof", ".gz"};
+
+	for (size_t i = 0; options->format == FORMAT_TEXT && i < ARRAY_SIZE(extensions); i++)
+		if (ends_with(options->output ?: "", extensions[i]))
+			notice_warning(notices, "text-named-as-other", options->output);
+}
+
 static struct error *choose_event(struct run *run, struct query *query)
 {
 	const struct session_config *config = &run->options->session;
@@ -175,6 +186,7 @@ struct error *command_report(struct options *options, int *status)
 		options->session.target.command_fds[STDOUT_FILENO] = STDERR_FILENO;
 	run_hold_signals(options);
 	TRY(run_start(options, &run));
+	warn_if_named_as_other_kind(options, run.notices);
 	if (options->session.base && !format_info(options->format)->compares)
 		notice_warning(run.notices, "baseline-ignored");
 

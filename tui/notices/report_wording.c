@@ -17,6 +17,9 @@ const struct wording report_wordings[] = {
 	 "the kernel throttled sampling {count} times, so some time is missing; {}"},
 
 	{"format-shows-one-event", "{} shows one event, {}; -e picks another of: {}"},
+	{"text-named-as-other",
+	 "{} is written as plain text; for a browser end its name with .svg, "
+	 "and for a profile with .pb.gz"},
 	{"window-has-no-samples", "no samples lie in that time: the profile is {seconds} s long; "
 				  "widen --from, --to or --window"},
 	{"filters-match-nothing", "no match: none of the {count} samples passes the filters"},
