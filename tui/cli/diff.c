@@ -2,7 +2,7 @@
 #include "tui/cli/diff.h"
 
 #include "core/format/report/changes.h"
-#include "core/profile/query/gate.h"
+#include "core/format/report/gate.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/run.h"
 

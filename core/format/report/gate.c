@@ -1,4 +1,4 @@
-#include "core/profile/query/gate.h"
+#include "core/format/report/gate.h"
 
 #include "core/profile/query/snapshot.h"
 
