@@ -151,6 +151,13 @@ static enum weighting choose_weight(const struct format_row *row, const struct q
 	return query->weight;
 }
 
+/* Folded text that came with lines, as py-spy's does, is written with them again. */
+static bool came_as_folded(const struct profile *profile, const struct query *query)
+{
+	return query->event < profile_event_count(profile) &&
+	       profile_event(profile, query->event)->is_folded_text;
+}
+
 struct export_data export_prepare(struct profile *profile, const struct query *query,
 				  enum format format)
 {
@@ -169,7 +176,8 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 	adapted.source_lines = row->source_lines;
 	adapted.processes = false;
 	adapted.backtraces = row->backtraces ? SIZE_MAX : 0;
-	adapted.folding.by_line = row->by_line || row->source_lines;
+	adapted.folding.by_line = row->by_line || row->source_lines ||
+				  (format == FORMAT_FOLDED && came_as_folded(profile, query));
 	adapted.folding.collapse_self_calls = row->collapse_self_calls;
 	if (query->folding.frames == FRAMES_DEFAULT)
 		adapted.folding.frames = format_frames(format);

@@ -17,13 +17,14 @@
 struct event_info {
 	const char *name;
 	enum event_unit unit;
-	uint64_t period;    /* the usual weight of a sample, or 0 */
-	uint32_t frequency; /* samples a second, or 0 */
-	uint64_t opened;    /* from time zero; 0 unless it was added during the run */
-	uint32_t exponent;  /* its weights were divided by ten to this power, to fit a file */
-	bool marks_untimed; /* a "calls:" event of a run that uses UNTIMED_MARK */
-	bool is_gauge;	    /* its weights are what is still held: see builder_release */
-	bool is_uncounted;  /* its file has only weights, so its counts of samples mean nothing */
+	uint64_t period;     /* the usual weight of a sample, or 0 */
+	uint32_t frequency;  /* samples a second, or 0 */
+	uint64_t opened;     /* from time zero; 0 unless it was added during the run */
+	uint32_t exponent;   /* its weights were divided by ten to this power, to fit a file */
+	bool marks_untimed;  /* a "calls:" event of a run that uses UNTIMED_MARK */
+	bool is_gauge;	     /* its weights are what is still held: see builder_release */
+	bool is_uncounted;   /* its file has only weights, so its counts of samples mean nothing */
+	bool is_folded_text; /* it was read from that; this is not saved */
 };
 
 /* Before the outermost frame of a stack that is cut, with a stack_status_name. */

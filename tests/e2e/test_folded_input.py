@@ -80,7 +80,7 @@ def test_a_differential_file_is_reported():
 
 @pytest.mark.parametrize("text", ["a (a.py:1) 6\n 10\n", " 10\na (a.py:1) 6\n", "a (a.py) 6\n10\n"])
 def test_a_line_may_have_no_frames(text):
-    assert lines(reread(text).out) == ["[no stack] 10", "a (a.py) 6"]
+    assert lines(reread(text).out) == ["[no stack] 10", "a (a.py:1) 6"]
 
 
 def functions(text):
@@ -116,6 +116,7 @@ def test_a_program_called_main_is_known_by_a_later_line():
 
 def test_a_root_called_main_can_still_be_chosen_by_name():
     assert reread("main;f 3\nsh;g 1\n", "--comm", "^main$").out == "main;f 3\n"
+    assert reread("main;f 3\n", "--by", "pid").out == "main;f 3\n"
 
 
 @pytest.mark.parametrize("text", [

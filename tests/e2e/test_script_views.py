@@ -130,6 +130,7 @@ def test_py_spy_text_has_files_and_lines():
         ("_load", "<frozen importlib._bootstrap>", "<frozen importlib._bootstrap>"): [1]}
     stacks = stacktop("report", "-", "--format", "stacks", input=text).out
     assert "get at shop/app.py:14\n" in stacks
+    assert folded("-", input=text).raw == text
 
 
 @pytest.mark.parametrize("path", ["./app.py", ".venv/a.py", "lib/a.mjs", "node:fs/promises"])

@@ -253,7 +253,8 @@ struct error *folded_read(struct lines *lines, struct profile_builder *builder,
 		.lines = lines,
 		.builder = builder,
 		.notices = notices,
-		.event = builder_event(builder, &(struct event_info){.name = "samples"}),
+		.event = builder_event(
+			builder, &(struct event_info){.name = "samples", .is_folded_text = true}),
 	};
 
 	for (bool found;;) {

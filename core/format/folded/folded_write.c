@@ -18,11 +18,15 @@ static const char *suffix(const struct snapshot *snapshot, uint32_t node)
 static void add_frame(const struct snapshot *snapshot, uint32_t node, struct buffer *line)
 {
 	const struct function *function = node_function(snapshot, node);
+	const struct node *frame = &snapshot->nodes.items[node];
 	size_t start = line->size;
 
 	buffer_add_text(line, function->name);
-	if (function->kind == CODE_SCRIPT && *function->library &&
-	    !runtime_is_package_source(function->file ?: ""))
+	if (function->kind == CODE_SCRIPT && frame->file && frame->line)
+		buffer_printf(line, " (%s:%u)", snapshot->files.items[frame->file],
+			      (unsigned)frame->line);
+	else if (function->kind == CODE_SCRIPT && *function->library &&
+		 !runtime_is_package_source(function->file ?: ""))
 		buffer_printf(line, " (%s)", function->library_label);
 	for (char *at = line->data + start; (at = strchr(at, ';'));)
 		*at = ':';

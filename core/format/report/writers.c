@@ -15,7 +15,8 @@ static int by_name_descending(const void *left, const void *right, void *context
 	const struct function *first = node_function(snapshot, a);
 	const struct function *second = node_function(snapshot, b);
 
-	return strcmp(first->name, second->name) ?: COMPARE(first->id, second->id) ?: COMPARE(nodes[a].inlined, nodes[b].inlined);
+	return strcmp(first->name, second->name) ?: COMPARE(first->id, second->id) 
+		?: COMPARE(nodes[a].inlined, nodes[b].inlined) ?: COMPARE((int)nodes[a].line, (int)nodes[b].line);
 }
 
 struct tree_step *tree_in_order(const struct snapshot *snapshot)

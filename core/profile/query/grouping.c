@@ -72,6 +72,9 @@ char *group_name(const struct query *query, const struct labels *labels)
 	case BY_COMM:
 		return comm_group(labels);
 	case BY_PID:
+		/* Folded text whose root may be a function has that name only for filters. */
+		if (!labels->pid && !labels->comm)
+			return NULL;
 		return task_group(labels->process ?: labels->comm, labels->pid);
 	case BY_TID:
 		return task_group(labels->comm, labels->tid);
