@@ -65,6 +65,7 @@ struct stratum {
 struct size_class {
 	uint64_t window_start, samples, shift;
 	struct stratum strata[STRATA]; /* by a hash of the caller */
+	uint32_t owners[STRATA];       /* of each, the rest of its first caller's hash; or 0 */
 };
 
 #define MAP(name, map_type, key_type, value_type, count, flags)                                    \
@@ -287,6 +288,19 @@ INLINE uint64_t identify_caller(const struct hit *hit, const struct call *call)
 	return call->frame ^ address << 20;
 }
 
+/* Callers that share a stratum are sampled only by chance, so each has two to choose from. */
+INLINE struct stratum *stratum_of(struct size_class *class, uint64_t caller)
+{
+	uint64_t hash = mix(caller), slot = hash % STRATA;
+	uint32_t owner = (uint32_t)(hash / STRATA) + 1;
+
+	if (class->owners[slot] && class->owners[slot] != owner)
+		slot = (slot + 1) % STRATA;
+	if (!class->owners[slot])
+		class->owners[slot] = owner;
+	return &class->strata[slot];
+}
+
 /* The bytes that the allocation stands for, or 0 if it is not sampled. */
 INLINE uint64_t weigh(const struct hit *hit, const struct call *call, uint64_t size)
 {
@@ -300,8 +314,8 @@ INLINE uint64_t weigh(const struct hit *hit, const struct call *call, uint64_t s
 	uint64_t interval = interval_of(hit->settings, class), weight = size;
 
 	if (size < interval)
-		weight = sample_bytes(&class->strata[mix(identify_caller(hit, call)) % STRATA],
-				      size, interval);
+		weight =
+			sample_bytes(stratum_of(class, identify_caller(hit, call)), size, interval);
 	class->samples += weight != 0;
 	return weight;
 }

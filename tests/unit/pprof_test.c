@@ -189,7 +189,8 @@ TEST(recording_keeps_everything)
 
 		assert_int_equal(digest(again), digest(profile));
 		assert_memory_equal(profile_facts(again), profile_facts(profile),
-				    sizeof(struct run_facts));
+				    offsetof(struct run_facts, title));
+		assert_string_equal(profile_facts(again)->title, profile_facts(profile)->title);
 		assert_same_export(profile, again, FORMAT_TEXT);
 		assert_same_export(profile, again, FORMAT_SVG);
 		profile_destroy(again);

@@ -68,6 +68,8 @@ static void *run_child(void *unused)
 
 static void start_children(int as_processes, double seconds, double parent_seconds)
 {
+	unsigned seed = 1;
+
 	for (pthread_t thread; (double)(totals->child + totals->parent) < seconds * 1e9;) {
 		if (!as_processes) {
 			pthread_create(&thread, NULL, run_child, NULL);
@@ -78,7 +80,10 @@ static void start_children(int as_processes, double seconds, double parent_secon
 		} else {
 			wait(NULL);
 		}
-		parent_work(seconds_now() + parent_seconds);
+
+		/* A steady cycle can fall into step with the timer, which is in-step's subject. */
+		parent_work(seconds_now() +
+			    parent_seconds * (0.8 + 0.4 * rand_r(&seed) / RAND_MAX));
 	}
 }
 
