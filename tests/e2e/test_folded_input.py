@@ -78,7 +78,8 @@ def test_a_differential_file_is_reported():
     assert "two numbers" in reread("a;b 1 2\na;c 3 4\n").err
 
 
-@pytest.mark.parametrize("text", ["a (a.py:1) 6\n 10\n", " 10\na (a.py:1) 6\n", "a (a.py:1) 6\n10"])
+@pytest.mark.parametrize("text", ["a (a.py:1) 6\n 10\n", " 10\na (a.py:1) 6\n",
+                                  "a (a.py:1) 6\n10\n"])
 def test_a_line_may_have_no_frames(text):
     assert lines(reread(text).out) == ["[no stack] 10", "a (a.py:1) 6"]
 
