@@ -337,7 +337,8 @@ void resident_set_charge_unchecked(struct resident_set *set)
 		const struct toucher *toucher = each->owner.pointer;
 		struct charge charge = charge_of(set, toucher, range_size(each->range));
 
-		if (toucher->has_waited)
+		/* A scan says nothing of a page that was touched while it was being read. */
+		if (toucher->has_waited && toucher->latest < set->scan->complete_at)
 			continue;
 		if (charge.weight)
 			charge.stack = builder_push_mark(builder, charge.stack, UNCHECKED_MARK);
