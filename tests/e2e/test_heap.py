@@ -88,9 +88,13 @@ def is_loaded(program):
 
 
 def has_placed_probes(profiler, pid):
-    """It has a descriptor of the process, and the thread that places probes is idle again."""
+    """The first probe is in, and then the thread that places them is idle again.
+
+    It is idle before that too, if it looked while the process was still loading its libraries.
+    """
     with contextlib.suppress(FileNotFoundError):
-        return (any(f"Pid:\t{pid}\n" in info.read_text()
+        return (is_probed(pid) and
+                any(f"Pid:\t{pid}\n" in info.read_text()
                     for info in Path(f"/proc/{profiler}/fdinfo").iterdir()) and
                 any((task / "comm").read_text() == "heap-probes\n" and
                     "poll" in (task / "wchan").read_text()
@@ -232,8 +236,7 @@ def test_the_probes_follow_an_exec_in_another_thread_than_the_main_one(tmp_path)
     with paused("exec-in-thread") as target:
         with attached(target.process.pid, path, "-c", 1) as profiler:
             target.step()
-            wait_until(lambda: is_probed(target.process.pid) and
-                       has_placed_probes(profiler.pid, target.process.pid))
+            wait_until(lambda: has_placed_probes(profiler.pid, target.process.pid))
             target.step()
     assert by_function(path, "heap")["keep"] == 50 * KEPT
 
