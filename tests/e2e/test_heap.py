@@ -160,12 +160,24 @@ def test_a_small_leak_shows_beside_much_that_is_freed(piece, rounds, tmp_path):
 @pytest.mark.threads
 @pytest.mark.parametrize("allocator", ["glibc", "musl", "jemalloc"])
 def test_a_block_that_another_thread_frees_or_resizes_is_no_leak(allocator, tmp_path):
-    heap, alloc, report = record(tmp_path, "--call-graph", "auto,2048", "--",
+    # With so small a copy the queue holds the whole run, however slow the analyser is.
+    heap, alloc, report = record(tmp_path, "--call-graph", "auto,1024", "--",
                                  linked_to(allocator), "threads", 20_000)
     mean = sum(8 << shift for shift in range(16)) / 16 / 2
     assert heap["pass_blocks"] == 0, report
     assert alloc["pass_blocks"] == pytest.approx(3 * 20_000 * mean, rel=0.1), report
     assert "unseen" not in report.err
+
+
+def test_a_smaller_copy_leaves_the_rings_as_large(tmp_path):
+    def largest_ring(name, *flags):
+        with paused("leak", 1) as target:
+            with attached(target.process.pid, tmp_path / name, *flags) as profiler:
+                maps = Path(f"/proc/{profiler.pid}/maps").read_text()
+        return max(int(end, 16) - int(start, 16)
+                   for start, end in re.findall(r"^(\w+)-(\w+) .*perf_event", maps, re.M))
+
+    assert largest_ring("small.pb.gz", "--call-graph", "auto,1024") == largest_ring("usual.pb.gz")
 
 
 @pytest.mark.slow

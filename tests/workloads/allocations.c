@@ -138,11 +138,6 @@ static FRAME void *pass_blocks(void *rounds)
 						: malloc(size);
 
 		free(atomic_exchange(slot, block));
-
-		/* Every block is sampled at first, which a sanitizer's build cannot take in a
-		 * burst. */
-		if (*(long *)rounds - round < 2000 && round % 10 == 0)
-			usleep(1000);
 	}
 	return NULL;
 }

@@ -78,8 +78,13 @@ static struct error *open_rings(struct live *live)
 	uint64_t copy = live->sampling->call_graph == CALL_GRAPH_FP ? KIB : fixed ?: FIRST_COPY;
 	bool with_backup = false;
 
-	vec_each(event, &live->event_set->events)
+	vec_each(event, &live->event_set->events) {
 		with_backup |= open_events_needs_backup(&live->events, *event);
+
+		/* A smaller copy fits more of a burst only if the ring stays as large. */
+		if ((*event)->allocations.is_set)
+			copy = MAX(copy, FIRST_COPY);
+	}
 	TRY(rings_open(&live->online, budget_record_rate(live->event_set) * copy, with_backup,
 		       &live->rings));
 	live->rings.on_gap = dispatch_gap;
