@@ -76,6 +76,16 @@ TEST(reads_are_only_for_cuts_that_a_larger_copy_does_not_cure)
 	assert_true(cured.plan.need >= STACK_NEED_BPF);
 }
 
+TEST(a_wait_that_begins_after_the_first_plan_is_read_again)
+{
+	struct stack_planner planner = {0};
+
+	note_cut(&planner, TOP - MIB, 32 * KIB, 0);
+	planner.has_changed = planner.plan.is_extended = false;
+	note_cut(&planner, TOP - MIB, 32 * KIB, MILLISECOND);
+	assert_true(planner.has_changed && planner.plan.is_extended);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -83,6 +93,7 @@ int main(void)
 		cmocka_unit_test(a_stack_that_outgrows_a_known_top_is_read_further),
 		cmocka_unit_test(the_tops_of_many_threads_stay_in_order),
 		cmocka_unit_test(reads_are_only_for_cuts_that_a_larger_copy_does_not_cure),
+		cmocka_unit_test(a_wait_that_begins_after_the_first_plan_is_read_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

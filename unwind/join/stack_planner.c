@@ -128,6 +128,10 @@ static void judge_need(struct stack_planner *planner, const struct walk *walk, u
 		raise_need(planner, STACK_NEED_BPF);
 	if (ran_out(walk) && (walk->left_at || walk->wanted_end - walk->sp > BEYOND_ANY_COPY))
 		raise_need(planner, STACK_NEED_READERS);
+
+	/* This may be the only sample of a wait that began after the plan was last posted. */
+	if (ran_out(walk) && planner->plan.need == STACK_NEED_SLIGHT)
+		planner->plan.is_extended = true;
 	planner->walks++;
 	planner->cuts += is_lasting_cut;
 	if (time < planner->counted_since + 2 * GROWTH_TIME)
