@@ -129,6 +129,9 @@ struct time_window {
 	uint64_t from, to, length;
 };
 
+/* The longest profile, about nine years. Sums of a few such times cannot overflow. */
+#define PROFILE_TIME_MAX (UINT64_C(1) << 58)
+
 /* Metadata of the whole run. */
 struct run_facts {
 	uint64_t started;	/* time zero, in nanoseconds since 1970; 0 if unknown */

@@ -62,11 +62,10 @@ static struct error *check_output(const struct options *options)
 static void warn_if_named_as_other_kind(const struct options *options, struct notices *notices)
 {
 	static const char *const extensions[] = {".html", ".htm", ".png",  ".jpg", ".pdf",
-						 ".svgz", ".pb",  ".prof", ".gz"};
+						 ".svgz", ".pb",  ".prof", ".gz",  NULL};
 
-	for (size_t i = 0; options->format == FORMAT_TEXT && i < ARRAY_SIZE(extensions); i++)
-		if (ends_with(options->output ?: "", extensions[i]))
-			notice_warning(notices, "text-named-as-other", options->output);
+	if (options->format == FORMAT_TEXT && ends_with_any(options->output ?: "", extensions))
+		notice_warning(notices, "text-named-as-other", options->output);
 }
 
 static struct error *choose_event(struct run *run, struct query *query)

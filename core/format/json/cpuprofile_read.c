@@ -294,8 +294,8 @@ static struct error *add_samples(struct cpuprofile *file, double length)
 							     .weight = next - start}),
 			       ".timeDeltas[%u]", sample->position));
 	}
-	file->log->duration =
-		MAX(file->log->duration, MIN(nanoseconds(fmax(length, end) - zero), SPAN_TIME_MAX));
+	file->log->duration = MAX(file->log->duration,
+				  MIN(nanoseconds(fmax(length, end) - zero), PROFILE_TIME_MAX));
 	return NULL;
 }
 

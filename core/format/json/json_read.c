@@ -55,9 +55,8 @@ static bool ends_as_folded_text(struct json_head *head)
 
 	const char *text = buffer_text(&line), *weight = strrchr(text, ' ');
 
-	return head->position < HEAD_MAX && weight && weight[1] &&
-	       !weight[1 + strspn(weight + 1, "0123456789")] && weight > text &&
-	       (strchr(text, ';') || strchr("}]", weight[-1]));
+	return head->position < HEAD_MAX && weight && consists_of(weight + 1, DIGITS) &&
+	       weight > text && (strchr(text, ';') || strchr("}]", weight[-1]));
 }
 
 /*

@@ -41,7 +41,7 @@ struct error *span_log_add(struct span_log *log, struct logged_span span)
 	log->total = add_saturating(log->total, MAX(span.samples, span.weight));
 	if (log->total > SPAN_TOTAL_MAX)
 		return error_new("the weights add up to more than 2^62");
-	if (has_time && add_saturating(span.start, span.weight) > SPAN_TIME_MAX)
+	if (has_time && add_saturating(span.start, span.weight) > PROFILE_TIME_MAX)
 		return error_new("the profile is longer than the limit of nine years");
 	if (!span.samples && !span.weight)
 		return NULL;

@@ -6,8 +6,7 @@
 #include "core/base/notices.h"
 #include "core/profile/store/builder.h"
 
-/* The most that a time may be, about nine years, and that a file's weights may add up to. */
-#define SPAN_TIME_MAX (UINT64_C(1) << 58)
+/* The most that a file's weights may add up to. */
 #define SPAN_TOTAL_MAX (UINT64_C(1) << 62)
 
 /* The node of the empty stack. */

@@ -81,7 +81,7 @@ struct error *change_reader_apply(struct change_reader *reader, struct reader me
 	uint64_t fields[CHANGE_FIELDS];
 
 	if (!protobuf_read_numbers(message, CHANGE_FIELDS, fields) ||
-	    fields[CHANGE_TIME] > PPROF_TIME_MAX / MILLISECOND)
+	    fields[CHANGE_TIME] > PROFILE_TIME_MAX / MILLISECOND)
 		return pprof_malformed("a gauge's change");
 
 	struct holder *holder = map_get_pointer(&reader->holders, fields[CHANGE_HOLDER]);

@@ -31,7 +31,7 @@ static bool parse(struct reader message, struct buffer *record)
 	return !message.failed && stored.fields[IDENTITY_NUMBER] &&
 	       (stored.fields[IDENTITY_PID] | stored.fields[IDENTITY_PARENT_PID]) <= UINT32_MAX &&
 	       MAX(stored.fields[IDENTITY_STARTED], stored.fields[IDENTITY_ENDED]) <=
-		       PPROF_TIME_MAX;
+		       PROFILE_TIME_MAX;
 }
 
 static struct error *send_to_builder(struct pprof_tables *tables, uint64_t number, bool is_latest,

@@ -92,6 +92,14 @@ void pprof_encode_program(struct pprof_encoder *encoder, struct buffer *out)
 	put_mapping(encoder, id, CODE_USER, &program, out);
 }
 
+bool pprof_name_program(struct pprof_encoder *encoder, struct buffer *tables)
+{
+	autobuffer struct buffer mapping = {0};
+
+	pprof_encode_program(encoder, &mapping);
+	return pprof_insert_first_mapping(tables, &mapping);
+}
+
 static uint64_t encode_function(struct pprof_encoder *encoder, const struct site_info *site)
 {
 	uint64_t id, key = hash_text(hash_text(0, site->name), site->signature);

@@ -45,6 +45,9 @@ static inline const char *pprof_system_name(const struct site_info *site)
  */
 void pprof_encode_program(struct pprof_encoder *encoder, struct buffer *out);
 
+/* Encodes and inserts it. `tables` are the encoder's, or come before those. */
+bool pprof_name_program(struct pprof_encoder *encoder, struct buffer *tables);
+
 /* Adds a field that holds the text's index in the string table. NULL is "". */
 void pprof_encode_string(struct pprof_encoder *encoder, uint32_t field, const char *text,
 			 struct buffer *message);

@@ -239,7 +239,7 @@ static struct error *count_entry(struct pprof_foreign *foreign, struct profile_b
 
 	if (sample->has_time)
 		facts->duration = MAX(MAX(facts->duration, sample->time + 1),
-				      MIN(foreign->duration, PPROF_TIME_MAX));
+				      MIN(foreign->duration, PROFILE_TIME_MAX));
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct value_column *column = &columns->items[i];
 		const struct event_info *info = &column->info;

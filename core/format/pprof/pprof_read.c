@@ -78,7 +78,7 @@ static struct error *read_event(struct pprof_reader *reader, struct reader messa
 	uint64_t fields[EVENT_FIELDS];
 
 	if (!protobuf_read_numbers(message, EVENT_FIELDS, fields) ||
-	    fields[EVENT_UNIT] > UNIT_BYTES || fields[EVENT_OPENED] > PPROF_TIME_MAX ||
+	    fields[EVENT_UNIT] > UNIT_BYTES || fields[EVENT_OPENED] > PROFILE_TIME_MAX ||
 	    fields[EVENT_EXPONENT] > EXPONENT_MAX)
 		return pprof_malformed("an event");
 	if (reader->events.count == PPROF_EVENTS_MAX)
@@ -127,7 +127,7 @@ static struct error *read_progress(struct pprof_reader *reader, struct reader me
 	const char *title;
 
 	if (!protobuf_read_numbers(message, PROGRESS_FIELDS, fields) ||
-	    fields[PROGRESS_DURATION] > PPROF_TIME_MAX ||
+	    fields[PROGRESS_DURATION] > PROFILE_TIME_MAX ||
 	    (fields[PROGRESS_LOST_IN_KERNEL] | fields[PROGRESS_LOST_IN_QUEUE]) > INT64_MAX)
 		return pprof_malformed("a progress record");
 	TRY(pprof_string(&reader->tables, fields[PROGRESS_TITLE], &title));
@@ -229,7 +229,7 @@ static struct error *read_field(struct pprof_reader *reader, const struct protob
 	}
 	if (field->number == PROFILE_TIME)
 		builder_facts(reader->tables.builder)->started = field->value;
-	if (field->number == PROFILE_DURATION && field->value <= PPROF_TIME_MAX)
+	if (field->number == PROFILE_DURATION && field->value <= PROFILE_TIME_MAX)
 		builder_facts(reader->tables.builder)->stated_length = field->value;
 	TRY(pprof_tables_add(&reader->tables, field));
 	TRY(scratch_check(&reader->tables.scratch));

@@ -138,7 +138,7 @@ static bool take_time(struct pprof_sample *sample, const struct file_label *labe
 {
 	uint64_t unit = pprof_time_unit(label->unit);
 
-	if (!unit || label->number > PPROF_TIME_MAX / unit)
+	if (!unit || label->number > PROFILE_TIME_MAX / unit)
 		return false;
 	sample->time = label->number * unit;
 	sample->has_time = true;
@@ -177,7 +177,7 @@ static bool take_label(struct pprof_sample *sample, const struct file_label *lab
 
 static bool take_number(struct pprof_sample *sample, const struct file_label *label, uint64_t unit)
 {
-	if (!unit || !label->number || label->number > PPROF_TIME_MAX / unit)
+	if (!unit || !label->number || label->number > PROFILE_TIME_MAX / unit)
 		return false;
 	label_add(&sample->list,
 		  &(struct label){label->key, LABEL_UNSIGNED, .number = label->number * unit});

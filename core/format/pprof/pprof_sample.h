@@ -70,6 +70,3 @@ must_check struct error *pprof_count(uint64_t value, uint64_t *total);
 
 /* The nanoseconds in a unit such as "milliseconds"; 0 if it is no unit of time. */
 uint64_t pprof_time_unit(const char *unit);
-
-/* About ten years. */
-#define PPROF_TIME_MAX (UINT64_C(1) << 58)

@@ -36,7 +36,7 @@ static bool is_in_range(const uint64_t *fields)
 	for (enum cpu_part i = 0; i < CPU_PART_COUNT; i++)
 		if (fields[USAGE_CPU + i] > CPU_SHARE_SCALE)
 			return false;
-	return fields[USAGE_TIME] <= PPROF_TIME_MAX / MILLISECOND &&
+	return fields[USAGE_TIME] <= PROFILE_TIME_MAX / MILLISECOND &&
 	       (fields[USAGE_PID] | fields[USAGE_PROCESSES]) <= UINT32_MAX &&
 	       (fields[USAGE_RESIDENT] | fields[USAGE_PEAK] | fields[USAGE_MEMORY_TOTAL]) <
 		       SIZE_LIMIT &&

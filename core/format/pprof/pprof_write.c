@@ -293,19 +293,11 @@ void pprof_writer_destroy(struct pprof_writer *writer)
 	free(writer);
 }
 
-/* `tables` are the encoder's, or come before those. */
-static bool name_program(struct pprof_writer *writer, struct buffer *tables)
-{
-	autobuffer struct buffer mapping = {0};
-
-	pprof_encode_program(&writer->encoder, &mapping);
-	return pprof_insert_first_mapping(tables, &mapping);
-}
-
 static void compress(struct pprof_writer *writer, enum gzip_mode mode)
 {
 	if (!writer->names_program)
-		writer->names_program = name_program(writer, &writer->encoder.tables);
+		writer->names_program =
+			pprof_name_program(&writer->encoder, &writer->encoder.tables);
 	gzip_compress(writer->gzip, &writer->encoder.tables, GZIP_MORE, writer->compressed);
 	gzip_compress(writer->gzip, &writer->identities.out, GZIP_MORE, writer->compressed);
 	gzip_compress(writer->gzip, &writer->samples, mode, writer->compressed);
@@ -529,7 +521,7 @@ struct buffer pprof_writer_final_tables(struct pprof_writer *writer)
 
 	writer->final_tables = (struct buffer){0};
 	pprof_encode_renamed(&writer->encoder, true, &tables);
-	name_program(writer, &tables);
+	pprof_name_program(&writer->encoder, &tables);
 	move_bytes(&writer->encoder.tables, &tables);
 	return tables;
 }

@@ -5,9 +5,6 @@
 #include "core/format/folded/folded_root.h"
 #include "core/format/text/perf_script_events.h"
 
-/* About nine years, as in a saved profile. */
-#define DURATION_MAX (UINT64_C(1) << 58)
-
 /* In `process_names`: the name is that of the main thread. */
 #define FROM_MAIN_THREAD (UINT64_C(1) << 32)
 
@@ -94,7 +91,7 @@ static struct error *advance_time(struct perf_script *script, uint64_t length)
 	}
 	script->early_count += script->origin - MIN(time, script->origin) > SLICE_LENGTH;
 	script->time = time - MIN(time, script->origin);
-	if (script->time >= DURATION_MAX - SECOND)
+	if (script->time >= PROFILE_TIME_MAX - SECOND)
 		return lines_error(script->samples.lines,
 				   "the last sample is over nine years after the first");
 	if (script->time || length > 1)

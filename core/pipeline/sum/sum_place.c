@@ -2,9 +2,6 @@
 
 #include "core/base/map.h"
 
-/* The longest that a saved profile may be: about nine years. */
-#define SUM_TIME_MAX (UINT64_C(1) << 58)
-
 static int earlier_first(const void *left, const void *right)
 {
 	const struct part *a = *(struct part *const *)left, *b = *(struct part *const *)right;
@@ -69,9 +66,9 @@ static bool all_have_time(const part_list *parts, struct notices *notices)
 	}
 	if (untimed && total)
 		notice_warning(notices, "sum-has-no-time", untimed->name);
-	else if (total > SUM_TIME_MAX)
+	else if (total > PROFILE_TIME_MAX)
 		notice_warning(notices, "sum-too-long");
-	return !untimed && total && total <= SUM_TIME_MAX;
+	return !untimed && total && total <= PROFILE_TIME_MAX;
 }
 
 static uint64_t set_offsets(const part_list *parts, struct notices *notices)

@@ -1,5 +1,6 @@
 #include "core/pipeline/sinks/push/push_interval.h"
 
+#include "core/base/vec_map.h"
 #include "core/model/wait.h"
 #include "core/profile/query/grouping.h"
 #include "core/runtime/runtime.h"
@@ -47,15 +48,12 @@ static const char *keep_text(struct push_interval *interval, const char *text)
 struct push_series *push_interval_series(struct push_interval *interval, const char *service,
 					 uint32_t event, const struct push_type *type)
 {
-	uint64_t key = hash_text(event, service);
+	struct push_series *series = vec_find_or_add(
+		&interval->series, &interval->series_positions, hash_text(event, service),
+		(struct push_series){keep_text(interval, service), *type});
 
-	if (!map_get(&interval->series_positions, key)) {
-		vec_push(&interval->series,
-			 (struct push_series){keep_text(interval, service), *type});
-		map_put(&interval->series_positions, key, interval->series.count);
-		interval->count.profiles++;
-	}
-	return &interval->series.items[map_get(&interval->series_positions, key) - 1];
+	interval->count.profiles = interval->series.count;
+	return series;
 }
 
 /* The server's flame graph goes by name alone, so a script's function takes its file's name. */

@@ -208,14 +208,6 @@ static void put_summaries(struct row_writer *writer)
 	}
 }
 
-static void name_program(struct pprof_encoder *encoder)
-{
-	autobuffer struct buffer mapping = {0};
-
-	pprof_encode_program(encoder, &mapping);
-	pprof_insert_first_mapping(&encoder->tables, &mapping);
-}
-
 struct push_profile push_profile_encode(const struct push_interval *interval,
 					const struct push_series *series)
 {
@@ -240,7 +232,7 @@ struct push_profile push_profile_encode(const struct push_interval *interval,
 		}
 	}
 	put_summaries(&writer);
-	name_program(&writer.encoder);
+	pprof_name_program(&writer.encoder, &writer.encoder.tables);
 	buffer_add(&profile.bytes, writer.encoder.tables.data, writer.encoder.tables.size);
 	buffer_add(&profile.bytes, buffer_text(&writer.samples), writer.samples.size);
 	return profile;
