@@ -14,6 +14,7 @@ import pytest
 from harness import STACKTOP, Report, running, unprivileged, wait_until, workload
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+PPOLL = {"x86_64": "271", "aarch64": "73"}[os.uname().machine]
 
 needs_two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0),
                                     reason="needs CPUs 0 and 1")
@@ -81,7 +82,10 @@ def is_sampling(pid):
 
     if not polls():
         return False
-    if thread_status(pid, "sampler", "syscall").split()[2:3] not in ([], ["0x1"]):
+
+    # It may have gone on to another call since, such as its sleep while the plans are made.
+    call = thread_status(pid, "sampler", "syscall").split()
+    if call[:1] == [PPOLL] and call[2] != "0x1":
         return True
 
     # It polls one descriptor once before that too, for the processes' identities.
