@@ -6,7 +6,7 @@ import time
 import pytest
 
 from harness import STACKTOP, folded, needs_root, running, wait_until, workload
-from machine import need_readable_memory
+from machine import need_readable_memory, need_working
 from sampling import family, profiling, read_until_ready, ready
 from sampling import user  # noqa: F401
 
@@ -100,6 +100,16 @@ def test_frequent_switches_are_subsampled_with_the_right_weights():
     often, seldom = report.weight("volley", "often"), report.weight("volley", "seldom")
     assert often + seldom > 0.8 * measured, report
     assert 100 * often / (often + seldom) == pytest.approx(75, abs=10), report
+
+
+@needs_root
+@pytest.mark.timed
+def test_switches_that_are_sampled_per_cpu_are_only_the_targets():
+    need_working("BPF")
+    with running(workload("waits.c"), "pass", 60):
+        report = folded("-e", "off-cpu", "--", workload("sleeper.c"), "ping-pong", 0.6)
+    assert max(map(int, re.findall(r"thinned to 1 in (\d+)", report.err))) > 8, report.err
+    assert report.share("volley") > 50 and "pass_bytes" not in report.out, report
 
 
 @needs_root

@@ -220,8 +220,11 @@ static void release(struct open_events *events, struct descriptor *descriptor)
 
 void descriptors_close(struct open_events *events, struct open_event *opened)
 {
-	vec_each(descriptor, &opened->descriptors)
+	vec_each(descriptor, &opened->descriptors) {
+		if (opened->stays_open && descriptor->fd >= 0)
+			vec_push(&events->kept_descriptors, take_descriptor(&descriptor->fd));
 		release(events, descriptor);
+	}
 	opened->closed_at = clock_now();
 }
 

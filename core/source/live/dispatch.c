@@ -1,6 +1,7 @@
 #include "core/source/live/dispatch.h"
 
 #include "core/source/live/descriptors.h"
+#include "core/source/live/rate_control.h"
 #include "core/source/perf_event/decode.h"
 
 /* A burst can fill the queue too, while the analyser reads a new file. Short samples still fit. */
@@ -86,9 +87,9 @@ static bool is_of_target(const struct dispatch *dispatch, const struct open_even
 		return false;
 	if (task)
 		return task->sampled;
-	if (opened->is_filtered)
-		return follow_has_just_exited(follow, tid);
-	return opened->part->kind != SAMPLE_SWITCHING && follows_all(follow);
+	if (opened->part->kind == SAMPLE_SWITCHING)
+		return false;
+	return opened->is_filtered ? follow_has_just_exited(follow, tid) : follows_all(follow);
 }
 
 static bool is_needless_backup(struct dispatch *dispatch, struct open_event *opened, int cpu)
@@ -139,6 +140,8 @@ static void dispatch_sample(struct dispatch *dispatch, struct open_event *opened
 			?: follow_missed_thread(&dispatch->follow, opened, &sample.head);
 	bool is_switch = opened->part->kind == SAMPLE_SWITCHING;
 
+	if (is_switch)
+		rate_control_count_switch(dispatch->follow.events, sample.head.cpu);
 	if (!open_events_accept(dispatch->follow.events, opened, task, sample.id, &sample.head) ||
 	    !is_of_target(dispatch, opened, task, sample.head.tid))
 		return;

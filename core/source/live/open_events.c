@@ -13,6 +13,13 @@
 #define PERIODS_PER_VARIATION 200
 #define VARIATION_INTERVAL_PER_CPU (15 * MILLISECOND)
 
+/*
+ * Switches that are thinned this much are sampled per CPU, which adds no event to each thread. The
+ * kernel walks its own stack before the filter runs, so other processes would pay for a higher
+ * rate.
+ */
+#define PER_CPU_SWITCH_SLOWDOWN 8
+
 #define WAKEUP_TIME_PER_DESCRIPTOR 150 /* nanoseconds */
 
 void open_events_set_id(struct open_events *events, uint64_t id, struct open_event *opened)
@@ -43,35 +50,46 @@ static void open_event_destroy(struct open_events *events, struct open_event *op
 	free(opened);
 }
 
+static bool is_per_cpu_with_filter(const struct open_event *opened)
+{
+	return attr_is_timer(&opened->attr) ||
+	       (opened->part && opened->part->kind == SAMPLE_SWITCHING &&
+		opened->slowdown >= PER_CPU_SWITCH_SLOWDOWN);
+}
+
+static void choose_reach(const struct open_events *events, struct open_event *opened)
+{
+	const struct task_set *task_set = events->task_set;
+	const struct event_part *part = opened->part;
+	bool only_threads = task_set_has_only_threads(task_set);
+	enum part_reach reach = part ? part->reach : REACH_INHERITED;
+
+	opened->is_filtered = events->tasks->filter && is_per_cpu_with_filter(opened);
+	opened->per_task = reach != REACH_MACHINE && !opened->is_filtered &&
+			   !(part && part->sees_outsiders) &&
+			   (!events->machine_wide || (part && part->pid));
+	opened->attr.inherit = opened->per_task && reach == REACH_INHERITED &&
+			       (!only_threads || opened->ring == RING_TASKS);
+	attr_set_flag(&opened->attr, ATTR_INHERIT_THREAD,
+		      opened->attr.inherit && events->features.inherits_threads &&
+			      (!task_set->descendants || only_threads));
+}
+
 struct open_event *open_event_create(struct open_events *events, enum ring_kind ring,
 				     const struct event_part *part, struct perf_event_attr attr)
 {
-	const struct task_set *task_set = events->task_set;
-	bool only_threads = task_set_has_only_threads(task_set);
-	enum part_reach reach = part ? part->reach : REACH_INHERITED;
-	bool is_filtered = events->tasks->filter && attr_is_timer(&attr);
-	bool per_task = reach != REACH_MACHINE && !is_filtered && !(part && part->sees_outsiders) &&
-			(!events->machine_wide || (part && part->pid));
-
-	attr.inherit =
-		per_task && reach == REACH_INHERITED && (!only_threads || ring == RING_TASKS);
-	attr_set_flag(&attr, ATTR_INHERIT_THREAD,
-		      attr.inherit && events->features.inherits_threads &&
-			      (!task_set->descendants || only_threads));
-
 	struct open_event opened = {
 		.part = part,
 		.series = events->series_count++,
 		.attr = attr,
 		.ring = ring,
-		.per_task = per_task,
-		.is_filtered = is_filtered,
 		.enabled = events->started,
 		.slowdown = 1,
 		.thinning = 1,
 		.scale = 1,
 	};
 
+	choose_reach(events, &opened);
 	return xmemdup(&opened, sizeof(opened));
 }
 
@@ -321,10 +339,14 @@ void open_events_free(struct open_events *events)
 	vec_each(opened, &events->all)
 		open_event_destroy(events, *opened);
 	vec_free(&events->all);
+	vec_each(fd, &events->kept_descriptors)
+		close(*fd);
+	vec_free(&events->kept_descriptors);
 	cpu_clock_free(&events->clock);
 	heap_source_free(&events->heap);
 	map_free(&events->by_id);
 	map_free(&events->machine_newest_ids);
+	map_free(&events->switch_samples_by_cpu);
 }
 
 void open_events_cpu_online(struct open_events *events, int cpu, bool is_new)
@@ -374,6 +396,7 @@ struct error *open_events_replace(struct open_events *events, struct open_event 
 	next->thinning = attr_slow_down(&next->attr, slowdown);
 	if (next->attr.sample_stack_user)
 		next->attr.sample_stack_user = events->copy_size;
+	choose_reach(events, next);
 
 	/* A thinned event no longer samples what its backup does. */
 	if (slowdown > 1 && !needs_addresses(next))
@@ -382,6 +405,13 @@ struct error *open_events_replace(struct open_events *events, struct open_event 
 	TRY(needs_addresses(next) == needs_addresses(opened)
 		    ? open_events_install(events, next)
 		    : install_with_other_backup(events, next, opened));
+
+	/* Ids cannot tell a per-task event's duplicates from a per-CPU one's. */
+	if (next->per_task != opened->per_task) {
+		descriptors_control(opened, PERF_EVENT_IOC_DISABLE);
+		opened->stays_open = opened->per_task && !events->kept_descriptors.count &&
+				     opened->descriptors.count <= events->rings->cpus.count;
+	}
 	opened->lost_before_replaced = descriptors_read(opened).lost;
 	opened->replaced_at = clock_now();
 	if (next->clock)

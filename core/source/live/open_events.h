@@ -42,7 +42,14 @@ struct open_event {
 	struct perf_event_attr attr;
 	enum ring_kind ring;
 	bool per_task, enabled;
-	bool is_filtered; /* it is a per-CPU timer, and samples only the target's tasks */
+	bool is_filtered; /* it is per-CPU, and BPF keeps only the target's samples */
+
+	/*
+	 * It is replaced and disabled, but not to be closed. The kernel switches between threads
+	 * that inherited the same events by swapping two pointers, until one event is added or
+	 * closed.
+	 */
+	bool stays_open;
 	struct timer_pace pace;
 	uint64_t next_variation; /* of the pace */
 	bool has_fired;		 /* for the target, since the last variation */
@@ -108,7 +115,9 @@ struct open_events {
 	struct map by_id;
 	pthread_mutex_t by_id_lock; /* held to change it, and by other threads to read it */
 	struct map machine_newest_ids;
+	struct map switch_samples_by_cpu; /* for rate_control */
 	size_t descriptor_count;
+	VEC(int) kept_descriptors; /* see stays_open */
 	uint32_t series_count;
 	bool has_switches, has_task_timers, has_filtered_timers;
 	uint64_t closed_lost;	    /* records that closed descriptors lost */

@@ -19,6 +19,7 @@
 
 /* Stacks a second, for each CPU that is busy switching. Each costs the target some 20 µs. */
 #define SWITCH_STACK_RATE_MAX 4000
+#define SWITCHING_CPUS_MAX 8
 
 static void change_rate(struct open_events *events, struct open_event *opened, uint32_t slowdown)
 {
@@ -47,12 +48,36 @@ static struct open_event *busiest_event(const struct open_events *events)
 	return found;
 }
 
+void rate_control_count_switch(struct open_events *events, int cpu)
+{
+	struct map *counts = &events->switch_samples_by_cpu;
+
+	map_put(counts, (uint32_t)cpu, map_get(counts, (uint32_t)cpu) + 1);
+}
+
+/* The rate of all CPUs at which the busiest takes as many stacks as it may. */
+static uint64_t switch_ceiling(const struct map *samples_by_cpu)
+{
+	uint64_t all = 0, most = 0;
+
+	map_each(slot, samples_by_cpu) {
+		all += slot->value;
+		most = MAX(most, slot->value);
+	}
+	return most ? SWITCH_STACK_RATE_MAX * MIN(all, SWITCHING_CPUS_MAX * most) / most
+		    : SWITCH_STACK_RATE_MAX;
+}
+
 /* The slowdown that brings an event's rate under its ceiling. */
-static uint32_t fitting_slowdown(const struct open_event *opened, uint64_t rate, bool may_speed_up)
+static uint32_t fitting_slowdown(const struct open_events *events, const struct open_event *opened,
+				 uint64_t rate, bool may_speed_up)
 {
 	uint64_t ceiling = opened->rate_ceiling;
 	uint32_t slowdown = opened->slowdown;
 
+	if (opened->part->kind == SAMPLE_SWITCHING)
+		ceiling =
+			MIN(ceiling ?: UINT64_MAX, switch_ceiling(&events->switch_samples_by_cpu));
 	if (!ceiling)
 		return slowdown;
 	for (; rate >= ceiling && slowdown < GREATEST_SLOWDOWN; rate /= 2)
@@ -118,24 +143,21 @@ void rate_control_update(struct rate_control *control, struct open_events *event
 			continue;
 		if (raises_ceilings && opened->slowdown > 1)
 			opened->rate_ceiling *= 2;
-		if (opened->part->kind == SAMPLE_SWITCHING)
-			opened->rate_ceiling =
-				MIN(opened->rate_ceiling ?: UINT64_MAX,
-				    SWITCH_STACK_RATE_MAX * MIN(events->rings->cpus.count, 8));
-		else if (opened->event->stack_rate_max)
+		if (opened->event->stack_rate_max)
 			opened->rate_ceiling =
 				MIN(opened->rate_ceiling ?: UINT64_MAX,
 				    opened->reader_rate_max ?: opened->event->stack_rate_max);
 		else if (is_stable && opened->slowdown == 1)
 			opened->rate_ceiling = 0;
 
-		uint32_t slowdown = fitting_slowdown(opened, rate, is_stable);
+		uint32_t slowdown = fitting_slowdown(events, opened, rate, is_stable);
 
 		if (slowdown != opened->slowdown) {
 			change_rate(events, opened, slowdown);
 			control->stable_since = now;
 		}
 	}
+	map_free(&events->switch_samples_by_cpu);
 	control->window_start = now;
 	control->losses = losses;
 }

@@ -17,6 +17,8 @@ struct rate_control {
 	uint64_t stable_since;	     /* the last loss or change of rate */
 };
 
+void rate_control_count_switch(struct open_events *events, int cpu);
+
 /* Call it after each round. */
 void rate_control_update(struct rate_control *control, struct open_events *events,
 			 struct record_losses losses, uint64_t now);
