@@ -15,6 +15,7 @@ import screen_latency
 import script_frames
 from instruments import (BUILD, STACKTOP, WORKLOADS, Command, Figures, Terminal, compiled, quality,
                          run, target)
+from mixed_load import mixed_load
 
 SECONDS = 6
 PYTHON: Command = ["/usr/bin/python3", WORKLOADS / "busy_script.py", 600]
@@ -42,24 +43,41 @@ def printed(text: str) -> Figures:
     return {name: float(value) for name, value in re.findall(r"^(.+?):? +([\d.]+)$", text, re.M)}
 
 
-def against_top(workload: Command, warm_up: float = 0) -> Figures:
+def two_screens(scope: Command, flags: Command = (), settle: float = 3) -> Figures:
+    ours = Terminal([STACKTOP, *flags, *scope])
+    cost, peak = ours.percent_of_a_core(settle, 10), ours.peak_mb()
+    summary = ours.quit()
+    peer = Terminal(["perf", "top", "-e", "cpu-clock", "-F", 999, "--call-graph", "fp", *scope])
+    peer_cost, peer_peak = peer.percent_of_a_core(settle, 10), peer.peak_mb()
+    peer.quit()
+    return {"stacktop % of a core": cost, "perf % of a core": peer_cost,
+            "stacktop / perf": cost / peer_cost, "stacktop MB": peak, "perf MB": peer_peak,
+            **quality(summary)}
+
+
+def against_top(workload: Command, warm_up: float = 0, flags: Command = ()) -> Figures:
     with target(workload) as pid:
         time.sleep(warm_up)
-        ours = Terminal([STACKTOP, "-p", pid])
-        cost, peak = ours.percent_of_a_core(3, 10), ours.peak_mb()
-        summary = ours.quit()
-        peer = Terminal(["perf", "top", "-e", "cpu-clock", "-F", 999, "--call-graph", "fp",
-                         "-p", pid])
-        peer_cost = peer.percent_of_a_core(3, 10)
-        peer.quit()
-    return {"stacktop % of a core": cost, "perf % of a core": peer_cost,
-            "stacktop / perf": cost / peer_cost, "stacktop MB": peak, **quality(summary)}
+        return two_screens(["-p", pid], flags)
 
 
 @row
 def screen() -> Figures:
     """The screen open on Python at 999 Hz, against perf top --call-graph fp."""
     return against_top(PYTHON)
+
+
+@row
+def screen_native() -> Figures:
+    """The same with --frames native."""
+    return against_top(PYTHON, flags=["--frames", "native"])
+
+
+@row
+def machine() -> Figures:
+    """The screen on the whole machine, under a build, PostgreSQL, Python and Java."""
+    with mixed_load():
+        return two_screens(["-a"], settle=5)
 
 
 def screen_on_java(scene: str) -> Figures:
