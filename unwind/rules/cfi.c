@@ -13,9 +13,13 @@ struct expression {
 	Dwarf_Op room[3];
 };
 
+/* Of one entry. A large function has hundreds of rows, and the list is searched in order. */
+#define KNOWN_ROWS_MAX 16
+
 struct known_row {
 	uint64_t start, end;
 	struct rule rule;
+	struct known_row *next;
 };
 
 static void close_entry(struct cfi *cfi)
@@ -30,7 +34,7 @@ void cfi_close(struct cfi *cfi)
 	close_entry(cfi);
 	dwarf_end(cfi->dwarf);
 	elf_view_destroy(cfi->view);
-	map_free(&cfi->longest_rows);
+	map_free(&cfi->known_rows);
 	arena_free(&cfi->rows);
 }
 
@@ -268,11 +272,40 @@ static uint64_t end_of(Dwarf_Frame *row, uint64_t *start)
 	return to;
 }
 
-/* Most of a function is one row, its body, so that row is kept for its other addresses. */
+static const struct known_row *find_known_row(const struct cfi *cfi,
+					      const struct eh_frame_entry *entry, uint64_t address)
+{
+	const struct known_row *known =
+		entry ? map_get_pointer(&cfi->known_rows, entry->fde) : NULL;
+
+	while (known && (address < known->start || address >= known->end))
+		known = known->next;
+	return known;
+}
+
+/* A new row, or else the shortest. */
+static struct known_row *room_for_row(struct cfi *cfi, const struct eh_frame_entry *entry)
+{
+	struct known_row *first = map_get_pointer(&cfi->known_rows, entry->fde), *shortest = first;
+	size_t count = 0;
+
+	for (struct known_row *known = first; known; known = known->next, count++)
+		if (known->end - known->start < shortest->end - shortest->start)
+			shortest = known;
+	if (count == KNOWN_ROWS_MAX)
+		return shortest;
+
+	struct known_row *added =
+		arena_copy(&cfi->rows, &(struct known_row){.next = first}, sizeof(*added));
+
+	map_put_pointer(&cfi->known_rows, entry->fde, added);
+	return added;
+}
+
+/* Most of a function is a few rows, so they are kept for their other addresses. */
 static void keep_row(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry,
 		     Dwarf_Frame *row, uint64_t address, const struct rule *rule)
 {
-	struct known_row *known = map_get_pointer(&cfi->longest_rows, entry->fde);
 	uint64_t start, end = end_of(row, &start), ignored;
 
 	/* After DW_CFA_restore_state, libdw returns the start of an earlier row. */
@@ -281,14 +314,12 @@ static void keep_row(struct cfi *cfi, struct dso *dso, const struct eh_frame_ent
 
 		start = end_of(first, &ignored) == end ? start : address;
 	}
-	if (start > address || address >= end ||
-	    (known && known->end - known->start >= end - start))
+	if (start > address || address >= end)
 		return;
-	if (!known) {
-		known = arena_alloc(&cfi->rows, sizeof(*known));
-		map_put_pointer(&cfi->longest_rows, entry->fde, known);
-	}
-	*known = (struct known_row){start, end, *rule};
+
+	struct known_row *known = room_for_row(cfi, entry);
+
+	*known = (struct known_row){start, end, *rule, known->next};
 }
 
 static bool has_plain_cfa(Dwarf_Frame *row)
@@ -319,10 +350,9 @@ static bool is_split_stack_frame(struct dso *dso, const struct eh_frame_entry *e
 bool cfi_compile(struct cfi *cfi, struct dso *dso, const struct eh_frame_entry *entry,
 		 uint64_t address, struct rule *rule)
 {
-	const struct known_row *known =
-		entry ? map_get_pointer(&cfi->longest_rows, entry->fde) : NULL;
+	const struct known_row *known = find_known_row(cfi, entry, address);
 
-	if (known && known->start <= address && address < known->end) {
+	if (known) {
 		*rule = known->rule;
 		ocaml_rule_correct(dso, entry, address, rule);
 		return true;

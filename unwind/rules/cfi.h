@@ -16,7 +16,7 @@ struct cfi {
 	Elf *image_elf;
 	Dwarf_CFI *eh_frame;
 
-	struct map longest_rows; /* by entry */
+	struct map known_rows; /* a list for each entry */
 	struct arena rows;
 
 	struct elf_view *view; /* NULL until the first search for .debug_frame */
