@@ -9,8 +9,8 @@
 /* While every file is in use. Each wake-up is a large part of what an idle target costs us. */
 #define QUIET_ROUND (600 * MILLISECOND)
 
-/* With more files than this, those in use are checked for deletion in turns. */
-#define CHECKS_PER_ROUND 128
+/* The least time between checks of a file in use, for each file that is mapped. */
+#define CHECK_INTERVAL_PER_FILE (8 * MILLISECOND)
 
 /*
  * The time that naming gets. The rest of each limit is for noticing that the file is unused or
@@ -103,8 +103,8 @@ static void copy_if_overdue(void *context, struct watched_image *image)
 static void check_images(struct releaser *releaser)
 {
 	releaser->now = clock_now();
-	releaser->check_interval = releaser->mapped_count / CHECKS_PER_ROUND * ROUND;
-	releaser->is_quiet = !releaser->check_interval;
+	releaser->check_interval = releaser->mapped_count * CHECK_INTERVAL_PER_FILE;
+	releaser->is_quiet = true;
 	releaser->copied = releaser->mapped_count = releaser->overdue_count = 0;
 	image_each_watched(examine, releaser);
 	if (releaser->overdue_count)

@@ -10,6 +10,10 @@
 #define TITLE_INTERVAL (30 * MILLISECOND)
 #define TITLE_RATE 100
 
+/* A command line is read less often the longer it has stayed the same, up to a limit. */
+#define UNCHANGED_SHARE 4
+#define UNCHANGED_INTERVAL_MAX SECOND
+
 /* The user and the cgroup seldom change, and are read only at every so many steady intervals. */
 #define WHOLE_EVERY 10
 
@@ -43,7 +47,7 @@ struct identity_entry {
 	uint64_t changed; /* the first fork, exec or exit that was seen after the request; or 0 */
 	uint64_t requested_born; /* `born` at the request */
 
-	uint64_t read, read_whole; /* when; 0 if not since it was born */
+	uint64_t read, read_whole, first_read; /* when; `read` is 0 if not since it was born */
 	uint64_t cmdline_hash;
 	bool is_forked, rewrites_title, is_kernel_thread;
 
@@ -213,7 +217,10 @@ static bool is_due(struct identity_watch *watch, struct identity_entry *process,
 		(has_title ? &watch->rewriting : &watch->steady)->active++;
 	process->period = watch->period;
 
-	uint64_t interval = has_title ? title_interval(watch) : steady_interval(watch);
+	uint64_t unchanged = (process->read - process->first_read) / UNCHANGED_SHARE;
+	uint64_t interval =
+		has_title ? title_interval(watch)
+			  : MAX(steady_interval(watch), MIN(unchanged, UNCHANGED_INTERVAL_MAX));
 	bool must_wait = now < process->read + interval;
 
 	if (must_wait && !has_title && now > process->read + STALE_CMDLINE)
@@ -276,6 +283,7 @@ static void accept_answer(struct identity_watch *watch, struct identity_request 
 	want_if_unread(watch, process->held->parent_pid);
 	if (!is_current)
 		return;
+	process->first_read = process->read ? process->first_read : time;
 	process->read = time;
 	process->read_whole = answer->is_whole ? time : process->read_whole;
 	if (cmdline)
