@@ -1,13 +1,8 @@
-/*
- * The target waits while this runs, and a system call for each frame would be too slow. A thread's
- * stack changes little, so one call first fetches every range that its previous read used.
- */
 #include "core/instant/memory_reader.h"
 
 #include "core/base/clock.h"
-#include "core/base/hash.h"
 #include "core/base/remote_memory.h"
-#include "core/base/vec.h"
+#include "core/instant/fetched_memory.h"
 
 #define RUN_STEP static
 #define RUN_PARAMETER struct plan_run *argument
@@ -19,9 +14,6 @@
 #define THREAD_SLOTS 256
 #define PASSED_SLOTS 8192
 #define SENT_SLOTS 32768
-#define RANGES_MAX 1024
-#define RANGE_SLOTS (2 * RANGES_MAX)
-#define FETCHED_BYTES_MAX (256 * KIB)
 
 /* Trying a thread takes 2 µs, so a thread with no frames spends 2 % of its time in searches. */
 #define SEARCH_PAUSE (100 * MICROSECOND)
@@ -31,19 +23,14 @@
 
 struct thread_slot {
 	struct thread_hint hint;
-	uint64_t frames_id;	  /* a new plan may be the first to name the namespace */
-	VEC(struct iovec) ranges; /* those that its last read used */
+	uint64_t frames_id; /* a new plan may be the first to name the namespace */
+	used_ranges ranges;
 };
 
 /* With these, one search of a long list serves all of its threads. */
 struct passed_thread {
 	uint32_t pid, own_tid;
 	uint64_t interpreter, state;
-};
-
-struct fetched_range {
-	uint64_t address, serial;
-	uint32_t size, offset;
 };
 
 struct memory_reader {
@@ -55,10 +42,7 @@ struct memory_reader {
 	struct thread_slot threads[THREAD_SLOTS], *thread;
 	struct passed_thread passed[PASSED_SLOTS];
 	bool is_denied;
-
-	struct fetched_range fetched[RANGE_SLOTS]; /* direct-mapped, by address */
-	size_t wanted_bytes;			   /* of the thread's `ranges` */
-	uint8_t bytes[FETCHED_BYTES_MAX];
+	struct fetched_memory fetched;
 };
 
 struct memory_reader *memory_reader_create(code_sink *sink, void *context,
@@ -85,50 +69,13 @@ static struct memory_reader *reader_of(struct plan_run *run)
 	return container_of(run, struct memory_reader, run);
 }
 
-static struct fetched_range *range_slot(struct memory_reader *reader, uint64_t address)
-{
-	return &reader->fetched[hash_word(address) % RANGE_SLOTS];
-}
-
-/* `serial` is that of the read which is about to begin. */
-static void fetch_last_ranges(struct memory_reader *reader, uint64_t serial)
-{
-	struct thread_slot *thread = reader->thread;
-	ssize_t size =
-		remote_read_ranges(thread->hint.tid, thread->ranges.items, thread->ranges.count,
-				   reader->bytes, sizeof(reader->bytes));
-	uint32_t offset = 0;
-
-	vec_each(range, &thread->ranges) {
-		uint64_t address = (uintptr_t)range->iov_base;
-
-		if ((ssize_t)(offset + range->iov_len) > size)
-			break;
-		*range_slot(reader, address) =
-			(struct fetched_range){address, serial, (uint32_t)range->iov_len, offset};
-		offset += (uint32_t)range->iov_len;
-	}
-	thread->ranges.count = 0;
-	reader->wanted_bytes = 0;
-}
-
-static void want_next_time(struct memory_reader *reader, uint64_t address, size_t size)
-{
-	if (reader->run.is_listing || size > RUN_PAGE ||
-	    reader->thread->ranges.count == RANGES_MAX ||
-	    reader->wanted_bytes + size > FETCHED_BYTES_MAX)
-		return;
-	vec_push(&reader->thread->ranges, (struct iovec){(void *)(uintptr_t)address, size});
-	reader->wanted_bytes += size;
-}
-
 RUN_INLINE bool host_read(struct plan_run *run, uint64_t address, void *to, uint64_t size)
 {
 	struct memory_reader *reader = reader_of(run);
-	const struct fetched_range *range = range_slot(reader, address);
+	const void *fetched = fetched_memory_find(&reader->fetched, address, size);
 
-	if (range->address == address && range->serial == run->serial && range->size >= size) {
-		memcpy(to, reader->bytes + range->offset, size);
+	if (fetched) {
+		memcpy(to, fetched, size);
 	} else {
 		ssize_t got = remote_read(run->reading.tid, address, to, size);
 
@@ -136,7 +83,8 @@ RUN_INLINE bool host_read(struct plan_run *run, uint64_t address, void *to, uint
 		if (got != (ssize_t)size)
 			return false;
 	}
-	want_next_time(reader, address, size);
+	if (!run->is_listing)
+		fetched_memory_use(&reader->fetched, address, size);
 	return true;
 }
 
@@ -204,7 +152,7 @@ struct reading *memory_reader_read(struct memory_reader *reader, const struct re
 	run->reading = (struct reading){
 		.pid = pid, .tid = tid, .own_tid = run->hint.own_tid, .began = clock_now()};
 	reader->is_denied = false;
-	fetch_last_ranges(reader, run->serial + 1);
+	fetched_memory_begin(&reader->fetched, tid, &reader->thread->ranges);
 	plan_begin(run);
 	for (int step = 0; step < RUN_STEPS_MAX && plan_step(run); step++)
 		continue;
