@@ -115,10 +115,10 @@ check-slow: setup-test
 check-asan:
 	$(Q)$(MAKE) test BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g1'
 
-$(BUILD)/demo: tests/workloads/demo.c
+$(BUILD)/demo: tests/workloads/demo.c tests/workloads/workload.h
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
-	$(Q)$(CC) -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -I. -pthread -o $@ $< -lm
+	$(Q)$(CC) -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -I. -pthread -o $@ $<
 
 run: setup-build
 	$(Q)$(MAKE) $(AGAIN) $(BUILD)/stacktop $(BUILD)/demo

@@ -10,6 +10,17 @@
 /* In percent of the profile. */
 #define LARGE_LOCK_SHARE 10
 
+static void draw_offer(struct ui *ui, struct pen *pen, const char *key, enum action action,
+		       const char *offer)
+{
+	int from = pen->x;
+
+	pen_text(pen, STYLE_KEY, key);
+	pen_printf(pen, STYLE_PLAIN, " %s", offer);
+	ui_add_hotspot(ui, pen, from, action);
+	pen_skip(pen, 3);
+}
+
 static void draw_hint(struct ui *ui, int y, const char *fact, enum action action, const char *offer)
 {
 	struct pen pen = ui_pen(ui, y);
@@ -17,14 +28,28 @@ static void draw_hint(struct ui *ui, int y, const char *fact, enum action action
 	pen_skip(&pen, 1);
 	if (!action || text_width(fact) + text_width(offer) + 3 <= pen_room(&pen))
 		pen_printf(&pen, STYLE_QUIET, "%s ", fact);
-	if (!action)
-		return;
+	if (action)
+		draw_offer(ui, &pen, key_label(action_info(action)->keys[0]).text, action, offer);
+}
 
-	int from = pen.x;
+static void draw_first_keys(struct ui *ui, int y)
+{
+	struct pen pen = ui_pen(ui, y);
 
-	pen_text(&pen, STYLE_KEY, key_label(action_info(action)->keys[0]).text);
-	pen_printf(&pen, STYLE_PLAIN, " %s", offer);
-	ui_add_hotspot(ui, &pen, from, action);
+	pen_text(&pen, STYLE_STRONG, " Press ");
+	if (ui->overlay) {
+		draw_offer(ui, &pen, "Esc", ACTION_UNDO, "to go back");
+	} else {
+		draw_offer(ui, &pen, "*", ACTION_EXPAND_HOTTEST, "for callers");
+		if (ui->snapshot->waits.column == 0) {
+			draw_offer(ui, &pen, "O", ACTION_WAITS, "for CPU time");
+		} else {
+			draw_offer(ui, &pen, "a", ACTION_ANNOTATE, "for hot lines");
+			draw_offer(ui, &pen, "O", ACTION_WAITS, "for waits");
+		}
+	}
+	draw_offer(ui, &pen, "?", ACTION_HELP, "for help");
+	draw_offer(ui, &pen, "q", ACTION_QUIT, "to quit");
 }
 
 static bool mostly_waits(const struct ui *ui)
@@ -82,6 +107,8 @@ int hints_draw(struct ui *ui, int y)
 {
 	if (!ui->snapshot || ui->pager || LINES < 16)
 		return y;
+	if (ui->options->first_keys)
+		draw_first_keys(ui, y++);
 	if (mostly_waits(ui))
 		draw_hint(ui, y++, "The target is mostly not on a CPU.", ACTION_WAITS,
 			  "shows where it waits");

@@ -113,6 +113,7 @@ struct error *command_top(struct options *options, int *status)
 		.symfs = config->symfs,
 		.command_output = streams.reader,
 		.no_mouse = options->no_mouse,
+		.first_keys = options->first_keys,
 		.no_scripts = config->sampling.no_scripts && !config->input,
 		.has_no_target = !config->input && !has_target(&config->target),
 	};

@@ -350,6 +350,7 @@ const struct option_info option_table[] = {
 	{"max-memory", 0, "SIZE", PROFILERS, ANY, CUSTOM(max_memory),
 	 "coarsen old history past this (default 512M)"},
 	{"no-mouse", 0, NULL, VIEWERS, ANY, FLAG(no_mouse), "leave the mouse to the terminal"},
+	{"first-keys", 0, NULL, VIEWERS, ANY, FLAG(first_keys), "show which keys to try first"},
 	{"help", 'h', NULL, EVERY, ANY, FLAG(help), "this text"},
 	{"version", 'V', NULL, EVERY, ANY, FLAG(version), "the version"},
 };

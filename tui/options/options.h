@@ -31,7 +31,7 @@ struct options {
 	const char *output; /* -o, or NULL */
 	uint64_t rotate;    /* nanoseconds, or 0 */
 	uint32_t keep;	    /* files, or 0 for all */
-	bool no_mouse;
+	bool no_mouse, first_keys;
 	bool assembly; /* annotate shows instructions, even if there is source */
 
 	const char *fail_above_text; /* as it was given, or NULL */

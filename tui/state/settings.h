@@ -11,7 +11,7 @@ struct screen_options {
 	const char *file;	   /* the file being viewed, or NULL */
 	const char *symfs;	   /* where that file's binaries are, or NULL */
 	struct output_reader *command_output; /* NULL unless a command was launched */
-	bool no_mouse;
+	bool no_mouse, first_keys;
 	bool no_scripts;    /* nothing is read for script frames */
 	bool has_no_target; /* the whole machine, or all of a user's processes */
 };
