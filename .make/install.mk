@@ -18,6 +18,7 @@ INSTALLED := $(BUILD)/stacktop:755:$(BINDIR)/stacktop \
 	man/stacktop.1:644:$(MANDIR)/man1/stacktop.1 \
 	man/stacktop-profile.5:644:$(MANDIR)/man5/stacktop-profile.5 \
 	man/stacktop-screen.7:644:$(MANDIR)/man7/stacktop-screen.7 \
+	man/stacktop-filters.7:644:$(MANDIR)/man7/stacktop-filters.7 \
 	man/stacktop-formats.7:644:$(MANDIR)/man7/stacktop-formats.7 \
 	man/stacktop-diff.7:644:$(MANDIR)/man7/stacktop-diff.7 \
 	man/stacktop-push.7:644:$(MANDIR)/man7/stacktop-push.7 \

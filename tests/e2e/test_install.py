@@ -62,7 +62,7 @@ def test_install_and_uninstall(tmp_path):
         "share/man/man7/stacktop-scripts.7", "share/man/man7/stacktop-memory.7",
         "share/man/man7/stacktop-processes.7", "share/man/man7/stacktop-screen.7",
         "share/man/man7/stacktop-formats.7", "share/man/man7/stacktop-diff.7",
-        "share/man/man7/stacktop-push.7",
+        "share/man/man7/stacktop-push.7", "share/man/man7/stacktop-filters.7",
         "share/doc/stacktop/examples/stacktop-push.service",
         "share/man/man7/stacktop-internals.7", "share/bash-completion/completions/stacktop",
         "share/zsh/site-functions/_stacktop", "share/fish/vendor_completions.d/stacktop.fish"}

@@ -9,7 +9,7 @@ PAGES = {path.name: re.sub(r"\\f[BIRP]", "", path.read_text().replace("\\-", "-"
          for path in (ROOT / "man").glob("*.[1-8]")}
 USER_PAGES = ["stacktop.1", "stacktop-events.7", "stacktop-stacks.7", "stacktop-scripts.7",
               "stacktop-memory.7", "stacktop-processes.7", "stacktop-screen.7",
-              "stacktop-formats.7", "stacktop-diff.7", "stacktop-push.7"]
+              "stacktop-formats.7", "stacktop-diff.7", "stacktop-push.7", "stacktop-filters.7"]
 FLAG = r"(?<![\w-])(?:--[a-z][a-z-]+|-[a-zA-Z]\b)"
 
 # Flags of bcc, docker, gcc, Node, perf and sudo.
