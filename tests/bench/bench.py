@@ -306,9 +306,10 @@ def replayed(figures: Figures) -> Figures:
 
 @row
 def many_cpus() -> Figures:
-    """A replay of 128 CPUs at 999 Hz and 2,000 processes, through the real queue."""
-    figures = printed(replay(128, 2000, 20, 0, 512))
-    return {"% of a core": 100 * figures["cpu_seconds"] / 20, **replayed(figures)}
+    """A replay of 256 CPUs at 999 Hz and 2,000 processes, through the real queue."""
+    figures = printed(replay(256, 2000, 15, 0, 512))
+    return {"% of a core": 100 * figures["cpu_seconds"] / 15,
+            "analyser and profile %": 100 * figures["analyser_seconds"] / 15, **replayed(figures)}
 
 
 @row

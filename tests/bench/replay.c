@@ -228,6 +228,7 @@ static void run(struct replay *replay, size_t max_memory)
 	struct profile_builder *builder = builder_create(absorb, replay);
 	struct analyser *analyser = analyser_create(&options, builder, NULL);
 	uint64_t start = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	uint64_t own_start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	struct thread producer = {0};
 
 	replay->profile = profile_create(&(struct profile_options){max_memory, symbolizer}, NULL);
@@ -236,6 +237,8 @@ static void run(struct replay *replay, size_t max_memory)
 	analyser_run(analyser, replay->queue);
 	thread_join(&producer);
 	printf("cpu_seconds %.3f\n", to_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID) - start));
+	printf("analyser_seconds %.3f\n",
+	       to_seconds(clock_read(CLOCK_THREAD_CPUTIME_ID) - own_start));
 
 	struct snapshot *all = profile_snapshot(replay->profile, &(struct query){0});
 
