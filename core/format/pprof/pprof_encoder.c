@@ -179,6 +179,14 @@ void pprof_encode_renamed(struct pprof_encoder *encoder, bool all, struct buffer
 	encoder->provisional.count = kept;
 }
 
+void pprof_encode_type(struct pprof_encoder *encoder, uint32_t field, const char *name,
+		       const char *unit)
+{
+	pprof_encode_string(encoder, TYPE_NAME, name, &encoder->part);
+	pprof_encode_string(encoder, TYPE_UNIT, unit, &encoder->part);
+	protobuf_put_part(&encoder->tables, field, &encoder->part);
+}
+
 void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group *group,
 			struct buffer *sample)
 {

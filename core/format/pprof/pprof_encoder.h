@@ -52,6 +52,10 @@ bool pprof_name_program(struct pprof_encoder *encoder, struct buffer *tables);
 void pprof_encode_string(struct pprof_encoder *encoder, uint32_t field, const char *text,
 			 struct buffer *message);
 
+/* Adds a ValueType to `tables`, as this field of the profile. */
+void pprof_encode_type(struct pprof_encoder *encoder, uint32_t field, const char *name,
+		       const char *unit);
+
 /* These add to a Sample message. */
 void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group *group,
 			struct buffer *sample);

@@ -52,18 +52,10 @@ enum {
 	SUM_COUNT
 };
 
-static void put_type(struct pprof_writer *writer, uint32_t field, const char *name,
-		     enum event_unit unit)
-{
-	static const char *const units[] = {[UNIT_EVENTS] = "count",
-					    [UNIT_CPU_TIME] = "nanoseconds",
-					    [UNIT_WAIT_TIME] = "nanoseconds",
-					    [UNIT_BYTES] = "bytes"};
-
-	pprof_encode_string(&writer->encoder, TYPE_NAME, name, &writer->part);
-	pprof_encode_string(&writer->encoder, TYPE_UNIT, units[unit], &writer->part);
-	protobuf_put_part(&writer->encoder.tables, field, &writer->part);
-}
+static const char *const unit_names[] = {[UNIT_EVENTS] = "count",
+					 [UNIT_CPU_TIME] = "nanoseconds",
+					 [UNIT_WAIT_TIME] = "nanoseconds",
+					 [UNIT_BYTES] = "bytes"};
 
 static bool has_event(const struct pprof_writer *writer, const char *name)
 {
@@ -102,11 +94,11 @@ static void put_column(struct pprof_writer *writer, const struct event_info *eve
 	const char *name = type_name(writer, event);
 	struct buffer *tables = &writer->encoder.tables;
 
-	put_type(writer, PROFILE_SAMPLE_TYPE, name, event->unit);
+	pprof_encode_type(&writer->encoder, PROFILE_SAMPLE_TYPE, name, unit_names[event->unit]);
 	if (writer->column_count++)
 		return;
 	pprof_encode_string(&writer->encoder, PROFILE_DEFAULT_TYPE, name, tables);
-	put_type(writer, PROFILE_PERIOD_TYPE, name, event->unit);
+	pprof_encode_type(&writer->encoder, PROFILE_PERIOD_TYPE, name, unit_names[event->unit]);
 	protobuf_put_number(tables, PROFILE_PERIOD, event->period);
 }
 
@@ -195,7 +187,8 @@ static void put_header(struct pprof_writer *writer)
 	pprof_encode_string(&writer->encoder, PROFILE_COMMENT, "", tables);
 	protobuf_put_number(tables, PROFILE_TIME, started ? started + writer->span.from : 0);
 	if (writer->has_counts)
-		put_type(writer, PROFILE_SAMPLE_TYPE, "samples", UNIT_EVENTS);
+		pprof_encode_type(&writer->encoder, PROFILE_SAMPLE_TYPE, "samples",
+				  unit_names[UNIT_EVENTS]);
 	declare_events(writer, true);
 }
 

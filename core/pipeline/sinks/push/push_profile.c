@@ -78,16 +78,6 @@ static int heaviest_first(const void *a, const void *b)
 	return COMPARE(right->sums[ROW_WEIGHT], left->sums[ROW_WEIGHT]);
 }
 
-static void put_type(struct pprof_encoder *encoder, uint32_t field, const char *name,
-		     const char *unit)
-{
-	autobuffer struct buffer type = {0};
-
-	pprof_encode_string(encoder, TYPE_NAME, name, &type);
-	pprof_encode_string(encoder, TYPE_UNIT, unit, &type);
-	protobuf_put_part(&encoder->tables, field, &type);
-}
-
 /* There is one column, since the server makes a series of each. */
 static void put_header(struct row_writer *writer, const struct push_type *type)
 {
@@ -95,8 +85,8 @@ static void put_header(struct row_writer *writer, const struct push_type *type)
 
 	/* String 0 must be "". Its index is zero, so no field is added for it. */
 	pprof_encode_string(encoder, PROFILE_COMMENT, "", &encoder->tables);
-	put_type(encoder, PROFILE_SAMPLE_TYPE, type->sample_type, type->unit);
-	put_type(encoder, PROFILE_PERIOD_TYPE, type->period_type, type->unit);
+	pprof_encode_type(encoder, PROFILE_SAMPLE_TYPE, type->sample_type, type->unit);
+	pprof_encode_type(encoder, PROFILE_PERIOD_TYPE, type->period_type, type->unit);
 	protobuf_put_number(&encoder->tables, PROFILE_PERIOD, type->period);
 	protobuf_put_number(&encoder->tables, PROFILE_TIME, writer->interval->time);
 	protobuf_put_number(&encoder->tables, PROFILE_DURATION, writer->interval->duration);
