@@ -190,7 +190,8 @@ void pprof_encode_type(struct pprof_encoder *encoder, uint32_t field, const char
 void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group *group,
 			struct buffer *sample)
 {
-	pprof_programs_add(&encoder->programs, group);
+	if (!encoder->has_all_programs)
+		pprof_programs_add(&encoder->programs, group);
 
 	/* Encode the new locations first, since that uses `part` too. */
 	for (uint32_t i = 0; i < group->frame_count; i++)

@@ -21,6 +21,7 @@ struct pprof_encoder {
 	uint64_t location_count;
 	struct buffer part;
 	struct pprof_programs programs; /* of the stacks so far */
+	bool has_all_programs;		/* the owner added every stack to `programs` in advance */
 
 	/* If `profile` is set, locations with provisional names stay out of `tables`. */
 	struct profile *profile;

@@ -540,6 +540,7 @@ static void name_program_ahead(struct pprof_writer *writer)
 	struct pprof_encoder *encoder = &writer->encoder;
 
 	profile_each_sample(writer->profile, &writer->query, add_to_programs, &encoder->programs);
+	encoder->has_all_programs = true;
 	pprof_encode_program(encoder, &encoder->tables);
 	writer->names_program = true;
 }
