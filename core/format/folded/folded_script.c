@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "core/runtime/runtime.h"
+
 #define TOP_LEVEL "<module>"
 #define LINE_DIGITS_MAX 9
 
@@ -81,4 +83,10 @@ struct location_info folded_split_script(char *frame, struct map *programs, stru
 	site->file = path;
 	site->line = file.line;
 	return location;
+}
+
+void folded_add_script_file(struct buffer *name, const char *file, const char *path)
+{
+	if (*file && !runtime_is_package_source(path ?: ""))
+		buffer_printf(name, " (%s)", file);
 }

@@ -1,8 +1,8 @@
 /* One line a stack, as flame graph tools take it: "comm;outermost;...;leaf weight". */
 #include <inttypes.h>
 
+#include "core/format/folded/folded_script.h"
 #include "core/format/report/writers.h"
-#include "core/runtime/runtime.h"
 
 static const char *suffix(const struct snapshot *snapshot, uint32_t node)
 {
@@ -25,9 +25,8 @@ static void add_frame(const struct snapshot *snapshot, uint32_t node, struct buf
 	if (function->kind == CODE_SCRIPT && frame->file && frame->line)
 		buffer_printf(line, " (%s:%u)", snapshot->files.items[frame->file],
 			      (unsigned)frame->line);
-	else if (function->kind == CODE_SCRIPT && *function->library &&
-		 !runtime_is_package_source(function->file ?: ""))
-		buffer_printf(line, " (%s)", function->library_label);
+	else if (function->kind == CODE_SCRIPT)
+		folded_add_script_file(line, function->library_label, function->file);
 	for (char *at = line->data + start; (at = strchr(at, ';'));)
 		*at = ':';
 	buffer_add_text(line, suffix(snapshot, node));

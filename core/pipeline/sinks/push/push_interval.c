@@ -1,9 +1,9 @@
 #include "core/pipeline/sinks/push/push_interval.h"
 
 #include "core/base/vec_map.h"
+#include "core/format/folded/folded_script.h"
 #include "core/model/wait.h"
 #include "core/profile/query/grouping.h"
-#include "core/runtime/runtime.h"
 
 #define LEFT_OUT_MARK "[frames left out]"
 
@@ -60,14 +60,13 @@ struct push_series *push_interval_series(struct push_interval *interval, const c
 static const char *keep_name(struct push_interval *interval, const struct location_info *location,
 			     const char *name)
 {
-	const char *file = location->library.name;
-	autofree char *both =
-		location->kind == CODE_SCRIPT && *file &&
-				!runtime_is_package_source(location->library.path ?: "")
-			? xasprintf("%s (%s)", name, file)
-			: NULL;
+	autobuffer struct buffer text = {0};
 
-	return keep_text(interval, both ?: name);
+	if (location->kind != CODE_SCRIPT)
+		return keep_text(interval, name);
+	buffer_add_text(&text, name);
+	folded_add_script_file(&text, location->library.name, location->library.path);
+	return keep_text(interval, buffer_text(&text));
 }
 
 /* Addresses, signatures and aliases are left out: the server shows none of them. */
