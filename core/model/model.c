@@ -57,6 +57,18 @@ bool event_matches(const struct event_info *event, const char *wanted)
 	       name_matches(plain, imprecise) || (colon && same_text(colon + 1, wanted));
 }
 
+enum stack_status cut_parse(const char *name)
+{
+	if (!starts_with(name, CUT_PREFIX) || !ends_with(name, "]"))
+		return STACK_WHOLE;
+
+	const char *start = name + strlen(CUT_PREFIX);
+	autofree char *reason = xstrndup(start, strlen(start) - 1);
+	enum stack_status status;
+
+	return stack_status_parse(reason, &status) && stack_is_cut(status) ? status : STACK_WHOLE;
+}
+
 static const char *append_text(char **end, const char *text)
 {
 	char *start = *end;

@@ -30,6 +30,9 @@ struct event_info {
 /* Before the outermost frame of a stack that is cut, with a stack_status_name. */
 #define CUT_PREFIX "[cut: "
 
+/* The status that a frame named "[cut: reason]" stands for. STACK_WHOLE for any other name. */
+enum stack_status cut_parse(const char *name);
+
 /* With --around, the leaf of other events' samples in a call whose return was not seen. */
 #define UNTIMED_MARK "[no return seen]"
 

@@ -5,7 +5,6 @@
 #include "core/format/folded/folded_bcc.h"
 #include "core/format/folded/folded_root.h"
 #include "core/format/folded/folded_script.h"
-#include "core/profile/query/grouping.h"
 
 struct folded {
 	struct lines *lines;
@@ -128,21 +127,6 @@ static struct error *add_frame(struct folded *folded, char *frame)
 	return NULL;
 }
 
-static bool parse_cut(const char *frame, enum stack_status *status)
-{
-	if (!starts_with(frame, CUT_PREFIX) || !ends_with(frame, "]"))
-		return false;
-
-	const char *start = frame + strlen(CUT_PREFIX);
-	autofree char *reason = xstrndup(start, strlen(start) - 1);
-	enum stack_status parsed;
-
-	if (!stack_status_parse(reason, &parsed) || !stack_is_cut(parsed))
-		return false;
-	*status = parsed;
-	return true;
-}
-
 static struct error *add_stack(struct folded *folded, char *frames, uint64_t weight)
 {
 	struct labels labels = {.event = folded->event, .cpu = -1};
@@ -161,7 +145,8 @@ static struct error *add_stack(struct folded *folded, char *frames, uint64_t wei
 		/* It may still be a program's name, so a filter by name must find it. */
 		labels.process = "main";
 	}
-	if (frame && parse_cut(frame, &labels.status))
+	labels.status = cut_parse(frame ?: "");
+	if (stack_is_cut(labels.status))
 		frame = strsep(&frames, ";");
 
 	/* Some tools end each frame with a semicolon, the leaf too. */

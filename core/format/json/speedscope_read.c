@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "core/format/json/speedscope_read.h"
-#include "core/profile/query/grouping.h"
 #include "core/runtime/v8/v8_names.h"
 
 /* Of a thread's name that is searched for ids. */
@@ -80,12 +79,7 @@ static void restore_own_frame(struct logged_frame *frame)
 		frame->kind = CODE_KERNEL;
 	if (same_text(frame->library, "[jit]"))
 		frame->kind = CODE_JIT;
-	for (enum stack_status status = 0; status < STACK_STATUS_COUNT && *frame->name == '[';
-	     status++) {
-		autofree char *name = cut_name(&(struct labels){.status = status});
-
-		frame->cut = same_text(name, frame->name) ? status : frame->cut;
-	}
+	frame->cut = cut_parse(frame->name);
 }
 
 static struct error *read_frames(struct speedscope *file, const json_t *shared)
