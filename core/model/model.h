@@ -14,6 +14,10 @@
 /* Frames in one stack, not counting inlined ones. Readers refuse deeper ones. */
 #define STACK_DEPTH_MAX 65536
 
+/* The sum of a file's weights must fit the signed numbers of pprof and of a comparison. */
+#define TOTAL_WEIGHT_MAX (UINT64_C(1) << 62)
+#define TOTAL_WEIGHT_ERROR "the weights add up to more than 2^62"
+
 struct event_info {
 	const char *name;
 	enum event_unit unit;

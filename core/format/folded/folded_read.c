@@ -164,7 +164,7 @@ static struct error *parse_weight(struct folded *folded, const char *text, uint6
 
 	*weight = strtoull(text, &end, 10);
 	if (*weight >= TOTAL_WEIGHT_MAX - folded->total_weight)
-		return lines_error(folded->lines, "the weights add up to more than 2^62");
+		return lines_error(folded->lines, TOTAL_WEIGHT_ERROR);
 	if (*end == '.' && end[1 + strspn(end + 1, "0")]) {
 		*weight += end[1] >= '5';
 		if (!folded->warned_rounding) {

@@ -7,9 +7,6 @@
 #include "core/format/io/text_lines.h"
 #include "core/profile/store/builder.h"
 
-/* Sums of weights must fit the signed numbers of pprof and of a comparison. */
-#define TOTAL_WEIGHT_MAX (UINT64_C(1) << 62)
-
 /* Each takes a line with no blanks at its end. An empty line counts as a comment. */
 bool folded_is_comment(const char *line);
 bool folded_has_weight(const char *line);

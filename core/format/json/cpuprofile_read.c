@@ -242,7 +242,7 @@ static struct error *add_span(struct cpuprofile *file, const struct v8_node *nod
 
 static uint64_t nanoseconds(double microseconds)
 {
-	return (uint64_t)rint(CLAMP(microseconds * 1e3, 0, 2.0 * (double)SPAN_TOTAL_MAX));
+	return (uint64_t)rint(CLAMP(microseconds * 1e3, 0, 2.0 * (double)TOTAL_WEIGHT_MAX));
 }
 
 static int earlier_first(const void *left, const void *right)

@@ -39,8 +39,8 @@ struct error *span_log_add(struct span_log *log, struct logged_span span)
 	bool has_time = vec_last(&log->threads).has_time;
 
 	log->total = add_saturating(log->total, MAX(span.samples, span.weight));
-	if (log->total > SPAN_TOTAL_MAX)
-		return error_new("the weights add up to more than 2^62");
+	if (log->total > TOTAL_WEIGHT_MAX)
+		return error_new(TOTAL_WEIGHT_ERROR);
 	if (has_time && add_saturating(span.start, span.weight) > PROFILE_TIME_MAX)
 		return error_new("the profile is longer than the limit of nine years");
 	if (!span.samples && !span.weight)

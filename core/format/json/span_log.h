@@ -6,9 +6,6 @@
 #include "core/base/notices.h"
 #include "core/profile/store/builder.h"
 
-/* The most that a file's weights may add up to. */
-#define SPAN_TOTAL_MAX (UINT64_C(1) << 62)
-
 /* The node of the empty stack. */
 #define ROOT_CALL 0
 

@@ -137,7 +137,7 @@ static double find_time_zero(const json_t *profiles)
 static struct error *read_value(const struct speedscope *file, const json_t *value,
 				bool may_be_negative, double *scaled)
 {
-	double most = (double)SPAN_TOTAL_MAX / file->unit->scale;
+	double most = (double)TOTAL_WEIGHT_MAX / file->unit->scale;
 
 	TRY(json_as_number(value, may_be_negative ? -most : 0, most, scaled));
 	*scaled *= file->unit->scale;
@@ -146,7 +146,7 @@ static struct error *read_value(const struct speedscope *file, const json_t *val
 
 static uint64_t rounded(double value)
 {
-	return (uint64_t)rint(fmin(fmax(value, 0), 2.0 * (double)SPAN_TOTAL_MAX));
+	return (uint64_t)rint(fmin(fmax(value, 0), 2.0 * (double)TOTAL_WEIGHT_MAX));
 }
 
 static struct error *add_span(struct speedscope *file, uint32_t call, double start, double length)

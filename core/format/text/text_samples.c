@@ -1,6 +1,5 @@
 #include "core/format/text/text_samples.h"
 
-#include "core/format/folded/folded_read.h"
 #include "core/format/folded/folded_root.h"
 
 /* The names of one stack: as much as a line of folded text may have. */
@@ -209,7 +208,7 @@ struct error *text_count(struct text_samples *samples, const struct labels *labe
 	struct profile_builder *builder = samples->builder;
 
 	if (MAX(count, weight) >= TOTAL_WEIGHT_MAX - samples->total_weight)
-		return lines_error(samples->lines, "the weights add up to more than 2^62");
+		return lines_error(samples->lines, TOTAL_WEIGHT_ERROR);
 	samples->total_weight += MAX(count, weight);
 	samples->stack_count++;
 	if (builder_is_full(builder) ||
