@@ -10,9 +10,12 @@
 static const struct format_row {
 	struct format_info info;
 
-	/* A format but speedscope has one: it prints a snapshot, or encodes the samples. */
+	/* A format prints a snapshot, encodes the samples, or collects data to print later. */
 	void (*write)(const struct snapshot *snapshot, FILE *out);
 	void (*encode)(struct profile *profile, const struct query *query, struct buffer *out);
+	void *(*collect)(struct profile *profile, const struct query *query);
+	void (*write_collected)(const void *collected, FILE *out);
+	void (*destroy_collected)(void *collected);
 
 	bool backtraces, by_line, collapse_self_calls, call_costs, durations; /* as in a query */
 	bool thread_weights, source_lines;				      /* likewise */
@@ -60,6 +63,9 @@ static const struct format_row {
 			.wait_style = WAITS_IN_TREE},
 	[FORMAT_SPEEDSCOPE] = {{"speedscope", ".speedscope.json", "each thread in order of time",
 				.one_event = true},
+			       .collect = speedscope_collect,
+			       .write_collected = write_speedscope,
+			       .destroy_collected = speedscope_export_destroy,
 			       .wait_style = WAITS_IN_TREE},
 	[FORMAT_PPROF] = {{"pprof", ".pprof", "pprof merged over time, for a profile store",
 			   .is_binary = true},
@@ -183,8 +189,8 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 		adapted.folding.frames = format_frames(format);
 	if (query->event < profile_event_count(profile))
 		adapted.weight = choose_weight(row, query, profile);
-	if (format == FORMAT_SPEEDSCOPE)
-		data.speedscope = speedscope_collect(profile, &adapted);
+	if (row->collect)
+		data.collected = row->collect(profile, &adapted);
 	else if (row->encode)
 		row->encode(profile, &adapted, &data.bytes);
 	else
@@ -197,7 +203,8 @@ struct export_data export_prepare(struct profile *profile, const struct query *q
 void export_free(struct export_data *data)
 {
 	snapshot_destroy(take(data->snapshot));
-	speedscope_export_destroy(take(data->speedscope));
+	if (data->collected)
+		formats[data->format].destroy_collected(take(data->collected));
 	annotation_destroy(take(data->annotation));
 	buffer_free(&data->bytes);
 }
@@ -206,8 +213,8 @@ struct error *export_write(const struct export_data *data, FILE *out)
 {
 	if (data->annotation)
 		write_annotation(data->snapshot, data->annotation, data->assembly, out);
-	else if (data->speedscope)
-		write_speedscope(data->speedscope, out);
+	else if (data->collected)
+		formats[data->format].write_collected(data->collected, out);
 	else if (data->snapshot)
 		formats[data->format].write(data->snapshot, out);
 	else

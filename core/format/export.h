@@ -46,7 +46,7 @@ struct export_data {
 
 	/* It has one of these. */
 	struct snapshot *snapshot;
-	struct speedscope_export *speedscope;
+	void *collected; /* in a form that only its format knows */
 	struct buffer bytes;
 
 	/* If the caller adds this to FORMAT_TEXT, it is written in place of the tables. */

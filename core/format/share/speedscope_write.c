@@ -51,10 +51,10 @@ struct speedscope_export {
 	struct buffer stack; /* the current one, as its frames' positions with commas between */
 };
 
-void speedscope_export_destroy(struct speedscope_export *file)
+void speedscope_export_destroy(void *collected)
 {
-	if (!file)
-		return;
+	struct speedscope_export *file = collected;
+
 	vec_each(thread, &file->threads)
 		vec_free(&thread->samples);
 	vec_free(&file->threads);
@@ -248,8 +248,10 @@ static void write_thread(const struct speedscope_export *file,
 	fputs("]}", out);
 }
 
-void write_speedscope(const struct speedscope_export *file, FILE *out)
+void write_speedscope(const void *collected, FILE *out)
 {
+	const struct speedscope_export *file = collected;
+
 	write_member("{\"$schema\":\"" SCHEMA "\",\"exporter\":\"stacktop\",\"name\":", file->name,
 		     out);
 	fputs(",\"activeProfileIndex\":0,\"shared\":{\"frames\":[", out);
@@ -283,7 +285,7 @@ static const char *explain_order(const struct profile *profile)
 	return "in order to 100 ms";
 }
 
-struct speedscope_export *speedscope_collect(struct profile *profile, const struct query *query)
+void *speedscope_collect(struct profile *profile, const struct query *query)
 {
 	struct speedscope_export *file = xnew(struct speedscope_export);
 	const char *title = query->no_cmdline ? "" : profile_facts(profile)->title;

@@ -3,15 +3,12 @@
 
 #include "core/profile/query/visit.h"
 
-struct speedscope_export;
-
 /*
  * Collects the query's own event. The result is independent of the profile. A notice says how exact
  * the order is.
  */
-never_null struct speedscope_export *speedscope_collect(struct profile *profile,
-							const struct query *query);
-void speedscope_export_destroy(struct speedscope_export *file); /* accepts NULL */
+never_null void *speedscope_collect(struct profile *profile, const struct query *query);
+void speedscope_export_destroy(void *collected);
 
 /* The caller checks the stream. */
-void write_speedscope(const struct speedscope_export *file, FILE *out);
+void write_speedscope(const void *collected, FILE *out);
