@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 
-#define DIGITS "0123456789"
 #define NO_ATOM SIZE_MAX
 
 static void add_literal(struct buffer *out, uint8_t byte)

@@ -45,7 +45,7 @@ static bool find_account(const char *name, uid_t uid, struct user *user)
 /* UINT32_MAX is rejected: to setresuid it means "leave the id unchanged". */
 static bool parse_id(const char *text, uint32_t *id)
 {
-	if (!text || !*text || text[strspn(text, "0123456789")])
+	if (!text || !consists_of(text, DIGITS))
 		return false;
 	*id = (uint32_t)MIN(strtoull(text, NULL, 10), UINT32_MAX);
 	return *id != UINT32_MAX;

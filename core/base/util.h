@@ -16,6 +16,8 @@
 #define CLAMP(value, low, high) MAX(low, MIN(value, high))
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdef"
 
 /* Returns -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -91,6 +93,12 @@ static inline bool ends_with(const char *text, const char *suffix)
 	size_t length = strlen(text), suffix_length = strlen(suffix);
 
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+/* Whether the text is not empty, and has only these characters. */
+static inline bool consists_of(const char *text, const char *characters)
+{
+	return *text && !text[strspn(text, characters)];
 }
 
 /* Each of these takes a list that ends with NULL. */

@@ -15,7 +15,7 @@ const char *runtime_unread_language(const char *file_name)
 	/* A version or a suffix may follow, as in "php-fpm8.2" and "liblua5.4.so.0". */
 	for (size_t i = 0; i < ARRAY_SIZE(unread_languages); i++)
 		if (starts_with(name, unread_languages[i].prefix) &&
-		    strchr("0123456789.-", name[strlen(unread_languages[i].prefix)]))
+		    strchr(DIGITS ".-", name[strlen(unread_languages[i].prefix)]))
 			return unread_languages[i].language;
 	return NULL;
 }

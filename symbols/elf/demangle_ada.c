@@ -79,7 +79,7 @@ static void add_overload_number(const char *symbol, struct buffer *name)
 {
 	for (const char *at = symbol; (at = strstr(at, "__")); at += 2)
 		if (isdigit((unsigned char)at[2]))
-			buffer_printf(name, "#%.*s", (int)strspn(at + 2, "0123456789_"), at + 2);
+			buffer_printf(name, "#%.*s", (int)strspn(at + 2, DIGITS "_"), at + 2);
 }
 
 bool demangle_ada(const char *symbol, struct buffer *name)

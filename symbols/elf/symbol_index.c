@@ -10,19 +10,19 @@
 #define ALIASES_MAX 32
 
 #define DIGIT_BITS 11
-#define DIGITS (1 << DIGIT_BITS)
+#define RADIX (1 << DIGIT_BITS)
 
 static void sort_by_digit(const struct index_entry *from, size_t count, unsigned shift,
 			  struct index_entry *to)
 {
-	size_t places[DIGITS + 1] = {0};
+	size_t places[RADIX + 1] = {0};
 
 	for (size_t i = 0; i < count; i++)
-		places[(from[i].start >> shift) % DIGITS + 1]++;
-	for (size_t digit = 1; digit < DIGITS; digit++)
+		places[(from[i].start >> shift) % RADIX + 1]++;
+	for (size_t digit = 1; digit < RADIX; digit++)
 		places[digit] += places[digit - 1];
 	for (size_t i = 0; i < count; i++)
-		to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
+		to[places[(from[i].start >> shift) % RADIX]++] = from[i];
 }
 
 /* A radix sort: with qsort, sorting takes most of the time of a large library's first lookup. */

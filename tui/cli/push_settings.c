@@ -60,7 +60,7 @@ static struct error *add_label(struct push_settings *settings, const char *argum
 
 	if (!*name || !*value)
 		return error_usage("--label takes KEY=VALUE, such as env=prod, not '%s'", argument);
-	if (!strchr(NAME_START, *name) || name[strspn(name, NAME_START "0123456789")] ||
+	if (!strchr(NAME_START, *name) || name[strspn(name, NAME_START DIGITS)] ||
 	    starts_with(name, "__") || length > LABEL_NAME_MAX)
 		return error_usage(
 			"--label %.80s: a key is at most %d letters, digits and '_', and "

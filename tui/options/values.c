@@ -69,7 +69,7 @@ struct error *parse_percent(const char *text, double *percent)
 	char *end;
 
 	*percent = strtod(text, &end);
-	if (end == text || (size_t)(end - text) > strspn(text, "0123456789.") ||
+	if (end == text || (size_t)(end - text) > strspn(text, DIGITS ".") ||
 	    (*end && !same_text(end, "%")))
 		return error_usage("'%s' is not a percentage, such as 10%%", text);
 	return NULL;

@@ -7,7 +7,7 @@ struct error *parse_length(const char *text, uint64_t *nanoseconds)
 		double factor;
 	} units[] = {{"ns", 1},	 {"us", 1e3}, {"µs", 1e3},   {"ms", 1e6},
 		     {"s", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
-	size_t digits = strspn(text, "0123456789.");
+	size_t digits = strspn(text, DIGITS ".");
 	const char *unit = text + digits + strspn(text + digits, " ");
 	char *end;
 	double number = strtod(text, &end);

@@ -9,8 +9,6 @@
 
 #define LINE_LENGTH_MAX (16 * MIB)
 #define BLANKS " \t\f\v"
-#define DIGITS "0123456789"
-#define HEX_DIGITS DIGITS "abcdef"
 
 struct encoding {
 	const char *name; /* for iconv */
@@ -85,10 +83,4 @@ static inline size_t trimmed_length(const char *text, size_t length)
 	while (length && is_blank(text[length - 1]))
 		length--;
 	return length;
-}
-
-/* Whether the text is not empty, and has only these characters. */
-static inline bool consists_of(const char *text, const char *characters)
-{
-	return *text && !text[strspn(text, characters)];
 }

@@ -225,7 +225,7 @@ void pprof_encode_text(struct pprof_encoder *encoder, const char *key, const cha
 /* Whether the text survives being stored as a number. Zero does not: pprof drops it. */
 static bool is_plain_number(const char *text)
 {
-	size_t digits = strspn(text, "0123456789");
+	size_t digits = strspn(text, DIGITS);
 
 	return digits && digits <= DIGITS_MAX && !text[digits] && text[0] != '0';
 }

@@ -30,7 +30,7 @@ static unsigned read_version(const struct dso *dso, struct runtime_file *file)
 	while (!length && (at = memmem(at, size - (size_t)(at - image), BANNER, strlen(BANNER)))) {
 		at += strlen(BANNER);
 		while (at + length < image + size && length < sizeof(file->version) - 1 &&
-		       at[length] && strchr("0123456789.", at[length]))
+		       at[length] && strchr(DIGITS ".", at[length]))
 			length++;
 	}
 	if (length)

@@ -58,7 +58,7 @@ static const char *skip_interpreter_file(const char *text)
 {
 	if (starts_with(text, "libpython")) {
 		text = skip_version(text + strlen("libpython"));
-		return starts_with(text, ".so") ? text + strspn(text, ".so0123456789") : NULL;
+		return starts_with(text, ".so") ? text + strspn(text, ".so" DIGITS) : NULL;
 	}
 	text += starts_with(text, "platform-") ? strlen("platform-") : 0;
 	if (!starts_with(text, "python"))

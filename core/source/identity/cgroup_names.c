@@ -44,7 +44,7 @@ static char *container_in(const char *name, const char *parent, bool in_pod)
 	autofree char *prefix = xstrndup(name, length - ID_LENGTH);
 	const char *runtime = runtime_of(prefix, parent, in_pod);
 
-	if (!runtime || strspn(id, "0123456789abcdef") != ID_LENGTH)
+	if (!runtime || strspn(id, HEX_DIGITS) != ID_LENGTH)
 		return NULL;
 	return xasprintf("%s:%.*s", runtime, SHORT_ID_LENGTH, id);
 }

@@ -21,11 +21,6 @@ static void add_id(id_list *list, uint32_t id)
 		vec_push(list, id);
 }
 
-static bool is_number(const char *text)
-{
-	return *text && !text[strspn(text, "0123456789")];
-}
-
 static uint32_t parse_id(const char *number)
 {
 	return (uint32_t)MIN(strtoull(number, NULL, 10), UINT32_MAX);
@@ -51,7 +46,7 @@ static struct error *add_process(struct task_set *task_set, const char *word)
 	autovec id_list all = {0};
 	bool found = false;
 
-	if (is_number(word)) {
+	if (consists_of(word, DIGITS)) {
 		int64_t pid = proc_process_of(parse_id(word));
 
 		if (pid < 0)
@@ -71,7 +66,7 @@ static struct error *add_process(struct task_set *task_set, const char *word)
 
 static struct error *add_thread(struct task_set *task_set, const char *word)
 {
-	if (!is_number(word))
+	if (!consists_of(word, DIGITS))
 		return error_usage("-t takes thread ids, not '%s'", word);
 	if (proc_process_of(parse_id(word)) < 0)
 		return error_new("no such thread: %s", word);

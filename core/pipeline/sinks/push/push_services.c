@@ -11,17 +11,16 @@ void push_services_free(struct push_services *services)
 /* Login sessions, desktop applications and systemd-run get a new name each time. */
 static bool is_transient(const char *unit)
 {
-	return ends_with(unit, ".scope") ||
-	       (starts_with(unit, "run-") && strpbrk(unit, "0123456789"));
+	return ends_with(unit, ".scope") || (starts_with(unit, "run-") && strpbrk(unit, DIGITS));
 }
 
 /* A template's instance may be a counter, an id or a connection: "sshd@7-10.0.0.1:22-...". */
 static void add_unit(const char *unit, struct buffer *name)
 {
 	const char *at = strchrnul(unit, '@'), *suffix = strrchr(unit, '.');
-	const char *digit = strpbrk(at, "0123456789");
+	const char *digit = strpbrk(at, DIGITS);
 
-	if (digit && suffix > digit && at + 1 + strspn(at + 1, "0123456789abcdef.:-_") >= suffix)
+	if (digit && suffix > digit && at + 1 + strspn(at + 1, HEX_DIGITS ".:-_") >= suffix)
 		buffer_printf(name, "%.*s%s", (int)(at + 1 - unit), unit, suffix);
 	else
 		buffer_add_text(name, unit);
