@@ -1,6 +1,5 @@
 #include "tui/config.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <strings.h>
@@ -34,25 +33,6 @@ static const struct setting {
 	{"window", offsetof(struct config, window), .is_seconds = true, .may_be_all = true},
 	{"refresh", offsetof(struct config, refresh), .is_seconds = true},
 };
-
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && isspace((unsigned char)text[length - 1]))
-		text[--length] = '\0';
-	return text + strspn(text, " \t");
-}
-
-static const char *unquote(char *text)
-{
-	size_t length = strlen(text);
-
-	if (length < 2 || !strchr("\"'", text[0]) || text[length - 1] != text[0])
-		return text;
-	text[length - 1] = '\0';
-	return text + 1;
-}
 
 static const char *word_at(const struct setting *setting, int position)
 {
@@ -100,8 +80,7 @@ static struct error *parse_line(char *line, struct config *config)
 	for (char *at = line; (at = strstr(at, "\u00a0"));)
 		at[0] = at[1] = ' ';
 
-	char *value = text_sanitize(line);
-	char *name = trim(strsep(&value, "="));
+	char *value, *name = line_split_setting(text_sanitize(line), &value);
 
 	if (!value)
 		return *name ? error_new("expected NAME = VALUE, not '%.40s'", name) : NULL;
@@ -116,8 +95,8 @@ static struct error *parse_line(char *line, struct config *config)
 
 	void *field = (char *)config + nearest->offset;
 
-	return nearest->is_seconds ? parse_seconds(nearest, unquote(trim(value)), field)
-				   : parse_word(nearest, unquote(trim(value)), field);
+	return nearest->is_seconds ? parse_seconds(nearest, value, field)
+				   : parse_word(nearest, value, field);
 }
 
 static struct error *parse_lines(struct lines *lines, struct config *config)

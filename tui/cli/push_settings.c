@@ -128,29 +128,10 @@ static struct error *set_credential(struct push_settings *settings,
 	return NULL;
 }
 
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && strchr(" \t", text[length - 1]))
-		text[--length] = 0;
-	return text + strspn(text, " \t");
-}
-
-static char *unquote(char *text)
-{
-	size_t length = strlen(text);
-
-	if (length < 2 || !strchr("\"'", *text) || text[length - 1] != *text)
-		return text;
-	text[length - 1] = 0;
-	return text + 1;
-}
-
 static struct error *read_line(const struct lines *lines, struct push_settings *settings)
 {
 	autofree char *copy = xstrdup(buffer_text(&lines->text));
-	char *value = copy, *name = trim(strsep(&value, "="));
+	char *value, *name = line_split_setting(copy, &value);
 	bool is_text = !memchr(buffer_text(&lines->text), 0, lines->text.size);
 
 	if (lines->number > CREDENTIALS_LINES_MAX)
@@ -159,10 +140,9 @@ static struct error *read_line(const struct lines *lines, struct push_settings *
 		return NULL;
 	for (size_t i = 0; is_text && value && i < ARRAY_SIZE(credentials); i++)
 		if (same_text(name, credentials[i].name))
-			return error_context(
-				set_credential(settings, &credentials[i], unquote(trim(value))),
-				"%s: line %zu", byte_stream_name(lines->stream),
-				(size_t)lines->number);
+			return error_context(set_credential(settings, &credentials[i], value),
+					     "%s: line %zu", byte_stream_name(lines->stream),
+					     (size_t)lines->number);
 	return lines_error(lines, "expected NAME=VALUE, where NAME is " PREFIX "TENANT, " PREFIX
 				  "USER, " PREFIX "PASSWORD or " PREFIX "TOKEN");
 }

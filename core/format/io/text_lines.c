@@ -262,3 +262,30 @@ char *line_quote(const char *text)
 
 	return text_sanitize(xasprintf("%s%s", tail > start ? "..." : "", tail));
 }
+
+static char *trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && strchr(" \t", text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, " \t");
+}
+
+static char *unquote(char *text)
+{
+	size_t length = strlen(text);
+
+	if (length < 2 || !strchr("\"'", text[0]) || text[length - 1] != text[0])
+		return text;
+	text[length - 1] = '\0';
+	return text + 1;
+}
+
+char *line_split_setting(char *line, char **value)
+{
+	char *name = trim(strsep(&line, "="));
+
+	*value = line ? unquote(trim(line)) : NULL;
+	return name;
+}

@@ -73,6 +73,12 @@ never_null struct error *lines_error(const struct lines *lines, const char *form
 /* The end of a line, short and safe enough for a message. The caller frees it. */
 never_null char *line_quote(const char *text);
 
+/*
+ * Splits "name = value" in place, and returns the name. Neither keeps the blanks around it, and the
+ * value loses a pair of quotes. The value is NULL if there is no '='.
+ */
+char *line_split_setting(char *line, char **value);
+
 static inline bool is_blank(char character)
 {
 	return character == ' ' || character == '\t' || character == '\f' || character == '\v';
