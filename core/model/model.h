@@ -89,6 +89,14 @@ enum code_kind {
 	CODE_SCRIPT,
 };
 
+/* Script frames with no library, which the runtimes make and the readers of other formats
+ * recognise. */
+#define COLLECTOR_NAME "[garbage collection]"
+#define REGEXP_NAME "[regular expression]"
+#define WASM_NAME "[WebAssembly]"
+#define UNKNOWN_PYTHON_NAME "[unknown Python code]"
+#define UNKNOWN_JAVASCRIPT_NAME "[unknown JavaScript]"
+
 struct library_info {
 	const char *name;     /* "libc.so.6"; "" if unknown */
 	const char *path;     /* or NULL */

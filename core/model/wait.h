@@ -41,6 +41,9 @@
 #define WOKEN_BY_PREFIX "[woken by "
 #define NO_WAKER_PREFIX "[no waker: "
 
+/* The leaf of a stack whose thread could run, and waited for a CPU. */
+#define PREEMPTED_MARK "[preempted]"
+
 /* With --capture, a mark with the waker's text comes before its frames. */
 #define CAPTURE_PREFIX "[capture: "
 

@@ -10,13 +10,9 @@
 static const char *const script_suffixes[] = {".py", ".js", ".mjs", ".cjs", ".ts", NULL};
 
 /* Java's are not here, since its methods cannot be told from native functions in this format. */
-static const char *const runtime_work[] = {"[garbage collection]",
-					   GIL_WAIT_NAME,
-					   "[unknown Python code]",
-					   "[regular expression]",
-					   "[WebAssembly]",
-					   "[unknown JavaScript]",
-					   NULL};
+static const char *const runtime_work[] = {
+	COLLECTOR_NAME,		 GIL_WAIT_NAME, UNKNOWN_PYTHON_NAME, REGEXP_NAME, WASM_NAME,
+	UNKNOWN_JAVASCRIPT_NAME, NULL};
 
 struct file_part {
 	const char *text; /* NULL if the frame has none */

@@ -134,11 +134,11 @@ static struct logged_frame frame_of(struct arena *arena, const json_t *call_fram
 	uint32_t line = position_of(call_frame, "lineNumber");
 
 	if (!url && same_text(name, "(garbage collector)"))
-		return (struct logged_frame){CODE_SCRIPT, "[garbage collection]"};
+		return (struct logged_frame){CODE_SCRIPT, COLLECTOR_NAME};
 	if (!url && same_text(name, "(program)"))
 		return (struct logged_frame){CODE_SCRIPT, "[program]"};
 	if (!url && name && starts_with(name, "RegExp: "))
-		return (struct logged_frame){CODE_SCRIPT, "[regular expression]"};
+		return (struct logged_frame){CODE_SCRIPT, REGEXP_NAME};
 	return (struct logged_frame){
 		CODE_SCRIPT,
 		name ?: name_anonymous(arena, line, position_of(call_frame, "columnNumber")),

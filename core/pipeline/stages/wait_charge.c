@@ -69,7 +69,7 @@ struct charge wait_describe_mark(struct wait_charger *charger, const struct task
 {
 	struct charge charge = {
 		.stack = builder_push_mark(charger->analysis->builder, EMPTY_STACK,
-					   state == THREAD_PREEMPTED ? "[preempted]" : mark),
+					   state == THREAD_PREEMPTED ? PREEMPTED_MARK : mark),
 		.labels = {.event = charger->event, .cpu = cpu, .status = STACK_NO_USER_STACK},
 	};
 
@@ -100,7 +100,7 @@ struct charge wait_describe(struct wait_charger *charger, const struct thread_wa
 	label_add_list(&charger->labels, label_list_in(&wait->labels));
 	charge.labels.list = label_list_in(&charger->labels);
 	if (wait->state == THREAD_PREEMPTED)
-		charge.stack = builder_push_mark(builder, charge.stack, "[preempted]");
+		charge.stack = builder_push_mark(builder, charge.stack, PREEMPTED_MARK);
 	if (wait->state != THREAD_BLOCKED || !charger->analysis->wakers)
 		return charge;
 

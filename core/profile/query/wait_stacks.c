@@ -165,7 +165,7 @@ static uint32_t fold_trimmed(struct folded_tree *tree, uint32_t trimmed, enum wa
 
 static bool ends_preempted(const struct tables *tables, uint32_t stack)
 {
-	return same_text(mark_name(tables, stack), "[preempted]");
+	return same_text(mark_name(tables, stack), PREEMPTED_MARK);
 }
 
 uint32_t fold_blocking_call(struct folded_tree *tree, uint32_t stack, enum wait_kind kind,

@@ -8,7 +8,7 @@
 /* From 3.13, a call of a class has a frame around __init__, with this as its file. */
 #define INIT_SHIM_FILE "__init__"
 
-static const struct script_function unknown_code = {.name = "[unknown Python code]"};
+static const struct script_function unknown_code = {.name = UNKNOWN_PYTHON_NAME};
 
 static char *text_of(const struct code_copy *copy, enum code_part part)
 {

@@ -11,7 +11,7 @@
 #define NOT_FOUND UINT32_MAX
 
 static const struct script_function gil_mark = {.name = GIL_WAIT_NAME};
-static const struct script_function collector_mark = {.name = "[garbage collection]"};
+static const struct script_function collector_mark = {.name = COLLECTOR_NAME};
 
 static bool is_within(const struct walked_frame *frame, const struct extent *functions,
 		      size_t count)

@@ -2,7 +2,7 @@
 #include "core/runtime/v8/v8_names.h"
 #include "core/runtime/v8/v8_step.h"
 
-static const struct script_function unknown_function = {.name = "[unknown JavaScript]"};
+static const struct script_function unknown_function = {.name = UNKNOWN_JAVASCRIPT_NAME};
 static const struct script_scope unknown_scope = {&unknown_function};
 
 static struct runtime_file *inspect(struct dso *dso)

@@ -166,7 +166,7 @@ static const struct script_scope *scope_of(struct v8_process *process, struct tr
 	case V8_BASELINE:
 		return v8_is_baseline_prologue(site) || !has_frame ? NULL : baseline_scope(process, trace, site) ?: unknown;
 	case V8_REGEXP:
-		return scope_table_mark(&process->stepped.scopes, "[regular expression]");
+		return scope_table_mark(&process->stepped.scopes, REGEXP_NAME);
 	case V8_BUILTIN:
 		break;
 	}
@@ -258,7 +258,7 @@ static const struct script_scope *wasm_scope(struct v8_process *process,
 {
 	return scope_table_mark(&process->stepped.scopes,
 				dso_jit_name(frame->dso, frame->pc - frame->is_return)
-					?: "[WebAssembly]");
+					?: WASM_NAME);
 }
 
 static enum stack_status step_framed(struct v8_process *process, struct trace *trace,

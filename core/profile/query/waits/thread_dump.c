@@ -118,7 +118,7 @@ static bool may_improve(const struct labels *labels, enum dump_state state)
 
 static bool is_preemption_mark(const struct location_info *location)
 {
-	return location->kind == CODE_MARK && same_text(location->sites[0].name, "[preempted]");
+	return location->kind == CODE_MARK && same_text(location->sites[0].name, PREEMPTED_MARK);
 }
 
 /* Only waits that began after the attach have kernel frames, which would split equal stacks. */
