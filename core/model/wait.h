@@ -87,6 +87,13 @@ enum wait_reason {
 
 const char *wait_reason_name(enum wait_reason reason);
 
+/* Whether a thread that waits so usually has nothing to do, rather than being held up. */
+static inline bool is_idle_reason(enum wait_reason reason)
+{
+	return reason == REASON_CONDITION || reason == REASON_TERMINAL || reason == REASON_POLL ||
+	       reason == REASON_SLEEP || reason == REASON_CHILD;
+}
+
 /* The reason in these labels, or REASON_COUNT if they have none. */
 enum wait_reason wait_reason_in(struct label_list list);
 

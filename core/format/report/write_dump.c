@@ -74,14 +74,8 @@ static enum dump_rank rank_of_wait(enum wait_reason reason)
 	case REASON_DISK:
 	case REASON_PAGE_FAULT:
 		return RANK_DISK;
-	case REASON_CHILD:
-	case REASON_CONDITION:
-	case REASON_POLL:
-	case REASON_SLEEP:
-	case REASON_TERMINAL:
-		return RANK_IDLE;
 	default:
-		return RANK_OTHER_WAIT;
+		return is_idle_reason(reason) ? RANK_IDLE : RANK_OTHER_WAIT;
 	}
 }
 
