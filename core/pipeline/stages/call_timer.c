@@ -261,8 +261,7 @@ static bool on_sample(struct stage *stage, const struct stage_sample *sample)
 {
 	struct call_timer *timer = container_of(stage, struct call_timer, stage);
 	const struct record_sample *record = sample->record;
-	void **slot = stage_slot(stage, &sample->task->slots);
-	struct call_thread *thread = *slot = *slot ?: xnew(struct call_thread);
+	struct call_thread *thread = stage_state(stage, &sample->task->slots, struct call_thread);
 	bool is_in_call = thread->calls.count && !record->in_interrupt;
 
 	thread->task = sample->task;

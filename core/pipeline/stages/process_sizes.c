@@ -85,9 +85,7 @@ static bool is_in_target(const struct process_sizes *sizes, const struct process
 
 static struct process_size *state_of(struct stage *stage, struct process *process)
 {
-	void **slot = stage_slot(stage, &process->slots);
-
-	return *slot = *slot ?: xnew(struct process_size);
+	return stage_state(stage, &process->slots, struct process_size);
 }
 
 static void send_process(struct process_sizes *sizes, const struct process *process,

@@ -50,9 +50,7 @@ static struct stage *create(struct analysis *analysis)
 
 static struct script_process *state_of(struct stage *stage, struct process *process)
 {
-	void **slot = stage_slot(stage, &process->slots);
-
-	return *slot = *slot ?: xnew(struct script_process);
+	return stage_state(stage, &process->slots, struct script_process);
 }
 
 static void start_reading(struct scripts *scripts, struct process *process,
@@ -142,8 +140,7 @@ static void on_task_end(struct stage *stage, struct task *task, void *state)
 
 static void name_thread(struct stage *stage, struct task *task, const struct reading *reading)
 {
-	void **slot = stage_slot(stage, &task->slots);
-	struct script_thread *thread = *slot = *slot ?: xnew(struct script_thread);
+	struct script_thread *thread = stage_state(stage, &task->slots, struct script_thread);
 	struct runtime_process *runtime = task->process->runtime;
 	autobuffer struct buffer name = {0};
 

@@ -117,6 +117,13 @@ static inline void **stage_slot(const struct stage *stage, stage_slots *slots)
 	return &slots->items[stage->slot];
 }
 
+/* The same state, which is first made as a zeroed `type` if there is none. */
+#define stage_state(stage, slots, type)                                                            \
+	({                                                                                         \
+		void **slot_ = stage_slot(stage, slots);                                           \
+		(type *)(*slot_ = *slot_ ?: xnew(type));                                           \
+	})
+
 /* Calls `task_end` now, if the stage has state in the task. */
 void stage_end_task(struct stage *stage, struct task *task);
 

@@ -64,9 +64,7 @@ static struct stage *create(struct analysis *analysis, const struct record_event
 
 static struct woken_thread *thread_of(struct stage *stage, struct task *task)
 {
-	void **slot = stage_slot(stage, &task->slots);
-
-	return *slot = *slot ?: xnew(struct woken_thread);
+	return stage_state(stage, &task->slots, struct woken_thread);
 }
 
 static const char *capture_of_sample(const struct analysis *analysis)
