@@ -9,9 +9,6 @@
 /* PostgreSQL's limit on a name. It also bounds the cost of looking for the closing tag. */
 #define TAG_MAX 64
 
-/* The capture stage appends this, and a string that was cut short must not take it in. */
-#define APPROXIMATE " (approximate)"
-
 struct masker {
 	char *start, *out;
 	const char *in, *end;

@@ -5,7 +5,6 @@
 #include "tui/commands/wait_commands.h"
 #include "tui/widgets/process_rows.h"
 
-#define HINT "type to narrow; Enter applies"
 #define EVERYTHING UINT64_MAX
 
 static struct dialog *open_with_all(struct ui *ui, const struct prompt *prompt, const char *all)
@@ -81,8 +80,8 @@ static void add_threads(struct ui *ui, struct dialog *dialog, uint32_t current)
 
 void pick_task(struct ui *ui, enum action action)
 {
-	static const struct prompt processes = {{"Process", HINT, true}, task_picked};
-	static const struct prompt threads = {{"Thread", HINT, true}, task_picked};
+	static const struct prompt processes = {{"Process", PICKER_HINT, true}, task_picked};
+	static const struct prompt threads = {{"Thread", PICKER_HINT, true}, task_picked};
 	const struct query *query = &ui->filters.query;
 	const struct row *row = ui_selected(ui) ?: &(const struct row){0};
 	uint32_t pid = query->pids.count ? query->pids.items[0] : 0;
@@ -111,7 +110,7 @@ static void library_picked(struct ui *ui, struct choice choice)
 
 void pick_library(struct ui *ui, enum action action)
 {
-	static const struct prompt prompt = {{"Library", HINT, true, "all that match"},
+	static const struct prompt prompt = {{"Library", PICKER_HINT, true, "all that match"},
 					     library_picked};
 	const struct row *row = ui_selected(ui);
 	const char *current = !row	      ? NULL
@@ -141,7 +140,7 @@ static void capture_picked(struct ui *ui, struct choice choice)
 
 void pick_capture(struct ui *ui, enum action action)
 {
-	static const struct prompt masked = {{"Captured text", HINT, true, "all that match"},
+	static const struct prompt masked = {{"Captured text", PICKER_HINT, true, "all that match"},
 					     capture_picked};
 	static const struct prompt plain = {{"Captured text",
 					     "type to narrow; Esc, then M masks SQL values", true,
@@ -209,7 +208,7 @@ static void suggest_events(const struct snapshot *snapshot, struct dialog *dialo
 
 void pick_event(struct ui *ui, enum action action)
 {
-	static const struct prompt fixed = {{"Event", HINT, true}, event_picked};
+	static const struct prompt fixed = {{"Event", PICKER_HINT, true}, event_picked};
 	static const struct prompt extensible = {
 		{"Event", "or type any event, as for -e", true, "add"}, event_picked};
 	const struct snapshot *snapshot = ui->snapshot;
@@ -270,7 +269,7 @@ static void add_grouping(const struct query *query, struct dialog *dialog, struc
 
 void pick_grouping(struct ui *ui, enum action action)
 {
-	static const struct prompt prompt = {{"Group by", HINT, true, "the event's field"},
+	static const struct prompt prompt = {{"Group by", PICKER_HINT, true, "the event's field"},
 					     grouping_picked};
 	static const struct choice choices[] = {
 		{"comm", "the thread's name", .value = BY_COMM},
@@ -311,7 +310,7 @@ static void sort_picked(struct ui *ui, struct choice choice)
 
 void pick_sort(struct ui *ui, enum action action)
 {
-	static const struct prompt prompt = {{"Sort by", HINT, true}, sort_picked};
+	static const struct prompt prompt = {{"Sort by", PICKER_HINT, true}, sort_picked};
 	static const struct choice choices[] = {
 		{"self", "samples in the function itself", .value = SORT_SELF},
 		{"total", "with all that it calls", .value = SORT_TOTAL},

@@ -359,8 +359,7 @@ static void order_picked(struct ui *ui, struct choice choice)
 
 static void pick_order(struct ui *ui)
 {
-	static const struct prompt prompt = {{"Sort by", "type to narrow; Enter applies", true},
-					     order_picked};
+	static const struct prompt prompt = {{"Sort by", PICKER_HINT, true}, order_picked};
 	static const struct choice choices[] = {
 		{"max", "the slowest single one", .value = DURATIONS_BY_MAX},
 		{"p99", "only 1 in 100 took longer", .value = DURATIONS_BY_P99},

@@ -208,8 +208,7 @@ static void order_picked(struct ui *ui, struct choice choice)
 
 static void pick_order(struct ui *ui)
 {
-	static const struct prompt prompt = {
-		{"Order lanes by", "type to narrow; Enter applies", true}, order_picked};
+	static const struct prompt prompt = {{"Order lanes by", PICKER_HINT, true}, order_picked};
 
 	lane_list_offer_orders(&state_of(ui)->lanes, ui, ui_open_dialog(ui, &prompt, NULL));
 }

@@ -12,6 +12,8 @@ struct choice {
 	bool is_typed; /* label, note and value are then the dialog's text, warning and value */
 };
 
+#define PICKER_HINT "type to narrow; Enter applies"
+
 struct dialog_kind {
 	const char *title;
 	const char *hint;

@@ -26,8 +26,7 @@
 #define PART_WIDTH 10
 #define WAIT_NAME_WIDTH 24
 
-/* Of a library, and of a hot line after it, that a process follows. */
-#define LIBRARY_WIDTH 20
+/* Of a library with a hot line after it, where a process follows. */
 #define ORIGIN_WIDTH 44
 
 static const char *const group_titles[] = {

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #define NAME_WIDTH 48
-#define LIBRARY_WIDTH 20
 #define SMALL_DIVIDED_WEIGHT 10000000000
 
 static int by_name_descending(const void *left, const void *right, void *context)

@@ -5,6 +5,9 @@
 #include "core/profile/query/hot_lines.h"
 #include "core/profile/query/snapshot.h"
 
+/* Of a library's name, where another column follows. */
+#define LIBRARY_WIDTH 20
+
 void write_text(const struct snapshot *snapshot, FILE *out);
 void write_folded(const struct snapshot *snapshot, FILE *out);
 void write_stacks(const struct snapshot *snapshot, FILE *out);

@@ -15,7 +15,6 @@
 
 /* Warn if no process has the symbol by then. */
 #define TIME_TO_FIND_SYMBOL (2 * SECOND)
-#define APPROXIMATE " (approximate)"
 #define UNREADABLE "[could not be read]"
 
 /* The symbol in one file. */

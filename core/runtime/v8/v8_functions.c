@@ -10,7 +10,6 @@
 #define SCRIPT_NAME 16
 #define SCRIPT_LINE_OFFSET 24
 #define SCRIPT_ID 64
-#define STRING_LENGTH 12
 #define SOURCE_LENGTH_MAX (64 * MIB)
 #define SCANNED_MAX (512 * MIB)
 
@@ -53,7 +52,7 @@ static const struct v8_script *read_script(struct v8_process *process, uint64_t 
 		return NULL;
 
 	uint64_t key = hash_text(hash_combine(v8_field(process, object, SCRIPT_ID),
-					      v8_field32(process, source, STRING_LENGTH)),
+					      v8_field32(process, source, V8_STRING_LENGTH)),
 				 name.data);
 	struct v8_script *script = map_get_pointer(&process->scripts, key);
 	autovec utf16_text text = {0};

@@ -21,7 +21,6 @@ enum string_form {
 	STRING_FORWARD = 5,
 };
 
-#define STRING_LENGTH 12
 #define STRING_FIRST 16	 /* its characters, or the first or only string that it refers to */
 #define STRING_SECOND 24 /* the second, a slice's start, or the address of external characters */
 #define STRING_PARTS_MAX 1024
@@ -117,7 +116,7 @@ typedef VEC(struct string_part) part_list;
 static void split_pair(struct v8_process *process, struct string_part part, part_list *left)
 {
 	uint64_t first = v8_field(process, part.string, STRING_FIRST);
-	size_t length = v8_field32(process, first, STRING_LENGTH);
+	size_t length = v8_field32(process, first, V8_STRING_LENGTH);
 	size_t count = MIN(part.count, length - MIN(length, part.start));
 
 	if (count)
@@ -136,7 +135,7 @@ static bool read_part(struct v8_process *process, struct string_part part, uint1
 	uint64_t characters = part.string - V8_HEAP_TAG + STRING_FIRST;
 
 	if (type < 0 || type >= FIRST_NON_STRING ||
-	    part.start + part.count > v8_field32(process, part.string, STRING_LENGTH))
+	    part.start + part.count > v8_field32(process, part.string, V8_STRING_LENGTH))
 		return false;
 	switch (type & STRING_FORM) {
 	case STRING_EXTERNAL:
@@ -169,7 +168,7 @@ bool v8_string(struct v8_process *process, uint64_t string, size_t limit, utf16_
 	if (type < 0 || type >= FIRST_NON_STRING)
 		return false;
 
-	size_t length = v8_field32(process, string, STRING_LENGTH);
+	size_t length = v8_field32(process, string, V8_STRING_LENGTH);
 	autovec part_list left = {0};
 
 	if (length > limit)

@@ -7,6 +7,7 @@
 #define V8_WEAK_TAG UINT64_C(2)
 #define V8_ARRAY_LENGTH 8
 #define V8_ARRAY_DATA 16
+#define V8_STRING_LENGTH 12
 
 static inline bool v8_is_object(uint64_t word)
 {

@@ -87,8 +87,7 @@ static void order_picked(struct ui *ui, struct choice choice)
 
 static void pick_order(struct ui *ui, const struct processes_state *state)
 {
-	static const struct prompt prompt = {{"Sort by", "type to narrow; Enter applies", true},
-					     order_picked};
+	static const struct prompt prompt = {{"Sort by", PICKER_HINT, true}, order_picked};
 	static const struct choice choices[] = {
 		{"total", "samples, and so CPU or wait time", .value = PROCESS_WEIGHT},
 		{"rss", "resident memory, the largest first", .value = PROCESS_RESIDENT},
