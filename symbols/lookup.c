@@ -161,12 +161,7 @@ bool dso_find_symbol(struct dso *dso, const char *name, struct found_symbol *sym
 
 bool dso_loads_address(const struct dso *dso, uint64_t address)
 {
-	if (!dso->file)
-		return false;
-	vec_each(segment, &dso->file->segments)
-		if (segment->type == PT_LOAD && address - segment->address < segment->memory_size)
-			return true;
-	return false;
+	return dso->file && elf_segment_at(dso->file, address);
 }
 
 bool dso_name_variable(struct dso *dso, uint64_t address, struct buffer *name, uint64_t *offset)

@@ -281,7 +281,7 @@ static void draw_sample_count(const struct snapshot *snapshot, struct pen *pen)
 
 	if (samples == snapshot->unfiltered_samples)
 		add_item(pen, STYLE_PLAIN, "%s sample%s", figure_count(samples).text,
-			 samples == 1 ? "" : "s");
+			 plural(samples));
 	else
 		add_item(pen, STYLE_PLAIN, "%s of %s samples", figure_count(samples).text,
 			 figure_count(snapshot->unfiltered_samples).text);

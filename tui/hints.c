@@ -65,7 +65,7 @@ static bool draw_wait_hint(struct ui *ui, int y)
 	} else if (idle >= LARGE_IDLE_SHARE && waits->of_idle < snapshot->columns[0].weight) {
 		autofree char *fact =
 			xasprintf("%.0f%% of this is %u idle thread%s.", MIN(idle, 99),
-				  waits->idle_threads, waits->idle_threads == 1 ? "" : "s");
+				  waits->idle_threads, plural(waits->idle_threads));
 
 		draw_hint(ui, y, fact, ACTION_NO_IDLE, "drops idle threads");
 	} else if (lists_wakers && ui_is_sampling(ui) && !snapshot->query.wakers &&

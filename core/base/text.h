@@ -47,5 +47,11 @@ struct figure figure_count(uint64_t count);	     /* 14,190 */
 struct figure figure_duration(uint64_t nanoseconds); /* 1.42 s */
 struct figure figure_bytes(uint64_t bytes);	     /* 3.5 MiB */
 
+/* The ending of a regular noun after this count. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 /* Returns the edit distance between two words, for "did you mean". */
 size_t text_distance(const char *a, const char *b);

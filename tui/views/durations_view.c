@@ -232,7 +232,7 @@ static void draw_histogram(struct ui *ui, const struct row *row, int y, int line
 
 	pen_fill(&title, STYLE_BAND);
 	pen_printf(&title, STYLE_STRONG, " %s %s%s", figure_duration_count(figures).text,
-		   figures->is_call ? "call" : "wait", figures->count == 1 ? "" : "s");
+		   figures->is_call ? "call" : "wait", plural(figures->count));
 	pen_text(&title, STYLE_QUIET, row->depth ? " under " : figures->is_call ? " of " : " at ");
 	draw_call(figures, &title);
 	if (!figures->median) {

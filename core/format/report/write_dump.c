@@ -54,11 +54,6 @@ static const char *const obstacle_texts[] = {
 	[OBSTACLE_EXITED] = "it exited before it was read",
 };
 
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 /* Threads that take turns on a CPU with one stack are one group. */
 static enum dump_state group_state(const struct dumped_thread *thread)
 {

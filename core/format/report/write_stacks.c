@@ -16,7 +16,7 @@ static void write_title(const struct snapshot *snapshot, const struct backtrace 
 	fprintf(out, "\n%.1f%%", snapshot_share(snapshot, 0, backtrace->weight));
 	if (!column->event.is_uncounted)
 		fprintf(out, ", %s sample%s", figure_count(backtrace->samples).text,
-			backtrace->samples == 1 ? "" : "s");
+			plural(backtrace->samples));
 	if (column->event.is_uncounted || column->unit != UNIT_EVENTS ||
 	    backtrace->weight != backtrace->samples)
 		fprintf(out, ", %s", figure_weight(column, backtrace->weight).text);

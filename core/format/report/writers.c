@@ -198,7 +198,7 @@ void describe_event(const struct snapshot *snapshot, uint32_t column, struct buf
 	buffer_add_text(line, ": ");
 	if (!shown->event.is_uncounted)
 		buffer_printf(line, "%s sample%s%s", figure_count(shown->samples).text,
-			      shown->samples == 1 ? "" : "s", has_amount(shown) ? ", " : "");
+			      plural(shown->samples), has_amount(shown) ? ", " : "");
 	if (has_amount(shown))
 		buffer_printf(line, "%s %s", figure_weight(shown, shown->weight).text,
 			      shown->event.is_gauge ? "" : "in all");
@@ -270,7 +270,6 @@ void describe_scripts(const struct snapshot *snapshot, const char *before, struc
 static void describe_waits(const struct snapshot *snapshot, struct buffer *lines)
 {
 	const struct wait_summary *waits = &snapshot->waits;
-	const char *plural = waits->idle_threads == 1 ? "" : "s";
 
 	if (waits->column == NO_COLUMN)
 		return;
@@ -278,13 +277,14 @@ static void describe_waits(const struct snapshot *snapshot, struct buffer *lines
 	double idle = snapshot_share(snapshot, waits->column, waits->of_idle);
 
 	if (snapshot->query.no_idle)
-		buffer_printf(lines, "\n%u idle thread%s left out", waits->idle_threads, plural);
+		buffer_printf(lines, "\n%u idle thread%s left out", waits->idle_threads,
+			      plural(waits->idle_threads));
 	else if (idle >= LARGE_IDLE_SHARE &&
 		 waits->of_idle < snapshot->columns[waits->column].weight)
 		buffer_printf(
 			lines,
 			"\n%u idle thread%s: %.1f%% of the time; --no-idle leaves such threads out",
-			waits->idle_threads, plural, idle);
+			waits->idle_threads, plural(waits->idle_threads), idle);
 	if (snapshot_has_go_waits(snapshot))
 		buffer_add_text(lines, "\n" GO_WAITS_NOTE);
 }

@@ -246,7 +246,7 @@ static void write_rest(const struct annotation_table *table, const char *noun)
 	if (count) {
 		write_weight(table, &hidden);
 		fprintf(table->out, "  in %zu more %s%s; a higher --limit shows them\n", count,
-			noun, count == 1 ? "" : "s");
+			noun, plural(count));
 	}
 	if (unplaced.total && table->rows.count) {
 		write_weight(table, &unplaced);

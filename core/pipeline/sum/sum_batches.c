@@ -79,7 +79,7 @@ static void choose_title(const part_list *parts, struct run_facts *facts)
 	vec_each(part, parts)
 		shared = same_text(shared, (*part)->facts.title) ? shared : "";
 	snprintf(facts->title, sizeof(facts->title), "%.*s%s%zu file%s", room, shared,
-		 *shared ? ", " : "", parts->count, parts->count == 1 ? "" : "s");
+		 *shared ? ", " : "", parts->count, plural(parts->count));
 	text_sanitize(facts->title);
 }
 

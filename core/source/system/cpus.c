@@ -7,7 +7,7 @@
 static void add_range(struct cpus *cpus, long first, long last)
 {
 	for (long cpu = first; cpu <= last; cpu++)
-		cpus->words[cpu / 64] |= UINT64_C(1) << cpu % 64;
+		cpus_add(cpus, (int)cpu);
 }
 
 static long read_cpu(const char **text)
