@@ -97,13 +97,6 @@ def running_kernel(event, text):
             record(1, mapping + event.trailer(0), KERNEL_MODE)]
 
 
-def tracing_data(group, formats):
-    preamble = (b"\x17\x08Dtracing0.6\0" + struct.pack("<BBI", 0, 8, 4096) + b"header_page\0" +
-                words(0) + b"header_event\0" + words(0) + struct.pack("<II", 0, 1))
-    return (preamble + group.encode() + b"\0" + struct.pack("<I", len(formats)) +
-            b"".join(words(len(text)) + text.encode() for text in formats))
-
-
 def compressed(records, piece_size, newer=False):
     """One zstd stream, cut into records without regard for those inside it."""
     data = subprocess.run(["zstd", "-c"], input=b"".join(records), capture_output=True,

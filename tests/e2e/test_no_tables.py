@@ -111,10 +111,6 @@ def test_a_wait_in_musl_without_root():
     assert count(report, f"{MUSL_MAIN};sleeps;usleep{BELOW}") > 290000, report
 
 
-def assert_whole_under(report, caller, among=".*"):
-    assert_each_is_right(report, among, f"(?!{CUT}).*;{caller}{BELOW}")
-
-
 @pytest.mark.parametrize("kind, entry", [("multiply_numbers", "__gmpn_mul"),
                                          ("multiply_matrices", "cblas_dgemm"),
                                          ("match_pattern", "pcre2_jit_match_8")])

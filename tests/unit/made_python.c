@@ -32,7 +32,7 @@ void *made_memory(size_t size)
 	return pointer_to(MADE_START);
 }
 
-uint64_t made_word(uint64_t address)
+static uint64_t made_word(uint64_t address)
 {
 	uint64_t word;
 

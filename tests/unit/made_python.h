@@ -47,7 +47,6 @@ void made_rename(const struct made_python *python, uint64_t code, const char *na
 uint64_t made_call(struct made_python *python, uint64_t code, uint32_t instruction);
 uint64_t made_frame(struct made_python *python, uint64_t code, uint32_t instruction);
 
-uint64_t made_word(uint64_t address);
 void made_set(uint64_t address, uint64_t value, size_t size);
 
 static inline uint64_t made_native_frame_end(uint32_t depth)

@@ -282,11 +282,6 @@ const struct run_facts *profile_facts(const struct profile *profile)
 	return &profile->facts;
 }
 
-const struct run_facts *profile_baseline_facts(const struct profile *profile)
-{
-	return profile->has_baseline ? &profile->baseline_facts : NULL;
-}
-
 uint64_t profile_history_from(const struct profile *profile)
 {
 	return profile->history_from;

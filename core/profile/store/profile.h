@@ -64,9 +64,6 @@ void profile_name_code(struct profile *profile, struct dso *dso, uint64_t offset
 
 const struct run_facts *profile_facts(const struct profile *profile);
 
-/* NULL without a baseline. One taken from this run has no losses and no CPU time. */
-const struct run_facts *profile_baseline_facts(const struct profile *profile);
-
 uint64_t profile_history_from(const struct profile *profile);
 size_t profile_event_count(const struct profile *profile);
 const struct event_info *profile_event(const struct profile *profile, uint32_t event);

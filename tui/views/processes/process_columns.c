@@ -18,7 +18,8 @@ static const struct processes_state *state_of(const struct ui *ui)
 	return ui_pane(ui)->state;
 }
 
-bool shows_load(const struct snapshot *snapshot)
+/* Whether weights are also shown as a percentage of one core, as in top. */
+static bool shows_load(const struct snapshot *snapshot)
 {
 	enum event_unit unit = snapshot->columns[0].unit;
 

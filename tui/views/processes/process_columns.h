@@ -10,9 +10,6 @@ struct processes_state {
 	struct process_entries entries; /* those of the current rows */
 };
 
-/* Whether weights are also shown as a percentage of one core, as in top. */
-bool shows_load(const struct snapshot *snapshot);
-
 void draw_process_heading(struct ui *ui, struct pen *pen);
 void draw_process_row(struct ui *ui, const struct row *row, struct pen *pen);
 void describe_process_row(struct ui *ui, const struct row *row, struct pen *pen);

@@ -161,7 +161,8 @@ void lane_draw(const struct snapshot *snapshot, const struct thread_row *thread,
 	}
 }
 
-struct figure lane_amount(const struct snapshot *snapshot, double weight)
+/* A lane's weight, in its unit. */
+static struct figure lane_amount(const struct snapshot *snapshot, double weight)
 {
 	struct event_info event = weighed_event(&snapshot->query, &snapshot->columns[0].event);
 

@@ -31,6 +31,3 @@ void lane_describe(const struct snapshot *snapshot, const struct lane *lane, str
 
 /* A lane's weight for each nanosecond, in the event's terms: "1.50 cores", "300/s". */
 struct figure lane_rate(const struct snapshot *snapshot, double rate);
-
-/* A lane's weight, in its unit. */
-struct figure lane_amount(const struct snapshot *snapshot, double weight);
