@@ -28,7 +28,7 @@ static bool is_done(struct profile *profile, void *context)
 		job->best_score = score;
 		job->improved_at = time;
 	}
-	return is_settled || time >= MAX(job->patience, job->improved_at + STALL_TIME);
+	return is_settled || time >= MAX(job->min_wait, job->improved_at + STALL_TIME);
 }
 
 static void stop_sampling(struct profile *profile, void *context)
@@ -37,9 +37,9 @@ static void stop_sampling(struct profile *profile, void *context)
 	session_stop(((struct dump_job *)context)->job.session);
 }
 
-void dump_job_start(struct session *session, struct thread_dump *dump, uint64_t patience,
+void dump_job_start(struct session *session, struct thread_dump *dump, uint64_t min_wait,
 		    struct dump_job *job)
 {
-	*job = (struct dump_job){{stop_sampling, job, is_done}, dump, .patience = patience};
+	*job = (struct dump_job){{stop_sampling, job, is_done}, dump, .min_wait = min_wait};
 	session_post(session, &job->job);
 }
