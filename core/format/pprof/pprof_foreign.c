@@ -187,7 +187,7 @@ static size_t find_samples_type(const column_list *columns)
 	return columns->count;
 }
 
-/* Profile stores write a fixed period whatever the rate was, so the values must bear it out. */
+/* Profile stores write a fixed period whatever the rate was, so check it against the values. */
 static void mark_uncounted(const struct pprof_foreign *foreign, size_t position,
 			   struct value_column *column)
 {

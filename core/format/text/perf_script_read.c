@@ -286,7 +286,7 @@ static bool begins_chain_after_address(const struct perf_script *script, const c
 	       (*line == '\t' || perf_script_parse_head(line).evidence < script->head.evidence);
 }
 
-/* A chain with a strange line in it may lack frames, or have those of the next sample. */
+/* A chain with an unknown line in it may lack frames, or have those of the next sample. */
 static struct error *skip_line(struct perf_script *script)
 {
 	struct text_samples *samples = &script->samples;
@@ -399,7 +399,7 @@ static struct error *read_line(void *reader, char *line)
 	return NULL;
 }
 
-static void report_doubts(const struct perf_script *script)
+static void add_final_notices(const struct perf_script *script)
 {
 	struct notices *notices = script->samples.notices;
 	const char *file = text_file_name(&script->samples);
@@ -456,7 +456,7 @@ struct error *perf_script_read(struct lines *lines, struct profile_builder *buil
 	/* The callers of a chain that broke off are missing. */
 	if (script.state != IN_CHAIN || !lines_broke_off(lines))
 		TRY(end_sample(&script));
-	report_doubts(&script);
+	add_final_notices(&script);
 	return text_finish(&script.samples, "perf script's samples, such as "
 					    "\"app 100 5.000000: 1 cycles:\" and its call chain");
 }

@@ -44,7 +44,7 @@ struct scanner {
 	pthread_cond_t wakeup;
 	VEC(struct watch *) watches; /* only the thread removes any */
 	uint64_t due;		     /* of the next round */
-	uint64_t rested_at;	     /* only an urgent scan comes before this */
+	uint64_t not_before;	     /* only an urgent scan comes before this */
 	bool is_stopping;
 };
 
@@ -196,10 +196,10 @@ static void run_round(struct scanner *scanner)
 		}
 		due = MIN(due, watch->due);
 	}
-	scanner->rested_at =
+	scanner->not_before =
 		clock_now() + CLAMP(cost * REST_FACTOR, SHORTEST_INTERVAL, LONGEST_SLEEP);
 	if (scanner->due)
-		scanner->due = MAX(MIN(scanner->due, due), scanner->rested_at);
+		scanner->due = MAX(MIN(scanner->due, due), scanner->not_before);
 }
 
 static void *run(void *argument)
@@ -253,8 +253,8 @@ struct watch *scanner_watch(struct scanner *scanner, uint32_t pid, bool is_urgen
 
 	HOLD(&scanner->lock);
 	vec_push(&scanner->watches, watch);
-	if (is_urgent || scanner->rested_at < scanner->due) {
-		scanner->due = is_urgent ? 0 : scanner->rested_at ?: 1;
+	if (is_urgent || scanner->not_before < scanner->due) {
+		scanner->due = is_urgent ? 0 : scanner->not_before ?: 1;
 		pthread_cond_signal(&scanner->wakeup);
 	}
 	return watch;

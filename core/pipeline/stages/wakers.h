@@ -12,8 +12,8 @@ struct ended_wait {
 };
 
 /*
- * Divides the wait among those that it is owed to: the waker, except for the time in which that was
- * itself waiting for the lock. Empty if no waker was seen. Valid until the task's next switch.
+ * Divides the wait among the threads that caused it: the waker, except for the time in which the
+ * waker itself waited for the lock. Empty if no waker was seen. Valid until the task's next switch.
  */
 const waker_spans *wakers_divide(struct stage *stage, struct task *task,
 				 const struct ended_wait *wait);

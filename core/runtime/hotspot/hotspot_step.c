@@ -1,7 +1,7 @@
 /*
  * A compiled method that is in a call has a frame of a known size. The innermost frame and stubs
- * are the trouble: there each way to the caller is a guess, and is taken only if it leads to a
- * place that Java code can return to.
+ * may not: there each way to the caller is a guess, and is taken only if it leads to a place that
+ * Java code can return to.
  */
 #include "core/runtime/hotspot/hotspot_step.h"
 

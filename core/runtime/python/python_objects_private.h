@@ -1,6 +1,6 @@
 /*
  * What the readers of CPython's objects share. The process changes its objects meanwhile, so any
- * address may be wild: these never fault, but a caller must read again to trust a result.
+ * address may be invalid: these never fault, but a caller must read again to trust a result.
  */
 #pragma once
 

@@ -294,7 +294,7 @@ enum stack_status v8_step(struct v8_process *process, struct trace *trace,
 	if ((!is_generated && frame->dso != process->dso) || cursor->fp_unknown)
 		return NOT_STEPPED;
 
-	/* Its code is outside the heap, where a search for an object would be long and in vain. */
+	/* Its code is outside the heap, so a search for an object would be slow and fail. */
 	bool is_wasm = is_generated &&
 		       slot_of(trace, TYPE_SLOT) == 2 * (uint64_t)process->layout.is.wasm_frame;
 	struct v8_site *site =

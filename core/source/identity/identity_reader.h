@@ -15,7 +15,7 @@ struct identity_request {
 	uint32_t tries;
 	uint64_t due; /* of the next try */
 
-	/* The answer, which its taker frees. Its time is that of the end of the read. */
+	/* The answer, which the receiver frees. Its time is that of the end of the read. */
 	struct record_identity *record;
 };
 

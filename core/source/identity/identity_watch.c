@@ -306,13 +306,13 @@ static bool is_urgent(const struct identity_entry *process)
  */
 static void request_wanted(struct identity_watch *watch, uint64_t now)
 {
-	bool is_crowded = steady_interval(watch) > STALE_CMDLINE;
+	bool has_many_processes = steady_interval(watch) > STALE_CMDLINE;
 	bool is_new_period = watch->requested_period != watch->period;
 	size_t kept = 0;
 
 	watch->requested_period = watch->period;
 	vec_each(process, &watch->wanted) {
-		bool can_wait = is_crowded && !is_urgent(*process);
+		bool can_wait = has_many_processes && !is_urgent(*process);
 		bool is_left = (can_wait && !is_new_period) || !request(watch, *process, now);
 
 		(*process)->is_deferred = is_left && can_wait;

@@ -143,7 +143,7 @@ static bool take_next(struct push_queue *queue, struct queued_request *next)
 	return true;
 }
 
-/* Up to a quarter shorter at random, so that a fleet does not come back all at once. */
+/* Up to a quarter shorter at random, so that many machines do not all retry at once. */
 static uint64_t backoff_after(uint32_t failures)
 {
 	uint64_t pause = MIN(FIRST_BACKOFF << MIN(failures, 16), LONGEST_BACKOFF);
