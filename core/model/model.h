@@ -14,6 +14,10 @@
 /* Frames in one stack, not counting inlined ones. Readers refuse deeper ones. */
 #define STACK_DEPTH_MAX 65536
 
+/* The sum of a file's weights must fit the signed numbers of pprof and of a comparison. */
+#define TOTAL_WEIGHT_MAX (UINT64_C(1) << 62)
+#define TOTAL_WEIGHT_ERROR "the weights add up to more than 2^62"
+
 struct event_info {
 	const char *name;
 	enum event_unit unit;
@@ -29,6 +33,9 @@ struct event_info {
 
 /* Before the outermost frame of a stack that is cut, with a stack_status_name. */
 #define CUT_PREFIX "[cut: "
+
+/* The status that a frame named "[cut: reason]" stands for. STACK_WHOLE for any other name. */
+enum stack_status cut_parse(const char *name);
 
 /* With --around, the leaf of other events' samples in a call whose return was not seen. */
 #define UNTIMED_MARK "[no return seen]"
@@ -81,6 +88,14 @@ enum code_kind {
 	 */
 	CODE_SCRIPT,
 };
+
+/* Script frames with no library, which the runtimes make and the readers of other formats
+ * recognise. */
+#define COLLECTOR_NAME "[garbage collection]"
+#define REGEXP_NAME "[regular expression]"
+#define WASM_NAME "[WebAssembly]"
+#define UNKNOWN_PYTHON_NAME "[unknown Python code]"
+#define UNKNOWN_JAVASCRIPT_NAME "[unknown JavaScript]"
 
 struct library_info {
 	const char *name;     /* "libc.so.6"; "" if unknown */

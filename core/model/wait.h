@@ -41,6 +41,9 @@
 #define WOKEN_BY_PREFIX "[woken by "
 #define NO_WAKER_PREFIX "[no waker: "
 
+/* The leaf of a stack whose thread could run, and waited for a CPU. */
+#define PREEMPTED_MARK "[preempted]"
+
 /* With --capture, a mark with the waker's text comes before its frames. */
 #define CAPTURE_PREFIX "[capture: "
 
@@ -83,6 +86,13 @@ enum wait_reason {
 };
 
 const char *wait_reason_name(enum wait_reason reason);
+
+/* Whether a thread that waits so usually has nothing to do, rather than being held up. */
+static inline bool is_idle_reason(enum wait_reason reason)
+{
+	return reason == REASON_CONDITION || reason == REASON_TERMINAL || reason == REASON_POLL ||
+	       reason == REASON_SLEEP || reason == REASON_CHILD;
+}
 
 /* The reason in these labels, or REASON_COUNT if they have none. */
 enum wait_reason wait_reason_in(struct label_list list);

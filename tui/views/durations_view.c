@@ -232,7 +232,7 @@ static void draw_histogram(struct ui *ui, const struct row *row, int y, int line
 
 	pen_fill(&title, STYLE_BAND);
 	pen_printf(&title, STYLE_STRONG, " %s %s%s", figure_duration_count(figures).text,
-		   figures->is_call ? "call" : "wait", figures->count == 1 ? "" : "s");
+		   figures->is_call ? "call" : "wait", plural(figures->count));
 	pen_text(&title, STYLE_QUIET, row->depth ? " under " : figures->is_call ? " of " : " at ");
 	draw_call(figures, &title);
 	if (!figures->median) {
@@ -359,8 +359,7 @@ static void order_picked(struct ui *ui, struct choice choice)
 
 static void pick_order(struct ui *ui)
 {
-	static const struct prompt prompt = {{"Sort by", "type to narrow; Enter applies", true},
-					     order_picked};
+	static const struct prompt prompt = {{"Sort by", PICKER_HINT, true}, order_picked};
 	static const struct choice choices[] = {
 		{"max", "the slowest single one", .value = DURATIONS_BY_MAX},
 		{"p99", "only 1 in 100 took longer", .value = DURATIONS_BY_P99},

@@ -2,19 +2,17 @@
 
 #include <ctype.h>
 
+#include "core/runtime/runtime.h"
+
 #define TOP_LEVEL "<module>"
 #define LINE_DIGITS_MAX 9
 
 static const char *const script_suffixes[] = {".py", ".js", ".mjs", ".cjs", ".ts", NULL};
 
 /* Java's are not here, since its methods cannot be told from native functions in this format. */
-static const char *const runtime_work[] = {"[garbage collection]",
-					   GIL_WAIT_NAME,
-					   "[unknown Python code]",
-					   "[regular expression]",
-					   "[WebAssembly]",
-					   "[unknown JavaScript]",
-					   NULL};
+static const char *const runtime_work[] = {
+	COLLECTOR_NAME,		 GIL_WAIT_NAME, UNKNOWN_PYTHON_NAME, REGEXP_NAME, WASM_NAME,
+	UNKNOWN_JAVASCRIPT_NAME, NULL};
 
 struct file_part {
 	const char *text; /* NULL if the frame has none */
@@ -81,4 +79,10 @@ struct location_info folded_split_script(char *frame, struct map *programs, stru
 	site->file = path;
 	site->line = file.line;
 	return location;
+}
+
+void folded_add_script_file(struct buffer *name, const char *file, const char *path)
+{
+	if (*file && !runtime_is_package_source(path ?: ""))
+		buffer_printf(name, " (%s)", file);
 }

@@ -9,8 +9,6 @@
 
 #define LINE_LENGTH_MAX (16 * MIB)
 #define BLANKS " \t\f\v"
-#define DIGITS "0123456789"
-#define HEX_DIGITS DIGITS "abcdef"
 
 struct encoding {
 	const char *name; /* for iconv */
@@ -75,6 +73,12 @@ never_null struct error *lines_error(const struct lines *lines, const char *form
 /* The end of a line, short and safe enough for a message. The caller frees it. */
 never_null char *line_quote(const char *text);
 
+/*
+ * Splits "name = value" in place, and returns the name. Neither keeps the blanks around it, and the
+ * value loses a pair of quotes. The value is NULL if there is no '='.
+ */
+char *line_split_setting(char *line, char **value);
+
 static inline bool is_blank(char character)
 {
 	return character == ' ' || character == '\t' || character == '\f' || character == '\v';
@@ -85,10 +89,4 @@ static inline size_t trimmed_length(const char *text, size_t length)
 	while (length && is_blank(text[length - 1]))
 		length--;
 	return length;
-}
-
-/* Whether the text is not empty, and has only these characters. */
-static inline bool consists_of(const char *text, const char *characters)
-{
-	return *text && !text[strspn(text, characters)];
 }

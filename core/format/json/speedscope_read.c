@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "core/format/json/speedscope_read.h"
-#include "core/profile/query/grouping.h"
 #include "core/runtime/v8/v8_names.h"
 
 /* Of a thread's name that is searched for ids. */
@@ -80,12 +79,7 @@ static void restore_own_frame(struct logged_frame *frame)
 		frame->kind = CODE_KERNEL;
 	if (same_text(frame->library, "[jit]"))
 		frame->kind = CODE_JIT;
-	for (enum stack_status status = 0; status < STACK_STATUS_COUNT && *frame->name == '[';
-	     status++) {
-		autofree char *name = cut_name(&(struct labels){.status = status});
-
-		frame->cut = same_text(name, frame->name) ? status : frame->cut;
-	}
+	frame->cut = cut_parse(frame->name);
 }
 
 static struct error *read_frames(struct speedscope *file, const json_t *shared)
@@ -143,7 +137,7 @@ static double find_time_zero(const json_t *profiles)
 static struct error *read_value(const struct speedscope *file, const json_t *value,
 				bool may_be_negative, double *scaled)
 {
-	double most = (double)SPAN_TOTAL_MAX / file->unit->scale;
+	double most = (double)TOTAL_WEIGHT_MAX / file->unit->scale;
 
 	TRY(json_as_number(value, may_be_negative ? -most : 0, most, scaled));
 	*scaled *= file->unit->scale;
@@ -152,7 +146,7 @@ static struct error *read_value(const struct speedscope *file, const json_t *val
 
 static uint64_t rounded(double value)
 {
-	return (uint64_t)rint(fmin(fmax(value, 0), 2.0 * (double)SPAN_TOTAL_MAX));
+	return (uint64_t)rint(fmin(fmax(value, 0), 2.0 * (double)TOTAL_WEIGHT_MAX));
 }
 
 static struct error *add_span(struct speedscope *file, uint32_t call, double start, double length)

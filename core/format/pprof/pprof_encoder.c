@@ -179,10 +179,19 @@ void pprof_encode_renamed(struct pprof_encoder *encoder, bool all, struct buffer
 	encoder->provisional.count = kept;
 }
 
+void pprof_encode_type(struct pprof_encoder *encoder, uint32_t field, const char *name,
+		       const char *unit)
+{
+	pprof_encode_string(encoder, TYPE_NAME, name, &encoder->part);
+	pprof_encode_string(encoder, TYPE_UNIT, unit, &encoder->part);
+	protobuf_put_part(&encoder->tables, field, &encoder->part);
+}
+
 void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group *group,
 			struct buffer *sample)
 {
-	pprof_programs_add(&encoder->programs, group);
+	if (!encoder->has_all_programs)
+		pprof_programs_add(&encoder->programs, group);
 
 	/* Encode the new locations first, since that uses `part` too. */
 	for (uint32_t i = 0; i < group->frame_count; i++)
@@ -216,7 +225,7 @@ void pprof_encode_text(struct pprof_encoder *encoder, const char *key, const cha
 /* Whether the text survives being stored as a number. Zero does not: pprof drops it. */
 static bool is_plain_number(const char *text)
 {
-	size_t digits = strspn(text, "0123456789");
+	size_t digits = strspn(text, DIGITS);
 
 	return digits && digits <= DIGITS_MAX && !text[digits] && text[0] != '0';
 }

@@ -21,6 +21,7 @@ struct pprof_encoder {
 	uint64_t location_count;
 	struct buffer part;
 	struct pprof_programs programs; /* of the stacks so far */
+	bool has_all_programs;		/* the owner added every stack to `programs` in advance */
 
 	/* If `profile` is set, locations with provisional names stay out of `tables`. */
 	struct profile *profile;
@@ -51,6 +52,10 @@ bool pprof_name_program(struct pprof_encoder *encoder, struct buffer *tables);
 /* Adds a field that holds the text's index in the string table. NULL is "". */
 void pprof_encode_string(struct pprof_encoder *encoder, uint32_t field, const char *text,
 			 struct buffer *message);
+
+/* Adds a ValueType to `tables`, as this field of the profile. */
+void pprof_encode_type(struct pprof_encoder *encoder, uint32_t field, const char *name,
+		       const char *unit);
 
 /* These add to a Sample message. */
 void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample_group *group,

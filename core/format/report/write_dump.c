@@ -54,11 +54,6 @@ static const char *const obstacle_texts[] = {
 	[OBSTACLE_EXITED] = "it exited before it was read",
 };
 
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 /* Threads that take turns on a CPU with one stack are one group. */
 static enum dump_state group_state(const struct dumped_thread *thread)
 {
@@ -74,14 +69,8 @@ static enum dump_rank rank_of_wait(enum wait_reason reason)
 	case REASON_DISK:
 	case REASON_PAGE_FAULT:
 		return RANK_DISK;
-	case REASON_CHILD:
-	case REASON_CONDITION:
-	case REASON_POLL:
-	case REASON_SLEEP:
-	case REASON_TERMINAL:
-		return RANK_IDLE;
 	default:
-		return RANK_OTHER_WAIT;
+		return is_idle_reason(reason) ? RANK_IDLE : RANK_OTHER_WAIT;
 	}
 }
 

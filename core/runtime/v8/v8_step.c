@@ -166,7 +166,7 @@ static const struct script_scope *scope_of(struct v8_process *process, struct tr
 	case V8_BASELINE:
 		return v8_is_baseline_prologue(site) || !has_frame ? NULL : baseline_scope(process, trace, site) ?: unknown;
 	case V8_REGEXP:
-		return scope_table_mark(&process->stepped.scopes, "[regular expression]");
+		return scope_table_mark(&process->stepped.scopes, REGEXP_NAME);
 	case V8_BUILTIN:
 		break;
 	}
@@ -258,7 +258,7 @@ static const struct script_scope *wasm_scope(struct v8_process *process,
 {
 	return scope_table_mark(&process->stepped.scopes,
 				dso_jit_name(frame->dso, frame->pc - frame->is_return)
-					?: "[WebAssembly]");
+					?: WASM_NAME);
 }
 
 static enum stack_status step_framed(struct v8_process *process, struct trace *trace,
@@ -294,7 +294,7 @@ enum stack_status v8_step(struct v8_process *process, struct trace *trace,
 	if ((!is_generated && frame->dso != process->dso) || cursor->fp_unknown)
 		return NOT_STEPPED;
 
-	/* Its code is outside the heap, where a search for an object would be long and in vain. */
+	/* Its code is outside the heap, so a search for an object would be slow and fail. */
 	bool is_wasm = is_generated &&
 		       slot_of(trace, TYPE_SLOT) == 2 * (uint64_t)process->layout.is.wasm_frame;
 	struct v8_site *site =
