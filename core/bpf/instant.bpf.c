@@ -39,6 +39,7 @@ const volatile struct instant_constants constants;
 struct cpu_state {
 	struct plan_run run;
 	volatile uint64_t is_busy;
+	uint64_t last_overflow; /* when, whether or not it led to a reading */
 };
 
 #define ARRAY(name, value_type, count)                                                             \
@@ -332,11 +333,23 @@ enum timing {
 	AFTER_SAMPLES,
 };
 
+/* Returns the time of the one before. */
+RUN_INLINE uint64_t note_overflow(struct cpu_state *state)
+{
+	uint64_t previous = state->last_overflow;
+
+	state->last_overflow = bpf_ktime_get_ns();
+	return previous;
+}
+
 /* A tracepoint's program runs in every process, so it would slow others if it guessed frames. */
 RUN_INLINE void read_instant(enum timing timing, bool guesses_frames, uint64_t frame_pointer,
 			     uint64_t stack_pointer)
 {
 	const struct instant_settings *shared = look_up(&settings, 0);
+	uint32_t cpu = bpf_get_smp_processor_id();
+	struct cpu_state *state = look_up(&cpu_states, cpu);
+	uint64_t previous_overflow = state && timing == AT_OVERFLOW ? note_overflow(state) : 0;
 	struct bpf_pidns_info ids;
 
 	if (!shared || (!current_ids(shared->namespace_device, shared->namespace_inode, &ids) &&
@@ -345,8 +358,6 @@ RUN_INLINE void read_instant(enum timing timing, bool guesses_frames, uint64_t f
 
 	const struct read_plan *own = look_up(&plans, ids.tgid);
 	const struct read_plan *plan = own ?: look_up(&plans, GUESSED_PID);
-	uint32_t cpu = bpf_get_smp_processor_id();
-	struct cpu_state *state = look_up(&cpu_states, cpu);
 
 	if (!plan || !state || state->is_busy)
 		return;
@@ -358,6 +369,7 @@ RUN_INLINE void read_instant(enum timing timing, bool guesses_frames, uint64_t f
 					      .tid = ids.pid,
 					      .cpu = cpu,
 					      .began = bpf_ktime_get_ns(),
+					      .previous_overflow = previous_overflow,
 					      .precedes = timing == BEFORE_SAMPLES,
 					      .is_shared = timing == AFTER_SAMPLES};
 	if (!own)

@@ -77,6 +77,7 @@ struct reading {
 	uint32_t pid, tid, cpu;
 	uint32_t own_tid; /* in the thread's own pid namespace */
 	uint64_t began, ended;
+	uint64_t previous_overflow; /* when BPF last ran for one on this CPU, or 0 */
 
 	/* Of its sample, if that is known: BPF runs before the sample is written. Otherwise 0. */
 	uint64_t sample_time;

@@ -85,6 +85,48 @@ TEST(the_readings_of_lost_samples_are_passed_over)
 	}
 }
 
+static struct reading overflow_after(uint64_t previous, uint64_t began)
+{
+	struct reading reading = overflow(began, began + 4);
+
+	reading.previous_overflow = at(previous);
+	return reading;
+}
+
+static uint32_t find_delayed(struct reading_match *match, uint64_t time)
+{
+	assert_int_equal(find(match, time, 0), NONE);
+
+	const struct reading *reading =
+		reading_match_find_delayed(match, &(struct record){.tid = TID, .time = at(time)});
+
+	return reading ? reading->frame_count : NONE;
+}
+
+TEST(a_read_that_the_hypervisor_delayed_is_its_samples_unless_another_ran_between)
+{
+	MATCH;
+
+	add(&match, 1, overflow_after(1, 1001));
+	add(&match, 2, overflow_after(1001, 9000));
+	add(&match, 3, overflow_after(10001, 11001));
+	assert_int_equal(find(&match, 1000, 0), 1);
+	assert_int_equal(find_delayed(&match, 2000), 2);
+	assert_int_equal(find_delayed(&match, 10000), NONE);
+	assert_int_equal(find(&match, 11000, 0), 3);
+}
+
+TEST(where_reads_precede_samples_a_delayed_sample_does_not_take_the_next_read)
+{
+	MATCH;
+
+	add(&match, 1, overflow_after(1, 1000));
+	add(&match, 2, overflow_after(1000, 2000));
+	add(&match, 3, overflow_after(2000, 10000));
+	assert_int_equal(find(&match, 1005, 0), 1);
+	assert_int_equal(find_delayed(&match, 9000), NONE);
+}
+
 TEST(a_sample_whose_reading_was_lost_takes_no_other)
 {
 	MATCH;
@@ -161,6 +203,10 @@ int main(void)
 		cmocka_unit_test(a_burst_of_deep_reads_that_follow_their_samples_stays_in_step),
 		cmocka_unit_test(a_burst_of_deep_reads_at_a_tracepoint_stays_in_step),
 		cmocka_unit_test(the_readings_of_lost_samples_are_passed_over),
+		cmocka_unit_test(
+			a_read_that_the_hypervisor_delayed_is_its_samples_unless_another_ran_between),
+		cmocka_unit_test(
+			where_reads_precede_samples_a_delayed_sample_does_not_take_the_next_read),
 		cmocka_unit_test(a_sample_whose_reading_was_lost_takes_no_other),
 		cmocka_unit_test(a_tracepoints_reading_serves_each_of_its_events_once),
 		cmocka_unit_test(an_overflows_reading_serves_one_event),

@@ -418,6 +418,11 @@ const struct reading *instant_reads_of_sample(struct instant_reads *reads,
 		instant_program_drain(reads->program);
 
 	const struct reading *reading = reading_match_find(&reads->match, sample, opened->series);
+
+	/* A task may have inherited its event before the program was attached. */
+	if (!reading && opened->pace.period && !opened->per_task)
+		reading = reading_match_find_delayed(&reads->match, sample);
+
 	const struct planned_process *process =
 		reading ? NULL : read_plans_find(&reads->plans, sample->pid);
 

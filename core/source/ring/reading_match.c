@@ -76,11 +76,32 @@ const struct reading *reading_match_find(struct reading_match *match, const stru
 	if (!nearest)
 		return NULL;
 
-	/* A tracepoint or a probe has one reading for all of its events. An overflow has its own.
-	 */
+	if (nearest->reading.previous_overflow)
+		match->reads_follow_samples = nearest->reading.began >= sample->time;
+
+	/* A tracepoint or a probe has one reading for all its events. An overflow has its own. */
 	nearest->used_by |=
 		nearest->reading.precedes || nearest->reading.is_shared ? bit : UINT64_MAX;
 	return &nearest->reading;
+}
+
+const struct reading *reading_match_find_delayed(struct reading_match *match,
+						 const struct record *sample)
+{
+	if (!match->reads_follow_samples || (size_t)sample->cpu >= match->by_cpu.count)
+		return NULL;
+
+	struct waiting_readings *waiting = &match->by_cpu.items[sample->cpu];
+	size_t at = waiting->oldest;
+	struct waiting_entry *entry;
+
+	while ((entry = entry_at(waiting, at)) && entry->reading.began < sample->time)
+		at += entry_size(entry);
+	if (!entry || entry->used_by || entry->reading.tid != sample->tid ||
+	    !entry->reading.previous_overflow || entry->reading.previous_overflow >= sample->time)
+		return NULL;
+	entry->used_by = UINT64_MAX;
+	return &entry->reading;
 }
 
 void reading_match_expire(struct reading_match *match, uint64_t time)
