@@ -40,17 +40,6 @@ void asm_call(struct assembly *a, int helper)
 	asm_emit(a, BPF_JMP | BPF_CALL, 0, 0, 0, helper);
 }
 
-/* Until the program is finished, a jump's offset is its label. */
-void asm_jump_if(struct assembly *a, int left, int test, int32_t right, int label)
-{
-	asm_emit(a, BPF_JMP | test | BPF_K, left, 0, label, right);
-}
-
-void asm_label(struct assembly *a, int label)
-{
-	a->labels[label] = a->code.count;
-}
-
 int bpf_command(int command, union bpf_attr *attr)
 {
 	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
@@ -60,11 +49,6 @@ int asm_finish(struct assembly *a, const char *name, uint32_t type, uint32_t fla
 {
 	union bpf_attr attr;
 
-	vec_each(instruction, &a->code)
-		if (BPF_CLASS(instruction->code) == BPF_JMP &&
-		    BPF_OP(instruction->code) != BPF_CALL)
-			instruction->off =
-				a->labels[instruction->off] - (instruction - a->code.items) - 1;
 	asm_emit(a, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 
 	autofree struct bpf_insn *code = take(a->code.items);

@@ -5,8 +5,6 @@
 
 #include "core/base/vec.h"
 
-#define ASM_LABELS_MAX 8
-
 /* R0 holds a helper's result and R1 to R5 its arguments; calls preserve R6 to R9. */
 enum {
 	R0,
@@ -25,7 +23,6 @@ enum {
 /* A zeroed struct is an empty program. */
 struct assembly {
 	VEC(struct bpf_insn) code;
-	size_t labels[ASM_LABELS_MAX];
 };
 
 void asm_emit(struct assembly *a, int code, int to, int from, int offset, int32_t value);
@@ -42,8 +39,6 @@ void asm_load(struct assembly *a, int to, int base, int offset);
 void asm_store(struct assembly *a, int base, int offset, int from);
 
 void asm_call(struct assembly *a, int helper);
-void asm_jump_if(struct assembly *a, int left, int test, int32_t right, int label);
-void asm_label(struct assembly *a, int label);
 
 /* Adds the exit, loads the program and frees `a`. Returns a descriptor, or -1 with errno set. */
 int asm_finish(struct assembly *a, const char *name, uint32_t type, uint32_t flags);

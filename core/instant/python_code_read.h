@@ -8,8 +8,6 @@
 
 #define TEXT_FIRST_READ 128 /* covers the header and a short string */
 #define TEXT_HASHED_MAX 256
-#define TEXT_IS_COMPACT 8
-#define TEXT_IS_ASCII 16
 
 struct remote_bytes {
 	uint64_t address, size, unit;

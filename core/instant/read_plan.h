@@ -23,6 +23,10 @@ enum python_boundary {
 	BOUNDARY_SHIM_FRAME, /* its caller is a frame with no code, on the native stack */
 };
 
+/* Bits of a Python string's state, from its kind on. */
+#define TEXT_IS_COMPACT 8
+#define TEXT_IS_ASCII 16
+
 /* Offsets in CPython's structures. An optional one is 0 in the versions that lack it. */
 struct python_offsets {
 	uint16_t runtime_interpreters, interpreter_next, interpreter_threads;

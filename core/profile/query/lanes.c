@@ -140,14 +140,8 @@ static enum lane_state state_of(struct label_list list, enum wait_reason reason)
 	case REASON_NETWORK:
 	case REASON_PIPE:
 		return LANE_NETWORK;
-	case REASON_CONDITION:
-	case REASON_TERMINAL:
-	case REASON_POLL:
-	case REASON_SLEEP:
-	case REASON_CHILD:
-		return LANE_IDLE;
 	default:
-		return LANE_OTHER_WAIT;
+		return is_idle_reason(reason) ? LANE_IDLE : LANE_OTHER_WAIT;
 	}
 }
 

@@ -7,8 +7,6 @@
 
 /* A str's state, from `text_kind_shift` on. */
 #define TEXT_UNIT_MASK 7
-#define TEXT_IS_COMPACT 8
-#define TEXT_IS_ASCII 16
 
 static const char *const kind_names[PYTHON_KIND_COUNT] = {
 	[PYTHON_BYTES] = "bytes",
