@@ -131,11 +131,15 @@ struct label_row *match_label_row(struct snapshot_build *build, struct label_mat
 {
 	struct snapshot *snapshot = build->snapshot;
 	const char *key = build->query->label;
-	autofree char *text = key && !match->label_row
-				      ? shown_label_value(build->query, key, match->labels)
-				      : NULL;
 
-	if (text) {
+	if (!match->label_row && !match->lacks_label) {
+		autofree char *text =
+			key ? shown_label_value(build->query, key, match->labels) : NULL;
+
+		match->lacks_label = !text;
+		if (!text)
+			return NULL;
+
 		const struct label_row *row = vec_find_or_add(
 			&snapshot->label_rows, &build->label_rows, hash_text(0, text),
 			(struct label_row){arena_strdup(&snapshot->arena, text)});

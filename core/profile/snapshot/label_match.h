@@ -24,6 +24,7 @@ struct label_match {
 
 	/* Positions plus one. Each is made at first use, so that no row or root is empty. */
 	uint32_t root, thread, label_row;
+	bool lacks_label; /* it has no label row */
 };
 
 struct snapshot_build;
