@@ -27,11 +27,15 @@ struct branch {
 	uint64_t total[COLUMNS_MAX];
 	uint64_t self[COLUMNS_MAX]; /* of `total`, what was sampled in its innermost frame */
 
-	VEC(struct branch_part) parts;
+	struct {
+		struct branch_part *items;
+		size_t count;
+	} parts;
 
 	/* Private: use branch_children. */
 	bool expanded;
-	VEC(struct branch) children;
+	uint32_t child_count;
+	struct branch *children;
 	struct branch_tree *tree;
 };
 
