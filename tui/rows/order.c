@@ -45,25 +45,48 @@ int order_compare(const struct ui *ui, const struct sortable *a, const struct so
 	return order ?: strcmp(a->library, b->library);
 }
 
-static int compare_functions(const void *left, const void *right, void *ui)
-{
-	const struct function *a = *(const struct function *const *)left;
-	const struct function *b = *(const struct function *const *)right;
+/* Enough to order most functions by weight, without a cache miss on each. */
+struct function_key {
+	uint64_t first, second; /* the weights of column 0, as ui->sort ranks them */
+	const char *name;
+	const struct function *function;
+};
 
+static int compare_functions(const void *left, const void *right, void *context)
+{
+	const struct function_key *one = left, *other = right;
+	const struct function *a = one->function, *b = other->function;
+	const struct ui *ui = context;
+	int order = 0;
+
+	if (ui->sort == SORT_SELF || ui->sort == SORT_TOTAL) {
+		order = COMPARE(other->first, one->first) ?: COMPARE(other->second, one->second);
+		if (!order && ui->snapshot->column_count == 1)
+			order = strcmp(one->name, other->name);
+	}
+	if (order)
+		return order;
 	return order_compare(ui, &(struct sortable){a->name, a->library_label, a->self, a->total},
 			     &(struct sortable){b->name, b->library_label, b->self, b->total});
 }
 
 void order_functions(struct ui *ui)
 {
+	autovec VEC(struct function_key) keys = {0};
+	bool by_total = ui->sort == SORT_TOTAL;
+
 	if (ui->cache.sorted.count && ui->cache.sorted_by == ui->sort)
 		return;
 	ui->cache.sorted_by = ui->sort;
 	ui->cache.sorted.count = 0;
+	vec_reserve(&keys, ui->snapshot->functions.count);
 	vec_each(function, &ui->snapshot->functions)
 		if (function->listed)
-			vec_push(&ui->cache.sorted, function);
-	if (ui->cache.sorted.count)
-		qsort_r(ui->cache.sorted.items, ui->cache.sorted.count,
-			sizeof(*ui->cache.sorted.items), compare_functions, ui);
+			keys.items[keys.count++] = (struct function_key){
+				by_total ? function->total[0] : function->self[0],
+				by_total ? function->self[0] : function->total[0], function->name,
+				function};
+	qsort_r(keys.items, keys.count, sizeof(*keys.items), compare_functions, ui);
+	vec_each(key, &keys)
+		vec_push(&ui->cache.sorted, key->function);
 }

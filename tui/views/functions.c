@@ -7,6 +7,9 @@
 #include "tui/rows/waker_rows.h"
 #include "tui/views/view_table.h"
 
+/* Functions to prefetch ahead: in sorted order, each is a cache miss. */
+#define LOOKAHEAD 16
+
 struct functions_state {
 	bool reversed;	   /* rows expand in the opposite direction to the configured one */
 	bool hides_wakers; /* rows expand into calls, although wakers are on */
@@ -64,6 +67,10 @@ static void build(struct ui *ui, struct list *list)
 	vec_each(listed, &ui->cache.sorted) {
 		const struct function *function = *listed;
 
+		if (&vec_last(&ui->cache.sorted) - listed >= LOOKAHEAD) {
+			__builtin_prefetch(listed[LOOKAHEAD]);
+			__builtin_prefetch(listed[LOOKAHEAD]->self);
+		}
 		if (filter && !function_is_named(filter, function))
 			continue;
 		add_function(ui, function);
