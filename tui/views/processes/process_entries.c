@@ -223,13 +223,14 @@ static void find_hottest_functions(struct entries_build *build)
 
 	if (!build->snapshot->thread_weights)
 		return;
-	vec_each(part, &build->snapshot->thread_weights->all) {
-		const struct function *function = node_function(build->snapshot, part->node);
+	for (uint32_t node = ROOT_NODE + 1; node < build->snapshot->nodes.count; node++) {
+		const struct function *function = node_function(build->snapshot, node);
 
-		if (!part->weight || part->node == ROOT_NODE || function->is_root)
+		if (function->is_root)
 			continue;
-		each_sum(sum, build->threads[part->thread])
-			add_to_function(&sums, sum, function, part->weight);
+		each_thread_weight(part, build->snapshot, node)
+			each_sum(sum, build->threads[part.thread])
+				add_to_function(&sums, sum, function, part.weight);
 	}
 }
 

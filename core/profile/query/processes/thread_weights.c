@@ -6,27 +6,60 @@
 /* In percent: a share above this is not worth showing. */
 #define NEARLY_ALL 95
 
+static void add_shared(struct thread_weights *weights, uint32_t node, uint32_t thread,
+		       uint64_t weight)
+{
+	uint32_t first = weights->of_node.items[node].position, at = first;
+	uint64_t key = pair_key(node, thread);
+
+	if (weights->shared.items[first - 1].thread != thread)
+		at = (uint32_t)map_get(&weights->positions, key);
+	if (!at) {
+		vec_push(&weights->shared, (struct thread_weight){thread, first});
+		at = weights->of_node.items[node].position = (uint32_t)weights->shared.count;
+		map_put(&weights->positions, key, at);
+	}
+	weights->shared.items[at - 1].weight += weight;
+}
+
 void thread_weights_add(struct snapshot *snapshot, uint32_t node, const struct thread_row *thread,
 			uint64_t weight)
 {
 	struct thread_weights *weights = snapshot->thread_weights =
 		snapshot->thread_weights ?: xnew(struct thread_weights);
 
-	vec_extend(&weights->first, snapshot->nodes.count);
+	vec_extend(&weights->of_node, snapshot->nodes.count);
 
-	/* Most nodes have one thread, and need no lookup. */
-	uint32_t first = weights->first.items[node], at = first;
-	uint64_t key = pair_key(node, thread->number);
+	struct node_threads *threads = &weights->of_node.items[node];
 
-	if (first && weights->all.items[first - 1].thread != thread->number)
-		at = (uint32_t)map_get(&weights->positions, key);
-	if (!at) {
-		vec_push(&weights->all, (struct thread_weight){node, thread->number, first});
-		at = weights->first.items[node] = (uint32_t)weights->all.count;
-		if (first)
-			map_put(&weights->positions, key, at);
+	if (!threads->position) {
+		*threads = (struct node_threads){thread->number + 1};
+	} else if (!threads->is_shared && threads->position != thread->number + 1) {
+		vec_push(&weights->shared,
+			 (struct thread_weight){threads->position - 1U,
+						.weight = node_self(snapshot, node, 0) - weight});
+		*threads = (struct node_threads){(uint32_t)weights->shared.count, true};
 	}
-	weights->all.items[at - 1].weight += weight;
+	if (threads->is_shared)
+		add_shared(weights, node, thread->number, weight);
+}
+
+struct thread_weight next_thread_weight(const struct snapshot *snapshot, struct thread_weight part)
+{
+	for (part.weight = 0; part.next && !part.weight;)
+		part = snapshot->thread_weights->shared.items[part.next - 1];
+	return part;
+}
+
+struct thread_weight first_thread_weight(const struct snapshot *snapshot, uint32_t node)
+{
+	struct node_threads threads = snapshot->thread_weights->of_node.items[node];
+
+	if (threads.is_shared || !threads.position)
+		return next_thread_weight(snapshot,
+					  (struct thread_weight){.next = threads.position});
+	return (struct thread_weight){threads.position - 1U,
+				      .weight = node_self(snapshot, node, 0)};
 }
 
 static const char *name_of(const struct thread_row *thread)
@@ -60,9 +93,12 @@ void thread_weights_finish(struct snapshot *snapshot)
 		weights->has_several_processes |= threads[i].pid != first->pid;
 		weights->has_several_names |= !same_text(name_of(&threads[i]), name_of(first));
 	}
-	vec_each(part, &weights->all)
+	vec_each(part, &weights->shared)
 		part->thread = positions[part->thread];
-	vec_extend(&weights->first, snapshot->nodes.count);
+	vec_each(node, &weights->of_node)
+		if (node->position && !node->is_shared)
+			node->position = positions[node->position - 1] + 1;
+	vec_extend(&weights->of_node, snapshot->nodes.count);
 	map_free(&weights->positions);
 }
 
@@ -70,8 +106,8 @@ void thread_weights_destroy(struct thread_weights *weights)
 {
 	if (!weights)
 		return;
-	vec_free(&weights->all);
-	vec_free(&weights->first);
+	vec_free(&weights->of_node);
+	vec_free(&weights->shared);
 	map_free(&weights->positions);
 	free(weights);
 }
@@ -117,14 +153,10 @@ static void add_to_sum(struct process_sums *sums, uint64_t key, const struct thr
 
 static void add_node(const struct snapshot *snapshot, uint32_t node, struct process_sums *sums)
 {
-	const struct thread_weights *weights = snapshot->thread_weights;
+	each_thread_weight(part, snapshot, node) {
+		const struct thread_row *thread = &snapshot->threads.items[part.thread];
 
-	for (uint32_t at = weights->first.items[node]; at; at = weights->all.items[at - 1].next) {
-		const struct thread_weight *part = &weights->all.items[at - 1];
-		const struct thread_row *thread = &snapshot->threads.items[part->thread];
-
-		if (part->weight)
-			add_to_sum(sums, process_of(thread), thread, part->weight);
+		add_to_sum(sums, process_of(thread), thread, part.weight);
 	}
 }
 
