@@ -11,7 +11,7 @@ static void place(struct index *index, struct index_slot slot)
 	index->slots[at] = slot;
 }
 
-void index_reserve(struct index *index, size_t count)
+static void index_reserve(struct index *index, size_t count)
 {
 	if (index->slots && count * 3 < index->capacity * 2)
 		return;

@@ -51,14 +51,7 @@ static inline uint32_t index_next(struct index_search *search)
 	}
 }
 
-static inline void index_prefetch(const struct index *index, uint64_t hash)
-{
-	if (index->slots)
-		__builtin_prefetch(&index->slots[(uint32_t)hash & (index->capacity - 1)]);
-}
-
 void index_add(struct index *index, uint64_t hash, uint32_t id);
-void index_reserve(struct index *index, size_t count);
 
 /* Empties the index and keeps its memory. */
 void index_clear(struct index *index);

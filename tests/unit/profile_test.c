@@ -1,5 +1,6 @@
 #include "core/base/text.h"
 #include "core/profile/query/branch.h"
+#include "core/profile/query/processes/thread_weights.h"
 #include "core/profile/query/visit.h"
 #include "core/profile/store/profile.h"
 #include "core/profile/store/reclaim.h"
@@ -294,6 +295,90 @@ TEST(children_sum_to_their_parent_in_random_profiles)
 	}
 }
 
+/* A call of "f" from a line of "m". */
+static void add_call_at(struct fixture *fixture, uint32_t line, uint64_t offset)
+{
+	struct profile_builder *builder = fixture->builder;
+	struct site_info sites[] = {{.name = "m", .line = line}, {.name = "f"}};
+	uint32_t stack = EMPTY_STACK;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sites); i++) {
+		struct location_info location = {.library.name = "app",
+						 .offset = offset,
+						 .sites = &sites[i],
+						 .site_count = 1};
+
+		stack = builder_push_location(builder, stack, builder_location(builder, &location));
+	}
+	builder_add(builder, 0, stack, builder_labels(builder, &(struct labels){0}), 1, 1);
+	builder_facts(builder)->duration = SLICE_LENGTH;
+}
+
+TEST(each_of_many_siblings_has_one_node)
+{
+	FIXTURE(0);
+
+	for (uint32_t i = 0; i < 3000; i++)
+		add_call_at(&fixture, 1 + i % 1000, i);
+	run_query(&fixture, (struct query){.by = BY_NOTHING, .folding.by_line = true});
+	assert_int_equal(fixture.snapshot->nodes.count, 1 + 2 * 1000);
+	for (uint32_t node = 1; node < fixture.snapshot->nodes.count; node++)
+		assert_int_equal(node_total(fixture.snapshot, node, 0), 3);
+	assert_int_equal(run_query(&fixture, (struct query){.by = BY_NOTHING})->nodes.count, 3);
+}
+
+TEST(the_first_lines_of_a_profile_split_its_nodes)
+{
+	FIXTURE(0);
+	struct query query = {.by = BY_NOTHING, .folding.by_line = true};
+
+	add_call_at(&fixture, 0, 0);
+	assert_int_equal(run_query(&fixture, query)->nodes.count, 3);
+	add_call_at(&fixture, 7, 1);
+	assert_int_equal(run_query(&fixture, query)->nodes.count, 5);
+}
+
+TEST(relatives_of_equal_weight_are_in_order_of_name)
+{
+	FIXTURE(0);
+
+	add(&fixture, 0, 1, "cx", 2);
+	add(&fixture, 0, 1, "ax", 2);
+	add(&fixture, 0, 1, "mdx", 1);
+	add(&fixture, 0, 1, "bx", 2);
+	add(&fixture, 0, 1, "ndx", 2);
+	run_query(&fixture, (struct query){0});
+	assert_relatives(&fixture, "x", TO_CALLERS, "d=3 a=2 b=2 c=2 ");
+	assert_relatives(&fixture, "x", TO_CALLEES, "");
+}
+
+TEST(a_node_divides_its_weight_among_its_threads)
+{
+	FIXTURE(0);
+	uint64_t seed = 7, weights[128][4] = {0};
+
+	/* "a" has one thread, "b" two, and so on. */
+	for (int i = 0; i < 200; i++) {
+		char letter = (char)('a' + random_below(&seed, 4));
+		uint32_t thread = (uint32_t)random_below(&seed, letter - 'a' + 1);
+
+		add(&fixture, i / 10.0, 1 + thread, (char[]){'m', letter, '\0'}, 1 + thread * 5);
+		weights[(int)letter][thread] += 1 + thread * 5;
+	}
+
+	const struct snapshot *snapshot =
+		run_query(&fixture, (struct query){.by = BY_NOTHING, .thread_weights = true});
+
+	for (uint32_t node = 1; node < snapshot->nodes.count; node++) {
+		uint64_t found[4] = {0};
+
+		each_thread_weight(part, snapshot, node)
+			found[snapshot->threads.items[part.thread].pid - 1] += part.weight;
+		assert_memory_equal(found, weights[(int)node_function(snapshot, node)->name[0]],
+				    sizeof(found));
+	}
+}
+
 TEST(under_a_memory_cap_totals_and_recent_detail_survive)
 {
 	FIXTURE(4 * MIB);
@@ -347,6 +432,10 @@ int main(void)
 		cmocka_unit_test(folding_moves_time_to_the_caller_and_keeps_a_last_frame),
 		cmocka_unit_test(a_baseline_keeps_functions_that_have_vanished),
 		cmocka_unit_test(children_sum_to_their_parent_in_random_profiles),
+		cmocka_unit_test(each_of_many_siblings_has_one_node),
+		cmocka_unit_test(the_first_lines_of_a_profile_split_its_nodes),
+		cmocka_unit_test(relatives_of_equal_weight_are_in_order_of_name),
+		cmocka_unit_test(a_node_divides_its_weight_among_its_threads),
 		cmocka_unit_test(under_a_memory_cap_totals_and_recent_detail_survive),
 		cmocka_unit_test(a_stack_with_too_many_entries_is_merged_alone),
 	};

@@ -7,6 +7,8 @@
 /* In functions_by_name: several script functions have this key, so it matches none. */
 #define AMBIGUOUS UINT64_MAX
 
+#define ROOTS_EXPECTED 256
+
 static const char *copy_text(struct call_tree *tree, const char *text)
 {
 	return arena_strdup(&tree->snapshot->arena, text);
@@ -25,23 +27,20 @@ static uint32_t root_function(struct call_tree *tree, const char *name, function
 	return (uint32_t)(root - snapshot->functions.items);
 }
 
-static uint32_t add_node(struct call_tree *tree, struct node node)
+/* The caller sets its file and line. */
+static uint32_t add_node(struct snapshot *snapshot, uint32_t parent, uint32_t function)
 {
-	struct snapshot *snapshot = tree->snapshot;
 	uint32_t position = (uint32_t)snapshot->nodes.count;
 
-	if (position != ROOT_NODE) {
-		struct node *parent = &snapshot->nodes.items[node.parent];
-		struct function *function = &snapshot->functions.items[node.function];
-
-		node.next_sibling = parent->first_child;
-		parent->first_child = position;
-		node.next_of_function = function->first_node;
-		function->first_node = position;
-		function->always_inlined &= node.inlined;
-	}
-	vec_push(&snapshot->nodes, node);
+	vec_push(&snapshot->nodes, (struct node){0});
 	vec_extend(&snapshot->selves, snapshot->nodes.count * snapshot->weight_count);
+
+	struct node *nodes = snapshot->nodes.items;
+
+	nodes[position].parent = parent;
+	nodes[position].function = function;
+	nodes[position].next_sibling = nodes[parent].first_child;
+	nodes[parent].first_child = position;
 	return position;
 }
 
@@ -49,7 +48,12 @@ void call_tree_init(struct call_tree *tree, struct snapshot *snapshot, struct fo
 		    const struct pattern *listed_libraries)
 {
 	*tree = (struct call_tree){snapshot, folded, listed_libraries};
-	add_node(tree, (struct node){.function = root_function(tree, "all", 1)});
+
+	/* The trees are mostly of one size, and growing a large one copies it many times. */
+	vec_reserve(&snapshot->nodes, folded->nodes.capacity);
+	vec_reserve(&snapshot->selves, folded->nodes.capacity * snapshot->weight_count);
+	vec_reserve(&snapshot->functions, folded->profile->tables.functions.count + ROOTS_EXPECTED);
+	add_node(snapshot, ROOT_NODE, root_function(tree, "all", 1));
 	vec_push(&snapshot->files, NULL);
 }
 
@@ -74,7 +78,7 @@ uint32_t call_tree_root(struct call_tree *tree, uint32_t parent, const char *nam
 	uint32_t position = (uint32_t)map_get(&tree->root_nodes, pair_key(parent, function));
 
 	if (!position) {
-		position = add_node(tree, (struct node){.parent = parent, .function = function});
+		position = add_node(tree->snapshot, parent, function);
 		map_put(&tree->root_nodes, pair_key(parent, function), position);
 	}
 	return position;
@@ -259,6 +263,28 @@ static void cache_position(struct call_tree *tree, uint32_t root, uint32_t folde
 	node->position = position;
 }
 
+static uint32_t node_for_call(struct call_tree *tree, uint32_t parent, const struct site *site)
+{
+	struct node call = {.parent = parent,
+			    .function = function_position(tree, site->function),
+			    .file = file_position(tree, site->file),
+			    .line = site->line,
+			    .inlined = site->inlined};
+	uint32_t position = (uint32_t)map_get(&tree->nodes_by_call, call_key(&call));
+
+	if (position)
+		return position;
+	position = add_node(tree->snapshot, parent, call.function);
+
+	/* Field by field: copying a struct that was just written stalls the processor. */
+	struct node *node = &tree->snapshot->nodes.items[position];
+
+	node->file = call.file;
+	node->line = call.line;
+	node->inlined = call.inlined;
+	return position;
+}
+
 uint32_t call_tree_node(struct call_tree *tree, uint32_t root, uint32_t folded)
 {
 	const struct folded_node *nodes = tree->folded->nodes.items;
@@ -270,49 +296,10 @@ uint32_t call_tree_node(struct call_tree *tree, uint32_t root, uint32_t folded)
 	position = position ?: root;
 	while (tree->path.count) {
 		folded = tree->path.items[--tree->path.count];
-
-		const struct site *site = &nodes[folded].site;
-		struct node node = {.parent = position,
-				    .function = function_position(tree, site->function),
-				    .file = file_position(tree, site->file),
-				    .line = site->line,
-				    .inlined = site->inlined};
-
-		position = (uint32_t)map_get(&tree->nodes_by_call, call_key(&node))
-				   ?: add_node(tree, node);
+		position = node_for_call(tree, position, &nodes[folded].site);
 		cache_position(tree, root, folded, position);
 	}
 	return position;
-}
-
-/* The state of a depth-first walk: what is on the path from the root to the current node. */
-struct tree_walk {
-	uint32_t *innermost;	 /* by function: its last node on the path */
-	uint32_t *library_depth; /* by row plus one */
-};
-
-static void enter(struct call_tree *tree, struct tree_walk *walk, uint32_t position)
-{
-	struct snapshot *snapshot = tree->snapshot;
-	struct node *node = &snapshot->nodes.items[position];
-	struct function *function = &snapshot->functions.items[node->function];
-	uint32_t row = tree->function_rows.items[node->function];
-	bool enters_library = walk->library_depth[row]++ == 0;
-
-	node->recurs_from = walk->innermost[node->function];
-	walk->innermost[node->function] = position;
-	for (uint32_t column = 0; column < snapshot->weight_count; column++) {
-		uint64_t self = node_self(snapshot, position, column);
-		uint64_t total = node_total(snapshot, position, column);
-
-		function->self[column] += self;
-		function->total[column] += node->recurs_from ? 0 : total;
-		if (row) {
-			snapshot->libraries.items[row - 1].self[column] += self;
-			snapshot->libraries.items[row - 1].total[column] +=
-				enters_library ? total : 0;
-		}
-	}
 }
 
 void call_tree_label_libraries(struct call_tree *tree)
@@ -328,9 +315,8 @@ void call_tree_label_libraries(struct call_tree *tree)
 	}
 }
 
-void call_tree_sum(struct call_tree *tree)
+static void sum_nodes(struct snapshot *snapshot)
 {
-	struct snapshot *snapshot = tree->snapshot;
 	const struct node *nodes = snapshot->nodes.items;
 	size_t columns = snapshot->weight_count;
 
@@ -340,20 +326,72 @@ void call_tree_sum(struct call_tree *tree)
 		for (size_t column = 0; column < columns; column++)
 			snapshot->totals.items[nodes[position].parent * columns + column] +=
 				snapshot->totals.items[position * columns + column];
+}
 
+static void add_weights(const struct snapshot *snapshot, uint64_t *sums, const uint64_t *weights)
+{
+	for (uint32_t column = 0; column < snapshot->weight_count; column++)
+		sums[column] += weights[column];
+}
+
+/* Walks depth first, to set `recurs_from` and to count each library's outermost nodes. */
+static void find_outermost_nodes(struct call_tree *tree)
+{
+	struct snapshot *snapshot = tree->snapshot;
+	struct node *nodes = snapshot->nodes.items;
+	const uint32_t *rows = tree->function_rows.items;
+
+	/* On the path from the root: each function's last node, and how many each row has. */
 	autofree uint32_t *innermost = xcalloc(snapshot->functions.count, sizeof(uint32_t));
 	autofree uint32_t *depths = xcalloc(snapshot->libraries.count + 1, sizeof(uint32_t));
-	struct tree_walk walk = {innermost, depths};
 
-	for (uint32_t at = ROOT_NODE, next;; at = next) {
-		enter(tree, &walk, at);
+	for (uint32_t at = nodes[ROOT_NODE].first_child, next; at; at = next) {
+		uint32_t function = nodes[at].function, row = rows[function];
+
+		nodes[at].recurs_from = innermost[function];
+		innermost[function] = at;
+		if (depths[row]++ == 0 && row)
+			add_weights(snapshot, snapshot->libraries.items[row - 1].total,
+				    node_totals(snapshot, at));
 		for (next = nodes[at].first_child; !next && at != ROOT_NODE;
 		     at = nodes[at].parent) {
 			innermost[nodes[at].function] = nodes[at].recurs_from;
-			depths[tree->function_rows.items[nodes[at].function]]--;
+			depths[rows[nodes[at].function]]--;
 			next = nodes[at].next_sibling;
 		}
-		if (!next)
-			return;
+	}
+}
+
+/* A short loop of its own, so that the cache misses on the functions overlap. */
+static void sum_functions(struct snapshot *snapshot)
+{
+	size_t columns = snapshot->weight_count;
+
+	for (uint32_t at = ROOT_NODE; at < snapshot->nodes.count; at++) {
+		struct node *node = &snapshot->nodes.items[at];
+		struct function *function = &snapshot->functions.items[node->function];
+
+		node->next_of_function = function->first_node;
+		function->first_node = at;
+		function->always_inlined &= node->inlined;
+		add_weights(snapshot, function->self, &snapshot->selves.items[at * columns]);
+		if (!node->recurs_from)
+			add_weights(snapshot, function->total, node_totals(snapshot, at));
+	}
+}
+
+void call_tree_sum(struct call_tree *tree)
+{
+	struct snapshot *snapshot = tree->snapshot;
+
+	sum_nodes(snapshot);
+	find_outermost_nodes(tree);
+	sum_functions(snapshot);
+	for (size_t position = 0; position < snapshot->functions.count; position++) {
+		uint32_t row = tree->function_rows.items[position];
+
+		if (row)
+			add_weights(snapshot, snapshot->libraries.items[row - 1].self,
+				    snapshot->functions.items[position].self);
 	}
 }

@@ -32,6 +32,7 @@ static void keep_heaviest_backtraces(struct snapshot *snapshot, size_t wanted)
 	snapshot->backtraces.count = kept;
 	vec_sort(&snapshot->backtraces, heavier_backtrace);
 	snapshot->backtraces.count = MIN(kept, wanted);
+	vec_trim(&snapshot->backtraces);
 }
 
 void snapshot_sort_rows(struct snapshot *snapshot)

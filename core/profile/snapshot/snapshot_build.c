@@ -15,10 +15,8 @@
 #include "core/profile/snapshot/snapshot_comparison.h"
 #include "core/profile/snapshot/snapshot_identities.h"
 #include "core/profile/snapshot/snapshot_levels.h"
+#include "core/profile/snapshot/snapshot_prefetch.h"
 #include "core/profile/snapshot/snapshot_waits.h"
-
-/* Entries to prefetch ahead. Much further ahead, a stack's callers are often not folded yet. */
-#define LOOKAHEAD 3
 
 static wide_weight weight_of(const struct label_match *match, const struct entry *entry)
 {
@@ -148,9 +146,13 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 	uint64_t from = snapshot->columns[0].from, before = snapshot->columns[0].weight;
 	struct time_bins trend = time_bins_for(slice, from, snapshot->to, TREND_BINS);
 	struct time_bins activity = time_bins_for(slice, from, snapshot->to, ACTIVITY_BINS);
+	const struct entry *prefetched = slice->entries.items;
+	struct label_match *match = NULL;
 
 	vec_each(entry, &slice->entries) {
-		struct label_match *match = match_labels(build, entry->labels);
+		if (!match || entry->labels != entry[-1].labels)
+			match = match_labels(build, entry->labels);
+
 		uint32_t column = match->column;
 
 		if (column == 0)
@@ -174,9 +176,9 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 			count_in_rows(build, match, entry, weight);
 		if (!match->selected)
 			continue;
-
-		if (&vec_last(&slice->entries) - entry >= LOOKAHEAD)
-			fold_prefetch(build->tree.folded, entry[LOOKAHEAD].stack);
+		if (entry >= prefetched)
+			prefetched = prefetch_entries(&build->tree, entry,
+						      &vec_last(&slice->entries) + 1);
 
 		uint32_t folded = fold_entry(build, match, entry);
 		uint32_t leaf = call_tree_node(&build->tree, match_root(build, match), folded);
@@ -294,6 +296,8 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 				  whole_span(&profile->sampled.history), &build.always_idle);
 	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &query->folding, query->dso),
 		       build.selection.dso);
+	if (query->backtraces)
+		vec_reserve(&snapshot->backtraces, snapshot->nodes.capacity);
 
 	for (const struct slice *slice = span.first; slice != span.end; slice++) {
 		count_slice(&build, slice);

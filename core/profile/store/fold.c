@@ -16,10 +16,8 @@ static struct folded_tree *folded_tree_create(struct profile *profile,
 	/* Reserve the previous tree's size, to avoid repeated growth. */
 	const struct folded_tree *last = profile->folded_trees[0];
 
-	if (last) {
+	if (last)
 		vec_reserve(&tree->nodes, last->nodes.count + last->nodes.count / 8);
-		index_reserve(&tree->index, last->index.count);
-	}
 	vec_extend(&tree->nodes, 1);
 	vec_push(&tree->of_stack, 1);
 	return tree;
@@ -33,7 +31,6 @@ static void folded_tree_destroy(struct folded_tree *tree)
 	pattern_destroy(tree->hide);
 	pattern_destroy(tree->kept_library);
 	vec_free(&tree->nodes);
-	index_free(&tree->index);
 	vec_free(&tree->of_stack);
 	vec_free(&tree->visibility);
 	vec_free(&tree->contents);
@@ -81,9 +78,8 @@ size_t folded_trees_bytes(const struct profile *profile)
 		const struct folded_tree *tree = profile->folded_trees[i];
 
 		if (tree)
-			bytes += vec_bytes(&tree->nodes) + index_bytes(&tree->index) +
-				 vec_bytes(&tree->of_stack) + vec_bytes(&tree->contents) +
-				 vec_bytes(&tree->unnamed);
+			bytes += vec_bytes(&tree->nodes) + vec_bytes(&tree->of_stack) +
+				 vec_bytes(&tree->contents) + vec_bytes(&tree->unnamed);
 	}
 	return bytes;
 }
@@ -119,6 +115,9 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 
 	if (profile->tables.has_scripts && asked->frames == FRAMES_MIXED)
 		wanted.kept_library = chosen_library;
+
+	/* Without lines, both trees are the same. A DSO's frames get theirs as they are folded. */
+	wanted.by_line &= profile->tables.has_lines || profile->tables.dsos.count;
 	refresh_names(profile);
 	while (at < FOLDED_TREES && !(trees[at] && folding_equal(&trees[at]->folding, folding)))
 		at++;
@@ -143,35 +142,30 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 	return tree;
 }
 
-static uint64_t child_hash(const struct folded_tree *tree, uint32_t parent, const struct site *site)
+static bool same_site(const struct site *a, const struct site *b)
 {
-	uint64_t line = tree->folding.by_line ? pair_key(site->file, site->line * 2) : 0;
-
-	return hash_combine(line + site->inlined, pair_key(parent, site->function));
+	return a->function == b->function && a->file == b->file && a->line == b->line &&
+	       a->inlined == b->inlined;
 }
 
+/* Siblings are mostly made together, so this misses the cache less than one index for all would. */
 static uint32_t child_of(struct folded_tree *tree, uint32_t parent, const struct site *call)
 {
 	bool by_line = tree->folding.by_line;
 	struct site site = {call->function, by_line ? call->file : 0, by_line ? call->line : 0,
 			    call->inlined};
-	uint64_t hash = child_hash(tree, parent, call);
-	struct index_search search =
-		index_search_child(&tree->index, hash, parent, tree->nodes.count);
-	uint32_t id;
+	uint64_t sides = sibling_sides(tree, call);
 
-	while ((id = index_next(&search))) {
-		const struct folded_node *node = &tree->nodes.items[id];
+	vec_reserve(&tree->nodes, tree->nodes.count + 1);
 
-		if (node->parent == parent && node->site.function == site.function &&
-		    node->site.file == site.file && node->site.line == site.line &&
-		    node->site.inlined == site.inlined)
-			return id;
-	}
-	id = (uint32_t)tree->nodes.count;
-	vec_push(&tree->nodes, (struct folded_node){.parent = parent, .site = site});
-	index_add_child(&tree->index, hash, parent, id);
-	return id;
+	struct folded_node *nodes = tree->nodes.items;
+	uint32_t *link = &nodes[parent].first_child;
+
+	for (; *link; link = &nodes[*link].siblings[sides & 1], sides >>= 1)
+		if (same_site(&nodes[*link].site, &site))
+			return *link;
+	nodes[tree->nodes.count] = (struct folded_node){.parent = parent, .site = site};
+	return *link = (uint32_t)tree->nodes.count++;
 }
 
 /* A waker is another thread, so a function that it shares with the waiter does not recur. */
@@ -250,24 +244,6 @@ uint32_t fold_prefix(struct folded_tree *tree, uint32_t prefix, uint32_t stack)
 		of_stack[at] = 1 + fold_frame(tree, caller, at, content);
 	}
 	return of_stack[prefix] - 1;
-}
-
-void fold_prefetch(const struct folded_tree *tree, uint32_t stack)
-{
-	const struct tables *tables = &tree->profile->tables;
-	const struct stack *stacks = tables->stacks.items;
-	const uint32_t *of_stack = tree->of_stack.items;
-
-	if (of_stack[stack])
-		return;
-	while (!of_stack[stacks[stack].parent])
-		stack = stacks[stack].parent;
-
-	const struct site *site = tables->frames.items[stacks[stack].frame].sites;
-
-	if (site)
-		index_prefetch(&tree->index,
-			       child_hash(tree, of_stack[stacks[stack].parent] - 1, site));
 }
 
 uint32_t fold_last_frame(const struct folded_tree *tree, uint32_t stack)

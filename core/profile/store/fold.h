@@ -13,6 +13,9 @@ struct folded_node {
 	uint32_t parent;
 	struct site site; /* its file and line are 0 unless the folding is by line */
 
+	/* A node's children form a binary tree for searches: see sibling_sides. */
+	uint32_t first_child, siblings[2];
+
 	/* A cache for the snapshot being built: this node's position there, under `root`. */
 	uint32_t root, position;
 	uint32_t generation; /* the cache is valid if this equals the tree's */
@@ -31,7 +34,6 @@ struct folded_tree {
 	struct folding folding;
 	struct pattern *hide, *kept_library;
 	VEC(struct folded_node) nodes; /* node 0 is the empty stack */
-	struct index index;
 	VEC(uint32_t) of_stack;	 /* by stack: its node plus one, or 0 if it is not folded yet */
 	VEC(uint8_t) visibility; /* by function and stack_content */
 	VEC(uint8_t) contents;	 /* by stack; empty if the profile has no script frames */
@@ -50,6 +52,13 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 static inline enum stack_content stack_content(const struct folded_tree *tree, uint32_t stack)
 {
 	return stack < tree->contents.count ? tree->contents.items[stack] : STACK_NATIVE;
+}
+
+/* The way to a site's node among its siblings: each bit picks a side, the lowest first. */
+static inline uint64_t sibling_sides(const struct folded_tree *tree, const struct site *site)
+{
+	return hash_combine(site->function,
+			    tree->folding.by_line ? pair_key(site->file, site->line) : 0);
 }
 
 /* Whether a frame of this name starts the waker's part of a stack. */
@@ -86,6 +95,3 @@ uint32_t fold_last_frame(const struct folded_tree *tree, uint32_t stack);
 
 /* As fold_prefix, but if every frame is hidden, fold_last_frame's non-inlined function is kept. */
 uint32_t fold_stack(struct folded_tree *tree, uint32_t stack);
-
-/* Prefetches the index slot that folding a new stack will read first. */
-void fold_prefetch(const struct folded_tree *tree, uint32_t stack);

@@ -205,6 +205,7 @@ bool tables_set_names(struct tables *tables, uint32_t id, const struct location_
 			.line = MIN(site->line, INT32_MAX),
 			.inlined = site->inlined,
 		};
+		tables->has_lines |= site->file || site->line;
 	}
 	frame->names_hash = hash;
 	frame->sites = sites;

@@ -22,8 +22,8 @@ struct known_function {
 struct site {
 	uint32_t function; /* its position in `functions` */
 	uint32_t file;	   /* its id in `strings`, or 0 */
-	uint32_t line;
-	bool inlined;
+	uint32_t line : 31;
+	uint32_t inlined : 1;
 };
 
 /*
@@ -54,6 +54,7 @@ struct tables {
 	struct string_pool strings;
 	struct arena arena; /* of sites and label lists */
 	bool has_scripts;   /* some function is a script's */
+	bool has_lines;	    /* some site has a file or a line */
 
 	struct index stack_index, code_index;
 	struct map dsos; /* each holds a reference; keyed by the pointer */
