@@ -14,6 +14,7 @@ static void match_wait(const struct snapshot_build *build, struct label_match *m
 	match->wait_kind = wait_kind_of(match->labels);
 	if (match->column != waits->column || match->column == NO_COLUMN)
 		return;
+	match->why = labelled_reason_of(build->snapshot, match->labels);
 	match->is_blocked = state == THREAD_BLOCKED;
 	match->is_idle = is_idle_thread(&build->selection, match->labels);
 	if (match->wait_kind != NOT_A_WAIT)

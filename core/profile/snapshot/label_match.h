@@ -4,6 +4,7 @@
 #include "core/profile/query/call_costs.h"
 #include "core/profile/query/lanes.h"
 #include "core/profile/query/wait_stacks.h"
+#include "core/profile/query/waits/wait_reasons.h"
 #include "core/profile/query/weighing.h"
 
 struct label_match {
@@ -18,9 +19,10 @@ struct label_match {
 	enum call_role call_role;
 	enum wait_kind wait_kind;
 	bool is_blocked, is_idle;
-	uint32_t part;		   /* of `wall`: see wait_summary. Or 0 */
-	struct lane_labels lane;   /* if the query wants lanes */
-	struct process_life *life; /* see match_life */
+	struct labelled_reason why; /* in the column of waits */
+	uint32_t part;		    /* of `wall`: see wait_summary. Or 0 */
+	struct lane_labels lane;    /* if the query wants lanes */
+	struct process_life *life;  /* see match_life */
 
 	/* Positions plus one. Each is made at first use, so that no row or root is empty. */
 	uint32_t root, thread, label_row;

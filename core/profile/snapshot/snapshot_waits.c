@@ -80,7 +80,7 @@ void count_wait(struct snapshot_build *build, const struct label_match *match, s
 			weighed.weight;
 	if (match->is_idle)
 		snapshot->waits.of_idle += weighed.weight;
-	wait_reasons_count(snapshot, leaf, match->labels, weighed.weight);
+	wait_reasons_count(snapshot, leaf, &match->why, weighed.weight);
 	if (match->is_blocked && build->query->wakers && build->query->wait_style == WAITS_IN_LIST)
 		waker_list_count(snapshot, build->tree.folded, &build->selection, leaf, &weighed);
 }

@@ -1,15 +1,12 @@
 #include "core/profile/query/waits/wait_reasons.h"
 
 #include "core/base/vec_map.h"
-#include "core/model/wait.h"
 
 /* A reason with this percentage of a row's waits stands for them all. */
 #define ONLY_REASON_SHARE 99
 
 struct node_reason {
-	enum wait_reason reason;
-	const char *lock; /* or NULL */
-	uint64_t key;	  /* of those two */
+	struct labelled_reason why;
 	uint64_t weight;
 	uint32_t next; /* of the same node: its position plus one, or 0 */
 };
@@ -19,42 +16,45 @@ struct wait_reasons {
 	struct map by_node_and_key, first_of_node; /* positions plus one */
 };
 
-static struct node_reason new_reason(struct snapshot *snapshot, uint32_t node,
-				     struct node_reason reason)
+struct labelled_reason labelled_reason_of(struct snapshot *snapshot, const struct labels *labels)
 {
-	struct wait_reasons *reasons = snapshot->waits.reasons;
-
-	reason.lock = arena_strdup(&snapshot->arena, reason.lock);
-	reason.next = (uint32_t)map_get(&reasons->first_of_node, node);
-	map_put(&reasons->first_of_node, node, reasons->all.count + 1);
-	return reason;
-}
-
-void wait_reasons_count(struct snapshot *snapshot, uint32_t node, const struct labels *labels,
-			uint64_t weight)
-{
-	struct node_reason found = {wait_reason_in(labels->list)};
+	struct labelled_reason why = {wait_reason_in(labels->list)};
 	struct figure digits;
 
-	if (found.reason == REASON_COUNT || found.reason == REASON_RUNNING)
+	if (why.reason == REASON_COUNT || why.reason == REASON_RUNNING)
+		return (struct labelled_reason){REASON_COUNT};
+	if (why.reason == REASON_LOCK || why.reason == REASON_FUTEX)
+		why.lock = arena_strdup(&snapshot->arena,
+					label_value(labels->list, LABEL_KEY_LOCK, &digits));
+	why.key = hash_text(why.reason, why.lock ?: "");
+	return why;
+}
+
+static struct node_reason new_reason(struct wait_reasons *reasons, uint32_t node,
+				     const struct labelled_reason *why)
+{
+	uint32_t next = (uint32_t)map_get(&reasons->first_of_node, node);
+
+	map_put(&reasons->first_of_node, node, reasons->all.count + 1);
+	return (struct node_reason){*why, .next = next};
+}
+
+void wait_reasons_count(struct snapshot *snapshot, uint32_t node, const struct labelled_reason *why,
+			uint64_t weight)
+{
+	if (why->reason == REASON_COUNT)
 		return;
-	if (found.reason == REASON_LOCK || found.reason == REASON_FUTEX)
-		found.lock = label_value(labels->list, LABEL_KEY_LOCK, &digits);
-	found.key = hash_text(found.reason, found.lock ?: "");
-	if (found.reason == REASON_LOCK)
+	if (why->reason == REASON_LOCK)
 		snapshot->waits.on_locks += weight;
 	if (!snapshot->waits.reasons)
 		snapshot->waits.reasons = xnew(struct wait_reasons);
 
 	struct wait_reasons *reasons = snapshot->waits.reasons;
-	uint64_t key = hash_combine(found.key, node);
+	struct node_reason *sum =
+		vec_find_or_add(&reasons->all, &reasons->by_node_and_key,
+				hash_combine(why->key, node), new_reason(reasons, node, why));
 
-	if (!map_get(&reasons->by_node_and_key, key)) {
-		found = new_reason(snapshot, node, found);
-		vec_push(&reasons->all, found);
-		map_put(&reasons->by_node_and_key, key, reasons->all.count);
-	}
-	reasons->all.items[map_get(&reasons->by_node_and_key, key) - 1].weight += weight;
+	sum->weight += weight;
 }
 
 void wait_reasons_destroy(struct wait_reasons *reasons)
@@ -77,10 +77,10 @@ char *reason_of_nodes(const struct snapshot *snapshot, const uint32_t *nodes, si
 	for (size_t i = 0; reasons && i < count; i++) {
 		for (uint64_t at = map_get(&reasons->first_of_node, nodes[i]); at;) {
 			const struct node_reason *reason = &reasons->all.items[at - 1];
-			uint64_t sum = map_get(&sums, reason->key) + reason->weight;
+			uint64_t sum = map_get(&sums, reason->why.key) + reason->weight;
 
 			if (sum)
-				map_put(&sums, reason->key, sum);
+				map_put(&sums, reason->why.key, sum);
 			heaviest = sum > most ? reason : heaviest;
 			most = MAX(most, sum);
 			all += reason->weight;
@@ -95,9 +95,9 @@ char *reason_of_nodes(const struct snapshot *snapshot, const uint32_t *nodes, si
 
 	if (share < ONLY_REASON_SHARE)
 		buffer_printf(&text, MIXED_REASONS "%.0f%% ", share);
-	buffer_add_text(&text, wait_reason_name(heaviest->reason));
-	if (heaviest->lock)
-		buffer_printf(&text, " %s", heaviest->lock);
+	buffer_add_text(&text, wait_reason_name(heaviest->why.reason));
+	if (heaviest->why.lock)
+		buffer_printf(&text, " %s", heaviest->why.lock);
 	return text.data;
 }
 
