@@ -295,6 +295,49 @@ TEST(children_sum_to_their_parent_in_random_profiles)
 	}
 }
 
+static void assert_same_tree(const struct snapshot *a, const struct snapshot *b)
+{
+	assert_int_equal(a->nodes.count, b->nodes.count);
+	assert_memory_equal(a->nodes.items, b->nodes.items, a->nodes.count * sizeof(struct node));
+	assert_memory_equal(a->selves.items, b->selves.items, a->selves.count * sizeof(uint64_t));
+	for (size_t i = 0; i < a->functions.count; i++)
+		assert_int_equal(a->functions.items[i].id, b->functions.items[i].id);
+}
+
+static void add_random_stacks(struct fixture *fixture)
+{
+	uint64_t seed = 11;
+	char letters[16];
+
+	for (int i = 0; i < 200; i++) {
+		random_letters(&seed, 26, letters);
+		letters[MIN(strlen(letters), 4)] = '\0';
+		add(fixture, 0, 1, letters, 1);
+	}
+}
+
+TEST(hiding_and_showing_functions_leaves_no_trace)
+{
+	FIXTURE(0);
+	uint64_t seed = 13;
+	function_id ids[26], hidden[3];
+
+	add_random_stacks(&fixture);
+	run_query(&fixture, (struct query){0});
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		ids[i] = function(&fixture, (char[]){(char)('a' + i), '\0'})->id;
+	for (int round = 0; round < 60; round++) {
+		cleanup(fixture_destroy) struct fixture fresh = fixture_create(0);
+		struct query query = {.folding = {.hidden = {hidden, random_below(&seed, 4)},
+						  .collapse_recursion = round >= 30}};
+
+		for (size_t i = 0; i < query.folding.hidden.count; i++)
+			hidden[i] = ids[random_below(&seed, ARRAY_SIZE(ids))];
+		add_random_stacks(&fresh);
+		assert_same_tree(run_query(&fixture, query), run_query(&fresh, query));
+	}
+}
+
 /* A call of "f" from a line of "m". */
 static void add_call_at(struct fixture *fixture, uint32_t line, uint64_t offset)
 {
@@ -432,6 +475,7 @@ int main(void)
 		cmocka_unit_test(folding_moves_time_to_the_caller_and_keeps_a_last_frame),
 		cmocka_unit_test(a_baseline_keeps_functions_that_have_vanished),
 		cmocka_unit_test(children_sum_to_their_parent_in_random_profiles),
+		cmocka_unit_test(hiding_and_showing_functions_leaves_no_trace),
 		cmocka_unit_test(each_of_many_siblings_has_one_node),
 		cmocka_unit_test(the_first_lines_of_a_profile_split_its_nodes),
 		cmocka_unit_test(relatives_of_equal_weight_are_in_order_of_name),

@@ -1,5 +1,8 @@
 #include "core/profile/store/fold.h"
 
+/* A tree is reused for other hidden functions this often at most. */
+#define REUSES_MAX 32
+
 static struct folded_tree *folded_tree_create(struct profile *profile,
 					      const struct folding *folding)
 {
@@ -46,14 +49,19 @@ void drop_folded_trees(struct profile *profile)
 }
 
 /* A parent's id is lower than its children's, so one pass also invalidates all descendants. */
-static void invalidate_stacks(struct folded_tree *tree, const bool *renamed)
+static size_t invalidate_stacks(const struct tables *tables, uint32_t *of_stack, size_t count,
+				const bool *changed_frames)
 {
-	const struct stack *stacks = tree->profile->tables.stacks.items;
-	uint32_t *of_stack = tree->of_stack.items;
+	const struct stack *stacks = tables->stacks.items;
+	size_t invalidated = 0;
 
-	for (size_t at = 1; at < tree->of_stack.count; at++)
-		if (renamed[stacks[at].frame] || !of_stack[stacks[at].parent])
+	for (size_t at = 1; at < count; at++) {
+		if (changed_frames[stacks[at].frame] || !of_stack[stacks[at].parent]) {
+			invalidated += of_stack[at] != 0;
 			of_stack[at] = 0;
+		}
+	}
+	return invalidated;
 }
 
 void unfold_frames(struct profile *profile, const bool *renamed)
@@ -66,7 +74,8 @@ void unfold_frames(struct profile *profile, const bool *renamed)
 		    (trees[i]->folding.own_code || trees[i]->hide || trees[i]->folding.unnamed))
 			folded_tree_destroy(take(trees[i]));
 		else if (trees[i])
-			invalidate_stacks(trees[i], renamed);
+			invalidate_stacks(&profile->tables, trees[i]->of_stack.items,
+					  trees[i]->of_stack.count, renamed);
 	}
 }
 
@@ -106,12 +115,78 @@ static void find_script_stacks(struct folded_tree *tree)
 	}
 }
 
+/* By frame: whether it has a function that only one of the foldings lists as hidden. */
+static bool *frames_hidden_differently(const struct tables *tables, const struct folding *a,
+				       const struct folding *b)
+{
+	autofree bool *differs = xcalloc(tables->functions.count, sizeof(bool));
+	bool *frames = xcalloc(tables->frames.count, sizeof(bool));
+
+	vec_each(id, &a->hidden)
+		differs[map_get(&tables->function_numbers, *id)] = !folding_lists(b, *id);
+	vec_each(id, &b->hidden)
+		differs[map_get(&tables->function_numbers, *id)] = !folding_lists(a, *id);
+	for (size_t at = 1; at < tables->frames.count; at++)
+		for (uint32_t i = 0; i < tables->frames.items[at].site_count; i++)
+			frames[at] |= differs[tables->frames.items[at].sites[i].function];
+	return frames;
+}
+
+/*
+ * Changes which functions a tree hides, and keeps the stacks that this does not affect. It refuses
+ * once half of the stacks would have been refolded, which bounds the nodes that are left unused.
+ */
+static bool reuse_tree(struct folded_tree *tree, const struct folding *wanted)
+{
+	const struct tables *tables = &tree->profile->tables;
+	struct folding changed = tree->folding;
+	size_t count = tree->of_stack.count, limit = count / 2;
+
+	changed.hidden = wanted->hidden;
+	if (!folding_equal(&changed, wanted))
+		return false;
+
+	autofree bool *frames = frames_hidden_differently(tables, &tree->folding, wanted);
+	autofree uint32_t *kept = xmemdup(tree->of_stack.items, count * sizeof(*kept));
+	size_t invalidated = invalidate_stacks(tables, kept, count, frames);
+	size_t refolded = tree->refolded + MAX(invalidated, limit / REUSES_MAX);
+
+	if (refolded > limit)
+		return false;
+	tree->refolded = refolded;
+	memcpy(tree->of_stack.items, kept, count * sizeof(*kept));
+	tree->visibility.count = 0;
+	folding_free(&tree->folding);
+	folding_copy(wanted, &tree->folding);
+	return true;
+}
+
+/* Returns the slot of a tree with this folding. */
+static size_t find_or_make_tree(struct profile *profile, const struct folding *folding)
+{
+	struct folded_tree **trees = profile->folded_trees;
+	size_t at;
+
+	for (at = 0; at < FOLDED_TREES; at++)
+		if (trees[at] && folding_equal(&trees[at]->folding, folding))
+			return at;
+	for (at = 0; at < FOLDED_TREES; at++)
+		if (trees[at] && reuse_tree(trees[at], folding))
+			return at;
+
+	/* Use a free slot, or evict the least recently used tree. */
+	for (at = 0; at < FOLDED_TREES - 1 && trees[at];)
+		at++;
+	folded_tree_destroy(take(trees[at]));
+	trees[at] = folded_tree_create(profile, folding);
+	return at;
+}
+
 struct folded_tree *folded_tree_for(struct profile *profile, const struct folding *asked,
 				    char *chosen_library)
 {
 	struct folded_tree **trees = profile->folded_trees;
 	struct folding wanted = *asked, *folding = &wanted;
-	size_t at = 0;
 
 	if (profile->tables.has_scripts && asked->frames == FRAMES_MIXED)
 		wanted.kept_library = chosen_library;
@@ -119,16 +194,8 @@ struct folded_tree *folded_tree_for(struct profile *profile, const struct foldin
 	/* Without lines, both trees are the same. A DSO's frames get theirs as they are folded. */
 	wanted.by_line &= profile->tables.has_lines || profile->tables.dsos.count;
 	refresh_names(profile);
-	while (at < FOLDED_TREES && !(trees[at] && folding_equal(&trees[at]->folding, folding)))
-		at++;
-	if (at == FOLDED_TREES) {
-		/* Use a free slot, or evict the least recently used tree. */
-		for (at = 0; at < FOLDED_TREES - 1 && trees[at];)
-			at++;
-		folded_tree_destroy(take(trees[at]));
-		trees[at] = folded_tree_create(profile, folding);
-	}
 
+	size_t at = find_or_make_tree(profile, folding);
 	struct folded_tree *tree = trees[at];
 
 	memmove(trees + 1, trees, at * sizeof(*trees));

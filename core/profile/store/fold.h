@@ -39,6 +39,7 @@ struct folded_tree {
 	VEC(uint8_t) contents;	 /* by stack; empty if the profile has no script frames */
 	unnamed_frames unnamed;	 /* empty unless the folding asks for it */
 	VEC(uint32_t) path;
+	size_t refolded;     /* stacks, for changes of folding.hidden; their old nodes remain */
 	uint32_t generation; /* incremented for each query */
 };
 

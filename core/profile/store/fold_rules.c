@@ -14,10 +14,8 @@ static bool hides_function(const struct folded_tree *tree, const struct known_fu
 	const struct folding *folding = &tree->folding;
 	const struct library_info *libraries = tree->profile->tables.libraries.items;
 
-	vec_each(id, &folding->hidden)
-		if (*id == function->id)
-			return true;
-	return (folding->no_kernel && function->kind == CODE_KERNEL) ||
+	return folding_lists(folding, function->id) ||
+	       (folding->no_kernel && function->kind == CODE_KERNEL) ||
 	       (folding->own_code && !is_own_code(function, &libraries[function->library])) ||
 	       (tree->hide && pattern_matches_name(tree->hide, function->name, function->aliases));
 }

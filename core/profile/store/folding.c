@@ -30,6 +30,14 @@ bool folding_equal(const struct folding *a, const struct folding *b)
 	       a->collapse_self_calls == b->collapse_self_calls && a->by_line == b->by_line;
 }
 
+bool folding_lists(const struct folding *folding, function_id id)
+{
+	vec_each(hidden, &folding->hidden)
+		if (*hidden == id)
+			return true;
+	return false;
+}
+
 bool is_unnamed(const char *name, const char *library)
 {
 	size_t length = strlen(library);

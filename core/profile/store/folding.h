@@ -45,5 +45,8 @@ void folding_copy(const struct folding *folding, struct folding *copy);
 void folding_free(struct folding *folding);
 bool folding_equal(const struct folding *a, const struct folding *b);
 
+/* Whether `hidden` has the function. */
+bool folding_lists(const struct folding *folding, function_id id);
+
 /* Whether a function's name is only a place, as in "libz.so.1+0x4910" and "[libz.so.1]". */
 bool is_unnamed(const char *name, const char *library);
