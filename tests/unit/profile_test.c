@@ -422,6 +422,52 @@ TEST(a_node_divides_its_weight_among_its_threads)
 	}
 }
 
+static void add_with_status(struct fixture *fixture, const char *name, enum stack_status status,
+			    uint64_t weight)
+{
+	struct profile_builder *builder = fixture->builder;
+
+	builder_add(builder, 0, builder_push_mark(builder, EMPTY_STACK, name),
+		    builder_labels(builder, &(struct labels){.status = status}), 1, weight);
+	builder_facts(builder)->duration = SLICE_LENGTH;
+}
+
+TEST(the_heaviest_backtraces_are_the_first_of_them_all)
+{
+	FIXTURE(0);
+	uint64_t seed = 17, sum = 0, listed = 0;
+
+	for (int i = 0; i < 600; i++) {
+		autofree char *name = xasprintf("f%d", (int)random_below(&seed, 200));
+		uint64_t weight = 1 + random_below(&seed, 2);
+
+		add_with_status(&fixture, name, random_below(&seed, 2) ? STACK_JOINED : STACK_WHOLE,
+				weight);
+		sum += weight;
+	}
+	builder_flush(fixture.builder);
+
+	struct snapshot *all =
+		profile_snapshot(fixture.profile, &(struct query){.backtraces = SIZE_MAX});
+
+	vec_each(backtrace, &all->backtraces)
+		listed += backtrace->weight;
+	assert_int_equal(listed, sum);
+	for (size_t wanted = 1; wanted < 100; wanted += 7) {
+		const struct snapshot *few =
+			run_query(&fixture, (struct query){.backtraces = wanted});
+
+		assert_int_equal(few->backtraces.count, wanted);
+		for (size_t i = 0; i < wanted; i++) {
+			const struct backtrace *expected = &all->backtraces.items[i];
+
+			assert_int_equal(few->backtraces.items[i].leaf, expected->leaf);
+			assert_int_equal(few->backtraces.items[i].status, expected->status);
+		}
+	}
+	snapshot_destroy(all);
+}
+
 TEST(under_a_memory_cap_totals_and_recent_detail_survive)
 {
 	FIXTURE(4 * MIB);
@@ -480,6 +526,7 @@ int main(void)
 		cmocka_unit_test(the_first_lines_of_a_profile_split_its_nodes),
 		cmocka_unit_test(relatives_of_equal_weight_are_in_order_of_name),
 		cmocka_unit_test(a_node_divides_its_weight_among_its_threads),
+		cmocka_unit_test(the_heaviest_backtraces_are_the_first_of_them_all),
 		cmocka_unit_test(under_a_memory_cap_totals_and_recent_detail_survive),
 		cmocka_unit_test(a_stack_with_too_many_entries_is_merged_alone),
 	};

@@ -3,5 +3,5 @@
 
 #include "core/profile/query/snapshot.h"
 
-/* Puts each list of rows heaviest first, and keeps only the backtraces that the query wants. */
+/* Puts each list of rows heaviest first, but for the backtraces. */
 void snapshot_sort_rows(struct snapshot *snapshot);

@@ -50,31 +50,13 @@ static uint32_t innermost_joined(struct snapshot_build *build, struct label_matc
 static void count_backtrace(struct snapshot_build *build, struct label_match *match,
 			    const struct entry *entry, uint64_t weight, uint32_t leaf)
 {
-	struct snapshot *snapshot = build->snapshot;
-	enum stack_status status = match->labels->status;
+	struct backtrace backtrace = {leaf, .status = match->labels->status,
+				      .samples = entry->samples, .weight = weight};
 
-	/* Each kind of cut has a root of its own, so only whole and joined stacks share a leaf. */
-	vec_extend(&build->backtrace_rows, 2 * snapshot->nodes.count);
-
-	uint32_t *position =
-		&build->backtrace_rows.items[2 * (size_t)leaf + (status == STACK_JOINED)];
-
-	if (!*position) {
-		vec_push(&snapshot->backtraces, (struct backtrace){.leaf = leaf, .status = status});
-		*position = (uint32_t)snapshot->backtraces.count;
-	}
-
-	struct backtrace *backtrace = &snapshot->backtraces.items[*position - 1];
-
-	backtrace->samples += entry->samples;
-	backtrace->weight += weight;
-
-	/* Collapsing may remove the joined frame. MAX picks the deeper node. */
-	if (status == STACK_JOINED && !build->query->folding.collapse_recursion) {
-		uint32_t joined = innermost_joined(build, match, entry->stack);
-
-		backtrace->joined = MAX(backtrace->joined, joined);
-	}
+	/* Collapsing may remove the joined frame. */
+	if (backtrace.status == STACK_JOINED && !build->query->folding.collapse_recursion)
+		backtrace.joined = innermost_joined(build, match, entry->stack);
+	backtrace_tally_add(&build->backtraces, &backtrace);
 }
 
 /* Rows that the filters exclude are not in the column's sum, so they alone may saturate. */
@@ -242,7 +224,7 @@ static void build_free(struct snapshot_build *build)
 	map_free(&build->match_of);
 	map_free(&build->thread_rows);
 	map_free(&build->label_rows);
-	vec_free(&build->backtrace_rows);
+	backtrace_tally_free(&build->backtraces);
 	map_free(&build->folded_waits);
 	map_free(&build->blocking_calls);
 	map_free(&build->identities);
@@ -296,8 +278,6 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 				  whole_span(&profile->sampled.history), &build.always_idle);
 	call_tree_init(&build.tree, snapshot, folded_tree_for(profile, &query->folding, query->dso),
 		       build.selection.dso);
-	if (query->backtraces)
-		vec_reserve(&snapshot->backtraces, snapshot->nodes.capacity);
 
 	for (const struct slice *slice = span.first; slice != span.end; slice++) {
 		count_slice(&build, slice);
@@ -322,6 +302,7 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	call_tree_label_libraries(&build.tree);
 	call_tree_sum(&build.tree);
 	snapshot_sort_rows(snapshot);
+	backtrace_tally_finish(&build.backtraces, snapshot);
 	thread_weights_finish(snapshot);
 	find_missing_fields(profile, snapshot);
 	usage_summarise(profile, snapshot);

@@ -3,6 +3,7 @@
 
 #include "core/profile/query/call_tree.h"
 #include "core/profile/snapshot/label_match.h"
+#include "core/profile/snapshot/snapshot_backtraces.h"
 
 struct snapshot_build {
 	struct profile *profile;
@@ -17,7 +18,7 @@ struct snapshot_build {
 
 	VEC(struct label_match) matches;
 	struct map match_of, thread_rows, label_rows; /* positions plus one */
-	VEC(uint32_t) backtrace_rows;		      /* two for each leaf: see count_backtrace */
+	struct backtrace_tally backtraces;
 	struct map folded_waits;   /* by stack and kind of wait: the folded node plus one */
 	struct map blocking_calls; /* the same, for durations */
 	struct map identities;	   /* by id: the snapshot's copy */
