@@ -14,6 +14,7 @@ static void match_wait(const struct snapshot_build *build, struct label_match *m
 	match->wait_kind = wait_kind_of(match->labels);
 	if (match->column != waits->column || match->column == NO_COLUMN)
 		return;
+	match->why = labelled_reason_of(build->snapshot, match->labels);
 	match->is_blocked = state == THREAD_BLOCKED;
 	match->is_idle = is_idle_thread(&build->selection, match->labels);
 	if (match->wait_kind != NOT_A_WAIT)
@@ -131,11 +132,15 @@ struct label_row *match_label_row(struct snapshot_build *build, struct label_mat
 {
 	struct snapshot *snapshot = build->snapshot;
 	const char *key = build->query->label;
-	autofree char *text = key && !match->label_row
-				      ? shown_label_value(build->query, key, match->labels)
-				      : NULL;
 
-	if (text) {
+	if (!match->label_row && !match->lacks_label) {
+		autofree char *text =
+			key ? shown_label_value(build->query, key, match->labels) : NULL;
+
+		match->lacks_label = !text;
+		if (!text)
+			return NULL;
+
 		const struct label_row *row = vec_find_or_add(
 			&snapshot->label_rows, &build->label_rows, hash_text(0, text),
 			(struct label_row){arena_strdup(&snapshot->arena, text)});

@@ -15,10 +15,8 @@
 #include "core/profile/snapshot/snapshot_comparison.h"
 #include "core/profile/snapshot/snapshot_identities.h"
 #include "core/profile/snapshot/snapshot_levels.h"
+#include "core/profile/snapshot/snapshot_prefetch.h"
 #include "core/profile/snapshot/snapshot_waits.h"
-
-/* Entries to prefetch ahead. Much further ahead, a stack's callers are often not folded yet. */
-#define LOOKAHEAD 3
 
 static wide_weight weight_of(const struct label_match *match, const struct entry *entry)
 {
@@ -52,31 +50,13 @@ static uint32_t innermost_joined(struct snapshot_build *build, struct label_matc
 static void count_backtrace(struct snapshot_build *build, struct label_match *match,
 			    const struct entry *entry, uint64_t weight, uint32_t leaf)
 {
-	struct snapshot *snapshot = build->snapshot;
-	enum stack_status status = match->labels->status;
+	struct backtrace backtrace = {leaf, .status = match->labels->status,
+				      .samples = entry->samples, .weight = weight};
 
-	/* Each kind of cut has a root of its own, so only whole and joined stacks share a leaf. */
-	vec_extend(&build->backtrace_rows, 2 * snapshot->nodes.count);
-
-	uint32_t *position =
-		&build->backtrace_rows.items[2 * (size_t)leaf + (status == STACK_JOINED)];
-
-	if (!*position) {
-		vec_push(&snapshot->backtraces, (struct backtrace){.leaf = leaf, .status = status});
-		*position = (uint32_t)snapshot->backtraces.count;
-	}
-
-	struct backtrace *backtrace = &snapshot->backtraces.items[*position - 1];
-
-	backtrace->samples += entry->samples;
-	backtrace->weight += weight;
-
-	/* Collapsing may remove the joined frame. MAX picks the deeper node. */
-	if (status == STACK_JOINED && !build->query->folding.collapse_recursion) {
-		uint32_t joined = innermost_joined(build, match, entry->stack);
-
-		backtrace->joined = MAX(backtrace->joined, joined);
-	}
+	/* Collapsing may remove the joined frame. */
+	if (backtrace.status == STACK_JOINED && !build->query->folding.collapse_recursion)
+		backtrace.joined = innermost_joined(build, match, entry->stack);
+	backtrace_tally_add(&build->backtraces, &backtrace);
 }
 
 /* Rows that the filters exclude are not in the column's sum, so they alone may saturate. */
@@ -148,9 +128,13 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 	uint64_t from = snapshot->columns[0].from, before = snapshot->columns[0].weight;
 	struct time_bins trend = time_bins_for(slice, from, snapshot->to, TREND_BINS);
 	struct time_bins activity = time_bins_for(slice, from, snapshot->to, ACTIVITY_BINS);
+	const struct entry *prefetched = slice->entries.items;
+	struct label_match *match = NULL;
 
 	vec_each(entry, &slice->entries) {
-		struct label_match *match = match_labels(build, entry->labels);
+		if (!match || entry->labels != entry[-1].labels)
+			match = match_labels(build, entry->labels);
+
 		uint32_t column = match->column;
 
 		if (column == 0)
@@ -174,9 +158,9 @@ static void count_slice(struct snapshot_build *build, const struct slice *slice)
 			count_in_rows(build, match, entry, weight);
 		if (!match->selected)
 			continue;
-
-		if (&vec_last(&slice->entries) - entry >= LOOKAHEAD)
-			fold_prefetch(build->tree.folded, entry[LOOKAHEAD].stack);
+		if (entry >= prefetched)
+			prefetched = prefetch_entries(&build->tree, entry,
+						      &vec_last(&slice->entries) + 1);
 
 		uint32_t folded = fold_entry(build, match, entry);
 		uint32_t leaf = call_tree_node(&build->tree, match_root(build, match), folded);
@@ -240,7 +224,7 @@ static void build_free(struct snapshot_build *build)
 	map_free(&build->match_of);
 	map_free(&build->thread_rows);
 	map_free(&build->label_rows);
-	vec_free(&build->backtrace_rows);
+	backtrace_tally_free(&build->backtraces);
 	map_free(&build->folded_waits);
 	map_free(&build->blocking_calls);
 	map_free(&build->identities);
@@ -318,6 +302,7 @@ static struct snapshot *try_snapshot(struct profile *profile, const struct query
 	call_tree_label_libraries(&build.tree);
 	call_tree_sum(&build.tree);
 	snapshot_sort_rows(snapshot);
+	backtrace_tally_finish(&build.backtraces, snapshot);
 	thread_weights_finish(snapshot);
 	find_missing_fields(profile, snapshot);
 	usage_summarise(profile, snapshot);
