@@ -125,7 +125,10 @@ static bool is_fiber_end(struct dso *dso, const struct code *code)
 /* perf inject makes a file of each function in a jitdump, where CPython 3.15 puts no real code. */
 static bool is_from_jitdump(const struct dso *dso)
 {
-	return fnmatch("jitted-[0-9]*-[0-9]*.so", dso_identity(dso)->name, 0) == 0;
+	const char *name = dso_identity(dso)->name;
+
+	/* fnmatch is slow in a UTF-8 locale, and each new address asks. */
+	return *name == 'j' && fnmatch("jitted-[0-9]*-[0-9]*.so", name, 0) == 0;
 }
 
 static struct rule compile(struct cfi *cfi, struct dso *dso, uint64_t offset, bool is_return)
