@@ -82,7 +82,7 @@ static void draw_stack(struct ui *ui, const struct row *row, struct pen *pen)
 			   figure_weight(ui->snapshot->columns, stack->weight).text);
 	else
 		pen_printf(pen, STYLE_QUIET, "  %s sample%s", figure_count(stack->samples).text,
-			   stack->samples == 1 ? "" : "s");
+			   plural(stack->samples));
 	pen_printf(pen, STYLE_QUIET, ", %u deep, ", row->number);
 	pen_printf(pen, stack_is_cut(stack->status) ? STYLE_WARM : STYLE_QUIET, "%s%s",
 		   stack_is_cut(stack->status) ? "cut: " : "", stack_status_name(stack->status));
