@@ -1,13 +1,16 @@
 """-e off-cpu and -e wall, against the times that the workload measures for itself."""
+import contextlib
+import os
 import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
 from harness import STACKTOP, folded, needs_root, running, wait_until, workload
 from machine import need_readable_memory, need_working
-from sampling import family, profiling, read_until_ready, ready
+from sampling import family, hold, profiling, read_until_ready, ready, thread_status
 from sampling import user  # noqa: F401
 
 
@@ -104,12 +107,26 @@ def test_frequent_switches_are_subsampled_with_the_right_weights():
 
 @needs_root
 @pytest.mark.timed
-def test_switches_that_are_sampled_per_cpu_are_only_the_targets():
+def test_very_frequent_switches_are_sampled_with_no_event_for_each_thread():
+    def events(pid):
+        count = 0
+        for link in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                count += "perf_event" in str(link.readlink())
+        return count
+
     need_working("BPF")
-    with running(workload("waits.c"), "pass", 60):
-        report = folded("-e", "off-cpu", "--", workload("sleeper.c"), "ping-pong", 0.6)
-    assert max(map(int, re.findall(r"thinned to 1 in (\d+)", report.err))) > 8, report.err
-    assert report.share("volley") > 50 and "pass_bytes" not in report.out, report
+    with running(workload("waits.c"), "pass", 60) as target:
+        wait_until(lambda: thread_status(target.pid, "echo"))
+        hold(target)
+        with profiling("-e", "off-cpu", "-p", target.pid) as profiler:
+            for_two_threads = events(profiler.process.pid)
+            target.send_signal(signal.SIGCONT)
+            wait_until(lambda: events(profiler.process.pid) == for_two_threads - os.cpu_count())
+            time.sleep(0.3)
+            report = profiler.interrupt()
+    assert "very frequent context switches" in report.err
+    assert min(report.weight("pass_bytes"), report.weight("run_job")) > 50_000, report
 
 
 @needs_root

@@ -220,6 +220,9 @@ static void release(struct open_events *events, struct descriptor *descriptor)
 
 void descriptors_close(struct open_events *events, struct open_event *opened)
 {
+	/* A task that was forking when it was first disabled has an enabled copy. */
+	if (opened->stays_open)
+		descriptors_control(opened, PERF_EVENT_IOC_DISABLE);
 	vec_each(descriptor, &opened->descriptors) {
 		if (opened->stays_open && descriptor->fd >= 0)
 			vec_push(&events->kept_descriptors, take_descriptor(&descriptor->fd));

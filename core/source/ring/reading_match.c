@@ -5,6 +5,10 @@
 /* A reading and its sample are microseconds apart, unless the hypervisor preempts the CPU. */
 #define PAIRING_WINDOW (500 * MICROSECOND)
 
+/* A sample with no reading may take a neighbour's, so one pair does not show the kernel's order. */
+#define ORDER_VOTES_NEEDED 8
+#define ORDER_VOTES_MAX 64
+
 struct waiting_entry {
 	uint64_t used_by; /* a bit for each series of events that has had its sample */
 	struct reading reading;
@@ -77,7 +81,9 @@ const struct reading *reading_match_find(struct reading_match *match, const stru
 		return NULL;
 
 	if (nearest->reading.previous_overflow)
-		match->reads_follow_samples = nearest->reading.began >= sample->time;
+		match->order_votes = CLAMP(
+			match->order_votes + (nearest->reading.began >= sample->time ? 1 : -1),
+			-ORDER_VOTES_MAX, ORDER_VOTES_MAX);
 
 	/* A tracepoint or a probe has one reading for all its events. An overflow has its own. */
 	nearest->used_by |=
@@ -88,7 +94,7 @@ const struct reading *reading_match_find(struct reading_match *match, const stru
 const struct reading *reading_match_find_delayed(struct reading_match *match,
 						 const struct record *sample)
 {
-	if (!match->reads_follow_samples || (size_t)sample->cpu >= match->by_cpu.count)
+	if (match->order_votes < ORDER_VOTES_NEEDED || (size_t)sample->cpu >= match->by_cpu.count)
 		return NULL;
 
 	struct waiting_readings *waiting = &match->by_cpu.items[sample->cpu];

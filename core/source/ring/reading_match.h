@@ -13,7 +13,7 @@ struct waiting_readings {
 /* A zeroed struct is empty. */
 struct reading_match {
 	VEC(struct waiting_readings) by_cpu;
-	bool reads_follow_samples; /* this kernel takes an overflow's time before it runs BPF */
+	int order_votes; /* that this kernel takes an overflow's time before it runs BPF */
 };
 
 void reading_match_add(struct reading_match *match, const struct reading *reading);
