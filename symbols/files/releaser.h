@@ -1,7 +1,8 @@
 /*
  * A thread that keeps the time limits on holding the target's files: a second for one that is
- * deleted and unused, and ten for any other unused one. A DSO's files are normally closed sooner,
- * once its frames are named (dso_files.h). If naming is slow, this copies them to memory.
+ * deleted and unused, and ten for any other unused one. Among many files, the deletion of one that
+ * seems to be in use is noticed later. A DSO's files are normally closed sooner, once its frames
+ * are named (dso_files.h). If naming is slow, this copies them to memory.
  */
 #pragma once
 
