@@ -89,6 +89,7 @@ def test_the_one_sample_of_a_long_wait_is_joined():
     report = folded("--no-kernel", "--no-inline", "-e", "off-cpu", "--",
                     workload("beyond_copy.c"), 0, "wait")
     assert count(report, f"{MAIN}{RECURSION};wait_once.*") >= 0.8 * report.weight(), report
+    assert not report.weight("[cut: copy ended]", "wait_once"), report
 
 
 @pytest.mark.timed

@@ -12,6 +12,9 @@
 /* Delay charging a wait with no stack this long: its stack may yet be read from the thread. */
 #define TIME_TO_GET_STACK (250 * MILLISECOND)
 
+/* The same for one whose stack outgrew the copy: it is read again once BPF has been loaded. */
+#define TIME_TO_GET_OUTER_FRAMES SECOND
+
 /* A longer wait has its stack read from the thread, even when only some switches are sampled. */
 #define SHORT_WAIT (5 * MILLISECOND)
 
@@ -315,6 +318,9 @@ static uint64_t chargeable_until(const struct analysis *analysis, const struct t
 	if (wait->state == THREAD_LOST)
 		return time;
 	if (!wait->stack.handle && length < TIME_TO_GET_STACK)
+		return 0;
+	if (wait->stack.handle && wait->stack.status == STACK_COPY_ENDED &&
+	    length < TIME_TO_GET_OUTER_FRAMES)
 		return 0;
 
 	/* Its waker is known only at its end. A holder matters most, so keep a part for it. */
