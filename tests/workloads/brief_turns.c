@@ -3,21 +3,26 @@
  * random number from LEAST. `often` works for 5 ms in `often_leaf`, and `seldom` for 1 ms in
  * `seldom_leaf`. HOW is "call", "random" for a random order, "longjmp" to leave by that, "thread"
  * or "fiber" to take each turn on a new one, "alone" for no `seldom`, or "first" for `at_first`
- * to call `often_leaf` for 40 ms before `often` does.
+ * to call `often_leaf` for 40 ms, and sleep there, before `often` does.
  */
 #include <pthread.h>
 #include <setjmp.h>
 #include <string.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include "tests/workloads/workload.h"
 
 #define FIRST_TURNS 8
 
+/* In microseconds. A profiler that starts late can then still read the stack, but takes no sample.
+ */
+#define FIRST_SLEEP 200000
+
 typedef void action(void);
 
 static const char *how;
-static int depth;
+static int depth, sleeps;
 static jmp_buf turn_start;
 static volatile int turns[2];
 
@@ -26,6 +31,8 @@ static volatile int turns[2];
 	{                                                                                          \
 		for (double end = cpu_seconds() + (seconds); cpu_seconds() < end;)                 \
 			SPIN(50000);                                                               \
+		if (sleeps)                                                                        \
+			usleep(FIRST_SLEEP);                                                       \
 		if (!strcmp(how, "longjmp"))                                                       \
 			longjmp(turn_start, 1);                                                    \
 	}                                                                                          \
@@ -97,8 +104,10 @@ int main(int argc, char **argv)
 		long choice = !strcmp(how, "random") ? random() : turn;
 
 		next = choice % 2 && strcmp(how, "alone") != 0 ? seldom : often;
-		if (!strcmp(how, "first"))
+		if (!strcmp(how, "first")) {
 			next = turn < FIRST_TURNS ? at_first : often;
+			sleeps = turn == FIRST_TURNS - 1;
+		}
 		depth = least + (int)(random() % (most - least + 1));
 		take_turn();
 	}
