@@ -97,7 +97,7 @@ bool kernel_name_parse(const char *text, uint64_t address, struct kernel_name *n
 	snprintf(name->name, sizeof(name->name), "%.*s", (int)(plus - text), text);
 
 	/* /proc/kallsyms lists BPF programs under the module [bpf]. */
-	bool is_bpf = starts_with(text, "bpf_prog_") && strspn(text + 9, "0123456789abcdef") == 16;
+	bool is_bpf = starts_with(text, "bpf_prog_") && strspn(text + 9, HEX_DIGITS) == 16;
 
 	snprintf(name->module, sizeof(name->module), "%s",
 		 starts_with(rest, " [") ? rest + 1

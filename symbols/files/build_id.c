@@ -8,7 +8,7 @@ struct build_id_text build_id_text(const struct build_id *id)
 
 	/* Each new frame needs it, and snprintf took a tenth of the time for naming one. */
 	for (size_t i = 0; i < 2 * (size_t)id->size; i++)
-		hex.text[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
+		hex.text[i] = (HEX_DIGITS)[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
 	return hex;
 }
 

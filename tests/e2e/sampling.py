@@ -149,6 +149,15 @@ def has_mapped(pid, name):
     return str(name) in Path(f"/proc/{pid}/maps").read_text()
 
 
+def open_files(pid):
+    """What each of the process's descriptors refers to."""
+    names = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            names.append(os.readlink(link))
+    return names
+
+
 def hold(process):
     """Stops a process of ours, until it is sent SIGCONT."""
     process.send_signal(signal.SIGSTOP)

@@ -1,16 +1,14 @@
 """-e off-cpu and -e wall, against the times that the workload measures for itself."""
-import contextlib
 import os
 import re
 import signal
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import STACKTOP, folded, needs_root, running, wait_until, workload
 from machine import need_readable_memory, need_working
-from sampling import family, hold, profiling, read_until_ready, ready, thread_status
+from sampling import family, hold, open_files, profiling, read_until_ready, ready, thread_status
 from sampling import user  # noqa: F401
 
 
@@ -109,11 +107,7 @@ def test_frequent_switches_are_subsampled_with_the_right_weights():
 @pytest.mark.timed
 def test_very_frequent_switches_are_sampled_with_no_event_for_each_thread():
     def events(pid):
-        count = 0
-        for link in Path(f"/proc/{pid}/fd").iterdir():
-            with contextlib.suppress(FileNotFoundError):
-                count += "perf_event" in str(link.readlink())
-        return count
+        return sum("perf_event" in name for name in open_files(pid))
 
     need_working("BPF")
     with running(workload("waits.c"), "pass", 60) as target:

@@ -16,7 +16,8 @@ from binaries import run, split_off
 from causes import need_working
 from harness import (ROOT, STACKTOP, WORKLOADS, folded, need, needs_root, running, stacktop,
                      wait_until, workload)
-from sampling import has_mapped, is_sampling, let_run, profiling, read_until_ready, ready
+from sampling import (has_mapped, is_sampling, let_run, open_files, profiling, read_until_ready,
+                      ready)
 from sampling import user  # noqa: F401
 from terminal import terminal
 
@@ -62,10 +63,7 @@ def shell(folder):
 def held(pid, path):
     """The process's mappings and descriptors of the files whose paths start with this."""
     names = Path(f"/proc/{pid}/maps").read_text().splitlines()
-    for link in Path(f"/proc/{pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            names.append(os.readlink(link))
-    return [name for name in names if str(path) in name]
+    return [name for name in names + open_files(pid) if str(path) in name]
 
 
 def wait_for_release(pid, path, seconds=3):

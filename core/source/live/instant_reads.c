@@ -419,7 +419,7 @@ const struct reading *instant_reads_of_sample(struct instant_reads *reads,
 
 	const struct reading *reading = reading_match_find(&reads->match, sample, opened->series);
 
-	/* A task may have inherited its event before the program was attached. */
+	/* Only a per-CPU timer surely runs BPF at each overflow: an inherited one may be older. */
 	if (!reading && opened->pace.period && !opened->per_task)
 		reading = reading_match_find_delayed(&reads->match, sample);
 
