@@ -6,13 +6,13 @@
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 /*
- * Puts the compiled NAME.bpf.c between NAME_bpf_start and NAME_bpf_end. Unless they are hidden,
- * aarch64 reaches them through the GOT, which lld links wrongly for a local label.
+ * Puts the compiled NAME.bpf.c between NAME_bpf_start and NAME_bpf_end. They are global, since
+ * link-time optimisation may put the bytes and their user in different objects.
  */
 #define EMBED_BPF(name)                                                                            \
-	extern __attribute__((visibility("hidden"))) const char name##_bpf_start[],                \
-		name##_bpf_end[];                                                                  \
+	extern const char name##_bpf_start[], name##_bpf_end[];                                    \
 	__asm__(".pushsection .rodata\n"                                                           \
+		".globl " #name "_bpf_start, " #name "_bpf_end\n"                                  \
 		".balign 8\n" #name "_bpf_start: .incbin \"" BPF_FOLDER "/" #name                  \
 		".bpf.o\"\n" #name "_bpf_end:\n"                                                   \
 		".popsection")
