@@ -10,7 +10,10 @@ struct wakeup {
 must_check struct error *wakeup_open(struct wakeup *wakeup);
 void wakeup_close(struct wakeup *wakeup);
 
-/* Safe in a signal handler. */
+/*
+ * Safe in a signal handler. Hold no lock that the woken thread takes: it may preempt the caller,
+ * and would then wait for that lock while other tasks have the CPU.
+ */
 void wakeup_signal(const struct wakeup *wakeup);
 void wakeup_clear(const struct wakeup *wakeup);
 

@@ -83,8 +83,9 @@ static void absorb_baseline(void *context, struct batch *batch)
 
 static void set_flag(struct session *session, bool *flag)
 {
-	HOLD(&session->lock);
+	pthread_mutex_lock(&session->lock);
 	*flag = true;
+	pthread_mutex_unlock(&session->lock);
 	wakeup_signal(&session->has_work);
 }
 
@@ -225,8 +226,9 @@ static void process_inbox(struct session *session, struct inbox *inbox)
 			finish_job(job);
 	}
 	if (inbox->feed_ended) {
-		HOLD(&session->lock);
+		pthread_mutex_lock(&session->lock);
 		session->finished = true;
+		pthread_mutex_unlock(&session->lock);
 		wakeup_signal(&session->has_update);
 	}
 }
@@ -369,11 +371,12 @@ void session_get_status(struct session *session, struct session_status *status)
 
 void session_ask(struct session *session, const struct query *query, uint64_t refresh)
 {
-	HOLD(&session->lock);
+	pthread_mutex_lock(&session->lock);
 	query_free(&session->inbox.query);
 	query_copy(query, &session->inbox.query);
 	session->inbox.has_query = true;
 	session->inbox.refresh = refresh;
+	pthread_mutex_unlock(&session->lock);
 	wakeup_signal(&session->has_work);
 }
 
@@ -387,9 +390,10 @@ struct snapshot *session_take_snapshot(struct session *session)
 
 void session_post(struct session *session, struct profile_job *job)
 {
-	HOLD(&session->lock);
+	pthread_mutex_lock(&session->lock);
 	job->session = session;
 	vec_push(&session->inbox.jobs, job);
+	pthread_mutex_unlock(&session->lock);
 	wakeup_signal(&session->has_work);
 }
 

@@ -26,8 +26,9 @@ static void *read_output(void *argument)
 		if (size == 0 || (size < 0 && errno != EAGAIN))
 			break;
 
-		HOLD(&reader->lock);
+		pthread_mutex_lock(&reader->lock);
 		transcript_add(&reader->unread, bytes, (size_t)MAX(size, 0));
+		pthread_mutex_unlock(&reader->lock);
 		wakeup_signal(&reader->has_output);
 	}
 	return NULL;

@@ -74,8 +74,9 @@ struct error *heap_probes_start(struct heap_probes *probes)
 
 void heap_probes_post_change(struct heap_probes *probes, uint32_t pid)
 {
-	HOLD(&probes->lock);
+	pthread_mutex_lock(&probes->lock);
 	map_put(&probes->changed, pid, true);
+	pthread_mutex_unlock(&probes->lock);
 	wakeup_signal(&probes->has_work);
 }
 

@@ -17,6 +17,7 @@ struct identity_reader {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	const struct wakeup *done; /* NULL once the owner is leaving */
+	pthread_mutex_t done_lock; /* held in place of `lock` to signal it; both, to clear it */
 	bool is_abandoned;
 	identity_requests waiting, answered;
 	unsigned threads, reading;
@@ -28,6 +29,7 @@ struct identity_reader *identity_reader_create(const struct wakeup *done)
 	struct identity_reader *reader = xnew(struct identity_reader);
 
 	pthread_mutex_init(&reader->lock, NULL);
+	pthread_mutex_init(&reader->done_lock, NULL);
 	condition_init(&reader->changed);
 	reader->done = done;
 	return reader;
@@ -47,6 +49,7 @@ static void unlock_and_leave(struct identity_reader *reader)
 	vec_free(&reader->waiting);
 	pthread_cond_destroy(&reader->changed);
 	pthread_mutex_destroy(&reader->lock);
+	pthread_mutex_destroy(&reader->done_lock);
 	free(reader);
 }
 
@@ -57,12 +60,21 @@ void identity_reader_destroy(struct identity_reader *reader)
 	if (!reader)
 		return;
 	pthread_mutex_lock(&reader->lock);
+	pthread_mutex_lock(&reader->done_lock);
 	reader->done = NULL;
+	pthread_mutex_unlock(&reader->done_lock);
 	pthread_cond_broadcast(&reader->changed);
 	while (reader->threads && clock_now() < deadline)
 		condition_wait_until(&reader->changed, &reader->lock, deadline);
 	reader->is_abandoned = true;
 	unlock_and_leave(reader);
+}
+
+static void signal_done(struct identity_reader *reader)
+{
+	HOLD(&reader->done_lock);
+	if (reader->done)
+		wakeup_signal(reader->done);
 }
 
 /* Called with the lock, which it releases meanwhile. */
@@ -84,8 +96,11 @@ static void answer(struct identity_reader *reader, struct identity_request reque
 		return;
 	}
 	vec_push(&reader->answered, request);
-	if (!reader->waiting.count && reader->done)
-		wakeup_signal(reader->done);
+	if (reader->waiting.count)
+		return;
+	pthread_mutex_unlock(&reader->lock);
+	signal_done(reader);
+	pthread_mutex_lock(&reader->lock);
 }
 
 /* Takes the newest that is due, as its process may be a short one. Else sets the time to wait. */

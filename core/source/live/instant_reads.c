@@ -39,8 +39,9 @@ void instant_reads_free(struct instant_reads *reads)
 
 void instant_reads_post(struct instant_reads *reads, const struct plan_change *change)
 {
-	HOLD(&reads->plans.lock);
+	pthread_mutex_lock(&reads->plans.lock);
 	vec_push(&reads->posted, *change);
+	pthread_mutex_unlock(&reads->plans.lock);
 	if (change->kind < CHANGE_STACKS || change->stacks)
 		wakeup_signal(reads->sampler);
 }

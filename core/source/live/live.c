@@ -284,8 +284,9 @@ void live_set_sample_delay(struct live *live, enum sample_delay delay)
 
 void live_add_events(struct live *live, const char *events)
 {
-	HOLD(&live->shared_lock);
+	pthread_mutex_lock(&live->shared_lock);
 	vec_push(&live->wanted_events, xstrdup(events));
+	pthread_mutex_unlock(&live->shared_lock);
 	wakeup_signal(&live->wakeup);
 }
 
