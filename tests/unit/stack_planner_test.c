@@ -54,6 +54,23 @@ TEST(the_tops_of_many_threads_stay_in_order)
 	assert_int_equal(planner.plan.tops[STACK_TOPS - 1], NO_STACK_TOP);
 }
 
+TEST(cuts_that_the_analyser_saw_late_start_no_readers)
+{
+	struct stack_planner prompt = {0}, late = {.created = 150 * MILLISECOND};
+
+	for (uint64_t time = 0; time < SECOND; time += MILLISECOND) {
+		if (time < 200 * MILLISECOND) {
+			note_cut(&prompt, TOP - 40 * KIB, 32 * KIB, time);
+			note_cut(&late, TOP - 40 * KIB, 32 * KIB, time);
+		} else {
+			note_whole(&prompt, TOP, 40 * KIB, time);
+			note_whole(&late, TOP, 40 * KIB, time);
+		}
+	}
+	assert_int_equal(prompt.plan.need, STACK_NEED_READERS);
+	assert_int_equal(late.plan.need, STACK_NEED_BPF);
+}
+
 TEST(reads_are_only_for_cuts_that_a_larger_copy_does_not_cure)
 {
 	struct stack_planner cured = {0}, lasting = {0}, deep = {0};
@@ -92,6 +109,7 @@ int main(void)
 		cmocka_unit_test(a_stack_that_fits_the_copy_needs_no_plan),
 		cmocka_unit_test(a_stack_that_outgrows_a_known_top_is_read_further),
 		cmocka_unit_test(the_tops_of_many_threads_stay_in_order),
+		cmocka_unit_test(cuts_that_the_analyser_saw_late_start_no_readers),
 		cmocka_unit_test(reads_are_only_for_cuts_that_a_larger_copy_does_not_cure),
 		cmocka_unit_test(a_wait_that_begins_after_the_first_plan_is_read_again),
 	};

@@ -133,7 +133,7 @@ static void judge_need(struct stack_planner *planner, const struct walk *walk, u
 	if (ran_out(walk) && planner->plan.need == STACK_NEED_SLIGHT)
 		planner->plan.is_extended = true;
 	planner->walks++;
-	planner->cuts += is_lasting_cut;
+	planner->cuts += is_lasting_cut && time >= planner->created + GROWTH_TIME;
 	if (time < planner->counted_since + 2 * GROWTH_TIME)
 		return;
 	if (planner->cuts > planner->walks / WALKS_PER_CUT)

@@ -1,4 +1,5 @@
 /* Has instant reads take the rest of a process's stacks, while they go on beyond the copy. */
+#include "core/base/clock.h"
 #include "core/pipeline/stages/stage.h"
 #include "core/source/live/instant_reads.h"
 #include "core/source/live/live.h"
@@ -25,6 +26,7 @@ static void on_walk(void *context, struct process *process, const struct walk *w
 		return;
 	if (!planner) {
 		*stage_slot(&deep->stage, &process->slots) = planner = xnew(struct stack_planner);
+		planner->created = clock_now();
 		map_put_pointer(&deep->planned, (uintptr_t)process, process);
 	}
 
