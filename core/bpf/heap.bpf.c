@@ -251,8 +251,7 @@ INLINE uint64_t interval_of(const struct heap_settings *shared, const struct siz
 	return interval > least ? interval : least;
 }
 
-/* Moves on by up to `size` bytes. Returns their weight, and leaves in `size` those beyond its end.
- */
+/* Moves on by up to `size` bytes. Returns their weight; `size` keeps those beyond its end. */
 INLINE uint64_t advance(struct stratum *stratum, uint64_t *size)
 {
 	uint64_t from = stratum->position;

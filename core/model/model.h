@@ -70,8 +70,7 @@ struct labels {
 	const char *process;	/* the process's name at the time; NULL means `comm` */
 	struct label_list list; /* fields, captured strings and the like */
 
-	/* The process's at the time. A producer sets only the id, and the profile finds the rest.
-	 */
+	/* The process's at the time. A producer sets the id, and the profile finds the rest. */
 	identity_id identity_id;
 	const struct identity *identity; /* NULL if it is not known */
 };
@@ -89,8 +88,7 @@ enum code_kind {
 	CODE_SCRIPT,
 };
 
-/* Script frames with no library, which the runtimes make and the readers of other formats
- * recognise. */
+/* Script frames with no library. The runtimes make them, and readers of other formats too. */
 #define COLLECTOR_NAME "[garbage collection]"
 #define REGEXP_NAME "[regular expression]"
 #define WASM_NAME "[WebAssembly]"

@@ -1,5 +1,4 @@
-/* A gauge's level is exact in the store and in files, whatever happens between charge and release.
- */
+/* A gauge's level is exact in the store and in files, whatever happens before a release. */
 #include <unistd.h>
 
 #include "core/format/pprof/pprof_read.h"

@@ -15,8 +15,7 @@
 
 #define FIRST_TURNS 8
 
-/* In microseconds. A profiler that starts late can then still read the stack, but takes no sample.
- */
+/* In microseconds. A profiler that starts late can still read the stack, but takes no sample. */
 #define FIRST_SLEEP 200000
 
 typedef void action(void);

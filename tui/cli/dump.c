@@ -8,7 +8,7 @@
 #include "tui/cli/run.h"
 
 /* The limits that --duration replaces. Sampling passes the first only while stacks improve. */
-#define USUAL_PATIENCE (400 * MILLISECOND)
+#define USUAL_DURATION (400 * MILLISECOND)
 #define NAMES_DEADLINE (800 * MILLISECOND)
 
 /* Some threads never get a whole stack, so a --duration that is meant for names stops here. */
@@ -109,7 +109,7 @@ struct error *command_dump(struct options *options, int *status)
 	TRY(run_start(options, &run));
 	TRY(dump_list_threads(&options->session.target, &dump));
 	dump_find_waiters(&dump, &waiters);
-	dump_job_start(run.session, &dump, limit ?: USUAL_PATIENCE, &job);
+	dump_job_start(run.session, &dump, limit ?: USUAL_DURATION, &job);
 
 	struct error *failure = run_wait(&run, false);
 

@@ -399,7 +399,7 @@ void draw_function_name(const struct function *function, bool inlined, struct pe
 					    [CODE_MARK] = STYLE_ACCENT,
 					    [CODE_SCRIPT] = STYLE_SCRIPT};
 	const char *tag = !inlined ? "" : COLS >= 100 ? " inlined" : " [i]";
-	bool is_cut = function->is_root && starts_with(function->name, "[cut");
+	bool is_cut = function->is_root && starts_with(function->name, CUT_PREFIX);
 	autofree char *name = function_label(function, pen_room(pen) - text_width(tag));
 
 	pen_searchable(pen, is_cut ? STYLE_WARM : styles[function->kind], name);
@@ -409,11 +409,9 @@ void draw_function_name(const struct function *function, bool inlined, struct pe
 
 static const char *remedy_for_cut(const struct function *function)
 {
-	for (enum stack_status status = 0; status < STACK_STATUS_COUNT; status++)
-		if (stack_is_cut(status) && starts_with(function->name, "[cut") &&
-		    strstr(function->name, stack_status_name(status)))
-			return stack_status_remedy(status);
-	return NULL;
+	enum stack_status status = cut_parse(function->name);
+
+	return stack_is_cut(status) ? stack_status_remedy(status) : NULL;
 }
 
 void describe_function(const struct ui *ui, const struct function *function, struct pen *pen)

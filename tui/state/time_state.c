@@ -181,8 +181,7 @@ void time_baseline(struct ui *ui, enum action action)
 	struct baseline_request *request = xnew(struct baseline_request);
 	cleanup(query_free) struct query shown = {0};
 
-	/* A gauge has had releases since the screen was drawn, so it needs the later charges too.
-	 */
+	/* A gauge has had releases since the screen was drawn, so it needs later charges too. */
 	ui_compose_shown(ui, &shown);
 	*request = (struct baseline_request){shown.window, time_window_shown(ui).to};
 	ui_post_job(ui, (struct profile_job){baseline_job, request}, baseline_taken);

@@ -11,8 +11,7 @@ struct time_state {
 	struct time_window window; /* `from` is 0; `to` is 0 unless paused or stepped back */
 	bool paused;
 
-	/* Gauges have a length of their own, by default none. This is the one that is not in use.
-	 */
+	/* Gauges have a length of their own, by default none. This is the one not in use. */
 	uint64_t other_length;
 	bool is_for_gauge;
 };

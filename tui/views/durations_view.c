@@ -1,5 +1,4 @@
-/* How long single waits and --around calls took, by caller, with a histogram of the selected row.
- */
+/* How long single waits and --around calls took, by caller, with the selected row's histogram. */
 #include "core/format/report/write_durations.h"
 #include "tui/commands/navigation.h"
 #include "tui/rows/figures.h"

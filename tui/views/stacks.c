@@ -23,7 +23,7 @@ static void add_frames(struct ui *ui, const struct backtrace *stack, uint64_t ke
 
 	for (uint32_t at = stack->leaf; at; at = snapshot->nodes.items[at].parent, row.number++) {
 		row.function = node_function(snapshot, at);
-		if (row.function->is_root && !starts_with(row.function->name, "[cut"))
+		if (row.function->is_root && !starts_with(row.function->name, CUT_PREFIX))
 			break;
 		if (at == stack->joined)
 			row.kind = ROW_JOINED_FRAME;

@@ -100,8 +100,10 @@ static void follow_selection(struct ui *ui)
 		pan(ui, life.from, cell_count(ui) / 4);
 }
 
-/* With no cursor, a live axis magnifies the present, and any other the selected process or its
- * middle. */
+/*
+ * With no cursor, a live axis magnifies the present, and any other the selected process or its
+ * middle.
+ */
 static void set_cell_length(struct ui *ui, uint64_t length)
 {
 	struct timeline_state *state = state_of(ui);

@@ -19,8 +19,7 @@ struct deep_thread {
 	uint64_t last_sample, first_cut;
 	bool was_cut;
 
-	/* The highest stack pointer of a walk that hit the frame limit, and the latest such time.
-	 */
+	/* Of the walks that hit the frame limit: the highest stack pointer and the latest time. */
 	uint64_t limit_sp, limit_time;
 };
 

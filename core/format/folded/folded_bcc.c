@@ -24,8 +24,7 @@ static bool could_be_kernel(const char *frames)
 	return *frames;
 }
 
-/* Only bcc has delimiters beside a missed stack, or beside the kernel's functions with no suffix.
- */
+/* Only bcc has delimiters beside a missed stack, or beside kernel functions with no suffix. */
 static bool shows_bcc(const char *frames)
 {
 	static const char *const switches[] = {"schedule", "__schedule", "try_to_wake_up", NULL};

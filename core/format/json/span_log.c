@@ -1,7 +1,6 @@
 #include "core/format/json/span_log.h"
 
-/* A few bytes can describe years, so time is kept in longer steps rather than in more than these.
- */
+/* A few bytes can describe years, so time is kept in longer steps, and never in more. */
 #define STEPS_MAX 36000
 #define PIECES_MAX 1000000
 

@@ -144,8 +144,10 @@ static void read_delimiter(struct bcc *bcc)
 		text_set_kernel(&bcc->samples, bcc->part_start, bcc->samples.frames.count);
 }
 
-/* offwaketime names the waker before its frames; wakeuptime has only the waker's, and does so
- * after. */
+/*
+ * offwaketime names the waker before its frames; wakeuptime has only the waker's, and does so
+ * after.
+ */
 static void read_waker(struct bcc *bcc, char *task)
 {
 	if (bcc->comm[0] || bcc->samples.frames.count) {

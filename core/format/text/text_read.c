@@ -6,8 +6,7 @@
 #include "core/format/text/memleak_read.h"
 #include "core/format/text/perf_script_read.h"
 
-/* How far a tool's first record may be from the start: in lines that are no comments, and in all.
- */
+/* How far in a tool's first record may be: in lines that are no comments, and in all. */
 #define SEARCHED_LINES_MAX 2000
 #define SEARCHED_BYTES_MAX (4 * MIB)
 

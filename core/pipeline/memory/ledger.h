@@ -31,8 +31,10 @@ never_null struct account *ledger_open_account(void);
 never_null struct holding *ledger_charge(struct ledger *ledger, struct account *account,
 					 const struct charge *charge);
 
-/* The stack and labels that it was charged with. Valid while it lives, until the builder is
- * renewed. */
+/*
+ * The stack and labels that it was charged with. Valid while it lives, until the builder is
+ * renewed.
+ */
 struct charge ledger_describe(const struct ledger *ledger, const struct holding *holding);
 
 /* The caller must release no more than it charged. */

@@ -81,8 +81,7 @@ static uint64_t end_of_unexplained(const struct page_changes *changes, struct pa
 static bool find_move(const struct page_changes *changes, source_list *sources,
 		      struct page_range mapping, struct page_move *move)
 {
-	/* Another block was here since the last scan, so faults at these addresses may be its own.
-	 */
+	/* Another block was here since the last scan, so these faults may be its own. */
 	bool was_used = count_within(&changes->missing, mapping);
 
 	if (has_mapping(changes->before, mapping) ||

@@ -203,8 +203,7 @@ static int read_ranges(struct scanning *scanning, const page_ranges *ranges)
 	return code;
 }
 
-/* A block that mremap moves meanwhile must be found exactly once, so the mappings are read twice.
- */
+/* The mappings are read twice, so that a block that mremap moves is found exactly once. */
 static int read_pages(struct scanning *scanning)
 {
 	struct page_scan *scan = scanning->scan;

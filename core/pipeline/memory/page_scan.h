@@ -28,8 +28,7 @@ struct scan_request {
 	uint32_t tid;
 	bool wants_shared; /* it doubles the cost */
 
-	/* Before Linux 6.7, holes cannot be skipped, so only this much of a vast mapping is read.
-	 */
+	/* Before Linux 6.7, holes cannot be skipped, so only this much of a mapping is read. */
 	const page_ranges *touched;
 	uint64_t touched_until;
 };

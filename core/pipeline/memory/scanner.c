@@ -48,8 +48,7 @@ struct scanner {
 	bool is_stopping;
 };
 
-/* A hash of the fields of /proc/PID/stat that change with the resident pages; 0 if there are none.
- */
+/* A hash of the fields of /proc/PID/stat that change with the resident pages, or 0. */
 static uint64_t read_counts(uint32_t tid)
 {
 	enum {

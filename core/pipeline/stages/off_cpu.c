@@ -198,8 +198,7 @@ static void on_switch(struct stage *stage, struct task *task, const struct recor
 		if (thread->timeout.count)
 			resume_after_timeout(thread, time);
 	} else {
-		/* A record with no CPU is the source's own, and does not show that the wait ended.
-		 */
+		/* A record with no CPU is the source's own, and does not end the wait. */
 		if (thread->wait.state < THREAD_RUNNING && record->head.cpu < 0)
 			wait_charge_so_far(charger, &thread->wait, task, time);
 		else if (thread->wait.state < THREAD_RUNNING)

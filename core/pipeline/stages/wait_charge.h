@@ -50,8 +50,7 @@ void wait_add_state(struct buffer *labels, enum thread_state state);
 
 /* The next three have no time or weight yet. Their labels are valid until the next call. */
 
-/* The wait's own stack and labels. With --wakers, the mark `no_waker` follows, unless it is NULL.
- */
+/* The wait's own stack and labels. With --wakers, the mark `no_waker` follows, if not NULL. */
 struct charge wait_describe(struct wait_charger *charger, const struct thread_wait *wait,
 			    const struct task *task, const char *no_waker);
 

@@ -5,8 +5,7 @@
 #include "core/pipeline/sum/sum_place.h"
 #include "core/pipeline/sum/sum_tasks.h"
 
-/* Zero it, and set `notices`. Each file is surveyed, then all are placed, then each is converted.
- */
+/* Zero it, and set `notices`. Each file is surveyed, then all are placed, then converted. */
 struct sum_batches {
 	struct notices *notices;
 	struct sum_events events;

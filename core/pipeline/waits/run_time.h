@@ -17,6 +17,5 @@ struct run_time {
 /* The weight of a sample of this period. It is taken off the unsampled time. */
 uint64_t run_time_weigh(struct run_time *time, const struct run_timer *timer, uint64_t period);
 
-/* Takes off the time that no sample is likely to cover, and returns it. The `last` call takes all.
- */
+/* Takes off and returns the time that no sample is likely to cover; all of it if `last`. */
 uint64_t run_time_take_missed(struct run_time *time, struct run_timer *timer, bool last);

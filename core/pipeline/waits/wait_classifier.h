@@ -5,8 +5,7 @@
 #include "core/model/wait.h"
 #include "core/profile/store/builder.h"
 
-/* glibc's mutexes wait while their word has this value. A semaphore's is 0, and a join is shared.
- */
+/* glibc's mutexes wait while their word has this value. A semaphore's is 0; a join is shared. */
 #define CONTENDED_MUTEX 2
 
 /* A zeroed struct with a builder is ready. */

@@ -27,8 +27,10 @@ struct thread_times {
 	uint64_t key;
 	double times[ACTIVITY_COUNT];
 
-	/* The lengths of unclear waits that ended. The run's end ends them too, so the last slice's
-	 * are apart. */
+	/*
+	 * The lengths of unclear waits that ended. The run's end ends them too, so the last slice's
+	 * are apart.
+	 */
 	double ended_unclear, ended_in_last;
 
 	/* A thread may start or end within its first and last slices, so those are set apart. */

@@ -40,8 +40,7 @@ static struct label_match new_match(struct snapshot_build *build, const struct l
 		match.weigher = (struct weigher){true, match.length.each};
 	match_wait(build, &match);
 
-	/* Lanes cover the whole history, so a thread that is idle only in the window keeps its own.
-	 */
+	/* Lanes cover the whole history, so a thread idle only in the window keeps its own. */
 	match.is_in_lanes = match.is_kept ||
 			    (match.length.is_kept &&
 			     !map_get(&build->always_idle, pair_key(labels->pid, labels->tid)));

@@ -46,8 +46,7 @@ struct profile_builder {
 	struct map cancelled; /* by labels: a position in the open batch's list, plus one */
 	struct map dsos;      /* each held, so its address stays unique -> the last batch with it */
 
-	/* Script frames and marks keep their text, since a held stack may need it after a renewal.
-	 */
+	/* Script frames and marks keep their text: a held stack may need it after a renewal. */
 	struct map script_locations; /* by the hash of a function and a line */
 	struct map kept_sites;	     /* by location */
 	struct arena site_arena;

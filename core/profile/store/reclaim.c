@@ -295,8 +295,7 @@ static void summarise_oldest(struct profile *profile)
 	history_compact(history, slice);
 }
 
-/* Follows the steps of summarise_oldest. A stack's own entry goes first, so it is never too high.
- */
+/* Follows summarise_oldest's steps. A stack's own entry goes first, so it is never too high. */
 void subtract_from_summary(struct profile *profile, struct dataset *dataset, struct slice *slice,
 			   struct entry *entry)
 {

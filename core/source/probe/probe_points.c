@@ -140,8 +140,7 @@ static void cover(struct point_search *search, uint32_t position, bool needs_siz
 	if (emulated != NO_NODE)
 		position = emulated;
 
-	/* With nothing emulated to come, the earliest instruction is shared with the fewest paths.
-	 */
+	/* With nothing emulated to come, the earliest instruction is on the fewest paths. */
 	while (nodes[position].effects.flow == FLOW_NEXT && !nodes[position].traits.is_exact)
 		position = nodes[position].next;
 	add_result(search, position, position, CONDITION_ALWAYS, needs_size);

@@ -55,8 +55,7 @@ bool proc_read_thread(uint32_t pid, uint32_t tid, struct proc_thread *thread)
 {
 	autofree char *text = file_read_text("/proc/%u/task/%u/stat", pid, tid);
 
-	/* "tid (comm) state ppid pgrp session tty tpgid flags", where the name may hold anything.
-	 */
+	/* "tid (comm) state ppid pgrp session tty tpgid flags"; the name may hold anything. */
 	const char *open = text ? strchr(text, '(') : NULL;
 	const char *close = open ? strrchr(open, ')') : NULL;
 

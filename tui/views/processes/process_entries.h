@@ -1,5 +1,4 @@
-/* A snapshot's processes and threads as a sorted tree, in which each entry has the sums below it.
- */
+/* A snapshot's processes and threads as a sorted tree; each entry has the sums below it. */
 #pragma once
 
 #include "core/profile/query/snapshot.h"

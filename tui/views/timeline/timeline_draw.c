@@ -180,8 +180,7 @@ void timeline_describe(struct ui *ui, const struct row *row, struct pen *pen)
 	if (!state->cursor && state->lanes.has_processes && *figure_life(thread->lane->life).text) {
 		describe_life(ui->snapshot, thread, pen);
 
-		/* A rate over the whole axis says nothing of a process that lived for a part of it.
-		 */
+		/* A rate over the whole axis says nothing of a process that lived for less. */
 		if (ui->snapshot->columns[0].unit == UNIT_CPU_TIME)
 			return;
 	}

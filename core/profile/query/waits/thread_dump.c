@@ -232,8 +232,7 @@ static void adopt_choice(struct dumped_thread *thread, struct dump_choice *choic
 	thread->stack.may_improve |= other->state_weight > best->state_weight;
 	thread->name = best->name ?: thread->name;
 
-	/* Samples do not tell a stopped or uninterruptible thread from any other that is blocked.
-	 */
+	/* Samples do not tell a stopped or uninterruptible thread from other blocked ones. */
 	if (best->state != DUMP_BLOCKED || thread->has_run ||
 	    (thread->state != DUMP_STOPPED && thread->state != DUMP_UNINTERRUPTIBLE))
 		thread->state = best->state;
