@@ -64,6 +64,9 @@ static void build(struct ui *ui, struct list *list)
 	uint64_t greatest = 1;
 
 	order_functions(ui);
+
+	/* Room for a row's callers too: moving all the rows would be a fifth of a wide expand. */
+	vec_reserve(&list->rows, 2 * ui->cache.sorted.count);
 	vec_each(listed, &ui->cache.sorted) {
 		const struct function *function = *listed;
 
