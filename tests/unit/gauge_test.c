@@ -1,8 +1,8 @@
 /* A gauge's level is exact in the store and in files, whatever happens before a release. */
 #include <unistd.h>
 
+#include "core/format/pprof/pprof_chunk.h"
 #include "core/format/pprof/pprof_read.h"
-#include "core/format/pprof/pprof_write.h"
 #include "core/pipeline/sinks/growing_file.h"
 #include "core/pipeline/sinks/recorder.h"
 #include "core/profile/query/lanes.h"

@@ -2,48 +2,15 @@
 
 #include <inttypes.h>
 
-#include "core/format/io/gzip_writer.h"
-#include "core/format/pprof/change_writer.h"
-#include "core/format/pprof/identity_records.h"
 #include "core/format/pprof/pprof.h"
-#include "core/format/pprof/pprof_encoder.h"
-#include "core/format/pprof/pprof_tally.h"
 #include "core/format/pprof/pprof_usage.h"
+#include "core/format/pprof/pprof_writer_private.h"
 #include "core/profile/query/processes/usage_summary.h"
-#include "core/profile/query/weighing.h"
 #include "core/profile/store/usage_log.h"
 
 /* Every sample has a value in every column, so a glob of tracepoints cannot have one each. */
 #define PPROF_COLUMNS_MAX 16
 #define UNCOMPRESSED_MAX (64 * KIB)
-
-/* Fewer bytes of changes than this are not worth a copy of the file. */
-#define WORTH_RESTATING MIB
-
-struct pprof_writer {
-	struct profile *profile;
-	struct query query; /* borrows its strings */
-	struct pprof_span span;
-	struct pprof_encoder encoder;
-	struct map positions; /* from an event's number to its position in the file, plus one */
-	uint32_t column_count;
-	bool has_counts;    /* the file has the column of samples */
-	bool names_program; /* the first mapping is written */
-	uint32_t usage_cursor;
-	struct buffer samples, final_tables, sample, part;
-	struct change_writer changes;
-	uint64_t change_bytes, restated_bytes; /* since the last restatement, and in it */
-	uint64_t other_bytes;		       /* that a restatement does not replace */
-	struct identity_records identities;
-	struct tally
-		tally; /* if merged, or for a level: the sums below, for each distinct sample */
-
-	/* Only for a file that is written all at once. */
-	struct gzip_writer *gzip;
-	struct buffer *compressed;
-	bool merged;
-	VEC(wide_weight) sums; /* by event; empty if all are known to fit */
-};
 
 enum {
 	SUM_EVENT,
@@ -202,7 +169,7 @@ static void put_reading(void *context, const struct usage_reading *reading)
 	pprof_encode_usage(&writer->encoder, reading, writer->span.from, &writer->samples);
 }
 
-static void put_new_usage(struct pprof_writer *writer)
+void pprof_writer_put_usage(struct pprof_writer *writer)
 {
 	profile_each_usage(writer->profile, &writer->query, writer->span.from, writer->span.to,
 			   &writer->usage_cursor, put_reading, writer);
@@ -217,8 +184,7 @@ static enum run_extent extent_of(const struct pprof_writer *writer)
 								      : facts->extent;
 }
 
-/* Adds a progress record after the samples, and with `is_last` the end of the file. */
-static void put_progress(struct pprof_writer *writer, uint64_t dropped, bool is_last)
+void pprof_writer_put_progress(struct pprof_writer *writer, uint64_t dropped, bool is_last)
 {
 	const struct run_facts *facts = profile_facts(writer->profile);
 	struct buffer *part = &writer->part, *out = &writer->samples;
@@ -429,96 +395,6 @@ void pprof_writer_add_levels(struct pprof_writer *writer, struct profile *profil
 	put_tally(writer);
 }
 
-static void move_bytes(struct buffer *from, struct buffer *to)
-{
-	buffer_add(to, buffer_text(from), from->size);
-	buffer_free(from);
-}
-
-void pprof_chunk_free(struct pprof_chunk *chunk)
-{
-	buffer_free(&chunk->tables);
-	buffer_free(&chunk->changes);
-	buffer_free(&chunk->samples);
-	buffer_free(&chunk->restated);
-}
-
-/* It waits until changes are half of the file, so that all copies together take linear time. */
-static void restate_if_due(struct pprof_writer *writer, struct pprof_chunk *chunk)
-{
-	writer->change_bytes += chunk->changes.size;
-	writer->other_bytes += chunk->tables.size + chunk->final_size;
-	if (writer->change_bytes <
-	    MAX(WORTH_RESTATING, writer->other_bytes + writer->restated_bytes))
-		return;
-	change_writer_restate(&writer->changes, &chunk->restated);
-	buffer_add(&chunk->restated, chunk->samples.data + chunk->final_size,
-		   chunk->samples.size - chunk->final_size);
-	writer->restated_bytes = chunk->restated.size;
-	writer->change_bytes = 0;
-}
-
-/* A stream names the program of its first samples. The final file chooses again, by all. */
-static void take_tables(struct pprof_writer *writer, struct buffer *tables)
-{
-	struct pprof_encoder *encoder = &writer->encoder;
-	autobuffer struct buffer program = {0};
-
-	if (!writer->names_program)
-		pprof_encode_program(encoder, &program);
-	if (encoder->profile)
-		buffer_add(&writer->final_tables, buffer_text(&encoder->tables),
-			   encoder->tables.size);
-	move_bytes(&encoder->tables, tables);
-	move_bytes(&encoder->provisional_tables, tables);
-	if (!writer->names_program)
-		writer->names_program = pprof_insert_first_mapping(tables, &program);
-}
-
-struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t dropped,
-					   bool is_last)
-{
-	put_new_usage(writer);
-
-	struct pprof_encoder *encoder = &writer->encoder;
-	struct buffer *identities = &writer->identities.out;
-	struct pprof_chunk chunk = {.is_last = is_last};
-
-	identity_records_update(&writer->identities);
-	chunk.final_size = identities->size + writer->samples.size;
-	put_progress(writer, dropped, is_last);
-	if (is_last)
-		chunk.final_size = identities->size + writer->samples.size;
-	take_tables(writer, &chunk.tables);
-
-	/* Changes refer to identities too, and come before the copy that the final file keeps. */
-	if (writer->changes.pending.count)
-		buffer_add(&chunk.tables, buffer_text(identities), identities->size);
-	change_writer_flush(&writer->changes, &chunk.changes);
-	move_bytes(identities, &chunk.samples);
-	move_bytes(&writer->samples, &chunk.samples);
-	if (encoder->profile && !is_last)
-		restate_if_due(writer, &chunk);
-	return chunk;
-}
-
-bool pprof_writer_update_names(struct pprof_writer *writer)
-{
-	pprof_encode_renamed(&writer->encoder, false, &writer->final_tables);
-	return !writer->encoder.provisional.count;
-}
-
-struct buffer pprof_writer_final_tables(struct pprof_writer *writer)
-{
-	struct buffer tables = writer->final_tables;
-
-	writer->final_tables = (struct buffer){0};
-	pprof_encode_renamed(&writer->encoder, true, &tables);
-	pprof_name_program(&writer->encoder, &tables);
-	move_bytes(&writer->encoder.tables, &tables);
-	return tables;
-}
-
 /* A sample_visitor. */
 static void add_to_sum(void *context, const struct sample_group *group)
 {
@@ -585,12 +461,12 @@ static void write_whole(struct profile *profile, const struct query *query, bool
 	put_header(writer);
 	if (!merged)
 		name_program_ahead(writer);
-	put_progress(writer, 0, false);
+	pprof_writer_put_progress(writer, 0, false);
 	if (!merged)
-		put_new_usage(writer);
+		pprof_writer_put_usage(writer);
 	profile_each_sample(profile, &writer->query, pprof_writer_add, writer);
 	put_tally(writer);
-	put_progress(writer, 0, true);
+	pprof_writer_put_progress(writer, 0, true);
 	compress(writer, GZIP_FINISH);
 	pprof_writer_destroy(writer);
 }

@@ -1,4 +1,4 @@
-/* Encodes pprof in memory: a query's samples all at once, or a recording chunk by chunk. */
+/* Encodes pprof in memory: a query's samples all at once, or a recording as it goes on. */
 #pragma once
 
 #include "core/base/text.h"
@@ -18,26 +18,6 @@ struct pprof_span {
 
 	bool no_cmdline; /* as in a query */
 };
-
-/*
- * A piece of a recording, not compressed. `tables` defines all that `samples` refers to and goes
- * first, so the chunks so far always make a readable profile.
- */
-struct pprof_chunk {
-	struct buffer tables, samples;
-	struct buffer changes; /* to gauges; they go between those two, and not in the final file */
-
-	/*
-	 * Only with `tracks_names`, once changes are most of the file; otherwise empty. It can
-	 * replace all changes and progress records so far, this chunk's included.
-	 */
-	struct buffer restated;
-
-	size_t final_size; /* of `samples`, without a progress record that a later one replaces */
-	bool is_last;
-};
-
-void pprof_chunk_free(struct pprof_chunk *chunk);
 
 struct pprof_writer;
 
@@ -62,19 +42,3 @@ void pprof_writer_release(void *writer, const struct sample_group *group);
 /* Before the last chunk: adds all that the gauges hold as ordinary samples, for any reader. */
 void pprof_writer_add_levels(struct pprof_writer *writer, struct profile *profile,
 			     const struct query *query);
-
-/*
- * Returns all that was added since the last chunk; the caller frees it. `dropped` is how
- * many samples were left out of this file so far, which it counts as lost.
- */
-struct pprof_chunk pprof_writer_take_chunk(struct pprof_writer *writer, uint64_t dropped,
-					   bool is_last);
-
-/* Encodes the names that have become final, and returns whether none is still provisional. */
-bool pprof_writer_update_names(struct pprof_writer *writer);
-
-/*
- * After the last chunk: the whole file's tables with the best names so far, which the caller frees.
- * Followed by `final_size` bytes of each chunk's samples, they make the final file.
- */
-struct buffer pprof_writer_final_tables(struct pprof_writer *writer);

@@ -5,7 +5,7 @@
 
 #include "core/format/io/gzip_writer.h"
 #include "core/format/io/output_file.h"
-#include "core/format/pprof/pprof_write.h"
+#include "core/format/pprof/pprof_chunk.h"
 
 struct byte_range {
 	uint64_t start, size; /* before compression */
