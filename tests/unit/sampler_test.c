@@ -5,6 +5,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/thread.h"
+#include "core/source/live/instant_reads.h"
 #include "core/source/live/live.h"
 #include "core/source/live/queue_writer.h"
 #include "core/source/perf_event/attr.h"
@@ -244,6 +245,53 @@ TEST(generations_of_a_timer_add_up_to_the_targets_time)
 	assert_in_range(weights[0], used * 92 / 100, used * 105 / 100);
 }
 
+struct woken_sampler {
+	struct instant_reads reads;
+	struct wakeup wakeup, is_ready;
+	bool preempts, found_lock_free;
+};
+
+static void *try_lock_when_woken(void *argument)
+{
+	struct woken_sampler *sampler = argument;
+
+	thread_run_in_real_time();
+	sampler->preempts = sched_getscheduler(0) == SCHED_FIFO;
+	wakeup_signal(&sampler->is_ready);
+	wakeup_wait(&sampler->wakeup, 0);
+	sampler->found_lock_free = pthread_mutex_trylock(&sampler->reads.plans.lock) == 0;
+	if (sampler->found_lock_free)
+		pthread_mutex_unlock(&sampler->reads.plans.lock);
+	return NULL;
+}
+
+TEST(a_sampler_that_preempts_the_poster_of_a_plan_finds_the_lock_free)
+{
+	static struct woken_sampler sampler;
+	struct thread thread = {0};
+	cpu_set_t all, one = {0};
+
+	CPU_SET(sched_getcpu(), &one);
+	require(sched_getaffinity(0, sizeof(all), &all) == 0 &&
+		sched_setaffinity(0, sizeof(one), &one) == 0);
+	assert_ok(wakeup_open(&sampler.wakeup));
+	assert_ok(wakeup_open(&sampler.is_ready));
+	instant_reads_init(&sampler.reads, NULL, NULL, &sampler.wakeup);
+	assert_ok(thread_start("sampler", try_lock_when_woken, &sampler, &thread));
+	wakeup_wait(&sampler.is_ready, 0);
+	instant_reads_post(&sampler.reads, &(struct plan_change){CHANGE_FRAMES});
+	thread_join(&thread);
+	sched_setaffinity(0, sizeof(all), &all);
+	instant_reads_free(&sampler.reads);
+	wakeup_close(&sampler.wakeup);
+	wakeup_close(&sampler.is_ready);
+	if (!sampler.preempts) {
+		print_message("needs the privilege to run in real time\n");
+		skip();
+	}
+	assert_true(sampler.found_lock_free);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -253,6 +301,7 @@ int main(void)
 		cmocka_unit_test(explaining_an_empty_profile_never_waits_for_the_sampler),
 		cmocka_unit_test(
 			the_copy_shrinks_after_three_rounds_but_not_below_32_kib_for_waits),
+		cmocka_unit_test(a_sampler_that_preempts_the_poster_of_a_plan_finds_the_lock_free),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
