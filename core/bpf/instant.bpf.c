@@ -108,11 +108,17 @@ RUN_INLINE uint64_t *host_sent_slot(struct plan_run *run, uint64_t fingerprint)
 RUN_INLINE bool host_send(struct plan_run *run, const struct instant_message *message,
 			  uint64_t size)
 {
-	if (message->type == INSTANT_STACK_PAGE &&
-	    bpf_ringbuf_query(&readings, BPF_RB_AVAIL_DATA) >
-		    bpf_ringbuf_query(&readings, BPF_RB_RING_SIZE) / 4 * 3)
+	uint64_t used = bpf_ringbuf_query(&readings, BPF_RB_AVAIL_DATA);
+	uint64_t capacity = bpf_ringbuf_query(&readings, BPF_RB_RING_SIZE);
+
+	if (message->type == INSTANT_STACK_PAGE && used > capacity / 4 * 3)
 		return false;
-	return bpf_ringbuf_output(&readings, (void *)message, size, BPF_RB_NO_WAKEUP) == 0;
+
+	/* A wake-up costs an interrupt, so only the message that fills a third makes one. */
+	bool wakes = capacity / 3 - used <= size + BPF_RINGBUF_HDR_SZ;
+
+	return bpf_ringbuf_output(&readings, (void *)message, size,
+				  wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
 }
 
 /* A search is quick here, and the hints are shared by all CPUs. */

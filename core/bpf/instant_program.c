@@ -5,6 +5,7 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
@@ -45,6 +46,8 @@ struct instant_program {
 	bool has_kernel_layout;
 	uint32_t chain_attach_type;
 	struct ring_buffer *ring;
+	int wakeup; /* an edge-triggered epoll, since the ring is readable whenever it is not empty
+		     */
 	instant_handler *handle;
 	void *context;
 };
@@ -194,6 +197,11 @@ static struct error *set_up(struct instant_program *program)
 		ring_buffer__new(map_descriptor(program, "readings"), on_message, program, NULL);
 	if (!program->ring)
 		return bpf_error(errno);
+	program->wakeup = epoll_create1(EPOLL_CLOEXEC);
+	if (program->wakeup < 0 ||
+	    epoll_ctl(program->wakeup, EPOLL_CTL_ADD, map_descriptor(program, "readings"),
+		      &(struct epoll_event){EPOLLIN | EPOLLET}) < 0)
+		return error_errno(errno, "cannot wait for BPF's ring buffer");
 	program->settings.namespace_device = space.st_dev;
 	program->settings.namespace_inode = space.st_ino;
 	publish_settings(program);
@@ -204,6 +212,7 @@ struct error *instant_program_create(instant_handler *handle, void *context,
 				     struct instant_program **program)
 {
 	*program = xnew(struct instant_program);
+	(*program)->wakeup = -1;
 	(*program)->handle = handle;
 	(*program)->context = context;
 
@@ -221,6 +230,7 @@ void instant_program_destroy(struct instant_program *program)
 	map_each(hook, &program->hooks)
 		close((int)hook->value - 1);
 	map_free(&program->hooks);
+	close_descriptor(&program->wakeup);
 	ring_buffer__free(program->ring);
 	for (int kind = 0; kind < PROGRAM_KINDS; kind++)
 		bpf_object__close(program->objects[kind]);
@@ -337,6 +347,16 @@ void instant_program_drain(struct instant_program *program)
 	ring_buffer__consume(program->ring);
 }
 
+int instant_program_wakeup(const struct instant_program *program)
+{
+	return program->wakeup;
+}
+
+void instant_program_clear_wakeup(struct instant_program *program)
+{
+	epoll_wait(program->wakeup, &(struct epoll_event){0}, 1, 0);
+}
+
 #else
 
 /* Creation always fails, so only instant_program_destroy is called after it. */
@@ -389,6 +409,15 @@ void instant_program_set_epoch(struct instant_program *program, uint64_t epoch)
 }
 
 void instant_program_drain(struct instant_program *program)
+{
+}
+
+int instant_program_wakeup(const struct instant_program *program)
+{
+	return -1;
+}
+
+void instant_program_clear_wakeup(struct instant_program *program)
 {
 }
 

@@ -55,3 +55,7 @@ void instant_program_set_epoch(struct instant_program *program, uint64_t epoch);
 
 /* Calls the handler for each new message. It makes no system call. */
 void instant_program_drain(struct instant_program *program);
+
+/* A descriptor that becomes readable when the ring is a third full, until that is cleared. */
+int instant_program_wakeup(const struct instant_program *program);
+void instant_program_clear_wakeup(struct instant_program *program);

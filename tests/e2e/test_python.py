@@ -177,6 +177,14 @@ def test_a_stack_that_is_too_deep_keeps_its_innermost_frames_and_says_so(python)
     assert not [frames for frames, _ in report.stacks if {"spin_left", "_start"} <= set(frames)]
 
 
+@needs_root
+@pytest.mark.timed
+def test_readings_that_fill_their_ring_within_a_round_wake_the_sampler():
+    report = scene(DEBIAN_PYTHON, Caller, "too_deep", "-F", 2000, "--call-graph", "dwarf,8192")
+    found = chains(report, "spin_left")
+    assert found[""] < 0.05 * sum(found.values()), report.err
+
+
 def test_max_stack_limits_script_frames_too(user):  # noqa: F811
     report = attach(command(DEBIAN_PYTHON, user, "turns.py", 0.2, 0, 400), user, "--max-stack", 50)
     assert set(chains(report, "spin_left", "turns.py")) - {""} == {

@@ -284,13 +284,16 @@ static uint64_t time_to_sleep(const struct live *live, uint64_t now)
 	return CLAMP(quiet / 2, round_length(live, now), IDLE_ROUND);
 }
 
-/* A ring of samples that is filling ends the sleep, and with `until_task_record` so does that. */
+/* A ring that is filling ends the sleep, and with `until_task_record` so does such a record. */
 static void sleep_for(struct live *live, uint64_t length, bool until_task_record)
 {
 	struct timespec timeout = to_timespec(length);
+	struct instant_program *program = live->reads.program;
 
 	live->polled.count = 0;
 	vec_push(&live->polled, (struct pollfd){live->wakeup.fd, POLLIN});
+	vec_push(&live->polled,
+		 (struct pollfd){program ? instant_program_wakeup(program) : -1, POLLIN});
 	vec_each(cpu, &live->rings.cpus) {
 		if (!pinned_readers_poll(live->reads.readers,
 					 (size_t)(cpu - live->rings.cpus.items)))
@@ -302,9 +305,12 @@ static void sleep_for(struct live *live, uint64_t length, bool until_task_record
 		if (until_task_record)
 			vec_push(&live->polled, (struct pollfd){cpu->rings[RING_TASKS].fd, POLLIN});
 	}
-	if (ppoll(live->polled.items, live->polled.count, &timeout, NULL) > 0 &&
-	    live->polled.items[0].revents)
+	if (ppoll(live->polled.items, live->polled.count, &timeout, NULL) <= 0)
+		return;
+	if (live->polled.items[0].revents)
 		wakeup_clear(&live->wakeup);
+	if (live->polled.items[1].revents)
+		instant_program_clear_wakeup(program);
 }
 
 /* The samples wait in the rings while their processes are read, unless a ring needs the room. */
