@@ -1,5 +1,6 @@
 """Helpers for the tests of targets, errors, faults and off-CPU time."""
 import contextlib
+import itertools
 import os
 import re
 import resource
@@ -39,6 +40,11 @@ def ready(*command, **options):
 
 def family(*arguments, **options):
     return ready(workload("family.c"), *arguments, **options)
+
+
+def new_uid(serial=itertools.count()):
+    """Some locked memory is counted by user, so another test's run would shrink the rings."""
+    return 100000 + os.getpid() * 100 + next(serial)
 
 
 class Caller:

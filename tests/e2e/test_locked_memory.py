@@ -1,5 +1,4 @@
 """A user's locked memory is shared between the CPUs' rings, so many CPUs mean small rings."""
-import itertools
 import os
 import re
 import resource
@@ -8,17 +7,14 @@ import pytest
 
 from chains import MAIN, assert_chain
 from harness import folded, needs_root, stacktop, unprivileged, workload
-from sampling import limit
+from sampling import limit, new_uid
 
 USUAL_LIMIT = 8 << 20
 pytestmark = needs_root
-serial = itertools.count()
 
 
 def with_limit(user, size):
-    """Part of the allowance is counted by user, so each run has a user of its own."""
-    return {**user.options, **limit(resource.RLIMIT_MEMLOCK, size),
-            "user": 100000 + os.getpid() * 100 + next(serial)}
+    return {**user.options, **limit(resource.RLIMIT_MEMLOCK, size), "user": new_uid()}
 
 
 @pytest.mark.parametrize("flags, samples, message", [(["-F", 999], 200, "samples may be lost"),

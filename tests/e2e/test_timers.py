@@ -9,8 +9,8 @@ import pytest
 
 from harness import STACKTOP, folded, needs_root, running, stacktop, unprivileged, workload
 from machine import need_working
-from sampling import (hold, needs_two_cpus, profiling, read_until_ready, ready, shim,  # noqa: F401
-                      user)
+from sampling import (hold, needs_two_cpus, new_uid, profiling, read_until_ready,  # noqa: F401
+                      ready, shim, user)
 from terminal import terminal
 
 ON_ONE_CPU = ("taskset", "-c", "0")
@@ -214,6 +214,8 @@ def test_a_burst_is_kept_while_the_analyser_reads_a_file():
 
 
 def test_backup_samples_are_not_given_to_an_earlier_caller(user):  # noqa: F811
+    if "user" in user.options:
+        user.options["user"] = user.process_options["user"] = new_uid()
     program = user.copy(workload("timers.c"))
     with ready(program, "bursts", 1500, **user.process_options) as target, \
             profiling("-e", "page-faults", "-p", target.pid, **user.options) as profiler:
