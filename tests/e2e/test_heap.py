@@ -200,6 +200,12 @@ def test_heap_is_not_emptied_by_a_limit_on_the_calls_length():
     assert "whatever their duration" in report.err
 
 
+@pytest.mark.timed
+def test_the_allocations_of_pythons_start_are_not_lost_while_bpf_loads():
+    report = stacktop("report", "-e", "heap", "--", "/usr/bin/python3", "-c", "import json, re")
+    assert report.summary["samples"] > 100 and report.summary["lost"] == 0, report
+
+
 def test_a_python_list_that_grows_is_found_by_its_line(tmp_path):
     script = tmp_path / "grow.py"
     script.write_text("import os, time\n"

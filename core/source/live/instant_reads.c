@@ -103,7 +103,7 @@ void instant_reads_post_stacks(struct instant_reads *reads, uint32_t pid,
 					     .stacks = plan ? xmemdup(plan, sizeof(*plan)) : NULL});
 }
 
-static void start_back_end(struct instant_reads *reads)
+void instant_reads_start(struct instant_reads *reads)
 {
 	if (reads->program || reads->why_no_program)
 		return;
@@ -225,7 +225,7 @@ static void set_stack_plan(struct instant_reads *reads, const struct plan_change
 	const struct planned_process *old = read_plans_find(&reads->plans, change->pid);
 
 	if (change->stacks->need != STACK_NEED_SLIGHT)
-		start_back_end(reads);
+		instant_reads_start(reads);
 	if (!reads->program && !old && change->stacks->need != STACK_NEED_READERS)
 		return;
 
@@ -249,7 +249,7 @@ static void apply_change(struct instant_reads *reads, struct plan_change *change
 		set_process(reads, change->pid, NULL);
 		return;
 	}
-	start_back_end(reads);
+	instant_reads_start(reads);
 	if (change->plan.v8.function_shared && !reads->program)
 		return;
 	if (change->kind == CHANGE_FRAMES && !reads->program)
@@ -276,7 +276,7 @@ void instant_reads_expect_string(struct instant_reads *reads, const struct event
 	cleanup(symbol_search_free) struct symbol_search search = {.only_first = true};
 	struct code_layout layout;
 
-	start_back_end(reads);
+	instant_reads_start(reads);
 	if (!reads->program)
 		notice_warning(reads->events->notices, "capture-without-bpf",
 			       reads->why_no_program->message);

@@ -60,6 +60,9 @@ void instant_reads_init(struct instant_reads *reads, struct open_events *events,
 /* Call it before the rings are closed. */
 void instant_reads_free(struct instant_reads *reads);
 
+/* Chooses and starts the back end now. Otherwise the first plan does. */
+void instant_reads_start(struct instant_reads *reads);
+
 /* Prepares for --capture, before the events are opened. */
 void instant_reads_expect_string(struct instant_reads *reads, const struct event_context *context);
 

@@ -131,7 +131,12 @@ static struct error *attach(struct live *live, const struct event_context *conte
 		instant_reads_expect_string(&live->reads, context);
 	live->dispatch.follow.timers.new_tasks = live->tasks.sampled;
 	live->dispatch.cost.percent = -1;
-	return live_open_new_events(live);
+	TRY(live_open_new_events(live));
+
+	/* An interpreter's first allocations would fill the rings while BPF was being loaded. */
+	if (live->events.heap.program && !live->sampling->no_scripts)
+		instant_reads_start(&live->reads);
+	return NULL;
 }
 
 static struct error *set_up(struct live *live, const struct target *target)
