@@ -146,9 +146,10 @@ def test_rusts_default_allocator_is_seen(tmp_path):
     assert report.weight("growing::churn") == 0, report
 
 
-@pytest.mark.parametrize("piece, rounds", [(CHURNED, 4000), (1000, 300)])
+@pytest.mark.parametrize("piece, rounds", [(CHURNED, 4000), (1000, 900)])
 def test_a_small_leak_shows_beside_much_that_is_freed(piece, rounds, tmp_path):
-    """With small pieces both have one size, and only about one allocation in 300 is sampled."""
+    """With small pieces both have one size, and only about one allocation in 300 is sampled.
+    The total can be off by one interval, a megabyte on a quick machine, so the leak is 18 MB."""
     heap, alloc, report = record(tmp_path, "--", linked_to("glibc"), "leak", rounds, piece)
     assert heap["keep"] >= 0.99 * heap.total() and heap["churn"] == 0, report
     assert heap.total() == pytest.approx(rounds * KEPT, rel=0.15), report
