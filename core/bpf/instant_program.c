@@ -46,8 +46,7 @@ struct instant_program {
 	bool has_kernel_layout;
 	uint32_t chain_attach_type;
 	struct ring_buffer *ring;
-	int wakeup; /* an edge-triggered epoll, since the ring is readable whenever it is not empty
-		     */
+	int wakeup; /* an edge-triggered epoll: the ring itself is readable unless empty */
 	instant_handler *handle;
 	void *context;
 };

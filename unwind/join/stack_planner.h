@@ -8,7 +8,7 @@ struct stack_planner {
 	struct stack_plan plan;
 	uint32_t top_count, added_links;
 	bool has_changed; /* its user clears this, and `plan.is_extended` */
-	uint64_t created; /* its user may set this: the copy cannot have grown for it before */
+	uint64_t created; /* when the analyser first saw a need; the copy grows only after that */
 	uint64_t last_need;
 	uint64_t first_need, counted_since;
 	uint32_t walks, cuts;
